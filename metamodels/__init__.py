@@ -1,0 +1,1 @@
+"""The core vocabulary, installed as `situate.metamodels`."""

@@ -1,0 +1,1 @@
+"""The example projects, installed as `situate.examples`."""

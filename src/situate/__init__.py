@@ -1,0 +1,1 @@
+"""Model-based testing of autonomous systems."""

@@ -1,0 +1,1 @@
+"""Runs many tests on workers, and keeps the output folder and its results."""

@@ -1,0 +1,96 @@
+"""The output folder: its layout, and the ledger that keeps us from touching files that we did not write."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from situate.model.diagnostic import InputError
+
+LEDGER = ".situate-files"
+
+T = TypeVar("T")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        newer = "$.version" in str(error)
+        raise InputError.at(path, str(error), "it may come from a newer situate" * newer) from error
+
+
+class OutputFolder:
+    """Names are relative to the folder, with `/`. A file is ours while it has a content that the ledger lists for it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._written: dict[str, set[str]] = defaultdict(set)
+        if (path / LEDGER).is_file():
+            for line in (path / LEDGER).read_text(encoding="utf-8", errors="replace").splitlines():
+                content, _, name = line.partition(" ")
+                self._written[name].add(content)
+
+    def write(self, name: str, content: bytes) -> Path:
+        """Atomic: a reader, or a later command after a crash, sees the old file or the new one."""
+        target, mark = self.path / name, _mark(content)
+        try:
+            if target.exists() and target.read_bytes() != content and not self._is_ours(name):
+                raise InputError.at(
+                    target,
+                    "situate did not write this file, and will not overwrite it",
+                    "move it, or use another --out",
+                )
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if mark not in self._written[name]:
+                with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
+                    ledger.write(f"\n{mark} {name}")  # the line end goes first, as a full disk may have cut the last
+                self._written[name].add(mark)
+            partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+            try:
+                partial.write_bytes(content)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError.at(target, f"cannot write the file: {error.strerror}") from error
+        return target
+
+    def prune(self, prefix: str, keep: Container[str] = ()) -> None:
+        """Deletes our files whose names start with `prefix`, but for `keep`, and the folders that this empties."""
+        self.remove([name for name in self._written if name.startswith(prefix) and name not in keep])
+
+    def remove(self, names: list[str]) -> None:
+        """Deletes those of the files that are ours."""
+        for name in filter(self._is_ours, names):
+            (self.path / name).unlink()
+            for parent in Path(name).parents[:-1]:
+                if any((self.path / parent).iterdir()):
+                    break
+                (self.path / parent).rmdir()
+
+    def names(self, pattern: str) -> Iterator[str]:
+        """The files that match a glob pattern, whoever wrote them, sorted."""
+        return iter(sorted(path.relative_to(self.path).as_posix() for path in self.path.glob(pattern)))
+
+    def _is_ours(self, name: str) -> bool:
+        target = self.path / name
+        return target.is_file() and _mark(target.read_bytes()) in self._written.get(name, ())
+
+
+def _mark(content: bytes) -> str:
+    return digest(content)[:16]

@@ -1,0 +1,93 @@
+"""Reads `situate.toml`. Each package defines the tables that it needs, in its own `settings.py`."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from situate.concretise.settings import TargetSettings
+from situate.generate.settings import GenerateSettings
+from situate.model.diagnostic import InputError, Place, read_text, suggest
+from situate.ontology.settings import OntologySettings
+from situate.recordings.settings import RecordingSettings
+from situate.simulate.settings import SimulationSettings
+from situate.sut.settings import SutSettings
+
+SETTINGS_FILE = "situate.toml"
+SIZE_LIMIT = 10_000_000
+
+
+class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    ontology: str
+    scenarios: list[str] | None = None
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    model: ModelSettings
+    ontology: OntologySettings = field(default_factory=OntologySettings)
+    generate: GenerateSettings = field(default_factory=GenerateSettings)
+    target: dict[str, TargetSettings] = {}
+    simulation: SimulationSettings = field(default_factory=SimulationSettings)
+    sut: dict[str, SutSettings] = {}
+    recording: RecordingSettings = field(default_factory=RecordingSettings)
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.is_file():
+        hint = "name a project's folder, or start one with 'situate init'"
+        raise InputError.at(path.parent, f"there is no {SETTINGS_FILE} here", hint)
+    text = read_text(path, SIZE_LIMIT)
+    try:
+        return msgspec.convert(tomllib.loads(text), Settings)
+    except RecursionError as error:
+        raise InputError.at(path, "the values are nested too deeply") from error
+    except tomllib.TOMLDecodeError as error:
+        message, _, position = str(error).partition(" (at ")
+        line, column = (
+            [*map(int, re.findall(r"\d+", position)), text.count("\n") + 1, 0][:2]
+            if position[0] == "l"
+            else (text.rstrip().count("\n") + 1, 0)
+        )
+        raise InputError.at(Place(str(path), line, column, text.split("\n")[line - 1]), message) from error
+    except msgspec.ValidationError as error:
+        raise _explained(str(error), path, text) from error
+
+
+def _explained(complaint: str, path: Path, text: str) -> InputError:
+    """Turns msgspec's complaint into a diagnostic at the key that it is about."""
+    message, _, where = complaint.partition(" - at `$")
+    keys, hint = re.findall(r"\.(\w+)", where), ""
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
+        message, hint = f"unknown key '{unknown[1]}'", suggest(unknown[1], _known_keys(keys))
+        keys.append(unknown[1])
+    elif missing := re.fullmatch(r"Object missing required field `(.*)`", message):
+        message = f"the key '{missing[1]}' is missing"
+    offset = -1
+    for key in keys:
+        if found := re.compile(rf"^[^#\n]*?\b({re.escape(key)})\b\s*[]=.]", re.M).search(
+            text, text.rfind("\n", 0, offset + 1) + 1
+        ):
+            offset = found.start(1)
+    line = text.count("\n", 0, offset) + 1
+    place = (
+        Place(str(path), line, offset - text.rfind("\n", 0, offset), text.split("\n")[line - 1])
+        if offset >= 0
+        else path
+    )
+    table = ".".join(keys[:-1] if unknown else keys)
+    return InputError.at(place, f"{table}: {message}" if table else message, hint)
+
+
+def _known_keys(keys: list[str]) -> list[str]:
+    def tables(kind: object) -> list[msgspec.inspect.StructType]:
+        if isinstance(kind, msgspec.inspect.StructType):
+            return [kind]
+        inner = [getattr(kind, name, None) for name in ("type", "item_type", "value_type")]
+        return [table for part in (*inner, *getattr(kind, "types", ())) if part for table in tables(part)]
+
+    current = tables(msgspec.inspect.type_info(Settings))
+    for key in keys:
+        current = [t for table in current for f in table.fields if f.encode_name == key for t in tables(f.type)]
+    return [f.encode_name for table in current for f in table.fields]

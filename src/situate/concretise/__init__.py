@@ -1,0 +1,1 @@
+"""Turns abstract tests into scenes, and scenes into simulator files."""

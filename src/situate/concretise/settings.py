@@ -1,0 +1,7 @@
+"""The `[target.NAME]` tables of `situate.toml`."""
+
+from msgspec import Struct
+
+
+class TargetSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    pass

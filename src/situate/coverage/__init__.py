@@ -1,0 +1,1 @@
+"""The goals of every metric, and their counting."""

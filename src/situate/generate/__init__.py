@@ -1,0 +1,1 @@
+"""Makes abstract tests that cover goals."""

@@ -1,0 +1,1 @@
+"""The front end for `.scn` files: text in, a checked specification out."""

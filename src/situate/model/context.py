@@ -1,0 +1,43 @@
+"""Abstract tests: objects, links, events and spatial conditions, with no coordinates and no simulator's words."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from situate.model.event import Event
+from situate.model.expression import Expression, Value
+
+
+class ContextObject(Struct, frozen=True):
+    """`values` leaves out the built-in attributes: conditions on those are spatial."""
+
+    id: str
+    type: str
+    values: dict[str, Value] = {}
+
+
+class ContextLink(Struct, frozen=True):
+    source: str = field(name="from")
+    relation: str
+    target: str = field(name="to")
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    """All objects of a test at once, those that appear later too. Constraints are read on this whole."""
+
+    objects: tuple[ContextObject, ...] = ()
+    links: tuple[ContextLink, ...] = ()
+    spatial: tuple[Expression, ...] = ()  # conditions on object ids that placement must make true
+
+
+class AbstractTest(Context, frozen=True, kw_only=True):
+    """The content of a `context.json`."""
+
+    version: Literal[1] = 1
+    id: str = ""
+    why: str = ""
+    goals: tuple[str, ...] = ()
+    violates: tuple[str, ...] = ()  # exactly the constraints that it breaks
+    events: tuple[Event, ...] = ()
+    subject: str | None = None  # the object that the system under test drives
+    until: float | None = None  # seconds after which nothing new is demanded; None leaves it to the project

@@ -1,0 +1,79 @@
+"""Errors and warnings about a user's input, each with its place."""
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from msgspec import Struct
+
+
+class Place(Struct, frozen=True):
+    """Where something was written. `line` and `column` count from 1; 0 means unknown."""
+
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    text: str = ""  # the source line
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.line and self.column) if part)
+
+
+class Diagnostic(Struct, frozen=True):
+    message: str
+    place: Place = Place()
+    hint: str = ""  # the mend
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        place = self.place
+        lines = [f"{str(place) or 'situate'}: {self.severity}: {self.message}"]
+        if place.text.strip():
+            start = max(0, place.column - 80)
+            lines.append("  " + place.text[start : start + 160].replace("\t", " ").rstrip())
+            if place.column:
+                lines.append(" " * (place.column - start + 1) + "^")
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class InputError(Exception):
+    """Bad input. The command line prints the diagnostics and exits with status 2."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    @classmethod
+    def at(cls, place: Place | Path | str, message: str, hint: str = "") -> Self:
+        return cls(Diagnostic(message, place if isinstance(place, Place) else Place(str(place)), hint))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def warning(place: Place | Path | str, message: str, hint: str = "") -> Diagnostic:
+    return Diagnostic(message, place if isinstance(place, Place) else Place(str(place)), hint, "warning")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A hint that offers the known name nearest to a misspelt one, or lists the names where they are few."""
+    folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
+        return f"did you mean '{folded[close[0]]}'?"
+    return f"choose from: {', '.join(folded.values())}" if 0 < len(folded) <= 12 else ""
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's UTF-8 text file of at most `limit` bytes, with its line ends made uniform."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
+        raise InputError.at(place, "the file is not UTF-8 text", "save it with the encoding UTF-8") from error

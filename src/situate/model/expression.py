@@ -1,0 +1,323 @@
+"""The one expression tree that constraints, fragments, properties, criteria and perception rules share.
+
+Objects are referred to by name. A name that no enclosing declaration binds is the id of an object: that is how named
+individuals and the spatial conditions of an abstract test refer to theirs. Numbers are in SI units.
+"""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Value = bool | int | float | str
+Comparator = typing.Literal["<", "<=", "==", "!=", ">=", ">"]
+
+BUILT_IN_ATTRIBUTES = {"x": "m", "y": "m", "heading": "rad", "speed": "m/s", "length": "m", "width": "m", "height": "m"}
+"""The attributes that every object may have, with their units."""
+
+MEASURES = {
+    "distance": (2, "m"),
+    "gap": (2, "m"),
+    "ahead": (2, "m"),
+    "lateral": (2, "m"),
+    "bearing": (2, "rad"),
+    "closingSpeed": (2, "m/s"),
+    "timeToCollision": (2, "s"),
+    "travelled": (1, "m"),
+    "contains": (2, None),
+    "sees": (2, None),
+}
+"""For each geometric function: how many objects it takes, and its unit, or None for a truth value."""
+
+
+class Node(Struct, frozen=True, cache_hash=True, omit_defaults=True, tag_field="node", tag=str.lower):
+    pass
+
+
+class Constant(Node, frozen=True):
+    value: Value
+    text: str = ""  # as it was written, with its unit
+
+
+class Remembered(Node, frozen=True):
+    """A value named by `let`, or taken from a message's argument."""
+
+    name: str
+
+
+class Read(Node, frozen=True):
+    """`owner.attribute`, in the unit in which it is stored."""
+
+    owner: str
+    attribute: str
+
+
+class Converted(Node, frozen=True):
+    """A number that is stored in `unit`, as SI."""
+
+    operand: Expression
+    unit: str
+
+
+class Measure(Node, frozen=True):
+    """One of `MEASURES`."""
+
+    name: str
+    objects: tuple[str, ...]
+
+
+class Arithmetic(Node, frozen=True):
+    """`+ - * /` take two operands, `neg` and `abs` one, `min` and `max` two or more."""
+
+    operator: typing.Literal["+", "-", "*", "/", "neg", "abs", "min", "max"]
+    operands: tuple[Expression, ...]
+
+
+class Choice(Node, frozen=True):
+    """`if condition then one else other`."""
+
+    condition: Expression
+    one: Expression
+    other: Expression
+
+
+class Compare(Node, frozen=True):
+    """False when either side reads an absent object or a missing value."""
+
+    operator: Comparator
+    left: Expression
+    right: Expression
+
+
+class Same(Node, frozen=True):
+    """`a == b` between objects, present or not."""
+
+    objects: tuple[str, str]
+
+
+class Present(Node, frozen=True):
+    owner: str
+
+
+class Has(Node, frozen=True):
+    owner: str
+    attribute: str
+
+
+class IsA(Node, frozen=True):
+    """The object's class is `type` or, unless `exact`, a subclass. False for an absent object."""
+
+    owner: str
+    type: str
+    exact: bool = False
+
+
+class Linked(Node, frozen=True):
+    """A reference of the metamodel holds from the first object to the second, as stored or as implied."""
+
+    reference: str
+    objects: tuple[str, str]
+
+
+class Related(Node, frozen=True):
+    """A `relation`, with its definition filled in: true when all `objects` are present and `body` holds."""
+
+    name: str
+    objects: tuple[str, ...]
+    body: Expression
+
+
+class Not(Node, frozen=True):
+    operand: Expression
+
+
+class And(Node, frozen=True):
+    operands: tuple[Expression, ...]
+
+
+class Or(Node, frozen=True):
+    operands: tuple[Expression, ...]
+
+
+class Implies(Node, frozen=True):
+    left: Expression
+    right: Expression
+
+
+class Variable(Struct, frozen=True):
+    name: str
+    type: str
+
+
+class Fragment(Struct, frozen=True, cache_hash=True, omit_defaults=True):
+    """Variables that stand for distinct, present objects, and conditions on them and on names already in scope."""
+
+    variables: tuple[Variable, ...] = ()
+    conditions: tuple[Expression, ...] = ()
+
+
+class Exists(Node, frozen=True):
+    """The fragment's variables range over all objects, those of outer variables too."""
+
+    fragment: Fragment
+
+
+class Count(Node, frozen=True):
+    """The number of ordered bindings."""
+
+    fragment: Fragment
+
+
+class Argument(Struct, frozen=True, omit_defaults=True):
+    """What one parameter of a message must be. `value` is in the parameter's own unit."""
+
+    parameter: str
+    object: str | None = None
+    value: Expression | None = None
+
+
+class Occurs(Node, frozen=True):
+    """The instant has such a message. Parameters that are not listed may be anything."""
+
+    name: str
+    arguments: tuple[Argument, ...] = ()
+
+
+class Temporal(Node, frozen=True):
+    """`until` and `since` take two operands, the others one. The closed interval is in microseconds."""
+
+    operator: typing.Literal["always", "eventually", "until", "next", "historically", "once", "since", "previous"]
+    operands: tuple[Expression, ...]
+    interval: tuple[int, int] | None = None
+
+
+Expression = (
+    Constant | Remembered | Read | Converted | Measure | Arithmetic | Choice | Compare | Same | Present | Has | IsA
+    | Linked | Related | Not | And | Or | Implies | Exists | Count | Occurs | Temporal
+)  # fmt: skip
+
+TRUE = Constant(True)
+FALSE = Constant(False)
+
+
+def all_of(conditions: Iterable[Expression]) -> Expression:
+    operands = tuple(conditions)
+    return And(operands) if len(operands) > 1 else operands[0] if operands else TRUE
+
+
+def any_of(conditions: Iterable[Expression]) -> Expression:
+    operands = tuple(conditions)
+    return Or(operands) if len(operands) > 1 else operands[0] if operands else FALSE
+
+
+def negate(condition: Expression) -> Expression:
+    return condition.operand if isinstance(condition, Not) else Not(condition)
+
+
+def conjuncts(condition: Expression) -> Iterator[Expression]:
+    if isinstance(condition, And):
+        for operand in condition.operands:
+            yield from conjuncts(operand)
+    else:
+        yield condition
+
+
+def children(node: Expression) -> tuple[Expression, ...]:
+    match node:
+        case Converted(operand) | Not(operand) | Related(body=operand):
+            return (operand,)
+        case Arithmetic() | And() | Or() | Temporal():
+            return node.operands
+        case Compare() | Implies():
+            return node.left, node.right
+        case Choice():
+            return node.condition, node.one, node.other
+        case Exists(fragment) | Count(fragment):
+            return fragment.conditions
+        case Occurs():
+            return tuple(argument.value for argument in node.arguments if argument.value is not None)
+    return ()
+
+
+def map_children(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """The node with `change` applied to each of its children."""
+    match node:
+        case Converted() | Not():
+            return replace(node, operand=change(node.operand))
+        case Related():
+            return replace(node, body=change(node.body))
+        case Arithmetic() | And() | Or() | Temporal():
+            return replace(node, operands=tuple(map(change, node.operands)))
+        case Compare() | Implies():
+            return replace(node, left=change(node.left), right=change(node.right))
+        case Choice():
+            return Choice(change(node.condition), change(node.one), change(node.other))
+        case Exists(fragment) | Count(fragment):
+            return type(node)(Fragment(fragment.variables, tuple(map(change, fragment.conditions))))
+        case Occurs(name, arguments):
+            return Occurs(name, tuple(a if a.value is None else replace(a, value=change(a.value)) for a in arguments))
+    return node
+
+
+def walk(node: Expression) -> Iterator[Expression]:
+    """The node and everything below it."""
+    pending = [node]
+    while pending:
+        yield (current := pending.pop())
+        pending.extend(reversed(children(current)))
+
+
+def own_objects(node: Expression) -> tuple[str, ...]:
+    """The objects that the node itself names, its children aside."""
+    match node:
+        case Read() | Present() | Has() | IsA():
+            return (node.owner,)
+        case Measure() | Same() | Linked() | Related():
+            return node.objects
+        case Occurs():
+            return tuple(argument.object for argument in node.arguments if argument.object is not None)
+    return ()
+
+
+def free_objects(node: Expression) -> tuple[str, ...]:
+    """The object names that the expression uses and does not declare, in order of first use."""
+    names = dict.fromkeys(own_objects(node))
+    for child in children(node):
+        names.update(dict.fromkeys(free_objects(child)))
+    if isinstance(node, Exists | Count):
+        for variable in node.fragment.variables:
+            names.pop(variable.name, None)
+    return tuple(names)
+
+
+def rename(node: Expression, names: Mapping[str, str]) -> Expression:
+    """The expression with its free object names replaced. Inner variables move out of the way of the new names."""
+    if isinstance(node, Exists | Count):
+        inner = {name: names.get(name, name) for name in free_objects(node)}
+        for variable in node.fragment.variables:
+            fresh = variable.name
+            while fresh in inner.values():
+                fresh += "'"
+            inner[variable.name] = fresh
+        variables = tuple(Variable(inner[variable.name], variable.type) for variable in node.fragment.variables)
+        return type(node)(Fragment(variables, tuple(rename(part, inner) for part in node.fragment.conditions)))
+    node = map_children(node, lambda child: rename(child, names))
+    match node:
+        case Read() | Present() | Has() | IsA():
+            return replace(node, owner=names.get(node.owner, node.owner))
+        case Measure() | Same() | Linked() | Related():
+            return replace(node, objects=tuple(names.get(name, name) for name in node.objects))
+        case Occurs(name, arguments):
+            return Occurs(name, tuple(replace(a, object=a.object and names.get(a.object, a.object)) for a in arguments))
+    return node
+
+
+def is_spatial(node: Expression) -> bool:
+    """Whether the expression reads geometry or a built-in attribute, which only placement can settle."""
+    return any(
+        isinstance(part, Measure) or (isinstance(part, Read) and part.attribute in BUILT_IN_ATTRIBUTES)
+        for part in walk(node)
+    )

@@ -1,0 +1,89 @@
+"""The links between objects: those stored, and those that the ontology's rules imply."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from situate.model.metamodel import Reference
+
+Triple = tuple[str, str, str]
+"""Source id, reference, target id."""
+
+
+class Links:
+    def __init__(self, references: Mapping[str, Reference]) -> None:
+        self._references = references
+        self._chains: dict[str, list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
+        for name, reference in references.items():
+            for chain in (*reference.chains, *([(name, name)] if reference.transitive else [])):
+                for member in set(chain):
+                    self._chains[member].append((name, chain))
+        self._stored: dict[str, dict[Triple, None]] = defaultdict(dict)  # by either end
+        self._targets: dict[tuple[str, str], dict[str, None]] = {}
+        self._sources: dict[tuple[str, str], dict[str, None]] = {}
+        self._stale = False
+
+    def stored(self) -> Iterator[Triple]:
+        return (link for end, links in self._stored.items() for link in links if link[0] == end)
+
+    def add(self, source: str, reference: str, target: str) -> None:
+        link = source, reference, target
+        self._stored[source][link] = self._stored[target][link] = None
+        if not self._stale:
+            self._derive([link])
+
+    def remove(self, source: str, reference: str, target: str) -> None:
+        """Removes the link, also where it was stored from its other end."""
+        self._forget((source, reference, target))
+        for mirror in self._mirrors(reference):
+            self._forget((target, mirror, source))
+
+    def remove_object(self, id: str) -> None:
+        for link in list(self._stored.get(id, ())):
+            self._forget(link)
+        self._stored.pop(id, None)
+
+    def targets(self, source: str, reference: str) -> Mapping[str, None]:
+        self._refresh()
+        return self._targets.get((source, reference), {})
+
+    def sources(self, reference: str, target: str) -> Mapping[str, None]:
+        self._refresh()
+        return self._sources.get((target, reference), {})
+
+    def _mirrors(self, name: str) -> tuple[str, ...]:
+        reference = self._references[name]
+        return (*reference.inverses, name) if reference.symmetric else reference.inverses
+
+    def _forget(self, link: Triple) -> None:
+        source, _, target = link
+        if link in self._stored.get(source, ()):
+            del self._stored[source][link]
+            self._stored[target].pop(link, None)
+            self._stale = True
+
+    def _refresh(self) -> None:
+        if self._stale:
+            self._targets, self._sources, self._stale = {}, {}, False
+            self._derive(list(self.stored()))
+
+    def _derive(self, pending: list[Triple]) -> None:
+        while pending:
+            source, name, target = pending.pop()
+            if target in self._targets.setdefault((source, name), {}):
+                continue
+            self._targets[source, name][target] = None
+            self._sources.setdefault((target, name), {})[source] = None
+            pending += [(source, parent, target) for parent in self._references[name].parents]
+            pending += [(target, mirror, source) for mirror in self._mirrors(name)]
+            for implied, chain in self._chains.get(name, ()):
+                for index in (index for index, member in enumerate(chain) if member == name):
+                    starts = _follow(self._sources, source, chain[:index][::-1])
+                    ends = _follow(self._targets, target, chain[index + 1 :])
+                    pending += [(start, implied, end) for start in starts for end in ends]
+
+
+def _follow(table: Mapping[tuple[str, str], Mapping[str, None]], start: str, row: tuple[str, ...]) -> list[str]:
+    reached = [start]
+    for name in row:
+        reached = list(dict.fromkeys(end for id in reached for end in table.get((id, name), ())))
+    return reached

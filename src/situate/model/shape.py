@@ -1,0 +1,27 @@
+"""The footprint that the objects of a class have."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ShapeKind = Literal["point", "disc", "box", "polygon", "area"]
+Span = tuple[float, float]
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Sizes are closed ranges in metres; a disc's length and width are its diameter.
+
+    Discs, boxes and polygons are solid: they collide, and block the view. Points and areas do neither.
+    """
+
+    kind: ShapeKind = "point"
+    length: Span = (0.0, 0.0)
+    width: Span = (0.0, 0.0)
+    points: tuple[Point, ...] = ()  # the outline of a polygon or an area, around the object's x, y and heading
+    walled: bool = False  # an area whose outline is a wall
+    doorway: bool = False  # an area that opens the walls under it
+
+    @property
+    def solid(self) -> bool:
+        return self.kind not in ("point", "area")

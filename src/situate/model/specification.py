@@ -1,0 +1,67 @@
+"""Everything that a project states, resolved and typed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from situate.model.criterion import Criterion
+from situate.model.diagnostic import Diagnostic, Place
+from situate.model.event import Event
+from situate.model.expression import Argument, Expression, Fragment, Variable
+from situate.model.metamodel import Constraint, Metamodel, Signal
+from situate.model.scenario import Requirement, Titled
+from situate.model.shape import Shape
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Every use of it in the specification is filled in already, also where it replaces a reference."""
+
+    name: str
+    parameters: tuple[Variable, ...]
+    body: Expression
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting(Titled):
+    """A named `context`, the `base` scene, or a `test`: a fragment with its events."""
+
+    fragment: Fragment
+    events: tuple[Event, ...] = ()
+    duration: float | None = None  # seconds; for the base scene, of every test that does not say
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perception:
+    """For each binding, the message is sent when `fragment` becomes true, and again `every` so often while it holds."""
+
+    fragment: Fragment
+    name: str
+    arguments: tuple[Argument, ...] = ()
+    every: float | None = None  # seconds
+    latency: float = 0.0
+    place: Place = field(default=Place(), compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specification:
+    """Every mapping is sorted by name. `signals` and `constraints` include the ontology's: read them here."""
+
+    metamodel: Metamodel
+    shapes: Mapping[str, Shape] = field(default_factory=dict)  # of each class that declares or inherits one
+    units: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by declaring class and attribute
+    relations: Mapping[str, Relation] = field(default_factory=dict)
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    constraints: Mapping[str, Constraint] = field(default_factory=dict)
+    contexts: Mapping[str, Setting] = field(default_factory=dict)
+    requirements: Mapping[str, Requirement] = field(default_factory=dict)
+    criteria: Mapping[str, Criterion] = field(default_factory=dict)
+    perceptions: tuple[Perception, ...] = ()
+    subject: str | None = None  # the class of the object that the system under test drives
+    base: Setting | None = None  # every test extends it; its variables' names are their objects' ids
+    tests: Mapping[str, Setting] = field(default_factory=dict)  # each includes the base's variables and conditions
+    warnings: tuple[Diagnostic, ...] = ()
+
+    def unit_of(self, type: str, attribute: str) -> str:
+        """The unit that `unit` declares for an attribute of this class, or the empty text."""
+        above = self.metamodel.ancestors(type)
+        return next((unit for (owner, name), unit in self.units.items() if name == attribute and owner in above), "")

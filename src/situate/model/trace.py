@@ -1,0 +1,72 @@
+"""The records of a trace. `t` is in seconds."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from situate.model.expression import Value
+
+
+def microseconds(seconds: float) -> int:
+    return round(seconds * 1_000_000)
+
+
+class _Record(Struct, omit_defaults=True, gc=False, tag_field="kind"):
+    pass
+
+
+class Header(_Record, tag="header", kw_only=True):
+    version: int
+    until: float | None = None  # after this time nothing new is demanded
+    si: bool = False  # the built-in attributes are in SI units, whatever `unit` declares
+    test: str | None = None
+    sut: str | None = None
+    simulator: str | None = None  # name and version
+    error: str | None = None  # why the run did not finish; such a trace never passes
+
+
+class Appeared(_Record, tag="appear"):
+    t: float
+    id: str
+    type: str
+    values: dict[str, Value | None] = {}
+
+
+class Changed(_Record, tag="change"):
+    t: float
+    id: str
+    values: dict[str, Value | None] = {}
+
+
+class Disappeared(_Record, tag="disappear"):
+    t: float
+    id: str
+
+
+class LinkMade(_Record, tag="link"):
+    t: float
+    source: str = field(name="from")
+    relation: str
+    target: str = field(name="to")
+
+
+class LinkBroken(_Record, tag="unlink"):
+    t: float
+    source: str = field(name="from")
+    relation: str
+    target: str = field(name="to")
+
+
+class Message(_Record, tag="message"):
+    t: float
+    name: str
+    args: dict[str, Any] = {}
+    sender: str | None = field(default=None, name="from")
+    receiver: str | None = field(default=None, name="to")
+
+
+class End(_Record, tag="end"):
+    t: float
+
+
+Record = Header | Appeared | Changed | Disappeared | LinkMade | LinkBroken | Message | End

@@ -1,0 +1,42 @@
+"""What judging a trace yields."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["violated", "inconclusive", "satisfied", "untriggered"]
+
+
+class Failure(Struct, frozen=True):
+    triggered: float  # when the trigger completed; for `always P`, when P first failed
+    binding: dict[str, str]
+    reason: str  # which step was missing or what happened instead, and when
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """One requirement on one trace. The counts are exact, while `failures` may list only the first ones."""
+
+    verdict: Verdict
+    passed: int = 0
+    failed: int = 0
+    open: int = 0
+    failures: tuple[Failure, ...] = ()
+    margin: float | None = None  # how near a property came to failing; negative when it failed
+    tags: tuple[str, ...] = ()
+
+
+class TraceResult(Struct, frozen=True, kw_only=True):
+    """One entry of `traces` in `results.json`."""
+
+    path: str = ""
+    sha256: str = ""
+    test: str | None = None
+    sut: str | None = None
+    simulator: str | None = None
+    error: str | None = None  # why the run did not finish
+    complete: bool = False
+    duration: float = 0.0
+    requirements: dict[str, Judgement] = {}
+    broken: tuple[str, ...] = ()  # the constraints that did not hold at some instant
+    covered: tuple[str, ...] = ()  # the goals that the trace ticked
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Judges a trace against the requirements, in one streaming pass."""

@@ -1,0 +1,1 @@
+"""Reads JSON Lines, CSV and ROS recordings as traces."""
