@@ -1,0 +1,1 @@
+"""Finds the smallest valid context for a demand, or proves that there is none."""
