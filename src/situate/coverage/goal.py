@@ -1,0 +1,102 @@
+"""Goals: the things to cover, what ticks each, and what the generator found out about it.
+
+A goal is ticked by a trace. Ahead of a run that trace is the test's rehearsal, so both counts mean the same.
+Times are in microseconds.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from situate.model.expression import Fragment
+
+GOALS_FILE = "goals.json"
+
+Metric = Literal["context", "scenario", "robustness", "requirement", "situation"]
+Status = Literal["covered", "infeasible", "unknown"]
+EventKind = Literal["appear", "disappear", "move", "change", "link", "unlink", "send"]
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The fragment has a binding at some instant. One with no variables is a closed condition."""
+
+    fragment: Fragment
+
+
+@dataclass(frozen=True)
+class Happens:
+    """After its first instant, the trace shows such an event.
+
+    `move` is a new x or y of an object that is not of the subject's class, `change` a new value of an attribute that
+    is not built in, and `send` any declared message that is no action, at the first instant too.
+    """
+
+    kind: EventKind
+
+
+@dataclass(frozen=True)
+class Triggers:
+    """The requirement has an activation: by this one of its `trigger_paths`, or for None by any.
+
+    With `lasting`, the time from the match of the path's first step to the activation lies in that closed interval.
+    """
+
+    requirement: str
+    path: int | None = None
+    lasting: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Follows:
+    """The requirement has an activation at a time t, and each of `earlier` had one at a time s with s < t.
+
+    `earlier` pairs a requirement with the length of its window. `during` asks for t <= s + window, and its opposite
+    for t > s + window.
+    """
+
+    requirement: str
+    earlier: tuple[tuple[str, int], ...]
+    during: bool = True
+
+
+@dataclass(frozen=True)
+class Named:
+    """Ticked by name, by the module that lists it: the oracle's obligations, and the boxes of a criterion."""
+
+
+Tick = Matches | Happens | Triggers | Follows | Named
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str  # unique, in the user's terms, and untouched by edits elsewhere
+    metric: Metric
+    kind: str  # its row in the metric, such as "classes" or "boundaries"; for a box, the criterion's name
+    tick: Tick = Named()
+    hits: int = 1  # the different tests or runs that it needs
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """One entry of `goals` in `goals.json`."""
+
+    name: str
+    status: Status
+    metric: Metric
+    kind: str
+    conflict: tuple[str, ...] = ()  # infeasible: a minimal set of constraints
+    sources: tuple[str, ...] = ()  # `file:line` of each of `conflict`, relative to the project; empty where unknown
+    reason: str = ""  # why it is infeasible or unknown
+
+
+class GoalsFile(Struct, frozen=True, kw_only=True):
+    """The goals that the chosen strategies aimed at, and those that their tests tick besides.
+
+    The `goals` of a test name all that it ticks ahead of the run.
+    """
+
+    version: Literal[1] = 1
+    seed: int = 0
+    strategies: tuple[str, ...] = ()
+    goals: tuple[Outcome, ...] = ()
