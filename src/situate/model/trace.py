@@ -6,6 +6,19 @@ from msgspec import Struct, field
 
 from situate.model.expression import Value
 
+TRACE_VERSION = 1
+
+
+class RecordError(Exception):
+    """A record that cannot be judged. `index` counts a trace's records from 0, the header too."""
+
+    def __init__(self, index: int, message: str, hint: str = "") -> None:
+        super().__init__(index, message, hint)
+        self.index, self.message, self.hint = index, message, hint
+
+    def __str__(self) -> str:
+        return f"record {self.index + 1}: {self.message}" + f" ({self.hint})" * bool(self.hint)
+
 
 def microseconds(seconds: float) -> int:
     return round(seconds * 1_000_000)
@@ -20,6 +33,7 @@ class Header(_Record, tag="header", kw_only=True):
     until: float | None = None  # after this time nothing new is demanded
     si: bool = False  # the built-in attributes are in SI units, whatever `unit` declares
     test: str | None = None
+    scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None
     simulator: str | None = None  # name and version
     error: str | None = None  # why the run did not finish; such a trace never passes

@@ -31,6 +31,7 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     path: str = ""
     sha256: str = ""
     test: str | None = None
+    scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None
     simulator: str | None = None
     error: str | None = None  # why the run did not finish
