@@ -1,7 +1,12 @@
 """The `[target.NAME]` tables of `situate.toml`."""
 
+from typing import Any
+
 from msgspec import Struct
 
 
 class TargetSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    catalogue: dict[str, str | dict[str, Any]] = {}  # by class: a simulator type, or a table of `type` and parameters
+    parameters: dict[str, Any] = {}  # for the templates, of the whole world
+    templates: str | None = None  # a folder, relative to the project
+    extends: str | None = None  # the installed target that this one builds on, if not the one of its own name

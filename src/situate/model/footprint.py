@@ -56,6 +56,15 @@ def outline_at(points: Sequence[Point], x: float, y: float, heading: float) -> O
     return Outline(tuple((x + px * cos - py * sin, y + px * sin + py * cos) for px, py in points))
 
 
+def extent(footprint: Footprint) -> tuple[float, float, float, float]:
+    """The least x and y, then the greatest."""
+    if isinstance(footprint, Disc):
+        x, y, radius = footprint
+        return x - radius, y - radius, x + radius, y + radius
+    xs, ys = zip(*footprint.points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
 def gap(a: Footprint, b: Footprint) -> float:
     """The least distance between two footprints; 0 where they touch or overlap."""
     if isinstance(b, Disc):

@@ -37,6 +37,7 @@ class Walk(Struct, frozen=True):
 
     event: int
     waypoints: tuple[Point, ...]
+    heading: float = 0.0  # on arrival
 
 
 class Scene(Struct, frozen=True, kw_only=True):
