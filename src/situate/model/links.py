@@ -25,6 +25,9 @@ class Links:
     def stored(self) -> Iterator[Triple]:
         return (link for end, links in self._stored.items() for link in links if link[0] == end)
 
+    def has_any(self, id: str) -> bool:
+        return bool(self._stored.get(id))
+
     def add(self, source: str, reference: str, target: str) -> None:
         link = source, reference, target
         self._stored[source][link] = self._stored[target][link] = None

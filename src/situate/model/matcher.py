@@ -39,6 +39,16 @@ def compile_search(fragment: Fragment, parameters: tuple[str, ...] = ()) -> Call
     return source.function(scope, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
 
 
+@lru_cache(maxsize=4096)
+def compile_pinned(fragment: Fragment, pinned: tuple[str, ...]) -> Callable[..., Iterator[tuple[Entity, ...]]]:
+    """Like `compile_search`, for a function that is given the entities of some of the fragment's own variables."""
+    source = _Source()
+    pins = {name: source.local() for name in pinned}
+    first = tuple(sorted(fragment.variables, key=lambda variable: variable.name not in pins))
+    inner, loops = source.loops(Fragment(first, fragment.conditions), {}, pins)
+    return source.function(pins, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
+
+
 def evaluate(world: World, expression: Expression, binding: Mapping[str, Any] | None = None) -> Any:
     binding = binding or {}
     return compile_expression(expression, tuple(binding))(world, *binding.values())
@@ -125,7 +135,7 @@ class _Source:
                 return f"any({' and '.join(tests)} for {message} in world.messages)"
         raise ValueError("a temporal formula has no value at a single instant")
 
-    def loops(self, fragment: Fragment, outer: Scope) -> tuple[Scope, str]:
+    def loops(self, fragment: Fragment, outer: Scope, pins: Scope | None = None) -> tuple[Scope, str]:
         """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""
         unbound = {variable.name for variable in fragment.variables}
         waiting = [(part, set(e.free_objects(part))) for part in e.conjuncts(e.And(fragment.conditions))]
@@ -136,7 +146,10 @@ class _Source:
                     continue
                 clauses.append("for _ in (0,)")
             else:
-                candidates = self._candidates(variable, [part for part, _ in waiting], unbound, scope)
+                if pins and (pin := pins.get(variable.name)):
+                    candidates = f"({pin},) if {self.constant(variable.type)} in {pin}.classes"
+                else:
+                    candidates = self._candidates(variable, [part for part, _ in waiting], unbound, scope)
                 scope[variable.name] = local = self.local()
                 clauses += [f"for {local} in {candidates}", *(f"if {local} is not {other}" for other in earlier)]
                 earlier.append(local)

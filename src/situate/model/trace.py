@@ -24,11 +24,11 @@ def microseconds(seconds: float) -> int:
     return round(seconds * 1_000_000)
 
 
-class _Record(Struct, omit_defaults=True, gc=False, tag_field="kind"):
+class _Record(Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True, tag_field="kind"):
     pass
 
 
-class Header(_Record, tag="header", kw_only=True):
+class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     version: int
     until: float | None = None  # after this time nothing new is demanded
     si: bool = False  # the built-in attributes are in SI units, whatever `unit` declares

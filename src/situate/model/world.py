@@ -42,14 +42,14 @@ class World:
         self.solids: dict[Entity, None] = {}
         self.walled: dict[Entity, None] = {}
         self.doorways: dict[Entity, None] = {}
-        self._entities: dict[str, Entity] = {}
+        self.entities: dict[str, Entity] = {}  # by id, the absent ones too
         self._by_class: dict[str, dict[Entity, None]] = defaultdict(dict)
 
     def entity(self, id: str) -> Entity:
         """The object with this id, present or not."""
-        entity = self._entities.get(id)
+        entity = self.entities.get(id)
         if entity is None:
-            entity = self._entities[id] = Entity(id)
+            entity = self.entities[id] = Entity(id)
         return entity
 
     def instances(self, type: str) -> Collection[Entity]:
@@ -81,14 +81,14 @@ class World:
 
     def change(self, id: str, values: Mapping[str, Any]) -> None:
         """None unsets a value."""
-        own = self._entities[id].values
+        own = self.entities[id].values
         own.update(values)
         if None in values.values():
             for name in [name for name, value in values.items() if value is None]:
                 del own[name]
 
     def disappear(self, id: str) -> None:
-        entity = self._entities[id]
+        entity = self.entities[id]
         for name in entity.classes:
             del self._by_class[name][entity]
         for group in self.solids, self.walled, self.doorways:

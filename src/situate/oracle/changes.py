@@ -1,0 +1,147 @@
+"""What an instant changed, and which conditions and bindings that can affect."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
+from typing import Any, Generic, TypeVar
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment
+from situate.model.matcher import compile_pinned, compile_search
+from situate.model.metamodel import ROOT
+from situate.model.world import Entity, World
+
+Binding = tuple[Entity, ...]
+Key = tuple[Any, ...]
+"""Entities and remembered values."""
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Changes:
+    """How an instant differs from the one before."""
+
+    first: bool = False
+    entities: dict[Entity, None] = field(default_factory=dict)  # that changed, appeared or disappeared
+    attributes: set[str] = field(default_factory=set)  # that changed on any of them
+    population: dict[Entity, None] = field(default_factory=dict)  # that appeared or disappeared
+    classes: set[str] = field(default_factory=set)  # of `entities`, before and after, with their ancestors
+    links: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reads:
+    """What the value of some conditions depends on. For `occurs`, the caller has to look at `signals` itself."""
+
+    attributes: frozenset[str]
+    classes: frozenset[str]  # any object of these counts, whether or not it is in the binding
+    ids: frozenset[str]  # of the objects that are named outright
+    links: bool
+    signals: frozenset[str]
+
+    def touched(self, changes: Changes) -> Collection[Entity] | None:
+        """The value is as before for a binding with none of these objects. None: it may differ for any binding."""
+        if changes.first or (self.links and changes.links):
+            return None
+        entities = changes.population if self.attributes.isdisjoint(changes.attributes) else changes.entities
+        if entities and not self.classes.isdisjoint(changes.classes):
+            return None
+        return None if self.ids and any(entity.id in self.ids for entity in entities) else entities
+
+
+@lru_cache(maxsize=4096)
+def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) -> Reads:
+    attributes, classes, signals, links = set[str](), set[str](), set[str](), False
+    for node in e.walk(whole := e.And(conditions)):
+        match node:
+            case e.Read() | e.Has():
+                attributes.add(node.attribute)
+            case e.Measure(name):
+                attributes.update(("x", "y") if name in ("distance", "travelled") else e.BUILT_IN_ATTRIBUTES)
+                classes.update([ROOT] * (name == "sees"))
+            case e.Exists(fragment) | e.Count(fragment):
+                classes.update(variable.type for variable in fragment.variables)
+            case e.Linked():
+                links = True
+            case e.Occurs(name):
+                signals.add(name)
+    ids = frozenset(e.free_objects(whole)).difference(bound)
+    return Reads(frozenset(attributes), frozenset(classes), ids, links, frozenset(signals))
+
+
+class Table(Generic[T]):
+    """A mapping whose keys can be found by the entities in them."""
+
+    def __init__(self) -> None:
+        self.rows: dict[Key, T] = {}
+        self._keys: dict[Entity, dict[Key, None]] = {}
+
+    def add(self, key: Key, row: T) -> T:
+        self.rows[key] = row
+        for part in key:
+            if type(part) is Entity:
+                self._keys.setdefault(part, {})[key] = None
+        return row
+
+    def remove(self, key: Key) -> None:
+        del self.rows[key]
+        for part in key:
+            if type(part) is Entity:
+                self._keys[part].pop(key, None)
+
+    def with_any(self, entities: Collection[Entity] | None) -> list[Key]:
+        """The keys that hold one of the entities; for None, all keys."""
+        if entities is None:
+            return list(self.rows)
+        found: dict[Key, None] = {}
+        for entity in entities:
+            if keys := self._keys.get(entity):
+                if len(keys) == len(self.rows):
+                    return list(keys)
+                found.update(keys)
+        return list(found)
+
+
+class LiveBindings:
+    """The bindings of a fragment, kept up to date by matching again only what a change can affect."""
+
+    def __init__(self, world: World, fragment: Fragment) -> None:
+        self._world, self._fragment = world, fragment
+        self.reads = reads_of(fragment.conditions, tuple(variable.name for variable in fragment.variables))
+        self._search = compile_search(fragment)
+        self._pinned = [compile_pinned(fragment, (variable.name,)) for variable in fragment.variables]
+        self._table = Table[None]()
+        self.current = self._table.rows
+        self.gained: list[Binding] = []  # in the last update
+        self.lost: list[Binding] = []
+
+    def update(self, changes: Changes) -> None:
+        """Call it once for every instant with changes and, for a fragment with `occurs`, for every instant."""
+        touched = None if self.reads.signals else self.reads.touched(changes)
+        self.gained, self.lost = [], []
+        if touched is not None and not touched:
+            return
+        searches = None if touched is None else self._around(touched)
+        found = dict.fromkeys(self._search(self._world) if searches is None else chain(*searches))
+        if searches is None and found == self.current:
+            return
+        self.lost = [key for key in self._table.with_any(None if searches is None else touched) if key not in found]
+        self.gained = [key for key in found if key not in self.current]
+        for key in self.lost:
+            self._table.remove(key)
+        for key in self.gained:
+            self._table.add(key, None)
+
+    def _around(self, touched: Collection[Entity]) -> list[Iterator[Binding]] | None:
+        """A search for each touched object in each role, or None where one search for everything is cheaper."""
+        roles, share = [], 0.0
+        for variable, pinned in zip(self._fragment.variables, self._pinned, strict=True):
+            members = self._world.instances(variable.type)
+            own = [entity for entity in touched if entity in members]
+            share += len(own) / (len(members) or 1)
+            if share > 0.3:
+                return None
+            roles.append((pinned, own))
+        return [pinned(self._world, entity) for pinned, own in roles for entity in own]

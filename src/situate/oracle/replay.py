@@ -1,0 +1,224 @@
+"""Checks the records of a trace against the specification, and applies them to a World."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from situate.model.diagnostic import suggest
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.metamodel import Parameter
+from situate.model.specification import Specification
+from situate.model.trace import TRACE_VERSION, Appeared, Changed, Disappeared, Header, LinkBroken, LinkMade, Message
+from situate.model.units import Unit, unit_named
+from situate.model.world import Entity, World
+from situate.oracle.changes import Changes
+
+NEVER = 1 << 80
+"""A time, in microseconds, that no trace reaches."""
+
+MAX_WARNINGS = 200
+_PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
+_WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
+
+
+class Refused(Exception):
+    """A bad record: the message and the mend."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    """An attribute or a parameter, as a trace has to give it."""
+
+    type: str
+    choices: tuple[str, ...] | None = None
+    minimum: float = -math.inf
+    maximum: float = math.inf
+    unit: Unit | None = None
+
+    def checked(self, what: str, value: Any) -> Any:
+        """The value as the World holds it, or None where it is missing."""
+        if value is None or value != value or value in (math.inf, -math.inf):
+            return None
+        shown = json.dumps(value, ensure_ascii=False, default=str)[:80]
+        if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
+            if not max(self.minimum, -1e300) <= value <= min(self.maximum, 1e300):
+                bound = f"below {max(self.minimum, -1e300):g}" if value < 0 or value < self.minimum else "that large"
+                raise Refused(f"{what} is {shown}, but it cannot be {bound}", "")
+            if self.type == "real":
+                return self.unit.to_si(float(value)) if self.unit else float(value)
+            if value == int(value):
+                return int(value)
+        elif isinstance(value, _PYTHON_TYPES[self.type]) and self.type != "integer":
+            if self.choices is None or value in self.choices:
+                return value
+            raise Refused(f"{what} cannot be {shown}", suggest(str(value), self.choices))
+        raise Refused(f"{what} is {shown}, but it must be {_WANTED[self.type]}", "")
+
+
+class Replay:
+    """The state of one pass over a trace, which all its monitors share. Times are in microseconds."""
+
+    def __init__(self, specification: Specification) -> None:
+        self.specification = specification
+        self.world = World(specification)
+        self.header = Header(version=TRACE_VERSION)
+        self.until = NEVER
+        self.due = NEVER  # no monitor has anything to do until this time has passed
+        self.changes = Changes(first=True)
+        self.reshaped: dict[Entity, None] = {}  # objects that gained or lost an attribute in this instant
+        self.warnings: dict[object, str] = {}
+        self._fields: dict[str, dict[str, _Field]] = {}
+        self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
+
+    def warn(self, topic: object, text: str, hint: str = "") -> None:
+        """Only the first warning on a topic is kept."""
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.setdefault(topic, f"{text}; {hint}" if hint else text)
+        else:
+            self.warnings[None] = f"there were more warnings than these {MAX_WARNINGS}"
+
+    def wants(self, topic: object) -> bool:
+        return topic not in self.warnings and None not in self.warnings
+
+    def begin(self, header: Header) -> None:
+        if not 1 <= header.version <= TRACE_VERSION:
+            hint = "update situate" if header.version > TRACE_VERSION else ""
+            raise Refused(f"the trace has version {header.version}, and this situate reads {TRACE_VERSION}", hint)
+        if header.until is not None and not abs(header.until) < 1e15:
+            raise Refused("the header's `until` is not a time in seconds", "")
+        self.header = header
+        self.until = NEVER if header.until is None else round(header.until * 1e6)
+
+    def change(self, record: Changed) -> None:
+        entity = self.world.entities.get(record.id)
+        if entity is None or not entity.present:
+            raise self._absent(record.id)
+        values, own, plain = record.values, entity.values, self._plain[entity.type]
+        for name, value in values.items():
+            if type(value) is not plain.get(name) or name not in own or (type(value) is float and _odd(name, value)):
+                values, before = self._checked(record.id, entity.type, values), set(own)
+                self.world.change(record.id, values)
+                if own.keys() != before:
+                    self.reshaped[entity] = None
+                break
+        else:
+            own.update(values)
+        self.changes.entities[entity] = None
+        self.changes.attributes.update(values)
+
+    def restructure(self, record: Appeared | Disappeared | LinkMade | LinkBroken) -> None:
+        world, changes = self.world, self.changes
+        if isinstance(record, LinkMade | LinkBroken):
+            self._link(record)
+            return
+        entity = world.entities.get(record.id)
+        if isinstance(record, Appeared):
+            if entity is not None and entity.present:
+                raise Refused(f"'{record.id}' appears, but it is present already", 'new values go in a "change"')
+            type = self._class(record.type)
+            entity = world.appear(record.id, type, self._checked(record.id, type, record.values))
+            self.reshaped[entity] = None
+        elif entity is None or not entity.present:
+            raise self._absent(record.id)
+        else:
+            changes.classes.update(entity.classes)
+            changes.links |= world.links.has_any(record.id)
+            world.disappear(record.id)
+        changes.entities[entity] = changes.population[entity] = None
+
+    def settle(self) -> Changes:
+        """Ends an instant's changes, and returns them."""
+        changes, self.changes = self.changes, Changes()
+        for classes in {entity.classes for entity in changes.entities}:
+            changes.classes.update(classes)
+        if changes.population or "x" in changes.attributes or "y" in changes.attributes:
+            self.world.measure_travel(changes.entities)
+        return changes
+
+    def expected(self, signal: str) -> tuple[tuple[str, type | None], ...]:
+        """For each parameter, the Python type that makes an argument right, where a type alone can."""
+        parameters = self.specification.signals[signal].parameters
+        kinds = (str if one.is_object else None if one.enumeration else _PYTHON_TYPES[one.type] for one in parameters)
+        return tuple((one.name, kind) for one, kind in zip(parameters, kinds, strict=True))
+
+    def checked_message(self, message: Message) -> Message:
+        """The message with those of its arguments that have a value."""
+        parameters = {one.name: one for one in self.specification.signals[message.name].parameters}
+        args = {}
+        for name, value in message.args.items():
+            if name in parameters:
+                value = self._parameter(parameters[name]).checked(f"the argument '{name}' of {message.name}", value)
+                args.update({} if value is None else {name: value})
+            elif self.wants(topic := ("argument", message.name, name)):
+                self.warn(topic, f"{message.name} has no parameter '{name}'", suggest(name, parameters))
+        return Message(message.t, message.name, args, message.sender, message.receiver)
+
+    def undeclared(self, message: Message) -> None:
+        if self.wants(topic := ("message", message.name)):
+            hint = suggest(message.name, self.specification.signals)
+            self.warn(topic, f"the message '{message.name}' is not declared, and is ignored", hint)
+
+    def _parameter(self, parameter: Parameter) -> _Field:
+        return _Field("string") if parameter.is_object else _Field(parameter.type, self._choices(parameter.enumeration))
+
+    def _choices(self, enumeration: str | None) -> tuple[str, ...] | None:
+        return None if enumeration is None else self.specification.metamodel.enumerations[enumeration].values
+
+    def _absent(self, id: str) -> Refused:
+        known = [name for name, entity in self.world.entities.items() if entity.type]
+        if id in known:
+            return Refused(f"'{id}' has disappeared", 'it needs a new "appear" record first')
+        hint = suggest(id, known[:1000])
+        return Refused(f"'{id}' has not appeared", hint if hint.endswith("?") else 'it needs an "appear" record first')
+
+    def _class(self, written: str) -> str:
+        metamodel = self.specification.metamodel
+        name = metamodel.class_named(written)
+        if name is None:
+            raise Refused(f"the ontology has no class '{written}'", suggest(written, metamodel.classes))
+        if name not in self._fields:
+            fields = self._fields[name] = {}
+            for one in metamodel.attributes_of(name).values():
+                low = -math.inf if one.minimum is None else one.minimum
+                high = math.inf if one.maximum is None else one.maximum
+                fields[one.name] = _Field(one.type, self._choices(one.enumeration), low, high)
+            self._plain[name] = {key: _PYTHON_TYPES[one.type] for key, one in fields.items() if one == _Field(one.type)}
+            for built_in in BUILT_IN_ATTRIBUTES:
+                unit = unit_named("" if self.header.si else self.specification.unit_of(name, built_in))
+                fields[built_in] = _Field("real", minimum=0 if built_in in _SIZES else -math.inf, unit=unit)
+                self._plain[name][built_in] = float if unit.is_si else Unit
+        return name
+
+    def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        fields, checked = self._fields[type], {}
+        for name, value in values.items():
+            if name in fields:
+                checked[name] = fields[name].checked(f"{id}.{name}", value)
+            elif self.wants(topic := ("attribute", name)):
+                self.warn(
+                    topic, f"the attribute '{name}' is not declared for {type}, and is ignored", suggest(name, fields)
+                )
+        return checked
+
+    def _link(self, record: LinkMade | LinkBroken) -> None:
+        world, references = self.world, self.specification.metamodel.references
+        if record.relation not in references:
+            hint = suggest(record.relation, references)
+            raise Refused(f"the ontology has no object property '{record.relation}'", hint)
+        for id in record.source, record.target:
+            entity = world.entities.get(id)
+            if entity is None or not (entity.present if isinstance(record, LinkMade) else entity.type):
+                raise self._absent(id)
+        (world.links.add if isinstance(record, LinkMade) else world.links.remove)(
+            record.source, record.relation, record.target
+        )
+        self.changes.links = True
+
+
+_SIZES = frozenset(("speed", "length", "width", "height"))
+
+
+def _odd(name: str, value: float) -> bool:
+    return not -1e300 < value < 1e300 or (value < 0 and name in _SIZES)
