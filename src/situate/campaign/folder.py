@@ -35,7 +35,7 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 
 class OutputFolder:
-    """Names are relative to the folder, with `/`. A file is ours while it has a content that the ledger lists for it."""
+    """Names are relative to the folder, with `/`. A file is ours while the ledger lists its content."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

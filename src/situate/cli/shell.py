@@ -1,0 +1,84 @@
+"""What the commands share: their common options, and how they talk to the terminal."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import msgspec
+import typer
+
+from situate.campaign.results import Results
+from situate.commands.project import Project, open_project
+from situate.model.progress import Progress
+
+DEFAULT_OUT = Path("out")
+
+ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="A folder with situate.toml.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same files.")]
+Sut = Annotated[str | None, typer.Option(metavar="NAME", help="The system under test; by default the project's first.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Worker processes; by default one a core.")]
+Tests = Annotated[list[str] | None, typer.Option("--test", metavar="ID", help="Only this test. May be repeated.")]
+AllowInconclusive = Annotated[bool, typer.Option("--allow-inconclusive", help="Do not fail for inconclusive verdicts.")]
+AllowUntested = Annotated[
+    bool, typer.Option("--allow-untested", help="Do not fail for a requirement that no trace satisfies.")
+]
+
+_WARNINGS_SHOWN = 30
+
+
+def opened(project: Path) -> Project:
+    """The project, once its warnings are printed."""
+    result = open_project(project)
+    warn(result.warnings)
+    return result
+
+
+def warn(diagnostics: Iterable[object]) -> None:
+    lines = list(dict.fromkeys(map(str, diagnostics)))
+    for line in lines[:_WARNINGS_SHOWN]:
+        print(line, file=sys.stderr)
+    if len(lines) > _WARNINGS_SHOWN:
+        print(f"… and {len(lines) - _WARNINGS_SHOWN} more", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar for each stage on a terminal; elsewhere, a line when a stage is done."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.TextColumn("{task.description:<12}", markup=False), rich.BarColumn(), rich.MofNCompleteColumn()
+    console = Console(stderr=True)
+    with rich.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bars:
+        tasks: dict[str, rich.TaskID] = {}
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+            if done == total and not console.is_terminal:
+                print(f"{stage}: {done} of {total}", file=sys.stderr)
+
+        yield report
+
+
+def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow_untested: bool) -> NoReturn:
+    """Prints the results and their warnings, and exits with their status."""
+    from situate.report.terminal import print_results
+
+    first = {text: f"{trace.path}: warning: {text}" for trace in results.traces[::-1] for text in trace.warnings}
+    warn(reversed(first.values()))
+    if as_json:
+        print_json(results)
+    else:
+        print_results(results)
+    raise typer.Exit(results.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))

@@ -1,0 +1,113 @@
+"""Type-checks criteria, and spells their factors out into levels."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from situate.language.conditions import Checker, Scope
+from situate.language.parser import Syntax
+from situate.language.types import Type, quantity, whole_number
+from situate.model import expression as e
+from situate.model.criterion import Combination, Criterion, Factor, Layout, Level
+from situate.model.diagnostic import suggest
+from situate.model.expression import Expression
+
+
+def check_criterion(checker: Checker, node: Syntax, heading: dict[str, Any]) -> Criterion:
+    fragment = checker.fragment(node.all("scope")[0].parts[0], Scope())
+    scope = Scope().with_variables(fragment.variables)
+    during, hits, cutoff = node.find("during"), node.find("hits"), node.find("cutoff")
+    return Criterion(
+        **heading,
+        scope=fragment,
+        during=during and checker.fragment(during.parts[0], scope),
+        layout=_layout(checker, node.parts[-1], scope),
+        hits=whole_number(hits.parts[0], least=1) if hits else 1,
+        cutoff=_likelihood(cutoff.parts[0]) if cutoff else 0.0,
+    )
+
+
+def _layout(checker: Checker, node: Syntax, scope: Scope) -> Layout:
+    if node.kind == "factor":
+        levels = _levels(checker, node.parts[0], scope)
+        return Factor(node.parts[0].text, _weighted(levels, node) if node.find("likelihood") else levels)
+    written = node.parts[1:] if node.kind == "n_way" else node.parts
+    strength = whole_number(node.parts[0], 1) if node.kind == "n_way" else 1 if node.kind == "layout" else len(written)
+    if strength > len(written):
+        raise node.error(f"there are no {strength} of {len(written)} factors")
+    parts: dict[Layout, None] = {}
+    for part in written:
+        if (layout := _layout(checker, part, scope)) in parts:
+            raise part.error(f"'{part.text}' is listed twice")
+        parts[layout] = None
+    return Combination(strength, tuple(parts))
+
+
+def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
+    if node.kind == "fragment":
+        condition = checker.closed(node, scope)
+        return Level("true", condition), Level("false", e.Not(condition))
+    if node.kind == "read":
+        value = checker.typed(node, scope)
+        if value.type.enumeration:
+            values: dict[str, e.Value] = {v: v for v in checker.metamodel.enumerations[value.type.enumeration].values}
+        elif value.type.kind == "boolean":
+            values = {"true": True, "false": False}
+        else:
+            hint = f"cut it into bins, as in bins({node.text}, 0, 10, 20), or state a condition in braces"
+            raise node.error(f"'{node.text}' is {value.type}, and has no list of values", hint)
+        return tuple(Level(label, e.Compare("==", value.expression, e.Constant(one))) for label, one in values.items())
+    if node.name == "type" and len(node.parts) == 2:
+        name, type = checker.object(node.parts[1], scope)
+        classes = [below for below in checker.metamodel.concrete(type) if below != type] or [type]
+        return tuple(Level(one, e.IsA(name, one, exact=True)) for one in classes)
+    if node.name == "bins" and len(node.parts) >= 4:
+        return _bins(checker, node.parts[1], node.parts[2:], scope)
+    raise node.error(
+        f"'{node.text}' is no factor", "use an attribute, { a condition }, type(x) or bins(value, edge, edge, …)"
+    )
+
+
+def _bins(checker: Checker, node: Syntax, edges: tuple[Syntax, ...], scope: Scope) -> tuple[Level, ...]:
+    """Each bin holds its lower edge, and the last its upper edge too."""
+    value = checker.typed(node, scope)
+    number = checker.expect(node, scope, Type("number", value.type.dimension))
+    bounds: list[tuple[Syntax, Expression]] = []
+    last = -float("inf")
+    for edge in edges:
+        bound = checker.expect(edge, scope, value.type)
+        if not isinstance(bound, e.Constant) or not last < (last := float(bound.value)):
+            raise edge.error("the edges of bins must be numbers that rise")
+        bounds.append((edge, bound))
+    return tuple(
+        Level(
+            f"{start.text} .. {end.text}",
+            e.And((e.Compare(">=", number, low), e.Compare("<=" if end is edges[-1] else "<", number, high))),
+        )
+        for (start, low), (end, high) in pairwise(bounds)
+    )
+
+
+def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
+    """The levels that are not listed share what is left. A bin is listed by its lower edge."""
+    labels = [level.label.partition(" .. ")[0] if node.name == "bins" else level.label for level in levels]
+    listed: dict[str, float] = {}
+    for key, value in (part.parts for part in node.all("likelihood")):
+        label = key.string if key.kind == "STRING" else key.text.strip("`")
+        if label not in labels or label in listed:
+            raise key.error(f"'{label}' is not one of the factor's values, or is listed twice", suggest(label, labels))
+        listed[label] = _likelihood(value)
+    left, others = 1 - sum(listed.values()), len(labels) - len(listed)
+    if left < -1e-9:
+        raise node.error("the likelihoods add up to more than 1")
+    share = max(left, 0.0) / max(others, 1)
+    return tuple(
+        replace(level, likelihood=listed.get(label, share)) for level, label in zip(levels, labels, strict=True)
+    )
+
+
+def _likelihood(node: Syntax) -> float:
+    value = quantity(node, "%", least=0) / 100 if node.text.endswith("%") else quantity(node, "", least=0)
+    if value > 1:
+        raise node.error("a likelihood lies between 0 and 1")
+    return value

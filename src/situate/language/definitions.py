@@ -1,0 +1,103 @@
+"""Fills in what names stand for: relations, contexts, defined classes, and references with a geometric meaning."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+from situate.language.parser import NESTING_LIMIT, Syntax
+from situate.model import expression as e
+from situate.model.diagnostic import InputError
+from situate.model.expression import Expression
+from situate.model.metamodel import ROOT, Metamodel
+from situate.model.specification import Relation
+
+SIZE_LIMIT = 50_000
+"""Parts of one condition with its relations filled in. Relations that use each other twice double in size."""
+
+CHAIN_LIMIT = 20
+
+T = TypeVar("T")
+
+
+class Definitions(Generic[T]):
+    """Declarations that may use each other in any order. Each is checked once, when it is first needed."""
+
+    def __init__(self, nodes: Mapping[str, Syntax], check: Callable[[Syntax], T]) -> None:
+        self.nodes = nodes
+        self.underway: list[str] = []
+        self._check = check
+        self._checked: dict[str, T | InputError] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name in self.underway:
+            circle = " -> ".join([*self.underway[self.underway.index(name) :], name])
+            raise self.nodes[name].error(f"'{name}' is defined by itself: {circle}")
+        if len(self.underway) > CHAIN_LIMIT:
+            raise self.nodes[name].error(f"definitions build on each other deeper than the limit of {CHAIN_LIMIT}")
+        if name not in self._checked:
+            self.underway.append(name)
+            try:
+                self._checked[name] = self._check(self.nodes[name])
+            except InputError as error:
+                self._checked[name] = error
+            finally:
+                self.underway.pop()
+        if isinstance(checked := self._checked[name], InputError):
+            raise checked
+        return checked
+
+
+def check_size(expression: Expression, node: Syntax) -> None:
+    level, size = [expression], 0
+    for _ in range(NESTING_LIMIT):
+        level = [child for parent in level for child in e.children(parent)]
+        if (size := size + len(level)) > SIZE_LIMIT:
+            raise node.error(f"with its relations filled in, this has more than the limit of {SIZE_LIMIT} parts")
+        if not level:
+            return
+    raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
+
+
+class Meanings:
+    def __init__(self, metamodel: Metamodel, relations: Definitions[Relation]) -> None:
+        self._metamodel = metamodel
+        self._relations = relations
+        # For each reference, the relations that imply it, and whether the other way round.
+        self._implied_by: dict[str, dict[tuple[str, bool], None]] = {}
+        for relation in (name for name in relations.nodes if name in metamodel.references):
+            pending = [(relation, False)]
+            while pending:
+                name, mirrored = pending.pop()
+                if (relation, mirrored) not in self._implied_by.setdefault(name, {}):
+                    self._implied_by[name][relation, mirrored] = None
+                    reference = metamodel.references[name]
+                    pending += [(parent, mirrored) for parent in reference.parents]
+                    pending += [(inverse, not mirrored) for inverse in reference.inverses]
+
+    def is_a(self, name: str, type: str) -> Expression:
+        """Membership, by the object's class or by the class's definition."""
+        definition = type != ROOT and self._metamodel.classes[type].definition
+        if not definition:
+            return e.IsA(name, type)
+        meets = e.rename(self.of_ontology(definition.condition), {definition.variable: name})
+        return e.Or((e.IsA(name, type), e.And((e.IsA(name, definition.base), meets))))
+
+    def related(self, name: str, objects: Sequence[str], types: Mapping[str, str]) -> Expression:
+        """A relation, or a reference. `types` has the objects' classes, where they are known."""
+        if name not in self._relations.nodes:
+            implied = [
+                self.related(relation, objects[::-1] if mirrored else objects, types)
+                for relation, mirrored in self._implied_by.get(name, ())
+                if relation not in self._relations.underway
+            ]
+            return e.any_of([*implied, e.Linked(name, (objects[0], objects[1]))])
+        relation = self._relations[name]
+        pairs = list(zip(relation.parameters, objects, strict=True))
+        guards = [e.IsA(one, of.type) for of, one in pairs if not self._metamodel.is_a(types.get(one, ROOT), of.type)]
+        body = e.rename(relation.body, {parameter.name: one for parameter, one in pairs})
+        return e.Related(name, tuple(objects), e.all_of([*guards, body]))
+
+    def of_ontology(self, node: Expression) -> Expression:
+        """A condition from the ontology, in which the relations take their references' places."""
+        if isinstance(node, e.Linked):
+            return self.related(node.reference, node.objects, {})
+        return e.map_children(node, self.of_ontology) if self._implied_by else node

@@ -1,0 +1,121 @@
+"""Type-checks the events of a fragment, and perception rules."""
+
+from dataclasses import replace
+from typing import Any
+
+from situate.language.conditions import Checker, Scope
+from situate.language.parser import Syntax
+from situate.language.types import quantity, seconds
+from situate.language.vocabulary import unknown
+from situate.model import event as ev
+from situate.model.event import Event, rename_event
+from situate.model.expression import Argument, Constant, conjuncts
+from situate.model.specification import Perception
+
+EVENT_LIMIT = 10_000
+
+
+def check_events(checker: Checker, node: Syntax, scope: Scope) -> tuple[Event, ...]:
+    """The events of a checked fragment, those of the contexts that it includes too. `scope` has its variables."""
+    events: list[Event] = []
+    for item in node.parts if node.kind == "fragment" else (node,):
+        if item.kind == "event":
+            events.append(_event(checker, item, scope, len(events)))
+        elif checker.names_context(item, scope):
+            included, offset = check_events(checker, checker.contexts.nodes[item.name].parts[-1], scope), len(events)
+            events += [rename_event(event, {}, offset) for event in included]
+        if len(events) > EVENT_LIMIT:
+            raise item.error(f"the fragment has more than the limit of {EVENT_LIMIT} events")
+    return tuple(events)
+
+
+def check_perception(checker: Checker, node: Syntax) -> Perception:
+    signal, pattern = node.parts[:2]
+    fragment = checker.fragment(pattern, Scope())
+    every = seconds(node.find("every"))
+    if every == 0:
+        raise node.all("every")[0].error("the time between messages must be more than 0")
+    return Perception(
+        fragment=fragment,
+        name=signal.name,
+        arguments=_sent(checker, signal, Scope().with_variables(fragment.variables)),
+        every=every,
+        latency=seconds(node.find("after")) or 0.0,
+        place=node.place,
+    )
+
+
+def _event(checker: Checker, node: Syntax, scope: Scope, index: int) -> Event:
+    after, when, effect = node.find("after"), node.find("when"), node.parts[-1]
+    if after and not index:
+        raise after.error("no event comes before this one", "give it a time with 'at'")
+    timing: dict[str, Any] = {
+        "at": seconds(node.find("at")) or 0.0,
+        "after": index - 1 if after else None,
+        "when": when and checker.condition(when.parts[0], replace(scope, messages=True)),
+        "delay": seconds(after) or 0.0,
+    }
+    first = effect.parts[0]
+    match effect.kind:
+        case "appear" | "disappear":
+            return (ev.Appear if effect.kind == "appear" else ev.Disappear)(checker.object(first, scope)[0], **timing)
+        case "move":
+            name, goal, pace = checker.object(first, scope)[0], effect.parts[-1], effect.find("at")
+            until = (
+                checker.pose(name, goal) if goal.kind == "coordinates" else conjuncts(checker.condition(goal, scope))
+            )
+            speed = pace and quantity(pace.parts[0], "m/s")
+            if pace and not (speed or 0) > 0:
+                raise pace.error("the speed of a move must be more than 0")
+            return ev.Move(name, tuple(until), speed, **timing)
+        case "change":
+            return _change(checker, first, effect.parts[1], scope, timing)
+        case "link" | "unlink":
+            return (ev.Link if effect.kind == "link" else ev.Unlink)(*_link(checker, effect, scope), **timing)
+        case "send":
+            return ev.Send(first.name, _sent(checker, first, scope), **timing)
+    _expect_message(checker, first)
+    if effect.kind == "drop":
+        return ev.Drop(first.name, seconds(effect.find("duration")), **timing)
+    return ev.Delay(first.name, quantity(effect.parts[1], "s", least=0), seconds(effect.find("duration")), **timing)
+
+
+def _change(checker: Checker, target: Syntax, node: Syntax, scope: Scope, timing: dict[str, Any]) -> Event:
+    (name, type), vocabulary = checker.object(target.parts[0], scope), checker.vocabulary
+    attribute = vocabulary.attribute_at(target.parts[1], type)
+    value = checker.value_in(node, scope, checker.typed(target, scope).type, vocabulary.unit_at(target.parts[1], type))
+    if not isinstance(value, Constant):
+        raise node.error("the new value must be a literal")
+    if attribute.type == "integer":
+        if not float(value.value).is_integer():
+            raise node.error(f"'{attribute.name}' is a whole number")
+        return ev.Change(name, attribute.name, int(value.value), **timing)
+    return ev.Change(name, attribute.name, value.value, **timing)
+
+
+def _link(checker: Checker, node: Syntax, scope: Scope) -> tuple[str, str, str]:
+    source, relation, target = node.parts
+    if relation.name in checker.relations.nodes:
+        raise relation.error(
+            f"'{relation.name}' is defined by a relation, so it has no links", "use 'move' or 'change'"
+        )
+    if relation.name not in checker.metamodel.references:
+        raise unknown(relation, "object property", checker.metamodel.references)
+    reference = checker.metamodel.references[relation.name]
+    for end, union in (source, reference.domain), (target, reference.range):
+        type = checker.object(end, scope)[1]
+        checker.vocabulary.expect_class(end, type, *union, role=f"'{relation.name}' needs one of class")
+    return source.name, relation.name, target.name
+
+
+def _sent(checker: Checker, node: Syntax, scope: Scope) -> tuple[Argument, ...]:
+    _expect_message(checker, node)
+    for part in node.parts[1:]:
+        if part.text == "_":
+            raise part.error("a message that is sent needs all its arguments")
+    return checker.arguments(node, checker.vocabulary.signal_at(node), node.parts[1:], scope)
+
+
+def _expect_message(checker: Checker, node: Syntax) -> None:
+    if checker.vocabulary.signal_at(node).kind != "message":
+        raise node.error(f"'{node.name}' is an action, which only the system under test sends")

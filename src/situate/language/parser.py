@@ -1,0 +1,190 @@
+"""Parses text with one of the grammars, and explains syntax errors."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import final
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.lark import PostLex
+
+from situate.model.diagnostic import InputError, Place, read_text, suggest
+
+SIZE_LIMIT = 5_000_000
+NESTING_LIMIT = 80
+
+
+@dataclass(frozen=True)
+class _Source:
+    file: str
+    text: str
+
+    def place(self, offset: int, line: int) -> Place:
+        start, end = self.text.rfind("\n", 0, offset) + 1, self.text.find("\n", offset)
+        return Place(self.file, line, offset - start + 1, self.text[start : end if end >= 0 else None])
+
+
+@final
+@dataclass(frozen=True, slots=True, eq=False)
+class Syntax:
+    """A rule of the grammar with its parts, or a token. `kind` is the rule's or the token's name."""
+
+    kind: str
+    parts: tuple[Syntax, ...]
+    source: _Source
+    start: int
+    end: int
+    line: int
+
+    @property
+    def text(self) -> str:
+        """As written, on one line and without comments."""
+        text = self.source.text[self.start : self.end]
+        if "\n" not in text:
+            return text
+        text = re.sub(r'("(?:[^"\\\n]|\\.)*"|`[^`\n]*`)|#.*', r"\1", text)
+        return re.sub(r"(?<=[{(,:;]);|;(?= [})]| (?:else|and|or|implies)\b)", "", re.sub(r"\s*\n\s*", "; ", text))
+
+    @property
+    def name(self) -> str:
+        """The name that this is or starts with, without backticks."""
+        return self.parts[0].name if self.parts else self.text.strip("`")
+
+    @property
+    def string(self) -> str:
+        return re.sub(r'\\(["\\])', r"\1", self.text[1:-1])
+
+    @property
+    def place(self) -> Place:
+        return self.source.place(self.start, self.line)
+
+    def all(self, *kinds: str) -> list[Syntax]:
+        return [part for part in self.parts if part.kind in kinds]
+
+    def find(self, *kinds: str) -> Syntax | None:
+        return next((part for part in self.parts if part.kind in kinds), None)
+
+    def walk(self) -> Iterator[Syntax]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def error(self, message: str, hint: str = "") -> InputError:
+        return InputError.at(self.place, message, hint)
+
+
+def parse_file(path: Path, grammar: str = "scenario") -> Syntax:
+    return parse(read_text(path, SIZE_LIMIT), str(path), grammar)
+
+
+def parse(text: str, file: str, grammar: str = "scenario") -> Syntax:
+    source = _Source(file, unicodedata.normalize("NFC", text))
+    parser = _parser(grammar)
+    try:
+        return _converted(parser.parse(source.text), source, 0)
+    except (UnexpectedCharacters, UnexpectedToken) as error:
+        raise _explained(error, source, parser) from None
+
+
+class _LineJoiner(PostLex):
+    """Drops the line ends after which, or inside which, a line plainly goes on."""
+
+    always_accept = ("NAME", "_SEPARATOR")
+    _OPEN_ENDED = re.compile(r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|until|since|then|else")
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        brackets, open_ended = ["{"], False
+        for token in stream:
+            if token.startswith("\n") and (open_ended or brackets[-1] != "{"):
+                continue
+            if token in ("(", "[", "{"):
+                brackets.append(str(token))
+            elif token in (")", "]", "}") and len(brackets) > 1:
+                brackets.pop()
+            open_ended = token.type != "NAME" and bool(self._OPEN_ENDED.fullmatch(token))
+            yield token
+
+
+@cache
+def _parser(grammar: str) -> Lark:
+    return Lark.open_from_package(
+        "situate.grammars", f"{grammar}.lark", parser="lalr", postlex=_LineJoiner(), propagate_positions=True
+    )
+
+
+def _converted(node: Tree[Token] | Token, source: _Source, depth: int) -> Syntax:
+    if isinstance(node, Token):
+        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0, node.line or 1)
+    start, end, line = (0, 0, 1) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos, node.meta.line)
+    if depth > NESTING_LIMIT:
+        raise InputError.at(source.place(start, line), f"this is nested deeper than the limit of {NESTING_LIMIT}")
+    parts = tuple(_converted(child, source, depth + 1) for child in node.children)
+    return Syntax(str(node.data), parts, source, start, end, line)
+
+
+_DESCRIPTIONS = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "a text in quotes",
+    "UNIT": "a unit",
+    "COMPARATOR": "a comparison",
+    "_SEPARATOR": "the end of the line",
+    "$END": "the end of the file",
+}
+
+_STEP_WORDS = ("interim", "final", "alt", "opt", "neg", "let", "hold", "par", "loop", "consider")
+
+# What stands before the fault on its line, what stands at it, and the mend.
+_TYPICAL_MISTAKES = (
+    ("", r"=[<>]", "write '<=' or '>='"),
+    (r"^(?!\s*(relation|let|constraint|hard|property|shape|unit)\b).*", r"=(?!=)", "compare with '=='"),
+    ("", r"&&?", "write 'and'"),
+    ("", r"\|\|?", "write 'or'"),
+    ("", r"!(?!=)", "write 'not'"),
+    ("", r"['‘’“”„]", 'put a text in straight double quotes: "like this"'),
+    ("", r'"[^"]*$', "close the text with a double quote on the same line"),
+    ("", r"[≤≥≠→–−]", "write '<=', '>=', '!=', '->' and '-' with the keys of the keyboard"),
+    (r"/?", r"/[/*]", "a comment starts with '#'"),
+    (r"\d", r",\d", "write decimals with a point"),
+    (r"(^|[^\w.])", r"\.\d", "write a digit before the point: 0.5"),
+    (r"\w", r"-\w", "quote a name that is no identifier with backticks: `E-Bike`"),
+    (r"\w\.\w+", r"\.\w", "only an object's own attribute can be read: declare the other object as a variable"),
+    (r"\bis\s+not\s+", r"\w", "write 'not (x is T)'"),
+)
+
+
+def _explained(error: UnexpectedCharacters | UnexpectedToken, source: _Source, parser: Lark) -> InputError:
+    if isinstance(error, UnexpectedCharacters):
+        offset, found, accepted = error.pos_in_stream or 0, error.char, set[str]()
+    elif error.token.type == "$END":
+        offset, found, accepted = len(source.text.rstrip()), "", error.accepts
+    else:
+        offset, found, accepted = error.token.start_pos or 0, str(error.token), error.accepts
+    place = source.place(offset, source.text.count("\n", 0, offset) + 1)
+    before, rest = place.text[: place.column - 1][-200:], place.text[place.column - 1 :][:200]
+    patterns = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
+    words = {name: re.split(r"(?<=\w)\(", patterns.get(name, ""))[0] for name in accepted if name not in _DESCRIPTIONS}
+    expected = sorted({_DESCRIPTIONS.get(name) or f"'{words[name]}'" for name in accepted})
+    hints = [mend for head, tail, mend in _TYPICAL_MISTAKES if re.search(head + "$", before) and re.match(tail, rest)]
+    if not found and source.text.count("{") > source.text.count("}"):
+        hints.append("a '{' is not closed")
+    # A misspelt keyword passes for a name at first, so the fault may show only at the next token.
+    keywords = [word for word in words.values() if word.isalpha()]
+    if found.isalpha() and (close := suggest(found, keywords)).startswith("did"):
+        hints.append(close)
+    elif (first := re.fullmatch(r"(?:.*[{;])?\s*(\w+)\s*", before)) and "_ARROW" in accepted:
+        hints.append(suggest(first[1], _STEP_WORDS))
+    elif found.isalpha() and "NAME" in accepted:
+        hints.append(f"'{found}' is a keyword here; as a name, write `{found}`")
+    what = (
+        _DESCRIPTIONS["$END" if not found else "_SEPARATOR"] if not found.strip()[:1].strip("#") else f"'{found[:40]}'"
+    )
+    message = f"expected {' or '.join(expected)}, not {what}" if 0 < len(expected) <= 4 else f"did not expect {what}"
+    return InputError.at(
+        place, message, hints[0] if hints else f"expected one of: {', '.join(expected)}" * (len(expected) > 4)
+    )

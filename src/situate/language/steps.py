@@ -1,0 +1,166 @@
+"""Type-checks scenarios and their steps."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from situate.language.conditions import Checker, Scope
+from situate.language.events import check_events
+from situate.language.parser import Syntax
+from situate.language.types import Typed, seconds, stored, whole_number
+from situate.language.vocabulary import unknown
+from situate.model import scenario as s
+from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
+from situate.model.paths import assert_paths, trigger_paths
+from situate.model.scenario import Scenario, Step
+from situate.model.trace import microseconds
+
+
+def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> Scenario:
+    for kind in "initial", "trigger", "assertion":
+        for second in node.all(kind)[1:]:
+            raise second.error(f"a scenario has only one '{kind.removesuffix('ion')}' part")
+    initial, trigger, assertion = node.find("initial"), node.find("trigger"), node.find("assertion")
+    if assertion is None:
+        raise node.error(f"scenario '{node.name}' demands nothing", "add an 'assert { … }' part")
+    fragment = checker.fragment(initial.parts[0], Scope(), events=True) if initial else Fragment()
+    scope = Scope().with_variables(fragment.variables)
+    events = check_events(checker, initial.parts[0], scope) if initial else ()
+    reader = _StepReader(checker, Counter(part.name for part in node.walk() if part.kind == "NAME"))
+    cue, scope = reader.steps(trigger.parts[-1], scope) if trigger else ((), scope)
+    if trigger and not cue:
+        raise trigger.error("the trigger is empty", "leave it out to trigger whenever 'initial' becomes true")
+    lasting = trigger and trigger.find("while")
+    scenario = Scenario(
+        **heading,
+        initial=fragment,
+        events=events,
+        trigger=cue,
+        trigger_within=_duration(trigger and trigger.find("within")),
+        trigger_while=lasting and checker.closed(lasting.parts[0], replace(scope, values={})),
+        assertion=reader.steps(assertion.parts[-1], scope)[0],
+        deadline=_duration(assertion.find("within")),
+    )
+    if not scenario.assertion:
+        raise assertion.error("the assert part is empty, so it could never fail")
+    trigger_paths(scenario)
+    assert_paths(scenario)
+    return scenario
+
+
+def _duration(clause: Syntax | None) -> int | None:
+    time = seconds(clause)
+    return None if time is None else microseconds(time)
+
+
+class _StepReader:
+    def __init__(self, checker: Checker, mentions: Counter[str]) -> None:
+        self._checker = checker
+        self._mentions = mentions
+
+    def steps(self, node: Syntax, scope: Scope) -> tuple[tuple[Step, ...], Scope]:
+        """The steps of a block, and the scope after them."""
+        steps = []
+        for part in node.parts if node.kind == "steps" else (node,):
+            step, scope = self._step(part, scope)
+            steps.append(step)
+        return tuple(steps), scope
+
+    def _step(self, node: Syntax, scope: Scope) -> tuple[Step, Scope]:
+        written: dict[str, Any] = {"text": node.text, "place": node.place}
+        match node.kind:
+            case "exchange":
+                return self._exchange(node, scope)
+            case "interim" | "final":
+                fragment = self._checker.fragment(node.parts[0], scope)
+                step = (s.Interim if node.kind == "interim" else s.Final)(fragment=fragment, **written)
+                return step, scope.with_variables(fragment.variables)
+            case "let":
+                value = self._checker.typed(node.parts[1], scope)
+                scope = _remembering(scope, node.parts[0], Typed(Remembered(node.name), value.type))
+                return s.Let(name=node.name, value=value.expression, **written), scope
+        first_line = node.text.partition("{")[0].strip() if node.kind in ("alt", "par") else node.text
+        return self._block(node, scope, written | {"text": first_line}), scope
+
+    def _block(self, node: Syntax, scope: Scope, written: dict[str, Any]) -> Step:
+        """What is declared inside a block is local to it."""
+        if node.kind in ("alt", "opt", "par"):
+            branches = tuple(self._branch(part, scope) for part in node.parts)
+            if node.kind == "opt":
+                return s.Opt(steps=branches[0].steps, guard=branches[0].guard, **written)
+            return (s.Alt if node.kind == "alt" else s.Par)(branches=branches, **written)
+        body, duration = node.find("steps", "exchange"), _duration(node.find("duration"))
+        steps = self.steps(body, scope)[0] if body else ()
+        if body and not steps and node.kind != "consider":
+            raise body.error(f"the block of this '{node.kind}' is empty")
+        match node.kind:
+            case "neg":
+                return s.Neg(steps=steps, duration=duration, **written)
+            case "hold":
+                condition = self._checker.closed(node.parts[0], scope)
+                return s.Hold(condition=condition, duration=duration, until=steps, **written)
+            case "loop":
+                least, most = (whole_number(node.parts[0].parts[index], least=0) for index in (0, -1))
+                if most < max(least, 1):
+                    raise node.parts[0].error("the loop would never run")
+                return s.Loop(steps=steps, least=least, most=most, **written)
+        names = tuple(self._checker.vocabulary.signal_at(part).name for part in node.all("NAME"))
+        return s.Consider(names=names, steps=steps, **written)
+
+    def _branch(self, node: Syntax, scope: Scope) -> s.Branch:
+        guard = node.find("guard")
+        return s.Branch(
+            steps=self.steps(node.parts[-1] if node.kind == "branch" else node, scope)[0],
+            guard=guard and self._checker.condition(guard.parts[0], scope),
+            text=node.text,
+            place=node.place,
+        )
+
+    def _exchange(self, node: Syntax, scope: Scope) -> tuple[Step, Scope]:
+        checker, (sender, receiver, call) = self._checker, node.parts[:3]
+        signal, given = checker.vocabulary.signal_at(call), list(call.parts[1:])
+        variables: list[Variable] = []
+        conditions: list[Expression] = []
+        captures = []
+        for index, (parameter, part) in enumerate(zip(signal.parameters, given, strict=False)):
+            known = part.name in scope.objects or part.name in scope.values
+            if part.kind == "declaration" and parameter.is_object:
+                if known:
+                    raise part.error(f"'{part.name}' is declared already", f"write just '{part.name}' for that object")
+                variable, membership = checker.variable(part)
+                variables.append(variable)
+                conditions += membership
+                scope, given[index] = scope.with_variables([variable]), part.parts[0]
+            elif part.kind == "name" and not (known or parameter.is_object or part.text == "_"):
+                # A name that occurs once remembers nothing: it is misspelt, or a value without its quotes.
+                if self._mentions[part.name] < 2 or self._is_literal(part.name, parameter.enumeration):
+                    if parameter.type == "string":
+                        raise part.error(
+                            f"unknown name '{part.name}'", f'write "{part.name}" for that value, or _ for any'
+                        )
+                    raise unknown(part, "name", [*scope.values, "_"])
+                value = stored(Remembered(part.name), parameter.type, parameter.unit, parameter.enumeration)
+                scope = _remembering(scope, part, value)
+                captures.append((parameter.name, part.name))
+        arguments = checker.arguments(call, signal, given, scope)
+        conditions += [checker.condition(where.parts[0], scope) for where in node.all("where")]
+        return s.MessageStep(
+            name=signal.name,
+            sender=s.Lifeline(name=sender.name, is_variable=sender.name in scope.objects),
+            receiver=s.Lifeline(name=receiver.name, is_variable=receiver.name in scope.objects),
+            arguments=tuple(argument for argument in arguments if argument.parameter not in dict(captures)),
+            variables=tuple(variables),
+            captures=tuple(captures),
+            where=all_of(conditions) if conditions else None,
+            text=node.text,
+            place=node.place,
+        ), scope
+
+    def _is_literal(self, name: str, enumeration: str | None) -> bool:
+        return enumeration is not None and name in self._checker.metamodel.enumerations[enumeration].values
+
+
+def _remembering(scope: Scope, node: Syntax, value: Typed) -> Scope:
+    if node.name in scope.values or node.name in scope.objects:
+        raise node.error(f"'{node.name}' is declared already")
+    return replace(scope, values={**scope.values, node.name: value})

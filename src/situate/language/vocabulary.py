@@ -1,0 +1,135 @@
+"""Resolves the names of classes, attributes, references and signals."""
+
+from collections.abc import Iterable, Mapping
+
+from situate.language.parser import Syntax
+from situate.language.types import Typed, checked_unit, measured_in, stored
+from situate.model.diagnostic import suggest
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Read
+from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
+from situate.model.units import parse_unit, unit_named
+
+_VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
+
+
+def unknown(node: Syntax, what: str, known: Iterable[str]) -> Exception:
+    return node.error(f"unknown {what} '{node.name}'", suggest(node.name, known))
+
+
+class Vocabulary:
+    """The metamodel, with the units and signals that `.scn` files add to it."""
+
+    def __init__(self, metamodel: Metamodel) -> None:
+        self.metamodel = metamodel
+        self.signals: dict[str, Signal] = dict(metamodel.signals)
+        self.units: dict[tuple[str, str], str] = {}
+        self._attributes: dict[str, list[Attribute]] = {}
+        for attribute in metamodel.attributes:
+            self._attributes.setdefault(attribute.name, []).append(attribute)
+
+    def class_at(self, node: Syntax) -> str:
+        name = self.metamodel.class_named(node.name)
+        if name is None:
+            raise unknown(node, "class", [ROOT, *self.metamodel.classes])
+        return name
+
+    def base_of(self, type: str) -> str:
+        """The class within which the members of a defined class are found; of any other class, itself."""
+        definition = type != ROOT and self.metamodel.classes[type].definition
+        return definition.base if definition else type
+
+    def expect_class(self, node: Syntax, type: str, *wanted: str, role: str) -> None:
+        """Refuses an object that could never be of a wanted class, as the condition would be quietly false."""
+        if not self.metamodel.overlaps(type, *map(self.base_of, wanted)):
+            raise node.error(f"'{node.name}' is of class {type}, but {role} {' or '.join(wanted)}")
+
+    def signal_at(self, node: Syntax) -> Signal:
+        if node.name not in self.signals:
+            raise unknown(node, "message or action", self.signals)
+        return self.signals[node.name]
+
+    def attribute_at(self, node: Syntax, type: str) -> Attribute:
+        """The attribute that objects of this class, or some of them, have."""
+        if node.name in BUILT_IN_ATTRIBUTES:
+            return Attribute(name=node.name, type="real")
+        namesakes = self._attributes.get(node.name, [])
+        found = [attribute for attribute in namesakes if self.metamodel.overlaps(type, *attribute.domain)]
+        if len({(attribute.type, attribute.enumeration) for attribute in found}) > 1:
+            raise node.error(
+                f"the classes below {type} have different attributes named '{node.name}'", "use one of them"
+            )
+        if found:
+            return found[0]
+        if namesakes:
+            hint = f"it belongs to {' and '.join(owner for attribute in namesakes for owner in attribute.domain)}"
+        elif node.name in self.metamodel.references:
+            hint = f"it is a relation between objects: write 'a {node.name} b'"
+        else:
+            hint = suggest(node.name, [*BUILT_IN_ATTRIBUTES, *self.metamodel.attributes_of(type)])
+        raise node.error(f"{type} has no attribute '{node.name}'", hint)
+
+    def unit_at(self, node: Syntax, type: str) -> str:
+        """The unit in which the matcher finds the attribute."""
+        if node.name in BUILT_IN_ATTRIBUTES:
+            return BUILT_IN_ATTRIBUTES[node.name]
+        declared = self._declared_units(type, node.name)
+        if not declared:
+            return ""
+        unit, *others = sorted(set(declared.values()))
+        domain = self.attribute_at(node, type).domain
+        holders = (below for below in self.metamodel.concrete(type) if self.metamodel.is_a(below, *domain))
+        if others or not (unit_named(unit).is_si or all(self.metamodel.is_a(one, *declared) for one in holders)):
+            hint = f"declare 'unit {type}.{node.name}' for all of them, or use a narrower class"
+            raise node.error(f"the classes below {type} do not all hold '{node.name}' in {unit}", hint)
+        return unit
+
+    def read(self, owner: str, type: str, node: Syntax) -> Typed:
+        attribute = self.attribute_at(node, type)
+        return stored(Read(owner, attribute.name), attribute.type, self.unit_at(node, type), attribute.enumeration)
+
+    def declare_unit(self, node: Syntax) -> None:
+        owner, name, written = node.parts
+        type, unit = self.class_at(owner), written.name
+        checked_unit(written, unit)
+        attribute = self.attribute_at(name, type)
+        if attribute.type not in ("integer", "real") or attribute.enumeration:
+            raise name.error(f"'{name.name}' is not a number, so it has no unit")
+        if (wanted := measured_in(BUILT_IN_ATTRIBUTES.get(name.name, unit))) != measured_in(unit):
+            raise written.error(f"'{name.name}' is {wanted}, which '{unit}' does not measure")
+        for other, theirs in self._declared_units(type, name.name).items():
+            if theirs != unit:
+                raise written.error(f"{other}.{name.name} has the unit {theirs} already")
+        self.units[type, name.name] = unit
+
+    def declare_signal(self, node: Syntax) -> None:
+        if node.name in self.signals:
+            raise node.parts[0].error(f"'{node.name}' is declared in the ontology already")
+        parameters: dict[str, Parameter] = {}
+        for part in node.all("parameter"):
+            if parameters.setdefault(part.name, parameter := self._parameter(part)) is not parameter:
+                raise part.error(f"there are two parameters named '{part.name}'")
+        self.signals[node.name] = Signal(
+            name=node.name, kind="action" if node.kind == "action" else "message", parameters=tuple(parameters.values())
+        )
+
+    def _parameter(self, node: Syntax) -> Parameter:
+        written = node.parts[1]
+        if written.name in self.metamodel.enumerations:
+            return Parameter(node.name, "string", enumeration=written.name)
+        if type := self.metamodel.class_named(written.name):
+            return Parameter(node.name, type, is_object=True)
+        if written.name in _VALUE_TYPES:
+            return Parameter(node.name, _VALUE_TYPES[written.name])
+        if written.kind == "NAME" and parse_unit(written.name) is None:
+            known = [ROOT, *self.metamodel.classes, *self.metamodel.enumerations, *_VALUE_TYPES]
+            hint = suggest(written.name, known) or f"use a class, an enumeration, a unit, or {', '.join(_VALUE_TYPES)}"
+            raise written.error(f"unknown type '{written.name}'", hint)
+        checked_unit(written, written.name)
+        return Parameter(node.name, "real", unit=written.name)
+
+    def _declared_units(self, type: str, attribute: str) -> Mapping[str, str]:
+        return {
+            owner: unit
+            for (owner, name), unit in self.units.items()
+            if name == attribute and self.metamodel.overlaps(type, owner)
+        }

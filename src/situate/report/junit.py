@@ -1,0 +1,55 @@
+"""Results as JUnit XML: a case for each trace, and one for each requirement's being tested at all."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from situate.campaign.results import Results
+from situate.model.verdict import TraceResult
+from situate.report.wording import describe_failure
+
+_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:
+    """A violation is a failure; what could not be judged, or was never tested, is an error unless it is waived."""
+    root = Element("testsuites", name="situate")
+    traces, requirements = (SubElement(root, "testsuite", name=name) for name in ("traces", "requirements"))
+    for trace in results.traces:
+        case = SubElement(traces, "testcase", classname=trace.sut or "recordings", name=trace.path)
+        _judge(case, trace, allow_inconclusive)
+    untested = results.untested
+    for name, tally in results.requirements.items():
+        case = SubElement(requirements, "testcase", classname="requirements", name=f"{name} is tested")
+        if tally.tags:
+            properties = SubElement(case, "properties")
+            properties.extend(Element("property", name="tag", value=tag) for tag in tally.tags)
+        if name in untested:
+            SubElement(case, "skipped" if allow_untested else "error", message=f"{name} is satisfied in no trace")
+    for suite in root, traces, requirements:
+        for total, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
+            suite.set(total, str(len(suite.findall(f".//{tag}"))))
+    indent(root)
+    text = _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
+
+
+def _judge(case: Element, trace: TraceResult, allow_inconclusive: bool) -> None:
+    def having(verdict: str) -> str:
+        return ", ".join(name for name, judgement in trace.requirements.items() if judgement.verdict == verdict)
+
+    if violated := having("violated"):
+        lines = [
+            f"{name}{''.join(f' [{tag}]' for tag in judgement.tags)}: {describe_failure(failure)}"
+            for name, judgement in trace.requirements.items()
+            for failure in judgement.failures
+        ]
+        SubElement(case, "failure", message=f"violated: {violated}").text = "\n".join([*lines, trace.error or ""])
+    elif trace.error:
+        SubElement(case, "error", message=trace.error.partition("\n")[0]).text = trace.error
+    elif inconclusive := having("inconclusive"):
+        outcome = SubElement(
+            case, "skipped" if allow_inconclusive else "error", message=f"inconclusive: {inconclusive}"
+        )
+        outcome.text = "\n".join(trace.warnings)
+    elif not having("satisfied"):
+        SubElement(case, "skipped", message="no requirement was triggered")
