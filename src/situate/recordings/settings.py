@@ -1,7 +1,84 @@
-"""The `[recording]` table of `situate.toml`."""
+"""The `[recording]` table of `situate.toml`: how topics and columns become objects and messages."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Seconds = Annotated[float, Meta(ge=0, le=1e10)]
+Plain = bool | int | float | str
 
 
-class RecordingSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
     pass
+
+
+class Source(_Table, frozen=True):
+    """Where a value comes from: a field's path or a column's name, or else a constant."""
+
+    field: str | None = None
+    value: Plain | None = None
+    unit: str | None = None
+    scale: float = 1.0
+    map: dict[str, Plain] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.field is None) == (self.value is None):
+            raise ValueError("give either 'field' or 'value'")
+
+
+def source_of(given: str | Source) -> Source:
+    return Source(given) if isinstance(given, str) else given
+
+
+class ObjectMapping(_Table, frozen=True):
+    """With `topic` or `frame` it is for ROS recordings, and with neither for CSV in wide form."""
+
+    id: str
+    type: str | Source
+    topic: str | None = None
+    frame: str | None = None
+    each: str | None = None
+    where: dict[str, Plain] = {}
+    pose: str | None = None
+    values: dict[str, str | Source] = {}
+    max_age: Seconds | None = None
+    derive_speed: bool = False
+    transient: bool = False
+
+    def __post_init__(self) -> None:
+        if self.topic is not None and self.frame is not None:
+            raise ValueError("give either 'topic' or 'frame'")
+        if self.topic is None and (self.each or self.where or self.pose or isinstance(self.type, Source)):
+            raise ValueError("'each', 'where', 'pose' and a 'type' that is read from a field need a 'topic'")
+        if self.topic is None and self.frame is None and self.derive_speed:
+            raise ValueError("'derive_speed' needs a 'topic' or a 'frame'")
+
+
+class MessageMapping(_Table, frozen=True):
+    topic: str
+    name: str
+    each: str | None = None
+    where: dict[str, Plain] = {}
+    args: dict[str, str | Source] = {}
+    sender: str | None = field(default=None, name="from")
+    receiver: str | None = field(default=None, name="to")
+    optional: bool = False
+
+
+class CsvSettings(_Table, frozen=True):
+    columns: dict[str, str | Source] = {}
+    decimal: Literal[".", ","] | None = None
+    time_format: str | None = None
+    encoding: str = "utf-8-sig"
+    empty: Literal["missing", "unchanged"] = "missing"
+
+
+class RecordingSettings(_Table, frozen=True):
+    objects: list[ObjectMapping] = []
+    messages: list[MessageMapping] = []
+    max_age: Seconds | None = None
+    start: Seconds = 0.0
+    time: Literal["log", "header"] = "log"
+    frame: str | None = None
+    definitions: list[str] = []
+    csv: CsvSettings = field(default_factory=CsvSettings)

@@ -1,0 +1,48 @@
+"""`situate evaluate`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from situate.cli import shell
+from situate.commands.evaluate import evaluate_traces
+from situate.model.verdict import Failure
+from situate.recordings.reader import is_stream
+
+_TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's folder; - is standard input."
+
+
+def command(
+    project: shell.ProjectArgument,
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE...", help=_TRACES)],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the results to this folder's report.")] = None,
+    scene: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this scene.json's fixed objects.")] = None,
+    allow_inconclusive: shell.AllowInconclusive = False,
+    allow_untested: shell.AllowUntested = False,
+    as_json: shell.Json = False,
+) -> None:
+    """Judge recorded traces against every requirement."""
+
+    def tell(trace: str, requirement: str, failure: Failure) -> None:
+        objects = "".join(f", {variable} = {id}" for variable, id in failure.binding.items())
+        line = (
+            f"{trace}: {requirement} violated (triggered at {round(failure.triggered, 6)} s{objects}): {failure.reason}"
+        )
+        print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
+
+    opened, live = shell.opened(project), any(map(is_stream, traces))
+    with nullcontext() if live or len(traces) == 1 else shell.progress_bar() as progress:
+        results = evaluate_traces(
+            opened,
+            traces,
+            out=out,
+            scene=scene,
+            allow_inconclusive=allow_inconclusive,
+            allow_untested=allow_untested,
+            on_failure=tell if live else None,
+            progress=progress,
+        )
+    shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

@@ -1,0 +1,42 @@
+"""The `evaluate` command: verdicts, in-run coverage and broken constraints for traces from anywhere."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from situate.campaign.results import Results
+from situate.commands.project import PathLike, Project, open_project
+from situate.model.diagnostic import InputError
+from situate.model.progress import Progress
+from situate.model.verdict import Failure
+
+
+def evaluate_traces(
+    project: PathLike | Project,
+    traces: PathLike | Iterable[PathLike],
+    *,
+    out: PathLike | None = None,
+    scene: PathLike | None = None,
+    allow_inconclusive: bool = False,
+    allow_untested: bool = False,
+    on_failure: Callable[[str, str, Failure], None] | None = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Judges traces, CSV files and ROS recordings; `-` is standard input. The results are about these traces alone.
+
+    With `out` they are also added to that folder's results and report, whose JUnit file heeds the two `allow` options.
+    `scene` adds its fixed objects to each trace. `on_failure(trace, requirement, failure)` hears of each failure as
+    soon as it is certain.
+    """
+    from situate.commands.judging import judge_traces
+    from situate.commands.report import add_traces, results_of
+
+    project = open_project(project)
+    paths = list(dict.fromkeys(map(Path, [traces] if isinstance(traces, str | os.PathLike) else traces)))
+    if not paths:
+        raise InputError.at("", "there is no trace to evaluate")
+    fixed = None if scene is None else Path(scene)
+    judged = judge_traces(project, paths, scene=fixed, on_failure=on_failure, progress=progress)
+    if out is not None:
+        add_traces(project, Path(out), judged, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    return results_of(project, judged)

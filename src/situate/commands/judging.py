@@ -1,0 +1,69 @@
+"""Joins the readers to the oracle: from the paths of traces to their results."""
+
+import glob
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from situate.campaign.folder import read_json
+from situate.commands.project import Project
+from situate.coverage.measure import measure_trace
+from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.progress import Progress
+from situate.model.scene import Scene
+from situate.model.trace import Appeared, RecordError
+from situate.model.verdict import Failure, TraceResult
+from situate.recordings.reader import Recording, is_stream, name_of, open_recording
+from situate.recordings.scenery import WithScene
+from situate.recordings.settings import RecordingSettings
+
+OnFailure = Callable[[str, str, Failure], None]
+"""Takes the trace's path, the requirement's name and the failure."""
+
+
+def judge_traces(
+    project: Project,
+    paths: Sequence[Path],
+    *,
+    scene: Path | None = None,
+    on_failure: OnFailure | None = None,
+    progress: Progress | None = None,
+) -> list[TraceResult]:
+    """One trace after the other, each in one pass. Writes nothing."""
+    specification, settings, results = project.specification, _settings(project), []
+    fixed = scene and read_json(scene, Scene)
+    for path in paths:
+        recording: Recording = open_recording(path, specification, settings)
+        if scene and fixed:
+            records = () if is_stream(path) else open_recording(path, specification, settings).records()
+            recorded = {record.id for record in records if isinstance(record, Appeared)}
+            recording = WithScene(recording, specification, fixed, scene, recorded)
+        name = name_of(path)
+        try:
+            result = measure_trace(
+                specification, recording.records(), on_failure=on_failure and partial(on_failure, name)
+            )
+        except RecordError as error:
+            raise InputError.at(recording.place(error.index), error.message, error.hint) from error
+        warnings = (*map(_worded, recording.warnings), *result.warnings)
+        used = str(scene.resolve()) if scene else result.scene
+        results.append(replace(result, path=name, sha256=recording.digest(), scene=used, warnings=warnings))
+        if progress:
+            progress("evaluate", len(results), len(paths))
+    return results
+
+
+def _settings(project: Project) -> RecordingSettings:
+    """With the patterns of `definitions` turned into files."""
+    files = []
+    for pattern in project.settings.recording.definitions:
+        if not (found := sorted(glob.glob(pattern, root_dir=project.folder, recursive=True))):
+            raise InputError.at(project.settings_file, f"recording.definitions: no file matches '{pattern}'")
+        files += [str(project.folder / file) for file in found]
+    return replace(project.settings.recording, definitions=files)
+
+
+def _worded(found: Diagnostic) -> str:
+    return f"line {found.place.line}: " * bool(found.place.line) + found.message + f" ({found.hint})" * bool(found.hint)

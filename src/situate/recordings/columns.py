@@ -1,0 +1,162 @@
+"""Decides what each column of a CSV file means, in long form and in wide form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from situate.model.diagnostic import Diagnostic, suggest, warning
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.specification import Specification
+from situate.recordings.settings import ObjectMapping, RecordingSettings, Source, source_of
+from situate.recordings.sheet import Column, Sheet
+from situate.recordings.values import Unreadable, class_named, folded, mapped, named, targets_of_class
+
+_TIME = ("t", "time", "timestamp")
+_ROLES = ("t", "id", "type", "message", "from", "to")
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A column, or a constant."""
+
+    source: Source
+    column: Column | None = None
+
+    def text(self, cells: list[str]) -> str:
+        content = cells[self.column.index] if self.column else self.source.value
+        return str(mapped(self.source, content)) if content else ""
+
+
+@dataclass(frozen=True)
+class Group:
+    """The columns that describe one object in each row."""
+
+    id: Feed
+    type: Feed
+    feeds: dict[str, Feed] = field(default_factory=dict)  # by attribute or reference
+    max_age: float | None = None
+    transient: bool = True
+
+
+class Layout:
+    def __init__(self, specification: Specification, settings: RecordingSettings) -> None:
+        self._specification, self._settings = specification, settings
+        metamodel = specification.metamodel
+        self._features = [
+            *dict.fromkeys((*BUILT_IN_ATTRIBUTES, *(a.name for a in metamodel.attributes), *metamodel.references))
+        ]
+        self._parameters = [
+            *dict.fromkeys(p.name for signal in specification.signals.values() for p in signal.parameters)
+        ]
+        self._given = {name: source_of(source) for name, source in settings.csv.columns.items()}
+        sources = [*self._given.values(), *(source_of(s) for entry in settings.objects for s in entry.values.values())]
+        self._known = {*map(folded, (*_TIME, *_ROLES, *self._features, *(source.field or "t" for source in sources)))}
+        self._columns: list[Column] = []
+        self._used: set[Column] = set()
+        self.roles: dict[str, Feed] = {}
+        self.arguments: dict[str, Feed] = {}
+        self.groups: list[Group] = []
+
+    def fit(self, columns: list[Column]) -> int:
+        """How many of a row's cells would have a meaning as titles."""
+        return len({c.name for c in columns if {folded(c.name), folded(c.name.rpartition(".")[2])} & self._known})
+
+    def arrange(self, sheet: Sheet) -> list[Diagnostic]:
+        """Fills `roles`, `arguments` and `groups`, and warns of the columns that are left."""
+        self._columns = sheet.columns
+        for name in self._given:
+            if name not in (known := (*_ROLES, *self._features, *self._parameters)):
+                raise Unreadable(f"recording.csv.columns: unknown attribute '{name}'", suggest(name, known))
+        self.roles = self._feeds(_ROLES[1:])
+        for name in _TIME:
+            if "t" not in self.roles and (feed := self._feeds([name]).get(name)) and feed.column:
+                self.roles["t"] = feed
+        if "t" not in self.roles:
+            raise Unreadable("there is no column 't' or 'time'", 'name another as t = "…" in [recording.csv.columns]')
+        if "message" in self.roles:
+            self.arguments = self._feeds(self._parameters)
+        self.groups = [self._long()] if "id" in self.roles else self._wide()
+        if not self.groups and "message" not in self.roles:
+            hint = "add the columns 'id' and 'type', or name each column as OBJECT.ATTRIBUTE"
+            raise Unreadable("no column says which object a value belongs to", hint)
+        left = [column for column in self._columns if column not in self._used]
+        return [
+            warning(sheet.place, f"the column '{c.title}' is ignored", suggest(c.name, self._features)) for c in left
+        ]
+
+    def _long(self) -> Group:
+        types = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
+        by_id = Feed(Source("id", map={"*": "", **types}), self.roles["id"].column)
+        return Group(
+            self.roles["id"], self.roles.get("type", by_id), self._feeds(self._features), self._settings.max_age
+        )
+
+    def _wide(self) -> list[Group]:
+        declared = {entry.id: entry for entry in self._settings.objects if entry.topic is None and entry.frame is None}
+        known = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
+        groups = [self._declared(entry, alone=len(declared) == 1) for entry in declared.values()]
+        owners: dict[str, str] = {}
+        for column in self._columns:
+            owner, _, name = column.name.rpartition(".")
+            if owner and column not in self._used and folded(name) in map(folded, ("type", *self._features)):
+                owners.setdefault(folded(owner), next((id for id in known if folded(id) == folded(owner)), owner))
+        for id in owners.values():
+            feeds = self._feeds(("type", *self._features), [f"{id}."])
+            type = feeds.pop("type", None)
+            if type is None and id not in known:
+                hint = f"add a column '{id}.type', or its id and type under [[recording.objects]]"
+                raise Unreadable(f"the class of '{id}' is not known", hint)
+            constant = Feed(Source(value=known.get(id, "")))
+            groups.append(Group(Feed(Source(value=id)), type or constant, feeds, self._settings.max_age, bool(type)))
+        return groups
+
+    def _declared(self, entry: ObjectMapping, alone: bool) -> Group:
+        type = class_named(self._specification, str(entry.type))
+        targets = targets_of_class(self._specification, type)
+        given = {named(name, targets, f"attribute of {type}"): source_of(s) for name, s in entry.values.items()}
+        prefixes = [f"{entry.id}{mark}" for mark in "._/"] + [""] * alone
+        feeds = self._feeds([name for name in targets if name not in given], prefixes)
+        feeds.update({name: self._feed(source) for name, source in given.items()})
+        if not any(feed.column for feed in feeds.values()) and not given:
+            raise Unreadable(f"there is no column for '{entry.id}'", f"name its columns as '{entry.id}.x'")
+        max_age = self._settings.max_age if entry.max_age is None else entry.max_age
+        return Group(Feed(Source(value=entry.id)), Feed(Source(value=type)), feeds, max_age, entry.transient)
+
+    def _feeds(self, names: Iterable[str], prefixes: Iterable[str] = ("",)) -> dict[str, Feed]:
+        """For each name, the column that the settings give it, or else the one that has it as its title."""
+        feeds, names = {}, list(names)
+        taken = {folded(source.field) for source in self._given.values() if source.field}
+        titled: dict[str, list[Column]] = {}
+        for column in self._columns:
+            if not {folded(column.name), folded(column.title)} & taken:
+                titled.setdefault(folded(column.name), []).append(column)
+        for name in names:
+            found = [
+                c
+                for prefix in prefixes
+                for c in titled.get(folded(prefix + name), ())
+                if c.name == name or c.name not in names
+            ]
+            if name in self._given and "" in prefixes:
+                feeds[name] = self._feed(self._given[name])
+            elif found:
+                feeds[name] = self._only(found, Source(name))
+        return feeds
+
+    def _feed(self, source: Source) -> Feed:
+        if source.field is None:
+            return Feed(source)
+        found = [column for column in self._columns if column.title == source.field] or [
+            column for column in self._columns if folded(source.field) in (folded(column.title), folded(column.name))
+        ]
+        if not found:
+            raise Unreadable(
+                f"there is no column '{source.field}'", suggest(source.field, (c.title for c in self._columns))
+            )
+        return self._only(found, source)
+
+    def _only(self, found: list[Column], source: Source) -> Feed:
+        if len(found) > 1:
+            first, second = found[:2]
+            raise Unreadable(f"the columns '{first.title}' and '{second.title}' mean the same", "rename one of them")
+        self._used.add(found[0])
+        return Feed(source, found[0])

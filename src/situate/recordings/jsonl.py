@@ -1,0 +1,168 @@
+"""Reads JSON Lines traces in batches: plain or gzipped, from a file or a pipe."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import json
+import math
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import msgspec
+
+from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.specification import Specification
+from situate.model.trace import Record
+from situate.recordings.reader import STANDARD_INPUT, digest_of, is_stream, name_of
+from situate.recordings.settings import RecordingSettings
+
+LINE_LIMIT = 16_000_000  # bytes
+_BATCH = 1 << 16  # bytes: a batch's records stay in the processor's cache
+_DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_KEYS = {kind.__struct_config__.tag: {"kind", *kind.__struct_encode_fields__} for kind in get_args(Record)}
+_CUT_SHORT = "the trace counts as cut short"
+
+
+class JsonLines:
+    def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
+        self.warnings: list[Diagnostic] = []
+        self._path, self._name = path, name_of(path)
+        self._metamodel = specification.metamodel
+        self._streamed = hashlib.sha256() if is_stream(path) else None
+        self._batch = 0, 1, b""  # its first record's index, its first line, and its text
+        self._ignored: set[str] = set()
+
+    def records(self) -> Iterator[Record]:
+        return chain.from_iterable(self._batches())
+
+    def place(self, index: int) -> Place:
+        first, line, text = self._batch
+        lines = _lines(text, line)
+        return self._place(*lines[index - first]) if 0 <= index - first < len(lines) else Place(self._name)
+
+    def digest(self) -> str:
+        return self._streamed.hexdigest() if self._streamed else digest_of(self._path)
+
+    def _batches(self) -> Iterator[Iterable[Record]]:
+        index, line = 0, 1
+        try:
+            for text in self._texts():
+                self._batch = index, line, text
+                try:
+                    batch = _DECODER.decode_lines(text)
+                except (ValueError, RecursionError):
+                    batch = []
+                if batch and len(batch) == text.count(b"\n"):
+                    yield batch
+                    index, line = index + len(batch), line + len(batch)
+                else:
+                    lines = _lines(text, line)
+                    yield self._one_by_one(lines)
+                    index, line = index + len(lines), line + len(text.splitlines())
+        except OverflowError as error:
+            raise InputError.at(Place(self._name, line), str(error), "write one record on each line") from error
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise InputError.at(Place(self._name, line), f"the gzip file is damaged: {error}") from error
+        except OSError as error:
+            raise InputError.at(self._name, f"cannot read the file: {error.strerror}") from error
+        if not index:
+            raise InputError.at(self._name, "the trace is empty")
+
+    def _texts(self) -> Iterator[bytes]:
+        """Whole lines, as soon as they are there; only the last text may lack its line end."""
+        with nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb") as source:
+            file = source if isinstance(source, io.BufferedReader) else io.BufferedReader(cast(Any, source))
+            stream = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else file
+            rest, mark = b"", codecs.BOM_UTF8
+            try:
+                while block := stream.read1(_BATCH):
+                    if self._streamed:
+                        self._streamed.update(block)
+                    if len(rest) + len(block) > LINE_LIMIT and len(rest + block.partition(b"\n")[0]) > LINE_LIMIT:
+                        raise OverflowError(f"the line is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
+                    if cut := block.rfind(b"\n") + 1:
+                        yield (rest + block[:cut]).removeprefix(mark)
+                        rest = mark = b""
+                    rest += block[cut:]
+            except EOFError:
+                self.warnings.append(warning(self._name, f"the gzip file breaks off: {_CUT_SHORT}"))
+            # A file system fills the end of a file with zeros when the power fails.
+            yield rest.removeprefix(mark).rstrip(b"\0")
+
+    def _one_by_one(self, lines: list[tuple[int, bytes]]) -> Iterator[Record]:
+        for number, line in lines:
+            try:
+                record = _DECODER.decode(line)
+            except (ValueError, RecursionError):
+                if _is_cut_off(line):
+                    self.warnings.append(warning(Place(self._name, number), f"the last line breaks off: {_CUT_SHORT}"))
+                    return
+                record = self._lenient(line, self._place(number, line))
+            yield record
+
+    def _lenient(self, line: bytes, place: Place) -> Record:
+        """Takes what the fast decoder refuses and a trace may hold, and explains the rest."""
+        try:
+            if b"\0" in line[:4] and line.strip(b"\0"):
+                raise UnicodeError
+            found = _LENIENT.decode(line.decode("utf-8-sig").rstrip())
+            if not isinstance(found, dict):
+                raise InputError.at(place, "the line is no JSON object", "write one record on each line")
+            if (kind := found.get("kind")) not in list(_KEYS):
+                message = "the record has no 'kind'" if kind is None else f"unknown kind of record '{kind}'"
+                raise InputError.at(place, message, suggest(str(kind), _KEYS))
+            for key in [key for key in found if key not in _KEYS[kind] and kind != "header"]:
+                del found[key]
+                if key not in self._ignored and len(self._ignored) < 100:
+                    self._ignored.add(key)
+                    self.warnings.append(warning(place, f"the key '{key}' is ignored", suggest(key, _KEYS[kind])))
+            if isinstance(values := found.get("values"), dict):
+                for name in [name for name, value in values.items() if isinstance(value, list | dict)]:
+                    if name in BUILT_IN_ATTRIBUTES or any(name == known.name for known in self._metamodel.attributes):
+                        raise InputError.at(place, f"'{name}' must be one number, text or truth value")
+                    values[name] = None
+            return _DECODER.decode(msgspec.json.encode(found))
+        except UnicodeError as error:
+            raise InputError.at(
+                Place(place.file, place.line), "the line is not UTF-8 text", "save it as UTF-8"
+            ) from error
+        except json.JSONDecodeError as error:
+            at = Place(place.file, place.line, error.colno, place.text)
+            raise InputError.at(at, f"the line is not JSON: {error.msg}", "write one record on each line") from error
+        except RecursionError as error:
+            raise InputError.at(place, "the values are nested too deeply") from error
+        except ValueError as error:
+            raise InputError.at(place, str(error).replace("`$.", "`").replace("`", "'")) from error
+
+    def _place(self, number: int, line: bytes) -> Place:
+        return Place(self._name, number, 0, line.decode(errors="replace").rstrip())
+
+
+def _lines(text: bytes, first: int) -> list[tuple[int, bytes]]:
+    return [(number, line) for number, line in enumerate(text.splitlines(keepends=True), first) if line.strip()]
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+_LENIENT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+
+
+def _is_cut_off(line: bytes) -> bool:
+    """Whether the line has no line end, and is sound JSON as far as it goes."""
+    if line.endswith((b"\n", b"\r")) or not line.lstrip().startswith(b"{"):
+        return False
+    try:
+        msgspec.json.decode(re.sub(rb"NaN|-?Infinity", b"null", line.rstrip(b"+-.0123456789eENaInfity")))
+    except (ValueError, RecursionError) as error:
+        return "truncated" in str(error)
+    return False

@@ -1,0 +1,104 @@
+"""The protocol of a recording, and the choice of its reader by the file's ending."""
+
+import hashlib
+from collections.abc import Callable, Container, Iterator
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Protocol
+
+from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.model.expression import Occurs, walk
+from situate.model.paths import all_steps, assert_paths, trigger_paths
+from situate.model.scenario import MessageStep, Property
+from situate.model.specification import Specification
+from situate.model.trace import Record
+from situate.recordings.settings import RecordingSettings
+
+GROUP = "situate.recordings"
+STANDARD_INPUT = Path("-")
+
+
+class Recording(Protocol):
+    """A file read as a trace. `warnings` and `digest` are final once the records have been read."""
+
+    warnings: list[Diagnostic]
+
+    def records(self) -> Iterator[Record]:
+        """Raises InputError where the file is damaged."""
+
+    def place(self, index: int) -> Place:
+        """Where the record that was read last came from. `index` counts the records from 0."""
+
+    def digest(self) -> str:
+        """The SHA-256 of what was read."""
+
+
+Reader = Callable[[Path, Specification, RecordingSettings], Recording]
+"""What an entry point of `GROUP` names. The entry's own name is the file ending that it reads."""
+
+
+def open_recording(path: Path, specification: Specification, settings: RecordingSettings) -> Recording:
+    """`path` is a file, the folder of a ROS 2 bag, a pipe, or `-` for standard input."""
+    return _reader(_ending(path))(path, specification, settings)
+
+
+def name_of(path: Path) -> str:
+    return "<stdin>" if path == STANDARD_INPUT else str(path)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it can be read only once."""
+    return path == STANDARD_INPUT or not (path.is_file() or path.is_dir())
+
+
+def digest_of(*files: Path) -> str:
+    """The SHA-256 of the files' bytes, one after the other."""
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as content:
+            while block := content.read(1 << 18):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def unrecorded(specification: Specification, recorded: Container[str], path: Path, hint: str) -> list[Diagnostic]:
+    """Warns of the messages that requirements speak of and the mapping cannot give: a ban on one would pass unseen."""
+    names: dict[str, str] = {}
+    for requirement in specification.requirements.values():
+        if isinstance(requirement, Property):
+            found = [node.name for node in walk(requirement.formula) if isinstance(node, Occurs)]
+        else:
+            steps = all_steps((*trigger_paths(requirement), *assert_paths(requirement)))
+            found = [step.name for step in steps if isinstance(step, MessageStep)]
+        names.update({name: requirement.name for name in found if name not in names and name not in recorded})
+    return [
+        warning(path, f"{user} needs the message '{name}', which is not recorded", hint) for name, user in names.items()
+    ]
+
+
+def _ending(path: Path) -> str:
+    if path != STANDARD_INPUT and not path.exists():
+        raise InputError.at(path, "there is no such file")
+    if is_stream(path):
+        return "jsonl"
+    if path.is_dir():
+        if not (path / "metadata.yaml").is_file():
+            raise InputError.at(path, "this folder is no ROS 2 bag: it has no metadata.yaml", "name the files in it")
+        return "db3"
+    ending = Path(path.name.lower().removesuffix(".gz")).suffix[1:] or "jsonl"
+    if ending not in _endings():
+        known = " ".join(f".{name}" for name in sorted(_endings()))
+        raise InputError.at(path, f"there is no reader for '.{ending}' files", f"save or rename it as one of {known}")
+    return ending
+
+
+@cache
+def _endings() -> frozenset[str]:
+    return frozenset(entry_points(group=GROUP).names)
+
+
+@cache
+def _reader(ending: str) -> Reader:
+    reader: Reader = entry_points(group=GROUP)[ending].load()
+    return reader

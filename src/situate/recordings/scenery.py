@@ -1,0 +1,59 @@
+"""Adds a scene's fixed objects to a recording that lacks them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from situate.model.diagnostic import InputError, Place, suggest
+from situate.model.event import Appear, Disappear, Move
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
+from situate.model.scene import Scene, SceneObject
+from situate.model.specification import Specification
+from situate.model.trace import Appeared, Header, LinkMade, Record
+from situate.model.units import unit_named
+from situate.recordings.reader import Recording
+
+
+class WithScene:
+    """A recording at whose first instant the fixed objects of a scene appear, but for those in `recorded`."""
+
+    def __init__(
+        self, recording: Recording, specification: Specification, scene: Scene, file: Path, recorded: set[str]
+    ) -> None:
+        self.warnings, self.digest = recording.warnings, recording.digest
+        self._recording, self._specification, self._file = recording, specification, file
+        moving = {event.object for event in scene.events if isinstance(event, Appear | Disappear | Move)}
+        fixed = {item.id for item in scene.objects} - recorded - moving - {scene.subject}
+        self._objects = [item for item in scene.objects if item.id in fixed]
+        self._links = [link for link in scene.links if {link.source, link.target} <= fixed]
+        self._first = 0  # the index of the scene's first record
+
+    def records(self) -> Iterator[Record]:
+        records, si = self._recording.records(), False
+        for record in records:
+            if isinstance(record, Header):
+                self._first, si = self._first + 1, record.si
+                yield record
+                continue
+            yield from (self._appeared(record.t, item, si) for item in self._objects)
+            yield from (LinkMade(record.t, link.source, link.relation, link.target) for link in self._links)
+            yield record
+            yield from records
+
+    def place(self, index: int) -> Place:
+        added = len(self._objects) + len(self._links)
+        if index < self._first:
+            return self._recording.place(index)
+        return Place(str(self._file)) if index < self._first + added else self._recording.place(index - added)
+
+    def _appeared(self, t: float, item: SceneObject, si: bool) -> Appeared:
+        metamodel = self._specification.metamodel
+        if (type := metamodel.class_named(item.type)) is None:
+            raise InputError.at(self._file, f"unknown class '{item.type}'", suggest(item.type, metamodel.classes))
+        values: dict[str, Value | None] = dict(item.attributes())
+        if item.shape != "point" or type in self._specification.shapes:
+            # A size that the file leaves out is the class's own, or missing: as 0 it would make every gap too wide.
+            values = {name: value for name, value in values.items() if value or name not in ("length", "width")}
+        for name in () if si else BUILT_IN_ATTRIBUTES:
+            if isinstance(value := values.get(name), int | float):
+                values[name] = unit_named(self._specification.unit_of(type, name)).from_si(value)
+        return Appeared(t, item.id, type, values)

@@ -1,0 +1,185 @@
+"""Converts the content of a field or a cell to the value of an attribute, a reference or a message's parameter."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from situate.model.diagnostic import suggest
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.specification import Specification
+from situate.model.units import Unit, parse_unit, unit_named
+from situate.recordings.settings import Plain, Source
+
+_TRUE = ("true", "1", "yes", "y", "on", "wahr", "vrai", "verdadero", "vero", "waar", "ja")
+_FALSE = ("false", "0", "no", "n", "off", "falsch", "faux", "falso", "onwaar", "nein")
+_TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]|#NV", re.IGNORECASE)
+_PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_QUANTITY = re.compile(r"(.*\d)\s*([^\d\s.,].*)")
+
+
+class Unreadable(Exception):
+    """Holds a message and perhaps a hint, for a caller that knows the place."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """`type` is an attribute's ValueType, "reference", or "object" for an id."""
+
+    name: str
+    type: str
+    unit: str = ""  # that a trace holds
+    choices: tuple[str, ...] = ()
+
+
+def targets_of_class(specification: Specification, type: str) -> dict[str, Target]:
+    metamodel = specification.metamodel
+    found = {
+        name: Target(name, "reference") for name, r in metamodel.references.items() if metamodel.is_a(type, *r.domain)
+    }
+    for name, attribute in metamodel.attributes_of(type).items():
+        choices = metamodel.enumerations[attribute.enumeration].values if attribute.enumeration else ()
+        found[name] = Target(name, attribute.type, specification.unit_of(type, name), choices)
+    for name, unit in BUILT_IN_ATTRIBUTES.items():
+        found[name] = Target(name, "real", specification.unit_of(type, name) or unit)
+    return found
+
+
+def targets_of_signal(specification: Specification, name: str) -> dict[str, Target]:
+    enumerations = specification.metamodel.enumerations
+    return {
+        p.name: Target(
+            p.name,
+            "object" if p.is_object else p.type,
+            p.unit,
+            enumerations[p.enumeration].values if p.enumeration else (),
+        )
+        for p in specification.signals[name].parameters
+    }
+
+
+def folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def named(text: str, known: Iterable[str], what: str) -> str:
+    """The known name that the text spells, letter case and spaces aside."""
+    names = list(known)
+    if text in names:
+        return text
+    if len(like := [name for name in names if folded(name) == folded(text)]) == 1:
+        return like[0]
+    raise Unreadable(f"unknown {what} '{text}'", suggest(text, names))
+
+
+def class_named(specification: Specification, text: str) -> str:
+    metamodel = specification.metamodel
+    if found := metamodel.class_named(text):
+        return found
+    aliases = (alias for element in metamodel.classes.values() for alias in element.aliases)
+    return class_named(specification, named(text, (*metamodel.classes, *aliases), "class"))
+
+
+def decimal_mark(text: str) -> str:
+    """The decimal mark that a number shows beyond doubt, or the empty text."""
+    if _PLAIN.fullmatch(text):
+        return "" if _AMBIGUOUS.fullmatch(text) else "," if "," in text else "." * ("." in text)
+    return (grouped[3] or "")[:1] if (grouped := _GROUPED.fullmatch(text)) else ""
+
+
+def read_number(text: str, is_decimal: Callable[[str], bool]) -> float | None:
+    """None for what is no number. `is_decimal` settles whether the mark in a text such as 1.234 is the decimal one."""
+    if _PLAIN.fullmatch(text):
+        if text[-4:-3] in ".," and _AMBIGUOUS.fullmatch(text) and not is_decimal(text):
+            return float(text[:-4] + text[-3:])
+        return float(text.replace(",", "."))
+    if grouped := _GROUPED.fullmatch(text):
+        return float(text.replace(grouped[1], "").replace(",", "."))
+    return read_number(text.replace("−", "-"), is_decimal) if "−" in text else None
+
+
+def mapped(source: Source, content: Plain) -> Plain:
+    if source.map is None:
+        return content
+    key = str(content).lower() if isinstance(content, bool) else str(content)
+    if key not in source.map and "*" not in source.map:
+        raise Unreadable(f"the map for '{source.field}' has no entry for '{key}'", 'add one, or "*" for all others')
+    return source.map.get(key, source.map.get("*", ""))
+
+
+class Converter:
+    """`unit` is what the numbers are in unless the source says: by default the target's own, and None for SI."""
+
+    def __init__(
+        self,
+        source: Source,
+        target: Target,
+        unit: str | None = "",
+        is_decimal: Callable[[str], bool] = lambda text: "." in text,
+    ) -> None:
+        self._source, self._target, self._is_decimal = source, target, is_decimal
+        self._numeric = target.type in ("real", "integer")
+        self._to = unit_named(target.unit)
+        self._from = self._to
+        if source.unit is not None or (unit and target.unit):
+            self._from = self._unit(source.unit or unit or "")
+        elif unit is None and source.value is None:
+            self._from = Unit(self._to.dimension)
+
+    def __call__(self, content: Plain) -> Any:
+        """None for missing data."""
+        target = self._target
+        if content != "":
+            content = mapped(self._source, content)
+        if content == "":
+            return () if target.type == "reference" else None
+        if self._numeric and not isinstance(content, bool):
+            return self._read(content) if isinstance(content, str) else self._scaled(content, self._from)
+        text = str(content)
+        if target.type == "reference":
+            return tuple(id.strip() for id in text.split("|"))
+        if target.type in ("string", "object") and (not target.choices or text in target.choices):
+            return text
+        if target.type == "boolean" and text.casefold() in _TRUTH:
+            return _TRUTH[text.casefold()]
+        if _MISSING.fullmatch(text) and folded(text) not in map(folded, target.choices):
+            return None
+        if target.choices:
+            return named(text, target.choices, f"value of '{target.name}':")
+        raise Unreadable(f"'{target.name}' is {'a number' if self._numeric else 'true or false'}, not '{text}'")
+
+    def _read(self, text: str) -> float | None:
+        if (number := read_number(text, self._is_decimal)) is not None:
+            return self._scaled(number, self._from)
+        if _MISSING.fullmatch(text):
+            return None
+        quantity = _QUANTITY.fullmatch(text[:100]) if self._target.unit else None
+        if quantity and (number := read_number(quantity[1], self._is_decimal)) is not None:
+            return self._scaled(number, self._unit(quantity[2]))
+        raise Unreadable(f"'{self._target.name}' is a number, not '{text}'", "leave a cell empty where it is unknown")
+
+    def _scaled(self, number: float, unit: Unit) -> float | None:
+        if self._source.scale != 1:
+            number *= self._source.scale
+        if unit != self._to:
+            number = self._to.from_si(unit.to_si(number))
+        if not math.isfinite(number):
+            return None
+        if self._target.type == "integer" and math.isclose(number, round(number), rel_tol=1e-12):
+            return round(number)
+        return number
+
+    def _unit(self, text: str) -> Unit:
+        unit, name = parse_unit(text), self._target.name
+        if unit is None:
+            raise Unreadable(
+                f"unknown unit '{text}' for '{name}'", f"write it as in scenarios, such as {self._target.unit or 'm'}"
+            )
+        if unit.dimension != self._to.dimension:
+            held = f"is in {self._target.unit}" if self._target.unit else "has no unit"
+            raise Unreadable(f"'{name}' {held}, so it cannot be given in {text}")
+        return unit
