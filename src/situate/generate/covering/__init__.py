@@ -1,0 +1,1 @@
+"""Small covering arrays under constraints."""
