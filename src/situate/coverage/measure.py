@@ -1,17 +1,129 @@
 """Judges a trace and, in the same pass, finds the goals that it ticks and the constraints that it breaks."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain, islice
 
+import numpy as np
+from msgspec.structs import replace
+
+from situate.coverage.boxes import Boxes, boxes_of
+from situate.coverage.certainty import certain, surely
+from situate.coverage.counter import Activations, Happenings, Search, Sightings, index_fragments
+from situate.coverage.goal import Breaks, Goal, Matches, Named
+from situate.coverage.goals import list_goals
+from situate.model.criterion import Criterion
+from situate.model.expression import Fragment
+from situate.model.matcher import evaluate
 from situate.model.specification import Specification
-from situate.model.trace import Record
+from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
+from situate.model.world import World
+from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
+
+REMEMBERED_ROWS = 10_000
+
+OnFailure = Callable[[str, Failure], None]
+
+
+class Meter:
+    """Counts these goals, and the boxes of these criteria, in any number of traces."""
+
+    def __init__(self, specification: Specification, goals: Sequence[Goal], criteria: Iterable[Criterion] = ()) -> None:
+        self.specification = specification
+        self.goals = [goal for goal in goals if not isinstance(goal.tick, Matches | Named)]
+        self.boxes = list(map(boxes_of, criteria))
+        self.matches = index_fragments(
+            (goal.name, certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
+        )
+        self.breaches = index_fragments(
+            (name, Fragment((), (surely(constraint.condition, False),)))
+            for name, constraint in specification.constraints.items()
+        )
+
+    def measure(self, records: Iterable[Record], on_failure: OnFailure | None = None) -> TraceResult:
+        """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked."""
+        rest = iter(records)
+        first = list(islice(rest, 1))
+        until = first[0].until if first and isinstance(first[0], Header) else None
+        counter = _Counter(self, math.inf if until is None else until * 1e6 + 0.5)
+        result = judge(self.specification, chain(first, rest), observers=[counter], on_failure=on_failure)
+        broken = tuple(sorted(counter.broken.ticked))
+        return replace(result, broken=broken, covered=(*counter.ticked(), *result.covered))
+
+
+_last: list[Meter] = []  # a specification has no hash, and callers stay with one
 
 
 def measure_trace(
-    specification: Specification,
-    records: Iterable[Record],
-    *,
-    on_failure: Callable[[str, Failure], None] | None = None,
+    specification: Specification, records: Iterable[Record], *, on_failure: OnFailure | None = None
 ) -> TraceResult:
-    return judge(specification, records, on_failure=on_failure)
+    """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
+    known = [meter for meter in _last if meter.specification is specification]
+    meter = known[0] if known else Meter(specification, list_goals(specification), specification.criteria.values())
+    _last[:] = [meter]
+    return meter.measure(records, on_failure)
+
+
+class _Situations:
+    """The boxes of one criterion that the trace has ticked."""
+
+    def __init__(self, boxes: Boxes) -> None:
+        self.boxes, self.unticked = boxes, boxes.asked.copy()
+        self._left = int(np.count_nonzero(boxes.asked))
+        levels = tuple(level.condition for factor in boxes.factors for level in factor.levels)
+        self._search = Search(certain(boxes.fragment(during=True)), levels)
+        self._rows: set[tuple[int, ...]] = set()
+        self.signals: Collection[str] = self._search.reads.signals
+
+    def instant(self, world: World, changes: Changes) -> None:
+        if not self._left or not (found := self._search.found(world, changes)):
+            return
+        width = len(self.boxes.criterion.scope.variables)
+        for binding in {binding[:width] for binding in found}:
+            if (row := self.boxes.row(world, binding)) not in self._rows:
+                if len(self._rows) == REMEMBERED_ROWS:
+                    self._rows.clear()
+                self._rows.add(row)
+                ticked = self.boxes.grid.ticked(row)
+                self._left -= int(np.count_nonzero(self.unticked[ticked]))
+                self.unticked[ticked] = False
+
+
+class _Counter:
+    """The oracle's observer."""
+
+    def __init__(self, meter: Meter, until: float) -> None:
+        self._until, self._constraints = until, meter.specification.constraints
+        self.broken = Sightings(meter.breaches, lasting=True)
+        self._breaks = {goal.tick.constraints: goal.name for goal in meter.goals if isinstance(goal.tick, Breaks)}
+        self._ticked: set[str] = set()
+        self._matches = Sightings(meter.matches)
+        self._happenings = Happenings(meter.specification, meter.goals)
+        self._activations = Activations(meter.goals)
+        self._situations = list(map(_Situations, meter.boxes))
+        self._tickers: list[Sightings | Happenings | _Situations] = [self._matches, self._happenings, *self._situations]
+
+    @property
+    def signals(self) -> Collection[str]:
+        return self.broken.signals.union(*(ticker.signals for ticker in self._tickers))
+
+    def instant(self, time: int, world: World, changes: Changes) -> None:
+        turned = self.broken.instant(world, changes)
+        if time > self._until:
+            self._tickers.clear()
+        elif turned:
+            now = frozenset(name for sought in self.broken.current for name in sought.names)
+            others = (one.condition for name, one in self._constraints.items() if name not in now)
+            if now in self._breaks and all(evaluate(world, surely(condition)) for condition in others):
+                self._ticked.add(self._breaks.pop(now))
+        for ticker in self._tickers:
+            ticker.instant(world, changes)
+
+    def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        return completed <= self._until and self._activations.triggered(requirement, path, started, completed)
+
+    def ticked(self) -> list[str]:
+        names = sorted(self._ticked | self._matches.ticked | self._happenings.ticked | self._activations.ticked)
+        return [*names, *(name for one in self._situations for name in one.boxes.named(np.flatnonzero(~one.unticked)))]

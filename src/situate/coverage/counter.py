@@ -1,0 +1,233 @@
+"""Observers of the oracle's pass that tick goals. Each looks only at what changed, and only for what is unticked."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from situate.coverage.goal import Follows, Goal, Happens, Triggers
+from situate.model import expression as e
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Fragment
+from situate.model.matcher import compile_pinned, compile_search
+from situate.model.metamodel import ROOT
+from situate.model.specification import Specification
+from situate.model.world import Entity, World
+from situate.oracle.changes import Binding, Changes, reads_of
+
+
+class Search:
+    """Finds the bindings of a fragment that an instant can have brought about or altered.
+
+    `also` are further conditions on its variables, whose changes count too.
+    """
+
+    def __init__(self, fragment: Fragment, also: tuple[Expression, ...] = ()) -> None:
+        self._fragment = fragment
+        self.reads = reads_of(fragment.conditions + also, tuple(variable.name for variable in fragment.variables))
+        self._classes = (
+            {variable.type for variable in fragment.variables}
+            | self.reads.classes
+            | ({ROOT} if self.reads.ids else set())
+        )
+        self.everywhere = compile_search(fragment)
+
+    def found(self, world: World, changes: Changes) -> Iterable[Binding]:
+        reads = self.reads
+        if reads.signals or changes.first or (reads.links and changes.links):
+            return self.everywhere(world)
+        if self._classes.isdisjoint(changes.classes):
+            return ()
+        touched = reads.touched(changes)
+        if touched is None or 3 * len(touched) > len(world.instances(ROOT)):
+            return self.everywhere(world)
+        return self._around(world, touched) if touched else ()
+
+    def affected(self, changes: Changes) -> bool:
+        return (self.reads.links and changes.links) or not self._classes.isdisjoint(changes.classes)
+
+    def holds(self, world: World, binding: Binding) -> bool:
+        pinned = compile_pinned(self._fragment, tuple(variable.name for variable in self._fragment.variables))
+        return binding in pinned(world, *binding)
+
+    def _around(self, world: World, touched: Collection[Entity]) -> Iterator[Binding]:
+        for variable in self._fragment.variables:
+            if own := [entity for entity in touched if variable.type in entity.classes]:
+                pinned = compile_pinned(self._fragment, (variable.name,))
+                yield from chain.from_iterable(pinned(world, entity) for entity in own)
+
+
+@dataclass(frozen=True, eq=False)
+class Sought:
+    """A fragment whose first match ticks some names. It can have none before objects of all `classes` have appeared."""
+
+    names: list[str]
+    fragment: Fragment
+    classes: frozenset[str]
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.fragment)
+
+
+def index_fragments(named: Iterable[tuple[str, Fragment]]) -> dict[str, list[Sought]]:
+    """By one of the classes that each waits for; under the empty name, those that wait for none."""
+    names: dict[Fragment, list[str]] = defaultdict(list)
+    for name, fragment in named:
+        for alternative in _alternatives(fragment):
+            names[alternative].append(name)
+    index: dict[str, list[Sought]] = defaultdict(list)
+    for fragment, own in names.items():
+        classes = [variable.type for variable in fragment.variables]
+        classes += [part.type for part in e.conjuncts(e.And(fragment.conditions)) if isinstance(part, e.IsA)]
+        index[classes[-1] if classes else ""].append(Sought(own, fragment, frozenset(classes)))
+    return dict(index)
+
+
+def _alternatives(fragment: Fragment) -> list[Fragment]:
+    """Opens up a closed `exists`, which would be matched anew at every change."""
+    match fragment:
+        case Fragment((), (e.Exists(inner),)):
+            return _alternatives(inner)
+        case Fragment((), (e.Or(operands),)):
+            return [one for operand in operands for one in _alternatives(Fragment((), (operand,)))]
+    return [fragment]
+
+
+class Sightings:
+    """The names of the fragments that have had a match.
+
+    With `lasting`, it goes on watching those, and `current` has one binding of each that matches now.
+    """
+
+    def __init__(self, index: Mapping[str, list[Sought]], *, lasting: bool = False) -> None:
+        self.ticked: set[str] = set()
+        self.current: dict[Sought, Binding] = {}
+        self.signals: set[str] = set()
+        self._index, self._lasting, self._seen = index, lasting, set[str]()
+        self._blocked: dict[str, list[Sought]] = defaultdict(list)
+        self._active: dict[Sought, Search] = {}
+        self._attributes: set[str] = set()  # that the active ones read
+
+    def instant(self, world: World, changes: Changes) -> bool:
+        """Whether a fragment has begun or ceased to match."""
+        anything = changes.first or changes.population or changes.links or self.signals
+        if not anything and self._attributes.isdisjoint(changes.attributes):
+            return False
+        turned = False
+        for sought, search in self._active.items():
+            if anything or not search.reads.attributes.isdisjoint(changes.attributes):
+                if sought not in self.current:
+                    turned |= self._note(sought, search.found(world, changes))
+                elif search.affected(changes) and not search.holds(world, self.current[sought]):
+                    del self.current[sought]
+                    turned |= not self._note(sought, search.everywhere(world))
+        woken = list(self._wake(changes)) if changes.first or changes.population else []
+        for sought in woken:
+            self._active[sought] = sought.search
+            turned |= self._note(sought, sought.search.everywhere(world))
+        if woken or (turned and not self._lasting):
+            for sought in [one for one in self._active if not self._lasting and self.ticked.issuperset(one.names)]:
+                del self._active[sought]
+            self._attributes = {name for search in self._active.values() for name in search.reads.attributes}
+            self.signals = {name for search in self._active.values() for name in search.reads.signals}
+        return turned
+
+    def _note(self, sought: Sought, found: Iterable[Binding]) -> bool:
+        for binding in found:
+            self.current[sought] = binding
+            self.ticked.update(sought.names)
+            return True
+        return False
+
+    def _wake(self, changes: Changes) -> Iterator[Sought]:
+        new = {"", *changes.classes} - self._seen
+        self._seen |= new
+        for name in new:
+            for sought in (*self._index.get(name, ()), *self._blocked.pop(name, ())):
+                if unseen := sought.classes - self._seen:
+                    self._blocked[min(unseen)].append(sought)
+                else:
+                    yield sought
+
+
+class Happenings:
+    """The names of the goals whose kind of event has occurred."""
+
+    def __init__(self, specification: Specification, goals: Iterable[Goal]) -> None:
+        self.ticked: set[str] = set()
+        self._subject = specification.subject
+        self._open: dict[str, str] = {goal.tick.kind: goal.name for goal in goals if isinstance(goal.tick, Happens)}
+        messages = {name for name, signal in specification.signals.items() if signal.kind == "message"}
+        self.signals = messages if "send" in self._open else set()
+        self._before: dict[Entity, dict[str, Any]] = {}
+
+    def instant(self, world: World, changes: Changes) -> None:
+        if self.signals and any(message.name in self.signals for message in world.messages):
+            self.signals = set()
+            self._tick("send")
+        if changes.links and not changes.first:
+            self._tick("link" * changes.linked)
+            self._tick("unlink" * changes.unlinked)
+        for entity in changes.population:
+            if not changes.first:
+                self._tick("appear" if entity.present else "disappear")
+            self._before[entity] = dict(entity.values)
+        if "move" in self._open and not changes.attributes.isdisjoint("xy"):
+            others = (entity for entity in changes.entities if self._subject not in entity.classes)
+            self._tick("move" * self._differs(others, ("x", "y")))
+        if "change" in self._open and (attributes := changes.attributes - BUILT_IN_ATTRIBUTES.keys()):
+            self._tick("change" * self._differs(changes.entities, attributes))
+
+    def _differs(self, entities: Iterable[Entity], attributes: Collection[str]) -> bool:
+        """A value that is recorded again, or for the first time, is no new value."""
+        return any(
+            self._before[entity].setdefault(name, value) != value
+            for entity in entities
+            for name in attributes
+            if (value := entity.values.get(name)) is not None
+        )
+
+    def _tick(self, kind: str) -> None:
+        if kind in self._open:
+            self.ticked.add(self._open.pop(kind))
+
+
+class Activations:
+    """The names of the goals that the requirements' activations have ticked."""
+
+    def __init__(self, goals: Iterable[Goal]) -> None:
+        self.ticked: set[str] = set()
+        self._open: dict[str, dict[str, Triggers | Follows]] = defaultdict(dict)
+        self._awaited: dict[str, int] = defaultdict(int)  # by how many goals, as an earlier requirement
+        self._times: dict[str, tuple[int, int, int]] = {}  # the first, the last but one, and the last
+        for goal in goals:
+            if isinstance(goal.tick, Triggers | Follows):
+                self._open[goal.tick.requirement][goal.name] = goal.tick
+                self._await(goal.tick, 1)
+
+    def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        own = self._open[requirement]
+        for name in [name for name, tick in own.items() if self._ticks(tick, path, started, completed)]:
+            self.ticked.add(name)
+            self._await(own.pop(name), -1)
+        first, before, last = self._times.get(requirement, (completed, completed, completed))
+        self._times[requirement] = (first, last, completed) if completed > last else (first, before, last)
+        return bool(own or self._awaited[requirement])
+
+    def _await(self, tick: Triggers | Follows, change: int) -> None:
+        for requirement, _ in tick.earlier if isinstance(tick, Follows) else ():
+            self._awaited[requirement] += change
+
+    def _ticks(self, tick: Triggers | Follows, path: int, started: int, completed: int) -> bool:
+        if isinstance(tick, Triggers):
+            least, most = tick.lasting or (0, completed - started)
+            return tick.path in (None, path) and least <= completed - started <= most
+        return all(
+            any(
+                completed - time > 0 and (completed - time <= window) == tick.during
+                for time in self._times.get(name, ())
+            )
+            for name, window in tick.earlier
+        )

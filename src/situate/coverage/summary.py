@@ -1,0 +1,146 @@
+"""Sums up, for each metric and criterion, which goals the tests tick ahead of their runs and the traces in them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import astuple
+
+from situate.coverage.goal import Metric, Outcome
+from situate.model.context import AbstractTest
+from situate.model.specification import Specification
+from situate.model.verdict import TraceResult
+
+
+class Tally(Struct, frozen=True):
+    """`goals` includes the infeasible ones. `ahead` and `in_run` count those that have all the hits that they need."""
+
+    goals: int = 0
+    infeasible: int = 0
+    ahead: int = 0
+    in_run: int = 0
+
+    @property
+    def feasible(self) -> int:
+        return self.goals - self.infeasible
+
+
+class Boxed(Struct, frozen=True):
+    """The tally of a criterion."""
+
+    boxes: int = 0
+    infeasible: int = 0
+    ahead: int = 0
+    in_run: int = 0
+
+
+class Gap(Struct, frozen=True, kw_only=True):
+    """A goal that needs `hits`, with the tests and the runs that tick it."""
+
+    name: str
+    metric: Metric
+    kind: str
+    hits: int = 1
+    ahead: int = 0
+    in_run: int = 0
+    reason: str = ""  # why the generator gave up, if it did
+
+
+class Coverage(Struct, frozen=True, kw_only=True):
+    tests: int = 0
+    traces: int = 0
+    total: Tally = field(default_factory=Tally)
+    metrics: dict[Metric, Tally] = {}
+    kinds: dict[Metric, dict[str, Tally]] = {}
+    criteria: dict[str, Boxed] = {}
+    uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
+    infeasible: tuple[Outcome, ...] = ()
+    witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
+
+
+def summarise(
+    specification: Specification,
+    *,
+    tests: Iterable[AbstractTest] = (),
+    outcomes: Iterable[Outcome] = (),
+    traces: Iterable[TraceResult] = (),
+) -> Coverage:
+    """A goal that something has ticked is not infeasible. Runs of one scene, or copies of a trace, are one hit."""
+    from situate.coverage.boxes import box_goals
+    from situate.coverage.goals import list_goals
+
+    tests, traces = tuple(tests), tuple(traces)
+    ahead, in_run = Counter(name for test in tests for name in test.goals), _hits(traces)
+    known = {outcome.name: outcome for outcome in outcomes if outcome.status != "covered"}
+    known |= {outcome.name: outcome for outcome in _excluded(specification) if outcome.name not in known}
+    rows: dict[Metric, dict[str, list[tuple[bool, bool, bool]]]] = defaultdict(lambda: defaultdict(list))
+    uncovered, infeasible, obligations = [], [], set[str]()
+    for goal in (*list_goals(specification), *box_goals(specification)):
+        before, during, outcome = ahead.get(goal.name, 0), in_run.get(goal.name, 0), known.get(goal.name)
+        if never := outcome is not None and outcome.status == "infeasible" and not before and not during:
+            infeasible.append(known[goal.name])
+        elif (during if traces else before) < goal.hits:
+            reason = outcome.reason if outcome else ""
+            uncovered.append(
+                Gap(
+                    name=goal.name,
+                    metric=goal.metric,
+                    kind=goal.kind,
+                    hits=goal.hits,
+                    ahead=before,
+                    in_run=during,
+                    reason=reason,
+                )
+            )
+        rows[goal.metric][goal.kind].append((never, before >= goal.hits, during >= goal.hits))
+        if goal.metric == "requirement":
+            obligations.add(goal.name)
+    kinds = {
+        metric: {kind: Tally(len(own), *map(sum, zip(*own, strict=True))) for kind, own in by_kind.items()}
+        for metric, by_kind in rows.items()
+    }
+    metrics = {metric: _added(by_kind.values()) for metric, by_kind in kinds.items()}
+    boxes = {name: kinds.get("situation", {}).get(name, Tally()) for name in specification.criteria}
+    witnesses = {name: trace.path for trace in traces[::-1] for name in obligations.intersection(trace.covered)}
+    return Coverage(
+        tests=len(tests),
+        traces=len(traces),
+        total=_added(metrics.values()),
+        metrics=metrics,
+        kinds=kinds,
+        criteria={name: Boxed(*astuple(tally)) for name, tally in boxes.items()},
+        uncovered=tuple(uncovered),
+        infeasible=tuple(infeasible),
+        witnesses=dict(sorted(witnesses.items())),
+    )
+
+
+def _added(tallies: Iterable[Tally]) -> Tally:
+    return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
+
+
+def _hits(traces: Sequence[TraceResult]) -> Counter[str]:
+    runs: dict[object, set[str]] = defaultdict(set)
+    for number, trace in enumerate(traces):
+        runs[(trace.test, trace.scene) if trace.test and trace.scene else trace.sha256 or number].update(trace.covered)
+    return Counter(name for names in runs.values() for name in names)
+
+
+def _excluded(specification: Specification) -> Iterator[Outcome]:
+    """The boxes that a hard constraint rules out by itself, which takes no generator to see."""
+    from situate.coverage.boxes import boxes_of
+    from situate.coverage.exclusions import exclusions
+
+    for criterion in specification.criteria.values():
+        boxes = boxes_of(criterion)
+        for cells, constraint in exclusions(specification, boxes):
+            if specification.constraints[constraint].hard:
+                for name in boxes.named(boxes.grid.holding(cells)):
+                    yield Outcome(
+                        name=name,
+                        status="infeasible",
+                        metric="situation",
+                        kind=criterion.name,
+                        conflict=(constraint,),
+                        reason=f"it would break {constraint}",
+                    )
