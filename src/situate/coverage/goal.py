@@ -26,6 +26,13 @@ class Matches:
 
 
 @dataclass(frozen=True)
+class Breaks:
+    """At some instant these constraints are broken, and no others."""
+
+    constraints: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Happens:
     """After its first instant, the trace shows such an event.
 
@@ -66,7 +73,7 @@ class Named:
     """Ticked by name, by the module that lists it: the oracle's obligations, and the boxes of a criterion."""
 
 
-Tick = Matches | Happens | Triggers | Follows | Named
+Tick = Matches | Breaks | Happens | Triggers | Follows | Named
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,7 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     """
 
     version: Literal[1] = 1
+    model: str = ""  # the digest of the project's model, for which alone the proofs hold
     seed: int = 0
     strategies: tuple[str, ...] = ()
     goals: tuple[Outcome, ...] = ()

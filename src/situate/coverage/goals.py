@@ -1,12 +1,198 @@
-"""Lists the goals of the context, scenario and robustness metrics."""
+"""Lists the goals of the context, scenario, robustness and requirement metrics."""
 
-from situate.coverage.goal import Goal, Matches
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+from situate.coverage.bounds import Zone, bounds_in
+from situate.coverage.goal import Breaks, EventKind, Follows, Goal, Happens, Matches, Triggers
+from situate.coverage.triggers import (
+    Trigger,
+    can_be_timed,
+    implication,
+    initial_of,
+    is_state,
+    reads_motion,
+    subject_variable,
+    triggers_of,
+    window_of,
+)
+from situate.model import expression as e
 from situate.model.expression import Fragment, Variable
+from situate.model.metamodel import ROOT, Constraint
+from situate.model.paths import Guard, declared, waits
+from situate.model.scenario import Interim, Requirement, Scenario
 from situate.model.specification import Specification
+from situate.model.wording import describe_time
+
+PAIRED_CONSTRAINTS = 12
+"""Pairs grow with the square, so only this many constraints are broken in pairs: first those of the scenario files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boundary(Goal):
+    """A zone at a bound, with what the bound belongs to."""
+
+    zone: Zone
+    constraint: str | None = None
+    requirement: str | None = None
 
 
 def list_goals(specification: Specification) -> tuple[Goal, ...]:
-    return tuple(
-        Goal(f"class {name}", "context", "classes", Matches(Fragment((Variable("x", name),))))
-        for name in specification.metamodel.classes
+    """All goals but the boxes of criteria."""
+    goals = (
+        *_triggers(specification),
+        *_pairs(specification),
+        *_vocabulary(specification),
+        *_violations(specification),
+        *_boundaries(specification),
+        *_time_boundaries(specification),
     )
+    return tuple({goal.name: goal for goal in goals}.values())
+
+
+def overlaps(specification: Specification, size: int) -> Iterator[Goal]:
+    """For `size` requirements at once: each in turn is triggered while all the others wait for their answer."""
+    requirements = specification.requirements
+    windows = {name: window for name, one in requirements.items() if (window := window_of(one))}
+    for last in windows:
+        if any(can_be_timed(specification, trigger) for trigger in triggers_of(requirements[last])):
+            for earlier in combinations([name for name in windows if name != last], size - 1):
+                tick = Follows(last, tuple((name, windows[name]) for name in earlier))
+                yield Goal(f"{last} during {' and '.join(earlier)}", "scenario", "overlaps", tick)
+
+
+def soft_constraints(specification: Specification) -> list[Constraint]:
+    """Those of the scenario files, and then the ontology's."""
+    inherited = {constraint.name for constraint in specification.metamodel.constraints}
+    soft = (constraint for constraint in specification.constraints.values() if not constraint.hard)
+    return sorted(soft, key=lambda constraint: constraint.name in inherited)
+
+
+def _triggers(specification: Specification) -> Iterator[Goal]:
+    for name, requirement in specification.requirements.items():
+        triggers = triggers_of(requirement)
+        if not isinstance(requirement, Scenario) or len(triggers) == 1:
+            yield Goal(f"{name} is triggered", "scenario", "triggers", Triggers(name))
+            continue
+        labels = [", ".join(trigger.taken) for trigger in triggers]
+        for index, (label, trigger) in enumerate(zip(labels, triggers, strict=True)):
+            if labels.count(label) > 1:  # the branches of a `par` that opens the trigger
+                label = f"{label}, ".lstrip(", ") + f"first {trigger.steps[0].text}"
+            yield Goal(f"{name} is triggered by {label}", "scenario", "triggers", Triggers(name, index))
+
+
+def _pairs(specification: Specification) -> Iterator[Goal]:
+    for goal in overlaps(specification, 2):
+        assert isinstance(tick := goal.tick, Follows)
+        yield goal
+        after = Follows(tick.requirement, tick.earlier, during=False)
+        yield Goal(f"{tick.requirement} after {tick.earlier[0][0]}", "scenario", "sequences", after)
+    contexts = [(name, initial_of(one)) for name, one in specification.requirements.items()]
+    for (first, one), (second, other) in combinations([item for item in contexts if item[1].variables], 2):
+        both = Matches(Fragment((), (e.Exists(one), e.Exists(other))))
+        yield Goal(f"the contexts of {first} and {second} together", "context", "fragment combinations", both)
+
+
+def _vocabulary(specification: Specification) -> Iterator[Goal]:
+    metamodel = specification.metamodel
+    for name, element in metamodel.classes.items():
+        fragment = Fragment((Variable("x", name),))
+        if defined := element.definition:
+            member = e.Or((e.IsA(defined.variable, name), defined.condition))
+            fragment = Fragment((Variable(defined.variable, defined.base),), (member,))
+        yield Goal(f"class {name}", "context", "classes", Matches(fragment))
+    for name, reference in metamodel.references.items():
+        ends = (
+            Variable(end, union[0] if len(union) == 1 else ROOT)
+            for end, union in (("a", reference.domain), ("b", reference.range))
+        )
+        fragment = Fragment(tuple(ends), (e.Linked(name, ("a", "b")),))
+        if relation := specification.relations.get(name):
+            objects = tuple(parameter.name for parameter in relation.parameters)
+            fragment = Fragment(relation.parameters, (e.Related(name, objects, relation.body),))
+        yield Goal(f"reference {name}", "context", "references", Matches(fragment))
+    linkable = any(name not in specification.relations for name in metamodel.references)
+    subject = specification.subject
+    others = any(not (subject and metamodel.is_a(name, subject)) for name in metamodel.concrete(ROOT))
+    kinds: dict[EventKind, bool] = {
+        "appear": others,
+        "disappear": others,
+        "move": others,
+        "change": any(attribute.name not in e.BUILT_IN_ATTRIBUTES for attribute in metamodel.attributes),
+        "link": linkable,
+        "unlink": linkable,
+        "send": any(signal.kind == "message" for signal in specification.signals.values()),
+    }
+    yield from (Goal(f"event {kind}", "context", "events", Happens(kind)) for kind, can in kinds.items() if can)
+
+
+def _violations(specification: Specification) -> Iterator[Goal]:
+    names = [constraint.name for constraint in soft_constraints(specification)]
+    for name in names:
+        yield Goal(f"{name} is broken alone", "robustness", "violations", Breaks(frozenset([name])))
+    for pair in combinations(sorted(names[:PAIRED_CONSTRAINTS]), 2):
+        yield Goal(f"{' and '.join(pair)} are broken", "robustness", "pairs of violations", Breaks(frozenset(pair)))
+
+
+def _boundaries(specification: Specification) -> Iterator[Goal]:
+    for name, constraint in specification.constraints.items():
+        yield from _zones(specification, name, Fragment((), (constraint.condition,)), constraint=constraint)
+    for name, requirement in specification.requirements.items():
+        for trigger in triggers_of(requirement):
+            for fragment in _states(requirement, trigger):
+                yield from _zones(specification, name, fragment, requirement=name)
+    for rule in specification.perceptions:
+        yield from _zones(specification, f"perceive {rule.name}", rule.fragment)
+
+
+def _states(requirement: Requirement, trigger: Trigger) -> Iterator[Fragment]:
+    """The fragments that must hold on the way to an activation, each with all variables in scope."""
+    variables = trigger.initial.variables
+    if trigger.initial.conditions or implication(requirement):
+        yield trigger.initial
+    for step in trigger.steps:
+        variables += declared(step)
+        if isinstance(step, Interim | Guard):
+            conditions = step.fragment.conditions if isinstance(step, Interim) else (step.condition,)
+            yield Fragment(variables, tuple(filter(is_state, conditions)))
+
+
+def _zones(
+    specification: Specification,
+    owner: str,
+    fragment: Fragment,
+    *,
+    constraint: Constraint | None = None,
+    requirement: str | None = None,
+) -> Iterator[Goal]:
+    zones: Iterable[Zone] = ("at", "just inside")
+    if constraint and not constraint.hard:
+        zones = (*zones, "just past", "far past")
+    for bound in bounds_in(specification.metamodel, fragment):
+        if reads_motion(bound.quantity, subject_variable(specification, Trigger(bound.site))):
+            continue  # no test can hold the subject at a chosen speed
+        for zone in zones:
+            if site := bound.zone(zone):
+                text = (
+                    bound.text.removesuffix(" from above").removesuffix(" from below") if zone == "at" else bound.text
+                )
+                yield Boundary(
+                    f"{owner}: {zone} {text}",
+                    "robustness",
+                    "excesses" if "past" in zone else "boundaries",
+                    Matches(site),
+                    zone=zone,
+                    constraint=constraint.name if constraint else None,
+                    requirement=requirement,
+                )
+
+
+def _time_boundaries(specification: Specification) -> Iterator[Goal]:
+    for name, one in specification.requirements.items():
+        if not isinstance(one, Scenario) or not (limit := one.trigger_within):
+            continue
+        if any(sum(map(waits, t.steps)) > 1 and can_be_timed(specification, t) for t in triggers_of(one)):
+            for zone, low, high in ("at", 0.96, 1), ("just inside", 0.75, 0.95):
+                tick = Triggers(name, lasting=(round(low * limit), round(high * limit)))
+                yield Goal(f"{name}: {zone} trigger within {describe_time(limit)}", "robustness", "boundaries", tick)

@@ -1,0 +1,116 @@
+"""Finds the bounds on values, counts and distances in a condition, and the zones at, inside and past each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.metamodel import Metamodel
+from situate.model.units import unit_named
+from situate.model.wording import describe
+
+Zone = Literal["at", "just inside", "just past", "far past"]
+
+STEP = 0.02
+"""How near "just" is for a real number, as a share of its bound."""
+LEAST_SPATIAL_STEP = 0.005
+
+_MIRRORED: dict[str, e.Comparator] = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<"}
+_NEGATED: dict[str, e.Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One side of one comparison. Inside it lie the values that help the whole condition to hold."""
+
+    text: str
+    site: Fragment  # the objects that the comparison reads, and the conditions under which it alone decides
+    quantity: Expression
+    limit: float
+    inward: int  # 1 where larger values are inside, and else -1
+    whole: bool
+    exact: bool = False  # of `==`: nothing is inside but the limit
+
+    def zone(self, zone: Zone) -> Fragment | None:
+        """Matches where the quantity is in the zone. None for a zone that no count or length can be in."""
+        spatial = e.is_spatial(self.quantity) and not self.whole
+        step = 1 if self.whole else max(abs(self.limit) * STEP, LEAST_SPATIAL_STEP * spatial) or STEP
+        far = max(math.ceil(abs(self.limit) / 2) if self.whole else abs(self.limit) / 2, 3 * step)
+        # Positions are measured, so their zones have a width, and keep clear of the limit by the trace's rounding.
+        spans = {
+            "at": (step / 20, step) if spatial else (0, 0),
+            "just inside": (1.5 * step, 5 * step) if spatial else (step if self.whole else step / 4, step),
+            "just past": (-step, -step if self.whole else -step / 4),
+            "far past": (-math.inf, -far),
+        }
+        low, high = sorted(round(self.limit + self.inward * depth, 9) for depth in spans[zone])
+        unsigned = isinstance(self.quantity, e.Count) or getattr(self.quantity, "name", "") in ("distance", "gap")
+        if (high < 0 and unsigned) or (self.exact and zone == "just inside"):
+            return None
+        ends: list[tuple[e.Comparator, float]] = [("==", low)] if low == high else [(">=", low), ("<=", high)]
+        band = (e.Compare(operator, self.quantity, e.Constant(end)) for operator, end in ends if math.isfinite(end))
+        return Fragment(self.site.variables, (*self.site.conditions, *band))
+
+
+def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
+    for site, comparison, positive in _comparisons(e.And(fragment.conditions), Fragment(fragment.variables), True):
+        operator = comparison.operator if positive else _NEGATED[comparison.operator]
+        quantity, other = comparison.left, comparison.right
+        if operator == "!=":
+            continue
+        if isinstance(quantity, e.Constant):
+            quantity, other, operator = other, quantity, _MIRRORED[operator]
+        if not isinstance(other, e.Constant) and operator != "==":
+            quantity, other = e.Arithmetic("-", (quantity, other)), e.Constant(0)
+        if not isinstance(other, e.Constant) or isinstance(other.value, bool | str) or isinstance(quantity, e.Constant):
+            continue
+        limit: float = other.value
+        if isinstance(quantity, e.Converted):
+            quantity, limit = quantity.operand, round(unit_named(quantity.unit).from_si(limit), 9)
+        whole = _is_whole(metamodel, quantity)
+        for inward in (-1, 1) if operator == "==" else (1,) if ">" in operator else (-1,):
+            last = limit
+            if whole and math.isfinite(limit):
+                last = inward * (math.ceil(inward * limit) if "=" in operator else math.floor(inward * limit) + 1)
+            side = (" from above" if inward < 0 else " from below") * (operator == "==")
+            if math.isfinite(last):
+                yield Bound(describe(comparison) + side, site, quantity, last, inward, whole, operator == "==")
+
+
+def _comparisons(node: Expression, site: Fragment, positive: bool) -> Iterator[tuple[Fragment, e.Compare, bool]]:
+    """Each comparison with its site, and whether its truth helps the whole to hold."""
+    match node:
+        case e.Compare():
+            yield site, node, positive
+        case e.Not(operand):
+            yield from _comparisons(operand, site, not positive)
+        case e.Related(body=body):
+            yield from _comparisons(body, site, positive)
+        case e.Implies(left, right):
+            yield from _comparisons(e.Or((e.negate(left), right)), site, positive)
+        case e.And(operands) | e.Or(operands):
+            for index, operand in enumerate(operands):
+                others = (*operands[:index], *operands[index + 1 :])
+                silent = others if isinstance(node, e.And) else tuple(map(e.negate, others))
+                yield from _comparisons(operand, Fragment(site.variables, (*site.conditions, *silent)), positive)
+        case e.Exists(fragment):
+            names = {variable.name: variable.name for variable in fragment.variables}
+            for name in names:
+                while any(names[name] == outer.name for outer in site.variables):
+                    names[name] += "'"
+            variables = (*site.variables, *(Variable(names[v.name], v.type) for v in fragment.variables))
+            inner = e.rename(e.And(fragment.conditions), names)
+            yield from _comparisons(inner, Fragment(variables, site.conditions), positive)
+
+
+def _is_whole(metamodel: Metamodel, quantity: Expression) -> bool:
+    match quantity:
+        case e.Read(_, name) if name not in e.BUILT_IN_ATTRIBUTES:
+            return all(attribute.type == "integer" for attribute in metamodel.attributes if attribute.name == name)
+        case e.Arithmetic(operator, operands) if operator != "/":
+            return all(_is_whole(metamodel, operand) for operand in operands)
+        case e.Constant(int() | float() as value):
+            return float(value).is_integer()
+    return isinstance(quantity, e.Count)
