@@ -7,13 +7,14 @@ from itertools import chain, combinations, product
 
 import numpy as np
 
-from situate.coverage.certainty import certain, surely
+from situate.coverage.certainty import Certainty
 from situate.coverage.goal import Goal
 from situate.coverage.grid import NO_LEVEL, Cells, Grid, Mask, Numbers
-from situate.model.criterion import Criterion, Factor, Layout
+from situate.model.criterion import Criterion, Factor, Layout, Level
 from situate.model.diagnostic import InputError
 from situate.model.expression import Fragment
 from situate.model.matcher import compile_expression, compile_search
+from situate.model.metamodel import Attribute
 from situate.model.specification import Specification
 from situate.model.world import Entity, World
 
@@ -23,7 +24,7 @@ BOX_LIMIT = 1_000_000
 class Boxes:
     """A box is a number in `grid`. `asked` leaves out those below the criterion's cut-off."""
 
-    def __init__(self, criterion: Criterion) -> None:
+    def __init__(self, criterion: Criterion, attributes: tuple[Attribute, ...]) -> None:
         if _most_boxes(criterion.layout) > BOX_LIMIT:
             message = f"the criterion {criterion.name} has more than the limit of {BOX_LIMIT:,} boxes"
             raise InputError.at(criterion.place, message, "cross fewer factors at a time, as in 2 of (a, b, c, d)")
@@ -32,33 +33,44 @@ class Boxes:
         crossings = _crossings(criterion.layout, numbers)
         self.factors = tuple(factor for _, factor in numbers.values())
         self.grid = Grid([len(factor.levels) for factor in self.factors], crossings)
+        self.conditions = tuple(level.condition for factor in self.factors for level in factor.levels)
+        self._labels = [[f"{factor.name} = {level.label}" for level in factor.levels] for factor in self.factors]
         self.asked: Mask = np.ones(len(self.grid), bool)
         if criterion.cutoff:
             likelihoods = [[level.likelihood for level in factor.levels] for factor in self.factors]
             choices = chain.from_iterable(product(*(likelihoods[at] for at in crossing)) for crossing in crossings)
             # Rounding must not drop a box that lies exactly at the cut-off.
             self.asked = np.fromiter(map(math.prod, choices), float) >= criterion.cutoff * (1 - 1e-9)
+        certainty = Certainty(attributes)
+        self._scope = compile_search(certainty.certain(criterion.scope))
         variables = tuple(variable.name for variable in criterion.scope.variables)
         self._tests = [
-            [compile_expression(surely(level.condition), variables) for level in factor.levels]
+            [compile_expression(certainty.surely(level.condition), variables) for level in factor.levels]
             for factor in self.factors
         ]
 
     @cached_property
     def names(self) -> list[str]:
-        labels = [[f"{factor.name} = {level.label}" for level in factor.levels] for factor in self.factors]
+        labels = self._labels
         choices = chain.from_iterable(product(*(labels[at] for at in crossing)) for crossing in self.grid.crossings)
         return [f"box {self.criterion.name}: {', '.join(choice)}" for choice in choices]
 
-    def named(self, boxes: Numbers) -> list[str]:
-        """The names of those that are asked for."""
-        return list(map(self.names.__getitem__, boxes[self.asked[boxes]].tolist()))
+    def named(self, boxes: Numbers | None = None) -> list[str]:
+        """The names of those, or of all, that are asked for."""
+        asked = np.flatnonzero(self.asked) if boxes is None else boxes[self.asked[boxes]]
+        return list(map(self.names.__getitem__, asked.tolist()))
+
+    def level(self, cell: tuple[int, int]) -> Level:
+        return self.factors[cell[0]].levels[cell[1]]
+
+    def describe(self, cells: Cells) -> str:
+        return ", ".join(self._labels[factor][level] for factor, level in cells)
 
     def fragment(self, cells: Cells = (), *, during: bool = False) -> Fragment:
         """The criterion's scope with these levels. Its own variables come first."""
         scope = self.criterion.scope
         more = (during and self.criterion.during) or Fragment()
-        levels = tuple(self.factors[factor].levels[level].condition for factor, level in cells)
+        levels = tuple(self.level(cell).condition for cell in cells)
         return Fragment(scope.variables + more.variables, scope.conditions + levels + more.conditions)
 
     def row(self, world: World, binding: tuple[Entity, ...]) -> tuple[int, ...]:
@@ -75,28 +87,30 @@ class Boxes:
 
     def ticked_ahead(self, world: World) -> Numbers:
         ticked = np.zeros(len(self.grid), bool)
-        for row in {self.row(world, binding) for binding in compile_search(certain(self.criterion.scope))(world)}:
+        for row in {self.row(world, binding) for binding in self._scope(world)}:
             ticked[self.grid.ticked(row)] = True
         return np.flatnonzero(ticked)
 
 
-@lru_cache(maxsize=64)
-def boxes_of(criterion: Criterion) -> Boxes:
+_shared = lru_cache(maxsize=64)(Boxes)
+
+
+def boxes_of(specification: Specification, criterion: str) -> Boxes:
     """Raises InputError for a criterion with too many boxes."""
-    return Boxes(criterion)
+    return _shared(specification.criteria[criterion], specification.metamodel.attributes)
 
 
 def box_goals(specification: Specification) -> tuple[Goal, ...]:
     return tuple(
-        Goal(name, "situation", boxes.criterion.name, hits=boxes.criterion.hits)
-        for boxes in map(boxes_of, specification.criteria.values())
-        for name in boxes.named(np.arange(len(boxes.grid)))
+        Goal(name, "situation", criterion.name, hits=criterion.hits)
+        for criterion in specification.criteria.values()
+        for name in boxes_of(specification, criterion.name).named()
     )
 
 
 def ticked_ahead(specification: Specification, world: World) -> list[str]:
     """The boxes that a test ticks ahead of its run, given all its objects at once."""
-    all_boxes = map(boxes_of, specification.criteria.values())
+    all_boxes = (boxes_of(specification, name) for name in specification.criteria)
     return [name for boxes in all_boxes for name in boxes.named(boxes.ticked_ahead(world))]
 
 

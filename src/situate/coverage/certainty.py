@@ -4,88 +4,105 @@ To the matcher a comparison with a missing value is false, so its negation is tr
 a constraint look broken.
 """
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 
 from situate.model import expression as e
-from situate.model.expression import Comparator, Expression, Fragment
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Comparator, Expression, Fragment
+from situate.model.metamodel import Attribute
 
 _OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 _MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
 
 
-def certain(fragment: Fragment) -> Fragment:
-    return Fragment(fragment.variables, tuple(map(surely, fragment.conditions)))
+class Certainty:
+    """Nothing is missing from an absent object, nor from one whose class does not have the attribute."""
 
+    def __init__(self, attributes: Iterable[Attribute]) -> None:
+        self._holders: dict[str, list[str]] = {}
+        for attribute in attributes:
+            if attribute.name not in BUILT_IN_ATTRIBUTES:
+                self._holders.setdefault(attribute.name, []).extend(attribute.domain)
 
-@lru_cache(maxsize=16384)
-def surely(node: Expression, value: bool = True) -> Expression:
-    """True where the data that there is shows that the condition has this value."""
-    match node:
-        case e.Not(operand):
-            return surely(operand, not value)
-        case e.And(operands) | e.Or(operands):
-            join = e.all_of if isinstance(node, e.And) == value else e.any_of
-            return join(surely(operand, value) for operand in operands)
-        case e.Implies(left, right):
-            return surely(e.Or((e.Not(left), right)), value)
-        case e.Choice(condition, one, other):
-            return e.Or(
-                tuple(
-                    e.And((surely(condition, taken), surely(part, value)))
-                    for taken, part in [(True, one), (False, other)]
-                )
-            )
-        case e.Related(name, objects, body):
-            inner = surely(body, value)
-            return e.Related(name, objects, inner) if value else e.Or((inner, *_absent(objects)))
-        case e.Exists(fragment):
-            return e.Exists(certain(fragment)) if value else e.Not(e.Exists(_possible(fragment)))
-        case e.Compare():
-            return _compared(node, value)
-        case e.Measure(name, objects) if not value:
-            known = e.Compare(">=", e.Measure("distance" if name == "sees" else "gap", objects), e.Constant(0))
-            return e.And((e.Not(node), e.Or((known, *_absent(objects)))))
-    return node if value else e.Not(node)
+    def certain(self, fragment: Fragment) -> Fragment:
+        return Fragment(fragment.variables, tuple(map(self.surely, fragment.conditions)))
 
+    def surely(self, node: Expression, value: bool = True) -> Expression:
+        """True where the data that there is shows that the condition has this value."""
+        match node:
+            case e.Not(operand):
+                return self.surely(operand, not value)
+            case e.And(operands) | e.Or(operands):
+                join = e.all_of if isinstance(node, e.And) == value else e.any_of
+                return join(self.surely(operand, value) for operand in operands)
+            case e.Implies(left, right):
+                return self.surely(e.Or((e.Not(left), right)), value)
+            case e.Choice(condition, one, other):
+                first = e.And((self.surely(condition), self.surely(one, value)))
+                return e.Or((first, e.And((self.surely(condition, False), self.surely(other, value)))))
+            case e.Related(name, objects, body):
+                inner = self.surely(body, value)
+                return e.Related(name, objects, inner) if value else e.Or((inner, *_absent(objects)))
+            case e.Exists(fragment):
+                return e.Exists(self.certain(fragment)) if value else e.Not(e.Exists(self._possible(fragment)))
+            case e.Compare():
+                return self._compared(node, value)
+            case e.Measure(name, objects) if not value:
+                known = e.Compare(">=", e.Measure("distance" if name == "sees" else "gap", objects), e.Constant(0))
+                return e.And((e.Not(node), e.Or((known, *_absent(objects)))))
+        return node if value else e.Not(node)
 
-def _possible(fragment: Fragment) -> Fragment:
-    return Fragment(fragment.variables, tuple(e.negate(surely(part, False)) for part in fragment.conditions))
+    def _possible(self, fragment: Fragment) -> Fragment:
+        return Fragment(fragment.variables, tuple(e.negate(self.surely(part, False)) for part in fragment.conditions))
+
+    def _range(self, count: e.Count) -> tuple[e.Count, e.Count]:
+        return e.Count(self.certain(count.fragment)), e.Count(self._possible(count.fragment))
+
+    def _compared(self, node: e.Compare, value: bool) -> Expression:
+        """The opposite comparison is false for a missing value too, which a negation is not."""
+        operator, left, right = node.operator if value else _OPPOSITE[node.operator], node.left, node.right
+        if isinstance(right, e.Count):
+            operator, left, right = _MIRRORED[operator], right, left
+        result: Expression = e.Compare(operator, left, right)
+        settled = list(self._settled(right))
+        if not isinstance(left, e.Count):
+            settled += self._settled(left)
+        elif len(set(bounds := self._range(left))) == 2:
+            above = e.Compare(">" if operator in (">", "!=") else ">=", bounds[0], right)
+            below = e.Compare("<" if operator in ("<", "!=") else "<=", bounds[1], right)
+            both: dict[str, Expression] = {"==": e.And((above, below)), "!=": e.Or((above, below))}
+            result = both.get(operator, above if ">" in operator else below)
+        if not value and (lacking := [*self._lacking(left), *self._lacking(right)]):
+            result = e.Or((result, e.And((e.any_of(lacking), e.Not(node)))))
+        return e.all_of([result, *settled])
+
+    def _lacking(self, node: Expression) -> Iterator[Expression]:
+        """The ways in which there is rightly no value."""
+        match node:
+            case e.Read(owner, attribute) if attribute in self._holders:
+                yield e.Not(e.any_of(e.IsA(owner, type) for type in self._holders[attribute]))
+            case e.Read() | e.Measure():
+                yield from _absent(e.own_objects(node))
+            case e.Choice(condition, one, other):
+                for taken, part in (condition, one), (e.Not(condition), other):
+                    yield from (e.And((taken, way)) for way in self._lacking(part))
+            case e.Converted() | e.Arithmetic():
+                for child in e.children(node):
+                    yield from self._lacking(child)
+
+    def _settled(self, node: Expression) -> Iterator[Expression]:
+        """That no missing value could change the conditions inside a value."""
+        match node:
+            case e.Count():
+                if len(set(bounds := self._range(node))) == 2:
+                    yield e.Compare("==", *bounds)
+            case e.Constant() | e.Read() | e.Converted() | e.Arithmetic() | e.Choice():
+                for child in e.children(node):
+                    yield from self._settled(child)
+            case e.Measure(name) if e.MEASURES[name][1]:
+                pass
+            case _:
+                yield e.Or((self.surely(node), self.surely(node, False)))
 
 
 def _absent(objects: tuple[str, ...]) -> Iterator[Expression]:
     return (e.Not(e.Present(name)) for name in objects)
-
-
-def _compared(node: e.Compare, value: bool) -> Expression:
-    """The opposite comparison is false for a missing value too, which a negation is not."""
-    operator, left, right = node.operator if value else _OPPOSITE[node.operator], node.left, node.right
-    if isinstance(right, e.Count):
-        operator, left, right = _MIRRORED[operator], right, left
-    settled = list(_settled(right))
-    if isinstance(left, e.Count) and (least := e.Count(certain(left.fragment))) != e.Count(_possible(left.fragment)):
-        above = e.Compare(">" if operator in (">", "!=") else ">=", least, right)
-        below = e.Compare("<" if operator in ("<", "!=") else "<=", e.Count(_possible(left.fragment)), right)
-        both: dict[str, Expression] = {"==": e.And((above, below)), "!=": e.Or((above, below))}
-        result = both.get(operator, above if ">" in operator else below)
-    else:
-        result = e.Compare(operator, left, right)
-        settled += _settled(left)
-    if not value and (objects := e.free_objects(node)):
-        result = e.Or((result, e.And((e.any_of(_absent(objects)), e.Not(node)))))
-    return e.all_of([result, *settled])
-
-
-def _settled(node: Expression) -> Iterator[Expression]:
-    """That no missing value could change the conditions inside a value."""
-    match node:
-        case e.Count(fragment):
-            if certain(fragment) != _possible(fragment):
-                yield e.Compare("==", e.Count(certain(fragment)), e.Count(_possible(fragment)))
-        case e.Constant() | e.Read() | e.Converted() | e.Arithmetic() | e.Choice():
-            for child in e.children(node):
-                yield from _settled(child)
-        case e.Measure(name) if e.MEASURES[name][1]:
-            pass
-        case _:
-            yield e.Or((surely(node), surely(node, False)))

@@ -35,7 +35,7 @@ class Search:
 
     def found(self, world: World, changes: Changes) -> Iterable[Binding]:
         reads = self.reads
-        if reads.signals or changes.first or (reads.links and changes.links):
+        if changes.first or (reads.links and changes.links):
             return self.everywhere(world)
         if self._classes.isdisjoint(changes.classes):
             return ()
@@ -104,7 +104,6 @@ class Sightings:
     def __init__(self, index: Mapping[str, list[Sought]], *, lasting: bool = False) -> None:
         self.ticked: set[str] = set()
         self.current: dict[Sought, Binding] = {}
-        self.signals: set[str] = set()
         self._index, self._lasting, self._seen = index, lasting, set[str]()
         self._blocked: dict[str, list[Sought]] = defaultdict(list)
         self._active: dict[Sought, Search] = {}
@@ -112,7 +111,7 @@ class Sightings:
 
     def instant(self, world: World, changes: Changes) -> bool:
         """Whether a fragment has begun or ceased to match."""
-        anything = changes.first or changes.population or changes.links or self.signals
+        anything = changes.first or changes.population or changes.links
         if not anything and self._attributes.isdisjoint(changes.attributes):
             return False
         turned = False
@@ -131,7 +130,6 @@ class Sightings:
             for sought in [one for one in self._active if not self._lasting and self.ticked.issuperset(one.names)]:
                 del self._active[sought]
             self._attributes = {name for search in self._active.values() for name in search.reads.attributes}
-            self.signals = {name for search in self._active.values() for name in search.reads.signals}
         return turned
 
     def _note(self, sought: Sought, found: Iterable[Binding]) -> bool:

@@ -8,11 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from situate.coverage.boxes import Boxes, boxes_of
-from situate.coverage.certainty import certain, surely
+from situate.coverage.certainty import Certainty
 from situate.coverage.counter import Activations, Happenings, Search, Sightings, index_fragments
 from situate.coverage.goal import Breaks, Goal, Matches, Named
 from situate.coverage.goals import list_goals
-from situate.model.criterion import Criterion
 from situate.model.expression import Fragment
 from situate.model.matcher import evaluate
 from situate.model.specification import Specification
@@ -30,16 +29,21 @@ OnFailure = Callable[[str, Failure], None]
 class Meter:
     """Counts these goals, and the boxes of these criteria, in any number of traces."""
 
-    def __init__(self, specification: Specification, goals: Sequence[Goal], criteria: Iterable[Criterion] = ()) -> None:
+    def __init__(self, specification: Specification, goals: Sequence[Goal], criteria: Iterable[str] = ()) -> None:
         self.specification = specification
         self.goals = [goal for goal in goals if not isinstance(goal.tick, Matches | Named)]
-        self.boxes = list(map(boxes_of, criteria))
+        certainty, constraints = Certainty(specification.metamodel.attributes), specification.constraints
+        self.boxes = [
+            (boxes, Search(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
+            for boxes in (boxes_of(specification, name) for name in criteria)
+        ]
+        self.kept = {name: certainty.surely(constraint.condition) for name, constraint in constraints.items()}
         self.matches = index_fragments(
-            (goal.name, certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
+            (goal.name, certainty.certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
         )
         self.breaches = index_fragments(
-            (name, Fragment((), (surely(constraint.condition, False),)))
-            for name, constraint in specification.constraints.items()
+            (name, Fragment((), (certainty.surely(constraint.condition, False),)))
+            for name, constraint in constraints.items()
         )
 
     def measure(self, records: Iterable[Record], on_failure: OnFailure | None = None) -> TraceResult:
@@ -61,7 +65,7 @@ def measure_trace(
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
     known = [meter for meter in _last if meter.specification is specification]
-    meter = known[0] if known else Meter(specification, list_goals(specification), specification.criteria.values())
+    meter = known[0] if known else Meter(specification, list_goals(specification), specification.criteria)
     _last[:] = [meter]
     return meter.measure(records, on_failure)
 
@@ -69,13 +73,11 @@ def measure_trace(
 class _Situations:
     """The boxes of one criterion that the trace has ticked."""
 
-    def __init__(self, boxes: Boxes) -> None:
+    def __init__(self, boxes: Boxes, search: Search) -> None:
         self.boxes, self.unticked = boxes, boxes.asked.copy()
         self._left = int(np.count_nonzero(boxes.asked))
-        levels = tuple(level.condition for factor in boxes.factors for level in factor.levels)
-        self._search = Search(certain(boxes.fragment(during=True)), levels)
+        self._search = search
         self._rows: set[tuple[int, ...]] = set()
-        self.signals: Collection[str] = self._search.reads.signals
 
     def instant(self, world: World, changes: Changes) -> None:
         if not self._left or not (found := self._search.found(world, changes)):
@@ -95,19 +97,19 @@ class _Counter:
     """The oracle's observer."""
 
     def __init__(self, meter: Meter, until: float) -> None:
-        self._until, self._constraints = until, meter.specification.constraints
+        self._until, self._kept = until, meter.kept
         self.broken = Sightings(meter.breaches, lasting=True)
         self._breaks = {goal.tick.constraints: goal.name for goal in meter.goals if isinstance(goal.tick, Breaks)}
         self._ticked: set[str] = set()
         self._matches = Sightings(meter.matches)
         self._happenings = Happenings(meter.specification, meter.goals)
         self._activations = Activations(meter.goals)
-        self._situations = list(map(_Situations, meter.boxes))
+        self._situations = [_Situations(*pair) for pair in meter.boxes]
         self._tickers: list[Sightings | Happenings | _Situations] = [self._matches, self._happenings, *self._situations]
 
     @property
     def signals(self) -> Collection[str]:
-        return self.broken.signals.union(*(ticker.signals for ticker in self._tickers))
+        return self._happenings.signals if self._tickers else ()
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
         turned = self.broken.instant(world, changes)
@@ -115,8 +117,8 @@ class _Counter:
             self._tickers.clear()
         elif turned:
             now = frozenset(name for sought in self.broken.current for name in sought.names)
-            others = (one.condition for name, one in self._constraints.items() if name not in now)
-            if now in self._breaks and all(evaluate(world, surely(condition)) for condition in others):
+            others = (evaluate(world, kept) for name, kept in self._kept.items() if name not in now)
+            if now in self._breaks and all(others):
                 self._ticked.add(self._breaks.pop(now))
         for ticker in self._tickers:
             ticker.instant(world, changes)

@@ -1,10 +1,10 @@
 """Sums up, for each metric and criterion, which goals the tests tick ahead of their runs and the traces in them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct, field
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from situate.coverage.goal import Metric, Outcome
 from situate.model.context import AbstractTest
@@ -56,6 +56,28 @@ class Coverage(Struct, frozen=True, kw_only=True):
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
     infeasible: tuple[Outcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
+
+    @property
+    def covered(self) -> int:
+        """In the runs; while there are none, ahead of them."""
+        return self.total.in_run if self.traces else self.total.ahead
+
+    def reaches(self, percent: float) -> bool:
+        """With no feasible goal, nothing is covered."""
+        return 100 * self.covered >= percent * max(self.total.feasible, 1) * (1 - 1e-12)
+
+    def of(self, metrics: Collection[str]) -> "Coverage":
+        kept = {metric: tally for metric, tally in self.metrics.items() if metric in metrics}
+        return replace(
+            self,
+            total=_added(kept.values()),
+            metrics=kept,
+            kinds={metric: self.kinds[metric] for metric in kept},
+            criteria=self.criteria if "situation" in kept else {},
+            uncovered=tuple(gap for gap in self.uncovered if gap.metric in kept),
+            infeasible=tuple(outcome for outcome in self.infeasible if outcome.metric in kept),
+            witnesses=self.witnesses if "requirement" in kept else {},
+        )
 
 
 def summarise(
@@ -132,7 +154,7 @@ def _excluded(specification: Specification) -> Iterator[Outcome]:
     from situate.coverage.exclusions import exclusions
 
     for criterion in specification.criteria.values():
-        boxes = boxes_of(criterion)
+        boxes = boxes_of(specification, criterion.name)
         for cells, constraint in exclusions(specification, boxes):
             if specification.constraints[constraint].hard:
                 for name in boxes.named(boxes.grid.holding(cells)):
