@@ -1,0 +1,56 @@
+"""Coverage as a table in the terminal, with the goals that are left."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from situate.coverage.goal import Outcome
+from situate.coverage.summary import Coverage, Gap, Tally
+from situate.report.wording import counted
+
+_LISTED = 20  # goals of one kind
+
+
+def percentage(covered: int, feasible: int) -> str:
+    """Rounded down, so that only all is 100 %."""
+    return f"{1000 * covered // max(feasible, 1) / 10:g} %"
+
+
+def print_coverage(coverage: Coverage) -> None:
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    table = Table("metric", box=None, pad_edge=False)
+    for heading in "goals", "infeasible", "ahead", "", "in run", "":
+        table.add_column(heading, justify="right", no_wrap=True)
+
+    def add(label: str, tally: Tally, style: str = "") -> None:
+        cells = [str(tally.goals), str(tally.infeasible)]
+        for covered, sources in (tally.ahead, coverage.tests), (tally.in_run, coverage.traces):
+            cells += [str(covered), percentage(covered, tally.feasible)] if sources and tally.feasible else ["-", ""]
+        table.add_row(Text(label, overflow="fold"), *cells, style=style)
+
+    for metric, kinds in coverage.kinds.items():
+        add(metric, coverage.metrics[metric], "bold")
+        for kind, tally in kinds.items():
+            add(f"  {kind}", tally)
+    add("all", coverage.total, "bold")
+    console.print(table, soft_wrap=False)
+    uncovered = "Not covered in any run" if coverage.traces else "Not covered by any test"
+    for heading, goals in ("Infeasible", coverage.infeasible), (uncovered, coverage.uncovered):
+        if goals:
+            console.print("\n".join([f"\n{heading}:", *_listed(goals)]))
+    console.print(f"\n{counted(coverage.tests, 'test')}, {counted(coverage.traces, 'trace')}.")
+
+
+def _listed(goals: Sequence[Gap | Outcome]) -> Iterator[str]:
+    for _, group in groupby(goals, lambda goal: (goal.metric, goal.kind)):
+        own = list(group)
+        for goal in own[:_LISTED]:
+            notes = [goal.reason]
+            if isinstance(goal, Gap) and goal.hits > 1:
+                notes.append(f"of {goal.hits} hits, {goal.ahead} ahead and {goal.in_run} in runs")
+            yield f"  {goal.name}" + "".join(f" ({note})" for note in notes if note)
+        if len(own) > _LISTED:
+            yield f"  … and {len(own) - _LISTED} more, which --json lists"
