@@ -33,7 +33,9 @@ class Renderer:
     def __init__(
         self, specification: Specification, name: str, targets: Mapping[str, TargetSettings], file: Path
     ) -> None:
-        self._specification, self._name, self._file = specification, name, file
+        self._specification, self.name, self._file = specification, name, file
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError.at(file, f"target: {name!r} cannot be the name of a folder", "use letters, digits and -")
         self._warnings: dict[Diagnostic, None] = {}
         settings, key = targets.get(name, TargetSettings()), f"target.{name}"
         own = None if settings.templates is None else file.parent / settings.templates
@@ -110,11 +112,11 @@ class Renderer:
         return None
 
     def _warn(self, message: str) -> str:
-        self._warnings[warning(self._file, f"target {self._name}: {message}")] = None
+        self._warnings[warning(self._file, f"target {self.name}: {message}")] = None
         return Markup()
 
     def _fail(self, message: str) -> str:
-        raise InputError.at(self._file, f"target {self._name}: {message}")
+        raise InputError.at(self._file, f"target {self.name}: {message}")
 
 
 def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], file: Path) -> Target:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from situate.model.shape import Point
@@ -67,13 +69,8 @@ def extent(footprint: Footprint) -> tuple[float, float, float, float]:
 
 def gap(a: Footprint, b: Footprint) -> float:
     """The least distance between two footprints; 0 where they touch or overlap."""
-    if isinstance(b, Disc):
-        a, b = b, a
-    if isinstance(a, Disc):
-        if isinstance(b, Disc):
-            return max(math.hypot(a.x - b.x, a.y - b.y) - a.radius - b.radius, 0.0)
-        away = b.distance(a.x, a.y) if isinstance(b, Rectangle) else figure(b).distance(figure(a))
-        return max(away - a.radius, 0.0)
+    if isinstance(a, Disc) or isinstance(b, Disc):
+        return max(0.0, -overlap(a, b))
     if isinstance(a, Rectangle) and isinstance(b, Rectangle):
         if separation(a, b) <= 0:
             return 0.0
@@ -81,63 +78,117 @@ def gap(a: Footprint, b: Footprint) -> float:
     return float(figure(a).distance(figure(b)))
 
 
-def separation(a: Rectangle, b: Rectangle) -> float:
-    """The widest clear strip between two rectangles along one of their axes; negative where they overlap."""
-    cos, sin = abs(a.cos * b.cos + a.sin * b.sin), abs(a.cos * b.sin - a.sin * b.cos)
-    (bx, by), (ax, ay) = a.local(b.x, b.y), b.local(a.x, a.y)
-    return max(
-        abs(bx) - a.half_length - b.half_length * cos - b.half_width * sin,
-        abs(by) - a.half_width - b.half_length * sin - b.half_width * cos,
-        abs(ax) - b.half_length - a.half_length * cos - a.half_width * sin,
-        abs(ay) - b.half_width - a.half_length * sin - a.half_width * cos,
-    )
+def overlap(a: Footprint, b: Footprint) -> float:
+    """About how deep two footprints reach into each other; negative where they are apart, and 0 where they touch."""
+    if isinstance(a, Disc):
+        return a.radius - _outside(b, a.x, a.y) if not isinstance(b, Disc) else _discs(a, b)
+    if isinstance(b, Disc):
+        return b.radius - _outside(a, b.x, b.y)
+    if isinstance(a, Rectangle) and isinstance(b, Rectangle):
+        return -separation(a, b)
+    one, other = figure(a), figure(b)
+    if apart := one.distance(other):
+        return -float(apart)
+    shared = one.intersection(other)
+    return _thickness(shared) or (0.0 if one.touches(other) else float(shared.length))  # a line has no thickness
+
+
+def protrusion(outer: Footprint, inner: Footprint) -> float:
+    """About how far `inner` sticks out of `outer`; negative where it has room on all sides."""
+    if isinstance(inner, Disc):
+        return _outside(outer, inner.x, inner.y) + inner.radius
+    if isinstance(outer, Rectangle) and isinstance(inner, Rectangle):
+        x, y, cos, sin, length, width = outer
+        dx, dy = inner.x - x, inner.y - y
+        along, across = abs(cos * inner.cos + sin * inner.sin), abs(cos * inner.sin - sin * inner.cos)
+        return max(
+            abs(dx * cos + dy * sin) + inner.half_length * along + inner.half_width * across - length,
+            abs(dy * cos - dx * sin) + inner.half_length * across + inner.half_width * along - width,
+        )
+    corners = max(_outside(outer, *point) for point in inner.points)
+    if not isinstance(outer, Outline) or figure(outer).covers(figure(inner)):
+        return corners
+    return max(corners, _thickness(figure(inner).difference(figure(outer))))  # a side can cut across a notch
 
 
 def contains(outer: Footprint, inner: Footprint) -> bool:
-    if isinstance(outer, Outline):
-        room = figure(outer).buffer(TOLERANCE, join_style="mitre")
-        if isinstance(inner, Disc):
-            return bool(room.covers(figure(inner)) and room.boundary.distance(figure(inner)) >= inner.radius)
-        return bool(room.covers(figure(inner)))
-    points, radius = ([(inner.x, inner.y)], inner.radius) if isinstance(inner, Disc) else (list(inner.points), 0.0)
-    radius -= TOLERANCE
-    if isinstance(outer, Disc):
-        return all(math.hypot(x - outer.x, y - outer.y) + radius <= outer.radius for x, y in points)
-    for point in points:
-        along, across = outer.local(*point)
-        if abs(along) + radius > outer.half_length or abs(across) + radius > outer.half_width:
-            return False
-    return True
+    return protrusion(outer, inner) <= TOLERANCE
+
+
+def separation(a: Rectangle, b: Rectangle) -> float:
+    """The widest clear strip between two rectangles along one of their axes; negative where they overlap."""
+    (ax, ay, acos, asin, alength, awidth), (bx, by, bcos, bsin, blength, bwidth) = a, b
+    cos, sin, dx, dy = abs(acos * bcos + asin * bsin), abs(acos * bsin - asin * bcos), bx - ax, by - ay
+    return max(
+        abs(dx * acos + dy * asin) - alength - blength * cos - bwidth * sin,
+        abs(dy * acos - dx * asin) - awidth - blength * sin - bwidth * cos,
+        abs(dx * bcos + dy * bsin) - blength - alength * cos - awidth * sin,
+        abs(dy * bcos - dx * bsin) - bwidth - alength * sin - awidth * cos,
+    )
+
+
+def line(start: Point, end: Point) -> Rectangle:
+    """The line between two points, as a rectangle without width."""
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    length = math.hypot(dx, dy)
+    cos, sin = (dx / length, dy / length) if length else (1.0, 0.0)
+    return Rectangle(start[0] + dx / 2, start[1] + dy / 2, cos, sin, length / 2, 0.0)
 
 
 def crossing(footprint: Footprint, start: Point, end: Point) -> bool:
-    """Whether the line from `start` to `end` meets the footprint."""
-    (x, y), dx, dy = start, end[0] - start[0], end[1] - start[1]
-    length = math.hypot(dx, dy)
-    if isinstance(footprint, Outline):
-        import shapely
+    """Whether the line from `start` to `end` passes through the footprint's inside."""
+    return overlap(line(start, end), footprint) > 0
 
-        return bool(figure(footprint).intersects(shapely.LineString([start, end])))
-    cos, sin = (dx / length, dy / length) if length else (1.0, 0.0)
-    line = Rectangle(x + dx / 2, y + dy / 2, cos, sin, length / 2, 0.0)
+
+def _discs(a: Disc, b: Disc) -> float:
+    return a.radius + b.radius - math.hypot(a.x - b.x, a.y - b.y)
+
+
+def _outside(footprint: Footprint, x: float, y: float) -> float:
+    """The distance from a point to the footprint's edge; negative inside."""
+    if isinstance(footprint, Rectangle):
+        cx, cy, cos, sin, length, width = footprint
+        x, y = x - cx, y - cy
+        along, across = abs(x * cos + y * sin) - length, abs(y * cos - x * sin) - width
+        return math.hypot(along, across) if along > 0 < across else max(along, across)
     if isinstance(footprint, Disc):
-        return line.distance(footprint.x, footprint.y) < footprint.radius
-    return separation(line, footprint) < 0
+        return math.hypot(x - footprint.x, y - footprint.y) - footprint.radius
+    nearest, inside, (ax, ay) = math.inf, False, footprint.points[-1]
+    for bx, by in footprint.points:
+        dx, dy, px, py = bx - ax, by - ay, x - ax, y - ay
+        share = min(max((px * dx + py * dy) / (dx * dx + dy * dy or 1.0), 0.0), 1.0)
+        nearest = min(nearest, math.hypot(px - share * dx, py - share * dy))
+        if (ay > y) != (by > y) and px < py * dx / dy:
+            inside = not inside
+        ax, ay = bx, by
+    return -nearest if inside else nearest
 
 
+def _thickness(piece: Any) -> float:
+    return float(2 * piece.area / piece.length) if piece.area else 0.0
+
+
+@lru_cache(maxsize=1024)
 def figure(footprint: Footprint) -> Any:
     """The footprint for shapely; of a disc, its centre alone."""
     import shapely
 
-    return shapely.Point(footprint[:2]) if isinstance(footprint, Disc) else shapely.Polygon(footprint.points)
+    if isinstance(footprint, Disc):
+        return shapely.Point(footprint[:2])
+    if isinstance(footprint, Rectangle) and min(footprint.half_length, footprint.half_width) < TOLERANCE:
+        return shapely.MultiPoint(footprint.points).convex_hull
+    return shapely.Polygon(footprint.points)
 
 
-def walls(area: Rectangle | Outline, openings: Sequence[Footprint]) -> list[tuple[Point, Point]]:
+@lru_cache(maxsize=1024)
+def walls(area: Rectangle | Outline, openings: tuple[Footprint, ...]) -> tuple[tuple[Point, Point], ...]:
     """The stretches of an area's outline that no opening covers."""
-    import shapely
+    corners = area.points
+    rows: list[Sequence[Point]] = [(*corners, corners[0])]
+    if near := [opening for opening in openings if overlap(area, opening) >= -TOLERANCE]:
+        import shapely
 
-    lines = figure(area).boundary
-    for opening in openings:
-        lines = lines.difference(figure(opening))
-    rows = [list(line.coords) for line in shapely.get_parts(lines)]
-    return [(row[index], row[index + 1]) for row in rows for index in range(len(row) - 1)]
+        # Widened, so that an opening that lies flush against a wall opens it whatever rounding did.
+        holes = shapely.union_all([figure(opening).buffer(2 * TOLERANCE, join_style="mitre") for opening in near])
+        rows = [list(part.coords) for part in shapely.get_parts(shapely.LineString(rows[0]).difference(holes))]
+    return tuple(ends for row in rows for ends in pairwise(row) if math.dist(*ends) > TOLERANCE)

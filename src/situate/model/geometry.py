@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
 
 from situate.model import footprint as plane
 from situate.model.footprint import Disc, Footprint, Outline, Rectangle
@@ -38,7 +37,8 @@ def _offset(a: Entity, b: Entity) -> Point:
 
 
 def distance(a: Entity, b: Entity) -> float:
-    return math.hypot(*_offset(a, b))
+    here, there = a.values, b.values
+    return math.hypot(there.get("x", NAN) - here.get("x", NAN), there.get("y", NAN) - here.get("y", NAN))
 
 
 def gap(a: Entity, b: Entity) -> float:
@@ -90,10 +90,7 @@ def walls(world: World) -> list[tuple[Point, Point]]:
     """The outlines of the walled areas, less the doorways."""
     openings = tuple(opening for entity in world.doorways if (opening := footprint(entity)))
     areas = (footprint(entity) for entity in world.walled)
-    return [wall for area in areas if isinstance(area, Rectangle | Outline) for wall in _walls(area, openings)]
-
-
-_walls = lru_cache(maxsize=256)(plane.walls)
+    return [wall for area in areas if isinstance(area, Rectangle | Outline) for wall in plane.walls(area, openings)]
 
 
 def sees(world: World, a: Entity, b: Entity) -> bool:
@@ -101,8 +98,9 @@ def sees(world: World, a: Entity, b: Entity) -> bool:
     if math.isnan(distance(a, b)):
         return False
     start, end = (a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])
+    sight = plane.line(start, end)
     for other in world.solids:
-        if other is not a and other is not b and (solid := footprint(other)) and plane.crossing(solid, start, end):
+        if other is not a and other is not b and (solid := footprint(other)) and plane.overlap(sight, solid) > 0:
             return False
     return not any(
         _side(p, q, start) * _side(p, q, end) < 0 >= _side(start, end, p) * _side(start, end, q)

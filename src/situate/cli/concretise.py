@@ -1,0 +1,32 @@
+"""The shell of `situate concretise`."""
+
+from typing import Annotated
+
+import typer
+
+from situate.cli import shell
+from situate.commands.concretise import concretise_tests
+
+_TARGET = "scene (placement only), mujoco, gazebo, openscenario, nav2, or your own; by default the simulator's."
+
+
+def command(
+    project: shell.ProjectArgument,
+    out: shell.Out = shell.DEFAULT_OUT,
+    target: Annotated[str | None, typer.Option(metavar="T", help=_TARGET)] = None,
+    samples: Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")] = 1,
+    seed: shell.Seed = 0,
+    tests: shell.Tests = None,
+    as_json: shell.Json = False,
+) -> None:
+    """Place the tests in DIR, and write simulator files."""
+    opened = shell.opened(project)
+    with shell.progress_bar() as progress:
+        done = concretise_tests(
+            opened, out=out, target=target, samples=samples, seed=seed, tests=tests or (), progress=progress
+        )
+    shell.warn(done.warnings)
+    if as_json:
+        shell.print_json(done)
+    else:
+        print(f"{done.scenes} scenes of {done.tests} tests for the target {done.target}, in {out / 'tests'}")

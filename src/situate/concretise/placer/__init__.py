@@ -1,0 +1,1 @@
+"""The search for poses behind `concretise.placement` and `concretise.live`."""
