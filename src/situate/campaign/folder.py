@@ -49,7 +49,7 @@ class OutputFolder:
         """Atomic: a reader, or a later command after a crash, sees the old file or the new one."""
         target, mark = self.path / name, _mark(content)
         try:
-            if target.exists() and target.read_bytes() != content and not self._is_ours(name):
+            if target.exists() and target.read_bytes() != content and not self.is_ours(name):
                 raise InputError.at(
                     target,
                     "situate did not write this file, and will not overwrite it",
@@ -76,7 +76,7 @@ class OutputFolder:
 
     def remove(self, names: list[str]) -> None:
         """Deletes those of the files that are ours."""
-        for name in filter(self._is_ours, names):
+        for name in filter(self.is_ours, names):
             (self.path / name).unlink()
             for parent in Path(name).parents[:-1]:
                 if any((self.path / parent).iterdir()):
@@ -87,7 +87,7 @@ class OutputFolder:
         """The files that match a glob pattern, whoever wrote them, sorted."""
         return iter(sorted(path.relative_to(self.path).as_posix() for path in self.path.glob(pattern)))
 
-    def _is_ours(self, name: str) -> bool:
+    def is_ours(self, name: str) -> bool:
         target = self.path / name
         return target.is_file() and _mark(target.read_bytes()) in self._written.get(name, ())
 

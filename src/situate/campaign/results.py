@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from situate.campaign.flaky import Flaky
+from situate.coverage.summary import Boxed, Coverage
 from situate.model.verdict import TraceResult, Verdict
 
 RESULTS_FILE = "results.json"
@@ -14,7 +16,7 @@ PASSED, VIOLATED, BAD_INPUT, UNJUDGED, UNTESTED = range(5)
 """The exit statuses."""
 
 
-class Tally(Struct, frozen=True, kw_only=True):
+class Standing(Struct, frozen=True, kw_only=True):
     """One requirement over all traces: its worst verdict, and how many traces had each."""
 
     verdict: Verdict
@@ -35,30 +37,33 @@ class Results(Struct, frozen=True, kw_only=True):
     seed: int | None = None
     sut: str | None = None
     simulator: str | None = None
-    requirements: dict[str, Tally] = {}
+    requirements: dict[str, Standing] = {}
+    criteria: dict[str, Boxed] = {}
+    coverage: Coverage = field(default_factory=Coverage)
+    flaky: tuple[Flaky, ...] = ()
     traces: tuple[TraceResult, ...] = ()
 
     @property
     def untested(self) -> list[str]:
         """The requirements that no trace satisfied, and none violated."""
-        return [name for name, tally in self.requirements.items() if not (tally.satisfied or tally.violated)]
+        return [name for name, standing in self.requirements.items() if not (standing.satisfied or standing.violated)]
 
     def status(self, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> int:
         """0 if all is well, 1 for a violation, 3 if something could not be judged, 4 for an untested requirement."""
-        tallies = self.requirements.values()
-        if any(tally.violated for tally in tallies):
+        standings = self.requirements.values()
+        if any(standing.violated for standing in standings):
             return VIOLATED
         if any(trace.error for trace in self.traces):
             return UNJUDGED
-        if not allow_inconclusive and any(tally.inconclusive for tally in tallies):
+        if not allow_inconclusive and any(standing.inconclusive for standing in standings):
             return UNJUDGED
         return UNTESTED if self.untested and not allow_untested else PASSED
 
 
-def tally(name: str, title: str, tags: tuple[str, ...], traces: Iterable[TraceResult]) -> Tally:
+def standing_of(name: str, title: str, tags: tuple[str, ...], traces: Iterable[TraceResult]) -> Standing:
     counts: dict[Verdict, int] = {"violated": 0, "inconclusive": 0, "satisfied": 0, "untriggered": 0}
     for trace in traces:
         if name in trace.requirements:
             counts[trace.requirements[name].verdict] += 1
     worst: Verdict = next((verdict for verdict in counts if counts[verdict]), "untriggered")
-    return Tally(verdict=worst, title=title, tags=tags, **{str(verdict): count for verdict, count in counts.items()})
+    return Standing(verdict=worst, title=title, tags=tags, **{str(verdict): count for verdict, count in counts.items()})

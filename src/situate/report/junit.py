@@ -1,13 +1,11 @@
 """Results as JUnit XML: a case for each trace, and one for each requirement's being tested at all."""
 
-import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from situate.campaign.results import Results
 from situate.model.verdict import TraceResult
+from situate.report.svg import NOT_IN_XML
 from situate.report.wording import describe_failure
-
-_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:
@@ -18,18 +16,18 @@ def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested:
         case = SubElement(traces, "testcase", classname=trace.sut or "recordings", name=trace.path)
         _judge(case, trace, allow_inconclusive)
     untested = results.untested
-    for name, tally in results.requirements.items():
+    for name, standing in results.requirements.items():
         case = SubElement(requirements, "testcase", classname="requirements", name=f"{name} is tested")
-        if tally.tags:
+        if standing.tags:
             properties = SubElement(case, "properties")
-            properties.extend(Element("property", name="tag", value=tag) for tag in tally.tags)
+            properties.extend(Element("property", name="tag", value=tag) for tag in standing.tags)
         if name in untested:
             SubElement(case, "skipped" if allow_untested else "error", message=f"{name} is satisfied in no trace")
     for suite in root, traces, requirements:
         for total, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
             suite.set(total, str(len(suite.findall(f".//{tag}"))))
     indent(root)
-    text = _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    text = NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 

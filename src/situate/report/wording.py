@@ -15,14 +15,14 @@ def describe_failure(failure: Failure) -> str:
 
 def headline(results: Results) -> str:
     """All that stands between the results and a pass, or that nothing does."""
-    tallies = results.requirements.items()
+    standings = results.requirements.items()
     findings = {
-        "violated": [name for name, tally in tallies if tally.violated],
-        "inconclusive in some trace": [name for name, tally in tallies if tally.inconclusive],
+        "violated": [name for name, standing in standings if standing.violated],
+        "inconclusive in some trace": [name for name, standing in standings if standing.inconclusive],
         "satisfied in no trace": results.untested,
     }
     parts = [f"{what}: {', '.join(names)}" for what, names in findings.items() if names]
     if unfinished := sum(bool(trace.error) for trace in results.traces):
         parts.append(f"{counted(unfinished, 'run')} did not finish")
-    all_well = "every requirement is satisfied in some trace, and none is violated" if tallies else "no requirements"
+    all_well = "every requirement is satisfied in some trace, and none is violated" if standings else "no requirements"
     return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}."

@@ -1,0 +1,169 @@
+"""`situate report`: brings an output folder's results up to date, and writes them for people and for CI."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from situate.campaign.folder import OutputFolder, as_json, digest, read_json
+from situate.campaign.results import RESULTS_FILE, Results, standing_of
+from situate.commands.project import PathLike, Project, open_project
+from situate.model.context import AbstractTest
+from situate.model.diagnostic import InputError, suggest
+from situate.model.progress import Progress
+from situate.model.trace import Record
+from situate.model.verdict import TraceResult
+
+
+def write_report(
+    project: PathLike | Project,
+    *,
+    out: PathLike,
+    sut: str | None = None,
+    allow_inconclusive: bool = False,
+    allow_untested: bool = False,
+    progress: Progress | None = None,
+) -> Results:
+    """Writes `results.json`, `junit.xml` and `report.html` for the runs and recordings in an output folder.
+
+    The runs are those of one system under test: by default, the one that was run last.
+    """
+    project, folder = open_project(project), OutputFolder(Path(out))
+    if not (folder.path / "tests").is_dir() and not (folder.path / RESULTS_FILE).is_file():
+        raise InputError.at(folder.path, "there are no tests or results here", "make some with 'situate run'")
+    results = current_results(project, folder, sut, progress)
+    publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    return results
+
+
+def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
+    """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
+    from situate.campaign.flaky import flaky_tests
+    from situate.coverage.goal import GOALS_FILE, GoalsFile
+    from situate.coverage.summary import summarise
+
+    traces, specification = tuple(traces), project.specification
+    goals = read_json(folder.path / GOALS_FILE, GoalsFile) if folder and (folder.path / GOALS_FILE).is_file() else None
+    coverage = summarise(
+        specification,
+        tests=read_tests(folder) if folder else (),
+        outcomes=goals.goals if goals and goals.model == project.digest else (),  # an older model's proofs may not hold
+        traces=traces,
+    )
+    return Results(
+        model=project.digest,
+        seed=goals.seed if goals else None,
+        sut=next((trace.sut for trace in traces if trace.sut), None),
+        simulator=next((trace.simulator for trace in traces if trace.simulator), None),
+        requirements={
+            name: standing_of(name, one.title, one.tags, traces) for name, one in specification.requirements.items()
+        },
+        criteria=coverage.criteria,
+        coverage=coverage,
+        flaky=flaky_tests(traces),
+        traces=traces,
+    )
+
+
+def read_tests(folder: OutputFolder) -> Iterable[AbstractTest]:
+    return (read_json(folder.path / name, AbstractTest) for name in folder.names("tests/*/context.json"))
+
+
+def current_results(
+    project: Project, folder: OutputFolder, sut: str | None = None, progress: Progress | None = None
+) -> Results:
+    """The folder's results. What `results.json` lacks, or judged by another model or trace, is judged now."""
+    return results_of(project, judge_folder(project, folder, _runs(folder, sut), progress), folder)
+
+
+def add_traces(
+    project: Project,
+    out: Path,
+    traces: Sequence[TraceResult],
+    *,
+    allow_inconclusive: bool = False,
+    allow_untested: bool = False,
+) -> Results:
+    """Adds traces to what the folder's results hold, and writes them."""
+    folder = OutputFolder(out)
+    added = {(name := _name_in(folder, trace)): replace(trace, path=name) for trace in traces}
+    runs = [name for name in _runs(folder, None) if name not in added]
+    kept = judge_folder(project, folder, runs, None, without=added.keys())
+    results = results_of(project, [*kept, *added.values()], folder)
+    publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    return results
+
+
+def judge_folder(
+    project: Project, folder: OutputFolder, runs: Sequence[str], progress: Progress | None, without: Iterable[str] = ()
+) -> list[TraceResult]:
+    """The verdicts on these runs, and then on the recordings that were added to the folder."""
+    from situate.commands.judging import judge_traces
+
+    path, skipped = folder.path / RESULTS_FILE, set(without)
+    stored = read_json(path, Results) if folder.is_ours(RESULTS_FILE) else Results()
+    known = {trace.path: trace for trace in stored.traces if trace.path not in skipped}
+    same = stored.model == project.digest and stored.product == Results().product
+
+    def is_current(name: str) -> bool:
+        return same and name in known and known[name].sha256 == digest((folder.path / name).read_bytes())
+
+    stale = [name for name in runs if not is_current(name)]
+    judged = judge_traces(project, [folder.path / name for name in stale], progress=progress)
+    recordings = [trace for trace in known.values() if not trace.path.startswith("runs/")]
+    known.update({name: replace(trace, path=name) for name, trace in zip(stale, judged, strict=True)})
+    return [known[name] for name in runs] + [trace if same else _again(project, folder, trace) for trace in recordings]
+
+
+def publish(project: Project, folder: OutputFolder, results: Results, **waivers: bool) -> None:
+    from situate.report.html import Sources, report_page
+    from situate.report.junit import junit
+
+    folder.write(RESULTS_FILE, as_json(results))
+    folder.write("junit.xml", junit(results, **waivers))
+    sources = Sources(str(project.folder), str(folder.path), read_tests(folder), partial(records_of, project, folder))
+    folder.write("report.html", report_page(project.specification, results, sources).encode())
+
+
+def records_of(project: Project, folder: OutputFolder, trace: TraceResult) -> Iterator[Record]:
+    """A judged trace once more; nothing, if it is gone."""
+    from situate.recordings.reader import open_recording
+
+    with suppress(InputError):
+        yield from open_recording(folder.path / trace.path, project.specification, project.settings.recording).records()
+
+
+def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceResult:
+    """A recording under a changed model. If it cannot be read any more, its old verdicts must not pass for new."""
+    from situate.commands.judging import judge_traces
+
+    try:
+        scene = Path(trace.scene) if trace.scene and Path(trace.scene).is_absolute() else None
+        return replace(judge_traces(project, [folder.path / trace.path], scene=scene)[0], path=trace.path)
+    except InputError as error:
+        reason = f"the model has changed, and the trace cannot be judged again: {error.diagnostics[0].message}"
+        return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS_FILE} to forget it)")
+
+
+def _runs(folder: OutputFolder, sut: str | None) -> list[str]:
+    """The traces of one system under test, for the tests that the folder still has."""
+    names = [
+        name for name in folder.names("runs/*/*/*/trace.jsonl") if (folder.path / "tests" / name.split("/")[2]).is_dir()
+    ]
+    suts = {name.split("/")[1] for name in names}
+    if sut is not None and sut not in suts:
+        raise InputError.at(folder.path, f"there are no runs of '{sut}' here", suggest(sut, suts))
+    if sut is None and len(suts) > 1:
+        last = max([*names, *folder.names(RESULTS_FILE)], key=lambda name: (folder.path / name).stat().st_mtime_ns)
+        sut = read_json(folder.path / last, Results).sut if last == RESULTS_FILE else last.split("/")[1]
+    return [name for name in names if sut in (None, name.split("/")[1])]
+
+
+def _name_in(folder: OutputFolder, trace: TraceResult) -> str:
+    """Relative for a file in the folder, which can then be moved; by its content for a stream; and else absolute."""
+    file, root = Path(trace.path).resolve(), folder.path.resolve()
+    if not (file.is_file() or file.is_dir()):
+        return f"<stream {trace.sha256[:12]}>"
+    return file.relative_to(root).as_posix() if file.is_relative_to(root) else str(file)

@@ -1,0 +1,125 @@
+"""Results as one self-contained web page: first the answer, then the evidence."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from situate.campaign.failures import FailureKind, failure_kinds
+from situate.campaign.results import Results
+from situate.model.context import AbstractTest
+from situate.model.scenario import Scenario
+from situate.model.specification import Specification
+from situate.model.trace import Record
+from situate.model.verdict import TraceResult
+from situate.report.heat import heat_maps
+from situate.report.plan_svg import Replay, replay
+from situate.report.sequence import requirement_diagram, trace_diagram
+from situate.report.sequence_svg import sequence_svg
+from situate.report.wording import counted, describe_failure, headline
+
+_KINDS_REPLAYED = 20
+_MESSAGES_SHOWN = 24
+_LEAD_IN = 4.0
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where the results came from. The paths are as the user named them, for the commands on the page."""
+
+    project: str
+    out: str
+    tests: Iterable[AbstractTest]
+    records: Callable[[TraceResult], Iterable[Record]]
+
+
+@dataclass(frozen=True)
+class _Exhibit:
+    kind: FailureKind
+    command: str
+    replay: Replay | None = None
+    messages: Markup | None = None
+
+
+def report_page(specification: Specification, results: Results, sources: Sources) -> str:
+    environment = Environment(
+        loader=PackageLoader("situate.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"counted": counted, "failure": describe_failure}
+    ahead, reasons = Counter[str](), {}
+    for test in sources.tests:
+        ahead.update(test.goals)
+        reasons[test.id] = test.why
+    in_run = Counter(name for trace in results.traces for name in trace.covered)
+    infeasible = {outcome.name for outcome in results.coverage.infeasible}
+    kinds = failure_kinds(results.traces)
+    return environment.get_template("report.html.j2").render(
+        results=results,
+        status=results.status(),
+        headline=headline(results),
+        exhibits=[
+            _exhibit(specification, results, sources, kind, index < _KINDS_REPLAYED) for index, kind in enumerate(kinds)
+        ],
+        diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
+        warnings=list(dict.fromkeys(text for trace in results.traces for text in trace.warnings)),
+        heat={name: list(heat_maps(one, ahead, in_run, infeasible)) for name, one in specification.criteria.items()},
+        matrix=[_matrix_row(results, trace, reasons.get(trace.test or "", "")) for trace in results.traces],
+        evidence=_evidence(results),
+    )
+
+
+def _exhibit(
+    specification: Specification, results: Results, sources: Sources, kind: FailureKind, replayed: bool
+) -> _Exhibit:
+    trace, failure = kind.cases[0]
+    if trace.path.startswith("runs/") and trace.test:
+        options = ["--sut", trace.sut or "", "--seed", str(results.seed or 0), "--test", trace.test]
+        samples = (trace.scene or "").removeprefix("scene-").removesuffix(".json")
+        words = ["run", sources.project, "--out", "again", *options, *["--samples", samples] * samples.isdecimal()]
+    else:
+        words = ["evaluate", sources.project, trace.path, *(["--scene", trace.scene] if trace.scene else [])]
+    command = shlex.join(["situate", *words])
+    if not replayed:
+        return _Exhibit(kind, command)
+    requirement = specification.requirements[kind.requirement]
+    window = requirement.deadline / 1e6 if isinstance(requirement, Scenario) and requirement.deadline else _LEAD_IN
+    start, end = failure.triggered - _LEAD_IN, failure.triggered + window + 1
+    stretch = replay(specification, sources.records(trace), start, end, list(failure.binding.values()))
+    before = sum(message.t < failure.triggered for message in stretch.messages)
+    shown = stretch.messages[max(0, before - _MESSAGES_SHOWN // 3) :][:_MESSAGES_SHOWN]
+    return _Exhibit(
+        kind, command, stretch, sequence_svg(trace_diagram(specification, "What happened", shown, failure.triggered))
+    )
+
+
+def _matrix_row(results: Results, trace: TraceResult, why: str) -> tuple[str, str, str, str]:
+    """The page builds its rows from these, a screenful at a time. A verdict is its first letter."""
+    verdicts = "".join(
+        trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in results.requirements
+    )
+    broken = f"broke {', '.join(trace.broken)}" if trace.broken else ""
+    return (
+        trace.path.removeprefix("runs/").removesuffix("/trace.jsonl"),
+        verdicts,
+        "; ".join(filter(None, (why, broken))),
+        trace.error or "",
+    )
+
+
+def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:
+    """From each tag, by way of its requirements, to the first trace with the requirement's verdict."""
+    rows = []
+    for name, standing in results.requirements.items():
+        showing = (
+            t for t in results.traces if name in t.requirements and t.requirements[name].verdict == standing.verdict
+        )
+        witness = next(showing, None) if standing.verdict != "untriggered" else None
+        rows += [(tag, name, witness) for tag in standing.tags or ("",)]
+    return sorted(rows, key=lambda row: (not row[0], row[0], row[1]))

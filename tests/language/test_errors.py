@@ -1,0 +1,125 @@
+import random
+import re
+
+import pytest
+
+from situate.language.loader import load_specification, specify
+from situate.language.parser import parse
+from situate.model.diagnostic import InputError
+from situate.ontology.loader import load_ontology
+from tests.projects import VACUUM, metamodel, specification
+
+HOME = """
+:Robot a owl:Class . :Human a owl:Class . :Room a owl:Class .
+:age a owl:DatatypeProperty ; rdfs:domain :Human ; rdfs:range xsd:integer .
+:floor a owl:DatatypeProperty ; rdfs:domain :Room ; rdfs:range [ a rdfs:Datatype ; owl:oneOf ( "wood" "tile" ) ] .
+:follows a owl:ObjectProperty ; rdfs:domain :Robot ; rdfs:range :Human .
+"""
+WORDS = "message seen(who: Human); action alert(who: Human); action drive(v: m/s); context C { r: Robot; h: Human }\n"
+
+
+def asserting(steps):
+    return f"scenario S {{ initial C; assert {{ {steps} }} }}"
+
+
+# The § marks where the error must point.
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("context X { r: §Robt }", "did you mean 'Robot'"),
+        ("context X { r: Robot; r.§sped > 0 }", "did you mean 'speed'"),
+        ("context X { r: Robot; r.§age > 0 }", "belongs to Human"),
+        ("context X { robot: Robot; §robt.speed > 0 }", "did you mean 'robot'"),
+        ("context X { C; r §folows h }", "did you mean 'follows'"),
+        ("context X { C; §h follows r }", "needs one of class Robot"),
+        ("context X { C; r.speed > §1 }", "write its unit: 1 m/s"),
+        ("context X { C; §1 < r.speed }", "write its unit"),
+        ("context X { C; distance(r, h) > §2 s }", "expected a number in m"),
+        ("context X { C; distance(r, h) > §2 metres }", "did you mean 'm'"),
+        ("context X { C; h.age > §2 s }", "expected a plain number"),
+        ('context X { r: Room; r.floor == §"wod" }', "did you mean 'wood'"),
+        ("context X { r: Room; r.floor == §wood }", "in quotes"),
+        ("context X { C; §r.speed }", "expected a condition"),
+        ("context X { C; §r is Human }", "no such object"),
+        ("context X { C; §always true }", "property"),
+        ("context X { C; r.speed §= 0 }", "compare with '=='"),
+        ("context X { C; true §&& true }", "write 'and'"),
+        ("context X { C; r.speed > 0§,5 m/s }", "decimals with a point"),
+        ("context X { r: Room; r.floor == §“wood” }", "straight double quotes"),
+        ("context X { r: Robot; §r: Human }", "declared twice"),
+        ("context X { C; §after 1 s: appear h }", "no event comes before"),
+        ("context X { C; at 1 s: send §alert(h) }", "is an action"),
+        ("§context X { Y }; context Y { X }", "defined by itself"),
+        ("§context C { r: Robot }", "declared twice"),
+        ("context X { r: Robot§", "not closed"),
+        ("§senario S { }", "did you mean 'scenario'"),
+        ("shape Robot: §disk(1 m)", "did you mean 'disc'"),
+        ("shape Robot: disc(§2 m .. 1 m)", "must rise"),
+        ("shape Room: §area((0 m, 0 m), (1 m, 1 m), (1 m, 0 m), (0 m, 1 m))", "crosses itself"),
+        ("unit Robot.speed: §kg", "does not measure"),
+        ("constraint X: exists { h: Human; §at 1 s: appear h }", "no meaning here"),
+        ("property P: eventually §[2 s, 1 s] true", "ends before it starts"),
+        ("criterion K for C: §h.age", "bins"),
+        ("§scenario S { initial C }", "demands nothing"),
+        (asserting("SUT -> A: §alrt(h)"), "did you mean 'alert'"),
+        (asserting("SUT -> A: §alert()"), "takes 1 argument"),
+        (asserting("SUT -> A: alert(§r)"), "is of class Human"),
+        (asserting("SUT -> A: alert(§hh)"), "did you mean 'h'"),
+        (asserting("SUT -> A: drive(§fast)"), "unknown name"),
+        (asserting("interm §{ true }"), "did you mean 'interim'"),
+        (asserting("opt { SUT -> A: alert(o: Human) }; SUT -> A: alert(§o)"), "unknown variable"),
+    ],
+)
+def test_an_error_has_its_place_and_a_mend(text, words):
+    with pytest.raises(InputError) as raised:
+        specification(HOME, WORDS + text.replace("§", ""))
+    assert str(raised.value).startswith(f"test.scn:2:{text.index('§') + 1}: error: ")
+    assert words in str(raised.value)
+
+
+def test_every_faulty_declaration_is_reported_once():
+    text = "relation near(a: Robt) = true\ncontext A { r: Robot; near(r) }\ncontext B { h: Humn }"
+    with pytest.raises(InputError) as raised:
+        specification(HOME, text)
+    assert [diagnostic.place.line for diagnostic in raised.value.diagnostics] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "constraint X: " + "not " * 5000 + "true",
+        "constraint X: " + "1 + " * 5000 + "1 > 0",
+        "relation r0(a: Robot) = true\n"
+        + "\n".join(f"relation r{n + 1}(a: Robot) = r{n}(a) and r{n}(a) and r{n}(a)" for n in range(18)),
+        "constraint X: 1e400 > 0",
+    ],
+    ids=["nested", "long", "doubling", "huge"],
+)
+def test_input_past_a_limit_is_refused(text):
+    with pytest.raises(InputError, match="limit"):
+        specification(HOME, text)
+
+
+def test_a_file_that_is_not_utf8_is_named_with_its_line(tmp_path):
+    (tmp_path / "a.scn").write_bytes("\n# Küche".encode("cp1252"))
+    with pytest.raises(InputError, match=r"a\.scn:2: error: the file is not UTF-8"):
+        load_specification(metamodel(HOME), [tmp_path / "a.scn"])
+
+
+def test_mangled_files_give_diagnostics_and_nothing_worse():
+    home = load_ontology(VACUUM / "home.ttl").metamodel
+    declarations = parse("".join(path.read_text() for path in sorted(VACUUM.glob("*.scn"))), "vacuum.scn").parts
+    tokens = [re.findall(r"\w+|\S|\s+", one.source.text[one.start : one.end]) for one in declarations]
+    words = sorted({word for row in tokens for word in row})
+    rng, refused = random.Random(1), 0
+    for _ in range(600):
+        index = rng.randrange(len(tokens))
+        row = list(tokens[index])
+        at = rng.randrange(len(row))
+        row[at : at + rng.choice([0, 1, 1, 3])] = rng.choices(words, k=rng.choice([0, 1, 1, 2]))
+        try:
+            specify(home, [*declarations[:index], *parse("".join(row), "fuzz.scn").parts, *declarations[index + 1 :]])
+        except InputError as error:
+            assert all(diagnostic.place.line for diagnostic in error.diagnostics)
+            refused += 1
+    assert 300 < refused < 600
