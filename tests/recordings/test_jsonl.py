@@ -37,7 +37,8 @@ def test_every_way_of_saving_gives_the_same_records(tmp_path, content, name):
 
 def test_numbers_that_are_not_finite_are_missing_data(tmp_path):
     values = json.dumps({"x": float("nan"), "y": float("inf"), "speed": float("-inf"), "mode": "NaN"})
-    lines = f'{{"t":0,"kind":"change","id":"r","values":{values}}}\n{{"t":0,"kind":"message","name":"drive","args":{{"v":1e999}}}}'
+    lines = f'{{"t":0,"kind":"change","id":"r","values":{values}}}\n'
+    lines += '{"t":0,"kind":"message","name":"drive","args":{"v":1e999}}'
     assert read(written(tmp_path, lines.encode())) == [
         (0, "r", {"x": None, "y": None, "speed": None, "mode": "NaN"}),
         (0, "drive", {"v": None}),

@@ -188,6 +188,18 @@ def test_header_time_orders_messages_by_their_stamps(tmp_path):
     assert only(records, "x") == [(0, "r", 1), (2, "r", 2), (4, "r", 3), (6, "r", 4), (7, "end")]
 
 
+@pytest.mark.parametrize(("stamp", "complaint"), [(-100, "all 0"), (LOG, "jump ahead")])
+def test_header_time_refuses_stamps_that_were_not_set(tmp_path, stamp, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read(write_bag(tmp_path, [odom(0, stamp=-100), odom(1, stamp=stamp)]), '[recording]\ntime = "header"\n' + ROBOT)
+
+
+def test_objects_that_share_a_topic_one_to_a_message_stay(tmp_path):
+    messages = [(t, "/odom", "own/msg/Track", {"id": t % 2, "position": {"x": t * (1 + t % 2)}}) for t in range(4)]
+    records = read(write_bag(tmp_path, messages), ROBOT.replace('"r"', '"r{id}"'))
+    assert only(records, "x") == [(0, "r0", 0), (1, "r1", 2), (2, "r0", 2), (3, "r1", 6), (3, "end")]
+
+
 def test_tracked_objects_come_and_go(tmp_path):
     path = write_bag(tmp_path, [tracks(0, (7, 1, 1.0), (9, 2, 0.0)), tracks(1, (8, 1, 5.0), (7, 1, 2.0)), tracks(2)])
     assert only(read(path, TRACKS + 'values.speed = "velocity"'), "x", "speed") == [
@@ -266,7 +278,7 @@ def mixed(tmp_path_factory):
         (ROBOT + 'values.speed = "twist.covariance"', "not one value"),
         (ROBOT + 'values.speed = { field = "twist.twist.linear", unit = "kg" }', "cannot be given in kg"),
         (ROBOT + 'where.child_frame_id = "other"', "says anything of 'r'"),
-        (ROBOT + "where.child_frame_id = 1", "never equals 1"),
+        (ROBOT + 'where."header.frame_id" = 1', "never equals 1"),
         (ROBOT + ROBOT, "two entries"),
         (TRACKS, "no entry for '5'"),
         (TRACKS.replace("h{id}", "h"), "two objects with the id 'h'"),

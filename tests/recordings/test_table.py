@@ -127,7 +127,8 @@ def test_a_cell_with_no_value_is_missing_data(tmp_path, cell):
 
 
 def test_values_of_every_type_reach_the_unit_of_the_trace(tmp_path):
-    text = "t,id,type,speed (m/s),Heading (deg),battery,mode,age\n0,r,Robot,-1,90,80%,None,\n0,c,Cart,10\n0,h,Human,,,,,8.0"
+    text = "t,id,type,speed (m/s),Heading (deg),battery,mode,age\n"
+    text += "0,r,Robot,-1,90,80%,None,\n0,c,Cart,10\n0,h,Human,,,,,8.0"
     robot, cart, human, _ = read(written(tmp_path, text))
     assert robot[3] == {"speed": 1, "heading": 1.570796327, "battery": 80, "mode": "none"}
     assert cart[3] == {"speed": 36} and repr(human[3]) == "{'age': 8}"
@@ -161,7 +162,8 @@ def test_columns_with_other_titles_are_mapped(tmp_path):
 
 
 def test_the_wide_form_gives_the_records_of_the_long_one(tmp_path):
-    text = "t,r1.x,R1.Speed,r1_docked,h1.type,h1.x,h1.speed\n0,1.25,0.5,1,Human,4,0\n0.5,1.5,0.75,0,,3,1.5\n2,1234.5,0,0,,,"
+    text = "t,r1.x,R1.Speed,r1_docked,h1.type,h1.x,h1.speed\n"
+    text += "0,1.25,0.5,1,Human,4,0\n0.5,1.5,0.75,0,,3,1.5\n2,1234.5,0,0,,,"
     assert read(written(tmp_path, text), ROBOT) == RECORDS
 
 

@@ -32,15 +32,9 @@ def judge_traces(
     progress: Progress | None = None,
 ) -> list[TraceResult]:
     """One trace after the other, each in one pass. Writes nothing."""
-    specification, settings, results = project.specification, _settings(project), []
-    fixed = scene and read_json(scene, Scene)
+    specification, results = project.specification, []
     for path in paths:
-        recording: Recording = open_recording(path, specification, settings)
-        if scene and fixed:
-            records = () if is_stream(path) else open_recording(path, specification, settings).records()
-            recorded = {record.id for record in records if isinstance(record, Appeared)}
-            recording = WithScene(recording, specification, fixed, scene, recorded)
-        name = name_of(path)
+        recording, name = open_trace(project, path, scene), name_of(path)
         try:
             result = measure_trace(
                 specification, recording.records(), on_failure=on_failure and partial(on_failure, name)
@@ -53,6 +47,16 @@ def judge_traces(
         if progress:
             progress("evaluate", len(results), len(paths))
     return results
+
+
+def open_trace(project: Project, path: Path, scene: Path | None = None) -> Recording:
+    """The trace as it is judged: through the project's mapping, and with the scene's fixed objects."""
+    opened = partial(open_recording, path, project.specification, _settings(project))
+    if scene is None:
+        return opened()
+    fixed = read_json(scene, Scene)
+    recorded = {record.id for record in (() if is_stream(path) else opened().records()) if isinstance(record, Appeared)}
+    return WithScene(opened(), project.specification, fixed, scene, recorded)
 
 
 def _settings(project: Project) -> RecordingSettings:

@@ -10,7 +10,7 @@ from situate.model.trace import Message, Record
 from situate.recordings.bag import Bag
 from situate.recordings.reader import digest_of, unrecorded
 from situate.recordings.settings import MessageMapping, RecordingSettings, source_of
-from situate.recordings.timeline import Gone, Sent, Timeline, Update, Watched
+from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
 from situate.recordings.topics import Topics, elements, field_reader, filled, topic_in
 from situate.recordings.tracks import Tracks
 from situate.recordings.values import Unreadable, targets_of_signal
@@ -61,6 +61,8 @@ class RosRecording:
         streams += [self._sent(entry, topics) for entry in settings.messages]
         last = 0
         for update in heapq.merge(*streams, key=lambda update: (update.t, not isinstance(update, Gone))):
+            if isinstance(update, Sample) and not update.values and update.t > topics.end:
+                continue  # a silence that would begin after the end
             yield update
             last = update.t
         yield Watched(max(last, topics.end), Place(bag.name))

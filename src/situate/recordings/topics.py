@@ -52,6 +52,10 @@ class Topics:
         window, released = DISORDER_LIMIT * 1_000_000 * self._by_header, -math.inf
         for number, (logged, message) in enumerate(self._parts(topics)):
             t = self._in_trace(self._time(logged, message))
+            if t > (self.bag.end - self.bag.start) + 86_400_000_000:  # a thousand times the log's length, and a day
+                raise InputError.at(
+                    self.bag.place(topics[0], logged), "the stamps jump ahead in time", 'set time = "log"'
+                )
             if t < released:
                 what = "stamps" if self._by_header else "log times"
                 hint = "split the recording where its clock was reset" + ', or set time = "log"' * self._by_header
@@ -61,6 +65,10 @@ class Topics:
             while waiting and waiting[0].t <= t - window:
                 released = waiting[0].t
                 yield heapq.heappop(waiting)
+        if len(waiting) > 1 and not any(
+            stamp_of(left.message) or not hasattr(left.message, "header") for left in waiting
+        ):
+            raise InputError.at(self.bag.name, f"the stamps of {topics[0]} are all 0", 'set time = "log"')
         yield from sorted(waiting)
 
     def _parts(self, topics: list[str]) -> Iterator[tuple[int, Any]]:

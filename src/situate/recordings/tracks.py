@@ -61,7 +61,8 @@ class Tracks:
                 # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
                 sighting.t = max(sighting.t, latest.t + 1)
                 yield from self._silence(latest, sighting.t)
-                yield from (Gone(sighting.t, sighting.place, id) for id in latest.samples if id not in sighting.samples)
+                left = [id for id in latest.samples if entry.each and id not in sighting.samples]
+                yield from (Gone(sighting.t, sighting.place, id) for id in left)
             for sample in sighting.samples.values():
                 sample.t, seen = sighting.t, True
                 yield sample
@@ -107,7 +108,9 @@ class Tracks:
                 oldest = min([oldest, *(edge.t for edge in edges if edge.t is not None)])
             standard = _planar(pose)
             sighting.fixes[id] = stamp_of(element) or stamp_of(message) or sighting.t * 1000, pose
-        if not self._entry.derive_speed and (speed := speed_in(element)) is not None:
+        # A bare twist that is mapped for other values is often a command, and no measurement.
+        measured = not self._entry.derive_speed and (pose or not self._entry.values or pose_in(element))
+        if measured and (speed := speed_in(element)) is not None:
             standard["speed"] = speed
         if not standard and not self._entry.values:
             raise Unreadable(
@@ -149,7 +152,7 @@ class Tracks:
         bases: dict[str, tuple[int, Pose, float | None]] = {}
         unknown: list[_Sighting] = []  # held back while their stamps stay the same
         for sighting in sightings:
-            known, bases = bases, {}
+            known, bases = bases, {} if self._entry.each else dict(bases)
             for id, (stamp, pose) in sighting.fixes.items():
                 before, origin, speed = known.get(id, (stamp, pose, None))
                 if stamp != before:
