@@ -1,7 +1,38 @@
 """The `[simulation]` table of `situate.toml`."""
 
-from msgspec import Struct
+import re
+from pathlib import PurePath
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from situate.model.diagnostic import suggest
+from situate.sut.settings import Seconds
+
+MOST_REPEATS = 10_000
+PLACEHOLDER = r"(?<!\$)\{([a-z]+)\}"
+PLACEHOLDERS = ("folder", "scene", "trace", "until", "duration", "seed", "name", "parameters")
 
 
 class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    simulator: str = "mujoco"  # an adapter; a `command` takes its place
+    target: str | None = None  # whose files it loads; by default the target of the adapter's name
+    step: Seconds = 0.1  # between two observations
+    duration: Seconds = 20.0  # of a test that does not say
+    time_limit: Seconds = 120.0  # by the clock, for one run
+    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)] = 1
+    command: list[str] = []  # the user's own simulator, which also runs the system under test
+    trace: str = "trace.jsonl"  # the trace or recording that the command leaves
+    files: list[str] | None = None  # patterns for all that the command reads; with them, its runs can be reused
+
+    def __post_init__(self) -> None:
+        for name in re.findall(PLACEHOLDER, " ".join(word for word in self.command if word != "{sut}")):
+            if name not in PLACEHOLDERS:
+                hint = "it must be a word of its own" if name == "sut" else suggest(name, [*PLACEHOLDERS, "sut"])
+                raise ValueError(f"'command' cannot fill in {{{name}}}; {hint}")
+        if (trace := PurePath(self.trace)).is_absolute() or ".." in trace.parts or not trace.parts:
+            raise ValueError("'trace' is a name inside the run's own folder, which the command gets as {folder}")
+
+    @property
+    def target_name(self) -> str:
+        return self.target or ("scene" if self.command else self.simulator)

@@ -1,0 +1,100 @@
+"""Decides whether a finished run can stand in for a new one. In doubt it cannot: a stale pass is the worst outcome."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, structs
+
+from situate.campaign.folder import digest
+from situate.campaign.outcome import Outcome
+from situate.campaign.sources import source_files
+from situate.model.diagnostic import InputError, Place
+from situate.model.trace import Record, microseconds
+from situate.simulate.job import Bench, Job, until_of
+from situate.simulate.overtime import Overtime
+
+TRACE_FILE, RECEIPT_FILE, LOG_FILE = "trace.jsonl", "run.json", "log.txt"
+
+
+class Receipt(Struct, frozen=True, kw_only=True):
+    """The content of a `run.json`, which only a run without an error has."""
+
+    version: Literal[1] = 1
+    inputs: str  # digests: of all that shaped the trace,
+    environment: str  # of the software that made it,
+    trace: str  # and of the trace
+    notes: tuple[str, ...] = ()
+
+
+class Cache:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._sources = bench, source_files(bench)
+        self._stamps = self._stamp()
+        self._overtime = Overtime(bench.specification, bench.simulation.step)
+        self._shared = hashlib.sha256(msgspec.json.encode(_shaping(bench), order="deterministic"))
+        for file in self._sources:
+            try:
+                with file.open("rb") as content:
+                    self._shared.update(hashlib.file_digest(content, "sha256").digest())
+            except OSError as error:
+                raise InputError.at(file, f"cannot read the file: {error.strerror}") from error
+            self._shared.update(os.fsencode(os.path.relpath(file, bench.folder)))
+
+    def inputs(self, job: Job) -> str:
+        combined = self._shared.copy()
+        combined.update(msgspec.json.encode((job, until_of(self._bench, job.scene))))
+        return combined.hexdigest()
+
+    def receipt(self, inputs: str, outcome: Outcome) -> Receipt | None:
+        """None for a run that failed, or that may have met files which were edited after the campaign began."""
+        if outcome.error is not None or self._stamp() != self._stamps:
+            return None
+        return Receipt(inputs=inputs, environment=outcome.environment, trace=digest(outcome.trace), notes=outcome.notes)
+
+    def find(self, folder: Path, job: Job, environments: Collection[str]) -> Receipt | None:
+        """The receipt of the run in this folder, if that is what the job would give."""
+        try:
+            receipt = msgspec.json.decode((folder / RECEIPT_FILE).read_bytes(), type=Receipt)
+            trace = (folder / TRACE_FILE).read_bytes()
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+        if receipt.inputs != self.inputs(job) or receipt.environment not in environments:
+            return None
+        if receipt.trace != digest(trace):
+            return None
+        end = msgspec.json.decode(trace[trace.rfind(b"\n", 0, -1) :])["t"]
+        spent = microseconds(end) - microseconds(until_of(self._bench, job.scene))
+        return receipt if self._overtime.wanted(spent, _records(trace)) <= spent else None
+
+    def _stamp(self) -> list[int | None]:
+        return [file.stat().st_ctime_ns if file.exists() else None for file in self._sources]
+
+
+def _records(trace: bytes) -> Iterator[Record]:
+    yield from msgspec.json.Decoder(Record).decode_lines(trace)
+
+
+def _shaping(bench: Bench) -> object:
+    """All of the bench but what is known not to shape a finished trace: so a new setting counts from the start."""
+    specification = bench.specification
+    bare = replace(
+        specification,
+        metamodel=replace(specification.metamodel, constraints=()),
+        constraints={name: replace(one, place=Place()) for name, one in specification.constraints.items()},
+        perceptions=tuple(replace(rule, place=Place()) for rule in specification.perceptions),
+        relations={},  # filled in wherever they are used
+        contexts={},
+        requirements={},
+        criteria={},
+        base=None,
+        tests={},
+        warnings=(),
+    )
+    simulation = structs.replace(bench.simulation, repeats=1, time_limit=1)
+    sut = structs.replace(bench.sut, step_limit=1)
+    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut)

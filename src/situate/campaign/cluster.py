@@ -1,0 +1,102 @@
+"""Runs jobs on the workers of a Dask scheduler, which share no files with us."""
+
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from situate.campaign.outcome import Outcome
+from situate.campaign.sources import environment, source_files
+from situate.campaign.workers import Crew, Workers
+from situate.model.diagnostic import InputError
+from situate.simulate.job import Bench, Job
+
+PATIENCE = 10
+"""Seconds to wait for the scheduler, and for its first worker."""
+
+_Files = dict[Path, tuple[bytes, int]]
+"""The content and the mode of each file, by its absolute path here."""
+
+
+@contextmanager
+def connect(bench: Bench, address: str) -> Iterator[Workers]:
+    def refusal(message: str, hint: str = "") -> InputError:
+        return InputError.at("", f"the scheduler at {address} {message}", hint)
+
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError.at("", "--scheduler needs Dask", "pip install 'situate[cluster]'") from error
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise refusal(f"cannot be reached: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise refusal("has no workers", f"start some with 'dask worker {address}'") from error
+        try:
+            environments = set(client.run(environment, bench.simulation.simulator).values())
+        except Exception as error:
+            raise refusal(f"has a worker that cannot run situate: {error}", "install the same version there") from error
+        # Unlike scattered data, a task's result is made again when the worker that held it dies.
+        shipment = client.submit(_as_it_is, _Shipment(bench, _pack(bench)), pure=False)
+        executor = client.get_executor()
+        try:
+            threads = sum(client.nthreads().values())
+            yield Workers(lambda job: executor.submit(_run, shipment, job), threads, environments)
+        except (CancelledError, dask.KilledWorker, dask.comm.CommClosedError) as error:
+            raise refusal(f"gave up a run: {error}", "the finished runs are kept; go on with --resume") from error
+
+
+def _pack(bench: Bench) -> _Files:
+    """A program that a command names by its absolute path must be installed on the workers."""
+    named = {Path(word) for word in (*bench.sut.command, *bench.simulation.command)}
+    return {file: (file.read_bytes(), file.stat().st_mode) for file in source_files(bench) if file not in named}
+
+
+class _Shipment:
+    """The bench and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
+
+    def __init__(self, bench: Bench, files: _Files) -> None:
+        self._bench, self._files = bench, files
+        self._lock = threading.Lock()
+        self._crew: Crew | None = None
+
+    def __reduce__(self) -> tuple[type["_Shipment"], tuple[Bench, _Files]]:
+        return _Shipment, (self._bench, self._files)
+
+    def crew(self) -> Crew:
+        with self._lock:
+            if self._crew is None:
+                home = Path(tempfile.mkdtemp(prefix="situate-"))
+                weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
+                root = os.path.commonpath([self._bench.folder, *self._files])
+                folder = home / self._bench.folder.relative_to(root)
+                folder.mkdir(parents=True, exist_ok=True)
+                for file, (content, mode) in self._files.items():
+                    copy = home / file.relative_to(root)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    copy.write_bytes(content)
+                    copy.chmod(mode)
+                self._crew = Crew(replace(self._bench, folder=folder))
+                weakref.finalize(self, self._crew.close)
+            return self._crew
+
+
+def _as_it_is(shipment: _Shipment) -> _Shipment:
+    return shipment
+
+
+def _run(shipment: _Shipment, job: Job) -> Outcome:
+    return shipment.crew().run(job)

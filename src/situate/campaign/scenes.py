@@ -1,0 +1,75 @@
+"""Reads back what `concretise` wrote: each scene, with its files for the simulator."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from situate.campaign.folder import OutputFolder, read_json
+from situate.concretise.target import SCENE
+from situate.coverage.goal import GOALS_FILE
+from situate.model import event as e
+from situate.model.diagnostic import InputError, read_text, suggest
+from situate.model.metamodel import ROOT
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.simulate.job import Bench, Job
+
+SIZE_LIMIT = 100_000_000
+_SCENE = re.compile(r"scene(?:-(\d+))?\.json")
+
+
+def scene_names(folder: OutputFolder, tests: Sequence[str], target: str) -> Iterator[tuple[str, list[str]]]:
+    """Each test with the names of its scene files. One that has none is an error, or it would drop out unseen."""
+    root = folder.path / "tests"
+    known = sorted(path.name for path in root.glob("[!.]*") if path.is_dir())
+    if not known and not (folder.path / GOALS_FILE).is_file():
+        raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
+    for test in sorted(set(tests).difference(known)):
+        raise InputError.at(root, f"there is no test '{test}'", suggest(test, known))
+    for test in sorted(set(tests)) or known:
+        found = filter(None, (_SCENE.fullmatch(path.name) for path in (root / test).iterdir()))
+        if not (names := [match[0] for match in sorted(found, key=lambda match: int(match[1] or 0))]):
+            raise InputError.at(root / test, "the test has not been placed", _mend(target))
+        yield test, names
+
+
+def read_job(bench: Bench, folder: OutputFolder, test: str, name: str) -> Job:
+    home, target = folder.path / "tests" / test, bench.simulation.target_name
+    scene = replace(read_json(home / name, Scene), test=test)
+    if problem := next(_misfits(scene, bench.specification), None):
+        raise InputError.at(home / name, problem, "if the model has changed, generate and concretise the tests again")
+    files: dict[str, str] = {}
+    if target != SCENE:
+        place = home / target / Path(name).stem.partition("-")[2]
+        for file in sorted(place.rglob("[!.]*")):
+            if file.is_file():
+                files[file.relative_to(place).as_posix()] = read_text(file, SIZE_LIMIT)
+        if not files:
+            raise InputError.at(home / name, f"the scene has no files for the target '{target}'", _mend(target))
+    return Job(scene, files, scene_file=name)
+
+
+def _mend(target: str) -> str:
+    return f"run 'situate concretise' with --target {target}"
+
+
+def _misfits(scene: Scene, specification: Specification) -> Iterator[str]:
+    """What the scene names that it or the model lacks."""
+    metamodel, ids = specification.metamodel, [placed.id for placed in scene.objects]
+    links = [*scene.links, *(event for event in scene.events if isinstance(event, e.Link | e.Unlink))]
+    named = [scene.subject, *(getattr(event, "object", None) for event in scene.events)]
+    named += [end for link in links for end in (link.source, link.target)]
+    signals = [event.name for event in scene.events if isinstance(event, e.Send | e.Drop | e.Delay)]
+    if len(set(ids)) < len(ids):
+        yield "two objects have the same id"
+    if specification.subject and scene.subject is None:
+        yield f"the scene has no subject, where the model asks for a {specification.subject}"
+    for kind, names, known in (
+        ("object", filter(None, named), set(ids)),
+        ("class", (placed.type for placed in scene.objects), {ROOT, *metamodel.classes}),
+        ("object property", (link.relation for link in links), metamodel.references),
+        ("message", signals, specification.signals),
+    ):
+        yield from (f"there is no {kind} '{name}'" for name in names if name not in known)

@@ -1,0 +1,63 @@
+"""The files and the software that a run depends on, as far as they can be known."""
+
+import glob
+import hashlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from situate.model.diagnostic import InputError
+from situate.simulate.adapter import simulators
+from situate.simulate.job import Bench
+
+_ENGINE = ("model", "concretise", "simulate", "sut", "recordings")
+
+
+@cache
+def environment(simulator: str) -> str:
+    """A digest of Python's version, every installed package's, and the source of the runner and the adapter."""
+    packages = {found.name for entry in sys.path for found in Path(entry).glob("*.dist-info")}
+    digest = hashlib.sha256(repr((sys.version, sorted(packages))).encode())
+    files = [file for name in _ENGINE for file in sorted((Path(__file__).parents[1] / name).rglob("*.py"))]
+    if simulator in simulators() and (found := importlib.util.find_spec(simulators()[simulator].module)):
+        files += filter(Path.is_file, [Path(found.origin or "")])
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def is_known(bench: Bench) -> bool:
+    """Whether the user has listed all that the system under test, and a simulator's command, read."""
+    return bench.sut.files is not None and (not bench.simulation.command or bench.simulation.files is not None)
+
+
+def source_files(bench: Bench) -> list[Path]:
+    """Those that the settings list, those that a command names, and the Python next to a controller."""
+    folder, sut, simulation = bench.folder, bench.sut, bench.simulation
+    files = [folder / word for word in (*sut.command, *simulation.command) if os.path.isfile(folder / word)]
+    if sut.python:
+        source = sut.python.rpartition(":")[0]
+        files += _modules((folder / source).parent if source.endswith(".py") else folder)
+    for key, patterns in (f"sut.{bench.sut_name}", sut.files), ("simulation", simulation.files):
+        for pattern in patterns or ():
+            found = _matches(folder, pattern)
+            if not found:
+                raise InputError.at(folder / "situate.toml", f"{key}.files: no file matches '{pattern}'")
+            files += found
+    return sorted({Path(os.path.normpath(file)) for file in files})
+
+
+def _modules(folder: Path) -> Iterator[Path]:
+    yield from filter(Path.is_file, folder.glob("*.py"))
+    for package in folder.glob("*/__init__.py"):
+        yield from filter(Path.is_file, package.parent.rglob("*.py"))
+
+
+def _matches(folder: Path, pattern: str) -> list[Path]:
+    """A folder stands for all that is in it."""
+    found = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]
+    found += [inner for path in found if path.is_dir() for inner in path.rglob("*")]
+    return [path for path in found if path.is_file() and "__pycache__" not in path.parts]

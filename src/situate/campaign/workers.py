@@ -1,0 +1,120 @@
+"""Runs jobs on worker processes, which stay warm from one batch to the next."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from multiprocessing import Pipe
+from typing import TypeVar
+
+from situate.campaign.outcome import Outcome, outcome_of
+from situate.campaign.sources import environment
+from situate.simulate.job import Bench, Job
+
+K = TypeVar("K")
+
+# Unlike multiprocessing's, this start does not import the caller's main module, which therefore needs no guard.
+_START = "import sys; sys.path[:] = sys.argv[2:]; from situate.campaign.worker import serve; serve(int(sys.argv[1]))"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Workers:
+    submit: Callable[[Job], Future[Outcome]]
+    count: int
+    environments: Collection[str]  # digests of the software that they have
+
+    def run(self, jobs: Iterable[tuple[K, Job]]) -> Iterator[tuple[K, Outcome]]:
+        """Each key with its job's outcome, as the runs finish. Only a few jobs are taken ahead of time."""
+        waiting, running = iter(jobs), dict[Future[Outcome], K]()
+        while True:
+            running |= {self.submit(job): key for key, job in islice(waiting, 3 * self.count - len(running))}
+            if not running:
+                return
+            for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(finished), finished.result()
+
+    def map(self, jobs: Iterable[Job]) -> list[Outcome]:
+        """The outcomes of a batch, in its order."""
+        outcomes = dict(self.run(enumerate(jobs)))
+        return [outcomes[index] for index in range(len(outcomes))]
+
+
+@contextmanager
+def start_workers(bench: Bench, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """`jobs` processes here, by default one for each core, or else the workers of a Dask scheduler."""
+    if scheduler is not None:
+        from situate.campaign.cluster import connect
+
+        with connect(bench, scheduler) as workers:
+            yield workers
+        return
+    count = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
+    with ThreadPoolExecutor(count) as threads, closing(Crew(bench)) as crew:
+        yield Workers(lambda job: threads.submit(crew.run, job), count, {environment(bench.simulation.simulator)})
+
+
+class Crew:
+    """Starts a worker process whenever all are busy. Any number of threads may call `run`."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._lock = threading.Lock()
+        self._all: list[_Worker] = []
+        self._idle: list[_Worker] = []
+        self._closed = False
+
+    def run(self, job: Job) -> Outcome:
+        """A worker that dies takes no blame for its run the first time."""
+        for _ in range(2):
+            with self._lock:
+                if self._closed:
+                    break
+                if not self._idle:
+                    self._all.append(_Worker())
+                    self._idle.append(self._all[-1])
+                worker = self._idle.pop()
+            try:
+                outcome = worker.run(self._bench, job)
+            except (EOFError, OSError):
+                worker.process.wait()
+                continue
+            self._idle.append(worker)
+            return outcome
+        return outcome_of(self._bench, job, b"", self._bench.simulation.simulator, "its worker process died twice")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for worker in self._all:
+            worker.process.terminate()
+        for worker in self._all:
+            worker.process.wait()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._connection, theirs = Pipe()
+        self._is_briefed = False
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-u", "-c", _START, str(theirs.fileno()), *map(os.path.abspath, sys.path)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**_ONE_THREAD, **os.environ, "PYTHONHASHSEED": "0"},
+                start_new_session=True,  # Ctrl-C is for the campaign, which then winds the workers up
+            )
+
+    def run(self, bench: Bench, job: Job) -> Outcome:
+        if not self._is_briefed:
+            self._connection.send(bench)
+            self._is_briefed = True
+        self._connection.send(job)
+        outcome: Outcome = self._connection.recv()
+        return outcome

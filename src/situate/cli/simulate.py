@@ -1,0 +1,52 @@
+"""`situate simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from situate.campaign.results import PASSED, UNJUDGED
+from situate.cli import shell
+
+Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each scene, each with another seed.")]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
+
+
+def command(
+    project: shell.ProjectArgument,
+    out: shell.Out = shell.DEFAULT_OUT,
+    sut: shell.Sut = None,
+    jobs: shell.Jobs = None,
+    tests: shell.Tests = None,
+    repeats: Repeats = None,
+    resume: Resume = False,
+    scheduler: Scheduler = None,
+    as_json: shell.Json = False,
+) -> None:
+    """Run the placed tests against the system under test, and record their traces."""
+    from situate.commands.simulate import simulate_tests
+
+    opened = shell.opened(project)
+    with shell.progress_bar() as progress:
+        campaign = simulate_tests(
+            opened,
+            out=out,
+            sut=sut,
+            jobs=jobs,
+            tests=tests or (),
+            repeats=repeats,
+            resume=resume,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    runs = campaign.runs
+    failed = [run for run in runs if run.error]
+    shell.warn(f"{out / run.path}: warning: {note}" for run in runs for note in run.notes)
+    shell.warn(f"{out / run.path}: error: {run.error}" for run in failed)
+    if as_json:
+        shell.print_json(campaign)
+    else:
+        print(f"{len(runs)} runs of {campaign.sut}: {sum(run.reused for run in runs)} reused, {len(failed)} failed")
+    raise typer.Exit(UNJUDGED if failed else PASSED)

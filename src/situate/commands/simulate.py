@@ -1,0 +1,113 @@
+"""`situate simulate`: runs the system under test in each scene, and records the traces."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from situate.campaign.folder import OutputFolder
+from situate.commands.project import PathLike, Project, open_project
+from situate.model.diagnostic import InputError, Place, suggest
+from situate.model.progress import Progress
+from situate.simulate.adapter import simulators
+from situate.simulate.job import Bench
+from situate.simulate.settings import MOST_REPEATS
+
+if TYPE_CHECKING:
+    from situate.campaign.runs import Campaign
+
+
+def simulate_tests(
+    project: PathLike | Project,
+    *,
+    out: PathLike,
+    sut: str | None = None,
+    jobs: int | None = None,
+    tests: Sequence[str] = (),
+    repeats: int | None = None,
+    resume: bool = False,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> "Campaign":
+    """Runs the scenes that `concretise` wrote to `out`, and writes `runs/<sut>/<id>/<n>/trace.jsonl` for each run.
+
+    A finished run is reused if nothing that shapes it has changed. Where that cannot be known, because the system under
+    test lists no `files`, it is reused only with `resume`.
+    """
+    from situate.campaign.runs import run_campaign
+    from situate.campaign.workers import start_workers
+
+    bench = bench_of(open_project(project), sut, is_remote=scheduler is not None)
+    if repeats is not None:
+        if not 1 <= repeats <= MOST_REPEATS:
+            raise InputError.at("", f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
+        bench = replace(bench, simulation=replace(bench.simulation, repeats=repeats))
+    if jobs is not None and jobs < 1:
+        raise InputError.at("", f"jobs must be at least 1, not {jobs}")
+    with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
+        return run_campaign(bench, OutputFolder(Path(out)), workers, tests, resume, progress)
+
+
+def simulation_target(project: Project, sut: str | None = None, scheduler: str | None = None) -> str:
+    """The target whose files the simulator loads. Raises InputError where the project cannot be simulated."""
+    return bench_of(project, sut, is_remote=scheduler is not None).simulation.target_name
+
+
+def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = False) -> Bench:
+    """What `campaign.workers.start_workers` needs. Programs and adapters are looked for only if it is to run here."""
+    settings, file = project.settings, project.settings_file
+    simulation = settings.simulation
+    if os.name != "posix":
+        raise InputError.at("", "simulation needs Linux or macOS", "on Windows, use WSL")
+    if not settings.sut:
+        hint = 'add [sut.default] with python = "controller.py:Controller", or with command = ["./controller"]'
+        raise InputError.at(file, "there is no system under test", hint)
+    name = next(iter(settings.sut)) if sut is None else sut
+    if name not in settings.sut:
+        raise InputError.at(file, f"there is no [sut.{name}]", suggest(name, settings.sut))
+    if not name.isprintable() or name.startswith(".") or not name or "/" in name:
+        raise InputError.at(file, f"sut: {name!r} cannot be the name of a folder", "use letters, digits, - and _")
+    chosen = settings.sut[name]
+    if not (chosen.python or chosen.command or simulation.command):
+        raise InputError.at(file, f"sut.{name}: give 'python' or 'command'")
+    if not simulation.command and chosen.python and (source := chosen.python.rpartition(":")[0]).endswith(".py"):
+        _check_python(project.folder / source)
+    if not is_remote:
+        key, command = ("simulation", simulation.command) if simulation.command else (f"sut.{name}", chosen.command)
+        if command:
+            _check_program(command[0], project, key)
+        if not simulation.command and simulation.simulator not in simulators():
+            hint = suggest(simulation.simulator, simulators())
+            raise InputError.at(file, f"simulation: there is no simulator '{simulation.simulator}'", hint)
+    return Bench(
+        specification=project.specification,
+        folder=project.folder.resolve(),
+        simulation=simulation,
+        recording=settings.recording,
+        sut_name=name,
+        sut=chosen,
+    )
+
+
+def _check_python(file: Path) -> None:
+    try:
+        compile(file.read_bytes(), file, "exec", dont_inherit=True)
+    except OSError as error:
+        raise InputError.at(file, f"cannot read the controller: {error.strerror}") from error
+    except SyntaxError as error:
+        place = Place(str(file), error.lineno or 0, error.offset or 0, (error.text or "").rstrip())
+        raise InputError.at(place, error.msg) from error
+    except ValueError as error:
+        raise InputError.at(file, str(error), "save it with the encoding UTF-8") from error
+
+
+def _check_program(word: str, project: Project, key: str) -> None:
+    if "{" in word or shutil.which(str(project.folder.resolve() / word) if "/" in word else word):
+        return
+    hint = "give each argument as an item of its own" if " " in word else ""
+    if os.path.isfile(project.folder / word):
+        hint = "make it executable, or name its interpreter first" if "/" in word else f"write './{word}'"
+    raise InputError.at(project.settings_file, f"{key}.command: cannot find the program '{word}'", hint)

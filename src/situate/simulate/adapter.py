@@ -1,0 +1,73 @@
+"""What the runner asks of a simulator. Adapters are found through the entry points `situate.simulators`."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Protocol
+
+from situate.model.expression import Value
+from situate.model.links import Triple
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.sut.reply import Json
+
+Values = Mapping[str, Value]
+
+
+class SimulationError(Exception):
+    """The run cannot go on, or would not be the test that was planned."""
+
+
+class CommandError(Exception):
+    """The controller's command is none that this simulator takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    specification: Specification
+    scene: Scene
+    files: Mapping[str, str]  # the text of the target's files for this scene, by name
+    step: float  # seconds
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What the simulator knows: built-in attributes in SI units, and others in the unit that `unit` declares.
+
+    `objects` holds the attributes of those that it drives, and None for one that has left. One that the scene lacks
+    needs the value "type". The first report also holds the pose of all else that the files placed, to check the plan.
+    """
+
+    objects: Mapping[str, Values | None]
+    links: Collection[Triple] = ()  # all that hold now by the simulator's own account
+
+
+class Simulation(Protocol):
+    """One run, in a process of its own. Poses are the scene's: the centre in metres, and the heading in radians."""
+
+    def __init__(self, setup: Setup) -> None:
+        """Loads the world as it is at the start, without the objects that appear later."""
+
+    @staticmethod
+    def version() -> str:
+        """The simulator's own."""
+
+    def put(self, id: str, values: Values | None) -> None:
+        """An event made the object appear, move or change, and these are all its attributes. With None, it is gone."""
+
+    def report(self) -> Report: ...
+
+    def sense(self) -> dict[str, Json]:
+        """The subject's sensors, in the world as `put` has left it."""
+
+    def step(self, command: Mapping[str, Json]) -> None:
+        """Lets one step pass under the controller's command, which is empty until it has given one."""
+
+    def close(self) -> None: ...
+
+
+@cache
+def simulators() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="situate.simulators")}

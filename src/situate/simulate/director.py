@@ -1,0 +1,165 @@
+"""Plays a scene's timed and conditional events."""
+
+from collections.abc import Callable
+from random import Random
+
+from msgspec.structs import replace
+
+from situate.concretise.live import aim, plan_walk
+from situate.model import event as e
+from situate.model.expression import Value
+from situate.model.links import Triple
+from situate.model.matcher import evaluate
+from situate.model.scene import Scene, SceneObject
+from situate.model.trace import Message, microseconds
+from situate.simulate.adapter import SimulationError, Values
+from situate.simulate.motion import PATIENCE, Walker, coast
+from situate.simulate.perception import Inbox
+from situate.simulate.stage import Stage, measured
+
+LAST_CALL = 2_000_000
+"""An event that is due this many microseconds before `until` must have found room by then."""
+
+
+class Director:
+    def __init__(self, scene: Scene, stage: Stage, inbox: Inbox, put: Callable[[str, Values | None], None]) -> None:
+        """Puts the scene's start on the stage. `put` tells the simulator of each later change."""
+        self._scene, self._stage, self._world, self._inbox, self._put = scene, stage, stage.world, inbox, put
+        self._random = Random(f"{scene.test} {scene.seed}")  # not the run's seed: repeats meet the same events
+        self._planned = {placed.id: placed for placed in scene.objects}
+        self._pending = dict(enumerate(scene.events))
+        self._due: dict[int, int] = {}
+        self._retry: dict[int, int] = {}  # of the events that found no room
+        self._happened: set[int] = set()
+        self._walkers: dict[str, Walker] = {}
+        self._coasting: dict[str, None] = {}
+        first: dict[Triple, e.Event] = {}
+        for event in scene.events:
+            if isinstance(event, e.Link | e.Unlink):
+                first.setdefault((event.source, event.relation, event.target), event)
+        links = ((link.source, link.relation, link.target) for link in scene.links)
+        self._links = dict.fromkeys(link for link in links if not isinstance(first.get(link), e.Link))
+        late = e.late_objects(scene.events)
+        for placed in scene.objects:
+            if placed.id not in late:
+                self._enter(placed)
+        stage.link(self._links, True)
+
+    def move(self, seconds: float) -> None:
+        for id, walker in list(self._walkers.items()):
+            self._change(id, walker.advance(self._world, self._stage.now, seconds))
+            if walker.arrived:
+                self._happened.add(self._walkers.pop(id).index)
+        for id in list(self._coasting):
+            entity = self._world.entity(id)
+            if id in self._stage.driven or id in self._walkers or not entity.values.get("speed"):
+                del self._coasting[id]
+            else:
+                self._change(id, measured(id, coast(self._world, entity, seconds)))
+
+    def play(self) -> None:
+        """Conditions on messages read those of the step before, as the controller has yet to answer this one."""
+        now = self._stage.now
+        for index, event in list(self._pending.items()):
+            if index not in self._due:
+                if not self._is_cued(event):
+                    continue
+                self._due[index] = now + microseconds(event.delay)
+            if now >= self._retry.get(index, self._due[index]) and self._is_free(event):
+                if self._perform(index, event):
+                    del self._pending[index]
+                    self._retry.pop(index, None)
+                else:
+                    self._retry[index] = now + PATIENCE
+
+    def review(self) -> list[str]:
+        """At the run's `until`: notes on the events that have not happened. Raises if that is the scene's fault."""
+        for index in self._retry:
+            if self._due[index] + LAST_CALL <= self._stage.now:
+                raise SimulationError(f"the scene was not set up as planned: {self._name(index)} found no room")
+        missed = (index for index in range(len(self._scene.events)) if index not in self._happened)
+        return [f"{self._name(index)} had not happened by {self._stage.t:g} s" for index in missed]
+
+    def _name(self, index: int) -> str:
+        event = self._scene.events[index]
+        what = event.relation if isinstance(event, e.Link | e.Unlink) else getattr(event, "object", None)
+        return f"event {index + 1} ({type(event).__name__.lower()} {what or getattr(event, 'name', '')})"
+
+    def _is_cued(self, event: e.Event) -> bool:
+        if self._stage.now < microseconds(event.at) or not (event.after is None or event.after in self._happened):
+            return False
+        if event.when is None:
+            return True
+        if not isinstance(event, e.Appear) or self._world.entity(event.object).present:
+            return bool(evaluate(self._world, event.when))
+        placed = self._planned[event.object]
+        self._world.appear(placed.id, placed.type, placed.attributes())
+        for link in self._links_of(placed.id):
+            self._world.links.add(*link)
+        holds = evaluate(self._world, event.when)
+        self._world.disappear(placed.id)
+        return bool(holds)
+
+    def _is_free(self, event: e.Event) -> bool:
+        """A walk waits for its object to be there, and to end the walk before."""
+        return not isinstance(event, e.Move) or (
+            self._world.entity(event.object).present and event.object not in self._walkers
+        )
+
+    def _perform(self, index: int, event: e.Event) -> bool:
+        """False if there is no room for it now."""
+        stage, world = self._stage, self._world
+        match event:
+            case e.Appear(id) if not world.entity(id).present:
+                placed = aim(world, self._planned[id], self._scene.spatial, self._random)
+                if placed is None:
+                    return False
+                self._enter(placed)
+                stage.link(self._links_of(id), True)
+                self._put(id, world.entity(id).values)
+            case e.Disappear(id) if world.entity(id).present:
+                self._walkers.pop(id, None)
+                stage.disappear(id)
+                self._put(id, None)
+            case e.Move(id):
+                planned = next((walk for walk in self._scene.walks if walk.event == index), None)
+                if walk := plan_walk(world, index, event, self._random, planned):
+                    self._walkers[id] = Walker(index, event, walk, self._random)
+                return walk is not None
+            case e.Change(id, attribute, value):
+                self._planned[id] = _changed(self._planned[id], attribute, value)
+                if world.entity(id).present:
+                    self._change(id, {attribute: value})
+                    self._coasting[id] = None
+            case e.Link(source, relation, target):
+                self._links[source, relation, target] = None
+                stage.link([(source, relation, target)], True)
+            case e.Unlink(source, relation, target):
+                self._links.pop((source, relation, target), None)
+                stage.link([(source, relation, target)], False)
+            case e.Send(name, arguments, sender, receiver):
+                self._inbox.send(Message(0.0, name, self._inbox.arguments(arguments, {}), sender, receiver))
+            case e.Drop() | e.Delay():
+                self._inbox.disturb(event)
+        self._happened.add(index)
+        return True
+
+    def _enter(self, placed: SceneObject) -> None:
+        self._stage.appear(placed.id, placed.type, placed.attributes())
+        if placed.values.get("speed"):
+            self._coasting[placed.id] = None
+
+    def _links_of(self, id: str) -> list[Triple]:
+        present = self._world.entity
+        return [link for link in self._links if id in link[::2] and all(present(end).present for end in link[::2])]
+
+    def _change(self, id: str, values: Values) -> None:
+        self._stage.change(id, values)
+        self._put(id, self._world.entity(id).values)
+
+
+def _changed(placed: SceneObject, attribute: str, value: Value) -> SceneObject:
+    """The plan for an object that may appear later: it keeps what events did to it."""
+    if attribute in ("x", "y", "heading", "length", "width"):
+        return replace(placed, **{attribute: value})
+    return replace(placed, values=placed.values | {attribute: value})

@@ -1,0 +1,128 @@
+"""Runs the user's own simulator as a command, and takes over the trace or recording that it leaves."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.event import Appear, Change, Disappear, Move, late_objects
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.model.trace import Appeared, End, Header, Record, RecordError
+from situate.model.units import unit_named
+from situate.oracle.judge import judge
+from situate.recordings.reader import open_recording
+from situate.recordings.scenery import WithScene
+from situate.simulate.adapter import SimulationError, Values
+from situate.simulate.job import Bench, Job, until_of
+from situate.simulate.overtime import Overtime
+from situate.simulate.runner import check_start, encode_records
+from situate.simulate.settings import PLACEHOLDER
+from situate.sut.controller import describe_exit
+
+
+def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], bool]:
+    """Like `runner.run`. Also returns whether the built-in attributes are in SI units."""
+    for name, text in {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}.items():
+        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).write_text(text, encoding="utf-8")
+    until, left = until_of(bench, job.scene), scratch / bench.simulation.trace
+    words = _words(bench, job, scratch)
+    try:
+        status = subprocess.run(words, cwd=bench.folder, check=False).returncode
+    except (OSError, ValueError) as error:
+        raise SimulationError(f"the simulator could not be started: {error}") from None
+    if not left.exists():
+        raise SimulationError(f"the simulator {describe_exit(status)}, and left no {bench.simulation.trace}")
+    if status:
+        raise SimulationError(f"the simulator {describe_exit(status)}")
+    try:
+        records, warnings = _read(left, bench, job.scene)
+    except InputError as error:
+        raise SimulationError(f"the simulator's trace cannot be read: {_told(error.diagnostics[0], scratch)}") from None
+    header = records[0] if records and isinstance(records[0], Header) else Header(version=1)
+    body = [record for record in records if not isinstance(record, Header | End)]
+    sink.write(encode_records(body))
+    if header.error:
+        raise SimulationError(f"the simulator reports: {header.error}")
+    if not records or not isinstance(end := records[-1], End):
+        raise SimulationError("the simulator's trace was cut short: it has no 'end' record")
+    if end.t + bench.simulation.step < until - 1e-6:
+        raise SimulationError(f"the simulator's trace ends at {end.t:g} s, before the test's {until:g} s are over")
+    appeared = [record for record in body if isinstance(record, Appeared)]
+    poses = {one.id: _pose(one, bench.specification, header.si) for one in appeared if one.t == body[0].t}
+    _check_plan(job.scene, until, appeared, poses)
+    sink.write(encode_records([end]))
+    return [_told(warning, scratch) for warning in warnings], header.si
+
+
+def _words(bench: Bench, job: Job, scratch: Path) -> list[str]:
+    until = until_of(bench, job.scene)
+    values = {
+        "folder": scratch,
+        "scene": scratch / "scene.json",
+        "trace": scratch / bench.simulation.trace,
+        "until": until,
+        "duration": until + Overtime(bench.specification, bench.simulation.step).longest / 1e6,
+        "seed": job.seed,
+        "name": bench.sut_name,
+        "parameters": json.dumps({**bench.sut.parameters, **job.parameters}),
+    }
+    words: list[str] = []
+    for word in bench.simulation.command:
+        if word == "{sut}":
+            words += bench.sut.command or filter(None, [bench.sut.python])
+        else:
+            words.append(re.sub(PLACEHOLDER, lambda found: str(values[found[1]]), word))
+    return words
+
+
+def _read(path: Path, bench: Bench, scene: Scene) -> tuple[list[Record], Iterable[Diagnostic]]:
+    """The records with the scene's fixed objects, checked now: a bad one must not stop the judging of other runs."""
+    specification = bench.specification
+    first = open_recording(path, specification, bench.recording).records()
+    recorded = {record.id for record in first if isinstance(record, Appeared)}
+    recording = WithScene(open_recording(path, specification, bench.recording), specification, scene, path, recorded)
+    records: list[Record] = []
+    try:
+        kept = (records.append(record) or record for record in recording.records())  # type: ignore[func-returns-value]
+        judge(replace(specification, requirements={}), kept)
+    except RecordError as error:
+        raise InputError.at(recording.place(error.index), error.message, error.hint) from None
+    changed = {event.object for event in scene.events if isinstance(event, Change)}
+    if missing := sorted(changed - recorded - late_objects(scene.events)):
+        raise SimulationError(f"the scene was not set up as planned: {missing[0]} is missing")
+    return records, recording.warnings
+
+
+def _pose(record: Appeared, specification: Specification, si: bool) -> Values:
+    return {
+        name: value if si else unit_named(specification.unit_of(record.type, name)).to_si(value)
+        for name in ("x", "y", "heading")
+        if isinstance(value := record.values.get(name), int | float)
+    }
+
+
+def _check_plan(scene: Scene, until: float, appeared: list[Appeared], poses: dict[str, Values]) -> None:
+    """The objects that are not fixed can only come from the simulator."""
+    ever, late = {record.id for record in appeared}, late_objects(scene.events)
+    start: dict[str, Values | None] = dict(poses)
+    for event in scene.events:
+        if isinstance(event, Move | Disappear) and event.object not in late:
+            start.setdefault(event.object, None)
+        is_due = event.when is None and event.after is None and event.at + event.delay < until
+        if isinstance(event, Appear) and is_due and event.object not in ever:
+            raise SimulationError(f"the scene was not set up as planned: {event.object} never appears")
+    check_start(scene, start)
+
+
+def _told(diagnostic: Diagnostic, scratch: Path) -> str:
+    """Without the name of a folder that will be gone, and that differs from run to run."""
+    text = f"{diagnostic.place}: {diagnostic.message}" + f" ({diagnostic.hint})" * bool(diagnostic.hint)
+    return text.replace(f"{scratch}/", "")

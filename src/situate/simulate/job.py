@@ -1,0 +1,57 @@
+"""What a run is made of. All of it can be pickled, and goes to the workers that way."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from random import Random
+
+from msgspec import Struct
+
+from situate.model.event import Event
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.recordings.settings import RecordingSettings
+from situate.simulate.settings import SimulationSettings
+from situate.sut.settings import SutSettings
+
+AFTERMATH = 2.0
+"""Seconds that a test with no length of its own goes on after its last timed event."""
+
+
+class Bench(Struct, frozen=True, kw_only=True):
+    """What the runs of a campaign share."""
+
+    specification: Specification
+    folder: Path  # the project's; absolute
+    simulation: SimulationSettings
+    recording: RecordingSettings
+    sut_name: str
+    sut: SutSettings
+
+
+class Job(Struct, frozen=True):
+    scene: Scene
+    files: Mapping[str, str]  # the target's, for this scene
+    parameters: Mapping[str, float] = {}  # of the system under test, where they differ from its settings
+    repeat: int = 0
+    scene_file: str | None = None
+
+    @property
+    def seed(self) -> int:
+        """For the chance in the simulator and the controller. All parameters meet the same, and can be compared."""
+        return Random(f"{self.scene.test} {self.scene.seed} {self.repeat}").getrandbits(31)
+
+
+def until_of(bench: Bench, scene: Scene) -> float:
+    """The time after which the test demands nothing new."""
+    if scene.until is not None:
+        return scene.until
+    base = bench.specification.base
+    duration = base.duration if base and base.duration is not None else bench.simulation.duration
+    return max([duration, *(time + AFTERMATH for time in _earliest(scene.events))])
+
+
+def _earliest(events: tuple[Event, ...]) -> list[float]:
+    times: dict[int | None, float] = {}
+    for index, event in enumerate(events):
+        times[index] = max(event.at, times.get(event.after, 0.0)) + event.delay
+    return list(times.values())

@@ -1,0 +1,123 @@
+"""The lock-step loop of every simulator: the world moves, events happen, and the controller answers."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import IO
+
+import msgspec
+
+from situate.model.event import late_objects
+from situate.model.scene import Scene
+from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
+from situate.simulate.adapter import CommandError, Setup, Simulation, SimulationError, Values, simulators
+from situate.simulate.director import Director
+from situate.simulate.job import Bench, Job, until_of
+from situate.simulate.overtime import Overtime
+from situate.simulate.perception import Inbox
+from situate.simulate.stage import Stage
+from situate.sut.controller import Controller, start_controller
+from situate.sut.reply import Json, SutError, check_action
+
+TOLERANCE = 0.1
+"""Metres and radians by which a simulator may start an object off its plan."""
+
+encode_records = msgspec.json.Encoder().encode_lines
+decode_records = msgspec.json.Decoder(Record).decode_lines
+
+
+def run(bench: Bench, job: Job, sink: IO[bytes]) -> list[str]:
+    """Writes the trace, without its header, as it goes, and returns notes. After an error there is no `end`."""
+    adapter: type[Simulation] = simulators()[bench.simulation.simulator].load()
+    step = bench.simulation.step
+    setup = Setup(specification=bench.specification, scene=job.scene, files=job.files, step=step, seed=job.seed)
+    with closing(adapter(setup)) as simulation:
+        loop = _Loop(setup, simulation, sink)
+        try:
+            with start_controller(bench.sut, bench.folder, job.parameters, job.seed) as controller:
+                notes = loop.play(controller, until_of(bench, job.scene))
+        except SutError as error:
+            raise SimulationError(f"at {loop.stage.t:g} s the controller {error}") from None
+        except CommandError as error:
+            raise SimulationError(f"at {loop.stage.t:g} s the controller sent a bad command: {error}") from None
+    sink.write(encode_records([End(loop.stage.t)]))
+    return notes
+
+
+def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
+    """Raises unless the simulator has the subject, and has all that it reports where the scene plans it."""
+    late, problem = late_objects(scene.events), ""
+    for planned in scene.objects:
+        pose = poses.get(planned.id)
+        if planned.id in late:
+            problem = "is there too early" if pose is not None else ""
+        elif pose is None:
+            problem = "is missing" if planned.id in poses or planned.id == scene.subject else ""
+        else:
+            x, y, heading = (float(pose.get(name, getattr(planned, name))) for name in ("x", "y", "heading"))
+            turned = abs(math.remainder(heading - planned.heading, math.tau))
+            if not (math.hypot(x - planned.x, y - planned.y) <= TOLERANCE and turned <= TOLERANCE):
+                wanted = f"({planned.x:.2f} m, {planned.y:.2f} m, {planned.heading:.2f} rad)"
+                problem = f"starts at ({x:.2f} m, {y:.2f} m, {heading:.2f} rad), not at {wanted}"
+        if problem:
+            raise SimulationError(f"the scene was not set up as planned: {planned.id} {problem}")
+
+
+class _Loop:
+    def __init__(self, setup: Setup, simulation: Simulation, sink: IO[bytes]) -> None:
+        self._setup, self._simulation, self._sink = setup, simulation, sink
+        self._step = microseconds(setup.step)
+        self._command: Mapping[str, Json] = {}
+        self.stage = Stage(setup.specification, (placed.id for placed in setup.scene.objects))
+        self._inbox = Inbox(self.stage, setup.scene.subject)
+        self._director = Director(setup.scene, self.stage, self._inbox, simulation.put)
+        first = simulation.report()
+        check_start(setup.scene, first.objects)
+        self.stage.follow(first)
+
+    def play(self, controller: Controller, until: float) -> list[str]:
+        self._instant(controller)
+        self._go_on(controller, microseconds(until))
+        notes = self._director.review()
+        overtime = Overtime(self._setup.specification, self._setup.step)
+        while (spent := self.stage.now - microseconds(until)) < (wanted := overtime.wanted(spent, self._so_far(until))):
+            self._go_on(controller, microseconds(until) + wanted)
+        return notes
+
+    def _go_on(self, controller: Controller, end: int) -> None:
+        stage, simulation = self.stage, self._simulation
+        while stage.now < end:
+            simulation.step(self._command)
+            stage.now += self._step
+            stage.t = stage.now / 1e6
+            stage.follow(simulation.report())
+            self._director.move(self._setup.step)
+            self._instant(controller)
+
+    def _instant(self, controller: Controller) -> None:
+        stage, subject = self.stage, self._setup.scene.subject
+        stage.measure_travel()
+        self._director.play()
+        stage.world.messages.clear()
+        self._inbox.perceive()
+        messages = self._inbox.deliver()
+        stage.mark_instant()
+        self._flush()
+        reply = controller({"t": stage.t, "sensors": self._simulation.sense(), "messages": messages})
+        if reply.command is not None:
+            self._command = reply.command
+        for action in reply.actions:
+            check_action(action, self._setup.specification, stage.ids)
+            stage.message(Message(stage.t, action.name, action.args, subject, action.to))
+        if reply.actions:
+            self._flush()
+
+    def _flush(self) -> None:
+        self._sink.write(encode_records(self.stage.records))
+        self.stage.records.clear()
+
+    def _so_far(self, until: float) -> Iterator[Record]:
+        yield Header(version=TRACE_VERSION, until=until, si=True)
+        self._sink.seek(0)
+        yield from decode_records(self._sink.read())
+        yield End(self.stage.t)

@@ -1,0 +1,102 @@
+"""The world of a run, which writes each of its changes to the trace."""
+
+import math
+from collections.abc import Collection, Iterable
+
+from situate.model import trace
+from situate.model.diagnostic import suggest
+from situate.model.links import Triple
+from situate.model.metamodel import ROOT
+from situate.model.specification import Specification
+from situate.model.world import Entity, World
+from situate.simulate.adapter import Report, SimulationError, Values
+
+DIGITS = 4
+"""Of what is measured. Rounding comes before the runner's own reading, so that the oracle sees the same world."""
+
+
+class Stage:
+    def __init__(self, specification: Specification, ids: Iterable[str]) -> None:
+        self.world = World(specification)
+        self.now = 0  # microseconds
+        self.t = 0.0
+        self.records: list[trace.Record] = []  # the runner takes them away
+        self.driven: Collection[str] = ()  # the objects that the simulator moves
+        self.ids = set(ids)  # of the scene's objects, and of those that the simulator added
+        self._moved: list[Entity] = []
+        self._reported_links: Collection[Triple] = ()
+
+    def appear(self, id: str, type: str, values: Values) -> None:
+        self._moved.append(self.world.appear(id, type, values))
+        self.ids.add(id)
+        self.records.append(trace.Appeared(self.t, id, type, dict(values)))
+
+    def change(self, id: str, values: Values) -> None:
+        entity = self.world.entity(id)
+        own = entity.values
+        if changed := {name: value for name, value in values.items() if own.get(name) != value}:
+            self.world.change(id, changed)
+            self._moved.append(entity)
+            self.records.append(trace.Changed(self.t, id, changed))  # type: ignore[arg-type]
+
+    def disappear(self, id: str) -> None:
+        self.world.disappear(id)
+        self.records.append(trace.Disappeared(self.t, id))
+
+    def link(self, links: Iterable[Triple], holds: bool) -> None:
+        """Passes over links with an absent end."""
+        for link in links:
+            if self.world.entity(link[0]).present and self.world.entity(link[2]).present:
+                (self.world.links.add if holds else self.world.links.remove)(*link)
+                self.records.append((trace.LinkMade if holds else trace.LinkBroken)(self.t, *link))
+
+    def message(self, message: trace.Message) -> None:
+        self.world.messages.append(message)
+        self.records.append(message)
+
+    def mark_instant(self) -> None:
+        """Makes an instant of a step in which nothing happened, so that `next` and `previous` always mean a step."""
+        if not self.records and (anything := next(iter(self.world.instances(ROOT)), None)):
+            self.records.append(trace.Changed(self.t, anything.id))
+
+    def measure_travel(self) -> None:
+        self.world.measure_travel(self._moved)
+        self._moved.clear()
+
+    def follow(self, report: Report) -> None:
+        """Takes over what the simulator says."""
+        self.driven = report.objects
+        for id, values in report.objects.items():
+            if values is None:
+                if self.world.entity(id).present:
+                    self.disappear(id)
+                continue
+            rounded = measured(id, values)
+            type = rounded.pop("type", None)
+            if self.world.entity(id).present:
+                self.change(id, rounded)
+            elif type is not None:
+                self._require(str(type), self.world.specification.metamodel.classes, "class")
+                self.appear(id, str(type), rounded)
+        if report.links or self._reported_links:
+            links = {link for link in report.links if all(self.world.entity(end).present for end in link[::2])}
+            made = sorted(links.difference(self._reported_links))
+            for _, name, _ in made:
+                self._require(name, self.world.specification.metamodel.references, "object property")
+            self.link(sorted(set(self._reported_links) - links), False)
+            self.link(made, True)
+            self._reported_links = links
+
+    def _require(self, name: str, known: Collection[str], kind: str) -> None:
+        if name not in known:
+            raise SimulationError(f"the simulator reports the unknown {kind} '{name}'; {suggest(name, known)}")
+
+
+def measured(id: str, values: Values) -> dict[str, bool | int | float | str]:
+    rounded = dict(values)
+    for name, value in values.items():
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                raise SimulationError(f"the simulation went unstable: {id}.{name} is {value}")
+            rounded[name] = round(float(value), DIGITS) + 0.0  # the sum has no negative zero
+    return rounded

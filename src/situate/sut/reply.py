@@ -1,0 +1,77 @@
+"""What a controller answers to an observation, and the check that it makes sense."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from situate.model.diagnostic import suggest
+from situate.model.metamodel import Parameter
+from situate.model.specification import Specification
+
+Json = Any
+
+
+class SutError(Exception):
+    """The system under test crashed, hung or made no sense. The text goes on from the words "the controller"."""
+
+
+class Action(Struct, forbid_unknown_fields=True, gc=False):
+    name: str
+    args: dict[str, Json] = {}
+    to: str | None = None
+
+
+class Reply(Struct, forbid_unknown_fields=True, gc=False):
+    command: dict[str, Json] | None = None  # without one, the last stays in force
+    actions: list[Action] = []
+
+
+_decode = msgspec.json.Decoder(Reply).decode
+_KINDS: Mapping[str, tuple[type, ...]] = {"boolean": (bool,), "integer": (int,), "real": (int, float), "string": (str,)}
+
+
+def read_reply(line: bytes) -> Reply:
+    try:
+        reply = _decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SutError(f"sent {_shown(line)}, which is no reply: {error}") from None
+    # JSON has no NaN and no infinity, and most encoders write null for them.
+    if b"null" in line and _has_null(reply.command or {}):
+        raise SutError(f"sent a command with NaN, infinity or null in it: {_shown(line)}")
+    return reply
+
+
+def check_action(action: Action, specification: Specification, ids: Container[str]) -> None:
+    signal = specification.signals.get(action.name)
+    if signal is None or signal.kind != "action":
+        hint = suggest(action.name, (name for name, one in specification.signals.items() if one.kind == "action"))
+        raise SutError(f"sent the action {action.name[:200]!r}, which is not declared{hint and '; ' + hint}")
+    names = [parameter.name for parameter in signal.parameters]
+    if action.args.keys() != set(names):
+        raise SutError(f"sent {action.name} with the arguments {list(action.args)[:20]}, where it takes {names}")
+    for parameter in signal.parameters:
+        if wanted := _misfit(action.args[parameter.name], parameter, specification, ids):
+            given = _shown(msgspec.json.encode(action.args[parameter.name]))
+            raise SutError(f"sent {action.name} with {parameter.name} = {given}, which is not {wanted}")
+
+
+def _misfit(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:
+    """What the value should have been, or the empty text if it is that."""
+    if parameter.is_object:
+        return "" if isinstance(value, str) and value in ids else "the id of an object"
+    if parameter.enumeration:
+        values = specification.metamodel.enumerations[parameter.enumeration].values
+        return "" if value in values else f"one of {', '.join(values)}"
+    whole = parameter.type == "integer" and isinstance(value, float) and value.is_integer()
+    return "" if whole or type(value) in _KINDS[parameter.type] else f"of the type {parameter.type}"
+
+
+def _has_null(value: Json) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_has_null, inner))
+
+
+def _shown(line: bytes) -> str:
+    return repr(line[:200].decode(errors="replace").strip())

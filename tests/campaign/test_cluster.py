@@ -1,0 +1,70 @@
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from situate.commands.simulate import simulate_tests
+from situate.model.diagnostic import InputError
+from tests.benches import PYTHON, controller, project_with, scene_of, thing, write_scenes
+
+
+@pytest.fixture
+def cluster(tmp_path, soon):
+    """A real scheduler and two workers on loopback."""
+    (home := tmp_path / "cluster").mkdir()
+
+    def dask(module, *words):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{module}", *words, "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        return subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0", "--scheduler-file", "address.json")]
+    processes += [dask("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny") for _ in "12"]
+    try:
+        from distributed import Client
+
+        with Client(scheduler_file=str(home / "address.json"), set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.slow
+def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker(tmp_path, cluster, all_gone):
+    address, workers = cluster
+    body = """
+    if t == 0: print(os.getppid()); time.sleep(0.05)
+    return {'command': {'speed': tuning.SPEED, 'turn': float(open('turn.txt').read()) * random.random()}}
+    """
+    project = project_with(tmp_path / "project", controller(body, "import tuning"), toml=PYTHON + 'files = ["*.txt"]')
+    (project.folder / "tuning.py").write_text("SPEED = 0.4")
+    (project.folder / "turn.txt").write_text("0.5")
+    scenes = [scene_of(thing("Guest", 1 + index / 10), test=f"t{index}") for index in range(24)]
+    here, there = (write_scenes(project, tmp_path / name, *scenes) for name in ("here", "there"))
+    simulate_tests(project, out=here, jobs=1)
+
+    def meddle(stage, done, total):
+        if done == 0:
+            shutil.rmtree(project.folder)
+        elif done == 10:
+            workers[0].kill()
+
+    runs = simulate_tests(project, out=there, scheduler=address, progress=meddle).runs
+    assert len(runs) == 24 and workers[0].wait() == -9
+    for run in runs:
+        assert run.error is None and (there / run.path).read_bytes() == (here / run.path).read_bytes()
+    all_gone({(there / run.path).with_name("log.txt").read_text() for run in runs})
+
+
+def test_a_scheduler_that_is_not_there_is_bad_input(tmp_path, monkeypatch):
+    monkeypatch.setattr("situate.campaign.cluster.PATIENCE", 0.2)
+    project = project_with(tmp_path)
+    with socket.socket() as closed, pytest.raises(InputError, match="cannot be reached"):
+        closed.bind(("127.0.0.1", 0))
+        simulate_tests(project, out=tmp_path, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")

@@ -1,0 +1,94 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from situate.campaign.workers import start_workers
+from situate.commands.simulate import bench_of
+from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
+
+MISHAPS = {
+    "raise ValueError('no map')": "at 0.5 s the controller raised ValueError: no map",
+    "os._exit(7)": "exited with status 7",
+    "import ctypes; ctypes.string_at(0)": "was ended by a signal (Segmentation fault",
+    "while True: pass": "gave no reply within its step_limit of 0.5 s; it was at controller.py:",
+    "import signal; signal.setitimer(signal.ITIMER_REAL, 0); time.sleep(99)": "longer than its time_limit of 3 s",
+}
+
+
+def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capfd):
+    body = f"print('hello', t)\nif t == 0.5: exec({[*MISHAPS, 'pass']}[int(self.parameters['mishap'])])\nreturn {{}}"
+    project = project_with(tmp_path, controller(body), toml=f"{PYTHON}step_limit = 0.5\n[simulation]\ntime_limit = 3")
+    jobs = [job_of(project, scene_of(), parameters={"mishap": index}) for index in range(len(MISHAPS) + 1)]
+    with start_workers(bench_of(project), jobs=1) as workers:
+        *failed, sound = workers.map(jobs)
+    for outcome, complaint in zip(failed, MISHAPS.values(), strict=True):
+        header, *_, last = rows(outcome.trace)
+        assert complaint in header["error"] == outcome.error
+        assert last["t"] == 0.5 and not rows(outcome.trace, "end")
+        assert "hello 0.5" in outcome.log
+    assert sound.error is None and rows(sound.trace)[-1] == {"kind": "end", "t": 2.0}
+    assert rows(sound.trace)[0]["simulator"].startswith("mujoco 4.")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_no_state_leaks_from_run_to_run_so_any_number_of_workers_gives_the_same_traces(tmp_path):
+    (tmp_path / "memory.py").write_text("calls = []")
+    body = """
+    memory.calls.append(t); math.calls = getattr(math, 'calls', 0) + 1
+    turn = random.random() + numpy.random.rand() + hash('text') % 7 / 7 - 1.5
+    return {'command': {'speed': (len(memory.calls) + math.calls) / 100, 'turn': turn}}
+    """
+    project = project_with(tmp_path, controller(body, "import math, memory, numpy"))
+    jobs = [job_of(project, scene_of(), repeat=repeat % 3) for repeat in range(6)]
+    with start_workers(bench_of(project), jobs=1) as one, start_workers(bench_of(project), jobs=2) as two:
+        traces = [outcome.trace for outcome in one.map(jobs)]
+        assert [outcome.trace for outcome in two.map(jobs[::-1])] == traces[::-1]
+    assert traces[:3] == traces[3:] and len(set(traces)) == 3 and b"error" not in traces[0]
+
+
+def test_workers_stay_warm_between_batches_and_a_killed_one_is_replaced(tmp_path):
+    project = project_with(tmp_path, controller("if t == 0: print(os.getppid())\nreturn {}"))
+    job = job_of(project, scene_of())
+    with start_workers(bench_of(project), jobs=1) as workers:
+        first, second = (workers.map([job])[0] for _ in range(2))
+        os.kill(int(first.log), signal.SIGKILL)
+        (third,) = workers.map([job])
+    assert first.log == second.log != third.log and third.trace == first.trace
+
+
+SPAWNS = """
+if t == 0:
+    import subprocess
+    children = [subprocess.Popen(['sleep', '99'], start_new_session=alone).pid for alone in self.alone]
+    with open('pids.new', 'w') as file:
+        print(os.getppid(), os.getpid(), *children, file=file)
+    os.rename('pids.new', 'pids')
+    time.sleep(self.parameters.get('nap', 0))
+return {}
+""".replace("self.alone", "(False, sys.platform == 'linux')")
+
+
+def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
+    project = project_with(tmp_path, controller(SPAWNS))
+    with start_workers(bench_of(project), jobs=1) as workers:
+        assert workers.map([job_of(project, scene_of())])[0].error is None
+        worker, *others = (tmp_path / "pids").read_text().split()
+        all_gone(others)
+    all_gone([worker])
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_script_needs_no_main_guard_and_leaves_no_process_behind_however_it_ends(tmp_path, soon, all_gone, ending):
+    project = project_with(tmp_path, controller(SPAWNS), toml=PYTHON + "parameters = { nap = 99 }\nstep_limit = 99")
+    write_scenes(project, tmp_path / "out", scene_of(thing("Guest", 1)))
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); print('once', flush=True)\n"
+    script += "from situate.commands.simulate import simulate_tests\nsimulate_tests('.', out='out')"
+    (tmp_path / "script.py").write_text(script)
+    with subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path, stdout=-1, stderr=subprocess.DEVNULL) as process:
+        soon((tmp_path / "pids").exists)
+        process.send_signal(ending)
+        assert process.communicate(timeout=60)[0] == b"once\n"
+    all_gone((tmp_path / "pids").read_text().split())
