@@ -16,6 +16,7 @@ from situate.model import scenario as s
 from situate.model.diagnostic import InputError
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Final, Interim, Let, MessageStep, Scenario, Written
+from situate.model.wording import describe_time
 
 MAX_PATHS = 1000
 MAX_STEPS = 100_000
@@ -35,7 +36,7 @@ class Watch(Written):
 
     paths: tuple[Path, ...]
     duration: int | None = None
-    origin: Literal["neg", "hold", "consider"] = "neg"
+    origin: Literal["neg", "hold", "until", "consider"] = "neg"
     lasting: bool = False  # watches until the window closes, whatever steps follow
     lenient: bool = False  # never spoils at the very position of the next step
 
@@ -61,7 +62,7 @@ PathStep = CoreStep | Together | Forget
 @dataclass(frozen=True)
 class Path:
     steps: tuple[PathStep, ...] = ()
-    taken: tuple[str, ...] = ()  # the branches of `alt`, `opt` and `loop`, by names that are unique in the part
+    taken: tuple[str, ...] = ()  # the branches of `alt`, `opt`, `neg` and `loop`, by names that are unique in the part
     endless: bool = False  # what a `hold … until` waits for never comes, so no step but `final` follows
 
     @property
@@ -257,7 +258,10 @@ class _Unfolder:
                 return self._choice(step, branches, names, weak)
             case s.Neg():
                 paths = tuple(_finite(path, "`neg`", step) for path in self.row(step.steps, names))
-                return [Path((Watch(paths=paths, duration=step.duration, text=step.text, place=step.place),))]
+                lasting = "" if step.duration is None else f" for {describe_time(step.duration)}"
+                text = self._label(step, f"neg{lasting} {_opening(step.steps)}")
+                watch = Watch(paths=paths, duration=step.duration, text=text, place=step.place)
+                return [Path((watch,), (f"{text} kept",))]
             case s.Hold():
                 return self._hold(step, names, weak)
             case s.Par():
@@ -303,7 +307,7 @@ class _Unfolder:
         if not hold.until:
             return [Path((replace(watch, duration=hold.duration, lasting=hold.duration is None),))]
         ends = tuple(_finite(path, "`until`", hold) for path in self.row(hold.until, names))
-        never = Path((replace(watch, lasting=True), replace(watch, paths=ends, origin="neg", lasting=True)), (), True)
+        never = Path((replace(watch, lasting=True), replace(watch, paths=ends, origin="until", lasting=True)), (), True)
         return [_during(watch, end) for end in ends] + [never] * weak
 
     def _par(self, par: s.Par, names: Mapping[str, str], weak: bool) -> list[Path]:

@@ -1,10 +1,13 @@
-"""How other packages watch the oracle's one pass over a trace. Times are in microseconds."""
+"""Who watches the oracle's one pass over a trace: its own monitors, and observers. Times are in microseconds."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
+from situate.model.trace import Message
 from situate.model.world import World
 from situate.oracle.changes import Changes
+
+Handler = Callable[[Message, int], None]
 
 
 class Observer(Protocol):
@@ -24,3 +27,30 @@ class Observer(Protocol):
         For a property the path is 0, and the call comes when its antecedent becomes true for a binding or, with no
         antecedent, when a binding comes into its scope.
         """
+
+
+class Listeners:
+    """The observers that still want to hear of one requirement's activations."""
+
+    def __init__(self, requirement: str, observers: Iterable[Observer]) -> None:
+        self._requirement = requirement
+        self.observers = list(observers)
+
+    def tell(self, path: int, started: int, completed: int) -> None:
+        if self.observers:
+            self.observers[:] = [o for o in self.observers if o.triggered(self._requirement, path, started, completed)]
+
+
+class Monitor(Protocol):
+    """Judges one requirement. For each instant it gets the context, if that changed, and then the messages."""
+
+    def handlers(self) -> dict[str, Handler]:
+        """By the names of the messages that it wants."""
+
+    def instant(self, time: int, changes: Changes) -> None: ...
+
+    def elapse(self, time: int) -> int:
+        """The trace has no more records before this time. Returns the time after which it has more to do."""
+
+    def finish(self, end: int | None) -> None:
+        """None: the trace was cut short."""

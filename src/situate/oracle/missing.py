@@ -1,0 +1,212 @@
+"""Finds the data that a requirement reads and a trace lacks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from situate.model import expression as e
+from situate.model import paths as p
+from situate.model.expression import Expression, Fragment, Variable, negate
+from situate.model.geometry import footprint
+from situate.model.metamodel import ROOT
+from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
+from situate.model.trace import Message
+from situate.model.wording import describe_time
+from situate.model.world import Entity
+from situate.oracle.replay import Replay
+from situate.oracle.steps import condition_of, object_slots, slot_value
+from situate.oracle.tally import Tally
+
+_FOOTPRINT = "<footprint>"
+_OCCLUDER = "<occluder>"
+_PLACE, _POSE, _MOTION = ("x", "y"), ("x", "y", "heading"), ("x", "y", "heading", "speed")
+_MEASURED: dict[str, tuple[tuple[str, ...], ...]] = {
+    "distance": (_PLACE, _PLACE),
+    "gap": ((_FOOTPRINT,), (_FOOTPRINT,)),
+    "contains": ((_FOOTPRINT,), (_FOOTPRINT,)),
+    "ahead": (_POSE, _PLACE),
+    "lateral": (_POSE, _PLACE),
+    "bearing": (_POSE, _PLACE),
+    "closingSpeed": (_MOTION, _MOTION),
+    "timeToCollision": ((*_MOTION, _FOOTPRINT), (*_MOTION, _FOOTPRINT)),
+    "travelled": (_PLACE,),
+    "sees": (_PLACE, _PLACE),
+}
+"""What each geometric function reads of each of its objects."""
+
+Guards = tuple[Expression, ...]
+Types = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    """The object `owner` needs the attribute, unless its class and its values make one of `guards` false."""
+
+    owner: str
+    type: str | None  # None: `owner` is the object's id
+    name: str
+    guards: Guards = ()
+
+
+@dataclass(frozen=True)
+class _Argument:
+    signal: str
+    slot: str
+
+
+_Need = _Attribute | _Argument
+
+
+class MissingData:
+    def __init__(self, replay: Replay, tallies: Mapping[str, Tally]) -> None:
+        self._replay = replay
+        self._attributes: list[tuple[_Attribute, Tally]] = []
+        self._by_class: dict[str, list[tuple[_Attribute, Tally]]] = {}
+        self.arguments: dict[str, list[tuple[str, Tally]]] = {}  # by signal: the slots that are needed
+        for tally in tallies.values():
+            for need in _needs(tally.requirement):
+                if isinstance(need, _Argument):
+                    self.arguments.setdefault(need.signal, []).append((need.slot, tally))
+                else:
+                    self._attributes.append((need, tally))
+
+    def check_object(self, entity: Entity, time: int) -> None:
+        if entity.type not in self._by_class:
+            wanted = (None, *entity.classes)
+            self._by_class[entity.type] = [pair for pair in self._attributes if pair[0].type in wanted]
+        for need, tally in self._by_class[entity.type]:
+            if need.name in entity.values or (need.type is None and need.owner != entity.id):
+                continue
+            lacked = _lacked(entity, need.name)
+            if lacked and not any(_known(guard, need.owner, entity) is False for guard in need.guards):
+                tally.incomplete = True
+                tally.lacking.add(entity.id)
+                for name in lacked:
+                    text = f"'{entity.id}' ({entity.type}) has no value for '{name}' at {describe_time(time)}"
+                    self._warn((entity, name), text, tally)
+
+    def check_message(self, message: Message, time: int) -> None:
+        for slot, tally in self.arguments.get(message.name, ()):
+            if slot_value(message, slot) is None:
+                tally.incomplete = True
+                text = f"the message {message.name} has no '{slot.strip('<>')}' at {describe_time(time)}"
+                self._warn((message.name, slot), text, tally)
+
+    def finish(self) -> None:
+        for need, tally in self._attributes:
+            if need.type is None and not self._replay.world.entity(need.owner).type:
+                text = f"{tally.requirement.name} reads '{need.owner}', which never appears"
+                self._replay.warn((need.owner, tally), text, "conditions on it are false")
+
+    def _warn(self, topic: object, text: str, tally: Tally) -> None:
+        """One warning names all the requirements that suffer."""
+        name, warnings = tally.requirement.name, self._replay.warnings
+        self._replay.warn(topic, f"{text}, so these cannot be satisfied: {name}")
+        if topic in warnings and name not in warnings[topic].rpartition("satisfied: ")[2].split(", "):
+            warnings[topic] += f", {name}"
+
+
+def _lacked(entity: Entity, name: str) -> list[str]:
+    shape = entity.shape
+    if name == _OCCLUDER and not (shape and (shape.solid or shape.walled or shape.doorway)):
+        return []
+    if name not in (_FOOTPRINT, _OCCLUDER):
+        return [name]
+    if footprint(entity) is not None:
+        return []
+    sized = shape.kind != "point" if shape else any(entity.values.get(size) for size in ("length", "width"))
+    sizes = (
+        ("length",)
+        if shape and shape.kind == "disc"
+        else ("heading",) + ("length", "width") * (not (shape and shape.points))
+    )
+    return [name for name in (*_PLACE, *sizes * sized) if name not in entity.values]
+
+
+def _known(node: Expression, owner: str, entity: Entity) -> bool | None:
+    """The value of a condition as far as the class of one object, and which values it has, decide it."""
+    match node:
+        case e.Has(name, attribute) if name == owner:
+            return attribute in entity.values
+        case e.IsA(name, type, exact) if name == owner:
+            return entity.type == type if exact else type in entity.classes
+        case e.Not(operand):
+            value = _known(operand, owner, entity)
+            return value if value is None else not value
+        case e.Implies(left, right):
+            return _known(e.Or((negate(left), right)), owner, entity)
+        case e.And(operands) | e.Or(operands):
+            values, decisive = {_known(operand, owner, entity) for operand in operands}, isinstance(node, e.Or)
+            return decisive if decisive in values else None if None in values else not decisive
+        case e.Related(objects=objects, body=body):
+            value = _known(body, owner, entity)
+            return None if value and set(objects) != {owner} else value
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _needs(requirement: Requirement) -> tuple[_Need, ...]:
+    fragment = (requirement.scope if isinstance(requirement, Property) else requirement.initial) or Fragment()
+    types, guards = _with({}, fragment.variables), fragment.conditions
+    needs = list(_in_condition(e.And(guards), types, ()))
+    if isinstance(requirement, Property):
+        return tuple(dict.fromkeys((*needs, *_in_condition(requirement.formula, types, guards))))
+    for path in p.trigger_paths(requirement):
+        needs += _in_path(path, types, guards)
+    types = _with(types, p.trigger_variables(requirement))
+    guards += tuple(condition_of(step) for step in requirement.trigger if isinstance(step, Interim | MessageStep))
+    needs += _in_condition(requirement.trigger_while or e.TRUE, types, guards)
+    for path in p.assert_paths(requirement):
+        needs += _in_path(path, types, guards)
+    return tuple(dict.fromkeys(needs))
+
+
+def _with(types: Types, variables: tuple[Variable, ...]) -> Types:
+    return {**types, **{variable.name: variable.type for variable in variables}}
+
+
+def _in_path(path: p.Path, types: Types, guards: Guards) -> Iterator[_Need]:
+    for step in path.steps:
+        types = _with(types, p.declared(step))
+        yield from _in_condition(step.value if isinstance(step, Let) else condition_of(step), types, guards)
+        guards += (condition_of(step),)
+        if isinstance(step, MessageStep):
+            yield from _in_condition(e.Occurs(step.name, step.arguments), types, guards)
+            yield from (_Argument(step.name, slot) for slot, _ in (*object_slots(step), *step.captures))
+        for inner in step.paths if isinstance(step, p.Watch) else step.branches if isinstance(step, p.Together) else ():
+            yield from _in_path(inner, types, guards)
+
+
+def _in_condition(node: Expression, types: Types, guards: Guards) -> Iterator[_Need]:
+    def need(owner: str, name: str) -> _Attribute:
+        return _Attribute(owner, types.get(owner), name, tuple(guard for guard in guards if owner in _tested(guard)))
+
+    inner: list[tuple[Expression, Guards]] = [(child, ()) for child in e.children(node)]
+    match node:
+        case e.Read(owner, attribute):
+            yield need(owner, attribute)
+        case e.Measure(measure, objects):
+            for owner, names in zip(objects, _MEASURED[measure], strict=True):
+                yield from (need(owner, name) for name in names)
+            yield from [_Attribute("", ROOT, _OCCLUDER)] * (measure == "sees")
+        case e.Occurs(signal, arguments):
+            yield from (_Argument(signal, argument.parameter) for argument in arguments)
+        case e.And(operands) | e.Or(operands):
+            others = tuple(one if isinstance(node, e.And) else negate(one) for one in operands if _tested(one))
+            inner = [(operand, others) for operand in operands]
+        case e.Implies(left, right):
+            inner = [(left, (negate(right),)), (right, (left,))]
+        case e.Choice(condition, one, other):
+            inner = [(condition, ()), (one, (condition,)), (other, (negate(condition),))]
+        case e.Exists(fragment) | e.Count(fragment):
+            hidden = {variable.name for variable in fragment.variables}
+            types, guards = _with(types, fragment.variables), tuple(g for g in guards if hidden.isdisjoint(_tested(g)))
+            inner = [(e.And(fragment.conditions), ())]
+    for child, more in inner:
+        yield from _in_condition(child, types, guards + more)
+
+
+@lru_cache(maxsize=4096)
+def _tested(node: Expression) -> frozenset[str]:
+    """The objects that a condition tests with `has` or `is`."""
+    return frozenset(part.owner for part in e.walk(node) if isinstance(part, e.Has | e.IsA))
