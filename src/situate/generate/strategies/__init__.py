@@ -1,0 +1,1 @@
+"""The strategies: each adds tests for its kinds of goal to a suite."""
