@@ -1,0 +1,94 @@
+"""The attribute values of a model's objects. A value that no condition asks about has no variable."""
+
+from collections.abc import Iterator, Mapping
+from random import Random
+
+from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank
+from situate.generate.solver.numbers import Numbers, Quantity
+from situate.generate.solver.objects import Objects, Slot
+from situate.generate.solver.plausible import typical, usual_span
+from situate.generate.solver.symbols import Symbol, Symbols
+from situate.generate.solver.vocabulary import Classes, Vocabulary, value_limits
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
+from situate.model.metamodel import Attribute
+
+Unknown = Quantity | Symbol
+
+
+class Attributes:
+    def __init__(self, circuit: Circuit, vocabulary: Vocabulary, objects: Objects, random: Random | None) -> None:
+        self._circuit, self._vocabulary, self._objects, self._random = circuit, vocabulary, objects, random
+        self.numbers, self.symbols = Numbers(circuit, random), Symbols(circuit, random)
+        self._values: dict[tuple[Slot, str], list[tuple[int, Unknown | Value]]] = {}
+        self._owners: dict[int, tuple[Slot, str, Classes]] = {}
+
+    def read(self, slot: Slot, name: str) -> list[tuple[int, Unknown | Value]]:
+        """For each attribute of this name that the object may have: the literal that it has a value, and the value."""
+        if (slot, name) not in self._values:
+            self._values[slot, name] = list(self._declare(slot, name))
+        return self._values[slot, name]
+
+    def given(self, slot: Slot, name: str) -> int:
+        """A literal that implies that the object has a value, if its class has such an attribute."""
+        lacks = [~self._objects.is_a(slot, classes) for _, classes in self._vocabulary.attributes.get(name, ())]
+        return self._circuit.any([*(has for has, _ in self.read(slot, name)), self._circuit.all(lacks)])
+
+    def _declare(self, slot: Slot, name: str) -> Iterator[tuple[int, Unknown | Value]]:
+        if slot.individual and name in slot.individual.values:
+            yield slot.present, slot.individual.values[name]
+            return
+        for attribute, classes in self._vocabulary.attributes.get(name, ()):
+            if (fits := self._objects.is_a(slot, classes)) != FALSE:
+                self._circuit.clause(~(has := self._circuit.boolean()), fits)
+                self._owners[has] = slot, name, classes
+                yield has, self._unknown(attribute, next(self._vocabulary.members(slot.classes & classes)))
+
+    def _unknown(self, attribute: Attribute, type: str) -> Unknown:
+        if attribute.type not in ("integer", "real"):
+            return self.symbols.symbol(self._options(attribute), attribute.name)
+        quantity = self.numbers.quantity(integer=attribute.type == "integer")
+        quantity.low, quantity.high = limits = value_limits(attribute)
+        marks = self._vocabulary.landmarks.get(attribute.name, ())
+        quantity.usual = usual_span(marks, self._vocabulary.specification.unit_of(type, attribute.name))
+        quantity.target = typical(limits, quantity.usual, marks, quantity.integer, self._random)
+        return quantity
+
+    def _options(self, attribute: Attribute) -> tuple[Value, ...]:
+        if attribute.enumeration:
+            return self._vocabulary.metamodel.enumerations[attribute.enumeration].values
+        return (False, True) if attribute.type == "boolean" else ()
+
+    def finish(self, read: Mapping[str, Classes]) -> int:
+        """Returns the literal that no object lacks a value that is read."""
+        circuit, given = self._circuit, []
+        for has, (slot, name, classes) in self._owners.items():
+            given.append(circuit.any([has, ~self._objects.is_a(slot, classes & read.get(name, 0))]))
+            circuit.prefer(Rank.ODDITY, given[-1])
+            circuit.prefer(Rank.LINK, ~has)
+        self.numbers.finish()
+        self.symbols.finish()
+        return circuit.all(given)
+
+    def values(self, slot: Slot, type: str, read: Mapping[str, Classes], outcome: Outcome) -> dict[str, Value]:
+        values = dict(slot.individual.values) if slot.individual else {}
+        bit = self._vocabulary.bit[type]
+        for name, declarations in self._vocabulary.attributes.items():
+            if (slot, name) in self._values:
+                values.update(
+                    (name, self._value(v, outcome)) for has, v in self._values[slot, name] if outcome.true(has)
+                )
+            elif bit & read.get(name, 0) and name not in values:
+                values.update((name, self._free(one, type)) for one, classes in declarations if bit & classes)
+        return {name: value for name, value in values.items() if name not in BUILT_IN_ATTRIBUTES}
+
+    def _value(self, unknown: Unknown | Value, outcome: Outcome) -> Value:
+        if isinstance(unknown, Quantity):
+            return self.numbers.value(unknown, outcome)
+        return self.symbols.value(unknown, outcome) if isinstance(unknown, Symbol) else unknown
+
+    def _free(self, attribute: Attribute, type: str) -> Value:
+        unknown = self._unknown(attribute, type)
+        if isinstance(unknown, Quantity):
+            return unknown.target
+        options = unknown.options or (f"{unknown.stem}1",)
+        return self._random.choice(options) if self._random else options[0]

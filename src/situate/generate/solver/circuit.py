@@ -1,0 +1,190 @@
+"""A Boolean and integer model, and the call to CP-SAT that solves it.
+
+A literal is a variable's index, and `~literal` its negation, as in CP-SAT's own format. The model is written as that
+format's text: for small models that is several times faster than the modelling classes, whose import needs pandas.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from ortools.sat.python import cp_model_helper as sat
+
+TRUE = 0
+FALSE = ~TRUE
+MOST_CONSTRAINTS = 400_000
+_UNBOUNDED = 2**62
+
+Terms = Sequence[tuple[int, int]]
+"""A sum: each variable or literal with its coefficient."""
+
+
+class TooLarge(Exception):
+    """The model has outgrown what the solver could finish."""
+
+
+class Rank(IntEnum):
+    """Among equally small solutions, a preference yields only to those of an earlier rank."""
+
+    FAULT = auto()
+    SIZE = auto()
+    OUTSIDE = auto()
+    ODDITY = auto()
+    OBJECT = auto()
+    CLASS = auto()
+    LINK = auto()
+    VALUE = auto()
+    DIGIT = auto()
+    SPACE = auto()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With `values`, `proved` says that the cost is the least; without, that there is no solution."""
+
+    proved: bool
+    values: Sequence[int] = ()
+    core: frozenset[int] = frozenset()
+
+    def true(self, literal: int) -> bool:
+        return bool(self.values[literal]) if literal >= 0 else not self.values[~literal]
+
+    def total(self, terms: Terms) -> int:
+        return sum(factor * (self.values[term] if term >= 0 else self.true(term)) for term, factor in terms)
+
+
+class Circuit:
+    """A gate's literal implies its meaning, and is not implied by it: formulas are encoded for one polarity."""
+
+    def __init__(self) -> None:
+        self.gates: dict[int, tuple[int, tuple[int, ...]]] = {}  # how many of which literals it needs
+        self._lines = ["variables{domain:[1,1]}"]
+        self._variables = 1
+        self._known: dict[tuple[int, tuple[int, ...]], int] = {}
+        self._preferences: dict[Rank, list[str]] = {rank: [] for rank in Rank}
+        self._work = 0
+        self.concrete = self.boolean()  # switches on all that helps to find a context but must not enter a proof
+        self.narrowed = False  # whether any such thing rules out a context
+
+    def boolean(self) -> int:
+        return self.integer(0, 1)
+
+    def integer(self, low: int, high: int) -> int:
+        self._lines.append(f"variables{{domain:[{low},{high}]}}")
+        self._variables += 1
+        return self._variables - 1
+
+    def spend(self, steps: int) -> None:
+        self._work += steps
+        if self._work + len(self._lines) > MOST_CONSTRAINTS:
+            raise TooLarge
+
+    def clause(self, *literals: int) -> None:
+        if TRUE not in literals:
+            self._lines.append(f"constraints{{bool_or{{literals:{list(literals)}}}}}")
+
+    def narrow(self) -> int:
+        """The condition under which to state something that may rule out a real context."""
+        self.narrowed = True
+        return self.concrete
+
+    def exactly_one(self, literals: Iterable[int]) -> None:
+        self._lines.append(f"constraints{{exactly_one{{literals:{list(literals)}}}}}")
+
+    def linear(self, terms: Terms, low: int | None, high: int | None, when: Sequence[int] = ()) -> None:
+        if FALSE not in when:
+            self._lines.append(_linear(terms, low, high, when))
+
+    def product(self, result: int, left: int, right: int, when: int) -> None:
+        factors = "".join(f"exprs{{vars:{factor} coeffs:1}}" for factor in (left, right))
+        self._lines.append(
+            f"constraints{{enforcement_literal:{when} int_prod{{target{{vars:{result} coeffs:1}}{factors}}}}}"
+        )
+
+    def all(self, literals: Iterable[int]) -> int:
+        distinct = dict.fromkeys(literals)
+        return self.at_least(len(distinct), distinct)
+
+    def any(self, literals: Iterable[int]) -> int:
+        return self.at_least(1, dict.fromkeys(literals))
+
+    def at_least(self, count: int, literals: Iterable[int]) -> int:
+        given = list(literals)
+        count -= given.count(TRUE)
+        inputs = tuple(literal for literal in given if literal != TRUE and literal != FALSE)
+        if count <= 0 or count > len(inputs):
+            return TRUE if count <= 0 else FALSE
+        if len(inputs) == 1:
+            return inputs[0]
+        gate = self._known.get((count, inputs))
+        if gate is None:
+            gate = self._known[count, inputs] = self.boolean()
+            self.gates[gate] = count, inputs
+            if count == 1:
+                self.clause(~gate, *inputs)
+            elif count == len(inputs):
+                self._lines.append(f"constraints{{enforcement_literal:{gate} bool_and{{literals:{list(inputs)}}}}}")
+            else:
+                self.linear(ones(inputs), count, None, [gate])
+        return gate
+
+    def prefer(self, rank: Rank, literal: int) -> None:
+        self.prefer_low(rank, ~literal)
+
+    def prefer_low(self, rank: Rank, term: int) -> None:
+        if term != TRUE and term != FALSE:
+            self._preferences[rank].append(f"exprs{{vars:{max(term, ~term)} coeffs:{1 if term >= 0 else -1}}}")
+
+    def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), first: Rank | None = Rank.FAULT) -> Outcome:
+        """The cheapest solution that follows the preferences from rank `first` on; with None, any cheapest one."""
+        text = f"constraints{{bool_and{{literals:{list(facts)}}}}}"
+        if cost:
+            text += f"objective{{{_sum(cost)[0]}}}"
+        if first is None:
+            return self._run(text, f"max_deterministic_time:{effort} linearization_level:2")
+        order = "".join(choice for rank in Rank if rank >= first for choice in self._preferences[rank])
+        return self._run(
+            f"{text}search_strategy{{{order}}}",
+            f"max_deterministic_time:{effort} search_branching:FIXED_SEARCH {_PLAIN}",
+        )
+
+    def refute(self, assumptions: Iterable[int], effort: float) -> Outcome:
+        """Where the assumptions cannot all hold, the outcome's `core` has enough of them to show it."""
+        return self._run(f"assumptions:{list(assumptions)}", f"max_deterministic_time:{effort} {_PLAIN}")
+
+    def _run(self, ending: str, options: str) -> Outcome:
+        model, parameters, solver = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
+        if not model.parse_text_format("".join(self._lines) + ending):
+            raise TooLarge  # a number past 64 bits
+        parameters.parse_text_format(f"num_workers:1 catch_sigint_signal:false {options}")
+        solver.set_parameters(parameters)
+        response = solver.solve(model)  # type: ignore[no-untyped-call]
+        if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
+            return Outcome(response.status == sat.CpSolverStatus.OPTIMAL, list(response.solution))
+        core = frozenset(response.sufficient_assumptions_for_infeasibility)
+        return Outcome(response.status == sat.CpSolverStatus.INFEASIBLE, core=core)
+
+
+# Presolve and symmetry breaking keep some solution, but not the preferred one.
+_PLAIN = "cp_model_presolve:false symmetry_level:0 cp_model_probing_level:0 use_sat_inprocessing:false"
+
+
+def ones(terms: Iterable[int], factor: int = 1) -> list[tuple[int, int]]:
+    return [(term, factor) for term in terms]
+
+
+def _sum(terms: Terms) -> tuple[str, int]:
+    """The sum over variables alone, and the constant that negated literals leave over."""
+    factors: dict[int, int] = {}
+    offset = 0
+    for term, factor in terms:
+        if term < 0:
+            term, factor, offset = ~term, -factor, offset + factor
+        factors[term] = factors.get(term, 0) + factor
+    return f"vars:{list(factors)} coeffs:{list(factors.values())}", offset
+
+
+def _linear(terms: Terms, low: int | None, high: int | None, when: Sequence[int]) -> str:
+    text, offset = _sum(terms)
+    domain = [-_UNBOUNDED if low is None else low - offset, _UNBOUNDED if high is None else high - offset]
+    return f"constraints{{enforcement_literal:{list(when)} linear{{{text} domain:{domain}}}}}"

@@ -1,0 +1,357 @@
+"""Encodes conditions on slots as literals.
+
+The slots may be only some of a context's objects. A condition on all objects is demanded of the slots alone, and one
+that needs witnesses may escape to objects outside, until it has been given slots for them. So every context, of any
+size, yields a solution of the model, and a solution with nothing outside is a context.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from itertools import product
+from random import Random
+from typing import NamedTuple
+
+from situate.generate.solver.attributes import Attributes
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones
+from situate.generate.solver.linking import Linking
+from situate.generate.solver.numbers import Quantity, Sum, alone, exactly
+from situate.generate.solver.objects import MANY, Objects, Slot
+from situate.generate.solver.space import Space
+from situate.generate.solver.symbols import Symbol
+from situate.generate.solver.vocabulary import Classes, Vocabulary, free_objects, is_spatial
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Value
+from situate.model.units import unit_named
+
+Scope = Mapping[str, Slot]
+Case = tuple[tuple[int, ...], Sum | Symbol | Value]
+"""A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
+
+_MIRRORED: dict[e.Comparator, e.Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
+_OPPOSITE: dict[e.Comparator, e.Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+
+
+class Need(NamedTuple):
+    """That a fragment has `least` bindings or more, with its free names standing for the slots of these indices."""
+
+    fragment: Fragment
+    slots: tuple[int, ...]
+    least: int
+
+
+class Formulas:
+    def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Collection[Need] = ()) -> None:
+        self._vocabulary, self._served = vocabulary, served
+        self.circuit = circuit = Circuit()
+        self.objects = Objects(circuit, vocabulary, random)
+        self.linking = Linking(circuit, vocabulary, self.objects)
+        self.attributes = Attributes(circuit, vocabulary, self.objects, random)
+        self.numbers = self.attributes.numbers
+        self.space = Space(circuit, vocabulary, self.objects, self.numbers)
+        self.escapes: dict[Need, int] = {}
+        self.counted: dict[Classes, None] = {}  # the sets of classes whose objects outside can serve a condition
+        self.conditions: dict[int, tuple[Expression, Scope, bool]] = {}  # for placement: what makes each literal true
+        self._literals: dict[tuple[Expression, bool, tuple[Slot, ...]], int] = {}
+        self._cases: dict[tuple[Expression, tuple[Slot, ...]], list[Case]] = {}
+
+    def holds(self, node: Expression, scope: Scope, truth: bool = True) -> int:
+        """A literal that implies that the condition has this truth value."""
+        if isinstance(node, e.Not):
+            return self.holds(node.operand, scope, not truth)
+        key = node, truth, tuple([scope[name] for name in free_objects(node)])
+        literal = self._literals.get(key)
+        if literal is None:
+            literal = self._literals[key] = self._encode(node, scope, truth)
+            if _is_placed(node) and literal != TRUE and literal != FALSE:
+                literal = self._literals[key] = self._leave_to_placement(node, scope, truth, literal)
+        return literal
+
+    def _leave_to_placement(self, node: Expression, scope: Scope, truth: bool, literal: int) -> int:
+        if not isinstance(node, e.Related) and max(literal, ~literal) not in self.numbers.spatial:
+            inner, literal = literal, self.circuit.boolean()
+            self.circuit.clause(~literal, inner)
+            self.circuit.gates[literal] = 1, (inner,)
+            self.numbers.spatial.add(literal)
+        known = self.conditions.get(literal)
+        if known is None or (isinstance(node, e.Related) and not isinstance(known[0], e.Related)):
+            self.conditions[literal] = node, scope, truth
+        return literal
+
+    def _encode(self, node: Expression, scope: Scope, truth: bool) -> int:
+        circuit = self.circuit
+        every, some = (circuit.all, circuit.any) if truth else (circuit.any, circuit.all)
+        match node:
+            case e.And(operands):
+                return every(self._until(operands, scope, truth, FALSE if truth else TRUE))
+            case e.Or(operands):
+                return some(self._until(operands, scope, truth, TRUE if truth else FALSE))
+            case e.Implies(left, right):
+                return self.holds(e.Or((e.Not(left), right)), scope, truth)
+            case e.Related(_, names, body):
+                present = [scope[name].present if truth else ~scope[name].present for name in names]
+                return every([*present, self.holds(body, scope, truth)])
+            case e.Exists(fragment):
+                return self._at_least(fragment, scope, 1) if truth else self._at_most(fragment, scope, 0)
+            case e.Compare() if counted := count_bounds(node, truth):
+                return circuit.any(self._between(counted[0], scope, *bounds) for bounds in counted[1])
+            case e.Has(owner, attribute) if attribute in e.BUILT_IN_ATTRIBUTES:
+                if not truth:
+                    return circuit.any([~scope[owner].present, ~circuit.narrow()])
+                return scope[owner].present if attribute != "height" else self._has_height(owner, scope)
+        ways = self._ways(node, scope)
+        return some([every(way if truth else [~literal for literal in way]) for way in ways])
+
+    def _has_height(self, owner: str, scope: Scope) -> int:
+        """A scene gives an object a height only where a condition reads it."""
+        return self.holds(e.Compare(">", e.Read(owner, "height"), e.Constant(0)), scope)
+
+    def _until(self, operands: tuple[Expression, ...], scope: Scope, truth: bool, decisive: int) -> Iterator[int]:
+        for operand in operands:
+            yield (literal := self.holds(operand, scope, truth))
+            if literal == decisive:
+                return
+
+    def _exact(self, node: Expression, scope: Scope) -> int:
+        """A literal that is true exactly when the condition is."""
+        literal = self.holds(node, scope)
+        self.circuit.clause(literal, self.holds(node, scope, False))
+        return literal
+
+    def _ways(self, node: Expression, scope: Scope) -> list[tuple[int, ...]]:
+        """The ways in which a condition without quantifiers of its own can hold: rows of exact literals."""
+        slots = tuple(scope[name] for name in e.own_objects(node))
+        match node:
+            case e.Same():
+                return [()] if slots[0] is slots[1] else []
+            case e.Present():
+                return [(slots[0].present,)]
+            case e.Has(_, attribute):
+                return [(has,) for has, _ in self.attributes.read(slots[0], attribute)]
+            case e.IsA(_, type, exact):
+                return [
+                    (self.objects.is_a(slots[0], (self._vocabulary.bit if exact else self._vocabulary.below)[type]),)
+                ]
+            case e.Linked(reference):
+                return [(self.linking.linked(slots[0], reference, slots[1]),)]
+            case e.Measure(name):
+                return [(*_named_present(slots), self.space.truth(name, slots))]
+            case e.Compare(operator, left, right):
+                pairs = product(self._values(left, scope), self._values(right, scope))
+                return [(*g, *h, *way) for (g, one), (h, other) in pairs for way in self._compare(operator, one, other)]
+            case e.Constant() | e.Read() | e.Choice():
+                return self._ways(e.Compare("==", node, e.TRUE), scope)
+        raise ValueError(f"a context cannot settle {node!r}")
+
+    def _compare(
+        self, operator: e.Comparator, left: Sum | Symbol | Value, right: Sum | Symbol | Value
+    ) -> list[tuple[int, ...]]:
+        if isinstance(left, Sum) and isinstance(right, Sum):
+            return self.numbers.compare(operator, left.plus(right, -1))
+        if isinstance(left, Sum) or isinstance(right, Sum):  # a constant that is not finite, or a value of another type
+            one, other = (0.0 if isinstance(side, Sum) else side for side in (left, right))
+            if isinstance(one, float) and isinstance(other, float) and not math.isnan(one - other):
+                return self.numbers.compare(operator, Sum(Fraction(1 if one > other else -1)))
+            return [()] if operator == "!=" else []
+        equal = self.attributes.symbols.equal(left, right)
+        return [(equal if operator == "==" else ~equal,)]
+
+    def _values(self, node: Expression, scope: Scope) -> list[Case]:
+        key = node, tuple([scope[name] for name in free_objects(node)])
+        if isinstance(node, e.Constant):  # not remembered, because True == 1
+            return [((), _operand(node.value))]
+        if key not in self._cases:
+            self._cases[key] = [case for case in self._evaluate(node, scope) if FALSE not in case[0]]
+            self.circuit.spend(len(self._cases[key]))
+        return self._cases[key]
+
+    def _evaluate(self, node: Expression, scope: Scope) -> list[Case]:
+        slots = tuple(scope[name] for name in e.own_objects(node))
+        match node:
+            case e.Read(_, name) if name not in e.BUILT_IN_ATTRIBUTES:
+                return [((has,), _operand(value)) for has, value in self.attributes.read(slots[0], name)]
+            case e.Read(_, name) | e.Measure(name) if name not in ("contains", "sees"):
+                return [(_named_present(slots), self.space.number(name, slots))]
+            case e.Converted(operand, text):
+                factor = exactly(unit_named(text).numerator) / exactly(unit_named(text).denominator)
+                return [(guard, Sum().plus(value, factor)) for guard, value in self._sums(operand, scope)]
+            case e.Arithmetic(operator, (first, *rest)):
+                cases = self._sums(first, scope)
+                for others in [self._sums(operand, scope) for operand in rest] or [[((), Sum())]]:
+                    cases = [
+                        ((*g, *h, *guard), value)
+                        for (g, left), (h, right) in product(cases, others)
+                        for guard, value in self._apply(operator, left, right)
+                    ]
+                    self.circuit.spend(len(cases))
+                return list(cases)
+            case e.Choice(condition, one, other):
+                chosen = self._exact(condition, scope)
+                branches = (chosen, one), (~chosen, other)
+                return [((test, *g), value) for test, part in branches for g, value in self._values(part, scope)]
+            case e.Count(fragment):
+                return [((), alone(self._count(fragment, scope)))]
+        holds = self._exact(node, scope)
+        return [((holds,), True), ((~holds,), False)]
+
+    def _sums(self, node: Expression, scope: Scope) -> list[tuple[tuple[int, ...], Sum]]:
+        return [(guard, value) for guard, value in self._values(node, scope) if isinstance(value, Sum)]
+
+    def _apply(self, operator: str, left: Sum, right: Sum) -> list[tuple[tuple[int, ...], Sum]]:
+        if operator in ("+", "-"):
+            return [((), left.plus(right, 1 if operator == "+" else -1))]
+        if operator == "*":
+            return [((), self.numbers.product(left, right))]
+        if operator == "/":
+            return [self._quotient(left, right)]
+        if operator == "neg":
+            return [((), Sum().plus(left, -1))]
+        if operator == "abs":
+            right = Sum().plus(left, -1)
+        [(larger,)] = self.numbers.compare(">=", left.plus(right, -1))
+        chosen = ~larger if operator == "min" else larger
+        return [((chosen,), left), ((~chosen,), right)]
+
+    def _quotient(self, above: Sum, below: Sum) -> tuple[tuple[int, ...], Sum]:
+        if below.constant and not below.factors:
+            return (), Sum().plus(above, 1 / below.constant)
+        spatial = any(quantity.spatial for quantity in (*above.factors, *below.factors))
+        circuit, quotient = self.circuit, alone(self.numbers.quantity(spatial=spatial))
+        concrete, defined = circuit.narrow(), circuit.boolean()  # in a proof, it may be any number, or 0 / 0
+        [zero] = self.numbers.compare("==", below)
+        circuit.clause(~concrete, ~defined, *(~literal for literal in zero))
+        circuit.clause(~concrete, defined, FALSE if spatial else circuit.all(zero))
+        if not spatial:
+            [product] = self.numbers.compare("==", self.numbers.product(quotient, below).plus(above, -1))
+            circuit.clause(~concrete, ~defined, circuit.all(product))
+        return (defined,), quotient
+
+    def bindings(self, fragment: Fragment, outer: Scope, truth: bool, rising: bool = False) -> list[int]:
+        """For each binding that may match, a literal that implies that it does or, without `truth`, does not."""
+        circuit, sign = self.circuit, 0 if truth else -1  # literal ^ -1 is its negation
+        opening, *stages = _stages(fragment)
+        given = [self.holds(part, outer, truth) ^ sign for part in opening]
+        rows: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
+        for variable, conditions in zip(fragment.variables, stages, strict=True):
+            classes = self._vocabulary.below[variable.type]
+            candidates = [slot for slot in self.objects.slots if slot.classes & classes]
+            linked = any(isinstance(part, e.Linked) for part in conditions)  # then the object is present
+            circuit.spend(len(rows) * len(candidates))
+            earlier, rows = rows, []
+            for (scope, taken, literals), slot in product(earlier, candidates):
+                if slot in taken or FALSE in literals or (rising and taken and slot.index < taken[-1].index):
+                    continue
+                inner, member = {**scope, variable.name: slot}, self.objects.is_a(slot, classes)
+                row = [*literals] if linked and member == slot.present else [*literals, member]
+                row += [literal ^ sign for literal in self._until(conditions, inner, truth, FALSE ^ sign)]
+                rows.append((inner, (*taken, slot), row))
+        combine = circuit.all if truth else circuit.any
+        return [combine([literal ^ sign for literal in row]) for _, _, row in rows if FALSE not in row]
+
+    def _between(self, fragment: Fragment, scope: Scope, low: int, high: int | None) -> int:
+        at_most = TRUE if high is None else self._at_most(fragment, scope, high)
+        return self.circuit.all([at_most, self._at_least(fragment, scope, low)])
+
+    def _at_most(self, fragment: Fragment, scope: Scope, count: int) -> int:
+        if not 0 <= count < MANY:
+            return FALSE if count < 0 else TRUE
+        if classes := self._only_classes(fragment):
+            return ~self.objects.at_least(classes, count + 1)
+        misses = self.bindings(fragment, scope, False)
+        return self.circuit.at_least(len(misses) - count, misses)
+
+    def _at_least(self, fragment: Fragment, scope: Scope, count: int) -> int:
+        circuit, count = self.circuit, min(count, MANY)
+        if count <= 0:
+            return TRUE
+        if classes := self._only_classes(fragment):
+            self.counted[classes] = None
+            return self.objects.at_least(classes, count)
+        matches = self.bindings(fragment, scope, True)
+        within = circuit.at_least(count, matches)
+        need = Need(fragment, tuple(scope[name].index for name in free_objects(e.Exists(fragment))), count)
+        if within == TRUE or need in self._served or not fragment.variables:
+            return within
+        if need not in self.escapes:
+            escape = self.escapes[need] = circuit.boolean()
+            outside = self.objects.outside(self._reach(fragment))
+            circuit.linear([(outside, 1)], 1, None, [escape])
+            if len(fragment.variables) == 1 and count > 1:
+                circuit.linear([*ones(matches), (outside, 1)], count, None, [escape])
+        return circuit.any([within, self.escapes[need]])
+
+    def _count(self, fragment: Fragment, scope: Scope) -> Quantity:
+        """A count as a number, for arithmetic."""
+        circuit, quantity = self.circuit, self.numbers.quantity(integer=True)
+        matches, misses = self.bindings(fragment, scope, True), self.bindings(fragment, scope, False)
+        quantity.low, quantity.above = 0, circuit.boolean()
+        quantity.variable = total = circuit.integer(0, MANY)
+        circuit.linear([(total, 1)], MANY, None, [quantity.above])
+        self.counted[classes := self._reach(fragment)] = None
+        outside = self.objects.outside(classes)
+        least = [(self.objects.count(classes), 1)] if self._only_classes(fragment) else [(~miss, 1) for miss in misses]
+        circuit.linear([*least, (total, -1)], None, 0, [~quantity.above])
+        each = 1 if len(fragment.variables) == 1 else MANY
+        circuit.linear([*ones(matches), (outside, each), (total, -1)], 0, None)
+        return quantity
+
+    def _only_classes(self, fragment: Fragment) -> Classes:
+        """The classes that the fragment counts, if it asks for nothing else."""
+        return self._reach(fragment) if len(fragment.variables) == 1 and not fragment.conditions else 0
+
+    def _reach(self, fragment: Fragment) -> Classes:
+        return self._vocabulary.union(variable.type for variable in fragment.variables)
+
+
+@lru_cache(maxsize=1 << 14)
+def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int, int | None]]] | None:
+    """For a count that is compared with a constant: its fragment, and the closed ranges that give this truth value."""
+    match node:
+        case e.Compare(operator, e.Constant(), e.Count()):
+            return count_bounds(e.Compare(_MIRRORED[operator], node.right, node.left), truth)
+        case e.Compare(operator, e.Count(fragment), e.Constant(int() | float() as bound)) if abs(bound) < 2**60:
+            up, down = math.ceil(bound), math.floor(bound)
+            below, above = (0, up - 1), (down + 1, None)
+            ranges: dict[e.Comparator, list[tuple[int, int | None]]] = {
+                "<": [below],
+                "<=": [(0, down)],
+                "==": [(up, down)],
+                "!=": [below, above],
+                ">=": [(up, None)],
+                ">": [above],
+            }
+            return fragment, ranges[operator if truth else _OPPOSITE[operator]]
+    return None
+
+
+@lru_cache(maxsize=1 << 14)
+def _stages(fragment: Fragment) -> list[tuple[Expression, ...]]:
+    """The conditions that need none of the variables, and then those that each variable is the last one for."""
+    order = {variable.name: index + 1 for index, variable in enumerate(fragment.variables)}
+    parts = list(e.conjuncts(e.And(fragment.conditions)))
+    last = [max((order.get(name, 0) for name in free_objects(part)), default=0) for part in parts]
+    return [tuple(part for part, at in zip(parts, last, strict=True) if at == stage) for stage in range(len(order) + 1)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_placed(node: Expression) -> bool:
+    """Whether the condition goes to placement as it stands, and not in parts."""
+    if isinstance(node, e.Related):
+        return is_spatial(node) and not any(isinstance(part, e.Exists | e.Count) for part in e.walk(node))
+    if isinstance(node, e.Compare):
+        return is_spatial(node) and not count_bounds(node, True)
+    return isinstance(node, e.Measure | e.Choice) and is_spatial(node)
+
+
+def _named_present(slots: tuple[Slot, ...]) -> tuple[int, ...]:
+    """Any other object is in scope only because it is present."""
+    return tuple(slot.present for slot in slots if slot.individual)
+
+
+def _operand(value: Quantity | Symbol | Value) -> Sum | Symbol | Value:
+    if isinstance(value, Quantity):
+        return alone(value)
+    if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
+        return Sum(exactly(value))
+    return value

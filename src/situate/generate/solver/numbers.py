@@ -1,0 +1,228 @@
+"""Comparisons between numbers.
+
+A comparison is a threshold on a term, and the thresholds of a term imply each other in their order. That is exact, with
+no rounding, for a quantity that is compared with constants alone. Quantities that meet in one term also get a place on
+a grid. A context takes its values from the grid, while a proof lets each lie between two points, or past the end.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import pairwise
+from random import Random
+
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Outcome, Rank
+from situate.generate.solver.plausible import Span, round_within
+from situate.model.expression import Comparator
+
+
+@dataclass(eq=False)
+class Quantity:
+    """An unknown number. Placement settles the spatial ones."""
+
+    index: int
+    integer: bool = False
+    spatial: bool = False
+    low: float = -math.inf
+    high: float = math.inf
+    usual: Span = (0.0, 10.0)
+    target: float = 1.0  # the value to prefer
+    variable: int | None = None  # its place on the grid: the value in steps, rounded down, and cut off at the ends
+    step: Fraction = Fraction(1)
+    below: int = FALSE  # the value may be lower than its place says
+    above: int = FALSE  # or higher
+
+
+Term = tuple[tuple[Quantity, Fraction], ...]
+Threshold = tuple[Fraction, bool]
+"""A bound that a term reaches or, with True, exceeds."""
+
+
+@dataclass(frozen=True)
+class Sum:
+    constant: Fraction = Fraction(0)
+    factors: dict[Quantity, Fraction] = field(default_factory=dict)
+
+    def plus(self, other: "Sum", times: Fraction | int = 1) -> "Sum":
+        factors = dict(self.factors)
+        for quantity, factor in other.factors.items():
+            factors[quantity] = factors.get(quantity, 0) + factor * times
+        return Sum(self.constant + other.constant * times, {q: factor for q, factor in factors.items() if factor})
+
+
+def exactly(number: float) -> Fraction:
+    """The number as it was written: a tenth for 0.1."""
+    return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
+
+
+def alone(quantity: Quantity) -> Sum:
+    return Sum(factors={quantity: Fraction(1)})
+
+
+class Numbers:
+    def __init__(self, circuit: Circuit, random: Random | None) -> None:
+        self._circuit, self._random = circuit, random
+        self._quantities = 0
+        self._thresholds: dict[Term, dict[Threshold, int]] = defaultdict(dict)
+        self._products: dict[tuple[Quantity, Quantity], Quantity] = {}
+        self.spatial: set[int] = set()  # the variables of the thresholds that placement settles
+
+    def quantity(self, *, integer: bool = False, spatial: bool = False) -> Quantity:
+        self._quantities += 1
+        return Quantity(self._quantities, integer, spatial)
+
+    def thresholds(self, quantity: Quantity) -> list[tuple[Threshold, int]]:
+        return sorted(self._thresholds.get(((quantity, Fraction(1)),), {}).items())
+
+    def compare(self, operator: Comparator, difference: Sum) -> list[tuple[int, ...]]:
+        """The ways in which `difference operator 0` can hold, each a row of literals that are exact both ways."""
+        if operator in ("<", ">="):
+            reaches = self._threshold(difference, False)
+            return [(~reaches if operator == "<" else reaches,)]
+        exceeds = self._threshold(difference, True)
+        if operator in ("<=", ">"):
+            return [(~exceeds if operator == "<=" else exceeds,)]
+        reaches = self._threshold(difference, False)
+        return [(reaches, ~exceeds)] if operator == "==" else [(~reaches,), (exceeds,)]
+
+    def product(self, left: Sum, right: Sum) -> Sum:
+        result = Sum().plus(right, left.constant).plus(Sum(factors=left.factors), right.constant)
+        for one, factor in left.factors.items():
+            for other, further in right.factors.items():
+                pair = (one, other) if one.index <= other.index else (other, one)
+                if pair not in self._products:
+                    spatial, integer = one.spatial or other.spatial, one.integer and other.integer
+                    self._products[pair] = self.quantity(integer=integer, spatial=spatial)
+                result = result.plus(alone(self._products[pair]), factor * further)
+        return result
+
+    def _threshold(self, difference: Sum, strict: bool) -> int:
+        if not difference.factors:
+            return TRUE if difference.constant > 0 or (difference.constant == 0 and not strict) else FALSE
+        factors = sorted(difference.factors.items(), key=lambda item: item[0].index)
+        first, lead = factors[0]
+        if lead < 0:
+            return ~self._threshold(Sum().plus(difference, -1), not strict)
+        term, bound = tuple((quantity, factor / lead) for quantity, factor in factors), -difference.constant / lead
+        if lead != 1:  # 50 km/h, written in m/s and converted back, must be 50 again
+            bound = exactly(float(f"{float(bound):.14g}"))
+        if all(quantity.integer and factor.denominator == 1 for quantity, factor in term):
+            bound, strict = Fraction(_least_integer(bound, strict)), False
+        if len(term) == 1 and not (first.low, False) < (float(bound), strict) <= (first.high, False):
+            return TRUE if (float(bound), strict) <= (first.low, False) else FALSE
+        known = self._thresholds[term]
+        if (bound, strict) not in known:
+            known[bound, strict] = self._circuit.boolean()
+            if any(quantity.spatial for quantity, _ in term):
+                self.spatial.add(known[bound, strict])
+        return known[bound, strict]
+
+    def finish(self) -> None:
+        compound = [[quantity for quantity, _ in term] for term in self._thresholds if len(term) > 1]
+        for quantity in sorted({q for row in (*compound, *self._products) for q in row}, key=lambda q: q.index):
+            if quantity.variable is None and quantity not in self._products.values():
+                self._lay_grid(quantity)
+        for (left, right), product in self._products.items():
+            self._lay_product(product, left, right)
+        for term, known in self._thresholds.items():
+            ordered = sorted(known.items())
+            for (_, lower), (_, higher) in pairwise(ordered):
+                self._circuit.clause(~higher, lower)
+            if term[0][0].variable is not None:
+                self._tie(term, ordered)
+            if len(term) == 1:
+                self._prefer(term[0][0], ordered)
+
+    def _prefer(self, quantity: Quantity, ordered: Sequence[tuple[Threshold, int]]) -> None:
+        """The stretch between two thresholds that is nearest to the target, and a threshold itself only if need be."""
+        circuit, rank = self._circuit, Rank.SPACE if quantity.spatial else Rank.VALUE
+        for (threshold, lower), (further, higher) in pairwise(ordered):
+            if threshold[0] == further[0]:
+                circuit.prefer(rank, circuit.any([~lower, higher]))
+        for (bound, _), literal in ordered:
+            circuit.prefer(rank, literal if bound <= quantity.target else ~literal)
+
+    def _lay_grid(self, quantity: Quantity) -> None:
+        circuit = self._circuit
+        bounds = [bound for term, known in self._thresholds.items() if quantity in dict(term) for bound, _ in known]
+        digits = 0 if quantity.integer else 2 + max((_decimals(bound) for bound in bounds), default=0)
+        quantity.step = Fraction(1, 10**digits)
+        largest = max(abs(float(number)) for number in (10, 0 if quantity.spatial else quantity.target, *bounds))
+        reach = min(10**13, 10**digits * 1000 * math.ceil(largest))
+        self._place(quantity, reach)
+        assert quantity.variable is not None
+        if not quantity.spatial:  # round values first, and those near the target
+            sizes = [10**power for power in range(digits + 1)]
+            places = [circuit.integer(0, 9) for _ in sizes[:-1]] + [circuit.integer(-reach, reach)]
+            circuit.linear([*zip(places, sizes, strict=True), (quantity.variable, -1)], 0, 0)
+            away = circuit.integer(0, 2 * reach)
+            for sign in (1, -1):
+                circuit.linear([(away, 1), (places[-1], sign)], sign * round(quantity.target), None)
+            for variable in (*places[:-1], away):
+                circuit.prefer_low(Rank.DIGIT, variable)
+
+    def _place(self, quantity: Quantity, reach: int) -> None:
+        circuit = self._circuit
+        low, high = (max(-reach, min(reach, end / quantity.step)) for end in (quantity.low, quantity.high))
+        quantity.variable = variable = circuit.integer(math.floor(low), math.ceil(high))
+        if not quantity.spatial:
+            circuit.linear([(variable, 1)], math.ceil(low), math.floor(high), [circuit.narrow()])
+        if low == -reach:
+            quantity.below = circuit.boolean()
+            circuit.linear([(variable, 1)], None, -reach, [quantity.below])
+        if high == reach:
+            quantity.above = circuit.boolean()
+            circuit.linear([(variable, 1)], reach, None, [quantity.above])
+
+    def _lay_product(self, product: Quantity, left: Quantity, right: Quantity) -> None:
+        product.step = left.step * right.step
+        self._place(product, 10**14)
+        assert product.variable is not None and left.variable is not None and right.variable is not None
+        if not product.spatial:
+            self._circuit.product(product.variable, left.variable, right.variable, self._circuit.narrow())
+
+    def _tie(self, term: Term, ordered: Sequence[tuple[Threshold, int]]) -> None:
+        """Ties the term's thresholds to its quantities' places on the grid."""
+        circuit = self._circuit
+        weights = [factor * quantity.step for quantity, factor in term]
+        scale = Fraction(math.lcm(*(weight.denominator for weight in weights)))
+        exact = max(abs(weight) for weight in weights) * scale <= 10**6
+        if not exact:
+            scale = 10**4 / max(abs(weight) for weight in weights)
+        parts = [(quantity, round(weight * scale)) for (quantity, _), weight in zip(term, weights, strict=True)]
+        total = [(quantity.variable, weight) for quantity, weight in parts if quantity.variable is not None]
+        rise, fall = (sum(w for q, w in parts if not q.integer and w * sign > 0) for sign in (1, -1))
+        not_higher = [~(quantity.above if weight > 0 else quantity.below) for quantity, weight in parts]
+        not_lower = [~(quantity.below if weight > 0 else quantity.above) for quantity, weight in parts]
+        for (bound, strict), literal in ordered:
+            least = _least_integer(bound * scale, strict)
+            if not all(quantity.spatial for quantity, _ in term):
+                circuit.linear(total, least, None, [literal, circuit.narrow()])
+                circuit.linear(total, None, least - 1, [~literal, circuit.narrow()])
+            if exact:
+                circuit.linear(total, least - rise, None, [literal, *not_higher])
+                circuit.linear(total, None, least - 1 - fall, [~literal, *not_lower])
+
+    def value(self, quantity: Quantity, outcome: Outcome) -> int | float:
+        if quantity.variable is not None:
+            number = float(outcome.values[quantity.variable] * quantity.step)
+            return outcome.values[quantity.variable] if quantity.integer else number
+        low, high = (quantity.low, False), (quantity.high, True)
+        for (bound, strict), literal in self.thresholds(quantity):
+            threshold = int(bound) if quantity.integer else float(bound), strict
+            low, high = (threshold, high) if outcome.true(literal) else (low, min(high, threshold))
+        if quantity.integer and not high[1]:
+            high = high[0] - 1, True
+        if low <= (quantity.target, False) and (quantity.target, True) <= high:
+            return int(quantity.target) if quantity.integer else float(quantity.target)
+        return round_within((low[0], high[0]), quantity.usual, quantity.integer, self._random)
+
+
+def _least_integer(bound: Fraction, strict: bool) -> int:
+    return math.floor(bound) + 1 if strict else math.ceil(bound)
+
+
+def _decimals(number: Fraction) -> int:
+    return next((digits for digits in range(8) if (number * 10**digits).denominator == 1), 2)

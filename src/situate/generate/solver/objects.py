@@ -1,0 +1,152 @@
+"""The objects of a model: slots, each absent or of one class, and a head count of all objects outside the slots."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from random import Random
+
+from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank, ones
+from situate.generate.solver.vocabulary import Classes, Vocabulary
+from situate.model.metamodel import Individual
+
+MANY = 100_000
+"""A head count of MANY stands for that number and for every larger one."""
+
+
+@dataclass(eq=False)
+class Slot:
+    index: int
+    classes: Classes
+    present: int
+    id: str = ""  # of an object of the base scene, or a named individual
+    declared: Classes = 0  # the class to prefer
+    individual: Individual | None = None
+    tests: dict[Classes, int] = field(default_factory=dict)
+    choices: dict[str, int] = field(default_factory=dict)
+
+
+class Objects:
+    """Classes that no condition tells apart share one variable, so a large ontology costs only what is asked of it."""
+
+    def __init__(self, circuit: Circuit, vocabulary: Vocabulary, random: Random | None) -> None:
+        self._circuit, self._vocabulary, self._random = circuit, vocabulary, random
+        self.slots: list[Slot] = []
+        self._spare: dict[Classes, Slot] = {}
+        self._outside: dict[Classes, int] = {}
+        self._counts: dict[Classes, int] = {}
+        self._reached: dict[tuple[Classes, int], int] = {}
+        self._outside_kinds: dict[Classes, int] = {}
+
+    def add(self, classes: Classes, present: int, id: str = "") -> Slot:
+        if not classes:
+            self._circuit.clause(~present)
+        self.slots.append(slot := Slot(len(self.slots), classes, present if classes else FALSE, id))
+        return slot
+
+    def add_spare(self, classes: Classes) -> None:
+        """A slot that is absent only if no object of its classes is left for it, in a later slot or outside."""
+        slot = self.add(classes, self._circuit.boolean())
+        for earlier in self._spare.values():
+            self._circuit.clause(earlier.present, ~self.is_a(slot, earlier.classes))
+        self._spare[classes] = slot
+        self._circuit.linear([(self.outside(classes), 1)], 0, 0, [~slot.present])
+        self._circuit.prefer(Rank.OBJECT, ~slot.present)
+
+    def is_a(self, slot: Slot, classes: Classes) -> int:
+        classes &= slot.classes
+        if classes == slot.classes or not classes:
+            return slot.present if classes else FALSE
+        if classes not in slot.tests:
+            slot.tests[classes] = self._circuit.boolean()
+        return slot.tests[classes]
+
+    def outside(self, classes: Classes) -> int:
+        """The variable that counts the objects of these classes that have no slot."""
+        return self._head_count(self._outside, classes & self._vocabulary.concrete)
+
+    def count(self, classes: Classes) -> int:
+        """The variable that counts all objects of these classes."""
+        self.outside(classes)
+        return self._head_count(self._counts, classes & self._vocabulary.concrete)
+
+    def at_least(self, classes: Classes, count: int) -> int:
+        """A literal that is true exactly when there are that many objects of these classes."""
+        if (classes, count) not in self._reached:
+            literal = self._reached[classes, count] = self._circuit.boolean()
+            self._circuit.linear([(self.count(classes), 1)], count, None, [literal])
+            self._circuit.linear([(self.count(classes), 1)], None, count - 1, [~literal])
+        return self._reached[classes, count]
+
+    def _head_count(self, known: dict[Classes, int], classes: Classes) -> int:
+        if classes not in known:
+            known[classes] = self._circuit.integer(0, 2 * MANY * classes.bit_count())
+        return known[classes]
+
+    def finish(self) -> None:
+        circuit = self._circuit
+        for classes, count in self._counts.items():
+            inside = [literal for slot in self.slots if (literal := self.is_a(slot, classes)) != FALSE]
+            circuit.linear([*ones(inside), (self.outside(classes), 1), (count, -1)], 0, 0)
+        self._outside_kinds = self._add_up(self._outside, MANY)
+        self._add_up(self._counts, None)  # redundant, but it lets bounds on classes add up
+        for slot in self.slots:
+            self._choose_class(slot)
+
+    def _add_up(self, counts: dict[Classes, int], most: int | None) -> dict[Classes, int]:
+        kinds = _kinds(self._vocabulary.concrete, tuple(counts))
+        heads = {kind: self._circuit.integer(0, most or 2 * MANY * kind.bit_count()) for kind in kinds}
+        for classes, count in counts.items():
+            self._circuit.linear([*ones(head for kind, head in heads.items() if kind & classes), (count, -1)], 0, 0)
+        return heads
+
+    def _choose_class(self, slot: Slot) -> None:
+        circuit = self._circuit
+        kinds = {
+            kind: slot.present if kind == slot.classes else slot.tests.get(kind) or circuit.boolean()
+            for kind in _kinds(slot.classes, tuple(slot.tests))
+        }
+        if slot.tests:
+            circuit.exactly_one([*kinds.values(), ~slot.present])
+        for classes, test in slot.tests.items():
+            if classes not in kinds:
+                circuit.exactly_one([*(literal for kind, literal in kinds.items() if kind & classes), ~test])
+        order = self._order(slot)
+        best = {min(self._vocabulary.members(kind), key=order.__getitem__): literal for kind, literal in kinds.items()}
+        slot.choices = {name: best[name] for name in sorted(best, key=order.__getitem__)}
+        for literal in list(slot.choices.values())[:-1]:
+            circuit.prefer(Rank.CLASS, literal)
+
+    def _order(self, slot: Slot) -> dict[str, tuple[bool, object, float]]:
+        vocabulary, random = self._vocabulary, self._random
+        return {
+            name: (
+                vocabulary.bit[name] != slot.declared,
+                vocabulary.vagueness(name),
+                random.random() if random else index,
+            )
+            for index, name in enumerate(vocabulary.members(slot.classes))
+        }
+
+    def types(self, outcome: Outcome) -> dict[Slot, str]:
+        """The class of each slot that is present."""
+        return {slot: name for slot in self.slots for name, literal in slot.choices.items() if outcome.true(literal)}
+
+    def left_outside(self, outcome: Outcome, classes: Classes) -> int:
+        return sum(outcome.values[head] for kind, head in self._outside_kinds.items() if kind & classes)
+
+    def wanted(self, outcome: Outcome, among: Sequence[Classes]) -> list[Classes]:
+        """For each object outside, the narrowest of these sets of classes that holds it."""
+        return [
+            min((classes for classes in among if classes & kind), key=int.bit_count)
+            for kind, head in self._outside_kinds.items()
+            for _ in range(outcome.values[head])
+        ]
+
+
+@lru_cache(maxsize=1024)
+def _kinds(whole: Classes, tests: Iterable[Classes]) -> list[Classes]:
+    """The sets into which the tests cut the whole."""
+    kinds = [whole] if whole else []
+    for test in tests:
+        kinds = [part for kind in kinds for part in (kind & test, kind & ~test) if part]
+    return kinds

@@ -1,0 +1,156 @@
+"""Reads a context out of a solved model, and checks it again with the matcher."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from situate.generate.solver.circuit import Outcome
+from situate.generate.solver.demand import Demand, Solution
+from situate.generate.solver.formulas import Formulas
+from situate.generate.solver.objects import Slot
+from situate.generate.solver.problem import Choices, Problem
+from situate.generate.solver.vocabulary import Vocabulary, needs_placing
+from situate.model import expression as e
+from situate.model.context import Context, ContextLink, ContextObject
+from situate.model.expression import Expression
+from situate.model.links import Links, Triple
+from situate.model.matcher import evaluate
+from situate.model.world import World, world_of
+
+
+class Names:
+    """Hands out ids such as `human1`."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken, self._counts = set(taken), Counter[str]()
+
+    def next(self, type: str) -> str:
+        stem = "".join(letter for letter in type if letter.isalnum() or letter == "_") or "object"
+        stem = stem.lower() if stem.isupper() else stem[0].lower() + stem[1:]
+        while True:
+            self._counts[stem] += 1
+            if (id := f"{stem}{'_' * stem[-1].isdigit()}{self._counts[stem]}") not in self._taken:
+                self._taken.add(id)
+                return id
+
+
+class Grounds:
+    """Finds few spatial conditions that, with the rest of a solution, make a literal true."""
+
+    def __init__(self, formulas: Formulas, outcome: Outcome) -> None:
+        self._formulas, self._outcome = formulas, outcome
+        self._known: dict[int, tuple[int, ...] | None] = {}
+
+    def of(self, literal: int) -> tuple[int, ...] | None:
+        """The literals of the conditions, or None if the literal is false."""
+        if literal not in self._known:
+            formulas = self._formulas
+            grounds: tuple[int, ...] | None = () if self._outcome.true(literal) else None
+            if literal in formulas.circuit.gates:
+                count, inputs = formulas.circuit.gates[literal]
+                options = sorted((found for one in inputs if (found := self.of(one)) is not None), key=len)
+                grounds = tuple(one for found in options[:count] for one in found) if len(options) >= count else None
+            placed = grounds or (grounds is not None and max(literal, ~literal) in formulas.numbers.spatial)
+            self._known[literal] = (literal,) if placed and literal in formulas.conditions else grounds
+        return self._known[literal]
+
+    def conditions(self, literals: Iterable[int], ids: Mapping[Slot, str]) -> tuple[Expression, ...]:
+        found = []
+        for literal in dict.fromkeys(ground for root in literals for ground in self.of(root) or ()):
+            node, scope, truth = self._formulas.conditions[literal]
+            ground = e.rename(node, {name: ids.get(slot, slot.id) for name, slot in scope.items()})
+            found.append(ground if truth else e.Not(ground))
+        return tuple(dict.fromkeys(found))
+
+
+def read_solution(problem: Problem, outcome: Outcome, minimal: bool) -> Solution:
+    vocabulary, formulas, demand = problem.vocabulary, problem.formulas, problem.demand
+    types, names = problem.objects.types(outcome), Names([*problem.named, *vocabulary.metamodel.individuals])
+    ids = {slot: slot.id or names.next(type) for slot, type in types.items()}
+
+    def chosen(choices: Choices) -> str | None:
+        return next((ids[slot] for slot, literal in choices.items() if outcome.true(literal)), None)
+
+    grounds = Grounds(formulas, outcome)
+    broken = problem.broken | {n: one for n, one in problem.breakable.items() if grounds.of(problem.kept[n]) is None}
+    context = Context(
+        objects=tuple(
+            ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, outcome))
+            for slot, type in types.items()
+        ),
+        links=formulas.linking.stored(outcome, ids),
+        spatial=grounds.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
+    )
+    return Solution(
+        context=with_shown_links(vocabulary, demand, context),
+        bindings=tuple(
+            {variable.name: chosen(problem.roles[index, variable.name]) or "" for variable in fragment.variables}
+            for index, fragment in enumerate(demand.fragments)
+        ),
+        subject=chosen(problem.subject),
+        violates=tuple(name for name in vocabulary.specification.constraints if name in broken),
+        minimal=minimal,
+    )
+
+
+def with_shown_links(vocabulary: Vocabulary, demand: Demand, context: Context) -> Context:
+    """Adds a link for each true relation that replaces a reference, where the reference's rules allow it."""
+    references, links = vocabulary.metamodel.references, list(context.links)
+    bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
+    read = vocabulary.linked | vocabulary.references_in(demand.fragments)
+    known = Links(references)
+    for link in links:
+        known.add(link.source, link.relation, link.target)
+    for condition in context.spatial:
+        match condition:
+            case e.Related(name, (source, target)) if name in references and read.isdisjoint(vocabulary.entailed(name)):
+                if target not in known.targets(source, name):
+                    known.add(source, name, target)
+                    if any(_unlawful(vocabulary, known, bits, [(source, name, target)])):
+                        known.remove(source, name, target)
+                    else:
+                        links.append(ContextLink(source, name, target))
+    return replace(context, links=tuple(links))
+
+
+def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterator[str]:
+    """What the matcher finds untrue in the solution's claims. Spatial claims are checked once they are placed."""
+    specification, context = vocabulary.specification, solution.context
+    world = world_of(specification, context)
+    base = specification.base.fragment if specification.base else e.Fragment()
+    own = {variable.name: variable.name for variable in base.variables}
+    for fragment, binding in zip((base, *demand.fragments), (own, *solution.bindings), strict=True):
+        entities = {name: world.entity(id) for name, id in binding.items()}
+        types = (e.IsA(variable.name, variable.type) for variable in fragment.variables)
+        for condition in e.conjuncts(e.And((*types, *fragment.conditions))):
+            if not needs_placing(condition) and not evaluate(world, condition, entities):
+                yield "a condition of the demand"
+    yield from _misjudged(vocabulary, world, solution)
+    bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
+    yield from _unlawful(vocabulary, world.links, bits, world.links.stored())
+
+
+def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
+    for name, constraint in vocabulary.specification.constraints.items():
+        if not needs_placing(constraint.condition) and evaluate(world, constraint.condition) == (
+            name in solution.violates
+        ):
+            yield f"the constraint {name}"
+
+
+def _unlawful(vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]) -> Iterator[str]:
+    """The references whose rules are broken at an end of one of the stored links."""
+    places = {(end, name) for link in stored for end in link[::2] for name in vocabulary.entailed(link[1])}
+    for id, name in sorted(places):
+        reference, (starts, ends) = vocabulary.metamodel.references[name], vocabulary.link_ends(name)
+        targets, sources = links.targets(id, name), links.sources(name, id)
+        if (
+            (targets and not bits[id] & starts)
+            or (sources and not bits[id] & ends)
+            or (reference.functional and len(targets) > 1)
+            or (reference.inverse_functional and len(sources) > 1)
+            or (reference.irreflexive and id in targets)
+            or (reference.asymmetric and any(target in sources for target in targets))
+        ):
+            yield f"the rules of {name}"

@@ -1,0 +1,165 @@
+"""What the solver works out once for a specification: sets of classes, and which attributes are read."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+
+from msgspec import Struct, structs
+
+from situate.model import expression as e
+from situate.model.metamodel import ROOT, Attribute, Reference
+from situate.model.shape import Shape
+from situate.model.specification import Specification
+from situate.model.units import unit_named
+
+Classes = int
+"""A set of classes, with one bit for each."""
+
+free_objects = lru_cache(maxsize=1 << 16)(e.free_objects)
+is_spatial = lru_cache(maxsize=1 << 16)(e.is_spatial)
+
+
+@lru_cache(maxsize=1 << 16)
+def needs_placing(condition: e.Expression) -> bool:
+    """Whether the condition may change its truth value once the objects are placed."""
+    parts = (part for part in e.walk(condition) if isinstance(part, e.Has))
+    return is_spatial(condition) or any(part.attribute in e.BUILT_IN_ATTRIBUTES for part in parts)
+
+
+class Vocabulary:
+    def __init__(self, specification: Specification) -> None:
+        self.specification = specification
+        self.metamodel = metamodel = specification.metamodel
+        self.names = [*metamodel.classes, ROOT]
+        self.bit = {name: 1 << index for index, name in enumerate(self.names)}
+        self.below: dict[str, Classes] = dict.fromkeys(self.names, 0)
+        for name in self.names:
+            for ancestor in metamodel.ancestors(name):
+                self.below[ancestor] |= self.bit[name]
+        self.concrete = sum(self.bit[name] for name in metamodel.concrete(ROOT))
+        self.shapes: dict[Shape | None, Classes] = defaultdict(int)
+        for name in self.names:
+            self.shapes[specification.shapes.get(name)] |= self.bit[name]
+        self.attributes: dict[str, list[tuple[Attribute, Classes]]] = defaultdict(list)
+        for attribute in metamodel.attributes:
+            low, high = value_limits(attribute)
+            if low <= high and (not attribute.enumeration or metamodel.enumerations[attribute.enumeration].values):
+                self.attributes[attribute.name].append((attribute, self.union(attribute.domain)))
+        self.implied, self.link_ends = cache(self._implied), cache(self._link_ends)
+        self.vagueness, self.entailed = cache(self._vagueness), cache(self._entailed)
+        self.chains = [(name, chain) for name, r in metamodel.references.items() for chain in _chains(r)]
+        self.read: dict[str, Classes] = {}  # the classes of which a run reads each attribute
+        self.landmarks: dict[str, set[float]] = defaultdict(set)  # the numbers that each attribute is compared with
+        conditions = [constraint.condition for constraint in specification.constraints.values()]
+        self.mentioned = list(dict.fromkeys(name for condition in conditions for name in free_objects(condition)))
+        self.linked = self.references_in([*conditions, specification.base])
+        self._survey(conditions)
+
+    def union(self, names: Iterable[str]) -> Classes:
+        found = 0
+        for name in names:
+            found |= self.below[name]
+        return found
+
+    def members(self, classes: Classes) -> Iterator[str]:
+        while classes:
+            lowest = classes & -classes
+            yield self.names[lowest.bit_length() - 1]
+            classes ^= lowest
+
+    def _vagueness(self, name: str) -> tuple[bool, bool, bool, bool]:
+        """Orders classes by how well they serve for an object about which nothing more is said."""
+        shape, subject = self.specification.shapes.get(name), self.specification.subject
+        is_subject = subject is not None and self.metamodel.is_a(name, subject)
+        return (
+            shape is None,
+            is_subject,
+            not (shape and shape.solid),
+            self.below[name] & self.concrete != self.bit[name],
+        )
+
+    def _implied(self, reference: str) -> dict[tuple[str, bool], None]:
+        """The references that a link implies between its two objects, each with whether it then runs backwards."""
+        found: dict[tuple[str, bool], None] = {}
+        pending = [(reference, False)]
+        while pending:
+            if (current := pending.pop()) not in found:
+                found[current] = None
+                (name, backwards), rules = current, self.metamodel.references[current[0]]
+                pending += [(parent, backwards) for parent in rules.parents]
+                pending += [(mirror, not backwards) for mirror in (*rules.inverses, *[name] * rules.symmetric)]
+        return found
+
+    def _entailed(self, reference: str) -> list[str]:
+        """The references that a link can help to imply, through chains too."""
+        found = [reference]
+        for name in found:
+            further = [*(other for other, _ in self.implied(name)), *(one for one, row in self.chains if name in row)]
+            found += [other for other in dict.fromkeys(further) if other not in found]
+        return found
+
+    def references_in(self, parts: Iterable[object]) -> set[str]:
+        return {item.reference for item in _contents(list(parts)) if isinstance(item, e.Linked)}
+
+    def _link_ends(self, reference: str) -> tuple[Classes, Classes]:
+        """The classes that a link can join, by the domains and ranges of all that it implies."""
+        ends = [self.below[ROOT]] * 2
+        for name, backwards in self.implied(reference):
+            ends[backwards] &= self.union(self.metamodel.references[name].domain)
+            ends[not backwards] &= self.union(self.metamodel.references[name].range)
+        return ends[0], ends[1]
+
+    def reads(self, parts: Iterable[object], known: Mapping[str, Classes], guarded: bool = True) -> dict[str, Classes]:
+        """Adds the classes of which the parts read each attribute; without `guarded`, less what `has` tests."""
+        read = dict(known)
+        for part in parts:
+            found = list(_contents(part))
+            types: dict[str, Classes] = defaultdict(int)
+            for variable in (item for item in found if isinstance(item, e.Variable)):
+                types[variable.name] |= self.below[variable.type]
+            tested = () if guarded else {item.attribute for item in found if isinstance(item, e.Has)}
+            for item in found:
+                if isinstance(item, e.Read) and item.attribute not in tested:
+                    read[item.attribute] = read.get(item.attribute, 0) | types.get(item.owner, self.below[ROOT])
+        return read
+
+    def _survey(self, constraints: list[e.Expression]) -> None:
+        stated = self.specification
+        running = [*stated.requirements.values(), *stated.criteria.values(), *stated.perceptions, stated.base]
+        self.read = self.reads(constraints, self.reads(running, {}), guarded=False)
+        for item in _contents((running, constraints)):
+            if isinstance(item, e.Compare):
+                for sides in (item.left, item.right), (item.right, item.left):
+                    match sides:
+                        case e.Read(_, attribute), e.Constant(int() | float() as number):
+                            self.landmarks[attribute].add(number)
+                        case e.Converted(e.Read(_, attribute), unit), e.Constant(int() | float() as number):
+                            self.landmarks[attribute].add(unit_named(unit).from_si(number))
+
+
+def value_limits(attribute: Attribute) -> tuple[float, float]:
+    low, high, whole = attribute.minimum, attribute.maximum, attribute.type == "integer"
+    return (
+        -math.inf if low is None else math.ceil(low) if whole else low,
+        math.inf if high is None else math.floor(high) if whole else high,
+    )
+
+
+def _chains(reference: Reference) -> tuple[tuple[str, ...], ...]:
+    return (*reference.chains, *[(reference.name, reference.name)] * reference.transitive)
+
+
+def _contents(whole: object) -> Iterator[object]:
+    """Every record within a part of the specification, whatever kinds of step or event hold it."""
+    pending = [whole]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, tuple | list):
+            pending += item
+        elif isinstance(item, Struct):
+            yield item
+            pending += structs.astuple(item)
+        elif dataclasses.is_dataclass(item):
+            pending += [getattr(item, field.name) for field in dataclasses.fields(item)]
