@@ -35,7 +35,7 @@ def fits(world: World, item: SceneObject, conditions: Iterable[Expression]) -> b
 def aim(world: World, item: SceneObject, conditions: Iterable[Expression], random: Random) -> SceneObject | None:
     """The object as it is if it fits, else at a new pose, or None if none was found."""
     aiming = _Aim(world, item.id, item.type, item.attributes(), conditions)
-    if aiming.holds(item.x, item.y, item.heading):
+    if aiming.holds(item.x, item.y, item.heading, tidy=item.shape == "point"):  # not on top of a solid, if it can
         return item
     pose = aiming.draw(random)
     return pose and replace(item, x=pose[0], y=pose[1], heading=pose[2])
@@ -96,14 +96,12 @@ class _Aim:
         self._homes = [room for room in step.rooms if contains(room.figure, step.body.figure)] or step.rooms
         self.has_rooms = bool(step.rooms)
 
-    def holds(self, x: float, y: float, heading: float) -> bool:
+    def holds(self, x: float, y: float, heading: float, tidy: bool = False) -> bool:
         step, layout = self._step, self._plan.layout
         layout.lift(step.body)
         step.body.entity.values.update(x=x, y=y, heading=heading)
         step.body.refresh()
-        return (
-            self._possible and layout.admits(step.body, False) and all(c.nearly(self._world) for c in step.conditions)
-        )
+        return self._possible and layout.admits(step.body, tidy) and all(c.nearly(self._world) for c in step.conditions)
 
     def draw(self, random: Random, stay: bool = False) -> tuple[float, float, float] | None:
         """With `stay`, an object that may be in any room stays in its own."""

@@ -10,6 +10,7 @@ import msgspec
 
 from situate.concretise.live import plan_walk
 from situate.concretise.placer.blame import narrow, overfull
+from situate.concretise.placer.doorways import doorway_wishes
 from situate.concretise.placer.formula import NEVER, Formula, ground, loosened
 from situate.concretise.placer.layout import Body
 from situate.concretise.placer.plan import Plan
@@ -80,6 +81,9 @@ class Placer:
         world = world_of(specification, test)
         self._formulas = [ground(demand.condition, world) for demand in self._demands]
         self._plan = self._plan_of(self._formulas, world)
+        if wishes := doorway_wishes(self._plan):
+            plan = self._plan_of([*self._formulas, *wishes])
+            self._plan = plan if Search(plan, Random(0), {}, EFFORT).run() else self._plan
         self._checks = [compile_expression(loosened(demand.condition)) for demand in self._demands]
         # Tests differ under one seed, or the subject would start at one spot in all of them.
         self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
@@ -101,7 +105,7 @@ class Placer:
         return self._place(seed, given)
 
     def samples(self, seed: int, count: int) -> Iterator[Scene]:
-        """The first is the scene of the seed itself. Where a search fails by bad luck, the next seed takes its place."""
+        """The first is the scene of the seed itself. Where a search fails by bad luck, another seed is taken."""
         found = failed = 0
         while found < count:
             try:

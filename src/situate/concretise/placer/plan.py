@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -32,7 +32,7 @@ BRANCH_LIMIT = 16
 class Condition:
     formula: Formula
     bodies: list[Body]
-    reads: set[tuple[str, str]]  # object and attribute
+    reads: set[tuple[str, str]]  # object, and attribute or `frame`
     sight: bool  # it reads `sees`, which any solid can change
     exactly: Check
     nearly: Check
@@ -78,6 +78,7 @@ class Plan:
             else:
                 body.refresh()
                 layout.put(body)
+        self._relative = not layout.standing and not any(name in ("x", "y") for _, name in self._reads)
         self.steps = [Step(body) for body in self._order([layout.bodies[id] for id in free])]
         self.index = {step.body: index for index, step in enumerate(self.steps)}
         last_solid = max((self.index[body] for body in self.index if body.shape.solid or body.area), default=0)
@@ -99,10 +100,19 @@ class Plan:
 
     def adjustable(self, body: Body) -> list[str]:
         """The attributes that may be changed to mend a condition. Areas stay upright unless a condition turns them."""
-        upright = body.area and (body.id, "heading") not in self._reads
-        return [
-            name for name in body.ranges if (body.id, name) not in self._pins and not (upright and name == "heading")
-        ]
+        upright = body.area and self._reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
+        return [name for name in self._unpinned(body) if not (upright and name == "heading")]
+
+    def pin(self, body: Body) -> None:
+        """Mending leaves a stated coordinate alone, so it must be right from the start."""
+        body.entity.values.update({name: self._pins[body.id, name] for name in "xy" if (body.id, name) in self._pins})
+        body.refresh()
+
+    def wider(self, step: Step) -> Iterator[Region]:
+        """Where to start mending if the step's own regions are empty: in the body's container, or else anywhere."""
+        own = [condition.formula for condition in step.conditions if len(condition.bodies) == 1]
+        within = [c.formula for c in step.conditions if isinstance(c.formula, Atom) and c.formula.measures("contains")]
+        return (Region(step.body, formulas, self.layout, self.vicinity) for formulas in (own + within, own))
 
     def _condition(self, formula: Formula) -> Condition:
         reads, sight = set(), False
@@ -116,7 +126,7 @@ class Plan:
                     if node.name in ("closingSpeed", "timeToCollision"):
                         reads |= {(owner, "speed") for owner in atom.objects}
                     elif node.name in ("ahead", "lateral", "bearing"):
-                        reads.add((node.objects[0], "heading"))
+                        reads.add((node.objects[0], "frame"))
         bodies = [self.layout.bodies[id] for id in objects_of(formula) if id in self.layout.bodies]
         return Condition(formula, bodies, reads, sight, check(formula, True), check(formula, False))
 
@@ -146,7 +156,7 @@ class Plan:
                 pending += (further := [outer for outer in containers.get(pending.pop(), ()) if outer not in around])
                 around |= dict.fromkeys(further)
             self._share([body, *around])
-        self._share([body for body in self.layout.bodies.values() if body.area and self._pinned(body)])
+        self._share([body for body in self.layout.bodies.values() if body.area and self.pinned(body)])
 
     @staticmethod
     def _share(bodies: list[Body]) -> None:
@@ -154,7 +164,7 @@ class Plan:
             a.may_overlap.add(b.id)
             b.may_overlap.add(a.id)
 
-    def _pinned(self, body: Body) -> bool:
+    def pinned(self, body: Body) -> bool:
         return (body.id, "x") in self._pins and (body.id, "y") in self._pins
 
     def _open(self, body: Body, resize: bool) -> None:
@@ -179,7 +189,7 @@ class Plan:
 
         def rank(body: Body) -> tuple[bool, bool, int, int, float, int]:
             ties = (0, 0) if body.area else (-due[body], -len(self.touching[body]))
-            return not body.area, not self._pinned(body), *ties, -body.greatest_radius, position[body]
+            return not body.area, not self.pinned(body), *ties, -body.greatest_radius, position[body]
 
         queue, order = sorted(map(rank, free)), dict[Body, None]()
         while queue:
@@ -215,17 +225,22 @@ class Plan:
             if body.id in objects_of(part)
         ]
         step.regions = [Region(body, due + more, self.layout, self.vicinity) for more in ([], *branches[:BRANCH_LIMIT])]
-        if not body.area and not step.regions[0].containers and not self._pinned(body):
+        if not body.area and not step.regions[0].containers and not self.pinned(body):
             banned = {a.objects[0] for a in due if isinstance(a, Atom) and not a.positive and a.measures("contains")}
             step.rooms = [room for room in rooms if room.id not in banned] if banned else rooms
-        names = [name for name in body.ranges if (body.id, name) not in self._pins]
-        step.names = {
-            name: f"{body.id}.{name}" for name in names + ["branch"] * bool(branches) + ["room"] * bool(step.rooms)
-        }
-        if body.area and (body.id, "heading") not in self._reads:
+        names = self._unpinned(body) + ["branch"] * bool(branches) + ["room"] * bool(step.rooms)
+        step.names = {name: f"{body.id}.{name}" for name in names}
+        if "heading" in names and "heading" not in self.adjustable(body):
             step.usual["heading"] = 0.5
-        if body.area and step is self.steps[0] and not step.conditions:
+        if "x" in names and "y" in names and body.area and step is self.steps[0] and not step.conditions:
             step.usual |= {"x": 0.5, "y": 0.5}
+
+    def _unpinned(self, body: Body) -> list[str]:
+        """Rooms stand upright unless their heading is stated. Without coordinates, the first area is the origin."""
+        fixed = {"heading"} if body.shape.walled and (body.id, "heading") not in self._reads else set()
+        if body.area and body is self.steps[0].body and self._relative:
+            fixed |= {"x", "y"}
+        return [name for name in body.ranges if name not in fixed and (body.id, name) not in self._pins]
 
 
 def _stands(values: dict[str, object]) -> bool:

@@ -245,7 +245,7 @@ def _inside(container: Body, body: Body) -> Box | None:
     outer, values = container.figure, body.entity.values
     if not isinstance(outer, Rectangle):
         left, bottom, right, top = plane.extent(outer)
-        margin = body.radius if body.shape.points else 0.0  # an outline need not cover its centre
+        margin = body.greatest_radius if body.shape.points else 0.0  # an outline need not cover its centre
         return Box(0.0, 0.0, 0.0, (left - margin, right + margin), (bottom - margin, top + margin))
     heading, length, width = container.entity.values["heading"], outer.half_length, outer.half_width
     turn = values["heading"] - heading

@@ -10,8 +10,8 @@ from situate.concretise.placer.settle import Settling
 
 TIDY_DRAWS = 40
 DRAWS = 160
-SETTLINGS = 4
 STILL_DRAWS = 12  # an object is at rest unless that fails so often
+STARTS = (0, STILL_DRAWS, STILL_DRAWS, DRAWS)  # mending starts from draws like these
 
 
 class Search:
@@ -50,7 +50,7 @@ class Search:
         if self._given and step not in self.chosen and not self._given.keys().isdisjoint(step.names.values()):
             # Given numbers are mended, not drawn again, so that nearby numbers give nearby scenes.
             numbers = {name: self._given.get(step.names[name], value) for name, value in self._draw(step, 0).items()}
-            if self._move(step, numbers) and (self._keep(step, tidy=False) or self._settle(index, numbers, True)):
+            if (self._move(step, numbers) and self._keep(step, tidy=False)) or self._settle(index, numbers, True):
                 return True
         for draw in range(DRAWS):
             if self._move(step, self._draw(step, draw)) and self._keep(step, tidy=draw < TIDY_DRAWS):
@@ -58,9 +58,7 @@ class Search:
         self.effort -= DRAWS
         # Pushing others aside leaves objects touching, so drawing those again has its chance first.
         together = self.failures[step] > 0
-        starts = (self._draw(step, draw) for draw in range(DRAWS // 2))
-        usable = (numbers for numbers in starts if self._move(step, numbers))
-        return any(self._settle(index, numbers, together) for _, numbers in zip(range(SETTLINGS), usable, strict=False))
+        return any(self._settle(index, self._draw(step, draw), together) for draw in STARTS)
 
     def _draw(self, step: Step, draw: int) -> dict[str, float]:
         random = self._random.random
@@ -93,6 +91,10 @@ class Search:
         return True
 
     def _settle(self, index: int, numbers: dict[str, float], together: bool) -> bool:
+        step = self._plan.steps[index]
+        if not self._move(step, numbers) and not any(region.move(numbers, []) for region in self._plan.wider(step)):
+            return False
+        self._plan.pin(step.body)
         for everyone in (False, True)[: 1 + (together and index > 0)]:
             settling = Settling(self._plan, index, everyone)
             done = settling.run()

@@ -18,6 +18,7 @@ from situate.model.matcher import compile_expression
 
 ROUNDS = 60
 PATIENCE = 6  # rounds without progress
+POLISH = 16  # tries for an equality to hold to the last bit
 SLACK = 0.05  # a condition that holds by less than this must not be broken by the next move
 NUDGE = 1e-7  # for difference quotients
 
@@ -56,11 +57,12 @@ class Settling:
         return False
 
     def _converge(self) -> bool:
-        least, idle, jitter = math.inf, 0, Random(0)
+        least, idle, polished, jitter = math.inf, 0, 0, Random(0)
         for _ in range(ROUNDS):
             conditions = self._conditions()
             if self._valid(conditions):
-                if all(condition.exactly(self._layout.world) for condition in conditions):
+                polished += 1
+                if polished > POLISH or all(condition.exactly(self._layout.world) for condition in conditions):
                     return True
                 for name in self._plan.adjustable(self._body):  # an equality is off by a rounding error: try next door
                     self._shift(self._body, name, jitter.uniform(-1e-11, 1e-11))
