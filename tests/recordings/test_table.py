@@ -52,6 +52,8 @@ SAVED = {
     "empty first column": "," + LONG.replace("\n", "\n,"),
     "class in the first row only": LONG.replace("5,r1,Robot", "5,r1,"),
     "ISO": timed("2024-02-29T23:59:59Z", "2024-02-29T23:59:59.5Z", "2024-03-01T01:00:01+01:00"),
+    "days first": timed("29.02.2024 23:59:59", "29.02.2024 23:59:59.5", "01.03.2024 00:00:01"),
+    "a row of units": HEADER + "[ms],,,m,m/s,-\n" + timed("0", "500", "2000").removeprefix(HEADER),
     "times of day": timed("9:59:59", "09:59:59.500", "10:00:01"),
     "units": timed("0", "500", "2000").replace("t,", "Time [ms],", 1).replace("0.75", "2.7 km/h"),
 }
@@ -106,6 +108,8 @@ def test_other_numbers_of_the_file_show_the_decimal_mark(tmp_path):
         (LONG.replace("docked", "Speed (km/h)"), 1, "mean the same"),
         (timed("2024-01-01T00:00:00Z", "2024-01-01T00:00:01", "2024-01-01T00:00:02"), 4, "no time zone"),
         (timed("23:59:59", "23:59:59.5", "00:00:01"), 0, "past midnight"),
+        (timed("45352.41", "45352.42", "45352.5"), 0, "a spreadsheet's days"),
+        ("t,id,type\n0,h0,Human\n" + LONG, 3, "more cells than the header"),
         (HEADER, 1, "no rows"),
         ("\n", 0, "empty"),
         ("t,r9.x\n0,1\n", 1, "the class of 'r9' is not known"),

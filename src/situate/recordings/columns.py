@@ -41,28 +41,32 @@ class Layout:
     def __init__(self, specification: Specification, settings: RecordingSettings) -> None:
         self._specification, self._settings = specification, settings
         metamodel = specification.metamodel
-        self._features = [
-            *dict.fromkeys((*BUILT_IN_ATTRIBUTES, *(a.name for a in metamodel.attributes), *metamodel.references))
-        ]
-        self._parameters = [
-            *dict.fromkeys(p.name for signal in specification.signals.values() for p in signal.parameters)
-        ]
+        attributes = (attribute.name for attribute in metamodel.attributes)
+        self._features = dict.fromkeys((*BUILT_IN_ATTRIBUTES, *attributes, *metamodel.references))
+        self._parameters = dict.fromkeys(p.name for signal in specification.signals.values() for p in signal.parameters)
         self._given = {name: source_of(source) for name, source in settings.csv.columns.items()}
         sources = [*self._given.values(), *(source_of(s) for entry in settings.objects for s in entry.values.values())]
-        self._known = {*map(folded, (*_TIME, *_ROLES, *self._features, *(source.field or "t" for source in sources)))}
+        self._times = {folded(self._given["t"].field or "t")} if "t" in self._given else set(_TIME)
+        self._known = {*map(folded, (*_ROLES, *self._features, *(s.field or "t" for s in sources)))} - self._times
         self._columns: list[Column] = []
+        self._titled: dict[str, list[Column]] = {}  # the columns that the settings do not name, by folded name
         self._used: set[Column] = set()
         self.roles: dict[str, Feed] = {}
         self.arguments: dict[str, Feed] = {}
         self.groups: list[Group] = []
 
     def fit(self, columns: list[Column]) -> int:
-        """How many of a row's cells would have a meaning as titles."""
-        return len({c.name for c in columns if {folded(c.name), folded(c.name.rpartition(".")[2])} & self._known})
+        """2 for a title of the time, and 1 more for any other title that has a meaning."""
+        titles = {folded(text) for c in columns for text in (c.title, c.name, c.name.rpartition(".")[2])}
+        return 2 * bool(titles & self._times) + bool(titles & self._known)
 
     def arrange(self, sheet: Sheet) -> list[Diagnostic]:
         """Fills `roles`, `arguments` and `groups`, and warns of the columns that are left."""
         self._columns = sheet.columns
+        taken = {folded(source.field) for source in self._given.values() if source.field}
+        for column in self._columns:
+            if not {folded(column.name), folded(column.title)} & taken:
+                self._titled.setdefault(folded(column.name), []).append(column)
         for name in self._given:
             if name not in (known := (*_ROLES, *self._features, *self._parameters)):
                 raise Unreadable(f"recording.csv.columns: unknown attribute '{name}'", suggest(name, known))
@@ -95,9 +99,10 @@ class Layout:
         known = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
         groups = [self._declared(entry, alone=len(declared) == 1) for entry in declared.values()]
         owners: dict[str, str] = {}
+        features = {"type", *map(folded, self._features)}
         for column in self._columns:
             owner, _, name = column.name.rpartition(".")
-            if owner and column not in self._used and folded(name) in map(folded, ("type", *self._features)):
+            if owner and column not in self._used and folded(name) in features:
                 owners.setdefault(folded(owner), next((id for id in known if folded(id) == folded(owner)), owner))
         for id in owners.values():
             feeds = self._feeds(("type", *self._features), [f"{id}."])
@@ -124,18 +129,9 @@ class Layout:
     def _feeds(self, names: Iterable[str], prefixes: Iterable[str] = ("",)) -> dict[str, Feed]:
         """For each name, the column that the settings give it, or else the one that has it as its title."""
         feeds, names = {}, list(names)
-        taken = {folded(source.field) for source in self._given.values() if source.field}
-        titled: dict[str, list[Column]] = {}
-        for column in self._columns:
-            if not {folded(column.name), folded(column.title)} & taken:
-                titled.setdefault(folded(column.name), []).append(column)
         for name in names:
-            found = [
-                c
-                for prefix in prefixes
-                for c in titled.get(folded(prefix + name), ())
-                if c.name == name or c.name not in names
-            ]
+            like = (column for prefix in prefixes for column in self._titled.get(folded(prefix + name), ()))
+            found = [column for column in like if column.name == name or column.name not in names]
             if name in self._given and "" in prefixes:
                 feeds[name] = self._feed(self._given[name])
             elif found:

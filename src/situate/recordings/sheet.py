@@ -5,7 +5,8 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
@@ -18,8 +19,10 @@ from situate.recordings.settings import CsvSettings, Source
 from situate.recordings.values import Unreadable, decimal_mark, folded, read_number
 
 HEADER_LIMIT = 100  # the lines among which the header must be
+CERTAIN = 3  # the fit of a row that is the header beyond doubt
 _SECONDS = (("s", 1),)
-_TIME_UNITS = {"": "s", "sec": "s", "secs": "s", "seconds": "s", "µs": "us", "μs": "us"}
+_TIME_UNITS = dict.fromkeys(("", "sec", "secs", "seconds", "utc"), Unit(_SECONDS))
+_TIME_UNITS |= {"ns": Unit(_SECONDS, 1, 1e9), "μs": Unit(_SECONDS, 1, 1e6), "d": Unit(_SECONDS, 86_400)}
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -48,28 +51,43 @@ class Sheet:
         self.name, self._path, self._settings = str(path), path, settings
         best, self._delimiter, self._header, self.place = -1, ",", [""], Place(self.name)
         for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
-            for delimiter in ",;\t|" if line.strip() and len(line) <= csv.field_size_limit() else "":
-                cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-                if (score := fit([Column.of(*cell) for cell in enumerate(cells)])) > best:
-                    best, self._delimiter, self._header = score, delimiter, cells
-                    self.place = Place(self.name, number, 0, line.rstrip())
+            for delimiter in ",;\t|" if line.strip() else "":
+                with suppress(csv.Error):
+                    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                    cells = [cell.strip() for cell in row]
+                    if (score := fit([Column.of(*cell) for cell in enumerate(cells)])) > best:
+                        best, self._delimiter, self._header = score, delimiter, cells
+                        self.place = Place(self.name, number, 0, line.rstrip())
+            if best == CERTAIN:
+                break
         if best < 0:
-            raise InputError.at(path, "the file is empty")
+            raise InputError.at(path, "the file is empty, or holds no table")
         self.columns = [Column.of(*cell) for cell in enumerate(self._header) if cell[1]]
         self.numeric: set[int] = set()  # the columns whose cells may show the decimal mark; the caller fills it
+        self._above = self.place.line  # the lines above the first row
+        if best:
+            self._take_units()
+
+    def _take_units(self) -> None:
+        """Measuring tools write a row of units below the header."""
+        line, cells = next(self.rows(), (0, []))
+        units = ["" if cell == "-" else cell.strip("()[]") for cell in cells]
+        if any(unit and parse_unit(unit) for unit in units) and not any(re.match(r"\W*\d", unit) for unit in units):
+            self.columns = [replace(column, unit=column.unit or units[column.index]) for column in self.columns]
+            self._above = line
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row below the header, blank rows, comments and repeated headers aside."""
-        lines = islice(self._lines(), self.place.line, None)
+        lines = islice(self._lines(), self._above, None)
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-        width, line = self.columns[-1].index + 1, self.place.line + 1
+        width, line = self.columns[-1].index + 1, self._above + 1
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
-                last = self.place.line + reader.line_num
-                if last > line and any(
-                    part.count(self._delimiter) >= width - 1 for cell in cells for part in cell.splitlines()[1:]
-                ):
+                last = self._above + reader.line_num
+                # A cell of several lines that look like rows has swallowed them.
+                inner = (part for cell in cells for part in cell.splitlines()[1:]) if last > line else ()
+                if inner and any(part.count(self._delimiter) >= width - 1 for part in inner):
                     raise csv.Error("a quotation mark is not closed")
                 if any(cells) and cells != self._header and not (cells[0].startswith("#") and not any(cells[1:])):
                     if any(cells[width:]):
@@ -94,10 +112,8 @@ class Sheet:
     def _marks(self) -> set[str]:
         found: set[str] = set()
         for _, cells in self.rows():
-            unseen = [mark for mark in ".," if mark not in found]
-            found.update(
-                decimal_mark(cells[index]) for mark in unseen for index in self.numeric if mark in cells[index]
-            )
+            for mark in {".", ","} - found:
+                found.update(decimal_mark(cells[index]) for index in self.numeric if mark in cells[index])
         return found - {""}
 
     def _lines(self) -> Iterator[str]:
@@ -143,30 +159,42 @@ class Clock:
             self.kind, self._latest = kind, (text, t)
         return self._latest[1]
 
+    def check(self, first: int, last: int, in_order: bool) -> None:
+        """Refuses times that, taken together, may mean something else."""
+        if self.kind == "a time of day" and not in_order and last - first > 12 * 3600e6:
+            message, hint = "the times of day may run past midnight", "write them with their dates"
+        elif self.kind == "a number" and not self._unit and 40_000e6 < first < last < min(first + 3e6, 50_000e6):
+            message, hint = "the times may be seconds, or a spreadsheet's days", "name the column 't (s)' or 't (d)'"
+        else:
+            return
+        raise InputError.at(self._sheet.name, message, hint)
+
     def _read(self, text: str) -> tuple[str, int]:
         if not self._format and (number := read_number(text, self._sheet.is_decimal)) is not None:
             if abs(seconds := self._seconds.to_si(number * self._scale)) > 8e9:
-                raise Unreadable(
-                    f"the time {text} is too large for seconds", "name the column with its unit: t (ms), t (ns)"
-                )
+                raise Unreadable(f"the time {text} is too large", "name the column with its unit: 't (ms)', 't (ns)'")
             return "a number", round(seconds * 1_000_000)
         if not self._format and (clock := _CLOCK.fullmatch(text[:40])):
             seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
             return "a time of day", round(seconds * 1_000_000)
         try:
-            moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(text)
+            moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(_as_iso(text))
         except (ValueError, re.error) as error:
-            hint = 'write seconds or ISO 8601, or set time_format = "%d.%m.%Y %H:%M:%S" or the like in [recording.csv]'
-            raise Unreadable(
-                f"'{text}' is not a time" + f" of the form {self._format}" * bool(self._format), hint
-            ) from error
+            message = f"'{text}' is not a time" + f" of the form {self._format}" * bool(self._format)
+            hint = 'set time_format = "%d/%m/%Y %H:%M:%S" or the like in [recording.csv]'
+            raise Unreadable(message, hint if re.search(r"\d", text) else "remove the row") from error
         kind = "a date with a time zone" if moment.tzinfo else "a date with no time zone"
         return kind, (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
     @cached_property
     def _seconds(self) -> Unit:
         text = folded(self._unit)
-        unit = Unit(_SECONDS, 1, 1e9) if text == "ns" else parse_unit(_TIME_UNITS.get(text, text))
+        unit = _TIME_UNITS.get(text) or parse_unit(text)
         if unit is None or unit.dimension != _SECONDS:
-            raise Unreadable(f"'{self._unit}' is not a unit of time", "choose from: ns, us, ms, s, min, h")
+            raise Unreadable(f"'{self._unit}' is not a unit of time", "choose from: ns, us, ms, s, min, h, d")
         return unit
+
+
+def _as_iso(text: str) -> str:
+    """31.12.2024 and 2024/12/31 can be read in one way only."""
+    return re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", text))

@@ -27,7 +27,6 @@ from situate.recordings.values import (
 )
 
 SORT_LIMIT = 5_000_000  # rows, of a file that is not in order of time
-_HALF_A_DAY = 12 * 3600 * 1_000_000
 
 Row = tuple[int, int, list[str]]
 """Time, line and cells."""
@@ -94,8 +93,7 @@ class Table:
                     if id not in self._types and (type := group.type.text(cells)):
                         self._types[id] = type
         self._check(count, stray)
-        if clock.kind == "a time of day" and falls and last - first > _HALF_A_DAY:
-            raise InputError.at(self._path, "the times of day may run past midnight", "write them with their dates")
+        clock.check(first, last, in_order=not falls)
         rows = _sorted(timed(), newest_first=not rises) if falls else timed()
         return rows, first, last, 0 if clock.kind == "a number" else first
 
@@ -192,9 +190,9 @@ class Table:
 
 def _sorted(rows: Iterator[Row], newest_first: bool) -> Iterator[Row]:
     packed = [(t, line, msgspec.msgpack.encode(cells)) for t, line, cells in rows]  # a quarter of the lists' memory
-    packed.sort(key=itemgetter(0))
     if newest_first:
-        packed.sort(key=lambda row: (row[0], -row[1]))
+        packed.reverse()
+    packed.sort(key=itemgetter(0))
     return ((t, line, msgspec.msgpack.decode(cells)) for t, line, cells in packed)
 
 

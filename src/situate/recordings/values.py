@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,7 @@ _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]
 _PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_QUANTITY = re.compile(r"(.*\d)\s*([^\d\s.,].*)")
+_QUANTITY = re.compile(r"(.*\d)\s*([a-zA-Z%°].*)")
 
 
 class Unreadable(Exception):
@@ -63,7 +64,7 @@ def targets_of_signal(specification: Specification, name: str) -> dict[str, Targ
 
 
 def folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def named(text: str, known: Iterable[str], what: str) -> str:
