@@ -68,7 +68,7 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
             continue
         limit: float = other.value
         if isinstance(quantity, e.Converted):
-            quantity, limit = quantity.operand, round(unit_named(quantity.unit).from_si(limit), 9)
+            limit, quantity = round(unit_named(quantity.unit).from_si(limit), 9), quantity.operand
         whole = _is_whole(metamodel, quantity)
         for inward in (-1, 1) if operator == "==" else (1,) if ">" in operator else (-1,):
             last = limit

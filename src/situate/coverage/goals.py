@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations
 
 from situate.coverage.bounds import Zone, bounds_in
 from situate.coverage.goal import Breaks, EventKind, Follows, Goal, Happens, Matches, Triggers
@@ -84,7 +84,8 @@ def _triggers(specification: Specification) -> Iterator[Goal]:
 
 def _pairs(specification: Specification) -> Iterator[Goal]:
     for goal in overlaps(specification, 2):
-        assert isinstance(tick := goal.tick, Follows)
+        tick = goal.tick
+        assert isinstance(tick, Follows)
         yield goal
         after = Follows(tick.requirement, tick.earlier, during=False)
         yield Goal(f"{tick.requirement} after {tick.earlier[0][0]}", "scenario", "sequences", after)

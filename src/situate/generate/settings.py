@@ -1,7 +1,17 @@
-"""The `[generate]` table of `situate.toml`."""
+"""The `[generate]` table of `situate.toml`, and the names of the strategies."""
 
-from msgspec import Struct
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+StrategyName = Literal[
+    "written", "minimal", "combine", "violate", "boundary", "requirements", "complete", "criteria", "mutate", "random"
+]
+STRATEGIES: tuple[StrategyName, ...] = get_args(StrategyName)
+"""In the order in which they run."""
 
 
 class GenerateSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    strategies: list[StrategyName] = []  # of the default suite; none means all
+    budget: Annotated[int, Meta(ge=1)] | None = None  # the most tests
+    combine: Annotated[int, Meta(ge=2, le=6)] = 2  # the most requirements at once

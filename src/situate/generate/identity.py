@@ -1,0 +1,102 @@
+"""A test's identity: its content, with the names of its objects left aside."""
+
+import hashlib
+from collections.abc import Container, Mapping
+
+import msgspec
+import networkx as nx
+from msgspec.structs import replace
+
+from situate.model import expression as e
+from situate.model.context import AbstractTest, ContextLink
+from situate.model.event import Event, rename_event
+from situate.model.expression import Expression
+
+ID_LENGTH = 10
+
+
+class _Numbering(dict[str, str]):
+    """Renames objects by the order in which a renaming asks for them."""
+
+    def __init__(self, objects: Container[str]) -> None:
+        self._objects = objects
+
+    def get(self, name: str, default: object = None) -> str:
+        return self.setdefault(name, f"#{len(self)}") if name in self._objects else name
+
+
+def renamed_test(test: AbstractTest, names: Mapping[str, str]) -> AbstractTest:
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    return replace(
+        test,
+        objects=tuple(replace(item, id=new(item.id)) for item in test.objects),
+        links=tuple(ContextLink(new(link.source), link.relation, new(link.target)) for link in test.links),
+        spatial=tuple(e.rename(condition, names) for condition in test.spatial),
+        events=tuple(rename_event(event, names) for event in test.events),
+        subject=test.subject and new(test.subject),
+    )
+
+
+def graph_of(test: AbstractTest, individuals: Container[str] = ()) -> "nx.Graph":
+    """A node for each object, link, condition and event. An edge says in which place a statement names an object."""
+    graph = nx.Graph(label=_text(test.until))
+    for item in test.objects:
+        values = {name: _plain(value) for name, value in item.values.items()}
+        name = item.id if item.id in individuals else ""
+        graph.add_node(item.id, label=_text([item.type, name, values, item.id == test.subject]))
+    objects = set(graph)
+
+    def state(label: object, names: Mapping[str, str]) -> None:
+        graph.add_node(node := len(graph), label=_text(label))
+        graph.add_edges_from((node, name, {"label": place}) for name, place in names.items())
+
+    for link in dict.fromkeys(test.links):
+        state(link.relation, {link.source: "from", link.target: "to" if link.target != link.source else "both"})
+    for condition in dict.fromkeys(test.spatial):
+        state(_bare(e.rename(condition, names := _Numbering(objects))), names)
+    for index, event in enumerate(test.events):
+        state([index, _bare_event(rename_event(event, names := _Numbering(objects)))], names)
+    return graph
+
+
+def id_of(graph: "nx.Graph") -> str:
+    """Colour refinement, written out here because ids must outlast any library's version."""
+    colours, count = {node: _hash(label) for node, label in graph.nodes(data="label")}, 0
+    while count < (count := len(set(colours.values()))):
+        colours = {
+            node: _hash(colours[node], *sorted(edge["label"] + colours[other] for other, edge in graph[node].items()))
+            for node in graph
+        }
+    parts = sorted(_hash(*sorted(colours[node] for node in part)) for part in nx.connected_components(graph))
+    return "t" + _hash(graph.graph["label"], *parts)[:ID_LENGTH]
+
+
+def isomorphic(one: "nx.Graph", other: "nx.Graph") -> bool:
+    def alike(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
+        return first["label"] == second["label"]
+
+    return bool(nx.utils.graphs_equal(one, other) or nx.is_isomorphic(one, other, alike, alike))
+
+
+def _plain(value: e.Value) -> e.Value:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _bare(node: Expression) -> Expression:
+    """Without the spelling of its constants: `1 m` and `100 cm` are the same."""
+    return e.Constant(_plain(node.value)) if isinstance(node, e.Constant) else e.map_children(node, _bare)
+
+
+def _bare_event(event: Event) -> Event:
+    event = replace(event, at=float(event.at), delay=float(event.delay), when=event.when and _bare(event.when))
+    return replace(event, until=tuple(map(_bare, event.until))) if hasattr(event, "until") else event
+
+
+def _text(value: object) -> str:
+    return msgspec.json.encode(value, order="sorted").decode()
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -1,0 +1,122 @@
+"""A plan: what a test needs, in variables, before the solver has chosen its objects. Times are in seconds."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, field, replace
+
+from situate.generate.solver.demand import Demand, Role
+from situate.model.event import Event
+from situate.model.expression import Expression, Fragment, Variable, free_objects
+
+SUBJECT = "(subject)"
+"""The variable for the object under test. No user's name has parentheses."""
+
+LEAD = 1.5
+"""How long the subject gets to set off before the first thing happens to it."""
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Beat:
+    """What happens at one time."""
+
+    time: float
+    when: tuple[Expression, ...] = ()  # what the subject must do first
+    reach: tuple[Expression, ...] = ()  # conditions on values and links, for Change, Link and Unlink to bring about
+    events: tuple[Event, ...] = ()  # they follow `reach`; their `after` counts within the beat
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The variables of one fragment stand for distinct objects, and a name in two fragments for the same object."""
+
+    fragment: Fragment = field(default_factory=Fragment)
+    _: KW_ONLY
+    why: str = ""
+    others: tuple[Fragment, ...] = ()
+    preferred: tuple[Fragment, ...] = ()  # given up if no test can hold them
+    apart: tuple[Pair, ...] = ()
+    fresh: tuple[str, ...] = ()  # come or go: neither the subject nor part of the base scene
+    events: tuple[Event, ...] = ()  # with their own timing
+    beats: tuple[Beat, ...] = ()  # in order; the last is at the activation
+    lead: float = LEAD  # the time of the first beat
+    broken: tuple[str, ...] = ()
+    breakable: tuple[str, ...] = ()
+    least: int = 0
+    seed: int | None = None
+    minimal: bool = True
+    duration: float | None = None
+    literal: bool = False  # the user's own: nothing is added, and the objects take the names of the variables
+
+    @property
+    def fragments(self) -> tuple[Fragment, ...]:
+        return tuple(fragment for fragment in (self.fragment, *self.others) if fragment != Fragment())
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The class of each variable, as it was first declared."""
+        return {v.name: v.type for fragment in reversed(self.fragments) for v in reversed(fragment.variables)}
+
+    @property
+    def length(self) -> float:
+        return self.beats[-1].time - self.beats[0].time if self.beats else 0.0
+
+    def holding(self, *fragments: Fragment) -> "Plan":
+        return replace(self, others=(*self.others, *fragments))
+
+    def demand(self, *, minimal: bool = True) -> Demand:
+        roles: dict[str, Role] = {}
+        shared: list[tuple[Role, Role]] = []
+        for index, fragment in enumerate(self.fragments):
+            for variable in fragment.variables:
+                if (first := roles.setdefault(variable.name, (index, variable.name)))[0] != index:
+                    shared.append((first, (index, variable.name)))
+        return Demand(
+            fragments=self.fragments,
+            shared=tuple(shared),
+            apart=tuple((roles[one], roles[other]) for one, other in self.apart),
+            fresh=tuple(roles[name] for name in self.fresh),
+            broken=self.broken,
+            breakable=tuple(name for name in self.breakable if name not in self.broken),
+            least=self.least,
+            seed=self.seed,
+            minimal=minimal and self.minimal,
+        )
+
+
+def grouped(casts: Iterable[Iterable[Variable]], conditions: Iterable[Expression]) -> tuple[Fragment, ...]:
+    """Fragments that give each condition to the first group of distinct variables that has all it names."""
+    groups = [({variable.name: variable for variable in cast}, dict[Expression, None]()) for cast in casts]
+    known = {name: variable for cast, _ in reversed(groups) for name, variable in cast.items()}
+    for condition in conditions:
+        needed = {name: known[name] for name in free_objects(condition) if name in known}
+        home = next((group for group in groups if needed.keys() <= group[0].keys()), None)
+        if home is None:
+            groups.append(home := (needed, {}))
+        home[1][condition] = None
+    return tuple(Fragment(tuple(cast.values()), tuple(own)) for cast, own in groups)
+
+
+def joined(first: Plan, second: Plan, offset: float) -> Plan:
+    """Both plans on one time line, with the second's activation `offset` after the first's.
+
+    They have no variable in common but the subject. What comes or goes for one is kept out of the other.
+    """
+    end = first.beats[-1].time if first.beats else 0.0
+    shift = end + offset - (second.beats[-1].time if second.beats else 0.0)
+    later = (replace(beat, time=round(beat.time + shift, 6)) for beat in second.beats)
+    apart = tuple(
+        (one, other)
+        for one in first.variables
+        for other in second.variables
+        if (one in first.fresh or other in second.fresh) and SUBJECT not in (one, other)
+    )
+    return replace(
+        first,
+        others=(*first.others, *second.fragments),
+        preferred=(*first.preferred, *second.preferred),
+        apart=(*first.apart, *second.apart, *apart),
+        fresh=(*first.fresh, *second.fresh),
+        beats=tuple(sorted((*first.beats, *later), key=lambda beat: beat.time)),
+        lead=min(first.lead, second.lead),
+    )

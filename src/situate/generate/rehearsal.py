@@ -1,0 +1,90 @@
+"""Plays a scene's events with no simulator and no system under test, to see which goals a run can tick.
+
+The events and the perception rules are played by the runner's own parts. The subject stands still, except that it does
+whatever an event waits for it to do.
+"""
+
+from msgspec.structs import replace
+
+from situate.concretise.live import aim
+from situate.coverage.triggers import reads_motion
+from situate.generate.ways import speed_for
+from situate.model import expression as e
+from situate.model.event import Event
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
+from situate.simulate.director import Director
+from situate.simulate.perception import Inbox
+from situate.simulate.stage import Stage
+
+STEP = 100_000
+"""Microseconds between the instants of a walk."""
+MAX_INSTANTS = 3000
+
+
+def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> list[Record]:
+    stage = Stage(specification, (placed.id for placed in scene.objects))
+    inbox = Inbox(stage, scene.subject)
+    director = _Understudy(replace(scene, events=scene.events + expected), stage, inbox, lambda id, values: None)
+    for _ in range(MAX_INSTANTS):
+        stage.measure_travel()
+        director.play()
+        stage.world.messages.clear()
+        inbox.perceive()
+        inbox.deliver()
+        stage.mark_instant()
+        if (due := director.next_time(len(scene.events))) is None or due > microseconds(until):
+            break
+        seconds, stage.now, stage.t = (due - stage.now) / 1e6, due, due / 1e6
+        director.move(seconds)
+    return [Header(version=TRACE_VERSION, until=until, si=True), *stage.records, End(until)]
+
+
+class _Understudy(Director):
+    """A director that skips the time in which nothing happens, and plays the subject's part."""
+
+    _granted: int | None = None
+
+    def next_time(self, expected: int) -> int | None:
+        """The events from the index `expected` on are the subject's part, which goes before those that wait for it."""
+        now = self._stage.now
+        ready = {i: event for i, event in self._pending.items() if event.after is None or event.after in self._happened}
+        times = [self._retry.get(i, self._due.get(i, microseconds(event.at))) for i, event in ready.items()]
+        times += [arrival for arrival, _, _ in self._inbox._queue[:1]]
+        asking = [i for i, event in ready.items() if i not in self._due and microseconds(event.at) <= now]
+        first = expected if any(i >= expected for i in ready) else 0
+        self._granted = next((i for i in asking if i >= first and self._is_subjects(ready[i].when)), None)
+        if self._walkers or self._granted is not None or (asking and (self._coasting or self._stage.world.messages)):
+            times.append(now + STEP)
+        return min((time for time in times if time > now), default=None)
+
+    def _is_cued(self, event: Event) -> bool:
+        if super()._is_cued(event):
+            return True
+        if self._granted is None or event is not self._pending.get(self._granted) or self._inbox._queue:
+            return False
+        self._oblige(event.when or e.TRUE)
+        return True
+
+    def _is_subjects(self, when: e.Expression | None) -> bool:
+        """Whether the condition is up to the subject."""
+        signals = self._world.specification.signals
+        return when is not None and (
+            self._scene.subject in e.free_objects(when)
+            or any(isinstance(node, e.Occurs) and signals[node.name].kind == "action" for node in e.walk(when))
+        )
+
+    def _oblige(self, when: e.Expression) -> None:
+        specification, subject, parts = self._world.specification, self._scene.subject, list(e.conjuncts(when))
+        for part in parts:
+            if isinstance(part, e.Occurs) and specification.signals[part.name].kind == "action":
+                self._inbox.send(Message(0.0, part.name, self._inbox.arguments(part.arguments, {}), subject))
+        if subject is None:
+            return
+        own = [part for part in parts if subject in e.free_objects(part) and e.is_spatial(part)]
+        places = tuple(part for part in own if not reads_motion(part, subject))
+        if places and (placed := aim(self._world, self._planned[subject], places, self._random)):
+            self._stage.change(subject, {"x": placed.x, "y": placed.y, "heading": placed.heading})
+        if paces := [part for part in own if part not in places and e.free_objects(part) == (subject,)]:
+            self._stage.change(subject, {"speed": speed_for(specification, subject, e.all_of(paces)) or 0.0})

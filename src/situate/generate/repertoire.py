@@ -1,0 +1,129 @@
+"""The plans that set each requirement off, for strategies to build on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from situate.coverage.goal import Triggers
+from situate.coverage.triggers import Trigger, implication, initial_of, is_state, triggers_of
+from situate.generate.course import Course, courses, names_for, renamed
+from situate.generate.plan import Plan
+from situate.generate.solver.demand import Infeasible
+from situate.generate.suite import Suite
+from situate.generate.ways import ways
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.expression import Fragment
+from situate.model.scenario import Interim, Requirement, Scenario
+from situate.model.specification import Specification
+
+MAX_PATHS = 4
+"""Of one requirement, that other strategies take turns with."""
+
+
+def courses_of(
+    specification: Specification, requirement: Requirement, trigger: Trigger, tag: str = ""
+) -> Iterator[Course]:
+    """An answer that a property wants in the same instant holds already: the subject has no time to give it."""
+    found = list(courses(specification, trigger, tag, getattr(requirement, "events", ())))
+    if limit := getattr(requirement, "trigger_within", None):
+        found = [one.lasting(limit / 2e6) if one.spacing * len(one.moments) > limit / 2e6 else one for one in found]
+    if (parts := implication(requirement)) and is_state(parts[1]):
+        answer = renamed(Fragment(trigger.initial.variables, (parts[1],)), names_for(specification, trigger, tag))
+        yield from (course.strengthened(answer, -1) for course in found)
+    yield from found
+
+
+def plans_of(
+    specification: Specification, requirement: Requirement, trigger: Trigger, tag: str = "", *, timed: bool = False
+) -> Iterator[Plan]:
+    for course in courses_of(specification, requirement, trigger, tag):
+        yield from ways(specification, course, timed=timed)
+
+
+def holding(specification: Specification, fragment: Fragment, tag: str) -> Fragment:
+    """The fragment in a plan's names."""
+    return renamed(fragment, names_for(specification, Trigger(fragment), tag))
+
+
+def necessities(requirement: Requirement, trigger: Trigger) -> Iterator[Fragment]:
+    """Fragments each of which matches at some instant of every trace that takes the trigger."""
+    yield trigger.initial
+    if isinstance(requirement, Scenario):
+        for step in trigger.steps:
+            if isinstance(step, Interim):
+                # Objects of earlier steps may have left, so only conditions that need theirs present count.
+                sure = (part for part in e.conjuncts(e.And(step.fragment.conditions)) if _needs_presence(part))
+                conditions = tuple(filter(is_state, sure))
+                named = {*e.free_objects(e.And(conditions)), *(variable.name for variable in step.fragment.variables)}
+                yield Fragment(tuple(v for v in trigger.variables if v.name in named), conditions)
+
+
+def _needs_presence(condition: e.Expression) -> bool:
+    lenient = any(isinstance(node, e.Choice | e.Count) for node in e.walk(condition))
+    return isinstance(condition, e.Related | e.Linked | e.IsA) or (isinstance(condition, e.Compare) and not lenient)
+
+
+class Repertoire:
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._specification = suite, suite.specification
+        self._working: dict[tuple[str, bool], list[tuple[Trigger, int]]] = {}
+        self._goals: dict[str, set[str]] = {name: set() for name in suite.specification.requirements}
+        for goal in suite.goals.values():
+            if isinstance(goal.tick, Triggers) and goal.kind == "triggers":
+                self._goals[goal.tick.requirement].add(goal.name)
+        self._turn = 0
+
+    def triggers(self, test: AbstractTest, name: str | None = None) -> bool:
+        """Whether the test sets off this requirement, or any."""
+        return any(not goals.isdisjoint(test.goals) for one, goals in self._goals.items() if name in (one, None))
+
+    def plans(self, name: str, tag: str = "", *, timed: bool = False) -> list[Plan]:
+        """A plan that has worked for each of the requirement's first paths. Each call starts with another."""
+        specification, requirement = self._specification, self._specification.requirements[name]
+        if (name, timed) not in self._working:
+            found = (self._first(requirement, trigger, timed) for trigger in triggers_of(requirement)[: 2 * MAX_PATHS])
+            self._working[name, timed] = list(islice(filter(None, found), MAX_PATHS))
+        working = self._working[name, timed]
+        working[:] = working[1:] + working[:1]
+        return [
+            next(islice(plans_of(specification, requirement, trigger, tag, timed=timed), rank, None))
+            for trigger, rank in working
+        ]
+
+    def backdrops(self, about: Fragment | None = None) -> Iterator[Plan]:
+        """Plans of a few requirements in turn, first those that speak of the fragment's classes; last, an empty one."""
+        names = list(self._goals)
+        self._turn += 1
+        names = names[self._turn % len(names) :] + names[: self._turn % len(names)] if names else []
+        types = _types(about) - {self._specification.subject} if about else set()
+        names.sort(key=lambda name: not self._concerns(name, types))
+        plans = (replace(plan, why=f", while {name} is triggered") for name in names for plan in self.plans(name)[:1])
+        yield from islice(plans, 3)
+        yield Plan()
+
+    def disprove(self, name: str, path: int | None = None, breakable: tuple[str, ...] = ()) -> Infeasible | None:
+        """A proof that the requirement cannot be triggered, by this path or by any."""
+        requirement = self._specification.requirements[name]
+        triggers, proofs = triggers_of(requirement) or (Trigger(initial_of(requirement)),), []
+        for trigger in triggers if path is None else [triggers[path]]:
+            found = (self._suite.disprove(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
+            if (proof := next(filter(None, found), None)) is None:
+                return None
+            proofs.append(proof)
+        return Infeasible(tuple(sorted({name for proof in proofs for name in proof.conflict})), proofs[0].reason)
+
+    def _first(self, requirement: Requirement, trigger: Trigger, timed: bool) -> tuple[Trigger, int] | None:
+        for rank, plan in enumerate(plans_of(self._specification, requirement, trigger, timed=timed)):
+            if isinstance(test := self._suite.probe(plan), AbstractTest) and self.triggers(test, requirement.name):
+                return trigger, rank
+        return None
+
+    def _concerns(self, name: str, types: set[str]) -> bool:
+        own = {v.type for trigger in triggers_of(self._specification.requirements[name])[:1] for v in trigger.variables}
+        return any(self._specification.metamodel.overlaps(one, *types) for one in own) if types else False
+
+
+def _types(fragment: Fragment) -> set[str]:
+    inner = (node.fragment for node in e.walk(e.Exists(fragment)) if isinstance(node, e.Exists | e.Count))
+    return {variable.type for one in inner for variable in one.variables}

@@ -1,0 +1,116 @@
+"""Tests at the edge of normal operation and beyond it, in which a requirement is still triggered."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from situate.coverage.goal import Breaks, Goal, Matches, Triggers
+from situate.coverage.goals import Boundary
+from situate.coverage.triggers import Trigger, triggers_of
+from situate.generate.course import courses, names_for, renamed
+from situate.generate.plan import Plan
+from situate.generate.repertoire import Repertoire, courses_of, holding
+from situate.generate.solver.demand import Infeasible
+from situate.generate.strategies.minimal import trigger_plans
+from situate.generate.suite import Suite
+from situate.generate.ways import ways
+from situate.model import expression as e
+from situate.model.expression import Fragment
+
+
+def violate(suite: Suite, repertoire: Repertoire) -> None:
+    everything = tuple(suite.specification.constraints)
+    excesses, alone, pairs = suite.aim("excesses"), suite.aim("violations"), suite.aim("pairs of violations")
+    for goal in suite.within_effort(excesses):
+        assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches) and goal.constraint
+        site, broken = holding(suite.specification, goal.tick.fragment, "site"), (goal.constraint,)
+        plans = (
+            replace(plan.holding(site), broken=broken, breakable=breakable, why=f"Breaks {goal.name}{plan.why}.")
+            for plan in repertoire.backdrops(site)
+            for breakable in ((), everything)
+        )
+        suite.pursue(goal, plans, partial(suite.disprove, Plan(goal.tick.fragment, breakable=everything)))
+    for goals in alone, pairs:
+        for goal in suite.within_effort(goal for goal in goals if suite.wanted(goal.name)):
+            assert isinstance(goal.tick, Breaks)
+            names = tuple(sorted(goal.tick.constraints))
+            about = Fragment((), tuple(suite.specification.constraints[name].condition for name in names))
+            why = f"Breaks {' and '.join(names)}"
+            plans = (replace(plan, broken=names, why=f"{why}{plan.why}.") for plan in repertoire.backdrops(about))
+            suite.pursue(goal, plans, partial(suite.disprove, Plan(broken=names)))
+    _hazardous_triggers(suite, repertoire)
+
+
+def _hazardous_triggers(suite: Suite, repertoire: Repertoire) -> None:
+    """A requirement that speaks of what is not normal gets its test here."""
+    everything = tuple(suite.specification.constraints)
+    for goal in suite.goals.values():
+        if goal.kind == "triggers" and isinstance(tick := goal.tick, Triggers) and suite.sought(goal.name):
+            proof = None if suite.covered(goal.name) else repertoire.disprove(tick.requirement, tick.path)
+            if proof and not repertoire.disprove(tick.requirement, tick.path, everything):
+                why = f"Breaks what it must so that {goal.name}."
+                suite.pursue(goal, (replace(one, breakable=everything, why=why) for one in trigger_plans(suite, tick)))
+
+
+def boundary(suite: Suite, repertoire: Repertoire) -> None:
+    # Where a goal is about positions, another test's tick may be the luck of one placement.
+    goals = (goal for goal in suite.aim("boundaries") if suite.wanted(goal.name) or _is_spatial(goal))
+    for goal in suite.within_effort(sorted(goals, key=lambda goal: bool(getattr(goal, "constraint", None)))):
+        if isinstance(goal.tick, Triggers):
+            proof = partial(repertoire.disprove, goal.tick.requirement)
+            suite.pursue(goal, _named(goal, _stretched(suite, goal.tick)), proof)
+        elif suite.wanted(goal.name) or _is_spatial(goal):
+            assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
+            _at_bound(suite, repertoire, goal, goal.tick.fragment)
+
+
+def _at_bound(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragment) -> None:
+    specification = suite.specification
+    # The bound itself lies outside a strict comparison, and a requirement's bound outside normal operation if need be.
+    breakable = (goal.constraint,) * (goal.zone == "at") if goal.constraint else tuple(specification.constraints)
+
+    def proof() -> Infeasible | None:
+        return suite.disprove(Plan(site, breakable=breakable))
+
+    if goal.requirement:
+        plans = _named(goal, _strengthened(suite, goal.requirement, site))
+        if suite.pursue(goal, plans, proof, also=lambda test: repertoire.triggers(test, goal.requirement)):
+            return
+    if goal.constraint:
+        own = holding(specification, site, "site")
+        plans = (plan.holding(own) for plan in repertoire.backdrops(own))
+    else:
+        plans = (plan for course in courses(specification, Trigger(site)) for plan in ways(specification, course))
+    suite.pursue(goal, _named(goal, (replace(plan, breakable=breakable) for plan in plans)), proof)
+
+
+def _strengthened(suite: Suite, name: str, site: Fragment) -> Iterator[Plan]:
+    """The requirement's own plans, with the site at one of their moments."""
+    specification, requirement = suite.specification, suite.specification.requirements[name]
+    for trigger in triggers_of(requirement)[:2]:
+        names = {v.name: f"(site){v.name}" for v in site.variables} | names_for(specification, trigger)
+        for course in islice(courses_of(specification, requirement, trigger), 1):
+            for index, moment in enumerate(course.moments[:4]):
+                for becomes in (True, False) if moment.becomes else (False,):
+                    stronger = course.strengthened(renamed(site, names), index, becomes=becomes)
+                    yield from islice(ways(specification, stronger), 2)
+
+
+def _stretched(suite: Suite, tick: Triggers) -> Iterator[Plan]:
+    """Plans whose trigger takes as long as the goal asks."""
+    specification, requirement = suite.specification, suite.specification.requirements[tick.requirement]
+    assert tick.lasting
+    low, high = (end / 1e6 for end in tick.lasting)
+    for total in dict.fromkeys(one for one in (int(high * 10 + 1e-6) / 10, high) if one >= low):
+        for trigger in triggers_of(requirement)[:4]:
+            for course in courses_of(specification, requirement, trigger):
+                yield from islice(ways(specification, course.lasting(total)), 2)
+
+
+def _named(goal: Goal, plans: Iterator[Plan]) -> Iterator[Plan]:
+    return (replace(plan, why=f"Lies at a bound of {goal.name}{plan.why}.") for plan in plans)
+
+
+def _is_spatial(goal: Goal) -> bool:
+    return isinstance(goal.tick, Matches) and e.is_spatial(e.Exists(goal.tick.fragment))

@@ -1,0 +1,114 @@
+"""Makes one test from one plan: solves, places, checks and rehearses it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from msgspec.structs import replace as changed
+
+from situate.concretise.placement import Unplaceable, place
+from situate.concretise.placer.formula import loosened
+from situate.coverage.boxes import ticked_ahead
+from situate.coverage.goal import Goal
+from situate.coverage.measure import Meter
+from situate.coverage.triggers import is_state, reads_motion
+from situate.generate.plan import SUBJECT, Plan
+from situate.generate.realise import Draft, realise
+from situate.generate.rehearsal import rehearse
+from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
+from situate.generate.solver.search import Solver
+from situate.model import expression as e
+from situate.model.context import AbstractTest, Context
+from situate.model.expression import Fragment
+from situate.model.matcher import evaluate
+from situate.model.scenario import Property
+from situate.model.specification import Specification
+from situate.model.wording import describe
+from situate.model.world import world_of
+
+Result = AbstractTest | Infeasible | Unknown
+
+REFUSALS = 3
+"""How often a context that cannot be placed goes back to the solver."""
+
+
+class Workshop:
+    """The tests that it makes have no id yet. Their `goals` are all that they tick."""
+
+    def __init__(
+        self, specification: Specification, meter: Meter, goals: dict[str, Goal], seed: int, usual: float
+    ) -> None:
+        self.specification, self.solver = specification, Solver(specification)
+        self._meter, self._goals, self._seed, self._usual = meter, goals, seed, usual
+        self._made: dict[Plan, Result] = {}
+
+    def make(self, plan: Plan) -> Result:
+        key = replace(plan, why="")
+        if key not in self._made:
+            preferred = () if plan.literal else (*plan.preferred, *self._invariants)
+            result = self._make(plan.holding(*preferred), 2) if preferred else None
+            self._made[key] = result if isinstance(result, AbstractTest) else self._make(plan, REFUSALS)
+        result = self._made[key]
+        return changed(result, why=plan.why) if isinstance(result, AbstractTest) else result
+
+    def disprove(self, plan: Plan) -> Infeasible | None:
+        answer = self.solver.solve(plan.demand(minimal=False))
+        return answer if isinstance(answer, Infeasible) else None
+
+    def finish(self, draft: Draft) -> AbstractTest | Unknown:
+        """Raises Unplaceable."""
+        specification, test = self.specification, draft.test
+        scene = place(specification, test, self._seed)
+        world = world_of(specification, scene)
+        claims = [*draft.claims, *(specification.base.fragment.conditions if specification.base else ())]
+        for name, constraint in specification.constraints.items():
+            claims.append(e.negate(constraint.condition) if name in test.violates else constraint.condition)
+        for claim in claims:
+            if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
+                return Unknown(f"the placed scene does not meet {describe(claim)}")
+        records = rehearse(specification, scene, draft.expected, test.until or self._usual)
+        ticked = (name for name in self._meter.measure(records).covered if name in self._goals)
+        return changed(test, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
+
+    def _make(self, plan: Plan, rounds: int) -> Result:
+        if self._base_subject and SUBJECT in plan.variables:
+            subject = e.Variable(SUBJECT, plan.variables[SUBJECT])
+            plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
+        demand, fault = plan.demand(), None
+        for _ in range(rounds):
+            answer = self.solver.solve(demand)
+            if not isinstance(answer, Solution):
+                return fault or answer
+            try:
+                return self.finish(realise(self.specification, self.solver, plan, answer, self._usual))
+            except Unplaceable as error:
+                fault = Unknown(f"it cannot be placed: {error}")
+                if error.events:
+                    break
+                context = Context(
+                    objects=answer.context.objects, links=answer.context.links, spatial=answer.context.spatial
+                )
+                own = tuple(condition for condition in error.conditions if condition in context.spatial)
+                demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(context, own)))
+        assert fault is not None
+        return fault
+
+    @cached_property
+    def _base_subject(self) -> str | None:
+        base, subject = self.specification.base, self.specification.subject
+        variables = base.fragment.variables if base and subject else ()
+        return next((v.name for v in variables if self.specification.metamodel.is_a(v.type, subject or "")), None)
+
+    @cached_property
+    def _invariants(self) -> tuple[Fragment, ...]:
+        """A test should not break a property by the way it starts: the subject is to be judged, not the test."""
+        return tuple(Fragment((), (e.Not(e.Exists(broken)),)) for broken in self._breaches())
+
+    def _breaches(self) -> Iterator[Fragment]:
+        for requirement in self.specification.requirements.values():
+            match requirement:
+                case Property(formula=e.Temporal("always", (invariant,)), scope=scope) if is_state(invariant):
+                    scope = scope or Fragment()
+                    whole = e.And((*scope.conditions, invariant))
+                    if not any(reads_motion(whole, variable.name) for variable in scope.variables):
+                        yield Fragment(scope.variables, (*scope.conditions, e.negate(invariant)))
