@@ -12,21 +12,10 @@ import typer
 from situate.campaign.results import BAD_INPUT, UNJUDGED
 from situate.model.diagnostic import InputError
 
-_COMMANDS = (
-    "init",
-    "check",
-    "run",
-    "metamodel",
-    "generate",
-    "concretise",
-    "simulate",
-    "evaluate",
-    "coverage",
-    "report",
-)
+_COMMANDS = "init check run metamodel generate concretise simulate evaluate coverage report draw"
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _name in _COMMANDS:
+for _name in _COMMANDS.split():
     if find_spec(f"situate.cli.{_name}"):
         app.command(_name)(import_module(f"situate.cli.{_name}").command)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
+from situate.cli.simulate import Repeats, Resume, Scheduler
 from situate.commands.run import run_project
 
 
@@ -18,6 +19,14 @@ def command(
     test: shell.Tests = None,
     strategy: Annotated[list[str] | None, typer.Option(metavar="S", help="As for 'generate'. May be repeated.")] = None,
     samples: Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")] = 1,
+    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")] = None,
+    repeats: Repeats = None,
+    until_covered: Annotated[
+        bool, typer.Option("--until-covered", help="Aim further tests at the goals that no run has ticked.")
+    ] = False,
+    budget: Annotated[int, typer.Option(metavar="N", min=0, help="The most tests that --until-covered adds.")] = 200,
+    resume: Resume = False,
+    scheduler: Scheduler = None,
     allow_inconclusive: shell.AllowInconclusive = False,
     allow_untested: shell.AllowUntested = False,
     json: shell.Json = False,
@@ -33,7 +42,13 @@ def command(
             jobs=jobs,
             tests=test or (),
             strategies=strategy or (),
+            criterion=criterion,
             samples=samples,
+            repeats=repeats,
+            until_covered=until_covered,
+            budget=budget,
+            resume=resume,
+            scheduler=scheduler,
             allow_inconclusive=allow_inconclusive,
             allow_untested=allow_untested,
             progress=progress,

@@ -1,6 +1,7 @@
 """`situate report`: brings an output folder's results up to date, and writes them for people and for CI."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,8 @@ from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
+
+_RUN = re.compile(r"runs/[^/]+/[^/]+/[^/]+/trace\.jsonl")
 
 
 def write_report(
@@ -75,7 +78,8 @@ def current_results(
     project: Project, folder: OutputFolder, sut: str | None = None, progress: Progress | None = None
 ) -> Results:
     """The folder's results. What `results.json` lacks, or judged by another model or trace, is judged now."""
-    return results_of(project, judge_folder(project, folder, _runs(folder, sut), progress), folder)
+    runs = judge_runs(project, folder, _runs(folder, sut), progress)
+    return results_of(project, [*runs, *judge_recordings(project, folder)], folder)
 
 
 def add_traces(
@@ -90,31 +94,41 @@ def add_traces(
     folder = OutputFolder(out)
     added = {(name := _name_in(folder, trace)): replace(trace, path=name) for trace in traces}
     runs = [name for name in _runs(folder, None) if name not in added]
-    kept = judge_folder(project, folder, runs, None, without=added.keys())
+    kept = [*judge_runs(project, folder, runs), *judge_recordings(project, folder, without=added)]
     results = results_of(project, [*kept, *added.values()], folder)
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
     return results
 
 
-def judge_folder(
-    project: Project, folder: OutputFolder, runs: Sequence[str], progress: Progress | None, without: Iterable[str] = ()
+def judge_runs(
+    project: Project, folder: OutputFolder, runs: Sequence[str], progress: Progress | None = None
 ) -> list[TraceResult]:
-    """The verdicts on these runs, and then on the recordings that were added to the folder."""
+    """The verdicts on these runs: from `results.json` where neither model nor trace has changed, and else anew."""
     from situate.commands.judging import judge_traces
 
-    path, skipped = folder.path / RESULTS_FILE, set(without)
-    stored = read_json(path, Results) if folder.is_ours(RESULTS_FILE) else Results()
-    known = {trace.path: trace for trace in stored.traces if trace.path not in skipped}
-    same = stored.model == project.digest and stored.product == Results().product
-
-    def is_current(name: str) -> bool:
-        return same and name in known and known[name].sha256 == digest((folder.path / name).read_bytes())
-
-    stale = [name for name in runs if not is_current(name)]
+    stored = _stored(folder)
+    known = {trace.path: trace for trace in stored.traces} if _is_current(project, stored) else {}
+    stale = [
+        name for name in runs if name not in known or known[name].sha256 != digest((folder.path / name).read_bytes())
+    ]
     judged = judge_traces(project, [folder.path / name for name in stale], progress=progress)
-    recordings = [trace for trace in known.values() if not trace.path.startswith("runs/")]
     known.update({name: replace(trace, path=name) for name, trace in zip(stale, judged, strict=True)})
-    return [known[name] for name in runs] + [trace if same else _again(project, folder, trace) for trace in recordings]
+    return [known[name] for name in runs]
+
+
+def judge_recordings(project: Project, folder: OutputFolder, without: Container[str] = ()) -> list[TraceResult]:
+    """The verdicts on the traces that `evaluate` has added to the folder."""
+    stored = _stored(folder)
+    traces = [trace for trace in stored.traces if not _RUN.fullmatch(trace.path) and trace.path not in without]
+    return traces if _is_current(project, stored) else [_again(project, folder, trace) for trace in traces]
+
+
+def _stored(folder: OutputFolder) -> Results:
+    return read_json(folder.path / RESULTS_FILE, Results) if folder.is_ours(RESULTS_FILE) else Results()
+
+
+def _is_current(project: Project, stored: Results) -> bool:
+    return (stored.model, stored.product) == (project.digest, Results().product)
 
 
 def publish(project: Project, folder: OutputFolder, results: Results, **waivers: bool) -> None:
@@ -129,10 +143,15 @@ def publish(project: Project, folder: OutputFolder, results: Results, **waivers:
 
 def records_of(project: Project, folder: OutputFolder, trace: TraceResult) -> Iterator[Record]:
     """A judged trace once more; nothing, if it is gone."""
-    from situate.recordings.reader import open_recording
+    from situate.commands.judging import open_trace
 
     with suppress(InputError):
-        yield from open_recording(folder.path / trace.path, project.specification, project.settings.recording).records()
+        yield from open_trace(project, folder.path / trace.path, _added_scene(trace)).records()
+
+
+def _added_scene(trace: TraceResult) -> Path | None:
+    """The file of `evaluate --scene`. A run's own scene goes by its bare name."""
+    return Path(trace.scene) if trace.scene and Path(trace.scene).is_absolute() else None
 
 
 def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceResult:
@@ -140,8 +159,7 @@ def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceR
     from situate.commands.judging import judge_traces
 
     try:
-        scene = Path(trace.scene) if trace.scene and Path(trace.scene).is_absolute() else None
-        return replace(judge_traces(project, [folder.path / trace.path], scene=scene)[0], path=trace.path)
+        return replace(judge_traces(project, [folder.path / trace.path], scene=_added_scene(trace))[0], path=trace.path)
     except InputError as error:
         reason = f"the model has changed, and the trace cannot be judged again: {error.diagnostics[0].message}"
         return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS_FILE} to forget it)")

@@ -21,7 +21,8 @@ SIZE_LIMIT = 10_000_000
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ontology: str
-    scenarios: list[str] | None = None
+    scenarios: list[str] = field(default_factory=lambda: ["*.scn"])
+    tests: list[str] = []
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,12 +45,8 @@ def read_settings(path: Path) -> Settings:
     except RecursionError as error:
         raise InputError.at(path, "the values are nested too deeply") from error
     except tomllib.TOMLDecodeError as error:
-        message, _, position = str(error).partition(" (at ")
-        line, column = (
-            [*map(int, re.findall(r"\d+", position)), text.count("\n") + 1, 0][:2]
-            if position[0] == "l"
-            else (text.rstrip().count("\n") + 1, 0)
-        )
+        message, _, position = str(error).rpartition(" (at ")
+        line, column = map(int, re.findall(r"\d+", position) or (text.rstrip().count("\n") + 1, 0))
         raise InputError.at(Place(str(path), line, column, text.split("\n")[line - 1]), message) from error
     except msgspec.ValidationError as error:
         raise _explained(str(error), path, text) from error

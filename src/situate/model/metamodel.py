@@ -57,6 +57,7 @@ class Attribute(Element):
     enumeration: str | None = None
     minimum: float | None = None  # never broken: the datatype's own bounds, such as 0 for nonNegativeInteger
     maximum: float | None = None
+    default: Value | None = None  # what an .xmi file means by leaving it out; only an .ecore file gives one
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,10 @@
-"""Expressions and fragments written out again in the scenario language."""
+"""Expressions, fragments and events written out again in the scenario language."""
 
 import json
 
+from situate.model import event as ev
 from situate.model import expression as e
+from situate.model.event import Event
 from situate.model.expression import Expression, Fragment
 
 _IMPLIES, _OR, _AND, _UNTIL, _NOT, _COMPARE, _SUM, _PRODUCT, _ATOM = range(9)
@@ -15,6 +17,28 @@ def describe(node: Expression) -> str:
 def describe_fragment(fragment: Fragment) -> str:
     items = [f"{variable.name}: {variable.type}" for variable in fragment.variables]
     return "{ " + "; ".join([*items, *map(describe, fragment.conditions)]) + " }"
+
+
+def describe_event(event: Event) -> str:
+    timing = [f"at {event.at:g} s"] if event.at or (event.after is None and event.when is None) else []
+    timing += [f"after event {event.after + 1}"] if event.after is not None else []
+    timing += [f"when {describe(event.when)}"] if event.when else []
+    timing += [f"and {event.delay:g} s later"] if event.delay else []
+    match event:
+        case ev.Appear() | ev.Disappear():
+            what = event.object
+        case ev.Move():
+            what = f"{event.object} until {describe(e.all_of(event.until))}"
+        case ev.Change():
+            what = f"{event.object}.{event.attribute} to {describe(e.Constant(event.value))}"
+        case ev.Link() | ev.Unlink():
+            what = f"{event.source} {event.relation} {event.target}"
+        case ev.Send():
+            what = describe(e.Occurs(event.name, event.arguments)).removeprefix("occurs ")
+        case ev.Drop() | ev.Delay():
+            what = f"{event.name} by {event.by:g} s" if isinstance(event, ev.Delay) else event.name
+            what += f" for {event.duration:g} s" if event.duration is not None else ""
+    return f"{' '.join(timing)}: {type(event).__name__.lower()} {what}"
 
 
 def describe_time(microseconds: int) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from situate.coverage.boxes import boxes_of
-from situate.model.criterion import Criterion
+from situate.coverage.boxes import Boxes
 
 _CELLS = 1500
 
@@ -28,11 +27,9 @@ class HeatMap:
     rows: tuple[tuple[str, tuple[Cell, ...]], ...]
 
 
-def heat_maps(
-    criterion: Criterion, ahead: Counter[str], in_run: Counter[str], infeasible: set[str]
-) -> Iterator[HeatMap]:
+def heat_maps(boxes: Boxes, ahead: Counter[str], in_run: Counter[str], infeasible: set[str]) -> Iterator[HeatMap]:
     """One for each crossing of factors, for as many as a person can take in."""
-    boxes, number = boxes_of(criterion), 0
+    criterion, number = boxes.criterion, 0
 
     def cell(number: int) -> Cell:
         name = boxes.names[number]

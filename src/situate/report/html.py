@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from situate.campaign.failures import FailureKind, failure_kinds
 from situate.campaign.results import Results
+from situate.coverage.boxes import boxes_of
 from situate.model.context import AbstractTest
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
@@ -69,7 +70,9 @@ def report_page(specification: Specification, results: Results, sources: Sources
         ],
         diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
         warnings=list(dict.fromkeys(text for trace in results.traces for text in trace.warnings)),
-        heat={name: list(heat_maps(one, ahead, in_run, infeasible)) for name, one in specification.criteria.items()},
+        heat={
+            name: list(heat_maps(boxes_of(specification, name), ahead, in_run, infeasible)) for name in results.criteria
+        },
         matrix=[_matrix_row(results, trace, reasons.get(trace.test or "", "")) for trace in results.traces],
         evidence=_evidence(results),
     )
@@ -82,7 +85,7 @@ def _exhibit(
     if trace.path.startswith("runs/") and trace.test:
         options = ["--sut", trace.sut or "", "--seed", str(results.seed or 0), "--test", trace.test]
         samples = (trace.scene or "").removeprefix("scene-").removesuffix(".json")
-        words = ["run", sources.project, "--out", "again", *options, *["--samples", samples] * samples.isdecimal()]
+        words = ["run", sources.project, "--out", sources.out, *options, *["--samples", samples] * samples.isdecimal()]
     else:
         words = ["evaluate", sources.project, trace.path, *(["--scene", trace.scene] if trace.scene else [])]
     command = shlex.join(["situate", *words])

@@ -1,0 +1,50 @@
+"""`situate check`: finds the faults of a project that show without running anything."""
+
+from msgspec import Struct
+
+from situate.commands.project import PathLike, Project, open_project
+from situate.model.diagnostic import Diagnostic, InputError, warning
+
+
+class Checked(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    counts: dict[str, int]  # of the classes, requirements and so on
+    warnings: tuple[Diagnostic, ...]
+
+
+def check_project(project: PathLike | Project, *, reason: bool = False) -> Checked:
+    """Type-checks everything, and looks for contradictions and for requirements that cannot trigger or cannot fail.
+
+    Errors raise InputError. With `reason`, HermiT also classifies the ontology, where Java is present.
+    """
+    from situate.commands.simulate import simulation_target
+    from situate.concretise.render import Renderer
+    from situate.coverage.boxes import boxes_of
+    from situate.generate.findings import findings
+    from situate.ontology.loader import load_ontology
+
+    project = open_project(project)
+    specification, settings = project.specification, project.settings
+    for name in specification.criteria:
+        boxes_of(specification, name)
+    for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in settings.sut)]):
+        Renderer(specification, target, settings.target, project.settings_file)
+    found = [*project.warnings, *findings(specification)]
+    if not specification.requirements:
+        found.append(warning(project.settings_file, "there is no requirement", "write a scenario in a .scn file"))
+    if reason:
+        from situate.ontology import reasoner
+
+        found += reasoner.reason(
+            load_ontology(project.folder / settings.model.ontology, settings.ontology, project.folder)
+        )
+    if any(diagnostic.severity == "error" for diagnostic in found):
+        raise InputError(*found)
+    counts = {
+        "classes": len(specification.metamodel.classes),
+        "constraints": len(specification.constraints),
+        "requirements": len(specification.requirements),
+        "criteria": len(specification.criteria),
+        "tests": len(specification.tests) + len(project.tests),
+    }
+    return Checked(counts=counts, warnings=tuple(found))
