@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -18,10 +19,12 @@ from situate.concretise.settings import TargetSettings
 from situate.concretise.target import SCENE, Target, installed_targets
 from situate.concretise.view import View, view_of
 from situate.model.diagnostic import Diagnostic, InputError, Place, read_text, suggest, warning
+from situate.model.event import Event
+from situate.model.expression import Expression
 from situate.model.metamodel import ROOT
 from situate.model.scene import Scene
 from situate.model.specification import Specification
-from situate.model.wording import describe
+from situate.model.wording import describe, describe_event
 
 SUFFIX = ".j2"
 SIZE_LIMIT = 10_000_000
@@ -60,7 +63,7 @@ class Renderer:
         return tuple(self._warnings)
 
     def view(self, scene: Scene) -> View:
-        return view_of(self._specification, scene, self.catalogue, self._parameters, self._warn)
+        return view_of(self._specification, scene, self.catalogue, self._parameters, self._warn, self._fail)
 
     def render(self, scene: Scene) -> dict[str, str]:
         """The text of each file, by its name."""
@@ -94,9 +97,9 @@ class Renderer:
                 keep_trailing_newline=True,
                 auto_reload=False,
             )
-            environment.globals |= {"fail": self._fail, "pi": math.pi}
+            environment.globals |= {"fail": self._fail, "warn": self._warn, "pi": math.pi}
             environment.globals |= {name: getattr(math, name) for name in ("sin", "cos", "atan2", "hypot", "sqrt")}
-            environment.filters |= {"degrees": math.degrees, "describe": describe}
+            environment.filters |= {"degrees": math.degrees, "describe": _describe}
             environment.filters["kind"] = lambda event: type(event).__name__.lower()
         return self._environments[quote]
 
@@ -115,7 +118,7 @@ class Renderer:
         self._warnings[warning(self._file, f"target {self.name}: {message}")] = None
         return Markup()
 
-    def _fail(self, message: str) -> str:
+    def _fail(self, message: str) -> NoReturn:
         raise InputError.at(self._file, f"target {self.name}: {message}")
 
 
@@ -133,6 +136,10 @@ def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], 
 def _outputs(folder: Path) -> list[str]:
     names = (path.relative_to(folder) for path in folder.rglob(f"*{SUFFIX}") if path.is_file())
     return [name.as_posix().removesuffix(SUFFIX) for name in names if not any(part[0] in "_." for part in name.parts)]
+
+
+def _describe(part: Event | Expression) -> str:
+    return describe_event(part) if isinstance(part, Event) else describe(part)
 
 
 def _finalize(quote: Callable[[object], str], value: object) -> Markup:

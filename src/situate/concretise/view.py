@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, NoReturn
 
 from situate.concretise.catalogue import Catalogue, Entry
 from situate.model import geometry
@@ -12,7 +13,7 @@ from situate.model.context import ContextLink
 from situate.model.event import Appear, Disappear, Event, Move, late_objects
 from situate.model.expression import Value
 from situate.model.footprint import Disc, extent
-from situate.model.scene import Scene, SceneObject, Walk
+from situate.model.scene import WALKING_SPEED, Scene, SceneObject
 from situate.model.shape import Point, ShapeKind
 from situate.model.specification import Specification
 from situate.model.world import World, world_of
@@ -32,6 +33,7 @@ class Item:
     heading: float
     length: float
     width: float
+    height: float  # its own, else the catalogue's, else 0
     speed: float
     values: Mapping[str, Value]
     points: tuple[Point, ...]  # of a polygon, around its own pose
@@ -53,6 +55,16 @@ class Wall(NamedTuple):
     end: Point
 
 
+class Waypoint(NamedTuple):
+    """`time` counts from the start of the walk. From here the object goes straight on, at `speed`."""
+
+    time: float
+    x: float
+    y: float
+    heading: float
+    speed: float
+
+
 class Bounds(NamedTuple):
     left: float
     bottom: float
@@ -72,9 +84,10 @@ class View:
     bounds: Bounds
     links: tuple[ContextLink, ...]
     events: tuple[Event, ...]
-    walks: Mapping[int, Walk]  # by the index of the event
+    walks: Mapping[int, tuple[Waypoint, ...]]  # by the index of the Move event
     parameters: Mapping[str, object]
     warn: Callable[[str], str]  # tells the user of something that the target cannot express; returns empty text
+    fail: Callable[[str], NoReturn]
 
 
 def view_of(
@@ -83,6 +96,7 @@ def view_of(
     catalogue: Catalogue,
     parameters: Mapping[str, object],
     warn: Callable[[str], str],
+    fail: Callable[[str], NoReturn],
 ) -> View:
     world = world_of(specification, scene)
     late = late_objects(scene.events)
@@ -98,6 +112,7 @@ def view_of(
             classes=tuple(sorted(entity.classes)),
             model=entry.type,
             parameters=entry.parameters,
+            height=entity.values.get("height", entry.parameters.get("height", 0.0)),
             speed=entity.values["speed"],
             outline=() if figure is None or isinstance(figure, Disc) else figure.points,
             solid=solid,
@@ -116,9 +131,10 @@ def view_of(
         bounds=_bounds(world, scene),
         links=scene.links,
         events=scene.events,
-        walks={walk.event: walk for walk in scene.walks},
+        walks=_walks(scene),
         parameters=parameters,
         warn=warn,
+        fail=fail,
     )
 
 
@@ -128,7 +144,7 @@ def _names(objects: tuple[SceneObject, ...]) -> list[str]:
     for index, placed in enumerate(objects):
         name = re.sub(r"[^A-Za-z0-9]+", "_", placed.id).strip("_")
         name = name if name[:1].isalpha() else f"object{name}"
-        while name in names:
+        while name in names or name == "world":  # which simulators keep for themselves
             name += f"_{index}"
         names[name] = None
     return list(names)
@@ -137,6 +153,21 @@ def _names(objects: tuple[SceneObject, ...]) -> list[str]:
 def _wall(start: Point, end: Point) -> Wall:
     (x0, y0), (x1, y1) = start, end
     return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
+
+
+def _walks(scene: Scene) -> dict[int, tuple[Waypoint, ...]]:
+    planned = {placed.id: (placed.x, placed.y) for placed in scene.objects}
+    places, ways, walks = dict(planned), {walk.event: walk for walk in scene.walks}, {}
+    for index, event in enumerate(scene.events):
+        if isinstance(event, Appear):
+            places[event.object] = planned[event.object]
+        elif isinstance(event, Move) and index in ways:
+            time, speed, row = 0.0, event.speed or WALKING_SPEED, []
+            for start, end in pairwise((places[event.object], *ways[index].waypoints)):
+                row.append(Waypoint(time, *start, _wall(start, end).heading, speed))
+                time, places[event.object] = time + math.dist(start, end) / speed, end
+            walks[index] = (*row, Waypoint(time, *places[event.object], ways[index].heading, 0.0))
+    return walks
 
 
 def _bounds(world: World, scene: Scene) -> Bounds:

@@ -9,6 +9,9 @@ from situate.model.event import Event
 from situate.model.expression import Expression, Value
 from situate.model.shape import Point, ShapeKind
 
+WALKING_SPEED = 1.0
+"""Metres a second, of a Move that does not say."""
+
 
 class SceneObject(Struct, frozen=True, kw_only=True):
     """`x` and `y` are the centre. An object that appears later stands where it is planned to appear."""

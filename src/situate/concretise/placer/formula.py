@@ -15,7 +15,7 @@ BINDINGS_LIMIT = 20_000
 """A quantifier with more bindings stays whole, and is tested once all its objects stand."""
 
 MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
-_NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 
 
 class Atom(NamedTuple):
@@ -29,7 +29,7 @@ class Atom(NamedTuple):
         node = self.expression
         if not isinstance(node, e.Compare):
             return None
-        return node if self.positive else e.Compare(_NEGATED[node.operator], node.left, node.right)
+        return node if self.positive else e.Compare(NEGATED[node.operator], node.left, node.right)
 
     def measures(self, name: str) -> bool:
         return isinstance(self.expression, e.Measure) and self.expression.name == name
@@ -115,7 +115,7 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
         case e.Compare(_, e.Count(fragment), e.Constant(int() | float() as bound)) if (
             cases := _cases(fragment, world)
         ) is not None:
-            return _counted(cases, node.operator if positive else _NEGATED[node.operator], bound, world)
+            return _counted(cases, node.operator if positive else NEGATED[node.operator], bound, world)
     return Atom(node, positive, _involved(node, world))
 
 
