@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
@@ -47,6 +48,7 @@ class Gap(Struct, frozen=True, kw_only=True):
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
     tests: int = 0
     traces: int = 0
     total: Tally = field(default_factory=Tally)

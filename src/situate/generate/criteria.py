@@ -1,0 +1,206 @@
+"""The strategy `criteria`: a covering array over the boxes of each criterion, with a test for each row.
+
+What the array must avoid is read off the constraints where that is plain, and otherwise learnt from rows that fail.
+Boxes that break normal operation get rows of their own, so that the other tests stay ordinary.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from situate.coverage.boxes import Boxes, boxes_of
+from situate.coverage.exclusions import exclusions
+from situate.coverage.grid import NO_LEVEL, Cells, Mask, Numbers
+from situate.generate.covering.array import covering_array
+from situate.generate.plan import Plan
+from situate.generate.solver.demand import Infeasible, Unknown
+from situate.generate.suite import Suite
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+
+REPLANS = 4  # arrays that may be given up because some of their rows fail; after that, the good rows are kept
+VARIATIONS = 4  # tries at one more test for a row that has some already
+WHY_LEVELS = 6
+
+Waived = frozenset[str]
+"""The constraints that a test may break."""
+
+
+def cover_criteria(suite: Suite, names: Sequence[str]) -> None:
+    """A box gets a test in which `during` holds too, or if there is none, one that ticks it ahead of the run."""
+    for name in names:
+        boxes = boxes_of(suite.specification, name)
+        for during in (True, False) if boxes.criterion.during else (False,):
+            _Cover(suite, boxes, during).cover(boxes.asked, frozenset())
+
+
+@dataclass(frozen=True)
+class _Obstacle:
+    """Levels that no test was found for, when it could break `waived`."""
+
+    cells: Cells
+    answer: Infeasible | Unknown
+    waived: Waived = frozenset()
+
+    def stands(self, waived: Waived) -> bool:
+        return waived.isdisjoint(self.answer.conflict) if isinstance(self.answer, Infeasible) else waived <= self.waived
+
+
+class _Cover:
+    def __init__(self, suite: Suite, boxes: Boxes, during: bool) -> None:
+        self._suite, self._boxes, self._grid, self._during = suite, boxes, boxes.grid, during
+        self._soft = frozenset(name for name, one in suite.specification.constraints.items() if not one.hard)
+        self._obstacles = [
+            _Obstacle(cells, Infeasible((name,), f"it would break {name}"))
+            for cells, name in exclusions(suite.specification, boxes)
+        ]
+        self._counted: set[str] = set()  # tests
+        self._round = 0
+        # Other tests that tick a box ahead of the run do nothing to bring `during` about.
+        wanted = np.array([suite.sought(name) if during else suite.wanted(name) for name in boxes.names], bool)
+        self._needed = (boxes.criterion.hits - (0 if during else self._hits(np.arange(len(wanted))))) * wanted
+
+    def cover(self, boxes: Mask, waived: Waived) -> None:
+        """Makes tests for these boxes; then, for those that a constraint stands against, tests that may break it."""
+        self._fill(boxes, waived)
+        if self._suite.full:
+            return
+        left, later = boxes & (self._needed > 0), dict[Waived, Mask]()
+        for obstacle in sorted(self._standing(waived), key=self._doubt):
+            own = self._grid.holding(obstacle.cells)
+            own = own[left[own]]
+            left[own] = False
+            answer = obstacle.answer
+            more = (
+                sorted(self._soft.intersection(answer.conflict))[:1] if isinstance(answer, Infeasible) else self._soft
+            )
+            if not waived.issuperset(more):
+                later.setdefault(waived.union(more), np.zeros_like(left))[own] = True
+            else:
+                self._settle(own, answer)
+        self._settle(np.flatnonzero(left), Unknown("no further test was found that ticks it"))
+        for more, hazards in later.items():
+            if hazards.any():
+                self.cover(hazards, more)
+
+    def _doubt(self, obstacle: _Obstacle) -> tuple[int, int]:
+        """Proofs from hard constraints first, and short ones before long."""
+        if isinstance(obstacle.answer, Unknown):
+            return 2, 0
+        return not self._soft.isdisjoint(obstacle.answer.conflict), len(obstacle.answer.conflict)
+
+    def _settle(self, boxes: Numbers, answer: Infeasible | Unknown) -> None:
+        for name in () if self._during else self._boxes.named(boxes):
+            self._suite.settle(name, answer)
+
+    def _standing(self, waived: Waived) -> list[_Obstacle]:
+        return [obstacle for obstacle in self._obstacles if obstacle.stands(waived)]
+
+    def _fill(self, boxes: Mask, waived: Waived) -> None:
+        """Array after array. Each brings a hit or a new obstacle, or else its boxes are given up."""
+        boxes, replans = boxes.copy(), REPLANS * (len(self._grid.crossings) > 1)
+        while not self._suite.full and (rows := self._rows(boxes & (self._needed > 0), waived)):
+            known, needed = len(self._obstacles), self._needed.sum()
+            tests = {row: self._probe(row, waived) for row in rows if replans}
+            if not all(tests.values()):
+                replans -= 1
+                continue
+            for row in rows:
+                ticked = self._ticked(row)
+                if self._suite.full:
+                    return
+                if self._needed[ticked[boxes[ticked]]].any() and (test := tests.get(row) or self._probe(row, waived)):
+                    self._add(test, self._plan(row, waived), ticked)
+            if self._needed.sum() < needed:
+                self._round += 1
+            elif len(self._obstacles) == known:
+                boxes[np.concatenate(list(map(self._ticked, rows)))] = False
+
+    def _rows(self, wanted: Mask, waived: Waived) -> list[Cells]:
+        """Full rows; or, for boxes that fit in none, rows that leave the other factors open."""
+        forbidden = [obstacle.cells for obstacle in self._standing(waived)]
+        for cells in forbidden:
+            wanted[self._grid.holding(cells)] = False
+        if rows := covering_array(self._grid, wanted, forbidden, self._suite.seed + self._round):
+            return [tuple(enumerate(row)) for row in rows]
+        packed: list[dict[int, int]] = []
+        for cells in map(self._grid.cells, np.flatnonzero(wanted).tolist()):
+            fitting = (row for row in packed if all(row.get(factor, level) == level for factor, level in cells))
+            if home := next((row for row in fitting if not _holds_any([*row.items(), *cells], forbidden)), None):
+                home.update(cells)
+            else:
+                packed.append(dict(cells))
+        return [tuple(sorted(row.items())) for row in packed]
+
+    def _ticked(self, row: Cells) -> Numbers:
+        levels = dict(row)
+        return self._grid.ticked([levels.get(factor, NO_LEVEL) for factor in range(len(self._grid.sizes))])
+
+    def _hits(self, boxes: Numbers) -> Numbers:
+        return np.array([self._suite.hits(self._boxes.names[box]) for box in boxes.tolist()], np.intp)
+
+    def _plan(self, cells: Cells, waived: Waived) -> Plan:
+        levels = self._boxes.describe(cells[:WHY_LEVELS]) + ", …" * (len(cells) > WHY_LEVELS)
+        why = f"Ticks boxes of the criterion {self._boxes.criterion.name}: {levels}."
+        return Plan(self._boxes.fragment(cells, during=self._during), why=why, breakable=tuple(sorted(waived)))
+
+    def _add(self, test: AbstractTest, plan: Plan, ticked: Numbers) -> None:
+        """Where the suite has the test already, a further hit takes other values, and then more objects."""
+        if self._count(self._suite.add(test), ticked) or self._boxes.criterion.hits == 1:
+            return
+        for variation in range(VARIATIONS):
+            seed = (self._suite.seed + self._round) * VARIATIONS + variation
+            other = self._suite.attempt(replace(plan, seed=seed, least=len(test.objects) + 1 if variation else 0))
+            if not isinstance(other, AbstractTest) or self._count(test := other, ticked):
+                return
+
+    def _count(self, test: AbstractTest, ticked: Numbers) -> bool:
+        """Whether a test of the suite is a new hit for some of its boxes."""
+        before = self._needed[ticked]
+        after = (
+            before - (test.id not in self._counted) if self._during else self._boxes.criterion.hits - self._hits(ticked)
+        )
+        self._counted.add(test.id)
+        self._needed[ticked] = after.clip(0, before)
+        return bool((self._needed[ticked] < before).any())
+
+    def _probe(self, row: Cells, waived: Waived) -> AbstractTest | None:
+        """Where the row has no test, the levels at fault become an obstacle."""
+        if not _holds_any(row, (obstacle.cells for obstacle in self._standing(waived))):
+            answer = self._suite.probe(self._plan(row, waived))
+            if isinstance(answer, AbstractTest):
+                return answer
+            self._obstacles.append(self._narrowed(_Obstacle(row, answer, waived)))
+        return None
+
+    def _narrowed(self, obstacle: _Obstacle) -> _Obstacle:
+        """Leaves out ever smaller runs of levels, for as long as the failure stays. A proof stays a proof."""
+
+        def narrow(kept: Cells) -> bool:
+            nonlocal obstacle
+            answer = self._suite.probe(self._plan(kept, obstacle.waived))
+            if isinstance(answer, Infeasible) or (isinstance(answer, Unknown) and isinstance(obstacle.answer, Unknown)):
+                obstacle = replace(obstacle, cells=kept, answer=answer)
+            return obstacle.cells == kept
+
+        if isinstance(obstacle.answer, Infeasible):
+            constraints = self._suite.specification.constraints
+            read = _attributes(constraints[name].condition for name in obstacle.answer.conflict)
+            narrow(tuple(cell for cell in obstacle.cells if read & _attributes([self._boxes.level(cell).condition])))
+        run = len(obstacle.cells)
+        while run:
+            run, start = (run + 1) // 2, 0
+            while start < len(obstacle.cells):
+                if not narrow(obstacle.cells[:start] + obstacle.cells[start + run :]):
+                    start += run
+            run *= run > 1
+        return obstacle
+
+
+def _holds_any(row: Iterable[tuple[int, int]], combinations: Iterable[Cells]) -> bool:
+    return any(map(set(row).issuperset, combinations))
+
+
+def _attributes(conditions: Iterable[e.Expression]) -> set[str]:
+    return {node.attribute for condition in conditions for node in e.walk(condition) if isinstance(node, e.Read)}
