@@ -203,7 +203,9 @@ class Checker:
             case "NUMBER":
                 value, unit = number_and_unit(node)
                 type = measured_in(unit) if value or unit else Type("number", None)
-                return Typed(e.Constant(unit_named(unit).to_si(value), node.text if unit else ""), type)
+                return Typed(
+                    e.Constant(unit_named(unit).to_si(value), " ".join(node.text.split()) if unit else ""), type
+                )
             case "STRING":
                 return Typed(e.Constant(node.string), Type("string"))
             case "name":
