@@ -1,115 +1,107 @@
-"""Poses in ROS messages, and the tree of TF frames that brings them into one frame."""
+"""The tree of TF frames, which brings poses into one fixed frame."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
-Vector = tuple[float, float, float]
-Quaternion = tuple[float, float, float, float]  # x, y, z, w
-
-
-@dataclass(frozen=True, slots=True)
-class Pose:
-    position: Vector = (0.0, 0.0, 0.0)
-    rotation: Quaternion = (0.0, 0.0, 0.0, 1.0)  # NaN where it is not known
-
-    def __mul__(self, inner: "Pose") -> "Pose":
-        """The pose `inner`, given in this pose's frame, as seen from outside."""
-        x, y, z, _ = _product(_product(self.rotation, (*inner.position, 0.0)), _conjugate(self.rotation))
-        px, py, pz = self.position
-        return Pose((px + x, py + y, pz + z), _product(self.rotation, inner.rotation))
-
-    def inverse(self) -> "Pose":
-        x, y, z = self.position
-        return Pose(rotation=_conjugate(self.rotation)) * Pose((-x, -y, -z))
-
-    @property
-    def heading(self) -> float:
-        x, y, z, w = self.rotation
-        return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+from situate.model.diagnostic import InputError, suggest
+from situate.recordings.poses import Pose, pose_in
+from situate.recordings.topics import Arrival, Topics, stamp_of
 
 
-def _product(a: Quaternion, b: Quaternion) -> Quaternion:
-    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
-    return (
-        aw * bx + ax * bw + ay * bz - az * by,
-        aw * by - ax * bz + ay * bw + az * bx,
-        aw * bz + ax * by - ay * bx + az * bw,
-        aw * bw - ax * bx - ay * by - az * bz,
-    )
+class _Edge(NamedTuple):
+    """The latest transform of a frame. A static one has no time."""
 
-
-def _conjugate(q: Quaternion) -> Quaternion:
-    return -q[0], -q[1], -q[2], q[3]
-
-
-def rotation_of(node: Any) -> Quaternion:
-    """An unset quaternion is all zeros, and says nothing."""
-    if not hasattr(node, "w") or not (size := math.hypot(node.x, node.y, node.z, node.w)):
-        return (math.nan,) * 4
-    return node.x / size, node.y / size, node.z / size, node.w / size
-
-
-def pose_in(node: Any) -> Pose | None:
-    """The pose that a message holds, known by its fields, so that users' own types count too."""
-    for place, turn in ("position", "orientation"), ("translation", "rotation"):
-        if (point := getattr(node, place, None)) is not None and hasattr(point, "z"):
-            return Pose((point.x, point.y, point.z), rotation_of(getattr(node, turn, None)))
-    for name in "pose", "transform", "point":
-        if hasattr(node, name):
-            return pose_in(getattr(node, name))
-    if hasattr(node, "x") and hasattr(node, "y") and not hasattr(node, "w"):
-        half = getattr(node, "theta", math.nan) / 2
-        half = half if math.isfinite(half) else math.nan
-        return Pose((node.x, node.y, getattr(node, "z", 0.0)), (0.0, 0.0, math.sin(half), math.cos(half)))
-    return None
-
-
-def speed_in(node: Any) -> float | None:
-    """The size of the linear velocity in a message's twist."""
-    if hasattr(node, "twist"):
-        return speed_in(node.twist)
-    return math.hypot(node.linear.x, node.linear.y, node.linear.z) if hasattr(node, "linear") else None
-
-
-@dataclass(frozen=True, slots=True)
-class Edge:
-    """The latest transform of a frame. A static one has no times."""
-
-    child: str
     parent: str
     pose: Pose
-    t: int | None = None  # in the trace, in microseconds
-    stamp: int = 0  # of its header, in nanoseconds
+    t: int | None
+    stamp: int
+
+
+class Fix(NamedTuple):
+    """A pose in the fixed frame."""
+
+    pose: Pose
+    oldest: int | None = None  # the time of the oldest moving transform that went into it
+    stamp: int = 0  # of the moving transform nearest to the object, in nanoseconds
 
 
 class Frames:
-    def __init__(self) -> None:
-        self.edges: dict[str, Edge] = {}  # by child
+    """Reads the transforms once, in order of time, and only if a pose needs them."""
 
-    def add(self, transform: Any, t: int | None, stamp: int) -> Edge:
-        child, parent = transform.child_frame_id.lstrip("/"), transform.header.frame_id.lstrip("/")
-        edge = self.edges[child] = Edge(child, parent, pose_in(transform) or Pose(), t, stamp)
-        return edge
+    def __init__(self, topics: Topics, world: str) -> None:
+        self._topics, self._world = topics, world
+        self._arrivals = topics.arrivals(topics.transforms)
+        self._next: Arrival | None = None
+        self._joined: dict[str, bool] = {}  # for each frame asked for: whether it ever led to the fixed one
 
-    def way(self, frame: str, world: str) -> tuple[list[Edge], list[Edge]] | None:
-        """The edges up from each of the two frames to where they meet, or None while they are not joined."""
-        (up, top), (down, other) = self._rise(frame), self._rise(world)
+    def locate(self, pose: Pose, frame: str, t: int) -> Fix:
+        """Unknown, that is NaN, while no transforms join the frames."""
+        if not frame or not self._world or frame == self._world:
+            return Fix(pose)
+        while (arrival := self._next or next(self._arrivals, None)) and arrival.t <= t:
+            self._next = None
+            self._edges.update([_edge(arrival.message, arrival.t)])
+        self._next = arrival
+        way = self._way(frame)
+        return _along(*way, pose) if way else Fix(Pose((math.nan,) * 3, (math.nan,) * 4))
+
+    def follow(self, frame: str) -> Iterator[tuple[Arrival, Fix]]:
+        """The frame's own pose, whenever a transform between it and the fixed frame arrives."""
+        if way := self._way(frame):
+            yield Arrival(0, 0, self._topics.bag.start, None), _along(*way, Pose())
+        for arrival in self._arrivals:
+            child, edge = _edge(arrival.message, arrival.t)
+            self._edges[child] = edge
+            if (way := self._way(frame)) and any(link is edge for link in (*way[0], *way[1])):
+                yield arrival, _along(*way, Pose())
+
+    def check_joined(self) -> None:
+        for frame in (frame for frame, joined in self._joined.items() if not joined):
+            known = {*self._edges, *(edge.parent for edge in self._edges.values())}
+            hint = next((suggest(name, known) for name in (frame, self._world) if name not in known), "")
+            message = f"no transform joins the frames '{frame}' and '{self._world}'"
+            raise InputError.at(self._topics.bag.name, message, hint)
+
+    @cached_property
+    def _edges(self) -> dict[str, _Edge]:
+        """By child. Static transforms hold from the start, whenever they were logged."""
+        bag = self._topics.bag
+        messages = bag.messages([topic for topic in bag.types if topic.strip("/") == "tf_static"])
+        return dict(_edge(transform, None) for _, message in messages for transform in message.transforms)
+
+    def _way(self, frame: str) -> tuple[list[_Edge], list[_Edge]] | None:
+        """The edges up from the frame, and from the fixed one, to where they meet."""
+        (up, top), (down, other) = self._rise(frame), self._rise(self._world)
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
+        self._joined[frame] = self._joined.get(frame, False) or top == other
         return (up, down) if top == other else None
 
-    def _rise(self, frame: str) -> tuple[list[Edge], str]:
-        edges: list[Edge] = []
-        while frame in self.edges and len(edges) < len(self.edges):
-            edges.append(self.edges[frame])
+    def _rise(self, frame: str) -> tuple[list[_Edge], str]:
+        edges: list[_Edge] = []
+        while frame in self._edges and len(edges) < len(self._edges):
+            edges.append(self._edges[frame])
             frame = edges[-1].parent
         return edges, frame
 
 
-def along(up: list[Edge], down: list[Edge], pose: Pose) -> Pose:
+def frame_of(*nodes: Any) -> str:
+    """The first frame that a header of these names, or the empty text."""
+    frames = (getattr(getattr(node, "header", None), "frame_id", "") for node in nodes)
+    return next(filter(None, frames), "").lstrip("/")
+
+
+def _edge(transform: Any, t: int | None) -> tuple[str, _Edge]:
+    edge = _Edge(frame_of(transform), pose_in(transform) or Pose(), t, stamp_of(transform))
+    return transform.child_frame_id.lstrip("/"), edge
+
+
+def _along(up: list[_Edge], down: list[_Edge], pose: Pose) -> Fix:
     for edge in up:
         pose = edge.pose * pose
     for edge in reversed(down):
         pose = edge.pose.inverse() * pose
-    return pose
+    moving = [(edge.t, edge.stamp) for edge in (*up, *down) if edge.t is not None]
+    return Fix(pose, min(moving)[0], moving[0][1]) if moving else Fix(pose)

@@ -57,7 +57,7 @@ class RosRecording:
         world = (settings.frame or next(filter(None, (track.first_frame() for _, track in ordered)), "")).lstrip("/")
         if not world and any(entry.frame for entry in entries):
             raise Unreadable("an object that is a TF frame needs a fixed frame", 'set frame = "map" or the like')
-        streams: list[Iterator[Update]] = [track.updates(world) for track in tracks]
+        streams: list[Iterator[Update]] = [track.updates(world, self.warnings) for track in tracks]
         streams += [self._sent(entry, topics) for entry in settings.messages]
         last = 0
         for update in heapq.merge(*streams, key=lambda update: (update.t, not isinstance(update, Gone))):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from situate.model.diagnostic import InputError, suggest
 from situate.recordings.bag import Bag, follow, is_array
-from situate.recordings.frames import Pose, rotation_of
+from situate.recordings.poses import Pose, rotation_of
 from situate.recordings.settings import Plain, Source
 from situate.recordings.values import Converter, Target, Unreadable
 
