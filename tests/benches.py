@@ -78,9 +78,10 @@ def job_of(project, scene, **more):
 def write_scenes(project, out, *scenes):
     """As `concretise` would."""
     folder, target = OutputFolder(out), bench_of(project).simulation.target_name
+    renderer = Renderer(project.specification, target, project.settings.target, project.settings_file)
     for scene in scenes:
         folder.write(f"tests/{scene.test}/scene.json", as_json(scene))
-        for name, text in job_of(project, scene).files.items():
+        for name, text in renderer.render(scene).items():
             folder.write(f"tests/{scene.test}/{target}/{name}", text.encode())
     return out
 

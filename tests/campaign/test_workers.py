@@ -13,7 +13,7 @@ MISHAPS = {
     "raise ValueError('no map')": "at 0.5 s the controller raised ValueError: no map",
     "os._exit(7)": "exited with status 7",
     "import ctypes; ctypes.string_at(0)": "was ended by a signal (Segmentation fault",
-    "while True: pass": "gave no reply within its step_limit of 0.5 s; it was at controller.py:",
+    "while True: pass": "gave no reply within its step_limit of 0.5 s; it was at <string>:1",
     "import signal; signal.setitimer(signal.ITIMER_REAL, 0); time.sleep(99)": "longer than its time_limit of 3 s",
 }
 

@@ -1,0 +1,112 @@
+"""What a campaign costs beyond its bare steps, how it scales to two workers, and how its memory grows.
+
+python -m tests.benchmarks.campaign [overhead] [scaling] [memory]
+"""
+
+import resource
+import runpy
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+
+from msgspec.structs import replace
+
+from situate.campaign.folder import OutputFolder
+from situate.campaign.scenes import read_job
+from situate.commands.concretise import concretise_tests
+from situate.commands.generate import generate_tests
+from situate.commands.project import open_project
+from situate.commands.simulate import bench_of, simulate_tests
+from situate.simulate.adapter import Setup
+from situate.simulate.mujoco import MujocoSimulation
+from tests.benches import project_with, rows, scene_of, thing, write_scenes
+from tests.projects import VACUUM
+
+ROUNDS = 3
+
+
+def cpu():
+    """Seconds, of this process and of those that it has waited for."""
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
+def campaign(project, out, jobs):
+    OutputFolder(out).prune("runs/")
+    started = cpu(), time.perf_counter()
+    runs = simulate_tests(project, out=out, jobs=jobs).runs
+    assert not any(run.reused or run.error for run in runs)
+    return runs, cpu() - started[0], time.perf_counter() - started[1]
+
+
+def bare(project, out, runs):
+    """CPU seconds for as many steps of the simulator, its sensors and the controller alone. Loading is not counted."""
+    bench, spent = bench_of(project), 0.0
+    controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
+    for run in runs:
+        job = read_job(bench, OutputFolder(out), run.test, "scene.json")
+        setup = Setup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
+        simulation, step = MujocoSimulation(setup), controller().step
+        steps = round(rows((out / run.path).read_bytes(), "end")[0]["t"] / 0.1)
+        started = time.process_time()
+        for index in range(steps):
+            simulation.step(step({"t": index / 10, "sensors": simulation.sense(), "messages": []})["command"])
+        spent += time.process_time() - started
+    return spent
+
+
+def suite(out):
+    project = open_project(VACUUM)
+    if not out.exists():
+        generate_tests(project, out=out)
+        concretise_tests(project, out=out)
+    return project
+
+
+def overhead(folder):
+    project, ratios = suite(out := folder / "vacuum"), []
+    for _ in range(ROUNDS):
+        runs, whole, _ = campaign(project, out, 1)
+        ratios.append(whole / (steps := bare(project, out, runs)))
+        print(f"{len(runs)} tests: campaign {whole:.2f} s, bare steps {steps:.2f} s of CPU")
+    print(f"overhead: {statistics.median(ratios):.2f} times the bare steps")
+
+
+def scaling(folder):
+    project, ratios = suite(out := folder / "vacuum"), []
+    for _ in range(ROUNDS):
+        one, two = (campaign(project, out, jobs)[2] for jobs in (1, 2))
+        ratios.append(one / two)
+        print(f"one worker {one:.2f} s, two workers {two:.2f} s by the clock")
+    print(f"scaling: two workers are {statistics.median(ratios):.2f} times as fast as one")
+
+
+PEAKS = """
+import resource, sys
+from situate.commands.simulate import simulate_tests
+assert not any(run.error for run in simulate_tests(sys.argv[1], out=sys.argv[2], jobs=2).runs)
+status = open("/proc/self/status").read()  # getrusage would count the process that this one was forked from
+print(status.partition("VmHWM:")[2].split()[0], resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def memory(folder):
+    project, random, peaks = project_with(folder / "small"), Random(0), []
+    for count in 1_000, 10_000:
+        scenes = (scene_of(thing("Guest", random.uniform(1, 4)), until=1.0) for _ in range(count))
+        out = write_scenes(project, folder / str(count), *(replace(s, test=f"t{i}") for i, s in enumerate(scenes)))
+        main, worker = map(int, subprocess.check_output([sys.executable, "-c", PEAKS, project.folder, out]).split())
+        peaks.append(main)
+        print(
+            f"{count} tests: peak {main / 1024:.0f} MB in the main process, at most {worker / 1024:.0f} MB in a worker"
+        )
+    print(f"memory: {peaks[1] / peaks[0]:.2f} times in the main process")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or ["overhead", "scaling", "memory"]:
+            {"overhead": overhead, "scaling": scaling, "memory": memory}[name](Path(scratch))
