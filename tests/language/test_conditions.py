@@ -10,6 +10,7 @@ HOME = """
 :Being a owl:Class . :Human a owl:Class ; rdfs:subClassOf :Being . :Dog a owl:Class ; rdfs:subClassOf :Being .
 :age a owl:DatatypeProperty ; rdfs:domain :Human ; rdfs:range xsd:integer .
 :limit a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:double .
+:awake a owl:DatatypeProperty ; rdfs:range xsd:boolean .
 :next a owl:ObjectProperty . :at a owl:ObjectProperty . :hold a owl:ObjectProperty .
 :inside a owl:ObjectProperty ; owl:inverseOf :houses . :houses a owl:ObjectProperty .
 """
@@ -62,6 +63,8 @@ def holds(condition):
         ("exists { r: Robot; h: Human; sees(r, h, 40 cm) }", False),
         ("exists { at: Robot; hold: Room; at at hold; not (at next hold); not (at hold hold) }", True),
         ("exists { `not`: Robot; `not`.speed > 0 }", True),
+        ("exists { h: Human; h.awake }", False),
+        ("exists { h: Human; h.awake or (if true then h.awake else true) or h.awake == false }", False),
         ("true or true and false", True),
         ("false implies false implies false", True),
         ("not false and false", False),

@@ -164,9 +164,14 @@ class Checker:
     # Expressions
 
     def condition(self, node: Syntax, scope: Scope) -> Expression:
-        condition = self.expect(node, scope, BOOLEAN)
+        condition = self._truth(node, scope)
         check_size(condition, node)
         return condition
+
+    def _truth(self, node: Syntax, scope: Scope) -> Expression:
+        """A stored truth value may be missing, and only a comparison is false then."""
+        truth = self.expect(node, scope, BOOLEAN)
+        return e.Compare("==", truth, e.TRUE) if isinstance(truth, e.Read | e.Remembered | e.Choice) else truth
 
     def expect(self, node: Syntax, scope: Scope, wanted: Type) -> Expression:
         typed = self.typed(node, scope, wanted)
@@ -223,7 +228,7 @@ class Checker:
                 return self._arithmetic(parts[0], parts[1].text, parts[2], scope)
             case "choice":
                 (one, other), type = self._alike(parts[1:], scope)
-                return Typed(e.Choice(self.expect(parts[0], replace(scope, temporal=False), BOOLEAN), one, other), type)
+                return Typed(e.Choice(self._truth(parts[0], replace(scope, temporal=False)), one, other), type)
             case "count":
                 return Typed(e.Count(self.fragment(parts[0], scope, nested=True)), Type("number"))
         return Typed(self._logic(node, scope), BOOLEAN)
@@ -253,7 +258,7 @@ class Checker:
                 return self._temporal(node, scope)
             case "declaration":
                 raise node.error("a variable cannot be declared here")
-        operands = tuple(self.expect(part, scope, BOOLEAN) for part in parts)
+        operands = tuple(self._truth(part, scope) for part in parts)
         match node.kind:
             case "negation":
                 return e.Not(operands[0])
@@ -388,7 +393,7 @@ class Checker:
                 raise bounds.error(f"'{word.text}' takes no interval")
             if low > high:
                 raise bounds.error("the interval ends before it starts")
-        operands = tuple(self.expect(part, scope, BOOLEAN) for part in node.parts if part not in (word, bounds))
+        operands = tuple(self._truth(part, scope) for part in node.parts if part not in (word, bounds))
         return e.Temporal(cast(Any, word.text), operands, interval)
 
     # Arguments of messages

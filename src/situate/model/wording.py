@@ -72,6 +72,8 @@ def _written(node: Expression) -> tuple[int, str]:
             return _ATOM, f"{operator}({', '.join(map(describe, operands))})"
         case e.Choice(condition, one, other):
             return _ATOM, f"(if {describe(condition)} then {describe(one)} else {describe(other)})"
+        case e.Compare("==", truth, e.Constant(True)):
+            return _written(truth)
         case e.Compare(operator, left, right):
             return _COMPARE, f"{_within(left, _SUM)} {operator} {_within(right, _SUM)}"
         case e.Same((left, right)):
