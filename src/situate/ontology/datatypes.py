@@ -1,0 +1,138 @@
+"""Reads data ranges: the type of value that they hold, and what they demand of a value."""
+
+from collections.abc import Iterable
+
+from situate.model import expression as e
+from situate.model.expression import Comparator, Expression, Value
+from situate.model.metamodel import Attribute, ValueType
+from situate.ontology.axioms import Axioms
+from situate.ontology.entities import Entities
+from situate.ontology.folding import both, either, opposite
+from situate.ontology.roles import Roles, inverted
+from situate.ontology.syntax import NESTING_LIMIT
+from situate.ontology.terms import (
+    FACETS,
+    INTEGER_BOUNDS,
+    THING,
+    VALUE_TYPES,
+    Combination,
+    Data,
+    Facets,
+    Opaque,
+    Term,
+    UnmappedError,
+    listed,
+    literal,
+    local_name,
+    parts_of,
+)
+
+_ANY = (THING, "rdfs:Literal", "xsd:anySimpleType", "xsd:anyType")
+_DATATYPES: dict[ValueType, str] = {"boolean": "xsd:boolean", "integer": "xsd:integer", "real": "xsd:double"}
+
+
+def as_type(data: Data, type: ValueType) -> Value | None:
+    """The literal as a value of an attribute. Authors often leave the datatype off a number."""
+    if type == "string":
+        return data.value if isinstance(data.value, str) else None
+    text = str(data.value)
+    value = literal(text.removesuffix(".0") if type == "integer" else text, _DATATYPES[type]).value
+    return None if isinstance(value, str) else value
+
+
+class Datatypes:
+    def __init__(self, axioms: Axioms, entities: Entities, roles: Roles) -> None:
+        self._axioms, self._entities, self._roles = axioms, entities, roles
+        self._resolved: dict[str, Term] = {}
+        self._values: dict[str, list[Term]] = {}
+        for (_, predicate), values in axioms.about.items():
+            self._values.setdefault(predicate, []).extend(values)
+
+    def ranges(self, iri: str) -> list[Term]:
+        """The terms that all values of a data property lie within."""
+        stated = self._roles.domains(inverted(iri))
+        return [part for term in stated for part in parts_of(self.resolved(term), "and") if part not in _ANY]
+
+    def type_of(self, iri: str) -> ValueType | None:
+        """Where the range does not tell, the property's use does."""
+        uses = [self.resolved(use.filler) for use in self._entities.restrictions.get(iri, ())]
+        if types := [type for term in self.ranges(iri) if (type := _type([term]))]:
+            return "integer" if "integer" in types else types[0]
+        return _type([*uses, *self._values.get(iri, ())])
+
+    def bounds(self, iri: str) -> tuple[float | None, float | None]:
+        """Those that come with XSD's integer types."""
+        pairs = [INTEGER_BOUNDS.get(str(_underlying(term)), (None, None)) for term in self.ranges(iri)]
+        lows, highs = ([pair[side] for pair in pairs] for side in (0, 1))
+        return (
+            max((low for low in lows if low is not None), default=None),
+            min((high for high in highs if high is not None), default=None),
+        )
+
+    def resolved(self, term: Term, depth: int = 0) -> Term:
+        """The term with the definitions of named datatypes filled in."""
+        match term:
+            case str() if term in self._entities.datatypes:
+                if term not in self._resolved:
+                    self._resolved[term] = Opaque("a datatype that is defined by itself")
+                    definition = next(iter(self._axioms.objects(term, "owl:equivalentClass")), None)
+                    if depth < NESTING_LIMIT:
+                        self._resolved[term] = term if definition is None else self.resolved(definition, depth + 1)
+                return self._resolved[term]
+            case Facets(datatype, facets):
+                return Facets(self.resolved(datatype, depth + 1), facets)
+            case Combination(operator, parts) if operator != "oneOf":
+                return Combination(operator, tuple(self.resolved(part, depth + 1) for part in parts))
+        return term
+
+
+def _underlying(term: Term) -> Term:
+    return _underlying(term.datatype) if isinstance(term, Facets) else term
+
+
+def _type(terms: Iterable[Term]) -> ValueType | None:
+    """The one type that holds the values of all these."""
+    types: set[ValueType | None] = set()
+    for term in map(_underlying, terms):
+        if isinstance(term, Combination) and term.operator != "not":
+            types.add(_type(term.parts))
+        elif isinstance(name := term.datatype if isinstance(term, Data) else term, str) and name not in _ANY:
+            types.add(VALUE_TYPES.get(name, "string"))
+    types.discard(None)
+    return "real" if types == {"integer", "real"} else "string" if len(types) > 1 else next(iter(types), None)
+
+
+def within(term: Term, read: e.Read, attribute: Attribute, values: tuple[str, ...] = ()) -> Expression:
+    """That a value, which is there, lies in a resolved data range. `values` are those of the attribute's enumeration."""
+
+    def compare(operator: Comparator, value: Value) -> Expression:
+        return e.Compare(operator, read, e.Constant(value))
+
+    match term:
+        case Combination("oneOf"):
+            found = [as_type(data, attribute.type) for data in listed(term) if isinstance(data, Data)]
+            wanted = [value for value in dict.fromkeys(found) if value is not None and (not values or value in values)]
+            return e.TRUE if values and len(wanted) == len(values) else either(compare("==", v) for v in wanted)
+        case Combination(operator, parts):
+            inner = [within(part, read, attribute, values) for part in parts]
+            return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
+        case Facets(datatype, facets):
+            limits = [(FACETS.get(facet), _number(data)) for facet, data in facets]
+            if attribute.type not in ("integer", "real") or any(None in limit for limit in limits):
+                raise UnmappedError("only bounds on numbers are kept, not patterns, lengths, digits or dates")
+            stated = (compare(sign, limit) for sign, limit in limits if sign and limit is not None)
+            return both([within(datatype, read, attribute, values), *stated])
+        case str() if term in _ANY:
+            return e.TRUE
+        case str():
+            if len(kinds := {VALUE_TYPES.get(term, "string"), attribute.type}) > 1 and kinds != {"integer", "real"}:
+                raise UnmappedError(f"the attribute holds values of type {attribute.type}, not {local_name(term)}")
+            low, high = INTEGER_BOUNDS.get(term, (None, None))
+            above = low is not None and low > -(2**31) and (attribute.minimum is None or attribute.minimum < low)
+            below = high is not None and high < 2**31 - 1 and (attribute.maximum is None or attribute.maximum > high)
+            return both([*[compare(">=", low or 0)] * above, *[compare("<=", high or 0)] * below])
+    raise UnmappedError(f"{term.what if isinstance(term, Opaque) else 'this'} is no data range")
+
+
+def _number(data: Data) -> Value | None:
+    return as_type(data, "real") if isinstance(data.value, str | bool) else data.value

@@ -1,0 +1,205 @@
+"""Maps properties to attributes, references, and the parameters of messages and actions."""
+
+from collections import defaultdict
+from collections.abc import Container
+from dataclasses import replace
+
+from situate.model.diagnostic import InputError
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.metamodel import ROOT, Attribute, Enumeration, Metamodel, Parameter, Reference, Signal
+from situate.model.units import unit_named
+from situate.ontology.axioms import Axiom
+from situate.ontology.classes import Classes, Union
+from situate.ontology.datatypes import as_type
+from situate.ontology.names import unused
+from situate.ontology.roles import Role, inverted
+from situate.ontology.survey import Survey
+from situate.ontology.terms import VALUE_TYPES, Data, Inverse, Term, expanded, listed, parts_of, subterms
+
+OUTSIDE = "it concerns a class, property or individual that is not in the metamodel"
+
+
+class Features:
+    """`attributes` and `references` are by IRI, and hold those that the picked classes can use."""
+
+    def __init__(self, survey: Survey, classes: Classes, exclude: Container[str]) -> None:
+        self._survey, self._classes, self._roles = survey, classes, survey.roles
+        self.attributes: dict[str, Attribute] = {}
+        self.references: dict[str, Reference] = {}
+        self.enumerations: dict[str, Enumeration] = {}
+        self.members: dict[Term, tuple[Term, ...]] = dict(survey.value_sets)
+        self._enumerated: dict[Term, str] = {}
+        self._taken = set(survey.class_names.values())
+        self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(list)
+        for iri, name in sorted(survey.property_names.items(), key=lambda item: item[::-1]):
+            if name not in exclude and expanded(iri) not in exclude:
+                self._add(iri, name)
+        self._relate()
+        self._check_shared_names()
+        self.signals = sorted(map(self._signal, classes.signals), key=lambda signal: signal.name)
+
+    def value_of(self, term: Term) -> Data:
+        """An individual of an enumeration stands for its name."""
+        return term if isinstance(term, Data) else Data(self._survey.namer.spelling(str(term)))
+
+    def reference(self, role: Term) -> Reference | None:
+        """The reference that holds just where the role does."""
+        equals = self._roles.equivalents(role) if isinstance(role, Role) else []
+        return next((self.references[other] for other in equals if other in self.references), None)
+
+    def _add(self, iri: str, name: str) -> None:
+        survey, canonical = self._survey, self._survey.taxonomy.canonical
+        targets = [canonical.get(term, term) for term in self._roles.domains(inverted(iri))]
+        is_data = iri in survey.entities.data_properties or any(target in self.members for target in targets)
+        owners = [canonical.get(part, "") for term in self._roles.domains(iri) for part in parts_of(term, "or")]
+        signals = [
+            owner
+            for owner in owners
+            if owner in self._classes.signals or owner in ("situate:Message", "situate:Action")
+        ]
+        domain = self._ends(iri, "rdfs:domain") if not signals or len(signals) < len(owners) else ()
+        range = () if is_data else self._ends(inverted(iri), "rdfs:range")
+        attribute = self._attribute(iri, name, domain, targets) if is_data and (domain or signals) else None
+        for signal in signals:
+            self._parameters[signal].append(self._parameter(iri, attribute, range))
+        if attribute and domain:
+            self.attributes[iri] = attribute
+            if not self._roles.inherits(iri, "Functional") and not self._is_single(iri):
+                axiom = Axiom(
+                    iri,
+                    "rdf:type",
+                    ("owl:DatatypeProperty" if iri in survey.entities.data_properties else "owl:ObjectProperty",),
+                )
+                survey.account.weakened(axiom, "an attribute holds one value, though the property is not functional")
+        elif domain and range:
+            self.references[iri] = Reference(**survey.naming(name, iri), domain=domain, range=range)
+        elif not signals:
+            survey.account.left_out(
+                Axiom(iri, "rdf:type", ("rdf:Property",)), "its domain or range is not in the metamodel"
+            )
+
+    def _is_single(self, iri: str) -> bool:
+        uses = self._survey.entities.restrictions.get(iri, ())
+        return any(use.kind in ("max", "exactly") and use.count == 1 for use in uses)
+
+    def _ends(self, role: Role, predicate: str) -> Union:
+        """The classes at which links of the role can start."""
+        terms = self._roles.domains(role)
+        bounds = [self._classes.bound(term) for term in terms]
+        if (common := self._classes.common(bounds)) or not all(bounds):
+            return common
+        iri = role.property if isinstance(role, Inverse) else role
+        for term in terms:
+            reason = "no class lies in all of the property's domains or ranges, so their union is taken"
+            self._survey.account.weakened(Axiom(iri, predicate, (term,)), reason)
+        return self._classes.highest(name for bound in bounds for name in bound)
+
+    def _attribute(self, iri: str, name: str, domain: Union, targets: list[Term]) -> Attribute:
+        survey, datatypes = self._survey, self._survey.datatypes
+        attribute = Attribute(**survey.naming(name, iri), domain=domain)
+        if iri in survey.entities.object_properties:
+            return replace(attribute, enumeration=self._enumeration(targets[0], self.members[targets[0]], name))
+        type = "real" if name in BUILT_IN_ATTRIBUTES else datatypes.type_of(iri)
+        if type is None:
+            survey.account.weakened(
+                Axiom(iri, "rdfs:range", ("rdfs:Literal",)), "nothing tells its type, so it holds text"
+            )
+        for target in targets:
+            resolved = datatypes.resolved(target)
+            if type == "string" and listed(resolved) and not attribute.enumeration:
+                attribute = replace(attribute, enumeration=self._enumeration(target, listed(resolved), name))
+            elif any(
+                isinstance(t, str) and VALUE_TYPES.get(t) != type == "string" and t != "rdfs:Literal"
+                for t in subterms(resolved)
+            ):
+                survey.account.weakened(Axiom(iri, "rdfs:range", (target,)), "values of this datatype are held as text")
+        low, high = datatypes.bounds(iri)
+        defaults = [d for d in survey.axioms.about.get((iri, "situate:default"), ()) if isinstance(d, Data)]
+        default = as_type(defaults[0], type or "string") if defaults else None
+        return replace(attribute, type=type or "string", minimum=low, maximum=high, default=default)
+
+    def _enumeration(self, term: Term, members: tuple[Term, ...], attribute: str) -> str:
+        if term not in self._enumerated:
+            values = tuple(sorted({str(self.value_of(member).value) for member in members}))
+            if isinstance(term, str):
+                naming = self._survey.naming(
+                    self._survey.class_names[term], *self._survey.taxonomy.members.get(term, [term])
+                )
+            else:
+                naming = self._survey.naming(unused(attribute[0].upper() + attribute[1:], self._taken))
+            self._enumerated[term] = naming["name"]
+            self.enumerations[naming["name"]] = Enumeration(**naming, values=values)
+        return self._enumerated[term]
+
+    def _parameter(self, iri: str, attribute: Attribute | None, range: Union) -> tuple[float, Parameter]:
+        axioms, name = self._survey.axioms, self._survey.property_names[iri]
+        unit, position = (
+            axioms.text(iri, "situate:unit"),
+            as_type(Data(axioms.text(iri, "situate:position") or 1e9), "real"),
+        )
+        if position is None:
+            raise InputError.at(axioms.place(iri), f"the situate:position of '{name}' is no number")
+        try:
+            unit_named(unit)
+        except (KeyError, ValueError) as error:
+            raise InputError.at(axioms.place(iri), f"the situate:unit of '{name}' is unknown: '{unit}'") from error
+        if attribute:
+            return float(position), Parameter(name, attribute.type, False, unit, attribute.enumeration)
+        return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True)
+
+    def _signal(self, iri: str) -> Signal:
+        survey, above = self._survey, self._survey.taxonomy.ancestors[iri]
+        found = {pair for owner in above for pair in self._parameters.get(owner, ())}
+        for below, term, axiom in survey.taxonomy.inclusions:
+            if below == iri and not isinstance(term, str):
+                survey.account.left_out(
+                    Axiom(below, "rdfs:subClassOf", (term,)), "messages and actions have no constraints", axiom
+                )
+        return Signal(
+            **survey.naming(survey.class_names[iri], *survey.taxonomy.members[iri]),
+            kind="message" if "situate:Message" in above else "action",
+            parameters=tuple(parameter for _, parameter in sorted(found, key=lambda pair: (pair[0], pair[1].name))),
+        )
+
+    def _relate(self) -> None:
+        """Adds the rules between references."""
+        roles, account = self._roles, self._survey.account
+        chains: dict[Term, list[tuple[str, ...]]] = defaultdict(list)
+        for axiom in self._survey.axioms.having("owl:propertyChainAxiom"):
+            row = tuple(found.name for found in map(self.reference, axiom.objects) if found)
+            if len(row) == len(axiom.objects) and axiom.subject in self.references:
+                chains[axiom.subject].append(row)
+            else:
+                account.left_out(axiom, "each step of a chain must be a reference, or an inverse that has a name")
+        for iri, reference in self.references.items():
+            equals = roles.equivalents(iri)
+            inverses = {self.references[r].name for r in map(inverted, equals) if r != iri and r in self.references}
+            above = [self.references[r].name for r in roles.above(iri) if r != iri and r in self.references]
+            self.references[iri] = replace(
+                reference,
+                functional=roles.inherits(iri, "Functional"),
+                inverse_functional=roles.inherits(iri, "InverseFunctional"),
+                symmetric=inverted(iri) in equals,
+                asymmetric=roles.inherits(iri, "Asymmetric"),
+                irreflexive=roles.inherits(iri, "Irreflexive") or roles.inherits(iri, "Asymmetric"),
+                transitive=any(roles.has(role, "Transitive") for role in equals),
+                inverses=tuple(sorted(inverses)),
+                parents=tuple(sorted(above)),
+                chains=tuple(sorted(chains[iri])),
+            )
+
+    def _check_shared_names(self) -> None:
+        earlier: dict[str, list[Attribute]] = defaultdict(list)
+        for iri, attribute in self.attributes.items():
+            others = [] if attribute.name in BUILT_IN_ATTRIBUTES else earlier[attribute.name]
+            for other in others:
+                if shared := self._classes.common([other.domain, attribute.domain]):
+                    message = f"the class '{shared[0]}' has two attributes named '{attribute.name}'"
+                    raise InputError.at(self._survey.axioms.place(iri), message, "rename one of them")
+            others.append(attribute)
+
+
+def common_ancestor(tree: Metamodel, union: Union) -> str:
+    """The lowest class above all of these."""
+    above = frozenset.intersection(*map(tree.ancestors, union or (ROOT,)))
+    return max(sorted(above), key=lambda name: len(tree.ancestors(name)))

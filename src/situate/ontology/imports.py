@@ -1,0 +1,181 @@
+"""Finds the files of an ontology's imports on this machine. Nothing is ever downloaded."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.request import url2pathname
+
+from situate.model.diagnostic import Diagnostic, InputError, warning
+from situate.ontology.syntax import Document, read_document, read_xml
+from situate.ontology.terms import PREFIXES, expanded, local_name
+
+SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ".ecore", ""}
+FOLDER_LIMIT = 2000  # searched for nearby files
+HEAD = 65_536  # bytes at the start of a file in which its IRI is looked for
+
+
+def _key(iri: str) -> str:
+    return expanded(iri).strip().rstrip("#/").replace("https://", "http://", 1)
+
+
+_BUILT_IN = {_key(namespace) for namespace in PREFIXES.values()}
+
+
+@dataclass
+class Closure:
+    """An ontology with all that it imports. The first document is the ontology itself."""
+
+    documents: list[Document] = field(default_factory=list)
+    imports: dict[str, Path] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+
+def read_closure(path: Path, mapping: Mapping[str, str], folder: Path | None) -> Closure:
+    """`mapping` holds paths relative to the project's `folder`."""
+    finder = _Finder(path, mapping, folder)
+    closure, missing = finder.closure, []
+    closure.documents.append(finder.read(path))
+    for document in closure.documents:  # grows as it is read
+        for iri in document.imports:
+            if _key(iri) in _BUILT_IN or finder.mapping.get(_key(iri)) == "":
+                continue
+            if found := finder.find(iri, document):
+                closure.imports[iri] = found.path
+                if not any(found is known for known in closure.documents):
+                    closure.documents.append(found)
+            else:
+                missing.append((iri, document))
+    absent = {iri: document for iri, document in missing if not finder.loaded(iri)}
+    if absent:
+        raise InputError(*(_missing(iri, document) for iri, document in absent.items()))
+    return closure
+
+
+def _missing(iri: str, importer: Document) -> Diagnostic:
+    hint = (
+        f"nothing is downloaded: put its file beside {importer.path.name}, list it in catalog-v001.xml, or map it"
+        f' in situate.toml, under [ontology.imports]: "{iri}" = "its/file.owl"'
+    )
+    return Diagnostic(f"cannot find the import <{iri}>", importer.import_place(iri), hint)
+
+
+class _Finder:
+    def __init__(self, entry: Path, mapping: Mapping[str, str], folder: Path | None) -> None:
+        self.mapping = {_key(iri): target for iri, target in mapping.items()}
+        self.closure = Closure()
+        self._home, self._folder = entry.parent, folder or entry.parent
+        self._read: dict[Path, Document] = {}
+        self._catalogs: dict[Path, list[tuple[str, str, bool]]] = {}
+
+    def read(self, path: Path) -> Document:
+        if (real := path.resolve()) not in self._read:
+            # A base that does not depend on where the project lies keeps the output the same everywhere.
+            within = real.relative_to(home) if real.is_relative_to(home := self._home.resolve()) else Path(real.name)
+            self._read[real] = read_document(path, f"file:///{quote(within.as_posix())}")
+        return self._read[real]
+
+    def loaded(self, iri: str) -> Document | None:
+        return next((known for known in self.closure.documents if _key(iri) in map(_key, known.iris)), None)
+
+    def find(self, iri: str, importer: Document) -> Document | None:
+        if mapped := self._mapped(iri, importer):
+            return self.read(mapped)
+        if known := self.loaded(iri):
+            return known
+        stated = next(filter(os.path.isfile, self._stated(iri, importer.path.parent)), None)
+        return self.read(stated) if stated else self._nearby(iri, importer)
+
+    def _mapped(self, iri: str, importer: Document) -> Path | None:
+        for start in sorted(self.mapping, key=len, reverse=True):
+            target = self._folder / self.mapping[start]
+            if _key(iri) == start:
+                if not os.path.isfile(target):
+                    message = f"[ontology.imports] maps <{iri}> to '{self.mapping[start]}', which is no file"
+                    raise InputError.at(importer.import_place(iri), message, "paths start at the project's folder")
+                return target
+            if _key(iri).startswith(f"{start}/") and os.path.isfile(within := target / _key(iri)[len(start) + 1 :]):
+                return within
+        return None
+
+    def _stated(self, iri: str, near: Path) -> Iterator[Path]:
+        """The paths that a catalog or the IRI itself gives."""
+        for folder in dict.fromkeys([self._home, near, self._folder]):
+            yield from self._catalogued(iri, folder / "catalog-v001.xml")
+        if iri.startswith("file:"):
+            path = url2pathname(iri.removeprefix("file:").removeprefix("//"))
+            yield from (self._home / path.lstrip("/\\"), near / path)
+        elif iri.startswith("package://"):
+            package, _, rest = unquote(iri.removeprefix("package://")).partition("/")
+            workspace = [Path(part) for part in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if part]
+            yield from (above / package / rest for above in (near, *near.resolve().parents, *workspace))
+        for catalog in self._files:
+            if catalog.name.startswith("catalog") and catalog.suffix == ".xml":
+                yield from self._catalogued(iri, catalog)
+
+    def _catalogued(self, iri: str, catalog: Path) -> Iterator[Path]:
+        if catalog not in self._catalogs:
+            self._catalogs[catalog] = self._entries(catalog) if catalog.is_file() else []
+        for name, target, is_prefix in self._catalogs[catalog]:
+            if iri.startswith(name) if is_prefix else _key(iri) == _key(name):
+                address = urlsplit(target + iri[len(name) :] * is_prefix)
+                if address.scheme == "file":
+                    yield Path(url2pathname(address.path))
+
+    def _entries(self, catalog: Path) -> list[tuple[str, str, bool]]:
+        try:
+            root = read_xml(catalog)
+        except InputError as error:
+            self.closure.warnings += [warning(d.place, f"catalog ignored: {d.message}") for d in error.diagnostics]
+            return []
+        entries = []
+        for entry in root.iter("{*}uri", "{*}system", "{*}rewriteURI"):
+            name = entry.get("name") or entry.get("systemId") or entry.get("uriStartString") or ""
+            target = (entry.get("uri") or entry.get("rewritePrefix") or "").replace("\\", "/")
+            address = urljoin(urljoin(catalog.resolve().as_uri(), entry.base or ""), target)
+            entries.append((name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib))
+        return entries
+
+    def _nearby(self, iri: str, importer: Document) -> Document | None:
+        """A file that declares the IRI, or else one that has its name."""
+        name = local_name(iri).casefold()
+        namesakes = [path for path in self._files if name in (path.name.casefold(), path.stem.casefold())]
+        namesakes += [path for path in self._files if path.stem.casefold() == Path(name).stem and path not in namesakes]
+        mention = _key(iri).removeprefix("http://").encode()
+        for path in (*namesakes, *(path for path in self._files if path not in namesakes)):
+            try:
+                with path.open("rb") as file:
+                    is_candidate = path in namesakes or mention in file.read(HEAD)
+                if is_candidate and _key(iri) in map(_key, self.read(path).iris):
+                    return self.read(path)
+            except (InputError, OSError):
+                continue  # not every file nearby is an ontology
+        for path in namesakes:
+            if path.suffix and (found := self.read(path)) is not importer and found is not self.closure.documents[0]:
+                if found.iris and not iri.startswith("package:") and iri not in self.closure.imports:
+                    message = f"the import <{iri}> is taken from {path.name}, which calls itself <{found.iris[0]}>"
+                    hint = "to confirm or change that, map the IRI under [ontology.imports] in situate.toml"
+                    self.closure.warnings.append(warning(importer.import_place(iri), message, hint))
+                return found
+        return None
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        """Those below the ontology's folder and the project's, and those in the folder above, nearest first."""
+        above = self._home.resolve().parent
+        walks = [*(islice(_walk(top), FOLDER_LIMIT) for top in (self._home, self._folder)), islice(_walk(above), 1)]
+        found = (path for walk in walks for files in walk for path in files)
+        return list(dict.fromkeys(path for path in found if path.suffix.lower() in SUFFIXES and path.is_file()))
+
+
+def _walk(top: Path) -> Iterator[list[Path]]:
+    """The files of each folder, breadth first, without hidden folders and situate's own output."""
+    folders = [top]
+    for folder in folders:
+        _, below, files = next(os.walk(folder), ("", list[str](), list[str]()))
+        if folder == top or not {".situate-files", "pyvenv.cfg"} & set(files):
+            folders += [folder / name for name in sorted(below) if name[0] != "." and not (folder / name).is_symlink()]
+            yield [folder / name for name in sorted(files) if name[0] != "."]

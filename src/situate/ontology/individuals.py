@@ -1,0 +1,112 @@
+"""Maps named individuals, with the values and links that are asserted of them."""
+
+from dataclasses import replace
+
+from situate.model.expression import Value
+from situate.model.metamodel import ROOT, Attribute, Individual
+from situate.ontology.axioms import Axiom
+from situate.ontology.classes import Classes
+from situate.ontology.datatypes import as_type
+from situate.ontology.features import OUTSIDE, Features
+from situate.ontology.roles import inverted
+from situate.ontology.survey import Survey
+from situate.ontology.terms import Data, Restriction, Term, listed, parts_of
+
+
+def map_individuals(survey: Survey, classes: Classes, features: Features) -> dict[Term, Individual]:
+    """By IRI. The members of an enumeration are values, and not among them."""
+    values = {member for members in features.members.values() for member in members}
+    facts = {subject: list(axioms) for subject, axioms in survey.facts.items()}
+    stated: dict[Term, list[Term]] = {}
+    for subject, types in survey.types.items():
+        for part in (part for type in types for part in parts_of(type, "and")):
+            if isinstance(part, str):
+                stated.setdefault(subject, []).append(part)
+            elif (
+                isinstance(part, Restriction)
+                and part.kind == "some"
+                and len(listed(part.filler)) == 1
+                and part.role == part.property
+            ):
+                facts.setdefault(str(subject), []).append(Axiom(subject, part.property, listed(part.filler)))
+            else:
+                survey.account.left_out(
+                    Axiom(subject, "rdf:type", (part,)), "an individual's type must be a named class"
+                )
+    implied: dict[Term, list[Term]] = {}
+    for fact in (fact for axioms in facts.values() for fact in axioms):
+        implied.setdefault(fact.subject, []).extend(survey.roles.sure_domains(fact.predicate))
+        implied.setdefault(fact.object, []).extend(survey.roles.sure_domains(inverted(fact.predicate)))
+    found: dict[Term, Individual] = {}
+    for iri, name in sorted(survey.individual_names.items(), key=lambda item: item[1]):
+        if iri not in values and (type := _type(survey, classes, iri, stated.get(iri) or implied.get(iri, []))):
+            found[iri] = Individual(**survey.naming(name, iri), type=type)
+    for subject, axioms in facts.items():
+        if subject in found:
+            found[subject] = _with_facts(found[subject], axioms, found, survey, classes, features)
+        elif subject not in survey.individual_names:
+            for axiom in axioms:
+                survey.account.left_out(axiom, "only individuals have values and links, and the subject is none")
+    return found
+
+
+def _type(survey: Survey, classes: Classes, iri: str, types: list[Term]) -> str | None:
+    named = {name: type for type in types if (name := classes.name(type)) and name != ROOT}
+    lowest = [
+        name for name in sorted(named) if not any(other != name and classes.tree.is_a(other, name) for other in named)
+    ]
+    lowest.sort(key=lambda name: classes.is_defined(named[name]))
+    usable = [name for name in (*classes.common((name,) for name in lowest), *lowest) if name != ROOT]
+    chosen = next((name for name in usable if not classes.tree.classes[name].abstract), None)
+    if chosen is None:
+        reason = "an object needs a class of the metamodel that is not abstract"
+        survey.account.left_out(Axiom(iri, "rdf:type", (next(iter(types), "owl:NamedIndividual"),)), reason)
+    for name in lowest:
+        if chosen and not classes.tree.is_a(chosen, name):
+            survey.account.left_out(Axiom(iri, "rdf:type", (named[name],)), f"an object has one class, here {chosen}")
+    return chosen
+
+
+def _with_facts(
+    individual: Individual,
+    facts: list[Axiom],
+    individuals: dict[Term, Individual],
+    survey: Survey,
+    classes: Classes,
+    features: Features,
+) -> Individual:
+    values: dict[str, Value] = {}
+    links: dict[tuple[str, str], None] = {}
+    for fact in facts:
+        attribute, reference = features.attributes.get(fact.predicate), features.references.get(fact.predicate)
+        feature, target, reason = attribute or reference, individuals.get(fact.object), ""
+        if not feature or (reference and not target):
+            reason = OUTSIDE
+        elif not classes.tree.is_a(individual.type, *feature.domain):
+            reason = "the individual's class is not in the property's domain"
+        elif attribute:
+            value = _value(features.value_of(fact.object), attribute, features)
+            if value is None:
+                reason = "the value is not in the property's range"
+            elif values.setdefault(attribute.name, value) != value:
+                reason = "an attribute holds one value"
+        elif reference and target:
+            if not classes.tree.is_a(target.type, *reference.range):
+                reason = "the target's class is not in the property's range"
+            elif reference.functional and any(name == reference.name and end != target.name for name, end in links):
+                reason = "the property is functional, and individuals with different names are different objects"
+            else:
+                links[reference.name, target.name] = None
+        if reason:
+            survey.account.left_out(fact, reason)
+    return replace(individual, values=dict(sorted(values.items())), links=tuple(sorted(links)))
+
+
+def _value(data: Data, attribute: Attribute, features: Features) -> Value | None:
+    value = as_type(data, attribute.type)
+    if attribute.enumeration:
+        return value if value in features.enumerations[attribute.enumeration].values else None
+    if isinstance(value, int | float):
+        low, high = (value if bound is None else bound for bound in (attribute.minimum, attribute.maximum))
+        return value if low <= value <= high else None
+    return value

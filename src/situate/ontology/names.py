@@ -1,0 +1,93 @@
+"""Gives terms names that EMF and the scenario language accept, and that depend on their IRIs and labels alone."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import TypedDict
+
+from situate.ontology.axioms import Axioms
+from situate.ontology.terms import expanded, local_name
+
+LABELS = ("rdfs:label", "http://www.w3.org/2004/02/skos/core#prefLabel")
+COMMENTS = (
+    "rdfs:comment",
+    "http://www.w3.org/2004/02/skos/core#definition",
+    "http://purl.obolibrary.org/obo/IAO_0000115",  # OBO's "definition"
+)
+
+# BFO_0000040, Q42 and 1234; a UUID; the ids that WebProtégé makes
+_OPAQUE = re.compile(
+    r"(\w+[_-]|[A-Za-z]*)\d{5,}|[A-Z]?\d+|.*[0-9a-fA-F]{8}([_-]?[0-9a-fA-F]{4}){3}.*|R(?=.*\d)[^\W_]{19,}"
+)
+
+
+class Naming(TypedDict):
+    """The fields that every element of a metamodel has."""
+
+    name: str
+    iris: tuple[str, ...]
+    label: str
+    comment: str
+
+
+def identifier(text: str) -> str:
+    """`E-Bike` becomes `E_Bike`, and `6DPose` becomes `_6DPose`."""
+    letters = unicodedata.normalize("NFC", text)
+    name = "".join(c if c.isalnum() and f"a{c}".isidentifier() and ord(c) < 0x10000 else "_" for c in letters)
+    return name if name.isidentifier() and name != "_" else f"_{name}"
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """The name, with a number if it is taken, which it then is."""
+    free, number = name, 1
+    while free in taken:
+        free = f"{name}_{(number := number + 1)}"
+    taken.add(free)
+    return free
+
+
+def short_name(iri: str) -> str:
+    """A name for an ontology or a namespace: the last part of its IRI that is no version or date."""
+    words = [part for part in re.split(r"[#/:]", iri) if not re.fullmatch(r"v?[\d._-]*", part)]
+    return identifier(PurePosixPath(words[-1]).stem) if words else "model"
+
+
+class Namer:
+    def __init__(self, axioms: Axioms, ontology: str) -> None:
+        self._axioms = axioms
+        self._own = ontology.rstrip("#/")
+
+    def is_own(self, iri: str) -> bool:
+        return self._namespace(iri) == self._own
+
+    def spelling(self, iri: str, capital: bool = False) -> str:
+        """What the ontology's authors call the term, which need be no identifier."""
+        if chosen := self._axioms.text(iri, "situate:name"):
+            return chosen
+        local = local_name(iri)
+        if _OPAQUE.fullmatch(local) and (words := re.findall(r"[^\W_]+", self._axioms.text(iri, *LABELS))):
+            joined = "".join(word[0].upper() + word[1:] for word in words)
+            return joined if capital else words[0] + joined[len(words[0]) :]
+        return local
+
+    def assign(self, iris: Iterable[str], reserved: Iterable[str] = (), capital: bool = False) -> dict[str, str]:
+        """Where terms want one name, that of the ontology's own namespace gets it, and the others get a prefix."""
+        wanted = {iri: identifier(self.spelling(iri, capital)) for iri in sorted(iris)}
+        return self._settled(wanted, set(reserved))
+
+    def _settled(self, wanted: Mapping[str, str], taken: set[str]) -> dict[str, str]:
+        demand, names = Counter(wanted.values()), {}
+        for iri in sorted(wanted, key=lambda iri: local_name(iri) != wanted[iri]):
+            if wanted[iri] not in taken and (demand[wanted[iri]] == 1 or self.is_own(iri)):
+                names[iri] = unused(wanted[iri], taken)
+        for iri, name in wanted.items():
+            if iri not in names:
+                obo = re.fullmatch(r"([A-Za-z]+)_\d+", local_name(iri))  # one namespace holds all OBO ontologies
+                names[iri] = unused(f"{obo[1].lower() if obo else short_name(self._namespace(iri))}_{name}", taken)
+        return names
+
+    @staticmethod
+    def _namespace(iri: str) -> str:
+        return re.sub(r"[#/:]*[^#/:]*$", "", expanded(iri))

@@ -1,0 +1,71 @@
+"""What the axioms say of each property, with what it takes from its superproperties and inverses, by IRI."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from situate.ontology.axioms import Axioms
+from situate.ontology.terms import Inverse, Term
+
+Role = str | Inverse
+
+
+def inverted(role: Role) -> Role:
+    return role.property if isinstance(role, Inverse) else Inverse(role)
+
+
+class Roles:
+    def __init__(self, axioms: Axioms) -> None:
+        self._axioms = axioms
+        self._implied: dict[Role, list[Role]] = defaultdict(list)
+        self._above: dict[Role, list[Role]] = {}
+        for below, above in self._implications():
+            self._implied[below].append(above)
+            self._implied[inverted(below)].append(inverted(above))
+
+    def above(self, role: Role) -> list[Role]:
+        """The role and all that it implies, nearest first."""
+        if role not in self._above:
+            found, seen = [role], {role}
+            for current in found:
+                found += (
+                    new := [other for other in dict.fromkeys(self._implied.get(current, ())) if other not in seen]
+                )
+                seen.update(new)
+            self._above[role] = found
+        return self._above[role]
+
+    def equivalents(self, role: Role) -> list[Role]:
+        return [other for other in self.above(role) if role in self.above(other)]
+
+    def domains(self, role: Role) -> list[Term]:
+        """All the terms that the role's sources lie within. The domains of its inverse are its ranges."""
+        return list(dict.fromkeys(term for above in self.above(role) for term in self._stated(above)))
+
+    def sure_domains(self, role: Role) -> list[Term]:
+        """Those stated alone: who gives a property several domains often means their union."""
+        return [terms[0] for above in self.above(role) if len(terms := self._stated(above)) == 1]
+
+    def has(self, role: Role, trait: str) -> bool:
+        """Whether the role is stated to be `Functional`, `Transitive` and so on."""
+        if isinstance(role, Inverse):
+            swapped = {"Functional": "InverseFunctional", "InverseFunctional": "Functional"}
+            role, trait = role.property, swapped.get(trait, trait)
+        return f"owl:{trait}Property" in self._axioms.objects(role, "rdf:type")
+
+    def inherits(self, role: Role, trait: str) -> bool:
+        return any(self.has(above, trait) for above in self.above(role))
+
+    def _stated(self, role: Role) -> list[Term]:
+        return [*self._axioms.objects(role, "rdfs:domain"), *self._axioms.objects(inverted(role), "rdfs:range")]
+
+    def _implications(self) -> Iterator[tuple[Role, Role]]:
+        for axiom in self._axioms.having("rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf", "rdf:type"):
+            left, right = axiom.subject, axiom.object
+            if isinstance(left, Role) and isinstance(right, Role):
+                if axiom.predicate == "rdf:type":
+                    yield from [(left, inverted(left))] * (right == "owl:SymmetricProperty")
+                    continue
+                right = inverted(right) if axiom.predicate == "owl:inverseOf" else right
+                yield left, right
+                if axiom.predicate != "rdfs:subPropertyOf":
+                    yield right, left

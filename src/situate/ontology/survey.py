@@ -1,0 +1,127 @@
+"""What is known of a whole ontology before any of it is mapped: its axioms, entities, hierarchy and names."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.metamodel import ROOT
+from situate.ontology.account import Account
+from situate.ontology.axioms import Axiom, Axioms
+from situate.ontology.datatypes import Datatypes
+from situate.ontology.entities import find_entities
+from situate.ontology.names import COMMENTS, LABELS, Namer, Naming
+from situate.ontology.roles import Roles, inverted
+from situate.ontology.syntax import Document
+from situate.ontology.taxonomy import Taxonomy
+from situate.ontology.terms import THING, Data, Inverse, Term, expanded, listed
+
+
+class Survey:
+    """Names are given here, to all terms, so that they do not depend on the part that a project picks."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.iri = next(iter(documents[0].iris), "")
+        self.axioms = axioms = Axioms(documents)
+        self.account = Account(axioms)
+        self.entities = entities = find_entities(axioms)
+        self.roles = Roles(axioms)
+        self.namer = namer = Namer(axioms, self.iri)
+        self.taxonomy = taxonomy = Taxonomy(axioms, entities, self.roles, namer)
+        self.datatypes = Datatypes(axioms, entities, self.roles)
+        heads = namer.assign([*taxonomy.parents, *entities.datatypes], [ROOT], capital=True)
+        self.class_names = heads | {str(iri): heads[head] for iri, head in taxonomy.canonical.items()} | {THING: ROOT}
+        self.individual_names = namer.assign(entities.individuals)
+        built_in = {
+            iri
+            for iri in entities.data_properties
+            if namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in (None, "integer", "real")
+        }
+        # Ecore gives each class its own attributes, so those that ask for a name may share it.
+        fixed = built_in | {iri for iri in entities.data_properties if axioms.text(iri, "situate:name")}
+        shared = {iri: namer.assign([iri])[iri] for iri in fixed}
+        others = (entities.object_properties | entities.data_properties) - fixed
+        self.property_names = shared | namer.assign(others, [*BUILT_IN_ATTRIBUTES, *shared.values()])
+
+    def naming(self, name: str, *iris: str) -> Naming:
+        label, comment = (
+            next(filter(None, (self.axioms.text(i, *keys) for i in iris)), "") for keys in (LABELS, COMMENTS)
+        )
+        return Naming(name=name, iris=tuple(map(expanded, iris)), label=label, comment=comment)
+
+    @cached_property
+    def facts(self) -> dict[str, list[Axiom]]:
+        """The links and values that are asserted of each subject."""
+        found: dict[str, list[Axiom]] = defaultdict(list)
+        for (subject, predicate), values in self.axioms.about.items():
+            if predicate in self.property_names:
+                found[subject] += [Axiom(subject, predicate, (value,)) for value in values]
+        return {subject: sorted(found[subject], key=repr) for subject in sorted(found)}
+
+    @cached_property
+    def types(self) -> dict[Term, list[Term]]:
+        """What each individual is said to be in, by a class assertion or as a listed member."""
+        found: dict[Term, list[Term]] = defaultdict(list)
+        for axiom in self.axioms.having("rdf:type"):
+            if axiom.object in self.taxonomy.canonical or not isinstance(axiom.object, str):
+                found[axiom.subject].append(axiom.object)
+        for below, above, _ in self.taxonomy.inclusions:
+            for member in listed(below) + listed(above):
+                found[member] += [side for side in (below, above) if side in self.taxonomy.canonical]
+        return dict(found)
+
+    @cached_property
+    def value_sets(self) -> dict[Term, tuple[Term, ...]]:
+        """The ranges of object properties that are enumerations, with their members.
+
+        Such a range lists its individuals, and nothing treats those as objects: they have no properties, no other
+        class, and no property leads to them that needs more than one value or any rule of its own.
+        """
+        taxonomy, canonical = self.taxonomy, self.taxonomy.canonical
+        above: dict[Term, list[Term]] = defaultdict(list)
+        for below, term, _ in taxonomy.inclusions:
+            if below in canonical and not isinstance(term, str):
+                above[canonical[below]].append(term)
+        users: dict[Term, list[str]] = defaultdict(list)
+        for axiom in self.axioms.having("rdfs:range"):
+            if isinstance(axiom.subject, str) and axiom.subject in self.entities.object_properties:
+                users[canonical.get(axiom.object, axiom.object)].append(axiom.subject)
+        owners = {canonical.get(axiom.object) for axiom in self.axioms.having("rdfs:domain")} | set(above)
+        parents = {parent for found in taxonomy.parents.values() for parent in found}
+        found = {}
+        for target, properties in users.items():
+            terms = list(dict.fromkeys(above.get(target, [target])))
+            members, lineage = listed(terms[0]), taxonomy.ancestors.get(str(target), frozenset())
+            if (
+                len(terms) == 1
+                and members
+                and target not in parents
+                and owners.isdisjoint(lineage - {target})
+                and not any(canonical.get(axiom.object) == target for axiom in self.axioms.having("rdfs:domain"))
+                and all(self._is_value(member, lineage) for member in members)
+                and all(map(self._holds_a_value, properties))
+            ):
+                found[target] = members
+        return found
+
+    def _is_value(self, member: Term, lineage: frozenset[str]) -> bool:
+        types = (self.taxonomy.canonical.get(type) for type in self.types.get(member, ()))
+        return not isinstance(member, Data) and member not in self.facts and all(type in lineage for type in types)
+
+    def _holds_a_value(self, iri: str) -> bool:
+        uses = self.entities.restrictions.get(iri, ())
+        return (
+            iri not in self._ruled
+            and len(self.roles.domains(inverted(iri))) == 1
+            and not any(self.roles.has(iri, trait) for trait in ("Symmetric", "Transitive", "InverseFunctional"))
+            and not any(use.count > 1 or isinstance(use.role, Inverse) for use in uses)
+        )
+
+    @cached_property
+    def _ruled(self) -> set[Term]:
+        rules = self.axioms.having(
+            "rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf", "owl:propertyChainAxiom"
+        )
+        return {
+            term for rule in rules if rule.object != "owl:topObjectProperty" for term in (rule.subject, *rule.objects)
+        }

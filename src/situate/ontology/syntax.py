@@ -1,0 +1,254 @@
+"""Reads one ontology file, in whichever syntax its content shows, as triples. Nothing else is opened or run."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from situate.model.diagnostic import InputError, Place, read_text
+from situate.ontology.terms import PREFIXES, Data, Triple, literal, local_name, shortened
+
+SIZE_LIMIT = 100_000_000
+NESTING_LIMIT = 60
+
+_RDF = "{" + PREFIXES["rdf:"] + "}"
+_XML = "{http://www.w3.org/XML/1998/namespace}"
+_XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
+_FIRST_WORD = re.compile(
+    r"(?:\s|#[^\n]*)*+(?:(?:Prefix|Ontology)\s*(\()|(?:Prefix|Ontology|Class)(:)\s|([{]|\[\s*[{]))"
+)
+_MENTION = re.compile(
+    r"""(?:^(?:(?:Class|\w+Property|Individual|Datatype): +|\s*Declaration\(\w+\()?|(?:rdf:about|rdf:ID|IRI| name)=["'])
+    <?([^\s"'<>()]+)""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    triples: tuple[Triple, ...]
+
+    @cached_property
+    def iris(self) -> tuple[str, ...]:
+        """The ontology's IRI, then its version IRI."""
+        headers = {s for s, p, o in self.triples if o == "owl:Ontology" and p == "rdf:type" and s[:2] != "_:"}
+        return (*sorted(headers, key=lambda iri: (iri in self.imports, iri))[:1], *self._objects("owl:versionIRI"))
+
+    @cached_property
+    def imports(self) -> tuple[str, ...]:
+        return self._objects("owl:imports")
+
+    def place(self, iri: str) -> Place:
+        """The parsers keep no positions, so this is the first line that looks as if it introduces the name."""
+        return self._introductions.get(local_name(iri), Place(str(self.path)))
+
+    def import_place(self, iri: str) -> Place:
+        found = [(number, line) for number, line in enumerate(self._lines, 1) if local_name(iri) in line]
+        found.sort(key=lambda pair: (iri not in pair[1], "import" not in pair[1].lower()))
+        return Place(str(self.path), found[0][0], 0, found[0][1][:300]) if found else Place(str(self.path))
+
+    def _objects(self, predicate: str) -> tuple[str, ...]:
+        return tuple(sorted({o if isinstance(o, str) else str(o.value) for _, p, o in self.triples if p == predicate}))
+
+    @property
+    def _lines(self) -> list[str]:
+        return self.path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+
+    @cached_property
+    def _introductions(self) -> dict[str, Place]:
+        places: dict[str, Place] = {}
+        for number, line in enumerate(self._lines, 1):
+            if found := _MENTION.search(line, 0, 300):
+                place = Place(str(self.path), number, found.start(1) + 1, line[:300])
+                places.setdefault(local_name(found[1].rpartition(";")[2]), place)
+        return places
+
+
+def read_document(path: Path, base: str) -> Document:
+    """`base` completes relative IRIs where the file gives no base of its own."""
+    if _XML_START.match(_content(path, 4096)):
+        root = read_xml(path)
+        if root.tag == "{" + PREFIXES["owl:"] + "}Ontology" and _RDF + "about" not in root.attrib:
+            triples = _from_horned(path, _serialised(root).decode(), "owx", base)
+        elif "http://www.eclipse.org/emf/2002/Ecore" in root.nsmap.values():
+            from situate.ontology.ecore_input import ecore_triples
+
+            triples = ecore_triples(path, root)
+        elif PREFIXES["rdf:"] in root.nsmap.values():
+            triples = _from_rdf_xml(path, root, base)
+        else:
+            hint = "if it was downloaded, a web page may have been saved in its place"
+            raise InputError.at(path, "this XML is neither RDF/XML, OWL/XML nor Ecore", hint)
+    else:
+        text = read_text(path, SIZE_LIMIT)
+        start = _FIRST_WORD.match(text)
+        if start and start[3]:
+            raise InputError.at(path, "JSON-LD is not read, as it can refer to the network", "save it as Turtle")
+        if start:
+            triples = _from_horned(path, text, "ofn" if start[1] else "omn", base)
+        else:
+            triples = _from_rdflib(path, text.encode(), "turtle", base)
+    return Document(path, tuple(triples))
+
+
+def read_xml(path: Path) -> Any:
+    """The root element, with the entities that the file itself defines expanded, and no others."""
+    from lxml import etree
+
+    parser = etree.XMLParser(resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True)
+    content = _content(path, SIZE_LIMIT)
+    try:
+        return etree.fromstring(content.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        line = error.lineno + content[: len(content) - len(content.lstrip())].count(b"\n")
+        hint = "entities that stand for other files are never read" if "Entity" in error.msg else ""
+        message = re.sub(r", line \d+, column \d+$", "", error.msg)
+        raise InputError.at(_at(path, line, error.position[1]), f"not well-formed XML: {message}", hint) from error
+
+
+def _content(path: Path, most: int) -> bytes:
+    try:
+        if path.stat().st_size > SIZE_LIMIT:
+            raise InputError.at(path, f"the file is larger than the limit of {SIZE_LIMIT / 1e6:g} MB")
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+
+
+def _at(path: Path, line: int, column: int = 0) -> Place:
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    return Place(str(path), line, column, lines[line - 1] if 0 < line <= len(lines) else "")
+
+
+def _serialised(root: Any) -> bytes:
+    from lxml import etree
+
+    return bytes(etree.tostring(root, encoding="utf-8"))
+
+
+def _from_rdf_xml(path: Path, root: Any, base: str) -> list[Triple]:
+    if _is_plain(root):
+        return _from_owlready(path, _serialised(root), base)
+    return _from_rdflib(path, _serialised(root), "xml", base)
+
+
+def _is_plain(root: Any) -> bool:
+    """Whether RDF/XML keeps to the forms that Protégé writes.
+
+    owlready2 reads those many times faster than rdflib, but silently drops or misreads the other forms.
+    """
+
+    def whole(iri: str) -> bool:
+        return not iri or iri[0] == "#" or ":" in iri
+
+    def node(element: Any) -> bool:
+        return all(
+            whole(value) if key == _RDF + "about" else key in (_RDF + "ID", _RDF + "nodeID")
+            for key, value in element.items()
+        ) and all(map(edge, element))
+
+    def edge(element: Any) -> bool:
+        match element.items():
+            case []:
+                return len(element) <= 1 and all(map(node, element))
+            case [(key, "Collection")] if key == _RDF + "parseType":
+                return len(element) > 0 and all(map(node, element))
+            case [(key, value)] if key in (_RDF + "resource", _RDF + "datatype"):
+                return not len(element) and whole(value)
+            case [(key, _)]:
+                return not len(element) and key in (_RDF + "nodeID", _XML + "lang")
+        return False
+
+    base = root.get(_XML + "base", "")
+    return root.tag == _RDF + "RDF" and set(root.keys()) <= {_XML + "base"} and "#" not in base and all(map(node, root))
+
+
+def _from_owlready(path: Path, content: bytes, base: str) -> list[Triple]:
+    from owlready2.rdfxml_2_ntriples import parse
+
+    triples: list[Triple] = []
+    short = cache(shortened)
+
+    def link(subject: str, predicate: str, target: str) -> None:
+        triples.append((short(subject), short(predicate), short(target)))
+
+    def value(subject: str, predicate: str, text: object, tag: str) -> None:
+        data = literal(str(text), "", tag[1:]) if tag.startswith("@") else literal(str(text), short(tag))
+        triples.append((short(subject), short(predicate), data))
+
+    try:
+        parse(BytesIO(content), on_prepare_obj=link, on_prepare_data=value, default_base=base)
+    except Exception:  # such as a literal that is no value of its datatype, which rdflib takes
+        return _from_rdflib(path, content, "xml", base)
+    return triples
+
+
+def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Triple]:
+    import rdflib
+    from rdflib.plugins.parsers.notation3 import BadSyntax
+
+    graph = rdflib.Graph(store="SimpleMemory", bind_namespaces="none")
+    try:
+        with _quiet():
+            graph.parse(data=content + b"\n", format=syntax, publicID=base)
+    except BadSyntax as error:
+        before = content.decode()[: error._i if error._i >= 0 else None]
+        place = _at(path, before.rstrip(" \t").count("\n") + 1, len(before.rpartition("\n")[2]) + 1)
+        raise InputError.at(place, f"not valid Turtle: {error._why}") from error
+    except RecursionError as error:
+        raise InputError.at(path, f"the brackets are nested more than {NESTING_LIMIT} deep") from error
+    except (IndexError, AssertionError) as error:
+        place = _at(path, content.rstrip().count(b"\n") + 1)
+        raise InputError.at(place, "not valid Turtle: the last statement or a string does not end") from error
+    except Exception as error:  # rdflib has no one class for its complaints
+        raise InputError.at(path, f"not valid {'RDF/XML' if syntax == 'xml' else 'Turtle'}: {error}") from error
+
+    @cache
+    def name(node: object) -> str:
+        return f"_:{node}" if isinstance(node, rdflib.BNode) else shortened(str(node))
+
+    def term(node: object) -> str | Data:
+        if isinstance(node, rdflib.Literal):
+            return literal(str(node), name(node.datatype or ""), node.language or "")
+        return name(node)
+
+    return [(name(s), name(p), term(o)) for s, p, o in graph]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """rdflib logs a traceback for each literal that it cannot convert; the account reports those that matter."""
+    logger = logging.getLogger("rdflib.term")
+    before, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.disabled = before
+
+
+def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
+    import pyhornedowl
+
+    depth = 0
+    for token in re.finditer(r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*|([()])', "" if syntax == "owx" else text, re.S):
+        depth += {"(": 1, ")": -1}.get(token[1], 0)
+        if depth > NESTING_LIMIT:  # the parser's own stack would overflow, which ends the process
+            place = _at(path, text.count("\n", 0, token.start()) + 1)
+            raise InputError.at(place, f"the brackets are nested more than {NESTING_LIMIT} deep")
+    try:
+        content = pyhornedowl.open_ontology_from_string(text, syntax).save_to_string("rdf")  # type: ignore[arg-type]
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a Rust panic is no Exception
+        name = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}[syntax]
+        raise InputError.at(path, f"not valid {name}: {error}") from error
+    return _from_owlready(path, content.encode(), base)

@@ -1,0 +1,208 @@
+"""What OWL's axioms are made of: IRIs, literals, class expressions and data ranges."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from situate.model.expression import Comparator, Value
+from situate.model.metamodel import ValueType
+
+CORE = "urn:situate:core"
+PREFIXES = {
+    "rdf:": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs:": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl:": "http://www.w3.org/2002/07/owl#",
+    "xsd:": "http://www.w3.org/2001/XMLSchema#",
+    "swrl:": "http://www.w3.org/2003/11/swrl#",
+    "situate:": f"{CORE}#",
+}
+"""IRIs of these namespaces are held in their short form. A blank node starts with `_:`."""
+
+THING, NOTHING = "owl:Thing", "owl:Nothing"
+
+INTEGER_BOUNDS: dict[str, tuple[int | None, int | None]] = {
+    "xsd:integer": (None, None),
+    "xsd:long": (None, None),  # its bounds are those of every integer attribute
+    "xsd:int": (-(2**31), 2**31 - 1),
+    "xsd:short": (-(2**15), 2**15 - 1),
+    "xsd:byte": (-128, 127),
+    "xsd:nonNegativeInteger": (0, None),
+    "xsd:positiveInteger": (1, None),
+    "xsd:nonPositiveInteger": (None, 0),
+    "xsd:negativeInteger": (None, -1),
+    "xsd:unsignedLong": (0, None),
+    "xsd:unsignedInt": (0, 2**32 - 1),
+    "xsd:unsignedShort": (0, 2**16 - 1),
+    "xsd:unsignedByte": (0, 255),
+}
+VALUE_TYPES: dict[str, ValueType] = {
+    "xsd:boolean": "boolean",
+    **dict.fromkeys(INTEGER_BOUNDS, "integer"),
+    **dict.fromkeys(["xsd:decimal", "xsd:double", "xsd:float", "owl:real", "owl:rational"], "real"),
+    **dict.fromkeys(["xsd:string", "rdf:PlainLiteral", "rdf:langString"], "string"),
+}
+
+FACETS: dict[str, Comparator] = {
+    "xsd:minInclusive": ">=",
+    "xsd:minExclusive": ">",
+    "xsd:maxInclusive": "<=",
+    "xsd:maxExclusive": "<",
+}
+
+_SHORT = {namespace: prefix for prefix, namespace in PREFIXES.items()}
+
+
+class Data(Struct, frozen=True):
+    """A literal. One that is no finite value of its datatype is held as its text."""
+
+    value: Value
+    datatype: str = "xsd:string"
+    language: str = ""
+
+
+class Inverse(Struct, frozen=True):
+    property: str
+
+
+class Combination(Struct, frozen=True):
+    """Of classes or of data ranges. The parts are sorted; those of `oneOf` are individuals or literals."""
+
+    operator: Literal["and", "or", "not", "oneOf"]
+    parts: tuple[Term, ...]
+
+
+class Restriction(Struct, frozen=True):
+    """`value v` is held as `some {v}`."""
+
+    role: str | Inverse
+    kind: Literal["some", "only", "min", "max", "exactly", "Self"]
+    filler: Term = THING
+    count: int = 1
+
+    @property
+    def property(self) -> str:
+        return self.role.property if isinstance(self.role, Inverse) else self.role
+
+    def is_mandatory(self) -> bool:
+        return self.kind not in ("only", "max") and self.count > 0
+
+
+class Facets(Struct, frozen=True):
+    datatype: Term
+    facets: tuple[tuple[str, Data], ...]
+
+
+class Opaque(Struct, frozen=True):
+    """Something that cannot be read as OWL, or has no name."""
+
+    what: str
+
+
+Term = str | Data | Inverse | Combination | Restriction | Facets | Opaque
+Triple = tuple[str, str, str | Data]
+
+
+class UnmappedError(Exception):
+    """A term has no reading in the metamodel. The message says why."""
+
+
+def shortened(iri: str) -> str:
+    namespace, mark, local = iri.partition("#")
+    prefix = _SHORT.get(namespace + mark)
+    return prefix + local if prefix else iri
+
+
+def expanded(iri: str) -> str:
+    prefix, mark, local = iri.partition(":")
+    return PREFIXES[prefix + mark] + local if prefix + mark in PREFIXES else iri
+
+
+def is_standard(iri: str) -> bool:
+    return iri.startswith(("rdf:", "rdfs:", "owl:", "xsd:", "swrl:"))
+
+
+def local_name(iri: str) -> str:
+    return unquote(re.split(r"[#/:]", iri.rstrip("#/"))[-1])
+
+
+def literal(text: str, datatype: str, language: str = "") -> Data:
+    kind, bare = VALUE_TYPES.get(datatype), text.strip()
+    try:
+        if kind == "boolean":
+            return Data({"true": True, "1": True, "false": False, "0": False}[bare.lower()], datatype)
+        if kind == "integer" and abs(int(bare)) < 2**63:
+            return Data(int(bare), datatype)
+        if kind == "real" and math.isfinite(number := float(bare.rstrip("fF"))):  # Manchester writes 0.1f
+            return Data(number, datatype)
+    except (KeyError, ValueError):
+        pass
+    return Data(text, "xsd:string" if kind == "string" or not datatype else datatype, language.lower())
+
+
+def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) -> Term:
+    if operator in ("and", "or"):
+        parts = [inner for part in parts for inner in parts_of(part, operator)]
+        if len(set(parts)) == 1:
+            return parts[0]
+    return Combination(operator, tuple(sorted(set(parts), key=repr)))
+
+
+def parts_of(term: Term, operator: str) -> tuple[Term, ...]:
+    """The operands of an `and` or an `or`; any other term is its own one operand."""
+    return term.parts if isinstance(term, Combination) and term.operator == operator else (term,)
+
+
+def listed(term: Term) -> tuple[Term, ...]:
+    """The members of a `oneOf`."""
+    return term.parts if isinstance(term, Combination) and term.operator == "oneOf" else ()
+
+
+def subterms(term: Term) -> Iterator[Term]:
+    """The term and the class expressions or data ranges within it."""
+    yield term
+    if isinstance(term, Restriction):
+        yield from subterms(term.filler)
+    elif isinstance(term, Combination) and term.operator != "oneOf":
+        for part in term.parts:
+            yield from subterms(part)
+
+
+def written(term: Term, name: Callable[[str], str]) -> str:
+    """The term much as Protégé shows it."""
+
+    def inner(part: Term) -> str:
+        text = written(part, name)
+        return f"({text})" if isinstance(part, Restriction | Combination) and not listed(part) else text
+
+    match term:
+        case str():
+            return name(term)
+        case Data(value):
+            return f'"{value}"' if isinstance(value, str) else str(value).lower()
+        case Inverse(property):
+            return f"inverse({name(property)})"
+        case Combination("oneOf", parts):
+            return "{" + ", ".join(map(inner, parts)) + "}"
+        case Combination("not", parts):
+            return f"not {inner(parts[0])}"
+        case Combination(operator, parts):
+            return f" {operator} ".join(map(inner, parts))
+        case Restriction(role, "Self"):
+            return f"{inner(role)} Self"
+        case Restriction(role, "some", Combination("oneOf", (value,))):
+            return f"{inner(role)} value {inner(value)}"
+        case Restriction(role, "some" | "only" as kind, filler):
+            return f"{inner(role)} {kind} {inner(filler)}"
+        case Restriction(role, kind, filler, count):
+            return f"{inner(role)} {kind} {count}" + (f" {inner(filler)}" if filler != THING else "")
+        case Facets(datatype, facets):
+            limits = (f"{FACETS.get(facet, local_name(facet))} {inner(value)}" for facet, value in facets)
+            return f"{inner(datatype)}[{', '.join(limits)}]"
+        case Opaque(what):
+            return f"[{what}]"
