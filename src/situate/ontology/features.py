@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from situate.model.diagnostic import InputError
 from situate.model.expression import BUILT_IN_ATTRIBUTES
-from situate.model.metamodel import ROOT, Attribute, Enumeration, Metamodel, Parameter, Reference, Signal
+from situate.model.metamodel import Attribute, Enumeration, Parameter, Reference, Signal
 from situate.model.units import unit_named
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes, Union
 from situate.ontology.datatypes import as_type
-from situate.ontology.names import unused
+from situate.ontology.names import common_ancestor, unused
 from situate.ontology.roles import Role, inverted
 from situate.ontology.survey import Survey
 from situate.ontology.terms import VALUE_TYPES, Data, Inverse, Term, expanded, listed, parts_of, subterms
@@ -98,7 +98,7 @@ class Features:
         survey, datatypes = self._survey, self._survey.datatypes
         attribute = Attribute(**survey.naming(name, iri), domain=domain)
         if iri in survey.entities.object_properties:
-            return replace(attribute, enumeration=self._enumeration(targets[0], self.members[targets[0]], name))
+            return replace(attribute, enumeration=self._enumeration(targets[0], self.members[targets[0]], iri))
         type = "real" if name in BUILT_IN_ATTRIBUTES else datatypes.type_of(iri)
         if type is None:
             survey.account.weakened(
@@ -107,7 +107,7 @@ class Features:
         for target in targets:
             resolved = datatypes.resolved(target)
             if type == "string" and listed(resolved) and not attribute.enumeration:
-                attribute = replace(attribute, enumeration=self._enumeration(target, listed(resolved), name))
+                attribute = replace(attribute, enumeration=self._enumeration(target, listed(resolved), iri))
             elif any(
                 isinstance(t, str) and VALUE_TYPES.get(t) != type == "string" and t != "rdfs:Literal"
                 for t in subterms(resolved)
@@ -118,7 +118,7 @@ class Features:
         default = as_type(defaults[0], type or "string") if defaults else None
         return replace(attribute, type=type or "string", minimum=low, maximum=high, default=default)
 
-    def _enumeration(self, term: Term, members: tuple[Term, ...], attribute: str) -> str:
+    def _enumeration(self, term: Term, members: tuple[Term, ...], property: str) -> str:
         if term not in self._enumerated:
             values = tuple(sorted({str(self.value_of(member).value) for member in members}))
             if isinstance(term, str):
@@ -126,7 +126,8 @@ class Features:
                     self._survey.class_names[term], *self._survey.taxonomy.members.get(term, [term])
                 )
             else:
-                naming = self._survey.naming(unused(attribute[0].upper() + attribute[1:], self._taken))
+                name = self._survey.property_names[property]
+                naming = self._survey.naming(unused(name[0].upper() + name[1:], self._taken), property)
             self._enumerated[term] = naming["name"]
             self.enumerations[naming["name"]] = Enumeration(**naming, values=values)
         return self._enumerated[term]
@@ -197,9 +198,3 @@ class Features:
                     message = f"the class '{shared[0]}' has two attributes named '{attribute.name}'"
                     raise InputError.at(self._survey.axioms.place(iri), message, "rename one of them")
             others.append(attribute)
-
-
-def common_ancestor(tree: Metamodel, union: Union) -> str:
-    """The lowest class above all of these."""
-    above = frozenset.intersection(*map(tree.ancestors, union or (ROOT,)))
-    return max(sorted(above), key=lambda name: len(tree.ancestors(name)))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import TypedDict
 
+from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.axioms import Axioms
 from situate.ontology.terms import expanded, local_name
 
@@ -35,7 +36,7 @@ class Naming(TypedDict):
 def identifier(text: str) -> str:
     """`E-Bike` becomes `E_Bike`, and `6DPose` becomes `_6DPose`."""
     letters = unicodedata.normalize("NFC", text)
-    name = "".join(c if c.isalnum() and f"a{c}".isidentifier() and ord(c) < 0x10000 else "_" for c in letters)
+    name = "".join(c if f"a{c}".isidentifier() and (c.isascii() or "À" <= c <= "\ud7ff") else "_" for c in letters)
     return name if name.isidentifier() and name != "_" else f"_{name}"
 
 
@@ -52,6 +53,12 @@ def short_name(iri: str) -> str:
     """A name for an ontology or a namespace: the last part of its IRI that is no version or date."""
     words = [part for part in re.split(r"[#/:]", iri) if not re.fullmatch(r"v?[\d._-]*", part)]
     return identifier(PurePosixPath(words[-1]).stem) if words else "model"
+
+
+def common_ancestor(tree: Metamodel, union: tuple[str, ...]) -> str:
+    """The lowest class above all of these."""
+    above = frozenset.intersection(*map(tree.ancestors, union or (ROOT,)))
+    return max(sorted(above), key=lambda name: len(tree.ancestors(name)))
 
 
 class Namer:
