@@ -24,6 +24,7 @@ from situate.model.paths import Guard, declared, waits
 from situate.model.scenario import Interim, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.wording import describe_time
+from situate.oracle.obligations import obligations
 
 PAIRED_CONSTRAINTS = 12
 """Pairs grow with the square, so only this many constraints are broken in pairs: first those of the scenario files."""
@@ -47,6 +48,7 @@ def list_goals(specification: Specification) -> tuple[Goal, ...]:
         *_violations(specification),
         *_boundaries(specification),
         *_time_boundaries(specification),
+        *(Goal(one.name, "requirement", one.metric) for one in obligations(specification)),
     )
     return tuple({goal.name: goal for goal in goals}.values())
 

@@ -105,7 +105,7 @@ def _parts(condition: Expression) -> Iterator[Expression]:
 
 
 def _rules(specification: Specification, step: MessageStep, types: Mapping[str, str]) -> list[Perception | None]:
-    """The rules that can make the message. With none, it is sent, or is the subject's own."""
+    """The rules that can make the message, and last None: it is sent, or is the subject's own."""
 
     def fits(rule: Perception) -> bool:
         own = {variable.name: variable.type for variable in rule.fragment.variables}
@@ -115,7 +115,7 @@ def _rules(specification: Specification, step: MessageStep, types: Mapping[str, 
 
     if step.sender.is_variable:  # a rule's message comes from nobody
         return [None]
-    return [rule for rule in specification.perceptions if rule.name == step.name and fits(rule)] or [None]
+    return [*(rule for rule in specification.perceptions if rule.name == step.name and fits(rule)), None]
 
 
 class _Reader:

@@ -14,6 +14,7 @@ from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.explore import mutate, random_tests
 from situate.generate.strategies.minimal import minimal, written
+from situate.generate.strategies.requirements import requirements
 from situate.generate.strategies.robustness import boundary, violate
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest
@@ -36,7 +37,7 @@ def run_strategies(
         "combine": combine,
         "violate": violate,
         "boundary": boundary,
-        "requirements": lambda suite, _: None,
+        "requirements": requirements,
         "complete": complete,
         "criteria": lambda suite, _: _criteria(suite, criteria),
         "mutate": mutate,

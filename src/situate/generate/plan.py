@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from situate.generate.solver.demand import Demand, Role
 from situate.model.event import Event
 from situate.model.expression import Expression, Fragment, Variable, free_objects
+from situate.model.scenario import Scenario
 
 SUBJECT = "(subject)"
 """The variable for the object under test. No user's name has parentheses."""
@@ -46,6 +47,7 @@ class Plan:
     seed: int | None = None
     minimal: bool = True
     duration: float | None = None
+    stand_in: tuple[str, Scenario] | None = None  # a goal that the test ticks if it sets this scenario off
     literal: bool = False  # the user's own: nothing is added, and the objects take the names of the variables
 
     @property

@@ -14,6 +14,7 @@ from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Change, Drop, Event, Link, Move, Send, Unlink, rename_event
 from situate.model.expression import Expression, Fragment, Variable
+from situate.model.scenario import Scenario
 from situate.model.specification import Specification
 from situate.model.world import World, world_of
 
@@ -29,6 +30,7 @@ class Draft:
     test: AbstractTest
     expected: tuple[Event, ...] = ()  # the subject's part, which goes on where the test's row of events ends
     claims: tuple[Expression, ...] = ()  # what its scenes must match
+    stand_in: tuple[str, Scenario] | None = None
 
 
 def realise(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
@@ -63,7 +65,7 @@ def realise(specification: Specification, solver: Solver, plan: Plan, solution: 
         for fragment in plan.fragments
         for condition in (*(e.IsA(v.name, v.type) for v in fragment.variables), *fragment.conditions)
     )
-    return Draft(test, row.expected(), tuple(claims))
+    return Draft(test, row.expected(), tuple(claims), plan.stand_in)
 
 
 class _Row:

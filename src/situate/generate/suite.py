@@ -9,9 +9,8 @@ from msgspec.structs import replace as changed
 
 from situate.concretise.placement import Unplaceable
 from situate.coverage.boxes import box_goals
-from situate.coverage.goal import Goal
+from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
-from situate.coverage.measure import Meter
 from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
 from situate.generate.realise import Draft
@@ -19,6 +18,7 @@ from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.workshop import Result, Workshop
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
+from situate.oracle.obligations import PASSED, Obligation, obligations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +34,20 @@ class Order:
     known: tuple[AbstractTest, ...] = ()  # the tests that those must differ from
 
 
+def is_plain(obligation: Obligation) -> bool:
+    """Whether it asks no more of a test than to trigger the requirement."""
+    return obligation.metric in ("naive", "antecedent") or obligation.text == PASSED
+
+
 class Suite:
     def __init__(self, specification: Specification, order: Order) -> None:
         self.specification, self.order, self.seed = specification, order, order.seed
         larger = (goal for size in range(3, order.combine + 1) for goal in overlaps(specification, size))
         self.goals = {goal.name: goal for goal in (*list_goals(specification), *larger)}
-        meter = Meter(specification, list(self.goals.values()))
-        self._workshop = Workshop(specification, meter, dict(self.goals), order.seed, order.duration)
+        # A rehearsal has no answers, so there it is enough for a plain obligation that its requirement is triggered.
+        ticks = {one.name: Triggers(one.requirement) for one in obligations(specification) if is_plain(one)}
+        rehearsed = [replace(goal, tick=ticks.get(name, goal.tick)) for name, goal in self.goals.items()]
+        self._workshop = Workshop(specification, rehearsed, order.seed, order.duration)
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
         self.solver, self.disprove = self._workshop.solver, self._workshop.disprove
         self.tests: dict[str, AbstractTest] = {}

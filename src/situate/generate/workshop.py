@@ -1,6 +1,6 @@
 """Makes one test from one plan: solves, places, checks and rehearses it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -25,6 +25,7 @@ from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.model.world import world_of
+from situate.oracle.judge import judge
 
 Result = AbstractTest | Infeasible | Unknown
 
@@ -35,11 +36,9 @@ REFUSALS = 3
 class Workshop:
     """The tests that it makes have no id yet. Their `goals` are all that they tick."""
 
-    def __init__(
-        self, specification: Specification, meter: Meter, goals: dict[str, Goal], seed: int, usual: float
-    ) -> None:
+    def __init__(self, specification: Specification, goals: Sequence[Goal], seed: int, usual: float) -> None:
         self.specification, self.solver = specification, Solver(specification)
-        self._meter, self._goals, self._seed, self._usual = meter, goals, seed, usual
+        self._meter, self._seed, self._usual = Meter(specification, goals), seed, usual
         self._made: dict[Plan, Result] = {}
 
     def make(self, plan: Plan) -> Result:
@@ -67,7 +66,11 @@ class Workshop:
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(claim)}")
         records = rehearse(specification, scene, draft.expected, test.until or self._usual)
-        ticked = (name for name in self._meter.measure(records).covered if name in self._goals)
+        ticked = set(self._meter.measure(records).covered)
+        if draft.stand_in:
+            name, scenario = draft.stand_in
+            if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
+                ticked.add(name)
         return changed(test, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
 
     def _make(self, plan: Plan, rounds: int) -> Result:

@@ -67,7 +67,7 @@ def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterato
             yield _apart(suite, _in_a_row(parts, gap, window), parts)
         yield _in_a_row(parts, gap, window)
         yield _in_a_row(parts, gap, 0)
-        loose = tuple(map(_loosened, parts))
+        loose = tuple(map(loosened, parts))
         yield _in_a_row(loose, gap, window)
         if len(parts) == 2:
             yield joined(cleared(loose[0], min(gap, STEP)), loose[1], loose[1].length + min(gap, STEP))
@@ -90,7 +90,7 @@ def _apart(suite: Suite, whole: Plan, parts: tuple[Plan, ...]) -> Plan:
     return replace(whole, apart=tuple(dict.fromkeys((*whole.apart, *pairs))))
 
 
-def _loosened(plan: Plan) -> Plan:
+def loosened(plan: Plan) -> Plan:
     """Without the conditions that speak against objects. A context holds also those that are absent at the time."""
 
     def loose(fragment: Fragment) -> Fragment:
@@ -135,8 +135,8 @@ def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iter
         for index, name in enumerate(names)
     ]
     if all(parts):
-        whole = _loosened(parts[0][0])
+        whole = loosened(parts[0][0])
         for before, (part,) in zip(names, parts[1:], strict=False):
             window = (window_of(suite.specification.requirements[before]) or 0) / 1e6
-            whole = joined(cleared(whole, window + 2 * STEP), _loosened(part), part.length + 3 * STEP)
+            whole = joined(cleared(whole, window + 2 * STEP), loosened(part), part.length + 3 * STEP)
         yield replace(whole, why=f"Triggers {', then '.join(names)}, each when the answer to the one before was due.")

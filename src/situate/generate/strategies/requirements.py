@@ -1,0 +1,150 @@
+"""Tests for the obligations of requirement coverage.
+
+Whether an obligation is met depends on the subject's answer too. A test brings about its own side: the trigger with the
+obligation's conditions, the guards of a branch of the assert part, and a branch that is up to the surroundings.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from situate.coverage.triggers import Trigger, implication, is_state, subject_variable, triggers_for, triggers_of
+from situate.generate.course import courses
+from situate.generate.plan import Plan
+from situate.generate.repertoire import Repertoire, courses_of, necessities
+from situate.generate.solver.demand import Infeasible
+from situate.generate.strategies.combine import STEP, loosened
+from situate.generate.suite import Suite, is_plain
+from situate.generate.ways import is_settable, ways
+from situate.model import expression as e
+from situate.model.expression import Fragment
+from situate.model.paths import CoreStep, Guard, Watch, assert_paths
+from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Property, Requirement, Scenario, Step
+from situate.model.specification import Specification
+from situate.oracle.obligations import Obligation, obligations
+
+MAX_PLANS = 12
+
+
+def requirements(suite: Suite, repertoire: Repertoire) -> None:
+    specification = suite.specification
+    goals = {goal.name: goal for goal in suite.aim("naive", "antecedent", "ufc", "disjunct", "branch")}
+    for obligation in obligations(specification):
+        goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
+        plain = is_plain(obligation)
+        if goal is None or (plain and not suite.wanted(goal.name)):
+            continue
+        plans = islice(_plans(specification, requirement, obligation, plain), MAX_PLANS)
+        named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
+        suite.pursue(goal, named, partial(_disprove, suite, requirement, obligation))
+
+
+def _plans(
+    specification: Specification, requirement: Requirement, obligation: Obligation, plain: bool
+) -> Iterator[Plan]:
+    for trigger in _triggers(requirement, obligation):
+        if plain:
+            for course in courses_of(specification, requirement, trigger):
+                yield from ways(specification, course)
+            continue
+        for steps, rivals in _branches(specification, requirement, trigger, obligation):
+            longer = replace(trigger, steps=(*trigger.steps, *steps))
+            if steps and not trigger.steps:
+                longer = Trigger(
+                    Fragment(trigger.initial.variables),
+                    (Interim(fragment=Fragment((), trigger.initial.conditions)), *steps),
+                )
+            stand_in = (obligation.name, _stand_in(longer))
+            eager = replace(longer, steps=(*longer.steps[: len(longer.steps) - len(steps)], *rivals, *steps))
+            for one in dict.fromkeys((eager, longer)):
+                for course in courses(specification, one):
+                    course = replace(course, spacing=STEP) if steps else course
+                    for plan in islice(ways(specification, course), 3):
+                        yield from (
+                            replace(variant, stand_in=stand_in) for variant in dict.fromkeys((plan, loosened(plan)))
+                        )
+
+
+def _triggers(requirement: Requirement, obligation: Obligation) -> tuple[Trigger, ...]:
+    aim = obligation.aim
+    if obligation.metric in ("naive", "antecedent"):
+        return triggers_of(requirement)
+    if isinstance(requirement, Scenario):
+        return (Trigger(aim.fragment, aim.path.sequence),)
+    # What the property demands of the future is for the subject to do, and a test must not do it in its place.
+    given = set(e.conjuncts((implication(requirement) or (e.TRUE,))[0]))
+    own = (part for part in aim.fragment.conditions if part in given or not _is_future(part))
+    return triggers_for(Fragment(aim.fragment.variables), e.all_of(own))
+
+
+def _is_future(condition: e.Expression) -> bool:
+    ahead = ("always", "eventually", "until", "next")
+    return any(isinstance(node, e.Temporal) and node.operator in ahead for node in e.walk(condition))
+
+
+def _branches(
+    specification: Specification, requirement: Requirement, trigger: Trigger, obligation: Obligation
+) -> Iterator[tuple[tuple[CoreStep, ...], tuple[Guard, ...]]]:
+    """The test's own steps on the obligation's assert paths, and guards against a rival's passing at once."""
+    paths = assert_paths(requirement) if isinstance(requirement, Scenario) else ()
+    subject = subject_variable(specification, trigger)
+
+    def is_ours(step: CoreStep) -> bool:
+        if isinstance(step, Interim):
+            named = e.free_objects(e.And(step.fragment.conditions))
+            return not any(map(is_settable, step.fragment.conditions)) and any(name != subject for name in named)
+        return isinstance(step, MessageStep) and specification.signals[step.name].kind == "message"
+
+    own = [path for path in paths if any(obligation.text == f"assert {label}" for label in path.taken)]
+    own = own or [
+        path
+        for path in paths
+        if any(s.text and s.text in obligation.text for s in path.sequence if isinstance(s, Watch))
+    ]
+    for path in own[:3] if obligation.text.startswith("assert ") else ():
+        steps = [step for step in path.sequence if not isinstance(step, Let | Watch)]
+        if len(paths) > 1 and all(isinstance(step, Guard) or is_ours(step) for step in steps):
+            rivals = (other.sequence[0] for other in paths if other != path and len(other.sequence) == 1)
+            states = (
+                e.all_of(one.fragment.conditions)
+                for one in rivals
+                if isinstance(one, Interim) and not one.fragment.variables
+            )
+            yield tuple(steps), tuple(Guard(condition=e.negate(state)) for state in states)
+        else:
+            count = next((index for index, step in enumerate(steps) if not isinstance(step, Guard)), len(steps))
+            yield tuple(steps[:count]), ()
+    if not own or not obligation.text.startswith("assert "):
+        yield (), ()
+
+
+def _stand_in(trigger: Trigger) -> Scenario:
+    """A scenario that the trigger sets off, by which a rehearsal shows that the test has done its part."""
+    steps: list[Step] = []
+    for step in trigger.steps:
+        match step:
+            case MessageStep() | Interim() | Let():
+                steps.append(step)
+            case Guard(condition=condition):
+                otherwise = Branch(steps=(Interim(fragment=Fragment((), (e.FALSE,))),))
+                steps.append(Alt(branches=(Branch(steps=(), guard=condition), otherwise)))
+            case Watch(duration=int(duration)):
+                steps.append(Neg(steps=(Interim(fragment=Fragment((), (e.FALSE,))),), duration=duration))
+    if trigger.steps and not isinstance(trigger.steps[0], MessageStep | Interim):
+        steps.insert(0, Interim(fragment=Fragment()))
+    done = Interim(fragment=Fragment((), (e.TRUE,)))
+    return Scenario(name="stand-in", initial=trigger.initial, trigger=tuple(steps), assertion=(done,))
+
+
+def _disprove(suite: Suite, requirement: Requirement, obligation: Obligation) -> Infeasible | None:
+    aim = obligation.aim
+    if obligation.metric == "naive":
+        return None
+    if isinstance(requirement, Property):
+        needed = [Fragment(aim.fragment.variables, tuple(filter(is_state, aim.fragment.conditions)))]
+    elif len(triggers_of(requirement)) == 1 or obligation.text.startswith("trigger "):
+        needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence)))
+    else:  # another path than the aim's may meet it
+        needed = [aim.fragment]
+    return next(filter(None, (suite.disprove(Plan(fragment)) for fragment in needed)), None)
