@@ -36,7 +36,7 @@ class Cache:
         self._bench, self._sources = bench, source_files(bench)
         self._stamps = self._stamp()
         self._overtime = Overtime(bench.specification, bench.simulation.step)
-        self._shared = hashlib.sha256(msgspec.json.encode(_shaping(bench), order="deterministic"))
+        self._shared = hashlib.sha256(ascii(_shaping(bench)).encode())
         for file in self._sources:
             try:
                 with file.open("rb") as content:
