@@ -93,5 +93,8 @@ def check_parameters(stated: Mapping[str, object], defaults: Mapping[str, object
 
 
 def _kind(value: object) -> str:
-    kinds = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", tuple: "a list"}
-    return kinds.get(type(value), "a table")
+    if isinstance(value, list | tuple):
+        return f"a list of {len(value)} numbers" if {*map(_kind, value)} == {"a number"} else "a list"
+    if isinstance(value, bool | str):
+        return "text" if isinstance(value, str) else "true or false"
+    return "a number" if isinstance(value, int | float) and abs(value) < 1e300 else "a table"

@@ -6,7 +6,6 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -91,7 +90,8 @@ class Renderer:
                 loader=jinja2.FunctionLoader(self._source),
                 undefined=jinja2.StrictUndefined,
                 autoescape=True,
-                finalize=partial(_finalize, quote),
+                # Without the context, jinja2 would escape a literal for HTML as it compiles the template.
+                finalize=jinja2.pass_context(lambda _, value: _finalize(quote, value)),
                 trim_blocks=True,
                 lstrip_blocks=True,
                 keep_trailing_newline=True,
@@ -143,9 +143,16 @@ def _describe(part: Event | Expression) -> str:
 
 
 def _finalize(quote: Callable[[object], str], value: object) -> Markup:
+    _require_defined(value)
+    return value if isinstance(value, Markup) else Markup(quote(value))
+
+
+def _require_defined(value: object) -> None:
     if isinstance(value, jinja2.Undefined):
         str(value)  # raises, and names what is undefined
-    return value if isinstance(value, Markup) else Markup(quote(value))
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            _require_defined(part)
 
 
 def _xml(value: object) -> str:
@@ -157,9 +164,8 @@ def _xml(value: object) -> str:
 
 def _json(value: object) -> str:
     """Also YAML and TOML, hence the escapes for what only they forbid, and the point in `1.0e-05`."""
-    if isinstance(value, float):
-        return re.sub(r"^(-?\d+)e", r"\1.0e", json.dumps(value))
     text = json.dumps(value, ensure_ascii=False)
+    text = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![.\d])(\d+)e', lambda match: match[1] or f"{match[2]}.0e", text)
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

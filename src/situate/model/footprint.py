@@ -90,7 +90,7 @@ def overlap(a: Footprint, b: Footprint) -> float:
     if apart := one.distance(other):
         return -float(apart)
     shared = one.intersection(other)
-    return _thickness(shared) or (0.0 if one.touches(other) else float(shared.length))  # a line has no thickness
+    return 0.0 if not shared.area and one.touches(other) else _thickness(shared)
 
 
 def protrusion(outer: Footprint, inner: Footprint) -> float:
@@ -108,7 +108,8 @@ def protrusion(outer: Footprint, inner: Footprint) -> float:
     corners = max(_outside(outer, *point) for point in inner.points)
     if not isinstance(outer, Outline) or figure(outer).covers(figure(inner)):
         return corners
-    return max(corners, _thickness(figure(inner).difference(figure(outer))))  # a side can cut across a notch
+    outside = figure(inner).difference(figure(outer).buffer(TOLERANCE, join_style="mitre"))
+    return max(corners, TOLERANCE + _thickness(outside)) if outside.length else corners  # a side can cross a notch
 
 
 def contains(outer: Footprint, inner: Footprint) -> bool:
@@ -165,7 +166,8 @@ def _outside(footprint: Footprint, x: float, y: float) -> float:
 
 
 def _thickness(piece: Any) -> float:
-    return float(2 * piece.area / piece.length) if piece.area else 0.0
+    """Of a line, which has none, its length."""
+    return float(2 * piece.area / piece.length if piece.area else piece.length)
 
 
 @lru_cache(maxsize=1024)
