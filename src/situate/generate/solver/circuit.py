@@ -13,6 +13,9 @@ from ortools.sat.python import cp_model_helper as sat
 TRUE = 0
 FALSE = ~TRUE
 MOST_CONSTRAINTS = 400_000
+# CP-SAT's deterministic clock leaves out the building of a model, and nearly stands still in conflicts on integers.
+_EFFORT_PER_LINE = 1e-5
+_EFFORT_PER_CONFLICT = 1e-4
 _UNBOUNDED = 2**62
 
 Terms = Sequence[tuple[int, int]]
@@ -43,8 +46,13 @@ class Outcome:
     """With `values`, `proved` says that the cost is the least; without, that there is no solution."""
 
     proved: bool
+    effort: float
     values: Sequence[int] = ()
     core: frozenset[int] = frozenset()
+
+    @property
+    def impossible(self) -> bool:
+        return self.proved and not self.values
 
     def true(self, literal: int) -> bool:
         return bool(self.values[literal]) if literal >= 0 else not self.values[~literal]
@@ -59,7 +67,8 @@ class Circuit:
     def __init__(self) -> None:
         self.gates: dict[int, tuple[int, tuple[int, ...]]] = {}  # how many of which literals it needs
         self._lines = ["variables{domain:[1,1]}"]
-        self._variables = 1
+        self._booleans = [TRUE]
+        self._integers: list[int] = []
         self._known: dict[tuple[int, tuple[int, ...]], int] = {}
         self._preferences: dict[Rank, list[str]] = {rank: [] for rank in Rank}
         self._work = 0
@@ -71,8 +80,9 @@ class Circuit:
 
     def integer(self, low: int, high: int) -> int:
         self._lines.append(f"variables{{domain:[{low},{high}]}}")
-        self._variables += 1
-        return self._variables - 1
+        variable = len(self._booleans) + len(self._integers)
+        (self._booleans if (low, high) == (0, 1) else self._integers).append(variable)
+        return variable
 
     def spend(self, steps: int) -> None:
         self._work += steps
@@ -141,28 +151,31 @@ class Circuit:
         if cost:
             text += f"objective{{{_sum(cost)[0]}}}"
         if first is None:
-            return self._run(text, f"max_deterministic_time:{effort} linearization_level:2")
+            return self._run(text, effort, "linearization_level:2")
         order = "".join(choice for rank in Rank if rank >= first for choice in self._preferences[rank])
-        return self._run(
-            f"{text}search_strategy{{{order}}}",
-            f"max_deterministic_time:{effort} search_branching:FIXED_SEARCH {_PLAIN}",
-        )
+        # Trying an integer's values one by one, or before the Booleans that bound it, can take a million steps.
+        for variables in order, f"variables:{self._booleans}", f"variables:{self._integers}":
+            text += f"search_strategy{{{variables} domain_reduction_strategy:SELECT_LOWER_HALF}}"
+        return self._run(text, effort, f"search_branching:FIXED_SEARCH {_PLAIN}")
 
     def refute(self, assumptions: Iterable[int], effort: float) -> Outcome:
         """Where the assumptions cannot all hold, the outcome's `core` has enough of them to show it."""
-        return self._run(f"assumptions:{list(assumptions)}", f"max_deterministic_time:{effort} {_PLAIN}")
+        return self._run(f"assumptions:{list(assumptions)}", effort, _PLAIN)
 
-    def _run(self, ending: str, options: str) -> Outcome:
+    def _run(self, ending: str, effort: float, options: str) -> Outcome:
         model, parameters, solver = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
         if not model.parse_text_format("".join(self._lines) + ending):
             raise TooLarge  # a number past 64 bits
-        parameters.parse_text_format(f"num_workers:1 catch_sigint_signal:false {options}")
+        limits = f"max_deterministic_time:{effort} max_number_of_conflicts:{round(effort / _EFFORT_PER_CONFLICT)}"
+        parameters.parse_text_format(f"num_workers:1 catch_sigint_signal:false {limits} {options}")
         solver.set_parameters(parameters)
         response = solver.solve(model)  # type: ignore[no-untyped-call]
+        effort = max(response.deterministic_time, response.num_conflicts * _EFFORT_PER_CONFLICT)
+        effort += len(self._lines) * _EFFORT_PER_LINE
         if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
-            return Outcome(response.status == sat.CpSolverStatus.OPTIMAL, list(response.solution))
+            return Outcome(response.status == sat.CpSolverStatus.OPTIMAL, effort, list(response.solution))
         core = frozenset(response.sufficient_assumptions_for_infeasibility)
-        return Outcome(response.status == sat.CpSolverStatus.INFEASIBLE, core=core)
+        return Outcome(response.status == sat.CpSolverStatus.INFEASIBLE, effort, core=core)
 
 
 # Presolve and symmetry breaking keep some solution, but not the preferred one.

@@ -32,11 +32,10 @@ def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
     grounds = [words for words, literal in rules.items() if literal in blamed] or list(_grounds(problem, involved))
 
     wanted = [f"has {_listed([f'`{describe(one)}`' for one in conditions])}"] if conditions else []
+    types = [variable.type for fragment in problem.demand.fragments for variable in fragment.variables]
+    wanted += [f"has objects of {_listed(types)}"] * bool(types and not conditions)
     wanted += [f"has {problem.demand.least} objects"] * (problem.demand.least > 1)
     wanted += [f"breaks {_listed(list(problem.broken))}"] * bool(problem.broken)
-    if not wanted:
-        types = [variable.type for fragment in problem.demand.fragments for variable in fragment.variables]
-        wanted += [f"has objects of {_listed(types)}"] * bool(types)
     wanted += [f"keeps {_listed(needed)}"] * bool(needed)
     reason = f"no context {_listed(wanted) or 'can exist'}" + (f", given that {_listed(grounds)}" if grounds else "")
     return Infeasible(tuple(needed), reason)
@@ -50,7 +49,7 @@ def _shrunk(problem: Problem, fixed: Sequence[int], optional: list[int], effort:
     while optional:
         literal = optional.pop()
         outcome = problem.circuit.refute([*fixed, *needed, *optional], effort)
-        if outcome.values or not outcome.proved:
+        if not outcome.impossible:
             needed.append(literal)
     return needed
 

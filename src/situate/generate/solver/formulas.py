@@ -6,7 +6,7 @@ size, yields a solution of the model, and a solution with nothing outside is a c
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
@@ -42,7 +42,7 @@ class Need(NamedTuple):
 
 
 class Formulas:
-    def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Collection[Need] = ()) -> None:
+    def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Mapping[Need, int]) -> None:
         self._vocabulary, self._served = vocabulary, served
         self.circuit = circuit = Circuit()
         self.objects = Objects(circuit, vocabulary, random)
@@ -227,15 +227,20 @@ class Formulas:
             circuit.clause(~concrete, ~defined, circuit.all(product))
         return (defined,), quotient
 
-    def bindings(self, fragment: Fragment, outer: Scope, truth: bool, rising: bool = False) -> list[int]:
-        """For each binding that may match, a literal that implies that it does or, without `truth`, does not."""
+    def bindings(
+        self, fragment: Fragment, outer: Scope, truth: bool, among: int | None = None, rising: bool = False
+    ) -> list[int]:
+        """For each binding that may match, a literal that implies that it does or, without `truth`, does not.
+
+        It takes its objects from the first `among` slots and, if `rising`, in the order of the slots.
+        """
         circuit, sign = self.circuit, 0 if truth else -1  # literal ^ -1 is its negation
         opening, *stages = _stages(fragment)
         given = [self.holds(part, outer, truth) ^ sign for part in opening]
         rows: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
         for variable, conditions in zip(fragment.variables, stages, strict=True):
             classes = self._vocabulary.below[variable.type]
-            candidates = [slot for slot in self.objects.slots if slot.classes & classes]
+            candidates = [slot for slot in self.objects.slots[:among] if slot.classes & classes]
             linked = any(isinstance(part, e.Linked) for part in conditions)  # then the object is present
             circuit.spend(len(rows) * len(candidates))
             earlier, rows = rows, []
@@ -268,32 +273,44 @@ class Formulas:
         if classes := self._only_classes(fragment):
             self.counted[classes] = None
             return self.objects.at_least(classes, count)
-        matches = self.bindings(fragment, scope, True)
+        need = _need(fragment, scope, count)
+        matches = self.bindings(fragment, scope, True, self._served.get(need))
         within = circuit.at_least(count, matches)
-        need = Need(fragment, tuple(scope[name].index for name in free_objects(e.Exists(fragment))), count)
         if within == TRUE or need in self._served or not fragment.variables:
             return within
+        escape = self._escape(need)
+        if len(fragment.variables) == 1 and count > 1:
+            circuit.linear([*ones(matches), (self.objects.outside(self._reach(fragment)), 1)], count, None, [escape])
+        return circuit.any([within, escape])
+
+    def _escape(self, need: Need) -> int:
+        """The literal that objects outside make up for the bindings that the slots lack."""
         if need not in self.escapes:
-            escape = self.escapes[need] = circuit.boolean()
-            outside = self.objects.outside(self._reach(fragment))
-            circuit.linear([(outside, 1)], 1, None, [escape])
-            if len(fragment.variables) == 1 and count > 1:
-                circuit.linear([*ones(matches), (outside, 1)], count, None, [escape])
-        return circuit.any([within, self.escapes[need]])
+            escape = self.escapes[need] = self.circuit.boolean()
+            self.circuit.linear([(self.objects.outside(self._reach(need.fragment)), 1)], 1, None, [escape])
+        return self.escapes[need]
 
     def _count(self, fragment: Fragment, scope: Scope) -> Quantity:
         """A count as a number, for arithmetic."""
         circuit, quantity = self.circuit, self.numbers.quantity(integer=True)
+        quantity.low = 0
+        if classes := self._only_classes(fragment):
+            self.counted[classes] = None
+            quantity.variable, quantity.above = self.objects.count(classes), self.objects.at_least(classes, MANY)
+            return quantity
         matches, misses = self.bindings(fragment, scope, True), self.bindings(fragment, scope, False)
-        quantity.low, quantity.above = 0, circuit.boolean()
-        quantity.variable = total = circuit.integer(0, MANY)
-        circuit.linear([(total, 1)], MANY, None, [quantity.above])
-        self.counted[classes := self._reach(fragment)] = None
-        outside = self.objects.outside(classes)
-        least = [(self.objects.count(classes), 1)] if self._only_classes(fragment) else [(~miss, 1) for miss in misses]
-        circuit.linear([*least, (total, -1)], None, 0, [~quantity.above])
-        each = 1 if len(fragment.variables) == 1 else MANY
-        circuit.linear([*ones(matches), (outside, each), (total, -1)], 0, None)
+        quantity.variable, quantity.above = circuit.integer(0, MANY), circuit.boolean()
+        circuit.linear([(quantity.variable, 1)], MANY, None, [quantity.above])
+        circuit.linear([*ones(~miss for miss in misses), (quantity.variable, -1)], None, 0)
+        served = 0
+        while _need(fragment, scope, 2 * served + 1) in self._served:
+            served = 2 * served + 1
+        escape = self._escape(_need(fragment, scope, 2 * served + 1)) if fragment.variables else FALSE
+        circuit.linear(ones(matches), served, None, [escape])
+        circuit.linear([*ones(matches), (quantity.variable, -1)], 0, None, [~escape])
+        if len(fragment.variables) == 1:
+            outside = self.objects.outside(self._reach(fragment))
+            circuit.linear([*ones(matches), (outside, 1), (quantity.variable, -1)], 0, None)
         return quantity
 
     def _only_classes(self, fragment: Fragment) -> Classes:
@@ -342,6 +359,10 @@ def _is_placed(node: Expression) -> bool:
     if isinstance(node, e.Compare):
         return is_spatial(node) and not count_bounds(node, True)
     return isinstance(node, e.Measure | e.Choice) and is_spatial(node)
+
+
+def _need(fragment: Fragment, scope: Scope, least: int) -> Need:
+    return Need(fragment, tuple(scope[name].index for name in free_objects(e.Exists(fragment))), least)
 
 
 def _named_present(slots: tuple[Slot, ...]) -> tuple[int, ...]:

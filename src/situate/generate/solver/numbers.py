@@ -202,8 +202,12 @@ class Numbers:
                 circuit.linear(total, least, None, [literal, circuit.narrow()])
                 circuit.linear(total, None, least - 1, [~literal, circuit.narrow()])
             if exact:
-                circuit.linear(total, least - rise, None, [literal, *not_higher])
-                circuit.linear(total, None, least - 1 - fall, [~literal, *not_lower])
+                circuit.linear(
+                    total, math.floor(bound * scale) + 1 - rise if rise else least, None, [literal, *not_higher]
+                )
+                circuit.linear(
+                    total, None, (math.ceil(bound * scale) - fall if fall else least) - 1, [~literal, *not_lower]
+                )
 
     def value(self, quantity: Quantity, outcome: Outcome) -> int | float:
         if quantity.variable is not None:

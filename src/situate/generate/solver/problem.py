@@ -1,7 +1,7 @@
 """One demand as a model, with room for a given list of spare objects."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from random import Random
@@ -21,10 +21,10 @@ Choices = dict[Slot, int]
 
 @dataclass(frozen=True)
 class Room:
-    """The classes of each spare slot, and the needs for which there are slots enough."""
+    """The classes of each spare slot, and for some needs, among how many first slots their witnesses can be put."""
 
     spare: tuple[Classes, ...] = ()
-    served: frozenset[Need] = frozenset()
+    served: Mapping[Need, int] = field(default_factory=dict)
 
 
 class Problem:
@@ -79,6 +79,8 @@ class Problem:
         ]
         self.total, self.outside = self.objects.count(everything), self.objects.outside(everything)
         circuit.linear([(self.total, 1)], min(self.demand.least, MANY), None)
+        self.closed = circuit.boolean()
+        circuit.linear([(self.outside, 1)], 0, 0, [self.closed])
         formulas.space.finish()
         self.complete = formulas.attributes.finish(self.read)
         self.objects.finish()
@@ -207,14 +209,14 @@ class Problem:
 
     def widened(self, outcome: Outcome, eager: bool) -> Room:
         """More room, for a solution that has objects outside. Unless `eager`, only for as many as it has."""
-        spare, served, given = list(self.room.spare), set(self.room.served), dict[Classes, int]()
+        spare, served, given = list(self.room.spare), dict(self.room.served), dict[Classes, int]()
         for need, escape in self.formulas.escapes.items():
             wanted = [self._classes(variable.type) for variable in need.fragment.variables]
             short = any(given.get(one, 0) < self.objects.left_outside(outcome, one) for one in wanted)
             if outcome.true(escape) and (eager or short):
-                served.add(need)
                 spare += wanted * need.least
+                served[need] = len(self.objects.slots) - len(self.room.spare) + len(spare)
                 given.update({one: given.get(one, 0) + need.least for one in wanted})
         if not given:
             spare += [classes & self.vocabulary.concrete for classes in self.objects.wanted(outcome, self.counted)]
-        return Room(tuple(spare), frozenset(served))
+        return Room(tuple(spare), served)

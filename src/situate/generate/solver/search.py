@@ -1,6 +1,8 @@
 """Answers demands: solves with few objects, makes room for those that the solution left outside, and solves again."""
 
-from situate.generate.solver.circuit import Outcome, TooLarge
+from itertools import count
+
+from situate.generate.solver.circuit import Outcome, Rank, TooLarge
 from situate.generate.solver.conflict import explain
 from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Unknown
@@ -10,9 +12,9 @@ from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.specification import Specification
 
 MOST_SPARE = 400
-MOST_ROUNDS = 24
-EFFORT = 1.0
-"""For one call of CP-SAT, in its deterministic time: about a second, and the same work on every machine."""
+MOST_ROUNDS = 16
+EFFORT = 2.0
+"""For one search, in CP-SAT's deterministic time: a few seconds, and the same work on every machine."""
 
 
 class Solver:
@@ -35,47 +37,52 @@ class Solver:
         for name in demand.broken:
             if self._vocabulary.specification.constraints[name].hard:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
-        problem, outcome = self._search(self._problem(demand, Room()), concrete=True)
+        problem, outcome = self._search(Problem(self._vocabulary, self._counting, demand, Room()), concrete=True)
+        if outcome.impossible:
+            problem, outcome = self._search(problem, concrete=False)
+            if outcome.impossible:
+                return explain(problem, self._refuted, EFFORT / 10)
+            if demand.unplaceable:
+                return Unknown("no context is left that placement has not refused")
+            return Unknown("no context was found, and none was ruled out: values, sizes or counts are at odds")
         if outcome.values and not outcome.values[problem.outside]:
-            solution = read_solution(problem, outcome, self._is_minimal(problem, outcome))
-            fault = next(faults(self._vocabulary, demand, solution), None)
-            return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
-        if not outcome.values and not outcome.proved:
+            return self._checked(problem, outcome, self._is_minimal(problem, outcome))
+        facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
+        if (closed := problem.circuit.solve(facts, EFFORT / 2, first=Rank.OUTSIDE)).values:
+            return self._checked(problem, closed, minimal=False)
+        if not outcome.values:
             return Unknown("the search ran out of steps")
-        if outcome.values:
-            size = outcome.values[problem.total]
-            return Unknown(f"the search ran out of room at {size} objects; mandatory references may chain without end")
-        problem, outcome = self._search(problem, concrete=False)
-        if outcome.proved and not outcome.values:
-            return explain(problem, self._refuted, EFFORT)
-        if demand.unplaceable:
-            return Unknown("no context is left that placement has not refused")
-        return Unknown("no context was found, and none was ruled out: values, sizes or numbers of objects are at odds")
+        return Unknown("the search ran out of room; mandatory references may chain without end")
 
-    def _problem(self, demand: Demand, room: Room) -> Problem:
-        return Problem(self._vocabulary, self._counting, demand, room)
+    def _checked(self, problem: Problem, outcome: Outcome, minimal: bool) -> Answer:
+        solution = read_solution(problem, outcome, minimal)
+        fault = next(faults(self._vocabulary, problem.demand, solution), None)
+        return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
     def _search(
-        self, problem: Problem, concrete: bool, waived: frozenset[str] = frozenset()
+        self, problem: Problem, concrete: bool, waived: frozenset[str] = frozenset(), effort: float = EFFORT
     ) -> tuple[Problem, Outcome]:
         """Widens the room until nothing is left outside, there is no solution, or a limit is reached."""
-        for round in range(MOST_ROUNDS + 1):
-            switch = problem.circuit.concrete
-            outcome = self._solve(problem, [*problem.facts(waived), switch if concrete else ~switch])
-            if not outcome.values or not 0 < outcome.values[problem.outside] <= MOST_SPARE or round == MOST_ROUNDS:
+        left = effort
+        for round in count():
+            circuit = problem.circuit
+            facts = [*problem.facts(waived), circuit.concrete if concrete else ~circuit.concrete]
+            outcome = circuit.solve(facts, effort / 10, problem.cost)
+            left -= outcome.effort
+            if not outcome.proved:
+                second = circuit.solve(facts, effort / 2, problem.cost, first=None)
+                outcome = second if second.proved or not outcome.values else outcome
+                left -= second.effort
+            if not outcome.values or not 0 < outcome.values[problem.outside] <= MOST_SPARE:
                 break
             room = problem.widened(outcome, eager=round >= 6)
-            if len(room.spare) > MOST_SPARE:
+            if round == MOST_ROUNDS or left < 0 or len(room.spare) > MOST_SPARE:
                 break
-            problem = self._problem(problem.demand, room)
+            try:
+                problem = Problem(self._vocabulary, self._counting, problem.demand, room)
+            except TooLarge:
+                break
         return problem, outcome
-
-    def _solve(self, problem: Problem, facts: list[int]) -> Outcome:
-        circuit = problem.circuit
-        outcome = circuit.solve(facts, EFFORT / 10, problem.cost)
-        if outcome.proved:
-            return outcome
-        return circuit.solve(facts, EFFORT * 3, problem.cost, first=None)
 
     def _is_minimal(self, problem: Problem, outcome: Outcome) -> bool:
         if not outcome.proved or not problem.circuit.narrowed:
@@ -84,13 +91,9 @@ class Solver:
             return False
         circuit, cheaper = problem.circuit, problem.circuit.boolean()
         circuit.linear(problem.cost, None, outcome.total(problem.cost) - 1, [cheaper])
-        rival = circuit.refute([*problem.facts(), cheaper], EFFORT)
-        return rival.proved and not rival.values
+        return circuit.solve([*problem.facts(), cheaper], EFFORT / 10).impossible
 
     def _refuted(self, problem: Problem, waived: frozenset[str]) -> Problem | None:
         """The model that shows the demand infeasible even without these constraints, if one is found."""
-        try:
-            problem, outcome = self._search(problem, False, waived)
-        except TooLarge:
-            return None
-        return problem if outcome.proved and not outcome.values else None
+        problem, outcome = self._search(problem, False, waived, EFFORT / 4)
+        return problem if outcome.impossible else None
