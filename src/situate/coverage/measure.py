@@ -13,7 +13,6 @@ from situate.coverage.counter import Activations, Happenings, Search, Sightings,
 from situate.coverage.goal import Breaks, Goal, Matches, Named
 from situate.coverage.goals import list_goals
 from situate.model.expression import Fragment
-from situate.model.matcher import evaluate
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
@@ -37,7 +36,9 @@ class Meter:
             (boxes, Search(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
             for boxes in (boxes_of(specification, name) for name in criteria)
         ]
-        self.kept = {name: certainty.surely(constraint.condition) for name, constraint in constraints.items()}
+        self.kept = {
+            name: Search(Fragment((), (certainty.surely(one.condition),))) for name, one in constraints.items()
+        }
         self.matches = index_fragments(
             (goal.name, certainty.certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
         )
@@ -100,6 +101,7 @@ class _Counter:
         self._until, self._kept = until, meter.kept
         self.broken = Sightings(meter.breaches, lasting=True)
         self._breaks = {goal.tick.constraints: goal.name for goal in meter.goals if isinstance(goal.tick, Breaks)}
+        self._doubt: Search | None = None  # for a constraint that, for lack of data, may be broken besides
         self._ticked: set[str] = set()
         self._matches = Sightings(meter.matches)
         self._happenings = Happenings(meter.specification, meter.goals)
@@ -115,10 +117,11 @@ class _Counter:
         turned = self.broken.instant(world, changes)
         if time > self._until:
             self._tickers.clear()
-        elif turned:
+        elif turned or (self._doubt and list(self._doubt.found(world, changes))):
             now = frozenset(name for sought in self.broken.current for name in sought.names)
-            others = (evaluate(world, kept) for name, kept in self._kept.items() if name not in now)
-            if now in self._breaks and all(others):
+            others = (kept for name, kept in self._kept.items() if name not in now and now in self._breaks)
+            self._doubt = next((kept for kept in others if not list(kept.everywhere(world))), None)
+            if now in self._breaks and not self._doubt:
                 self._ticked.add(self._breaks.pop(now))
         for ticker in self._tickers:
             ticker.instant(world, changes)
