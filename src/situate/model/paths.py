@@ -127,7 +127,7 @@ def all_steps(paths: Iterable[Path]) -> Iterator[CoreStep]:
                 yield from all_steps(step.paths)
 
 
-def _names(step: s.Step) -> tuple[str, ...]:
+def _names(step: s.Step | PathStep) -> tuple[str, ...]:
     return (*(variable.name for variable in declared(step)), *remembered(step))
 
 
@@ -171,7 +171,8 @@ def _opened(path: Path) -> Iterator[Path]:
         for index, branch in enumerate(first.branches):
             for opened in _opened(branch):
                 others = (*first.branches[:index], Path(opened.steps[1:]), *first.branches[index + 1 :])
-                yield replace(path, steps=(opened.steps[0], replace(first, branches=others), *rest))
+                local = [Forget(names=names) for names in [_names(opened.steps[0])] if names]
+                yield replace(path, steps=(opened.steps[0], replace(first, branches=others), *local, *rest))
     else:
         what = {Watch: "`neg`", Let: "`let`"}.get(type(first), "a guard")
         hint = "open it with a message or an `interim`; a condition at the start belongs in `initial`"

@@ -6,13 +6,13 @@ it waits for: a message, a condition or a time. A thread never moves; a match ma
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Hashable, Iterable
-from itertools import count, product
+from itertools import product
 from typing import Any
 
 from situate.model.scenario import Final
 from situate.model.trace import Message
+from situate.oracle.agenda import Agenda
 from situate.oracle.changes import Changes, Key, Table
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.steps import ContextStep, End, Instant, SignalStep, Step, TogetherStep, WatchStep
@@ -129,15 +129,12 @@ class Engine:
     """The threads of one scenario. After each position, and after `enter`, the caller has to call `settle`."""
 
     def __init__(self, replay: Replay) -> None:
-        self.replay, self.world = replay, replay.world
+        self.world = replay.world
         self.now = 0
-        self.due = NEVER
+        self.agenda = Agenda[Thread | Attempt](replay)
         self.late_spoilers: dict[Watcher, End] = {}  # they spare a path that moves on at this very position
         self.for_message: dict[str, dict[SignalStep, dict[Hashable, dict[Thread, None]]]] = {}
         self._for_context: dict[ContextStep, Table[dict[Thread, None]]] = {}
-        self._timers: list[tuple[int, bool, int, Thread | Attempt]] = []
-        self._tidy_at = 1000
-        self._order = count()
         self._position = 0
         self._thinned: list[Attempt] = []
 
@@ -163,15 +160,9 @@ class Engine:
 
     def next_timers(self) -> None:
         """Handles what is due first: all the `neg for` steps of that time, or else all its limits."""
-        timers, due = self._timers, []
-        self.now, is_limit = first = timers[0][:2]
-        while timers and timers[0][:2] == first:
-            due.append(heapq.heappop(timers)[3])
-        while timers and not timers[0][3].alive:
-            heapq.heappop(timers)
-        self.due = timers[0][0] if timers else NEVER
-        if not is_limit:
-            self._wake([(one, one.bound) for one in due if isinstance(one, Thread)])
+        self.now = self.agenda.due
+        due = self.agenda.pop()
+        self._wake([(one, one.bound) for one in due if isinstance(one, Thread)])
         for one in due:
             if one.alive and isinstance(one, Attempt):
                 one.expired(self)
@@ -234,7 +225,7 @@ class Engine:
                     (table.rows.get(thread.key) or table.add(thread.key, {}))[thread] = None
             elif isinstance(step, WatchStep):
                 thread.due = self.now + (step.watch.duration or 0)
-                self._schedule(thread.due, thread)
+                self.agenda.add(thread.due, thread)
             elif isinstance(step, TogetherStep):
                 branches = [Branch(thread) for _ in step.branches]
                 thread.inner += branches
@@ -327,12 +318,4 @@ class Engine:
 
     def limit(self, attempt: Attempt, time: int) -> None:
         """The attempt expires behind every position of that time."""
-        self._schedule(time, attempt)
-
-    def _schedule(self, time: int, what: Thread | Attempt) -> None:
-        if len(self._timers) > self._tidy_at:
-            self._timers = sorted(timer for timer in self._timers if timer[3].alive)
-            self._tidy_at = 1000 + 2 * len(self._timers)
-        heapq.heappush(self._timers, (time, isinstance(what, Attempt), next(self._order), what))
-        self.due = self._timers[0][0]
-        self.replay.due = min(self.replay.due, time)
+        self.agenda.add(time, attempt, rank=1)

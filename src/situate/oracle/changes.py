@@ -28,7 +28,9 @@ class Changes:
     attributes: set[str] = field(default_factory=set)  # that changed on any of them
     population: dict[Entity, None] = field(default_factory=dict)  # that appeared or disappeared
     classes: set[str] = field(default_factory=set)  # of `entities`, before and after, with their ancestors
-    links: bool = False
+    links: bool = False  # some link came or went
+    linked: bool = False  # by a `link` record
+    unlinked: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,13 +9,16 @@ from situate.model.specification import Specification
 from situate.model.trace import Changed, End, Header, Message, Record, RecordError
 from situate.model.verdict import TraceResult
 from situate.model.wording import describe_time
+from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import NEVER, Refused, Replay
 from situate.oracle.responses import fastest
 from situate.oracle.scenario import ScenarioMonitor, unfold
 from situate.oracle.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
+from situate.oracle.witnesses import Witnesses
 
 
 def judge(
@@ -41,14 +44,12 @@ class _Pass:
         self._observers = observers
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
-        self._monitors: list[Monitor] = []
-        for tally in self._tallies.values():
-            if isinstance(tally.requirement, Scenario):
-                self._monitors.append(fastest(ScenarioMonitor(replay, unfold(tally.requirement), tally, observers)))
-        self._handlers: dict[str, list[Handler]] = {name: [] for name in specification.signals}
-        for monitor in self._monitors:
-            for name, handler in monitor.handlers().items():
-                self._handlers[name].append(handler)
+        self._judges = [_monitor(replay, tally, observers) for tally in self._tallies.values()]
+        self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values()]
+        self._monitors: dict[Monitor, dict[str, Handler]] = {}
+        self._handlers: dict[str, list[Handler]] = {}
+        self._rounds = 0
+        self._enlist()
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):
@@ -110,7 +111,7 @@ class _Pass:
             self._context(now, changed)
             for message, handler in chain(*([(one, each) for each in handlers[one.name]] for one in messages)):
                 handler(message, now)
-        return self._result(0 if first is None else now - first, end)
+        return self._result(now if first is None else first, now, end is not None)
 
     def _out_of_turn(self, record: Record, index: int) -> None:
         if not isinstance(record, Header):
@@ -127,16 +128,34 @@ class _Pass:
         else:
             self._replay.undeclared(message)
 
+    def _enlist(self) -> None:
+        """Routes the messages to the monitors that are still needed."""
+        needed = chain(self._judges, *(witnesses.monitors() for witnesses in self._witnesses))
+        self._monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
+        self._handlers.update({name: [] for name in self._replay.specification.signals})
+        for handlers in self._monitors.values():
+            for name, handler in handlers.items():
+                self._handlers[name].append(handler)
+
+    def _round(self) -> None:
+        """Now and then, lets go of the monitors whose witness has been seen."""
+        self._rounds += 1
+        if self._rounds % 256 == 0 or self._rounds in (4, 16, 64):
+            self._enlist()
+
     def _context(self, time: int, changed: bool) -> bool:
         """Shows an instant's context to those who want it. Returns whether some want the next even without changes."""
-        replay, world = self._replay, self._replay.world
-        changes = replay.settle()
-        while replay.reshaped:
-            if (entity := replay.reshaped.popitem()[0]).present:
+        replay, world, attentive = self._replay, self._replay.world, False
+        changes = replay.settle() if changed else _UNCHANGED
+        for entity in replay.reshaped:
+            if entity.present:
                 self._missing.check_object(entity, time)
-        for monitor in self._monitors if changed else ():
-            monitor.instant(time, changes)
-        attentive = False
+        replay.reshaped.clear()
+        self._round()
+        for monitor in self._monitors:
+            if changed or monitor.attentive:
+                monitor.instant(time, changes)
+                attentive |= monitor.attentive
         for observer in self._observers:
             if changed or any(message.name in observer.signals for message in world.messages):
                 observer.instant(time, world, changes)
@@ -144,13 +163,15 @@ class _Pass:
         return attentive
 
     def _elapse(self, time: int) -> None:
-        self._replay.due = min((monitor.elapse(time) for monitor in self._monitors), default=NEVER)
+        self._round()
+        self._replay.due = min([monitor.elapse(time) for monitor in self._monitors], default=NEVER)
 
-    def _result(self, duration: int, end: int | None) -> TraceResult:
-        if end is not None:
-            self._elapse(end + 1)
+    def _result(self, first: int, last: int, complete: bool) -> TraceResult:
+        self._replay.world.messages.clear()
+        if complete:
+            self._elapse(last + 1)
         for monitor in self._monitors:
-            monitor.finish(end)
+            monitor.finish(last, complete)
         self._missing.finish()
         header = self._replay.header
         broke_off = header.error is not None
@@ -160,11 +181,19 @@ class _Pass:
             sut=header.sut,
             simulator=header.simulator,
             error=header.error,
-            complete=end is not None,
-            duration=duration / 1e6,
+            complete=complete,
+            duration=(last - first) / 1e6,
             requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},
+            covered=() if broke_off else tuple(name for one in self._witnesses for name in one.covered()),
             warnings=tuple(self._replay.warnings.values()),
         )
 
 
+def _monitor(replay: Replay, tally: Tally, observers: Sequence[Observer]) -> Monitor:
+    if isinstance(tally.requirement, Scenario):
+        return fastest(ScenarioMonitor(replay, unfold(tally.requirement), tally, observers))
+    return PropertyMonitor(replay, tally.requirement, tally, observers)
+
+
+_UNCHANGED = Changes()
 _UNDECLARED = (("", None),)

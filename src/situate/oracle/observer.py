@@ -44,6 +44,8 @@ class Listeners:
 class Monitor(Protocol):
     """Judges one requirement. For each instant it gets the context, if that changed, and then the messages."""
 
+    attentive: bool  # it wants the next instant's context even if that has not changed
+
     def handlers(self) -> dict[str, Handler]:
         """By the names of the messages that it wants."""
 
@@ -52,5 +54,5 @@ class Monitor(Protocol):
     def elapse(self, time: int) -> int:
         """The trace has no more records before this time. Returns the time after which it has more to do."""
 
-    def finish(self, end: int | None) -> None:
-        """None: the trace was cut short."""
+    def finish(self, last: int, complete: bool) -> None:
+        """`last` is the time of the last record."""

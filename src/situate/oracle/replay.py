@@ -211,9 +211,12 @@ class Replay:
             entity = world.entities.get(id)
             if entity is None or not (entity.present if isinstance(record, LinkMade) else entity.type):
                 raise self._absent(id)
-        (world.links.add if isinstance(record, LinkMade) else world.links.remove)(
-            record.source, record.relation, record.target
-        )
+        if isinstance(record, LinkMade):
+            world.links.add(record.source, record.relation, record.target)
+            self.changes.linked = True
+        else:
+            world.links.remove(record.source, record.relation, record.target)
+            self.changes.unlinked = True
         self.changes.links = True
 
 

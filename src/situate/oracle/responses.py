@@ -31,6 +31,8 @@ def fastest(monitor: ScenarioMonitor) -> Monitor:
 
 
 class _Responses:
+    attentive = False
+
     def __init__(self, monitor: ScenarioMonitor, answer: SignalStep) -> None:
         self._monitor, self._answer = monitor, answer
         self._deadline = NEVER if monitor.deadline is None else monitor.deadline
@@ -50,9 +52,9 @@ class _Responses:
         oldest = next(iter(self._notes.values()), None)
         return min(self._monitor.elapse(time), oldest[0][0] + self._deadline if oldest else NEVER)
 
-    def finish(self, end: int | None) -> None:
+    def finish(self, last: int, complete: bool) -> None:
         self._hand_over(NEVER)
-        self._monitor.finish(end)
+        self._monitor.finish(last, complete)
 
     def _hand_over(self, before: int) -> None:
         for key in list(takewhile(lambda key: self._notes[key][0][0] < before, self._notes)):

@@ -128,6 +128,8 @@ def _unmet(engine: Engine, thread: Thread, when: str) -> str:
 
 
 class ScenarioMonitor:
+    attentive = False
+
     def __init__(self, replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
         self.replay, self.tally, self.engine = replay, tally, Engine(replay)
@@ -195,14 +197,14 @@ class ScenarioMonitor:
         self._settle()
 
     def elapse(self, time: int) -> int:
-        while self.engine.due < time:
+        while self.engine.agenda.due < time:
             self.engine.next_timers()
             self._settle()
-        return self.engine.due
+        return self.engine.agenda.due
 
-    def finish(self, end: int | None) -> None:
-        if end is not None and self.deadline is None:
-            self.engine.now = end
+    def finish(self, last: int, complete: bool) -> None:
+        if complete and self.deadline is None:
+            self.engine.now = last
             for activation in list(self._open):
                 activation.expired(self.engine)
             self._settle()

@@ -21,7 +21,7 @@ OnFailure = Callable[[str, Failure], object]
 
 
 class Tally:
-    def __init__(self, requirement: Requirement, on_failure: OnFailure | None = None) -> None:
+    def __init__(self, requirement: Requirement, on_failure: OnFailure | None = None, *, listing: bool = True) -> None:
         self.requirement = requirement
         self.passed = self.open = 0
         self.margin = math.inf
@@ -29,17 +29,27 @@ class Tally:
         self.lacking: set[str] = set()  # the ids of the objects that lacked an attribute
         self.incomplete = False  # data was missing
         self._failed = Counter[Binding]()
-        self._failures: list[Failure] = []
-        self._on_failure = on_failure
+        self._failures: dict[tuple[Binding, int], Failure] = {}
+        self._on_failure, self._listing = on_failure, listing
 
-    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
-        listed = len(self._failures) < LISTED_FAILURES or binding not in self._failed
-        self._failed[binding] += 1
-        if listed or self._on_failure:
+    def fail(
+        self,
+        triggered: int,
+        names: tuple[str, ...],
+        binding: Binding,
+        reason: Callable[[], str],
+        *,
+        replacing: bool = False,
+    ) -> None:
+        """With `replacing`, the binding's one failure turns out to have been triggered earlier."""
+        listed = len(self._failures) < LISTED_FAILURES or binding not in self._failed or replacing
+        self._failed[binding] += not replacing
+        if self._listing and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
             failure = Failure(triggered / 1e6, ids, reason())
-            self._failures += [failure] * listed
-            if self._on_failure and self.lacking.isdisjoint(ids.values()):
+            if listed:
+                self._failures[binding, self._failed[binding]] = failure
+            if self._on_failure and not replacing and self.lacking.isdisjoint(ids.values()):
                 self._on_failure(self.requirement.name, failure)
 
     @property
@@ -54,14 +64,14 @@ class Tally:
         verdict: Verdict = "satisfied" if self.passed else "untriggered"
         if failed or undecided or self.incomplete or broke_off:
             verdict = "violated" if failed else "inconclusive"
-        failures = (failure for failure in self._failures if self.lacking.isdisjoint(failure.binding.values()))
+        failures = (failure for failure in self._failures.values() if self.lacking.isdisjoint(failure.binding.values()))
         return Judgement(
             verdict=verdict,
             passed=self.passed,
             failed=failed,
             open=undecided,
             failures=tuple(sorted(failures, key=lambda failure: (failure.triggered, *failure.binding.values()))),
-            margin=self.margin if math.isfinite(self.margin) and not self.incomplete else None,
+            margin=round(self.margin, 12) + 0.0 if math.isfinite(self.margin) and not self.incomplete else None,
             tags=self.requirement.tags,
         )
 

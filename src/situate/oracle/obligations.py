@@ -1,0 +1,163 @@
+"""Requirement coverage: what the traces of a suite have to show of each requirement.
+
+A trace covers an obligation if it shows its witness, does not violate the requirement, and lacks no data for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from situate.model import expression as e
+from situate.model import paths as p
+from situate.model.expression import Expression, Fragment
+from situate.model.paths import Path
+from situate.model.scenario import Interim, MessageStep, Property, Requirement
+from situate.model.specification import Specification
+from situate.model.wording import describe
+from situate.oracle.causes import causes, plainly, unbroken
+from situate.oracle.property import dissect
+from situate.oracle.scenario import Unfolded, cancelling_marks, unfold
+from situate.oracle.steps import condition_of, probes, step_probes
+
+Metric = Literal["naive", "antecedent", "ufc", "disjunct", "branch"]
+
+NOT_VIOLATED, TRIGGERED, PASSED = "not violated", "triggered", "an activation passes"
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a test has to bring about. How the system answers is not the test's to set."""
+
+    fragment: Fragment  # for a scenario its `initial`, and for a property what should hold, temporal parts too
+    path: Path | None = None  # of the trigger, perhaps with other conditions than were written
+    number: int = 0  # of that path in `trigger_paths`
+    triggers: bool = True  # if not, it is a near miss: one condition alone keeps the requirement from applying
+
+
+@dataclass(frozen=True)
+class Obligation:
+    requirement: str
+    metric: Metric
+    text: str  # in the user's terms, and unique for the requirement and the metric
+    aim: Aim
+    witness: Property | Unfolded | None = None  # shown when this fails; with none, when `text` is shown as a mark
+    passes: bool = False  # the witness has to pass instead
+
+    @property
+    def name(self) -> str:
+        return f"{self.requirement} {self.metric}: {self.text}"
+
+
+def obligations(specification: Specification) -> tuple[Obligation, ...]:
+    return tuple(one for requirement in specification.requirements.values() for one in obligations_of(requirement))
+
+
+@lru_cache(maxsize=1024)
+def obligations_of(requirement: Requirement) -> tuple[Obligation, ...]:
+    found: dict[str, Obligation] = {}
+    for one in _of_property(requirement) if isinstance(requirement, Property) else _of_scenario(unfold(requirement)):
+        found.setdefault(one.name, one)
+    return tuple(found.values())
+
+
+def _of_property(requirement: Property) -> Iterator[Obligation]:
+    name, scope = requirement.name, requirement.scope or Fragment()
+    always, antecedent, demanded = dissect(requirement.formula)
+
+    def seen(
+        metric: Metric, text: str, witness: Expression, given: Guards = scope.conditions, triggers: bool = True
+    ) -> Obligation:
+        never = e.Temporal("always", (e.Not(witness),), always.interval) if always else e.Not(witness)
+        aim = Aim(Fragment(scope.variables, (*given, *e.conjuncts(plainly(witness)))), triggers=triggers)
+        return Obligation(
+            name, metric, text, aim, Property(name=name, scope=Fragment(scope.variables, given), formula=never)
+        )
+
+    yield Obligation(name, "naive", NOT_VIOLATED, Aim(scope))
+    yield seen("antecedent", TRIGGERED, antecedent or e.TRUE)
+    premises = (*scope.conditions, *e.conjuncts(antecedent)) if antecedent else scope.conditions
+    for text, cause in probes("triggered", e.all_of(premises)).items():
+        yield seen("disjunct", text, cause, () if always else scope.conditions)
+    for cause in causes(demanded):
+        witness = e.And((unbroken(antecedent), cause)) if antecedent else cause
+        yield seen("ufc", describe(plainly(e.all_of((*scope.conditions, witness)))), witness)
+    # Conditions count the same in the `for` fragment as in the antecedent.
+    for cause in causes(e.all_of(premises), False) if always else ():
+        witness = e.And((cause, unbroken(e.negate(demanded))))
+        yield seen("ufc", describe(plainly(witness)), witness, (), triggers=False)
+
+
+Guards = tuple[Expression, ...]
+
+
+def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
+    name, initial, first = unfolded.scenario.name, unfolded.initial, Aim(unfolded.initial, unfolded.trigger[0])
+    yield Obligation(name, "naive", NOT_VIOLATED, first)
+    yield Obligation(name, "antecedent", TRIGGERED, first)
+    yield Obligation(name, "ufc", PASSED, first)
+    for mark, cause in probes("initial", e.all_of(initial.conditions)).items():
+        yield Obligation(name, "disjunct", f"trigger {mark}", replace(first, fragment=_holding(initial, cause)))
+    for cause in causes(e.all_of(initial.conditions), False):
+        near = replace(unfolded, initial=_holding(initial, cause))
+        text = f"no answer to initial with {describe(cause)}"
+        yield Obligation(name, "ufc", text, replace(first, fragment=near.initial, triggers=False), near)
+    for number, path in enumerate(unfolded.trigger):
+        yield from _of_trigger(unfolded, path, Aim(initial, path, number))
+    for path in unfolded.assertion:
+        yield from _of_assertion(unfolded, path, first)
+
+
+def _of_trigger(unfolded: Unfolded, own: Path, aim: Aim) -> Iterator[Obligation]:
+    name, steps = unfolded.scenario.name, own.sequence
+    yield from (Obligation(name, "branch", f"trigger {label}", aim) for label in own.taken)
+    for at, step in enumerate(steps):
+        for mark, cause in step_probes(step).items():
+            yield Obligation(name, "disjunct", f"trigger {mark}", replace(aim, path=_altered(own, step, cause)))
+        for cause in causes(condition_of(step), False) if isinstance(step, Interim | MessageStep) else ():
+            paths = tuple(_altered(path, step, cause) for path in unfolded.trigger if step in path.sequence)
+            near = replace(aim, path=_altered(own, step, cause), triggers=False)
+            text = f"no answer to {getattr(step, 'name', 'interim')} with {describe(cause)}"
+            yield Obligation(name, "ufc", text, near, replace(unfolded, trigger=paths))
+        for inner in step.paths if isinstance(step, p.Watch) and step.origin in ("neg", "hold") else ():
+            assert isinstance(step, p.Watch)
+            cancelled = replace(aim, path=Path((*steps[:at], *inner.sequence)), triggers=False)
+            yield from (Obligation(name, "branch", mark, cancelled) for mark in cancelling_marks(step, inner))
+
+
+def _of_assertion(unfolded: Unfolded, path: Path, aim: Aim) -> Iterator[Obligation]:
+    name = unfolded.scenario.name
+    yield from (Obligation(name, "branch", f"assert {label}", aim) for label in path.taken)
+    for step in path.sequence:
+        yield from (Obligation(name, "ufc", f"assert {mark}", aim) for mark in step_probes(step))
+    for at, watch in enumerate(path.steps):
+        for inner in watch.paths if isinstance(watch, p.Watch) and watch.origin in ("neg", "hold") else ():
+            last = inner.sequence[-1]
+            found = causes(condition_of(last), False)
+            for cause in found if len(found) > 1 else ():
+                near = Path((*path.steps[:at], *_altered(inner, last, cause).steps))
+                text = f"assert {getattr(watch, 'text', '')} kept with {describe(cause)}"
+                yield Obligation(name, "ufc", text, aim, replace(unfolded, assertion=(near,)), passes=True)
+
+
+def _holding(fragment: Fragment, condition: Expression) -> Fragment:
+    return Fragment(fragment.variables, tuple(e.conjuncts(condition)))
+
+
+def _altered(path: Path, old: p.PathStep, condition: Expression) -> Path:
+    """The path with another condition in one of its steps."""
+
+    def altered(step: p.PathStep) -> p.PathStep:
+        if isinstance(step, p.Together):
+            return replace(step, branches=tuple(_altered(branch, old, condition) for branch in step.branches))
+        if step != old:
+            return step
+        if isinstance(step, Interim):
+            return replace(step, fragment=_holding(step.fragment, condition))
+        if isinstance(step, MessageStep):
+            return replace(step, where=condition)
+        return replace(step, condition=condition) if isinstance(step, p.Guard) else step
+
+    return replace(path, steps=tuple(map(altered, path.steps)))

@@ -1,0 +1,72 @@
+"""Finds the obligations of requirement coverage that a trace meets."""
+
+from situate.model import expression as e
+from situate.model.expression import Fragment
+from situate.model.scenario import Property
+from situate.oracle.changes import Changes, LiveBindings
+from situate.oracle.formula import contains
+from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligations_of
+from situate.oracle.observer import Handler, Monitor
+from situate.oracle.property import PropertyMonitor, dissect
+from situate.oracle.replay import NEVER, Replay
+from situate.oracle.responses import fastest
+from situate.oracle.scenario import ScenarioMonitor
+from situate.oracle.tally import Tally
+
+
+class Witnesses:
+    """For one requirement. An obligation that its own monitor cannot see has a monitor to itself, until it is met."""
+
+    def __init__(self, replay: Replay, tally: Tally) -> None:
+        self._tally = tally
+        self._obligations = obligations_of(tally.requirement)
+        self._seekers = {one.name: _seeker(replay, one, tally) for one in self._obligations if one.witness}
+
+    def monitors(self) -> list[Monitor]:
+        """Those that still have something to find."""
+        seeking = (self._seekers[one.name] for one in self._obligations if one.witness and not self._met(one))
+        return [monitor for monitor, _ in seeking] if self._tally.sound else []
+
+    def covered(self) -> list[str]:
+        self._tally.shown.update([NOT_VIOLATED], [PASSED] * bool(self._tally.passed))
+        return [one.name for one in self._obligations if self._met(one)] if self._tally.sound else []
+
+    def _met(self, obligation: Obligation) -> bool:
+        if not obligation.witness:
+            return obligation.text in self._tally.shown
+        tally = self._seekers[obligation.name][1]
+        return tally.passed > 0 if obligation.passes else not tally.sound
+
+
+def _seeker(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monitor, Tally]:
+    witness, tally = obligation.witness, Tally(real.requirement, listing=False)
+    assert witness
+    if not isinstance(witness, Property):
+        return fastest(ScenarioMonitor(replay, witness, tally)), tally
+    always, _, never = dissect(witness.formula)
+    if not always or always.interval or contains(never, e.Temporal, e.Occurs):
+        return PropertyMonitor(replay, witness, tally, witness=True), tally
+    return _Sighting(replay, obligation.aim.fragment, tally), tally
+
+
+class _Sighting:
+    """Looks for a witness that is a plain fragment."""
+
+    attentive = False
+
+    def __init__(self, replay: Replay, fragment: Fragment, tally: Tally) -> None:
+        self._replay, self._bindings, self._tally = replay, LiveBindings(replay.world, fragment), tally
+
+    def handlers(self) -> dict[str, Handler]:
+        return {}
+
+    def instant(self, time: int, changes: Changes) -> None:
+        self._bindings.update(changes)
+        if self._bindings.current and time <= self._replay.until:
+            self._tally.fail(time, (), (), str)
+
+    def elapse(self, time: int) -> int:
+        return NEVER
+
+    def finish(self, last: int, complete: bool) -> None:
+        pass
