@@ -160,20 +160,14 @@ class Happenings:
         messages = {name for name, signal in specification.signals.items() if signal.kind == "message"}
         self.signals = messages if "send" in self._open else set()
         self._before: dict[Entity, dict[str, Any]] = {}
-        self._links: set[tuple[str, str, str]] = set()
 
     def instant(self, world: World, changes: Changes) -> None:
         if self.signals and any(message.name in self.signals for message in world.messages):
             self.signals = set()
             self._tick("send")
-        if changes.links and ("link" in self._open or "unlink" in self._open):
-            before, self._links = self._links, set(world.links.stored())
-            gone = (
-                world.entity(source).present and world.entity(target).present
-                for source, _, target in before - self._links
-            )
-            self._tick("link" * bool(self._links - before and not changes.first))
-            self._tick("unlink" * any(gone))
+        if changes.links and not changes.first:
+            self._tick("link" * changes.linked)
+            self._tick("unlink" * changes.unlinked)
         for entity in changes.population:
             if not changes.first:
                 self._tick("appear" if entity.present else "disappear")

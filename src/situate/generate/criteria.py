@@ -4,8 +4,9 @@ What the array must avoid is read off the constraints where that is plain, and o
 Boxes that break normal operation get rows of their own, so that the other tests stay ordinary.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
+from situate.model.specification import Specification
 
 REPLANS = 4  # arrays that may be given up because some of their rows fail; after that, the good rows are kept
 VARIATIONS = 4  # tries at one more test for a row that has some already
@@ -55,6 +57,7 @@ class _Cover:
             _Obstacle(cells, Infeasible((name,), f"it would break {name}"))
             for cells, name in exclusions(suite.specification, boxes)
         ]
+        self._given = tuple(_given(suite.specification, boxes))
         self._counted: set[str] = set()  # tests
         self._round = 0
         # Other tests that tick a box ahead of the run do nothing to bring `during` about.
@@ -77,9 +80,9 @@ class _Cover:
             )
             if not waived.issuperset(more):
                 later.setdefault(waived.union(more), np.zeros_like(left))[own] = True
-            else:
-                self._settle(own, answer)
-        self._settle(np.flatnonzero(left), Unknown("no further test was found that ticks it"))
+            elif not self._during:
+                for box in own.tolist():
+                    self._suite.settle(self._boxes.names[box], self._why_not(self._grid.cells(box), obstacle))
         for more, hazards in later.items():
             if hazards.any():
                 self.cover(hazards, more)
@@ -90,9 +93,29 @@ class _Cover:
             return 2, 0
         return not self._soft.isdisjoint(obstacle.answer.conflict), len(obstacle.answer.conflict)
 
-    def _settle(self, boxes: Numbers, answer: Infeasible | Unknown) -> None:
-        for name in () if self._during else self._boxes.named(boxes):
-            self._suite.settle(name, answer)
+    def _why_not(self, box: Cells, obstacle: _Obstacle) -> Infeasible | Unknown:
+        """With the box's other levels, fewer constraints may do for a proof."""
+        answer = obstacle.answer
+        if (
+            isinstance(answer, Infeasible)
+            and len(answer.conflict) > 1
+            and self._involved(set(box) - set(obstacle.cells), answer)
+        ):
+            return self._suite.disprove(self._plan(box, self._soft)) or answer
+        return answer
+
+    def _involved(self, cells: Iterable[tuple[int, int]], proof: Infeasible) -> Cells:
+        """All but the values of attributes that neither the proof's constraints nor the scope read."""
+        constraints = (self._suite.specification.constraints[name].condition for name in proof.conflict)
+        read = _attributes([*constraints, *self._boxes.fragment(during=self._during).conditions])
+
+        def is_aside(cell: tuple[int, int]) -> bool:
+            match self._boxes.level(cell).condition:
+                case e.Compare("==", e.Read(_, attribute), e.Constant()):
+                    return attribute not in read
+            return False
+
+        return tuple(cell for cell in cells if not is_aside(cell))
 
     def _standing(self, waived: Waived) -> list[_Obstacle]:
         return [obstacle for obstacle in self._obstacles if obstacle.stands(waived)]
@@ -143,7 +166,9 @@ class _Cover:
     def _plan(self, cells: Cells, waived: Waived) -> Plan:
         levels = self._boxes.describe(cells[:WHY_LEVELS]) + ", …" * (len(cells) > WHY_LEVELS)
         why = f"Ticks boxes of the criterion {self._boxes.criterion.name}: {levels}."
-        return Plan(self._boxes.fragment(cells, during=self._during), why=why, breakable=tuple(sorted(waived)))
+        fragment = self._boxes.fragment(cells, during=self._during)
+        whole = e.Fragment(fragment.variables, fragment.conditions + self._given)
+        return Plan(whole, why=why, breakable=tuple(sorted(waived)))
 
     def _add(self, test: AbstractTest, plan: Plan, ticked: Numbers) -> None:
         """Where the suite has the test already, a further hit takes other values, and then more objects."""
@@ -185,9 +210,7 @@ class _Cover:
             return obstacle.cells == kept
 
         if isinstance(obstacle.answer, Infeasible):
-            constraints = self._suite.specification.constraints
-            read = _attributes(constraints[name].condition for name in obstacle.answer.conflict)
-            narrow(tuple(cell for cell in obstacle.cells if read & _attributes([self._boxes.level(cell).condition])))
+            narrow(self._involved(obstacle.cells, obstacle.answer))
         run = len(obstacle.cells)
         while run:
             run, start = (run + 1) // 2, 0
@@ -202,5 +225,25 @@ def _holds_any(row: Iterable[tuple[int, int]], combinations: Iterable[Cells]) ->
     return any(map(set(row).issuperset, combinations))
 
 
-def _attributes(conditions: Iterable[e.Expression]) -> set[str]:
-    return {node.attribute for condition in conditions for node in e.walk(condition) if isinstance(node, e.Read)}
+def _given(specification: Specification, boxes: Boxes) -> Iterator[e.Expression]:
+    """That the scope's objects have the values that constraints read: leaving one out is no way to make a box be.
+
+    Where the criterion or a hard constraint asks whether there is a value, there need be none.
+    """
+    metamodel, constraints, scope = (
+        specification.metamodel,
+        specification.constraints.values(),
+        boxes.fragment(during=True),
+    )
+    binding = [*scope.conditions, *boxes.conditions, *(one.condition for one in constraints if one.hard)]
+    names = (
+        _attributes(one.condition for one in constraints) - _attributes(binding, e.Has) - e.BUILT_IN_ATTRIBUTES.keys()
+    )
+    for variable, attribute in product(boxes.criterion.scope.variables, metamodel.attributes):
+        if attribute.name in names and metamodel.overlaps(variable.type, *attribute.domain):
+            holder = e.any_of(e.IsA(variable.name, type) for type in attribute.domain)
+            yield e.Implies(holder, e.Has(variable.name, attribute.name))
+
+
+def _attributes(conditions: Iterable[e.Expression], kind: type[e.Read | e.Has] = e.Read) -> set[str]:
+    return {node.attribute for condition in conditions for node in e.walk(condition) if isinstance(node, kind)}
