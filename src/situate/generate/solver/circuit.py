@@ -5,7 +5,7 @@ format's text: for small models that is several times faster than the modelling 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from ortools.sat.python import cp_model_helper as sat
@@ -29,8 +29,7 @@ class TooLarge(Exception):
 class Rank(IntEnum):
     """Among equally small solutions, a preference yields only to those of an earlier rank."""
 
-    FAULT = auto()
-    SIZE = auto()
+    SETTLED = auto()
     OUTSIDE = auto()
     ODDITY = auto()
     OBJECT = auto()
@@ -145,18 +144,26 @@ class Circuit:
         if term != TRUE and term != FALSE:
             self._preferences[rank].append(f"exprs{{vars:{max(term, ~term)} coeffs:{1 if term >= 0 else -1}}}")
 
-    def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), first: Rank | None = Rank.FAULT) -> Outcome:
-        """The cheapest solution that follows the preferences from rank `first` on; with None, any cheapest one."""
-        text = f"constraints{{bool_and{{literals:{list(facts)}}}}}"
-        if cost:
-            text += f"objective{{{_sum(cost)[0]}}}"
-        if first is None:
-            return self._run(text, effort, "linearization_level:2")
-        order = "".join(choice for rank in Rank if rank >= first for choice in self._preferences[rank])
+    def solve(self, facts: Iterable[int], effort: float, cost: Terms = ()) -> Outcome:
+        """The cheapest solution that follows the preferences or, where that search is too slow, any cheapest one.
+
+        The terms of the cost come in falling order of weight.
+        """
+        text = f"constraints{{bool_and{{literals:{list(facts)}}}}}" + f"objective{{{_sum(cost)[0]}}}" * bool(cost)
+        first = self._run(text + self._strategy(cost), effort / 5, f"search_branching:FIXED_SEARCH {_PLAIN}")
+        if first.proved:
+            return first
+        second = self._run(text, effort, "linearization_level:2")
+        better = second.proved or not first.values or (second.values and second.total(cost) < first.total(cost))
+        return replace(second if better else first, effort=first.effort + second.effort)
+
+    def _strategy(self, cost: Terms) -> str:
+        preferred = "".join(choice for rank in Rank for choice in self._preferences[rank])
         # Trying an integer's values one by one, or before the Booleans that bound it, can take a million steps.
-        for variables in order, f"variables:{self._booleans}", f"variables:{self._integers}":
-            text += f"search_strategy{{{variables} domain_reduction_strategy:SELECT_LOWER_HALF}}"
-        return self._run(text, effort, f"search_branching:FIXED_SEARCH {_PLAIN}")
+        rows = [variable for variable, _ in cost], self._booleans, self._integers
+        first, *rest = (f"variables:{row}" for row in rows)
+        halving = "domain_reduction_strategy:SELECT_LOWER_HALF"
+        return "".join(f"search_strategy{{{row} {halving}}}" for row in (first, preferred, *rest))
 
     def refute(self, assumptions: Iterable[int], effort: float) -> Outcome:
         """Where the assumptions cannot all hold, the outcome's `core` has enough of them to show it."""

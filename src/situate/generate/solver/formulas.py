@@ -108,8 +108,8 @@ class Formulas:
         return self.holds(e.Compare(">", e.Read(owner, "height"), e.Constant(0)), scope)
 
     def _until(self, operands: tuple[Expression, ...], scope: Scope, truth: bool, decisive: int) -> Iterator[int]:
-        for operand in operands:
-            yield (literal := self.holds(operand, scope, truth))
+        for part in operands:
+            yield (literal := self.holds(part, scope, truth))
             if literal == decisive:
                 return
 
@@ -160,7 +160,7 @@ class Formulas:
     def _values(self, node: Expression, scope: Scope) -> list[Case]:
         key = node, tuple([scope[name] for name in free_objects(node)])
         if isinstance(node, e.Constant):  # not remembered, because True == 1
-            return [((), _operand(node.value))]
+            return [((), operand(node.value))]
         if key not in self._cases:
             self._cases[key] = [case for case in self._evaluate(node, scope) if FALSE not in case[0]]
             self.circuit.spend(len(self._cases[key]))
@@ -170,15 +170,15 @@ class Formulas:
         slots = tuple(scope[name] for name in e.own_objects(node))
         match node:
             case e.Read(_, name) if name not in e.BUILT_IN_ATTRIBUTES:
-                return [((has,), _operand(value)) for has, value in self.attributes.read(slots[0], name)]
+                return [((has,), operand(value)) for has, value in self.attributes.read(slots[0], name)]
             case e.Read(_, name) | e.Measure(name) if name not in ("contains", "sees"):
                 return [(_named_present(slots), self.space.number(name, slots))]
-            case e.Converted(operand, text):
+            case e.Converted(stored, text):
                 factor = exactly(unit_named(text).numerator) / exactly(unit_named(text).denominator)
-                return [(guard, Sum().plus(value, factor)) for guard, value in self._sums(operand, scope)]
+                return [(guard, Sum().plus(value, factor)) for guard, value in self._sums(stored, scope)]
             case e.Arithmetic(operator, (first, *rest)):
                 cases = self._sums(first, scope)
-                for others in [self._sums(operand, scope) for operand in rest] or [[((), Sum())]]:
+                for others in [self._sums(other, scope) for other in rest] or [[((), Sum())]]:
                     cases = [
                         ((*g, *h, *guard), value)
                         for (g, left), (h, right) in product(cases, others)
@@ -240,7 +240,7 @@ class Formulas:
         rows: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
         for variable, conditions in zip(fragment.variables, stages, strict=True):
             classes = self._vocabulary.below[variable.type]
-            candidates = [slot for slot in self.objects.slots[:among] if slot.classes & classes]
+            candidates = [slot for slot in self.objects.of(classes) if among is None or slot.index < among]
             linked = any(isinstance(part, e.Linked) for part in conditions)  # then the object is present
             circuit.spend(len(rows) * len(candidates))
             earlier, rows = rows, []
@@ -370,7 +370,7 @@ def _named_present(slots: tuple[Slot, ...]) -> tuple[int, ...]:
     return tuple(slot.present for slot in slots if slot.individual)
 
 
-def _operand(value: Quantity | Symbol | Value) -> Sum | Symbol | Value:
+def operand(value: Quantity | Symbol | Value) -> Sum | Symbol | Value:
     if isinstance(value, Quantity):
         return alone(value)
     if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):

@@ -101,6 +101,7 @@ class Numbers:
     def _threshold(self, difference: Sum, strict: bool) -> int:
         if not difference.factors:
             return TRUE if difference.constant > 0 or (difference.constant == 0 and not strict) else FALSE
+        self._circuit.spend(4)
         factors = sorted(difference.factors.items(), key=lambda item: item[0].index)
         first, lead = factors[0]
         if lead < 0:

@@ -31,6 +31,7 @@ class Objects:
     def __init__(self, circuit: Circuit, vocabulary: Vocabulary, random: Random | None) -> None:
         self._circuit, self._vocabulary, self._random = circuit, vocabulary, random
         self.slots: list[Slot] = []
+        self._candidates: dict[Classes, list[Slot]] = {}
         self._spare: dict[Classes, Slot] = {}
         self._outside: dict[Classes, int] = {}
         self._counts: dict[Classes, int] = {}
@@ -51,6 +52,12 @@ class Objects:
         self._spare[classes] = slot
         self._circuit.linear([(self.outside(classes), 1)], 0, 0, [~slot.present])
         self._circuit.prefer(Rank.OBJECT, ~slot.present)
+
+    def of(self, classes: Classes) -> list[Slot]:
+        """The slots that may be of these classes. Ask only once all slots are there."""
+        if classes not in self._candidates:
+            self._candidates[classes] = [slot for slot in self.slots if slot.classes & classes]
+        return self._candidates[classes]
 
     def is_a(self, slot: Slot, classes: Classes) -> int:
         classes &= slot.classes

@@ -21,10 +21,9 @@ Choices = dict[Slot, int]
 
 @dataclass(frozen=True)
 class Room:
-    """The classes of each spare slot, and for some needs, among how many first slots their witnesses can be put."""
-
-    spare: tuple[Classes, ...] = ()
-    served: Mapping[Need, int] = field(default_factory=dict)
+    spare: tuple[Classes, ...] = ()  # the classes of each spare slot
+    served: Mapping[Need, int] = field(default_factory=dict)  # among how many first slots the witnesses can be put
+    settled: Mapping[int, str] = field(default_factory=dict)  # by index, the classes that slots should keep
 
 
 class Problem:
@@ -43,6 +42,8 @@ class Problem:
         self._add_roles()
         for classes in room.spare:
             self.objects.add_spare(classes)
+        for index, type in room.settled.items():
+            self.circuit.prefer(Rank.SETTLED, self.objects.is_a(self.objects.slots[index], vocabulary.bit[type]))
 
         stated = (e.walk(e.Exists(fragment)) for fragment in (self.base, *demand.fragments))
         self._tested = {*e.BUILT_IN_ATTRIBUTES, *(p.attribute for row in stated for p in row if isinstance(p, e.Has))}
@@ -90,8 +91,7 @@ class Problem:
         faults = [(~self.complete, len(optional) + 1), *ones(~literal for literal in optional)]
         circuit.linear([*faults, (self.faults, -1)], 0, 0)
         self.cost = [(self.faults, 2 * MANY * everything.bit_count() + 1), (self.total, 1)]
-        circuit.prefer_low(Rank.FAULT, self.faults)
-        circuit.prefer_low(Rank.SIZE, self.total)
+        self.rough_cost = self.cost[:1]
         circuit.prefer_low(Rank.OUTSIDE, self.outside)
         for escape in formulas.escapes.values():
             circuit.prefer(Rank.OUTSIDE, ~escape)
@@ -143,6 +143,7 @@ class Problem:
             for variable in fragment.variables:
                 fresh = (index, variable.name) in demand.fresh
                 open = [slot for slot in earlier if not (fresh and slot.id)]
+                open.sort(key=lambda slot: slot.id != variable.name)
                 choices = self.roles[index, variable.name] = self._choose(self._classes(variable.type), open)
                 for slot, literal in choices.items():
                     users.setdefault(slot, []).append(literal)

@@ -1,16 +1,19 @@
 """Answers demands: solves with few objects, makes room for those that the solution left outside, and solves again."""
 
+from dataclasses import replace
 from itertools import count
 
-from situate.generate.solver.circuit import Outcome, Rank, TooLarge
+from situate.generate.solver.circuit import Outcome, TooLarge
 from situate.generate.solver.conflict import explain
 from situate.generate.solver.counting import Counting
-from situate.generate.solver.demand import Answer, Demand, Infeasible, Unknown
+from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
+from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, Room
 from situate.generate.solver.reading import faults, read_solution
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.specification import Specification
 
+MOST_SOLVED = 64  # a demand for more objects is met by growth
 MOST_SPARE = 400
 MOST_ROUNDS = 16
 EFFORT = 2.0
@@ -37,22 +40,40 @@ class Solver:
         for name in demand.broken:
             if self._vocabulary.specification.constraints[name].hard:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
-        problem, outcome = self._search(Problem(self._vocabulary, self._counting, demand, Room()), concrete=True)
-        if outcome.impossible:
-            problem, outcome = self._search(problem, concrete=False)
-            if outcome.impossible:
-                return explain(problem, self._refuted, EFFORT / 10)
-            if demand.unplaceable:
-                return Unknown("no context is left that placement has not refused")
-            return Unknown("no context was found, and none was ruled out: values, sizes or counts are at odds")
+        if demand.least > MOST_SOLVED and (grown := self._grown(demand)):
+            return grown
+        first = Problem(self._vocabulary, self._counting, demand, Room())
+        problem, outcome = self._search(first, EFFORT if demand.minimal else EFFORT / 4)
         if outcome.values and not outcome.values[problem.outside]:
             return self._checked(problem, outcome, self._is_minimal(problem, outcome))
-        facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
-        if (closed := problem.circuit.solve(facts, EFFORT / 2, first=Rank.OUTSIDE)).values:
-            return self._checked(problem, closed, minimal=False)
-        if not outcome.values:
-            return Unknown("the search ran out of steps")
-        return Unknown("the search ran out of room; mandatory references may chain without end")
+        if not outcome.impossible:
+            problem, outcome = self._search(first, 2 * EFFORT, rough=True)
+        if outcome.impossible:
+            return self._disproved(problem)
+        if outcome.values and outcome.values[problem.outside]:
+            facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
+            outcome = problem.circuit.solve(facts, EFFORT / 4, problem.rough_cost)
+            if not outcome.values:
+                return Unknown("the search ran out of room; mandatory references may chain without end")
+        return self._checked(problem, outcome, False) if outcome.values else Unknown("the search ran out of steps")
+
+    def _grown(self, demand: Demand) -> Solution | None:
+        for size in MOST_SOLVED // 4, MOST_SOLVED:
+            start = self.solve(replace(demand, least=size))
+            if not isinstance(start, Solution) or len(start.context.objects) >= demand.least:
+                return start if isinstance(start, Solution) else None
+            if grown := Growth(self._vocabulary, self._counting, demand, start).grown(EFFORT):
+                return grown
+        return None
+
+    def _disproved(self, problem: Problem) -> Infeasible | Unknown:
+        """Tries to show that what was not found does not exist."""
+        problem, outcome = self._search(problem, EFFORT, waived=frozenset())
+        if outcome.impossible:
+            return explain(problem, self._refuted, EFFORT / 10)
+        if problem.demand.unplaceable:
+            return Unknown("no context is left that placement has not refused")
+        return Unknown("no context was found, and none was ruled out: values, sizes or counts are at odds")
 
     def _checked(self, problem: Problem, outcome: Outcome, minimal: bool) -> Answer:
         solution = read_solution(problem, outcome, minimal)
@@ -60,22 +81,25 @@ class Solver:
         return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
     def _search(
-        self, problem: Problem, concrete: bool, waived: frozenset[str] = frozenset(), effort: float = EFFORT
+        self, problem: Problem, effort: float, *, rough: bool = False, waived: frozenset[str] | None = None
     ) -> tuple[Problem, Outcome]:
-        """Widens the room until nothing is left outside, there is no solution, or a limit is reached."""
+        """Widens the room until nothing is left outside, there is no solution, or a limit is reached.
+
+        A rough search keeps the objects that it has, and does not look for fewer. With `waived`, it seeks a proof.
+        """
         left = effort
         for round in count():
             circuit = problem.circuit
-            facts = [*problem.facts(waived), circuit.concrete if concrete else ~circuit.concrete]
-            outcome = circuit.solve(facts, effort / 10, problem.cost)
+            facts = [*problem.facts(waived or frozenset()), circuit.concrete if waived is None else ~circuit.concrete]
+            outcome = circuit.solve(facts, effort / 2, problem.rough_cost if rough else problem.cost)
             left -= outcome.effort
-            if not outcome.proved:
-                second = circuit.solve(facts, effort / 2, problem.cost, first=None)
-                outcome = second if second.proved or not outcome.values else outcome
-                left -= second.effort
             if not outcome.values or not 0 < outcome.values[problem.outside] <= MOST_SPARE:
                 break
-            room = problem.widened(outcome, eager=round >= 6)
+            room = problem.widened(outcome, eager=rough or round >= 6)
+            if rough:
+                room = replace(
+                    room, settled={slot.index: name for slot, name in problem.objects.types(outcome).items()}
+                )
             if round == MOST_ROUNDS or left < 0 or len(room.spare) > MOST_SPARE:
                 break
             try:
@@ -95,5 +119,5 @@ class Solver:
 
     def _refuted(self, problem: Problem, waived: frozenset[str]) -> Problem | None:
         """The model that shows the demand infeasible even without these constraints, if one is found."""
-        problem, outcome = self._search(problem, False, waived, EFFORT / 4)
+        problem, outcome = self._search(problem, EFFORT / 4, waived=waived)
         return problem if outcome.impossible else None

@@ -1,0 +1,145 @@
+"""Grows a small context into a large one by copying its parts, in time that is linear in the result."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+
+from situate.generate.solver.circuit import FALSE, TRUE, TooLarge
+from situate.generate.solver.counting import Counting
+from situate.generate.solver.demand import Demand, Solution
+from situate.generate.solver.formulas import Case, Formulas, Need, Scope, operand
+from situate.generate.solver.reading import Grounds, Names, faults, with_shown_links
+from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
+from situate.model import expression as e
+from situate.model.context import Context, ContextLink, ContextObject
+from situate.model.expression import Expression, Value
+from situate.model.matcher import evaluate
+from situate.model.world import World, world_of
+
+Part = tuple[ContextObject, ...]
+"""Objects that are copied together. A copy has the same links, within itself and to the rest."""
+
+
+class Growth:
+    def __init__(self, vocabulary: Vocabulary, counting: Counting, demand: Demand, start: Solution) -> None:
+        self._vocabulary, self._counting, self._demand = vocabulary, counting, demand
+        specification = vocabulary.specification
+        self._base = specification.base.fragment if specification.base else e.Fragment()
+        self._fixed = {start.subject, *(variable.name for variable in self._base.variables)}
+        self._fixed |= vocabulary.metamodel.individuals.keys()
+        self._links = tuple(link for link in start.context.links if link.relation not in specification.relations)
+        self._start = replace(start, context=Context(objects=start.context.objects, links=self._links))
+
+    def grown(self, effort: float) -> Solution | None:
+        """A solution with at least the demand's number of objects, if copies can make one."""
+        current, least = self._start, self._demand.least
+        parts = [part for part in self._parts() if self._extended(current, [part], 1, effort)]
+        for batch in [parts, *([part] for part in parts)] if parts else []:
+            step = least
+            while (step := min(step, least - len(current.context.objects))) > 0:
+                larger = self._extended(current, batch, step, effort)
+                current, step = larger or current, step if larger else step // 2 if len(batch) == 1 else 0
+        if current is self._start or len(current.context.objects) < least:
+            return None
+        minimal = len(current.context.objects) == least and self._start.minimal
+        context = with_shown_links(self._vocabulary, self._demand, current.context)
+        return replace(current, context=context, minimal=minimal)
+
+    def _parts(self) -> list[Part]:
+        """Each object with the neighbours that have no room for a link to a copy, and then all objects."""
+        objects = {item.id: item for item in self._start.context.objects}
+        links, bit = world_of(self._vocabulary.specification, self._start.context).links, self._vocabulary.bit
+        tied = defaultdict(list)
+        for most in self._counting.most:
+            for owner in (item.id for item in objects.values() if bit[item.type] & most.owners):
+                ends = links.sources(most.reference, owner) if most.backwards else links.targets(owner, most.reference)
+                for partner in (id for id in ends if bit[objects[id].type] & most.partners):
+                    tied[partner].append(owner)
+        parts: dict[tuple[str, ...], Part] = {}
+        movable = [id for id in objects if id not in self._fixed]
+        for members in [*([id] for id in movable), movable]:
+            for id in members:
+                members += [owner for owner in dict.fromkeys(tied[id]) if owner not in members]
+            if members and self._fixed.isdisjoint(members):
+                part = tuple(objects[id] for id in members)
+                parts.setdefault(tuple(sorted(item.type for item in part)), part)
+        return sorted(parts.values(), key=len)
+
+    def _extended(self, solution: Solution, parts: Sequence[Part], wanted: int, effort: float) -> Solution | None:
+        """The solution with copies of the parts in turn, if its claims still hold."""
+        objects, links = list(solution.context.objects), list(solution.context.links)
+        names = Names([*(item.id for item in objects), *self._vocabulary.metamodel.individuals])
+        members = [{item.id for item in part} for part in parts]
+        touching = [[link for link in self._links if link.source in ids or link.target in ids] for ids in members]
+        turns, size = cycle(zip(parts, touching, strict=True)), len(objects) + wanted
+        while len(objects) < size:
+            part, own = next(turns)
+            if len(part) == len(parts[0]) or len(objects) + len(part) <= size:
+                ids = {item.id: names.next(item.type) for item in part}
+                objects += [ContextObject(ids[item.id], item.type, dict(item.values)) for item in part]
+                links += [
+                    ContextLink(ids.get(link.source, link.source), link.relation, ids.get(link.target, link.target))
+                    for link in own
+                ]
+        larger = replace(solution, context=Context(objects=tuple(objects), links=tuple(links)))
+        if any(faults(self._vocabulary, self._demand, larger)):
+            return None
+        try:
+            return self._with_spatial(larger, effort)
+        except TooLarge:
+            return None
+
+    def _with_spatial(self, solution: Solution, effort: float) -> Solution | None:
+        """Solves for the spatial conditions alone."""
+        specification, context = self._vocabulary.specification, solution.context
+        formulas = _Settled(self._vocabulary, world_of(specification, context))
+        slots = {
+            item.id: formulas.objects.add(self._vocabulary.bit[item.type], TRUE, item.id) for item in context.objects
+        }
+        for name, individual in specification.metamodel.individuals.items():
+            if name not in slots:
+                slots[name] = formulas.objects.add(0, FALSE, name)
+                slots[name].individual = individual
+        roots = []
+        for fragment, binding in zip((*self._demand.fragments, self._base), (*solution.bindings, {}), strict=True):
+            scope = {name: slots[binding.get(name, name)] for name in free_objects(e.And(fragment.conditions))}
+            roots += [formulas.holds(condition, scope) for condition in fragment.conditions]
+        for name, constraint in specification.constraints.items():
+            if needs_placing(constraint.condition):
+                scope = {name: slots[name] for name in free_objects(constraint.condition)}
+                roots.append(formulas.holds(constraint.condition, scope, name not in solution.violates))
+        formulas.space.finish()
+        formulas.numbers.finish()
+        outcome = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
+        if not outcome.values:
+            return None
+        spatial = Grounds(formulas, outcome).conditions(roots, {})
+        return replace(solution, context=Context(objects=context.objects, links=context.links, spatial=spatial))
+
+
+class _Settled(Formulas):
+    """Formulas on a context in which all is settled but space."""
+
+    def __init__(self, vocabulary: Vocabulary, world: World) -> None:
+        super().__init__(vocabulary, None, {})
+        self._world = world
+
+    def _value(self, node: Expression, scope: Scope) -> Value:
+        entities = {name: self._world.entity(scope[name].id) for name in free_objects(node)}
+        value: Value = evaluate(self._world, node, entities)
+        return value
+
+    def _encode(self, node: Expression, scope: Scope, truth: bool) -> int:
+        if needs_placing(node):
+            return super()._encode(node, scope, truth)
+        return TRUE if (self._value(node, scope) is True) == truth else FALSE
+
+    def _evaluate(self, node: Expression, scope: Scope) -> list[Case]:
+        if needs_placing(node):
+            return super()._evaluate(node, scope)
+        value = self._value(node, scope)
+        return [((), operand(value))] if value == value else []
+
+    def _escape(self, need: Need) -> int:
+        return FALSE
