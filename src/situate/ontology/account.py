@@ -24,6 +24,7 @@ _WORDS = {
     "owl:hasKey": ("HasKey", ", "),
     "owl:sameAs": ("SameAs", ""),
     "owl:NegativePropertyAssertion": ("NegativePropertyAssertion", " "),
+    "situate:code": ("has the", ""),
     "swrl:Imp": ("SWRL", " -> "),
 }
 

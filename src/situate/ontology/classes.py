@@ -133,7 +133,11 @@ class Classes:
                 children.setdefault(parent, []).append(iri)
         for below, above, axiom in taxonomy.inclusions:
             head, members = taxonomy.canonical.get(below, ""), parts_of(above, "or")
-            if len(members) < 2 or not all(taxonomy.is_below(member, head) for member in members):
+            if len(members) < 2 or not all(member in taxonomy.canonical for member in members):
+                continue
+            if not all(taxonomy.is_below(member, head) for member in members):
+                if axiom in taxonomy.definitions.get(head, ()) and head not in children and self.is_exact(above):
+                    found.add(head)  # its objects are those of the members
                 continue
             heads = {taxonomy.canonical[member] for member in members}
             if head in heads:

@@ -176,6 +176,11 @@ class Constraints:
             elif any(isinstance(end, Inverse) and not features.reference(end) for end in ends):
                 account.weakened(axiom, "an inverse that has no name passes on its domain and range, but no links")
         for (subject, predicate), values in survey.axioms.about.items():
+            if predicate == "situate:code":
+                for value in values:
+                    account.left_out(
+                        Axiom(subject, predicate, (value,)), "operations and OCL are not run; state it in a .scn file"
+                    )
             is_known = predicate in survey.property_names or predicate in survey.entities.annotation_properties
             if subject in survey.individual_names and not is_known and survey.namer.is_own(predicate):
                 for value in values:

@@ -1,10 +1,10 @@
 """Reads data ranges: the type of value that they hold, and what they demand of a value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from situate.model import expression as e
 from situate.model.expression import Comparator, Expression, Value
-from situate.model.metamodel import Attribute, ValueType
+from situate.model.metamodel import Attribute, Enumeration, ValueType
 from situate.ontology.axioms import Axioms
 from situate.ontology.entities import Entities
 from situate.ontology.folding import both, either, opposite
@@ -38,6 +38,17 @@ def as_type(data: Data, type: ValueType) -> Value | None:
     text = str(data.value)
     value = literal(text.removesuffix(".0") if type == "integer" else text, _DATATYPES[type]).value
     return None if isinstance(value, str) else value
+
+
+def value_for(data: Data, attribute: Attribute, enumerations: Mapping[str, Enumeration]) -> Value | None:
+    """The literal as a value that the attribute can hold."""
+    value = as_type(data, attribute.type)
+    if attribute.enumeration:
+        return value if value in enumerations[attribute.enumeration].values else None
+    if isinstance(value, int | float):
+        low, high = (value if bound is None else bound for bound in (attribute.minimum, attribute.maximum))
+        return value if low <= value <= high else None
+    return value
 
 
 class Datatypes:
@@ -103,7 +114,7 @@ def _type(terms: Iterable[Term]) -> ValueType | None:
 
 
 def within(term: Term, read: e.Read, attribute: Attribute, values: tuple[str, ...] = ()) -> Expression:
-    """That a value, which is there, lies in a resolved data range. `values` are those of the attribute's enumeration."""
+    """That a value, which is there, lies in a resolved data range. `values` are the attribute's enumeration."""
 
     def compare(operator: Comparator, value: Value) -> Expression:
         return e.Compare(operator, read, e.Constant(value))

@@ -15,13 +15,12 @@ from pyecore.resources.xmi import XMIOptions, XMIResource
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT, Attribute, Element, Enumeration, Metamodel, Reference, Signal
 from situate.model.wording import describe
+from situate.ontology.ecore_input import DOCUMENTATION
 from situate.ontology.names import common_ancestor, identifier
 from situate.ontology.terms import CORE, THING, expanded
 
 CORE_FOLDER = Path(str(files("situate.metamodels")))
 CORE_NAME = "situate"
-IRI_SOURCE = f"{CORE}#iri"
-DOCUMENTATION = "http://www.eclipse.org/emf/2002/GenModel"
 
 _TYPES = {"boolean": ecore.EBoolean, "integer": ecore.ELong, "real": ecore.EDouble, "string": ecore.EString}
 # pyecore keeps features and literals as Python attributes, beside its own. XML has a use for the last two.
@@ -192,7 +191,7 @@ def _annotate(target: Any, source: str, details: dict[str, str]) -> None:
 
 def _describe(target: Any, element: Element) -> Any:
     for iri in element.iris:
-        _annotate(target, IRI_SOURCE, {"iri": iri})
+        _annotate(target, f"{CORE}#iri", {"iri": iri})
     if element.label:
         _annotate(target, f"{CORE}#label", {"label": element.label})
     if element.comment:

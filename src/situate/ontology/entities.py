@@ -55,8 +55,9 @@ def find_entities(axioms: Axioms) -> Entities:
             classes.update(_named([term]))
             individuals.update(_named(list(listed(term))))
     for (subject, predicate), values in axioms.about.items():
-        if predicate in links and subject in individuals:
-            individuals.update(_named(values))
+        is_term = subject in classes or subject in links or subject in data or subject in datatypes
+        if (predicate in links or predicate in data) and (subject in individuals or not is_term):
+            individuals.update(_named([subject, *values * (predicate in links)]))
     return Entities(classes - datatypes, datatypes, links, data, annotations, individuals, restrictions)
 
 

@@ -84,15 +84,22 @@ class Features:
 
     def _ends(self, role: Role, predicate: str) -> Union:
         """The classes at which links of the role can start."""
-        terms = self._roles.domains(role)
-        bounds = [self._classes.bound(term) for term in terms]
-        if (common := self._classes.common(bounds)) or not all(bounds):
-            return common
-        iri = role.property if isinstance(role, Inverse) else role
-        for term in terms:
-            reason = "no class lies in all of the property's domains or ranges, so their union is taken"
-            self._survey.account.weakened(Axiom(iri, predicate, (term,)), reason)
-        return self._classes.highest(name for bound in bounds for name in bound)
+        classes, iri = self._classes, role.property if isinstance(role, Inverse) else role
+        own, terms = self._roles.domains(role, inherited=False), self._roles.domains(role)
+        if not all(map(classes.bound, terms)):
+            return ()
+        if not (ends := classes.common(map(classes.bound, own))):
+            ends = classes.highest(name for term in own for name in classes.bound(term))
+            for term in own:
+                reason = "no class lies in all of the property's domains or ranges, so their union is taken"
+                self._survey.account.weakened(Axiom(iri, predicate, (term,)), reason)
+        for term in (term for term in terms if term not in own):
+            if narrower := classes.common([ends, classes.bound(term)]):
+                ends = narrower
+            else:
+                reason = "it comes from a superproperty, and no class lies in both it and the property's own"
+                self._survey.account.left_out(Axiom(iri, predicate, (term,)), reason)
+        return ends
 
     def _attribute(self, iri: str, name: str, domain: Union, targets: list[Term]) -> Attribute:
         survey, datatypes = self._survey, self._survey.datatypes
@@ -172,6 +179,12 @@ class Features:
                 chains[axiom.subject].append(row)
             else:
                 account.left_out(axiom, "each step of a chain must be a reference, or an inverse that has a name")
+        for iri, reference in list(self.references.items()):  # an implied link must fit the reference that it is of
+            for role in roles.above(iri):
+                if wider := self.references.get(key := role.property if isinstance(role, Inverse) else role):
+                    ends = (reference.domain, reference.range)[:: -1 if isinstance(role, Inverse) else 1]
+                    domain, range = map(self._classes.highest, (wider.domain + ends[0], wider.range + ends[1]))
+                    self.references[key] = replace(wider, domain=domain, range=range)
         for iri, reference in self.references.items():
             equals = roles.equivalents(iri)
             inverses = {self.references[r].name for r in map(inverted, equals) if r != iri and r in self.references}

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from situate.model.expression import Value
-from situate.model.metamodel import ROOT, Attribute, Individual
+from situate.model.metamodel import ROOT, Individual
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes
-from situate.ontology.datatypes import as_type
+from situate.ontology.datatypes import value_for
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.roles import inverted
 from situate.ontology.survey import Survey
-from situate.ontology.terms import Data, Restriction, Term, listed, parts_of
+from situate.ontology.terms import Restriction, Term, listed, parts_of
 
 
 def map_individuals(survey: Survey, classes: Classes, features: Features) -> dict[Term, Individual]:
@@ -37,9 +37,17 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
     for fact in (fact for axioms in facts.values() for fact in axioms):
         implied.setdefault(fact.subject, []).extend(survey.roles.sure_domains(fact.predicate))
         implied.setdefault(fact.object, []).extend(survey.roles.sure_domains(inverted(fact.predicate)))
+    for use in (use for uses in survey.entities.restrictions.values() for use in uses if use.kind == "some"):
+        for member in listed(use.filler):
+            implied.setdefault(member, []).extend(survey.roles.sure_domains(inverted(use.role)))
     found: dict[Term, Individual] = {}
     for iri, name in sorted(survey.individual_names.items(), key=lambda item: item[1]):
-        if iri not in values and (type := _type(survey, classes, iri, stated.get(iri) or implied.get(iri, []))):
+        types = stated.get(iri, [])
+        heads = [survey.taxonomy.canonical.get(type, "") for type in types]
+        narrower = [
+            term for term in implied.get(iri, ()) if all(survey.taxonomy.is_below(term, head) for head in heads)
+        ]
+        if iri not in values and (type := _type(survey, classes, iri, types + narrower)):
             found[iri] = Individual(**survey.naming(name, iri), type=type)
     for subject, axioms in facts.items():
         if subject in found:
@@ -85,7 +93,7 @@ def _with_facts(
         elif not classes.tree.is_a(individual.type, *feature.domain):
             reason = "the individual's class is not in the property's domain"
         elif attribute:
-            value = _value(features.value_of(fact.object), attribute, features)
+            value = value_for(features.value_of(fact.object), attribute, features.enumerations)
             if value is None:
                 reason = "the value is not in the property's range"
             elif values.setdefault(attribute.name, value) != value:
@@ -100,13 +108,3 @@ def _with_facts(
         if reason:
             survey.account.left_out(fact, reason)
     return replace(individual, values=dict(sorted(values.items())), links=tuple(sorted(links)))
-
-
-def _value(data: Data, attribute: Attribute, features: Features) -> Value | None:
-    value = as_type(data, attribute.type)
-    if attribute.enumeration:
-        return value if value in features.enumerations[attribute.enumeration].values else None
-    if isinstance(value, int | float):
-        low, high = (value if bound is None else bound for bound in (attribute.minimum, attribute.maximum))
-        return value if low <= value <= high else None
-    return value

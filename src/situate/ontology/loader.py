@@ -16,16 +16,21 @@ from situate.ontology.individuals import map_individuals
 from situate.ontology.names import short_name
 from situate.ontology.settings import OntologySettings
 from situate.ontology.survey import Survey
+from situate.ontology.syntax import Document
 from situate.ontology.terms import expanded
 
 
 @dataclass(frozen=True)
 class Ontology:
     metamodel: Metamodel
-    files: tuple[Path, ...]  # the ontology's own first
+    documents: tuple[Document, ...]  # the ontology's own first
     imports: Mapping[str, Path]  # the file that was found for each imported IRI
     warnings: tuple[Diagnostic, ...]
     account: tuple[Loss, ...]
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(document.path for document in self.documents)
 
 
 def load_ontology(path: Path, settings: OntologySettings | None = None, folder: Path | None = None) -> Ontology:
@@ -61,5 +66,4 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
     if not metamodel.classes:
         warnings.append(warning(path, "the ontology has no classes", "declare each with 'a owl:Class'"))
     account = survey.account.losses(survey.individual_names | survey.property_names | survey.class_names)
-    files = tuple(document.path for document in closure.documents)
-    return Ontology(metamodel, files, closure.imports, tuple(warnings), account)
+    return Ontology(metamodel, tuple(closure.documents), closure.imports, tuple(warnings), account)

@@ -37,9 +37,10 @@ class Roles:
     def equivalents(self, role: Role) -> list[Role]:
         return [other for other in self.above(role) if role in self.above(other)]
 
-    def domains(self, role: Role) -> list[Term]:
+    def domains(self, role: Role, inherited: bool = True) -> list[Term]:
         """All the terms that the role's sources lie within. The domains of its inverse are its ranges."""
-        return list(dict.fromkeys(term for above in self.above(role) for term in self._stated(above)))
+        roles = self.above(role) if inherited else self.equivalents(role)
+        return list(dict.fromkeys(term for above in roles for term in self._stated(above)))
 
     def sure_domains(self, role: Role) -> list[Term]:
         """Those stated alone: who gives a property several domains often means their union."""

@@ -38,7 +38,11 @@ class Survey:
             if namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in (None, "integer", "real")
         }
         # Ecore gives each class its own attributes, so those that ask for a name may share it.
-        fixed = built_in | {iri for iri in entities.data_properties if axioms.text(iri, "situate:name")}
+        fixed = built_in | {
+            iri
+            for iri in entities.data_properties
+            if axioms.text(iri, "situate:name") not in ("", *BUILT_IN_ATTRIBUTES)
+        }
         shared = {iri: namer.assign([iri])[iri] for iri in fixed}
         others = (entities.object_properties | entities.data_properties) - fixed
         self.property_names = shared | namer.assign(others, [*BUILT_IN_ATTRIBUTES, *shared.values()])

@@ -34,6 +34,7 @@ _MENTION = re.compile(
 class Document:
     path: Path
     triples: tuple[Triple, ...]
+    is_ecore: bool = False
 
     @cached_property
     def iris(self) -> tuple[str, ...]:
@@ -80,7 +81,7 @@ def read_document(path: Path, base: str) -> Document:
         elif "http://www.eclipse.org/emf/2002/Ecore" in root.nsmap.values():
             from situate.ontology.ecore_input import ecore_triples
 
-            triples = ecore_triples(path, root)
+            return Document(path, tuple(ecore_triples(path, root)), is_ecore=True)
         elif PREFIXES["rdf:"] in root.nsmap.values():
             triples = _from_rdf_xml(path, root, base)
         else:
@@ -110,7 +111,7 @@ def read_xml(path: Path) -> Any:
         line = error.lineno + content[: len(content) - len(content.lstrip())].count(b"\n")
         hint = "entities that stand for other files are never read" if "Entity" in error.msg else ""
         message = re.sub(r", line \d+, column \d+$", "", error.msg)
-        raise InputError.at(_at(path, line, error.position[1]), f"not well-formed XML: {message}", hint) from error
+        raise InputError.at(place_of(path, line, error.position[1]), f"not well-formed XML: {message}", hint) from error
 
 
 def _content(path: Path, most: int) -> bytes:
@@ -123,7 +124,7 @@ def _content(path: Path, most: int) -> bytes:
         raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
 
 
-def _at(path: Path, line: int, column: int = 0) -> Place:
+def place_of(path: Path, line: int, column: int = 0) -> Place:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     return Place(str(path), line, column, lines[line - 1] if 0 < line <= len(lines) else "")
 
@@ -201,12 +202,12 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
             graph.parse(data=content + b"\n", format=syntax, publicID=base)
     except BadSyntax as error:
         before = content.decode()[: error._i if error._i >= 0 else None]
-        place = _at(path, before.rstrip(" \t").count("\n") + 1, len(before.rpartition("\n")[2]) + 1)
+        place = place_of(path, before.rstrip(" \t").count("\n") + 1, len(before.rpartition("\n")[2]) + 1)
         raise InputError.at(place, f"not valid Turtle: {error._why}") from error
     except RecursionError as error:
         raise InputError.at(path, f"the brackets are nested more than {NESTING_LIMIT} deep") from error
     except (IndexError, AssertionError) as error:
-        place = _at(path, content.rstrip().count(b"\n") + 1)
+        place = place_of(path, content.rstrip().count(b"\n") + 1)
         raise InputError.at(place, "not valid Turtle: the last statement or a string does not end") from error
     except Exception as error:  # rdflib has no one class for its complaints
         raise InputError.at(path, f"not valid {'RDF/XML' if syntax == 'xml' else 'Turtle'}: {error}") from error
@@ -242,7 +243,7 @@ def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
     for token in re.finditer(r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*|([()])', "" if syntax == "owx" else text, re.S):
         depth += {"(": 1, ")": -1}.get(token[1], 0)
         if depth > NESTING_LIMIT:  # the parser's own stack would overflow, which ends the process
-            place = _at(path, text.count("\n", 0, token.start()) + 1)
+            place = place_of(path, text.count("\n", 0, token.start()) + 1)
             raise InputError.at(place, f"the brackets are nested more than {NESTING_LIMIT} deep")
     try:
         content = pyhornedowl.open_ontology_from_string(text, syntax).save_to_string("rdf")  # type: ignore[arg-type]

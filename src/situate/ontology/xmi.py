@@ -12,8 +12,9 @@ from situate.model.expression import Argument, Expression, Node, Value
 from situate.model.metamodel import Attribute, Metamodel
 from situate.model.wording import describe
 from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
+from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
-from situate.ontology.xmi_input import FEATURES, XSI, read_xmi
+from situate.ontology.xmi_input import FEATURES, read_xmi
 
 __all__ = ["XmiWriter", "read_xmi"]
 

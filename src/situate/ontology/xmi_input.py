@@ -1,9 +1,274 @@
-XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+"""Reads an XMI file, from Eclipse or from situate, as a test made by hand."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+
+from situate.model import expression as e
+from situate.model.context import AbstractTest, ContextLink, ContextObject
+from situate.model.diagnostic import InputError, suggest
+from situate.model.event import Appear, Change, Delay, Disappear, Drop, Event, Link, Move, Send, Unlink
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Argument, Expression, Value
+from situate.model.metamodel import ROOT, Attribute, Metamodel, Reference
+from situate.model.wording import describe
+from situate.ontology.datatypes import value_for
+from situate.ontology.ecore import class_names, feature_names, xml_text
+from situate.ontology.ecore_input import XMI, XSI, type_name
+from situate.ontology.names import unused
+from situate.ontology.syntax import place_of, read_xml
+from situate.ontology.terms import CORE, Data, local_name
+
 FEATURES = {
     ("Move", "until"): "destination",
     ("Argument", "value"): "expression",
     **{(kind, "name"): "message" for kind in ("Send", "Drop", "Delay")},
 }
+"""Where the core vocabulary and the model have different words for a field."""
+
+_CONTEXT = f"{{{CORE}}}Context"
+_EVENTS = {kind.__name__: kind for kind in (Appear, Disappear, Move, Change, Link, Unlink, Send, Drop, Delay)}
 
 
-def read_xmi(): ...
+def read_xmi(metamodel: Metamodel, path: Path) -> AbstractTest:
+    """The file's root is a core `Context`, or objects of the metamodel's own classes, which may contain others."""
+    return _Reader(metamodel, path).test()
+
+
+class _Reader:
+    def __init__(self, metamodel: Metamodel, path: Path) -> None:
+        self._metamodel, self._path = metamodel, path
+        root = read_xml(path)
+        self._roots = [one for one in root if not one.tag.startswith(XMI)] if root.tag == f"{XMI}XMI" else [root]
+        self._ids = {one.get(key): one for key in ("objectId", f"{XMI}id") for one in root.iter() if one.get(key)}
+        self._classes = {written: name for name, written in class_names(metamodel).items() if name in metamodel.classes}
+        self._written = feature_names(metamodel)
+        self._features: dict[str, dict[str, Attribute | Reference]] = {}
+        self._children: dict[tuple[Any, str], list[Any]] = {}
+        self._types: dict[Any, str] = {}
+        self._names: dict[Any, str] = {}
+        self._spatial: list[Expression] = []
+
+    def test(self) -> AbstractTest:
+        context = next((root for root in self._roots if root.tag == _CONTEXT), None)
+        for root in self._roots:
+            for element in root.iterfind("objects") if root.tag == _CONTEXT else [root]:
+                self._find_objects(element, ROOT if root is context else root.tag.rpartition("}")[2])
+        self._name_objects()
+        objects = tuple(ContextObject(self._names[one], type, self._values(one)) for one, type in self._types.items())
+        links = tuple(dict.fromkeys(link for one in self._types for link in self._links(one)))
+        test = AbstractTest(
+            why=f"made by hand, in {self._path.name}", objects=objects, links=links, spatial=tuple(self._spatial)
+        )
+        if context is None:
+            return test
+        self._check_keys(context, ["testId", "until", "subject", "objects", "events", "spatial"])
+        return msgspec.structs.replace(
+            test,
+            spatial=(*test.spatial, *map(self._expression, context.iterfind("spatial"))),
+            events=tuple(map(self._event, context.iterfind("events"))),
+            subject=self._object(context, "subject") if "subject" in context.attrib else None,
+            until=self._number(context, "until") if "until" in context.attrib else None,
+        )
+
+    def _error(self, element: Any, message: str, hint: str = "") -> InputError:
+        return InputError.at(place_of(self._path, element.sourceline), message, hint)
+
+    def _check_keys(self, element: Any, known: Iterable[str]) -> None:
+        for key in (*element.keys(), *(child.tag for child in element)):
+            if key[0] != "{" and key not in known:
+                kind = self._types.get(element) or type_name(element) or element.tag.rpartition("}")[2]
+                raise self._error(element, f"{kind} has no feature '{key}'", suggest(key, known))
+
+    def _features_of(self, type: str) -> dict[str, Attribute | Reference]:
+        """By the names that situate's Ecore gives them, and by those of an Ecore file that they came from."""
+        if type not in self._features:
+            metamodel = self._metamodel
+            own: list[Attribute | Reference] = [Attribute(name=name, type="real") for name in BUILT_IN_ATTRIBUTES]
+            own += metamodel.attributes_of(type).values()
+            own += [one for one in metamodel.references.values() if metamodel.is_a(type, *one.domain)]
+            found = {self._written[one.name]: one for one in own}
+            self._features[type] = found | {local_name(iri): one for one in own for iri in one.iris if "#//" in iri}
+        return self._features[type]
+
+    def _find_objects(self, element: Any, declared: str) -> None:
+        written = type_name(element) or declared
+        type = self._classes.get(written) or self._metamodel.class_named(written)
+        if type is None:
+            raise self._error(element, f"there is no class '{written}'", suggest(written, self._classes))
+        if type == ROOT or self._metamodel.classes[type].abstract:
+            hint = f"give it an xsi:type, such as {', '.join(self._metamodel.concrete(type)[:5])}"
+            raise self._error(element, f"no object can have the abstract class '{type}'", hint)
+        self._types[element] = type
+        features = self._features_of(type)
+        self._check_keys(element, {"objectId", *features})
+        for child in element:
+            feature = features.get(child.tag)
+            if isinstance(feature, Reference) and not {"href", f"{XMI}idref", f"{XSI}nil"} & set(child.keys()):
+                self._find_objects(child, feature.range[0] if len(feature.range) == 1 else ROOT)
+
+    def _name_objects(self) -> None:
+        taken, counts = set(self._metamodel.individuals), Counter[str]()
+        for element in self._types:
+            if name := element.get("objectId"):
+                if self._ids[name] is not element:
+                    raise self._error(element, f"two objects have the id '{name}'")
+                self._names[element] = name
+                taken.add(name)
+        for element, type in self._types.items():
+            if element not in self._names:
+                counts[type] += 1
+                self._names[element] = unused(f"{type[0].lower()}{type[1:]}{counts[type]}", taken)
+
+    def _values(self, element: Any) -> dict[str, Value]:
+        features, values = self._features_of(self._types[element]), {}
+        given = [
+            *element.items(),
+            *((child.tag, child.text or "") for child in element if f"{XSI}nil" not in child.attrib),
+        ]
+        for key, text in given:
+            if isinstance(attribute := features.get(key), Attribute):
+                if attribute.name in values:
+                    raise self._error(element, f"'{key}' has several values, but an attribute holds one")
+                values[attribute.name] = self._value(element, attribute, text)
+        is_placed = "x" in values or "y" in values  # Eclipse leaves out a 0, but so it does a pose that nobody set
+        unset = BUILT_IN_ATTRIBUTES.keys() - ({"x", "y", "heading"} if is_placed else set())
+        for attribute in features.values():
+            if isinstance(attribute, Attribute) and attribute.default is not None and attribute.name not in unset:
+                values.setdefault(attribute.name, attribute.default)
+        for name in (name for name in BUILT_IN_ATTRIBUTES if name in values):
+            self._spatial.append(e.Compare("==", e.Read(self._names[element], name), e.Constant(values.pop(name))))
+        return dict(sorted(values.items()))
+
+    def _value(self, element: Any, attribute: Attribute, text: str) -> Value:
+        enumerations = self._metamodel.enumerations
+        if (value := value_for(Data(text), attribute, enumerations)) is None:
+            hint = suggest(text, enumerations[attribute.enumeration].values) if attribute.enumeration else ""
+            kind = attribute.enumeration or attribute.type
+            raise self._error(element, f"'{text}' is outside the range of '{attribute.name}' ({kind})", hint)
+        return value
+
+    def _links(self, element: Any) -> list[ContextLink]:
+        links = []
+        for key, reference in self._features_of(self._types[element]).items():
+            if not isinstance(reference, Reference):
+                continue
+            addresses, targets = element.get(key, "").split(), []
+            for child in element.iterfind(key) if len(element) else ():
+                targets += [child] * (child in self._types)
+                addresses += filter(None, [child.get("href"), child.get(f"{XMI}idref")])
+            targets += [self._resolved(element, address) for address in addresses]
+            if reference.functional and len(set(targets)) > 1:
+                raise self._error(element, f"'{key}' leads to at most one object")
+            links += [self._link(element, element, reference, target) for target in targets]
+        return links
+
+    def _link(self, place: Any, source: Any, reference: Reference, target: Any) -> ContextLink:
+        for end, union in ((source, reference.domain), (target, reference.range)):
+            if end not in self._types or not self._metamodel.is_a(self._types[end], *union):
+                ends = f"from {' or '.join(reference.domain)} to {' or '.join(reference.range)}"
+                raise self._error(
+                    place, f"'{reference.name}' leads {ends}, and cannot join {self._types.get(end, end.tag)}"
+                )
+        return ContextLink(self._names[source], reference.name, self._names[target])
+
+    def _resolved(self, user: Any, address: str) -> Any:
+        file, _, fragment = address.rpartition("#")
+        if file and unquote(file) != self._path.name:
+            raise self._error(user, f"'{address}' is in another file", "a test's objects must all be in one file")
+        found: list[Any] = []
+        if fragment in self._ids:
+            found = [self._ids[fragment]]
+        elif path := re.fullmatch(r"/(\d{0,9})((?:/@[^/.]+(?:\.\d{1,9})?)*)", fragment):
+            found = self._roots[int(path[1] or 0) :][:1]
+            for tag, index in re.findall(r"@([^/.]+)\.?(\d*)", path[2]):
+                if found and (found[0], tag) not in self._children:
+                    self._children[found[0], tag] = [child for child in found[0] if child.tag == tag]
+                found = found and self._children[found[0], tag][int(index or 0) : int(index or 0) + 1]
+        else:  # by the attribute that the class has as its ID
+            found = [one for one in self._types if any(v == fragment and self._is_text(one, k) for k, v in one.items())]
+        if len(found) != 1:
+            raise self._error(user, f"'{address}' refers to {'several objects' if found else 'nothing'}")
+        return found[0]
+
+    def _is_text(self, element: Any, key: str) -> bool:
+        return isinstance(self._features_of(self._types[element]).get(key), Attribute)
+
+    def _object(self, element: Any, key: str) -> str:
+        if (target := self._resolved(element, element.get(key))) not in self._names:
+            raise self._error(element, f"'{key}' must refer to an object")
+        return self._names[target]
+
+    def _number(self, element: Any, key: str) -> float:
+        return float(self._value(element, Attribute(name=key, type="real", minimum=0), element.get(key)))
+
+    def _event(self, element: Any) -> Event:
+        if (kind := _EVENTS.get(type_name(element))) is None:
+            raise self._error(
+                element, f"there is no event '{type_name(element)}'", suggest(type_name(element), _EVENTS)
+            )
+        event: Event = self._part(element, kind)
+        if isinstance(event, Change):
+            attribute = self._features_of(self._types[self._resolved(element, element.get("object"))])
+            attributes = {one.name: one for one in attribute.values() if isinstance(one, Attribute)}
+            if event.attribute not in attributes:
+                hint = suggest(event.attribute, attributes)
+                raise self._error(element, f"the object has no attribute '{event.attribute}'", hint)
+            return msgspec.structs.replace(
+                event, value=self._value(element, attributes[event.attribute], str(event.value))
+            )
+        if isinstance(event, Link | Unlink):
+            if (reference := self._metamodel.references.get(event.relation)) is None:
+                hint = suggest(event.relation, self._metamodel.references)
+                raise self._error(element, f"there is no reference '{event.relation}'", hint)
+            source, target = (self._resolved(element, element.get(key)) for key in ("source", "target"))
+            self._link(element, source, reference, target)
+        return event
+
+    def _part(self, element: Any, kind: Any) -> Any:
+        """An event or an argument, from the features that stand for its fields."""
+        fields = {
+            FEATURES.get((kind.__name__, field.name), field.name): field for field in msgspec.structs.fields(kind)
+        }
+        self._check_keys(element, fields)
+        given: dict[str, object] = {}
+        for key, field in fields.items():
+            children = element.findall(key)
+            if key in ("arguments", "destination"):
+                given[field.name] = tuple(
+                    self._part(c, Argument) if key == "arguments" else self._expression(c) for c in children
+                )
+            elif key in ("when", "expression"):
+                given[field.name] = self._expression(children[0]) if children else None
+            elif key not in element.attrib:
+                if field.required:
+                    raise self._error(element, f"{kind.__name__} needs its '{key}'")
+            elif key == "after":
+                earlier = list(element.itersiblings("events", preceding=True))[::-1]
+                if (other := self._resolved(element, element.get(key))) not in earlier:
+                    raise self._error(element, "'after' must refer to an event that is listed earlier")
+                given[key] = earlier.index(other)
+            elif key in ("object", "source", "target", "sender", "receiver"):
+                given[key] = self._object(element, key)
+            else:
+                given[field.name] = (
+                    self._number(element, key) if "float" in str(field.type) and key != "value" else element.get(key)
+                )
+        return kind(**given)
+
+    def _expression(self, element: Any) -> Expression:
+        hint = "to write or change a condition, state the test in a .scn file"
+        try:
+            expression: Expression = msgspec.json.decode(element.get("tree", ""), type=Expression)
+            is_true_to_text = xml_text(describe(expression)) == element.get("text")
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            is_true_to_text = False
+        if not is_true_to_text:
+            raise self._error(element, "the condition is not as situate wrote it", hint)
+        if unknown := set(e.free_objects(expression)).difference(self._names.values(), self._metamodel.individuals):
+            raise self._error(element, f"the condition names '{min(unknown)}', which is no object of this test", hint)
+        return expression

@@ -1,0 +1,239 @@
+"""Reads an Eclipse `.ecore` file as the triples of an ontology that says the same.
+
+pyecore is not used for this: it follows references to other hosts, and compiles a file's operations.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from situate.model.diagnostic import InputError, suggest
+from situate.ontology.syntax import place_of, read_xml
+from situate.ontology.terms import CORE, THING, Data, Triple, shortened
+
+XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+XMI = "{http://www.omg.org/XMI}"
+DOCUMENTATION = "http://www.eclipse.org/emf/2002/GenModel"
+
+_PRIMITIVES = {"boolean": "false", "byte": "0", "short": "0", "int": "0", "long": "0", "float": "0", "double": "0"}
+_DATATYPES = {
+    **{name: name for name in (*_PRIMITIVES, "string", "decimal")},
+    "integer": "int",
+    "biginteger": "integer",
+    "bigdecimal": "decimal",
+    "real": "double",
+    "date": "dateTime",
+}
+_ECLIPSE = (
+    "http://www.eclipse.org/",
+    "platform:/plugin/org.eclipse.",
+    "../../org.eclipse.",
+    "../../plugin/org.eclipse.",
+)
+
+
+def ecore_triples(path: Path, root: Any) -> list[Triple]:
+    return _Reader(path, root).triples
+
+
+def type_name(element: Any) -> str:
+    return str(element.get(f"{XSI}type") or element.get(f"{XMI}type") or "").rpartition(":")[2]
+
+
+def _details(element: Any, source: str) -> list[str]:
+    return [
+        d.get("value", "")
+        for a in element.iterfind("eAnnotations")
+        if a.get("source") == source
+        for d in a.iterfind("details")
+    ]
+
+
+def _iri(element: Any) -> str:
+    """The one that it came from, if situate wrote it, and else the one by which EMF knows it."""
+    if stated := _details(element, f"{CORE}#iri"):
+        return shortened(stated[0])
+    parent, name = element.getparent(), quote(element.get("name", ""))
+    if element.tag == "eStructuralFeatures":
+        return f"{_iri(parent)}/{name}"
+    return f"{_namespace(parent)}#//{name}"
+
+
+def _namespace(package: Any) -> str:
+    return str(package.get("nsURI") or f"urn:ecore:{quote(package.get('name', ''))}")
+
+
+class _Reader:
+    def __init__(self, path: Path, root: Any) -> None:
+        self._path, self._roots = path, {path.resolve(): root}
+        self._named: dict[Any, dict[str, Any]] = {}
+        self.triples: list[Triple] = []
+        self._blanks = 0
+        package = next(root.iter("{*}EPackage"), None)
+        if package is None:
+            raise InputError.at(path, "the file holds no EPackage")
+        self._header = _namespace(package)
+        self._add(self._header, {"rdf:type": "owl:Ontology"})
+        self._left_out(self._header, package)
+        groups: dict[str, list[Any]] = defaultdict(list)
+        for classifier in root.iter("eClassifiers"):
+            if _namespace(classifier.getparent()) != CORE:
+                self._classifier(classifier)
+                for feature in classifier.iterfind("eStructuralFeatures"):
+                    # A name has one meaning in a scenario, so references that share one and have no rules are one.
+                    is_plain = (
+                        type_name(feature) == "EReference"
+                        and not feature.get("eOpposite")
+                        and not feature.get("containment")
+                    )
+                    groups[
+                        feature.get("name") if is_plain and not _details(feature, f"{CORE}#iri") else _iri(feature)
+                    ].append(feature)
+        for features in groups.values():
+            self._feature(features)
+
+    def _add(self, subject: str | None, edges: dict[str, str | Data | None]) -> str:
+        if subject is None:
+            self._blanks += 1
+            subject = f"_:{self._blanks}"
+        self.triples += [(subject, predicate, value) for predicate, value in edges.items() if value is not None]
+        return subject
+
+    def _joined(self, operator: str, members: Sequence[str | Data]) -> str:
+        rest = "rdf:nil"
+        for member in reversed(members):
+            rest = self._add(None, {"rdf:first": member, "rdf:rest": rest})
+        return self._add(None, {operator: rest})
+
+    def _declare(self, element: Any, type: str) -> str:
+        iri = self._add(_iri(element), {"rdf:type": type})
+        for predicate, source in (("rdfs:comment", DOCUMENTATION), ("rdfs:label", f"{CORE}#label")):
+            self.triples += [(iri, predicate, Data(text)) for text in _details(element, source)[:1]]
+        self._left_out(iri, element)
+        return self._add(iri, {"situate:name": Data(element.get("name", ""))})
+
+    def _left_out(self, iri: str, element: Any) -> None:
+        names = [f"operation {operation.get('name')}" for operation in element.iterfind("eOperations")]
+        for annotation in element.iterfind("eAnnotations"):
+            source = annotation.get("source", "")
+            if "/OCL" in source or source in (f"{CORE}#constraints", f"{CORE}#definition"):
+                names += [f"condition {detail.get('key')}" for detail in annotation.iterfind("details")]
+        self.triples += [(iri + "#" * (iri == self._header), "situate:code", Data(name)) for name in names]
+
+    def _classifier(self, element: Any) -> None:
+        if type_name(element) == "EEnum":
+            values = self._joined("owl:oneOf", [Data(value) for value in self._literals(element)])
+            self._add(self._declare(element, "rdfs:Datatype"), {"owl:equivalentClass": values})
+        elif type_name(element) == "EClass" and _iri(element) != THING:
+            iri = self._declare(element, "owl:Class")
+            self.triples += [(iri, "owl:equivalentClass", shortened(i)) for i in _details(element, f"{CORE}#iri")[1:]]
+            if "true" in (element.get("abstract"), element.get("interface")):
+                self._add(iri, {"situate:abstract": Data(True, "xsd:boolean")})
+            for parent in self._targets(element, "eSuperTypes", "eGenericSuperTypes"):
+                self._add(iri, {"rdfs:subClassOf": THING if isinstance(parent, str) else _iri(parent)})
+
+    @staticmethod
+    def _literals(enumeration: Any) -> list[str]:
+        return [literal.get("literal") or literal.get("name", "") for literal in enumeration.iterfind("eLiterals")]
+
+    def _feature(self, features: list[Any]) -> None:
+        first = features[0]
+        is_reference = type_name(first) == "EReference"
+        iri = self._declare(first, "owl:ObjectProperty" if is_reference else "owl:DatatypeProperty")
+        types = [next(self._targets(feature, "eType", "eGenericType"), "") for feature in features]
+        ranges = [(THING if isinstance(t, str) else _iri(t)) if is_reference else self._datatype(t) for t in types]
+        is_single = [self._bound(feature, "upperBound", 1) == 1 for feature in features]
+        domains = []
+        for feature, range, single in zip(features, ranges, is_single, strict=True):
+            owner = _iri(feature.getparent())
+            own = [self._restriction(iri, "owl:allValuesFrom", range)] * (len(set(ranges)) > 1)
+            own += [self._restriction(iri, "owl:maxCardinality", Data(1))] * (single and not all(is_single))
+            domains.append(self._joined("owl:intersectionOf", [owner, *own]))
+            for key, count, least in (
+                ("min", self._bound(feature, "lowerBound", 0), 1),
+                ("max", self._bound(feature, "upperBound", 1), 2),
+            ):
+                if count >= least:
+                    self._add(owner, {"rdfs:subClassOf": self._restriction(iri, f"owl:{key}Cardinality", Data(count))})
+        self._add(
+            iri,
+            {"rdfs:domain": self._joined("owl:unionOf", domains), "rdfs:range": self._joined("owl:unionOf", ranges)},
+        )
+        traits = ["Functional"] * all(is_single)
+        traits += ["InverseFunctional", "Asymmetric"] * all(
+            feature.get("containment") == "true" for feature in features
+        )
+        self.triples += [(iri, "rdf:type", f"owl:{trait}Property") for trait in traits]
+        self.triples += [
+            (iri, "owl:inverseOf", _iri(o)) for o in self._targets(first, "eOpposite") if not isinstance(o, str)
+        ]
+        if not is_reference and all(is_single) and first.get("unsettable") != "true":
+            default = first.get("defaultValueLiteral", self._default(types[0]))
+            self._add(iri, {"situate:default": None if default is None else Data(default)})
+
+    def _restriction(self, property: str, key: str, value: str | Data) -> str:
+        return self._add(None, {"owl:onProperty": property, key: value})
+
+    def _bound(self, feature: Any, key: str, default: int) -> int:
+        try:
+            return int(feature.get(key, default))
+        except ValueError as error:
+            raise InputError.at(place_of(self._path, feature.sourceline), f"the {key} is no whole number") from error
+
+    @staticmethod
+    def _java_name(type: Any) -> str:
+        """`int` for EInt and for a datatype of that instance class; `intobject` for its nullable kin."""
+        if isinstance(type, str):
+            return (type[1:] if type[:2].isupper() else type).lower()
+        name = str(type.get("instanceClassName") or type.get("instanceTypeName") or type.get("name"))
+        return name.rpartition(".")[2].lower() + "object" * ("." in name)
+
+    def _datatype(self, type: Any) -> str:
+        if not isinstance(type, str) and type_name(type) == "EEnum":
+            return _iri(type)
+        return f"xsd:{_DATATYPES.get(self._java_name(type).removesuffix('object'), 'string')}"
+
+    def _default(self, type: Any) -> str | None:
+        if not isinstance(type, str) and type_name(type) == "EEnum":
+            return next(iter(self._literals(type)), None)
+        return _PRIMITIVES.get(self._java_name(type))
+
+    def _targets(self, element: Any, key: str, generic: str = "none") -> Iterator[Any]:
+        """The elements that a feature refers to, or their bare names where they are Eclipse's own."""
+        texts = [element.get(key, ""), *(child.get("href", "") for child in element.iterfind(key))]
+        texts += [child.get("eClassifier", "") for child in element.iterfind(generic)]
+        for word in " ".join(texts).split():
+            if word.startswith(_ECLIPSE) and "#" in word:
+                yield word.rpartition("/")[2]
+            elif "#" in word or ":" not in word:  # else it is the type that precedes an address
+                yield self._resolved(word, element)
+
+    def _resolved(self, address: str, user: Any) -> Any:
+        file, _, fragment = address.rpartition("#")
+        root = self._root(file, user)
+        current, steps = root, fragment.split("/")
+        if len(steps) > 1 and root.tag == f"{XMI}XMI":
+            current = dict(enumerate(root)).get(int(steps[1]) if steps[1].isdecimal() else 0, root)
+        for step in map(unquote, steps[2:] if len(steps) > 1 else steps):
+            if current not in self._named:
+                self._named[current] = {one.get(f"{XMI}id"): one for one in current.iter() if current is root}
+                self._named[current] |= {child.get("name"): child for child in current}
+            if step not in self._named[current]:
+                hint = suggest(step, filter(None, self._named[current]))
+                raise InputError.at(place_of(self._path, user.sourceline), f"'{address}' refers to nothing", hint)
+            current = self._named[current][step]
+        return current
+
+    def _root(self, file: str, user: Any) -> Any:
+        if file in ("", self._header):
+            return self._roots[self._path.resolve()]
+        for name in (unquote(file), unquote(file.rpartition("/")[2])):
+            if (path := (self._path.parent / name).resolve()).is_file():
+                if path not in self._roots:
+                    self._roots[path] = read_xml(path)
+                    self._add(self._header, {"owl:imports": f"file:{quote(name)}"})
+                return self._roots[path]
+        hint = f"put it beside {self._path.name}, and refer to it by its file name"
+        raise InputError.at(place_of(self._path, user.sourceline), f"cannot find the package '{file}'", hint)
