@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from situate.commands.evaluate import evaluate_traces
+from situate.commands.judging import open_trace
 from situate.commands.project import open_project
 from situate.model.diagnostic import InputError
 from tests.projects import write_project
@@ -129,6 +130,8 @@ def test_the_top_speed_and_path_of_a_public_recording_are_bracketed(shared, tmp_
         "BelowPath": f"travelled(r) <= {path - 0.001:f} m",
     }
     scn = "".join(f"property {title} for {{ r: Robot }}: always {bound}\n" for title, bound in bounds.items())
-    results = evaluate_traces(write_project(tmp_path, TURTLE, scn, ODOMETRY), [folder / name])
+    project = open_project(write_project(tmp_path, TURTLE, scn, ODOMETRY))
+    results = evaluate_traces(project, [folder / name])
     assert verdicts(results) == {title: "satisfied" if "Above" in title else "violated" for title in bounds}
-    assert f"; {results.traces[0].duration:.3f} s;" in facts
+    *_, end = open_trace(project, folder / name).records()
+    assert f"; {end.t:.3f} s;" in facts

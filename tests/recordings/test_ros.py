@@ -27,6 +27,7 @@ type = { field = "label", map = { 1 = "Human", 2 = "" } }
 @cache
 def store(ros1):
     found = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    found.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
     found.register(get_types_from_msg(TRACK, "own/msg/Track"))
     found.register(get_types_from_msg("std_msgs/Header header\nown/Track[] tracks", "own/msg/Tracks"))
     return found
@@ -218,14 +219,15 @@ def test_a_silent_tracker_is_missing_data_even_when_it_saw_nobody(tmp_path):
     assert read(path, TRACKS + "max_age = 1") == [(1.000001, unseen, "Human", {}), (5, unseen, "gone"), (5.5, "end")]
 
 
-def test_a_frame_is_followed_through_the_tree(tmp_path):
+@pytest.mark.parametrize("form", ["bag", "mcap"])
+def test_a_frame_is_followed_through_the_tree(tmp_path, form):
     moves = [
         tf(0, "odom", "base", 1),
         tf(1, "map", "odom", 10, 0, math.pi / 2),
         tf(2, "odom", "base", 2),
         tf(3, "base", "wheel"),
     ]
-    path = write_bag(tmp_path, [*moves, tf(4, "map", "dock", 10, 1, topic="/tf_static")])
+    path = write_bag(tmp_path, [*moves, tf(4, "map", "dock", 10, 1, topic="/tf_static")], form)
     assert only(read(path, '[recording]\nframe = "dock"\n' + FRAME), "x", "y", "heading") == [
         (1, "r", 0, 0, 1.570796327),
         (2, "r", 0, 1, 1.570796327),
@@ -323,6 +325,15 @@ def test_types_that_a_bag_does_not_define_come_from_msg_files(tmp_path):
     (file := tmp_path / "own" / "msg" / "Track.msg").parent.mkdir(parents=True)
     file.write_text(TRACK)
     assert read(path, f"[recording]\ndefinitions = ['{file}']\n" + ROBOT)[0][3] == {"x": 2, "y": 0}
+
+
+def test_types_may_be_defined_in_idl(tmp_path):
+    path = write_bag(tmp_path, [(0, "/odom", "geometry_msgs/msg/Point", {"x": 2.0})], "db3")
+    idl = "module geometry_msgs { module msg { struct Point { double x; double y; double z; }; }; };"
+    with sqlite3.connect(path / "run.db3") as database:
+        text = f"{'=' * 80}\nIDL: geometry_msgs/msg/Point\n{idl}"
+        database.execute("UPDATE message_definitions SET encoding = 'ros2idl', encoded_message_definition = ?", [text])
+    assert read(path, ROBOT)[0][3] == {"x": 2, "y": 0}
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(mixed, monkeypatch):
