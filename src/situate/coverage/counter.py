@@ -16,6 +16,9 @@ from situate.model.specification import Specification
 from situate.model.world import Entity, World
 from situate.oracle.changes import Binding, Changes, reads_of
 
+_COSTS = {"travelled": 1, "distance": 5, "ahead": 8, "lateral": 8, "bearing": 15, "sees": 1000}
+"""Roughly, of a geometric function against a comparison. Cheap conditions are tried first."""
+
 
 class Search:
     """Finds the bindings of a fragment that an instant can have brought about or altered.
@@ -24,7 +27,9 @@ class Search:
     """
 
     def __init__(self, fragment: Fragment, also: tuple[Expression, ...] = ()) -> None:
-        self._fragment = fragment
+        self._fragment = fragment = Fragment(
+            fragment.variables, tuple(sorted(_demands(fragment.conditions), key=_cost))
+        )
         self.reads = reads_of(fragment.conditions + also, tuple(variable.name for variable in fragment.variables))
         self._classes = (
             {variable.type for variable in fragment.variables}
@@ -58,6 +63,28 @@ class Search:
                 yield from chain.from_iterable(pinned(world, entity) for entity in own)
 
 
+def _demands(conditions: Iterable[Expression]) -> Iterator[Expression]:
+    """The conjuncts, those inside relations too."""
+    for part in e.conjuncts(e.And(tuple(conditions))):
+        yield from _demands((*map(e.Present, part.objects), part.body)) if isinstance(part, e.Related) else (part,)
+
+
+def _cost(node: Expression) -> int:
+    """Of the two bounds of a distance the upper goes first, as most objects are far apart."""
+    is_lower = isinstance(node, e.Compare) and ">" in node.operator
+    own = _COSTS.get(node.name, 30) if isinstance(node, e.Measure) else 1 + is_lower
+    return (own + sum(map(_cost, e.children(node)))) * (20 if isinstance(node, e.Exists | e.Count) else 1)
+
+
+def _needed_classes(fragment: Fragment) -> Iterator[str]:
+    yield from (variable.type for variable in fragment.variables)
+    for part in _demands(fragment.conditions):
+        if isinstance(part, e.IsA):
+            yield part.type
+        elif isinstance(part, e.Exists):
+            yield from _needed_classes(part.fragment)
+
+
 @dataclass(frozen=True, eq=False)
 class Sought:
     """A fragment whose first match ticks some names. It can have none before objects of all `classes` have appeared."""
@@ -79,8 +106,7 @@ def index_fragments(named: Iterable[tuple[str, Fragment]]) -> dict[str, list[Sou
             names[alternative].append(name)
     index: dict[str, list[Sought]] = defaultdict(list)
     for fragment, own in names.items():
-        classes = [variable.type for variable in fragment.variables]
-        classes += [part.type for part in e.conjuncts(e.And(fragment.conditions)) if isinstance(part, e.IsA)]
+        classes = list(_needed_classes(fragment))
         index[classes[-1] if classes else ""].append(Sought(own, fragment, frozenset(classes)))
     return dict(index)
 
