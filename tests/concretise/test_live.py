@@ -11,7 +11,8 @@ from situate.concretise.placement import place
 from situate.model.world import world_of
 from tests.concretise.cases import by_id, case, figure
 
-MEETING = "room: Room; robot: Robot; p: Person; robot at (-2 m, 0 m); p inside room; distance(robot, p) <= 1 m; room at (0 m, 0 m, 0 deg)"
+MEETING = "room: Room; robot: Robot; p: Person; robot at (-2 m, 0 m); p inside room; "
+MEETING += "distance(robot, p) <= 1 m; room at (0 m, 0 m, 0 deg)"
 
 
 def live(items, absent=()):

@@ -17,7 +17,8 @@ from tests.concretise.cases import assert_physical, by_id, case, figure, many, w
 
 ROBOT = "room: Room; robot: Robot; robot inside room; "
 PAIR = ROBOT + "p: Person; p inside room; "
-FLAT = "a: Room; b: Room; a at (0 m, 0 m, 0 deg); b at (6 m, 0 m, 0 deg); robot: Robot; robot inside a; p: Person; p inside b; "
+FLAT = "a: Room; b: Room; a at (0 m, 0 m, 0 deg); b at (6 m, 0 m, 0 deg); "
+FLAT += "robot: Robot; robot inside a; p: Person; p inside b; "
 DOOR = "door: Door; door at (3 m, 1 m, 0 deg); "
 WALK = "at 1 s: move p until distance(robot, p) < 1 m"
 
@@ -123,6 +124,17 @@ def test_unrelated_areas_lie_apart_and_loose_objects_lie_in_rooms():
         assert_physical(scene)
 
 
+def test_an_area_without_walls_serves_as_the_room():
+    for scene in scenes("z: Zone; robot: Robot", 10):
+        assert figure(scene.objects[0]).contains(figure(scene.objects[1]))
+
+
+def test_a_constraint_with_too_many_bindings_to_spell_out_is_kept():
+    rule = "constraint Apart: not exists { a: Robot; b: Robot; not (distance(a, b) > 5 m) }"
+    (scene,) = scenes(f"yard: Yard; {many('Robot', 80, 'yard')}", 1, rule)
+    assert min(apart(a, b) for a, b in combinations(scene.objects[1:], 2)) > 5
+
+
 def test_loose_objects_without_a_room_stay_together_and_at_rest():
     for scene in scenes("robot: Robot; c: Crate; n: Noise; c.speed <= 1 m/s", 10):
         assert max(apart(a, b) for a, b in combinations(scene.objects, 2)) < 10
@@ -175,6 +187,10 @@ def test_a_walk_goes_through_the_doorway_and_around_solids():
         others = [figure(item) for item in scene.objects if item.shape != "area" and item.id != "p"]
         assert min(way.distance(obstacle) for obstacle in (walls(scene), *others)) > 0.245
         assert math.dist(walk.waypoints[-1], (items["robot"].x, items["robot"].y)) < 1
+
+
+def test_a_walk_to_stated_coordinates_ends_there():
+    assert scenes(PAIR + "at 0 s: move p to (1 m, 0.1 m)", 1)[0].walks[0].waypoints[-1] == (1, 0.1)
 
 
 def test_a_walk_through_a_wall_is_refused():

@@ -56,7 +56,7 @@ def concretise_tests(
     renderer = (
         None if target == SCENE else Renderer(project.specification, target, settings.target, project.settings_file)
     )
-    ids, refusals = _chosen(folder, tests), []
+    ids, refusals = _chosen(folder, tests), list[Diagnostic]()
     for done, id in enumerate(ids, 1):
         try:
             _concretise(project, folder, f"tests/{id}", renderer, samples, seed)

@@ -184,7 +184,8 @@ class Placer:
         words = [describe(part) for condition in conditions for part in conjuncts(condition)]
         words += [f"{'breaking' if name in self._test.violates else 'keeping'} {name}" for name in constraints]
         listed = "; ".join(words[:8] + [f"and {len(words) - 8} more"] * (len(words) > 8))
-        rule = " (solid objects overlap neither each other nor walls)" * bool(self._plan.layout.world.solids)
+        world = self._plan.layout.world
+        rule = " (solids and walls do not pass through each other)" * (len(world.solids) + len(world.walled) > 1)
         return Unplaceable(f"{lead}: {listed or 'the shapes'}{rule}", conditions, constraints)
 
 

@@ -11,8 +11,8 @@ from situate.model.footprint import TOLERANCE
 from situate.model.matcher import compile_expression, compile_search, evaluate
 from situate.model.world import World
 
-BINDINGS_LIMIT = 20_000
-"""A quantifier with more bindings stays whole, and is tested once all its objects stand."""
+BINDINGS_LIMIT = 5_000
+"""A quantifier with more bindings is not spelt out: it is tested, but gives no region to draw from."""
 
 MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
 NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
@@ -112,6 +112,8 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
     match node:
         case e.Exists(fragment) if (cases := _cases(fragment, world)) is not None:
             return ground(e.Or(cases), world, positive)
+        case e.Exists(fragment) if not positive:
+            return at_least(len(parts := list(_none_with_each(fragment, world))), parts)
         case e.Compare(_, e.Count(fragment), e.Constant(int() | float() as bound)) if (
             cases := _cases(fragment, world)
         ) is not None:
@@ -137,6 +139,18 @@ def _cases(fragment: e.Fragment, world: World) -> tuple[Expression, ...] | None:
         return None
     names = [variable.name for variable in fragment.variables]
     return tuple(e.rename(spatial, {name: one.id for name, one in zip(names, row, strict=True)}) for row in found)
+
+
+def _none_with_each(fragment: e.Fragment, world: World) -> Iterator[Atom]:
+    """For each object: no binding has it and otherwise only objects that stand. So each is tested as it is placed."""
+    for variable in fragment.variables:
+        others = tuple(other for other in fragment.variables if other is not variable)
+        guards = [e.Has(other.name, "x") for other in others]
+        distinct = [e.Not(e.Same((other.name, variable.name))) for other in others]
+        rest = e.Exists(e.Fragment(others, (*guards, *distinct, *fragment.conditions)))
+        for entity in world.instances(variable.type):
+            one = e.rename(rest, {variable.name: entity.id})
+            yield Atom(one, False, tuple(id for id in e.free_objects(one) if world.entity(id).present))
 
 
 def _counted(cases: tuple[Expression, ...], operator: Comparator, bound: float, world: World) -> Formula:

@@ -23,6 +23,7 @@ from situate.concretise.placer.layout import Body, Layout
 from situate.concretise.placer.region import INF, OPEN, Region, Vicinity, bound_of
 from situate.model import expression as e
 from situate.model.matcher import evaluate
+from situate.model.metamodel import ROOT
 from situate.model.world import World
 
 BRANCH_LIMIT = 16
@@ -58,7 +59,7 @@ class Plan:
         self, world: World, formulas: Iterable[Formula], free: Collection[str], subject: str | None, resize: bool
     ) -> None:
         self.layout = layout = Layout(
-            world, (Body(one) for one in world.instances("Thing") if one.id in free or _stands(one.values))
+            world, (Body(one) for one in world.instances(ROOT) if one.id in free or _stands(one.values))
         )
         if subject in layout.bodies:
             layout.bodies[subject].subject = True
@@ -95,6 +96,7 @@ class Plan:
         self.vicinity = self._vicinity()
         areas = [body for body in layout.bodies.values() if body.area and not body.shape.doorway]
         rooms = [body for body in areas if body.shape.walled] or [body for body in areas if body in self.contents]
+        rooms = rooms or sorted(areas, key=lambda body: -body.greatest_radius)[:1]
         for step in self.steps:
             self._prepare(step, rooms)
 

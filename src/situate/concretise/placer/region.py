@@ -151,7 +151,9 @@ class Region:
         room = None
         if choice < 1 and not self.containers:
             rooms = [room for room in rooms if _meets(xs, room.x, room.radius) and _meets(ys, room.y, room.radius)]
-            if not rooms or (inside := _inside(room := rooms[int(choice * len(rooms))], self._body)) is None:
+            room = rooms[int(choice * len(rooms))] if rooms else None
+        if room is not None:
+            if (inside := _inside(room, self._body)) is None:
                 return None, None
             parts.append(inside)
             xs, ys = _clipped(xs, ys, inside)
