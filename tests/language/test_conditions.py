@@ -1,5 +1,6 @@
 import pytest
 
+from situate.model.expression import Constant
 from situate.model.matcher import evaluate
 from situate.model.wording import describe
 from situate.model.world import World
@@ -98,3 +99,8 @@ def test_a_defined_class_can_be_a_variables_class():
     world.appear("young", "Human", {"age": 8})
     world.appear("old", "Human", {"age": 80})
     assert evaluate(world, spec.constraints["It"].condition)
+
+
+def test_one_and_true_are_different_constants():
+    world = World(specification(HOME))
+    assert [repr(evaluate(world, Constant(value))) for value in (True, 1, 1.0)] == ["True", "1", "1.0"]

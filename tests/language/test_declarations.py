@@ -72,7 +72,7 @@ def test_a_scenario_keeps_its_tags_variables_and_remembered_values():
     assert (scenario.tags, scenario.trigger_within, scenario.deadline) == (("ISO 13482", 'H"3'), 2_000_000, 100_000)
     assert seen.variables == (Variable("h", "Human"),)
     assert (seen.sender.is_variable, seen.receiver.is_variable) == (False, True)
-    assert fixed.arguments == (Argument("by", value=Constant(30, "30 deg")),)
+    assert fixed.arguments == (Argument("by", value=Constant(30.0, "30 deg")),)
     assert (free.arguments, free.captures) == ((), (("by", "angle"),))
 
 

@@ -13,6 +13,7 @@ from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
+from situate.generate.settings import STRATEGIES
 from situate.model.progress import Progress
 from situate.model.verdict import TraceResult
 
@@ -74,7 +75,9 @@ def run_project(
             break
         round_seed += 1
         goals = [gap.name for gap in gaps]
-        more = generate_tests(project, out=out, goals=goals, seed=round_seed, budget=budget, progress=progress).tests
+        more = generate_tests(
+            project, out=out, strategies=STRATEGIES, goals=goals, seed=round_seed, budget=budget, progress=progress
+        ).tests
         budget -= len(more)
         if more:
             results = results_of(project, [*results.traces, *run([test.id for test in more])], folder)

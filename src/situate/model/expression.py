@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 Value = bool | int | float | str
 Comparator = typing.Literal["<", "<=", "==", "!=", ">=", ">"]
@@ -40,6 +40,16 @@ class Node(Struct, frozen=True, cache_hash=True, omit_defaults=True, tag_field="
 class Constant(Node, frozen=True):
     value: Value
     text: str = ""  # as it was written, with its unit
+
+    # To Python 1, 1.0 and True are equal, so a cache of compiled expressions would hand out one for the other.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and type(self.value) is type(other.value) and astuple(self) == astuple(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
 
 
 class Remembered(Node, frozen=True):

@@ -95,6 +95,7 @@ class Parameter:
     is_object: bool = False
     unit: str = ""
     enumeration: str | None = None
+    iris: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

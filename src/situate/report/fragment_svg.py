@@ -47,9 +47,8 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
         start, end = (_rim(centres[a], centres[b], sizes[a]) for a, b in ((source, target), (target, source)))
         drawn.append(svg.arrow((start.real, start.imag), (end.real, end.imag), stroke=svg.FAINT))
         middle = start + (end - start) * (0.5 if len(boxes) < 4 else 0.4)
-        halo = f"paint-order:stroke;stroke:{svg.PAPER};stroke-width:4"
         labels += [
-            svg.text(middle.real, middle.imag + (n - 1) * LINE, row, "middle", halo) for n, row in enumerate(rows)
+            svg.text(middle.real, middle.imag + (n - 1) * LINE, row, "middle", svg.HALO) for n, row in enumerate(rows)
         ]
     for name, rows in boxes.items():
         corner = centres[name] - sizes[name] / 2

@@ -107,11 +107,11 @@ def _matrix_row(results: Results, trace: TraceResult, why: str) -> tuple[str, st
     verdicts = "".join(
         trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in results.requirements
     )
-    broken = f"broke {', '.join(trace.broken)}" if trace.broken else ""
+    broken = f"The trace breaks {', '.join(trace.broken)}." if trace.broken else ""
     return (
         trace.path.removeprefix("runs/").removesuffix("/trace.jsonl"),
         verdicts,
-        "; ".join(filter(None, (why, broken))),
+        f"{why} {broken}".strip(),
         trace.error or "",
     )
 

@@ -72,7 +72,7 @@ class _Layout:
     def _arrow(self, arrow: Arrow) -> None:
         start, end, colour = self._x[arrow.sender], self._x[arrow.receiver], svg.ALARM if arrow.marked else svg.INK
         for words in textwrap.wrap(arrow.label, 48):
-            self._label(min(start, end) + 12, words, f"fill:{colour}")
+            self._label(min(start, end) + 12, words, f"fill:{colour};{svg.HALO}")
         y = self._y + 2
         points = (
             [(start, y), (end, y)]
@@ -91,12 +91,12 @@ class _Layout:
                 )
             self._y += 3
             word = frame.operator if not index else "else" if frame.operator == "alt" else "and"
-            self._write(word, [guard], inset)
+            self._write(word, [guard], inset, svg.HALO)
             self._y += 5
             self._rows(rows, inset + _INSET)
         self._drawn.append(svg.box(inset, top, self._width - 2 * inset, self._y - top, stroke=colour))
 
-    def _write(self, heading: str, lines: Sequence[str], inset: float) -> None:
+    def _write(self, heading: str, lines: Sequence[str], inset: float, style: str = "") -> None:
         """The heading, with the lines wrapped beside it."""
         top, left = self._y, inset + 14 + svg.text_width(heading)
         self._drawn.append(svg.text(inset + 6, top, heading, style=_BOLD))
@@ -104,7 +104,7 @@ class _Layout:
         for words in lines:
             letters = max(int(room * len(words) / (svg.text_width(words) or 1)), 8)
             for part in textwrap.wrap(words, letters, subsequent_indent="\xa0\xa0"):
-                self._label(left, part)
+                self._label(left, part, style)
         self._y = max(self._y, top + LINE)
 
     def _label(self, x: float, words: str, style: str = "") -> None:

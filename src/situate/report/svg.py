@@ -13,6 +13,8 @@ NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 # A page sets the variables for its light and dark themes; a file on its own has the fallbacks.
 INK, PAPER, FAINT = "var(--ink,#1c2430)", "var(--paper,#fff)", "var(--faint,#8893a2)"
 TINT, ALARM = "var(--tint,#eaf1fb)", "var(--bad,#b3261e)"
+HALO = f"paint-order:stroke;stroke:{PAPER};stroke-width:4"
+"""Keeps text readable where it crosses a line."""
 
 
 def element(name: str, *content: str, style: str = "", **attributes: object) -> Markup:

@@ -1,0 +1,35 @@
+"""The public API, which the package `situate` offers as its own."""
+
+from situate.campaign.results import Results
+from situate.commands.check import check_project
+from situate.commands.concretise import concretise_tests
+from situate.commands.coverage import measure_coverage
+from situate.commands.draw import draw_project
+from situate.commands.evaluate import evaluate_traces
+from situate.commands.generate import generate_tests
+from situate.commands.init import init_project
+from situate.commands.metamodel import make_metamodel
+from situate.commands.project import Project, open_project
+from situate.commands.report import write_report
+from situate.commands.run import run_project
+from situate.commands.simulate import simulate_tests
+from situate.model.diagnostic import Diagnostic, InputError
+
+__all__ = [
+    "Diagnostic",
+    "InputError",
+    "Project",
+    "Results",
+    "check_project",
+    "concretise_tests",
+    "draw_project",
+    "evaluate_traces",
+    "generate_tests",
+    "init_project",
+    "make_metamodel",
+    "measure_coverage",
+    "open_project",
+    "run_project",
+    "simulate_tests",
+    "write_report",
+]

@@ -1,0 +1,29 @@
+import pytest
+
+from situate.campaign.folder import OutputFolder
+from situate.model.diagnostic import InputError
+
+
+def test_our_own_files_are_replaced_by_a_later_command(tmp_path):
+    OutputFolder(tmp_path).write("a/b.json", b"old")
+    assert OutputFolder(tmp_path).write("a/b.json", b"new").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_users_file_is_neither_overwritten_nor_deleted(tmp_path, edited):
+    if edited:
+        OutputFolder(tmp_path).write("report.html", b"ours")
+    (tmp_path / "report.html").write_bytes(b"theirs")
+    with pytest.raises(InputError, match="did not write this file"):
+        OutputFolder(tmp_path).write("report.html", b"new")
+    OutputFolder(tmp_path).prune("")
+    assert (tmp_path / "report.html").read_bytes() == b"theirs"
+
+
+def test_pruning_leaves_what_is_kept_and_what_is_not_ours(tmp_path):
+    folder = OutputFolder(tmp_path)
+    for name in "tests/a/x", "tests/b/x", "tests/c/x":
+        folder.write(name, b"ours")
+    (tmp_path / "tests/b/notes").write_text("theirs")
+    folder.prune("tests/", keep={"tests/c/x"})
+    assert list(folder.names("tests/**/*")) == ["tests/b", "tests/b/notes", "tests/c", "tests/c/x"]

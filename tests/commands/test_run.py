@@ -1,0 +1,121 @@
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+import situate
+from tests.projects import VACUUM, write_project
+from tests.yard import CONTROLLERS, files_in, write_yard
+
+UNANSWERED = """\
+{"t": 0, "kind": "appear", "id": "c", "type": "Cart", "values": {"x": 0, "y": 0}}
+{"t": 0, "kind": "appear", "id": "w", "type": "Worker", "values": {"x": 1, "y": 0}}
+{"t": 1, "kind": "message", "name": "seen", "args": {"who": "w"}}
+{"t": 2.5, "kind": "message", "name": "horn", "args": {"who": "w"}}
+{"t": 9, "kind": "end"}
+"""
+NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
+
+
+def outcomes(out):
+    suites = ElementTree.parse(out / "junit.xml").getroot()
+    return bool(int(suites.get("failures"))), bool(int(suites.get("errors")))
+
+
+@pytest.mark.parametrize(
+    ("sut", "more", "status", "junit"),
+    [
+        ("sound", "", 0, (False, False)),
+        ("silent", NEVER, 1, (True, True)),
+        ("crashing", "", 3, (False, True)),
+        ("sound", NEVER, 4, (False, True)),
+    ],
+)
+def test_the_status_and_the_junit_file_agree(tmp_path, sut, more, status, junit):
+    results = situate.run_project(write_yard(tmp_path, more), out=tmp_path / "out", sut=sut, jobs=1)
+    assert results.status() == status
+    assert outcomes(tmp_path / "out") == junit
+    assert results.status(allow_inconclusive=True, allow_untested=True) == (status if status < 4 else 0)
+
+
+def test_the_stages_one_by_one_give_what_run_gives(tmp_path):
+    project, whole, staged = write_yard(tmp_path), tmp_path / "whole", tmp_path / "staged"
+    situate.run_project(project, out=whole, sut="silent", seed=3)
+    situate.generate_tests(project, out=staged, seed=3)
+    situate.concretise_tests(project, out=staged, seed=3)
+    situate.simulate_tests(project, out=staged, sut="silent")
+    situate.write_report(project, out=staged)
+    assert (whole / "results.json").read_bytes() == (staged / "results.json").read_bytes()
+    stored = json.loads((whole / "results.json").read_text())
+    assert (stored["version"], stored["seed"], stored["sut"]) == (1, 3, "silent")
+    assert stored["simulator"].startswith("mujoco") and len(stored["model"]) == len(stored["traces"][0]["sha256"]) == 64
+
+
+def test_the_report_is_about_the_system_that_ran_last(tmp_path):
+    project, out = write_yard(tmp_path), tmp_path / "out"
+    assert situate.run_project(project, out=out, sut="sound").status() == 0
+    situate.simulate_tests(project, out=out, sut="silent")
+    assert situate.write_report(project, out=out).status() == 1
+    assert situate.write_report(project, out=out, sut="sound").status() == 0
+
+
+def test_a_recording_stays_in_the_results_and_follows_the_model(tmp_path):
+    project, out, field = write_yard(tmp_path), tmp_path / "out", tmp_path / "field.jsonl"
+    field.write_text(UNANSWERED)
+    assert situate.evaluate_traces(project, field, out=out).status() == 1
+    assert situate.run_project(project, out=out).status() == 1
+    model = project / "model.scn"
+    model.write_text(model.read_text().replace("within 1 s", "within 2 s"))
+    assert situate.write_report(project, out=out).status() == 0
+    field.unlink()
+    model.write_text(model.read_text().replace("within 2 s", "within 1.2 s"))
+    assert situate.write_report(project, out=out).status() == 3
+
+
+def test_until_covered_adds_tests_for_the_boxes_that_no_run_ticked(tmp_path):
+    criterion = "criterion Side for { c: Cart; w: Worker; c nearBy w }: { lateral(c, w) > 0 } * { ahead(c, w) > 0 }"
+    project = write_yard(tmp_path, criterion)
+    before = situate.run_project(project, out=tmp_path / "out")
+    after = situate.run_project(project, out=tmp_path / "out", until_covered=True, budget=30)
+    assert before.criteria["Side"].in_run < after.criteria["Side"].in_run == 4
+    assert len(before.traces) < len(after.traces) <= len(before.traces) + 30
+
+
+@pytest.mark.slow
+def test_the_vacuum_passes_with_the_same_files_on_any_number_of_workers(tmp_path, emf_check):
+    one, two = tmp_path / "one", tmp_path / "two"
+    results = situate.run_project(VACUUM, out=one, jobs=1)
+    assert results.status() == 0 and len(results.traces) >= 50
+    total = results.coverage.total
+    assert total.ahead == total.feasible and total.in_run >= 0.95 * total.feasible
+    situate.run_project(VACUUM, out=two, jobs=2)
+    first, second = ({k: v for k, v in files_in(out).items() if not k.startswith(".")} for out in (one, two))
+    assert [name for name in first.keys() | second.keys() if first.get(name) != second.get(name)] == []
+    emf_check(one / "metamodel.ecore", *one.glob("tests/*/context.xmi"))
+
+
+def test_a_project_whose_ontology_imports_cora_runs(tmp_path, shared, emf_check):
+    ward = """
+    @prefix cora: <http://purl.org/ieee1872-owl/cora-bare#> .
+    <http://example.org/test> owl:imports <http://purl.org/ieee1872-owl/cora> .
+    :Courier a owl:Class ; rdfs:subClassOf cora:Robot .
+    :Nurse a owl:Class ; owl:disjointWith cora:Robot .
+    :Corridor a owl:Class ; owl:disjointWith :Nurse .
+    """
+    scenarios = """
+    subject Courier
+    shape Courier: disc(0.3 m); shape Nurse: disc(0.25 m); shape Corridor: walled area(12 m, 3 m)
+    message seen(who: Nurse); action horn(who: Nurse)
+    perceive seen(n) when { r: Robot; n: Nurse; sees(r, n, 2 m, 180 deg) }
+    base for 4 s { corridor: Corridor; courier: Courier; corridor contains courier }
+    constraint FewNurses: count { n: Nurse } <= 2
+    scenario Warn { initial { r: Robot }; trigger { P -> SUT: seen(n: Nurse) }; assert within 1 s { SUT -> A: horn(n) } }
+    """
+    settings = '[generate]\nstrategies = ["minimal", "combine"]\n[sut.default]\npython = "courier.py:Sound"'
+    project = write_project(tmp_path / "ward", ward, scenarios, settings)
+    shutil.copytree(shared / "corpus/ontologies/cora", project / "cora", copy_function=shutil.copyfile)
+    (project / "courier.py").write_text(CONTROLLERS)
+    results = situate.run_project(project, out=tmp_path / "out")
+    assert results.status() == 0 and results.requirements["Warn"].satisfied
+    emf_check(tmp_path / "out/metamodel.ecore", *tmp_path.glob("out/tests/*/context.xmi"))
