@@ -25,6 +25,7 @@ shape Guest: disc(0.25 m)
 shape Crate: box(1 m, 1 m)
 message seen(who: Guest, range: m)
 message go()
+unit Cart.charge: %
 action greet(who: Guest)
 action beep()
 perceive seen(g, distance(c, g)) when { c: Cart; g: Guest; sees(c, g, 2 m) }

@@ -7,7 +7,7 @@ import pytest
 
 from situate.campaign.flaky import flaky_tests
 from situate.campaign.folder import OutputFolder
-from situate.campaign.outcome import outcome_of
+from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.runs import run_campaign
 from situate.campaign.sources import environment
 from situate.campaign.workers import Workers
@@ -47,7 +47,7 @@ def reused(folder, resume=False, software=None):
     bench = bench_of(open_project(folder))
 
     def refuse(job):
-        (future := Future()).set_result(outcome_of(bench, job, b"", "", "not run"))
+        (future := Future()).set_result(Outcome.of(bench, job, "", Ending("not run")))
         return future
 
     workers = Workers(refuse, 1, {software or environment("mujoco")})
@@ -128,6 +128,18 @@ def test_a_controller_that_is_edited_during_a_campaign_leaves_nothing_to_reuse(c
 
     simulate_tests(copy, out=copy / "out", jobs=1, progress=meddle)
     edit(copy / "tuning.py", "3", "2")
+    assert reused(copy) == ""
+
+
+@pytest.mark.parametrize(
+    ("reads", "file"), [("open('gain.txt').read()", "gain.txt"), ("import lib.gain", "lib/gain.py")]
+)
+def test_a_controller_that_reads_more_than_it_lists_is_told_so_and_not_reused(copy, reads, file):
+    (copy / "lib").mkdir()
+    (copy / file).write_text("1")
+    edit(copy / "controller.py", "import tuning", f"{reads}; open('maps/floor.txt'); open('own.log', 'w')")
+    (run,) = simulate_tests(copy, out=copy / "out", tests=["a"]).runs
+    assert run.notes == (f"the run will not be reused: it read {file}, which sut.default.files does not list",)
     assert reused(copy) == ""
 
 

@@ -47,6 +47,11 @@ def test_every_step_is_an_instant_even_if_nothing_moves(play):
     assert sorted({row["t"] for row in rows(trace)}) == [0, 0.1, 0.2, 0.3, 0.4, 0.5]
 
 
+def test_what_has_not_moved_keeps_its_planned_pose_to_the_last_digit(play):
+    trace, _ = play(scene_of(thing("Crate", math.e, 1 / 3, 1 / 7), cart=thing("Cart", 1 / 9)))
+    assert not any(row.get("values") for row in rows(trace, "change"))
+
+
 def test_a_command_stays_in_force(play):
     trace, _ = play(scene_of(), "return {'command': {'speed': 0.5}} if t == 0 else {}")
     assert state(trace, "cart")["speed"] == pytest.approx(0.5)

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from situate.campaign.folder import digest
 from situate.campaign.outcome import Outcome
-from situate.campaign.sources import source_files
+from situate.campaign.sources import is_known, source_files
 from situate.model.diagnostic import InputError, Place
 from situate.model.trace import Record, microseconds
 from situate.simulate.job import Bench, Job, until_of
@@ -37,23 +37,30 @@ class Cache:
         self._stamps = self._stamp()
         self._overtime = Overtime(bench.specification, bench.simulation.step)
         self._shared = hashlib.sha256(ascii(_shaping(bench)).encode())
-        for file in self._sources:
+        self._names = {os.path.relpath(file, bench.folder): file for file in self._sources}
+        for name, file in self._names.items():
             try:
                 with file.open("rb") as content:
                     self._shared.update(hashlib.file_digest(content, "sha256").digest())
             except OSError as error:
                 raise InputError.at(file, f"cannot read the file: {error.strerror}") from error
-            self._shared.update(os.fsencode(os.path.relpath(file, bench.folder)))
+            self._shared.update(os.fsencode(name))
 
     def inputs(self, job: Job) -> str:
         combined = self._shared.copy()
         combined.update(msgspec.json.encode((job, until_of(self._bench, job.scene))))
         return combined.hexdigest()
 
-    def receipt(self, inputs: str, outcome: Outcome) -> Receipt | None:
-        """None for a run that failed, or that may have met files which were edited after the campaign began."""
-        if outcome.error is not None or self._stamp() != self._stamps:
-            return None
+    def doubts(self, outcome: Outcome) -> tuple[str, ...]:
+        """Why the run may depend on more than `inputs` says, for the user."""
+        doubt, unlisted = "", [file for file in outcome.files if file not in self._names]
+        if self._stamp() != self._stamps:
+            doubt = "the files of the system under test changed during the campaign"
+        elif unlisted and is_known(self._bench):
+            doubt = f"it read {unlisted[0]}, which sut.{self._bench.sut_name}.files does not list"
+        return (f"the run will not be reused: {doubt}",) if doubt else ()
+
+    def receipt(self, inputs: str, outcome: Outcome) -> Receipt:
         return Receipt(inputs=inputs, environment=outcome.environment, trace=digest(outcome.trace), notes=outcome.notes)
 
     def find(self, folder: Path, job: Job, environments: Collection[str]) -> Receipt | None:

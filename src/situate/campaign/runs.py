@@ -63,9 +63,10 @@ def run_campaign(
         if outcome.log:
             folder.write(f"{slot.folder}/{LOG_FILE}", outcome.log.encode())
         folder.write(path := f"{slot.folder}/{TRACE_FILE}", outcome.trace)
-        if receipt := cache.receipt(inputs, outcome):
-            folder.write(f"{slot.folder}/{RECEIPT_FILE}", as_json(receipt))
-        runs[slot.folder] = Run(test=slot.test, path=path, error=outcome.error, notes=outcome.notes)
+        doubts = cache.doubts(outcome)
+        if outcome.error is None and not doubts:
+            folder.write(f"{slot.folder}/{RECEIPT_FILE}", as_json(cache.receipt(inputs, outcome)))
+        runs[slot.folder] = Run(test=slot.test, path=path, error=outcome.error, notes=outcome.notes + doubts)
         report(STAGE, len(runs), len(slots))
     return Campaign(sut=bench.sut_name, runs=tuple(runs[slot.folder] for slot in slots))
 

@@ -7,10 +7,10 @@ import contextlib
 import ctypes
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
-import sysconfig
 import tempfile
 import threading
 import time
@@ -20,9 +20,10 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import IO, NoReturn
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from situate.campaign.outcome import Outcome, outcome_of
+from situate.campaign.outcome import Ending, Outcome
+from situate.campaign.sources import Usage, environment
 from situate.model.diagnostic import InputError
 from situate.model.matcher import compile_search
 from situate.simulate.adapter import SimulationError, simulators
@@ -35,13 +36,6 @@ LOG_LIMIT = 65_536
 _SET_CHILD_SUBREAPER = 36
 
 
-class _Ending(Struct):
-    error: str | None = None
-    notes: list[str] = []
-    si: bool = True
-    modules: list[str] = []  # the installed ones that the run had to import
-
-
 def serve(descriptor: int) -> None:
     """Takes a Bench, and then answers each Job with an Outcome until the other side hangs up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -49,9 +43,14 @@ def serve(descriptor: int) -> None:
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
         bench: Bench = connection.recv()
-        simulator = _warm_up(bench)
+        software, simulator = environment(bench.simulation.simulator), _warm_up(bench)
         while True:
-            connection.send(_attend(bench, connection.recv(), simulator, connection))
+            job = connection.recv()
+            try:
+                outcome = _attend(bench, job, simulator, connection)
+            except OSError as error:  # such as a full disk
+                outcome = Outcome.of(bench, job, simulator, Ending(f"the run could not be started: {error}"))
+            connection.send(replace(outcome, environment=software))
 
 
 def _warm_up(bench: Bench) -> str:
@@ -90,15 +89,14 @@ def _attend(bench: Bench, job: Job, simulator: str, campaign: Connection) -> Out
             printed += rest.read(LOG_LIMIT) or b""
         sink.seek(0)
         body = sink.read()
-    ending = ending or _Ending(f"the run's process {describe_exit(status)}")
-    for name in ending.modules:
+    ending = ending or Ending(f"the run's process {describe_exit(status)}")
+    for name in ending.libraries:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
-    log_text = printed[-LOG_LIMIT:].decode(errors="replace")
-    return outcome_of(bench, job, body, simulator, ending.error, tuple(ending.notes), log_text, ending.si)
+    return Outcome.of(bench, job, simulator, ending, body, printed[-LOG_LIMIT:].decode(errors="replace"))
 
 
-def _watch(run: Connection, log: int, printed: bytearray, campaign: Connection, limit: float) -> _Ending | None:
+def _watch(run: Connection, log: int, printed: bytearray, campaign: Connection, limit: float) -> Ending | None:
     """None if the run died."""
     deadline, sources = time.monotonic() + limit, list[Connection | int]([run, log, campaign])
     while (left := deadline - time.monotonic()) > 0:
@@ -112,11 +110,11 @@ def _watch(run: Connection, log: int, printed: bytearray, campaign: Connection, 
                 sources.remove(log)
         if run in ready:
             try:
-                ending: _Ending = run.recv()
+                ending: Ending = run.recv()
             except (EOFError, ConnectionError):
                 return None
             return ending
-    return _Ending(f"the run took longer than its time_limit of {limit:g} s")
+    return Ending(f"the run took longer than its time_limit of {limit:g} s")
 
 
 def _clear_away(child: int) -> int:
@@ -138,17 +136,18 @@ def _clear_away(child: int) -> int:
     return status
 
 
-def _be_run(bench: Bench, job: Job, sink: IO[bytes], scratch: Path, worker: Connection, log: int) -> NoReturn:
+def _be_run(bench: Bench, job: Job, sink: io.FileIO, scratch: Path, worker: Connection, log: int) -> NoReturn:
     try:
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.dup2(log, 1)
         os.dup2(log, 2)
         threading.Thread(target=_die_with, args=(worker.fileno(),), daemon=True).start()
-        loaded = set(sys.modules)
-        ending = _perform(bench, job, sink, scratch)
+        usage = Usage(bench)
+        ending = _perform(bench, job, io.BufferedRandom(sink), scratch)
+        ending.files = usage.files()
         if threading.active_count() <= 2:  # a library's own threads would be missing from later forks
-            ending.modules = _installed([name for name in list(sys.modules) if name not in loaded], bench)
+            ending.libraries = usage.libraries()
         worker.send(ending)
     finally:
         os._exit(0)
@@ -161,26 +160,17 @@ def _die_with(worker: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _perform(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> _Ending:
+def _perform(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> Ending:
     try:
         os.chdir(bench.folder)
-        if not bench.simulation.command:
-            return _Ending(None, run(bench, job, sink))
-        from situate.simulate.external import run_command
+        with sink:
+            if not bench.simulation.command:
+                return Ending(None, run(bench, job, sink))
+            from situate.simulate.external import run_command
 
-        return _Ending(None, *run_command(bench, job, sink, scratch))
+            return Ending(None, *run_command(bench, job, sink, scratch))
     except (SimulationError, InputError) as error:
-        return _Ending(str(error))
+        return Ending(str(error))
     except BaseException as error:  # an adapter is anyone's code
         traceback.print_exc()
-        return _Ending(f"the simulation failed with {type(error).__name__}: {error}")
-
-
-def _installed(names: list[str], bench: Bench) -> list[str]:
-    """Those of the modules that are libraries, and so can be imported once for all runs."""
-    if not names:
-        return []
-    homes = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(Path(__file__).parents[1]))
-    own = (bench.sut.python or "").partition(":")[0].partition(".")[0]
-    files = {name: getattr(sys.modules[name], "__file__", None) or "" for name in names if name.split(".")[0] != own}
-    return [name for name, file in files.items() if file.startswith(homes) and not file.startswith(str(bench.folder))]
+        return Ending(f"the simulation failed with {type(error).__name__}: {error}")

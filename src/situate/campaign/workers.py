@@ -12,7 +12,7 @@ from itertools import islice
 from multiprocessing import Pipe
 from typing import TypeVar
 
-from situate.campaign.outcome import Outcome, outcome_of
+from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
 from situate.simulate.job import Bench, Job
 
@@ -36,7 +36,8 @@ class Workers:
             running |= {self.submit(job): key for key, job in islice(waiting, 3 * self.count - len(running))}
             if not running:
                 return
-            for finished in wait(running, return_when=FIRST_COMPLETED).done:
+            wait(running, return_when=FIRST_COMPLETED)
+            for finished in [future for future in running if future.done()]:
                 yield running.pop(finished), finished.result()
 
     def map(self, jobs: Iterable[Job]) -> list[Outcome]:
@@ -86,7 +87,7 @@ class Crew:
                 continue
             self._idle.append(worker)
             return outcome
-        return outcome_of(self._bench, job, b"", self._bench.simulation.simulator, "its worker process died twice")
+        return Outcome.of(self._bench, job, self._bench.simulation.simulator, Ending("its worker process died twice"))
 
     def close(self) -> None:
         with self._lock:

@@ -55,7 +55,7 @@ class Director:
             if id in self._stage.driven or id in self._walkers or not entity.values.get("speed"):
                 del self._coasting[id]
             else:
-                self._change(id, measured(id, coast(self._world, entity, seconds)))
+                self._change(id, measured(entity, coast(self._world, entity, seconds)))
 
     def play(self) -> None:
         """Conditions on messages read those of the step before, as the controller has yet to answer this one."""

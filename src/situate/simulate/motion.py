@@ -54,7 +54,7 @@ class Walker:
             if not _obstructed(world, entity, pose):
                 del self._ahead[:passed]
                 # The last pose stays exact, as rounding could take it out of the goal.
-                return {**(measured(entity.id, pose) if self._ahead else pose), "speed": speed}
+                return {**(measured(entity, pose) if self._ahead else pose), "speed": speed}
         if self._retry is None or now >= self._retry:
             self._retry = now + PATIENCE
             if walk := plan_walk(world, self.index, self.move, self.random, self.walk):

@@ -98,8 +98,8 @@ class _Loop:
         stage, subject = self.stage, self._setup.scene.subject
         stage.measure_travel()
         self._director.play()
-        stage.world.messages.clear()
         self._inbox.perceive()
+        stage.world.messages.clear()
         messages = self._inbox.deliver()
         stage.mark_instant()
         self._flush()
@@ -114,6 +114,7 @@ class _Loop:
 
     def _flush(self) -> None:
         self._sink.write(encode_records(self.stage.records))
+        self._sink.flush()  # the controller may end the process at any step
         self.stage.records.clear()
 
     def _so_far(self, until: float) -> Iterator[Record]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from situate.model import trace
 from situate.model.diagnostic import suggest
+from situate.model.expression import Value
 from situate.model.links import Triple
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
@@ -67,13 +68,14 @@ class Stage:
         """Takes over what the simulator says."""
         self.driven = report.objects
         for id, values in report.objects.items():
+            entity = self.world.entity(id)
             if values is None:
-                if self.world.entity(id).present:
+                if entity.present:
                     self.disappear(id)
                 continue
-            rounded = measured(id, values)
+            rounded = measured(entity, values)
             type = rounded.pop("type", None)
-            if self.world.entity(id).present:
+            if entity.present:
                 self.change(id, rounded)
             elif type is not None:
                 self._require(str(type), self.world.specification.metamodel.classes, "class")
@@ -92,11 +94,14 @@ class Stage:
             raise SimulationError(f"the simulator reports the unknown {kind} '{name}'; {suggest(name, known)}")
 
 
-def measured(id: str, values: Values) -> dict[str, bool | int | float | str]:
+def measured(entity: Entity, values: Values) -> dict[str, Value]:
+    """Rounded, but for what has not changed: a scene that was placed on a boundary stays on it."""
     rounded = dict(values)
     for name, value in values.items():
         if isinstance(value, float):
             if not math.isfinite(value):
-                raise SimulationError(f"the simulation went unstable: {id}.{name} is {value}")
-            rounded[name] = round(float(value), DIGITS) + 0.0  # the sum has no negative zero
+                raise SimulationError(f"the simulation went unstable: {entity.id}.{name} is {value}")
+            old = entity.values.get(name)
+            same = isinstance(old, float) and abs(old - value) < 1e-9
+            rounded[name] = entity.values[name] if same else round(float(value), DIGITS) + 0.0  # no negative zero
     return rounded
