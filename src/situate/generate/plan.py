@@ -25,6 +25,7 @@ class Beat:
     when: tuple[Expression, ...] = ()  # what the subject must do first
     reach: tuple[Expression, ...] = ()  # conditions on values and links, for Change, Link and Unlink to bring about
     events: tuple[Event, ...] = ()  # they follow `reach`; their `after` counts within the beat
+    lasting: bool = False  # what follows does not wait for these events to end
 
 
 @dataclass(frozen=True)

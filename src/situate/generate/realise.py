@@ -118,7 +118,9 @@ class _Row:
                     delay=round(event.delay + gap * delayed, 6),
                 )
             )
-        self._last, self._time, self._waited, self._waits = len(self.events) - 1, time, time, []
+        if not beat.lasting:
+            self._last, self._time = len(self.events) - 1, time
+        self._waited, self._waits = self._time, []
 
     def _is_action(self, event: Event) -> bool:
         return isinstance(event, Send) and self._specification.signals[event.name].kind == "action"

@@ -10,7 +10,7 @@ from situate.concretise.live import aim
 from situate.coverage.triggers import reads_motion
 from situate.generate.ways import speed_for
 from situate.model import expression as e
-from situate.model.event import Event
+from situate.model.event import Event, Move
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
@@ -53,8 +53,11 @@ class _Understudy(Director):
         times = [self._retry.get(i, self._due.get(i, microseconds(event.at))) for i, event in ready.items()]
         times += [arrival for arrival, _, _ in self._inbox._queue[:1]]
         asking = [i for i, event in ready.items() if i not in self._due and microseconds(event.at) <= now]
-        first = expected if any(i >= expected for i in ready) else 0
-        self._granted = next((i for i in asking if i >= first and self._is_subjects(ready[i].when)), None)
+        moves = (event for i, event in ready.items() if isinstance(event, Move) and i not in self._retry)
+        walking = {*self._walkers, *(move.object for move in moves if move.when is None)}
+        first = expected if any(i >= expected and self._is_subjects(ready[i].when, walking) for i in ready) else 0
+        first = expected if any(i >= expected and i in self._due for i in ready) else first
+        self._granted = next((i for i in asking if i >= first and self._is_subjects(ready[i].when, walking)), None)
         if self._walkers or self._granted is not None or (asking and (self._coasting or self._stage.world.messages)):
             times.append(now + STEP)
         return min((time for time in times if time > now), default=None)
@@ -67,13 +70,13 @@ class _Understudy(Director):
         self._oblige(event.when or e.TRUE)
         return True
 
-    def _is_subjects(self, when: e.Expression | None) -> bool:
-        """Whether the condition is up to the subject."""
+    def _is_subjects(self, when: e.Expression | None, walking: set[str]) -> bool:
+        """Whether the condition is up to the subject, and not to an object that is still on its way."""
+        if when is None or not walking.isdisjoint(names := e.free_objects(when)):
+            return False
         signals = self._world.specification.signals
-        return when is not None and (
-            self._scene.subject in e.free_objects(when)
-            or any(isinstance(node, e.Occurs) and signals[node.name].kind == "action" for node in e.walk(when))
-        )
+        awaited = (signals[node.name].kind for node in e.walk(when) if isinstance(node, e.Occurs))
+        return self._scene.subject in names or "action" in awaited
 
     def _oblige(self, when: e.Expression) -> None:
         specification, subject, parts = self._world.specification, self._scene.subject, list(e.conjuncts(when))

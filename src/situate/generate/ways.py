@@ -19,7 +19,10 @@ from situate.model.expression import Expression, Fragment, Variable
 from situate.model.matcher import evaluate
 from situate.model.specification import Specification
 from situate.model.world import World
+from situate.simulate.motion import WALKING_SPEED
 
+WARNING = 0.5
+"""The seconds before the end of a walk at which an event can still be put in ahead of it."""
 MAX_WAYS = 8
 MAX_DETOURS = 5
 """How far down their lists of ways the moments of one course may go, in all."""
@@ -49,6 +52,10 @@ def ways(specification: Specification, course: Course, *, timed: bool = False) -
 def is_settable(condition: Expression) -> bool:
     """Whether Change, Link and Unlink events can decide the condition."""
     return not e.is_spatial(condition) and any(isinstance(node, e.Read | e.Linked) for node in e.walk(condition))
+
+
+def is_quantified(condition: Expression) -> bool:
+    return any(isinstance(node, e.Exists | e.Count) for node in e.walk(condition))
 
 
 def is_area(specification: Specification, type: str) -> bool:
@@ -91,10 +98,19 @@ class _Chooser:
         if any(e.negate(condition) in start for condition in start):
             return None
         beats, time = [Beat(time=-course.spacing, events=course.events)] if course.events else [], 0.0
+        afar: list[Expression] = []
         for moment, way in zip(course.moments, row, strict=True):
             if way.undo:
                 beats.append(replace(way.undo, time=time - course.spacing / 2))
-            beats.append(Beat(time=time, when=way.when, reach=way.reach, events=_chained(way.events)))
+            beat = Beat(time=time, when=way.when, reach=way.reach, events=_chained(way.events))
+            if way.events and isinstance(walk := way.events[-1], Move):
+                # How long a walk takes is not known, so what follows goes by where the walker is.
+                nearly = _widened(e.all_of(walk.until), WARNING * (walk.speed or WALKING_SPEED))
+                beats += [replace(beat, lasting=True), Beat(time=time + 0.1, when=(nearly,))]
+                beat = Beat(time=(time := round(time + 0.1 + WARNING, 6)), when=walk.until)
+                if len(row) == 1:
+                    afar.append(e.negate(nearly))
+            beats.append(beat)
             if moment.latency or moment.pause:
                 time = round(time + moment.latency + moment.pause, 6)
                 beats.append(Beat(time=time))
@@ -105,17 +121,22 @@ class _Chooser:
         return Plan(
             fragment,
             others=tuple(others),
-            preferred=tuple(self._clearances(late, {v.name: v for cast in casts for v in cast})),
+            preferred=(
+                *self._clearances(late, {v.name: v for cast in casts for v in cast}),
+                *(grouped(casts, afar) if afar else ()),
+            ),
             fresh=(*late, *sorted(late_objects(course.events) & self._types.keys() - {SUBJECT})),
             beats=tuple(beats),
             lead=0.0 if course.events or row[0].at_once else self._lead(row, start, late),
         )
 
     def _lead(self, row: tuple[_Way, ...], start: Iterable[Expression], late: tuple[str, ...]) -> float:
-        """No time to lose where the subject must still stand, or still be where it was placed."""
+        """No time to lose where the subject must still stand, or what moves must still be where it was placed."""
         for condition in start:
             names = e.free_objects(condition)
             others = [name for name in names if name != SUBJECT and not self._is_area(name)]
+            if any(reads_motion(condition, name) for name in others if name not in late):
+                return 0.2
             if SUBJECT in names and others and e.is_spatial(condition) and not any(name in late for name in others):
                 return 0.2
         motion = [condition for condition in row[0].when if reads_motion(condition, SUBJECT)]
@@ -228,7 +249,10 @@ class _Chooser:
             cast = tuple(Variable(names[variable.name], variable.type) for variable in node.fragment.variables)
             inner, name = tuple(e.rename(part, names) for part in node.fragment.conditions), cast[-1].name
             way = replace(given, start=(*given.start, *inner), late=(name,), cast=cast)
-            yield replace(way, events=(Appear(name), *given.events))
+            # What is said of the numbers before it comes is not said of the context, which holds it already.
+            after = tuple(part for part in way.start if part in becomes or not is_quantified(part))
+            for start in dict.fromkeys((way.start, after)):
+                yield replace(way, start=start, events=(Appear(name), *given.events))
             before = tuple(e.negate(part) if part == condition else part for part in way.start)
             yield replace(way, start=before, events=(Disappear(name), *given.events))
 
@@ -237,6 +261,25 @@ def _split(conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], 
     """The conditions that a test can arrange, and those on the subject's own motion."""
     waits = tuple(one for one in conditions if e.free_objects(one) == (SUBJECT,) and reads_motion(one, SUBJECT))
     return tuple(condition for condition in conditions if condition not in waits), waits
+
+
+def _widened(node: Expression, metres: float) -> Expression:
+    """The condition with each bound on a length eased by so much."""
+    match node:
+        case e.Not(operand):
+            return e.Not(_widened(operand, -metres))
+        case e.Related(body=body):
+            return _widened(body, metres)
+        case e.And() | e.Or():
+            return e.map_children(node, lambda part: _widened(part, metres))
+        case e.Compare(
+            "<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, e.Constant(int() | float() as limit)
+        ):
+            if e.MEASURES[name][1] == "m":
+                return e.Compare(
+                    operator, length, e.Constant(round(limit + (metres if "<" in operator else -metres), 6))
+                )
+    return node
 
 
 def _involved(moment: Moment) -> Iterator[str]:

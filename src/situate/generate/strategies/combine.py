@@ -1,9 +1,9 @@
 """Tests that set off several requirements: inside each other's deadlines, one after the other, and at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations, islice, product
+from itertools import combinations, filterfalse, islice, product
 
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
@@ -11,10 +11,10 @@ from situate.generate.plan import SUBJECT, Beat, Plan, joined
 from situate.generate.repertoire import Repertoire, holding
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite
-from situate.generate.ways import is_area
+from situate.generate.ways import is_area, is_quantified, is_settable
 from situate.model import expression as e
 from situate.model.event import Appear, Disappear
-from situate.model.expression import Fragment
+from situate.model.expression import Expression, Fragment
 
 STEP = 0.1
 """The seconds that keep two events in different steps of a usual simulator."""
@@ -62,15 +62,20 @@ def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterato
         for index, name in enumerate(names)
     ]
     for parts in islice(product(*choices), 3):
+        room = 0 if any(beat.lasting for beat in parts[-1].beats) else window  # a walk takes its own time
         # Half of the goals keep the requirements' objects apart; in the others the solver shares what it can.
         if names[0] > names[-1]:
-            yield _apart(suite, _in_a_row(parts, gap, window), parts)
-        yield _in_a_row(parts, gap, window)
-        yield _in_a_row(parts, gap, 0)
-        loose = tuple(map(loosened, parts))
-        yield _in_a_row(loose, gap, window)
+            yield _apart(suite, _in_a_row(parts, gap, room), parts)
+        loose = (loosened(parts[0]), *(_deferred(loosened(part)) for part in parts[1:]))
+        plans = [
+            _in_a_row(parts, gap, room),
+            _in_a_row(parts, gap, 0),
+            _in_a_row(tuple(map(loosened, parts)), gap, room),
+            _in_a_row(loose, gap, room),
+        ]
         if len(parts) == 2:
-            yield joined(cleared(loose[0], min(gap, STEP)), loose[1], loose[1].length + min(gap, STEP))
+            plans.append(joined(cleared(loose[0], min(gap, STEP)), loose[1], loose[1].length + min(gap, STEP)))
+        yield from dict.fromkeys(plans)
 
 
 def _in_a_row(parts: tuple[Plan, ...], gap: float, window: float) -> Plan:
@@ -92,16 +97,23 @@ def _apart(suite: Suite, whole: Plan, parts: tuple[Plan, ...]) -> Plan:
 
 def loosened(plan: Plan) -> Plan:
     """Without the conditions that speak against objects. A context holds also those that are absent at the time."""
+    return _without(plan, lambda part: is_quantified(part) and not isinstance(part, e.Exists))
 
-    def loose(fragment: Fragment) -> Fragment:
-        kept = (
-            condition
-            for condition in fragment.conditions
-            if isinstance(condition, e.Exists) or not any(isinstance(n, e.Exists | e.Count) for n in e.walk(condition))
-        )
-        return Fragment(fragment.variables, tuple(kept))
 
-    return replace(plan, fragment=loose(plan.fragment), others=tuple(map(loose, plan.others)))
+def _deferred(plan: Plan) -> Plan:
+    """Events set the plan's values and links just before it needs them, so the start is free for other plans."""
+    reach = tuple(part for fragment in plan.fragments for part in fragment.conditions if is_settable(part))
+    if not reach or not plan.beats:
+        return plan
+    return replace(_without(plan, is_settable), beats=(Beat(time=plan.beats[0].time - STEP, reach=reach), *plan.beats))
+
+
+def _without(plan: Plan, unwanted: Callable[[Expression], bool]) -> Plan:
+    first, *others = (
+        Fragment(fragment.variables, tuple(filterfalse(unwanted, fragment.conditions)))
+        for fragment in (plan.fragment, *plan.others)
+    )
+    return replace(plan, fragment=first, others=tuple(others))
 
 
 def _sequences(suite: Suite, repertoire: Repertoire) -> None:
@@ -134,9 +146,9 @@ def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iter
         (repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0")))[:1]
         for index, name in enumerate(names)
     ]
-    if all(parts):
-        whole = loosened(parts[0][0])
+    for freed, defer in product((loosened, replace), (replace, _deferred)) if all(parts) else ():
+        whole = freed(parts[0][0])
         for before, (part,) in zip(names, parts[1:], strict=False):
             window = (window_of(suite.specification.requirements[before]) or 0) / 1e6
-            whole = joined(cleared(whole, window + 2 * STEP), loosened(part), part.length + 3 * STEP)
+            whole = joined(cleared(whole, window + 2 * STEP), defer(freed(part)), part.length + 3 * STEP)
         yield replace(whole, why=f"Triggers {', then '.join(names)}, each when the answer to the one before was due.")

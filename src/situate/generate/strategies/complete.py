@@ -25,6 +25,7 @@ MAX_BATCH = 16
 CROWDS = (3, 7)
 """How many objects are added to each requirement's smallest test."""
 TRIES = 4
+_IT = "(it)"
 
 
 def complete(suite: Suite, repertoire: Repertoire) -> None:
@@ -67,6 +68,12 @@ def actors(specification: Specification) -> list[str]:
         if len(metamodel.descendants(name)) == 1
     )
     return [n for n in names if not is_area(specification, n) and not (subject and metamodel.is_a(n, subject))]
+
+
+def passing(name: str, type: str, events: tuple[Event, ...]) -> Plan:
+    """One object, and what happens to it, a second apart."""
+    beats = tuple(Beat(time=index, events=(event,)) for index, event in enumerate(events))
+    return Plan(Fragment((Variable(name, type),)), fresh=(name,) * bool(events), beats=beats)
 
 
 def sending(specification: Specification, name: str, tag: str = "") -> Iterator[Plan]:
@@ -130,11 +137,13 @@ def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
                 if isinstance(linked, e.Linked):
                     yield from _turning(specification, scope, linked if kind == "unlink" else e.Not(linked))
     else:
-        events: tuple[Event, ...] = Appear("(it)"), Move("(it)"), Disappear("(it)")
-        beats = tuple(Beat(time=index, events=(event,)) for index, event in enumerate(events))
+        # On open ground a walk needs somewhere to go.
+        west, east = (e.Compare(side, e.Read(_IT, "x"), e.Constant(x)) for side, x in (("<=", -0.5), (">=", 0.5)))
         for name in actors(specification)[:TRIES]:
-            yield Plan(Fragment((Variable("(it)", name),)), fresh=("(it)",), beats=beats)
-            yield Plan(Fragment((Variable("(it)", name),)), fresh=("(it)",), beats=beats[::2])
+            yield passing(_IT, name, (Appear(_IT), Move(_IT), Disappear(_IT)))
+            across = passing(_IT, name, (Appear(_IT), Move(_IT, (east,)), Disappear(_IT)))
+            yield across.holding(Fragment((Variable(_IT, name),), (west,)))
+            yield passing(_IT, name, (Appear(_IT), Disappear(_IT)))
 
 
 def _changing(suite: Suite) -> Iterator[Plan]:

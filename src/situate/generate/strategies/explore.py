@@ -5,20 +5,20 @@ from itertools import islice
 from random import Random
 
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
-from situate.generate.plan import Beat, Plan, joined
+from situate.coverage.goals import Boundary
+from situate.generate.plan import Plan, joined
 from situate.generate.repertoire import Repertoire
 from situate.generate.solver.demand import Unknown
 from situate.generate.strategies.combine import cleared
-from situate.generate.strategies.complete import actors, padding, sending
+from situate.generate.strategies.complete import actors, padding, passing, sending
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest
 from situate.model.event import Appear, Disappear, Event, Move
-from situate.model.expression import Fragment, Variable
 
 STEPS = 200
-"""Of a search that was asked for by name. The default suite takes a fifth."""
+"""Of a search that was asked for by name. The default suite takes a tenth."""
 MAX_PARTS = 3
-MAX_FRAGMENTS = 6
+MAX_FRAGMENTS = 4
 RANDOM_TESTS = 20
 """Without a budget. The default suite takes half."""
 
@@ -37,7 +37,7 @@ def mutate(suite: Suite, repertoire: Repertoire) -> None:
     goals = suite.aim(*dict.fromkeys(goal.kind for goal in suite.goals.values()))
     random, parent = suite.random("mutate"), _Genome()
     kinds = {kind: [goal for goal in goals if goal.kind == kind] for kind in ("classes", "references")}
-    for _ in range(STEPS if suite.order.effort is None else STEPS // 5):
+    for _ in range(STEPS if suite.order.effort is None else STEPS // 10):
         if suite.full or not (goals := [goal for goal in goals if suite.wanted(goal.name)]):
             return
         child = _towards(_mutated(parent, random, kinds), random.choice(goals), random)
@@ -75,7 +75,7 @@ def _towards(genome: _Genome, goal: Goal, random: Random) -> _Genome:
     parts = genome.parts
     match goal.tick:
         case Matches():
-            broken = (getattr(goal, "constraint"),) if goal.kind == "excesses" else ()  # noqa: B009
+            broken = (goal.constraint or "",) if isinstance(goal, Boundary) and "past" in goal.zone else ()
             return replace(genome, fragments=(*genome.fragments, goal)[-MAX_FRAGMENTS:], broken=broken)
         case Breaks(constraints):
             return replace(genome, broken=tuple(sorted(constraints)))
@@ -127,6 +127,4 @@ def random_tests(suite: Suite, repertoire: Repertoire) -> None:
 def _stray(name: str, type: str, walkers: list[str], random: Random) -> Plan:
     rows: list[tuple[Event, ...]] = [(Appear(name),), (Disappear(name),), (Appear(name), Disappear(name)), ()]
     rows += [(Move(name),), (Appear(name), Move(name))] * (type in walkers)
-    row = random.choice(rows)
-    beats = tuple(Beat(time=index, events=(event,)) for index, event in enumerate(row))
-    return Plan(Fragment((Variable(name, type),)), fresh=(name,) * bool(row), beats=beats)
+    return passing(name, type, random.choice(rows))
