@@ -57,13 +57,26 @@ def fragment(random, atom, outer, depth):
     return e.Fragment(tuple(e.Variable(name, random.choice(TYPES)) for name in names), tuple(parts))
 
 
-def problem(random, metamodel, atom, **stated):
-    names = [f"K{index}" for index in range(random.randrange(1, 4))]
-    constraints = {name: Constraint(name, condition(random, atom, [], 2)) for name in names}
+def cardinality(random, atom):
+    """A constraint in the form from which the solver derives bounds on the numbers of objects."""
+    owner, partner = (e.Variable(name, random.choice(TYPES)) for name in ("owner", "partner"))
+    links = e.Count(e.Fragment((partner,), (atom(random, *random.sample(["owner", "partner"], 2)),)))
+    bound = e.Compare(random.choice(["<", "<", "!=", ">"]), links, e.Constant(random.choice([1, 1, 2])))
+    return e.Not(e.Exists(e.Fragment((owner,), (bound,))))
+
+
+def problem(random, metamodel, atom, cardinalities=0.0, **stated):
+    names = [f"K{index}" for index in range(random.randrange(1, 4) + bool(cardinalities))]
+    constraints = {
+        name: Constraint(
+            name, cardinality(random, atom) if random.random() < cardinalities else condition(random, atom, [], 2)
+        )
+        for name in names
+    }
     demand = Demand(
         fragments=tuple(fragment(random, atom, [], 1) for _ in range(random.choice([1, 1, 2]))),
         broken=tuple(names[:1] if random.random() < 0.2 else ()),
-        breakable=tuple(names[1:] if random.random() < 0.2 else ()),
+        breakable=tuple(names[1:] if random.random() < 0.3 else ()),
         least=random.choice([0, 0, 0, 3]),
         seed=random.choice([None, random.randrange(100)]),
     )
@@ -171,7 +184,7 @@ def link_answers(seed, count):
     def atom(random, one, other):
         return e.Linked(random.choice(references).name, (one, other))
 
-    return [compare(*problem(random, metamodel, atom), worlds) for _ in range(count)]
+    return [compare(*problem(random, metamodel, atom, cardinalities=0.6), worlds) for _ in range(count)]
 
 
 def test_minima_and_proofs_about_links_agree_with_brute_force():

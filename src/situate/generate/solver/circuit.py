@@ -137,6 +137,13 @@ class Circuit:
                 self.linear(ones(inputs), count, None, [gate])
         return gate
 
+    def switch(self, literal: int) -> int:
+        """A gate of its own for the literal, even for a constant one."""
+        gate = self.boolean()
+        self.gates[gate] = 1, (literal,)
+        self.clause(~gate, literal)
+        return gate
+
     def prefer(self, rank: Rank, literal: int) -> None:
         self.prefer_low(rank, ~literal)
 

@@ -28,8 +28,9 @@ def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
     blamed = _shrunk(problem, fixed, [*problem.asked, *rules.values()], effort)
     conditions = [condition for literal, condition in problem.asked.items() if literal in blamed]
     constraints = problem.vocabulary.specification.constraints
-    involved = [*conditions, *(constraints[name].condition for name in (*needed, *problem.broken))]
-    grounds = [words for words, literal in rules.items() if literal in blamed] or list(_grounds(problem, involved))
+    involved = [*conditions, *(constraints[name].condition for name in problem.broken)]
+    grounds = [words for words, literal in rules.items() if literal in blamed]
+    grounds += [] if grounds or needed else _grounds(problem, involved)
 
     wanted = [f"has {_listed([f'`{describe(one)}`' for one in conditions])}"] if conditions else []
     types = [variable.type for fragment in problem.demand.fragments for variable in fragment.variables]

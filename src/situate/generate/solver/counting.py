@@ -42,6 +42,7 @@ class Counting:
                     case e.Exists(Fragment((owner,), (condition,))), False:
                         self._read(name, owner, condition)
         self._shares = [(most, takers) for most in self.most if (takers := self._takers(most))]
+        self.constraints = {one.constraint for most, takers in self._shares for one in (most, *takers)}
 
     def _read(self, name: str, owner: e.Variable, offence: Expression) -> None:
         for part, truth in _demands(offence, False):

@@ -30,7 +30,7 @@ class Demand:
     minimal: bool = True  # False: any small context will do, and is found sooner where contexts are large
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # a context has no hash
 class Refusal:
     """Members of an earlier solution's `spatial` that placement could not realise together on objects of these classes.
 

@@ -70,9 +70,7 @@ class Formulas:
 
     def _leave_to_placement(self, node: Expression, scope: Scope, truth: bool, literal: int) -> int:
         if not isinstance(node, e.Related) and max(literal, ~literal) not in self.numbers.spatial:
-            inner, literal = literal, self.circuit.boolean()
-            self.circuit.clause(~literal, inner)
-            self.circuit.gates[literal] = 1, (inner,)
+            literal = self.circuit.switch(literal)
             self.numbers.spatial.add(literal)
         known = self.conditions.get(literal)
         if known is None or (isinstance(node, e.Related) and not isinstance(known[0], e.Related)):

@@ -43,8 +43,7 @@ class Growth:
         if current is self._start or len(current.context.objects) < least:
             return None
         minimal = len(current.context.objects) == least and self._start.minimal
-        context = with_shown_links(self._vocabulary, self._demand, current.context)
-        return replace(current, context=context, minimal=minimal)
+        return with_shown_links(self._vocabulary, self._demand, replace(current, minimal=minimal))
 
     def _parts(self) -> list[Part]:
         """Each object with the neighbours that have no room for a link to a copy, and then all objects."""

@@ -56,6 +56,9 @@ class Problem:
         self.kept = {
             name: formulas.holds(one, self.named) for name, one in conditions.items() if name not in self.broken
         }
+        for name in self.kept:
+            if name in counting.constraints:  # it may hold of the slots, and yet be broken outside them
+                self.kept[name] = self.circuit.switch(self.kept[name])
         self.breakable = {
             name: formulas.holds(conditions[name], self.named, False) if needs_placing(conditions[name]) else TRUE
             for name in demand.breakable

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from situate.generate.solver.circuit import Outcome
 from situate.generate.solver.demand import Demand, Solution
@@ -83,7 +82,7 @@ def read_solution(problem: Problem, outcome: Outcome, minimal: bool) -> Solution
         spatial=grounds.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
     )
     return Solution(
-        context=with_shown_links(vocabulary, demand, context),
+        context=context,
         bindings=tuple(
             {variable.name: chosen(problem.roles[index, variable.name]) or "" for variable in fragment.variables}
             for index, fragment in enumerate(demand.fragments)
@@ -94,15 +93,22 @@ def read_solution(problem: Problem, outcome: Outcome, minimal: bool) -> Solution
     )
 
 
-def with_shown_links(vocabulary: Vocabulary, demand: Demand, context: Context) -> Context:
+def with_shown_links(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Solution:
     """Adds a link for each true relation that replaces a reference, where the reference's rules allow it."""
+    context = solution.context
     references, links = vocabulary.metamodel.references, list(context.links)
+    asked = [
+        e.rename(condition, binding)
+        for fragment, binding in zip(demand.fragments, solution.bindings, strict=True)
+        for condition in e.conjuncts(e.And(fragment.conditions))
+        if isinstance(condition, e.Related)
+    ]
     bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
     read = vocabulary.linked | vocabulary.references_in(demand.fragments)
     known = Links(references)
     for link in links:
         known.add(link.source, link.relation, link.target)
-    for condition in context.spatial:
+    for condition in (*asked, *context.spatial):
         match condition:
             case e.Related(name, (source, target)) if name in references and read.isdisjoint(vocabulary.entailed(name)):
                 if target not in known.targets(source, name):
@@ -111,7 +117,7 @@ def with_shown_links(vocabulary: Vocabulary, demand: Demand, context: Context) -
                         known.remove(source, name, target)
                     else:
                         links.append(ContextLink(source, name, target))
-    return replace(context, links=tuple(links))
+    return replace(solution, context=Context(objects=context.objects, links=tuple(links), spatial=context.spatial))
 
 
 def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterator[str]:

@@ -9,15 +9,16 @@ from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, Room
-from situate.generate.solver.reading import faults, read_solution
+from situate.generate.solver.reading import faults, read_solution, with_shown_links
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.specification import Specification
 
 MOST_SOLVED = 64  # a demand for more objects is met by growth
-MOST_SPARE = 400
+MOST_SPARE = 2000
 MOST_ROUNDS = 16
 EFFORT = 2.0
 """For one search, in CP-SAT's deterministic time: a few seconds, and the same work on every machine."""
+_ENDLESS = "mandatory references may chain without end"
 
 
 class Solver:
@@ -47,14 +48,15 @@ class Solver:
         if outcome.values and not outcome.values[problem.outside]:
             return self._checked(problem, outcome, self._is_minimal(problem, outcome))
         if not outcome.impossible:
-            problem, outcome = self._search(first, 2 * EFFORT, rough=True)
+            problem, outcome = self._search(first, EFFORT / 2, rough=True)
         if outcome.impossible:
             return self._disproved(problem)
         if outcome.values and outcome.values[problem.outside]:
+            size = outcome.values[problem.total]
             facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
             outcome = problem.circuit.solve(facts, EFFORT / 4, problem.rough_cost)
             if not outcome.values:
-                return Unknown("the search ran out of room; mandatory references may chain without end")
+                return Unknown(f"the search ran out of room at {size} objects; {_ENDLESS}")
         return self._checked(problem, outcome, False) if outcome.values else Unknown("the search ran out of steps")
 
     def _grown(self, demand: Demand) -> Solution | None:
@@ -71,12 +73,14 @@ class Solver:
         problem, outcome = self._search(problem, EFFORT, waived=frozenset())
         if outcome.impossible:
             return explain(problem, self._refuted, EFFORT / 10)
+        if outcome.values and outcome.values[problem.total] > MOST_SPARE:
+            return Unknown(f"no context has {MOST_SPARE} objects or fewer; {_ENDLESS}")
         if problem.demand.unplaceable:
             return Unknown("no context is left that placement has not refused")
         return Unknown("no context was found, and none was ruled out: values, sizes or counts are at odds")
 
     def _checked(self, problem: Problem, outcome: Outcome, minimal: bool) -> Answer:
-        solution = read_solution(problem, outcome, minimal)
+        solution = with_shown_links(self._vocabulary, problem.demand, read_solution(problem, outcome, minimal))
         fault = next(faults(self._vocabulary, problem.demand, solution), None)
         return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
@@ -87,20 +91,22 @@ class Solver:
 
         A rough search keeps the objects that it has, and does not look for fewer. With `waived`, it seeks a proof.
         """
-        left = effort
+        left, before = effort, 0
         for round in count():
             circuit = problem.circuit
             facts = [*problem.facts(waived or frozenset()), circuit.concrete if waived is None else ~circuit.concrete]
             outcome = circuit.solve(facts, effort / 2, problem.rough_cost if rough else problem.cost)
             left -= outcome.effort
-            if not outcome.values or not 0 < outcome.values[problem.outside] <= MOST_SPARE:
+            outside = outcome.values[problem.outside] if outcome.values else 0
+            closing_in, before = rough and outside < before and left > -4 * EFFORT, outside
+            if not 0 < outside <= MOST_SPARE or round == MOST_ROUNDS or (left < 0 and not closing_in):
                 break
             room = problem.widened(outcome, eager=rough or round >= 6)
             if rough:
                 room = replace(
                     room, settled={slot.index: name for slot, name in problem.objects.types(outcome).items()}
                 )
-            if round == MOST_ROUNDS or left < 0 or len(room.spare) > MOST_SPARE:
+            if len(room.spare) > MOST_SPARE:
                 break
             try:
                 problem = Problem(self._vocabulary, self._counting, problem.demand, room)

@@ -22,6 +22,7 @@ class _Radii(NamedTuple):
 
     inner: float  # negative where the centre may lie that far off the footprint
     outer: float
+    across: float  # no larger disc fits anywhere in it
     solid: bool = False
 
 
@@ -98,7 +99,7 @@ class Space:
                     self._circuit.clause(reached, far)
 
     def _containment(self, slots: tuple[Slot, ...], contains: int) -> None:
-        self._forbid(slots, [contains], lambda a, b: b.inner > a.outer + _MARGIN)
+        self._forbid(slots, [contains], lambda a, b: b.inner > a.across + _MARGIN)
         self._forbid(slots, [contains], lambda a, b: a.solid and b.solid, narrow=True)
         for _, _, clear in self._thresholds("gap", slots):
             self._circuit.clause(~contains, ~clear)
@@ -128,9 +129,10 @@ def _key(name: str, slots: tuple[Slot, ...]) -> tuple[str, tuple[Slot, ...]]:
 @cache
 def _radii(shape: Shape | None) -> _Radii:
     if shape is None:  # a box of any size, if a condition gives it one
-        return _Radii(0.0, math.inf)
+        return _Radii(0.0, math.inf, math.inf)
     if shape.points:
         outer = max(math.hypot(*point) for point in shape.points)
-        return _Radii(-outer, outer, shape.solid)
+        return _Radii(-outer, outer, outer, shape.solid)
     outer = shape.length[1] if shape.kind == "disc" else math.hypot(shape.length[1], shape.width[1])
-    return _Radii(min(shape.length[0], shape.width[0]) / 2, outer / 2, shape.solid)
+    inner, across = map(min, shape.length, shape.width)
+    return _Radii(inner / 2, outer / 2, across / 2, shape.solid)
