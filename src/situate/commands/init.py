@@ -1,5 +1,6 @@
 """`situate init`: starts a project from an example, or around an ontology."""
 
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -41,9 +42,8 @@ def init_project(folder: PathLike, *, example: str | None = None, ontology: Path
 
 
 def _example(name: str | None) -> dict[str, bytes]:
-    from situate.examples import DEFAULT
-
-    examples = {one.name: one for one in files("situate.examples").iterdir() if (one / SETTINGS_FILE).is_file()}
-    if (name := name or DEFAULT) not in examples:
+    package = import_module("situate.examples")
+    examples = {one.name: one for one in files(package).iterdir() if (one / SETTINGS_FILE).is_file()}
+    if (name := name or package.DEFAULT) not in examples:
         raise InputError.at("", f"there is no example '{name}'", suggest(name, examples))
     return {file.name: file.read_bytes() for file in examples[name].iterdir() if file.is_file()}

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from situate.campaign.results import Results
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
-from situate.report.wording import describe_failure
+from situate.report.wording import details
 
 
 def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:
@@ -36,18 +36,13 @@ def _judge(case: Element, trace: TraceResult, allow_inconclusive: bool) -> None:
         return ", ".join(name for name, judgement in trace.requirements.items() if judgement.verdict == verdict)
 
     if violated := having("violated"):
-        lines = [
-            f"{name}{''.join(f' [{tag}]' for tag in judgement.tags)}: {describe_failure(failure)}"
-            for name, judgement in trace.requirements.items()
-            for failure in judgement.failures
-        ]
-        SubElement(case, "failure", message=f"violated: {violated}").text = "\n".join([*lines, trace.error or ""])
+        outcome, message = "failure", f"violated: {violated}"
     elif trace.error:
-        SubElement(case, "error", message=trace.error.partition("\n")[0]).text = trace.error
+        outcome, message = "error", trace.error.partition("\n")[0]
     elif inconclusive := having("inconclusive"):
-        outcome = SubElement(
-            case, "skipped" if allow_inconclusive else "error", message=f"inconclusive: {inconclusive}"
-        )
-        outcome.text = "\n".join(trace.warnings)
+        outcome, message = "skipped" if allow_inconclusive else "error", f"inconclusive: {inconclusive}"
     elif not having("satisfied"):
-        SubElement(case, "skipped", message="no requirement was triggered")
+        outcome, message = "skipped", "no requirement was triggered"
+    else:
+        return
+    SubElement(case, outcome, message=message).text = "\n".join(details(trace))

@@ -1,7 +1,7 @@
 """The sentences that the terminal, JUnit and HTML reports share."""
 
 from situate.campaign.results import Results
-from situate.model.verdict import Failure
+from situate.model.verdict import Failure, TraceResult
 
 
 def counted(number: int, noun: str) -> str:
@@ -11,6 +11,16 @@ def counted(number: int, noun: str) -> str:
 def describe_failure(failure: Failure) -> str:
     binding = ", ".join(f"{variable} = {id}" for variable, id in failure.binding.items())
     return f"at {failure.triggered:.15g} s{' with ' * bool(binding)}{binding}: {failure.reason}"
+
+
+def details(trace: TraceResult) -> list[str]:
+    """A line for each thing that keeps a trace from passing."""
+    lines = [f"{trace.path} did not finish: {trace.error}"] if trace.error else [trace.path]
+    for name, judgement in trace.requirements.items():
+        tagged = name + "".join(f" [{tag}]" for tag in judgement.tags)
+        lines += [f"{tagged} is violated {describe_failure(failure)}" for failure in judgement.failures]
+        lines += [f"{tagged} is inconclusive"] * (judgement.verdict == "inconclusive")
+    return [*lines, *(f"warning: {text}" for text in trace.warnings)]
 
 
 def headline(results: Results) -> str:

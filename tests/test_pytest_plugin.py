@@ -1,0 +1,30 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+from tests.yard import write_yard
+
+NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
+
+
+def pytest_in(folder, *options):
+    command = [sys.executable, "-m", "pytest", "-q", *options]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+def test_a_sound_system_passes_and_k_selects_by_requirement(tmp_path):
+    done = pytest_in(write_yard(tmp_path, NEVER), "-k", "Horn")
+    assert done.returncode == 0 and "2 passed, 2 deselected" in done.stdout, done.stdout
+
+
+def test_on_two_workers_a_violation_is_a_failure_and_an_untested_requirement_an_error(tmp_path):
+    done = pytest_in(write_yard(tmp_path, NEVER), "-n", "2", "--situate-sut", "silent", "--junitxml", "junit.xml")
+    cases = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    assert done.returncode == 1
+    assert ["Horn [H1] is violated" in failure.text for failure in cases.iter("failure")] == [True]
+    assert ["Fast is satisfied in no test" in error.text for error in cases.iter("error")] == [True]
+
+
+def test_a_faulty_project_is_a_collection_error_with_its_diagnostic(tmp_path):
+    done = pytest_in(write_yard(tmp_path, "context C { w: Wrker }"))
+    assert done.returncode == 2 and "unknown class 'Wrker'" in done.stdout and "Traceback" not in done.stdout
