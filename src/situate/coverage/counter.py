@@ -1,6 +1,6 @@
 """Observers of the oracle's pass that tick goals. Each looks only at what changed, and only for what is unticked."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -224,12 +224,19 @@ class Activations:
     def __init__(self, goals: Iterable[Goal]) -> None:
         self.ticked: set[str] = set()
         self._open: dict[str, dict[str, Triggers | Follows]] = defaultdict(dict)
-        self._awaited: dict[str, int] = defaultdict(int)  # by how many goals, as an earlier requirement
+        self._awaited = Counter[str]()  # by how many goals, as an earlier requirement
         self._times: dict[str, tuple[int, int, int]] = {}  # the first, the last but one, and the last
         for goal in goals:
             if isinstance(goal.tick, Triggers | Follows):
                 self._open[goal.tick.requirement][goal.name] = goal.tick
                 self._await(goal.tick, 1)
+
+    def fresh(self) -> "Activations":
+        """For another trace, at less than the cost of going through the goals again."""
+        copy = Activations(())
+        copy._open.update({requirement: dict(own) for requirement, own in self._open.items()})
+        copy._awaited = self._awaited.copy()
+        return copy
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         own = self._open[requirement]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.certainty import Certainty
 from situate.coverage.counter import Activations, Happenings, Search, Sightings, index_fragments
-from situate.coverage.goal import Breaks, Goal, Matches, Named
+from situate.coverage.goal import Breaks, Goal, Happens, Matches
 from situate.coverage.goals import list_goals
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
@@ -30,7 +30,9 @@ class Meter:
 
     def __init__(self, specification: Specification, goals: Sequence[Goal], criteria: Iterable[str] = ()) -> None:
         self.specification = specification
-        self.goals = [goal for goal in goals if not isinstance(goal.tick, Matches | Named)]
+        self.events = [goal for goal in goals if isinstance(goal.tick, Happens)]
+        self.breaks = {goal.tick.constraints: goal.name for goal in goals if isinstance(goal.tick, Breaks)}
+        self.activations = Activations(goals)
         certainty, constraints = Certainty(specification.metamodel.attributes), specification.constraints
         self.boxes = [
             (boxes, Search(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
@@ -100,12 +102,12 @@ class _Counter:
     def __init__(self, meter: Meter, until: float) -> None:
         self._until, self._kept = until, meter.kept
         self.broken = Sightings(meter.breaches, lasting=True)
-        self._breaks = {goal.tick.constraints: goal.name for goal in meter.goals if isinstance(goal.tick, Breaks)}
+        self._breaks = dict(meter.breaks)
         self._doubt: Search | None = None  # for a constraint that, for lack of data, may be broken besides
         self._ticked: set[str] = set()
         self._matches = Sightings(meter.matches)
-        self._happenings = Happenings(meter.specification, meter.goals)
-        self._activations = Activations(meter.goals)
+        self._happenings = Happenings(meter.specification, meter.events)
+        self._activations = meter.activations.fresh()
         self._situations = [_Situations(*pair) for pair in meter.boxes]
         self._tickers: list[Sightings | Happenings | _Situations] = [self._matches, self._happenings, *self._situations]
 

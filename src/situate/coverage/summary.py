@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
@@ -120,8 +120,9 @@ def summarise(
         if goal.metric == "requirement":
             obligations.add(goal.name)
     kinds = {
-        metric: {kind: Tally(len(own), *map(sum, zip(*own, strict=True))) for kind, own in by_kind.items()}
-        for metric, by_kind in rows.items()
+        metric: {kind: Tally(len(own), *map(sum, zip(*own, strict=True))) for kind, own in rows[metric].items()}
+        for metric in get_args(Metric)
+        if metric in rows
     }
     metrics = {metric: _added(by_kind.values()) for metric, by_kind in kinds.items()}
     boxes = {name: kinds.get("situation", {}).get(name, Tally()) for name in specification.criteria}
