@@ -88,7 +88,7 @@ def _concretise(
 
     path = folder.path / home / "context.json"
     test = read_json(path, AbstractTest)
-    _check(test, project.specification.metamodel, path)
+    check_test(test, project.specification.metamodel, path)
     written: set[str] = set()
     changed = False
     for number, scene in enumerate(Placer(project.specification, test).samples(seed, samples), 1):
@@ -115,7 +115,7 @@ def _prune(folder: OutputFolder, home: str, keep: set[str], target: str | None) 
     folder.remove([name for path in paths if (name := path.relative_to(folder.path).as_posix()) not in keep])
 
 
-def _check(test: AbstractTest, metamodel: Metamodel, path: Path) -> None:
+def check_test(test: AbstractTest, metamodel: Metamodel, path: Path) -> None:
     """The test may be older than the model, or edited."""
     ids = {item.id for item in test.objects}
     named = {end for link in test.links for end in (link.source, link.target)} | {test.subject}
