@@ -24,8 +24,8 @@ CORE_NAME = "situate"
 
 _TYPES = {"boolean": ecore.EBoolean, "integer": ecore.ELong, "real": ecore.EDouble, "string": ecore.EString}
 # pyecore keeps features and literals as Python attributes, beside its own. XML has a use for the last two.
-_RESERVED = {*dir(ecore.EClass("Probe")()), "dyn_inst", "href", "xmlns"}
-_RESERVED_LITERALS = set(dir(ecore.EEnum("Probe")))
+_RESERVED = {*object.__dir__(ecore.EClass("Probe")()), "_instances", "mro", "href", "xmlns"}
+_RESERVED_LITERALS = set(object.__dir__(ecore.EEnum("Probe")))
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -168,9 +168,7 @@ class Package:
                 feature = ecore.EAttribute(names[parameter.name], type, unsettable=True)
             if parameter.unit:
                 _annotate(feature, f"{CORE}#unit", {"unit": parameter.unit})
-            built.eStructuralFeatures.append(
-                _describe(feature, Element(name=parameter.name, iris=getattr(parameter, "iris", ())))
-            )
+            built.eStructuralFeatures.append(_describe(feature, Element(name=parameter.name, iris=parameter.iris)))
         return built
 
 

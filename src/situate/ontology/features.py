@@ -152,8 +152,8 @@ class Features:
         except (KeyError, ValueError) as error:
             raise InputError.at(axioms.place(iri), f"the situate:unit of '{name}' is unknown: '{unit}'") from error
         if attribute:
-            return float(position), Parameter(name, attribute.type, False, unit, attribute.enumeration)
-        return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True)
+            return float(position), Parameter(name, attribute.type, False, unit, attribute.enumeration, attribute.iris)
+        return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True, iris=(expanded(iri),))
 
     def _signal(self, iri: str) -> Signal:
         survey, above = self._survey, self._survey.taxonomy.ancestors[iri]

@@ -44,9 +44,7 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
     for iri, name in sorted(survey.individual_names.items(), key=lambda item: item[1]):
         types = stated.get(iri, [])
         heads = [survey.taxonomy.canonical.get(type, "") for type in types]
-        narrower = [
-            term for term in implied.get(iri, ()) if all(survey.taxonomy.is_below(term, head) for head in heads)
-        ]
+        narrower = [term for term in implied.get(iri, ()) if all(survey.taxonomy.is_below(term, h) for h in heads)]
         if iri not in values and (type := _type(survey, classes, iri, types + narrower)):
             found[iri] = Individual(**survey.naming(name, iri), type=type)
     for subject, axioms in facts.items():

@@ -34,7 +34,7 @@ def reason(ontology: Ontology) -> tuple[Diagnostic, ...]:
     try:
         content = "".join(_statements(ontology.documents, find_entities(axioms))).encode()
         merged = world.get_ontology("urn:situate:merged#")
-        merged.load(fileobj=BytesIO(content), format="ntriples", load_all_properties=False)
+        merged.load(fileobj=BytesIO(content), format="ntriples")
         owlready2.sync_reasoner_hermit(world, debug=0, ignore_unsupported_datatypes=True)
         above: dict[str, set[str]] = defaultdict(set)
         for predicate in (_SUBCLASS, _EQUIVALENT):

@@ -19,6 +19,7 @@ NESTING_LIMIT = 60
 
 _RDF = "{" + PREFIXES["rdf:"] + "}"
 _XML = "{http://www.w3.org/XML/1998/namespace}"
+_GROUP = "urn:situate:disjoint"
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
 _FIRST_WORD = re.compile(
     r"(?:\s|#[^\n]*)*+(?:(?:Prefix|Ontology)\s*(\()|(?:Prefix|Ontology|Class)(:)\s|([{]|\[\s*[{]))"
@@ -238,6 +239,7 @@ def _quiet() -> Iterator[None]:
 
 def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
     import pyhornedowl
+    from pyhornedowl.model import IRI, Class, DisjointClasses, DisjointUnion
 
     depth = 0
     for token in re.finditer(r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*|([()])', "" if syntax == "owx" else text, re.S):
@@ -245,11 +247,45 @@ def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
         if depth > NESTING_LIMIT:  # the parser's own stack would overflow, which ends the process
             place = place_of(path, text.count("\n", 0, token.start()) + 1)
             raise InputError.at(place, f"the brackets are nested more than {NESTING_LIMIT} deep")
+    # These prefixes need no declaration, but the parser wants one.
+    form = {"owx": "", "ofn": "Prefix({}=<{}>) ", "omn": "Prefix: {} <{}> "}[syntax]
+    standard = "".join(form.format(prefix, PREFIXES[prefix]) for prefix in ("rdf:", "rdfs:", "owl:", "xsd:"))
     try:
-        content = pyhornedowl.open_ontology_from_string(text, syntax).save_to_string("rdf")  # type: ignore[arg-type]
+        ontology = pyhornedowl.open_ontology_from_string(standard + text, syntax)  # type: ignore[arg-type]
+        # Its RDF for n disjoint classes only sets the first apart from the others. That for a disjoint union is whole.
+        for stated in ontology.get_axioms() if "DisjointClasses" in text else ():
+            if isinstance(group := stated.component, DisjointClasses) and len(group.first) > 2:
+                ontology.add_axiom(DisjointUnion(Class(IRI.parse(_GROUP)), group.first))
+        content = ontology.save_to_string("nt")  # type: ignore[arg-type]  # its RDF/XML loses lists of literals
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a Rust panic is no Exception
-        name = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}[syntax]
-        raise InputError.at(path, f"not valid {name}: {error}") from error
-    return _from_owlready(path, content.encode(), base)
+        raise _horned_error(path, text, syntax, str(error), len(standard)) from error
+    triples = _from_rdflib(path, content.encode(), "turtle", base)
+    # Manchester syntax has these words for XSD's types, which the parser takes for names.
+    subjects = {subject for subject, _, _ in triples}
+    words = {o for _, _, o in triples if syntax == "omn" and isinstance(o, str) and o not in subjects}
+    types = {o: f"xsd:{local_name(o)}" for o in words if local_name(o) in ("integer", "decimal", "float", "string")}
+    found: list[Triple] = []
+    for subject, predicate, value in triples:
+        if subject == _GROUP:
+            found += [(f"{value}g", "rdf:type", "owl:AllDisjointClasses"), (f"{value}g", "owl:members", value)]
+        else:
+            found.append((subject, predicate, types.get(value, value) if isinstance(value, str) else value))
+    return found
+
+
+def _horned_error(path: Path, text: str, syntax: str, complaint: str, shift: int) -> InputError:
+    name = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}[syntax]
+    if expected := re.search(r"positives: \[(.*?)\]", complaint):
+        words = [word.removesuffix("Kw").replace("EOI", "the end") for word in expected[1].split(", ")]
+        message = f"expected {' or '.join(words)}"
+    else:
+        message = quoted[1] if (quoted := re.search(r'Error\("(.*)", Byte', complaint)) else complaint
+    if not (offset := re.search(r"Byte(?:Position|Span)\((\d+)", complaint)):
+        return InputError.at(path, f"not valid {name}: {message}")
+    before = text.encode()[: max(0, int(offset[1]) - shift)].decode(errors="ignore")
+    line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
+    if syntax == "owx":  # the text starts at the root element, whose tag is on one line
+        line, column = line + read_xml(path).sourceline - 1, 0
+    return InputError.at(place_of(path, line, column), f"not valid {name}: {message}")
