@@ -15,14 +15,17 @@ from random import Random
 
 from msgspec.structs import replace
 
-from situate.campaign.folder import OutputFolder
+from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.scenes import read_job
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of, simulate_tests
+from situate.model.scene import Scene
 from situate.simulate.adapter import Setup
+from situate.simulate.job import until_of
 from situate.simulate.mujoco import MujocoSimulation
+from situate.simulate.settings import SimulationSettings
 from tests.benches import project_with, rows, scene_of, thing, write_scenes
 from tests.projects import VACUUM
 
@@ -43,19 +46,21 @@ def campaign(project, out, jobs):
 
 
 def bare(project, out, runs):
-    """CPU seconds for as many steps of the simulator, its sensors and the controller alone. Loading is not counted."""
-    bench, spent = bench_of(project), 0.0
+    """CPU seconds for as many steps of the simulator, its sensors and the controller alone; and for loading."""
+    bench, spent, loading = bench_of(project), 0.0, 0.0
     controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
     for run in runs:
         job = read_job(bench, OutputFolder(out), run.test, "scene.json")
         setup = Setup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
+        started = time.process_time()
         simulation, step = MujocoSimulation(setup), controller().step
+        loading += time.process_time() - started
         steps = round(rows((out / run.path).read_bytes(), "end")[0]["t"] / 0.1)
         started = time.process_time()
         for index in range(steps):
             simulation.step(step({"t": index / 10, "sensors": simulation.sense(), "messages": []})["command"])
         spent += time.process_time() - started
-    return spent
+    return spent, loading
 
 
 def suite(out):
@@ -67,12 +72,23 @@ def suite(out):
 
 
 def overhead(folder):
-    project, ratios = suite(out := folder / "vacuum"), []
-    for _ in range(ROUNDS):
-        runs, whole, _ = campaign(project, out, 1)
-        ratios.append(whole / (steps := bare(project, out, runs)))
-        print(f"{len(runs)} tests: campaign {whole:.2f} s, bare steps {steps:.2f} s of CPU")
-    print(f"overhead: {statistics.median(ratios):.2f} times the bare steps")
+    """The example's suite as it is, whose tests are short, and then with each test at least as long as the default."""
+    project = suite(out := folder / "vacuum")
+    for least in 0, SimulationSettings().duration:
+        out, ratios = lengthened(project, out, least), []
+        for _ in range(ROUNDS):
+            runs, whole, _ = campaign(project, out, 1)
+            steps, loading = bare(project, out, runs)
+            ratios.append((whole / steps, whole / (steps + loading)))
+            print(f"{len(runs)} tests: campaign {whole:.2f}, bare steps {steps:.2f}, loading {loading:.2f} CPU seconds")
+        ratio, with_loading = map(statistics.median, zip(*ratios, strict=True))
+        print(f"overhead, tests of at least {least:g} s: {ratio:.2f} times the steps, {with_loading:.2f} with loading")
+
+
+def lengthened(project, out, least):
+    bench, scenes = bench_of(project), [read_json(path, Scene) for path in out.glob("tests/*/scene.json")]
+    scenes = [replace(scene, until=max(least, until_of(bench, scene))) for scene in scenes]
+    return write_scenes(project, out.with_name(f"least-{least}"), *scenes)
 
 
 def scaling(folder):

@@ -13,7 +13,7 @@ MISHAPS = {
     "raise ValueError('no map')": "at 0.5 s the controller raised ValueError: no map",
     "os._exit(7)": "exited with status 7",
     "import ctypes; ctypes.string_at(0)": "was ended by a signal (Segmentation fault",
-    "while True: pass": "gave no reply within its step_limit of 0.5 s; it was at <string>:1",
+    "while True: pass": "gave no reply within its step_limit of 0.5 s; it was at controller.py:",
     "import signal; signal.setitimer(signal.ITIMER_REAL, 0); time.sleep(99)": "longer than its time_limit of 3 s",
 }
 
@@ -34,19 +34,28 @@ def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capf
     assert capfd.readouterr() == ("", "")
 
 
-def test_no_state_leaks_from_run_to_run_so_any_number_of_workers_gives_the_same_traces(tmp_path):
+@pytest.mark.parametrize(
+    ("imports", "count", "processes"),
+    [
+        ("memory", "memory.calls.append(t); calls = len(memory.calls)", 1),
+        ("math", "calls = math.calls = getattr(math, 'calls', 0) + 1", 4),
+        ("os", "os.environ['CALLS'] = os.environ.get('CALLS', '') + '.'; calls = len(os.environ['CALLS'])", 4),
+    ],
+)
+def test_no_state_leaks_from_run_to_run_and_only_a_clean_process_is_used_again(tmp_path, imports, count, processes):
     (tmp_path / "memory.py").write_text("calls = []")
-    body = """
-    memory.calls.append(t); math.calls = getattr(math, 'calls', 0) + 1
+    body = f"""
+    {count}
+    if t == 0: print(open('/proc/self/stat').read().split()[0])
     turn = random.random() + numpy.random.rand() + hash('text') % 7 / 7 - 1.5
-    return {'command': {'speed': (len(memory.calls) + math.calls) / 100, 'turn': turn}}
+    return {{'command': {{'speed': calls / 100, 'turn': turn}}}}
     """
-    project = project_with(tmp_path, controller(body, "import math, memory, numpy"))
-    jobs = [job_of(project, scene_of(), repeat=repeat % 3) for repeat in range(6)]
-    with start_workers(bench_of(project), jobs=1) as one, start_workers(bench_of(project), jobs=2) as two:
-        traces = [outcome.trace for outcome in one.map(jobs)]
-        assert [outcome.trace for outcome in two.map(jobs[::-1])] == traces[::-1]
-    assert traces[:3] == traces[3:] and len(set(traces)) == 3 and b"error" not in traces[0]
+    project = project_with(tmp_path, controller(body).replace("os, random, sys, time", f"numpy, random, {imports}"))
+    with start_workers(bench_of(project), jobs=1) as workers:
+        outcomes = workers.map(job_of(project, scene_of(), repeat=repeat) for repeat in (0, 1, 1, 0))
+    first, second, third, fourth = (outcome.trace for outcome in outcomes)
+    assert first == fourth != second == third and rows(first, "end")
+    assert len({outcome.log for outcome in outcomes}) == processes
 
 
 def test_workers_stay_warm_between_batches_and_a_killed_one_is_replaced(tmp_path):

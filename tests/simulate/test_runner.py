@@ -180,6 +180,7 @@ def test_a_test_with_no_length_of_its_own_outlasts_its_timed_events(play):
     ("body", "complaint"),
     [
         ("1 / 0", r"at 0 s the controller raised ZeroDivisionError: division by zero \(controller.py:8\)"),
+        ("import json; json.loads('')", r"raised JSONDecodeError.*\(controller.py:8\)"),
         ("sys.exit(0)", "raised SystemExit"),
         ("return None", "Expected `object`, got `null`"),
         ("return {'speed': 1}", "unknown field `speed`"),

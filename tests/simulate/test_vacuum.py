@@ -69,6 +69,17 @@ def test_a_controller_that_answers_every_message_but_never_moves_does_not_pass(v
 
 
 @pytest.mark.slow
+def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
+    suite(vacuum, tmp_path / "1", "minimal", "mutate")
+    shutil.copytree(tmp_path / "1", tmp_path / "2")
+    files = []
+    for jobs in 1, 2:
+        simulate_tests(vacuum, out=(out := tmp_path / str(jobs)), sut="distracted", jobs=jobs)
+        files.append({path.relative_to(out): path.read_bytes() for path in out.glob("runs/*/*/*/trace.jsonl")})
+    assert files[0] == files[1] != {}
+
+
+@pytest.mark.slow
 def test_only_a_combination_of_two_requirements_shows_the_distracted_controllers_flaw(vacuum, tmp_path):
     alone = suite(vacuum, tmp_path / "alone", "minimal")
     seen = verdicts(vacuum, tmp_path / "alone", "distracted")

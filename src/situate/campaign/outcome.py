@@ -13,11 +13,12 @@ QUOTED = 400
 
 
 class Ending(Struct):
-    """How a run's process ended."""
+    """How a run ended, as its process tells it."""
 
     error: str | None = None
     notes: list[str] = []
     si: bool = True
+    is_clean: bool = False  # nothing of the run is left in the process
     files: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # the modules that it had to import, and that later runs can find imported
 

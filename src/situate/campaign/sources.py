@@ -4,20 +4,15 @@ import glob
 import hashlib
 import importlib.util
 import os
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from situate.model.diagnostic import InputError
 from situate.simulate.adapter import simulators
 from situate.simulate.job import Bench
 
 _ENGINE = ("model", "concretise", "simulate", "sut", "recordings")
-_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "platstdlib")), *site.getsitepackages(), site.getusersitepackages())
-_INSTALLED = tuple(f"{folder}/" for folder in (*_LIBRARIES, Path(__file__).parents[1]))
 
 
 def environment(simulator: str) -> str:
@@ -51,36 +46,6 @@ def source_files(bench: Bench) -> list[Path]:
                 raise InputError.at(folder / "situate.toml", f"{key}.files: no file matches '{pattern}'")
             files += found
     return sorted({Path(os.path.normpath(file)) for file in files})
-
-
-class Usage:
-    """Watches what Python reads in this process from now on. What native code or another program reads is not seen."""
-
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._loaded = bench, set(sys.modules)
-        self._opened: set[str] = set()
-        sys.addaudithook(self._notice)
-
-    def files(self) -> tuple[str, ...]:
-        """The user's modules, and the project's other files, relative to the project."""
-        folder = self._bench.folder
-        opened = (file for file in self._opened if file.startswith(f"{folder}/") and "__pycache__" not in file)
-        files = {file for file in (*opened, *self._modules().values()) if not file.startswith(_INSTALLED)}
-        return tuple(sorted(os.path.relpath(file, folder) for file in files if os.path.isfile(file)))
-
-    def libraries(self) -> tuple[str, ...]:
-        """The installed modules that were imported, but for the controller's own package."""
-        own = (self._bench.sut.python or "").partition(":")[0].partition(".")[0]
-        modules = self._modules().items()
-        return tuple(name for name, file in modules if file.startswith(_INSTALLED) and name.split(".")[0] != own)
-
-    def _modules(self) -> dict[str, str]:
-        new = [(name, module) for name, module in list(sys.modules.items()) if name not in self._loaded]
-        return {name: file for name, module in new if isinstance(file := getattr(module, "__file__", None), str)}
-
-    def _notice(self, event: str, details: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(details[0], int) and not details[2] & os.O_WRONLY:
-            self._opened.add(os.path.abspath(os.fsdecode(details[0])))
 
 
 def _modules(folder: Path) -> Iterator[Path]:

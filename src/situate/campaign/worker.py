@@ -1,13 +1,13 @@
-"""The worker's side: a warm process that forks for each run.
+"""The worker's side: a warm process that has its runs made by a fork of itself.
 
-A fork leaves nothing to the next run, be it a module's state or a simulator's, and its death costs that run alone.
+A fork's death costs one run, and its state ends with it. As forking costs more than a short run, a fork takes the next
+run too where neither the controller nor the simulator can have left anything in it.
 """
 
 import contextlib
 import ctypes
 import gc
 import importlib
-import io
 import os
 import signal
 import sys
@@ -18,12 +18,13 @@ import traceback
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 from msgspec.structs import replace
 
 from situate.campaign.outcome import Ending, Outcome
-from situate.campaign.sources import Usage, environment
+from situate.campaign.sources import environment
+from situate.campaign.usage import Usage
 from situate.model.diagnostic import InputError
 from situate.model.matcher import compile_search
 from situate.simulate.adapter import SimulationError, simulators
@@ -41,16 +42,27 @@ def serve(descriptor: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if sys.platform == "linux":  # orphans then fall to us, also those that left their process group
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
-        bench: Bench = connection.recv()
+    with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as campaign:
+        bench: Bench = campaign.recv()
         software, simulator = environment(bench.simulation.simulator), _warm_up(bench)
-        while True:
-            job = connection.recv()
-            try:
-                outcome = _attend(bench, job, simulator, connection)
-            except OSError as error:  # such as a full disk
-                outcome = Outcome.of(bench, job, simulator, Ending(f"the run could not be started: {error}"))
-            connection.send(replace(outcome, environment=software))
+        fork: _Fork | None = None
+        try:
+            while job := campaign.recv():
+                try:
+                    fork = fork or _Fork(bench, campaign)
+                    ending, body, log = fork.run(job)
+                except OSError as error:  # such as a full disk
+                    ending, body, log = Ending(f"the run could not be started: {error}"), b"", ""
+                if fork and not ending.is_clean:
+                    fork.close()
+                    fork = None
+                campaign.send(replace(Outcome.of(bench, job, simulator, ending, body, log), environment=software))
+                for name in ending.libraries:
+                    with contextlib.suppress(Exception):
+                        importlib.import_module(name)
+        finally:
+            if fork:
+                fork.close()
 
 
 def _warm_up(bench: Bench) -> str:
@@ -65,56 +77,71 @@ def _warm_up(bench: Bench) -> str:
     return name
 
 
-def _attend(bench: Bench, job: Job, simulator: str, campaign: Connection) -> Outcome:
-    with (
-        tempfile.TemporaryDirectory(prefix="situate-", ignore_cleanup_errors=True) as scratch,
-        tempfile.TemporaryFile(buffering=0) as sink,
-    ):
-        (ours, theirs), (log, log_end) = Pipe(), os.pipe()
-        gc.freeze()  # a collection in the fork would copy every page that it looks at
-        if not (child := os.fork()):
-            campaign.close()
-            ours.close()
-            _be_run(bench, job, sink, Path(scratch), theirs, log_end)
-        theirs.close()
-        os.close(log_end)
+class _Fork:
+    def __init__(self, bench: Bench, campaign: Connection) -> None:
+        self._limit, self._campaign = bench.simulation.time_limit, campaign
+        self._status: int | None = None
+        with contextlib.ExitStack() as held, contextlib.ExitStack() as given:
+            scratch = held.enter_context(tempfile.TemporaryDirectory(prefix="situate-", ignore_cleanup_errors=True))
+            self._sink = held.enter_context(tempfile.TemporaryFile(buffering=0))
+            (self._line, line), (self._log, log), (self._leash, leash) = Pipe(), Pipe(False), Pipe()
+            for ours, theirs in (self._line, line), (self._log, log), (self._leash, leash):
+                held.enter_context(ours)
+                given.enter_context(theirs)
+            gc.freeze()  # a collection in the fork would copy every page that it looks at
+            self._pid = os.fork()
+            if not self._pid:
+                for ours in campaign, self._line, self._log, self._leash:
+                    ours.close()
+                _take_runs(bench, self._sink.fileno(), Path(scratch), line, log, leash)
+            self._held = held.pop_all()
+        os.set_blocking(self._log.fileno(), False)
+
+    def run(self, job: Job) -> tuple[Ending, bytes, str]:
+        """How the run ended, what it recorded, and what it printed."""
         printed = bytearray()
+        self._sink.truncate(self._sink.seek(0))
         try:
-            ending = _watch(ours, log, printed, campaign, bench.simulation.time_limit)
-        finally:
-            status = _clear_away(child)
-            ours.close()
-        os.set_blocking(log, False)
-        with open(log, "rb", buffering=0) as rest:
-            printed += rest.read(LOG_LIMIT) or b""
-        sink.seek(0)
-        body = sink.read()
-    ending = ending or Ending(f"the run's process {describe_exit(status)}")
-    for name in ending.libraries:
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
-    return Outcome.of(bench, job, simulator, ending, body, printed[-LOG_LIMIT:].decode(errors="replace"))
+            self._line.send(job)
+            ending = self._watch(printed)
+        except (EOFError, ConnectionError):
+            ending = Ending(f"the run's process {describe_exit(self._stop())}")
+        if not ending.is_clean:
+            self._stop()
+        self._listen(printed)
+        self._sink.seek(0)
+        return ending, self._sink.read(), printed.decode(errors="replace")
 
+    def close(self) -> None:
+        with self._held:
+            self._stop()
 
-def _watch(run: Connection, log: int, printed: bytearray, campaign: Connection, limit: float) -> Ending | None:
-    """None if the run died."""
-    deadline, sources = time.monotonic() + limit, list[Connection | int]([run, log, campaign])
-    while (left := deadline - time.monotonic()) > 0:
-        ready = wait(sources, left)
-        if campaign in ready:
-            raise EOFError
-        if log in ready:
-            printed += (block := os.read(log, LOG_LIMIT))
-            del printed[:-LOG_LIMIT]
-            if not block:
-                sources.remove(log)
-        if run in ready:
-            try:
-                ending: Ending = run.recv()
-            except (EOFError, ConnectionError):
-                return None
-            return ending
-    return Ending(f"the run took longer than its time_limit of {limit:g} s")
+    def _stop(self) -> int:
+        if self._status is None:
+            self._status = _clear_away(self._pid)
+        return self._status
+
+    def _watch(self, printed: bytearray) -> Ending:
+        deadline, sources = time.monotonic() + self._limit, [self._line, self._log, self._campaign]
+        while (left := deadline - time.monotonic()) > 0:
+            ready = wait(sources, left)
+            if self._campaign in ready:  # it has hung up
+                sys.exit()
+            if self._log in ready and not self._listen(printed):
+                sources.remove(self._log)
+            if self._line in ready:
+                ending: Ending = self._line.recv()
+                return ending
+        return Ending(f"the run took longer than its time_limit of {self._limit:g} s")
+
+    def _listen(self, printed: bytearray) -> bool:
+        """False once the log is closed."""
+        try:
+            printed += (block := os.read(self._log.fileno(), LOG_LIMIT))
+        except BlockingIOError:
+            return True
+        del printed[:-LOG_LIMIT]
+        return bool(block)
 
 
 def _clear_away(child: int) -> int:
@@ -136,19 +163,24 @@ def _clear_away(child: int) -> int:
     return status
 
 
-def _be_run(bench: Bench, job: Job, sink: io.FileIO, scratch: Path, worker: Connection, log: int) -> NoReturn:
+def _take_runs(
+    bench: Bench, sink: int, scratch: Path, line: Connection, log: Connection, leash: Connection
+) -> NoReturn:
+    """The fork's side."""
     try:
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        os.dup2(log, 1)
-        os.dup2(log, 2)
-        threading.Thread(target=_die_with, args=(worker.fileno(),), daemon=True).start()
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+        threading.Thread(target=_die_with, args=(leash.fileno(),), daemon=True).start()
         usage = Usage(bench)
-        ending = _perform(bench, job, io.BufferedRandom(sink), scratch)
-        ending.files = usage.files()
-        if threading.active_count() <= 2:  # a library's own threads would be missing from later forks
-            ending.libraries = usage.libraries()
-        worker.send(ending)
+        while True:
+            ending = _perform(bench, line.recv(), sink, scratch)
+            ending.files = usage.files()
+            if threading.active_count() <= 2:  # a library's own threads would be missing from later forks
+                ending.libraries = usage.libraries()
+            ending.is_clean = ending.is_clean and usage.forget()
+            line.send(ending)
     finally:
         os._exit(0)
 
@@ -160,12 +192,13 @@ def _die_with(worker: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _perform(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> Ending:
+def _perform(bench: Bench, job: Job, descriptor: int, scratch: Path) -> Ending:
     try:
         os.chdir(bench.folder)
-        with sink:
+        with open(descriptor, "r+b", closefd=False) as sink:
             if not bench.simulation.command:
-                return Ending(None, run(bench, job, sink))
+                adapter = simulators()[bench.simulation.simulator].load()
+                return Ending(None, run(bench, job, sink), is_clean=getattr(adapter, "is_stateless", False))
             from situate.simulate.external import run_command
 
             return Ending(None, *run_command(bench, job, sink, scratch))

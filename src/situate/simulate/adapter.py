@@ -45,7 +45,10 @@ class Report:
 
 
 class Simulation(Protocol):
-    """One run, in a process of its own. Poses are the scene's: the centre in metres, and the heading in radians."""
+    """One run. Poses are the scene's: the centre in metres, and the heading in radians.
+
+    Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
+    """
 
     def __init__(self, setup: Setup) -> None:
         """Loads the world as it is at the start, without the objects that appear later."""

@@ -10,14 +10,12 @@ from situate.model import geometry
 from situate.model.event import Move
 from situate.model.expression import all_of
 from situate.model.matcher import evaluate
-from situate.model.scene import Walk
+from situate.model.scene import WALKING_SPEED, Walk
 from situate.model.shape import Point
 from situate.model.world import Entity, World
 from situate.simulate.adapter import Values
 from situate.simulate.stage import measured
 
-WALKING_SPEED = 1.0
-"""Metres a second, for a Move that does not say."""
 PATIENCE = 500_000
 """Microseconds between two searches for a place or a way."""
 CLEARANCE = 0.01

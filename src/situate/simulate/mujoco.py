@@ -25,6 +25,8 @@ class _Drive(Struct, forbid_unknown_fields=True):
 
 
 class MujocoSimulation:
+    is_stateless = True
+
     def __init__(self, setup: Setup) -> None:
         mujoco.set_mju_user_warning(print)  # or it leaves a log file in the user's project
         if WORLD not in setup.files:

@@ -1,6 +1,6 @@
 """Starts the system under test, a Python class or any program, and asks it for one reply at a time.
 
-Meant for the main thread of a process that serves one run: it takes over SIGALRM, and leaves modules loaded.
+Meant for the main thread of a process that only serves runs: it takes over SIGALRM, and leaves modules loaded.
 """
 
 import importlib
@@ -12,6 +12,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import NoReturn
@@ -29,6 +30,7 @@ FAREWELL = 1.0
 Observation = dict[str, Json]
 Controller = Callable[[Observation], Reply]
 _Exchange = Callable[[Observation], bytes]
+_compile = cache(compile)
 
 
 class _Silence(BaseException):
@@ -52,7 +54,7 @@ def start_controller(
         except _Silence as silence:
             hint = "it must write a line for each observation, and flush it"
             if settings.python:
-                hint = f"it was at {_show(silence)}"
+                hint = f"it was at {_show(silence, folder)}"
             raise SutError(f"gave no reply within its step_limit of {settings.step_limit:g} s; {hint}") from None
         return read_reply(line)
 
@@ -77,14 +79,14 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
     try:
         step = getattr(_module(source, folder), attribute)(**parameters).step
     except (Exception, SystemExit) as error:
-        raise _crash("could not be started:", error) from None
+        raise _crash("could not be started:", error, folder) from None
     encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
     def exchange(observation: Observation) -> bytes:
         try:
             reply = step(observation)
         except (Exception, SystemExit) as error:
-            raise _crash("raised", error) from None
+            raise _crash("raised", error, folder) from None
         try:
             return encode(reply)
         except (TypeError, ValueError, RecursionError) as error:
@@ -104,7 +106,7 @@ def _module(source: str, folder: Path) -> ModuleType:
     module = ModuleType(f"{file.stem}_sut" if file.stem in sys.modules else file.stem)
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(_compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
 
 
@@ -115,15 +117,16 @@ def _plain(value: object) -> Json:
     raise TypeError(f"a value of the type {type(value).__name__}")
 
 
-def _crash(verb: str, error: BaseException) -> SutError:
-    place = _show(error)
+def _crash(verb: str, error: BaseException, folder: Path) -> SutError:
+    place = _show(error, folder)
     return SutError(f"{verb} {type(error).__name__}: {str(error)[:500]}{place and f' ({place})'}")
 
 
-def _show(error: BaseException) -> str:
-    """Prints the controller's part of the traceback, for the run's log, and returns its last place."""
+def _show(error: BaseException, folder: Path) -> str:
+    """Prints the controller's part of the traceback, for the run's log, and returns its last place in the project."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     sys.stderr.writelines(traceback.format_list(frames))
+    frames = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)] or frames
     return f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
 
 
