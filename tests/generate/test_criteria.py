@@ -1,12 +1,14 @@
 from itertools import combinations, product
 from random import Random
+from statistics import geometric_mean
 
+import msgspec
 import pytest
 
 from situate.commands.generate import generate_tests
 from situate.generate import criteria
 from situate.generate.covering import array
-from tests.benchmarks.covering import write_model
+from tests.benchmarks.covering import MODELS, check, read_casa, write_model
 from tests.coverage.depot import DEPOT
 from tests.projects import write_project
 
@@ -106,3 +108,17 @@ def test_a_box_that_cannot_be_placed_costs_no_other_box(tmp_path):
         """,
     )
     assert having("covered", goals).keys() == {name for name in goals if "= 6 m .. 9 m" not in name}
+
+
+@pytest.mark.slow
+def test_the_standard_models_are_smaller_than_picts_and_near_the_best_published(tmp_path, monkeypatch, shared):
+    monkeypatch.undo()
+    ratios = []
+    for number, (name, (sizes, strength, pict, best)) in enumerate(MODELS.items()):
+        sizes, forbidden = (sizes, []) if sizes else read_casa(shared / "corpus" / "covering", name)
+        project = write_model(tmp_path / str(number), sizes, strength, forbidden)
+        output = msgspec.to_builtins(generate_tests(project, out=project / "out", criterion="X"))
+        check(output, sizes, strength, forbidden)
+        assert len(output["tests"]) <= pict, name
+        ratios.append(len(output["tests"]) / best)
+    assert geometric_mean(ratios) <= 1.15

@@ -211,6 +211,8 @@ class _Cover:
 
         if isinstance(obstacle.answer, Infeasible):
             narrow(self._involved(obstacle.cells, obstacle.answer))
+        else:  # most often it is placement that failed
+            narrow(tuple(cell for cell in obstacle.cells if e.is_spatial(self._boxes.level(cell).condition)))
         run = len(obstacle.cells)
         while run:
             run, start = (run + 1) // 2, 0
