@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,7 @@ def cluster(tmp_path, soon):
     def dask(module, *words):
         command = [sys.executable, "-m", f"distributed.cli.dask_{module}", *words, "--host", "127.0.0.1"]
         command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        return subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(command, cwd=home, env={**os.environ, "TMPDIR": str(home)}, stderr=subprocess.DEVNULL)
 
     processes = [dask("scheduler", "--port", "0", "--scheduler-file", "address.json")]
     processes += [dask("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny") for _ in "12"]
@@ -28,7 +29,7 @@ def cluster(tmp_path, soon):
         with Client(scheduler_file=str(home / "address.json"), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, *processes
     finally:
         for process in processes:
             process.kill()
@@ -36,8 +37,8 @@ def cluster(tmp_path, soon):
 
 
 @pytest.mark.slow
-def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker(tmp_path, cluster, all_gone):
-    address, workers = cluster
+def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker_but_not_its_scheduler(tmp_path, cluster, all_gone):
+    address, scheduler, worker, _ = cluster
     body = """
     if t == 0: print(os.getppid()); time.sleep(0.05)
     return {'command': {'speed': tuning.SPEED, 'turn': float(open('turn.txt').read()) * random.random()}}
@@ -53,13 +54,17 @@ def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker(tmp_path, clust
         if done == 0:
             shutil.rmtree(project.folder)
         elif done == 10:
-            workers[0].kill()
+            worker.kill()
 
     runs = simulate_tests(project, out=there, scheduler=address, progress=meddle).runs
-    assert len(runs) == 24 and workers[0].wait() == -9
+    assert len(runs) == 24 and worker.wait() == -9
     for run in runs:
         assert run.error is None and (there / run.path).read_bytes() == (here / run.path).read_bytes()
     all_gone({(there / run.path).with_name("log.txt").read_text() for run in runs})
+
+    project = project_with(tmp_path / "project")
+    with pytest.raises(InputError, match="was lost"):
+        simulate_tests(project, out=there, scheduler=address, progress=lambda _, done, __: done and scheduler.kill())
 
 
 def test_a_scheduler_that_is_not_there_is_bad_input(tmp_path, monkeypatch):

@@ -1,12 +1,13 @@
 """Runs jobs on the workers of a Dask scheduler, which share no files with us."""
 
+import logging
 import os
 import shutil
 import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from situate.simulate.job import Bench, Job
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and for its first worker."""
+_GO_ON = "the finished runs are kept; go on with --resume"
 
 _Files = dict[Path, tuple[bytes, int]]
 """The content and the mode of each file, by its absolute path here."""
@@ -40,7 +42,7 @@ def connect(bench: Bench, address: str) -> Iterator[Workers]:
         client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise refusal(f"cannot be reached: {error}") from error
-    with client:
+    with _silenced(), client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
@@ -51,12 +53,35 @@ def connect(bench: Bench, address: str) -> Iterator[Workers]:
             raise refusal(f"has a worker that cannot run situate: {error}", "install the same version there") from error
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
         shipment = client.submit(_as_it_is, _Shipment(bench, _pack(bench)), pure=False)
-        executor = client.get_executor()
-        try:
-            threads = sum(client.nthreads().values())
-            yield Workers(lambda job: executor.submit(_run, shipment, job), threads, environments)
-        except (CancelledError, dask.KilledWorker, dask.comm.CommClosedError) as error:
-            raise refusal(f"gave up a run: {error}", "the finished runs are kept; go on with --resume") from error
+
+        # Dask's own executor never settles a future whose result is lost with the scheduler.
+        def submit(job: Job) -> Future[Outcome]:
+            def settle(remote: Any) -> None:
+                try:
+                    local.set_result(remote.result())
+                except BaseException as error:
+                    local.set_exception(refusal(f"was lost, or gave up a run: {error!r}", _GO_ON))
+
+            local = Future[Outcome]()
+            try:
+                client.submit(_run, shipment, job, pure=False).add_done_callback(settle)
+            except Exception as error:
+                raise refusal("was lost", _GO_ON) from error
+            return local
+
+        yield Workers(submit, sum(client.nthreads().values()), environments)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Dask logs tracebacks for what we report in a line."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _pack(bench: Bench) -> _Files:

@@ -1,5 +1,6 @@
 """Reads back what `concretise` wrote: each scene, with its files for the simulator."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -43,9 +44,8 @@ def read_job(bench: Bench, folder: OutputFolder, test: str, name: str) -> Job:
     files: dict[str, str] = {}
     if target != SCENE:
         place = home / target / Path(name).stem.partition("-")[2]
-        for file in sorted(place.rglob("[!.]*")):
-            if file.is_file():
-                files[file.relative_to(place).as_posix()] = read_text(file, SIZE_LIMIT)
+        paths = sorted(f"{inner}/{one}" for inner, _, found in os.walk(place) for one in found if one[0] != ".")
+        files = {path.removeprefix(f"{place}/"): read_text(Path(path), SIZE_LIMIT) for path in paths}
         if not files:
             raise InputError.at(home / name, f"the scene has no files for the target '{target}'", _mend(target))
     return Job(scene, files, scene_file=name)
