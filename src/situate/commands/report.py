@@ -44,6 +44,7 @@ def write_report(
 def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
     from situate.campaign.flaky import flaky_tests
+    from situate.commands.recount import recounted
     from situate.coverage.goal import GOALS_FILE, GoalsFile
     from situate.coverage.summary import summarise
 
@@ -51,7 +52,7 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     goals = read_json(folder.path / GOALS_FILE, GoalsFile) if folder and (folder.path / GOALS_FILE).is_file() else None
     coverage = summarise(
         specification,
-        tests=read_tests(folder) if folder else (),
+        tests=recounted(project, read_tests(folder), goals) if folder else (),
         outcomes=goals.goals if goals and goals.model == project.digest else (),  # an older model's proofs may not hold
         traces=traces,
     )
