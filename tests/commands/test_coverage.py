@@ -71,3 +71,15 @@ def test_an_empty_folder_and_a_misspelt_metric_are_errors(project):
     evaluate_traces(project, [project / "field.jsonl"], out=project / "out")
     with pytest.raises(InputError, match="did you mean 'situation'"):
         measure_coverage(project, out=project / "out", metrics=["situations"])
+
+
+def test_tests_of_an_older_model_and_tests_put_into_the_folder_are_counted_anew(project):
+    generate_tests(project, out=project / "out", criterion="X")
+    write_project(project, DEPOT, MODEL.replace("for { h: Hall }", 'for { h: Hall; h.floor == "dry" }'))
+    assert measure_coverage(project, out=project / "out").criteria["X"].ahead == 2
+    write_project(project, DEPOT, MODEL + "criterion Y for { v: Vehicle }: type(v)")
+    assert measure_coverage(project, out=project / "out").criteria["Y"].ahead == 1
+    (project / "out/tests/mine").mkdir()
+    cart = {"id": "c", "type": "Cart", "values": {"load": 9}}
+    (project / "out/tests/mine/context.json").write_text(json.dumps({"objects": [cart]}))
+    assert measure_coverage(project, out=project / "out").criteria["Y"].ahead == 2
