@@ -130,6 +130,7 @@ def _converted(node: Tree[Token] | Token, source: _Source, depth: int) -> Syntax
 _DESCRIPTIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
+    "INTEGER": "a whole number",
     "STRING": "a text in quotes",
     "UNIT": "a unit",
     "COMPARATOR": "a comparison",

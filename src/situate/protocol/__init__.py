@@ -1,0 +1,1 @@
+"""Robustness tests for communicating systems, generated from Petri nets."""

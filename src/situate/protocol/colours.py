@@ -1,0 +1,63 @@
+"""Colours and their finite sets."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+Colour = bool | int | str | tuple["Colour", ...]
+"""A plain token is the empty tuple."""
+
+
+@dataclass(frozen=True)
+class Sort:
+    """A colour set: a range, an enumeration, or else a record of `fields`."""
+
+    values: range | tuple[str, ...] | tuple[bool, ...] | None = None
+    fields: tuple[tuple[str, Sort], ...] = ()
+
+    @cached_property
+    def size(self) -> int:
+        if isinstance(self.values, range):
+            return max(0, self.values.stop - self.values.start)
+        return math.prod(sort.size for _, sort in self.fields) if self.values is None else len(self.values)
+
+    @cached_property
+    def ranks(self) -> dict[Colour, int]:
+        return {colour: rank for rank, colour in enumerate(self)}
+
+    def __iter__(self) -> Iterator[Colour]:
+        return product(*(sort for _, sort in self.fields)) if self.values is None else iter(self.values)
+
+    def __contains__(self, colour: object) -> bool:
+        if isinstance(self.values, range):
+            return type(colour) is int and colour in self.values
+        if self.values is not None:
+            return type(colour) is type(self.values[0]) and colour in self.ranks
+        return (
+            isinstance(colour, tuple)
+            and len(colour) == len(self.fields)
+            and all(part in sort for part, (_, sort) in zip(colour, self.fields, strict=True))
+        )
+
+    def leaves(self, name: str = "") -> list[tuple[str, Sort]]:
+        """The fields with records spread out, as a message's arguments are. A lone value is called `value`."""
+        if self.values is not None:
+            return [(name or "value", self)]
+        return [leaf for field, sort in self.fields for leaf in sort.leaves(f"{name}_{field}" if name else field)]
+
+
+PLAIN, BOOLEAN = Sort(), Sort((False, True))
+
+
+def flattened(colour: Colour) -> Sequence[bool | int | str]:
+    return [leaf for part in colour for leaf in flattened(part)] if isinstance(colour, tuple) else [colour]
+
+
+def spell(name: str, colour: Colour) -> str:
+    """A token or message as the text form writes it."""
+    words = [str(leaf).lower() if isinstance(leaf, bool) else str(leaf) for leaf in flattened(colour)]
+    return f"{name}({', '.join(words)})" if words else name

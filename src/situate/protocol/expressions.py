@@ -1,0 +1,245 @@
+"""Type-checks the colour sets, expressions and transitions of a net's text."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+from situate.language.parser import Syntax
+from situate.model.diagnostic import suggest
+from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
+from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, constant, over, variable
+from situate.protocol.unfolding import NODE_LIMIT, Inscription, Rule
+
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod}
+_FUNCTIONS: dict[str, tuple[int, Callable[..., int]]] = {"abs": (1, abs), "min": (2, min), "max": (2, max)}
+
+Resolver = Callable[[Syntax, str], tuple[int, Sort]]
+"""From a path, and the verb of its arc, to the number and sort of the place."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    sorts: Mapping[str, Sort]
+    terms: Mapping[str, Term]  # literals, parameters and variables
+
+    def plus(self, terms: Mapping[str, Term]) -> "Scope":
+        return replace(self, terms={**self.terms, **terms})
+
+    def sort(self, node: Syntax) -> Sort:
+        match node.kind:
+            case "span":
+                low, high = (self.value(part, INTEGER).value({}) for part in node.parts)
+                if low > high:
+                    raise node.error(f"the range {low} .. {high} is empty")
+                return Sort(range(low, high + 1))
+            case "enumeration":
+                return Sort(tuple(unique(node.parts, "value")))
+            case "record":
+                return Sort(fields=tuple((n, self.sort(f.parts[1])) for n, f in unique(node.parts, "field").items()))
+        if node.name not in self.sorts:
+            raise node.error(f"unknown colour set '{node.name}'", suggest(node.name, self.sorts))
+        return self.sorts[node.name]
+
+    def value(self, node: Syntax, sort: Sort | None = None) -> Term:
+        """A term that is the same for every binding."""
+        term = self.term(node, sort)
+        if term.variables:
+            raise node.error("this cannot depend on a variable")
+        try:
+            return constant(term.sort, term.value({}))
+        except ZeroDivisionError:
+            raise node.error("this divides by zero") from None
+
+    def term(self, node: Syntax, sort: Sort | None = None) -> Term:
+        try:
+            term = self._term(node)
+        except ZeroDivisionError:
+            raise node.error("this divides by zero") from None
+        if sort and not agree(term.sort, sort):
+            raise node.error(f"expected {_described(sort)}, not {_described(term.sort)}")
+        return term
+
+    def _term(self, node: Syntax) -> Term:
+        parts = node.parts
+        match node.kind:
+            case "INTEGER":
+                return constant(INTEGER, int(node.text))
+            case "TRUE" | "FALSE":
+                return constant(BOOLEAN, node.kind == "TRUE")
+            case "name" | "NAME":
+                if node.name not in self.terms:
+                    hint = suggest(node.name, self.terms)
+                    hint = hint if hint.startswith("did") else "a variable comes from 'take', 'read' or 'choose'"
+                    raise node.error(f"unknown name '{node.name}'", hint)
+                return self.terms[node.name]
+            case "group":
+                return self.term(parts[0])
+            case "tuple":
+                return _tuple([self.term(part) for part in parts])
+            case "select":
+                record = self.term(parts[0])
+                names = [name for name, _ in record.sort.fields]
+                if parts[1].name not in names:
+                    raise parts[1].error(f"there is no field '{parts[1].name}'", suggest(parts[1].name, names))
+                index = names.index(parts[1].name)
+                return applied(record.sort.fields[index][1], operator.itemgetter(index), [record])
+            case "minus":
+                return applied(INTEGER, operator.neg, [self.term(parts[0], INTEGER)])
+            case "arithmetic":
+                return applied(INTEGER, _ARITHMETIC[parts[1].text], [self.term(part, INTEGER) for part in parts[::2]])
+            case "call":
+                count, function = _FUNCTIONS.get(node.name, (-1, abs))
+                if count != len(parts) - 1:
+                    raise node.error("unknown function", "there are abs(a), min(a, b) and max(a, b)")
+                return applied(INTEGER, function, [self.term(part, INTEGER) for part in parts[1:]])
+            case "comparison":
+                left = self.term(parts[0])
+                if left.sort.fields and parts[1].text not in ("==", "!="):
+                    raise node.error("records have no order", "compare their fields")
+                return compared(node.text, parts[1].text, left, self.term(parts[2], left.sort))
+            case "negation":
+                return applied(BOOLEAN, operator.not_, [self.term(parts[0], BOOLEAN)])
+            case "conjunction" | "disjunction":
+                truths, join = [self.term(part, BOOLEAN) for part in parts], all if node.kind == "conjunction" else any
+                return over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
+            case "choice":
+                test, one, other = self.term(parts[0], BOOLEAN), self.term(parts[1]), self.term(parts[2])
+                sort = _joined(node, one.sort, other.sort)
+                return over([test, one, other], sort, lambda b: (one if test.value(b) else other).value(b))
+        raise node.error("'all' stands only for a token, or for a whole field of one")
+
+    def tokens(self, node: Syntax, sort: Sort, times: int, wild: Sequence[str] = ("all",)) -> Term:
+        """A multiset. `node` is an expression, or the arguments of an arc."""
+        if node.text.strip("() ") in wild:
+            return constant(sort, dict.fromkeys(_every(node, sort), times), is_bag=True)
+        if pairs := _fields(node, sort):
+            bags = [self.tokens(part, field, 1, wild) for part, field in pairs]
+            _every(node, Sort(fields=tuple(("", field) for part, field in pairs if part.text in wild)))
+            return applied(sort, lambda *each: dict.fromkeys(product(*each), times), bags, is_bag=True)
+        if node.kind == "arguments":
+            if len(node.parts) != 1:
+                raise node.error(f"expected {_described(sort)}")
+            return self.tokens(node.parts[0], sort, times, wild)
+        term = self.term(node, sort)
+        if not term.variables and self.value(node).value({}) not in sort:
+            raise node.error(f"this is not {_described(sort)}")
+        return applied(sort, lambda colour: {colour: times}, [term], is_bag=True)
+
+    def count(self, node: Syntax | None) -> int:
+        count: int = self.value(node, INTEGER).value({}) if node else 1
+        if node and count < 0:
+            raise node.error("a number of tokens cannot be negative")
+        return count
+
+    def marking(self, node: Syntax, sort: Sort) -> Bag:
+        total = Counter[Colour]()
+        for item in node.all("initial"):
+            if sort == PLAIN and len(item.parts) == 1:
+                total[()] += self.count(item.parts[0])
+            else:
+                times = self.count(item.parts[0] if len(item.parts) == 2 else None)
+                total.update(self.tokens(item.parts[-1], sort, times).value({}))
+        return total
+
+
+def fill_rule(rule: Rule, clauses: Syntax, scope: Scope, resolve: Resolver) -> None:
+    arcs = [(one.parts[0].text, token) for one in clauses.all("arcs") for token in one.all("token")]
+    places = [resolve(token.all("path")[0], verb) for verb, token in arcs]
+    for name, field in unique([field for one in clauses.all("choose") for field in one.parts], "variable").items():
+        if name in scope.terms:
+            raise field.error(f"'{name}' is a parameter or a value already")
+        rule.variables[name] = scope.sort(field.parts[1])
+    mentions = Counter(part.name for part in clauses.walk() if part.kind == "name")
+    patterns = {}
+    for (verb, token), (_, sort) in zip(arcs, places, strict=True):
+        if verb in ("take", "read") and sort != PLAIN:
+            patterns[token] = _pattern(token.find("arguments") or token, sort, scope, rule, mentions)
+    scope = scope.plus({name: variable(name, sort) for name, sort in rule.variables.items()})
+    for (verb, token), (place, sort) in zip(arcs, places, strict=True):
+        times, arguments = scope.count(token.find("INTEGER", "NAME")), token.find("arguments")
+        if token in patterns:
+            term = applied(sort, lambda colour, times=times: {colour: times}, [patterns[token](scope)], is_bag=True)
+        elif arguments and arguments.parts:
+            term = scope.tokens(arguments, sort, times, ("all", "_") if verb == "no" else ("all",))
+        elif sort == PLAIN or verb == "no":
+            term = constant(sort, dict.fromkeys(_every(token, sort), times), is_bag=True)
+        else:
+            raise token.error(f"say which token: it is {_described(sort)}")
+        if verb == "put" and term.variables:
+            rule.fits.append(applied(BOOLEAN, lambda bag, sort=sort: all(one in sort for one in bag), [term]))
+        sides = {"take": [rule.takes], "put": [rule.puts], "read": [rule.takes, rule.puts], "no": [rule.below]}
+        for side in sides[verb]:
+            side.append(Inscription(place, term.variables, term.value))
+    for guard in (one.parts[0] for one in clauses.all("when")):
+        rule.guards.extend(
+            scope.term(part, BOOLEAN) for part in (guard.parts if guard.kind == "conjunction" else [guard])
+        )
+
+
+def _pattern(node: Syntax, sort: Sort, scope: Scope, rule: Rule, mentions: Counter[str]) -> Callable[[Scope], Term]:
+    """Declares the variables of a token that is taken. The result makes its term once all variables are known."""
+    if pairs := _fields(node, sort):
+        parts = [_pattern(part, field, scope, rule, mentions) for part, field in pairs]
+        return lambda scope: _tuple([part(scope) for part in parts])
+    if node.kind == "arguments" and len(node.parts) == 1:
+        return _pattern(node.parts[0], sort, scope, rule, mentions)
+    if node.kind in ("arguments", "token"):
+        raise node.error(f"say which token: it is {_described(sort)}", "write _ for any")
+    if node.text == "_":
+        rule.variables[name := f"_{len(rule.variables)}`"] = sort
+        return lambda _: variable(name, sort)
+    if node.kind == "name" and node.name not in scope.terms and node.name not in rule.variables:
+        if mentions[node.name] < 2:  # a misspelt value would else match every token
+            hint = suggest(node.name, scope.terms)
+            raise node.error(f"unknown name '{node.name}'", hint if hint.startswith("did") else "write _ for any value")
+        rule.variables[node.name] = sort
+
+    def checked(scope: Scope) -> Term:
+        scope.tokens(node, sort, 1, ())
+        return scope.term(node, sort)
+
+    return checked
+
+
+def unique(nodes: Sequence[Syntax], what: str) -> dict[str, Syntax]:
+    named: dict[str, Syntax] = {}
+    for node in nodes:
+        if (first := named.setdefault(node.name, node)) is not node:
+            raise node.error(f"the {what} '{node.name}' is declared twice", f"the other is at {first.place}")
+    return named
+
+
+def _fields(node: Syntax, sort: Sort) -> list[tuple[Syntax, Sort]]:
+    """Pairs the parts of a written record with their sorts. One name may also stand for a whole record."""
+    if node.kind not in ("arguments", "tuple", "group") or len(node.parts) != len(sort.fields):
+        return []
+    return [(part, field) for part, (_, field) in zip(node.parts, sort.fields, strict=True)]
+
+
+def _every(node: Syntax, sort: Sort) -> Sort:
+    if sort.size > NODE_LIMIT:
+        raise node.error(f"this colour set has more than the limit of {NODE_LIMIT:,} colours")
+    return sort
+
+
+def _tuple(parts: Sequence[Term]) -> Term:
+    return applied(Sort(fields=tuple(("", part.sort) for part in parts)), lambda *colours: colours, parts)
+
+
+def _joined(node: Syntax, one: Sort, other: Sort) -> Sort:
+    if isinstance(one.values, tuple) and isinstance(other.values, tuple) and BOOLEAN not in (one, other):
+        if not agree(one, other):
+            return Sort(tuple(map(str, dict.fromkeys((*one.values, *other.values)))))
+    elif not agree(one, other):
+        raise node.error(f"one branch is {_described(one)}, and the other {_described(other)}")
+    return max(one, other, key=lambda sort: sort.size)
+
+
+def _described(sort: Sort) -> str:
+    if isinstance(sort.values, range):
+        return "a number" + f" in {sort.values.start} .. {sort.values.stop - 1}" * (sort != INTEGER)
+    if sort.values is None:
+        return f"a record ({', '.join(name or '_' for name, _ in sort.fields)})" if sort.fields else "a plain token"
+    return "true or false" if sort == BOOLEAN else f"one of {{{', '.join(map(str, sort.values[:12]))}}}"

@@ -1,0 +1,149 @@
+"""Reads place/transition and symmetric nets from PNML files."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from lxml import etree
+
+from situate.model.diagnostic import InputError, Place
+from situate.protocol.colours import PLAIN, Colour, Sort, flattened
+from situate.protocol.symmetric import Declarations, Element
+from situate.protocol.terms import Term, constant
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Inscription, Rule
+
+SIZE_LIMIT = 100_000_000
+
+
+def read_pnml(path: Path) -> ColouredNet:
+    """Places and transitions go by their ids."""
+    try:
+        return _Reader(_net_element(path), str(path)).net()
+    except RecursionError:
+        raise InputError.at(path, "a sort or term is defined by itself, or nested too deeply") from None
+    except ZeroDivisionError:
+        raise InputError.at(path, "a term divides by zero") from None
+
+
+def _net_element(path: Path) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+    try:
+        if path.stat().st_size > SIZE_LIMIT:
+            raise InputError.at(path, f"the file is larger than the limit of {SIZE_LIMIT / 1e6:g} MB")
+        root = etree.fromstring(path.read_bytes(), parser)
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+    except etree.XMLSyntaxError as error:
+        raise InputError.at(Place(str(path), *error.position), f"this is not XML: {error.msg}") from error
+    for node in root.iter():
+        if not isinstance(node.tag, str):
+            raise InputError.at(Place(str(path), node.sourceline or 0), "entities are not expanded", "write it out")
+        node.tag = node.tag.rpartition("}")[2]
+    nets = root.findall("net") if root.tag == "pnml" else []
+    if len(nets) != 1:
+        raise InputError.at(path, f"expected <pnml> with one <net>, and found {len(nets)}")
+    return nets[0]
+
+
+class _Reader:
+    def __init__(self, net: Element, file: str) -> None:
+        self._element, self._file, self._terms = net, file, Declarations(net, file)
+        self._nodes: dict[str, Element] = {}
+        self._arcs: list[Element] = []
+        self._collect(net)
+
+    def _collect(self, page: Element) -> None:
+        for node in page:
+            if node.tag == "page":
+                self._collect(node)
+            elif node.tag == "arc":
+                self._arcs.append(node)
+            elif node.tag in ("place", "transition", "referencePlace", "referenceTransition"):
+                if not node.get("id") or self._nodes.setdefault(node.get("id"), node) is not node:
+                    raise self._terms.error(node, f"<{node.tag}> needs an id of its own")
+
+    def net(self) -> ColouredNet:
+        places = [self._place(node) for node in self._nodes.values() if node.tag == "place"]
+        numbers = {place.name: number for number, place in enumerate(places)}
+        rules = {id: self._rule(node) for id, node in self._nodes.items() if node.tag == "transition"}
+        for arc in self._arcs:
+            source, target = self._end(arc, "source"), self._end(arc, "target")
+            if (source in rules) == (target in rules):
+                raise self._terms.error(arc, "an arc must join a place and a transition")
+            rule, number = (rules[target], numbers[source]) if target in rules else (rules[source], numbers[target])
+            label = next(arc.iterchildren("type", "arctype"), None)
+            kind = arc.get("type", "normal") if label is None else label.get("value") or "".join(label.itertext())
+            sides = {"normal": [rule.takes if target in rules else rule.puts]}
+            if target in rules:
+                sides |= {"inhibitor": [rule.below], "read": [rule.takes, rule.puts], "test": [rule.takes, rule.puts]}
+            if kind.strip() not in sides:
+                raise self._terms.error(arc, f"arcs of the type '{kind.strip():.40}' are not supported here")
+            for term in self._tokens(arc, "inscription", "hlinscription", places[number].sort, 1):
+                self._declare(rule, term)
+                for side in sides[kind.strip()]:
+                    side.append(Inscription(number, term.variables, term.value))
+        return ColouredNet(self._file, places, list(rules.values()), self._groupings(places))
+
+    def _place(self, node: Element) -> ColouredPlace:
+        terms = self._terms
+        sort = PLAIN if node.find("type") is None else terms.sort(terms.only(node, "type/structure/*"))
+        initial = Counter[Colour]()
+        for term in self._tokens(node, "initialMarking", "hlinitialMarking", sort, 0):
+            if term.variables:
+                raise terms.error(node, "an initial marking cannot have variables")
+            initial.update(term.value({}))
+        return ColouredPlace(node.get("id"), sort, initial, Place(self._file, node.sourceline))
+
+    def _rule(self, node: Element) -> Rule:
+        pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
+        rule = Rule(node.get("id"), Place(self._file, node.sourceline), pages)
+        if (label := node.find("condition")) is not None and len(label):
+            for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
+                self._declare(rule, term := self._terms.condition(part))
+                rule.guards.append(term)
+        return rule
+
+    def _declare(self, rule: Rule, term: Term) -> None:
+        rule.variables.update({id: self._terms.sort_of(id) for id in sorted(term.variables)})
+
+    def _tokens(self, node: Element, plain: str, coloured: str, sort: Sort, default: int) -> list[Term]:
+        """The summands of a marking or an inscription."""
+        terms = self._terms
+        if (label := node.find(coloured)) is not None:
+            return [terms.bag(part, sort) for part in terms.operands(terms.only(label, "structure/*"), "add")]
+        count = default
+        if (label := node.find(plain)) is not None:
+            # Older tools write <value>, and name the one class of tokens.
+            text = label.findtext("text") or label.findtext("value") or label.text or ""
+            count = terms.integer(label, text.strip().removeprefix("Default,"), least=0)
+        if count and sort != PLAIN:
+            raise terms.error(node, f"the place is coloured, so this <{node.tag}> needs <{coloured}>")
+        return [constant(PLAIN, {(): count}, is_bag=True)] if count else []
+
+    def _end(self, arc: Element, attribute: str) -> str:
+        node = arc
+        for _ in self._nodes:
+            if (id := node.get(attribute)) not in self._nodes:
+                raise self._terms.error(node, f"the {attribute} '{id}' is no place or transition")
+            node, attribute = self._nodes[id], "ref"
+            if node.tag in ("place", "transition"):
+                return str(id)
+        raise self._terms.error(arc, "this arc leads to no place or transition")
+
+    def _groupings(self, places: list[ColouredPlace]) -> list[Callable[[int, Colour], object]]:
+        """By the sequential units that a tool has noted; or by the first colour, which tends to name a process."""
+        units = {
+            id: unit
+            for unit, node in enumerate(self._element.iterfind(".//toolspecific[@tool='nupn']/structure/unit"))
+            for id in (node.findtext("places") or "").split()
+        }
+        if units:
+            return [lambda place, _: units.get(places[place].name, places[place].name)]
+        if all(place.sort == PLAIN for place in places):
+            return []
+        return [
+            lambda place, colour: (
+                (places[place].sort.leaves()[0][1], flattened(colour)[0]) if flattened(colour) else place
+            ),
+            lambda place, colour: (place, colour[:1]) if isinstance(colour, tuple) else place,
+        ]

@@ -1,0 +1,254 @@
+"""Reads a net with its marks: the text form, whose modules it instantiates, or a PNML file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from situate.language.parser import Syntax, parse_file
+from situate.model.diagnostic import InputError, suggest
+from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
+from situate.protocol.expressions import Scope, fill_rule, unique
+from situate.protocol.pnml import read_pnml
+from situate.protocol.terms import INTEGER, Term, constant
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Rule
+
+INSTANCE_LIMIT = 5_000
+INVALID = "invalid"
+"""The place that every module has without declaring it. Only the harness puts a token there."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A named state, or, with `fires`, a named behaviour."""
+
+    kind: str  # receiving, stressful, abnormal or state
+    rule: Rule  # its name, and what must be there
+    fires: tuple[Rule, ...] = ()
+    via: tuple[Mark, ...] = ()
+
+
+@dataclass(frozen=True)
+class MarkedNet:
+    coloured: ColouredNet
+    files: list[Path]
+    tested: list[str] = field(default_factory=list)  # modules, pages and transitions
+    marks: dict[str, Mark] = field(default_factory=dict)
+    decisions: list[Rule] = field(default_factory=list)
+    optional: list[Rule] = field(default_factory=list)
+    port_names: dict[tuple[str, int], str] = field(default_factory=dict)  # by module and place
+    invalid: dict[str, int] = field(default_factory=dict)  # by module
+
+
+def read_net(path: Path, parameters: Mapping[str, int] | None = None) -> MarkedNet:
+    if path.suffix.lower() in (".pnml", ".xml"):
+        if parameters:
+            raise InputError.at(path, "a PNML net has no parameters")
+        return MarkedNet(read_pnml(path), [path])
+    return _Builder(path, parse_file(path, "net"), parameters or {}).built
+
+
+@dataclass(frozen=True)
+class _Instance:
+    modules: tuple[str, ...]  # its own name last; none for the top level
+    scope: Scope
+    places: dict[str, int] = field(default_factory=dict)
+    directions: dict[str, str] = field(default_factory=dict)  # of its ports
+
+    @property
+    def name(self) -> str:
+        return self.modules[-1] if self.modules else ""
+
+    def qualified(self, name: str) -> str:
+        return f"{self.name}.{name}" if self.name else name
+
+
+class _Builder:
+    def __init__(self, path: Path, root: Syntax, parameters: Mapping[str, int]) -> None:
+        self._places: list[ColouredPlace] = []
+        self._owners: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._rules: dict[str, Rule] = {}
+        self._instances: list[str] = []
+        self._modules = unique(root.all("module"), "module")
+        self._globals = _globals(path, root, parameters)
+        top, files = _Instance((), self._globals), [path]
+        groupings: list[Callable[[int, Colour], object]] = [
+            lambda place, _: place,
+            lambda place, _: self._owners[place] or place,
+        ]
+        if len(imports := root.all("pnml")) > 1:
+            raise imports[1].error("a net has at most one PNML file")
+        for node in imports:
+            files.append(path.parent / node.parts[0].string)
+            imported = read_pnml(files[-1])
+            for place in imported.places:
+                top.places[place.name] = self._add(place, "")
+            literals = (value for place in imported.places for _, sort in place.sort.leaves() for value in _words(sort))
+            top = _Instance((), Scope(top.scope.sorts, {**_literals(literals), **top.scope.terms}), top.places)
+            self._rules = {rule.name: rule for rule in imported.rules}
+            self._instances += dict.fromkeys(page for rule in imported.rules for page in rule.modules)
+            groupings = list(imported.groupings)
+        rules: list[Rule] = []
+        self.built = MarkedNet(ColouredNet(str(path), self._places, rules, groupings), files)
+        self._fill(top, root, ())
+        rules += self._rules.values()
+        if not self._places:
+            raise InputError.at(path, "the net has no place", "declare one, or instantiate a module with 'use'")
+        known = dict.fromkeys([*self._instances, *self._rules])
+        for one in (one for node in root.all("test") for one in node.parts):
+            self.built.tested.append(self._name(top, one, known, "module or transition"))
+
+    def _fill(self, instance: _Instance, body: Syntax, open_modules: tuple[str, ...]) -> None:
+        declared = [name for node in body.all("port", "place") for name in node.all("NAME")]
+        unique([*declared, *body.all("use")], "place or module")
+        for node in body.all("place"):
+            typed = node.find("typed")
+            sort = instance.scope.sort(typed.parts[0]) if typed else PLAIN
+            for name in node.all("NAME"):
+                if name.name == INVALID or name.name in instance.places:
+                    raise name.error(f"there is a place '{name.name}' already")
+                place = ColouredPlace(
+                    instance.qualified(name.name), sort, instance.scope.marking(node, sort), name.place
+                )
+                instance.places[name.name] = self._add(place, instance.name)
+        if not instance.modules and (port := body.find("port")):
+            raise port.error("the net is closed: only a module has ports", "declare a place")
+        for node in body.all("use"):
+            self._use(instance, node, open_modules)
+        for node in body.all("transition"):
+            if (name_ := instance.qualified(node.name)) in self._rules:
+                raise node.error(f"the transition '{node.name}' is declared twice")
+            if fires := node.parts[-1].find("fires"):
+                raise fires.error("'fires' belongs in a marked state")
+            self._rules[name_] = self._rule(instance, node, node.name)
+        for kind, rules in ("decision", self.built.decisions), ("optional", self.built.optional):
+            rules += [rule for node in body.all(kind) for rule in self._named_rules(instance, node)]
+        unique([node.parts[1] for node in body.all("state")], "state")
+        for node in body.all("state"):
+            self._mark(instance, node)
+
+    def _use(self, parent: _Instance, node: Syntax, open_modules: tuple[str, ...]) -> None:
+        name, kind = node.all("NAME")
+        if kind.name not in self._modules:
+            raise kind.error(f"unknown module '{kind.name}'", suggest(kind.name, self._modules))
+        if kind.name in open_modules or len(open_modules) > 50:
+            raise kind.error(f"the module '{kind.name}' contains itself, or is nested deeper than the limit of 50")
+        index = node.find("field")
+        sort = parent.scope.sort(index.parts[1]) if index else PLAIN
+        if len(self._instances) + sort.size > INSTANCE_LIMIT:
+            raise node.error(f"the net has more than the limit of {INSTANCE_LIMIT:,} modules")
+        for colour in sort:
+            scope = parent.scope.plus({index.name: constant(sort, colour)} if index else {})
+            own = parent.qualified(name.name + _subscript(colour))
+            self._instances.append(own)
+            child = self._connected(parent, node, scope, self._modules[kind.name], own)
+            self._fill(child, self._modules[kind.name].parts[-1], (*open_modules, kind.name))
+
+    def _connected(self, parent: _Instance, use: Syntax, scope: Scope, module: Syntax, name: str) -> _Instance:
+        """A port that is not mentioned is connected to the parent's place of the same name."""
+        given, wanted = unique(use.all("connection"), "connection"), unique(module.all("NAME")[1:], "parameter")
+        ports = {one.name: port for port in module.parts[-1].all("port") for one in port.all("NAME")}
+        for key, node in given.items():
+            if key not in wanted and key not in ports:
+                raise node.error(f"{module.name} has no parameter or port '{key}'", suggest(key, [*wanted, *ports]))
+        if missing := [key for key in wanted if key not in given]:
+            raise use.error(f"{module.name} needs its parameter '{missing[0]}'", f"write ({missing[0]} = …)")
+        own = self._globals.plus({key: scope.value(given[key].parts[1]) for key in wanted})
+        child = _Instance((*parent.modules, name), own)
+        for key, port in ports.items():
+            node, outer = (given[key].parts[1], given[key].parts[1].text.strip("`")) if key in given else (use, key)
+            if outer not in parent.places:
+                raise node.error(f"there is no place '{outer}' for the port '{key}'", suggest(outer, parent.places))
+            number, direction, typed = parent.places[outer], port.parts[0].text, port.find("typed")
+            if typed and own.sort(typed.parts[0]) != self._places[number].sort:
+                raise node.error(f"the place '{outer}' and the port '{key}' have different colour sets")
+            if parent.directions.get(outer, "shared") not in ("shared", direction):
+                raise node.error(f"'{outer}' is an {parent.directions[outer]} here, which the port '{key}' is not")
+            child.places[key], child.directions[key] = number, direction
+            self.built.port_names[name, number] = key
+        return child
+
+    def _rule(self, instance: _Instance, node: Syntax, name: str) -> Rule:
+        def resolve(path: Syntax, verb: str) -> tuple[int, Sort]:
+            if node.kind == "state" and verb in ("take", "put"):
+                raise path.error("a state changes nothing", f"write 'read' for '{verb}'")
+            if path.text == INVALID and verb == "take":
+                if instance.name not in self.built.invalid:
+                    place = ColouredPlace(instance.qualified(INVALID), PLAIN, {}, path.place)
+                    self.built.invalid[instance.name] = self._add(place, instance.name)
+                return self.built.invalid[instance.name], PLAIN
+            if len(path.parts) > 1 and node.kind == "state":
+                number = self._numbers[self._name(instance, path, self._numbers, "place")]
+                return number, self._places[number].sort
+            if (key := path.text.strip("`")) not in instance.places:
+                raise path.error(f"unknown place '{key}'", suggest(key, instance.places))
+            direction = instance.directions.get(key)
+            if node.kind != "state" and (direction, verb) in (("input", "put"), ("output", "take"), ("output", "read")):
+                raise path.error(f"'{key}' is an {direction}", "declare it 'shared' to both take and put")
+            return instance.places[key], self._places[instance.places[key]].sort
+
+        rule = Rule(instance.qualified(name), node.place, instance.modules)
+        fill_rule(rule, node.parts[-1], instance.scope, resolve)
+        return rule
+
+    def _mark(self, instance: _Instance, node: Syntax) -> None:
+        rule, marks, clauses = self._rule(instance, node, node.parts[1].name), self.built.marks, node.parts[-1]
+        fires = tuple(one for clause in clauses.all("fires") for one in self._named_rules(instance, clause))
+        if fires and len(clauses.all("fires")) < len(clauses.parts):
+            raise node.error("give either 'fires' or conditions", "name a state to pass before with 'via'")
+        via = tuple(
+            marks[self._name(instance, one, marks, "earlier state")] for v in node.all("via") for one in v.parts
+        )
+        marks[rule.name] = Mark(node.parts[0].text, rule, fires, via)
+
+    def _named_rules(self, instance: _Instance, node: Syntax) -> list[Rule]:
+        return [self._rules[self._name(instance, path, self._rules, "transition")] for path in node.parts]
+
+    def _name(self, instance: _Instance, path: Syntax, known: Mapping[str, object], what: str) -> str:
+        segments = (
+            one.name + "".join(_subscript(instance.scope.value(index).value({})) for index in one.parts[1:])
+            for one in path.parts
+        )
+        if (name := instance.qualified(".".join(segments))) not in known:
+            prefix = instance.qualified("")
+            near = (one.removeprefix(prefix) for one in known if one.startswith(prefix))
+            raise path.error(f"unknown {what} '{name.removeprefix(prefix)}'", suggest(name.removeprefix(prefix), near))
+        return name
+
+    def _add(self, place: ColouredPlace, owner: str) -> int:
+        self._numbers[place.name] = len(self._places)
+        self._places.append(place)
+        self._owners.append(owner)
+        return self._numbers[place.name]
+
+
+def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> Scope:
+    """Parameters and colour sets may use those above them."""
+    terms = _literals(one.name for node in root.walk() if node.kind == "enumeration" for one in node.parts)
+    sorts = {"Boolean": BOOLEAN}
+    scope, declared = Scope(sorts, terms), unique(root.all("parameter"), "parameter")
+    for name in sorted(given.keys() - declared.keys()):
+        raise InputError.at(path, f"the net has no parameter '{name}'", suggest(name, declared))
+    unique(root.all("colour"), "colour set")
+    for node in root.all("parameter", "colour"):
+        if node.kind == "colour":
+            sorts[node.name] = scope.sort(node.parts[1])
+        elif node.name in terms:
+            raise node.error(f"'{node.name}' is a value of an enumeration already")
+        else:
+            terms[node.name] = constant(INTEGER, given.get(node.name, scope.value(node.parts[1], INTEGER).value({})))
+    return scope
+
+
+def _literals(names: Iterable[str]) -> dict[str, Term]:
+    return {name: constant(Sort((name,)), name) for name in names}
+
+
+def _words(sort: Sort) -> list[str]:
+    return [value for value in sort.values if isinstance(value, str)] if isinstance(sort.values, tuple) else []
+
+
+def _subscript(colour: Colour) -> str:
+    return spell("", colour).replace("(", "[").replace(")", "]")

@@ -1,0 +1,1 @@
+"""The state space of a net: how many states it has, and the shortest paths through it."""

@@ -1,0 +1,132 @@
+"""Searches that visit one state at a time: for the nets that no decision diagram suits, and as a cross-check."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Sequence
+
+from situate.model.diagnostic import InputError
+from situate.protocol.net import Marking, Net, Legs, Stage, enables
+from situate.protocol.space.budget import Budget
+
+_CHUNK = 60
+"""Bits of a packed marking that are looked up at once."""
+
+
+class BreadthFirst:
+    """Counts states. A marking is one integer with a field for each place, whose top bit shows an overflow."""
+
+    def __init__(self, net: Net, budget: Budget) -> None:
+        self._net, self._budget = net, budget
+        self._largest_change = max((arc.change for event in net.events for arc in event), default=0)
+        self._restart(max(self._largest_change, 1, *(count for _, count in net.initial)).bit_length() + 1)
+
+    def count(self) -> int:
+        while not self._explored():
+            self._restart(2 * self._width)
+        return len(self._seen)
+
+    def _restart(self, width: int) -> None:
+        net, self._width = self._net, width
+        self._changes = [sum(arc.change << width * arc.place for arc in event) for event in net.events]
+        self._overflow = sum(1 << width * (place + 1) - 1 for place in range(len(net.places)))
+        self._fields = max(1, _CHUNK // width)
+        self._tests: list[list[tuple[int, int, int, float]]] = [[] for _ in range(0, len(net.places), self._fields)]
+        for index, event in enumerate(net.events):
+            for place, least, most, _ in event:
+                if least or most < math.inf:
+                    self._tests[place // self._fields].append((index, place % self._fields * width, least, most))
+        self._allowed: list[dict[int, int]] = [{} for _ in self._tests]
+        initial = sum(count << width * place for place, count in net.initial)
+        self._seen, self._queue = {initial}, deque([initial])
+
+    def _explored(self) -> bool:
+        """False if a field is too narrow."""
+        seen, queue, changes, overflow = self._seen, self._queue, self._changes, self._overflow
+        bits, everything = self._fields * self._width, (1 << len(changes)) - 1
+        mask, size = (1 << bits) - 1, len(self._allowed)
+        while queue:
+            rest = marking = queue[0]
+            enabled = everything
+            for chunk, allowed in enumerate(self._allowed):
+                if (some := allowed.get(rest & mask)) is None:
+                    some = allowed[rest & mask] = everything ^ self._blocked(chunk, rest & mask)
+                enabled &= some
+                rest >>= bits
+            self._budget.spend(2 + size + enabled.bit_count() * (8 + size) // 12)
+            queue.popleft()
+            while enabled:
+                index = enabled.bit_length() - 1
+                enabled ^= 1 << index
+                if (after := marking + changes[index]) not in seen:
+                    if after & overflow:
+                        return False
+                    self._budget.left -= 1 + size // 4
+                    seen.add(after)
+                    queue.append(after)
+        return True
+
+    def _blocked(self, chunk: int, content: int) -> int:
+        """The transitions that these places disable, as bits."""
+        self._budget.spend(len(self._tests[chunk]) // 2 + len(self._changes) // 200)
+        mask, blocked = (1 << self._width) - 1, 0
+        for index, shift, least, most in self._tests[chunk]:
+            if not least <= content >> shift & mask <= most:
+                blocked |= 1 << index
+        return blocked
+
+
+def shortest_by_breadth(net: Net, start: Marking, stages: Sequence[Stage], budget: Budget) -> Legs | None:
+    Node = tuple[Marking, int]
+    came_from: dict[Node, tuple[Node, int] | None] = {}
+    queue = deque[Node]()
+    firing = [frozenset(stage.transitions) for stage in stages]
+
+    def reach(marking: Marking, met: int, origin: tuple[Node, int] | None) -> Node | None:
+        budget.spend(8 + len(marking) // 2)
+        while met < len(stages) and stages[met].conditions:
+            tokens = dict(marking)
+            if not any(enables(tokens, condition) for condition in stages[met].conditions):
+                break
+            met += 1
+        if (node := (marking, met)) not in came_from:
+            came_from[node] = origin
+            queue.append(node)
+        return node if met == len(stages) else None
+
+    end = reach(start, 0, None)
+    while queue and not end:
+        marking, met = node = queue.popleft()
+        for transition, after in net.successors(marking):
+            end = end or reach(after, met + (transition in firing[met]), (node, transition))
+    if not end:
+        return None
+    legs: list[list[int]] = [[] for _ in stages]
+    while origin := came_from[end]:
+        end, transition = origin
+        legs[end[1]].append(transition)
+    return tuple(tuple(leg[::-1]) for leg in legs)
+
+
+def refuse_if_unbounded(net: Net, budget: Budget) -> None:
+    """Walks at random. Steps that end with more tokens than they began with, and no fewer, can be taken for ever."""
+    choose = random.Random(budget.left).choice
+    capped = {arc.place for event in net.events for arc in event if arc.most < math.inf}
+    while budget.left > 0:
+        marking, most, walked = net.initial, 0, list[Marking]()
+        for _ in range(1000):
+            tokens, following = dict(marking), [after for _, after in net.successors(marking)]
+            budget.left -= (1 + len(following)) * (8 + len(marking) // 4)
+            if (total := sum(tokens.values())) > most:
+                most = total
+                budget.left -= len(walked)
+                for earlier in walked:
+                    if all(tokens.get(place, 0) >= count for place, count in earlier):
+                        grown = {place for place, _ in marking - earlier}
+                        if not grown & capped:
+                            message = f"the net is unbounded: the place '{net.places[min(grown)]}' can grow for ever"
+                            raise InputError.at(net.file, message, "let what fills it wait for a free slot or a reply")
+            if not following or budget.left < 0:
+                break
+            walked.append(marking)
+            marking = choose(following)

@@ -1,0 +1,118 @@
+"""Answers questions about a net's states by letting the methods take turns, until one of them has the answer."""
+
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Generic, Literal, TypeVar
+
+from situate.model.diagnostic import InputError
+from situate.protocol.net import Marking, Net, Legs, Stage
+from situate.protocol.settings import STEP_LIMIT
+from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
+from situate.protocol.space.budget import Budget, Exhausted
+from situate.protocol.space.distance import Distances
+from situate.protocol.space.order import orders
+from situate.protocol.space.saturation import Saturation
+
+Method = Literal["saturation", "breadth-first"]
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FIRST_TURN = 30_000
+
+
+def count_states(net: Net, method: Method | None = None, limit: int = STEP_LIMIT) -> int:
+    net, budget = _without_constants(net), Budget()
+
+    def counters() -> Iterator[Callable[[], int]]:
+        symbolic = (Saturation(net, order, budget).count for order in orders(net) if method != "breadth-first")
+        yield from islice(symbolic, 1)
+        if method != "saturation":
+            yield BreadthFirst(net, budget).count
+        yield from symbolic
+
+    return _Race(net, counters(), budget, limit).run(lambda counter: counter())
+
+
+class PathFinder:
+    """Keeps its diagrams from one question to the next. The limit holds for each question."""
+
+    def __init__(self, net: Net, method: Method | None = None, limit: int = STEP_LIMIT) -> None:
+        budget = Budget()
+
+        def finders() -> Iterator[Callable[[Marking, Sequence[Stage]], Legs | None]]:
+            symbolic = (Distances(net, order, budget).shortest for order in orders(net) if method != "breadth-first")
+            yield from islice(symbolic, 1)
+            if method != "saturation":
+                yield partial(shortest_by_breadth, net, budget=budget)
+            yield from symbolic
+
+        self._net, self._race = net, _Race(net, finders(), budget, limit)
+
+    def shortest(self, stages: Sequence[Stage], start: Marking | None = None) -> Legs | None:
+        """A shortest path that meets the stages in their order. None proves that there is none."""
+        return self._race.run(lambda find: find(self._net.initial if start is None else start, stages))
+
+
+class _Race(Generic[T]):
+    """Each round has longer turns, and one more runner. The winner runs first in the next race."""
+
+    def __init__(self, net: Net, runners: Iterable[T], budget: Budget, limit: int) -> None:
+        self._net, self._waiting, self._budget, self._limit = net, iter(runners), budget, limit
+        self._running: list[T] = []
+
+    def run(self, ask: Callable[[T], R]) -> R:
+        # The searches make millions of tuples and no garbage, which the collector would look through again and again.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._run(ask)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _run(self, ask: Callable[[T], R]) -> R:
+        left, turn, rounds = self._limit, _FIRST_TURN, 0
+        while left > 0:
+            rounds += 1
+            if rounds > len(self._running):
+                self._running += islice(self._waiting, 1)
+            runners = self._running[:rounds]
+            turn = min(turn, left // len(runners) + 1)
+            for index, runner in enumerate(runners):
+                self._budget.left = turn
+                try:
+                    answer = ask(runner)
+                except Exhausted:
+                    left -= turn
+                else:
+                    self._running.insert(0, self._running.pop(index))
+                    return answer
+            self._budget.left = min(turn // 4, 300_000)
+            refuse_if_unbounded(self._net, self._budget)
+            turn += turn // 2
+        raise InputError.at(
+            self._net.file,
+            f"the net is unbounded, or too large for the limit of {self._limit:,} steps",
+            "use fewer or smaller colours and modules, or raise the limit",
+        )
+
+
+def _without_constants(net: Net) -> Net:
+    """Places that never change, such as tables to look things up in, would only tie the others together."""
+    changing = sorted({arc.place for event in net.events for arc in event if arc.change})
+    numbers, tokens = {place: number for number, place in enumerate(changing)}, dict(net.initial)
+    events = dict.fromkeys(
+        tuple(arc._replace(place=numbers[arc.place]) for arc in event if arc.place in numbers)
+        for event in net.events
+        if any(arc.change for arc in event)
+        and all(arc.place in numbers or arc.least <= tokens.get(arc.place, 0) <= arc.most for arc in event)
+    )
+    return Net(
+        net.file,
+        [net.places[place] for place in changing],
+        frozenset((numbers[place], count) for place, count in net.initial if place in numbers),
+        list(events),
+        [[keys[place] for place in changing] for keys in net.groupings],
+    )

@@ -1,0 +1,304 @@
+"""The sorts and terms of PNML's symmetric nets (ISO/IEC 15909-2)."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any
+
+from situate.model.diagnostic import InputError, Place
+from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
+from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, constant, variable
+from situate.protocol.unfolding import NODE_LIMIT
+
+Element = Any
+"""An element of lxml, its tag without the namespace."""
+
+_SORTS = {
+    "dot": PLAIN,
+    "bool": BOOLEAN,
+    "integer": INTEGER,
+    "natural": Sort(range(2**63)),
+    "positive": Sort(range(1, 2**63)),
+}
+_ORDERINGS = {
+    **dict.fromkeys(("lessthan", "lt", "ltp"), "<"),
+    **dict.fromkeys(("greaterthan", "gt", "gtp"), ">"),
+    **dict.fromkeys(("lessthanorequal", "leq"), "<="),
+    **dict.fromkeys(("greaterthanorequal", "geq"), ">="),
+}
+_ARITHMETIC = {
+    "addition": operator.add,
+    "subtraction": operator.sub,
+    "mult": operator.mul,
+    "div": operator.floordiv,
+    "mod": operator.mod,
+}
+_LOGIC: dict[str, Callable[..., bool]] = {
+    "and": lambda *truths: all(truths),
+    "or": lambda *truths: any(truths),
+    "not": operator.not_,
+    "imply": operator.le,
+}
+_UNARY = ("not", "successor", "predecessor", "cardinality", "partitionelementof")
+_BINARY = (*_ORDERINGS, "imply", "equality", "inequality", "contains", "cardinalityof", "scalarproduct")
+
+
+class Declarations:
+    def __init__(self, net: Element, file: str) -> None:
+        self._file = file
+        kinds = "namedsort", "partition", "partitionelement", "feconstant", "variabledecl", "namedoperator"
+        self._declared = {node.get("id"): node for node in net.iter(*kinds)}
+        self._sorts: dict[Element, Sort] = {}
+        self._literals: dict[str, str] = {}
+        self._partitions: dict[Sort, tuple[Sort, dict[Colour, Colour]]] = {}  # the base, and its colours' elements
+        self._arguments: Mapping[str, Term] = {}
+
+    def error(self, node: Element, message: str, hint: str = "") -> InputError:
+        return InputError.at(Place(self._file, node.sourceline or 0), message, hint)
+
+    def integer(self, node: Element, text: str | None, least: float = -math.inf) -> int:
+        try:
+            if (number := int(text or "")) >= least:
+                return number
+        except ValueError:
+            pass
+        raise self.error(
+            node, f"expected a whole number{' that is not negative' * (least == 0)}, not '{text or '':.40}'"
+        )
+
+    def only(self, node: Element, path: str = "*") -> Element:
+        if (found := node.find(path)) is None:
+            raise self.error(node, f"<{node.tag}> lacks its {'content' if path == '*' else path.removesuffix('/*')}")
+        return found
+
+    def sort_of(self, variable: str) -> Sort:
+        return self.sort(self.only(self._declared[variable]))
+
+    def sort(self, node: Element) -> Sort:
+        if node not in self._sorts:
+            self._sorts[node] = self._sort(node)
+        return self._sorts[node]
+
+    def _sort(self, node: Element) -> Sort:
+        match node.tag:
+            case "usersort":
+                return self.sort(self._referred(node, "declaration"))
+            case "namedsort" | "multisetsort":
+                return self.sort(self.only(node))
+            case "finiteenumeration" | "cyclicenumeration":
+                return self._enumeration(node, "feconstant")
+            case "finiteintrange":
+                return Sort(range(self.integer(node, node.get("start")), self.integer(node, node.get("end")) + 1))
+            case "productsort":
+                return _product([self.sort(part) for part in node])
+            case "partition":
+                sort = self._enumeration(node, "partitionelement")
+                elements: dict[Colour, Colour] = {
+                    self.term(member).value({}): self._literals[element.get("id")]
+                    for element in node.findall("partitionelement")
+                    for member in element
+                }
+                base = next((self.sort(part) for part in node if part.tag != "partitionelement"), None)
+                if base is None or elements.keys() != set(base):
+                    raise self.error(node, "the elements of a partition must hold every colour of its sort")
+                self._partitions[sort] = base, elements
+                return sort
+        if node.tag not in _SORTS:
+            raise self.error(node, f"<{node.tag}> is no sort of symmetric nets")
+        return _SORTS[node.tag]
+
+    def _enumeration(self, node: Element, tag: str) -> Sort:
+        self.only(node, tag)
+        ids = [one.get("id", "") for one in node.findall(tag)]
+        names = [one.get("name", "") for one in node.findall(tag)]
+        names = names if all(names) and len(set(names)) == len(names) else ids
+        self._literals.update(zip(ids, names, strict=True))
+        return Sort(tuple(names))
+
+    def _referred(self, node: Element, attribute: str) -> Element:
+        if node.get(attribute) not in self._declared:
+            raise self.error(node, f"<{node.tag}> refers to '{node.get(attribute)}', which is not declared")
+        return self._declared[node.get(attribute)]
+
+    def operands(self, node: Element, tag: str) -> Iterator[Element]:
+        """Of a sum or conjunction, however it is bracketed."""
+        stack = [node]
+        while stack:
+            if (top := stack.pop()).tag == tag:
+                stack += self._subterms(top)[::-1]
+            else:
+                yield top
+
+    def _subterms(self, node: Element) -> list[Element]:
+        return [self.only(part) for part in node.findall("subterm")]
+
+    def bag(self, node: Element, sort: Sort) -> Term:
+        """The term as a multiset over a place's sort."""
+        return self._as_bag(node, self.term(node, sort), sort)
+
+    def condition(self, node: Element) -> Term:
+        return self._expect(node, self.term(node), BOOLEAN)
+
+    def term(self, node: Element, wanted: Sort | None = None) -> Term:
+        tag = node.tag
+        subterms = list(self.operands(node, tag)) if tag in ("add", "and", "or") else self._subterms(node)
+        if (leaf := self._leaf(node, subterms)) is not None:
+            return leaf
+        if len(subterms) != (1 if tag in _UNARY else 2 if tag in _BINARY else len(subterms) or int(tag != "tuple")):
+            raise self.error(node, f"<{tag}> is no operator of symmetric nets with {len(subterms)} subterms")
+        if tag == "tuple":
+            return self._tuple(subterms, wanted)
+        if tag in ("add", "subtract", "numberof", "scalarproduct"):
+            return self._multiset(node, subterms, wanted)
+        return self._operation(node, [self.term(part) for part in subterms])
+
+    def _leaf(self, node: Element, subterms: list[Element]) -> Term | None:
+        match node.tag:
+            case "variable":
+                id = self._referred(node, "refvariable").get("id")
+                return self._arguments.get(id) or variable(id, self.sort_of(id))
+            case "useroperator":
+                declared = self._referred(node, "declaration")
+                if declared.tag == "namedoperator":
+                    return self._call(node, declared, subterms)
+                if declared.tag not in ("feconstant", "partitionelement"):
+                    raise self.error(node, f"'{declared.get('id')}' is no constant or operator")
+                return constant(self.sort(declared.getparent()), self._literals[declared.get("id")])
+            case "dotconstant":
+                return constant(PLAIN, ())
+            case "booleanconstant":
+                return constant(BOOLEAN, node.get("value") in ("true", "1"))
+            case "numberconstant" | "finiteintrangeconstant":
+                sort = self.sort(node[0]) if len(node) else INTEGER
+                return constant(sort, self.integer(node, node.get("value")))
+            case "all" | "empty":
+                sort = self.sort(self.only(node))
+                if node.tag == "all" and sort.size > NODE_LIMIT:
+                    raise self.error(node, f"this sort has more than the limit of {NODE_LIMIT:,} colours")
+                return constant(sort, dict.fromkeys(sort if node.tag == "all" else (), 1), is_bag=True)
+        return None
+
+    def _call(self, node: Element, declared: Element, subterms: list[Element]) -> Term:
+        names = [parameter.get("id") for parameter in declared.findall("parameter/variabledecl")]
+        if len(names) != len(subterms):
+            raise self.error(node, f"the operator '{declared.get('id')}' takes {len(names)} subterms")
+        outer, self._arguments = self._arguments, dict(zip(names, [self.term(one) for one in subterms], strict=True))
+        term = self.term(self.only(declared, "def/*"))
+        self._arguments = outer
+        return term
+
+    def _tuple(self, subterms: list[Element], wanted: Sort | None) -> Term:
+        if len(subterms) == 1:
+            return self.term(subterms[0], wanted)
+        fits = wanted and len(wanted.fields) == len(subterms)
+        sorts = [sort for _, sort in wanted.fields] if wanted and fits else [None] * len(subterms)
+        parts = [self.term(part, sort) for part, sort in zip(subterms, sorts, strict=True)]
+        if not any(part.is_bag or self._is_class(part.sort, sort) for part, sort in zip(parts, sorts, strict=True)):
+            return applied(_product([part.sort for part in parts]), lambda *colours: colours, parts)
+        bags = [self._as_bag(*each) for each in zip(subterms, parts, sorts, strict=True)]
+        sort = _product([bag.sort for bag in bags])
+
+        def crossed(*factors: Bag) -> Bag:
+            if math.prod(map(len, factors)) > NODE_LIMIT:
+                raise self.error(subterms[0], f"this tuple has more than the limit of {NODE_LIMIT:,} colours")
+            return {row: math.prod(map(operator.getitem, factors, row)) for row in product(*factors)}
+
+        return applied(sort, crossed, bags, is_bag=True)
+
+    def _multiset(self, node: Element, subterms: list[Element], wanted: Sort | None) -> Term:
+        is_scaled = node.tag in ("numberof", "scalarproduct") and len(subterms) > 1
+        bags = [self._as_bag(part, self.term(part, wanted), wanted) for part in subterms[is_scaled:]]
+        if node.tag == "subtract":
+            return applied(bags[0].sort, lambda *each: reduce(operator.sub, map(Counter, each)), bags, is_bag=True)
+        total = applied(bags[0].sort, _sum, bags, is_bag=True) if len(bags) > 1 else bags[0]
+        if not is_scaled:
+            return total
+
+        def scaled(times: int, bag: Bag) -> Bag:
+            if times < 0:
+                raise self.error(node, "the number of tokens is negative")
+            return bag if times == 1 else {colour: times * count for colour, count in bag.items()}
+
+        factor = self._expect(node, self.term(subterms[0]), INTEGER)
+        return applied(total.sort, scaled, [factor, total], is_bag=True)
+
+    def _operation(self, node: Element, parts: list[Term]) -> Term:
+        tag, first, sort = node.tag, parts[0], parts[0].sort
+        if tag in _LOGIC:
+            return applied(BOOLEAN, _LOGIC[tag], [self._expect(node, part, BOOLEAN) for part in parts])
+        if tag in _ARITHMETIC:
+            parts = [self._expect(node, part, INTEGER) for part in parts]
+            return applied(INTEGER, lambda *numbers: reduce(_ARITHMETIC[tag], numbers), parts)
+        if tag in _ORDERINGS:
+            return self._compared(node, _ORDERINGS[tag], *parts)
+        bags = [self._as_bag(node, part, None) for part in parts]
+        match tag:
+            case "equality" | "inequality":
+                compare, sign = (operator.eq, "==") if tag == "equality" else (operator.ne, "!=")
+                if first.is_bag or parts[1].is_bag:
+                    return applied(BOOLEAN, lambda one, other: compare(Counter(one), Counter(other)), bags)
+                for one, other in parts, parts[::-1]:
+                    if self._is_class(other.sort, one.sort):
+                        return applied(BOOLEAN, compare, [self._class_of(one, other.sort), other])
+                return self._compared(node, sign, *parts)
+            case "successor" | "predecessor" if sort.size <= NODE_LIMIT and not first.is_bag:
+                colours, step = list(sort), 1 if tag == "successor" else -1
+                return applied(sort, lambda colour: colours[(sort.ranks[colour] + step) % len(colours)], parts)
+            case "partitionelementof":
+                partition = self.sort(self._referred(node, "refpartition"))
+                if self._is_class(partition, sort) and not first.is_bag:
+                    return self._class_of(first, partition)
+            case "cardinality":
+                return applied(INTEGER, lambda bag: sum(bag.values()), bags)
+            case "cardinalityof":
+                bag, colour = parts[::-1] if parts[1].is_bag else (bags[0], parts[1])
+                return applied(INTEGER, lambda b, c: b.get(c, 0), [bag, self._expect(node, colour, bag.sort)])
+            case "contains":
+                return applied(BOOLEAN, lambda one, other: Counter(one) >= Counter(other), bags)
+        raise self.error(node, f"<{tag}> is no operator of symmetric nets for these subterms")
+
+    def _compared(self, node: Element, comparator: str, left: Term, right: Term) -> Term:
+        def spelt(part: Element) -> str:
+            declared = self._declared.get(part.get("refvariable") or part.get("declaration") or "", part)
+            return str(declared.get("name") or declared.get("value") or f"<{part.tag}>")
+
+        text = f" {comparator} ".join(map(spelt, self._subterms(node)))
+        return compared(text, comparator, self._expect(node, left, right.sort), self._expect(node, right, left.sort))
+
+    def _is_class(self, sort: Sort, base: Sort | None) -> bool:
+        return sort != base and sort in self._partitions and self._partitions[sort][0] == base
+
+    def _class_of(self, term: Term, partition: Sort) -> Term:
+        return applied(partition, self._partitions[partition][1].__getitem__, [term])
+
+    def _as_bag(self, node: Element, term: Term, wanted: Sort | None) -> Term:
+        """Where colours are wanted, an element of a partition stands for all of its own."""
+        if not term.is_bag:
+            term = applied(term.sort, lambda colour: {colour: 1}, [term], is_bag=True)
+        if self._is_class(term.sort, wanted):
+            base, elements = self._partitions[term.sort]
+            return applied(base, lambda bag: {c: bag[e] for c, e in elements.items() if e in bag}, [term], is_bag=True)
+        if wanted and not agree(term.sort, wanted):
+            raise self.error(node, f"<{node.tag}> is not of the sort of its place")
+        return term
+
+    def _expect(self, node: Element, term: Term, sort: Sort) -> Term:
+        if term.is_bag or not agree(term.sort, sort):
+            raise self.error(node, f"<{node.tag}> has a subterm of the wrong sort")
+        return term
+
+
+def _product(sorts: Sequence[Sort]) -> Sort:
+    return sorts[0] if len(sorts) == 1 else Sort(fields=tuple((f"value{n}", sort) for n, sort in enumerate(sorts, 1)))
+
+
+def _sum(*bags: Bag) -> Bag:
+    total = Counter[Colour]()
+    for bag in bags:
+        total.update(bag)
+    return total

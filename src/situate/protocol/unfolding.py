@@ -1,0 +1,185 @@
+"""Coloured nets, and their unfolding into the places that can be marked and the transitions that can then fire."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from situate.model.diagnostic import InputError, Place
+from situate.protocol.colours import Colour, Sort, spell
+from situate.protocol.net import Event, Net, event_of
+from situate.protocol.terms import Bag, Binding, Term
+
+BINDING_LIMIT = 3_000_000
+"""Bindings, whole or partial, that may be tried."""
+NODE_LIMIT = 300_000
+"""Places, and transitions, after unfolding."""
+
+Token = tuple[int, Colour]
+
+
+@dataclass(frozen=True)
+class Inscription:
+    place: int
+    variables: frozenset[str]
+    bag: Callable[[Binding], Bag]
+
+
+@dataclass(frozen=True)
+class ColouredPlace:
+    name: str
+    sort: Sort
+    initial: Bag
+    source: Place
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A coloured transition."""
+
+    name: str
+    source: Place
+    modules: tuple[str, ...] = ()  # those that it lies in, the outermost first
+    variables: dict[str, Sort] = field(default_factory=dict)
+    guards: list[Term] = field(default_factory=list)
+    fits: list[Term] = field(default_factory=list)  # guards that nobody wrote: what it puts is of the place's sort
+    takes: list[Inscription] = field(default_factory=list)
+    puts: list[Inscription] = field(default_factory=list)
+    below: list[Inscription] = field(default_factory=list)  # it fires only with fewer tokens than these
+
+    @cached_property
+    def agenda(self) -> list[str | Term | Inscription]:
+        """Variables to bind and checks to make, each check as early as it can be."""
+        checks: list[Term | Inscription] = [*self.guards, *self.takes, *self.fits]
+        agenda: list[str | Term | Inscription] = []
+        free = dict(self.variables)
+        while checks:
+            check = min(checks, key=lambda one: math.prod(free[name].size for name in one.variables if name in free))
+            agenda += [name for name in sorted(check.variables) if free.pop(name, None)]
+            ready = [one.variables.isdisjoint(free) for one in checks]
+            agenda += [one for one, is_ready in zip(checks, ready, strict=True) if is_ready]
+            checks = [one for one, is_ready in zip(checks, ready, strict=True) if not is_ready]
+        return [*agenda, *free]
+
+
+@dataclass(frozen=True)
+class ColouredNet:
+    file: str
+    places: Sequence[ColouredPlace]
+    rules: Sequence[Rule]
+    groupings: Sequence[Callable[[int, Colour], object]] = ()  # see Net.groupings
+
+
+class Unfolding:
+    """A binding that needs a token which nothing has made yet waits for it, so no binding is tried twice.
+
+    Every colour counts as possible in the places `fed` from outside.
+    """
+
+    def __init__(self, coloured: ColouredNet, fed: Iterable[int] = ()) -> None:
+        self.coloured = coloured
+        self.numbers: dict[Token, int] = {}
+        self._waiting: dict[Token, list[tuple[Rule, int, Binding]]] = defaultdict(list)
+        self._ready = deque[tuple[Rule, int, Binding]]()
+        self._tried = 0
+        initial = frozenset(
+            (self._number((index, colour), place.source), count)
+            for index, place in enumerate(coloured.places)
+            for colour, count in place.initial.items()
+            if count
+        )
+        for index in fed:
+            place = coloured.places[index]
+            self._try(place.sort.size, place.source)
+            for colour in place.sort:
+                self._number((index, colour), place.source)
+        self.firings = self._bindings(coloured.rules)
+        events = [self._event(rule, binding) for rule, binding in self.firings]
+        self.tokens = list(self.numbers)
+        names = [spell(coloured.places[place].name, colour) for place, colour in self.tokens]
+        groupings = [[key(*token) for token in self.tokens] for key in coloured.groupings]
+        self.net = Net(coloured.file, names, initial, events, groupings)
+
+    def conditions(self, rule: Rule) -> list[tuple[Binding, Event]]:
+        """For each binding that the rule's guards allow, the condition that its tokens are there."""
+        self._tried, rule = 0, replace(rule, puts=rule.takes, fits=[])
+        return [(binding, self._event(rule, binding)) for _, binding in self._bindings([rule])]
+
+    def _bindings(self, rules: Iterable[Rule]) -> list[tuple[Rule, Binding]]:
+        found: list[tuple[Rule, Binding]] = []
+        self._ready.extend((rule, 0, {}) for rule in rules)
+        while self._ready:
+            rule, step, binding = self._ready.popleft()
+            try:
+                self._extend(rule, step, binding, found)
+            except ZeroDivisionError:
+                raise InputError.at(rule.source, f"'{rule.name}' divides by zero", "rule that out in a guard") from None
+        return found
+
+    def _extend(self, rule: Rule, start: int, binding: Binding, found: list[tuple[Rule, Binding]]) -> None:
+        for step in range(start, len(rule.agenda)):
+            item = rule.agenda[step]
+            if isinstance(item, str):
+                self._try(rule.variables[item].size, rule.source)
+                for colour in rule.variables[item]:
+                    self._extend(rule, step + 1, {**binding, item: colour}, found)
+                return
+            if isinstance(item, Term):
+                if not holds(item, binding):
+                    return
+                continue
+            for colour, count in item.bag(binding).items():
+                if count and (item.place, colour) not in self.numbers:
+                    self._waiting[item.place, colour].append((rule, step, binding))
+                    return
+        found.append((rule, binding))
+        _within_limit(len(found), "transitions", rule.source)
+        for arc in rule.puts:
+            bag = arc.bag(binding)
+            self._try(len(bag) // 2, rule.source)
+            for colour, count in bag.items():
+                if count:
+                    self._number((arc.place, colour), rule.source)
+
+    def _event(self, rule: Rule, binding: Binding) -> Event:
+        def weights(arcs: list[Inscription]) -> Iterable[tuple[int, int]]:
+            tokens = ((arc.place, colour, count) for arc in arcs for colour, count in arc.bag(binding).items())
+            return ((self.numbers[p, c], count) for p, c, count in tokens if count and (p, c) in self.numbers)
+
+        takes, puts, most = defaultdict[int, int](int), defaultdict[int, int](int), dict[int, int]()
+        for total, arcs in (takes, rule.takes), (puts, rule.puts):
+            for place, count in weights(arcs):
+                total[place] += count
+        for place, count in weights(rule.below):
+            most[place] = min(count - 1, most.get(place, count))
+        self._try(len(takes) // 4, rule.source)
+        return event_of(takes, puts, most)
+
+    def _number(self, token: Token, source: Place) -> int:
+        if token not in self.numbers:
+            place = self.coloured.places[token[0]]
+            if token[1] not in place.sort:
+                raise InputError.at(source, f"the token {spell(place.name, token[1])} is not of its place's colour set")
+            self.numbers[token] = len(self.numbers)
+            _within_limit(len(self.numbers), "places", source)
+            self._ready.extend(self._waiting.pop(token, ()))
+        return self.numbers[token]
+
+    def _try(self, bindings: int, source: Place) -> None:
+        self._tried += bindings
+        if self._tried > BINDING_LIMIT:
+            message = f"unfolding the net takes more than the limit of {BINDING_LIMIT:,} bindings"
+            raise InputError.at(source, message, "use smaller colour sets, or fewer variables in one transition")
+
+
+def holds(guard: Term, binding: Binding) -> bool:
+    try:
+        return bool(guard.value(binding))
+    except ZeroDivisionError:
+        return False
+
+
+def _within_limit(count: int, what: str, source: Place) -> None:
+    if count > NODE_LIMIT:
+        raise InputError.at(source, f"the net unfolds to more than the limit of {NODE_LIMIT:,} {what}")
