@@ -56,7 +56,7 @@ TRIGGERS = {
     "Moving": "initial { c: Cart; c.speed > 0.25 m/s } trigger { U -> SUT: go() }",
     "Answered": "trigger { SUT -> U: ready(); U -> SUT: go() }",
     "Quick": "trigger within 0.4 s { U -> SUT: go(); U -> SUT: heard(_); U -> SUT: go() }",
-    "Guarded": "initial { c: Cart } trigger { U -> SUT: go(); opt [c.charge > 50] { U -> SUT: heard(2) } }",
+    "Guarded": "initial { c: Cart } trigger { U -> SUT: go(); opt [c.charge > 50] { U -> SUT: heard(1) } }",
     "OwnEvents": "initial { c: Cart; w: Worker; c near w; at 3 s: appear w } trigger { P -> SUT: seen(w) }",
 }
 ANTECEDENTS = {

@@ -13,9 +13,6 @@ from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 
-DEFAULT_EFFORT = 60
-"""How many goals of one kind the default suite aims at, where they grow with the ontology."""
-
 
 class Generated(Struct, frozen=True, kw_only=True):
     """The tests that the command wrote, and the goals that it accounts for."""
@@ -60,7 +57,7 @@ def generate_tests(
         budget=budget or (settings.budget if default else None),
         combine=settings.combine,
         duration=project.settings.simulation.duration,
-        effort=DEFAULT_EFFORT if default and not settings.strategies else None,
+        sparing=default and not settings.strategies,
         only=None if goals is None else frozenset(goals),
         known=tuple(read_json(folder.path / name, AbstractTest) for name in known),
     )
@@ -71,7 +68,7 @@ def generate_tests(
     if criterion is not None:
         names.add("criteria")
     criteria = list(specification.criteria) if criterion is None else [criterion]
-    run_strategies(suite, names, criteria, getattr(project, "tests", ()), progress)
+    run_strategies(suite, names, criteria, project.tests, progress)
     tests = chosen_tests(suite)
     found = tuple(outcomes(suite, tests if goals is None else (*order.known, *tests), project.folder))
     account = GoalsFile(

@@ -1,6 +1,5 @@
 """Reads a trigger as a course of moments: what must become true, be sent or be waited for, one after the other."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -222,8 +221,7 @@ class _Reader:
         rows = (dict(zip(names, row, strict=True)) for row in islice(product(*options), MAX_GUESSES))
         good = (row for row in rows if evaluate(world, closed, {name: row.get(p) for name, p in captured.items()}))
         chosen = next(good, None) or {name: own[0] for name, own in zip(names, options, strict=True)}
-        # The text keeps 1 apart from true, which Python holds equal.
-        values: dict[str, Expression] = {name: e.Constant(one, json.dumps(one)) for name, one in chosen.items()}
+        values: dict[str, Expression] = {name: e.Constant(one) for name, one in chosen.items()}
         for part in about:
             match part:
                 case e.Compare(operator, e.Remembered(name), other) if e.free_objects(other) and is_state(other):

@@ -5,9 +5,9 @@ from itertools import islice
 
 from situate.coverage.triggers import Trigger, is_state, triggers_of
 from situate.generate.plan import Plan
+from situate.generate.prover import Prover
 from situate.generate.repertoire import necessities
 from situate.generate.solver.demand import Infeasible
-from situate.generate.solver.search import Solver
 from situate.generate.strategies.minimal import written_plan
 from situate.model import expression as e
 from situate.model.diagnostic import Diagnostic, Place, warning
@@ -23,25 +23,21 @@ MAX_CLASSES = 30
 
 def findings(specification: Specification) -> tuple[Diagnostic, ...]:
     """Each rests on a proof: where the solver gives up, there is no finding."""
-    prover = _Prover(specification)
-    if proof := prover.disprove(Plan()):
+    inspector = _Inspector(specification)
+    if proof := inspector.disprove(Plan()):
         base = specification.base
-        place = prover.place(proof) if proof.conflict or not base else base.place
-        return (Diagnostic(f"no valid context exists: {proof.reason}", place, prover.hint(proof)),)
-    found = [*prover.classes(), *prover.tests()]
+        place = inspector.place(proof) if proof.conflict or not base else base.place
+        return (Diagnostic(f"no valid context exists: {proof.reason}", place, inspector.hint(proof)),)
+    found = [*inspector.classes(), *inspector.tests()]
     for requirement in specification.requirements.values():
-        found += list(prover.untriggerable(requirement)) or prover.unfailing(requirement)
+        found += list(inspector.untriggerable(requirement)) or inspector.unfailing(requirement)
     return tuple(found)
 
 
-class _Prover:
+class _Inspector(Prover):
     def __init__(self, specification: Specification) -> None:
-        self._specification, self._solver = specification, Solver(specification)
-        self._everything = tuple(specification.constraints)
-
-    def disprove(self, plan: Plan) -> Infeasible | None:
-        answer = self._solver.solve(plan.demand(minimal=False))
-        return answer if isinstance(answer, Infeasible) else None
+        super().__init__(specification)
+        self._specification, self._everything = specification, tuple(specification.constraints)
 
     def place(self, proof: Infeasible) -> Place:
         places = [self._specification.constraints[name].place for name in proof.conflict]
@@ -57,9 +53,11 @@ class _Prover:
         specification, seen = self._specification, set[tuple[str, ...]]()
         inherited = {constraint.name for constraint in specification.metamodel.constraints}
         own = e.And(tuple(one.condition for name, one in specification.constraints.items() if name not in inherited))
+        read = {node.attribute for node in e.walk(own) if isinstance(node, e.Read)}
         fragments = (node.fragment for node in e.walk(own) if isinstance(node, e.Exists | e.Count))
         for name in islice(dict.fromkeys(v.type for fragment in fragments for v in fragment.variables), MAX_CLASSES):
-            proof = self.disprove(Plan(Fragment((Variable("x", name),))))
+            valued = (e.Has("x", one) for one in specification.metamodel.attributes_of(name) if one in read)
+            proof = self.disprove(Plan(Fragment((Variable("x", name),), tuple(valued))))
             if proof and len(proof.conflict) > 1 and proof.conflict not in seen:
                 seen.add(proof.conflict)
                 message = f"no valid context has an object of class {name}: {proof.reason}"
@@ -101,15 +99,17 @@ class _Prover:
     def _unreachable(self, requirement: Requirement, trigger: Trigger) -> tuple[str, Infeasible] | None:
         found = None
         for fragment in necessities(requirement, trigger):
-            if normal := self.disprove(Plan(fragment)):
-                if ever := self.disprove(Plan(fragment, breakable=self._everything)):
+            if normal := self.never(Plan(fragment)):
+                if ever := self.never(Plan(fragment, breakable=self._everything)):
                     return "can never trigger", ever
                 found = "can never trigger in normal operation", normal
         return found
 
     def _implies(self, known: Fragment, condition: Expression) -> bool:
         otherwise = Fragment(known.variables, (*known.conditions, e.negate(condition)))
-        return _possible(condition) and bool(self.disprove(Plan(otherwise, breakable=self._everything)))
+        proof = self.never(Plan(otherwise, breakable=self._everything)) if _possible(condition) else None
+        # A hard constraint binds the tests, but does not keep the subject from driving where it should not.
+        return proof is not None and not (proof.conflict and e.is_spatial(condition))
 
     def _passing(self, known: Fragment, path: Path) -> Expression:
         """A condition at the activation under which the path passes, whatever follows."""

@@ -1,9 +1,11 @@
 """A plan: what a test needs, in variables, before the solver has chosen its objects. Times are in seconds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import filterfalse
 
 from situate.generate.solver.demand import Demand, Role
+from situate.model import expression as e
 from situate.model.event import Event
 from situate.model.expression import Expression, Fragment, Variable, free_objects
 from situate.model.scenario import Scenario
@@ -13,6 +15,9 @@ SUBJECT = "(subject)"
 
 LEAD = 1.5
 """How long the subject gets to set off before the first thing happens to it."""
+
+STEP = 0.1
+"""What keeps two events in different steps of a usual simulator."""
 
 Pair = tuple[str, str]
 
@@ -67,7 +72,7 @@ class Plan:
     def holding(self, *fragments: Fragment) -> "Plan":
         return replace(self, others=(*self.others, *fragments))
 
-    def demand(self, *, minimal: bool = True) -> Demand:
+    def demand(self) -> Demand:
         roles: dict[str, Role] = {}
         shared: list[tuple[Role, Role]] = []
         for index, fragment in enumerate(self.fragments):
@@ -83,7 +88,7 @@ class Plan:
             breakable=tuple(name for name in self.breakable if name not in self.broken),
             least=self.least,
             seed=self.seed,
-            minimal=minimal and self.minimal,
+            minimal=self.minimal,
         )
 
 
@@ -123,3 +128,33 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
         beats=tuple(sorted((*first.beats, *later), key=lambda beat: beat.time)),
         lead=min(first.lead, second.lead),
     )
+
+
+def loosened(plan: Plan) -> Plan:
+    """Without the conditions that speak against objects. A context holds also those that are absent at the time."""
+    return _without(plan, lambda part: is_quantified(part) and not isinstance(part, e.Exists))
+
+
+def deferred(plan: Plan) -> Plan:
+    """Events set the plan's values and links just before it needs them, so the start is free for other plans."""
+    reach = tuple(part for fragment in plan.fragments for part in fragment.conditions if is_settable(part))
+    if not reach or not plan.beats:
+        return plan
+    return replace(_without(plan, is_settable), beats=(Beat(time=plan.beats[0].time - STEP, reach=reach), *plan.beats))
+
+
+def _without(plan: Plan, unwanted: Callable[[Expression], bool]) -> Plan:
+    first, *others = (
+        Fragment(fragment.variables, tuple(filterfalse(unwanted, fragment.conditions)))
+        for fragment in (plan.fragment, *plan.others)
+    )
+    return replace(plan, fragment=first, others=tuple(others))
+
+
+def is_settable(condition: Expression) -> bool:
+    """Whether Change, Link and Unlink events can decide the condition."""
+    return not e.is_spatial(condition) and any(isinstance(node, e.Read | e.Linked) for node in e.walk(condition))
+
+
+def is_quantified(condition: Expression) -> bool:
+    return any(isinstance(node, e.Exists | e.Count) for node in e.walk(condition))

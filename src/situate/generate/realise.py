@@ -34,13 +34,13 @@ class Draft:
 
 
 def realise(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
-    """`usual` is the duration of a test that does not say."""
+    """`solver` finds the later states, and `usual` is the duration of a test that does not say."""
     ids = {name: id for binding in solution.bindings for name, id in binding.items()}
     base, context = specification.base, solution.context
     row = _Row(specification, solver, world_of(specification, context), ids, base.events if base else ())
     row.events += [rename_event(event, ids, len(row.events)) for event in plan.events]
     for beat in plan.beats:
-        row.add(beat, round(plan.lead + beat.time - plan.beats[0].time, 6))
+        row.add(beat, round(plan.lead + beat.time - plan.beats[0].time, 6), (*solution.violates, *plan.breakable))
     until = plan.duration or (base.duration if base else None)
     walks = sum(isinstance(event, Move) for beat in plan.beats for event in beat.events)
     if plan.beats and (needed := plan.lead + plan.length + SLACK + WALK * walks) > (until or usual):
@@ -89,9 +89,9 @@ class _Row:
     def expected(self) -> tuple[Event, ...]:
         return tuple(self._expected)
 
-    def add(self, beat: Beat, time: float) -> None:
+    def add(self, beat: Beat, time: float, breakable: tuple[str, ...]) -> None:
         when = [e.rename(condition, self._ids) for condition in beat.when]
-        changes = list(self._changes(tuple(e.rename(condition, self._ids) for condition in beat.reach)))
+        changes = list(self._changes(tuple(e.rename(condition, self._ids) for condition in beat.reach), breakable))
         own = [rename_event(event, self._ids, len(changes)) for event in beat.events]
         actions = [event for event in own if self._is_action(event)]
         events = [*changes, *(event for event in own if not self._is_action(event))]
@@ -125,7 +125,7 @@ class _Row:
     def _is_action(self, event: Event) -> bool:
         return isinstance(event, Send) and self._specification.signals[event.name].kind == "action"
 
-    def _changes(self, conditions: tuple[Expression, ...]) -> Iterator[Event]:
+    def _changes(self, conditions: tuple[Expression, ...], breakable: tuple[str, ...]) -> Iterator[Event]:
         """Asks the solver for a state of the same objects in which the conditions hold, and goes there."""
         world, whole = self._world, e.And(conditions)
         ids = [id for id in e.free_objects(whole) if world.entity(id).present]
@@ -135,7 +135,7 @@ class _Row:
         variables = tuple(Variable(names[id], world.entity(id).type) for id in ids)
         exact = (e.IsA(variable.name, variable.type, True) for variable in variables)
         fragment = Fragment(variables, (*exact, *(e.rename(condition, names) for condition in conditions)))
-        answer = self._solver.solve(Demand(fragments=(fragment,), breakable=tuple(self._specification.constraints)))
+        answer = self._solver.solve(Demand(fragments=(fragment,), breakable=breakable))
         if not isinstance(answer, Solution):
             return
         later, twin = world_of(self._specification, answer.context), {id: answer.bindings[0][names[id]] for id in ids}

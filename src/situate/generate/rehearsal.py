@@ -6,7 +6,7 @@ whatever an event waits for it to do.
 
 from msgspec.structs import replace
 
-from situate.concretise.live import aim
+from situate.concretise.live import plan_walk
 from situate.coverage.triggers import reads_motion
 from situate.generate.ways import speed_for
 from situate.model import expression as e
@@ -87,7 +87,8 @@ class _Understudy(Director):
             return
         own = [part for part in parts if subject in e.free_objects(part) and e.is_spatial(part)]
         places = tuple(part for part in own if not reads_motion(part, subject))
-        if places and (placed := aim(self._world, self._planned[subject], places, self._random)):
-            self._stage.change(subject, {"x": placed.x, "y": placed.y, "heading": placed.heading})
+        if places and (walk := plan_walk(self._world, 0, Move(subject, places), self._random)):
+            x, y = walk.waypoints[-1]
+            self._stage.change(subject, {"x": x, "y": y, "heading": walk.heading})
         if paces := [part for part in own if part not in places and e.free_objects(part) == (subject,)]:
             self._stage.change(subject, {"speed": speed_for(specification, subject, e.all_of(paces)) or 0.0})

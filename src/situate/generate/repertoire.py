@@ -107,7 +107,7 @@ class Repertoire:
         requirement = self._specification.requirements[name]
         triggers, proofs = triggers_of(requirement) or (Trigger(initial_of(requirement)),), []
         for trigger in triggers if path is None else [triggers[path]]:
-            found = (self._suite.disprove(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
+            found = (self._suite.never(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
             if (proof := next(filter(None, found), None)) is None:
                 return None
             proofs.append(proof)

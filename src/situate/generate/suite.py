@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count, islice
 from random import Random
 
 from msgspec.structs import replace as changed
@@ -20,6 +21,11 @@ from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.oracle.obligations import PASSED, Obligation, obligations
 
+TRIES = 80
+WORK = 3.0
+"""What a sparing suite spends on one kind of goal: tries, and the solver's deterministic time."""
+SPARED = Unknown("the default suite stops before this goal; name its strategy to go on")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
@@ -29,7 +35,7 @@ class Order:
     budget: int | None = None
     combine: int = 2
     duration: float = 20.0  # of a test that does not say
-    effort: int | None = None  # the most goals of one kind to aim at, where they grow with the ontology
+    sparing: bool = False  # limits the work on the kinds of goal that grow with the ontology
     only: Collection[str] | None = None  # further tests for these goals alone
     known: tuple[AbstractTest, ...] = ()  # the tests that those must differ from
 
@@ -49,7 +55,8 @@ class Suite:
         rehearsed = [replace(goal, tick=ticks.get(name, goal.tick)) for name, goal in self.goals.items()]
         self._workshop = Workshop(specification, rehearsed, order.seed, order.duration)
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
-        self.solver, self.disprove = self._workshop.solver, self._workshop.disprove
+        prover = self._workshop.prover
+        self.solver, self.disprove, self.never = prover.solver, prover.disprove, prover.never
         self.tests: dict[str, AbstractTest] = {}
         self.written: set[str] = set()  # the ids of the user's own tests
         self.aimed: dict[str, None] = {}
@@ -84,12 +91,18 @@ class Suite:
         self.aimed |= dict.fromkeys(goal.name for goal in goals if self.sought(goal.name))
         return [goal for goal in goals if self.sought(goal.name)]
 
+    def turns(self) -> Iterator[bool]:
+        """Whether there is another try at one kind of goal. Work is counted in steps, so every machine stops alike."""
+        start = getattr(self.solver, "spent", 0)
+        for turn in count():
+            yield not self.order.sparing or (turn < TRIES and getattr(self.solver, "spent", 0) - start < WORK)
+
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
-        for count, goal in enumerate(goals):
-            if self.order.effort is None or count < self.order.effort:
+        for goal, allowed in zip(goals, self.turns(), strict=False):
+            if allowed:
                 yield goal
             else:
-                self.settle(goal.name, Unknown("the default suite stops before this goal; name its strategy to go on"))
+                self.settle(goal.name, SPARED)
 
     def settle(self, name: str, failure: Infeasible | Unknown) -> None:
         """Records why a goal is not covered."""
@@ -125,10 +138,14 @@ class Suite:
     ) -> AbstractTest | None:
         """Adds the first test of the plans that ticks the goal. After a failure, `proof` may show that none can."""
         failure: Unknown | None = None
+        if self.order.only is not None and self._variety.random() < 0.5:  # the first way has failed in a run
+            plans = list(islice(plans, 4))[::-1]
         for plan in () if self.full else plans:
             result = self.probe(plan)
             if isinstance(result, AbstractTest) and goal.name in result.goals and also(result):
-                return self.add(result)
+                if (added := self.add(result)).id in self.tests:
+                    return added
+                continue
             if failure is None and (proved := proof()):
                 self.settle(goal.name, proved)
                 return None

@@ -12,14 +12,14 @@ from msgspec.structs import replace as changed
 
 from situate.coverage.triggers import reads_motion
 from situate.generate.course import Course, Moment, guesses
-from situate.generate.plan import LEAD, SUBJECT, Beat, Plan, grouped
+from situate.generate.plan import LEAD, SUBJECT, Beat, Plan, deferred, grouped, is_quantified, is_settable
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.matcher import evaluate
+from situate.model.scene import WALKING_SPEED
 from situate.model.specification import Specification
 from situate.model.world import World
-from situate.simulate.motion import WALKING_SPEED
 
 WARNING = 0.5
 """The seconds before the end of a walk at which an event can still be put in ahead of it."""
@@ -46,16 +46,9 @@ def ways(specification: Specification, course: Course, *, timed: bool = False) -
     """With `timed`, only those in which the time of the activation can be chosen."""
     chooser = _Chooser(specification, course, timed)
     rows = (row for detours in range(MAX_DETOURS + 1) for row in chooser.rows(detours))
-    return islice((plan for row in rows if (plan := chooser.plan(row))), MAX_WAYS)
-
-
-def is_settable(condition: Expression) -> bool:
-    """Whether Change, Link and Unlink events can decide the condition."""
-    return not e.is_spatial(condition) and any(isinstance(node, e.Read | e.Linked) for node in e.walk(condition))
-
-
-def is_quantified(condition: Expression) -> bool:
-    return any(isinstance(node, e.Exists | e.Count) for node in e.walk(condition))
+    plans = list(islice((plan for row in rows if (plan := chooser.plan(row))), MAX_WAYS))
+    # The base scene may fix the values at the start.
+    return iter(dict.fromkeys((*plans, *map(deferred, plans[:2]))))
 
 
 def is_area(specification: Specification, type: str) -> bool:

@@ -13,10 +13,10 @@ from situate.coverage.goal import Goal
 from situate.coverage.measure import Meter
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.plan import SUBJECT, Plan
+from situate.generate.prover import Prover
 from situate.generate.realise import Draft, realise
 from situate.generate.rehearsal import rehearse
 from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
-from situate.generate.solver.search import Solver
 from situate.model import expression as e
 from situate.model.context import AbstractTest, Context
 from situate.model.expression import Fragment
@@ -37,7 +37,8 @@ class Workshop:
     """The tests that it makes have no id yet. Their `goals` are all that they tick."""
 
     def __init__(self, specification: Specification, goals: Sequence[Goal], seed: int, usual: float) -> None:
-        self.specification, self.solver = specification, Solver(specification)
+        self.specification, self.prover = specification, Prover(specification)
+        self.solver = self.prover.solver
         self._meter, self._seed, self._usual = Meter(specification, goals), seed, usual
         self._made: dict[Plan, Result] = {}
 
@@ -49,10 +50,6 @@ class Workshop:
             self._made[key] = result if isinstance(result, AbstractTest) else self._make(plan, REFUSALS)
         result = self._made[key]
         return changed(result, why=plan.why) if isinstance(result, AbstractTest) else result
-
-    def disprove(self, plan: Plan) -> Infeasible | None:
-        answer = self.solver.solve(plan.demand(minimal=False))
-        return answer if isinstance(answer, Infeasible) else None
 
     def finish(self, draft: Draft) -> AbstractTest | Unknown:
         """Raises Unplaceable."""
@@ -83,7 +80,7 @@ class Workshop:
             if not isinstance(answer, Solution):
                 return fault or answer
             try:
-                return self.finish(realise(self.specification, self.solver, plan, answer, self._usual))
+                return self.finish(realise(self.specification, self.prover.later, plan, answer, self._usual))
             except Unplaceable as error:
                 fault = Unknown(f"it cannot be placed: {error}")
                 if error.events:

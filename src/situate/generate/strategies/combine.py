@@ -1,23 +1,20 @@
 """Tests that set off several requirements: inside each other's deadlines, one after the other, and at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations, filterfalse, islice, product
+from itertools import combinations, islice, product
 
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
-from situate.generate.plan import SUBJECT, Beat, Plan, joined
+from situate.generate.plan import STEP, SUBJECT, Beat, Plan, deferred, joined, loosened
 from situate.generate.repertoire import Repertoire, holding
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite
-from situate.generate.ways import is_area, is_quantified, is_settable
+from situate.generate.ways import is_area
 from situate.model import expression as e
 from situate.model.event import Appear, Disappear
-from situate.model.expression import Expression, Fragment
 
-STEP = 0.1
-"""The seconds that keep two events in different steps of a usual simulator."""
 CHAIN = 4
 """The most requirements in a row."""
 
@@ -37,7 +34,7 @@ def combine(suite: Suite, repertoire: Repertoire) -> None:
             first, second = (holding(suite.specification, part, str(index)) for index, part in enumerate(parts))
             plan = Plan(first, others=(second,), why=f"The smallest test with {goal.name}.")
             free = Plan(goal.tick.fragment, why=plan.why)
-            suite.pursue(goal, [plan, free], partial(suite.disprove, free))
+            suite.pursue(goal, [plan, free], partial(suite.never, free))
 
 
 def cleared(plan: Plan, offset: float) -> Plan:
@@ -66,7 +63,7 @@ def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterato
         # Half of the goals keep the requirements' objects apart; in the others the solver shares what it can.
         if names[0] > names[-1]:
             yield _apart(suite, _in_a_row(parts, gap, room), parts)
-        loose = (loosened(parts[0]), *(_deferred(loosened(part)) for part in parts[1:]))
+        loose = (loosened(parts[0]), *(deferred(loosened(part)) for part in parts[1:]))
         plans = [
             _in_a_row(parts, gap, room),
             _in_a_row(parts, gap, 0),
@@ -93,27 +90,6 @@ def _apart(suite: Suite, whole: Plan, parts: tuple[Plan, ...]) -> Plan:
 
     pairs = (pair for one, other in combinations(parts, 2) for pair in product(own(one), own(other)))
     return replace(whole, apart=tuple(dict.fromkeys((*whole.apart, *pairs))))
-
-
-def loosened(plan: Plan) -> Plan:
-    """Without the conditions that speak against objects. A context holds also those that are absent at the time."""
-    return _without(plan, lambda part: is_quantified(part) and not isinstance(part, e.Exists))
-
-
-def _deferred(plan: Plan) -> Plan:
-    """Events set the plan's values and links just before it needs them, so the start is free for other plans."""
-    reach = tuple(part for fragment in plan.fragments for part in fragment.conditions if is_settable(part))
-    if not reach or not plan.beats:
-        return plan
-    return replace(_without(plan, is_settable), beats=(Beat(time=plan.beats[0].time - STEP, reach=reach), *plan.beats))
-
-
-def _without(plan: Plan, unwanted: Callable[[Expression], bool]) -> Plan:
-    first, *others = (
-        Fragment(fragment.variables, tuple(filterfalse(unwanted, fragment.conditions)))
-        for fragment in (plan.fragment, *plan.others)
-    )
-    return replace(plan, fragment=first, others=tuple(others))
 
 
 def _sequences(suite: Suite, repertoire: Repertoire) -> None:
@@ -146,7 +122,7 @@ def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iter
         (repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0")))[:1]
         for index, name in enumerate(names)
     ]
-    for freed, defer in product((loosened, replace), (replace, _deferred)) if all(parts) else ():
+    for freed, defer in product((loosened, replace), (replace, deferred)) if all(parts) else ():
         whole = freed(parts[0][0])
         for before, (part,) in zip(names, parts[1:], strict=False):
             window = (window_of(suite.specification.requirements[before]) or 0) / 1e6

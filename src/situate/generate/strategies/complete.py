@@ -10,7 +10,7 @@ from situate.coverage.triggers import Trigger
 from situate.generate.course import courses, renamed
 from situate.generate.plan import Beat, Plan
 from situate.generate.repertoire import Repertoire
-from situate.generate.suite import Suite
+from situate.generate.suite import SPARED, Suite
 from situate.generate.ways import is_area, ways
 from situate.model import expression as e
 from situate.model.context import AbstractTest
@@ -102,9 +102,11 @@ def _crowds(suite: Suite, repertoire: Repertoire) -> None:
 
 def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
     """A batch that works is followed by one twice as large, and one that does not is halved."""
-    size, random, allowed = 2, suite.random("padding"), suite.within_effort(goals)
+    size, random, turns = 2, suite.random("padding"), suite.turns()
     while goals := [goal for goal in goals if suite.wanted(goal.name) and goal.name not in suite.failures]:
-        if next(allowed, None) is None:
+        if not next(turns):
+            for goal in goals:
+                suite.settle(goal.name, SPARED)
             return
         batch = goals[:size]
         fragments = tuple(padding(goal, f"pad {index}") for index, goal in enumerate(batch))
@@ -147,7 +149,7 @@ def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
 
 
 def _changing(suite: Suite) -> Iterator[Plan]:
-    for attribute in suite.specification.metamodel.attributes:
+    for attribute in suite.specification.metamodel.attributes[: 4 * TRIES]:
         scope = Fragment((Variable("x", attribute.domain[0]),))
         sample = suite.probe(Plan(scope, literal=True))
         if isinstance(sample, AbstractTest):

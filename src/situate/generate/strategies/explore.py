@@ -37,9 +37,9 @@ def mutate(suite: Suite, repertoire: Repertoire) -> None:
     goals = suite.aim(*dict.fromkeys(goal.kind for goal in suite.goals.values()))
     random, parent = suite.random("mutate"), _Genome()
     kinds = {kind: [goal for goal in goals if goal.kind == kind] for kind in ("classes", "references")}
-    for _ in range(STEPS if suite.order.effort is None else STEPS // 10):
-        if suite.full or not (goals := [goal for goal in goals if suite.wanted(goal.name)]):
-            return
+    for allowed in islice(suite.turns(), STEPS // 10 if suite.order.sparing or suite.order.only else STEPS):
+        if suite.full or not allowed or not (goals := [goal for goal in goals if suite.wanted(goal.name)]):
+            break
         child = _towards(_mutated(parent, random, kinds), random.choice(goals), random)
         test = suite.probe(_plan(child, repertoire))
         if not isinstance(test, AbstractTest):
@@ -104,13 +104,13 @@ def _plan(genome: _Genome, repertoire: Repertoire) -> Plan:
 def random_tests(suite: Suite, repertoire: Repertoire) -> None:
     """Valid, varied contexts with events at random times. They know the vocabulary, and nothing of the requirements."""
     specification, random = suite.specification, suite.random("random")
-    count = RANDOM_TESTS // 2 if suite.order.effort else suite.order.budget or RANDOM_TESTS
+    count = RANDOM_TESTS // 2 if suite.order.sparing else suite.order.budget or RANDOM_TESTS
     classes = actors(specification)
     perceived = {rule.name for rule in specification.perceptions}
     messages = [name for name, one in specification.signals.items() if one.kind == "message" and name not in perceived]
     wanted = len(suite.tests) + count * (suite.order.only is None)
-    for _ in range(10 * count):
-        if len(suite.tests) >= wanted:
+    for allowed in islice(suite.turns(), 10 * count):
+        if len(suite.tests) >= wanted or not allowed:
             return
         plan = Plan()
         for index in range(random.randint(0, 4) if classes else 0):

@@ -13,7 +13,7 @@ from situate.generate.repertoire import Repertoire, plans_of
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError, Place
+from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.event import late_objects
 from situate.model.expression import Fragment, Variable
 from situate.model.specification import Setting, Specification
@@ -38,8 +38,7 @@ def smallest(suite: Suite, context: Setting) -> None:
     """The one smallest valid context that holds the fragment."""
     name = f"fragment {context.name}"
     suite.goals[name], suite.aimed[name] = Goal(name, "context", "fragments"), None
-    late = late_objects(context.events)
-    fresh = tuple(variable.name for variable in context.fragment.variables if variable.name in late)
+    fresh = _late(context.fragment.variables, context)
     why = f"The smallest valid context that holds {context.name}."
     result = suite.probe(Plan(context.fragment, why=why, events=context.events, fresh=fresh, literal=True))
     if isinstance(result, AbstractTest):
@@ -51,12 +50,14 @@ def smallest(suite: Suite, context: Setting) -> None:
 def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
     """Raises InputError for a test that cannot be completed or placed: leaving it out could pass for a pass."""
     specification, errors = suite.specification, []
-    settings = list(specification.tests.values())
+    settings: list[tuple[Setting, str | None]] = [(setting, None) for setting in specification.tests.values()]
     for test in ready:
         if not (_is_complete(specification, test) and isinstance(suite.adopt(test), AbstractTest)):
-            settings.append(_as_setting(specification, test))
-    for setting in settings:
-        if not isinstance(result := suite.attempt(written_plan(specification, setting)), AbstractTest):
+            settings.append((_as_setting(specification, test), test.subject))
+    for setting, subject in settings:
+        if isinstance(result := suite.probe(written_plan(specification, setting)), AbstractTest):
+            suite.add(changed(result, subject=subject) if any(one.id == subject for one in result.objects) else result)
+        else:
             errors.append(Diagnostic(f"the test '{setting.name}' cannot be set up: {result.reason}", setting.place))
     if errors:
         raise InputError(*errors)
@@ -77,10 +78,16 @@ def written_plan(specification: Specification, setting: Setting) -> Plan:
         Fragment(own, (*conditions, *distinct)),
         why=f"Written by hand as {setting.name}" + f": {setting.title}" * bool(setting.title) + ".",
         events=setting.events,
+        fresh=_late(own, setting),
         breakable=tuple(specification.constraints),
         duration=setting.duration,
         literal=True,
     )
+
+
+def _late(variables: tuple[Variable, ...], setting: Setting) -> tuple[str, ...]:
+    late = late_objects(setting.events)
+    return tuple(variable.name for variable in variables if variable.name in late)
 
 
 def _is_complete(specification: Specification, test: AbstractTest) -> bool:
@@ -108,4 +115,4 @@ def _as_setting(specification: Specification, test: AbstractTest) -> Setting:
     skip = len(base.events) * (test.events[: len(base.events)] == base.events)
     events = (changed(one, after=None if one.after is None else one.after - skip) for one in test.events[skip:])
     fragment = Fragment(variables, (*conditions, *test.spatial))
-    return Setting(name=test.id, place=Place(test.id), fragment=fragment, events=tuple(events), duration=test.until)
+    return Setting(name=test.id or test.why, fragment=fragment, events=tuple(events), duration=test.until)

@@ -11,12 +11,11 @@ from itertools import islice
 
 from situate.coverage.triggers import Trigger, implication, is_state, subject_variable, triggers_for, triggers_of
 from situate.generate.course import courses
-from situate.generate.plan import Plan
+from situate.generate.plan import STEP, Plan, is_settable, loosened
 from situate.generate.repertoire import Repertoire, courses_of, necessities
 from situate.generate.solver.demand import Infeasible
-from situate.generate.strategies.combine import STEP, loosened
 from situate.generate.suite import Suite, is_plain
-from situate.generate.ways import is_settable, ways
+from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.paths import CoreStep, Guard, Watch, assert_paths
@@ -147,4 +146,4 @@ def _disprove(suite: Suite, requirement: Requirement, obligation: Obligation) ->
         needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence)))
     else:  # another path than the aim's may meet it
         needed = [aim.fragment]
-    return next(filter(None, (suite.disprove(Plan(fragment)) for fragment in needed)), None)
+    return next(filter(None, (suite.never(Plan(fragment)) for fragment in needed)), None)

@@ -15,7 +15,6 @@ from situate.generate.solver.demand import Infeasible
 from situate.generate.strategies.minimal import trigger_plans
 from situate.generate.suite import Suite
 from situate.generate.ways import ways
-from situate.model import expression as e
 from situate.model.expression import Fragment
 
 
@@ -31,8 +30,9 @@ def violate(suite: Suite, repertoire: Repertoire) -> None:
             for breakable in ((), everything)
         )
         suite.pursue(goal, plans, partial(suite.disprove, Plan(goal.tick.fragment, breakable=everything)))
+    done = {Breaks(frozenset(test.violates)) for test in suite.tests.values()}
     for goals in alone, pairs:
-        for goal in suite.within_effort(goal for goal in goals if suite.wanted(goal.name)):
+        for goal in suite.within_effort(goal for goal in goals if goal.tick not in done or suite.wanted(goal.name)):
             assert isinstance(goal.tick, Breaks)
             names = tuple(sorted(goal.tick.constraints))
             about = Fragment((), tuple(suite.specification.constraints[name].condition for name in names))
@@ -54,13 +54,13 @@ def _hazardous_triggers(suite: Suite, repertoire: Repertoire) -> None:
 
 
 def boundary(suite: Suite, repertoire: Repertoire) -> None:
-    # Where a goal is about positions, another test's tick may be the luck of one placement.
-    goals = (goal for goal in suite.aim("boundaries") if suite.wanted(goal.name) or _is_spatial(goal))
+    """Each goal gets its own test: another's tick may be the luck of one placement, or a count on its way up."""
+    goals = suite.aim("boundaries")
     for goal in suite.within_effort(sorted(goals, key=lambda goal: bool(getattr(goal, "constraint", None)))):
         if isinstance(goal.tick, Triggers):
             proof = partial(repertoire.disprove, goal.tick.requirement)
             suite.pursue(goal, _named(goal, _stretched(suite, goal.tick)), proof)
-        elif suite.wanted(goal.name) or _is_spatial(goal):
+        else:
             assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
             _at_bound(suite, repertoire, goal, goal.tick.fragment)
 
@@ -71,7 +71,7 @@ def _at_bound(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragme
     breakable = (goal.constraint,) * (goal.zone == "at") if goal.constraint else tuple(specification.constraints)
 
     def proof() -> Infeasible | None:
-        return suite.disprove(Plan(site, breakable=breakable))
+        return (suite.disprove if goal.constraint else suite.never)(Plan(site, breakable=breakable))
 
     if goal.requirement:
         plans = _named(goal, _strengthened(suite, goal.requirement, site))
@@ -110,7 +110,3 @@ def _stretched(suite: Suite, tick: Triggers) -> Iterator[Plan]:
 
 def _named(goal: Goal, plans: Iterator[Plan]) -> Iterator[Plan]:
     return (replace(plan, why=f"Lies at a bound of {goal.name}{plan.why}.") for plan in plans)
-
-
-def _is_spatial(goal: Goal) -> bool:
-    return isinstance(goal.tick, Matches) and e.is_spatial(e.Exists(goal.tick.fragment))
