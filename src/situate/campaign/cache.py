@@ -98,10 +98,11 @@ def _shaping(bench: Bench) -> object:
         contexts={},
         requirements={},
         criteria={},
+        objectives={},
         base=None,
         tests={},
         warnings=(),
     )
     simulation = structs.replace(bench.simulation, repeats=1, time_limit=1)
-    sut = structs.replace(bench.sut, step_limit=1)
+    sut = structs.replace(bench.sut, step_limit=1, tunable={})
     return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut)

@@ -168,6 +168,12 @@ class Checker:
         check_size(condition, node)
         return condition
 
+    def number(self, node: Syntax, scope: Scope) -> Expression:
+        """In any unit."""
+        (value,), _ = self._alike([node], scope, numbers=True)
+        check_size(value, node)
+        return value
+
     def _truth(self, node: Syntax, scope: Scope) -> Expression:
         """A stored truth value may be missing, and only a comparison is false then."""
         truth = self.expect(node, scope, BOOLEAN)

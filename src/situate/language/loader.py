@@ -1,7 +1,7 @@
 """Reads a project's `.scn` files into one specification, and reports the first fault of every declaration."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.expression import Fragment, Present
 from situate.model.metamodel import Constraint, Metamodel
 from situate.model.scenario import Property, Requirement
-from situate.model.specification import Setting, Specification
+from situate.model.specification import Objective, Setting, Specification
 
 T = TypeVar("T")
 
@@ -64,6 +64,7 @@ def specify(metamodel: Metamodel, declarations: Sequence[Syntax]) -> Specificati
         contexts=errors.each(nodes["context"], lambda node: _setting(checker, node)),
         requirements=errors.each(nodes["requirement"], lambda node: _requirement(checker, node)),
         criteria=errors.each(nodes["criterion"], lambda node: check_criterion(checker, node, _heading(node))),
+        objectives=errors.each(nodes["objective"], lambda node: _objective(checker, node, nodes["requirement"])),
         perceptions=tuple(errors.each(nodes["perception"], lambda node: check_perception(checker, node)).values()),
         subject=errors.each(nodes["subject"], vocabulary.class_at).get(""),
         base=base,
@@ -160,3 +161,12 @@ def _requirement(checker: Checker, node: Syntax) -> Requirement:
     fragment = clause and checker.fragment(clause.parts[0], Scope())
     scope = Scope(temporal=True, messages=True).with_variables(fragment.variables if fragment else ())
     return Property(**_heading(node), scope=fragment, formula=checker.condition(node.parts[-1], scope))
+
+
+def _objective(checker: Checker, node: Syntax, requirements: Container[str]) -> Objective:
+    heading, clause, worst = _heading(node), node.find("scope"), node.parts[-1]
+    if heading["name"] in requirements:
+        raise node.error(f"'{heading['name']}' is a requirement, and so an objective already", "give it another name")
+    fragment = checker.fragment(clause.parts[0], Scope()) if clause else Fragment()
+    value = checker.number(worst.parts[0], Scope().with_variables(fragment.variables))
+    return Objective(**heading, scope=fragment, value=value, is_highest=worst.kind == "highest")

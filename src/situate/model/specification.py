@@ -43,6 +43,15 @@ class Perception:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Objective(Titled):
+    """What a search drives to its worst: the highest or the lowest that a value gets, at any instant and binding."""
+
+    scope: Fragment
+    value: Expression
+    is_highest: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Specification:
     """Every mapping is sorted by name. `signals` and `constraints` include the ontology's: read them here."""
 
@@ -55,6 +64,7 @@ class Specification:
     contexts: Mapping[str, Setting] = field(default_factory=dict)
     requirements: Mapping[str, Requirement] = field(default_factory=dict)
     criteria: Mapping[str, Criterion] = field(default_factory=dict)
+    objectives: Mapping[str, Objective] = field(default_factory=dict)
     perceptions: tuple[Perception, ...] = ()
     subject: str | None = None  # the class of the object that the system under test drives
     base: Setting | None = None  # every test extends it; its variables' names are their objects' ids

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from situate.model.diagnostic import suggest
+
 Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
 
 
@@ -12,6 +14,7 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
     python: str | None = None  # `FILE.py:Class` or `module:Class`
     command: list[str] = []  # a program and its arguments
     parameters: dict[str, float] = {}
+    tunable: dict[str, tuple[float, float]] = {}  # the parameters that a search may change, each from low to high
     files: list[str] | None = None  # patterns for all else that it reads; with them, its runs can be reused
     step_limit: Seconds = 10.0  # by the clock, for one reply
 
@@ -22,3 +25,11 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("'python' names a file and a class in it, such as \"controller.py:Controller\"")
         if not all(map(math.isfinite, self.parameters.values())):
             raise ValueError("parameters must be finite numbers")
+        for name, (low, high) in self.tunable.items():
+            if name not in self.parameters:
+                hint = suggest(name, self.parameters) or "give its present value there"
+                raise ValueError(f"the tunable '{name}' is none of the 'parameters'; {hint}")
+            if not (low < high and math.isfinite(high - low)):
+                raise ValueError(f"the range of '{name}' must go from a lower number to a higher one")
+            if not low <= self.parameters[name] <= high:
+                raise ValueError(f"'{name}' is {self.parameters[name]:g}, outside its range from {low:g} to {high:g}")

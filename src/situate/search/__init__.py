@@ -1,0 +1,1 @@
+"""Searches over simulations: for failures, for their simplest form and their causes, and for repairs."""

@@ -1,0 +1,143 @@
+"""Boils a trace down to what a search compares: verdicts, objectives, and features of the subject's motion."""
+
+import math
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from situate.model import geometry
+from situate.model.matcher import compile_expression, compile_search
+from situate.model.shape import Point
+from situate.model.specification import Objective, Specification
+from situate.model.trace import Header, Record, RecordError, microseconds
+from situate.model.verdict import Judgement
+from situate.model.world import Entity, World
+from situate.oracle.changes import Changes
+from situate.oracle.judge import judge
+
+TRACK_POINTS = 32
+_CRAWL = 0.1
+"""Metres a second below which a turn has no curvature to speak of."""
+
+_decode = msgspec.json.Decoder(Record).decode_lines
+
+
+class Score(Struct, frozen=True, kw_only=True):
+    """One run. Numbers are in SI units, and one that the run gave no finite value is left out."""
+
+    error: str | None = None  # why the run did not finish
+    duration: float = 0.0
+    requirements: dict[str, Judgement] = {}
+    objectives: dict[str, float] = {}
+    features: dict[str, float] = {}
+    track: tuple[Point, ...] = ()  # the subject's places at evenly spaced times
+
+    @property
+    def violated(self) -> list[str]:
+        return [name for name, judgement in self.requirements.items() if judgement.verdict == "violated"]
+
+    @property
+    def passed(self) -> bool:
+        """A run that broke off or left something open has not passed."""
+        verdicts = {judgement.verdict for judgement in self.requirements.values()}
+        return self.error is None and not verdicts & {"violated", "inconclusive"}
+
+
+def score_trace(specification: Specification, trace: bytes, subject: str | None) -> Score:
+    """Verdicts are the oracle's. Objectives and features end at the test's `until`, as demands do."""
+    records = _decode(trace)
+    until = records[0].until if isinstance(records[0], Header) else None
+    watcher = _Watcher(specification, subject, math.inf if until is None else microseconds(until))
+    try:
+        result = judge(specification, records, observers=[watcher])
+    except RecordError as error:
+        return Score(error=f"the trace cannot be judged: {error}")
+    return Score(
+        error=result.error,
+        duration=result.duration,
+        requirements=result.requirements,
+        objectives=_finite(watcher.worst),
+        features=_finite(_features(watcher.poses) | {"gap": watcher.gap}),
+        track=tuple(_track(watcher.poses, until or result.duration)),
+    )
+
+
+class _Pose(NamedTuple):
+    t: float
+    x: float
+    y: float
+    heading: float
+    speed: float
+
+
+class _Watcher:
+    signals: Collection[str] = ()
+
+    def __init__(self, specification: Specification, subject: str | None, until: float) -> None:
+        self._objectives, self._subject, self._until = specification.objectives.values(), subject, until
+        self.worst: dict[str, float] = {}
+        self.poses: list[_Pose] = []
+        self.gap = math.inf
+
+    def instant(self, time: int, world: World, changes: Changes) -> None:
+        if time > self._until:
+            return
+        for objective in self._objectives:
+            if values := list(_values(objective, world)):
+                values.append(self.worst.get(objective.name, values[0]))
+                self.worst[objective.name] = max(values) if objective.is_highest else min(values)
+        subject = world.entities.get(self._subject or "")
+        if subject and {"x", "y"} <= subject.values.keys():
+            self.poses.append(_Pose(time / 1e6, *(subject.values.get(name, math.nan) for name in _Pose._fields[1:])))
+            for other in world.solids:
+                if other is not subject and geometry.distance(subject, other) - _reach(subject, other) < self.gap:
+                    self.gap = min(self.gap, geometry.gap(subject, other))
+
+    def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        return False
+
+
+def _values(objective: Objective, world: World) -> Iterator[float]:
+    """An infinite value counts as a very large one, so that a division by a gap of 0 stays the worst."""
+    value = compile_expression(objective.value, tuple(variable.name for variable in objective.scope.variables))
+    for binding in compile_search(objective.scope)(world):
+        if not math.isnan(number := value(world, *binding)):
+            yield max(-1e15, min(1e15, float(number)))
+
+
+def _reach(*entities: Entity) -> float:
+    """No less than the distance between the centres exceeds the gap by."""
+    return sum(math.hypot(one.values.get("length", 0), one.values.get("width", 0)) for one in entities)
+
+
+def _features(poses: list[_Pose]) -> dict[str, float]:
+    """The highest of each, but for the way's length."""
+    found: dict[str, list[float]] = {"speed": [pose.speed for pose in poses]}
+    for before, after in pairwise(poses):
+        seconds, speed = after.t - before.t, (before.speed + after.speed) / 2
+        gain = (after.speed - before.speed) / seconds
+        turn = abs(math.remainder(after.heading - before.heading, math.tau)) / seconds
+        for name, value in (
+            ("acceleration", max(gain, 0.0)),
+            ("deceleration", max(-gain, 0.0)),
+            ("lateral_acceleration", turn * speed),
+            ("curvature", turn / speed if speed > _CRAWL else turn * 0),
+        ):
+            found.setdefault(name, []).append(value)
+    features = {name: max(filter(math.isfinite, values), default=math.nan) for name, values in found.items()}
+    return features | {"travelled": sum(math.dist(a[1:3], b[1:3]) for a, b in pairwise(poses)) if poses else math.nan}
+
+
+def _track(poses: list[_Pose], seconds: float) -> Iterator[Point]:
+    index = 0
+    for point in range(1, TRACK_POINTS + 1) if poses else ():
+        while index + 1 < len(poses) and poses[index + 1].t <= seconds * point / TRACK_POINTS + 1e-9:
+            index += 1
+        yield round(poses[index].x, 3), round(poses[index].y, 3)
+
+
+def _finite(numbers: dict[str, float]) -> dict[str, float]:
+    return {name: float(f"{value:.9g}") for name, value in numbers.items() if math.isfinite(value)}

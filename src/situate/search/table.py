@@ -1,0 +1,69 @@
+"""What a search leaves for `explain` and the report: a table of all its runs, and the history of its best value."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from situate.campaign.folder import as_json
+from situate.model.scene import Scene
+from situate.search.lab import Lab
+from situate.search.score import Score
+
+TABLE_FILE, HISTORY_FILE = "runs.csv", "history.json"
+
+Curve = tuple[tuple[int, float], ...]
+"""The simulations spent, and the best value by then; only where it changed."""
+
+
+class History(Struct, frozen=True, kw_only=True):
+    """The content of a `history.json`."""
+
+    version: Literal[1] = 1
+    search: str  # the command
+    measure: str  # what the values are, in words
+    simulations: int
+    curves: dict[str, Curve]  # by label, such as a test's id
+
+
+def leave_records(lab: Lab, measure: str, curves: Mapping[str, Curve]) -> None:
+    history = History(search=lab.folder.path.name, measure=measure, simulations=lab.spent, curves=dict(curves))
+    lab.folder.write(HISTORY_FILE, as_json(history))
+    own = lab.bench.sut.parameters
+    lab.folder.write(TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in lab.runs))
+
+
+def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, float | str]:
+    """A column's prefix says what it holds. A run that broke off has `error` 1, and none of its results."""
+    row: dict[str, float | str] = {"test": scene.test, "error": int(score.error is not None)}
+    groups: dict[str, Mapping[str, float]] = {"scene": scene_values(scene), "weight": weights}
+    if score.error is None:
+        judged = score.requirements.items()
+        groups["feature"], groups["objective"] = score.features, score.objectives
+        groups["margin"] = {name: one.margin for name, one in judged if one.margin is not None}
+        groups["violated"] = {name: int(one.verdict == "violated") for name, one in judged}
+    return row | {f"{prefix}.{name}": value for prefix, group in groups.items() for name, value in group.items()}
+
+
+def scene_values(scene: Scene) -> dict[str, float]:
+    """What the test left open, in SI units; the choice of a room or a branch stays a number from 0 to 1."""
+    values = {f"{one.id}.{name}": value for one in scene.objects for name, value in one.attributes().items()}
+    return {name: float(values.get(name, share)) for name, share in scene.parameters.items()}
+
+
+def as_csv(rows: Iterable[Mapping[str, float | str]]) -> bytes:
+    """A cell is empty where a run has no such value."""
+    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in cells for name in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(cells)
+    return text.getvalue().encode()
+
+
+def _cell(value: float | str) -> str:
+    if isinstance(value, str):  # a spreadsheet would take it for a formula
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return f"{value:.9g}"
