@@ -237,7 +237,7 @@ def value_answers(seed, count):
 
 
 def test_minima_and_proofs_about_values_agree_with_brute_force():
-    assert_mostly_settled(value_answers(0, 60))
+    assert_mostly_settled(value_answers(1, 60))
 
 
 def placed(specification, context, random):

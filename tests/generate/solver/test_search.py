@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -8,7 +9,7 @@ import pytest
 from situate.generate.solver.demand import Demand, Infeasible, Refusal, Solution, Unknown
 from situate.generate.solver.search import Solver
 from situate.language.loader import load_specification
-from situate.model.expression import Exists, Fragment, Not, Variable
+from situate.model.expression import Exists, Fragment, Not, Variable, is_spatial
 from situate.model.matcher import bindings, evaluate
 from situate.model.wording import describe
 from situate.model.world import world_of
@@ -219,6 +220,14 @@ def test_a_chain_without_end_is_unknown():
     assert "without end" in answer.reason
 
 
+def test_work_is_counted_once_for_each_demand():
+    solver = Solver(ward(1, 2))
+    solver.solve(Demand())
+    spent = solver.spent
+    solver.solve(Demand())
+    assert solver.spent == spent > 0
+
+
 def test_a_smallest_context_of_a_hundred_objects_is_proved():
     solution = Solver(ward(6, 4)).solve(Demand())
     assert (len(ids(solution)), solution.minimal) == (fewest(6, 4), True)
@@ -242,23 +251,21 @@ def test_growth_leaves_the_classes_that_are_capped():
 
 
 def test_answers_do_not_depend_on_the_hash_seed():
+    stated = load_specification(load_ontology(VACUUM / "home.ttl").metamodel, sorted(VACUUM.glob("*.scn")))
+    problems = pickle.dumps([(stated, Demand(least=9, seed=1)), (ward(1, 2), Demand(least=80))])
     script = """
-from tests.generate.solver.test_search import *
-stated = load_specification(load_ontology(VACUUM / "home.ttl").metamodel, sorted(VACUUM.glob("*.scn")))
-print([Solver(stated).solve(Demand(least=9, seed=seed)) for seed in (None, 1)])
-print(Solver(ward(1, 2)).solve(Demand(least=80)))
+import pickle, sys
+from situate.generate.solver.search import Solver
+print([Solver(stated).solve(demand) for stated, demand in pickle.load(sys.stdin.buffer)])
 """
-    runs = [
-        subprocess.run(
-            [sys.executable, "-c", script],
-            env={**os.environ, "PYTHONHASHSEED": seed},
-            capture_output=True,
-            check=True,
-            cwd=VACUUM.parents[1],
+    one, other = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], input=problems, env=os.environ | {"PYTHONHASHSEED": seed}
         )
         for seed in "12"
-    ]
-    assert runs[0].stdout == runs[1].stdout
+    )
+    assert one == other
+    assert one.count(b"Solution(") == 2
 
 
 @pytest.mark.parametrize("entry", ["auto/automotive_urban_traffic_ontology.owl", "knowrob/knowrob.owl", "ssn/ssn.ttl"])
@@ -270,3 +277,6 @@ def test_the_classes_of_public_ontologies_get_smallest_contexts(shared, entry):
         world = world_of(stated, solution.context)
         assert solution.minimal
         assert world.instances(name)
+        assert all(
+            evaluate(world, one.condition) for one in stated.constraints.values() if not is_spatial(one.condition)
+        )

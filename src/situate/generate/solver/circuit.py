@@ -60,10 +60,17 @@ class Outcome:
         return sum(factor * (self.values[term] if term >= 0 else self.true(term)) for term, factor in terms)
 
 
+@dataclass
+class Tally:
+    """The effort of all calls of CP-SAT so far."""
+
+    effort: float = 0.0
+
+
 class Circuit:
     """A gate's literal implies its meaning, and is not implied by it: formulas are encoded for one polarity."""
 
-    def __init__(self) -> None:
+    def __init__(self, tally: Tally) -> None:
         self.gates: dict[int, tuple[int, tuple[int, ...]]] = {}  # how many of which literals it needs
         self._lines = ["variables{domain:[1,1]}"]
         self._booleans = [TRUE]
@@ -71,6 +78,7 @@ class Circuit:
         self._known: dict[tuple[int, tuple[int, ...]], int] = {}
         self._preferences: dict[Rank, list[str]] = {rank: [] for rank in Rank}
         self._work = 0
+        self._tally = tally
         self.concrete = self.boolean()  # switches on all that helps to find a context but must not enter a proof
         self.narrowed = False  # whether any such thing rules out a context
 
@@ -151,16 +159,17 @@ class Circuit:
         if term != TRUE and term != FALSE:
             self._preferences[rank].append(f"exprs{{vars:{max(term, ~term)} coeffs:{1 if term >= 0 else -1}}}")
 
-    def solve(self, facts: Iterable[int], effort: float, cost: Terms = ()) -> Outcome:
+    def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), rough: bool = False) -> Outcome:
         """The cheapest solution that follows the preferences or, where that search is too slow, any cheapest one.
 
-        The terms of the cost come in falling order of weight.
+        The terms of the cost come in falling order of weight. If `rough`, the preferences go before its last term.
         """
-        text = f"constraints{{bool_and{{literals:{list(facts)}}}}}" + f"objective{{{_sum(cost)[0]}}}" * bool(cost)
-        first = self._run(text + self._strategy(cost), effort / 5, f"search_branching:FIXED_SEARCH {_PLAIN}")
+        text, leading = f"constraints{{bool_and{{literals:{list(facts)}}}}}", cost[:-1] if rough else cost
+        ordered = text + _objective(leading) + self._strategy(leading)
+        first = self._run(ordered, effort / 5, f"search_branching:FIXED_SEARCH {_PLAIN}")
         if first.proved:
             return first
-        second = self._run(text, effort, "linearization_level:2")
+        second = self._run(text + _objective(cost), effort, "linearization_level:2")
         better = second.proved or not first.values or (second.values and second.total(cost) < first.total(cost))
         return replace(second if better else first, effort=first.effort + second.effort)
 
@@ -185,7 +194,8 @@ class Circuit:
         solver.set_parameters(parameters)
         response = solver.solve(model)  # type: ignore[no-untyped-call]
         effort = max(response.deterministic_time, response.num_conflicts * _EFFORT_PER_CONFLICT)
-        effort += len(self._lines) * _EFFORT_PER_LINE
+        effort += (len(self._lines) + self._work) * _EFFORT_PER_LINE
+        self._tally.effort += effort
         if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
             return Outcome(response.status == sat.CpSolverStatus.OPTIMAL, effort, list(response.solution))
         core = frozenset(response.sufficient_assumptions_for_infeasibility)
@@ -209,6 +219,10 @@ def _sum(terms: Terms) -> tuple[str, int]:
             term, factor, offset = ~term, -factor, offset + factor
         factors[term] = factors.get(term, 0) + factor
     return f"vars:{list(factors)} coeffs:{list(factors.values())}", offset
+
+
+def _objective(cost: Terms) -> str:
+    return f"objective{{{_sum(cost)[0]}}}" if cost else ""
 
 
 def _linear(terms: Terms, low: int | None, high: int | None, when: Sequence[int]) -> str:

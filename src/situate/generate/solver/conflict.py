@@ -15,20 +15,22 @@ Prover = Callable[[Problem, frozenset[str]], Problem | None]
 
 def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
     """`refuted` tries to prove the problem infeasible without some constraints, with more room if need be."""
+    stated = list(problem.kept)
     required = [name for name in problem.kept if name not in problem.breakable]
     first = problem.circuit.refute(problem.facts(), effort)
     needed = [name for name in required if not first.proved or problem.kept[name] in first.core]
     for name in needed[::-1]:
-        if narrower := refuted(problem, frozenset(required) - (set(needed) - {name})):
+        if narrower := refuted(problem, frozenset(stated) - (set(needed) - {name})):
             problem = narrower
             needed.remove(name)
 
-    fixed = [*(problem.kept[name] for name in needed), *problem.broken.values()]
+    fixed = [problem.kept[name] for name in needed]
     rules = problem.formulas.linking.rules
-    blamed = _shrunk(problem, fixed, [*problem.asked, *rules.values()], effort)
+    blamed = _shrunk(problem, fixed, [*problem.asked, *problem.broken.values(), *rules.values()], effort)
+    broken = [name for name, literal in problem.broken.items() if literal in blamed]
     conditions = [condition for literal, condition in problem.asked.items() if literal in blamed]
     constraints = problem.vocabulary.specification.constraints
-    involved = [*conditions, *(constraints[name].condition for name in problem.broken)]
+    involved = [*conditions, *(constraints[name].condition for name in broken)]
     grounds = [words for words, literal in rules.items() if literal in blamed]
     grounds += [] if grounds or needed else _grounds(problem, involved)
 
@@ -36,7 +38,7 @@ def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
     types = [variable.type for fragment in problem.demand.fragments for variable in fragment.variables]
     wanted += [f"has objects of {_listed(types)}"] * bool(types and not conditions)
     wanted += [f"has {problem.demand.least} objects"] * (problem.demand.least > 1)
-    wanted += [f"breaks {_listed(list(problem.broken))}"] * bool(problem.broken)
+    wanted += [f"breaks {_listed(broken)}"] * bool(broken)
     wanted += [f"keeps {_listed(needed)}"] * bool(needed)
     reason = f"no context {_listed(wanted) or 'can exist'}" + (f", given that {_listed(grounds)}" if grounds else "")
     return Infeasible(tuple(needed), reason)

@@ -44,7 +44,7 @@ class Need(NamedTuple):
 class Formulas:
     def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Mapping[Need, int]) -> None:
         self._vocabulary, self._served = vocabulary, served
-        self.circuit = circuit = Circuit()
+        self.circuit = circuit = Circuit(vocabulary.tally)
         self.objects = Objects(circuit, vocabulary, random)
         self.linking = Linking(circuit, vocabulary, self.objects)
         self.attributes = Attributes(circuit, vocabulary, self.objects, random)

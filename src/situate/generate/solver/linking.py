@@ -92,7 +92,9 @@ class Linking:
                 for start, end, path in paths:
                     if ((start, name, end), path) not in done:
                         done.add(((start, name, end), path))
-                        self._circuit.clause(self._literal(start, name, end), *(~literal for literal in path))
+                        if (implied := self._literal(start, name, end)) == FALSE:
+                            implied = ~self._rule(f"{name}, which a chain of links implies, has a domain and a range")
+                        self._circuit.clause(implied, *(~literal for literal in path))
 
     def stored(self, outcome: Outcome, ids: Mapping[Slot, str]) -> tuple[ContextLink, ...]:
         """Links that imply all those that hold, less most of the implied ones."""

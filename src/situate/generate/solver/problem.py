@@ -24,6 +24,7 @@ class Room:
     spare: tuple[Classes, ...] = ()  # the classes of each spare slot
     served: Mapping[Need, int] = field(default_factory=dict)  # among how many first slots the witnesses can be put
     settled: Mapping[int, str] = field(default_factory=dict)  # by index, the classes that slots should keep
+    waived: frozenset[str] = frozenset()  # constraints that are left out
 
 
 class Problem:
@@ -54,7 +55,9 @@ class Problem:
         conditions = {name: constraint.condition for name, constraint in specification.constraints.items()}
         self.broken = {name: formulas.holds(conditions[name], self.named, False) for name in demand.broken}
         self.kept = {
-            name: formulas.holds(one, self.named) for name, one in conditions.items() if name not in self.broken
+            name: formulas.holds(one, self.named)
+            for name, one in conditions.items()
+            if name not in self.broken and name not in room.waived
         }
         for name in self.kept:
             if name in counting.constraints:  # it may hold of the slots, and yet be broken outside them
@@ -75,7 +78,7 @@ class Problem:
     def _finish(self, counting: Counting) -> None:
         formulas, circuit, everything = self.formulas, self.circuit, self.vocabulary.concrete
         formulas.linking.finish()
-        kept = dict.fromkeys(self.broken, FALSE)
+        kept = dict.fromkeys([*self.broken, *self.room.waived], FALSE)
         self.counted = [
             *formulas.counted,
             *counting.bound(circuit, self.objects, kept | self.kept, formulas.linking.single_valued),
@@ -94,14 +97,13 @@ class Problem:
         faults = [(~self.complete, len(optional) + 1), *ones(~literal for literal in optional)]
         circuit.linear([*faults, (self.faults, -1)], 0, 0)
         self.cost = [(self.faults, 2 * MANY * everything.bit_count() + 1), (self.total, 1)]
-        self.rough_cost = self.cost[:1]
         circuit.prefer_low(Rank.OUTSIDE, self.outside)
         for escape in formulas.escapes.values():
             circuit.prefer(Rank.OUTSIDE, ~escape)
 
-    def facts(self, waived: frozenset[str] = frozenset()) -> list[int]:
-        """All that must hold, less some constraints."""
-        kept = (literal for name, literal in self.kept.items() if name not in self.breakable and name not in waived)
+    def facts(self) -> list[int]:
+        """All that must hold."""
+        kept = (literal for name, literal in self.kept.items() if name not in self.breakable)
         return [*self.asked, *self.broken.values(), *kept, *self.formulas.linking.rules.values()]
 
     def _add_named(self) -> None:
@@ -223,4 +225,4 @@ class Problem:
                 given.update({one: given.get(one, 0) + need.least for one in wanted})
         if not given:
             spare += [classes & self.vocabulary.concrete for classes in self.objects.wanted(outcome, self.counted)]
-        return Room(tuple(spare), served)
+        return Room(tuple(spare), served, waived=self.room.waived)

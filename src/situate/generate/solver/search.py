@@ -29,6 +29,11 @@ class Solver:
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
 
+    @property
+    def spent(self) -> float:
+        """The work done so far, in about seconds, and the same on every machine."""
+        return self._vocabulary.tally.effort
+
     def solve(self, demand: Demand) -> Answer:
         if demand not in self._answers:
             try:
@@ -54,7 +59,7 @@ class Solver:
         if outcome.values and outcome.values[problem.outside]:
             size = outcome.values[problem.total]
             facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
-            outcome = problem.circuit.solve(facts, EFFORT / 4, problem.rough_cost)
+            outcome = problem.circuit.solve(facts, EFFORT / 4, problem.cost, rough=True)
             if not outcome.values:
                 return Unknown(f"the search ran out of room at {size} objects; {_ENDLESS}")
         return self._checked(problem, outcome, False) if outcome.values else Unknown("the search ran out of steps")
@@ -70,7 +75,7 @@ class Solver:
 
     def _disproved(self, problem: Problem) -> Infeasible | Unknown:
         """Tries to show that what was not found does not exist."""
-        problem, outcome = self._search(problem, EFFORT, waived=frozenset())
+        problem, outcome = self._search(problem, EFFORT, proof=True)
         if outcome.impossible:
             return explain(problem, self._refuted, EFFORT / 10)
         if outcome.values and outcome.values[problem.total] > MOST_SPARE:
@@ -85,17 +90,17 @@ class Solver:
         return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
     def _search(
-        self, problem: Problem, effort: float, *, rough: bool = False, waived: frozenset[str] | None = None
+        self, problem: Problem, effort: float, *, rough: bool = False, proof: bool = False
     ) -> tuple[Problem, Outcome]:
         """Widens the room until nothing is left outside, there is no solution, or a limit is reached.
 
-        A rough search keeps the objects that it has, and does not look for fewer. With `waived`, it seeks a proof.
+        A rough search keeps the objects that it has, not the fewest. A search for a proof rules out nothing real.
         """
         left, before = effort, 0
         for round in count():
             circuit = problem.circuit
-            facts = [*problem.facts(waived or frozenset()), circuit.concrete if waived is None else ~circuit.concrete]
-            outcome = circuit.solve(facts, effort / 2, problem.rough_cost if rough else problem.cost)
+            facts = [*problem.facts(), ~circuit.concrete if proof else circuit.concrete]
+            outcome = circuit.solve(facts, EFFORT / 2, problem.cost, rough)
             left -= outcome.effort
             outside = outcome.values[problem.outside] if outcome.values else 0
             closing_in, before = rough and outside < before and left > -4 * EFFORT, outside
@@ -125,5 +130,6 @@ class Solver:
 
     def _refuted(self, problem: Problem, waived: frozenset[str]) -> Problem | None:
         """The model that shows the demand infeasible even without these constraints, if one is found."""
-        problem, outcome = self._search(problem, EFFORT / 4, waived=waived)
+        problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.room, waived=waived))
+        problem, outcome = self._search(problem, EFFORT / 4, proof=True)
         return problem if outcome.impossible else None

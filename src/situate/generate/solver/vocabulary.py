@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 from msgspec import Struct, structs
 
+from situate.generate.solver.circuit import Tally
 from situate.model import expression as e
 from situate.model.metamodel import ROOT, Attribute, Reference
 from situate.model.shape import Shape
@@ -31,6 +32,7 @@ def needs_placing(condition: e.Expression) -> bool:
 class Vocabulary:
     def __init__(self, specification: Specification) -> None:
         self.specification = specification
+        self.tally = Tally()
         self.metamodel = metamodel = specification.metamodel
         self.names = [*metamodel.classes, ROOT]
         self.bit = {name: 1 << index for index, name in enumerate(self.names)}
