@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from situate.model.event import Appear
 from situate.simulate.adapter import CommandError, Setup, simulators
 from situate.simulate.runner import check_start
+from tests import roads
 from tests.benches import job_of, project_with, scene_of, thing
 
 
@@ -27,6 +28,12 @@ CASES = {
         project_with,
         lambda project: scene_of(thing("Crate", 3, 1), cart=thing("Cart", 1, -1, 0.7)),
         {"speed": 0.5},
+        {"speed": 0},
+    ),
+    "sumo": Case(
+        roads.project_with,
+        lambda project: roads.scene_of(roads.vehicle("Van", "E", 30, "W")),
+        {"speed": 3},
         {"speed": 0},
     ),
 }

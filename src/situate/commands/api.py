@@ -13,13 +13,20 @@ from situate.commands.project import Project, open_project
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.simulate import simulate_tests
+from situate.concretise.target import Target
 from situate.model.diagnostic import Diagnostic, InputError
+from situate.simulate.adapter import CommandError, Report, Setup, SimulationError
 
 __all__ = [
+    "CommandError",
     "Diagnostic",
     "InputError",
     "Project",
+    "Report",
     "Results",
+    "Setup",
+    "SimulationError",
+    "Target",
     "check_project",
     "concretise_tests",
     "draw_project",

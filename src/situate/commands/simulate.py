@@ -79,9 +79,8 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
         key, command = ("simulation", simulation.command) if simulation.command else (f"sut.{name}", chosen.command)
         if command:
             _check_program(command[0], project, key)
-        if not simulation.command and simulation.simulator not in simulators():
-            hint = suggest(simulation.simulator, simulators())
-            raise InputError.at(file, f"simulation: there is no simulator '{simulation.simulator}'", hint)
+        if not simulation.command:
+            _check_simulator(simulation.simulator, file)
     return Bench(
         specification=project.specification,
         folder=project.folder.resolve(),
@@ -90,6 +89,18 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
         sut_name=name,
         sut=chosen,
     )
+
+
+def _check_simulator(name: str, file: Path) -> None:
+    if name not in simulators():
+        raise InputError.at(file, f"simulation: there is no simulator '{name}'", suggest(name, simulators()))
+    try:
+        simulators()[name].load()
+    except ImportError as error:
+        package, hint = simulators()[name].dist, ""
+        if package and name in package.metadata.get_all("Provides-Extra", []):
+            hint = f'run pip install ".[{name}]" in the clone of {package.name}'
+        raise InputError.at(file, f"simulation: the simulator '{name}' cannot be loaded: {error}", hint) from error
 
 
 def _check_python(file: Path) -> None:

@@ -58,6 +58,7 @@ class _Cover:
             for cells, name in exclusions(suite.specification, boxes)
         ]
         self._given = tuple(_given(suite.specification, boxes))
+        self._later = _later(boxes.criterion.during) if during else ()
         self._counted: set[str] = set()  # tests
         self._round = 0
         # Other tests that tick a box ahead of the run do nothing to bring `during` about.
@@ -167,7 +168,8 @@ class _Cover:
         levels = self._boxes.describe(cells[:WHY_LEVELS]) + ", …" * (len(cells) > WHY_LEVELS)
         why = f"Ticks boxes of the criterion {self._boxes.criterion.name}: {levels}."
         fragment = self._boxes.fragment(cells, during=self._during)
-        whole = e.Fragment(fragment.variables, fragment.conditions + self._given)
+        at_start = tuple(condition for condition in fragment.conditions if condition not in self._later)
+        whole = e.Fragment(fragment.variables, at_start + self._given)
         return Plan(whole, why=why, breakable=tuple(sorted(waived)))
 
     def _add(self, test: AbstractTest, plan: Plan, ticked: Numbers) -> None:
@@ -225,6 +227,14 @@ class _Cover:
 
 def _holds_any(row: Iterable[tuple[int, int]], combinations: Iterable[Cells]) -> bool:
     return any(map(set(row).issuperset, combinations))
+
+
+def _later(during: e.Fragment | None) -> tuple[e.Expression, ...]:
+    """A `during` that asks how far something has travelled is not about the start, so its geometry is the run's job."""
+    conditions = during.conditions if during else ()
+    nodes = (node for condition in conditions for node in e.walk(condition))
+    is_later = any(isinstance(node, e.Measure) and node.name == "travelled" for node in nodes)
+    return tuple(filter(e.is_spatial, conditions)) if is_later else ()
 
 
 def _given(specification: Specification, boxes: Boxes) -> Iterator[e.Expression]:
