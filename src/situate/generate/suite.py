@@ -22,7 +22,7 @@ from situate.model.specification import Specification
 from situate.oracle.obligations import PASSED, Obligation, obligations
 
 TRIES = 80
-WORK = 3.0
+WORK = 4.0
 """What a sparing suite spends on one kind of goal: tries, and the solver's deterministic time."""
 SPARED = Unknown("the default suite stops before this goal; name its strategy to go on")
 
@@ -91,11 +91,11 @@ class Suite:
         self.aimed |= dict.fromkeys(goal.name for goal in goals if self.sought(goal.name))
         return [goal for goal in goals if self.sought(goal.name)]
 
-    def turns(self) -> Iterator[bool]:
+    def turns(self, share: int = 1) -> Iterator[bool]:
         """Whether there is another try at one kind of goal. Work is counted in steps, so every machine stops alike."""
-        start = getattr(self.solver, "spent", 0)
+        start = self.solver.spent
         for turn in count():
-            yield not self.order.sparing or (turn < TRIES and getattr(self.solver, "spent", 0) - start < WORK)
+            yield not self.order.sparing or (turn < TRIES * share and self.solver.spent - start < WORK * share)
 
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
         for goal, allowed in zip(goals, self.turns(), strict=False):

@@ -101,8 +101,8 @@ def _crowds(suite: Suite, repertoire: Repertoire) -> None:
 
 
 def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
-    """A batch that works is followed by one twice as large, and one that does not is halved."""
-    size, random, turns = 2, suite.random("padding"), suite.turns()
+    """A batch that works is followed by one twice as large. One that fails is rid of what cannot be, or halved."""
+    size, random, turns = 2, suite.random("padding"), suite.turns(share=4)
     while goals := [goal for goal in goals if suite.wanted(goal.name) and goal.name not in suite.failures]:
         if not next(turns):
             for goal in goals:
@@ -121,8 +121,14 @@ def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
         elif not suite.full and isinstance(test := suite.probe(next(plans)), AbstractTest):
             suite.add(test)
             size = min(2 * size, MAX_BATCH) if suite.covered(batch[0].name) else 1
-        else:
+        elif not [goal for goal in batch if _ruled_out(suite, goal)]:
             size = len(batch) // 2
+
+
+def _ruled_out(suite: Suite, goal: Goal) -> bool:
+    if proof := suite.disprove(Plan(padding(goal, "pad 0"))):
+        suite.settle(goal.name, proof)
+    return proof is not None
 
 
 def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
