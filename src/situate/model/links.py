@@ -1,7 +1,7 @@
 """The links between objects: those stored, and those that the ontology's rules imply."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from situate.model.metamodel import Reference
 
@@ -21,12 +21,17 @@ class Links:
         self._targets: dict[tuple[str, str], dict[str, None]] = {}
         self._sources: dict[tuple[str, str], dict[str, None]] = {}
         self._stale = False
+        self._families: dict[str, dict[str, None]] = {}
+
+    def is_local(self, reference: str) -> bool:
+        """Whether such a link can only imply, or follow from, links between the same two objects."""
+        return not any(name in self._chains or self._references[name].chains for name in self._family(reference))
 
     def stored(self) -> Iterator[Triple]:
         return (link for end, links in self._stored.items() for link in links if link[0] == end)
 
-    def has_any(self, id: str) -> bool:
-        return bool(self._stored.get(id))
+    def stored_at(self, id: str) -> Collection[Triple]:
+        return self._stored.get(id, ())
 
     def add(self, source: str, reference: str, target: str) -> None:
         link = source, reference, target
@@ -58,11 +63,30 @@ class Links:
         return (*reference.inverses, name) if reference.symmetric else reference.inverses
 
     def _forget(self, link: Triple) -> None:
-        source, _, target = link
-        if link in self._stored.get(source, ()):
-            del self._stored[source][link]
-            self._stored[target].pop(link, None)
-            self._stale = True
+        source, reference, target = link
+        if link not in self._stored.get(source, ()):
+            return
+        del self._stored[source][link]
+        self._stored[target].pop(link, None)
+        self._stale = self._stale or not self.is_local(reference)
+        if not self._stale:
+            for name in self._family(reference):
+                for start, end in (source, target), (target, source):
+                    self._targets.get((start, name), {}).pop(end, None)
+                    self._sources.get((end, name), {}).pop(start, None)
+            fewer = min(self._stored[source], self._stored[target], key=len)
+            self._derive([other for other in fewer if {other[0], other[2]} == {source, target}])
+
+    def _family(self, reference: str) -> Collection[str]:
+        """The references that parents and inverses connect with this one."""
+        if reference not in self._families:
+            family, pending = dict[str, None](), [reference]
+            while pending:
+                if (name := pending.pop()) not in family:
+                    family[name], self._families[name] = None, family
+                    pending += (*self._references[name].parents, *self._references[name].inverses)
+                    pending += (other for other, one in self._references.items() if name in one.parents)
+        return self._families[reference]
 
     def _refresh(self) -> None:
         if self._stale:

@@ -138,7 +138,8 @@ class _Source:
     def loops(self, fragment: Fragment, outer: Scope, pins: Scope | None = None) -> tuple[Scope, str]:
         """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""
         unbound = {variable.name for variable in fragment.variables}
-        waiting = [(part, set(e.free_objects(part))) for part in e.conjuncts(e.And(fragment.conditions))]
+        cheap_first = sorted(e.conjuncts(e.And(fragment.conditions)), key=_cost)
+        waiting = [(part, set(e.free_objects(part))) for part in cheap_first]
         scope, earlier, clauses = dict(outer), list[str](), []
         for variable in (None, *fragment.variables):
             if variable is None:
@@ -173,6 +174,14 @@ class _Source:
         return f"world.instances({type})"
 
 
+def _cost(condition: Expression) -> int:
+    """Roughly how long it takes, beyond reading attributes."""
+    nodes = list(e.walk(condition))
+    measures = sum(_COSTS.get(node.name, 1) for node in nodes if isinstance(node, e.Measure))
+    return measures + 50 * sum(isinstance(node, e.Exists | e.Count) for node in nodes)
+
+
+_COSTS = {"gap": 4, "contains": 4, "closingSpeed": 4, "timeToCollision": 8, "sees": 50}
 _ARITHMETIC = {
     "+": "({0} + {1})",
     "-": "({0} - {1})",

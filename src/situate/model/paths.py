@@ -19,8 +19,9 @@ from situate.model.scenario import Final, Interim, Let, MessageStep, Scenario, W
 from situate.model.wording import describe_time
 
 MAX_PATHS = 1000
+MAX_LENGTH = 1000
 MAX_STEPS = 100_000
-"""Of one part of a scenario: its paths, and the steps written out while unfolding them."""
+"""Of one part of a scenario: its paths, the steps of one path, and those written out while unfolding all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,7 +224,11 @@ class _Unfolder:
         self._allow(sum(1 if first.endless else len(seconds) for first in firsts), 0, step)
         joined = []
         for first in firsts:
-            if any(isinstance(earlier, Final) for earlier in first.steps) and any(path.steps for path in seconds):
+            if len(first.steps) >= MAX_LENGTH:
+                message = f"a path has more than the limit of {MAX_LENGTH} steps"
+                raise InputError.at(step.place, message, "split the scenario, or repeat less often")
+            last = next((one for one in reversed(first.steps) if not isinstance(one, Forget)), None)
+            if isinstance(last, Final) and any(path.steps for path in seconds):
                 raise InputError.at(step.place, "no step can follow `final`", "make `final` the last, or use `interim`")
             if first.endless and not isinstance(step, Final):
                 joined.append(first)

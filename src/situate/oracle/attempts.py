@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable
 from itertools import product
 from typing import Any
 
+from situate.model import expression as e
 from situate.model.scenario import Final
 from situate.model.trace import Message
 from situate.oracle.agenda import Agenda
@@ -144,7 +145,7 @@ class Engine:
         woken: list[tuple[Thread, Key]] = []
         world = self.world
         for step, table in self._for_context.items():
-            for key in table.with_any(step.reads.touched(changes)) if table.rows else ():
+            for key in table.affected(step.reads, changes) if table.rows else ():
                 if step.holds(world, *key):
                     for thread in table.rows[key]:
                         woken += ((thread, thread.bound + new) for new in step.matches(world, thread.bound))
@@ -221,7 +222,9 @@ class Engine:
                     self.drop(thread)
                 else:
                     thread.seen, thread.key = set(found), step.key(thread.bound)
-                    table = self._for_context.get(step) or self._for_context.setdefault(step, Table())
+                    if step not in self._for_context:
+                        self._for_context[step] = Table(e.Exists(step.fragment), step.used)
+                    table = self._for_context[step]
                     (table.rows.get(thread.key) or table.add(thread.key, {}))[thread] = None
             elif isinstance(step, WatchStep):
                 thread.due = self.now + (step.watch.duration or 0)

@@ -29,6 +29,8 @@ class Changes:
     population: dict[Entity, None] = field(default_factory=dict)  # that appeared or disappeared
     classes: set[str] = field(default_factory=set)  # of `entities`, before and after, with their ancestors
     links: bool = False  # some link came or went
+    ends: dict[Entity, None] = field(default_factory=dict)  # of those links
+    far_links: bool = False  # they may imply links between other objects too
     linked: bool = False  # by a `link` record
     unlinked: bool = False
 
@@ -45,11 +47,13 @@ class Reads:
 
     def touched(self, changes: Changes) -> Collection[Entity] | None:
         """The value is as before for a binding with none of these objects. None: it may differ for any binding."""
-        if changes.first or (self.links and changes.links):
+        relinked = self.links and changes.links
+        if changes.first or (relinked and (changes.far_links or self.classes)):
             return None
         entities = changes.population if self.attributes.isdisjoint(changes.attributes) else changes.entities
         if entities and not self.classes.isdisjoint(changes.classes):
             return None
+        entities = entities | changes.ends if relinked else entities
         return None if self.ids and any(entity.id in self.ids for entity in entities) else entities
 
 
@@ -73,15 +77,52 @@ def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) ->
     return Reads(frozenset(attributes), frozenset(classes), ids, links, frozenset(signals))
 
 
-class Table(Generic[T]):
-    """A mapping whose keys can be found by the entities in them."""
+def is_fixed_without(node: Expression, name: str) -> bool:
+    """Whether no change moves the condition while that object is absent, and no message names it."""
+    if isinstance(node, e.Constant) or _without(node, name) is not None:
+        return True
+    joins = isinstance(node, e.Not | e.And | e.Or | e.Implies | e.Temporal)
+    return joins and all(is_fixed_without(child, name) for child in e.children(node))
 
-    def __init__(self) -> None:
+
+def _without(node: Expression, name: str) -> bool | None:
+    match node:
+        case e.Not(operand):
+            return None if (value := _without(operand, name)) is None else not value
+        case e.And(operands) | e.Or(operands):
+            values, decisive = {_without(operand, name) for operand in operands}, isinstance(node, e.Or)
+            return decisive if decisive in values else None if None in values else not decisive
+        case e.Exists(fragment) if name in e.free_objects(node):
+            return False if _without(e.And(fragment.conditions), name) is False else None
+        case e.Compare():
+            return False if any(_is_void(side, name) for side in e.children(node)) else None
+    return False if name in e.own_objects(node) and not isinstance(node, e.Same) else None
+
+
+def _is_void(node: Expression, name: str) -> bool:
+    """Whether it is a value that the absent object leaves missing."""
+    if isinstance(node, e.Arithmetic | e.Converted):
+        return any(_is_void(child, name) for child in e.children(node))
+    is_value = isinstance(node, e.Read) or (isinstance(node, e.Measure) and e.MEASURES[node.name][1] is not None)
+    return is_value and name in e.own_objects(node)
+
+
+class Table(Generic[T]):
+    """A mapping whose keys can be found by the entities in them. A key at rest is not found.
+
+    Without rest, every object that has ever been there would cost time at each instant.
+    """
+
+    def __init__(self, condition: Expression | None = None, names: tuple[str, ...] = ()) -> None:
+        """A key is for these names, and may rest while `condition` lacks an object that it needs."""
         self.rows: dict[Key, T] = {}
+        self._awake: dict[Key, None] = {}
         self._keys: dict[Entity, dict[Key, None]] = {}
+        self._resting: dict[Entity, dict[Key, None]] = {}
+        self._needed = [at for at, name in enumerate(names) if condition and is_fixed_without(condition, name)]
 
     def add(self, key: Key, row: T) -> T:
-        self.rows[key] = row
+        self.rows[key], self._awake[key] = row, None
         for part in key:
             if type(part) is Entity:
                 self._keys.setdefault(part, {})[key] = None
@@ -89,21 +130,49 @@ class Table(Generic[T]):
 
     def remove(self, key: Key) -> None:
         del self.rows[key]
-        for part in key:
-            if type(part) is Entity:
-                self._keys[part].pop(key, None)
+        self._unlist(key)
+
+    def rest(self, key: Key, until: Entity | None) -> None:
+        """The key is found again once it is added again, or `until` is woken."""
+        self._unlist(key)
+        if until:
+            self._resting.setdefault(until, {})[key] = None
+
+    def wake(self, entity: Entity) -> list[Key]:
+        keys = [key for key in self._resting.pop(entity, ()) if key not in self._awake]
+        for key in keys:
+            self.add(key, self.rows[key])
+        return keys
+
+    def affected(self, reads: Reads, changes: Changes) -> list[Key]:
+        """The keys for which the condition may have changed."""
+        for entity in changes.population:
+            self.wake(entity)
+        found = self.with_any(reads.touched(changes))
+        for entity in changes.population:
+            for key in () if entity.present else self.with_any([entity]):
+                if any(key[at] is entity for at in self._needed):
+                    self.rest(key, entity)
+        return found
 
     def with_any(self, entities: Collection[Entity] | None) -> list[Key]:
         """The keys that hold one of the entities; for None, all keys."""
         if entities is None:
-            return list(self.rows)
+            return list(self._awake)
         found: dict[Key, None] = {}
         for entity in entities:
             if keys := self._keys.get(entity):
-                if len(keys) == len(self.rows):
+                if len(keys) == len(self._awake):
                     return list(keys)
                 found.update(keys)
         return list(found)
+
+    def _unlist(self, key: Key) -> None:
+        self._awake.pop(key, None)
+        for part in key:
+            if type(part) is Entity:
+                self._keys[part].pop(key, None)
+                self._resting.get(part, {}).pop(key, None)
 
 
 class LiveBindings:

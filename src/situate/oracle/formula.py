@@ -264,9 +264,6 @@ class Compiler:
                 return self._temporal(node, scope, true, lazy, unbroken)
             case e.Compare() if not timed:
                 return _Comparison(node, scope, true)
-            case e.Choice(condition, one, other) if not timed:
-                sure = e.Compare("==", condition, e.TRUE)
-                return inner(e.Or((e.And((sure, one)), e.And((e.Not(sure), other)))))
             case e.Exists(Fragment(variables, conditions)) if not timed:
                 plain = Fragment(variables, tuple(part for part in conditions if not _is_numeric(part)))
                 names = tuple(variable.name for variable in variables)

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
-from situate.model.trace import Changed, End, Header, Message, Record, RecordError
+from situate.model.trace import Changed, End, Header, Message, Record, RecordError, microseconds
 from situate.model.verdict import TraceResult
 from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import NEVER, Refused, Replay
-from situate.oracle.responses import fastest
-from situate.oracle.scenario import ScenarioMonitor, unfold
+from situate.oracle.responses import property_monitor, scenario_monitor
+from situate.oracle.scenario import unfold
 from situate.oracle.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.witnesses import Witnesses
+
+_LAST_SECOND = 1e12
+_UNCHANGED = Changes()
+_UNUSUAL = (("", None),)
+"""What is expected of a message that is to be checked in full: nothing can meet it."""
 
 
 def judge(
@@ -37,115 +42,119 @@ def judge(
 
 
 class _Pass:
+    """An instant stays open until a later record arrives, because its changes go before its messages."""
+
     def __init__(
         self, specification: Specification, observers: Sequence[Observer], on_failure: OnFailure | None
     ) -> None:
         self._replay = replay = Replay(specification)
-        self._observers = observers
+        self._observers, self._messages = observers, replay.world.messages
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
         self._judges = [_monitor(replay, tally, observers) for tally in self._tallies.values()]
         self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values()]
-        self._monitors: dict[Monitor, dict[str, Handler]] = {}
-        self._handlers: dict[str, list[Handler]] = {}
-        self._rounds = 0
-        self._enlist()
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):
-                self._expected[name] = (("", None),)
+                self._expected[name] = _UNUSUAL
+        self._monitors: dict[Monitor, dict[str, Handler]] = {}
+        self._handlers: dict[str, Handler] = {}
+        self._lanes: dict[str, tuple[str, type | None, Handler]] = {}
+        self._enlist()
+        self._first = self._now = -NEVER
+        self._seconds: float | None = None  # of the last record
+        self._rounds = 0
+        self._open = self._complete = self._attentive = False
+        self._changed = True
 
     def run(self, records: Iterable[Record]) -> TraceResult:
-        """This loop runs for every record, so the usual message and the usual instant pass it without a call."""
-        replay, handlers, expected = self._replay, self._handlers, self._expected
-        messages, change = replay.world.messages, replay.change
-        index, seconds, first, now, end = -1, None, None, -NEVER, None
-        changed, attentive = True, True
-        record: Any
+        """A row of instants that are one plain message each stays inside this loop, where it costs least."""
+        replay, lanes, messages, index = self._replay, self._lanes, self._messages, 0
+        handler: Handler | None = None  # for `held`, while that is the open instant's only record
+        held: Any = None
+        now = 0
         try:
             for index, record in enumerate(records):
-                kind = type(record)
-                if end is not None or kind is Header:
-                    self._out_of_turn(record, index)
-                    continue
-                if record.t != seconds:
-                    seconds = record.t
-                    if not -1e12 < seconds < 1e12:
-                        raise Refused(f"{seconds} is no time in seconds", "times lie within 1e12 s of 0")
-                    time = round(seconds * 1e6)
-                    if time > now:
-                        if first is None:
-                            first = time
-                        else:
-                            if changed or attentive:
-                                attentive, changed = self._context(now, changed), False
-                            for message in messages:
-                                for handler in handlers[message.name]:
-                                    handler(message, now)
-                            messages.clear()
+                if handler:
+                    if type(record) is Message and record.name in lanes and 0.0 < record.t < _LAST_SECOND:
+                        parameter, wanted, following = lanes[record.name]
+                        time = (record.t * 1e6).__round__()
+                        if time > now and type(record.args.get(parameter)) is wanted:
+                            handler(held, now)
                             if time > replay.due:
                                 self._elapse(time)
-                        now, last = time, index
-                    elif time < now:
-                        hint = "sort the records by time, and keep the order of those with one time"
-                        raise Refused(f"time goes back, from {describe_time(now)} to {describe_time(time)}", hint)
-                if kind is Message:
-                    args = record.args
-                    for name, wanted in expected.get(record.name, _UNDECLARED):
-                        if type(args.get(name)) is not wanted:
-                            self._unusual(record, now)
-                            break
-                    else:
-                        messages.append(record)
-                elif kind is Changed:
-                    change(record)
-                    changed = True
-                elif kind is End:
-                    end, is_instant = now, last != index
-                else:
-                    replay.restructure(record)
-                    changed = True
+                            handler, held, now = following, record, time
+                            continue
+                    handler, messages[0], self._now, self._seconds = None, held, now, held.t
+                self._take(record, index)
+                if len(messages) == 1 and not (self._changed or self._attentive):
+                    handler, held, now = self._handlers[messages[0].name], messages[0], self._now
         except Refused as refusal:
             raise RecordError(index, *refusal.args) from None
-        if first is not None and (end is None or is_instant):
-            self._context(now, changed)
-            for message, handler in chain(*([(one, each) for each in handlers[one.name]] for one in messages)):
-                handler(message, now)
-        return self._result(now if first is None else first, now, end is not None)
+        if handler:
+            messages[0], self._now = held, now
+        return self._result()
 
-    def _out_of_turn(self, record: Record, index: int) -> None:
-        if not isinstance(record, Header):
+    def _take(self, record: Record, index: int) -> None:
+        if self._complete:
             raise Refused('there is a record after "end"', "keep one run in one file")
-        if index:
-            raise Refused("a header can only be the first record", "keep one run in one file")
-        self._replay.begin(record)
-
-    def _unusual(self, message: Message, time: int) -> None:
-        if message.name in self._handlers:
-            message = self._replay.checked_message(message)
-            self._missing.check_message(message, time)
-            self._replay.world.messages.append(message)
+        if isinstance(record, Header):
+            if index:
+                raise Refused("a header can only be the first record", "keep one run in one file")
+            self._replay.begin(record)
+            return
+        if record.t != self._seconds:
+            self._reach(record.t)
+        if isinstance(record, Changed):
+            self._replay.change(record)
+            self._changed = True
+        elif isinstance(record, Message):
+            self._receive(record)
+        elif isinstance(record, End):
+            self._complete = True
+            self._close()
+            return
         else:
-            self._replay.undeclared(message)
+            self._replay.restructure(record)
+            self._changed = True
+        self._open = True
 
-    def _enlist(self) -> None:
-        """Routes the messages to the monitors that are still needed."""
-        needed = chain(self._judges, *(witnesses.monitors() for witnesses in self._witnesses))
-        self._monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
-        self._handlers.update({name: [] for name in self._replay.specification.signals})
-        for handlers in self._monitors.values():
-            for name, handler in handlers.items():
-                self._handlers[name].append(handler)
+    def _reach(self, seconds: float) -> None:
+        if not abs(seconds) < _LAST_SECOND:
+            raise Refused(f"the time {seconds:g} is beyond the limit of {_LAST_SECOND:g} s", '"t" is in seconds')
+        self._seconds, time = seconds, microseconds(seconds)
+        if time < self._now:
+            hint = "sort the records by time, and keep the order of those with one time"
+            raise Refused(f"time goes back, from {describe_time(self._now)} to {describe_time(time)}", hint)
+        if time > self._now:
+            self._close()
+            if time > self._replay.due:
+                self._elapse(time)
+            self._first, self._now = time if self._first == -NEVER else self._first, time
 
-    def _round(self) -> None:
-        """Now and then, lets go of the monitors whose witness has been seen."""
-        self._rounds += 1
-        if self._rounds % 256 == 0 or self._rounds in (4, 16, 64):
-            self._enlist()
+    def _receive(self, message: Message) -> None:
+        for parameter, wanted in self._expected.get(message.name, _UNUSUAL):
+            if type(message.args.get(parameter)) is not wanted:
+                if message.name not in self._expected:
+                    self._replay.undeclared(message)
+                    return
+                message = self._replay.checked_message(message)
+                self._missing.check_message(message, self._now)
+                break
+        self._messages.append(message)
 
-    def _context(self, time: int, changed: bool) -> bool:
-        """Shows an instant's context to those who want it. Returns whether some want the next even without changes."""
-        replay, world, attentive = self._replay, self._replay.world, False
+    def _close(self) -> None:
+        """Judges the open instant."""
+        if self._open:
+            if self._changed or self._attentive:
+                self._context(self._now, self._changed)
+            for message in self._messages:
+                self._handlers[message.name](message, self._now)
+            self._messages.clear()
+            self._open = self._changed = False
+
+    def _context(self, time: int, changed: bool) -> None:
+        replay, attentive = self._replay, False
         changes = replay.settle() if changed else _UNCHANGED
         for entity in replay.reshaped:
             if entity.present:
@@ -157,21 +166,39 @@ class _Pass:
                 monitor.instant(time, changes)
                 attentive |= monitor.attentive
         for observer in self._observers:
-            if changed or any(message.name in observer.signals for message in world.messages):
-                observer.instant(time, world, changes)
+            if changed or any(message.name in observer.signals for message in self._messages):
+                observer.instant(time, replay.world, changes)
             attentive |= bool(observer.signals)
-        return attentive
+        self._attentive = attentive
 
     def _elapse(self, time: int) -> None:
         self._round()
         self._replay.due = min([monitor.elapse(time) for monitor in self._monitors], default=NEVER)
 
-    def _result(self, first: int, last: int, complete: bool) -> TraceResult:
-        self._replay.world.messages.clear()
-        if complete:
-            self._elapse(last + 1)
+    def _round(self) -> None:
+        """Now and then, lets go of the monitors whose witness has been seen."""
+        self._rounds += 1
+        if self._rounds % 256 == 0 or self._rounds in (2, 4, 8, 16, 32, 64):
+            self._enlist()
+
+    def _enlist(self) -> None:
+        """Routes the messages to the monitors that are still needed."""
+        needed = chain(self._judges, *(witnesses.monitors() for witnesses in self._witnesses))
+        monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
+        if self._handlers and len(monitors) == len(self._monitors):
+            return
+        self._monitors = monitors
+        for name, expected in self._expected.items():
+            self._handlers[name] = _in_turn([own[name] for own in monitors.values() if name in own])
+            if len(expected) <= 1:
+                self._lanes[name] = *(expected[0] if expected else ("", NoneType)), self._handlers[name]
+
+    def _result(self) -> TraceResult:
+        self._close()
+        if self._complete:
+            self._elapse(self._now + 1)
         for monitor in self._monitors:
-            monitor.finish(last, complete)
+            monitor.finish(self._now, self._complete)
         self._missing.finish()
         header = self._replay.header
         broke_off = header.error is not None
@@ -181,19 +208,23 @@ class _Pass:
             sut=header.sut,
             simulator=header.simulator,
             error=header.error,
-            complete=complete,
-            duration=(last - first) / 1e6,
+            complete=self._complete,
+            duration=(self._now - self._first) / 1e6,
             requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},
             covered=() if broke_off else tuple(name for one in self._witnesses for name in one.covered()),
             warnings=tuple(self._replay.warnings.values()),
         )
 
 
+def _in_turn(handlers: list[Handler]) -> Handler:
+    def handle(message: Message, time: int) -> None:
+        for handler in handlers:
+            handler(message, time)
+
+    return handlers[0] if len(handlers) == 1 else handle
+
+
 def _monitor(replay: Replay, tally: Tally, observers: Sequence[Observer]) -> Monitor:
     if isinstance(tally.requirement, Scenario):
-        return fastest(ScenarioMonitor(replay, unfold(tally.requirement), tally, observers))
-    return PropertyMonitor(replay, tally.requirement, tally, observers)
-
-
-_UNCHANGED = Changes()
-_UNDECLARED = (("", None),)
+        return scenario_monitor(replay, unfold(tally.requirement), tally, observers)
+    return property_monitor(replay, tally.requirement, tally, observers)

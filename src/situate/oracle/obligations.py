@@ -23,6 +23,7 @@ from situate.oracle.scenario import Unfolded, cancelling_marks, unfold
 from situate.oracle.steps import condition_of, probes, step_probes
 
 Metric = Literal["naive", "antecedent", "ufc", "disjunct", "branch"]
+Conditions = tuple[Expression, ...]
 
 NOT_VIOLATED, TRIGGERED, PASSED = "not violated", "triggered", "an activation passes"
 
@@ -68,7 +69,7 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
     always, antecedent, demanded = dissect(requirement.formula)
 
     def seen(
-        metric: Metric, text: str, witness: Expression, given: Guards = scope.conditions, triggers: bool = True
+        metric: Metric, text: str, witness: Expression, given: Conditions = scope.conditions, triggers: bool = True
     ) -> Obligation:
         never = e.Temporal("always", (e.Not(witness),), always.interval) if always else e.Not(witness)
         aim = Aim(Fragment(scope.variables, (*given, *e.conjuncts(plainly(witness)))), triggers=triggers)
@@ -86,11 +87,10 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
         yield seen("ufc", describe(plainly(e.all_of((*scope.conditions, witness)))), witness)
     # Conditions count the same in the `for` fragment as in the antecedent.
     for cause in causes(e.all_of(premises), False) if always else ():
-        witness = e.And((cause, unbroken(e.negate(demanded))))
-        yield seen("ufc", describe(plainly(witness)), witness, (), triggers=False)
-
-
-Guards = tuple[Expression, ...]
+        # As in a scenario, that the one message which triggers did not come is no near miss.
+        if not (isinstance(antecedent, e.Occurs) and e.Not(antecedent) in e.conjuncts(cause)):
+            witness = e.And((cause, unbroken(e.negate(demanded))))
+            yield seen("ufc", describe(plainly(witness)), witness, (), triggers=False)
 
 
 def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
@@ -104,16 +104,20 @@ def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
         near = replace(unfolded, initial=_holding(initial, cause))
         text = f"no answer to initial with {describe(cause)}"
         yield Obligation(name, "ufc", text, replace(first, fragment=near.initial, triggers=False), near)
+    known: set[p.PathStep] = set()
     for number, path in enumerate(unfolded.trigger):
-        yield from _of_trigger(unfolded, path, Aim(initial, path, number))
+        yield from _of_trigger(unfolded, path, Aim(initial, path, number), known)
+        known.update(path.sequence)
     for path in unfolded.assertion:
         yield from _of_assertion(unfolded, path, first)
 
 
-def _of_trigger(unfolded: Unfolded, own: Path, aim: Aim) -> Iterator[Obligation]:
+def _of_trigger(unfolded: Unfolded, own: Path, aim: Aim, known: set[p.PathStep]) -> Iterator[Obligation]:
     name, steps = unfolded.scenario.name, own.sequence
     yield from (Obligation(name, "branch", f"trigger {label}", aim) for label in own.taken)
     for at, step in enumerate(steps):
+        if step in known:
+            continue
         for mark, cause in step_probes(step).items():
             yield Obligation(name, "disjunct", f"trigger {mark}", replace(aim, path=_altered(own, step, cause)))
         for cause in causes(condition_of(step), False) if isinstance(step, Interim | MessageStep) else ():

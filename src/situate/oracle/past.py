@@ -29,6 +29,9 @@ class Memory:
     def copy(self) -> Memory:
         return Memory(*(deque(_Entry(e.value, e.start, e.stop) for e in row) for row in (self.counting, self.coming)))
 
+    def state(self) -> object:
+        return [(entry.value, entry.stop) for entry in self.counting], self.coming
+
     def values(self) -> list[Value]:
         return [entry.value for entry in (*self.counting, *self.coming)]
 
@@ -90,6 +93,7 @@ class _Windowed(Past):
             self._limit(memory, left)
             point.restless |= combine(not every, (left, value)) != value
         point.restless |= value != standing
+        self._move(memory, time)
         row = memory.coming or memory.counting
         if row and row[-1].value == value == standing:
             return
@@ -98,7 +102,6 @@ class _Windowed(Past):
         if value != standing:
             memory.coming.append(_Entry(value, time + self._from, time + self._to))
         memory.coming.append(_Entry(standing, time + self._from))
-        self._move(memory, time)
 
     def at(self, point: Point) -> Value:
         memory: Memory = point.pasts[self]

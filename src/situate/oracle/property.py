@@ -11,8 +11,8 @@ from situate.model.scenario import Property
 from situate.model.wording import describe, describe_time
 from situate.model.world import Entity
 from situate.oracle.agenda import Agenda
-from situate.oracle.changes import Binding, Changes, LiveBindings, Table, reads_of
-from situate.oracle.formula import Compiler, Future, Operator, Point, looks_ahead
+from situate.oracle.changes import Binding, Changes, LiveBindings, Table, is_fixed_without, reads_of
+from situate.oracle.formula import PAST, Compiler, Future, Operator, Point, looks_ahead
 from situate.oracle.observer import Handler, Listeners, Observer
 from situate.oracle.past import Past, past_operator
 from situate.oracle.replay import NEVER, Replay
@@ -40,24 +40,20 @@ class _Plan:
         compiler = Compiler(self._past, margins=margins)
         self.excuse = antecedent and compiler.compile(antecedent, names, False, lazy=False)
         self.demand = compiler.compile(self.demanded, names, True)
+        pasts = [node for node in e.walk(requirement.formula) if isinstance(node, Temporal) and node.operator in PAST]
+        self.frozen = [all(is_fixed_without(node, name) for node in pasts) for name in names]  # while it is absent
         self.reads = reads_of((requirement.formula,), names)
         self.addressed: dict[str, list[list[str]]] = {}  # for each `occurs`: the parameters that name a variable
-        for node in e.walk(requirement.formula):
-            if isinstance(node, e.Occurs):
-                own = e.free_objects(e.And(tuple(_without_quantifiers(requirement.formula, node))))
-                slots = [one.parameter for one in node.arguments if one.object in names and one.object in own]
-                self.addressed.setdefault(node.name, []).append(slots)
+        nodes = list(e.walk(requirement.formula))
+        hidden = {one.name for node in nodes if isinstance(node, e.Exists | e.Count) for one in node.fragment.variables}
+        for node in (node for node in nodes if isinstance(node, e.Occurs)):
+            slots = [one.parameter for one in node.arguments if one.object in names and one.object not in hidden]
+            self.addressed.setdefault(node.name, []).append(slots)
 
     def _past(self, node: Temporal, every: bool, operands: list[Operator]) -> Operator:
         self.carries |= looks_ahead(node)
         self.pasts.append(past_operator(node, every, operands, numbers=not looks_ahead(node)))
         return self.pasts[-1]
-
-
-def _without_quantifiers(formula: Expression, occurs: e.Occurs) -> list[Expression]:
-    """The `occurs`, unless a quantifier around it could give its names another meaning."""
-    quantifiers = (node for node in e.walk(formula) if isinstance(node, e.Exists | e.Count))
-    return [] if any(occurs in e.walk(node) for node in quantifiers) else [occurs]
 
 
 _plan = lru_cache(maxsize=1024)(_Plan)
@@ -87,6 +83,10 @@ class _Run(Point):
         self.failed_at = NEVER
 
 
+_Visits = dict[_Run, list[_Debt]]
+"""The bindings to visit, each with the debts that are due."""
+
+
 class PropertyMonitor:
     def __init__(
         self,
@@ -103,9 +103,8 @@ class PropertyMonitor:
         self._listeners = Listeners(requirement.name, observers)
         self._scope = LiveBindings(replay.world, plan.scope)
         self._runs = Table[_Run]()
-        self._restless: dict[_Run, list[_Debt]] = {}
+        self._restless: _Visits = {}
         self._agenda = Agenda[_Debt](replay)
-        self._now = -NEVER
         self.attentive = True
         # The past of a binding reaches back to before its objects were known: ghosts stand in for them until then.
         self._ghosts = [Entity(f"\0{name}") for name in plan.names] if plan.pasts else []
@@ -118,9 +117,9 @@ class PropertyMonitor:
         return {}
 
     def instant(self, time: int, changes: Changes) -> None:
-        self._now, runs = time, self._runs.rows
+        runs = self._runs.rows
         visits, self._restless = self._restless, {}
-        told = self._told() if self._plan.addressed else ()
+        told = self._told(visits) if self._plan.addressed else ()
         for entity in changes.population if self._ghosts else ():
             self._introduce(entity, visits)
         if changes.entities or changes.links or changes.first:
@@ -139,11 +138,14 @@ class PropertyMonitor:
                 visits.setdefault(debt.run, []).append(debt)
         for run, due in visits.items():
             self._visit(run, time, True, due)
+        for run in visits:
+            if not (run.inside or run.debts or type(run.excused) is Open):
+                self._rest(run)
         self.attentive = bool(self._restless or self._plan.addressed) or self._agenda.due < NEVER
 
     def elapse(self, time: int) -> int:
         while (now := self._agenda.due) < time:
-            visits: dict[_Run, list[_Debt]] = {}
+            visits: _Visits = {}
             for debt in self._agenda.pop():
                 visits.setdefault(debt.run, []).append(debt)
             for run, due in visits.items():
@@ -162,7 +164,7 @@ class PropertyMonitor:
             run.time, undecided = last, False
             for debt in list(run.debts):
                 value = run.advanced(debt.value or YES, ended)
-                low, high = (value.low, value.high) if isinstance(value, Open) else (value, value)
+                low, high = value.low if isinstance(value, Open) else value, _high(value)
                 self._note(run, low if low > 0 else high, debt.origin)
                 undecided |= low < 0
             limit = min(run.stop, self._replay.until)
@@ -174,33 +176,54 @@ class PropertyMonitor:
 
     # Which bindings to visit
 
-    def _told(self) -> list[Entity] | None:
+    def _told(self, visits: _Visits) -> list[Entity] | None:
         """The objects that this instant's messages concern. None: any."""
         world, told, everyone = self._replay.world, [], False
         for message in world.messages:
             for slots in self._plan.addressed.get(message.name, ()):
                 ids = [message.args[slot] for slot in slots if slot in message.args]
                 for entity in [world.entity(id) for id in ids] if self._ghosts else ():
-                    self._introduce(entity, None)
+                    self._introduce(entity, visits)
                 told += [world.entities[id] for id in ids[:1] if id in world.entities]
                 everyone |= not slots
         return None if everyone else told
 
-    def _introduce(self, entity: Entity, visits: dict[_Run, list[_Debt]] | None) -> None:
+    def _introduce(self, entity: Entity, visits: _Visits) -> None:
+        """The object's bindings take over from those of its ghosts."""
+        for binding in self._runs.wake(entity):
+            visits.setdefault(self._runs.rows[binding], [])
+            if not self._plan.frozen[at := binding.index(entity)]:
+                self._inherit(self._runs.rows[binding], at)
         for at, variable in enumerate(self._plan.scope.variables):
             if (at, entity) not in self._known and (variable.type in entity.classes or not entity.type):
                 self._known.add((at, entity))
                 for ghostly in self._runs.with_any([self._ghosts[at]]):
                     if entity not in ghostly:
                         binding = (*ghostly[:at], entity, *ghostly[at + 1 :])
-                        run = self._runs.add(binding, _Run(self._replay, binding))
-                        run.pasts = {past: memory.copy() for past, memory in self._runs.rows[ghostly].pasts.items()}
-                        self._restless[run] = []
-                        if visits is not None:
-                            visits[run] = []
+                        visits[run := self._runs.add(binding, _Run(self._replay, binding))] = []
+                        self._inherit(run, at)
+
+    def _ghostly(self, run: _Run, at: int) -> _Run:
+        return self._runs.rows[(*run.binding[:at], self._ghosts[at], *run.binding[at + 1 :])]
+
+    def _inherit(self, run: _Run, at: int) -> None:
+        run.pasts = {past: memory.copy() for past, memory in self._ghostly(run, at).pasts.items()}
+
+    def _rest(self, run: _Run) -> None:
+        """A binding that owes nothing needs no visits if its past stands still, or is that of a ghost."""
+        if not self._plan.pasts:
+            self._runs.rest(run.binding, None)
+        elif not (self._plan.carries or any(entity in self._ghosts for entity in run.binding)):
+            for at in (at for at, entity in enumerate(run.binding) if not entity.present):
+                ghost = self._ghostly(run, at).pasts
+                alike = (memory.state() == ghost[past].state() for past, memory in run.pasts.items())
+                if run not in self._restless if self._plan.frozen[at] else all(alike):
+                    self._runs.rest(run.binding, run.binding[at])
+                    self._restless.pop(run, None)
+                    return
 
     def _enter(self, binding: Binding, time: int) -> _Run:
-        run = self._runs.rows.get(binding) or self._runs.add(binding, _Run(self._replay, binding))
+        run = self._runs.add(binding, self._runs.rows.get(binding) or _Run(self._replay, binding))
         run.inside, always = True, self._plan.always
         if time <= self._replay.until:
             if not self._plan.excuse and (always or run.start == NEVER):
@@ -227,7 +250,7 @@ class PropertyMonitor:
             self._settle(run, due)
         if opens and run.inside and run.start <= time <= run.stop and time <= self._replay.until:
             value = plan.excuse.at(run) if plan.excuse else NO
-            if plan.excuse and (run.demanding or type(value) is Open or value < 0):  # type: ignore[operator]
+            if plan.excuse and (run.demanding or not isinstance(value, float) or value < 0):
                 self._antecedent(run, value)
             if value != YES:
                 self._owe(run, combine(False, (value, plan.demand.at(run))), time)
@@ -291,9 +314,9 @@ class PropertyMonitor:
             if not part.core.lazy:
                 key = part.core, part.low > 0, part.high < 0
                 if same := run.eager.get(key):
-                    merged = combine(True, (same.value or YES, part))
+                    assert same.value
                     same.origin = min(same.origin, origin)
-                    same.value = Open(min(part.low, _low(merged)), _high(merged), part.core)
+                    same.value = Open(min(part.low, same.value.low), min(part.high, same.value.high), part.core)
                     continue
             debt = _Debt(run, part, origin)
             run.debts[debt] = None
@@ -309,8 +332,11 @@ class PropertyMonitor:
         """What was demanded at `origin` has this margin at most."""
         self._tally.margin = min(self._tally.margin, margin)
         if margin < 0 and origin < run.failed_at:
-            again, run.failed_at = run.failed_at < NEVER, origin
-            self._tally.fail(origin, self._plan.names, run.binding, lambda: self._reason(run), replacing=again)
+            first, run.failed_at = run.failed_at == NEVER, origin
+            if first:
+                self._tally.fail(origin, self._plan.names, run.binding, lambda: self._reason(run))
+            else:
+                self._tally.backdate(origin, run.binding, lambda: self._reason(run))
 
     def _reason(self, run: _Run) -> str:
         demanded, names = self._plan.demanded, self._plan.names
@@ -321,7 +347,3 @@ class PropertyMonitor:
 
 def _high(value: Value) -> float:
     return value.high if isinstance(value, Open) else value
-
-
-def _low(value: Value) -> float:
-    return value.low if isinstance(value, Open) else value

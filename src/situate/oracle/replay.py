@@ -124,7 +124,8 @@ class Replay:
             raise self._absent(record.id)
         else:
             changes.classes.update(entity.classes)
-            changes.links |= world.links.has_any(record.id)
+            for link in world.links.stored_at(record.id):
+                self._relink(*link)
             world.disappear(record.id)
         changes.entities[entity] = changes.population[entity] = None
 
@@ -217,7 +218,13 @@ class Replay:
         else:
             world.links.remove(record.source, record.relation, record.target)
             self.changes.unlinked = True
-        self.changes.links = True
+        self._relink(record.source, record.relation, record.target)
+
+    def _relink(self, source: str, reference: str, target: str) -> None:
+        changes, world = self.changes, self.world
+        changes.links = True
+        changes.far_links |= not world.links.is_local(reference)
+        changes.ends[world.entity(source)] = changes.ends[world.entity(target)] = None
 
 
 _SIZES = frozenset(("speed", "length", "width", "height"))

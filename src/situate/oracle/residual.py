@@ -107,12 +107,31 @@ def _joined(every: bool, values: Iterable[Value]) -> Value:
                 bounds[part.core] = pick(known[0], part.low), pick(known[1], part.high)
     if low == high:
         return low
-    parts = [Open(a, b, core) for core, (a, b) in bounds.items() if a < high and b > low]
+    parts = _deciding(every, [Open(a, b, core) for core, (a, b) in bounds.items() if a < high and b > low])
     if len(parts) == 1:
         return Open(low, high, parts[0].core)
     cores = [part.core for part in parts]
     due, depth = min(core.due for core in cores), 1 + max(core.depth for core in cores)
     return Open(low, high, Junction(every, frozenset(parts), due, all(core.lazy for core in cores), depth))
+
+
+def _deciding(every: bool, parts: list[Open]) -> list[Open]:
+    """Without the windows that another one of their operator outweighs: `eventually` soon implies `eventually` later."""
+    kept, windows = [], dict[object, list[tuple[int, Open]]]()
+    for part in parts:
+        if isinstance(leaf := part.core, Leaf) and leaf.start is None and leaf.stop < NEVER:
+            rank = -leaf.stop if leaf.operator.every == every else leaf.stop
+            windows.setdefault((leaf.operator, leaf.read), []).append((rank, part))
+        else:
+            kept.append(part)
+    sign = 1 if every else -1
+    for row in windows.values():
+        first, *others = (part for _, part in sorted(row, key=lambda pair: pair[0]))
+        kept.append(first)
+        for part in others:
+            if sign * part.low < sign * kept[-1].low or sign * part.high < sign * kept[-1].high:
+                kept.append(part)
+    return kept
 
 
 def _clauses(value: Open) -> dict[frozenset[Leaf], float] | None:

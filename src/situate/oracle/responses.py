@@ -1,60 +1,98 @@
-"""The fast lane for the commonest scenario: a message that must be answered by a message.
+"""The fast lane for the commonest requirement: a message that must be answered by a message.
 
 An activation is only a note until its deadline comes. One that is answered by then never reaches the monitor.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from itertools import takewhile
 
+from situate.model import expression as e
+from situate.model.expression import Fragment, Occurs, Temporal
+from situate.model.scenario import Lifeline, MessageStep, Property, Scenario
 from situate.model.trace import Message
-from situate.oracle.changes import Changes, Key
-from situate.oracle.observer import Handler, Monitor
-from situate.oracle.replay import NEVER
-from situate.oracle.scenario import ScenarioMonitor
+from situate.model.wording import describe
+from situate.oracle.changes import Binding, Changes, Key
+from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.property import PropertyMonitor, dissect
+from situate.oracle.replay import NEVER, Replay
+from situate.oracle.scenario import ScenarioMonitor, Unfolded, unfold
 from situate.oracle.starts import MessageStarts
 from situate.oracle.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
+from situate.oracle.tally import Tally
 
 _Demand = tuple[Hashable, Key, tuple[int, ...]]
 """An activation: the key of its answer, its binding, and the trigger paths that made it."""
 
 
-def fastest(monitor: ScenarioMonitor) -> Monitor:
-    answer, asking = monitor.assertion[0], monitor.trigger
-    if len(monitor.assertion) > 1 or not (
-        isinstance(answer, SignalStep) and answer.plain and answer.next is answer.end
-    ):
+def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> Monitor:
+    monitor = ScenarioMonitor(replay, unfolded, tally, observers)
+    answer, *others = monitor.assertion
+    if others or not (isinstance(answer, SignalStep) and answer.plain and answer.next is answer.end):
         return monitor
-    for step in asking:
+    for step in monitor.trigger:
         if not (isinstance(step, SignalStep) and isinstance(step.next, End)) or step.message.captures:
             return monitor
-    return monitor if answer.name in monitor.by_message or answer.end.marks else _Responses(monitor, answer)
+    return monitor if answer.name in monitor.by_message or answer.end.marks else _Responses(monitor)
+
+
+def property_monitor(replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> Monitor:
+    match dissect(requirement.formula):
+        case Temporal(interval=None), Occurs() as ask, Temporal("eventually", (Occurs() as answer,), interval):
+            fixed = all(isinstance(value, e.Constant) for value in e.children(answer))
+            if fixed and ask.name != answer.name and not (interval and interval[0]):
+                scenario = Scenario(
+                    name=requirement.name,
+                    initial=requirement.scope or Fragment(),
+                    trigger=(_step(ask),),
+                    assertion=(_step(answer),),
+                    deadline=interval and interval[1],
+                )
+                return _PropertyResponses(ScenarioMonitor(replay, unfold(scenario), _ByBinding(tally), observers))
+    return PropertyMonitor(replay, requirement, tally, observers)
+
+
+def _step(occurs: Occurs) -> MessageStep:
+    anyone, text = Lifeline(name=""), describe(occurs).removeprefix("occurs ")
+    return MessageStep(name=occurs.name, sender=anyone, receiver=anyone, arguments=occurs.arguments, text=text)
 
 
 class _Responses:
     attentive = False
 
-    def __init__(self, monitor: ScenarioMonitor, answer: SignalStep) -> None:
+    def __init__(self, monitor: ScenarioMonitor) -> None:
+        (answer,) = monitor.assertion
+        assert isinstance(answer, SignalStep)
         self._monitor, self._answer = monitor, answer
         self._deadline = NEVER if monitor.deadline is None else monitor.deadline
         self._notes: dict[Hashable, list[tuple[int, Key]]] = {}  # by the answer's key, the oldest first
+        self._idle = True  # it has not asked to be woken
+        # What each message demands, for as long as the context stays as it is.
         self._known: dict[str, dict[Hashable, list[_Demand]]] = {name: {} for name in monitor.by_message}
 
     def handlers(self) -> dict[str, Handler]:
         asking = {name: self._asker(starts, self._known[name]) for name, starts in self._monitor.by_message.items()}
         return {**asking, self._answer.name: self._answerer()}
 
-    def instant(self, time: int, changes: Changes) -> None:
+    def instant(self, time: int, changes: Changes | None = None) -> None:
         for known in self._known.values():
             known.clear()
 
     def elapse(self, time: int) -> int:
+        until = self._monitor.replay.until
+        if time > until:
+            self.instant(time)
         self._hand_over(time - self._deadline)
         oldest = next(iter(self._notes.values()), None)
-        return min(self._monitor.elapse(time), oldest[0][0] + self._deadline if oldest else NEVER)
+        self._idle = oldest is None
+        due = oldest[0][0] + self._deadline if oldest else NEVER
+        return min(self._monitor.elapse(time), due, until if time <= until else NEVER)
 
     def finish(self, last: int, complete: bool) -> None:
         self._hand_over(NEVER)
         self._monitor.finish(last, complete)
+
+    def _reconsider(self, message: Message, time: int) -> None:
+        """The instant has other messages than this request."""
 
     def _hand_over(self, before: int) -> None:
         for key in list(takewhile(lambda key: self._notes[key][0][0] < before, self._notes)):
@@ -62,33 +100,32 @@ class _Responses:
                 self._monitor.activate(bound, time)
 
     def _asker(self, starts: MessageStarts, known: dict[Hashable, list[_Demand]]) -> Handler:
-        """`known` remembers what a message demands for as long as the context stays as it is."""
         steps = [step.message for step in starts.steps]
         used = [slot for step in steps for slot in (*dict(object_slots(step)), *(a.parameter for a in step.arguments))]
         slots = tuple(dict.fromkeys(used))
         sole, key_of = _sole(slots), key_reader(slots)
-        replay, notes, deadline, listeners = self._monitor.replay, self._notes, self._deadline, self._monitor.listeners
-        observers = listeners.observers
+        replay, notes, listeners = self._monitor.replay, self._notes, self._monitor.listeners
+        observers, messages = listeners.observers, replay.world.messages
 
         def ask(message: Message, time: int) -> None:
-            if time > replay.until:
-                return
-            key = message.args.get(sole) if sole else key_of(message)
-            demands = known.get(key)
-            if demands is None:
-                demands = self._demands(starts, message)
+            try:
+                demands = known[message.args[sole] if sole else key_of(message)]
+            except KeyError:
+                demands = self._demands(starts, message) if time <= replay.until else []
                 if len(known) < 100 + 4 * len(replay.world.entities):
-                    known[key] = demands
+                    known[key_of(message)] = demands
             for answer, bound, paths in demands:
                 if answer in notes:
                     notes[answer].append((time, bound))
                 else:
                     notes[answer] = [(time, bound)]
-                    if time + deadline < replay.due:
-                        replay.due = time + deadline
                 if observers:
                     for path in paths:
                         listeners.tell(path, time, time)
+            if len(messages) > 1:
+                self._reconsider(message, time)
+            if self._idle:
+                self._idle, replay.due = False, min(replay.due, time + self._deadline, max(time, replay.until))
 
         return ask
 
@@ -97,9 +134,8 @@ class _Responses:
         for binding, opening in starts.at(message).items():
             for step, bound in opening:
                 paths[bound] = (*paths.get(bound, ()), step.end.number)
-                monitor.show_trigger(
-                    monitor.engine.marked(step, bound, monitor.initial_marks(binding)) + step.end.marks
-                )
+                marks = monitor.engine.marked(step, bound, monitor.initial_marks(binding))
+                monitor.show_trigger(marks + step.end.marks)
         return [(self._answer.key(bound), bound, numbers) for bound, numbers in paths.items()]
 
     def _answerer(self) -> Handler:
@@ -119,3 +155,47 @@ class _Responses:
 def _sole(slots: tuple[str, ...]) -> str | None:
     """The one parameter that makes a message's key, which saves a call."""
     return slots[0] if len(slots) == 1 and slots[0] not in (SENDER, RECEIVER) else None
+
+
+class _ByBinding(Tally):
+    """Stands between a scenario's monitor and the tally of a property, which counts each binding once."""
+
+    def __init__(self, real: Tally) -> None:
+        super().__init__(real.requirement)
+        self.real, self.asked, self._broken = real, set[Binding](), set[Binding]()
+
+    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
+        if binding not in self._broken:
+            self._broken.add(binding)
+            self.real.fail(triggered, names, binding, reason)
+
+    def count(self, waiting: set[Binding], closed: bool) -> None:
+        unbroken = self.asked - self._broken
+        self.real.passed = len(unbroken - waiting) * closed
+        self.real.open = len(unbroken) - self.real.passed
+
+
+class _PropertyResponses(_Responses):
+    """`always (occurs … implies eventually occurs …)`. It knows no order among the messages of an instant."""
+
+    def _reconsider(self, message: Message, time: int) -> None:
+        messages = self._monitor.replay.world.messages
+        if message is next(one for one in reversed(messages) if one.name == message.name):
+            answer = self._answerer()
+            for one in messages:
+                if one.name == self._answer.name:
+                    answer(one, time)
+
+    def finish(self, last: int, complete: bool) -> None:
+        super().finish(last, complete)
+        self._tally.count(self._monitor.open_bindings(), complete or last > self._monitor.replay.until)
+
+    def _demands(self, starts: MessageStarts, message: Message) -> list[_Demand]:
+        demands = super()._demands(starts, message)
+        self._tally.asked.update(bound for _, bound, _ in demands)
+        return demands
+
+    @property
+    def _tally(self) -> _ByBinding:
+        assert isinstance(self._monitor.tally, _ByBinding)
+        return self._monitor.tally

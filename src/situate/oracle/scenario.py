@@ -205,7 +205,7 @@ class ScenarioMonitor:
     def finish(self, last: int, complete: bool) -> None:
         if complete and self.deadline is None:
             self.engine.now = last
-            for activation in list(self._open):
+            for activation in sorted(self._open, key=lambda activation: activation.time):
                 activation.expired(self.engine)
             self._settle()
         self.tally.open += len(self._open)
@@ -214,6 +214,9 @@ class ScenarioMonitor:
 
     def initial_marks(self, binding: Binding) -> Marks:
         return tuple(mark for mark, holds in self._probes if holds(self.replay.world, *binding))
+
+    def open_bindings(self) -> set[Key]:
+        return {activation.bound for activation in self._open}
 
     def show_trigger(self, marks: Marks) -> None:
         self.tally.shown.update(["triggered"], (f"trigger {mark}" for mark in marks))

@@ -65,14 +65,14 @@ class ContextStarts:
         self._reads = reads_of((e.Exists(first.fragment), lasting), first.scope)
         self._lasts = None if lasting == e.TRUE else compile_expression(lasting, first.scope)
         self._holds = compile_expression(e.all_of(first.fragment.conditions), first.scope) if not first.forks else None
-        self._table = Table[_Waiting]()
+        self._table = Table[_Waiting](e.Implies(e.Exists(first.fragment), lasting), first.scope)
 
     def at(
         self, changes: Changes, initial: LiveBindings, marks: dict[Binding, Marks]
     ) -> Iterator[tuple[Opening, Marks]]:
         """`marks` has the bindings for which `initial` has just become true."""
         world, rows = self._world, self._table.rows
-        affected = self._table.with_any(self._reads.touched(changes))
+        affected = self._table.affected(self._reads, changes)
         if self._holds and not self._lasts:
             affected = [key for key in affected if self._holds(world, *key) != bool(rows[key].held)]
         for binding in dict.fromkeys((*affected, *marks, *initial.lost)):

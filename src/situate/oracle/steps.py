@@ -115,15 +115,15 @@ class ContextStep(Step):
         self.fragment: Fragment = written.fragment
         whole = e.Exists(self.fragment)
         names = {*e.free_objects(whole), *(node.name for node in e.walk(whole) if isinstance(node, e.Remembered))}
-        used = tuple(name for name in scope if name in names)
-        self._used = [scope.index(name) for name in used]
+        self.used = used = tuple(name for name in scope if name in names)
+        self._places = [scope.index(name) for name in used]
         self.reads = reads_of((whole,), used)
         self.forks = bool(self.fragment.variables)
         self.search = compile_search(self.fragment, used)
         self.holds = compile_expression(whole if self.forks else condition_of(written), used)
 
     def key(self, bound: Key) -> Key:
-        return tuple([bound[at] for at in self._used])
+        return tuple([bound[at] for at in self._places])
 
     def matches(self, world: World, bound: Key) -> Iterator[Key]:
         """The objects for its new variables."""

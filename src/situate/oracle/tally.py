@@ -32,25 +32,21 @@ class Tally:
         self._failures: dict[tuple[Binding, int], Failure] = {}
         self._on_failure, self._listing = on_failure, listing
 
-    def fail(
-        self,
-        triggered: int,
-        names: tuple[str, ...],
-        binding: Binding,
-        reason: Callable[[], str],
-        *,
-        replacing: bool = False,
-    ) -> None:
-        """With `replacing`, the binding's one failure turns out to have been triggered earlier."""
-        listed = len(self._failures) < LISTED_FAILURES or binding not in self._failed or replacing
-        self._failed[binding] += not replacing
+    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
+        self._failed[binding] += 1
+        listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
         if self._listing and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
             failure = Failure(triggered / 1e6, ids, reason())
             if listed:
                 self._failures[binding, self._failed[binding]] = failure
-            if self._on_failure and not replacing and self.lacking.isdisjoint(ids.values()):
+            if self._on_failure and self.lacking.isdisjoint(ids.values()):
                 self._on_failure(self.requirement.name, failure)
+
+    def backdate(self, triggered: int, binding: Binding, reason: Callable[[], str]) -> None:
+        """The binding's one failure turns out to have begun earlier."""
+        if failure := self._failures.get((binding, 1)):
+            self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, reason())
 
     @property
     def sound(self) -> bool:

@@ -9,8 +9,7 @@ from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligat
 from situate.oracle.observer import Handler, Monitor
 from situate.oracle.property import PropertyMonitor, dissect
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.responses import fastest
-from situate.oracle.scenario import ScenarioMonitor
+from situate.oracle.responses import scenario_monitor
 from situate.oracle.tally import Tally
 
 
@@ -42,7 +41,7 @@ def _seeker(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monito
     witness, tally = obligation.witness, Tally(real.requirement, listing=False)
     assert witness
     if not isinstance(witness, Property):
-        return fastest(ScenarioMonitor(replay, witness, tally)), tally
+        return scenario_monitor(replay, witness, tally), tally
     always, _, never = dissect(witness.formula)
     if not always or always.interval or contains(never, e.Temporal, e.Occurs):
         return PropertyMonitor(replay, witness, tally, witness=True), tally

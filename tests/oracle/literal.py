@@ -1,0 +1,369 @@
+"""The semantics, read off the manual word for word: slow, with the whole trace in hand and nothing indexed.
+
+A position is (time, rank): rank 0 is an instant's context, its messages follow, and `neg for` ends behind them all.
+"""
+
+import math
+import re
+from itertools import groupby, permutations, product
+from typing import NamedTuple
+
+from situate.model import expression as e
+from situate.model import paths as p
+from situate.model import trace as t
+from situate.model.matcher import evaluate
+from situate.model.scenario import Final, Interim, Let, MessageStep, Scenario
+from situate.model.wording import describe_fragment
+from situate.model.world import World
+
+INF = math.inf
+NOWHERE = (INF, INF)
+TINY = math.ulp(0.0)
+
+
+class Trace:
+    def __init__(self, specification, records):
+        header, records = (records[0], records[1:]) if isinstance(records[0], t.Header) else (None, records)
+        self.until = t.microseconds(header.until) if header and header.until is not None else INF
+        self.complete = isinstance(records[-1], t.End)
+        self.last = t.microseconds(records[-1].t)
+        self.ids = sorted({record.id for record in records if isinstance(record, t.Appeared)})
+        self.worlds, self.known, so_far = {}, {}, []
+        for time, group in groupby(records[: len(records) - self.complete], lambda record: t.microseconds(record.t)):
+            so_far += (group := list(group))
+            self.worlds[time] = world = World(specification)
+            world.messages = [record for record in group if isinstance(record, t.Message)]
+            for record in so_far:
+                match record:
+                    case t.Appeared():
+                        world.appear(record.id, record.type, record.values)
+                    case t.Changed():
+                        world.change(record.id, record.values)
+                    case t.Disappeared():
+                        world.disappear(record.id)
+                    case t.LinkMade():
+                        world.links.add(record.source, record.relation, record.target)
+                    case t.LinkBroken():
+                        world.links.remove(record.source, record.relation, record.target)
+        self.times = list(self.worlds)
+        self.positions = [(time, n) for time in self.times for n in range(len(self.worlds[time].messages) + 1)]
+
+    def closed(self, deadline):
+        return self.last > deadline or (self.complete and (self.last >= deadline or deadline == INF))
+
+    def value(self, expression, time, bound):
+        """`bound` has the ids of objects, and remembered values in a list of one."""
+        world = self.worlds[max(instant for instant in self.times if instant <= time)]
+        binding = {name: one[0] if isinstance(one, list) else world.entity(one) for name, one in bound.items()}
+        return evaluate(world, expression, binding)
+
+    def holds(self, fragment, time, bound):
+        parts = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
+        return self.value(e.And((*parts, *fragment.conditions)), time, bound)
+
+    def choices(self, variables, bound, fixed=None):
+        """Every way to give objects to new variables. Those in `fixed` have theirs already."""
+        for ids in permutations([id for id in self.ids if id not in bound.values()], len(variables)):
+            new = {variable.name: id for variable, id in zip(variables, ids, strict=True)}
+            if all((fixed or {}).get(name, id) == id for name, id in new.items()):
+                yield {**bound, **new}
+
+
+def counts(specification, records):
+    """For each requirement: passed, failed, open, and the time and the binding of each failure."""
+    trace = Trace(specification, records)
+    return {
+        name: _summed((_scenario if isinstance(one, Scenario) else _property)(trace, one))
+        for name, one in specification.requirements.items()
+    }
+
+
+def _summed(outcomes):
+    outcomes = list(outcomes)
+    failures = sorted((time / 1e6, sorted(binding.items())) for kind, time, binding in outcomes if kind == "failed")
+    return *(sum(kind == wanted for kind, _, _ in outcomes) for wanted in ("passed", "failed", "open")), failures
+
+
+# Scenarios
+
+
+class Run(NamedTuple):
+    """One way through a path: complete at `position`, or still waiting (None)."""
+
+    position: tuple | None
+    bound: dict
+    spoilt: tuple = NOWHERE  # by a `neg` that is still watching
+    watching: bool = False
+    final: Final | None = None
+
+
+def _message(trace, step, position, bound):
+    if position[1] in (0, INF):
+        return None
+    message = trace.worlds[position[0]].messages[position[1] - 1]
+    if message.name != step.name:
+        return None
+    bound = {**bound, **{name: [message.args[parameter]] for parameter, name in step.captures}}
+    for one in step.arguments:
+        wanted = bound[one.object] if one.object else trace.value(one.value, position[0], bound)
+        if message.args[one.parameter] != wanted:
+            return None
+    for lifeline, id in (step.sender, message.sender), (step.receiver, message.receiver):
+        if lifeline.is_variable and bound[lifeline.name] != id:
+            return None
+    return bound if trace.holds(e.Fragment(step.variables, (step.where or e.TRUE,)), position[0], bound) else None
+
+
+def _first_match(trace, step, cursor, bound):
+    for position in [cursor] * isinstance(step, Interim) + [one for one in trace.positions if one > cursor]:
+        if isinstance(step, Interim) and trace.holds(step.fragment, position[0], bound):
+            return position, bound
+        if isinstance(step, MessageStep) and (after := _message(trace, step, position, bound)) is not None:
+            return position, after
+    return None, bound
+
+
+def _ends_in_message(path):
+    last = [step for step in path.steps if p.waits(step)][-1:]
+    if last and isinstance(last[0], p.Together):
+        return all(map(_ends_in_message, last[0].branches))
+    return bool(last) and isinstance(last[0], MessageStep)
+
+
+def _runs(trace, steps, cursor, bound, limit, fixed=None, negs=(), lasting=None):
+    """`negs` has a list for each watching `neg`: where it completes, and whether that spoils at the same position."""
+    spoilt = min([lasting or NOWHERE, *(position for neg in negs for position, _ in neg)])
+    if not steps or isinstance(steps[0], Final):
+        yield Run(cursor, bound, spoilt, bool(negs or lasting), steps[0] if steps else None)
+        return
+    step, rest = steps[0], steps[1:]
+
+    def go_on(position, after, lasting=lasting):
+        if position is None or position > limit:
+            yield Run(None, bound, spoilt)
+        elif not any(at < position or (at == position and hard) for neg in negs for at, hard in neg):
+            yield from _runs(trace, rest, position, after, limit, fixed, (), lasting)
+
+    if isinstance(step, p.Guard):
+        if trace.value(step.condition, cursor[0], bound):
+            yield from _runs(trace, rest, cursor, bound, limit, fixed, negs, lasting)
+    elif isinstance(step, Let | p.Forget):
+        after = {name: one for name, one in bound.items() if name not in getattr(step, "names", ())}
+        after.update({step.name: [trace.value(step.value, cursor[0], bound)]} if isinstance(step, Let) else {})
+        yield from _runs(trace, rest, cursor, after, limit, fixed, negs, lasting)
+    elif isinstance(step, p.Watch):
+        own = [
+            (run.position, not (step.lenient or _ends_in_message(path)))
+            for path in step.paths
+            for run in _runs(trace, path.steps, cursor, bound, limit)
+            if run.position
+        ]
+        if step.lasting:
+            lasting = min([lasting or NOWHERE, *(position for position, _ in own)])
+            yield from _runs(trace, rest, cursor, bound, limit, fixed, negs, lasting)
+        elif step.duration is None:
+            yield from _runs(trace, rest, cursor, bound, limit, fixed, (*negs, own), lasting)
+        else:
+            negs, spoilt, time = (*negs, own), min([spoilt, *(at for at, _ in own)]), cursor[0] + step.duration
+            yield from go_on((time, INF) if trace.closed(time) else None, bound)
+    elif isinstance(step, p.Together):
+        for chosen in product(*(list(_runs(trace, path.steps, cursor, bound, limit)) for path in step.branches)):
+            worst = min(run.spoilt for run in chosen)
+            if all(run.position for run in chosen):
+                watching = lasting or any(run.watching for run in chosen) or None
+                yield from go_on(
+                    max(run.position for run in chosen), bound, watching and min(worst, lasting or NOWHERE)
+                )
+            else:
+                yield Run(None, bound, min(spoilt, worst))
+    else:
+        for choice in trace.choices(p.declared(step), bound, fixed):
+            yield from go_on(*_first_match(trace, step, cursor, choice))
+        if p.declared(step):
+            yield Run(None, bound, spoilt)  # for an object that is yet to appear
+
+
+def _starts(trace, scenario, binding, initial):
+    """For each start its position, and its paths with the position and the outcome of their first step."""
+    holds = {time: trace.holds(scenario.initial, time, initial) for time in trace.times}
+    before = dict(zip(trace.times[1:], trace.times, strict=False))
+    rises = [time for time in trace.times if holds[time] and not holds.get(before.get(time))]
+    paths = p.trigger_paths(scenario)
+    if not scenario.trigger:
+        yield from (((time, 0), [(paths[0], (time, 0), initial)]) for time in rises)
+        return
+    for position in (position for position in trace.positions if holds[position[0]]):
+        found = [
+            (path, position, _message(trace, path.steps[0], position, choice))
+            for path in paths
+            if isinstance(path.steps[0], MessageStep)
+            for choice in trace.choices(path.steps[0].variables, initial, binding)
+        ]
+        yield position, [one for one in found if one[2] is not None]
+    first = {path: path.steps[0] for path in paths if isinstance(path.steps[0], Interim)}
+    texts = {path: re.sub(r"v\d+", "v", describe_fragment(step.fragment)) for path, step in first.items()}
+    for text in set(texts.values()):
+        own = [path for path in texts if texts[path] == text]
+
+        def matches(path, time):
+            fragment = path.steps[0].fragment
+            return [c for c in trace.choices(fragment.variables, initial, binding) if trace.holds(fragment, time, c)]
+
+        true = [time for time in trace.times if matches(own[0], time)]
+        for time in trace.times:
+            if time in rises or (holds[time] and time not in true and before.get(time) in true):
+                for at in [later for later in true if later >= time][:1]:
+                    yield (time, 0), [(path, (at, 0), choice) for path in own for choice in matches(path, at)]
+
+
+def _activations(trace, scenario, binding):
+    initial = {variable.name: binding[variable.name] for variable in scenario.initial.variables}
+    for start, opened in _starts(trace, scenario, binding, initial):
+        complete = []
+        for path, cursor, bound in opened:
+            limit = NOWHERE if scenario.trigger_within is None else (cursor[0] + scenario.trigger_within, INF)
+            waits = isinstance(path.steps[0], Interim) or any(map(p.waits, path.steps[1:])) if path.steps else False
+            for run in _runs(trace, path.steps[1:], cursor, bound, limit, binding):
+                instants = [time for time in trace.times if run.position and start[0] <= time <= run.position[0]]
+                lasts = all(trace.value(scenario.trigger_while or e.TRUE, time, initial) for time in instants)
+                complete += [run] * bool(run.position and (lasts or not waits))
+        earliest = min((run.position for run in complete), default=NOWHERE)
+        yield from (
+            (earliest, run.bound) for run in complete if run.position == earliest and earliest[0] <= trace.until
+        )
+
+
+def _scenario(trace, scenario):
+    for binding in trace.choices(scenario.initial.variables + p.trigger_variables(scenario), {}):
+        for position, bound in {repr(one): one for one in _activations(trace, scenario, binding)}.values():
+            deadline = INF if scenario.deadline is None else position[0] + scenario.deadline
+            closed, outcomes = trace.closed(deadline), {"failed"}
+            for path in p.assert_paths(scenario):
+                for run in _runs(trace, path.steps, position, bound, (deadline, INF)):
+                    if run.spoilt != NOWHERE:
+                        continue
+                    if run.position and not (run.watching or run.final):
+                        outcomes.add("passed")
+                    elif not closed:
+                        outcomes.add("open")
+                    elif run.position:
+                        final, time = run.final.fragment if run.final else e.Fragment(), min(deadline, trace.last)
+                        met = any(trace.holds(final, time, one) for one in trace.choices(final.variables, run.bound))
+                        outcomes.add("passed" if met else "failed")
+            yield max(outcomes), position[0], binding
+
+
+# Properties: a value is a pair, the least and the most that the margin can still come to.
+
+OPEN, TRUE, FALSE = (-INF, INF), (INF, INF), (-INF, -INF)
+
+
+def _not(value):
+    return -value[1], -value[0]
+
+
+def _all(values):
+    return tuple(map(min, zip(TRUE, *values, strict=True)))
+
+
+def _any(values):
+    return tuple(map(max, zip(FALSE, *values, strict=True)))
+
+
+def _formula(trace, node, time, bound, between=None, context_only=False):
+    """Between instants, `between` is the value of what cannot be read there."""
+    key = node, time, *bound.items(), between, context_only
+    if key not in trace.known:
+        trace.known[key] = _value(trace, node, time, bound, between, context_only)
+    return trace.known[key]
+
+
+def _value(trace, node, time, bound, between, context_only):
+    def at(part, flip=False):
+        value = _formula(trace, part, time, bound, between and (_not(between) if flip else between), context_only)
+        return _not(value) if flip else value
+
+    match node:
+        case e.Not():
+            return at(node.operand, flip=True)
+        case e.Implies():
+            return _any([at(node.left, flip=True), at(node.right)])
+        case e.And() | e.Or():
+            return (_all if isinstance(node, e.And) else _any)(map(at, node.operands))
+        case e.Related():
+            return _all([*(at(e.Present(name)) for name in node.objects), at(node.body)])
+        case e.Temporal():
+            return between if context_only else _temporal(trace, node, time, bound, between is None)
+        case e.Occurs() if between:
+            return between
+        case e.Exists(fragment):
+            parts = e.And((*(e.IsA(one.name, one.type) for one in fragment.variables), *fragment.conditions))
+            choices = trace.choices(fragment.variables, {})
+            return _any(_formula(trace, parts, time, {**bound, **new}, between) for new in choices)
+    sign = 1 if trace.value(node, time, bound) else -1
+    if isinstance(node, e.Compare) and node.operator not in ("==", "!="):
+        apart = abs(trace.value(e.Arithmetic("-", (node.left, node.right)), time, bound))
+        return (sign * (INF if math.isnan(apart) else apart or TINY),) * 2
+    return (sign * INF,) * 2
+
+
+def _temporal(trace, node, time, bound, is_instant):
+    *lefts, right = node.operands
+    if node.operator in ("always", "historically"):
+        dual = e.Temporal("eventually" if node.operator == "always" else "once", (e.Not(right),), node.interval)
+        return _not(_temporal(trace, dual, time, bound, is_instant))
+    if node.operator == "next":
+        return next((_formula(trace, right, one, bound) for one in trace.times if one > time), OPEN)
+    if node.operator == "previous":
+        return next((_formula(trace, right, one, bound) for one in trace.times[::-1] if one < time), FALSE)
+    low, high = node.interval or (0, INF)
+    past = node.operator in ("once", "since")
+    start, stop = (time - high, time - low) if past else (time + low, time + high)
+
+    def left(point):
+        passed = [one for one in trace.times if (point < one <= time if past else time <= one < point)]
+        values = [_formula(trace, part, one, bound) for part in lefts for one in passed]
+        own = not (past or is_instant) and point > time
+        return _all(values + [_formula(trace, part, time, bound, TRUE) for part in lefts if own])
+
+    values = [_all([_formula(trace, right, one, bound), left(one)]) for one in trace.times if start <= one <= stop]
+    if start not in trace.times and start > trace.times[0] and (past or trace.closed(start)):
+        values.append(_all([_formula(trace, right, start, bound, FALSE, past), left(start)]))
+    return _any(values + [_all([OPEN, left(INF)])] * (not past and not trace.closed(stop)))
+
+
+def _demands(trace, requirement):
+    """For each binding: whether its window has closed, and each point's time, antecedent and value."""
+    scope, formula = requirement.scope or e.Fragment(), requirement.formula
+    for binding in trace.choices(scope.variables, {}):
+        inside = [time for time in trace.times if time <= trace.until and trace.holds(scope, time, binding)]
+        if inside and not (isinstance(formula, e.Temporal) and formula.operator == "always"):
+            yield binding, True, [(inside[0], TRUE, _formula(trace, formula, inside[0], binding))]
+        elif inside:
+            (body,), (start, stop) = formula.operands, (inside[0] + one for one in formula.interval or (0, INF))
+            points = {time: None for time in inside if start <= time <= stop}
+            if start not in trace.times and start <= trace.until and trace.closed(start):
+                points.update({start: TRUE} if trace.holds(scope, start, binding) else {})
+            excuse = e.Not(body.left) if isinstance(body, e.Implies) else e.FALSE
+            values = [
+                (time, _not(_formula(trace, excuse, time, binding, how)), _formula(trace, body, time, binding, how))
+                for time, how in points.items()
+            ]
+            values += [(INF, TRUE, TRUE)] * (excuse is e.FALSE)
+            yield binding, trace.closed(min(stop, trace.until)), values
+
+
+def _property(trace, requirement):
+    for binding, closed, points in _demands(trace, requirement):
+        if failed := [time for time, _, value in points if value[1] < 0]:
+            yield "failed", min(failed), binding
+        elif any(value[0] < 0 for _, _, value in points):
+            yield "open", None, binding
+        elif any(antecedent[0] > 0 for _, antecedent, _ in points):
+            yield "passed" if closed else "open", None, binding
+
+
+def margin(specification, records, requirement):
+    """The least and the most that a property's margin can be."""
+    demands = _demands(Trace(specification, records), requirement)
+    return _all(value for _, _, points in demands for _, _, value in points)

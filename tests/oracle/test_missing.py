@@ -1,0 +1,78 @@
+import pytest
+
+from tests.oracle.home import START, judged, outcome
+
+ALERT = """scenario S {
+  initial { r: Robot; b: Being; not (b.speed > 1 m/s) }; trigger { A -> B: seen(b) }
+  assert within 1 s { B -> A: alert(b) }
+}"""
+
+
+def test_a_lacking_attribute_keeps_a_requirement_from_passing_and_is_named():
+    result = judged(ALERT, "1 seen(h); 1 alert(h); 9 end")
+    assert (result.requirements["S"].verdict, result.covered) == ("inconclusive", ())
+    assert result.warnings == ("'h' (Human) has no value for 'speed' at 0 s, so these cannot be satisfied: S",)
+
+
+def test_failures_of_the_lacking_object_count_as_open_even_if_it_lacks_only_later():
+    trace = "0 h speed=0; 0 +k Human speed=0; 1 seen(h); 1 seen(k); 8 h speed=null; 9 end"
+    one = judged(ALERT, trace).requirements["S"]
+    assert (one.verdict, one.failed, one.open, [f.binding["b"] for f in one.failures]) == ("violated", 1, 1, ["k"])
+
+
+def test_only_the_result_of_an_instant_counts():
+    trace = "0 h speed=0; 1 h speed=null; 1 h speed=0; 1 seen(h); 1 alert(h); 2 +k Human; 2 -k; 9 end"
+    assert outcome(ALERT, trace) == "satisfied 1 0 0"
+
+
+@pytest.mark.parametrize(
+    ("condition", "lacking"),
+    [
+        ("not (b.age < 3)", True),
+        ("has(b.age) implies b.age > 3", False),
+        ("not has(b.age) or b.age > 3", False),
+        ("has(b.age) or not (b.age > 3)", True),
+        ("has(b.x) implies not (b.age > 3)", True),
+        ("b is Animal implies b.age > 3", False),
+        ("b is Human implies not (b.age > 3)", True),
+        ("(if has(b.age) then b.age else 9) > 3", False),
+        ("not exists { a: Animal; a.age > 3 }", False),
+        ("not exists { a: Human; a.age > 3 }", True),
+        ("distance(r, b) > 0", False),
+        ("not (ahead(r, b) > 1 m)", True),
+        ("not (closingSpeed(r, b) > 1 m/s)", True),
+    ],
+)
+def test_guards_narrow_what_is_read(condition, lacking):
+    verdict = outcome(f"property P for {{ r: Robot; b: Being }}: always true and always ({condition})", "9 end")
+    assert verdict.split()[0] == ("inconclusive" if lacking else "satisfied")
+
+
+@pytest.mark.parametrize("condition", ["sees(r, h)", "not exists { c: Crate; gap(r, c) < 1 m }"])
+def test_footprints_and_lines_of_sight_need_sizes_and_headings(condition):
+    property = f"property P for {{ r: Robot; h: Human }}: always {condition}"
+    assert outcome(property, "0 +c Crate x=5 y=5 heading=0 length=1; 9 end") == "satisfied 1 0 0"
+    result = judged(property, "0 +c Crate x=5 y=5 heading=0; 9 end")
+    assert result.requirements["P"].verdict == "inconclusive"
+    assert "'c' (Crate) has no value for 'length'" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("step", "message", "slot"),
+    [
+        ("A -> B: drive(v) where v > 0", "drive()", "v"),
+        ("A -> B: drive(v) where v > 0", "drive(null)", "v"),
+        ("A -> B: alert(h)", "alert()", "who"),
+        ("h -> B: reset()", "reset()", "from"),
+    ],
+)
+def test_a_message_without_what_a_step_needs_does_not_slip_through_a_neg(step, message, slot):
+    result = judged(
+        f"scenario S {{ initial {{ h: Human }}; assert {{ neg {{ {step} }} }} }}", f"1 {message}; 9 end", START
+    )
+    assert result.requirements["S"].verdict == "inconclusive"
+    assert f"has no '{slot}' at 1 s" in result.warnings[0]
+
+
+def test_a_message_about_an_object_that_never_appeared_gets_a_warning():
+    assert "names 'nobody'" in judged(ALERT, "0 h speed=0; 1 seen(nobody); 9 end").warnings[0]
