@@ -58,12 +58,13 @@ def test_the_metamodel_command_overwrites_its_own_file_and_no_other(tmp_path):
     assert (tmp_path / "a.ecore").read_text() == "mine"
 
 
-def test_the_generator_keeps_and_breaks_an_ontologys_restrictions(tmp_path):
+def test_the_generator_keeps_approaches_and_breaks_an_ontologys_restrictions(tmp_path):
     init_project(tmp_path, ontology=DEPOT)
     (tmp_path / "more.scn").write_text(
         'context Job { c: Loaded; c.colour == "red" }\ncriterion Colours for { c: Crate }: c.colour'
     )
-    tests = valid_contexts(tmp_path, strategies=["minimal", "violate", "criteria"])
+    tests = valid_contexts(tmp_path, strategies=["minimal", "boundary", "violate", "criteria"])
+    assert 50.5 in {one.values.get("mass") for test in tests if not test.violates for one in test.objects}
     assert {"Vehicle_carries_max_Crate", "Crate_mass_some", "Cart_parksAt_value_north"} <= {
         n for t in tests for n in t.violates
     }
@@ -72,7 +73,7 @@ def test_the_generator_keeps_and_breaks_an_ontologys_restrictions(tmp_path):
         "green",
     }
     (job,) = valid_contexts(tmp_path, fragment="Job")
-    assert sorted(one.type for one in job.objects if one.type == "Crate") == ["Crate"]
+    assert [one.type for one in job.objects].count("Crate") == 1
 
 
 def test_an_ecore_project_takes_an_xmi_file_as_a_test(tmp_path):
@@ -94,9 +95,10 @@ def test_generation_ends_where_mandatory_references_chain_without_end(tmp_path):
     assert len(valid_contexts(tmp_path, fragment="One")) == 1
 
 
-REASONED = """:Car rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :has ; owl:someValuesFrom :Wheel ] . :has a owl:ObjectProperty .
+REASONED = """:Car rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :has ; owl:someValuesFrom :Wheel ] .
     :Wheeled owl:equivalentClass [ a owl:Restriction ; owl:onProperty :has ; owl:someValuesFrom :Wheel ] .
-    :Sledge rdfs:subClassOf :Car, [ a owl:Restriction ; owl:onProperty :has ; owl:maxCardinality "0"^^xsd:nonNegativeInteger ] ."""
+    :Sledge rdfs:subClassOf :Car,
+        [ a owl:Restriction ; owl:onProperty :has ; owl:maxCardinality "0"^^xsd:nonNegativeInteger ] ."""
 
 
 @needs_java
@@ -123,7 +125,8 @@ def test_without_java_the_reasoner_says_so(tmp_path, monkeypatch):
 PUBLIC = {
     "auto/automotive_urban_traffic_ontology.owl": (
         ["Vehicle", "Human", "Lane", "Road", "sf_Geometry"],
-        "car: Passenger_Car; lane: Driveable_Lane; walker: Pedestrian; car sfIntersects lane; walker is_in_front_of car; car.has_speed > 8",
+        "car: Passenger_Car; lane: Driveable_Lane; walker: Pedestrian; car sfIntersects lane;"
+        " walker is_in_front_of car; car.has_speed > 8",
     ),
     "knowrob/knowrob.owl": (
         [],
@@ -147,3 +150,9 @@ def test_a_project_on_a_public_ontology_generates_valid_contexts_in_its_terms(sh
     (test,) = valid_contexts(tmp_path, fragment="Wanted")
     assert (test.violates, len(test.objects) > 3) == ((), True)  # the ontology's restrictions call for further objects
     emf_check(tmp_path / "out" / "metamodel.ecore", tmp_path / "out" / "tests" / test.id / "context.xmi")
+
+
+@needs_java
+def test_a_reasoner_that_takes_too_long_is_stopped(monkeypatch):
+    monkeypatch.setattr("situate.ontology.reasoner.TIME_LIMIT", 0.01)
+    assert "was stopped" in reason(load_ontology(DEPOT))[0].message

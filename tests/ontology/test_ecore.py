@@ -20,7 +20,8 @@ from tests.projects import metamodel
 
 # What pyecore writes badly or EMF rejects: odd and similar names, diamonds, zeros, first literals, large numbers.
 AWKWARD = """
-:Context a owl:Class ; rdfs:comment "bell \\u0007 <&>" . :Event a owl:Class . :Foo_Bar a owl:Class . :FooBar a owl:Class .
+:Context a owl:Class ; rdfs:comment "bell \\u0007 <&>" . :Event a owl:Class .
+:Foo_Bar a owl:Class . :FooBar a owl:Class .
 :Left a owl:Class . :Right a owl:Class . :Both rdfs:subClassOf :Left, :Right . :situate a owl:Class .
 :delete a owl:DatatypeProperty ; rdfs:domain [ owl:unionOf (:Left :Right) ] ; rdfs:range xsd:integer .
 :eClass a owl:DatatypeProperty ; rdfs:range xsd:boolean . :objectId a owl:DatatypeProperty ; rdfs:range xsd:string .
@@ -66,7 +67,8 @@ ECLIPSE = """<?xml version="1.0" encoding="UTF-8"?>
   <eClassifiers xsi:type="ecore:EClass" name="Farm" eSuperTypes="#//Named">
     <eStructuralFeatures xsi:type="ecore:EReference" name="fields" lowerBound="1" upperBound="3" eType="#//Field"
         containment="true" eOpposite="#//Field/farm"/>
-    <eStructuralFeatures xsi:type="ecore:EReference" name="machines" upperBound="-1" eType="#//Tractor" containment="true"/>
+    <eStructuralFeatures xsi:type="ecore:EReference" name="machines" upperBound="-1" eType="#//Tractor"
+        containment="true"/>
     <eStructuralFeatures xsi:type="ecore:EReference" name="next" eType="#//Farm"/>
     <eStructuralFeatures xsi:type="ecore:EAttribute" name="size" eType="ECORE#//EDouble" defaultValueLiteral="2.5"/>
   </eClassifiers>
@@ -81,7 +83,9 @@ ECLIPSE = """<?xml version="1.0" encoding="UTF-8"?>
     <eStructuralFeatures xsi:type="ecore:EAttribute" name="x" eType="ECORE#//EDouble"/>
   </eClassifiers>
   <eSubpackages name="plants" nsURI="http://example.org/farm/plants" nsPrefix="plants">
-    <eClassifiers xsi:type="ecore:EEnum" name="Crop"><eLiterals name="wheat"/><eLiterals name="barley" value="1"/></eClassifiers>
+    <eClassifiers xsi:type="ecore:EEnum" name="Crop">
+      <eLiterals name="wheat"/><eLiterals name="barley" value="1"/>
+    </eClassifiers>
   </eSubpackages>
 </ecore:EPackage>""".replace("ECORE", "ecore:EDataType http://www.eclipse.org/emf/2002/Ecore")
 INSTANCE = """<?xml version="1.0" encoding="UTF-8"?>
@@ -160,9 +164,13 @@ def test_an_ecore_file_may_refer_to_another(tmp_path):
         load_ontology(write(tmp_path / "orchard.ecore", start + own.replace("farm", "gone")))
 
 
-def test_an_instance_from_eclipse_is_a_test_with_the_defaults_that_eclipse_leaves_out(tmp_path, emf_check):
+@pytest.mark.slow
+def test_the_sample_files_are_ones_that_eclipse_accepts(tmp_path, emf_check):
+    emf_check(write(tmp_path / "farm.ecore", ECLIPSE), write(tmp_path / "a.xmi", INSTANCE))
+
+
+def test_an_instance_from_eclipse_is_a_test_with_the_defaults_that_eclipse_leaves_out(tmp_path):
     ecore, instance = write(tmp_path / "farm.ecore", ECLIPSE), write(tmp_path / "a.xmi", INSTANCE)
-    emf_check(ecore, instance)
     test = read_xmi(load_ontology(ecore).metamodel, instance)
     assert {one.id: one.values for one in test.objects} == {
         "farm1": {"name": "home", "size": 2.5},
@@ -171,7 +179,8 @@ def test_an_instance_from_eclipse_is_a_test_with_the_defaults_that_eclipse_leave
         "tractor1": {},
     }
     assert {f"{link.source} {link.relation} {link.target}" for link in test.links} == {
-        "farm1 fields field1", "farm1 fields field2", "farm1 machines tractor1", "field1 next field2", "tractor1 on field2",
+        "farm1 fields field1", "farm1 fields field2", "farm1 machines tractor1",
+        "field1 next field2", "tractor1 on field2",
     }  # fmt: skip
     assert list(map(describe, test.spatial)) == ["tractor1.x == 4.0"]
 
@@ -195,21 +204,21 @@ def test_a_bad_instance_is_an_error_with_its_line(tmp_path, right, wrong, line, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["auto", "cora", "knowrob", "oeo", "pizza", "ssn", "unexmin"])
-def test_a_public_ontology_keeps_every_class_and_property_and_eclipse_accepts_it(shared, emf_check, tmp_path, name):
+def test_the_public_ontologies_keep_every_class_and_property_and_eclipse_accepts_them(shared, emf_check, tmp_path):
     corpus = shared / "corpus" / "ontologies"
-    rows = csv.DictReader((corpus / "EXPECTED.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t")
-    row = next(row for row in rows if row["name"] == name)
-    ontology = load_ontology(corpus / name / row["entry_file"])
-    declared = {
-        subject
-        for document in ontology.documents
-        for subject, predicate, kind in document.triples
-        if predicate == "rdf:type" and kind in ("owl:Class", "rdfs:Class") and subject.startswith("http")
-    }
-    ecore = write_ecore(ontology.metamodel)
-    assert (len(ontology.files), len(declared)) == (int(row["files_in_closure"]), int(row["classes_closure"]))
-    assert declared <= iris(ecore, "eClassifiers")
-    features = {iri for iri in iris(ecore, "eStructuralFeatures") if not iri.startswith("urn:situate:")}
-    assert len(features) == int(row["object_properties"]) + int(row["data_properties"])
-    emf_check("--strict", write(tmp_path / "metamodel.ecore", ecore))
+    rows = list(csv.DictReader((corpus / "EXPECTED.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t"))
+    assert len(rows) == 7
+    for row in rows:
+        ontology = load_ontology(corpus / row["name"] / row["entry_file"])
+        declared = {
+            subject
+            for document in ontology.documents
+            for subject, predicate, kind in document.triples
+            if predicate == "rdf:type" and kind in ("owl:Class", "rdfs:Class") and subject.startswith("http")
+        }
+        ecore = write(tmp_path / f"{row['name']}.ecore", write_ecore(ontology.metamodel)).read_bytes()
+        assert (len(ontology.files), len(declared)) == (int(row["files_in_closure"]), int(row["classes_closure"]))
+        assert declared <= iris(ecore, "eClassifiers"), row["name"]
+        features = {iri for iri in iris(ecore, "eStructuralFeatures") if not iri.startswith("urn:situate:")}
+        assert len(features) == int(row["object_properties"]) + int(row["data_properties"]), row["name"]
+    emf_check("--strict", *sorted(tmp_path.glob("*.ecore")))

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from situate.commands.metamodel import make_metamodel
 from situate.model.diagnostic import InputError
 from situate.ontology.loader import load_ontology
 from situate.ontology.settings import OntologySettings
@@ -56,6 +57,11 @@ def test_a_catalog_leads_to_a_file_elsewhere(tmp_path, home, entry):
 def test_a_package_iri_leads_into_a_neighbouring_package(tmp_path, home):
     write(tmp_path / "arm" / "owl" / "b.owl", "urn:b", "B")
     assert classes(write(home / "a.ttl", "urn:a", "A", "package://arm/owl/b.owl")) == ["A", "B"]
+
+
+def test_a_metamodel_written_beside_an_import_does_not_hide_it(home):
+    make_metamodel(write(home / "lib" / "b.ttl", "urn:b", "B"), out=home / "lib" / "b.ecore")
+    assert load_ontology(write(home / "a.ttl", "urn:a", "A", "urn:b")).files[1].name == "b.ttl"
 
 
 def test_a_relative_import_is_a_path(home):

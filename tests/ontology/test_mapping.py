@@ -53,7 +53,8 @@ def test_equivalent_classes_and_cycles_become_one_class_that_keeps_every_iri(loa
 
 def test_a_union_lies_above_its_members_and_has_no_objects_of_its_own(load):
     ontology = load(
-        ":Cat rdfs:subClassOf :Animal . :Dog rdfs:subClassOf :Animal . :Pet owl:equivalentClass [ owl:unionOf (:Cat :Dog) ] ."
+        ":Cat rdfs:subClassOf :Animal . :Dog rdfs:subClassOf :Animal ."
+        " :Pet owl:equivalentClass [ owl:unionOf (:Cat :Dog) ] ."
     )
     classes = ontology.metamodel.classes
     assert (classes["Pet"].abstract, classes["Pet"].parents, classes["Cat"].parents) == (True, ("Animal",), ("Pet",))
@@ -75,9 +76,11 @@ def test_a_class_below_disjoint_classes_has_no_objects_and_a_warning(load):
 
 
 def test_a_defined_class_is_a_predicate_with_other_definitions_filled_in(load):
-    ontology = load(f""":age a owl:DatatypeProperty, owl:FunctionalProperty ; rdfs:domain :Person ; rdfs:range xsd:integer .
+    ontology = load(f""":age a owl:DatatypeProperty, owl:FunctionalProperty ;
+            rdfs:domain :Person ; rdfs:range xsd:integer .
         :guards rdfs:domain :Adult ; rdfs:range :Person .
-        :Adult owl:equivalentClass [ owl:intersectionOf (:Person {on(":age", "owl:someValuesFrom " + bounds("integer", minInclusive=18))}) ] .
+        :Adult owl:equivalentClass [ owl:intersectionOf (:Person
+            {on(":age", "owl:someValuesFrom " + bounds("integer", minInclusive=18))}) ] .
         :Ward owl:equivalentClass {on("[ owl:inverseOf :guards ]", "owl:someValuesFrom :Adult")} .""")
     ward = ontology.metamodel.classes["Ward"].definition
     assert (ward.base, describe(ward.condition)) == (
@@ -101,18 +104,22 @@ def test_a_definition_that_refers_to_itself_ends_and_is_in_the_account(load):
 
 def test_domains_may_be_unions_missing_inherited_or_at_odds(load):
     ontology = load(""":AB rdfs:subClassOf :A, :B . :free a owl:ObjectProperty .
-        :either rdfs:domain [ owl:unionOf (:A :C) ] . :both rdfs:domain :A, :B ; rdfs:range :C . :odd rdfs:domain :A, :C .
+        :either rdfs:domain [ owl:unionOf (:A :C) ] . :both rdfs:domain :A, :B ; rdfs:range :C .
+        :odd rdfs:domain :A, :C .
         :sub rdfs:subPropertyOf :both . :back owl:inverseOf :sub .""")
     ends = {name: (*one.domain, "->", *one.range) for name, one in ontology.metamodel.references.items()}
     assert {name: " ".join(words) for name, words in ends.items()} == {
-        "back": "C -> AB", "both": "AB -> C", "either": "A C -> Thing", "free": "Thing -> Thing", "odd": "A C -> Thing", "sub": "AB -> C",
+        "back": "C -> AB", "both": "AB -> C", "either": "A C -> Thing", "free": "Thing -> Thing",
+        "odd": "A C -> Thing", "sub": "AB -> C",
     }  # fmt: skip
     assert losses(ontology) == {"odd Domain A": "weakened", "odd Domain C": "weakened"}
 
 
 def test_the_rules_of_properties_reach_their_inverses_and_subproperties(load):
-    references = load(""":in a owl:TransitiveProperty ; owl:inverseOf :holds . :on rdfs:subPropertyOf :in ; a owl:FunctionalProperty .
-        :bears owl:inverseOf :on . :near a owl:SymmetricProperty . :by owl:propertyChainAxiom (:in [ owl:inverseOf :in ]) .""").metamodel.references
+    references = load(""":in a owl:TransitiveProperty ; owl:inverseOf :holds .
+        :on rdfs:subPropertyOf :in ; a owl:FunctionalProperty .
+        :bears owl:inverseOf :on . :near a owl:SymmetricProperty .
+        :by owl:propertyChainAxiom (:in [ owl:inverseOf :in ]) .""").metamodel.references
     assert (references["holds"].transitive, references["on"].transitive, references["near"].symmetric) == (
         True,
         False,
@@ -120,6 +127,13 @@ def test_the_rules_of_properties_reach_their_inverses_and_subproperties(load):
     )
     assert (references["bears"].inverse_functional, references["bears"].parents) == (True, ("holds",))
     assert (references["holds"].inverses, references["by"].chains) == (("in",), (("in", "holds"),))
+
+
+def test_links_that_a_subproperty_or_a_chain_implies_fit_the_wider_reference(load):
+    ontology = load(""":p rdfs:domain :A . :sub rdfs:subPropertyOf :p ; rdfs:domain :B .
+        :twice owl:propertyChainAxiom (:p :p) ; rdfs:domain :A .""")
+    assert [one.domain for one in ontology.metamodel.references.values()] == [("A", "B"), ("B",), ("A", "B")]
+    assert losses(ontology) == {"sub Domain A": "left out"}
 
 
 def test_xsd_bounds_are_never_broken_and_facets_describe_normal_operation(load):
@@ -153,8 +167,10 @@ def test_listed_individuals_that_have_properties_stay_objects(load):
 
 
 def test_messages_and_actions_come_from_the_core_vocabulary(load):
-    metamodel = load("""@prefix situate: <urn:situate:core#> . <http://example.org/test> owl:imports <urn:situate:core> .
-        :Person rdfs:subClassOf situate:Object . :seen rdfs:subClassOf situate:Message . :halt rdfs:subClassOf situate:Action .
+    metamodel = load("""@prefix situate: <urn:situate:core#> .
+        <http://example.org/test> owl:imports <urn:situate:core> .
+        :Person rdfs:subClassOf situate:Object . :seen rdfs:subClassOf situate:Message .
+        :halt rdfs:subClassOf situate:Action .
         :who rdfs:domain :seen ; rdfs:range :Person ; situate:position 1 .
         :away rdfs:domain :seen ; rdfs:range xsd:double ; situate:position 2 ; situate:unit "cm" .""").metamodel
     assert {name: signal.kind for name, signal in metamodel.signals.items()} == {"halt": "action", "seen": "message"}
@@ -201,7 +217,8 @@ def test_names_are_identifiers_from_iris_or_labels_with_a_prefix_where_they_clas
         (":A rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :p ] .", "A SubClassOf [a malformed restriction]"),
         (":q owl:propertyChainAxiom (:p [ owl:inverseOf :p ]) .", "q SuperPropertyOf p o inverse(p)"),
         (
-            "@prefix s: <http://www.w3.org/2003/11/swrl#> . [] a s:Imp ; s:body ([ s:classPredicate :A ]) ; s:head ([ s:classPredicate :B ]) .",
+            "@prefix s: <http://www.w3.org/2003/11/swrl#> ."
+            " [] a s:Imp ; s:body ([ s:classPredicate :A ]) ; s:head ([ s:classPredicate :B ]) .",
             "[rule] SWRL A -> B",
         ),
     ],
@@ -215,8 +232,10 @@ def test_an_axiom_with_no_closed_world_reading_is_in_the_account(load, turtle, a
     assert constraints(ontology) == {}
 
 
-CHAIN = f""":Car rdfs:subClassOf :Machine, {on(":has", "owl:someValuesFrom :Wheel")}, {on(":has", "owl:maxCardinality 9")} .
-    :Van rdfs:subClassOf :Car . :Wheel rdfs:subClassOf {on(":has", "owl:someValuesFrom :Atom")} . :spin rdfs:domain :Atom ."""
+CHAIN = f""":Car rdfs:subClassOf :Machine, {on(":has", "owl:someValuesFrom :Wheel")},
+        {on(":has", "owl:maxCardinality 9")} .
+    :Van rdfs:subClassOf :Car . :Wheel rdfs:subClassOf {on(":has", "owl:someValuesFrom :Atom")} .
+    :spin rdfs:domain :Atom ."""
 
 
 def test_roots_pick_a_part_and_cut_the_mandatory_references_that_leave_it(load):

@@ -103,7 +103,8 @@ def test_a_python_module_annotation_is_not_imported(tmp_path, monkeypatch):
         ("Prefix: : <urn:x#>\nOntology: <urn:x>\nClass: Ä\n  SubClasOf: B\n", 4, "Manchester.*expected"),
         ("Prefix(:=<urn:x#>)\nOntology(<urn:x>\nSubClassOf(:A q:B)\n)", 3, "functional.*undefined prefix"),
         (
-            '<?xml version="1.0"?>\n<Ontology\n xmlns="http://www.w3.org/2002/07/owl#">\n<Declaration><Clas IRI="#A"/></Declaration></Ontology>',
+            '<?xml version="1.0"?>\n<Ontology\n xmlns="http://www.w3.org/2002/07/owl#">\n'
+            '<Declaration><Clas IRI="#A"/></Declaration></Ontology>',
             4,
             "OWL/XML.*Clas",
         ),

@@ -65,7 +65,7 @@ class Axioms:
     """`about` holds the values of labels, comments and other predicates that are not OWL's own, by subject."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
-        self.about: dict[tuple[str, str], list[Term]] = defaultdict(list)
+        self.about: dict[tuple[str, str], dict[Term, None]] = defaultdict(dict)
         self._entry = documents[0]
         self._sources: dict[Axiom, Document] = {}
         self._homes: dict[str, Document] = {}
@@ -73,8 +73,8 @@ class Axioms:
             for axiom in _Reader(document).axioms():
                 if axiom.predicate in _LOGICAL or not isinstance(axiom.subject, str):
                     self._sources.setdefault(axiom, document)
-                elif axiom.object not in (values := self.about[axiom.subject, axiom.predicate]):
-                    values.append(axiom.object)
+                else:
+                    self.about[axiom.subject, axiom.predicate][axiom.object] = None
                 if isinstance(axiom.subject, str):
                     self._homes.setdefault(axiom.subject, document)
         self._by_predicate: dict[str, list[Axiom]] = defaultdict(list)

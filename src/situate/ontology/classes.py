@@ -136,7 +136,15 @@ class Classes:
             if len(members) < 2 or not all(member in taxonomy.canonical for member in members):
                 continue
             if not all(taxonomy.is_below(member, head) for member in members):
-                if axiom in taxonomy.definitions.get(head, ()) and head not in children and self.is_exact(above):
+                fits = any(
+                    all(taxonomy.is_below(m, parent) for parent in taxonomy.parents.get(head, ())) for m in members
+                )
+                if (
+                    fits
+                    and axiom in taxonomy.definitions.get(head, ())
+                    and head not in children
+                    and self.is_exact(above)
+                ):
                     found.add(head)  # its objects are those of the members
                 continue
             heads = {taxonomy.canonical[member] for member in members}

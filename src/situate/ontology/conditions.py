@@ -92,7 +92,9 @@ class Conditions:
         can_have = self._classes.can_be(variable.type, *attribute.domain)
         has = e.Has(variable.name, attribute.name) if can_have else FALSE
         values = self._features.enumerations[attribute.enumeration].values if attribute.enumeration else ()
-        fits = within(self._data_range(term.filler), e.Read(variable.name, attribute.name), attribute, values)
+        fits = within(
+            self._data_range(term.filler), e.Read(variable.name, attribute.name), attribute, frozenset(values)
+        )
         if term.kind == "only":
             return provided(has, fits)
         if term.count > 1 and term.kind != "max":

@@ -113,19 +113,25 @@ class Constraints:
 
     def _disjointness(self) -> None:
         """Between plain classes it holds by itself, as an object has one class."""
-        classes, conditions = self._classes, self._conditions
+        classes = self._classes
         for members, axiom in self._survey.taxonomy.disjoint:
-            if all(isinstance(member, str) and not classes.is_defined(member) for member in members):
-                continue
-            for pair in combinations(members, 2):
+            loose = [
+                index
+                for index, member in enumerate(members)
+                if not isinstance(member, str) or classes.is_defined(member)
+            ]
+            for first, second in sorted({(min(i, j), max(i, j)) for i in loose for j in range(len(members)) if i != j}):
+                pair = members[first], members[second]
+                words = [self._word(pair[0]), "disjoint", self._word(pair[1])]
                 both = Combination("and", pair)
-                if not all(isinstance(term, str) and not classes.is_defined(term) for term in pair) and classes.bound(
-                    both
-                ):
-                    variable = conditions.variable(both)
-                    words = [self._word(pair[0]), "disjoint", self._word(pair[1])]
-                    part = Axiom(pair[0], "owl:disjointWith", pair[1:])
-                    self._add(words, part, axiom, lambda: exists(variable, conditions.of(both, variable)), hard=True)  # noqa: B023
+                if classes.bound(both):
+                    self._forbid(
+                        words,
+                        axiom if len(members) == 2 else Axiom(pair[0], "owl:disjointWith", pair[1:]),
+                        both,
+                        both,
+                        hard=True,
+                    )
         for axiom in self._survey.axioms.having("owl:propertyDisjointWith"):
             for one, other in combinations(map(self._features.reference, (axiom.subject, *axiom.objects)), 2):
                 if one and other:

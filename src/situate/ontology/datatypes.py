@@ -113,7 +113,7 @@ def _type(terms: Iterable[Term]) -> ValueType | None:
     return "real" if types == {"integer", "real"} else "string" if len(types) > 1 else next(iter(types), None)
 
 
-def within(term: Term, read: e.Read, attribute: Attribute, values: tuple[str, ...] = ()) -> Expression:
+def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str]) -> Expression:
     """That a value, which is there, lies in a resolved data range. `values` are the attribute's enumeration."""
 
     def compare(operator: Comparator, value: Value) -> Expression:

@@ -57,7 +57,7 @@ def find_entities(axioms: Axioms) -> Entities:
     for (subject, predicate), values in axioms.about.items():
         is_term = subject in classes or subject in links or subject in data or subject in datatypes
         if (predicate in links or predicate in data) and (subject in individuals or not is_term):
-            individuals.update(_named([subject, *values * (predicate in links)]))
+            individuals.update(_named([subject, *(values if predicate in links else ())]))
     return Entities(classes - datatypes, datatypes, links, data, annotations, individuals, restrictions)
 
 

@@ -1,6 +1,6 @@
 """Maps properties to attributes, references, and the parameters of messages and actions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import replace
 
@@ -179,12 +179,7 @@ class Features:
                 chains[axiom.subject].append(row)
             else:
                 account.left_out(axiom, "each step of a chain must be a reference, or an inverse that has a name")
-        for iri, reference in list(self.references.items()):  # an implied link must fit the reference that it is of
-            for role in roles.above(iri):
-                if wider := self.references.get(key := role.property if isinstance(role, Inverse) else role):
-                    ends = (reference.domain, reference.range)[:: -1 if isinstance(role, Inverse) else 1]
-                    domain, range = map(self._classes.highest, (wider.domain + ends[0], wider.range + ends[1]))
-                    self.references[key] = replace(wider, domain=domain, range=range)
+        self._widen()
         for iri, reference in self.references.items():
             equals = roles.equivalents(iri)
             inverses = {self.references[r].name for r in map(inverted, equals) if r != iri and r in self.references}
@@ -202,12 +197,32 @@ class Features:
                 chains=tuple(sorted(chains[iri])),
             )
 
+    def _widen(self) -> None:
+        """Where an ontology's domains are at odds, an implied link must still fit the reference that it is of."""
+
+        def include(role: Term, domain: Union, range: Union) -> None:
+            iri, step = (role.property, -1) if isinstance(role, Inverse) else (str(role), 1)
+            if known := self.references.get(iri):
+                domain, range = (domain, range)[::step]
+                ends = [self._classes.highest(union) for union in (known.domain + domain, known.range + range)]
+                self.references[iri] = replace(known, domain=ends[0], range=ends[1])
+
+        for iri, reference in list(self.references.items()):
+            for role in self._roles.above(iri):
+                include(role, reference.domain, reference.range)
+        for axiom in self._survey.axioms.having("owl:propertyChainAxiom"):
+            whole, first, last = map(self.reference, (axiom.subject, axiom.object, axiom.objects[-1]))
+            if whole and first and last and isinstance(axiom.subject, Role):
+                starts = tuple(name for name in first.domain if not self._classes.common([(name,), whole.domain]))
+                ends = tuple(name for name in last.range if not self._classes.common([(name,), whole.range]))
+                for role in self._roles.above(axiom.subject):
+                    include(role, starts, ends)
+
     def _check_shared_names(self) -> None:
-        earlier: dict[str, list[Attribute]] = defaultdict(list)
+        counts, holders = Counter(one.name for one in self.attributes.values()), dict[tuple[str, str], str]()
         for iri, attribute in self.attributes.items():
-            others = [] if attribute.name in BUILT_IN_ATTRIBUTES else earlier[attribute.name]
-            for other in others:
-                if shared := self._classes.common([other.domain, attribute.domain]):
-                    message = f"the class '{shared[0]}' has two attributes named '{attribute.name}'"
-                    raise InputError.at(self._survey.axioms.place(iri), message, "rename one of them")
-            others.append(attribute)
+            if counts[attribute.name] > 1 and attribute.name not in BUILT_IN_ATTRIBUTES:
+                for name in (below for owner in attribute.domain for below in self._classes.tree.descendants(owner)):
+                    if holders.setdefault((name, attribute.name), iri) != iri:
+                        message = f"the class '{name}' has two attributes named '{attribute.name}'"
+                        raise InputError.at(self._survey.axioms.place(iri), message, "rename one of them")

@@ -13,7 +13,7 @@ from situate.model.diagnostic import Diagnostic, InputError, warning
 from situate.ontology.syntax import Document, read_document, read_xml
 from situate.ontology.terms import PREFIXES, expanded, local_name
 
-SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ".ecore", ""}
+SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ""}
 FOLDER_LIMIT = 2000  # searched for nearby files
 HEAD = 65_536  # bytes at the start of a file in which its IRI is looked for
 
@@ -172,10 +172,12 @@ class _Finder:
 
 
 def _walk(top: Path) -> Iterator[list[Path]]:
-    """The files of each folder, breadth first, without hidden folders and situate's own output."""
+    """The files of each folder, breadth first, without hidden folders, virtual environments and situate's output."""
     folders = [top]
     for folder in folders:
         _, below, files = next(os.walk(folder), ("", list[str](), list[str]()))
-        if folder == top or not {".situate-files", "pyvenv.cfg"} & set(files):
+        if ".situate-files" in files:
+            below = [name for name in below if name not in ("tests", "runs")]
+        if "pyvenv.cfg" not in files:
             folders += [folder / name for name in sorted(below) if name[0] != "." and not (folder / name).is_symlink()]
             yield [folder / name for name in sorted(files) if name[0] != "."]

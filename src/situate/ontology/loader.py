@@ -8,6 +8,7 @@ from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.metamodel import Metamodel
 from situate.ontology.account import Loss
 from situate.ontology.classes import Classes
+from situate.ontology.collector import uncollected
 from situate.ontology.conditions import Conditions
 from situate.ontology.constraints import Constraints
 from situate.ontology.features import Features
@@ -33,6 +34,7 @@ class Ontology:
         return tuple(document.path for document in self.documents)
 
 
+@uncollected()
 def load_ontology(path: Path, settings: OntologySettings | None = None, folder: Path | None = None) -> Ontology:
     """`path` is in any syntax of OWL, or Ecore. `folder` is the project's, at which the paths in `settings` start."""
     settings = settings or OntologySettings()

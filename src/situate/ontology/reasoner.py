@@ -1,6 +1,7 @@
 """Has HermiT classify an ontology, and reports what the metamodel's plain reading of it does not show."""
 
 import shutil
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from io import BytesIO
@@ -13,6 +14,8 @@ from situate.ontology.entities import Entities, find_entities
 from situate.ontology.loader import Ontology
 from situate.ontology.syntax import Document
 from situate.ontology.terms import NOTHING, Data, expanded, is_standard
+
+TIME_LIMIT = 120  # seconds
 
 _SUBCLASS, _EQUIVALENT = expanded("rdfs:subClassOf"), expanded("owl:equivalentClass")
 _NOT_LOGIC = {"owl:Ontology", "owl:Axiom", "owl:Annotation", "owl:AnnotationProperty"}
@@ -30,7 +33,8 @@ def reason(ontology: Ontology) -> tuple[Diagnostic, ...]:
             warning(path, "the reasoner did not run: HermiT needs Java", "install Java, and put 'java' on the PATH"),
         )
     axioms = Axioms(ontology.documents)
-    world = owlready2.World()
+    world, process_options = owlready2.World(), owlready2.reasoning._subprocess_kargs  # it has no option for a limit
+    process_options["timeout"] = TIME_LIMIT
     try:
         content = "".join(_statements(ontology.documents, find_entities(axioms))).encode()
         merged = world.get_ontology("urn:situate:merged#")
@@ -47,7 +51,10 @@ def reason(ontology: Ontology) -> tuple[Diagnostic, ...]:
     except owlready2.OwlReadyJavaError as error:
         complaint = next((line for line in str(error).splitlines()[1:] if line.strip()), "")
         return (warning(path, f"the reasoner gave no result: {complaint[:400]}"),)
+    except subprocess.TimeoutExpired:
+        return (warning(path, f"the reasoner gave no result: HermiT was stopped after {TIME_LIMIT} s"),)
     finally:
+        del process_options["timeout"]
         world.close()
     return tuple(_findings(ontology.metamodel, above, axioms))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,16 +68,12 @@ def _quoted(text: str) -> str:
 
 def _simplest(metamodel: Metamodel) -> str:
     """A class that few constraints are about, if possible one of the ontology's own, with many below it."""
-    scopes = [
-        node.fragment.variables[0].type
-        for c in metamodel.constraints
-        if isinstance(node := e.negate(c.condition), e.Exists)
-    ]
-    counts = {scope: scopes.count(scope) for scope in set(scopes)}
+    breaches = (e.negate(constraint.condition) for constraint in metamodel.constraints)
+    counts = Counter(breach.fragment.variables[0].type for breach in breaches if isinstance(breach, e.Exists))
 
     def cost(name: str) -> tuple[object, ...]:
         element, size = metamodel.classes[name], len(metamodel.descendants(name))
-        constraints = sum(counts.get(above, 0) for above in metamodel.ancestors(name))
+        constraints = sum(counts[above] for above in metamodel.ancestors(name))
         is_foreign = not element.iris[0].startswith(metamodel.iri)
         return element.definition is not None, constraints, is_foreign, size > LARGE, -size
 

@@ -105,7 +105,7 @@ def read_xml(path: Path) -> Any:
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True)
-    content = _content(path, SIZE_LIMIT)
+    content = _content(path)
     try:
         return etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
@@ -115,7 +115,7 @@ def read_xml(path: Path) -> Any:
         raise InputError.at(place_of(path, line, error.position[1]), f"not well-formed XML: {message}", hint) from error
 
 
-def _content(path: Path, most: int) -> bytes:
+def _content(path: Path, most: int = -1) -> bytes:
     try:
         if path.stat().st_size > SIZE_LIMIT:
             raise InputError.at(path, f"the file is larger than the limit of {SIZE_LIMIT / 1e6:g} MB")
