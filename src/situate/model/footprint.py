@@ -72,10 +72,15 @@ def gap(a: Footprint, b: Footprint) -> float:
     if isinstance(a, Disc) or isinstance(b, Disc):
         return max(0.0, -overlap(a, b))
     if isinstance(a, Rectangle) and isinstance(b, Rectangle):
-        if separation(a, b) <= 0:
-            return 0.0
-        return min(*(a.distance(*point) for point in b.points), *(b.distance(*point) for point in a.points))
+        return _between(a, b)
     return float(figure(a).distance(figure(b)))
+
+
+@lru_cache(maxsize=256)  # many monitors ask for the same gap in one instant
+def _between(a: Rectangle, b: Rectangle) -> float:
+    if separation(a, b) <= 0:
+        return 0.0
+    return min(*(a.distance(*point) for point in b.points), *(b.distance(*point) for point in a.points))
 
 
 def overlap(a: Footprint, b: Footprint) -> float:
