@@ -164,7 +164,22 @@ def _formula(random, beings, depth):
         messages = ["occurs stop()", *(f"occurs {name}({b})" for name in ("seen", "alert") for b in [*beings, "_"])]
         return random.choice(messages) if random.random() < 0.3 else _condition(random, beings)
     one, other = (f"({_formula(random, beings, depth - 1)})" for _ in range(2))
-    word = random.choice(["always", "eventually", "historically", "once", "until", "since", "next", "previous", "not", "and", "or", "implies"])
+    word = random.choice(
+        [
+            "always",
+            "eventually",
+            "historically",
+            "once",
+            "until",
+            "since",
+            "next",
+            "previous",
+            "not",
+            "and",
+            "or",
+            "implies",
+        ]
+    )
     interval = _interval(random) if len(word) > 3 and word not in ("next", "previous", "implies") else ""
     return (
         f"{one} {word} {interval} {other}"

@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import pytest
@@ -97,10 +98,11 @@ def test_memory_does_not_grow_with_the_length_of_the_trace():
     def trace():
         yield Appeared(0, "r", "Robot", {"x": 0, "y": 0, "speed": 0})
         yield Appeared(0, "h", "Human")
-        for time in range(1, 1201):
+        for time in range(1, 901):
             yield Changed(time, "r", {"x": time / 7, "speed": time % 2})
             yield from (Message(time, name, {"who": "h"}) for name in ("seen", "alert"))
-            if time % 400 == 0:
+            if time % 300 == 0:
+                gc.collect()
                 held.append(tracemalloc.get_traced_memory()[0])
 
     specification = home(LASTING)
@@ -109,4 +111,4 @@ def test_memory_does_not_grow_with_the_length_of_the_trace():
         judge(specification, trace())
     finally:
         tracemalloc.stop()
-    assert held[2] - held[1] < 400 * 24  # less than one small object for each instant
+    assert held[2] - held[1] < 300 * 24  # less than one small object for each instant

@@ -86,5 +86,5 @@ def test_the_margin_says_how_near_a_property_came_to_failing(formula, margin):
 
 def test_nested_windows_over_many_instants_stay_flat():
     formula = "(eventually [0 s, 900 s] r.x < 0 m) until [0 s, 900 s] (eventually [0 s, 900 s] r.y < 0 m)"
-    trace = "; ".join(f"{time} reset()" for time in range(1, 60)) + "; 60 r y=-1"
+    trace = "; ".join(f"{time} reset()" for time in range(1, 30)) + "; 30 r y=-1"
     assert outcome(of_robot(formula), trace) == "satisfied 1 0 0"

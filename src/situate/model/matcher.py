@@ -160,7 +160,7 @@ class _Source:
         return scope, " ".join(clauses)
 
     def _candidates(self, variable: Variable, conditions: list[Expression], unbound: set[str], scope: Scope) -> str:
-        """Follows a link from an object that is known already, where there is one, instead of trying the whole class."""
+        """Follows a link from an object that is known already, if there is one, instead of trying the whole class."""
         type = self.constant(variable.type)
         for condition in conditions:
             match condition:

@@ -21,13 +21,13 @@ class Agenda(Generic[T]):
         self._replay = replay
         self._heap: list[tuple[int, int, int, T]] = []
         self._order = count()
-        self._tidy_at = 1000
+        self._tidy_at = 64
         self.due = NEVER
 
     def add(self, time: int, what: T, rank: int = 0) -> None:
         if len(self._heap) > self._tidy_at:
             self._heap = sorted(entry for entry in self._heap if entry[3].alive)
-            self._tidy_at = 1000 + 2 * len(self._heap)
+            self._tidy_at = 64 + 2 * len(self._heap)
         heapq.heappush(self._heap, (time, rank, next(self._order), what))
         self.due = self._heap[0][0]
         self._replay.due = min(self._replay.due, time)

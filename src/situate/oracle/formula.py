@@ -1,61 +1,16 @@
-"""Temporal formulas compiled to operators that give their value at a point in time, with negations pushed inwards.
-
-A point is an instant, or a time between instants at which an interval starts. Only the context can be read there:
-`occurs` takes the value that leaves the operator around it unmoved.
-"""
+"""Compiles a temporal formula to operators that give its margin at a point, with negations pushed inwards."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Callable
-from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.matcher import compile_expression, compile_search
-from situate.model.world import World
 from situate.oracle.causes import is_unbroken
-from situate.oracle.changes import Binding
-from situate.oracle.replay import NEVER
-from situate.oracle.residual import BARELY, NO, YES, Leaf, Open, Value, clamp, combine
-
-
-class Point:
-    """One binding at the point that is being judged, with what its operators remember."""
-
-    def __init__(self, world: World, binding: Binding) -> None:
-        self.world, self.binding = world, binding
-        self.time = 0
-        self.is_instant = True  # if not, the point lies behind all records of its time
-        self.enough = YES  # a margin as large as this cannot be the property's, so it counts as infinite
-        self.restless = False  # the next instant may give another value, even if it changes nothing
-        self.values: dict[Operator, Value] = {}  # at this point
-        self.samples: dict[Future, Samples] = {}
-        self.pasts: dict[Operator, Any] = {}
-
-    def of(self, operator: Operator) -> Value:
-        if operator not in self.values:
-            self.values[operator] = operator.at(self)
-        return self.values[operator]
-
-    def advanced(self, value: Value, leaf: Callable[[Leaf], Value] | None = None) -> Value:
-        """An open value of an earlier point, with this point taken in; or with `leaf` applied to its leaves."""
-        if isinstance(value, float):
-            return value
-        if isinstance(core := value.core, Leaf):
-            rest = leaf(core) if leaf else core.operator.advanced(self, core)
-        else:
-            rest = combine(core.every, [self.advanced(part, leaf) for part in core.parts])
-        return clamp(rest, value.low, value.high)
-
-
-class Operator:
-    def at(self, point: Point) -> Value:
-        raise NotImplementedError
-
-    def standing(self, point: Point, unmoved: float) -> Value:
-        """The value until the next instant, as far as the context alone gives it."""
-        return unmoved
+from situate.oracle.future import Future, Next
+from situate.oracle.point import Operator, Point
+from situate.oracle.residual import BARELY, NO, YES, Value, combine
 
 
 class _Condition(Operator):
@@ -134,98 +89,6 @@ class _Quantifier(Operator):
         return self.at(point)
 
 
-class Next(Operator):
-    def __init__(self, operand: Operator, unbroken: bool) -> None:
-        self._operand, self.unbroken = operand, unbroken
-
-    def at(self, point: Point) -> Value:
-        point.restless = True
-        return Open(NO, YES, Leaf(self, None, NEVER))
-
-    def advanced(self, point: Point, leaf: Leaf) -> Value:
-        return point.of(self._operand) if point.is_instant else Open(NO, YES, leaf)
-
-    def ended(self, point: Point, leaf: Leaf, complete: bool) -> Value:
-        return Open(NO, YES, leaf)
-
-
-class Samples:
-    """An operand's recent values, without those that a later one beats: the best since any time is then the first."""
-
-    def __init__(self) -> None:
-        self.times: list[int] = []
-        self.values: list[float] = []
-        self.wanted_until = 0
-
-    def add(self, time: int, value: float, every: bool, reach: int) -> None:
-        times, values = self.times, self.values
-        while values and (values[-1] >= value if every else values[-1] <= value):
-            del times[-1], values[-1]
-        times.append(time)
-        values.append(value)
-        if times[len(times) // 2] < time - reach:
-            del values[: len(times) // 2], times[: len(times) // 2]
-
-    def best_after(self, time: int) -> list[float]:
-        at = bisect_right(self.times, time)
-        return self.values[at : at + 1]
-
-
-class Future(Operator):
-    """`until`, and `eventually` with no left operand; with `every`, their negations on negated operands.
-
-    A lazy one keeps its operand's values in `Samples`, so that its open windows need not all see every instant.
-    """
-
-    def __init__(
-        self,
-        every: bool,
-        left: Operator | None,
-        right: Operator,
-        interval: tuple[int, int] | None,
-        lazy: bool,
-        unbroken: bool,
-    ) -> None:
-        self.every, self._left, self.right, self.interval = every, left, right, interval
-        self._lazy, self.unbroken = lazy, unbroken
-        self._closed = YES if every else NO
-
-    def at(self, point: Point) -> Value:
-        if self.interval is None:
-            return self._taken(point, Leaf(self, None, NEVER), True)
-        start, stop = point.time + self.interval[0], point.time + self.interval[1]
-        value = self._taken(point, Leaf(self, start, stop, 0, self._lazy), True)
-        point.restless |= isinstance(value, Open)
-        return value
-
-    def advanced(self, point: Point, leaf: Leaf) -> Value:
-        missed = point.samples[self].best_after(leaf.read) if self._lazy and leaf.start is None else []
-        return combine(self.every, [*missed, self._taken(point, leaf, point.is_instant)])
-
-    def ended(self, point: Point, leaf: Leaf, complete: bool) -> Value:
-        missed = point.samples[self].best_after(leaf.read) if self._lazy and leaf.start is None else []
-        return combine(self.every, [*missed, self._closed if complete and not self.interval else Open(NO, YES, leaf)])
-
-    def _taken(self, point: Point, leaf: Leaf, counts: bool) -> Value:
-        """The leaf with this point taken in. One that does not count is only read if the window starts there."""
-        time, inside = point.time, leaf.start is None and counts
-        if leaf.start == time:
-            inside = True
-            point.restless |= not point.is_instant
-        here = point.of(self.right) if inside else self._closed
-        if here == -self._closed:
-            return here
-        if inside and self._lazy:
-            samples = point.samples.get(self) or point.samples.setdefault(self, Samples())
-            samples.wanted_until = max(samples.wanted_until, leaf.stop)
-        if inside or (self._lazy and leaf.start is None):
-            leaf = Leaf(self, None, leaf.stop, time if self._lazy else 0, self._lazy)
-        rest: Value = self._closed if leaf.stop == time and not point.is_instant else Open(NO, YES, leaf)
-        if self._left and counts:
-            rest = combine(not self.every, (point.of(self._left), rest))
-        return rest if here == self._closed else combine(self.every, (here, rest))
-
-
 class Compiler:
     """`past` makes the operators of the past, which the caller has to keep up to date, inner ones first."""
 
@@ -285,9 +148,11 @@ class Compiler:
             return self._past(node, every, operands)
         if node.operator == "next":
             return Next(operands[0], unbroken)
-        left = operands[0] if len(operands) == 2 else None
-        lazy = lazy and node.interval is not None and not left and not looks_ahead(node.operands[0])
-        return Future(every, left, operands[-1], node.interval, lazy, unbroken)
+        if node.interval is None or len(operands) == 1:
+            endless = any(_is_endless(part) for part in e.walk(node))
+            return Future(every, operands, node.interval, lazy=lazy and not endless, unbroken=unbroken)
+        simple = not node.interval[0] and not any(map(looks_ahead, node.operands))
+        return Future(every, operands, node.interval, lazy=lazy and simple, unbroken=unbroken)
 
 
 PAST = ("historically", "once", "since", "previous")
@@ -299,6 +164,10 @@ def contains(node: Expression, *kinds: type) -> bool:
 
 def looks_ahead(node: Expression) -> bool:
     return any(isinstance(part, e.Temporal) and part.operator not in PAST for part in e.walk(node))
+
+
+def _is_endless(node: Expression) -> bool:
+    return isinstance(node, e.Temporal) and node.operator in ("always", "eventually", "until") and not node.interval
 
 
 def _is_numeric(node: Expression) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from situate.model.expression import Temporal
-from situate.oracle.formula import Operator, Point
+from situate.oracle.point import Operator, Point
 from situate.oracle.replay import NEVER
 from situate.oracle.residual import NO, YES, Value, combine
 

@@ -12,11 +12,13 @@ from situate.model.wording import describe, describe_time
 from situate.model.world import Entity
 from situate.oracle.agenda import Agenda
 from situate.oracle.changes import Binding, Changes, LiveBindings, Table, is_fixed_without, reads_of
-from situate.oracle.formula import PAST, Compiler, Future, Operator, Point, looks_ahead
+from situate.oracle.formula import PAST, Compiler, looks_ahead
+from situate.oracle.future import Future
 from situate.oracle.observer import Handler, Listeners, Observer
 from situate.oracle.past import Past, past_operator
+from situate.oracle.point import Operator, Point
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.residual import BARELY, NO, YES, Leaf, Open, Value, combine, open_leaves, parts_of
+from situate.oracle.residual import BARELY, NO, YES, Open, Value, bounds, combine, open_leaves, parts_of
 from situate.oracle.tally import Tally, readings
 
 
@@ -157,19 +159,14 @@ class PropertyMonitor:
             if run.start == NEVER:
                 continue
 
-            def ended(leaf: Leaf, run: _Run = run) -> Value:
-                value: Value = leaf.operator.ended(run, leaf, complete)
-                return run.advanced(value, lambda _: NO) if leaf.operator.unbroken else value
-
             run.time, undecided = last, False
-            for debt in list(run.debts):
-                value = run.advanced(debt.value or YES, ended)
-                low, high = value.low if isinstance(value, Open) else value, _high(value)
+            for debt in run.debts:
+                low, high = bounds(run.ended(debt.value or YES, complete))
                 self._note(run, low if low > 0 else high, debt.origin)
                 undecided |= low < 0
             limit = min(run.stop, self._replay.until)
             closed = not self._plan.always or last > limit or (complete and (last >= limit or run.stop == NEVER))
-            held = not self._plan.excuse or _high(run.advanced(run.excused, ended)) < 0
+            held = not self._plan.excuse or bounds(run.ended(run.excused, complete))[1] < 0
             if run.failed_at == NEVER and (held or undecided):
                 self._tally.open += undecided or not closed
                 self._tally.passed += closed and not undecided
@@ -248,6 +245,8 @@ class PropertyMonitor:
             self._excuse(run, run.advanced(run.excused))
         if run.debts:
             self._settle(run, due)
+        elif run.samples:
+            run.samples = {}
         if opens and run.inside and run.start <= time <= run.stop and time <= self._replay.until:
             value = plan.excuse.at(run) if plan.excuse else NO
             if plan.excuse and (run.demanding or not isinstance(value, float) or value < 0):
@@ -255,6 +254,8 @@ class PropertyMonitor:
             if value != YES:
                 self._owe(run, combine(False, (value, plan.demand.at(run))), time)
             run.restless |= not is_instant
+        if run.samples and run.debts:
+            self._wake_for(run, [value for samples in run.samples.values() for _, value in samples.tail])
         if run.restless:
             self._restless.setdefault(run, [])
 
@@ -275,26 +276,22 @@ class PropertyMonitor:
             self._agenda.add(due, _Debt(run))
 
     def _antecedent(self, run: _Run, excuse: Value) -> None:
-        was, run.demanding = run.demanding, _high(excuse) < 0
+        was, run.demanding = run.demanding, bounds(excuse)[1] < 0
         if run.demanding and not was:
             self._listeners.tell(0, run.time, run.time)
         self._excuse(run, NO if run.demanding else combine(True, (run.excused, excuse)))
 
     def _excuse(self, run: _Run, excused: Value) -> None:
-        if type(run.excused) is Open and _high(excused) < 0 and not run.demanding:
+        if type(run.excused) is Open and bounds(excused)[1] < 0 and not run.demanding:
             self._listeners.tell(0, run.time, run.time)
-        run.excused = NO if _high(excused) < 0 else excused
+        run.excused = NO if bounds(excused)[1] < 0 else excused
         self._wake_for(run, [run.excused])
 
     def _settle(self, run: _Run, due: list[_Debt]) -> None:
         due = [*due, *run.eager.values()]
-        for operator, samples in run.samples.items() if run.is_instant else ():
-            if run.time <= samples.wanted_until:
-                value = run.of(operator.right)
-                assert isinstance(value, float) and operator.interval
-                samples.add(run.time, value, operator.every, operator.interval[1])
-                if (value < 0) == operator.every:
-                    due += run.waiting.get(operator, ())
+        for operator, samples in list(run.samples.items()):
+            if operator.sample(run, samples):
+                due += run.waiting.get(operator, ())
         run.eager, taken = {}, []
         for debt in due:
             if debt.alive and debt.value:
@@ -307,7 +304,7 @@ class PropertyMonitor:
             self._owe(run, rest, origin)
 
     def _owe(self, run: _Run, value: Value, origin: int) -> None:
-        self._note(run, _high(value), origin)
+        self._note(run, bounds(value)[1], origin)
         for part in parts_of(value, True):
             if isinstance(part, float) or part.low >= max(self._tally.margin, BARELY):
                 continue
@@ -343,7 +340,3 @@ class PropertyMonitor:
         text = f"`{describe(demanded)}` did not hold at {describe_time(run.failed_at)}"
         text += f", as was clear by {describe_time(run.time)}" * (run.time != run.failed_at)
         return text + readings(run.world, demanded, dict(zip(names, run.binding, strict=True)))
-
-
-def _high(value: Value) -> float:
-    return value.high if isinstance(value, Open) else value

@@ -54,6 +54,10 @@ class Open(Struct, frozen=True, cache_hash=True):
 Value = float | Open
 
 
+def bounds(value: Value) -> tuple[float, float]:
+    return (value, value) if isinstance(value, float) else (value.low, value.high)
+
+
 def clamp(value: Value, low: float, high: float) -> Value:
     if isinstance(value, float):
         return max(low, min(high, value))
@@ -96,27 +100,26 @@ def open_leaves(value: Open) -> Iterator[Leaf]:
 def _joined(every: bool, values: Iterable[Value]) -> Value:
     pick = min if every else max
     low = high = YES if every else NO
-    bounds: dict[Leaf | Junction, tuple[float, float]] = {}
+    cores: dict[Leaf | Junction, tuple[float, float]] = {}
     for value in values:
         for part in parts_of(value, every):
             if isinstance(part, float):
                 low, high = pick(low, part), pick(high, part)
             else:
                 low, high = pick(low, part.low), pick(high, part.high)
-                known = bounds.get(part.core, (part.low, part.high))
-                bounds[part.core] = pick(known[0], part.low), pick(known[1], part.high)
+                known = cores.get(part.core, (part.low, part.high))
+                cores[part.core] = pick(known[0], part.low), pick(known[1], part.high)
     if low == high:
         return low
-    parts = _deciding(every, [Open(a, b, core) for core, (a, b) in bounds.items() if a < high and b > low])
+    parts = _deciding(every, [Open(a, b, core) for core, (a, b) in cores.items() if a < high and b > low])
     if len(parts) == 1:
         return Open(low, high, parts[0].core)
-    cores = [part.core for part in parts]
-    due, depth = min(core.due for core in cores), 1 + max(core.depth for core in cores)
-    return Open(low, high, Junction(every, frozenset(parts), due, all(core.lazy for core in cores), depth))
+    due, depth = min(part.core.due for part in parts), 1 + max(part.core.depth for part in parts)
+    return Open(low, high, Junction(every, frozenset(parts), due, all(part.core.lazy for part in parts), depth))
 
 
 def _deciding(every: bool, parts: list[Open]) -> list[Open]:
-    """Without the windows that another one of their operator outweighs: `eventually` soon implies `eventually` later."""
+    """Without the windows that another of their operator outweighs: `eventually` soon implies `eventually` later."""
     kept, windows = [], dict[object, list[tuple[int, Open]]]()
     for part in parts:
         if isinstance(leaf := part.core, Leaf) and leaf.start is None and leaf.stop < NEVER:
