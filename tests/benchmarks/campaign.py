@@ -110,7 +110,8 @@ print(status.partition("VmHWM:")[2].split()[0], resource.getrusage(resource.RUSA
 
 
 def memory(folder):
-    project, random, peaks = project_with(folder / "small"), Random(0), []
+    idle = "class Controller:\n    def step(self, observation):\n        return {}"
+    project, random, peaks = project_with(folder / "small", idle), Random(0), []
     for count in 1_000, 10_000:
         scenes = (scene_of(thing("Guest", random.uniform(1, 4)), until=1.0) for _ in range(count))
         out = write_scenes(project, folder / str(count), *(replace(s, test=f"t{i}") for i, s in enumerate(scenes)))
