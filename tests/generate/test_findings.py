@@ -31,6 +31,7 @@ def test_constraints_that_leave_a_class_no_object_are_reported():
     ("start", "words"),
     [
         ("initial { a: Trolley; b: Trolley }", "X can never trigger: "),
+        ("trigger { P -> SUT: seen(_); opt { P -> SUT: rings(_) } }", "a shorter path"),
         ("initial { n: Nurse; n.age < 10 }", "X can never trigger in normal operation"),
         ("initial { p: Person }; trigger { interim { p.age > 5 and p.age < 3 } }", "X can never trigger: "),
         (

@@ -54,6 +54,9 @@ TRIGGERS = {
     "Crowd": "initial { c: Cart; count { w: Worker } < 2 } trigger { interim { count { w: Worker } >= 2 } }",
     "Quiet": "trigger { U -> SUT: go(); neg for 9 s { U -> SUT: go() } }",
     "Moving": "initial { c: Cart; c.speed > 0.25 m/s } trigger { U -> SUT: go() }",
+    "Travelled": "initial { c: Cart; travelled(c) > 1 m } trigger { U -> SUT: go() }",
+    "Closer": "initial { c: Cart; w: Worker } "
+    "trigger { U -> SUT: go(); let d = gap(c, w); interim { gap(c, w) < d - 1 m } }",
     "Answered": "trigger { SUT -> U: ready(); U -> SUT: go() }",
     "Quick": "trigger within 0.4 s { U -> SUT: go(); U -> SUT: heard(_); U -> SUT: go() }",
     "Guarded": "initial { c: Cart } trigger { U -> SUT: go(); opt [c.charge > 50] { U -> SUT: heard(1) } }",

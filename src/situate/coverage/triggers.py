@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, product
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.paths import CoreStep, Guard, Watch, declared, trigger_paths
+from situate.model.paths import CoreStep, Forget, Guard, PathStep, Watch, declared, trigger_paths
 from situate.model.scenario import Interim, Lifeline, MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
 
@@ -24,6 +25,7 @@ class Trigger:
     initial: Fragment
     steps: tuple[CoreStep, ...] = ()
     taken: tuple[str, ...] = ()  # the branches that tell it from the requirement's other ways
+    outrun: bool = False  # another path always completes before this one, which so never counts
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -42,11 +44,16 @@ def implication(requirement: Requirement) -> tuple[Expression, Expression] | Non
     return None
 
 
+@lru_cache(maxsize=1024)
 def triggers_of(requirement: Requirement) -> tuple[Trigger, ...]:
     """A scenario's trigger paths, in order, or the ways in which a property's antecedent can come true."""
     initial = initial_of(requirement)
     if isinstance(requirement, Scenario):
-        return tuple(Trigger(initial, path.sequence, path.taken) for path in trigger_paths(requirement))
+        paths = trigger_paths(requirement)
+        rows = [tuple(step for step in path.steps if not isinstance(step, Forget)) for path in paths]
+        whole = set(rows)
+        outrun = (any(row[:at] in whole for at, step in enumerate(row) if _takes_time(step)) for row in rows)
+        return tuple(Trigger(initial, p.sequence, p.taken, late) for p, late in zip(paths, outrun, strict=True))
     return triggers_for(initial, (implication(requirement) or (e.TRUE,))[0])
 
 
@@ -104,6 +111,10 @@ def reads_motion(condition: Expression, name: str | None) -> bool:
         or (isinstance(node, e.Measure) and node.name in _MOTION and name in node.objects)
         for node in e.walk(condition)
     )
+
+
+def _takes_time(step: PathStep) -> bool:
+    return isinstance(step, MessageStep) or (isinstance(step, Watch) and bool(step.duration))
 
 
 def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:

@@ -13,7 +13,7 @@ from situate.model.expression import Argument, Expression, Fragment, Value, Vari
 from situate.model.matcher import evaluate
 from situate.model.metamodel import Parameter
 from situate.model.paths import Guard, Watch
-from situate.model.scenario import Interim, MessageStep
+from situate.model.scenario import Interim, Let, MessageStep
 from situate.model.specification import Perception, Specification
 from situate.model.units import unit_named
 from situate.model.world import World
@@ -138,6 +138,8 @@ class _Reader:
                     moments.append(Moment(becomes=conditions, actors=self._actors(own, conditions)))
                 case Guard(condition=condition):
                     moments[-1:] = [replace(last, holds=(*last.holds, *self._conditions(condition)))]
+                case Let():
+                    moments[-1:] = [replace(last, holds=(*last.holds, *self._pinned(step)))]
                 case Watch(duration=int(duration)):
                     moments[-1:] = [replace(last, pause=last.pause + duration / 1e6)]
         if not moments:
@@ -152,12 +154,21 @@ class _Reader:
         return tuple(dict.fromkeys([*first, *reversed(e.free_objects(e.And(conditions)))]))
 
     def _conditions(self, *conditions: Expression) -> tuple[Expression, ...]:
-        """In the course's names. One that reads what `let` remembered is left to the rehearsal."""
+        """In the course's names. One that reads a value that is not known ahead is left to the rehearsal."""
 
         def filled(node: Expression) -> Expression:
             return self._values.get(node.name, node) if isinstance(node, e.Remembered) else e.map_children(node, filled)
 
         return tuple(filter(is_state, _parts(filled(e.rename(e.And(conditions), self._names)))))
+
+    def _pinned(self, let: Let) -> tuple[Expression, ...]:
+        """Fixes a measure that later steps compare with, with room to go either way, so that they can be planned."""
+        later = (one.fragment.conditions for one in self._trigger.steps if isinstance(one, Interim))
+        uses = e.And(tuple(part for conditions in later for part in conditions if let.name in _remembered(part)))
+        if not uses.operands or not e.is_spatial(let.value):
+            return ()
+        self._values[let.name] = e.Constant(round(2 * max(map(abs, guesses(uses))), 6))
+        return self._conditions(e.Compare("==", let.value, self._values[let.name]))
 
     def _message(self, step: MessageStep, rule: Perception | None) -> Moment:
         occurs = e.rename(e.Occurs(step.name, step.arguments), self._names)

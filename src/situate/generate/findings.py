@@ -6,7 +6,7 @@ from itertools import islice
 from situate.coverage.triggers import Trigger, is_state, triggers_of
 from situate.generate.plan import Plan
 from situate.generate.prover import Prover
-from situate.generate.repertoire import necessities
+from situate.generate.repertoire import OUTRUN, necessities
 from situate.generate.solver.demand import Infeasible
 from situate.generate.strategies.minimal import written_plan
 from situate.model import expression as e
@@ -97,6 +97,8 @@ class _Inspector(Prover):
             yield warning(requirement.place, message, "demand something that the system under test has to do")
 
     def _unreachable(self, requirement: Requirement, trigger: Trigger) -> tuple[str, Infeasible] | None:
+        if trigger.outrun:
+            return "can never trigger", OUTRUN
         found = None
         for fragment in necessities(requirement, trigger):
             if normal := self.never(Plan(fragment)):

@@ -98,8 +98,8 @@ class _Row:
         if not events:
             if when:  # a Drop of nothing stands for the wait
                 state = [condition for condition in when if not isinstance(condition, e.Occurs)]
-                for event in actions or [Drop("", 0.0)]:
-                    self._expected.append(replace(event, after=self._last, when=_all(state), delay=time - self._time))
+                for event in [replace(one, delay=time - self._time) for one in actions] or [Drop("", 0.0)]:
+                    self._expected.append(replace(event, after=self._last, when=_all(state)))
                 self._waits, self._waited = when, time
             return
         gap, offset = round(time - self._waited, 6), len(self.events)

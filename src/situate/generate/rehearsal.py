@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from situate.concretise.live import plan_walk
 from situate.coverage.triggers import reads_motion
+from situate.generate.course import guesses
 from situate.generate.ways import speed_for
 from situate.model import expression as e
 from situate.model.event import Event, Move
@@ -21,6 +22,7 @@ from situate.simulate.stage import Stage
 STEP = 100_000
 """Microseconds between the instants of a walk."""
 MAX_INSTANTS = 3000
+HOPS = 100
 
 
 def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> list[Record]:
@@ -58,6 +60,8 @@ class _Understudy(Director):
         first = expected if any(i >= expected and self._is_subjects(ready[i].when, walking) for i in ready) else 0
         first = expected if any(i >= expected and i in self._due for i in ready) else first
         self._granted = next((i for i in asking if i >= first and self._is_subjects(ready[i].when, walking)), None)
+        if self._granted is not None:
+            self._pace(ready[self._granted].when or e.TRUE)
         if self._walkers or self._granted is not None or (asking and (self._coasting or self._stage.world.messages)):
             times.append(now + STEP)
         return min((time for time in times if time > now), default=None)
@@ -77,6 +81,16 @@ class _Understudy(Director):
         signals = self._world.specification.signals
         awaited = (signals[node.name].kind for node in e.walk(when) if isinstance(node, e.Occurs))
         return self._scene.subject in names or "action" in awaited
+
+    def _pace(self, when: e.Expression) -> None:
+        """The subject covers the distance that is waited for, to and fro, in the microseconds after this instant."""
+        subject, stage = self._scene.subject or "", self._stage
+        if e.Measure("travelled", (subject,)) in e.walk(when):
+            x, hop = self._world.entity(subject).values["x"], max(guesses(when)) / HOPS
+            for count in range(1, HOPS + 1):
+                stage.t = (stage.now + count) / 1e6
+                stage.change(subject, {"x": x + hop * (count % 2)})
+                stage.measure_travel()
 
     def _oblige(self, when: e.Expression) -> None:
         specification, subject, parts = self._world.specification, self._scene.subject, list(e.conjuncts(when))

@@ -20,6 +20,8 @@ from situate.model.specification import Specification
 MAX_PATHS = 4
 """Of one requirement, that other strategies take turns with."""
 
+OUTRUN = Infeasible((), "a shorter path of the trigger always completes first")
+
 
 def courses_of(
     specification: Specification, requirement: Requirement, trigger: Trigger, tag: str = ""
@@ -82,7 +84,8 @@ class Repertoire:
         """A plan that has worked for each of the requirement's first paths. Each call starts with another."""
         specification, requirement = self._specification, self._specification.requirements[name]
         if (name, timed) not in self._working:
-            found = (self._first(requirement, trigger, timed) for trigger in triggers_of(requirement)[: 2 * MAX_PATHS])
+            triggers = [trigger for trigger in triggers_of(requirement) if not trigger.outrun]
+            found = (self._first(requirement, trigger, timed) for trigger in triggers[: 2 * MAX_PATHS])
             self._working[name, timed] = list(islice(filter(None, found), MAX_PATHS))
         working = self._working[name, timed]
         working[:] = working[1:] + working[:1]
@@ -108,10 +111,11 @@ class Repertoire:
         triggers, proofs = triggers_of(requirement) or (Trigger(initial_of(requirement)),), []
         for trigger in triggers if path is None else [triggers[path]]:
             found = (self._suite.never(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
-            if (proof := next(filter(None, found), None)) is None:
+            if (proof := OUTRUN if trigger.outrun else next(filter(None, found), None)) is None:
                 return None
             proofs.append(proof)
-        return Infeasible(tuple(sorted({name for proof in proofs for name in proof.conflict})), proofs[0].reason)
+        conflict = tuple(sorted({name for proof in proofs for name in proof.conflict}))
+        return Infeasible(conflict, min(proofs, key=lambda proof: proof is OUTRUN).reason)
 
     def _first(self, requirement: Requirement, trigger: Trigger, timed: bool) -> tuple[Trigger, int] | None:
         for rank, plan in enumerate(plans_of(self._specification, requirement, trigger, timed=timed)):

@@ -265,13 +265,11 @@ def _widened(node: Expression, metres: float) -> Expression:
             return _widened(body, metres)
         case e.And() | e.Or():
             return e.map_children(node, lambda part: _widened(part, metres))
-        case e.Compare(
-            "<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, e.Constant(int() | float() as limit)
-        ):
+        case e.Compare("<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, limit):
             if e.MEASURES[name][1] == "m":
-                return e.Compare(
-                    operator, length, e.Constant(round(limit + (metres if "<" in operator else -metres), 6))
-                )
+                more = ("<" in operator) == (metres > 0)
+                margin = e.Constant(abs(metres), f"{abs(metres):g} m")
+                return e.Compare(operator, length, e.Arithmetic("+" if more else "-", (limit, margin)))
     return node
 
 

@@ -12,13 +12,13 @@ from itertools import islice
 from situate.coverage.triggers import Trigger, implication, is_state, subject_variable, triggers_for, triggers_of
 from situate.generate.course import courses
 from situate.generate.plan import STEP, Plan, is_settable, loosened
-from situate.generate.repertoire import Repertoire, courses_of, necessities
+from situate.generate.repertoire import OUTRUN, Repertoire, necessities, plans_of
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite, is_plain
 from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.expression import Fragment
-from situate.model.paths import CoreStep, Guard, Watch, assert_paths
+from situate.model.paths import CoreStep, Guard, Path, Watch, assert_paths
 from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Property, Requirement, Scenario, Step
 from situate.model.specification import Specification
 from situate.oracle.obligations import Obligation, obligations
@@ -31,38 +31,35 @@ def requirements(suite: Suite, repertoire: Repertoire) -> None:
     goals = {goal.name: goal for goal in suite.aim("naive", "antecedent", "ufc", "disjunct", "branch")}
     for obligation in obligations(specification):
         goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
-        plain = is_plain(obligation)
-        if goal is None or (plain and not suite.wanted(goal.name)):
+        if goal is None or (is_plain(obligation) and not suite.wanted(goal.name)):
             continue
-        plans = islice(_plans(specification, requirement, obligation, plain), MAX_PLANS)
+        taking = [one for one in triggers_of(requirement) if obligation.text.removeprefix("trigger ") in one.taken]
+        if taking and all(trigger.outrun for trigger in taking):
+            suite.settle(goal.name, OUTRUN)
+            continue
+        plans = islice(_plans(specification, requirement, obligation), MAX_PLANS)
         named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
         suite.pursue(goal, named, partial(_disprove, suite, requirement, obligation))
 
 
-def _plans(
-    specification: Specification, requirement: Requirement, obligation: Obligation, plain: bool
-) -> Iterator[Plan]:
+def _plans(specification: Specification, requirement: Requirement, obligation: Obligation) -> Iterator[Plan]:
     for trigger in _triggers(requirement, obligation):
-        if plain:
-            for course in courses_of(specification, requirement, trigger):
-                yield from ways(specification, course)
+        if is_plain(obligation):
+            yield from plans_of(specification, requirement, trigger)
             continue
         for steps, rivals in _branches(specification, requirement, trigger, obligation):
-            longer = replace(trigger, steps=(*trigger.steps, *steps))
-            if steps and not trigger.steps:
-                longer = Trigger(
-                    Fragment(trigger.initial.variables),
-                    (Interim(fragment=Fragment((), trigger.initial.conditions)), *steps),
-                )
-            stand_in = (obligation.name, _stand_in(longer))
-            eager = replace(longer, steps=(*longer.steps[: len(longer.steps) - len(steps)], *rivals, *steps))
-            for one in dict.fromkeys((eager, longer)):
-                for course in courses(specification, one):
-                    course = replace(course, spacing=STEP) if steps else course
-                    for plan in islice(ways(specification, course), 3):
-                        yield from (
-                            replace(variant, stand_in=stand_in) for variant in dict.fromkeys((plan, loosened(plan)))
-                        )
+            stand_in = obligation.name, _stand_in(_followed(trigger, steps))
+            for more in dict.fromkeys(((*rivals, *steps), steps)):
+                for course in courses(specification, _followed(trigger, more)):
+                    for plan in islice(ways(specification, replace(course, spacing=STEP) if steps else course), 3):
+                        yield from (replace(one, stand_in=stand_in) for one in dict.fromkeys((plan, loosened(plan))))
+
+
+def _followed(trigger: Trigger, steps: tuple[CoreStep, ...]) -> Trigger:
+    if steps and not trigger.steps:  # the activation becomes a step
+        activation = Interim(fragment=Fragment((), trigger.initial.conditions))
+        return Trigger(Fragment(trigger.initial.variables), (activation, *steps))
+    return replace(trigger, steps=(*trigger.steps, *steps))
 
 
 def _triggers(requirement: Requirement, obligation: Obligation) -> tuple[Trigger, ...]:
@@ -95,13 +92,8 @@ def _branches(
             return not any(map(is_settable, step.fragment.conditions)) and any(name != subject for name in named)
         return isinstance(step, MessageStep) and specification.signals[step.name].kind == "message"
 
-    own = [path for path in paths if any(obligation.text == f"assert {label}" for label in path.taken)]
-    own = own or [
-        path
-        for path in paths
-        if any(s.text and s.text in obligation.text for s in path.sequence if isinstance(s, Watch))
-    ]
-    for path in own[:3] if obligation.text.startswith("assert ") else ():
+    own = _paths_of(obligation, paths)
+    for path in own[:3]:
         steps = [step for step in path.sequence if not isinstance(step, Let | Watch)]
         if len(paths) > 1 and all(isinstance(step, Guard) or is_ours(step) for step in steps):
             rivals = (other.sequence[0] for other in paths if other != path and len(other.sequence) == 1)
@@ -114,8 +106,16 @@ def _branches(
         else:
             count = next((index for index, step in enumerate(steps) if not isinstance(step, Guard)), len(steps))
             yield tuple(steps[:count]), ()
-    if not own or not obligation.text.startswith("assert "):
+    if not own:
         yield (), ()
+
+
+def _paths_of(obligation: Obligation, paths: tuple[Path, ...]) -> list[Path]:
+    """The paths of the assert part that have the obligation's branch, or else its `neg`."""
+    if (text := obligation.text.removeprefix("assert ")) == obligation.text:
+        return []
+    watched = (path for path in paths if any(isinstance(s, Watch) and text.startswith(s.text) for s in path.sequence))
+    return [path for path in paths if text in path.taken] or list(watched)
 
 
 def _stand_in(trigger: Trigger) -> Scenario:
