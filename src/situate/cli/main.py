@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from situate.campaign.results import BAD_INPUT, UNJUDGED
+from situate.cli import protocol
 from situate.model.diagnostic import InputError
 
 _COMMANDS = "init check run metamodel generate concretise simulate evaluate coverage report draw"
@@ -18,6 +19,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for _name in _COMMANDS.split():
     if find_spec(f"situate.cli.{_name}"):
         app.command(_name)(import_module(f"situate.cli.{_name}").command)
+app.add_typer(protocol.app, name="protocol")
 
 
 def _show_version(asked: bool) -> None:

@@ -10,6 +10,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
 from situate.commands.metamodel import make_metamodel
 from situate.commands.project import Project, open_project
+from situate.commands.protocol import explore_net, generate_sequences, run_protocol
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.simulate import simulate_tests
@@ -31,12 +32,15 @@ __all__ = [
     "concretise_tests",
     "draw_project",
     "evaluate_traces",
+    "explore_net",
+    "generate_sequences",
     "generate_tests",
     "init_project",
     "make_metamodel",
     "measure_coverage",
     "open_project",
     "run_project",
+    "run_protocol",
     "simulate_tests",
     "write_report",
 ]

@@ -17,6 +17,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
 
     Errors raise InputError. With `reason`, HermiT also classifies the ontology, where Java is present.
     """
+    from situate.commands.protocol import check_net
     from situate.commands.simulate import simulation_target
     from situate.concretise.render import Renderer
     from situate.coverage.boxes import boxes_of
@@ -27,12 +28,15 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     specification, settings = project.specification, project.settings
     for name in specification.criteria:
         boxes_of(specification, name)
-    for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in settings.sut)]):
+    simulated = () if project.system else settings.sut
+    for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
         Renderer(specification, target, settings.target, project.settings_file)
     found = [*project.warnings, *findings(specification)]
-    if not specification.requirements:
+    if project.system:
+        found += check_net(project)
+    elif not specification.requirements:
         found.append(warning(project.settings_file, "there is no requirement", "write a scenario in a .scn file"))
-    if reason:
+    if reason and settings.model.ontology:
         from situate.ontology import reasoner
 
         found += reasoner.reason(

@@ -1,7 +1,7 @@
 """Joins the readers to the oracle: from the paths of traces to their results."""
 
 import glob
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from situate.coverage.measure import measure_trace
 from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.progress import Progress
 from situate.model.scene import Scene
-from situate.model.trace import Appeared, RecordError
+from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
 from situate.recordings.reader import Recording, is_stream, name_of, open_recording
 from situate.recordings.scenery import WithScene
@@ -32,13 +32,11 @@ def judge_traces(
     progress: Progress | None = None,
 ) -> list[TraceResult]:
     """One trace after the other, each in one pass. Writes nothing."""
-    specification, results = project.specification, []
+    results = []
     for path in paths:
         recording, name = open_trace(project, path, scene), name_of(path)
         try:
-            result = measure_trace(
-                specification, recording.records(), on_failure=on_failure and partial(on_failure, name)
-            )
+            result = _judged(project, recording.records(), on_failure and partial(on_failure, name))
         except RecordError as error:
             raise InputError.at(recording.place(error.index), error.message, error.hint) from error
         warnings = (*map(_worded, recording.warnings), *result.warnings)
@@ -47,6 +45,17 @@ def judge_traces(
         if progress:
             progress("evaluate", len(results), len(paths))
     return results
+
+
+def _judged(
+    project: Project, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None
+) -> TraceResult:
+    if not project.system:
+        return measure_trace(project.specification, records, on_failure=on_failure)
+    from situate.protocol.conformance import Conformance
+
+    conformance = Conformance(project.system, on_failure)
+    return conformance.added_to(measure_trace(project.specification, conformance.watch(records), on_failure=on_failure))
 
 
 def open_trace(project: Project, path: Path, scene: Path | None = None) -> Recording:

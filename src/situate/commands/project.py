@@ -5,11 +5,16 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from situate.commands.settings import SETTINGS_FILE, Settings, read_settings
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
+
+if TYPE_CHECKING:
+    from situate.protocol.system import System
 
 PathLike = str | os.PathLike[str]
 
@@ -19,9 +24,10 @@ class Project:
     folder: Path
     settings: Settings
     specification: Specification
-    digest: str  # of the ontology's and the scenario files
+    digest: str  # of the ontology's, the net's and the scenario files
     warnings: tuple[Diagnostic, ...]
     tests: tuple[AbstractTest, ...] = ()  # made by hand, as .xmi files
+    system: "System | None" = None  # the net of the [protocol] table
 
     @property
     def settings_file(self) -> Path:
@@ -33,21 +39,33 @@ def open_project(project: PathLike | Project) -> Project:
     if isinstance(project, Project):
         return project
     from situate.language.loader import load_specification
-    from situate.ontology.loader import load_ontology
 
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)
-    ontology = load_ontology(folder / settings.model.ontology, settings.ontology, folder)
+    metamodel, sources, warnings, system = Metamodel(), list[Path](), tuple[Diagnostic, ...](), None
+    if settings.model.ontology:
+        from situate.ontology.loader import load_ontology
+
+        ontology = load_ontology(folder / settings.model.ontology, settings.ontology, folder)
+        metamodel, sources, warnings = ontology.metamodel, list(ontology.files), tuple(ontology.warnings)
+    if settings.protocol:
+        from situate.protocol.reader import read_net
+        from situate.protocol.system import System
+
+        system = System(read_net(folder / settings.protocol.net, settings.protocol.parameters))
+        metamodel, sources = system.extend(metamodel), [*sources, *system.marked.files]
     files = _matching(folder, "scenarios", settings.model.scenarios)
-    specification = load_specification(ontology.metamodel, files)
+    specification = load_specification(metamodel, files)
     instances, tests = _matching(folder, "tests", settings.model.tests), list[AbstractTest]()
     for file in instances:
         from situate.ontology.xmi import read_xmi
 
-        tests.append(read_xmi(ontology.metamodel, file))
-    hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*ontology.files, *files, *instances))
+        tests.append(read_xmi(metamodel, file))
+    hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
+    if settings.protocol:
+        hashes.append(repr(sorted(settings.protocol.parameters.items())).encode())
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
-    return Project(folder, settings, specification, digest, (*ontology.warnings, *specification.warnings), tuple(tests))
+    return Project(folder, settings, specification, digest, (*warnings, *specification.warnings), tuple(tests), system)
 
 
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:

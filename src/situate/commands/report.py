@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -45,25 +46,31 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
     from situate.campaign.flaky import flaky_tests
     from situate.commands.recount import recounted
-    from situate.coverage.goal import GOALS_FILE, GoalsFile
+    from situate.coverage.goal import GOALS_FILE, Goal, GoalsFile
     from situate.coverage.summary import summarise
 
     traces, specification = tuple(traces), project.specification
     goals = read_json(folder.path / GOALS_FILE, GoalsFile) if folder and (folder.path / GOALS_FILE).is_file() else None
+    outcomes = goals.goals if goals and goals.model == project.digest else ()  # an older model's proofs may not hold
+    tests = read_tests(folder) if folder else ()
+    headings = {name: (one.title, one.tags) for name, one in specification.requirements.items()}
+    if project.system:
+        from situate.protocol.conformance import CHECKS
+
+        headings |= {name: (title, ()) for name, title in CHECKS.items()}
     coverage = summarise(
         specification,
-        tests=recounted(project, read_tests(folder), goals) if folder else (),
-        outcomes=goals.goals if goals and goals.model == project.digest else (),  # an older model's proofs may not hold
+        tests=tests if project.system else recounted(project, tests, goals),
+        outcomes=outcomes,
         traces=traces,
+        more=[Goal(one.name, one.metric, one.kind) for one in outcomes if project.system],
     )
     return Results(
         model=project.digest,
         seed=goals.seed if goals else None,
         sut=next((trace.sut for trace in traces if trace.sut), None),
         simulator=next((trace.simulator for trace in traces if trace.simulator), None),
-        requirements={
-            name: standing_of(name, one.title, one.tags, traces) for name, one in specification.requirements.items()
-        },
+        requirements={name: standing_of(name, *heading, traces) for name, heading in headings.items()},
         criteria=coverage.criteria,
         coverage=coverage,
         flaky=flaky_tests(traces),
@@ -72,7 +79,9 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
 
 
 def read_tests(folder: OutputFolder) -> Iterable[AbstractTest]:
-    return (read_json(folder.path / name, AbstractTest) for name in folder.names("tests/*/context.json"))
+    """A net's sequence reads as a test with its id, reason and goals, and no objects."""
+    names = chain(folder.names("tests/*/context.json"), folder.names("tests/*/sequence.json"))
+    return (read_json(folder.path / name, AbstractTest) for name in names)
 
 
 def current_results(

@@ -10,10 +10,12 @@ from situate.campaign.results import Results
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
+from situate.commands.protocol import run_protocol
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.generate.settings import STRATEGIES
+from situate.model.diagnostic import InputError
 from situate.model.progress import Progress
 from situate.model.verdict import TraceResult
 
@@ -43,9 +45,25 @@ def run_project(
 ) -> Results:
     """Generates, places, simulates and judges the project's tests, and writes the results and the report.
 
-    With `until_covered`, up to `budget` further tests are aimed at the goals that no run has ticked.
+    With `until_covered`, up to `budget` further tests are aimed at the goals that no run has ticked. A project with a
+    net runs the net's test sequences instead.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
+    if project.system:
+        if strategies or criterion or samples != 1 or until_covered or scheduler:
+            message = "a net's tests take no strategy, criterion, samples, until-covered or scheduler"
+            raise InputError.at(project.settings_file, message)
+        return run_protocol(
+            project,
+            out=out,
+            sut=sut,
+            seed=seed,
+            tests=tests,
+            repeats=1 if repeats is None else repeats,
+            allow_inconclusive=allow_inconclusive,
+            allow_untested=allow_untested,
+            progress=progress,
+        )
     target = simulation_target(project, sut, scheduler)
 
     def run(ids: Sequence[str]) -> list[TraceResult]:

@@ -11,28 +11,35 @@ from situate.concretise.settings import TargetSettings
 from situate.generate.settings import GenerateSettings
 from situate.model.diagnostic import InputError, Place, read_text, suggest
 from situate.ontology.settings import OntologySettings
+from situate.protocol.settings import LinkSettings, ProtocolSettings
 from situate.recordings.settings import RecordingSettings
 from situate.simulate.settings import SimulationSettings
-from situate.sut.settings import SutSettings
 
 SETTINGS_FILE = "situate.toml"
 SIZE_LIMIT = 10_000_000
 
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    ontology: str
+    ontology: str = ""  # a project with a net needs none
     scenarios: list[str] = field(default_factory=lambda: ["*.scn"])
     tests: list[str] = []
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    model: ModelSettings
+    model: ModelSettings = field(default_factory=ModelSettings)
+    protocol: ProtocolSettings | None = None
     ontology: OntologySettings = field(default_factory=OntologySettings)
     generate: GenerateSettings = field(default_factory=GenerateSettings)
     target: dict[str, TargetSettings] = {}
     simulation: SimulationSettings = field(default_factory=SimulationSettings)
-    sut: dict[str, SutSettings] = {}
+    sut: dict[str, LinkSettings] = {}
     recording: RecordingSettings = field(default_factory=RecordingSettings)
+
+    def __post_init__(self) -> None:
+        if not self.protocol and not self.model.ontology:
+            raise ValueError("model: the key 'ontology' is missing")
+        for name in (name for name, sut in self.sut.items() if sut.address and not self.protocol):
+            raise ValueError(f"sut.{name}: only a project with a [protocol] table can use 'address'")
 
 
 def read_settings(path: Path) -> Settings:

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from situate.coverage.goal import Metric, Outcome
+from situate.coverage.goal import Goal, Metric, Outcome
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
@@ -88,8 +88,12 @@ def summarise(
     tests: Iterable[AbstractTest] = (),
     outcomes: Iterable[Outcome] = (),
     traces: Iterable[TraceResult] = (),
+    more: Iterable[Goal] = (),
 ) -> Coverage:
-    """A goal that something has ticked is not infeasible. Runs of one scene, or copies of a trace, are one hit."""
+    """A goal that something has ticked is not infeasible. Runs of one scene, or copies of a trace, are one hit.
+
+    `more` are goals that the specification does not imply.
+    """
     from situate.coverage.boxes import box_goals
     from situate.coverage.goals import list_goals
 
@@ -99,7 +103,7 @@ def summarise(
     known |= {outcome.name: outcome for outcome in _excluded(specification) if outcome.name not in known}
     rows: dict[Metric, dict[str, list[tuple[bool, bool, bool]]]] = defaultdict(lambda: defaultdict(list))
     uncovered, infeasible, obligations = [], [], set[str]()
-    for goal in (*list_goals(specification), *box_goals(specification)):
+    for goal in (*list_goals(specification), *box_goals(specification), *more):
         before, during, outcome = ahead.get(goal.name, 0), in_run.get(goal.name, 0), known.get(goal.name)
         if never := outcome is not None and outcome.status == "infeasible" and not before and not during:
             infeasible.append(known[goal.name])

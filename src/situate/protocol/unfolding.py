@@ -106,6 +106,11 @@ class Unfolding:
         self._tried, rule = 0, replace(rule, puts=rule.takes, fits=[])
         return [(binding, self._event(rule, binding)) for _, binding in self._bindings([rule])]
 
+    def describe(self, transition: int) -> str:
+        rule, binding = self.firings[transition]
+        values = [f"{name} = {spell('', binding[name])[1:-1]}" for name in rule.variables if name.isidentifier()]
+        return rule.name + f"({', '.join(values)})" * bool(values)
+
     def _bindings(self, rules: Iterable[Rule]) -> list[tuple[Rule, Binding]]:
         found: list[tuple[Rule, Binding]] = []
         self._ready.extend((rule, 0, {}) for rule in rules)

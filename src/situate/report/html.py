@@ -91,7 +91,13 @@ def _exhibit(
     command = shlex.join(["situate", *words])
     if not replayed:
         return _Exhibit(kind, command)
-    requirement = specification.requirements[kind.requirement]
+    if not (requirement := specification.requirements.get(kind.requirement)):
+        # A check of the net: the whole conversation up to the failure led to it.
+        talk = replay(specification, sources.records(trace), 0, failure.triggered, ())
+        diagram = trace_diagram(
+            specification, "What happened", talk.messages[-2 * _MESSAGES_SHOWN :], failure.triggered
+        )
+        return _Exhibit(kind, command, talk, sequence_svg(diagram))
     window = requirement.deadline / 1e6 if isinstance(requirement, Scenario) and requirement.deadline else _LEAD_IN
     start, end = failure.triggered - _LEAD_IN, failure.triggered + window + 1
     stretch = replay(specification, sources.records(trace), start, end, list(failure.binding.values()))

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from situate.model.diagnostic import InputError
-from situate.protocol.net import Marking, Net, Legs, Stage, enables
+from situate.protocol.net import Legs, Marking, Net, Stage, enables
 from situate.protocol.space.budget import Budget
 
 _CHUNK = 60

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from situate.protocol.net import Marking, Net, Legs, Stage, unfire
+from situate.protocol.net import Legs, Marking, Net, Stage, unfire
 from situate.protocol.space.budget import Budget
 from situate.protocol.space.levels import Levels, Relation
 from situate.protocol.space.order import Order

@@ -4,18 +4,17 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from situate.model.diagnostic import InputError
-from situate.protocol.net import Marking, Net, Legs, Stage
-from situate.protocol.settings import STEP_LIMIT
+from situate.protocol.net import Legs, Marking, Net, Stage
+from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
 from situate.protocol.space.budget import Budget, Exhausted
 from situate.protocol.space.distance import Distances
 from situate.protocol.space.order import orders
 from situate.protocol.space.saturation import Saturation
 
-Method = Literal["saturation", "breadth-first"]
 T = TypeVar("T")
 R = TypeVar("R")
 

@@ -1,0 +1,126 @@
+"""Judges a trace against the net. The harness has no verdicts of its own, so a changed net judges old runs anew."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from situate.model.trace import End, Message, Record
+from situate.model.verdict import Failure, Judgement, TraceResult, Verdict
+from situate.protocol.goals import fault_goal, message_goals
+from situate.protocol.monitor import Monitor, Turn
+from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
+
+ALIVE, VALID, INVALID, RECOVERY = "net.alive", "net.valid", "net.invalid", "net.recovery"
+CHECKS = {
+    ALIVE: "It does not crash or hang",
+    VALID: "It answers valid inputs as the net permits",
+    INVALID: "It answers an invalid input as the net permits",
+    RECOVERY: "After an invalid input it still serves a valid exchange",
+}
+"""Requirements that every project with a net has, and their titles."""
+
+_ANSWERS_SHOWN = 4
+
+
+class Conformance:
+    """After the first failure the model's state is unknown, so only crashes and hangs still count."""
+
+    def __init__(self, system: System, on_failure: Callable[[str, Failure], None] | None = None) -> None:
+        self._on_failure = on_failure
+        self._system, self.monitor = system, Monitor(system)
+        self._ports = {port.name: port for port in system.ports.values()}
+        self._turn: Turn | None = Turn(0.0)
+        self._fault, self._last_fault, self._has_begun = "", "", False
+        self._covered: set[str] = set()
+        self.passed = Counter[str]()
+        self.failures: dict[str, Failure] = {}
+
+    def watch(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            self.add(record)
+            yield record
+
+    def add(self, record: Record) -> None:
+        if isinstance(record, End) and self._has_begun:
+            self.close_turn()
+        if not isinstance(record, Message):
+            return
+        name, arguments, port = record.name, record.args, self._ports.get(record.name)
+        if name == GOAL_REACHED:
+            self._covered.add(str(arguments.get("goal")))
+        elif name == MISTIMED_INPUT:
+            self._fault = str(arguments.get("fault", "mistimed"))
+        elif name == SUT_FAILURE:
+            how, reason = arguments.get("how"), arguments.get("reason")
+            self._fail(self._check() if how == "garbled" else ALIVE, record.t, f"{self._cause()} it {reason}")
+        elif name == IDLE_TIME:
+            self._open_turn(Turn(record.t))
+        elif name == INVALID_INPUT:
+            module = record.receiver if arguments.get("name") else None
+            self._open_turn(Turn(record.t, None, str(arguments.get("fault") or "malformed"), module))
+        elif port:
+            letter = self._system.letter(name, record.receiver if port.is_input else record.sender, arguments)
+            self._covered.update(message_goals(letter) if letter else ())
+            if port.is_input:
+                self._open_turn(Turn(record.t, letter, self._fault if letter else f"{name} with a foreign value"))
+            elif not letter:
+                self._fail(self._check(), record.t, f"{self._cause()} it sent {name} with values that the net lacks")
+            elif self._turn:
+                self._turn.replies.append(letter)
+                self._has_begun = True
+
+    def close_turn(self) -> None:
+        if (turn := self._turn) and not self.failures:
+            if not self.monitor.follow(turn):
+                answers = [_spelt(answer) for answer in self.monitor.permitted(turn, _ANSWERS_SHOWN + 1)]
+                permitted = ", or ".join(answers[:_ANSWERS_SHOWN]) + ", …" * (len(answers) > _ANSWERS_SHOWN)
+                reason = f"{self._cause()} it sent {_spelt(turn.replies)}, but the net permits only {permitted}"
+                self._fail(self._check(), turn.t, reason)
+            elif turn.letter or turn.fault:
+                is_mute = all(port.is_input for port in self._ports.values())
+                self.passed[ALIVE] += 1
+                self.passed[self._check()] += bool(self._check() != RECOVERY or turn.replies or is_mute)
+                if turn.fault:
+                    self._last_fault = turn.fault
+                    self._covered.add(fault_goal(turn.fault))
+        self._turn = None
+
+    def added_to(self, result: TraceResult) -> TraceResult:
+        """A trace that was cut short may lack the end of its last answer."""
+        unfinished = self._check() if self._turn and self._has_begun and not self.failures else None
+
+        def judgement(name: str) -> Judgement:
+            failures = (self.failures[name],) if name in self.failures else ()
+            is_open = name == unfinished
+            verdict: Verdict = "satisfied" if self.passed[name] else "untriggered"
+            verdict = "violated" if failures else "inconclusive" if is_open else verdict
+            return Judgement(
+                verdict=verdict, passed=self.passed[name], failed=len(failures), open=int(is_open), failures=failures
+            )
+
+        requirements = result.requirements | {name: judgement(name) for name in CHECKS}
+        return replace(result, requirements=requirements, covered=(*result.covered, *sorted(self._covered)))
+
+    def _open_turn(self, turn: Turn) -> None:
+        self.close_turn()
+        self._turn, self._fault, self._has_begun = turn, "", True
+
+    def _check(self) -> str:
+        return INVALID if self._turn and self._turn.fault else RECOVERY if self._last_fault else VALID
+
+    def _cause(self) -> str:
+        turn = self._turn
+        if turn and turn.fault:
+            return f"on {turn.letter} ({turn.fault})" if turn.letter else f"on an invalid input ({turn.fault})"
+        return f"on {turn.letter}" if turn and turn.letter else "with no input"
+
+    def _fail(self, check: str, t: float, reason: str) -> None:
+        if not self.failures or (check == ALIVE and check not in self.failures):
+            self.failures[check] = Failure(t, {}, reason)
+            if self._on_failure:
+                self._on_failure(check, self.failures[check])
+
+
+def _spelt(letters: list[Letter]) -> str:
+    return " ".join(map(str, letters)) or "nothing"

@@ -1,0 +1,74 @@
+"""Invalid inputs: broken structure, extreme values and wrong timing."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from situate.protocol.colours import BOOLEAN, Sort
+from situate.protocol.sequence import Malformed, Send, Step, Wait
+from situate.protocol.system import Letter
+
+_LATE = 600
+_LONG = 10_000
+
+
+def line_of(name: object, module: str, arguments: object) -> str:
+    return json.dumps({"kind": "message", "name": name, "to": module, "args": arguments})
+
+
+def broken_structure(samples: Sequence[Letter]) -> Iterator[Malformed]:
+    """`samples` has a valid message for each input port."""
+    first = samples[0]
+    whole = line_of(first.port.name, first.port.module, first.arguments)
+    unknown = max((sample.port.name for sample in samples), key=len) + "?"
+    yield Malformed("an empty line", "")
+    yield Malformed("a line cut short", whole[: len(whole) // 2])
+    yield Malformed("a list for a message", f"[{whole}]")
+    yield Malformed("deep nesting", "[" * (_LONG // 2))
+    yield Malformed("no name", json.dumps({"kind": "message", "to": first.port.module, "args": first.arguments}))
+    yield Malformed("an unknown name", line_of(unknown, first.port.module, {}))
+    for sample in samples:
+        yield _spoilt(sample, "with null for its arguments", None)
+        yield _spoilt(sample, "with a spare argument", {**sample.arguments, "spare?": 0})
+        for field, value in sample.arguments.items():
+            yield _spoilt(sample, f"without {field}", {k: v for k, v in sample.arguments.items() if k != field})
+            wrong = 0 if isinstance(value, str) else json.dumps(value)
+            yield _spoilt(sample, f"with {field} of the wrong type", {**sample.arguments, field: wrong})
+
+
+def extreme_values(samples: Sequence[Letter]) -> Iterator[Malformed]:
+    for sample in samples:
+        for field, sort in sample.port.sort.leaves():
+            for words, value in _extremes(sort).items():
+                yield _spoilt(sample, f"with {field} {words}", {**sample.arguments, field: value})
+
+
+def wrong_timing(past: Sequence[Letter], due: Sequence[Letter], samples: Sequence[Letter]) -> Iterator[list[Step]]:
+    """`past` are the inputs so far, and `due` those that the partners would send next."""
+    for letter in {one.port: one for one in (*samples, *due[1:2])}.values():
+        if [letter] != list(due[:1]):
+            yield [Send.of(letter, f"{letter.port.name} early")]
+    for letter in past[:-1][:1] or due[:1]:
+        yield [Wait(_LATE), Send.of(letter, f"{letter.port.name} late")]
+    for letter in past[-1:] or due[:1]:
+        yield [*[Send.of(letter)] * (not past), Send.of(letter, f"{letter.port.name} repeated")]
+    if len(due) > 1 and due[0] != due[1]:
+        yield [Send.of(letter, f"{letter.port.name} out of order") for letter in (due[1], due[0])]
+
+
+def _spoilt(sample: Letter, words: str, arguments: object) -> Malformed:
+    port = sample.port
+    return Malformed(f"{port.name} {words}", line_of(port.name, port.module, arguments), port.name, port.module)
+
+
+def _extremes(sort: Sort) -> dict[str, object]:
+    if isinstance(values := sort.values, range):
+        return {
+            "just too low": values.start - 1,
+            "just too high": values.stop,
+            "huge": 2**64,
+            "hugely negative": -(2**64),
+            "a fraction": values.start + 0.5,
+        }
+    if sort == BOOLEAN:
+        return {"neither true nor false": 2}
+    return {"unknown": "?".join(map(str, sort))[:20] + "?", "very long": "?" * _LONG}

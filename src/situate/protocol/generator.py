@@ -1,0 +1,158 @@
+"""Makes the six kinds of test sequence: a shortest path to a target, and then, for four of them, an invalid input."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import msgspec
+
+from situate.coverage.goal import Outcome, Status
+from situate.model.progress import Progress
+from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
+from situate.protocol.goals import Target, fault_goal, message_goals, targets
+from situate.protocol.net import Marking, Stage, enables, fire
+from situate.protocol.sequence import Expect, Kind, Malformed, Reach, Send, Step, TestSequence, Wait
+from situate.protocol.space.search import PathFinder
+from situate.protocol.system import Letter, System
+
+_KINDS: dict[str, Kind] = {
+    "receiving": "normal",
+    "stressful": "after-stress",
+    "condition": "after-condition",
+    "message": "after-message",
+}
+_FORCING: dict[str, Kind] = {"stressful": "force-stress", "abnormal": "force-abnormal"}
+_ROWS = {"condition": "conditions", "message": "messages"}
+_DUE = 2
+"""Valid inputs that follow the invalid one."""
+
+
+@dataclass
+class _Drive:
+    """A path of the closed net as the harness plays it. A message is delivered when the path has it taken."""
+
+    marking: Marking
+    path: list[str] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    inputs: list[Letter] = field(default_factory=list)
+    goals: list[str] = field(default_factory=list)
+    delivered: Counter[int] = field(default_factory=Counter)  # and not taken yet
+
+
+def generate(system: System, limit: int, progress: Progress | None = None) -> tuple[list[TestSequence], list[Outcome]]:
+    generator, aims = _Generator(system, limit), list(targets(system))
+    if not any(target.kind == "receiving" for target in aims):
+        aims.insert(0, Target("state ready to receive", "receiving", (generator.ready,)))
+    receiving = [target.stages[-1] for target in aims if target.kind == "receiving"]
+    conditions = tuple(condition for stage in receiving for condition in stage.conditions)
+    ready = Stage(conditions=conditions) if conditions else generator.ready
+    for done, target in enumerate(aims, 1):
+        generator.aim_at(target, ready)
+        if progress:
+            progress("generate", done, len(aims))
+    return sorted(generator.sequences.values(), key=lambda one: one.id), list(generator.outcomes.values())
+
+
+class _Generator:
+    def __init__(self, system: System, limit: int) -> None:
+        self._system, self._net = system, system.unfolding.net
+        self._finder = PathFinder(self._net, limit=limit)
+        self._own = {transition: own for own, transition in enumerate(system.transitions)}
+        self._taking = Stage(tuple(index for index in system.transitions if system.moved(index, is_input=True)))
+        needs = (
+            tuple(arc._replace(change=0) for arc in self._net.events[index] if arc.place not in system.letters)
+            for index in self._taking.transitions
+        )
+        self.ready = Stage(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
+        self._turns = count()
+        self.sequences: dict[str, TestSequence] = {}
+        self.outcomes: dict[str, Outcome] = {}
+
+    def aim_at(self, target: Target, ready: Stage) -> None:
+        direct = self._drive(target, ())
+        self._note(target.name, _ROWS.get(target.kind, "states"), "covered" if direct else "infeasible")
+        if direct and target.kind in _FORCING:
+            self._add(_FORCING[target.kind], f"Forces the {target.name}.", direct, [], self._due(direct))
+        if direct and target.kind in _KINDS:
+            # From a dead end no receiving state follows, but what the system does there is worth as much.
+            self._misbehave(target, direct if target.kind == "receiving" else self._drive(target, [ready]) or direct)
+
+    def _misbehave(self, target: Target, drive: _Drive) -> None:
+        """Marked states get every fault. The many boundaries get each wrong timing, and the other faults in turn."""
+        due = self._due(drive)
+        firsts = [letters[0] for port, letters in self._system.alphabet.items() if port.is_input]
+        samples = list({letter.port: letter for letter in (*firsts, *drive.inputs, *due[::-1])}.values())
+        faults = list(wrong_timing(drive.inputs, due, samples))
+        turn = next(self._turns)
+        for spoilt in list(broken_structure(samples)), list(extreme_values(samples)):
+            if spoilt and target.kind in _ROWS:
+                spoilt = [spoilt[turn % len(spoilt)]]
+            faults += [[one] for one in spoilt]
+        for steps in faults:
+            name = next(step.fault for step in steps if isinstance(step, Send | Malformed) and step.fault)
+            self._note(fault_goal(name), "invalid inputs", "covered")
+            why = f"Sends {name} {'in' if target.kind == 'receiving' else 'after'} the {target.name}."
+            self._add(_KINDS[target.kind], why, drive, steps, due, fault_goal(name))
+
+    def _drive(self, target: Target, then: Sequence[Stage]) -> _Drive | None:
+        stages = [*target.stages, *then]
+        if (legs := self._finder.shortest(stages)) is None:
+            return None
+        drive = _Drive(self._net.initial, goals=[target.name])
+        for number, (stage, leg) in enumerate(zip(stages, legs, strict=True), 1):
+            for transition in leg:
+                self._fire(drive, transition)
+            tokens = dict(drive.marking)
+            if target.kind != "receiving" and number <= len(target.stages):
+                met = next((condition for condition in stage.conditions if enables(tokens, condition)), ())
+                for arc in met:
+                    self._deliver(drive, arc.place, arc.least, forced=True)
+            if number == len(target.stages):
+                state = self._system.inner(drive.marking) | frozenset((+drive.delivered).items())
+                drive.steps.append(Reach(target.name, {self._net.places[place]: n for place, n in sorted(state)}))
+        return drive
+
+    def _fire(self, drive: _Drive, transition: int) -> None:
+        system, event = self._system, self._net.events[transition]
+        after = fire(drive.marking, event)
+        assert after is not None
+        drive.marking = after
+        drive.path.append(system.unfolding.describe(transition))
+        if transition not in self._own:
+            return
+        for arc in event:
+            self._deliver(drive, arc.place, arc.least)
+        if self._own[transition] in system.optional:
+            drive.steps.append(Wait(1))
+        drive.delivered.subtract(letter.place for letter in system.moved(transition, is_input=True))
+        for letter in system.moved(transition, is_input=False):
+            drive.steps.append(Expect(letter.port.name, letter.port.module, letter.arguments))
+            drive.goals += message_goals(letter)
+
+    def _deliver(self, drive: _Drive, place: int, least: int, *, forced: bool = False) -> None:
+        letter = self._system.letters.get(place)
+        while letter and letter.port.is_input and drive.delivered[place] < least:
+            drive.delivered[place] += 1
+            drive.steps.append(Send.of(letter, forced=forced))
+            drive.inputs.append(letter)
+            drive.goals += message_goals(letter)
+
+    def _due(self, drive: _Drive) -> list[Letter]:
+        """The inputs that the partners would send next."""
+        rest = _Drive(drive.marking, delivered=drive.delivered.copy())
+        while len(rest.inputs) < _DUE and (legs := self._finder.shortest([self._taking], rest.marking)):
+            for transition in legs[0]:
+                self._fire(rest, transition)
+        return rest.inputs
+
+    def _add(self, kind: Kind, why: str, drive: _Drive, fault: list[Step], due: list[Letter], *goals: str) -> None:
+        steps = (*drive.steps, *fault, *map(Send.of, due))
+        id = f"{kind}-{hashlib.sha256(msgspec.json.encode(steps)).hexdigest()[:10]}"
+        ticked = tuple(dict.fromkeys((*drive.goals, *goals)))
+        self.sequences[id] = TestSequence(id=id, kind=kind, why=why, goals=ticked, path=tuple(drive.path), steps=steps)
+
+    def _note(self, name: str, row: str, status: Status) -> None:
+        reason = "proved unreachable in the net" * (status == "infeasible")
+        self.outcomes[name] = Outcome(name=name, status=status, metric="robustness", kind=row, reason=reason)

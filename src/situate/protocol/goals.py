@@ -1,0 +1,103 @@
+"""What test sequences aim at: the marked states, the boundaries of the decisions' guards, and of the messages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from situate.model.diagnostic import Place
+from situate.protocol.colours import Sort, spell
+from situate.protocol.net import Event, Stage
+from situate.protocol.reader import Mark
+from situate.protocol.system import Letter, Port, System
+from situate.protocol.terms import COMPARATORS, Binding, Comparison
+from situate.protocol.unfolding import Rule, Unfolding
+
+
+@dataclass(frozen=True)
+class Target:
+    """A goal, and the stages of a path that meets it."""
+
+    name: str
+    kind: str  # that of its mark, or "condition" or "message"
+    stages: tuple[Stage, ...]
+    source: Place | None = None  # of the mark, if the goal is one
+
+
+def targets(system: System) -> Iterator[Target]:
+    """Marks count where they are made in a module under test, or in one around it."""
+    marked = system.marked
+    around = {module for rule in system.module_of for module in rule.modules}
+    for name, mark in marked.marks.items():
+        if mark.kind != "state" and (not mark.rule.modules or mark.rule.modules[-1] in around):
+            yield Target(f"state {name}", mark.kind, stages_of(system.unfolding, mark), mark.rule.source)
+    for rule in dict.fromkeys(marked.decisions):
+        if rule in system.module_of:
+            yield from _boundaries(system.unfolding, rule)
+    moving: dict[str, list[int]] = {name: [] for port in system.ports.values() for name in _port_goals(port)}
+    for transition in system.transitions:
+        for letter in (*system.moved(transition, is_input=True), *system.moved(transition, is_input=False)):
+            for name in message_goals(letter):
+                moving[name].append(transition)
+    yield from (Target(name, "message", (Stage(tuple(transitions)),)) for name, transitions in moving.items())
+
+
+def stages_of(unfolding: Unfolding, mark: Mark) -> tuple[Stage, ...]:
+    before = (stage for waypoint in mark.via for stage in stages_of(unfolding, waypoint))
+    if mark.fires:
+        return *before, Stage(tuple(index for index, (rule, _) in enumerate(unfolding.firings) if rule in mark.fires))
+    return *before, Stage(conditions=tuple(dict.fromkeys(event for _, event in unfolding.conditions(mark.rule))))
+
+
+def message_goals(letter: Letter) -> list[str]:
+    return [name for name, (field, value) in _port_goals(letter.port).items() if letter.arguments.get(field) == value]
+
+
+def fault_goal(fault: str) -> str:
+    return f"invalid input: {fault}"
+
+
+def _port_goals(port: Port) -> dict[str, tuple[str, object]]:
+    """Any message at all; and for an input, each field at each of its edges."""
+    name = f"message {port.name} {'to' if port.is_input else 'from'} {port.module}"
+    edges = [(field, value) for field, sort in port.sort.leaves() if port.is_input for value in _edges(sort)]
+    return {name: ("", None)} | {f"{name} with {field} = {spell('', v)[1:-1]}": (field, v) for field, v in edges}
+
+
+def _edges(sort: Sort) -> list[bool | int | str]:
+    values = sort.values or ()
+    return [values[0], values[-1]] if isinstance(values, range) else list(values)
+
+
+def _boundaries(unfolding: Unfolding, rule: Rule) -> Iterator[Target]:
+    """Each comparison as near to its threshold as it gets, from each side, while the rest of the guard holds."""
+    firings = {_key(binding): index for index, (one, binding) in enumerate(unfolding.firings) if one is rule}
+    yield Target(f"decision {rule.name}", "condition", (Stage(tuple(firings.values())),), rule.source)
+    for guard in rule.guards:
+        others = replace(rule, guards=[other for other in rule.guards if other is not guard])
+        candidates = unfolding.conditions(others) if guard.comparisons else []
+        for comparison in guard.comparisons:
+            by_difference: dict[int, list[tuple[Binding, Event]]] = defaultdict(list)
+            for binding, event in candidates:
+                with suppress(ZeroDivisionError):
+                    by_difference[int(comparison.difference(binding))].append((binding, event))
+            for difference in _nearest(comparison, list(by_difference)):
+                cases = by_difference[difference]
+                firing = tuple(firings[key] for binding, _ in cases if (key := _key(binding)) in firings)
+                stage = Stage(firing) if firing else Stage(conditions=tuple(dict.fromkeys(e for _, e in cases)))
+                truth = "true" if COMPARATORS[comparison.comparator](difference, 0) else "false"
+                margin = f", left - right = {difference}" * comparison.is_ordered
+                yield Target(f"condition {rule.name}: {comparison.text} is {truth}{margin}", "condition", (stage,))
+
+
+def _nearest(comparison: Comparison, differences: list[int]) -> list[int]:
+    sides: dict[object, int] = {}
+    for difference in sorted(differences, key=abs):
+        is_equality = comparison.comparator in ("==", "!=")
+        side = (difference > 0) - (difference < 0) if is_equality else COMPARATORS[comparison.comparator](difference, 0)
+        sides.setdefault(side, difference)
+    return sorted(sides.values())
+
+
+def _key(binding: Binding) -> frozenset[object]:
+    return frozenset(binding.items())

@@ -1,0 +1,137 @@
+"""Follows a conversation through every state that the model of the system under test can be in."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from situate.model.diagnostic import InputError
+from situate.protocol.net import Marking
+from situate.protocol.system import Letter, System
+
+STATE_LIMIT = 50_000
+"""States that the model may pass in answer to one input."""
+
+_Point = tuple[Marking, tuple[int, ...]]
+"""A state, and the outputs sent on the way to it."""
+
+
+@dataclass
+class Turn:
+    """An input, or none while time passes, and all that the system sent before the next."""
+
+    t: float
+    letter: Letter | None = None
+    fault: str = ""  # with no letter, the input was malformed
+    module: str | None = None  # that a malformed input was meant for
+    replies: list[Letter] = field(default_factory=list)
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return tuple(reply.place for reply in self.replies)
+
+
+class Monitor:
+    """A system conforms if the model can send the same replies, and then has only optional transitions left."""
+
+    def __init__(self, system: System) -> None:
+        self._system, self._net = system, system.own_net
+        self.states: Collection[Marking] = {self._net.initial}
+        self.history: list[tuple[Turn, set[_Point]]] = []
+
+    def follow(self, turn: Turn) -> bool:
+        passed: set[_Point] = set()
+        if states := self._after(self._starts(self.states, turn), turn.outputs, passed):
+            self.states = states
+            self.history.append((turn, passed))
+        return bool(states)
+
+    def permitted(self, turn: Turn, most: int) -> list[list[Letter]]:
+        """The shortest of the answers that the model allows in this turn."""
+        answers: dict[tuple[int, ...], None] = {}
+        for _, sent in self._rests(self._starts(self.states, turn), None, set()):
+            answers[sent] = None
+            if len(answers) == most:
+                break
+        if not answers:
+            message = "the modules under test never come to rest"
+            raise InputError.at(self._net.file, message, "mark what they do in their own time as 'optional'")
+        return [[self._system.letters[place] for place in sent] for sent in sorted(answers)]
+
+    def accepts(self, letter: Letter) -> bool:
+        return all(self._takes(state, letter) for state in self.states)
+
+    def questions(self, *, harmless: bool) -> Iterator[Letter]:
+        """For each port, an input that the model takes and answers; a harmless one leaves its state as it is."""
+
+        def fits(state: Marking, letter: Letter) -> bool:
+            if not self._takes(state, letter):
+                return False
+            rests = list(islice(self._rests([_plus(state, letter.place)], None, set(), idle=True), 20))
+            return all(sent and (after == state or not harmless) for after, sent in rests)
+
+        for port, letters in self._system.alphabet.items():
+            candidates = islice(letters, 100 * port.is_input)
+            yield from islice((one for one in candidates if all(fits(state, one) for state in self.states)), 1)
+
+    def may_have_passed(self, state: Marking, turns: range) -> bool:
+        """Whether some run of the model that explains the whole history was in this state in one of these turns."""
+        states: set[Marking] = set()
+        for number, (turn, passed) in enumerate(self.history[turns.start :], turns.start):
+            states = self._after(self._starts(states, turn), turn.outputs, set())
+            for sent in range(len(turn.outputs) + 1 if number in turns else 0):
+                if (state, turn.outputs[:sent]) in passed:
+                    states |= self._after([state], turn.outputs[sent:], set())
+        return bool(states)
+
+    def _takes(self, state: Marking, letter: Letter) -> bool:
+        enabled = (self._net.events[index] for index, _ in self._net.successors(_plus(state, letter.place)))
+        return any(arc.place == letter.place for event in enabled for arc in event)
+
+    def _starts(self, states: Iterable[Marking], turn: Turn) -> Iterator[Marking]:
+        """A mistimed message that no transition takes may be kept, dropped, or treated as invalid."""
+        letter = turn.letter
+        handlers = self._system.handlers(letter.port.module if letter else turn.module) if turn.fault else []
+        for state in states:
+            if letter:
+                yield _plus(state, letter.place)
+                if not turn.fault or self._takes(state, letter):
+                    continue
+            if letter or not handlers:
+                yield state
+            yield from (_plus(state, place) for place in handlers)
+
+    def _after(self, starts: Iterable[Marking], outputs: tuple[int, ...], passed: set[_Point]) -> set[Marking]:
+        unhandled = self._system.handlers(None)
+        return {
+            frozenset(token for token in state if token[0] not in unhandled)
+            for state, sent in self._rests(starts, outputs, passed)
+            if sent == outputs
+        }
+
+    def _rests(
+        self, starts: Iterable[Marking], outputs: Sequence[int] | None, passed: set[_Point], *, idle: bool = False
+    ) -> Iterator[_Point]:
+        """Where the model can stop, having sent a beginning of `outputs`. An idle one does nothing optional."""
+        system, queue = self._system, deque[_Point]((state, ()) for state in starts)
+        passed.update(queue)
+        while queue:
+            state, sent = point = queue.popleft()
+            moves = list(self._net.successors(state))
+            if all(index in system.optional for index, _ in moves):
+                yield point
+            for index, after in moves:
+                sends = system.sends[index]
+                written = sends if outputs is None else outputs[len(sent) : len(sent) + len(sends)]
+                if sorted(written) == sends and not (idle and index in system.optional) and len(sent) < 1000:
+                    if (following := (after, (*sent, *written))) not in passed:
+                        passed.add(following)
+                        queue.append(following)
+            if len(passed) > STATE_LIMIT:
+                message = f"the modules under test can pass more than the limit of {STATE_LIMIT:,} states on one input"
+                raise InputError.at(self._net.file, message)
+
+
+def _plus(state: Marking, place: int) -> Marking:
+    tokens = dict(state)
+    return frozenset((tokens | {place: tokens.get(place, 0) + 1}).items())
