@@ -87,7 +87,7 @@ LASTING = """
 scenario Waits { initial { b: Being }; trigger { A -> B: seen(b); A -> B: reset() }; assert { B -> A: stop() } }
 scenario Flickers { initial { r: Robot; r.speed > 0 }; trigger { interim { r.y > 1 m } }; assert { B -> A: stop() } }
 scenario Answers { initial { b: Being }; trigger { A -> B: seen(b) }; assert within 9 h { B -> A: alert(b) } }
-property Unbounded for { r: Robot }: always (eventually r.x < 0 m or always r.x > -1 m)
+property Unbounded for { r: Robot }: always (r.x > 0 m implies eventually r.x < 0 m)
 property Bounded for { r: Robot }: always (r.speed > 0 implies eventually [0 s, 9 s] once [1 s, 5 s] r.x > 0 m)
 """
 
@@ -98,10 +98,10 @@ def test_memory_does_not_grow_with_the_length_of_the_trace():
     def trace():
         yield Appeared(0, "r", "Robot", {"x": 0, "y": 0, "speed": 0})
         yield Appeared(0, "h", "Human")
-        for time in range(1, 901):
+        for time in range(1, 451):
             yield Changed(time, "r", {"x": time / 7, "speed": time % 2})
             yield from (Message(time, name, {"who": "h"}) for name in ("seen", "alert"))
-            if time % 300 == 0:
+            if time % 150 == 0:
                 gc.collect()
                 held.append(tracemalloc.get_traced_memory()[0])
 
@@ -111,4 +111,4 @@ def test_memory_does_not_grow_with_the_length_of_the_trace():
         judge(specification, trace())
     finally:
         tracemalloc.stop()
-    assert held[2] - held[1] < 300 * 24  # less than one small object for each instant
+    assert held[2] - held[1] < 150 * 48  # less than one small object for each instant

@@ -31,6 +31,10 @@ class Attempt:
         self.depth: int = parent.depth if parent else 0  # in how many `neg`s it lies
         self.lasting: list[Watcher] = parent.lasting if parent else []  # they end with the outermost attempt
 
+    def state(self) -> object:
+        """Attempts with equal states have the same future."""
+        return frozenset(map(Thread.state, self.threads))
+
     def reached(self, engine: Engine, thread: Thread) -> None:
         """A thread has come to its path's end, or to `final`. It stays until it is dropped."""
 
@@ -63,8 +67,7 @@ class Thread:
         return isinstance(self.step, End) or isinstance(self.step.written, Final)
 
     def state(self) -> Hashable:
-        """Threads with equal states have the same future."""
-        inner = tuple(frozenset(map(Thread.state, one.threads)) for one in (*self.inner, *self.lasting))
+        inner = tuple(one.state() for one in (*self.inner, *self.lasting))
         return self.step, self.bound, self.marks, self.due, frozenset(self.seen), inner
 
 

@@ -23,7 +23,7 @@ from situate.oracle.steps import ContextStep, End, SignalStep, Step, TogetherSte
 from situate.oracle.tally import Tally, readings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unfolded:
     """A scenario with its paths. Requirement coverage judges altered copies."""
 
@@ -36,6 +36,36 @@ class Unfolded:
 @lru_cache(maxsize=1024)
 def unfold(scenario: Scenario) -> Unfolded:
     return Unfolded(scenario, scenario.initial, p.trigger_paths(scenario), p.assert_paths(scenario))
+
+
+class _Plan:
+    """A scenario's compiled form."""
+
+    def __init__(self, unfolded: Unfolded) -> None:
+        scenario, initial = unfolded.scenario, unfolded.initial
+        scope = tuple(variable.name for variable in initial.variables)
+        self.names = scope + tuple(variable.name for variable in p.trigger_variables(scenario))
+        ways = probes("initial", e.all_of(initial.conditions))
+        self.probes = [(mark, compile_expression(cause, scope)) for mark, cause in ways.items()]
+        lasting = scenario.trigger_while or e.TRUE
+        later = set(self.names[len(scope) :]).intersection(e.free_objects(lasting))
+        self.lasting = e.TRUE if later else lasting  # what `trigger while` demands of a start
+        self.trigger = compile_paths(tuple(_while(path, lasting, later) for path in unfolded.trigger), scope)
+        self.assertion = compile_paths(unfolded.assertion, self.trigger[0].end.scope)
+        steps = p.all_steps(unfolded.trigger + unfolded.assertion)
+        self.signals = list(dict.fromkeys(step.name for step in steps if isinstance(step, MessageStep)))
+        self.by_name: dict[str, list[SignalStep]] = {}
+        self.by_fragment: dict[object, list[ContextStep]] = {}  # whatever its own variables are called
+        for step in self.trigger:
+            if isinstance(step, SignalStep):
+                self.by_name.setdefault(step.name, []).append(step)
+            elif isinstance(step, ContextStep):
+                variables, conditions = step.fragment.variables, e.And(step.fragment.conditions)
+                numbered = e.rename(conditions, {variable.name: str(at) for at, variable in enumerate(variables)})
+                self.by_fragment.setdefault((numbered, *(one.type for one in variables)), []).append(step)
+
+
+_plan = lru_cache(maxsize=4096)(_Plan)
 
 
 def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
@@ -61,7 +91,7 @@ class _Start(Attempt):
         self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
 
     def state(self) -> object:
-        return self.done, set(map(Thread.state, self.threads))
+        return self.done, super().state()
 
 
 class _Activation(Attempt):
@@ -132,48 +162,27 @@ class ScenarioMonitor:
 
     def __init__(self, replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
+        self._plan = plan = _plan(unfolded)
+        self.trigger, self.assertion, self._names = plan.trigger, plan.assertion, plan.names
         self.replay, self.tally, self.engine = replay, tally, Engine(replay)
         self.listeners = Listeners(scenario.name, observers)
         self.deadline, self._within = scenario.deadline, scenario.trigger_within
         self.completed: list[tuple[_Start, Thread]] = []  # at this position
         self.passing: list[tuple[_Activation, Marks]] = []
         self._open: dict[_Activation, None] = {}
-        self._latest: dict[Binding, _Start] = {}
-        scope = tuple(variable.name for variable in initial.variables)
-        self._names = scope + tuple(variable.name for variable in p.trigger_variables(scenario))
-        self._probes = [
-            (mark, compile_expression(cause, scope))
-            for mark, cause in probes("initial", e.all_of(initial.conditions)).items()
-        ]
-        lasting = scenario.trigger_while or e.TRUE
-        later = set(self._names[len(scope) :]).intersection(e.free_objects(lasting))
-        self.trigger = compile_paths(tuple(_while(path, lasting, later) for path in unfolded.trigger), scope)
-        self.assertion = compile_paths(unfolded.assertion, self.trigger[0].end.scope)
-        self._signals = [
-            step.name for step in p.all_steps(unfolded.trigger + unfolded.assertion) if isinstance(step, MessageStep)
-        ]
-        by_name: dict[str, list[SignalStep]] = {}
-        by_fragment: dict[Expression, list[ContextStep]] = {}
-        for step in self.trigger:
-            if isinstance(step, SignalStep):
-                by_name.setdefault(step.name, []).append(step)
-            elif isinstance(step, ContextStep):
-                numbers = {variable.name: str(at) for at, variable in enumerate(step.fragment.variables)}
-                types = e.Constant(" ".join(variable.type for variable in step.fragment.variables))
-                by_fragment.setdefault(e.rename(e.And((types, *step.fragment.conditions)), numbers), []).append(step)
-        self.by_message = {name: MessageStarts(replay, initial, steps) for name, steps in by_name.items()}
+        self._latest: dict[Key, _Start] = {}
+        self._latest_open: dict[Key, _Activation] = {}
+        self.by_message = {name: MessageStarts(replay, initial, steps) for name, steps in plan.by_name.items()}
         self._by_context = [
-            ContextStarts(
-                replay.world, steps, e.TRUE if later else lasting, local=not set(steps[0].after) <= set(self._names)
-            )
-            for steps in by_fragment.values()
+            ContextStarts(replay.world, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
+            for steps in plan.by_fragment.values()
         ]
-        self._initial = LiveBindings(replay.world, initial) if by_fragment or not scenario.trigger else None
+        self._initial = LiveBindings(replay.world, initial) if plan.by_fragment or not scenario.trigger else None
 
     # The trace
 
     def handlers(self) -> dict[str, Handler]:
-        return dict.fromkeys(self._signals, self.message)
+        return dict.fromkeys(self._plan.signals, self.message)
 
     def instant(self, time: int, changes: Changes) -> None:
         self.engine.now = time
@@ -213,7 +222,7 @@ class ScenarioMonitor:
     # Starts and activations
 
     def initial_marks(self, binding: Binding) -> Marks:
-        return tuple(mark for mark, holds in self._probes if holds(self.replay.world, *binding))
+        return tuple(mark for mark, holds in self._plan.probes if holds(self.replay.world, *binding))
 
     def open_bindings(self) -> set[Key]:
         return {activation.bound for activation in self._open}
@@ -228,6 +237,15 @@ class ScenarioMonitor:
         self.engine.begin(activation, self.assertion, bound)
         if self.deadline is not None:
             self.engine.limit(activation, time + self.deadline)
+        elif not self.tally.listing and not any(one is activation for one, _ in self.passing[-1:]):
+            # Where only a witness is sought, one open activation stands for all with its future.
+            self.engine.settle()
+            earlier = self._latest_open.setdefault(bound, activation)
+            if activation.alive and earlier is not activation and earlier.state() == activation.state():
+                del self._open[activation]
+                self.engine.cancel(activation)
+            else:
+                self._latest_open[bound] = activation
 
     def conclude(self, activation: _Activation, failure: Callable[[], str] | None) -> None:
         del self._open[activation]

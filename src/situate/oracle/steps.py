@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from situate.model import expression as e
@@ -193,7 +192,6 @@ class TogetherStep(Step):
         self.branches = compile_paths(written.branches, scope)
 
 
-@lru_cache(maxsize=1024)
 def compile_paths(paths: tuple[Path, ...], scope: Scope) -> tuple[Step | End, ...]:
     """The first step of each path."""
     return tuple(_compile(path, number, scope) for number, path in enumerate(paths))

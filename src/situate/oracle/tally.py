@@ -30,12 +30,12 @@ class Tally:
         self.incomplete = False  # data was missing
         self._failed = Counter[Binding]()
         self._failures: dict[tuple[Binding, int], Failure] = {}
-        self._on_failure, self._listing = on_failure, listing
+        self._on_failure, self.listing = on_failure, listing
 
     def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
         self._failed[binding] += 1
         listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
-        if self._listing and (listed or self._on_failure):
+        if self.listing and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
             failure = Failure(triggered / 1e6, ids, reason())
             if listed:

@@ -10,6 +10,7 @@ from situate.oracle.observer import Handler, Monitor
 from situate.oracle.property import PropertyMonitor, dissect
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.responses import scenario_monitor
+from situate.oracle.scenario import ScenarioMonitor
 from situate.oracle.tally import Tally
 
 
@@ -41,7 +42,8 @@ def _seeker(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monito
     witness, tally = obligation.witness, Tally(real.requirement, listing=False)
     assert witness
     if not isinstance(witness, Property):
-        return scenario_monitor(replay, witness, tally), tally
+        endless = witness.scenario.deadline is None  # the fast lane would keep a note of every near miss
+        return (ScenarioMonitor if endless else scenario_monitor)(replay, witness, tally), tally
     always, _, never = dissect(witness.formula)
     if not always or always.interval or contains(never, e.Temporal, e.Occurs):
         return PropertyMonitor(replay, witness, tally, witness=True), tally
