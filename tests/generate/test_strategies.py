@@ -223,3 +223,15 @@ def test_a_value_that_the_base_scene_fixes_can_still_change():
     run_strategies(suite, ["minimal"], [], (), None)
     assert suite.covered("Old is triggered")
     assert findings(suite.specification) == ()
+
+
+def test_a_message_that_is_sent_names_an_object_of_its_parameters_class(tmp_path):
+    more = """message calls(who: Patient)
+    message waves(who: Nurse)
+    scenario Either {
+      initial { p: Person }
+      trigger { alt { U -> SUT: calls(p) } else { U -> SUT: waves(p) } }
+      assert { SUT -> A: stop() } }"""
+    tests = [test for test in generated(tmp_path, "minimal", more)[0] if "Either" in test.why]
+    sent = {test.events[0].name: of_class(test, "Nurse", "Patient")[0].type for test in tests}
+    assert sent == {"calls": "Patient", "waves": "Nurse"}

@@ -186,7 +186,9 @@ class _Reader:
         arguments = []
         for parameter in signal.parameters:
             if parameter.name in given:
-                arguments.append(given[parameter.name])
+                arguments.append(argument := given[parameter.name])
+                if argument.object in self._names.values():  # the message may take a narrower class than the variable's
+                    self._casts.append((Variable(argument.object or "", parameter.type),))
             elif parameter.is_object:
                 self._casts.append((anyone := Variable(f"({self._tag} {len(self._casts)})", parameter.type),))
                 arguments.append(Argument(parameter.name, anyone.name))

@@ -1,6 +1,6 @@
 """Tests that set off several requirements: inside each other's deadlines, one after the other, and at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, islice, product
@@ -54,11 +54,7 @@ def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterato
     earlier = sorted(tick.earlier, key=lambda item: -item[1])  # the shortest window opens last
     names, window = [*dict(earlier), tick.requirement], earlier[-1][1] / 1e6
     gap = min(3 * STEP, max(round(window / 2 / len(names), 1), STEP), window / len(earlier))
-    choices = [
-        repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0"))
-        for index, name in enumerate(names)
-    ]
-    for parts in islice(product(*choices), 3):
+    for parts in islice(product(*_choices(repertoire, names)), 3):
         room = 0 if any(beat.lasting for beat in parts[-1].beats) else window  # a walk takes its own time
         # Half of the goals keep the requirements' objects apart; in the others the solver shares what it can.
         if names[0] > names[-1]:
@@ -118,13 +114,22 @@ def _sequences(suite: Suite, repertoire: Repertoire) -> None:
 
 
 def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iterator[Plan]:
-    parts = [
-        (repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0")))[:1]
+    choices = _choices(repertoire, names)
+    if not all(choices):
+        return
+    exact = [plans[0] for plans in choices]
+    for first, *rest in list(map(loosened, exact)), exact:
+        for later in rest, list(map(deferred, rest)):
+            whole = first
+            for before, part in zip(names, later, strict=False):
+                window = (window_of(suite.specification.requirements[before]) or 0) / 1e6
+                whole = joined(cleared(whole, window + 2 * STEP), part, part.length + 3 * STEP)
+            yield replace(whole, why=f"Triggers {', then '.join(names)}, each after the deadline of the one before.")
+
+
+def _choices(repertoire: Repertoire, names: Sequence[str]) -> list[list[Plan]]:
+    """The plans of each requirement. Only the first may be one whose time cannot be chosen."""
+    return [
+        repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0"))
         for index, name in enumerate(names)
     ]
-    for freed, defer in product((loosened, replace), (replace, deferred)) if all(parts) else ():
-        whole = freed(parts[0][0])
-        for before, (part,) in zip(names, parts[1:], strict=False):
-            window = (window_of(suite.specification.requirements[before]) or 0) / 1e6
-            whole = joined(cleared(whole, window + 2 * STEP), defer(freed(part)), part.length + 3 * STEP)
-        yield replace(whole, why=f"Triggers {', then '.join(names)}, each when the answer to the one before was due.")

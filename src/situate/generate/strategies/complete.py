@@ -146,7 +146,8 @@ def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
                     yield from _turning(specification, scope, linked if kind == "unlink" else e.Not(linked))
     else:
         # On open ground a walk needs somewhere to go.
-        west, east = (e.Compare(side, e.Read(_IT, "x"), e.Constant(x)) for side, x in (("<=", -0.5), (">=", 0.5)))
+        x = e.Read(_IT, "x")
+        west, east = e.Compare("<=", x, e.Constant(-0.5)), e.Compare(">=", x, e.Constant(0.5))
         for name in actors(specification)[:TRIES]:
             yield passing(_IT, name, (Appear(_IT), Move(_IT), Disappear(_IT)))
             across = passing(_IT, name, (Appear(_IT), Move(_IT, (east,)), Disappear(_IT)))

@@ -67,7 +67,7 @@ def _triggers(requirement: Requirement, obligation: Obligation) -> tuple[Trigger
     if obligation.metric in ("naive", "antecedent"):
         return triggers_of(requirement)
     if isinstance(requirement, Scenario):
-        return (Trigger(aim.fragment, aim.path.sequence),)
+        return (Trigger(aim.fragment, aim.path.sequence if aim.path else ()),)
     # What the property demands of the future is for the subject to do, and a test must not do it in its place.
     given = set(e.conjuncts((implication(requirement) or (e.TRUE,))[0]))
     own = (part for part in aim.fragment.conditions if part in given or not _is_future(part))
@@ -143,7 +143,7 @@ def _disprove(suite: Suite, requirement: Requirement, obligation: Obligation) ->
     if isinstance(requirement, Property):
         needed = [Fragment(aim.fragment.variables, tuple(filter(is_state, aim.fragment.conditions)))]
     elif len(triggers_of(requirement)) == 1 or obligation.text.startswith("trigger "):
-        needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence)))
+        needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence if aim.path else ())))
     else:  # another path than the aim's may meet it
         needed = [aim.fragment]
     return next(filter(None, (suite.never(Plan(fragment)) for fragment in needed)), None)
