@@ -1,0 +1,145 @@
+"""What `assess` finds: the fate of each fault, and how the suites compare over the seeds."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+ASSESSMENT_FILE = "assessment.json"
+SIDES = ("generated", "random")
+WHOLE, METRICS = "whole", ("naive", "antecedent", "ufc")
+
+_STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
+"""The 97.5 % points of Student's t, from one degree of freedom on."""
+
+Interval = tuple[float, float] | None
+"""Of a mean over the seeds, at 95 %. One seed gives none."""
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    """`undetected` changed some run without violating anything, while `unseen` changed none that we can tell."""
+
+    name: str
+    kind: Literal["written", "mutant"]
+    folder: str  # in the assessment's
+    status: Literal["detected", "undetected", "unseen", "equivalent", "crashes", "unassessed"] = "unassessed"
+    requirements: tuple[str, ...] = ()  # that it was seen to violate
+    error: str | None = None
+    # By what the suite is cut down to, its side and its seed: the tests that were run until one detected the fault.
+    first: dict[str, dict[str, list[int | None]]] = {}
+
+    @property
+    def counts(self) -> bool:
+        return self.status in ("detected", "undetected", "unseen")
+
+
+class Size(Struct, frozen=True, kw_only=True):
+    tests: int
+    seconds: float
+    failing: int
+
+
+class Yield(Struct, frozen=True, kw_only=True):
+    """One kind of suite. `tests` and `detected` are the lower medians over the seeds."""
+
+    tests: int
+    detected: int
+    mean: float
+    interval: Interval
+    by_seed: tuple[int, ...]
+    seconds: float  # simulated, in the mean
+    failing: int  # tests of all seeds that the system fails without a fault
+
+
+class Level(Struct, frozen=True, kw_only=True):
+    """The most faults that both suites reach in the mean, and the tests that each needs for that."""
+
+    detected: float
+    generated: int
+    random: int
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    faults: int
+    suites: dict[str, Yield]
+    lead: float  # of the generated suite over the random one, in faults
+    lead_interval: Interval
+    level: Level | None
+
+
+class Assessment(Comparison, frozen=True, kw_only=True):
+    """The content of an `assessment.json`. Faults that merely crash, or are equivalent, are in `details` alone."""
+
+    version: Literal[1] = 1
+    sut: str
+    seeds: tuple[int, ...]
+    simulations: int
+    kinds: dict[str, Comparison]  # of the written faults, and of the mutants
+    reduced: dict[str, Comparison]  # of the suites that are cut down to a metric
+    details: tuple[Fault, ...]
+    warnings: tuple[str, ...] = ()
+
+
+Sizes = Mapping[str, Mapping[str, Sequence[Size]]]
+
+
+def summarise(
+    faults: Sequence[Fault], sizes: Sizes, *, sut: str, seeds: Sequence[int], simulations: int, warnings: Sequence[str]
+) -> Assessment:
+    counted = [fault for fault in faults if fault.counts]
+    kinds = {kind: [fault for fault in counted if fault.kind == kind] for kind in ("written", "mutant")}
+    return Assessment(
+        **asdict(_compare(counted, sizes, WHOLE)),
+        sut=sut,
+        seeds=tuple(seeds),
+        simulations=simulations,
+        kinds={kind: _compare(some, sizes, WHOLE) for kind, some in kinds.items() if some},
+        reduced={metric: _compare(counted, sizes, metric) for metric in METRICS},
+        details=tuple(faults),
+        warnings=tuple(warnings),
+    )
+
+
+def curve(faults: Sequence[Fault], side: str, cut: str = WHOLE) -> tuple[tuple[int, float], ...]:
+    """The faults that a suite's first tests detect, in the mean over the seeds."""
+    rows = [fault.first[cut][side] for fault in faults if fault.counts]
+    counts = sorted(count for row in rows for count in row if count)
+    return tuple({count: found / len(rows[0]) for found, count in enumerate(counts, 1)}.items())
+
+
+def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> Comparison:
+    suites = {}
+    for side, own in sizes[cut].items():
+        found = [sum(fault.first[cut][side][seed] is not None for fault in faults) for seed in range(len(own))]
+        suites[side] = Yield(
+            tests=statistics.median_low(size.tests for size in own),
+            detected=statistics.median_low(found),
+            mean=round(statistics.fmean(found), 2),
+            interval=interval(found, 0, len(faults)),
+            by_seed=tuple(found),
+            seconds=round(statistics.fmean(size.seconds for size in own), 1),
+            failing=sum(size.failing for size in own),
+        )
+    leads = [ours - theirs for ours, theirs in zip(*(suites[side].by_seed for side in SIDES), strict=True)]
+    curves, level = [curve(faults, side, cut) for side in SIDES], None
+    if all(curves):
+        both = min(points[-1][1] for points in curves)
+        generated, random = (next(tests for tests, found in points if found >= both) for points in curves)
+        level = Level(detected=round(both, 2), generated=generated, random=random)
+    return Comparison(
+        faults=len(faults),
+        suites=suites,
+        lead=round(statistics.fmean(leads), 2),
+        lead_interval=interval(leads, -len(faults), len(faults)),
+        level=level,
+    )
+
+
+def interval(values: Sequence[int], least: float, most: float) -> Interval:
+    if (freedom := len(values) - 1) < 1:
+        return None
+    t = _STUDENT[freedom - 1] if freedom <= len(_STUDENT) else 1.96 + 2.7 / freedom
+    mean, half = statistics.fmean(values), t * statistics.stdev(values) / len(values) ** 0.5
+    return round(max(least, mean - half), 2), round(min(most, mean + half), 2)

@@ -1,0 +1,55 @@
+"""Takes objects and events out of an abstract test, together with all that depends on them."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.event import Event, Link, Move, Send, Unlink
+
+
+def without_events(test: AbstractTest, gone: Collection[int]) -> AbstractTest:
+    """What followed a removed event takes over its timing, and so happens about when it did."""
+    events, numbers = list(test.events), dict[int | None, int]()
+    for index, event in enumerate(test.events):
+        if event.after is not None and event.after in gone:
+            before = events[event.after]
+            if event.at:
+                events[index] = replace(event, after=before.after, at=max(event.at, before.at + before.delay))
+            else:
+                delay = round(before.delay + event.delay, 6)
+                events[index] = replace(event, after=before.after, at=before.at, delay=delay)
+        if index not in gone:
+            numbers[index] = len(numbers)
+    kept = (event for index, event in enumerate(events) if index in numbers)
+    return replace(test, events=tuple(replace(event, after=numbers.get(event.after)) for event in kept))
+
+
+def without_objects(test: AbstractTest, gone: Collection[str]) -> AbstractTest:
+    def remaining(*conditions: e.Expression) -> tuple[e.Expression, ...]:
+        parts = (part for condition in conditions for part in e.conjuncts(condition))
+        return tuple(part for part in parts if not any(name in gone for name in e.free_objects(part)))
+
+    def freed(event: Event) -> Event:
+        when = remaining(event.when) if event.when else ()
+        event = replace(event, when=e.all_of(when) if when else None)
+        return replace(event, until=remaining(*event.until)) if isinstance(event, Move) else event
+
+    test = without_events(test, {i for i, event in enumerate(test.events) if any(x in gone for x in _actors(event))})
+    return replace(
+        test,
+        objects=tuple(item for item in test.objects if item.id not in gone),
+        links=tuple(link for link in test.links if link.source not in gone and link.target not in gone),
+        spatial=remaining(*test.spatial),
+        events=tuple(map(freed, test.events)),
+    )
+
+
+def _actors(event: Event) -> tuple[str | None, ...]:
+    """The objects without which the event makes no sense."""
+    if isinstance(event, Link | Unlink):
+        return event.source, event.target
+    if isinstance(event, Send):
+        return event.sender, event.receiver, *e.free_objects(e.Occurs(event.name, event.arguments))
+    return (getattr(event, "object", None),)
