@@ -31,12 +31,11 @@ def test_the_how_to_adds_ir_sim_from_outside(tmp_path):
         file.write_text(text, encoding="utf-8")
     # pip installs into a folder of the test's own, so this environment keeps its entry points. It has IR-SIM already.
     site, path = str(tmp_path / "site"), f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PIP_TARGET": site, "PIP_NO_DEPS": "1", "PYTHONPATH": site, "PATH": path}
+    environment = os.environ | {"PYTHONPATH": site, "PATH": path}
     for line in script.splitlines():
         command, _, status = line.partition("# exits")
-        done = subprocess.run(
-            command.split(), cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
-        )
+        words = command.split() + ["--no-deps", "--target", site] * command.startswith("pip")
+        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600)
         assert done.returncode == int(status or 0), (done.stdout + done.stderr)[-3000:]
 
     (result,) = json.loads((tmp_path / "out/results.json").read_bytes())["traces"]

@@ -2,7 +2,7 @@
 
 import math
 
-STEP = 0.1  # seconds between observations
+STEP = 0.2  # seconds between observations
 ACCELERATION = 2.5  # m/s^2, of its engine
 BRAKING = 3.0  # m/s^2, as it plans
 HARD_BRAKING = 4.0

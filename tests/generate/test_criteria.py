@@ -122,3 +122,13 @@ def test_the_standard_models_are_smaller_than_picts_and_near_the_best_published(
         assert len(output["tests"]) <= pict, name
         ratios.append(len(output["tests"]) / best)
     assert geometric_mean(ratios) <= 1.15
+
+
+def test_a_during_that_needs_a_way_travelled_gets_its_objects_and_values_but_not_its_geometry(tmp_path):
+    turtle = """:Cart a owl:Class . :Crate a owl:Class ; owl:disjointWith :Cart .
+    :lit a owl:DatatypeProperty ; rdfs:domain :Cart ; rdfs:range xsd:boolean .
+    :full a owl:DatatypeProperty ; rdfs:domain :Crate ; rdfs:range xsd:boolean ."""
+    scn = "criterion X for { c: Cart } during { k: Crate; k.full; travelled(c) > 1 m; distance(c, k) < 1 m }: c.lit"
+    tests, _ = generate(write_project(tmp_path, turtle, scn))
+    crates = [(one.values, test.spatial) for test in tests for one in test.objects if one.type == "Crate"]
+    assert crates == [({"full": True}, ())] * 2

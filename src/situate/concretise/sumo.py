@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from situate.concretise.target import TEMPLATES, Target
 from situate.concretise.view import Item, View
+from situate.model.event import Move
 from situate.model.shape import Point
 
 ARMS = {"N": 1j, "S": -1j, "E": 1 + 0j, "W": -1 + 0j}
@@ -108,7 +109,8 @@ class _Roads:
 
     def _arm(self, name: str) -> Arm:
         near, far, side = (size * ARMS[name] for size in (self._half, self._half + self._length, 0.5j * self._lane))
-        return Arm(name, *self._world(far), self._world(far + side, near + side), self._world(near - side, far - side))
+        inward, outward = self._world(far + side, near + side), self._world(near - side, far - side)
+        return Arm(name, self._world(far)[0], inward, outward)
 
     def _way(self, entry: str, exit: str) -> Way:
         turn, half, side = _TURNS[ARMS[exit] / ARMS[entry]], self._half, self._lane / 2
@@ -180,6 +182,8 @@ def _variables(view: View) -> dict[str, object]:
         view.fail(f"the subject, {view.subject.id}, must be of the type 'vehicle', and be there from the start")
     if view.walls:
         view.warn("SUMO has no walls")
+    if any(isinstance(event, Move) and view.by_id[event.object].model == "vehicle" for event in view.events):
+        view.warn("SUMO drives the vehicles: a run fails if a 'move' takes one off its lane")
     return {
         "junction": roads.junction,
         "arms": roads.arms,

@@ -1,4 +1,4 @@
-"""SUMO, through libsumo: it drives the vehicles, the subject at the controller's speed. The runner moves the walkers."""
+"""SUMO, through libsumo: it drives the vehicles, the subject as commanded, and the runner moves the walkers."""
 
 import math
 import tempfile
@@ -62,7 +62,7 @@ class SumoSimulation:
         late = late_objects(setup.scene.events)
         for member in cast.vehicles:
             if member.id not in late:
-                self._enrol(member)
+                self._enrol(member, self._planned[member.id])
         for member in cast.walkers:
             if member.id not in late:
                 self.put(member.id, self._planned[member.id])
@@ -76,7 +76,7 @@ class SumoSimulation:
             return
         if values is None and id in (self._subject, self._cast.junction.id):
             raise SimulationError(f"SUMO needs {id} present throughout the run")
-        for name in (*member.fixed, "length", "width") if values else ():
+        for name in (*member.fixed, "length", "width"):
             if values and values.get(name) != self._planned[id].get(name):
                 raise SimulationError(f"SUMO cannot change {id}.{name} in a run")
         if member.route:
@@ -133,10 +133,11 @@ class SumoSimulation:
         most = min(speed + vehicle.getAccel(name) * self._step, vehicle.getMaxSpeed(name))
         vehicle.setSpeed(name, max(least, min(most, speed if wanted is None else wanted)))
 
-    def _enrol(self, member: _Member) -> None:
+    def _enrol(self, member: _Member, values: Values) -> None:
         """Takes over a vehicle that SUMO has on the road."""
         if member.name not in libsumo.vehicle.getIDList():
             raise SimulationError(f"the scene was not set up as planned: SUMO did not insert {member.id}")
+        libsumo.vehicle.setPreviousSpeed(member.name, values["speed"])
         if member.id == self._subject:
             libsumo.vehicle.setSpeedMode(member.name, UNAIDED)
         elif self._subject is not None and not member.heeds_subject:
@@ -157,8 +158,7 @@ class SumoSimulation:
             along = math.dist(libsumo.lane.getShape(lane)[0], (float(values["x"]), float(values["y"])))
             front = min(along + float(values["length"]) / 2, libsumo.lane.getLength(lane))
             libsumo.vehicle.moveTo(name, lane, front)
-        libsumo.vehicle.setPreviousSpeed(name, values["speed"])
-        self._enrol(member)
+        self._enrol(member, values)
         if _apart(self._vehicles[id], values):
             raise SimulationError(f"an event took {id} off its lane towards the junction, where SUMO cannot follow")
 

@@ -1,0 +1,78 @@
+"""The example's drivers, in its generated tests."""
+
+import math
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+import situate
+from situate.campaign.folder import read_json
+from situate.campaign.workers import start_workers
+from situate.commands.simulate import bench_of
+from situate.model.scene import Scene
+from tests.benches import job_of, rows
+
+pytestmark = pytest.mark.slow
+
+JUNCTIONS = Path(__file__).parents[2] / "scenarios/junctions"
+
+
+@pytest.fixture(scope="module")
+def campaign(tmp_path_factory):
+    project, out = situate.open_project(JUNCTIONS), tmp_path_factory.mktemp("junctions")
+    results = situate.run_project(project, out=out)
+    scenes = {trace.test: read_json(out / "tests" / trace.test / "scene.json", Scene) for trace in results.traces}
+    return project, out, results, scenes
+
+
+def encounters(trace):
+    return {goal for goal in trace.covered if goal.startswith("box Encounters:")}
+
+
+def least_speed(trace):
+    """Of the ego, once it has gone 10 m."""
+    (start,) = (row["values"] for row in rows(trace, "appear", id="ego"))
+    ego, speeds = dict(start), []
+    for row in rows(trace, "change", id="ego"):
+        ego |= row.get("values", {})
+        if speeds or math.hypot(ego["x"] - start["x"], ego["y"] - start["y"]) >= 10:
+            speeds.append(ego["speed"])
+    return min(speeds)
+
+
+def test_the_sound_driver_passes_and_ticks_every_box(campaign):
+    _, _, results, _ = campaign
+    assert results.status() == 0
+    assert not any(trace.broken or trace.warnings for trace in results.traces)
+    assert (results.criteria["Encounters"].in_run, results.criteria["ShapesAndPeers"].in_run) == (60, 19)
+    assert all(one.in_run == one.boxes - one.infeasible for one in results.criteria.values())
+
+
+def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an_encounter(campaign):
+    project, out, results, scenes = campaign
+    ticking = [trace for trace in results.traces if encounters(trace)]
+    assert len(set().union(*map(encounters, ticking))) == 60
+    jobs = []
+    for scene in (scenes[trace.test] for trace in ticking):
+        kept = tuple(one for one in scene.objects if one.type in ("Junction", "Ego"))
+        assert len(kept) == len(scene.objects) - 1
+        jobs.append(job_of(project, replace(scene, objects=kept, links=(), spatial=())))
+    with start_workers(bench_of(project)) as workers:
+        outcomes = workers.map(jobs)
+    for trace, alone in zip(ticking, outcomes, strict=True):
+        assert alone.error is None
+        assert least_speed((out / trace.path).read_text()) <= 2.5 and least_speed(alone.trace) >= 3.9, trace.test
+
+
+@pytest.mark.parametrize(("sut", "peer"), [("ignores-length", "HGV"), ("all-like-cars", "Pedestrian")])
+def test_a_flawed_driver_is_caught_by_one_kind_of_peer_and_not_by_cars(campaign, sut, peer):
+    project, out, results, _ = campaign
+
+    def status(type):
+        box = f"box Encounters: j.layout = N, type(p) = {type}"
+        tests = [trace.test for trace in results.traces if box in trace.covered]
+        assert tests
+        return situate.run_project(project, out=out, sut=sut, tests=tests).status(allow_untested=True)
+
+    assert (status("Car"), status(peer)) == (0, 1)
