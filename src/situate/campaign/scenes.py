@@ -39,7 +39,7 @@ def scene_names(folder: OutputFolder, tests: Sequence[str], target: str) -> Iter
 def read_job(bench: Bench, folder: OutputFolder, test: str, name: str) -> Job:
     home, target = folder.path / "tests" / test, bench.simulation.target_name
     scene = replace(read_json(home / name, Scene), test=test)
-    if problem := next(_misfits(scene, bench.specification), None):
+    if problem := next(misfits(scene, bench.specification), None):
         raise InputError.at(home / name, problem, "if the model has changed, generate and concretise the tests again")
     files: dict[str, str] = {}
     if target != SCENE:
@@ -55,7 +55,7 @@ def _mend(target: str) -> str:
     return f"run 'situate concretise' with --target {target}"
 
 
-def _misfits(scene: Scene, specification: Specification) -> Iterator[str]:
+def misfits(scene: Scene, specification: Specification) -> Iterator[str]:
     """What the scene names that it or the model lacks."""
     metamodel, ids = specification.metamodel, [placed.id for placed in scene.objects]
     links = [*scene.links, *(event for event in scene.events if isinstance(event, e.Link | e.Unlink))]

@@ -6,15 +6,18 @@ from situate.commands.concretise import concretise_tests
 from situate.commands.coverage import measure_coverage
 from situate.commands.draw import draw_project
 from situate.commands.evaluate import evaluate_traces
+from situate.commands.falsify import falsify_tests
 from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
 from situate.commands.metamodel import make_metamodel
 from situate.commands.project import Project, open_project
 from situate.commands.protocol import explore_net, generate_sequences, run_protocol
+from situate.commands.repair import repair_weights
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.simulate import simulate_tests
 from situate.concretise.target import Target
+from situate.commands.weights import cover_weights
 from situate.model.diagnostic import Diagnostic, InputError
 from situate.simulate.adapter import CommandError, Report, Setup, SimulationError
 
@@ -30,15 +33,18 @@ __all__ = [
     "Target",
     "check_project",
     "concretise_tests",
+    "cover_weights",
     "draw_project",
     "evaluate_traces",
     "explore_net",
     "generate_sequences",
+    "falsify_tests",
     "generate_tests",
     "init_project",
     "make_metamodel",
     "measure_coverage",
     "open_project",
+    "repair_weights",
     "run_project",
     "run_protocol",
     "simulate_tests",

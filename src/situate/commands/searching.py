@@ -1,20 +1,28 @@
 """Joins a project to a search: the lab that runs its trials, and the tests that it starts from."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from situate.campaign.folder import OutputFolder
+from msgspec.structs import replace
+
+from situate.campaign.folder import OutputFolder, read_json
+from situate.commands.concretise import check_test
+from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project
 from situate.commands.simulate import bench_of
-from situate.model.diagnostic import InputError
+from situate.coverage.goal import GOALS_FILE, GoalsFile
+from situate.model.context import AbstractTest
+from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
+from situate.model.scene import Scene
 
 if TYPE_CHECKING:
     from situate.search.lab import Lab
 
-MOST_SIMULATIONS = 1_000_000
+MOST_SIMULATIONS = 100_000
 
 
 @contextmanager
@@ -50,3 +58,55 @@ def open_lab(
     ):
         yield lab
         lab.finish()
+
+
+def tests_of(
+    project: Project, out: PathLike, names: Sequence[str], seed: int, progress: Progress | None = None
+) -> list[AbstractTest]:
+    """The folder's tests, or those with these ids or written names. It gets new ones if the model has changed."""
+    folder = OutputFolder(Path(out))
+    if (
+        not (folder.path / GOALS_FILE).is_file()
+        or read_json(folder.path / GOALS_FILE, GoalsFile).model != project.digest
+    ):
+        generate_tests(project, out=out, seed=seed, progress=progress)
+    tests = {}
+    for name in folder.names("tests/*/context.json"):
+        test = replace(read_json(folder.path / name, AbstractTest), id=name.split("/")[1])
+        check_test(test, project.specification.metamodel, folder.path / name)
+        tests[test.id] = test
+    if not tests:
+        raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
+    known = {label_of(test): id for id, test in tests.items()} | {id: id for id in tests}
+    for name in names:
+        if name not in known:
+            raise InputError.at(folder.path, f"there is no test '{name}'", suggest(name, known))
+    return [tests[id] for id in dict.fromkeys(known[name] for name in names) or tests]
+
+
+def label_of(test: AbstractTest) -> str:
+    """The name under which it was written, or else its id."""
+    written = re.match(r"Written by hand as (.+?)(: |\.( |$))", test.why)
+    return written[1] if written else test.id
+
+
+def read_scene(project: Project, path: Path) -> Scene:
+    from situate.campaign.scenes import misfits
+
+    scene = read_json(path, Scene)
+    if problem := next(misfits(scene, project.specification), None):
+        raise InputError.at(path, problem, "if the model has changed, search again")
+    return scene
+
+
+def require_tunable(project: Project, sut: str | None) -> None:
+    bench = bench_of(project, sut, is_remote=True)
+    if not bench.sut.tunable:
+        hint = f"give ranges, as in tunable = {{ {next(iter(bench.sut.parameters), 'NAME')} = [LOW, HIGH] }}"
+        raise InputError.at(project.settings_file, f"sut.{bench.sut_name} has no tunable parameters", hint)
+
+
+def warnings_of(lab: "Lab") -> tuple[str, ...]:
+    """A run that broke off shows nothing, so the user must hear of it."""
+    errors = [score.error for _, score in lab.runs if score.error]
+    return (*lab.warnings, *(f"{len(errors)} of {lab.spent} runs broke off; the first: {one}" for one in errors[:1]))

@@ -74,15 +74,15 @@ class Lab:
     def left(self) -> int:
         return self.budget - self.spent
 
-    def run(self, trials: Iterable[Trial]) -> list[Score]:
-        """The scores in the trials' order. The list ends early where the budget does."""
+    def run(self, trials: Iterable[Trial], limit: int | None = None) -> list[Score]:
+        """The scores in the trials' order. The list ends early where the budget does, or `limit` are spent."""
         keys: list[str] = []
         new: dict[str, tuple[Trial, Job]] = {}
         for trial in trials:
             job = self._job(trial)
             key = digest(f"{self._cache.inputs(job)} {self._judging}".encode())
             if key not in self._seen and key not in new:
-                if len(new) >= self.left:
+                if self.spent + len(new) >= min(limit or self.budget, self.budget):
                     break
                 new[key] = trial, job
             keys.append(key)

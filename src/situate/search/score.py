@@ -71,6 +71,7 @@ class _Pose(NamedTuple):
     y: float
     heading: float
     speed: float
+    is_touching: bool
 
 
 class _Watcher:
@@ -91,10 +92,11 @@ class _Watcher:
                 self.worst[objective.name] = max(values) if objective.is_highest else min(values)
         subject = world.entities.get(self._subject or "")
         if subject and {"x", "y"} <= subject.values.keys():
-            self.poses.append(_Pose(time / 1e6, *(subject.values.get(name, math.nan) for name in _Pose._fields[1:])))
-            for other in world.solids:
-                if other is not subject and geometry.distance(subject, other) - _reach(subject, other) < self.gap:
-                    self.gap = min(self.gap, geometry.gap(subject, other))
+            near = (one for one in world.solids if geometry.distance(subject, one) - _reach(subject, one) <= self.gap)
+            gap = min((geometry.gap(subject, one) for one in near if one is not subject), default=math.inf)
+            self.gap = min(self.gap, gap)
+            x, y, heading, speed = (subject.values.get(name, math.nan) for name in ("x", "y", "heading", "speed"))
+            self.poses.append(_Pose(time / 1e6, x, y, heading, speed, gap <= 0))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         return False
@@ -114,9 +116,11 @@ def _reach(*entities: Entity) -> float:
 
 
 def _features(poses: list[_Pose]) -> dict[str, float]:
-    """The highest of each, but for the way's length."""
+    """The highest of each, but for the way's length. A collision's jolt is left out, as it causes nothing."""
     found: dict[str, list[float]] = {"speed": [pose.speed for pose in poses]}
     for before, after in pairwise(poses):
+        if before.is_touching:
+            continue
         seconds, speed = after.t - before.t, (before.speed + after.speed) / 2
         gain = (after.speed - before.speed) / seconds
         turn = abs(math.remainder(after.heading - before.heading, math.tau)) / seconds

@@ -1,0 +1,99 @@
+"""`situate falsify`."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from situate.cli import shell
+from situate.cli.simulate import Resume, Scheduler
+
+Budget = Annotated[int, typer.Option(metavar="N", min=1, help="The most simulations.")]
+NamedTests = Annotated[
+    list[str] | None, typer.Option("--test", metavar="TEST", help="Only this test, by id or name. May be repeated.")
+]
+Objectives = Annotated[
+    list[str] | None,
+    typer.Option("--objective", metavar="NAME", help="The objective or requirement to drive. May be repeated."),
+]
+Requirement = Annotated[str | None, typer.Option(metavar="NAME", help="Only its violation counts as a failure.")]
+Failures = Annotated[int, typer.Option(metavar="N", min=1, help="A test's search ends with so many different ones.")]
+Avoidable = Annotated[bool, typer.Option("--avoidable", help="Keep only failures that a change of weights avoids.")]
+Change = Annotated[float, typer.Option(metavar="X", help="The largest such change, in shares of the weights' ranges.")]
+Weights = Annotated[bool, typer.Option("--weights", help="Search the weights as well as the scenes.")]
+Adaptive = Annotated[Path | None, typer.Option(metavar="FILE", help="Take weights from the table of this repair.json.")]
+Random = Annotated[bool, typer.Option("--random", help="Draw evenly instead of searching.")]
+
+_TESTS_SHOWN = 20
+
+
+def command(
+    project: shell.ProjectArgument,
+    out: shell.Out = shell.DEFAULT_OUT,
+    tests: NamedTests = None,
+    objectives: Objectives = None,
+    requirement: Requirement = None,
+    budget: Budget = 500,
+    failures: Failures = 3,
+    avoidable: Avoidable = False,
+    change: Change = 0.2,
+    weights: Weights = False,
+    adaptive: Adaptive = None,
+    random: Random = False,
+    sut: shell.Sut = None,
+    seed: shell.Seed = 0,
+    jobs: shell.Jobs = None,
+    resume: Resume = False,
+    scheduler: Scheduler = None,
+    as_json: shell.Json = False,
+) -> None:
+    """Search what the tests leave open for failures, and keep those that differ."""
+    from situate.commands.falsify import falsify_tests
+
+    opened = shell.opened(project)
+    with shell.progress_bar() as progress:
+        result = falsify_tests(
+            opened,
+            out=out,
+            tests=tests or (),
+            objectives=objectives or (),
+            requirement=requirement,
+            budget=budget,
+            failures=failures,
+            avoidable=avoidable,
+            change=change,
+            weights=weights,
+            adaptive=adaptive,
+            random=random,
+            sut=sut,
+            seed=seed,
+            jobs=jobs,
+            resume=resume,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    shell.warn(f"warning: {text}" for text in result.warnings)
+    if as_json:
+        shell.print_json(result)
+        raise typer.Exit(result.status())
+    folder = out / "search" / "falsify"
+    for test in sorted(result.tests, key=lambda test: (-test.failing, -test.simulations))[:_TESTS_SHOWN]:
+        worst = f"; worst {numbers(test.worst)}" * bool(test.worst)
+        print(f"{test.test}: {test.failing} failing in {test.simulations} simulations{worst}")
+    for failure in result.failures:
+        print(f"\n{folder / failure.scene} ({failure.test})")
+        for name, reason in failure.violated.items():
+            print(f"  {name}: {reason}")
+        for lead, changed in ("with", failure.weights), ("avoided by", failure.avoided_by):
+            if changed:
+                print(f"  {lead} {numbers(changed)}")
+    print(f"\nKept {len(result.failures)} of the failures in {result.simulations} simulations.")
+    if result.failures:
+        print(f"To see them: {shlex.join(['situate', 'report', str(project), '--out', str(folder)])}")
+    raise typer.Exit(result.status())
+
+
+def numbers(named: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} = {value:g}" for name, value in named.items())

@@ -1,0 +1,63 @@
+"""`situate repair`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from situate.cli import shell
+from situate.cli.falsify import Budget
+from situate.cli.simulate import Resume, Scheduler
+
+Failures = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[SCENE]...", help="Scene files or folders; by default, what fails in the output folder."),
+]
+Objective = Annotated[str | None, typer.Option(metavar="NAME", help="The objective or requirement that guides it.")]
+
+
+def command(
+    project: shell.ProjectArgument,
+    failures: Failures = None,
+    out: shell.Out = shell.DEFAULT_OUT,
+    objective: Objective = None,
+    budget: Budget = 1000,
+    sut: shell.Sut = None,
+    seed: shell.Seed = 0,
+    jobs: shell.Jobs = None,
+    resume: Resume = False,
+    scheduler: Scheduler = None,
+    as_json: shell.Json = False,
+) -> None:
+    """Find the smallest change of weights that removes the failures and breaks no test."""
+    from situate.commands.repair import RESULT_FILE, repair_weights
+
+    opened = shell.opened(project)
+    with shell.progress_bar() as progress:
+        result = repair_weights(
+            opened,
+            failures or (),
+            out=out,
+            objective=objective,
+            budget=budget,
+            sut=sut,
+            seed=seed,
+            jobs=jobs,
+            resume=resume,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    shell.warn(f"warning: {text}" for text in result.warnings)
+    scope = f"failing scenes: {len(result.failures)}; others: {result.guards}; simulations: {result.simulations}"
+    if as_json:
+        shell.print_json(result)
+    elif not result.failures:
+        print(f"There is no failure to repair ({scope}). 'situate falsify' searches for some.")
+    elif result.weights is None:
+        print(f"No repair was found ({scope}). Try a larger --budget, or wider ranges.")
+    else:
+        print(f"This change of size {result.size:.2g} mends every failure and breaks nothing ({scope}):\n")
+        print("\n".join(f"{name} = {new}  # was {result.present[name]}" for name, new in result.weights.items()))
+    if result.table and not as_json:
+        print(f"\nWeights for {len(result.table)} situations, each alone: {out / 'search' / 'repair' / RESULT_FILE}")
+    raise typer.Exit(result.status())

@@ -1,0 +1,206 @@
+"""`situate falsify`: searches what the tests leave open for failures."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from situate.campaign.folder import as_json, read_json
+from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
+from situate.commands.project import PathLike, Project, open_project
+from situate.commands.repair import Repaired
+from situate.commands.searching import label_of, open_lab, require_tunable, tests_of, warnings_of
+from situate.model.diagnostic import InputError, suggest
+from situate.model.progress import Progress
+
+if TYPE_CHECKING:
+    from situate.search.adaptive import Situation
+    from situate.search.falsify import Brief, Hunt
+    from situate.search.lab import Lab
+    from situate.search.score import Score
+    from situate.search.table import Curve
+
+RESULT_FILE = "falsify.json"
+
+
+class KeptFailure(Struct, frozen=True, kw_only=True):
+    test: str  # its written name, or its id
+    scene: str  # the two files, in the search's folder
+    trace: str
+    violated: dict[str, str]  # each requirement with its first reason
+    objectives: dict[str, float]
+    weights: dict[str, float]  # those that differed from the settings in this run
+    avoided_by: dict[str, float] | None  # weights under which the scene passes
+
+
+class Searched(Struct, frozen=True, kw_only=True):
+    test: str
+    simulations: int
+    failing: int  # runs
+    first_failure: int | None  # counted in this test's simulations
+    worst: dict[str, float]  # of each objective or margin
+
+
+class Falsified(Struct, frozen=True, kw_only=True):
+    """The content of `falsify.json`."""
+
+    version: Literal[1] = 1
+    sut: str
+    seed: int
+    simulations: int
+    errors: int  # runs that broke off
+    tests: tuple[Searched, ...]
+    failures: tuple[KeptFailure, ...]
+    warnings: tuple[str, ...]
+
+    def status(self) -> int:
+        """1 if any run failed, kept or not; else 3 if any broke off."""
+        return VIOLATED if any(test.failing for test in self.tests) else UNJUDGED if self.errors else PASSED
+
+
+def falsify_tests(
+    project: PathLike | Project,
+    *,
+    out: PathLike = "out",
+    tests: Sequence[str] = (),
+    objectives: Sequence[str] = (),
+    requirement: str | None = None,
+    budget: int = 500,
+    failures: int = 3,
+    avoidable: bool = False,
+    change: float = 0.2,
+    weights: bool = False,
+    adaptive: PathLike | None = None,
+    random: bool = False,
+    sut: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    resume: bool = False,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Falsified:
+    """Searches each test until it has given so many different `failures`, and leaves them in `out/search/falsify`.
+
+    At most one of these: `avoidable` keeps only failures that a `change` of the weights avoids, `weights` searches the
+    weights too, and `adaptive` names the `repair.json` whose table gives each scene its weights.
+    """
+    from situate.search.adaptive import adapted
+    from situate.search.aim import aims_of
+    from situate.search.falsify import Brief, falsify
+
+    project = open_project(project)
+    specification = project.specification
+    if avoidable + weights + (adaptive is not None) > 1:
+        raise InputError.at("", "give only one of avoidable, weights and adaptive")
+    if failures < 1 or not change > 0:
+        raise InputError.at("", f"failures and change must be above 0, not {failures} and {change:g}")
+    if requirement is not None and requirement not in specification.requirements:
+        raise InputError.at(
+            "", f"there is no requirement '{requirement}'", suggest(requirement, specification.requirements)
+        )
+    if avoidable or weights:
+        require_tunable(project, sut)
+    brief = Brief(
+        aims=aims_of(specification, objectives or ([*specification.objectives, requirement] if requirement else ())),
+        seed=seed,
+        failures=failures,
+        requirement=requirement,
+        varies_weights=weights,
+        avoidable=change if avoidable else None,
+        is_random=random,
+        adapt=partial(adapted, table := _table(project, sut, adaptive)),
+    )
+    with open_lab(
+        project,
+        out,
+        "falsify",
+        budget=budget,
+        sut=sut,
+        jobs=jobs,
+        resume=resume,
+        scheduler=scheduler,
+        progress=progress,
+    ) as lab:
+        chosen = tests_of(project, out, tests, seed, progress)
+        if table and not any(row.test == test.id for row in table for test in chosen):
+            lab.warnings["the adaptive table has no situation of these tests, so no weight is changed"] = None
+        hunts = falsify(lab, chosen, brief)
+        return _conclude(lab, hunts, brief, {test.id: label_of(test) for test in chosen})
+
+
+def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence["Situation"]:
+    from situate.commands.simulate import bench_of
+
+    if path is None:
+        return ()
+    table, bench = read_json(Path(path), Repaired).table, bench_of(project, sut, is_remote=True)
+    if not table:
+        raise InputError.at(Path(path), "its table has no situation", "run 'situate repair' on some failures first")
+    for name in (name for row in table for name in row.weights if name not in bench.sut.parameters):
+        raise InputError.at(
+            Path(path), f"sut.{bench.sut_name} has no parameter '{name}'", suggest(name, bench.sut.parameters)
+        )
+    return table
+
+
+def _conclude(lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str, str]) -> Falsified:
+    from situate.search.table import leave_records
+
+    found = [(hunt.space.test, one) for hunt in hunts for one in hunt.found]
+    found.sort(key=lambda pair: (labels[pair[0].id], brief.aims[0].safety(pair[1].score)))
+    kept = []
+    for (test, one), (scene, trace, again) in zip(found, lab.keep([(t, f.trial) for t, f in found]), strict=True):
+        if again.violated != one.score.violated:
+            lab.warnings[f"{scene} gave other verdicts when it was run again: the system is not repeatable"] = None
+        reasons = {name: one.score.requirements[name].failures for name in one.score.violated}
+        kept.append(
+            KeptFailure(
+                test=labels[test.id],
+                scene=scene,
+                trace=trace,
+                violated={name: listed[0].reason if listed else "" for name, listed in reasons.items()},
+                objectives=one.score.objectives,
+                weights=dict(one.trial.weights),
+                avoided_by=one.avoided_by,
+            )
+        )
+    tests, curves = _account(lab, brief, labels)
+    result = Falsified(
+        sut=lab.bench.sut_name,
+        seed=brief.seed,
+        simulations=lab.spent,
+        errors=sum(score.error is not None for _, score in lab.runs),
+        tests=tuple(tests),
+        failures=tuple(kept),
+        warnings=warnings_of(lab),
+    )
+    leave_records(lab, f"The worst of {brief.aims[0]}", curves)
+    lab.folder.write(RESULT_FILE, as_json(result))
+    return result
+
+
+def _account(lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[list[Searched], dict[str, "Curve"]]:
+    """The runs with which `avoidable` tried other weights count as simulations, and as nothing else."""
+    from situate.search.falsify import is_failure
+
+    runs: dict[str, list[tuple[int, Score]]] = {}
+    counts: dict[str, int] = {}
+    for trial, score in lab.runs:
+        label = labels[trial.scene.test]
+        counts[label] = counts.get(label, 0) + 1
+        if brief.avoidable is None or not trial.weights:
+            runs.setdefault(label, []).append((counts[label], score))
+    tests, curves = [], {}
+    for label, own in sorted(runs.items()):
+        failing = [number for number, score in own if is_failure(score, brief)]
+        records = {aim.name: aim.records(own) for aim in brief.aims}
+        worst = {name: curve[-1][1] for name, curve in records.items() if curve}
+        first = min(failing, default=None)
+        tests.append(
+            Searched(test=label, simulations=counts[label], failing=len(failing), first_failure=first, worst=worst)
+        )
+        if len(own) > 1:
+            curves[label] = records[brief.aims[0].name]
+    return tests, curves

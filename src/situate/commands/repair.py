@@ -1,0 +1,140 @@
+"""`situate repair`: the smallest change of weights that removes failures and breaks no test that passed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from situate.campaign.folder import as_json
+from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
+from situate.commands.project import PathLike, Project, open_project
+from situate.commands.searching import open_lab, read_scene, require_tunable, tests_of, warnings_of
+from situate.model.diagnostic import InputError
+from situate.model.progress import Progress
+from situate.model.scene import Scene
+from situate.search.adaptive import Situation
+
+if TYPE_CHECKING:
+    from situate.search.lab import Lab
+    from situate.search.mend import Case
+
+RESULT_FILE = "repair.json"
+_SCENES = "tests/*/scene*.json"
+
+
+class Repaired(Struct, frozen=True, kw_only=True):
+    """The content of `repair.json`."""
+
+    version: Literal[1] = 1
+    sut: str
+    seed: int
+    simulations: int
+    failures: tuple[str, ...]  # the scenes to repair
+    guards: int  # the other scenes, in which no requirement may fare worse
+    unjudged: int  # scenes that broke off under the present weights, and so are neither
+    present: dict[str, float]
+    weights: dict[str, float] | None  # those to change; none where no repair was found
+    size: float | None  # the sum of the shares of their ranges by which they move
+    table: tuple[Situation, ...]
+    warnings: tuple[str, ...]
+
+    def status(self) -> int:
+        """1 if no repair was found; else 3 if it could not be checked against every scene."""
+        return VIOLATED if self.weights is None else UNJUDGED if self.unjudged else PASSED
+
+
+def repair_weights(
+    project: PathLike | Project,
+    failures: Sequence[PathLike] = (),
+    *,
+    out: PathLike = "out",
+    objective: str | None = None,
+    budget: int = 1000,
+    sut: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    resume: bool = False,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Repaired:
+    """`failures` are scene files, or output folders with some. By default, what fails of the suite and of `falsify`.
+
+    It writes `out/search/repair`, and leaves the project's settings alone.
+    """
+    from situate.search.aim import aims_of
+    from situate.search.repair import repair
+    from situate.search.space import WeightSpace
+    from situate.search.table import leave_records
+
+    project = open_project(project)
+    require_tunable(project, sut)
+    aim = aims_of(project.specification, [objective] if objective else [])[0]
+    paths = [path for one in failures for path in _scene_files(Path(one))]
+    given = {
+        str(path): read_scene(project, path) for path in paths or sorted(Path(out, "search/falsify").glob(_SCENES))
+    }
+    with open_lab(
+        project, out, "repair", budget=budget, sut=sut, jobs=jobs, resume=resume, scheduler=scheduler, progress=progress
+    ) as lab:
+        scenes = given | _suite(project, Path(out), seed, progress)
+        cases = _cases(lab, scenes, given if failures else scenes)
+        space, failing = WeightSpace(lab.bench.sut), [name for name, case in cases.items() if case.is_failure]
+        if failures and (passing := [name for name in given if name in cases and name not in failing]):
+            lab.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
+        weights, table, curve = repair(lab, aim, list(cases.values()), seed) if failing else ({}, [], ())
+        result = Repaired(
+            sut=lab.bench.sut_name,
+            seed=seed,
+            simulations=lab.spent,
+            failures=tuple(failing),
+            guards=len(cases) - len(failing),
+            unjudged=sum(score.error is not None for trial, score in lab.runs if not trial.weights),
+            present=space.present,
+            weights=weights,
+            size=None if weights is None else space.size(weights),
+            table=tuple(table),
+            warnings=warnings_of(lab),
+        )
+        leave_records(lab, "The size of the smallest repair", {"repair": curve})
+        lab.folder.write(RESULT_FILE, as_json(result))
+        return result
+
+
+def _scene_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if not (found := sorted([*path.glob(_SCENES), *path.glob("scene*.json")])):
+        raise InputError.at(
+            path, "there are no scenes here", "name a scene.json, or a folder such as out/search/falsify"
+        )
+    return found
+
+
+def _suite(project: Project, out: Path, seed: int, progress: Progress | None) -> dict[str, Scene]:
+    """The scenes that the folder has for each test, or the one that it would get."""
+    from situate.search.space import first_scene
+
+    scenes = {}
+    for test in tests_of(project, out, (), seed, progress):
+        placed = {
+            str(path): read_scene(project, path) for path in sorted((out / "tests" / test.id).glob("scene*.json"))
+        }
+        scenes |= placed or {str(out / "tests" / test.id): first_scene(project.specification, test, seed)}
+    return scenes
+
+
+def _cases(lab: "Lab", scenes: dict[str, Scene], suspects: dict[str, Scene]) -> dict[str, "Case"]:
+    """Runs every scene under the present weights."""
+    from situate.search.lab import Trial
+    from situate.search.mend import Case
+
+    if lab.budget < 3 * len(scenes):
+        hint = f"give a budget of at least {3 * len(scenes)}"
+        raise InputError.at("", f"{lab.budget} simulations are too few to check a repair on {len(scenes)} scenes", hint)
+    scores = lab.run(map(Trial, scenes.values()))
+    return {
+        name: Case(scene, score, name in suspects and bool(score.violated))
+        for (name, scene), score in zip(scenes.items(), scores, strict=True)
+        if score.error is None
+    }

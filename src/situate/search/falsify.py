@@ -1,0 +1,158 @@
+"""Drives the scenes of abstract tests to their worst, and collects failures that differ from each other."""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from random import Random
+from typing import NamedTuple
+
+from situate.model.context import AbstractTest
+from situate.model.scene import Scene
+from situate.search.aim import Aim, agenda
+from situate.search.lab import Lab, Trial
+from situate.search.mend import Case, Mender
+from situate.search.optimiser import Optimiser
+from situate.search.score import Score
+from situate.search.space import SceneSpace, Weights, WeightSpace, first_scene
+from situate.search.turns import Steps, take_turns
+
+DIFFERENT = 0.25
+"""Failures of one kind differ if some parameter differs by this share of its range."""
+_LEAST_SHARE = 30
+"""Simulations below which a search has no chance, so that fewer tests are searched instead."""
+_AVOID_TRIES = 8
+_REMEMBERED = 1000
+"""Runs of a test by which its next are chosen, so that a turn takes no longer as the search goes on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    aims: Sequence[Aim]
+    seed: int
+    failures: int  # a test's search ends with so many different ones
+    requirement: str | None = None  # the only one whose violation counts
+    varies_weights: bool = False
+    avoidable: float | None = None  # the largest change of weights by which a failure must be avoidable
+    is_random: bool = False
+    adapt: Callable[[Scene], Mapping[str, float]] = lambda scene: {}
+
+
+class Found(NamedTuple):
+    trial: Trial
+    score: Score
+    point: list[float]
+    avoided_by: Weights | None = None
+
+
+@dataclass
+class Hunt:
+    """The searches in one test."""
+
+    space: SceneSpace
+    found: list[Found] = field(default_factory=list)
+    unavoided: list[Found] = field(default_factory=list)
+
+
+def falsify(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> list[Hunt]:
+    """Where the budget is too small for all tests, a first run of each picks those that come nearest to failing."""
+    chosen = _promising(lab, tests, brief)
+    hunts = {test.id: Hunt(SceneSpace(lab.bench.specification, test, brief.seed)) for test in chosen}
+    weights, hints = WeightSpace(lab.bench.sut), list[Weights]()
+    take_turns(lab, (_search(hunt, brief, weights, hints) for hunt in hunts.values()))
+    if brief.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
+        by_id = {test.id: test for test in tests}
+        for trial, score in lab.runs:
+            if is_failure(score, brief):
+                if (id := trial.scene.test) not in hunts:
+                    hunts[id] = Hunt(SceneSpace(lab.bench.specification, by_id[id], brief.seed))
+                point = hunts[id].space.point(trial.scene) + weights.point(trial.weights) * brief.varies_weights
+                _note(hunts[id].found, Found(trial, score, point), brief)
+    return list(hunts.values())
+
+
+def is_failure(score: Score, brief: Brief) -> bool:
+    return bool(score.violated) if brief.requirement is None else brief.requirement in score.violated
+
+
+def _promising(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> Sequence[AbstractTest]:
+    """Those that fail, and then the worst by each aim in turn."""
+    if len(tests) == 1 or len(tests) * _LEAST_SHARE <= lab.budget:
+        return tests
+    drawn = Random(brief.seed).sample(tests, min(len(tests), max(1, lab.budget // 2)))
+    scenes = (first_scene(lab.bench.specification, test, brief.seed) for test in drawn)
+    scores = lab.run(Trial(scene, brief.adapt(scene)) for scene in scenes)
+    orders = [
+        sorted(range(len(scores)), key=lambda index: (not is_failure(scores[index], brief), aim.safety(scores[index])))
+        for aim in agenda(brief.aims, scores)
+    ]
+    ranking = list(dict.fromkeys(index for row in zip(*orders, strict=True) for index in row))
+    return [drawn[index] for index in ranking[: max(1, lab.left // _LEAST_SHARE)]]
+
+
+def _search(hunt: Hunt, brief: Brief, weights: WeightSpace, hints: list[Weights]) -> Steps[None]:
+    """The aims take turns to choose the next scenes, and each learns from all runs, as any one of them can mislead."""
+    space, seed = hunt.space, (brief.seed, zlib.crc32(hunt.space.test.id.encode()))
+    scenic, points, scores = len(space.names), list[list[float]](), list[Score]()
+    optimiser = Optimiser(scenic + len(weights.names) * brief.varies_weights, seed)
+    for turn in count():
+        if len(hunt.found) >= brief.failures:
+            return
+        del points[:-_REMEMBERED], scores[:-_REMEMBERED]
+        aims = agenda(brief.aims, scores)
+        deepens = turn // len(aims) % 2 and brief.avoidable is None  # then it may make a known failure worse
+        shunned = [] if deepens else [found.point for found in (*hunt.found, *hunt.unavoided)]
+        costs = [(0,) if brief.is_random else aims[turn % len(aims)].safety(score) for score in scores]
+        trials = []
+        for point in optimiser.ask(points, costs, shunned=shunned, reach=DIFFERENT):
+            if scene := space.scene(point[:scenic]):
+                chosen = weights.weights(point[scenic:]) if brief.varies_weights else brief.adapt(scene)
+                trials.append((point, Trial(scene, chosen)))
+            else:
+                points.append(point)
+                scores.append(Score(error="there is no such scene"))
+        for (point, trial), score in zip(trials, (yield [trial for _, trial in trials]), strict=True):
+            points.append(point)
+            scores.append(score)
+            if not is_failure(score, brief):
+                continue
+            found = Found(trial, score, point)
+            if brief.avoidable is None:
+                _note(hunt.found, found, brief)
+            elif len(hunt.found) < brief.failures and not any(_is_like(found, other) for other in hunt.found):
+                case = Case(trial.scene, score, True)
+                mender = Mender(weights, brief.aims[0], [case], (*seed, len(points)), brief.avoidable)
+                yield from _avoid(hunt, found, mender, hints)
+
+
+def _avoid(hunt: Hunt, found: Found, mender: Mender, hints: list[Weights]) -> Steps[None]:
+    """What avoided other failures is tried first. Around a failure that nothing avoids, the search looks no further."""
+    hunt.unavoided.append(found)
+    yield from mender.find(hints[-3:][::-1], _AVOID_TRIES)
+    if mender.best is not None:
+        hints[:] = [*(hint for hint in hints if hint != mender.best), mender.best]
+        hunt.unavoided.pop()
+        hunt.found.append(found._replace(avoided_by=mender.best))
+        index = len(hunt.found) - 1
+        yield from mender.trim(2)
+        hunt.found[index] = found._replace(avoided_by=mender.best)
+
+
+def _note(kept: list[Found], found: Found, brief: Brief) -> None:
+    """A failure takes the place of the one that it is like, if it is worse."""
+    alike = [index for index, other in enumerate(kept) if _is_like(found, other)]
+    if not alike and (len(kept) < brief.failures or all(_kinds(found) != _kinds(other) for other in kept)):
+        kept.append(found)
+    elif len(alike) == 1 and brief.aims[0].safety(found.score) < brief.aims[0].safety(kept[alike[0]].score):
+        kept[alike[0]] = found
+
+
+def _is_like(one: Found, other: Found) -> bool:
+    near = all(abs(a - b) < DIFFERENT for a, b in zip(one.point, other.point, strict=True))
+    return near and _kinds(one) == _kinds(other)
+
+
+def _kinds(found: Found) -> set[tuple[str, ...]]:
+    """Which requirements failed, for which objects."""
+    judged = found.score.requirements.items()
+    return {(name, *failure.binding.values()) for name, one in judged for failure in one.failures}

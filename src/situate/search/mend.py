@@ -1,0 +1,146 @@
+"""Looks for the smallest change of weights under which some scenes pass, and others fare no worse."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy
+
+from situate.model.scene import Scene
+from situate.search.aim import Aim
+from situate.search.lab import Trial
+from situate.search.optimiser import Array, Cost, Optimiser
+from situate.search.score import Score
+from situate.search.space import Weights, WeightSpace
+from situate.search.turns import Steps
+
+_FIRST_REACH, _GROWTH = 0.25, 1.15
+_BETTER = 0.85
+"""Once there is a mend, only changes of this share of its size are tried."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    scene: Scene
+    before: Score  # under the present weights
+    is_failure: bool  # which must pass; any other case must only fare no worse
+
+    def accepts(self, score: Score) -> bool:
+        """To leave a requirement untriggered that was satisfied is to fare worse: standing still is no repair."""
+        if self.is_failure:
+            return score.passed
+        return score.error is None and all(
+            score.requirements[name].verdict in (old.verdict, "satisfied") or old.verdict == "violated"
+            for name, old in self.before.requirements.items()
+        )
+
+
+class Mender:
+    """Each candidate meets the failures, and only one that mends them all meets the other cases.
+
+    A case that it breaks joins the failures from then on, so a large suite costs little more than a small one.
+    """
+
+    def __init__(
+        self,
+        space: WeightSpace,
+        aim: Aim,
+        cases: Sequence[Case],
+        seed: Sequence[int],
+        most: float = math.inf,
+        on_better: Callable[[float], None] = lambda size: None,
+    ) -> None:
+        self._space, self._aim, self._most = space, aim, min(most, len(space.names))
+        self._active = [case for case in cases if case.is_failure]
+        self._guards = [case for case in cases if not case.is_failure]
+        self._origin, self._optimiser = numpy.array(space.origin), Optimiser(len(space.names), seed)
+        self._tried, self._costs = list[list[float]](), list[Cost]()
+        self._reach = min(most, _FIRST_REACH)
+        self.best: Weights | None = None  # has met every case
+        self._on_better = on_better
+        self.nearest: tuple[int, Weights] = len(self._active), {}  # the fewest cases that a candidate did not meet
+
+    def find(self, hints: Sequence[Mapping[str, float]] = (), tries: float = math.inf) -> Steps[None]:
+        """Until there is a mend, or so many candidates have failed. The changes grow as it goes on."""
+        self._tell({}, {case: case.before for case in self._active}, len(self._active))
+        for hint in hints:
+            yield from self._try([dict(hint)])
+            if self.best is not None:
+                return
+        while self.best is None and tries > 0:
+            candidates = self._ask()
+            yield from self._try(candidates)
+            self._reach, tries = min(self._most, self._reach * _GROWTH), tries - len(candidates)
+
+    def trim(self, halvings: int) -> Steps[None]:
+        """Takes back each weight's change in turn, the smallest first, and then as much as it can of the rest."""
+        if self.best is None:
+            return
+        for name in sorted(self.best, key=lambda name: self._space.size({name: (self.best or {})[name]})):
+            if len(self.best) > 1:
+                yield from self._check({other: value for other, value in self.best.items() if other != name})
+        change, low, high = numpy.array(self._space.point(self.best)) - self._origin, 0.0, 1.0
+        for _ in range(halvings):
+            middle = (low + high) / 2
+            if (yield from self._check(self._space.weights(list(self._origin + middle * change)))):
+                high = middle
+            else:
+                low = middle
+
+    def improve(self, patience: int) -> Steps[None]:
+        """Until so many candidates in a row have given no smaller mend."""
+        left = patience
+        while (best := self.best) and left > 0:
+            self._reach = _BETTER * self._space.size(best)
+            candidates = self._ask()
+            yield from self._try(candidates)
+            left -= len(candidates)
+            if self.best is not best:
+                yield from self.trim(3)
+                left = patience
+
+    def _ask(self) -> list[Weights]:
+        return [self._space.weights(point) for point in self._optimiser.ask(self._tried, self._costs, self._confine)]
+
+    def _confine(self, points: Array) -> Array:
+        """Takes the same off every weight's change until the sum is within reach, which leaves few weights changed."""
+        changes = points - self._origin
+        sizes = -numpy.sort(-numpy.abs(changes), axis=1)
+        cut = ((sizes.cumsum(axis=1) - 0.995 * self._reach) / numpy.arange(1, sizes.shape[1] + 1)).max(axis=1).clip(0)
+        return numpy.asarray(self._origin + numpy.sign(changes) * (numpy.abs(changes) - cut[:, None]).clip(0))
+
+    def _try(self, candidates: list[Weights]) -> Steps[None]:
+        cases = list(self._active)
+        scores = yield [Trial(case.scene, weights) for weights in candidates for case in cases]
+        for index, weights in sorted(enumerate(candidates), key=lambda pair: self._space.size(pair[1])):
+            own = dict(zip(cases, scores[index * len(cases) :], strict=False))
+            unmet = sum(not case.accepts(score) for case, score in own.items())
+            if not unmet and self._is_smaller(weights) and not (yield from self._check(weights)):
+                unmet = 1
+            self._tell(weights, own, unmet)
+
+    def _tell(self, weights: Weights, scores: dict[Case, Score], unmet: int) -> None:
+        self.nearest = min(self.nearest, (unmet, weights), key=lambda pair: pair[0])
+        safety = (self._aim.safety(score)[1] for case, score in scores.items() if case.is_failure)
+        self._tried.append(self._space.point(weights))
+        self._costs.append((unmet, -sum(filter(math.isfinite, safety))))
+
+    def _is_smaller(self, weights: Weights) -> bool:
+        size = self._space.size(weights)
+        return 0 < size <= self._most and (self.best is None or size < self._space.size(self.best))
+
+    def _check(self, weights: Weights) -> Steps[bool]:
+        """Makes the weights the best if they meet every case. Batches start small, as most checks fail early."""
+        if not self._is_smaller(weights):
+            return False
+        scores: dict[Case, Score] = {}
+        cases = [*self._active, *self._guards]
+        while batch := cases[len(scores) : 2 * len(scores) + 2]:
+            scores.update(zip(batch, (yield [Trial(case.scene, weights) for case in batch]), strict=True))
+            if broken := next((case for case in batch if not case.accepts(scores[case])), None):
+                (self._active if broken in self._active else self._guards).remove(broken)
+                self._active.insert(0, broken)
+                return False
+        self.best = weights
+        self._on_better(self._space.size(weights))
+        return True

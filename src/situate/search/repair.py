@@ -1,0 +1,50 @@
+"""Repairs a system's weights for all failures at once, and for each alone: the table of an adaptive system."""
+
+from collections.abc import Sequence
+
+from situate.search.adaptive import Situation
+from situate.search.aim import Aim
+from situate.search.lab import Lab
+from situate.search.mend import Case, Mender
+from situate.search.space import Weights, WeightSpace
+from situate.search.table import Curve, scene_values
+from situate.search.turns import Steps, take_turns
+
+_FOR_TABLE = 12
+"""Simulations that are held back for each row of the table, up to a quarter of the budget."""
+
+
+def repair(lab: Lab, aim: Aim, cases: Sequence[Case], seed: int) -> tuple[Weights | None, list[Situation], Curve]:
+    """The repair, the table, and how the repair's size fell.
+
+    The table has a row for each failure for which weights were found that break no other scene of its test.
+    """
+    space, failures = WeightSpace(lab.bench.sut), [case for case in cases if case.is_failure]
+    curve: list[tuple[int, float]] = []
+    whole = Mender(space, aim, cases, [seed], on_better=lambda size: curve.append((lab.spent, size)))
+
+    def mend_all() -> Steps[None]:
+        yield from whole.find()
+        yield from whole.trim(3)
+        yield from whole.improve(patience=2 * len(space.names) + 4)
+
+    take_turns(lab, [mend_all()], lab.budget - min(_FOR_TABLE * len(failures), lab.left // 4))
+    start: Weights = whole.nearest[1] if whole.best is None else whole.best
+    menders = []
+    for number, failure in enumerate(failures):
+        kin = [case for case in cases if not case.is_failure and case.scene.test == failure.scene.test]
+        menders.append(Mender(space, aim, [failure, *kin], [seed, number]))
+        menders[-1].best = whole.best
+
+    def mend_one(mender: Mender) -> Steps[None]:
+        if mender.best is None:
+            yield from mender.find([start])
+        yield from mender.trim(2)
+
+    take_turns(lab, map(mend_one, menders))
+    table = [
+        Situation(test=scene.test, parameters=scene.parameters, values=scene_values(scene), weights=mender.best)
+        for scene, mender in zip((case.scene for case in failures), menders, strict=True)
+        if mender.best is not None
+    ]
+    return whole.best, table, tuple(curve)

@@ -1,0 +1,34 @@
+"""Lets several searches share one lab, so that their small batches together keep the workers busy."""
+
+from collections.abc import Generator, Iterable
+from typing import TypeVar
+
+from situate.search.lab import Lab, Trial
+from situate.search.score import Score
+
+T = TypeVar("T")
+
+Steps = Generator[list[Trial], list[Score], T]
+"""A search: it yields trials, and is sent their scores. It may be cut off at any yield, so it notes results at once."""
+
+_IDLE_TURNS = 30
+"""A search ends after so many turns in a row with no trial that is new: it has run out of scenes or weights."""
+
+
+def take_turns(lab: Lab, searches: Iterable[Steps[object]], limit: int | None = None) -> None:
+    """Runs until all searches have ended, or the lab has spent `limit` simulations or its budget."""
+    waiting = {search: batch for search in searches if (batch := next(search, None)) is not None}
+    idle = dict.fromkeys(waiting, 0)
+    while waiting and lab.spent < (limit or lab.budget):
+        before = lab.spent
+        scores = lab.run([trial for batch in waiting.values() for trial in batch], limit)
+        new = {id(trial) for trial, _ in lab.runs[before:]}
+        for search, batch in list(waiting.items()):
+            own, scores = scores[: len(batch)], scores[len(batch) :]
+            idle[search] = 0 if any(id(trial) in new for trial in batch) else idle[search] + 1
+            try:
+                if len(own) < len(batch) or idle[search] > _IDLE_TURNS:
+                    raise StopIteration
+                waiting[search] = search.send(own)
+            except StopIteration:
+                del waiting[search]

@@ -1,0 +1,115 @@
+"""Weight coverage: for each weight, a scene in which changing it changes the path, the safety or the comfort."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from situate.model.context import AbstractTest
+from situate.model.scene import Scene
+from situate.search.lab import Lab, Trial
+from situate.search.optimiser import Cost, Optimiser
+from situate.search.score import Score
+from situate.search.space import SceneSpace, first_scene
+from situate.search.turns import Steps, take_turns
+
+OUTCOMES = "path", "safety", "comfort"
+_COMFORT = "acceleration", "deceleration", "lateral_acceleration"
+_TESTS_SEARCHED = 4
+
+
+class Witness(NamedTuple):
+    test: AbstractTest
+    scene: Scene
+    value: float  # to which the weight was changed
+    before: Score
+    is_searched: bool  # no scene of the suite showed it
+    spent: int  # simulations by then
+
+
+@dataclass
+class Tally:
+    """What is known of one weight."""
+
+    name: str
+    witnesses: dict[str, Witness] = field(default_factory=dict)  # by outcome
+    nearest: dict[str, float] = field(default_factory=dict)  # by test: its largest effect on an outcome then lacking
+
+
+def effects(before: Score, after: Score) -> dict[str, float]:
+    """How much each outcome differs, where 1 is the least that counts. A run that broke off shows nothing."""
+    if before.error or after.error:
+        return dict.fromkeys(OUTCOMES, 0.0)
+
+    def change(name: str) -> float:
+        if name not in before.features or name not in after.features:
+            return 0.0
+        old, new = before.features[name], after.features[name]
+        return abs(new - old) / max(0.1 * max(old, new), 0.05)
+
+    apart = max(map(math.dist, before.track, after.track), default=0.0)
+    return {
+        "path": apart / max(0.01 * before.features.get("travelled", 0.0), 0.05),
+        "safety": max(change("gap"), float(before.violated != after.violated)),
+        "comfort": max(map(change, _COMFORT)),
+    }
+
+
+def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[Tally]:
+    """First the suite's own scenes, with up to half the budget if there is to be a search."""
+    specification, sut = lab.bench.specification, lab.bench.sut
+    tallies, scenes, spaces = [Tally(name) for name in sut.tunable], dict[str, Scene](), dict[str, SceneSpace]()
+
+    def meet(tally: Tally, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
+        """Moves the weight to each end of its range."""
+        ends = [end for end in sut.tunable[tally.name] if end != sut.parameters[tally.name]]
+        before, *others = yield [Trial(scene), *(Trial(scene, {tally.name: end}) for end in ends)]
+        largest = 0.0
+        for end, after in zip(ends, others, strict=True):
+            for outcome, effect in effects(before, after).items():
+                if effect >= 1:
+                    tally.witnesses.setdefault(outcome, Witness(test, scene, end, before, is_searched, lab.spent))
+                # An effect on the path alone shows that the weight is at work here, and breaks ties.
+                largest = max(largest, min(effect, 1) * (0.1 if outcome in tally.witnesses else 1))
+        return largest
+
+    def measure(tally: Tally) -> Steps[None]:
+        for test in tests:
+            if len(tally.witnesses) < len(OUTCOMES):
+                if test.id not in scenes:
+                    scenes[test.id] = first_scene(specification, test, seed)
+                tally.nearest[test.id] = yield from meet(tally, test, scenes[test.id], False)
+
+    def search(tally: Tally, test: AbstractTest, number: int) -> Steps[None]:
+        if test.id not in spaces:
+            spaces[test.id] = SceneSpace(specification, test, seed)
+        space = spaces[test.id]
+        optimiser = Optimiser(len(space.names), (seed, tallies.index(tally), number))
+        tried, costs = list[list[float]](), list[Cost]()
+        while space.names:
+            yield []  # a turn in which no scene can be placed must still count as idle
+            for point in optimiser.ask(tried, costs):
+                if len(tally.witnesses) == len(OUTCOMES):
+                    return
+                scene = space.scene(point)
+                costs.append((-(yield from meet(tally, test, scene, True)) if scene else 1.0,))
+                tried.append(point)
+
+    take_turns(lab, map(measure, tallies), max(1, lab.budget // 2) if searches else None)
+    if searches:
+        take_turns(
+            lab,
+            (
+                search(tally, test, number)
+                for tally in tallies
+                if len(tally.witnesses) < len(OUTCOMES)
+                for number, test in enumerate(_hopeful(tally, tests))
+            ),
+        )
+    return tallies
+
+
+def _hopeful(tally: Tally, tests: Sequence[AbstractTest]) -> list[AbstractTest]:
+    """Where the weight has had no effect at all, more tests get their chance."""
+    ranked = sorted(tests, key=lambda test: -tally.nearest.get(test.id, 0.0))
+    return ranked[: _TESTS_SEARCHED * (1 if any(tally.nearest.values()) else 3)]
