@@ -112,6 +112,8 @@ def test_a_python_module_annotation_is_not_imported(tmp_path, monkeypatch):
         ("Ontology(\nSubClassOf(<urn:A> " + "ObjectComplementOf(" * 9000, 2, "nested"),
         (PREFIXES + ":A rdfs:subClassOf _:n . _:n owl:complementOf _:n .", 0, "contains itself"),
         ('{"@context": "context.jsonld"}', 0, "JSON-LD"),
+        ("Ontology: <urn:x>\nClass:\xa0<urn:A>", 2, "non-breaking space"),
+        ("", 0, "no statements"),
         ('<html lang="en"></html>', 0, "neither RDF/XML"),
     ],
     ids=lambda value: str(value)[:12],

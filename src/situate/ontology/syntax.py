@@ -97,6 +97,8 @@ def read_document(path: Path, base: str) -> Document:
             triples = _from_horned(path, text, "ofn" if start[1] else "omn", base)
         else:
             triples = _from_rdflib(path, text.encode(), "turtle", base)
+    if not triples:
+        raise InputError.at(path, "the file holds no statements", "save or export the ontology again")
     return Document(path, tuple(triples))
 
 
@@ -128,6 +130,11 @@ def _content(path: Path, most: int = -1) -> bytes:
 def place_of(path: Path, line: int, column: int = 0) -> Place:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     return Place(str(path), line, column, lines[line - 1] if 0 < line <= len(lines) else "")
+
+
+def _invalid(place: Place, syntax: str, message: str) -> InputError:
+    hint = "the line has a non-breaking space: type a plain one" * ("\xa0" in place.text)
+    return InputError.at(place, f"not valid {syntax}: {message}", hint)
 
 
 def _serialised(root: Any) -> bytes:
@@ -204,7 +211,7 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
     except BadSyntax as error:
         before = content.decode()[: error._i if error._i >= 0 else None]
         place = place_of(path, before.rstrip(" \t").count("\n") + 1, len(before.rpartition("\n")[2]) + 1)
-        raise InputError.at(place, f"not valid Turtle: {error._why}") from error
+        raise _invalid(place, "Turtle", error._why) from error
     except RecursionError as error:
         raise InputError.at(path, f"the brackets are nested more than {NESTING_LIMIT} deep") from error
     except (IndexError, AssertionError) as error:
@@ -288,4 +295,4 @@ def _horned_error(path: Path, text: str, syntax: str, complaint: str, shift: int
     line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
     if syntax == "owx":  # the text starts at the root element, whose tag is on one line
         line, column = line + read_xml(path).sourceline - 1, 0
-    return InputError.at(place_of(path, line, column), f"not valid {name}: {message}")
+    return _invalid(place_of(path, line, column), name, message)
