@@ -21,7 +21,7 @@ def failure_kinds(traces: Iterable[TraceResult]) -> list[FailureKind]:
     for trace in traces:
         for name, judgement in trace.requirements.items():
             for failure in judgement.failures:
-                groups.setdefault((name, _pattern(failure)), {}).setdefault(trace.path, (trace, failure))
+                groups.setdefault((name, pattern_of(failure)), {}).setdefault(trace.path, (trace, failure))
     kinds = [
         FailureKind(name, tuple(sorted(cases.values(), key=lambda case: (len(case[0].covered), case[0].path))))
         for (name, _), cases in groups.items()
@@ -29,6 +29,7 @@ def failure_kinds(traces: Iterable[TraceResult]) -> list[FailureKind]:
     return sorted(kinds, key=lambda kind: (-len(kind.cases), kind.requirement))
 
 
-def _pattern(failure: Failure) -> str:
+def pattern_of(failure: Failure) -> str:
+    """The reason without its times, values and objects."""
     ids = "".join(rf"(?<!\w){re.escape(id)}(?!\w)|" for id in failure.binding.values())
     return re.sub(ids + r"-?\b\d[\d.]*", "#", failure.reason)

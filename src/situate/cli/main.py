@@ -13,7 +13,10 @@ from situate.campaign.results import BAD_INPUT, UNJUDGED
 from situate.cli import protocol
 from situate.model.diagnostic import InputError
 
-_COMMANDS = "init check run metamodel generate concretise simulate evaluate coverage report draw falsify repair weights"
+_COMMANDS = (
+    "init check run metamodel generate concretise simulate evaluate coverage report draw "
+    "shrink falsify repair weights explain assess"
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in _COMMANDS.split():

@@ -25,6 +25,7 @@ def command(
         bool, typer.Option("--until-covered", help="Aim further tests at the goals that no run has ticked.")
     ] = False,
     budget: Annotated[int, typer.Option(metavar="N", min=0, help="The most tests that --until-covered adds.")] = 200,
+    shrink: Annotated[bool, typer.Option(help="Shrink one failure of each kind, for the report.")] = True,
     resume: Resume = False,
     scheduler: Scheduler = None,
     allow_inconclusive: shell.AllowInconclusive = False,
@@ -47,6 +48,7 @@ def command(
             repeats=repeats,
             until_covered=until_covered,
             budget=budget,
+            shrink=shrink,
             resume=resume,
             scheduler=scheduler,
             allow_inconclusive=allow_inconclusive,

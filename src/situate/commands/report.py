@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,6 +18,8 @@ from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
+
+T = TypeVar("T")
 
 _RUN = re.compile(r"runs/[^/]+/[^/]+/[^/]+/trace\.jsonl")
 
@@ -144,11 +147,30 @@ def _is_current(project: Project, stored: Results) -> bool:
 def publish(project: Project, folder: OutputFolder, results: Results, **waivers: bool) -> None:
     from situate.report.html import Sources, report_page
     from situate.report.junit import junit
+    from situate.search.explanation import EXPLANATIONS, Explanation
+    from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Shrinkage
+    from situate.search.table import HISTORY_FILE, History
 
     folder.write(RESULTS_FILE, as_json(results))
     folder.write("junit.xml", junit(results, **waivers))
-    sources = Sources(str(project.folder), str(folder.path), read_tests(folder), partial(records_of, project, folder))
+    shrinkages = _readable(folder, Shrinkage, f"{SHRUNK_FOLDER}/{SHRUNK_FILE}")
+    sources = Sources(
+        str(project.folder),
+        str(folder.path),
+        read_tests(folder),
+        partial(records_of, project, folder),
+        shrunk=[case for one in shrinkages if one.model == project.digest for case in one.cases],
+        histories=list(_readable(folder, History, f"search/*/{HISTORY_FILE}")),
+        explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
+    )
     folder.write("report.html", report_page(project.specification, results, sources).encode())
+
+
+def _readable(folder: OutputFolder, kind: type[T], *patterns: str) -> Iterator[T]:
+    """What other commands left in the folder. A damaged file of theirs must not keep the verdicts from the user."""
+    for name in (name for pattern in patterns for name in folder.names(pattern)):
+        with suppress(InputError):
+            yield read_json(folder.path / name, kind)
 
 
 def records_of(project: Project, folder: OutputFolder, trace: TraceResult) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """`situate run`: the main job, from the model to the report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.protocol import run_protocol
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
+from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.generate.settings import STRATEGIES
@@ -21,6 +23,8 @@ from situate.model.verdict import TraceResult
 
 _FRUITLESS_ROUNDS = 3
 """`until_covered` gives up after so many rounds in a row that tick nothing new."""
+_SHRINK_EACH, _SHRINK_ALL, _SHRINK_KINDS = 40, 200, 20
+"""Simulations for shrinking a kind of failure, and all of them; and the most kinds."""
 
 
 def run_project(
@@ -37,6 +41,7 @@ def run_project(
     repeats: int | None = None,
     until_covered: bool = False,
     budget: int = 200,
+    shrink: bool = True,
     resume: bool = False,
     scheduler: str | None = None,
     allow_inconclusive: bool = False,
@@ -46,7 +51,7 @@ def run_project(
     """Generates, places, simulates and judges the project's tests, and writes the results and the report.
 
     With `until_covered`, up to `budget` further tests are aimed at the goals that no run has ticked. A project with a
-    net runs the net's test sequences instead.
+    net runs the net's test sequences instead. With `shrink`, the report has a smaller case for each kind of failure.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
     if project.system:
@@ -102,6 +107,12 @@ def run_project(
         fruitless = fruitless + 1 if _lacking(results, goals) == sum(gap.hits - gap.in_run for gap in gaps) else 0
     if recordings := judge_recordings(project, folder):
         results = results_of(project, [*results.traces, *recordings], folder)
+    if shrink and (kinds := kinds_of(results.traces)[:_SHRINK_KINDS]):
+        most = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
+        with suppress(InputError):  # the verdicts stand without it, and `shrink` says what is in its way
+            shrink_kinds(
+                project, folder, kinds, sut=sut, budget=most, resume=resume, scheduler=scheduler, progress=progress
+            )
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
     return results
 

@@ -45,10 +45,19 @@ class Column:
 
 
 class Sheet:
-    """`fit` says how much a row looks like the header: the first row that fits best is the header."""
+    """`fit` says how much a row looks like the header: the first row that fits best is the header.
 
-    def __init__(self, path: Path, settings: CsvSettings, fit: Callable[[list[Column]], int]) -> None:
-        self.name, self._path, self._settings = str(path), path, settings
+    `setting` is how a hint says where to give a setting, with its name and its value to fill in.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        settings: CsvSettings,
+        fit: Callable[[list[Column]], int],
+        setting: str = "set {} = {} in [recording.csv]",
+    ) -> None:
+        self.name, self._path, self._settings, self._setting = str(path), path, settings, setting.format
         best, self._delimiter, self._header, self.place = -1, ",", [""], Place(self.name)
         for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
             for delimiter in ",;\t|" if line.strip() else "":
@@ -106,7 +115,7 @@ class Sheet:
         if self._marks == {mark} or (not self._marks and mark == "." and self._delimiter == ","):
             return True
         readings = f"{text.replace(',', '.')} or {text.replace(mark, '')}"
-        raise Unreadable(f"'{text}' may be {readings}", 'set decimal = "." or "," in [recording.csv]')
+        raise Unreadable(f"'{text}' may be {readings}", self._setting("decimal", '"." or ","'))
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -118,7 +127,7 @@ class Sheet:
 
     def _lines(self) -> Iterator[str]:
         encoding = self._settings.encoding
-        hint = 'save it as "CSV UTF-8", or set encoding = "cp1252", "utf-16" or the like in [recording.csv]'
+        hint = 'save it as "CSV UTF-8", or ' + self._setting("encoding", '"cp1252", "utf-16" or the like')
         opener = gzip.open if self._path.suffix.lower() == ".gz" else open
         try:
             with opener(self._path, "rt", encoding=encoding) as file:
@@ -133,7 +142,7 @@ class Sheet:
                 self.name, f"the file is not {encoding.upper().removesuffix('-SIG')} text", hint
             ) from error
         except LookupError as error:
-            raise InputError.at(self.name, f"recording.csv: unknown encoding '{encoding}'") from error
+            raise InputError.at(self.name, f"unknown encoding '{encoding}'", hint) from error
         except (OSError, EOFError, zlib.error) as error:
             raise InputError.at(
                 self.name, f"cannot read the file: {getattr(error, 'strerror', '') or error}"

@@ -15,8 +15,8 @@ from situate.recordings.settings import Plain, Source
 
 _TRUE = ("true", "1", "yes", "y", "on", "wahr", "vrai", "verdadero", "vero", "waar", "ja")
 _FALSE = ("false", "0", "no", "n", "off", "falsch", "faux", "falso", "onwaar", "nein")
-_TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
-_MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]|#NV", re.IGNORECASE)
+TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]|#NV", re.IGNORECASE)
 _PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
@@ -145,9 +145,9 @@ class Converter:
             return tuple(id.strip() for id in text.split("|"))
         if target.type in ("string", "object") and (not target.choices or text in target.choices):
             return text
-        if target.type == "boolean" and text.casefold() in _TRUTH:
-            return _TRUTH[text.casefold()]
-        if _MISSING.fullmatch(text) and folded(text) not in map(folded, target.choices):
+        if target.type == "boolean" and text.casefold() in TRUTH:
+            return TRUTH[text.casefold()]
+        if MISSING.fullmatch(text) and folded(text) not in map(folded, target.choices):
             return None
         if target.choices:
             return named(text, target.choices, f"value of '{target.name}':")
@@ -156,7 +156,7 @@ class Converter:
     def _read(self, text: str) -> float | None:
         if (number := read_number(text, self._is_decimal)) is not None:
             return self._scaled(number, self._from)
-        if _MISSING.fullmatch(text):
+        if MISSING.fullmatch(text):
             return None
         quantity = _QUANTITY.fullmatch(text[:100]) if self._target.unit else None
         if quantity and (number := read_number(quantity[1], self._is_decimal)) is not None:

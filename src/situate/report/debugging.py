@@ -1,10 +1,15 @@
 """Assessments, shrunk cases and explanations in words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
-from situate.report.wording import counted
+from situate.model.wording import describe_event
+from situate.report.wording import counted, describe_failure
 from situate.search.assessment import Assessment, Comparison, Interval
+from situate.search.explanation import Explanation, Factor
+from situate.search.shrunk import Extent, Shrinkage, Shrunk
 
+_FACTORS = 10
 _FATES = {
     "undetected": "Changed some run, but violated no requirement in any test",
     "unseen": "Changed no run: no test reaches them, or they are equivalent",
@@ -12,6 +17,59 @@ _FATES = {
     "crashes": "Merely crash, and are not counted",
     "unassessed": "Not assessed, as the budget ran out",
 }
+
+
+def shrinkage_lines(shrinkage: Shrinkage, out: Path) -> Iterator[str]:
+    for case in shrinkage.cases:
+        yield f"{case.requirement} is violated {describe_failure(case.failure)}"
+        yield from (f"  {line}" for line in (describe_shrinking(case), *case_lines(case)))
+        yield f"  scene: {out / case.scene}\n  trace: {out / case.trace}\n"
+    found = f"Shrunk {len(shrinkage.cases)} of {counted(shrinkage.kinds, 'kind')} of failure"
+    yield f"{found if shrinkage.kinds else 'There is no failure to shrink'} in the runs of {shrinkage.sut}."
+
+
+def describe_shrinking(case: Shrunk) -> str:
+    def extent(one: Extent) -> str:
+        return f"{counted(one.objects, 'object')}, {counted(one.events, 'event')} and {one.seconds:g} s"
+
+    ending = "." if case.minimal else "; 'situate shrink' with a larger budget may get further."
+    return f"From {extent(case.before)} to {extent(case.after)}, in {counted(case.simulations, 'simulation')}{ending}"
+
+
+def case_lines(case: Shrunk) -> Iterator[str]:
+    for item in case.objects:
+        yield "; ".join((f"{item.id}: {item.type}", *(f"{name} = {value}" for name, value in item.values.items())))
+    yield from map(describe_event, case.events)
+
+
+def explanation_sentences(explanation: Explanation) -> Iterator[str]:
+    """In two steps: what may lead to the outcome, and what comes with it."""
+    outcome = f"{'lower' if explanation.lowest else 'higher'} {explanation.outcome}"
+    causes, effects = (
+        [f for f in some if f.score > explanation.chance] for some in (explanation.causes, explanation.effects)
+    )
+    for factor in causes[:3]:
+        mean = factor.outcomes[factor.label]
+        against = "" if mean is None else f": {mean:.3g} in the mean, against {explanation.mean:.3g} in all rows"
+        yield f"Where {_state(factor)}, there is a {outcome}{against}."
+    if not causes:
+        yield f"No factor goes with a {outcome} more than chance would have it, in these {explanation.rows} rows."
+    if effects:
+        yield f"With a {outcome}, {', and '.join(map(_state, effects[:3]))}."
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[str]:
+    yield from explanation_sentences(explanation)
+    for heading, factors in ("factor", explanation.causes), ("effect", explanation.effects):
+        if factors:
+            yield f"\nscore  {heading}"
+        yield from (f"{factor.score:5.2f}  {_state(factor)}" for factor in factors[:_FACTORS])
+    yield f"\n{counted(explanation.rows, 'row')}. Chance alone gives scores of up to {explanation.chance:.2f}."
+
+
+def _state(factor: Factor) -> str:
+    span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in factor.span or ()))
+    return f"{factor.column} is {factor.label}{span and f' ({span})'}"
 
 
 def assessment_lines(assessment: Assessment) -> Iterator[str]:

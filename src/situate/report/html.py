@@ -2,25 +2,30 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from situate.campaign.failures import FailureKind, failure_kinds
+from situate.campaign.failures import FailureKind, failure_kinds, pattern_of
 from situate.campaign.results import Results
 from situate.coverage.boxes import boxes_of
 from situate.model.context import AbstractTest
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.model.verdict import TraceResult
+from situate.model.verdict import Failure, TraceResult
+from situate.report.debugging import case_lines, describe_shrinking, explanation_sentences
 from situate.report.heat import heat_maps
 from situate.report.plan_svg import Replay, replay
+from situate.report.plots import explanation_svg, history_svg
 from situate.report.sequence import requirement_diagram, trace_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.wording import counted, describe_failure, headline
+from situate.search.explanation import Explanation
+from situate.search.shrunk import Shrunk
+from situate.search.table import History
 
 _KINDS_REPLAYED = 20
 _MESSAGES_SHOWN = 24
@@ -35,6 +40,9 @@ class Sources:
     out: str
     tests: Iterable[AbstractTest]
     records: Callable[[TraceResult], Iterable[Record]]
+    shrunk: Sequence[Shrunk] = ()
+    histories: Sequence[History] = ()
+    explanations: Sequence[Explanation] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class _Exhibit:
     command: str
     replay: Replay | None = None
     messages: Markup | None = None
+    shrunk: tuple[Shrunk, Replay] | None = None
 
 
 def report_page(specification: Specification, results: Results, sources: Sources) -> str:
@@ -54,6 +63,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "failure": describe_failure}
+    environment.filters |= {"shrinking": describe_shrinking, "parts": case_lines, "sentences": explanation_sentences}
     ahead, reasons = Counter[str](), {}
     for test in sources.tests:
         ahead.update(test.goals)
@@ -75,6 +85,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
         },
         matrix=[_matrix_row(results, trace, reasons.get(trace.test or "", "")) for trace in results.traces],
         evidence=_evidence(results),
+        searches=[(one.search, plot) for one in sources.histories if (plot := history_svg(one))],
+        explanations=[(one, explanation_svg(one)) for one in sources.explanations],
     )
 
 
@@ -99,12 +111,25 @@ def _exhibit(
         )
         return _Exhibit(kind, command, talk, sequence_svg(diagram))
     window = requirement.deadline / 1e6 if isinstance(requirement, Scenario) and requirement.deadline else _LEAD_IN
-    start, end = failure.triggered - _LEAD_IN, failure.triggered + window + 1
-    stretch = replay(specification, sources.records(trace), start, end, list(failure.binding.values()))
+
+    def around(trace: TraceResult, failure: Failure) -> Replay:
+        start, end = failure.triggered - _LEAD_IN, failure.triggered + window + 1
+        return replay(specification, sources.records(trace), start, end, list(failure.binding.values()))
+
+    stretch, case = around(trace, failure), _shrunk(kind, sources)
     before = sum(message.t < failure.triggered for message in stretch.messages)
     shown = stretch.messages[max(0, before - _MESSAGES_SHOWN // 3) :][:_MESSAGES_SHOWN]
+    messages = sequence_svg(trace_diagram(specification, "What happened", shown, failure.triggered))
     return _Exhibit(
-        kind, command, stretch, sequence_svg(trace_diagram(specification, "What happened", shown, failure.triggered))
+        kind, command, stretch, messages, case and (case, around(TraceResult(path=case.trace), case.failure))
+    )
+
+
+def _shrunk(kind: FailureKind, sources: Sources) -> Shrunk | None:
+    """A case that was shrunk from one of these very traces."""
+    origins = {(kind.requirement, trace.sha256, pattern_of(failure)) for trace, failure in kind.cases}
+    return next(
+        (one for one in sources.shrunk if (one.requirement, one.sha256, pattern_of(one.failure)) in origins), None
     )
 
 

@@ -1,15 +1,19 @@
-"""Takes objects and events out of an abstract test, together with all that depends on them."""
+"""Takes objects and events out of a test or its scene, together with all that depends on them."""
 
 from collections.abc import Collection
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Event, Link, Move, Send, Unlink
+from situate.model.scene import Scene
+
+T = TypeVar("T", AbstractTest, Scene)
 
 
-def without_events(test: AbstractTest, gone: Collection[int]) -> AbstractTest:
+def without_events(test: T, gone: Collection[int]) -> T:
     """What followed a removed event takes over its timing, and so happens about when it did."""
     events, numbers = list(test.events), dict[int | None, int]()
     for index, event in enumerate(test.events):
@@ -26,7 +30,7 @@ def without_events(test: AbstractTest, gone: Collection[int]) -> AbstractTest:
     return replace(test, events=tuple(replace(event, after=numbers.get(event.after)) for event in kept))
 
 
-def without_objects(test: AbstractTest, gone: Collection[str]) -> AbstractTest:
+def without_objects(test: T, gone: Collection[str]) -> T:
     def remaining(*conditions: e.Expression) -> tuple[e.Expression, ...]:
         parts = (part for condition in conditions for part in e.conjuncts(condition))
         return tuple(part for part in parts if not any(name in gone for name in e.free_objects(part)))

@@ -1,0 +1,77 @@
+"""`situate shrink`: the fewest objects and events, and the roundest values, that still show each kind of failure."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from situate.campaign.folder import OutputFolder
+from situate.commands.concretise import concretise_tests
+from situate.commands.project import PathLike, Project, open_project
+from situate.commands.report import current_results, publish
+from situate.commands.searching import MOST_SIMULATIONS, tests_of
+from situate.commands.shrinking import kinds_of, shrink_kinds
+from situate.commands.simulate import bench_of, simulate_tests
+from situate.model.diagnostic import InputError, suggest
+from situate.model.progress import Progress
+from situate.search.shrunk import Shrinkage
+
+
+def shrink_failures(
+    project: PathLike | Project,
+    *,
+    out: PathLike = "out",
+    sut: str | None = None,
+    tests: Sequence[str] = (),
+    requirement: str | None = None,
+    seed: int = 0,
+    budget: int = 500,
+    jobs: int | None = None,
+    resume: bool = False,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Shrinkage:
+    """Shrinks one failure of each kind among the runs in `out`, and writes `search/shrink/` there, and the report.
+
+    The runs are those of `sut`: by default, the one that was run last. Tests that it has not run yet are run first.
+    """
+    project, folder = open_project(project), OutputFolder(Path(out))
+    requirements = project.specification.requirements
+    if requirement is not None and requirement not in requirements:
+        raise InputError.at(
+            project.folder, f"there is no requirement '{requirement}'", suggest(requirement, requirements)
+        )
+    if not 1 <= budget <= MOST_SIMULATIONS:
+        raise InputError.at("", f"budget must be from 1 to {MOST_SIMULATIONS}, not {budget}")
+    if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
+        sut = current_results(project, folder, progress=progress).sut
+    bench = bench_of(project, sut, is_remote=scheduler is not None)
+    runs = _runs(folder, bench.sut_name)
+    ids = {name.split("/")[2] for name in runs}
+    if not (ids.issuperset(tests) and ids):
+        ids = {test.id for test in tests_of(project, out, tests, seed, progress)}
+        if unplaced := sorted(id for id in ids if not any(folder.names(f"tests/{id}/scene*.json"))):
+            concretise_tests(project, out=out, seed=seed, tests=unplaced, progress=progress)
+        simulate_tests(
+            project,
+            out=out,
+            sut=sut,
+            jobs=jobs,
+            tests=sorted(ids),
+            resume=resume,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    elif tests:
+        ids = set(tests)
+    results = current_results(project, folder, bench.sut_name, progress)
+    kinds = kinds_of(trace for trace in results.traces if trace.test in ids)
+    kinds = [kind for kind in kinds if requirement in (None, kind.requirement)]
+    result = shrink_kinds(
+        project, folder, kinds, sut=sut, budget=budget, resume=resume, scheduler=scheduler, progress=progress
+    )
+    publish(project, folder, results)
+    return result
+
+
+def _runs(folder: OutputFolder, sut: str) -> list[str]:
+    found = (name.split("/") for name in folder.names("runs/*/*/*/trace.jsonl"))
+    return ["/".join(parts) for parts in found if parts[1] == sut and (folder.path / "tests" / parts[2]).is_dir()]

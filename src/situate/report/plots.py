@@ -1,0 +1,87 @@
+"""Plots the history of a search, and the factors of an explanation."""
+
+from markupsafe import Markup
+
+from situate.report import svg
+from situate.search.explanation import LABELS, Explanation, Factor
+from situate.search.table import History
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8893a2", "#7f5fc4")
+_WIDTH, _HEIGHT, _MARGIN = 420, 200, 12
+_FACTORS, _BAR, _CELL, _ROW, _NAME = 8, 160, 84, 22, 44
+
+
+def history_svg(history: History) -> Markup | None:
+    """The best value so far, for the first curves. None for a search that found no value."""
+    curves = [(label, curve) for label, curve in history.curves.items() if curve][: len(_COLOURS)]
+    if not curves:
+        return None
+    values = [value for _, curve in curves for _, value in curve]
+    low, high = min(values), max(values)
+    last = max(history.simulations, 1, *(curve[-1][0] for _, curve in curves))
+    left, top = _MARGIN + max(svg.text_width(f"{value:.4g} ") for value in (low, high)), _MARGIN + 1.5 * svg.LINE
+    right, bottom = left + _WIDTH, top + _HEIGHT
+
+    def point(simulations: int, value: float) -> tuple[float, float]:
+        return left + _WIDTH * simulations / last, bottom - _HEIGHT * (
+            (value - low) / (high - low) if high > low else 1
+        )
+
+    parts = [
+        svg.text(_MARGIN, _MARGIN, history.measure),
+        svg.line((left, top), (left, bottom), (right, bottom), stroke=svg.FAINT),
+        *(svg.text(left - 6, point(0, value)[1] - 8, f"{value:.4g}", "end") for value in dict.fromkeys((low, high))),
+        svg.text(left, bottom + 4, "0"),
+        svg.text((left + right) / 2, bottom + 4, "simulations", "middle"),
+        svg.text(right, bottom + 4, str(last), "end"),
+    ]
+    for index, ((label, curve), colour) in enumerate(zip(curves, _COLOURS, strict=False)):
+        ends = [*(simulations for simulations, _ in curve[1:]), last]
+        steps = [point(at, value) for (start, value), end in zip(curve, ends, strict=True) for at in (start, end)]
+        y = top + index * svg.LINE
+        parts += [svg.element("g", svg.line(*steps, stroke=colour), style="stroke-width:2")]
+        parts += [svg.box(right + _MARGIN, y + 3, 10, 10, colour, colour), svg.text(right + 28, y, _cut(label))]
+    legend = 28 + max(svg.text_width(_cut(label)) for label, _ in curves)
+    width = max(right + legend, svg.text_width(history.measure) + _MARGIN) + _MARGIN
+    return svg.picture(f"{history.search}: {history.measure}", width, bottom + 2 * svg.LINE, *parts)
+
+
+def explanation_svg(explanation: Explanation) -> Markup:
+    """A row for each of the first factors: its score, and the mean outcome for each label, darker where it is worse."""
+    groups = {"may lead to it": explanation.causes[:_FACTORS], "comes with it": list(explanation.effects[:_FACTORS])}
+    factors = [factor for group in groups.values() for factor in group]
+    means = [mean for factor in factors for mean in factor.outcomes.values() if mean is not None] or [0.0]
+    best, worst = (max(means), min(means)) if explanation.lowest else (min(means), max(means))
+    bars = 2 * _MARGIN + max(map(svg.text_width, (*groups, *map(_name, factors))))
+    cells, y = bars + _BAR + 48, float(_MARGIN)
+    title = f"What goes with a {'low' if explanation.lowest else 'high'} {_cut(explanation.outcome)}"
+    parts = [svg.text(_MARGIN, y, title, style="font-weight:bold")]
+    for heading, group in (item for item in groups.items() if item[1]):
+        y += 1.5 * _ROW
+        faint, top = f"fill:{svg.FAINT}", y + _ROW - 4
+        parts += [svg.text(_MARGIN, y, heading, style=faint), svg.text(bars, y, "score; dashed: chance", style=faint)]
+        parts += [svg.text(cells + (at + 0.5) * _CELL, y, label, "middle", faint) for at, label in enumerate(LABELS)]
+        for factor in group:
+            y += _ROW
+            colour = svg.ALARM if factor.score > explanation.chance else svg.FAINT
+            parts += [
+                svg.text(_MARGIN, y, _name(factor)),
+                svg.box(bars, y + 2, _BAR * factor.score, 12, colour, colour),
+            ]
+            parts += [svg.text(bars + _BAR + 6, y, f"{factor.score:.2f}")]
+            for at, label in enumerate(LABELS):
+                if tuple(factor.outcomes) == LABELS and (mean := factor.outcomes[label]) is not None:
+                    shade = svg.box(cells + at * _CELL, y - 2, _CELL - 2, _ROW - 2, svg.ALARM, "none")
+                    parts += [svg.element("g", shade, opacity=0.05 + 0.5 * (mean - best) / (worst - best or 1))]
+                    parts += [svg.text(cells + (at + 0.5) * _CELL, y, f"{mean:.3g}", "middle")]
+        chance = bars + _BAR * explanation.chance
+        parts += [svg.line((chance, top), (chance, y + _ROW - 4), dashed=True)]
+    return svg.picture(title, cells + len(LABELS) * _CELL + _MARGIN, y + _ROW + _MARGIN, *parts)
+
+
+def _name(factor: Factor) -> str:
+    return f"{_cut(factor.column)}: {_cut(factor.label)}"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _NAME else f"{text[: _NAME - 1]}…"

@@ -1,0 +1,39 @@
+"""What `explain` finds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+EXPLANATIONS = "explanations"
+LABELS = ("very small", "small", "medium", "large", "very large")
+
+
+class Factor(Struct, frozen=True, kw_only=True):
+    """A column, with the most suspicious set of its values."""
+
+    column: str
+    label: str
+    score: float  # from 0 to 1
+    span: tuple[float, float] | None = None  # the values that the label stands for
+    outcomes: dict[str, float | None]  # the mean for each label that has rows
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """The content of a file in `explanations/`. Each list has the most suspicious first."""
+
+    version: Literal[1] = 1
+    table: str
+    outcome: str
+    lowest: bool  # a low outcome is the bad one
+    rows: int
+    mean: float
+    chance: float  # shuffled outcomes give scores up to this, so no lower one means anything
+    factors: tuple[Factor, ...]  # numbers that may lead to the outcome
+    categories: tuple[Factor, ...] = ()  # words that may
+    effects: tuple[Factor, ...] = ()  # numbers that follow from it, or come with it
+    plot: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def causes(self) -> list[Factor]:
+        return sorted((*self.factors, *self.categories), key=lambda factor: -factor.score)

@@ -1,0 +1,92 @@
+"""The numbers of a scene, each with the rounder ones that could take its place."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from situate.model.event import Change, Delay, Drop, Event
+from situate.model.scene import Scene, SceneObject
+from situate.model.specification import Specification
+
+Rounding = Callable[[Scene], Iterator[Scene]]
+"""Gives the scene with one number rounded, the roundest first."""
+
+_DEGREES = (90, 45, 15, 1)
+
+
+def roundings(specification: Specification, scene: Scene, first_event: int) -> Iterator[Rounding]:
+    """Times come first, then attributes, then poses. Walls stay where they are."""
+    for index, event in list(enumerate(scene.events))[first_event:]:
+        for name in "at", "delay", "value", "speed", "by", "duration":
+            if _is_number(getattr(event, name, None)):
+                yield partial(_event, specification, index, name)
+    for index, item in enumerate(scene.objects):
+        yield from (partial(_value, specification, index, name) for name, one in item.values.items() if _is_number(one))
+    for index, item in enumerate(scene.objects):
+        if not (item.walled or item.doorway):
+            yield from (partial(_pose, specification, index, name) for name in ("x", "y", "heading", "length", "width"))
+
+
+def rounder(number: float) -> Iterator[float]:
+    """0, and then the number to one digit, to the next 5 and to two digits, while that changes it."""
+    if not number or not math.isfinite(number):
+        return
+    power = 10.0 ** math.floor(math.log10(abs(number)))
+    steps = (float(f"{round(number / step) * step:.3g}") for step in (10 * power, power, power / 2, power / 10))
+    for value in dict.fromkeys((0.0, *steps)):
+        if value == number:
+            return
+        yield round(value) if isinstance(number, int) else value
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _event(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+    event: Event = scene.events[index]
+    for value in rounder(getattr(event, name)):
+        if isinstance(event, Change) and name == "value":
+            owner = next(item for item in scene.objects if item.id == event.object)
+            if not _allows(specification, owner, event.attribute, value):
+                continue
+        elif not value and (name == "speed" or (isinstance(event, Drop | Delay) and name in ("by", "duration"))):
+            continue
+        yield replace(
+            scene, events=(*scene.events[:index], replace(event, **{name: value}), *scene.events[index + 1 :])
+        )
+
+
+def _value(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+    item = scene.objects[index]
+    for value in rounder(item.values[name]):  # type: ignore[arg-type]
+        if _allows(specification, item, name, value):
+            yield _with(scene, index, replace(item, values=item.values | {name: value}))
+
+
+def _allows(specification: Specification, item: SceneObject, name: str, value: float) -> bool:
+    if (attribute := specification.metamodel.attributes_of(item.type).get(name)) is None:
+        return name not in ("length", "width", "height") or value > 0
+    least, most = attribute.minimum, attribute.maximum
+    return (least is None or value >= least) and (most is None or value <= most)
+
+
+def _pose(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+    item = scene.objects[index]
+    number, shape = getattr(item, name), specification.shapes.get(item.type)
+    if name == "heading":
+        angles = dict.fromkeys((0.0, *(math.radians(round(math.degrees(number) / step) * step) for step in _DEGREES)))
+        values = list(angles)[: list(angles).index(number)] if number in angles else list(angles)
+    elif name in ("length", "width"):
+        low, high = getattr(shape, name) if shape and not item.points else (number, number)
+        values = [value for value in rounder(number) if low <= value <= high]
+    else:
+        values = list(rounder(number))
+    both = ("length", "width") if item.shape == "disc" and name in ("length", "width") else (name,)
+    return (_with(scene, index, replace(item, **dict.fromkeys(both, value))) for value in values)
+
+
+def _with(scene: Scene, index: int, item: SceneObject) -> Scene:
+    return replace(scene, objects=(*scene.objects[:index], item, *scene.objects[index + 1 :]))
