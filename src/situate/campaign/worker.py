@@ -46,9 +46,13 @@ def serve(descriptor: int) -> None:
         bench: Bench = campaign.recv()
         software, simulator = environment(bench.simulation.simulator), _warm_up(bench)
         fork: _Fork | None = None
+        libraries: list[str] = []  # that the next fork should find imported
         try:
             while job := campaign.recv():
                 try:
+                    while libraries and not fork:
+                        with contextlib.suppress(Exception):
+                            importlib.import_module(libraries.pop(0))
                     fork = fork or _Fork(bench, campaign)
                     ending, body, log = fork.run(job)
                 except OSError as error:  # such as a full disk
@@ -57,9 +61,7 @@ def serve(descriptor: int) -> None:
                     fork.close()
                     fork = None
                 campaign.send(replace(Outcome.of(bench, job, simulator, ending, body, log), environment=software))
-                for name in ending.libraries:
-                    with contextlib.suppress(Exception):
-                        importlib.import_module(name)
+                libraries += ending.libraries
         finally:
             if fork:
                 fork.close()

@@ -1,12 +1,13 @@
 """Runs jobs on worker processes, which stay warm from one batch to the next."""
 
 import os
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import Pipe
@@ -17,6 +18,9 @@ from situate.campaign.sources import environment
 from situate.simulate.job import Bench, Job
 
 K = TypeVar("K")
+
+WINDING_UP = 10
+"""Seconds that a worker gets to end its run and itself."""
 
 # Unlike multiprocessing's, this start does not import the caller's main module, which therefore needs no guard.
 _START = "import sys; sys.path[:] = sys.argv[2:]; from situate.campaign.worker import serve; serve(int(sys.argv[1]))"
@@ -93,8 +97,11 @@ class Crew:
         with self._lock:
             self._closed = True
         for worker in self._all:
-            worker.process.terminate()
+            worker.hang_up()
         for worker in self._all:
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(WINDING_UP)
+            worker.process.kill()
             worker.process.wait()
 
 
@@ -111,6 +118,11 @@ class _Worker:
                 env={**_ONE_THREAD, **os.environ, "PYTHONHASHSEED": "0"},
                 start_new_session=True,  # Ctrl-C is for the campaign, which then winds the workers up
             )
+
+    def hang_up(self) -> None:
+        """Unlike a signal, this cannot be swallowed; unlike closing, it works while another thread reads."""
+        with suppress(OSError), socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
 
     def run(self, bench: Bench, job: Job) -> Outcome:
         if not self._is_briefed:
