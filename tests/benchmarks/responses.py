@@ -4,7 +4,7 @@ python -m tests.benchmarks.responses PEER_PYTHON [EVENTS]
 
 The peer's interpreter needs `reelay` and `msgspec`. Each side reads the same events from its own JSON Lines file with
 msgspec, one event for each unit of time, and has to find the one request that is answered late. Times are CPU times,
-the best of three, without the interpreter's start and the loading of the model.
+the best of several turns, without the interpreter's start and the loading of the model.
 """
 
 import json
@@ -94,10 +94,10 @@ def peer(folder, python, objects):
 
 
 def main(python, count="1000000"):
-    for objects in 1, 1000:
+    for objects, repeats in (1, 9), (1000, 3):
         with tempfile.TemporaryDirectory() as name:
             write_traces(folder := Path(name), int(count), objects)
-            rounds = [[peer(folder, python, objects), *(ours(folder, form) for form in FORMS)] for _ in range(3)]
+            rounds = [[peer(folder, python, objects), *(ours(folder, form) for form in FORMS)] for _ in range(repeats)]
         theirs, *own = map(min, zip(*rounds, strict=True))
         shown = (
             f"{form} {seconds:.2f} s ({theirs / seconds:.1f} times as fast)"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from situate.model import trace as t
 from situate.oracle.judge import judge
 from tests.oracle import literal
-from tests.oracle.home import home, random_property, random_scenario, random_trace
+from tests.oracle.home import home, random_property, random_scenario, random_trace, records
 
 
 def cases(make, seeds, traces=4):
@@ -20,8 +20,8 @@ def cases(make, seeds, traces=4):
         yield from ((text, random_trace(random), random) for _ in range(traces))
 
 
-def judgement(text, records):
-    (one,) = judge(home(text), records).requirements.values()
+def judgement(text, trace):
+    (one,) = judge(home(text), trace).requirements.values()
     return one
 
 
@@ -32,15 +32,15 @@ def summary(one):
 
 def compare(make, seeds):
     verdicts = Counter()
-    for text, records, _ in cases(make, seeds):
-        one, specification = judgement(text, records), home(text)
-        assert [summary(one)] == list(literal.counts(specification, records).values()), (text, records)
+    for text, trace, _ in cases(make, seeds):
+        one, specification = judgement(text, trace), home(text)
+        assert [summary(one)] == list(literal.counts(specification, trace).values()), (text, trace)
         if make is random_property:
-            least, most = literal.margin(specification, records, specification.requirements["P"])
+            least, most = literal.margin(specification, trace, specification.requirements["P"])
             if one.margin is None:
-                assert least != most or abs(least) == literal.INF, (text, records)
+                assert least != most or abs(least) == literal.INF, (text, trace)
             else:
-                assert least - 1e-9 <= one.margin <= most + 1e-9, (text, records)
+                assert least - 1e-9 <= one.margin <= most + 1e-9, (text, trace)
         verdicts[one.verdict] += 1
     assert len(verdicts) == 4
 
@@ -57,27 +57,27 @@ def test_they_are_for_many_more(make):
 
 
 def test_records_that_a_scenario_does_not_mention_change_nothing():
-    for text, records, random in cases(random_scenario, range(70), 2):
-        header, rest = (records[:1], records[1:]) if isinstance(records[0], t.Header) else ([], records)
+    for text, trace, random in cases(random_scenario, range(70), 2):
+        header, rest = (trace[:1], trace[1:]) if isinstance(trace[0], t.Header) else ([], trace)
         times = sorted(random.uniform(rest[0].t, rest[-1].t) for _ in range(8))
         noise = [t.Appeared(times[0], "c", "Crate", {"x": 1, "y": 0}), t.Disappeared(times[-1], "c")]
         noise += [t.Changed(time, "c", {"x": time}) for time in times[1:4]]
         noise += [t.Message(time, name, {"v": 1.0}) for time, name in zip(times[4:], ["drive", "odd"], strict=False)]
         noise += [t.Message(random.choice(rest).t, "drive", {"v": 0.0})]
         noisy = sorted([*noise[:1], *noise[2:], noise[1], *rest], key=lambda record: record.t)
-        assert summary(judgement(text, header + noisy)) == summary(judgement(text, records)), (text, records)
+        assert summary(judgement(text, header + noisy)) == summary(judgement(text, trace)), (text, trace)
 
 
 @pytest.mark.parametrize("make", [random_scenario, random_property])
 @pytest.mark.parametrize("shift", [-1000.1, 1_700_000_000.25])
 def test_shifting_all_times_changes_nothing(make, shift):
-    for text, records, _ in cases(make, range(70), 1):
+    for text, trace, _ in cases(make, range(70), 1):
         moved = [
             replace(one, until=one.until + shift) if isinstance(one, t.Header) else replace(one, t=one.t + shift)
-            for one in records
+            for one in trace
         ]
-        before, after = judgement(text, records), judgement(text, moved)
-        assert replace(after, failures=()) == replace(before, failures=()), (text, records)
+        before, after = judgement(text, trace), judgement(text, moved)
+        assert replace(after, failures=()) == replace(before, failures=()), (text, trace)
         assert [one.triggered - shift for one in after.failures] == pytest.approx(
             [one.triggered for one in before.failures], abs=1e-6
         )
@@ -92,9 +92,31 @@ def test_renaming_objects_changes_nothing_even_to_names_that_look_like_code(make
             return {key: renamed(one) for key, one in value.items()}
         return names.get(value, value)
 
-    for text, records, _ in cases(make, range(70), 1):
-        other = [msgspec.convert(renamed(msgspec.to_builtins(one)), t.Record) for one in records]
-        before, after = judgement(text, records), judgement(text, other)
+    for text, trace, _ in cases(make, range(70), 1):
+        other = [msgspec.convert(renamed(msgspec.to_builtins(one)), t.Record) for one in trace]
+        before, after = judgement(text, trace), judgement(text, other)
         failures = [replace(one, binding=renamed(one.binding)) for one in before.failures]
-        assert summary(after) == summary(replace(before, failures=failures)), (text, records)
+        assert summary(after) == summary(replace(before, failures=failures)), (text, trace)
         assert (after.verdict, after.margin) == (before.verdict, before.margin)
+
+
+RESPONSES = [
+    "scenario S { initial { b: Being; b.x < 4 m }; trigger { A -> B: seen(b) }; assert within 3 s { B->A: alert(b) } }",
+    "scenario S { initial { r: Robot; b: Human }; trigger { A -> B: seen(b) }; assert { B -> A: stop() } }",
+    "scenario S { initial { b: Human }; trigger { A -> B: reset() }; assert within 9 s { B -> A: alert(b) } }",
+    "property P for { b: Being }: always (occurs seen(b) implies eventually [0 s, 12 s] occurs alert(b))",
+]
+
+
+@pytest.mark.parametrize("text", RESPONSES)
+def test_long_rows_of_requests_and_answers_are_judged_the_same_in_the_fast_lane(text):
+    for seed in range(6):
+        random, time, lines = Random(seed), 0, ["0 +r Robot; 0 +h Human x=0; 0 +k Human x=0; 0 k x=5; 1 k x=0"]
+        ask, answer = ("reset()" if "reset" in text else "seen({})"), ("stop()" if "stop" in text else "alert({})")
+        for _ in range(90):
+            time += random.choice([1, 1, 1, 1, 1, 1, 2, 0, 2e-7]) if time else 2
+            line = random.choice([ask, answer] * 6 + ["lost({})", f"{{}} x={random.choice([0, 0, 5])}"])
+            lines.append(f"{time} {line.format(random.choice('hk'))}")
+        trace = [t.Header(version=1, until=60 if seed % 3 == 0 else None), *records(";".join(lines))]
+        trace += [t.End(time + 1)] * (seed % 2)
+        assert [summary(judgement(text, trace))] == list(literal.counts(home(text), trace).values()), trace

@@ -1,9 +1,8 @@
 """Judges a trace against every requirement, in one pass over its records."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from types import NoneType
-from typing import Any
 
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
@@ -14,7 +13,7 @@ from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
 from situate.oracle.replay import NEVER, Refused, Replay
-from situate.oracle.responses import property_monitor, scenario_monitor
+from situate.oracle.responses import Numbered, Responses, property_monitor, scenario_monitor
 from situate.oracle.scenario import unfold
 from situate.oracle.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
@@ -59,7 +58,7 @@ class _Pass:
                 self._expected[name] = _UNUSUAL
         self._monitors: dict[Monitor, dict[str, Handler]] = {}
         self._handlers: dict[str, Handler] = {}
-        self._lanes: dict[str, tuple[str, type | None, Handler]] = {}
+        self._lanes: dict[str, tuple[str, type | None, Handler, Responses | None]] = {}
         self._enlist()
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
@@ -68,34 +67,42 @@ class _Pass:
         self._changed = True
 
     def run(self, records: Iterable[Record]) -> TraceResult:
-        """A row of instants that are one plain message each stays inside this loop, where it costs least."""
-        replay, lanes, messages, index = self._replay, self._lanes, self._messages, 0
-        handler: Handler | None = None  # for `held`, while that is the open instant's only record
-        held: Any = None
-        now = 0
-        try:
-            for index, record in enumerate(records):
-                if handler:
-                    if type(record) is Message and record.name in lanes and 0.0 < record.t < _LAST_SECOND:
-                        parameter, wanted, following = lanes[record.name]
-                        time = (record.t * 1e6).__round__()
-                        if time > now and type(record.args.get(parameter)) is wanted:
-                            handler(held, now)
-                            if time > replay.due:
-                                self._elapse(time)
-                            handler, held, now = following, record, time
-                            continue
-                    handler, messages[0], self._now, self._seconds = None, held, now, held.t
-                self._take(record, index)
-                if len(messages) == 1 and not (self._changed or self._attentive):
-                    handler, held, now = self._handlers[messages[0].name], messages[0], self._now
-        except Refused as refusal:
-            raise RecordError(index, *refusal.args) from None
-        if handler:
-            messages[0], self._now = held, now
+        numbered = enumerate(records)
+        for index, record in numbered:
+            self._take(record, index)
+            while len(self._messages) == 1 and not (self._changed or self._attentive):
+                if (following := self._lone_messages(numbered)) is None:
+                    break
+                self._take(following[1], following[0])
         return self._result()
 
+    def _lone_messages(self, records: Iterator[Numbered]) -> Numbered | None:
+        """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""
+        replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
+        handler, following = self._handlers[held.name], next(records, None)
+        while following and type(record := following[1]) is Message and record.name in lanes:
+            parameter, wanted, then, sprinter = lanes[record.name]
+            time = (record.t * 1e6).__round__() if 0.0 < record.t < _LAST_SECOND else now
+            if time <= now or type(record.args.get(parameter)) is not wanted:
+                break
+            handler(held, now)
+            if time > replay.due:
+                self._elapse(time)
+            if sprinter:
+                held, following = sprinter.sprint(records, record, time)
+                handler, now = self._handlers[held.name], microseconds(held.t)
+            else:
+                handler, held, now, following = then, record, time, next(records, None)
+        self._messages[0], self._now, self._seconds = held, now, held.t
+        return following
+
     def _take(self, record: Record, index: int) -> None:
+        try:
+            self._accept(record, index)
+        except Refused as refusal:
+            raise RecordError(index, *refusal.args) from None
+
+    def _accept(self, record: Record, index: int) -> None:
         if self._complete:
             raise Refused('there is a record after "end"', "keep one run in one file")
         if isinstance(record, Header):
@@ -188,10 +195,16 @@ class _Pass:
         if self._handlers and len(monitors) == len(self._monitors):
             return
         self._monitors = monitors
+        listening = {name: [own[name] for own in monitors.values() if name in own] for name in self._expected}
+        sprinters: dict[str, Responses] = {}
+        for monitor in (monitor for monitor in monitors if isinstance(monitor, Responses)):
+            if all(len(listening[name]) == 1 for name in monitor.sprint_names()):
+                sprinters.update(dict.fromkeys(monitor.sprint_names(), monitor))
         for name, expected in self._expected.items():
-            self._handlers[name] = _in_turn([own[name] for own in monitors.values() if name in own])
+            self._handlers[name] = _in_turn(listening[name])
             if len(expected) <= 1:
-                self._lanes[name] = *(expected[0] if expected else ("", NoneType)), self._handlers[name]
+                parameter, wanted = expected[0] if expected else ("", NoneType)
+                self._lanes[name] = parameter, wanted, self._handlers[name], sprinters.get(name)
 
     def _result(self) -> TraceResult:
         self._close()

@@ -3,13 +3,15 @@
 An activation is only a note until its deadline comes. One that is answered by then never reaches the monitor.
 """
 
-from collections.abc import Callable, Hashable, Sequence
-from itertools import takewhile
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain, takewhile
+from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Fragment, Occurs, Temporal
 from situate.model.scenario import Lifeline, MessageStep, Property, Scenario
-from situate.model.trace import Message
+from situate.model.trace import Message, Record
 from situate.model.wording import describe
 from situate.oracle.changes import Binding, Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
@@ -20,6 +22,10 @@ from situate.oracle.starts import MessageStarts
 from situate.oracle.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
 
+_LAST_PRECISE_SECOND = 4e9
+"""Up to here, a float tells microseconds apart."""
+
+Numbered = tuple[int, Record]
 _Demand = tuple[Hashable, Key, tuple[int, ...]]
 """An activation: the key of its answer, its binding, and the trigger paths that made it."""
 
@@ -32,7 +38,7 @@ def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers
     for step in monitor.trigger:
         if not (isinstance(step, SignalStep) and isinstance(step.next, End)) or step.message.captures:
             return monitor
-    return monitor if answer.name in monitor.by_message or answer.end.marks else _Responses(monitor)
+    return monitor if answer.name in monitor.by_message or answer.end.marks else Responses(monitor)
 
 
 def property_monitor(replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> Monitor:
@@ -56,7 +62,7 @@ def _step(occurs: Occurs) -> MessageStep:
     return MessageStep(name=occurs.name, sender=anyone, receiver=anyone, arguments=occurs.arguments, text=text)
 
 
-class _Responses:
+class Responses:
     attentive = False
 
     def __init__(self, monitor: ScenarioMonitor) -> None:
@@ -65,6 +71,7 @@ class _Responses:
         self._monitor, self._answer = monitor, answer
         self._deadline = NEVER if monitor.deadline is None else monitor.deadline
         self._notes: dict[Hashable, list[tuple[int, Key]]] = {}  # by the answer's key, the oldest first
+        self._soles = *(_sole(_slots(starts)) for starts in monitor.by_message.values()), _sole(answer.slots)
         self._idle = True  # it has not asked to be woken
         # What each message demands, for as long as the context stays as it is.
         self._known: dict[str, dict[Hashable, list[_Demand]]] = {name: {} for name in monitor.by_message}
@@ -91,6 +98,55 @@ class _Responses:
         self._hand_over(NEVER)
         self._monitor.finish(last, complete)
 
+    def sprint_names(self) -> tuple[str, ...]:
+        """The request and the answer, if `sprint` can take them: each has no other argument than its key."""
+        (name, starts), *others = self._monitor.by_message.items()
+        signals = self._monitor.replay.specification.signals
+        keys = {name: _slots(starts), self._answer.name: self._answer.slots}
+        plain = all(len(own) < 2 and own == tuple(p.name for p in signals[one].parameters) for one, own in keys.items())
+        return tuple(keys) if plain and not others else ()
+
+    def sprint(self, records: Iterator[Numbered], held: Message, time: int) -> tuple[Message, Numbered | None]:
+        """Takes requests and answers at ever later times without a call for each, from `held` on, until one is due.
+
+        Returns the last that it took, whose instant stays open, and the record that stopped it.
+        """
+        monitor, notes, passed = self._monitor, self._notes, 0
+        ((asks, known),), answers, replay = self._known.items(), self._answer.name, monitor.replay
+        if monitor.listeners.observers or monitor.engine.for_message[answers][self._answer]:
+            return held, next(records, None)
+        self._idle, replay.due = False, min(replay.due, time + self._deadline, max(time, replay.until))
+        asked_by, answered_by = self._soles
+        last, horizon = -math.inf, min(replay.due / 1e6, _LAST_PRECISE_SECOND)
+        record: Any
+        for index, record in chain([(0, held)], records):  # noqa: B007
+            if type(record) is not Message or not last < record.t < horizon:
+                break
+            try:
+                if record.name == asks:
+                    for answer, bound, _ in known[record.args[asked_by] if asked_by else ()]:
+                        if answer in notes:
+                            notes[answer].append(((record.t * 1e6).__round__(), bound))
+                        else:
+                            notes[answer] = [((record.t * 1e6).__round__(), bound)]
+                elif record.name == answers:
+                    passed += len(notes.pop(record.args[answered_by] if answered_by else ()))
+                else:
+                    break
+            except (KeyError, TypeError):
+                break
+            held, last = record, record.t + 2e-6
+        else:
+            record = None
+        monitor.tally.passed += passed
+        if last == -math.inf:
+            return held, next(records, None)
+        for answer, _, _ in known[held.args[asked_by] if asked_by else ()] if held.name == asks else ():
+            notes[answer].pop()  # a change may yet follow in its instant
+            if not notes[answer]:
+                del notes[answer]
+        return held, record and (index, record)
+
     def _reconsider(self, message: Message, time: int) -> None:
         """The instant has other messages than this request."""
 
@@ -100,10 +156,7 @@ class _Responses:
                 self._monitor.activate(bound, time)
 
     def _asker(self, starts: MessageStarts, known: dict[Hashable, list[_Demand]]) -> Handler:
-        steps = [step.message for step in starts.steps]
-        used = [slot for step in steps for slot in (*dict(object_slots(step)), *(a.parameter for a in step.arguments))]
-        slots = tuple(dict.fromkeys(used))
-        sole, key_of = _sole(slots), key_reader(slots)
+        sole, key_of = _sole(_slots(starts)), key_reader(_slots(starts))
         replay, notes, listeners = self._monitor.replay, self._notes, self._monitor.listeners
         observers, messages = listeners.observers, replay.world.messages
 
@@ -152,6 +205,13 @@ class _Responses:
         return answer
 
 
+def _slots(starts: MessageStarts) -> tuple[str, ...]:
+    """What decides which activations a message makes."""
+    steps = [step.message for step in starts.steps]
+    used = [slot for step in steps for slot in (*dict(object_slots(step)), *(one.parameter for one in step.arguments))]
+    return tuple(dict.fromkeys(used))
+
+
 def _sole(slots: tuple[str, ...]) -> str | None:
     """The one parameter that makes a message's key, which saves a call."""
     return slots[0] if len(slots) == 1 and slots[0] not in (SENDER, RECEIVER) else None
@@ -175,7 +235,7 @@ class _ByBinding(Tally):
         self.real.open = len(unbroken) - self.real.passed
 
 
-class _PropertyResponses(_Responses):
+class _PropertyResponses(Responses):
     """`always (occurs … implies eventually occurs …)`. It knows no order among the messages of an instant."""
 
     def _reconsider(self, message: Message, time: int) -> None:
