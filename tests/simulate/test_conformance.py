@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from situate.model.event import Appear
 from situate.simulate.adapter import CommandError, Setup, simulators
 from situate.simulate.runner import check_start
-from tests import roads
+from tests import motorways, roads
 from tests.benches import job_of, project_with, scene_of, thing
 
 
@@ -24,6 +24,12 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "highway": Case(
+        motorways.project_with,
+        lambda project: motorways.scene_of(motorways.car("Car", 40, 3.5)),
+        {"acceleration": 1},
+        {"acceleration": -3},
+    ),
     "mujoco": Case(
         project_with,
         lambda project: scene_of(thing("Crate", 3, 1), cart=thing("Cart", 1, -1, 0.7)),

@@ -115,7 +115,7 @@ def _suite(project: Project, out: Path, seed: int, progress: Progress | None) ->
     """The scenes that the folder has for each test, or the one that it would get."""
     from situate.search.space import first_scene
 
-    scenes = {}
+    scenes: dict[str, Scene] = {}
     for test in tests_of(project, out, (), seed, progress):
         placed = {
             str(path): read_scene(project, path) for path in sorted((out / "tests" / test.id).glob("scene*.json"))

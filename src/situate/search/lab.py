@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from situate.campaign.cache import LOG_FILE, TRACE_FILE, Cache
 from situate.campaign.folder import OutputFolder, as_json, digest
+from situate.campaign.results import RESULTS_FILE
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
 from situate.concretise.render import Renderer
@@ -110,7 +111,7 @@ class Lab:
         Returns the name of each one's scene and trace, and its score. They are run once more for that, outside the
         budget, so a score that differs from the first shows a run that cannot be repeated.
         """
-        for prefix in "tests/", "runs/":
+        for prefix in "tests/", "runs/", RESULTS_FILE, "junit.xml", "report.html":  # a report of the old ones too
             self.folder.prune(prefix)
         jobs, numbers, counts = list[Job](), list[int](), dict[str, int]()
         for test, trial in cases:
@@ -134,6 +135,8 @@ class Lab:
 
     def close(self) -> None:
         """Binds the journal's pages into one for each environment, whose bytes do not depend on the clock."""
+        if not (self.runs or self._unsaved):
+            return
         self._save()
         pages: dict[str, dict[str, Score]] = {}
         for page in self._pages():

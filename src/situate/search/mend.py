@@ -58,11 +58,15 @@ class Mender:
         self._reach = min(most, _FIRST_REACH)
         self.best: Weights | None = None  # has met every case
         self._on_better = on_better
-        self.nearest: tuple[int, Weights] = len(self._active), {}  # the fewest cases that a candidate did not meet
+
+    @property
+    def nearest(self) -> Weights:
+        """The candidate that came nearest to a mend."""
+        return self._space.weights(self._tried[self._costs.index(min(self._costs))])
 
     def find(self, hints: Sequence[Mapping[str, float]] = (), tries: float = math.inf) -> Steps[None]:
         """Until there is a mend, or so many candidates have failed. The changes grow as it goes on."""
-        self._tell({}, {case: case.before for case in self._active}, len(self._active))
+        self._tell({}, {case: case.before for case in self._active})
         for hint in hints:
             yield from self._try([dict(hint)])
             if self.best is not None:
@@ -114,16 +118,15 @@ class Mender:
         scores = yield [Trial(case.scene, weights) for weights in candidates for case in cases]
         for index, weights in sorted(enumerate(candidates), key=lambda pair: self._space.size(pair[1])):
             own = dict(zip(cases, scores[index * len(cases) :], strict=False))
-            unmet = sum(not case.accepts(score) for case, score in own.items())
-            if not unmet and self._is_smaller(weights) and not (yield from self._check(weights)):
-                unmet = 1
-            self._tell(weights, own, unmet)
+            is_hopeful = all(case.accepts(score) for case, score in own.items()) and self._is_smaller(weights)
+            self._tell(weights, own, is_refuted=is_hopeful and not (yield from self._check(weights)))
 
-    def _tell(self, weights: Weights, scores: dict[Case, Score], unmet: int) -> None:
-        self.nearest = min(self.nearest, (unmet, weights), key=lambda pair: pair[0])
+    def _tell(self, weights: Weights, scores: dict[Case, Score], is_refuted: bool = False) -> None:
+        """To break a case is worse than to leave a failure, or the search would stay where the failures' aim leads."""
+        unmet = [case.is_failure for case, score in scores.items() if not case.accepts(score)] + [False] * is_refuted
         safety = (self._aim.safety(score)[1] for case, score in scores.items() if case.is_failure)
         self._tried.append(self._space.point(weights))
-        self._costs.append((unmet, -sum(filter(math.isfinite, safety))))
+        self._costs.append((unmet.count(False), unmet.count(True), -sum(filter(math.isfinite, safety))))
 
     def _is_smaller(self, weights: Weights) -> bool:
         size = self._space.size(weights)

@@ -29,7 +29,6 @@ def repair(lab: Lab, aim: Aim, cases: Sequence[Case], seed: int) -> tuple[Weight
         yield from whole.improve(patience=2 * len(space.names) + 4)
 
     take_turns(lab, [mend_all()], lab.budget - min(_FOR_TABLE * len(failures), lab.left // 4))
-    start: Weights = whole.nearest[1] if whole.best is None else whole.best
     menders = []
     for number, failure in enumerate(failures):
         kin = [case for case in cases if not case.is_failure and case.scene.test == failure.scene.test]
@@ -38,7 +37,7 @@ def repair(lab: Lab, aim: Aim, cases: Sequence[Case], seed: int) -> tuple[Weight
 
     def mend_one(mender: Mender) -> Steps[None]:
         if mender.best is None:
-            yield from mender.find([start])
+            yield from mender.find([whole.nearest])
         yield from mender.trim(2)
 
     take_turns(lab, map(mend_one, menders))

@@ -115,7 +115,9 @@ class HighwaySimulation:
             self._present.pop(id, None)
         else:
             member, body = self._members[id], self._present.get(id) or self._enter(id, values)
-            x, y, body.heading, body.speed = (float(values[name]) for name in ("x", "y", "heading", "speed"))
+            x, y, body.heading, speed = (float(values[name]) for name in ("x", "y", "heading", "speed"))
+            if not body.crashed and abs(speed - body.speed) > 1e-3:  # more than the trace's rounding
+                body.speed = body.target_speed = speed
             body.position, body.LENGTH, body.WIDTH = numpy.array((x, y)), values["length"], values["width"]
             self._world.change(id, values)
             if isinstance(body, ControlledVehicle):

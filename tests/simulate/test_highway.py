@@ -1,0 +1,99 @@
+"""What highway-env's adapter does beyond conformance."""
+
+import io
+import math
+
+import pytest
+
+from situate.campaign.outcome import Ending, Outcome
+from situate.commands.simulate import bench_of
+from situate.model.diagnostic import InputError
+from situate.model.event import Change, Move
+from situate.model.expression import Compare, Constant, Read
+from situate.search.score import score_trace
+from situate.simulate.adapter import SimulationError
+from situate.simulate.runner import run
+from tests.benches import job_of, rows
+from tests.motorways import TOML, car, project_with, scene_of
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return project_with(tmp_path_factory.mktemp("motorway"))
+
+
+def play(project, scene):
+    bench, job, sink = bench_of(project), job_of(project, scene), io.BytesIO()
+    run(bench, job, sink)
+    return Outcome.of(bench, job, "highway", Ending(), sink.getvalue()).trace
+
+
+def last(trace, id):
+    return {name: value for row in rows(trace, id=id) for name, value in row.get("values", {}).items()}
+
+
+@pytest.mark.parametrize("x", [20, 21.7, 23.4, 25.1, 26.8])
+def test_a_fast_car_cannot_pass_through_a_walker_between_two_steps(project, x):
+    trace = play(project, scene_of(car("Walker", x, 1.2), speed=45))
+    assert score_trace(project.specification, trace, "ego").violated == ["Apart"]
+    assert last(trace, "ego")["wrecked"] and last(trace, "ego")["speed"] == 0
+
+
+def test_a_near_miss_is_no_collision(project):
+    trace = play(project, scene_of(car("Walker", 20, 1.27), speed=30))
+    assert score_trace(project.specification, trace, "ego").passed
+    assert last(trace, "ego")["x"] == pytest.approx(60) and not last(trace, "ego")["wrecked"]
+
+
+def test_the_instant_of_a_collision_shows_the_speed_of_impact_and_its_jolt_is_no_feature(project):
+    trace = play(project, scene_of(car("Walker", 9), speed=10))
+    changes = [row["values"] for row in rows(trace, "change", id="ego") if "values" in row]
+    crash = next(index for index, values in enumerate(changes) if values.get("wrecked"))
+    assert "speed" not in changes[crash] and changes[crash + 1] == {"speed": 0}
+    assert score_trace(project.specification, trace, "ego").features["deceleration"] == 0
+
+
+def test_a_vehicle_makes_for_the_lane_and_the_speed_that_its_attributes_ask_for(project):
+    events = Change("car", "lane", 1, at=0.4), Change("car", "pace", 18.0, at=0.4)
+    state = last(play(project, scene_of(car("Car", 10, speed=10, lane=0), events=events, until=5.0)), "car")
+    assert (state["y"], state["speed"]) == pytest.approx((3.5, 5), abs=0.05)
+
+
+def test_a_vehicle_keeps_a_speed_that_an_event_gives_it_past_the_end_of_the_road(project):
+    scene = scene_of(car("Car", 140, speed=10), events=(Change("car", "speed", 20.0, at=0.4),))
+    state = last(play(project, scene), "car")
+    assert (state["x"], state["y"], state["speed"]) == pytest.approx((176, 0, 20))
+
+
+def test_a_vehicle_against_its_lane_goes_straight_on(project):
+    state = last(play(project, scene_of(car("Car", 60, 3.5, math.pi, 10))), "car")
+    assert (state["x"], state["y"]) == pytest.approx((40, 3.5))
+
+
+def test_an_idm_vehicle_does_not_run_into_the_subject(project):
+    assert not last(play(project, scene_of(car("Follower", -30, speed=12), until=5.0)), "ego")["wrecked"]
+    assert last(play(project, scene_of(car("Car", -30, speed=12), until=5.0)), "ego")["wrecked"]
+
+
+def test_the_subject_hits_a_walker_whom_the_runner_moves(project):
+    goal = Compare("==", Read("walker", "x"), Constant(30.0)), Compare("==", Read("walker", "y"), Constant(0.0))
+    scene = scene_of(car("Walker", 30, -2), speed=10, until=4.0, events=(Move("walker", goal),))
+    assert score_trace(project.specification, play(project, scene), "ego").violated == ["Apart"]
+
+
+def test_a_lane_that_is_not_there_fails_the_run(project):
+    with pytest.raises(SimulationError, match="cannot change to lane 2"):
+        play(project, scene_of(car("Car", 20, lane=2)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error", "message"),
+    [
+        ('Road = "road"', "", InputError, "needs a road"),
+        ('Road = "road"', 'Road = { type = "road", lanes = 0 }', InputError, "cannot have 0 lanes"),
+        ('"wrecked"', '"wreck"', SimulationError, "attribute 'wreck'"),
+    ],
+)
+def test_a_faulty_catalogue_is_named(tmp_path, old, new, error, message):
+    with pytest.raises(error, match=message):
+        play(project_with(tmp_path, TOML.replace(old, new)), scene_of())
