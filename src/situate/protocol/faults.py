@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from situate.protocol.colours import BOOLEAN, Sort
 from situate.protocol.sequence import Malformed, Send, Step, Wait
@@ -44,15 +45,17 @@ def extreme_values(samples: Sequence[Letter]) -> Iterator[Malformed]:
 
 def wrong_timing(past: Sequence[Letter], due: Sequence[Letter], samples: Sequence[Letter]) -> Iterator[list[Step]]:
     """`past` are the inputs so far, and `due` those that the partners would send next."""
-    for letter in {one.port: one for one in (*samples, *due[1:2])}.values():
+    for letter in samples:
         if [letter] != list(due[:1]):
             yield [Send.of(letter, f"{letter.port.name} early")]
     for letter in past[:-1][:1] or due[:1]:
         yield [Wait(_LATE), Send.of(letter, f"{letter.port.name} late")]
     for letter in past[-1:] or due[:1]:
         yield [*[Send.of(letter)] * (not past), Send.of(letter, f"{letter.port.name} repeated")]
-    if len(due) > 1 and due[0] != due[1]:
-        yield [Send.of(letter, f"{letter.port.name} out of order") for letter in (due[1], due[0])]
+    for index, (first, second) in enumerate(pairwise(due)):
+        if first != second:
+            swapped = (Send.of(letter, f"{second.port.name} out of order") for letter in (second, first))
+            yield [*map(Send.of, due[:index]), *swapped]
 
 
 def _spoilt(sample: Letter, words: str, arguments: object) -> Malformed:

@@ -25,8 +25,6 @@ _KINDS: dict[str, Kind] = {
 }
 _FORCING: dict[str, Kind] = {"stressful": "force-stress", "abnormal": "force-abnormal"}
 _ROWS = {"condition": "conditions", "message": "messages"}
-_DUE = 2
-"""Valid inputs that follow the invalid one."""
 
 
 @dataclass
@@ -60,10 +58,11 @@ class _Generator:
         self._system, self._net = system, system.unfolding.net
         self._finder = PathFinder(self._net, limit=limit)
         self._own = {transition: own for own, transition in enumerate(system.transitions)}
-        self._taking = Stage(tuple(index for index in system.transitions if system.moved(index, is_input=True)))
+        taken = ((index, {one.port for one in system.moved(index, is_input=True)}) for index in system.transitions)
+        self._taking = {index: ports for index, ports in taken if ports}
         needs = (
             tuple(arc._replace(change=0) for arc in self._net.events[index] if arc.place not in system.letters)
-            for index in self._taking.transitions
+            for index in self._taking
         )
         self.ready = Stage(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
         self._turns = count()
@@ -140,12 +139,15 @@ class _Generator:
             drive.goals += message_goals(letter)
 
     def _due(self, drive: _Drive) -> list[Letter]:
-        """The inputs that the partners would send next."""
+        """Inputs that the partners could send next, until each port that can has had one."""
         rest = _Drive(drive.marking, delivered=drive.delivered.copy())
-        while len(rest.inputs) < _DUE and (legs := self._finder.shortest([self._taking], rest.marking)):
+        while True:
+            served = {letter.port for letter in rest.inputs}
+            wanted = tuple(index for index, ports in self._taking.items() if not ports <= served)
+            if not wanted or not (legs := self._finder.shortest([Stage(wanted)], rest.marking)):
+                return rest.inputs
             for transition in legs[0]:
                 self._fire(rest, transition)
-        return rest.inputs
 
     def _add(self, kind: Kind, why: str, drive: _Drive, fault: list[Step], due: list[Letter], *goals: str) -> None:
         steps = (*drive.steps, *fault, *map(Send.of, due))

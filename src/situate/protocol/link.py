@@ -63,9 +63,8 @@ class Link:
         if self._unread.strip():
             raise Breakdown("garbled", "had answered with more than one line")
         while unsent or b"\n" not in self._unread:
-            readable, writable, _ = select.select(
-                [source], [sink] * bool(unsent), [], max(0, deadline - time.monotonic())
-            )
+            left = max(0, deadline - time.monotonic())
+            readable, writable, _ = select.select([source], [sink] * bool(unsent), [], left)
             if not readable and not writable:
                 raise Breakdown("hung", f"gave no answer within its step_limit of {limit:g} s")
             try:
@@ -102,9 +101,8 @@ class Link:
     def _start(self) -> None:
         settings = self._settings
         if settings.address and int(settings.address.rpartition(":")[2]) == 0:
-            with socket.create_server(
-                (self._host, 0), family=socket.AF_INET6 if ":" in self._host else socket.AF_INET
-            ) as free:
+            family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
+            with socket.create_server((self._host, 0), family=family) as free:
                 self._port = free.getsockname()[1]
         words = ["{python}", "-m", "situate.protocol.host", settings.python] if settings.python else settings.command
         self._process = process = subprocess.Popen(

@@ -11,6 +11,8 @@ from situate.protocol.system import Letter, System
 
 STATE_LIMIT = 50_000
 """States that the model may pass in answer to one input."""
+OUTPUT_LIMIT = 1_000
+"""Messages in one answer."""
 
 _Point = tuple[Marking, tuple[int, ...]]
 """A state, and the outputs sent on the way to it."""
@@ -85,7 +87,7 @@ class Monitor:
         return bool(states)
 
     def _takes(self, state: Marking, letter: Letter) -> bool:
-        enabled = (self._net.events[index] for index, _ in self._net.successors(_plus(state, letter.place)))
+        enabled = (self._net.events[index] for index, _ in self._system.moves(_plus(state, letter.place)))
         return any(arc.place == letter.place for event in enabled for arc in event)
 
     def _starts(self, states: Iterable[Marking], turn: Turn) -> Iterator[Marking]:
@@ -117,16 +119,17 @@ class Monitor:
         passed.update(queue)
         while queue:
             state, sent = point = queue.popleft()
-            moves = list(self._net.successors(state))
+            moves = system.moves(state)
             if all(index in system.optional for index, _ in moves):
                 yield point
             for index, after in moves:
                 sends = system.sends[index]
                 written = sends if outputs is None else outputs[len(sent) : len(sent) + len(sends)]
-                if sorted(written) == sends and not (idle and index in system.optional) and len(sent) < 1000:
-                    if (following := (after, (*sent, *written))) not in passed:
-                        passed.add(following)
-                        queue.append(following)
+                if sorted(written) != sends or (idle and index in system.optional):
+                    continue
+                if len(sent) < OUTPUT_LIMIT and (following := (after, (*sent, *written))) not in passed:
+                    passed.add(following)
+                    queue.append(following)
             if len(passed) > STATE_LIMIT:
                 message = f"the modules under test can pass more than the limit of {STATE_LIMIT:,} states on one input"
                 raise InputError.at(self._net.file, message)

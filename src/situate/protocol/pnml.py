@@ -1,7 +1,7 @@
 """Reads place/transition and symmetric nets from PNML files."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 from lxml import etree
@@ -10,9 +10,10 @@ from situate.model.diagnostic import InputError, Place
 from situate.protocol.colours import PLAIN, Colour, Sort, flattened
 from situate.protocol.symmetric import Declarations, Element
 from situate.protocol.terms import Term, constant
-from situate.protocol.unfolding import ColouredNet, ColouredPlace, Inscription, Rule
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Inscription, Rule
 
 SIZE_LIMIT = 100_000_000
+_NODES = ("place", "transition", "referencePlace", "referenceTransition")
 
 
 def read_pnml(path: Path) -> ColouredNet:
@@ -58,9 +59,8 @@ class _Reader:
                 self._collect(node)
             elif node.tag == "arc":
                 self._arcs.append(node)
-            elif node.tag in ("place", "transition", "referencePlace", "referenceTransition"):
-                if not node.get("id") or self._nodes.setdefault(node.get("id"), node) is not node:
-                    raise self._terms.error(node, f"<{node.tag}> needs an id of its own")
+            elif node.tag in _NODES and self._nodes.setdefault(node.get("id", ""), node) is not node:
+                raise self._terms.error(node, f"<{node.tag}> needs an id of its own")
 
     def net(self) -> ColouredNet:
         places = [self._place(node) for node in self._nodes.values() if node.tag == "place"]
@@ -92,11 +92,11 @@ class _Reader:
             if term.variables:
                 raise terms.error(node, "an initial marking cannot have variables")
             initial.update(term.value({}))
-        return ColouredPlace(node.get("id"), sort, initial, Place(self._file, node.sourceline))
+        return ColouredPlace(node.get("id", ""), sort, initial, Place(self._file, node.sourceline))
 
     def _rule(self, node: Element) -> Rule:
         pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
-        rule = Rule(node.get("id"), Place(self._file, node.sourceline), pages)
+        rule = Rule(node.get("id", ""), Place(self._file, node.sourceline), pages)
         if (label := node.find("condition")) is not None and len(label):
             for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
                 self._declare(rule, term := self._terms.condition(part))
@@ -130,20 +130,20 @@ class _Reader:
                 return str(id)
         raise self._terms.error(arc, "this arc leads to no place or transition")
 
-    def _groupings(self, places: list[ColouredPlace]) -> list[Callable[[int, Colour], object]]:
+    def _groupings(self, places: list[ColouredPlace]) -> list[Grouping]:
         """By the sequential units that a tool has noted; or by the first colour, which tends to name a process."""
-        units = {
-            id: unit
-            for unit, node in enumerate(self._element.iterfind(".//toolspecific[@tool='nupn']/structure/unit"))
-            for id in (node.findtext("places") or "").split()
-        }
-        if units:
-            return [lambda place, _: units.get(places[place].name, places[place].name)]
-        if all(place.sort == PLAIN for place in places):
-            return []
-        return [
-            lambda place, colour: (
-                (places[place].sort.leaves()[0][1], flattened(colour)[0]) if flattened(colour) else place
-            ),
-            lambda place, colour: (place, colour[:1]) if isinstance(colour, tuple) else place,
-        ]
+        if any(place.sort != PLAIN for place in places):
+            sorts = [sort for place in places for _, sort in place.sort.leaves()[:1] or [("", PLAIN)]]
+            return [
+                lambda place, colour: (sorts[place], first[0]) if (first := flattened(colour)) else place,
+                lambda place, colour: (place, colour[:1]) if isinstance(colour, tuple) else place,
+            ]
+        listed = self._element.iterfind(".//toolspecific[@tool='nupn']/structure/unit/places")
+        units = {id: str(unit) for unit, node in enumerate(listed) for id in (node.text or "").split()}
+        # A net that another tool has unfolded has its colours in its names.
+        colours = {place.name: found[0] for place in places if (found := re.search(r"_\d+", place.name))}
+
+        def by(keys: dict[str, str]) -> Grouping:
+            return lambda place, _: keys.get(places[place].name, place)
+
+        return [by(keys) for keys in (units, colours) if 2 * len(keys) > len(places)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
 from situate.protocol.expressions import Scope, fill_rule, unique
 from situate.protocol.pnml import read_pnml
 from situate.protocol.terms import INTEGER, Term, constant
-from situate.protocol.unfolding import ColouredNet, ColouredPlace, Rule
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Rule
 
 INSTANCE_LIMIT = 5_000
 INVALID = "invalid"
@@ -74,7 +74,7 @@ class _Builder:
         self._modules = unique(root.all("module"), "module")
         self._globals = _globals(path, root, parameters)
         top, files = _Instance((), self._globals), [path]
-        groupings: list[Callable[[int, Colour], object]] = [
+        groupings: list[Grouping] = [
             lambda place, _: place,
             lambda place, _: self._owners[place] or place,
         ]

@@ -264,7 +264,7 @@ class Declarations:
 
     def _compared(self, node: Element, comparator: str, left: Term, right: Term) -> Term:
         def spelt(part: Element) -> str:
-            declared = self._declared.get(part.get("refvariable") or part.get("declaration") or "", part)
+            declared: Element = self._declared.get(part.get("refvariable") or part.get("declaration") or "", part)
             return str(declared.get("name") or declared.get("value") or f"<{part.tag}>")
 
         text = f" {comparator} ".join(map(spelt, self._subterms(node)))

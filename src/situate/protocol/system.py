@@ -1,9 +1,9 @@
 """The part of a closed net that is under test: its transitions, and the ports by which it meets its partners."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from situate.model.diagnostic import InputError
 from situate.model.metamodel import Enumeration, Metamodel, Parameter, Signal
@@ -191,6 +191,11 @@ class System:
         net, outputs = self.unfolding.net, {place for place, one in self.letters.items() if not one.port.is_input}
         events = [tuple(arc for arc in net.events[index] if arc.place not in outputs) for index in self.transitions]
         return Net(net.file, net.places, self.inner(net.initial), events)
+
+    @cached_property
+    def moves(self) -> Callable[[Marking], list[tuple[int, Marking]]]:
+        """The successors in `own_net`. Tests come by the same states over and over."""
+        return lru_cache(20_000)(lambda state: list(self.own_net.successors(state)))
 
     def inner(self, tokens: Iterable[tuple[int, int]]) -> Marking:
         return frozenset(token for token in tokens if token[0] in self._inner_places)

@@ -17,6 +17,7 @@ NODE_LIMIT = 300_000
 """Places, and transitions, after unfolding."""
 
 Token = tuple[int, Colour]
+Grouping = Callable[[int, Colour], object]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class ColouredNet:
     file: str
     places: Sequence[ColouredPlace]
     rules: Sequence[Rule]
-    groupings: Sequence[Callable[[int, Colour], object]] = ()  # see Net.groupings
+    groupings: Sequence[Grouping] = ()  # see Net.groupings
 
 
 class Unfolding:

@@ -15,7 +15,7 @@ _NONE, _END = (0, 0), (0, 1)
 
 
 class Distances:
-    """Each stage's diagram starts from the distances at which the stage before is met, so the whole path is shortest."""
+    """Each stage's diagram starts from the distances at which the stage before is met: the whole path is shortest."""
 
     def __init__(self, net: Net, order: Order, budget: Budget) -> None:
         self._net, self._levels, self._budget = net, Levels(net, order, budget), budget
@@ -58,7 +58,9 @@ class Distances:
     def _entry(self, stage: Stage, root: _Edge, marking: Marking, distance: int) -> tuple[list[int], Marking] | None:
         """How the stage is met on arriving at this marking, and the marking before."""
         tokens = dict(marking)
-        ways = [([], one) for one in stage.conditions] + [([t], self._net.events[t]) for t in stage.transitions]
+        ways = [(list[int](), one) for one in stage.conditions] + [
+            ([t], self._net.events[t]) for t in stage.transitions
+        ]
         for fired, event in ways:
             if (before := unfire(tokens, event)) is not None and self._distance(root, before) == distance:
                 return fired, before

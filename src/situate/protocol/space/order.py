@@ -1,7 +1,11 @@
-"""Orders of the places for decision diagrams, by the FORCE heuristic (Aloul, Markov and Sakallah, 2003)."""
+"""Orders of the places for decision diagrams.
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+Candidates grow greedily from several places, and are smoothed by FORCE (Aloul, Markov and Sakallah, 2003). The best
+has short transitions, and few invariants that span a level (after Amparore, Ciardo, Donatelli and Miner, 2019).
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +23,12 @@ def orders(net: Net) -> Iterator[Order]:
     singly = range(len(net.places))
     first: Order = []
     for keys in (*net.groupings[:1], singly, *net.groupings[1:]):
-        order = _arranged(net, keys, starts=8)
+        order = _arranged(net, keys, starts=6)
         first = first or order
         yield order
     yield first[::-1]
-    if not net.groupings:
-        yield _arranged(net, singly, starts=60)
+    if len(net.groupings) < 2 and (order := _arranged(net, singly, starts=40)) != first:
+        yield order
 
 
 def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
@@ -37,18 +41,38 @@ def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
     edges = [edge for edge in joined if len(edge) > 1]
     if not edges:
         return groups
-    graph = _Hypergraph(edges, len(groups))
-    random = np.random.default_rng(starts)
-    starts = max(2, min(starts, starts * 5000 // len(graph.members)))
-    beginnings = [np.arange(len(groups))]
-    for start in range(1, starts):
-        beginnings.append(
-            graph.swept(int(random.integers(len(groups)))) if start % 2 else random.permutation(len(groups))
-        )
-    _, rank = min(map(graph.settled, beginnings), key=lambda found: found[0])
+    graph, random = _Hypergraph(edges, len(groups)), np.random.default_rng(starts)
+    changes = [0] * len(net.places)
+    for index, event in enumerate(net.events):
+        for arc in event:
+            changes[arc.place] |= bool(arc.change) << index
+
+    def cost(rank: _Vector) -> int:
+        levels = [[changes[place] for place in groups[group]] for group in np.argsort(rank)]
+        below, above = _ranks(levels), _ranks(levels[::-1])[::-1]
+        return graph.span(rank) * sum((1 + low + high - below[-1]) ** 2 for low, high in zip(below, above, strict=True))
+
+    starts = max(1, min(starts, starts * 10_000 // len(graph.members)))
+    grown = [np.arange(len(groups)), *map(graph.grown, random.permutation(len(groups))[:starts])]
+    shuffled = [random.permutation(len(groups)) for _ in range(starts // 2)]
+    rank = min([*grown, *map(graph.settled, grown + shuffled)], key=cost)
     # Saturation finishes the lower levels first, so transitions should end as low as they can.
     rank = min(rank, len(groups) - 1 - rank, key=lambda one: int(graph.tops(one).sum()))
     return [groups[group] for group in np.argsort(rank)]
+
+
+def _ranks(levels: Iterable[list[int]]) -> list[int]:
+    """The rank, modulo 2, of the rows of no level, of the first, of the first two, and so on."""
+    basis: dict[int, int] = {}
+
+    def adds(row: int) -> bool:
+        while (top := row.bit_length()) in basis:
+            row ^= basis[top]
+        if row:
+            basis[top] = row
+        return bool(row)
+
+    return list(accumulate((sum(map(adds, rows)) for rows in levels), initial=0))
 
 
 class _Hypergraph:
@@ -68,35 +92,29 @@ class _Hypergraph:
     def tops(self, rank: _Vector) -> _Vector:
         return np.maximum.reduceat(rank[self.members], self._starts)
 
-    def settled(self, rank: _Vector) -> tuple[int, _Vector]:
-        """Pulls each vertex to the centre of its edges, over and over. Returns the least total span, and its rank."""
-        best, idle = (self._span(rank), rank), 0
+    def span(self, rank: _Vector) -> int:
+        return int((self.tops(rank) - np.minimum.reduceat(rank[self.members], self._starts)).sum())
+
+    def settled(self, rank: _Vector) -> _Vector:
+        """Pulls each vertex to the centre of its edges, for as long as that shortens them."""
+        best, least, idle = rank, self.span(rank), 0
         for _ in range(200):
             centres = np.add.reduceat(rank[self.members], self._starts) / self._sizes
             pull = np.bincount(self.members, centres.repeat(self._sizes), self._size) / self._degrees
             rank = np.lexsort((rank, pull)).argsort()
-            span = self._span(rank)
-            best, idle = ((span, rank), 0) if span < best[0] else (best, idle + 1)
+            span = self.span(rank)
+            best, least, idle = (rank, span, 0) if span < least else (best, least, idle + 1)
             if idle == 3:
                 break
         return best
 
-    def swept(self, start: int) -> _Vector:
-        """Breadth first. Hubs are passed last, as they would make all that they touch look like neighbours."""
-        hub = 4 * float(np.median(self._degrees))
-        seen: dict[int, None] = {}
-        used: set[int] = set()
-        for root in (start, *range(self._size)):
-            queue, hubs = deque([root] * (root not in seen)), deque[int]()
-            seen[root] = None
-            while queue or hubs:
-                for edge in self._touching[(queue or hubs).popleft()]:
-                    for vertex in () if edge in used else self._edges[edge]:
-                        if vertex not in seen:
-                            seen[vertex] = None
-                            (hubs if len(self._touching[vertex]) > hub else queue).append(vertex)
-                    used.add(edge)
-        return np.array(list(seen)).argsort()
-
-    def _span(self, rank: _Vector) -> int:
-        return int((self.tops(rank) - np.minimum.reduceat(rank[self.members], self._starts)).sum())
+    def grown(self, vertex: int) -> _Vector:
+        """Takes next the vertex that is tied most to those taken. A hub ties little, as all are its neighbours."""
+        ties, rank, degrees = np.zeros(self._size), np.arange(self._size), self._degrees.tolist()
+        for level in range(self._size):
+            rank[vertex], ties[vertex] = level, -np.inf
+            for edge in (self._edges[index] for index in self._touching[vertex]):
+                for other in edge if len(edge) < 50 else ():
+                    ties[other] += 1 / (degrees[vertex] * degrees[other] * (len(edge) - 1))
+            vertex = int(ties.argmax())
+        return rank

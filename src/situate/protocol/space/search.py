@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
@@ -47,19 +48,24 @@ class PathFinder:
                 yield partial(shortest_by_breadth, net, budget=budget)
             yield from symbolic
 
-        self._net, self._race = net, _Race(net, finders(), budget, limit)
+        self._net, self._method, self._race = net, method, _Race(net, finders(), budget, limit)
 
     def shortest(self, stages: Sequence[Stage], start: Marking | None = None) -> Legs | None:
         """A shortest path that meets the stages in their order. None proves that there is none."""
-        return self._race.run(lambda find: find(self._net.initial if start is None else start, stages))
+        marking = self._net.initial if start is None else start
+        if not self._method:
+            with suppress(Exhausted):  # a near target is not worth a diagram
+                return shortest_by_breadth(self._net, marking, stages, Budget(_FIRST_TURN))
+        return self._race.run(lambda find: find(marking, stages))
 
 
 class _Race(Generic[T]):
-    """Each round has longer turns, and one more runner. The winner runs first in the next race."""
+    """Each round has longer turns, and one more runner. The winner starts the next race with a long lead."""
 
     def __init__(self, net: Net, runners: Iterable[T], budget: Budget, limit: int) -> None:
         self._net, self._waiting, self._budget, self._limit = net, iter(runners), budget, limit
         self._running: list[T] = []
+        self._lead = 0
 
     def run(self, ask: Callable[[T], R]) -> R:
         # The searches make millions of tuples and no garbage, which the collector would look through again and again.
@@ -80,13 +86,14 @@ class _Race(Generic[T]):
             runners = self._running[:rounds]
             turn = min(turn, left // len(runners) + 1)
             for index, runner in enumerate(runners):
-                self._budget.left = turn
+                self._budget.left = steps = min(left, max(2 * turn, self._lead)) if index == 0 else turn
                 try:
                     answer = ask(runner)
                 except Exhausted:
-                    left -= turn
+                    left -= steps
                 else:
                     self._running.insert(0, self._running.pop(index))
+                    self._lead = max(self._lead, 4 * (self._limit - left + steps - self._budget.left))
                     return answer
             self._budget.left = min(turn // 4, 300_000)
             refuse_if_unbounded(self._net, self._budget)

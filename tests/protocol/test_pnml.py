@@ -1,0 +1,143 @@
+import json
+
+import pytest
+
+from situate.commands.protocol import explore_net
+from situate.model.diagnostic import InputError
+from situate.protocol.pnml import read_pnml
+from tests.yard import situate
+
+DECLARATIONS = """
+<namedsort id="C"><cyclicenumeration>
+  <feconstant id="z" name="z"/><feconstant id="a" name="a"/><feconstant id="m" name="m"/>
+  </cyclicenumeration></namedsort>
+<namedsort id="R"><finiteintrange start="1" end="3"/></namedsort>
+<namedsort id="B"><bool/></namedsort>
+<namedsort id="CR"><productsort><usersort declaration="C"/><usersort declaration="R"/></productsort></namedsort>
+<partition id="Halves"><usersort declaration="C"/>
+  <partitionelement id="low" name="low">
+    <useroperator declaration="z"/><useroperator declaration="a"/></partitionelement>
+  <partitionelement id="high" name="high"><useroperator declaration="m"/></partitionelement></partition>
+<variabledecl id="x" name="x"><usersort declaration="C"/></variabledecl>
+<namedoperator id="after"><parameter><variabledecl id="p"><usersort declaration="C"/></variabledecl></parameter>
+  <def><successor><subterm><variable refvariable="p"/></subterm></successor></def></namedoperator>
+"""
+Z, A, M, LOW, HIGH = (f'<useroperator declaration="{name}"/>' for name in ("z", "a", "m", "low", "high"))
+X, ALL = '<variable refvariable="x"/>', '<all><usersort declaration="C"/></all>'
+YES, NO = '<booleanconstant value="true"/>', '<booleanconstant value="false"/>'
+TWO = '<finiteintrangeconstant value="2"><finiteintrange start="1" end="3"/></finiteintrangeconstant>'
+
+
+def op(tag, *parts):
+    return f"<{tag}>{''.join(f'<subterm>{part}</subterm>' for part in parts)}</{tag.split()[0]}>"
+
+
+def number(value):
+    return f'<numberconstant value="{value}"><natural/></numberconstant>'
+
+
+def label(tag, term):
+    return f"<{tag}><structure>{term}</structure></{tag}>"
+
+
+def place(id, sort, marking=""):
+    typed = label("type", f'<usersort declaration="{sort}"/>')
+    return f'<place id="{id}">{typed}{marking and label("hlinitialMarking", marking)}</place>'
+
+
+@pytest.fixture
+def pnml(tmp_path):
+    def write(page, head=""):
+        declared = label("declaration", f"<declarations>{DECLARATIONS}</declarations>")
+        text = f'{head}<pnml xmlns="urn:pnml"><net id="n"><page id="top">{page}</page>{declared}</net></pnml>'
+        (tmp_path / "net.pnml").write_text(text)
+        return tmp_path / "net.pnml"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("sort", "term", "tokens"),
+    [
+        ("C", op("add", op("numberof", number(2), A), ALL), {"z": 1, "a": 3, "m": 1}),
+        ("C", op("subtract", ALL, op("numberof", number(2), A)), {"z": 1, "m": 1}),
+        ("C", op("scalarproduct", number(3), op("add", A, M)), {"a": 3, "m": 3}),
+        ("C", '<empty><usersort declaration="C"/></empty>', {}),
+        ("C", op("add", op("successor", M), op("predecessor", Z)), {"z": 1, "m": 1}),
+        ("C", op('useroperator declaration="after"', Z), {"a": 1}),
+        ("C", op("tuple", LOW), {"z": 1, "a": 1}),
+        ("Halves", op('partitionelementof refpartition="Halves"', A), {"low": 1}),
+        ("CR", op("tuple", ALL, TWO), {("z", 2): 1, ("a", 2): 1, ("m", 2): 1}),
+        ("CR", op("tuple", HIGH, op("successor", TWO)), {("m", 3): 1}),
+        ("R", op("cardinality", ALL), {3: 1}),
+        ("R", op("cardinalityof", op("add", ALL, A), A), {2: 1}),
+        ("R", op("mod", op("mult", TWO, op("addition", TWO, TWO)), op("subtraction", number(7), TWO)), {3: 1}),
+        ("R", op("div", number(7), TWO), {3: 1}),
+        ("B", op("add", op("contains", ALL, A), op("contains", A, ALL), op("ltp", LOW, HIGH)), {True: 2, False: 1}),
+        ("B", op("add", op("imply", NO, NO), op("imply", YES, NO), op("not", YES)), {True: 1, False: 2}),
+    ],
+)
+def test_terms_have_their_standard_values(pnml, sort, term, tokens):
+    assert dict(read_pnml(pnml(place("p", sort, term))).places[0].initial) == tokens
+
+
+@pytest.mark.parametrize(
+    ("guard", "movers"),
+    [
+        (op("lessthan", X, A), 1),
+        (op("lessthanorequal", X, M), 3),
+        (op("greaterthan", X, Z), 2),
+        (op("greaterthanorequal", X, M), 1),
+        (op("and", op("inequality", X, A), op("or", op("equality", X, Z), NO)), 1),
+        (op("equality", X, LOW), 2),
+    ],
+)
+def test_guards_order_colours_as_they_are_declared(pnml, guard, movers):
+    arc = f'<arc source="p" target="t">{label("hlinscription", X)}</arc>'
+    net = pnml(f'{place("p", "C", ALL)}<transition id="t">{label("condition", guard)}</transition>{arc}')
+    assert explore_net(net).states == str(2**movers)
+
+
+def test_pages_references_and_weights_are_followed_on_the_command_line(pnml):
+    net = pnml("""
+        <place id="p"><initialMarking><text> 7 </text></initialMarking></place><transition id="t"/>
+        <page id="inner"><referencePlace id="r1" ref="p"/><referencePlace id="r2" ref="r1"/>
+          <referenceTransition id="rt" ref="t"/>
+          <arc source="r2" target="rt"><inscription><text>2</text></inscription></arc>
+          <arc source="p" target="t"/></page>
+    """)
+    assert json.loads(situate("protocol", "states", net, "--json").stdout) == {"version": 1, "states": "3"}
+
+
+def test_an_inhibitor_arc_holds_a_transition_back(pnml):
+    arc = '<arc source="p" target="t"><type value="inhibitor"/><inscription><text>4</text></inscription></arc>'
+    assert explore_net(pnml(f'<place id="p"/><transition id="t"/><arc source="t" target="p"/>{arc}')).states == "5"
+
+
+def test_an_external_entity_is_not_expanded(pnml, tmp_path):
+    (tmp_path / "five").write_text("5")
+    head = f'<!DOCTYPE pnml [<!ENTITY e SYSTEM "{(tmp_path / "five").as_uri()}">]>'
+    with pytest.raises(InputError, match="entities are not expanded"):
+        read_pnml(pnml('<place id="p"><initialMarking><text>&e;</text></initialMarking></place>', head))
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        ("<place", "not XML"),
+        ('<place id="p"/><place id="p"/>', "an id of its own"),
+        ('<place id="p"/><arc source="p" target="q"/>', "the target 'q' is no place"),
+        ('<place id="p"/><arc source="p" target="p"/>', "a place and a transition"),
+        ('<referencePlace id="r" ref="r"/><arc source="r" target="r"/>', "leads to no place"),
+        ('<place id="p"/><transition id="t"/><arc source="p" target="t"><type value="reset"/></arc>', "'reset'"),
+        ('<place id="p"><initialMarking><text>-1</text></initialMarking></place>', "not negative"),
+        (place("p", "Nope"), "'Nope', which is not declared"),
+        (place("p", "C", TWO), "not of the sort of its place"),
+        (place("p", "R", number(9)), r"p\(9\) is not of its place's colour set"),
+        (place("p", "C", op("stringlength", A)), "no operator of symmetric nets"),
+        (place("p", "C", X), "cannot have variables"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_line(pnml, page, message):
+    with pytest.raises(InputError, match=rf"net\.pnml:1.*{message}"):
+        explore_net(pnml(page))
