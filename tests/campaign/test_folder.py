@@ -1,6 +1,6 @@
 import pytest
 
-from situate.campaign.folder import OutputFolder
+from situate.campaign.folder import OutputFolder, read_json
 from situate.model.diagnostic import InputError
 
 
@@ -27,3 +27,12 @@ def test_pruning_leaves_what_is_kept_and_what_is_not_ours(tmp_path):
     (tmp_path / "tests/b/notes").write_text("theirs")
     folder.prune("tests/", keep={"tests/c/x"})
     assert list(folder.names("tests/**/*")) == ["tests/b", "tests/b/notes", "tests/c", "tests/c/x"]
+
+
+@pytest.mark.parametrize(
+    ("text", "place"), [('{"ä": 1,\n "b": x}', ":2:7:"), ('{"a": 1,\n "b":\n', ":2:6:"), ("", ":1:1:")]
+)
+def test_malformed_json_is_reported_with_its_place(tmp_path, text, place):
+    (tmp_path / "a.json").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=f"a.json{place}"):
+        read_json(tmp_path / "a.json", dict)

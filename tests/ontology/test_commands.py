@@ -52,10 +52,11 @@ def test_the_metamodel_command_overwrites_its_own_file_and_no_other(tmp_path):
     project = write_project(tmp_path / "p", ":A a owl:Class . :B a owl:Class .", toml='[ontology]\nroots = ["A"]')
     assert make_metamodel(project / "model.ttl", out=tmp_path / "a.ecore").classes == 2
     assert make_metamodel(project, out=tmp_path / "a.ecore").classes == 1
-    (tmp_path / "a.ecore").write_text("mine")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ecore", "p"]
+    (tmp_path / "a.ecore").write_text(mine := (tmp_path / "a.ecore").read_text().replace('"A"', '"Mine"'))
     with pytest.raises(InputError, match="will not overwrite"):
         make_metamodel(DEPOT, out=tmp_path / "a.ecore")
-    assert (tmp_path / "a.ecore").read_text() == "mine"
+    assert (tmp_path / "a.ecore").read_text() == mine
 
 
 def test_the_generator_keeps_approaches_and_breaks_an_ontologys_restrictions(tmp_path):

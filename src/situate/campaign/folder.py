@@ -9,9 +9,10 @@ from typing import TypeVar
 
 import msgspec
 
-from situate.model.diagnostic import InputError
+from situate.model.diagnostic import InputError, Place, read_text
 
 LEDGER = ".situate-files"
+JSON_LIMIT = 4_000_000_000
 
 T = TypeVar("T")
 
@@ -25,17 +26,21 @@ def as_json(value: object) -> bytes:
 
 
 def read_json(path: Path, kind: type[T]) -> T:
+    text = read_text(path, JSON_LIMIT)
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
-    except OSError as error:
-        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.ValidationError, RecursionError) as error:
         newer = "$.version" in str(error)
         raise InputError.at(path, str(error), "it may come from a newer situate" * newer) from error
+    except msgspec.DecodeError as error:
+        message, _, offset = str(error).partition(" (byte ")  # a file that is cut short has no offset
+        above = text.rstrip().encode()[: int(offset[:-1]) if offset else None].decode(errors="ignore").split("\n")
+        place = Place(str(path), len(above), len(above[-1]) + 1, text.split("\n")[len(above) - 1])
+        raise InputError.at(place, message) from error
 
 
 class OutputFolder:
-    """Names are relative to the folder, with `/`. A file is ours while the ledger lists its content."""
+    """Names are relative to the folder, with `/`. A file is ours if it is signed, or the ledger lists its content."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -56,7 +61,7 @@ class OutputFolder:
                     "move it, or use another --out",
                 )
             target.parent.mkdir(parents=True, exist_ok=True)
-            if mark not in self._written[name]:
+            if mark not in self._written[name] and not _is_signed(content):
                 with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
                     ledger.write(f"\n{mark} {name}")  # the line end goes first, as a full disk may have cut the last
                 self._written[name].add(mark)
@@ -89,7 +94,18 @@ class OutputFolder:
 
     def is_ours(self, name: str) -> bool:
         target = self.path / name
-        return target.is_file() and _mark(target.read_bytes()) in self._written.get(name, ())
+        if not target.is_file():
+            return False
+        return _mark(content := target.read_bytes()) in self._written.get(name, ()) or _is_signed(content)
+
+
+def signed(xml: bytes) -> bytes:
+    """A file that shows by itself that it is ours and unedited, and so leaves no ledger among a user's files."""
+    return xml + f"<!-- written by situate: {_mark(xml)} -->\n".encode()
+
+
+def _is_signed(content: bytes) -> bool:
+    return content.endswith(b" -->\n") and content == signed(content.rpartition(b"<!-- written by")[0])
 
 
 def _mark(content: bytes) -> str:

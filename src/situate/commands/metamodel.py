@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from situate.campaign.folder import OutputFolder
+from situate.campaign.folder import OutputFolder, signed
 from situate.commands.project import PathLike
 from situate.commands.settings import SETTINGS_FILE, read_settings
-from situate.model.diagnostic import Diagnostic
+from situate.model.diagnostic import Diagnostic, InputError
 from situate.ontology.account import Loss
 
 
@@ -40,6 +40,8 @@ def make_metamodel(ontology: PathLike, *, out: PathLike | None = None, svg: Path
     if path.is_dir() or path.name == SETTINGS_FILE:
         folder = path if path.is_dir() else path.parent
         settings = read_settings(folder / SETTINGS_FILE)
+        if not settings.model.ontology:
+            raise InputError.at(folder / SETTINGS_FILE, "the project has no ontology")
         loaded = load_ontology(folder / settings.model.ontology, settings.ontology, folder)
     elif home := next((above for above in path.parents if (above / SETTINGS_FILE).is_file()), None):
         loaded = load_ontology(path, OntologySettings(read_settings(home / SETTINGS_FILE).ontology.imports), home)
@@ -47,9 +49,9 @@ def make_metamodel(ontology: PathLike, *, out: PathLike | None = None, svg: Path
         loaded = load_ontology(path)
     metamodel = loaded.metamodel
     if out is not None:
-        OutputFolder(Path(out).parent).write(Path(out).name, write_ecore(metamodel))
+        OutputFolder(Path(out).parent).write(Path(out).name, signed(write_ecore(metamodel)))
     if svg is not None:
-        OutputFolder(Path(svg).parent).write(Path(svg).name, class_diagram(metamodel).encode())
+        OutputFolder(Path(svg).parent).write(Path(svg).name, signed(class_diagram(metamodel).encode()))
     return Conversion(
         files=tuple(map(str, loaded.files)),
         classes=len(metamodel.classes),
