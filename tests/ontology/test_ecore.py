@@ -12,11 +12,13 @@ from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink, ContextObject
 from situate.model.diagnostic import InputError
 from situate.model.event import Appear, Change, Delay, Disappear, Drop, Link, Move, Send, Unlink
+from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.ontology.ecore import CORE_FOLDER, write_ecore
 from situate.ontology.loader import load_ontology
-from situate.ontology.xmi import XmiWriter, read_xmi
-from tests.projects import metamodel
+from situate.ontology.xmi import XmiWriter
+from situate.ontology.xmi_input import read_xmi
+from tests.projects import metamodel, specification
 
 # What pyecore writes badly or EMF rejects: odd and similar names, diamonds, zeros, first literals, large numbers.
 AWKWARD = """
@@ -30,6 +32,7 @@ AWKWARD = """
 :href a owl:ObjectProperty, owl:FunctionalProperty ; rdfs:domain :Left ; rdfs:range :Event ; owl:inverseOf :back .
 :near a owl:SymmetricProperty .
 """
+SEEN = "message seen(who: Event, n: Integer); action halt()"
 NEAR = e.Compare("<=", e.Measure("distance", ("my bot", "e")), e.Constant(1.5, "1.5 m"))
 TEST = AbstractTest(
     objects=(
@@ -120,13 +123,29 @@ def test_eclipse_accepts_awkward_names_and_values_and_every_kind_of_event(tmp_pa
 def test_a_test_comes_back_from_its_xmi(tmp_path):
     with_relation = changed(TEST, links=(*TEST.links, ContextLink("e", "notAReference", "f")))
     path = write(tmp_path / "a.xmi", XmiWriter(metamodel(AWKWARD)).write(with_relation))
-    assert changed(read_xmi(metamodel(AWKWARD), path), why="") == TEST
+    assert changed(read_xmi(specification(AWKWARD, SEEN), path), why="") == TEST
 
 
-def test_a_condition_whose_text_was_edited_is_refused(tmp_path):
-    content = XmiWriter(metamodel(AWKWARD)).write(TEST).replace(b'= 1.5 m"', b'= 9 m"')
-    with pytest.raises(InputError, match="not as situate wrote it"):
-        read_xmi(metamodel(AWKWARD), write(tmp_path / "a.xmi", content))
+def test_a_built_in_value_is_in_the_unit_that_the_project_declares(tmp_path):
+    path = write(tmp_path / "a.xmi", '<Left objectId="a" speed="36"/>')
+    test = read_xmi(specification(AWKWARD, "unit Left.speed: km/h"), path)
+    assert list(map(describe, test.spatial)) == ["a.speed == 10.0"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        (b'= 1.5 m"', b'= 9 m"', "not as situate wrote it"),
+        (b'message="seen"', b'message="sen"', "did you mean 'seen'"),
+        (b'message="seen"', b'message="halt"', "no message 'halt'"),
+        (b'parameter="n"', b'parameter="m"', r"takes the arguments \(who, n\)"),
+        (b'"who" object="//@objects.1"', b'"who" object="//@objects.2"', "needs an object of class Event"),
+    ],
+)
+def test_a_bad_edit_of_a_generated_test_is_refused(tmp_path, right, wrong, words):
+    content = XmiWriter(metamodel(AWKWARD)).write(TEST).replace(right, wrong)
+    with pytest.raises(InputError, match=words):
+        read_xmi(specification(AWKWARD, SEEN), write(tmp_path / "a.xmi", content))
 
 
 def test_our_own_ecore_gives_the_same_classes_and_features_again(tmp_path):
@@ -171,7 +190,7 @@ def test_the_sample_files_are_ones_that_eclipse_accepts(tmp_path, emf_check):
 
 def test_an_instance_from_eclipse_is_a_test_with_the_defaults_that_eclipse_leaves_out(tmp_path):
     ecore, instance = write(tmp_path / "farm.ecore", ECLIPSE), write(tmp_path / "a.xmi", INSTANCE)
-    test = read_xmi(load_ontology(ecore).metamodel, instance)
+    test = read_xmi(Specification(metamodel=load_ontology(ecore).metamodel), instance)
     assert {one.id: one.values for one in test.objects} == {
         "farm1": {"name": "home", "size": 2.5},
         "field1": {"crop": "barley", "name": "north", "size": 3},
@@ -199,7 +218,7 @@ def test_an_instance_from_eclipse_is_a_test_with_the_defaults_that_eclipse_leave
 def test_a_bad_instance_is_an_error_with_its_line(tmp_path, right, wrong, line, words):
     farm = load_ontology(write(tmp_path / "farm.ecore", ECLIPSE)).metamodel
     with pytest.raises(InputError, match=words) as caught:
-        read_xmi(farm, write(tmp_path / "a.xmi", INSTANCE.replace(right, wrong)))
+        read_xmi(Specification(metamodel=farm), write(tmp_path / "a.xmi", INSTANCE.replace(right, wrong)))
     assert caught.value.diagnostics[0].place.line == line
 
 

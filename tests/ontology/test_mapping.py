@@ -320,3 +320,9 @@ def test_constraints_mean_what_their_axioms_mean_in_a_finite_world(load):
             outcomes.append(all(is_right(plain, x) for x in types if is_left(plain, x)))
             assert all(evaluate(world, one.condition) for one in ontology.metamodel.constraints) == outcomes[-1]
     assert 0.2 < sum(outcomes) / len(outcomes) < 0.8
+
+
+def test_an_ontologys_own_thing_gets_a_warning_where_it_is_not_the_root(load):
+    assert load(":Box rdfs:subClassOf :Thing .").warnings == ()
+    (found,) = load(":Box rdfs:subClassOf :Thing . :Room a owl:Class .").warnings
+    assert "named 'test_Thing'" in found.message

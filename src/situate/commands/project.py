@@ -58,9 +58,9 @@ def open_project(project: PathLike | Project) -> Project:
     specification = load_specification(metamodel, files)
     instances, tests = _matching(folder, "tests", settings.model.tests), list[AbstractTest]()
     for file in instances:
-        from situate.ontology.xmi import read_xmi
+        from situate.ontology.xmi_input import read_xmi
 
-        tests.append(read_xmi(metamodel, file))
+        tests.append(read_xmi(specification, file))
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
     if settings.protocol:
         hashes.append(repr(sorted(settings.protocol.parameters.items())).encode())

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from situate.language.conditions import Checker, Scope
+from situate.language.conditions import Scope
+from situate.language.fragments import Checker
 from situate.language.parser import Syntax
 from situate.language.types import Type, quantity, whole_number
 from situate.model import expression as e
@@ -48,15 +49,17 @@ def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
         condition = checker.closed(node, scope)
         return Level("true", condition), Level("false", e.Not(condition))
     if node.kind == "read":
-        value = checker.typed(node, scope)
+        value, (name, type) = checker.typed(node, scope), checker.object(node.parts[0], scope)
+        attribute = checker.vocabulary.attribute_at(node.parts[1], type)
         if value.type.enumeration:
             values: dict[str, e.Value] = {v: v for v in checker.metamodel.enumerations[value.type.enumeration].values}
         elif value.type.kind == "boolean":
             values = {"true": True, "false": False}
-        else:
+        elif not (values := {f"{one:.15g}": one for one in attribute.numbers}):
             hint = f"cut it into bins, as in bins({node.text}, 0, 10, 20), or state a condition in braces"
             raise node.error(f"'{node.text}' is {value.type}, and has no list of values", hint)
-        return tuple(Level(label, e.Compare("==", value.expression, e.Constant(one))) for label, one in values.items())
+        read = e.Read(name, attribute.name)
+        return tuple(Level(label, e.Compare("==", read, e.Constant(one))) for label, one in values.items())
     if node.name == "type" and len(node.parts) == 2:
         name, type = checker.object(node.parts[1], scope)
         classes = [below for below in checker.metamodel.concrete(type) if below != type] or [type]

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from situate.language.parser import NESTING_LIMIT, Syntax
+from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
 from situate.model.diagnostic import InputError
 from situate.model.expression import Expression
-from situate.model.metamodel import ROOT, Metamodel
+from situate.model.metamodel import ROOT
 from situate.model.specification import Relation
+from situate.model.units import unit_named
 
 SIZE_LIMIT = 50_000
 """Parts of one condition with its relations filled in. Relations that use each other twice double in size."""
@@ -58,8 +60,9 @@ def check_size(expression: Expression, node: Syntax) -> None:
 
 
 class Meanings:
-    def __init__(self, metamodel: Metamodel, relations: Definitions[Relation]) -> None:
-        self._metamodel = metamodel
+    def __init__(self, vocabulary: Vocabulary, relations: Definitions[Relation]) -> None:
+        self._vocabulary = vocabulary
+        self._metamodel = metamodel = vocabulary.metamodel
         self._relations = relations
         # For each reference, the relations that imply it, and whether the other way round.
         self._implied_by: dict[str, dict[tuple[str, bool], None]] = {}
@@ -78,7 +81,8 @@ class Meanings:
         definition = type != ROOT and self._metamodel.classes[type].definition
         if not definition:
             return e.IsA(name, type)
-        meets = e.rename(self.of_ontology(definition.condition), {definition.variable: name})
+        condition = self.of_ontology(definition.condition, {definition.variable: definition.base})
+        meets = e.rename(condition, {definition.variable: name})
         return e.Or((e.IsA(name, type), e.And((e.IsA(name, definition.base), meets))))
 
     def related(self, name: str, objects: Sequence[str], types: Mapping[str, str]) -> Expression:
@@ -96,8 +100,27 @@ class Meanings:
         body = e.rename(relation.body, {parameter.name: one for parameter, one in pairs})
         return e.Related(name, tuple(objects), e.all_of([*guards, body]))
 
-    def of_ontology(self, node: Expression) -> Expression:
-        """A condition from the ontology, in which the relations take their references' places."""
-        if isinstance(node, e.Linked):
-            return self.related(node.reference, node.objects, {})
-        return e.map_children(node, self.of_ontology) if self._implied_by else node
+    def of_ontology(self, node: Expression, types: Mapping[str, str]) -> Expression:
+        """A condition from the ontology, with the project's relations for its references, and the project's units."""
+        match node:
+            case e.Linked():
+                return self.related(node.reference, node.objects, {})
+            case e.Compare(left=e.Read(attribute=attribute)) if attribute in e.BUILT_IN_ATTRIBUTES:
+                return self._in_si(node, types)
+            case e.Exists(fragment) | e.Count(fragment):
+                types = {**types, **{variable.name: variable.type for variable in fragment.variables}}
+        return e.map_children(node, lambda child: self.of_ontology(child, types))
+
+    def _in_si(self, bound: e.Compare, types: Mapping[str, str]) -> Expression:
+        """The ontology's number is in the unit of the object's class, but a built-in attribute is read in SI."""
+        read, number = bound.left, bound.right
+        assert isinstance(read, e.Read) and isinstance(number, e.Constant)
+        type = types.get(read.owner, ROOT)
+        result: Expression = bound
+        for owner, unit in self._vocabulary.declared_units(type, read.attribute).items():
+            limit = e.Constant(unit_named(unit).to_si(float(number.value)), f"{number.value} {unit}")
+            converted, member = e.Compare(bound.operator, read, limit), e.IsA(read.owner, owner)
+            if self._metamodel.is_a(type, owner):
+                return converted
+            result = e.Or((e.And((member, converted)), e.And((e.Not(member), result))))
+        return result

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from situate.language.conditions import Checker, Scope
+from situate.language.calls import check_arguments, value_in
+from situate.language.conditions import Scope
+from situate.language.fragments import Checker
 from situate.language.parser import Syntax
 from situate.language.types import quantity, seconds
 from situate.language.vocabulary import unknown
@@ -83,7 +85,7 @@ def _event(checker: Checker, node: Syntax, scope: Scope, index: int) -> Event:
 def _change(checker: Checker, target: Syntax, node: Syntax, scope: Scope, timing: dict[str, Any]) -> Event:
     (name, type), vocabulary = checker.object(target.parts[0], scope), checker.vocabulary
     attribute = vocabulary.attribute_at(target.parts[1], type)
-    value = checker.value_in(node, scope, checker.typed(target, scope).type, vocabulary.unit_at(target.parts[1], type))
+    value = value_in(checker, node, scope, checker.typed(target, scope).type, vocabulary.unit_at(target.parts[1], type))
     if not isinstance(value, Constant):
         raise node.error("the new value must be a literal")
     if attribute.type == "integer":
@@ -95,17 +97,18 @@ def _change(checker: Checker, target: Syntax, node: Syntax, scope: Scope, timing
 
 def _link(checker: Checker, node: Syntax, scope: Scope) -> tuple[str, str, str]:
     source, relation, target = node.parts
-    if relation.name in checker.relations.nodes:
+    name = checker.metamodel.property_named(relation.name)
+    if name in checker.relations.nodes:
         raise relation.error(
             f"'{relation.name}' is defined by a relation, so it has no links", "use 'move' or 'change'"
         )
-    if relation.name not in checker.metamodel.references:
+    if name not in checker.metamodel.references:
         raise unknown(relation, "object property", checker.metamodel.references)
-    reference = checker.metamodel.references[relation.name]
+    reference = checker.metamodel.references[name]
     for end, union in (source, reference.domain), (target, reference.range):
         type = checker.object(end, scope)[1]
         checker.vocabulary.expect_class(end, type, *union, role=f"'{relation.name}' needs one of class")
-    return source.name, relation.name, target.name
+    return source.name, name, target.name
 
 
 def _sent(checker: Checker, node: Syntax, scope: Scope) -> tuple[Argument, ...]:
@@ -113,7 +116,7 @@ def _sent(checker: Checker, node: Syntax, scope: Scope) -> tuple[Argument, ...]:
     for part in node.parts[1:]:
         if part.text == "_":
             raise part.error("a message that is sent needs all its arguments")
-    return checker.arguments(node, checker.vocabulary.signal_at(node), node.parts[1:], scope)
+    return check_arguments(checker, node, checker.vocabulary.signal_at(node), node.parts[1:], scope)
 
 
 def _expect_message(checker: Checker, node: Syntax) -> None:

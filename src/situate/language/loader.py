@@ -1,5 +1,6 @@
 """Reads a project's `.scn` files into one specification, and reports the first fault of every declaration."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from situate.language.conditions import Checker, Scope
+from situate.language.conditions import Scope
 from situate.language.criteria import check_criterion
 from situate.language.events import check_events, check_perception
+from situate.language.fragments import Checker
 from situate.language.parser import Syntax, parse_file
 from situate.language.shapes import check_shape, inherit_shapes
 from situate.language.steps import check_scenario
@@ -44,7 +46,8 @@ def specify(metamodel: Metamodel, declarations: Sequence[Syntax]) -> Specificati
     errors.raise_any()  # what builds on a faulty unit or message would only repeat its fault
 
     checker = Checker(vocabulary, nodes["relation"], nodes["context"])
-    shapes = errors.each(nodes["shape"], lambda node: (check_shape(node), node))
+    declared = errors.each(nodes["shape"], lambda node: (check_shape(node), node))
+    vocabulary.shapes = inherit_shapes(metamodel, declared, vocabulary.warnings)
     base = errors.each(nodes["base"], lambda node: _setting(checker, node)).get("")
     constraints = errors.each(nodes["constraint"], lambda node: _constraint(checker, node))
     for constraint in metamodel.constraints:
@@ -52,13 +55,13 @@ def specify(metamodel: Metamodel, declarations: Sequence[Syntax]) -> Specificati
             if constraint.name in constraints:
                 place = constraints[constraint.name].place
                 raise InputError.at(place, f"the ontology has a constraint named '{constraint.name}' already")
-            condition = checker.meanings.of_ontology(constraint.condition)
+            condition = checker.meanings.of_ontology(constraint.condition, {})
             constraints[constraint.name] = replace(constraint, condition=condition)
     specification = Specification(
         metamodel=metamodel,
-        shapes=inherit_shapes(metamodel, shapes, checker.warnings),
+        shapes=vocabulary.shapes,
         units=dict(sorted(vocabulary.units.items())),
-        relations=errors.each(nodes["relation"], lambda node: checker.relations[node.name]),
+        relations=errors.each(nodes["relation"], lambda node: checker.relations[metamodel.property_named(node.name)]),
         signals=dict(sorted(vocabulary.signals.items())),
         constraints=dict(sorted(constraints.items())),
         contexts=errors.each(nodes["context"], lambda node: _setting(checker, node)),
@@ -73,7 +76,7 @@ def specify(metamodel: Metamodel, declarations: Sequence[Syntax]) -> Specificati
         else {},
     )
     errors.raise_any()
-    return replace(specification, warnings=tuple(dict.fromkeys(checker.warnings)))
+    return replace(specification, warnings=tuple(dict.fromkeys(vocabulary.warnings)))
 
 
 class _Errors:
@@ -88,9 +91,9 @@ class _Errors:
             self._found.update(dict.fromkeys(error.diagnostics))
 
     def each(self, nodes: dict[str, Syntax], check: Callable[[Syntax], T]) -> dict[str, T]:
-        """What `check` makes of the declarations without a fault, sorted by name."""
+        """What `check` makes of the declarations without a fault, in the order of their names: R2 before R10."""
         checked = {}
-        for name in sorted(nodes):
+        for name in sorted(nodes, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name), name)):
             with self.caught():
                 try:
                     checked[name] = check(nodes[name])
@@ -114,7 +117,9 @@ def _by_name(declarations: Sequence[Syntax], vocabulary: Vocabulary, errors: _Er
                 case "shape":
                     name = vocabulary.class_at(node)
                 case "unit":
-                    name = f"{node.name}.{node.parts[1].name}"
+                    name = f"{node.name}.{vocabulary.metamodel.property_named(node.parts[1].name)}"
+                case "relation":
+                    name = vocabulary.metamodel.property_named(node.name)
                 case "perception":
                     name = node.text
                 case _:

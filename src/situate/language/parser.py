@@ -155,6 +155,8 @@ _TYPICAL_MISTAKES = (
     (r"(^|[^\w.])", r"\.\d", "write a digit before the point: 0.5"),
     (r"\w", r"-\w", "quote a name that is no identifier with backticks: `E-Bike`"),
     (r"\w\.\w+", r"\.\w", "only an object's own attribute can be read: declare the other object as a variable"),
+    (r"\b(forall|all)\s*", r"\{", "write 'not exists { x: T; not … }'"),
+    (r"(^|[{;])\s*\w+", r",[\w\s,]+:", "declare each variable on its own: 'a: T; b: T'"),
     (r"\bis\s+not\s+", r"\w", "write 'not (x is T)'"),
 )
 

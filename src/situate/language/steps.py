@@ -1,16 +1,18 @@
 """Type-checks scenarios and their steps."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from situate.language.conditions import Checker, Scope
+from situate.language.calls import check_arguments
+from situate.language.conditions import Scope
 from situate.language.events import check_events
+from situate.language.fragments import Checker
 from situate.language.parser import Syntax
 from situate.language.types import Typed, seconds, stored, whole_number
 from situate.language.vocabulary import unknown
 from situate.model import scenario as s
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
+from situate.model.metamodel import Parameter
 from situate.model.paths import assert_paths, trigger_paths
 from situate.model.scenario import Scenario, Step
 from situate.model.trace import microseconds
@@ -26,7 +28,7 @@ def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> S
     fragment = checker.fragment(initial.parts[0], Scope(), events=True) if initial else Fragment()
     scope = Scope().with_variables(fragment.variables)
     events = check_events(checker, initial.parts[0], scope) if initial else ()
-    reader = _StepReader(checker, Counter(part.name for part in node.walk() if part.kind == "NAME"))
+    reader = _StepReader(checker)
     cue, scope = reader.steps(trigger.parts[-1], scope) if trigger else ((), scope)
     if trigger and not cue:
         raise trigger.error("the trigger is empty", "leave it out to trigger whenever 'initial' becomes true")
@@ -43,6 +45,7 @@ def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> S
     )
     if not scenario.assertion:
         raise assertion.error("the assert part is empty, so it could never fail")
+    reader.check_captures()
     trigger_paths(scenario)
     assert_paths(scenario)
     return scenario
@@ -54,9 +57,19 @@ def _duration(clause: Syntax | None) -> int | None:
 
 
 class _StepReader:
-    def __init__(self, checker: Checker, mentions: Counter[str]) -> None:
+    def __init__(self, checker: Checker) -> None:
         self._checker = checker
-        self._mentions = mentions
+        self._captures: list[tuple[Syntax, Parameter, Scope]] = []
+        checker.recalled.clear()
+
+    def check_captures(self) -> None:
+        """A new name that nothing reads would let any value pass: it is misspelt, or a value without its quotes."""
+        for node, parameter, scope in self._captures:
+            values = self._checker.metamodel.enumerations[parameter.enumeration].values if parameter.enumeration else ()
+            if node.name not in self._checker.recalled or node.name in values:
+                if parameter.type == "string":
+                    raise node.error(f"unknown name '{node.name}'", f'write "{node.name}" for that value, or _ for any')
+                raise unknown(node, "name", [*scope.values, "_"])
 
     def steps(self, node: Syntax, scope: Scope) -> tuple[tuple[Step, ...], Scope]:
         """The steps of a block, and the scope after them."""
@@ -132,32 +145,23 @@ class _StepReader:
                 conditions += membership
                 scope, given[index] = scope.with_variables([variable]), part.parts[0]
             elif part.kind == "name" and not (known or parameter.is_object or part.text == "_"):
-                # A name that occurs once remembers nothing: it is misspelt, or a value without its quotes.
-                if self._mentions[part.name] < 2 or self._is_literal(part.name, parameter.enumeration):
-                    if parameter.type == "string":
-                        raise part.error(
-                            f"unknown name '{part.name}'", f'write "{part.name}" for that value, or _ for any'
-                        )
-                    raise unknown(part, "name", [*scope.values, "_"])
+                self._captures.append((part, parameter, scope))
                 value = stored(Remembered(part.name), parameter.type, parameter.unit, parameter.enumeration)
                 scope = _remembering(scope, part, value)
                 captures.append((parameter.name, part.name))
-        arguments = checker.arguments(call, signal, given, scope)
+        arguments = check_arguments(checker, call, signal, given, scope, dict(captures))
         conditions += [checker.condition(where.parts[0], scope) for where in node.all("where")]
         return s.MessageStep(
             name=signal.name,
             sender=s.Lifeline(name=sender.name, is_variable=sender.name in scope.objects),
             receiver=s.Lifeline(name=receiver.name, is_variable=receiver.name in scope.objects),
-            arguments=tuple(argument for argument in arguments if argument.parameter not in dict(captures)),
+            arguments=arguments,
             variables=tuple(variables),
             captures=tuple(captures),
             where=all_of(conditions) if conditions else None,
             text=node.text,
             place=node.place,
         ), scope
-
-    def _is_literal(self, name: str, enumeration: str | None) -> bool:
-        return enumeration is not None and name in self._checker.metamodel.enumerations[enumeration].values
 
 
 def _remembering(scope: Scope, node: Syntax, value: Typed) -> Scope:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from situate.language.parser import Syntax
 from situate.language.types import Typed, checked_unit, measured_in, stored
-from situate.model.diagnostic import suggest
+from situate.model.diagnostic import Diagnostic, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Read
 from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
+from situate.model.shape import Shape
 from situate.model.units import parse_unit, unit_named
 
 _VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
@@ -17,18 +18,25 @@ def unknown(node: Syntax, what: str, known: Iterable[str]) -> Exception:
 
 
 class Vocabulary:
-    """The metamodel, with the units and signals that `.scn` files add to it."""
+    """The metamodel, with the units, shapes and signals that `.scn` files add to it."""
 
     def __init__(self, metamodel: Metamodel) -> None:
         self.metamodel = metamodel
         self.signals: dict[str, Signal] = dict(metamodel.signals)
         self.units: dict[tuple[str, str], str] = {}
+        self.shapes: Mapping[str, Shape] = {}
+        self.warnings: list[Diagnostic] = []
+        self._measured: set[str] = set()
         self._attributes: dict[str, list[Attribute]] = {}
         for attribute in metamodel.attributes:
             self._attributes.setdefault(attribute.name, []).append(attribute)
 
     def class_at(self, node: Syntax) -> str:
         name = self.metamodel.class_named(node.name)
+        if name is None and node.name in self.metamodel.enumerations:
+            example = self.metamodel.enumerations[node.name].values[0]
+            hint = f'compare an attribute with one of its values, such as "{example}"'
+            raise node.error(f"'{node.name}' is an enumeration, and has no objects", hint)
         if name is None:
             raise unknown(node, "class", [ROOT, *self.metamodel.classes])
         return name
@@ -43,6 +51,12 @@ class Vocabulary:
         if not self.metamodel.overlaps(type, *map(self.base_of, wanted)):
             raise node.error(f"'{node.name}' is of class {type}, but {role} {' or '.join(wanted)}")
 
+    def expect_shape(self, node: Syntax, type: str) -> None:
+        if type not in self._measured and self.shapes.keys().isdisjoint(self.metamodel.descendants(type)):
+            message = f"{type} has no shape, so '{node.name}' is a point unless a trace gives its length and width"
+            self.warnings.append(warning(node.place, message, f"declare 'shape {type}: …', or 'shape {type}: point'"))
+        self._measured.add(type)
+
     def signal_at(self, node: Syntax) -> Signal:
         if node.name not in self.signals:
             raise unknown(node, "message or action", self.signals)
@@ -52,7 +66,8 @@ class Vocabulary:
         """The attribute that objects of this class, or some of them, have."""
         if node.name in BUILT_IN_ATTRIBUTES:
             return Attribute(name=node.name, type="real")
-        namesakes = self._attributes.get(node.name, [])
+        name = self.metamodel.property_named(node.name)
+        namesakes = self._attributes.get(name, [])
         found = [attribute for attribute in namesakes if self.metamodel.overlaps(type, *attribute.domain)]
         if len({(attribute.type, attribute.enumeration) for attribute in found}) > 1:
             raise node.error(
@@ -62,7 +77,7 @@ class Vocabulary:
             return found[0]
         if namesakes:
             hint = f"it belongs to {' and '.join(owner for attribute in namesakes for owner in attribute.domain)}"
-        elif node.name in self.metamodel.references:
+        elif name in self.metamodel.references:
             hint = f"it is a relation between objects: write 'a {node.name} b'"
         else:
             hint = suggest(node.name, [*BUILT_IN_ATTRIBUTES, *self.metamodel.attributes_of(type)])
@@ -72,7 +87,7 @@ class Vocabulary:
         """The unit in which the matcher finds the attribute."""
         if node.name in BUILT_IN_ATTRIBUTES:
             return BUILT_IN_ATTRIBUTES[node.name]
-        declared = self._declared_units(type, node.name)
+        declared = self.declared_units(type, self.metamodel.property_named(node.name))
         if not declared:
             return ""
         unit, *others = sorted(set(declared.values()))
@@ -96,10 +111,10 @@ class Vocabulary:
             raise name.error(f"'{name.name}' is not a number, so it has no unit")
         if (wanted := measured_in(BUILT_IN_ATTRIBUTES.get(name.name, unit))) != measured_in(unit):
             raise written.error(f"'{name.name}' is {wanted}, which '{unit}' does not measure")
-        for other, theirs in self._declared_units(type, name.name).items():
+        for other, theirs in self.declared_units(type, attribute.name).items():
             if theirs != unit:
                 raise written.error(f"{other}.{name.name} has the unit {theirs} already")
-        self.units[type, name.name] = unit
+        self.units[type, attribute.name] = unit
 
     def declare_signal(self, node: Syntax) -> None:
         if node.name in self.signals:
@@ -127,7 +142,7 @@ class Vocabulary:
         checked_unit(written, written.name)
         return Parameter(node.name, "real", unit=written.name)
 
-    def _declared_units(self, type: str, attribute: str) -> Mapping[str, str]:
+    def declared_units(self, type: str, attribute: str) -> Mapping[str, str]:
         return {
             owner: unit
             for (owner, name), unit in self.units.items()

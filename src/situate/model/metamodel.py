@@ -57,6 +57,7 @@ class Attribute(Element):
     enumeration: str | None = None
     minimum: float | None = None  # never broken: the datatype's own bounds, such as 0 for nonNegativeInteger
     maximum: float | None = None
+    numbers: tuple[float, ...] = ()  # where its range lists them; a hard constraint keeps it to these
     default: Value | None = None  # what an .xmi file means by leaving it out; only an .ecore file gives one
 
 
@@ -129,10 +130,15 @@ class Metamodel:
     individuals: Mapping[str, Individual] = field(default_factory=dict)
     signals: Mapping[str, Signal] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
+    spellings: Mapping[str, str] = field(default_factory=dict)  # `max-load`, for the property named max_load
 
     def class_named(self, name: str) -> str | None:
         """The class that a name or an alias stands for."""
         return name if name == ROOT or name in self.classes else self._aliases.get(name)
+
+    def property_named(self, name: str) -> str:
+        """The name of the attribute or reference that the ontology spells so. Any other name stays as it is."""
+        return self.spellings.get(name, name)
 
     def ancestors(self, name: str) -> frozenset[str]:
         """The class itself and all above it, ROOT among them."""

@@ -1,15 +1,26 @@
 """Everything that a project states, resolved and typed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from situate.model.criterion import Criterion
 from situate.model.diagnostic import Diagnostic, Place
 from situate.model.event import Event
-from situate.model.expression import Argument, Expression, Fragment, Variable
+from situate.model.expression import (
+    BUILT_IN_ATTRIBUTES,
+    Argument,
+    Compare,
+    Constant,
+    Expression,
+    Fragment,
+    Read,
+    Value,
+    Variable,
+)
 from situate.model.metamodel import Constraint, Metamodel, Signal
 from situate.model.scenario import Requirement, Titled
 from situate.model.shape import Shape
+from situate.model.units import unit_named
 
 
 @dataclass(frozen=True)
@@ -75,3 +86,9 @@ class Specification:
         """The unit that `unit` declares for an attribute of this class, or the empty text."""
         above = self.metamodel.ancestors(type)
         return next((unit for (owner, name), unit in self.units.items() if name == attribute and owner in above), "")
+
+    def fixing(self, id: str, type: str, values: Mapping[str, Value]) -> Iterator[Expression]:
+        """Values of built-in attributes, in the units that the class holds them in, as conditions for placement."""
+        for name in (name for name in BUILT_IN_ATTRIBUTES if name in values):
+            number = unit_named(self.unit_of(type, name)).to_si(float(values[name]))
+            yield Compare("==", Read(id, name), Constant(number))

@@ -115,6 +115,10 @@ class Features:
             resolved = datatypes.resolved(target)
             if type == "string" and listed(resolved) and not attribute.enumeration:
                 attribute = replace(attribute, enumeration=self._enumeration(target, listed(resolved), iri))
+            elif type in ("integer", "real") and listed(resolved):
+                found = (as_type(data, type) for data in listed(resolved) if isinstance(data, Data))
+                numbers = sorted({one for one in found if isinstance(one, int | float)})
+                attribute = replace(attribute, numbers=attribute.numbers or tuple(numbers))
             elif any(
                 isinstance(t, str) and VALUE_TYPES.get(t) != type == "string" and t != "rdfs:Literal"
                 for t in subterms(resolved)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
-from situate.model.metamodel import Metamodel
+from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.account import Loss
 from situate.ontology.classes import Classes
 from situate.ontology.collector import uncollected
@@ -63,9 +63,14 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
         individuals={individual.name: individual for individual in individuals.values()},
         signals={signal.name: signal for signal in features.signals},
         constraints=tuple(constraint for constraint in constraints if constraint.name not in settings.exclude),
+        spellings=survey.namer.respelt(survey.property_names),
     )
     warnings = [*closure.warnings, *classes.warnings]
     if not metamodel.classes:
         warnings.append(warning(path, "the ontology has no classes", "declare each with 'a owl:Class'"))
+    for iri in (iri for iri in survey.taxonomy.parents if survey.namer.spelling(iri) == ROOT):
+        if (name := classes.name(iri)) and len(metamodel.descendants(name)) < len(metamodel.classes):
+            message = f"'{ROOT}' stands for every object, so this class is named '{name}'"
+            warnings.append(warning(survey.axioms.place(iri), message, "the annotation situate:name chooses a name"))
     account = survey.account.losses(survey.individual_names | survey.property_names | survey.class_names)
     return Ontology(metamodel, tuple(closure.documents), closure.imports, tuple(warnings), account)

@@ -84,6 +84,18 @@ class Namer:
         wanted = {iri: identifier(self.spelling(iri, capital)) for iri in sorted(iris)}
         return self._settled(wanted, set(reserved))
 
+    def respelt(self, names: Mapping[str, str]) -> dict[str, str]:
+        """The names, by their spellings that are no identifiers, where those stand for one name."""
+        pairs = {(self.spelling(iri), name) for iri, name in names.items()}
+        counts = Counter(word for word, _ in pairs)
+        return {word: name for word, name in sorted(pairs) if counts[word] == 1 and identifier(word) != word}
+
+    def ids(self, iris: Iterable[str]) -> dict[str, str]:
+        """An object's id is a text in Ecore and in traces, so `dock-1` can stay as it is."""
+        names = self.assign(iris)
+        kept = {name: word for word, name in self.respelt(names).items() if re.fullmatch(r"\w[\w.-]*", word)}
+        return {iri: kept.get(name, name) for iri, name in names.items()}
+
     def _settled(self, wanted: Mapping[str, str], taken: set[str]) -> dict[str, str]:
         demand, names = Counter(wanted.values()), {}
         for iri in sorted(wanted, key=lambda iri: local_name(iri) != wanted[iri]):

@@ -31,7 +31,7 @@ class Survey:
         self.datatypes = Datatypes(axioms, entities, self.roles)
         heads = namer.assign([*taxonomy.parents, *entities.datatypes], [ROOT], capital=True)
         self.class_names = heads | {str(iri): heads[head] for iri, head in taxonomy.canonical.items()} | {THING: ROOT}
-        self.individual_names = namer.assign(entities.individuals)
+        self.individual_names = namer.ids(entities.individuals)
         built_in = {
             iri
             for iri in entities.data_properties

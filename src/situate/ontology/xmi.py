@@ -14,9 +14,7 @@ from situate.model.wording import describe
 from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
 from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
-from situate.ontology.xmi_input import FEATURES, read_xmi
-
-__all__ = ["XmiWriter", "read_xmi"]
+from situate.ontology.xmi_input import FEATURES
 
 METAMODEL = "../../metamodel.ecore"  # from tests/<id>/context.xmi
 

@@ -14,7 +14,8 @@ from situate.model.context import AbstractTest, ContextLink, ContextObject
 from situate.model.diagnostic import InputError, suggest
 from situate.model.event import Appear, Change, Delay, Disappear, Drop, Event, Link, Move, Send, Unlink
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Argument, Expression, Value
-from situate.model.metamodel import ROOT, Attribute, Metamodel, Reference
+from situate.model.metamodel import ROOT, Attribute, Parameter, Reference
+from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.ontology.datatypes import value_for
 from situate.ontology.ecore import class_names, feature_names, xml_text
@@ -34,14 +35,15 @@ _CONTEXT = f"{{{CORE}}}Context"
 _EVENTS = {kind.__name__: kind for kind in (Appear, Disappear, Move, Change, Link, Unlink, Send, Drop, Delay)}
 
 
-def read_xmi(metamodel: Metamodel, path: Path) -> AbstractTest:
+def read_xmi(specification: Specification, path: Path) -> AbstractTest:
     """The file's root is a core `Context`, or objects of the metamodel's own classes, which may contain others."""
-    return _Reader(metamodel, path).test()
+    return _Reader(specification, path).test()
 
 
 class _Reader:
-    def __init__(self, metamodel: Metamodel, path: Path) -> None:
-        self._metamodel, self._path = metamodel, path
+    def __init__(self, specification: Specification, path: Path) -> None:
+        self._specification, self._path = specification, path
+        self._metamodel = metamodel = specification.metamodel
         root = read_xml(path)
         self._roots = [one for one in root if not one.tag.startswith(XMI)] if root.tag == f"{XMI}XMI" else [root]
         self._ids = {one.get(key): one for key in ("objectId", f"{XMI}id") for one in root.iter() if one.get(key)}
@@ -140,9 +142,8 @@ class _Reader:
         for attribute in features.values():
             if isinstance(attribute, Attribute) and attribute.default is not None and attribute.name not in unset:
                 values.setdefault(attribute.name, attribute.default)
-        for name in (name for name in BUILT_IN_ATTRIBUTES if name in values):
-            self._spatial.append(e.Compare("==", e.Read(self._names[element], name), e.Constant(values.pop(name))))
-        return dict(sorted(values.items()))
+        self._spatial += self._specification.fixing(self._names[element], self._types[element], values)
+        return {name: values[name] for name in sorted(values) if name not in BUILT_IN_ATTRIBUTES}
 
     def _value(self, element: Any, attribute: Attribute, text: str) -> Value:
         enumerations = self._metamodel.enumerations
@@ -227,7 +228,28 @@ class _Reader:
                 raise self._error(element, f"there is no reference '{event.relation}'", hint)
             source, target = (self._resolved(element, element.get(key)) for key in ("source", "target"))
             self._link(element, source, reference, target)
+        if isinstance(event, Send | Drop | Delay):
+            self._check_message(element, event)
         return event
+
+    def _check_message(self, element: Any, event: Send | Drop | Delay) -> None:
+        messages = {name: one for name, one in self._specification.signals.items() if one.kind == "message"}
+        if event.name not in messages:
+            raise self._error(element, f"there is no message '{event.name}'", suggest(event.name, messages))
+        if isinstance(event, Send):
+            parameters = {one.name: one for one in messages[event.name].parameters}
+            if sorted(one.parameter for one in event.arguments) != sorted(parameters):
+                raise self._error(element, f"'{event.name}' takes the arguments ({', '.join(parameters)}), each once")
+            for child, argument in zip(element.iterfind("arguments"), event.arguments, strict=True):
+                self._check_argument(child, argument, parameters[argument.parameter])
+
+    def _check_argument(self, element: Any, argument: Argument, parameter: Parameter) -> None:
+        if parameter.is_object:
+            given = argument.object and self._types[self._resolved(element, element.get("object"))]
+            if not (given and self._metamodel.is_a(given, parameter.type)):
+                raise self._error(element, f"'{parameter.name}' needs an object of class {parameter.type}")
+        elif argument.value is None:
+            raise self._error(element, f"'{parameter.name}' needs a value", "state the test in a .scn file")
 
     def _part(self, element: Any, kind: Any) -> Any:
         """An event or an argument, from the features that stand for its fields."""

@@ -1,0 +1,165 @@
+"""Type-checks what takes arguments: functions, relations and messages."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from situate.language.definitions import check_size
+from situate.language.parser import Syntax
+from situate.language.types import BOOLEAN, Type, Typed, measured_in, stored
+from situate.language.vocabulary import unknown
+from situate.model import expression as e
+from situate.model.diagnostic import suggest
+from situate.model.expression import Argument, Expression
+from situate.model.metamodel import Parameter, Signal
+from situate.model.units import unit_named
+
+if TYPE_CHECKING:
+    from situate.language.conditions import Expressions, Scope
+
+_FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
+"""No relation takes their place in a call. The names of the other measures are free for a project's own relations."""
+
+_FOOTPRINTS = {"gap": 2, "contains": 1}
+"""How many of a measure's objects, from the first, are meant to have an extent."""
+
+
+def check_call(checker: Expressions, node: Syntax, scope: Scope) -> Typed:
+    name: Any = node.name
+    given = node.parts[1:]
+    own = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, *checker.relations.underway[-1:])
+    if own or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
+        return Typed(check_related(checker, node.parts[0], given, scope), BOOLEAN)
+    if name == "sees" and len(given) in (3, 4):
+        return Typed(_sees(checker, given, scope), BOOLEAN)
+    wanted = e.MEASURES[name][0] if name in e.MEASURES else max(len(given), 2) if name in ("min", "max") else 1
+    _check_count(node, len(given), wanted)
+    if name in e.MEASURES:
+        measure, unit = _measure(checker, name, given, scope), e.MEASURES[name][1]
+        return Typed(measure, BOOLEAN if unit is None else measured_in(unit))
+    if name == "present":
+        return Typed(e.Present(checker.object(given[0], scope)[0]), BOOLEAN)
+    if name == "has":
+        if given[0].kind != "read":
+            raise given[0].error("'has' takes an attribute", "such as has(r.speed)")
+        owner, type = checker.object(given[0].parts[0], scope)
+        return Typed(e.Has(owner, checker.vocabulary.attribute_at(given[0].parts[1], type).name), BOOLEAN)
+    operands, result = checker.alike(given, scope, numbers=True)
+    return Typed(e.Arithmetic(name, tuple(operands)), result)
+
+
+def _measure(checker: Expressions, name: str, given: Sequence[Syntax], scope: Scope) -> Expression:
+    objects = [checker.object(part, scope) for part in given]
+    measure = e.Measure(name, tuple(one for one, _ in objects))
+    _expect_shapes(checker, measure, given, objects)
+    return measure
+
+
+def _expect_shapes(
+    checker: Expressions, condition: Expression, given: Sequence[Syntax], objects: Sequence[tuple[str, str]]
+) -> None:
+    measures = [part for part in e.walk(condition) if isinstance(part, e.Measure)]
+    needed = {name for part in measures for name in part.objects[: _FOOTPRINTS.get(part.name, 0)]}
+    for node, (name, type) in zip(given, objects, strict=True):
+        if name in needed:
+            checker.vocabulary.expect_shape(node, type)
+
+
+def _sees(checker: Expressions, given: Sequence[Syntax], scope: Scope) -> Expression:
+    """`sees(a, b, range, field of view)`."""
+    pair = tuple(checker.object(part, scope)[0] for part in given[:2])
+    parts = [e.Compare("<=", e.Measure("distance", pair), checker.expect(given[2], scope, measured_in("m")))]
+    for part in given[3:]:
+        twice = e.Arithmetic("*", (e.Constant(2), e.Arithmetic("abs", (e.Measure("bearing", pair),))))
+        parts.append(e.Compare("<=", twice, checker.expect(part, scope, measured_in("rad"))))
+    return e.And((*parts, e.Measure("sees", pair)))
+
+
+def check_related(checker: Expressions, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
+    name = checker.metamodel.property_named(node.name)
+    predicates = [name for name, (_, unit) in e.MEASURES.items() if unit is None]
+    if name in checker.relations.nodes and not (name in predicates and name in checker.relations.underway[-1:]):
+        wanted: list[tuple[str, ...]] = [(parameter.type,) for parameter in checker.relations[name].parameters]
+    elif name in checker.metamodel.references and name not in checker.relations.nodes:
+        wanted = [checker.metamodel.references[name].domain, checker.metamodel.references[name].range]
+    elif name in predicates:
+        return _measure(checker, name, given, scope)
+    elif name in e.MEASURES:
+        raise node.error(f"'{name}' is a number", f"compare it, as in {name}(a, b) > 0")
+    elif len(given) == 2 and any(one.name == name for one in checker.metamodel.attributes):
+        return _has_value(checker, node, given, scope)
+    else:
+        known = [*checker.relations.nodes, *checker.metamodel.references, *e.MEASURES, *_FIXED_FUNCTIONS]
+        raise unknown(node, "relation or function", known)
+    _check_count(node, len(given), len(wanted))
+    objects = [checker.object(part, scope) for part in given]
+    for part, (_, type), union in zip(given, objects, wanted, strict=True):
+        checker.vocabulary.expect_class(part, type, *union, role=f"'{name}' needs one of class")
+    names = [name for name, _ in objects]
+    related = checker.meanings.related(name, names, dict(objects))
+    check_size(related, node)
+    _expect_shapes(checker, related, given, objects)
+    check_individuals(related, node, scope, names)
+    return related
+
+
+def _has_value(checker: Expressions, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
+    """`car colour red`: to its author, an enumeration of individuals is the range of an object property."""
+    read, value = checker.vocabulary.read(*checker.object(given[0], scope), node), given[1]
+    if not read.type.enumeration or value.kind not in ("name", "NAME"):
+        raise node.error(f"'{node.name}' is an attribute", f"compare it, as in {given[0].text}.{node.text} == …")
+    if value.name not in (values := checker.metamodel.enumerations[read.type.enumeration].values):
+        raise value.error(f"'{value.name}' is not {read.type}", suggest(value.name, values))
+    return e.Compare("==", read.expression, e.Constant(value.name))
+
+
+def check_individuals(filled_in: Expression, node: Syntax, scope: Scope, given: Sequence[str]) -> None:
+    for name in e.free_objects(filled_in):
+        if name in scope.objects and name not in given:
+            raise node.error(f"this speaks of the individual '{name}', which a variable hides", "rename the variable")
+
+
+def check_arguments(
+    checker: Expressions,
+    node: Syntax,
+    signal: Signal,
+    given: Sequence[Syntax],
+    scope: Scope,
+    captured: Container[str] = (),
+) -> tuple[Argument, ...]:
+    """By position; `_` gives none, and nor do the `captured` parameters."""
+    _check_count(node, len(given), len(signal.parameters))
+    pairs = zip(signal.parameters, given, strict=True)
+    return tuple(
+        _argument(checker, parameter, part, scope)
+        for parameter, part in pairs
+        if part.text != "_" and parameter.name not in captured
+    )
+
+
+def _argument(checker: Expressions, parameter: Parameter, node: Syntax, scope: Scope) -> Argument:
+    if parameter.is_object:
+        name, type = checker.object(node, scope)
+        checker.vocabulary.expect_class(node, type, parameter.type, role=f"'{parameter.name}' is of class")
+        return Argument(parameter.name, object=name)
+    wanted = stored(e.TRUE, parameter.type, parameter.unit, parameter.enumeration).type
+    return Argument(parameter.name, value=value_in(checker, node, scope, wanted, parameter.unit))
+
+
+def value_in(checker: Expressions, node: Syntax, scope: Scope, wanted: Type, unit: str) -> Expression:
+    """A value in the unit in which a trace holds it."""
+    value = checker.expect(node, replace(scope, temporal=False), wanted)
+    if unit_named(unit).is_si:
+        return value
+    if isinstance(value, e.Converted) and value.unit == unit:
+        return value.operand
+    if isinstance(value, e.Constant):  # rounded, as 30 deg must come back from radians as 30
+        return e.Constant(float(f"{unit_named(unit).from_si(float(value.value)):.15g}"), value.text)
+    return e.Arithmetic("/", (value, e.Constant(unit_named(unit).to_si(1), f"1 {unit}")))
+
+
+def _check_count(node: Syntax, given: int, wanted: int) -> None:
+    if given != wanted:
+        raise node.error(f"'{node.name}' takes {wanted} argument{'s' * (wanted != 1)}, not {given}")

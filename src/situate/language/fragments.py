@@ -1,0 +1,129 @@
+"""Type-checks fragments, and the relations and contexts that name them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+
+from situate.language.calls import check_individuals
+from situate.language.conditions import Expressions, Scope
+from situate.language.definitions import Definitions, Meanings, check_size
+from situate.language.parser import Syntax
+from situate.language.types import quantity
+from situate.language.vocabulary import Vocabulary, unknown
+from situate.model import expression as e
+from situate.model.diagnostic import warning
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.specification import Relation
+
+
+class Checker(Expressions):
+    def __init__(self, vocabulary: Vocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]) -> None:
+        super().__init__(vocabulary)
+        self.relations = Definitions(relations, self._relation)
+        self.contexts = Definitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))
+        self.meanings = Meanings(vocabulary, self.relations)
+
+    def fragment(self, node: Syntax, scope: Scope, *, nested: bool = False, events: bool = False) -> Fragment:
+        """Braces, or a context's name. `nested` is for `exists` and `count`; `events` lets events pass unread."""
+        items = node.parts if node.kind == "fragment" else (node,)
+        variables: dict[str, Variable] = {}
+        conditions: list[Expression] = []
+        included = [item for item in items if item is node or self.names_context(item, scope)]
+        for item in items:
+            if item.kind == "declaration":
+                conditions += self._declare(item, scope, variables, nested)
+        for item in included:
+            conditions += self._include(item, scope, variables, nested)
+        inner = replace(scope.with_variables(list(variables.values())), temporal=False)
+        for item in items:
+            if item.kind == "pose":
+                conditions += self.pose(self.object(item.parts[0], inner)[0], item.parts[1])
+            elif item.kind == "event" and not events:
+                raise item.error(
+                    "an event has no meaning here", "events belong in a context, a test, 'base' or 'initial'"
+                )
+            elif item.kind not in ("declaration", "event") and item not in included:
+                conditions.append(self.condition(item, inner))
+        fragment = Fragment(tuple(variables.values()), tuple(dict.fromkeys(conditions)))
+        check_size(e.Exists(fragment), node)
+        return fragment
+
+    def closed(self, node: Syntax, scope: Scope) -> Expression:
+        """A fragment as one condition, whose new variables stand for some objects other than those in scope."""
+        fragment = self.fragment(node, scope)
+        apart = self._apart(
+            [(new.name, old) for new in fragment.variables for old in scope.objects],
+            scope.with_variables(fragment.variables),
+        )
+        conditions = (*apart, *fragment.conditions)
+        return e.Exists(Fragment(fragment.variables, conditions)) if fragment.variables else e.all_of(conditions)
+
+    def variable(self, node: Syntax) -> tuple[Variable, list[Expression]]:
+        """A declaration, with the condition that a defined class adds."""
+        type = self.vocabulary.class_at(node.parts[1])
+        base = self.vocabulary.base_of(type)
+        return Variable(node.name, base), [] if base == type else [self.meanings.is_a(node.name, type)]
+
+    def pose(self, name: str, node: Syntax) -> list[Expression]:
+        if len(node.parts) > 3:
+            raise node.error("a pose is (x, y) or (x, y, heading)")
+        return [
+            e.Compare("==", e.Read(name, attribute), e.Constant(quantity(part, unit), part.text))
+            for (attribute, unit), part in zip(e.BUILT_IN_ATTRIBUTES.items(), node.parts, strict=False)
+        ]
+
+    def _declare(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
+        variable, conditions = self.variable(node)
+        if node.name in variables or node.name in scope.values:
+            raise node.error(f"'{node.name}' is declared twice")
+        if node.name in scope.objects:
+            if not nested:
+                return [*self._again(node, variable, scope.objects[node.name]), *conditions]
+            message = f"this '{node.name}' is a new variable, and hides the outer one"
+            self.vocabulary.warnings.append(warning(node.place, message, "give it another name"))
+        variables[node.name] = variable
+        return conditions
+
+    def _again(self, node: Syntax, variable: Variable, type: str) -> list[Expression]:
+        """What declaring a variable says of the object that has its name already."""
+        if not self.metamodel.overlaps(type, variable.type):
+            raise node.error(f"'{variable.name}' is of class {type} here, so it cannot be of class {variable.type}")
+        return [
+            e.Present(variable.name)
+            if self.metamodel.is_a(type, variable.type)
+            else e.IsA(variable.name, variable.type)
+        ]
+
+    def _include(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
+        if node.name not in self.contexts.nodes:
+            raise unknown(node, "context", self.contexts.nodes)
+        fragment = self.contexts[node.name]
+        check_individuals(e.Exists(fragment), node, scope.with_variables(list(variables.values())), ())
+        conditions: list[Expression] = []
+        for variable in fragment.variables:
+            if known := variables.get(variable.name):
+                conditions += [part for part in self._again(node, variable, known.type) if isinstance(part, e.IsA)]
+            elif variable.name in scope.objects:
+                conditions += self._again(node, variable, scope.objects[variable.name])
+            else:
+                variables[variable.name] = variable
+        if nested:
+            pairs = combinations([variable.name for variable in fragment.variables], 2)
+            inner = scope.with_variables(list(variables.values()))
+            conditions += self._apart([pair for pair in pairs if not set(pair) <= set(variables)], inner)
+        return [*conditions, *fragment.conditions]
+
+    def _apart(self, pairs: list[tuple[str, str]], scope: Scope) -> list[Expression]:
+        return [e.Not(e.Same((a, b))) for a, b in pairs if self.metamodel.overlaps(scope.objects[a], scope.objects[b])]
+
+    def _relation(self, node: Syntax) -> Relation:
+        name, *declarations, body = node.parts
+        replaced = self.metamodel.property_named(node.name)
+        declared = [self.variable(declaration) for declaration in declarations]
+        parameters = tuple(variable for variable, _ in declared)
+        if len({parameter.name for parameter in parameters}) < len(parameters):
+            raise name.error(f"'{node.name}' has two parameters of one name")
+        if replaced in self.metamodel.references and len(parameters) != 2:
+            raise name.error(f"'{node.name}' is an object property of the ontology, so it takes two objects")
+        condition = self.condition(body, Scope().with_variables(parameters))
+        return Relation(replaced, parameters, e.all_of([*(part for _, parts in declared for part in parts), condition]))
