@@ -162,6 +162,12 @@ def test_a_trace_that_is_cut_short_does_not_pass(project):
         assert evaluate_traces(folder, folder / "t.jsonl").requirements["net.valid"].verdict == verdict
 
 
+def test_silence_at_the_start_fails_where_the_net_speaks_first(project):
+    greeting = "place New = 1; transition Greet { take New; put shown(1) }\n  transition Low"
+    folder = project(net=NET.replace("transition Low", greeting).replace("Turn = 1", "Turn"))
+    assert violated(run(folder, tests=first_malformed(folder))) == ["net.valid"]
+
+
 def test_check_warns_of_a_mark_that_no_path_reaches(project):
     assert [one.message for one in check_project(project()).warnings] == [
         "the state die.Six is proved unreachable, so no test gets there"

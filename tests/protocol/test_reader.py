@@ -2,6 +2,11 @@ import pytest
 
 from situate.commands.protocol import explore_net
 from situate.model.diagnostic import InputError
+from situate.protocol.generator import generate
+from situate.protocol.reader import read_net
+from situate.protocol.settings import STEP_LIMIT
+from situate.protocol.system import System
+from tests.manual import blocks
 
 
 @pytest.fixture
@@ -89,3 +94,9 @@ def test_the_notation_means_what_the_manual_says(explore, text, states):
 def test_a_fault_is_reported_at_its_place(explore, text, message):
     with pytest.raises(InputError, match=rf"(?s)a\.net:2:\d+: error: {message}"):
         explore(f"place Mode: {{ idle, busy }} = idle\n{text}")
+
+
+def test_the_manuals_net_yields_all_six_kinds_of_sequence(tmp_path):
+    (tmp_path / "doors.net").write_text(next(text for _, text in blocks("docs/protocols.md") if "module Lock" in text))
+    tests, _ = generate(System(read_net(tmp_path / "doors.net")), STEP_LIMIT)
+    assert len({test.kind for test in tests}) == 6

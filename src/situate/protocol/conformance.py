@@ -103,7 +103,8 @@ class Conformance:
         return replace(result, requirements=requirements, covered=(*result.covered, *sorted(self._covered)))
 
     def _open_turn(self, turn: Turn) -> None:
-        self.close_turn()
+        if self._has_begun or turn.letter or turn.fault:  # else this is the start itself
+            self.close_turn()
         self._turn, self._fault, self._has_begun = turn, "", True
 
     def _check(self) -> str:

@@ -50,6 +50,7 @@ class Run:
         self.error: str | None = None
         self.breakdown: Breakdown | None = None
         try:
+            self._note(IDLE_TIME, {})
             self._hear(link.begin(seed))
             self._play(sequence)
         except Breakdown as breakdown:

@@ -55,7 +55,7 @@ class PathFinder:
         marking = self._net.initial if start is None else start
         if not self._method:
             with suppress(Exhausted):  # a near target is not worth a diagram
-                return shortest_by_breadth(self._net, marking, stages, Budget(_FIRST_TURN))
+                return shortest_by_breadth(self._net, marking, stages, Budget(_FIRST_TURN // 4))
         return self._race.run(lambda find: find(marking, stages))
 
 
