@@ -24,6 +24,11 @@ def test_bad_input_gives_status_2_and_a_diagnostic_with_no_traceback(tmp_path):
     ]
 
 
+def test_with_json_bad_input_is_one_object_too(tmp_path):
+    done = situate("check", tmp_path, "--json")
+    assert (done.returncode, json.loads(done.stdout)["errors"][0]["place"]["file"]) == (2, str(tmp_path))
+
+
 def test_the_command_line_starts_without_any_heavy_library():
     script = "import sys, situate.cli.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

@@ -14,12 +14,29 @@ from tests.yard import CLASSES, files_in, write_yard
         ("[simulation]\nstep = 'fast'", r"situate.toml:4:1: error: simulation.step: Expected `float`"),
         ("[simulation", r"situate.toml:3: error"),
         ("x = y\n", r"situate.toml:3:5: error"),
-        ("scenarios = ['missing/*.scn']", "no file matches 'missing/"),
+        ("scenarios = ['missing/*.scn']", r"situate.toml:3:1: error: model.scenarios: no file matches 'missing/"),
+        ("scenarios = ['modl.scn']", "did you mean 'model.scn'"),
+        ('scenarios = ["sub\\a.scn"]', "write a path with '/'"),
+        ("scenarios =\xa0[]", "non-breaking space"),
     ],
 )
 def test_a_fault_in_the_settings_has_its_place(tmp_path, toml, words):
     with pytest.raises(situate.InputError, match=words):
         situate.open_project(write_project(tmp_path, CLASSES, toml=toml))
+
+
+def test_a_missing_ontology_is_reported_where_it_is_named(tmp_path):
+    (write_project(tmp_path, CLASSES) / "model.ttl").rename(tmp_path / "models.ttl")
+    with pytest.raises(situate.InputError, match=r"situate.toml:2:1: (?s:.*)did you mean 'models.ttl'"):
+        situate.open_project(tmp_path)
+
+
+def test_check_warns_of_scenario_files_that_the_default_pattern_passes_over(tmp_path):
+    write_project(write_yard(tmp_path) / "other", CLASSES)
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more" / "safety.scn").write_text("")
+    found = [one.place.file for one in situate.check_project(tmp_path).warnings if "not read" in one.message]
+    assert found == [str(tmp_path / "more" / "safety.scn")]
 
 
 def test_a_folder_with_brackets_and_spaces_in_its_name_works(tmp_path):

@@ -206,7 +206,7 @@ def test_names_are_identifiers_from_iris_or_labels_with_a_prefix_where_they_clas
         (":a a :A ; owl:sameAs :b .", "a SameAs b"),
         (":a a :A, :B .", "a Type B"),
         (":a a :A ; :d 'x', 'y' .", 'a d "y"'),
-        (":a a :A ; :p [ a :A ] .", "a p [a blank node]"),
+        (":a a :A ; :p [] .", "a p [a blank node]"),
         (f":A rdfs:subClassOf {on(':d', 'owl:minCardinality 2')} .", "A SubClassOf d min 2"),
         (
             f":A rdfs:subClassOf {on(':d', 'owl:allValuesFrom ' + bounds('string', maxLength=3))} .",
@@ -326,3 +326,22 @@ def test_an_ontologys_own_thing_gets_a_warning_where_it_is_not_the_root(load):
     assert load(":Box rdfs:subClassOf :Thing .").warnings == ()
     (found,) = load(":Box rdfs:subClassOf :Thing . :Room a owl:Class .").warnings
     assert "named 'test_Thing'" in found.message
+
+
+@pytest.mark.parametrize(
+    ("turtle", "meant"),
+    [
+        (":B rdfs:subclassOf :A .", "rdfs:subClassOf"),
+        (":B owl:subClassOf :A .", "rdfs:subClassOf"),
+        (":p a owl:DataProperty .", "owl:DatatypeProperty"),
+        (":A rdfs:subClassOf [ owl:onProperty :p ; owl:maxCardinality 1 ; owl:onclass :A ] .", "owl:onClass"),
+    ],
+)
+def test_a_misspelt_word_of_owl_is_not_passed_over(load, turtle, meant):
+    ontology = load(f":A a owl:Class .\n{turtle}")
+    assert [(one.place.line, one.hint) for one in ontology.warnings] == [(8, f"did you mean '{meant}'?")]
+    assert [loss.reason[:10] for loss in ontology.account] == ["OWL has no"]
+
+
+def test_an_anonymous_individual_is_in_the_account(load):
+    assert [loss.reason for loss in load(":A a owl:Class . [] a :A .").account] == ["an individual needs a name"]

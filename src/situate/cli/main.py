@@ -11,7 +11,8 @@ import typer
 
 from situate.campaign.results import BAD_INPUT, UNJUDGED
 from situate.cli import protocol
-from situate.model.diagnostic import InputError
+from situate.cli.shell import print_json
+from situate.model.diagnostic import Diagnostic, InputError
 
 _COMMANDS = (
     "init check run metamodel generate concretise simulate evaluate coverage report draw "
@@ -57,4 +58,7 @@ def main() -> None:
             print(f"{error.filename or 'situate'}: error: {error.strerror or error}", file=sys.stderr)
         else:
             print(f"situate: internal error: {error!r}\n  hint: 'situate --traceback …' shows where", file=sys.stderr)
+        if "--json" in sys.argv:
+            errors = error.diagnostics if isinstance(error, InputError) else (Diagnostic(str(error)),)
+            print_json({"version": 1, "errors": errors})
         sys.exit(BAD_INPUT if isinstance(error, InputError | OSError) else UNJUDGED)

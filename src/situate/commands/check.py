@@ -1,8 +1,11 @@
 """`situate check`: finds the faults of a project that show without running anything."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
-from situate.commands.project import PathLike, Project, open_project
+from situate.commands.project import PathLike, Project, ontology_of, open_project
+from situate.commands.settings import SETTINGS_FILE
 from situate.model.diagnostic import Diagnostic, InputError, warning
 
 
@@ -22,7 +25,6 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     from situate.concretise.render import Renderer
     from situate.coverage.boxes import boxes_of
     from situate.generate.findings import findings
-    from situate.ontology.loader import load_ontology
 
     project = open_project(project)
     specification, settings = project.specification, project.settings
@@ -31,7 +33,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     simulated = () if project.system else settings.sut
     for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
         Renderer(specification, target, settings.target, project.settings_file)
-    found = [*project.warnings, *findings(specification)]
+    found = [*project.warnings, *_overlooked(project), *findings(specification)]
     if project.system:
         found += check_net(project)
     elif not specification.requirements:
@@ -39,9 +41,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 
-        found += reasoner.reason(
-            load_ontology(project.folder / settings.model.ontology, settings.ontology, project.folder)
-        )
+        found += reasoner.reason(ontology_of(project.folder, settings))
     if any(diagnostic.severity == "error" for diagnostic in found):
         raise InputError(*found)
     counts = {
@@ -52,3 +52,12 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         "tests": len(specification.tests) + len(project.tests),
     }
     return Checked(counts=counts, warnings=tuple(found))
+
+
+def _overlooked(project: Project) -> Iterator[Diagnostic]:
+    """Requirements that the default pattern passes over: in a subfolder that is no project, or in `*.SCN`."""
+    if project.settings.model.scenarios == ["*.scn"]:
+        read = set(project.folder.glob("*.scn"))
+        for file in sorted({*project.folder.glob("*.[sS][cC][nN]"), *project.folder.glob("[!.]*/*.scn")} - read):
+            if file.parent == project.folder or not (file.parent / SETTINGS_FILE).exists():
+                yield warning(file, "this file is not read", f"list it under [model] scenarios in {SETTINGS_FILE}")

@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from situate.campaign.folder import OutputFolder, signed
-from situate.commands.project import PathLike
+from situate.commands.project import PathLike, ontology_of
 from situate.commands.settings import SETTINGS_FILE, read_settings
-from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.diagnostic import Diagnostic
 from situate.ontology.account import Loss
 
 
@@ -39,10 +39,7 @@ def make_metamodel(ontology: PathLike, *, out: PathLike | None = None, svg: Path
     path = Path(ontology)
     if path.is_dir() or path.name == SETTINGS_FILE:
         folder = path if path.is_dir() else path.parent
-        settings = read_settings(folder / SETTINGS_FILE)
-        if not settings.model.ontology:
-            raise InputError.at(folder / SETTINGS_FILE, "the project has no ontology")
-        loaded = load_ontology(folder / settings.model.ontology, settings.ontology, folder)
+        loaded = ontology_of(folder, read_settings(folder / SETTINGS_FILE))
     elif home := next((above for above in path.parents if (above / SETTINGS_FILE).is_file()), None):
         loaded = load_ontology(path, OntologySettings(read_settings(home / SETTINGS_FILE).ontology.imports), home)
     else:

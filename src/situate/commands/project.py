@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from situate.commands.settings import SETTINGS_FILE, Settings, read_settings
+from situate.commands.settings import SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.diagnostic import Diagnostic
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
 
 if TYPE_CHECKING:
+    from situate.ontology.loader import Ontology
     from situate.protocol.system import System
 
 PathLike = str | os.PathLike[str]
@@ -44,9 +45,7 @@ def open_project(project: PathLike | Project) -> Project:
     settings = read_settings(folder / SETTINGS_FILE)
     metamodel, sources, warnings, system = Metamodel(), list[Path](), tuple[Diagnostic, ...](), None
     if settings.model.ontology:
-        from situate.ontology.loader import load_ontology
-
-        ontology = load_ontology(folder / settings.model.ontology, settings.ontology, folder)
+        ontology = ontology_of(folder, settings)
         metamodel, sources, warnings = ontology.metamodel, list(ontology.files), tuple(ontology.warnings)
     if settings.protocol:
         from situate.protocol.reader import read_net
@@ -68,12 +67,22 @@ def open_project(project: PathLike | Project) -> Project:
     return Project(folder, settings, specification, digest, (*warnings, *specification.warnings), tuple(tests), system)
 
 
+def ontology_of(folder: Path, settings: Settings) -> "Ontology":
+    """The part of its ontology that a project picks."""
+    from situate.ontology.loader import load_ontology
+
+    if not os.path.isfile(path := folder / settings.model.ontology):
+        raise missing_file(folder / SETTINGS_FILE, "ontology", settings.model.ontology)
+    return load_ontology(path, settings.ontology, folder)
+
+
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
     """A pattern that matches nothing would quietly leave requirements or tests out, so it is an error."""
     files: dict[Path, Path] = {}
     for pattern in patterns:
-        found = [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]
+        names = [pattern] if os.path.isfile(folder / pattern) else glob.glob(pattern, root_dir=folder, recursive=True)
+        found = [folder / name for name in sorted(names) if not (folder / name).is_dir()]
         if not found and patterns != ["*.scn"]:
-            raise InputError.at(folder / SETTINGS_FILE, f"model.{key}: no file matches '{pattern}'")
+            raise missing_file(folder / SETTINGS_FILE, key, pattern)
         files.update({path.resolve(): path for path in found})
     return list(files.values())

@@ -18,6 +18,12 @@ from situate.simulate.settings import SimulationSettings
 SETTINGS_FILE = "situate.toml"
 SIZE_LIMIT = 10_000_000
 
+_TYPICAL_MISTAKES = {
+    "\xa0": "the line has a non-breaking space: type a plain one",
+    "\\": "write a path with '/'",
+    "“": 'put a text in straight double quotes: "like this"',
+}
+
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ontology: str = ""  # a project with a net needs none
@@ -54,9 +60,18 @@ def read_settings(path: Path) -> Settings:
     except tomllib.TOMLDecodeError as error:
         message, _, position = str(error).rpartition(" (at ")
         line, column = map(int, re.findall(r"\d+", position) or (text.rstrip().count("\n") + 1, 0))
-        raise InputError.at(Place(str(path), line, column, text.split("\n")[line - 1]), message) from error
+        place = Place(str(path), line, column, text.split("\n")[line - 1])
+        hint = next((mend for sign, mend in _TYPICAL_MISTAKES.items() if sign in place.text), "")
+        raise InputError.at(place, f"not valid TOML: {message}", hint) from error
     except msgspec.ValidationError as error:
         raise _explained(str(error), path, text) from error
+
+
+def missing_file(path: Path, key: str, written: str) -> InputError:
+    """For a key of `[model]` in the settings at `path`, which names no file."""
+    nearby = (file.name for file in path.parent.iterdir() if file.is_file() and file != path)
+    place = _place_of(path, read_text(path, SIZE_LIMIT), ["model", key])
+    return InputError.at(place, f"model.{key}: no file matches {written!r}", suggest(written, nearby))
 
 
 def _explained(complaint: str, path: Path, text: str) -> InputError:
@@ -68,6 +83,14 @@ def _explained(complaint: str, path: Path, text: str) -> InputError:
         keys.append(unknown[1])
     elif missing := re.fullmatch(r"Object missing required field `(.*)`", message):
         message = f"the key '{missing[1]}' is missing"
+    elif keys == ["ontology"] and message.endswith("got `str`"):
+        hint = "put the line '[model]' above it"
+    table = ".".join(keys[:-1] if unknown else keys)
+    return InputError.at(_place_of(path, text, keys), f"{table}: {message}" if table else message, hint)
+
+
+def _place_of(path: Path, text: str, keys: list[str]) -> Place:
+    """Where the last of these keys stands, each within the one before."""
     offset = -1
     for key in keys:
         if found := re.compile(rf"^[^#\n]*?\b({re.escape(key)})\b\s*[]=.]", re.M).search(
@@ -75,13 +98,8 @@ def _explained(complaint: str, path: Path, text: str) -> InputError:
         ):
             offset = found.start(1)
     line = text.count("\n", 0, offset) + 1
-    place = (
-        Place(str(path), line, offset - text.rfind("\n", 0, offset), text.split("\n")[line - 1])
-        if offset >= 0
-        else path
-    )
-    table = ".".join(keys[:-1] if unknown else keys)
-    return InputError.at(place, f"{table}: {message}" if table else message, hint)
+    column = offset - text.rfind("\n", 0, offset)
+    return Place(str(path), line, column, text.split("\n")[line - 1]) if offset >= 0 else Place(str(path))
 
 
 def _known_keys(keys: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from situate.ontology.terms import (
     THING,
     Combination,
     Inverse,
+    Opaque,
     Restriction,
     Term,
     UnmappedError,
@@ -175,6 +176,8 @@ class Constraints:
                 account.left_out(
                     axiom, "it would link every object to itself; write 'a == b or a rel b' where that is meant"
                 )
+            elif isinstance(axiom.subject, Opaque):
+                account.left_out(axiom, "an individual needs a name")
         for axiom in survey.axioms.having("rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf"):
             ends = [axiom.subject, axiom.object]
             if axiom.subject in features.attributes and axiom.object != "owl:topDataProperty":

@@ -60,7 +60,7 @@ def _missing(iri: str, importer: Document) -> Diagnostic:
         f"nothing is downloaded: put its file beside {importer.path.name}, list it in catalog-v001.xml, or map it"
         f' in situate.toml, under [ontology.imports]: "{iri}" = "its/file.owl"'
     )
-    return Diagnostic(f"cannot find the import <{iri}>", importer.import_place(iri), hint)
+    return Diagnostic(f"cannot find the import <{iri}>", importer.mention(iri), hint)
 
 
 class _Finder:
@@ -95,7 +95,7 @@ class _Finder:
             if _key(iri) == start:
                 if not os.path.isfile(target):
                     message = f"[ontology.imports] maps <{iri}> to '{self.mapping[start]}', which is no file"
-                    raise InputError.at(importer.import_place(iri), message, "paths start at the project's folder")
+                    raise InputError.at(importer.mention(iri), message, "paths start at the project's folder")
                 return target
             if _key(iri).startswith(f"{start}/") and os.path.isfile(within := target / _key(iri)[len(start) + 1 :]):
                 return within
@@ -158,7 +158,7 @@ class _Finder:
                 if found.iris and not iri.startswith("package:") and iri not in self.closure.imports:
                     message = f"the import <{iri}> is taken from {path.name}, which calls itself <{found.iris[0]}>"
                     hint = "to confirm or change that, map the IRI under [ontology.imports] in situate.toml"
-                    self.closure.warnings.append(warning(importer.import_place(iri), message, hint))
+                    self.closure.warnings.append(warning(importer.mention(iri), message, hint))
                 return found
         return None
 

@@ -16,6 +16,7 @@ from situate.ontology.imports import read_closure
 from situate.ontology.individuals import map_individuals
 from situate.ontology.names import short_name
 from situate.ontology.settings import OntologySettings
+from situate.ontology.spelling import misspellings
 from situate.ontology.survey import Survey
 from situate.ontology.syntax import Document
 from situate.ontology.terms import expanded
@@ -66,6 +67,7 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
         spellings=survey.namer.respelt(survey.property_names),
     )
     warnings = [*closure.warnings, *classes.warnings]
+    warnings += [found for document in closure.documents for found in misspellings(document, survey.account)]
     if not metamodel.classes:
         warnings.append(warning(path, "the ontology has no classes", "declare each with 'a owl:Class'"))
     for iri in (iri for iri in survey.taxonomy.parents if survey.namer.spelling(iri) == ROOT):

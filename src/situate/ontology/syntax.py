@@ -51,7 +51,8 @@ class Document:
         """The parsers keep no positions, so this is the first line that looks as if it introduces the name."""
         return self._introductions.get(local_name(iri), Place(str(self.path)))
 
-    def import_place(self, iri: str) -> Place:
+    def mention(self, iri: str) -> Place:
+        """The line that most likely holds an import, or a word of OWL's."""
         found = [(number, line) for number, line in enumerate(self._lines, 1) if local_name(iri) in line]
         found.sort(key=lambda pair: (iri not in pair[1], "import" not in pair[1].lower()))
         return Place(str(self.path), found[0][0], 0, found[0][1][:300]) if found else Place(str(self.path))
