@@ -42,9 +42,9 @@ scenario Halt {
 """
 
 
-def generated(folder, strategies, more="", **order):
+def generated(folder, strategies, more="", stated=None, **order):
     """The tests, and the outcomes by name."""
-    suite = Suite(specification(TURTLE, MODEL + more), Order(**order))
+    suite = Suite(stated or specification(TURTLE, MODEL + more), Order(**order))
     run_strategies(suite, strategies.split(), list(suite.specification.criteria), (), None)
     tests = chosen_tests(suite)
     return tests, {goal.name: goal for goal in outcomes(suite, tests, folder)}

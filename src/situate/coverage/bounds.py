@@ -1,6 +1,7 @@
 """Finds the bounds on values, counts and distances in a condition, and the zones at, inside and past each."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -38,6 +39,8 @@ class Bound:
         spatial = e.is_spatial(self.quantity) and not self.whole
         step = 1 if self.whole else max(abs(self.limit) * STEP, LEAST_SPATIAL_STEP * spatial) or STEP
         far = max(math.ceil(abs(self.limit) / 2) if self.whole else abs(self.limit) / 2, 3 * step)
+        if isinstance(self.quantity, e.Count) and self.inward > 0 and self.limit > step:
+            far = min(far, self.limit)  # none at all is as far as a count goes
         # Positions are measured, so their zones have a width, and keep clear of the limit by the trace's rounding.
         spans = {
             "at": (step / 20, step) if spatial else (0, 0),
@@ -52,6 +55,11 @@ class Bound:
         ends: list[tuple[e.Comparator, float]] = [("==", low)] if low == high else [(">=", low), ("<=", high)]
         band = (e.Compare(operator, self.quantity, e.Constant(end)) for operator, end in ends if math.isfinite(end))
         return Fragment(self.site.variables, (*self.site.conditions, *band))
+
+
+def describe_plainly(condition: Expression) -> str:
+    """Without the mark that keeps the variables of the ontology's constraints apart from its individuals."""
+    return re.sub(r'("(?:\\.|[^"])*")|\?', r"\1", describe(condition))
 
 
 def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
@@ -76,7 +84,7 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
                 last = inward * (math.ceil(inward * limit) if "=" in operator else math.floor(inward * limit) + 1)
             side = (" from above" if inward < 0 else " from below") * (operator == "==")
             if math.isfinite(last):
-                yield Bound(describe(comparison) + side, site, quantity, last, inward, whole, operator == "==")
+                yield Bound(describe_plainly(comparison) + side, site, quantity, last, inward, whole, operator == "==")
 
 
 def _comparisons(node: Expression, site: Fragment, positive: bool) -> Iterator[tuple[Fragment, e.Compare, bool]]:

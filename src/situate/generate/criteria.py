@@ -4,9 +4,8 @@ What the array must avoid is read off the constraints where that is plain, and o
 Boxes that break normal operation get rows of their own, so that the other tests stay ordinary.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
@@ -16,10 +15,10 @@ from situate.coverage.grid import NO_LEVEL, Cells, Mask, Numbers
 from situate.generate.covering.array import covering_array
 from situate.generate.plan import Plan
 from situate.generate.solver.demand import Infeasible, Unknown
+from situate.generate.solver.vocabulary import attributes_in
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.specification import Specification
 
 REPLANS = 4  # arrays that may be given up because some of their rows fail; after that, the good rows are kept
 VARIATIONS = 4  # tries at one more test for a row that has some already
@@ -57,7 +56,6 @@ class _Cover:
             _Obstacle(cells, Infeasible((name,), f"it would break {name}"))
             for cells, name in exclusions(suite.specification, boxes)
         ]
-        self._given = tuple(_given(suite.specification, boxes))
         self._later = _later(boxes.criterion.during) if during else ()
         self._counted: set[str] = set()  # tests
         self._round = 0
@@ -108,7 +106,7 @@ class _Cover:
     def _involved(self, cells: Iterable[tuple[int, int]], proof: Infeasible) -> Cells:
         """All but the values of attributes that neither the proof's constraints nor the scope read."""
         constraints = (self._suite.specification.constraints[name].condition for name in proof.conflict)
-        read = _attributes([*constraints, *self._boxes.fragment(during=self._during).conditions])
+        read = attributes_in(e.And((*constraints, *self._boxes.fragment(during=self._during).conditions)))
 
         def is_aside(cell: tuple[int, int]) -> bool:
             match self._boxes.level(cell).condition:
@@ -169,8 +167,7 @@ class _Cover:
         why = f"Ticks boxes of the criterion {self._boxes.criterion.name}: {levels}."
         fragment = self._boxes.fragment(cells, during=self._during)
         at_start = tuple(condition for condition in fragment.conditions if condition not in self._later)
-        whole = e.Fragment(fragment.variables, at_start + self._given)
-        return Plan(whole, why=why, breakable=tuple(sorted(waived)))
+        return Plan(e.Fragment(fragment.variables, at_start), why=why, breakable=tuple(sorted(waived)))
 
     def _add(self, test: AbstractTest, plan: Plan, ticked: Numbers) -> None:
         """Where the suite has the test already, a further hit takes other values, and then more objects."""
@@ -235,27 +232,3 @@ def _later(during: e.Fragment | None) -> tuple[e.Expression, ...]:
     nodes = (node for condition in conditions for node in e.walk(condition))
     is_later = any(isinstance(node, e.Measure) and node.name == "travelled" for node in nodes)
     return tuple(filter(e.is_spatial, conditions)) if is_later else ()
-
-
-def _given(specification: Specification, boxes: Boxes) -> Iterator[e.Expression]:
-    """That the scope's objects have the values that constraints read: leaving one out is no way to make a box be.
-
-    Where the criterion or a hard constraint asks whether there is a value, there need be none.
-    """
-    metamodel, constraints, scope = (
-        specification.metamodel,
-        specification.constraints.values(),
-        boxes.fragment(during=True),
-    )
-    binding = [*scope.conditions, *boxes.conditions, *(one.condition for one in constraints if one.hard)]
-    names = (
-        _attributes(one.condition for one in constraints) - _attributes(binding, e.Has) - e.BUILT_IN_ATTRIBUTES.keys()
-    )
-    for variable, attribute in product(boxes.criterion.scope.variables, metamodel.attributes):
-        if attribute.name in names and metamodel.overlaps(variable.type, *attribute.domain):
-            holder = e.any_of(e.IsA(variable.name, type) for type in attribute.domain)
-            yield e.Implies(holder, e.Has(variable.name, attribute.name))
-
-
-def _attributes(conditions: Iterable[e.Expression], kind: type[e.Read | e.Has] = e.Read) -> set[str]:
-    return {node.attribute for condition in conditions for node in e.walk(condition) if isinstance(node, kind)}

@@ -53,11 +53,9 @@ class _Inspector(Prover):
         specification, seen = self._specification, set[tuple[str, ...]]()
         inherited = {constraint.name for constraint in specification.metamodel.constraints}
         own = e.And(tuple(one.condition for name, one in specification.constraints.items() if name not in inherited))
-        read = {node.attribute for node in e.walk(own) if isinstance(node, e.Read)}
         fragments = (node.fragment for node in e.walk(own) if isinstance(node, e.Exists | e.Count))
         for name in islice(dict.fromkeys(v.type for fragment in fragments for v in fragment.variables), MAX_CLASSES):
-            valued = (e.Has("x", one) for one in specification.metamodel.attributes_of(name) if one in read)
-            proof = self.disprove(Plan(Fragment((Variable("x", name),), tuple(valued))))
+            proof = self.disprove(Plan(Fragment((Variable("x", name),))))
             if proof and len(proof.conflict) > 1 and proof.conflict not in seen:
                 seen.add(proof.conflict)
                 message = f"no valid context has an object of class {name}: {proof.reason}"

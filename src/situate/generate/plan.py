@@ -125,6 +125,7 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
         preferred=(*first.preferred, *second.preferred),
         apart=(*first.apart, *second.apart, *apart),
         fresh=(*first.fresh, *second.fresh),
+        breakable=(*first.breakable, *second.breakable),
         beats=tuple(sorted((*first.beats, *later), key=lambda beat: beat.time)),
         lead=min(first.lead, second.lead),
     )

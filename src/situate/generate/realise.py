@@ -31,6 +31,7 @@ class Draft:
     expected: tuple[Event, ...] = ()  # the subject's part, which goes on where the test's row of events ends
     claims: tuple[Expression, ...] = ()  # what its scenes must match
     stand_in: tuple[str, Scenario] | None = None
+    excused: tuple[str, ...] | None = None  # the constraints that its events may break; the user's own may break any
 
 
 def realise(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
@@ -65,7 +66,7 @@ def realise(specification: Specification, solver: Solver, plan: Plan, solution: 
         for fragment in plan.fragments
         for condition in (*(e.IsA(v.name, v.type) for v in fragment.variables), *fragment.conditions)
     )
-    return Draft(test, row.expected(), tuple(claims), plan.stand_in)
+    return Draft(test, row.expected(), tuple(claims), plan.stand_in, None if plan.literal else plan.breakable)
 
 
 class _Row:

@@ -1,6 +1,7 @@
 """The plans that set each requirement off, for strategies to build on."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -22,6 +23,9 @@ MAX_PATHS = 4
 
 OUTRUN = Infeasible((), "a shorter path of the trigger always completes first")
 
+_Working = tuple[Trigger, int, tuple[str, ...]]
+"""A path, the rank of the plan that sets it off, and the constraints that the plan's events have to break."""
+
 
 def courses_of(
     specification: Specification, requirement: Requirement, trigger: Trigger, tag: str = ""
@@ -41,6 +45,11 @@ def plans_of(
 ) -> Iterator[Plan]:
     for course in courses_of(specification, requirement, trigger, tag):
         yield from ways(specification, course, timed=timed)
+
+
+def shortest(proofs: Iterable[Infeasible | None]) -> Infeasible | None:
+    """Of proofs of one thing, the one that blames the fewest constraints."""
+    return min(filter(None, proofs), key=lambda proof: len(proof.conflict), default=None)
 
 
 def holding(specification: Specification, fragment: Fragment, tag: str) -> Fragment:
@@ -69,41 +78,37 @@ def _needs_presence(condition: e.Expression) -> bool:
 class Repertoire:
     def __init__(self, suite: Suite) -> None:
         self._suite, self._specification = suite, suite.specification
-        self._working: dict[tuple[str, bool], list[tuple[Trigger, int]]] = {}
+        self._working: dict[tuple[str, bool], list[_Working]] = {}
         self._goals: dict[str, set[str]] = {name: set() for name in suite.specification.requirements}
         for goal in suite.goals.values():
             if isinstance(goal.tick, Triggers) and goal.kind == "triggers":
                 self._goals[goal.tick.requirement].add(goal.name)
-        self._turn = 0
 
     def triggers(self, test: AbstractTest, name: str | None = None) -> bool:
         """Whether the test sets off this requirement, or any."""
         return any(not goals.isdisjoint(test.goals) for one, goals in self._goals.items() if name in (one, None))
 
-    def plans(self, name: str, tag: str = "", *, timed: bool = False) -> list[Plan]:
-        """A plan that has worked for each of the requirement's first paths. Each call starts with another."""
+    def plans(self, name: str, tag: str = "", *, timed: bool = False, purpose: str = "") -> list[Plan]:
+        """A plan that has worked for each of the requirement's first paths. Each purpose has its own order."""
         specification, requirement = self._specification, self._specification.requirements[name]
         if (name, timed) not in self._working:
             triggers = [trigger for trigger in triggers_of(requirement) if not trigger.outrun]
             found = (self._first(requirement, trigger, timed) for trigger in triggers[: 2 * MAX_PATHS])
             self._working[name, timed] = list(islice(filter(None, found), MAX_PATHS))
-        working = self._working[name, timed]
-        working[:] = working[1:] + working[:1]
+        working = sorted(self._working[name, timed], key=lambda one: _lot(purpose, *one[0].taken))
         return [
-            next(islice(plans_of(specification, requirement, trigger, tag, timed=timed), rank, None))
-            for trigger, rank in working
+            replace(plan, breakable=breakable)
+            for trigger, rank, breakable in working
+            for plan in islice(plans_of(specification, requirement, trigger, tag, timed=timed), rank, rank + 1)
         ]
 
-    def backdrops(self, about: Fragment | None = None) -> Iterator[Plan]:
-        """Plans of a few requirements in turn, first those that speak of the fragment's classes; last, an empty one."""
-        names = list(self._goals)
-        self._turn += 1
-        names = names[self._turn % len(names) :] + names[: self._turn % len(names)] if names else []
+    def backdrops(self, purpose: str, about: Fragment | None = None) -> Iterator[Plan]:
+        """Plans of a few requirements, first those that speak of the fragment's classes; last, one with none."""
         types = _types(about) - {self._specification.subject} if about else set()
-        names.sort(key=lambda name: not self._concerns(name, types))
-        plans = (replace(plan, why=f", while {name} is triggered") for name in names for plan in self.plans(name)[:1])
-        yield from islice(plans, 3)
-        yield Plan()
+        names = sorted(self._goals, key=lambda name: (not self._concerns(name, types), _lot(purpose, name)))
+        plans = ((name, plan) for name in names for plan in self.plans(name, purpose=purpose)[:1])
+        yield from (replace(plan, why=f", while {name} is triggered") for name, plan in islice(plans, 3))
+        yield Plan(least=1)  # a trace of no objects has no instant
 
     def disprove(self, name: str, path: int | None = None, breakable: tuple[str, ...] = ()) -> Infeasible | None:
         """A proof that the requirement cannot be triggered, by this path or by any."""
@@ -111,21 +116,27 @@ class Repertoire:
         triggers, proofs = triggers_of(requirement) or (Trigger(initial_of(requirement)),), []
         for trigger in triggers if path is None else [triggers[path]]:
             found = (self._suite.never(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
-            if (proof := OUTRUN if trigger.outrun else next(filter(None, found), None)) is None:
+            if (proof := OUTRUN if trigger.outrun else shortest(found)) is None:
                 return None
             proofs.append(proof)
         conflict = tuple(sorted({name for proof in proofs for name in proof.conflict}))
         return Infeasible(conflict, min(proofs, key=lambda proof: proof is OUTRUN).reason)
 
-    def _first(self, requirement: Requirement, trigger: Trigger, timed: bool) -> tuple[Trigger, int] | None:
-        for rank, plan in enumerate(plans_of(self._specification, requirement, trigger, timed=timed)):
+    def _first(self, requirement: Requirement, trigger: Trigger, timed: bool) -> _Working | None:
+        plans = list(plans_of(self._specification, requirement, trigger, timed=timed))
+        for plan in self._suite.then_excused(plans):
             if isinstance(test := self._suite.probe(plan), AbstractTest) and self.triggers(test, requirement.name):
-                return trigger, rank
+                return trigger, plans.index(replace(plan, breakable=())), plan.breakable
         return None
 
     def _concerns(self, name: str, types: set[str]) -> bool:
         own = {v.type for trigger in triggers_of(self._specification.requirements[name])[:1] for v in trigger.variables}
         return any(self._specification.metamodel.overlaps(one, *types) for one in own) if types else False
+
+
+def _lot(*words: str) -> bytes:
+    """An order that is different for each goal, and that further goals and requirements do not upset."""
+    return hashlib.sha256("\n".join(words).encode()).digest()
 
 
 def _types(fragment: Fragment) -> set[str]:

@@ -16,7 +16,7 @@ from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
 from situate.generate.realise import Draft
 from situate.generate.solver.demand import Infeasible, Unknown
-from situate.generate.workshop import Result, Workshop
+from situate.generate.workshop import Lapse, Result, Workshop
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.oracle.obligations import PASSED, Obligation, obligations
@@ -116,6 +116,16 @@ class Suite:
             plan = replace(plan, lead=lead, seed=self._variety.getrandbits(30))
         return self._workshop.make(plan)
 
+    def then_excused(self, plans: Iterable[Plan]) -> Iterator[Plan]:
+        """The plans; and then again those whose events break a constraint for a time, with leave to do so."""
+        tried = []
+        for plan in plans:
+            tried.append(plan)
+            yield plan
+        for plan in tried:
+            if isinstance(lapse := self.probe(plan), Lapse):
+                yield replace(plan, breakable=(*plan.breakable, *lapse.constraints))
+
     def attempt(self, plan: Plan) -> Result:
         result = self.probe(plan)
         return self.add(result) if isinstance(result, AbstractTest) else result
@@ -140,7 +150,7 @@ class Suite:
         failure: Unknown | None = None
         if self.order.only is not None and self._variety.random() < 0.5:  # the first way has failed in a run
             plans = list(islice(plans, 4))[::-1]
-        for plan in () if self.full else plans:
+        for plan in () if self.full else self.then_excused(plans):
             result = self.probe(plan)
             if isinstance(result, AbstractTest) and goal.name in result.goals and also(result):
                 if (added := self.add(result)).id in self.tests:

@@ -1,7 +1,7 @@
 """Makes one test from one plan: solves, places, checks and rehearses it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from msgspec.structs import replace as changed
@@ -17,6 +17,7 @@ from situate.generate.prover import Prover
 from situate.generate.realise import Draft, realise
 from situate.generate.rehearsal import rehearse
 from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
+from situate.generate.solver.vocabulary import needs_placing
 from situate.model import expression as e
 from situate.model.context import AbstractTest, Context
 from situate.model.expression import Fragment
@@ -31,6 +32,13 @@ Result = AbstractTest | Infeasible | Unknown
 
 REFUSALS = 3
 """How often a context that cannot be placed goes back to the solver."""
+
+
+@dataclass(frozen=True)
+class Lapse(Unknown):
+    """The test's events break, for a time, constraints that its context keeps."""
+
+    constraints: tuple[str, ...]
 
 
 class Workshop:
@@ -63,12 +71,32 @@ class Workshop:
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(claim)}")
         records = rehearse(specification, scene, draft.expected, test.until or self._usual)
-        ticked = set(self._meter.measure(records).covered)
+        measured = self._meter.measure(records)
+        if lapsed := self._lapsed(draft, measured.broken):
+            return Lapse(f"its events would break {' and '.join(lapsed)}", lapsed)
+        ticked = set(measured.covered)
         if draft.stand_in:
             name, scenario = draft.stand_in
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
                 ticked.add(name)
         return changed(test, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
+
+    def _lapsed(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
+        """Where objects walk is not planned so closely that spatial constraints could be held to."""
+        if draft.excused is None:
+            return ()
+        constraints, excused = self.specification.constraints, {*draft.excused, *draft.test.violates}
+        names = [name for name in broken if constraints[name].hard or name not in excused]
+        return tuple(n for n in names if not needs_placing(constraints[n].condition) and n not in self._base_lapses)
+
+    @cached_property
+    def _base_lapses(self) -> tuple[str, ...]:
+        """What the base scene's own events break, they break in every test."""
+        specification, base = self.specification, self.specification.base
+        if not (base and base.events and isinstance(test := self.make(Plan(literal=True)), AbstractTest)):
+            return ()
+        scene = place(specification, test, self._seed)
+        return self._meter.measure(rehearse(specification, scene, (), test.until or self._usual)).broken
 
     def _make(self, plan: Plan, rounds: int) -> Result:
         if self._base_subject and SUBJECT in plan.variables:

@@ -58,10 +58,12 @@ class Attributes:
             return self._vocabulary.metamodel.enumerations[attribute.enumeration].values
         return (False, True) if attribute.type == "boolean" else ()
 
-    def finish(self, read: Mapping[str, Classes]) -> int:
-        """Returns the literal that no object lacks a value that is read."""
+    def finish(self, read: Mapping[str, Classes], required: Mapping[str, Classes]) -> int:
+        """Returns the literal that no object lacks a value that is read. None can lack one that is required."""
         circuit, given = self._circuit, []
         for has, (slot, name, classes) in self._owners.items():
+            if owing := classes & required.get(name, 0):
+                circuit.clause(has, ~self._objects.is_a(slot, owing))
             given.append(circuit.any([has, ~self._objects.is_a(slot, classes & read.get(name, 0))]))
             circuit.prefer(Rank.ODDITY, given[-1])
             circuit.prefer(Rank.LINK, ~has)

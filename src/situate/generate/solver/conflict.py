@@ -1,14 +1,16 @@
 """Shrinks a proof of infeasibility to a minimal conflict, and puts it into words."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
-from situate.generate.solver.demand import Infeasible
+from situate.coverage.bounds import describe_plainly
+from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.solver.problem import Problem
 from situate.generate.solver.vocabulary import is_spatial
 from situate.model import expression as e
 from situate.model.expression import Expression
-from situate.model.wording import describe
 
 Prover = Callable[[Problem, frozenset[str]], Problem | None]
 
@@ -34,14 +36,34 @@ def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
     grounds = [words for words, literal in rules.items() if literal in blamed]
     grounds += [] if grounds or needed else _grounds(problem, involved)
 
-    wanted = [f"has {_listed([f'`{describe(one)}`' for one in conditions])}"] if conditions else []
-    types = [variable.type for fragment in problem.demand.fragments for variable in fragment.variables]
-    wanted += [f"has objects of {_listed(types)}"] * bool(types and not conditions)
-    wanted += [f"has {problem.demand.least} objects"] * (problem.demand.least > 1)
-    wanted += [f"breaks {_listed(broken)}"] * bool(broken)
-    wanted += [f"keeps {_listed(needed)}"] * bool(needed)
-    reason = f"no context {_listed(wanted) or 'can exist'}" + (f", given that {_listed(grounds)}" if grounds else "")
-    return Infeasible(tuple(needed), reason)
+    reason = f"no context {_wanted(problem, conditions, broken, needed)}"
+    return Infeasible(tuple(needed), reason + f", given that {_listed(grounds)}" * bool(grounds))
+
+
+def suspect(problem: Problem, effort: float) -> Unknown:
+    """Names what is at odds in a problem that only the solver's narrower view of the world rules out."""
+    blamed = _shrunk(problem, [problem.circuit.concrete], problem.facts(), effort)
+    conditions = [condition for literal, condition in problem.asked.items() if literal in blamed]
+    broken, kept = ([name for name, one in own.items() if one in blamed] for own in (problem.broken, problem.kept))
+    spatial = any(map(is_spatial, conditions))
+    cause = "solids would have to overlap" if spatial else "values, sizes or counts are at odds"
+    return Unknown(f"no context was found that {_wanted(problem, conditions, broken, kept)}; it may be that {cause}")
+
+
+def _wanted(problem: Problem, conditions: list[Expression], broken: list[str], kept: list[str]) -> str:
+    types = Counter[str]()
+    for fragment in problem.demand.fragments:
+        types |= Counter(variable.type for variable in fragment.variables)
+    objects = [f"{count} objects of {type}" if count > 1 else f"an object of {type}" for type, count in types.items()]
+    parts = {"has": list(map(_worded, conditions)) or objects, "breaks": broken, "keeps": kept}
+    wanted = [f"{verb} {_listed(items)}" for verb, items in parts.items() if items]
+    return _listed([f"has {problem.demand.least} objects"] * (problem.demand.least > 1) + wanted) or "can exist"
+
+
+def _worded(condition: Expression) -> str:
+    """In the user's names: a plan marks its variables with tags in parentheses."""
+    names = {name: re.findall(r"[^()]+", name)[-1] for name in e.free_objects(condition)}
+    return f"`{describe_plainly(e.rename(condition, names))}`"
 
 
 def _shrunk(problem: Problem, fixed: Sequence[int], optional: list[int], effort: float) -> list[int]:

@@ -11,7 +11,7 @@ from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Demand, Refusal, Role
 from situate.generate.solver.formulas import Formulas, Need
 from situate.generate.solver.objects import MANY, Slot
-from situate.generate.solver.vocabulary import Classes, Vocabulary, free_objects, needs_placing
+from situate.generate.solver.vocabulary import Classes, Vocabulary, attributes_in, free_objects, needs_placing
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 
@@ -46,8 +46,8 @@ class Problem:
         for index, type in room.settled.items():
             self.circuit.prefer(Rank.SETTLED, self.objects.is_a(self.objects.slots[index], vocabulary.bit[type]))
 
-        stated = (e.walk(e.Exists(fragment)) for fragment in (self.base, *demand.fragments))
-        self._tested = {*e.BUILT_IN_ATTRIBUTES, *(p.attribute for row in stated for p in row if isinstance(p, e.Has))}
+        stated = e.And(tuple(map(e.Exists, (self.base, *demand.fragments))))
+        self._tested = {*e.BUILT_IN_ATTRIBUTES, *attributes_in(stated, e.Has)}
         self.asked: dict[int, Expression] = {}  # the conditions of the demand and of the base scene
         for index, fragment in (*enumerate(demand.fragments), (-1, self.base)):
             for condition in e.conjuncts(e.And(fragment.conditions)):
@@ -89,7 +89,7 @@ class Problem:
         self.closed = circuit.boolean()
         circuit.linear([(self.outside, 1)], 0, 0, [self.closed])
         formulas.space.finish()
-        self.complete = formulas.attributes.finish(self.read)
+        self.complete = formulas.attributes.finish(self.read, self._required())
         self.objects.finish()
 
         optional = [self.kept[name] for name in self.breakable if self.kept[name] not in (TRUE, FALSE)]
@@ -100,6 +100,17 @@ class Problem:
         circuit.prefer_low(Rank.OUTSIDE, self.outside)
         for escape in formulas.escapes.values():
             circuit.prefer(Rank.OUTSIDE, ~escape)
+
+    def _required(self) -> dict[str, Classes]:
+        """Leaving a value out is no way to keep or break a constraint, unless something may ask for its absence."""
+        optional = set(self._tested)
+        for name, constraint in self.vocabulary.specification.constraints.items():
+            if tested := attributes_in(constraint.condition, e.Has):
+                if name in self.broken:
+                    optional |= tested
+                elif name not in self.breakable:
+                    optional |= tested - attributes_in(constraint.condition)
+        return {name: classes for name, classes in self.vocabulary.constrained.items() if name not in optional}
 
     def facts(self) -> list[int]:
         """All that must hold."""

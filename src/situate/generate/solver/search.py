@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 from situate.generate.solver.circuit import Outcome, TooLarge
-from situate.generate.solver.conflict import explain
+from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.growth import Growth
@@ -75,14 +75,14 @@ class Solver:
 
     def _disproved(self, problem: Problem) -> Infeasible | Unknown:
         """Tries to show that what was not found does not exist."""
-        problem, outcome = self._search(problem, EFFORT, proof=True)
+        wider, outcome = self._search(problem, EFFORT, proof=True)
         if outcome.impossible:
-            return explain(problem, self._refuted, EFFORT / 10)
-        if outcome.values and outcome.values[problem.total] > MOST_SPARE:
+            return explain(wider, self._refuted, EFFORT / 10)
+        if outcome.values and outcome.values[wider.total] > MOST_SPARE:
             return Unknown(f"no context has {MOST_SPARE} objects or fewer; {_ENDLESS}")
         if problem.demand.unplaceable:
             return Unknown("no context is left that placement has not refused")
-        return Unknown("no context was found, and none was ruled out: values, sizes or counts are at odds")
+        return suspect(problem, EFFORT / 10)
 
     def _checked(self, problem: Problem, outcome: Outcome, minimal: bool) -> Answer:
         solution = with_shown_links(self._vocabulary, problem.demand, read_solution(problem, outcome, minimal))

@@ -29,6 +29,11 @@ def needs_placing(condition: e.Expression) -> bool:
     return is_spatial(condition) or any(part.attribute in e.BUILT_IN_ATTRIBUTES for part in parts)
 
 
+@lru_cache(maxsize=1 << 16)
+def attributes_in(condition: e.Expression, kind: type[e.Read | e.Has] = e.Read) -> frozenset[str]:
+    return frozenset(part.attribute for part in e.walk(condition) if isinstance(part, kind))
+
+
 class Vocabulary:
     def __init__(self, specification: Specification) -> None:
         self.specification = specification
@@ -53,6 +58,7 @@ class Vocabulary:
         self.vagueness, self.entailed = cache(self._vagueness), cache(self._entailed)
         self.chains = [(name, chain) for name, r in metamodel.references.items() for chain in _chains(r)]
         self.read: dict[str, Classes] = {}  # the classes of which a run reads each attribute
+        self.constrained: dict[str, Classes] = {}  # those of which a constraint does, with no `has` to guard it
         self.landmarks: dict[str, set[float]] = defaultdict(set)  # the numbers that each attribute is compared with
         conditions = [constraint.condition for constraint in specification.constraints.values()]
         self.mentioned = list(dict.fromkeys(name for condition in conditions for name in free_objects(condition)))
@@ -130,6 +136,7 @@ class Vocabulary:
     def _survey(self, constraints: list[e.Expression]) -> None:
         stated = self.specification
         running = [*stated.requirements.values(), *stated.criteria.values(), *stated.perceptions, stated.base]
+        self.constrained = self.reads(constraints, {}, guarded=False)
         self.read = self.reads(constraints, self.reads(running, {}), guarded=False)
         for item in _contents((running, constraints)):
             if isinstance(item, e.Compare):

@@ -8,7 +8,7 @@ from itertools import combinations, islice, product
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, SUBJECT, Beat, Plan, deferred, joined, loosened
-from situate.generate.repertoire import Repertoire, holding
+from situate.generate.repertoire import Repertoire, holding, shortest
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite
 from situate.generate.ways import is_area
@@ -47,7 +47,7 @@ def cleared(plan: Plan, offset: float) -> Plan:
 
 
 def _disprove(repertoire: Repertoire, tick: Follows) -> Infeasible | None:
-    return next(filter(None, map(repertoire.disprove, (tick.requirement, *dict(tick.earlier)))), None)
+    return shortest(map(repertoire.disprove, (tick.requirement, *dict(tick.earlier))))
 
 
 def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterator[Plan]:
@@ -129,7 +129,7 @@ def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iter
 
 def _choices(repertoire: Repertoire, names: Sequence[str]) -> list[list[Plan]]:
     """The plans of each requirement. Only the first may be one whose time cannot be chosen."""
+    plans = partial(repertoire.plans, purpose=" ".join(names))
     return [
-        repertoire.plans(name, str(index), timed=True) or ([] if index else repertoire.plans(name, "0"))
-        for index, name in enumerate(names)
+        plans(name, str(index), timed=True) or ([] if index else plans(name, "0")) for index, name in enumerate(names)
     ]

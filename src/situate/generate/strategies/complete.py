@@ -85,10 +85,10 @@ def sending(specification: Specification, name: str, tag: str = "") -> Iterator[
 
 def _crowds(suite: Suite, repertoire: Repertoire) -> None:
     """The smallest test that triggers a requirement is seldom the one that finds its fault."""
-    random = suite.random("crowds")
     for name in suite.specification.requirements:
+        random = suite.random(f"crowds {name}")
         for extra in () if suite.full else CROWDS:
-            for plan in repertoire.plans(name)[:1]:
+            for plan in repertoire.plans(name, purpose=f"crowd {extra}")[:1]:
                 if not isinstance(small := suite.probe(plan), AbstractTest):
                     continue
                 for more in extra, extra // 2:
@@ -113,7 +113,7 @@ def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
         why = f"Has {', '.join(goal.name for goal in batch)}"
         plans = (
             replace(plan.holding(*fragments), why=f"{why}{plan.why}.", seed=random.getrandbits(30), minimal=False)
-            for plan in repertoire.backdrops()
+            for plan in repertoire.backdrops(why)
         )
         if len(batch) == 1:
             suite.pursue(batch[0], plans, partial(suite.disprove, Plan(fragments[0])))
@@ -158,7 +158,7 @@ def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
 def _changing(suite: Suite) -> Iterator[Plan]:
     for attribute in suite.specification.metamodel.attributes[: 4 * TRIES]:
         scope = Fragment((Variable("x", attribute.domain[0]),))
-        sample = suite.probe(Plan(scope, literal=True))
+        sample = suite.probe(Plan(Fragment(scope.variables, (e.Has("x", attribute.name),)), literal=True))
         if isinstance(sample, AbstractTest):
             values = (item.values[attribute.name] for item in sample.objects if attribute.name in item.values)
             for value in islice(values, 1):

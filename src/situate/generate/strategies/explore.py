@@ -94,7 +94,7 @@ def _offset(random: Random) -> float:
 def _plan(genome: _Genome, repertoire: Repertoire) -> Plan:
     plan = Plan()
     for index, (name, offset) in enumerate(genome.parts):
-        for part in repertoire.plans(name, str(index), timed=bool(index))[:1]:
+        for part in repertoire.plans(name, str(index), timed=bool(index), purpose=str(offset))[:1]:
             plan = joined(plan, part, offset)
     plan = plan.holding(*(padding(goal, f"pad {index}") for index, goal in enumerate(genome.fragments)))
     plan = cleared(plan, 1.0) if genome.leaves else plan

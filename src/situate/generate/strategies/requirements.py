@@ -12,7 +12,7 @@ from itertools import islice
 from situate.coverage.triggers import Trigger, implication, is_state, subject_variable, triggers_for, triggers_of
 from situate.generate.course import courses
 from situate.generate.plan import STEP, Plan, is_settable, loosened
-from situate.generate.repertoire import OUTRUN, Repertoire, necessities, plans_of
+from situate.generate.repertoire import OUTRUN, Repertoire, necessities, plans_of, shortest
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite, is_plain
 from situate.generate.ways import ways
@@ -146,4 +146,4 @@ def _disprove(suite: Suite, requirement: Requirement, obligation: Obligation) ->
         needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence if aim.path else ())))
     else:  # another path than the aim's may meet it
         needed = [aim.fragment]
-    return next(filter(None, (suite.never(Plan(fragment)) for fragment in needed)), None)
+    return shortest(suite.never(Plan(fragment)) for fragment in needed)

@@ -22,13 +22,8 @@ def violate(suite: Suite, repertoire: Repertoire) -> None:
     everything = tuple(suite.specification.constraints)
     excesses, alone, pairs = suite.aim("excesses"), suite.aim("violations"), suite.aim("pairs of violations")
     for goal in suite.within_effort(excesses):
-        assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches) and goal.constraint
-        site, broken = holding(suite.specification, goal.tick.fragment, "site"), (goal.constraint,)
-        plans = (
-            replace(plan.holding(site), broken=broken, breakable=breakable, why=f"Breaks {goal.name}{plan.why}.")
-            for plan in repertoire.backdrops(site)
-            for breakable in ((), everything)
-        )
+        assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
+        plans = _excessive(suite, repertoire, goal, holding(suite.specification, goal.tick.fragment, "site"))
         suite.pursue(goal, plans, partial(suite.disprove, Plan(goal.tick.fragment, breakable=everything)))
     done = {Breaks(frozenset(test.violates)) for test in suite.tests.values()}
     for goals in alone, pairs:
@@ -37,9 +32,24 @@ def violate(suite: Suite, repertoire: Repertoire) -> None:
             names = tuple(sorted(goal.tick.constraints))
             about = Fragment((), tuple(suite.specification.constraints[name].condition for name in names))
             why = f"Breaks {' and '.join(names)}"
-            plans = (replace(plan, broken=names, why=f"{why}{plan.why}.") for plan in repertoire.backdrops(about))
+            plans = (
+                replace(plan, broken=names, why=f"{why}{plan.why}.") for plan in repertoire.backdrops(goal.name, about)
+            )
             suite.pursue(goal, plans, partial(suite.disprove, Plan(broken=names)))
     _hazardous_triggers(suite, repertoire)
+
+
+def _excessive(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragment) -> Iterator[Plan]:
+    """Other constraints are broken too only where that of the goal cannot be broken alone."""
+    broken, plans = (goal.constraint or "",), repertoire.backdrops(goal.name, site)
+    alone = (replace(one.holding(site), broken=broken, why=f"Breaks {goal.name}{one.why}.") for one in plans)
+    tried = []
+    for plan in alone:
+        tried.append(plan)
+        yield plan
+        if suite.disprove(Plan(site, broken=broken)):
+            break
+    yield from (replace(plan, breakable=tuple(suite.specification.constraints)) for plan in (*tried, *alone))
 
 
 def _hazardous_triggers(suite: Suite, repertoire: Repertoire) -> None:
@@ -79,7 +89,7 @@ def _at_bound(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragme
             return
     if goal.constraint:
         own = holding(specification, site, "site")
-        plans = (plan.holding(own) for plan in repertoire.backdrops(own))
+        plans = (plan.holding(own) for plan in repertoire.backdrops(goal.name, own))
     else:
         plans = (plan for course in courses(specification, Trigger(site)) for plan in ways(specification, course))
     suite.pursue(goal, _named(goal, (replace(plan, breakable=breakable) for plan in plans)), proof)
