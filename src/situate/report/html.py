@@ -120,9 +120,8 @@ def _exhibit(
     before = sum(message.t < failure.triggered for message in stretch.messages)
     shown = stretch.messages[max(0, before - _MESSAGES_SHOWN // 3) :][:_MESSAGES_SHOWN]
     messages = sequence_svg(trace_diagram(specification, "What happened", shown, failure.triggered))
-    return _Exhibit(
-        kind, command, stretch, messages, case and (case, around(TraceResult(path=case.trace), case.failure))
-    )
+    shrunk = (case, around(TraceResult(path=case.trace), case.failure)) if case else None
+    return _Exhibit(kind, command, stretch, messages, shrunk)
 
 
 def _shrunk(kind: FailureKind, sources: Sources) -> Shrunk | None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _PASSED = dict.fromkeys(("pass", "passed", "ok", "success", "satisfied", "untrig
 _INFINITE = {sign + word: float(f"{sign}inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
 _WORDS = {word: float(truth) for word, truth in TRUTH.items()} | _FAILED | _PASSED
 _QUANTITY = re.compile(r"(.*\d)\s*([^\W\d]{1,3}(?:/\w+)?|[%°€$£])|([€$£])\s*(.*\d)")
+_NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
 _SUMMARY = re.compile(r"(grand |sub)?total|sum|average|mean|summe|gesamt|mittelwert", re.IGNORECASE)
 
 
@@ -69,7 +71,7 @@ def read_table(path: Path, outcome: str, settings: CsvSettings) -> Table:
         rows.pop()
     sheet.numeric = {column.index for column in sheet.columns}
     for column in sheet.columns:
-        cells = [row[column.index] for row in rows]
+        cells = [unicodedata.normalize("NFKC", row[column.index]) for row in rows]
         _add(table, sheet, column.title, cells, lines, column.title == wanted)
     return table
 
@@ -123,4 +125,6 @@ def _values(sheet: Sheet, cells: Collection[str]) -> Iterator[tuple[str, float |
             yield cell, math.nan
         else:
             found = quantities.get(cell) if has_one_unit else None
-            yield cell, read_number(found[1] or found[4] if found else cell, sheet.is_decimal)
+            text = found[1] or found[4] if found else cell
+            negative = _NEGATIVE.fullmatch(text)  # as accountants write it
+            yield cell, read_number(f"-{negative[1] or negative[2]}" if negative else text, sheet.is_decimal)

@@ -1,0 +1,117 @@
+import csv
+import json
+from random import Random
+from xml.etree import ElementTree
+
+import pytest
+
+import situate
+from tests.yard import situate as command
+from tests.yard import write_yard
+
+
+def table(tmp_path, rows):
+    with (path := tmp_path / "runs.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def drawn(outcome, count=300, seed=0, **more):
+    random = Random(seed)
+    rows = [
+        {name: random.random() for name in "abcdef"} | {k: f(random) for k, f in more.items()} for _ in range(count)
+    ]
+    return [row | {"danger": outcome(row, random)} for row in rows]
+
+
+def explain(tmp_path, content, **options):
+    if isinstance(content, str):
+        (path := tmp_path / "runs.csv").write_text(content, encoding="utf-8")
+    else:
+        path = table(tmp_path, content)
+    return situate.explain_outcome(path, **{"outcome": "danger", "out": tmp_path / "out"} | options)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "label"),
+    [
+        (lambda row, random: row["d"] + random.gauss(0, 0.3), "very large"),
+        (lambda row, random: row["d"] < 0.1 or random.random() < 0.05, "very small"),
+        (lambda row, random: "fail" if 0.42 < row["d"] < 0.58 else "pass", "medium"),
+        (lambda row, random: 10 ** (6 * row["d"] + random.random()), "very large"),
+        (lambda row, random: "inf" if row["d"] > 0.75 else random.random(), "very large"),
+    ],
+)
+def test_a_planted_factor_comes_first_even_beside_one_that_holds_most_rows(tmp_path, outcome, label):
+    result = explain(tmp_path, drawn(outcome, flag=lambda random: int(random.random() < 0.97)))
+    first, second = result.factors[:2]
+    assert (first.column, first.label) == ("d", label) and first.score > result.chance >= second.score
+
+
+def test_an_outcome_of_pure_chance_is_put_down_to_nothing(tmp_path):
+    results = [explain(tmp_path, drawn(lambda _, random: random.random() < 0.1, seed=seed)) for seed in range(20)]
+    assert sum(result.factors[0].score > result.chance for result in results) <= 2
+
+
+def test_weights_that_spread_over_decades_are_split_by_their_logarithms(tmp_path):
+    rows = drawn(lambda row, _: row["w"] < 0.01, w=lambda random: 10 ** random.uniform(-3, 2))
+    first = explain(tmp_path, rows).factors[0]
+    assert (first.column, first.label) == ("w", "very small") and first.span[1] < 0.02
+
+
+def test_the_command_explains_in_two_steps_and_keeps_names_as_text(tmp_path):
+    rows = [{"<b>w": row["d"], "braking": 9 * row["danger"], **row} for row in drawn(lambda row, _: row["d"] ** 2)]
+    options = "--outcome", "Danger", "--effect", "brak*", "--ignore", "d"
+    words = command("explain", table(tmp_path, rows), *options, cwd=tmp_path).stdout
+    assert words.startswith("Where <b>w is very large") and "With a higher danger, braking is" in words
+    assert "<b>w: very large" in "".join(
+        ElementTree.parse(tmp_path / "out/explanations/runs-danger.svg").getroot().itertext()
+    )
+    first = json.loads(command("explain", tmp_path / "runs.csv", *options, "--json", cwd=tmp_path).stdout)["factors"][0]
+    assert (first["column"], first["label"]) == ("<b>w", "very large") and 0.7 < first["score"] <= 1
+
+
+def test_words_are_ranked_apart_and_a_low_outcome_can_be_the_bad_one(tmp_path):
+    rows = drawn(
+        lambda row, _: row["a"] - (row["sky"] == "rain"), sky=lambda random: random.choice(["sun", "fog", "rain"])
+    )
+    result = explain(tmp_path, rows, lowest=True)
+    assert [(one.column, one.label) for one in result.causes[:2]] == [("sky", "rain"), ("a", "very small")]
+
+
+def test_a_spreadsheets_file_gives_what_the_clean_one_does(tmp_path):
+    clean = explain(tmp_path, "w,load,danger\n-0.5,10,0\n1.5,30,0\n2.5,,1\n1200.5,20,1\n")
+    saved = "\ufeffDanger, by run\n\nw;load;danger\n(0,5);10 %;FALSE\n1,5;30 %;FALSE\n;;\n2,5;#N/A;TRUE\n"
+    saved += "1.200,5;20 %;TRUE\nTotal;60;2\n"
+    assert explain(tmp_path, saved).factors == clean.factors != ()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("w,dangers\n1,0\n", "did you mean 'dangers'"),
+        ("w,danger\n1,0\n2,high\n", "csv:3: error: 'danger' is 'high'"),
+        ("w,danger\n1,0\n2,0\n", "nothing to explain"),
+        ("w,danger\n", "has no values"),
+        ("w,w,danger\n1,2,0\n", "two columns"),
+        ("w;danger\n1;0\n1.234;1\n", "(?s)csv:3: .*--decimal"),
+        ("w,danger\n1,0\n1,1\n1,1\n", "no column but"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):
+    with pytest.raises(situate.InputError, match=message):
+        explain(tmp_path, content)
+
+
+def test_a_campaign_is_explained_and_its_report_shows_the_plot(tmp_path):
+    tests = "".join(f"test Empty{n} for {n} s {{ cart.speed == 0 m/s }}\n" for n in (1, 2, 4))
+    project, out = situate.open_project(write_yard(tmp_path, tests)), tmp_path / "out"
+    situate.run_project(project, out=out, sut="silent", shrink=False, jobs=1)
+    result = situate.explain_outcome(out, outcome="Horn", project=project)
+    scores = {(one.column, one.label): one.score for one in result.factors}
+    assert result.outcome == "violated.Horn" and scores["objects.Worker", "very large"] == 1
+    assert result.effects and all(one.column.startswith("feature.") for one in result.effects)
+    situate.write_report(project, out=out)
+    assert "What goes with a high violated.Horn" in (out / "report.html").read_text(encoding="utf-8")

@@ -1,0 +1,100 @@
+import json
+import math
+import shutil
+
+import pytest
+
+import situate
+from situate.search.rounding import rounder
+from tests.projects import VACUUM
+from tests.yard import files_in, write_yard
+from tests.yard import situate as command
+
+PARTY = """
+test Party for 12 s {
+  sofa: Sofa; table: Table; plant: Plant; cat: Cat; parent: Adult; kid: Child; tv: UsualNoise; crash: BreakingGlass
+  crash.loudness == 83 dB
+  parent owns cat
+  distance(robot, parent) >= 2 m
+  distance(robot, cat) >= 2 m
+  robot nearBy kid
+  sees(robot, kid)
+  at 0.7 s: appear tv
+  at 1.1 s: send pause()
+  at 2.37 s: appear crash
+  after 0.42 s: appear kid
+  after 1.3 s: move parent until distance(parent, sofa) <= 1.5 m
+  at 6 s: send resume()
+}
+"""
+
+SHIFT = """
+test Shift for 9 s {
+  a: Worker; b: Worker; c: Worker
+  cart nearBy b
+  distance(cart, a) >= 5 m
+  distance(cart, c) >= 5 m
+  at 2.31 s: appear b
+  after 1 s: disappear c
+}
+"""
+
+
+def test_a_crowded_failure_of_distracted_shrinks_to_the_room_the_robot_a_being_and_a_noise(tmp_path):
+    project = shutil.copytree(VACUUM, tmp_path / "vacuum")
+    (project / "party.scn").write_text(PARTY)
+    project, out = situate.open_project(project), tmp_path / "out"
+    situate.generate_tests(project, out=out, strategies=["written"])
+    (case,) = situate.shrink_failures(project, out=out, sut="distracted", tests=["Party"], jobs=1).cases
+    assert (case.requirement, case.before.objects, case.minimal) == ("R2", 10, True)
+    values = {item.id: item.values for item in case.objects}
+    assert set(values) == {"room", "robot", "kid", "crash"} and values["crash"]["loudness"] % 10 == 0
+    assert len(case.events) <= 2 and case.after.seconds < case.before.seconds
+    scene = json.loads((out / case.scene).read_text())
+    assert all(
+        item["x"] == round(item["x"], 2) and round(math.degrees(item["heading"]), 6) % 1 == 0
+        for item in scene["objects"]
+    )
+    for sut, verdict in ("distracted", "violated"), ("default", "satisfied"):
+        situate.simulate_tests(project, out=out / "search/shrink", sut=sut, jobs=1)
+        (trace,) = situate.write_report(project, out=out / "search/shrink", sut=sut).traces
+        assert (trace.requirements["R2"].verdict, trace.broken) == (verdict, ())  # so the child has become an adult
+
+
+def test_run_shows_a_shrunk_case_in_the_report_and_changes_nothing_else(tmp_path):
+    project, files = situate.open_project(write_yard(tmp_path, SHIFT)), {}
+    for name, options in {"plain": {"shrink": False}, "one": {"jobs": 1}, "two": {"jobs": 2}}.items():
+        assert situate.run_project(project, out=tmp_path / "out", sut="silent", **options).status() == 1
+        files[name] = files_in((tmp_path / "out").rename(tmp_path / name))
+    assert files["one"] == files["two"]
+    changed = {name for name, content in files["plain"].items() if files["one"][name] != content}
+    assert changed == {"report.html", ".situate-files"}
+    assert b"What it takes" in files["one"]["report.html"] and b"What it takes" not in files["plain"]["report.html"]
+
+
+def test_the_budget_ends_the_shrinking_and_says_so(tmp_path):
+    project, out = write_yard(tmp_path, SHIFT), tmp_path / "out"
+    done = command("shrink", project, "--out", out, "--sut", "silent", "--test", "Shift", "--budget", 2, "--json")
+    (case,) = json.loads(done.stdout)["cases"]
+    assert (done.returncode, case["simulations"], case["minimal"]) == (1, 2, False)
+
+
+def test_a_failure_that_is_mended_by_now_gives_a_warning_and_no_case(tmp_path):
+    project, out = write_yard(tmp_path), tmp_path / "out"
+    situate.run_project(project, out=out, sut="silent", shrink=False, jobs=1)
+    with (project / "cart.py").open("a") as source:
+        source.write("Silent = Sound\n")
+    result = situate.shrink_failures(project, out=out)
+    assert (result.kinds, result.cases) == (1, ()) and "did not happen again" in result.warnings[0]
+
+
+def test_an_unknown_requirement_is_refused(tmp_path):
+    with pytest.raises(situate.InputError, match="did you mean 'Horn'"):
+        situate.shrink_failures(write_yard(tmp_path), out=tmp_path / "out", requirement="horm")
+
+
+@pytest.mark.parametrize(
+    ("number", "expected"), [(2.37, [0, 2, 2.5, 2.4]), (83, [0, 100, 80, 85]), (-0.3, [0]), (0.0, []), (10, [0])]
+)
+def test_numbers_get_rounder_until_they_are_themselves(number, expected):
+    assert list(rounder(number)) == expected
