@@ -10,6 +10,7 @@ import pytest
 from lxml import etree
 
 from situate.commands.check import check_project
+from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
 from situate.commands.metamodel import make_metamodel
@@ -82,7 +83,17 @@ def test_an_ecore_project_takes_an_xmi_file_as_a_test(tmp_path):
     (tmp_path / "one.xmi").write_text(INSTANCE)
     (tmp_path / "situate.toml").write_text('[model]\nontology = "farm.ecore"\ntests = ["*.xmi"]')
     tests = valid_contexts(tmp_path)
-    assert ["Farm", "Field", "Field", "Tractor"] in [sorted(one.type for one in test.objects) for test in tests]
+    (test,) = (test for test in tests if test.why == "Written by hand as one.xmi.")
+    assert (test.id[0], sorted(one.type for one in test.objects)) == ("t", ["Farm", "Field", "Field", "Tractor"])
+
+
+def test_a_named_individual_is_placed_where_the_ontology_says(tmp_path):
+    turtle = ":x a owl:DatatypeProperty . :y a owl:DatatypeProperty . :dock a :Dock ; :x 150 ; :y -2 ."
+    write_project(tmp_path, turtle, "unit Dock.x: cm; context Docked { present(dock) }")
+    (test,) = valid_contexts(tmp_path, fragment="Docked")
+    concretise_tests(tmp_path, out=tmp_path / "out")
+    (dock,) = json.loads((tmp_path / "out" / "tests" / test.id / "scene.json").read_text())["objects"]
+    assert (dock["x"], dock["y"]) == (1.5, -2)
 
 
 def test_generation_ends_where_mandatory_references_chain_without_end(tmp_path):

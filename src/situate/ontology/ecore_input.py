@@ -86,7 +86,7 @@ class _Reader:
                     is_plain = (
                         type_name(feature) == "EReference"
                         and not feature.get("eOpposite")
-                        and not feature.get("containment")
+                        and feature.get("containment") != "true"
                     )
                     groups[
                         feature.get("name") if is_plain and not _details(feature, f"{CORE}#iri") else _iri(feature)

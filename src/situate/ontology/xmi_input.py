@@ -63,8 +63,9 @@ class _Reader:
         self._name_objects()
         objects = tuple(ContextObject(self._names[one], type, self._values(one)) for one, type in self._types.items())
         links = tuple(dict.fromkeys(link for one in self._types for link in self._links(one)))
+        name = self._path.name  # the suite gives it its id
         test = AbstractTest(
-            why=f"made by hand, in {self._path.name}", objects=objects, links=links, spatial=tuple(self._spatial)
+            id=name, why=f"Written by hand as {name}.", objects=objects, links=links, spatial=tuple(self._spatial)
         )
         if context is None:
             return test

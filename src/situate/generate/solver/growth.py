@@ -96,11 +96,14 @@ class Growth:
         slots = {
             item.id: formulas.objects.add(self._vocabulary.bit[item.type], TRUE, item.id) for item in context.objects
         }
+        roots: list[int] = []
         for name, individual in specification.metamodel.individuals.items():
-            if name not in slots:
+            if name in slots:
+                fixed = specification.fixing(name, individual.type, individual.values)
+                roots += [formulas.holds(condition, slots) for condition in fixed]
+            else:
                 slots[name] = formulas.objects.add(0, FALSE, name)
                 slots[name].individual = individual
-        roots = []
         for fragment, binding in zip((*self._demand.fragments, self._base), (*solution.bindings, {}), strict=True):
             scope = {name: slots[binding.get(name, name)] for name in free_objects(e.And(fragment.conditions))}
             roots += [formulas.holds(condition, scope) for condition in fragment.conditions]

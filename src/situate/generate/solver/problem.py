@@ -134,7 +134,11 @@ class Problem:
 
     def _state_individuals(self) -> None:
         for slot in self.named.values():
-            for reference, name in slot.individual.links if slot.individual else ():
+            if not (individual := slot.individual):
+                continue
+            for fixed in self.vocabulary.specification.fixing(individual.name, individual.type, individual.values):
+                self.asked[self.circuit.any([~slot.present, self.formulas.holds(fixed, self.named)])] = fixed
+            for reference, name in individual.links:
                 target = self.named[name]
                 self.circuit.clause(~self.circuit.narrow(), ~slot.present, target.present)
                 self.circuit.clause(
