@@ -83,6 +83,12 @@ def test_a_value_without_its_quotes_does_not_match_everything(steps):
         specification(BIKES, f"action stop(); action mode(name: String); scenario S {{ assert {{ {steps} }} }}")
 
 
+@pytest.mark.parametrize(("lifeline", "hints"), [("bkie", ["did you mean 'bike'?"]), ("Bike", []), ("bike", [])])
+def test_a_lifeline_that_is_nearly_a_variable_is_a_warning(lifeline, hints):
+    text = f"action stop(); scenario S {{ initial {{ bike: E_Bike }}; assert {{ {lifeline} -> A: stop() }} }}"
+    assert [one.hint for one in specification(BIKES, text).warnings] == hints
+
+
 def test_requirements_are_in_the_order_of_their_numbers():
     text = "action stop\n" + "\n".join(f"property R{number}: eventually occurs stop" for number in (10, 2, 1))
     assert list(specification(BIKES, text).requirements) == ["R1", "R2", "R10"]

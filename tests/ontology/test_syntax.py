@@ -132,3 +132,12 @@ def test_all_members_of_a_group_of_disjoint_classes_are_disjoint(tmp_path):
         .metamodel.classes["BC"]
         .abstract
     )
+
+
+def test_manchester_syntax_has_that_for_and(tmp_path):
+    text = """Prefix: : <http://example.org/a#> Ontology: <http://example.org/a>
+        ObjectProperty: p Class: B Class: A Annotations: rdfs:label "one that is" SubClassOf: B that p some B"""
+    (tmp_path / "a.omn").write_text(text)
+    metamodel = load_ontology(tmp_path / "a.omn").metamodel
+    assert (metamodel.classes["A"].label, metamodel.classes["A"].parents) == ("one that is", ("B",))
+    assert [one.name for one in metamodel.constraints] == ["A_p_some_B"]

@@ -11,6 +11,7 @@ from situate.language.parser import Syntax
 from situate.language.types import Typed, seconds, stored, whole_number
 from situate.language.vocabulary import unknown
 from situate.model import scenario as s
+from situate.model.diagnostic import suggest, warning
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
 from situate.model.metamodel import Parameter
 from situate.model.paths import assert_paths, trigger_paths
@@ -153,8 +154,8 @@ class _StepReader:
         conditions += [checker.condition(where.parts[0], scope) for where in node.all("where")]
         return s.MessageStep(
             name=signal.name,
-            sender=s.Lifeline(name=sender.name, is_variable=sender.name in scope.objects),
-            receiver=s.Lifeline(name=receiver.name, is_variable=receiver.name in scope.objects),
+            sender=self._lifeline(sender, scope),
+            receiver=self._lifeline(receiver, scope),
             arguments=arguments,
             variables=tuple(variables),
             captures=tuple(captures),
@@ -162,6 +163,14 @@ class _StepReader:
             text=node.text,
             place=node.place,
         ), scope
+
+    def _lifeline(self, node: Syntax, scope: Scope) -> s.Lifeline:
+        """`Robot` beside `robot` is a label, as in UML. `robto` is a slip, which would let any object do."""
+        is_variable = node.name in scope.objects
+        if not is_variable and node.name[0].islower() and (hint := suggest(node.name, scope.objects)).endswith("?"):
+            message = f"'{node.name}' is no variable, so it is only a label, which any object fits"
+            self._checker.vocabulary.warnings.append(warning(node.place, message, hint))
+        return s.Lifeline(name=node.name, is_variable=is_variable)
 
 
 def _remembering(scope: Scope, node: Syntax, value: Typed) -> Scope:

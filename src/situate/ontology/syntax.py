@@ -20,6 +20,7 @@ NESTING_LIMIT = 60
 _RDF = "{" + PREFIXES["rdf:"] + "}"
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _GROUP = "urn:situate:disjoint"
+_VERBATIM = r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*'  # a text, an IRI or a comment
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
 _FIRST_WORD = re.compile(
     r"(?:\s|#[^\n]*)*+(?:(?:Prefix|Ontology)\s*(\()|(?:Prefix|Ontology|Class)(:)\s|([{]|\[\s*[{]))"
@@ -250,11 +251,13 @@ def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
     from pyhornedowl.model import IRI, Class, DisjointClasses, DisjointUnion
 
     depth = 0
-    for token in re.finditer(r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*|([()])', "" if syntax == "owx" else text, re.S):
+    for token in re.finditer(rf"{_VERBATIM}|([()])", "" if syntax == "owx" else text, re.S):
         depth += {"(": 1, ")": -1}.get(token[1], 0)
         if depth > NESTING_LIMIT:  # the parser's own stack would overflow, which ends the process
             place = place_of(path, text.count("\n", 0, token.start()) + 1)
             raise InputError.at(place, f"the brackets are nested more than {NESTING_LIMIT} deep")
+    if syntax == "omn":  # the parser lacks this other word for `and`
+        text = re.sub(rf"({_VERBATIM})|(?<=\s)that(?=\s)", lambda token: token[1] or "and ", text, flags=re.S)
     # These prefixes need no declaration, but the parser wants one.
     form = {"owx": "", "ofn": "Prefix({}=<{}>) ", "omn": "Prefix: {} <{}> "}[syntax]
     standard = "".join(form.format(prefix, PREFIXES[prefix]) for prefix in ("rdf:", "rdfs:", "owl:", "xsd:"))
