@@ -29,6 +29,13 @@ def test_pruning_leaves_what_is_kept_and_what_is_not_ours(tmp_path):
     assert list(folder.names("tests/**/*")) == ["tests/b", "tests/b/notes", "tests/c", "tests/c/x"]
 
 
+def test_a_folder_with_only_a_users_notes_is_no_test(tmp_path):
+    folder = OutputFolder(tmp_path)
+    for name in "tests/a/context.json", "tests/b/scene-1.json", "tests/c/notes.txt":
+        folder.write(name, b"")
+    assert folder.tests() == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("text", "place"), [('{"ä": 1,\n "b": x}', ":2:7:"), ('{"a": 1,\n "b":\n', ":2:6:"), ("", ":1:1:")]
 )

@@ -92,6 +92,11 @@ class OutputFolder:
         """The files that match a glob pattern, whoever wrote them, sorted."""
         return iter(sorted(path.relative_to(self.path).as_posix() for path in self.path.glob(pattern)))
 
+    def tests(self) -> list[str]:
+        """The ids of the tests. A folder in which only a user's own files are left is none."""
+        files = (name for stem in ("context", "scene*", "sequence") for name in self.names(f"tests/[!.]*/{stem}.json"))
+        return sorted({name.split("/")[1] for name in files})
+
     def is_ours(self, name: str) -> bool:
         target = self.path / name
         if not target.is_file():
