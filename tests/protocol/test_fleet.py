@@ -68,7 +68,7 @@ def test_each_flawed_vehicle_is_caught_over_a_socket(fleet, sut):
 @pytest.mark.parametrize(("sut", "status"), [("sound", 0), ("nervous", 1)])
 def test_one_command_does_it_all(tmp_path, sut, status):
     assert situate("run", FLEET, "--sut", sut, "--out", tmp_path).returncode == status
-    assert situate("report", FLEET, "--out", tmp_path).returncode == 0
+    assert situate("report", FLEET, "--out", tmp_path).returncode == status
     assert ('id="failure-1"' in (tmp_path / "report.html").read_text()) == bool(status)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import msgspec
@@ -12,7 +12,7 @@ from situate.coverage.goal import Outcome, Status
 from situate.model.progress import Progress
 from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
 from situate.protocol.goals import Target, fault_goal, message_goals, targets
-from situate.protocol.net import Marking, Stage, enables, fire
+from situate.protocol.net import Event, Marking, Stage, enables, fire
 from situate.protocol.sequence import Expect, Kind, Malformed, Reach, Send, Step, TestSequence, Wait
 from situate.protocol.space.search import PathFinder
 from situate.protocol.system import Letter, System
@@ -66,6 +66,15 @@ class _Generator:
         )
         self.ready = Stage(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
         self._turns = count()
+        # What follows a test's path need not be shortest, so the modules far from the ports may stand still.
+        rules = [rule for rule, _ in system.unfolding.firings]
+        near = {
+            (),
+            *(rule.modules[:1] for rule, event in zip(rules, self._net.events, strict=True) if self._meets(event)),
+        }
+        self._near = [index for index, rule in enumerate(rules) if rule.modules[:1] in near or index in self._own]
+        near_net = replace(self._net, events=[self._net.events[index] for index in self._near])
+        self._near_finder = PathFinder(near_net, limit=limit)
         self.sequences: dict[str, TestSequence] = {}
         self.outcomes: dict[str, Outcome] = {}
 
@@ -76,7 +85,9 @@ class _Generator:
             self._add(_FORCING[target.kind], f"Forces the {target.name}.", direct, [], self._due(direct))
         if direct and target.kind in _KINDS:
             # From a dead end no receiving state follows, but what the system does there is worth as much.
-            self._misbehave(target, direct if target.kind == "receiving" else self._drive(target, [ready]) or direct)
+            tokens = dict(direct.marking)
+            is_ready = target.kind == "receiving" or any(enables(tokens, one) for one in ready.conditions)
+            self._misbehave(target, direct if is_ready else self._drive(target, [ready]) or direct)
 
     def _misbehave(self, target: Target, drive: _Drive) -> None:
         """Marked states get every fault. The many boundaries get each wrong timing, and the other faults in turn."""
@@ -143,11 +154,15 @@ class _Generator:
         rest = _Drive(drive.marking, delivered=drive.delivered.copy())
         while True:
             served = {letter.port for letter in rest.inputs}
-            wanted = tuple(index for index, ports in self._taking.items() if not ports <= served)
-            if not wanted or not (legs := self._finder.shortest([Stage(wanted)], rest.marking)):
+            wanted = {index for index, ports in self._taking.items() if not ports <= served}
+            stage = Stage(tuple(number for number, index in enumerate(self._near) if index in wanted))
+            if not wanted or not (legs := self._near_finder.shortest([stage], rest.marking)):
                 return rest.inputs
-            for transition in legs[0]:
-                self._fire(rest, transition)
+            for number in legs[0]:
+                self._fire(rest, self._near[number])
+
+    def _meets(self, event: Event) -> bool:
+        return any(arc.place in self._system.letters for arc in event)
 
     def _add(self, kind: Kind, why: str, drive: _Drive, fault: list[Step], due: list[Letter], *goals: str) -> None:
         steps = (*drive.steps, *fault, *map(Send.of, due))

@@ -62,9 +62,10 @@ class Run:
         except _Failed:
             pass
         self.has_failed = bool(self.error or self._judge.failures)
+        self._ticks += 1
         for goal, state, turns in self._claims:
             if self._monitor.may_have_passed(state, turns):
-                self.records.append(Message(self._ticks / _TICKS, GOAL_REACHED, {"goal": goal}))
+                self._note(GOAL_REACHED, {"goal": goal}, is_input=False)
         self.records += [End(self._ticks / _TICKS)] * (not self.error)
 
     def _play(self, sequence: TestSequence) -> None:

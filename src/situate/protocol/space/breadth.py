@@ -61,7 +61,7 @@ class BreadthFirst:
                 if (after := marking + changes[index]) not in seen:
                     if after & overflow:
                         return False
-                    self._budget.left -= 1 + size // 4
+                    self._budget.left -= 3 + size // 3
                     seen.add(after)
                     queue.append(after)
         return True

@@ -34,7 +34,7 @@ class Relation(dict[int, list[tuple[int, "Relation"]]]):
 
     def __missing__(self, local: int) -> list[tuple[int, Relation]]:
         levels = self._levels
-        levels.budget.spend(10 + 2 * len(self._rests) + len(self._passing))
+        levels.budget.spend(25 + 2 * len(self._rests) + len(self._passing))
         targets = {local: list(self._passing)} if self._passing else {}
         for effect, rests in self._rests.items():
             if (after := fire(levels.markings[local], effect)) is not None:
@@ -64,7 +64,7 @@ class Levels:
 
     def local(self, marking: Marking) -> int:
         if (number := self._locals.setdefault(marking, len(self.markings))) == len(self.markings):
-            self.budget.left -= len(marking)
+            self.budget.left -= 25 + len(marking)
             self.markings.append(marking)
         return number
 
