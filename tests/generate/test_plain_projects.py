@@ -97,3 +97,9 @@ def test_ids_survive_a_further_constraint(tmp_path):
 
 def test_a_value_that_nothing_reads_can_change(tmp_path):
     assert suite(tmp_path, "complete", "")[2]["event change"].status == "covered"
+
+
+def test_a_guard_that_contradicts_the_start_is_proved_never_to_be_taken(tmp_path):
+    trigger = "U -> SUT: call(); alt [t.charge < 5] { U -> SUT: call() } else { interim { t.charge < 5 } }"
+    _, _, goals = suite(tmp_path, "minimal", scenario("R", "t: Truck; t.charge > 50", trigger))
+    assert [goal.status for goal in goals.values() if goal.kind == "triggers"] == ["infeasible", "covered"]

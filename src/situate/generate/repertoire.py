@@ -15,7 +15,8 @@ from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment
-from situate.model.scenario import Interim, Requirement, Scenario
+from situate.model.paths import Guard
+from situate.model.scenario import Interim, MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
 
 MAX_PATHS = 4
@@ -59,7 +60,16 @@ def holding(specification: Specification, fragment: Fragment, tag: str) -> Fragm
 
 def necessities(requirement: Requirement, trigger: Trigger) -> Iterator[Fragment]:
     """Fragments each of which matches at some instant of every trace that takes the trigger."""
-    yield trigger.initial
+    steps, known = trigger.steps, {variable.name for variable in trigger.initial.variables}
+    guards: list[e.Expression] = []
+    if isinstance(requirement, Scenario) and steps and isinstance(steps[0], MessageStep):
+        # Guards right behind the first message are read in the instant in which `initial` holds.
+        for step in steps[1:]:
+            if not isinstance(step, Guard):
+                break
+            parts = filter(is_state, e.conjuncts(step.condition))
+            guards += (part for part in parts if known.issuperset(e.free_objects(part)))
+    yield Fragment(trigger.initial.variables, (*trigger.initial.conditions, *guards))
     if isinstance(requirement, Scenario):
         for step in trigger.steps:
             if isinstance(step, Interim):
