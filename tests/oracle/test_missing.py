@@ -76,3 +76,45 @@ def test_a_message_without_what_a_step_needs_does_not_slip_through_a_neg(step, m
 
 def test_a_message_about_an_object_that_never_appeared_gets_a_warning():
     assert "names 'nobody'" in judged(ALERT, "0 h speed=0; 1 seen(nobody); 9 end").warnings[0]
+
+
+@pytest.mark.parametrize(
+    "requirement",
+    [
+        "property P for { b: Being }: always (has(b.age) implies always [0 s, 5 s] not (b.age > 3))",
+        "property P for { b: Being; has(b.age) }: always not eventually [0 s, 5 s] b.age > 3",
+        "scenario S { initial { b: Being; has(b.age) }; assert within 5 s { neg { interim { b.age > 3 } } } }",
+    ],
+)
+def test_a_guard_does_not_excuse_a_value_that_is_lost_after_it_was_read(requirement):
+    assert outcome(requirement, "1 h age=1; 2 h age=null; 9 end").startswith("inconclusive")
+    assert outcome(requirement, "1 h age=1; 1 +k Human; 9 end").startswith("satisfied")
+
+
+def test_a_guard_does_not_excuse_a_value_that_was_missing_where_the_past_is_read():
+    requirement = "property P for { b: Being }: always (has(b.age) implies not once b.age > 3)"
+    assert outcome(requirement, "1 h age=1; 9 end").startswith("inconclusive")
+    assert outcome(requirement, "0 h age=1; 1 +k Human; 9 end").startswith("satisfied")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "expected"),
+    [
+        ("property P: always not occurs stop()", "inconclusive 1 0 0"),
+        ("property P: always (occurs stop() implies false)", "untriggered 0 0 0"),
+        ("property P: always not (occurs stop() or occurs reset())", "violated 0 1 0"),
+        ("property P: eventually occurs stop()", "inconclusive 0 0 1"),
+        ("scenario S { trigger { A -> B: stop() }; assert { A -> B: reset() } }", "untriggered 0 0 0"),
+        ("scenario S { trigger { A -> B: reset() }; assert { A -> B: stop() } }", "inconclusive 0 0 1"),
+        ("scenario S { trigger { A -> B: reset() }; assert { neg { A -> B: stop() } } }", "inconclusive 1 0 0"),
+        (
+            "scenario S { trigger { alt { A -> B: reset() } else { A -> B: stop() } }; assert { A -> B: done(_) } }",
+            "violated 0 1 0",
+        ),
+    ],
+)
+def test_a_message_that_is_not_recorded_is_missing_data(requirement, expected):
+    assert outcome(requirement, "1 reset(); 9 end", unrecorded=("stop",)) == expected
+    result = judged(requirement, "1 reset(); 9 end", unrecorded=("stop",))
+    assert result.covered == ()
+    assert "the message 'stop' is not recorded" in result.warnings[0]

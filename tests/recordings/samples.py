@@ -4,7 +4,7 @@ import tomllib
 
 import msgspec
 
-from situate.model.trace import Appeared, Changed, Disappeared, End, LinkBroken, LinkMade, Message
+from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message
 from situate.recordings.reader import open_recording
 from situate.recordings.settings import RecordingSettings
 from tests.projects import specification
@@ -33,7 +33,7 @@ def recording(path, toml="", scn=""):
 
 
 def read(path, toml=""):
-    return [short(record) for record in recording(path, toml).records()]
+    return [short(record) for record in recording(path, toml).records() if not isinstance(record, Header)]
 
 
 def short(record):

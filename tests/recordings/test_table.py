@@ -3,8 +3,10 @@ import gzip
 import pytest
 
 from situate.model.diagnostic import InputError
+from situate.oracle.judge import judge
 from situate.recordings import table
-from tests.recordings.samples import read, recording
+from tests.projects import specification
+from tests.recordings.samples import TURTLE, VOCABULARY, read, recording
 
 LONG = """\
 t,id,type,x,speed,docked
@@ -174,7 +176,7 @@ def test_the_wide_form_gives_the_records_of_the_long_one(tmp_path):
 def test_a_declared_object_whose_cells_run_out_has_missing_data_unless_it_is_transient(tmp_path):
     path, toml = written(tmp_path, "t,v\n0,1\n1,\n"), ROBOT + 'values.speed = "v"\n'
     assert read(path, toml)[1] == (1, "r1", {"speed": None})
-    assert read(path, toml + "transient = true")[1] == (0.000001, "r1", "gone")
+    assert read(path, toml + "transient = true")[1] == (1, "r1", "gone")
     with pytest.raises(InputError, match="all columns of 'r1' are empty"):
         read(written(tmp_path, "t,v\n0,\n"), toml + "transient = true")
     with pytest.raises(InputError, match="no column for 'r1'"):
@@ -208,9 +210,21 @@ def test_newest_first_keeps_the_order_of_an_instant(tmp_path):
     assert [record[:2] for record in read(path)] == [(0, "stop"), (1, "drive"), (1, "stop"), (1, "end")]
 
 
-def test_a_message_that_a_requirement_needs_and_the_table_cannot_hold_gets_a_warning(tmp_path):
-    opened = recording(written(tmp_path, LONG), scn="property Never: always not occurs stop()")
-    assert [found.message for found in opened.warnings] == ["Never needs the message 'stop', which is not recorded"]
+def verdict(path, formula):
+    scn = f"property P: {formula}"
+    return judge(specification(TURTLE, VOCABULARY + scn), recording(path, scn=scn).records()).requirements["P"].verdict
+
+
+def test_a_ban_on_a_message_passes_only_if_the_table_could_hold_it(tmp_path):
+    assert verdict(written(tmp_path, LONG), "always not occurs stop()") == "inconclusive"
+    assert verdict(written(tmp_path, "t,message,v\n0,drive,1\n"), "always not occurs stop()") == "satisfied"
+
+
+def test_an_object_that_leaves_adds_no_instant_but_does_not_outstay_a_pause(tmp_path):
+    rows = "t,id,type,x\n0,r,Robot,0\n1,r,Robot,1\n1,h,Human,0\n{},r,Robot,2\n"
+    moves_on = "always (exists { r: Robot; r.x == 1 m } implies next exists { r: Robot; r.x == 2 m })"
+    assert verdict(written(tmp_path, rows.format(2)), moves_on) == "satisfied"
+    assert (1.000001, "h", "gone") in read(written(tmp_path, rows.format(60)))
 
 
 def test_only_rows_out_of_order_count_toward_the_limit(tmp_path, monkeypatch):

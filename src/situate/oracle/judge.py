@@ -109,6 +109,7 @@ class _Pass:
             if index:
                 raise Refused("a header can only be the first record", "keep one run in one file")
             self._replay.begin(record)
+            self._missing.check_header(record)
             return
         if record.t != self._seconds:
             self._reach(record.t)

@@ -10,9 +10,11 @@ from situate.model.expression import Expression, Fragment, Variable, negate
 from situate.model.geometry import footprint
 from situate.model.metamodel import ROOT
 from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
-from situate.model.trace import Message
+from situate.model.trace import Header, Message
 from situate.model.wording import describe_time
 from situate.model.world import Entity
+from situate.oracle.formula import PAST
+from situate.oracle.property import dissect
 from situate.oracle.replay import Replay
 from situate.oracle.steps import condition_of, object_slots, slot_value
 from situate.oracle.tally import Tally
@@ -46,6 +48,8 @@ class _Attribute:
     type: str | None  # None: `owner` is the object's id
     name: str
     guards: Guards = ()
+    distant: Guards = ()  # guards that are read at another instant than the attribute
+    past: bool = False  # that instant may be a later one
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ _Need = _Attribute | _Argument
 
 class MissingData:
     def __init__(self, replay: Replay, tallies: Mapping[str, Tally]) -> None:
-        self._replay = replay
+        self._replay, self._tallies = replay, tallies
+        self._admitted: set[tuple[Entity, _Attribute]] = set()  # the distant guards may have held
+        self._lacks: dict[tuple[Entity, _Attribute], tuple[list[str], int]] = {}  # that a look back would meet
         self._attributes: list[tuple[_Attribute, Tally]] = []
         self._by_class: dict[str, list[tuple[_Attribute, Tally]]] = {}
         self.arguments: dict[str, list[tuple[str, Tally]]] = {}  # by signal: the slots that are needed
@@ -70,20 +76,39 @@ class MissingData:
                 else:
                     self._attributes.append((need, tally))
 
+    def check_header(self, header: Header) -> None:
+        for tally in self._tallies.values() if header.unrecorded else ():
+            for name, helps in _messages(tally.requirement):
+                if name in header.unrecorded:
+                    tally.deaf, tally.excused = True, tally.excused or helps
+                    self._warn(
+                        ("unrecorded", name),
+                        f"the message '{name}' is not recorded (no topic or column gives it)",
+                        tally,
+                    )
+
     def check_object(self, entity: Entity, time: int) -> None:
         if entity.type not in self._by_class:
             wanted = (None, *entity.classes)
             self._by_class[entity.type] = [pair for pair in self._attributes if pair[0].type in wanted]
         for need, tally in self._by_class[entity.type]:
-            if need.name in entity.values or (need.type is None and need.owner != entity.id):
+            if need.type is None and need.owner != entity.id:
                 continue
-            lacked = _lacked(entity, need.name)
-            if lacked and not any(_known(guard, need.owner, entity) is False for guard in need.guards):
+            lacked = [] if need.name in entity.values else _lacked(entity, need.name)
+            lacked, since = lacked if lacked and _may_hold(need.guards, need.owner, entity) else [], time
+            if need.distant:
+                if lacked and need.past:
+                    self._lacks.setdefault((entity, need), (lacked, time))
+                if _may_hold(need.distant, need.owner, entity):
+                    self._admitted.add((entity, need))
+                if (entity, need) not in self._admitted:
+                    continue
+                lacked, since = self._lacks.get((entity, need), (lacked, time))
+            for name in lacked:
                 tally.incomplete = True
                 tally.lacking.add(entity.id)
-                for name in lacked:
-                    text = f"'{entity.id}' ({entity.type}) has no value for '{name}' at {describe_time(time)}"
-                    self._warn((entity, name), text, tally)
+                text = f"'{entity.id}' ({entity.type}) has no value for '{name}' at {describe_time(since)}"
+                self._warn((entity, name), text, tally)
 
     def check_message(self, message: Message, time: int) -> None:
         for slot, tally in self.arguments.get(message.name, ()):
@@ -123,6 +148,10 @@ def _lacked(entity: Entity, name: str) -> list[str]:
     return [name for name in (*_PLACE, *sizes * sized) if name not in entity.values]
 
 
+def _may_hold(guards: Guards, owner: str, entity: Entity) -> bool:
+    return not any(_known(guard, owner, entity) is False for guard in guards)
+
+
 def _known(node: Expression, owner: str, entity: Entity) -> bool | None:
     """The value of a condition as far as the class of one object, and which values it has, decide it."""
     match node:
@@ -150,12 +179,14 @@ def _needs(requirement: Requirement) -> tuple[_Need, ...]:
     types, guards = _with({}, fragment.variables), fragment.conditions
     needs = list(_in_condition(e.And(guards), types, ()))
     if isinstance(requirement, Property):
-        return tuple(dict.fromkeys((*needs, *_in_condition(requirement.formula, types, guards))))
+        always, _, _ = dissect(requirement.formula)  # which ranges over the instants where the fragment holds
+        demanded = always.operands[0] if always else requirement.formula
+        return tuple(dict.fromkeys((*needs, *_in_condition(demanded, types, guards))))
     for path in p.trigger_paths(requirement):
-        needs += _in_path(path, types, guards)
+        needs += _in_path(path, types, guards, opening=True)
     types = _with(types, p.trigger_variables(requirement))
     guards += tuple(condition_of(step) for step in requirement.trigger if isinstance(step, Interim | MessageStep))
-    needs += _in_condition(requirement.trigger_while or e.TRUE, types, guards)
+    needs += _in_condition(requirement.trigger_while or e.TRUE, types, (), guards)
     for path in p.assert_paths(requirement):
         needs += _in_path(path, types, guards)
     return tuple(dict.fromkeys(needs))
@@ -165,21 +196,27 @@ def _with(types: Types, variables: tuple[Variable, ...]) -> Types:
     return {**types, **{variable.name: variable.type for variable in variables}}
 
 
-def _in_path(path: p.Path, types: Types, guards: Guards) -> Iterator[_Need]:
+def _in_path(path: p.Path, types: Types, guards: Guards, *, opening: bool = False) -> Iterator[_Need]:
+    """With `opening`, the guards hold in the instant of a first step that is a message."""
     for step in path.steps:
         types = _with(types, p.declared(step))
-        yield from _in_condition(step.value if isinstance(step, Let) else condition_of(step), types, guards)
-        guards += (condition_of(step),)
+        read = step.value if isinstance(step, Let) else condition_of(step)
+        near = guards if opening and isinstance(step, MessageStep) else ()
+        yield from _in_condition(read, types, near, guards)
+        guards, opening = (*guards, condition_of(step)), False
         if isinstance(step, MessageStep):
-            yield from _in_condition(e.Occurs(step.name, step.arguments), types, guards)
+            yield from _in_condition(e.Occurs(step.name, step.arguments), types, (*near, read), guards)
             yield from (_Argument(step.name, slot) for slot, _ in (*object_slots(step), *step.captures))
         for inner in step.paths if isinstance(step, p.Watch) else step.branches if isinstance(step, p.Together) else ():
             yield from _in_path(inner, types, guards)
 
 
-def _in_condition(node: Expression, types: Types, guards: Guards) -> Iterator[_Need]:
+def _in_condition(
+    node: Expression, types: Types, guards: Guards, distant: Guards = (), past: bool = False
+) -> Iterator[_Need]:
     def need(owner: str, name: str) -> _Attribute:
-        return _Attribute(owner, types.get(owner), name, tuple(guard for guard in guards if owner in _tested(guard)))
+        near, far = (tuple(guard for guard in row if owner in _tested(guard)) for row in (guards, distant))
+        return _Attribute(owner, types.get(owner), name, near, far, past)
 
     inner: list[tuple[Expression, Guards]] = [(child, ()) for child in e.children(node)]
     match node:
@@ -191,6 +228,8 @@ def _in_condition(node: Expression, types: Types, guards: Guards) -> Iterator[_N
             yield from [_Attribute("", ROOT, _OCCLUDER)] * (measure == "sees")
         case e.Occurs(signal, arguments):
             yield from (_Argument(signal, argument.parameter) for argument in arguments)
+        case e.Temporal(operator):  # that an object has a value now does not say that it has one then
+            guards, distant, past = (), distant + guards, past or operator in PAST
         case e.And(operands) | e.Or(operands):
             others = tuple(one if isinstance(node, e.And) else negate(one) for one in operands if _tested(one))
             inner = [(operand, others) for operand in operands]
@@ -200,10 +239,42 @@ def _in_condition(node: Expression, types: Types, guards: Guards) -> Iterator[_N
             inner = [(condition, ()), (one, (condition,)), (other, (negate(condition),))]
         case e.Exists(fragment) | e.Count(fragment):
             hidden = {variable.name for variable in fragment.variables}
-            types, guards = _with(types, fragment.variables), tuple(g for g in guards if hidden.isdisjoint(_tested(g)))
+            types = _with(types, fragment.variables)
+            guards, distant = (tuple(g for g in row if hidden.isdisjoint(_tested(g))) for row in (guards, distant))
             inner = [(e.And(fragment.conditions), ())]
     for child, more in inner:
-        yield from _in_condition(child, types, guards + more)
+        yield from _in_condition(child, types, guards + more, distant, past)
+
+
+def _messages(requirement: Requirement) -> Iterator[tuple[str, bool]]:
+    """The messages that it names, and whether sending one can avert a failure."""
+    if isinstance(requirement, Property):
+        yield from _occurring(requirement.formula, True)
+    else:
+        yield from _awaited(p.trigger_paths(requirement), False)
+        yield from _awaited(p.assert_paths(requirement), True)
+
+
+def _awaited(paths: tuple[p.Path, ...], helps: bool) -> Iterator[tuple[str, bool]]:
+    for step in (step for path in paths for step in path.sequence):
+        if isinstance(step, MessageStep):
+            yield step.name, helps
+        elif isinstance(step, p.Watch):
+            yield from _awaited(step.paths, not helps)
+
+
+def _occurring(node: Expression, helps: bool) -> Iterator[tuple[str, bool]]:
+    match node:
+        case e.Occurs(signal):
+            yield signal, helps
+        case e.Not(operand):
+            yield from _occurring(operand, not helps)
+        case e.Implies(left, right):
+            yield from (*_occurring(left, not helps), *_occurring(right, helps))
+        case e.Compare():  # of a count or a choice, which may cut either way
+            yield from ((part.name, True) for part in e.walk(node) if isinstance(part, e.Occurs))
+        case _:
+            yield from (found for child in e.children(node) for found in _occurring(child, helps))
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from situate.model import expression as e
@@ -28,6 +28,8 @@ class Tally:
         self.shown: set[str] = set()  # the marks of the obligations that the trace has met
         self.lacking: set[str] = set()  # the ids of the objects that lacked an attribute
         self.incomplete = False  # data was missing
+        self.deaf = False  # a message that it names is not recorded
+        self.excused = False  # such a message may have averted any failure
         self._failed = Counter[Binding]()
         self._failures: dict[tuple[Binding, int], Failure] = {}
         self._on_failure, self.listing = on_failure, listing
@@ -40,7 +42,7 @@ class Tally:
             failure = Failure(triggered / 1e6, ids, reason())
             if listed:
                 self._failures[binding, self._failed[binding]] = failure
-            if self._on_failure and self.lacking.isdisjoint(ids.values()):
+            if self._on_failure and self._is_certain(ids.values()):
                 self._on_failure(self.requirement.name, failure)
 
     def backdate(self, triggered: int, binding: Binding, reason: Callable[[], str]) -> None:
@@ -48,26 +50,32 @@ class Tally:
         if failure := self._failures.get((binding, 1)):
             self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, reason())
 
+    def _is_certain(self, ids: Iterable[str]) -> bool:
+        """Whether a failure of these objects stands, whatever the missing data are."""
+        return not self.excused and self.lacking.isdisjoint(ids)
+
     @property
     def sound(self) -> bool:
         """Nothing failed, and no data was missing."""
-        return not (self._failed or self.incomplete)
+        return not (self._failed or self.incomplete or self.deaf)
 
     def judgement(self, *, broke_off: bool) -> Judgement:
         """With `broke_off`, the run behind the trace did not finish."""
-        failed = sum(n for binding, n in self._failed.items() if self.lacking.isdisjoint(one.id for one in binding))
+        failed = sum(n for binding, n in self._failed.items() if self._is_certain(one.id for one in binding))
         undecided = self.open + self._failed.total() - failed
         verdict: Verdict = "satisfied" if self.passed else "untriggered"
-        if failed or undecided or self.incomplete or broke_off:
+        if failed or undecided or self.incomplete or broke_off or (self.deaf and self.passed):
             verdict = "violated" if failed else "inconclusive"
-        failures = (failure for failure in self._failures.values() if self.lacking.isdisjoint(failure.binding.values()))
+        failures = (failure for failure in self._failures.values() if self._is_certain(failure.binding.values()))
         return Judgement(
             verdict=verdict,
             passed=self.passed,
             failed=failed,
             open=undecided,
             failures=tuple(sorted(failures, key=lambda failure: (failure.triggered, *failure.binding.values()))),
-            margin=round(self.margin, 12) + 0.0 if math.isfinite(self.margin) and not self.incomplete else None,
+            margin=round(self.margin, 12) + 0.0
+            if math.isfinite(self.margin) and not (self.incomplete or self.deaf)
+            else None,
             tags=self.requirement.tags,
         )
 

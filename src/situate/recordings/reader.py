@@ -7,12 +7,9 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Protocol
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, warning
-from situate.model.expression import Occurs, walk
-from situate.model.paths import all_steps, assert_paths, trigger_paths
-from situate.model.scenario import MessageStep, Property
+from situate.model.diagnostic import Diagnostic, InputError, Place
 from situate.model.specification import Specification
-from situate.model.trace import Record
+from situate.model.trace import TRACE_VERSION, Header, Record
 from situate.recordings.settings import RecordingSettings
 
 GROUP = "situate.recordings"
@@ -62,19 +59,11 @@ def digest_of(*files: Path) -> str:
     return digest.hexdigest()
 
 
-def unrecorded(specification: Specification, recorded: Container[str], path: Path, hint: str) -> list[Diagnostic]:
-    """Warns of the messages that requirements speak of and the mapping cannot give: a ban on one would pass unseen."""
-    names: dict[str, str] = {}
-    for requirement in specification.requirements.values():
-        if isinstance(requirement, Property):
-            found = [node.name for node in walk(requirement.formula) if isinstance(node, Occurs)]
-        else:
-            steps = all_steps((*trigger_paths(requirement), *assert_paths(requirement)))
-            found = [step.name for step in steps if isinstance(step, MessageStep)]
-        names.update({name: requirement.name for name in found if name not in names and name not in recorded})
-    return [
-        warning(path, f"{user} needs the message '{name}', which is not recorded", hint) for name, user in names.items()
-    ]
+def header_for(specification: Specification, recorded: Container[str]) -> Header:
+    """Names the messages that a mapping cannot give: a ban on one would pass unseen."""
+    return Header(
+        version=TRACE_VERSION, unrecorded=tuple(name for name in specification.signals if name not in recorded)
+    )
 
 
 def _ending(path: Path) -> str:

@@ -4,11 +4,11 @@ import heapq
 from collections.abc import Iterator
 from pathlib import Path
 
-from situate.model.diagnostic import InputError, Place, suggest
+from situate.model.diagnostic import Diagnostic, InputError, Place, suggest
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
 from situate.recordings.bag import Bag
-from situate.recordings.reader import digest_of, unrecorded
+from situate.recordings.reader import digest_of, header_for
 from situate.recordings.settings import MessageMapping, RecordingSettings, source_of
 from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
 from situate.recordings.topics import Topics, elements, field_reader, filled, topic_in
@@ -18,13 +18,13 @@ from situate.recordings.values import Unreadable, targets_of_signal
 
 class RosRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
-        names = [entry.name for entry in settings.messages]
-        self.warnings = unrecorded(specification, names, path, "map a topic to it under [[recording.messages]]")
+        self.warnings: list[Diagnostic] = []
         self._path, self._specification, self._settings = path, specification, settings
         self._bag = Bag(path, [Path(file) for file in settings.definitions])
         self._timeline = Timeline()
 
     def records(self) -> Iterator[Record]:
+        yield header_for(self._specification, [entry.name for entry in self._settings.messages])
         try:
             yield from self._timeline.records(self._updates(), round(self._settings.start * 1_000_000) or -(2**62))
         except Unreadable as error:

@@ -12,7 +12,7 @@ from situate.model.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
 from situate.recordings.columns import Feed, Group, Layout
-from situate.recordings.reader import digest_of, unrecorded
+from situate.recordings.reader import digest_of, header_for
 from situate.recordings.settings import RecordingSettings
 from situate.recordings.sheet import Clock, Sheet
 from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched, fresh_until
@@ -43,8 +43,6 @@ class Table:
             raise InputError.at(sheet.place, *error.args) from error
         feeds = [layout.roles["t"], *layout.arguments.values(), *(f for g in layout.groups for f in g.feeds.values())]
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
-        if "message" not in layout.roles:
-            self.warnings += unrecorded(specification, (), path, "add a column 'message'")
         self._timeline = Timeline()
         self._converters: dict[tuple[int, str], tuple[str, list[tuple[str, Feed, Converter | None]]]] = {}
         self._line = 0  # that is being read
@@ -52,10 +50,11 @@ class Table:
         self._types: dict[str, str] = {}  # as last written
 
     def records(self) -> Iterator[Record]:
+        yield header_for(self._specification, self._specification.signals if "message" in self._layout.roles else ())
         try:
             rows, first, last, origin = self._survey()
             start = first - origin + round(self._settings.start * 1_000_000)
-            yield from self._timeline.records(self._updates(rows, last, origin), start)
+            yield from self._timeline.records(self._updates(rows, first, last, origin), start)
         except Unreadable as error:
             raise InputError.at(Place(self._sheet.name, self._line), *error.args) from error
 
@@ -125,8 +124,13 @@ class Table:
     def _message_name(self, cells: list[str]) -> str:
         return feed.text(cells) if (feed := self._layout.roles.get("message")) else ""
 
-    def _updates(self, rows: Iterator[Row], last: int, origin: int) -> Iterator[Update]:
+    def _updates(self, rows: Iterator[Row], first: int, last: int, origin: int) -> Iterator[Update]:
+        leaving: list[str] = []
+        before = step = 0
         for t, instant in groupby(rows, itemgetter(0)):
+            # To leave with the next row adds no instant for `next` to see. But an object must not linger over a pause.
+            gone = before + 1 if 0 < 2 * step < t - before else t
+            yield from (Gone(gone - origin, Place(self._sheet.name, self._line), id) for id in leaving)
             samples: dict[str, Sample] = {}
             sent = []
             for _, self._line, cells in instant:
@@ -144,8 +148,8 @@ class Table:
                     sent.append(Sent(t - origin, place, self._message(name, (t - origin) / 1e6, cells)))
             yield from samples.values()
             yield from sent
-            # Its last row must be seen, so an object leaves just after it.
-            yield from (Gone(t - origin + 1, place, id) for id in samples if self._spans[id][1] == t < last)
+            leaving = [id for id in samples if self._spans[id][1] == t]
+            before, step = t, (t - before) * (t > first)
         yield Watched(last - origin, Place(self._sheet.name))
 
     def _values(self, number: int, id: str, cells: list[str], sparse: bool) -> tuple[str, dict[str, Any]]:
