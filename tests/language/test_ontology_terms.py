@@ -5,8 +5,10 @@ import pytest
 from situate.model.context import Context, ContextObject
 from situate.model.diagnostic import InputError
 from situate.model.matcher import evaluate
+from situate.model.trace import Appeared, End
 from situate.model.wording import describe
 from situate.model.world import world_of
+from situate.oracle.judge import judge
 from tests.projects import specification
 
 BIKES = """
@@ -87,6 +89,32 @@ def test_a_value_without_its_quotes_does_not_match_everything(steps):
 def test_a_lifeline_that_is_nearly_a_variable_is_a_warning(lifeline, hints):
     text = f"action stop(); scenario S {{ initial {{ bike: E_Bike }}; assert {{ {lifeline} -> A: stop() }} }}"
     assert [one.hint for one in specification(BIKES, text).warnings] == hints
+
+
+CHILDREN = """:age a owl:DatatypeProperty ; rdfs:domain :Person ; rdfs:range xsd:integer . :Cart a owl:Class .
+:Child owl:equivalentClass [ owl:intersectionOf (:Person [ owl:onProperty :age ;
+    owl:someValuesFrom [ owl:onDatatype xsd:integer ; owl:withRestrictions ([ xsd:maxExclusive 12 ]) ] ]) ] ."""
+
+
+@pytest.mark.parametrize(
+    ("type", "values", "verdict"),
+    [
+        ("Person", {"speed": 3}, "inconclusive"),
+        ("Person", {"speed": 3, "age": 5}, "violated"),
+        ("Person", {"speed": 3, "age": 50}, "satisfied"),
+        ("Cart", {"speed": 3}, "satisfied"),
+    ],
+)
+def test_an_object_that_lacks_what_a_definition_compares_never_passes(type, values, verdict):
+    checked = specification(CHILDREN, "property P for { c: Child }: always c.speed < 1 m/s")
+    known = Appeared(t=0, id="a", type="Child", values={"speed": 0})
+    result = judge(checked, [known, Appeared(t=0, id="b", type=type, values=values), End(t=1)])
+    assert result.requirements["P"].verdict == verdict
+
+
+def test_a_defined_subclass_does_not_take_the_box_of_its_parent():
+    layout = specification(CHILDREN, "criterion K for { p: Person }: type(p)").criteria["K"].layout
+    assert [level.label for level in layout.levels] == ["Child", "Person"]
 
 
 def test_requirements_are_in_the_order_of_their_numbers():

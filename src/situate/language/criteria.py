@@ -62,7 +62,9 @@ def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
         return tuple(Level(label, e.Compare("==", read, e.Constant(one))) for label, one in values.items())
     if node.name == "type" and len(node.parts) == 2:
         name, type = checker.object(node.parts[1], scope)
-        classes = [below for below in checker.metamodel.concrete(type) if below != type] or [type]
+        classes = checker.metamodel.concrete(type) or (type,)
+        if any(one != type and not checker.metamodel.classes[one].definition for one in classes):
+            classes = tuple(one for one in classes if one != type)
         return tuple(Level(one, e.IsA(name, one, exact=True)) for one in classes)
     if node.name == "bins" and len(node.parts) >= 4:
         return _bins(checker, node.parts[1], node.parts[2:], scope)

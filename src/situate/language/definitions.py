@@ -59,6 +59,22 @@ def check_size(expression: Expression, node: Syntax) -> None:
     raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
 
 
+def _unguarded(node: Expression) -> Expression:
+    """Without the `has` that a comparison beside it implies. A person of unknown age must not pass for no child."""
+
+    def needed(part: Expression) -> set[Expression]:
+        if isinstance(part, e.Compare) and isinstance(part.left, e.Read):
+            return {e.Has(part.left.owner, part.left.attribute)}
+        return set.intersection(*map(needed, part.operands)) if isinstance(part, e.Or) else set()
+
+    node = e.map_children(node, _unguarded)
+    implied = {has for part in e.children(node) for has in needed(part)}
+    kept = tuple(part for part in e.children(node) if part not in implied)
+    if isinstance(node, e.Exists | e.Count):
+        return type(node)(e.Fragment(node.fragment.variables, kept))
+    return e.all_of(kept) if isinstance(node, e.And) else node
+
+
 class Meanings:
     def __init__(self, vocabulary: Vocabulary, relations: Definitions[Relation]) -> None:
         self._vocabulary = vocabulary
@@ -81,7 +97,7 @@ class Meanings:
         definition = type != ROOT and self._metamodel.classes[type].definition
         if not definition:
             return e.IsA(name, type)
-        condition = self.of_ontology(definition.condition, {definition.variable: definition.base})
+        condition = self.of_ontology(_unguarded(definition.condition), {definition.variable: definition.base})
         meets = e.rename(condition, {definition.variable: name})
         return e.Or((e.IsA(name, type), e.And((e.IsA(name, definition.base), meets))))
 
