@@ -14,7 +14,7 @@ from pathlib import Path
 import situate
 from tests.projects import VACUUM
 
-RUNS, SEEDS = 120, 5
+RUNS, SEEDS = 240, 5
 
 
 def explained(folder, test, seed):

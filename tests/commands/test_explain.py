@@ -65,7 +65,7 @@ def test_the_command_explains_in_two_steps_and_keeps_names_as_text(tmp_path):
     rows = [{"<b>w": row["d"], "braking": 9 * row["danger"], **row} for row in drawn(lambda row, _: row["d"] ** 2)]
     options = "--outcome", "Danger", "--effect", "brak*", "--ignore", "d"
     words = command("explain", table(tmp_path, rows), *options, cwd=tmp_path).stdout
-    assert words.startswith("Where <b>w is very large") and "With a higher danger, braking is" in words
+    assert words.startswith("Where <b>w is large to very large") and "With a higher danger, braking is" in words
     assert "<b>w: very large" in "".join(
         ElementTree.parse(tmp_path / "out/explanations/runs-danger.svg").getroot().itertext()
     )

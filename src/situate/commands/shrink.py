@@ -44,8 +44,7 @@ def shrink_failures(
     if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
         sut = current_results(project, folder, progress=progress).sut
     bench = bench_of(project, sut, is_remote=scheduler is not None)
-    runs = _runs(folder, bench.sut_name)
-    ids = {name.split("/")[2] for name in runs}
+    ids = _tests_run(folder, bench.sut_name)
     if not (ids.issuperset(tests) and ids):
         ids = {test.id for test in tests_of(project, out, tests, seed, progress)}
         if unplaced := sorted(id for id in ids if not any(folder.names(f"tests/{id}/scene*.json"))):
@@ -72,6 +71,6 @@ def shrink_failures(
     return result
 
 
-def _runs(folder: OutputFolder, sut: str) -> list[str]:
+def _tests_run(folder: OutputFolder, sut: str) -> set[str]:
     found = (name.split("/") for name in folder.names("runs/*/*/*/trace.jsonl"))
-    return ["/".join(parts) for parts in found if parts[1] == sut and (folder.path / "tests" / parts[2]).is_dir()]
+    return {parts[2] for parts in found if parts[1] == sut}.intersection(folder.tests())

@@ -49,7 +49,7 @@ def explanation_sentences(explanation: Explanation) -> Iterator[str]:
         [f for f in some if f.score > explanation.chance] for some in (explanation.causes, explanation.effects)
     )
     for factor in causes[:3]:
-        mean = factor.outcomes[factor.label]
+        mean = factor.mean
         against = "" if mean is None else f": {mean:.3g} in the mean, against {explanation.mean:.3g} in all rows"
         yield f"Where {_state(factor)}, there is a {outcome}{against}."
     if not causes:
@@ -69,7 +69,8 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
 
 def _state(factor: Factor) -> str:
     span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in factor.span or ()))
-    return f"{factor.column} is {factor.label}{span and f' ({span})'}"
+    labels = " to ".join(dict.fromkeys((factor.labels[0], factor.labels[-1])))
+    return f"{factor.column} is {labels}{span and f' ({span})'}"
 
 
 def assessment_lines(assessment: Assessment) -> Iterator[str]:

@@ -14,7 +14,9 @@ class Factor(Struct, frozen=True, kw_only=True):
     column: str
     label: str
     score: float  # from 0 to 1
-    span: tuple[float, float] | None = None  # the values that the label stands for
+    labels: tuple[str, ...]  # what the score is for: the label, perhaps with its neighbours
+    span: tuple[float, float] | None = None  # the values that those stand for
+    mean: float | None  # of the outcome there
     outcomes: dict[str, float | None]  # the mean for each label that has rows
 
 

@@ -6,6 +6,7 @@ This is spectrum-based fault localisation: a row belongs to a fuzzy set to some 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from situate.search.explanation import LABELS, Factor
@@ -15,6 +16,8 @@ Numbers = NDArray[np.float64]
 
 _PEAKS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """Where on a column's scale each set is wholly true. Evenly spread values fill all five alike."""
+_ROWS = (range(2), range(3), range(3, 5), range(2, 5))
+"""Sets that are also scored together, as in "large or more": no single set shows all of a broad effect."""
 _SHUFFLES = 39
 _LEAST_ROWS = 3
 
@@ -70,44 +73,54 @@ class Spectrum:
         known, scale = ~np.isnan(values), Scale(values)
         places = scale(values[known])
         sets = np.stack([np.interp(places, _PEAKS, row) for row in np.eye(len(_PEAKS))])
-        if (best := self._best(known, sets)) is None:
+        if (factor := self._best(name, known, sets, LABELS, _ROWS)) is None:
             return None
-        index, score, means = best
-        edges = (0, 0.2, 0.4, 0.6, 0.8, 1)  # between them, a set is more true than its neighbours
-        inside = values[known][(places >= edges[index] - 0.1 * (index > 0)) & (places <= edges[index + 1] + 0.1)]
-        low, high = (float(np.clip(scale.value(edge), inside.min(), inside.max())) for edge in edges[index : index + 2])
-        low, high = inside.min() if index == 0 else low, inside.max() if index == len(LABELS) - 1 else high
-        span = (_short(low), _short(high)) if np.isfinite([low, high]).all() else None
-        return Factor(
-            column=name, label=LABELS[index], score=score, span=span, outcomes=dict(zip(LABELS, means, strict=True))
-        )
+        first, last = (LABELS.index(factor.labels[end]) for end in (0, -1))
+        inside = values[known][sets[first : last + 1].any(axis=0)]
+        # Between these edges the sets are more true than their neighbours.
+        low = scale.value(first / len(LABELS)) if first else -np.inf
+        high = scale.value((last + 1) / len(LABELS)) if last + 1 < len(LABELS) else np.inf
+        low, high = np.clip([low, high], inside.min(), inside.max())
+        return replace(factor, span=(_short(low), _short(high)) if np.isfinite([low, high]).all() else None)
 
     def _categorical(self, name: str, cells: Sequence[str]) -> Factor | None:
         labels = sorted(set(cells) - {""})
         numbers = {label: number for number, label in enumerate(labels)}
         codes = np.array([numbers.get(cell, -1) for cell in cells])
-        if (
-            best := self._best(codes >= 0, np.equal.outer(range(len(labels)), codes[codes >= 0]).astype(float))
-        ) is None:
-            return None
-        index, score, means = best
-        return Factor(column=name, label=labels[index], score=score, outcomes=dict(zip(labels, means, strict=True)))
+        sets = np.equal.outer(range(len(labels)), codes[codes >= 0]).astype(float)
+        return self._best(name, codes >= 0, sets, labels, [])
 
-    def _best(self, known: NDArray[np.bool_], sets: Numbers) -> tuple[int, float, list[float | None]] | None:
-        """The most suspicious set, its score, and the mean outcome in each. None for a column that says nothing."""
+    def _best(
+        self, name: str, known: NDArray[np.bool_], sets: Numbers, labels: Sequence[str], rows: Sequence[range]
+    ) -> Factor | None:
+        """The most suspicious set, or one of these rows of sets. None for a column that says nothing."""
         if known.sum() < _LEAST_ROWS or not np.ptp(sets, axis=1).any():
             return None
-        degrees = self._degrees[known]
-        centred, degrees = (sets - sets.mean(axis=1, keepdims=True)).astype(np.float32), degrees - degrees.mean(axis=0)
+        rows = [*(range(at, at + 1) for at in range(len(sets))), *rows]
+        unions, degrees = np.stack([sets[list(row)].sum(axis=0) for row in rows]), self._degrees[known]
+        centred = (unions - unions.mean(axis=1, keepdims=True)).astype(np.float32)
+        degrees -= degrees.mean(axis=0)
         norms = np.outer(np.linalg.norm(centred, axis=1), np.linalg.norm(degrees, axis=0))
         scores = np.where(norms > 1e-5, centred @ degrees / np.maximum(norms, 1e-5), 0) * np.sqrt(known.mean())
         self.chance = max(self.chance, round(float(scores[:, 1:].max()), 3))
-        # Of sets that tie, as two do that share all their rows, the fuller one names them.
-        masses, outcome = sets.sum(axis=1), self._outcome[known]
-        index = max(map(int, np.flatnonzero(masses)), key=lambda at: (round(float(scores[at, 0]), 4), masses[at]))
-        weights = sets[:, np.isfinite(outcome)]
-        means = [_short(row / row.sum() @ outcome[np.isfinite(outcome)]) if row.any() else None for row in weights]
-        return index, max(0.0, round(float(scores[index, 0]), 3)), means
+        masses, outcome = unions.sum(axis=1), self._outcome[known]
+
+        def merit(at: int) -> tuple[float, int, float]:
+            """Of sets that tie, as two do that share all their rows, the fuller one names them."""
+            return round(float(scores[at, 0]), 4), -len(rows[at]), masses[at]
+
+        best = max((at for at in range(len(rows)) if masses[at]), key=merit)
+        label = labels[max((at for at in rows[best] if masses[at]), key=merit)]
+        finite = np.isfinite(outcome)
+        means = [_short(row / row.sum() @ outcome[finite]) if row.any() else None for row in unions[:, finite]]
+        return Factor(
+            column=name,
+            label=label,
+            score=max(0.0, round(float(scores[best, 0]), 3)),
+            labels=tuple(labels[at] for at in rows[best]),
+            mean=means[best],
+            outcomes=dict(zip(labels, means, strict=False)),
+        )
 
 
 def _ranked(factors: list[Factor | None]) -> list[Factor]:
