@@ -15,7 +15,7 @@ from situate.cli.shell import print_json
 from situate.model.diagnostic import Diagnostic, InputError
 
 _COMMANDS = (
-    "init check run metamodel generate concretise simulate evaluate coverage report draw "
+    "init check run metamodel generate concretise simulate evaluate coverage report keep draw "
     "shrink falsify repair weights explain assess"
 )
 

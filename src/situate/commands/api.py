@@ -11,6 +11,7 @@ from situate.commands.explain import explain_outcome
 from situate.commands.falsify import falsify_tests
 from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
+from situate.commands.keep import keep_test
 from situate.commands.metamodel import make_metamodel
 from situate.commands.project import Project, open_project
 from situate.commands.protocol import explore_net, generate_sequences, run_protocol
@@ -46,6 +47,7 @@ __all__ = [
     "generate_sequences",
     "generate_tests",
     "init_project",
+    "keep_test",
     "make_metamodel",
     "measure_coverage",
     "open_project",

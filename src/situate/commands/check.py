@@ -20,6 +20,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
 
     Errors raise InputError. With `reason`, HermiT also classifies the ontology, where Java is present.
     """
+    from situate.campaign.kept import check_kept
     from situate.commands.protocol import check_net
     from situate.commands.simulate import simulation_target
     from situate.concretise.render import Renderer
@@ -30,6 +31,8 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     specification, settings = project.specification, project.settings
     for name in specification.criteria:
         boxes_of(specification, name)
+    for kept, file in project.kept.values():
+        check_kept(specification, kept, file)
     simulated = () if project.system else settings.sut
     for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
         Renderer(specification, target, settings.target, project.settings_file)
@@ -49,7 +52,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         "constraints": len(specification.constraints),
         "requirements": len(specification.requirements),
         "criteria": len(specification.criteria),
-        "tests": len(specification.tests) + len(project.tests),
+        "tests": len(specification.tests) + len(project.tests) + len(project.kept),
     }
     return Checked(counts=counts, warnings=tuple(found))
 

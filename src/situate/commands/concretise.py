@@ -1,6 +1,6 @@
 """`situate concretise`: places the tests in an output folder, and writes a target's files for each scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from situate.model.context import AbstractTest
 from situate.model.diagnostic import Diagnostic, InputError, suggest
 from situate.model.metamodel import ROOT, Metamodel
 from situate.model.progress import Progress
+from situate.model.scene import Scene
 from situate.simulate.settings import SimulationSettings
 
 if TYPE_CHECKING:
@@ -84,14 +85,12 @@ def _chosen(folder: OutputFolder, tests: Sequence[str]) -> list[str]:
 def _concretise(
     project: Project, folder: OutputFolder, home: str, renderer: "Renderer | None", samples: int, seed: int
 ) -> None:
-    from situate.concretise.placement import Placer
-
     path = folder.path / home / "context.json"
     test = read_json(path, AbstractTest)
     check_test(test, project.specification.metamodel, path)
     written: set[str] = set()
     changed = False
-    for number, scene in enumerate(Placer(project.specification, test).samples(seed, samples), 1):
+    for number, scene in enumerate(_scenes(project, test, seed, samples), 1):
         name, content = f"{home}/scene.json" if samples == 1 else f"{home}/scene-{number}.json", as_json(scene)
         files = {name: content}
         if renderer:
@@ -104,6 +103,21 @@ def _concretise(
     changed = changed or (folder.path / home / f"scene-{samples + 1}.json").exists()
     # Other targets' files stay while the scenes that they were made of do.
     _prune(folder, home, written, "" if changed else renderer.name if renderer else None)
+
+
+def _scenes(project: Project, test: AbstractTest, seed: int, samples: int) -> Iterator[Scene]:
+    """A kept test's first scene does not depend on the seed."""
+    from situate.concretise.placement import Placer
+
+    placer = Placer(project.specification, test)
+    if test.id in project.kept:
+        from situate.campaign.kept import check_kept, kept_scene
+
+        kept, file = project.kept[test.id]
+        check_kept(project.specification, kept, file)
+        yield kept_scene(project.specification, kept, test) or next(placer.samples(kept.scene.seed, 1))
+        samples -= 1
+    yield from placer.samples(seed, samples)
 
 
 def _prune(folder: OutputFolder, home: str, keep: set[str], target: str | None) -> None:

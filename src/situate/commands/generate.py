@@ -38,6 +38,7 @@ def generate_tests(
 
     With `goals`, the folder keeps its tests, and gains different ones that are aimed at the goals of these names.
     """
+    from situate.campaign.kept import kept_test
     from situate.generate.generator import chosen_tests, outcomes, run_strategies
     from situate.generate.strategies.minimal import smallest
     from situate.generate.suite import Order, Suite
@@ -70,6 +71,9 @@ def generate_tests(
     criteria = list(specification.criteria) if criterion is None else [criterion]
     run_strategies(suite, names, criteria, project.tests, progress)
     tests = chosen_tests(suite)
+    if default and goals is None:
+        tests = [test for test in tests if test.id not in project.kept]
+        tests += (kept_test(suite, kept, file) for kept, file in project.kept.values())
     found = tuple(outcomes(suite, tests if goals is None else (*order.known, *tests), project.folder))
     account = GoalsFile(
         model=project.digest, seed=seed, strategies=tuple(s for s in STRATEGIES if s in names), goals=found

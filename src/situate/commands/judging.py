@@ -39,12 +39,23 @@ def judge_traces(
             result = _judged(project, recording.records(), on_failure and partial(on_failure, name))
         except RecordError as error:
             raise InputError.at(recording.place(error.index), error.message, error.hint) from error
+        result = replace(result, error=result.error or _lapse(project, result))
         warnings = (*map(_worded, recording.warnings), *result.warnings)
         used = str(scene.resolve()) if scene else result.scene
         results.append(replace(result, path=name, sha256=recording.digest(), scene=used, warnings=warnings))
         if progress:
             progress("evaluate", len(results), len(paths))
     return results
+
+
+def _lapse(project: Project, result: TraceResult) -> str | None:
+    """A kept test that triggers nothing would pass for ever. Its further samples are like any other test's."""
+    if result.test not in project.kept or result.scene not in ("scene.json", "scene-1.json"):
+        return None
+    triggered = {name for name, one in result.requirements.items() if one.verdict != "untriggered"}
+    kept, file = project.kept[result.test]
+    idle = " and ".join(name for name in kept.requirements if name not in triggered)
+    return f"the test no longer triggers {idle}, for which {file.parent.name}/{file.name} keeps it" if idle else None
 
 
 def _judged(

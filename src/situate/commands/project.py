@@ -3,13 +3,17 @@
 import glob
 import hashlib
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from situate.campaign.folder import read_json
 from situate.commands.settings import SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic
+from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
 
@@ -25,10 +29,11 @@ class Project:
     folder: Path
     settings: Settings
     specification: Specification
-    digest: str  # of the ontology's, the net's and the scenario files
+    digest: str  # of the ontology's, the net's, the scenario and the test files
     warnings: tuple[Diagnostic, ...]
     tests: tuple[AbstractTest, ...] = ()  # made by hand, as .xmi files
     system: "System | None" = None  # the net of the [protocol] table
+    kept: Mapping[str, tuple[Kept, Path]] = field(default_factory=dict)  # by id, each with its file
 
     @property
     def settings_file(self) -> Path:
@@ -60,11 +65,25 @@ def open_project(project: PathLike | Project) -> Project:
         from situate.ontology.xmi_input import read_xmi
 
         tests.append(read_xmi(specification, file))
+    kept = _kept(folder)
+    instances += (file for _, file in kept.values())
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
     if settings.protocol:
         hashes.append(repr(sorted(settings.protocol.parameters.items())).encode())
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
-    return Project(folder, settings, specification, digest, (*warnings, *specification.warnings), tuple(tests), system)
+    warnings = (*warnings, *specification.warnings)
+    return Project(folder, settings, specification, digest, warnings, tuple(tests), system, kept)
+
+
+def _kept(folder: Path) -> dict[str, tuple[Kept, Path]]:
+    found: dict[str, tuple[Kept, Path]] = {}
+    for file in sorted((folder / KEPT_FOLDER).glob("[!.]*.json")):
+        kept = read_json(file, Kept)
+        if not re.fullmatch(r"[\w-]{1,100}", id := kept.test.id):
+            raise InputError.at(file, f"{id!r} cannot be the id of a test", "use letters, digits, - and _")
+        if found.setdefault(id, (kept, file))[1] != file:
+            raise InputError.at(file, f"{found[id][1].name} has the test '{id}' too", "delete one of the two")
+    return found
 
 
 def ontology_of(folder: Path, settings: Settings) -> "Ontology":

@@ -91,7 +91,7 @@ def current_results(
     project: Project, folder: OutputFolder, sut: str | None = None, progress: Progress | None = None
 ) -> Results:
     """The folder's results. What `results.json` lacks, or judged by another model or trace, is judged now."""
-    runs = judge_runs(project, folder, _runs(folder, sut), progress)
+    runs = judge_runs(project, folder, runs_of(folder, sut), progress)
     return results_of(project, [*runs, *judge_recordings(project, folder)], folder)
 
 
@@ -106,7 +106,7 @@ def add_traces(
     """Adds traces to what the folder's results hold, and writes them."""
     folder = OutputFolder(out)
     added = {(name := _name_in(folder, trace)): replace(trace, path=name) for trace in traces}
-    runs = [name for name in _runs(folder, None) if name not in added]
+    runs = [name for name in runs_of(folder, None) if name not in added]
     kept = [*judge_runs(project, folder, runs), *judge_recordings(project, folder, without=added)]
     results = results_of(project, [*kept, *added.values()], folder)
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
@@ -197,11 +197,10 @@ def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceR
         return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS_FILE} to forget it)")
 
 
-def _runs(folder: OutputFolder, sut: str | None) -> list[str]:
+def runs_of(folder: OutputFolder, sut: str | None) -> list[str]:
     """The traces of one system under test, for the tests that the folder still has."""
-    names = [
-        name for name in folder.names("runs/*/*/*/trace.jsonl") if (folder.path / "tests" / name.split("/")[2]).is_dir()
-    ]
+    tests = set(folder.tests())
+    names = [name for name in folder.names("runs/*/*/*/trace.jsonl") if name.split("/")[2] in tests]
     suts = {name.split("/")[1] for name in names}
     if sut is not None and sut not in suts:
         raise InputError.at(folder.path, f"there are no runs of '{sut}' here", suggest(sut, suts))

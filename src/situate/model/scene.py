@@ -57,3 +57,4 @@ class Scene(Struct, frozen=True, kw_only=True):
     subject: str | None = None
     until: float | None = None
     parameters: dict[str, float] = {}  # the named choices, each from 0 to 1, of which this scene is a function
+    run_seed: int | None = None  # of its first run, where a kept test pins that

@@ -15,7 +15,8 @@ def describe_failure(failure: Failure) -> str:
 
 def details(trace: TraceResult) -> list[str]:
     """A line for each thing that keeps a trace from passing."""
-    lines = [f"{trace.path} did not finish: {trace.error}"] if trace.error else [trace.path]
+    fate = "does not pass" if trace.complete else "did not finish"
+    lines = [f"{trace.path} {fate}: {trace.error}"] if trace.error else [trace.path]
     for name, judgement in trace.requirements.items():
         tagged = name + "".join(f" [{tag}]" for tag in judgement.tags)
         lines += [f"{tagged} is violated {describe_failure(failure)}" for failure in judgement.failures]
@@ -32,7 +33,9 @@ def headline(results: Results) -> str:
         "satisfied in no trace": results.untested,
     }
     parts = [f"{what}: {', '.join(names)}" for what, names in findings.items() if names]
-    if unfinished := sum(bool(trace.error) for trace in results.traces):
+    if unfinished := sum(not trace.complete for trace in results.traces if trace.error):
         parts.append(f"{counted(unfinished, 'run')} did not finish")
+    if idle := sum(trace.complete for trace in results.traces if trace.error):
+        parts.append(f"{counted(idle, 'run')} did not trigger what the test is kept for")
     all_well = "every requirement is satisfied in some trace, and none is violated" if standings else "no requirements"
     return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}."

@@ -38,6 +38,8 @@ class Job(Struct, frozen=True):
     @property
     def seed(self) -> int:
         """For the chance in the simulator and the controller. All parameters meet the same, and can be compared."""
+        if self.scene.run_seed is not None and not self.repeat:
+            return self.scene.run_seed
         return Random(f"{self.scene.test} {self.scene.seed} {self.repeat}").getrandbits(31)
 
 

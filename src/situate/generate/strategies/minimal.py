@@ -53,7 +53,7 @@ def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
     settings: list[tuple[Setting, str | None]] = [(setting, None) for setting in specification.tests.values()]
     for test in ready:
         if not (_is_complete(specification, test) and isinstance(suite.adopt(test), AbstractTest)):
-            settings.append((_as_setting(specification, test), test.subject))
+            settings.append((as_setting(specification, test), test.subject))
     for setting, subject in settings:
         if isinstance(result := suite.probe(written_plan(specification, setting)), AbstractTest):
             suite.add(changed(result, subject=subject) if any(one.id == subject for one in result.objects) else result)
@@ -103,7 +103,7 @@ def _is_complete(specification: Specification, test: AbstractTest) -> bool:
     )
 
 
-def _as_setting(specification: Specification, test: AbstractTest) -> Setting:
+def as_setting(specification: Specification, test: AbstractTest) -> Setting:
     """The test as if it had been written in the language, for the solver to complete."""
     base = specification.base or Setting(name="", fragment=Fragment())
     fixed = {*(variable.name for variable in base.fragment.variables), *specification.metamodel.individuals}

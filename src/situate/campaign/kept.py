@@ -1,0 +1,108 @@
+"""Fits a kept test and its scene to the model as it is now."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec.structs import replace as changed
+
+from situate.campaign.scenes import misfits
+from situate.concretise.placer.formula import loosened
+from situate.generate.strategies.minimal import as_setting, written_plan
+from situate.generate.suite import Suite
+from situate.model.context import AbstractTest
+from situate.model.diagnostic import InputError, suggest
+from situate.model.event import Change
+from situate.model.expression import BUILT_IN_ATTRIBUTES, is_spatial
+from situate.model.footprint import TOLERANCE
+from situate.model.kept import Kept
+from situate.model.matcher import evaluate
+from situate.model.scene import Scene, SceneObject
+from situate.model.shape import Shape
+from situate.model.specification import Specification
+from situate.model.trace import TRACE_VERSION, Appeared, Header, RecordError
+from situate.model.world import world_of
+from situate.oracle.judge import judge
+
+_MEND = "edit the file to follow the model, or delete it"
+
+
+def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
+    """Raises InputError where the model lacks what the test names: leaving it out could pass for a pass."""
+    if problem := next(_problems(specification, kept), None):
+        raise InputError.at(file, f"the kept test no longer fits the model: {problem}", _MEND)
+
+
+def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
+    """The test as it was, while its scene fits. Else the solver completes it, like one that is written by hand."""
+    specification, test = suite.specification, kept.test
+    check_kept(specification, kept, file)
+    if scene := kept_scene(specification, kept, test):
+        broken = _broken(specification, scene)
+        # Any other new breach may be for want of a value or a link that the solver can add.
+        if all(name in test.violates or is_spatial(specification.constraints[name].condition) for name in broken):
+            adopted = suite.adopt(test := changed(test, violates=broken))
+            return changed(test, goals=adopted.goals if isinstance(adopted, AbstractTest) else ())
+    result = suite.probe(written_plan(specification, as_setting(specification, test)))
+    if not isinstance(result, AbstractTest):
+        raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _MEND)
+    has_subject = any(one.id == test.subject for one in result.objects)
+    return changed(result, id=test.id, why=test.why, subject=test.subject if has_subject else result.subject)
+
+
+def kept_scene(specification: Specification, kept: Kept, test: AbstractTest) -> Scene | None:
+    """The scene that was kept, with the values and links of `test`, if it is still a valid placement of that."""
+    scene, items = kept.scene, {(item.id, item.type): item for item in test.objects}
+    if items.keys() != {(one.id, one.type) for one in scene.objects} or test.events != scene.events:
+        return None
+    objects = tuple(changed(one, values=one.values | items[one.id, one.type].values) for one in scene.objects)
+    scene = changed(scene, test=test.id, objects=objects, links=test.links)
+    classes, shapes = specification.metamodel.classes, specification.shapes
+    if any(one.type in classes and classes[one.type].abstract for one in objects):
+        return None
+    if not all(_has_shape(one, shapes.get(one.type)) for one in objects):
+        return None
+    return None if any(specification.constraints[name].hard for name in _broken(specification, scene)) else scene
+
+
+def _broken(specification: Specification, scene: Scene) -> tuple[str, ...]:
+    world = world_of(specification, scene)
+    constraints = specification.constraints.items()
+    return tuple(
+        name
+        for name, one in constraints
+        if not evaluate(world, one.condition) and not evaluate(world, loosened(one.condition))
+    )
+
+
+def _has_shape(placed: SceneObject, shape: Shape | None) -> bool:
+    if shape is None:
+        return placed.shape in ("point", "area") and not (placed.points or placed.walled or placed.doorway)
+    sizes = () if shape.points else ((placed.length, shape.length), (placed.width, shape.width))
+    form = placed.shape, placed.points, placed.walled, placed.doorway
+    return form == (shape.kind, shape.points, shape.walled, shape.doorway) and all(
+        low - TOLERANCE <= size <= high + TOLERANCE for size, (low, high) in sizes
+    )
+
+
+def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
+    """Each check relies on those before it."""
+    requirements, scene, test = specification.requirements, kept.scene, kept.test
+    for name in kept.requirements:
+        if name not in requirements:
+            yield f"there is no requirement '{name}'" + (f" ({hint})" if (hint := suggest(name, requirements)) else "")
+    yield from misfits(scene, specification)
+    objects = tuple(SceneObject(id=one.id, type=one.type, x=0, y=0, values=one.values) for one in test.objects)
+    yield from misfits(
+        Scene(objects=objects, links=test.links, events=test.events, subject=test.subject), specification
+    )
+    for one in (*scene.objects, *objects):
+        later = [event.attribute for event in test.events if isinstance(event, Change) and event.object == one.id]
+        for name in (*one.values, *later):
+            if name not in (*BUILT_IN_ATTRIBUTES, *specification.metamodel.attributes_of(one.type)):
+                yield f"the class {one.type} has no attribute '{name}'"
+    try:
+        start = (Appeared(0.0, one.id, one.type, one.attributes()) for one in objects)
+        judge(replace(specification, requirements={}), [Header(version=TRACE_VERSION, si=True), *start])
+    except RecordError as error:
+        yield error.message

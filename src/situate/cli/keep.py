@@ -1,0 +1,26 @@
+"""The shell of `situate keep`."""
+
+from typing import Annotated
+
+import typer
+
+from situate.cli import shell
+from situate.commands.keep import keep_test
+from situate.model.kept import KEPT_FOLDER
+
+
+def command(
+    project: shell.ProjectArgument,
+    test: Annotated[str, typer.Argument(metavar="TEST", help="The id of a test in the output folder.")],
+    out: shell.Out = shell.DEFAULT_OUT,
+    sut: Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last to run.")] = None,
+    requirement: Annotated[str | None, typer.Option(metavar="NAME", help="Keep it for this requirement.")] = None,
+    json: shell.Json = False,
+) -> None:
+    """Save a test into the project as a regression test, which must trigger its requirement and pass."""
+    opened = shell.opened(project)
+    kept = keep_test(opened, test, out=out, sut=sut, requirement=requirement)
+    if json:
+        shell.print_json(kept)
+    else:
+        print(f"{kept.test.id} is kept for {' and '.join(kept.requirements)} in {opened.folder / KEPT_FOLDER}")
