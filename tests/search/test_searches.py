@@ -140,6 +140,14 @@ def test_only_a_failure_that_a_small_change_avoids_is_kept_as_avoidable(copied):
     assert not list((out / "search" / "falsify").glob("tests/*"))
 
 
+def test_weights_can_be_drawn_along_with_the_scenes(copied):
+    project, out = copied
+    result = situate.falsify_tests(project, out=out, tests=["Free"], weights=True, random=True, budget=9, jobs=1)
+    table = list(csv.DictReader((out / "search" / "falsify" / "runs.csv").read_text().splitlines()))
+    assert len({row["weight.caution"] for row in table}) == len(table) > 2
+    assert all(failure.weights for failure in result.failures)
+
+
 def test_weight_coverage_shows_the_weights_that_matter_and_fails_for_one_that_does_not(copied):
     project, out = copied
     done = yard.situate("weights", project.folder, "--out", out, "--budget", 40, "--jobs", 1, "--json")
