@@ -103,3 +103,17 @@ def test_a_guard_that_contradicts_the_start_is_proved_never_to_be_taken(tmp_path
     trigger = "U -> SUT: call(); alt [t.charge < 5] { U -> SUT: call() } else { interim { t.charge < 5 } }"
     _, _, goals = suite(tmp_path, "minimal", scenario("R", "t: Truck; t.charge > 50", trigger))
     assert [goal.status for goal in goals.values() if goal.kind == "triggers"] == ["infeasible", "covered"]
+
+
+def test_a_bound_inside_a_count_is_met_and_passed(tmp_path):
+    _, tests, _ = suite(tmp_path, "violate boundary", "constraint Few: count { t: Truck; t.charge < 20 } <= 1\n")
+    charges = {test.why: sorted(one.values["charge"] for one in test.objects if one.type == "Truck") for test in tests}
+    assert charges["Lies at a bound of Few: at t.charge < 20."] == [20]
+    (past,) = (one for why, one in charges.items() if "just past t.charge < 20" in why)
+    assert len(past) == 2 and past[-1] == 19
+
+
+def test_a_value_is_not_past_a_bound_while_another_object_keeps_the_constraint(tmp_path):
+    text = "constraint Ready: exists { t: Truck; t.charge >= 10 }\n"
+    _, (test,), _ = suite(tmp_path, "minimal", text + scenario("R", "t: Truck; t.charge == 9", "U -> SUT: call()"))
+    assert not [goal for goal in test.goals if "past" in goal]

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -33,6 +33,7 @@ class Bound:
     inward: int  # 1 where larger values are inside, and else -1
     whole: bool
     exact: bool = False  # of `==`: nothing is inside but the limit
+    breach: tuple[Expression, ...] = ()  # past the bound, that other objects do not make up for those of the site
 
     def zone(self, zone: Zone) -> Fragment | None:
         """Matches where the quantity is in the zone. None for a zone that no count or length can be in."""
@@ -54,7 +55,13 @@ class Bound:
             return None
         ends: list[tuple[e.Comparator, float]] = [("==", low)] if low == high else [(">=", low), ("<=", high)]
         band = (e.Compare(operator, self.quantity, e.Constant(end)) for operator, end in ends if math.isfinite(end))
-        return Fragment(self.site.variables, (*self.site.conditions, *band))
+        return Fragment(self.site.variables, (*self.site.conditions, *band, *self.breach * ("past" in zone)))
+
+
+class _Site(NamedTuple):
+    fragment: Fragment
+    counted: bool
+    breach: tuple[Expression, ...] = ()
 
 
 def describe_plainly(condition: Expression) -> str:
@@ -62,8 +69,10 @@ def describe_plainly(condition: Expression) -> str:
     return re.sub(r'("(?:\\.|[^"])*")|\?', r"\1", describe(condition))
 
 
-def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
-    for site, comparison, positive in _comparisons(e.And(fragment.conditions), Fragment(fragment.variables), True):
+def bounds_in(metamodel: Metamodel, fragment: Fragment, *, counted: bool = False) -> Iterator[Bound]:
+    """With `counted`, also the bounds that decide which objects a count takes in."""
+    start = _Site(Fragment(fragment.variables), counted)
+    for (site, _, breach), comparison, positive in _comparisons(e.And(fragment.conditions), start, True):
         operator = comparison.operator if positive else _NEGATED[comparison.operator]
         quantity, other = comparison.left, comparison.right
         if operator == "!=":
@@ -84,14 +93,20 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment) -> Iterator[Bound]:
                 last = inward * (math.ceil(inward * limit) if "=" in operator else math.floor(inward * limit) + 1)
             side = (" from above" if inward < 0 else " from below") * (operator == "==")
             if math.isfinite(last):
-                yield Bound(describe_plainly(comparison) + side, site, quantity, last, inward, whole, operator == "==")
+                yield Bound(
+                    describe_plainly(comparison) + side, site, quantity, last, inward, whole, operator == "==", breach
+                )
 
 
-def _comparisons(node: Expression, site: Fragment, positive: bool) -> Iterator[tuple[Fragment, e.Compare, bool]]:
+def _comparisons(node: Expression, site: _Site, positive: bool) -> Iterator[tuple[_Site, e.Compare, bool]]:
     """Each comparison with its site, and whether its truth helps the whole to hold."""
     match node:
-        case e.Compare():
+        case e.Compare(operator, left, right):
             yield site, node, positive
+            one_sided = isinstance(right, e.Constant) and (operator not in ("==", "!=") or not right.value)
+            if site.counted and isinstance(left, e.Count) and one_sided:
+                failed = e.Compare(_NEGATED[operator] if positive else operator, left, right)
+                yield from _inside(left.fragment, site, positive == (operator in (">", ">=", "!=")), (failed,))
         case e.Not(operand):
             yield from _comparisons(operand, site, not positive)
         case e.Related(body=body):
@@ -102,15 +117,22 @@ def _comparisons(node: Expression, site: Fragment, positive: bool) -> Iterator[t
             for index, operand in enumerate(operands):
                 others = (*operands[:index], *operands[index + 1 :])
                 silent = others if isinstance(node, e.And) else tuple(map(e.negate, others))
-                yield from _comparisons(operand, Fragment(site.variables, (*site.conditions, *silent)), positive)
+                fragment = Fragment(site.fragment.variables, (*site.fragment.conditions, *silent))
+                yield from _comparisons(operand, site._replace(fragment=fragment), positive)
         case e.Exists(fragment):
-            names = {variable.name: variable.name for variable in fragment.variables}
-            for name in names:
-                while any(names[name] == outer.name for outer in site.variables):
-                    names[name] += "'"
-            variables = (*site.variables, *(Variable(names[v.name], v.type) for v in fragment.variables))
-            inner = e.rename(e.And(fragment.conditions), names)
-            yield from _comparisons(inner, Fragment(variables, site.conditions), positive)
+            yield from _inside(fragment, site, positive, (e.Not(node),) * positive)
+
+
+def _inside(
+    fragment: Fragment, site: _Site, positive: bool, breach: tuple[Expression, ...]
+) -> Iterator[tuple[_Site, e.Compare, bool]]:
+    outer, names = site.fragment, {variable.name: variable.name for variable in fragment.variables}
+    for name in names:
+        while any(names[name] == variable.name for variable in outer.variables):
+            names[name] += "'"
+    variables = (*outer.variables, *(Variable(names[v.name], v.type) for v in fragment.variables))
+    wider = _Site(Fragment(variables, outer.conditions), site.counted, (*site.breach, *breach))
+    return _comparisons(e.rename(e.And(fragment.conditions), names), wider, positive)
 
 
 def _is_whole(metamodel: Metamodel, quantity: Expression) -> bool:

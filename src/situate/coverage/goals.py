@@ -172,7 +172,7 @@ def _zones(
     zones: Iterable[Zone] = ("at", "just inside")
     if constraint and not constraint.hard:
         zones = (*zones, "just past", "far past")
-    for bound in bounds_in(specification.metamodel, fragment):
+    for bound in bounds_in(specification.metamodel, fragment, counted=bool(constraint)):
         if reads_motion(bound.quantity, subject_variable(specification, Trigger(bound.site))):
             continue  # no test can hold the subject at a chosen speed
         for zone in zones:
