@@ -1,6 +1,9 @@
 import pytest
 
-from tests.oracle.home import START, judged, outcome
+from situate.model.trace import Header
+from situate.oracle.judge import judge
+from tests.oracle.home import START, TURTLE, judged, outcome, records
+from tests.projects import specification
 
 ALERT = """scenario S {
   initial { r: Robot; b: Being; not (b.speed > 1 m/s) }; trigger { A -> B: seen(b) }
@@ -118,3 +121,20 @@ def test_a_message_that_is_not_recorded_is_missing_data(requirement, expected):
     result = judged(requirement, "1 reset(); 9 end", unrecorded=("stop",))
     assert result.covered == ()
     assert "the message 'stop' is not recorded" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("unrecorded", "verdict"), [(("follows",), "satisfied"), (("follows", "leads"), "inconclusive")]
+)
+def test_a_link_is_recorded_if_one_that_implies_it_is(unrecorded, verdict):
+    turtle = TURTLE + ":leads a owl:ObjectProperty ; owl:inverseOf :follows ."
+    model = specification(turtle, "property P for { r: Robot; h: Human }: always not r follows h")
+    result = judge(model, [Header(version=1, unrecorded=unrecorded), *records(f"{START}; 9 end")])
+    assert result.requirements["P"].verdict == verdict
+
+
+def test_a_change_may_spell_an_attribute_as_the_ontology_does():
+    turtle = TURTLE + ":max-load a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:double ."
+    model = specification(turtle, "property P for { r: Robot }: always r.max_load < 2")
+    result = judge(model, records("0 +r Robot max-load=1; 1 r max-load=3; 9 end"))
+    assert (result.requirements["P"].verdict, result.warnings) == ("violated", ())

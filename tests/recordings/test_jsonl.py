@@ -77,6 +77,8 @@ def test_a_gzip_file_with_a_wrong_checksum_is_an_error(tmp_path):
         (b'{"t": NaN, "kind": "end"}', "'t'"),
         (b'{"t": 1, "kind": "change", "id": "r", "values": {"x": [1]}}', "'x' must be one number"),
         (b'{"t": 1, "kind": "disappear", "id": "\xfc"}', "not UTF-8"),
+        (b'{"t": 1, "kind": "change", "id": "r", "value": {"x": 1}}', "a change has no key 'value'"),
+        (b'{"t": 1, "kind": "change", "id": "r", "x": 1}', "a change has no key 'x'"),
         (b"[1, 2]", "no JSON object"),
         (b"[" * 5000, "nested too deeply"),
     ],
@@ -101,7 +103,7 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_misspelt_key_gets_one_warning(tmp_path):
-    opened = recording(written(tmp_path, changes(3).replace(b"values", b"value")))
+    opened = recording(written(tmp_path, changes(3).replace(b'"values"', b'"vaules":{},"values"')))
     assert len(list(opened.records())) == 3
     assert [found.hint for found in opened.warnings] == ["did you mean 'values'?"]
 

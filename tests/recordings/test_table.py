@@ -220,6 +220,12 @@ def test_a_ban_on_a_message_passes_only_if_the_table_could_hold_it(tmp_path):
     assert verdict(written(tmp_path, "t,message,v\n0,drive,1\n"), "always not occurs stop()") == "satisfied"
 
 
+def test_a_ban_on_a_link_passes_only_if_the_table_could_hold_it(tmp_path):
+    ban = "always not exists { r: Robot; h: Human; r follows h }"
+    assert verdict(written(tmp_path, "t,id,type\n0,r,Robot\n0,h,Human\n"), ban) == "inconclusive"
+    assert verdict(written(tmp_path, "t,id,type,follows\n0,r,Robot,\n0,h,Human,\n"), ban) == "satisfied"
+
+
 def test_an_object_that_leaves_adds_no_instant_but_does_not_outstay_a_pause(tmp_path):
     rows = "t,id,type,x\n0,r,Robot,0\n1,r,Robot,1\n1,h,Human,0\n{},r,Robot,2\n"
     moves_on = "always (exists { r: Robot; r.x == 1 m } implies next exists { r: Robot; r.x == 2 m })"

@@ -31,27 +31,28 @@ def judge(
     *,
     observers: Sequence[Observer] = (),
     on_failure: OnFailure | None = None,
+    witnesses: bool = True,
 ) -> TraceResult:
     """The verdicts for one trace. Raises RecordError for a bad record.
 
     `on_failure` gets the requirement's name and the failure as soon as that is certain. Data that goes missing later
-    may still turn it into an open activation.
+    may still turn it into an open activation. Without `witnesses` no obligation is covered, which is much cheaper.
     """
-    return _Pass(specification, observers, on_failure).run(records)
+    return _Pass(specification, observers, on_failure, witnesses).run(records)
 
 
 class _Pass:
     """An instant stays open until a later record arrives, because its changes go before its messages."""
 
     def __init__(
-        self, specification: Specification, observers: Sequence[Observer], on_failure: OnFailure | None
+        self, specification: Specification, observers: Sequence[Observer], on_failure: OnFailure | None, witnesses: bool
     ) -> None:
         self._replay = replay = Replay(specification)
         self._observers, self._messages = observers, replay.world.messages
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
         self._judges = [_monitor(replay, tally, observers) for tally in self._tallies.values()]
-        self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values()]
+        self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values() if witnesses]
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):

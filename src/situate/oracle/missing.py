@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model import paths as p
 from situate.model.expression import Expression, Fragment, Variable, negate
 from situate.model.geometry import footprint
-from situate.model.metamodel import ROOT
+from situate.model.metamodel import ROOT, Reference
 from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
 from situate.model.trace import Header, Message
 from situate.model.wording import describe_time
@@ -58,7 +59,12 @@ class _Argument:
     slot: str
 
 
-_Need = _Attribute | _Argument
+@dataclass(frozen=True)
+class _Link:
+    reference: str
+
+
+_Need = _Attribute | _Argument | _Link
 
 
 class MissingData:
@@ -73,11 +79,18 @@ class MissingData:
             for need in _needs(tally.requirement):
                 if isinstance(need, _Argument):
                     self.arguments.setdefault(need.signal, []).append((need.slot, tally))
-                else:
+                elif isinstance(need, _Attribute):
                     self._attributes.append((need, tally))
 
     def check_header(self, header: Header) -> None:
+        references = self._replay.specification.metamodel.references
         for tally in self._tallies.values() if header.unrecorded else ():
+            for need in _needs(tally.requirement):
+                if isinstance(need, _Link) and _origins(references, need.reference).issubset(header.unrecorded):
+                    tally.deaf = tally.excused = True
+                    self._warn(
+                        need, f"the links '{need.reference}' are not recorded (no topic or column gives them)", tally
+                    )
             for name, helps in _messages(tally.requirement):
                 if name in header.unrecorded:
                     tally.deaf, tally.excused = True, tally.excused or helps
@@ -146,6 +159,17 @@ def _lacked(entity: Entity, name: str) -> list[str]:
         else ("heading",) + ("length", "width") * (not (shape and shape.points))
     )
     return [name for name in (*_PLACE, *sizes * sized) if name not in entity.values]
+
+
+def _origins(references: Mapping[str, Reference], reference: str) -> set[str]:
+    """The references whose links can imply one of this."""
+    found, pending = set[str](), [reference]
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += chain(references[name].inverses, *references[name].chains)
+            pending += (other for other, one in references.items() if name in one.parents)
+    return found
 
 
 def _may_hold(guards: Guards, owner: str, entity: Entity) -> bool:
@@ -222,6 +246,8 @@ def _in_condition(
     match node:
         case e.Read(owner, attribute):
             yield need(owner, attribute)
+        case e.Linked(reference):
+            yield _Link(reference)
         case e.Measure(measure, objects):
             for owner, names in zip(objects, _MEASURED[measure], strict=True):
                 yield from (need(owner, name) for name in names)

@@ -194,8 +194,8 @@ class Replay:
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
         fields, checked = self._fields[type], {}
-        for name, value in values.items():
-            if name in fields:
+        for written, value in values.items():
+            if (name := self.specification.metamodel.property_named(written)) in fields:
                 checked[name] = fields[name].checked(f"{id}.{name}", value)
             elif self.wants(topic := ("attribute", name)):
                 self.warn(
@@ -205,7 +205,8 @@ class Replay:
 
     def _link(self, record: LinkMade | LinkBroken) -> None:
         world, references = self.world, self.specification.metamodel.references
-        if record.relation not in references:
+        relation = self.specification.metamodel.property_named(record.relation)
+        if relation not in references:
             hint = suggest(record.relation, references)
             raise Refused(f"the ontology has no object property '{record.relation}'", hint)
         for id in record.source, record.target:
@@ -213,12 +214,12 @@ class Replay:
             if entity is None or not (entity.present if isinstance(record, LinkMade) else entity.type):
                 raise self._absent(id)
         if isinstance(record, LinkMade):
-            world.links.add(record.source, record.relation, record.target)
+            world.links.add(record.source, relation, record.target)
             self.changes.linked = True
         else:
-            world.links.remove(record.source, record.relation, record.target)
+            world.links.remove(record.source, relation, record.target)
             self.changes.unlinked = True
-        self._relink(record.source, record.relation, record.target)
+        self._relink(record.source, relation, record.target)
 
     def _relink(self, source: str, reference: str, target: str) -> None:
         changes, world = self.changes, self.world

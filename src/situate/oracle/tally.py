@@ -28,8 +28,8 @@ class Tally:
         self.shown: set[str] = set()  # the marks of the obligations that the trace has met
         self.lacking: set[str] = set()  # the ids of the objects that lacked an attribute
         self.incomplete = False  # data was missing
-        self.deaf = False  # a message that it names is not recorded
-        self.excused = False  # such a message may have averted any failure
+        self.deaf = False  # a message or a link that it names is not recorded
+        self.excused = False  # that may have averted any failure
         self._failed = Counter[Binding]()
         self._failures: dict[tuple[Binding, int], Failure] = {}
         self._on_failure, self.listing = on_failure, listing

@@ -28,7 +28,7 @@ LINE_LIMIT = 16_000_000  # bytes
 _BATCH = 1 << 16  # bytes: a batch's records stay in the processor's cache
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _KEYS = {kind.__struct_config__.tag: {"kind", *kind.__struct_encode_fields__} for kind in get_args(Record)}
-_CUT_SHORT = "the trace counts as cut short"
+_CUT_SHORT = 'unless its "end" came before that, the trace counts as cut short'
 
 
 class JsonLines:
@@ -120,13 +120,20 @@ class JsonLines:
                 message = "the record has no 'kind'" if kind is None else f"unknown kind of record '{kind}'"
                 raise InputError.at(place, message, suggest(str(kind), _KEYS))
             for key in [key for key in found if key not in _KEYS[kind] and kind != "header"]:
+                if (
+                    kind == "change"
+                    and "values" not in found
+                    and (isinstance(found[key], dict) or self._is_attribute(key))
+                ):
+                    # To ignore it would leave the old values in force.
+                    raise InputError.at(place, f"a change has no key '{key}'", 'write "values": {"speed": 0.5}')
                 del found[key]
                 if key not in self._ignored and len(self._ignored) < 100:
                     self._ignored.add(key)
                     self.warnings.append(warning(place, f"the key '{key}' is ignored", suggest(key, _KEYS[kind])))
             if isinstance(values := found.get("values"), dict):
                 for name in [name for name, value in values.items() if isinstance(value, list | dict)]:
-                    if name in BUILT_IN_ATTRIBUTES or any(name == known.name for known in self._metamodel.attributes):
+                    if self._is_attribute(name):
                         raise InputError.at(place, f"'{name}' must be one number, text or truth value")
                     values[name] = None
             return _DECODER.decode(msgspec.json.encode(found))
@@ -141,6 +148,9 @@ class JsonLines:
             raise InputError.at(place, "the values are nested too deeply") from error
         except ValueError as error:
             raise InputError.at(place, str(error).replace("`$.", "`").replace("`", "'")) from error
+
+    def _is_attribute(self, name: str) -> bool:
+        return name in BUILT_IN_ATTRIBUTES or any(name == known.name for known in self._metamodel.attributes)
 
     def _place(self, number: int, line: bytes) -> Place:
         return Place(self._name, number, 0, line.decode(errors="replace").rstrip())

@@ -60,10 +60,9 @@ def digest_of(*files: Path) -> str:
 
 
 def header_for(specification: Specification, recorded: Container[str]) -> Header:
-    """Names the messages that a mapping cannot give: a ban on one would pass unseen."""
-    return Header(
-        version=TRACE_VERSION, unrecorded=tuple(name for name in specification.signals if name not in recorded)
-    )
+    """Names the messages and references that a mapping cannot give: a ban on one would pass unseen."""
+    names = (*specification.signals, *specification.metamodel.references)
+    return Header(version=TRACE_VERSION, unrecorded=tuple(name for name in names if name not in recorded))
 
 
 def _ending(path: Path) -> str:

@@ -24,7 +24,8 @@ class RosRecording:
         self._timeline = Timeline()
 
     def records(self) -> Iterator[Record]:
-        yield header_for(self._specification, [entry.name for entry in self._settings.messages])
+        values = [name for entry in self._settings.objects if entry.topic or entry.frame for name in entry.values]
+        yield header_for(self._specification, [*values, *(entry.name for entry in self._settings.messages)])
         try:
             yield from self._timeline.records(self._updates(), round(self._settings.start * 1_000_000) or -(2**62))
         except Unreadable as error:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from situate.model.diagnostic import InputError, Place, suggest
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
@@ -32,7 +34,8 @@ class WithScene:
         for record in records:
             if isinstance(record, Header):
                 self._first, si = self._first + 1, record.si
-                yield record
+                given = {link.relation for link in self._links}
+                yield replace(record, unrecorded=tuple(name for name in record.unrecorded if name not in given))
                 continue
             yield from (self._appeared(record.t, item, si) for item in self._objects)
             yield from (LinkMade(record.t, link.source, link.relation, link.target) for link in self._links)

@@ -50,7 +50,8 @@ class Table:
         self._types: dict[str, str] = {}  # as last written
 
     def records(self) -> Iterator[Record]:
-        yield header_for(self._specification, self._specification.signals if "message" in self._layout.roles else ())
+        signals = self._specification.signals if "message" in self._layout.roles else ()
+        yield header_for(self._specification, {*signals, *(name for one in self._layout.groups for name in one.feeds)})
         try:
             rows, first, last, origin = self._survey()
             start = first - origin + round(self._settings.start * 1_000_000)

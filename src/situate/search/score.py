@@ -52,7 +52,7 @@ def score_trace(specification: Specification, trace: bytes, subject: str | None)
     until = records[0].until if isinstance(records[0], Header) else None
     watcher = _Watcher(specification, subject, math.inf if until is None else microseconds(until))
     try:
-        result = judge(specification, records, observers=[watcher])
+        result = judge(specification, records, observers=[watcher], witnesses=False)
     except RecordError as error:
         return Score(error=f"the trace cannot be judged: {error}")
     return Score(
