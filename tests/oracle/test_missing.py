@@ -138,3 +138,9 @@ def test_a_change_may_spell_an_attribute_as_the_ontology_does():
     model = specification(turtle, "property P for { r: Robot }: always r.max_load < 2")
     result = judge(model, records("0 +r Robot max-load=1; 1 r max-load=3; 9 end"))
     assert (result.requirements["P"].verdict, result.warnings) == ("violated", ())
+
+
+def test_a_message_about_an_object_that_never_appears_gets_a_warning():
+    ban = "property P for { b: Being }: always not occurs alert(b)"
+    assert "alert names 'H', which never appears" in judged(ban, "1 alert(H); 9 end").warnings[0]
+    assert judged(ban, "1 alert(k); 1 +k Human; 9 end").warnings == ()

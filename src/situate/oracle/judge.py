@@ -150,6 +150,7 @@ class _Pass:
                 message = self._replay.checked_message(message)
                 self._missing.check_message(message, self._now)
                 break
+        self._missing.note_objects(message)
         self._messages.append(message)
 
     def _close(self) -> None:

@@ -16,7 +16,7 @@ from situate.model.wording import describe_time
 from situate.model.world import Entity
 from situate.oracle.formula import PAST
 from situate.oracle.property import dissect
-from situate.oracle.replay import Replay
+from situate.oracle.replay import MAX_WARNINGS, Replay
 from situate.oracle.steps import condition_of, object_slots, slot_value
 from situate.oracle.tally import Tally
 
@@ -81,6 +81,11 @@ class MissingData:
                     self.arguments.setdefault(need.signal, []).append((need.slot, tally))
                 elif isinstance(need, _Attribute):
                     self._attributes.append((need, tally))
+        signals = replay.specification.signals
+        self._objects = {
+            name: [one.name for one in signals[name].parameters if one.is_object] for name in self.arguments
+        }
+        self._strangers: dict[str, str] = {}  # ids that had not appeared, and the message that named each
 
     def check_header(self, header: Header) -> None:
         references = self._replay.specification.metamodel.references
@@ -130,7 +135,17 @@ class MissingData:
                 text = f"the message {message.name} has no '{slot.strip('<>')}' at {describe_time(time)}"
                 self._warn((message.name, slot), text, tally)
 
+    def note_objects(self, message: Message) -> None:
+        for parameter in self._objects.get(message.name, ()):
+            id = message.args.get(parameter)
+            if id is not None and id not in self._replay.world.entities and len(self._strangers) < MAX_WARNINGS:
+                self._strangers.setdefault(id, message.name)
+
     def finish(self) -> None:
+        for id, name in self._strangers.items():  # ids that two topics spell differently would slip past every ban
+            if not self._replay.world.entity(id).type:
+                text = f"the message {name} names '{id}', which never appears"
+                self._replay.warn(("unknown", name), text, "no variable matches it")
         for need, tally in self._attributes:
             if need.type is None and not self._replay.world.entity(need.owner).type:
                 text = f"{tally.requirement.name} reads '{need.owner}', which never appears"
