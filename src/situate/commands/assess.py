@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from situate.campaign.folder import OutputFolder, as_json, digest
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
-from situate.commands.searching import MOST_SIMULATIONS
+from situate.commands.searching import MOST_SIMULATIONS, renderer_of
 from situate.commands.simulate import bench_of
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
@@ -67,7 +67,7 @@ def assess_suite(
     if not written and not sources:
         hint = "add a faulty variant as another [sut.NAME]; mutants need the source of a 'python' controller"
         raise InputError.at(project.settings_file, "there are no faults to seed", hint)
-    renderer, numbers = _renderer(project, bench), range(seed, seed + seeds)
+    renderer, numbers = renderer_of(project, bench), range(seed, seed + seeds)
     original = _copy(bench, root, folder, "original") if sources else bench
     suites = _reference(project, original, renderer, numbers, tests, jobs, scheduler, progress)
     found, spent, measured = list[Fault](), 0, sizes(suites)
@@ -109,14 +109,6 @@ def assess_suite(
     measure = f"faults detected, of {result.faults}"
     folder.write(HISTORY_FILE, as_json(History(search="assess", measure=measure, simulations=longest, curves=curves)))
     return result
-
-
-def _renderer(project: Project, bench: Bench) -> "Renderer | None":
-    from situate.concretise.render import Renderer
-    from situate.concretise.target import SCENE
-
-    target, settings = bench.simulation.target_name, project.settings.target
-    return None if target == SCENE else Renderer(project.specification, target, settings, project.settings_file)
 
 
 def _reference(

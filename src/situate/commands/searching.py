@@ -18,8 +18,10 @@ from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 from situate.model.scene import Scene
+from situate.simulate.job import Bench
 
 if TYPE_CHECKING:
+    from situate.concretise.render import Renderer
     from situate.search.lab import Lab
 
 MOST_SIMULATIONS = 100_000
@@ -40,8 +42,6 @@ def open_lab(
 ) -> Iterator["Lab"]:
     """The search of this name has `search/<name>` in the output folder, which is an output folder in its own right."""
     from situate.campaign.workers import start_workers
-    from situate.concretise.render import Renderer
-    from situate.concretise.target import SCENE
     from situate.search.lab import Lab
 
     if not 1 <= budget <= MOST_SIMULATIONS:
@@ -49,15 +49,21 @@ def open_lab(
     if jobs is not None and jobs < 1:
         raise InputError.at("", f"jobs must be at least 1, not {jobs}")
     bench = bench_of(project, sut, is_remote=scheduler is not None)
-    target, settings = bench.simulation.target_name, project.settings.target
-    renderer = None if target == SCENE else Renderer(project.specification, target, settings, project.settings_file)
-    folder = OutputFolder(Path(out, "search", name))
+    renderer, folder = renderer_of(project, bench), OutputFolder(Path(out, "search", name))
     with (
         start_workers(bench, jobs=jobs, scheduler=scheduler) as workers,
         closing(Lab(bench, renderer, workers, folder, budget=budget, resume=resume, progress=progress)) as lab,
     ):
         yield lab
         lab.finish()
+
+
+def renderer_of(project: Project, bench: Bench) -> "Renderer | None":
+    from situate.concretise.render import Renderer
+    from situate.concretise.target import SCENE
+
+    target, settings = bench.simulation.target_name, project.settings.target
+    return None if target == SCENE else Renderer(project.specification, target, settings, project.settings_file)
 
 
 def tests_of(

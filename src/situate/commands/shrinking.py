@@ -1,5 +1,6 @@
 """Shrinks one failure of each kind in an output folder, for `run` and `shrink`."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -55,6 +56,7 @@ def shrink_kinds(
         scheduler=scheduler,
         progress=progress,
     ) as lab:
+        lab.save_every = math.inf  # the ledger lists each save, and `run` must not write what depends on the clock
         for done, kind in enumerate(kinds):
             spent = lab.spent
             limit = spent + max(1, lab.left // (len(kinds) - done))
@@ -65,6 +67,7 @@ def shrink_kinds(
             else:
                 reason = "the budget ran out" if lab.spent == spent else "it did not happen again"
                 warnings.append(f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}")
+            lab.close()
         kept = lab.keep(
             [
                 (context_of(project.specification, one.scene, f"Shrunk from a failure of {name}."), Trial(one.scene))
