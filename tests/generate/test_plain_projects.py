@@ -117,3 +117,8 @@ def test_a_value_is_not_past_a_bound_while_another_object_keeps_the_constraint(t
     text = "constraint Ready: exists { t: Truck; t.charge >= 10 }\n"
     _, (test,), _ = suite(tmp_path, "minimal", text + scenario("R", "t: Truck; t.charge == 9", "U -> SUT: call()"))
     assert not [goal for goal in test.goals if "past" in goal]
+
+
+def test_a_difference_is_met_with_no_negative_value(tmp_path):
+    _, (test,), _ = suite(tmp_path, "minimal", scenario("R", "a: Truck; b: Truck; a.charge - b.charge > 40"))
+    assert min(item.values["charge"] for item in test.objects) >= 0

@@ -191,7 +191,7 @@ class Happenings:
         if self.signals and any(message.name in self.signals for message in world.messages):
             self.signals = set()
             self._tick("send")
-        if changes.links and not changes.first:
+        if changes.links and not changes.first and changes.ends.keys().isdisjoint(changes.population):
             self._tick("link" * changes.linked)
             self._tick("unlink" * changes.unlinked)
         for entity in changes.population:

@@ -37,7 +37,8 @@ class Happens:
     """After its first instant, the trace shows such an event.
 
     `move` is a new x or y of an object that is not of the subject's class, `change` a new value of an attribute that
-    is not built in, and `send` any declared message that is no action, at the first instant too.
+    is not built in, and `send` any declared message that is no action, at the first instant too. A link that
+    comes or goes with its object is no `link` or `unlink`.
     """
 
     kind: EventKind

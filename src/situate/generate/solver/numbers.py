@@ -155,6 +155,9 @@ class Numbers:
         self._place(quantity, reach)
         assert quantity.variable is not None
         if not quantity.spatial:  # round values first, and those near the target
+            if quantity.low < 0 <= quantity.usual[0]:  # a difference is better met by a large value than a negative one
+                circuit.linear([(quantity.variable, 1)], 0, None, [unsigned := circuit.boolean()])
+                circuit.prefer(Rank.VALUE, unsigned)
             sizes = [10**power for power in range(digits + 1)]
             places = [circuit.integer(0, 9) for _ in sizes[:-1]] + [circuit.integer(-reach, reach)]
             circuit.linear([*zip(places, sizes, strict=True), (quantity.variable, -1)], 0, 0)
