@@ -42,6 +42,7 @@ class Net:
     initial: Marking
     events: Sequence[Event]
     groupings: Sequence[Sequence[object]] = ()  # guesses at which places belong together: a key for each place
+    modules: Sequence[str] = ()  # for each place, the outermost module that it lies in, if any
 
     def successors(self, marking: Marking) -> Iterator[tuple[int, Marking]]:
         tokens = dict(marking)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from situate.language.parser import Syntax, parse_file
@@ -67,24 +67,20 @@ class _Instance:
 class _Builder:
     def __init__(self, path: Path, root: Syntax, parameters: Mapping[str, int]) -> None:
         self._places: list[ColouredPlace] = []
-        self._owners: list[str] = []
         self._numbers: dict[str, int] = {}
         self._rules: dict[str, Rule] = {}
         self._instances: list[str] = []
         self._modules = unique(root.all("module"), "module")
         self._globals = _globals(path, root, parameters)
         top, files = _Instance((), self._globals), [path]
-        groupings: list[Grouping] = [
-            lambda place, _: place,
-            lambda place, _: self._owners[place] or place,
-        ]
+        groupings: list[Grouping] = [lambda place, _: place]
         if len(imports := root.all("pnml")) > 1:
             raise imports[1].error("a net has at most one PNML file")
         for node in imports:
             files.append(path.parent / node.parts[0].string)
             imported = read_pnml(files[-1])
             for place in imported.places:
-                top.places[place.name] = self._add(place, "")
+                top.places[place.name] = self._add(place, top)
             literals = (value for place in imported.places for _, sort in place.sort.leaves() for value in _words(sort))
             top = _Instance((), Scope(top.scope.sorts, {**_literals(literals), **top.scope.terms}), top.places)
             self._rules = {rule.name: rule for rule in imported.rules}
@@ -112,7 +108,7 @@ class _Builder:
                 place = ColouredPlace(
                     instance.qualified(name.name), sort, instance.scope.marking(node, sort), name.place
                 )
-                instance.places[name.name] = self._add(place, instance.name)
+                instance.places[name.name] = self._add(place, instance)
         if not instance.modules and (port := body.find("port")):
             raise port.error("the net is closed: only a module has ports", "declare a place")
         for node in body.all("use"):
@@ -177,7 +173,7 @@ class _Builder:
             if path.text == INVALID and verb == "take":
                 if instance.name not in self.built.invalid:
                     place = ColouredPlace(instance.qualified(INVALID), PLAIN, {}, path.place)
-                    self.built.invalid[instance.name] = self._add(place, instance.name)
+                    self.built.invalid[instance.name] = self._add(place, instance)
                 return self.built.invalid[instance.name], PLAIN
             if len(path.parts) > 1 and node.kind == "state":
                 number = self._numbers[self._name(instance, path, self._numbers, "place")]
@@ -217,10 +213,9 @@ class _Builder:
             raise path.error(f"unknown {what} '{name.removeprefix(prefix)}'", suggest(name.removeprefix(prefix), near))
         return name
 
-    def _add(self, place: ColouredPlace, owner: str) -> int:
+    def _add(self, place: ColouredPlace, owner: _Instance) -> int:
         self._numbers[place.name] = len(self._places)
-        self._places.append(place)
-        self._owners.append(owner)
+        self._places.append(replace(place, module="".join(owner.modules[:1])))
         return self._numbers[place.name]
 
 

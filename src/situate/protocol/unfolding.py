@@ -33,6 +33,7 @@ class ColouredPlace:
     sort: Sort
     initial: Bag
     source: Place
+    module: str = ""  # the outermost that it lies in
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,8 @@ class Unfolding:
         self.tokens = list(self.numbers)
         names = [spell(coloured.places[place].name, colour) for place, colour in self.tokens]
         groupings = [[key(*token) for token in self.tokens] for key in coloured.groupings]
-        self.net = Net(coloured.file, names, initial, events, groupings)
+        modules = [coloured.places[place].module for place, _ in self.tokens]
+        self.net = Net(coloured.file, names, initial, events, groupings, modules)
 
     def conditions(self, rule: Rule) -> list[tuple[Binding, Event]]:
         """For each binding that the rule's guards allow, the condition that its tokens are there."""

@@ -55,7 +55,16 @@ def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
     starts = max(1, min(starts, starts * 10_000 // len(graph.members)))
     grown = [np.arange(len(groups)), *map(graph.grown, random.permutation(len(groups))[:starts])]
     shuffled = [random.permutation(len(groups)) for _ in range(starts // 2)]
-    rank = min([*grown, *map(graph.settled, grown + shuffled)], key=cost)
+    blocks: dict[object, int] = {}
+    owners = ((net.modules and net.modules[places[0]]) or places[0] for places in groups)
+    block_of = np.array([blocks.setdefault(owner, len(blocks)) for owner in owners])
+
+    def gathered(rank: _Vector) -> _Vector:
+        """Keeps each module in one piece. A place that many share would else draw bits of them all to itself."""
+        centres = np.bincount(block_of, rank) / np.bincount(block_of)
+        return np.lexsort((rank, block_of, centres[block_of])).argsort()
+
+    rank = min(map(gathered, [*grown, *map(graph.settled, grown + shuffled)]), key=cost)
     # Saturation finishes the lower levels first, so transitions should end as low as they can.
     rank = min(rank, len(groups) - 1 - rank, key=lambda one: int(graph.tops(one).sum()))
     return [groups[group] for group in np.argsort(rank)]

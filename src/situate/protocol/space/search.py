@@ -121,4 +121,5 @@ def _without_constants(net: Net) -> Net:
         frozenset((numbers[place], count) for place, count in net.initial if place in numbers),
         list(events),
         [[keys[place] for place in changing] for keys in net.groupings],
+        [net.modules[place] for place in changing if net.modules],
     )
