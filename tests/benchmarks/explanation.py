@@ -1,6 +1,6 @@
 """Whether `explain` ranks a planted bad weight first, among the planner's eight weights and a scene's parameters.
 
-python -m tests.benchmarks.explanation [WEIGHT TEST]
+python -m tests.benchmarks.explanation [WEIGHT [TEST]]
 
 The weight may be 100 times as large as the project allows. All else is drawn as usual. The first line is without
 the plant: unless the mean danger rises from there, the weight does no harm in this test and there is nothing to find.

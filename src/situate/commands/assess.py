@@ -60,6 +60,10 @@ def assess_suite(
         if value is not None and not least <= value <= most:
             raise InputError.at("", f"{name} must be from {least} to {most}, not {value}")
     project, folder = open_project(project), OutputFolder(Path(out, "search", "assess"))
+    if project.system:
+        raise InputError.at(
+            project.settings_file, "a net's tests cannot be assessed", "'situate run --sut' tries a variant"
+        )
     bench = bench_of(project, sut, is_remote=scheduler is not None)
     names = [name for name in project.settings.sut if name != bench.sut_name] if faults is None else faults
     written = [bench_of(project, name, is_remote=scheduler is not None) for name in dict.fromkeys(names)]

@@ -34,6 +34,8 @@ def shrink_failures(
     The runs are those of `sut`: by default, the one that was run last. Tests that it has not run yet are run first.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
+    if project.system:
+        raise InputError.at(project.settings_file, "a net's tests have no scenes to shrink")
     requirements = project.specification.requirements
     if requirement is not None and requirement not in requirements:
         raise InputError.at(
