@@ -2,6 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import situate
 from tests.yard import write_yard
 
 NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
@@ -28,3 +29,9 @@ def test_on_two_workers_a_violation_is_a_failure_and_an_untested_requirement_an_
 def test_a_faulty_project_is_a_collection_error_with_its_diagnostic(tmp_path):
     done = pytest_in(write_yard(tmp_path, "context C { w: Wrker }"))
     assert done.returncode == 2 and "unknown class 'Wrker'" in done.stdout and "Traceback" not in done.stdout
+
+
+def test_a_nets_sequences_are_items_too(tmp_path):
+    situate.init_project(tmp_path, example="fleet")
+    done = pytest_in(tmp_path, "--situate-sut", "hasty", "-x")
+    assert done.returncode == 1 and "is violated" in done.stdout and "1 failed" in done.stdout, done.stdout

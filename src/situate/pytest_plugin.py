@@ -39,7 +39,7 @@ class ProjectFile(pytest.File):
         self.config.add_cleanup(suite.close)
         for id, why in suite.tests.items():
             yield Run.from_parent(self, name=id, suite=suite, why=why)
-        for name in project.specification.requirements:
+        for name in suite.requirements:
             yield Tested.from_parent(self, name=f"{name} is tested", suite=suite, why=name)
 
     def _out(self) -> Path:

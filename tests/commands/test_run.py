@@ -110,7 +110,7 @@ def test_a_project_whose_ontology_imports_cora_runs(tmp_path, shared, emf_check)
     perceive seen(n) when { r: Robot; n: Nurse; sees(r, n, 2 m, 180 deg) }
     base for 4 s { corridor: Corridor; courier: Courier; corridor contains courier }
     constraint FewNurses: count { n: Nurse } <= 2
-    scenario Warn { initial { r: Robot }; trigger { P -> SUT: seen(n: Nurse) }; assert within 1 s { SUT -> A: horn(n) } }
+    scenario Warn { initial { r: Robot }; trigger { P -> S: seen(n: Nurse) }; assert within 1 s { S -> A: horn(n) } }
     """
     settings = '[generate]\nstrategies = ["minimal", "combine"]\n[sut.default]\npython = "courier.py:Sound"'
     project = write_project(tmp_path / "ward", ward, scenarios, settings)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from situate.campaign.folder import read_json
 from situate.commands.settings import SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
@@ -29,7 +31,7 @@ class Project:
     folder: Path
     settings: Settings
     specification: Specification
-    digest: str  # of the ontology's, the net's, the scenario and the test files
+    digest: str  # of the model's files, and of the settings that shape the model or a recording
     warnings: tuple[Diagnostic, ...]
     tests: tuple[AbstractTest, ...] = ()  # made by hand, as .xmi files
     system: "System | None" = None  # the net of the [protocol] table
@@ -68,8 +70,7 @@ def open_project(project: PathLike | Project) -> Project:
     kept = _kept(folder)
     instances += (file for _, file in kept.values())
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
-    if settings.protocol:
-        hashes.append(repr(sorted(settings.protocol.parameters.items())).encode())
+    hashes.append(msgspec.json.encode((settings.ontology, settings.recording, settings.protocol), order="sorted"))
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
     warnings = (*warnings, *specification.warnings)
     return Project(folder, settings, specification, digest, warnings, tuple(tests), system, kept)

@@ -14,8 +14,7 @@ from situate.campaign.folder import OutputFolder, as_json
 from situate.campaign.results import Results
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
-from situate.commands.simulate import _check_program as check_program
-from situate.commands.simulate import _check_python as check_python
+from situate.commands.simulate import check_program, check_python
 from situate.coverage.goal import GOALS_FILE, GoalsFile, Outcome
 from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.progress import Progress

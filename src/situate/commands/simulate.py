@@ -60,6 +60,8 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
     """What `campaign.workers.start_workers` needs. Programs and adapters are looked for only if it is to run here."""
     settings, file = project.settings, project.settings_file
     simulation = settings.simulation
+    if project.system:
+        raise InputError.at(file, "a project with a net has no scenes to simulate", "use 'situate protocol run'")
     if os.name != "posix":
         raise InputError.at("", "simulation needs Linux or macOS", "on Windows, use WSL")
     if not settings.sut:
@@ -74,11 +76,11 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
     if not (chosen.python or chosen.command or simulation.command):
         raise InputError.at(file, f"sut.{name}: give 'python' or 'command'")
     if not simulation.command and chosen.python and (source := chosen.python.rpartition(":")[0]).endswith(".py"):
-        _check_python(project.folder / source)
+        check_python(project.folder / source)
     if not is_remote:
         key, command = ("simulation", simulation.command) if simulation.command else (f"sut.{name}", chosen.command)
         if command:
-            _check_program(command[0], project, key)
+            check_program(command[0], project, key)
         if not simulation.command:
             _check_simulator(simulation.simulator, file)
     return Bench(
@@ -103,7 +105,7 @@ def _check_simulator(name: str, file: Path) -> None:
         raise InputError.at(file, f"simulation: the simulator '{name}' cannot be loaded: {error}", hint) from error
 
 
-def _check_python(file: Path) -> None:
+def check_python(file: Path) -> None:
     try:
         compile(file.read_bytes(), file, "exec", dont_inherit=True)
     except OSError as error:
@@ -115,7 +117,7 @@ def _check_python(file: Path) -> None:
         raise InputError.at(file, str(error), "save it with the encoding UTF-8") from error
 
 
-def _check_program(word: str, project: Project, key: str) -> None:
+def check_program(word: str, project: Project, key: str) -> None:
     if "{" in word or shutil.which(str(project.folder.resolve() / word) if "/" in word else word):
         return
     hint = "give each argument as an item of its own" if " " in word else ""

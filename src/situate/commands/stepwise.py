@@ -12,23 +12,29 @@ from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.judging import judge_traces
 from situate.commands.project import Project
+from situate.commands.protocol import generate_sequences, run_protocol
 from situate.commands.simulate import bench_of
 from situate.model.verdict import TraceResult
+from situate.protocol.conformance import CHECKS
 
 
 class StepwiseSuite:
     """Generates the tests at once, and keeps one worker warm until it is closed. No test runs twice."""
 
     def __init__(self, project: Project, out: Path, sut: str | None, seed: int) -> None:
-        self._project, self._out, self._seed = project, out, seed
-        self._bench = bench_of(project, sut)
+        self._project, self._out, self._sut, self._seed = project, out, sut, seed
         self._open = ExitStack()
         self._judged: dict[str, list[TraceResult]] = {}
-        self.tests = {test.id: test.why for test in generate_tests(project, out=out, seed=seed).tests}
+        if project.system:
+            self.tests = {sequence.id: sequence.why for sequence in generate_sequences(project, out=out).tests}
+        else:
+            self._bench = bench_of(project, sut)
+            self.tests = {test.id: test.why for test in generate_tests(project, out=out, seed=seed).tests}
+        self.requirements = [*project.specification.requirements, *(CHECKS if project.system else ())]
 
     def run(self, test: str) -> Results:
-        traces, requirements = self._traces(test), self._project.specification.requirements
-        standings = {name: standing_of(name, one.title, one.tags, traces) for name, one in requirements.items()}
+        traces = self._traces(test)
+        standings = {name: standing_of(name, "", (), traces) for name in self.requirements}
         return Results(requirements=standings, traces=tuple(traces))
 
     def is_tested(self, requirement: str) -> bool:
@@ -47,7 +53,15 @@ class StepwiseSuite:
     def _folder(self) -> OutputFolder:
         return OutputFolder(self._out)
 
+    @cached_property
+    def _played(self) -> tuple[TraceResult, ...]:
+        """A net's sequences are all played at once, as they take moments and share the system's process."""
+        return run_protocol(self._project, out=self._out, sut=self._sut, seed=self._seed).traces
+
     def _traces(self, test: str) -> list[TraceResult]:
+        if self._project.system:
+            played = [trace for trace in self._played if trace.test == test]
+            return played or [TraceResult(path=test, error="the campaign had stopped before this test")]
         if test not in self._judged:
             concretise_tests(self._project, out=self._out, seed=self._seed, tests=[test])
             runs = run_campaign(self._bench, self._folder, self._workers, [test], False, None).runs

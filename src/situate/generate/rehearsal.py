@@ -53,7 +53,7 @@ class _Understudy(Director):
         now = self._stage.now
         ready = {i: event for i, event in self._pending.items() if event.after is None or event.after in self._happened}
         times = [self._retry.get(i, self._due.get(i, microseconds(event.at))) for i, event in ready.items()]
-        times += [arrival for arrival, _, _ in self._inbox._queue[:1]]
+        times += [self._inbox.next_arrival or now]
         asking = [i for i, event in ready.items() if i not in self._due and microseconds(event.at) <= now]
         moves = (event for i, event in ready.items() if isinstance(event, Move) and i not in self._retry)
         walking = {*self._walkers, *(move.object for move in moves if move.when is None)}
@@ -69,7 +69,8 @@ class _Understudy(Director):
     def _is_cued(self, event: Event) -> bool:
         if super()._is_cued(event):
             return True
-        if self._granted is None or event is not self._pending.get(self._granted) or self._inbox._queue:
+        granted = self._granted is not None and event is self._pending.get(self._granted)
+        if not granted or self._inbox.next_arrival is not None:
             return False
         self._oblige(event.when or e.TRUE)
         return True

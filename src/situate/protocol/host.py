@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from situate.sut.controller import _module as load_module
+from situate.sut.controller import load_module
 
 
 def serve(name: str) -> None:

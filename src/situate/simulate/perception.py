@@ -25,6 +25,11 @@ class Inbox:
         self._queue: list[tuple[int, int, Message]] = []
         self._order = itertools.count()
 
+    @property
+    def next_arrival(self) -> int | None:
+        """The time of the first message that is still on its way."""
+        return self._queue[0][0] if self._queue else None
+
     def disturb(self, fault: Drop | Delay) -> None:
         end = math.inf if fault.duration is None else self._stage.now + microseconds(fault.duration)
         self._faults.append((fault, end))

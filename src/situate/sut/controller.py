@@ -77,7 +77,7 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
     random.seed(seed)
     numpy.random.seed(seed)
     try:
-        step = getattr(_module(source, folder), attribute)(**parameters).step
+        step = getattr(load_module(source, folder), attribute)(**parameters).step
     except (Exception, SystemExit) as error:
         raise _crash("could not be started:", error, folder) from None
     encode = msgspec.json.Encoder(enc_hook=_plain).encode
@@ -95,7 +95,7 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
     return exchange
 
 
-def _module(source: str, folder: Path) -> ModuleType:
+def load_module(source: str, folder: Path) -> ModuleType:
     # Python trusts bytecode whose source has the same size and second, which a quick edit leaves unchanged.
     sys.dont_write_bytecode = True
     if not source.endswith(".py"):
