@@ -1,23 +1,25 @@
-"""A vacuum cleaner's controller. It drives straight on, turns away from what it meets, and keeps watch."""
+"""A vacuum cleaner's controller. It drives straight on, turns towards floor that it has not swept, and keeps watch."""
 
 import math
 import random
 
 RADIUS = 0.17
-MARGIN = 0.02  # metres left free on either side
+MARGIN = 0.03  # metres left free on either side: a corner can hide between two rays
 NEAR = 0.04  # metres of free way at which it turns
 TURN_RATE = 2.5
+CELL = 0.25  # metres: the grid on which it remembers where it has been
 
 
 class Controller:
     def __init__(self, cruise=0.3, creep=0.07, caution=1.5):
         self.cruise = cruise  # m/s
-        self.creep = creep  # m/s, near a living being
+        self.creep = creep  # m/s, near a living being or right beside anything
         self.caution = caution  # seconds of creeping after it has seen a person
         self.creep_until = -1.0
         self.paused = False
         self.owes_acknowledgement = False
         self.course = None  # the heading that it is turning to
+        self.visits = {}  # steps spent in each cell
 
     def step(self, observation):
         now, sensors = observation["t"], observation["sensors"]
@@ -60,15 +62,35 @@ class Controller:
     def drive(self, sensors):
         """The speed and the rate of turn."""
         heading, lidar, bumps = sensors["pose"]["heading"], sensors["lidar"], sensors["bumper"]
+        cell = cell_at(sensors["pose"], 0, 0)
+        self.visits[cell] = self.visits.get(cell, 0) + 1
         if self.course is None:
             free = free_way(lidar, bumps, 0, 0.2)
             if free > NEAR:
-                return min(self.cruise, 0.05 + 2 * free), 0.0
-            self.course = heading + choose_direction(lidar, bumps)
+                is_squeezed = bumps or min(lidar) < RADIUS + MARGIN / 2
+                return min(self.creep if is_squeezed else self.cruise, 0.05 + 2 * free), 0.0
+            self.course = heading + self.choose_direction(sensors)
         error = math.remainder(self.course - heading, math.tau)
         if abs(error) < 0.03:
             self.course = None
         return 0.0, max(-TURN_RATE, min(TURN_RATE, 8 * error))
+
+    def choose_direction(self, sensors):
+        """An angle to turn by: that of the way across the least swept floor, with a little chance."""
+        lidar, bumps = sensors["lidar"], sensors["bumper"]
+
+        def promise(angle, free):
+            cells = [cell_at(sensors["pose"], angle, CELL * index) for index in range(1, int(free / CELL) + 1)]
+            fresh = sum(1 / (1 + self.visits.get(cell, 0)) for cell in cells)
+            return (fresh + 0.1 * min(free, 0.6)) * random.uniform(0.3, 1)
+
+        ways = {ray * math.tau / len(lidar): free_way(lidar, bumps, ray, 3.0) for ray in range(len(lidar))}
+        return max(ways, key=lambda angle: promise(angle, ways[angle]))
+
+
+def cell_at(pose, angle, distance):
+    angle += pose["heading"]
+    return (pose["x"] + distance * math.cos(angle)) // CELL, (pose["y"] + distance * math.sin(angle)) // CELL
 
 
 def free_way(lidar, bumps, ray, limit):
@@ -83,12 +105,3 @@ def free_way(lidar, bumps, ray, limit):
             if along > 0.01 and abs(across) < width:
                 limit = min(limit, along - math.sqrt(width**2 - across**2))
     return limit
-
-
-def choose_direction(lidar, bumps):
-    """An angle to turn by: any that has a good stretch of floor ahead, or else the one with the most."""
-    rays = random.sample(range(len(lidar)), len(lidar))
-    ray = next((ray for ray in rays if free_way(lidar, bumps, ray, 0.6) >= 0.6), None)
-    if ray is None:
-        ray = max(rays, key=lambda ray: free_way(lidar, bumps, ray, 0.6))
-    return ray * math.tau / len(lidar)
