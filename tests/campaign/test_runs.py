@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 from concurrent.futures import Future
 from pathlib import Path
@@ -141,6 +142,49 @@ def test_a_controller_that_reads_more_than_it_lists_is_told_so_and_not_reused(co
     (run,) = simulate_tests(copy, out=copy / "out", tests=["a"]).runs
     assert run.notes == (f"the run will not be reused: it read {file}, which sut.default.files does not list",)
     assert reused(copy) == ""
+
+
+def test_a_program_on_the_path_is_part_of_the_controller(copy, tmp_path, monkeypatch):
+    (program := tmp_path / "pilot").write_text("#!/bin/sh\nwhile read -r line; do echo '{}'; done\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    edit(copy / "situate.toml", 'python = "controller.py:Controller"', 'command = ["pilot"]')
+    simulate_tests(copy, out=copy / "out", jobs=1)
+    assert reused(copy) == "ab"
+    edit(program, "{}", "[]")
+    assert reused(copy) == ""
+
+
+def test_a_package_that_is_installed_again_under_its_version_is_other_software(tmp_path, monkeypatch):
+    (tmp_path / "pilot-1.0.dist-info").mkdir()
+    (record := tmp_path / "pilot-1.0.dist-info/RECORD").write_text("pilot.py,sha256=one,9")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = environment("mujoco")
+    edit(record, "one", "two")
+    assert environment("mujoco") != before
+
+
+def test_resuming_does_not_reuse_a_run_whose_unlisted_data_has_changed(copy):
+    edit(copy / "situate.toml", 'files = ["maps"]', "")
+    edit(copy / "controller.py", "import tuning", "open('maps/floor.txt').read()")
+    simulate_tests(copy, out=copy / "out", jobs=1)
+    assert reused(copy, resume=True) == "ab"
+    edit(copy / "maps/floor.txt", "one", "two")
+    assert reused(copy, resume=True) == ""
+
+
+def test_running_one_test_leaves_no_run_of_an_older_controller_to_be_reported(copy):
+    simulate_tests(copy, out=copy / "out", tests=["a"])
+    assert (copy / "out/runs/default/b/1/trace.jsonl").exists()
+    edit(copy / "tuning.py", "1", "2")
+    simulate_tests(copy, out=copy / "out", tests=["a"])
+    assert [path.name for path in copy.glob("out/runs/default/*")] == ["a"]
+
+
+def test_a_users_folder_among_the_tests_is_no_test(copy):
+    (copy / "out/tests/old").mkdir()
+    (copy / "out/tests/old/notes.txt").write_text("mine")
+    assert reused(copy) == "ab"
 
 
 def test_repeats_show_a_flaky_test_as_flaky(tmp_path):

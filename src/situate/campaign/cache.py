@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from msgspec import Struct, structs
 
 from situate.campaign.folder import digest
 from situate.campaign.outcome import Outcome
-from situate.campaign.sources import is_known, source_files
+from situate.campaign.sources import is_known, programs, source_files
 from situate.model.diagnostic import InputError, Place
 from situate.model.trace import Record, microseconds
 from situate.simulate.job import Bench, Job, until_of
@@ -29,11 +30,14 @@ class Receipt(Struct, frozen=True, kw_only=True):
     environment: str  # of the software that made it,
     trace: str  # and of the trace
     notes: tuple[str, ...] = ()
+    bench: str = ""  # of what the campaign's runs share
+    read: dict[str, str] = {}  # of each unlisted file that the run was seen to read
 
 
 class Cache:
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._sources = bench, source_files(bench)
+        self._bench, self._sources = bench, [*source_files(bench), *programs(bench)]
+        self._digests: dict[str, str] = {}
         self._stamps = self._stamp()
         self._overtime = Overtime(bench.specification, bench.simulation.step)
         self._shared = hashlib.sha256(ascii(_shaping(bench)).encode())
@@ -61,7 +65,21 @@ class Cache:
         return (f"the run will not be reused: {doubt}",) if doubt else ()
 
     def receipt(self, inputs: str, outcome: Outcome) -> Receipt:
-        return Receipt(inputs=inputs, environment=outcome.environment, trace=digest(outcome.trace), notes=outcome.notes)
+        return Receipt(
+            inputs=inputs,
+            environment=outcome.environment,
+            trace=digest(outcome.trace),
+            notes=outcome.notes,
+            bench=self._shared.hexdigest(),
+            read={name: self._digest_of(name) for name in outcome.files if name not in self._names},
+        )
+
+    def is_outdated(self, runs: Path) -> bool:
+        """Whether the runs in this folder, which all had one bench, had another than this."""
+        for file in runs.glob(f"*/*/{RECEIPT_FILE}"):
+            with suppress(OSError, ValueError, msgspec.DecodeError):
+                return not self._is_current(msgspec.json.decode(file.read_bytes(), type=Receipt))
+        return False
 
     def find(self, folder: Path, job: Job, environments: Collection[str]) -> Receipt | None:
         """The receipt of the run in this folder, if that is what the job would give."""
@@ -72,11 +90,22 @@ class Cache:
             return None
         if receipt.inputs != self.inputs(job) or receipt.environment not in environments:
             return None
-        if receipt.trace != digest(trace):
+        if receipt.trace != digest(trace) or not self._is_current(receipt):
             return None
         end = msgspec.json.decode(trace[trace.rfind(b"\n", 0, -1) :])["t"]
         spent = microseconds(end) - microseconds(until_of(self._bench, job.scene))
         return receipt if self._overtime.wanted(spent, _records(trace)) <= spent else None
+
+    def _is_current(self, receipt: Receipt) -> bool:
+        unchanged = (then and then == self._digest_of(name) for name, then in receipt.read.items())
+        return receipt.bench == self._shared.hexdigest() and all(unchanged)
+
+    def _digest_of(self, name: str) -> str:
+        """Empty for a file that cannot be read."""
+        if name not in self._digests:
+            with suppress(OSError), (self._bench.folder / name).open("rb") as content:
+                self._digests[name] = hashlib.file_digest(content, "sha256").hexdigest()
+        return self._digests.get(name, "")
 
     def _stamp(self) -> list[int | None]:
         return [file.stat().st_ctime_ns if file.exists() else None for file in self._sources]

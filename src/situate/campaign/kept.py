@@ -102,7 +102,7 @@ def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
             if name not in (*BUILT_IN_ATTRIBUTES, *specification.metamodel.attributes_of(one.type)):
                 yield f"the class {one.type} has no attribute '{name}'"
     try:
-        start = (Appeared(0.0, one.id, one.type, one.attributes()) for one in objects)
+        start = (Appeared(0.0, one.id, one.type, {**one.attributes()}) for one in objects)
         judge(replace(specification, requirements={}), [Header(version=TRACE_VERSION, si=True), *start])
     except RecordError as error:
         yield error.message

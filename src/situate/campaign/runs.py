@@ -54,7 +54,9 @@ def run_campaign(
             runs[slot.folder] = Run(test=slot.test, path=f"{slot.folder}/{TRACE_FILE}", reused=True, notes=kept.notes)
     # The old traces go first, so that an interrupted campaign leaves none that could pass for new.
     keep = {f"{name}/{file}" for name in runs for file in (TRACE_FILE, RECEIPT_FILE, LOG_FILE)}
-    for test in [f"{test}/" for test in tests] or [""]:
+    # So do those of the tests that are left out, if a report would mix another controller's runs with these.
+    is_whole = not tests or cache.is_outdated(folder.path / "runs" / bench.sut_name)
+    for test in [""] if is_whole else [f"{test}/" for test in tests]:
         folder.prune(f"runs/{bench.sut_name}/{test}", keep)
     report = progress or (lambda *_: None)
     report(STAGE, len(runs), len(slots))

@@ -24,7 +24,7 @@ _SCENE = re.compile(r"scene(?:-(\d+))?\.json")
 def scene_names(folder: OutputFolder, tests: Sequence[str], target: str) -> Iterator[tuple[str, list[str]]]:
     """Each test with the names of its scene files. One that has none is an error, or it would drop out unseen."""
     root = folder.path / "tests"
-    known = sorted(path.name for path in root.glob("[!.]*") if path.is_dir())
+    known = folder.tests()
     if not known and not (folder.path / GOALS_FILE).is_file():
         raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
     for test in sorted(set(tests).difference(known)):

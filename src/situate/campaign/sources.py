@@ -4,6 +4,7 @@ import glob
 import hashlib
 import importlib.util
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,10 +17,12 @@ _ENGINE = ("model", "concretise", "simulate", "sut", "recordings")
 
 
 def environment(simulator: str) -> str:
-    """A digest of Python's version, every installed package's, and the source of the runner and the adapter."""
-    packages = {found.name for entry in sys.path for found in Path(entry).glob("*.dist-info")}
-    digest = hashlib.sha256(repr((sys.version, sorted(packages))).encode())
-    files = [file for name in _ENGINE for file in sorted((Path(__file__).parents[1] / name).rglob("*.py"))]
+    """A digest of Python's version, every installed package, and the source of the runner and the adapter."""
+    packages = sorted({found for entry in sys.path for found in Path(entry).glob("*.dist-info")})
+    digest = hashlib.sha256(repr((sys.version, [package.name for package in packages])).encode())
+    # A package's RECORD has the hashes of its files, which change while a version under development does not.
+    files = [package / "RECORD" for package in packages if os.access(package / "RECORD", os.R_OK)]
+    files += (file for name in _ENGINE for file in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
     if simulator in simulators() and (found := importlib.util.find_spec(simulators()[simulator].module)):
         files += filter(Path.is_file, [Path(found.origin or "")])
     for file in files:
@@ -46,6 +49,12 @@ def source_files(bench: Bench) -> list[Path]:
                 raise InputError.at(folder / "situate.toml", f"{key}.files: no file matches '{pattern}'")
             files += found
     return sorted({Path(os.path.normpath(file)) for file in files})
+
+
+def programs(bench: Bench) -> list[Path]:
+    """Those that the commands find on the PATH."""
+    words = (command[0] for command in (bench.sut.command, bench.simulation.command) if command)
+    return [Path(found) for word in words if "/" not in word and (found := shutil.which(word))]
 
 
 def _modules(folder: Path) -> Iterator[Path]:

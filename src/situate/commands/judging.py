@@ -50,7 +50,7 @@ def judge_traces(
 
 def _lapse(project: Project, result: TraceResult) -> str | None:
     """A kept test that triggers nothing would pass for ever. Its further samples are like any other test's."""
-    if result.test not in project.kept or result.scene not in ("scene.json", "scene-1.json"):
+    if result.test is None or result.test not in project.kept or result.scene not in ("scene.json", "scene-1.json"):
         return None
     triggered = {name for name, one in result.requirements.items() if one.verdict != "untriggered"}
     kept, file = project.kept[result.test]

@@ -78,7 +78,8 @@ def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceRe
     start = list(takewhile(lambda one: isinstance(one, Header) or one.t == 0, records_of(project, folder, trace)))
     try:
         if any(isinstance(one, Header) and one.si for one in start):
-            poses = {one.id: one.values for one in start if isinstance(one, Appeared)}
+            appeared = (one for one in start if isinstance(one, Appeared))
+            poses = {one.id: {k: v for k, v in one.values.items() if v is not None} for one in appeared}
             check_start(replace(scene, events=(), subject=None), poses)
     except SimulationError:
         raise InputError.at(home, "the test has been placed anew since its run", "run it again first") from None
