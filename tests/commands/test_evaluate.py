@@ -135,3 +135,10 @@ def test_the_top_speed_and_path_of_a_public_recording_are_bracketed(shared, tmp_
     assert verdicts(results) == {title: "satisfied" if "Above" in title else "violated" for title in bounds}
     *_, end = open_trace(project, folder / name).records()
     assert f"; {end.t:.3f} s;" in facts
+
+
+def test_a_ban_on_objects_that_no_topic_gives_does_not_pass(shared, tmp_path):
+    scn = "property Alone: always not exists { g: Ghost }\nproperty There: always count { r: Robot } <= 1"
+    project = write_project(tmp_path, f"{TURTLE}\n:Ghost a owl:Class .", scn, ODOMETRY)
+    results = evaluate_traces(project, [shared / "corpus/recordings/roomba_walker"])
+    assert verdicts(results) == {"Alone": "inconclusive", "There": "satisfied"}

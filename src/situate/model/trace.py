@@ -32,7 +32,7 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     version: int
     until: float | None = None  # after this time nothing new is demanded
     si: bool = False  # the built-in attributes are in SI units, whatever `unit` declares
-    unrecorded: tuple[str, ...] = ()  # the messages and object properties that the trace could not show
+    unrecorded: tuple[str, ...] = ()  # the messages, object properties and classes that the trace could not show
     test: str | None = None
     scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None

@@ -64,7 +64,14 @@ class _Link:
     reference: str
 
 
-_Need = _Attribute | _Argument | _Link
+@dataclass(frozen=True)
+class _Population:
+    """Whether there are objects of this class matters, and not only what those that are there do."""
+
+    type: str
+
+
+_Need = _Attribute | _Argument | _Link | _Population
 
 
 class MissingData:
@@ -88,14 +95,17 @@ class MissingData:
         self._strangers: dict[str, str] = {}  # ids that had not appeared, and the message that named each
 
     def check_header(self, header: Header) -> None:
-        references = self._replay.specification.metamodel.references
+        metamodel, unrecorded = self._replay.specification.metamodel, set(header.unrecorded)
         for tally in self._tallies.values() if header.unrecorded else ():
             for need in _needs(tally.requirement):
-                if isinstance(need, _Link) and _origins(references, need.reference).issubset(header.unrecorded):
-                    tally.deaf = tally.excused = True
-                    self._warn(
-                        need, f"the links '{need.reference}' are not recorded (no topic or column gives them)", tally
-                    )
+                if isinstance(need, _Link) and _origins(metamodel.references, need.reference) <= unrecorded:
+                    what = f"the links '{need.reference}' are not recorded (no topic or column gives them)"
+                elif isinstance(need, _Population) and unrecorded.issuperset(metamodel.descendants(need.type)):
+                    what = f"objects of class {need.type} are not recorded (no topic or scene gives them)"
+                else:
+                    continue
+                tally.deaf = tally.excused = True
+                self._warn(need, what, tally)
             for name, helps in _messages(tally.requirement):
                 if name in header.unrecorded:
                     tally.deaf, tally.excused = True, tally.excused or helps
@@ -239,6 +249,7 @@ def _in_path(path: p.Path, types: Types, guards: Guards, *, opening: bool = Fals
     """With `opening`, the guards hold in the instant of a first step that is a message."""
     for step in path.steps:
         types = _with(types, p.declared(step))
+        yield from (_Population(variable.type) for variable in p.declared(step))
         read = step.value if isinstance(step, Let) else condition_of(step)
         near = guards if opening and isinstance(step, MessageStep) else ()
         yield from _in_condition(read, types, near, guards)
@@ -281,6 +292,7 @@ def _in_condition(
         case e.Exists(fragment) | e.Count(fragment):
             hidden = {variable.name for variable in fragment.variables}
             types = _with(types, fragment.variables)
+            yield from (_Population(variable.type) for variable in fragment.variables)
             guards, distant = (tuple(g for g in row if hidden.isdisjoint(_tested(g))) for row in (guards, distant))
             inner = [(e.And(fragment.conditions), ())]
     for child, more in inner:

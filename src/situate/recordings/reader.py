@@ -59,9 +59,10 @@ def digest_of(*files: Path) -> str:
     return digest.hexdigest()
 
 
-def header_for(specification: Specification, recorded: Container[str]) -> Header:
-    """Names the messages and references that a mapping cannot give: a ban on one would pass unseen."""
-    names = (*specification.signals, *specification.metamodel.references)
+def header_for(specification: Specification, recorded: Container[str], *, all_classes: bool = True) -> Header:
+    """Names the messages, references and classes that a mapping cannot give: a ban on one would pass unseen."""
+    metamodel = specification.metamodel
+    names = (*specification.signals, *metamodel.references, *(() if all_classes else metamodel.classes))
     return Header(version=TRACE_VERSION, unrecorded=tuple(name for name in names if name not in recorded))
 
 

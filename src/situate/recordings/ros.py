@@ -25,7 +25,10 @@ class RosRecording:
 
     def records(self) -> Iterator[Record]:
         values = [name for entry in self._settings.objects if entry.topic or entry.frame for name in entry.values]
-        yield header_for(self._specification, [*values, *(entry.name for entry in self._settings.messages)])
+        types, metamodel = [entry.type for entry in self._settings.objects], self._specification.metamodel
+        classes = [metamodel.class_named(type) or type for type in types if isinstance(type, str)]
+        recorded = {*values, *classes, *(entry.name for entry in self._settings.messages)}
+        yield header_for(self._specification, recorded, all_classes=len(classes) < len(types))
         try:
             yield from self._timeline.records(self._updates(), round(self._settings.start * 1_000_000) or -(2**62))
         except Unreadable as error:

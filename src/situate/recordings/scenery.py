@@ -34,7 +34,8 @@ class WithScene:
         for record in records:
             if isinstance(record, Header):
                 self._first, si = self._first + 1, record.si
-                given = {link.relation for link in self._links}
+                classes = {self._specification.metamodel.class_named(item.type) for item in self._objects}
+                given = classes | {link.relation for link in self._links}
                 yield replace(record, unrecorded=tuple(name for name in record.unrecorded if name not in given))
                 continue
             yield from (self._appeared(record.t, item, si) for item in self._objects)
