@@ -51,8 +51,11 @@ class Driver:
 
     def following(self, leader, gap):
         """The speed from which it could still stop if the leader did."""
-        reaction = BRAKING * self.headway
-        return math.sqrt(max(0.0, reaction**2 + leader["speed"] ** 2 + 2 * BRAKING * (gap - FOLLOWING_GAP))) - reaction
+        reaction, way = BRAKING * self.headway, leader["way"]
+        # While a vehicle's nose goes round, its tail all but stands.
+        is_turning_round = turn(leader) == ROUND and way["to_line"] < 0 < way["to_line"] + way["length"]
+        speed = 0.0 if is_turning_round else leader["speed"]
+        return math.sqrt(max(0.0, reaction**2 + speed**2 + 2 * BRAKING * (gap - FOLLOWING_GAP))) - reaction
 
     def gap_to(self, peer, own):
         """Metres along the road to a vehicle that leads it, or None."""
