@@ -92,12 +92,14 @@ def lengthened(project, out, least):
 
 
 def scaling(folder):
-    project, ratios = suite(out := folder / "vacuum"), []
-    for _ in range(ROUNDS):
-        one, two = (campaign(project, out, jobs)[2] for jobs in (1, 2))
-        ratios.append(one / two)
-        print(f"one worker {one:.2f} s, two workers {two:.2f} s by the clock")
-    print(f"scaling: two workers are {statistics.median(ratios):.2f} times as fast as one")
+    project = suite(out := folder / "vacuum")
+    for least in 0, SimulationSettings().duration:
+        out, ratios = lengthened(project, out, least), []
+        for _ in range(ROUNDS):
+            one, two = (campaign(project, out, jobs)[2] for jobs in (1, 2))
+            ratios.append(one / two)
+            print(f"one worker {one:.2f} s, two workers {two:.2f} s by the clock")
+        print(f"scaling, tests of at least {least:g} s: two workers are {statistics.median(ratios):.2f} times as fast")
 
 
 PEAKS = """

@@ -229,3 +229,15 @@ def test_the_planner_passes_its_suite_and_one_repair_removes_an_avoidable_collis
     assert len({failure.test for failure in found.failures}) == 7
     done = yard.situate("repair", project, "--out", out)
     assert done.returncode == 0 and "failing scenes: 7; others: 7" in done.stdout
+
+
+def test_a_run_that_read_an_unlisted_file_is_not_resumed(tmp_path):
+    reading = (
+        "class Controller:\n    def step(self, o):\n        return {'command': {'speed': float(open(PACE).read())}}"
+    )
+    project = project_with(tmp_path, f"PACE = {str(tmp_path / 'pace.txt')!r}\n{reading}")
+    for pace in "0.1", "0.5":
+        (tmp_path / "pace.txt").write_text(pace)
+        with open_lab(project, tmp_path / "out", "try", budget=1, jobs=1, resume=True) as lab:
+            (score,) = lab.run([Trial(scene_of())])
+            assert score.error is None and not lab.reused

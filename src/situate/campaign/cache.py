@@ -55,9 +55,13 @@ class Cache:
         combined.update(msgspec.json.encode((job, until_of(self._bench, job.scene))))
         return combined.hexdigest()
 
+    def unlisted(self, outcome: Outcome) -> list[str]:
+        """The files that the run was seen to read, and that `inputs` leaves out."""
+        return [file for file in outcome.files if file not in self._names]
+
     def doubts(self, outcome: Outcome) -> tuple[str, ...]:
         """Why the run may depend on more than `inputs` says, for the user."""
-        doubt, unlisted = "", [file for file in outcome.files if file not in self._names]
+        doubt, unlisted = "", self.unlisted(outcome)
         if self._stamp() != self._stamps:
             doubt = "the files of the system under test changed during the campaign"
         elif unlisted and is_known(self._bench):
@@ -71,7 +75,7 @@ class Cache:
             trace=digest(outcome.trace),
             notes=outcome.notes,
             bench=self._shared.hexdigest(),
-            read={name: self._digest_of(name) for name in outcome.files if name not in self._names},
+            read={name: self._digest_of(name) for name in self.unlisted(outcome)},
         )
 
     def is_outdated(self, runs: Path) -> bool:

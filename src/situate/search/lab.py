@@ -93,7 +93,7 @@ class Lab:
             for key, outcome in self._workers.run((key, job) for key, (_, job) in new.items() if key not in known):
                 known[key] = score_trace(self.bench.specification, outcome.trace, new[key][0].scene.subject)
                 self.warnings.update(dict.fromkeys(doubts := self._cache.doubts(outcome)))
-                if known[key].error is None and not doubts:
+                if known[key].error is None and not doubts and not self._cache.unlisted(outcome):
                     self._unsaved.setdefault(outcome.environment, {})[key] = known[key]
                 if time.monotonic() > self._saved_at + self.save_every:
                     self._save()
