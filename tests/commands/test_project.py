@@ -65,3 +65,10 @@ def test_init_copies_an_example_and_overwrites_nothing(tmp_path):
     assert files_in(tmp_path) == before
     with pytest.raises(situate.InputError, match="did you mean 'vacuum'"):
         situate.init_project(tmp_path / "other", example="vaccum")
+
+
+@pytest.mark.parametrize("stage", [situate.generate_tests, situate.simulate_tests])
+def test_the_stages_for_scenes_refuse_a_project_with_a_net(tmp_path, stage):
+    situate.init_project(tmp_path, example="fleet")
+    with pytest.raises(situate.InputError, match="situate protocol"):
+        stage(tmp_path, out=tmp_path / "out")

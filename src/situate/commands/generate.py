@@ -44,6 +44,8 @@ def generate_tests(
     from situate.generate.suite import Order, Suite
 
     project, folder = open_project(project), OutputFolder(Path(out))
+    if project.system:
+        raise InputError.at(project.settings_file, "a net's tests are sequences", "use 'situate protocol generate'")
     specification, settings = project.specification, project.settings.generate
     _require(project, "strategy", strategies, STRATEGIES)
     _require(project, "context", [] if fragment is None else [fragment], specification.contexts)
