@@ -11,6 +11,7 @@ import typer
 
 from situate.campaign.results import Results
 from situate.commands.project import Project, open_project
+from situate.generate.settings import STRATEGIES
 from situate.model.progress import Progress
 
 DEFAULT_OUT = Path("out")
@@ -20,8 +21,23 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same files.")]
 Sut = Annotated[str | None, typer.Option(metavar="NAME", help="The system under test; by default the project's first.")]
+LastSut = Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last that ran.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Worker processes; by default one a core.")]
-Tests = Annotated[list[str] | None, typer.Option("--test", metavar="ID", help="Only this test. May be repeated.")]
+Tests = Annotated[
+    list[str] | None, typer.Option("--test", metavar="TEST", help="Only this test, by id or name. May be repeated.")
+]
+Strategies = Annotated[
+    list[str] | None,
+    typer.Option("--strategy", metavar="NAME", help=f"Only this strategy: {', '.join(STRATEGIES)}. May be repeated."),
+]
+Criterion = Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")]
+Samples = Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")]
+Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each test, each with another seed.")]
+Simulations = Annotated[int, typer.Option("--budget", metavar="N", min=1, help="The most simulations.")]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 AllowInconclusive = Annotated[bool, typer.Option("--allow-inconclusive", help="Do not fail for inconclusive verdicts.")]
 AllowUntested = Annotated[
     bool, typer.Option("--allow-untested", help="Do not fail for a requirement that no trace satisfies.")
@@ -43,6 +59,11 @@ def warn(diagnostics: Iterable[object]) -> None:
         print(line, file=sys.stderr)
     if len(lines) > _WARNINGS_SHOWN:
         print(f"… and {len(lines) - _WARNINGS_SHOWN} more", file=sys.stderr)
+
+
+def warn_texts(texts: Iterable[str]) -> None:
+    """Warnings that have no place."""
+    warn(f"situate: warning: {text}" for text in texts)
 
 
 def print_json(value: object) -> None:
