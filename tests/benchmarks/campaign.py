@@ -22,7 +22,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of, simulate_tests
 from situate.model.scene import Scene
-from situate.simulate.adapter import Setup
+from situate.simulate.adapter import SceneSetup
 from situate.simulate.job import until_of
 from situate.simulate.mujoco import MujocoSimulation
 from situate.simulate.settings import SimulationSettings
@@ -51,7 +51,7 @@ def bare(project, out, runs):
     controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
     for run in runs:
         job = read_job(bench, OutputFolder(out), run.test, "scene.json")
-        setup = Setup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
+        setup = SceneSetup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
         started = time.process_time()
         simulation, step = MujocoSimulation(setup), controller().step
         loading += time.process_time() - started

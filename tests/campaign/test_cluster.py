@@ -22,14 +22,19 @@ def cluster(tmp_path, soon):
         return subprocess.Popen(command, cwd=home, env={**os.environ, "TMPDIR": str(home)}, stderr=subprocess.DEVNULL)
 
     processes = [dask("scheduler", "--port", "0", "--scheduler-file", "address.json")]
-    processes += [dask("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny") for _ in "12"]
+
+    def add_worker():
+        processes.append(dask("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny"))
+        return processes[-1]
+
+    workers = add_worker(), add_worker()
     try:
         from distributed import Client
 
         with Client(scheduler_file=str(home / "address.json"), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, *processes
+        yield address, processes[0], *workers, add_worker
     finally:
         for process in processes:
             process.kill()
@@ -37,8 +42,10 @@ def cluster(tmp_path, soon):
 
 
 @pytest.mark.slow
-def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker_but_not_its_scheduler(tmp_path, cluster, all_gone):
-    address, scheduler, worker, _ = cluster
+def test_a_cluster_needs_none_of_our_files_and_outlives_one_worker_but_neither_all_nor_its_scheduler(
+    tmp_path, cluster, all_gone, monkeypatch
+):
+    address, scheduler, worker, last, add_worker = cluster
     body = """
     if t == 0: print(os.getppid()); time.sleep(0.05)
     return {'command': {'speed': tuning.SPEED, 'turn': float(open('turn.txt').read()) * random.random()}}
@@ -63,6 +70,12 @@ def test_a_cluster_needs_none_of_our_files_and_outlives_a_worker_but_not_its_sch
     all_gone({(there / run.path).with_name("log.txt").read_text() for run in runs})
 
     project = project_with(tmp_path / "project")
+    monkeypatch.setattr("situate.campaign.cluster.ABSENCE", 0.2)
+    with pytest.raises(InputError, match="has had no workers"):
+        simulate_tests(project, out=there, scheduler=address, progress=lambda _, done, __: done and last.kill())
+
+    add_worker()
+    monkeypatch.setattr("situate.campaign.cluster.PATIENCE", 60)
     with pytest.raises(InputError, match="was lost"):
         simulate_tests(project, out=there, scheduler=address, progress=lambda _, done, __: done and scheduler.kill())
 

@@ -1,6 +1,6 @@
 import pytest
 
-from situate.campaign.folder import OutputFolder, read_json
+from situate.campaign.folder import LEDGER, OutputFolder, read_json
 from situate.model.diagnostic import InputError
 
 
@@ -27,6 +27,18 @@ def test_pruning_leaves_what_is_kept_and_what_is_not_ours(tmp_path):
     (tmp_path / "tests/b/notes").write_text("theirs")
     folder.prune("tests/", keep={"tests/c/x"})
     assert list(folder.names("tests/**/*")) == ["tests/b", "tests/b/notes", "tests/c", "tests/c/x"]
+
+
+def test_a_tidy_ledger_shows_neither_the_order_of_the_work_nor_what_is_gone(tmp_path):
+    one, other = OutputFolder(tmp_path / "one"), OutputFolder(tmp_path / "other")
+    for folder, names in (one, "ab"), (other, "cba"):
+        for name in names:
+            folder.write(name, b"ours")
+        folder.prune("c")
+        OutputFolder(folder.path).tidy()
+    assert (one.path / LEDGER).read_bytes() == (other.path / LEDGER).read_bytes()
+    other.write("c", b"ours")
+    assert all(map(OutputFolder(other.path).is_ours, "abc"))
 
 
 def test_a_folder_with_only_a_users_notes_is_no_test(tmp_path):

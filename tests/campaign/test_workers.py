@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from situate.campaign.workers import start_workers
 from situate.commands.simulate import bench_of
+from situate.simulate.settings import SimulationSettings
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
 
 MISHAPS = {
@@ -87,6 +89,24 @@ def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
         worker, *others = (tmp_path / "pids").read_text().split()
         all_gone(others)
     all_gone([worker])
+
+
+@pytest.mark.parametrize("then", ["", "time.sleep(99)"])
+def test_a_worker_that_swallows_signals_as_it_loads_its_simulator_ends_all_the_same(tmp_path, monkeypatch, soon, then):
+    project, site = project_with(tmp_path), tmp_path / "site"
+    (site / "deaf-1.dist-info").mkdir(parents=True)
+    (site / "deaf-1.dist-info/entry_points.txt").write_text("[situate.simulators]\ndeaf = deaf:Simulation\n")
+    (site / "deaf-1.dist-info/METADATA").write_text("Name: deaf\nVersion: 1\n")
+    script = "import os, signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+    (site / "deaf.py").write_text(script + f"open(f'{{__file__}}.{{os.getpid()}}', 'w')\n{then}")
+    job, bench = job_of(project, scene_of()), replace(bench_of(project), simulation=SimulationSettings("deaf"))
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr("situate.campaign.workers.WINDING_UP", 0.2)
+    with start_workers(bench, jobs=1) as workers:
+        workers.submit(job)
+        (mark,) = soon(lambda: list(site.glob("deaf.py.*")))
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(mark.suffix[1:]), 0)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

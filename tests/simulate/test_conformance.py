@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from situate.model.event import Appear
-from situate.simulate.adapter import CommandError, Setup, simulators
+from situate.simulate.adapter import CommandError, SceneSetup, simulators
 from situate.simulate.runner import check_start
 from tests import motorways, roads
 from tests.benches import job_of, project_with, scene_of, thing
@@ -53,7 +53,9 @@ def subject(request, tmp_path_factory):
 
     def start(scene):
         files = job_of(project, scene).files
-        return closing(adapter(Setup(specification=project.specification, scene=scene, files=files, step=0.1, seed=1)))
+        return closing(
+            adapter(SceneSetup(specification=project.specification, scene=scene, files=files, step=0.1, seed=1))
+        )
 
     return start, case.scene(project), case
 
@@ -64,7 +66,7 @@ def drive(simulation, scene, command, steps):
     for _ in range(steps):
         simulation.sense()
         simulation.step(command)
-        track.append(dict(simulation.report().objects[scene.subject]))
+        track.append(dict(simulation.state().objects[scene.subject]))
     return track
 
 
@@ -72,13 +74,13 @@ def test_it_names_its_version_and_starts_as_planned(subject):
     start, scene, _ = subject
     with start(scene) as simulation:
         assert simulation.version()
-        check_start(scene, simulation.report().objects)
+        check_start(scene, simulation.state().objects)
 
 
 def test_its_sensors_and_reports_are_plain_json(subject):
     start, scene, case = subject
     with start(scene) as simulation:
-        simulation.report()
+        simulation.state()
         for value in simulation.sense(), drive(simulation, scene, case.forward, 2):
             assert value and repr(json.loads(json.dumps(value, allow_nan=False))) == repr(value)
 
@@ -86,7 +88,7 @@ def test_its_sensors_and_reports_are_plain_json(subject):
 def test_the_subject_moves_along_its_heading_at_the_speed_that_is_reported_and_stops(subject):
     start, scene, case = subject
     with start(scene) as simulation:
-        simulation.report()
+        simulation.state()
         *_, before, after = drive(simulation, scene, case.forward, 15)
         dx, dy = after["x"] - before["x"], after["y"] - before["y"]
         assert after["speed"] > 0.1 and math.hypot(dx, dy) / 0.1 == pytest.approx(after["speed"], rel=0.15)
@@ -99,7 +101,7 @@ def test_the_same_seed_gives_the_same_run(subject):
     runs = []
     for _ in range(2):
         with start(scene) as simulation:
-            simulation.report()
+            simulation.state()
             runs.append((drive(simulation, scene, case.forward, 10), simulation.sense()))
     assert runs[0] == runs[1]
 
@@ -110,7 +112,7 @@ def test_an_object_is_sensed_only_while_it_is_present_and_where_it_was_put(subje
 
     def sensed(scene, *puts):
         with start(scene) as simulation:
-            simulation.report()
+            simulation.state()
             for values in puts:
                 simulation.put(other.id, values)
                 drive(simulation, scene, case.stop, 1)
@@ -128,7 +130,7 @@ def test_an_object_is_sensed_only_while_it_is_present_and_where_it_was_put(subje
 def test_it_takes_an_empty_command_and_refuses_an_unknown_one(subject):
     start, scene, _ = subject
     with start(scene) as simulation:
-        simulation.report()
+        simulation.state()
         simulation.step({})
         with pytest.raises(CommandError):
             simulation.step({"no such control": 1})

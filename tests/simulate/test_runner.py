@@ -7,7 +7,7 @@ from situate.model import event as e
 from situate.model.context import ContextLink
 from situate.model.expression import Argument, Compare, Constant, Measure, Occurs, Read
 from situate.simulate.adapter import SimulationError
-from tests.benches import GREETS, rows, scene_of, thing
+from tests.benches import GREETS, PYTHON, rows, scene_of, thing
 
 FORWARD = "return {'command': {'speed': 0.5}}"
 
@@ -197,6 +197,11 @@ def test_a_test_with_no_length_of_its_own_outlasts_its_timed_events(play):
 def test_a_controller_that_makes_no_sense_fails_the_run(play, body, complaint):
     with pytest.raises(SimulationError, match=complaint):
         play(scene_of(), body)
+
+
+def test_a_misspelt_class_gets_a_suggestion(play):
+    with pytest.raises(SimulationError, match="has no class 'Controler'; did you mean 'Controller'"):
+        play(scene_of(), toml=PYTHON.replace(":Controller", ":Controler"))
 
 
 def test_a_controller_may_answer_with_numpy_values(play):

@@ -8,13 +8,15 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
+from situate.campaign.workers import start_workers
 from situate.commands.simulate import bench_of
 from situate.model.diagnostic import InputError
-from situate.model.event import Appear
-from situate.simulate.adapter import CommandError, Setup, SimulationError
+from situate.model.event import Appear, Disappear, Move
+from situate.model.expression import Compare, Constant, Read
+from situate.simulate.adapter import CommandError, SceneSetup, SimulationError
 from situate.simulate.runner import check_start
 from situate.simulate.sumo import SumoSimulation
-from tests.benches import job_of
+from tests.benches import job_of, rows
 from tests.roads import HEADINGS, TOML, guest, project_with, scene_of, vehicle
 
 
@@ -26,14 +28,14 @@ def project(tmp_path_factory):
 def start(project, scene):
     files = job_of(project, scene).files
     return closing(
-        SumoSimulation(Setup(specification=project.specification, scene=scene, files=files, step=0.1, seed=1))
+        SumoSimulation(SceneSetup(specification=project.specification, scene=scene, files=files, step=0.1, seed=1))
     )
 
 
 def play(project, scene, speed, steps):
     """What the subject senses after each step."""
     with start(project, scene) as simulation:
-        check_start(scene, simulation.report().objects)
+        check_start(scene, simulation.state().objects)
         return [simulation.step({"speed": speed}) or simulation.sense() for _ in range(steps)]
 
 
@@ -100,7 +102,7 @@ def test_a_profile_sets_attributes_of_the_vehicle_type(tmp_path):
 
 def test_a_vehicle_leaves_at_the_end_of_its_road_and_the_subject_may_not(project):
     with start(project, scene_of(vehicle("Van", "E", 20, "W", speed=13.0))) as simulation:
-        reports = [simulation.step({"speed": 0}) or simulation.report().objects for _ in range(110)]
+        reports = [simulation.step({"speed": 0}) or simulation.state().objects for _ in range(110)]
         assert [report["van"] for report in reports if "van" in report][-1] is None and "van" not in reports[-1]
         with pytest.raises(SimulationError, match="arm_length"):
             for _ in range(200):
@@ -114,6 +116,27 @@ def test_what_sumo_cannot_follow_fails_the_run(project):
             simulation.put("van", van.attributes() | change)
 
 
+def test_a_move_of_a_vehicle_waits_until_sumo_has_driven_it_there(project):
+    (project.folder / "controller.py").write_text("class Controller:\n    def step(self, observation): return {}")
+    past = Compare("<", Read("van", "x"), Constant(0))
+    events = Move("van"), Move("van", (past,), after=0), Disappear("van", after=1)
+    plain = scene_of(vehicle("Van", "E", 30, "W", speed=10.0), until=4.0)
+    with start_workers(bench_of(project), jobs=1) as workers:
+        alone, moved = workers.map(job_of(project, replace(plain, events=own)) for own in ((), events))
+    track = rows(moved.trace, "change", id="van")
+    assert moved.error is None and not moved.notes and track == rows(alone.trace, "change", id="van")[: len(track)]
+    assert track[-2]["values"]["x"] >= 0 > track[-1]["values"]["x"]
+    assert rows(moved.trace, "disappear")[0]["t"] == track[-1]["t"]
+
+
+def test_a_drivers_chance_does_not_depend_on_the_runs_before_it_in_the_process(tmp_path):
+    toml = TOML.replace('class = "delivery"', 'profile = "mood"') + "[target.sumo.parameters.profiles]\n"
+    project = project_with(tmp_path, toml + "moody = { sigma = 1, speedDev = 0.3 }")
+    vans = [vehicle("Van", entry, 60, "S", id=entry, mood="moody") for entry in "EWN"]
+    first, _, again = (play(project, scene_of(*own, guest(30.0, 30.0)), 5, 60) for own in (vans, vans[1:], vans))
+    assert first == again and len({round(b - a, 6) for a, b in pairwise(speeds(first))}) > 20
+
+
 def test_a_late_vehicle_has_its_speed_at_once_and_a_walker_can_come_back(project):
     van, walker = vehicle("Van", "E", 60, "W", speed=7.0), guest(20.0, 20.0)
     with start(project, scene_of(van, walker, events=(Appear("van", at=1),))) as simulation:
@@ -122,7 +145,7 @@ def test_a_late_vehicle_has_its_speed_at_once_and_a_walker_can_come_back(project
             simulation.put(id, values)
         assert [one["speed"] for one in simulation.sense()["others"]] == [7, 0]
         simulation.step({})
-        assert simulation.report().objects["van"]["speed"] == pytest.approx(7.26)
+        assert simulation.state().objects["van"]["speed"] == pytest.approx(7.26)
 
 
 @pytest.mark.parametrize(
@@ -147,4 +170,4 @@ def test_a_missing_extra_gives_the_command_that_installs_it(project, monkeypatch
     monkeypatch.delitem(sys.modules, "situate.simulate.sumo")
     with pytest.raises(InputError) as refusal:
         bench_of(project)
-    assert 'pip install ".[sumo]"' in refusal.value.diagnostics[0].hint
+    assert "[sumo]" in (hint := refusal.value.diagnostics[0].hint) and "pip install" in hint

@@ -18,10 +18,13 @@ from situate.campaign.outcome import Outcome
 from situate.campaign.sources import environment, source_files
 from situate.campaign.workers import Crew, Workers
 from situate.model.diagnostic import InputError
+from situate.model.extras import install_hint
 from situate.simulate.job import Bench, Job
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and for its first worker."""
+ABSENCE = 120
+"""Seconds to wait for a new worker once all have died."""
 _GO_ON = "the finished runs are kept; go on with --resume"
 
 _Files = dict[Path, tuple[bytes, int]]
@@ -36,7 +39,7 @@ def connect(bench: Bench, address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError as error:
-        raise InputError.at("", "--scheduler needs Dask", "pip install 'situate[cluster]'") from error
+        raise InputError.at("", "--scheduler needs Dask", install_hint("cluster")) from error
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
@@ -69,7 +72,15 @@ def connect(bench: Bench, address: str) -> Iterator[Workers]:
                 raise refusal("was lost", _GO_ON) from error
             return local
 
-        yield Workers(submit, sum(client.nthreads().values()), environments)
+        def check() -> None:
+            try:
+                client.wait_for_workers(1, timeout=ABSENCE)
+            except TimeoutError as error:
+                raise refusal(f"has had no workers for {ABSENCE:g} s", _GO_ON) from error
+            except Exception as error:
+                raise refusal("was lost", _GO_ON) from error
+
+        yield Workers(submit, max(1, sum(client.nthreads().values())), environments, check)
 
 
 @contextmanager

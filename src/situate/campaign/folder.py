@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -45,35 +46,36 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: dict[str, set[str]] = defaultdict(set)
-        if (path / LEDGER).is_file():
-            for line in (path / LEDGER).read_text(encoding="utf-8", errors="replace").splitlines():
-                content, _, name = line.partition(" ")
-                self._written[name].add(content)
+        for name, mark in self._listed():
+            self._written[name].add(mark)
 
     def write(self, name: str, content: bytes) -> Path:
         """Atomic: a reader, or a later command after a crash, sees the old file or the new one."""
         target, mark = self.path / name, _mark(content)
         try:
-            if target.exists() and target.read_bytes() != content and not self.is_ours(name):
+            is_new = not target.exists()
+            if not is_new and target.read_bytes() != content and not self.is_ours(name):
                 raise InputError.at(
                     target,
                     "situate did not write this file, and will not overwrite it",
                     "move it, or use another --out",
                 )
             target.parent.mkdir(parents=True, exist_ok=True)
-            if mark not in self._written[name] and not _is_signed(content):
+            if (is_new or mark not in self._written[name]) and not _is_signed(content):
                 with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
                     ledger.write(f"\n{mark} {name}")  # the line end goes first, as a full disk may have cut the last
                 self._written[name].add(mark)
-            partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-            try:
-                partial.write_bytes(content)
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
+            _replace(target, content)
         except OSError as error:
             raise InputError.at(target, f"cannot write the file: {error.strerror}") from error
         return target
+
+    def tidy(self) -> None:
+        """Sorts the ledger and drops the files that are gone, so that it does not show the order of the work."""
+        if entries := self._listed():
+            lines = (f"\n{mark} {name}" for name, mark in sorted(entries) if os.path.isfile(self.path / name))
+            with suppress(OSError):  # it is sound as it is
+                _replace(self.path / LEDGER, "".join(lines).encode())
 
     def prune(self, prefix: str, keep: Container[str] = ()) -> None:
         """Deletes our files whose names start with `prefix`, but for `keep`, and the folders that this empties."""
@@ -82,11 +84,13 @@ class OutputFolder:
     def remove(self, names: list[str]) -> None:
         """Deletes those of the files that are ours."""
         for name in filter(self.is_ours, names):
-            (self.path / name).unlink()
-            for parent in Path(name).parents[:-1]:
-                if any((self.path / parent).iterdir()):
-                    break
-                (self.path / parent).rmdir()
+            try:
+                (self.path / name).unlink()
+            except OSError as error:
+                raise InputError.at(self.path / name, f"cannot delete the file: {error.strerror}") from error
+            with suppress(OSError):  # at the first that is not empty
+                for parent in Path(name).parents[:-1]:
+                    (self.path / parent).rmdir()
 
     def names(self, pattern: str) -> Iterator[str]:
         """The files that match a glob pattern, whoever wrote them, sorted."""
@@ -102,6 +106,24 @@ class OutputFolder:
         if not target.is_file():
             return False
         return _mark(content := target.read_bytes()) in self._written.get(name, ()) or _is_signed(content)
+
+    def _listed(self) -> set[tuple[str, str]]:
+        """The ledger's names, each with the mark of a content that we gave it."""
+        ledger = self.path / LEDGER
+        try:
+            text = ledger.read_text(encoding="utf-8", errors="replace") if ledger.is_file() else ""
+        except OSError as error:
+            raise InputError.at(ledger, f"cannot read the file: {error.strerror}") from error
+        return {(name, mark) for mark, _, name in (line.partition(" ") for line in text.split("\n")) if name}
+
+
+def _replace(target: Path, content: bytes) -> None:
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def signed(xml: bytes) -> bytes:

@@ -37,6 +37,7 @@ class Results(Struct, frozen=True, kw_only=True):
     seed: int | None = None
     sut: str | None = None
     simulator: str | None = None
+    outdated: bool = False  # the system under test or its settings have changed since the runs
     requirements: dict[str, Standing] = {}
     criteria: dict[str, Boxed] = {}
     coverage: Coverage = field(default_factory=Coverage)

@@ -70,6 +70,7 @@ def run_campaign(
             folder.write(f"{slot.folder}/{RECEIPT_FILE}", as_json(cache.receipt(inputs, outcome)))
         runs[slot.folder] = Run(test=slot.test, path=path, error=outcome.error, notes=outcome.notes + doubts)
         report(STAGE, len(runs), len(slots))
+    folder.tidy()
     return Campaign(sut=bench.sut_name, runs=tuple(runs[slot.folder] for slot in slots))
 
 

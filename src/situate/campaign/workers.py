@@ -19,6 +19,8 @@ from situate.simulate.job import Bench, Job
 
 K = TypeVar("K")
 
+PULSE = 1
+"""Seconds between two checks that the workers are still there."""
 WINDING_UP = 10
 """Seconds that a worker gets to end its run and itself."""
 
@@ -32,6 +34,7 @@ class Workers:
     submit: Callable[[Job], Future[Outcome]]
     count: int
     environments: Collection[str]  # digests of the software that they have
+    check: Callable[[], None] = lambda: None  # while no run finishes: raises if none ever will
 
     def run(self, jobs: Iterable[tuple[K, Job]]) -> Iterator[tuple[K, Outcome]]:
         """Each key with its job's outcome, as the runs finish. Only a few jobs are taken ahead of time."""
@@ -40,7 +43,8 @@ class Workers:
             running |= {self.submit(job): key for key, job in islice(waiting, 3 * self.count - len(running))}
             if not running:
                 return
-            wait(running, return_when=FIRST_COMPLETED)
+            while not wait(running, PULSE, FIRST_COMPLETED).done:
+                self.check()
             for finished in [future for future in running if future.done()]:
                 yield running.pop(finished), finished.result()
 

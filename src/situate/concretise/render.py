@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 from situate.concretise.catalogue import Catalogue, check_parameters
 from situate.concretise.settings import TargetSettings
 from situate.concretise.target import SCENE, Target, installed_targets
-from situate.concretise.view import View, view_of
+from situate.concretise.view import Item, View, view_of
 from situate.model.diagnostic import Diagnostic, InputError, Place, read_text, suggest, warning
 from situate.model.event import Event
 from situate.model.expression import Expression
@@ -86,7 +86,7 @@ class Renderer:
         """Included templates and macros are escaped for the file that they end up in."""
         quote = _QUOTING.get(Path(output).suffix.lower(), str)
         if quote not in self._environments:
-            self._environments[quote] = environment = ImmutableSandboxedEnvironment(
+            self._environments[quote] = environment = _Sandbox(
                 loader=jinja2.FunctionLoader(self._source),
                 undefined=jinja2.StrictUndefined,
                 autoescape=True,
@@ -122,6 +122,12 @@ class Renderer:
         raise InputError.at(self._file, f"target {self.name}: {message}")
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: object, attr: str, value: object) -> bool:
+        """Most of what templates read cannot be changed, and the full test would take a quarter of their time."""
+        return attr[0] != "_" if isinstance(obj, Item | tuple) else super().is_safe_attribute(obj, attr, value)
+
+
 def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], file: Path) -> Target:
     if name in installed_targets():
         target: Target = installed_targets()[name].load()
@@ -143,8 +149,10 @@ def _describe(part: Event | Expression) -> str:
 
 
 def _finalize(quote: Callable[[object], str], value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
     _require_defined(value)
-    return value if isinstance(value, Markup) else Markup(quote(value))
+    return Markup(quote(value))
 
 
 def _require_defined(value: object) -> None:
@@ -157,9 +165,9 @@ def _require_defined(value: object) -> None:
 
 def _xml(value: object) -> str:
     """XML has no way to write most control characters, and reads a line end in an attribute as a space."""
-    text = str(value).lower() if isinstance(value, bool) else str(escape(value))
-    text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", text)
-    return re.sub("[\t\n\r]", lambda match: f"&#{ord(match[0])};", text)
+    if isinstance(value, int | float):
+        return str(value).lower()
+    return str(escape(value)).translate(_XML_CONTROLS)
 
 
 def _json(value: object) -> str:
@@ -180,6 +188,7 @@ def _shell(value: object) -> str:
     return shlex.quote(str(value))
 
 
+_XML_CONTROLS = {code: f"&#{code};" if chr(code) in "\t\n\r" else "\ufffd" for code in (*range(32), 0xFFFE, 0xFFFF)}
 _QUOTING: dict[str, Callable[[object], str]] = {
     **dict.fromkeys((".xml", ".sdf", ".world", ".urdf", ".launch", ".xosc", ".xodr", ".svg", ".html"), _xml),
     **dict.fromkeys((".json", ".jsonl", ".yaml", ".yml", ".toml"), _json),

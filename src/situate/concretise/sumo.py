@@ -183,7 +183,7 @@ def _variables(view: View) -> dict[str, object]:
     if view.walls:
         view.warn("SUMO has no walls")
     if any(isinstance(event, Move) and view.by_id[event.object].model == "vehicle" for event in view.events):
-        view.warn("SUMO drives the vehicles: a run fails if a 'move' takes one off its lane")
+        view.warn("SUMO drives the vehicles: a 'move' of one only waits until its condition holds")
     return {
         "junction": roads.junction,
         "arms": roads.arms,

@@ -32,16 +32,22 @@ class Setup:
     seed: int
 
 
+SceneSetup = Setup
+
+
 @dataclass(frozen=True, slots=True)
-class Report:
+class State:
     """What the simulator knows: built-in attributes in SI units, and others in the unit that `unit` declares.
 
     `objects` holds the attributes of those that it drives, and None for one that has left. One that the scene lacks
-    needs the value "type". The first report also holds the pose of all else that the files placed, to check the plan.
+    needs the value "type". The first state also holds the pose of all else that the files placed, to check the plan.
     """
 
     objects: Mapping[str, Values | None]
     links: Collection[Triple] = ()  # all that hold now by the simulator's own account
+
+
+Report = State
 
 
 class Simulation(Protocol):
@@ -60,7 +66,7 @@ class Simulation(Protocol):
     def put(self, id: str, values: Values | None) -> None:
         """An event made the object appear, move or change, and these are all its attributes. With None, it is gone."""
 
-    def report(self) -> Report: ...
+    def state(self) -> State: ...
 
     def sense(self) -> dict[str, Json]:
         """The subject's sensors, in the world as `put` has left it."""

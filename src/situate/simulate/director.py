@@ -1,13 +1,14 @@
 """Plays a scene's timed and conditional events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
 from random import Random
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from situate.concretise.live import aim, plan_walk
 from situate.model import event as e
-from situate.model.expression import Value
+from situate.model.expression import Value, all_of
 from situate.model.links import Triple
 from situate.model.matcher import evaluate
 from situate.model.scene import Scene, SceneObject
@@ -21,11 +22,34 @@ LAST_CALL = 2_000_000
 """An event that is due this many microseconds before `until` must have found room by then."""
 
 
+class Waiting(NamedTuple):
+    """An event that has yet to happen, and follows none that has yet to."""
+
+    event: e.Event
+    time: int  # microseconds; it is not tried before
+    is_cued: bool  # its `at` and `when` have been met
+    is_blocked: bool  # it has found no room
+
+
 class Director:
-    def __init__(self, scene: Scene, stage: Stage, inbox: Inbox, put: Callable[[str, Values | None], None]) -> None:
-        """Puts the scene's start on the stage. `put` tells the simulator of each later change."""
+    def __init__(
+        self,
+        scene: Scene,
+        stage: Stage,
+        inbox: Inbox,
+        put: Callable[[str, Values | None], None] = lambda id, values: None,
+        *,
+        steered: Container[str] = (),
+        prompt: Callable[[int], bool] = lambda index: False,
+    ) -> None:
+        """Puts the scene's start on the stage. `put` tells the simulator of each later change.
+
+        Only the simulator can move the `steered` objects. `prompt` is asked about each event that waits for its `when`
+        alone, and cues it by answering True.
+        """
         self._scene, self._stage, self._world, self._inbox, self._put = scene, stage, stage.world, inbox, put
-        self._random = Random(f"{scene.test} {scene.seed}")  # not the run's seed: repeats meet the same events
+        self._steered, self._prompt = steered, prompt
+        self.random = self._random = Random(f"{scene.test} {scene.seed}")  # not the run's: repeats meet the same events
         self._planned = {placed.id: placed for placed in scene.objects}
         self._pending = dict(enumerate(scene.events))
         self._due: dict[int, int] = {}
@@ -45,6 +69,23 @@ class Director:
                 self._enter(placed)
         stage.link(self._links, True)
 
+    @property
+    def walking(self) -> Collection[str]:
+        return self._walkers.keys()
+
+    @property
+    def coasting(self) -> Collection[str]:
+        return self._coasting.keys()
+
+    def waiting(self) -> dict[int, Waiting]:
+        """By the events' indices."""
+        times = self._due | self._retry
+        return {
+            index: Waiting(event, times.get(index, microseconds(event.at)), index in self._due, index in self._retry)
+            for index, event in self._pending.items()
+            if self._is_next(event)
+        }
+
     def move(self, seconds: float) -> None:
         for id, walker in list(self._walkers.items()):
             self._change(id, walker.advance(self._world, self._stage.now, seconds))
@@ -62,7 +103,9 @@ class Director:
         now = self._stage.now
         for index, event in list(self._pending.items()):
             if index not in self._due:
-                if not self._is_cued(event):
+                if now < microseconds(event.at) or not self._is_next(event):
+                    continue
+                if not (self._is_cued(event) or self._prompt(index)):
                     continue
                 self._due[index] = now + microseconds(event.delay)
             if now >= self._retry.get(index, self._due[index]) and self._is_free(event):
@@ -85,9 +128,10 @@ class Director:
         what = event.relation if isinstance(event, e.Link | e.Unlink) else getattr(event, "object", None)
         return f"event {index + 1} ({type(event).__name__.lower()} {what or getattr(event, 'name', '')})"
 
+    def _is_next(self, event: e.Event) -> bool:
+        return event.after is None or event.after in self._happened
+
     def _is_cued(self, event: e.Event) -> bool:
-        if self._stage.now < microseconds(event.at) or not (event.after is None or event.after in self._happened):
-            return False
         if event.when is None:
             return True
         if not isinstance(event, e.Appear) or self._world.entity(event.object).present:
@@ -101,10 +145,12 @@ class Director:
         return bool(holds)
 
     def _is_free(self, event: e.Event) -> bool:
-        """A walk waits for its object to be there, and to end the walk before."""
-        return not isinstance(event, e.Move) or (
-            self._world.entity(event.object).present and event.object not in self._walkers
-        )
+        """A walk waits for its object to be there, and to end the walk before; for a steered one, to arrive."""
+        if not isinstance(event, e.Move):
+            return True
+        if not self._world.entity(event.object).present or event.object in self._walkers:
+            return False
+        return event.object not in self._steered or bool(evaluate(self._world, all_of(event.until)))
 
     def _perform(self, index: int, event: e.Event) -> bool:
         """False if there is no room for it now."""
@@ -121,7 +167,7 @@ class Director:
                 self._walkers.pop(id, None)
                 stage.disappear(id)
                 self._put(id, None)
-            case e.Move(id):
+            case e.Move(id) if id not in self._steered:
                 planned = next((walk for walk in self._scene.walks if walk.event == index), None)
                 if walk := plan_walk(world, index, event, self._random, planned):
                     self._walkers[id] = Walker(index, event, walk, self._random)

@@ -49,10 +49,10 @@ def until_of(bench: Bench, scene: Scene) -> float:
         return scene.until
     base = bench.specification.base
     duration = base.duration if base and base.duration is not None else bench.simulation.duration
-    return max([duration, *(time + AFTERMATH for time in _earliest(scene.events))])
+    return max([duration, *(time + AFTERMATH for time in earliest_times(scene.events))])
 
 
-def _earliest(events: tuple[Event, ...]) -> list[float]:
+def earliest_times(events: tuple[Event, ...]) -> list[float]:
     times: dict[int | None, float] = {}
     for index, event in enumerate(events):
         times[index] = max(event.at, times.get(event.after, 0.0)) + event.delay

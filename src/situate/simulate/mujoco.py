@@ -9,7 +9,7 @@ import numpy
 from msgspec import Struct
 
 from situate.model.event import late_objects
-from situate.simulate.adapter import CommandError, Report, Setup, SimulationError, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
 
 WORLD = "world.xml"
@@ -27,7 +27,7 @@ class _Drive(Struct, forbid_unknown_fields=True):
 class MujocoSimulation:
     is_stateless = True
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: SceneSetup) -> None:
         mujoco.set_mju_user_warning(print)  # or it leaves a log file in the user's project
         if WORLD not in setup.files:
             raise SimulationError(f"the target has no {WORLD} for MuJoCo to load")
@@ -39,7 +39,7 @@ class MujocoSimulation:
         self._data = data = mujoco.MjData(model)
         self._substeps = max(1, math.ceil(setup.step / model.opt.timestep - 1e-9))
         model.opt.timestep = setup.step / self._substeps
-        self._warnings = data.warning.number
+        self._warnings, self._qpos, self._qvel, self._ctrl = data.warning.number, data.qpos, data.qvel, data.ctrl
         scene = setup.scene
         self._subject = scene.subject
         solids = {one.id for one in scene.objects if one.shape not in ("point", "area")}
@@ -70,41 +70,41 @@ class MujocoSimulation:
         if id == self._subject:
             if pose is None:
                 raise SimulationError(f"MuJoCo needs the subject, {id}, present throughout the run")
-            if math.dist(pose[:2], self._data.qpos[:2]) + abs(math.sin((heading - self._data.qpos[2]) / 2)) > 1e-3:
-                self._data.qpos[:3] = pose
+            if math.dist(pose[:2], self._qpos[:2]) + abs(math.sin((heading - self._qpos[2]) / 2)) > 1e-3:
+                self._qpos[:3] = pose
         elif mocap >= 0:
             self._data.mocap_pos[mocap] = (0, 0, PARKED) if pose is None else (x, y, 0)
             self._data.mocap_quat[mocap] = (1, 0, 0, 0) if pose is None else _quaternion(heading)
         elif pose is None or pose != (placed.x, placed.y, placed.heading):
             raise SimulationError(f"{id} has to move, but its body in {WORLD} is not a mocap body")
 
-    def report(self) -> Report:
+    def state(self) -> State:
         objects, self._first = self._first, {}
         if self._subject is not None and not objects:
-            x, y, heading = self._data.qpos.tolist()[:3]
-            speed = math.hypot(*self._data.qvel.tolist()[:2])
+            x, y, heading = self._qpos.tolist()[:3]
+            speed = math.hypot(*self._qvel.tolist()[:2])
             objects = {self._subject: {"x": x, "y": y, "heading": math.remainder(heading, math.tau), "speed": speed}}
-        return Report(objects)
+        return State(objects)
 
     def sense(self) -> dict[str, Json]:
         if self._subject is None:
             return {}
         model, data, reach = self._model, self._data, self._reach
         mujoco.mj_kinematics(model, data)
-        x, y, heading = data.qpos.tolist()[:3]
-        vx, vy, turn = data.qvel.tolist()[:3]
+        x, y, heading = self._qpos.tolist()[:3]
+        vx, vy, turn = self._qvel.tolist()[:3]
         cos, sin, ranges = math.cos(heading), math.sin(heading), self._ranges
-        rays = self._rays @ ((cos, sin, 0.0), (-sin, cos, 0.0))
+        numpy.multiply(self._bearings, complex(cos, sin), out=self._level)
         body = self._bodies[self._subject]
         mujoco.mj_multiRay(
-            model, data, self._lidar, rays.ravel(), None, True, body, self._hits, ranges, None, len(ranges), reach
+            model, data, self._lidar, self._rays, None, True, body, self._hits, ranges, None, len(ranges), reach
         )
         ranges[ranges < 0] = reach
         return {
             "pose": {"x": x, "y": y, "heading": math.remainder(heading, math.tau)},
             "speed": vx * cos + vy * sin,
             "turn": turn,
-            "lidar": numpy.minimum(ranges, reach).round(3).tolist(),
+            "lidar": (numpy.rint(numpy.minimum(ranges, reach) * 1000.0) / 1000.0).tolist(),
             "bumper": [
                 math.remainder(math.atan2(py - y, px - x) - heading, math.tau)
                 for px, py, _ in (data.contact.pos.tolist() if data.ncon else ())
@@ -117,7 +117,7 @@ class MujocoSimulation:
         except msgspec.ValidationError as error:
             raise CommandError(f"{error}; it takes 'speed' in m/s and 'turn' in rad/s") from None
         if self._subject is not None:
-            self._data.ctrl[self._forward], self._data.ctrl[self._turn] = drive.speed, drive.turn
+            self._ctrl[self._forward], self._ctrl[self._turn] = drive.speed, drive.turn
         mujoco.mj_step(self._model, self._data, self._substeps)
         # An unstable run resets its clock and its state, and would go on as if nothing had happened.
         if any(counts := self._warnings.tolist()):
@@ -136,7 +136,8 @@ class MujocoSimulation:
         self._lidar = data.site_xpos[self._named(kinds.mjOBJ_SITE, "lidar")]
         rays, self._reach = model.numeric(self._named(kinds.mjOBJ_NUMERIC, "lidar")).data.tolist()
         angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
-        self._rays = numpy.column_stack((numpy.cos(angles), numpy.sin(angles)))
+        self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
+        self._level = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
         self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
         placed = self._placed[subject]
         speed = float(placed.values.get("speed", 0))

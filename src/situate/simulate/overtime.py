@@ -32,7 +32,7 @@ class Overtime:
             return spent
         from situate.oracle.judge import judge
 
-        judged = judge(replace(self._specification, requirements=long), records).requirements
+        judged = judge(replace(self._specification, requirements=long), records, witnesses=False).requirements
         # Without a deadline it is the end itself that fails an obligation.
         pending = [name for name, one in judged.items() if one.open or (one.failed and _has_no_deadline(long[name]))]
         return min(max((self._horizons[name] for name in pending), default=spent), max(2 * spent, spent + SHORT))

@@ -10,7 +10,7 @@ import msgspec
 from situate.model.event import late_objects
 from situate.model.scene import Scene
 from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
-from situate.simulate.adapter import CommandError, Setup, Simulation, SimulationError, Values, simulators
+from situate.simulate.adapter import CommandError, SceneSetup, Simulation, SimulationError, Values, simulators
 from situate.simulate.director import Director
 from situate.simulate.job import Bench, Job, until_of
 from situate.simulate.overtime import Overtime
@@ -30,7 +30,7 @@ def run(bench: Bench, job: Job, sink: IO[bytes]) -> list[str]:
     """Writes the trace, without its header, as it goes, and returns notes. After an error there is no `end`."""
     adapter: type[Simulation] = simulators()[bench.simulation.simulator].load()
     step = bench.simulation.step
-    setup = Setup(specification=bench.specification, scene=job.scene, files=job.files, step=step, seed=job.seed)
+    setup = SceneSetup(specification=bench.specification, scene=job.scene, files=job.files, step=step, seed=job.seed)
     with closing(adapter(setup)) as simulation:
         loop = _Loop(setup, simulation, sink)
         try:
@@ -64,14 +64,17 @@ def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
 
 
 class _Loop:
-    def __init__(self, setup: Setup, simulation: Simulation, sink: IO[bytes]) -> None:
+    def __init__(self, setup: SceneSetup, simulation: Simulation, sink: IO[bytes]) -> None:
         self._setup, self._simulation, self._sink = setup, simulation, sink
         self._step = microseconds(setup.step)
         self._command: Mapping[str, Json] = {}
         self.stage = Stage(setup.specification, (placed.id for placed in setup.scene.objects))
         self._inbox = Inbox(self.stage, setup.scene.subject)
-        self._director = Director(setup.scene, self.stage, self._inbox, simulation.put)
-        first = simulation.report()
+        steered = getattr(simulation, "steered", ())
+        self._director = Director(setup.scene, self.stage, self._inbox, simulation.put, steered=steered)
+        if not hasattr(simulation, "state"):
+            simulation.state = simulation.report  # type: ignore[attr-defined,method-assign]
+        first = simulation.state()
         check_start(setup.scene, first.objects)
         self.stage.follow(first)
 
@@ -90,7 +93,7 @@ class _Loop:
             simulation.step(self._command)
             stage.now += self._step
             stage.t = stage.now / 1e6
-            stage.follow(simulation.report())
+            stage.follow(simulation.state())
             self._director.move(self._setup.step)
             self._instant(controller)
 

@@ -10,7 +10,7 @@ from situate.model.links import Triple
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
 from situate.model.world import Entity, World
-from situate.simulate.adapter import Report, SimulationError, Values
+from situate.simulate.adapter import SimulationError, State, Values
 
 DIGITS = 4
 """Of what is measured. Rounding comes before the runner's own reading, so that the oracle sees the same world."""
@@ -64,10 +64,10 @@ class Stage:
         self.world.measure_travel(self._moved)
         self._moved.clear()
 
-    def follow(self, report: Report) -> None:
+    def follow(self, state: State) -> None:
         """Takes over what the simulator says."""
-        self.driven = report.objects
-        for id, values in report.objects.items():
+        self.driven = state.objects
+        for id, values in state.objects.items():
             entity = self.world.entity(id)
             if values is None:
                 if entity.present:
@@ -80,8 +80,8 @@ class Stage:
             elif type is not None:
                 self._require(str(type), self.world.specification.metamodel.classes, "class")
                 self.appear(id, str(type), rounded)
-        if report.links or self._reported_links:
-            links = {link for link in report.links if all(self.world.entity(end).present for end in link[::2])}
+        if state.links or self._reported_links:
+            links = {link for link in state.links if all(self.world.entity(end).present for end in link[::2])}
             made = sorted(links.difference(self._reported_links))
             for _, name, _ in made:
                 self._require(name, self.world.specification.metamodel.references, "object property")
@@ -96,12 +96,13 @@ class Stage:
 
 def measured(entity: Entity, values: Values) -> dict[str, Value]:
     """Rounded, but for what has not changed: a scene that was placed on a boundary stays on it."""
-    rounded = dict(values)
+    rounded, own = dict(values), entity.values
     for name, value in values.items():
         if isinstance(value, float):
-            if not math.isfinite(value):
+            if isinstance(old := own.get(name), float) and -1e-9 < old - value < 1e-9:
+                rounded[name] = old
+            elif math.isfinite(value):
+                rounded[name] = round(float(value), DIGITS) + 0.0  # no negative zero
+            else:
                 raise SimulationError(f"the simulation went unstable: {entity.id}.{name} is {value}")
-            old = entity.values.get(name)
-            same = isinstance(old, float) and abs(old - value) < 1e-9
-            rounded[name] = entity.values[name] if same else round(float(value), DIGITS) + 0.0  # no negative zero
     return rounded

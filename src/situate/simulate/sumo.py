@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from situate.model.event import late_objects
-from situate.simulate.adapter import CommandError, Report, Setup, SimulationError, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
 
 CONFIGURATION, CAST = "scene.sumocfg", "cast.json"
@@ -44,9 +44,11 @@ class _Cast(Struct, frozen=True):
 
 
 class SumoSimulation:
-    """libsumo holds one simulation in a process."""
+    """libsumo holds one simulation in a process at a time, and seeds its generators anew for each."""
 
-    def __init__(self, setup: Setup) -> None:
+    is_stateless = True
+
+    def __init__(self, setup: SceneSetup) -> None:
         if not setup.files.keys() >= {CONFIGURATION, CAST}:
             raise SimulationError(f"the target has no {CONFIGURATION} and {CAST} for SUMO to load")
         if abs(setup.step - round(setup.step, 3)) > 1e-9:
@@ -58,6 +60,7 @@ class SumoSimulation:
         self._vehicles: dict[str, dict[str, float]] = {}  # those that are present, with their poses and speeds
         self._walkers: dict[str, Values] = {}
         self._left: list[str] = []
+        self.steered = {member.id for member in cast.vehicles}  # the runner must not walk these
         _start(setup)
         late = late_objects(setup.scene.events)
         for member in cast.vehicles:
@@ -84,9 +87,9 @@ class SumoSimulation:
         elif member is not self._cast.junction:
             self._put_walker(member, values)
 
-    def report(self) -> Report:
+    def state(self) -> State:
         left, self._left = self._left, []
-        return Report({**dict.fromkeys(left), **self._vehicles})
+        return State({**dict.fromkeys(left), **self._vehicles})
 
     def sense(self) -> dict[str, Json]:
         if self._subject is None:
@@ -198,7 +201,7 @@ class SumoSimulation:
         return seen
 
 
-def _start(setup: Setup) -> None:
+def _start(setup: SceneSetup) -> None:
     """SUMO's first step inserts the vehicles, and does not move them."""
     options = {"--step-length": setup.step, "--seed": setup.seed, "--route-steps": 0}
     with tempfile.TemporaryDirectory() as folder:

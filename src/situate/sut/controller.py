@@ -19,6 +19,7 @@ from typing import NoReturn
 
 import msgspec
 
+from situate.model.diagnostic import suggest
 from situate.sut.reply import Json, Reply, SutError, read_reply
 from situate.sut.settings import SutSettings
 
@@ -77,9 +78,13 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
     random.seed(seed)
     numpy.random.seed(seed)
     try:
-        step = getattr(load_module(source, folder), attribute)(**parameters).step
+        module = load_module(source, folder)
+        step = getattr(module, attribute)(**parameters).step if hasattr(module, attribute) else None
     except (Exception, SystemExit) as error:
         raise _crash("could not be started:", error, folder) from None
+    if step is None:
+        hint = suggest(attribute, (name for name, value in vars(module).items() if isinstance(value, type)))
+        raise SutError(f"could not be started: {source} has no class '{attribute}'{hint and '; ' + hint}")
     encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
     def exchange(observation: Observation) -> bytes:
@@ -145,7 +150,9 @@ def _program(command: list[str], folder: Path, parameters: Mapping[str, float], 
             writer.write(msgspec.json.encode(observation | greeting) + b"\n")
             writer.flush()
         greeting.clear()
-        if line := reader.readline(LINE_LIMIT):
+        if len(line := reader.readline(LINE_LIMIT + 1)) > LINE_LIMIT:
+            raise SutError(f"sent a line that is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
+        if line:
             return line
         with suppress(subprocess.TimeoutExpired):
             raise SutError(describe_exit(process.wait(FAREWELL)))

@@ -1,5 +1,6 @@
 """What a controller answers to an observation, and the check that it makes sense."""
 
+import re
 from collections.abc import Container, Mapping
 from typing import Any
 
@@ -35,10 +36,13 @@ _KINDS: Mapping[str, tuple[type, ...]] = {"boolean": (bool,), "integer": (int,),
 def read_reply(line: bytes) -> Reply:
     try:
         reply = _decode(line)
+        # JSON has no NaN and no infinity, and most encoders write null for them.
+        has_null = b"null" in line and _has_null(reply.command or {})
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SutError(f"sent {_shown(line)}, which is no reply: {error}") from None
-    # JSON has no NaN and no infinity, and most encoders write null for them.
-    if b"null" in line and _has_null(reply.command or {}):
+        unknown = re.search("unknown field `(.*?)`( - at)?", str(error))
+        hint = f"; {suggest(unknown[1], (Action if unknown[2] else Reply).__struct_fields__)}" if unknown else ""
+        raise SutError(f"sent {_shown(line)}, which is no reply: {str(error)[:200]}{hint}") from None
+    if has_null:
         raise SutError(f"sent a command with NaN, infinity or null in it: {_shown(line)}")
     return reply
 

@@ -1,6 +1,7 @@
 """The `[sut.NAME]` tables of `situate.toml`."""
 
 import math
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -17,6 +18,7 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
     tunable: dict[str, tuple[float, float]] = {}  # the parameters that a search may change, each from low to high
     files: list[str] | None = None  # patterns for all else that it reads; with them, its runs can be reused
     step_limit: Seconds = 10.0  # by the clock, for one reply
+    address: str | None = None  # of a net's system: `HOST:PORT`; with `command`, of the server that it starts
 
     def __post_init__(self) -> None:
         if self.python is not None and self.command:
@@ -33,3 +35,13 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"the range of '{name}' must go from a lower number to a higher one")
             if not low <= self.parameters[name] <= high:
                 raise ValueError(f"'{name}' is {self.parameters[name]:g}, outside its range from {low:g} to {high:g}")
+        if self.address is not None:
+            self._check_address(self.address)
+
+    def _check_address(self, address: str) -> None:
+        if not (found := re.fullmatch(r"[^/\s]+:([0-9]{1,5})", address)) or int(found[1]) > 65535:
+            raise ValueError("'address' is a host and a port, such as \"127.0.0.1:9000\"")
+        if self.python:
+            raise ValueError("give 'python' or 'address', not both")
+        if not int(found[1]) and not any("{port}" in word for word in self.command):
+            raise ValueError("the port 0 stands for a free one, which 'command' must pass on as {port}")
