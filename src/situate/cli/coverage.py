@@ -12,11 +12,12 @@ from situate.commands.coverage import measure_coverage
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    sut: Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last that ran.")] = None,
+    sut: shell.LastSut = None,
     metric: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Only context, scenario, robustness, requirement or situation. May be repeated."
+            metavar="NAME",
+            help="Only context, scenario, robustness, requirement, situation, or one criterion. May be repeated.",
         ),
     ] = None,
     fail_under: Annotated[
@@ -28,7 +29,7 @@ def command(
             help="Exit with 1 below this share of the feasible goals: in the runs or, with no traces, ahead of them.",
         ),
     ] = 0,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Show which goals the tests and traces in an output folder cover, and which are left."""
     from situate.report.tallies import percentage, print_coverage
@@ -36,7 +37,7 @@ def command(
     opened = shell.opened(project)
     with shell.progress_bar() as progress:
         coverage = measure_coverage(opened, out=out, sut=sut, metrics=metric or (), progress=progress)
-    (shell.print_json if json else print_coverage)(coverage)
+    (shell.print_json if as_json else print_coverage)(coverage)
     if not coverage.reaches(fail_under):
         share = percentage(coverage.covered, coverage.total.feasible)
         print(f"coverage is {share}, which is under {fail_under:g} %", file=sys.stderr)

@@ -4,10 +4,10 @@ from situate.cli import shell
 from situate.commands.draw import draw_project
 
 
-def command(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, json: shell.Json = False) -> None:
+def command(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
     """Draw the metamodel, requirements (SVG, PlantUML, Mermaid), fragments and placed scenes into DIR/pictures."""
     pictures = draw_project(shell.opened(project), out=out)
-    if json:
+    if as_json:
         shell.print_json(pictures)
     else:
         print(f"{len(pictures.files)} files in {out / 'pictures'}")

@@ -1,9 +1,6 @@
 """The shell of `situate report`."""
 
 import sys
-from typing import Annotated
-
-import typer
 
 from situate.cli import shell
 from situate.commands.report import write_report
@@ -12,10 +9,10 @@ from situate.commands.report import write_report
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    sut: Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last that ran.")] = None,
+    sut: shell.LastSut = None,
     allow_inconclusive: shell.AllowInconclusive = False,
     allow_untested: shell.AllowUntested = False,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Judge the runs in an output folder, and write results.json, junit.xml and report.html."""
     opened = shell.opened(project)
@@ -29,4 +26,4 @@ def command(
             progress=progress,
         )
     print(f"report: {out / 'report.html'}", file=sys.stderr)
-    shell.conclude(results, as_json=json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

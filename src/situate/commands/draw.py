@@ -41,7 +41,7 @@ def _pictures(specification: Specification, folder: OutputFolder) -> Iterator[tu
     yield "metamodel.svg", class_diagram(specification.metamodel)
     for name, requirement in specification.requirements.items():
         diagram, stem = requirement_diagram(requirement), f"requirements/{_file_name(name)}"
-        yield f"{stem}.svg", sequence_svg(diagram)
+        yield f"{stem}.svg", sequence_svg(diagram, titled=True)
         yield f"{stem}.puml", sequence_text(diagram, PLANTUML)
         yield f"{stem}.mmd", sequence_text(diagram, MERMAID)
     settings = {f"contexts/{_file_name(name)}": one for name, one in specification.contexts.items()}

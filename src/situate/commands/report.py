@@ -1,6 +1,7 @@
 """`situate report`: brings an output folder's results up to date, and writes them for people and for CI."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -27,7 +28,7 @@ _RUN = re.compile(r"runs/[^/]+/[^/]+/[^/]+/trace\.jsonl")
 def write_report(
     project: PathLike | Project,
     *,
-    out: PathLike,
+    out: PathLike = "out",
     sut: str | None = None,
     allow_inconclusive: bool = False,
     allow_untested: bool = False,
@@ -92,7 +93,28 @@ def current_results(
 ) -> Results:
     """The folder's results. What `results.json` lacks, or judged by another model or trace, is judged now."""
     runs = judge_runs(project, folder, runs_of(folder, sut), progress)
-    return results_of(project, [*runs, *judge_recordings(project, folder)], folder)
+    return _earlier_results(project, folder, [*runs, *judge_recordings(project, folder)])
+
+
+def _earlier_results(project: Project, folder: OutputFolder, traces: Iterable[TraceResult]) -> Results:
+    """For traces among which are the runs of an earlier command."""
+    results = results_of(project, traces, folder)
+    if project.system:  # a net's tests have no seed, but its runs had
+        stored = _stored(folder)
+        return replace(results, seed=stored.seed if stored.sut == results.sut else results.seed)
+    return replace(results, outdated=results.sut is not None and _is_outdated(project, folder, results.sut))
+
+
+def _is_outdated(project: Project, folder: OutputFolder, sut: str) -> bool:
+    """Only the receipts of our own runs can tell."""
+    from situate.campaign.cache import RECEIPT_FILE, Cache
+    from situate.commands.simulate import bench_of
+
+    runs = folder.path / "runs" / sut
+    try:
+        return any(runs.glob(f"*/*/{RECEIPT_FILE}")) and Cache(bench_of(project, sut, is_remote=True)).is_outdated(runs)
+    except InputError:  # it could be run then, and cannot now
+        return True
 
 
 def add_traces(
@@ -108,7 +130,7 @@ def add_traces(
     added = {(name := _name_in(folder, trace)): replace(trace, path=name) for trace in traces}
     runs = [name for name in runs_of(folder, None) if name not in added]
     kept = [*judge_runs(project, folder, runs), *judge_recordings(project, folder, without=added)]
-    results = results_of(project, [*kept, *added.values()], folder)
+    results = _earlier_results(project, folder, [*kept, *added.values()])
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
     return results
 
@@ -133,7 +155,22 @@ def judge_recordings(project: Project, folder: OutputFolder, without: Container[
     """The verdicts on the traces that `evaluate` has added to the folder."""
     stored = _stored(folder)
     traces = [trace for trace in stored.traces if not _RUN.fullmatch(trace.path) and trace.path not in without]
-    return traces if _is_current(project, stored) else [_again(project, folder, trace) for trace in traces]
+    is_current = _is_current(project, stored)
+    return [
+        trace if is_current and not _has_changed(project, folder, trace) else _again(project, folder, trace)
+        for trace in traces
+    ]
+
+
+def _has_changed(project: Project, folder: OutputFolder, trace: TraceResult) -> bool:
+    """A recording that is gone has not: its verdicts stand, with its hash."""
+    from situate.commands.judging import open_trace
+
+    path = folder.path / trace.path
+    try:
+        return (path.is_file() or path.is_dir()) and open_trace(project, path).digest() != trace.sha256
+    except (InputError, OSError):
+        return True
 
 
 def _stored(folder: OutputFolder) -> Results:
@@ -145,6 +182,7 @@ def _is_current(project: Project, stored: Results) -> bool:
 
 
 def publish(project: Project, folder: OutputFolder, results: Results, **waivers: bool) -> None:
+    from situate.commands.falsify import RESULT_FILE, Falsified
     from situate.report.html import Sources, report_page
     from situate.report.junit import junit
     from situate.search.explanation import EXPLANATIONS, Explanation
@@ -154,6 +192,8 @@ def publish(project: Project, folder: OutputFolder, results: Results, **waivers:
     folder.write(RESULTS_FILE, as_json(results))
     folder.write("junit.xml", junit(results, **waivers))
     shrinkages = _readable(folder, Shrinkage, f"{SHRUNK_FOLDER}/{SHRUNK_FILE}")
+    searches = _readable(folder, Falsified, f"search/falsify/{RESULT_FILE}")
+    found = (failure for one in searches if results.sut in (None, one.sut) for failure in one.failures)
     sources = Sources(
         str(project.folder),
         str(folder.path),
@@ -162,8 +202,9 @@ def publish(project: Project, folder: OutputFolder, results: Results, **waivers:
         shrunk=[case for one in shrinkages if one.model == project.digest for case in one.cases],
         histories=list(_readable(folder, History, f"search/*/{HISTORY_FILE}")),
         explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
+        falsified=Counter(name for failure in found for name in failure.violated),
     )
-    folder.write("report.html", report_page(project.specification, results, sources).encode())
+    folder.write("report.html", report_page(project.specification, results, sources).encode(errors="replace"))
 
 
 def _readable(folder: OutputFolder, kind: type[T], *patterns: str) -> Iterator[T]:
@@ -187,13 +228,13 @@ def _added_scene(trace: TraceResult) -> Path | None:
 
 
 def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceResult:
-    """A recording under a changed model. If it cannot be read any more, its old verdicts must not pass for new."""
+    """A recording, after it or the model has changed. If it cannot be read, its old verdicts must not stand."""
     from situate.commands.judging import judge_traces
 
     try:
         return replace(judge_traces(project, [folder.path / trace.path], scene=_added_scene(trace))[0], path=trace.path)
     except InputError as error:
-        reason = f"the model has changed, and the trace cannot be judged again: {error.diagnostics[0].message}"
+        reason = f"the model or the trace has changed, and it cannot be judged again: {error.diagnostics[0].message}"
         return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS_FILE} to forget it)")
 
 

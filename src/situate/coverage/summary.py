@@ -68,17 +68,27 @@ class Coverage(Struct, frozen=True, kw_only=True):
         """With no feasible goal, nothing is covered."""
         return 100 * self.covered >= percent * max(self.total.feasible, 1) * (1 - 1e-12)
 
-    def of(self, metrics: Collection[str]) -> "Coverage":
-        kept = {metric: tally for metric, tally in self.metrics.items() if metric in metrics}
+    def of(self, names: Collection[str]) -> "Coverage":
+        """Only these metrics and criteria."""
+
+        def is_kept(metric: Metric, kind: str) -> bool:
+            return metric in names or (metric == "situation" and kind in names)
+
+        kinds = {
+            metric: kept
+            for metric, own in self.kinds.items()
+            if (kept := {kind: tally for kind, tally in own.items() if is_kept(metric, kind)})
+        }
+        metrics = {metric: _added(own.values()) for metric, own in kinds.items()}
         return replace(
             self,
-            total=_added(kept.values()),
-            metrics=kept,
-            kinds={metric: self.kinds[metric] for metric in kept},
-            criteria=self.criteria if "situation" in kept else {},
-            uncovered=tuple(gap for gap in self.uncovered if gap.metric in kept),
-            infeasible=tuple(outcome for outcome in self.infeasible if outcome.metric in kept),
-            witnesses=self.witnesses if "requirement" in kept else {},
+            total=_added(metrics.values()),
+            metrics=metrics,
+            kinds=kinds,
+            criteria={name: boxed for name, boxed in self.criteria.items() if is_kept("situation", name)},
+            uncovered=tuple(gap for gap in self.uncovered if is_kept(gap.metric, gap.kind)),
+            infeasible=tuple(outcome for outcome in self.infeasible if is_kept(outcome.metric, outcome.kind)),
+            witnesses=self.witnesses if "requirement" in metrics else {},
         )
 
 
@@ -98,7 +108,7 @@ def summarise(
     from situate.coverage.goals import list_goals
 
     tests, traces = tuple(tests), tuple(traces)
-    ahead, in_run = Counter(name for test in tests for name in test.goals), _hits(traces)
+    ahead, in_run = Counter(name for test in tests for name in test.goals), hits_of(traces)
     known = {outcome.name: outcome for outcome in outcomes if outcome.status != "covered"}
     known |= {outcome.name: outcome for outcome in _excluded(specification) if outcome.name not in known}
     rows: dict[Metric, dict[str, list[tuple[bool, bool, bool]]]] = defaultdict(lambda: defaultdict(list))
@@ -148,7 +158,8 @@ def _added(tallies: Iterable[Tally]) -> Tally:
     return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
 
-def _hits(traces: Sequence[TraceResult]) -> Counter[str]:
+def hits_of(traces: Sequence[TraceResult]) -> Counter[str]:
+    """How many different runs tick each goal."""
     runs: dict[object, set[str]] = defaultdict(set)
     for number, trace in enumerate(traces):
         runs[(trace.test, trace.scene) if trace.test and trace.scene else trace.sha256 or number].update(trace.covered)

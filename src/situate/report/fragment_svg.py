@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,9 +10,7 @@ from markupsafe import Markup
 from situate.model.expression import And, Fragment, Linked, Related, conjuncts, free_objects
 from situate.model.wording import describe
 from situate.report import svg
-from situate.report.svg import LINE
-
-_BOLD = "font-weight:bold"
+from situate.report.svg import BOLD, LINE
 
 
 def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> Markup:
@@ -54,15 +51,15 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
         corner = centres[name] - sizes[name] / 2
         drawn.append(svg.box(corner.real, corner.imag, sizes[name].real, sizes[name].imag, svg.TINT))
         drawn += [
-            svg.text(corner.real + 8, corner.imag + 5 + n * LINE, row, style=_BOLD * (not n))
+            svg.text(corner.real + 8, corner.imag + 5 + n * LINE, row, style=BOLD * (not n))
             for n, row in enumerate(rows)
         ]
     left, top = -radii[0] - widest / 2 - 10, -radii[1] - tallest / 2 - 2 * LINE - 10
     bottom = radii[1] + tallest / 2 + LINE * max(map(len, edges.values()), default=1)
-    below = [part for words in (*notes, *events) for part in textwrap.wrap(words, 90, subsequent_indent="\xa0\xa0")]
+    below = [part for words in (*notes, *events) for part in svg.wrapped(words, 660)]
     drawn += [svg.text(left + 10, bottom + n * LINE, words) for n, words in enumerate(below)]
     width = max(-2 * left, *(svg.text_width(words) + 20 for words in (title, *below)))
-    heading = svg.text(left + 10, top + 8, title, style=_BOLD)
+    heading = svg.text(left + 10, top + 8, title, style=BOLD)
     return svg.picture(
         title, width, bottom + len(below) * LINE + 10 - top, heading, *drawn, *labels, left=left, top=top
     )

@@ -1,49 +1,66 @@
 """Lays a criterion's boxes out as tables, which show at a glance where coverage is thin."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
+from typing import Literal
 
 from situate.coverage.boxes import Boxes
 
 _CELLS = 1500
+"""Of one criterion: about as many as a person can take in."""
 
 
 @dataclass(frozen=True)
 class Cell:
-    state: str  # "run", "ahead", "missed" or "never"
+    state: Literal["run", "ahead", "missed", "never"]
     ahead: int
     in_run: int
 
 
 @dataclass(frozen=True)
 class HeatMap:
-    """The last factor of a crossing gives the columns, and the others the rows."""
+    """The factor with the fewest levels gives the columns, and the others the rows."""
 
     across: str
     down: str
     columns: tuple[str, ...]
     rows: tuple[tuple[str, tuple[Cell, ...]], ...]
 
+    @property
+    def most(self) -> int:
+        return max(cell.in_run for _, cells in self.rows for cell in cells)
 
-def heat_maps(boxes: Boxes, ahead: Counter[str], in_run: Counter[str], infeasible: set[str]) -> Iterator[HeatMap]:
-    """One for each crossing of factors, for as many as a person can take in."""
-    criterion, number = boxes.criterion, 0
+
+def heat_maps(boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int], infeasible: set[str]) -> list[HeatMap]:
+    """One for each crossing of factors, but for those that there is no room for."""
+    hits, maps, room = boxes.criterion.hits, [], _CELLS
 
     def cell(number: int) -> Cell:
         name = boxes.names[number]
-        ticked = "run" if in_run[name] >= criterion.hits else "ahead" if ahead[name] >= criterion.hits else "missed"
-        return Cell("never" if name in infeasible or not boxes.asked[number] else ticked, ahead[name], in_run[name])
+        tests, runs = ahead.get(name, 0), in_run.get(name, 0)
+        if name in infeasible or not boxes.asked[number]:
+            return Cell("never", tests, runs)
+        return Cell("run" if runs >= hits else "ahead" if tests >= hits else "missed", tests, runs)
 
-    for crossing in boxes.grid.crossings:
-        *others, last = (boxes.factors[index] for index in crossing)
-        rows = []
-        for levels in product(*(factor.levels for factor in others)):
-            if (number := number + len(last.levels)) > _CELLS:
-                return
-            rows.append(
-                (", ".join(level.label for level in levels), tuple(map(cell, range(number - len(last.levels), number))))
+    for crossing, start in zip(boxes.grid.crossings, boxes.grid.starts, strict=False):
+        factors = [boxes.factors[index] for index in crossing]
+        if (size := math.prod(len(factor.levels) for factor in factors)) > room:
+            continue
+        room -= size
+        at = min(reversed(range(len(factors))), key=lambda index: len(factors[index].levels))
+        rows: dict[tuple[str, ...], list[Cell]] = {}
+        choices = product(*([level.label for level in factor.levels] for factor in factors))
+        for labels, number in zip(choices, count(int(start))):
+            rows.setdefault((*labels[:at], *labels[at + 1 :]), []).append(cell(number))
+        across = factors.pop(at)
+        maps.append(
+            HeatMap(
+                across.name,
+                ", ".join(factor.name for factor in factors),
+                tuple(level.label for level in across.levels),
+                tuple((", ".join(labels), tuple(cells)) for labels, cells in rows.items()),
             )
-        columns = tuple(level.label for level in last.levels)
-        yield HeatMap(last.name, ", ".join(factor.name for factor in others), columns, tuple(rows))
+        )
+    return maps

@@ -1,35 +1,36 @@
 """Results as one self-contained web page: first the answer, then the evidence."""
 
 import shlex
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from situate.campaign.failures import FailureKind, failure_kinds, pattern_of
+from situate.campaign.failures import FailureKind, failure_kinds
 from situate.campaign.results import Results
 from situate.coverage.boxes import boxes_of
+from situate.coverage.summary import hits_of
 from situate.model.context import AbstractTest
-from situate.model.scenario import Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.model.verdict import Failure, TraceResult
+from situate.model.verdict import TraceResult
+from situate.report import wording
 from situate.report.debugging import case_lines, describe_shrinking, explanation_sentences
-from situate.report.heat import heat_maps
-from situate.report.plan_svg import Replay, replay
+from situate.report.exhibit import Playback, playback, reproducing, shrunk_from
+from situate.report.heat import HeatMap, heat_maps
 from situate.report.plots import explanation_svg, history_svg
-from situate.report.sequence import requirement_diagram, trace_diagram
+from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
-from situate.report.wording import counted, describe_failure, headline
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrunk
 from situate.search.table import History
 
 _KINDS_REPLAYED = 20
-_MESSAGES_SHOWN = 24
-_LEAD_IN = 4.0
+"""And beyond these, the commonest of each further requirement."""
+_LISTED = 300
+"""Of anything of which results.json has all."""
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,55 @@ class Sources:
     shrunk: Sequence[Shrunk] = ()
     histories: Sequence[History] = ()
     explanations: Sequence[Explanation] = ()
+    falsified: Mapping[str, int] = field(default_factory=dict)  # for each requirement, the failures that a search kept
 
 
 @dataclass(frozen=True)
 class _Exhibit:
+    number: int
     kind: FailureKind
     command: str
-    replay: Replay | None = None
-    messages: Markup | None = None
-    shrunk: tuple[Shrunk, Replay] | None = None
+    is_replayed: bool
+    playback: Playback | None
+    shrunk: tuple[Shrunk, Playback | None] | None
 
 
 def report_page(specification: Specification, results: Results, sources: Sources) -> str:
+    ahead, reasons, intended = Counter[str](), dict[str, str](), dict[str, tuple[str, ...]]()
+    for test in sources.tests:
+        ahead.update(test.goals)
+        reasons[test.id], intended[test.id] = test.why, test.violates
+    exhibits = list(_exhibits(specification, results, sources))
+    finished = [trace for trace in results.traces if trace.complete or not trace.error]
+    return (
+        _environment()
+        .get_template("report.html.j2")
+        .render(
+            results=results,
+            sources=sources,
+            listed=_LISTED,
+            headline=wording.headline(results),
+            unfinished=wording.unfinished(results),
+            lapsed=wording.lapsed(results),
+            undecided=Counter(
+                name for trace in finished for name, one in trace.requirements.items() if one.verdict == "inconclusive"
+            ),
+            unrun=len(reasons.keys() - {trace.test for trace in results.traces}),
+            broken=Counter(name for trace in results.traces if trace.test is None for name in trace.broken),
+            warnings=Counter(text for trace in results.traces for text in trace.warnings),
+            exhibits=exhibits,
+            reasons=reasons,
+            diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
+            criteria=list(_criteria(specification, results, ahead)),
+            matrix=list(_matrix(results, reasons, intended, exhibits)),
+            evidence=_evidence(results),
+            searches=[(one.search, plot) for one in sources.histories if (plot := history_svg(one))],
+            explanations=[(one, explanation_svg(one)) for one in sources.explanations],
+        )
+    )
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("situate.report"),
         autoescape=True,
@@ -62,88 +100,83 @@ def report_page(specification: Specification, results: Results, sources: Sources
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"counted": counted, "failure": describe_failure}
-    environment.filters |= {"shrinking": describe_shrinking, "parts": case_lines, "sentences": explanation_sentences}
-    ahead, reasons = Counter[str](), {}
-    for test in sources.tests:
-        ahead.update(test.goals)
-        reasons[test.id] = test.why
-    in_run = Counter(name for trace in results.traces for name in trace.covered)
-    infeasible = {outcome.name for outcome in results.coverage.infeasible}
-    kinds = failure_kinds(results.traces)
-    return environment.get_template("report.html.j2").render(
-        results=results,
-        status=results.status(),
-        headline=headline(results),
-        exhibits=[
-            _exhibit(specification, results, sources, kind, index < _KINDS_REPLAYED) for index, kind in enumerate(kinds)
-        ],
-        diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
-        warnings=list(dict.fromkeys(text for trace in results.traces for text in trace.warnings)),
-        heat={
-            name: list(heat_maps(boxes_of(specification, name), ahead, in_run, infeasible)) for name in results.criteria
-        },
-        matrix=[_matrix_row(results, trace, reasons.get(trace.test or "", "")) for trace in results.traces],
-        evidence=_evidence(results),
-        searches=[(one.search, plot) for one in sources.histories if (plot := history_svg(one))],
-        explanations=[(one, explanation_svg(one)) for one in sources.explanations],
-    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {
+        "counted": wording.counted,
+        "quoting": _quoting,
+        "shell": shlex.quote,
+        "short": _short,
+        "shrinking": describe_shrinking,
+        "parts": case_lines,
+        "sentences": explanation_sentences,
+    }
+    return environment
 
 
-def _exhibit(
-    specification: Specification, results: Results, sources: Sources, kind: FailureKind, replayed: bool
-) -> _Exhibit:
-    trace, failure = kind.cases[0]
-    if trace.path.startswith("runs/") and trace.test:
-        options = ["--sut", trace.sut or "", "--seed", str(results.seed or 0), "--test", trace.test]
-        samples = (trace.scene or "").removeprefix("scene-").removesuffix(".json")
-        words = ["run", sources.project, "--out", sources.out, *options, *["--samples", samples] * samples.isdecimal()]
-    else:
-        words = ["evaluate", sources.project, trace.path, *(["--scene", trace.scene] if trace.scene else [])]
-    command = shlex.join(["situate", *words])
-    if not replayed:
-        return _Exhibit(kind, command)
-    if not (requirement := specification.requirements.get(kind.requirement)):
-        # A check of the net: the whole conversation up to the failure led to it.
-        talk = replay(specification, sources.records(trace), 0, failure.triggered, ())
-        diagram = trace_diagram(
-            specification, "What happened", talk.messages[-2 * _MESSAGES_SHOWN :], failure.triggered
+def _quoting(text: str) -> Markup:
+    """What stands in backticks is code."""
+    if len(parts := text.split("`")) % 2 == 0:
+        return Markup.escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _short(trace: TraceResult) -> str:
+    """A run by its test and number."""
+    if trace.sut and trace.path.startswith(f"runs/{trace.sut}/"):
+        return trace.path.removeprefix(f"runs/{trace.sut}/").removesuffix("/trace.jsonl")
+    return trace.path
+
+
+def _exhibits(specification: Specification, results: Results, sources: Sources) -> Iterator[_Exhibit]:
+    replayed = set[str]()
+    for number, kind in enumerate(failure_kinds(results.traces)[:_LISTED], 1):
+        (trace, failure), name = kind.cases[0], kind.requirement
+        played, shrunk = None, None
+        if is_replayed := number <= _KINDS_REPLAYED or name not in replayed:
+            replayed.add(name)
+            played = playback(specification, name, sources.records(trace), failure)
+            if case := shrunk_from(kind, sources.shrunk):
+                shrunk = (
+                    case,
+                    playback(specification, name, sources.records(TraceResult(path=case.trace)), case.failure),
+                )
+        command = reproducing(results, trace, sources.project, sources.out)
+        yield _Exhibit(number, kind, command, is_replayed, played, shrunk)
+
+
+def _criteria(
+    specification: Specification, results: Results, ahead: Mapping[str, int]
+) -> Iterator[tuple[str, str, list[HeatMap], int]]:
+    """Each with its title, its heat maps, and the number of crossings that have none."""
+    coverage, in_run = results.coverage, hits_of(results.traces)
+    ahead = {
+        **ahead,
+        **{gap.name: gap.ahead for gap in coverage.uncovered},
+    }  # an older test's own list may be out of date
+    infeasible = {outcome.name for outcome in coverage.infeasible}
+    for name in results.criteria:
+        boxes = boxes_of(specification, name)
+        maps = heat_maps(boxes, ahead, in_run, infeasible)
+        yield name, boxes.criterion.title, maps, len(boxes.grid.crossings) - len(maps)
+
+
+def _matrix(
+    results: Results, reasons: Mapping[str, str], intended: Mapping[str, Sequence[str]], exhibits: Sequence[_Exhibit]
+) -> Iterator[tuple[str, str, str, str, dict[int, int]]]:
+    """The script builds rows from these: name, the verdicts' first letters, remarks, error, and failures by column."""
+    columns = {name: at for at, name in enumerate(results.requirements)}
+    failures: dict[str, dict[int, int]] = defaultdict(dict)
+    for exhibit in reversed(exhibits):
+        for trace, _ in exhibit.kind.cases:
+            failures[trace.path][columns[exhibit.kind.requirement]] = exhibit.number
+    for trace in results.traces:
+        verdicts = "".join(
+            trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in columns
         )
-        return _Exhibit(kind, command, talk, sequence_svg(diagram))
-    window = requirement.deadline / 1e6 if isinstance(requirement, Scenario) and requirement.deadline else _LEAD_IN
-
-    def around(trace: TraceResult, failure: Failure) -> Replay:
-        start, end = failure.triggered - _LEAD_IN, failure.triggered + window + 1
-        return replay(specification, sources.records(trace), start, end, list(failure.binding.values()))
-
-    stretch, case = around(trace, failure), _shrunk(kind, sources)
-    before = sum(message.t < failure.triggered for message in stretch.messages)
-    shown = stretch.messages[max(0, before - _MESSAGES_SHOWN // 3) :][:_MESSAGES_SHOWN]
-    messages = sequence_svg(trace_diagram(specification, "What happened", shown, failure.triggered))
-    shrunk = (case, around(TraceResult(path=case.trace), case.failure)) if case else None
-    return _Exhibit(kind, command, stretch, messages, shrunk)
-
-
-def _shrunk(kind: FailureKind, sources: Sources) -> Shrunk | None:
-    """A case that was shrunk from one of these very traces."""
-    origins = {(kind.requirement, trace.sha256, pattern_of(failure)) for trace, failure in kind.cases}
-    return next(
-        (one for one in sources.shrunk if (one.requirement, one.sha256, pattern_of(one.failure)) in origins), None
-    )
-
-
-def _matrix_row(results: Results, trace: TraceResult, why: str) -> tuple[str, str, str, str]:
-    """The page builds its rows from these, a screenful at a time. A verdict is its first letter."""
-    verdicts = "".join(
-        trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in results.requirements
-    )
-    broken = f"The trace breaks {', '.join(trace.broken)}." if trace.broken else ""
-    return (
-        trace.path.removeprefix("runs/").removesuffix("/trace.jsonl"),
-        verdicts,
-        f"{why} {broken}".strip(),
-        trace.error or "",
-    )
+        unplanned = [name for name in trace.broken if name not in intended.get(trace.test or "", ())]
+        broken = f"The trace breaks {', '.join(unplanned)}." if unplanned else ""
+        remarks = f"{reasons.get(trace.test or '', '')} {broken}".strip()
+        yield _short(trace), verdicts, remarks, trace.error or "", failures.get(trace.path, {})
 
 
 def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:
@@ -155,4 +188,4 @@ def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:
         )
         witness = next(showing, None) if standing.verdict != "untriggered" else None
         rows += [(tag, name, witness) for tag in standing.tags or ("",)]
-    return sorted(rows, key=lambda row: (not row[0], row[0], row[1]))
+    return sorted(rows, key=lambda row: (not row[0], row[0]))

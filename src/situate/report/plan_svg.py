@@ -2,162 +2,151 @@
 
 import json
 import math
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from situate.model import geometry
 from situate.model.event import late_objects
-from situate.model.footprint import Disc, Footprint
-from situate.model.metamodel import ROOT
+from situate.model.footprint import Disc
 from situate.model.scene import Scene
 from situate.model.shape import Point
 from situate.model.specification import Specification
-from situate.model.trace import Appeared, Changed, Disappeared, End, Header, Message, Record
-from situate.model.world import Entity, World, world_of
+from situate.model.verdict import Failure
+from situate.model.world import world_of
 from situate.report import svg
+from situate.report.stretch import SAME_TIME, Stretch, Track
 
-_SIZE = 440
-_FRAMES = 300
-_OBJECTS = 200
-
-Pose = tuple[float, float, float]
-
-
-@dataclass
-class _Track:
-    """An object's footprint as first seen, and its poses: None while it is absent or has no place."""
-
-    footprint: Footprint
-    solid: bool
-    directed: bool
-    poses: list[tuple[float, Pose | None]] = field(default_factory=list)
+_SIZE = 400
+_MARGIN = 28
+_LEAST_METRES = 2.0
+_CLOSE_UP = 3
+"""A replay shows only the objects of the failure when all the rest is so many times as wide."""
 
 
 @dataclass(frozen=True)
-class Replay:
-    picture: Markup | None  # None where no object has a place
-    start: float
-    end: float
-    messages: tuple[Message, ...]
+class _Bounds:
+    west: float
+    south: float
+    east: float
+    north: float
+
+    @classmethod
+    def around(cls, points: Iterable[Point]) -> "_Bounds":
+        xs, ys = zip(*(list(points) or [(0.0, 0.0)]), strict=True)
+        return cls(min(xs), min(ys), max(xs), max(ys))
+
+    @property
+    def extent(self) -> float:
+        return max(self.east - self.west, self.north - self.south, _LEAST_METRES)
+
+    def grown(self, by: float) -> "_Bounds":
+        return _Bounds(self.west - by, self.south - by, self.east + by, self.north + by)
 
 
 def scene_svg(specification: Specification, scene: Scene) -> Markup:
     """Objects that appear later are dashed, and so are the planned walks."""
-    world, tracks = world_of(specification, scene), dict[str, _Track]()
-    _note(world, tracks, 0.0)
+    world = world_of(specification, scene)
+    still = Stretch(walls=geometry.walls(world))
+    still.note(world, 0.0, {})
     starts = {item.id: (item.x, item.y) for item in scene.objects}
-    ways = []
+    walks = []
     for walk in scene.walks:
         walker = getattr(scene.events[walk.event], "object", "")
-        ways.append([starts[walker], *walk.waypoints])
-        starts[walker] = ways[-1][-1]
-    return _plan(scene.test, tracks, geometry.walls(world), ways, {scene.subject}, late_objects(scene.events))
+        walks.append([starts[walker], *walk.waypoints])
+        starts[walker] = walks[-1][-1]
+    bounds = _Bounds.around([*_corners(still.tracks.values()), *(point for walk in walks for point in walk)])
+    return _Plan(bounds, dashed=late_objects(scene.events)).picture(scene.test, still, 0.0, walks)
 
 
-def replay(
-    specification: Specification, records: Iterable[Record], start: float, end: float, marked: Collection[str]
-) -> Replay:
-    """The stretch of a judged trace from `start` to `end`, with the `marked` objects standing out."""
-    world, tracks, messages = World(specification), dict[str, _Track](), list[Message]()
-    first = now = noted = None
-    for record in records:
-        if isinstance(record, Header):
-            continue
-        if now is not None and record.t > max(now, start) and (noted is None or now - noted >= (end - start) / _FRAMES):
-            _note(world, tracks, noted := max(now, start))
-        if record.t > end:
-            now = end
-            break
-        first, now = record.t if first is None else first, record.t
-        match record:
-            case Appeared():
-                world.appear(record.id, specification.metamodel.class_named(record.type) or ROOT, record.values)
-            case Changed():
-                world.change(record.id, record.values)
-            case Disappeared():
-                world.disappear(record.id)
-            case Message() if record.t >= start:
-                messages.append(record)
-            case End():
-                break
-    _note(world, tracks, now := now or 0.0)
-    ways = [[pose[:2] for _, pose in tracks[id].poses if pose] for id in marked if id in tracks]
-    picture = _plan("The run from above", tracks, geometry.walls(world), ways, marked, ()) if tracks else None
-    return Replay(picture, max(start, first or 0.0), now, tuple(messages))
+def replay_svg(stretch: Stretch, failure: Failure) -> Markup | None:
+    """Shows the instant of the trigger, with the failure's objects standing out. None where no object has a place."""
+    if not stretch.tracks:
+        return None
+    marked = set(failure.binding.values())
+    bounds = _Bounds.around(_corners(stretch.tracks.values()))
+    if actors := [one for id, one in stretch.tracks.items() if one.is_solid and (id in marked or one.is_subject)]:
+        near = _Bounds.around(_corners(actors))
+        near = near.grown(max(near.extent / 10, _LEAST_METRES))
+        bounds = near if bounds.extent > _CLOSE_UP * near.extent else bounds
+    ways = [[pose[:2] for _, pose in track.poses if pose] for track in stretch.tracks.values()]
+    moving = [way for way in ways if len(way) > 1]
+    return _Plan(bounds, marked=marked).picture("The run from above", stretch, failure.triggered, moving)
 
 
-def _note(world: World, tracks: dict[str, _Track], time: float) -> None:
-    poses: dict[str, Pose | None] = dict.fromkeys(tracks)
-    for entity in world.instances(ROOT):
-        if "x" in entity.values and "y" in entity.values and (entity.id in tracks or len(tracks) < _OBJECTS):
-            x, y, heading = (round(entity.values.get(name, 0.0), 3) for name in ("x", "y", "heading"))
-            poses[entity.id] = x, y, heading
-            if entity.id not in tracks:
-                solid = entity.shape is None or entity.shape.kind != "area"
-                tracks[entity.id] = _Track(_at_origin(entity), solid, solid and "heading" in entity.values)
-    for id, pose in poses.items():
-        if not tracks[id].poses or tracks[id].poses[-1][1] != pose:
-            tracks[id].poses.append((time, pose))
+def _corners(tracks: Iterable[Track]) -> Iterator[Point]:
+    for track in tracks:
+        shape = track.footprint
+        for x, y, heading in (pose for _, pose in track.poses if pose):
+            if isinstance(shape, Disc):
+                yield from ((x - shape.radius, y - shape.radius), (x + shape.radius, y + shape.radius))
+            else:
+                cos, sin = math.cos(heading), math.sin(heading)
+                yield from ((x + px * cos - py * sin, y + px * sin + py * cos) for px, py in shape.points)
 
 
-def _at_origin(entity: Entity) -> Footprint:
-    copy = Entity(entity.id)
-    copy.shape, copy.values = entity.shape, {**entity.values, "x": 0.0, "y": 0.0, "heading": 0.0}
-    return geometry.footprint(copy) or Disc(0.0, 0.0, 0.0)
+class _Plan:
+    """The picture's origin is the north-west corner of the bounds, so that map coordinates lose no precision."""
 
+    def __init__(self, bounds: _Bounds, *, marked: Collection[str] = (), dashed: Collection[str] = ()) -> None:
+        self._bounds, self._marked, self._dashed = bounds, marked, dashed
+        self._scale = _SIZE / bounds.extent
 
-def _corners(track: _Track) -> Iterable[Point]:
-    shape = track.footprint
-    for x, y, heading in (pose for _, pose in track.poses if pose):
-        if isinstance(shape, Disc):
-            yield from ((x - shape.radius, y - shape.radius), (x + shape.radius, y + shape.radius))
-        else:
-            cos, sin = math.cos(heading), math.sin(heading)
-            yield from ((x + px * cos - py * sin, y + px * sin + py * cos) for px, py in shape.points)
+    def picture(self, title: str, stretch: Stretch, time: float, ways: Sequence[Sequence[Point]]) -> Markup:
+        tracks = sorted(stretch.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_subject))
+        width, height = self._onto((self._bounds.east, self._bounds.south))
+        spare = max(_SIZE / 2 - width, 0) / 2 + _MARGIN
+        metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))
+        x, y, reach = 12 - spare, height + _MARGIN, metres * self._scale
+        return svg.picture(
+            title,
+            width + 2 * spare,
+            height + 2 * _MARGIN + 12,
+            *(self._object(id, track, time) for id, track in tracks if not track.is_solid),
+            *(svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in stretch.walls),
+            *(svg.line(*map(self._onto, way), stroke=svg.FAINT, dashed=True) for way in ways),
+            *(self._object(id, track, time) for id, track in tracks if track.is_solid),
+            svg.line((x, y - 4), (x, y), (x + reach, y), (x + reach, y - 4), stroke=svg.FAINT),
+            svg.text(x + reach + 6, y - 11, f"{metres:g} m", style=f"fill:{svg.DIM}"),
+            left=-spare,
+            top=-_MARGIN,
+        )
 
+    def _onto(self, point: Point) -> Point:
+        east, south = point[0] - self._bounds.west, self._bounds.north - point[1]
+        return round(east * self._scale, 1), round(south * self._scale, 1)
 
-def _plan(
-    title: str,
-    tracks: dict[str, _Track],
-    walls: Sequence[tuple[Point, Point]],
-    ways: Sequence[Sequence[Point]],
-    marked: Collection[str | None],
-    dashed: Collection[str],
-) -> Markup:
-    points = [point for row in (*map(_corners, tracks.values()), *ways) for point in row] or [(0.0, 0.0)]
-    xs, ys = zip(*points, strict=True)
-    scale = _SIZE / max(max(xs) - min(xs), max(ys) - min(ys), 2.0)
-
-    def onto(point: Point) -> Point:
-        return round(point[0] * scale, 1), round(-point[1] * scale, 1)
-
-    drawn = []
-    for id, track in sorted(tracks.items(), key=lambda item: (item[1].solid, item[0] in marked)):
-        colour, shape = svg.ALARM if id in marked else svg.FAINT, track.footprint
-        style = f"stroke:{colour};fill:{colour};fill-opacity:{0.3 if track.solid else 0.06}"
-        style += ";stroke-dasharray:4 3" * (id in dashed)
-        if isinstance(shape, Disc):
-            reach = max(shape.radius * scale, 3.0)
+    def _object(self, id: str, track: Track, time: float) -> Markup:
+        """`data-track` lists [time, x, y, angle] whenever the object moved, and [time] when it went away."""
+        is_marked = id in self._marked and track.is_solid
+        colour = svg.ACCENT if track.is_subject else svg.ALARM if is_marked else svg.FAINT
+        style = f"stroke:{colour};fill:{colour};fill-opacity:{0.35 if track.is_solid else 0.08}"
+        style += ";stroke-dasharray:4 3" * (id in self._dashed)
+        keys = [[t, *self._onto(pose[:2]), round(-math.degrees(pose[2]))] if pose else [t] for t, pose in track.poses]
+        shown = next((key for key in reversed(keys) if key[0] <= time + SAME_TIME), [])
+        _, x, y, angle = shown if len(shown) > 1 else next(key for key in keys if len(key) > 1)
+        if isinstance(track.footprint, Disc):
+            reach = half_width = max(track.footprint.radius * self._scale, 3.0)
             body = svg.element("circle", r=reach, style=style)
         else:
-            reach = max(x for x, _ in shape.points) * scale
-            body = svg.element("polygon", points=" ".join("{},{}".format(*onto(p)) for p in shape.points), style=style)
-        nose = svg.line((0, 0), (reach, 0), stroke=colour) if track.directed else ""
-        keys = [
-            [time, *onto(pose[:2]), round(-math.degrees(pose[2]))] if pose else [time] for time, pose in track.poses
-        ]
-        _, x, y, angle = next(key for key in keys if len(key) > 1)
-        lift = -reach - 16 if isinstance(shape, Disc) else -8
-        label = svg.text(0, lift, id, "middle", "font-size:11px" + f";fill:{svg.FAINT}" * (not track.solid))
-        turned = svg.element("g", body, nose, transform=f"rotate({angle})")
-        drawn.append(svg.element("g", turned, label, transform=f"translate({x} {y})", data_track=json.dumps(keys)))
-    drawn += [svg.line(*map(onto, wall)) for wall in walls]
-    drawn += [svg.line(*map(onto, way), stroke=svg.FAINT, dashed=True) for way in ways]
-    left, top = min(xs) * scale - 40, -max(ys) * scale - 30
-    width, height = max((max(xs) - min(xs)) * scale, 160) + 80, (max(ys) - min(ys)) * scale + 76
-    metres = 10 ** math.floor(math.log10(_SIZE / scale / 3))
-    ruler = (left + 12, top + height - 10), (left + 12 + metres * scale, top + height - 10)
-    drawn += [svg.line(*ruler), svg.text(left + 12, top + height - 28, f"{metres:g} m")]
-    return svg.picture(title, width, height, *drawn, left=left, top=top)
+            points = [(px * self._scale, -py * self._scale) for px, py in track.footprint.points]
+            reach, half_width = (max(map(abs, values)) for values in zip(*points, strict=True))
+            body = svg.element("polygon", points=svg.points(points), style=style)
+        nose = svg.line((0, 0), (reach, 0), stroke=colour) if track.is_directed else ""
+        ink = colour if track.is_subject or is_marked else svg.DIM
+        turn = 0.0 if isinstance(track.footprint, Disc) else math.radians(angle)
+        sin, cos = abs(math.sin(turn)), abs(math.cos(turn))
+        across, up = reach * cos + half_width * sin, reach * sin + half_width * cos
+        # The subject is named from below and the others from above, as the two are often side by side.
+        label = svg.text(0, up if track.is_subject else -up - svg.LINE, id, "middle", f"font-size:11px;fill:{ink}")
+        if not track.is_solid:
+            label = svg.text(-across, -up - svg.LINE - 2, id, style=f"font-size:11px;fill:{ink}")
+        return svg.element(
+            "g",
+            svg.element("g", body, nose, transform=f"rotate({angle})"),
+            label,
+            transform=f"translate({x} {y})",
+            data_track=json.dumps(keys, separators=(",", ":")) if len(keys) > 1 or keys[0][0] > 0 else None,
+            style="display:none" * (len(shown) <= 1),
+        )

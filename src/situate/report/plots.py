@@ -58,7 +58,7 @@ def explanation_svg(explanation: Explanation) -> Markup:
     parts = [svg.text(_MARGIN, y, title, style="font-weight:bold")]
     for heading, group in (item for item in groups.items() if item[1]):
         y += 1.5 * _ROW
-        faint, top = f"fill:{svg.FAINT}", y + _ROW - 4
+        faint, top = f"fill:{svg.DIM}", y + _ROW - 4
         parts += [svg.text(_MARGIN, y, heading, style=faint), svg.text(bars, y, "score; dashed: chance", style=faint)]
         parts += [svg.text(cells + (at + 0.5) * _CELL, y, label, "middle", faint) for at, label in enumerate(LABELS)]
         for factor in group:
@@ -84,4 +84,4 @@ def _name(factor: Factor) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _NAME else f"{text[: _NAME - 1]}…"
+    return svg.cut(text, _NAME)

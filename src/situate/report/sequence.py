@@ -1,15 +1,20 @@
-"""Sequence diagrams, of requirements and of what really happened, apart from any notation."""
+"""Sequence diagrams apart from any notation, and those of requirements."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from situate.model import scenario as s
-from situate.model.expression import Expression, Fragment
-from situate.model.specification import Specification
-from situate.model.trace import Message
+from situate.model.expression import Expression, Fragment, Implies, Temporal
 from situate.model.wording import describe, describe_time
+
+_LIFELINES = re.compile(r"^(?:`[^`]*`|[^`:])*:\s*")
+"""What stands before the message in its step. A name in backticks may hold a colon."""
+
+Tone = Literal["plain", "faint", "failed"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,8 @@ class Arrow:
     sender: str
     receiver: str
     label: str
-    marked: bool = False
+    tone: Tone = "plain"
+    time: float | None = None  # in a trace
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,9 @@ class Note:
     """Across all lifelines."""
 
     heading: str
-    lines: tuple[str, ...]
+    lines: tuple[str, ...] = ()
+    tone: Tone = "plain"
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,11 +51,13 @@ Row = Arrow | Note | Frame
 class Diagram:
     title: str
     rows: tuple[Row, ...]
+    order: tuple[str, ...] = ()  # of lifelines, to match another diagram; the others follow as they are met
 
     @property
     def lifelines(self) -> list[str]:
         arrows = (row for row in flatten(self.rows) if isinstance(row, Arrow))
-        return list(dict.fromkeys(end for arrow in arrows for end in (arrow.sender, arrow.receiver))) or ["SUT"]
+        met = dict.fromkeys(end for arrow in arrows for end in (arrow.sender, arrow.receiver))
+        return [name for name in dict.fromkeys((*self.order, *met)) if name in met]
 
 
 def flatten(rows: Iterable[Row]) -> Iterator[Row]:
@@ -57,66 +67,72 @@ def flatten(rows: Iterable[Row]) -> Iterator[Row]:
             yield from flatten(inner for _, operand in row.operands for inner in operand)
 
 
-def requirement_diagram(requirement: s.Requirement) -> Diagram:
+def requirement_diagram(requirement: s.Requirement, reason: str = "") -> Diagram:
+    """The steps that a failure's `reason` quotes stand out."""
     title = f"{requirement.name}: {requirement.title}" if requirement.title else requirement.name
     if isinstance(requirement, s.Property):
         scope = [_context("for", requirement.scope)] if requirement.scope else []
-        return Diagram(title, (*scope, Note("property", (describe(requirement.formula),))))
+        return Diagram(title, (*scope, *_demands(requirement.formula, "failed" if reason else "plain")))
     rows: list[Row] = [_context("initial", requirement.initial)] if requirement.initial != Fragment() else []
     if requirement.trigger:
         lasting = f"while {describe(requirement.trigger_while)}" if requirement.trigger_while else ""
-        rows.append(_frame("trigger", f"{_time('within', requirement.trigger_within)} {lasting}", requirement.trigger))
-    return Diagram(title, (*rows, _frame("assert", _time("within", requirement.deadline), requirement.assertion)))
+        guard = f"{_time('within', requirement.trigger_within)} {lasting}"
+        rows.append(_frame("trigger", guard, requirement.trigger, ""))
+    rows.append(_frame("assert", _time("within", requirement.deadline), requirement.assertion, reason))
+    return Diagram(title, tuple(rows))
 
 
-def trace_diagram(specification: Specification, title: str, messages: Sequence[Message], mark: float | None) -> Diagram:
-    """The messages at the time `mark` stand out."""
-    rows = []
-    for message in messages:
-        signal = specification.signals.get(message.name)
-        ends = ("SUT", "Environment") if signal and signal.kind == "action" else ("Environment", "SUT")
-        label = f"{message.t:.15g} s  {message.name}({', '.join(map(str, message.args.values()))})"
-        marked = mark is not None and abs(message.t - mark) < 1e-6
-        rows.append(Arrow(message.sender or ends[0], message.receiver or ends[1], label, marked))
-    return Diagram(title, tuple(rows) or (Note("no messages", ()),))
+def _demands(formula: Expression, tone: Tone) -> list[Note]:
+    match formula:
+        case Temporal("always", (Implies(antecedent, consequent),), None):
+            return [Note("whenever", (describe(antecedent),)), Note("then", (describe(consequent),), tone)]
+        case Temporal("always", (condition,), None):
+            return [Note("always", (describe(condition),), tone)]
+    return [Note("property", (describe(formula),), tone)]
 
 
-def _row(step: s.Step) -> Row:
+def message_of(step: s.MessageStep) -> str:
+    """As it was written, without its lifelines."""
+    return _LIFELINES.sub("", step.text)
+
+
+def _row(step: s.Step, reason: str) -> Row:
+    tone: Tone = "failed" if f"`{step.text}`" in reason else "plain"
     match step:
         case s.MessageStep():
-            return Arrow(
-                step.sender.name,
-                step.receiver.name,
-                step.text[step.text.index(":", step.text.index("->")) + 1 :].strip(),
-            )
+            return Arrow(step.sender.name, step.receiver.name, message_of(step), tone)
         case s.Interim() | s.Final():
-            return _context("interim" if isinstance(step, s.Interim) else "final", step.fragment)
+            return _context("interim" if isinstance(step, s.Interim) else "final", step.fragment, tone)
         case s.Let():
             return Note("let", (f"{step.name} = {describe(step.value)}",))
         case s.Alt() | s.Par():
-            operands = tuple((_guard(branch.guard), tuple(map(_row, branch.steps))) for branch in step.branches)
+            operands = tuple((_guard(branch.guard), _rows(branch.steps, reason)) for branch in step.branches)
             return Frame("alt" if isinstance(step, s.Alt) else "par", operands)
         case s.Opt():
-            return _frame("opt", _guard(step.guard), step.steps)
+            return _frame("opt", _guard(step.guard), step.steps, reason)
         case s.Neg():
-            return _frame("neg", _time("for", step.duration), step.steps)
+            return _frame("neg", _time("for", step.duration), step.steps, reason)
         case s.Hold() if step.until:
-            return _frame("hold", f"{describe(step.condition)} until", step.until)
+            return _frame("hold", f"{describe(step.condition)} until", step.until, reason)
         case s.Hold():
-            return Note(f"hold {_time('for', step.duration)}".strip(), (describe(step.condition),))
+            return Note(f"hold {_time('for', step.duration)}".strip(), (describe(step.condition),), tone)
         case s.Loop():
-            return _frame("loop", " .. ".join(map(str, sorted({step.least, step.most}))), step.steps)
+            return _frame("loop", " .. ".join(map(str, sorted({step.least, step.most}))), step.steps, reason)
         case s.Consider():
-            return _frame("consider", ", ".join(step.names), step.steps)
+            return _frame("consider", ", ".join(step.names), step.steps, reason)
 
 
-def _frame(operator: str, guard: str, steps: Sequence[s.Step]) -> Frame:
-    return Frame(operator, ((guard.strip(), tuple(map(_row, steps))),))
+def _rows(steps: Sequence[s.Step], reason: str) -> tuple[Row, ...]:
+    return tuple(_row(step, reason) for step in steps)
 
 
-def _context(heading: str, fragment: Fragment) -> Note:
+def _frame(operator: str, guard: str, steps: Sequence[s.Step], reason: str) -> Frame:
+    return Frame(operator, ((guard.strip(), _rows(steps, reason)),))
+
+
+def _context(heading: str, fragment: Fragment, tone: Tone = "plain") -> Note:
     variables = ["; ".join(f"{one.name}: {one.type}" for one in fragment.variables)] if fragment.variables else []
-    return Note(heading, (*variables, *map(describe, fragment.conditions)))
+    return Note(heading, (*variables, *map(describe, fragment.conditions)), tone)
 
 
 def _guard(condition: Expression | None) -> str:

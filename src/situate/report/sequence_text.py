@@ -48,7 +48,7 @@ MERMAID = Notation(
 
 
 def sequence_text(diagram: Diagram, notation: Notation) -> str:
-    ids = {name: f"p{index}" for index, name in enumerate(diagram.lifelines)}
+    ids = {name: f"p{index}" for index, name in enumerate(diagram.lifelines or ["SUT"])}
     everyone = ",".join(dict.fromkeys(("p0", f"p{len(ids) - 1}")))
     escape = notation.escape
 

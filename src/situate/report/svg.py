@@ -1,9 +1,13 @@
 """Builds SVG in which users' text stays text."""
 
 import re
+import textwrap
 import unicodedata
+from collections.abc import Iterable
 
 from markupsafe import Markup, escape
+
+from situate.model.shape import Point
 
 LINE = 16
 """The height of a line of text."""
@@ -12,7 +16,9 @@ NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 
 # A page sets the variables for its light and dark themes; a file on its own has the fallbacks.
 INK, PAPER, FAINT = "var(--ink,#1c2430)", "var(--paper,#fff)", "var(--faint,#8893a2)"
-TINT, ALARM = "var(--tint,#eaf1fb)", "var(--bad,#b3261e)"
+DIM, TINT = "var(--dim,#596575)", "var(--tint,#eaf1fb)"
+ACCENT, ALARM = "var(--link,#1757b3)", "var(--bad,#b3261e)"
+BOLD = "font-weight:bold"
 HALO = f"paint-order:stroke;stroke:{PAPER};stroke-width:4"
 """Keeps text readable where it crosses a line."""
 
@@ -37,6 +43,7 @@ def picture(title: str, width: float, height: float, *content: str, left: float 
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}",
         width=round(width),
+        height=round(height),
         role="img",
         style=f"font:12px ui-monospace,Menlo,Consolas,monospace;fill:{INK}",
     )
@@ -55,15 +62,31 @@ def box(x: float, y: float, width: float, height: float, fill: str = "none", str
     return element("rect", x=x, y=y, width=width, height=height, rx=3, style=f"fill:{fill};stroke:{stroke}")
 
 
-def line(*points: tuple[float, float], stroke: str = INK, dashed: bool = False) -> Markup:
+def points(corners: Iterable[Point]) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in corners)
+
+
+def line(*corners: Point, stroke: str = INK, dashed: bool = False) -> Markup:
     style = f"fill:none;stroke:{stroke}{';stroke-dasharray:4 4' * dashed}"
-    return element("polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points), style=style)
+    return element("polyline", points=points(corners), style=style)
 
 
-def arrow(*points: tuple[float, float], stroke: str = INK) -> Markup:
-    start, end = complex(*points[-2]), complex(*points[-1])
+def arrow(*corners: Point, stroke: str = INK) -> Markup:
+    start, end = complex(*corners[-2]), complex(*corners[-1])
     back = (start - end) / (abs(start - end) or 1) * 8
     left, right = end + back * complex(1, 0.5), end + back * complex(1, -0.5)
-    return line(*points, stroke=stroke) + line(
-        (left.real, left.imag), points[-1], (right.real, right.imag), stroke=stroke
+    head = line((left.real, left.imag), corners[-1], (right.real, right.imag), stroke=stroke)
+    return line(*corners, stroke=stroke) + head
+
+
+def cut(words: str, letters: int) -> str:
+    return words if len(words) <= letters else f"{words[: letters - 1]}…"
+
+
+def wrapped(words: str, width: float) -> list[str]:
+    """Lines of about that width, in any script. Those after the first are indented, and a number keeps its unit."""
+    letters = max(int(width * len(words) / (text_width(words) or 1)), 8)
+    lines = textwrap.wrap(
+        re.sub(r"(?<=\d) ", "\0", words), letters, subsequent_indent="\xa0\xa0", break_on_hyphens=False
     )
+    return [one.replace("\0", " ") for one in lines]

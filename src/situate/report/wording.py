@@ -8,6 +8,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def unfinished(results: Results) -> list[TraceResult]:
+    return [trace for trace in results.traces if trace.error and not trace.complete]
+
+
+def lapsed(results: Results) -> list[TraceResult]:
+    """The runs of kept tests that went to their end, and did not trigger what the test is kept for."""
+    return [trace for trace in results.traces if trace.error and trace.complete]
+
+
 def describe_failure(failure: Failure) -> str:
     binding = ", ".join(f"{variable} = {id}" for variable, id in failure.binding.items())
     return f"at {failure.triggered:.15g} s{' with ' * bool(binding)}{binding}: {failure.reason}"
@@ -33,9 +42,10 @@ def headline(results: Results) -> str:
         "satisfied in no trace": results.untested,
     }
     parts = [f"{what}: {', '.join(names)}" for what, names in findings.items() if names]
-    if unfinished := sum(not trace.complete for trace in results.traces if trace.error):
-        parts.append(f"{counted(unfinished, 'run')} did not finish")
-    if idle := sum(trace.complete for trace in results.traces if trace.error):
-        parts.append(f"{counted(idle, 'run')} did not trigger what the test is kept for")
+    if broken := unfinished(results):
+        parts.append(f"{counted(len(broken), 'run')} did not finish")
+    if idle := lapsed(results):
+        parts.append(f"{counted(len(idle), 'run')} did not trigger what the test is kept for")
     all_well = "every requirement is satisfied in some trace, and none is violated" if standings else "no requirements"
-    return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}."
+    outdated = " The runs are out of date." * results.outdated
+    return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}.{outdated}"

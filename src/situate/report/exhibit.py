@@ -1,0 +1,94 @@
+"""What the report shows of one kind of failure: pictures of its simplest case, and the command that reproduces it."""
+
+import math
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from markupsafe import Markup
+
+from situate.campaign.failures import FailureKind, pattern_of
+from situate.campaign.results import Results
+from situate.coverage.triggers import window_of
+from situate.model.scenario import Requirement, Scenario
+from situate.model.specification import Specification
+from situate.model.trace import Record
+from situate.model.verdict import Failure, TraceResult
+from situate.report.conversation import conversation
+from situate.report.plan_svg import replay_svg
+from situate.report.readings import quantities_of, readings_svg
+from situate.report.sequence import requirement_diagram
+from situate.report.sequence_svg import sequence_svg
+from situate.report.stretch import SAME_TIME, read_stretch
+from situate.search.shrunk import Shrunk
+
+_LEAD_IN, _LEAD_OUT = 4.0, 1.5
+"""Seconds before the trigger, and after the time for an answer."""
+
+
+@dataclass(frozen=True)
+class Playback:
+    """Pictures that follow one slider. Each is None where the trace has nothing of the kind."""
+
+    start: float
+    end: float
+    triggered: float
+    plan: Markup | None
+    readings: Markup | None
+    expected: Markup | None
+    messages: Markup | None
+
+
+def playback(specification: Specification, name: str, records: Iterable[Record], failure: Failure) -> Playback | None:
+    """None if the trace can no longer be read."""
+    requirement = specification.requirements.get(name)
+    limits = quantities_of(requirement, failure) if requirement else {}
+    stretch = read_stretch(specification, records, failure, *_window(requirement, failure), limits)
+    if stretch.end < failure.triggered - SAME_TIME:
+        return None
+    has_talk = stretch.messages or isinstance(requirement, Scenario)
+    return Playback(
+        start=stretch.start,
+        end=stretch.end,
+        triggered=failure.triggered,
+        plan=replay_svg(stretch, failure),
+        readings=readings_svg(stretch, limits, failure),
+        expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
+        messages=sequence_svg(conversation(specification, name, stretch, failure)) if has_talk else None,
+    )
+
+
+def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, float]:
+    if requirement is None:  # a check of the net: the whole conversation led to it
+        return -math.inf, failure.triggered
+    before = (requirement.trigger_within or 0) if isinstance(requirement, Scenario) else 0
+    after = window_of(requirement) or 0
+    return failure.triggered - max(_LEAD_IN, before / 1e6), failure.triggered + after / 1e6 + _LEAD_OUT
+
+
+def shrunk_from(kind: FailureKind, cases: Sequence[Shrunk]) -> Shrunk | None:
+    """A case that was shrunk from one of these very traces."""
+    origins = {(kind.requirement, trace.sha256, pattern_of(failure)) for trace, failure in kind.cases}
+    return next((one for one in cases if (one.requirement, one.sha256, pattern_of(one.failure)) in origins), None)
+
+
+def reproducing(results: Results, trace: TraceResult, project: str, out: str) -> str:
+    """The command. Empty for a stream, which is gone.
+
+    A search's runs come from no seed. `run` would put other scenes in their place, so they are only judged again.
+    """
+    if trace.path.startswith("<"):
+        return ""
+    if not (trace.path.startswith("runs/") and trace.test and results.seed is not None):
+        scene = ["--scene", trace.scene] if trace.scene and Path(trace.scene).is_absolute() else []
+        return shlex.join(["situate", "evaluate", project, str(Path(out, trace.path)), *scene])
+    words = ["situate", "run", project, "--out", out, "--sut", trace.sut or "", "--seed", str(results.seed)]
+    words += ["--test", trace.test]
+    # The runs of a test are numbered through its samples, and then through its repeats, which have seeds of their own.
+    samples = len({other.scene for other in results.traces if (other.test, other.sut) == (trace.test, trace.sut)})
+    number = Path(trace.path).parent.name
+    repeats = math.ceil(int(number) / samples) if number.isdecimal() else 1
+    for option, count in ("--samples", samples), ("--repeats", repeats):
+        words += [option, str(count)] if count > 1 else []
+    return shlex.join(words)

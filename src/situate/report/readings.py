@@ -1,0 +1,107 @@
+"""Plots the numbers that a requirement reads, over the stretch in which it failed."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import groupby, pairwise
+
+from markupsafe import Markup
+
+from situate.model import expression as e
+from situate.model.expression import Expression
+from situate.model.paths import Guard, all_steps, assert_paths, trigger_paths
+from situate.model.scenario import Final, Interim, MessageStep, Requirement, Scenario
+from situate.model.units import unit_named
+from situate.model.verdict import Failure
+from situate.model.wording import describe
+from situate.report import svg
+from situate.report.stretch import Curve, Stretch
+
+_QUANTITIES = 3
+_LEFT, _WIDTH, _RIGHT, _HEIGHT = 56, 280, 72, 56
+
+Limits = dict[float, str]
+"""The values with which a quantity is compared, each as it was written."""
+
+
+def quantities_of(requirement: Requirement, failure: Failure) -> dict[Expression, Limits]:
+    """A few of the attributes and measures that it compares, of the failure's objects: first those in its reason."""
+    found: dict[Expression, Limits] = {}
+    for node in (node for condition in _conditions(requirement) for node in e.walk(condition)):
+        if not isinstance(node, e.Compare):
+            continue
+        for side, other in (node.left, node.right), (node.right, node.left):
+            if isinstance(other, e.Constant) and isinstance(other.value, bool | str):
+                continue
+            quantity = side.operand if isinstance(side, e.Converted) else side
+            for part in e.walk(quantity):
+                if isinstance(part, e.Read | e.Measure) and failure.binding.keys() >= set(e.own_objects(part)):
+                    found.setdefault(part, {})
+            if quantity in found and isinstance(other, e.Constant):
+                unit = unit_named(side.unit if isinstance(side, e.Converted) else "")
+                found[quantity][unit.from_si(float(other.value))] = describe(other)
+    return dict(sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)[:_QUANTITIES])
+
+
+def _conditions(requirement: Requirement) -> Iterator[Expression]:
+    """What is demanded comes before what sets it off."""
+    if not isinstance(requirement, Scenario):
+        yield requirement.formula
+        return
+    for step in all_steps((*assert_paths(requirement), *trigger_paths(requirement))):
+        match step:
+            case Interim() | Final():
+                yield from step.fragment.conditions
+            case Guard(condition=condition) | MessageStep(where=condition) if condition is not None:
+                yield condition
+    yield from requirement.initial.conditions
+
+
+def readings_svg(stretch: Stretch, limits: Mapping[Expression, Limits], failure: Failure) -> Markup | None:
+    """A plot for each quantity that had a value. `data-axis` has the x of the stretch's start and of its end."""
+    curves = {one: curve for one, curve in stretch.curves.items() if any(math.isfinite(value) for _, value in curve)}
+    if not curves or stretch.end <= stretch.start:
+        return None
+
+    def across(time: float) -> float:
+        return _LEFT + _WIDTH * (time - stretch.start) / (stretch.end - stretch.start)
+
+    parts, cursors, y = list[Markup](), list[Markup](), 4.0
+    for quantity, curve in curves.items():
+        label = describe(e.rename(quantity, failure.binding))
+        unit = e.MEASURES[quantity.name][1] if isinstance(quantity, e.Measure) else None
+        unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute) if isinstance(quantity, e.Read) else unit
+        parts.append(svg.text(_LEFT, y, svg.cut(label, 40) + f" in {unit}" * bool(unit)))
+        parts += _plot([(across(time), value) for time, value in curve], limits[quantity], y + svg.LINE + 6)
+        cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + _HEIGHT + 10), stroke=svg.FAINT))
+        y += svg.LINE + _HEIGHT + 18
+    dim, x = f"fill:{svg.DIM}", across(failure.triggered)
+    parts += [
+        svg.text(_LEFT, y - 8, f"{round(stretch.start, 2):.15g} s", style=dim),
+        svg.text(_LEFT + _WIDTH, y - 8, f"{round(stretch.end, 2):.15g} s", "end", dim),
+    ]
+    parts.append(svg.element("g", *cursors, transform=f"translate({x:.1f})", data_axis=f"[{_LEFT},{_LEFT + _WIDTH}]"))
+    return svg.picture("The values that the requirement reads", _LEFT + _WIDTH + _RIGHT, y + 12, *parts)
+
+
+def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
+    values = [value for value in (*(value for _, value in curve), *limits) if math.isfinite(value)]
+    low, high = min(values), max(values)
+
+    def up(value: float) -> float:
+        return top + _HEIGHT * ((high - value) / (high - low) if high > low else 0.5)
+
+    yield svg.box(_LEFT, top - 4, _WIDTH, _HEIGHT + 8, svg.TINT, "none")
+    for value in dict.fromkeys((low, high)):
+        yield svg.text(_LEFT - 4, up(value) - 8, f"{value:.3g}", "end", f"fill:{svg.DIM};font-size:11px")
+    labelled = -math.inf
+    for value, words in sorted(limits.items(), reverse=True):
+        yield svg.line((_LEFT, up(value)), (_LEFT + _WIDTH, up(value)), stroke=svg.ALARM, dashed=True)
+        if up(value) - labelled >= 11:
+            labelled = up(value)
+            yield svg.text(
+                _LEFT + _WIDTH + 4, labelled - 8, svg.cut(words, 10), style=f"fill:{svg.ALARM};font-size:11px"
+            )
+    for is_known, steps in groupby(pairwise([*curve, curve[-1]]), lambda step: math.isfinite(step[0][1])):
+        if is_known:
+            corners = [(x, up(value)) for (start, value), (end, _) in steps for x in (start, end)]
+            yield svg.element("g", svg.line(*corners, stroke=svg.ACCENT), style="stroke-width:1.5")
