@@ -349,8 +349,8 @@ def _demands(trace, requirement):
                 (time, _not(_formula(trace, excuse, time, binding, how)), _formula(trace, body, time, binding, how))
                 for time, how in points.items()
             ]
-            values += [(INF, TRUE, TRUE)] * (excuse is e.FALSE)
-            yield binding, trace.closed(min(stop, trace.until)), values
+            closed = trace.closed(min(stop, trace.until))
+            yield binding, closed, values + [(INF, TRUE, TRUE)] * (excuse is e.FALSE and not closed)
 
 
 def _property(trace, requirement):

@@ -26,7 +26,7 @@ from tests.oracle.home import START, home, judged, outcome, records
         ("1 r lit=1", "must be true or false", ""),
         ("1 h age=1.5", "must be a whole number", ""),
         ("1 r mode=bussy", 'r.mode cannot be "bussy"', "'busy'"),
-        ("1 seen(h); 2 seen(h); 3 seen([1])", "the argument 'who' of seen is [1]", ""),
+        ("1 seen(h); 2 seen(h); 3 seen([1])", "the argument 'who' of seen is a list", ""),
         ("1 drive(fast)", "must be a number", ""),
         ("1 end; 1 stop()", 'after "end"', "one run"),
     ],

@@ -144,3 +144,35 @@ def test_a_message_about_an_object_that_never_appears_gets_a_warning():
     ban = "property P for { b: Being }: always not occurs alert(b)"
     assert "alert names 'H', which never appears" in judged(ban, "1 alert(H); 9 end").warnings[0]
     assert judged(ban, "1 alert(k); 1 +k Human; 9 end").warnings == ()
+
+
+STEEP = "r.y / r.x > 2"
+
+
+@pytest.mark.parametrize(
+    ("requirement", "verdict"),
+    [
+        (f"property P for {{ r: Robot }}: always not ({STEEP})", "inconclusive"),
+        ("property P for { r: Robot }: always (r.y / r.x <= 2 and r.y / r.x >= 0)", "inconclusive"),
+        (f"property P for {{ r: Robot }}: always [0 s, 1 s] not eventually [0 s, 1 s] {STEEP}", "inconclusive"),
+        (f"property P: always not exists {{ r: Robot; {STEEP} }}", "inconclusive"),
+        (f"scenario S {{ initial {{ r: Robot }}; assert {{ neg {{ interim {{ {STEEP} }} }} }} }}", "inconclusive"),
+        (
+            f"scenario S {{ initial {{ h: Human }}; assert {{ neg {{ interim {{ r: Robot; {STEEP} }} }} }} }}",
+            "inconclusive",
+        ),
+        (
+            "scenario S { initial { r: Robot }; assert { neg { A -> B: drive(v) where v / r.speed > 1 } } }",
+            "inconclusive",
+        ),
+        (f"property P for {{ r: Robot }}: always (r.x != 0 implies not ({STEEP}))", "satisfied"),
+        (f"property P for {{ r: Robot; r.x > 0 }}: always not ({STEEP})", "satisfied"),
+        (f"property P: always not exists {{ r: Robot; r.x > 0; {STEEP} }}", "satisfied"),
+        ("property P for { r: Robot }: always (if r.x == 0 then 0 else r.y / r.x) <= 2", "satisfied"),
+        ("property P for { r: Robot; h: Human }: always not (h.x / r.x > 2)", "violated"),
+    ],
+)
+def test_zero_divided_by_zero_is_missing_data_unless_a_guard_rules_it_out(requirement, verdict):
+    result = judged(requirement, "1 r x=1; 9 end")
+    assert [one.verdict for one in result.requirements.values()] == [verdict]
+    assert [" is 0 / 0" in text for text in result.warnings] == [True] * (verdict == "inconclusive")

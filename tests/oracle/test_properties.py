@@ -88,3 +88,37 @@ def test_nested_windows_over_many_instants_stay_flat():
     formula = "(eventually [0 s, 900 s] r.x < 0 m) until [0 s, 900 s] (eventually [0 s, 900 s] r.y < 0 m)"
     trace = "; ".join(f"{time} reset()" for time in range(1, 30)) + "; 30 r y=-1"
     assert outcome(of_robot(formula), trace) == "satisfied 1 0 0"
+
+
+def test_a_binding_that_is_out_of_scope_throughout_the_window_has_passed_nothing():
+    late = of_robot(f"always [5 s, 6 s] {SLOW}")
+    assert outcome(late, "1 -r; 9 end") == "untriggered 0 0 0"
+    assert outcome(late, "1 r speed=2; 9 end", until=2) == "untriggered 0 0 0"
+    assert outcome(late, "5.5 -r; 9 end") == "satisfied 1 0 0"
+
+
+BEAT = "eventually [0 s, 1 s] occurs stop()"
+
+
+@pytest.mark.parametrize(
+    ("formula", "trace", "silence"),
+    [
+        (f"always {BEAT}", "1 stop(); 9 end", "1 s and 9 s"),
+        ("always not historically [0 s, 1 s] not occurs stop()", "0 stop(); 5 stop(); 6 end", "0 s and 5 s"),
+        (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 9 end", "1 s and 9 s"),
+        ("always (occurs reset() implies always [2 s, 3 s] occurs stop())", "1 reset(); 9 end", "1 s and 9 s"),
+        (f"always {BEAT}", "1 stop(); 2 stop(); 3 end", None),
+        (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 1 r x=2; 9 end", None),
+        (f"always (occurs reset() implies {BEAT} or r.x > 1 m)", "1 reset(); 2 stop(); 9 end", None),
+        ("always [2 s, 3 s] not occurs stop()", "9 end", None),
+    ],
+)
+def test_a_silence_in_which_no_instant_could_miss_a_message_gets_a_warning(formula, trace, silence):
+    result = judged(of_robot(formula), trace)
+    assert result.requirements["P"].verdict == "satisfied"
+    assert [text.partition("between ")[2].partition(";")[0] for text in result.warnings] == [silence] * bool(silence)
+
+
+def test_a_message_that_is_demanded_of_the_one_before_is_missed_in_a_silence():
+    beats = of_robot("always (occurs stop() implies eventually [1 ms, 1 s] occurs stop())")
+    assert outcome(beats, "0 stop(); 1 stop(); 9 end").startswith("violated")

@@ -37,13 +37,12 @@ class Changes:
 
 @dataclass(frozen=True, slots=True)
 class Reads:
-    """What the value of some conditions depends on. For `occurs`, the caller has to look at `signals` itself."""
+    """What the value of some conditions depends on in the context. For `occurs`, the caller watches the messages."""
 
     attributes: frozenset[str]
     classes: frozenset[str]  # any object of these counts, whether or not it is in the binding
     ids: frozenset[str]  # of the objects that are named outright
     links: bool
-    signals: frozenset[str]
 
     def touched(self, changes: Changes) -> Collection[Entity] | None:
         """The value is as before for a binding with none of these objects. None: it may differ for any binding."""
@@ -59,7 +58,7 @@ class Reads:
 
 @lru_cache(maxsize=4096)
 def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) -> Reads:
-    attributes, classes, signals, links = set[str](), set[str](), set[str](), False
+    attributes, classes, links = set[str](), set[str](), False
     for node in e.walk(whole := e.And(conditions)):
         match node:
             case e.Read() | e.Has():
@@ -71,10 +70,8 @@ def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) ->
                 classes.update(variable.type for variable in fragment.variables)
             case e.Linked():
                 links = True
-            case e.Occurs(name):
-                signals.add(name)
     ids = frozenset(e.free_objects(whole)).difference(bound)
-    return Reads(frozenset(attributes), frozenset(classes), ids, links, frozenset(signals))
+    return Reads(frozenset(attributes), frozenset(classes), ids, links)
 
 
 def is_fixed_without(node: Expression, name: str) -> bool:
@@ -180,17 +177,21 @@ class LiveBindings:
 
     def __init__(self, world: World, fragment: Fragment) -> None:
         self._world, self._fragment = world, fragment
-        self.reads = reads_of(fragment.conditions, tuple(variable.name for variable in fragment.variables))
+        self._reads = reads_of(fragment.conditions, tuple(variable.name for variable in fragment.variables))
         self._search = compile_search(fragment)
         self._pinned = [compile_pinned(fragment, (variable.name,)) for variable in fragment.variables]
         self._table = Table[None]()
         self.current = self._table.rows
         self.gained: list[Binding] = []  # in the last update
         self.lost: list[Binding] = []
+        self._latest: Changes | None = None
 
     def update(self, changes: Changes) -> None:
-        """Call it once for every instant with changes and, for a fragment with `occurs`, for every instant."""
-        touched = None if self.reads.signals else self.reads.touched(changes)
+        """Call it for every instant with changes. Monitors share it, so only an instant's first call counts."""
+        if changes is self._latest:
+            return
+        self._latest = changes
+        touched = self._reads.touched(changes)
         self.gained, self.lost = [], []
         if touched is not None and not touched:
             return

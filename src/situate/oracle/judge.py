@@ -12,6 +12,7 @@ from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.quotients import quotient_monitors
 from situate.oracle.replay import NEVER, Refused, Replay
 from situate.oracle.responses import Numbered, Responses, property_monitor, scenario_monitor
 from situate.oracle.scenario import unfold
@@ -51,7 +52,8 @@ class _Pass:
         self._observers, self._messages = observers, replay.world.messages
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
-        self._judges = [_monitor(replay, tally, observers) for tally in self._tallies.values()]
+        self._judges = [one for tally in self._tallies.values() for one in quotient_monitors(replay, tally)]
+        self._judges += [_monitor(replay, tally, observers) for tally in self._tallies.values()]
         self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values() if witnesses]
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():

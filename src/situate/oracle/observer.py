@@ -6,6 +6,7 @@ from typing import Protocol
 from situate.model.trace import Message
 from situate.model.world import World
 from situate.oracle.changes import Changes
+from situate.oracle.replay import NEVER
 
 Handler = Callable[[Message, int], None]
 
@@ -41,18 +42,21 @@ class Listeners:
             self.observers[:] = [o for o in self.observers if o.triggered(self._requirement, path, started, completed)]
 
 
-class Monitor(Protocol):
+class Monitor:
     """Judges one requirement. For each instant it gets the context, if that changed, and then the messages."""
 
-    attentive: bool  # it wants the next instant's context even if that has not changed
+    attentive = False  # it wants the next instant's context even if that has not changed
 
     def handlers(self) -> dict[str, Handler]:
         """By the names of the messages that it wants."""
+        return {}
 
-    def instant(self, time: int, changes: Changes) -> None: ...
+    def instant(self, time: int, changes: Changes) -> None:
+        raise NotImplementedError
 
     def elapse(self, time: int) -> int:
         """The trace has no more records before this time. Returns the time after which it has more to do."""
+        return NEVER
 
     def finish(self, last: int, complete: bool) -> None:
         """`last` is the time of the last record."""

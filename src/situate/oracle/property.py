@@ -11,14 +11,15 @@ from situate.model.scenario import Property
 from situate.model.wording import describe, describe_time
 from situate.model.world import Entity
 from situate.oracle.agenda import Agenda
-from situate.oracle.changes import Binding, Changes, LiveBindings, Table, is_fixed_without, reads_of
-from situate.oracle.formula import PAST, Compiler, looks_ahead
+from situate.oracle.changes import Binding, Changes, Table, is_fixed_without, reads_of
+from situate.oracle.formula import PAST, Compiler, contains, looks_ahead
 from situate.oracle.future import Future
-from situate.oracle.observer import Handler, Listeners, Observer
+from situate.oracle.observer import Listeners, Monitor, Observer
 from situate.oracle.past import Past, past_operator
 from situate.oracle.point import Operator, Point
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.residual import BARELY, NO, YES, Open, Value, bounds, combine, open_leaves, parts_of
+from situate.oracle.silence import longest_silence
 from situate.oracle.tally import Tally, readings
 
 
@@ -45,6 +46,10 @@ class _Plan:
         pasts = [node for node in e.walk(requirement.formula) if isinstance(node, Temporal) and node.operator in PAST]
         self.frozen = [all(is_fixed_without(node, name) for node in pasts) for name in names]  # while it is absent
         self.reads = reads_of((requirement.formula,), names)
+        # An antecedent that speaks of the context alone goes on holding through a silence.
+        self.standing = antecedent is not None and not contains(antecedent, Temporal, e.Occurs)
+        plain = Temporal("always", (self.demanded,)) if self.standing else requirement.formula
+        self.longest_silence = longest_silence(plain)
         self.addressed: dict[str, list[list[str]]] = {}  # for each `occurs`: the parameters that name a variable
         nodes = list(e.walk(requirement.formula))
         hidden = {one.name for node in nodes if isinstance(node, e.Exists | e.Count) for one in node.fragment.variables}
@@ -82,6 +87,7 @@ class _Run(Point):
         self.waiting: dict[Future, dict[_Debt, None]] = {}  # the others, by the operators that can decide them
         self.excused: Value = YES  # the antecedent has never held
         self.demanding = False  # the antecedent held at the last visit
+        self.asked = False  # some point lay in the scope and in the window
         self.failed_at = NEVER
 
 
@@ -89,7 +95,7 @@ _Visits = dict[_Run, list[_Debt]]
 """The bindings to visit, each with the debts that are due."""
 
 
-class PropertyMonitor:
+class PropertyMonitor(Monitor):
     def __init__(
         self,
         replay: Replay,
@@ -103,10 +109,12 @@ class PropertyMonitor:
         self._replay, self._tally, self._witness = replay, tally, witness
         self._plan = plan = _plan(requirement, not witness)
         self._listeners = Listeners(requirement.name, observers)
-        self._scope = LiveBindings(replay.world, plan.scope)
+        self._scope = replay.bindings(plan.scope)
         self._runs = Table[_Run]()
         self._restless: _Visits = {}
         self._agenda = Agenda[_Debt](replay)
+        self._latest = NEVER  # instant; it is kept only where a silence matters
+        self._silence: tuple[int, int] | None = None  # the first that was too long
         self.attentive = True
         # The past of a binding reaches back to before its objects were known: ghosts stand in for them until then.
         self._ghosts = [Entity(f"\0{name}") for name in plan.names] if plan.pasts else []
@@ -115,10 +123,9 @@ class PropertyMonitor:
             run = self._runs.add(tuple(self._ghosts), _Run(replay, tuple(self._ghosts)))
             run.pasts = {past: past.new_memory() for past in plan.pasts}
 
-    def handlers(self) -> dict[str, Handler]:
-        return {}
-
     def instant(self, time: int, changes: Changes) -> None:
+        if self._plan.longest_silence < NEVER:
+            self._hear(time)
         runs = self._runs.rows
         visits, self._restless = self._restless, {}
         told = self._told(visits) if self._plan.addressed else ()
@@ -132,7 +139,7 @@ class PropertyMonitor:
                 visits.setdefault(self._enter(binding, time), [])
             for binding in self._runs.with_any(self._plan.reads.touched(changes)):
                 visits.setdefault(runs[binding], [])
-        for binding in self._runs.with_any(told):
+        for binding in self._runs.with_any(told) if self._plan.addressed else ():
             visits.setdefault(runs[binding], [])
             self._restless[runs[binding]] = []
         if self._agenda.due == time:
@@ -158,7 +165,6 @@ class PropertyMonitor:
         for run in self._runs.rows.values():
             if run.start == NEVER:
                 continue
-
             run.time, undecided = last, False
             for debt in run.debts:
                 low, high = bounds(run.ended(debt.value or YES, complete))
@@ -166,10 +172,25 @@ class PropertyMonitor:
                 undecided |= low < 0
             limit = min(run.stop, self._replay.until)
             closed = not self._plan.always or last > limit or (complete and (last >= limit or run.stop == NEVER))
-            held = not self._plan.excuse or bounds(run.ended(run.excused, complete))[1] < 0
+            held = run.asked or not closed
+            if self._plan.excuse:
+                held = bounds(run.ended(run.excused, complete))[1] < 0
             if run.failed_at == NEVER and (held or undecided):
                 self._tally.open += undecided or not closed
                 self._tally.passed += closed and not undecided
+        self._hear(last)
+        if self._silence and self._tally.passed and self._tally.sound and not self._witness:
+            name, (start, stop) = self._tally.requirement.name, map(describe_time, self._silence)
+            text = f"{name} asks for messages at every instant, and the trace has no instant between {start} and {stop}"
+            self._replay.warn(("silence", name), text, "to notice a silence, demand each message of the one before")
+
+    def _hear(self, time: int) -> None:
+        """Notes a silence that ends at this time, if a binding was under a demand throughout."""
+        start, self._latest = self._latest, time
+        if not self._silence and min(time, self._replay.until) - start > self._plan.longest_silence:
+            runs = self._runs.rows.values()
+            if any(run.inside and start < run.stop and (run.demanding or not self._plan.standing) for run in runs):
+                self._silence = start, time
 
     # Which bindings to visit
 
@@ -248,11 +269,13 @@ class PropertyMonitor:
         elif run.samples:
             run.samples = {}
         if opens and run.inside and run.start <= time <= run.stop and time <= self._replay.until:
+            run.asked = True
             value = plan.excuse.at(run) if plan.excuse else NO
             if plan.excuse and (run.demanding or not isinstance(value, float) or value < 0):
                 self._antecedent(run, value)
             if value != YES:
-                self._owe(run, combine(False, (value, plan.demand.at(run))), time)
+                demand = plan.demand.at(run)
+                self._owe(run, demand if value == NO else combine(False, (value, demand)), time)
             run.restless |= not is_instant
         if run.samples and run.debts:
             self._wake_for(run, [value for samples in run.samples.values() for _, value in samples.tail])
@@ -304,7 +327,10 @@ class PropertyMonitor:
             self._owe(run, rest, origin)
 
     def _owe(self, run: _Run, value: Value, origin: int) -> None:
-        self._note(run, bounds(value)[1], origin)
+        if isinstance(value, float):
+            self._note(run, value, origin)
+            return
+        self._note(run, value.high, origin)
         for part in parts_of(value, True):
             if isinstance(part, float) or part.low >= max(self._tally.margin, BARELY):
                 continue
@@ -327,7 +353,8 @@ class PropertyMonitor:
 
     def _note(self, run: _Run, margin: float, origin: int) -> None:
         """What was demanded at `origin` has this margin at most."""
-        self._tally.margin = min(self._tally.margin, margin)
+        if margin < self._tally.margin:
+            self._tally.margin = margin
         if margin < 0 and origin < run.failed_at:
             first, run.failed_at = run.failed_at == NEVER, origin
             if first:

@@ -7,13 +7,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from situate.model.diagnostic import suggest
-from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Fragment
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
-from situate.model.trace import TRACE_VERSION, Appeared, Changed, Disappeared, Header, LinkBroken, LinkMade, Message
+from situate.model.trace import (
+    TRACE_VERSION,
+    Appeared,
+    Changed,
+    Disappeared,
+    Header,
+    LinkBroken,
+    LinkMade,
+    Message,
+    microseconds,
+)
 from situate.model.units import Unit, unit_named
 from situate.model.world import Entity, World
-from situate.oracle.changes import Changes
+from situate.oracle.changes import Changes, LiveBindings
 
 NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""
@@ -41,11 +51,10 @@ class _Field:
         """The value as the World holds it, or None where it is missing."""
         if value is None or value != value or value in (math.inf, -math.inf):
             return None
-        shown = json.dumps(value, ensure_ascii=False, default=str)[:80]
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
             if not max(self.minimum, -1e300) <= value <= min(self.maximum, 1e300):
                 bound = f"below {max(self.minimum, -1e300):g}" if value < 0 or value < self.minimum else "that large"
-                raise Refused(f"{what} is {shown}, but it cannot be {bound}", "")
+                raise Refused(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
             if self.type == "real":
                 return self.unit.to_si(float(value)) if self.unit else float(value)
             if value == int(value):
@@ -53,8 +62,14 @@ class _Field:
         elif isinstance(value, _PYTHON_TYPES[self.type]) and self.type != "integer":
             if self.choices is None or value in self.choices:
                 return value
-            raise Refused(f"{what} cannot be {shown}", suggest(str(value), self.choices))
-        raise Refused(f"{what} is {shown}, but it must be {_WANTED[self.type]}", "")
+            raise Refused(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
+        raise Refused(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):  # it may be nested too deeply to be written out
+        return "a list" if isinstance(value, list) else "an object"
+    return json.dumps(value, ensure_ascii=False, default=str)[:80]
 
 
 class Replay:
@@ -71,6 +86,13 @@ class Replay:
         self.warnings: dict[object, str] = {}
         self._fields: dict[str, dict[str, _Field]] = {}
         self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
+        self._bindings: dict[Fragment, LiveBindings] = {}
+
+    def bindings(self, fragment: Fragment) -> LiveBindings:
+        """The same for all monitors."""
+        if fragment not in self._bindings:
+            self._bindings[fragment] = LiveBindings(self.world, fragment)
+        return self._bindings[fragment]
 
     def warn(self, topic: object, text: str, hint: str = "") -> None:
         """Only the first warning on a topic is kept."""
@@ -89,7 +111,7 @@ class Replay:
         if header.until is not None and not abs(header.until) < 1e15:
             raise Refused("the header's `until` is not a time in seconds", "")
         self.header = header
-        self.until = NEVER if header.until is None else round(header.until * 1e6)
+        self.until = NEVER if header.until is None else microseconds(header.until)
 
     def change(self, record: Changed) -> None:
         entity = self.world.entities.get(record.id)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 
@@ -69,6 +69,9 @@ def clamp(value: Value, low: float, high: float) -> Value:
 
 def combine(every: bool, values: Iterable[Value]) -> Value:
     """The minimum of the values with `every`, and else their maximum. Parts with one core become one part."""
+    values = tuple(values)
+    if Open not in map(type, values):
+        return cast(float, min(values, default=YES) if every else max(values, default=NO))
     value = _joined(every, values)
     if not isinstance(value, Open) or not isinstance(value.core, Junction):
         return value
@@ -111,6 +114,8 @@ def _joined(every: bool, values: Iterable[Value]) -> Value:
                 cores[part.core] = pick(known[0], part.low), pick(known[1], part.high)
     if low == high:
         return low
+    if len(cores) == 1:
+        return Open(low, high, next(iter(cores)))
     parts = _deciding(every, [Open(a, b, core) for core, (a, b) in cores.items() if a < high and b > low])
     if len(parts) == 1:
         return Open(low, high, parts[0].core)

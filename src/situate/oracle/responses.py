@@ -62,9 +62,7 @@ def _step(occurs: Occurs) -> MessageStep:
     return MessageStep(name=occurs.name, sender=anyone, receiver=anyone, arguments=occurs.arguments, text=text)
 
 
-class Responses:
-    attentive = False
-
+class Responses(Monitor):
     def __init__(self, monitor: ScenarioMonitor) -> None:
         (answer,) = monitor.assertion
         assert isinstance(answer, SignalStep)

@@ -15,8 +15,8 @@ from situate.model.scenario import Interim, MessageStep, Scenario
 from situate.model.trace import Message
 from situate.model.wording import describe_time
 from situate.oracle.attempts import Attempt, Branch, Engine, Marks, Thread, Watcher
-from situate.oracle.changes import Binding, Changes, Key, LiveBindings
-from situate.oracle.observer import Handler, Listeners, Observer
+from situate.oracle.changes import Binding, Changes, Key
+from situate.oracle.observer import Handler, Listeners, Monitor, Observer
 from situate.oracle.replay import Replay
 from situate.oracle.starts import ContextStarts, MessageStarts, Opening
 from situate.oracle.steps import ContextStep, End, SignalStep, Step, TogetherStep, compile_paths, condition_of, probes
@@ -157,9 +157,7 @@ def _unmet(engine: Engine, thread: Thread, when: str) -> str:
     return f"`{text}` did not hold {'at' if thread.arrived else 'by'} {when}{values}"
 
 
-class ScenarioMonitor:
-    attentive = False
-
+class ScenarioMonitor(Monitor):
     def __init__(self, replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
         self._plan = plan = _plan(unfolded)
@@ -177,7 +175,7 @@ class ScenarioMonitor:
             ContextStarts(replay.world, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
             for steps in plan.by_fragment.values()
         ]
-        self._initial = LiveBindings(replay.world, initial) if plan.by_fragment or not scenario.trigger else None
+        self._initial = replay.bindings(initial) if plan.by_fragment or not scenario.trigger else None
 
     # The trace
 

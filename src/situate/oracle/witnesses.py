@@ -1,14 +1,17 @@
 """Finds the obligations of requirement coverage that a trace meets."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.scenario import Property
-from situate.oracle.changes import Changes, LiveBindings
+from situate.oracle.changes import Changes
 from situate.oracle.formula import contains
 from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligations_of
-from situate.oracle.observer import Handler, Monitor
+from situate.oracle.observer import Monitor
 from situate.oracle.property import PropertyMonitor, dissect
-from situate.oracle.replay import NEVER, Replay
+from situate.oracle.replay import Replay
 from situate.oracle.responses import scenario_monitor
 from situate.oracle.scenario import ScenarioMonitor
 from situate.oracle.tally import Tally
@@ -44,30 +47,31 @@ def _seeker(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monito
     if not isinstance(witness, Property):
         endless = witness.scenario.deadline is None  # the fast lane would keep a note of every near miss
         return (ScenarioMonitor if endless else scenario_monitor)(replay, witness, tally), tally
+    plan = _narrowed(witness)
+    if isinstance(plan, Fragment):
+        return _Sighting(replay, plan, tally), tally
+    return PropertyMonitor(replay, plan, tally, witness=True), tally
+
+
+@lru_cache(maxsize=4096)
+def _narrowed(witness: Property) -> Property | Fragment:
+    """What a witness says of the context alone goes into its scope, so that it costs little while that is false."""
     always, _, never = dissect(witness.formula)
-    if not always or always.interval or contains(never, e.Temporal, e.Occurs):
-        return PropertyMonitor(replay, witness, tally, witness=True), tally
-    return _Sighting(replay, obligation.aim.fragment, tally), tally
+    if not always or always.interval:
+        return witness
+    scope, parts = witness.scope or Fragment(), list(e.conjuncts(e.negate(never)))
+    timed = [part for part in parts if contains(part, e.Temporal, e.Occurs)]
+    scope = Fragment(scope.variables, (*scope.conditions, *(part for part in parts if part not in timed)))
+    return replace(witness, scope=scope, formula=e.Temporal("always", (e.Not(e.all_of(timed)),))) if timed else scope
 
 
-class _Sighting:
+class _Sighting(Monitor):
     """Looks for a witness that is a plain fragment."""
 
-    attentive = False
-
     def __init__(self, replay: Replay, fragment: Fragment, tally: Tally) -> None:
-        self._replay, self._bindings, self._tally = replay, LiveBindings(replay.world, fragment), tally
-
-    def handlers(self) -> dict[str, Handler]:
-        return {}
+        self._replay, self._bindings, self._tally = replay, replay.bindings(fragment), tally
 
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)
         if self._bindings.current and time <= self._replay.until:
             self._tally.fail(time, (), (), str)
-
-    def elapse(self, time: int) -> int:
-        return NEVER
-
-    def finish(self, last: int, complete: bool) -> None:
-        pass
