@@ -338,5 +338,5 @@ def test_types_may_be_defined_in_idl(tmp_path):
 
 def test_without_the_extra_the_error_says_how_to_install_it(mixed, monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[ros\]"'):
+    with pytest.raises(InputError, match=r"pip install .*rosbags"):
         read(mixed, ROBOT)

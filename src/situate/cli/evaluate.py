@@ -17,7 +17,7 @@ _TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's fo
 
 def command(
     project: shell.ProjectArgument,
-    traces: Annotated[list[Path], typer.Argument(metavar="TRACE...", help=_TRACES)],
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE", help=_TRACES)],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the results to this folder's report.")] = None,
     scene: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this scene.json's fixed objects.")] = None,
     allow_inconclusive: shell.AllowInconclusive = False,
@@ -28,9 +28,8 @@ def command(
 
     def tell(trace: str, requirement: str, failure: Failure) -> None:
         objects = "".join(f", {variable} = {id}" for variable, id in failure.binding.items())
-        line = (
-            f"{trace}: {requirement} violated (triggered at {round(failure.triggered, 6)} s{objects}): {failure.reason}"
-        )
+        cause = f"triggered at {round(failure.triggered, 6)} s{objects}"
+        line = f"{trace}: {requirement} violated ({cause}): {failure.reason}"
         print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
 
     opened, live = shell.opened(project), any(map(is_stream, traces))
@@ -45,4 +44,6 @@ def command(
             on_failure=tell if live else None,
             progress=progress,
         )
+    if out:
+        print(f"report: {out / 'report.html'}", file=sys.stderr)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

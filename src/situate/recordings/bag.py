@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from situate.model.diagnostic import InputError, Place, read_text, suggest
+from situate.model.extras import install_hint
 from situate.recordings.values import Unreadable
 
 
@@ -19,7 +20,7 @@ class Bag:
         try:
             from rosbags import rosbag1, rosbag2
         except ImportError as error:
-            hint = 'run pip install ".[ros]" in the clone of situate'
+            hint = install_hint("ros")
             raise InputError.at(path, "ROS recordings need the extra 'ros', which is not installed", hint) from error
         self.name, self._path, self._definitions = str(path), path, definitions
         self._is_ros1 = path.is_file() and path.suffix.lower() == ".bag"
@@ -38,6 +39,14 @@ class Bag:
     def topic(self, name: str) -> str | None:
         """The bag's own spelling, with or without the leading slash."""
         return next((topic for topic in (name, f"/{name}", name.lstrip("/")) if topic in self.types), None)
+
+    def transform_topics(self, name: str) -> list[str]:
+        """`tf` or `tf_static`, in each of the bag's spellings."""
+        found = [topic for topic in self.types if topic.strip("/") == name]
+        for topic in found:
+            if not self.types[topic].lower().endswith("/tfmessage"):
+                raise InputError.at(self.name, f"{topic} holds {self.types[topic]}, and no transforms")
+        return found
 
     def messages(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
         """The log time and the content of each message. Every call has its own reader, so calls may interleave."""

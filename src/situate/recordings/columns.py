@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from situate.model.diagnostic import Diagnostic, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
-from situate.recordings.settings import ObjectMapping, RecordingSettings, Source, source_of
+from situate.recordings.settings import ObjectMapping, Plain, RecordingSettings, Source, source_of
 from situate.recordings.sheet import Column, Sheet
 from situate.recordings.values import Unreadable, class_named, folded, mapped, named, targets_of_class
 
 _TIME = ("t", "time", "timestamp")
 _ROLES = ("t", "id", "type", "message", "from", "to")
+_IGNORED_NAMED = 100
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,14 @@ class Feed:
     source: Source
     column: Column | None = None
 
+    def content(self, cells: list[str]) -> Plain:
+        if self.column:
+            return cells[self.column.index]
+        return "" if self.source.value is None else self.source.value
+
     def text(self, cells: list[str]) -> str:
-        content = cells[self.column.index] if self.column else self.source.value
-        return str(mapped(self.source, content)) if content else ""
+        content = self.content(cells)
+        return "" if content == "" else str(mapped(self.source, content))
 
 
 @dataclass(frozen=True)
@@ -83,9 +89,10 @@ class Layout:
             hint = "add the columns 'id' and 'type', or name each column as OBJECT.ATTRIBUTE"
             raise Unreadable("no column says which object a value belongs to", hint)
         left = [column for column in self._columns if column not in self._used]
-        return [
-            warning(sheet.place, f"the column '{c.title}' is ignored", suggest(c.name, self._features)) for c in left
-        ]
+        first, others = left[:_IGNORED_NAMED], left[_IGNORED_NAMED:]
+        texts = [(f"the column '{column.title}' is ignored", suggest(column.name, self._features)) for column in first]
+        texts += [(f"{len(others)} more columns are ignored", "")] if others else []
+        return [warning(sheet.place, *text) for text in texts]
 
     def _long(self) -> Group:
         types = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}

@@ -68,7 +68,7 @@ class Frames:
     def _edges(self) -> dict[str, _Edge]:
         """By child. Static transforms hold from the start, whenever they were logged."""
         bag = self._topics.bag
-        messages = bag.messages([topic for topic in bag.types if topic.strip("/") == "tf_static"])
+        messages = bag.messages(bag.transform_topics("tf_static"))
         return dict(_edge(transform, None) for _, message in messages for transform in message.transforms)
 
     def _way(self, frame: str) -> tuple[list[_Edge], list[_Edge]] | None:

@@ -21,10 +21,8 @@ from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, war
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.recordings.reader import STANDARD_INPUT, digest_of, is_stream, name_of
-from situate.recordings.settings import RecordingSettings
+from situate.recordings.reader import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
 
-LINE_LIMIT = 16_000_000  # bytes
 _BATCH = 1 << 16  # bytes: a batch's records stay in the processor's cache
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _KEYS = {kind.__struct_config__.tag: {"kind", *kind.__struct_encode_fields__} for kind in get_args(Record)}
@@ -32,7 +30,7 @@ _CUT_SHORT = 'unless its "end" came before that, the trace counts as cut short'
 
 
 class JsonLines:
-    def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
+    def __init__(self, path: Path, specification: Specification) -> None:
         self.warnings: list[Diagnostic] = []
         self._path, self._name = path, name_of(path)
         self._metamodel = specification.metamodel
@@ -120,11 +118,8 @@ class JsonLines:
                 message = "the record has no 'kind'" if kind is None else f"unknown kind of record '{kind}'"
                 raise InputError.at(place, message, suggest(str(kind), _KEYS))
             for key in [key for key in found if key not in _KEYS[kind] and kind != "header"]:
-                if (
-                    kind == "change"
-                    and "values" not in found
-                    and (isinstance(found[key], dict) or self._is_attribute(key))
-                ):
+                is_value = isinstance(found[key], dict) or self._is_attribute(key)
+                if is_value and kind == "change" and "values" not in found:
                     # To ignore it would leave the old values in force.
                     raise InputError.at(place, f"a change has no key '{key}'", 'write "values": {"speed": 0.5}')
                 del found[key]
@@ -138,9 +133,8 @@ class JsonLines:
                     values[name] = None
             return _DECODER.decode(msgspec.json.encode(found))
         except UnicodeError as error:
-            raise InputError.at(
-                Place(place.file, place.line), "the line is not UTF-8 text", "save it as UTF-8"
-            ) from error
+            unquoted = Place(place.file, place.line)
+            raise InputError.at(unquoted, "the line is not UTF-8 text", "save it as UTF-8") from error
         except json.JSONDecodeError as error:
             at = Place(place.file, place.line, error.colno, place.text)
             raise InputError.at(at, f"the line is not JSON: {error.msg}", "write one record on each line") from error
@@ -150,6 +144,7 @@ class JsonLines:
             raise InputError.at(place, str(error).replace("`$.", "`").replace("`", "'")) from error
 
     def _is_attribute(self, name: str) -> bool:
+        name = self._metamodel.property_named(name)
         return name in BUILT_IN_ATTRIBUTES or any(name == known.name for known in self._metamodel.attributes)
 
     def _place(self, number: int, line: bytes) -> Place:

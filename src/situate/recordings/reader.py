@@ -1,9 +1,7 @@
 """The protocol of a recording, and the choice of its reader by the file's ending."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterator
-from functools import cache
-from importlib.metadata import entry_points
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -12,8 +10,9 @@ from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Header, Record
 from situate.recordings.settings import RecordingSettings
 
-GROUP = "situate.recordings"
 STANDARD_INPUT = Path("-")
+LINE_LIMIT = 16_000_000  # bytes
+_JSON_LINES, _TABLES, _BAGS = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv"), (".bag", ".db3", ".mcap")
 
 
 class Recording(Protocol):
@@ -31,13 +30,23 @@ class Recording(Protocol):
         """The SHA-256 of what was read."""
 
 
-Reader = Callable[[Path, Specification, RecordingSettings], Recording]
-"""What an entry point of `GROUP` names. The entry's own name is the file ending that it reads."""
-
-
 def open_recording(path: Path, specification: Specification, settings: RecordingSettings) -> Recording:
     """`path` is a file, the folder of a ROS 2 bag, a pipe, or `-` for standard input."""
-    return _reader(_ending(path))(path, specification, settings)
+    ending = _ending(path)
+    if ending in _JSON_LINES:
+        from situate.recordings.jsonl import JsonLines
+
+        return JsonLines(path, specification)
+    if ending in _TABLES:
+        from situate.recordings.table import Table
+
+        return Table(path, specification, settings)
+    if ending in _BAGS:
+        from situate.recordings.ros import RosRecording
+
+        return RosRecording(path, specification, settings)
+    known = " ".join((*_JSON_LINES, *_TABLES, *_BAGS))
+    raise InputError.at(path, f"there is no reader for '{ending}' files", f"save or rename it as one of {known}")
 
 
 def name_of(path: Path) -> str:
@@ -70,24 +79,9 @@ def _ending(path: Path) -> str:
     if path != STANDARD_INPUT and not path.exists():
         raise InputError.at(path, "there is no such file")
     if is_stream(path):
-        return "jsonl"
+        return ".jsonl"
     if path.is_dir():
         if not (path / "metadata.yaml").is_file():
             raise InputError.at(path, "this folder is no ROS 2 bag: it has no metadata.yaml", "name the files in it")
-        return "db3"
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix[1:] or "jsonl"
-    if ending not in _endings():
-        known = " ".join(f".{name}" for name in sorted(_endings()))
-        raise InputError.at(path, f"there is no reader for '.{ending}' files", f"save or rename it as one of {known}")
-    return ending
-
-
-@cache
-def _endings() -> frozenset[str]:
-    return frozenset(entry_points(group=GROUP).names)
-
-
-@cache
-def _reader(ending: str) -> Reader:
-    reader: Reader = entry_points(group=GROUP)[ending].load()
-    return reader
+        return ".db3"
+    return Path(path.name.lower().removesuffix(".gz")).suffix or ".jsonl"

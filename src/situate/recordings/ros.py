@@ -6,14 +6,14 @@ from pathlib import Path
 
 from situate.model.diagnostic import Diagnostic, InputError, Place, suggest
 from situate.model.specification import Specification
-from situate.model.trace import Message, Record
+from situate.model.trace import Header, Message, Record
 from situate.recordings.bag import Bag
 from situate.recordings.reader import digest_of, header_for
 from situate.recordings.settings import MessageMapping, RecordingSettings, source_of
 from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
 from situate.recordings.topics import Topics, elements, field_reader, filled, topic_in
 from situate.recordings.tracks import Tracks
-from situate.recordings.values import Unreadable, targets_of_signal
+from situate.recordings.values import Unreadable, class_named, targets_of_signal
 
 
 class RosRecording:
@@ -22,19 +22,15 @@ class RosRecording:
         self._path, self._specification, self._settings = path, specification, settings
         self._bag = Bag(path, [Path(file) for file in settings.definitions])
         self._timeline = Timeline()
+        self._entries = [entry for entry in settings.objects if entry.topic or entry.frame]
 
     def records(self) -> Iterator[Record]:
-        values = [name for entry in self._settings.objects if entry.topic or entry.frame for name in entry.values]
-        types, metamodel = [entry.type for entry in self._settings.objects], self._specification.metamodel
-        classes = [metamodel.class_named(type) or type for type in types if isinstance(type, str)]
-        recorded = {*values, *classes, *(entry.name for entry in self._settings.messages)}
-        yield header_for(self._specification, recorded, all_classes=len(classes) < len(types))
         try:
+            yield self._header()
             yield from self._timeline.records(self._updates(), round(self._settings.start * 1_000_000) or -(2**62))
         except Unreadable as error:
-            raise InputError.at(
-                self._path, f"in the [recording] of situate.toml: {error.args[0]}", *error.args[1:]
-            ) from error
+            message = f"in the [recording] of situate.toml: {error.args[0]}"
+            raise InputError.at(self._path, message, *error.args[1:]) from error
 
     def place(self, index: int) -> Place:
         return self._timeline.place
@@ -43,9 +39,15 @@ class RosRecording:
         path = self._path
         return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]))
 
+    def _header(self) -> Header:
+        kinds = [entry.classes for entry in self._entries]
+        recorded = {class_named(self._specification, kind) for own in kinds for kind in own or ()}
+        recorded.update(name for entry in self._entries for name in entry.values)
+        recorded.update(entry.name for entry in self._settings.messages)
+        return header_for(self._specification, recorded, all_classes=None in kinds)
+
     def _updates(self) -> Iterator[Update]:
-        bag, settings = self._bag, self._settings
-        entries = [entry for entry in settings.objects if entry.topic or entry.frame]
+        bag, settings, entries = self._bag, self._settings, self._entries
         wanted = [topic_in(bag, entry.topic) if entry.topic else bag.topic("/tf") for entry in entries]
         wanted += [topic_in(bag, entry.topic, entry.optional) for entry in settings.messages]
         if not wanted:

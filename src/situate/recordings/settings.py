@@ -18,7 +18,7 @@ class Source(_Table, frozen=True):
     field: str | None = None
     value: Plain | None = None
     unit: str | None = None
-    scale: float = 1.0
+    scale: Annotated[float, Meta(ge=-1e100, le=1e100)] = 1.0
     map: dict[str, Plain] | None = None
 
     def __post_init__(self) -> None:
@@ -52,6 +52,15 @@ class ObjectMapping(_Table, frozen=True):
             raise ValueError("'each', 'where', 'pose' and a 'type' that is read from a field need a 'topic'")
         if self.topic is None and self.frame is None and self.derive_speed:
             raise ValueError("'derive_speed' needs a 'topic' or a 'frame'")
+
+    @property
+    def classes(self) -> list[str] | None:
+        """As written, those that its objects can have. None: a field names them, so they can be any."""
+        if isinstance(self.type, str):
+            return [self.type]
+        if self.type.value is not None:
+            return [str(self.type.value)]
+        return None if self.type.map is None else [str(kind) for kind in self.type.map.values() if kind != ""]
 
 
 class MessageMapping(_Table, frozen=True):

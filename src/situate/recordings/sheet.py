@@ -14,16 +14,19 @@ from pathlib import Path
 
 from situate.model.diagnostic import InputError, Place
 from situate.model.units import Unit, parse_unit
-from situate.recordings.jsonl import LINE_LIMIT
+from situate.recordings.reader import LINE_LIMIT
 from situate.recordings.settings import CsvSettings, Source
 from situate.recordings.values import Unreadable, decimal_mark, folded, read_number
 
 HEADER_LIMIT = 100  # the lines among which the header must be
+COLUMN_LIMIT = 20_000
 CERTAIN = 3  # the fit of a row that is the header beyond doubt
 _SECONDS = (("s", 1),)
 _TIME_UNITS = dict.fromkeys(("", "sec", "secs", "seconds", "utc"), Unit(_SECONDS))
 _TIME_UNITS |= {"ns": Unit(_SECONDS, 1, 1e9), "μs": Unit(_SECONDS, 1, 1e6), "d": Unit(_SECONDS, 86_400)}
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
+_BRACKETED_UNIT = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
+_SUFFIXED_UNIT = re.compile(r"(?i)(t|time|timestamp)_(s|ms|us|ns)")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -37,11 +40,13 @@ class Column:
     @classmethod
     def of(cls, index: int, title: str) -> "Column":
         title = title.lstrip("#\ufeff ")
-        if found := re.fullmatch(r"([^(\[]+)[(\[]([^(\[]*)[)\]]", title) or re.fullmatch(
-            r"(?i)(t|time|timestamp)_(s|ms|us|ns)", title
-        ):
+        if found := _BRACKETED_UNIT.fullmatch(title) or _SUFFIXED_UNIT.fullmatch(title):
             return cls(index, title, found[1].strip(), found[2].strip())
         return cls(index, title, title, "")
+
+
+def _columns(titles: list[str]) -> list[Column]:
+    return [Column.of(index, title) for index, title in enumerate(titles) if title]
 
 
 class Sheet:
@@ -61,17 +66,20 @@ class Sheet:
         best, self._delimiter, self._header, self.place = -1, ",", [""], Place(self.name)
         for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
             for delimiter in ",;\t|" if line.strip() else "":
+                if line.count(delimiter) >= COLUMN_LIMIT:
+                    message = f"the line has more than the limit of {COLUMN_LIMIT:,} columns"
+                    raise InputError.at(Place(self.name, number), message)
                 with suppress(csv.Error):
                     row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
                     cells = [cell.strip() for cell in row]
-                    if (score := fit([Column.of(*cell) for cell in enumerate(cells)])) > best:
+                    if (score := fit(_columns(cells))) > best:
                         best, self._delimiter, self._header = score, delimiter, cells
                         self.place = Place(self.name, number, 0, line.rstrip())
             if best == CERTAIN:
                 break
         if best < 0:
             raise InputError.at(path, "the file is empty, or holds no table")
-        self.columns = [Column.of(*cell) for cell in enumerate(self._header) if cell[1]]
+        self.columns = _columns(self._header)
         self.numeric: set[int] = set()  # the columns whose cells may show the decimal mark; the caller fills it
         self._above = self.place.line  # the lines above the first row
         if best:
@@ -105,7 +113,8 @@ class Sheet:
                     yield line, cells + [""] * (width - len(cells))
                 line = last + 1
         except csv.Error as error:
-            raise InputError.at(Place(self.name, line), f"the row is damaged: {error}") from error
+            hint = "a quotation mark may not be closed" * ("field limit" in str(error))
+            raise InputError.at(Place(self.name, line), f"the row is damaged: {error}", hint) from error
 
     def is_decimal(self, text: str) -> bool:
         """Whether the mark in a number such as 1.234 is the decimal one, rather than one between thousands."""
@@ -138,15 +147,13 @@ class Sheet:
                         raise UnicodeError
                     yield line
         except UnicodeError as error:
-            raise InputError.at(
-                self.name, f"the file is not {encoding.upper().removesuffix('-SIG')} text", hint
-            ) from error
+            message = f"the file is not {encoding.upper().removesuffix('-SIG')} text"
+            raise InputError.at(self.name, message, hint) from error
         except LookupError as error:
             raise InputError.at(self.name, f"unknown encoding '{encoding}'", hint) from error
         except (OSError, EOFError, zlib.error) as error:
-            raise InputError.at(
-                self.name, f"cannot read the file: {getattr(error, 'strerror', '') or error}"
-            ) from error
+            message = f"cannot read the file: {getattr(error, 'strerror', '') or error}"
+            raise InputError.at(self.name, message) from error
 
 
 class Clock:

@@ -138,10 +138,8 @@ class Table:
                 place = Place(self._sheet.name, self._line)
                 name = self._message_name(cells)
                 for number, group in enumerate(self._layout.groups):
-                    span = self._spans.get(
-                        id := self._id(group, cells) if group.id.column else str(group.id.source.value)
-                    )
-                    if span and span[0] <= t <= span[1]:
+                    id = self._id(group, cells) if group.id.column else group.id.text(cells)
+                    if (span := self._spans.get(id)) and span[0] <= t <= span[1]:
                         type, values = self._values(number, id, cells, sparse=bool(name))
                         sample = Sample(t - origin, place, id, type, values, fresh_until(t - origin, group.max_age))
                         samples[id] = _joined(samples[id], sample) if id in samples else sample
@@ -169,8 +167,8 @@ class Table:
         sparse = sparse or self._settings.csv.empty == "unchanged"
         values = {}
         for name, feed, convert in feeds:
-            content = cells[feed.column.index] if feed.column else feed.source.value
-            if convert and content is not None and not (sparse and content == ""):
+            content = feed.content(cells)
+            if convert and not (sparse and content == ""):
                 values[name] = convert(content)
         return type, values
 
@@ -183,9 +181,7 @@ class Table:
         for parameter, target in targets_of_signal(self._specification, name).items():
             if (feed := self._layout.arguments.get(parameter)) is None:
                 raise Unreadable(f"there is no column for the parameter '{parameter}' of '{name}'")
-            args[parameter] = self._converter(feed, target)(
-                cells[feed.column.index] if feed.column else feed.source.value or 0
-            )
+            args[parameter] = self._converter(feed, target)(feed.content(cells))
         ends = (self._layout.roles[role].text(cells) if role in self._layout.roles else "" for role in ("from", "to"))
         return Message(t, name, args, *(end or None for end in ends))
 

@@ -27,7 +27,7 @@ class Topics:
 
     def __init__(self, bag: Bag, required: list[str], by_header: bool) -> None:
         self.bag, self._by_header = bag, by_header
-        self.transforms = [topic for topic in bag.types if topic.strip("/") == "tf"]
+        self.transforms = bag.transform_topics("tf")
         self._origin, self._latest, self._last_logged = bag.start, 0, (0, 0)
         if by_header:
             firsts = sorted((self._first_stamp(topic), topic) for topic in required)

@@ -36,8 +36,7 @@ class Tracks:
         self._topic = topics.bag.topic(entry.topic or "/tf") or "/tf"
         self._readers: dict[str, dict[str, Callable[[Any], Any]]] = {}
         self._standard: dict[str, dict[str, Converter]] = {}
-        kinds = [entry.type] if isinstance(entry.type, str) else (entry.type.map or {}).values()
-        self._classes = {str(kind): self._prepare(str(kind)) for kind in kinds if kind != ""}
+        self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}
         for name in entry.values if self._classes else ():
             known = [known for type in self._classes.values() for known in targets_of_class(specification, type)]
             if name not in known:

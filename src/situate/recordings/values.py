@@ -18,6 +18,7 @@ _FALSE = ("false", "0", "no", "n", "off", "falsch", "faux", "falso", "onwaar", "
 TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]|#NV", re.IGNORECASE)
 _PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_DIGITS = re.compile(r"[-+]?\d{1,100}")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _QUANTITY = re.compile(r"(.*\d)\s*([a-zA-Z%°].*)")
@@ -154,6 +155,8 @@ class Converter:
         raise Unreadable(f"'{target.name}' is {'a number' if self._numeric else 'true or false'}, not '{text}'")
 
     def _read(self, text: str) -> float | None:
+        if self._target.type == "integer" and _DIGITS.fullmatch(text):  # as floats, two long ids could be equal
+            return self._scaled(int(text), self._from)
         if (number := read_number(text, self._is_decimal)) is not None:
             return self._scaled(number, self._from)
         if MISSING.fullmatch(text):
