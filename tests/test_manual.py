@@ -1,11 +1,12 @@
 import re
 import subprocess
 import sys
+from inspect import isfunction, signature
 
 import pytest
 
 import situate
-from situate.cli.main import app
+from situate.cli.app import app
 from situate.language.loader import specify
 from situate.language.parser import parse, parse_file
 from situate.ontology.loader import load_ontology
@@ -55,3 +56,8 @@ def test_every_page_command_and_public_name_is_listed():
         one.name for one in (*app.registered_commands, *app.registered_groups) if f"`{one.name}" not in commands
     ] == []
     assert [name for name in situate.__all__ if f"`{name}`" not in python] == []
+
+
+def test_the_api_names_what_its_functions_return():
+    public = [getattr(situate, name) for name in situate.__all__]
+    assert [one.__name__ for one in filter(isfunction, public) if signature(one).return_annotation not in public] == []

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -25,12 +26,21 @@ def test_bad_input_gives_status_2_and_a_diagnostic_with_no_traceback(tmp_path):
 
 
 def test_with_json_bad_input_is_one_object_too(tmp_path):
-    done = situate("check", tmp_path, "--json")
-    assert (done.returncode, json.loads(done.stdout)["errors"][0]["place"]["file"]) == (2, str(tmp_path))
+    folder = tmp_path / os.fsdecode(b"not UTF-8: \xe9")
+    done = situate("check", folder, "--json")
+    assert (done.returncode, json.loads(done.stdout)["errors"][0]["place"]["file"]) == (2, str(folder))
+
+
+def test_a_closed_pipe_is_quiet_and_not_taken_for_a_violation():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        done = subprocess.run([sys.executable, "-m", "situate", "--help"], stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_the_command_line_starts_without_any_heavy_library():
-    script = "import sys, situate.cli.main; print(*sys.modules)"
+    script = "import sys, situate.cli.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     heavy = {"numpy", "ortools", "mujoco", "rdflib", "owlready2", "pyecore", "lark", "networkx", "jinja2", "shapely"}
     assert heavy.isdisjoint(loaded)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from situate.campaign.folder import OutputFolder, as_json
-from situate.cli.main import app
+from situate.cli.app import app
 from situate.commands.concretise import concretise_tests
 from situate.commands.project import open_project
 from situate.model import expression as e

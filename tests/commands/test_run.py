@@ -79,7 +79,28 @@ def test_until_covered_adds_tests_for_the_boxes_that_no_run_ticked(tmp_path):
     before = situate.run_project(project, out=tmp_path / "out")
     after = situate.run_project(project, out=tmp_path / "out", until_covered=True, budget=30)
     assert before.criteria["Side"].in_run < after.criteria["Side"].in_run == 4
-    assert len(before.traces) < len(after.traces) <= len(before.traces) + 30
+    assert len(before.traces) < len(after.traces) <= 30
+    assert len({trace.path for trace in after.traces}) == len(after.traces)
+
+
+def test_until_covered_adds_nothing_for_a_system_that_always_crashes(tmp_path):
+    results = situate.run_project(write_yard(tmp_path), out=tmp_path / "out", sut="crashing", until_covered=True)
+    assert (len(results.traces), results.status()) == (1, 3)
+
+
+def test_the_budget_bounds_all_the_tests_of_a_run(tmp_path):
+    options = {"out": tmp_path / "out", "strategies": ["boundary"], "jobs": 1}
+    assert len(situate.run_project(write_yard(tmp_path), budget=2, **options).traces) == 2
+    assert len(situate.run_project(tmp_path, budget=2, until_covered=True, **options).traces) == 2
+
+
+def test_a_written_test_is_run_and_kept_by_its_name(tmp_path):
+    project, out = write_yard(tmp_path, "test Close { w: Worker; distance(cart, w) < 1 m }"), tmp_path / "out"
+    (trace,) = situate.run_project(project, out=out, tests=["Close"], jobs=1).traces
+    assert "Close" in json.loads((out / "tests" / trace.test / "context.json").read_bytes())["why"]
+    assert situate.keep_test(project, "Close", out=out).requirements == ("Horn",)
+    with pytest.raises(situate.InputError, match="did you mean 'Close'"):
+        situate.simulate_tests(project, out=out, tests=["Clse"])
 
 
 @pytest.mark.slow

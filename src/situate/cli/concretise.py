@@ -7,19 +7,22 @@ import typer
 from situate.cli import shell
 from situate.commands.concretise import concretise_tests
 
-_TARGET = "scene (placement only), mujoco, gazebo, openscenario, nav2, or your own; by default the simulator's."
+_TARGET = (
+    "scene (placement only), mujoco, sumo, highway, gazebo, openscenario, nav2, or your own; "
+    "by default that of the simulator."
+)
 
 
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    target: Annotated[str | None, typer.Option(metavar="T", help=_TARGET)] = None,
-    samples: Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")] = 1,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help=_TARGET)] = None,
+    samples: shell.Samples = 1,
     seed: shell.Seed = 0,
     tests: shell.Tests = None,
     as_json: shell.Json = False,
 ) -> None:
-    """Place the tests in DIR, and write simulator files."""
+    """Place the generated tests, and write a simulator's files."""
     opened = shell.opened(project)
     with shell.progress_bar() as progress:
         done = concretise_tests(

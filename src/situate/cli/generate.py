@@ -1,51 +1,47 @@
-"""The command `generate`."""
+"""The shell of `situate generate`."""
 
 from collections import Counter
 from typing import Annotated
 
 import typer
 
-from situate.cli.shell import DEFAULT_OUT, Json, Out, ProjectArgument, Seed, opened, print_json, progress_bar
+from situate.cli import shell
 from situate.commands.generate import Generated, generate_tests
-from situate.generate.settings import STRATEGIES
 
 _GOALS_SHOWN = 10
 
 
 def command(
-    project: ProjectArgument,
-    out: Out = DEFAULT_OUT,
-    strategies: Annotated[
-        list[str] | None, typer.Option("--strategy", metavar="S", help=f"May be repeated: {', '.join(STRATEGIES)}.")
-    ] = None,
+    project: shell.ProjectArgument,
+    out: shell.Out = shell.DEFAULT_OUT,
+    strategies: shell.Strategies = None,
     fragment: Annotated[
         str | None, typer.Option(metavar="NAME", help="The smallest valid test with this context.")
     ] = None,
-    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")] = None,
-    budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="At most N tests, the most valuable first.")
-    ] = None,
+    criterion: shell.Criterion = None,
+    budget: shell.TestBudget = None,
     goals: Annotated[
         list[str] | None, typer.Option("--goal", metavar="NAME", help="Add new tests for this goal. May be repeated.")
     ] = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    seed: shell.Seed = 0,
+    as_json: shell.Json = False,
 ) -> None:
-    """Generate abstract tests."""
-    with progress_bar() as progress:
+    """Generate abstract tests: objects, relations and events, with no coordinates."""
+    opened = shell.opened(project)
+    with shell.progress_bar() as progress:
         result = generate_tests(
-            opened(project),
+            opened,
             out=out,
             strategies=strategies or (),
             fragment=fragment,
             criterion=criterion,
             seed=seed,
             budget=budget,
-            goals=goals or None,
+            goals=goals or (),
             progress=progress,
         )
     if as_json:
-        print_json(result)
+        shell.print_json(result)
     else:
         _print(result, str(out))
 

@@ -11,16 +11,16 @@ from situate.model.kept import KEPT_FOLDER
 
 def command(
     project: shell.ProjectArgument,
-    test: Annotated[str, typer.Argument(metavar="TEST", help="The id of a test in the output folder.")],
+    test: Annotated[str, typer.Argument(metavar="TEST", help="A test in the output folder, by id or name.")],
     out: shell.Out = shell.DEFAULT_OUT,
-    sut: Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last to run.")] = None,
+    sut: shell.LastSut = None,
     requirement: Annotated[str | None, typer.Option(metavar="NAME", help="Keep it for this requirement.")] = None,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Save a test into the project as a regression test, which must trigger its requirement and pass."""
     opened = shell.opened(project)
     kept = keep_test(opened, test, out=out, sut=sut, requirement=requirement)
-    if json:
+    if as_json:
         shell.print_json(kept)
     else:
         print(f"{kept.test.id} is kept for {' and '.join(kept.requirements)} in {opened.folder / KEPT_FOLDER}")

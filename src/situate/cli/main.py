@@ -1,64 +1,65 @@
-"""The `situate` command: its subcommands, and the last line of defence against tracebacks."""
+"""Runs the command line, and ends it with a message and a true exit status, whatever stops it."""
 
 import io
+import json
+import os
 import sys
-from importlib import import_module
-from importlib.metadata import version
-from importlib.util import find_spec
-from typing import Annotated
 
-import typer
-
-from situate.campaign.results import BAD_INPUT, UNJUDGED
-from situate.cli import protocol
-from situate.cli.shell import print_json
-from situate.model.diagnostic import Diagnostic, InputError
-
-_COMMANDS = (
-    "init check run metamodel generate concretise simulate evaluate coverage report keep draw "
-    "shrink falsify repair weights explain assess"
-)
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _name in _COMMANDS.split():
-    if find_spec(f"situate.cli.{_name}"):
-        app.command(_name)(import_module(f"situate.cli.{_name}").command)
-app.add_typer(protocol.app, name="protocol")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"situate {version('situate')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-    _traceback: Annotated[bool, typer.Option("--traceback", help="Show Python's traceback for an error.")] = False,
-) -> None:
-    """Model-based testing of autonomous systems: from an ontology and scenarios to verdicts.
-
-    Exit status: 0 nothing violated; 1 a requirement is violated; 2 bad input; 3 something could not be judged;
-    4 some requirement is satisfied in no trace.
-    """
+INTERRUPTED, PIPE_CLOSED = 130, 141
+"""As a shell reports SIGINT and SIGPIPE. Neither can be taken for a verdict."""
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # By the line, so that a closed pipe or a full disk shows at once, and not while Python shuts down.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        sys.exit(_status())
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:  # the output itself has failed
+        for stream in 1, 2:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        sys.exit(PIPE_CLOSED if isinstance(error, BrokenPipeError) else 2)
+
+
+def _status() -> int | str | None:
+    from situate.cli.app import app  # here, so that Ctrl-C is quiet from the start
+
     try:
         app(prog_name="situate")
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer and Rich make it 1, which would mean "violated"
+            raise ending.__context__ from None
+        return ending.code
     except Exception as error:
-        if "--traceback" in sys.argv:
-            sys.excepthook(type(error), error, error.__traceback__)
-        elif isinstance(error, InputError):
-            print(error, file=sys.stderr)
-        elif isinstance(error, OSError):
-            print(f"{error.filename or 'situate'}: error: {error.strerror or error}", file=sys.stderr)
-        else:
-            print(f"situate: internal error: {error!r}\n  hint: 'situate --traceback …' shows where", file=sys.stderr)
-        if "--json" in sys.argv:
-            errors = error.diagnostics if isinstance(error, InputError) else (Diagnostic(str(error)),)
-            print_json({"version": 1, "errors": errors})
-        sys.exit(BAD_INPUT if isinstance(error, InputError | OSError) else UNJUDGED)
+        status = _tell(error)
+        print(end="", flush=True)  # raises again if the error was the output's own
+        return status
+    return 0
+
+
+def _tell(error: Exception) -> int:
+    import msgspec
+
+    from situate.campaign.results import BAD_INPUT, UNJUDGED
+    from situate.model.diagnostic import InputError
+
+    status = BAD_INPUT
+    if isinstance(error, InputError):
+        told = error
+    elif isinstance(error, OSError):
+        told = InputError.at(str(error.filename or ""), error.strerror or str(error))
+    elif isinstance(error, UnicodeEncodeError):
+        message = f"a path is not in the encoding of this locale, {sys.getfilesystemencoding()}"
+        told = InputError.at("", message, "give the file or folder a name in UTF-8, and set PYTHONUTF8=1")
+    else:
+        message = f"internal error: {type(error).__name__}: {error}"
+        told, status = InputError.at("", message, "'situate --traceback …' shows where"), UNJUDGED
+    if "--traceback" in sys.argv:
+        sys.excepthook(type(error), error, error.__traceback__)
+    else:
+        print(told, file=sys.stderr)
+    if "--json" in sys.argv:  # unlike msgspec, json can escape a path that is no text
+        print(json.dumps({"version": 1, "errors": msgspec.to_builtins(told.diagnostics)}))
+    return status

@@ -6,8 +6,11 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
-from situate.cli.simulate import Repeats, Resume, Scheduler
-from situate.commands.run import run_project
+from situate.commands.run import FURTHER_TESTS, run_project
+
+_UNTIL_COVERED = (
+    f"Aim further tests at the goals that no run has ticked: what --budget leaves, or else up to {FURTHER_TESTS}."
+)
 
 
 def command(
@@ -16,21 +19,19 @@ def command(
     sut: shell.Sut = None,
     seed: shell.Seed = 0,
     jobs: shell.Jobs = None,
-    test: shell.Tests = None,
-    strategy: Annotated[list[str] | None, typer.Option(metavar="S", help="As for 'generate'. May be repeated.")] = None,
-    samples: Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")] = 1,
-    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")] = None,
-    repeats: Repeats = None,
-    until_covered: Annotated[
-        bool, typer.Option("--until-covered", help="Aim further tests at the goals that no run has ticked.")
-    ] = False,
-    budget: Annotated[int, typer.Option(metavar="N", min=0, help="The most tests that --until-covered adds.")] = 200,
+    tests: shell.Tests = None,
+    strategies: shell.Strategies = None,
+    criterion: shell.Criterion = None,
+    budget: shell.TestBudget = None,
+    samples: shell.Samples = 1,
+    repeats: shell.Repeats = None,
+    until_covered: Annotated[bool, typer.Option("--until-covered", help=_UNTIL_COVERED)] = False,
     shrink: Annotated[bool, typer.Option(help="Shrink one failure of each kind, for the report.")] = True,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
     allow_inconclusive: shell.AllowInconclusive = False,
     allow_untested: shell.AllowUntested = False,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Generate, place, simulate, judge and report: the main job."""
     opened = shell.opened(project)
@@ -41,8 +42,8 @@ def command(
             sut=sut,
             seed=seed,
             jobs=jobs,
-            tests=test or (),
-            strategies=strategy or (),
+            tests=tests or (),
+            strategies=strategies or (),
             criterion=criterion,
             samples=samples,
             repeats=repeats,
@@ -56,4 +57,4 @@ def command(
             progress=progress,
         )
     print(f"report: {out / 'report.html'}", file=sys.stderr)
-    shell.conclude(results, as_json=json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

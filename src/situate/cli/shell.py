@@ -17,7 +17,7 @@ from situate.model.progress import Progress
 DEFAULT_OUT = Path("out")
 
 ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="A folder with situate.toml.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The output folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same files.")]
 Sut = Annotated[str | None, typer.Option(metavar="NAME", help="The system under test; by default the project's first.")]
@@ -33,6 +33,9 @@ Strategies = Annotated[
 Criterion = Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")]
 Samples = Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")]
 Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each test, each with another seed.")]
+TestBudget = Annotated[
+    int | None, typer.Option("--budget", metavar="N", min=1, help="At most N tests, the most valuable first.")
+]
 Simulations = Annotated[int, typer.Option("--budget", metavar="N", min=1, help="The most simulations.")]
 Resume = Annotated[
     bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
@@ -67,8 +70,8 @@ def warn_texts(texts: Iterable[str]) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.flush()
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.flush()
 
 
 @contextmanager
@@ -98,6 +101,8 @@ def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow
 
     first = {text: f"{trace.path}: warning: {text}" for trace in results.traces[::-1] for text in trace.warnings}
     warn(reversed(first.values()))
+    if not results.requirements:
+        warn_texts(["the project has no requirement, so nothing was judged"])
     if as_json:
         print_json(results)
     else:

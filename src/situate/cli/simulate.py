@@ -1,4 +1,4 @@
-"""`situate simulate`."""
+"""The shell of `situate simulate`."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ import typer
 
 from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
+from situate.commands.simulate import simulate_tests
 
 Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each scene, each with another seed.")]
 Resume = Annotated[
@@ -20,14 +21,12 @@ def command(
     sut: shell.Sut = None,
     jobs: shell.Jobs = None,
     tests: shell.Tests = None,
-    repeats: Repeats = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
+    repeats: shell.Repeats = None,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
     as_json: shell.Json = False,
 ) -> None:
     """Run the placed tests against the system under test, and record their traces."""
-    from situate.commands.simulate import simulate_tests
-
     opened = shell.opened(project)
     with shell.progress_bar() as progress:
         campaign = simulate_tests(

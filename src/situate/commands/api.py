@@ -1,40 +1,70 @@
 """The public API, which the package `situate` offers as its own."""
 
 from situate.campaign.results import Results
+from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
-from situate.commands.check import check_project
-from situate.commands.concretise import concretise_tests
+from situate.commands.check import Checked, check_project
+from situate.commands.concretise import Concretised, concretise_tests
 from situate.commands.coverage import measure_coverage
-from situate.commands.draw import draw_project
+from situate.commands.draw import Pictures, draw_project
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.explain import explain_outcome
-from situate.commands.falsify import falsify_tests
-from situate.commands.generate import generate_tests
-from situate.commands.init import init_project
+from situate.commands.falsify import Falsified, falsify_tests
+from situate.commands.generate import Generated, generate_tests
+from situate.commands.init import Started, init_project
 from situate.commands.keep import keep_test
-from situate.commands.metamodel import make_metamodel
+from situate.commands.metamodel import Conversion, make_metamodel
 from situate.commands.project import Project, open_project
-from situate.commands.protocol import explore_net, generate_sequences, run_protocol
-from situate.commands.repair import repair_weights
+from situate.commands.protocol import Sequences, States, explore_net, generate_sequences, run_protocol
+from situate.commands.repair import Repaired, repair_weights
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
-from situate.commands.weights import cover_weights
+from situate.commands.weights import WeightCoverage, cover_weights
 from situate.concretise.target import Target
-from situate.model.diagnostic import Diagnostic, InputError
-from situate.simulate.adapter import CommandError, Report, Setup, SimulationError
+from situate.coverage.summary import Coverage
+from situate.model.diagnostic import Diagnostic, InputError, Place
+from situate.model.kept import Kept
+from situate.model.progress import Progress
+from situate.model.verdict import Failure, Judgement, TraceResult
+from situate.search.assessment import Assessment
+from situate.search.explanation import Explanation
+from situate.search.shrunk import Shrinkage
+from situate.simulate.adapter import CommandError, Setup, SimulationError, State
 
 __all__ = [
+    "Assessment",
+    "Campaign",
+    "Checked",
     "CommandError",
+    "Concretised",
+    "Conversion",
+    "Coverage",
     "Diagnostic",
+    "Explanation",
+    "Failure",
+    "Falsified",
+    "Generated",
     "InputError",
+    "Judgement",
+    "Kept",
+    "Pictures",
+    "Place",
+    "Progress",
     "Project",
-    "Report",
+    "Repaired",
     "Results",
+    "Sequences",
     "Setup",
+    "Shrinkage",
     "SimulationError",
+    "Started",
+    "State",
+    "States",
     "Target",
+    "TraceResult",
+    "WeightCoverage",
     "assess_suite",
     "check_project",
     "concretise_tests",

@@ -1,11 +1,8 @@
 """`situate check`: finds the faults of a project that show without running anything."""
 
-from collections.abc import Iterator
-
 from msgspec import Struct
 
 from situate.commands.project import PathLike, Project, ontology_of, open_project
-from situate.commands.settings import SETTINGS_FILE
 from situate.model.diagnostic import Diagnostic, InputError, warning
 
 
@@ -36,7 +33,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     simulated = () if project.system else settings.sut
     for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
         Renderer(specification, target, settings.target, project.settings_file)
-    found = [*project.warnings, *_overlooked(project), *findings(specification)]
+    found = [*project.warnings, *findings(specification)]
     if project.system:
         found += check_net(project)
     elif not specification.requirements:
@@ -55,12 +52,3 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         "tests": len(specification.tests) + len(project.tests) + len(project.kept),
     }
     return Checked(counts=counts, warnings=tuple(found))
-
-
-def _overlooked(project: Project) -> Iterator[Diagnostic]:
-    """Requirements that the default pattern passes over: in a subfolder that is no project, or in `*.SCN`."""
-    if project.settings.model.scenarios == ["*.scn"]:
-        read = set(project.folder.glob("*.scn"))
-        for file in sorted({*project.folder.glob("*.[sS][cC][nN]"), *project.folder.glob("[!.]*/*.scn")} - read):
-            if file.parent == project.folder or not (file.parent / SETTINGS_FILE).exists():
-                yield warning(file, "this file is not read", f"list it under [model] scenarios in {SETTINGS_FILE}")

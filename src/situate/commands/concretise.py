@@ -8,8 +8,10 @@ from msgspec import Struct
 
 from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.commands.project import PathLike, Project, open_project
+from situate.commands.selection import ids_of
+from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError, suggest
+from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.metamodel import ROOT, Metamodel
 from situate.model.progress import Progress
 from situate.model.scene import Scene
@@ -32,7 +34,7 @@ class Concretised(Struct, frozen=True, kw_only=True):
 def concretise_tests(
     project: PathLike | Project,
     *,
-    out: PathLike,
+    out: PathLike = "out",
     target: str | None = None,
     samples: int = 1,
     seed: int = 0,
@@ -75,11 +77,9 @@ def concretise_tests(
 
 def _chosen(folder: OutputFolder, tests: Sequence[str]) -> list[str]:
     ids = [name.split("/")[1] for name in folder.names("tests/*/context.json")]
-    if not ids and not (folder.path / "goals.json").is_file():
-        raise InputError.at(folder.path, "there are no tests here", "run 'situate generate' with the same --out first")
-    for id in sorted(set(tests) - set(ids)):
-        raise InputError.at(folder.path, f"there is no test '{id}'", suggest(id, ids))
-    return list(dict.fromkeys(tests)) or ids
+    if not ids and not (folder.path / GOALS_FILE).is_file():
+        raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
+    return ids_of(folder, tests) or ids
 
 
 def _concretise(

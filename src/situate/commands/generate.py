@@ -25,13 +25,13 @@ class Generated(Struct, frozen=True, kw_only=True):
 def generate_tests(
     project: PathLike | Project,
     *,
-    out: PathLike,
+    out: PathLike = "out",
     strategies: Sequence[str] = (),
     fragment: str | None = None,
     criterion: str | None = None,
     seed: int = 0,
     budget: int | None = None,
-    goals: Collection[str] | None = None,
+    goals: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Generated:
     """Writes a suite to `out`, in place of the one before. With no strategy, fragment or criterion, the default one.
@@ -54,18 +54,18 @@ def generate_tests(
         raise InputError.at(project.folder, f"a budget of {budget} tests is too small", "give at least 1")
     default = not strategies and fragment is None and criterion is None
     names = {*(settings.strategies or STRATEGIES), "written"} if default else {*strategies}
-    known = () if goals is None else folder.names("tests/*/context.json")
+    known = folder.names("tests/*/context.json") if goals else ()
     order = Order(
         seed=seed,
         budget=budget or (settings.budget if default else None),
         combine=settings.combine,
         duration=project.settings.simulation.duration,
         sparing=default and not settings.strategies,
-        only=None if goals is None else frozenset(goals),
+        only=frozenset(goals) or None,
         known=tuple(read_json(folder.path / name, AbstractTest) for name in known),
     )
     suite = Suite(specification, order)
-    _require(project, "goal", goals or (), suite.goals)
+    _require(project, "goal", goals, suite.goals)
     if fragment is not None:
         smallest(suite, specification.contexts[fragment])
     if criterion is not None:
@@ -73,14 +73,14 @@ def generate_tests(
     criteria = list(specification.criteria) if criterion is None else [criterion]
     run_strategies(suite, names, criteria, project.tests, progress)
     tests = chosen_tests(suite)
-    if default and goals is None:
+    if default and not goals:
         tests = [test for test in tests if test.id not in project.kept]
         tests += (kept_test(suite, kept, file) for kept, file in project.kept.values())
-    found = tuple(outcomes(suite, tests if goals is None else (*order.known, *tests), project.folder))
+    found = tuple(outcomes(suite, (*order.known, *tests), project.folder))
     account = GoalsFile(
         model=project.digest, seed=seed, strategies=tuple(s for s in STRATEGIES if s in names), goals=found
     )
-    _write(project, folder, tests, account if goals is None else _merged(folder, account), replacing=goals is None)
+    _write(project, folder, tests, _merged(folder, account) if goals else account, replacing=not goals)
     return Generated(tests=tuple(tests), goals=found)
 
 

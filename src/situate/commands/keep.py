@@ -9,14 +9,14 @@ from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.commands.concretise import check_test
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_runs, records_of, runs_of
-from situate.commands.searching import read_scene
+from situate.commands.searching import check_requirement, read_scene, scene_of_run
+from situate.commands.selection import ids_of
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
+from situate.model.diagnostic import InputError
 from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.scene import Scene
 from situate.model.trace import Appeared, Header
 from situate.model.verdict import TraceResult
-from situate.simulate.job import Job
 
 
 def keep_test(
@@ -35,15 +35,11 @@ def keep_test(
     from situate.search.shrink import context_of
 
     project, folder = open_project(project), OutputFolder(Path(out))
-    specification, home = project.specification, folder.path / "tests" / test
     if project.system:
         raise InputError.at(project.settings_file, "the tests of a net cannot be kept")
-    if test not in (ids := [name.split("/")[1] for name in folder.names("tests/*/context.json")]):
-        hint = suggest(test, ids) or "give the --out of the run that had it"
-        raise InputError.at(folder.path, f"there is no test '{test}'", hint)
-    if requirement not in (None, *specification.requirements):
-        hint = suggest(str(requirement), specification.requirements)
-        raise InputError.at(project.folder, f"there is no requirement '{requirement}'", hint)
+    (test,) = ids_of(folder, [test])
+    specification, home = project.specification, folder.path / "tests" / test
+    check_requirement(project, requirement)
     traces = judge_runs(project, folder, [name for name in runs_of(folder, sut) if name.split("/")[2] == test])
     if traces:
         trace, names = _telling(traces, requirement)
@@ -70,11 +66,11 @@ def _telling(traces: list[TraceResult], requirement: str | None) -> tuple[TraceR
 
 
 def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceResult) -> Scene:
-    """With the run's seed, which would otherwise follow from the test's id and the number of the repeat."""
+    """The scene of the run, if the folder still has that one."""
     from situate.simulate.adapter import SimulationError
     from situate.simulate.runner import check_start
 
-    scene = replace(read_scene(project, home / (trace.scene or "scene.json")), test=home.name)
+    scene = scene_of_run(project, folder, trace)
     start = list(takewhile(lambda one: isinstance(one, Header) or one.t == 0, records_of(project, folder, trace)))
     try:
         if any(isinstance(one, Header) and one.si for one in start):
@@ -83,8 +79,7 @@ def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceRe
             check_start(replace(scene, events=(), subject=None), poses)
     except SimulationError:
         raise InputError.at(home, "the test has been placed anew since its run", "run it again first") from None
-    repeat = (int(Path(trace.path).parent.name) - 1) // len(list(home.glob("scene*.json")))
-    return replace(scene, run_seed=Job(scene, {}, repeat=repeat).seed)
+    return scene
 
 
 def _unrun(project: Project, home: Path, requirement: str | None) -> tuple[Scene, tuple[str, ...]]:

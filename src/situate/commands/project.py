@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from situate.campaign.folder import read_json
-from situate.commands.settings import SETTINGS_FILE, Settings, missing_file, read_settings
+from situate.commands.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError
+from situate.model.diagnostic import Diagnostic, InputError, warning
 from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
@@ -28,6 +28,8 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Project:
+    """A project, read and type-checked. Of its fields, `folder` and `warnings` are public."""
+
     folder: Path
     settings: Settings
     specification: Specification
@@ -72,7 +74,7 @@ def open_project(project: PathLike | Project) -> Project:
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
     hashes.append(msgspec.json.encode((settings.ontology, settings.recording, settings.protocol), order="sorted"))
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
-    warnings = (*warnings, *specification.warnings)
+    warnings = (*warnings, *specification.warnings, *_overlooked(folder, settings))
     return Project(folder, settings, specification, digest, warnings, tuple(tests), system, kept)
 
 
@@ -102,7 +104,15 @@ def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
     for pattern in patterns:
         names = [pattern] if os.path.isfile(folder / pattern) else glob.glob(pattern, root_dir=folder, recursive=True)
         found = [folder / name for name in sorted(names) if not (folder / name).is_dir()]
-        if not found and patterns != ["*.scn"]:
+        if not found and patterns != DEFAULT_SCENARIOS:
             raise missing_file(folder / SETTINGS_FILE, key, pattern)
         files.update({path.resolve(): path for path in found})
     return list(files.values())
+
+
+def _overlooked(folder: Path, settings: Settings) -> Iterator[Diagnostic]:
+    """Requirements that the default pattern passes over: in a subfolder that is no project, or in `*.SCN`."""
+    if settings.model.scenarios == DEFAULT_SCENARIOS:
+        for file in sorted({*folder.glob("*.[sS][cC][nN]"), *folder.glob("[!.]*/*.scn")} - {*folder.glob("*.scn")}):
+            if file.parent == folder or not (file.parent / SETTINGS_FILE).exists():
+                yield warning(file, "this file is not read", f"list it under [model] scenarios in {SETTINGS_FILE}")

@@ -1,6 +1,6 @@
 """`situate run`: the main job, from the model to the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.protocol import run_protocol
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
+from situate.commands.selection import ids_by_name
 from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
@@ -21,6 +22,8 @@ from situate.model.diagnostic import InputError
 from situate.model.progress import Progress
 from situate.model.verdict import TraceResult
 
+FURTHER_TESTS = 200
+"""The most that `until_covered` adds where there is no budget."""
 _FRUITLESS_ROUNDS = 3
 """`until_covered` gives up after so many rounds in a row that tick nothing new."""
 _SHRINK_EACH, _SHRINK_ALL, _SHRINK_KINDS = 40, 200, 20
@@ -37,10 +40,10 @@ def run_project(
     tests: Sequence[str] = (),
     strategies: Sequence[str] = (),
     criterion: str | None = None,
+    budget: int | None = None,
     samples: int = 1,
     repeats: int | None = None,
     until_covered: bool = False,
-    budget: int = 200,
     shrink: bool = True,
     resume: bool = False,
     scheduler: str | None = None,
@@ -50,13 +53,13 @@ def run_project(
 ) -> Results:
     """Generates, places, simulates and judges the project's tests, and writes the results and the report.
 
-    With `until_covered`, up to `budget` further tests are aimed at the goals that no run has ticked. A project with a
-    net runs the net's test sequences instead. With `shrink`, the report has a smaller case for each kind of failure.
+    With `until_covered`, further tests are aimed at the goals that no run has ticked; `budget` counts those too. With
+    `shrink`, the report has a smaller case for each kind of failure. A project with a net runs its sequences instead.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
     if project.system:
-        if strategies or criterion or samples != 1 or until_covered or scheduler:
-            message = "a net's tests take no strategy, criterion, samples, until-covered or scheduler"
+        if strategies or criterion or budget is not None or samples != 1 or until_covered or scheduler:
+            message = "a net's tests take no strategy, criterion, budget, samples, until-covered or scheduler"
             raise InputError.at(project.settings_file, message)
         return run_protocol(
             project,
@@ -69,6 +72,8 @@ def run_project(
             allow_untested=allow_untested,
             progress=progress,
         )
+    if tests and until_covered:
+        raise InputError.at("", "give --test or --until-covered, not both")
     target = simulation_target(project, sut, scheduler)
 
     def run(ids: Sequence[str]) -> list[TraceResult]:
@@ -89,22 +94,13 @@ def run_project(
         return [replace(trace, warnings=warnings) for trace, warnings in zip(judged, notes, strict=True)]
 
     if not (tests and _holds(folder, project, tests)):
-        generate_tests(project, out=out, strategies=strategies, criterion=criterion, seed=seed, progress=progress)
+        generate_tests(
+            project, out=out, strategies=strategies, criterion=criterion, budget=budget, seed=seed, progress=progress
+        )
     results = results_of(project, run(tests), folder)
-    fruitless, round_seed = 0, seed
-    while until_covered and budget > 0 and fruitless < _FRUITLESS_ROUNDS:
-        gaps = [gap for gap in results.coverage.uncovered if criterion in (None, gap.kind)]
-        if not gaps:
-            break
-        round_seed += 1
-        goals = [gap.name for gap in gaps]
-        more = generate_tests(
-            project, out=out, strategies=STRATEGIES, goals=goals, seed=round_seed, budget=budget, progress=progress
-        ).tests
-        budget -= len(more)
-        if more:
-            results = results_of(project, [*results.traces, *run([test.id for test in more])], folder)
-        fruitless = fruitless + 1 if _lacking(results, goals) == sum(gap.hits - gap.in_run for gap in gaps) else 0
+    if until_covered:
+        left = FURTHER_TESTS if budget is None else budget - len(folder.tests())
+        results = _close_gaps(project, folder, results, run, criterion, seed, left, progress)
     if recordings := judge_recordings(project, folder):
         results = results_of(project, [*results.traces, *recordings], folder)
     if shrink and (kinds := kinds_of(results.traces)[:_SHRINK_KINDS]):
@@ -119,10 +115,49 @@ def run_project(
 
 def _holds(folder: OutputFolder, project: Project, tests: Sequence[str]) -> bool:
     """Whether the folder has these tests, made from the present model, so that they need not be generated again."""
-    needed = [GOALS_FILE, *(f"tests/{id}/context.json" for id in tests)]
-    return all(map(folder.is_ours, needed)) and read_json(folder.path / GOALS_FILE, GoalsFile).model == project.digest
+    if not folder.is_ours(GOALS_FILE) or read_json(folder.path / GOALS_FILE, GoalsFile).model != project.digest:
+        return False
+    ids = ids_by_name(folder, tests)
+    return all(test in ids and folder.is_ours(f"tests/{ids[test]}/context.json") for test in tests)
 
 
-def _lacking(results: Results, goals: list[str]) -> int:
-    names = set(goals)
-    return sum(gap.hits - gap.in_run for gap in results.coverage.uncovered if gap.name in names)
+def _close_gaps(
+    project: Project,
+    folder: OutputFolder,
+    results: Results,
+    run: Callable[[Sequence[str]], list[TraceResult]],
+    criterion: str | None,
+    seed: int,
+    budget: int,
+    progress: Progress | None,
+) -> Results:
+    """The results after further rounds of tests, each aimed at the goals that the runs so far have not ticked."""
+    if results.traces and all(trace.error for trace in results.traces):
+        return results  # more tests would only crash as well
+    lacking, fruitless = _lacking(results, criterion), 0
+    while lacking and budget > 0 and fruitless < _FRUITLESS_ROUNDS:
+        seed += 1
+        more = generate_tests(
+            project,
+            out=folder.path,
+            strategies=STRATEGIES,
+            goals=[*lacking],
+            seed=seed,
+            budget=budget,
+            progress=progress,
+        ).tests
+        budget -= len(more)
+        traces = run([test.id for test in more]) if more else []
+        results = results_of(project, [*results.traces, *traces], folder)
+        before, lacking = lacking, _lacking(results, criterion)
+        fruitless = fruitless + 1 if lacking == before else 0
+    return results
+
+
+def _lacking(results: Results, criterion: str | None) -> dict[str, int]:
+    """The hits that each goal still needs in the runs: all goals, or the boxes of one criterion."""
+    return {
+        gap.name: gap.hits - gap.in_run
+        for gap in results.coverage.uncovered
+        if criterion is None or (gap.metric, gap.kind) == ("situation", criterion)
+    }

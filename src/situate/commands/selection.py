@@ -28,6 +28,6 @@ def ids_of(folder: OutputFolder, names: Sequence[str]) -> list[str]:
     known = ids_by_name(folder, names) if names else {}
     for name in names:
         if name not in known:
-            hint = suggest(name, known) or "give the id of a test in this output folder, or the name of a written test"
+            hint = suggest(name, known) or "give a test's id or written name, and the --out of the run that had it"
             raise InputError.at(folder.path, f"there is no test '{name}'", hint)
     return list(dict.fromkeys(known[name] for name in names))

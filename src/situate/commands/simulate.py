@@ -4,26 +4,26 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder
+from situate.campaign.runs import Campaign, run_campaign
+from situate.campaign.workers import start_workers
 from situate.commands.project import PathLike, Project, open_project
+from situate.commands.selection import ids_of
 from situate.model.diagnostic import InputError, Place, suggest
+from situate.model.extras import install_hint
 from situate.model.progress import Progress
 from situate.simulate.adapter import simulators
 from situate.simulate.job import Bench
 from situate.simulate.settings import MOST_REPEATS
 
-if TYPE_CHECKING:
-    from situate.campaign.runs import Campaign
-
 
 def simulate_tests(
     project: PathLike | Project,
     *,
-    out: PathLike,
+    out: PathLike = "out",
     sut: str | None = None,
     jobs: int | None = None,
     tests: Sequence[str] = (),
@@ -31,15 +31,12 @@ def simulate_tests(
     resume: bool = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> "Campaign":
+) -> Campaign:
     """Runs the scenes that `concretise` wrote to `out`, and writes `runs/<sut>/<id>/<n>/trace.jsonl` for each run.
 
     A finished run is reused if nothing that shapes it has changed. Where that cannot be known, because the system under
     test lists no `files`, it is reused only with `resume`.
     """
-    from situate.campaign.runs import run_campaign
-    from situate.campaign.workers import start_workers
-
     bench = bench_of(open_project(project), sut, is_remote=scheduler is not None)
     if repeats is not None:
         if not 1 <= repeats <= MOST_REPEATS:
@@ -47,8 +44,10 @@ def simulate_tests(
         bench = replace(bench, simulation=replace(bench.simulation, repeats=repeats))
     if jobs is not None and jobs < 1:
         raise InputError.at("", f"jobs must be at least 1, not {jobs}")
+    folder = OutputFolder(Path(out))
+    ids = ids_of(folder, tests)
     with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
-        return run_campaign(bench, OutputFolder(Path(out)), workers, tests, resume, progress)
+        return run_campaign(bench, folder, workers, ids, resume, progress)
 
 
 def simulation_target(project: Project, sut: str | None = None, scheduler: str | None = None) -> str:
@@ -101,7 +100,7 @@ def _check_simulator(name: str, file: Path) -> None:
     except ImportError as error:
         package, hint = simulators()[name].dist, ""
         if package and name in package.metadata.get_all("Provides-Extra", []):
-            hint = f'run pip install ".[{name}]" in the clone of {package.name}'
+            hint = install_hint(name, package.name)
         raise InputError.at(file, f"simulation: the simulator '{name}' cannot be loaded: {error}", hint) from error
 
 
