@@ -145,7 +145,10 @@ def _argument(checker: Expressions, parameter: Parameter, node: Syntax, scope: S
         checker.vocabulary.expect_class(node, type, parameter.type, role=f"'{parameter.name}' is of class")
         return Argument(parameter.name, object=name)
     wanted = stored(e.TRUE, parameter.type, parameter.unit, parameter.enumeration).type
-    return Argument(parameter.name, value=value_in(checker, node, scope, wanted, parameter.unit))
+    value = value_in(checker, node, scope, wanted, parameter.unit)
+    if parameter.type == "integer" and isinstance(value, e.Constant) and not float(value.value).is_integer():
+        raise node.error(f"'{parameter.name}' is a whole number")
+    return Argument(parameter.name, value=value)
 
 
 def value_in(checker: Expressions, node: Syntax, scope: Scope, wanted: Type, unit: str) -> Expression:

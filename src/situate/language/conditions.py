@@ -132,8 +132,10 @@ class Expressions(ABC):
             case "TRUE" | "FALSE":
                 return e.Constant(node.kind == "TRUE")
             case "comparison":
-                sides = pairwise(parts[::2])
-                return e.all_of(self._compare(*two, sign, scope) for two, sign in zip(sides, parts[1::2], strict=True))
+                pairs = zip(pairwise(parts[::2]), parts[1::2], strict=True)
+                chain = e.all_of(self._compare(*sides, sign, scope) for sides, sign in pairs)
+                check_size(chain, node)  # `a < b < c` holds b twice, so nested chains double
+                return chain
             case "related":
                 return check_related(self, parts[1], parts[::2], scope)
             case "is_a":
@@ -210,6 +212,8 @@ class Expressions(ABC):
             operands, type = self.alike((left, right), scope, numbers=True)
             return Typed(e.Arithmetic(operator, tuple(operands)), type)
         ((one,), first), ((other,), second) = (self.alike([side], scope, numbers=True) for side in (left, right))
+        if operator == "/" and isinstance(other, e.Constant) and not other.value:
+            raise right.error("this divides by zero")
         dimension = combine(first.dimension or (), second.dimension or (), 1 if operator == "*" else -1)
         return Typed(e.Arithmetic(operator, (one, other)), Type("number", dimension))
 

@@ -1,13 +1,14 @@
 """Fills in what names stand for: relations, contexts, defined classes, and references with a geometric meaning."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
-from situate.language.parser import NESTING_LIMIT, Syntax
+from situate.language.parser import Syntax
 from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
 from situate.model.diagnostic import InputError
-from situate.model.expression import Expression
+from situate.model.expression import NESTING_LIMIT, Expression
 from situate.model.metamodel import ROOT
 from situate.model.specification import Relation
 from situate.model.units import unit_named
@@ -28,12 +29,13 @@ class Definitions(Generic[T]):
         self.underway: list[str] = []
         self._check = check
         self._checked: dict[str, T | InputError] = {}
+        self._heights = Counter[str]()  # of the longest chain of others that each builds on
 
     def __getitem__(self, name: str) -> T:
         if name in self.underway:
             circle = " -> ".join([*self.underway[self.underway.index(name) :], name])
             raise self.nodes[name].error(f"'{name}' is defined by itself: {circle}")
-        if len(self.underway) > CHAIN_LIMIT:
+        if len(self.underway) + self._heights[name] > CHAIN_LIMIT:
             raise self.nodes[name].error(f"definitions build on each other deeper than the limit of {CHAIN_LIMIT}")
         if name not in self._checked:
             self.underway.append(name)
@@ -45,18 +47,18 @@ class Definitions(Generic[T]):
                 self.underway.pop()
         if isinstance(checked := self._checked[name], InputError):
             raise checked
+        for user in self.underway[-1:]:
+            self._heights[user] = max(self._heights[user], self._heights[name] + 1)
         return checked
 
 
 def check_size(expression: Expression, node: Syntax) -> None:
-    level, size = [expression], 0
-    for _ in range(NESTING_LIMIT):
-        level = [child for parent in level for child in e.children(parent)]
+    size = 0
+    for depth, level in enumerate(e.levels(expression), 1):
         if (size := size + len(level)) > SIZE_LIMIT:
             raise node.error(f"with its relations filled in, this has more than the limit of {SIZE_LIMIT} parts")
-        if not level:
-            return
-    raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
+        if depth > NESTING_LIMIT:
+            raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
 
 
 def _unguarded(node: Expression) -> Expression:

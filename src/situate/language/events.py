@@ -10,7 +10,7 @@ from situate.language.parser import Syntax
 from situate.language.types import quantity, seconds
 from situate.language.vocabulary import unknown
 from situate.model import event as ev
-from situate.model.event import Event, rename_event
+from situate.model.event import Event
 from situate.model.expression import Argument, Constant, conjuncts
 from situate.model.specification import Perception
 
@@ -20,14 +20,24 @@ EVENT_LIMIT = 10_000
 def check_events(checker: Checker, node: Syntax, scope: Scope) -> tuple[Event, ...]:
     """The events of a checked fragment, those of the contexts that it includes too. `scope` has its variables."""
     events: list[Event] = []
-    for item in node.parts if node.kind == "fragment" else (node,):
-        if item.kind == "event":
-            events.append(_event(checker, item, scope, len(events)))
-        elif checker.names_context(item, scope):
-            included, offset = check_events(checker, checker.contexts.nodes[item.name].parts[-1], scope), len(events)
-            events += [rename_event(event, {}, offset) for event in included]
-        if len(events) > EVENT_LIMIT:
-            raise item.error(f"the fragment has more than the limit of {EVENT_LIMIT} events")
+    last_of: dict[str, int | None] = {}  # a context that is included twice has its events once
+
+    def add(fragment: Syntax) -> int | None:
+        """Gives the index of the fragment's last event."""
+        last = None
+        for item in fragment.parts if fragment.kind == "fragment" else (fragment,):
+            if item.kind == "event":
+                if len(events) >= EVENT_LIMIT:
+                    raise item.error(f"the fragment has more than the limit of {EVENT_LIMIT} events")
+                events.append(_event(checker, item, scope, last))
+                last = len(events) - 1
+            elif checker.names_context(item, scope):
+                if item.name not in last_of:
+                    last_of[item.name] = add(checker.contexts.nodes[item.name].parts[-1])
+                last = last if last_of[item.name] is None else last_of[item.name]
+        return last
+
+    add(node)
     return tuple(events)
 
 
@@ -47,13 +57,13 @@ def check_perception(checker: Checker, node: Syntax) -> Perception:
     )
 
 
-def _event(checker: Checker, node: Syntax, scope: Scope, index: int) -> Event:
+def _event(checker: Checker, node: Syntax, scope: Scope, previous: int | None) -> Event:
     after, when, effect = node.find("after"), node.find("when"), node.parts[-1]
-    if after and not index:
+    if after and previous is None:
         raise after.error("no event comes before this one", "give it a time with 'at'")
     timing: dict[str, Any] = {
         "at": seconds(node.find("at")) or 0.0,
-        "after": index - 1 if after else None,
+        "after": previous if after else None,
         "when": when and checker.condition(when.parts[0], replace(scope, messages=True)),
         "delay": seconds(after) or 0.0,
     }

@@ -15,6 +15,9 @@ from situate.model.diagnostic import warning
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
 
+VARIABLE_LIMIT = 1000
+"""Of one fragment. The matcher tells each from every other."""
+
 
 class Checker(Expressions):
     def __init__(self, vocabulary: Vocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]) -> None:
@@ -28,12 +31,14 @@ class Checker(Expressions):
         items = node.parts if node.kind == "fragment" else (node,)
         variables: dict[str, Variable] = {}
         conditions: list[Expression] = []
-        included = [item for item in items if item is node or self.names_context(item, scope)]
+        included = dict.fromkeys(item for item in items if item is node or self.names_context(item, scope))
         for item in items:
             if item.kind == "declaration":
                 conditions += self._declare(item, scope, variables, nested)
         for item in included:
             conditions += self._include(item, scope, variables, nested)
+        if len(variables) > VARIABLE_LIMIT:
+            raise node.error(f"the fragment has more than the limit of {VARIABLE_LIMIT} variables")
         inner = replace(scope.with_variables(list(variables.values())), temporal=False)
         for item in items:
             if item.kind == "pose":
@@ -110,7 +115,7 @@ class Checker(Expressions):
         if nested:
             pairs = combinations([variable.name for variable in fragment.variables], 2)
             inner = scope.with_variables(list(variables.values()))
-            conditions += self._apart([pair for pair in pairs if not set(pair) <= set(variables)], inner)
+            conditions += self._apart([pair for pair in pairs if not set(pair) <= variables.keys()], inner)
         return [*conditions, *fragment.conditions]
 
     def _apart(self, pairs: list[tuple[str, str]], scope: Scope) -> list[Expression]:

@@ -25,6 +25,9 @@ from situate.model.specification import Objective, Setting, Specification
 
 T = TypeVar("T")
 
+ERROR_LIMIT = 100
+"""Checking stops at this many faults, as each one's hint searches all names."""
+
 _NAMESPACES = {"action": "message", "scenario": "requirement", "property": "requirement"}
 
 
@@ -89,6 +92,8 @@ class _Errors:
             yield
         except InputError as error:
             self._found.update(dict.fromkeys(error.diagnostics))
+            if len(self._found) >= ERROR_LIMIT:
+                self.raise_any()
 
     def each(self, nodes: dict[str, Syntax], check: Callable[[Syntax], T]) -> dict[str, T]:
         """What `check` makes of the declarations without a fault, in the order of their names: R2 before R10."""

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import final
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from situate.model.diagnostic import InputError, Place, read_text, suggest
+from situate.model.diagnostic import InputError, Place, nearest, read_text, suggest
+from situate.model.expression import NESTING_LIMIT
 
 SIZE_LIMIT = 5_000_000
-NESTING_LIMIT = 80
+
+
+_OPEN_ENDED = re.compile(r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|until|since|then|else")
+"""The tokens after which a line goes on."""
+
+_NO_SEPARATOR = r"(?<=[-{(\[:;,=+*/<>]);|(?<=\band);|(?<=\bor);|(?<=\bimplies);|;(?= [})\]]| (else|and|or|implies)\b)"
+"""In lines that were joined with `;`, those that stand where a line only went on."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +33,17 @@ class _Source:
     file: str
     text: str
 
-    def place(self, offset: int, line: int) -> Place:
-        start, end = self.text.rfind("\n", 0, offset) + 1, self.text.find("\n", offset)
-        return Place(self.file, line, offset - start + 1, self.text[start : end if end >= 0 else None])
+    def place(self, offset: int) -> Place:
+        line = bisect_right(self._starts, offset)
+        return Place(self.file, line, offset - self._starts[line - 1] + 1, self._lines[line - 1])
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
 
 
 @final
@@ -39,7 +56,6 @@ class Syntax:
     source: _Source
     start: int
     end: int
-    line: int
 
     @property
     def text(self) -> str:
@@ -48,7 +64,8 @@ class Syntax:
         if "\n" not in text:
             return text
         text = re.sub(r'("(?:[^"\\\n]|\\.)*"|`[^`\n]*`)|#.*', r"\1", text)
-        return re.sub(r"(?<=[{(,:;]);|;(?= [})]| (?:else|and|or|implies)\b)", "", re.sub(r"\s*\n\s*", "; ", text))
+        text = "; ".join(line.strip() for line in text.split("\n") if line.strip())
+        return re.sub(_NO_SEPARATOR, "", text)
 
     @property
     def name(self) -> str:
@@ -61,7 +78,7 @@ class Syntax:
 
     @property
     def place(self) -> Place:
-        return self.source.place(self.start, self.line)
+        return self.source.place(self.start)
 
     def all(self, *kinds: str) -> list[Syntax]:
         return [part for part in self.parts if part.kind in kinds]
@@ -95,7 +112,6 @@ class _LineJoiner(PostLex):
     """Drops the line ends after which, or inside which, a line plainly goes on."""
 
     always_accept = ("NAME", "_SEPARATOR")
-    _OPEN_ENDED = re.compile(r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|until|since|then|else")
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         brackets, open_ended = ["{"], False
@@ -106,7 +122,7 @@ class _LineJoiner(PostLex):
                 brackets.append(str(token))
             elif token in (")", "]", "}") and len(brackets) > 1:
                 brackets.pop()
-            open_ended = token.type != "NAME" and bool(self._OPEN_ENDED.fullmatch(token))
+            open_ended = token.type != "NAME" and bool(_OPEN_ENDED.fullmatch(token))
             yield token
 
 
@@ -119,12 +135,12 @@ def _parser(grammar: str) -> Lark:
 
 def _converted(node: Tree[Token] | Token, source: _Source, depth: int) -> Syntax:
     if isinstance(node, Token):
-        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0, node.line or 1)
-    start, end, line = (0, 0, 1) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos, node.meta.line)
+        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0)
+    start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
     if depth > NESTING_LIMIT:
-        raise InputError.at(source.place(start, line), f"this is nested deeper than the limit of {NESTING_LIMIT}")
+        raise InputError.at(source.place(start), f"this is nested deeper than the limit of {NESTING_LIMIT}")
     parts = tuple(_converted(child, source, depth + 1) for child in node.children)
-    return Syntax(str(node.data), parts, source, start, end, line)
+    return Syntax(str(node.data), parts, source, start, end)
 
 
 _DESCRIPTIONS = {
@@ -142,8 +158,9 @@ _STEP_WORDS = ("interim", "final", "alt", "opt", "neg", "let", "hold", "par", "l
 
 # What stands before the fault on its line, what stands at it, and the mend.
 _TYPICAL_MISTAKES = (
-    ("", r"=[<>]", "write '<=' or '>='"),
-    (r"^(?!\s*(relation|let|constraint|hard|property|shape|unit)\b).*", r"=(?!=)", "compare with '=='"),
+    ("", r"=[<>]", "write '<=', '>=' or 'implies'"),
+    ("-", ">", "write 'implies'"),
+    (r"^(?!\s*(relation|let|constraint|hard|property|shape|unit)\b[^:=]*$).*", r"=(?!=)", "compare with '=='"),
     ("", r"&&?", "write 'and'"),
     ("", r"\|\|?", "write 'or'"),
     ("", r"!(?!=)", "write 'not'"),
@@ -168,7 +185,7 @@ def _explained(error: UnexpectedCharacters | UnexpectedToken, source: _Source, p
         offset, found, accepted = len(source.text.rstrip()), "", error.accepts
     else:
         offset, found, accepted = error.token.start_pos or 0, str(error.token), error.accepts
-    place = source.place(offset, source.text.count("\n", 0, offset) + 1)
+    place = source.place(offset)
     before, rest = place.text[: place.column - 1][-200:], place.text[place.column - 1 :][:200]
     patterns = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
     words = {name: re.split(r"(?<=\w)\(", patterns.get(name, ""))[0] for name in accepted if name not in _DESCRIPTIONS}
@@ -178,8 +195,8 @@ def _explained(error: UnexpectedCharacters | UnexpectedToken, source: _Source, p
         hints.append("a '{' is not closed")
     # A misspelt keyword passes for a name at first, so the fault may show only at the next token.
     keywords = [word for word in words.values() if word.isalpha()]
-    if found.isalpha() and (close := suggest(found, keywords)).startswith("did"):
-        hints.append(close)
+    if found.isalpha() and (close := nearest(found, keywords)):
+        hints.append(f"did you mean '{close}'?")
     elif (first := re.fullmatch(r"(?:.*[{;])?\s*(\w+)\s*", before)) and "_ARROW" in accepted:
         hints.append(suggest(first[1], _STEP_WORDS))
     elif found.isalpha() and "NAME" in accepted:

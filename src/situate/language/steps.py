@@ -11,10 +11,10 @@ from situate.language.parser import Syntax
 from situate.language.types import Typed, seconds, stored, whole_number
 from situate.language.vocabulary import unknown
 from situate.model import scenario as s
-from situate.model.diagnostic import suggest, warning
+from situate.model.diagnostic import nearest, warning
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
 from situate.model.metamodel import Parameter
-from situate.model.paths import assert_paths, trigger_paths
+from situate.model.paths import MAX_LENGTH, assert_paths, trigger_paths
 from situate.model.scenario import Scenario, Step
 from situate.model.trace import microseconds
 
@@ -74,6 +74,8 @@ class _StepReader:
 
     def steps(self, node: Syntax, scope: Scope) -> tuple[tuple[Step, ...], Scope]:
         """The steps of a block, and the scope after them."""
+        if len(node.parts) > MAX_LENGTH:
+            raise node.error(f"the block has more than the limit of {MAX_LENGTH} steps", "split the scenario")
         steps = []
         for part in node.parts if node.kind == "steps" else (node,):
             step, scope = self._step(part, scope)
@@ -145,7 +147,14 @@ class _StepReader:
                 variables.append(variable)
                 conditions += membership
                 scope, given[index] = scope.with_variables([variable]), part.parts[0]
-            elif part.kind == "name" and not (known or parameter.is_object or part.text == "_"):
+            elif part.kind != "name" or known or part.text == "_":
+                continue
+            elif parameter.is_object:
+                if part.name not in checker.metamodel.individuals:
+                    close = nearest(part.name, [*scope.objects, *checker.metamodel.individuals])
+                    new = f"declare it here, as '{part.text}: {parameter.type}', or write _ for any"
+                    raise part.error(f"unknown variable '{part.name}'", f"did you mean '{close}'?" if close else new)
+            else:
                 self._captures.append((part, parameter, scope))
                 value = stored(Remembered(part.name), parameter.type, parameter.unit, parameter.enumeration)
                 scope = _remembering(scope, part, value)
@@ -167,9 +176,9 @@ class _StepReader:
     def _lifeline(self, node: Syntax, scope: Scope) -> s.Lifeline:
         """`Robot` beside `robot` is a label, as in UML. `robto` is a slip, which would let any object do."""
         is_variable = node.name in scope.objects
-        if not is_variable and node.name[0].islower() and (hint := suggest(node.name, scope.objects)).endswith("?"):
+        if not is_variable and node.name[0].islower() and (close := nearest(node.name, scope.objects)):
             message = f"'{node.name}' is no variable, so it is only a label, which any object fits"
-            self._checker.vocabulary.warnings.append(warning(node.place, message, hint))
+            self._checker.vocabulary.warnings.append(warning(node.place, message, f"did you mean '{close}'?"))
         return s.Lifeline(name=node.name, is_variable=is_variable)
 
 

@@ -11,6 +11,16 @@ from situate.model.expression import Converted, Expression
 from situate.model.units import SIMPLE_UNITS, Dimension, Unit, dimension_name, parse_unit, unit_named
 
 _LARGEST = 1e15
+_SPELT_OUT = {
+    "s": ("sec", "second"),
+    "min": ("minute",),
+    "h": ("hour",),
+    "m": ("metre", "meter"),
+    "deg": ("degree",),
+    "km/h": ("kmh", "kph"),
+    "%": ("percent",),
+    "m/s^2": ("m/s2", "m/s²"),
+}
 
 
 @dataclass(frozen=True)
@@ -56,17 +66,7 @@ def stored(expression: Expression, type: str, unit: str = "", enumeration: str |
 def checked_unit(node: Syntax, text: str) -> Unit:
     unit = parse_unit(text)
     if unit is None:
-        spelt_out = {
-            "sec": "s",
-            "second": "s",
-            "minute": "min",
-            "hour": "h",
-            "metre": "m",
-            "meter": "m",
-            "degree": "deg",
-        }
-        spelt_out |= {"kmh": "km/h", "kph": "km/h", "percent": "%", "m/s2": "m/s^2", "m/s²": "m/s^2"}
-        meant = spelt_out.get(text) or spelt_out.get(text.removesuffix("s"))
+        meant = next((unit for unit, words in _SPELT_OUT.items() if text.removesuffix("s") in words), None)
         hint = suggest(text, SIMPLE_UNITS) or f"the units are {' '.join(SIMPLE_UNITS)}, joined by / * ^"
         raise node.error(f"unknown unit '{text}'", f"did you mean '{meant}'?" if meant else hint)
     return unit
@@ -74,7 +74,8 @@ def checked_unit(node: Syntax, text: str) -> Unit:
 
 def number_and_unit(node: Syntax) -> tuple[float, str]:
     """A `NUMBER` or a `quantity` as it was written. Whole numbers stay integers."""
-    match = re.fullmatch(r"(-?)\s*(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(.*)", node.text.strip("() "))
+    text = "".join(part.text for part in node.parts or (node,))
+    match = re.fullmatch(r"(-?)(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(.*)", text)
     assert match, "the grammar lets nothing else through"
     value = float(match[1] + match[2])
     if not abs(value) <= _LARGEST:

@@ -1,5 +1,6 @@
 """Abstract tests: objects, links, events and spatial conditions, with no coordinates and no simulator's words."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct, field
@@ -41,3 +42,9 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     events: tuple[Event, ...] = ()
     subject: str | None = None  # the object that the system under test drives
     until: float | None = None  # seconds after which nothing new is demanded; None leaves it to the project
+
+    @property
+    def name(self) -> str | None:
+        """The name under which it was written by hand, if it was."""
+        found = re.match(r"Written by hand as (.+?)(: |\.( |$))", self.why)
+        return found[1] if found else None

@@ -1,7 +1,9 @@
 """Errors and warnings about a user's input, each with its place."""
 
 import difflib
+import stat
 from collections.abc import Iterable
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Literal, Self
 
@@ -58,22 +60,37 @@ def warning(place: Place | Path | str, message: str, hint: str = "") -> Diagnost
     return Diagnostic(message, place if isinstance(place, Place) else Place(str(place)), hint, "warning")
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name of which this one is most likely a misspelling."""
+    folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    return next((folded[close] for close in difflib.get_close_matches(name[:200].casefold(), folded, n=1)), None)
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A hint that offers the known name nearest to a misspelt one, or lists the names where they are few."""
-    folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
-        return f"did you mean '{folded[close[0]]}'?"
-    return f"choose from: {', '.join(folded.values())}" if 0 < len(folded) <= 12 else ""
+    names = sorted(set(known))
+    if close := nearest(name, names):
+        return f"did you mean '{close}'?"
+    return f"choose from: {', '.join(names)}" if 0 < len(names) <= 12 else ""
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A user's file of at most `limit` bytes."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device need never end
+            raise InputError.at(path, "this is a folder, not a file" if path.is_dir() else "this is no regular file")
+        if status.st_size > limit:
+            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
 
 
 def read_text(path: Path, limit: int) -> str:
     """A user's UTF-8 text file of at most `limit` bytes, with its line ends made uniform."""
     try:
-        if path.stat().st_size > limit:
-            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+        return TextIOWrapper(BytesIO(read_bytes(path, limit)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
         raise InputError.at(place, "the file is not UTF-8 text", "save it with the encoding UTF-8") from error

@@ -33,6 +33,10 @@ MEASURES = {
 """For each geometric function: how many objects it takes, and its unit, or None for a truth value."""
 
 
+NESTING_LIMIT = 80
+"""Levels of one expression. The matcher's Python source nests as deeply, and Python refuses 200."""
+
+
 class Node(Struct, frozen=True, cache_hash=True, omit_defaults=True, tag_field="node", tag=str.lower):
     pass
 
@@ -278,6 +282,14 @@ def walk(node: Expression) -> Iterator[Expression]:
     while pending:
         yield (current := pending.pop())
         pending.extend(reversed(children(current)))
+
+
+def levels(node: Expression) -> Iterator[list[Expression]]:
+    """The node, then its children, then theirs, and so on."""
+    level = [node]
+    while level:
+        yield level
+        level = [child for parent in level for child in children(parent)]
 
 
 def own_objects(node: Expression) -> tuple[str, ...]:

@@ -185,7 +185,7 @@ _COSTS = {"gap": 4, "contains": 4, "closingSpeed": 4, "timeToCollision": 8, "see
 _ARITHMETIC = {
     "+": "({0} + {1})",
     "-": "({0} - {1})",
-    "*": "({0} * {1})",
+    "*": "multiply({0}, {1})",
     "/": "divide({0}, {1})",
     "neg": "(-{0})",
     "abs": "abs({0})",
@@ -197,7 +197,14 @@ _COMPARISONS = {operator: f"({{0}} {operator} {{1}})" for operator in ("<", "<="
 }
 
 
+def _multiply(left: float, right: float) -> float:
+    """Whole numbers stay exact within 64 bits. Past a float's range they would raise an error, and not be infinite."""
+    product = left * right
+    return product if abs(product) <= 2**63 else float(product)
+
+
 def _divide(above: float, below: float) -> float:
+    """Infinite where only `below` is 0, and NaN where both are."""
     return above / below if below else above * math.inf
 
 
@@ -216,5 +223,5 @@ def _among(world: World, ids: Mapping[str, None], type: str) -> list[Entity]:
 @lru_cache(maxsize=1024)
 def _compiled(source: str) -> Any:
     """Expressions of one form share their source, whatever their names and constants."""
-    helpers = {"nan": math.nan, "divide": _divide, "extreme": _extreme, "differ": _differ, "among": _among}
-    return eval(source, helpers)
+    helpers = _multiply, _divide, _extreme, _differ, _among
+    return eval(source, {"nan": math.nan} | {helper.__name__.lstrip("_"): helper for helper in helpers})

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from typing import Literal
 
 from situate.model import expression as e
@@ -83,7 +83,11 @@ def trigger_paths(scenario: Scenario) -> tuple[Path, ...]:
     if not scenario.trigger:
         return (Path(),)
     paths = _Unfolder(scenario).row(scenario.trigger, {}, local=False)
-    return tuple(opened for path in paths for opened in _opened(_finite(path, "a trigger", scenario.trigger[0])))
+    first = scenario.trigger[0]
+    opened = tuple(islice((one for path in paths for one in _opened(_finite(path, "a trigger", first))), MAX_PATHS + 1))
+    if len(opened) > MAX_PATHS:
+        raise InputError.at(first.place, f"the trigger can open in more than the limit of {MAX_PATHS} ways")
+    return opened
 
 
 def assert_paths(scenario: Scenario) -> tuple[Path, ...]:

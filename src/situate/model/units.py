@@ -98,6 +98,8 @@ def parse_unit(text: str) -> Unit | None:
         if match[1] == "/":
             above, below, power = below, above, -power
         unit = Unit(combine(unit.dimension, simple.dimension, power), unit.numerator * above, unit.denominator * below)
+        if max(unit.numerator, unit.denominator) > 1e100:  # converting a number could overflow
+            return None
     return unit
 
 

@@ -20,10 +20,6 @@ def describe_fragment(fragment: Fragment) -> str:
 
 
 def describe_event(event: Event) -> str:
-    timing = [f"at {event.at:g} s"] if event.at or (event.after is None and event.when is None) else []
-    timing += [f"after event {event.after + 1}"] if event.after is not None else []
-    timing += [f"when {describe(event.when)}"] if event.when else []
-    timing += [f"and {event.delay:g} s later"] if event.delay else []
     match event:
         case ev.Appear() | ev.Disappear():
             what = event.object
@@ -38,7 +34,17 @@ def describe_event(event: Event) -> str:
         case ev.Drop() | ev.Delay():
             what = f"{event.name} by {event.by:g} s" if isinstance(event, ev.Delay) else event.name
             what += f" for {event.duration:g} s" if event.duration is not None else ""
-    return f"{' '.join(timing)}: {type(event).__name__.lower()} {what}"
+    return f"{_timing(event)}: {type(event).__name__.lower()} {what}"
+
+
+def _timing(event: Event) -> str:
+    if event.after is None and event.when is None:
+        return f"at {event.at + event.delay:g} s"
+    words = [f"at {event.at:g} s"] if event.at else []
+    words += [f"after event {event.after + 1}"] if event.after is not None else []
+    words += [f"when {describe(event.when)}"] if event.when else []
+    words += [f"and {event.delay:g} s later"] if event.delay else []
+    return " ".join(words)
 
 
 def describe_time(microseconds: int) -> str:

@@ -30,6 +30,12 @@ FIRST = "?x"  # no individual's name starts with "?"
 _COMPARATORS: dict[str, Comparator] = {"min": ">=", "max": "<=", "exactly": "=="}
 
 
+def shallow(condition: Expression) -> Expression:
+    if len(list(e.levels(condition))) > e.NESTING_LIMIT:
+        raise UnmappedError(f"as a condition, it is nested deeper than the limit of {e.NESTING_LIMIT}")
+    return condition
+
+
 class Conditions:
     """A variable's type is what is known of its object, and settles all that it can."""
 
@@ -162,7 +168,7 @@ class Conditions:
                 way = both(self.of(term, variable) for term in (*above, axiom.object))
                 if sum(1 for _ in e.walk(way)) > DEFINITION_LIMIT:
                     raise UnmappedError(f"with other definitions filled in, it has over {DEFINITION_LIMIT} parts")
-                ways.append(way)
+                ways.append(shallow(way))
             except UnmappedError as error:
                 account.weakened(axiom, f"only an object's own class puts it in this one, as {error}")
                 continue

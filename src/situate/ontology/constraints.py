@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
+from math import comb
 
 from situate.model import expression as e
 from situate.model.expression import FALSE, TRUE, Expression, Variable
 from situate.model.metamodel import ROOT, Constraint
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes
-from situate.ontology.conditions import FIRST, Conditions
+from situate.ontology.conditions import FIRST, Conditions, shallow
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.folding import exists, opposite
-from situate.ontology.names import identifier, unused
+from situate.ontology.names import Taken, identifier
 from situate.ontology.survey import Survey
 from situate.ontology.terms import (
     THING,
@@ -27,6 +28,9 @@ from situate.ontology.terms import (
     subterms,
 )
 
+PAIR_LIMIT = 20_000
+"""In one group of disjoint terms, the pairs that each need a constraint."""
+
 _NO_READING = {
     "owl:hasKey": "keys are not kept: objects are told apart by their ids",
     "owl:sameAs": "individuals with different names are different objects",
@@ -39,8 +43,9 @@ class Constraints:
     def __init__(self, survey: Survey, classes: Classes, features: Features, conditions: Conditions) -> None:
         self._survey, self._classes, self._features, self._conditions = survey, classes, features, conditions
         self._found: dict[Expression, Constraint] = {}
-        self._names: set[str] = set()
-        self._disjointness()
+        self._names = Taken()
+        self._disjoint_classes()
+        self._disjoint_properties()
         self._ends()
         for below, above, axiom in survey.taxonomy.inclusions:
             self._inclusion(below, above, axiom)
@@ -54,12 +59,12 @@ class Constraints:
     ) -> None:
         """The constraint that there is no breach, unless there can be none."""
         try:
-            condition = opposite(breach())
+            condition = shallow(opposite(breach()))
         except UnmappedError as error:
             self._survey.account.left_out(part, str(error), stated)
             return
         if condition != TRUE and condition not in self._found:
-            name = unused(identifier("_".join(filter(None, words))), self._names)
+            name = self._names.claim(identifier("_".join(filter(None, words))))
             self._found[condition] = Constraint(name, condition, hard, self._survey.axioms.place(stated))
 
     def _word(self, term: Term) -> str:
@@ -112,35 +117,38 @@ class Constraints:
 
         self._add([self._word(below), self._word(above)], part, stated, breach)
 
-    def _disjointness(self) -> None:
+    def _disjoint_classes(self) -> None:
         """Between plain classes it holds by itself, as an object has one class."""
         classes = self._classes
         for members, axiom in self._survey.taxonomy.disjoint:
-            loose = [
-                index
-                for index, member in enumerate(members)
-                if not isinstance(member, str) or classes.is_defined(member)
-            ]
+            loose = [i for i, member in enumerate(members) if not isinstance(member, str) or classes.is_defined(member)]
+            if not self._has_few_pairs(axiom, len(loose), len(members)):
+                continue
             for first, second in sorted({(min(i, j), max(i, j)) for i in loose for j in range(len(members)) if i != j}):
-                pair = members[first], members[second]
-                words = [self._word(pair[0]), "disjoint", self._word(pair[1])]
-                both = Combination("and", pair)
-                if classes.bound(both):
-                    self._forbid(
-                        words,
-                        axiom if len(members) == 2 else Axiom(pair[0], "owl:disjointWith", pair[1:]),
-                        both,
-                        both,
-                        hard=True,
-                    )
+                one, other = members[first], members[second]
+                if classes.bound(both := Combination("and", (one, other))):
+                    part = axiom if len(members) == 2 else Axiom(one, "owl:disjointWith", (other,))
+                    self._forbid([self._word(one), "disjoint", self._word(other)], part, both, both, hard=True)
+
+    def _disjoint_properties(self) -> None:
         for axiom in self._survey.axioms.having("owl:propertyDisjointWith"):
-            for one, other in combinations(map(self._features.reference, (axiom.subject, *axiom.objects)), 2):
+            members = (axiom.subject, *axiom.objects)
+            if not self._has_few_pairs(axiom, len(members), len(members)):
+                continue
+            for one, other in combinations(map(self._features.reference, members), 2):
                 if one and other:
                     links = (e.Linked(reference.name, (FIRST, "?y")) for reference in (one, other))
                     breach = exists(Variable(FIRST, ROOT), exists(Variable("?y", ROOT), *links))
                     self._add([one.name, "disjoint", other.name], axiom, axiom, lambda: breach, hard=True)  # noqa: B023
                 else:
                     self._survey.account.left_out(axiom, "only references of the metamodel can be disjoint")
+
+    def _has_few_pairs(self, axiom: Axiom, loose: int, members: int) -> bool:
+        """`loose` of the members need a constraint against each other member."""
+        if loose * (members - loose) + comb(loose, 2) <= PAIR_LIMIT:
+            return True
+        self._survey.account.left_out(axiom, f"it needs more than the limit of {PAIR_LIMIT} constraints")
+        return False
 
     def _ends(self) -> None:
         """What a domain or range says beyond classes and types. Bounds on numbers describe normal operation."""

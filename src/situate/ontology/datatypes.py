@@ -27,6 +27,9 @@ from situate.ontology.terms import (
     parts_of,
 )
 
+DATATYPE_LIMIT = 200
+"""Parts, with other datatypes filled in. Datatypes that use each other twice double in size."""
+
 _ANY = (THING, "rdfs:Literal", "xsd:anySimpleType", "xsd:anyType")
 _DATATYPES: dict[ValueType, str] = {"boolean": "xsd:boolean", "integer": "xsd:integer", "real": "xsd:double"}
 
@@ -88,13 +91,21 @@ class Datatypes:
                     self._resolved[term] = Opaque("a datatype that is defined by itself")
                     definition = next(iter(self._axioms.objects(term, "owl:equivalentClass")), None)
                     if depth < NESTING_LIMIT:
-                        self._resolved[term] = term if definition is None else self.resolved(definition, depth + 1)
+                        filled = term if definition is None else self.resolved(definition, depth + 1)
+                        too_large = Opaque(f"a datatype of more than {DATATYPE_LIMIT} parts")
+                        self._resolved[term] = filled if _size(filled) <= DATATYPE_LIMIT else too_large
                 return self._resolved[term]
             case Facets(datatype, facets):
                 return Facets(self.resolved(datatype, depth + 1), facets)
             case Combination(operator, parts) if operator != "oneOf":
                 return Combination(operator, tuple(self.resolved(part, depth + 1) for part in parts))
         return term
+
+
+def _size(term: Term) -> int:
+    if isinstance(term, Facets):
+        return 1 + _size(term.datatype)
+    return 1 + sum(map(_size, term.parts)) if isinstance(term, Combination) and not listed(term) else 1
 
 
 def _underlying(term: Term) -> Term:

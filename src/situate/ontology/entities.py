@@ -75,8 +75,13 @@ def _properties(
     used |= _named([axiom.subject for axiom in axioms.having("rdfs:domain", "rdfs:range")])
     unsure = (used - links - data - annotations) | (links & data)
     links, data = links - unsure, data - unsure
+    asserted: dict[str, list[Term]] = defaultdict(list)
+    for (_, predicate), values in axioms.about.items():
+        asserted[predicate] += values
     for iri in unsure:
         fillers = [*axioms.objects(iri, "rdfs:range"), *(use.filler for use in restrictions.get(iri, ()))]
+        if not fillers and all(map(is_data, asserted[iri])):
+            fillers = asserted[iri]
         if iri.startswith("situate:") or any(is_data(filler) or filler in datatypes for filler in fillers):
             data.add(iri)
     for axiom in axioms.having(*_RELATIVES):

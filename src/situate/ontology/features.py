@@ -7,11 +7,11 @@ from dataclasses import replace
 from situate.model.diagnostic import InputError
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import Attribute, Enumeration, Parameter, Reference, Signal
-from situate.model.units import unit_named
+from situate.model.units import parse_unit
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes, Union
 from situate.ontology.datatypes import as_type
-from situate.ontology.names import common_ancestor, unused
+from situate.ontology.names import Taken, common_ancestor
 from situate.ontology.roles import Role, inverted
 from situate.ontology.survey import Survey
 from situate.ontology.terms import VALUE_TYPES, Data, Inverse, Term, expanded, listed, parts_of, subterms
@@ -29,7 +29,7 @@ class Features:
         self.enumerations: dict[str, Enumeration] = {}
         self.members: dict[Term, tuple[Term, ...]] = dict(survey.value_sets)
         self._enumerated: dict[Term, str] = {}
-        self._taken = set(survey.class_names.values())
+        self._taken = Taken(survey.class_names.values())
         self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(list)
         for iri, name in sorted(survey.property_names.items(), key=lambda item: item[::-1]):
             if name not in exclude and expanded(iri) not in exclude:
@@ -138,23 +138,19 @@ class Features:
                 )
             else:
                 name = self._survey.property_names[property]
-                naming = self._survey.naming(unused(name[0].upper() + name[1:], self._taken), property)
+                naming = self._survey.naming(self._taken.claim(name[0].upper() + name[1:]), property)
             self._enumerated[term] = naming["name"]
             self.enumerations[naming["name"]] = Enumeration(**naming, values=values)
         return self._enumerated[term]
 
     def _parameter(self, iri: str, attribute: Attribute | None, range: Union) -> tuple[float, Parameter]:
         axioms, name = self._survey.axioms, self._survey.property_names[iri]
-        unit, position = (
-            axioms.text(iri, "situate:unit"),
-            as_type(Data(axioms.text(iri, "situate:position") or 1e9), "real"),
-        )
+        unit = axioms.text(iri, "situate:unit")
+        position = as_type(Data(axioms.text(iri, "situate:position") or 1e9), "real")
         if position is None:
             raise InputError.at(axioms.place(iri), f"the situate:position of '{name}' is no number")
-        try:
-            unit_named(unit)
-        except (KeyError, ValueError) as error:
-            raise InputError.at(axioms.place(iri), f"the situate:unit of '{name}' is unknown: '{unit}'") from error
+        if parse_unit(unit) is None:
+            raise InputError.at(axioms.place(iri), f"the situate:unit of '{name}' is unknown: '{unit}'")
         if attribute:
             return float(position), Parameter(name, attribute.type, False, unit, attribute.enumeration, attribute.iris)
         return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True, iris=(expanded(iri),))

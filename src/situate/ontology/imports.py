@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from situate.model.diagnostic import Diagnostic, InputError, warning
-from situate.ontology.syntax import Document, read_document, read_xml
+from situate.ontology.files import read_xml
+from situate.ontology.syntax import Document, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
 
 SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ""}
@@ -58,7 +59,7 @@ def read_closure(path: Path, mapping: Mapping[str, str], folder: Path | None) ->
 def _missing(iri: str, importer: Document) -> Diagnostic:
     hint = (
         f"nothing is downloaded: put its file beside {importer.path.name}, list it in catalog-v001.xml, or map it"
-        f' in situate.toml, under [ontology.imports]: "{iri}" = "its/file.owl"'
+        f' in situate.toml, under [ontology.imports]: "{iri}" = "its/file.owl", or "" to do without it'
     )
     return Diagnostic(f"cannot find the import <{iri}>", importer.mention(iri), hint)
 

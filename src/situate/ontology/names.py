@@ -40,13 +40,23 @@ def identifier(text: str) -> str:
     return name if name.isidentifier() and name != "_" else f"_{name}"
 
 
-def unused(name: str, taken: set[str]) -> str:
-    """The name, with a number if it is taken, which it then is."""
-    free, number = name, 1
-    while free in taken:
-        free = f"{name}_{(number := number + 1)}"
-    taken.add(free)
-    return free
+class Taken:
+    """The names that are given out."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._last_numbers = dict.fromkeys(names, 1)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._last_numbers
+
+    def claim(self, name: str) -> str:
+        """The name, with a number if it is taken."""
+        free = name
+        while free in self:
+            self._last_numbers[name] += 1
+            free = f"{name}_{self._last_numbers[name]}"
+        self._last_numbers[free] = 1
+        return free
 
 
 def short_name(iri: str) -> str:
@@ -82,7 +92,7 @@ class Namer:
     def assign(self, iris: Iterable[str], reserved: Iterable[str] = (), capital: bool = False) -> dict[str, str]:
         """Where terms want one name, that of the ontology's own namespace gets it, and the others get a prefix."""
         wanted = {iri: identifier(self.spelling(iri, capital)) for iri in sorted(iris)}
-        return self._settled(wanted, set(reserved))
+        return self._settled(wanted, Taken(reserved))
 
     def respelt(self, names: Mapping[str, str]) -> dict[str, str]:
         """The names, by their spellings that are no identifiers, where those stand for one name."""
@@ -96,17 +106,18 @@ class Namer:
         kept = {name: word for word, name in self.respelt(names).items() if re.fullmatch(r"\w[\w.-]*", word)}
         return {iri: kept.get(name, name) for iri, name in names.items()}
 
-    def _settled(self, wanted: Mapping[str, str], taken: set[str]) -> dict[str, str]:
+    def _settled(self, wanted: Mapping[str, str], taken: Taken) -> dict[str, str]:
         demand, names = Counter(wanted.values()), {}
         for iri in sorted(wanted, key=lambda iri: local_name(iri) != wanted[iri]):
             if wanted[iri] not in taken and (demand[wanted[iri]] == 1 or self.is_own(iri)):
-                names[iri] = unused(wanted[iri], taken)
+                names[iri] = taken.claim(wanted[iri])
         for iri, name in wanted.items():
             if iri not in names:
                 obo = re.fullmatch(r"([A-Za-z]+)_\d+", local_name(iri))  # one namespace holds all OBO ontologies
-                names[iri] = unused(f"{obo[1].lower() if obo else short_name(self._namespace(iri))}_{name}", taken)
+                names[iri] = taken.claim(f"{obo[1].lower() if obo else short_name(self._namespace(iri))}_{name}")
         return names
 
     @staticmethod
     def _namespace(iri: str) -> str:
-        return re.sub(r"[#/:]*[^#/:]*$", "", expanded(iri))
+        whole = expanded(iri)
+        return whole[: max(map(whole.rfind, "#/:")) + 1].rstrip("#/:")

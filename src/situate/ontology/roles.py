@@ -3,8 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from situate.model.diagnostic import InputError
 from situate.ontology.axioms import Axioms
-from situate.ontology.terms import Inverse, Term
+from situate.ontology.terms import Inverse, Term, local_name
+
+IMPLIED_LIMIT = 200
+"""Of one property: its superproperties, equivalents and inverses."""
 
 Role = str | Inverse
 
@@ -27,10 +31,13 @@ class Roles:
         if role not in self._above:
             found, seen = [role], {role}
             for current in found:
-                found += (
-                    new := [other for other in dict.fromkeys(self._implied.get(current, ())) if other not in seen]
-                )
+                new = [other for other in dict.fromkeys(self._implied.get(current, ())) if other not in seen]
+                found += new
                 seen.update(new)
+                if len(found) > IMPLIED_LIMIT:
+                    iri = role.property if isinstance(role, Inverse) else role
+                    message = f"'{local_name(iri)}' implies more than the limit of {IMPLIED_LIMIT} properties"
+                    raise InputError.at(self._axioms.place(iri), message)
             self._above[role] = found
         return self._above[role]
 

@@ -29,12 +29,17 @@ _WORDS = frozenset(prefix + word for prefix, words in _VOCABULARY.items() for wo
 _PREFIXES = tuple(_VOCABULARY)
 
 
+def _is_other(word: str) -> bool:
+    """A member of an RDF container, or a namespace itself, which `rdfs:isDefinedBy` may name."""
+    return word.startswith("rdf:_") or word in _PREFIXES
+
+
 def misspellings(document: Document, account: Account) -> Iterator[Diagnostic]:
     """One warning for each word. The statements that use it go into the account."""
     found = set()
     for subject, predicate, value in document.triples:
         for word in predicate, value:
-            if isinstance(word, str) and word.startswith(_PREFIXES) and word not in _WORDS and word[:5] != "rdf:_":
+            if isinstance(word, str) and word.startswith(_PREFIXES) and word not in _WORDS and not _is_other(word):
                 found.add(word)
                 one, other = (Opaque("a blank node") if str(end)[:2] == "_:" else end for end in (subject, value))
                 account.left_out(Axiom(one, predicate, (other,)), f"OWL has no '{word}'")

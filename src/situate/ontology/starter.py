@@ -10,24 +10,35 @@ from situate.model import expression as e
 from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.loader import load_ontology
+from situate.ontology.names import Taken
 
 LARGE = 60  # classes; with more, the project starts with a part of the ontology
 
 _SCENARIO = """\
-# A start, in your ontology's own terms. Change it to what your system must do, then: situate check .
+# A start, in your ontology's own terms. Change it to what your system must do, and run `situate check` on this folder.
 
-message noticed(what: {type})   # what the system under test receives
-action respond(what: {type})    # what it sends
+# To simulate, name the class of the object that the system under test drives, and give each class its size:
+# subject {type}
+# shape {type}: disc(0.3 m)
+
+message {message}(what: {type})   # what the system under test receives
+action {action}(what: {type})    # what it sends
 
 context Start {{
-  first: {type}
+  {variable}: {type}
 }}
 
 scenario R1 "What is noticed gets a response" {{
   initial Start
-  trigger {{ Perception -> SUT: noticed(first) }}
-  assert within 2 s {{ SUT -> Actuators: respond(first) }}
+  trigger {{ Perception -> SUT: {message}({variable}) }}
+  assert within 2 s {{ SUT -> Actuators: {action}({variable}) }}
 }}
+"""
+
+_SUT = """
+# `situate run` needs the system under test: a class with a method step(observation), in a file of this folder.
+# [sut.default]
+# python = "controller.py:Controller"
 """
 
 
@@ -56,10 +67,16 @@ def starter(path: Path) -> Starter:
     if ontology.imports:
         lines += ["", "[ontology.imports]"]
         lines += [f"{_quoted(iri)} = {_quoted(names[file])}" for iri, file in sorted(ontology.imports.items())]
+    texts = {"situate.toml": "\n".join([*lines, _SUT]), "requirements.scn": _scenario(metamodel, type)}
+    return Starter(texts, {name: file for file, name in names.items()}, ontology.warnings)
+
+
+def _scenario(metamodel: Metamodel, type: str) -> str:
     # Backticks make any name safe, also one that the language has a use for.
     written = type if type.isascii() and type[0].isupper() and type != "SUT" else f"`{type}`"
-    texts = {"situate.toml": "\n".join(lines) + "\n", "requirements.scn": _SCENARIO.format(type=written)}
-    return Starter(texts, {name: file for file, name in names.items()}, ontology.warnings)
+    taken = Taken([*metamodel.signals, *metamodel.individuals])
+    message, action, variable = map(taken.claim, ("noticed", "respond", "first"))
+    return _SCENARIO.format(type=written, message=message, action=action, variable=variable)
 
 
 def _quoted(text: str) -> str:

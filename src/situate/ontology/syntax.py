@@ -11,16 +11,16 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from situate.model.diagnostic import InputError, Place, read_text
+from situate.model.diagnostic import InputError, Place, read_bytes, read_text
+from situate.ontology.files import SIZE_LIMIT, lines_of, place_of, read_xml
+from situate.ontology.horned import DISJOINT_GROUP, HornedError, n_triples
 from situate.ontology.terms import PREFIXES, Data, Triple, literal, local_name, shortened
 
-SIZE_LIMIT = 100_000_000
 NESTING_LIMIT = 60
 
 _RDF = "{" + PREFIXES["rdf:"] + "}"
 _XML = "{http://www.w3.org/XML/1998/namespace}"
-_GROUP = "urn:situate:disjoint"
-_VERBATIM = r'"(?:[^"\\]|\\.)*+"|<[^>\s]*>|#[^\n]*'  # a text, an IRI or a comment
+_VERBATIM = r'"(?:[^"\\]|\\.)*+"?|<[^<>\s]*>|#[^\n]*'  # a text, an IRI or a comment
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
 _FIRST_WORD = re.compile(
     r"(?:\s|#[^\n]*)*+(?:(?:Prefix|Ontology)\s*(\()|(?:Prefix|Ontology|Class)(:)\s|([{]|\[\s*[{]))"
@@ -54,21 +54,17 @@ class Document:
 
     def mention(self, iri: str) -> Place:
         """The line that most likely holds an import, or a word of OWL's."""
-        found = [(number, line) for number, line in enumerate(self._lines, 1) if local_name(iri) in line]
+        found = [(number, line) for number, line in enumerate(lines_of(self.path), 1) if local_name(iri) in line]
         found.sort(key=lambda pair: (iri not in pair[1], "import" not in pair[1].lower()))
         return Place(str(self.path), found[0][0], 0, found[0][1][:300]) if found else Place(str(self.path))
 
     def _objects(self, predicate: str) -> tuple[str, ...]:
         return tuple(sorted({o if isinstance(o, str) else str(o.value) for _, p, o in self.triples if p == predicate}))
 
-    @property
-    def _lines(self) -> list[str]:
-        return self.path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-
     @cached_property
     def _introductions(self) -> dict[str, Place]:
         places: dict[str, Place] = {}
-        for number, line in enumerate(self._lines, 1):
+        for number, line in enumerate(lines_of(self.path), 1):
             if found := _MENTION.search(line, 0, 300):
                 place = Place(str(self.path), number, found.start(1) + 1, line[:300])
                 places.setdefault(local_name(found[1].rpartition(";")[2]), place)
@@ -77,7 +73,7 @@ class Document:
 
 def read_document(path: Path, base: str) -> Document:
     """`base` completes relative IRIs where the file gives no base of its own."""
-    if _XML_START.match(_content(path, 4096)):
+    if _XML_START.match(read_bytes(path, SIZE_LIMIT)):
         root = read_xml(path)
         if root.tag == "{" + PREFIXES["owl:"] + "}Ontology" and _RDF + "about" not in root.attrib:
             triples = _from_horned(path, _serialised(root).decode(), "owx", base)
@@ -102,36 +98,6 @@ def read_document(path: Path, base: str) -> Document:
     if not triples:
         raise InputError.at(path, "the file holds no statements", "save or export the ontology again")
     return Document(path, tuple(triples))
-
-
-def read_xml(path: Path) -> Any:
-    """The root element, with the entities that the file itself defines expanded, and no others."""
-    from lxml import etree
-
-    parser = etree.XMLParser(resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True)
-    content = _content(path)
-    try:
-        return etree.fromstring(content.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        line = error.lineno + content[: len(content) - len(content.lstrip())].count(b"\n")
-        hint = "entities that stand for other files are never read" if "Entity" in error.msg else ""
-        message = re.sub(r", line \d+, column \d+$", "", error.msg)
-        raise InputError.at(place_of(path, line, error.position[1]), f"not well-formed XML: {message}", hint) from error
-
-
-def _content(path: Path, most: int = -1) -> bytes:
-    try:
-        if path.stat().st_size > SIZE_LIMIT:
-            raise InputError.at(path, f"the file is larger than the limit of {SIZE_LIMIT / 1e6:g} MB")
-        with path.open("rb") as file:
-            return file.read(most)
-    except OSError as error:
-        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
-
-
-def place_of(path: Path, line: int, column: int = 0) -> Place:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    return Place(str(path), line, column, lines[line - 1] if 0 < line <= len(lines) else "")
 
 
 def _invalid(place: Place, syntax: str, message: str) -> InputError:
@@ -208,7 +174,7 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
 
     graph = rdflib.Graph(store="SimpleMemory", bind_namespaces="none")
     try:
-        with _quiet():
+        with _as_written():
             graph.parse(data=content + b"\n", format=syntax, publicID=base)
     except BadSyntax as error:
         before = content.decode()[: error._i if error._i >= 0 else None]
@@ -235,25 +201,28 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """rdflib logs a traceback for each literal that it cannot convert; the account reports those that matter."""
+def _as_written() -> Iterator[None]:
+    """Keeps rdflib from writing literals anew, as the decimal 1e999999999 takes a gigabyte.
+
+    It also logs a traceback for each literal or IRI that it dislikes; the account reports those that matter.
+    """
+    import rdflib
+
     logger = logging.getLogger("rdflib.term")
-    before, logger.disabled = logger.disabled, True
+    before = logger.disabled, rdflib.NORMALIZE_LITERALS
+    logger.disabled, rdflib.NORMALIZE_LITERALS = True, False
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logger.disabled = before
+        logger.disabled, rdflib.NORMALIZE_LITERALS = before
 
 
 def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
-    import pyhornedowl
-    from pyhornedowl.model import IRI, Class, DisjointClasses, DisjointUnion
-
     depth = 0
     for token in re.finditer(rf"{_VERBATIM}|([()])", "" if syntax == "owx" else text, re.S):
         depth += {"(": 1, ")": -1}.get(token[1], 0)
-        if depth > NESTING_LIMIT:  # the parser's own stack would overflow, which ends the process
+        if depth > NESTING_LIMIT:
             place = place_of(path, text.count("\n", 0, token.start()) + 1)
             raise InputError.at(place, f"the brackets are nested more than {NESTING_LIMIT} deep")
     if syntax == "omn":  # the parser lacks this other word for `and`
@@ -262,24 +231,17 @@ def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
     form = {"owx": "", "ofn": "Prefix({}=<{}>) ", "omn": "Prefix: {} <{}> "}[syntax]
     standard = "".join(form.format(prefix, PREFIXES[prefix]) for prefix in ("rdf:", "rdfs:", "owl:", "xsd:"))
     try:
-        ontology = pyhornedowl.open_ontology_from_string(standard + text, syntax)  # type: ignore[arg-type]
-        # Its RDF for n disjoint classes only sets the first apart from the others. That for a disjoint union is whole.
-        for stated in ontology.get_axioms() if "DisjointClasses" in text else ():
-            if isinstance(group := stated.component, DisjointClasses) and len(group.first) > 2:
-                ontology.add_axiom(DisjointUnion(Class(IRI.parse(_GROUP)), group.first))
-        content = ontology.save_to_string("nt")  # type: ignore[arg-type]  # its RDF/XML loses lists of literals
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a Rust panic is no Exception
+        content = n_triples(standard + text, syntax)
+    except HornedError as error:
         raise _horned_error(path, text, syntax, str(error), len(standard)) from error
-    triples = _from_rdflib(path, content.encode(), "turtle", base)
+    triples = _from_rdflib(path, content, "turtle", base)
     # Manchester syntax has these words for XSD's types, which the parser takes for names.
     subjects = {subject for subject, _, _ in triples}
     words = {o for _, _, o in triples if syntax == "omn" and isinstance(o, str) and o not in subjects}
     types = {o: f"xsd:{local_name(o)}" for o in words if local_name(o) in ("integer", "decimal", "float", "string")}
     found: list[Triple] = []
     for subject, predicate, value in triples:
-        if subject == _GROUP:
+        if subject == DISJOINT_GROUP:
             found += [(f"{value}g", "rdf:type", "owl:AllDisjointClasses"), (f"{value}g", "owl:members", value)]
         else:
             found.append((subject, predicate, types.get(value, value) if isinstance(value, str) else value))
@@ -288,6 +250,8 @@ def _from_horned(path: Path, text: str, syntax: str, base: str) -> list[Triple]:
 
 def _horned_error(path: Path, text: str, syntax: str, complaint: str, shift: int) -> InputError:
     name = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}[syntax]
+    if not complaint:
+        return InputError.at(path, f"something is nested far deeper than the limit of {NESTING_LIMIT}")
     if expected := re.search(r"positives: \[(.*?)\]", complaint):
         words = [word.removesuffix("Kw").replace("EOI", "the end") for word in expected[1].split(", ")]
         message = f"expected {' or '.join(words)}"

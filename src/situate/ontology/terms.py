@@ -70,7 +70,7 @@ class Inverse(Struct, frozen=True):
     property: str
 
 
-class Combination(Struct, frozen=True):
+class Combination(Struct, frozen=True, cache_hash=True):
     """Of classes or of data ranges. The parts are sorted; those of `oneOf` are individuals or literals."""
 
     operator: Literal["and", "or", "not", "oneOf"]

@@ -1,8 +1,9 @@
 """Reads an XMI file, from Eclipse or from situate, as a test made by hand."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,8 +21,8 @@ from situate.model.wording import describe
 from situate.ontology.datatypes import value_for
 from situate.ontology.ecore import class_names, feature_names, xml_text
 from situate.ontology.ecore_input import XMI, XSI, type_name
-from situate.ontology.names import unused
-from situate.ontology.syntax import place_of, read_xml
+from situate.ontology.files import place_of, read_xml
+from situate.ontology.names import Taken
 from situate.ontology.terms import CORE, Data, local_name
 
 FEATURES = {
@@ -53,6 +54,8 @@ class _Reader:
         self._children: dict[tuple[Any, str], list[Any]] = {}
         self._types: dict[Any, str] = {}
         self._names: dict[Any, str] = {}
+        self._taken = Taken(metamodel.individuals)
+        self._earlier: dict[Any, int] = {}  # the events that are read already, with their indices
         self._spatial: list[Expression] = []
 
     def test(self) -> AbstractTest:
@@ -115,17 +118,17 @@ class _Reader:
                 self._find_objects(child, feature.range[0] if len(feature.range) == 1 else ROOT)
 
     def _name_objects(self) -> None:
-        taken, counts = set(self._metamodel.individuals), Counter[str]()
+        counts = Counter[str]()
         for element in self._types:
             if name := element.get("objectId"):
                 if self._ids[name] is not element:
                     raise self._error(element, f"two objects have the id '{name}'")
                 self._names[element] = name
-                taken.add(name)
+                self._taken.claim(name)
         for element, type in self._types.items():
             if element not in self._names:
                 counts[type] += 1
-                self._names[element] = unused(f"{type[0].lower()}{type[1:]}{counts[type]}", taken)
+                self._names[element] = self._taken.claim(f"{type[0].lower()}{type[1:]}{counts[type]}")
 
     def _values(self, element: Any) -> dict[str, Value]:
         features, values = self._features_of(self._types[element]), {}
@@ -192,13 +195,20 @@ class _Reader:
                     self._children[found[0], tag] = [child for child in found[0] if child.tag == tag]
                 found = found and self._children[found[0], tag][int(index or 0) : int(index or 0) + 1]
         else:  # by the attribute that the class has as its ID
-            found = [one for one in self._types if any(v == fragment and self._is_text(one, k) for k, v in one.items())]
+            found = list(self._by_value.get(fragment, ()))
         if len(found) != 1:
             raise self._error(user, f"'{address}' refers to {'several objects' if found else 'nothing'}")
         return found[0]
 
-    def _is_text(self, element: Any, key: str) -> bool:
-        return isinstance(self._features_of(self._types[element]).get(key), Attribute)
+    @cached_property
+    def _by_value(self) -> dict[str, dict[Any, None]]:
+        """The objects that have each text as the value of an attribute."""
+        found: dict[str, dict[Any, None]] = defaultdict(dict)
+        for element, type in self._types.items():
+            for key, text in element.items():
+                if isinstance(self._features_of(type).get(key), Attribute):
+                    found[text][element] = None
+        return found
 
     def _object(self, element: Any, key: str) -> str:
         if (target := self._resolved(element, element.get(key))) not in self._names:
@@ -214,6 +224,7 @@ class _Reader:
                 element, f"there is no event '{type_name(element)}'", suggest(type_name(element), _EVENTS)
             )
         event: Event = self._part(element, kind)
+        self._earlier[element] = len(self._earlier)
         if isinstance(event, Change):
             attribute = self._features_of(self._types[self._resolved(element, element.get("object"))])
             attributes = {one.name: one for one in attribute.values() if isinstance(one, Attribute)}
@@ -271,10 +282,9 @@ class _Reader:
                 if field.required:
                     raise self._error(element, f"{kind.__name__} needs its '{key}'")
             elif key == "after":
-                earlier = list(element.itersiblings("events", preceding=True))[::-1]
-                if (other := self._resolved(element, element.get(key))) not in earlier:
+                if (other := self._resolved(element, element.get(key))) not in self._earlier:
                     raise self._error(element, "'after' must refer to an event that is listed earlier")
-                given[key] = earlier.index(other)
+                given[key] = self._earlier[other]
             elif key in ("object", "source", "target", "sender", "receiver"):
                 given[key] = self._object(element, key)
             else:
@@ -288,10 +298,30 @@ class _Reader:
         try:
             expression: Expression = msgspec.json.decode(element.get("tree", ""), type=Expression)
             is_true_to_text = xml_text(describe(expression)) == element.get("text")
+            is_true_to_text &= len(list(e.levels(expression))) <= e.NESTING_LIMIT
         except (msgspec.DecodeError, ValueError, RecursionError):
             is_true_to_text = False
         if not is_true_to_text:
             raise self._error(element, "the condition is not as situate wrote it", hint)
-        if unknown := set(e.free_objects(expression)).difference(self._names.values(), self._metamodel.individuals):
-            raise self._error(element, f"the condition names '{min(unknown)}', which is no object of this test", hint)
+        for name in e.free_objects(expression):
+            if name not in self._taken:
+                raise self._error(element, f"the condition names '{name}', which is no object of this test", hint)
+        for name in (name for part in e.walk(expression) for name in self._unknown_terms(part)):
+            raise self._error(element, f"the condition names '{name}', which the model does not have", hint)
         return expression
+
+    def _unknown_terms(self, node: Expression) -> list[str]:
+        """The file may be older than the model, and a condition on a term that has gone would be quietly false."""
+        metamodel = self._metamodel
+        match node:
+            case e.IsA(type=name):
+                return [name] * (name != ROOT and name not in metamodel.classes)
+            case e.Exists(fragment) | e.Count(fragment):
+                return [name for one in fragment.variables for name in self._unknown_terms(e.IsA(one.name, one.type))]
+            case e.Read(attribute=name) | e.Has(attribute=name):
+                return [name] * (name not in self._written or name in metamodel.references)
+            case e.Linked(name):
+                return [name] * (name not in metamodel.references)
+            case e.Occurs(name):
+                return [name] * (name not in self._specification.signals)
+        return []

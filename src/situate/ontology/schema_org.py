@@ -1,0 +1,27 @@
+"""Reads schema.org's `domainIncludes` and `rangeIncludes` as a domain and a range that are unions."""
+
+from collections.abc import Iterator, Mapping
+
+from situate.ontology.terms import Data, Term, combined, is_standard
+
+_NAMESPACES = ("http://schema.org/", "https://schema.org/")
+_DATATYPES = {
+    namespace + name: datatype
+    for namespace in _NAMESPACES
+    for datatype, names in {
+        "xsd:boolean": "Boolean",
+        "xsd:integer": "Integer",
+        "xsd:double": "Number Float",
+        "xsd:string": "Text URL Date DateTime Time",
+    }.items()
+    for name in names.split()
+}
+
+
+def included_ends(edges: Mapping[str, list[str | Data]]) -> Iterator[tuple[str, Term]]:
+    """Of a property that has no domain or no range. One that takes both objects and values leads to objects."""
+    for predicate, word in ("rdfs:domain", "domainIncludes"), ("rdfs:range", "rangeIncludes"):
+        stated = (value for namespace in _NAMESPACES for value in edges.get(namespace + word, ()))
+        members = [_DATATYPES.get(iri, iri) for iri in stated if isinstance(iri, str) and not iri.startswith("_:")]
+        if members and predicate not in edges:
+            yield predicate, combined("or", [*([iri for iri in members if not is_standard(iri)] or members)])
