@@ -49,6 +49,15 @@ def test_undetected_faults_stay_in_the_count_and_crashes_are_told_apart(yard):
     assert (yard / "cart.py").read_text() == CART
 
 
+def test_a_crash_that_takes_the_right_test_is_a_detection(yard):
+    (yard / "cart.py").write_text(CART.replace("return {}", 'return {} if not observation["messages"] else 1 / 0'))
+    with (yard / "parked.scn").open("w") as file:
+        file.write("test Parked for 1 s {}")
+    result = situate.assess_suite(yard, out=yard / "out", faults=["silent"], mutants=0, seeds=1, jobs=1)
+    (fault,) = result.details
+    assert (fault.status, result.suites["generated"].detected) == ("detected", 1) and "ZeroDivision" in fault.error
+
+
 def test_a_claim_of_equivalence_holds_only_while_no_test_refutes_it(yard):
     claims = ["cart.py:4:17: 1 -> 3", "cart.py:5:110: 0 -> 1"]
     result = situate.assess_suite(yard, out=yard / "out", faults=[], mutants=2, seeds=1, equivalent=claims, jobs=1)

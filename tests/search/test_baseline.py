@@ -1,5 +1,7 @@
+from itertools import pairwise
+
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.event import Appear, Change, Move, Send
+from situate.model.event import Appear, Change, Disappear, Move, Send
 from situate.search.assessment import interval
 from situate.search.baseline import cut_down, matched
 from situate.search.reductions import without_events
@@ -18,6 +20,13 @@ def test_random_partners_have_the_same_lengths_and_kinds_of_event():
     assert {type(event) for _, event in events} == {Send, Change}
     assert {event.value for _, event in events if isinstance(event, Change)} == {5, 50, 80}
     assert all(event.at + event.delay <= test.until for test, event in events)
+
+
+def test_a_busy_test_gets_a_partner_as_busy_whose_objects_come_and_go_by_turns():
+    visits = [kind("cart", at=index) for index in range(10) for kind in (Appear, Disappear)]
+    (partner,) = matched([cart(50, *visits, until=30.0)], [cart(80, until=5.0)], 6.0, seed=0)
+    assert len(partner.events) >= 20 and 20 < partner.events[-1].at <= 30
+    assert all(type(one) is not type(other) and one.at <= other.at for one, other in pairwise(partner.events))
 
 
 def test_a_suite_is_cut_down_to_cheap_tests_that_tick_everything():

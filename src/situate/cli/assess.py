@@ -6,7 +6,6 @@ import typer
 
 from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
-from situate.cli.simulate import Resume, Scheduler
 from situate.commands.searching import MOST_SIMULATIONS
 
 
@@ -24,12 +23,12 @@ def command(
     ] = None,
     seed: shell.Seed = 0,
     seeds: Annotated[int, typer.Option(metavar="N", help="Pairs of suites, from --seed on.")] = 3,
-    tests: Annotated[int | None, typer.Option(metavar="N", help="The most tests in a suite.")] = None,
-    budget: Annotated[int, typer.Option(metavar="N", help="The most simulations of faults.")] = MOST_SIMULATIONS,
+    size: Annotated[int | None, typer.Option(metavar="N", min=1, help="The most tests in a suite.")] = None,
+    budget: shell.Simulations = MOST_SIMULATIONS,
     jobs: shell.Jobs = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
-    json: shell.Json = False,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
+    as_json: shell.Json = False,
 ) -> None:
     """Seed faults, and compare the generated suite with random ones."""
     from situate.commands.assess import assess_suite
@@ -46,15 +45,15 @@ def command(
             equivalent=equivalent or (),
             seed=seed,
             seeds=seeds,
-            tests=tests,
+            size=size,
             budget=budget,
             jobs=jobs,
             resume=resume,
             scheduler=scheduler,
             progress=progress,
         )
-    shell.warn(f"situate: warning: {text}" for text in result.warnings)
-    if json:
+    shell.warn_texts(result.warnings)
+    if as_json:
         shell.print_json(result)
     else:
         print(*assessment_lines(result), sep="\n")

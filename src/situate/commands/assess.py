@@ -38,17 +38,18 @@ def assess_suite(
     equivalent: Collection[str] = (),
     seed: int = 0,
     seeds: int = 3,
-    tests: int | None = None,
+    size: int | None = None,
     budget: int = MOST_SIMULATIONS,
     jobs: int | None = None,
     resume: bool = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Assessment:
-    """Compares the default suite, or its best `tests`, with a random one, and writes `search/assess/` in `out`.
+    """Compares the default suite, or its best `size` tests, with a random one, and writes `search/assess/` in `out`.
 
-    `faults` names the systems under test that are faulty variants: by default, all others. `equivalent` names faults
-    that you have shown to be none; one that a test detects counts all the same. `budget` bounds the faults' runs.
+    `faults` names the systems under test that are faulty variants: by default all others, and `[]` none.
+    `equivalent` names faults that you have shown to be none; one that a test detects counts all the same.
+    `budget` bounds the faults' runs.
     """
     from situate.campaign.workers import start_workers
     from situate.search.assess import sizes, try_fault
@@ -73,7 +74,7 @@ def assess_suite(
         raise InputError.at(project.settings_file, "there are no faults to seed", hint)
     renderer, numbers = renderer_of(project, bench), range(seed, seed + seeds)
     original = _copy(bench, root, folder, "original") if sources else bench
-    suites = _reference(project, original, renderer, numbers, tests, jobs, scheduler, progress)
+    suites = _reference(project, original, renderer, numbers, size, jobs, scheduler, progress)
     found, spent, measured = list[Fault](), 0, sizes(suites)
 
     def candidates() -> Iterator[tuple[Fault, Bench]]:
@@ -120,7 +121,7 @@ def _reference(
     bench: Bench,
     renderer: "Renderer | None",
     seeds: Sequence[int],
-    tests: int | None,
+    size: int | None,
     jobs: int | None,
     scheduler: str | None,
     progress: Progress | None,
@@ -130,7 +131,7 @@ def _reference(
 
     report, pairs, runs = progress or (lambda *_: None), [], count(1)
     for done, seed in enumerate(seeds, 1):
-        pairs.append(_pairs(project, seed, tests))
+        pairs.append(_pairs(project, seed, size))
         report("generate", done, len(seeds))
     total = 2 * sum(map(len, pairs))
     with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
@@ -149,7 +150,7 @@ def _pairs(project: Project, seed: int, size: int | None) -> list["Pair"]:
     specification, base = project.specification, project.specification.base
     usual = base.duration if base and base.duration is not None else project.settings.simulation.duration
     with tempfile.TemporaryDirectory(prefix="situate-") as scratch:
-        generated = by_worth(generate_tests(project, out=scratch, seed=seed, budget=size).tests, usual)
+        generated = by_worth(generate_tests(project, out=scratch, seed=seed, budget=size).tests)
         drawn = generate_tests(project, out=scratch, strategies=["random"], seed=seed, budget=len(generated) or 1).tests
     if not generated or not drawn:
         raise InputError.at(project.folder, "no tests can be generated", "'situate check' may say why")

@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
-from situate.model.event import Event
+from situate.model.event import Appear, Disappear, Event
 from situate.model.expression import Expression, Fragment, Variable, free_objects
 from situate.model.scenario import Scenario
 
@@ -129,6 +129,15 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
         beats=tuple(sorted((*first.beats, *later), key=lambda beat: beat.time)),
         lead=min(first.lead, second.lead),
     )
+
+
+def cleared(plan: Plan, offset: float) -> Plan:
+    """The plan, and `offset` after its activation, the leaving of all that it brought."""
+    last = {
+        event.object: event for beat in plan.beats for event in beat.events if isinstance(event, Appear | Disappear)
+    }
+    leaving = tuple(Disappear(name) for name, event in last.items() if isinstance(event, Appear))
+    return joined(plan, Plan(beats=(Beat(time=0, events=leaving),)), offset)
 
 
 def loosened(plan: Plan) -> Plan:

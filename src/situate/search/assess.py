@@ -4,12 +4,11 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from situate.campaign.workers import Workers
 from situate.concretise.render import Renderer
 from situate.model.scene import Scene
-from situate.model.trace import Record
 from situate.oracle.judge import judge
 from situate.oracle.obligations import obligations
 from situate.search.assessment import METRICS, SIDES, WHOLE, Fault, Size
@@ -17,12 +16,13 @@ from situate.search.baseline import cut_down
 from situate.search.lab import Lab, Trial
 from situate.search.score import Score, score_trace
 from situate.simulate.job import Bench, Job
+from situate.simulate.runner import decode_records
 
 K = TypeVar("K", bound=Hashable)
 Pair = tuple[Scene, Scene]
 """A generated test's scene, and its random partner's."""
 
-_decode = msgspec.json.Decoder(Record).decode_lines
+NOT_SET_UP = "the scene was not set up as planned"
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,15 @@ class Case:
     reference: Score  # of the system without a fault
 
     def violated(self, score: Score) -> list[str]:
-        """What the fault is to blame for. A run that broke off detects nothing."""
-        return [] if score.error else [name for name in score.violated if name not in self.reference.violated]
+        """What the fault is to blame for."""
+        return [name for name in score.violated if name not in self.reference.violated]
 
-    def crashed(self, score: Score) -> bool:
-        return bool(score.error and not self.reference.error)
+    def crash(self, score: Score) -> str | None:
+        """An event that finds no room is not the fault's doing, even if the subject stands in its way."""
+        return None if self.reference.error or NOT_SET_UP in (score.error or "") else score.error
+
+    def detects(self, score: Score) -> bool:
+        return not self.reference.error and bool(self.violated(score) or self.crash(score))
 
 
 Suites = dict[tuple[str, str, int], list[Case]]
@@ -56,7 +60,7 @@ def reference_suites(
             scene = scenes[side, index]
             cases[side, index] = case = Case(scene, score_trace(specification, outcome.trace, scene.subject))
             if side == "generated" and not case.reference.error:
-                covered[index] = judge(specification, _decode(outcome.trace)).covered
+                covered[index] = judge(specification, decode_records(outcome.trace)).covered
             done()
         seconds = [cases["generated", index].reference.duration for index in range(len(pairs))]
         cuts = {WHOLE: list(range(len(pairs)))}
@@ -84,28 +88,28 @@ def sizes(suites: Suites) -> dict[str, dict[str, list[Size]]]:
 
 
 def try_fault(lab: Lab, suites: Suites, fault: Fault) -> Fault:
-    """The fault with what became of it."""
-    # One run goes ahead, so that a fault that hangs at once costs one time limit.
-    opening = {key: cases[:1] for key, cases in list(suites.items())[:1]}
-    for tried in opening, suites:
-        stops, runs = _first(lab, tried, lambda case, score: bool(case.violated(score)) or case.crashed(score))
-        crash = next((score.error for case, score in runs if case.crashed(score)), None)
-        if crash and not any(case.violated(score) for case, score in runs):
-            return msgspec.structs.replace(fault, status="crashes", error=crash)
-    if crash:
-        stops, runs = _first(lab, suites, lambda case, score: bool(case.violated(score)))
+    """The fault with what became of it. One that crashes even in the plainest test tells nothing about a suite."""
+    sound = (case for cases in suites.values() for case in cases if not case.reference.error)
+    plainest = min(sound, key=lambda case: (len(case.scene.events), len(case.scene.objects), case.reference.duration))
+    for score in lab.run([Trial(plainest.scene)]):
+        if crash := plainest.crash(score):
+            return replace(fault, status="crashes", error=crash)
+    stops, runs = _first(lab, suites)
     if len(stops) < len(suites):
         return fault
-    violated = sorted({name for case, score in runs for name in case.violated(score)})
+    caught = [(case, score) for case, score in runs if case.detects(score)]
     differs = any(score != case.reference for case, score in runs)
-    status = "detected" if violated else "undetected" if differs else "unseen"
-    return msgspec.structs.replace(fault, status=status, requirements=tuple(violated), first=_nested(stops))
+    return replace(
+        fault,
+        status="detected" if caught else "undetected" if differs else "unseen",
+        requirements=tuple(sorted({name for case, score in caught for name in case.violated(score)})),
+        error=next(filter(None, (case.crash(score) for case, score in caught)), None),
+        first=_nested(stops),
+    )
 
 
-def _first(
-    lab: Lab, suites: Mapping[K, Sequence[Case]], stops: Callable[[Case, Score], bool]
-) -> tuple[dict[K, int | None], list[tuple[Case, Score]]]:
-    """How many tests each suite took to stop, or None; and all runs. Suites that outlast the budget are left out.
+def _first(lab: Lab, suites: Mapping[K, Sequence[Case]]) -> tuple[dict[K, int | None], list[tuple[Case, Score]]]:
+    """How many tests each suite took to detect the fault, or None; and all runs. Those past the budget are left out.
 
     The suites advance side by side, in strides that grow with the work done and do not depend on the workers.
     """
@@ -116,7 +120,7 @@ def _first(
         scores = lab.run(Trial(case.scene) for _, _, case in batch)
         for (key, count, case), score in zip(batch, scores, strict=False):
             runs.append((case, score))
-            if stops(case, score):
+            if case.detects(score):
                 found.setdefault(key, count)
         if len(scores) < len(batch):
             break

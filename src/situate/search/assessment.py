@@ -26,7 +26,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     folder: str  # in the assessment's
     status: Literal["detected", "undetected", "unseen", "equivalent", "crashes", "unassessed"] = "unassessed"
     requirements: tuple[str, ...] = ()  # that it was seen to violate
-    error: str | None = None
+    error: str | None = None  # of the first run that it broke off
     # By what the suite is cut down to, its side and its seed: the tests that were run until one detected the fault.
     first: dict[str, dict[str, list[int | None]]] = {}
 
@@ -70,7 +70,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 
 class Assessment(Comparison, frozen=True, kw_only=True):
-    """The content of an `assessment.json`. Faults that merely crash, or are equivalent, are in `details` alone."""
+    """The content of an `assessment.json`. Faults that crash in any test, or are equivalent, are in `details` alone."""
 
     version: Literal[1] = 1
     sut: str

@@ -7,13 +7,12 @@ from itertools import combinations, islice, product
 
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
-from situate.generate.plan import STEP, SUBJECT, Beat, Plan, deferred, joined, loosened
+from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
 from situate.generate.repertoire import Repertoire, holding, shortest
 from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite
 from situate.generate.ways import is_area
 from situate.model import expression as e
-from situate.model.event import Appear, Disappear
 
 CHAIN = 4
 """The most requirements in a row."""
@@ -35,15 +34,6 @@ def combine(suite: Suite, repertoire: Repertoire) -> None:
             plan = Plan(first, others=(second,), why=f"The smallest test with {goal.name}.")
             free = Plan(goal.tick.fragment, why=plan.why)
             suite.pursue(goal, [plan, free], partial(suite.never, free))
-
-
-def cleared(plan: Plan, offset: float) -> Plan:
-    """The plan, and `offset` after its activation, the leaving of all that it brought."""
-    last = {
-        event.object: event for beat in plan.beats for event in beat.events if isinstance(event, Appear | Disappear)
-    }
-    leaving = tuple(Disappear(name) for name, event in last.items() if isinstance(event, Appear))
-    return joined(plan, Plan(beats=(Beat(time=0, events=leaving),)), offset)
 
 
 def _disprove(repertoire: Repertoire, tick: Follows) -> Infeasible | None:

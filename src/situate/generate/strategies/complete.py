@@ -10,6 +10,7 @@ from situate.coverage.triggers import Trigger
 from situate.generate.course import courses, renamed
 from situate.generate.plan import Beat, Plan
 from situate.generate.repertoire import Repertoire
+from situate.generate.strategies.tours import tours
 from situate.generate.suite import SPARED, Suite
 from situate.generate.ways import is_area, ways
 from situate.model import expression as e
@@ -32,6 +33,7 @@ def complete(suite: Suite, repertoire: Repertoire) -> None:
     metamodel = suite.specification.metamodel
     if suite.order.only is None:
         _crowds(suite, repertoire)
+        tours(suite, repertoire)
     # An object counts for the classes above its own, so the lowest come first.
     classes = sorted(
         suite.aim("classes"), key=lambda goal: len(metamodel.descendants(goal.name.removeprefix("class ")))

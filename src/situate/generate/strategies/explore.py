@@ -6,10 +6,9 @@ from random import Random
 
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
-from situate.generate.plan import Plan, joined
+from situate.generate.plan import Plan, cleared, joined
 from situate.generate.repertoire import Repertoire
 from situate.generate.solver.demand import Unknown
-from situate.generate.strategies.combine import cleared
 from situate.generate.strategies.complete import actors, padding, passing, sending
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest

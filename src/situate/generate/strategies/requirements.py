@@ -43,7 +43,7 @@ def requirements(suite: Suite, repertoire: Repertoire) -> None:
 
 
 def _plans(specification: Specification, requirement: Requirement, obligation: Obligation) -> Iterator[Plan]:
-    for trigger in _triggers(requirement, obligation):
+    for trigger in _triggers(specification, requirement, obligation):
         if is_plain(obligation):
             yield from plans_of(specification, requirement, trigger)
             continue
@@ -62,21 +62,25 @@ def _followed(trigger: Trigger, steps: tuple[CoreStep, ...]) -> Trigger:
     return replace(trigger, steps=(*trigger.steps, *steps))
 
 
-def _triggers(requirement: Requirement, obligation: Obligation) -> tuple[Trigger, ...]:
+def _triggers(specification: Specification, requirement: Requirement, obligation: Obligation) -> tuple[Trigger, ...]:
     aim = obligation.aim
     if obligation.metric in ("naive", "antecedent"):
         return triggers_of(requirement)
     if isinstance(requirement, Scenario):
         return (Trigger(aim.fragment, aim.path.sequence if aim.path else ()),)
-    # What the property demands of the future is for the subject to do, and a test must not do it in its place.
-    given = set(e.conjuncts((implication(requirement) or (e.TRUE,))[0]))
-    own = (part for part in aim.fragment.conditions if part in given or not _is_future(part))
-    return triggers_for(Fragment(aim.fragment.variables), e.all_of(own))
+    given, scope = set(e.conjuncts((implication(requirement) or (e.TRUE,))[0])), Fragment(aim.fragment.variables)
+    subject = subject_variable(specification, Trigger(scope))
+    own = [part for part in aim.fragment.conditions if part in given or not _is_answer(part, subject)]
+    # An action that comes with a message is most likely its answer, so the test sends first and then waits.
+    own.sort(key=lambda part: isinstance(part, e.Occurs) and specification.signals[part.name].kind == "action")
+    return triggers_for(scope, e.all_of(own))
 
 
-def _is_future(condition: e.Expression) -> bool:
-    ahead = ("always", "eventually", "until", "next")
-    return any(isinstance(node, e.Temporal) and node.operator in ahead for node in e.walk(condition))
+def _is_answer(demand: e.Expression, subject: str | None) -> bool:
+    """The future, and where the subject has been, are up to the subject. A test must not act in its place."""
+    operators = {node.operator for node in e.walk(demand) if isinstance(node, e.Temporal)}
+    is_own_way = e.free_objects(demand) == (subject,) and e.is_spatial(demand)
+    return bool(operators) and (is_own_way or not operators.isdisjoint(("always", "eventually", "until", "next")))
 
 
 def _branches(
