@@ -15,10 +15,11 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```$", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def follow(page, folder):
+def follow(page, folder, without=None):
     """Saves each block under the name in its first line, and runs each shell line for the status that it states.
 
-    pip installs into the folder, so that this environment keeps its entry points.
+    pip installs into the folder, so that this environment keeps its entry points. Lines that start with `without`
+    are passed over.
     """
     site, path = str(folder / "site"), f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PYTHONPATH": site, "PATH": path}
@@ -29,6 +30,8 @@ def follow(page, folder):
             file.write_text(text, encoding="utf-8")
             continue
         for command, _, status in (line.partition("# exits") for line in text.splitlines()):
+            if without and command.startswith(without):
+                continue
             words = shlex.split(command) + ["--no-deps", "--target", site] * command.startswith("pip")
             done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, timeout=600)
             assert done.returncode == int(status or 0), (command + done.stdout + done.stderr)[-3000:]

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 import subprocess
 import sys
@@ -7,23 +8,30 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 
-
-def call(*command, cwd):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=800)
-    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
-    return done.stdout
+EXAMPLES = {"vacuum": None, "fleet": None, "junctions": "sumo", "planner": "search"}
+"""With the extra that each needs."""
 
 
 @pytest.mark.slow
-def test_an_example_runs_from_a_wheel_installed_outside_the_checkout(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "out", "*.egg-info")
-    )
-    call(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+def test_the_examples_run_from_a_wheel_with_the_extras_that_situate_asks_for(tmp_path):
+    def call(*command, status=0):
+        done = subprocess.run(list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, timeout=800)
+        assert done.returncode == status, (done.stdout + done.stderr)[-3000:]
+        return done
+
+    ignored = shutil.ignore_patterns(".*", "build", "out", "*.egg-info")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
+    call(sys.executable, "-m", "venv", "venv")
     pip, situate = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/situate"
-    call(pip, "wheel", "--no-deps", source, cwd=tmp_path)
+    call(pip, "wheel", "--no-deps", source)
     shutil.rmtree(source)
-    call(pip, "install", "--no-compile", *tmp_path.glob("situate-*.whl"), cwd=tmp_path)
-    call(situate, "init", "home", "--example", "vacuum", cwd=tmp_path)
-    assert "every requirement is satisfied" in call(situate, "run", "home", cwd=tmp_path)
-    assert (tmp_path / "out/report.html").is_file()
+    call(pip, "install", "--no-compile", *tmp_path.glob("situate-*.whl"))
+    for example, extra in EXAMPLES.items():
+        call(situate, "init", example, "--example", example)
+        run = [situate, "run", example, "--out", f"{example}/out", "--allow-untested"]
+        if extra:
+            hint = call(*run, status=2).stderr.partition(f"install the extra [{extra}]: ")[2]
+            call(*shlex.split(hint), "--no-compile")
+        few = [] if example == "fleet" else ["--budget", 3]
+        assert " satisfied " in call(*run, *few).stdout
+        assert (tmp_path / example / "out/report.html").is_file()

@@ -1,17 +1,25 @@
+import json
 import re
 import subprocess
 import sys
+import tomllib
 from inspect import isfunction, signature
 
+import msgspec
 import pytest
+import typer
 
 import situate
 from situate.cli.app import app
+from situate.commands.settings import Settings
+from situate.coverage.goal import GoalsFile
 from situate.language.loader import specify
 from situate.language.parser import parse, parse_file
+from situate.model.context import AbstractTest
+from situate.model.scene import Scene
 from situate.ontology.loader import load_ontology
 from tests.manual import ROOT, blocks, follow
-from tests.projects import VACUUM
+from tests.projects import VACUUM, metamodel
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
@@ -19,7 +27,47 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.
 def test_the_tutorial_ends_at_a_failure_in_the_report(tmp_path):
     follow("docs/tutorial.md", tmp_path)
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "A requirement is violated" in page and 'class="replay"' in page
+    assert re.search("<h1>.* violated</h1>", page) and 'type="range"' in page
+
+
+@pytest.mark.slow
+def test_the_how_to_on_ci_goes_on_from_the_tutorial(tmp_path):
+    follow("docs/tutorial.md", tmp_path, without="situate run")
+    follow("docs/ci.md", tmp_path)
+    assert len(list(tmp_path.glob("out/runs/*/*"))) == 10
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_pass_their_parsers(page):
+    for language, text in blocks(page):
+        if language == "toml" and "pyproject.toml" not in text:
+            needed = {"model": {"ontology": "any.ttl"}} | (
+                {"protocol": {"net": "any.net"}} if "address" in text else {}
+            )
+            msgspec.convert(needed | tomllib.loads(text), Settings)
+        elif language == "scn":
+            parse(text, page)
+        elif language == "turtle":
+            assert metamodel(text).iri
+        elif language == "python":
+            compile(text, page, "exec")
+
+
+def test_the_command_lines_of_the_manual_have_real_commands_and_options():
+    root, text = typer.main.get_command(app), "\n".join((ROOT / page).read_text("utf-8") for page in PAGES)
+    lines = re.findall(r"(?:^|`|&& |\| )situate ((?!is |lists )[a-z]+ [^`#&\n]*)", text, re.MULTILINE)
+    assert len(lines) > 30
+    for line in lines:
+        name, *words = line.split()
+        command = root.commands[name].commands[words[0]] if name == "protocol" else root.commands[name]
+        known = {option for one in command.params for option in (*one.opts, *one.secondary_opts)}
+        assert set(re.findall(r"--[\w-]+", line)) <= known, line
+
+
+def test_the_examples_of_the_formats_are_read_as_what_they_show():
+    examples = (re.sub("//.*", "", text) for language, text in blocks("docs/formats.md") if language == "jsonc")
+    for text, kind in zip(examples, (AbstractTest, Scene, GoalsFile, situate.Results), strict=True):
+        assert json.loads(text).keys() <= msgspec.to_builtins(msgspec.json.decode(text, type=kind)).keys()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/language.md"])

@@ -24,9 +24,9 @@ def main() -> None:
 
 
 def _status() -> int | str | None:
-    from situate.cli.app import app  # here, so that Ctrl-C is quiet from the start
-
     try:
+        from situate.cli.app import app  # here, so that Ctrl-C is quiet from the start
+
         app(prog_name="situate")
     except SystemExit as ending:
         if isinstance(ending.__context__, BrokenPipeError):  # Typer and Rich make it 1, which would mean "violated"

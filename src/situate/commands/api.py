@@ -15,7 +15,7 @@ from situate.commands.init import Started, init_project
 from situate.commands.keep import keep_test
 from situate.commands.metamodel import Conversion, make_metamodel
 from situate.commands.project import Project, open_project
-from situate.commands.protocol import Sequences, States, explore_net, generate_sequences, run_protocol
+from situate.commands.protocol import Sequences, StateSpace, explore_net, generate_sequences, run_protocol
 from situate.commands.repair import Repaired, repair_weights
 from situate.commands.report import write_report
 from situate.commands.run import run_project
@@ -61,7 +61,7 @@ __all__ = [
     "SimulationError",
     "Started",
     "State",
-    "States",
+    "StateSpace",
     "Target",
     "TraceResult",
     "WeightCoverage",
