@@ -73,12 +73,29 @@ def test_the_command_explains_in_two_steps_and_keeps_names_as_text(tmp_path):
     assert (first["column"], first["label"]) == ("<b>w", "very large") and 0.7 < first["score"] <= 1
 
 
-def test_words_are_ranked_apart_and_a_low_outcome_can_be_the_bad_one(tmp_path):
+def test_words_are_ranked_with_the_numbers_and_a_low_outcome_can_be_the_bad_one(tmp_path):
     rows = drawn(
         lambda row, _: row["a"] - (row["sky"] == "rain"), sky=lambda random: random.choice(["sun", "fog", "rain"])
     )
     result = explain(tmp_path, rows, lowest=True)
-    assert [(one.column, one.label) for one in result.causes[:2]] == [("sky", "rain"), ("a", "very small")]
+    assert [(one.column, one.label) for one in result.factors[:2]] == [("sky", "rain"), ("a", "very small")]
+
+
+def test_both_factors_of_a_joint_cause_come_first_also_where_one_is_a_broad_middle(tmp_path):
+    result = explain(tmp_path, drawn(lambda row, _: 0.2 < row["b"] < 0.8 and row["e"] > 0.6))
+    found = {one.column: one.labels for one in result.factors if one.score > result.chance}
+    assert found == {"b": ("small", "medium", "large"), "e": ("large", "very large")}
+
+
+def test_every_column_is_ranked_or_said_to_be_left_out(tmp_path):
+    more = {"test": lambda random: f"t{random.randrange(99)}", "error": lambda random: random.random()}
+    rows = drawn(lambda row, _: row["error"], **more, fixed=lambda _: 1)
+    rows = [row | {"mood": "glum" if row["danger"] > 0.5 else "glad"} for row in rows]
+    result = explain(tmp_path, rows, effects=["mood"], ignore=["a"])
+    assert result.factors[0].column == "error" and result.effects[0].label == "glum"
+    assert set(result.left_out) == {"test", "fixed", "a"} and len(result.factors) == 6
+    assert [warning.rpartition(": ")[2] for warning in result.warnings] == ["'test'", "'fixed'"]
+    assert len(explain(tmp_path, rows, ignore=["test"]).warnings) == 1
 
 
 def test_a_spreadsheets_file_gives_what_the_clean_one_does(tmp_path):
@@ -112,6 +129,7 @@ def test_a_campaign_is_explained_and_its_report_shows_the_plot(tmp_path):
     result = situate.explain_outcome(out, outcome="Horn", project=project)
     scores = {(one.column, one.label): one.score for one in result.factors}
     assert result.outcome == "violated.Horn" and scores["objects.Worker", "very large"] == 1
+    assert "error" in result.left_out
     assert result.effects and all(one.column.startswith("feature.") for one in result.effects)
     situate.write_report(project, out=out)
     assert "What goes with a high violated.Horn" in (out / "report.html").read_text(encoding="utf-8")

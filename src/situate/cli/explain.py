@@ -24,7 +24,7 @@ def command(
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="'.' or ',', where it is in doubt.")] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the CSV file.")] = "utf-8-sig",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the plot: TABLE if a folder, else out.")] = None,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Rank the factors behind a danger or a violation."""
     from situate.commands.explain import explain_outcome
@@ -42,7 +42,7 @@ def command(
         encoding=encoding,
     )
     shell.warn(f"{result.table}: warning: {text}" for text in result.warnings)
-    if json:
+    if as_json:
         shell.print_json(result)
     else:
         print(*explanation_lines(result), sep="\n")

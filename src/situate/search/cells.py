@@ -34,6 +34,7 @@ _SUMMARY = re.compile(r"(grand |sub)?total|sum|average|mean|summe|gesamt|mittelw
 class Table:
     numbers: dict[str, Numbers] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)
+    unfit: dict[str, str] = field(default_factory=dict)  # the other columns, each with the reason
     warnings: list[str] = field(default_factory=list)
 
 
@@ -90,6 +91,8 @@ def _add(table: Table, sheet: Sheet, title: str, cells: list[str], lines: list[i
         raise InputError.at(Place(sheet.name, lines[cells.index(_next(cells, values))]), *error.args) from error
     strays = [at for at, cell in enumerate(cells) if values[cell] is None]
     numbers = np.array([values[cell] for cell in cells], dtype=float)
+    spelling = {cell.casefold(): cell for cell in reversed(values)}
+    most = min(MOST_CATEGORIES, len(cells) // 2)  # a text that one row has to itself would explain that row perfectly
     if strays and is_outcome:
         hint = "an outcome is a number, true or false, or pass or fail; leave the cell empty where it is unknown"
         raise InputError.at(Place(sheet.name, lines[strays[0]]), f"'{title}' is '{cells[strays[0]]}'", hint)
@@ -100,11 +103,12 @@ def _add(table: Table, sheet: Sheet, title: str, cells: list[str], lines: list[i
             table.warnings.append(
                 f"'{title}' has cells that are no numbers, and count as empty: {len(strays)}, first {stray}"
             )
-    elif len(values) <= min(MOST_CATEGORIES, len(cells) / 2):
-        spelling = {cell.casefold(): cell for cell in reversed(values)}
+    elif len(spelling) <= most:
         table.words[title] = [spelling[cell.casefold()] for cell in cells]
     elif not np.isnan(numbers).all():
-        table.warnings.append(f"'{title}' is left out: it mixes numbers with other text, such as '{cells[strays[0]]}'")
+        table.unfit[title] = f"it mixes numbers with other text, such as '{cells[strays[0]]}'"
+    else:
+        table.unfit[title] = f"it has {len(spelling)} different texts, and up to {most} can be ranked in this table"
 
 
 def _next(cells: list[str], done: Collection[str]) -> str:

@@ -12,7 +12,7 @@ class Factor(Struct, frozen=True, kw_only=True):
     """A column, with the most suspicious set of its values."""
 
     column: str
-    label: str
+    label: str  # one of LABELS; in a column of texts, one of those
     score: float  # from 0 to 1
     labels: tuple[str, ...]  # what the score is for: the label, perhaps with its neighbours
     span: tuple[float, float] | None = None  # the values that those stand for
@@ -30,12 +30,12 @@ class Explanation(Struct, frozen=True, kw_only=True):
     rows: int
     mean: float
     chance: float  # shuffled outcomes give scores up to this, so no lower one means anything
-    factors: tuple[Factor, ...]  # numbers that may lead to the outcome
-    categories: tuple[Factor, ...] = ()  # words that may
-    effects: tuple[Factor, ...] = ()  # numbers that follow from it, or come with it
+    factors: tuple[Factor, ...]  # what may lead to the outcome
+    effects: tuple[Factor, ...] = ()  # what follows from it, or comes with it
+    left_out: dict[str, str] = {}  # every other column but the outcome, with the reason
     plot: str = ""
     warnings: tuple[str, ...] = ()
 
     @property
     def causes(self) -> list[Factor]:
-        return sorted((*self.factors, *self.categories), key=lambda factor: -factor.score)
+        return list(self.factors)

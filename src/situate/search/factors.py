@@ -16,8 +16,8 @@ Numbers = NDArray[np.float64]
 
 _PEAKS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """Where on a column's scale each set is wholly true. Evenly spread values fill all five alike."""
-_ROWS = (range(2), range(3), range(3, 5), range(2, 5))
-"""Sets that are also scored together, as in "large or more": no single set shows all of a broad effect."""
+_ROWS = tuple(range(first, first + count) for count in (2, 3) for first in range(len(LABELS) - count + 1))
+"""Neighbours that are also scored together, as in "large or more": no single set shows all of a broad effect."""
 _SHUFFLES = 39
 _LEAST_ROWS = 3
 
@@ -63,11 +63,13 @@ class Spectrum:
         self._degrees = np.stack([degrees, *(random.permutation(degrees) for _ in range(_SHUFFLES))], axis=1)
         self.chance = 0.0  # the best score of any column so far, on outcomes that were shuffled
 
-    def rank(self, columns: Mapping[str, Numbers]) -> list[Factor]:
-        return _ranked([self._numeric(name, values) for name, values in columns.items()])
-
-    def rank_categories(self, columns: Mapping[str, Sequence[str]]) -> list[Factor]:
-        return _ranked([self._categorical(name, cells) for name, cells in columns.items()])
+    def rank(self, columns: Mapping[str, Numbers | Sequence[str]]) -> list[Factor]:
+        """Without the columns that do not vary."""
+        factors = (
+            self._numeric(name, cells) if isinstance(cells, np.ndarray) else self._categorical(name, cells)
+            for name, cells in columns.items()
+        )
+        return sorted(filter(None, factors), key=lambda factor: (-factor.score, factor.column))
 
     def _numeric(self, name: str, values: Numbers) -> Factor | None:
         known, scale = ~np.isnan(values), Scale(values)
@@ -121,10 +123,6 @@ class Spectrum:
             mean=means[best],
             outcomes=dict(zip(labels, means, strict=False)),
         )
-
-
-def _ranked(factors: list[Factor | None]) -> list[Factor]:
-    return sorted(filter(None, factors), key=lambda factor: (-factor.score, factor.column))
 
 
 def _short(number: float) -> float:
