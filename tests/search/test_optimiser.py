@@ -41,7 +41,8 @@ def test_it_keeps_away_from_shunned_points():
 
 def score(**margins):
     verdicts = {name: "violated" if margin < 0 else "satisfied" for name, margin in margins.items()}
-    return Score(requirements={name: Judgement(verdict=verdicts[name], margin=margins[name]) for name in margins})
+    judged = {name: Judgement(verdict=verdicts[name], passed=int(m >= 0), margin=m) for name, m in margins.items()}
+    return Score(requirements=judged)
 
 
 def mended(rules, most=math.inf):
@@ -82,6 +83,22 @@ def test_a_scene_that_passed_is_broken_by_any_other_verdict_or_an_error(verdict)
     assert case.accepts(score(R=0.1))
     assert not case.accepts(Score(requirements={"R": Judgement(verdict=verdict)}))
     assert not case.accepts(Score(error="crashed", requirements=score(R=1).requirements))
+
+
+@pytest.mark.parametrize(
+    ("failed", "other", "is_mended"),
+    [
+        (Judgement(verdict="satisfied", passed=2), "satisfied", True),
+        (Judgement(verdict="satisfied", passed=1), "satisfied", False),
+        (Judgement(verdict="untriggered"), "satisfied", False),
+        (Judgement(verdict="inconclusive", passed=2, open=1), "satisfied", False),
+        (Judgement(verdict="satisfied", passed=2), "untriggered", False),
+    ],
+)
+def test_a_failure_is_mended_by_meeting_its_requirement_and_not_by_evading_one(failed, other, is_mended):
+    before = {"R": Judgement(verdict="violated", passed=1, failed=1), "Other": Judgement(verdict="satisfied", passed=1)}
+    case = Case(Scene(objects=()), Score(requirements=before), True)
+    assert case.accepts(Score(requirements={"R": failed, "Other": Judgement(verdict=other)})) == is_mended
 
 
 def test_wide_positive_ranges_are_measured_by_ratios():

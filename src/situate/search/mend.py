@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy
 
 from situate.model.scene import Scene
+from situate.model.verdict import Judgement
 from situate.search.aim import Aim
 from situate.search.lab import Trial
 from situate.search.optimiser import Array, Cost, Optimiser
@@ -23,16 +24,19 @@ _BETTER = 0.85
 class Case:
     scene: Scene
     before: Score  # under the present weights
-    is_failure: bool  # which must pass; any other case must only fare no worse
+    is_failure: bool  # whose violated requirements must be met; any other case must only fare no worse
 
     def accepts(self, score: Score) -> bool:
-        """To leave a requirement untriggered that was satisfied is to fare worse: standing still is no repair."""
-        if self.is_failure:
-            return score.passed
-        return score.error is None and all(
-            score.requirements[name].verdict in (old.verdict, "satisfied") or old.verdict == "violated"
-            for name, old in self.before.requirements.items()
-        )
+        """To keep a requirement from triggering is not to meet it: standing still is no repair."""
+        if score.error is not None or (self.is_failure and not score.passed):
+            return False
+        return all(self._allows(old, score.requirements[name]) for name, old in self.before.requirements.items())
+
+    def _allows(self, old: Judgement, new: Judgement) -> bool:
+        if old.verdict != "violated":
+            return new.verdict in (old.verdict, "satisfied")
+        # The verdict alone would not tell if the failed activation is merely gone, and others pass as before.
+        return not self.is_failure or new.passed > old.passed
 
 
 class Mender:
