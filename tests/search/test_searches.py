@@ -130,6 +130,13 @@ def test_a_repair_holds_in_an_ordinary_run_and_its_table_serves_a_further_search
         assert {name: float(row[f"weight.{name}"]) for name in result.present} in allowed
 
 
+def test_weights_that_only_keep_a_requirement_from_triggering_are_no_repair(tmp_path):
+    model = MODEL.partition("\ntest")[0] + "\ntest Drive { cart.speed == 0 m/s }\n"
+    project = cart(tmp_path, model=model + "property Beeps for { c: Cart }: always (c.x > 1 m implies occurs beep())")
+    result = situate.repair_weights(project, out=tmp_path / "out", budget=16, jobs=1)
+    assert (result.status(), result.table) == (1, ()) and "triggered less" in result.warnings[0]
+
+
 def test_only_a_failure_that_a_small_change_avoids_is_kept_as_avoidable(copied):
     project, out = copied
     options = {"out": out, "tests": ["Blocked"], "avoidable": True, "failures": 1, "budget": 30, "jobs": 1}
@@ -164,9 +171,31 @@ def test_chance_in_the_controller_covers_no_weight(tmp_path):
 
 def test_runs_that_break_off_are_no_pass(tmp_path):
     project = cart(tmp_path, "raise RuntimeError('flat tyre')")
-    result = situate.falsify_tests(project, out=tmp_path / "out", budget=4, jobs=1)
-    assert result.status() == 3 and "flat tyre" in result.warnings[0]
+    result = situate.falsify_tests(project, out=tmp_path / "out", jobs=1)
+    assert result.status() == 3 and "flat tyre" in result.warnings[0] and result.simulations < 30
     assert situate.repair_weights(project, out=tmp_path / "out", jobs=1).status() == 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "waiver", "status"),
+    [
+        ("always (c.x > 9 m implies occurs beep())", "allow_untested", 4),
+        ("always c.height > 0 m", "allow_inconclusive", 3),
+    ],
+)
+def test_finding_no_failure_of_a_requirement_that_was_never_judged_is_no_pass(tmp_path, formula, waiver, status):
+    project = cart(tmp_path, model=f"{MODEL}property Idle for {{ c: Cart }}: {formula}")
+    result = situate.falsify_tests(project, out=tmp_path / "out", tests=["Free"], requirement="Idle", jobs=1)
+    assert (result.status(), result.untested) == (status, ("Idle",)) and result.status(**{waiver: True}) != status
+
+
+def test_falsify_finds_a_failure_that_takes_a_value_within_the_tests_range(tmp_path):
+    model = MODEL.replace("test Free {", "test Free { 10 % <= cart.charge <= 90 %;")
+    model += "property Charged for { c: Cart }: always (c.charge > 85 % implies c.speed < 0.1 m/s)"
+    project, out = cart(tmp_path, model=model), tmp_path / "out"
+    (failure,) = situate.falsify_tests(project, out=out, tests=["Free"], failures=1, budget=30, jobs=1).failures
+    scene = json.loads((out / "search" / "falsify" / failure.scene).read_text())
+    assert 85 < next(one for one in scene["objects"] if one["id"] == "cart")["values"]["charge"] <= 90
 
 
 def test_parameters_that_the_test_pins_are_not_searched(falsified):
@@ -216,7 +245,8 @@ def test_faulty_ranges_and_objectives_are_named(tmp_path, old, new, message):
 def test_a_missing_extra_gives_the_command_that_installs_it(library, module):
     code = f"import sys; sys.modules['{library}'] = None; import situate.{module}"
     assert (
-        'pip install ".[search]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+        "install the extra [search]"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
 
 

@@ -3,17 +3,15 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from situate.cli import shell
-from situate.cli.simulate import Resume, Scheduler
 
-Budget = Annotated[int, typer.Option(metavar="N", min=1, help="The most simulations.")]
-NamedTests = Annotated[
-    list[str] | None, typer.Option("--test", metavar="TEST", help="Only this test, by id or name. May be repeated.")
-]
+if TYPE_CHECKING:
+    from situate.commands.falsify import Falsified
+
 Objectives = Annotated[
     list[str] | None,
     typer.Option("--objective", metavar="NAME", help="The objective or requirement to drive. May be repeated."),
@@ -32,10 +30,10 @@ _TESTS_SHOWN = 20
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    tests: NamedTests = None,
+    tests: shell.Tests = None,
     objectives: Objectives = None,
     requirement: Requirement = None,
-    budget: Budget = 500,
+    budget: shell.Simulations = 500,
     failures: Failures = 3,
     avoidable: Avoidable = False,
     change: Change = 0.2,
@@ -45,8 +43,10 @@ def command(
     sut: shell.Sut = None,
     seed: shell.Seed = 0,
     jobs: shell.Jobs = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
+    allow_inconclusive: shell.AllowInconclusive = False,
+    allow_untested: shell.AllowUntested = False,
     as_json: shell.Json = False,
 ) -> None:
     """Search what the tests leave open for failures, and keep those that differ."""
@@ -74,13 +74,17 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    shell.warn(f"warning: {text}" for text in result.warnings)
+    shell.warn_texts(result.warnings)
     if as_json:
         shell.print_json(result)
-        raise typer.Exit(result.status())
-    folder = out / "search" / "falsify"
+    else:
+        _print(result, project, out / "search" / "falsify")
+    raise typer.Exit(result.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+
+
+def _print(result: "Falsified", project: Path, folder: Path) -> None:
     for test in sorted(result.tests, key=lambda test: (-test.failing, -test.simulations))[:_TESTS_SHOWN]:
-        worst = f"; worst {numbers(test.worst)}" * bool(test.worst)
+        worst = f"; worst {_numbers(test.worst)}" * bool(test.worst)
         print(f"{test.test}: {test.failing} failing in {test.simulations} simulations{worst}")
     for failure in result.failures:
         print(f"\n{folder / failure.scene} ({failure.test})")
@@ -88,12 +92,15 @@ def command(
             print(f"  {name}: {reason}")
         for lead, changed in ("with", failure.weights), ("avoided by", failure.avoided_by):
             if changed:
-                print(f"  {lead} {numbers(changed)}")
+                print(f"  {lead} {_numbers(changed)}")
     print(f"\nKept {len(result.failures)} of the failures in {result.simulations} simulations.")
+    if result.inconclusive:
+        print(f"Runs with an inconclusive verdict: {result.inconclusive}.")
+    if result.untested:
+        print(f"No run tested {', '.join(result.untested)}.")
     if result.failures:
         print(f"To see them: {shlex.join(['situate', 'report', str(project), '--out', str(folder)])}")
-    raise typer.Exit(result.status())
 
 
-def numbers(named: Mapping[str, float]) -> str:
+def _numbers(named: Mapping[str, float]) -> str:
     return ", ".join(f"{name} = {value:g}" for name, value in named.items())

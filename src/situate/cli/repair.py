@@ -6,27 +6,25 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
-from situate.cli.falsify import Budget
-from situate.cli.simulate import Resume, Scheduler
 
-Failures = Annotated[
+Scenes = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[SCENE]...", help="Scene files or folders; by default, what fails in the output folder."),
+    typer.Argument(metavar="SCENE", help="Scene files or folders; by default, what fails in the output folder."),
 ]
 Objective = Annotated[str | None, typer.Option(metavar="NAME", help="The objective or requirement that guides it.")]
 
 
 def command(
     project: shell.ProjectArgument,
-    failures: Failures = None,
+    scenes: Scenes = None,
     out: shell.Out = shell.DEFAULT_OUT,
     objective: Objective = None,
-    budget: Budget = 1000,
+    budget: shell.Simulations = 1000,
     sut: shell.Sut = None,
     seed: shell.Seed = 0,
     jobs: shell.Jobs = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
     as_json: shell.Json = False,
 ) -> None:
     """Find the smallest change of weights that removes the failures and breaks no test."""
@@ -36,7 +34,7 @@ def command(
     with shell.progress_bar() as progress:
         result = repair_weights(
             opened,
-            failures or (),
+            scenes or (),
             out=out,
             objective=objective,
             budget=budget,
@@ -47,7 +45,7 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    shell.warn(f"warning: {text}" for text in result.warnings)
+    shell.warn_texts(result.warnings)
     scope = f"failing scenes: {len(result.failures)}; others: {result.guards}; simulations: {result.simulations}"
     if as_json:
         shell.print_json(result)

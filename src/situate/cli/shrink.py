@@ -1,30 +1,30 @@
-"""The shell of `situate shrink`."""
+"""`situate shrink`."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
-from situate.campaign.results import PASSED, VIOLATED
 from situate.cli import shell
-from situate.cli.simulate import Resume, Scheduler
 
 
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    sut: Annotated[str | None, typer.Option(metavar="NAME", help="By default the one that was run last.")] = None,
-    test: shell.Tests = None,
+    sut: shell.LastSut = None,
+    tests: shell.Tests = None,
     requirement: Annotated[str | None, typer.Option(metavar="NAME", help="Only failures of this one.")] = None,
     seed: shell.Seed = 0,
-    budget: Annotated[int, typer.Option(metavar="N", min=1, help="The most simulations for shrinking.")] = 500,
+    budget: shell.Simulations = 500,
     jobs: shell.Jobs = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
-    json: shell.Json = False,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
+    as_json: shell.Json = False,
 ) -> None:
     """Find the smallest scene that still shows each kind of failure."""
     from situate.commands.shrink import shrink_failures
     from situate.report.debugging import shrinkage_lines
+    from situate.search.shrunk import SHRUNK_FOLDER
 
     opened = shell.opened(project)
     with shell.progress_bar() as progress:
@@ -32,7 +32,7 @@ def command(
             opened,
             out=out,
             sut=sut,
-            tests=test or (),
+            tests=tests or (),
             requirement=requirement,
             seed=seed,
             budget=budget,
@@ -41,9 +41,12 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    shell.warn(f"situate: warning: {text}" for text in result.warnings)
-    if json:
+    shell.warn_texts(result.warnings)
+    if as_json:
         shell.print_json(result)
     else:
         print(*shrinkage_lines(result, out), sep="\n")
-    raise typer.Exit(VIOLATED if result.kinds else PASSED)
+        for case in result.cases:
+            words = ["situate", "keep", str(project), case.test, "--out", str(out / SHRUNK_FOLDER)]
+            print(f"To keep it as a test: {shlex.join([*words, '--requirement', case.requirement])}")
+    raise typer.Exit(result.status())

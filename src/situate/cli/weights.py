@@ -5,8 +5,6 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
-from situate.cli.falsify import Budget, NamedTests
-from situate.cli.simulate import Resume, Scheduler
 
 Search = Annotated[bool, typer.Option(help="Search for scenes where the suite's own show no effect.")]
 
@@ -14,14 +12,14 @@ Search = Annotated[bool, typer.Option(help="Search for scenes where the suite's 
 def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
-    tests: NamedTests = None,
-    budget: Budget = 1000,
+    tests: shell.Tests = None,
+    budget: shell.Simulations = 1000,
     search: Search = True,
     sut: shell.Sut = None,
     seed: shell.Seed = 0,
     jobs: shell.Jobs = None,
-    resume: Resume = False,
-    scheduler: Scheduler = None,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
     as_json: shell.Json = False,
 ) -> None:
     """Show for each weight a test whose path, safety or comfort depends on it."""
@@ -42,7 +40,7 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    shell.warn(f"warning: {text}" for text in result.warnings)
+    shell.warn_texts(result.warnings)
     if as_json:
         shell.print_json(result)
         raise typer.Exit(result.status())

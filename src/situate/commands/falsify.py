@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from situate.campaign.folder import as_json, read_json
-from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
+from situate.campaign.results import PASSED, UNJUDGED, UNTESTED, VIOLATED
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.repair import Repaired
-from situate.commands.searching import label_of, open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.searching import check_requirement, open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.selection import label_of
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 
@@ -47,17 +48,24 @@ class Falsified(Struct, frozen=True, kw_only=True):
     """The content of `falsify.json`."""
 
     version: Literal[1] = 1
+    model: str  # the hash of the ontology and the scenario files
     sut: str
     seed: int
     simulations: int
     errors: int  # runs that broke off
+    inconclusive: int  # runs that left a requirement open
+    untested: tuple[str, ...]  # the requirements that no run satisfied or violated
     tests: tuple[Searched, ...]
     failures: tuple[KeptFailure, ...]
     warnings: tuple[str, ...]
 
-    def status(self) -> int:
-        """1 if any run failed, kept or not; else 3 if any broke off."""
-        return VIOLATED if any(test.failing for test in self.tests) else UNJUDGED if self.errors else PASSED
+    def status(self, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> int:
+        """1 if any run failed, kept or not; 3 if one could not be judged; 4 for an untested requirement."""
+        if any(test.failing for test in self.tests):
+            return VIOLATED
+        if self.errors or (self.inconclusive and not allow_inconclusive):
+            return UNJUDGED
+        return UNTESTED if self.untested and not allow_untested else PASSED
 
 
 def falsify_tests(
@@ -96,10 +104,7 @@ def falsify_tests(
         raise InputError.at("", "give only one of avoidable, weights and adaptive")
     if failures < 1 or not change > 0:
         raise InputError.at("", f"failures and change must be above 0, not {failures} and {change:g}")
-    if requirement is not None and requirement not in specification.requirements:
-        raise InputError.at(
-            "", f"there is no requirement '{requirement}'", suggest(requirement, specification.requirements)
-        )
+    check_requirement(project, requirement)
     if avoidable or weights:
         require_tunable(project, sut)
     brief = Brief(
@@ -127,7 +132,7 @@ def falsify_tests(
         if table and not any(row.test == test.id for row in table for test in chosen):
             lab.warnings["the adaptive table has no situation of these tests, so no weight is changed"] = None
         hunts = falsify(lab, chosen, brief)
-        return _conclude(lab, hunts, brief, {test.id: label_of(test) for test in chosen})
+        return _conclude(project, lab, hunts, brief, {test.id: label_of(test) for test in chosen})
 
 
 def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence["Situation"]:
@@ -145,7 +150,7 @@ def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence
     return table
 
 
-def _conclude(lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str, str]) -> Falsified:
+def _conclude(project: Project, lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str, str]) -> Falsified:
     from situate.search.table import leave_records
 
     found = [(hunt.space.test, one) for hunt in hunts for one in hunt.found]
@@ -167,11 +172,15 @@ def _conclude(lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str,
             )
         )
     tests, curves = _account(lab, brief, labels)
+    inconclusive, untested = _unsettled(lab, brief)
     result = Falsified(
+        model=project.digest,
         sut=lab.bench.sut_name,
         seed=brief.seed,
         simulations=lab.spent,
         errors=sum(score.error is not None for _, score in lab.runs),
+        inconclusive=inconclusive,
+        untested=untested,
         tests=tuple(tests),
         failures=tuple(kept),
         warnings=warnings_of(lab),
@@ -181,20 +190,26 @@ def _conclude(lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str,
     return result
 
 
-def _account(lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[list[Searched], dict[str, "Curve"]]:
-    """The runs with which `avoidable` tried other weights count as simulations, and as nothing else."""
-    from situate.search.falsify import is_failure
+def _unsettled(lab: "Lab", brief: "Brief") -> tuple[int, tuple[str, ...]]:
+    """To find no failure says nothing of a requirement that was left open or never triggered."""
+    names = [brief.requirement] if brief.requirement else list(lab.bench.specification.requirements)
+    scores = [score for trial, score in lab.runs if score.error is None and brief.is_sought(trial)]
+    verdicts = [{name: score.requirements[name].verdict for name in names} for score in scores]
+    untested = [name for name in names if not any(one[name] in ("satisfied", "violated") for one in verdicts)]
+    return sum("inconclusive" in one.values() for one in verdicts), tuple(untested)
 
+
+def _account(lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[list[Searched], dict[str, "Curve"]]:
     runs: dict[str, list[tuple[int, Score]]] = {}
     counts: dict[str, int] = {}
     for trial, score in lab.runs:
         label = labels[trial.scene.test]
         counts[label] = counts.get(label, 0) + 1
-        if brief.avoidable is None or not trial.weights:
+        if brief.is_sought(trial):
             runs.setdefault(label, []).append((counts[label], score))
     tests, curves = [], {}
     for label, own in sorted(runs.items()):
-        failing = [number for number, score in own if is_failure(score, brief)]
+        failing = [number for number, score in own if brief.is_failure(score)]
         records = {aim.name: aim.records(own) for aim in brief.aims}
         worst = {name: curve[-1][1] for name, curve in records.items() if curve}
         first = min(failing, default=None)

@@ -1,6 +1,6 @@
 """`situate repair`: the smallest change of weights that removes failures and breaks no test that passed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -27,6 +27,7 @@ class Repaired(Struct, frozen=True, kw_only=True):
     """The content of `repair.json`."""
 
     version: Literal[1] = 1
+    model: str  # the hash of the ontology and the scenario files
     sut: str
     seed: int
     simulations: int
@@ -46,7 +47,7 @@ class Repaired(Struct, frozen=True, kw_only=True):
 
 def repair_weights(
     project: PathLike | Project,
-    failures: Sequence[PathLike] = (),
+    scenes: Sequence[PathLike] = (),
     *,
     out: PathLike = "out",
     objective: str | None = None,
@@ -58,7 +59,7 @@ def repair_weights(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Repaired:
-    """`failures` are scene files, or output folders with some. By default, what fails of the suite and of `falsify`.
+    """`scenes` are the files of the failures, or folders of them. By default, what fails of the suite and `falsify`.
 
     It writes `out/search/repair`, and leaves the project's settings alone.
     """
@@ -70,20 +71,23 @@ def repair_weights(
     project = open_project(project)
     require_tunable(project, sut)
     aim = aims_of(project.specification, [objective] if objective else [])[0]
-    paths = [path for one in failures for path in _scene_files(Path(one))]
+    paths = [path for one in scenes for path in _scene_files(Path(one))]
     given = {
         str(path): read_scene(project, path) for path in paths or sorted(Path(out, "search/falsify").glob(_SCENES))
     }
     with open_lab(
         project, out, "repair", budget=budget, sut=sut, jobs=jobs, resume=resume, scheduler=scheduler, progress=progress
     ) as lab:
-        scenes = given | _suite(project, Path(out), seed, progress)
-        cases = _cases(lab, scenes, given if failures else scenes)
+        every = given | _suite(project, Path(out), seed, progress)
+        cases = _cases(lab, every, given if scenes else every)
         space, failing = WeightSpace(lab.bench.sut), [name for name, case in cases.items() if case.is_failure]
-        if failures and (passing := [name for name in given if name in cases and name not in failing]):
+        if scenes and (passing := [name for name in given if name in cases and name not in failing]):
             lab.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
         weights, table, curve = repair(lab, aim, list(cases.values()), seed) if failing else ({}, [], ())
+        if weights is None and (silenced := _silenced(lab, cases.values())):
+            lab.warnings[f"{silenced} runs passed only as a requirement was triggered less, which is no repair"] = None
         result = Repaired(
+            model=project.digest,
             sut=lab.bench.sut_name,
             seed=seed,
             simulations=lab.spent,
@@ -99,6 +103,12 @@ def repair_weights(
         leave_records(lab, "The size of the smallest repair", {"repair": curve})
         lab.folder.write(RESULT_FILE, as_json(result))
         return result
+
+
+def _silenced(lab: "Lab", cases: Iterable["Case"]) -> int:
+    failures = {id(case.scene): case for case in cases if case.is_failure}
+    runs = ((failures.get(id(trial.scene)), score) for trial, score in lab.runs)
+    return sum(score.passed and not case.accepts(score) for case, score in runs if case)
 
 
 def _scene_files(path: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """Joins a project to a search: the lab that runs its trials, and the tests that it starts from."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,13 +11,15 @@ from situate.campaign.folder import OutputFolder, read_json
 from situate.commands.concretise import check_test
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project
+from situate.commands.selection import ids_of
 from situate.commands.simulate import bench_of
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 from situate.model.scene import Scene
-from situate.simulate.job import Bench
+from situate.model.verdict import TraceResult
+from situate.simulate.job import Bench, Job
 
 if TYPE_CHECKING:
     from situate.concretise.render import Renderer
@@ -44,8 +45,7 @@ def open_lab(
     from situate.campaign.workers import start_workers
     from situate.search.lab import Lab
 
-    if not 1 <= budget <= MOST_SIMULATIONS:
-        raise InputError.at("", f"budget must be from 1 to {MOST_SIMULATIONS}, not {budget}")
+    check_budget(budget)
     if jobs is not None and jobs < 1:
         raise InputError.at("", f"jobs must be at least 1, not {jobs}")
     bench = bench_of(project, sut, is_remote=scheduler is not None)
@@ -56,6 +56,16 @@ def open_lab(
     ):
         yield lab
         lab.finish()
+
+
+def check_budget(budget: int) -> None:
+    if not 1 <= budget <= MOST_SIMULATIONS:
+        raise InputError.at("", f"budget must be from 1 to {MOST_SIMULATIONS}, not {budget}")
+
+
+def check_requirement(project: Project, name: str | None) -> None:
+    if name is not None and name not in (known := project.specification.requirements):
+        raise InputError.at(project.folder, f"there is no requirement '{name}'", suggest(name, known))
 
 
 def renderer_of(project: Project, bench: Bench) -> "Renderer | None":
@@ -83,17 +93,7 @@ def tests_of(
         tests[test.id] = test
     if not tests:
         raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
-    known = {label_of(test): id for id, test in tests.items()} | {id: id for id in tests}
-    for name in names:
-        if name not in known:
-            raise InputError.at(folder.path, f"there is no test '{name}'", suggest(name, known))
-    return [tests[id] for id in dict.fromkeys(known[name] for name in names) or tests]
-
-
-def label_of(test: AbstractTest) -> str:
-    """The name under which it was written, or else its id."""
-    written = re.match(r"Written by hand as (.+?)(: |\.( |$))", test.why)
-    return written[1] if written else test.id
+    return [tests[id] for id in ids_of(folder, names) or tests]
 
 
 def read_scene(project: Project, path: Path) -> Scene:
@@ -103,6 +103,15 @@ def read_scene(project: Project, path: Path) -> Scene:
     if problem := next(misfits(scene, project.specification), None):
         raise InputError.at(path, problem, "if the model has changed, search again")
     return scene
+
+
+def scene_of_run(project: Project, folder: OutputFolder, trace: TraceResult) -> Scene:
+    """With the run's seed, which would otherwise follow from the test's id and the number of the repeat."""
+    _, _, test, number, _ = trace.path.split("/")
+    home = folder.path / "tests" / test
+    scene = replace(read_scene(project, home / (trace.scene or "scene.json")), test=test)
+    repeat = (int(number) - 1) // len(list(home.glob("scene*.json")))
+    return replace(scene, run_seed=Job(scene, {}, repeat=repeat).seed)
 
 
 def require_tunable(project: Project, sut: str | None) -> None:

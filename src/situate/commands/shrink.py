@@ -7,10 +7,10 @@ from situate.campaign.folder import OutputFolder
 from situate.commands.concretise import concretise_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import current_results, publish
-from situate.commands.searching import MOST_SIMULATIONS, tests_of
+from situate.commands.searching import check_budget, check_requirement, tests_of
 from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import bench_of, simulate_tests
-from situate.model.diagnostic import InputError, suggest
+from situate.model.diagnostic import InputError
 from situate.model.progress import Progress
 from situate.search.shrunk import Shrinkage
 
@@ -32,17 +32,13 @@ def shrink_failures(
     """Shrinks one failure of each kind among the runs in `out`, and writes `search/shrink/` there, and the report.
 
     The runs are those of `sut`: by default, the one that was run last. Tests that it has not run yet are run first.
+    `results.json` and `junit.xml` stay as `run` or `report` wrote them, with their waivers.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
     if project.system:
         raise InputError.at(project.settings_file, "a net's tests have no scenes to shrink")
-    requirements = project.specification.requirements
-    if requirement is not None and requirement not in requirements:
-        raise InputError.at(
-            project.folder, f"there is no requirement '{requirement}'", suggest(requirement, requirements)
-        )
-    if not 1 <= budget <= MOST_SIMULATIONS:
-        raise InputError.at("", f"budget must be from 1 to {MOST_SIMULATIONS}, not {budget}")
+    check_requirement(project, requirement)
+    check_budget(budget)
     if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
         sut = current_results(project, folder, progress=progress).sut
     bench = bench_of(project, sut, is_remote=scheduler is not None)
@@ -64,10 +60,19 @@ def shrink_failures(
     elif tests:
         ids = set(tests)
     results = current_results(project, folder, bench.sut_name, progress)
-    kinds = kinds_of(trace for trace in results.traces if trace.test in ids)
-    kinds = [kind for kind in kinds if requirement in (None, kind.requirement)]
+    traces = [trace for trace in results.traces if trace.test in ids]
+    kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
+    errors = sum(trace.error is not None for trace in traces)
     result = shrink_kinds(
-        project, folder, kinds, sut=sut, budget=budget, resume=resume, scheduler=scheduler, progress=progress
+        project,
+        folder,
+        kinds,
+        sut=sut,
+        budget=budget,
+        resume=resume,
+        scheduler=scheduler,
+        progress=progress,
+        errors=errors,
     )
     publish(project, folder, results)
     return result

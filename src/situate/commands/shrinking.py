@@ -1,15 +1,15 @@
 """Shrinks one failure of each kind in an output folder, for `run` and `shrink`."""
 
-import math
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, count
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from situate.campaign.failures import FailureKind, failure_kinds
 from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import Project
-from situate.commands.searching import open_lab, read_scene
+from situate.commands.searching import open_lab, scene_of_run
 from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
@@ -29,6 +29,17 @@ def kinds_of(traces: Iterable[TraceResult]) -> list[FailureKind]:
     return failure_kinds(one for one in traces if one.path.startswith("runs/") and one.scene and not one.error)
 
 
+class _Case(NamedTuple):
+    """A failure that has been shrunk."""
+
+    requirement: str
+    source: TraceResult
+    before: Extent
+    shrinker: "Shrinker"
+    is_minimal: bool
+    simulations: int
+
+
 def shrink_kinds(
     project: Project,
     folder: OutputFolder,
@@ -39,12 +50,13 @@ def shrink_kinds(
     resume: bool,
     scheduler: str | None,
     progress: Progress | None,
+    errors: int = 0,
 ) -> Shrinkage:
-    """Each kind gets an equal share of what is left of the budget. A step builds on the last, so one worker does."""
-    from situate.search.lab import Trial
-    from situate.search.shrink import context_of, failure_in
+    """Each kind gets an equal share of what is left of the budget. A step builds on the last, so one worker does.
 
-    found, warnings, cases = [], [], []
+    `errors` counts the runs that broke off.
+    """
+    found = list[_Case]()
     with open_lab(
         project,
         folder.path,
@@ -56,62 +68,74 @@ def shrink_kinds(
         scheduler=scheduler,
         progress=progress,
     ) as lab:
-        lab.save_every = math.inf  # the ledger lists each save, and `run` must not write what depends on the clock
+        if errors:
+            lab.warnings[f"runs that broke off are not shrunk: {errors}"] = None
         for done, kind in enumerate(kinds):
-            spent = lab.spent
-            limit = spent + max(1, lab.left // (len(kinds) - done))
-            if start := _repeated(project, folder, lab, kind, limit):
-                trace, shrinker = start
-                before = _extent(lab.bench, shrinker.scene)
-                found.append((kind.requirement, trace, before, shrinker, shrinker.shrink(), lab.spent - spent))
-            else:
-                reason = "the budget ran out" if lab.spent == spent else "it did not happen again"
-                warnings.append(f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}")
-            lab.close()
-        kept = lab.keep(
-            [
-                (context_of(project.specification, one.scene, f"Shrunk from a failure of {name}."), Trial(one.scene))
-                for name, _, _, one, _, _ in found
-            ]
-        )
-        for (name, trace, before, one, minimal, spent), (scene, path, score) in zip(found, kept, strict=True):
-            if (failure := failure_in(score, name, one.failure)) is None:
-                warnings.append(f"the shrunk failure of {name}, {SHRUNK_FOLDER}/{scene}, does not happen in every run")
-                continue
-            case = Shrunk(
-                requirement=name,
-                test=one.scene.test,
-                source=trace.path,
-                sha256=trace.sha256,
-                before=before,
-                after=_extent(lab.bench, one.scene),
-                objects=context_of(project.specification, one.scene, "").objects,
-                events=one.scene.events,
-                failure=failure,
-                scene=f"{SHRUNK_FOLDER}/{scene}",
-                trace=f"{SHRUNK_FOLDER}/{path}",
-                simulations=spent,
-                minimal=minimal,
-            )
-            cases.append(case)
+            limit = lab.spent + max(1, lab.left // (len(kinds) - done))
+            if case := _shrink(project, folder, lab, kind, limit, {one.shrinker.scene.test for one in found}):
+                found.append(case)
+        cases = tuple(_keep(lab, found))
         result = Shrinkage(
-            model=project.digest, sut=lab.bench.sut_name, kinds=len(kinds), cases=tuple(cases), warnings=tuple(warnings)
+            model=project.digest,
+            sut=lab.bench.sut_name,
+            kinds=len(kinds),
+            errors=errors,
+            cases=cases,
+            warnings=tuple(lab.warnings),
         )
         lab.folder.write(SHRUNK_FILE, as_json(result))
     return result
 
 
-def _repeated(
-    project: Project, folder: OutputFolder, lab: "Lab", kind: FailureKind, limit: int
-) -> tuple[TraceResult, "Shrinker"] | None:
+def _shrink(
+    project: Project, folder: OutputFolder, lab: "Lab", kind: FailureKind, limit: int, taken: Container[str]
+) -> _Case | None:
+    """The case gets an id that is not `taken`, since a test's folder holds one context."""
     from situate.search.shrink import Shrinker
 
+    spent = lab.spent
     for trace, failure in kind.cases[:_TRIES]:
-        test = trace.path.split("/")[2]
-        scene = replace(read_scene(project, folder.path / "tests" / test / str(trace.scene)), test=test)
+        scene = scene_of_run(project, folder, trace)
+        ids = chain([scene.test], (f"{scene.test}-{number}" for number in count(2)))
+        scene = replace(scene, test=next(id for id in ids if id not in taken))
         if (shrinker := Shrinker(lab, scene, kind.requirement, failure, limit)).reproduces():
-            return trace, shrinker
+            is_minimal = shrinker.shrink()
+            return _Case(kind.requirement, trace, _extent(lab.bench, scene), shrinker, is_minimal, lab.spent - spent)
+    reason = "the budget ran out" if lab.spent == spent else "it did not happen again"
+    lab.warnings[f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}"] = None
     return None
+
+
+def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
+    """Writes the cases' files, and yields those that still fail."""
+    from situate.search.lab import Trial
+    from situate.search.shrink import context_of, failure_in
+
+    specification = lab.bench.specification
+    tests = [
+        context_of(specification, one.shrinker.scene, f"Shrunk from a failure of {one.requirement}.") for one in found
+    ]
+    kept = lab.keep([(test, Trial(one.shrinker.scene)) for test, one in zip(tests, found, strict=True)])
+    for case, test, (scene, trace, score) in zip(found, tests, kept, strict=True):
+        scene, trace = f"{SHRUNK_FOLDER}/{scene}", f"{SHRUNK_FOLDER}/{trace}"
+        if (failure := failure_in(score, case.requirement, case.shrinker.failure)) is None:
+            lab.warnings[f"the shrunk failure of {case.requirement}, {scene}, does not happen in every run"] = None
+            continue
+        yield Shrunk(
+            requirement=case.requirement,
+            test=test.id,
+            source=case.source.path,
+            sha256=case.source.sha256,
+            before=case.before,
+            after=_extent(lab.bench, case.shrinker.scene),
+            objects=test.objects,
+            events=test.events,
+            failure=failure,
+            scene=scene,
+            trace=trace,
+            simulations=case.simulations,
+            minimal=case.is_minimal,
+        )
 
 
 def _extent(bench: Bench, scene: Scene) -> Extent:

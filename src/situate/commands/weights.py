@@ -8,7 +8,8 @@ from msgspec import Struct
 from situate.campaign.folder import as_json
 from situate.campaign.results import PASSED, UNJUDGED, UNTESTED
 from situate.commands.project import PathLike, Project, open_project
-from situate.commands.searching import label_of, open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.searching import open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.selection import label_of
 from situate.model.progress import Progress
 
 RESULT_FILE = "weights.json"
@@ -27,6 +28,7 @@ class WeightCoverage(Struct, frozen=True, kw_only=True):
     """The content of `weights.json`."""
 
     version: Literal[1] = 1
+    model: str  # the hash of the ontology and the scenario files
     sut: str
     seed: int
     simulations: int
@@ -90,6 +92,7 @@ def cover_weights(
         if not search and not lab.left:
             lab.warnings["the budget ended before every test was tried"] = None
         result = WeightCoverage(
+            model=project.digest,
             sut=lab.bench.sut_name,
             seed=seed,
             simulations=lab.spent,

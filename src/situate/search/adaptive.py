@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from situate.model.expression import Value
 from situate.model.scene import Scene
 
 
@@ -13,7 +14,7 @@ class Situation(Struct, frozen=True, kw_only=True):
 
     test: str
     parameters: dict[str, float]  # the scene's, each from 0 to 1
-    values: dict[str, float]  # the same in SI units, for the reader
+    values: dict[str, Value]  # what they stand for, for the reader
     weights: dict[str, float]  # those to change
 
 

@@ -37,6 +37,13 @@ class Brief:
     is_random: bool = False
     adapt: Callable[[Scene], Mapping[str, float]] = lambda scene: {}
 
+    def is_failure(self, score: Score) -> bool:
+        return bool(score.violated) if self.requirement is None else self.requirement in score.violated
+
+    def is_sought(self, trial: Trial) -> bool:
+        """The runs that try to avoid a failure with other weights count as simulations, and as nothing else."""
+        return self.avoidable is None or not trial.weights
+
 
 class Found(NamedTuple):
     trial: Trial
@@ -63,16 +70,12 @@ def falsify(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> list[Hunt]
     if brief.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
         by_id = {test.id: test for test in tests}
         for trial, score in lab.runs:
-            if is_failure(score, brief):
+            if brief.is_failure(score):
                 if (id := trial.scene.test) not in hunts:
                     hunts[id] = Hunt(SceneSpace(lab.bench.specification, by_id[id], brief.seed))
                 point = hunts[id].space.point(trial.scene) + weights.point(trial.weights) * brief.varies_weights
                 _note(hunts[id].found, Found(trial, score, point), brief)
     return list(hunts.values())
-
-
-def is_failure(score: Score, brief: Brief) -> bool:
-    return bool(score.violated) if brief.requirement is None else brief.requirement in score.violated
 
 
 def _promising(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> Sequence[AbstractTest]:
@@ -83,7 +86,7 @@ def _promising(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> Sequenc
     scenes = (first_scene(lab.bench.specification, test, brief.seed) for test in drawn)
     scores = lab.run(Trial(scene, brief.adapt(scene)) for scene in scenes)
     orders = [
-        sorted(range(len(scores)), key=lambda index: (not is_failure(scores[index], brief), aim.safety(scores[index])))
+        sorted(range(len(scores)), key=lambda index: (not brief.is_failure(scores[index]), aim.safety(scores[index])))
         for aim in agenda(brief.aims, scores)
     ]
     ranking = list(dict.fromkeys(index for row in zip(*orders, strict=True) for index in row))
@@ -114,7 +117,7 @@ def _search(hunt: Hunt, brief: Brief, weights: WeightSpace, hints: list[Weights]
         for (point, trial), score in zip(trials, (yield [trial for _, trial in trials]), strict=True):
             points.append(point)
             scores.append(score)
-            if not is_failure(score, brief):
+            if not brief.is_failure(score):
                 continue
             found = Found(trial, score, point)
             if brief.avoidable is None:

@@ -58,7 +58,7 @@ class Lab:
     ) -> None:
         self.bench, self.folder, self.budget = bench, folder, budget
         self.runs: list[tuple[Trial, Score]] = []  # in the order asked for
-        self.reused, self.save_every = 0, _SAVE_EVERY
+        self.reused = 0
         self.warnings: dict[str, None] = {}
         self._renderer, self._workers, self._progress = renderer, workers, progress
         self._cache, self._judging = Cache(bench), _judging(bench)
@@ -95,7 +95,7 @@ class Lab:
                 self.warnings.update(dict.fromkeys(doubts := self._cache.doubts(outcome)))
                 if known[key].error is None and not doubts and not self._cache.unlisted(outcome):
                     self._unsaved.setdefault(outcome.environment, {})[key] = known[key]
-                if time.monotonic() > self._saved_at + self.save_every:
+                if time.monotonic() > self._saved_at + _SAVE_EVERY:
                     self._save()
                 self._report(self.spent + len(known))
         finally:
@@ -142,6 +142,7 @@ class Lab:
         for page in self._pages():
             pages.setdefault(page.environment, {}).update(page.scores)
         self.folder.prune(_JOURNAL, [self._write(*page) for page in pages.items()])
+        self.folder.tidy()
 
     def finish(self) -> None:
         """Ends the progress bar of a search that needed less than its budget."""

@@ -11,6 +11,7 @@ import numpy
 from numpy.typing import NDArray
 
 from situate.model.diagnostic import InputError
+from situate.model.extras import install_hint
 
 try:
     from pymoo.algorithms.soo.nonconvex.de import DE
@@ -18,8 +19,7 @@ try:
     from pymoo.core.problem import Problem
     from pymoo.problems.static import StaticProblem
 except ImportError as error:
-    _HINT = 'run pip install ".[search]" in the clone of situate'
-    raise InputError.at("", f"searching needs the extra 'search' ({error})", _HINT) from error
+    raise InputError.at("", f"searching needs the extra 'search' ({error})", install_hint("search")) from error
 
 Config.warnings["not_compiled"] = False  # it would go to standard output
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
 from situate.model.context import ContextObject
 from situate.model.event import Event
 from situate.model.verdict import Failure
@@ -21,7 +22,7 @@ class Shrunk(Struct, frozen=True, kw_only=True):
     """Files are named from the output folder."""
 
     requirement: str
-    test: str
+    test: str  # its id in the folder of shrunk cases
     source: str  # the trace of the failure as it was found,
     sha256: str  # and its hash
     before: Extent
@@ -42,5 +43,10 @@ class Shrinkage(Struct, frozen=True, kw_only=True):
     model: str
     sut: str | None
     kinds: int  # of failure, shrunk or not
+    errors: int = 0  # runs that broke off, and so show no failure
     cases: tuple[Shrunk, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    def status(self) -> int:
+        """1 if there is a failure; else 3 if runs broke off."""
+        return VIOLATED if self.kinds else UNJUDGED if self.errors else PASSED

@@ -9,6 +9,7 @@ from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError
 from situate.model.scene import Scene
 from situate.model.specification import Specification
+from situate.search.leeway import Leeway
 from situate.sut.settings import SutSettings
 
 Weights = dict[str, float]
@@ -26,22 +27,27 @@ def first_scene(specification: Specification, test: AbstractTest, seed: int) -> 
 
 
 class SceneSpace:
-    """Without the parameters that the test's conditions pin, which would only blur a search."""
+    """Placement, values and pauses, without the parameters that the test pins: those would only blur a search."""
 
     def __init__(self, specification: Specification, test: AbstractTest, seed: int) -> None:
-        self.test, self._placer = test, Placer(specification, test)
+        self.test, self._placer, self._leeway = test, Placer(specification, test), Leeway(specification, test)
         self.first = first_scene(specification, test, seed)
         random, every = Random(seed), self._placer.parameters
         drawn = ({name: random.random() for name in every} for _ in range(_PROBES - 1))
         probes = [self.first, *filter(None, map(self._place, drawn))]
         self.names = [name for name in every if any(self._matters(name, probe) for probe in probes)]
+        self.names += self._leeway.shares
 
     def scene(self, point: Sequence[float]) -> Scene | None:
         """None where the placer finds no scene."""
-        return self._place(dict(zip(self.names, (round(float(share), 6) for share in point), strict=True)))
+        shares = dict(zip(self.names, (round(float(share), 6) for share in point), strict=True))
+        others = {name: shares.pop(name) for name in self._leeway.shares}
+        scene = self._place(shares)
+        return scene and self._leeway.apply(scene, others)
 
     def point(self, scene: Scene) -> list[float]:
-        return [scene.parameters.get(name, 0.5) for name in self.names]
+        shares = self._leeway.shares | scene.parameters
+        return [shares.get(name, 0.5) for name in self.names]
 
     def _place(self, parameters: Mapping[str, float]) -> Scene | None:
         try:
@@ -66,7 +72,7 @@ class WeightSpace:
         shares = []
         for name, (low, high) in self._ranges.items():
             value = weights.get(name, self.present[name])
-            is_ratio = 0 < 10 * low <= high
+            is_ratio = _is_ratio(low, high)
             shares.append(math.log(value / low) / math.log(high / low) if is_ratio else (value - low) / (high - low))
         return shares
 
@@ -74,7 +80,7 @@ class WeightSpace:
         """Those that differ from the present ones. They are short numbers, so that what is printed is what was run."""
         changed = {}
         for (name, (low, high)), share, origin in zip(self._ranges.items(), point, self.origin, strict=True):
-            is_ratio = 0 < 10 * low <= high
+            is_ratio = _is_ratio(low, high)
             value = float(low * (high / low) ** share if is_ratio else low + share * (high - low))
             digits = 3 - math.floor(math.log10(value if is_ratio else high - low))
             if abs(share - origin) > 1e-3:
@@ -84,3 +90,7 @@ class WeightSpace:
     def size(self, weights: Mapping[str, float]) -> float:
         """Of a change: the sum of the shares of their ranges by which the weights move."""
         return round(sum(abs(new - old) for new, old in zip(self.point(weights), self.origin, strict=True)), 6)
+
+
+def _is_ratio(low: float, high: float) -> bool:
+    return 0 < 10 * low <= high

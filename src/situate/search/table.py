@@ -8,9 +8,12 @@ from typing import Literal
 from msgspec import Struct
 
 from situate.campaign.folder import as_json
+from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.search.lab import Lab
+from situate.search.leeway import time_name
 from situate.search.score import Score
+from situate.simulate.job import earliest_times
 
 TABLE_FILE, HISTORY_FILE = "runs.csv", "history.json"
 
@@ -35,10 +38,10 @@ def leave_records(lab: Lab, measure: str, curves: Mapping[str, Curve]) -> None:
     lab.folder.write(TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in lab.runs))
 
 
-def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, float | str]:
+def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, Value]:
     """A column's prefix says what it holds. A run that broke off has `error` 1, and none of its results."""
-    row: dict[str, float | str] = {"test": scene.test, "error": int(score.error is not None)}
-    groups: dict[str, Mapping[str, float]] = {"scene": scene_values(scene), "weight": weights}
+    row: dict[str, Value] = {"test": scene.test, "error": int(score.error is not None)}
+    groups: dict[str, Mapping[str, Value]] = {"scene": scene_values(scene), "weight": weights}
     if score.error is None:
         judged = score.requirements.items()
         groups["feature"], groups["objective"] = score.features, score.objectives
@@ -47,13 +50,14 @@ def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str
     return row | {f"{prefix}.{name}": value for prefix, group in groups.items() for name, value in group.items()}
 
 
-def scene_values(scene: Scene) -> dict[str, float]:
-    """What the test left open, in SI units; the choice of a room or a branch stays a number from 0 to 1."""
+def scene_values(scene: Scene) -> dict[str, Value]:
+    """What the test left open, as the scene has it; the choice of a room or a branch stays a number from 0 to 1."""
     values = {f"{one.id}.{name}": value for one in scene.objects for name, value in one.attributes().items()}
-    return {name: float(values.get(name, share)) for name, share in scene.parameters.items()}
+    values |= {time_name(index): time for index, time in enumerate(earliest_times(scene.events))}
+    return {name: values.get(name, share) for name, share in scene.parameters.items()}
 
 
-def as_csv(rows: Iterable[Mapping[str, float | str]]) -> bytes:
+def as_csv(rows: Iterable[Mapping[str, Value]]) -> bytes:
     """A cell is empty where a run has no such value."""
     cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
     text = io.StringIO()
@@ -63,7 +67,7 @@ def as_csv(rows: Iterable[Mapping[str, float | str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _cell(value: float | str) -> str:
+def _cell(value: Value) -> str:
     if isinstance(value, str):  # a spreadsheet would take it for a formula
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
     return f"{value:.9g}"

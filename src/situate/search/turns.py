@@ -13,6 +13,8 @@ Steps = Generator[list[Trial], list[Score], T]
 
 _IDLE_TURNS = 30
 """A search ends after so many turns in a row with no trial that is new: it has run out of scenes or weights."""
+_HOPELESS = 20
+"""Searches end if so many runs have broken off and none has finished: no choice of theirs is likely to mend that."""
 
 
 def take_turns(lab: Lab, searches: Iterable[Steps[object]], limit: int | None = None) -> None:
@@ -20,7 +22,8 @@ def take_turns(lab: Lab, searches: Iterable[Steps[object]], limit: int | None = 
     waiting = {search: batch for search in searches if (batch := next(search, None)) is not None}
     idle = dict.fromkeys(waiting, 0)
     while waiting and lab.spent < (limit or lab.budget):
-        before = lab.spent
+        if (before := lab.spent) >= _HOPELESS and all(score.error for _, score in lab.runs):
+            return
         scores = lab.run([trial for batch in waiting.values() for trial in batch], limit)
         new = {id(trial) for trial, _ in lab.runs[before:]}
         for search, batch in list(waiting.items()):

@@ -14,10 +14,11 @@ from situate.model import geometry
 from situate.model.diagnostic import InputError
 from situate.model.event import Move, late_objects
 from situate.model.expression import Value
+from situate.model.extras import install_hint
 from situate.model.scene import SceneObject
 from situate.model.units import unit_named
 from situate.model.world import world_of
-from situate.simulate.adapter import CommandError, Report, Setup, SimulationError, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
 
 try:
@@ -28,8 +29,7 @@ try:
     from highway_env.vehicle.controller import ControlledVehicle
     from highway_env.vehicle.kinematics import Vehicle
 except ImportError as error:
-    _HINT = 'run pip install ".[search]" in the clone of situate'
-    raise InputError.at("", f"the simulator 'highway' needs the extra 'search' ({error})", _HINT) from error
+    raise InputError.at("", f"the simulator 'highway' cannot be loaded: {error}", install_hint("search")) from error
 
 TRAFFIC = "traffic.json"
 STRIDE = 0.25
@@ -75,7 +75,7 @@ class HighwaySimulation:
 
     is_stateless = True
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: SceneSetup) -> None:
         try:
             traffic = msgspec.json.decode(setup.files.get(TRAFFIC, ""), type=_Traffic)
         except msgspec.DecodeError as error:
@@ -125,13 +125,13 @@ class HighwaySimulation:
                 self._wish(member, body, values)
         self._road.vehicles = list(self._present.values())
 
-    def report(self) -> Report:
+    def state(self) -> State:
         objects: dict[str, Values | None] = {}
         for id, body in self._present.items():
             if id not in self._walkers:
                 state: dict[str, Value] = {**_state(body), "speed": self._impacts.get(id, float(body.speed))}
                 objects[id] = state | ({name: body.crashed} if (name := self._members[id].crashed) else {})
-        return Report(objects)
+        return State(objects)
 
     def sense(self) -> dict[str, Json]:
         if self._subject not in self._present:

@@ -1,0 +1,185 @@
+"""What a test leaves open besides placement: attribute values, and the pauses between generated events."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from situate.concretise.placer.formula import MIRRORED
+from situate.model import expression as e
+from situate.model.context import AbstractTest, ContextObject
+from situate.model.expression import Value
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.model.units import unit_named
+from situate.simulate.job import earliest_times
+
+_STEPS = 1000
+"""Into which the range of a number is divided."""
+_STRETCH = 2
+"""A pause may be so many times as long, or as short."""
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+
+
+def time_name(event: int) -> str:
+    """Of the parameter for the pause before the event at this index."""
+    return f"events.{event}.time"
+
+
+class Leeway:
+    """Every comparison of a value stays true or false as it is, and the events stay in their order.
+
+    So the test's conditions hold, it breaks the same constraints, and its placements remain valid.
+    """
+
+    def __init__(self, specification: Specification, test: AbstractTest) -> None:
+        self._choices = dict(_open_values(specification, test))
+        self._start = max(earliest_times(specification.base.events if specification.base else ()), default=0.0)
+        firsts = {round(time, 6): index for index, time in reversed(list(enumerate(earliest_times(test.events))))}
+        later = sorted(time for time in firsts if time > self._start and test.name is None)
+        self._times = {time_name(firsts[time]): time for time in later}
+        values = {f"{item.id}.{name}": value for item in test.objects for name, value in item.values.items()}
+        self.shares = {name: (own.index(values[name]) + 0.5) / len(own) for name, own in self._choices.items()}
+        """The parameters, each from 0 to 1, as the test has them."""
+        self.shares |= dict.fromkeys(self._times, 0.5)
+
+    def apply(self, scene: Scene, shares: Mapping[str, float]) -> Scene:
+        """`scene` is a placement of the test, and `shares` has a number for each parameter."""
+        chosen = {name: own[min(int(shares[name] * len(own)), len(own) - 1)] for name, own in self._choices.items()}
+        objects = tuple(
+            replace(item, values={name: chosen.get(f"{item.id}.{name}", old) for name, old in item.values.items()})
+            for item in scene.objects
+        )
+        scene = replace(scene, objects=objects, parameters={**scene.parameters, **shares})
+        return self._retimed(scene, shares) if self._times else scene
+
+    def _retimed(self, scene: Scene, shares: Mapping[str, float]) -> Scene:
+        old = [self._start, *self._times.values()]
+        factors = (_STRETCH ** (2 * shares[name] - 1) for name in self._times)
+        pauses = ((end - start) * factor for (start, end), factor in zip(pairwise(old), factors, strict=True))
+        new = list(accumulate(pauses, initial=self._start))
+
+        def moved(time: float) -> float:
+            return time if time <= self._start else round(float(numpy.interp(time, old, new)), 3)
+
+        events = tuple(
+            replace(event, at=moved(event.at), delay=round(moved(time) - moved(time - event.delay), 6))
+            for event, time in zip(scene.events, earliest_times(scene.events), strict=True)
+        )
+        until = scene.until and round(scene.until + max(0.0, new[-1] - old[-1]), 3)
+        return replace(scene, events=events, until=until)
+
+
+class _Use(NamedTuple):
+    """A place where the model reads an attribute."""
+
+    read: e.Read
+    types: frozenset[str]  # of the variable; none for an object's id
+    operator: str | None = None  # none where it is not simply compared with a constant
+    bound: Value = 0
+
+
+def _open_values(specification: Specification, test: AbstractTest) -> Iterator[tuple[str, list[Value]]]:
+    """A written test's own range for a value may cross what requirements compare it with. No other range does.
+
+    Otherwise a search would report scenes in which the test itself violates a property from the start.
+    """
+    name, metamodel, ids = test.name, specification.metamodel, {item.id for item in test.objects}
+    if name is not None and name not in specification.tests:  # an .xmi file, which states values and no ranges
+        return
+    settings = filter(None, (specification.base, specification.tests.get(name or "")))
+    stated = _uses(part for setting in settings for part in setting.fragment.conditions)
+    binding = _uses((*specification.constraints.values(), *test.spatial, *test.events))
+    aimed = _uses((*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions))
+
+    def of(item: ContextObject, uses: list[_Use]) -> list[_Use]:
+        return [
+            use
+            for use in uses
+            if use.read.owner == item.id
+            or (metamodel.is_a(item.type, *use.types) if use.types else use.read.owner not in ids)
+        ]
+
+    for item in (item for item in test.objects if item.id not in metamodel.individuals):
+        for attribute in item.values:
+            own = of(item, stated[attribute])
+            uses = [*own, *of(item, binding[attribute]), *(() if own and name else of(item, aimed[attribute]))]
+            if len(choices := _choices(specification, item, attribute, uses)) > 1:
+                yield f"{item.id}.{attribute}", choices
+
+
+def _choices(specification: Specification, item: ContextObject, name: str, uses: list[_Use]) -> list[Value]:
+    metamodel, value = specification.metamodel, item.values[name]
+    attribute, unit = metamodel.attributes_of(item.type).get(name), unit_named(specification.unit_of(item.type, name))
+    if attribute is None or any(use.operator is None for use in uses):
+        return [value]
+
+    def truths(candidate: Value) -> list[bool]:
+        read = candidate if isinstance(candidate, str) else unit.to_si(candidate)
+        return [_OPERATORS[str(use.operator)](read, use.bound) for use in uses]
+
+    candidates: Iterable[Value]
+    if isinstance(value, bool):
+        candidates = False, True
+    elif isinstance(value, str):
+        candidates = metamodel.enumerations[attribute.enumeration].values if attribute.enumeration else ()
+    else:
+        edges = [unit.from_si(float(use.bound)) for use in uses]
+        least, most = attribute.minimum, attribute.maximum
+        if least is not None and least >= 0:  # the other bounds of datatypes say only how many bits they have
+            edges.append(least)
+        numbers = (n for n in _around(value, edges) if (least is None or n >= least) and (most is None or n <= most))
+        candidates = map(round, numbers) if attribute.type == "integer" else numbers
+    present = truths(value)
+    return sorted({value, *(candidate for candidate in candidates if truths(candidate) == present)})
+
+
+def _around(value: float, edges: list[float]) -> Iterator[float]:
+    """Numbers up to the next edges. A value that is an edge itself has a range on each side."""
+    for low, high in pairwise(sorted({float(f"{edge:.12g}") for edge in edges})):
+        if low <= value <= high:
+            yield from (float(f"{number:.12g}") for number in numpy.linspace(low, high, _STEPS + 1))
+
+
+def _uses(declarations: Iterable[object]) -> dict[str, list[_Use]]:
+    """By attribute."""
+    found = defaultdict[str, list[_Use]](list)
+    for declaration in declarations:
+        parts = list(_parts(declaration))
+        variables = [part for part in parts if isinstance(part, e.Variable)]
+        for use in (part for part in parts if isinstance(part, _Use)):
+            types = frozenset(variable.type for variable in variables if variable.name == use.read.owner)
+            found[use.read.attribute].append(use._replace(types=types))
+    return found
+
+
+def _parts(node: object) -> Iterator[e.Variable | _Use]:
+    """The variables and the uses anywhere in a declaration, such as in the steps of a scenario."""
+    match node:
+        case e.Variable():
+            yield node
+        case e.Compare(comparator, e.Constant() as left, e.Read() | e.Converted(e.Read()) as right):
+            yield from _parts(e.Compare(MIRRORED[comparator], right, left))
+        case e.Compare(comparator, (e.Read() as read) | e.Converted(e.Read() as read), e.Constant(bound)):
+            yield _Use(read, frozenset(), comparator, bound)
+        case e.Read():
+            yield _Use(node, frozenset())
+        case tuple():
+            yield from (part for inner in node for part in _parts(inner))
+        case Struct():
+            yield from _parts(astuple(node))
+        case _ if is_dataclass(node):
+            yield from _parts(tuple(getattr(node, field.name) for field in fields(node)))
