@@ -200,3 +200,14 @@ def test_a_pnml_net_takes_its_marks_from_a_side_file(project):
     (folder / "die.py").write_text(PROGRAM.replace('{"eyes": self.eyes}', "{}"))
     results = run(folder)
     assert results.status() == 0 and any("state Asked" in trace.covered for trace in results.traces)
+
+
+def test_a_run_that_broke_off_passes_no_check(project):
+    folder = project()
+    (folder / "t.jsonl").write_text(
+        '{"kind": "header", "version": 1, "error": "the power failed"}\n{"t": 0, "kind": "message", "name": "roll"}\n'
+        '{"t": 0, "kind": "message", "name": "shown", "args": {"eyes": 1}}\n{"t": 1, "kind": "end"}\n'
+    )
+    assert {one.verdict for one in evaluate_traces(folder, folder / "t.jsonl").requirements.values()} == {
+        "inconclusive"
+    }

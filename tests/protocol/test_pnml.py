@@ -1,4 +1,5 @@
 import json
+from functools import reduce
 
 import pytest
 
@@ -19,6 +20,10 @@ DECLARATIONS = """
     <useroperator declaration="z"/><useroperator declaration="a"/></partitionelement>
   <partitionelement id="high" name="high"><useroperator declaration="m"/></partitionelement></partition>
 <variabledecl id="x" name="x"><usersort declaration="C"/></variabledecl>
+<variabledecl id="m" name="m"><usersort declaration="R"/></variabledecl>
+<namedoperator id="square"><parameter><variabledecl id="n"><natural/></variabledecl></parameter><def><mult>
+  <subterm><variable refvariable="n"/></subterm><subterm><variable refvariable="n"/></subterm></mult>
+  </def></namedoperator>
 <namedoperator id="after"><parameter><variabledecl id="p"><usersort declaration="C"/></variabledecl></parameter>
   <def><successor><subterm><variable refvariable="p"/></subterm></successor></def></namedoperator>
 """
@@ -34,6 +39,10 @@ def op(tag, *parts):
 
 def number(value):
     return f'<numberconstant value="{value}"><natural/></numberconstant>'
+
+
+def nested(tag, term, depth):
+    return reduce(lambda inner, _: op(tag, inner), range(depth), term)
 
 
 def label(tag, term):
@@ -61,6 +70,9 @@ def pnml(tmp_path):
     [
         ("C", op("add", op("numberof", number(2), A), ALL), {"z": 1, "a": 3, "m": 1}),
         ("C", op("subtract", ALL, op("numberof", number(2), A)), {"z": 1, "m": 1}),
+        ("C", op("numberof", A, number(2)), {"a": 2}),
+        ("C", op("subtract", ALL, A, M), {"z": 1}),
+        ("R", op("predecessor", op("predecessor", TWO)), {3: 1}),
         ("C", op("scalarproduct", number(3), op("add", A, M)), {"a": 3, "m": 3}),
         ("C", '<empty><usersort declaration="C"/></empty>', {}),
         ("C", op("add", op("successor", M), op("predecessor", Z)), {"z": 1, "m": 1}),
@@ -136,7 +148,15 @@ def test_an_external_entity_is_not_expanded(pnml, tmp_path):
         (place("p", "R", number(9)), r"p\(9\) is not of its place's colour set"),
         (place("p", "C", op("stringlength", A)), "no operator of symmetric nets"),
         (place("p", "C", X), "cannot have variables"),
+        (place("p", "R", op("div", TWO, number(0))), "divides by zero"),
+        (place("p", "C", nested("successor", A, 150)), "nested deeper than the limit"),
+        (place("p", "R", nested('useroperator declaration="square"', TWO, 40)), "limit of 200,000 terms"),
+        (place("p", "B", op("lessthan", op("tuple", A, TWO), op("tuple", A, TWO))), "have no order"),
+        ('<place id="p" initialMarking="1"/>', "own dialect"),
+        ('<place id="p"/><transition id="t"/><inputArc source="p" target="t"/>', "own dialect"),
+        ('<place id="p"><capacity><value>2</value></capacity></place>', "capacities are not supported"),
     ],
+    ids=lambda text: text[-40:],
 )
 def test_a_faulty_file_is_refused_with_its_line(pnml, page, message):
     with pytest.raises(InputError, match=rf"net\.pnml:1.*{message}"):

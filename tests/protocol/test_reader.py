@@ -59,12 +59,21 @@ def test_a_path_passes_its_waypoints_and_an_unreachable_target_is_proved_so(expl
         ("place P: (a: 0 .. 1, b: (c: 0 .. 1, d: 0 .. 1)) = all\ntransition T { take P(_, (1, _)) }", 16),
         ("place Go = 1\nplace P: 1 .. 5\ntransition T { take Go; choose n: 0 .. 9; put P(max(n, 4)) }", 3),
         ("place P: { a, b } = a\ntransition T { take P(x); put P(if x == a then b else a) }", 2),
+        ("place P: { a, b } = a\ntransition T { take P(x); when (if x == a then b else a) > x }", 2),
         ("place P: 0 .. 2 = all\ntransition T { take P(n); when 2 / n == 1 }", 2),
         ("place P, Q: 0 .. 1 = 0\ntransition T { take P(n); no Q(_); put P(1 - n) }\ntransition U { take Q(0) }", 3),
     ],
 )
 def test_the_notation_means_what_the_manual_says(explore, text, states):
     assert explore(text).states == str(states)
+
+
+DOUBLING = {
+    "fields": "colour C0 = 0 .. 1" + "".join(f"; colour C{n + 1} = (a: C{n}, b: C{n})" for n in range(40)),
+    "waypoints": "state S0 { }" + "".join(f"; state S{n + 1} via S{n}, S{n} {{ }}" for n in range(40)),
+    "modules": "use m = M40; module M0 { }"
+    + "".join(f"; module M{n + 1} {{ use a = M{n}; use b = M{n} }}" for n in range(40)),
+}
 
 
 @pytest.mark.parametrize(
@@ -80,7 +89,19 @@ def test_the_notation_means_what_the_manual_says(explore, text, states):
         ("place P: 3 .. 0", "the range 3 .. 0 is empty"),
         ("place P = 1 / 0", "this divides by zero"),
         ("place P: 0 .. 99999999999 = all", "this colour set has more than the limit"),
-        ("place P: 0 .. 99999999999; transition T { take P(_) }", "unfolding the net takes more than the limit"),
+        (
+            "place P: 0 .. 99999999999; transition T { take P(_) }",
+            "the net has more than the limit of 3,000,000 bindings",
+        ),
+        ("parameter a = 99999999999; parameter b = a * a", "this number is beyond the limit"),
+        (DOUBLING["fields"], "this has more than the limit of 200 fields"),
+        (DOUBLING["waypoints"], "the way to this state has more than the limit"),
+        (DOUBLING["modules"], "the net has more than the limit of 5,000 modules"),
+        (
+            f"module M {{ place {'P' * 3000} }}; use m[i: 1 .. 4000] = M",
+            "the net has more than the limit of 10,000,000",
+        ),
+        ("place P: 0 .. 1 = 0; transition T { read P(n); no P(1 / n) }", "'T' divides by zero"),
         ("place Mode", "the place or module 'Mode' is declared twice"),
         ("module M { use m = M }; use m = M", "the module 'M' contains itself"),
         ("module M { input In }; use m = M", "there is no place 'In' for the port"),
@@ -90,6 +111,7 @@ def test_the_notation_means_what_the_manual_says(explore, text, states):
         ("stressful S { take Mode(idle) }", "a state changes nothing"),
         ("test nobody", "unknown module or transition 'nobody'"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_fault_is_reported_at_its_place(explore, text, message):
     with pytest.raises(InputError, match=rf"(?s)a\.net:2:\d+: error: {message}"):

@@ -137,3 +137,8 @@ def test_a_path_that_no_reader_takes_is_refused(tmp_path, name, complaint):
     (tmp_path / "a.xlsx").touch()
     with pytest.raises(InputError, match=complaint):
         recording(tmp_path / name)
+
+
+def test_half_a_surrogate_pair_is_refused_before_a_warning_quotes_it(tmp_path):
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(written(tmp_path, rb'{"t": 0, "kind": "end", "\ud800": 1}' + b"\n"))

@@ -10,7 +10,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from situate.model.diagnostic import InputError
-from tests.recordings.samples import read
+from tests.recordings.samples import read, recording
 
 LOG = 1_700_000_000  # seconds: log time and header time are decades apart
 TRACK = "uint32 id\nuint8 label\ngeometry_msgs/Point position\ngeometry_msgs/Vector3 velocity"
@@ -30,6 +30,7 @@ def store(ros1):
     found.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
     found.register(get_types_from_msg(TRACK, "own/msg/Track"))
     found.register(get_types_from_msg("std_msgs/Header header\nown/Track[] tracks", "own/msg/Tracks"))
+    found.register(get_types_from_msg("float64 x\nfloat64 y\nstring theta\nfloat64 linear", "own/msg/Odd"))
     return found
 
 
@@ -340,3 +341,20 @@ def test_without_the_extra_the_error_says_how_to_install_it(mixed, monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags", None)
     with pytest.raises(InputError, match=r"pip install .*rosbags"):
         read(mixed, ROBOT)
+
+
+def test_a_class_that_a_trackers_map_cannot_give_is_unrecorded(tmp_path):
+    path = write_bag(tmp_path, [odom(0), tracks(0, (7, 1, 2))])
+    unrecorded = next(recording(path, ROBOT + TRACKS).records()).unrecorded
+    assert "Crate" in unrecorded and not {"Robot", "Human"} & set(unrecorded)
+
+
+def test_fields_that_have_only_the_names_of_a_pose_or_a_twist_are_not_taken_for_them(tmp_path):
+    path = write_bag(tmp_path, [(0, "/odom", "own/msg/Odd", {"x": 1.0, "theta": "north", "linear": 2.0})])
+    assert read(path, ROBOT)[0] == (0, "r", "Robot", {"x": 1, "y": 0})
+
+
+def test_a_tf_topic_of_another_type_is_refused(tmp_path):
+    path = write_bag(tmp_path, [(0, "/tf", *command(0, 1)[2:]), odom(1)])
+    with pytest.raises(InputError, match="holds no transforms"):
+        read(path, f'[recording]\nframe = "map"\n{ROBOT}')

@@ -238,3 +238,12 @@ def test_only_rows_out_of_order_count_toward_the_limit(tmp_path, monkeypatch):
     assert read(written(tmp_path, LONG)) == RECORDS
     with pytest.raises(InputError, match="more than 4 rows must be in order"):
         read(written(tmp_path, SAVED["grouped by object"]))
+
+
+def test_long_whole_numbers_stay_exact(tmp_path):
+    assert read(written(tmp_path, "t,id,type,age\n0,h,Human,9007199254740993\n"))[0][3] == {"age": 9007199254740993}
+
+
+def test_a_header_past_the_limit_of_columns_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"csv:1: error: .* limit of 20,000 columns"):
+        read(written(tmp_path, "t,id,type" + ",a" * 20_000 + "\n0,r,Robot\n"))

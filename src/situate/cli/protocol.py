@@ -24,7 +24,7 @@ def states(
     ] = None,
     method: Annotated[Method | None, typer.Option(help="By default the methods take turns.")] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, help="Give up after so many steps.")] = STEP_LIMIT,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Count the reachable states of a net."""
     pairs = [re.fullmatch(r"\s*(.+?)\s*=\s*(-?\d{1,18})\s*", text) for text in parameter or ()]
@@ -32,7 +32,7 @@ def states(
         raise typer.BadParameter("write a name and a whole number, such as size=3", param_hint="--parameter")
     parameters = {pair[1]: int(pair[2]) for pair in pairs if pair}
     found = explore_net(net, parameters=parameters, to=to or (), method=method, limit=limit)
-    if json:
+    if as_json:
         shell.print_json(found)
         return
     print(f"{found.states} states")
@@ -43,12 +43,12 @@ def states(
 
 
 @app.command()
-def generate(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, json: shell.Json = False) -> None:
+def generate(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
     """Write the test sequences of a project's net."""
     opened = shell.opened(project)
     with shell.progress_bar() as progress:
         made = generate_sequences(opened, out=out, progress=progress)
-    if json:
+    if as_json:
         shell.print_json(made)
         return
     for kind, count in Counter(test.kind for test in made.tests).items():
@@ -67,10 +67,10 @@ def run(
     sut: shell.Sut = None,
     seed: shell.Seed = 0,
     test: shell.Tests = None,
-    repeats: Annotated[int, typer.Option(metavar="N", min=1, help="Runs of each test.")] = 1,
+    repeats: shell.Repeats = None,
     allow_inconclusive: shell.AllowInconclusive = False,
     allow_untested: shell.AllowUntested = False,
-    json: shell.Json = False,
+    as_json: shell.Json = False,
 ) -> None:
     """Generate the sequences, play them to the system under test, judge and report."""
     opened = shell.opened(project)
@@ -81,10 +81,10 @@ def run(
             sut=sut,
             seed=seed,
             tests=test or (),
-            repeats=repeats,
+            repeats=repeats or 1,
             allow_inconclusive=allow_inconclusive,
             allow_untested=allow_untested,
             progress=progress,
         )
     print(f"report: {out / 'report.html'}", file=sys.stderr)
-    shell.conclude(results, as_json=json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+    shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

@@ -20,7 +20,8 @@ from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.progress import Progress
 from situate.model.trace import TRACE_VERSION, Header
 from situate.protocol.sequence import TestSequence
-from situate.protocol.settings import STEP_LIMIT, LinkSettings, Method
+from situate.protocol.settings import STEP_LIMIT, Method
+from situate.sut.settings import SutSettings
 
 if TYPE_CHECKING:
     from situate.protocol.system import System
@@ -29,7 +30,7 @@ _MOST_HANGS = 2
 """Each hang costs a whole `step_limit`, and one has settled the verdict."""
 
 
-class States(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StateSpace(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: int
     states: str  # in decimal, as few readers of JSON keep large numbers exact
     reachable: bool | None = None  # of a target; false is proved
@@ -49,7 +50,7 @@ def explore_net(
     to: Sequence[str] = (),
     method: Method | None = None,
     limit: int = STEP_LIMIT,
-) -> States:
+) -> StateSpace:
     """Counts the reachable states of a PNML or text net.
 
     With `to`, it also finds a shortest path that passes these marked states in their order.
@@ -67,14 +68,16 @@ def explore_net(
     unfolding = Unfolding(marked.coloured)
     states = str(Decimal(count_states(unfolding.net, method, limit)))  # str() refuses an int of many digits
     if not to:
-        return States(version=1, states=states)
+        return StateSpace(version=1, states=states)
     stages = [stage for name in to for stage in stages_of(unfolding, marked.marks[name])]
     legs = PathFinder(unfolding.net, method, limit).shortest(stages)
     path = None if legs is None else tuple(unfolding.describe(transition) for leg in legs for transition in leg)
-    return States(version=1, states=states, reachable=legs is not None, path=path)
+    return StateSpace(version=1, states=states, reachable=legs is not None, path=path)
 
 
-def generate_sequences(project: PathLike | Project, *, out: PathLike, progress: Progress | None = None) -> Sequences:
+def generate_sequences(
+    project: PathLike | Project, *, out: PathLike = "out", progress: Progress | None = None
+) -> Sequences:
     """Writes `tests/<id>/sequence.json` for each test of the project's net, and `goals.json`."""
     from situate.protocol.generator import generate
 
@@ -159,7 +162,7 @@ def check_net(project: Project) -> list[Diagnostic]:
     ]
 
 
-def _reachable_sut(project: Project, sut: str | None) -> tuple[str, LinkSettings]:
+def _reachable_sut(project: Project, sut: str | None) -> tuple[str, SutSettings]:
     """The system under test with its name, or InputError if the harness could not talk to it."""
     if os.name != "posix":
         raise InputError.at("", "the harness needs Linux or macOS", "on Windows, use WSL")

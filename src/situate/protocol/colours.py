@@ -11,13 +11,24 @@ from itertools import product
 Colour = bool | int | str | tuple["Colour", ...]
 """A plain token is the empty tuple."""
 
+FIELD_LIMIT = 200
+"""Fields of a record, with those of the records in it."""
+
 
 @dataclass(frozen=True)
 class Sort:
-    """A colour set: a range, an enumeration, or else a record of `fields`."""
+    """A colour set: a range, an enumeration, or else a record of `fields`. Too many raise OverflowError."""
 
     values: range | tuple[str, ...] | tuple[bool, ...] | None = None
     fields: tuple[tuple[str, Sort], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self._width > FIELD_LIMIT:
+            raise OverflowError(f"this has more than the limit of {FIELD_LIMIT} fields")
+
+    @cached_property
+    def _width(self) -> int:
+        return sum(1 + sort._width for _, sort in self.fields)
 
     @cached_property
     def size(self) -> int:

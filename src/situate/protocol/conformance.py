@@ -87,14 +87,14 @@ class Conformance:
         self._turn = None
 
     def added_to(self, result: TraceResult) -> TraceResult:
-        """A trace that was cut short may lack the end of its last answer."""
+        """A trace that was cut short may lack the end of its last answer. One that broke off passes nothing."""
         unfinished = self._check() if self._turn and self._has_begun and not self.failures else None
 
         def judgement(name: str) -> Judgement:
             failures = (self.failures[name],) if name in self.failures else ()
             is_open = name == unfinished
             verdict: Verdict = "satisfied" if self.passed[name] else "untriggered"
-            verdict = "violated" if failures else "inconclusive" if is_open else verdict
+            verdict = "violated" if failures else "inconclusive" if is_open or result.error else verdict
             return Judgement(
                 verdict=verdict, passed=self.passed[name], failed=len(failures), open=int(is_open), failures=failures
             )

@@ -2,15 +2,17 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 
 from situate.language.parser import Syntax
 from situate.model.diagnostic import suggest
-from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
-from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, constant, over, variable
-from situate.protocol.unfolding import NODE_LIMIT, Inscription, Rule
+from situate.protocol.allowance import NODE_LIMIT, Allowance
+from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, flattened
+from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, over, variable
+from situate.protocol.unfolding import Inscription, Rule
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod}
 _FUNCTIONS: dict[str, tuple[int, Callable[..., int]]] = {"abs": (1, abs), "min": (2, min), "max": (2, max)}
@@ -23,6 +25,7 @@ Resolver = Callable[[Syntax, str], tuple[int, Sort]]
 class Scope:
     sorts: Mapping[str, Sort]
     terms: Mapping[str, Term]  # literals, parameters and variables
+    colours: Allowance  # one for the whole net
 
     def plus(self, terms: Mapping[str, Term]) -> "Scope":
         return replace(self, terms={**self.terms, **terms})
@@ -37,7 +40,9 @@ class Scope:
             case "enumeration":
                 return Sort(tuple(unique(node.parts, "value")))
             case "record":
-                return Sort(fields=tuple((n, self.sort(f.parts[1])) for n, f in unique(node.parts, "field").items()))
+                fields = unique(node.parts, "field").items()
+                with _computing(node):
+                    return Sort(fields=tuple((name, self.sort(field.parts[1])) for name, field in fields))
         if node.name not in self.sorts:
             raise node.error(f"unknown colour set '{node.name}'", suggest(node.name, self.sorts))
         return self.sorts[node.name]
@@ -47,16 +52,15 @@ class Scope:
         term = self.term(node, sort)
         if term.variables:
             raise node.error("this cannot depend on a variable")
-        try:
-            return constant(term.sort, term.value({}))
-        except ZeroDivisionError:
-            raise node.error("this divides by zero") from None
+        with _computing(node):
+            value = term.value({})
+        if any(type(leaf) is int and leaf not in INTEGER for leaf in flattened(value)):
+            raise node.error("this number is beyond the limit of 2^63")
+        return constant(term.sort, value)
 
     def term(self, node: Syntax, sort: Sort | None = None) -> Term:
-        try:
+        with _computing(node):
             term = self._term(node)
-        except ZeroDivisionError:
-            raise node.error("this divides by zero") from None
         if sort and not agree(term.sort, sort):
             raise node.error(f"expected {_described(sort)}, not {_described(term.sort)}")
         return term
@@ -106,17 +110,31 @@ class Scope:
                 return over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
             case "choice":
                 test, one, other = self.term(parts[0], BOOLEAN), self.term(parts[1]), self.term(parts[2])
-                sort = _joined(node, one.sort, other.sort)
+                sort = self._joined(node, one.sort, other.sort)
                 return over([test, one, other], sort, lambda b: (one if test.value(b) else other).value(b))
         raise node.error("'all' stands only for a token, or for a whole field of one")
+
+    def _joined(self, node: Syntax, one: Sort, other: Sort) -> Sort:
+        if agree(one, other):
+            return max(one, other, key=lambda sort: sort.size)
+        if isinstance(one.values, tuple) and isinstance(other.values, tuple) and BOOLEAN not in (one, other):
+            return Sort(tuple(name for name in self.terms if name in one or name in other))  # as they were declared
+        raise node.error(f"one branch is {_described(one)}, and the other {_described(other)}")
+
+    def every(self, node: Syntax, sort: Sort) -> Sort:
+        """The colour set, if all its colours may be written out."""
+        if sort.size > NODE_LIMIT:
+            raise node.error(f"this colour set has more than the limit of {NODE_LIMIT:,} colours")
+        self.colours.spend(sort.size, node.place)
+        return sort
 
     def tokens(self, node: Syntax, sort: Sort, times: int, wild: Sequence[str] = ("all",)) -> Term:
         """A multiset. `node` is an expression, or the arguments of an arc."""
         if node.text.strip("() ") in wild:
-            return constant(sort, dict.fromkeys(_every(node, sort), times), is_bag=True)
+            return constant(sort, dict.fromkeys(self.every(node, sort), times), is_bag=True)
         if pairs := _fields(node, sort):
             bags = [self.tokens(part, field, 1, wild) for part, field in pairs]
-            _every(node, Sort(fields=tuple(("", field) for part, field in pairs if part.text in wild)))
+            self.every(node, Sort(fields=tuple(("", field) for part, field in pairs if _has(part, wild))))
             return applied(sort, lambda *each: dict.fromkeys(product(*each), times), bags, is_bag=True)
         if node.kind == "arguments":
             if len(node.parts) != 1:
@@ -164,7 +182,7 @@ def fill_rule(rule: Rule, clauses: Syntax, scope: Scope, resolve: Resolver) -> N
         elif arguments and arguments.parts:
             term = scope.tokens(arguments, sort, times, ("all", "_") if verb == "no" else ("all",))
         elif sort == PLAIN or verb == "no":
-            term = constant(sort, dict.fromkeys(_every(token, sort), times), is_bag=True)
+            term = constant(sort, dict.fromkeys(scope.every(token, sort), times), is_bag=True)
         else:
             raise token.error(f"say which token: it is {_described(sort)}")
         if verb == "put" and term.variables:
@@ -218,23 +236,20 @@ def _fields(node: Syntax, sort: Sort) -> list[tuple[Syntax, Sort]]:
     return [(part, field) for part, (_, field) in zip(node.parts, sort.fields, strict=True)]
 
 
-def _every(node: Syntax, sort: Sort) -> Sort:
-    if sort.size > NODE_LIMIT:
-        raise node.error(f"this colour set has more than the limit of {NODE_LIMIT:,} colours")
-    return sort
+@contextmanager
+def _computing(node: Syntax) -> Iterator[None]:
+    try:
+        yield
+    except ArithmeticError as error:
+        raise node.error(complaint(error)) from None
+
+
+def _has(node: Syntax, words: Sequence[str]) -> bool:
+    return any(not part.parts and part.text in words for part in node.walk())
 
 
 def _tuple(parts: Sequence[Term]) -> Term:
     return applied(Sort(fields=tuple(("", part.sort) for part in parts)), lambda *colours: colours, parts)
-
-
-def _joined(node: Syntax, one: Sort, other: Sort) -> Sort:
-    if isinstance(one.values, tuple) and isinstance(other.values, tuple) and BOOLEAN not in (one, other):
-        if not agree(one, other):
-            return Sort(tuple(map(str, dict.fromkeys((*one.values, *other.values)))))
-    elif not agree(one, other):
-        raise node.error(f"one branch is {_described(one)}, and the other {_described(other)}")
-    return max(one, other, key=lambda sort: sort.size)
 
 
 def _described(sort: Sort) -> str:

@@ -43,10 +43,13 @@ def targets(system: System) -> Iterator[Target]:
 
 
 def stages_of(unfolding: Unfolding, mark: Mark) -> tuple[Stage, ...]:
-    before = (stage for waypoint in mark.via for stage in stages_of(unfolding, waypoint))
+    return tuple(_stage(unfolding, one) for one in (*mark.via, mark))
+
+
+def _stage(unfolding: Unfolding, mark: Mark) -> Stage:
     if mark.fires:
-        return *before, Stage(tuple(index for index, (rule, _) in enumerate(unfolding.firings) if rule in mark.fires))
-    return *before, Stage(conditions=tuple(dict.fromkeys(event for _, event in unfolding.conditions(mark.rule))))
+        return Stage(tuple(index for index, (rule, _) in enumerate(unfolding.firings) if rule in mark.fires))
+    return Stage(conditions=tuple(dict.fromkeys(event for _, event in unfolding.conditions(mark.rule))))
 
 
 def message_goals(letter: Letter) -> list[str]:

@@ -28,7 +28,7 @@ _TICKS = 100
 
 class _Reply(msgspec.Struct):
     name: str
-    args: dict[str, Any] = {}
+    args: dict[str, bool | int | float | str | None] = {}
     sender: str | None = msgspec.field(default=None, name="from")
 
 

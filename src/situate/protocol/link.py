@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from situate.protocol.settings import LinkSettings
 from situate.sut.controller import FAREWELL, LINE_LIMIT, PROTOCOL_VERSION, describe_exit
+from situate.sut.settings import SutSettings
 
 START_LIMIT = 30.0
 """Seconds that a program gets at least until its first answer."""
@@ -32,7 +32,7 @@ class Breakdown(Exception):
 class Link:
     """Each test has a new object, process or connection. A class's host, or a server, lives on until it fails."""
 
-    def __init__(self, settings: LinkSettings, folder: Path) -> None:
+    def __init__(self, settings: SutSettings, folder: Path) -> None:
         self._settings, self._folder = settings, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._socket: socket.socket | None = None

@@ -14,6 +14,8 @@ from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Ins
 
 SIZE_LIMIT = 100_000_000
 _NODES = ("place", "transition", "referencePlace", "referenceTransition")
+_LABELS = ("initialMarking", "inscription", "weight")
+"""Some tools write these as attributes. To overlook one would give another net."""
 
 
 def read_pnml(path: Path) -> ColouredNet:
@@ -21,19 +23,19 @@ def read_pnml(path: Path) -> ColouredNet:
     try:
         return _Reader(_net_element(path), str(path)).net()
     except RecursionError:
-        raise InputError.at(path, "a sort or term is defined by itself, or nested too deeply") from None
-    except ZeroDivisionError:
-        raise InputError.at(path, "a term divides by zero") from None
+        raise InputError.at(path, "a sort is defined by itself, or pages or sorts are nested too deeply") from None
 
 
 def _net_element(path: Path) -> Element:
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        if path.stat().st_size > SIZE_LIMIT:
+        with path.open("rb") as file:
+            content = file.read(SIZE_LIMIT + 1)
+        if len(content) > SIZE_LIMIT:
             raise InputError.at(path, f"the file is larger than the limit of {SIZE_LIMIT / 1e6:g} MB")
-        root = etree.fromstring(path.read_bytes(), parser)
-    except OSError as error:
-        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+        root = etree.fromstring(content, parser)
+    except (OSError, ValueError) as error:
+        raise InputError.at(path, f"cannot read the file: {getattr(error, 'strerror', error)}") from error
     except etree.XMLSyntaxError as error:
         raise InputError.at(Place(str(path), *error.position), f"this is not XML: {error.msg}") from error
     for node in root.iter():
@@ -55,6 +57,9 @@ class _Reader:
 
     def _collect(self, page: Element) -> None:
         for node in page:
+            if (node.tag != "arc" and "source" in node.attrib) or any(label in node.attrib for label in _LABELS):
+                message = f"this <{node.tag}> is in a tool's own dialect"
+                raise self._terms.error(node, message, "export the net as standard PNML")
             if node.tag == "page":
                 self._collect(node)
             elif node.tag == "arc":
@@ -87,16 +92,19 @@ class _Reader:
     def _place(self, node: Element) -> ColouredPlace:
         terms = self._terms
         sort = PLAIN if node.find("type") is None else terms.sort(terms.only(node, "type/structure/*"))
+        for capacity in node.iterfind("capacity/*"):
+            if capacity.tag in ("text", "value") and terms.integer(capacity, capacity.text):
+                raise terms.error(capacity, "capacities are not supported", "add a place that holds the free room")
         initial = Counter[Colour]()
         for term in self._tokens(node, "initialMarking", "hlinitialMarking", sort, 0):
             if term.variables:
                 raise terms.error(node, "an initial marking cannot have variables")
             initial.update(term.value({}))
-        return ColouredPlace(node.get("id", ""), sort, initial, Place(self._file, node.sourceline))
+        return ColouredPlace(node.get("id", ""), sort, initial, terms.place(node))
 
     def _rule(self, node: Element) -> Rule:
         pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
-        rule = Rule(node.get("id", ""), Place(self._file, node.sourceline), pages)
+        rule = Rule(node.get("id", ""), self._terms.place(node), pages)
         if (label := node.find("condition")) is not None and len(label):
             for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
                 self._declare(rule, term := self._terms.condition(part))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from situate.language.parser import Syntax, parse_file
 from situate.model.diagnostic import InputError, suggest
+from situate.protocol.allowance import Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
 from situate.protocol.expressions import Scope, fill_rule, unique
 from situate.protocol.pnml import read_pnml
@@ -15,6 +16,10 @@ from situate.protocol.terms import INTEGER, Term, constant
 from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Rule
 
 INSTANCE_LIMIT = 5_000
+TEXT_LIMIT = 10_000_000
+"""Characters of all modules, each counted as often as it is used."""
+DEPTH_LIMIT = 50
+WAYPOINT_LIMIT = 100
 INVALID = "invalid"
 """The place that every module has without declaring it. Only the harness puts a token there."""
 
@@ -26,7 +31,7 @@ class Mark:
     kind: str  # receiving, stressful, abnormal or state
     rule: Rule  # its name, and what must be there
     fires: tuple[Rule, ...] = ()
-    via: tuple[Mark, ...] = ()
+    via: tuple[Mark, ...] = ()  # in order, with their own waypoints before them
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class _Builder:
         self._numbers: dict[str, int] = {}
         self._rules: dict[str, Rule] = {}
         self._instances: list[str] = []
+        self._text = Allowance(TEXT_LIMIT, "characters when its modules are written out")
         self._modules = unique(root.all("module"), "module")
         self._globals = _globals(path, root, parameters)
         top, files = _Instance((), self._globals), [path]
@@ -82,7 +88,7 @@ class _Builder:
             for place in imported.places:
                 top.places[place.name] = self._add(place, top)
             literals = (value for place in imported.places for _, sort in place.sort.leaves() for value in _words(sort))
-            top = _Instance((), Scope(top.scope.sorts, {**_literals(literals), **top.scope.terms}), top.places)
+            top = _Instance((), replace(top.scope, terms={**_literals(literals), **top.scope.terms}), top.places)
             self._rules = {rule.name: rule for rule in imported.rules}
             self._instances += dict.fromkeys(page for rule in imported.rules for page in rule.modules)
             groupings = list(imported.groupings)
@@ -114,11 +120,11 @@ class _Builder:
         for node in body.all("use"):
             self._use(instance, node, open_modules)
         for node in body.all("transition"):
-            if (name_ := instance.qualified(node.name)) in self._rules:
+            if instance.qualified(node.name) in self._rules:
                 raise node.error(f"the transition '{node.name}' is declared twice")
             if fires := node.parts[-1].find("fires"):
                 raise fires.error("'fires' belongs in a marked state")
-            self._rules[name_] = self._rule(instance, node, node.name)
+            self._rules[instance.qualified(node.name)] = self._rule(instance, node, node.name)
         for kind, rules in ("decision", self.built.decisions), ("optional", self.built.optional):
             rules += [rule for node in body.all(kind) for rule in self._named_rules(instance, node)]
         unique([node.parts[1] for node in body.all("state")], "state")
@@ -129,18 +135,22 @@ class _Builder:
         name, kind = node.all("NAME")
         if kind.name not in self._modules:
             raise kind.error(f"unknown module '{kind.name}'", suggest(kind.name, self._modules))
-        if kind.name in open_modules or len(open_modules) > 50:
-            raise kind.error(f"the module '{kind.name}' contains itself, or is nested deeper than the limit of 50")
+        if kind.name in open_modules:
+            raise kind.error(f"the module '{kind.name}' contains itself")
+        if len(open_modules) == DEPTH_LIMIT:
+            raise kind.error(f"the module '{kind.name}' is nested deeper than the limit of {DEPTH_LIMIT}")
+        module = self._modules[kind.name]
         index = node.find("field")
         sort = parent.scope.sort(index.parts[1]) if index else PLAIN
         if len(self._instances) + sort.size > INSTANCE_LIMIT:
             raise node.error(f"the net has more than the limit of {INSTANCE_LIMIT:,} modules")
+        self._text.spend(sort.size * (module.end - module.start), node.place)
         for colour in sort:
             scope = parent.scope.plus({index.name: constant(sort, colour)} if index else {})
             own = parent.qualified(name.name + _subscript(colour))
             self._instances.append(own)
-            child = self._connected(parent, node, scope, self._modules[kind.name], own)
-            self._fill(child, self._modules[kind.name].parts[-1], (*open_modules, kind.name))
+            child = self._connected(parent, node, scope, module, own)
+            self._fill(child, module.parts[-1], (*open_modules, kind.name))
 
     def _connected(self, parent: _Instance, use: Syntax, scope: Scope, module: Syntax, name: str) -> _Instance:
         """A port that is not mentioned is connected to the parent's place of the same name."""
@@ -194,10 +204,13 @@ class _Builder:
         fires = tuple(one for clause in clauses.all("fires") for one in self._named_rules(instance, clause))
         if fires and len(clauses.all("fires")) < len(clauses.parts):
             raise node.error("give either 'fires' or conditions", "name a state to pass before with 'via'")
-        via = tuple(
-            marks[self._name(instance, one, marks, "earlier state")] for v in node.all("via") for one in v.parts
-        )
-        marks[rule.name] = Mark(node.parts[0].text, rule, fires, via)
+        via: list[Mark] = []
+        for path in (path for clause in node.all("via") for path in clause.parts):
+            earlier = marks[self._name(instance, path, marks, "earlier state")]
+            via += [*earlier.via, earlier]
+            if len(via) > WAYPOINT_LIMIT:
+                raise path.error(f"the way to this state has more than the limit of {WAYPOINT_LIMIT} waypoints")
+        marks[rule.name] = Mark(node.parts[0].text, rule, fires, tuple(via))
 
     def _named_rules(self, instance: _Instance, node: Syntax) -> list[Rule]:
         return [self._rules[self._name(instance, path, self._rules, "transition")] for path in node.parts]
@@ -223,7 +236,7 @@ def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> Scope:
     """Parameters and colour sets may use those above them."""
     terms = _literals(one.name for node in root.walk() if node.kind == "enumeration" for one in node.parts)
     sorts = {"Boolean": BOOLEAN}
-    scope, declared = Scope(sorts, terms), unique(root.all("parameter"), "parameter")
+    scope, declared = Scope(sorts, terms, colour_allowance()), unique(root.all("parameter"), "parameter")
     for name in sorted(given.keys() - declared.keys()):
         raise InputError.at(path, f"the net has no parameter '{name}'", suggest(name, declared))
     unique(root.all("colour"), "colour set")

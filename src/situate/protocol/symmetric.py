@@ -6,18 +6,31 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
 from situate.model.diagnostic import InputError, Place
+from situate.protocol.allowance import NODE_LIMIT, Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
-from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, constant, variable
-from situate.protocol.unfolding import NODE_LIMIT
+from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, variable
 
 Element = Any
 """An element of lxml, its tag without the namespace."""
 
+DEPTH_LIMIT = 150
+"""Of a term. A sum, conjunction or disjunction is one level, however it is bracketed."""
+INLINING_LIMIT = 200_000
+"""Terms that named operators add when they are written out."""
+
+_REFERENCES = {
+    "usersort": ("declaration", ("namedsort", "partition")),
+    "partitionelementof": ("refpartition", ("partition",)),
+    "useroperator": ("declaration", ("feconstant", "partitionelement", "namedoperator")),
+    "variable": ("refvariable", ("variabledecl",)),
+}
+"""The attribute by which an element refers to a declaration, and of which kinds. Editors make ids of the user's names,
+so a variable may have the id of a constant."""
 _SORTS = {
     "dot": PLAIN,
     "bool": BOOLEAN,
@@ -51,25 +64,33 @@ _BINARY = (*_ORDERINGS, "imply", "equality", "inequality", "contains", "cardinal
 class Declarations:
     def __init__(self, net: Element, file: str) -> None:
         self._file = file
-        kinds = "namedsort", "partition", "partitionelement", "feconstant", "variabledecl", "namedoperator"
-        self._declared = {node.get("id"): node for node in net.iter(*kinds)}
+        self._declared = {
+            tag: {node.get("id"): node for node in net.iter(*kinds)} for tag, (_, kinds) in _REFERENCES.items()
+        }
         self._sorts: dict[Element, Sort] = {}
-        self._literals: dict[str, str] = {}
+        self._literals: dict[Element, str] = {}
         self._partitions: dict[Sort, tuple[Sort, dict[Colour, Colour]]] = {}  # the base, and its colours' elements
-        self._arguments: Mapping[str, Term] = {}
+        self._arguments: Mapping[str, tuple[Term, int]] = {}  # of the named operator being read, with their sizes
+        self._terms = Allowance(INLINING_LIMIT, "terms in its named operators, once they are written out")
+        self._colours = colour_allowance()
+        self._size = self._depth = self._calls = 0
+
+    def place(self, node: Element) -> Place:
+        return Place(self._file, node.sourceline or 0)
 
     def error(self, node: Element, message: str, hint: str = "") -> InputError:
-        return InputError.at(Place(self._file, node.sourceline or 0), message, hint)
+        return InputError.at(self.place(node), message, hint)
 
     def integer(self, node: Element, text: str | None, least: float = -math.inf) -> int:
         try:
-            if (number := int(text or "")) >= least:
+            if (number := int(text or "")) not in INTEGER:
+                raise self.error(node, "this number is beyond the limit of 2^63")
+            if number >= least:
                 return number
         except ValueError:
             pass
-        raise self.error(
-            node, f"expected a whole number{' that is not negative' * (least == 0)}, not '{text or '':.40}'"
-        )
+        wanted = "a whole number" + " that is not negative" * (least == 0)
+        raise self.error(node, f"expected {wanted}, not '{text or '':.40}'")
 
     def only(self, node: Element, path: str = "*") -> Element:
         if (found := node.find(path)) is None:
@@ -77,53 +98,64 @@ class Declarations:
         return found
 
     def sort_of(self, variable: str) -> Sort:
-        return self.sort(self.only(self._declared[variable]))
+        return self.sort(self.only(self._declared["variable"][variable]))
 
     def sort(self, node: Element) -> Sort:
         if node not in self._sorts:
-            self._sorts[node] = self._sort(node)
+            try:
+                self._sorts[node] = self._sort(node)
+            except ArithmeticError as error:
+                raise self.error(node, complaint(error)) from None
         return self._sorts[node]
 
     def _sort(self, node: Element) -> Sort:
         match node.tag:
             case "usersort":
-                return self.sort(self._referred(node, "declaration"))
+                return self.sort(self._referred(node))
             case "namedsort" | "multisetsort":
                 return self.sort(self.only(node))
             case "finiteenumeration" | "cyclicenumeration":
                 return self._enumeration(node, "feconstant")
             case "finiteintrange":
-                return Sort(range(self.integer(node, node.get("start")), self.integer(node, node.get("end")) + 1))
+                start = self.integer(node, node.get("start"))
+                if (end := self.integer(node, node.get("end"))) < start:
+                    raise self.error(node, f"the range {start} .. {end} is empty")
+                return Sort(range(start, end + 1))
             case "productsort":
                 return _product([self.sort(part) for part in node])
             case "partition":
-                sort = self._enumeration(node, "partitionelement")
-                elements: dict[Colour, Colour] = {
-                    self.term(member).value({}): self._literals[element.get("id")]
-                    for element in node.findall("partitionelement")
-                    for member in element
-                }
-                base = next((self.sort(part) for part in node if part.tag != "partitionelement"), None)
-                if base is None or elements.keys() != set(base):
-                    raise self.error(node, "the elements of a partition must hold every colour of its sort")
-                self._partitions[sort] = base, elements
-                return sort
+                return self._partition(node)
         if node.tag not in _SORTS:
             raise self.error(node, f"<{node.tag}> is no sort of symmetric nets")
         return _SORTS[node.tag]
 
+    def _partition(self, node: Element) -> Sort:
+        sort = self._enumeration(node, "partitionelement")
+        base = next((self.sort(part) for part in node if part.tag != "partitionelement"), None)
+        members = [(self.term(one), self._literals[part]) for part in node.findall("partitionelement") for one in part]
+        elements: dict[Colour, Colour] = {
+            term.value({}): name for term, name in members if not (term.variables or term.is_bag)
+        }
+        if base is None or not len(members) == len(elements) == base.size or elements.keys() != set(base):
+            raise self.error(node, "the elements of a partition must hold every colour of its sort, once")
+        self._partitions[sort] = base, elements
+        return sort
+
     def _enumeration(self, node: Element, tag: str) -> Sort:
         self.only(node, tag)
-        ids = [one.get("id", "") for one in node.findall(tag)]
-        names = [one.get("name", "") for one in node.findall(tag)]
-        names = names if all(names) and len(set(names)) == len(names) else ids
-        self._literals.update(zip(ids, names, strict=True))
-        return Sort(tuple(names))
+        constants = node.findall(tag)
+        for attribute in "name", "id":
+            names = [one.get(attribute) for one in constants]
+            if all(names) and len(set(names)) == len(names):
+                self._literals.update(zip(constants, names, strict=True))
+                return Sort(tuple(names))
+        raise self.error(node, f"each <{tag}> needs an id of its own")
 
-    def _referred(self, node: Element, attribute: str) -> Element:
-        if node.get(attribute) not in self._declared:
-            raise self.error(node, f"<{node.tag}> refers to '{node.get(attribute)}', which is not declared")
-        return self._declared[node.get(attribute)]
+    def _referred(self, node: Element) -> Element:
+        id = node.get(_REFERENCES[node.tag][0], "")
+        if id not in self._declared[node.tag]:
+            raise self.error(node, f"<{node.tag}> refers to '{id}', which is not declared")
+        return self._declared[node.tag][id]
 
     def operands(self, node: Element, tag: str) -> Iterator[Element]:
         """Of a sum or conjunction, however it is bracketed."""
@@ -145,6 +177,25 @@ class Declarations:
         return self._expect(node, self.term(node), BOOLEAN)
 
     def term(self, node: Element, wanted: Sort | None = None) -> Term:
+        if self._depth == DEPTH_LIMIT:
+            raise self.error(node, f"this term is defined by itself, or nested deeper than the limit of {DEPTH_LIMIT}")
+        self._depth += 1
+        self._count(node, 1)
+        try:
+            term = self._term(node, wanted)
+        except ArithmeticError as error:
+            raise self.error(node, complaint(error)) from None
+        self._depth -= 1
+        if term.is_bag and not term.variables:
+            self._colours.spend(len(term.value({})) - 1, self.place(node))
+        return term
+
+    def _count(self, node: Element, terms: int) -> None:
+        self._size += terms
+        if self._calls:
+            self._terms.spend(terms, self.place(node))
+
+    def _term(self, node: Element, wanted: Sort | None) -> Term:
         tag = node.tag
         subterms = list(self.operands(node, tag)) if tag in ("add", "and", "or") else self._subterms(node)
         if (leaf := self._leaf(node, subterms)) is not None:
@@ -160,22 +211,27 @@ class Declarations:
     def _leaf(self, node: Element, subterms: list[Element]) -> Term | None:
         match node.tag:
             case "variable":
-                id = self._referred(node, "refvariable").get("id")
-                return self._arguments.get(id) or variable(id, self.sort_of(id))
+                if (id := self._referred(node).get("id")) not in self._arguments:
+                    return variable(id, self.sort_of(id))
+                self._count(node, self._arguments[id][1])
+                return self._arguments[id][0]
             case "useroperator":
-                declared = self._referred(node, "declaration")
+                declared = self._referred(node)
                 if declared.tag == "namedoperator":
                     return self._call(node, declared, subterms)
-                if declared.tag not in ("feconstant", "partitionelement"):
-                    raise self.error(node, f"'{declared.get('id')}' is no constant or operator")
-                return constant(self.sort(declared.getparent()), self._literals[declared.get("id")])
+                sort = self.sort(declared.getparent())
+                if declared not in self._literals:
+                    raise self.error(declared, f"this <{declared.tag}> is in no enumeration or partition")
+                return constant(sort, self._literals[declared])
             case "dotconstant":
                 return constant(PLAIN, ())
             case "booleanconstant":
+                if node.get("value") not in ("true", "1", "false", "0"):
+                    raise self.error(node, "the value must be true or false")
                 return constant(BOOLEAN, node.get("value") in ("true", "1"))
             case "numberconstant" | "finiteintrangeconstant":
                 sort = self.sort(node[0]) if len(node) else INTEGER
-                return constant(sort, self.integer(node, node.get("value")))
+                return self._expect(node, constant(sort, self.integer(node, node.get("value"))), INTEGER)
             case "all" | "empty":
                 sort = self.sort(self.only(node))
                 if node.tag == "all" and sort.size > NODE_LIMIT:
@@ -187,9 +243,13 @@ class Declarations:
         names = [parameter.get("id") for parameter in declared.findall("parameter/variabledecl")]
         if len(names) != len(subterms):
             raise self.error(node, f"the operator '{declared.get('id')}' takes {len(names)} subterms")
-        outer, self._arguments = self._arguments, dict(zip(names, [self.term(one) for one in subterms], strict=True))
+        arguments = {}
+        for name, subterm in zip(names, subterms, strict=True):
+            before = self._size
+            arguments[name] = self.term(subterm), self._size - before
+        outer, self._arguments, self._calls = self._arguments, arguments, self._calls + 1
         term = self.term(self.only(declared, "def/*"))
-        self._arguments = outer
+        self._arguments, self._calls = outer, self._calls - 1
         return term
 
     def _tuple(self, subterms: list[Element], wanted: Sort | None) -> Term:
@@ -212,7 +272,11 @@ class Declarations:
 
     def _multiset(self, node: Element, subterms: list[Element], wanted: Sort | None) -> Term:
         is_scaled = node.tag in ("numberof", "scalarproduct") and len(subterms) > 1
+        if is_scaled and subterms[1].tag == "numberconstant" != subterms[0].tag and not _is_numeric(wanted):
+            subterms = subterms[::-1]  # some tools write the number last
         bags = [self._as_bag(part, self.term(part, wanted), wanted) for part in subterms[is_scaled:]]
+        if not all(agree(bag.sort, bags[0].sort) for bag in bags):
+            raise self.error(node, f"<{node.tag}> has subterms of different sorts")
         if node.tag == "subtract":
             return applied(bags[0].sort, lambda *each: reduce(operator.sub, map(Counter, each)), bags, is_bag=True)
         total = applied(bags[0].sort, _sum, bags, is_bag=True) if len(bags) > 1 else bags[0]
@@ -235,6 +299,8 @@ class Declarations:
             parts = [self._expect(node, part, INTEGER) for part in parts]
             return applied(INTEGER, lambda *numbers: reduce(_ARITHMETIC[tag], numbers), parts)
         if tag in _ORDERINGS:
+            if sort.values is None:
+                raise self.error(node, "tuples and dots have no order")
             return self._compared(node, _ORDERINGS[tag], *parts)
         bags = [self._as_bag(node, part, None) for part in parts]
         match tag:
@@ -246,11 +312,10 @@ class Declarations:
                     if self._is_class(other.sort, one.sort):
                         return applied(BOOLEAN, compare, [self._class_of(one, other.sort), other])
                 return self._compared(node, sign, *parts)
-            case "successor" | "predecessor" if sort.size <= NODE_LIMIT and not first.is_bag:
-                colours, step = list(sort), 1 if tag == "successor" else -1
-                return applied(sort, lambda colour: colours[(sort.ranks[colour] + step) % len(colours)], parts)
+            case "successor" | "predecessor" if sort.values and not first.is_bag:
+                return applied(sort, partial(self._neighbour, node, sort, 1 if tag == "successor" else -1), parts)
             case "partitionelementof":
-                partition = self.sort(self._referred(node, "refpartition"))
+                partition = self.sort(self._referred(node))
                 if self._is_class(partition, sort) and not first.is_bag:
                     return self._class_of(first, partition)
             case "cardinality":
@@ -262,9 +327,17 @@ class Declarations:
                 return applied(BOOLEAN, lambda one, other: Counter(one) >= Counter(other), bags)
         raise self.error(node, f"<{tag}> is no operator of symmetric nets for these subterms")
 
+    def _neighbour(self, node: Element, sort: Sort, step: int, colour: Colour) -> Colour:
+        """After the last colour comes the first."""
+        if not sort.values or colour not in sort:
+            raise self.error(node, f"{colour} is not of its sort")
+        if isinstance(sort.values, range) and isinstance(colour, int):
+            return sort.values.start + (colour - sort.values.start + step) % sort.size
+        return sort.values[(sort.ranks[colour] + step) % sort.size]
+
     def _compared(self, node: Element, comparator: str, left: Term, right: Term) -> Term:
         def spelt(part: Element) -> str:
-            declared: Element = self._declared.get(part.get("refvariable") or part.get("declaration") or "", part)
+            declared = self._referred(part) if part.tag in ("variable", "useroperator") else part
             return str(declared.get("name") or declared.get("value") or f"<{part.tag}>")
 
         text = f" {comparator} ".join(map(spelt, self._subterms(node)))
@@ -274,7 +347,7 @@ class Declarations:
         return sort != base and sort in self._partitions and self._partitions[sort][0] == base
 
     def _class_of(self, term: Term, partition: Sort) -> Term:
-        return applied(partition, self._partitions[partition][1].__getitem__, [term])
+        return applied(partition, self._partitions[partition][1].get, [term])
 
     def _as_bag(self, node: Element, term: Term, wanted: Sort | None) -> Term:
         """Where colours are wanted, an element of a partition stands for all of its own."""
@@ -295,6 +368,10 @@ class Declarations:
 
 def _product(sorts: Sequence[Sort]) -> Sort:
     return sorts[0] if len(sorts) == 1 else Sort(fields=tuple((f"value{n}", sort) for n, sort in enumerate(sorts, 1)))
+
+
+def _is_numeric(sort: Sort | None) -> bool:
+    return sort is None or isinstance(sort.values, range)
 
 
 def _sum(*bags: Bag) -> Bag:

@@ -207,5 +207,5 @@ class System:
 
 
 def _content(arguments: Mapping[str, object]) -> str:
-    """Tells 1 from true and from 1.0, which compare as equal."""
-    return repr(sorted(arguments.items()))
+    """Tells 1 from true and from 1.0, which compare as equal. No argument of a letter is nested."""
+    return repr(sorted((name, None if isinstance(one, list | dict) else one) for name, one in arguments.items()))

@@ -78,6 +78,10 @@ def compared(text: str, comparator: str, left: Term, right: Term) -> Term:
     return replace(term, comparisons=(comparison, *term.comparisons) if term.variables else ())
 
 
+def complaint(error: ArithmeticError) -> str:
+    return "this divides by zero" if isinstance(error, ZeroDivisionError) else str(error)
+
+
 def agree(one: Sort, other: Sort) -> bool:
     """Whether colours of the two sets can be compared."""
     if one.values is None or other.values is None:

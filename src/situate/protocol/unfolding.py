@@ -2,19 +2,21 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from situate.model.diagnostic import InputError, Place
+from situate.protocol.allowance import NODE_LIMIT, Allowance
 from situate.protocol.colours import Colour, Sort, spell
 from situate.protocol.net import Event, Net, event_of
 from situate.protocol.terms import Bag, Binding, Term
 
 BINDING_LIMIT = 3_000_000
 """Bindings, whole or partial, that may be tried."""
-NODE_LIMIT = 300_000
-"""Places, and transitions, after unfolding."""
+
+_COLOURS_A_TRY = 8
 
 Token = tuple[int, Colour]
 Grouping = Callable[[int, Colour], object]
@@ -84,7 +86,9 @@ class Unfolding:
         self.numbers: dict[Token, int] = {}
         self._waiting: dict[Token, list[tuple[Rule, int, Binding]]] = defaultdict(list)
         self._ready = deque[tuple[Rule, int, Binding]]()
-        self._tried = 0
+        hint = "use smaller colour sets, or fewer variables in one transition"
+        self._tries = Allowance(BINDING_LIMIT, "bindings to try", hint)
+        self._places = Allowance(NODE_LIMIT, "places when it is unfolded")
         initial = frozenset(
             (self._number((index, colour), place.source), count)
             for index, place in enumerate(coloured.places)
@@ -93,7 +97,7 @@ class Unfolding:
         )
         for index in fed:
             place = coloured.places[index]
-            self._try(place.sort.size, place.source)
+            self._tries.spend(place.sort.size, place.source)
             for colour in place.sort:
                 self._number((index, colour), place.source)
         self.firings = self._bindings(coloured.rules)
@@ -106,7 +110,7 @@ class Unfolding:
 
     def conditions(self, rule: Rule) -> list[tuple[Binding, Event]]:
         """For each binding that the rule's guards allow, the condition that its tokens are there."""
-        self._tried, rule = 0, replace(rule, puts=rule.takes, fits=[])
+        self._tries.spent, rule = 0, replace(rule, puts=rule.takes, fits=[])
         return [(binding, self._event(rule, binding)) for _, binding in self._bindings([rule])]
 
     def describe(self, transition: int) -> str:
@@ -117,51 +121,59 @@ class Unfolding:
     def _bindings(self, rules: Iterable[Rule]) -> list[tuple[Rule, Binding]]:
         found: list[tuple[Rule, Binding]] = []
         self._ready.extend((rule, 0, {}) for rule in rules)
+        transitions = Allowance(NODE_LIMIT, "transitions when it is unfolded")
         while self._ready:
             rule, step, binding = self._ready.popleft()
-            try:
-                self._extend(rule, step, binding, found)
-            except ZeroDivisionError:
-                raise InputError.at(rule.source, f"'{rule.name}' divides by zero", "rule that out in a guard") from None
+            with _evaluating(rule):
+                for whole in self._completed(rule, step, binding):
+                    transitions.spend(1, rule.source)
+                    found.append((rule, whole))
+                    self._put(rule, whole)
         return found
 
-    def _extend(self, rule: Rule, start: int, binding: Binding, found: list[tuple[Rule, Binding]]) -> None:
+    def _completed(self, rule: Rule, start: int, binding: Binding) -> Iterator[Binding]:
         for step in range(start, len(rule.agenda)):
             item = rule.agenda[step]
             if isinstance(item, str):
-                self._try(rule.variables[item].size, rule.source)
+                self._tries.spend(rule.variables[item].size, rule.source)
                 for colour in rule.variables[item]:
-                    self._extend(rule, step + 1, {**binding, item: colour}, found)
+                    yield from self._completed(rule, step + 1, {**binding, item: colour})
                 return
             if isinstance(item, Term):
                 if not holds(item, binding):
                     return
                 continue
-            for colour, count in item.bag(binding).items():
+            for colour, count in self._bag(rule, item, binding).items():
                 if count and (item.place, colour) not in self.numbers:
                     self._waiting[item.place, colour].append((rule, step, binding))
                     return
-        found.append((rule, binding))
-        _within_limit(len(found), "transitions", rule.source)
+        yield binding
+
+    def _put(self, rule: Rule, binding: Binding) -> None:
         for arc in rule.puts:
-            bag = arc.bag(binding)
-            self._try(len(bag) // 2, rule.source)
-            for colour, count in bag.items():
+            for colour, count in self._bag(rule, arc, binding).items():
                 if count:
                     self._number((arc.place, colour), rule.source)
 
+    def _bag(self, rule: Rule, arc: Inscription, binding: Binding) -> Bag:
+        """A large multiset takes as long as many bindings."""
+        if len(bag := arc.bag(binding)) >= _COLOURS_A_TRY:
+            self._tries.spend(len(bag) // _COLOURS_A_TRY, rule.source)
+        return bag
+
     def _event(self, rule: Rule, binding: Binding) -> Event:
         def weights(arcs: list[Inscription]) -> Iterable[tuple[int, int]]:
-            tokens = ((arc.place, colour, count) for arc in arcs for colour, count in arc.bag(binding).items())
+            tokens = ((arc.place, *pair) for arc in arcs for pair in self._bag(rule, arc, binding).items())
             return ((self.numbers[p, c], count) for p, c, count in tokens if count and (p, c) in self.numbers)
 
         takes, puts, most = defaultdict[int, int](int), defaultdict[int, int](int), dict[int, int]()
         for total, arcs in (takes, rule.takes), (puts, rule.puts):
             for place, count in weights(arcs):
                 total[place] += count
-        for place, count in weights(rule.below):
-            most[place] = min(count - 1, most.get(place, count))
-        self._try(len(takes) // 4, rule.source)
+        with _evaluating(rule):
+            for place, count in weights(rule.below):
+                most[place] = min(count - 1, most.get(place, count))
+        self._tries.spend((len(takes) + len(puts)) // _COLOURS_A_TRY, rule.source)
         return event_of(takes, puts, most)
 
     def _number(self, token: Token, source: Place) -> int:
@@ -170,15 +182,9 @@ class Unfolding:
             if token[1] not in place.sort:
                 raise InputError.at(source, f"the token {spell(place.name, token[1])} is not of its place's colour set")
             self.numbers[token] = len(self.numbers)
-            _within_limit(len(self.numbers), "places", source)
+            self._places.spend(1, source)
             self._ready.extend(self._waiting.pop(token, ()))
         return self.numbers[token]
-
-    def _try(self, bindings: int, source: Place) -> None:
-        self._tried += bindings
-        if self._tried > BINDING_LIMIT:
-            message = f"unfolding the net takes more than the limit of {BINDING_LIMIT:,} bindings"
-            raise InputError.at(source, message, "use smaller colour sets, or fewer variables in one transition")
 
 
 def holds(guard: Term, binding: Binding) -> bool:
@@ -188,6 +194,11 @@ def holds(guard: Term, binding: Binding) -> bool:
         return False
 
 
-def _within_limit(count: int, what: str, source: Place) -> None:
-    if count > NODE_LIMIT:
-        raise InputError.at(source, f"the net unfolds to more than the limit of {NODE_LIMIT:,} {what}")
+@contextmanager
+def _evaluating(rule: Rule) -> Iterator[None]:
+    try:
+        yield
+    except ZeroDivisionError:
+        raise InputError.at(rule.source, f"'{rule.name}' divides by zero", "rule that out in a guard") from None
+    except RecursionError:
+        raise InputError.at(rule.source, f"'{rule.name}' has too many variables, or terms nested too deeply") from None

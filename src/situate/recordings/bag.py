@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from situate.model.diagnostic import InputError, Place, read_text, suggest
 from situate.model.extras import install_hint
 from situate.recordings.values import Unreadable
+
+DEFINITION_LIMIT = 1_000_000  # bytes, of a message type
 
 
 class Bag:
@@ -32,6 +34,8 @@ class Bag:
         with self._opened() as reader:
             self.start, self.end = reader.start_time, reader.end_time - 1
             self.types: dict[str, str] = {connection.topic: connection.msgtype for connection in reader.connections}
+            if not all(isinstance(topic, str) for topic in self.types):
+                raise ValueError("a topic has no name")
             self.counts = dict.fromkeys(self.types, 0)
             for connection in reader.connections:
                 self.counts[connection.topic] += connection.msgcount
@@ -40,13 +44,16 @@ class Bag:
         """The bag's own spelling, with or without the leading slash."""
         return next((topic for topic in (name, f"/{name}", name.lstrip("/")) if topic in self.types), None)
 
-    def transform_topics(self, name: str) -> list[str]:
-        """`tf` or `tf_static`, in each of the bag's spellings."""
-        found = [topic for topic in self.types if topic.strip("/") == name]
-        for topic in found:
-            if not self.types[topic].lower().endswith("/tfmessage"):
-                raise InputError.at(self.name, f"{topic} holds {self.types[topic]}, and no transforms")
-        return found
+    def spellings(self, name: str) -> list[str]:
+        return [topic for topic in self.types if topic.strip("/") == name]
+
+    def transforms(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
+        """Like `messages`, for each transform of each TF message."""
+        for time, message in self.messages(topics):
+            found: Any = getattr(message, "transforms", None)
+            if not is_array(found) or not all(isinstance(getattr(one, "child_frame_id", 0), str) for one in found):
+                raise InputError.at(self.place(topics[0], time), "the message holds no transforms")
+            yield from ((time, transform) for transform in found)
 
     def messages(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
         """The log time and the content of each message. Every call has its own reader, so calls may interleave."""
@@ -60,9 +67,8 @@ class Bag:
                 decode = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
                 yield time, decode(data, connection.msgtype)
         if expected > 0:
-            raise InputError.at(
-                self.name, f"{expected} of the messages that the bag lists for {topics[0]} are not in it"
-            )
+            message = f"{expected} of the messages that the bag lists for {topics[0]} are not in it"
+            raise InputError.at(self.name, message)
 
     def place(self, topic: str, time: int) -> Place:
         return Place(f"{self.name} ({topic} at {(time - self.start) / 1e9:.3f} s)")
@@ -80,29 +86,47 @@ class Bag:
             raise InputError.at(self.name, message, f"if its recorder crashed, '{mend}' may mend it") from error
 
     def _store(self, connection: Any) -> Any:
-        from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
+        from rosbags.typesys import TypesysError
 
         type, text = connection.msgtype, connection.msgdef.data
-        store = get_typestore(Stores.EMPTY if text else Stores.ROS2_HUMBLE)  # later releases define their types
-        if connection.msgdef.format.name == "IDL":
-            for part in re.split(r"(?m)^={80}\nIDL: .*\n", text):
-                store.register(get_types_from_idl(part) if part.strip() else {})
-        elif text:
-            store.register(get_types_from_msg(text, type))
-        for file in () if text else self._definitions:
-            try:
-                name = f"{file.resolve().parent.parent.name}/msg/{file.stem}"
-                store.register(get_types_from_msg(read_text(file, 1_000_000), name))
-            except TypesysError as error:
-                raise InputError.at(file, f"not a message definition: {error}") from error
+        if len(text) > DEFINITION_LIMIT:
+            message = f"the definition of {type} is longer than the limit of {DEFINITION_LIMIT / 1e6:g} MB"
+            raise InputError.at(self.name, message)
+        store = _embedded_store(type, text, connection.msgdef.format.name == "IDL") if text else self._humble_store
         try:
             store.get_msgdef(type)
         except (KeyError, TypesysError) as error:
             hint = 'list the files as definitions = ["PACKAGE/msg/*.msg"] in [recording]'
-            raise InputError.at(
-                self.name, f"the bag does not define {type}, of {connection.topic}, in full", hint
-            ) from error
+            message = f"the bag does not define {type}, of {connection.topic}, in full"
+            raise InputError.at(self.name, message, hint) from error
         return store
+
+    @cached_property
+    def _humble_store(self) -> Any:
+        """For a bag with no definitions: later releases write them."""
+        from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
+        store = get_typestore(Stores.ROS2_HUMBLE)
+        for file in self._definitions:
+            try:
+                name = f"{file.resolve().parent.parent.name}/msg/{file.stem}"
+                store.register(get_types_from_msg(read_text(file, DEFINITION_LIMIT), name))
+            except TypesysError as error:
+                raise InputError.at(file, f"not a message definition: {error}") from error
+        return store
+
+
+@lru_cache(maxsize=256)
+def _embedded_store(type: str, text: str, is_idl: bool) -> Any:
+    """Parsing a definition takes longer than reading a short bag, and a campaign's bags all have the same."""
+    from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+
+    store = get_typestore(Stores.EMPTY)
+    if not is_idl:
+        store.register(get_types_from_msg(text, type))
+    for part in re.split(r"(?m)^={80}\nIDL: .*\n", text) if is_idl else ():
+        store.register(get_types_from_idl(part) if part.strip() else {})
+    return store
 
 
 def follow(node: Any, path: str) -> Any:

@@ -68,8 +68,7 @@ class Frames:
     def _edges(self) -> dict[str, _Edge]:
         """By child. Static transforms hold from the start, whenever they were logged."""
         bag = self._topics.bag
-        messages = bag.messages(bag.transform_topics("tf_static"))
-        return dict(_edge(transform, None) for _, message in messages for transform in message.transforms)
+        return dict(_edge(transform, None) for _, transform in bag.transforms(bag.spellings("tf_static")))
 
     def _way(self, frame: str) -> tuple[list[_Edge], list[_Edge]] | None:
         """The edges up from the frame, and from the fixed one, to where they meet."""
@@ -90,7 +89,7 @@ class Frames:
 def frame_of(*nodes: Any) -> str:
     """The first frame that a header of these names, or the empty text."""
     frames = (getattr(getattr(node, "header", None), "frame_id", "") for node in nodes)
-    return next(filter(None, frames), "").lstrip("/")
+    return str(next(filter(None, frames), "")).lstrip("/")
 
 
 def _edge(transform: Any, t: int | None) -> tuple[str, _Edge]:

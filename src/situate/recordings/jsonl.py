@@ -112,6 +112,7 @@ class JsonLines:
             if b"\0" in line[:4] and line.strip(b"\0"):
                 raise UnicodeError
             found = _LENIENT.decode(line.decode("utf-8-sig").rstrip())
+            msgspec.json.encode(found)  # refuses half a surrogate pair, which no message could quote
             if not isinstance(found, dict):
                 raise InputError.at(place, "the line is no JSON object", "write one record on each line")
             if (kind := found.get("kind")) not in list(_KEYS):

@@ -1,6 +1,7 @@
 """Poses in three dimensions, and where ROS messages keep them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,9 +44,14 @@ def _conjugate(q: Quaternion) -> Quaternion:
     return -q[0], -q[1], -q[2], q[3]
 
 
+def has_numbers(node: Any, names: Iterable[str]) -> bool:
+    """A user's own type may have fields of these names that mean something else."""
+    return all(isinstance(getattr(node, name, None), int | float) for name in names)
+
+
 def rotation_of(node: Any) -> Quaternion:
     """An unset quaternion is all zeros, and says nothing."""
-    if not hasattr(node, "w") or not (size := math.hypot(node.x, node.y, node.z, node.w)):
+    if not has_numbers(node, "xyzw") or not (size := math.hypot(node.x, node.y, node.z, node.w)):
         return (math.nan,) * 4
     return node.x / size, node.y / size, node.z / size, node.w / size
 
@@ -53,15 +59,16 @@ def rotation_of(node: Any) -> Quaternion:
 def pose_in(node: Any) -> Pose | None:
     """The pose that a message holds, known by its fields, so that users' own types count too."""
     for place, turn in ("position", "orientation"), ("translation", "rotation"):
-        if (point := getattr(node, place, None)) is not None and hasattr(point, "z"):
+        point: Any = getattr(node, place, None)
+        if has_numbers(point, "xyz"):
             return Pose((point.x, point.y, point.z), rotation_of(getattr(node, turn, None)))
     for name in "pose", "transform", "point":
         if hasattr(node, name):
             return pose_in(getattr(node, name))
-    if hasattr(node, "x") and hasattr(node, "y") and not hasattr(node, "w"):
-        half = getattr(node, "theta", math.nan) / 2
-        half = half if math.isfinite(half) else math.nan
-        return Pose((node.x, node.y, getattr(node, "z", 0.0)), (0.0, 0.0, math.sin(half), math.cos(half)))
+    if has_numbers(node, "xy") and not hasattr(node, "w"):
+        half = node.theta / 2 if has_numbers(node, ["theta"]) and math.isfinite(node.theta) else math.nan
+        z = node.z if has_numbers(node, "z") else 0.0
+        return Pose((node.x, node.y, z), (0.0, 0.0, math.sin(half), math.cos(half)))
     return None
 
 
@@ -69,4 +76,5 @@ def speed_in(node: Any) -> float | None:
     """The size of the linear velocity in a message's twist."""
     if hasattr(node, "twist"):
         return speed_in(node.twist)
-    return math.hypot(node.linear.x, node.linear.y, node.linear.z) if hasattr(node, "linear") else None
+    linear: Any = getattr(node, "linear", None)
+    return math.hypot(linear.x, linear.y, linear.z) if has_numbers(linear, "xyz") else None

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from situate.model.diagnostic import InputError, suggest
 from situate.recordings.bag import Bag, follow, is_array
-from situate.recordings.poses import Pose, rotation_of
+from situate.recordings.poses import Pose, has_numbers, rotation_of
 from situate.recordings.settings import Plain, Source
 from situate.recordings.values import Converter, Target, Unreadable
 
 DISORDER_LIMIT = 10  # seconds by which a header's stamp may lie before an earlier message's
+_PLACEHOLDER = re.compile(r"\{(.*?)\}")
 
 
 class Arrival(NamedTuple):
@@ -27,16 +28,15 @@ class Topics:
 
     def __init__(self, bag: Bag, required: list[str], by_header: bool) -> None:
         self.bag, self._by_header = bag, by_header
-        self.transforms = bag.transform_topics("tf")
+        self.transforms = bag.spellings("tf")
         self._origin, self._latest, self._last_logged = bag.start, 0, (0, 0)
         if by_header:
             firsts = sorted((self._first_stamp(topic), topic) for topic in required)
             (self._origin, early), (last, late) = firsts[0], firsts[-1]
             if last - self._origin > 10 * (bag.end - bag.start) + 60e9:
                 message = f"{early} and {late} follow different clocks, {(last - self._origin) / 1e9:.0f} s apart"
-                raise InputError.at(
-                    bag.name, message, 'a message with no header has only its log time: set time = "log"'
-                )
+                hint = 'a message with no header has only its log time: set time = "log"'
+                raise InputError.at(bag.name, message, hint)
 
     @property
     def end(self) -> int:
@@ -53,9 +53,8 @@ class Topics:
         for number, (logged, message) in enumerate(self._parts(topics)):
             t = self._in_trace(self._time(logged, message))
             if t > (self.bag.end - self.bag.start) + 86_400_000_000:  # a thousand times the log's length, and a day
-                raise InputError.at(
-                    self.bag.place(topics[0], logged), "the stamps jump ahead in time", 'set time = "log"'
-                )
+                place = self.bag.place(topics[0], logged)
+                raise InputError.at(place, "the stamps jump ahead in time", 'set time = "log"')
             if t < released:
                 what = "stamps" if self._by_header else "log times"
                 hint = "split the recording where its clock was reset" + ', or set time = "log"' * self._by_header
@@ -65,16 +64,12 @@ class Topics:
             while waiting and waiting[0].t <= t - window:
                 released = waiting[0].t
                 yield heapq.heappop(waiting)
-        if len(waiting) > 1 and not any(
-            stamp_of(left.message) or not hasattr(left.message, "header") for left in waiting
-        ):
+        if len(waiting) > 1 and all(hasattr(one.message, "header") and not stamp_of(one.message) for one in waiting):
             raise InputError.at(self.bag.name, f"the stamps of {topics[0]} are all 0", 'set time = "log"')
         yield from sorted(waiting)
 
     def _parts(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
-        for logged, message in self.bag.messages(topics):
-            for part in message.transforms if topics is self.transforms else [message]:
-                yield logged, part
+        return self.bag.transforms(topics) if topics is self.transforms else self.bag.messages(topics)
 
     def _first_stamp(self, topic: str) -> int:
         logged, message = next(self._parts(self.transforms if topic in self.transforms else [topic]), (0, None))
@@ -89,8 +84,8 @@ class Topics:
 
 def stamp_of(message: Any) -> int:
     """In nanoseconds; 0 where there is none."""
-    stamp = getattr(getattr(message, "header", None), "stamp", None)
-    return 0 if stamp is None else int(stamp.sec) * 1_000_000_000 + int(stamp.nanosec)
+    stamp: Any = getattr(getattr(message, "header", None), "stamp", None)
+    return int(stamp.sec) * 1_000_000_000 + int(stamp.nanosec) if has_numbers(stamp, ("sec", "nanosec")) else 0
 
 
 def topic_in(bag: Bag, name: str, optional: bool = False) -> str | None:
@@ -124,9 +119,9 @@ def content_of(element: Any, path: str) -> Plain:
     node = getattr(node, "uuid", node)
     if node is None or isinstance(node, bool | int | float | str):
         return "" if node is None else node
-    if hasattr(node, "w"):
+    if has_numbers(node, "xyzw"):
         return Pose(rotation=rotation_of(node)).heading
-    if hasattr(node, "z"):
+    if has_numbers(node, "xyz"):
         return math.hypot(node.x, node.y, node.z)
     if hasattr(node, "dtype") and (node.ndim == 0 or (node.dtype == "uint8" and len(node) == 16)):
         found: Plain = node.tobytes().hex() if node.ndim else node.item()
@@ -146,6 +141,4 @@ def filled(template: str, element: Any, index: int) -> str:
     """The text with each `{path}` replaced by that field, and `{#}` by the element's index."""
     if "{" not in template:
         return template
-    return re.sub(
-        r"\{(.*?)\}", lambda found: str(index if found[1] == "#" else content_of(element, found[1])), template
-    )
+    return _PLACEHOLDER.sub(lambda found: str(index if found[1] == "#" else content_of(element, found[1])), template)
