@@ -15,6 +15,8 @@ SHAPES = {
     "Room": "walled area(6 m, 5 m)",
     "Hall": "walled area((0 m, 0 m), (8 m, 0 m), (8 m, 2 m), (2 m, 2 m), (2 m, 6 m), (0 m, 6 m))",
     "Door": "doorway(1 m, 1 m)",
+    "Hatch": "doorway(0.1 m, 1.2 m)",
+    "Bay": "walled area((0 m, 0 m), (5 m, 1 m), (6 m, 5 m), (3 m, 7 m), (-1 m, 4 m))",
     "Zone": "area(2 m, 2 m)",
     "Yard": "area(80 m, 80 m)",
     "Robot": "disc(0.17 m)",

@@ -194,7 +194,8 @@ def test_a_walk_to_stated_coordinates_ends_there():
 
 
 def test_a_walk_through_a_wall_is_refused():
-    assert refusal(FLAT + "at 1 s: move p until p inside a").events == (0,)
+    error = refusal(FLAT + "at 1 s: move p until p inside a")
+    assert error.events == (0,) and "no free way, 0.50 m wide," in str(error)
 
 
 def test_a_walk_ends_within_the_hard_constraints():
@@ -208,6 +209,32 @@ def test_a_doorway_without_coordinates_joins_the_rooms_that_it_touches():
     items = "a: Room; b: Room; d: Door; gap(a, d) == 0 m; gap(b, d) == 0 m; p: Person; p inside b"
     for scene in scenes(items + "; at 0 s: move p until p inside a", 2):
         assert figure(by_id(scene)["a"]).contains(shapely.Point(scene.walks[0].waypoints[-1]))
+
+
+@pytest.mark.parametrize(
+    ("items", "rooms"),
+    [
+        ("a: Room", 1),
+        ("a: Hall", 1),
+        ("a: Bay", 1),
+        ("a: Room; a at (0 m, 0 m, 30 deg)", 1),
+        ("a: Room; a at (0 m, 0 m, 0 deg); d at (1 m, 2.52 m)", 1),
+        ("a: Room; b: Hall; gap(a, d) == 0 m; gap(b, d) == 0 m", 2),
+        ("a: Room; b: Room; a at (0 m, 0 m, 0 deg); b at (0 m, 5 m, 180 deg); gap(a, d) == 0 m; gap(b, d) == 0 m", 2),
+    ],
+)
+def test_a_doorway_opens_its_walls_by_its_longer_side(items, rooms):
+    for scene in scenes(f"d: Hatch; {items}", 4):
+        door, *others = map(figure, scene.objects)
+        assert [room.boundary.intersection(door).length for room in others] == pytest.approx([1.2] * rooms)
+
+
+def test_rooms_are_joined_one_by_one_through_their_doorways():
+    wings = (f"r{n}: Room; d{n}: Hatch; gap(d{n}, r{n}) == 0 m; gap(d{n}, hall) == 0 m; " for n in range(3))
+    items = f"hall: Hall; {''.join(wings)}p: Person; p inside r0; at 0 s: move p until p inside r2"
+    for scene in scenes(items, 3):
+        way = shapely.LineString([(by_id(scene)["p"].x, by_id(scene)["p"].y), *scene.walks[0].waypoints])
+        assert way.intersects(figure(by_id(scene)["hall"])) and way.distance(walls(scene)) > 0.245
 
 
 @pytest.mark.parametrize(

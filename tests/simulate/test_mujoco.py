@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from situate.model.event import Change
+from situate.model.event import Appear, Change, Disappear
 from situate.simulate.adapter import SimulationError
 from tests.benches import PYTHON, rows, scene_of, thing
 
@@ -53,6 +53,12 @@ def test_a_world_that_is_not_the_scene_or_goes_unstable_fails_the_run(play, chan
 def test_what_mujoco_cannot_do_is_an_error(play):
     with pytest.raises(SimulationError, match="cannot change the size of crate"):
         play(scene_of(thing("Crate", 3), events=(Change("crate", "length", 2.0),)))
+
+
+@pytest.mark.parametrize("event", [Appear("hall", at=1), Disappear("hall", at=1), Change("hall", "x", 1.0)])
+def test_walls_that_would_change_fail_the_run(play, event):
+    with pytest.raises(SimulationError, match="cannot change the walls of hall"):
+        play(scene_of(events=(event,)))
 
 
 def test_a_scene_needs_no_subject(play):

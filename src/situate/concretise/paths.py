@@ -13,17 +13,24 @@ from situate.model.world import World
 _SAFE = 1 / math.cos(math.pi / 8)  # an octagon with corners this far out holds the unit disc
 
 
+def berth_of(world: World, id: str) -> float:
+    """The radius of a walker's bounding disc, in which it may turn anywhere."""
+    walker = world.entity(id)
+    if walker not in world.solids or (own := geometry.footprint(walker)) is None:
+        return 1e-3
+    centre = walker.values["x"], walker.values["y"]
+    return own.radius if isinstance(own, Disc) else max(math.dist(centre, point) for point in own.points)
+
+
 def free_path(world: World, id: str, goal: Point) -> tuple[Point, ...] | None:
     """The waypoints, without the start, of a short way on which the object passes through no solid and no wall.
 
-    The walker counts as its bounding disc, so it may turn anywhere. A point is stopped by walls alone.
+    The walker counts as its bounding disc. A point is stopped by walls alone.
     """
     walker = world.entity(id)
-    start, own = (walker.values["x"], walker.values["y"]), geometry.footprint(walker)
+    start, radius = (walker.values["x"], walker.values["y"]), berth_of(world, id)
     obstacles: list[Footprint] = [plane.line(*ends) for ends in geometry.walls(world)]
-    radius = 1e-3
-    if walker in world.solids and own is not None:
-        radius = own.radius if isinstance(own, Disc) else max(math.dist(start, point) for point in own.points)
+    if walker in world.solids:
         obstacles += [figure for other in world.solids if other is not walker and (figure := geometry.footprint(other))]
     # Where an end lies closer to an obstacle than the radius, the way may come as close, and no closer.
     berths = [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from situate.concretise.live import plan_walk
+from situate.concretise.paths import berth_of
 from situate.concretise.placer.blame import narrow, overfull
 from situate.concretise.placer.doorways import doorway_wishes
 from situate.concretise.placer.formula import NEVER, Formula, ground, loosened
@@ -29,6 +30,9 @@ EFFORT = 12_000
 
 SEED_STRIDE = 1_000_003
 """Between the seeds of samples, so that runs with neighbouring seeds share no scene."""
+
+WISHES = 3
+"""How many searches must fail before the doorways are left to lie anywhere."""
 
 LAYOUTS = 12
 """How many layouts are tried for one whose walks are all free."""
@@ -81,9 +85,9 @@ class Placer:
         world = world_of(specification, test)
         self._formulas = [ground(demand.condition, world) for demand in self._demands]
         self._plan = self._plan_of(self._formulas, world)
-        if wishes := doorway_wishes(self._plan):
-            plan = self._plan_of([*self._formulas, *wishes])
-            self._plan = plan if Search(plan, Random(0), {}, EFFORT).run() else self._plan
+        wishful = (self._plan_of([*self._formulas, *wishes]) for wishes in doorway_wishes(self._plan))
+        granted = (plan for plan in wishful for seed in range(WISHES) if Search(plan, Random(seed), {}, EFFORT).run())
+        self._plan = next(granted, self._plan)
         self._checks = [compile_expression(loosened(demand.condition)) for demand in self._demands]
         # Tests differ under one seed, or the subject would start at one spot in all of them.
         self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
@@ -220,7 +224,9 @@ def _walks(scene: Scene, world: World, random: Random) -> tuple[Walk, ...]:
             case Move(object=id) if world.entity(id).present:
                 if (walk := plan_walk(world, index, event, random)) is None:
                     goal = " and ".join(map(describe, event.until)) or "it can stand"
-                    raise Unplaceable(f"{id} has no free way to a place where {goal}", events=(index,))
+                    width = 2 * berth_of(world, id)
+                    wide = f", {width:.2f} m wide," * (world.entity(id) in world.solids)
+                    raise Unplaceable(f"{id} has no free way{wide} to a place where {goal}", events=(index,))
                 walks.append(walk)
                 world.change(id, {"x": walk.waypoints[-1][0], "y": walk.waypoints[-1][1], "heading": walk.heading})
     return tuple(walks)

@@ -135,7 +135,9 @@ def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], 
     if own is not None:
         return Target(templates=own)
     known = [SCENE, *installed_targets(), *(other for other in targets if other != name)]
-    hint = f'under [target.{name}], add templates = "FOLDER"' if name in targets else suggest(name, known)
+    hint = suggest(name, known)
+    if name in targets:
+        hint = f'{hint}{hint and " "}(a target of your own needs templates = "FOLDER" under [target.{name}])'
     raise InputError.at(file, f"there is no target '{name}'", hint)
 
 

@@ -10,13 +10,16 @@ from typing import NamedTuple, NoReturn
 from situate.concretise.catalogue import Catalogue, Entry
 from situate.model import geometry
 from situate.model.context import ContextLink
-from situate.model.event import Appear, Disappear, Event, Move, late_objects
+from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Value
 from situate.model.footprint import Disc, extent
 from situate.model.scene import WALKING_SPEED, Scene, SceneObject
 from situate.model.shape import Point, ShapeKind
 from situate.model.specification import Specification
 from situate.model.world import World, world_of
+
+OUTLINE = ("x", "y", "heading", "length", "width")
+"""The attributes that make an object's footprint."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +104,7 @@ def view_of(
     world = world_of(specification, scene)
     late = late_objects(scene.events)
     scripted = {event.object for event in scene.events if isinstance(event, Move | Appear | Disappear)}
+    reshaped = {event.object for event in scene.events if isinstance(event, Change) and event.attribute in OUTLINE}
     items: dict[str, Item] = {}
     for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
         entity = world.entity(placed.id)
@@ -120,6 +124,9 @@ def view_of(
             late=placed.id in late,
             scripted=placed.id in scripted or entity.values["speed"] > 0,
         )
+    for item in items.values():
+        if world.walled and (item.walled or item.doorway) and (item.scripted or item.id in reshaped):
+            warn(f"the walls stay as they are planned, whatever happens to a {item.type}")
     return View(
         test=scene.test,
         seed=scene.seed,

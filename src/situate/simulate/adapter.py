@@ -47,9 +47,6 @@ class State:
     links: Collection[Triple] = ()  # all that hold now by the simulator's own account
 
 
-Report = State
-
-
 class Simulation(Protocol):
     """One run. Poses are the scene's: the centre in metres, and the heading in radians.
 

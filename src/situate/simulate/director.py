@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from situate.concretise.live import aim, plan_walk
+from situate.concretise.view import OUTLINE
 from situate.model import event as e
 from situate.model.expression import Value, all_of
 from situate.model.links import Triple
@@ -206,6 +207,6 @@ class Director:
 
 def _changed(placed: SceneObject, attribute: str, value: Value) -> SceneObject:
     """The plan for an object that may appear later: it keeps what events did to it."""
-    if attribute in ("x", "y", "heading", "length", "width"):
+    if attribute in OUTLINE:
         return replace(placed, **{attribute: value})
     return replace(placed, values=placed.values | {attribute: value})

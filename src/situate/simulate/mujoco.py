@@ -8,6 +8,7 @@ import mujoco
 import numpy
 from msgspec import Struct
 
+from situate.concretise.view import OUTLINE
 from situate.model.event import late_objects
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
@@ -44,6 +45,7 @@ class MujocoSimulation:
         self._subject = scene.subject
         solids = {one.id for one in scene.objects if one.shape not in ("point", "area")}
         self._placed = {one.id: one for one in scene.objects if one.id == scene.subject or one.id in solids}
+        self._walling = {one.id: one.attributes() for one in scene.objects if one.walled or one.doorway}
         self._bodies = {id: self._named(mujoco.mjtObj.mjOBJ_BODY, f"object:{id}") for id in self._placed}
         mujoco.mj_kinematics(model, data)
         late = late_objects(scene.events)
@@ -58,6 +60,8 @@ class MujocoSimulation:
         return str(mujoco.__version__)
 
     def put(self, id: str, values: Values | None) -> None:
+        if (built := self._walling.get(id)) and (not values or any(values[name] != built[name] for name in OUTLINE)):
+            raise SimulationError(f"MuJoCo cannot change the walls of {id} in a run; a door that opens is a solid box")
         if id not in self._bodies:
             return
         placed, mocap = self._placed[id], self._model.body_mocapid[self._bodies[id]]

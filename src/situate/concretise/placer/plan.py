@@ -72,14 +72,14 @@ class Plan:
         self._pins: dict[tuple[str, str], float] = {}
         self.contents: dict[Body, list[Body]] = defaultdict(list)
         self._read_atoms()
-        self._reads = {read for condition in self.conditions for read in condition.reads}
+        self.reads = {read for condition in self.conditions for read in condition.reads}
         for body in layout.bodies.values():
             if body.id in free:
                 self._open(body, resize)
             else:
                 body.refresh()
                 layout.put(body)
-        self._relative = not layout.standing and not any(name in ("x", "y") for _, name in self._reads)
+        self._relative = not layout.standing and not any(name in ("x", "y") for _, name in self.reads)
         self.steps = [Step(body) for body in self._order([layout.bodies[id] for id in free])]
         self.index = {step.body: index for index, step in enumerate(self.steps)}
         last_solid = max((self.index[body] for body in self.index if body.shape.solid or body.area), default=0)
@@ -102,7 +102,7 @@ class Plan:
 
     def adjustable(self, body: Body) -> list[str]:
         """The attributes that may be changed to mend a condition. Areas stay upright unless a condition turns them."""
-        upright = body.area and self._reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
+        upright = body.area and self.reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
         return [name for name in self._unpinned(body) if not (upright and name == "heading")]
 
     def pin(self, body: Body) -> None:
@@ -178,19 +178,22 @@ class Plan:
                     body.ranges[name] = low, high
             unshaped = ("length", "width") if body.entity.shape is None else ()
             body.ranges |= {
-                name: (0.0, INF) for name in (*unshaped, "height", "speed") if (body.id, name) in self._reads
+                name: (0.0, INF) for name in (*unshaped, "height", "speed") if (body.id, name) in self.reads
             }
         body.ranges |= {"heading": OPEN, "x": OPEN, "y": OPEN}
         values.pop("x", None)
 
     def _order(self, free: list[Body]) -> list[Body]:
-        """Areas come first, from the largest. Then the body with most conditions on those before it, and so on."""
+        """Areas come first, from the largest, but that a room leads on to its doorways, and those to their other rooms.
+
+        Then comes the body with most conditions on those before it, and so on.
+        """
         waiting = {condition: {body for body in condition.bodies if body.ranges} for condition in self.conditions}
-        due = dict.fromkeys(free, 0)
+        due, adjoining = dict.fromkeys(free, 0), set[Body]()
         position = {body: index for index, body in enumerate(free)}
 
         def rank(body: Body) -> tuple[bool, bool, int, int, float, int]:
-            ties = (0, 0) if body.area else (-due[body], -len(self.touching[body]))
+            ties = (-(body in adjoining), 0) if body.area else (-due[body], -len(self.touching[body]))
             return not body.area, not self.pinned(body), *ties, -body.greatest_radius, position[body]
 
         queue, order = sorted(map(rank, free)), dict[Body, None]()
@@ -202,6 +205,8 @@ class Plan:
                     if len(waiting[condition]) == 1:
                         (last,) = waiting[condition]
                         due[last] += 1
+                        if body.shape.doorway or last.shape.doorway:
+                            adjoining.add(last)
                         heapq.heappush(queue, rank(last))
         return list(order)
 
@@ -239,7 +244,7 @@ class Plan:
 
     def _unpinned(self, body: Body) -> list[str]:
         """Rooms stand upright unless their heading is stated. Without coordinates, the first area is the origin."""
-        fixed = {"heading"} if body.shape.walled and (body.id, "heading") not in self._reads else set()
+        fixed = {"heading"} if body.shape.walled and (body.id, "heading") not in self.reads else set()
         if body.area and body is self.steps[0].body and self._relative:
             fixed |= {"x", "y"}
         return [name for name in body.ranges if name not in fixed and (body.id, name) not in self._pins]
