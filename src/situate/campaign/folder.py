@@ -13,7 +13,10 @@ import msgspec
 from situate.model.diagnostic import InputError, Place, read_text
 
 LEDGER = ".situate-files"
-JSON_LIMIT = 4_000_000_000
+JSON_LIMIT = 2_000_000_000
+"""Bytes. `results.json` grows with the number of runs."""
+VERSION = 1
+"""Of every JSON file."""
 
 T = TypeVar("T")
 
@@ -26,13 +29,22 @@ def as_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
-def read_json(path: Path, kind: type[T]) -> T:
-    text = read_text(path, JSON_LIMIT)
+class _Versioned(msgspec.Struct):
+    version: int = VERSION
+
+
+def read_json(path: Path, kind: type[T], limit: int = JSON_LIMIT) -> T:
+    """The version comes first, as a later one may differ in any way."""
+    text = read_text(path, limit)
     try:
+        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
+            message = f"the file has version {version}, and this situate reads version {VERSION}"
+            raise InputError.at(path, message, "it comes from a newer situate: upgrade, or make the file again")
         return msgspec.json.decode(text, type=kind)
-    except (msgspec.ValidationError, RecursionError) as error:
-        newer = "$.version" in str(error)
-        raise InputError.at(path, str(error), "it may come from a newer situate" * newer) from error
+    except RecursionError as error:
+        raise InputError.at(path, "the values are nested too deeply") from error
+    except msgspec.ValidationError as error:
+        raise InputError.at(path, str(error)) from error
     except msgspec.DecodeError as error:
         message, _, offset = str(error).partition(" (byte ")  # a file that is cut short has no offset
         above = text.rstrip().encode()[: int(offset[:-1]) if offset else None].decode(errors="ignore").split("\n")

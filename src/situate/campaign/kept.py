@@ -1,12 +1,11 @@
 """Fits a kept test and its scene to the model as it is now."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as changed
 
-from situate.campaign.scenes import misfits
+from situate.campaign.misfits import misfits
 from situate.concretise.placer.formula import loosened
 from situate.generate.strategies.minimal import as_setting, written_plan
 from situate.generate.suite import Suite
@@ -20,9 +19,7 @@ from situate.model.matcher import evaluate
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.model.trace import TRACE_VERSION, Appeared, Header, RecordError
 from situate.model.world import world_of
-from situate.oracle.judge import judge
 
 _MEND = "edit the file to follow the model, or delete it"
 
@@ -92,17 +89,9 @@ def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
         if name not in requirements:
             yield f"there is no requirement '{name}'" + (f" ({hint})" if (hint := suggest(name, requirements)) else "")
     yield from misfits(scene, specification)
-    objects = tuple(SceneObject(id=one.id, type=one.type, x=0, y=0, values=one.values) for one in test.objects)
-    yield from misfits(
-        Scene(objects=objects, links=test.links, events=test.events, subject=test.subject), specification
-    )
-    for one in (*scene.objects, *objects):
+    yield from misfits(test, specification)
+    for one in (*scene.objects, *test.objects):
         later = [event.attribute for event in test.events if isinstance(event, Change) and event.object == one.id]
         for name in (*one.values, *later):
             if name not in (*BUILT_IN_ATTRIBUTES, *specification.metamodel.attributes_of(one.type)):
                 yield f"the class {one.type} has no attribute '{name}'"
-    try:
-        start = (Appeared(0.0, one.id, one.type, {**one.attributes()}) for one in objects)
-        judge(replace(specification, requirements={}), [Header(version=TRACE_VERSION, si=True), *start])
-    except RecordError as error:
-        yield error.message

@@ -45,8 +45,8 @@ def run_campaign(
     cache, slots = Cache(bench), list(_slots(bench, folder, tests))
     runs: dict[str, Run] = {}
 
-    def job_of(slot: _Slot) -> Job:
-        return replace(read_job(bench, folder, slot.test, slot.scene), repeat=slot.repeat)
+    def job_of(slot: _Slot, is_checked: bool = False) -> Job:
+        return replace(read_job(bench, folder, slot.test, slot.scene, is_checked=is_checked), repeat=slot.repeat)
 
     for slot in slots:
         job = job_of(slot)  # bad input shows before anything is deleted
@@ -60,7 +60,7 @@ def run_campaign(
         folder.prune(f"runs/{bench.sut_name}/{test}", keep)
     report = progress or (lambda *_: None)
     report(STAGE, len(runs), len(slots))
-    jobs = ((slot, job_of(slot)) for slot in slots if slot.folder not in runs)
+    jobs = ((slot, job_of(slot, is_checked=True)) for slot in slots if slot.folder not in runs)
     for (slot, inputs), outcome in workers.run(((slot, cache.inputs(job)), job) for slot, job in jobs):
         if outcome.log:
             folder.write(f"{slot.folder}/{LOG_FILE}", outcome.log.encode())

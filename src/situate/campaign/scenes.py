@@ -8,16 +8,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, read_json
+from situate.campaign.misfits import misfits as misfits
+from situate.campaign.misfits import read_fitting
 from situate.concretise.target import SCENE
 from situate.coverage.goal import GOALS_FILE
-from situate.model import event as e
 from situate.model.diagnostic import InputError, read_text, suggest
-from situate.model.metamodel import ROOT
 from situate.model.scene import Scene
-from situate.model.specification import Specification
 from situate.simulate.job import Bench, Job
 
-SIZE_LIMIT = 100_000_000
+SIZE_LIMIT = 200_000_000
+"""Bytes of one file of a target."""
 _SCENE = re.compile(r"scene(?:-(\d+))?\.json")
 
 
@@ -36,11 +36,10 @@ def scene_names(folder: OutputFolder, tests: Sequence[str], target: str) -> Iter
         yield test, names
 
 
-def read_job(bench: Bench, folder: OutputFolder, test: str, name: str) -> Job:
+def read_job(bench: Bench, folder: OutputFolder, test: str, name: str, *, is_checked: bool = False) -> Job:
+    """A scene that `is_checked` has been read before."""
     home, target = folder.path / "tests" / test, bench.simulation.target_name
-    scene = replace(read_json(home / name, Scene), test=test)
-    if problem := next(misfits(scene, bench.specification), None):
-        raise InputError.at(home / name, problem, "if the model has changed, generate and concretise the tests again")
+    scene = read_json(home / name, Scene) if is_checked else read_fitting(home / name, Scene, bench.specification)
     files: dict[str, str] = {}
     if target != SCENE:
         place = home / target / Path(name).stem.partition("-")[2]
@@ -48,28 +47,8 @@ def read_job(bench: Bench, folder: OutputFolder, test: str, name: str) -> Job:
         files = {path.removeprefix(f"{place}/"): read_text(Path(path), SIZE_LIMIT) for path in paths}
         if not files:
             raise InputError.at(home / name, f"the scene has no files for the target '{target}'", _mend(target))
-    return Job(scene, files, scene_file=name)
+    return Job(replace(scene, test=test), files, scene_file=name)
 
 
 def _mend(target: str) -> str:
     return f"run 'situate concretise' with --target {target}"
-
-
-def misfits(scene: Scene, specification: Specification) -> Iterator[str]:
-    """What the scene names that it or the model lacks."""
-    metamodel, ids = specification.metamodel, [placed.id for placed in scene.objects]
-    links = [*scene.links, *(event for event in scene.events if isinstance(event, e.Link | e.Unlink))]
-    named = [scene.subject, *(getattr(event, "object", None) for event in scene.events)]
-    named += [end for link in links for end in (link.source, link.target)]
-    signals = [event.name for event in scene.events if isinstance(event, e.Send | e.Drop | e.Delay)]
-    if len(set(ids)) < len(ids):
-        yield "two objects have the same id"
-    if specification.subject and scene.subject is None:
-        yield f"the scene has no subject, where the model asks for a {specification.subject}"
-    for kind, names, known in (
-        ("object", filter(None, named), set(ids)),
-        ("class", (placed.type for placed in scene.objects), {ROOT, *metamodel.classes}),
-        ("object property", (link.relation for link in links), metamodel.references),
-        ("message", signals, specification.signals),
-    ):
-        yield from (f"there is no {kind} '{name}'" for name in names if name not in known)

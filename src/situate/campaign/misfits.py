@@ -1,0 +1,151 @@
+"""Checks a test or a scene that was read from a file, which may be older than the model, or edited."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from situate.campaign.folder import read_json
+from situate.model import event as ev
+from situate.model import expression as e
+from situate.model.context import AbstractTest, ContextLink
+from situate.model.diagnostic import InputError
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression
+from situate.model.metamodel import ROOT
+from situate.model.scene import Scene, SceneObject
+from situate.model.specification import Specification
+from situate.model.trace import TRACE_VERSION, Appeared, Header
+from situate.model.units import parse_unit
+from situate.oracle.replay import Refused, Replay
+
+Stored = TypeVar("Stored", Scene, AbstractTest)
+
+TEST_LIMIT = 100_000_000
+"""Bytes of a `context.json` or a `scene.json`."""
+MAGNITUDE_LIMIT = 1e9
+"""Of a time in seconds, or of a built-in attribute in SI units."""
+DEPTH_LIMIT = e.NESTING_LIMIT + 10
+"""Levels of a condition. The generator wraps some round what was written."""
+
+_OPERANDS = {"+": 2, "-": 2, "*": 2, "/": 2, "neg": 1, "abs": 1}
+
+
+def read_fitting(path: Path, kind: type[Stored], specification: Specification) -> Stored:
+    stored = read_json(path, kind, TEST_LIMIT)
+    if problem := next(misfits(stored, specification), None):
+        raise InputError.at(path, problem, "if the model has changed, make the tests again with 'situate generate'")
+    return stored
+
+
+def misfits(stored: Scene | AbstractTest, specification: Specification) -> Iterator[str]:
+    """What is wrong with it. Each check relies on those before it, so take only the first."""
+    ids = {item.id for item in stored.objects}
+    if len(ids) < len(stored.objects):
+        yield "two objects have the same id"
+    if isinstance(stored, Scene) and specification.subject and stored.subject is None:
+        yield f"the scene has no subject, where the model asks for a {specification.subject}"
+    yield from _unknown_names(stored, specification)
+    yield from _bad_values(stored, specification)
+    if isinstance(stored, Scene):
+        yield from _bad_geometry(stored)
+    yield from _bad_times(stored)
+    objects = {*ids, *specification.metamodel.individuals}
+    for condition in _conditions(stored):
+        if sum(1 for _ in e.levels(condition)) > DEPTH_LIMIT:
+            yield f"a condition is nested deeper than the limit of {DEPTH_LIMIT}"
+        yield from (f"there is no object '{name}'" for name in e.free_objects(condition) if name not in objects)
+        yield from filter(None, (_bad_node(node, specification) for node in e.walk(condition)))
+
+
+def _unknown_names(stored: Scene | AbstractTest, specification: Specification) -> Iterator[str]:
+    metamodel, events = specification.metamodel, stored.events
+    links: list[ContextLink | ev.Link | ev.Unlink] = [*stored.links]
+    links += (event for event in events if isinstance(event, ev.Link | ev.Unlink))
+    named = [stored.subject, *(getattr(event, "object", None) for event in events)]
+    named += [end for link in links for end in (link.source, link.target)]
+    signals = [event.name for event in events if isinstance(event, ev.Send | ev.Drop | ev.Delay)]
+    for kind, names, known in (
+        ("object", (name for name in named if name is not None), {item.id for item in stored.objects}),
+        ("class", (item.type for item in stored.objects if item.type != ROOT), metamodel.classes),
+        ("object property", (link.relation for link in links), metamodel.references),
+        ("message", signals, specification.signals),
+    ):
+        yield from (f"there is no {kind} '{name}'" for name in names if name not in known)
+
+
+def _bad_values(stored: Scene | AbstractTest, specification: Specification) -> Iterator[str]:
+    """By the rules for a trace, in which they will stand."""
+    stated = [(one.id, one.attributes() if isinstance(one, SceneObject) else one.values) for one in stored.objects]
+    stated += [(one.object, {one.attribute: one.value}) for one in stored.events if isinstance(one, ev.Change)]
+    types, replay = {item.id: item.type for item in stored.objects}, Replay(specification)
+    replay.begin(Header(version=TRACE_VERSION, si=True))
+    for id, values in stated:
+        try:
+            replay.restructure(Appeared(0.0, id, types[id], {**values}))
+            replay.world.disappear(id)
+        except Refused as refusal:
+            yield "; ".join(filter(None, refusal.args))
+        for name in values.keys() & BUILT_IN_ATTRIBUTES:
+            if abs(float(values[name])) > MAGNITUDE_LIMIT:
+                yield f"{id}.{name} is past the limit of {MAGNITUDE_LIMIT:g}"
+
+
+def _bad_geometry(scene: Scene) -> Iterator[str]:
+    for item in scene.objects:
+        if len(item.points) < 3 and (item.points or item.shape == "polygon"):
+            yield f"the outline of {item.id} has fewer than three points"
+    for walk in scene.walks:
+        if walk.event not in range(len(scene.events)) or not isinstance(scene.events[walk.event], ev.Move):
+            yield f"a walk belongs to the event at the index {walk.event}, which is no move"
+    points = [point for item in scene.objects for point in item.points]
+    points += (point for walk in scene.walks for point in (*walk.waypoints, (walk.heading, 0)))
+    if any(abs(number) > MAGNITUDE_LIMIT for point in points for number in point):
+        yield f"a point of an outline or a walk lies past the limit of {MAGNITUDE_LIMIT:g} m"
+
+
+def _bad_times(stored: Scene | AbstractTest) -> Iterator[str]:
+    if not 0 <= (stored.until or 0) <= MAGNITUDE_LIMIT:
+        yield f"'until' must be from 0 to {MAGNITUDE_LIMIT:g}"
+    for index, event in enumerate(stored.events):
+        if event.after is not None and (event.after == index or event.after not in range(len(stored.events))):
+            yield f"event {index + 1}: 'after' must be the index of another event, counted from 0"
+        for name in "at", "delay", "by", "duration", "speed":
+            if not 0 <= (getattr(event, name, None) or 0) <= MAGNITUDE_LIMIT:
+                yield f"event {index + 1}: '{name}' must be from 0 to {MAGNITUDE_LIMIT:g}"
+
+
+def _conditions(stored: Scene | AbstractTest) -> Iterator[Expression]:
+    yield from stored.spatial
+    for event in stored.events:
+        if event.when is not None:
+            yield event.when
+        if isinstance(event, ev.Move):
+            yield from event.until
+        elif isinstance(event, ev.Send):
+            yield e.Occurs(event.name, event.arguments)
+
+
+def _bad_node(node: Expression, specification: Specification) -> str:
+    metamodel = specification.metamodel
+    match node:
+        case e.Temporal() | e.Remembered():
+            return f"a condition has a '{type(node).__name__.lower()}' node, which only a requirement may have"
+        case e.Constant(int(value)) if abs(value) > sys.float_info.max:
+            return "a condition has a number that is too large"
+        case e.Measure(name, objects) if name not in e.MEASURES or e.MEASURES[name][0] != len(objects):
+            return f"there is no function '{name}' of {len(objects)} objects"
+        case e.Arithmetic(operator, operands) if len(operands) != _OPERANDS.get(operator, max(2, len(operands))):
+            return f"'{operator}' cannot have {len(operands)} operands"
+        case e.Converted(_, unit) if parse_unit(unit) is None:
+            return f"there is no unit '{unit}'"
+        case e.Linked(reference) if reference not in metamodel.references:
+            return f"there is no object property '{reference}'"
+        case e.Occurs(name) if name not in specification.signals:
+            return f"there is no message '{name}'"
+        case e.Occurs(_, arguments) if any((one.object is None) == (one.value is None) for one in arguments):
+            return "an argument needs either an 'object' or a 'value'"
+    texts = [isinstance(part, e.Constant) and isinstance(part.value, str) for part in e.children(node)]
+    is_numeric = isinstance(node, e.Arithmetic | e.Converted) or (isinstance(node, e.Compare) and e.is_spatial(node))
+    if any(texts) and is_numeric and not any(isinstance(part, e.Choice) for part in e.children(node)):
+        return "a condition has text in place of a number"
+    return ""
