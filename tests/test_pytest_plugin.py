@@ -13,8 +13,8 @@ def pytest_in(folder, *options):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
 
 
-def test_a_sound_system_passes_and_k_selects_by_requirement(tmp_path):
-    done = pytest_in(write_yard(tmp_path, NEVER), "-k", "Horn")
+def test_a_sound_system_passes_and_k_selects_by_tag(tmp_path):
+    done = pytest_in(write_yard(tmp_path, NEVER), "-k", "H1")
     assert done.returncode == 0 and "2 passed, 2 deselected" in done.stdout, done.stdout
 
 
@@ -23,6 +23,7 @@ def test_on_two_workers_a_violation_is_a_failure_and_an_untested_requirement_an_
     cases = ElementTree.parse(tmp_path / "junit.xml").getroot()
     assert done.returncode == 1
     assert ["Horn [H1] is violated" in failure.text for failure in cases.iter("failure")] == [True]
+    assert ("tag", "H1") in [(one.get("name"), one.get("value")) for one in cases.iter("property")]
     assert ["Fast is satisfied in no test" in error.text for error in cases.iter("error")] == [True]
 
 

@@ -1,15 +1,22 @@
-"""Makes the tests of each `situate.toml` that pytest comes upon into pytest items."""
+"""Makes the tests of each `situate.toml` that pytest comes upon into pytest items.
+
+pytest loads this module at every start, so the rest of situate is imported only once there is a project.
+"""
 
 import hashlib
+import os
+import shlex
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from situate.commands.stepwise import StepwiseSuite
+    from situate.commands.stepwise import Listed, StepwiseSuite
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,16 +38,18 @@ class ProjectFile(pytest.File):
         option = self.config.getoption
         try:
             project = open_project(self.path)
-            if not (project.settings.sut or option("situate_sut") or self.session.isinitpath(self.path)):
+            if not (project.settings.sut or self.session.isinitpath(self.path)):
                 return  # a project that only judges recordings has nothing to run
             suite = StepwiseSuite(project, self._out(), option("situate_sut"), option("situate_seed"))
         except InputError as error:
             raise self.CollectError(str(error)) from None
         self.config.add_cleanup(suite.close)
-        for id, why in suite.tests.items():
-            yield Run.from_parent(self, name=id, suite=suite, why=why)
-        for name in suite.requirements:
-            yield Tested.from_parent(self, name=f"{name} is tested", suite=suite, why=name)
+        for found in project.warnings:
+            warnings.warn_explicit(found.message, UserWarning, found.place.file or str(self.path), found.place.line)
+        for test in suite.tests:
+            yield Run.from_parent(self, name=test.name, suite=suite, test=test)
+        for name in suite.tags:
+            yield Tested.from_parent(self, name=f"{name} is tested", suite=suite, requirement=name)
 
     def _out(self) -> Path:
         """In pytest's cache, where a failure's trace can be read and runs are reused; one folder for each process."""
@@ -54,37 +63,68 @@ class ProjectFile(pytest.File):
 class _Item(pytest.Item):
     """What cannot be judged, or is never tested, shows in `setup`, so that it is an error and not a failure."""
 
-    def __init__(self, *, suite: "StepwiseSuite", why: str, **arguments: Any) -> None:
+    def __init__(self, *, suite: "StepwiseSuite", requirements: Sequence[str], **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.suite, self.why = suite, why
-        self.extra_keyword_matches.add(why)
+        self.suite = suite
+        tags = list(dict.fromkeys(tag for name in requirements for tag in suite.tags[name]))
+        self.extra_keyword_matches.update(requirements, tags)
+        self.user_properties += [*(("requirement", name) for name in requirements), *(("tag", tag) for tag in tags)]
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
 
 class Run(_Item):
+    def __init__(self, *, test: "Listed", **arguments: Any) -> None:
+        super().__init__(requirements=test.requirements, **arguments)
+        self.test = test
+        self.extra_keyword_matches.update((test.id, test.why))
+
     def setup(self) -> None:
         from situate.campaign.results import UNJUDGED
-        from situate.report.wording import details
 
-        self.results = self.suite.run(self.name)
-        self.details = "\n".join([self.why, *(line for trace in self.results.traces for line in details(trace))])
+        with _without_traceback():
+            self.results = self.suite.run(self.test.id)
         if self.results.status() == UNJUDGED:
-            pytest.fail(self.details, pytrace=False)
+            pytest.fail(self._details(), pytrace=False)
 
     def runtest(self) -> None:
         verdicts = {standing.verdict for standing in self.results.requirements.values()}
         if "violated" in verdicts:
-            pytest.fail(self.details, pytrace=False)
+            pytest.fail(self._details(), pytrace=False)
         if "satisfied" not in verdicts:
             pytest.skip("no requirement was triggered")
 
+    def _details(self) -> str:
+        """pytest's summary shows the first line."""
+        from situate.report.wording import details
+
+        project, out = (os.path.relpath(path) for path in (self.suite.project.folder, self.suite.out))
+        lines = [line for trace in self.results.traces for line in details(trace)]
+        report = shlex.join(["situate", "report", project, "--out", out])
+        return "\n".join([*lines, f"why the test exists: {self.test.why}", f"for a replay: {report}"])
+
 
 class Tested(_Item):
+    def __init__(self, *, requirement: str, **arguments: Any) -> None:
+        super().__init__(requirements=[requirement], **arguments)
+        self.requirement = requirement
+
     def setup(self) -> None:
-        if not self.suite.is_tested(self.why):
-            pytest.fail(f"{self.why} is satisfied in no test", pytrace=False)
+        with _without_traceback():
+            is_tested = self.suite.is_tested(self.requirement)
+        if not is_tested:
+            pytest.fail(f"{self.requirement} is satisfied in no test", pytrace=False)
 
     def runtest(self) -> None:
         """`setup` has decided."""
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    from situate.model.diagnostic import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None

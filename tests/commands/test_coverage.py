@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from situate.cli.main import app
+from situate.cli.app import app
 from situate.commands.coverage import measure_coverage
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.generate import generate_tests
@@ -48,6 +48,7 @@ def test_a_recording_is_counted_with_no_output_folder(project):
 def test_the_gate_is_on_the_tests_until_there_are_traces(project):
     generate_tests(project, out=project / "out", criterion="X")
     assert coverage(project, "--metric", "situation", "--fail-under", "100").exit_code == 0
+    assert coverage(project, "--metric", "X", "--fail-under", "100").exit_code == 0
     assert coverage(project, "--fail-under", "100").exit_code == 1
     evaluate_traces(project, [project / "field.jsonl"], out=project / "out")
     assert coverage(project, "--metric", "situation", "--fail-under", "40").exit_code == 0

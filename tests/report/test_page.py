@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import situate
 from situate.campaign.folder import OutputFolder
@@ -48,7 +48,7 @@ def page(browser, out):
 
 
 def test_the_answer_comes_first_and_users_text_stays_text(page):
-    assert page.inner_text("main > :first-child h1") == "A requirement is violated"
+    assert page.inner_text("main > :first-child h1") == "1 of 2 requirements is violated"
     assert "Warn a worker" in page.inner_text("#answer")
     assert HOSTILE in page.inner_text("#evidence") and "<b>P</b>" in page.inner_text("#matrix")
     assert page.locator("img").count() == 0
@@ -65,7 +65,16 @@ def test_the_keyboard_moves_the_replay(page):
     assert worker_and_cart() != at_failure
     page.keyboard.press("Home")
     assert page.inner_text("#failure-1 output") == "0.00 s"
-    assert "seen(worker1)" in page.text_content("#failure-1 figure:last-child")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#failure-1 output").first).not_to_have_text("0.00 s")
+    assert page.inner_text(":focus") == "Pause"
+
+
+def test_a_cross_in_the_matrix_leads_to_the_message_that_was_missing(page):
+    page.click("#rows td.violated a")
+    happened = page.text_content(".card:target .happened")
+    assert "seen(worker1)" in happened and "no horn(w)" in happened
 
 
 def test_the_command_beside_a_failure_reproduces_it(page, out):
@@ -76,10 +85,14 @@ def test_the_command_beside_a_failure_reproduces_it(page, out):
     assert done.returncode == 1 and "1 trace; violated: Horn" in done.stdout
 
 
-def test_the_page_has_a_dark_theme(page):
+def test_the_page_suits_the_dark_a_phone_and_paper(page):
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.emulate_media(media="print")
+    assert [one.get_attribute("id") for one in page.locator("section:visible").all()] == ["answer", "evidence"]
 
 
 def test_the_matrix_pages_and_filters_ten_thousand_traces(page, out, tmp_path):
@@ -88,8 +101,8 @@ def test_the_matrix_pages_and_filters_ten_thousand_traces(page, out, tmp_path):
     traces = [replace(trace, path=f"{out}/number{index}") for index in range(10_000)]
     publish(project, OutputFolder(tmp_path), results_of(project, traces))
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator("#rows tr").count() == 25
+    assert page.locator("#rows tr").count() == 20
     page.click("#next")
-    assert page.inner_text("#page") == "26–50 of 10000"
+    assert page.inner_text("#page") == "21–40 of 10000"
     page.fill("#search", "number9999")
     assert page.locator("#rows tr").count() == 1

@@ -1,7 +1,7 @@
 """The shell of `situate draw`."""
 
 from situate.cli import shell
-from situate.commands.draw import draw_project
+from situate.commands.draw import GALLERY_FILE, draw_project
 
 
 def command(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
@@ -10,4 +10,4 @@ def command(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, 
     if as_json:
         shell.print_json(pictures)
     else:
-        print(f"{len(pictures.files)} files in {out / 'pictures'}")
+        print(f"Wrote {len(pictures.files)} files. To see the pictures, open {out / GALLERY_FILE}")

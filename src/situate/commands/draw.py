@@ -1,18 +1,27 @@
 """`situate draw`: pictures with which an expert can review a model without running it."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import Struct
 
 from situate.campaign.folder import OutputFolder, digest, read_json
 from situate.commands.project import PathLike, Project, open_project
+from situate.model.context import AbstractTest
+from situate.model.diagnostic import InputError
+from situate.model.event import Event
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.wording import describe_event
 
 _PICTURES = "pictures/"
+GALLERY_FILE = f"{_PICTURES}index.html"
+
+_Drawn = Iterator[tuple[str, str]]
+"""The names of files, with their content."""
 
 
 class Pictures(Struct, frozen=True):
@@ -21,38 +30,77 @@ class Pictures(Struct, frozen=True):
 
 
 def draw_project(project: PathLike | Project, *, out: PathLike = "out") -> Pictures:
-    """Draws the metamodel, the requirements, the fragments, and the scenes that `out` holds, into `out/pictures`."""
-    folder, files = OutputFolder(Path(out)), []
-    for name, content in _pictures(open_project(project).specification, folder):
-        folder.write(_PICTURES + name, content.encode())
-        files.append(_PICTURES + name)
-    folder.prune(_PICTURES, keep=set(files))
-    return Pictures(tuple(files))
+    """Draws the requirements, the fragments, the metamodel, and the scenes that `out` holds, into `out/pictures`.
+
+    `index.html` there shows them all.
+    """
+    from situate.report.html import gallery_page
+
+    specification, folder = open_project(project).specification, OutputFolder(Path(out))
+    sections = {
+        "Requirements": _requirements(specification),
+        "Fragments": _fragments(specification),
+        "Metamodel": _metamodel(specification),
+        "Scenes": _scenes(specification, folder),
+    }
+    files, shown = [], defaultdict[str, list[str]](list)
+    for heading, drawn in sections.items():
+        for name, content in drawn:
+            folder.write(_PICTURES + name, content.encode())
+            files.append(_PICTURES + name)
+            if name.endswith(".svg"):
+                shown[heading].append(name)
+    folder.write(GALLERY_FILE, gallery_page(shown).encode())
+    folder.prune(_PICTURES, keep={GALLERY_FILE, *files})
+    return Pictures((GALLERY_FILE, *files))
 
 
-def _pictures(specification: Specification, folder: OutputFolder) -> Iterator[tuple[str, str]]:
-    from situate.report.class_diagram import class_diagram
-    from situate.report.fragment_svg import fragment_svg
-    from situate.report.plan_svg import scene_svg
+def _requirements(specification: Specification) -> _Drawn:
     from situate.report.sequence import requirement_diagram
     from situate.report.sequence_svg import sequence_svg
     from situate.report.sequence_text import MERMAID, PLANTUML, sequence_text
 
-    yield "metamodel.svg", class_diagram(specification.metamodel)
     for name, requirement in specification.requirements.items():
         diagram, stem = requirement_diagram(requirement), f"requirements/{_file_name(name)}"
         yield f"{stem}.svg", sequence_svg(diagram, titled=True)
         yield f"{stem}.puml", sequence_text(diagram, PLANTUML)
         yield f"{stem}.mmd", sequence_text(diagram, MERMAID)
-    settings = {f"contexts/{_file_name(name)}": one for name, one in specification.contexts.items()}
+
+
+def _fragments(specification: Specification) -> _Drawn:
+    from situate.report.fragment_svg import fragment_svg
+
+    settings = {"base": specification.base} if specification.base else {}
+    settings |= {f"contexts/{_file_name(name)}": one for name, one in specification.contexts.items()}
     settings |= {f"tests/{_file_name(name)}": one for name, one in specification.tests.items()}
-    for stem, setting in (settings | {"base": specification.base} if specification.base else settings).items():
-        events = [f"{number}. {describe_event(event)}" for number, event in enumerate(setting.events, 1)]
-        yield f"{stem}.svg", fragment_svg(setting.name, setting.fragment, events)
+    for stem, one in settings.items():
+        title = f"{one.name}: {one.title}" if one.title else one.name
+        yield f"{stem}.svg", fragment_svg(title, one.fragment, _numbered(one.events))
+
+
+def _metamodel(specification: Specification) -> _Drawn:
+    from situate.report.class_diagram import class_diagram
+
+    yield "metamodel.svg", class_diagram(replace(specification.metamodel, signals=specification.signals))
+
+
+def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
+    from situate.campaign.scenes import misfits
+    from situate.report.plan_svg import scene_svg
+
     for name in folder.names("tests/*/scene*.json"):
-        _, test, file = name.split("/")
-        scene = read_json(folder.path / name, Scene)
-        yield f"scenes/{test}{file.removeprefix('scene').removesuffix('.json')}.svg", scene_svg(specification, scene)
+        file = folder.path / name
+        scene, context = read_json(file, Scene), file.with_name("context.json")
+        if problem := next(misfits(scene, specification), None):
+            raise InputError.at(file, problem, "if the model has changed, make the tests anew or use another --out")
+        stem = file.parent.name + file.stem.removeprefix("scene")
+        why = read_json(context, AbstractTest).why if context.is_file() else ""
+        caption = [f"{stem}: {why}" if why else stem, *_numbered(scene.events)]
+        yield f"scenes/{stem}.svg", scene_svg(specification, scene, caption)
+
+
+def _numbered(events: Sequence[Event]) -> list[str]:
+    return [f"{number}. {describe_event(event)}" for number, event in enumerate(events, 1)]
 
 
 def _file_name(name: str) -> str:

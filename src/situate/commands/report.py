@@ -181,16 +181,29 @@ def _is_current(project: Project, stored: Results) -> bool:
     return (stored.model, stored.product) == (project.digest, Results().product)
 
 
-def publish(project: Project, folder: OutputFolder, results: Results, **waivers: bool) -> None:
+def publish(
+    project: Project,
+    folder: OutputFolder,
+    results: Results,
+    *,
+    allow_inconclusive: bool = False,
+    allow_untested: bool = False,
+) -> None:
+    from situate.report.junit import junit
+
+    folder.write(RESULTS_FILE, as_json(results))
+    folder.write("junit.xml", junit(results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+    write_page(project, folder, results)
+
+
+def write_page(project: Project, folder: OutputFolder, results: Results) -> None:
+    """`report.html`, with what the searches have left in the folder."""
     from situate.commands.falsify import RESULT_FILE, Falsified
     from situate.report.html import Sources, report_page
-    from situate.report.junit import junit
     from situate.search.explanation import EXPLANATIONS, Explanation
     from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Shrinkage
     from situate.search.table import HISTORY_FILE, History
 
-    folder.write(RESULTS_FILE, as_json(results))
-    folder.write("junit.xml", junit(results, **waivers))
     shrinkages = _readable(folder, Shrinkage, f"{SHRUNK_FOLDER}/{SHRUNK_FILE}")
     searches = _readable(folder, Falsified, f"search/falsify/{RESULT_FILE}")
     found = (failure for one in searches if results.sut in (None, one.sut) for failure in one.failures)
@@ -204,7 +217,7 @@ def publish(project: Project, folder: OutputFolder, results: Results, **waivers:
         explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
         falsified=Counter(name for failure in found for name in failure.violated),
     )
-    folder.write("report.html", report_page(project.specification, results, sources).encode(errors="replace"))
+    folder.write("report.html", report_page(project.specification, results, sources).encode(errors="surrogateescape"))
 
 
 def _readable(folder: OutputFolder, kind: type[T], *patterns: str) -> Iterator[T]:

@@ -1,6 +1,9 @@
 """A project's suite for a test runner that picks the tests itself, and runs them one at a time."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,34 +16,61 @@ from situate.commands.generate import generate_tests
 from situate.commands.judging import judge_traces
 from situate.commands.project import Project
 from situate.commands.protocol import generate_sequences, run_protocol
+from situate.commands.selection import label_of
 from situate.commands.simulate import bench_of
+from situate.coverage.goal import Triggers
+from situate.coverage.goals import list_goals
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A test as a runner lists it."""
+
+    id: str
+    name: str
+    why: str
+    requirements: Sequence[str] = ()  # that it is made to trigger
 
 
 class StepwiseSuite:
     """Generates the tests at once, and keeps one worker warm until it is closed. No test runs twice."""
 
     def __init__(self, project: Project, out: Path, sut: str | None, seed: int) -> None:
-        self._project, self._out, self._sut, self._seed = project, out, sut, seed
+        self.project, self.out, self._sut, self._seed = project, out, sut, seed
         self._open = ExitStack()
         self._judged: dict[str, list[TraceResult]] = {}
+        self.tags = {name: one.tags for name, one in project.specification.requirements.items()}
+        """Of every requirement."""
         if project.system:
-            self.tests = {sequence.id: sequence.why for sequence in generate_sequences(project, out=out).tests}
-        else:
-            self._bench = bench_of(project, sut)
-            self.tests = {test.id: test.why for test in generate_tests(project, out=out, seed=seed).tests}
-        self.requirements = [*project.specification.requirements, *(CHECKS if project.system else ())]
+            self.tags |= dict.fromkeys(CHECKS, ())
+            self.tests = [Listed(one.id, one.id, one.why) for one in generate_sequences(project, out=out).tests]
+            return
+        self._bench = bench_of(project, sut)
+        goals = list_goals(project.specification)
+        triggered = {goal.name: goal.tick.requirement for goal in goals if isinstance(goal.tick, Triggers)}
+        tests = generate_tests(project, out=out, seed=seed).tests
+        labels = Counter(map(label_of, tests))  # a kept test may have the name of the one that it was made from
+        self.tests = [
+            Listed(
+                test.id,
+                label_of(test) if labels[label_of(test)] == 1 else test.id,
+                test.why,
+                sorted({triggered[goal] for goal in test.goals if goal in triggered}),
+            )
+            for test in tests
+        ]
 
     def run(self, test: str) -> Results:
         traces = self._traces(test)
-        standings = {name: standing_of(name, "", (), traces) for name in self.requirements}
+        standings = {name: standing_of(name, "", tags, traces) for name, tags in self.tags.items()}
         return Results(requirements=standings, traces=tuple(traces))
 
     def is_tested(self, requirement: str) -> bool:
-        """Whether some test satisfies or violates it. Those that have run, or that name it, are tried first."""
-        order = sorted(self.tests, key=lambda id: (id not in self._judged, requirement not in self.tests[id]))
-        return any(requirement not in self.run(id).untested for id in order)
+        """Whether some test satisfies or violates it. Those that have run, or are made for it, are tried first."""
+        order = sorted(self.tests, key=lambda test: (test.id not in self._judged, requirement not in test.requirements))
+        return any(requirement not in self.run(test.id).untested for test in order)
 
     def close(self) -> None:
         self._open.close()
@@ -51,19 +81,19 @@ class StepwiseSuite:
 
     @cached_property
     def _folder(self) -> OutputFolder:
-        return OutputFolder(self._out)
+        return OutputFolder(self.out)
 
     @cached_property
     def _played(self) -> tuple[TraceResult, ...]:
         """A net's sequences are all played at once, as they take moments and share the system's process."""
-        return run_protocol(self._project, out=self._out, sut=self._sut, seed=self._seed).traces
+        return run_protocol(self.project, out=self.out, sut=self._sut, seed=self._seed).traces
 
     def _traces(self, test: str) -> list[TraceResult]:
-        if self._project.system:
+        if self.project.system:
             played = [trace for trace in self._played if trace.test == test]
             return played or [TraceResult(path=test, error="the campaign had stopped before this test")]
         if test not in self._judged:
-            concretise_tests(self._project, out=self._out, seed=self._seed, tests=[test])
+            concretise_tests(self.project, out=self.out, seed=self._seed, tests=[test])
             runs = run_campaign(self._bench, self._folder, self._workers, [test], False, None).runs
-            self._judged[test] = judge_traces(self._project, [self._out / run.path for run in runs])
+            self._judged[test] = judge_traces(self.project, [self.out / run.path for run in runs])
         return self._judged[test]

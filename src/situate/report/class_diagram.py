@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from situate.model.metamodel import ROOT, Metamodel
-from situate.report.svg import FAINT, INK, LINE, PAPER, TINT, box, element, line, picture, text, text_width
+from situate.report.svg import FAINT, INK, LINE, PAPER, TINT, box, element, line, picture, points, text, text_width
 
 _PAD, _GAP, _STEP = 6, 10, 44
+_LEAST_WIDTH = 700.0
 
 
 @dataclass
@@ -23,6 +24,11 @@ class _Box:
     @property
     def height(self) -> float:
         return len(self.lines) * LINE + _PAD
+
+    @property
+    def level(self) -> float:
+        """Of the middle of its title."""
+        return self.y + LINE / 2 + 2
 
     def drawn(self) -> str:
         style = "font-weight:bold" + ";font-style:italic" * self.is_abstract
@@ -41,43 +47,51 @@ def class_diagram(metamodel: Metamodel) -> str:
     """References and further parents are lines of text, as arrows across a large tree cannot be followed."""
     boxes = _boxes(metamodel)
     children: dict[str, list[str]] = defaultdict(list)
-    for name, one in metamodel.classes.items():
-        children[(*one.parents, ROOT)[0]].append(name)
+    parents = {name: (*one.parents, ROOT)[0] for name, one in metamodel.classes.items()}
+    for name, parent in parents.items():
+        children[parent].append(name)
     edges: list[str] = []
-
-    def lay_out(name: str, x: float, y: float) -> float:
-        """Places the class and those below it, and gives the first free height."""
-        own, free = boxes[name], y
-        own.x, own.y = x, y
-        right, middle = x + own.width, y + LINE / 2 + 2
-        for child in children[name]:
-            level = free + LINE / 2 + 2
-            edges.append(
-                line(
-                    (right, middle),
-                    (right + _STEP / 2, middle),
-                    (right + _STEP / 2, level),
-                    (right + _STEP, level),
-                    stroke=FAINT,
-                )
-            )
-            free = lay_out(child, right + _STEP, free)
-        if children[name]:
-            corners = f"{right:.1f},{middle:.1f} {right + 10:.1f},{middle - 6:.1f} {right + 10:.1f},{middle + 6:.1f}"
-            edges.append(element("polygon", points=corners, style=f"fill:{PAPER};stroke:{INK}"))
-        return max(free, y + own.height + _GAP)
-
-    bottom = lay_out(ROOT, _GAP, _GAP)
-    others = [_Box([f"«enumeration» {name}", *one.values]) for name, one in metamodel.enumerations.items()]
-    for name, signal in metamodel.signals.items():
-        others.append(
-            _Box([f"«{signal.kind}» {name}", *(f"{p.name}: {p.enumeration or p.type}" for p in signal.parameters)])
-        )
+    bottom, pending = float(_GAP), [(ROOT, False)]
+    while pending:  # depth first, and not by recursion: a taxonomy can be thousands of classes deep
+        name, is_done = pending.pop()
+        own = boxes[name]
+        if is_done:
+            bottom = max(bottom, own.y + own.height + _GAP)
+            continue
+        if parent := boxes.get(parents.get(name, "")):
+            own.x, own.y = parent.x + parent.width + _STEP, bottom
+            edges.append(_edge(parent, own))
+        pending += [(name, True), *((child, False) for child in reversed(children[name]))]
+    edges += (_triangle(boxes[name]) for name, own in children.items() if own)
+    width = max(_LEAST_WIDTH, *(one.x + one.width for one in boxes.values()))
+    others, x, top = _other_boxes(metamodel), float(_GAP), bottom + _GAP
     for other in others:
-        other.y, bottom = bottom, bottom + other.height + _GAP
+        if x > _GAP and x + other.width > width:
+            x, top = _GAP, bottom
+        other.x, other.y = x, top
+        x, bottom = x + other.width + _GAP, max(bottom, top + other.height + _GAP)
     everything = [*boxes.values(), *others]
     width = max(one.x + one.width for one in everything) + _GAP
     return picture(f"The classes of {metamodel.name}", width, bottom, *edges, *(one.drawn() for one in everything))
+
+
+def _edge(parent: _Box, child: _Box) -> str:
+    right, bend = parent.x + parent.width, child.x - _STEP / 2
+    return line((right, parent.level), (bend, parent.level), (bend, child.level), (child.x, child.level), stroke=FAINT)
+
+
+def _triangle(parent: _Box) -> str:
+    x, y = parent.x + parent.width, parent.level
+    corners = points([(x, y), (x + 10, y - 6), (x + 10, y + 6)])
+    return element("polygon", points=corners, style=f"fill:{PAPER};stroke:{INK}")
+
+
+def _other_boxes(metamodel: Metamodel) -> list[_Box]:
+    boxes = [_Box([f"«enumeration» {name}", *one.values]) for name, one in metamodel.enumerations.items()]
+    for name, signal in sorted(metamodel.signals.items(), key=lambda item: item[1].kind == "action"):
+        parameters = (f"{one.name}: {one.enumeration or one.type}" for one in signal.parameters)
+        boxes.append(_Box([f"«{signal.kind}» {name}", *parameters]))
+    return boxes
 
 
 def _boxes(metamodel: Metamodel) -> dict[str, _Box]:

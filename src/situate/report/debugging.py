@@ -14,7 +14,7 @@ _FATES = {
     "undetected": "Changed some run, but violated no requirement in any test",
     "unseen": "Changed no run: no test reaches them, or they are equivalent",
     "equivalent": "Declared equivalent, and not counted",
-    "crashes": "Merely crash, and are not counted",
+    "crashes": "Crash even in the plainest test, and are not counted",
     "unassessed": "Not assessed, as the budget ran out",
 }
 
@@ -46,7 +46,7 @@ def explanation_sentences(explanation: Explanation) -> Iterator[str]:
     """In two steps: what may lead to the outcome, and what comes with it."""
     outcome = f"{'lower' if explanation.lowest else 'higher'} {explanation.outcome}"
     causes, effects = (
-        [f for f in some if f.score > explanation.chance] for some in (explanation.causes, explanation.effects)
+        [f for f in some if f.score > explanation.chance] for some in (explanation.factors, explanation.effects)
     )
     for factor in causes[:3]:
         mean = factor.mean
@@ -60,7 +60,7 @@ def explanation_sentences(explanation: Explanation) -> Iterator[str]:
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
     yield from explanation_sentences(explanation)
-    for heading, factors in ("factor", explanation.causes), ("effect", explanation.effects):
+    for heading, factors in ("factor", explanation.factors), ("effect", explanation.effects):
         if factors:
             yield f"\nscore  {heading}"
         yield from (f"{factor.score:5.2f}  {_state(factor)}" for factor in factors[:_FACTORS])

@@ -25,11 +25,10 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
         elif len(names) == 1:
             boxes[names[0]].append(words)
         else:
-            known = names[::-1] in edges
-            plain = isinstance(condition, Linked | Related) and not known and len(condition.objects) == 2
-            edges[names[::-1] if known else names].append(
-                words[len(names[0]) + 1 : -len(names[1]) - 1] if plain else words
-            )
+            ends = names[::-1] if names[::-1] in edges else names
+            if isinstance(condition, Linked | Related) and condition.objects == ends:
+                words = condition.name if isinstance(condition, Related) else condition.reference
+            edges[ends].append(words)
     sizes = {name: complex(max(map(svg.text_width, rows)) + 16, len(rows) * LINE + 10) for name, rows in boxes.items()}
     widest = max((size.real for size in sizes.values()), default=0)
     tallest = max((size.imag for size in sizes.values()), default=0)

@@ -92,6 +92,11 @@ def report_page(specification: Specification, results: Results, sources: Sources
     )
 
 
+def gallery_page(pictures: Mapping[str, Sequence[str]]) -> str:
+    """Shows the picture files that stand under each heading."""
+    return _environment().get_template("gallery.html.j2").render(pictures=pictures)
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("situate.report"),

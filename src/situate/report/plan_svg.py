@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from situate.model import geometry
-from situate.model.event import late_objects
+from situate.model.event import Move, late_objects
 from situate.model.footprint import Disc
 from situate.model.scene import Scene
 from situate.model.shape import Point
@@ -45,19 +45,20 @@ class _Bounds:
         return _Bounds(self.west - by, self.south - by, self.east + by, self.north + by)
 
 
-def scene_svg(specification: Specification, scene: Scene) -> Markup:
+def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]) -> Markup:
     """Objects that appear later are dashed, and so are the planned walks."""
     world = world_of(specification, scene)
     still = Stretch(walls=geometry.walls(world))
-    still.note(world, 0.0, {})
+    still.note(world, 0.0, {}, most=math.inf)
     starts = {item.id: (item.x, item.y) for item in scene.objects}
     walks = []
+    walkers = {number: event.object for number, event in enumerate(scene.events) if isinstance(event, Move)}
     for walk in scene.walks:
-        walker = getattr(scene.events[walk.event], "object", "")
-        walks.append([starts[walker], *walk.waypoints])
-        starts[walker] = walks[-1][-1]
+        if walker := walkers.get(walk.event):
+            walks.append([starts[walker], *walk.waypoints])
+            starts[walker] = walks[-1][-1]
     bounds = _Bounds.around([*_corners(still.tracks.values()), *(point for walk in walks for point in walk)])
-    return _Plan(bounds, dashed=late_objects(scene.events)).picture(scene.test, still, 0.0, walks)
+    return _Plan(bounds, dashed=late_objects(scene.events)).picture(scene.test, still, 0.0, walks, caption)
 
 
 def replay_svg(stretch: Stretch, failure: Failure) -> Markup | None:
@@ -93,22 +94,26 @@ class _Plan:
         self._bounds, self._marked, self._dashed = bounds, marked, dashed
         self._scale = _SIZE / bounds.extent
 
-    def picture(self, title: str, stretch: Stretch, time: float, ways: Sequence[Sequence[Point]]) -> Markup:
+    def picture(
+        self, title: str, stretch: Stretch, time: float, ways: Sequence[Sequence[Point]], caption: Sequence[str] = ()
+    ) -> Markup:
         tracks = sorted(stretch.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_subject))
         width, height = self._onto((self._bounds.east, self._bounds.south))
-        spare = max(_SIZE / 2 - width, 0) / 2 + _MARGIN
+        spare = (_SIZE - width) / 2 + _MARGIN
         metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))
         x, y, reach = 12 - spare, height + _MARGIN, metres * self._scale
+        lines = [line for words in caption for line in svg.wrapped(words, width + 2 * spare - 24)]
         return svg.picture(
             title,
             width + 2 * spare,
-            height + 2 * _MARGIN + 12,
+            height + 2 * _MARGIN + 12 + (len(lines) + 1) * svg.LINE * bool(lines),
             *(self._object(id, track, time) for id, track in tracks if not track.is_solid),
             *(svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in stretch.walls),
             *(svg.line(*map(self._onto, way), stroke=svg.FAINT, dashed=True) for way in ways),
             *(self._object(id, track, time) for id, track in tracks if track.is_solid),
             svg.line((x, y - 4), (x, y), (x + reach, y), (x + reach, y - 4), stroke=svg.FAINT),
             svg.text(x + reach + 6, y - 11, f"{metres:g} m", style=f"fill:{svg.DIM}"),
+            *(svg.text(x, y + (number + 1) * svg.LINE, line) for number, line in enumerate(lines)),
             left=-spare,
             top=-_MARGIN,
         )

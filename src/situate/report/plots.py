@@ -48,7 +48,7 @@ def history_svg(history: History) -> Markup | None:
 
 def explanation_svg(explanation: Explanation) -> Markup:
     """A row for each of the first factors: its score, and the mean outcome for each label, darker where it is worse."""
-    groups = {"may lead to it": explanation.causes[:_FACTORS], "comes with it": list(explanation.effects[:_FACTORS])}
+    groups = {"may lead to it": explanation.factors[:_FACTORS], "comes with it": explanation.effects[:_FACTORS]}
     factors = [factor for group in groups.values() for factor in group]
     means = [mean for factor in factors for mean in factor.outcomes.values() if mean is not None] or [0.0]
     best, worst = (max(means), min(means)) if explanation.lowest else (min(means), max(means))

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from situate.report.sequence import Arrow, Diagram, Frame, Note, Row
+from situate.report.svg import wrapped
+
+_NOTE_WIDTH = 270
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Notation:
     arrow: str
     line_break: str
     frames: dict[str, tuple[str, str]]  # for an operator: its opening, and what parts its operands
-    other_frame: str
+    other_frame: str  # the opening for an operator that the notation lacks
     foot: str = ""
 
 
@@ -26,13 +29,13 @@ def _coded(special: str, code: str) -> Callable[[str], str]:
 
 
 PLANTUML = Notation(
-    escape=_coded(r"[^\w .,:;(){}?+]|_|(?<=\.)\.", "<U+{:04X}>"),
+    escape=_coded(r"[^\w .,:;(){}?+<>=*/-]|<(?![ =])|^[=*.-]|(?<=([_.*/-]))\1", "<U+{:04X}>"),
     head="@startuml\ntitle {}",
     lifeline='participant "{name}" as {id}',
     arrow="{} -> {} : {}",
     line_break="\\n",
     frames={"alt": ("alt", "else"), "opt": ("opt", ""), "loop": ("loop", ""), "par": ("par", "else")},
-    other_frame="group",
+    other_frame="group {words}",
     foot="@enduml\n",
 )
 
@@ -43,7 +46,7 @@ MERMAID = Notation(
     arrow="{}->>{}: {}",
     line_break="<br/>",
     frames={"alt": ("alt", "else"), "opt": ("opt", ""), "loop": ("loop", ""), "par": ("par", "and")},
-    other_frame="critical",
+    other_frame="rect rgba(90, 120, 170, 0.12)\nnote over {everyone}: {words}",
 )
 
 
@@ -52,15 +55,23 @@ def sequence_text(diagram: Diagram, notation: Notation) -> str:
     everyone = ",".join(dict.fromkeys(("p0", f"p{len(ids) - 1}")))
     escape = notation.escape
 
+    def broken(*lines: str) -> str:
+        return notation.line_break.join(escape(part.strip()) for line in lines for part in wrapped(line, _NOTE_WIDTH))
+
     def written(rows: Sequence[Row]) -> Iterator[str]:
         for row in rows:
             match row:
                 case Arrow():
                     yield notation.arrow.format(ids[row.sender], ids[row.receiver], escape(row.label))
                 case Note():
-                    yield f"note over {everyone}: {notation.line_break.join(map(escape, (row.heading, *row.lines)))}"
+                    yield f"note over {everyone}: {broken(row.heading, *row.lines)}"
+                case Frame(operator, ((guard, inner),)) if operator not in notation.frames:
+                    words = broken(f"{operator} {guard}")
+                    yield from notation.other_frame.format(everyone=everyone, words=words).split("\n")
+                    yield from (f"  {line}" for line in written(inner))
+                    yield "end"
                 case Frame():
-                    opening, parting = notation.frames.get(row.operator, (f"{notation.other_frame} {row.operator}", ""))
+                    opening, parting = notation.frames[row.operator]
                     for index, (guard, inner) in enumerate(row.operands):
                         yield f"{parting if index else opening} {escape(guard.strip('[]'))}".rstrip()
                         yield from (f"  {line}" for line in written(inner))

@@ -48,11 +48,11 @@ class Stretch:
     messages: list[Message] = field(default_factory=list)
     curves: dict[Expression, Curve] = field(default_factory=dict)
 
-    def note(self, world: World, time: float, binding: Mapping[str, str]) -> None:
-        """Adds a frame. In a crowd, only the objects of the binding and the first others are followed."""
+    def note(self, world: World, time: float, binding: Mapping[str, str], most: float = _OBJECTS) -> None:
+        """Adds a frame. Beyond the `most` objects, only those of the binding are followed."""
         poses: dict[str, Pose | None] = dict.fromkeys(self.tracks)
         for entity in world.instances(ROOT):
-            is_followed = entity.id in poses or len(poses) < _OBJECTS or entity.id in binding.values()
+            is_followed = entity.id in poses or len(poses) < most or entity.id in binding.values()
             if is_followed and "x" in entity.values and "y" in entity.values:
                 x, y, heading = (round(entity.values.get(name, 0.0), 3) for name in ("x", "y", "heading"))
                 poses[entity.id] = x, y, heading

@@ -23,14 +23,15 @@ def describe_failure(failure: Failure) -> str:
 
 
 def details(trace: TraceResult) -> list[str]:
-    """A line for each thing that keeps a trace from passing."""
-    fate = "does not pass" if trace.complete else "did not finish"
-    lines = [f"{trace.path} {fate}: {trace.error}"] if trace.error else [trace.path]
+    """A line for each thing that keeps a trace from passing, the gravest first, and one for its path."""
+    violations, doubts = list[str](), list[str]()
     for name, judgement in trace.requirements.items():
         tagged = name + "".join(f" [{tag}]" for tag in judgement.tags)
-        lines += [f"{tagged} is violated {describe_failure(failure)}" for failure in judgement.failures]
-        lines += [f"{tagged} is inconclusive"] * (judgement.verdict == "inconclusive")
-    return [*lines, *(f"warning: {text}" for text in trace.warnings)]
+        violations += [f"{tagged} is violated {describe_failure(failure)}" for failure in judgement.failures]
+        doubts += [f"{tagged} is inconclusive"] * (judgement.verdict == "inconclusive")
+    if trace.error:
+        doubts = [trace.error, *doubts] if trace.complete else [f"the run did not finish: {trace.error}"]
+    return [*violations, *doubts, *(f"warning: {text}" for text in trace.warnings), f"trace: {trace.path}"]
 
 
 def headline(results: Results) -> str:
