@@ -72,6 +72,35 @@ def test_run_shows_a_shrunk_case_in_the_report_and_changes_nothing_else(tmp_path
     assert b"What it takes" in files["one"]["report.html"] and b"What it takes" not in files["plain"]["report.html"]
 
 
+def test_two_kinds_from_one_test_get_a_context_each_and_the_waivers_of_the_run_stand(tmp_path):
+    more = "test Pair { w: Worker; cart nearBy w }\nproperty Still for { c: Cart }: always c.speed <= 0.05 m/s\n"
+    more += "property Unmet for { c: Cart }: always (c.speed > 9 m/s implies c.x > 0 m)"
+    project, out = situate.open_project(write_yard(tmp_path, more)), tmp_path / "out"
+    options = {"out": out, "sut": "silent", "tests": ["Pair"], "jobs": 1}
+    situate.run_project(project, **options, shrink=False, allow_untested=True)
+    verdicts = [(out / name).read_bytes() for name in ("junit.xml", "results.json")]
+    cases = situate.shrink_failures(project, **options, budget=12).cases
+    assert [(out / name).read_bytes() for name in ("junit.xml", "results.json")] == verdicts
+    contexts = {
+        case.requirement: json.loads((out / case.scene).with_name("context.json").read_text()) for case in cases
+    }
+    assert {name: len(context["objects"]) for name, context in contexts.items()} == {"Horn": 2, "Still": 1}
+
+
+def test_a_failure_that_only_a_later_repeat_showed_is_shrunk(tmp_path):
+    project, out = write_yard(tmp_path), tmp_path / "out"
+    with (project / "cart.py").open("a") as source:
+        source.write("import random\nSilent = lambda Silent=Silent: random.choice([Sound, Sound, Silent])()\n")
+    traces = situate.run_project(project, out=out, sut="silent", repeats=6, shrink=False, jobs=1).traces
+    assert traces[0].requirements["Horn"].verdict == "satisfied"
+    assert len(situate.shrink_failures(project, out=out, budget=2).cases) == 1
+
+
+def test_runs_that_broke_off_are_no_pass(tmp_path):
+    result = situate.shrink_failures(write_yard(tmp_path), out=tmp_path / "out", sut="crashing", jobs=1)
+    assert result.status() == 3 and "broke off" in result.warnings[0]
+
+
 def test_the_budget_ends_the_shrinking_and_says_so(tmp_path):
     project, out = write_yard(tmp_path, SHIFT), tmp_path / "out"
     done = command("shrink", project, "--out", out, "--sut", "silent", "--test", "Shift", "--budget", 2, "--json")

@@ -6,8 +6,9 @@ from pathlib import Path
 from situate.campaign.folder import OutputFolder
 from situate.commands.concretise import concretise_tests
 from situate.commands.project import PathLike, Project, open_project
-from situate.commands.report import current_results, publish
+from situate.commands.report import current_results, write_page
 from situate.commands.searching import check_budget, check_requirement, tests_of
+from situate.commands.selection import ids_by_name
 from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import bench_of, simulate_tests
 from situate.model.diagnostic import InputError
@@ -31,7 +32,7 @@ def shrink_failures(
 ) -> Shrinkage:
     """Shrinks one failure of each kind among the runs in `out`, and writes `search/shrink/` there, and the report.
 
-    The runs are those of `sut`: by default, the one that was run last. Tests that it has not run yet are run first.
+    The runs are those of `sut`: by default, the one that was run last. If they are missing, the tests are run first.
     `results.json` and `junit.xml` stay as `run` or `report` wrote them, with their waivers.
     """
     project, folder = open_project(project), OutputFolder(Path(out))
@@ -42,8 +43,9 @@ def shrink_failures(
     if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
         sut = current_results(project, folder, progress=progress).sut
     bench = bench_of(project, sut, is_remote=scheduler is not None)
-    ids = _tests_run(folder, bench.sut_name)
-    if not (ids.issuperset(tests) and ids):
+    known, ran = ids_by_name(folder, tests), _tests_run(folder, bench.sut_name)
+    ids = {known.get(name, name) for name in tests} or ran
+    if not (ids and ids <= ran):
         ids = {test.id for test in tests_of(project, out, tests, seed, progress)}
         if unplaced := sorted(id for id in ids if not any(folder.names(f"tests/{id}/scene*.json"))):
             concretise_tests(project, out=out, seed=seed, tests=unplaced, progress=progress)
@@ -57,8 +59,6 @@ def shrink_failures(
             scheduler=scheduler,
             progress=progress,
         )
-    elif tests:
-        ids = set(tests)
     results = current_results(project, folder, bench.sut_name, progress)
     traces = [trace for trace in results.traces if trace.test in ids]
     kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
@@ -74,7 +74,7 @@ def shrink_failures(
         progress=progress,
         errors=errors,
     )
-    publish(project, folder, results)
+    write_page(project, folder, results)
     return result
 
 

@@ -35,7 +35,3 @@ class Explanation(Struct, frozen=True, kw_only=True):
     left_out: dict[str, str] = {}  # every other column but the outcome, with the reason
     plot: str = ""
     warnings: tuple[str, ...] = ()
-
-    @property
-    def causes(self) -> list[Factor]:
-        return list(self.factors)
