@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from situate.campaign.workers import start_workers
 from situate.commands.simulate import bench_of
+from situate.model.diagnostic import InputError
 from situate.simulate.settings import SimulationSettings
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
 
@@ -91,20 +92,32 @@ def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
     all_gone([worker])
 
 
+def with_adapter(folder, monkeypatch, source):
+    """A bench whose simulator is an installed module `odd.py`, and a job for it."""
+    project, site = project_with(folder), folder / "site"
+    (site / "odd-1.dist-info").mkdir(parents=True)
+    (site / "odd-1.dist-info/entry_points.txt").write_text("[situate.simulators]\nodd = odd:Simulation\n")
+    (site / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
+    (site / "odd.py").write_text(f"import os, signal, time\n{source}")
+    job, bench = job_of(project, scene_of()), replace(bench_of(project), simulation=SimulationSettings("odd"))
+    monkeypatch.syspath_prepend(site)
+    return bench, job
+
+
+def test_workers_that_cannot_start_stop_the_campaign(tmp_path, monkeypatch):
+    bench, job = with_adapter(tmp_path, monkeypatch, "os._exit(9)")
+    with pytest.raises(InputError, match="exited with status 9 as it started"), start_workers(bench, jobs=1) as workers:
+        workers.map([job] * 1000)
+
+
 @pytest.mark.parametrize("then", ["", "time.sleep(99)"])
 def test_a_worker_that_swallows_signals_as_it_loads_its_simulator_ends_all_the_same(tmp_path, monkeypatch, soon, then):
-    project, site = project_with(tmp_path), tmp_path / "site"
-    (site / "deaf-1.dist-info").mkdir(parents=True)
-    (site / "deaf-1.dist-info/entry_points.txt").write_text("[situate.simulators]\ndeaf = deaf:Simulation\n")
-    (site / "deaf-1.dist-info/METADATA").write_text("Name: deaf\nVersion: 1\n")
-    script = "import os, signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
-    (site / "deaf.py").write_text(script + f"open(f'{{__file__}}.{{os.getpid()}}', 'w')\n{then}")
-    job, bench = job_of(project, scene_of()), replace(bench_of(project), simulation=SimulationSettings("deaf"))
-    monkeypatch.syspath_prepend(site)
+    source = f"signal.signal(signal.SIGTERM, signal.SIG_IGN)\nopen(f'{{__file__}}.{{os.getpid()}}', 'w')\n{then}"
+    bench, job = with_adapter(tmp_path, monkeypatch, source)
     monkeypatch.setattr("situate.campaign.workers.WINDING_UP", 0.2)
     with start_workers(bench, jobs=1) as workers:
         workers.submit(job)
-        (mark,) = soon(lambda: list(site.glob("deaf.py.*")))
+        (mark,) = soon(lambda: list(tmp_path.glob("site/odd.py.*")))
     with pytest.raises(ProcessLookupError):
         os.kill(int(mark.suffix[1:]), 0)
 

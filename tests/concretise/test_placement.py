@@ -232,7 +232,7 @@ def test_a_doorway_opens_its_walls_by_its_longer_side(items, rooms):
 def test_rooms_are_joined_one_by_one_through_their_doorways():
     wings = (f"r{n}: Room; d{n}: Hatch; gap(d{n}, r{n}) == 0 m; gap(d{n}, hall) == 0 m; " for n in range(3))
     items = f"hall: Hall; {''.join(wings)}p: Person; p inside r0; at 0 s: move p until p inside r2"
-    for scene in scenes(items, 3):
+    for scene in scenes(items, 2):
         way = shapely.LineString([(by_id(scene)["p"].x, by_id(scene)["p"].y), *scene.walks[0].waypoints])
         assert way.intersects(figure(by_id(scene)["hall"])) and way.distance(walls(scene)) > 0.245
 

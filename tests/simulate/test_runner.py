@@ -107,6 +107,7 @@ def test_an_object_appears_elsewhere_if_the_subject_has_left_its_conditions_behi
     trace, _ = play(scene, FORWARD)
     cart, guest = state(trace, "cart", 4), state(trace, "guest")
     assert cart["x"] > 1.5 and 0.45 <= math.dist((cart["x"], cart["y"]), (guest["x"], guest["y"])) <= 1
+    assert play(replace(scene, test="renamed"), FORWARD)[0] == trace
 
 
 def test_an_event_that_finds_no_room_is_an_error(play):

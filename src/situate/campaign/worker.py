@@ -38,13 +38,14 @@ _SET_CHILD_SUBREAPER = 36
 
 
 def serve(descriptor: int) -> None:
-    """Takes a Bench, and then answers each Job with an Outcome until the other side hangs up."""
+    """Takes a Bench, says when it is ready, and then answers each Job with an Outcome until the other side hangs up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if sys.platform == "linux":  # orphans then fall to us, also those that left their process group
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as campaign:
         bench: Bench = campaign.recv()
         software, simulator = environment(bench.simulation.simulator), _warm_up(bench)
+        campaign.send(None)
         fork: _Fork | None = None
         libraries: list[str] = []  # that the next fork should find imported
         try:

@@ -15,7 +15,9 @@ from typing import TypeVar
 
 from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
+from situate.model.diagnostic import InputError
 from situate.simulate.job import Bench, Job
+from situate.sut.controller import describe_exit
 
 K = TypeVar("K")
 
@@ -57,6 +59,7 @@ class Workers:
 @contextmanager
 def start_workers(bench: Bench, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
     """`jobs` processes here, by default one for each core, or else the workers of a Dask scheduler."""
+    require_posix()
     if scheduler is not None:
         from situate.campaign.cluster import connect
 
@@ -66,6 +69,12 @@ def start_workers(bench: Bench, *, jobs: int | None = None, scheduler: str | Non
     count = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
     with ThreadPoolExecutor(count) as threads, closing(Crew(bench)) as crew:
         yield Workers(lambda job: threads.submit(crew.run, job), count, {environment(bench.simulation.simulator)})
+
+
+def require_posix() -> None:
+    """Runs are forks in process groups of their own, and signals keep their time."""
+    if os.name != "posix":
+        raise InputError.at("", "simulation needs Linux or macOS", "on Windows, use WSL")
 
 
 class Crew:
@@ -80,6 +89,7 @@ class Crew:
 
     def run(self, job: Job) -> Outcome:
         """A worker that dies takes no blame for its run the first time."""
+        dead: list[_Worker] = []
         for _ in range(2):
             with self._lock:
                 if self._closed:
@@ -92,9 +102,12 @@ class Crew:
                 outcome = worker.run(self._bench, job)
             except (EOFError, OSError):
                 worker.process.wait()
+                dead.append(worker)
                 continue
             self._idle.append(worker)
             return outcome
+        if dead and not self._closed and not any(worker.is_ready for worker in dead):
+            raise InputError.at("", f"a worker process {describe_exit(dead[-1].process.returncode)} as it started")
         return Outcome.of(self._bench, job, self._bench.simulation.simulator, Ending("its worker process died twice"))
 
     def close(self) -> None:
@@ -112,7 +125,7 @@ class Crew:
 class _Worker:
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
-        self._is_briefed = False
+        self.is_ready = False
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-u", "-c", _START, str(theirs.fileno()), *map(os.path.abspath, sys.path)],
@@ -129,9 +142,10 @@ class _Worker:
             line.shutdown(socket.SHUT_RDWR)
 
     def run(self, bench: Bench, job: Job) -> Outcome:
-        if not self._is_briefed:
+        if not self.is_ready:
             self._connection.send(bench)
-            self._is_briefed = True
+            self._connection.recv()
+            self.is_ready = True
         self._connection.send(job)
         outcome: Outcome = self._connection.recv()
         return outcome

@@ -25,14 +25,19 @@ class CommandError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    specification: Specification
-    scene: Scene
+    """What an adapter is given for one run."""
+
     files: Mapping[str, str]  # the text of the target's files for this scene, by name
     step: float  # seconds
     seed: int
 
 
-SceneSetup = Setup
+@dataclass(frozen=True, kw_only=True)
+class SceneSetup(Setup):
+    """The built-in adapters may also read the model, whose classes are private."""
+
+    specification: Specification
+    scene: Scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +56,10 @@ class Simulation(Protocol):
     """One run. Poses are the scene's: the centre in metres, and the heading in radians.
 
     Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
+    A built-in one may list as `steered` the ids of the objects that only it can move.
     """
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: SceneSetup) -> None:
         """Loads the world as it is at the start, without the objects that appear later."""
 
     @staticmethod

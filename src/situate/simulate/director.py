@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Container
 from random import Random
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from situate.concretise.live import aim, plan_walk
@@ -50,7 +51,8 @@ class Director:
         """
         self._scene, self._stage, self._world, self._inbox, self._put = scene, stage, stage.world, inbox, put
         self._steered, self._prompt = steered, prompt
-        self.random = self._random = Random(f"{scene.test} {scene.seed}")  # not the run's: repeats meet the same events
+        # Not by the run's seed or the test's id: repeats, and a test kept under a new id, meet the same events.
+        self.random = self._random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
         self._planned = {placed.id: placed for placed in scene.objects}
         self._pending = dict(enumerate(scene.events))
         self._due: dict[int, int] = {}

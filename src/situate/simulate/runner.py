@@ -72,8 +72,6 @@ class _Loop:
         self._inbox = Inbox(self.stage, setup.scene.subject)
         steered = getattr(simulation, "steered", ())
         self._director = Director(setup.scene, self.stage, self._inbox, simulation.put, steered=steered)
-        if not hasattr(simulation, "state"):
-            simulation.state = simulation.report  # type: ignore[attr-defined,method-assign]
         first = simulation.state()
         check_start(setup.scene, first.objects)
         self.stage.follow(first)
