@@ -28,7 +28,8 @@ HOPS = 100
 def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> list[Record]:
     stage = Stage(specification, (placed.id for placed in scene.objects))
     inbox = Inbox(stage, scene.subject)
-    director = _Understudy(replace(scene, events=scene.events + expected), stage, inbox, lambda id, values: None)
+    understudy = _Understudy(replace(scene, events=scene.events + expected), stage, inbox)
+    director = understudy.director
     for _ in range(MAX_INSTANTS):
         stage.measure_travel()
         director.play()
@@ -36,43 +37,41 @@ def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, 
         inbox.perceive()
         inbox.deliver()
         stage.mark_instant()
-        if (due := director.next_time(len(scene.events))) is None or due > microseconds(until):
+        if (due := understudy.next_time(len(scene.events))) is None or due > microseconds(until):
             break
         seconds, stage.now, stage.t = (due - stage.now) / 1e6, due, due / 1e6
         director.move(seconds)
     return [Header(version=TRACE_VERSION, until=until, si=True), *stage.records, End(until)]
 
 
-class _Understudy(Director):
-    """A director that skips the time in which nothing happens, and plays the subject's part."""
+class _Understudy:
+    """Skips the time in which nothing happens, and plays the subject's part."""
 
-    _granted: int | None = None
+    def __init__(self, scene: Scene, stage: Stage, inbox: Inbox) -> None:
+        self._scene, self._stage, self._world, self._inbox = scene, stage, stage.world, inbox
+        self._granted: int | None = None
+        self.director = Director(scene, stage, inbox, prompt=self._prompt)
 
     def next_time(self, expected: int) -> int | None:
         """The events from the index `expected` on are the subject's part, which goes before those that wait for it."""
-        now = self._stage.now
-        ready = {i: event for i, event in self._pending.items() if event.after is None or event.after in self._happened}
-        times = [self._retry.get(i, self._due.get(i, microseconds(event.at))) for i, event in ready.items()]
-        times += [self._inbox.next_arrival or now]
-        asking = [i for i, event in ready.items() if i not in self._due and microseconds(event.at) <= now]
-        moves = (event for i, event in ready.items() if isinstance(event, Move) and i not in self._retry)
-        walking = {*self._walkers, *(move.object for move in moves if move.when is None)}
-        first = expected if any(i >= expected and self._is_subjects(ready[i].when, walking) for i in ready) else 0
-        first = expected if any(i >= expected and i in self._due for i in ready) else first
-        self._granted = next((i for i in asking if i >= first and self._is_subjects(ready[i].when, walking)), None)
+        now, director, waiting = self._stage.now, self.director, self.director.waiting()
+        times = [*(one.time for one in waiting.values()), self._inbox.next_arrival or now]
+        asking = [index for index, one in waiting.items() if not one.is_cued and one.time <= now]
+        moves = (one.event for one in waiting.values() if isinstance(one.event, Move) and not one.is_blocked)
+        walking = {*director.walking, *(move.object for move in moves if move.when is None)}
+        own = [index for index, one in waiting.items() if self._is_subjects(one.event.when, walking)]
+        is_owing = any(index >= expected and (one.is_cued or index in own) for index, one in waiting.items())
+        self._granted = next((index for index in asking if index in own and (index >= expected or not is_owing)), None)
         if self._granted is not None:
-            self._pace(ready[self._granted].when or e.TRUE)
-        if self._walkers or self._granted is not None or (asking and (self._coasting or self._stage.world.messages)):
+            self._pace(self._scene.events[self._granted].when or e.TRUE)
+        if director.walking or self._granted is not None or (asking and (director.coasting or self._world.messages)):
             times.append(now + STEP)
         return min((time for time in times if time > now), default=None)
 
-    def _is_cued(self, event: Event) -> bool:
-        if super()._is_cued(event):
-            return True
-        granted = self._granted is not None and event is self._pending.get(self._granted)
-        if not granted or self._inbox.next_arrival is not None:
+    def _prompt(self, index: int) -> bool:
+        if index != self._granted or self._inbox.next_arrival is not None:
             return False
-        self._oblige(event.when or e.TRUE)
+        self._oblige(self._scene.events[index].when or e.TRUE)
         return True
 
     def _is_subjects(self, when: e.Expression | None, walking: set[str]) -> bool:
@@ -102,7 +101,7 @@ class _Understudy(Director):
             return
         own = [part for part in parts if subject in e.free_objects(part) and e.is_spatial(part)]
         places = tuple(part for part in own if not reads_motion(part, subject))
-        if places and (walk := plan_walk(self._world, 0, Move(subject, places), self._random)):
+        if places and (walk := plan_walk(self._world, 0, Move(subject, places), self.director.random)):
             x, y = walk.waypoints[-1]
             self._stage.change(subject, {"x": x, "y": y, "heading": walk.heading})
         if paces := [part for part in own if part not in places and e.free_objects(part) == (subject,)]:
