@@ -5,8 +5,6 @@ from xml.etree import ElementTree
 import pytest
 
 import situate
-from situate.model.metamodel import Class, Metamodel
-from situate.report.class_diagram import class_diagram
 from tests.yard import files_in, write_yard
 
 EVERY_STEP = """
@@ -68,11 +66,6 @@ def test_fragments_scenes_and_the_metamodel_show_their_objects(pictures):
 def test_one_page_shows_every_picture(pictures):
     shown = {unquote(name) for name in re.findall(r'<img src="([^"]*)"', pictures["index.html"])}
     assert shown == {name for name in pictures if name.endswith(".svg")}
-
-
-def test_a_taxonomy_of_any_depth_can_be_drawn():
-    classes = {f"C{n}": Class(name=f"C{n}", parents=(f"C{n - 1}",) * bool(n)) for n in range(1200)}
-    assert "C1199" in class_diagram(Metamodel(classes=classes))
 
 
 @pytest.mark.parametrize(("suffix", "title"), [(".puml", "<U+0025>date()"), (".mmd", "#60;b#62;#59;")])

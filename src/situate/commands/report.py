@@ -206,7 +206,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
 
     shrinkages = _readable(folder, Shrinkage, f"{SHRUNK_FOLDER}/{SHRUNK_FILE}")
     searches = _readable(folder, Falsified, f"search/falsify/{RESULT_FILE}")
-    found = (failure for one in searches if results.sut in (None, one.sut) for failure in one.failures)
+    current = (one for one in searches if one.model == project.digest and results.sut in (None, one.sut))
     sources = Sources(
         str(project.folder),
         str(folder.path),
@@ -215,7 +215,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
         shrunk=[case for one in shrinkages if one.model == project.digest for case in one.cases],
         histories=list(_readable(folder, History, f"search/*/{HISTORY_FILE}")),
         explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
-        falsified=Counter(name for failure in found for name in failure.violated),
+        falsified=Counter(name for one in current for failure in one.failures for name in failure.violated),
     )
     folder.write("report.html", report_page(project.specification, results, sources).encode(errors="surrogateescape"))
 

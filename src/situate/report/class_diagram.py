@@ -52,15 +52,16 @@ def class_diagram(metamodel: Metamodel) -> str:
         children[parent].append(name)
     edges: list[str] = []
     bottom, pending = float(_GAP), [(ROOT, False)]
-    while pending:  # depth first, and not by recursion: a taxonomy can be thousands of classes deep
+    while pending:  # depth first: a class is met again once those below it are placed
         name, is_done = pending.pop()
         own = boxes[name]
         if is_done:
             bottom = max(bottom, own.y + own.height + _GAP)
             continue
-        if parent := boxes.get(parents.get(name, "")):
-            own.x, own.y = parent.x + parent.width + _STEP, bottom
-            edges.append(_edge(parent, own))
+        if name != ROOT:
+            above = boxes[parents[name]]
+            own.x, own.y = above.x + above.width + _STEP, bottom
+            edges.append(_edge(above, own))
         pending += [(name, True), *((child, False) for child in reversed(children[name]))]
     edges += (_triangle(boxes[name]) for name, own in children.items() if own)
     width = max(_LEAST_WIDTH, *(one.x + one.width for one in boxes.values()))

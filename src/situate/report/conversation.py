@@ -30,7 +30,8 @@ def conversation(specification: Specification, name: str, stretch: Stretch, fail
         return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
 
     shown = [arrows[number] for number in sorted(sorted(range(len(arrows)), key=rank)[:_ARROWS])]
-    rows = sorted([*shown, *_moments(requirement, stretch, failure)], key=lambda row: row.time or 0)
+    rows: list[Arrow | Note] = [*shown, *_moments(requirement, stretch, failure)]
+    rows.sort(key=lambda row: row.time or 0)
     if len(shown) < len(arrows):
         rows.append(Note(f"{counted(len(arrows) - len(shown), 'further message')} not shown", tone="faint"))
     order = requirement_diagram(requirement).lifelines if requirement else ()
