@@ -2,6 +2,7 @@ import errno
 import os
 import shutil
 from concurrent.futures import Future
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from situate.commands.judging import judge_traces
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of, simulate_tests
 from situate.model.diagnostic import InputError
+from situate.simulate.adapter import simulators
 from tests.benches import GREETS, PYTHON, controller, project_with, scene_of, thing, write_scenes
 
 KNOWN = PYTHON + 'parameters = { gain = 1 }\nfiles = ["maps"]\n'
@@ -162,6 +164,17 @@ def test_a_package_that_is_installed_again_under_its_version_is_other_software(t
     before = environment("mujoco")
     edit(record, "one", "two")
     assert environment("mujoco") != before
+
+
+def test_every_module_of_an_editable_adapter_is_part_of_the_software(tmp_path, monkeypatch):
+    (tmp_path / "toy").mkdir()
+    for name in "__init__", "adapter", "physics":
+        (tmp_path / f"toy/{name}.py").write_text("GRAVITY = 9")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(simulators(), "toy", EntryPoint("toy", "toy.adapter:Toy", "situate.simulators"))
+    before = environment("toy")
+    edit(tmp_path / "toy/physics.py", "9", "10")
+    assert environment("toy") != before
 
 
 def test_resuming_does_not_reuse_a_run_whose_unlisted_data_has_changed(copy):

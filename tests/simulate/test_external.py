@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from situate.commands.judging import judge_traces
 from situate.commands.simulate import bench_of, simulate_tests
 from situate.model.diagnostic import InputError
 from situate.model.event import Appear
@@ -13,6 +14,7 @@ from situate.simulate.external import run_command
 from tests.benches import GREETS, job_of, project_with, rows, scene_of, thing, write_scenes
 
 CART = '{"t": 0, "kind": "appear", "id": "cart", "type": "Cart", "values": {"x": 0, "y": 0}}'
+SILENT = "property Silent: always not occurs beep()"
 END = '{"t": 3, "kind": "end"}'
 
 
@@ -32,7 +34,7 @@ def test_a_command_runs_the_users_templates_and_its_recording_becomes_the_trace(
     (tmp_path / "toy").mkdir()
     (tmp_path / "toy/start.csv.j2").write_text("t,id,type,x,y\n0,{{subject.id}},Cart,{{subject.x}},{{subject.y}}\n")
     (tmp_path / "toy.sh").write_text('cp "$1" "$2"; echo "$3,cart,Cart,4,1" >> "$2"; shift 3; printf "<%s>" "$@"')
-    project = project_with(tmp_path, scn=GREETS, toml=toml)
+    project = project_with(tmp_path, scn=GREETS + SILENT, toml=toml)
     out = write_scenes(project, tmp_path / "out", scene_of(thing("Crate", -3), cart=thing("Cart", 1, 1)))
     (run,) = simulate_tests(project, out=out).runs
     trace = (out / run.path).read_bytes()
@@ -41,6 +43,8 @@ def test_a_command_runs_the_users_templates_and_its_recording_becomes_the_trace(
     assert {row["id"] for row in rows(trace, "appear")} == {"hall", "crate", "cart"}
     assert rows(trace, "change", t=3)[0]["values"]["x"] == 4 and rows(trace)[-1] == {"kind": "end", "t": 3}
     assert (out / run.path).with_name("log.txt").read_text() == '<{"gain": 2.0}><fast><one>'
+    # A table holds no messages, so it cannot show that there was no beep.
+    assert judge_traces(project, [out / run.path])[0].requirements["Silent"].verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -50,6 +54,7 @@ def test_a_command_runs_the_users_templates_and_its_recording_becomes_the_trace(
         ([CART, END], 9, "exited with status 9"),
         ([CART], 0, "cut short"),
         ([CART, END.replace("3", "1")], 0, "ends at 1 s, before the test's 2 s"),
+        ([CART.replace('"t": 0', '"t": 2.5'), END], 0, "starts at 2.5 s; its time must count from 0"),
         ([CART, "rubbish", END], 0, "cannot be read: trace.jsonl:2"),
         ([CART.replace("Cart", "Kart"), END], 0, "cannot be read: trace.jsonl:1.*Kart"),
         ([END], 0, "cart is missing"),

@@ -47,7 +47,8 @@ def talk(folder, script, limit=30):
 
 
 def test_the_first_observation_carries_the_version_the_seed_and_the_parameters(tmp_path):
-    first, second = talk(tmp_path, """while read -r line; do printf '{"command": %s}\\r\\n' "$line"; done""")
+    windows = r"""printf '\357\273\277'; while read -r line; do printf '{"command": %s}\r\n' "$line"; done"""
+    first, second = talk(tmp_path, windows)
     assert first.command == {"t": 0, "version": 1, "seed": 5, "parameters": {"gain": 2.0}}
     assert second.command == {"t": 1}
 

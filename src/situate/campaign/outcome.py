@@ -17,7 +17,8 @@ class Ending(Struct):
 
     error: str | None = None
     notes: list[str] = []
-    si: bool = True
+    si: bool = True  # these two go into the trace's header
+    unrecorded: tuple[str, ...] = ()
     is_clean: bool = False  # nothing of the run is left in the process
     files: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # the modules that it had to import, and that later runs can find imported
@@ -45,6 +46,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
             version=TRACE_VERSION,
             until=until_of(bench, job.scene),
             si=ending.si,
+            unrecorded=ending.unrecorded,
             test=job.scene.test,
             scene=job.scene_file,
             sut=bench.sut_name,

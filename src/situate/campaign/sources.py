@@ -23,8 +23,8 @@ def environment(simulator: str) -> str:
     # A package's RECORD has the hashes of its files, which change while a version under development does not.
     files = [package / "RECORD" for package in packages if os.access(package / "RECORD", os.R_OK)]
     files += (file for name in _ENGINE for file in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
-    if simulator in simulators() and (found := importlib.util.find_spec(simulators()[simulator].module)):
-        files += filter(Path.is_file, [Path(found.origin or "")])
+    if simulator in simulators():
+        files += _package(simulators()[simulator].module.partition(".")[0])
     for file in files:
         digest.update(file.read_bytes())
     return digest.hexdigest()
@@ -55,6 +55,14 @@ def programs(bench: Bench) -> list[Path]:
     """Those that the commands find on the PATH."""
     words = (command[0] for command in (bench.sut.command, bench.simulation.command) if command)
     return [Path(found) for word in words if "/" not in word and (found := shutil.which(word))]
+
+
+def _package(name: str) -> list[Path]:
+    """The source of an adapter that is not ours. Where it is installed as editable, no RECORD has it."""
+    if name == "situate" or not (found := importlib.util.find_spec(name)):
+        return []
+    inner = (file for folder in found.submodule_search_locations or () for file in Path(folder).rglob("*.py"))
+    return sorted(filter(Path.is_file, {Path(found.origin or ""), *inner}))
 
 
 def _modules(folder: Path) -> Iterator[Path]:

@@ -204,7 +204,8 @@ def _perform(bench: Bench, job: Job, descriptor: int, scratch: Path) -> Ending:
                 return Ending(None, run(bench, job, sink), is_clean=getattr(adapter, "is_stateless", False))
             from situate.simulate.external import run_command
 
-            return Ending(None, *run_command(bench, job, sink, scratch))
+            notes, header = run_command(bench, job, sink, scratch)
+            return Ending(None, notes, header.si, header.unrecorded)
     except (SimulationError, InputError) as error:
         return Ending(str(error))
     except BaseException as error:  # an adapter is anyone's code

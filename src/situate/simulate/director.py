@@ -52,7 +52,7 @@ class Director:
         self._scene, self._stage, self._world, self._inbox, self._put = scene, stage, stage.world, inbox, put
         self._steered, self._prompt = steered, prompt
         # Not by the run's seed or the test's id: repeats, and a test kept under a new id, meet the same events.
-        self.random = self._random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
+        self.random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
         self._planned = {placed.id: placed for placed in scene.objects}
         self._pending = dict(enumerate(scene.events))
         self._due: dict[int, int] = {}
@@ -160,7 +160,7 @@ class Director:
         stage, world = self._stage, self._world
         match event:
             case e.Appear(id) if not world.entity(id).present:
-                placed = aim(world, self._planned[id], self._scene.spatial, self._random)
+                placed = aim(world, self._planned[id], self._scene.spatial, self.random)
                 if placed is None:
                     return False
                 self._enter(placed)
@@ -172,8 +172,8 @@ class Director:
                 self._put(id, None)
             case e.Move(id) if id not in self._steered:
                 planned = next((walk for walk in self._scene.walks if walk.event == index), None)
-                if walk := plan_walk(world, index, event, self._random, planned):
-                    self._walkers[id] = Walker(index, event, walk, self._random)
+                if walk := plan_walk(world, index, event, self.random, planned):
+                    self._walkers[id] = Walker(index, event, walk, self.random)
                 return walk is not None
             case e.Change(id, attribute, value):
                 self._planned[id] = _changed(self._planned[id], attribute, value)

@@ -27,8 +27,8 @@ from situate.simulate.settings import PLACEHOLDER
 from situate.sut.controller import describe_exit
 
 
-def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], bool]:
-    """Like `runner.run`. Also returns whether the built-in attributes are in SI units."""
+def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
+    """Like `runner.run`. Also returns the recording's header, which says how it must be read."""
     for name, text in {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_text(text, encoding="utf-8")
@@ -58,8 +58,10 @@ def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple
     appeared = [record for record in body if isinstance(record, Appeared)]
     poses = {one.id: _pose(one, bench.specification, header.si) for one in appeared if one.t == body[0].t}
     _check_plan(job.scene, until, appeared, poses)
+    if body and body[0].t > bench.simulation.step + 1e-6:  # little or nothing of it would come before `until`
+        raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
     sink.write(encode_records([end]))
-    return [_told(warning, scratch) for warning in warnings], header.si
+    return [_told(warning, scratch) for warning in warnings], header
 
 
 def _words(bench: Bench, job: Job, scratch: Path) -> list[str]:

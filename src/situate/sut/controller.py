@@ -3,6 +3,7 @@
 Meant for the main thread of a process that only serves runs: it takes over SIGALRM, and leaves modules loaded.
 """
 
+import codecs
 import importlib
 import random
 import select
@@ -153,7 +154,7 @@ def _program(command: list[str], folder: Path, parameters: Mapping[str, float], 
         if len(line := reader.readline(LINE_LIMIT + 1)) > LINE_LIMIT:
             raise SutError(f"sent a line that is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
         if line:
-            return line
+            return line.removeprefix(codecs.BOM_UTF8)
         with suppress(subprocess.TimeoutExpired):
             raise SutError(describe_exit(process.wait(FAREWELL)))
         raise SutError("closed its standard output")
