@@ -140,3 +140,13 @@ def test_a_project_whose_ontology_imports_cora_runs(tmp_path, shared, emf_check)
     results = situate.run_project(project, out=tmp_path / "out")
     assert results.status() == 0 and results.requirements["Warn"].satisfied
     emf_check(tmp_path / "out/metamodel.ecore", *tmp_path.glob("out/tests/*/context.xmi"))
+
+
+def test_run_passes_on_what_the_target_cannot_express(tmp_path):
+    project = write_yard(tmp_path)
+    (project / "templates").mkdir()
+    (project / "templates" / "notes.txt.j2").write_text('{{ warn("there is no rain") }}')
+    with (project / "situate.toml").open("a") as settings:
+        settings.write('[target.mujoco]\ntemplates = "templates"')
+    (trace,) = situate.run_project(project, out=tmp_path / "out", jobs=1).traces
+    assert trace.warnings == ("in some scenes of this run, target mujoco: there is no rain",)

@@ -1,18 +1,10 @@
 """The shell of `situate simulate`."""
 
-from typing import Annotated
-
 import typer
 
 from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
 from situate.commands.simulate import simulate_tests
-
-Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each scene, each with another seed.")]
-Resume = Annotated[
-    bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
-]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 
 
 def command(

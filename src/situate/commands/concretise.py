@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from situate.campaign.folder import OutputFolder, as_json, read_json
+from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
 from situate.coverage.goal import GOALS_FILE
@@ -85,9 +85,9 @@ def _chosen(folder: OutputFolder, tests: Sequence[str]) -> list[str]:
 def _concretise(
     project: Project, folder: OutputFolder, home: str, renderer: "Renderer | None", samples: int, seed: int
 ) -> None:
-    path = folder.path / home / "context.json"
-    test = read_json(path, AbstractTest)
-    check_test(test, project.specification.metamodel, path)
+    from situate.campaign.misfits import read_fitting
+
+    test = read_fitting(folder.path / home / "context.json", AbstractTest, project.specification)
     written: set[str] = set()
     changed = False
     for number, scene in enumerate(_scenes(project, test, seed, samples), 1):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from situate.campaign.folder import OutputFolder, as_json, read_json
-from situate.commands.concretise import check_test
+from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_runs, records_of, runs_of
 from situate.commands.searching import check_requirement, read_scene, scene_of_run
@@ -84,12 +83,12 @@ def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceRe
 
 def _unrun(project: Project, home: Path, requirement: str | None) -> tuple[Scene, tuple[str, ...]]:
     """Its scene, and the requirements that it was made to trigger."""
+    from situate.campaign.misfits import read_fitting
     from situate.concretise.placement import Placer, Unplaceable
     from situate.coverage.goal import Triggers
     from situate.coverage.goals import list_goals
 
-    test = read_json(home / "context.json", AbstractTest)
-    check_test(test, project.specification.metamodel, home / "context.json")
+    test = read_fitting(home / "context.json", AbstractTest, project.specification)
     ticks = (goal.tick for goal in list_goals(project.specification) if goal.name in test.goals)
     triggered = dict.fromkeys(tick.requirement for tick in ticks if isinstance(tick, Triggers))
     names = tuple(name for name in triggered if requirement in (None, name))

@@ -77,7 +77,9 @@ def run_project(
     target = simulation_target(project, sut, scheduler)
 
     def run(ids: Sequence[str]) -> list[TraceResult]:
-        concretise_tests(project, out=out, target=target, samples=samples, seed=seed, tests=ids, progress=progress)
+        placed = concretise_tests(
+            project, out=out, target=target, samples=samples, seed=seed, tests=ids, progress=progress
+        )
         runs = simulate_tests(
             project,
             out=out,
@@ -90,8 +92,9 @@ def run_project(
             progress=progress,
         ).runs
         judged = judge_runs(project, folder, [one.path for one in runs], progress)
-        notes = (tuple(dict.fromkeys((*trace.warnings, *one.notes))) for trace, one in zip(judged, runs, strict=True))
-        return [replace(trace, warnings=warnings) for trace, warnings in zip(judged, notes, strict=True)]
+        traces = [_warned(trace, one.notes) for trace, one in zip(judged, runs, strict=True)]
+        unexpressed = [f"in some scenes of this run, {one.message}" for one in placed.warnings]
+        return [*(_warned(first, unexpressed) for first in traces[:1]), *traces[1:]]
 
     if not (tests and _holds(folder, project, tests)):
         generate_tests(
@@ -111,6 +114,10 @@ def run_project(
             )
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
     return results
+
+
+def _warned(trace: TraceResult, warnings: Sequence[str]) -> TraceResult:
+    return replace(trace, warnings=tuple(dict.fromkeys((*trace.warnings, *warnings))))
 
 
 def _holds(folder: OutputFolder, project: Project, tests: Sequence[str]) -> bool:

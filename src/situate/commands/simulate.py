@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder
 from situate.campaign.runs import Campaign, run_campaign
-from situate.campaign.workers import start_workers
+from situate.campaign.workers import require_posix, start_workers
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
 from situate.model.diagnostic import InputError, Place, suggest
@@ -61,8 +61,6 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
     simulation = settings.simulation
     if project.system:
         raise InputError.at(file, "a project with a net has no scenes to simulate", "use 'situate protocol run'")
-    if os.name != "posix":
-        raise InputError.at("", "simulation needs Linux or macOS", "on Windows, use WSL")
     if not settings.sut:
         hint = 'add [sut.default] with python = "controller.py:Controller", or with command = ["./controller"]'
         raise InputError.at(file, "there is no system under test", hint)
@@ -77,6 +75,7 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
     if not simulation.command and chosen.python and (source := chosen.python.rpartition(":")[0]).endswith(".py"):
         check_python(project.folder / source)
     if not is_remote:
+        require_posix()
         key, command = ("simulation", simulation.command) if simulation.command else (f"sut.{name}", chosen.command)
         if command:
             check_program(command[0], project, key)
