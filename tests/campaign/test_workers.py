@@ -21,8 +21,9 @@ MISHAPS = {
 }
 
 
-def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capfd):
-    body = f"print('hello', t)\nif t == 0.5: exec({[*MISHAPS, 'pass']}[int(self.parameters['mishap'])])\nreturn {{}}"
+def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    body = f"print('héllo', t)\nif t == 0.5: exec({[*MISHAPS, 'pass']}[int(self.parameters['mishap'])])\nreturn {{}}"
     project = project_with(tmp_path, controller(body), toml=f"{PYTHON}step_limit = 0.5\n[simulation]\ntime_limit = 3")
     jobs = [job_of(project, scene_of(), parameters={"mishap": index}) for index in range(len(MISHAPS) + 1)]
     with start_workers(bench_of(project), jobs=1) as workers:
@@ -31,7 +32,7 @@ def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capf
         header, *_, last = rows(outcome.trace)
         assert complaint in header["error"] == outcome.error
         assert last["t"] == 0.5 and not rows(outcome.trace, "end")
-        assert "hello 0.5" in outcome.log
+        assert "héllo 0.5" in outcome.log
     assert sound.error is None and rows(sound.trace)[-1] == {"kind": "end", "t": 2.0}
     assert rows(sound.trace)[0]["simulator"].startswith("mujoco 4.")
     assert capfd.readouterr() == ("", "")

@@ -9,7 +9,7 @@ from situate.campaign.misfits import misfits
 from situate.concretise.placer.formula import loosened
 from situate.generate.strategies.minimal import as_setting, written_plan
 from situate.generate.suite import Suite
-from situate.model.context import AbstractTest
+from situate.model.context import AbstractTest, ContextObject
 from situate.model.diagnostic import InputError, suggest
 from situate.model.event import Change
 from situate.model.expression import BUILT_IN_ATTRIBUTES, is_spatial
@@ -90,7 +90,8 @@ def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
             yield f"there is no requirement '{name}'" + (f" ({hint})" if (hint := suggest(name, requirements)) else "")
     yield from misfits(scene, specification)
     yield from misfits(test, specification)
-    for one in (*scene.objects, *test.objects):
+    objects: tuple[SceneObject | ContextObject, ...] = (*scene.objects, *test.objects)
+    for one in objects:
         later = [event.attribute for event in test.events if isinstance(event, Change) and event.object == one.id]
         for name in (*one.values, *later):
             if name not in (*BUILT_IN_ATTRIBUTES, *specification.metamodel.attributes_of(one.type)):

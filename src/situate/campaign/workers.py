@@ -132,7 +132,7 @@ class _Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env={**_ONE_THREAD, **os.environ, "PYTHONHASHSEED": "0"},
+                env={**_ONE_THREAD, **os.environ, "PYTHONHASHSEED": "0", "PYTHONIOENCODING": "utf-8"},
                 start_new_session=True,  # Ctrl-C is for the campaign, which then winds the workers up
             )
 
