@@ -11,7 +11,6 @@ from msgspec import Struct
 from situate.campaign.folder import OutputFolder, digest, read_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError
 from situate.model.event import Event
 from situate.model.scene import Scene
 from situate.model.specification import Specification
@@ -85,14 +84,12 @@ def _metamodel(specification: Specification) -> _Drawn:
 
 
 def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
-    from situate.campaign.scenes import misfits
+    from situate.campaign.misfits import read_fitting
     from situate.report.plan_svg import scene_svg
 
     for name in folder.names("tests/*/scene*.json"):
         file = folder.path / name
-        scene, context = read_json(file, Scene), file.with_name("context.json")
-        if problem := next(misfits(scene, specification), None):
-            raise InputError.at(file, problem, "if the model has changed, make the tests anew or use another --out")
+        scene, context = read_fitting(file, Scene, specification), file.with_name("context.json")
         stem = file.parent.name + file.stem.removeprefix("scene")
         why = read_json(context, AbstractTest).why if context.is_file() else ""
         caption = [f"{stem}: {why}" if why else stem, *_numbered(scene.events)]

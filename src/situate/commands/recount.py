@@ -6,7 +6,6 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from situate.commands.concretise import check_test
 from situate.commands.project import Project
 from situate.coverage.goal import GoalsFile
 from situate.model.context import AbstractTest
@@ -26,6 +25,7 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
 
 
 def _counter(project: Project, seed: int) -> Callable[[AbstractTest], tuple[str, ...]]:
+    from situate.campaign.misfits import misfits
     from situate.generate.suite import Order, Suite
     from situate.model.matcher import evaluate
     from situate.model.world import world_of
@@ -34,17 +34,19 @@ def _counter(project: Project, seed: int) -> Callable[[AbstractTest], tuple[str,
     suite = Suite(specification, Order(seed=seed, duration=project.settings.simulation.duration))
 
     def count(test: AbstractTest) -> tuple[str, ...]:
+        if any(misfits(test, specification)):
+            return ()
+        world = world_of(specification, test)
+        broken = [
+            one
+            for one in specification.constraints.values()
+            if (one.name in test.violates if is_spatial(one.condition) else not evaluate(world, one.condition))
+        ]
+        if any(one.hard for one in broken):
+            return ()
         with suppress(InputError):
-            check_test(test, specification.metamodel, project.folder)
-            world = world_of(specification, test)
-            broken = [
-                one
-                for one in specification.constraints.values()
-                if (one.name in test.violates if is_spatial(one.condition) else not evaluate(world, one.condition))
-            ]
-            if not any(one.hard for one in broken):
-                result = suite.adopt(replace(test, violates=tuple(one.name for one in broken)))
-                return result.goals if isinstance(result, AbstractTest) else ()
+            adopted = suite.adopt(replace(test, violates=tuple(one.name for one in broken)))
+            return adopted.goals if isinstance(adopted, AbstractTest) else ()
         return ()
 
     return count
