@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, read_json
-from situate.commands.concretise import check_test
+from situate.campaign.misfits import read_fitting
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project
 from situate.commands.selection import ids_of
@@ -88,21 +88,15 @@ def tests_of(
         generate_tests(project, out=out, seed=seed, progress=progress)
     tests = {}
     for name in folder.names("tests/*/context.json"):
-        test = replace(read_json(folder.path / name, AbstractTest), id=name.split("/")[1])
-        check_test(test, project.specification.metamodel, folder.path / name)
-        tests[test.id] = test
+        id = name.split("/")[1]
+        tests[id] = replace(read_fitting(folder.path / name, AbstractTest, project.specification), id=id)
     if not tests:
         raise InputError.at(folder.path, "there are no tests here", "make some with 'situate generate'")
     return [tests[id] for id in ids_of(folder, names) or tests]
 
 
 def read_scene(project: Project, path: Path) -> Scene:
-    from situate.campaign.scenes import misfits
-
-    scene = read_json(path, Scene)
-    if problem := next(misfits(scene, project.specification), None):
-        raise InputError.at(path, problem, "if the model has changed, search again")
-    return scene
+    return read_fitting(path, Scene, project.specification)
 
 
 def scene_of_run(project: Project, folder: OutputFolder, trace: TraceResult) -> Scene:
