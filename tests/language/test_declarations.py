@@ -103,3 +103,31 @@ def test_the_way_a_file_is_saved_and_the_order_of_files_do_not_matter(tmp_path):
     )
     assert clean == messy
     assert len(clean.contexts["A"].fragment.variables) == 2
+
+
+def test_a_context_that_is_included_twice_has_its_events_once():
+    text = """context Knock { h: Human; at 1 s: send seen(h) }
+        context Waits { Knock; after 2 s: disappear h }
+        context Both { Waits; Knock; after 3 s: appear h }"""
+    events = specification(HOME, WORDS + text).contexts["Both"].events
+    assert [(type(one), one.after) for one in events] == [(ev.Send, None), (ev.Disappear, 0), (ev.Appear, 0)]
+
+
+@pytest.mark.parametrize(
+    ("broken", "plain"),
+    [
+        ("always\n r.x\n + r.y\n * 2 > 0", "always r.x + r.y * 2 > 0"),
+        ("if true\n then true\n else false", "if true then true else false"),
+        ("r.x > 0\n since r.y > 0", "r.x > 0 since r.y > 0"),
+        ("always not occurs seen(d: Dog)", "always not exists { d: Dog; occurs seen(d) }"),
+    ],
+)
+def test_two_spellings_of_a_property_are_one(broken, plain):
+    text = f"property A for {{ r: Robot }}: {broken}\nproperty B for {{ r: Robot }}: {plain}"
+    one, other = specification(HOME, WORDS + text).requirements.values()
+    assert one.formula == other.formula
+
+
+def test_a_line_may_end_after_a_minus_sign():
+    (x, _) = specification(HOME, "context C { r: Robot; r at (-\n1 m, 0 m) }").contexts["C"].fragment.conditions
+    assert x.right == Constant(-1.0, "- 1 m")

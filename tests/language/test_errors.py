@@ -1,3 +1,4 @@
+import os
 import random
 import re
 
@@ -16,6 +17,7 @@ HOME = """
 :follows a owl:ObjectProperty ; rdfs:domain :Robot ; rdfs:range :Human .
 """
 WORDS = "message seen(who: Human); action alert(who: Human); action drive(v: m/s); context C { r: Robot; h: Human }\n"
+BUILT_ON = ("unit", "message", "action", "relation", "context", "base")
 
 
 def asserting(steps):
@@ -43,6 +45,14 @@ def asserting(steps):
         ("context X { C; §r is Human }", "no such object"),
         ("context X { C; §always true }", "property"),
         ("context X { C; r.speed §= 0 }", "compare with '=='"),
+        ("constraint X: count { h: Human } §= 1", "compare with '=='"),
+        ("constraint X: true -§> true", "write 'implies'"),
+        ("context X { next§: Robot }", "backticks"),
+        ("context X { C; r.speed > 1 m / §s }", "without spaces"),
+        ("context X { C; h.age / §0 > 1 }", "divides by zero"),
+        ("constraint X: §1 kWh^9*kWh^9*kWh^9*kWh^9*kWh^9*kWh^9 > 0", "unknown unit"),
+        ("message m(n: Integer); property P: always not occurs m(§1.5)", "whole number"),
+        ("property P: always not occurs drive(§v: Human)", "cannot be declared here"),
         ("context X { C; true §&& true }", "write 'and'"),
         ("context X { C; r.speed > 0§,5 m/s }", "decimals with a point"),
         ("context X { r: Room; r.floor == §“wood” }", "straight double quotes"),
@@ -65,6 +75,7 @@ def asserting(steps):
         (asserting("SUT -> A: §alert()"), "takes 1 argument"),
         (asserting("SUT -> A: alert(§r)"), "is of class Human"),
         (asserting("SUT -> A: alert(§hh)"), "did you mean 'h'"),
+        (asserting("SUT -> A: alert(§who)"), "as 'who: Human'"),
         (asserting("SUT -> A: drive(§fast)"), "unknown name"),
         (asserting("interm §{ true }"), "did you mean 'interim'"),
         (asserting("opt { SUT -> A: alert(o: Human) }; SUT -> A: alert(§o)"), "unknown variable"),
@@ -92,12 +103,31 @@ def test_every_faulty_declaration_is_reported_once():
         "relation r0(a: Robot) = true\n"
         + "\n".join(f"relation r{n + 1}(a: Robot) = r{n}(a) and r{n}(a) and r{n}(a)" for n in range(18)),
         "constraint X: 1e400 > 0",
+        "constraint X: " + "0 < (if " * 30 + "true" + " then 1 else 2) < 3" * 30,
+        "context A0 { }\n" + "\n".join(f"context A{n + 1} {{ A{n} }}" for n in range(21)),
+        "context A { " + "; ".join(f"r{n}: Robot" for n in range(1001)) + " }",
+        "scenario S { assert { " + "interim { }; " * 1001 + " } }",
+        "scenario S { trigger { par { interim { } }" + " and { interim { } }" * 1000 + " }; assert { final { } } }",
     ],
-    ids=["nested", "long", "doubling", "huge"],
+    ids=["nested", "long", "doubling", "huge", "chained", "built on", "variables", "steps", "openings"],
 )
-def test_input_past_a_limit_is_refused(text):
+def test_input_past_a_limit_is_refused(text, monkeypatch):
+    monkeypatch.setattr("situate.language.definitions.SIZE_LIMIT", 2000)
     with pytest.raises(InputError, match="limit"):
         specification(HOME, text)
+
+
+def test_only_the_first_hundred_faults_are_reported():
+    with pytest.raises(InputError) as raised:
+        specification(HOME, "\n".join(f"context C{n} {{ r: Robt }}" for n in range(150)))
+    assert [diagnostic.place.line for diagnostic in raised.value.diagnostics] == list(range(1, 101))
+
+
+def test_a_folder_and_a_pipe_are_refused_without_being_read(tmp_path):
+    (tmp_path / "a.scn").mkdir()
+    os.mkfifo(tmp_path / "b.scn")
+    with pytest.raises(InputError, match=r"a\.scn: error: this is a folder.*\n.*b\.scn: error: this is no regular"):
+        load_specification(metamodel(HOME), [tmp_path / "a.scn", tmp_path / "b.scn"])
 
 
 def test_a_file_that_is_not_utf8_is_named_with_its_line(tmp_path):
@@ -117,8 +147,9 @@ def test_mangled_files_give_diagnostics_and_nothing_worse():
         row = list(tokens[index])
         at = rng.randrange(len(row))
         row[at : at + rng.choice([0, 1, 1, 3])] = rng.choices(words, k=rng.choice([0, 1, 1, 2]))
+        needed = [one for one in declarations if one is not declarations[index] and one.kind in BUILT_ON]
         try:
-            specify(home, [*declarations[:index], *parse("".join(row), "fuzz.scn").parts, *declarations[index + 1 :]])
+            specify(home, [*needed, *parse("".join(row), "fuzz.scn").parts])
         except InputError as error:
             assert all(diagnostic.place.line for diagnostic in error.diagnostics)
             refused += 1

@@ -26,6 +26,8 @@ def world_with(scn):
         ("g == g and g != h", True),
         ("r.lit or r.speed != 1 m/s", False),
         ("h.x / r.x > 1000", True),
+        ("r.x / r.x > 0 or r.x / r.x <= 0 or r.x / r.x != 0", False),
+        ("1000000000000000 * " * 30 + "0.5 > 1", True),
         ('r.mode != "busy" and (if r nearBy h then 1 else 2) == 1', True),
     ],
 )

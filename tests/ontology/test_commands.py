@@ -1,6 +1,7 @@
 """Ontologies through the commands: metamodel, init, check --reason and generate."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -76,6 +77,18 @@ def test_the_generator_keeps_approaches_and_breaks_an_ontologys_restrictions(tmp
     }
     (job,) = valid_contexts(tmp_path, fragment="Job")
     assert [one.type for one in job.objects].count("Crate") == 1
+
+
+def test_a_starter_keeps_clear_of_the_ontologys_own_names_and_its_comments_can_be_switched_on(tmp_path):
+    turtle = (
+        ":first a :Cart . :noticed rdfs:subClassOf <urn:situate:core#Message> . :respond rdfs:subClassOf :noticed ."
+    )
+    init_project(project := tmp_path / "p", ontology=write_project(tmp_path, turtle) / "model.ttl")
+    assert check_project(project).warnings == ()
+    for file in project / "requirements.scn", project / "situate.toml":
+        file.write_text(re.sub(r"(?m)^# (?=subject|shape|\[sut|python)", "", file.read_text()))
+    opened = open_project(project)
+    assert (opened.specification.subject, list(opened.settings.sut)) == ("Cart", ["default"])
 
 
 def test_an_ecore_project_takes_an_xmi_file_as_a_test(tmp_path):

@@ -148,6 +148,13 @@ def test_a_bad_edit_of_a_generated_test_is_refused(tmp_path, right, wrong, words
         read_xmi(specification(AWKWARD, SEEN), write(tmp_path / "a.xmi", content))
 
 
+@pytest.mark.parametrize("gone", [e.IsA("e", "Gone"), e.Has("e", "Gone"), e.Linked("Gone", ("e", "f"))])
+def test_a_condition_on_a_term_that_the_model_no_longer_has_is_refused(tmp_path, gone):
+    content = XmiWriter(metamodel(AWKWARD)).write(changed(TEST, spatial=(e.Not(gone),)))
+    with pytest.raises(InputError, match="names 'Gone', which the model does not have"):
+        read_xmi(specification(AWKWARD, SEEN), write(tmp_path / "a.xmi", content))
+
+
 def test_our_own_ecore_gives_the_same_classes_and_features_again(tmp_path):
     before = load_ontology(Path(__file__).parent / "depot" / "depot.ttl").metamodel
     loaded = load_ontology(write(tmp_path / "a.ecore", write_ecore(before)))

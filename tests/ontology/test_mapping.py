@@ -345,3 +345,51 @@ def test_a_misspelt_word_of_owl_is_not_passed_over(load, turtle, meant):
 
 def test_an_anonymous_individual_is_in_the_account(load):
     assert [loss.reason for loss in load(":A a owl:Class . [] a :A .").account] == ["an individual needs a name"]
+
+
+def test_a_plain_rdf_property_is_an_attribute_where_its_values_are_literals(load):
+    metamodel = load(":age a rdf:Property . :knows a rdf:Property . :ann a :Person ; :age 41 ; :knows :ann .").metamodel
+    assert [(one.name, one.type) for one in metamodel.attributes] == [("age", "integer")]
+    assert list(metamodel.references) == ["knows"]
+
+
+def test_schema_orgs_includes_give_domains_and_ranges(load):
+    metamodel = load("""@prefix s: <https://schema.org/> .
+        :axles a rdf:Property ; s:domainIncludes :Car ; s:rangeIncludes s:Number, s:Integer .
+        :owns a rdf:Property ; s:domainIncludes :Person, :Firm ; s:rangeIncludes :Car, s:Text .
+        :hosts a owl:ObjectProperty ; s:domainIncludes :Car .""").metamodel
+    assert [(one.name, one.domain, one.type) for one in metamodel.attributes] == [("axles", ("Car",), "real")]
+    assert [(one.name, one.domain, one.range) for one in metamodel.references.values()] == [
+        ("hosts", ("Thing",), ("Thing",)),
+        ("owns", ("Firm", "Person"), ("Car",)),
+    ]
+
+
+def test_the_largest_float_is_no_bound(load):
+    facets = "owl:withRestrictions ( [ xsd:minInclusive 0 ] [ xsd:maxInclusive 1.7976931348623157E308 ] )"
+    (one,) = load(f":A a owl:Class . :d rdfs:range [ owl:onDatatype xsd:double ; {facets} ] .").metamodel.constraints
+    assert [word in describe(one.condition) for word in (">= 0", "<=")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "turtle",
+    [
+        ":d rdfs:range :D0 . :D40 owl:equivalentClass xsd:int ."
+        + "".join(
+            f":D{n} a rdfs:Datatype ; owl:equivalentClass"
+            f" [ owl:unionOf ( :D{n + 1} [ owl:datatypeComplementOf :D{n + 1} ] ) ] . "
+            for n in range(40)
+        ),
+        "[] a owl:AllDisjointProperties ; owl:members (" + " ".join(f":p{n}" for n in range(201)) + ") .",
+        ":A rdfs:subClassOf "
+        + "[ owl:onProperty :p ; owl:minCardinality 2 ; owl:onClass " * 45
+        + ":A"
+        + "]" * 45
+        + ".",
+    ],
+    ids=["doubling datatypes", "disjoint pairs", "deep condition"],
+)
+def test_what_would_grow_past_a_limit_is_left_out(load, turtle):
+    ontology = load(f":A a owl:Class . {turtle}")
+    assert not ontology.metamodel.constraints
+    assert any(loss.effect == "left out" and " than " in loss.reason for loss in ontology.account)

@@ -20,6 +20,8 @@ RDF_XML = """<?xml version="1.0" encoding="{encoding}"?>
   xmlns:rdfs="http://www.w3.org/2000/01/rdf-schema#" xml:base="http://example.org/x">
 {body}
 </rdf:RDF>"""
+ENTITIES = "".join(f'<!ENTITY e{n + 1} "' + f"&e{n};" * 10 + '">' for n in range(9))
+LAUGHS = f'<!DOCTYPE rdf:RDF [<!ENTITY e0 "ha">{ENTITIES}]>'
 
 
 def load(folder, content):
@@ -110,6 +112,14 @@ def test_a_python_module_annotation_is_not_imported(tmp_path, monkeypatch):
         ),
         (rdf_xml("<owl:Class>"), 6, "not well-formed"),
         ("Ontology(\nSubClassOf(<urn:A> " + "ObjectComplementOf(" * 9000, 2, "nested"),
+        ("Ontology: <urn:x>\nClass: <urn:A> SubClassOf: " + "<urn:p> some " * 100_000 + "<urn:B>", 0, "nested"),
+        ("Ontology(SubClassOf(<urn:A> ObjectMinCardinality(99999999999 <urn:p>)))", 0, "functional.*Overflow"),
+        (rdf_xml("<owl:Class><owl:complementOf>" * 200), 5, "limit of 256"),
+        (rdf_xml("<owl:Class>&e9;</owl:Class>", LAUGHS), None, "entities expand"),
+        (PREFIXES + ':A rdfs:comment "ok", """' + "a\n" * 20_001, 7, "does not end"),
+        (PREFIXES + "".join(f":p{n} rdfs:subPropertyOf :p{n + 1} . " for n in range(201)), 7, "limit of 200"),
+        (PREFIXES + "".join(f":C{n} rdfs:subClassOf :C{n + 1} .\n" for n in range(200)), 7, "limit of 200"),
+        (bytes(range(256)), 2, "not UTF-8"),
         (PREFIXES + ":A rdfs:subClassOf _:n . _:n owl:complementOf _:n .", 0, "contains itself"),
         ('{"@context": "context.jsonld"}', 0, "JSON-LD"),
         ("Ontology: <urn:x>\nClass:\xa0<urn:A>", 2, "non-breaking space"),
@@ -118,10 +128,16 @@ def test_a_python_module_annotation_is_not_imported(tmp_path, monkeypatch):
     ],
     ids=lambda value: str(value)[:12],
 )
-def test_a_bad_file_is_an_error_with_its_line(tmp_path, content, line, words):
+def test_a_bad_file_is_an_error_with_its_line(tmp_path, capfd, content, line, words):
     with pytest.raises(InputError, match=words) as caught:
         load(tmp_path, content)
-    assert caught.value.diagnostics[0].place.line == line
+    assert line in (caught.value.diagnostics[0].place.line, None)
+    assert not capfd.readouterr().err
+
+
+def test_a_decimal_with_a_huge_exponent_is_not_written_out(tmp_path):
+    content = PREFIXES + ':A a owl:Class ; rdfs:comment "1e999999"^^xsd:decimal .'
+    assert load(tmp_path, content).metamodel.classes["A"].comment == "1e999999"
 
 
 def test_all_members_of_a_group_of_disjoint_classes_are_disjoint(tmp_path):

@@ -18,7 +18,7 @@ from situate.model.diagnostic import suggest
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
 from situate.model.trace import microseconds
-from situate.model.units import combine, dimension_name, unit_named
+from situate.model.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 
 
 @dataclass(frozen=True)
@@ -145,10 +145,7 @@ class Expressions(ABC):
             case "exists":
                 return e.Exists(self.fragment(parts[0], scope, nested=True))
             case "occurs":
-                if not scope.messages:
-                    raise node.error("'occurs' belongs in a property, or in the 'when' of an event")
-                signal = self.vocabulary.signal_at(parts[0])
-                return e.Occurs(signal.name, check_arguments(self, parts[0], signal, parts[1:], scope))
+                return self._occurs(node, scope)
             case "temporal":
                 return self._temporal(node, scope)
             case "declaration":
@@ -161,6 +158,19 @@ class Expressions(ABC):
                 return e.Implies(*operands)
         return e.And(operands) if node.kind == "conjunction" else e.Or(operands)
 
+    def _occurs(self, node: Syntax, scope: Scope) -> Expression:
+        """`occurs seen(h: Human)` is short for `exists { h: Human; occurs seen(h) }`."""
+        if not scope.messages:
+            raise node.error("'occurs' belongs in a property, or in the 'when' of an event")
+        signal, given = self.vocabulary.signal_at(node.parts[0]), list(node.parts[1:])
+        new = self.fragment(replace(node, kind="fragment", parts=tuple(node.all("declaration"))), scope, nested=True)
+        for index, (parameter, part) in enumerate(zip(signal.parameters, given, strict=False)):
+            if part.kind == "declaration" and parameter.is_object:
+                given[index] = part.parts[0]
+        arguments = check_arguments(self, node.parts[0], signal, given, scope.with_variables(new.variables))
+        occurs = e.Occurs(signal.name, arguments)
+        return e.Exists(Fragment(new.variables, (*new.conditions, occurs))) if new.variables else occurs
+
     def _name(self, node: Syntax, scope: Scope, wanted: Type | None) -> Typed:
         if node.name in scope.values:
             self.recalled.add(node.name)
@@ -172,6 +182,8 @@ class Expressions(ABC):
             raise node.error(f"unknown name '{node.name}'", f'a value is written in quotes: "{node.name}"')
         if self._is_object(node, scope):
             raise node.error(f"expected {wanted or 'a value'}, but '{node.name}' is an object")
+        if node.name in SIMPLE_UNITS and node.place.text[: node.place.column - 1].rstrip().endswith("/"):
+            raise node.error(f"unknown name '{node.name}'", "write a unit without spaces: 1 m/s")
         raise unknown(node, "name", [*scope.values, *scope.objects, *self.contexts.nodes])
 
     def _is_object(self, node: Syntax, scope: Scope) -> bool:

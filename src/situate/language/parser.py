@@ -21,10 +21,12 @@ from situate.model.expression import NESTING_LIMIT
 SIZE_LIMIT = 5_000_000
 
 
-_OPEN_ENDED = re.compile(r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|until|since|then|else")
+_OPEN_ENDED = re.compile(
+    r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|then|else|until|since|always|eventually|next|historically|once|previous"
+)
 """The tokens after which a line goes on."""
 
-_NO_SEPARATOR = r"(?<=[-{(\[:;,=+*/<>]);|(?<=\band);|(?<=\bor);|(?<=\bimplies);|;(?= [})\]]| (else|and|or|implies)\b)"
+_NO_SEPARATOR = r"(?<=[-{(\[:;,=+*/<>]);|(?<=\band);|(?<=\bor);|;(?= [})\]*+]| (then|else|and|or|implies|until)\b)"
 """In lines that were joined with `;`, those that stand where a line only went on."""
 
 
@@ -174,6 +176,11 @@ _TYPICAL_MISTAKES = (
     (r"\w\.\w+", r"\.\w", "only an object's own attribute can be read: declare the other object as a variable"),
     (r"\b(forall|all)\s*", r"\{", "write 'not exists { x: T; not … }'"),
     (r"(^|[{;])\s*\w+", r",[\w\s,]+:", "declare each variable on its own: 'a: T; b: T'"),
+    (
+        r"\b(count|exists|occurs|not|if|true|false|always|eventually|next|historically|once|previous)\s*",
+        r"[:.]",
+        "that word is a keyword here; as a name, write it in backticks",
+    ),
     (r"\bis\s+not\s+", r"\w", "write 'not (x is T)'"),
 )
 

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from situate.model.diagnostic import InputError, Place
-from situate.ontology.schema_org import included_ends
+from situate.ontology.schema_org import INCLUDES, included_ends
 from situate.ontology.syntax import NESTING_LIMIT, Document
 from situate.ontology.terms import (
     THING,
@@ -141,6 +141,7 @@ class _Reader:
             yield Axiom(subject, "owl:equivalentClass", (self._expression(edges, 0),))
         if not is_blank and edges.get("rdf:type") == ["rdf:Property"]:
             yield from (Axiom(subject, predicate, (term,)) for predicate, term in included_ends(edges))
+            edges = {predicate: values for predicate, values in edges.items() if predicate not in INCLUDES}
         for predicate, values in edges.items():
             if predicate not in _LOGICAL:
                 if not is_blank and (predicate in ("rdfs:label", "rdfs:comment") or not is_standard(predicate)):

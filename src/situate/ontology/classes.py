@@ -53,14 +53,10 @@ class Classes:
 
     def name(self, term: Term) -> str | None:
         """The name of a class that is in the metamodel."""
-        head = self._taxonomy.canonical.get(term)
-        return (
-            self._survey.class_names[head]
-            if head in self._kept
-            else ROOT
-            if term in (THING, "situate:Object")
-            else None
-        )
+        head = self._taxonomy.canonical.get(term, term)
+        if head in self._kept:
+            return self._survey.class_names[str(head)]
+        return ROOT if head in (THING, "situate:Object") else None
 
     def is_defined(self, term: Term) -> bool:
         return self._taxonomy.canonical.get(term) in self._taxonomy.definitions

@@ -30,6 +30,7 @@ from situate.ontology.terms import (
 DATATYPE_LIMIT = 200
 """Parts, with other datatypes filled in. Datatypes that use each other twice double in size."""
 
+_LARGEST = 1e100  # tests go past a bound, and must still fit a float
 _ANY = (THING, "rdfs:Literal", "xsd:anySimpleType", "xsd:anyType")
 _DATATYPES: dict[ValueType, str] = {"boolean": "xsd:boolean", "integer": "xsd:integer", "real": "xsd:double"}
 
@@ -40,7 +41,7 @@ def as_type(data: Data, type: ValueType) -> Value | None:
         return data.value if isinstance(data.value, str) else None
     text = str(data.value)
     value = literal(text.removesuffix(".0") if type == "integer" else text, _DATATYPES[type]).value
-    return None if isinstance(value, str) else value
+    return None if isinstance(value, str) or abs(value) > _LARGEST else value
 
 
 def value_for(data: Data, attribute: Attribute, enumerations: Mapping[str, Enumeration]) -> Value | None:
@@ -139,7 +140,7 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
             inner = [within(part, read, attribute, values) for part in parts]
             return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
         case Facets(datatype, facets):
-            limits = [(FACETS.get(facet), _number(data)) for facet, data in facets]
+            limits = [(FACETS.get(facet), _number(data)) for facet, data in facets if _binds(facet, data)]
             if attribute.type not in ("integer", "real") or any(None in limit for limit in limits):
                 raise UnmappedError("only bounds on numbers are kept, not patterns, lengths, digits or dates")
             stated = (compare(sign, limit) for sign, limit in limits if sign and limit is not None)
@@ -156,5 +157,11 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
     raise UnmappedError(f"{term.what if isinstance(term, Opaque) else 'this'} is no data range")
 
 
+def _binds(facet: str, data: Data) -> bool:
+    """Generated ontologies write the largest float for no bound."""
+    sign = 1 if facet.startswith("xsd:max") else -1
+    return not (isinstance(data.value, float) and sign * data.value > _LARGEST)
+
+
 def _number(data: Data) -> Value | None:
-    return as_type(data, "real") if isinstance(data.value, str | bool) else data.value
+    return data.value if type(data.value) is int else as_type(data, "real")

@@ -3,6 +3,7 @@
 pyecore is not used for this: it follows references to other hosts, and compiles a file's operations.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -61,6 +62,12 @@ def _iri(element: Any) -> str:
     return f"{_namespace(parent)}#//{name}"
 
 
+def _is_declared(element: Any, tag: str) -> bool:
+    """Whether it is a classifier within a package, or a feature within such a classifier."""
+    parent = element.getparent()
+    return element.tag == tag and parent is not None and (tag == "eClassifiers" or _is_declared(parent, "eClassifiers"))
+
+
 def _namespace(package: Any) -> str:
     return str(package.get("nsURI") or f"urn:ecore:{quote(package.get('name', ''))}")
 
@@ -71,8 +78,8 @@ class _Reader:
         self._named: dict[Any, dict[str, Any]] = {}
         self.triples: list[Triple] = []
         self._blanks = 0
-        package = next(root.iter("{*}EPackage"), None)
-        if package is None:
+        package = next(root.iterfind("{*}EPackage"), None) if root.tag == f"{XMI}XMI" else root
+        if package is None or not package.tag.endswith("EPackage"):
             raise InputError.at(path, "the file holds no EPackage")
         self._header = _namespace(package)
         self._add(self._header, {"rdf:type": "owl:Ontology"})
@@ -208,7 +215,11 @@ class _Reader:
             if word.startswith(_ECLIPSE) and "#" in word:
                 yield word.rpartition("/")[2]
             elif "#" in word or ":" not in word:  # else it is the type that precedes an address
-                yield self._resolved(word, element)
+                target = self._resolved(word, element)
+                if not _is_declared(target, "eStructuralFeatures" if key == "eOpposite" else "eClassifiers"):
+                    what = "reference" if key == "eOpposite" else "class or datatype"
+                    raise InputError.at(place_of(self._path, element.sourceline), f"'{word}' refers to no {what}")
+                yield target
 
     def _resolved(self, address: str, user: Any) -> Any:
         file, _, fragment = address.rpartition("#")
@@ -230,8 +241,8 @@ class _Reader:
         if file in ("", self._header):
             return self._roots[self._path.resolve()]
         for name in (unquote(file), unquote(file.rpartition("/")[2])):
-            if (path := (self._path.parent / name).resolve()).is_file():
-                if path not in self._roots:
+            if os.path.isfile(self._path.parent / name):
+                if (path := (self._path.parent / name).resolve()) not in self._roots:
                     self._roots[path] = read_xml(path)
                     self._add(self._header, {"owl:imports": f"file:{quote(name)}"})
                 return self._roots[path]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from situate.ontology.terms import Data, Term, combined, is_standard
 
 _NAMESPACES = ("http://schema.org/", "https://schema.org/")
+INCLUDES = {namespace + word for namespace in _NAMESPACES for word in ("domainIncludes", "rangeIncludes")}
 _DATATYPES = {
     namespace + name: datatype
     for namespace in _NAMESPACES

@@ -17,10 +17,15 @@ from situate.ontology.horned import DISJOINT_GROUP, HornedError, n_triples
 from situate.ontology.terms import PREFIXES, Data, Triple, literal, local_name, shortened
 
 NESTING_LIMIT = 60
+BREAK_LIMIT = 20_000
+"""Line ends, quotes and escapes in one text of Turtle. rdflib copies the text so far at each."""
 
 _RDF = "{" + PREFIXES["rdf:"] + "}"
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _VERBATIM = r'"(?:[^"\\]|\\.)*+"?|<[^<>\s]*>|#[^\n]*'  # a text, an IRI or a comment
+_TURTLE_VERBATIM = re.compile(
+    rb"""("{3}|'{3}|["'])(?:[^"'\\]++|\\.|(?!\1)["'])*+\1?|<[^<>\s]*>|#[^\n]*|\\.""", re.DOTALL
+)
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
 _FIRST_WORD = re.compile(
     r"(?:\s|#[^\n]*)*+(?:(?:Prefix|Ontology)\s*(\()|(?:Prefix|Ontology|Class)(:)\s|([{]|\[\s*[{]))"
@@ -172,6 +177,8 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
     import rdflib
     from rdflib.plugins.parsers.notation3 import BadSyntax
 
+    if syntax == "turtle":
+        _check_texts(path, content)
     graph = rdflib.Graph(store="SimpleMemory", bind_namespaces="none")
     try:
         with _as_written():
@@ -198,6 +205,14 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
         return name(node)
 
     return [(name(s), name(p), term(o)) for s, p, o in graph]
+
+
+def _check_texts(path: Path, turtle: bytes) -> None:
+    for token in _TURTLE_VERBATIM.finditer(turtle):
+        if token[1] and len(token[0]) > BREAK_LIMIT and sum(map(token[0].count, b"\n\"'\\")) > BREAK_LIMIT:
+            place = place_of(path, turtle.count(b"\n", 0, token.start()) + 1)
+            message = f"a text does not end, or has more than the limit of {BREAK_LIMIT} lines, quotes and escapes"
+            raise InputError.at(place, message)
 
 
 @contextmanager
