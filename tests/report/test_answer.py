@@ -64,6 +64,12 @@ def test_a_replay_is_in_metres_and_plots_the_value_against_its_limit(project, tm
     assert shlex.split(page.xpath("//pre")[0].text)[-1] == str(tmp_path / "drive.jsonl")
 
 
+def test_failures_in_one_trace_each_have_their_own_stretch_of_it(project, tmp_path):
+    situate.evaluate_traces(project, record(tmp_path / "drive.jsonl", messages=[(2.9, "horn")]), out=tmp_path)
+    sliders = page_of(tmp_path).xpath("//input[@type='range']")
+    assert [[float(one.get(key)) for key in ("min", "value", "max")] for one in sliders] == [[0, 0, 4.5], [0, 1, 2.5]]
+
+
 def test_chatter_does_not_push_out_the_forbidden_message(project, tmp_path):
     chatter = [(1 + number / 200, ("beat", "noise")[number % 2]) for number in range(300)]
     situate.evaluate_traces(project, record(tmp_path / "drive.jsonl", 1.0, [*chatter, (2.9, "horn")]), out=tmp_path)

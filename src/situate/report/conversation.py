@@ -21,9 +21,9 @@ _LETTERS = 140
 _INSIDE, _OUTSIDE = "SUT", "Environment"
 
 
-def conversation(specification: Specification, name: str, stretch: Stretch, failure: Failure) -> Diagram:
+def conversation(specification: Specification, name: str, stretch: Stretch) -> Diagram:
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
-    requirement = specification.requirements.get(name)  # a net's checks are none
+    requirement, failure = specification.requirements.get(name), stretch.failure  # a net's checks are no requirements
     arrows = list(_arrows(specification, requirement, stretch.messages, failure))
 
     def rank(number: int) -> tuple[bool, float]:

@@ -20,7 +20,7 @@ from situate.report.plan_svg import replay_svg
 from situate.report.readings import quantities_of, readings_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
-from situate.report.stretch import SAME_TIME, read_stretch
+from situate.report.stretch import SAME_TIME, Stretch, read_stretches
 from situate.search.shrunk import Shrunk
 
 _LEAD_IN, _LEAD_OUT = 4.0, 1.5
@@ -40,28 +40,38 @@ class Playback:
     messages: Markup | None
 
 
-def playback(specification: Specification, name: str, records: Iterable[Record], failure: Failure) -> Playback | None:
-    """None if the trace can no longer be read."""
-    requirement = specification.requirements.get(name)
-    limits = quantities_of(requirement, failure) if requirement else {}
-    stretch = read_stretch(specification, records, failure, *_window(requirement, failure), limits)
-    if stretch.end < failure.triggered - SAME_TIME:
-        return None
+def playbacks(
+    specification: Specification, records: Iterable[Record], failures: Sequence[tuple[str, Failure]]
+) -> list[Playback | None]:
+    """For failures in one trace, each with its requirement's name. None where the trace can no longer be read."""
+    stretches = []
+    for name, failure in failures:
+        requirement = specification.requirements.get(name)
+        stretches.append(Stretch(failure, *_window(requirement, failure), quantities_of(requirement, failure)))
+    read_stretches(specification, records, stretches)
+    return [
+        _playback(specification, name, stretch) if stretch.is_reached else None
+        for (name, _), stretch in zip(failures, stretches, strict=True)
+    ]
+
+
+def _playback(specification: Specification, name: str, stretch: Stretch) -> Playback:
+    requirement, failure = specification.requirements.get(name), stretch.failure
     has_talk = stretch.messages or isinstance(requirement, Scenario)
     return Playback(
         start=stretch.start,
         end=stretch.end,
         triggered=failure.triggered,
-        plan=replay_svg(stretch, failure),
-        readings=readings_svg(stretch, limits, failure),
+        plan=replay_svg(stretch.film, failure),
+        readings=readings_svg(stretch, quantities_of(requirement, failure)),
         expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
-        messages=sequence_svg(conversation(specification, name, stretch, failure)) if has_talk else None,
+        messages=sequence_svg(conversation(specification, name, stretch)) if has_talk else None,
     )
 
 
 def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, float]:
     if requirement is None:  # a check of the net: the whole conversation led to it
-        return -math.inf, failure.triggered
+        return -math.inf, failure.triggered + SAME_TIME
     before = (requirement.trigger_within or 0) if isinstance(requirement, Scenario) else 0
     after = window_of(requirement) or 0
     return failure.triggered - max(_LEAD_IN, before / 1e6), failure.triggered + after / 1e6 + _LEAD_OUT

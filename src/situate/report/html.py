@@ -18,7 +18,7 @@ from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 from situate.report import wording
 from situate.report.debugging import case_lines, describe_shrinking, explanation_sentences
-from situate.report.exhibit import Playback, playback, reproducing, shrunk_from
+from situate.report.exhibit import Playback, playbacks, reproducing, shrunk_from
 from situate.report.heat import HeatMap, heat_maps
 from situate.report.plots import explanation_svg, history_svg
 from situate.report.sequence import requirement_diagram
@@ -73,6 +73,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
             listed=_LISTED,
             headline=wording.headline(results),
             unfinished=wording.unfinished(results),
+            reproducing=lambda trace: reproducing(results, trace, sources.project, sources.out),
             lapsed=wording.lapsed(results),
             undecided=Counter(
                 name for trace in finished for name, one in trace.requirements.items() if one.verdict == "inconclusive"
@@ -133,20 +134,24 @@ def _short(trace: TraceResult) -> str:
 
 
 def _exhibits(specification: Specification, results: Results, sources: Sources) -> Iterator[_Exhibit]:
-    replayed = set[str]()
-    for number, kind in enumerate(failure_kinds(results.traces)[:_LISTED], 1):
-        (trace, failure), name = kind.cases[0], kind.requirement
-        played, shrunk = None, None
-        if is_replayed := number <= _KINDS_REPLAYED or name not in replayed:
-            replayed.add(name)
-            played = playback(specification, name, sources.records(trace), failure)
-            if case := shrunk_from(kind, sources.shrunk):
-                shrunk = (
-                    case,
-                    playback(specification, name, sources.records(TraceResult(path=case.trace)), case.failure),
-                )
-        command = reproducing(results, trace, sources.project, sources.out)
-        yield _Exhibit(number, kind, command, is_replayed, played, shrunk)
+    kinds = dict(enumerate(failure_kinds(results.traces)[:_LISTED], 1))
+    commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}
+    by_trace: dict[str, list[int]] = defaultdict(list)  # a long recording is read only once more
+    for number, kind in kinds.items():
+        if number <= _KINDS_REPLAYED or number == commonest[kind.requirement]:
+            by_trace[kind.cases[0][0].path].append(number)
+    played: dict[int, Playback | None] = {}
+    for numbers in by_trace.values():
+        failures = [(kinds[number].requirement, kinds[number].cases[0][1]) for number in numbers]
+        records = sources.records(kinds[numbers[0]].cases[0][0])
+        played.update(zip(numbers, playbacks(specification, records, failures), strict=True))
+    for number, kind in kinds.items():
+        shrunk = None
+        if case := shrunk_from(kind, sources.shrunk):
+            records = sources.records(TraceResult(path=case.trace))
+            shrunk = case, playbacks(specification, records, [(kind.requirement, case.failure)])[0]
+        command = reproducing(results, kind.cases[0][0], sources.project, sources.out)
+        yield _Exhibit(number, kind, command, number in played, played.get(number), shrunk)
 
 
 def _criteria(

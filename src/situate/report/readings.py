@@ -23,10 +23,10 @@ Limits = dict[float, str]
 """The values with which a quantity is compared, each as it was written."""
 
 
-def quantities_of(requirement: Requirement, failure: Failure) -> dict[Expression, Limits]:
+def quantities_of(requirement: Requirement | None, failure: Failure) -> dict[Expression, Limits]:
     """A few of the attributes and measures that it compares, of the failure's objects: first those in its reason."""
     found: dict[Expression, Limits] = {}
-    for node in (node for condition in _conditions(requirement) for node in e.walk(condition)):
+    for node in (node for condition in (_conditions(requirement) if requirement else ()) for node in e.walk(condition)):
         if not isinstance(node, e.Compare):
             continue
         for side, other in (node.left, node.right), (node.right, node.left):
@@ -56,7 +56,7 @@ def _conditions(requirement: Requirement) -> Iterator[Expression]:
     yield from requirement.initial.conditions
 
 
-def readings_svg(stretch: Stretch, limits: Mapping[Expression, Limits], failure: Failure) -> Markup | None:
+def readings_svg(stretch: Stretch, limits: Mapping[Expression, Limits]) -> Markup | None:
     """A plot for each quantity that had a value. `data-axis` has the x of the stretch's start and of its end."""
     curves = {one: curve for one, curve in stretch.curves.items() if any(math.isfinite(value) for _, value in curve)}
     if not curves or stretch.end <= stretch.start:
@@ -67,14 +67,14 @@ def readings_svg(stretch: Stretch, limits: Mapping[Expression, Limits], failure:
 
     parts, cursors, y = list[Markup](), list[Markup](), 4.0
     for quantity, curve in curves.items():
-        label = describe(e.rename(quantity, failure.binding))
+        label = describe(e.rename(quantity, stretch.failure.binding))
         unit = e.MEASURES[quantity.name][1] if isinstance(quantity, e.Measure) else None
         unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute) if isinstance(quantity, e.Read) else unit
         parts.append(svg.text(_LEFT, y, svg.cut(label, 40) + f" in {unit}" * bool(unit)))
         parts += _plot([(across(time), value) for time, value in curve], limits[quantity], y + svg.LINE + 6)
         cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + _HEIGHT + 10), stroke=svg.FAINT))
         y += svg.LINE + _HEIGHT + 18
-    dim, x = f"fill:{svg.DIM}", across(failure.triggered)
+    dim, x = f"fill:{svg.DIM}", across(stretch.failure.triggered)
     parts += [
         svg.text(_LEFT, y - 8, f"{round(stretch.start, 2):.15g} s", style=dim),
         svg.text(_LEFT + _WIDTH, y - 8, f"{round(stretch.end, 2):.15g} s", "end", dim),
@@ -101,7 +101,9 @@ def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
             yield svg.text(
                 _LEFT + _WIDTH + 4, labelled - 8, svg.cut(words, 10), style=f"fill:{svg.ALARM};font-size:11px"
             )
-    for is_known, steps in groupby(pairwise([*curve, curve[-1]]), lambda step: math.isfinite(step[0][1])):
+    for is_known, steps in groupby(
+        pairwise([*curve, (_LEFT + _WIDTH, math.nan)]), lambda step: math.isfinite(step[0][1])
+    ):
         if is_known:
             corners = [(x, up(value)) for (start, value), (end, _) in steps for x in (start, end)]
             yield svg.element("g", svg.line(*corners, stroke=svg.ACCENT), style="stroke-width:1.5")

@@ -1,7 +1,7 @@
-"""Reads a stretch of a judged trace once more, for pictures: where the objects were, what was said, and some values."""
+"""Reads stretches of a judged trace once more, for pictures: where objects were, what was said, and some values."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -40,19 +40,17 @@ class Track:
 
 
 @dataclass
-class Stretch:
-    start: float = 0.0
-    end: float = 0.0
+class Film:
+    """The objects and walls from above, frame by frame."""
+
     tracks: dict[str, Track] = field(default_factory=dict)
     walls: list[tuple[Point, Point]] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    curves: dict[Expression, Curve] = field(default_factory=dict)
 
-    def note(self, world: World, time: float, binding: Mapping[str, str], most: float = _OBJECTS) -> None:
-        """Adds a frame. Beyond the `most` objects, only those of the binding are followed."""
+    def shoot(self, world: World, time: float, stars: Collection[str]) -> None:
+        """Adds a frame. In a crowd, only the `stars` and the first others are followed."""
         poses: dict[str, Pose | None] = dict.fromkeys(self.tracks)
         for entity in world.instances(ROOT):
-            is_followed = entity.id in poses or len(poses) < most or entity.id in binding.values()
+            is_followed = entity.id in poses or len(poses) < _OBJECTS or entity.id in stars
             if is_followed and "x" in entity.values and "y" in entity.values:
                 x, y, heading = (round(entity.values.get(name, 0.0), 3) for name in ("x", "y", "heading"))
                 poses[entity.id] = x, y, heading
@@ -61,49 +59,68 @@ class Stretch:
         for id, pose in poses.items():
             if not (known := self.tracks[id].poses) or known[-1][1] != pose:
                 known.append((time, pose))
+        self.walls = self.walls or geometry.walls(world)
+
+
+class Stretch:
+    """The time around a failure. `read_stretches` fills it, and narrows `start` and `end` to what the trace has."""
+
+    def __init__(self, failure: Failure, start: float, end: float, quantities: Iterable[Expression]) -> None:
+        self.failure, self.start, self.end = failure, start, end
+        self.film = Film()
+        self.messages: list[Message] = []
+        self.curves: dict[Expression, Curve] = {quantity: [] for quantity in quantities}
+        self.is_reached = False  # by the trace, at the failure's time
+        self._due = -math.inf
+
+    def hold(self, world: World, since: float, until: float) -> None:
+        """The world is as it is from `since` until just before `until`. The failure's instant is always a frame."""
+        if until <= self.start or since > self.end:
+            return
+        is_failure = since <= self.failure.triggered + SAME_TIME < until
+        if since >= self._due or is_failure or until > self.end:
+            self._frame(world, max(since, self.start))
+            self._due = since + (self.end - self.start) / _FRAMES
+        self.is_reached |= is_failure
+
+    def _frame(self, world: World, time: float) -> None:
+        binding = self.failure.binding
+        self.film.shoot(world, time, binding.values())
         entities = {name: world.entity(id) for name, id in binding.items()}
         for quantity, curve in self.curves.items():
             value = evaluate(world, quantity, entities)
             curve.append((time, round(value, 9) if isinstance(value, int | float) else math.nan))
 
 
-def read_stretch(
-    specification: Specification,
-    records: Iterable[Record],
-    failure: Failure,
-    start: float,
-    end: float,
-    quantities: Iterable[Expression] = (),
-) -> Stretch:
-    """From `start` to `end`, as far as the trace goes. The instant of the failure's trigger is always a frame."""
-    replay, stretch = Replay(specification), Stretch(start, start, curves={one: [] for one in quantities})
-    now, due = None, -math.inf
+def read_stretches(specification: Specification, records: Iterable[Record], stretches: Sequence[Stretch]) -> None:
+    """In one pass, which ends with the last of them."""
+    replay, now, last = Replay(specification), None, max(stretch.end for stretch in stretches)
     with suppress(Refused):  # the file has changed since it was judged
         for record in records:
             if isinstance(record, Header):
                 replay.begin(record)
                 continue
             if now is None:
-                stretch.start = max(start, record.t)
+                for stretch in stretches:
+                    stretch.start = max(stretch.start, record.t)
             elif record.t > now:
                 replay.settle()
-                if record.t > start and (now >= due or now <= failure.triggered + SAME_TIME < record.t):
-                    stretch.note(replay.world, max(now, start), failure.binding)
-                    due = now + (end - stretch.start) / _FRAMES
-            now = min(record.t, end)
-            if record.t > end or isinstance(record, End):
+                for stretch in stretches:
+                    stretch.hold(replay.world, now, record.t)
+            if (now := record.t) > last or isinstance(record, End):
                 break
             if isinstance(record, Changed):
                 replay.change(record)
-            elif not isinstance(record, Message):
+            elif isinstance(record, Message):
+                for stretch in (one for one in stretches if one.start <= record.t <= one.end):
+                    stretch.messages.append(record)
+            else:
                 replay.restructure(record)
-            elif record.t >= start:
-                stretch.messages.append(record)
     if now is not None:
         replay.settle()
-        stretch.end, stretch.walls = max(now, stretch.start), geometry.walls(replay.world)
-        stretch.note(replay.world, stretch.end, failure.binding)
-    return stretch
+        for stretch in stretches:
+            stretch.end = min(stretch.end, now)
+            stretch.hold(replay.world, now, now + 2 * SAME_TIME)
 
 
 def _track(world: World, entity: Entity) -> Track:
