@@ -17,7 +17,7 @@ from situate.report.stretch import Stretch
 from situate.report.wording import counted
 
 _ARROWS = 40
-_LETTERS = 140
+_LETTERS = 200
 _INSIDE, _OUTSIDE = "SUT", "Environment"
 
 
