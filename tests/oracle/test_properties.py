@@ -104,6 +104,7 @@ BEAT = "eventually [0 s, 1 s] occurs stop()"
     ("formula", "trace", "silence"),
     [
         (f"always {BEAT}", "1 stop(); 9 end", "1 s and 9 s"),
+        (f"(always r.x < 1 m) and always {BEAT}", "1 stop(); 9 end", "1 s and 9 s"),
         ("always not historically [0 s, 1 s] not occurs stop()", "0 stop(); 5 stop(); 6 end", "0 s and 5 s"),
         (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 9 end", "1 s and 9 s"),
         ("always (occurs reset() implies always [2 s, 3 s] occurs stop())", "1 reset(); 9 end", "1 s and 9 s"),

@@ -102,6 +102,11 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
         read(written(tmp_path, TEXT + b" " * 100_001 + b"\n"))
 
 
+def test_metadata_may_be_nested(tmp_path):
+    header = b'{"kind": "header", "version": 1, "rig": ' + b"[" * 500 + b"]" * 500 + b"}\n"
+    assert read(written(tmp_path, header + TEXT)) == RECORDS
+
+
 def test_a_misspelt_key_gets_one_warning(tmp_path):
     opened = recording(written(tmp_path, changes(3).replace(b'"values"', b'"vaules":{},"values"')))
     assert len(list(opened.records())) == 3

@@ -182,14 +182,16 @@ class PropertyMonitor(Monitor):
         if self._silence and self._tally.passed and self._tally.sound and not self._witness:
             name, (start, stop) = self._tally.requirement.name, map(describe_time, self._silence)
             text = f"{name} asks for messages at every instant, and the trace has no instant between {start} and {stop}"
-            self._replay.warn(("silence", name), text, "to notice a silence, demand each message of the one before")
+            hint = "to notice a silence, write: occurs m() implies eventually [1 ms, …] occurs m()"
+            self._replay.warn(("silence", name), text, hint)
 
     def _hear(self, time: int) -> None:
         """Notes a silence that ends at this time, if a binding was under a demand throughout."""
         start, self._latest = self._latest, time
         if not self._silence and min(time, self._replay.until) - start > self._plan.longest_silence:
-            runs = self._runs.rows.values()
-            if any(run.inside and start < run.stop and (run.demanding or not self._plan.standing) for run in runs):
+            plan = self._plan
+            runs = (run for run in self._runs.rows.values() if run.inside and (start < run.stop or not plan.always))
+            if any(run.demanding or not plan.standing for run in runs):
                 self._silence = start, time
 
     # Which bindings to visit

@@ -71,7 +71,8 @@ def combine(every: bool, values: Iterable[Value]) -> Value:
     """The minimum of the values with `every`, and else their maximum. Parts with one core become one part."""
     values = tuple(values)
     if Open not in map(type, values):
-        return cast(float, min(values, default=YES) if every else max(values, default=NO))
+        numbers = cast("tuple[float, ...]", values)
+        return min(numbers, default=YES) if every else max(numbers, default=NO)
     value = _joined(every, values)
     if not isinstance(value, Open) or not isinstance(value.core, Junction):
         return value

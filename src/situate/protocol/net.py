@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+PAIR_LIMIT = 2_000_000_000
+
 Marking = frozenset[tuple[int, int]]
 """The places that hold tokens, each with their number."""
 
@@ -44,11 +46,19 @@ class Net:
     groupings: Sequence[Sequence[object]] = ()  # guesses at which places belong together: a key for each place
     modules: Sequence[str] = ()  # for each place, the outermost module that it lies in, if any
 
+    @property
+    def is_huge(self) -> bool:
+        """Whether a bit for each pair of a place and a transition would take too much memory."""
+        return len(self.places) * len(self.events) > PAIR_LIMIT
+
+    def enabled(self, tokens: Mapping[int, int]) -> list[int]:
+        candidates = sorted(index for place in (-1, *tokens) for index in self._needing.get(place, ()))
+        return [index for index in candidates if enables(tokens, self.events[index])]
+
     def successors(self, marking: Marking) -> Iterator[tuple[int, Marking]]:
         tokens = dict(marking)
-        for index in sorted(index for place in (-1, *tokens) for index in self._needing.get(place, ())):
-            if enables(tokens, self.events[index]):
-                yield index, _changed(tokens, self.events[index], 1)
+        for index in self.enabled(tokens):
+            yield index, _changed(tokens, self.events[index], 1)
 
     def predecessors(self, marking: Marking) -> Iterator[tuple[int, Marking]]:
         tokens = dict(marking)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from situate.model.diagnostic import InputError
-from situate.protocol.net import Legs, Marking, Net, Stage, enables
+from situate.protocol.net import PAIR_LIMIT, Legs, Marking, Net, Stage, enables, fire
 from situate.protocol.space.budget import Budget
 
 _CHUNK = 60
@@ -17,6 +17,9 @@ class BreadthFirst:
     """Counts states. A marking is one integer with a field for each place, whose top bit shows an overflow."""
 
     def __init__(self, net: Net, budget: Budget) -> None:
+        if net.is_huge:
+            message = f"breadth-first search has a limit of {PAIR_LIMIT:,} for places times transitions"
+            raise InputError.at(net.file, message, "use saturation")
         self._net, self._budget = net, budget
         self._largest_change = max((arc.change for event in net.events for arc in event), default=0)
         self._restart(max(self._largest_change, 1, *(count for _, count in net.initial)).bit_length() + 1)
@@ -115,7 +118,7 @@ def refuse_if_unbounded(net: Net, budget: Budget) -> None:
     while budget.left > 0:
         marking, most, walked = net.initial, 0, list[Marking]()
         for _ in range(1000):
-            tokens, following = dict(marking), [after for _, after in net.successors(marking)]
+            following = net.enabled(tokens := dict(marking))
             budget.left -= (1 + len(following)) * (8 + len(marking) // 4)
             if (total := sum(tokens.values())) > most:
                 most = total
@@ -129,4 +132,4 @@ def refuse_if_unbounded(net: Net, budget: Budget) -> None:
             if not following or budget.left < 0:
                 break
             walked.append(marking)
-            marking = choose(following)
+            marking = fire(marking, net.events[choose(following)]) or frozenset()

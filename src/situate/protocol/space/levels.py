@@ -33,11 +33,11 @@ class Relation(dict[int, list[tuple[int, "Relation"]]]):
                 self._passing.append(tail)
 
     def __missing__(self, local: int) -> list[tuple[int, Relation]]:
-        levels = self._levels
-        levels.budget.spend(25 + 2 * len(self._rests) + len(self._passing))
+        levels, marking = self._levels, self._levels.markings[local]
+        levels.budget.spend(25 + len(self._rests) * (2 + len(marking) // 16) + len(self._passing))
         targets = {local: list(self._passing)} if self._passing else {}
         for effect, rests in self._rests.items():
-            if (after := fire(levels.markings[local], effect)) is not None:
+            if (after := fire(marking, effect)) is not None:
                 targets.setdefault(levels.local(after), []).extend(rests)
         self[local] = moves = [(target, levels.relation_of(frozenset(tails))) for target, tails in targets.items()]
         return moves

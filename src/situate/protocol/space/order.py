@@ -42,6 +42,8 @@ def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
     if not edges:
         return groups
     graph, random = _Hypergraph(edges, len(groups)), np.random.default_rng(starts)
+    if net.is_huge:
+        return [groups[group] for group in np.argsort(graph.settled(np.arange(len(groups))))]
     changes = [0] * len(net.places)
     for index, event in enumerate(net.events):
         for arc in event:

@@ -28,7 +28,7 @@ def count_states(net: Net, method: Method | None = None, limit: int = STEP_LIMIT
     def counters() -> Iterator[Callable[[], int]]:
         symbolic = (Saturation(net, order, budget).count for order in orders(net) if method != "breadth-first")
         yield from islice(symbolic, 1)
-        if method != "saturation":
+        if method == "breadth-first" or not (method or net.is_huge):
             yield BreadthFirst(net, budget).count
         yield from symbolic
 
