@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, read_json
-from situate.campaign.misfits import misfits as misfits
 from situate.campaign.misfits import read_fitting
 from situate.concretise.target import SCENE
 from situate.coverage.goal import GOALS_FILE

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from situate.model import scenario as s
 from situate.model.expression import Expression, Temporal, children
@@ -64,6 +65,7 @@ def _length(steps: tuple[s.Step, ...]) -> int:
     return total
 
 
+@lru_cache(maxsize=4096)  # every run asks
 def _reach(formula: Expression, step: int) -> int:
     """How far past an instant the formula looks."""
     own = 0
