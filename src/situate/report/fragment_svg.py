@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+import networkx
 from markupsafe import Markup
 
 from situate.model.expression import And, Fragment, Linked, Related, conjuncts, free_objects
@@ -35,7 +36,9 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
     label = max((svg.text_width(words) for rows in edges.values() for words in rows), default=0)
     spread = 0 if len(boxes) < 2 else 0.5 / math.sin(math.pi / len(boxes))
     radii = (widest + label + 40) * spread, (tallest + 70) * spread * (len(boxes) > 2)
-    turns = {name: -cmath.exp(2j * math.pi * index / len(boxes)) for index, name in enumerate(boxes)}
+    graph = networkx.Graph(list(edges))
+    round_trip = dict.fromkeys((*networkx.dfs_preorder_nodes(graph), *boxes))  # keeps related objects side by side
+    turns = {name: -cmath.exp(2j * math.pi * index / len(boxes)) for index, name in enumerate(round_trip)}
     centres = {name: complex(turn.real * radii[0], turn.imag * radii[1]) for name, turn in turns.items()}
 
     drawn, labels = [], []
@@ -53,7 +56,7 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
             svg.text(corner.real + 8, corner.imag + 5 + n * LINE, row, style=BOLD * (not n))
             for n, row in enumerate(rows)
         ]
-    left, top = -radii[0] - widest / 2 - 10, -radii[1] - tallest / 2 - 2 * LINE - 10
+    left, top = -radii[0] - max(widest, label * (len(boxes) > 2)) / 2 - 10, -radii[1] - tallest / 2 - 2 * LINE - 10
     bottom = radii[1] + tallest / 2 + LINE * max(map(len, edges.values()), default=1)
     below = [part for words in (*notes, *events) for part in svg.wrapped(words, 660)]
     drawn += [svg.text(left + 10, bottom + n * LINE, words) for n, words in enumerate(below)]
