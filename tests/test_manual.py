@@ -54,8 +54,9 @@ def test_the_examples_pass_their_parsers(page):
 
 
 def test_the_command_lines_of_the_manual_have_real_commands_and_options():
-    root, text = typer.main.get_command(app), "\n".join((ROOT / page).read_text("utf-8") for page in PAGES)
-    lines = re.findall(r"(?:^|`|&& |\| )situate ((?!is |lists )[a-z]+ [^`#&\n]*)", text, re.MULTILINE)
+    code = [text for page in PAGES for language, text in blocks(page) if language == "sh"]
+    code += (span for page in PAGES for span in re.findall("`(situate [^`]*)`", (ROOT / page).read_text("utf-8")))
+    root, lines = typer.main.get_command(app), re.findall(r"(?m)(?:^|&& |\| )situate ([a-z][^#&\n]*)", "\n".join(code))
     assert len(lines) > 30
     for line in lines:
         name, *words = line.split()

@@ -12,7 +12,6 @@ from situate.commands.selection import ids_of
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import Diagnostic, InputError
-from situate.model.metamodel import ROOT, Metamodel
 from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.simulate.settings import SimulationSettings
@@ -127,19 +126,3 @@ def _prune(folder: OutputFolder, home: str, keep: set[str], target: str | None) 
     if target is not None:
         paths += (root / target).rglob("*") if target else root.glob("*/**/*")
     folder.remove([name for path in paths if (name := path.relative_to(folder.path).as_posix()) not in keep])
-
-
-def check_test(test: AbstractTest, metamodel: Metamodel, path: Path) -> None:
-    """The test may be older than the model, or edited."""
-    ids = {item.id for item in test.objects}
-    named = {end for link in test.links for end in (link.source, link.target)} | {test.subject}
-    named |= {getattr(event, "object", None) for event in test.events}
-    for kind, unknown in (
-        ("class", {item.type for item in test.objects}.difference(metamodel.classes, [ROOT])),
-        ("reference", {link.relation for link in test.links}.difference(metamodel.references)),
-        ("object", {id for id in named - ids if id is not None}),
-    ):
-        if unknown:
-            raise InputError.at(path, f"there is no {kind} '{min(unknown)}'", "run 'situate generate' again")
-    if len(ids) < len(test.objects):
-        raise InputError.at(path, "two objects have the same id")

@@ -1,6 +1,5 @@
 """Finds the tests that a user names, by their ids or by the names under which they were written."""
 
-import re
 from collections.abc import Sequence
 
 from situate.campaign.folder import OutputFolder, read_json
@@ -10,8 +9,7 @@ from situate.model.diagnostic import InputError, suggest
 
 def label_of(test: AbstractTest) -> str:
     """The name under which it was written, or else its id."""
-    written = re.match(r"Written by hand as (.+?)(: |\.( |$))", test.why)
-    return written[1] if written else test.id
+    return test.name or test.id
 
 
 def ids_by_name(folder: OutputFolder, wanted: Sequence[str]) -> dict[str, str]:
