@@ -1,4 +1,4 @@
-"""Parses text with one of the grammars, and explains syntax errors."""
+"""Parses text with one of the grammars, into a tree whose parts know their places."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from typing import final
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from situate.model.diagnostic import InputError, Place, nearest, read_text, suggest
+from situate.language.mistakes import syntax_error
+from situate.model.diagnostic import InputError, Place, read_text
 from situate.model.expression import NESTING_LIMIT
 
 SIZE_LIMIT = 5_000_000
@@ -106,8 +107,13 @@ def parse(text: str, file: str, grammar: str = "scenario") -> Syntax:
     parser = _parser(grammar)
     try:
         return _converted(parser.parse(source.text), source, 0)
-    except (UnexpectedCharacters, UnexpectedToken) as error:
-        raise _explained(error, source, parser) from None
+    except UnexpectedCharacters as error:
+        offset, found, accepted = error.pos_in_stream or 0, error.char, set[str]()
+    except UnexpectedToken as error:
+        offset, found, accepted = error.token.start_pos or 0, str(error.token), error.accepts
+        if error.token.type == "$END":
+            offset, found = len(source.text.rstrip()), ""
+    raise syntax_error(parser, source.text, source.place(offset), found, accepted)
 
 
 class _LineJoiner(PostLex):
@@ -143,75 +149,3 @@ def _converted(node: Tree[Token] | Token, source: _Source, depth: int) -> Syntax
         raise InputError.at(source.place(start), f"this is nested deeper than the limit of {NESTING_LIMIT}")
     parts = tuple(_converted(child, source, depth + 1) for child in node.children)
     return Syntax(str(node.data), parts, source, start, end)
-
-
-_DESCRIPTIONS = {
-    "NAME": "a name",
-    "NUMBER": "a number",
-    "INTEGER": "a whole number",
-    "STRING": "a text in quotes",
-    "UNIT": "a unit",
-    "COMPARATOR": "a comparison",
-    "_SEPARATOR": "the end of the line",
-    "$END": "the end of the file",
-}
-
-_STEP_WORDS = ("interim", "final", "alt", "opt", "neg", "let", "hold", "par", "loop", "consider")
-
-# What stands before the fault on its line, what stands at it, and the mend.
-_TYPICAL_MISTAKES = (
-    ("", r"=[<>]", "write '<=', '>=' or 'implies'"),
-    ("-", ">", "write 'implies'"),
-    (r"^(?!\s*(relation|let|constraint|hard|property|shape|unit)\b[^:=]*$).*", r"=(?!=)", "compare with '=='"),
-    ("", r"&&?", "write 'and'"),
-    ("", r"\|\|?", "write 'or'"),
-    ("", r"!(?!=)", "write 'not'"),
-    ("", r"['‘’“”„]", 'put a text in straight double quotes: "like this"'),
-    ("", r'"[^"]*$', "close the text with a double quote on the same line"),
-    ("", r"[≤≥≠→–−]", "write '<=', '>=', '!=', '->' and '-' with the keys of the keyboard"),
-    (r"/?", r"/[/*]", "a comment starts with '#'"),
-    (r"\d", r",\d", "write decimals with a point"),
-    (r"(^|[^\w.])", r"\.\d", "write a digit before the point: 0.5"),
-    (r"\w", r"-\w", "quote a name that is no identifier with backticks: `E-Bike`"),
-    (r"\w\.\w+", r"\.\w", "only an object's own attribute can be read: declare the other object as a variable"),
-    (r"\b(forall|all)\s*", r"\{", "write 'not exists { x: T; not … }'"),
-    (r"(^|[{;])\s*\w+", r",[\w\s,]+:", "declare each variable on its own: 'a: T; b: T'"),
-    (
-        r"\b(count|exists|occurs|not|if|true|false|always|eventually|next|historically|once|previous)\s*",
-        r"[:.]",
-        "that word is a keyword here; as a name, write it in backticks",
-    ),
-    (r"\bis\s+not\s+", r"\w", "write 'not (x is T)'"),
-)
-
-
-def _explained(error: UnexpectedCharacters | UnexpectedToken, source: _Source, parser: Lark) -> InputError:
-    if isinstance(error, UnexpectedCharacters):
-        offset, found, accepted = error.pos_in_stream or 0, error.char, set[str]()
-    elif error.token.type == "$END":
-        offset, found, accepted = len(source.text.rstrip()), "", error.accepts
-    else:
-        offset, found, accepted = error.token.start_pos or 0, str(error.token), error.accepts
-    place = source.place(offset)
-    before, rest = place.text[: place.column - 1][-200:], place.text[place.column - 1 :][:200]
-    patterns = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
-    words = {name: re.split(r"(?<=\w)\(", patterns.get(name, ""))[0] for name in accepted if name not in _DESCRIPTIONS}
-    expected = sorted({_DESCRIPTIONS.get(name) or f"'{words[name]}'" for name in accepted})
-    hints = [mend for head, tail, mend in _TYPICAL_MISTAKES if re.search(head + "$", before) and re.match(tail, rest)]
-    if not found and source.text.count("{") > source.text.count("}"):
-        hints.append("a '{' is not closed")
-    # A misspelt keyword passes for a name at first, so the fault may show only at the next token.
-    keywords = [word for word in words.values() if word.isalpha()]
-    if found.isalpha() and (close := nearest(found, keywords)):
-        hints.append(f"did you mean '{close}'?")
-    elif (first := re.fullmatch(r"(?:.*[{;])?\s*(\w+)\s*", before)) and "_ARROW" in accepted:
-        hints.append(suggest(first[1], _STEP_WORDS))
-    elif found.isalpha() and "NAME" in accepted:
-        hints.append(f"'{found}' is a keyword here; as a name, write `{found}`")
-    what = (
-        _DESCRIPTIONS["$END" if not found else "_SEPARATOR"] if not found.strip()[:1].strip("#") else f"'{found[:40]}'"
-    )
-    message = f"expected {' or '.join(expected)}, not {what}" if 0 < len(expected) <= 4 else f"did not expect {what}"
-    return InputError.at(
-        place, message, hints[0] if hints else f"expected one of: {', '.join(expected)}" * (len(expected) > 4)
-    )

@@ -15,6 +15,12 @@ from msgspec.structs import astuple, replace
 Value = bool | int | float | str
 Comparator = typing.Literal["<", "<=", "==", "!=", ">=", ">"]
 
+MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
+"""For the same comparison with its sides swapped."""
+
+NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+"""For the opposite comparison, provided that both sides have values."""
+
 BUILT_IN_ATTRIBUTES = {"x": "m", "y": "m", "heading": "rad", "speed": "m/s", "length": "m", "width": "m", "height": "m"}
 """The attributes that every object may have, with their units."""
 
@@ -341,5 +347,13 @@ def is_spatial(node: Expression) -> bool:
     """Whether the expression reads geometry or a built-in attribute, which only placement can settle."""
     return any(
         isinstance(part, Measure) or (isinstance(part, Read) and part.attribute in BUILT_IN_ATTRIBUTES)
+        for part in walk(node)
+    )
+
+
+def needs_placing(node: Expression) -> bool:
+    """Whether its truth may change once the objects are placed: like `is_spatial`, but `has(a.x)` counts too."""
+    return any(
+        isinstance(part, Measure) or (isinstance(part, Read | Has) and part.attribute in BUILT_IN_ATTRIBUTES)
         for part in walk(node)
     )

@@ -226,8 +226,8 @@ class _Reader:
         event: Event = self._part(element, kind)
         self._earlier[element] = len(self._earlier)
         if isinstance(event, Change):
-            attribute = self._features_of(self._types[self._resolved(element, element.get("object"))])
-            attributes = {one.name: one for one in attribute.values() if isinstance(one, Attribute)}
+            features = self._features_of(self._types[self._resolved(element, element.get("object"))])
+            attributes = {one.name: one for one in features.values() if isinstance(one, Attribute)}
             if event.attribute not in attributes:
                 hint = suggest(event.attribute, attributes)
                 raise self._error(element, f"the object has no attribute '{event.attribute}'", hint)
