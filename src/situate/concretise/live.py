@@ -10,11 +10,11 @@ from random import Random
 from msgspec.structs import replace
 
 from situate.concretise.paths import free_path
-from situate.concretise.placer.formula import NEVER, conjuncts, ground, is_geometric, objects_of
+from situate.concretise.placer.formula import NEVER, conjuncts, ground, objects_of
 from situate.concretise.placer.plan import Plan
 from situate.concretise.placer.search import Search
 from situate.model.event import Move
-from situate.model.expression import Expression, Value, all_of, free_objects
+from situate.model.expression import Expression, Value, all_of, free_objects, needs_placing
 from situate.model.footprint import contains
 from situate.model.metamodel import ROOT
 from situate.model.scene import SceneObject, Walk
@@ -85,7 +85,7 @@ class _Aim:
         ]
         own = ground(all_of(stated), world)
         hard = (one.condition for one in live.specification.constraints.values() if one.hard)
-        parts = [*conjuncts(own), *conjuncts(ground(all_of(filter(is_geometric, hard)), world))]
+        parts = [*conjuncts(own), *conjuncts(ground(all_of(filter(needs_placing, hard)), world))]
         self._possible = not strict or own is not NEVER
         self._plan = Plan(world, (part for part in parts if id in objects_of(part)), [id], None, resize=False)
         self._step = step = self._plan.steps[0]

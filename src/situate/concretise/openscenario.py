@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from itertools import product
 from typing import NamedTuple
 
-from situate.concretise.placer.formula import MIRRORED, NEGATED
 from situate.concretise.target import TEMPLATES, Target
 from situate.concretise.view import Item, View
 from situate.model import event as events
 from situate.model import expression as e
-from situate.model.expression import Expression, Value
+from situate.model.expression import MIRRORED, NEGATED, Expression, Value
 from situate.model.units import unit_named
 from situate.model.wording import describe
 

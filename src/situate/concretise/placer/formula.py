@@ -6,16 +6,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from situate.model import expression as e
-from situate.model.expression import Comparator, Expression
+from situate.model.expression import MIRRORED, NEGATED, Comparator, Expression, needs_placing
 from situate.model.footprint import TOLERANCE
 from situate.model.matcher import compile_expression, compile_search, evaluate
 from situate.model.world import World
 
 BINDINGS_LIMIT = 5_000
 """A quantifier with more bindings is not spelt out: it is tested, but gives no region to draw from."""
-
-MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
-NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 
 
 class Atom(NamedTuple):
@@ -107,7 +104,7 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
         case e.Compare(operator, e.Arithmetic("abs", (inner,)), e.Constant(int() | float() as bound)) if bound >= 0:
             sides = e.Compare(operator, inner, node.right), e.Compare(MIRRORED[operator], inner, e.Constant(-bound))
             return ground(e.And(sides) if operator in ("<", "<=", "!=") else e.Or(sides), world, positive)
-    if not is_geometric(node):
+    if not needs_placing(node):
         return ALWAYS if bool(evaluate(world, node)) == positive else NEVER
     match node:
         case e.Exists(fragment) if (cases := _cases(fragment, world)) is not None:
@@ -121,19 +118,11 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
     return Atom(node, positive, _involved(node, world))
 
 
-def is_geometric(node: Expression) -> bool:
-    """Like `is_spatial`, but `has(a.x)` too is true only once the object is placed."""
-    return any(
-        isinstance(part, e.Measure) or (isinstance(part, e.Read | e.Has) and part.attribute in e.BUILT_IN_ATTRIBUTES)
-        for part in e.walk(node)
-    )
-
-
 def _cases(fragment: e.Fragment, world: World) -> tuple[Expression, ...] | None:
     """The fragment's spatial part for each binding that meets its other conditions."""
     parts = list(e.conjuncts(e.And(fragment.conditions)))
-    spatial = e.all_of(filter(is_geometric, parts))
-    search = compile_search(e.Fragment(fragment.variables, tuple(part for part in parts if not is_geometric(part))))
+    spatial = e.all_of(filter(needs_placing, parts))
+    search = compile_search(e.Fragment(fragment.variables, tuple(part for part in parts if not needs_placing(part))))
     found = list(islice(search(world), BINDINGS_LIMIT + 1))
     if len(found) > BINDINGS_LIMIT:
         return None

@@ -7,11 +7,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from situate.concretise.placer.formula import MIRRORED, Atom, Formula
+from situate.concretise.placer.formula import Atom, Formula
 from situate.concretise.placer.layout import Body, Layout
 from situate.model import expression as e
 from situate.model import footprint as plane
-from situate.model.expression import Comparator, Expression
+from situate.model.expression import MIRRORED, Comparator, Expression
 from situate.model.footprint import Rectangle
 from situate.model.matcher import compile_expression
 from situate.model.shape import Point, Span

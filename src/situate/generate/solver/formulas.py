@@ -29,9 +29,6 @@ Scope = Mapping[str, Slot]
 Case = tuple[tuple[int, ...], Sum | Symbol | Value]
 """A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
 
-_MIRRORED: dict[e.Comparator, e.Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
-_OPPOSITE: dict[e.Comparator, e.Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
-
 
 class Need(NamedTuple):
     """That a fragment has `least` bindings or more, with its free names standing for the slots of these indices."""
@@ -324,7 +321,7 @@ def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int
     """For a count that is compared with a constant: its fragment, and the closed ranges that give this truth value."""
     match node:
         case e.Compare(operator, e.Constant(), e.Count()):
-            return count_bounds(e.Compare(_MIRRORED[operator], node.right, node.left), truth)
+            return count_bounds(e.Compare(e.MIRRORED[operator], node.right, node.left), truth)
         case e.Compare(operator, e.Count(fragment), e.Constant(int() | float() as bound)) if abs(bound) < 2**60:
             up, down = math.ceil(bound), math.floor(bound)
             below, above = (0, up - 1), (down + 1, None)
@@ -336,7 +333,7 @@ def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int
                 ">=": [(up, None)],
                 ">": [above],
             }
-            return fragment, ranges[operator if truth else _OPPOSITE[operator]]
+            return fragment, ranges[operator if truth else e.NEGATED[operator]]
     return None
 
 

@@ -20,13 +20,7 @@ Classes = int
 
 free_objects = lru_cache(maxsize=1 << 16)(e.free_objects)
 is_spatial = lru_cache(maxsize=1 << 16)(e.is_spatial)
-
-
-@lru_cache(maxsize=1 << 16)
-def needs_placing(condition: e.Expression) -> bool:
-    """Whether the condition may change its truth value once the objects are placed."""
-    parts = (part for part in e.walk(condition) if isinstance(part, e.Has))
-    return is_spatial(condition) or any(part.attribute in e.BUILT_IN_ATTRIBUTES for part in parts)
+needs_placing = lru_cache(maxsize=1 << 16)(e.needs_placing)
 
 
 @lru_cache(maxsize=1 << 16)
