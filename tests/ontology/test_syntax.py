@@ -135,6 +135,17 @@ def test_a_bad_file_is_an_error_with_its_line(tmp_path, capfd, content, line, wo
     assert not capfd.readouterr().err
 
 
+def test_an_emoji_may_be_written_as_two_escapes(tmp_path):
+    content = PREFIXES + r':A a owl:Class ; rdfs:comment "\uD83D\uDE00 \uD83D" .'
+    assert load(tmp_path, content).metamodel.classes["A"].comment == "😀 \ufffd"
+
+
+def test_a_catalog_entry_that_is_no_address_is_passed_over(tmp_path):
+    (tmp_path / "catalog-v001.xml").write_text('<catalog><uri name="urn:b" uri="http://["/></catalog>')
+    with pytest.raises(InputError, match="cannot find the import <urn:b>"):
+        load(tmp_path, PREFIXES + "<http://example.org/test> owl:imports <urn:b> .")
+
+
 def test_a_decimal_with_a_huge_exponent_is_not_written_out(tmp_path):
     content = PREFIXES + ':A a owl:Class ; rdfs:comment "1e999999"^^xsd:decimal .'
     assert load(tmp_path, content).metamodel.classes["A"].comment == "1e999999"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -73,7 +74,7 @@ class _Finder:
         self._catalogs: dict[Path, list[tuple[str, str, bool]]] = {}
 
     def read(self, path: Path) -> Document:
-        if (real := path.resolve()) not in self._read:
+        if (real := Path(os.path.realpath(path))) not in self._read:  # `resolve` raises where links form a loop
             # A base that does not depend on where the project lies keeps the output the same everywhere.
             within = real.relative_to(home) if real.is_relative_to(home := self._home.resolve()) else Path(real.name)
             self._read[real] = read_document(path, f"file:///{quote(within.as_posix())}")
@@ -122,9 +123,10 @@ class _Finder:
             self._catalogs[catalog] = self._entries(catalog) if catalog.is_file() else []
         for name, target, is_prefix in self._catalogs[catalog]:
             if iri.startswith(name) if is_prefix else _key(iri) == _key(name):
-                address = urlsplit(target + iri[len(name) :] * is_prefix)
-                if address.scheme == "file":
-                    yield Path(url2pathname(address.path))
+                with suppress(ValueError):  # no address
+                    address = urlsplit(target + iri[len(name) :] * is_prefix)
+                    if address.scheme == "file":
+                        yield Path(url2pathname(address.path))
 
     def _entries(self, catalog: Path) -> list[tuple[str, str, bool]]:
         try:
@@ -136,8 +138,9 @@ class _Finder:
         for entry in root.iter("{*}uri", "{*}system", "{*}rewriteURI"):
             name = entry.get("name") or entry.get("systemId") or entry.get("uriStartString") or ""
             target = (entry.get("uri") or entry.get("rewritePrefix") or "").replace("\\", "/")
-            address = urljoin(urljoin(catalog.resolve().as_uri(), entry.base or ""), target)
-            entries.append((name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib))
+            with suppress(ValueError):  # no address
+                address = urljoin(urljoin(catalog.resolve().as_uri(), entry.base or ""), target)
+                entries.append((name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib))
         return entries
 
     def _nearby(self, iri: str, importer: Document) -> Document | None:

@@ -197,14 +197,19 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
 
     @cache
     def name(node: object) -> str:
-        return f"_:{node}" if isinstance(node, rdflib.BNode) else shortened(str(node))
+        return f"_:{node}" if isinstance(node, rdflib.BNode) else shortened(_text(node))
 
     def term(node: object) -> str | Data:
         if isinstance(node, rdflib.Literal):
-            return literal(str(node), name(node.datatype or ""), node.language or "")
+            return literal(_text(node), name(node.datatype or ""), node.language or "")
         return name(node)
 
     return [(name(s), name(p), term(o)) for s, p, o in graph]
+
+
+def _text(node: object) -> str:
+    r"""Java writes an emoji as two escapes, `\uD83D\uDE00`, which rdflib leaves as halves that no file can hold."""
+    return str(node).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _check_texts(path: Path, turtle: bytes) -> None:
