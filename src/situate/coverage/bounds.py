@@ -18,9 +18,6 @@ STEP = 0.02
 """How near "just" is for a real number, as a share of its bound."""
 LEAST_SPATIAL_STEP = 0.005
 
-_MIRRORED: dict[str, e.Comparator] = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<"}
-_NEGATED: dict[str, e.Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
-
 
 @dataclass(frozen=True)
 class Bound:
@@ -73,12 +70,12 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment, *, counted: bool = False
     """With `counted`, also the bounds that decide which objects a count takes in."""
     start = _Site(Fragment(fragment.variables), counted)
     for (site, _, breach), comparison, positive in _comparisons(e.And(fragment.conditions), start, True):
-        operator = comparison.operator if positive else _NEGATED[comparison.operator]
+        operator = comparison.operator if positive else e.NEGATED[comparison.operator]
         quantity, other = comparison.left, comparison.right
         if operator == "!=":
             continue
         if isinstance(quantity, e.Constant):
-            quantity, other, operator = other, quantity, _MIRRORED[operator]
+            quantity, other, operator = other, quantity, e.MIRRORED[operator]
         if not isinstance(other, e.Constant) and operator != "==":
             quantity, other = e.Arithmetic("-", (quantity, other)), e.Constant(0)
         if not isinstance(other, e.Constant) or isinstance(other.value, bool | str) or isinstance(quantity, e.Constant):
@@ -105,7 +102,7 @@ def _comparisons(node: Expression, site: _Site, positive: bool) -> Iterator[tupl
             yield site, node, positive
             one_sided = isinstance(right, e.Constant) and (operator not in ("==", "!=") or not right.value)
             if site.counted and isinstance(left, e.Count) and one_sided:
-                failed = e.Compare(_NEGATED[operator] if positive else operator, left, right)
+                failed = e.Compare(e.NEGATED[operator] if positive else operator, left, right)
                 yield from _inside(left.fragment, site, positive == (operator in (">", ">=", "!=")), (failed,))
         case e.Not(operand):
             yield from _comparisons(operand, site, not positive)

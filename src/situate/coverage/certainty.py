@@ -7,11 +7,8 @@ a constraint look broken.
 from collections.abc import Iterable, Iterator
 
 from situate.model import expression as e
-from situate.model.expression import BUILT_IN_ATTRIBUTES, Comparator, Expression, Fragment
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Fragment
 from situate.model.metamodel import Attribute
-
-_OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
-_MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
 
 
 class Certainty:
@@ -59,9 +56,9 @@ class Certainty:
 
     def _compared(self, node: e.Compare, value: bool) -> Expression:
         """The opposite comparison is false for a missing value too, which a negation is not."""
-        operator, left, right = node.operator if value else _OPPOSITE[node.operator], node.left, node.right
+        operator, left, right = node.operator if value else e.NEGATED[node.operator], node.left, node.right
         if isinstance(right, e.Count):
-            operator, left, right = _MIRRORED[operator], right, left
+            operator, left, right = e.MIRRORED[operator], right, left
         result: Expression = e.Compare(operator, left, right)
         settled = list(self._settled(right))
         if not isinstance(left, e.Count):
