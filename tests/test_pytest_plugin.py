@@ -1,8 +1,9 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
-import situate
 from tests.yard import write_yard
 
 NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
@@ -33,6 +34,6 @@ def test_a_faulty_project_is_a_collection_error_with_its_diagnostic(tmp_path):
 
 
 def test_a_nets_sequences_are_items_too(tmp_path):
-    situate.init_project(tmp_path, example="fleet")
-    done = pytest_in(tmp_path, "--situate-sut", "hasty", "-x")
+    shutil.copytree(Path(__file__).parent / "compatibility/0.1/lock", tmp_path, dirs_exist_ok=True)
+    done = pytest_in(tmp_path, "-x")
     assert done.returncode == 1 and "is violated" in done.stdout and "1 failed" in done.stdout, done.stdout
