@@ -1,3 +1,4 @@
+import json
 import shlex
 import shutil
 import subprocess
@@ -8,8 +9,13 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 
-EXAMPLES = {"vacuum": None, "fleet": None, "junctions": "sumo", "planner": "search"}
-"""With the extra that each needs."""
+EXAMPLES = {
+    "vacuum": (None, "--strategy minimal --budget 2"),
+    "fleet": (None, ""),
+    "junctions": ("sumo", "--strategy random --budget 2"),
+    "planner": ("search", "--budget 2"),
+}
+"""The extra that each needs, and the options for a small suite."""
 
 
 @pytest.mark.slow
@@ -26,12 +32,13 @@ def test_the_examples_run_from_a_wheel_with_the_extras_that_situate_asks_for(tmp
     call(pip, "wheel", "--no-deps", source)
     shutil.rmtree(source)
     call(pip, "install", "--no-compile", *tmp_path.glob("situate-*.whl"))
-    for example, extra in EXAMPLES.items():
+    for example, (extra, options) in EXAMPLES.items():
         call(situate, "init", example, "--example", example)
-        run = [situate, "run", example, "--out", f"{example}/out", "--allow-untested"]
+        run = [situate, "run", example, "--out", f"{example}/out", "--allow-untested", *options.split()]
         if extra:
             hint = call(*run, status=2).stderr.partition(f"install the extra [{extra}]: ")[2]
             call(*shlex.split(hint), "--no-compile")
-        few = [] if example == "fleet" else ["--budget", 3]
-        assert " satisfied " in call(*run, *few).stdout
+        call(*run)
+        results = json.loads((tmp_path / example / "out/results.json").read_bytes())
+        assert any(standing["satisfied"] for standing in results["requirements"].values())
         assert (tmp_path / example / "out/report.html").is_file()
