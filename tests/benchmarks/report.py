@@ -1,6 +1,6 @@
 """How long the report of many tests takes to write, and to open and filter in Chromium.
 
-    python tests/benchmarks/report.py PROJECT OUT [TESTS]
+    python -m tests.benchmarks.report PROJECT OUT [TESTS]
 
 OUT holds a finished run of PROJECT. Its tests and results are copied under new ids until there are enough.
 """
