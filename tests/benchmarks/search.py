@@ -1,6 +1,6 @@
 """Searches on the planner example: `python -m tests.benchmarks.search falsify|repair|weights [SEEDS] [DRAWS]`.
 
-All figures are counts of simulations, so they do not depend on the machine.
+`held-out` is `falsify` on the project in depot.py. All figures are counts of simulations.
 """
 
 import math
@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import situate
+from tests.benchmarks.depot import depot
 
 PLANNER = Path(__file__).parents[2] / "scenarios" / "planner"
 RARE = 0.02
@@ -21,6 +22,7 @@ def falsify(project, out, seeds, draws):
     drawn = situate.falsify_tests(
         project, out=out, random=True, failures=draws, budget=count * draws, seed=1000, jobs=1
     )
+    assert not drawn.errors, drawn.warnings
     firsts = {test.test: [] for test in drawn.tests}
     for seed in range(seeds):
         for test in situate.falsify_tests(project, out=out, failures=1, budget=200 * count, seed=seed, jobs=1).tests:
@@ -85,8 +87,9 @@ def weights(project, out, seeds, _):
 
 def main(part, seeds=10, draws=1000):
     with tempfile.TemporaryDirectory() as out:
-        run = {"falsify": falsify, "repair": repair, "weights": weights}[part]
-        run(situate.open_project(PLANNER), Path(out), int(seeds), int(draws))
+        run = {"falsify": falsify, "held-out": falsify, "repair": repair, "weights": weights}[part]
+        project = depot(Path(out, "depot")) if part == "held-out" else situate.open_project(PLANNER)
+        run(project, Path(out), int(seeds), int(draws))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import situate
 from situate.commands.searching import open_lab
 from situate.commands.searching import tests_of as suite_of
 from situate.search.lab import Trial
-from situate.search.space import SceneSpace, WeightSpace
+from situate.search.space import SceneSpace, WeightSpace, first_scene
 from tests import yard
 from tests.benches import PYTHON, controller, project_with, scene_of, thing
 
@@ -259,6 +259,10 @@ def test_the_planner_passes_its_suite_and_one_repair_removes_an_avoidable_collis
     assert len({failure.test for failure in found.failures}) == 7
     done = yard.situate("repair", project, "--out", out)
     assert done.returncode == 0 and "failing scenes: 7; others: 7" in done.stdout
+    with open_lab(opened := situate.open_project(project), out, "timid", budget=1, jobs=1) as lab:
+        scene = first_scene(opened.specification, *suite_of(opened, out, ["Oncoming"], 0), 0)
+        (timid,) = lab.run([Trial(scene, {"proximity": 5, "progress": 0.2, "deceleration": 0.2})])
+    assert timid.violated == ["Progress"], "too much caution is no repair"
 
 
 def test_a_run_that_read_an_unlisted_file_is_not_resumed(tmp_path):

@@ -11,7 +11,6 @@ import numpy
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from situate.concretise.placer.formula import MIRRORED
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.expression import Value
@@ -172,7 +171,7 @@ def _parts(node: object) -> Iterator[e.Variable | _Use]:
         case e.Variable():
             yield node
         case e.Compare(comparator, e.Constant() as left, e.Read() | e.Converted(e.Read()) as right):
-            yield from _parts(e.Compare(MIRRORED[comparator], right, left))
+            yield from _parts(e.Compare(e.MIRRORED[comparator], right, left))
         case e.Compare(comparator, (e.Read() as read) | e.Converted(e.Read() as read), e.Constant(bound)):
             yield _Use(read, frozenset(), comparator, bound)
         case e.Read():
