@@ -7,7 +7,7 @@ import pytest
 import situate
 from situate.search.rounding import rounder
 from tests.projects import VACUUM
-from tests.yard import files_in, write_yard
+from tests.yard import CONTROLLERS, files_in, write_yard
 from tests.yard import situate as command
 
 PARTY = """
@@ -115,6 +115,32 @@ def test_a_failure_that_is_mended_by_now_gives_a_warning_and_no_case(tmp_path):
         source.write("Silent = Sound\n")
     result = situate.shrink_failures(project, out=out)
     assert (result.kinds, result.cases) == (1, ()) and "did not happen again" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "always distance(c, w) >= 1.02 m\n test Way { w: Worker; 1 m <= w.x <= 1.3 m; w.y == 0 m }",
+        "not always distance(c, w) <= 1.6 m\n test Way for 9 s { w: Worker; w at (1 m, 0 m, 0 deg) }",
+    ],
+)
+def test_a_shrunk_case_is_one_that_a_mended_system_passes(tmp_path, more):
+    """Neither a worker who is too near from the start nor a run that is too short to get away is the cart's fault."""
+    more = more.replace("w: Worker;", "w: Worker; cart at (0 m, 0 m, 0 deg);")
+    project, out = write_yard(tmp_path, f"property Apart for {{ c: Cart; w: Worker }}: {more}"), tmp_path / "out"
+    options = {"out": out, "sut": "sound", "tests": ["Way"], "requirement": "Apart", "jobs": 1}
+    assert situate.shrink_failures(project, **options).cases[0].minimal
+    (project / "cart.py").write_text(CONTROLLERS.replace("0.1", "-0.1"))
+    situate.simulate_tests(project, out=out / "search/shrink", sut="sound", jobs=1)
+    assert situate.write_report(project, out=out / "search/shrink").requirements["Apart"].verdict == "satisfied"
+
+
+def test_runs_that_passed_before_the_system_changed_are_no_pass(tmp_path):
+    project, out = write_yard(tmp_path), tmp_path / "out"
+    assert situate.shrink_failures(project, out=out, sut="sound", jobs=1).status() == 0
+    (project / "cart.py").write_text(CONTROLLERS + "Sound = Silent\n")
+    with pytest.raises(situate.InputError, match="has changed since"):
+        situate.shrink_failures(project, out=out)
 
 
 def test_an_unknown_requirement_is_refused(tmp_path):

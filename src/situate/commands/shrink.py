@@ -62,6 +62,9 @@ def shrink_failures(
     results = current_results(project, folder, bench.sut_name, progress)
     traces = [trace for trace in results.traces if trace.test in ids]
     kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
+    if results.outdated and not kinds:
+        message = f"the runs show no failure, but sut.{bench.sut_name} or its set-up has changed since"
+        raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
     errors = sum(trace.error is not None for trace in traces)
     result = shrink_kinds(
         project,

@@ -14,22 +14,24 @@ from situate.concretise.placer.formula import loosened
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.diagnostic import InputError
-from situate.model.event import Change, Move
+from situate.model.event import Appear, Change, Disappear, Link, Move, Unlink
 from situate.model.matcher import evaluate
 from situate.model.scenario import Requirement, Scenario
 from situate.model.scene import Scene, Walk
 from situate.model.specification import Specification
+from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.model.world import world_of
 from situate.search.lab import Lab, Trial
 from situate.search.reductions import without_events, without_objects
 from situate.search.rounding import roundings
 from situate.search.score import Score
-from situate.simulate.job import until_of
+from situate.simulate.job import earliest_times, until_of
 
 T = TypeVar("T")
 
 _MOST_PAIRS = 200
+_FUTURE = "always", "eventually", "until", "next"
 
 
 class _Spent(Exception):
@@ -58,6 +60,7 @@ class Shrinker:
         self._own = len(base.events) if base and scene.events[: len(base.events)] == base.events else 0
         self._base = base.fragment.conditions if base else ()
         self._broken = self._breaches(scene)
+        self._was_staged = self._is_staged(scene, failure)
 
     def reproduces(self) -> bool:
         with suppress(_Spent):
@@ -145,8 +148,19 @@ class Shrinker:
         if not scores:
             raise _Spent
         failure = failure_in(scores[0], self._requirement, self.failure)
-        self.failure = failure or self.failure
-        return failure is not None
+        if failure is None or (self._is_staged(scene, failure) and not self._was_staged):
+            return False
+        self.failure = failure
+        return True
+
+    def _is_staged(self, scene: Scene, failure: Failure) -> bool:
+        """Whether the scene's start or a sudden event makes an invariant false, before any system could prevent it."""
+        if not _is_invariant(self._specification.requirements[self._requirement]):
+            return False
+        events = zip(scene.events, earliest_times(scene.events), strict=True)
+        sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))
+        step = microseconds(self._lab.bench.simulation.step)
+        return any(0 <= microseconds(failure.triggered) - microseconds(time) < step for time in (0.0, *sudden))
 
     def _is_valid(self, scene: Scene) -> bool:
         if not self._breaches(scene) <= self._broken:
@@ -191,8 +205,34 @@ def _is_bounded(requirement: Requirement) -> bool:
     """Without a deadline it is the end of a run that fails an obligation, so a shorter run would fail any system."""
     if isinstance(requirement, Scenario):
         return requirement.deadline is not None
-    temporal = (node for node in e.walk(requirement.formula) if isinstance(node, e.Temporal))
-    return not any(node.operator in ("eventually", "until") and node.interval is None for node in temporal)
+    return not _is_endless(requirement.formula)
+
+
+def _is_endless(formula: e.Expression, is_negated: bool = False) -> bool:
+    """Whether it has an obligation without a deadline. `not always P` is one, as it means `eventually not P`."""
+    match formula:
+        case e.Not(operand):
+            return _is_endless(operand, not is_negated)
+        case e.Implies(left, right):
+            return _is_endless(left, not is_negated) or _is_endless(right, is_negated)
+        case e.Temporal("eventually" | "until", _, None) if not is_negated:
+            return True
+        case e.Temporal("always", _, None) if is_negated:
+            return True
+    return any(_is_endless(child, is_negated) for child in e.children(formula))
+
+
+def _is_invariant(requirement: Requirement) -> bool:
+    """`always P`, where P asks for no message and gives no time to act."""
+    if isinstance(requirement, Scenario):
+        return False
+    match requirement.formula:
+        case e.Temporal("always", (condition,)):
+            nodes = e.walk(condition)
+            return not any(
+                isinstance(n, e.Occurs) or (isinstance(n, e.Temporal) and n.operator in _FUTURE) for n in nodes
+            )
+    return False
 
 
 def _walks(before: Scene, scene: Scene) -> Iterator[Walk]:
