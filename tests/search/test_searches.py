@@ -169,6 +169,29 @@ def test_chance_in_the_controller_covers_no_weight(tmp_path):
     assert result.status() == 4 and not any(result.weights["idle"].values()) and "two runs differ" in result.warnings[0]
 
 
+def test_a_failure_that_goes_by_itself_is_neither_repaired_nor_avoidable(tmp_path):
+    """The cart bolts in its very first run, and never again."""
+    body = f"""
+        import os
+        if not t:
+            self.bolts = not os.path.exists({str(tmp_path / "warm")!r})
+            os.makedirs({str(tmp_path / "warm")!r}, exist_ok=True)
+        return {{'command': {{'speed': 0.8 * self.bolts}}}}
+    """
+    model = MODEL.partition("\ntest")[0] + "\ntest Wait { cart.speed == 0 m/s }\n"
+    project = cart(tmp_path, body, model + "property Stays for { c: Cart }: always c.x < 0.1 m")
+    repaired = situate.repair_weights(project, out=tmp_path / "one", budget=6, jobs=1)
+    assert (repaired.status(), repaired.table) == (3, ()) and "may be luck" in repaired.warnings[-1]
+    (tmp_path / "warm").rmdir()
+    found = situate.falsify_tests(project, out=tmp_path / "two", avoidable=True, failures=1, budget=6, jobs=1)
+    assert (found.status(), found.failures) == (1, ()) and "seemed to avoid" in found.warnings[-1]
+
+
+def test_tests_that_the_budget_does_not_reach_are_reported(copied):
+    project, out = copied
+    assert "1 of the 2 tests were never run" in situate.falsify_tests(project, out=out, budget=1, jobs=1).warnings[0]
+
+
 def test_runs_that_break_off_are_no_pass(tmp_path):
     project = cart(tmp_path, "raise RuntimeError('flat tyre')")
     result = situate.falsify_tests(project, out=tmp_path / "out", jobs=1)

@@ -54,7 +54,10 @@ def command(
     elif result.weights is None:
         print(f"No repair was found ({scope}). Try a larger --budget, or wider ranges.")
     else:
-        print(f"This change of size {result.size:.2g} mends every failure and breaks nothing ({scope}):\n")
+        claim = "mends these failures and breaks nothing"
+        if result.unjudged:
+            claim = f"is the best found, but could not be confirmed in {result.unjudged} of the scenes"
+        print(f"This change of size {result.size:.2g} {claim} ({scope}):\n")
         print("\n".join(f"{name} = {new}  # was {result.present[name]}" for name, new in result.weights.items()))
     if result.table and not as_json:
         print(f"\nWeights for {len(result.table)} situations, each alone: {out / 'search' / 'repair' / RESULT_FILE}")

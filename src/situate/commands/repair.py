@@ -33,7 +33,7 @@ class Repaired(Struct, frozen=True, kw_only=True):
     simulations: int
     failures: tuple[str, ...]  # the scenes to repair
     guards: int  # the other scenes, in which no requirement may fare worse
-    unjudged: int  # scenes that broke off under the present weights, and so are neither
+    unjudged: int  # scenes that broke off under the present weights, and failures whose repair did not hold again
     present: dict[str, float]
     weights: dict[str, float] | None  # those to change; none where no repair was found
     size: float | None  # the sum of the shares of their ranges by which they move
@@ -64,6 +64,7 @@ def repair_weights(
     It writes `out/search/repair`, and leaves the project's settings alone.
     """
     from situate.search.aim import aims_of
+    from situate.search.mend import holds_again
     from situate.search.repair import repair
     from situate.search.space import WeightSpace
     from situate.search.table import leave_records
@@ -86,6 +87,11 @@ def repair_weights(
         weights, table, curve = repair(lab, aim, list(cases.values()), seed) if failing else ({}, [], ())
         if weights is None and (silenced := _silenced(lab, cases.values())):
             lab.warnings[f"{silenced} runs passed only as a requirement was triggered less, which is no repair"] = None
+        lucky = [name for name in failing if weights and not holds_again(lab, cases[name], weights)]
+        for name in lucky:
+            lab.warnings[f"{name} gave other verdicts when it was run again, so its repair may be luck"] = None
+        if (repeats := lab.bench.simulation.repeats) > 1:
+            lab.warnings[f"only the first of each scene's {repeats} repeats is tried"] = None
         result = Repaired(
             model=project.digest,
             sut=lab.bench.sut_name,
@@ -93,7 +99,7 @@ def repair_weights(
             simulations=lab.spent,
             failures=tuple(failing),
             guards=len(cases) - len(failing),
-            unjudged=sum(score.error is not None for trial, score in lab.runs if not trial.weights),
+            unjudged=sum(score.error is not None for trial, score in lab.runs if not trial.weights) + len(lucky),
             present=space.present,
             weights=weights,
             size=None if weights is None else space.size(weights),

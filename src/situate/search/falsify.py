@@ -11,7 +11,7 @@ from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.search.aim import Aim, agenda
 from situate.search.lab import Lab, Trial
-from situate.search.mend import Case, Mender
+from situate.search.mend import Case, Mender, holds_again
 from situate.search.optimiser import Optimiser
 from situate.search.score import Score
 from situate.search.space import SceneSpace, Weights, WeightSpace, first_scene
@@ -73,9 +73,23 @@ def falsify(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> list[Hunt]
             if brief.is_failure(score):
                 if (id := trial.scene.test) not in hunts:
                     hunts[id] = Hunt(SceneSpace(lab.bench.specification, by_id[id], brief.seed))
-                point = hunts[id].space.point(trial.scene) + weights.point(trial.weights) * brief.varies_weights
+                point = hunts[id].space.point(trial.scene)
+                if brief.varies_weights:
+                    point += weights.point(trial.weights)
                 _note(hunts[id].found, Found(trial, score, point), brief)
+    for hunt in hunts.values():
+        hunt.found = [found for found in hunt.found if _stands(lab, found)]
+    if skipped := len(tests) - len({trial.scene.test for trial, _ in lab.runs}):
+        lab.warnings[f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some"] = None
     return list(hunts.values())
+
+
+def _stands(lab: Lab, found: Found) -> bool:
+    """A failure is avoidable only if it is avoided again."""
+    if found.avoided_by is None or holds_again(lab, Case(found.trial.scene, found.score, True), found.avoided_by):
+        return True
+    lab.warnings["a failure that other weights seemed to avoid gave other verdicts when it was run again"] = None
+    return False
 
 
 def _promising(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> Sequence[AbstractTest]:

@@ -105,6 +105,11 @@ class Lab:
         self.runs += [(trial, known[key]) for key, (trial, _) in new.items()]
         return [self._seen[key] for key in keys]
 
+    def again(self, trials: Sequence[Trial]) -> list[Score]:
+        """Runs them once more, outside the budget and the journal, to see whether a result was luck."""
+        runs = zip(trials, self._workers.map(map(self._job, trials)), strict=True)
+        return [score_trace(self.bench.specification, outcome.trace, trial.scene.subject) for trial, outcome in runs]
+
     def keep(self, cases: Sequence[tuple[AbstractTest, Trial]]) -> list[tuple[str, str, Score]]:
         """Leaves just these trials in the folder, laid out as `concretise` and `simulate` would.
 

@@ -9,7 +9,7 @@ import numpy
 from situate.model.scene import Scene
 from situate.model.verdict import Judgement
 from situate.search.aim import Aim
-from situate.search.lab import Trial
+from situate.search.lab import Lab, Trial
 from situate.search.optimiser import Array, Cost, Optimiser
 from situate.search.score import Score
 from situate.search.space import Weights, WeightSpace
@@ -18,6 +18,7 @@ from situate.search.turns import Steps
 _FIRST_REACH, _GROWTH = 0.25, 1.15
 _BETTER = 0.85
 """Once there is a mend, only changes of this share of its size are tried."""
+_RECHECKS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,15 @@ class Case:
             return new.verdict in (old.verdict, "satisfied")
         # The verdict alone would not tell if the failed activation is merely gone, and others pass as before.
         return not self.is_failure or new.passed > old.passed
+
+
+def holds_again(lab: Lab, failure: Case, weights: Weights) -> bool:
+    """Whether further runs still fail without the weights, and pass with them.
+
+    Where a system's runs differ, some candidate of a search passes by luck, whatever its weights do.
+    """
+    scores = lab.again([Trial(failure.scene), Trial(failure.scene, weights)] * _RECHECKS)
+    return all(score.violated for score in scores[::2]) and all(map(failure.accepts, scores[1::2]))
 
 
 class Mender:

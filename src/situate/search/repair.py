@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from situate.search.adaptive import Situation
 from situate.search.aim import Aim
 from situate.search.lab import Lab
-from situate.search.mend import Case, Mender
+from situate.search.mend import Case, Mender, holds_again
 from situate.search.space import Weights, WeightSpace
 from situate.search.table import Curve, scene_values
 from situate.search.turns import Steps, take_turns
@@ -41,9 +41,9 @@ def repair(lab: Lab, aim: Aim, cases: Sequence[Case], seed: int) -> tuple[Weight
         yield from mender.trim(2)
 
     take_turns(lab, map(mend_one, menders))
-    table = [
-        Situation(test=scene.test, parameters=scene.parameters, values=scene_values(scene), weights=mender.best)
-        for scene, mender in zip((case.scene for case in failures), menders, strict=True)
-        if mender.best is not None
-    ]
+    table = []
+    for failure, mender in zip(failures, menders, strict=True):
+        if mender.best is not None and holds_again(lab, failure, mender.best):
+            scene, values = failure.scene, scene_values(failure.scene)
+            table.append(Situation(test=scene.test, parameters=scene.parameters, values=values, weights=mender.best))
     return whole.best, table, tuple(curve)

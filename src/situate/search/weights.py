@@ -92,7 +92,8 @@ def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool)
                 if len(tally.witnesses) == len(OUTCOMES):
                     return
                 scene = space.scene(point)
-                costs.append((-(yield from meet(tally, test, scene, True)) if scene else 1.0,))
+                effect = (yield from meet(tally, test, scene, True)) if scene else -1.0
+                costs.append((-effect,))
                 tried.append(point)
 
     take_turns(lab, map(measure, tallies), max(1, lab.budget // 2) if searches else None)
