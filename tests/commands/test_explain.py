@@ -124,6 +124,7 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):
 
 def test_a_campaign_is_explained_and_its_report_shows_the_plot(tmp_path):
     tests = "".join(f"test Empty{n} for {n} s {{ cart.speed == 0 m/s }}\n" for n in (1, 2, 4))
+    tests += "objective Way for { c: Cart }: lowest c.x"
     project, out = situate.open_project(write_yard(tmp_path, tests)), tmp_path / "out"
     situate.run_project(project, out=out, sut="silent", shrink=False, jobs=1)
     result = situate.explain_outcome(out, outcome="Horn", project=project)
@@ -133,3 +134,9 @@ def test_a_campaign_is_explained_and_its_report_shows_the_plot(tmp_path):
     assert result.effects and all(one.column.startswith("feature.") for one in result.effects)
     situate.write_report(project, out=out)
     assert "What goes with a high violated.Horn" in (out / "report.html").read_text(encoding="utf-8")
+    assert situate.explain_outcome(out, outcome="Way", project=project).lowest
+    trace = next(out.glob("runs/*/*/1/trace.jsonl"))
+    for damage in lambda: trace.write_text("junk"), lambda: trace.write_text(""), trace.unlink:
+        damage()
+        with pytest.raises(situate.InputError, match=r"trace\.jsonl"):
+            situate.explain_outcome(out, outcome="Horn", project=project)

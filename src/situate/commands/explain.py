@@ -32,7 +32,7 @@ def explain_outcome(
     """Ranks the columns of a CSV file, or of the runs in an output folder, and writes `explanations/` in `out`.
 
     `out` is that folder, or else "out". `effects` and `ignore` are patterns for columns. With `project`, a campaign's
-    table also gets the features and objectives of each run.
+    table also gets the features and objectives of each run, and an objective says itself which end is the bad one.
     """
     from situate.report.plots import explanation_svg
     from situate.search.cells import read_table
@@ -42,11 +42,14 @@ def explain_outcome(
     if decimal not in (None, ".", ","):
         raise InputError.at("", f"the decimal mark is '.' or ',', not '{decimal}'")
     path = source = Path(table)
+    opened = None if project is None else open_project(project)
     folder = OutputFolder(Path(out) if out is not None else source if source.is_dir() else Path("out"))
     if source.is_dir() and not (path := source / TABLE_FILE).is_file():
-        rows = _campaign(source, None if project is None else open_project(project))
+        rows = _campaign(source, opened)
         path = folder.write(f"{EXPLANATIONS}/{TABLE_FILE}", as_csv(rows))
     settings = CsvSettings(decimal="," if decimal == "," else "." if decimal else None, encoding=encoding)
+    if opened and (objective := opened.specification.objectives.get(outcome.removeprefix("objective."))):
+        lowest = lowest or not objective.is_highest
     result = explain(path, read_table(path, outcome, settings), outcome, lowest=lowest, effects=effects, ignore=ignore)
     words = re.findall(r"\w+", result.outcome if source.is_dir() else f"{path.stem} {result.outcome}")
     name = f"{EXPLANATIONS}/{'-'.join(words)[-60:] or 'outcome'}"
@@ -58,8 +61,10 @@ def explain_outcome(
 
 def _campaign(home: Path, project: Project | None) -> Iterator[dict[str, Value]]:
     """A row for each run. As the tests differ, it also counts their objects and events."""
+    from situate.commands.judging import open_trace
     from situate.search.score import Score, score_trace
     from situate.search.table import row_of
+    from situate.simulate.runner import encode_records
 
     if not (home / RESULTS_FILE).is_file():
         raise InputError.at(home, "there are no results here", "name a CSV file, or the folder of 'situate run'")
@@ -71,8 +76,9 @@ def _campaign(home: Path, project: Project | None) -> Iterator[dict[str, Value]]
     parts = sorted({part for count in counts for part in count})
     for trace, scene, count in zip(runs, scenes, counts, strict=True):
         score = Score(error=trace.error, requirements=trace.requirements)
-        if project:
-            score = score_trace(project.specification, (home / trace.path).read_bytes(), scene.subject)
+        if project and trace.error is None:
+            content = encode_records(open_trace(project, home / trace.path).records())
+            score = score_trace(project.specification, content, scene.subject)
         values = {f"scene.{item.id}.{name}": value for item in scene.objects for name, value in item.values.items()}
         yield row_of(scene, {}, score) | values | {part: count[part] for part in parts}
 
