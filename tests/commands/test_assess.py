@@ -46,7 +46,7 @@ def test_undetected_faults_stay_in_the_count_and_crashes_are_told_apart(yard):
     assert (result["faults"], generated["detected"], generated["by_seed"]) == (3, 2, [2, 2])
     assert (generated["tests"], generated["seconds"]) == (random["tests"], random["seconds"])
     assert (result["kinds"]["mutant"]["faults"], set(result["reduced"])) == (2, {"naive", "antecedent", "ufc"})
-    assert (yard / "cart.py").read_text() == CART
+    assert (yard / "cart.py").read_text() == CART and result["model"] == situate.open_project(yard).digest
 
 
 def test_a_crash_that_takes_the_right_test_is_a_detection(yard):

@@ -52,3 +52,8 @@ def test_imported_modules_next_to_the_controller_are_mutated_too(tmp_path):
     (tmp_path / "parts/limits.py").write_text("TOP = 2\n")
     (tmp_path / "unrelated.py").write_text("TOP = 5\n")
     assert names(tmp_path, "import math, parts\nclass C: pass\n") == ["2 -> 6"]
+
+
+def test_the_name_shows_a_change_at_the_end_of_a_long_line(tmp_path):
+    found = names(tmp_path, f"class C:\n  total = {' + '.join(['distance'] * 9)}\n")
+    assert len(set(found)) == 8 and all(" - " in name.partition(" -> ")[2] for name in found)

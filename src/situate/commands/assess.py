@@ -4,7 +4,7 @@ import glob
 import os
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import MOST_SIMULATIONS, renderer_of
 from situate.commands.simulate import bench_of
+from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
 from situate.model.progress import Progress
 from situate.search.assessment import ASSESSMENT_FILE, SIDES, Assessment, Fault, curve, summarise
@@ -74,7 +75,8 @@ def assess_suite(
         raise InputError.at(project.settings_file, "there are no faults to seed", hint)
     renderer, numbers = renderer_of(project, bench), range(seed, seed + seeds)
     original = _copy(bench, root, folder, "original") if sources else bench
-    suites = _reference(project, original, renderer, numbers, size, jobs, scheduler, progress)
+    pairs, unplaced = _placed(project, numbers, size, progress)
+    suites = _reference(project, original, renderer, pairs, jobs, scheduler, progress)
     found, spent, measured = list[Fault](), 0, sizes(suites)
 
     def candidates() -> Iterator[tuple[Fault, Bench]]:
@@ -93,6 +95,7 @@ def assess_suite(
 
     def summary(*warnings: str) -> Assessment:
         result = summarise(found, measured, sut=bench.sut_name, seeds=numbers, simulations=spent, warnings=warnings)
+        result = replace(result, model=project.digest)
         folder.write(ASSESSMENT_FILE, as_json(result))
         return result
 
@@ -108,7 +111,7 @@ def assess_suite(
         summary("the assessment is not finished")
         if progress and fault.status != "crashes":
             progress("assess", sum(one.status != "crashes" for one in found), len(written) + mutants * bool(sources))
-    result = summary(*_warnings(found, suites, mutants, equivalent))
+    result = summary(*_warnings(found, suites, mutants, equivalent, unplaced))
     curves = {side: curve(found, side) for side in SIDES}
     longest = max(map(len, suites.values()))
     measure = f"faults detected, of {result.faults}"
@@ -120,8 +123,7 @@ def _reference(
     project: Project,
     bench: Bench,
     renderer: "Renderer | None",
-    seeds: Sequence[int],
-    size: int | None,
+    pairs: Sequence[Sequence["Pair"]],
     jobs: int | None,
     scheduler: str | None,
     progress: Progress | None,
@@ -129,11 +131,7 @@ def _reference(
     from situate.campaign.workers import start_workers
     from situate.search.assess import reference_suites
 
-    report, pairs, runs = progress or (lambda *_: None), [], count(1)
-    for done, seed in enumerate(seeds, 1):
-        pairs.append(_pairs(project, seed, size))
-        report("generate", done, len(seeds))
-    total = 2 * sum(map(len, pairs))
+    report, runs, total = progress or (lambda *_: None), count(1), 2 * sum(map(len, pairs))
     with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
         suites = reference_suites(bench, renderer, workers, pairs, lambda: report("reference", next(runs), total))
     errors = [case.reference.error for cases in suites.values() for case in cases]
@@ -143,23 +141,40 @@ def _reference(
     return suites
 
 
-def _pairs(project: Project, seed: int, size: int | None) -> list["Pair"]:
+def _placed(
+    project: Project, seeds: Sequence[int], size: int | None, progress: Progress | None
+) -> tuple[list[list["Pair"]], int]:
+    """The pairs of each seed, and how many are left out as one of their two tests cannot be placed."""
     from situate.concretise.placement import Placer, Unplaceable
+
+    placed, unplaced = list[list["Pair"]](), 0
+    for done, seed in enumerate(seeds, 1):
+        pairs = []
+        for tests in _partnered(project, seed, size):
+            try:
+                ours, theirs = (next(Placer(project.specification, test).samples(seed, 1)) for test in tests)
+                pairs.append((ours, theirs))
+            except Unplaceable:
+                unplaced += 1
+        if not pairs:
+            raise InputError.at(project.folder, "no test can be placed together with its random partner")
+        placed.append(pairs)
+        if progress:
+            progress("generate", done, len(seeds))
+    return placed, unplaced
+
+
+def _partnered(project: Project, seed: int, size: int | None) -> list[tuple[AbstractTest, AbstractTest]]:
     from situate.search.baseline import by_worth, matched
 
-    specification, base = project.specification, project.specification.base
+    base = project.specification.base
     usual = base.duration if base and base.duration is not None else project.settings.simulation.duration
     with tempfile.TemporaryDirectory(prefix="situate-") as scratch:
         generated = by_worth(generate_tests(project, out=scratch, seed=seed, budget=size).tests)
         drawn = generate_tests(project, out=scratch, strategies=["random"], seed=seed, budget=len(generated) or 1).tests
     if not generated or not drawn:
         raise InputError.at(project.folder, "no tests can be generated", "'situate check' may say why")
-    pairs = []
-    for pair in zip(generated, matched(generated, drawn, usual, seed), strict=True):
-        with suppress(Unplaceable):  # then neither side has the test
-            ours, theirs = (next(Placer(specification, test).samples(seed, 1)) for test in pair)
-            pairs.append((ours, theirs))
-    return pairs
+    return list(zip(generated, matched(generated, drawn, usual, seed), strict=True))
 
 
 def _sources(bench: Bench) -> tuple[Path, list[Path]]:
@@ -190,12 +205,16 @@ def _copy(bench: Bench, root: Path, folder: OutputFolder, home: str, changed: di
     return replace(bench, sut=replace(bench.sut, python=f"{copy}/{entry}:{name}", files=files))
 
 
-def _warnings(faults: Sequence[Fault], suites: "Suites", mutants: int, equivalent: Collection[str]) -> Iterator[str]:
+def _warnings(
+    faults: Sequence[Fault], suites: "Suites", mutants: int, equivalent: Collection[str], unplaced: int
+) -> Iterator[str]:
     statuses = {fault.name: fault.status for fault in faults}
     if (drawn := sum(fault.kind == "mutant" and fault.status != "crashes" for fault in faults)) < mutants:
-        yield f"the controller's Python source gives {drawn} mutants that do not crash, not {mutants}"
+        yield f"the controller gives {drawn} mutants, not {mutants}: a mutant needs Python source, and must not crash"
     if left := sum(status == "unassessed" for status in statuses.values()):
         yield f"the budget ran out with {left} faults to go"
+    if unplaced:
+        yield f"{unplaced} tests are left out of both suites, as they or their random partners cannot be placed"
     cases = {id(case): case.reference for cases in suites.values() for case in cases}.values()
     if failing := [one.error or f"{one.violated[0]} is violated" for one in cases if one.error or one.violated]:
         yield f"{len(failing)} tests fail without any fault, and detect nothing by that; in the first, {failing[0]}"

@@ -73,6 +73,7 @@ class Assessment(Comparison, frozen=True, kw_only=True):
     """The content of an `assessment.json`. Faults that crash in any test, or are equivalent, are in `details` alone."""
 
     version: Literal[1] = 1
+    model: str = ""  # the hash of the ontology and the scenario files
     sut: str
     seeds: tuple[int, ...]
     simulations: int

@@ -87,7 +87,7 @@ def draw_mutants(files: list[Path], root: Path, name: str, parameters: Collectio
         if meaning not in seen:
             seen.add(meaning)
             place = f"{file.relative_to(root).as_posix()}:{node.lineno}:{node.col_offset + 1}"
-            yield Mutant(f"{place}: {_quote(node)} -> {_quote(changed)}", file, source)
+            yield Mutant(f"{place}: {_wording(node, changed)}", file, source)
 
 
 def _parse(file: Path) -> ast.Module:
@@ -162,9 +162,15 @@ def _changes(node: ast.AST) -> Iterator[ast.AST]:
             yield ast.Pass()
 
 
+def _wording(node: ast.AST, changed: ast.AST) -> str:
+    """Long texts are cut short, unless that would hide the change."""
+    texts = [_quote(node), _quote(changed)]
+    old, new = (text if len(text) <= _QUOTED else f"{text[: _QUOTED - 1]}…" for text in texts)
+    return f"{old} -> {new}" if old != new else " -> ".join(texts)
+
+
 def _quote(node: ast.AST) -> str:
-    text = f"if {ast.unparse(node.test)}" if isinstance(node, ast.If | ast.IfExp) else ast.unparse(node)
-    return text if len(text) <= _QUOTED else f"{text[: _QUOTED - 1]}…"
+    return f"if {ast.unparse(node.test)}" if isinstance(node, ast.If | ast.IfExp) else ast.unparse(node)
 
 
 def _meaning(code: CodeType) -> object:
