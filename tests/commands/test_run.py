@@ -18,6 +18,13 @@ UNANSWERED = """\
 NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
 
 
+@pytest.fixture(scope="module")
+def passed(tmp_path_factory):
+    project = write_yard(tmp_path_factory.mktemp("passed"))
+    assert situate.run_project(project, out=project / "out", jobs=1).status() == 0
+    return project
+
+
 def outcomes(out):
     suites = ElementTree.parse(out / "junit.xml").getroot()
     return bool(int(suites.get("failures"))), bool(int(suites.get("errors")))
@@ -50,6 +57,43 @@ def test_the_stages_one_by_one_give_what_run_gives(tmp_path):
     stored = json.loads((whole / "results.json").read_text())
     assert (stored["version"], stored["seed"], stored["sut"]) == (1, 3, "silent")
     assert stored["simulator"].startswith("mujoco") and len(stored["model"]) == len(stored["traces"][0]["sha256"]) == 64
+
+
+def test_an_interrupted_campaign_leaves_no_pass_behind(tmp_path):
+    def interrupt(stage, done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    project, out = situate.open_project(write_yard(tmp_path)), tmp_path / "out"
+    assert situate.run_project(project, out=out, samples=2, jobs=1).status() == 0
+    with pytest.raises(KeyboardInterrupt):
+        situate.simulate_tests(project, out=out, jobs=1, progress=interrupt)
+    assert not (out / "junit.xml").exists() and not (out / "report.html").exists()
+    results = situate.write_report(project, out=out, allow_inconclusive=True, allow_untested=True)
+    assert results.traces[0].test in results.unrun  # one of its two samples has run
+    assert (results.status(allow_inconclusive=True, allow_untested=True), outcomes(out)) == (3, (False, True))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "status"),
+    [
+        ("cart.py", "horns}", "[]}", 3),
+        ("situate.toml", "cart.py:Sound", "cart.py:Silent", 3),
+        ("model.scn", "shape Cart", "shape Thing: disc(1 m)\nshape Cart", 3),
+        ("model.scn", "shape Cart", "property Calm for { c: Cart }: always c.speed < 9 m/s\nshape Cart", 0),
+    ],
+)
+def test_runs_do_not_pass_for_a_system_or_a_world_that_has_changed(passed, tmp_path, file, old, new, status):
+    project = shutil.copytree(passed, tmp_path / "yard")
+    (project / file).write_text((project / file).read_text().replace(old, new))
+    assert situate.write_report(project, out=project / "out").status() == status
+    assert outcomes(project / "out") == (False, bool(status))
+
+
+def test_a_controller_in_utf_16_is_told_to_be_saved_anew(tmp_path):
+    (write_yard(tmp_path) / "cart.py").write_text(CONTROLLERS, encoding="utf-16")
+    with pytest.raises(situate.InputError, match="UTF-8"):
+        situate.run_project(tmp_path, out=tmp_path / "out")
 
 
 def test_the_report_is_about_the_system_that_ran_last(tmp_path):

@@ -96,6 +96,13 @@ def test_an_output_folder_is_reported_on_and_its_list_of_files_is_heeded(yard, s
         situate.write_report(yard, out=saved)
 
 
+def test_a_newer_situate_does_not_outdate_the_runs(yard, saved):
+    for receipt in saved.glob("runs/*/*/*/run.json"):
+        receipt.write_text(json.dumps(stored(receipt) | {"bench": "as an older situate worked it out"}))
+    results = situate.write_report(yard, out=saved)
+    assert (results.outdated, results.unrun) == (False, ())
+
+
 def test_scenes_run_to_their_recorded_verdicts(yard, saved):
     recorded = verdicts(stored(saved / "results.json"))
     shutil.rmtree(saved / "runs")

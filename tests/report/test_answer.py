@@ -126,5 +126,5 @@ def test_the_answer_warns_of_tests_that_were_not_run_and_of_an_edited_controller
     assert not situate.write_report(project, out=out).outdated
     assert "1 of the folder's 2 tests has no trace" in text_of(page_of(out), "answer")
     (tmp_path / "cart.py").write_text((tmp_path / "cart.py").read_text().replace("horns}", "[]}"))
-    assert situate.write_report(project, out=out).outdated
+    assert situate.write_report(project, out=out).status() == 3
     assert "have changed since these runs" in text_of(page_of(out), "answer")

@@ -31,24 +31,29 @@ class Receipt(Struct, frozen=True, kw_only=True):
     trace: str  # and of the trace
     notes: tuple[str, ...] = ()
     bench: str = ""  # of what the campaign's runs share
+    written: str = ""  # of the user's own files behind that
     read: dict[str, str] = {}  # of each unlisted file that the run was seen to read
 
 
 class Cache:
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._sources = bench, [*source_files(bench), *programs(bench)]
+        files = source_files(bench)
+        self._bench, self._sources = bench, [*files, *programs(bench)]
         self._digests: dict[str, str] = {}
         self._stamps = self._stamp()
         self._overtime = Overtime(bench.specification, bench.simulation.step)
         self._shared = hashlib.sha256(ascii(_shaping(bench)).encode())
+        self._written, own = hashlib.sha256(bench.written.encode()), {*files, *programs(bench, interpreters=False)}
         self._names = {os.path.relpath(file, bench.folder): file for file in self._sources}
         for name, file in self._names.items():
             try:
                 with file.open("rb") as content:
-                    self._shared.update(hashlib.file_digest(content, "sha256").digest())
+                    mark = hashlib.file_digest(content, "sha256").digest()
             except OSError as error:
                 raise InputError.at(file, f"cannot read the file: {error.strerror}") from error
-            self._shared.update(os.fsencode(name))
+            self._shared.update(mark + os.fsencode(name))
+            if file in own:
+                self._written.update(mark)
 
     def inputs(self, job: Job) -> str:
         combined = self._shared.copy()
@@ -75,15 +80,21 @@ class Cache:
             trace=digest(outcome.trace),
             notes=outcome.notes,
             bench=self._shared.hexdigest(),
+            written=self._written.hexdigest(),
             read={name: self._digest_of(name) for name in self.unlisted(outcome)},
         )
 
     def is_outdated(self, runs: Path) -> bool:
         """Whether the runs in this folder, which all had one bench, had another than this."""
-        for file in runs.glob(f"*/*/{RECEIPT_FILE}"):
-            with suppress(OSError, ValueError, msgspec.DecodeError):
-                return not self._is_current(msgspec.json.decode(file.read_bytes(), type=Receipt))
-        return False
+        receipt = _any_receipt(runs)
+        return receipt is not None and not self._is_current(receipt)
+
+    def is_edited(self, runs: Path) -> bool:
+        """Whether the user has outdated them. An upgrade of situate or of an interpreter changes the bench too."""
+        receipt = _any_receipt(runs)
+        if receipt is None or self._is_current(receipt):
+            return False
+        return receipt.written != self._written.hexdigest() or not self._has_read_the_same(receipt)
 
     def find(self, folder: Path, job: Job, environments: Collection[str]) -> Receipt | None:
         """The receipt of the run in this folder, if that is what the job would give."""
@@ -101,8 +112,10 @@ class Cache:
         return receipt if self._overtime.wanted(spent, _records(trace)) <= spent else None
 
     def _is_current(self, receipt: Receipt) -> bool:
-        unchanged = (then and then == self._digest_of(name) for name, then in receipt.read.items())
-        return receipt.bench == self._shared.hexdigest() and all(unchanged)
+        return receipt.bench == self._shared.hexdigest() and self._has_read_the_same(receipt)
+
+    def _has_read_the_same(self, receipt: Receipt) -> bool:
+        return all(then and then == self._digest_of(name) for name, then in receipt.read.items())
 
     def _digest_of(self, name: str) -> str:
         """Empty for a file that cannot be read."""
@@ -113,6 +126,13 @@ class Cache:
 
     def _stamp(self) -> list[int | None]:
         return [file.stat().st_ctime_ns if file.exists() else None for file in self._sources]
+
+
+def _any_receipt(runs: Path) -> Receipt | None:
+    for file in runs.glob(f"*/*/{RECEIPT_FILE}"):
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            return msgspec.json.decode(file.read_bytes(), type=Receipt)
+    return None
 
 
 def _records(trace: bytes) -> Iterator[Record]:
@@ -138,4 +158,4 @@ def _shaping(bench: Bench) -> object:
     )
     simulation = structs.replace(bench.simulation, repeats=1, time_limit=1)
     sut = structs.replace(bench.sut, step_limit=1, tunable={})
-    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut)
+    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut, written="")

@@ -10,7 +10,7 @@ from situate.campaign.flaky import Flaky
 from situate.coverage.summary import Boxed, Coverage
 from situate.model.verdict import TraceResult, Verdict
 
-RESULTS_FILE = "results.json"
+RESULTS_FILE, JUNIT_FILE, PAGE_FILE = "results.json", "junit.xml", "report.html"
 
 PASSED, VIOLATED, BAD_INPUT, UNJUDGED, UNTESTED = range(5)
 """The exit statuses."""
@@ -37,7 +37,8 @@ class Results(Struct, frozen=True, kw_only=True):
     seed: int | None = None
     sut: str | None = None
     simulator: str | None = None
-    outdated: bool = False  # the system under test or its settings have changed since the runs
+    outdated: bool = False  # the system under test, its settings or its world have changed since the runs
+    unrun: tuple[str, ...] = ()  # the tests that are ready to run, but that a campaign did not get to
     requirements: dict[str, Standing] = {}
     criteria: dict[str, Boxed] = {}
     coverage: Coverage = field(default_factory=Coverage)
@@ -54,7 +55,7 @@ class Results(Struct, frozen=True, kw_only=True):
         standings = self.requirements.values()
         if any(standing.violated for standing in standings):
             return VIOLATED
-        if any(trace.error for trace in self.traces):
+        if self.outdated or self.unrun or any(trace.error for trace in self.traces):
             return UNJUDGED
         if not allow_inconclusive and any(standing.inconclusive for standing in standings):
             return UNJUDGED

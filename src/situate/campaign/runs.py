@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from situate.campaign.cache import LOG_FILE, RECEIPT_FILE, TRACE_FILE, Cache
 from situate.campaign.folder import OutputFolder, as_json
+from situate.campaign.results import JUNIT_FILE, PAGE_FILE
 from situate.campaign.scenes import read_job, scene_names
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
@@ -52,7 +53,8 @@ def run_campaign(
         job = job_of(slot)  # bad input shows before anything is deleted
         if (resume or is_known(bench)) and (kept := cache.find(folder.path / slot.folder, job, workers.environments)):
             runs[slot.folder] = Run(test=slot.test, path=f"{slot.folder}/{TRACE_FILE}", reused=True, notes=kept.notes)
-    # The old traces go first, so that an interrupted campaign leaves none that could pass for new.
+    # The old traces and reports go first, so that an interrupted campaign leaves none that could pass for new.
+    folder.remove([JUNIT_FILE, PAGE_FILE])
     keep = {f"{name}/{file}" for name in runs for file in (TRACE_FILE, RECEIPT_FILE, LOG_FILE)}
     # So do those of the tests that are left out, if a report would mix another controller's runs with these.
     is_whole = not tests or cache.is_outdated(folder.path / "runs" / bench.sut_name)

@@ -35,6 +35,13 @@ def scene_names(folder: OutputFolder, tests: Sequence[str], target: str) -> Iter
         yield test, names
 
 
+def ready_to_run(folder: OutputFolder) -> Iterator[tuple[str, str]]:
+    """Each test with the name of each of its scenes, or of its net's sequence."""
+    for _, test, name in (path.split("/") for path in folder.names("tests/[!.]*/s*.json")):
+        if name == "sequence.json" or _SCENE.fullmatch(name):
+            yield test, name
+
+
 def read_job(bench: Bench, folder: OutputFolder, test: str, name: str, *, is_checked: bool = False) -> Job:
     """A scene that `is_checked` has been read before."""
     home, target = folder.path / "tests" / test, bench.simulation.target_name

@@ -51,9 +51,13 @@ def source_files(bench: Bench) -> list[Path]:
     return sorted({Path(os.path.normpath(file)) for file in files})
 
 
-def programs(bench: Bench) -> list[Path]:
-    """Those that the commands find on the PATH."""
-    words = (command[0] for command in (bench.sut.command, bench.simulation.command) if command)
+def programs(bench: Bench, *, interpreters: bool = True) -> list[Path]:
+    """Those that the commands find on the PATH. One that is given a file is taken for an interpreter."""
+    words = (
+        command[0]
+        for command in (bench.sut.command, bench.simulation.command)
+        if command and (interpreters or not any(os.path.isfile(bench.folder / word) for word in command))
+    )
     return [Path(found) for word in words if "/" not in word and (found := shutil.which(word))]
 
 

@@ -6,6 +6,7 @@ import typer
 
 from situate.cli import shell
 from situate.commands.concretise import concretise_tests
+from situate.report.wording import counted
 
 _TARGET = (
     "scene (placement only), mujoco, sumo, highway, gazebo, openscenario, nav2, or your own; "
@@ -32,4 +33,5 @@ def command(
     if as_json:
         shell.print_json(done)
     else:
-        print(f"{done.scenes} scenes of {done.tests} tests for the target {done.target}, in {out / 'tests'}")
+        scenes, tests_placed = counted(done.scenes, "scene"), counted(done.tests, "test")
+        print(f"{scenes} of {tests_placed} for the target {done.target}, in {out / 'tests'}")

@@ -7,6 +7,7 @@ import typer
 
 from situate.cli import shell
 from situate.commands.generate import Generated, generate_tests
+from situate.report.wording import counted
 
 _GOALS_SHOWN = 10
 
@@ -54,6 +55,6 @@ def _print(result: Generated, out: str) -> None:
             print(f"{status}: {goal.name}: {goal.reason}" + f" ({sources})" * bool(sources))
         if counts[status] > _GOALS_SHOWN:
             print(f"{status}: {counts[status] - _GOALS_SHOWN} more in goals.json")
-    tests = f"{len(result.tests)} test{'s' * (len(result.tests) != 1)}"
+    tests = counted(len(result.tests), "test")
     goals = ", ".join(f"{counts[status]} {status}" for status in ("covered", "infeasible", "unknown"))
     print(f"{tests} in {out}. Goals: {goals}.")

@@ -5,6 +5,7 @@ import typer
 from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
 from situate.commands.simulate import simulate_tests
+from situate.report.wording import counted
 
 
 def command(
@@ -39,5 +40,6 @@ def command(
     if as_json:
         shell.print_json(campaign)
     else:
-        print(f"{len(runs)} runs of {campaign.sut}: {sum(run.reused for run in runs)} reused, {len(failed)} failed")
+        reused = sum(run.reused for run in runs)
+        print(f"{counted(len(runs), 'run')} of {campaign.sut}: {reused} reused, {len(failed)} failed")
     raise typer.Exit(UNJUDGED if failed else PASSED)

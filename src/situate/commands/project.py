@@ -34,6 +34,7 @@ class Project:
     settings: Settings
     specification: Specification
     digest: str  # of the model's files, and of the settings that shape the model or a recording
+    written: str  # a digest of the bytes of those files and of situate.toml, which no later situate reads differently
     warnings: tuple[Diagnostic, ...]
     tests: tuple[AbstractTest, ...] = ()  # made by hand, as .xmi files
     system: "System | None" = None  # the net of the [protocol] table
@@ -72,10 +73,11 @@ def open_project(project: PathLike | Project) -> Project:
     kept = _kept(folder)
     instances += (file for _, file in kept.values())
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
+    written = hashlib.sha256(b"".join((*hashes, (folder / SETTINGS_FILE).read_bytes()))).hexdigest()
     hashes.append(msgspec.json.encode((settings.ontology, settings.recording, settings.protocol), order="sorted"))
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
     warnings = (*warnings, *specification.warnings, *_overlooked(folder, settings))
-    return Project(folder, settings, specification, digest, warnings, tuple(tests), system, kept)
+    return Project(folder, settings, specification, digest, written, warnings, tuple(tests), system, kept)
 
 
 def _kept(folder: Path) -> dict[str, tuple[Kept, Path]]:

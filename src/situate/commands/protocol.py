@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from situate.campaign.folder import OutputFolder, as_json
-from situate.campaign.results import Results
+from situate.campaign.results import JUNIT_FILE, PAGE_FILE, Results
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import check_program, check_python
@@ -119,6 +119,7 @@ def run_protocol(
     for id in (id for id in tests if id not in sequences):
         raise InputError.at(folder.path, f"there is no test '{id}'", suggest(id, sequences))
     chosen = [(id, number) for id in dict.fromkeys(tests or sequences) for number in range(1, repeats + 1)]
+    folder.remove([JUNIT_FILE, PAGE_FILE])
     for prefix in [f"runs/{name}/{id}/" for id in tests] or [f"runs/{name}/"]:
         folder.prune(prefix)
     traces, hangs = list[str](), 0

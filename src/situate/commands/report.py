@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, as_json, digest, read_json
-from situate.campaign.results import RESULTS_FILE, Results, standing_of
+from situate.campaign.results import JUNIT_FILE, PAGE_FILE, RESULTS_FILE, Results, standing_of
 from situate.commands.project import PathLike, Project, open_project
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
@@ -98,7 +98,12 @@ def current_results(
 
 def _earlier_results(project: Project, folder: OutputFolder, traces: Iterable[TraceResult]) -> Results:
     """For traces among which are the runs of an earlier command."""
+    from situate.campaign.scenes import ready_to_run
+
     results = results_of(project, traces, folder)
+    if ran := {(trace.test, trace.scene) for trace in results.traces if _RUN.fullmatch(trace.path)}:
+        unrun = {test for test, scene in ready_to_run(folder) if not {(test, scene), (test, None)} & ran}
+        results = replace(results, unrun=tuple(sorted(unrun)))
     if project.system:  # a net's tests have no seed, but its runs had
         stored = _stored(folder)
         return replace(results, seed=stored.seed if stored.sut == results.sut else results.seed)
@@ -112,7 +117,7 @@ def _is_outdated(project: Project, folder: OutputFolder, sut: str) -> bool:
 
     runs = folder.path / "runs" / sut
     try:
-        return any(runs.glob(f"*/*/{RECEIPT_FILE}")) and Cache(bench_of(project, sut, is_remote=True)).is_outdated(runs)
+        return any(runs.glob(f"*/*/{RECEIPT_FILE}")) and Cache(bench_of(project, sut, is_remote=True)).is_edited(runs)
     except InputError:  # it could be run then, and cannot now
         return True
 
@@ -192,7 +197,7 @@ def publish(
     from situate.report.junit import junit
 
     folder.write(RESULTS_FILE, as_json(results))
-    folder.write("junit.xml", junit(results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+    folder.write(JUNIT_FILE, junit(results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
     write_page(project, folder, results)
 
 
@@ -217,7 +222,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
         explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
         falsified=Counter(name for one in current for failure in one.failures for name in failure.violated),
     )
-    folder.write("report.html", report_page(project.specification, results, sources).encode(errors="surrogateescape"))
+    folder.write(PAGE_FILE, report_page(project.specification, results, sources).encode(errors="surrogateescape"))
 
 
 def _readable(folder: OutputFolder, kind: type[T], *patterns: str) -> Iterator[T]:

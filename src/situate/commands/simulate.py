@@ -88,6 +88,7 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
         recording=settings.recording,
         sut_name=name,
         sut=chosen,
+        written=project.written,
     )
 
 
@@ -110,7 +111,8 @@ def check_python(file: Path) -> None:
         raise InputError.at(file, f"cannot read the controller: {error.strerror}") from error
     except SyntaxError as error:
         place = Place(str(file), error.lineno or 0, error.offset or 0, (error.text or "").rstrip())
-        raise InputError.at(place, error.msg) from error
+        hint = "" if error.lineno else "save it with the encoding UTF-8"  # no line could be read, as in UTF-16
+        raise InputError.at(place, error.msg, hint) from error
     except ValueError as error:
         raise InputError.at(file, str(error), "save it with the encoding UTF-8") from error
 

@@ -78,7 +78,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
             undecided=Counter(
                 name for trace in finished for name, one in trace.requirements.items() if one.verdict == "inconclusive"
             ),
-            unrun=len(reasons.keys() - {trace.test for trace in results.traces}),
+            unrun=len({*results.unrun, *(reasons.keys() - {trace.test for trace in results.traces})}),
             broken=Counter(name for trace in results.traces if trace.test is None for name in trace.broken),
             warnings=Counter(text for trace in results.traces for text in trace.warnings),
             exhibits=exhibits,

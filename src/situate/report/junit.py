@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from situate.campaign.results import Results
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
-from situate.report.wording import details
+from situate.report.wording import details, gaps
 
 
 def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:
@@ -15,6 +15,8 @@ def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested:
     for trace in results.traces:
         case = SubElement(traces, "testcase", classname=trace.sut or "recordings", name=trace.path)
         _judge(case, trace, allow_inconclusive)
+    for demand, message in gaps(results).items():
+        SubElement(SubElement(traces, "testcase", classname="campaign", name=demand), "error", message=message)
     untested = results.untested
     for name, standing in results.requirements.items():
         case = SubElement(requirements, "testcase", classname="requirements", name=f"{name} is tested")

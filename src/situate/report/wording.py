@@ -17,6 +17,16 @@ def lapsed(results: Results) -> list[TraceResult]:
     return [trace for trace in results.traces if trace.error and trace.complete]
 
 
+def gaps(results: Results) -> dict[str, str]:
+    """What keeps a folder's runs as a whole from passing, each under the demand that they do not meet."""
+    found = {}
+    if results.outdated:
+        found["the runs are up to date"] = "the runs are out of date"
+    if results.unrun:
+        found["every test has run"] = f"the runs of {counted(len(results.unrun), 'test')} are missing"
+    return found
+
+
 def describe_failure(failure: Failure) -> str:
     binding = ", ".join(f"{variable} = {id}" for variable, id in failure.binding.items())
     return f"at {failure.triggered:.15g} s{' with ' * bool(binding)}{binding}: {failure.reason}"
@@ -47,6 +57,6 @@ def headline(results: Results) -> str:
         parts.append(f"{counted(len(broken), 'run')} did not finish")
     if idle := lapsed(results):
         parts.append(f"{counted(len(idle), 'run')} did not trigger what the test is kept for")
+    parts += gaps(results).values()
     all_well = "every requirement is satisfied in some trace, and none is violated" if standings else "no requirements"
-    outdated = " The runs are out of date." * results.outdated
-    return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}.{outdated}"
+    return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}."

@@ -26,6 +26,7 @@ class Bench(Struct, frozen=True, kw_only=True):
     recording: RecordingSettings
     sut_name: str
     sut: SutSettings
+    written: str = ""  # a digest of the files from which the rest was read
 
 
 class Job(Struct, frozen=True):
