@@ -9,6 +9,7 @@ import pytest
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.judging import open_trace
 from situate.commands.project import open_project
+from situate.commands.report import write_report
 from situate.model.diagnostic import InputError
 from tests.projects import write_project
 
@@ -51,6 +52,12 @@ def test_a_table_and_a_trace_get_the_same_verdict(project, tmp_path, speed, verd
     for path in trace, table:
         results = evaluate_traces(project, [path])
         assert (verdicts(results), results.status(), results.traces[0].complete) == ({"Slow": verdict}, status, True)
+
+
+def test_an_added_trace_that_lies_where_a_run_would_stays_in_later_reports(project, tmp_path):
+    (home := tmp_path / "out/runs/field/monday/1").mkdir(parents=True)
+    evaluate_traces(project, written(home / "trace.jsonl", APPEAR + change(9, speed=2) + END), out=tmp_path / "out")
+    assert verdicts(write_report(project, out=tmp_path / "out")) == {"Slow": "violated"}
 
 
 def test_a_cut_off_line_leaves_the_trace_incomplete_with_a_warning(project, tmp_path):

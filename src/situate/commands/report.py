@@ -132,8 +132,9 @@ def add_traces(
 ) -> Results:
     """Adds traces to what the folder's results hold, and writes them."""
     folder = OutputFolder(out)
-    added = {(name := _name_in(folder, trace)): replace(trace, path=name) for trace in traces}
-    runs = [name for name in runs_of(folder, None) if name not in added]
+    own = dict.fromkeys(runs_of(folder, None))
+    added = {(name := _name_in(folder, trace, own)): replace(trace, path=name) for trace in traces}
+    runs = [name for name in own if name not in added]
     kept = [*judge_runs(project, folder, runs), *judge_recordings(project, folder, without=added)]
     results = _earlier_results(project, folder, [*kept, *added.values()])
     publish(project, folder, results, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
@@ -269,9 +270,13 @@ def runs_of(folder: OutputFolder, sut: str | None) -> list[str]:
     return [name for name in names if sut in (None, name.split("/")[1])]
 
 
-def _name_in(folder: OutputFolder, trace: TraceResult) -> str:
-    """Relative for a file in the folder, which can then be moved; by its content for a stream; and else absolute."""
+def _name_in(folder: OutputFolder, trace: TraceResult, runs: Container[str]) -> str:
+    """Relative for a file in the folder, which can then be moved; by its content for a stream; and else absolute.
+
+    A file that only lies where a run would is absolute too, or the next report would drop it as an old test's run.
+    """
     file, root = Path(trace.path).resolve(), folder.path.resolve()
     if not (file.is_file() or file.is_dir()):
         return f"<stream {trace.sha256[:12]}>"
-    return file.relative_to(root).as_posix() if file.is_relative_to(root) else str(file)
+    name = file.relative_to(root).as_posix() if file.is_relative_to(root) else str(file)
+    return name if name in runs or not _RUN.fullmatch(name) else str(file)
