@@ -28,6 +28,7 @@ class Demand:
     least: int = 0  # of objects
     seed: int | None = None  # None gives plain classes and values, and a number varied ones
     minimal: bool = True  # False: any small context will do, and is found sooner where contexts are large
+    proved: bool = True  # False: where no context is found, nobody asks why, and the answer is unknown
 
 
 @dataclass(frozen=True, eq=False)  # a context has no hash

@@ -120,7 +120,7 @@ def random_tests(suite: Suite, repertoire: Repertoire) -> None:
             for part in islice(sending(specification, random.choice(messages), f"send {index}"), 1):
                 plan = joined(plan, part, random.choice([-1, 1]) * _offset(random))
         least, seed = random.randint(1, 8), random.getrandbits(30)
-        suite.attempt(replace(plan, least=least, seed=seed, minimal=False, why="Drawn at random."))
+        suite.attempt(replace(plan, least=least, seed=seed, minimal=False, proved=False, why="Drawn at random."))
 
 
 def _stray(name: str, type: str, walkers: list[str], random: Random) -> Plan:
