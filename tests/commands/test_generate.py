@@ -4,6 +4,7 @@ import os
 import pytest
 
 from situate.commands.generate import generate_tests
+from situate.commands.project import open_project
 from situate.model.diagnostic import InputError
 from tests.generate.ward import MODEL, TURTLE
 from tests.projects import VACUUM, write_project
@@ -107,4 +108,4 @@ def test_a_test_from_an_xmi_file_is_kept_as_it_is_or_completed(ward, tmp_path):
 def test_the_vacuum_covers_all_its_feasible_goals_ahead_of_the_run(tmp_path):
     result = generate_tests(VACUUM, out=tmp_path)
     assert [goal for goal in result.goals if goal.status == "unknown"] == []
-    assert 50 <= len(result.tests) <= 250
+    assert 50 <= len(result.tests) <= 20 * len(open_project(VACUUM).specification.requirements)
