@@ -160,6 +160,15 @@ def test_random_gives_as_many_valid_different_tests_as_the_budget(tmp_path):
     assert len({len(test.objects) for test in tests}) > 2
 
 
+def test_random_tests_have_links_and_do_not_shun_the_values_that_force_one(tmp_path):
+    assert any(test.links for test in generated(tmp_path, "random", budget=12)[0])
+    more = """hard constraint Cared: not exists { n: Nurse; p: Patient; p.age > 50; not (n tends p) }
+    hard constraint Ages: not exists { p: Person; p.age > 100 }"""
+    tests = [test for test in generated(tmp_path, "random", more, budget=40)[0] if of_class(test, "Nurse")]
+    old = [patient.values["age"] > 50 for test in tests for patient in of_class(test, "Patient")]
+    assert 0.2 < sum(old) / len(old) < 0.8
+
+
 def test_a_budget_keeps_written_tests_and_triggers_and_reports_the_rest(tmp_path):
     tests, goals = generated(tmp_path, "written minimal combine violate", "test Bare { b: Bed }", budget=2)
     assert "Bare" in tests[0].why

@@ -52,7 +52,7 @@ class Plan:
     least: int = 0
     seed: int | None = None
     minimal: bool = True
-    proved: bool = True
+    drawn: bool = False
     duration: float | None = None
     stand_in: tuple[str, Scenario] | None = None  # a goal that the test ticks if it sets this scenario off
     literal: bool = False  # the user's own: nothing is added, and the objects take the names of the variables
@@ -90,7 +90,7 @@ class Plan:
             least=self.least,
             seed=self.seed,
             minimal=self.minimal,
-            proved=self.proved,
+            drawn=self.drawn,
         )
 
 

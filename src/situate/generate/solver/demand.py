@@ -28,7 +28,7 @@ class Demand:
     least: int = 0  # of objects
     seed: int | None = None  # None gives plain classes and values, and a number varied ones
     minimal: bool = True  # False: any small context will do, and is found sooner where contexts are large
-    proved: bool = True  # False: where no context is found, nobody asks why, and the answer is unknown
+    drawn: bool = False  # a random draw: links are as likely as not, and a failure is unknown, with no proof
 
 
 @dataclass(frozen=True, eq=False)  # a context has no hash

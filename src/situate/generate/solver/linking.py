@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from random import Random
 
 from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank, ones
 from situate.generate.solver.objects import Objects, Slot
@@ -46,7 +47,8 @@ class Linking:
             circuit.clause(~literal, need)
         return literal
 
-    def finish(self) -> None:
+    def finish(self, lots: Random | None) -> None:
+        """Prefers few links. With `lots`, each is drawn instead, after the values, which may well decide it."""
         self._close_chains()
         circuit, references = self._circuit, self._vocabulary.metamodel.references
         for (source, name), targets in self._targets.items():
@@ -63,7 +65,10 @@ class Linking:
                 circuit.linear(ones(sources.values()), None, 1, [self.single_valued(name, True)])
         # Refusing the last links first leaves the first objects as the partners.
         for (source, _, target), literal in reversed(self._literals.items()):
-            circuit.prefer(Rank.ODDITY if source is target else Rank.LINK, ~literal)
+            if lots and source is not target:
+                circuit.prefer(Rank.DIGIT, lots.choice((literal, ~literal)))
+            else:
+                circuit.prefer(Rank.ODDITY if source is target else Rank.LINK, ~literal)
 
     def single_valued(self, name: str, backwards: bool) -> int:
         return self._rule(f"{name} links each object {'from' if backwards else 'to'} at most one other")

@@ -77,7 +77,7 @@ class Problem:
 
     def _finish(self, counting: Counting) -> None:
         formulas, circuit, everything = self.formulas, self.circuit, self.vocabulary.concrete
-        formulas.linking.finish()
+        formulas.linking.finish(Random(f"{self.demand.seed} links") if self.demand.drawn else None)
         kept = dict.fromkeys([*self.broken, *self.room.waived], FALSE)
         self.counted = [
             *formulas.counted,

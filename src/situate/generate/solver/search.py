@@ -55,7 +55,7 @@ class Solver:
         if not outcome.impossible:
             problem, outcome = self._search(first, EFFORT / 2, rough=True)
         if outcome.impossible:
-            return self._disproved(problem) if demand.proved else Unknown("no context was found")
+            return Unknown("no context was found") if demand.drawn else self._disproved(problem)
         if outcome.values and outcome.values[problem.outside]:
             size = outcome.values[problem.total]
             facts = [*problem.facts(), problem.circuit.concrete, problem.closed]

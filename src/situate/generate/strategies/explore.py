@@ -107,6 +107,7 @@ def random_tests(suite: Suite, repertoire: Repertoire) -> None:
     classes = actors(specification)
     perceived = {rule.name for rule in specification.perceptions}
     messages = [name for name, one in specification.signals.items() if one.kind == "message" and name not in perceived]
+    references = [goal for goal in suite.goals.values() if goal.kind == "references" and goal.metric == "context"]
     wanted = len(suite.tests) + count * (suite.order.only is None)
     for allowed in islice(suite.turns(), 10 * count):
         if len(suite.tests) >= wanted or not allowed:
@@ -119,8 +120,10 @@ def random_tests(suite: Suite, repertoire: Repertoire) -> None:
         for index in range(random.randint(0, 2) if messages else 0):
             for part in islice(sending(specification, random.choice(messages), f"send {index}"), 1):
                 plan = joined(plan, part, random.choice([-1, 1]) * _offset(random))
+        if references and random.random() < 0.3:  # the solver knows only the links that some condition asks about
+            plan = plan.holding(padding(random.choice(references), "link"))
         least, seed = random.randint(1, 8), random.getrandbits(30)
-        suite.attempt(replace(plan, least=least, seed=seed, minimal=False, proved=False, why="Drawn at random."))
+        suite.attempt(replace(plan, least=least, seed=seed, minimal=False, drawn=True, why="Drawn at random."))
 
 
 def _stray(name: str, type: str, walkers: list[str], random: Random) -> Plan:
