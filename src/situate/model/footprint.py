@@ -70,7 +70,8 @@ def extent(footprint: Footprint) -> tuple[float, float, float, float]:
 def gap(a: Footprint, b: Footprint) -> float:
     """The least distance between two footprints; 0 where they touch or overlap."""
     if isinstance(a, Disc) or isinstance(b, Disc):
-        return max(0.0, -overlap(a, b))
+        depth = _discs(a, b) if type(a) is Disc and type(b) is Disc else overlap(a, b)
+        return -depth if depth < 0 else 0.0
     if isinstance(a, Rectangle) and isinstance(b, Rectangle):
         return _between(a, b)
     return float(figure(a).distance(figure(b)))
@@ -147,7 +148,8 @@ def crossing(footprint: Footprint, start: Point, end: Point) -> bool:
 
 
 def _discs(a: Disc, b: Disc) -> float:
-    return a.radius + b.radius - math.hypot(a.x - b.x, a.y - b.y)
+    (ax, ay, aradius), (bx, by, bradius) = a, b
+    return aradius + bradius - math.hypot(ax - bx, ay - by)
 
 
 def _outside(footprint: Footprint, x: float, y: float) -> float:
@@ -156,7 +158,7 @@ def _outside(footprint: Footprint, x: float, y: float) -> float:
         cx, cy, cos, sin, length, width = footprint
         x, y = x - cx, y - cy
         along, across = abs(x * cos + y * sin) - length, abs(y * cos - x * sin) - width
-        return math.hypot(along, across) if along > 0 < across else max(along, across)
+        return math.hypot(along, across) if along > 0 < across else across if across > along else along
     if isinstance(footprint, Disc):
         return math.hypot(x - footprint.x, y - footprint.y) - footprint.radius
     nearest, inside, (ax, ay) = math.inf, False, footprint.points[-1]

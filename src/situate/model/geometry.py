@@ -9,6 +9,7 @@ from situate.model.shape import Point
 from situate.model.world import Entity, World
 
 NAN = math.nan
+_new = tuple.__new__  # twice as fast as the constructor of a named tuple
 
 
 def footprint(entity: Entity) -> Footprint | None:
@@ -18,27 +19,33 @@ def footprint(entity: Entity) -> Footprint | None:
         x, y = values["x"], values["y"]
         if shape is None:
             if not (values.get("length") or values.get("width")):
-                return Disc(x, y, 0.0)
+                return _new(Disc, (x, y, 0.0))
         elif shape.kind == "point":
-            return Disc(x, y, 0.0)
+            return _new(Disc, (x, y, 0.0))
         elif shape.kind == "disc":
-            return Disc(x, y, values["length"] / 2)
+            return _new(Disc, (x, y, values["length"] / 2))
         elif shape.points:
             return plane.outline_at(shape.points, x, y, values["heading"])
-        heading = values["heading"]
-        return Rectangle(x, y, math.cos(heading), math.sin(heading), values["length"] / 2, values["width"] / 2)
+        heading, length, width = values["heading"], values["length"], values["width"]
+        return _new(Rectangle, (x, y, math.cos(heading), math.sin(heading), length / 2, width / 2))
     except KeyError:
         return None
 
 
 def _offset(a: Entity, b: Entity) -> Point:
     here, there = a.values, b.values
-    return there.get("x", NAN) - here.get("x", NAN), there.get("y", NAN) - here.get("y", NAN)
+    try:
+        return there["x"] - here["x"], there["y"] - here["y"]
+    except KeyError:
+        return NAN, NAN
 
 
 def distance(a: Entity, b: Entity) -> float:
     here, there = a.values, b.values
-    return math.hypot(there.get("x", NAN) - here.get("x", NAN), there.get("y", NAN) - here.get("y", NAN))
+    try:
+        return math.hypot(there["x"] - here["x"], there["y"] - here["y"])
+    except KeyError:
+        return NAN
 
 
 def gap(a: Entity, b: Entity) -> float:

@@ -261,7 +261,7 @@ class PropertyMonitor(Monitor):
     def _visit(self, run: _Run, time: int, is_instant: bool, due: list[_Debt]) -> None:
         plan, opens = self._plan, is_instant or (time == run.start and run.time != time)
         run.time, run.is_instant, run.restless, run.values = time, is_instant, False, {}
-        run.enough = max(self._tally.margin, BARELY)
+        run.enough = margin if (margin := self._tally.margin) > BARELY else BARELY
         if plan.pasts:
             self._remember(run)
         if type(run.excused) is Open:

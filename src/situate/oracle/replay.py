@@ -29,6 +29,8 @@ NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""
 
 MAX_WARNINGS = 200
+_HUGE = 1e300
+_SIZES = frozenset(("speed", "length", "width", "height"))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
 
@@ -52,8 +54,8 @@ class _Field:
         if value is None or value != value or value in (math.inf, -math.inf):
             return None
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
-            if not max(self.minimum, -1e300) <= value <= min(self.maximum, 1e300):
-                bound = f"below {max(self.minimum, -1e300):g}" if value < 0 or value < self.minimum else "that large"
+            if not max(self.minimum, -_HUGE) <= value <= min(self.maximum, _HUGE):
+                bound = f"below {max(self.minimum, -_HUGE):g}" if value < 0 or value < self.minimum else "that large"
                 raise Refused(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
             if self.type == "real":
                 return self.unit.to_si(float(value)) if self.unit else float(value)
@@ -119,7 +121,8 @@ class Replay:
             raise self._absent(record.id)
         values, own, plain = record.values, entity.values, self._plain[entity.type]
         for name, value in values.items():
-            if type(value) is not plain.get(name) or name not in own or (type(value) is float and _odd(name, value)):
+            odd = type(value) is float and not (0.0 <= value < _HUGE or (-_HUGE < value < 0.0 and name not in _SIZES))
+            if odd or type(value) is not plain.get(name) or name not in own:
                 values, before = self._checked(record.id, entity.type, values), set(own)
                 self.world.change(record.id, values)
                 if own.keys() != before:
@@ -248,10 +251,3 @@ class Replay:
         changes.links = True
         changes.far_links |= not world.links.is_local(reference)
         changes.ends[world.entity(source)] = changes.ends[world.entity(target)] = None
-
-
-_SIZES = frozenset(("speed", "length", "width", "height"))
-
-
-def _odd(name: str, value: float) -> bool:
-    return not -1e300 < value < 1e300 or (value < 0 and name in _SIZES)

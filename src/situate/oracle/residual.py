@@ -70,6 +70,8 @@ def clamp(value: Value, low: float, high: float) -> Value:
 def combine(every: bool, values: Iterable[Value]) -> Value:
     """The minimum of the values with `every`, and else their maximum. Parts with one core become one part."""
     values = tuple(values)
+    if len(values) == 2 and type(one := values[0]) is float and type(other := values[1]) is float:
+        return other if (other < one if every else other > one) else one
     if Open not in map(type, values):
         numbers = cast("tuple[float, ...]", values)
         return min(numbers, default=YES) if every else max(numbers, default=NO)
