@@ -7,7 +7,6 @@ from itertools import chain, combinations, product
 
 import numpy as np
 
-from situate.coverage.certainty import Certainty
 from situate.coverage.goal import Goal
 from situate.coverage.grid import NO_LEVEL, Cells, Grid, Mask, Numbers
 from situate.model.criterion import Criterion, Factor, Layout, Level
@@ -17,6 +16,7 @@ from situate.model.matcher import compile_expression, compile_search
 from situate.model.metamodel import Attribute
 from situate.model.specification import Specification
 from situate.model.world import Entity, World
+from situate.oracle.certainty import Certainty
 
 BOX_LIMIT = 1_000_000
 

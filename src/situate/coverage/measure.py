@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from situate.coverage.boxes import Boxes, boxes_of
-from situate.coverage.certainty import Certainty
 from situate.coverage.counter import Activations, Happenings, Search, Sightings, index_fragments
 from situate.coverage.goal import Breaks, Goal, Happens, Matches
 from situate.coverage.goals import list_goals
@@ -17,6 +16,7 @@ from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
 from situate.model.world import World
+from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
 

@@ -80,8 +80,15 @@ class Message(_Record, tag="message"):
     receiver: str | None = field(default=None, name="to")
 
 
+class Unrecorded(_Record, tag="unrecorded"):
+    """From this time until the next such record, the trace cannot show the messages of these names."""
+
+    t: float
+    names: tuple[str, ...] = ()
+
+
 class End(_Record, tag="end"):
     t: float
 
 
-Record = Header | Appeared | Changed | Disappeared | LinkMade | LinkBroken | Message | End
+Record = Header | Appeared | Changed | Disappeared | LinkMade | LinkBroken | Message | Unrecorded | End

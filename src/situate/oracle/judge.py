@@ -6,7 +6,7 @@ from types import NoneType
 
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
-from situate.model.trace import Changed, End, Header, Message, Record, RecordError, microseconds
+from situate.model.trace import Changed, End, Header, Message, Record, RecordError, Unrecorded, microseconds
 from situate.model.verdict import TraceResult
 from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
@@ -121,6 +121,8 @@ class _Pass:
             self._changed = True
         elif isinstance(record, Message):
             self._receive(record)
+        elif isinstance(record, Unrecorded):
+            self._missing.check_header(Header(version=1, unrecorded=record.names))
         elif isinstance(record, End):
             self._complete = True
             self._close()
