@@ -12,7 +12,7 @@ from situate.model.matcher import evaluate
 from situate.model.metamodel import ROOT
 from situate.model.shape import Point
 from situate.model.specification import Specification
-from situate.model.trace import Changed, End, Header, Message, Record
+from situate.model.trace import Changed, End, Header, Message, Record, Unrecorded
 from situate.model.verdict import Failure
 from situate.model.world import Entity, World
 from situate.oracle.replay import Refused, Replay
@@ -114,7 +114,7 @@ def read_stretches(specification: Specification, records: Iterable[Record], stre
             elif isinstance(record, Message):
                 for stretch in (one for one in stretches if one.start <= record.t <= one.end):
                     stretch.messages.append(record)
-            else:
+            elif not isinstance(record, Unrecorded):
                 replay.restructure(record)
     if now is not None:
         replay.settle()
