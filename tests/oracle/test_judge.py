@@ -3,8 +3,9 @@ import tracemalloc
 
 import pytest
 
-from situate.model.trace import Appeared, Changed, Header, Message, RecordError
+from situate.model.trace import Appeared, Changed, Header, Message, RecordError, Unrecorded
 from situate.oracle.judge import judge
+from situate.oracle.replay import Replay
 from tests.oracle.home import START, home, judged, outcome, records
 
 
@@ -81,6 +82,16 @@ def test_an_observer_sees_what_changed_the_messages_it_wants_and_activations_unt
     log, trace = Log(), f"{START}; 1 seen(h); 2 h x=2; 3 lost(h); 4 reset(); 5 seen(h); 6 lost(h)"
     judge(home(scenario), records(trace), observers=[log])
     assert log == [(0, ["r", "h"], 0), (2, ["h"], 0), ("S", 0, 1, 3), (4, [], 1)]
+
+
+def test_what_is_unrecorded_is_what_the_header_and_the_latest_such_record_name():
+    replay = Replay(home(""))
+    replay.begin(Header(version=1, unrecorded=("follows",)))
+    seen = [(replay.settle().recording, replay.unrecorded)]
+    for names in ("stop",), ("stop",), ():
+        replay.stop_recording(Unrecorded(1, names))
+        seen.append((replay.settle().recording, replay.unrecorded))
+    assert seen == [(True, {"follows"}), (True, {"follows", "stop"}), (False, {"follows", "stop"}), (True, {"follows"})]
 
 
 LASTING = """

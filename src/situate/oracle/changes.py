@@ -24,6 +24,7 @@ class Changes:
     """How an instant differs from the one before."""
 
     first: bool = False
+    recording: bool = False  # `Replay.unrecorded` has changed
     entities: dict[Entity, None] = field(default_factory=dict)  # that changed, appeared or disappeared
     attributes: set[str] = field(default_factory=set)  # that changed on any of them
     population: dict[Entity, None] = field(default_factory=dict)  # that appeared or disappeared
@@ -47,7 +48,7 @@ class Reads:
     def touched(self, changes: Changes) -> Collection[Entity] | None:
         """The value is as before for a binding with none of these objects. None: it may differ for any binding."""
         relinked = self.links and changes.links
-        if changes.first or (relinked and (changes.far_links or self.classes)):
+        if changes.first or changes.recording or (relinked and (changes.far_links or self.classes)):
             return None
         entities = changes.population if self.attributes.isdisjoint(changes.attributes) else changes.entities
         if entities and not self.classes.isdisjoint(changes.classes):

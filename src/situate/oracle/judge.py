@@ -122,7 +122,9 @@ class _Pass:
         elif isinstance(record, Message):
             self._receive(record)
         elif isinstance(record, Unrecorded):
+            self._replay.stop_recording(record)
             self._missing.check_header(Header(version=1, unrecorded=record.names))
+            self._changed = True
         elif isinstance(record, End):
             self._complete = True
             self._close()

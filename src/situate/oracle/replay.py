@@ -19,6 +19,7 @@ from situate.model.trace import (
     LinkBroken,
     LinkMade,
     Message,
+    Unrecorded,
     microseconds,
 )
 from situate.model.units import Unit, unit_named
@@ -82,6 +83,7 @@ class Replay:
         self.world = World(specification)
         self.header = Header(version=TRACE_VERSION)
         self.until = NEVER
+        self.unrecorded = frozenset[str]()  # the messages, object properties and classes that cannot be shown now
         self.due = NEVER  # no monitor has anything to do until this time has passed
         self.changes = Changes(first=True)
         self.reshaped: dict[Entity, None] = {}  # objects that gained or lost an attribute in this instant
@@ -114,6 +116,18 @@ class Replay:
             raise Refused("the header's `until` is not a time in seconds", "")
         self.header = header
         self.until = NEVER if header.until is None else microseconds(header.until)
+        self._set_unrecorded(())
+
+    def stop_recording(self, record: Unrecorded) -> None:
+        """What an earlier such record named, and this one does not, is recorded again."""
+        self._set_unrecorded(record.names)
+
+    def _set_unrecorded(self, names: tuple[str, ...]) -> None:
+        """What the header names stays unrecorded throughout."""
+        unrecorded = frozenset((*self.header.unrecorded, *names))
+        if unrecorded != self.unrecorded:
+            self.unrecorded = unrecorded
+            self.changes.recording = True
 
     def change(self, record: Changed) -> None:
         entity = self.world.entities.get(record.id)
