@@ -1,6 +1,6 @@
 """The records of a trace. `t` is in seconds."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -24,6 +24,18 @@ def microseconds(seconds: float) -> int:
     return round(seconds * 1_000_000)
 
 
+Motion = Literal["drove", "turned", "none"]
+"""The most that the subject did of its own accord in a run. To be pushed, or to coast, is none."""
+
+
+class Missed(Struct, frozen=True):
+    """An event of a test that came late or never, and is not marked `maybe`."""
+
+    event: int  # its index in the scene
+    reason: str
+    is_required: bool = True  # the run does not pass without it; false in a generated test
+
+
 class _Record(Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True, tag_field="kind"):
     pass
 
@@ -38,6 +50,8 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     sut: str | None = None
     simulator: str | None = None  # name and version
     error: str | None = None  # why the run did not finish; such a trace never passes
+    missed: tuple[Missed, ...] = ()
+    motion: Motion | None = None  # only a simulated run with a subject says
 
 
 class Appeared(_Record, tag="appear"):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from situate.model.trace import Missed, Motion
+
 Verdict = Literal["violated", "inconclusive", "satisfied", "untriggered"]
 
 
@@ -41,3 +43,10 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     broken: tuple[str, ...] = ()  # the constraints that did not hold at some instant
     covered: tuple[str, ...] = ()  # the goals that the trace ticked
     warnings: tuple[str, ...] = ()
+    missed: tuple[Missed, ...] = ()  # these two are the header's
+    motion: Motion | None = None
+
+    @property
+    def departures(self) -> list[str]:
+        """Why the run is not the test that was written. With any, it does not pass."""
+        return [missed.reason for missed in self.missed if missed.is_required]

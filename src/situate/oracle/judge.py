@@ -230,6 +230,8 @@ class _Pass:
             sut=header.sut,
             simulator=header.simulator,
             error=header.error,
+            missed=header.missed,
+            motion=header.motion,
             complete=self._complete,
             duration=(self._now - self._first) / 1e6,
             requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},
