@@ -1,6 +1,6 @@
 """The records of a trace. `t` is in seconds."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Literal
 
 from msgspec import Struct, field
 
@@ -45,6 +45,7 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     until: float | None = None  # after this time nothing new is demanded
     si: bool = False  # the built-in attributes are in SI units, whatever `unit` declares
     unrecorded: tuple[str, ...] = ()  # the messages, object properties and classes that the trace could not show
+    log: Literal["samples", "changes"] | None = None  # what its values are; by default their repeats and rhythm tell
     test: str | None = None
     scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None
@@ -65,6 +66,7 @@ class Changed(_Record, tag="change"):
     t: float
     id: str
     values: dict[str, Value | None] = {}
+    way: float | None = None  # metres travelled to the new x and y, where part of the step only corrects the position
 
 
 class Disappeared(_Record, tag="disappear"):
@@ -95,7 +97,7 @@ class Message(_Record, tag="message"):
 
 
 class Unrecorded(_Record, tag="unrecorded"):
-    """From this time until the next such record, the trace cannot show the messages of these names."""
+    """From this time until the next such record, the trace cannot show these messages, links or classes in full."""
 
     t: float
     names: tuple[str, ...] = ()

@@ -144,6 +144,11 @@ class Replay:
                 break
         else:
             own.update(values)
+        if record.way is not None:
+            if not 0 <= record.way < _HUGE:
+                raise Refused(f"the way of '{record.id}' is {record.way:g}, which is no length", "")
+            entity.travelled += record.way
+            entity.was_at = None  # so that the step is not measured as well
         self.changes.entities[entity] = None
         self.changes.attributes.update(values)
 
