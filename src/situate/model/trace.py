@@ -1,6 +1,6 @@
 """The records of a trace. `t` is in seconds."""
 
-from typing import Any, Literal, Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
