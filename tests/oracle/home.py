@@ -154,6 +154,27 @@ def random_scenario(random):
             continue
 
 
+def random_ban(random):
+    """A scenario that is all about a `neg` with several steps, in its assert part or in its trigger."""
+    while True:
+        names, beings = iter(range(1000)), ["b"] * (random.random() < 0.5)
+        initial = "; ".join(["r: Robot", *(f"{b}: Being" for b in beings)])
+        first, later = _steps(random, beings, 0, names)
+        ban = f"neg {{ {first}; {_steps(random, later, 1, names)[0]} }}"
+        parts = random.choice(
+            [
+                f"assert {{ {ban} }}",
+                f"trigger {{ A -> B: seen(_) }}; assert {random.choice(['', 'within 3 s'])} {{ {ban} }}",
+                f"trigger {{ A -> B: seen(_); {ban}; A -> B: alert(_) }}; assert within 1 s {{ B -> A: stop() }}",
+            ]
+        )
+        text = f"scenario S {{ initial {{ {initial} }}; {parts} }}"
+        try:
+            return home(text) and text
+        except InputError:
+            continue
+
+
 def _interval(random):
     low = random.choice([0, 0, 0, 0.5, 1, 1.25])
     return f"[{low} s, {low + random.choice([0, 0.5, 1, 2.25, 4])} s]" * (random.random() < 0.65)

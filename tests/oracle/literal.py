@@ -15,6 +15,7 @@ from situate.model.matcher import evaluate
 from situate.model.scenario import Final, Interim, Let, MessageStep, Scenario
 from situate.model.wording import describe_fragment
 from situate.model.world import World
+from situate.oracle.steps import condition_of
 
 INF = math.inf
 NOWHERE = (INF, INF)
@@ -22,12 +23,19 @@ TINY = math.ulp(0.0)
 
 
 class Trace:
-    def __init__(self, specification, records):
+    def __init__(self, specification, records, guess=None):
+        """`guess` has the values that an absent object is taken to have where a message names it. Without one it has
+        none, and belongs to no class that it is not known to belong to."""
+        self.specification, self.guess = specification, guess
+        self.absentees = set()  # the ids that a message step has been tried on while they were absent
+        self.guessed = False  # something that cannot be known of one of them has been read
         header, records = (records[0], records[1:]) if isinstance(records[0], t.Header) else (None, records)
         self.until = t.microseconds(header.until) if header and header.until is not None else INF
         self.complete = isinstance(records[-1], t.End)
         self.last = t.microseconds(records[-1].t)
         self.ids = sorted({record.id for record in records if isinstance(record, t.Appeared)})
+        messages = [record for record in records if isinstance(record, t.Message)]
+        self.named = sorted({*self.ids, *(id for one in messages for id in (one.args.get("who"), one.sender) if id)})
         self.worlds, self.known, so_far = {}, {}, []
         for time, group in groupby(records[: len(records) - self.complete], lambda record: t.microseconds(record.t)):
             so_far += (group := list(group))
@@ -55,15 +63,46 @@ class Trace:
         """`bound` has the ids of objects, and remembered values in a list of one."""
         world = self.worlds[max(instant for instant in self.times if instant <= time)]
         binding = {name: one[0] if isinstance(one, list) else world.entity(one) for name, one in bound.items()}
+        absentees = {name for name, one in bound.items() if isinstance(one, str) and one in self.absentees}
+        for node in e.walk(expression) if absentees else ():
+            self.guessed |= isinstance(node, e.Exists) or not absentees.isdisjoint(e.own_objects(node))
         return evaluate(world, expression, binding)
 
     def holds(self, fragment, time, bound):
         parts = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
         return self.value(e.And((*parts, *fragment.conditions)), time, bound)
 
-    def choices(self, variables, bound, fixed=None):
+    def holds_with_absent(self, fragment, time, bound, declared):
+        """Like `holds`, for a message that names the variables in `declared` with parameters of those classes."""
+        world, metamodel = self.worlds[time], self.specification.metamodel
+        absent = {name: world.entity(bound[name]) for name in declared if not world.entity(bound[name]).present}
+        self.absentees.update(entity.id for entity in absent.values())
+        before = {entity: entity.type for entity in absent.values()}
+        types = {name: entity.type or declared[name] for name, entity in absent.items()}
+        for variable in fragment.variables:
+            if variable.name in absent and not metamodel.is_a(types[variable.name], variable.type):
+                could_be = not absent[variable.name].type and metamodel.is_a(variable.type, types[variable.name])
+                self.guessed |= could_be
+                if not (could_be and self.guess):
+                    return False
+                types[variable.name] = variable.type
+
+        def still_absent(node):
+            is_absent = isinstance(node, e.Present) and node.owner in absent
+            return e.And((node, e.FALSE)) if is_absent else e.map_children(node, still_absent)
+
+        for name, entity in absent.items() if self.guess else ():
+            world.appear(entity.id, types[name], self.guess)
+        others = tuple(variable for variable in fragment.variables if variable.name not in absent)
+        result = self.holds(e.Fragment(others, tuple(map(still_absent, fragment.conditions))), time, bound)
+        for entity, type in before.items() if self.guess else ():
+            world.disappear(entity.id)
+            entity.type = type
+        return result
+
+    def choices(self, variables, bound, fixed=None, among=None):
         """Every way to give objects to new variables. Those in `fixed` have theirs already."""
-        for ids in permutations([id for id in self.ids if id not in bound.values()], len(variables)):
+        for ids in permutations([id for id in among or self.ids if id not in bound.values()], len(variables)):
             new = {variable.name: id for variable, id in zip(variables, ids, strict=True)}
             if all((fixed or {}).get(name, id) == id for name, id in new.items()):
                 yield {**bound, **new}
@@ -76,6 +115,12 @@ def counts(specification, records):
         name: _summed((_scenario if isinstance(one, Scenario) else _property)(trace, one))
         for name, one in specification.requirements.items()
     }
+
+
+def scenario_counts(specification, records, guess=None):
+    """Like `counts`, for the one scenario, and whether they rest on the guess about absent objects."""
+    trace, (scenario,) = Trace(specification, records, guess), specification.requirements.values()
+    return _summed(_scenario(trace, scenario)), trace.guessed
 
 
 def _summed(outcomes):
@@ -97,7 +142,28 @@ class Run(NamedTuple):
     final: Final | None = None
 
 
-def _message(trace, step, position, bound):
+class Part(NamedTuple):
+    """Where steps stand."""
+
+    in_trigger: bool = False
+    banned: bool = False  # inside a `neg`
+    helps: bool = True  # a match helps the assert part to pass
+
+    def inside(self, watch):
+        return self if watch.origin == "until" else Part(self.in_trigger, True, not (self.helps or self.in_trigger))
+
+
+TRIGGER, ASSERTION = Part(in_trigger=True, helps=False), Part()
+
+
+def _named(trace, step, bound):
+    """The variables that a message step names, with the classes of their parameters."""
+    types = {one.name: one.type for one in trace.specification.signals[step.name].parameters}
+    lifelines = {end.name: "Thing" for end in (step.sender, step.receiver) if end.is_variable}
+    return lifelines | {one.object: types[one.parameter] for one in step.arguments if one.object in bound}
+
+
+def _message(trace, step, position, bound, part):
     if position[1] in (0, INF):
         return None
     message = trace.worlds[position[0]].messages[position[1] - 1]
@@ -111,16 +177,24 @@ def _message(trace, step, position, bound):
     for lifeline, id in (step.sender, message.sender), (step.receiver, message.receiver):
         if lifeline.is_variable and bound[lifeline.name] != id:
             return None
-    return bound if trace.holds(e.Fragment(step.variables, (step.where or e.TRUE,)), position[0], bound) else None
+    fragment, named = e.Fragment(step.variables, (step.where or e.TRUE,)), _named(trace, step, bound)
+    return bound if trace.holds_with_absent(fragment, position[0], bound, {} if part.helps else named) else None
 
 
-def _first_match(trace, step, cursor, bound):
+def _matches(trace, step, cursor, bound, part):
+    """The first match, or inside a ban each message and each time that an `interim` comes to hold."""
+    held = False
     for position in [cursor] * isinstance(step, Interim) + [one for one in trace.positions if one > cursor]:
-        if isinstance(step, Interim) and trace.holds(step.fragment, position[0], bound):
-            return position, bound
-        if isinstance(step, MessageStep) and (after := _message(trace, step, position, bound)) is not None:
-            return position, after
-    return None, bound
+        if isinstance(step, Interim):
+            holds = trace.holds(step.fragment, position[0], bound)
+            after, held = bound if holds and not held else None, holds
+        else:
+            after = _message(trace, step, position, bound, part)
+        if after is not None:
+            yield position, after
+            if not part.banned:
+                return
+    yield None, bound
 
 
 def _ends_in_message(path):
@@ -130,7 +204,7 @@ def _ends_in_message(path):
     return bool(last) and isinstance(last[0], MessageStep)
 
 
-def _runs(trace, steps, cursor, bound, limit, fixed=None, negs=(), lasting=None):
+def _runs(trace, part, steps, cursor, bound, limit, fixed=None, negs=(), lasting=None):
     """`negs` has a list for each watching `neg`: where it completes, and whether that spoils at the same position."""
     spoilt = min([lasting or NOWHERE, *(position for neg in negs for position, _ in neg)])
     if not steps or isinstance(steps[0], Final):
@@ -142,32 +216,32 @@ def _runs(trace, steps, cursor, bound, limit, fixed=None, negs=(), lasting=None)
         if position is None or position > limit:
             yield Run(None, bound, spoilt)
         elif not any(at < position or (at == position and hard) for neg in negs for at, hard in neg):
-            yield from _runs(trace, rest, position, after, limit, fixed, (), lasting)
+            yield from _runs(trace, part, rest, position, after, limit, fixed, (), lasting)
 
     if isinstance(step, p.Guard):
         if trace.value(step.condition, cursor[0], bound):
-            yield from _runs(trace, rest, cursor, bound, limit, fixed, negs, lasting)
+            yield from _runs(trace, part, rest, cursor, bound, limit, fixed, negs, lasting)
     elif isinstance(step, Let | p.Forget):
         after = {name: one for name, one in bound.items() if name not in getattr(step, "names", ())}
         after.update({step.name: [trace.value(step.value, cursor[0], bound)]} if isinstance(step, Let) else {})
-        yield from _runs(trace, rest, cursor, after, limit, fixed, negs, lasting)
+        yield from _runs(trace, part, rest, cursor, after, limit, fixed, negs, lasting)
     elif isinstance(step, p.Watch):
         own = [
             (run.position, not (step.lenient or _ends_in_message(path)))
             for path in step.paths
-            for run in _runs(trace, path.steps, cursor, bound, limit)
+            for run in _runs(trace, part.inside(step), path.steps, cursor, bound, limit)
             if run.position
         ]
         if step.lasting:
             lasting = min([lasting or NOWHERE, *(position for position, _ in own)])
-            yield from _runs(trace, rest, cursor, bound, limit, fixed, negs, lasting)
+            yield from _runs(trace, part, rest, cursor, bound, limit, fixed, negs, lasting)
         elif step.duration is None:
-            yield from _runs(trace, rest, cursor, bound, limit, fixed, (*negs, own), lasting)
+            yield from _runs(trace, part, rest, cursor, bound, limit, fixed, (*negs, own), lasting)
         else:
             negs, spoilt, time = (*negs, own), min([spoilt, *(at for at, _ in own)]), cursor[0] + step.duration
             yield from go_on((time, INF) if trace.closed(time) else None, bound)
     elif isinstance(step, p.Together):
-        for chosen in product(*(list(_runs(trace, path.steps, cursor, bound, limit)) for path in step.branches)):
+        for chosen in product(*(list(_runs(trace, part, path.steps, cursor, bound, limit)) for path in step.branches)):
             worst = min(run.spoilt for run in chosen)
             if all(run.position for run in chosen):
                 watching = lasting or any(run.watching for run in chosen) or None
@@ -177,8 +251,9 @@ def _runs(trace, steps, cursor, bound, limit, fixed=None, negs=(), lasting=None)
             else:
                 yield Run(None, bound, min(spoilt, worst))
     else:
-        for choice in trace.choices(p.declared(step), bound, fixed):
-            yield from go_on(*_first_match(trace, step, cursor, choice))
+        for choice in trace.choices(p.declared(step), bound, fixed, trace.named):
+            for position, after in _matches(trace, step, cursor, choice, part):
+                yield from go_on(position, after)
         if p.declared(step):
             yield Run(None, bound, spoilt)  # for an object that is yet to appear
 
@@ -192,14 +267,15 @@ def _starts(trace, scenario, binding, initial):
     if not scenario.trigger:
         yield from (((time, 0), [(paths[0], (time, 0), initial)]) for time in rises)
         return
-    for position in (position for position in trace.positions if holds[position[0]]):
-        found = [
-            (path, position, _message(trace, path.steps[0], position, choice))
-            for path in paths
-            if isinstance(path.steps[0], MessageStep)
-            for choice in trace.choices(path.steps[0].variables, initial, binding)
-        ]
-        yield position, [one for one in found if one[2] is not None]
+    for position in trace.positions:
+        found = []
+        for path in (path for path in paths if isinstance(path.steps[0], MessageStep)):
+            for choice in trace.choices(path.steps[0].variables, initial, binding, trace.named):
+                after = _message(trace, path.steps[0], position, choice, TRIGGER)
+                named = _named(trace, path.steps[0], initial)
+                if after is not None and trace.holds_with_absent(scenario.initial, position[0], initial, named):
+                    found.append((path, position, after))
+        yield position, found
     first = {path: path.steps[0] for path in paths if isinstance(path.steps[0], Interim)}
     texts = {path: re.sub(r"v\d+", "v", describe_fragment(step.fragment)) for path, step in first.items()}
     for text in set(texts.values()):
@@ -223,23 +299,24 @@ def _activations(trace, scenario, binding):
         for path, cursor, bound in opened:
             limit = NOWHERE if scenario.trigger_within is None else (cursor[0] + scenario.trigger_within, INF)
             waits = isinstance(path.steps[0], Interim) or any(map(p.waits, path.steps[1:])) if path.steps else False
-            for run in _runs(trace, path.steps[1:], cursor, bound, limit, binding):
+            for run in _runs(trace, TRIGGER, path.steps[1:], cursor, bound, limit, binding):
                 instants = [time for time in trace.times if run.position and start[0] <= time <= run.position[0]]
                 lasts = all(trace.value(scenario.trigger_while or e.TRUE, time, initial) for time in instants)
                 complete += [run] * bool(run.position and (lasts or not waits))
         earliest = min((run.position for run in complete), default=NOWHERE)
-        yield from (
-            (earliest, run.bound) for run in complete if run.position == earliest and earliest[0] <= trace.until
-        )
+        yield from ((earliest, run.bound) for run in complete if run.position == earliest)
 
 
 def _scenario(trace, scenario):
-    for binding in trace.choices(scenario.initial.variables + p.trigger_variables(scenario), {}):
+    read = [getattr(step, "value", None) or condition_of(step) for step in p.all_steps(p.assert_paths(scenario))]
+    for binding in trace.choices(scenario.initial.variables + p.trigger_variables(scenario), {}, among=trace.named):
         for position, bound in {repr(one): one for one in _activations(trace, scenario, binding)}.values():
+            trace.guessed |= any(binding.get(name) in trace.absentees for name in e.free_objects(e.And(tuple(read))))
             deadline = INF if scenario.deadline is None else position[0] + scenario.deadline
-            closed, outcomes = trace.closed(deadline), {"failed"}
+            is_late = position[0] > trace.until
+            closed, outcomes = trace.closed(deadline) and not (is_late and deadline == INF), {"failed"}
             for path in p.assert_paths(scenario):
-                for run in _runs(trace, path.steps, position, bound, (deadline, INF)):
+                for run in _runs(trace, ASSERTION, path.steps, position, bound, (deadline, INF)):
                     if run.spoilt != NOWHERE:
                         continue
                     if run.position and not (run.watching or run.final):
@@ -250,7 +327,8 @@ def _scenario(trace, scenario):
                         final, time = run.final.fragment if run.final else e.Fragment(), min(deadline, trace.last)
                         met = any(trace.holds(final, time, one) for one in trace.choices(final.variables, run.bound))
                         outcomes.add("passed" if met else "failed")
-            yield max(outcomes), position[0], binding
+            if not is_late or outcomes == {"failed"}:
+                yield max(outcomes), position[0], binding
 
 
 # Properties: a value is a pair, the least and the most that the margin can still come to.

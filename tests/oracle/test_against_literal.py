@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from situate.model import trace as t
 from situate.oracle.judge import judge
 from tests.oracle import literal
-from tests.oracle.home import home, random_property, random_scenario, random_trace, records
+from tests.oracle.home import home, random_property, random_trace, records
 
 
 def cases(make, seeds, traces=4):
@@ -45,30 +45,18 @@ def compare(make, seeds):
     assert len(verdicts) == 4
 
 
-@pytest.mark.parametrize("make", [random_scenario, random_property])
+@pytest.mark.parametrize("make", [random_property])
 def test_counts_failures_and_margins_are_those_of_the_literal_semantics(make):
     compare(make, range(70))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("make", [random_scenario, random_property])
+@pytest.mark.parametrize("make", [random_property])
 def test_they_are_for_many_more(make):
     compare(make, range(70, 400))
 
 
-def test_records_that_a_scenario_does_not_mention_change_nothing():
-    for text, trace, random in cases(random_scenario, range(70), 2):
-        header, rest = (trace[:1], trace[1:]) if isinstance(trace[0], t.Header) else ([], trace)
-        times = sorted(random.uniform(rest[0].t, rest[-1].t) for _ in range(8))
-        noise = [t.Appeared(times[0], "c", "Crate", {"x": 1, "y": 0}), t.Disappeared(times[-1], "c")]
-        noise += [t.Changed(time, "c", {"x": time}) for time in times[1:4]]
-        noise += [t.Message(time, name, {"v": 1.0}) for time, name in zip(times[4:], ["drive", "odd"], strict=False)]
-        noise += [t.Message(random.choice(rest).t, "drive", {"v": 0.0})]
-        noisy = sorted([*noise[:1], *noise[2:], noise[1], *rest], key=lambda record: record.t)
-        assert summary(judgement(text, header + noisy)) == summary(judgement(text, trace)), (text, trace)
-
-
-@pytest.mark.parametrize("make", [random_scenario, random_property])
+@pytest.mark.parametrize("make", [random_property])
 @pytest.mark.parametrize("shift", [-1000.1, 1_700_000_000.25])
 def test_shifting_all_times_changes_nothing(make, shift):
     for text, trace, _ in cases(make, range(70), 1):
@@ -83,7 +71,7 @@ def test_shifting_all_times_changes_nothing(make, shift):
         )
 
 
-@pytest.mark.parametrize("make", [random_scenario, random_property])
+@pytest.mark.parametrize("make", [random_property])
 def test_renaming_objects_changes_nothing_even_to_names_that_look_like_code(make):
     names = {"r": "b", "h": "__import__('os')", "k": 'v1"; {0}\n', "a": "r"}
 

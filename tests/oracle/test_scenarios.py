@@ -1,3 +1,5 @@
+from cProfile import Profile
+
 import pytest
 
 from situate.model.trace import Message
@@ -81,9 +83,156 @@ def test_starts_that_complete_together_keep_their_own_remembered_values():
     assert outcome(scenario, "1 order(1); 2 order(2); 3 reset(); 3 done(1); 9 end") == "violated 1 1 0"
 
 
-def test_after_until_nothing_new_is_demanded_and_earlier_demands_are_settled():
-    trace = "1 reset(); 1 stop(); 2 reset(); 2.5 stop(); 2.6 reset(); 9 end"
-    assert outcome(answered("{ A -> B: reset() }"), trace, until=2) == "satisfied 2 0 0"
+@pytest.mark.parametrize(
+    ("assertion", "trace", "wanted"),
+    [
+        ("within 1 s { A -> B: stop() }", "3 reset(); 3.5 stop(); 9 end", PASS),
+        ("within 1 s { A -> B: stop() }", "3 reset(); 3.5 end", PASS),
+        ("within 1 s { A -> B: stop() }", "3 reset(); 9 end", "violated 1 1 0"),
+        ("{ A -> B: stop() }", "3 reset(); 9 end", PASS),
+        ("{ A -> B: stop(); final { r.x == 0 } }", "3 reset(); 9 end", PASS),
+        ("{ neg { A -> B: lost(_) }; A -> B: stop() }", "3 reset(); 4 lost(h); 9 end", "violated 1 1 0"),
+    ],
+)
+def test_a_trigger_after_until_counts_only_if_it_fails_for_certain(assertion, trace, wanted):
+    scenario = f"scenario S {{ initial {{ r: Robot }}; trigger {{ A -> B: reset() }}; assert {assertion} }}"
+    assert outcome(scenario, f"2 reset(); 2.5 stop(); {trace}", until=2) == wanted
+
+
+def test_what_happens_after_until_covers_nothing():
+    scenario, trace = answered("{ interim { r.x > 0 m } }"), "3 r x=1; 3.5 stop(); 9 end"
+    result = judged(scenario, trace, until=2)
+    assert (result.requirements["S"].verdict, result.covered) == ("untriggered", judged(scenario, "9 end").covered)
+    assert len(judged(scenario, trace).covered) > len(result.covered)
+
+
+IGNORED = "A -> B: seen(_); neg for 1 s { A -> B: alert(_) }"
+SPEEDS = "interim { r.speed > 0 }; hold { r.speed > 0 } for 1 s"
+
+
+@pytest.mark.parametrize(
+    ("ban", "trace", "wanted"),
+    [
+        (IGNORED, "2 seen(h); 2.5 alert(h); 4 seen(h)", FAIL),
+        (IGNORED, "2 seen(h); 2.5 alert(h); 4 seen(h); 5 alert(h)", PASS),
+        (SPEEDS, "2 r speed=1; 2.5 r speed=0; 3 r speed=1", FAIL),
+        (SPEEDS, "2 r speed=1; 2.5 r speed=0; 3 r speed=1; 3.5 r speed=0", PASS),
+        ("A -> B: order(n); A -> B: done(n)", "2 order(1); 3 order(2); 4 done(2)", FAIL),
+        (
+            "A -> B: seen(_); neg { A -> B: lost(_) }; A -> B: reset()",
+            "2 seen(h); 3 lost(h); 4 seen(h); 5 reset()",
+            FAIL,
+        ),
+        ("A -> B: seen(_); let x = r.x; interim { r.x > x }", "2 seen(h); 3 r x=-2; 4 seen(h); 5 r x=-1", FAIL),
+        (f"{BOTH}; hold {{ r.x == 0 }} for 1 s", "2 seen(h); 2 lost(h); 2.5 r x=1; 3 r x=0; 4 lost(h)", FAIL),
+        (
+            "A -> B: seen(b: Being); neg for 1 s { A -> B: alert(b) }",
+            "2 +k Human; 2 seen(h); 2 alert(h); 3 seen(h); 3 alert(k)",
+            FAIL,
+        ),
+        (f"A -> B: reset(); neg for 4 s {{ {IGNORED} }}", "1 reset(); 2 seen(h); 2 alert(h); 3 seen(h)", PASS),
+    ],
+)
+def test_a_ban_sees_every_way_of_breaking_it(ban, trace, wanted):
+    assert outcome(after_stop(f"neg {{ {ban} }}"), f"1 stop(); {trace}; 9 end") == wanted
+
+
+def test_a_neg_in_a_trigger_sees_every_way_too():
+    scenario = answered(f"{{ A -> B: reset(); neg for 5 s {{ {IGNORED} }} }}")
+    assert outcome(scenario, "1 reset(); 2 seen(h); 2 alert(h); 3 seen(h); 9 end") == NONE
+
+
+@pytest.mark.parametrize(
+    "ban", [IGNORED, "A -> B: seen(_); neg { A -> B: alert(_); A -> B: lost(_) }; A -> B: reset()"]
+)
+def test_the_work_for_a_ban_grows_no_faster_than_the_trace(ban):
+    def calls(rounds):
+        lines = (f"{time} stop(); {time} seen(h); {time} alert(h)" for time in range(1, rounds + 1))
+        trace, profile = f"{'; '.join(lines)}; {rounds + 9} end", Profile()
+        assert profile.runcall(outcome, after_stop(f"neg {{ {ban} }}", ""), trace) == f"satisfied {rounds} 0 0"
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(1)
+    assert calls(240) < 5 * calls(60)
+
+
+def banned(steps):
+    return after_stop(f"neg {{ {steps} }}")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "trace", "wanted"),
+    [
+        (banned("A -> B: alert(p: Human)"), "2 -h; 3 alert(h)", FAIL),
+        (banned("A -> B: alert(p: Animal)"), "2 -h; 3 alert(h)", PASS),
+        (banned("A -> B: alert(p: Being)"), "3 alert(k); 3.1 +k Human", FAIL),
+        (banned("A -> B: alert(p: Being)"), "3 alert(nobody)", FAIL),
+        (banned("A -> B: alert(p: Human)"), "3 alert(nobody)", OPEN),
+        (banned("A -> B: alert(p: Human) where r nearBy p"), "2 -h; 3 alert(h)", OPEN),
+        (banned("A -> B: alert(p: Human) where r nearBy p and r.speed > 0"), "2 -h; 3 alert(h)", PASS),
+        (banned("A -> B: alert(p: Human) where present(p)"), "2 -h; 3 alert(h)", PASS),
+        (banned("A -> B: alert(p: Being); interim { r nearBy p }"), "3 alert(nobody)", OPEN),
+        (banned("A -> B: seen(p: Human); A -> B: alert(p) where p.x > 0"), "2 seen(h); 2.5 -h; 3 alert(h)", OPEN),
+        (banned("A -> B: reset(); neg for 1 s { A -> B: alert(p: Human) }"), "2 -h; 2 reset(); 2 alert(h)", FAIL),
+        (after_stop("A -> B: alert(p: Human)"), "2 -h; 3 alert(h)", FAIL),
+    ],
+)
+def test_a_message_about_an_absent_object_can_break_a_ban_but_not_answer_a_step(scenario, trace, wanted):
+    assert outcome(scenario, f"1 stop(); {trace}; 9 end") == wanted
+
+
+def alerted(initial, trigger, assertion="B -> A: alert(b)"):
+    return f"scenario S {{ initial {{ {initial} }}; trigger {trigger}; assert within 1 s {{ {assertion} }} }}"
+
+
+SEEN, NEAR = "{ A -> B: seen(b) }", "r: Robot; b: Being; r nearBy b"
+LEFT, EARLY = "2 -h; 3 seen(h)", "3 seen(k); 3.01 +k Human x=1 y=0"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "trace", "wanted"),
+    [
+        (alerted("b: Human", SEEN), LEFT, "violated 1 1 0"),
+        (alerted("b: Human", SEEN), f"{LEFT}; 3.5 alert(h)", "satisfied 2 0 0"),
+        (alerted("r: Robot", "{ A -> B: seen(b: Being) }"), EARLY, "violated 1 1 0"),
+        (alerted("b: Human", SEEN), EARLY, "inconclusive 1 0 1"),
+        (alerted("b: Human", SEEN), f"{EARLY}; 3.5 alert(k)", PASS),
+        (alerted(NEAR, SEEN), LEFT, "inconclusive 1 0 1"),
+        (alerted(NEAR, SEEN), f"{LEFT}; 3.5 alert(h)", PASS),
+        (alerted(f"{NEAR}; present(b)", SEEN), LEFT, PASS),
+        (alerted(f"{NEAR}; r.speed == 0", SEEN), f"2 r speed=1; {LEFT}", PASS),
+        (alerted("r: Robot; b: Being; exists { o: Human; r nearBy o }", SEEN), LEFT, "inconclusive 1 0 1"),
+        (alerted("r: Robot", "while { r nearBy b } { A -> B: seen(b: Being) }"), EARLY, "inconclusive 1 0 1"),
+        (alerted("r: Robot; b: Being", SEEN, "final { r nearBy b }"), LEFT, "inconclusive 1 0 1"),
+        (alerted("r: Robot; b: Being", SEEN, "final { r nearBy b }"), EARLY, "satisfied 2 0 0"),
+        (alerted("r: Robot; b: Being", SEEN, "hold { not (b.x > 5 m) }"), "3 seen(nobody)", "inconclusive 1 0 1"),
+        (alerted("b: Human", "{ b -> B: seen(_) }"), "2 -h; 3 seen(r) from=h", "violated 1 1 0"),
+    ],
+)
+def test_a_message_about_an_absent_object_triggers_as_far_as_is_known(scenario, trace, wanted):
+    assert outcome(scenario, f"0.5 seen(h) from=h; 1 alert(h); {trace}; 9 end") == wanted
+
+
+def test_an_activation_that_an_absent_object_leaves_open_says_so():
+    (warning,) = judged(alerted(NEAR, SEEN), f"{LEFT}; 9 end").warnings
+    assert warning.startswith("a message named 'h', which had left by 3 s, so whether S was met cannot be told")
+
+
+@pytest.mark.parametrize(
+    ("trigger", "trace", "warns"),
+    [
+        ("{ interim { r.speed > 0 } }", "2 r x=1; 60 r speed=1", True),
+        ("{ A -> B: seen(_); A -> B: lost(_) }", "1 seen(h); 2 r x=1; 60 lost(h)", True),
+        ("{ interim { r.speed > 0 } }", "55 r x=1; 60 r speed=1", False),
+        ("{ interim { r.speed > 0 } }", "2 r x=1; 30 r x=0; 60 r speed=1", False),
+        ("{ interim { r.x > 0 } }", "60 r x=1", False),
+        ("while { r.y == 0 } { interim { r.speed > 0 } }", "2 r x=1; 60 r speed=1", False),
+    ],
+)
+def test_a_trigger_that_completes_long_after_initial_has_lapsed_gets_a_warning(trigger, trace, warns):
+    result = judged(answered(trigger, "r: Robot; r.x == 0"), f"{trace}; 60 stop(); 70 end")
+    assert result.requirements["S"].verdict == "satisfied"
+    assert ["last held at 2 s" in text and "trigger while" in text for text in result.warnings] == [True] * warns
 
 
 def test_a_run_that_broke_off_never_passes_and_keeps_its_violations():

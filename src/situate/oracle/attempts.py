@@ -1,177 +1,123 @@
 """Matches paths from a cursor, position by position. Triggers, assert parts, `neg` and `par` all work this way.
 
 An attempt matches a set of paths. Each of its threads is one path at the step that it waits for, and is indexed by what
-it waits for: a message, a condition or a time. A thread never moves; a match makes a new one for the next step.
+it waits for: a message, a condition or a time. A thread never moves; a match makes a new one for the next step. Inside
+a ban the old thread stays as well, unless a later match could add nothing, and so a ban sees every way of breaking it.
+
+Missing data makes threads doubtful. The invariant: however the gaps are filled, each thread without doubt is matched at
+least as well by a real way through its path, and each real way is matched at least as well by some thread. So what a
+thread without doubt completes is certain, and what no thread completes is certainly not there.
+
+- A message that may match makes a doubtful thread for the next step, and the old thread stays.
+- A step that may match at any time in a gap makes one thread, which follows the rest of the path in outline. The old
+  thread goes on as the latest way through the path. When that is spoilt and not even the outline is ahead, all are.
+
+A position costs time for the threads that it wakes. Threads with the same future are merged whenever an attempt's
+threads have doubled, so their number follows the open timers and the distinct values, not the trace's length.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from itertools import product
-from typing import Any
+from dataclasses import dataclass, field
 
 from situate.model import expression as e
-from situate.model.scenario import Final
+from situate.model import paths as p
 from situate.model.trace import Message
 from situate.oracle.agenda import Agenda
 from situate.oracle.changes import Changes, Key, Table
-from situate.oracle.replay import NEVER, Replay
-from situate.oracle.steps import ContextStep, End, Instant, SignalStep, Step, TogetherStep, WatchStep
+from situate.oracle.outlines import bans_more_from_earlier
+from situate.oracle.replay import Replay
+from situate.oracle.steps import (
+    ANYONE,
+    ContextStep,
+    Doubt,
+    End,
+    Instant,
+    Match,
+    SignalStep,
+    Step,
+    TogetherStep,
+    WatchStep,
+    distinct,
+)
+from situate.oracle.tally import Tally
+from situate.oracle.threads import UNLISTED, Attempt, Branch, Cursor, Marks, Outline, Thread, Watcher, room_for, twins
+from situate.oracle.truth import Matches, Reader
 
-Marks = tuple[str, ...]
-"""What a path has shown on its way, for requirement coverage."""
-
-
-class Attempt:
-    __slots__ = ("alive", "depth", "lasting", "threads")
-
-    def __init__(self, parent: Attempt | None = None) -> None:
-        self.alive = True
-        self.threads: dict[Thread, None] = {}
-        self.depth: int = parent.depth if parent else 0  # in how many `neg`s it lies
-        self.lasting: list[Watcher] = parent.lasting if parent else []  # they end with the outermost attempt
-
-    def state(self) -> object:
-        """Attempts with equal states have the same future."""
-        return frozenset(map(Thread.state, self.threads))
-
-    def reached(self, engine: Engine, thread: Thread) -> None:
-        """A thread has come to its path's end, or to `final`. It stays until it is dropped."""
-
-    def exhausted(self, engine: Engine) -> None:
-        """No thread is left."""
-        engine.cancel(self)
-
-    def expired(self, engine: Engine) -> None:
-        """The time that was given to `Engine.limit` has passed."""
-        engine.cancel(self)
-
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
-        """One of its threads is about to be dropped because of `watcher`."""
+_PARTLY_UNKNOWN = object()
+"""The key of the threads that wait for a message with a value that `let` could not read."""
 
 
-class Thread:
-    __slots__ = ("alive", "asked", "attempt", "bound", "due", "inner", "key", "lasting", "marks", "seen", "step")
+@dataclass(slots=True)
+class _Row:
+    """The threads that wait for one context step with the same objects and values."""
 
-    def __init__(self, attempt: Attempt, step: Step | End, bound: Key, marks: Marks, lasting: Lasting) -> None:
-        self.attempt, self.step, self.bound, self.marks, self.lasting = attempt, step, bound, marks, lasting
-        self.alive = True
-        self.inner: list[Attempt] = []  # the watchers and branches that end with it
-        self.key: Any = _UNLISTED
-        self.due = NEVER
-        self.seen: frozenset[Key] | set[Key] = _NOTHING  # the objects for which it has matched its step already
-        self.asked = -1  # for `par`: the last position at which a branch took a message
-
-    @property
-    def arrived(self) -> bool:
-        return isinstance(self.step, End) or isinstance(self.step.written, Final)
-
-    def state(self) -> Hashable:
-        inner = tuple(one.state() for one in (*self.inner, *self.lasting))
-        return self.step, self.bound, self.marks, self.due, frozenset(self.seen), inner
-
-
-class Watcher(Attempt):
-    """Matches the paths of a `neg` on behalf of the threads that it would spoil."""
-
-    __slots__ = ("bound", "owners", "step")
-
-    def __init__(self, owner: Thread, step: WatchStep, bound: Key) -> None:
-        super().__init__(owner.attempt)
-        self.depth += 1
-        self.owners, self.step, self.bound = [owner], step, bound
-
-    def reached(self, engine: Engine, thread: Thread) -> None:
-        assert isinstance(thread.step, End)
-        engine.drop(thread)
-        watch = self.step.watch
-        if watch.lasting or not (watch.lenient or thread.step.by_message):
-            engine.spoil(self, thread.step)
-        else:
-            engine.late_spoilers[self] = thread.step
-
-
-class Branch(Attempt):
-    """Matches one branch of a `par`."""
-
-    __slots__ = ("owner",)
-
-    def __init__(self, owner: Thread) -> None:
-        super().__init__(owner.attempt)
-        self.owner = owner
-
-    def reached(self, engine: Engine, thread: Thread) -> None:
-        owner = self.owner
-        assert isinstance(owner.step, TogetherStep)
-        ends = [[thread] if one is self else [end for end in one.threads if end.arrived] for one in self._siblings()]
-        for chosen in product(*ends):
-            marks = owner.marks + tuple(mark for end in chosen for mark in end.marks)
-            lasting = owner.lasting + tuple(watcher for end in chosen for watcher in end.lasting)
-            engine.enter(owner.attempt, owner.step.next, owner.bound, marks, lasting)
-        self.retire(engine)
-
-    def retire(self, engine: Engine) -> None:
-        if all(one.threads and all(end.arrived for end in one.threads) for one in self._siblings()):
-            engine.drop(self.owner)
-
-    def exhausted(self, engine: Engine) -> None:
-        engine.drop(self.owner)
-
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
-        self.owner.attempt.spoilt(engine, watcher, end)
-
-    def _siblings(self) -> list[Attempt]:
-        return [one for one in self.owner.inner if isinstance(one, Branch)]
-
-
-Lasting = tuple[Watcher, ...]
-_UNLISTED = object()
-_NOTHING = frozenset[Key]()
+    found: Matches  # when it was last evaluated
+    threads: dict[Thread, None] = field(default_factory=dict)
 
 
 class Engine:
-    """The threads of one scenario. After each position, and after `enter`, the caller has to call `settle`."""
+    """The threads of one scenario. After each position, and after `begin`, the caller has to call `settle`."""
 
-    def __init__(self, replay: Replay) -> None:
-        self.world = replay.world
+    def __init__(self, replay: Replay, tally: Tally) -> None:
+        self.replay, self.world = replay, replay.world
         self.now = 0
+        self.reader = Reader(replay, tally, lambda: self.now)
         self.agenda = Agenda[Thread | Attempt](replay)
         self.late_spoilers: dict[Watcher, End] = {}  # they spare a path that moves on at this very position
+        self.late_doubters: list[Watcher] = []  # likewise
         self.for_message: dict[str, dict[SignalStep, dict[Hashable, dict[Thread, None]]]] = {}
-        self._for_context: dict[ContextStep, Table[dict[Thread, None]]] = {}
+        self._for_context: dict[ContextStep, Table[_Row]] = {}
         self._position = 0
         self._thinned: list[Attempt] = []
+        self._crowded: dict[Attempt, None] = {}
 
     # Positions
 
     def context(self, changes: Changes) -> None:
-        woken: list[tuple[Thread, Key]] = []
-        world = self.world
+        woken: list[tuple[Thread, Match | Matches]] = []
         for step, table in self._for_context.items():
             for key in table.affected(step.reads, changes) if table.rows else ():
-                if step.holds(world, *key):
-                    for thread in table.rows[key]:
-                        woken += ((thread, thread.bound + new) for new in step.matches(world, thread.bound))
+                row, found = table.rows[key], step.search(self.reader, key)
+                if found != row.found:
+                    row.found = found
+                    woken += ((thread, found) for thread in row.threads)
+        for name in sorted(self.replay.unrecorded) if changes.recording else ():
+            for waiting in self.for_message.get(name, {}).values():
+                for threads in waiting.values():
+                    woken += ((thread, Match(thread.bound, Doubt.WHEN)) for thread in threads)
         self._wake(woken)
 
     def message(self, message: Message) -> None:
-        woken = []
+        woken: list[tuple[Thread, Match | Matches]] = []
         for step, waiting in self.for_message.get(message.name, {}).items():
-            for thread in waiting.get(step.key_of(message), ()) if waiting else ():
-                if (bound := step.accept(self.world, message, thread.bound)) is not None:
-                    woken.append((thread, bound))
+            if not waiting:
+                continue
+            key = step.key_of(message)
+            if step.is_whole(key):
+                groups = [(step.accept, waiting.get(key, ())), (step.compare, waiting.get(_PARTLY_UNKNOWN, ()))]
+            else:
+                groups = [(step.compare, threads) for threads in waiting.values()]
+            for test, threads in groups:
+                for thread in threads:
+                    match = test(self.reader, message, thread.bound)
+                    if match:
+                        woken.append((thread, match))
         self._wake(woken)
 
     def next_timers(self) -> None:
         """Handles what is due first: all the `neg for` steps of that time, or else all its limits."""
         self.now = self.agenda.due
         due = self.agenda.pop()
-        self._wake([(one, one.bound) for one in due if isinstance(one, Thread)])
+        self._wake([(one, Match(one.bound)) for one in due if isinstance(one, Thread)])
         for one in due:
             if one.alive and isinstance(one, Attempt):
                 one.expired(self)
 
     def settle(self) -> None:
+        while self.late_doubters:
+            self.late_doubters.pop().cast_doubt()
         while self.late_spoilers:
             watcher, end = self.late_spoilers.popitem()
             if watcher.step.watch.origin == "consider" and watcher.owners[0].asked == self._position:
@@ -184,84 +130,91 @@ class Engine:
                 attempt.exhausted(self)
             elif attempt.alive and isinstance(attempt, Branch):
                 attempt.retire(self)
+        while self._crowded:
+            self._merge(self._crowded.popitem()[0])
 
-    def _wake(self, woken: list[tuple[Thread, Key]]) -> None:
+    def _wake(self, woken: list[tuple[Thread, Match | Matches]]) -> None:
         """Watchers go first, so that a path that is spoilt at this position does not move on."""
         self._position += 1
         if len(woken) > 1:
             woken.sort(key=lambda pair: -pair[0].attempt.depth)
-        for thread, bound in woken:
+        for thread, cause in woken:
             if thread.alive:
-                self._advance(thread, bound)
+                cursors = self._take(thread, cause) if isinstance(cause, Match) else self._look(thread, cause)
+                self.enter(thread.attempt, cursors)
 
-    # Threads
+    def _merge(self, attempt: Attempt) -> None:
+        for first, twin in twins(attempt.threads):
+            if first.doubt is Doubt.WHEN and first.outline:  # it now stands for ways that its origin does not bound
+                first.outline.thread = None
+                first.outline = None
+            self.drop(twin)
+        attempt.room = room_for(len(attempt.threads))
 
-    def begin(self, attempt: Attempt, paths: Iterable[Step | End], bound: Key, marks: Marks = ()) -> None:
-        for path in paths:
-            if attempt.alive:
-                self.enter(attempt, path, bound, marks, ())
+    # Entering steps
+
+    def begin(self, attempt: Attempt, paths: Iterable[Step | End], bound: Key, doubt: Doubt = Doubt.NONE) -> None:
+        self.begin_at(attempt, [Cursor(path, bound, (), doubt) for path in paths])
+
+    def begin_at(self, attempt: Attempt, cursors: list[Cursor]) -> None:
+        self.enter(attempt, cursors[::-1])
         self._thinned.append(attempt)
 
-    def enter(self, attempt: Attempt, step: Step | End, bound: Key, marks: Marks, lasting: Lasting) -> None:
-        """Takes a path from the cursor as far as it gets without waiting."""
-        pending = [(step, bound, marks, lasting)]
+    def enter(self, attempt: Attempt, pending: list[Cursor]) -> None:
+        """Takes paths from the cursor as far as they get without waiting, the last one first."""
         while pending and attempt.alive:
-            thread = self._thread(attempt, *pending.pop())
+            thread = self._thread(attempt, pending.pop())
             if thread is None or not thread.alive:
                 continue
             step = thread.step
             if thread.arrived:
                 attempt.reached(self, thread)
             elif isinstance(step, SignalStep):
-                thread.key = step.key(thread.bound)
-                self.for_message.setdefault(step.name, {}).setdefault(step, {}).setdefault(thread.key, {})[thread] = (
-                    None
-                )
+                pending += self._await_message(thread, step)
             elif isinstance(step, ContextStep):
-                found = list(step.matches(self.world, thread.bound))
-                for bound in (thread.bound + new for new in found):
-                    pending.append((step.next, bound, self.marked(step, bound, thread.marks), thread.lasting))
-                if found and not step.forks:
-                    self.drop(thread)
-                else:
-                    thread.seen, thread.key = set(found), step.key(thread.bound)
-                    if step not in self._for_context:
-                        self._for_context[step] = Table(e.Exists(step.fragment), step.used)
-                    table = self._for_context[step]
-                    (table.rows.get(thread.key) or table.add(thread.key, {}))[thread] = None
+                pending += self._await_context(thread, step)
             elif isinstance(step, WatchStep):
                 thread.due = self.now + (step.watch.duration or 0)
                 self.agenda.add(thread.due, thread)
             elif isinstance(step, TogetherStep):
                 branches = [Branch(thread) for _ in step.branches]
                 thread.inner += branches
+                doubt = Doubt.WHEN if thread.doubt is Doubt.WHEN else Doubt.NONE
                 for branch, path in zip(branches, step.branches, strict=True):
-                    self.begin(branch, [path], thread.bound)
+                    self.begin(branch, [path], thread.bound, doubt)
+        if len(attempt.threads) > attempt.room:
+            self._crowded[attempt] = None
 
     def marked(self, step: Step, bound: Key, marks: Marks) -> Marks:
         return marks + tuple(mark for mark, holds in step.probes if holds(self.world, *bound)) if step.probes else marks
 
-    def _thread(self, attempt: Attempt, step: Step | End, bound: Key, marks: Marks, lasting: Lasting) -> Thread | None:
+    def _thread(self, attempt: Attempt, cursor: Cursor) -> Thread | None:
         """The thread for the next step that waits, with the `neg`s before it watching."""
+        step, bound, marks, doubt, absent, lasting, outline = cursor
         watches = []
         while isinstance(step, Instant | WatchStep):
             if isinstance(step, WatchStep):
                 watches.append((step, bound))
                 if step.watch.duration is not None:
                     break
-            elif (after := step.apply(self.world, bound)) is None:
-                return None
             else:
-                bound, marks = after, self.marked(step, after, marks)
+                match = step.apply(self.reader, bound, absent)
+                if match is None:
+                    return None
+                bound, marks, doubt = match.bound, self.marked(step, match.bound, marks), max(doubt, match.doubt)
+                if not isinstance(step.written, p.Forget):  # from an earlier cursor it may read something else
+                    outline = None
             step = step.next
         if any(not watcher.owners for watcher in lasting):
             return None
-        thread = Thread(attempt, step, bound, marks, lasting)
+        thread = Thread(attempt, Cursor(step, bound, marks, doubt, None, lasting, outline))
         attempt.threads[thread] = None
+        if outline and doubt is Doubt.WHEN:
+            outline.thread = thread
         for watcher in lasting:
             watcher.owners.append(thread)
         for watch, then in watches:
-            if thread.alive:
+            if thread.alive and watch.paths:
                 watcher = Watcher(thread, watch, then)
                 if watch.watch.lasting:
                     thread.lasting += (watcher,)
@@ -269,21 +222,91 @@ class Engine:
                 self.begin(watcher, watch.paths, then)
         return thread
 
-    def _advance(self, thread: Thread, bound: Key) -> None:
-        step, attempt = thread.step, thread.attempt
+    def _await_message(self, thread: Thread, step: SignalStep) -> list[Cursor]:
+        key = step.key(thread.bound)
+        thread.key = key if step.is_whole(key) else _PARTLY_UNKNOWN
+        waiting = self.for_message.setdefault(step.name, {}).setdefault(step, {})
+        waiting.setdefault(thread.key, {})[thread] = None
+        return self._take(thread, Match(thread.bound, Doubt.WHEN)) if step.name in self.replay.unrecorded else []
+
+    def _await_context(self, thread: Thread, step: ContextStep) -> list[Cursor]:
+        key = step.key(thread.bound)
+        found = step.search(self.reader, key)
+        cursors = self._look(thread, found)
+        if thread.alive:
+            if step not in self._for_context:
+                self._for_context[step] = Table(e.Exists(step.fragment), step.used)
+            table, thread.key = self._for_context[step], key
+            row = table.rows.get(key) or table.add(key, _Row(found))
+            row.threads[thread] = None
+        return cursors
+
+    # Matching steps: each gives the cursors behind the step
+
+    def _look(self, thread: Thread, found: Matches) -> list[Cursor]:
+        step = thread.step
+        assert isinstance(step, ContextStep)
+        found = distinct(found, thread.bound)
+        if step.repeats:  # what has stopped holding can come to hold again
+            thread.seen = {new for new in thread.seen if found.get(new)}
+            thread.doubted = {new for new in thread.doubted if new in found}
+        cursors = []
+        for new, sure in found.items():
+            if thread.alive:
+                cursors += self._take(thread, Match(thread.bound + new, Doubt.NONE if sure else Doubt.WHEN))
+        return cursors
+
+    def _take(self, thread: Thread, match: Match) -> list[Cursor]:
+        step = thread.step
         assert isinstance(step, Step)
-        if isinstance(step, SignalStep | ContextStep) and step.forks:
-            new = tuple(one for one in bound[len(thread.bound) :] if not isinstance(one, int | float | str))
-            if new in thread.seen:
-                return
+        new = match.bound[len(thread.bound) :][: len(step.variables)]
+        if new in thread.seen:
+            return []
+        if isinstance(step, SignalStep):
+            self._note_asked(thread, match)
+        if thread.doubt is Doubt.WHEN:  # an outline takes whatever may match
+            self.drop(thread)
+            return [Cursor(step.next, thread.bound, (), Doubt.WHEN, None, thread.lasting, thread.outline)]
+        if match.doubt:
+            thread.doubted = thread.doubted or set()
+            thread.doubted |= {new if len(new) == len(step.variables) else ANYONE}
+        if match.doubt is Doubt.WHEN:
+            if thread.outline:  # it began earlier, so it is at least as far as a new one would get
+                return []
+            thread.outline = Outline()
+            return [Cursor(step.outline, thread.bound, (), Doubt.WHEN, None, thread.lasting, thread.outline)]
+        doubt = max(thread.doubt, match.doubt)
+        if not step.survives_doubt and (new in thread.doubted or ANYONE in thread.doubted):
+            doubt = Doubt.WHETHER
+        if not match.doubt:
+            self._use_up(thread, step, new)
+        is_latest_way = not (thread.alive or step.site.role.every_match or match.bound != thread.bound)
+        outline = thread.outline if is_latest_way else None
+        marks = self.marked(step, match.bound, thread.marks)
+        return [Cursor(step.next, match.bound, marks, doubt, match.absent, thread.lasting, outline)]
+
+    def _use_up(self, thread: Thread, step: Step, new: Key) -> None:
+        """The thread has surely matched for these objects, and stays only if it can match again."""
+        if isinstance(step, SignalStep) and step.repeats:
+            return
+        if step.variables or (isinstance(step, ContextStep) and step.repeats):
             thread.seen = thread.seen or set()
             thread.seen |= {new}
         else:
             self.drop(thread)
-        outer = attempt
-        while isinstance(step, SignalStep) and isinstance(outer, Branch):
-            outer.owner.asked, outer = self._position, outer.owner.attempt
-        self.enter(attempt, step.next, bound, self.marked(step, bound, thread.marks), thread.lasting)
+
+    def _note_asked(self, thread: Thread, match: Match) -> None:
+        """A `consider` around a `par` allows the message that a branch takes."""
+        attempt = thread.attempt
+        while isinstance(attempt, Branch):
+            owner = attempt.owner
+            owner.asked = self._position
+            watchers = (one for one in owner.inner if isinstance(one, Watcher))
+            if (match.doubt or thread.doubt) and any(one.step.watch.origin == "consider" for one in watchers):
+                owner.doubt = max(owner.doubt, Doubt.WHETHER)
+            attempt = owner.attempt
+
+    # Ending threads
 
     def spoil(self, watcher: Watcher, end: End) -> None:
         owners, watcher.owners = watcher.owners, []
@@ -291,7 +314,18 @@ class Engine:
             if thread.alive:
                 thread.attempt.spoilt(self, watcher, end)
                 self.drop(thread)
+                self._spoil_earlier_ways(thread, watcher.step.watch, end)
         self.cancel(watcher)
+
+    def _spoil_earlier_ways(self, latest: Thread, watch: p.Watch, end: End) -> None:
+        """The earlier ways through the path are spoilt too, unless they may have left the `neg` behind."""
+        earliest = latest.outline and latest.outline.thread
+        if not earliest or not bans_more_from_earlier(watch, watch.paths[end.number]):
+            return
+        if isinstance(latest.step, Step) and latest.step.site.role.every_match:
+            return
+        if watch.lasting or latest.arrived or earliest.step.index <= latest.step.index:
+            self.drop(earliest)
 
     def drop(self, thread: Thread) -> None:
         if not thread.alive:
@@ -302,17 +336,18 @@ class Engine:
         for inner in thread.inner:
             self.cancel(inner)
         thread.inner = []
-        if thread.key is _UNLISTED:
+        step = thread.step
+        if thread.key is UNLISTED:
             return
-        if isinstance(step := thread.step, SignalStep):
+        if isinstance(step, SignalStep):
             waiting = self.for_message[step.name][step]
             del waiting[thread.key][thread]
             if not waiting[thread.key]:
                 del waiting[thread.key]
         elif isinstance(step, ContextStep):
             table = self._for_context[step]
-            del table.rows[thread.key][thread]
-            if not table.rows[thread.key]:
+            del table.rows[thread.key].threads[thread]
+            if not table.rows[thread.key].threads:
                 table.remove(thread.key)
 
     def cancel(self, attempt: Attempt) -> None:

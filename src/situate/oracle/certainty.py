@@ -20,6 +20,13 @@ class Certainty:
             if attribute.name not in BUILT_IN_ATTRIBUTES:
                 self._holders.setdefault(attribute.name, []).extend(attribute.domain)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Certainty) and self._holders == other._holders
+
+    def __hash__(self) -> int:
+        """Equal ones share what has been compiled with them."""
+        return hash(tuple(self._holders))
+
     def certain(self, fragment: Fragment) -> Fragment:
         return Fragment(fragment.variables, tuple(map(self.surely, fragment.conditions)))
 
@@ -40,7 +47,7 @@ class Certainty:
                 inner = self.surely(body, value)
                 return e.Related(name, objects, inner) if value else e.Or((inner, *_absent(objects)))
             case e.Exists(fragment):
-                return e.Exists(self.certain(fragment)) if value else e.Not(e.Exists(self._possible(fragment)))
+                return e.Exists(self.certain(fragment)) if value else e.Not(e.Exists(self.possible(fragment)))
             case e.Compare():
                 return self._compared(node, value)
             case e.Measure(name, objects) if not value:
@@ -48,11 +55,11 @@ class Certainty:
                 return e.And((e.Not(node), e.Or((known, *_absent(objects)))))
         return node if value else e.Not(node)
 
-    def _possible(self, fragment: Fragment) -> Fragment:
+    def possible(self, fragment: Fragment) -> Fragment:
         return Fragment(fragment.variables, tuple(e.negate(self.surely(part, False)) for part in fragment.conditions))
 
     def _range(self, count: e.Count) -> tuple[e.Count, e.Count]:
-        return e.Count(self.certain(count.fragment)), e.Count(self._possible(count.fragment))
+        return e.Count(self.certain(count.fragment)), e.Count(self.possible(count.fragment))
 
     def _compared(self, node: e.Compare, value: bool) -> Expression:
         """The opposite comparison is false for a missing value too, which a negation is not."""
@@ -92,7 +99,7 @@ class Certainty:
             case e.Count():
                 if len(set(bounds := self._range(node))) == 2:
                     yield e.Compare("==", *bounds)
-            case e.Constant() | e.Read() | e.Converted() | e.Arithmetic() | e.Choice():
+            case e.Constant() | e.Remembered() | e.Read() | e.Converted() | e.Arithmetic() | e.Choice():
                 for child in e.children(node):
                     yield from self._settled(child)
             case e.Measure(name) if e.MEASURES[name][1]:

@@ -12,10 +12,10 @@ from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.plan import unfold
 from situate.oracle.quotients import quotient_monitors
 from situate.oracle.replay import NEVER, Refused, Replay
 from situate.oracle.responses import Numbered, Responses, property_monitor, scenario_monitor
-from situate.oracle.scenario import unfold
 from situate.oracle.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.witnesses import Witnesses
@@ -36,8 +36,8 @@ def judge(
 ) -> TraceResult:
     """The verdicts for one trace. Raises RecordError for a bad record.
 
-    `on_failure` gets the requirement's name and the failure as soon as that is certain. Data that goes missing later
-    may still turn it into an open activation. Without `witnesses` no obligation is covered, which is much cheaper.
+    `on_failure` gets the requirement's name and the failure as soon as that is certain.
+    Without `witnesses` no obligation is covered, which is much cheaper.
     """
     return _Pass(specification, observers, on_failure, witnesses).run(records)
 
@@ -61,7 +61,7 @@ class _Pass:
                 self._expected[name] = _UNUSUAL
         self._monitors: dict[Monitor, dict[str, Handler]] = {}
         self._handlers: dict[str, Handler] = {}
-        self._lanes: dict[str, tuple[str, type | None, Handler, Responses | None]] = {}
+        self._lanes: dict[str, tuple[str, type | None, set[str] | None, Handler, Responses | None]] = {}
         self._enlist()
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
@@ -84,10 +84,12 @@ class _Pass:
         replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
         handler, following = self._handlers[held.name], next(records, None)
         while following and type(record := following[1]) is Message and record.name in lanes:
-            parameter, wanted, then, sprinter = lanes[record.name]
+            parameter, wanted, ids, then, sprinter = lanes[record.name]
             time = (record.t * 1e6).__round__() if 0.0 < record.t < _LAST_SECOND else now
             if time <= now or type(record.args.get(parameter)) is not wanted:
                 break
+            if ids is not None:
+                ids.add(record.args[parameter])
             handler(held, now)
             if time > replay.due:
                 self._elapse(time)
@@ -112,7 +114,7 @@ class _Pass:
             if index:
                 raise Refused("a header can only be the first record", "keep one run in one file")
             self._replay.begin(record)
-            self._missing.check_header(record)
+            self._missing.check_unrecorded()
             return
         if record.t != self._seconds:
             self._reach(record.t)
@@ -123,7 +125,7 @@ class _Pass:
             self._receive(record)
         elif isinstance(record, Unrecorded):
             self._replay.stop_recording(record)
-            self._missing.check_header(Header(version=1, unrecorded=record.names))
+            self._missing.check_unrecorded()
             self._changed = True
         elif isinstance(record, End):
             self._complete = True
@@ -145,13 +147,18 @@ class _Pass:
             self._close()
             if time > self._replay.due:
                 self._elapse(time)
+            if self._replay.unrecorded != self._replay.declared_unrecorded:
+                self._replay.forget_misspelt_messages()
+                self._changed |= self._replay.changes.recording
             self._first, self._now = time if self._first == -NEVER else self._first, time
 
     def _receive(self, message: Message) -> None:
         for parameter, wanted in self._expected.get(message.name, _UNUSUAL):
             if type(message.args.get(parameter)) is not wanted:
                 if message.name not in self._expected:
-                    self._replay.undeclared(message)
+                    meant = self._replay.undeclared(message)
+                    self._missing.check_misspelt_message(message.name, meant, self._now)
+                    self._changed |= self._replay.changes.recording
                     return
                 message = self._replay.checked_message(message)
                 self._missing.check_message(message, self._now)
@@ -176,6 +183,8 @@ class _Pass:
             if entity.present:
                 self._missing.check_object(entity, time)
         replay.reshaped.clear()
+        while replay.misspelt:
+            self._missing.check_misspelt_attribute(*replay.misspelt.pop())
         self._round()
         for monitor in self._monitors:
             if changed or monitor.attentive:
@@ -213,7 +222,8 @@ class _Pass:
             self._handlers[name] = _in_turn(listening[name])
             if len(expected) <= 1:
                 parameter, wanted = expected[0] if expected else ("", NoneType)
-                self._lanes[name] = parameter, wanted, self._handlers[name], sprinters.get(name)
+                ids = self._missing.ids[name].get(parameter)
+                self._lanes[name] = parameter, wanted, ids, self._handlers[name], sprinters.get(name)
 
     def _result(self) -> TraceResult:
         self._close()

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,11 +25,13 @@ from situate.model.trace import (
 from situate.model.units import Unit, unit_named
 from situate.model.world import Entity, World
 from situate.oracle.changes import Changes, LiveBindings
+from situate.oracle.spelling import meant_by
 
 NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""
 
 MAX_WARNINGS = 200
+_REMEMBERED_NAMES = 10_000
 _HUGE = 1e300
 _SIZES = frozenset(("speed", "length", "width", "height"))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
@@ -84,6 +86,8 @@ class Replay:
         self.header = Header(version=TRACE_VERSION)
         self.until = NEVER
         self.unrecorded = frozenset[str]()  # the messages, object properties and classes that cannot be shown now
+        self.declared_unrecorded = self.unrecorded  # those of them that the header or a record names
+        self.misspelt: list[tuple[str, str, str]] = []  # new in this instant: class, attribute as written and as meant
         self.due = NEVER  # no monitor has anything to do until this time has passed
         self.changes = Changes(first=True)
         self.reshaped: dict[Entity, None] = {}  # objects that gained or lost an attribute in this instant
@@ -91,6 +95,8 @@ class Replay:
         self._fields: dict[str, dict[str, _Field]] = {}
         self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
         self._bindings: dict[Fragment, LiveBindings] = {}
+        self._meant: dict[tuple[str, str], list[str]] = {}  # by class, or "" for a message, and undeclared name
+        self._reported: set[tuple[str, str, str]] = set()  # what has been in `misspelt`
 
     def bindings(self, fragment: Fragment) -> LiveBindings:
         """The same for all monitors."""
@@ -116,18 +122,22 @@ class Replay:
             raise Refused("the header's `until` is not a time in seconds", "")
         self.header = header
         self.until = NEVER if header.until is None else microseconds(header.until)
-        self._set_unrecorded(())
+        self.declared_unrecorded = frozenset(header.unrecorded)
+        self._set_unrecorded(self.declared_unrecorded)
 
     def stop_recording(self, record: Unrecorded) -> None:
         """What an earlier such record named, and this one does not, is recorded again."""
-        self._set_unrecorded(record.names)
+        undecided = self.unrecorded - self.declared_unrecorded
+        self.declared_unrecorded = frozenset((*self.header.unrecorded, *record.names))
+        self._set_unrecorded(self.declared_unrecorded | undecided)
 
-    def _set_unrecorded(self, names: tuple[str, ...]) -> None:
-        """What the header names stays unrecorded throughout."""
-        unrecorded = frozenset((*self.header.unrecorded, *names))
-        if unrecorded != self.unrecorded:
-            self.unrecorded = unrecorded
-            self.changes.recording = True
+    def forget_misspelt_messages(self) -> None:
+        """The instant in which they came is over."""
+        self._set_unrecorded(self.declared_unrecorded)
+
+    def _set_unrecorded(self, unrecorded: frozenset[str]) -> None:
+        self.changes.recording |= unrecorded != self.unrecorded
+        self.unrecorded = unrecorded
 
     def change(self, record: Changed) -> None:
         entity = self.world.entities.get(record.id)
@@ -200,10 +210,22 @@ class Replay:
                 self.warn(topic, f"{message.name} has no parameter '{name}'", suggest(name, parameters))
         return Message(message.t, message.name, args, message.sender, message.receiver)
 
-    def undeclared(self, message: Message) -> None:
+    def undeclared(self, message: Message) -> list[str]:
+        """The declared names of which it may be a misspelling. This instant cannot show whether they came."""
         if self.wants(topic := ("message", message.name)):
             hint = suggest(message.name, self.specification.signals)
             self.warn(topic, f"the message '{message.name}' is not declared, and is ignored", hint)
+        meant = self._meant_by("", message.name, self.specification.signals)
+        if meant:
+            self._set_unrecorded(self.unrecorded.union(meant))
+        return meant
+
+    def _meant_by(self, owner: str, written: str, known: Iterable[str]) -> list[str]:
+        if (owner, written) not in self._meant:
+            if len(self._meant) > _REMEMBERED_NAMES:
+                self._meant.clear()
+            self._meant[owner, written] = meant_by(written, known)
+        return self._meant[owner, written]
 
     def _parameter(self, parameter: Parameter) -> _Field:
         return _Field("string") if parameter.is_object else _Field(parameter.type, self._choices(parameter.enumeration))
@@ -237,14 +259,25 @@ class Replay:
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
-        fields, checked = self._fields[type], {}
+        fields, metamodel = self._fields[type], self.specification.metamodel
+        checked: dict[str, Any] = {}
+        undeclared = []
         for written, value in values.items():
-            if (name := self.specification.metamodel.property_named(written)) in fields:
+            name = metamodel.property_named(written)
+            if name in fields:
                 checked[name] = fields[name].checked(f"{id}.{name}", value)
-            elif self.wants(topic := ("attribute", name)):
-                self.warn(
-                    topic, f"the attribute '{name}' is not declared for {type}, and is ignored", suggest(name, fields)
-                )
+                continue
+            undeclared.append(name)
+            if self.wants(topic := ("attribute", name)):
+                text = f"the attribute '{name}' is not declared for {type}, and is ignored"
+                self.warn(topic, text, suggest(name, fields))
+        for name in undeclared:
+            for meant in self._meant_by(type, name, fields):
+                if meant not in checked and all(name != attribute.name for attribute in metamodel.attributes):
+                    checked[meant] = None  # the value that it had may be out of date
+                    if (type, name, meant) not in self._reported:
+                        self._reported.add((type, name, meant))
+                        self.misspelt.append((type, name, meant))
         return checked
 
     def _link(self, record: LinkMade | LinkBroken) -> None:

@@ -1,6 +1,7 @@
 """The fast lane for the commonest requirement: a message that must be answered by a message.
 
 An activation is only a note until its deadline comes. One that is answered by then never reaches the monitor.
+Whatever is in doubt, or comes after the header's `until`, goes to the monitor at once.
 """
 
 import math
@@ -15,10 +16,11 @@ from situate.model.trace import Message, Record
 from situate.model.wording import describe
 from situate.oracle.changes import Binding, Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.plan import Unfolded, unfold
 from situate.oracle.property import PropertyMonitor, dissect
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.scenario import ScenarioMonitor, Unfolded, unfold
-from situate.oracle.starts import MessageStarts
+from situate.oracle.scenario import ScenarioMonitor
+from situate.oracle.starts import InitialSearch
 from situate.oracle.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
 
@@ -78,14 +80,16 @@ class Responses(Monitor):
         asking = {name: self._asker(starts, self._known[name]) for name, starts in self._monitor.by_message.items()}
         return {**asking, self._answer.name: self._answerer()}
 
-    def instant(self, time: int, changes: Changes | None = None) -> None:
-        for known in self._known.values():
-            known.clear()
+    def instant(self, time: int, changes: Changes) -> None:
+        self._forget_demands()
+        if changes.recording:
+            self._hand_over(NEVER)
+            self._monitor.instant(time, changes)
 
     def elapse(self, time: int) -> int:
         until = self._monitor.replay.until
         if time > until:
-            self.instant(time)
+            self._forget_demands()
         self._hand_over(time - self._deadline)
         oldest = next(iter(self._notes.values()), None)
         self._idle = oldest is None
@@ -148,12 +152,16 @@ class Responses(Monitor):
     def _reconsider(self, message: Message, time: int) -> None:
         """The instant has other messages than this request."""
 
+    def _forget_demands(self) -> None:
+        for known in self._known.values():
+            known.clear()
+
     def _hand_over(self, before: int) -> None:
         for key in list(takewhile(lambda key: self._notes[key][0][0] < before, self._notes)):
             for time, bound in self._notes.pop(key):
                 self._monitor.activate(bound, time)
 
-    def _asker(self, starts: MessageStarts, known: dict[Hashable, list[_Demand]]) -> Handler:
+    def _asker(self, starts: list[InitialSearch], known: dict[Hashable, list[_Demand]]) -> Handler:
         sole, key_of = _sole(_slots(starts)), key_reader(_slots(starts))
         replay, notes, listeners = self._monitor.replay, self._notes, self._monitor.listeners
         observers, messages = listeners.observers, replay.world.messages
@@ -162,9 +170,12 @@ class Responses(Monitor):
             try:
                 demands = known[message.args[sole] if sole else key_of(message)]
             except KeyError:
-                demands = self._demands(starts, message) if time <= replay.until else []
-                if len(known) < 100 + 4 * len(replay.world.entities):
-                    known[key_of(message)] = demands
+                plain = self._demands(message, time)
+                demands = plain or []
+                if plain is None:
+                    self._monitor.message(message, time)
+                elif len(known) < 100 + 4 * len(replay.world.entities):
+                    known[key_of(message)] = plain
             for answer, bound, paths in demands:
                 if answer in notes:
                     notes[answer].append((time, bound))
@@ -180,13 +191,19 @@ class Responses(Monitor):
 
         return ask
 
-    def _demands(self, starts: MessageStarts, message: Message) -> list[_Demand]:
+    def _demands(self, message: Message, time: int) -> list[_Demand] | None:
+        """None if a note will not do."""
         monitor, paths = self._monitor, dict[Key, tuple[int, ...]]()
-        for binding, opening in starts.at(message).items():
-            for step, bound in opening:
-                paths[bound] = (*paths.get(bound, ()), step.end.number)
-                marks = monitor.engine.marked(step, bound, monitor.initial_marks(binding))
-                monitor.show_trigger(marks + step.end.marks)
+        if time > monitor.replay.until or self._answer.name in monitor.replay.unrecorded:
+            return None
+        monitor.engine.now = time
+        openings = monitor.openings(message)
+        if any(not opening.sure or match.doubt for opening in openings for _, match in opening.matches):
+            return None
+        for opening in openings:
+            for step, match in opening.matches:
+                paths[match.bound] = (*paths.get(match.bound, ()), step.end.number)
+                monitor.show_trigger(monitor.engine.marked(step, match.bound, opening.marks) + step.end.marks)
         return [(self._answer.key(bound), bound, numbers) for bound, numbers in paths.items()]
 
     def _answerer(self) -> Handler:
@@ -197,15 +214,17 @@ class Responses(Monitor):
         def answer(message: Message, time: int) -> None:
             if answered := notes.pop(message.args.get(sole) if sole else key_of(message), None):
                 tally.passed += len(answered)
+            elif notes and not step.is_whole(key_of(message)):  # it may answer any of them
+                self._hand_over(NEVER)
             if handed_over:
                 monitor.message(message, time)
 
         return answer
 
 
-def _slots(starts: MessageStarts) -> tuple[str, ...]:
+def _slots(starts: list[InitialSearch]) -> tuple[str, ...]:
     """What decides which activations a message makes."""
-    steps = [step.message for step in starts.steps]
+    steps = [search.step.message for search in starts]
     used = [slot for step in steps for slot in (*dict(object_slots(step)), *(one.parameter for one in step.arguments))]
     return tuple(dict.fromkeys(used))
 
@@ -248,9 +267,11 @@ class _PropertyResponses(Responses):
         super().finish(last, complete)
         self._tally.count(self._monitor.open_bindings(), complete or last > self._monitor.replay.until)
 
-    def _demands(self, starts: MessageStarts, message: Message) -> list[_Demand]:
-        demands = super()._demands(starts, message)
-        self._tally.asked.update(bound for _, bound, _ in demands)
+    def _demands(self, message: Message, time: int) -> list[_Demand] | None:
+        openings = self._monitor.openings(message) if time <= self._monitor.replay.until else []
+        bindings = [match.bound for opening in openings for _, match in opening.matches if not match.absent]
+        demands: list[_Demand] = [(self._answer.key(bound), bound, (0,)) for bound in bindings]
+        self._tally.asked.update(bindings)
         return demands
 
     @property

@@ -1,181 +1,138 @@
-"""Judges one scenario: its trigger makes activations, and each is followed until it passes or fails."""
+"""Judges one scenario: its trigger makes activations, and each is followed until it passes or fails.
+
+An activation fails only if it is certain and no thread, doubtful or not, gets through its assert part. It passes only
+if it is certain and a thread without doubt gets through. One that is uncertain and is answered counts for nothing, and
+so does one after the header's `until` unless it fails. Whatever else remains is open.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Sequence
 
-from situate.model import expression as e
-from situate.model import paths as p
-from situate.model.expression import Expression, Fragment
-from situate.model.matcher import compile_expression
-from situate.model.paths import Path
-from situate.model.scenario import Interim, MessageStep, Scenario
 from situate.model.trace import Message
 from situate.model.wording import describe_time
-from situate.oracle.attempts import Attempt, Branch, Engine, Marks, Thread, Watcher
+from situate.oracle.attempts import Engine
 from situate.oracle.changes import Binding, Changes, Key
 from situate.oracle.observer import Handler, Listeners, Monitor, Observer
-from situate.oracle.replay import Replay
-from situate.oracle.starts import ContextStarts, MessageStarts, Opening
-from situate.oracle.steps import ContextStep, End, SignalStep, Step, TogetherStep, compile_paths, condition_of, probes
-from situate.oracle.tally import Tally, readings
+from situate.oracle.plan import Unfolded, cancelling_marks, plan_of
+from situate.oracle.reasons import why_spoilt, why_unfinished
+from situate.oracle.replay import NEVER, Replay
+from situate.oracle.starts import ContextStarts, Initial, Opening, openings_at
+from situate.oracle.steps import ANYONE, ContextStep, Doubt, End, SignalStep
+from situate.oracle.tally import Tally
+from situate.oracle.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
 
-
-@dataclass(frozen=True, eq=False)
-class Unfolded:
-    """A scenario with its paths. Requirement coverage judges altered copies."""
-
-    scenario: Scenario
-    initial: Fragment
-    trigger: tuple[Path, ...]
-    assertion: tuple[Path, ...]
-
-
-@lru_cache(maxsize=1024)
-def unfold(scenario: Scenario) -> Unfolded:
-    return Unfolded(scenario, scenario.initial, p.trigger_paths(scenario), p.assert_paths(scenario))
-
-
-class _Plan:
-    """A scenario's compiled form."""
-
-    def __init__(self, unfolded: Unfolded) -> None:
-        scenario, initial = unfolded.scenario, unfolded.initial
-        scope = tuple(variable.name for variable in initial.variables)
-        self.names = scope + tuple(variable.name for variable in p.trigger_variables(scenario))
-        ways = probes("initial", e.all_of(initial.conditions))
-        self.probes = [(mark, compile_expression(cause, scope)) for mark, cause in ways.items()]
-        lasting = scenario.trigger_while or e.TRUE
-        later = set(self.names[len(scope) :]).intersection(e.free_objects(lasting))
-        self.lasting = e.TRUE if later else lasting  # what `trigger while` demands of a start
-        self.trigger = compile_paths(tuple(_while(path, lasting, later) for path in unfolded.trigger), scope)
-        self.assertion = compile_paths(unfolded.assertion, self.trigger[0].end.scope)
-        steps = p.all_steps(unfolded.trigger + unfolded.assertion)
-        self.signals = list(dict.fromkeys(step.name for step in steps if isinstance(step, MessageStep)))
-        self.by_name: dict[str, list[SignalStep]] = {}
-        self.by_fragment: dict[object, list[ContextStep]] = {}  # whatever its own variables are called
-        for step in self.trigger:
-            if isinstance(step, SignalStep):
-                self.by_name.setdefault(step.name, []).append(step)
-            elif isinstance(step, ContextStep):
-                variables, conditions = step.fragment.variables, e.And(step.fragment.conditions)
-                numbered = e.rename(conditions, {variable.name: str(at) for at, variable in enumerate(variables)})
-                self.by_fragment.setdefault((numbered, *(one.type for one in variables)), []).append(step)
-
-
-_plan = lru_cache(maxsize=4096)(_Plan)
-
-
-def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
-    """What a trace shows when this path of a `neg` cancels a trigger."""
-    return [f"trigger {watch.text} cancels{by}" for by in ("", *(f" by {label}" for label in path.taken))]
+STALE = 10_000_000
+"""A trigger that completes more than this many microseconds after `initial` stopped holding gets a warning."""
 
 
 class _Start(Attempt):
     """The paths that started at one position for one binding of `initial`."""
 
-    __slots__ = ("binding", "done", "monitor", "time")
+    __slots__ = ("binding", "done", "doubted", "monitor", "since", "sure", "time")
 
-    def __init__(self, monitor: ScenarioMonitor, binding: Binding) -> None:
+    def __init__(self, monitor: ScenarioMonitor, binding: Binding, sure: bool, since: int | None) -> None:
         super().__init__()
         self.monitor, self.binding, self.time = monitor, binding, monitor.engine.now
+        self.sure, self.since = sure, since  # as for an activation
         self.done: set[Binding] = set()  # the bindings for which a path has completed
+        self.doubted: set[Binding] = set()  # and those for which one may have
 
     def reached(self, engine: Engine, thread: Thread) -> None:
         self.monitor.completed.append((self, thread))
 
     def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
         watch = watcher.step.watch
-        self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
+        if self.sure and engine.now <= engine.replay.until:
+            self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
 
-    def state(self) -> object:
-        return self.done, super().state()
+    def state(self) -> Hashable:
+        return self.binding, self.sure, frozenset(self.done), frozenset(self.doubted), super().state()
 
 
 class _Activation(Attempt):
-    __slots__ = ("bound", "loss", "monitor", "time")
+    __slots__ = ("bound", "is_late", "loss", "monitor", "sure", "surely_open_until", "times")
 
-    def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int) -> None:
+    def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int, sure: bool, since: int | None) -> None:
+        """With `since`, it may have begun as early as that."""
         super().__init__()
-        self.monitor, self.bound, self.time = monitor, bound, time
-        self.loss: Callable[[], str] | None = None  # why a path was spoilt
+        self.monitor, self.bound, self.sure = monitor, bound, sure
+        self.times = [time]  # its own, and those of the activations that it stands for
+        self.is_late = time > monitor.replay.until
+        self.surely_open_until = NEVER if since is None or monitor.deadline is None else since + monitor.deadline
+        self.loss = ""  # why a path was spoilt
+
+    def state(self) -> Hashable:
+        return self.bound, self.sure, self.is_late, super().state()
 
     def reached(self, engine: Engine, thread: Thread) -> None:
-        if isinstance(thread.step, End) and not (thread.inner or thread.lasting):
+        if isinstance(thread.step, End) and not (thread.inner or thread.lasting or thread.doubt):
             self.monitor.passing.append((self, thread.marks + thread.step.marks))
 
     def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
-        watch, time = watcher.step.watch, describe_time(engine.now)
-        if watch.origin != "until":
-            last = watch.paths[end.number].sequence[-1]
-            binding = dict(zip(watcher.step.scope, watcher.bound, strict=True))
-            values = readings(engine.world, condition_of(last), binding)
-            text = {
-                "hold": f"`{watch.text}` was broken at {time}{values}",
-                "consider": f"{last.text} came at {time}, where `{watch.text.rstrip(' {')}` does not allow it",
-            }.get(watch.origin, f"the forbidden `{last.text}` happened at {time}{values}")
-            self.loss = lambda: text
+        if engine.now > self.surely_open_until:
+            self.sure = False
+        if watcher.step.watch.origin != "until":
+            self.loss = why_spoilt(engine, watcher, end)
 
     def exhausted(self, engine: Engine) -> None:
-        self.monitor.conclude(self, self.loss or (lambda: "no path of the assert part is left"))
+        self.monitor.fail(self, lambda: self.loss or "no path of the assert part is left")
 
     def expired(self, engine: Engine) -> None:
         """The window closes."""
-        for thread in self.threads:
-            step, ways = thread.step, [thread.marks] if thread.arrived else []
-            if ways and isinstance(step, ContextStep):
-                found = step.matches(engine.world, thread.bound)
-                ways = [engine.marked(step, thread.bound + new, thread.marks) for new in found]
-            self.monitor.passing += ((self, marks + step.end.marks) for marks in ways)
-        if not (self.monitor.passing and self.monitor.passing[-1][0] is self):
-            self.monitor.conclude(self, lambda: self._missing(engine))
+        ways: list[Marks] = []
+        may_pass = False
+        for thread in (thread for thread in self.threads if thread.arrived):
+            step = thread.step
+            found = step.matches(engine.reader, thread.bound) if isinstance(step, ContextStep) else {(): True}
+            for new, sure in found.items():
+                may_pass = True
+                if sure and not thread.doubt:
+                    marks = (
+                        thread.marks if isinstance(step, End) else engine.marked(step, thread.bound + new, thread.marks)
+                    )
+                    ways.append(marks + step.end.marks)
+        if ways:
+            self.monitor.passing += ((self, marks) for marks in ways)
+        elif may_pass:
+            self.monitor.leave_open(self)
+        else:
+            self.monitor.fail(self, lambda: self._missing(engine))
 
     def _missing(self, engine: Engine) -> str:
-        furthest: dict[int, Thread] = {}
-        for thread in sorted(self.threads, key=lambda thread: thread.step.index):
-            furthest[thread.step.end.number] = thread
         limit = "the end of the trace" if self.monitor.deadline is None else "the deadline"
-        when = f"{limit} ({describe_time(engine.now)})"
-        texts = [_unmet(engine, thread, when) for _, thread in sorted(furthest.items())]
-        return "; ".join(list(dict.fromkeys([self.loss(), *texts] if self.loss else texts))[:4])
-
-
-def _unmet(engine: Engine, thread: Thread, when: str) -> str:
-    step = thread.step
-    assert isinstance(step, Step)
-    if isinstance(step, TogetherStep):
-        branches = [one for one in thread.inner if isinstance(one, Branch) and not any(t.arrived for t in one.threads)]
-        return "; ".join(_unmet(engine, max(one.threads, key=lambda t: t.step.index), when) for one in branches)
-    text = getattr(step.written, "text", "")
-    if isinstance(step, SignalStep):
-        return f"`{text}` did not come by {when}"
-    if not isinstance(step, ContextStep):
-        return f"`{text}` had not run its time by {when}"
-    values = readings(engine.world, e.Exists(step.fragment), dict(zip(step.scope, thread.bound, strict=True)))
-    return f"`{text}` did not hold {'at' if thread.arrived else 'by'} {when}{values}"
+        texts = [self.loss] if self.loss else []
+        texts += why_unfinished(engine, self.threads, limit)
+        return "; ".join(list(dict.fromkeys(texts))[:4])
 
 
 class ScenarioMonitor(Monitor):
+    """With a tally that is not `listing`, it only seeks a witness for requirement coverage."""
+
     def __init__(self, replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
-        self._plan = plan = _plan(unfolded)
+        self._plan = plan = plan_of(unfolded)
         self.trigger, self.assertion, self._names = plan.trigger, plan.assertion, plan.names
-        self.replay, self.tally, self.engine = replay, tally, Engine(replay)
+        self.by_message = plan.by_name
+        self.replay, self.tally, self.engine = replay, tally, Engine(replay, tally)
         self.listeners = Listeners(scenario.name, observers)
         self.deadline, self._within = scenario.deadline, scenario.trigger_within
         self.completed: list[tuple[_Start, Thread]] = []  # at this position
         self.passing: list[tuple[_Activation, Marks]] = []
         self._open: dict[_Activation, None] = {}
-        self._latest: dict[Key, _Start] = {}
-        self._latest_open: dict[Key, _Activation] = {}
-        self.by_message = {name: MessageStarts(replay, initial, steps) for name, steps in plan.by_name.items()}
+        self._waiting: list[_Start] = []  # those without a time limit; some may have ended
+        self._latest: dict[Binding, _Start] = {}  # of them
+        self._room = room_for(0)
+        self._heard = -NEVER  # when one of its messages last came, or may have
+        reader = self.engine.reader
         self._by_context = [
-            ContextStarts(replay.world, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
+            ContextStarts(reader, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
             for steps in plan.by_fragment.values()
         ]
-        self._initial = replay.bindings(initial) if plan.by_fragment or not scenario.trigger else None
+        self._minds_stale = tally.listing and scenario.trigger_while is None and bool(initial.conditions)
+        self._lapsed: dict[Binding, int] = {}  # when `initial` stopped holding while a start waited
+        follows_initial = plan.by_fragment or not scenario.trigger or (self._minds_stale and plan.trigger_waits)
+        self._initial = Initial(reader, initial) if follows_initial else None
 
     # The trace
 
@@ -184,23 +141,19 @@ class ScenarioMonitor(Monitor):
 
     def instant(self, time: int, changes: Changes) -> None:
         self.engine.now = time
+        if changes.recording and not changes.first:
+            self._heard = time
         self.engine.context(changes)
-        if self._initial and time <= self.replay.until:
-            self._initial.update(changes)
-            gained = {binding: self.initial_marks(binding) for binding in self._initial.gained}
-            for binding, marks in gained.items() if isinstance(self.trigger[0], End) else ():
-                self.engine.begin(_Start(self, binding), self.trigger, binding, marks)
-            for starts in self._by_context:
-                for opening, marks in starts.at(changes, self._initial, gained):
-                    self._start(opening[0][1][: len(opening[0][0].scope)], opening, marks)
+        if self._initial and self._may_start(time):
+            self._start_by_context(self._initial, time, changes)
         self._settle()
 
     def message(self, message: Message, time: int) -> None:
-        self.engine.now = time
+        self.engine.now = self._heard = time
         self.engine.message(message)
-        if message.name in self.by_message and time <= self.replay.until:
-            for binding, opening in self.by_message[message.name].at(message).items():
-                self._start(binding, opening, self.initial_marks(binding))
+        if message.name in self.by_message and self._may_start(time):
+            for opening in self.openings(message):
+                self._start(opening)
         self._settle()
 
     def elapse(self, time: int) -> int:
@@ -210,64 +163,140 @@ class ScenarioMonitor(Monitor):
         return self.engine.agenda.due
 
     def finish(self, last: int, complete: bool) -> None:
+        for activation in [activation for activation in self._open if activation.is_late]:
+            self._close(activation)  # that the trace ends is no failure of theirs
         if complete and self.deadline is None:
             self.engine.now = last
-            for activation in sorted(self._open, key=lambda activation: activation.time):
+            for activation in sorted(self._open, key=lambda activation: activation.times[0]):
                 activation.expired(self.engine)
             self._settle()
-        self.tally.open += len(self._open)
+        self.tally.open += sum(len(activation.times) for activation in self._open)
+        self.engine.reader.finish()
 
-    # Starts and activations
+    # Starts
 
-    def initial_marks(self, binding: Binding) -> Marks:
-        return tuple(mark for mark, holds in self._plan.probes if holds(self.replay.world, *binding))
-
-    def open_bindings(self) -> set[Key]:
-        return {activation.bound for activation in self._open}
+    def openings(self, message: Message) -> list[Opening]:
+        openings = openings_at(self.engine.reader, self.by_message[message.name], message)
+        for opening in openings:
+            opening.marks = self._initial_marks(opening.binding)
+        return openings
 
     def show_trigger(self, marks: Marks) -> None:
         self.tally.shown.update(["triggered"], (f"trigger {mark}" for mark in marks))
 
-    def activate(self, bound: Key, time: int) -> None:
-        """The caller may say that it began earlier, if none of its steps has matched since."""
-        activation = _Activation(self, bound, time)
-        self._open[activation] = None
-        self.engine.begin(activation, self.assertion, bound)
-        if self.deadline is not None:
-            self.engine.limit(activation, time + self.deadline)
-        elif not self.tally.listing and not any(one is activation for one, _ in self.passing[-1:]):
-            # Where only a witness is sought, one open activation stands for all with its future.
-            self.engine.settle()
-            earlier = self._latest_open.setdefault(bound, activation)
-            if activation.alive and earlier is not activation and earlier.state() == activation.state():
-                del self._open[activation]
-                self.engine.cancel(activation)
-            else:
-                self._latest_open[bound] = activation
+    def _may_start(self, time: int) -> bool:
+        """After `until` a failure still counts, but a witness does not."""
+        return self.tally.listing or time <= self.replay.until
 
-    def conclude(self, activation: _Activation, failure: Callable[[], str] | None) -> None:
-        del self._open[activation]
-        if failure:
-            scope = self.assertion[0].scope
-            binding = tuple(activation.bound[scope.index(name)] for name in self._names)
-            self.tally.fail(activation.time, self._names, binding, failure)
-        else:
-            self.tally.passed += 1
-        self.engine.cancel(activation)
+    def _initial_marks(self, binding: Binding) -> Marks:
+        return tuple(mark for mark, holds in self._plan.probes if holds(self.replay.world, *binding))
 
-    def _start(self, binding: Binding, opening: Opening, marks: Marks) -> None:
-        engine, start = self.engine, _Start(self, binding)
-        for step, bound in opening:
-            engine.begin(start, [step.next], bound, engine.marked(step, bound, marks))
+    def _start_by_context(self, initial: Initial, time: int, changes: Changes) -> None:
+        initial.update(changes, time)
+        marks = {binding: self._initial_marks(binding) for binding in initial.sure.gained}
+        if isinstance(self.trigger[0], End):
+            for binding, since in initial.risen.items():
+                sure = since is None or (self._plan.gains_nothing_early and self._was_quiet(since))
+                cursor = Cursor(self.trigger[0], binding, marks[binding])
+                self.engine.begin_at(_Start(self, binding, sure, since), [cursor])
+        for starts in self._by_context:
+            for opening in starts.at(changes, time, initial, marks):
+                self._start(opening)
+        if self._minds_stale:
+            self._note_lapses(initial, time)
+
+    def _start(self, opening: Opening) -> None:
+        engine, binding = self.engine, opening.binding
+        start = _Start(self, binding, opening.sure, None)
+        if opening.since is not None:
+            self._allow_for_gap(start, opening, opening.since)
+        cursors = []
+        for step, match in opening.matches:
+            marks = engine.marked(step, match.bound, opening.marks)
+            cursors.append(Cursor(step.next, match.bound, marks, match.doubt, match.absent))
+        engine.begin_at(start, cursors)
         if self._within is not None:
             engine.limit(start, engine.now + self._within)
-        elif not (self.completed and self.completed[-1][0] is start):
+        elif any(not thread.arrived for thread in start.threads):
             engine.settle()
             earlier = self._latest.get(binding)
             if earlier and earlier.alive and earlier.state() == start.state():
                 engine.cancel(start)
             else:
                 self._latest[binding] = start
+                self._waiting.append(start)
+
+    def _allow_for_gap(self, start: _Start, opening: Opening, since: int) -> None:
+        """The opening `interim` matched at some time since then. The start stays certain if that changes nothing."""
+        steps = [step for step, _ in opening.matches]
+        alone = len(self._by_context) == 1 and all(isinstance(step.next, End) for step in steps)
+        message_follows = all(isinstance(step.next, SignalStep) and step.site.rest.plain for step in steps)
+        if alone and self._plan.gains_nothing_early and self._was_quiet(since):
+            start.since = since
+        elif not (message_follows and self._within is None and self._was_quiet(since)):
+            start.sure = False
+
+    def _was_quiet(self, since: int) -> bool:
+        return self._heard < since and self.replay.unrecorded.isdisjoint(self._plan.signals)
+
+    def _note_lapses(self, initial: Initial, time: int) -> None:
+        for binding in initial.possible.gained:
+            self._lapsed.pop(binding, None)
+        for binding in initial.possible.lost:
+            latest = self._latest.get(binding)
+            if (latest and latest.alive) or any(binding in starts for starts in self._by_context):
+                self._lapsed[binding] = time
+
+    def _warn_if_stale(self, start: _Start) -> None:
+        name, now = self.tally.requirement.name, self.engine.now
+        lapsed = self._lapsed.get(start.binding, now)
+        if now - lapsed > STALE and self._initial and start.binding not in self._initial.possible.current:
+            text = (
+                f"{name} is triggered at {describe_time(now)}, but its `initial` last held at {describe_time(lapsed)}"
+            )
+            hint = "`initial` only says where a trigger starts; what must still hold goes in `trigger while { … }`"
+            self.replay.warn((name, "stale"), text, hint)
+
+    # Activations
+
+    def open_bindings(self) -> set[Key]:
+        return {activation.bound for activation in self._open if not activation.is_late}
+
+    def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> None:
+        """The caller may say that it began earlier, if none of its steps has matched since."""
+        activation = _Activation(self, bound, time, sure, since)
+        self._open[activation] = None
+        self.engine.begin(activation, self.assertion, bound)
+        if self.deadline is not None:
+            self.engine.limit(activation, time + self.deadline)
+
+    def fail(self, activation: _Activation, reason: Callable[[], str]) -> None:
+        if not activation.sure:
+            self.leave_open(activation)
+            return
+        scope = self.assertion[0].scope
+        binding = tuple(activation.bound[scope.index(name)] for name in self._names)
+        for time in sorted(activation.times):
+            self.tally.fail(time, self._names, binding, reason)
+        self._close(activation)
+
+    def leave_open(self, activation: _Activation) -> None:
+        if not activation.is_late:
+            self.tally.open += len(activation.times)
+            self.engine.reader.explain_open()
+        self._close(activation)
+
+    def _pass(self, activation: _Activation, marks: Marks) -> None:
+        if activation.sure and not activation.is_late:
+            self.tally.shown.update(f"assert {mark}" for mark in marks)
+            if activation.alive:
+                self.tally.passed += len(activation.times)
+        if activation.alive:
+            self._close(activation)
+
+    def _close(self, activation: _Activation) -> None:
+        del self._open[activation]
+        self.engine.cancel(activation)
 
     def _settle(self) -> None:
         self.engine.settle()
@@ -275,46 +304,69 @@ class ScenarioMonitor(Monitor):
             self._trigger()
             passing, self.passing = self.passing, []
             for activation, marks in passing:
-                self.tally.shown.update(f"assert {mark}" for mark in marks)
-                if activation.alive:
-                    self.conclude(activation, None)
+                self._pass(activation, marks)
             self.engine.settle()
+        if self._unlimited() > self._room:
+            self._merge()
+
+    def _unlimited(self) -> int:
+        """How many starts and activations no time limit will end."""
+        return len(self._waiting) + (len(self._open) if self.deadline is None else 0)
+
+    def _merge(self) -> None:
+        """One of them stands for all that have its future, so that a position's cost does not grow with the trace."""
+        for _, twin in twins(start for start in self._waiting if start.alive):
+            self.engine.cancel(twin)
+        self._waiting = [start for start in self._waiting if start.alive]
+        self._latest = {start.binding: start for start in self._waiting}
+        for first, other in twins(self._open if self.deadline is None else ()):
+            if self.tally.listing:
+                first.times += other.times
+            self._close(other)
+        self._room = room_for(self._unlimited())
 
     def _trigger(self) -> None:
         """Makes the activations of this position."""
         engine, completed, self.completed = self.engine, self.completed, []
-        activations: dict[Key, None] = {}
-        finished: dict[tuple[_Start, Binding], None] = {}
+        activations: dict[Key, list[_Start]] = {}  # with the starts that make each one certain
         for start, thread in completed:
-            end, binding = thread.step.end, self._binding(thread)
-            assert binding is not None
-            finished[start, binding] = None
-            if binding not in start.done and engine.now <= self.replay.until:
-                activations[thread.bound] = None
-                self.show_trigger(thread.marks + end.marks)
-                self.listeners.tell(end.number, start.time, engine.now)
+            binding = self._binding(thread)
+            if binding is None or binding in start.done or not self._may_start(engine.now):
+                continue
+            certain = activations.setdefault(thread.bound, [])
+            if start.sure and not thread.doubt and start.doubted.isdisjoint((binding, ANYONE)):
+                certain.append(start)
+                self._report(start, thread)
+        finished: dict[tuple[_Start, Binding | None], None] = {}
+        for start, thread in completed:
+            engine.drop(thread)
+            if thread.doubt:
+                start.doubted.add(self._binding(thread) or ANYONE)
+            else:
+                finished[start, self._binding(thread)] = None
         for start, binding in finished:
+            assert binding is not None
             start.done.add(binding)
             for thread in [thread for thread in start.threads if self._binding(thread) == binding]:
                 engine.drop(thread)
-        for bound in activations:
-            self.activate(bound, engine.now)
+            if binding == start.binding:  # the trigger has no variables, so its outlines have served too
+                engine.cancel(start)
+        for bound, starts in activations.items():
+            since = max((engine.now if start.since is None else start.since for start in starts), default=engine.now)
+            self.activate(bound, engine.now, bool(starts), since if since < engine.now else None)
+
+    def _report(self, start: _Start, thread: Thread) -> None:
+        """A path of the trigger has surely completed."""
+        end = thread.step.end
+        if self.engine.now <= self.replay.until:
+            self.show_trigger(thread.marks + end.marks)
+            self.listeners.tell(end.number, start.time, self.engine.now)
+        if self._lapsed:
+            self._warn_if_stale(start)
 
     def _binding(self, thread: Thread) -> Binding | None:
-        """None while the trigger has variables to declare."""
+        """None while the trigger has variables to declare, and for an outline."""
         scope = thread.step.scope
-        if scope == self._names:
-            return thread.bound
-        return (
-            tuple(thread.bound[scope.index(name)] for name in self._names) if set(self._names) <= set(scope) else None
-        )
-
-
-def _while(path: Path, lasting: Expression, later: set[str]) -> Path:
-    """The trigger path, with `trigger while` watching from the step that has declared all its `later` variables."""
-    if lasting == e.TRUE or not (later or any(map(p.waits, path.steps[1:]))):
-        return path
-    at = max((at for at, step in enumerate(path.steps) for one in p.declared(step) if one.name in later), default=0) + 1
-    broken = Path((Interim(fragment=Fragment((), (e.negate(lasting),))),))
-    watch = p.Watch(paths=(broken,), origin="hold", lasting=True)
-    return replace(path, steps=(*path.steps[:at], watch, *path.steps[at:]))
+        if thread.doubt is Doubt.WHEN or not set(self._names) <= set(scope):
+            return None
+        return thread.bound if scope == self._names else tuple(thread.bound[scope.index(name)] for name in self._names)

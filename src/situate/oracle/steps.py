@@ -2,27 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from situate.model import expression as e
 from situate.model import paths as p
-from situate.model.expression import Expression, Fragment
-from situate.model.matcher import compile_expression, compile_search
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.matcher import compile_expression
+from situate.model.metamodel import ROOT
 from situate.model.paths import Path, PathStep
 from situate.model.scenario import Final, Interim, Let, MessageStep
 from situate.model.trace import Message
 from situate.model.wording import describe
-from situate.model.world import Entity, World
+from situate.model.world import Entity
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
+from situate.oracle.outlines import names_in, outline
+from situate.oracle.truth import Absent, Condition, Matches, Reader, condition
 
 Scope = tuple[str, ...]
-Function = Callable[..., Any]
 
 SENDER, RECEIVER = "<from>", "<to>"
 """A message's lifelines, where they are treated like its parameters."""
+
+ANYONE: Key = (None,)
+"""Stands for the objects of a step's variables where the trace does not tell which they are."""
+
+
+class Doubt(IntEnum):
+    """How far missing data puts a match, or a way through a path, in question."""
+
+    NONE = 0  # it is there whatever the missing data are
+    WHETHER = 1  # it may not be there; if it is, then at this position and with these objects
+    WHEN = 2  # it may not be there, or be at another position, or with other objects
+
+
+class Match(NamedTuple):
+    bound: Key
+    doubt: Doubt = Doubt.NONE
+    absent: Absent | None = None
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a path is there for, which decides how its steps match."""
+
+    in_trigger: bool = False
+    every_match: bool = False  # it is banned, so each way through it counts and not only the first
+    counts_absent: bool = False  # a message may name an absent object; never where that helps an assert part
+    asserted: frozenset[str] = frozenset()  # the variables whose values or links the assert part reads
+
+    def within(self, watch: p.Watch) -> Role:
+        if watch.origin == "until":  # it has to see just what the other path of its `hold` sees
+            return self
+        return Role(self.in_trigger, every_match=True, counts_absent=self.in_trigger or not self.counts_absent)
+
+
+class Rest(NamedTuple):
+    """What the steps from some point to a path's end make of the cursor at that point."""
+
+    plain: bool = True  # they only wait, so from an earlier cursor they complete no later, with the same values
+    earliest_will_do: bool = True  # inside a ban, a later cursor adds no way through them
+
+    def before(self, step: PathStep) -> Rest:
+        match step:
+            case MessageStep():
+                return Rest(self.plain and not step.captures, earliest_will_do=True)
+            case Interim() | Final() | p.Forget():
+                return self
+            case p.Together():
+                inner = (Rest().before(one) for branch in step.branches for one in branch.steps)
+                return Rest(self.plain and all(rest.plain for rest in inner), earliest_will_do=False)
+        return Rest(plain=False, earliest_will_do=False)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a step stands."""
+
+    path: Path
+    index: int
+    scope: Scope
+    role: Role
+    rest: Rest  # behind it
 
 
 def condition_of(step: PathStep) -> Expression:
@@ -82,145 +148,250 @@ class Step:
     next: Step | End
     end: End
 
-    def __init__(self, written: PathStep, scope: Scope, index: int) -> None:
-        self.written, self.scope, self.index = written, scope, index
-        self.after = (*scope, *(variable.name for variable in p.declared(written)), *p.remembered(written))
+    def __init__(self, written: PathStep, site: Site) -> None:
+        self.written, self.site, self.scope, self.index = written, site, site.scope, site.index
+        self.variables = p.declared(written)
+        self.after = (*site.scope, *(variable.name for variable in self.variables), *p.remembered(written))
         self.probes = [(mark, compile_expression(cause, self.after)) for mark, cause in step_probes(written).items()]
+        every_match, captures = site.role.every_match, bool(p.remembered(written))
+        # It matches anew at each message, or each time that its condition comes to hold.
+        self.repeats = every_match and (captures or not site.rest.earliest_will_do)
+        # A match is certain even though missing data may hide an earlier one.
+        if every_match:
+            self.survives_doubt = isinstance(written, MessageStep) or not self.repeats
+        else:
+            self.survives_doubt = site.rest.plain and not captures
+
+    @cached_property
+    def outline(self) -> Step | End:
+        """What must follow this step, whenever it matched and with whatever objects. It has this step's `scope`."""
+        site, start = self.site, self.index + 1
+        steps = outline(site.path.steps[start:], set(self.after) - set(self.scope))
+        path = replace(site.path, steps=site.path.steps[:start] + steps)
+        return _chain(_steps(path, start, self.scope, site.role, Rest()), self.end)
 
 
 class Instant(Step):
-    """A guard, a `let` or the end of a scope: `apply` gives what is bound after it, or None."""
+    """A guard, a `let` or the end of a scope."""
 
-    def __init__(self, written: p.Guard | Let | p.Forget, scope: Scope, index: int) -> None:
-        super().__init__(written, scope, index)
-        self.apply: Callable[[World, Key], Key | None]
+    def __init__(self, written: p.Guard | Let | p.Forget, site: Site) -> None:
+        super().__init__(written, site)
         if isinstance(written, p.Forget):
-            self.after = tuple(name for name in scope if name not in written.names)
-            kept = [scope.index(name) for name in self.after]
-            self.apply = lambda _, bound: tuple([bound[at] for at in kept])
+            self.after = tuple(name for name in self.scope if name not in written.names)
+            self._kept = [self.scope.index(name) for name in self.after]
         elif isinstance(written, Let):
-            value = compile_expression(written.value, scope)
-            self.apply = lambda world, bound: (*bound, value(world, *bound))
+            self._condition = condition(e.Compare("==", written.value, written.value), self.scope)
         else:
-            holds = compile_expression(written.condition, scope)
-            self.apply = lambda world, bound: bound if holds(world, *bound) else None
+            self._condition = condition(written.condition, self.scope)
+
+    def apply(self, reader: Reader, bound: Key, absent: Absent | None) -> Match | None:
+        if isinstance(self.written, p.Forget):
+            return Match(tuple([bound[at] for at in self._kept]))
+        if isinstance(self.written, Let):
+            return Match((*bound, reader.value(self.written.value, self._condition, bound, absent)))
+        holds = reader.truth(self._condition, bound, absent)
+        if holds is False:
+            return None
+        return Match(bound, Doubt.NONE if holds else Doubt.WHETHER)
 
 
 class ContextStep(Step):
     """An `interim` or a `final`. Paths that agree on the names that it uses share one evaluation."""
 
-    def __init__(self, written: Interim | Final, scope: Scope, index: int) -> None:
-        super().__init__(written, scope, index)
+    def __init__(self, written: Interim | Final, site: Site) -> None:
+        super().__init__(written, site)
         self.fragment: Fragment = written.fragment
         whole = e.Exists(self.fragment)
-        names = {*e.free_objects(whole), *(node.name for node in e.walk(whole) if isinstance(node, e.Remembered))}
-        self.used = used = tuple(name for name in scope if name in names)
-        self._places = [scope.index(name) for name in used]
-        self.reads = reads_of((whole,), used)
-        self.forks = bool(self.fragment.variables)
-        self.search = compile_search(self.fragment, used)
-        self.holds = compile_expression(whole if self.forks else condition_of(written), used)
+        names = names_in(whole)
+        self.used = tuple(name for name in self.scope if name in names)
+        self._places = [self.scope.index(name) for name in self.used]
+        self.reads = reads_of((whole,), self.used)
+        self._condition = Condition(self.fragment, self.used)
 
     def key(self, bound: Key) -> Key:
         return tuple([bound[at] for at in self._places])
 
-    def matches(self, world: World, bound: Key) -> Iterator[Key]:
-        """The objects for its new variables."""
-        return (new for new in self.search(world, *self.key(bound)) if not any(one in bound for one in new))
+    def search(self, reader: Reader, key: Key) -> Matches:
+        """The objects for its new variables, among them some that are in scope already."""
+        found = reader.matches(self._condition, key)
+        if self.variables and any(variable.type in reader.hidden.classes for variable in self.variables):
+            found[ANYONE] = False
+        return found
+
+    def matches(self, reader: Reader, bound: Key) -> Matches:
+        return distinct(self.search(reader, self.key(bound)), bound)
+
+
+def distinct(found: Matches, bound: Key) -> Matches:
+    """A new variable stands for an object other than those in scope."""
+    return {new: sure for new, sure in found.items() if not any(one in bound for one in new)}
 
 
 class SignalStep(Step):
     """A message step. Paths wait for it under a key: the arguments that are known in advance."""
 
-    def __init__(self, written: MessageStep, scope: Scope, index: int) -> None:
-        super().__init__(written, scope, index)
-        self.message, self.name, self.forks = written, written.name, bool(written.variables)
-        new = {variable.name for variable in written.variables}
-        self._new = [(slot, name) for slot, name in object_slots(written) if name in new]
+    def __init__(self, written: MessageStep, site: Site) -> None:
+        super().__init__(written, site)
+        scope = site.scope
+        self.message, self.name = written, written.name
+        self._slots_of: dict[str, list[str]] = {}  # by variable
         known: dict[str, Callable[[Key], Hashable]] = {}
         for slot, name in object_slots(written):
-            if name not in new:
-                known[slot] = _id_at(scope.index(name)) if name in scope else _fixed(name)
-        self._values: list[tuple[str, Function]] = []
+            self._slots_of.setdefault(name, []).append(slot)
+            if name in scope:
+                known[slot] = _id_at(scope.index(name))
+            elif name not in self.after:
+                known[slot] = _fixed(name)
+        conditions = [written.where] if written.where else []
+        self._compared: list[str] = []  # the parameters that `_condition` is given, behind the names in `after`
         for argument in written.arguments:
             if isinstance(argument.value, e.Constant):
                 known[argument.parameter] = _fixed(argument.value.value)
             elif isinstance(argument.value, e.Remembered) and argument.value.name in scope:
                 known[argument.parameter] = _value_at(scope.index(argument.value.name))
             elif argument.value is not None:
-                self._values.append((argument.parameter, compile_expression(argument.value, self.after)))
+                self._compared.append(argument.parameter)
+                conditions.append(e.Compare("==", e.Remembered(f"<{argument.parameter}>"), argument.value))
+        names = (*self.after, *(f"<{parameter}>" for parameter in self._compared))
+        self._condition = condition(e.all_of(conditions), names) if conditions else None
         self.slots, self._known = tuple(known), list(known.values())
         self.key_of = key_reader(self.slots)
-        self._where = written.where and compile_expression(written.where, self.after)
-        self.plain = not (self.forks or written.captures or self._values or self._where)
+        self.plain = not (self.variables or written.captures or conditions)
 
     def key(self, bound: Key) -> Hashable:
         return self._known[0](bound) if len(self._known) == 1 else tuple([part(bound) for part in self._known])
 
-    def accept(self, world: World, message: Message, bound: Key) -> Key | None:
-        """What is bound after a message with the right key, if it matches."""
+    def is_whole(self, key: Any) -> bool:
+        """Whether no part of a path's key, or of a message's, is missing."""
+        if len(self._known) == 1:
+            return key is not None and key is not math.nan
+        return None not in key and math.nan not in key
+
+    def compare(self, reader: Reader, message: Message, bound: Key) -> Match | None:
+        """Like `accept`, for any message of its name."""
+        doubt = Doubt.NONE
+        for slot, part in zip(self.slots, self._known, strict=True):
+            given, wanted = slot_value(message, slot), part(bound)
+            if given is None or wanted is math.nan:
+                doubt = Doubt.WHETHER
+            elif given != wanted:
+                return None
+        match = self.accept(reader, message, bound)
+        return match and match._replace(doubt=max(doubt, match.doubt))
+
+    def accept(self, reader: Reader, message: Message, bound: Key) -> Match | None:
+        """What is bound after a message with the right key, if it may match."""
         if self.plain:
-            return bound
-        ids: dict[str, str] = {}
-        for slot, name in self._new:
-            if ids.setdefault(name, slot_value(message, slot)) != slot_value(message, slot):
+            return Match(bound)
+        doubt, absent = Doubt.NONE, self.absent_in_scope(reader, bound)
+        for variable in self.variables:
+            ids = {slot_value(message, slot) for slot in self._slots_of[variable.name]}
+            if None in ids:
+                return Match(bound, Doubt.WHEN)
+            if len(ids) > 1:
                 return None
-        for variable in self.message.variables:
-            entity = world.entities.get(ids[variable.name])
-            if entity is None or variable.type not in entity.classes or entity in bound:
+            entity = reader.world.entity(ids.pop())
+            fits = entity not in bound and self.fits(reader, variable, entity)
+            if fits is False:
                 return None
+            if not entity.present:
+                absent[entity] = self.declared_class(reader, variable.name)
+            doubt = doubt if fits else Doubt.WHETHER
             bound += (entity,)
         for parameter, _ in self.message.captures:
-            if parameter not in message.args:
+            bound += (message.args.get(parameter, math.nan),)
+        if self._condition:
+            compared = (message.args.get(parameter, math.nan) for parameter in self._compared)
+            holds = reader.truth(self._condition, (*bound, *compared), absent)
+            if holds is False:
                 return None
-            bound += (message.args[parameter],)
-        if any(message.args.get(parameter) != value(world, *bound) for parameter, value in self._values):
-            return None
-        return bound if not self._where or self._where(world, *bound) else None
+            doubt = doubt if holds else Doubt.WHETHER
+        reader.await_appearance(absent)
+        return Match(bound, doubt, absent)
+
+    def fits(self, reader: Reader, variable: Variable, entity: Entity) -> bool | None:
+        """Whether the variable can stand for the object that the message names for it."""
+        if entity.present:
+            return variable.type in entity.classes
+        role = self.site.role
+        belongs = reader.is_a(entity, self.declared_class(reader, variable.name), variable.type)
+        if belongs is False or not (role.counts_absent or variable.type in reader.hidden.classes):
+            return False
+        # An assert part that reads an object which had left before it began fails or passes for that reason alone.
+        if belongs and role.counts_absent and not (entity.type and variable.name in role.asserted):
+            return True
+        reader.note_absence(entity)
+        return None
+
+    def absent_in_scope(self, reader: Reader, bound: Key) -> Absent:
+        """Of the objects in scope that the step names."""
+        absent: Absent = {}
+        for name, one in zip(self.scope, bound, strict=True):
+            if self.site.role.counts_absent and name in self._slots_of and not one.present:
+                absent[one] = self.declared_class(reader, name)
+        return absent
+
+    def declared_class(self, reader: Reader, name: str) -> str:
+        parameters = reader.replay.specification.signals[self.name].parameters
+        return next((one.type for one in parameters if one.name in self._slots_of[name]), ROOT)
 
 
 class WatchStep(Step):
-    def __init__(self, written: p.Watch, scope: Scope, index: int) -> None:
-        super().__init__(written, scope, index)
+    def __init__(self, written: p.Watch, site: Site) -> None:
+        super().__init__(written, site)
         self.watch = written
-        self.paths = compile_paths(written.paths, scope)
+        self.paths = compile_paths(written.paths, site.scope, site.role.within(written))
 
 
 class TogetherStep(Step):
-    def __init__(self, written: p.Together, scope: Scope, index: int) -> None:
-        super().__init__(written, scope, index)
-        self.branches = compile_paths(written.branches, scope)
+    def __init__(self, written: p.Together, site: Site) -> None:
+        super().__init__(written, site)
+        self.branches = compile_paths(written.branches, site.scope, site.role, site.rest)
 
 
-def compile_paths(paths: tuple[Path, ...], scope: Scope) -> tuple[Step | End, ...]:
-    """The first step of each path."""
-    return tuple(_compile(path, number, scope) for number, path in enumerate(paths))
+def compile_paths(
+    paths: tuple[Path, ...], scope: Scope, role: Role, rest: Rest | None = None
+) -> tuple[Step | End, ...]:
+    """The first step of each path. `rest` is what follows a branch of `par`."""
+    firsts = []
+    for number, path in enumerate(paths):
+        steps = _steps(path, 0, scope, role, rest or Rest())
+        after = steps[-1].after if steps else scope
+        end = End(scope=after, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps))
+        firsts.append(_chain(steps, end))
+    return tuple(firsts)
 
 
-def _compile(path: Path, number: int, scope: Scope) -> Step | End:
+def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list[Step]:
+    rests = []
+    for written in reversed(path.steps[start:]):
+        rests.append(rest)
+        rest = rest.before(written)
     steps: list[Step] = []
-    for index, written in enumerate(path.steps):
-        steps.append(_step(written, scope, index))
+    for index in range(start, len(path.steps)):
+        steps.append(_step(path.steps[index], Site(path, index, scope, role, rests.pop())))
         scope = steps[-1].after
-    first: Step | End = End(
-        scope=scope, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps)
-    )
+    return steps
+
+
+def _chain(steps: list[Step], end: End) -> Step | End:
+    first: Step | End = end
     for step in reversed(steps):
-        step.next, step.end, first = first, first.end, step
+        step.next, step.end, first = first, end, step
     return first
 
 
-def _step(written: PathStep, scope: Scope, index: int) -> Step:
+def _step(written: PathStep, site: Site) -> Step:
     match written:
         case MessageStep():
-            return SignalStep(written, scope, index)
+            return SignalStep(written, site)
         case Interim() | Final():
-            return ContextStep(written, scope, index)
+            return ContextStep(written, site)
         case p.Watch():
-            return WatchStep(written, scope, index)
+            return WatchStep(written, site)
         case p.Together():
-            return TogetherStep(written, scope, index)
-    return Instant(written, scope, index)
+            return TogetherStep(written, site)
+    return Instant(written, site)
 
 
 def _by_message(path: Path) -> bool:

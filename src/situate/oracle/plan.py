@@ -1,0 +1,98 @@
+"""A scenario's paths and their compiled form, which all passes over traces share."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from situate.model import expression as e
+from situate.model import paths as p
+from situate.model.expression import Expression, Fragment
+from situate.model.matcher import compile_expression
+from situate.model.paths import Path
+from situate.model.scenario import Interim, Let, MessageStep, Scenario
+from situate.oracle.outlines import bans_more_from_earlier
+from situate.oracle.starts import InitialSearch
+from situate.oracle.steps import ContextStep, Role, SignalStep, compile_paths, condition_of, probes
+
+
+@dataclass(frozen=True, eq=False)
+class Unfolded:
+    """A scenario with its paths. Requirement coverage judges altered copies."""
+
+    scenario: Scenario
+    initial: Fragment
+    trigger: tuple[Path, ...]
+    assertion: tuple[Path, ...]
+
+
+@lru_cache(maxsize=1024)
+def unfold(scenario: Scenario) -> Unfolded:
+    return Unfolded(scenario, scenario.initial, p.trigger_paths(scenario), p.assert_paths(scenario))
+
+
+class Plan:
+    """A scenario's compiled form."""
+
+    def __init__(self, unfolded: Unfolded) -> None:
+        scenario, initial = unfolded.scenario, unfolded.initial
+        scope = tuple(variable.name for variable in initial.variables)
+        self.names = scope + tuple(variable.name for variable in p.trigger_variables(scenario))
+        ways = probes("initial", e.all_of(initial.conditions))
+        self.probes = [(mark, compile_expression(cause, scope)) for mark, cause in ways.items()]
+        lasting = scenario.trigger_while or e.TRUE
+        later = set(self.names[len(scope) :]).intersection(e.free_objects(lasting))
+        self.lasting = e.TRUE if later else lasting  # what `trigger while` demands of a start
+        triggering = Role(in_trigger=True, counts_absent=True, asserted=_objects_read(unfolded.assertion))
+        paths = tuple(_while(path, lasting, later) for path in unfolded.trigger)
+        self.trigger = compile_paths(paths, scope, triggering)
+        self.assertion = compile_paths(unfolded.assertion, self.trigger[0].end.scope, Role())
+        self.gains_nothing_early = all(_gains_nothing_early(step) for path in unfolded.assertion for step in path.steps)
+        self.trigger_waits = any(p.waits(step) for path in unfolded.trigger for step in path.steps[1:])
+        steps = p.all_steps(unfolded.trigger + unfolded.assertion)
+        self.signals = list(dict.fromkeys(step.name for step in steps if isinstance(step, MessageStep)))
+        self.by_name: dict[str, list[InitialSearch]] = {}
+        self.by_fragment: dict[object, list[ContextStep]] = {}  # whatever its own variables are called
+        for step in self.trigger:
+            if isinstance(step, SignalStep):
+                self.by_name.setdefault(step.name, []).append(InitialSearch(step, initial))
+            elif isinstance(step, ContextStep):
+                variables, conditions = step.fragment.variables, e.And(step.fragment.conditions)
+                numbered = e.rename(conditions, {variable.name: str(at) for at, variable in enumerate(variables)})
+                self.by_fragment.setdefault((numbered, *(one.type for one in variables)), []).append(step)
+
+
+plan_of = lru_cache(maxsize=4096)(Plan)
+
+
+def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
+    """What a trace shows when this path of a `neg` cancels a trigger."""
+    return [f"trigger {watch.text} cancels{by}" for by in ("", *(f" by {label}" for label in path.taken))]
+
+
+def _objects_read(paths: tuple[Path, ...]) -> frozenset[str]:
+    """The objects of which the paths ask more than whether they are present."""
+    names: set[str] = set()
+    for step in p.all_steps(paths):
+        read = [step.value if isinstance(step, Let) else condition_of(step)]
+        if isinstance(step, MessageStep):
+            read += e.children(e.Occurs(step.name, step.arguments))
+        for node in e.walk(e.And(tuple(read))):
+            if not isinstance(node, e.Present | e.Same):
+                names.update(e.own_objects(node))
+    return frozenset(names)
+
+
+def _gains_nothing_early(step: p.PathStep) -> bool:
+    """Whether the step is no easier to meet from an earlier cursor, if no message lies between the two."""
+    if isinstance(step, p.Watch):
+        return step.duration is None and all(bans_more_from_earlier(step, path) for path in step.paths)
+    return isinstance(step, MessageStep | p.Forget)
+
+
+def _while(path: Path, lasting: Expression, later: set[str]) -> Path:
+    """The trigger path, with `trigger while` watching from the step that has declared all its `later` variables."""
+    if lasting == e.TRUE or not (later or any(map(p.waits, path.steps[1:]))):
+        return path
+    at = max((at for at, step in enumerate(path.steps) for one in p.declared(step) if one.name in later), default=0) + 1
+    broken = Path((Interim(fragment=Fragment((), (e.negate(lasting),))),))
+    watch = p.Watch(paths=(broken,), origin="hold", lasting=True)
+    return replace(path, steps=(*path.steps[:at], watch, *path.steps[at:]))

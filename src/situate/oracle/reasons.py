@@ -1,0 +1,46 @@
+"""Says why an activation of a scenario failed."""
+
+from collections.abc import Iterable
+
+from situate.model import expression as e
+from situate.model.wording import describe_time
+from situate.oracle.attempts import Engine
+from situate.oracle.steps import ContextStep, End, SignalStep, Step, TogetherStep, condition_of
+from situate.oracle.tally import readings
+from situate.oracle.threads import Branch, Thread, Watcher
+
+
+def why_spoilt(engine: Engine, watcher: Watcher, end: End) -> str:
+    watch, time = watcher.step.watch, describe_time(engine.now)
+    last = watch.paths[end.number].sequence[-1]
+    binding = dict(zip(watcher.step.scope, watcher.bound, strict=True))
+    values = readings(engine.world, condition_of(last), binding)
+    if watch.origin == "hold":
+        return f"`{watch.text}` was broken at {time}{values}"
+    if watch.origin == "consider":
+        return f"{last.text} came at {time}, where `{watch.text.rstrip(' {')}` does not allow it"
+    return f"the forbidden `{last.text}` happened at {time}{values}"
+
+
+def why_unfinished(engine: Engine, threads: Iterable[Thread], limit: str) -> list[str]:
+    """For each path, the furthest step that it was left at when the window closed."""
+    furthest: dict[int, Thread] = {}
+    for thread in sorted(threads, key=lambda thread: thread.step.index):
+        furthest[thread.step.end.number] = thread
+    when = f"{limit} ({describe_time(engine.now)})"
+    return [_unmet(engine, thread, when) for _, thread in sorted(furthest.items())]
+
+
+def _unmet(engine: Engine, thread: Thread, when: str) -> str:
+    step = thread.step
+    assert isinstance(step, Step)
+    if isinstance(step, TogetherStep):
+        branches = [one for one in thread.inner if isinstance(one, Branch) and not any(t.arrived for t in one.threads)]
+        return "; ".join(_unmet(engine, max(one.threads, key=lambda t: t.step.index), when) for one in branches)
+    text = getattr(step.written, "text", "")
+    if isinstance(step, SignalStep):
+        return f"`{text}` did not come by {when}"
+    if not isinstance(step, ContextStep):
+        return f"`{text}` had not run its time by {when}"
+    values = readings(engine.world, e.Exists(step.fragment), dict(zip(step.scope, thread.bound, strict=True)))
+    return f"`{text}` did not hold {'at' if thread.arrived else 'by'} {when}{values}"

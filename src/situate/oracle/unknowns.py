@@ -1,0 +1,145 @@
+"""Rewrites a condition so that whatever a trace cannot show is a missing value, which `Certainty` then deals with.
+
+Besides unset values, a trace cannot show: links and classes that are unrecorded, what an object of unknown size hides
+from view, and the state of an object that a message names while it is absent.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.metamodel import ROOT, Metamodel, Reference
+from situate.model.specification import Specification
+
+_NO_VALUE = e.Constant(math.nan)
+UNKNOWN = e.Compare("==", _NO_VALUE, e.Constant(0))
+"""A condition that is neither surely true nor surely false."""
+
+
+@dataclass(frozen=True)
+class Unshown:
+    """What the trace cannot show at present."""
+
+    references: frozenset[str] = frozenset()  # unrecorded, like all that imply them
+    classes: frozenset[str] = frozenset()  # unrecorded, like all their subclasses
+    occluders: tuple[str, ...] = ()  # the classes that block the view, if their objects' footprints are known
+    doorways: tuple[str, ...] = ()  # and those that open it
+
+
+def unshown(specification: Specification, unrecorded: frozenset[str]) -> Unshown:
+    metamodel, shapes = specification.metamodel, specification.shapes
+    references = [name for name in unrecorded if name in metamodel.references]
+    classes = [name for name in (*unrecorded, ROOT) if metamodel.descendants(name)]
+    return Unshown(
+        references=frozenset(name for name in references if _origins(metamodel.references, name) <= unrecorded),
+        classes=frozenset(name for name in classes if unrecorded.issuperset(metamodel.descendants(name))),
+        occluders=tuple(name for name, shape in shapes.items() if shape.solid or shape.walled),
+        doorways=tuple(name for name, shape in shapes.items() if shape.doorway),
+    )
+
+
+@dataclass(frozen=True)
+class Absentee:
+    """A variable whose object counts although it is absent. Its class is all that is known of it."""
+
+    name: str
+    type: str  # its last class, or the empty text if it has had none
+    certain: frozenset[str]  # the classes that it belongs to
+    possible: frozenset[str]  # and those that it may belong to
+
+    def is_a(self, type: str, *, exact: bool = False) -> bool | None:
+        if exact and self.type:
+            return type == self.type
+        if type in self.certain and not exact:
+            return True
+        return None if type in self.possible else False
+
+
+def absentee(metamodel: Metamodel, name: str, last: str, declared: str) -> Absentee:
+    """`declared` is the class of the parameter that names it, which counts if it has no `last` class."""
+    if last:
+        return Absentee(name, last, metamodel.ancestors(last), metamodel.ancestors(last))
+    certain = metamodel.ancestors(declared)
+    return Absentee(name, "", certain, certain.union(*map(metamodel.ancestors, metamodel.descendants(declared))))
+
+
+def with_unknowns(node: Expression, hidden: Unshown, absentees: tuple[Absentee, ...] = ()) -> Expression:
+    """The condition or value, for `Certainty`. The absentees' variables have to be in scope where it is evaluated."""
+    absent = {one.name: one for one in absentees}
+    match node:
+        case e.Present() | e.Same():
+            return node
+        case e.IsA(owner, type, exact) if owner in absent:
+            known = absent[owner].is_a(type, exact=exact)
+            return UNKNOWN if known is None else e.Constant(known)
+        case e.Related(_, objects, body) if not absent.keys().isdisjoint(objects):
+            others = [e.Present(name) for name in objects if name not in absent]
+            return e.And((*others, with_unknowns(body, hidden, absentees)))
+        case e.Read(owner) if owner in absent:
+            return _NO_VALUE
+        case e.Measure(name, objects) if not absent.keys().isdisjoint(objects):
+            return _NO_VALUE if e.MEASURES[name][1] else UNKNOWN
+        case e.Has() | e.Linked() if not absent.keys().isdisjoint(e.own_objects(node)):
+            return UNKNOWN
+        case e.Linked(reference, objects) if reference in hidden.references:
+            return e.And((*map(e.Present, objects), e.Or((node, UNKNOWN))))
+        case e.Measure("sees", objects):
+            return _line_of_sight(node, objects, hidden)
+        case e.Measure("travelled", (owner,)):
+            placed = e.And((e.Has(owner, "x"), e.Has(owner, "y")))
+            return e.Choice(e.Implies(e.Present(owner), placed), node, _NO_VALUE)
+        case e.Exists() | e.Count():
+            return _quantified(node, hidden, absentees)
+    return e.map_children(node, lambda child: with_unknowns(child, hidden, absentees))
+
+
+def _line_of_sight(sees: Expression, ends: tuple[str, ...], hidden: Unshown) -> Expression:
+    other = "<other>"
+
+    def unplaced(classes: tuple[str, ...]) -> Expression:
+        """Unknown if a third object of these classes has no footprint, and else false: no gap is negative."""
+        member = e.any_of(e.IsA(other, type, exact=True) for type in classes)
+        third = [e.Not(e.Same((other, end))) for end in ends]
+        negative = e.Compare("<", e.Measure("gap", (other, other)), e.Constant(0))
+        return e.Exists(Fragment((Variable(other, ROOT),), (member, *third, negative)))
+
+    if hidden.occluders:
+        sees = e.And((sees, e.Not(unplaced(hidden.occluders))))
+    if hidden.doorways:
+        sees = e.Or((sees, e.And((*map(e.Present, ends), unplaced(hidden.doorways)))))
+    return sees
+
+
+def _quantified(node: e.Exists | e.Count, hidden: Unshown, absentees: tuple[Absentee, ...]) -> Expression:
+    """An object that the trace does not show as present may be among those that it ranges over."""
+    variables, conditions = node.fragment.variables, node.fragment.conditions
+    own = {variable.name for variable in variables}
+    absentees = tuple(one for one in absentees if one.name not in own)
+    shown = e.map_children(node, lambda child: with_unknowns(child, hidden, absentees))
+    further: list[Expression] = []
+    for variable in variables:
+        if variable.type in hidden.classes:
+            further.append(e.TRUE)
+        for one in absentees:
+            if variable.type in one.possible:
+                rest = e.Exists(Fragment(tuple(other for other in variables if other != variable), conditions))
+                further.append(with_unknowns(e.rename(rest, {variable.name: one.name}), hidden, absentees))
+    if not further:
+        return shown
+    perhaps = e.And((UNKNOWN, e.any_of(further)))
+    return e.Or((shown, perhaps)) if isinstance(node, e.Exists) else e.Choice(perhaps, _NO_VALUE, shown)
+
+
+def _origins(references: Mapping[str, Reference], reference: str) -> set[str]:
+    """The references whose links can imply one of this."""
+    found, pending = set[str](), [reference]
+    while pending:
+        name = pending.pop()
+        if name not in found:
+            found.add(name)
+            pending += chain(references[name].inverses, *references[name].chains)
+            pending += (other for other, one in references.items() if name in one.parents)
+    return found
