@@ -1,8 +1,10 @@
-"""Random axioms and mangled Ecore and XMI give a result or a diagnostic, and nothing worse."""
+"""Random axioms and mangled files give a result or a diagnostic, and nothing worse."""
 
 import copy
 import random
+import re
 
+import pytest
 from lxml import etree
 
 from situate.language.loader import specify
@@ -13,6 +15,7 @@ from situate.ontology.loader import load_ontology
 from situate.ontology.xmi import XmiWriter
 from situate.ontology.xmi_input import read_xmi
 from tests.ontology.test_ecore import AWKWARD, ECLIPSE, SEEN, TEST
+from tests.ontology.test_six_syntaxes import harbour
 from tests.projects import PREFIXES, specification
 
 # Each word in capitals stands for one of its choices. The names overlap, so that terms are used in two ways.
@@ -46,6 +49,7 @@ GRAMMAR = {
     "FACET": ["xsd:minInclusive", "xsd:maxExclusive", "xsd:pattern"],
     "VALUE": ["0", "2", "-2.5", "1e400", "true", '"a"', '""', '"a"^^xsd:int', ":i", ":j"],
 }
+ROUNDS = 30
 ODD_VALUES = ["", "#", "#/", "#//", "/0", "//@x.1", "-1", "nan", "1e999", "²", "a%00b#//x", "x" * 300 + "#//A"]
 
 
@@ -56,7 +60,7 @@ def derived(word, rng):
 
 def mangled(content, rng):
     root = etree.fromstring(content)
-    elements = list(root.iter())
+    elements = list(root.iter(etree.Element))
     pairs = [pair for element in elements for pair in element.items()]
     element, (key, value) = rng.choice(elements), rng.choice(pairs)
     key = rng.choice([*element.keys(), key])
@@ -95,6 +99,22 @@ def test_random_axioms_give_a_metamodel_whose_constraints_can_be_matched(tmp_pat
     rng = random.Random(1)
     texts = (PREFIXES + "".join(derived("AXIOM", rng) + " .\n" for _ in range(8)) for _ in range(100))
     assert refusals(tmp_path / "a.ttl", map(str.encode, texts), load_and_match) < 5
+
+
+def with_a_word_changed(text, rng):
+    words = re.findall(r'"[^"]*"|\w+|\s+|.', text)
+    words[rng.randrange(len(words))] = rng.choice(["", rng.choice(words)])
+    return "".join(words).encode()
+
+
+@pytest.mark.parametrize("syntax", ["ofn", "omn", "owx"])
+def test_a_mangled_ontology(tmp_path, syntax):
+    rng, text = random.Random(1), re.sub(r".*Import.*\n", "", harbour(syntax))
+    if syntax == "owx":
+        contents = (mangled(text.encode(), rng) for _ in range(ROUNDS))
+    else:
+        contents = (with_a_word_changed(text, rng) for _ in range(ROUNDS))
+    assert 0.1 < refusals(tmp_path / "a.owl", contents, load_and_match) / ROUNDS < 0.9
 
 
 def test_mangled_ecore(tmp_path):

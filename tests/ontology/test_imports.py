@@ -8,6 +8,7 @@ from situate.commands.metamodel import make_metamodel
 from situate.model.diagnostic import InputError
 from situate.ontology.loader import load_ontology
 from situate.ontology.settings import OntologySettings
+from tests.projects import PREFIXES
 
 CATALOG = '<catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">{}</catalog>'
 
@@ -99,3 +100,25 @@ def test_a_missing_import_names_the_iri_and_the_mend_and_opens_no_connection(hom
             server.accept()
     (found,) = caught.value.diagnostics
     assert (iri in found.message, found.place.line, "[ontology.imports]" in found.hint) == (True, 4, True)
+
+
+@pytest.mark.parametrize(
+    "word", ["owl:priorVersion", "owl:backwardCompatibleWith", "owl:incompatibleWith", "owl:imports", "rdfs:seeAlso"]
+)
+def test_another_ontology_that_the_header_names_is_not_taken_for_the_files_own(tmp_path, word):
+    start = PREFIXES.replace("<http://example.org/test> a owl:Ontology .", "")
+    (tmp_path / "a.ttl").write_text(
+        f"""{start} <urn:v2:plant> a owl:Ontology ; owl:imports <urn:v2:fleet> ; {word} <urn:v1:plant> .
+        <urn:v1:plant> a owl:Ontology ; owl:versionIRI <urn:v1:plant:1> . :Hall a owl:Class ."""
+    )
+    (tmp_path / "b.ttl").write_text(f"{start} <urn:v2:fleet> a owl:Ontology ; owl:imports <urn:v2:plant> .")
+    (tmp_path / "c.ttl").write_text(f"{start} <urn:v1:plant> a owl:Ontology .")
+    assert load_ontology(tmp_path / "a.ttl").documents[0].iris == ("urn:v2:plant",)
+
+
+def test_the_imports_of_a_prior_version_are_not_followed(tmp_path):
+    (tmp_path / "a.ttl").write_text(
+        f"""{PREFIXES} <http://example.org/test> owl:priorVersion <urn:old> .
+        <urn:old> a owl:Ontology ; owl:imports <urn:gone> . :Hall a owl:Class ."""
+    )
+    assert list(load_ontology(tmp_path / "a.ttl").metamodel.classes) == ["Hall"]

@@ -205,6 +205,24 @@ def test_names_are_identifiers_from_iris_or_labels_with_a_prefix_where_they_clas
         (":p a owl:ReflexiveProperty .", "p Type owl:ReflexiveProperty"),
         (":a a :A ; owl:sameAs :b .", "a SameAs b"),
         (":a a :A, :B .", "a Type B"),
+        (":a a :A, owl:Nothing .", "a Type owl:Nothing"),
+        (":a a :A ; :d [] .", "a d [a blank node]"),
+        (":a a :A . [] :p :a .", "[a blank node] p a"),
+        ("[] a owl:NamedIndividual .", "[a blank node] Type owl:NamedIndividual"),
+        (":a a :A ; <urn:other#q> :a .", "a q a"),
+        (":a :undeclared :b .", "a undeclared b"),
+        (":A a owl:Class ; owl:maxCardinality 1 .", "A owl:maxCardinality 1"),
+        (":A rdfs:subClassOf xsd:int .", "A SubClassOf xsd:int"),
+        (":A a owl:Class . :p rdfs:range xsd:int .", "p Range xsd:int"),
+        (":d a owl:InverseFunctionalProperty .", "d Type owl:InverseFunctionalProperty"),
+        (":p rdfs:subPropertyOf owl:bottomObjectProperty .", "p SubPropertyOf owl:bottomObjectProperty"),
+        (":A a owl:Class . owl:topObjectProperty rdfs:domain :A .", "owl:topObjectProperty Domain A"),
+        (":A rdfs:subClassOf [ owl:unionOf :B ] .", "A SubClassOf [a malformed list]"),
+        ("[] a owl:AllDisjointClasses ; owl:members :A, :B .", "[a malformed list] DisjointWith [a malformed list]"),
+        (
+            ":A rdfs:subClassOf [ owl:intersectionOf (:B :C) ; owl:complementOf :D ] .",
+            "A SubClassOf [a blank node with several definitions]",
+        ),
         (":a a :A ; :d 'x', 'y' .", 'a d "y"'),
         (":a a :A ; :p [] .", "a p [a blank node]"),
         (f":A rdfs:subClassOf {on(':d', 'owl:minCardinality 2')} .", "A SubClassOf d min 2"),
@@ -341,6 +359,69 @@ def test_a_misspelt_word_of_owl_is_not_passed_over(load, turtle, meant):
     ontology = load(f":A a owl:Class .\n{turtle}")
     assert [(one.place.line, one.hint) for one in ontology.warnings] == [(8, f"did you mean '{meant}'?")]
     assert [loss.reason[:10] for loss in ontology.account] == ["OWL has no"]
+
+
+@pytest.mark.parametrize("word", ["rdfs:subclassOf", "owl:subClassOf", "rdfs:subClasOf", "rdfs:subCalssOf"])
+def test_a_slip_in_a_word_of_owl_does_not_cut_a_class_from_its_parent(load, word):
+    assert load(f":Child {word} :Person .").metamodel.classes["Child"].parents == ("Person",)
+
+
+@pytest.mark.parametrize("turtle", [":A rdfs:superClassOf :B .", ":p a owl:AntisymmetricProperty ."])
+def test_a_word_that_only_resembles_one_of_owls_is_left_out(load, turtle):
+    declarations = ":A a owl:Class . :B a owl:Class . :p a owl:ObjectProperty ."
+    plain, ontology = load(declarations).metamodel, load(declarations + turtle)
+    assert ontology.metamodel == plain
+    assert [loss.reason.endswith("is left out") for loss in ontology.account] == [True]
+
+
+@pytest.mark.parametrize(
+    ("odd", "plain"),
+    [
+        ("[ owl:inverseOf :p ] a owl:FunctionalProperty .", ":p a owl:InverseFunctionalProperty ."),
+        ("[ owl:inverseOf :p, :q ] .", ":p owl:equivalentProperty :q ."),
+        ("[ owl:inverseOf :p ] rdfs:subPropertyOf [ owl:inverseOf :q ] .", ":p rdfs:subPropertyOf :q ."),
+        ("[ owl:inverseOf :p ] rdfs:range [ owl:complementOf :A ] .", ":p rdfs:domain [ owl:complementOf :A ] ."),
+        (
+            ":C owl:unionOf (:A :B), (:D :E) .",
+            ":C owl:equivalentClass [ owl:unionOf (:A :B) ], [ owl:unionOf (:D :E) ] .",
+        ),
+        (
+            f":T a rdfs:Datatype ; owl:equivalentClass :U, {bounds('int', minInclusive=1)} . :U a rdfs:Datatype ."
+            " :d rdfs:range :U .",
+            f":d rdfs:range {bounds('int', minInclusive=1)} .",
+        ),
+        ("<http://example.org/test> rdfs:subClassOf :A .", ":test rdfs:subClassOf :A ."),
+    ],
+)
+def test_an_axiom_in_a_rare_form_has_the_effect_of_its_plain_one(load, odd, plain):
+    def effect(turtle):
+        declarations = ":A a owl:Class . :B a owl:Class . :p a owl:ObjectProperty . :q a owl:ObjectProperty ."
+        ontology = load(declarations + turtle)
+        parents = {name: one.parents for name, one in ontology.metamodel.classes.items()}
+        return parents, ontology.metamodel.references, constraints(ontology), losses(ontology)
+
+    assert effect(odd) == effect(plain) != effect("")
+
+
+def test_a_class_that_is_disjoint_with_everything_can_have_no_objects(load):
+    assert list(constraints(load(":A owl:disjointWith owl:Thing .")).values()) == ["hard not exists { ?x: A }"]
+
+
+def test_the_facts_of_an_individual_that_is_left_out_are_listed_too(load):
+    ontology = load(":p a owl:ObjectProperty . :a a owl:NamedIndividual ; :p :b . :b a :B .")
+    assert losses(ontology) == {"a Type owl:NamedIndividual": "left out", "a p b": "left out"}
+
+
+def test_an_anonymous_individual_is_no_value_of_an_enumeration(load):
+    ontology = load(":floor a owl:ObjectProperty ; rdfs:domain :Room ; rdfs:range [ owl:oneOf (:wood []) ] .")
+    assert ontology.metamodel.enumerations == {}
+    assert "an individual needs a name" in [loss.reason for loss in ontology.account]
+
+
+def test_the_bounds_of_a_messages_parameter_are_in_the_account(load):
+    ontology = load(f""":seen rdfs:subClassOf <urn:situate:core#Message> .
+        :away rdfs:domain :seen ; rdfs:range {bounds("double", minInclusive=0)} .""")
+    assert losses(ontology) == {"away Range xsd:double[>= 0]": "weakened"}
 
 
 def test_an_anonymous_individual_is_in_the_account(load):

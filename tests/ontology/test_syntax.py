@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-import pyhornedowl
 import pytest
 import rdflib
 
 from situate.model.diagnostic import InputError
-from situate.ontology import syntax
+from situate.ontology import rdf
 from situate.ontology.ecore import write_ecore
+from situate.ontology.files import read_xml
 from situate.ontology.loader import load_ontology
 from tests.projects import PREFIXES
 
@@ -36,24 +36,16 @@ def rdf_xml(body, doctype="", encoding="utf-8"):
 def depot(name):
     if (DEPOT / f"depot.{name}").exists():
         return (DEPOT / f"depot.{name}").read_text(encoding="utf-8")
-    if name == "owx":
-        return pyhornedowl.open_ontology_from_string(depot("ofn"), "ofn").save_to_string("owx")
     return rdflib.Graph().parse(data=depot("ttl"), format="turtle").serialize(format=name)
 
 
-@pytest.mark.parametrize("name", ["xml", "owx", "nt", "ofn", "omn"])
-def test_all_six_syntaxes_give_one_metamodel_whatever_the_extension(tmp_path, name):
+@pytest.mark.parametrize("name", ["xml", "nt", "ofn", "omn"])
+def test_the_syntax_is_told_by_content_whatever_the_extension(tmp_path, name):
     expected, found = load_ontology(DEPOT / "depot.ttl"), load(tmp_path, depot(name))
     assert (len(expected.metamodel.classes), len(expected.metamodel.constraints)) == (6, 5)
     assert found.metamodel == expected.metamodel
     assert write_ecore(found.metamodel) == write_ecore(expected.metamodel)
     assert [loss.axiom for loss in found.account] == [loss.axiom for loss in expected.account]
-
-
-@pytest.mark.parametrize("name", ["ttl", "xml", "owx", "ofn", "omn"])
-def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path, name):
-    saved = ("\ufeff" + depot(name).replace("\n", "\r\n")).encode()
-    assert load(tmp_path, saved).metamodel == load_ontology(DEPOT / "depot.ttl").metamodel
 
 
 @pytest.mark.parametrize("encoding", ["iso-8859-1", "utf-16"])
@@ -70,13 +62,72 @@ def test_rdf_xml_forms_that_protege_does_not_write_are_read_too(tmp_path):
     assert [constraint.name for constraint in metamodel.constraints] == ["A_p_some_A"]
 
 
-@pytest.mark.parametrize("entry", ["pizza/pizza.owl", "cora/cora.owl"])
+@pytest.mark.parametrize("entry", ["pizza/pizza.owl", "cora/sumo-cora.owl"])
 def test_owlready_and_rdflib_read_protege_files_alike(shared, monkeypatch, entry):
     path = shared / "corpus" / "ontologies" / entry
-    assert syntax._is_plain(syntax.read_xml(path))
+    assert rdf._is_plain(read_xml(path))
     fast = load_ontology(path).metamodel
-    monkeypatch.setattr(syntax, "_is_plain", lambda root: False)
+    monkeypatch.setattr(rdf, "_is_plain", lambda root: False)
     assert load_ontology(path).metamodel == fast
+
+
+@pytest.mark.parametrize("base", ["http://example.org/x/", "urn:example:x", "package://arm/x.owl"])
+@pytest.mark.parametrize("rest", ["", ' rdfs:label="in a form that rdflib reads"'])
+def test_rdf_xml_keeps_each_iri_as_it_is(tmp_path, base, rest):
+    body = f"""<owl:Ontology rdf:about="{base}"/><owl:Class rdf:about="#A"{rest}/>
+        <owl:Class rdf:ID="B"><rdfs:subClassOf rdf:resource="{base}#A"/></owl:Class>"""
+    metamodel = load(
+        tmp_path, rdf_xml(body).replace(b'base="http://example.org/x"', f'base="{base}"'.encode())
+    ).metamodel
+    assert (metamodel.iri, metamodel.classes["A"].iris) == (base, (f"{base}#A",))
+    assert metamodel.classes["B"].parents == ("A",)
+
+
+def test_a_language_that_is_no_proper_tag_does_not_fail_the_file(tmp_path):
+    body = """<owl:Class rdf:ID="A" rdfs:comment="as an attribute">
+        <rdfs:label xml:lang="en_GB">lorry</rdfs:label><rdfs:label xml:lang="?">truck</rdfs:label></owl:Class>"""
+    assert load(tmp_path, rdf_xml(body)).metamodel.classes["A"].label == "lorry"
+
+
+def test_an_annotated_axiom_counts_though_it_does_not_stand_by_itself(tmp_path):
+    body = """<owl:Axiom><owl:annotatedSource rdf:resource="#A"/>
+        <owl:annotatedProperty rdf:resource="http://www.w3.org/2000/01/rdf-schema#subClassOf"/>
+        <owl:annotatedTarget><owl:Restriction><owl:onProperty rdf:resource="#p"/><owl:someValuesFrom rdf:resource="#A"/>
+        </owl:Restriction></owl:annotatedTarget></owl:Axiom>"""
+    assert [one.name for one in load(tmp_path, rdf_xml(body)).metamodel.constraints] == ["A_p_some_A"]
+
+
+def test_the_use_of_an_undeclared_property_shows_its_type_in_functional_syntax(tmp_path):
+    text = """Prefix(:=<urn:x#>) Ontology(DataPropertyDomain(:age :Person) AnnotationPropertyDomain(:note :Person)
+        ClassAssertion(:Person :ann) ObjectPropertyAssertion(:knows :ann :ann))"""
+    metamodel = load(tmp_path, text).metamodel
+    assert ([one.name for one in metamodel.attributes], list(metamodel.references)) == (["age"], ["knows"])
+    assert metamodel.individuals["ann"].links == (("knows", "ann"),)
+
+
+def test_manchester_syntax_restricts_a_data_property_that_only_an_import_declares(tmp_path):
+    (tmp_path / "base.ttl").write_text(PREFIXES + ":age a owl:DatatypeProperty ; rdfs:range xsd:integer .")
+    text = """Prefix: : <http://example.org/test#> Ontology: <urn:x> Import: <http://example.org/test>
+        Class: A SubClassOf: age min 1, age only integer[< 5]"""
+    metamodel = load(tmp_path, text).metamodel
+    assert ([one.name for one in metamodel.constraints], metamodel.references) == (["A_age_min", "A_age_only"], {})
+
+
+def test_manchester_names_may_look_like_its_words_and_numbers(tmp_path):
+    text = """Prefix: : <urn:x#> Ontology: DataProperty: value Range: float DataProperty: length Range: double
+        Class: 6DPose SubClassOf: order some nothing, value value -1.5f, length some double[> 1e-3] Class: string"""
+    metamodel = load(tmp_path, text).metamodel
+    assert list(metamodel.classes) == ["_6DPose", "nothing", "string"]
+    assert ([one.type for one in metamodel.attributes], len(metamodel.constraints)) == (["real", "real"], 3)
+
+
+@pytest.mark.parametrize(
+    "expression", ["ObjectMinCardinality(99999999999 :p)", "DataSomeValuesFrom(:d :e xsd:int)", "ObjectOneOf(_:a)"]
+)
+def test_an_expression_that_has_no_reading_is_left_out_and_the_rest_is_read(tmp_path, expression):
+    ontology = load(tmp_path, f"Prefix(:=<urn:x#>) Ontology(SubClassOf(:A {expression}) SubClassOf(:B :A))")
+    assert ontology.metamodel.classes["B"].parents == ("A",)
+    assert [loss.effect for loss in ontology.account if loss.axiom.startswith("A SubClassOf")] == ["left out"]
 
 
 def test_internal_entities_are_expanded_and_external_ones_are_refused(tmp_path):
@@ -111,9 +162,15 @@ def test_a_python_module_annotation_is_not_imported(tmp_path, monkeypatch):
             "OWL/XML.*Clas",
         ),
         (rdf_xml("<owl:Class>"), 6, "not well-formed"),
-        ("Ontology(\nSubClassOf(<urn:A> " + "ObjectComplementOf(" * 9000, 2, "nested"),
-        ("Ontology: <urn:x>\nClass: <urn:A> SubClassOf: " + "<urn:p> some " * 100_000 + "<urn:B>", 0, "nested"),
-        ("Ontology(SubClassOf(<urn:A> ObjectMinCardinality(99999999999 <urn:p>)))", 0, "functional.*Overflow"),
+        ("Ontology(\nSubClassOf(<urn:A> " + "ObjectComplementOf(" * 9000, 2, "found the end"),
+        ("Ontology(\nSubClassOf(<urn:A> " + "ObjectComplementOf(" * 2000 + "<urn:B>" + ")" * 2002, 2, "nested"),
+        ("Ontology: <urn:x>\nClass: <urn:A> SubClassOf: " + "<urn:p> some " * 2000 + "<urn:B>", 2, "nested"),
+        ("Ontology(\nSubClasOf(<urn:A> <urn:B>))", 2, "did you mean 'SubClassOf'"),
+        ("Ontology(\n\nSubClassOf(<urn:A> <urn:B> <urn:C>))", 3, r"takes \(class, class\), but has 3"),
+        ('Ontology(\nSubClassOf(<urn:A> "B"))', 2, "needs its class here, and not a literal"),
+        ('Ontology(\nAnnotation(rdfs:label "open))', 2, "a text does not end"),
+        ("Ontology(Declaration(Class(<urn:A>)))\nSubClassOf(<urn:A> <urn:B>)", 2, "expected the end"),
+        ("Ontology: <urn:x>\nClass: <urn:A>\nDomain: <urn:B>", 3, "has no section 'Domain:'"),
         (rdf_xml("<owl:Class><owl:complementOf>" * 200), 5, "limit of 256"),
         (rdf_xml("<owl:Class>&e9;</owl:Class>", LAUGHS), None, "entities expand"),
         (PREFIXES + ':A rdfs:comment "ok", """' + "a\n" * 20_001, 7, "does not end"),

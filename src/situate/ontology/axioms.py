@@ -1,53 +1,73 @@
-"""Reads the triples of an ontology and its imports as OWL axioms, in an order that no syntax changes."""
+"""Reads the triples of an ontology and its imports as OWL axioms, in a form and an order that no syntax changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from situate.model.diagnostic import InputError, Place
+from situate.model.diagnostic import Place
+from situate.ontology.expressions import BROKEN_LIST, RESTRICTION_KEYS, TERM_LIMIT, Edges, Expressions, inverse_order
 from situate.ontology.schema_org import INCLUDES, included_ends
-from situate.ontology.syntax import NESTING_LIMIT, Document
+from situate.ontology.syntax import Document
 from situate.ontology.terms import (
+    BLANK,
+    FACETS,
+    NOTHING,
     THING,
     Combination,
     Data,
     Facets,
     Inverse,
     Opaque,
-    Restriction,
+    Role,
     Term,
     combined,
+    inverted,
+    is_datatype,
     is_standard,
     listed,
 )
 
-TERM_LIMIT = 100_000  # nodes in one axiom, counting a shared blank node each time that it is used
+TRAITS = {
+    f"owl:{trait}Property"
+    for trait in (
+        "Functional",
+        "InverseFunctional",
+        "Reflexive",
+        "Irreflexive",
+        "Symmetric",
+        "Asymmetric",
+        "Transitive",
+    )
+}
+_ANNOTATED = ("owl:annotatedSource", "owl:annotatedProperty", "owl:annotatedTarget")
+_NEGATIVE = ("owl:sourceIndividual", "owl:assertionProperty", "owl:targetIndividual", "owl:targetValue")
+MISPLACED = {*RESTRICTION_KEYS, *FACETS, "owl:withRestrictions", "owl:members", *_NEGATIVE, "swrl:body", "swrl:head"}
+"""Parts of larger things. One that stands alone, as in `:Car owl:cardinality 4`, is the predicate of an axiom."""
 
-_OPERATORS: dict[str, Literal["and", "or", "not", "oneOf"]] = {
-    "owl:intersectionOf": "and",
-    "owl:unionOf": "or",
-    "owl:complementOf": "not",
-    "owl:datatypeComplementOf": "not",
-    "owl:oneOf": "oneOf",
+EXTREME_PROPERTIES = {
+    "owl:topObjectProperty",
+    "owl:topDataProperty",
+    "owl:bottomObjectProperty",
+    "owl:bottomDataProperty",
 }
-_CARDINALITIES: dict[str, Literal["min", "max", "exactly"]] = {
-    "owl:minCardinality": "min",
-    "owl:minQualifiedCardinality": "min",
-    "owl:maxCardinality": "max",
-    "owl:maxQualifiedCardinality": "max",
-    "owl:cardinality": "exactly",
-    "owl:qualifiedCardinality": "exactly",
-}
-_CONSTRUCTORS = {*_OPERATORS, "owl:onProperty", "owl:onDatatype"}
 _LOGICAL = {
     *("rdf:type", "rdfs:subClassOf", "rdfs:subPropertyOf", "rdfs:domain", "rdfs:range", "owl:equivalentClass"),
     *("owl:disjointWith", "owl:disjointUnionOf", "owl:equivalentProperty", "owl:propertyDisjointWith"),
     *("owl:inverseOf", "owl:propertyChainAxiom", "owl:hasKey", "owl:sameAs"),
+    *EXTREME_PROPERTIES,
 }
 _GROUPS = {"owl:AllDisjointClasses": "owl:disjointWith", "owl:AllDisjointProperties": "owl:propertyDisjointWith"}
-_SYMMETRIC = {"owl:equivalentClass", "owl:equivalentProperty", "owl:inverseOf", *_GROUPS.values()}
+_SYMMETRIC = {"owl:equivalentClass", "owl:equivalentProperty", "owl:inverseOf", "owl:sameAs", *_GROUPS.values()}
+_OF_INVERSE = {
+    "rdfs:domain": "rdfs:range",
+    "rdfs:range": "rdfs:domain",
+    "owl:inverseOf": "owl:equivalentProperty",
+    "owl:equivalentProperty": "owl:inverseOf",
+    "owl:FunctionalProperty": "owl:InverseFunctionalProperty",
+    "owl:InverseFunctionalProperty": "owl:FunctionalProperty",
+}
+"""What a word that is said of an inverse says of the property itself."""
 
 
 class Axiom(Struct, frozen=True):
@@ -72,12 +92,13 @@ class Axioms:
         self._homes: dict[str, Document] = {}
         for document in documents:
             for axiom in _Reader(document).axioms():
-                if axiom.predicate in _LOGICAL or not isinstance(axiom.subject, str):
+                if axiom.predicate in _LOGICAL or axiom.predicate in MISPLACED or not isinstance(axiom.subject, str):
                     self._sources.setdefault(axiom, document)
                 else:
                     self.about[axiom.subject, axiom.predicate][axiom.object] = None
                 if isinstance(axiom.subject, str):
                     self._homes.setdefault(axiom.subject, document)
+        self._sources = _anchored(self._sources)
         self._by_predicate: dict[str, list[Axiom]] = defaultdict(list)
         self._by_subject: dict[tuple[Term, str], list[Term]] = defaultdict(list)
         for axiom in sorted(self._sources, key=repr):
@@ -107,136 +128,175 @@ class Axioms:
         return (home or self._homes.get(subject, self._entry)).place(subject)
 
 
+def _anchored(sources: dict[Axiom, Document]) -> dict[Axiom, Document]:
+    """The axioms, with each expression that equals a named class said to equal that class itself.
+
+    RDF has `EquivalentClasses(A x y)` as `A = x` and `x = y`, or as `A = x` and `A = y`, as the writer chooses.
+    """
+    between: dict[Term, list[Axiom]] = defaultdict(list)  # the equivalences of two expressions, by either
+    anchors: list[Axiom] = []
+    for axiom in sources:
+        if axiom.predicate == "owl:equivalentClass" and isinstance(axiom.subject, str):
+            anchors.append(axiom)
+        elif axiom.predicate == "owl:equivalentClass":
+            between[axiom.subject].append(axiom)
+            between[axiom.object].append(axiom)
+    anchors.sort(key=repr)
+    found = dict(sources)
+    for anchor in anchors:  # grows as it is read
+        for axiom in between.pop(anchor.object, ()):
+            if axiom in found:
+                other = axiom.object if axiom.subject == anchor.object else axiom.subject
+                anchors.append(Axiom(anchor.subject, axiom.predicate, (other,)))
+                found.setdefault(anchors[-1], found.pop(axiom))
+    return found
+
+
 class _Reader:
     """Blank nodes belong to one document, so each is read on its own."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._nodes: dict[str, dict[str, list[str | Data]]] = defaultdict(dict)
-        self._budget = 0
+        self._nodes: dict[str, Edges] = defaultdict(dict)
         for subject, predicate, value in document.triples:
             self._nodes[subject].setdefault(predicate, []).append(value)
+        self._add_annotated()
+        self._expressions = Expressions(self._nodes, document.path)
+
+    def _add_annotated(self) -> None:
+        """An annotated axiom should also stand by itself. Protégé reads one that does not."""
+        stated = set(self._document.triples)
+        for edges in list(self._nodes.values()):
+            if "owl:Axiom" in edges.get("rdf:type", ()) and all(key in edges for key in _ANNOTATED):
+                subject, predicate, value = (edges[key][0] for key in _ANNOTATED)
+                if (
+                    isinstance(subject, str)
+                    and isinstance(predicate, str)
+                    and (subject, predicate, value) not in stated
+                ):
+                    self._nodes[subject].setdefault(predicate, []).append(value)
 
     def axioms(self) -> Iterator[Axiom]:
+        expressions = self._expressions
         for subject, edges in self._nodes.items():
-            self._budget = TERM_LIMIT + 10 * len(self._document.triples) * ("owl:members" in edges)
             types = edges.get("rdf:type", [])
-            if not {"owl:Ontology", "owl:Axiom", "owl:Annotation", "owl:AllDifferent"}.isdisjoint(types):
+            group = next((kind for kind in _GROUPS if kind in types), None)
+            expressions.allow(TERM_LIMIT + (10 * len(self._document.triples) if group else 0))
+            if _says_nothing(edges):
                 continue
-            if group := next((_GROUPS[kind] for kind in _GROUPS if kind in types), None):
-                yield from _axiom(group, [self._term(m, 0) for m in self._list(edges.get("owl:members", [""])[0])])
+            if group:
+                for head in edges.get("owl:members", [""]):
+                    yield from _disjoint(_GROUPS[group], expressions.members(head))
             elif "swrl:Imp" in types:
-                atoms = (self._atoms(edges.get(side, [""])[0]) for side in ("swrl:body", "swrl:head"))
-                yield Axiom(Opaque("rule"), "swrl:Imp", tuple(atoms))
+                sides = (expressions.atoms(edges.get(side, ["rdf:nil"])[0]) for side in ("swrl:body", "swrl:head"))
+                yield Axiom(Opaque("rule"), "swrl:Imp", tuple(sides))
             elif "owl:NegativePropertyAssertion" in types:
-                keys = ("owl:sourceIndividual", "owl:assertionProperty", "owl:targetIndividual", "owl:targetValue")
-                terms = (self._term(value, 0) for key in keys for value in edges.get(key, ()))
-                yield Axiom(Opaque("not"), "owl:NegativePropertyAssertion", tuple(terms))
+                values = [value for key in _NEGATIVE for value in edges.get(key, ())]
+                terms = tuple(map(expressions.term, values)) or (BLANK,)
+                yield Axiom(Opaque("not"), "owl:NegativePropertyAssertion", terms)
             else:
                 yield from self._statements(subject, edges)
 
-    def _statements(self, subject: str, edges: dict[str, list[str | Data]]) -> Iterator[Axiom]:
+    def _statements(self, subject: str, edges: Edges) -> Iterator[Axiom]:
+        term = self._expressions.term
         is_blank = subject.startswith("_:")
-        if not is_blank and not _CONSTRUCTORS.isdisjoint(edges):  # OWL 1 puts these on the named class itself
-            yield Axiom(subject, "owl:equivalentClass", (self._expression(edges, 0),))
+        if not is_blank:
+            for expression in self._expressions.constructed(edges):  # OWL 1 puts these on the named class itself
+                yield Axiom(subject, "owl:equivalentClass", (expression,))
         if not is_blank and edges.get("rdf:type") == ["rdf:Property"]:
-            yield from (Axiom(subject, predicate, (term,)) for predicate, term in included_ends(edges))
+            yield from (Axiom(subject, predicate, (end,)) for predicate, end in included_ends(edges))
             edges = {predicate: values for predicate, values in edges.items() if predicate not in INCLUDES}
         for predicate, values in edges.items():
-            if predicate not in _LOGICAL:
-                if not is_blank and (predicate in ("rdfs:label", "rdfs:comment") or not is_standard(predicate)):
-                    yield from (Axiom(subject, predicate, (self._term(value, 0),)) for value in values)
-                continue
-            for value in values:
-                if is_blank and (predicate == "owl:inverseOf" or (predicate == "rdf:type" and is_standard(str(value)))):
-                    continue  # part of an expression
-                left = self._term(subject, 0)
-                if predicate in ("owl:propertyChainAxiom", "owl:hasKey", "owl:disjointUnionOf"):
-                    members = [self._term(member, 0) for member in self._list(value)]
-                    if predicate == "owl:disjointUnionOf":
-                        yield from _axiom("owl:equivalentClass", [left, combined("or", members)])
-                        yield from _axiom("owl:disjointWith", members)
-                    else:
-                        yield from _axiom(predicate, [left, *members])
-                else:
-                    yield from _axiom(predicate, [left, self._term(value, 0)])
+            if is_blank and predicate == "owl:inverseOf":
+                values = inverse_order(values)[1:]  # the first says what the node stands for
+            elif is_blank and predicate == "rdf:type":
+                values = [value for value in values if not _is_type_of_expression(value)]
+            if predicate in _LOGICAL:
+                for value in values:
+                    yield from self._logical(term(subject), predicate, value)
+            elif _is_kept(predicate, edges, is_blank):
+                yield from (Axiom(term(subject), predicate, (term(value),)) for value in values)
 
-    def _atoms(self, row: str | Data) -> Term:
-        atoms = (self._nodes.get(str(atom), {}) for atom in self._list(row))
-        keys = ("swrl:classPredicate", "swrl:propertyPredicate", "swrl:builtin")
-        return combined("and", [self._term(name, 0) for atom in atoms for key in keys for name in atom.get(key, ())])
-
-    def _list(self, head: str | Data) -> list[str | Data]:
-        cells: dict[str, str | Data] = {}
-        while isinstance(head, str) and head not in cells and "rdf:first" in (cell := self._nodes.get(head, {})):
-            cells[head], head = cell["rdf:first"][0], cell.get("rdf:rest", ["rdf:nil"])[0]
-        return list(cells.values())
-
-    def _term(self, node: str | Data, depth: int) -> Term:
-        if isinstance(node, Data) or not node.startswith("_:"):
-            return node
-        self._budget -= 1
-        if depth > NESTING_LIMIT or self._budget < 0:
-            message = (
-                f"an expression contains itself, is nested over {NESTING_LIMIT} deep, or has over {TERM_LIMIT} parts"
-            )
-            raise InputError.at(self._document.path, message, "give its parts names, as classes of their own")
-        return self._expression(self._nodes.get(node, {}), depth + 1)
-
-    def _expression(self, edges: dict[str, list[str | Data]], depth: int) -> Term:
-        def terms(nodes: Iterable[str | Data]) -> list[Term]:
-            return [self._term(node, depth) for node in nodes]
-
-        for key, operator in _OPERATORS.items():
-            if key in edges:
-                return combined(operator, terms(edges[key][:1] if operator == "not" else self._list(edges[key][0])))
-        if "owl:onDatatype" in edges:
-            rows = (self._nodes.get(str(row), {}) for row in self._list(edges.get("owl:withRestrictions", [""])[0]))
-            facets = [(key, v) for row in rows for key, values in row.items() for v in values if isinstance(v, Data)]
-            return Facets(terms(edges["owl:onDatatype"])[0], tuple(sorted(facets, key=repr, reverse=True)))
-        if "owl:onProperty" in edges:
-            role, *others = terms(edges["owl:onProperty"])
-            found = list(self._restrictions(role, edges, depth)) if isinstance(role, str | Inverse) else []
-            return combined("and", found) if found and not others else Opaque("a malformed restriction")
-        if isinstance(inverse := edges.get("owl:inverseOf", [None])[0], str):
-            return Inverse(inverse)
-        return Opaque("a blank node")
-
-    def _restrictions(self, role: str | Inverse, edges: dict[str, list[str | Data]], depth: int) -> Iterator[Term]:
-        for key, values in edges.items():
-            for value in values:
-                if key in ("owl:someValuesFrom", "owl:allValuesFrom"):
-                    yield Restriction(role, "some" if "some" in key else "only", self._term(value, depth))
-                elif key == "owl:hasValue":
-                    yield Restriction(role, "some", Combination("oneOf", (self._term(value, depth),)))
-                elif key == "owl:hasSelf":
-                    yield Restriction(role, "Self")
-                elif key in _CARDINALITIES:
-                    count = str(value.value).strip() if isinstance(value, Data) else ""
-                    filler = self._term((edges.get("owl:onClass") or edges.get("owl:onDataRange") or [THING])[0], depth)
-                    if count.isdecimal() and len(count) < 10:
-                        yield Restriction(
-                            role, _CARDINALITIES[key], THING if filler == "rdfs:Literal" else filler, int(count)
-                        )
-                    else:
-                        yield Opaque("a cardinality that is no whole number below a billion")
+    def _logical(self, subject: Term, predicate: str, value: str | Data) -> Iterator[Axiom]:
+        if predicate == "owl:disjointUnionOf":
+            members = self._expressions.members(value)
+            yield _normal(subject, "owl:equivalentClass", combined("or", members))
+            yield from _disjoint("owl:disjointWith", members)
+        elif predicate in ("owl:propertyChainAxiom", "owl:hasKey"):
+            members = self._expressions.members(value) or [Opaque("an empty list")]
+            if predicate == "owl:hasKey":
+                members.sort(key=repr)
+            yield Axiom(subject, predicate, tuple(members))
+        else:
+            yield _normal(subject, predicate, self._expressions.term(value))
 
 
-def _axiom(predicate: str, terms: list[Term]) -> Iterator[Axiom]:
+def _says_nothing(edges: Edges) -> bool:
+    """Whether the node is an annotation or a header, or says that individuals differ, as all do here."""
+    types = edges.get("rdf:type", [])
+    if "owl:Ontology" in types:  # unless its IRI is also that of a class or a property
+        is_declared = any(str(type).endswith(("Class", "Property")) and is_standard(str(type)) for type in types)
+        return not is_declared and _LOGICAL.intersection(edges) <= {"rdf:type", "owl:sameAs"}
+    return not {"owl:Axiom", "owl:Annotation", "owl:AllDifferent"}.isdisjoint(types)
+
+
+def _is_type_of_expression(type: str | Data) -> bool:
+    """Such as owl:Restriction. The other types of a blank node are axioms about an inverse or an individual."""
+    is_of_individual = type in (THING, NOTHING, "owl:NamedIndividual") or is_data(type)
+    return isinstance(type, str) and is_standard(type) and not is_of_individual and type not in TRAITS
+
+
+def _is_kept(predicate: str, edges: Edges, is_blank: bool) -> bool:
+    """Whether a predicate that is not logical is an assertion, a label, a comment, or one of `MISPLACED`.
+
+    A blank restriction or datatype that lacks a part needs no axiom of its own: it shows in the one that uses it.
+    """
+    if predicate in ("rdfs:label", "rdfs:comment"):
+        return not is_blank
+    if predicate in RESTRICTION_KEYS:
+        return not is_blank and "owl:onProperty" not in edges and "owl:onProperties" not in edges
+    if predicate in FACETS or predicate == "owl:withRestrictions":
+        return not is_blank and "owl:onDatatype" not in edges
+    return predicate in MISPLACED or not is_standard(predicate)
+
+
+def _order(term: Term) -> tuple[bool, bool, str]:
+    """The ontology's own names come first, then OWL's, then expressions."""
+    return not isinstance(term, str), isinstance(term, str) and is_standard(term), repr(term)
+
+
+def _disjoint(predicate: str, members: list[Term]) -> Iterator[Axiom]:
+    if members == [BROKEN_LIST]:
+        yield Axiom(BROKEN_LIST, predicate, (BROKEN_LIST,))
+    elif len(members) > 1:
+        first, *others = sorted(members, key=_order)
+        yield Axiom(first, predicate, tuple(others))
+
+
+def _normal(subject: Term, predicate: str, value: Term) -> Axiom:
+    """One form for the ways to say one thing: in a fixed order, and of a named property rather than of its inverse."""
+    if predicate in ("owl:inverseOf", "owl:equivalentProperty"):
+        if isinstance(subject, Inverse):
+            subject, predicate = subject.property, _OF_INVERSE[predicate]
+        if isinstance(value, Inverse):
+            value, predicate = value.property, _OF_INVERSE[predicate]
+    elif isinstance(subject, Inverse):
+        if predicate in ("rdfs:domain", "rdfs:range"):
+            subject, predicate = subject.property, _OF_INVERSE[predicate]
+        elif predicate == "rdf:type" and value in TRAITS:
+            subject, value = subject.property, _OF_INVERSE.get(str(value), value)
+        elif predicate == "rdfs:subPropertyOf" and isinstance(value, Role):
+            subject, value = subject.property, inverted(value)
     if predicate in _SYMMETRIC:
-        terms = sorted(terms, key=lambda term: (not isinstance(term, str), repr(term)))
-    if len(terms) > 1:
-        yield Axiom(terms[0], predicate, tuple(terms[1:]))
+        subject, value = sorted([subject, value], key=_order)
+    return Axiom(subject, predicate, (value,))
 
 
 def is_data(term: Term) -> bool:
     """Whether the term shows by itself that it stands for data values, and not for objects."""
     match term:
         case str():
-            return term.startswith("xsd:") or term in _DATATYPES
+            return is_datatype(term)
         case Combination(_, parts):
             return any(isinstance(part, Data) if listed(term) else is_data(part) for part in parts)
     return isinstance(term, Data | Facets)
-
-
-_DATATYPES = {"rdfs:Literal", "rdf:PlainLiteral", "rdf:langString", "rdf:XMLLiteral", "owl:real", "owl:rational"}

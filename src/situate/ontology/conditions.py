@@ -9,9 +9,11 @@ from situate.ontology.classes import Classes
 from situate.ontology.datatypes import within
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.folding import both, either, exists, opposite, provided
+from situate.ontology.omissions import ANONYMOUS
 from situate.ontology.survey import Survey
 from situate.ontology.taxonomy import components
 from situate.ontology.terms import (
+    BLANK,
     NOTHING,
     THING,
     Combination,
@@ -20,6 +22,7 @@ from situate.ontology.terms import (
     Restriction,
     Term,
     UnmappedError,
+    listed,
     parts_of,
     subterms,
 )
@@ -63,7 +66,7 @@ class Conditions:
         match term:
             case Combination("oneOf", parts):
                 if not all(part in self._individuals for part in parts):
-                    raise UnmappedError(OUTSIDE)
+                    raise UnmappedError(ANONYMOUS if BLANK in parts else OUTSIDE)
                 known = [self._individuals[part] for part in parts]
                 fitting = (one for one in known if self._classes.tree.is_a(one.type, variable.type))
                 return either(e.Same((variable.name, one.name)) for one in fitting)
@@ -113,6 +116,8 @@ class Conditions:
         """The term, with the individuals of enumerations turned into their values."""
         if members := self._features.members.get(self._survey.taxonomy.canonical.get(term, term)):
             term = Combination("oneOf", members)
+        if BLANK in listed(term):
+            raise UnmappedError(ANONYMOUS)
         if isinstance(term, Combination):
             change = self._features.value_of if term.operator == "oneOf" else self._data_range
             return Combination(term.operator, tuple(map(change, term.parts)))

@@ -1,4 +1,4 @@
-"""Turns restrictions into named constraints, and accounts for the axioms that have no closed-world reading."""
+"""Turns restrictions into named constraints, and lists those that have no closed-world reading."""
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
@@ -15,10 +15,10 @@ from situate.ontology.folding import exists, opposite
 from situate.ontology.names import Taken, identifier
 from situate.ontology.survey import Survey
 from situate.ontology.terms import (
+    NOTHING,
     THING,
     Combination,
     Inverse,
-    Opaque,
     Restriction,
     Term,
     UnmappedError,
@@ -31,12 +31,7 @@ from situate.ontology.terms import (
 PAIR_LIMIT = 20_000
 """In one group of disjoint terms, the pairs that each need a constraint."""
 
-_NO_READING = {
-    "owl:hasKey": "keys are not kept: objects are told apart by their ids",
-    "owl:sameAs": "individuals with different names are different objects",
-    "owl:NegativePropertyAssertion": "an individual holds what is asserted of it, and a test may add to that",
-    "swrl:Imp": "rules are not run; state it as a relation or a constraint in a .scn file",
-}
+_EVERYTHING = (THING, "rdfs:Resource")
 
 
 class Constraints:
@@ -49,7 +44,6 @@ class Constraints:
         self._ends()
         for below, above, axiom in survey.taxonomy.inclusions:
             self._inclusion(below, above, axiom)
-        self._account()
 
     def __iter__(self) -> Iterator[Constraint]:
         return iter(sorted(self._found.values(), key=lambda constraint: constraint.name))
@@ -87,18 +81,8 @@ class Constraints:
     def _inclusion(self, below: Term, above: Term, stated: Axiom) -> None:
         taxonomy, classes, conditions = self._survey.taxonomy, self._classes, self._conditions
         head, part = taxonomy.canonical.get(below), Axiom(below, "rdfs:subClassOf", (above,))
-        if (
-            above == THING
-            or (below, above) in classes.coverings
-            or ((head or below == THING) and (isinstance(above, str) or (head and taxonomy.is_exclusion(above))))
-            or (head and not (classes.name(head) and classes.can_be(str(classes.name(head)), ROOT)))
-            or (
-                stated.predicate == "owl:equivalentClass"
-                and isinstance(stated.subject, str)
-                and above == stated.subject
-            )
-        ):
-            return  # the hierarchy or a definition says it, or the class has no objects
+        if self._holds_already(below, above, stated):
+            return
         # What a class's one definition says, those that are in it by that definition meet anyway.
         is_own = head and taxonomy.definitions.get(head) == [stated]
         variable = Variable(FIRST, str(classes.name(below))) if is_own else conditions.variable(below)
@@ -117,11 +101,29 @@ class Constraints:
 
         self._add([self._word(below), self._word(above)], part, stated, breach)
 
+    def _holds_already(self, below: Term, above: Term, stated: Axiom) -> bool:
+        taxonomy, classes = self._survey.taxonomy, self._classes
+        if above in _EVERYTHING or (below, above) in classes.coverings:
+            return True
+        if below == THING and above in taxonomy.canonical:
+            return True  # the hierarchy says it
+        if below in taxonomy.canonical:
+            name = classes.name(below)
+            has_objects = name is not None and classes.can_be(name, ROOT)
+            if not has_objects or above in taxonomy.canonical or taxonomy.is_exclusion(above):
+                return True
+        # An expression lies within the class that it defines.
+        return stated.predicate == "owl:equivalentClass" and above == stated.subject and above in taxonomy.canonical
+
+    def _is_plain(self, term: Term) -> bool:
+        """Whether it is a named class without a definition."""
+        return term == NOTHING or (term in self._survey.taxonomy.canonical and not self._classes.is_defined(term))
+
     def _disjoint_classes(self) -> None:
         """Between plain classes it holds by itself, as an object has one class."""
         classes = self._classes
         for members, axiom in self._survey.taxonomy.disjoint:
-            loose = [i for i, member in enumerate(members) if not isinstance(member, str) or classes.is_defined(member)]
+            loose = [i for i, member in enumerate(members) if not self._is_plain(member)]
             if not self._has_few_pairs(axiom, len(loose), len(members)):
                 continue
             for first, second in sorted({(min(i, j), max(i, j)) for i in loose for j in range(len(members)) if i != j}):
@@ -160,7 +162,8 @@ class Constraints:
             if axiom.predicate == "rdfs:range" and iri in features.attributes:
                 continue
             role = iri if axiom.predicate == "rdfs:domain" else Inverse(iri)
-            if not self._classes.is_exact(axiom.object):
+            words = (term for term in subterms(axiom.object) if isinstance(term, str) and term not in _EVERYTHING)
+            if not self._classes.is_exact(axiom.object) or not all(map(self._is_plain, words)):
                 outside = Combination("and", (Restriction(role, "some"), Combination("not", (axiom.object,))))
                 self._forbid([feature.name, local_name(axiom.predicate)], axiom, axiom.object, outside, hard=True)
         for iri, attribute in features.attributes.items():
@@ -174,31 +177,3 @@ class Constraints:
     def _forbid(self, words: list[str], axiom: Axiom, scope: Term, breach: Term, hard: bool) -> None:
         variable = self._conditions.variable(scope)
         self._add(words, axiom, axiom, lambda: exists(variable, self._conditions.of(breach, variable)), hard)
-
-    def _account(self) -> None:
-        survey, account, features = self._survey, self._survey.account, self._features
-        for axiom in survey.axioms.having(*_NO_READING):
-            account.left_out(axiom, _NO_READING[axiom.predicate])
-        for axiom in survey.axioms.having("rdf:type"):
-            if axiom.object == "owl:ReflexiveProperty":
-                account.left_out(
-                    axiom, "it would link every object to itself; write 'a == b or a rel b' where that is meant"
-                )
-            elif isinstance(axiom.subject, Opaque):
-                account.left_out(axiom, "an individual needs a name")
-        for axiom in survey.axioms.having("rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf"):
-            ends = [axiom.subject, axiom.object]
-            if axiom.subject in features.attributes and axiom.object != "owl:topDataProperty":
-                account.weakened(axiom, "the attribute takes the other's domain and range, but their values are apart")
-            elif any(isinstance(end, Inverse) and not features.reference(end) for end in ends):
-                account.weakened(axiom, "an inverse that has no name passes on its domain and range, but no links")
-        for (subject, predicate), values in survey.axioms.about.items():
-            if predicate == "situate:code":
-                for value in values:
-                    account.left_out(
-                        Axiom(subject, predicate, (value,)), "operations and OCL are not run; state it in a .scn file"
-                    )
-            is_known = predicate in survey.property_names or predicate in survey.entities.annotation_properties
-            if subject in survey.individual_names and not is_known and survey.namer.is_own(predicate):
-                for value in values:
-                    account.left_out(Axiom(subject, predicate, (value,)), "the property is not declared")

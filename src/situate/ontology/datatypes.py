@@ -1,15 +1,17 @@
 """Reads data ranges: the type of value that they hold, and what they demand of a value."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from math import inf
 
 from situate.model import expression as e
 from situate.model.expression import Comparator, Expression, Value
 from situate.model.metamodel import Attribute, Enumeration, ValueType
 from situate.ontology.axioms import Axioms
+from situate.ontology.constructs import NESTING_LIMIT
 from situate.ontology.entities import Entities
 from situate.ontology.folding import both, either, opposite
-from situate.ontology.roles import Roles, inverted
-from situate.ontology.syntax import NESTING_LIMIT
+from situate.ontology.roles import Roles
 from situate.ontology.terms import (
     FACETS,
     INTEGER_BOUNDS,
@@ -21,6 +23,8 @@ from situate.ontology.terms import (
     Opaque,
     Term,
     UnmappedError,
+    combined,
+    inverted,
     listed,
     literal,
     local_name,
@@ -31,6 +35,7 @@ DATATYPE_LIMIT = 200
 """Parts, with other datatypes filled in. Datatypes that use each other twice double in size."""
 
 _LARGEST = 1e100  # tests go past a bound, and must still fit a float
+_INFINITIES = {"inf": inf, "+inf": inf, "-inf": -inf, "infinity": inf, "-infinity": -inf}  # XSD's, and Java's
 _ANY = (THING, "rdfs:Literal", "xsd:anySimpleType", "xsd:anyType")
 _DATATYPES: dict[ValueType, str] = {"boolean": "xsd:boolean", "integer": "xsd:integer", "real": "xsd:double"}
 
@@ -59,6 +64,10 @@ class Datatypes:
     def __init__(self, axioms: Axioms, entities: Entities, roles: Roles) -> None:
         self._axioms, self._entities, self._roles = axioms, entities, roles
         self._resolved: dict[str, Term] = {}
+        self._equals: dict[Term, list[Term]] = defaultdict(list)
+        for axiom in axioms.having("owl:equivalentClass"):
+            self._equals[axiom.subject].append(axiom.object)
+            self._equals[axiom.object].append(axiom.subject)
         self._values: dict[str, list[Term]] = {}
         for (_, predicate), values in axioms.about.items():
             self._values.setdefault(predicate, []).extend(values)
@@ -90,7 +99,7 @@ class Datatypes:
             case str() if term in self._entities.datatypes:
                 if term not in self._resolved:
                     self._resolved[term] = Opaque("a datatype that is defined by itself")
-                    definition = next(iter(self._axioms.objects(term, "owl:equivalentClass")), None)
+                    definition = self._definition(term)
                     if depth < NESTING_LIMIT:
                         filled = term if definition is None else self.resolved(definition, depth + 1)
                         too_large = Opaque(f"a datatype of more than {DATATYPE_LIMIT} parts")
@@ -101,6 +110,19 @@ class Datatypes:
             case Combination(operator, parts) if operator != "oneOf":
                 return Combination(operator, tuple(self.resolved(part, depth + 1) for part in parts))
         return term
+
+    def _definition(self, iri: str) -> Term | None:
+        """All that is said to equal the datatype, or to equal another name for it."""
+        names, definitions = {iri}, []
+        pending = [iri]
+        while pending:
+            for term in self._equals.get(pending.pop(), ()):
+                if term not in self._entities.datatypes:
+                    definitions.append(term)
+                elif term not in names:
+                    names.add(str(term))
+                    pending.append(str(term))
+        return combined("and", definitions) if definitions else None
 
 
 def _size(term: Term) -> int:
@@ -158,9 +180,10 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
 
 
 def _binds(facet: str, data: Data) -> bool:
-    """Generated ontologies write the largest float for no bound."""
+    """Generated ontologies write the largest float, or infinity, for no bound."""
     sign = 1 if facet.startswith("xsd:max") else -1
-    return not (isinstance(data.value, float) and sign * data.value > _LARGEST)
+    number = _INFINITIES.get(data.value.strip().lower()) if isinstance(data.value, str) else data.value
+    return not (facet in FACETS and isinstance(number, float) and sign * number > _LARGEST)
 
 
 def _number(data: Data) -> Value | None:

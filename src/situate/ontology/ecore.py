@@ -62,6 +62,11 @@ def ecore_names(names: Iterable[str], taken: Iterable[str] = (), reserved: Itera
     return found
 
 
+def namespace_of(metamodel: Metamodel) -> str:
+    """The `nsURI` of its package, by which XMI files name its classes."""
+    return quote(metamodel.iri, ":/?&=%@+,;~#") or "urn:situate:model"
+
+
 def class_names(metamodel: Metamodel) -> dict[str, str]:
     return ecore_names([ROOT, *metamodel.classes, *metamodel.enumerations, *metamodel.signals], reserved=[CORE_NAME])
 
@@ -84,7 +89,7 @@ class Package:
         self._names, self.features = class_names(metamodel), feature_names(metamodel)
         name = CORE_NAME if self._is_core else metamodel.name
         prefix = name if self._is_core or not re.match("(?i)xml|(xmi|xsi|situate|ecore)$", name) else f"_{name}"
-        self.root = ecore.EPackage(name, quote(metamodel.iri, ":/?&=%@+,;~#") or "urn:situate:model", prefix)
+        self.root = ecore.EPackage(name, namespace_of(metamodel), prefix)
         self.core: dict[str, Any] = {}
         self.classes: dict[str, Any] = {}
         self.literals: dict[str, dict[str, Any]] = {}

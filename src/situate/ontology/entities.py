@@ -35,7 +35,7 @@ def find_entities(axioms: Axioms) -> Entities:
     datatypes = typed["rdfs:Datatype"] | {
         axiom.subject
         for axiom in axioms.having("owl:equivalentClass")
-        if isinstance(axiom.subject, str) and is_data(axiom.object)
+        if isinstance(axiom.subject, str) and not is_standard(axiom.subject) and is_data(axiom.object)
     }
     links, data, annotations = _properties(axioms, typed, restrictions, datatypes)
 

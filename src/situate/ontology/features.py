@@ -12,9 +12,19 @@ from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes, Union
 from situate.ontology.datatypes import as_type
 from situate.ontology.names import Taken, common_ancestor
-from situate.ontology.roles import Role, inverted
 from situate.ontology.survey import Survey
-from situate.ontology.terms import VALUE_TYPES, Data, Inverse, Term, expanded, listed, parts_of, subterms
+from situate.ontology.terms import (
+    VALUE_TYPES,
+    Data,
+    Inverse,
+    Role,
+    Term,
+    expanded,
+    inverted,
+    listed,
+    parts_of,
+    subterms,
+)
 
 OUTSIDE = "it concerns a class, property or individual that is not in the metamodel"
 
@@ -27,6 +37,7 @@ class Features:
         self.attributes: dict[str, Attribute] = {}
         self.references: dict[str, Reference] = {}
         self.enumerations: dict[str, Enumeration] = {}
+        self.parameters: set[str] = set()  # the properties of messages and actions
         self.members: dict[Term, tuple[Term, ...]] = dict(survey.value_sets)
         self._enumerated: dict[Term, str] = {}
         self._taken = Taken(survey.class_names.values())
@@ -62,6 +73,9 @@ class Features:
         attribute = self._attribute(iri, name, domain, targets) if is_data and (domain or signals) else None
         for signal in signals:
             self._parameters[signal].append(self._parameter(iri, attribute, range))
+        if signals:
+            self.parameters.add(iri)
+            self._list_unchecked_ranges(iri, attribute)
         if attribute and domain:
             self.attributes[iri] = attribute
             if not self._roles.inherits(iri, "Functional") and not self._is_single(iri):
@@ -77,6 +91,17 @@ class Features:
             survey.account.left_out(
                 Axiom(iri, "rdf:type", ("rdf:Property",)), "its domain or range is not in the metamodel"
             )
+
+    def _list_unchecked_ranges(self, iri: str, attribute: Attribute | None) -> None:
+        """A parameter has a type or a class, and no constraint."""
+        for term in self._roles.domains(inverted(iri)):
+            if attribute:
+                is_whole = bool(attribute.enumeration) or isinstance(self._survey.datatypes.resolved(term), str)
+            else:
+                is_whole = isinstance(term, str) and self._classes.is_exact(term)
+            if not is_whole:
+                reason = "a parameter of a message or an action has only a type or a class"
+                self._survey.account.weakened(Axiom(iri, "rdfs:range", (term,)), reason)
 
     def _is_single(self, iri: str) -> bool:
         uses = self._survey.entities.restrictions.get(iri, ())

@@ -32,6 +32,11 @@ def read_xml(path: Path) -> Any:
         raise InputError.at(place_of(path, line, error.position[1]), message, hint) from error
 
 
+def invalid(place: Place, syntax: str, message: str) -> InputError:
+    hint = "the line has a non-breaking space: type a plain one" if "\xa0" in place.text else ""
+    return InputError.at(place, f"not valid {syntax}: {message}", hint)
+
+
 def lines_of(path: Path) -> list[str]:
     """To quote in a diagnostic."""
     return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")

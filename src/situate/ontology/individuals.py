@@ -8,9 +8,9 @@ from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes
 from situate.ontology.datatypes import value_for
 from situate.ontology.features import OUTSIDE, Features
-from situate.ontology.roles import inverted
+from situate.ontology.omissions import ANONYMOUS
 from situate.ontology.survey import Survey
-from situate.ontology.terms import Restriction, Term, listed, parts_of
+from situate.ontology.terms import Data, Restriction, Term, inverted, listed, parts_of
 
 
 def map_individuals(survey: Survey, classes: Classes, features: Features) -> dict[Term, Individual]:
@@ -19,6 +19,8 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
     facts = {subject: list(axioms) for subject, axioms in survey.facts.items()}
     stated: dict[Term, list[Term]] = {}
     for subject, types in survey.types.items():
+        if not isinstance(subject, str):
+            continue  # anonymous, and so among the omissions
         for part in (part for type in types for part in parts_of(type, "and")):
             if isinstance(part, str):
                 stated.setdefault(subject, []).append(part)
@@ -28,7 +30,7 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
                 and len(listed(part.filler)) == 1
                 and part.role == part.property
             ):
-                facts.setdefault(str(subject), []).append(Axiom(subject, part.property, listed(part.filler)))
+                facts.setdefault(subject, []).append(Axiom(subject, part.property, listed(part.filler)))
             else:
                 survey.account.left_out(
                     Axiom(subject, "rdf:type", (part,)), "an individual's type must be a named class"
@@ -50,9 +52,11 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
     for subject, axioms in facts.items():
         if subject in found:
             found[subject] = _with_facts(found[subject], axioms, found, survey, classes, features)
-        elif subject not in survey.individual_names:
-            for axiom in axioms:
-                survey.account.left_out(axiom, "only individuals have values and links, and the subject is none")
+            continue
+        is_individual = subject in survey.individual_names
+        reason = OUTSIDE if is_individual else "only individuals have values and links, and the subject is none"
+        for axiom in axioms:
+            survey.account.left_out(axiom, reason)
     return found
 
 
@@ -66,9 +70,15 @@ def _type(survey: Survey, classes: Classes, iri: str, types: list[Term]) -> str 
     chosen = next((name for name in usable if not classes.tree.classes[name].abstract), None)
     if chosen is None:
         reason = "an object needs a class of the metamodel that is not abstract"
-        survey.account.left_out(Axiom(iri, "rdf:type", (next(iter(types), "owl:NamedIndividual"),)), reason)
+        stated = [type for type in types if type in survey.types.get(iri, ())]
+        for type in stated or types[:1] or ["owl:NamedIndividual"]:
+            survey.account.left_out(Axiom(iri, "rdf:type", (type,)), reason)
+        return None
+    for type in survey.types.get(iri, ()):
+        if isinstance(type, str) and not classes.name(type):
+            survey.account.left_out(Axiom(iri, "rdf:type", (type,)), OUTSIDE)
     for name in lowest:
-        if chosen and not classes.tree.is_a(chosen, name):
+        if not classes.tree.is_a(chosen, name):
             survey.account.left_out(Axiom(iri, "rdf:type", (named[name],)), f"an object has one class, here {chosen}")
     return chosen
 
@@ -86,7 +96,9 @@ def _with_facts(
     for fact in facts:
         attribute, reference = features.attributes.get(fact.predicate), features.references.get(fact.predicate)
         feature, target, reason = attribute or reference, individuals.get(fact.object), ""
-        if not feature or (reference and not target):
+        if not isinstance(fact.object, str | Data):
+            reason = ANONYMOUS
+        elif not feature or (reference and not target):
             reason = OUTSIDE
         elif not classes.tree.is_a(individual.type, *feature.domain):
             reason = "the individual's class is not in the property's domain"

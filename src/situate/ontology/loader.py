@@ -15,6 +15,7 @@ from situate.ontology.features import Features
 from situate.ontology.imports import read_closure
 from situate.ontology.individuals import map_individuals
 from situate.ontology.names import short_name
+from situate.ontology.omissions import list_omissions
 from situate.ontology.settings import OntologySettings
 from situate.ontology.spelling import misspellings
 from situate.ontology.survey import Survey
@@ -47,6 +48,7 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
     individuals = map_individuals(survey, classes, features)
     conditions = Conditions(survey, classes, features, individuals)
     constraints = list(Constraints(survey, classes, features, conditions))
+    list_omissions(survey, features)
     names = [*classes.spellings, *survey.property_names.values(), *(constraint.name for constraint in constraints)]
     for word in sorted(set(settings.exclude).difference(names, map(expanded, survey.property_names))):
         message = f"ontology.exclude: there is no class, property or constraint '{word}'"

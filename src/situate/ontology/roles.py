@@ -5,16 +5,10 @@ from collections.abc import Iterator
 
 from situate.model.diagnostic import InputError
 from situate.ontology.axioms import Axioms
-from situate.ontology.terms import Inverse, Term, local_name
+from situate.ontology.terms import Inverse, Role, Term, inverted, local_name
 
 IMPLIED_LIMIT = 200
 """Of one property: its superproperties, equivalents and inverses."""
-
-Role = str | Inverse
-
-
-def inverted(role: Role) -> Role:
-    return role.property if isinstance(role, Inverse) else Inverse(role)
 
 
 class Roles:

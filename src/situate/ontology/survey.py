@@ -11,10 +11,10 @@ from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.datatypes import Datatypes
 from situate.ontology.entities import find_entities
 from situate.ontology.names import COMMENTS, LABELS, Namer, Naming
-from situate.ontology.roles import Roles, inverted
+from situate.ontology.roles import Roles
 from situate.ontology.syntax import Document
 from situate.ontology.taxonomy import Taxonomy
-from situate.ontology.terms import THING, Data, Inverse, Term, expanded, listed
+from situate.ontology.terms import THING, Inverse, Term, expanded, inverted, listed
 
 
 class Survey:
@@ -110,7 +110,7 @@ class Survey:
 
     def _is_value(self, member: Term, lineage: frozenset[str]) -> bool:
         types = (self.taxonomy.canonical.get(type) for type in self.types.get(member, ()))
-        return not isinstance(member, Data) and member not in self.facts and all(type in lineage for type in types)
+        return isinstance(member, str) and member not in self.facts and all(type in lineage for type in types)
 
     def _holds_a_value(self, iri: str) -> bool:
         uses = self.entities.restrictions.get(iri, ())

@@ -55,6 +55,10 @@ FACETS: dict[str, Comparator] = {
     "xsd:maxExclusive": "<",
 }
 
+_OTHER_DATATYPES = {
+    *("rdfs:Literal", "rdf:PlainLiteral", "rdf:langString", "rdf:XMLLiteral", "rdf:HTML", "rdf:JSON"),
+    *("owl:real", "owl:rational"),
+}
 _SHORT = {namespace: prefix for prefix, namespace in PREFIXES.items()}
 
 
@@ -98,14 +102,24 @@ class Facets(Struct, frozen=True):
     facets: tuple[tuple[str, Data], ...]
 
 
+class Atom(Struct, frozen=True):
+    """A part of a SWRL rule. A variable is its name, as `?x`."""
+
+    predicate: Term
+    arguments: tuple[Term, ...]
+
+
 class Opaque(Struct, frozen=True):
     """Something that cannot be read as OWL, or has no name."""
 
     what: str
 
 
-Term = str | Data | Inverse | Combination | Restriction | Facets | Opaque
+Term = str | Data | Inverse | Combination | Restriction | Facets | Atom | Opaque
+Role = str | Inverse
 Triple = tuple[str, str, str | Data]
+
+BLANK = Opaque("a blank node")  # where an individual is expected, an anonymous one
 
 
 class UnmappedError(Exception):
@@ -127,22 +141,41 @@ def is_standard(iri: str) -> bool:
     return iri.startswith(("rdf:", "rdfs:", "owl:", "xsd:", "swrl:"))
 
 
+def is_datatype(iri: str) -> bool:
+    """Whether it is one of the standard datatypes."""
+    return iri.startswith("xsd:") or iri in _OTHER_DATATYPES
+
+
 def local_name(iri: str) -> str:
     return unquote(re.split(r"[#/:]", iri.rstrip("#/"))[-1])
 
 
 def literal(text: str, datatype: str, language: str = "") -> Data:
-    kind, bare = VALUE_TYPES.get(datatype), text.strip()
+    """Each way to write one value gives the same `Data`."""
+    kind = VALUE_TYPES.get(datatype or "xsd:string")
+    if kind == "string":
+        if datatype == "rdf:PlainLiteral" and (tagged := re.fullmatch(r"(?s)(.*)@([A-Za-z0-9-]*)", text)):
+            text, language = tagged[1], tagged[2]
+        return Data(text, "xsd:string", language.strip().lower().replace("_", "-"))
+    if datatype in ("xsd:normalizedString", "xsd:token"):  # XSD's rules for their white space
+        text = re.sub(r"[\t\n\r]", " ", text)
+    if datatype == "xsd:token":
+        text = re.sub(" +", " ", text).strip()
+    value = _value(text.strip(), kind) if kind else None
+    return Data(text if value is None else value, datatype)
+
+
+def _value(text: str, kind: ValueType) -> Value | None:
+    if kind == "boolean":
+        return {"true": True, "1": True, "false": False, "0": False}.get(text.lower())
     try:
-        if kind == "boolean":
-            return Data({"true": True, "1": True, "false": False, "0": False}[bare.lower()], datatype)
-        if kind == "integer" and abs(int(bare)) < 2**63:
-            return Data(int(bare), datatype)
-        if kind == "real" and math.isfinite(number := float(bare.rstrip("fF"))):  # Manchester writes 0.1f
-            return Data(number, datatype)
-    except (KeyError, ValueError):
-        pass
-    return Data(text, "xsd:string" if kind == "string" or not datatype else datatype, language.lower())
+        if kind == "integer":
+            return int(text) if abs(int(text)) < 2**63 else None
+        numerator, slash, denominator = text.partition("/")  # as an owl:rational is written
+        number = int(numerator) / int(denominator) if slash else float(text.rstrip("fF"))  # Java writes 0.1f
+    except (ValueError, ArithmeticError):
+        return None
+    return number if math.isfinite(number) else None
 
 
 def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) -> Term:
@@ -156,6 +189,10 @@ def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) 
 def parts_of(term: Term, operator: str) -> tuple[Term, ...]:
     """The operands of an `and` or an `or`; any other term is its own one operand."""
     return term.parts if isinstance(term, Combination) and term.operator == operator else (term,)
+
+
+def inverted(role: Role) -> Role:
+    return role.property if isinstance(role, Inverse) else Inverse(role)
 
 
 def listed(term: Term) -> tuple[Term, ...]:
@@ -204,5 +241,7 @@ def written(term: Term, name: Callable[[str], str]) -> str:
         case Facets(datatype, facets):
             limits = (f"{FACETS.get(facet, local_name(facet))} {inner(value)}" for facet, value in facets)
             return f"{inner(datatype)}[{', '.join(limits)}]"
+        case Atom(predicate, arguments):
+            return f"{inner(predicate)}({', '.join(map(inner, arguments))})" if arguments else inner(predicate)
         case Opaque(what):
             return f"[{what}]"

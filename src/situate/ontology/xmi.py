@@ -15,8 +15,7 @@ from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
 from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
 from situate.ontology.xmi_input import FEATURES
-
-METAMODEL = "../../metamodel.ecore"  # from tests/<id>/context.xmi
+from situate.ontology.xmi_types import METAMODEL
 
 
 class XmiWriter:

@@ -4,11 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import msgspec
+from lxml import etree
 
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink, ContextObject
@@ -19,11 +21,13 @@ from situate.model.metamodel import ROOT, Attribute, Parameter, Reference
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.ontology.datatypes import value_for
-from situate.ontology.ecore import class_names, feature_names, xml_text
+from situate.ontology.ecore import feature_names, xml_text
 from situate.ontology.ecore_input import XMI, XSI, type_name
 from situate.ontology.files import place_of, read_xml
 from situate.ontology.names import Taken
+from situate.ontology.owl_xml import XML
 from situate.ontology.terms import CORE, Data, local_name
+from situate.ontology.xmi_types import XmiTypes
 
 FEATURES = {
     ("Move", "until"): "destination",
@@ -41,14 +45,27 @@ def read_xmi(specification: Specification, path: Path) -> AbstractTest:
     return _Reader(specification, path).test()
 
 
+def _unqualify_features(root: Any) -> None:
+    """EMF finds a feature by its name alone, also where a prefix or a default namespace qualifies it."""
+    etree.strip_elements(root, f"{XMI}*")  # such as xmi:Extension, which belongs to other tools
+    for element in root.iter():
+        if element is not root:
+            element.tag = etree.QName(element).localname
+        for key in element.keys():  # noqa: SIM118 (a copy, as the attributes change)
+            if key.startswith("{") and not key.startswith((XMI, XSI, XML)):
+                element.set(etree.QName(key).localname, element.attrib.pop(key))
+
+
 class _Reader:
     def __init__(self, specification: Specification, path: Path) -> None:
         self._specification, self._path = specification, path
         self._metamodel = metamodel = specification.metamodel
         root = read_xml(path)
         self._roots = [one for one in root if not one.tag.startswith(XMI)] if root.tag == f"{XMI}XMI" else [root]
+        for one in self._roots:
+            _unqualify_features(one)
         self._ids = {one.get(key): one for key in ("objectId", f"{XMI}id") for one in root.iter() if one.get(key)}
-        self._classes = {written: name for name, written in class_names(metamodel).items() if name in metamodel.classes}
+        self._type_names = XmiTypes(metamodel, path, root)
         self._written = feature_names(metamodel)
         self._features: dict[str, dict[str, Attribute | Reference]] = {}
         self._children: dict[tuple[Any, str], list[Any]] = {}
@@ -61,8 +78,11 @@ class _Reader:
     def test(self) -> AbstractTest:
         context = next((root for root in self._roots if root.tag == _CONTEXT), None)
         for root in self._roots:
-            for element in root.iterfind("objects") if root.tag == _CONTEXT else [root]:
-                self._find_objects(element, ROOT if root is context else root.tag.rpartition("}")[2])
+            if root.tag == _CONTEXT:
+                for element in root.iterfind("objects"):
+                    self._find_objects(element, self._class_of(element, ROOT))
+            else:
+                self._find_objects(root, self._type_names.class_named(self._type_names.of_root(root), root))
         self._name_objects()
         objects = tuple(ContextObject(self._names[one], type, self._values(one)) for one, type in self._types.items())
         links = tuple(dict.fromkeys(link for one in self._types for link in self._links(one)))
@@ -101,11 +121,12 @@ class _Reader:
             self._features[type] = found | {local_name(iri): one for one in own for iri in one.iris if "#//" in iri}
         return self._features[type]
 
-    def _find_objects(self, element: Any, declared: str) -> None:
-        written = type_name(element) or declared
-        type = self._classes.get(written) or self._metamodel.class_named(written)
-        if type is None:
-            raise self._error(element, f"there is no class '{written}'", suggest(written, self._classes))
+    def _class_of(self, element: Any, declared: str) -> str:
+        """`declared` is the type of the feature that holds the element."""
+        stated = self._type_names.stated(element)
+        return self._type_names.class_named(stated, element) if stated else declared
+
+    def _find_objects(self, element: Any, type: str) -> None:
         if type == ROOT or self._metamodel.classes[type].abstract:
             hint = f"give it an xsi:type, such as {', '.join(self._metamodel.concrete(type)[:5])}"
             raise self._error(element, f"no object can have the abstract class '{type}'", hint)
@@ -115,7 +136,8 @@ class _Reader:
         for child in element:
             feature = features.get(child.tag)
             if isinstance(feature, Reference) and not {"href", f"{XMI}idref", f"{XSI}nil"} & set(child.keys()):
-                self._find_objects(child, feature.range[0] if len(feature.range) == 1 else ROOT)
+                declared = feature.range[0] if len(feature.range) == 1 else ROOT
+                self._find_objects(child, self._class_of(child, declared))
 
     def _name_objects(self) -> None:
         counts = Counter[str]()
@@ -162,7 +184,7 @@ class _Reader:
         for key, reference in self._features_of(self._types[element]).items():
             if not isinstance(reference, Reference):
                 continue
-            addresses, targets = element.get(key, "").split(), []
+            addresses, targets = self._addresses(element, key), []
             for child in element.iterfind(key) if len(element) else ():
                 targets += [child] * (child in self._types)
                 addresses += filter(None, [child.get("href"), child.get(f"{XMI}idref")])
@@ -171,6 +193,16 @@ class _Reader:
                 raise self._error(element, f"'{key}' leads to at most one object")
             links += [self._link(element, element, reference, target) for target in targets]
         return links
+
+    def _addresses(self, element: Any, key: str) -> list[str]:
+        """EMF may write a target's class before its address, as in `farm:Field #//@fields.1`."""
+        words = element.get(key, "").split()
+        addresses = []
+        for word, following in zip_longest(words, words[1:], fillvalue=""):
+            is_class = ":" in word and "#" not in word and "#" in following
+            if not is_class:
+                addresses.append(word)
+        return addresses
 
     def _link(self, place: Any, source: Any, reference: Reference, target: Any) -> ContextLink:
         for end, union in ((source, reference.domain), (target, reference.range)):
@@ -219,10 +251,11 @@ class _Reader:
         return float(self._value(element, Attribute(name=key, type="real", minimum=0), element.get(key)))
 
     def _event(self, element: Any) -> Event:
-        if (kind := _EVENTS.get(type_name(element))) is None:
-            raise self._error(
-                element, f"there is no event '{type_name(element)}'", suggest(type_name(element), _EVENTS)
-            )
+        namespace, name = self._type_names.stated(element) or (None, "")
+        if (kind := _EVENTS.get(name)) is None:
+            raise self._error(element, f"there is no event '{name}'", suggest(name, _EVENTS))
+        if namespace not in (CORE, None):
+            raise self._error(element, f"there is no event '{name}' in '{namespace}'", f"events are in '{CORE}'")
         event: Event = self._part(element, kind)
         self._earlier[element] = len(self._earlier)
         if isinstance(event, Change):
