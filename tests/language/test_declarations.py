@@ -49,6 +49,21 @@ def test_events_keep_their_order_and_timing_through_an_included_context():
     assert delay == ev.Delay("seen", 2, 5, at=4)
 
 
+def test_maybe_marks_an_event_and_stays_free_as_a_name():
+    text = """
+    context maybe { r: Robot }
+    test T {
+      maybe: Human
+      maybe at (1 m, 0 m, 0 deg)
+      maybe when maybe.x > 0 m: move maybe at 1 m/s to (2 m, 0 m)
+      maybe at 1 s: disappear maybe; maybe after 1 s when(present(maybe)): appear maybe
+      at 3 s: disappear maybe
+    }
+    perceive seen(maybe) when { maybe: Human } after 1 s"""
+    events = specification(HOME, WORDS + text).tests["T"].events
+    assert [(event.object, event.maybe) for event in events] == [("maybe", True)] * 3 + [("maybe", False)]
+
+
 def test_a_test_extends_the_base_scene():
     spec = specification(HOME, "base { b: Being }; test T { b: Dog; r: Robot }")
     assert spec.tests["T"].fragment.variables == (Variable("b", "Being"), Variable("r", "Robot"))

@@ -66,6 +66,7 @@ def _event(checker: Checker, node: Syntax, scope: Scope, previous: int | None) -
         "after": previous if after else None,
         "when": when and checker.condition(when.parts[0], replace(scope, messages=True)),
         "delay": seconds(after) or 0.0,
+        "maybe": node.find("maybe") is not None,
     }
     first = effect.parts[0]
     match effect.kind:

@@ -18,6 +18,7 @@ class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="k
     after: int | None = None  # not before the event at this index of the same row has happened
     when: Expression | None = None
     delay: float = 0.0
+    maybe: bool = False  # the test also counts if this comes late or never
 
 
 class Appear(_Event, frozen=True):

@@ -34,7 +34,8 @@ def describe_event(event: Event) -> str:
         case ev.Drop() | ev.Delay():
             what = f"{event.name} by {event.by:g} s" if isinstance(event, ev.Delay) else event.name
             what += f" for {event.duration:g} s" if event.duration is not None else ""
-    return f"{_timing(event)}: {type(event).__name__.lower()} {what}"
+    text = f"{_timing(event)}: {type(event).__name__.lower()} {what}"
+    return f"maybe {text}" if event.maybe else text
 
 
 def _timing(event: Event) -> str:

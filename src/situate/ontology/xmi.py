@@ -80,7 +80,7 @@ class XmiWriter:
         kind = type(part).__name__
         built = self._package.core[kind]()
         for field, value in asdict(part).items():
-            if value is None or field == "after" or (field in ("at", "delay") and not value):
+            if value is None or field == "after" or (field in ("at", "delay", "maybe") and not value):
                 continue
             feature = built.eClass.findEStructuralFeature(FEATURES.get((kind, field), field))
             if isinstance(value, tuple):
@@ -89,7 +89,7 @@ class XmiWriter:
                 value = self._expression(value) if feature.containment else objects[value]
             elif feature.eType.name == "EDouble":
                 value = float(value)
-            else:
+            elif feature.eType.name != "EBoolean":
                 value = xml_text(value) if isinstance(value, str) else msgspec.json.encode(value).decode()
             setattr(built, feature.name, value)
         return built

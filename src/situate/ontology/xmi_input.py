@@ -318,6 +318,8 @@ class _Reader:
                 if (other := self._resolved(element, element.get(key))) not in self._earlier:
                     raise self._error(element, "'after' must refer to an event that is listed earlier")
                 given[key] = self._earlier[other]
+            elif key == "maybe":
+                given[key] = self._value(element, Attribute(name=key, type="boolean"), element.get(key))
             elif key in ("object", "source", "target", "sender", "receiver"):
                 given[key] = self._object(element, key)
             else:
