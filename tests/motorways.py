@@ -37,8 +37,8 @@ Follower = "idm"
 """
 
 
-def project_with(folder, toml=TOML):
-    write_project(folder, TURTLE, SCN, toml)
+def project_with(folder, toml=TOML, scn=SCN):
+    write_project(folder, TURTLE, scn, toml)
     (folder / "idle.py").write_text("class Idle:\n    def step(self, observation):\n        return {}\n")
     return open_project(folder)
 

@@ -112,9 +112,9 @@ class Tested(_Item):
 
     def setup(self) -> None:
         with _without_traceback():
-            is_tested = self.suite.is_tested(self.requirement)
-        if not is_tested:
-            pytest.fail(f"{self.requirement} is satisfied in no test", pytrace=False)
+            reason = self.suite.why_untested(self.requirement)
+        if reason:
+            pytest.fail(reason, pytrace=False)
 
     def runtest(self) -> None:
         """`setup` has decided."""

@@ -4,6 +4,7 @@ import io
 import math
 
 import pytest
+from msgspec.structs import replace
 
 from situate.campaign.outcome import Ending, Outcome
 from situate.commands.simulate import bench_of
@@ -14,7 +15,7 @@ from situate.search.score import score_trace
 from situate.simulate.adapter import SimulationError
 from situate.simulate.runner import run
 from tests.benches import job_of, rows
-from tests.motorways import TOML, car, project_with, scene_of
+from tests.motorways import SCN, TOML, car, project_with, scene_of
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +98,31 @@ def test_a_lane_that_is_not_there_fails_the_run(project):
 def test_a_faulty_catalogue_is_named(tmp_path, old, new, error, message):
     with pytest.raises(error, match=message):
         play(project_with(tmp_path, TOML.replace(old, new)), scene_of())
+
+
+def test_an_idm_vehicle_stops_at_the_gap_of_highway_envs_own_cars_whatever_the_lengths(tmp_path):
+    project = project_with(tmp_path, TOML.replace('Road = "road"', 'Road = { type = "road", lanes = 1 }'))
+
+    def final_gap(own, ahead):
+        follower = replace(car("Follower", 40 - own / 2, 1.75, speed=12), length=own)
+        leader = replace(car("Car", 100 + ahead / 2, 1.75), length=ahead)
+        return 100 - last(play(project, scene_of(follower, leader, until=15.0)), "follower")["x"] - own / 2
+
+    usual = final_gap(5.0, 5.0)
+    assert 4 < usual < 5.5
+    for lengths in (18.0, 4.0), (4.0, 25.0), (1.0, 1.0):
+        assert final_gap(*lengths) == pytest.approx(usual, abs=0.01)
+
+
+def test_an_idm_vehicle_does_not_change_lanes_into_the_side_of_a_lorry(project):
+    lorry = replace(car("Car", 64, 3.5, speed=3), id="lorry", length=40.0)
+    scene = scene_of(car("Follower", 50, speed=3), car("Walker", 63), lorry, until=3.0)
+    assert last(play(project, scene), "follower")["y"] == pytest.approx(0, abs=0.01)
+
+
+def test_a_wall_stops_a_vehicle(tmp_path):
+    project = project_with(tmp_path, scn=SCN.replace("Road: area", "Road: walled area"))
+    scene = scene_of(speed=40, until=5.0)
+    scene = replace(scene, objects=(replace(scene.objects[0], walled=True), scene.objects[1]))
+    ego = last(play(project, scene), "ego")
+    assert ego["wrecked"] and ego["x"] == pytest.approx(148, abs=0.001)

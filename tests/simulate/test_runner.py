@@ -34,12 +34,12 @@ def test_the_controller_sees_only_the_time_its_sensors_and_its_messages(play):
     assert messages == ([{'name': 'seen', 'args': {'who': 'guest', 'range': 1.5}, 'from': None}] if t == 0 else [])
     return {'actions': [{'name': 'greet', 'args': {'who': m['args']['who']}} for m in messages]}
     """
-    trace, notes = play(scene_of(thing("Guest", 1.5)), body)
+    trace, played = play(scene_of(thing("Guest", 1.5)), body)
     assert [(row["name"], row.get("from"), row.get("to")) for row in rows(trace, "message")] == [
         ("seen", None, "cart"),
         ("greet", "cart", None),
     ]
-    assert rows(trace)[-1] == {"kind": "end", "t": 2.0} and notes == []
+    assert rows(trace)[-1] == {"kind": "end", "t": 2.0} and not played.missed
 
 
 def test_every_step_is_an_instant_even_if_nothing_moves(play):
@@ -116,11 +116,6 @@ def test_an_event_that_finds_no_room_is_an_error(play):
         play(scene)
 
 
-def test_an_event_whose_condition_never_holds_is_noted(play):
-    _, notes = play(scene_of(thing("Guest", 3), events=(e.Disappear("guest", when=apart("<", 1)),)))
-    assert notes == ["event 1 (disappear guest) had not happened by 2 s"]
-
-
 def test_a_walker_catches_up_with_the_subject_and_touches_nothing(play):
     events = e.Move("guest", (apart("<=", 0.8),), 1.5), e.Send("go", after=0)
     scene = scene_of(thing("Guest", -4), thing("Crate", -2), events=events, until=8.0)
@@ -133,7 +128,7 @@ def test_a_walker_catches_up_with_the_subject_and_touches_nothing(play):
         assert math.hypot(max(abs(guest["x"] + 2) - 0.5, 0), max(abs(guest["y"]) - 0.5, 0)) >= 0.25
 
 
-@pytest.mark.parametrize(("heading", "stop"), [(0, 4.7), (math.pi, 0.5)])
+@pytest.mark.parametrize(("heading", "stop"), [(0, 4.7), (math.pi, 0.45)])
 def test_an_object_with_a_speed_goes_on_until_it_meets_a_wall_or_the_subject(play, heading, stop):
     trace, _ = play(scene_of(thing("Guest", 3, 0, heading, speed=1.0), until=4.0))
     assert state(trace, "guest")["x"] == pytest.approx(stop) and state(trace, "guest")["speed"] == 0

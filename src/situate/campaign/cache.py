@@ -158,4 +158,4 @@ def _shaping(bench: Bench) -> object:
     )
     simulation = structs.replace(bench.simulation, repeats=1, time_limit=1)
     sut = structs.replace(bench.sut, step_limit=1, tunable={})
-    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut, written="")
+    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut, written="", kept=())

@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
-from situate.model.trace import TRACE_VERSION, Header
+from situate.model.trace import TRACE_VERSION, Header, Missed, Motion
 from situate.simulate.job import Bench, Job, until_of
 
 QUOTED = 400
@@ -17,8 +17,10 @@ class Ending(Struct):
 
     error: str | None = None
     notes: list[str] = []
-    si: bool = True  # these two go into the trace's header
+    si: bool = True  # these four go into the trace's header
     unrecorded: tuple[str, ...] = ()
+    missed: tuple[Missed, ...] = ()
+    motion: Motion | None = None
     is_clean: bool = False  # nothing of the run is left in the process
     files: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()  # the modules that it had to import, and that later runs can find imported
@@ -52,11 +54,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
             sut=bench.sut_name,
             simulator=simulator,
             error=error,
+            missed=ending.missed,
+            motion=ending.motion,
         )
         return cls(
             trace=msgspec.json.encode(header) + b"\n" + body,
             error=error,
-            notes=tuple(ending.notes),
+            notes=(*ending.notes, *(missed.reason for missed in ending.missed)),
             log=log,
             files=ending.files,
         )

@@ -39,6 +39,7 @@ class Results(Struct, frozen=True, kw_only=True):
     simulator: str | None = None
     outdated: bool = False  # the system under test, its settings or its world have changed since the runs
     unrun: tuple[str, ...] = ()  # the tests that are ready to run, but that a campaign did not get to
+    unmoved: tuple[str, ...] = ()  # the requirements on the subject's motion, if it never moved of its own accord
     requirements: dict[str, Standing] = {}
     criteria: dict[str, Boxed] = {}
     coverage: Coverage = field(default_factory=Coverage)
@@ -55,11 +56,13 @@ class Results(Struct, frozen=True, kw_only=True):
         standings = self.requirements.values()
         if any(standing.violated for standing in standings):
             return VIOLATED
-        if self.outdated or self.unrun or any(trace.error for trace in self.traces):
+        if self.outdated or self.unrun or not self.requirements:
+            return UNJUDGED
+        if any(trace.error or trace.departures for trace in self.traces):
             return UNJUDGED
         if not allow_inconclusive and any(standing.inconclusive for standing in standings):
             return UNJUDGED
-        return UNTESTED if self.untested and not allow_untested else PASSED
+        return UNTESTED if (self.untested or self.unmoved) and not allow_untested else PASSED
 
 
 def standing_of(name: str, title: str, tags: tuple[str, ...], traces: Iterable[TraceResult]) -> Standing:

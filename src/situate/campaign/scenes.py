@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.misfits import read_fitting
 from situate.concretise.target import SCENE
 from situate.coverage.goal import GOALS_FILE
+from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, read_text, suggest
 from situate.model.scene import Scene
 from situate.simulate.job import Bench, Job
@@ -53,7 +55,21 @@ def read_job(bench: Bench, folder: OutputFolder, test: str, name: str, *, is_che
         files = {path.removeprefix(f"{place}/"): read_text(Path(path), SIZE_LIMIT) for path in paths}
         if not files:
             raise InputError.at(home / name, f"the scene has no files for the target '{target}'", _mend(target))
-    return Job(replace(scene, test=test), files, scene_file=name)
+    return Job(replace(scene, test=test), files, scene_file=name, is_generated=_is_generated(bench, home))
+
+
+class _Origin(Struct):
+    """As much of a `context.json` as says where the test is from."""
+
+    why: str = ""
+
+
+def _is_generated(bench: Bench, home: Path) -> bool:
+    """A test that does not say why it exists was made by hand."""
+    if home.name in bench.kept or not (home / "context.json").is_file():
+        return False
+    why = read_json(home / "context.json", _Origin).why
+    return bool(why) and AbstractTest(why=why).name is None
 
 
 def _mend(target: str) -> str:

@@ -201,11 +201,12 @@ def _perform(bench: Bench, job: Job, descriptor: int, scratch: Path) -> Ending:
         with open(descriptor, "r+b", closefd=False) as sink:
             if not bench.simulation.command:
                 adapter = simulators()[bench.simulation.simulator].load()
-                return Ending(None, run(bench, job, sink), is_clean=getattr(adapter, "is_stateless", False))
+                missed, motion = run(bench, job, sink)
+                return Ending(missed=missed, motion=motion, is_clean=getattr(adapter, "is_stateless", False))
             from situate.simulate.external import run_command
 
             notes, header = run_command(bench, job, sink, scratch)
-            return Ending(None, notes, header.si, header.unrecorded)
+            return Ending(None, notes, header.si, header.unrecorded, header.missed, header.motion)
     except (SimulationError, InputError) as error:
         return Ending(str(error))
     except BaseException as error:  # an adapter is anyone's code

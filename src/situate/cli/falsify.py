@@ -96,6 +96,8 @@ def _print(result: "Falsified", project: Path, folder: Path) -> None:
     print(f"\nKept {len(result.failures)} of the failures in {result.simulations} simulations.")
     if result.inconclusive:
         print(f"Runs with an inconclusive verdict: {result.inconclusive}.")
+    if result.departed:
+        print(f"In every run of {', '.join(result.departed)}, an event came late or never.")
     if result.untested:
         print(f"No run tested {', '.join(result.untested)}.")
     if result.failures:

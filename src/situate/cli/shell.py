@@ -101,8 +101,6 @@ def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow
 
     first = {text: f"{trace.path}: warning: {text}" for trace in results.traces[::-1] for text in trace.warnings}
     warn(reversed(first.values()))
-    if not results.requirements:
-        warn_texts(["the project has no requirement, so nothing was judged"])
     if as_json:
         print_json(results)
     else:

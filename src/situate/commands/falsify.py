@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from situate.campaign.folder import as_json, read_json
 from situate.campaign.results import PASSED, UNJUDGED, UNTESTED, VIOLATED
+from situate.campaign.unmoved import unmoved_requirements
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.repair import Repaired
 from situate.commands.searching import check_requirement, open_lab, require_tunable, tests_of, warnings_of
@@ -58,12 +59,13 @@ class Falsified(Struct, frozen=True, kw_only=True):
     tests: tuple[Searched, ...]
     failures: tuple[KeptFailure, ...]
     warnings: tuple[str, ...]
+    departed: tuple[str, ...] = ()  # the written tests that had an event late or never in every run
 
     def status(self, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> int:
         """1 if any run failed, kept or not; 3 if one could not be judged; 4 for an untested requirement."""
         if any(test.failing for test in self.tests):
             return VIOLATED
-        if self.errors or (self.inconclusive and not allow_inconclusive):
+        if self.errors or self.departed or (self.inconclusive and not allow_inconclusive):
             return UNJUDGED
         return UNTESTED if self.untested and not allow_untested else PASSED
 
@@ -184,6 +186,7 @@ def _conclude(project: Project, lab: "Lab", hunts: list["Hunt"], brief: "Brief",
         tests=tuple(tests),
         failures=tuple(kept),
         warnings=warnings_of(lab),
+        departed=_departed(project, lab, brief, labels),
     )
     leave_records(lab, f"The worst of {brief.aims[0]}", curves)
     lab.folder.write(RESULT_FILE, as_json(result))
@@ -195,8 +198,20 @@ def _unsettled(lab: "Lab", brief: "Brief") -> tuple[int, tuple[str, ...]]:
     names = [brief.requirement] if brief.requirement else list(lab.bench.specification.requirements)
     scores = [score for trial, score in lab.runs if score.error is None and brief.is_sought(trial)]
     verdicts = [{name: score.requirements[name].verdict for name in names} for score in scores]
-    untested = [name for name in names if not any(one[name] in ("satisfied", "violated") for one in verdicts)]
+    unmoved = unmoved_requirements(lab.bench.specification, (score.motion for score in scores))
+    untested = []
+    for name in names:
+        telling = ("violated",) if name in unmoved else ("violated", "satisfied")
+        if not any(one[name] in telling for one in verdicts):
+            untested.append(name)
     return sum("inconclusive" in one.values() for one in verdicts), tuple(untested)
+
+
+def _departed(project: Project, lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[str, ...]:
+    """A search may well stray into scenes where an event stays away, but not spend all its runs there."""
+    runs = [(trial.scene.test, score) for trial, score in lab.runs if score.error is None and brief.is_sought(trial)]
+    departed = {test for test, _ in runs} - {test for test, score in runs if not score.missed}
+    return tuple(sorted(labels[test] for test in departed if labels[test] != test or test in project.kept))
 
 
 def _account(lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[list[Searched], dict[str, "Curve"]]:

@@ -42,7 +42,7 @@ def keep_test(
     traces = judge_runs(project, folder, [name for name in runs_of(folder, sut) if name.split("/")[2] == test])
     if traces:
         trace, names = _telling(traces, requirement)
-        scene = _scene_of(project, folder, home, trace)
+        scene = _excusing(_scene_of(project, folder, home, trace), trace)
     else:
         scene, names = _unrun(project, home, requirement)
     if not names:
@@ -62,6 +62,13 @@ def _telling(traces: list[TraceResult], requirement: str | None) -> tuple[TraceR
             if names := tuple(name for name, one in judged if one.verdict in verdicts and requirement in (None, name)):
                 return trace, names
     return traces[0], ()
+
+
+def _excusing(scene: Scene, trace: TraceResult) -> Scene:
+    """The events that the kept run did without are no part of what it shows, so later runs may lack them too."""
+    missed = {one.event for one in trace.missed}
+    events = (replace(event, maybe=True) if index in missed else event for index, event in enumerate(scene.events))
+    return replace(scene, events=tuple(events))
 
 
 def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceResult) -> Scene:

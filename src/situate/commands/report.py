@@ -49,6 +49,7 @@ def write_report(
 def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
     from situate.campaign.flaky import flaky_tests
+    from situate.campaign.unmoved import unmoved_requirements
     from situate.commands.recount import recounted
     from situate.coverage.goal import GOALS_FILE, Goal, GoalsFile
     from situate.coverage.summary import summarise
@@ -69,12 +70,15 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
         traces=traces,
         more=[Goal(one.name, one.metric, one.kind) for one in outcomes if project.system],
     )
+    standings = {name: standing_of(name, *heading, traces) for name, heading in headings.items()}
+    unmoved = unmoved_requirements(specification, (trace.motion for trace in traces))
     return Results(
         model=project.digest,
         seed=goals.seed if goals else None,
         sut=next((trace.sut for trace in traces if trace.sut), None),
         simulator=next((trace.simulator for trace in traces if trace.simulator), None),
-        requirements={name: standing_of(name, *heading, traces) for name, heading in headings.items()},
+        unmoved=tuple(name for name in unmoved if not standings[name].violated),
+        requirements=standings,
         criteria=coverage.criteria,
         coverage=coverage,
         flaky=flaky_tests(traces),

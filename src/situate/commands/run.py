@@ -117,7 +117,9 @@ def run_project(
 
 
 def _warned(trace: TraceResult, warnings: Sequence[str]) -> TraceResult:
-    return replace(trace, warnings=tuple(dict.fromkeys((*trace.warnings, *warnings))))
+    """What keeps the trace from passing is said as that, and not as a warning too."""
+    added = (text for text in warnings if text not in trace.departures)
+    return replace(trace, warnings=tuple(dict.fromkeys((*trace.warnings, *added))))
 
 
 def _holds(folder: OutputFolder, project: Project, tests: Sequence[str]) -> bool:

@@ -89,6 +89,7 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
         sut_name=name,
         sut=chosen,
         written=project.written,
+        kept=tuple(project.kept),
     )
 
 

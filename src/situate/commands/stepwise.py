@@ -10,6 +10,7 @@ from pathlib import Path
 from situate.campaign.folder import OutputFolder
 from situate.campaign.results import Results, standing_of
 from situate.campaign.runs import run_campaign
+from situate.campaign.unmoved import unmoved_requirements
 from situate.campaign.workers import Workers, start_workers
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
@@ -20,8 +21,11 @@ from situate.commands.selection import label_of
 from situate.commands.simulate import bench_of
 from situate.coverage.goal import Triggers
 from situate.coverage.goals import list_goals
+from situate.model.diagnostic import InputError
+from situate.model.trace import Motion
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS
+from situate.report.wording import NEVER_MOVED, NO_REQUIREMENT
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class StepwiseSuite:
             self.tags |= dict.fromkeys(CHECKS, ())
             self.tests = [Listed(one.id, one.id, one.why) for one in generate_sequences(project, out=out).tests]
             return
+        if not self.tags:
+            raise InputError.at(project.settings_file, NO_REQUIREMENT, "write a scenario in a .scn file")
         self._bench = bench_of(project, sut)
         goals = list_goals(project.specification)
         triggered = {goal.name: goal.tick.requirement for goal in goals if isinstance(goal.tick, Triggers)}
@@ -67,10 +73,25 @@ class StepwiseSuite:
         standings = {name: standing_of(name, "", tags, traces) for name, tags in self.tags.items()}
         return Results(requirements=standings, traces=tuple(traces))
 
-    def is_tested(self, requirement: str) -> bool:
-        """Whether some test satisfies or violates it. Those that have run, or are made for it, are tried first."""
+    def why_untested(self, requirement: str) -> str | None:
+        """None if some test violates it, or satisfies it and the subject has moved as far as that matters.
+
+        The tests that have run, or are made for it, are tried first.
+        """
         order = sorted(self.tests, key=lambda test: (test.id not in self._judged, requirement not in test.requirements))
-        return any(requirement not in self.run(test.id).untested for test in order)
+        is_satisfied, motions = False, set[Motion | None]()
+        for test in order:
+            results = self.run(test.id)
+            standing = results.requirements[requirement]
+            is_satisfied |= bool(standing.satisfied)
+            motions.update(trace.motion for trace in results.traces)
+            if standing.violated:
+                return None
+            if is_satisfied and requirement not in unmoved_requirements(self.project.specification, motions):
+                return None
+        if is_satisfied:
+            return f"{requirement} is about motion, and {NEVER_MOVED}"
+        return f"{requirement} is satisfied in no test"
 
     def close(self) -> None:
         self._open.close()

@@ -31,7 +31,7 @@ def _variables(view: View) -> dict[str, object]:
         if item.points:
             view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
     if view.walls:
-        view.warn("highway-env has no walls: vehicles drive through them")
+        view.warn("highway-env's drivers and sensors do not see walls: vehicles crash into them")
     defaults = {"road": _TYPES["road"]}
     return {
         name: [

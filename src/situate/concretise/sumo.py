@@ -181,7 +181,7 @@ def _variables(view: View) -> dict[str, object]:
     if view.subject and (view.subject.model != "vehicle" or view.subject.late):
         view.fail(f"the subject, {view.subject.id}, must be of the type 'vehicle', and be there from the start")
     if view.walls:
-        view.warn("SUMO has no walls")
+        view.warn("SUMO's drivers and sensors do not see walls: vehicles crash into them")
     if any(isinstance(event, Move) and view.by_id[event.object].model == "vehicle" for event in view.events):
         view.warn("SUMO drives the vehicles: a 'move' of one only waits until its condition holds")
     return {

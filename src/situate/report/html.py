@@ -75,6 +75,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
             unfinished=wording.unfinished(results),
             reproducing=lambda trace: reproducing(results, trace, sources.project, sources.out),
             lapsed=wording.lapsed(results),
+            departed=wording.departed(results),
+            maybe_hint=wording.MAYBE_HINT,
             undecided=Counter(
                 name for trace in finished for name, one in trace.requirements.items() if one.verdict == "inconclusive"
             ),
@@ -185,8 +187,9 @@ def _matrix(
         )
         unplanned = [name for name in trace.broken if name not in intended.get(trace.test or "", ())]
         broken = f"The trace breaks {', '.join(unplanned)}." if unplanned else ""
-        remarks = f"{reasons.get(trace.test or '', '')} {broken}".strip()
-        yield _short(trace), verdicts, remarks, trace.error or "", failures.get(trace.path, {})
+        missed = [f"Its {one.reason}." for one in trace.missed]
+        remarks = " ".join(filter(None, [reasons.get(trace.test or ""), *missed, broken]))
+        yield _short(trace), verdicts, remarks, trace.error or "; ".join(trace.departures), failures.get(trace.path, {})
 
 
 def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:

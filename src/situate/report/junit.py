@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from situate.campaign.results import Results
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
-from situate.report.wording import details, gaps
+from situate.report.wording import NEVER_MOVED, details, gaps
 
 
 def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:
@@ -23,8 +23,11 @@ def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested:
         if standing.tags:
             properties = SubElement(case, "properties")
             properties.extend(Element("property", name="tag", value=tag) for tag in standing.tags)
-        if name in untested:
-            SubElement(case, "skipped" if allow_untested else "error", message=f"{name} is satisfied in no trace")
+        outcome = "skipped" if allow_untested else "error"
+        if name in results.unmoved:
+            SubElement(case, outcome, message=f"{name} is about motion, and {NEVER_MOVED}")
+        elif name in untested:
+            SubElement(case, outcome, message=f"{name} is satisfied in no trace")
     for suite in root, traces, requirements:
         for total, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
             suite.set(total, str(len(suite.findall(f".//{tag}"))))
@@ -41,6 +44,8 @@ def _judge(case: Element, trace: TraceResult, allow_inconclusive: bool) -> None:
         outcome, message = "failure", f"violated: {violated}"
     elif trace.error:
         outcome, message = "error", trace.error.partition("\n")[0]
+    elif trace.departures:
+        outcome, message = "error", trace.departures[0]
     elif inconclusive := having("inconclusive"):
         outcome, message = "skipped" if allow_inconclusive else "error", f"inconclusive: {inconclusive}"
     elif not having("satisfied"):

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from situate.campaign.results import Results
-from situate.report.wording import counted, describe_failure, headline
+from situate.report.wording import MAYBE_HINT, counted, departed, describe_failure, headline
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "green", "untriggered": "yellow"}
 _EXAMPLES = 3
@@ -60,6 +60,9 @@ def _doubts(results: Results) -> Iterator[str]:
             paths[trace.error].append(trace.path)
     for error, (first, *others) in list(paths.items())[:_EXAMPLES]:
         yield f"{first}{f' and {len(others)} more' * bool(others)}: {error}"
+    if runs := departed(results):
+        lines = [f"{trace.path}: {trace.departures[0]}" for trace in runs[:_EXAMPLES]]
+        yield "\n  ".join(["Some tests did not run as they are written:", *lines, MAYBE_HINT])
     yield from map(str, results.flaky[:_EXAMPLES])
     if results.sut and (unrun := results.coverage.tests - len({trace.test for trace in results.traces} - {None})) > 0:
         yield f"These results leave out {unrun} of the folder's {counted(results.coverage.tests, 'test')}."

@@ -3,6 +3,10 @@
 from situate.campaign.results import Results
 from situate.model.verdict import Failure, TraceResult
 
+NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
+NEVER_MOVED = "the subject never moved of its own accord"
+MAYBE_HINT = "If an event may stay away, write 'maybe' before it; in a kept test, give it \"maybe\": true."
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
@@ -17,9 +21,16 @@ def lapsed(results: Results) -> list[TraceResult]:
     return [trace for trace in results.traces if trace.error and trace.complete]
 
 
+def departed(results: Results) -> list[TraceResult]:
+    """The runs of written and kept tests in which an event came late or never."""
+    return [trace for trace in results.traces if trace.departures]
+
+
 def gaps(results: Results) -> dict[str, str]:
     """What keeps a folder's runs as a whole from passing, each under the demand that they do not meet."""
     found = {}
+    if not results.requirements:
+        found["there is a requirement"] = NO_REQUIREMENT
     if results.outdated:
         found["the runs are up to date"] = "the runs are out of date"
     if results.unrun:
@@ -41,7 +52,8 @@ def details(trace: TraceResult) -> list[str]:
         doubts += [f"{tagged} is inconclusive"] * (judgement.verdict == "inconclusive")
     if trace.error:
         doubts = [trace.error, *doubts] if trace.complete else [f"the run did not finish: {trace.error}"]
-    return [*violations, *doubts, *(f"warning: {text}" for text in trace.warnings), f"trace: {trace.path}"]
+    departures = [f"the test did not run as written: {reason}" for reason in trace.departures]
+    return [*violations, *departures, *doubts, *(f"warning: {text}" for text in trace.warnings), f"trace: {trace.path}"]
 
 
 def headline(results: Results) -> str:
@@ -57,6 +69,10 @@ def headline(results: Results) -> str:
         parts.append(f"{counted(len(broken), 'run')} did not finish")
     if idle := lapsed(results):
         parts.append(f"{counted(len(idle), 'run')} did not trigger what the test is kept for")
+    if runs := departed(results):
+        parts.append(f"{counted(len(runs), 'run')} had an event late or never")
+    if results.unmoved:
+        parts.append(f"{NEVER_MOVED}, which leaves untested: {', '.join(results.unmoved)}")
     parts += gaps(results).values()
-    all_well = "every requirement is satisfied in some trace, and none is violated" if standings else "no requirements"
+    all_well = "every requirement is satisfied in some trace, and none is violated"
     return f"{counted(len(results.traces), 'trace')}; {'; '.join(parts) or all_well}."

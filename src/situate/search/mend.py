@@ -31,6 +31,8 @@ class Case:
         """To keep a requirement from triggering is not to meet it: standing still is no repair."""
         if score.error is not None or (self.is_failure and not score.passed):
             return False
+        if not set(score.missed).issubset(self.before.missed):  # it has dodged the situation
+            return False
         return all(self._allows(old, score.requirements[name]) for name, old in self.before.requirements.items())
 
     def _allows(self, old: Judgement, new: Judgement) -> bool:

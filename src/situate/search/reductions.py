@@ -19,6 +19,7 @@ def without_events(test: T, gone: Collection[int]) -> T:
     for index, event in enumerate(test.events):
         if event.after is not None and event.after in gone:
             before = events[event.after]
+            event = replace(event, maybe=event.maybe or before.maybe)
             if event.at:
                 events[index] = replace(event, after=before.after, at=max(event.at, before.at + before.delay))
             else:

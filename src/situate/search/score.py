@@ -12,7 +12,7 @@ from situate.model import geometry
 from situate.model.matcher import compile_expression, compile_search
 from situate.model.shape import Point
 from situate.model.specification import Objective, Specification
-from situate.model.trace import Header, Record, RecordError, microseconds
+from situate.model.trace import Header, Motion, Record, RecordError, microseconds
 from situate.model.verdict import Judgement
 from situate.model.world import Entity, World
 from situate.oracle.changes import Changes
@@ -34,6 +34,8 @@ class Score(Struct, frozen=True, kw_only=True):
     objectives: dict[str, float] = {}
     features: dict[str, float] = {}
     track: tuple[Point, ...] = ()  # the subject's places at evenly spaced times
+    missed: tuple[int, ...] = ()  # the indices of the events that came late or never
+    motion: Motion | None = None
 
     @property
     def violated(self) -> list[str]:
@@ -62,6 +64,8 @@ def score_trace(specification: Specification, trace: bytes, subject: str | None)
         objectives=_finite(watcher.worst),
         features=_finite(_features(watcher.poses) | {"gap": watcher.gap}),
         track=tuple(_track(watcher.poses, until or result.duration)),
+        missed=tuple(one.event for one in result.missed),
+        motion=result.motion,
     )
 
 

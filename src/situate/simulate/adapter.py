@@ -1,6 +1,6 @@
 """What the runner asks of a simulator. Adapters are found through the entry points `situate.simulators`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -50,13 +50,17 @@ class State:
 
     objects: Mapping[str, Values | None]
     links: Collection[Triple] = ()  # all that hold now by the simulator's own account
+    between: Sequence[tuple[float, Mapping[str, Values]]] = ()  # seconds into the step, with poses and speeds by id
 
 
 class Simulation(Protocol):
     """One run. Poses are the scene's: the centre in metres, and the heading in radians.
 
     Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
-    A built-in one may list as `steered` the ids of the objects that only it can move.
+    One whose objects pass through each other has `halt(id, values)`, which stops an object for good at the pose where
+    it met a solid in the last step, and returns the other attributes that change with that.
+    A built-in one may list as `steered` the ids of the objects that only it can move. If it has
+    `advance(command, seconds)`, which lets a part of a step pass, that is called in place of `step`.
     """
 
     def __init__(self, setup: SceneSetup) -> None:

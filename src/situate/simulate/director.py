@@ -14,11 +14,12 @@ from situate.model.expression import Value, all_of
 from situate.model.links import Triple
 from situate.model.matcher import evaluate
 from situate.model.scene import Scene, SceneObject
-from situate.model.trace import Message, microseconds
+from situate.model.trace import Message, Missed, microseconds
 from situate.simulate.adapter import SimulationError, Values
+from situate.simulate.missed import name_of
 from situate.simulate.motion import PATIENCE, Walker, coast
 from situate.simulate.perception import Inbox
-from situate.simulate.stage import Stage, measured
+from situate.simulate.stage import Stage
 
 LAST_CALL = 2_000_000
 """An event that is due this many microseconds before `until` must have found room by then."""
@@ -58,6 +59,9 @@ class Director:
         self._due: dict[int, int] = {}
         self._retry: dict[int, int] = {}  # of the events that found no room
         self._happened: set[int] = set()
+        self._first_tried: dict[int, int] = {}
+        self._late: dict[int, str] = {}  # those that happened, but not as written, with what to say of each
+        self._called_off: set[int] = set()  # the walks that the test itself ended, by a Disappear
         self._walkers: dict[str, Walker] = {}
         self._coasting: dict[str, None] = {}
         first: dict[Triple, e.Event] = {}
@@ -89,47 +93,102 @@ class Director:
             if self._is_next(event)
         }
 
-    def move(self, seconds: float) -> None:
+    def paces(self) -> dict[str, float]:
+        """The speed of each object that walks or coasts."""
+        paces = {id: self._world.entity(id).values.get("speed", 0.0) for id in self._coasting}
+        return paces | {id: walker.speed for id, walker in self._walkers.items()}
+
+    def move(self, seconds: float) -> bool:
+        """Whether an object that coasts has met a solid."""
         for id, walker in list(self._walkers.items()):
             self._change(id, walker.advance(self._world, self._stage.now, seconds))
             if walker.arrived:
                 self._happened.add(self._walkers.pop(id).index)
+        has_any_met = False
         for id in list(self._coasting):
             entity = self._world.entity(id)
             if id in self._stage.driven or id in self._walkers or not entity.values.get("speed"):
                 del self._coasting[id]
             else:
-                self._change(id, measured(entity, coast(self._world, entity, seconds)))
+                values, has_met = coast(self._world, entity, seconds)
+                self._change(id, values)
+                has_any_met |= has_met
+        return has_any_met
+
+    def cue(self) -> None:
+        """Between two steps: notes the events whose conditions hold, so that they happen at the next step."""
+        for index, event in self._pending.items():
+            self._cue(index, event)
 
     def play(self) -> None:
         """Conditions on messages read those of the step before, as the controller has yet to answer this one."""
         now = self._stage.now
         for index, event in list(self._pending.items()):
-            if index not in self._due:
-                if now < microseconds(event.at) or not self._is_next(event):
-                    continue
-                if not (self._is_cued(event) or self._prompt(index)):
-                    continue
-                self._due[index] = now + microseconds(event.delay)
-            if now >= self._retry.get(index, self._due[index]) and self._is_free(event):
-                if self._perform(index, event):
-                    del self._pending[index]
-                    self._retry.pop(index, None)
-                else:
-                    self._retry[index] = now + PATIENCE
+            self._cue(index, event)
+            if index not in self._due or now < self._retry.get(index, self._due[index]):
+                continue
+            first_tried = self._first_tried.setdefault(index, now)
+            if not self._is_free(event):
+                continue
+            if not self._perform(index, event):
+                self._retry[index] = now + PATIENCE
+                continue
+            if self._is_steered(event):
+                if isinstance(event, e.Move) and event.speed is not None:
+                    self._late[index] = f"was not played at {event.speed:g} m/s, as the simulator drives that object"
+            elif now - first_tried >= PATIENCE:
+                cause = "it had found no room" if index in self._retry else "its object was absent or still walking"
+                self._late[index] = f"came at {now / 1e6:g} s instead of {first_tried / 1e6:g} s, as {cause}"
+            del self._pending[index]
+            self._retry.pop(index, None)
 
-    def review(self) -> list[str]:
-        """At the run's `until`: notes on the events that have not happened. Raises if that is the scene's fault."""
-        for index in self._retry:
-            if self._due[index] + LAST_CALL <= self._stage.now:
-                raise SimulationError(f"the scene was not set up as planned: {self._name(index)} found no room")
-        missed = (index for index in range(len(self._scene.events)) if index not in self._happened)
-        return [f"{self._name(index)} had not happened by {self._stage.t:g} s" for index in missed]
+    def review(self, *, is_required: bool) -> list[Missed]:
+        """At the run's `until`: the events that came late or never, but not those that only wait for such a one.
 
-    def _name(self, index: int) -> str:
-        event = self._scene.events[index]
-        what = event.relation if isinstance(event, e.Link | e.Unlink) else getattr(event, "object", None)
-        return f"event {index + 1} ({type(event).__name__.lower()} {what or getattr(event, 'name', '')})"
+        Raises if an event that the test needs has long found no room, which is the scene's fault.
+        """
+        missed = []
+        for index, event in enumerate(self._scene.events):
+            if event.maybe:
+                continue
+            name, is_stuck = name_of(index, event), index in self._retry
+            if is_required and is_stuck and self._due[index] + LAST_CALL <= self._stage.now:
+                raise SimulationError(f"the scene was not set up as planned: {name} found no room")
+            if index in self._late:
+                missed.append(Missed(index, f"{name} {self._late[index]}", is_required))
+            elif index not in self._happened and self._is_owed(index, event):
+                text = f"{name} had not happened by {self._stage.t:g} s: {self._hindrance(index, event)}"
+                missed.append(Missed(index, text, is_required))
+        return missed
+
+    def _is_owed(self, index: int, event: e.Event) -> bool:
+        if event.after in self._called_off:  # no other event is to blame for this one
+            assert event.after is not None
+            return not self._scene.events[event.after].maybe
+        return index not in self._called_off and self._is_next(event)
+
+    def _hindrance(self, index: int, event: e.Event) -> str:
+        if not self._is_next(event):
+            return "the walk before it was cut short"
+        if index in self._retry:
+            return "it found no room"
+        if index not in self._pending or (index in self._first_tried and self._is_steered(event)):
+            return "it had not arrived"
+        if index in self._first_tried:
+            return "its object was absent or still walking"
+        if index not in self._due and microseconds(event.at) <= self._stage.now:
+            return "its condition never held"
+        return "it was not yet due"
+
+    def _cue(self, index: int, event: e.Event) -> None:
+        now = self._stage.now
+        if index in self._due or now < microseconds(event.at) or not self._is_next(event):
+            return
+        if self._is_cued(event) or self._prompt(index):
+            self._due[index] = now + microseconds(event.delay)
+
+    def _is_steered(self, event: e.Event) -> bool:
+        return isinstance(event, e.Move) and event.object in self._steered
 
     def _is_next(self, event: e.Event) -> bool:
         return event.after is None or event.after in self._happened
@@ -167,7 +226,8 @@ class Director:
                 stage.link(self._links_of(id), True)
                 self._put(id, world.entity(id).values)
             case e.Disappear(id) if world.entity(id).present:
-                self._walkers.pop(id, None)
+                if walker := self._walkers.pop(id, None):
+                    self._called_off.add(walker.index)
                 stage.disappear(id)
                 self._put(id, None)
             case e.Move(id) if id not in self._steered:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+from msgspec import structs
 
 from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.event import Appear, Change, Disappear, Move, late_objects
@@ -20,6 +21,7 @@ from situate.oracle.judge import judge
 from situate.recordings.reader import open_recording
 from situate.recordings.scenery import WithScene
 from situate.simulate.adapter import SimulationError, Values
+from situate.simulate.audit import Audit
 from situate.simulate.job import Bench, Job, until_of
 from situate.simulate.overtime import Overtime
 from situate.simulate.runner import check_start, encode_records
@@ -61,6 +63,9 @@ def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple
     if body and body[0].t > bench.simulation.step + 1e-6:  # little or nothing of it would come before `until`
         raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
     sink.write(encode_records([end]))
+    audit = Audit(job.scene, until, bench.simulation.step, header.unrecorded)
+    judge(replace(bench.specification, requirements={}), records, observers=[audit])
+    header = structs.replace(header, missed=audit.missed(is_required=not job.is_generated), motion=audit.motion)
     return [_told(warning, scratch) for warning in warnings], header
 
 
@@ -119,7 +124,7 @@ def _check_plan(scene: Scene, until: float, appeared: list[Appeared], poses: dic
         if isinstance(event, Move | Disappear) and event.object not in late:
             start.setdefault(event.object, None)
         is_due = event.when is None and event.after is None and event.at + event.delay < until
-        if isinstance(event, Appear) and is_due and event.object not in ever:
+        if isinstance(event, Appear) and is_due and not event.maybe and event.object not in ever:
             raise SimulationError(f"the scene was not set up as planned: {event.object} never appears")
     check_start(scene, start)
 

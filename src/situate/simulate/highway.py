@@ -3,28 +3,24 @@
 import math
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from itertools import combinations
 from typing import Annotated, Literal
 
 import msgspec
 import numpy
 from msgspec import Meta, Struct
 
-from situate.model import geometry
 from situate.model.diagnostic import InputError
 from situate.model.event import Move, late_objects
 from situate.model.expression import Value
 from situate.model.extras import install_hint
 from situate.model.scene import SceneObject
 from situate.model.units import unit_named
-from situate.model.world import world_of
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
 
 try:
     from highway_env.road.lane import StraightLane
     from highway_env.road.road import Road, RoadNetwork
-    from highway_env.utils import are_polygons_intersecting
     from highway_env.vehicle.behavior import IDMVehicle
     from highway_env.vehicle.controller import ControlledVehicle
     from highway_env.vehicle.kinematics import Vehicle
@@ -32,10 +28,6 @@ except ImportError as error:
     raise InputError.at("", f"the simulator 'highway' cannot be loaded: {error}", install_hint("search")) from error
 
 TRAFFIC = "traffic.json"
-STRIDE = 0.25
-"""Metres by which two objects that may be about to touch move against each other between two tests for contact."""
-SLACK = 0.25
-"""Metres by which turning and braking may take an object off its straight way within a timestep."""
 
 _Positive = Annotated[float, Meta(gt=0)]
 
@@ -70,8 +62,40 @@ class _Traffic(Struct, frozen=True):
     members: tuple[_Member, ...]
 
 
+class _Follower(IDMVehicle):  # type: ignore[misc]
+    """highway-env's driver measures from centre to centre, and allows for two vehicles of 5 m, whatever their lengths.
+
+    This one measures from bumper to bumper, and adds those 5 m. So its gap is the same behind any vehicle.
+    """
+
+    def acceleration(
+        self, ego_vehicle: Vehicle | None, front_vehicle: Vehicle | None = None, rear_vehicle: Vehicle | None = None
+    ) -> float:
+        """MOBIL also asks this about other vehicles."""
+        free = float(super().acceleration(ego_vehicle))
+        if ego_vehicle is None or front_vehicle is None:
+            return free
+        distance = ego_vehicle.lane_distance_to(front_vehicle) - _excess_length(ego_vehicle, front_vehicle)
+        wanted = super().desired_gap(ego_vehicle, front_vehicle)
+        return free - float(self.COMFORT_ACC_MAX * (wanted / max(distance, 0.01)) ** 2)
+
+    def desired_gap(self, ego_vehicle: Vehicle, front_vehicle: Vehicle, projected: bool = True) -> float:
+        """From centre to centre, as which a change of lane reads it."""
+        usual = float(super().desired_gap(ego_vehicle, front_vehicle, projected))
+        return usual + _excess_length(ego_vehicle, front_vehicle)
+
+
+def _excess_length(follower: Vehicle, leader: Vehicle) -> float:
+    """How much further apart their centres are at a given gap than those of two of highway-env's own cars."""
+    reach = 0.0
+    for body in follower, leader:
+        angle = body.heading - follower.lane.heading
+        reach += (abs(math.cos(angle)) * body.LENGTH + abs(math.sin(angle)) * body.WIDTH) / 2
+    return reach - float(Vehicle.LENGTH)
+
+
 class HighwaySimulation:
-    """Objects that touch stay where they met. highway-env would push them apart, and hide the contact."""
+    """The runner finds the contacts, and has the objects halted. highway-env would push them apart, and hide it."""
 
     is_stateless = True
 
@@ -86,13 +110,13 @@ class HighwaySimulation:
             for lane in _lanes(road, planned[road.id]):
                 network.add_lane(road.id, f"{road.id} end", lane)
         self._road = Road(network, np_random=numpy.random.default_rng(setup.seed))
-        self._world, self._subject = world_of(setup.specification, scene), scene.subject
+        self._specification, self._planned, self._subject = setup.specification, planned, scene.subject
         self._substeps = max(1, math.ceil(setup.step / traffic.timestep - 1e-9))
         self._seconds = setup.step / self._substeps
         self._members = {member.id: member for member in traffic.members}
         self._walkers = {event.object for event in scene.events if isinstance(event, Move)} - {scene.subject}
         self._present: dict[str, Vehicle] = {}
-        self._impacts: dict[str, float] = {}  # the speeds at which objects met in the last step
+        self._between: list[tuple[float, Mapping[str, Values]]] = []
         late = late_objects(scene.events)
         for id, member in self._members.items():
             known = setup.specification.metamodel.attributes_of(planned[id].type)
@@ -119,7 +143,6 @@ class HighwaySimulation:
             if not body.crashed and abs(speed - body.speed) > 1e-3:  # more than the trace's rounding
                 body.speed = body.target_speed = speed
             body.position, body.LENGTH, body.WIDTH = numpy.array((x, y)), values["length"], values["width"]
-            self._world.change(id, values)
             if isinstance(body, ControlledVehicle):
                 body.on_state_update()
                 self._wish(member, body, values)
@@ -129,9 +152,11 @@ class HighwaySimulation:
         objects: dict[str, Values | None] = {}
         for id, body in self._present.items():
             if id not in self._walkers:
-                state: dict[str, Value] = {**_state(body), "speed": self._impacts.get(id, float(body.speed))}
-                objects[id] = state | ({name: body.crashed} if (name := self._members[id].crashed) else {})
-        return State(objects)
+                state: dict[str, Value] = {**_state(body)}
+                if flag := self._members[id].crashed:
+                    state[flag] = body.crashed
+                objects[id] = state
+        return State(objects, between=self._between)
 
     def sense(self) -> dict[str, Json]:
         if self._subject not in self._present:
@@ -157,19 +182,23 @@ class HighwaySimulation:
             drive = msgspec.convert(command, _Drive)
         except msgspec.ValidationError as error:
             raise CommandError(f"{error}; it takes 'acceleration' in m/s^2 and 'steering' in rad") from None
-        self._impacts = {}
-        for _ in range(self._substeps):
+        self._between = []
+        for count in range(1, self._substeps + 1):
             for id, body in self._present.items():
                 body.act(
                     {"acceleration": drive.acceleration, "steering": drive.steering} if id == self._subject else None
                 )
-            pairs = [pair for pair in combinations(self._present, 2) if self._may_meet(*pair)]
-            fastest = max((math.dist(*(self._velocity(id) for id in pair)) for pair in pairs), default=0.0)
-            pieces = max(1, math.ceil(fastest * self._seconds / STRIDE))
-            for _ in range(pieces):
-                self._advance(self._seconds / pieces)
-                for pair in pairs:
-                    self._collide(*pair)
+            self._move(self._seconds)
+            if count < self._substeps:
+                self._between.append((count * self._seconds, {id: _state(body) for id, body in self._present.items()}))
+
+    def halt(self, id: str, values: Values) -> Values:
+        body = self._present[id]
+        body.position, body.heading = numpy.array((values["x"], values["y"])), values["heading"]
+        body.crashed, body.speed = True, 0.0
+        body.on_state_update()
+        flag = self._members[id].crashed
+        return {flag: True} if flag else {}
 
     def close(self) -> None:
         pass
@@ -177,25 +206,27 @@ class HighwaySimulation:
     def _enter(self, id: str, values: Values) -> Vehicle:
         """What has no lane that runs its way goes straight on."""
         start = self._road, (values["x"], values["y"]), values["heading"], values["speed"]
-        body, kind = Vehicle(*start), {"vehicle": ControlledVehicle, "idm": IDMVehicle}.get(self._members[id].type)
+        body, kind = Vehicle(*start), {"vehicle": ControlledVehicle, "idm": _Follower}.get(self._members[id].type)
         is_along = math.cos(body.lane.heading - body.heading) > math.cos(math.pi / 4)
         if kind and id != self._subject and id not in self._walkers and is_along and body.lane.on_lane(body.position):
             body = kind(*start)
         body.impact, body.MAX_SPEED = None, math.inf
+        if isinstance(body, _Follower):
+            body.ACC_MAX = math.inf  # the catalogue's limits take its place
         self._present[id] = body
         return body
 
     def _wish(self, member: _Member, body: ControlledVehicle, values: Values) -> None:
         if member.target_speed in values:
-            speed, type = float(values[member.target_speed]), self._world.entity(member.id).type
-            body.target_speed = unit_named(self._world.specification.unit_of(type, member.target_speed)).to_si(speed)
+            speed, type = float(values[member.target_speed]), self._planned[member.id].type
+            body.target_speed = unit_named(self._specification.unit_of(type, member.target_speed)).to_si(speed)
         if member.target_lane in values:
             start, end, _ = body.lane_index
             if (lane := values[member.target_lane]) not in range(len(self._road.network.graph[start][end])):
                 raise SimulationError(f"{member.id} cannot change to lane {lane}, which {start} does not have")
             body.target_lane_index = start, end, int(lane)
 
-    def _advance(self, seconds: float) -> None:
+    def _move(self, seconds: float) -> None:
         for id, body in self._present.items():
             if not (body.crashed or id in self._walkers):
                 limits, action = self._members[id], body.action
@@ -204,33 +235,6 @@ class HighwaySimulation:
                 action["steering"] = max(-limits.max_steering, min(limits.max_steering, action["steering"]))
                 body.step(seconds)
                 body.speed = max(0.0, body.speed)
-
-    def _velocity(self, id: str) -> tuple[float, float]:
-        body = self._present[id]
-        speed = 0.0 if id in self._walkers else body.speed
-        return speed * math.cos(body.heading), speed * math.sin(body.heading)
-
-    def _may_meet(self, a: str, b: str) -> bool:
-        """Whether the two, each grown by the slack, touch within a timestep if they go straight on."""
-        one, other, seconds = self._present[a], self._present[b], self._seconds
-        reach = (math.hypot(one.LENGTH, one.WIDTH) + math.hypot(other.LENGTH, other.WIDTH)) / 2 + 3 * SLACK
-        velocities = self._velocity(a), self._velocity(b)
-        if math.dist(one.position, other.position) > reach + math.dist(*velocities) * seconds:
-            return False
-        if (one.crashed and other.crashed) or not any(map(any, velocities)):
-            return False
-        ways = (numpy.multiply(velocity, seconds) for velocity in velocities)
-        return bool(are_polygons_intersecting(_outline(one), _outline(other), *ways)[1])
-
-    def _collide(self, *pair: str) -> None:
-        """By the footprints that the oracle reads, which know discs too."""
-        for id in pair:
-            self._world.change(id, {name: round(value, 4) for name, value in _state(self._present[id]).items()})
-        if geometry.gap(*map(self._world.entity, pair)) <= 0:
-            for id in pair:
-                body = self._present[id]
-                self._impacts.setdefault(id, float(body.speed))
-                body.crashed, body.speed = True, 0.0
 
 
 def _lanes(road: _Road, area: SceneObject) -> Iterator[StraightLane]:
@@ -250,10 +254,3 @@ def _state(body: Vehicle) -> dict[str, float]:
 
 def _sighting(body: Vehicle) -> Json:
     return {**_state(body), "length": float(body.LENGTH), "width": float(body.WIDTH)}
-
-
-def _outline(body: Vehicle) -> numpy.ndarray:
-    (x, y), cos, sin = body.position.tolist(), math.cos(body.heading), math.sin(body.heading)
-    long, wide = body.LENGTH / 2 + SLACK, body.WIDTH / 2 + SLACK
-    corners = (-long, -wide), (-long, wide), (long, wide), (long, -wide), (-long, -wide)
-    return numpy.array([(x + u * cos - v * sin, y + u * sin + v * cos) for u, v in corners])

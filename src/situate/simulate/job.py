@@ -27,6 +27,7 @@ class Bench(Struct, frozen=True, kw_only=True):
     sut_name: str
     sut: SutSettings
     written: str = ""  # a digest of the files from which the rest was read
+    kept: tuple[str, ...] = ()  # the ids of the project's regression tests
 
 
 class Job(Struct, frozen=True):
@@ -35,6 +36,7 @@ class Job(Struct, frozen=True):
     parameters: Mapping[str, float] = {}  # of the system under test, where they differ from its settings
     repeat: int = 0
     scene_file: str | None = None
+    is_generated: bool = False  # its events are attempts, and the run counts without them
 
     @property
     def seed(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 from random import Random
 
 from situate.concretise.live import plan_walk
@@ -15,11 +16,12 @@ from situate.model.shape import Point
 from situate.model.world import Entity, World
 from situate.simulate.adapter import Values
 from situate.simulate.stage import measured
+from situate.simulate.sweep import Body, Pose, figure_of, first_contact, footprint_with, radius_of, wall_body
 
 PATIENCE = 500_000
 """Microseconds between two searches for a place or a way."""
 CLEARANCE = 0.01
-"""Metres that a moving object leaves free, so that contact is always the subject's doing."""
+"""Metres that a walker leaves free."""
 STANDING: Values = {"speed": 0.0}
 
 
@@ -38,6 +40,10 @@ class Walker:
     def __post_init__(self) -> None:
         self._ahead = list(self.walk.waypoints)
 
+    @property
+    def speed(self) -> float:
+        return self.move.speed or WALKING_SPEED
+
     def advance(self, world: World, now: int, seconds: float) -> Values:
         """The attributes that the object has a step later."""
         entity, goal = world.entity(self.move.object), all_of(self.move.until)
@@ -45,32 +51,66 @@ class Walker:
             self.arrived = True
             return STANDING
         if self._ahead:
-            speed = self.move.speed or WALKING_SPEED
-            pose, passed = _along(entity, self._ahead, speed * seconds)
+            pose, passed = _along(entity, self._ahead, self.speed * seconds)
             if passed == len(self._ahead):
                 pose["heading"] = self.walk.heading
-            if not _obstructed(world, entity, pose):
+            if self._is_way_free(world, entity, self.speed * seconds, pose, passed):
                 del self._ahead[:passed]
                 # The last pose stays exact, as rounding could take it out of the goal.
-                return {**(measured(entity, pose) if self._ahead else pose), "speed": speed}
+                return {**(measured(entity, pose) if self._ahead else pose), "speed": self.speed}
         if self._retry is None or now >= self._retry:
             self._retry = now + PATIENCE
             if walk := plan_walk(world, self.index, self.move, self.random, self.walk):
                 self.walk, self._ahead = walk, list(walk.waypoints) or [(entity.values["x"], entity.values["y"])]
         return STANDING
 
+    def _is_way_free(self, world: World, entity: Entity, metres: float, end: dict[str, float], passed: int) -> bool:
+        """Whether it can go that far, to `end`, without coming up against a solid or through a wall."""
+        if entity not in world.solids:
+            return True
+        corners = [(entity.values["x"], entity.values["y"]), *self._ahead[:passed], (end["x"], end["y"])]
+        walls = geometry.walls(world)
+        for leg in pairwise(corners):
+            if any(plane.separation(plane.line(*leg), plane.line(*wall)) < 0 for wall in walls):
+                return False
+        length = min(metres, sum(math.dist(*leg) for leg in pairwise(corners)))
+        for other in _solids_within(world, entity, length + CLEARANCE):
+            walked = max(geometry.gap(entity, other), CLEARANCE)
+            while walked < length:
+                pose, _ = _along(entity, self._ahead, walked)
+                if _obstructs(other, entity, pose):
+                    return False
+                walked += max(_gap_at(other, entity, pose), CLEARANCE)
+            if _obstructs(other, entity, end):
+                return False
+        return True
 
-def coast(world: World, entity: Entity, seconds: float) -> Values:
-    """The attributes a step later of an object that keeps its speed and heading, until it meets something."""
+
+def coast(world: World, entity: Entity, seconds: float) -> tuple[Values, bool]:
+    """The attributes a step later of an object that keeps its speed and heading, and whether it has met a solid.
+
+    It arrives at the solid with its speed, and stands from the next step on. It stops short of a wall.
+    """
     x, y, heading, speed = (entity.values[name] for name in ("x", "y", "heading", "speed"))
-    pose = {"x": x + speed * seconds * math.cos(heading), "y": y + speed * seconds * math.sin(heading)}
-    if entity in world.solids:
-        before, after = geometry.footprint(entity), _footprint_at(entity, pose)
-        assert before and after
-        walls = (wall for wall in geometry.walls(world) if not plane.crossing(before, *wall))
-        if _obstructed(world, entity, pose) or any(plane.crossing(after, *wall) for wall in walls):
-            return STANDING
-    return pose
+    end = Pose(1.0, x + speed * seconds * math.cos(heading), y + speed * seconds * math.sin(heading), heading, speed)
+    figure = figure_of(entity)
+    if entity not in world.solids or figure is None:
+        return measured(entity, {"x": end.x, "y": end.y}), False
+    body, shares = Body(entity.id, [Pose(0.0, x, y, heading, speed), end], figure), []
+    for other in _solids_within(world, entity, speed * seconds + CLEARANCE):
+        place = Pose(0.0, other.values["x"], other.values["y"], other.values.get("heading", 0.0), 0.0)
+        if solid := figure_of(other):
+            shares.append(first_contact(body, Body(other.id, [place], solid), 0.0, 1.0, or_pressing=True))
+    met = min((share for share in shares if share is not None), default=None)
+    if met == 0:
+        return STANDING, False
+    for wall in geometry.walls(world):
+        if first_contact(body, wall_body(*wall), 0.0, met or 1.0, or_pressing=True) is not None:
+            return STANDING, False
+    if met is None:
+        return measured(entity, {"x": end.x, "y": end.y}), False
+    pose = body.pose_at(met)
+    return {"x": pose.x, "y": pose.y}, True
 
 
 def _along(entity: Entity, waypoints: list[Point], metres: float) -> tuple[dict[str, float], int]:
@@ -89,21 +129,22 @@ def _along(entity: Entity, waypoints: list[Point], metres: float) -> tuple[dict[
     return {"x": x, "y": y, "heading": heading}, len(waypoints)
 
 
-def _footprint_at(entity: Entity, pose: Values) -> plane.Footprint | None:
-    moved = Entity(entity.id)
-    moved.shape, moved.values = entity.shape, {**entity.values, **pose}
-    return geometry.footprint(moved)
+def _solids_within(world: World, entity: Entity, metres: float) -> list[Entity]:
+    """At least those whose gap to the object is no more than that."""
+    reach = radius_of(entity) + metres
+    others = (other for other in world.solids if other is not entity)
+    return [other for other in others if geometry.distance(entity, other) <= reach + radius_of(other)]
 
 
-def _obstructed(world: World, entity: Entity, pose: Values) -> bool:
-    """Whether the step would bring a solid object up against another. It may always step away."""
-    after = _footprint_at(entity, pose) if entity in world.solids else None
-    for other in world.solids if after else ():
-        if other is not entity and after and (solid := geometry.footprint(other)):
-            gap = plane.gap(after, solid)
-            if gap < CLEARANCE and (gap < geometry.gap(entity, other) - 1e-4 or _nearer(entity, other, pose, gap)):
-                return True
-    return False
+def _gap_at(other: Entity, entity: Entity, pose: Values) -> float:
+    moved, solid = footprint_with(entity, pose), geometry.footprint(other)
+    return plane.gap(moved, solid) if moved and solid else math.inf
+
+
+def _obstructs(other: Entity, entity: Entity, pose: Values) -> bool:
+    """Whether the pose would bring the object up against the other. It may always step away."""
+    gap = _gap_at(other, entity, pose)
+    return gap < CLEARANCE and (gap < geometry.gap(entity, other) - 1e-4 or _nearer(entity, other, pose, gap))
 
 
 def _nearer(entity: Entity, other: Entity, pose: Values, gap: float) -> bool:

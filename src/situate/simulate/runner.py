@@ -3,19 +3,20 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
 from situate.model.event import late_objects
 from situate.model.scene import Scene
-from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
+from situate.model.trace import TRACE_VERSION, End, Header, Message, Missed, Motion, Record, microseconds
 from situate.simulate.adapter import CommandError, SceneSetup, Simulation, SimulationError, Values, simulators
 from situate.simulate.director import Director
 from situate.simulate.job import Bench, Job, until_of
 from situate.simulate.overtime import Overtime
 from situate.simulate.perception import Inbox
 from situate.simulate.stage import Stage
+from situate.simulate.stepper import Stepper
 from situate.sut.controller import Controller, start_controller
 from situate.sut.reply import Json, SutError, check_action
 
@@ -26,8 +27,15 @@ encode_records = msgspec.json.Encoder().encode_lines
 decode_records = msgspec.json.Decoder(Record).decode_lines
 
 
-def run(bench: Bench, job: Job, sink: IO[bytes]) -> list[str]:
-    """Writes the trace, without its header, as it goes, and returns notes. After an error there is no `end`."""
+class Played(NamedTuple):
+    """What the trace's header says of a finished run."""
+
+    missed: tuple[Missed, ...]
+    motion: Motion | None
+
+
+def run(bench: Bench, job: Job, sink: IO[bytes]) -> Played:
+    """Writes the trace, without its header, as it goes. After an error there is no `end`."""
     adapter: type[Simulation] = simulators()[bench.simulation.simulator].load()
     step = bench.simulation.step
     setup = SceneSetup(specification=bench.specification, scene=job.scene, files=job.files, step=step, seed=job.seed)
@@ -35,13 +43,13 @@ def run(bench: Bench, job: Job, sink: IO[bytes]) -> list[str]:
         loop = _Loop(setup, simulation, sink)
         try:
             with start_controller(bench.sut, bench.folder, job.parameters, job.seed) as controller:
-                notes = loop.play(controller, until_of(bench, job.scene))
+                played = loop.play(controller, until_of(bench, job.scene), is_generated=job.is_generated)
         except SutError as error:
             raise SimulationError(f"at {loop.stage.t:g} s the controller {error}") from None
         except CommandError as error:
             raise SimulationError(f"at {loop.stage.t:g} s the controller sent a bad command: {error}") from None
     sink.write(encode_records([End(loop.stage.t)]))
-    return notes
+    return played
 
 
 def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
@@ -66,34 +74,37 @@ def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
 class _Loop:
     def __init__(self, setup: SceneSetup, simulation: Simulation, sink: IO[bytes]) -> None:
         self._setup, self._simulation, self._sink = setup, simulation, sink
-        self._step = microseconds(setup.step)
         self._command: Mapping[str, Json] = {}
         self.stage = Stage(setup.specification, (placed.id for placed in setup.scene.objects))
         self._inbox = Inbox(self.stage, setup.scene.subject)
         steered = getattr(simulation, "steered", ())
         self._director = Director(setup.scene, self.stage, self._inbox, simulation.put, steered=steered)
+        self._stepper = Stepper(simulation, self.stage, self._director, setup.scene.subject, setup.step, self._contact)
         first = simulation.state()
         check_start(setup.scene, first.objects)
         self.stage.follow(first)
 
-    def play(self, controller: Controller, until: float) -> list[str]:
+    def play(self, controller: Controller, until: float, *, is_generated: bool) -> Played:
         self._instant(controller)
         self._go_on(controller, microseconds(until))
-        notes = self._director.review()
+        missed = self._director.review(is_required=not is_generated)
         overtime = Overtime(self._setup.specification, self._setup.step)
         while (spent := self.stage.now - microseconds(until)) < (wanted := overtime.wanted(spent, self._so_far(until))):
             self._go_on(controller, microseconds(until) + wanted)
-        return notes
+        return Played(tuple(missed), self._stepper.own_motion.motion if self._setup.scene.subject else None)
 
     def _go_on(self, controller: Controller, end: int) -> None:
-        stage, simulation = self.stage, self._simulation
-        while stage.now < end:
-            simulation.step(self._command)
-            stage.now += self._step
-            stage.t = stage.now / 1e6
-            stage.follow(simulation.state())
-            self._director.move(self._setup.step)
+        while self.stage.now < end:
+            self._stepper.step(self._command)
             self._instant(controller)
+
+    def _contact(self) -> None:
+        """An instant between two steps. The controller and the events answer it at the next step."""
+        self.stage.write_changes(go_on_holding=True)
+        self.stage.measure_travel()
+        self._director.cue()
+        self._inbox.perceive()
+        self._flush()
 
     def _instant(self, controller: Controller) -> None:
         stage, subject = self.stage, self._setup.scene.subject

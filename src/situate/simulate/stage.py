@@ -1,7 +1,7 @@
 """The world of a run, which writes each of its changes to the trace."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from situate.model import trace
 from situate.model.diagnostic import suggest
@@ -26,6 +26,28 @@ class Stage:
         self.ids = set(ids)  # of the scene's objects, and of those that the simulator added
         self._moved: list[Entity] = []
         self._reported_links: Collection[Triple] = ()
+        self._held: dict[Entity, dict[str, Value | None]] | None = None  # what the trace last said of changed values
+
+    def go_to(self, now: int) -> None:
+        self.now, self.t = now, now / 1e6
+
+    def go_between(self, time: float, end: float) -> None:
+        """Goes to a time in seconds; if it can, to one of its own, after the present and before `end`."""
+        latest = trace.microseconds(end) - 1
+        self.go_to(max(self.now, min(max(trace.microseconds(time), self.now + 1), latest)))
+
+    def hold_changes(self) -> None:
+        """From now on, values change in the world alone, until `write_changes`."""
+        self._held = {}
+
+    def write_changes(self, *, go_on_holding: bool) -> None:
+        for entity, written in (self._held or {}).items():
+            own = entity.values
+            changed = {name: own.get(name) for name, old in written.items() if own.get(name) != old}
+            if changed:
+                self._moved.append(entity)
+                self.records.append(trace.Changed(self.t, entity.id, changed))
+        self._held = {} if go_on_holding else None
 
     def appear(self, id: str, type: str, values: Values) -> None:
         self._moved.append(self.world.appear(id, type, values))
@@ -35,12 +57,21 @@ class Stage:
     def change(self, id: str, values: Values) -> None:
         entity = self.world.entity(id)
         own = entity.values
-        if changed := {name: value for name, value in values.items() if own.get(name) != value}:
-            self.world.change(id, changed)
+        changed = {name: value for name, value in values.items() if own.get(name) != value}
+        if not changed:
+            return
+        if self._held is None:
             self._moved.append(entity)
             self.records.append(trace.Changed(self.t, id, changed))  # type: ignore[arg-type]
+        else:
+            written = self._held.setdefault(entity, {})
+            for name in changed:
+                written.setdefault(name, own.get(name))
+        self.world.change(id, changed)
 
     def disappear(self, id: str) -> None:
+        if self._held:
+            self._held.pop(self.world.entity(id), None)
         self.world.disappear(id)
         self.records.append(trace.Disappeared(self.t, id))
 
@@ -56,7 +87,7 @@ class Stage:
         self.records.append(message)
 
     def mark_instant(self) -> None:
-        """Makes an instant of a step in which nothing happened, so that `next` and `previous` always mean a step."""
+        """Makes an instant of a step in which nothing happened, so that `next` and `previous` skip no step."""
         if not self.records and (anything := next(iter(self.world.instances(ROOT)), None)):
             self.records.append(trace.Changed(self.t, anything.id))
 
@@ -64,8 +95,8 @@ class Stage:
         self.world.measure_travel(self._moved)
         self._moved.clear()
 
-    def follow(self, state: State) -> None:
-        """Takes over what the simulator says."""
+    def follow(self, state: State, exact: Container[str] = ()) -> None:
+        """Takes over what the simulator says. The `exact` objects touch others, and rounding could part them."""
         self.driven = state.objects
         for id, values in state.objects.items():
             entity = self.world.entity(id)
@@ -74,6 +105,8 @@ class Stage:
                     self.disappear(id)
                 continue
             rounded = measured(entity, values)
+            if id in exact:
+                rounded.update({name: float(values[name]) for name in ("x", "y", "heading") if name in values})
             type = rounded.pop("type", None)
             if entity.present:
                 self.change(id, rounded)

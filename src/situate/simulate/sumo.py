@@ -19,6 +19,10 @@ UNAIDED = 96
 """The speed mode in which SUMO keeps no distance, right of way or limit on the controller's behalf."""
 EXACTLY = 2
 """Makes moveToXY keep the place that it is given, on a lane or off it."""
+ON_ROUTE = 1
+"""Makes moveToXY take the nearest place on the vehicle's route."""
+LONGEST_TICK = 200
+"""Milliseconds of one of SUMO's own steps. Over a longer one, the way through a turn is no longer an arc."""
 SLACK = 0.05
 """Metres and radians by which `put` may differ from what a vehicle has or can have."""
 
@@ -54,14 +58,17 @@ class SumoSimulation:
         if abs(setup.step - round(setup.step, 3)) > 1e-9:
             raise SimulationError("SUMO needs a step of whole milliseconds")
         self._cast = cast = msgspec.json.decode(setup.files[CAST], type=_Cast)
-        self._step, self._subject = setup.step, setup.scene.subject
+        self._ticks = _ticks_in(round(setup.step * 1000))
+        self._tick, self._subject = round(setup.step / self._ticks, 3), setup.scene.subject
         self._planned = {placed.id: placed.attributes() for placed in setup.scene.objects}
         self._members = {member.id: member for member in (cast.junction, *cast.vehicles, *cast.walkers)}
         self._vehicles: dict[str, dict[str, float]] = {}  # those that are present, with their poses and speeds
         self._walkers: dict[str, Values] = {}
         self._left: list[str] = []
+        self._wrecks: set[str] = set()  # the vehicles that stay where they met something
+        self._between: list[tuple[float, Mapping[str, Values]]] = []
         self.steered = {member.id for member in cast.vehicles}  # the runner must not walk these
-        _start(setup)
+        _start(setup, self._tick)
         late = late_objects(setup.scene.events)
         for member in cast.vehicles:
             if member.id not in late:
@@ -89,7 +96,7 @@ class SumoSimulation:
 
     def state(self) -> State:
         left, self._left = self._left, []
-        return State({**dict.fromkeys(left), **self._vehicles})
+        return State({**dict.fromkeys(left), **self._vehicles}, between=self._between)
 
     def sense(self) -> dict[str, Json]:
         if self._subject is None:
@@ -109,14 +116,33 @@ class SumoSimulation:
             wanted = msgspec.convert(command, _Drive).speed
         except msgspec.ValidationError as error:
             raise CommandError(f"{error}; it takes 'speed', in m/s and not negative") from None
-        if self._subject is not None:
+        self._between = []
+        for count in range(1, self._ticks + 1):
+            self._pass_tick(wanted)
+            if count < self._ticks:
+                self._between.append((count * self._tick, dict(self._vehicles)))
+
+    def halt(self, id: str, values: Values) -> Values:
+        self._wrecks.add(id)
+        self._vehicles[id] = {name: float(value) for name, value in values.items()}
+        return {}
+
+    def close(self) -> None:
+        libsumo.close()
+
+    def _pass_tick(self, wanted: float | None) -> None:
+        if self._subject is not None and self._subject not in self._wrecks:
             self._drive(self._members[self._subject].name, wanted)
+        for id in sorted(self._wrecks):
+            self._pin(id)
         for id, values in self._walkers.items():
             compass = 90 - math.degrees(float(values["heading"]))
             libsumo.person.moveToXY(self._members[id].name, "", values["x"], values["y"], compass, EXACTLY)
         libsumo.simulationStep()
         present = libsumo.vehicle.getIDList()
         for id in list(self._vehicles):
+            if id in self._wrecks:
+                continue
             if (name := self._members[id].name) in present:
                 self._vehicles[id] = self._pose(id)
             elif id == self._subject:
@@ -125,15 +151,20 @@ class SumoSimulation:
                 del self._vehicles[id]
                 self._left.append(id)
 
-    def close(self) -> None:
-        libsumo.close()
+    def _pin(self, id: str) -> None:
+        """Keeps a wreck where the other drivers must see it: SUMO had moved it on to the end of its step."""
+        name, pose, half = self._members[id].name, self._vehicles[id], float(self._planned[id]["length"]) / 2
+        front = pose["x"] + half * math.cos(pose["heading"]), pose["y"] + half * math.sin(pose["heading"])
+        libsumo.vehicle.setSpeedMode(name, UNAIDED)
+        libsumo.vehicle.setSpeed(name, 0)
+        libsumo.vehicle.moveToXY(name, "", -1, *front, 90 - math.degrees(pose["heading"]), ON_ROUTE)
 
     def _drive(self, name: str, wanted: float | None) -> None:
         """Without a command, the subject rolls on. Its engine and brakes are all that limits it."""
         vehicle = libsumo.vehicle
         speed = vehicle.getSpeed(name)
-        least = speed - vehicle.getDecel(name) * self._step
-        most = min(speed + vehicle.getAccel(name) * self._step, vehicle.getMaxSpeed(name))
+        least = speed - vehicle.getDecel(name) * self._tick
+        most = min(speed + vehicle.getAccel(name) * self._tick, vehicle.getMaxSpeed(name))
         vehicle.setSpeed(name, max(least, min(most, speed if wanted is None else wanted)))
 
     def _enrol(self, member: _Member, values: Values) -> None:
@@ -152,8 +183,9 @@ class SumoSimulation:
         # Within one lane, moveTo leaves SUMO's cached position as it was; so a vehicle that is moved enters anew.
         if id in self._vehicles and (values is None or _apart(self._vehicles[id], values)):
             del self._vehicles[id]
+            self._wrecks.discard(id)
             libsumo.vehicle.remove(name)
-        if values is None:
+        if values is None or id in self._wrecks:
             return
         if id not in self._vehicles:
             libsumo.vehicle.add(name, member.route, name)
@@ -201,9 +233,15 @@ class SumoSimulation:
         return seen
 
 
-def _start(setup: SceneSetup) -> None:
+def _ticks_in(milliseconds: int) -> int:
+    """The fewest equal parts of a step that are whole milliseconds, and short enough."""
+    least = math.ceil(milliseconds / LONGEST_TICK)
+    return next(count for count in range(least, milliseconds + 1) if milliseconds % count == 0)
+
+
+def _start(setup: SceneSetup, tick: float) -> None:
     """SUMO's first step inserts the vehicles, and does not move them."""
-    options = {"--step-length": setup.step, "--seed": setup.seed, "--route-steps": 0}
+    options = {"--step-length": tick, "--seed": setup.seed, "--route-steps": 0}
     with tempfile.TemporaryDirectory() as folder:
         for name, text in setup.files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,132 @@
+"""Reads off the trace of a user's own simulator which events it played, and whether the subject moved.
+
+An event counts as played at the first instant, once it can be due, that shows its effect. How that simulator reads a
+`when` is its own affair. An effect that no trace could show is taken on trust.
+"""
+
+import math
+from collections.abc import Collection
+
+from situate.model import event as e
+from situate.model import geometry
+from situate.model.expression import BUILT_IN_ATTRIBUTES, all_of
+from situate.model.matcher import evaluate
+from situate.model.scene import Scene
+from situate.model.trace import Missed, Motion, microseconds
+from situate.model.world import World
+from situate.oracle.changes import Changes
+from situate.simulate.missed import name_of
+from situate.simulate.motion import PATIENCE
+from situate.simulate.own_motion import OwnMotion
+from situate.simulate.runner import TOLERANCE
+from situate.simulate.sweep import Pose
+
+
+class Audit:
+    """An observer of the oracle."""
+
+    def __init__(self, scene: Scene, until: float, step: float, unrecorded: Collection[str]) -> None:
+        self._scene, self._until, self._step = scene, microseconds(until), microseconds(step)
+        self._unseen = {*unrecorded, *(event.name for event in scene.events if isinstance(event, e.Drop | e.Delay))}
+        self.signals: Collection[str] = {event.name for event in scene.events if isinstance(event, e.Send)}
+        self._played: dict[int, int] = {}  # when
+        self._trusted: set[int] = set()  # of those, the ones whose time is not known
+        self._needless: set[int] = set()  # the events whose effect is there before they are due
+        self._own_motion = OwnMotion()
+        self._last: Pose | None = None  # the subject's, if it was free of solids
+        self._is_placed = False
+        self._latest: tuple[int, World] | None = None
+
+    @property
+    def motion(self) -> Motion | None:
+        return self._own_motion.motion if self._is_placed else None
+
+    def instant(self, time: int, world: World, changes: Changes) -> None:
+        self._watch_subject(time / 1e6, world)
+        self._latest = time, world
+        if time <= self._until + self._step:
+            self._look(time, world)
+
+    def _look(self, time: int, world: World) -> None:
+        for index, event in enumerate(self._scene.events):
+            due = self._due(event)
+            if index in self._played or due is None:
+                continue
+            if not self._can_show(event):
+                self._played[index] = due
+                self._trusted.add(index)
+            elif time >= due - self._step and self._shows(index, event, world):
+                self._played[index] = due if index in self._needless else time
+            elif self._shows(index, event, world) and not isinstance(event, e.Send):
+                self._needless.add(index)
+            else:
+                self._needless.discard(index)
+
+    def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        return False
+
+    def missed(self, *, is_required: bool) -> tuple[Missed, ...]:
+        """Once the whole trace has been seen."""
+        if self._latest and self._latest[0] < self._until:  # nothing has changed since
+            self._look(self._until, self._latest[1])
+        found = []
+        for index, event in enumerate(self._scene.events):
+            due, name = self._due(event), name_of(index, event)
+            if event.maybe or due is None:
+                continue
+            played = self._played.get(index, math.inf)
+            is_timed = event.when is None and not isinstance(event, e.Move) and event.after not in self._trusted
+            if played > self._until + self._step:
+                found.append(Missed(index, f"the trace does not show {name} by {self._until / 1e6:g} s", is_required))
+            elif is_timed and played - due >= PATIENCE + self._step:
+                found.append(
+                    Missed(index, f"{name} came at {played / 1e6:g} s instead of {due / 1e6:g} s", is_required)
+                )
+        return tuple(found)
+
+    def _due(self, event: e.Event) -> int | None:
+        """At the earliest. None while the event before it has not been played."""
+        before = 0 if event.after is None else self._played.get(event.after)
+        return None if before is None else max(before, microseconds(event.at)) + microseconds(event.delay)
+
+    def _can_show(self, event: e.Event) -> bool:
+        match event:
+            case e.Send():
+                return event.name not in self._unseen
+            case e.Link() | e.Unlink():
+                return event.relation not in self._unseen
+            case e.Change():
+                return event.attribute not in BUILT_IN_ATTRIBUTES  # physics may go on from it before the next record
+        return not isinstance(event, e.Drop | e.Delay)
+
+    def _shows(self, index: int, event: e.Event, world: World) -> bool:
+        match event:
+            case e.Appear() | e.Disappear():
+                return world.entity(event.object).present == isinstance(event, e.Appear)
+            case e.Change():
+                value = world.entity(event.object).values.get(event.attribute)
+                if isinstance(value, float) and isinstance(event.value, float):
+                    return math.isclose(value, event.value, rel_tol=1e-3)
+                return value == event.value
+            case e.Link() | e.Unlink():
+                is_linked = event.target in world.links.targets(event.source, event.relation)
+                return is_linked == isinstance(event, e.Link)
+            case e.Send():
+                return any(message.name == event.name for message in world.messages)
+        assert isinstance(event, e.Move)
+        values = world.entity(event.object).values
+        place = values.get("x", math.nan), values.get("y", math.nan)
+        ends = [walk.waypoints[-1] for walk in self._scene.walks if walk.event == index and walk.waypoints]
+        return any(math.dist(place, end) <= TOLERANCE for end in ends) or bool(evaluate(world, all_of(event.until)))
+
+    def _watch_subject(self, seconds: float, world: World) -> None:
+        subject = world.entities.get(self._scene.subject or "")
+        if subject is None or not {"x", "y"} <= subject.values.keys():
+            self._last = None
+            return
+        values, self._is_placed = subject.values, True
+        pose = Pose(seconds, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
+        if self._last and self._last.t < seconds:
+            self._own_motion.watch(self._last, pose, None, has_speed="speed" in values)
+        is_touching = any(other is not subject and geometry.gap(subject, other) <= 0 for other in world.solids)
+        self._last = None if is_touching else pose
