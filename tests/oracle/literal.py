@@ -12,7 +12,7 @@ from situate.model import expression as e
 from situate.model import paths as p
 from situate.model import trace as t
 from situate.model.matcher import evaluate
-from situate.model.scenario import Final, Interim, Let, MessageStep, Scenario
+from situate.model.scenario import Final, Interim, Let, MessageStep
 from situate.model.wording import describe_fragment
 from situate.model.world import World
 from situate.oracle.steps import condition_of
@@ -108,17 +108,8 @@ class Trace:
                 yield {**bound, **new}
 
 
-def counts(specification, records):
-    """For each requirement: passed, failed, open, and the time and the binding of each failure."""
-    trace = Trace(specification, records)
-    return {
-        name: _summed((_scenario if isinstance(one, Scenario) else _property)(trace, one))
-        for name, one in specification.requirements.items()
-    }
-
-
 def scenario_counts(specification, records, guess=None):
-    """Like `counts`, for the one scenario, and whether they rest on the guess about absent objects."""
+    """Passed, failed, open and the failures of the one scenario, and whether they rest on the guess about absentees."""
     trace, (scenario,) = Trace(specification, records, guess), specification.requirements.values()
     return _summed(_scenario(trace, scenario)), trace.guessed
 
@@ -329,119 +320,3 @@ def _scenario(trace, scenario):
                         outcomes.add("passed" if met else "failed")
             if not is_late or outcomes == {"failed"}:
                 yield max(outcomes), position[0], binding
-
-
-# Properties: a value is a pair, the least and the most that the margin can still come to.
-
-OPEN, TRUE, FALSE = (-INF, INF), (INF, INF), (-INF, -INF)
-
-
-def _not(value):
-    return -value[1], -value[0]
-
-
-def _all(values):
-    return tuple(map(min, zip(TRUE, *values, strict=True)))
-
-
-def _any(values):
-    return tuple(map(max, zip(FALSE, *values, strict=True)))
-
-
-def _formula(trace, node, time, bound, between=None, context_only=False):
-    """Between instants, `between` is the value of what cannot be read there."""
-    key = node, time, *bound.items(), between, context_only
-    if key not in trace.known:
-        trace.known[key] = _value(trace, node, time, bound, between, context_only)
-    return trace.known[key]
-
-
-def _value(trace, node, time, bound, between, context_only):
-    def at(part, flip=False):
-        value = _formula(trace, part, time, bound, between and (_not(between) if flip else between), context_only)
-        return _not(value) if flip else value
-
-    match node:
-        case e.Not():
-            return at(node.operand, flip=True)
-        case e.Implies():
-            return _any([at(node.left, flip=True), at(node.right)])
-        case e.And() | e.Or():
-            return (_all if isinstance(node, e.And) else _any)(map(at, node.operands))
-        case e.Related():
-            return _all([*(at(e.Present(name)) for name in node.objects), at(node.body)])
-        case e.Temporal():
-            return between if context_only else _temporal(trace, node, time, bound, between is None)
-        case e.Occurs() if between:
-            return between
-        case e.Exists(fragment):
-            parts = e.And((*(e.IsA(one.name, one.type) for one in fragment.variables), *fragment.conditions))
-            choices = trace.choices(fragment.variables, {})
-            return _any(_formula(trace, parts, time, {**bound, **new}, between) for new in choices)
-    sign = 1 if trace.value(node, time, bound) else -1
-    if isinstance(node, e.Compare) and node.operator not in ("==", "!="):
-        apart = abs(trace.value(e.Arithmetic("-", (node.left, node.right)), time, bound))
-        return (sign * (INF if math.isnan(apart) else apart or TINY),) * 2
-    return (sign * INF,) * 2
-
-
-def _temporal(trace, node, time, bound, is_instant):
-    *lefts, right = node.operands
-    if node.operator in ("always", "historically"):
-        dual = e.Temporal("eventually" if node.operator == "always" else "once", (e.Not(right),), node.interval)
-        return _not(_temporal(trace, dual, time, bound, is_instant))
-    if node.operator == "next":
-        return next((_formula(trace, right, one, bound) for one in trace.times if one > time), OPEN)
-    if node.operator == "previous":
-        return next((_formula(trace, right, one, bound) for one in trace.times[::-1] if one < time), FALSE)
-    low, high = node.interval or (0, INF)
-    past = node.operator in ("once", "since")
-    start, stop = (time - high, time - low) if past else (time + low, time + high)
-
-    def left(point):
-        passed = [one for one in trace.times if (point < one <= time if past else time <= one < point)]
-        values = [_formula(trace, part, one, bound) for part in lefts for one in passed]
-        own = not (past or is_instant) and point > time
-        return _all(values + [_formula(trace, part, time, bound, TRUE) for part in lefts if own])
-
-    values = [_all([_formula(trace, right, one, bound), left(one)]) for one in trace.times if start <= one <= stop]
-    if start not in trace.times and start > trace.times[0] and (past or trace.closed(start)):
-        values.append(_all([_formula(trace, right, start, bound, FALSE, past), left(start)]))
-    return _any(values + [_all([OPEN, left(INF)])] * (not past and not trace.closed(stop)))
-
-
-def _demands(trace, requirement):
-    """For each binding: whether its window has closed, and each point's time, antecedent and value."""
-    scope, formula = requirement.scope or e.Fragment(), requirement.formula
-    for binding in trace.choices(scope.variables, {}):
-        inside = [time for time in trace.times if time <= trace.until and trace.holds(scope, time, binding)]
-        if inside and not (isinstance(formula, e.Temporal) and formula.operator == "always"):
-            yield binding, True, [(inside[0], TRUE, _formula(trace, formula, inside[0], binding))]
-        elif inside:
-            (body,), (start, stop) = formula.operands, (inside[0] + one for one in formula.interval or (0, INF))
-            points = {time: None for time in inside if start <= time <= stop}
-            if start not in trace.times and start <= trace.until and trace.closed(start):
-                points.update({start: TRUE} if trace.holds(scope, start, binding) else {})
-            excuse = e.Not(body.left) if isinstance(body, e.Implies) else e.FALSE
-            values = [
-                (time, _not(_formula(trace, excuse, time, binding, how)), _formula(trace, body, time, binding, how))
-                for time, how in points.items()
-            ]
-            closed = trace.closed(min(stop, trace.until))
-            yield binding, closed, values + [(INF, TRUE, TRUE)] * (excuse is e.FALSE and not closed)
-
-
-def _property(trace, requirement):
-    for binding, closed, points in _demands(trace, requirement):
-        if failed := [time for time, _, value in points if value[1] < 0]:
-            yield "failed", min(failed), binding
-        elif any(value[0] < 0 for _, _, value in points):
-            yield "open", None, binding
-        elif any(antecedent[0] > 0 for _, antecedent, _ in points):
-            yield "passed" if closed else "open", None, binding
-
-
-def margin(specification, records, requirement):
-    """The least and the most that a property's margin can be."""
-    demands = _demands(Trace(specification, records), requirement)
-    return _all(value for _, _, points in demands for _, _, value in points)

@@ -87,8 +87,8 @@ def test_a_message_without_what_a_step_needs_does_not_slip_through_a_neg(step, m
     ],
 )
 def test_a_guard_does_not_excuse_a_value_that_is_lost_after_it_was_read(requirement):
-    assert outcome(requirement, "1 h age=1; 2 h age=null; 9 end").startswith("inconclusive")
-    assert outcome(requirement, "1 h age=1; 1 +k Human; 9 end").startswith("satisfied")
+    assert outcome(requirement, "1 h age=1; 2 h age=null; 9 end", until=4).startswith("inconclusive")
+    assert outcome(requirement, "1 h age=1; 1 +k Human; 9 end", until=4).startswith("satisfied")
 
 
 def test_a_guard_does_not_excuse_a_value_that_was_missing_where_the_past_is_read():
@@ -100,7 +100,7 @@ def test_a_guard_does_not_excuse_a_value_that_was_missing_where_the_past_is_read
 @pytest.mark.parametrize(
     ("requirement", "expected"),
     [
-        ("property P: always not occurs stop()", "inconclusive 1 0 0"),
+        ("property P: always not occurs stop()", "inconclusive 0 0 1"),
         ("property P: always (occurs stop() implies false)", "untriggered 0 0 0"),
         ("property P: always not (occurs stop() or occurs reset())", "violated 0 1 0"),
         ("property P: eventually occurs stop()", "inconclusive 0 0 1"),

@@ -20,7 +20,7 @@ SLOW = "r.speed <= 1 m/s"
         (f"eventually [2 s, 3 s] {SLOW}", "8 r speed=2", "satisfied"),
         (f"always [1 s, 5 s] eventually [0 s, 1 s] not ({SLOW})", "9 end", "violated"),
         ("eventually [2 s, 3 s] occurs stop()", "1 stop(); 9 end", "violated"),
-        ("always [0.5 s, 2 s] occurs stop()", "1 stop(); 2 stop(); 9 end", "satisfied"),
+        ("always [0.5 s, 2 s] occurs stop()", "1 stop(); 2 stop(); 9 end", "violated"),
         ("eventually occurs stop()", "9 end", "violated"),
         ("eventually occurs stop()", "9 reset()", "inconclusive"),
         ("eventually [0 s, 10 s] occurs stop()", "9 end", "inconclusive"),
@@ -93,33 +93,182 @@ def test_nested_windows_over_many_instants_stay_flat():
 def test_a_binding_that_is_out_of_scope_throughout_the_window_has_passed_nothing():
     late = of_robot(f"always [5 s, 6 s] {SLOW}")
     assert outcome(late, "1 -r; 9 end") == "untriggered 0 0 0"
-    assert outcome(late, "1 r speed=2; 9 end", until=2) == "untriggered 0 0 0"
+    assert outcome(late, "9 end", until=2) == "untriggered 0 0 0"
     assert outcome(late, "5.5 -r; 9 end") == "satisfied 1 0 0"
+
+
+def verdict(formula, trace, **header):
+    return outcome(of_robot(formula), trace, **header).split()[0]
+
+
+def reason(formula, trace):
+    (failure,) = judged(of_robot(formula), trace).requirements["P"].failures
+    return failure.reason
 
 
 BEAT = "eventually [0 s, 1 s] occurs stop()"
 
 
 @pytest.mark.parametrize(
-    ("formula", "trace", "silence"),
+    ("formula", "trace"),
     [
-        (f"always {BEAT}", "1 stop(); 9 end", "1 s and 9 s"),
-        (f"(always r.x < 1 m) and always {BEAT}", "1 stop(); 9 end", "1 s and 9 s"),
-        ("always not historically [0 s, 1 s] not occurs stop()", "0 stop(); 5 stop(); 6 end", "0 s and 5 s"),
-        (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 9 end", "1 s and 9 s"),
-        ("always (occurs reset() implies always [2 s, 3 s] occurs stop())", "1 reset(); 9 end", "1 s and 9 s"),
-        (f"always {BEAT}", "1 stop(); 2 stop(); 3 end", None),
-        (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 1 r x=2; 9 end", None),
-        (f"always (occurs reset() implies {BEAT} or r.x > 1 m)", "1 reset(); 2 stop(); 9 end", None),
-        ("always [2 s, 3 s] not occurs stop()", "9 end", None),
+        (f"always {BEAT}", "1 stop(); 60 stop(); 60 end"),
+        (f"(always r.x < 1 m) and always {BEAT}", "1 stop(); 9 end"),
+        ("always not historically [0 s, 1 s] not occurs stop()", "0 stop(); 5 stop(); 6 end"),
+        (f"always (r.x < 1 m implies {BEAT})", "1 stop(); 9 end"),
+        (f"always ({BEAT} and (occurs reset() implies next true))", "1 stop(); 9 end"),
+        ("always (occurs reset() implies always [2 s, 3 s] occurs stop())", "1 reset(); 9 end"),
+        ("always (occurs stop() implies eventually [1 ms, 1 s] occurs stop())", "0 stop(); 1 stop(); 9 end"),
+        ("always once [0 s, 3 s] r.speed <= 0 m/s", "2 r speed=1; 9 r speed=0; 12 end"),
     ],
 )
-def test_a_silence_in_which_no_instant_could_miss_a_message_gets_a_warning(formula, trace, silence):
-    result = judged(of_robot(formula), trace)
-    assert result.requirements["P"].verdict == "satisfied"
-    assert [text.partition("between ")[2].partition(";")[0] for text in result.warnings] == [silence] * bool(silence)
+def test_the_time_between_records_counts(formula, trace):
+    assert verdict(formula, trace) == "violated"
 
 
-def test_a_message_that_is_demanded_of_the_one_before_is_missed_in_a_silence():
-    beats = of_robot("always (occurs stop() implies eventually [1 ms, 1 s] occurs stop())")
-    assert outcome(beats, "0 stop(); 1 stop(); 9 end").startswith("violated")
+def test_a_heartbeat_may_take_its_whole_period_and_no_microsecond_more():
+    assert verdict(f"always {BEAT}", "1 stop(); 2 stop(); 3 stop(); 3.5 end") == "inconclusive"
+    assert verdict(f"always {BEAT}", "1 stop(); 2 stop(); 3 stop(); 3 end", until=2) == "satisfied"
+    assert verdict(f"always {BEAT}", "1 stop(); 2.000001 stop(); 3 stop(); 3 end", until=2) == "violated"
+
+
+def test_a_value_that_takes_over_from_another_leaves_no_gap():
+    trace = "2 r speed=1 x=5; 9 end"
+    assert verdict("r.speed <= 0 m/s until r.x > 1 m", trace) == "satisfied"
+    assert verdict("always (r.x > 1 m since r.speed <= 0 m/s)", trace) == "satisfied"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "always (previous occurs reset() implies occurs stop())",
+        "always (occurs reset() implies next occurs stop())",
+        "always (r.x > 1 m and not previous r.x > 1 m implies occurs stop())",
+    ],
+)
+def test_next_and_previous_speak_of_records(formula):
+    assert verdict(formula, "1 reset(); 5 r x=2; 5 stop(); 9 end") == "satisfied"
+    assert verdict(formula, "1 reset(); 5 r x=2; 6 stop(); 9 end") == "violated"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "always (occurs stop() implies historically [0 s, 2 s] r.speed <= 0 m/s)",
+        "always (occurs stop() implies not once [0 s, 2 s] r.speed > 0 m/s)",
+        "always (occurs stop() implies historically [1 s, 2 s] not occurs reset())",
+        "always (occurs stop() implies not (true since [0 s, 2 s] r.speed > 0 m/s))",
+    ],
+)
+def test_a_window_that_reaches_before_the_start_is_not_met_for_free(formula):
+    assert verdict(formula, "2 stop(); 9 end") == "satisfied"
+    result = judged(of_robot(formula), "0.1 stop(); 9 end")
+    assert result.requirements["P"].verdict == "inconclusive"
+    assert "looks back past the trace's start" in result.warnings[0]
+
+
+def test_the_past_without_an_interval_begins_with_the_trace():
+    assert verdict("always (occurs stop() implies historically r.speed <= 0 m/s)", "0.1 stop(); 9 end") == "satisfied"
+
+
+def test_once_needs_its_witness_in_the_trace():
+    assert verdict("always (occurs stop() implies once [0 s, 2 s] occurs reset())", "1 stop(); 9 end") == "violated"
+
+
+def test_a_simulated_run_had_no_messages_before_its_start_and_a_recording_may_have():
+    halts = "always (once [0 s, 2 s] occurs reset() implies r.speed <= 0 m/s)"
+    trace = "0.5 r speed=1; 4 r speed=0; 4 reset(); 9 end"
+    assert verdict(halts, trace, simulator="mujoco") == "satisfied"
+    assert verdict(halts, trace) == "inconclusive"
+    assert verdict(halts.replace("(once", "(once [2 s, 2 s] true and once"), trace) == "satisfied"
+
+
+@pytest.mark.parametrize(
+    ("formula", "trace", "text"),
+    [
+        (f"always {SLOW}", "2 r speed=2; 3 r speed=3; 9 end", "did not hold at 2 s (r.speed = 2 m/s)"),
+        (
+            f"always (occurs stop() implies historically [0 s, 2 s] {SLOW})",
+            "1 r speed=2; 5 r speed=0; 5 stop(); 9 end",
+            "did not hold at 5 s (r.speed = 2 m/s at 3 s)",
+        ),
+        (
+            f"always (occurs stop() implies always [0 s, 2 s] {SLOW})",
+            "1 stop(); 2 r speed=2; 2.5 r speed=0; 9 end",
+            "did not hold at 1 s, as was clear by 2 s (r.speed = 2 m/s at 2 s)",
+        ),
+        (f"always {BEAT}", "1 stop(); 9 end", "did not hold just after 1 s, as was clear by 2 s"),
+    ],
+)
+def test_the_reason_shows_the_value_that_made_it_fail(formula, trace, text):
+    assert reason(formula, trace).endswith(text)
+
+
+LONG = "; ".join(f"{time} r x={time}" for time in range(10, 900))
+
+
+def test_the_reason_survives_a_long_trace():
+    future = f"always (occurs stop() implies always ({SLOW} and r.x >= 0 m))"
+    assert "at 1 s, as was clear by 950 s (r.speed = 2 m/s at 950 s" in reason(
+        future, f"1 stop(); {LONG}; 950 r speed=2; 960 end"
+    )
+    past = f"always (occurs stop() implies historically ({SLOW} and r.x >= 0 m))"
+    assert "at 950 s (r.speed = 2 m/s at 1 s" in reason(past, f"1 r speed=2; 2 r speed=0; {LONG}; 950 stop()")
+
+
+def test_a_violation_after_until_stands_and_an_open_demand_there_counts_for_nothing():
+    assert outcome(of_robot(f"always {SLOW}"), "5 r speed=2; 9 end", until=2) == "violated 0 1 0"
+    for window, late in ("[0 s, 2 s]", "violated"), ("[0 s, 20 s]", "satisfied"), ("", "satisfied"):
+        for ask in "occurs reset()", "occurs reset() and true":  # the first has a fast lane
+            answered = f"always ({ask} implies eventually {window} occurs stop())"
+            assert verdict(answered, "1 reset(); 1 stop(); 5 reset(); 9 end", until=2) == late
+            assert verdict(answered, "5 reset(); 5 stop(); 9 end", until=2) == "untriggered"
+
+
+def test_a_violation_stands_if_a_value_is_missing_at_another_time():
+    assert verdict(f"always {SLOW}", "1 r speed=5; 2 r speed=null; 9 end") == "violated"
+    assert verdict(f"always {SLOW}", "1 r speed=null; 2 r speed=5; 9 end") == "violated"
+    assert verdict(f"always {SLOW}", "1 r speed=null; 2 r speed=0; 9 end") == "inconclusive"
+    stops = f"always (occurs stop() implies eventually [0 s, 2 s] {SLOW})"
+    assert verdict(stops, "0 r speed=5; 1 stop(); 2 r speed=null; 2.5 r speed=5; 9 end") == "inconclusive"
+    assert verdict(stops, "0 r speed=5; 1 stop(); 4 r speed=null; 9 end") == "violated"
+
+
+@pytest.mark.parametrize(
+    "ban",
+    [
+        "property P for { b: Being }: always not occurs alert(b)",
+        "property P: always not occurs alert(b: Being)",
+        "property P: always not exists { b: Being; once [0 s, 0 s] occurs alert(b) }",
+        "property P for { b: Being }: always (occurs alert(b) implies eventually [0 s, 1 s] occurs stop())",
+    ],
+)
+@pytest.mark.parametrize("trace", ["2.9 -h; 3 alert(h); 9 end", "3 alert(k); 3.01 +k Human; 9 end"])
+def test_a_ban_sees_a_message_about_an_absent_object(ban, trace):
+    assert outcome(ban, trace).startswith("violated")
+
+
+def test_nothing_but_its_class_is_known_of_an_absent_object_that_a_message_names():
+    trace = "2.9 -h; 3 alert(h); 9 end"
+    near = "property P for { r: Robot; b: Being }: always not (occurs alert(b) and r nearBy b)"
+    assert outcome(near, trace) == "inconclusive 0 0 1"
+    assert outcome("property P: always not occurs alert(a: Animal)", trace) == "satisfied 1 0 0"
+    assert outcome("property P: always not occurs alert(a: Animal)", "3 alert(k); 9 end") == "inconclusive 0 0 1"
+    present = "property P for { b: Being }: always not (occurs alert(b) and present(b))"
+    assert outcome(present, trace) == "satisfied 1 0 0"
+
+
+def test_exists_may_hold_temporal_operators():
+    formula = "always (occurs stop() implies exists { b: Being; historically [0 s, 2 s] r nearBy b })"
+    relay = "0 +k Human x=9 y=0; 4 h x=9; 4 k x=1"
+    assert verdict(formula, "3 stop(); 9 end") == "satisfied"
+    assert verdict(formula, f"{relay}; 5 stop(); 9 end") == "violated"  # somebody was near, but no one of them so long
+    assert verdict(formula, f"{relay}; 6 stop(); 9 end") == "satisfied"
+
+
+def test_an_object_that_comes_back_has_its_own_past():
+    property = "property P for { b: Being }: always (occurs alert(b) implies once b.x > 5 m)"
+    crowd = "; ".join(f"{time} +p{time} Human x=0; {time}.5 -p{time}" for time in range(3, 90))
+    trace = f"1 h x=9; 2 -h; {crowd}; 95 +h Human x=0; 95 +p7 Human x=0; 96 alert(h); 96 alert(p7); 99 end"
+    one = judged(property, trace).requirements["P"]
+    assert (one.passed, [failure.binding for failure in one.failures]) == (1, [{"b": "p7"}])

@@ -64,17 +64,23 @@ def records(rows, judged):
     yield End(len(rows) - 1)
 
 
-def verdicts_row_by_row(formula, rows, judged):
+def judged_row_by_row(formula, rows, judged):
+    """The rows at which the formula is violated, and how many are open."""
     property = f"property P for {{ s: Signals; row: Row }}: {translated(formula)} and true"
     one = judge(specification(SIGNALS, property), records(rows, judged)).requirements["P"]
-    assert one.open == 0 and one.passed + one.failed == len(judged)
-    failed = {int(failure.binding["row"]) for failure in one.failures}
-    return [row not in failed for row in judged]
+    assert one.passed + one.failed + one.open == len(judged)
+    return sorted(int(failure.binding["row"]) for failure in one.failures), one.open
+
+
+def met_for_free(formula, wanted):
+    """The first rows, at which R2U2 takes `historically` to hold of the time before the trace. We leave them open."""
+    lookback = max(map(int, re.findall(r"H\[(?:\d+,)?(\d+)\]", formula)), default=0)
+    return sum(wanted[:lookback])
 
 
 def compare_with_r2u2(shared, long):
-    """Returns how many verdicts were compared, and the first and last row of those whose window runs past the trace."""
-    folder, compared, left_out = shared / "corpus" / "ltl", 0, {}
+    """Returns how many verdicts agree, how many we leave open, and the rows whose window runs past the trace."""
+    folder, agreeing, undecided, left_out = shared / "corpus" / "ltl", 0, 0, {}
     for entry in map(json.loads, (folder / "r2u2" / "index.jsonl").read_text().splitlines()):
         # The values of event.c2po do not hold between its rows, as ours do.
         if "event" in entry["spec"] or ("long" in entry["spec"]) != long:
@@ -85,22 +91,25 @@ def compare_with_r2u2(shared, long):
         for number, wanted in expected((folder / entry["expected"]).read_text()).items():
             formula = formulas[number].strip()
             judged = range(min(len(wanted), len(rows) - reach(formula)))
-            assert verdicts_row_by_row(formula, rows, judged) == wanted[: len(judged)], (entry["spec"], formula)
-            compared += len(judged)
+            false_rows = [row for row in judged if not wanted[row]]
+            free = met_for_free(formula, wanted)
+            assert judged_row_by_row(formula, rows, judged) == (false_rows, free), (entry["spec"], formula)
+            agreeing += len(judged) - free
+            undecided += free
             if len(wanted) > len(judged):
                 left_out[f"{Path(entry['spec']).stem} {number}"] = (len(judged), len(wanted) - 1)
-    return compared, left_out
+    return agreeing, undecided, left_out
 
 
 def test_r2u2s_verdicts_are_reproduced_row_by_row(shared):
     left_out = {"ft_subset 3": (37, 38), "ft_subset 6": (29, 30), "ft_subset 9": (29, 30), "test0006 0": (21, 22)}
     left_out |= {"test0010 0": (29, 30), "test0031 0": (29, 29), "test0034 0": (21, 25), "test0037 0": (31, 35)}
     left_out |= {"test0039 0": (31, 31), "test0040 0": (31, 32)}
-    assert compare_with_r2u2(shared, long=False) == (760, left_out)
+    assert compare_with_r2u2(shared, long=False) == (752, 8, left_out)
 
 
 @pytest.mark.slow
 def test_r2u2s_verdicts_on_its_long_trace_are_reproduced_row_by_row(shared):
     left_out = {"ft_long_trace 0": (9997, 9998), "ft_long_trace 2": (9998, 9998), "ft_long_trace 3": (9993, 9995)}
     left_out |= {f"pt_long_trace {number}": (10000, last) for number, last in enumerate([10001, 10001, 10001, 10006])}
-    assert compare_with_r2u2(shared, long=True) == (79984, left_out)
+    assert compare_with_r2u2(shared, long=True) == (79979, 5, left_out)

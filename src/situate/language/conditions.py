@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, cast
 
+from situate.language.brackets import check_reach_of_always
 from situate.language.calls import check_arguments, check_call, check_related
 from situate.language.definitions import Definitions, Meanings, check_size
 from situate.language.parser import Syntax
@@ -123,7 +124,8 @@ class Expressions(ABC):
                 (one, other), type = self.alike(parts[1:], scope)
                 return Typed(e.Choice(self._truth(parts[0], replace(scope, temporal=False)), one, other), type)
             case "count":
-                return Typed(e.Count(self.fragment(parts[0], scope, nested=True)), Type("number"))
+                counted = self.fragment(parts[0], replace(scope, temporal=False), nested=True)
+                return Typed(e.Count(counted), Type("number"))
         return Typed(self._logic(node, scope), BOOLEAN)
 
     def _logic(self, node: Syntax, scope: Scope) -> Expression:
@@ -151,6 +153,7 @@ class Expressions(ABC):
             case "declaration":
                 raise node.error("a variable cannot be declared here")
         operands = tuple(self._truth(part, scope) for part in parts)
+        check_reach_of_always(node)
         match node.kind:
             case "negation":
                 return e.Not(operands[0])
@@ -236,9 +239,8 @@ class Expressions(ABC):
             if part.kind.isupper() and part.text.isalpha() and part.kind not in ("TRUE", "FALSE")
         )
         if not scope.temporal:
-            raise word.error(
-                f"'{word.text}' has no meaning here", "temporal operators join the conditions of a property"
-            )
+            hint = "temporal operators join the conditions of a property, also inside its `exists`"
+            raise word.error(f"'{word.text}' has no meaning here", hint)
         bounds, interval = node.find("interval"), None
         if bounds:
             low, high = interval = cast(
@@ -249,4 +251,5 @@ class Expressions(ABC):
             if low > high:
                 raise bounds.error("the interval ends before it starts")
         operands = tuple(self._truth(part, scope) for part in node.parts if part not in (word, bounds))
+        check_reach_of_always(node)
         return e.Temporal(cast(Any, word.text), operands, interval)

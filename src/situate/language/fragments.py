@@ -1,7 +1,6 @@
 """Type-checks fragments, and the relations and contexts that name them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import combinations
 
 from situate.language.calls import check_individuals
@@ -39,7 +38,7 @@ class Checker(Expressions):
             conditions += self._include(item, scope, variables, nested)
         if len(variables) > VARIABLE_LIMIT:
             raise node.error(f"the fragment has more than the limit of {VARIABLE_LIMIT} variables")
-        inner = replace(scope.with_variables(list(variables.values())), temporal=False)
+        inner = scope.with_variables(list(variables.values()))
         for item in items:
             if item.kind == "pose":
                 conditions += self.pose(self.object(item.parts[0], inner)[0], item.parts[1])

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from situate.language.brackets import check_reach_of_always
 from situate.language.conditions import Scope
 from situate.language.criteria import check_criterion
 from situate.language.events import check_events, check_perception
@@ -169,6 +170,7 @@ def _requirement(checker: Checker, node: Syntax) -> Requirement:
         return check_scenario(checker, node, _heading(node))
     clause = node.find("scope")
     fragment = clause and checker.fragment(clause.parts[0], Scope())
+    check_reach_of_always(node.parts[-1], is_whole_formula=True)
     scope = Scope(temporal=True, messages=True).with_variables(fragment.variables if fragment else ())
     return Property(**_heading(node), scope=fragment, formula=checker.condition(node.parts[-1], scope))
 

@@ -169,7 +169,10 @@ class Table(Generic[T]):
         self._awake.pop(key, None)
         for part in key:
             if type(part) is Entity:
-                self._keys[part].pop(key, None)
+                keys = self._keys.get(part, {})
+                keys.pop(key, None)
+                if not keys:
+                    self._keys.pop(part, None)
                 self._resting.get(part, {}).pop(key, None)
 
 

@@ -3,12 +3,11 @@
 Which of its failures stand all the same is for its monitor to decide.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from situate.model import expression as e
 from situate.model.expression import Expression, negate
 from situate.model.geometry import footprint
-from situate.model.scenario import Property
 from situate.model.trace import Message
 from situate.model.wording import describe_time
 from situate.model.world import Entity
@@ -73,11 +72,6 @@ class MissingData:
                 lacks["unrecorded", name] = f"the message '{name}' is not recorded {why}"
             for topic, text in lacks.items():
                 tally.deaf = True
-                if isinstance(tally.requirement, Property):
-                    helping = [
-                        ("unrecorded", name) for name, helps in _occurring(tally.requirement.formula, True) if helps
-                    ]
-                    tally.excused |= topic in helping or not isinstance(topic, tuple)
                 self._warn(topic, text, tally)
 
     def check_misspelt_message(self, written: str, meant: list[str], time: int) -> None:
@@ -117,8 +111,6 @@ class MissingData:
                 lacked, since = self._lacks.get((entity, need), (lacked, time))
             for name in lacked:
                 tally.incomplete = True
-                if isinstance(tally.requirement, Property):
-                    tally.lacking.add(entity.id)
                 text = f"'{entity.id}' ({entity.type}) has no value for '{name}' at {describe_time(since)}"
                 self._warn((entity, name), text, tally)
 
@@ -217,17 +209,3 @@ def _known(node: Expression, owner: str, entity: Entity) -> bool | None:
             value = _known(body, owner, entity)
             return None if value and set(objects) != {owner} else value
     return None
-
-
-def _occurring(node: Expression, helps: bool) -> Iterator[tuple[str, bool]]:
-    match node:
-        case e.Occurs(signal):
-            yield signal, helps
-        case e.Not(operand):
-            yield from _occurring(operand, not helps)
-        case e.Implies(left, right):
-            yield from (*_occurring(left, not helps), *_occurring(right, helps))
-        case e.Compare():  # of a count or a choice, which may cut either way
-            yield from ((part.name, True) for part in e.walk(node) if isinstance(part, e.Occurs))
-        case _:
-            yield from (found for child in e.children(node) for found in _occurring(child, helps))

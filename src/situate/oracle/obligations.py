@@ -18,8 +18,8 @@ from situate.model.scenario import Interim, MessageStep, Property, Requirement
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.oracle.causes import causes, plainly, unbroken
+from situate.oracle.formula import dissect
 from situate.oracle.plan import Unfolded, cancelling_marks, unfold
-from situate.oracle.property import dissect
 from situate.oracle.steps import condition_of, probes, step_probes
 
 Metric = Literal["naive", "antecedent", "ufc", "disjunct", "branch"]

@@ -1,98 +1,40 @@
-"""Judges one property. Each binding is visited only at the instants that can change what it owes."""
+"""Judges one property, in continuous time.
+
+An instant only adds to the history of the formula's atoms. Whenever that history has doubled, the demands whose windows
+have closed are evaluated and booked, and the history behind them is dropped. So each record is evaluated a bounded
+number of times by each operator, whatever the windows and the nesting, and memory follows the windows.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 
-from situate.model import expression as e
-from situate.model.expression import Expression, Fragment, Temporal
 from situate.model.scenario import Property
-from situate.model.wording import describe, describe_time
-from situate.model.world import Entity
-from situate.oracle.agenda import Agenda
-from situate.oracle.changes import Binding, Changes, Table, is_fixed_without, reads_of
-from situate.oracle.formula import PAST, Compiler, contains, looks_ahead
-from situate.oracle.future import Future
+from situate.model.wording import describe_time
+from situate.oracle.changes import Changes
 from situate.oracle.observer import Listeners, Monitor, Observer
-from situate.oracle.past import Past, past_operator
-from situate.oracle.point import Operator, Point
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.residual import BARELY, NO, YES, Open, Value, bounds, combine, open_leaves, parts_of
-from situate.oracle.silence import longest_silence
-from situate.oracle.tally import Tally, readings
+from situate.oracle.tally import Tally
+from situate.oracle.temporal.alarm import Alarm
+from situate.oracle.temporal.blame import blame
+from situate.oracle.temporal.clues import Breach, reason
+from situate.oracle.temporal.demands import Demands
+from situate.oracle.temporal.evaluation import Evaluation, Outlook
+from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
+from situate.oracle.temporal.horizons import final_until, needed_from
+from situate.oracle.temporal.ledger import Account, Ledger, Question, Result
+from situate.oracle.temporal.operators import Until
+from situate.oracle.temporal.plan import plan_of
+from situate.oracle.temporal.signals import BARELY, FAR, tick_of, time_of
+from situate.oracle.temporal.summaries import Summaries, Summary
+
+SMALLEST_BATCH = 256
+"""In segments of signals. Settling has a fixed cost, which so many share."""
 
 
-def dissect(formula: Expression) -> tuple[Temporal | None, Expression | None, Expression]:
-    """The outermost `always`, the antecedent of the implication right below it, and what is demanded."""
-    if not (isinstance(formula, Temporal) and formula.operator == "always"):
-        return None, None, formula
-    (body,) = formula.operands
-    return (formula, body.left, body.right) if isinstance(body, e.Implies) else (formula, None, body)
-
-
-class _Plan:
-    """A property's compiled form."""
-
-    def __init__(self, requirement: Property, margins: bool) -> None:
-        self.scope = requirement.scope or Fragment()
-        self.names = names = tuple(variable.name for variable in self.scope.variables)
-        self.always, antecedent, self.demanded = dissect(requirement.formula)
-        self.pasts: list[Past] = []
-        self.carries = False  # whether the past remembers values that are still open
-        compiler = Compiler(self._past, margins=margins)
-        self.excuse = antecedent and compiler.compile(antecedent, names, False, lazy=False)
-        self.demand = compiler.compile(self.demanded, names, True)
-        pasts = [node for node in e.walk(requirement.formula) if isinstance(node, Temporal) and node.operator in PAST]
-        self.frozen = [all(is_fixed_without(node, name) for node in pasts) for name in names]  # while it is absent
-        self.reads = reads_of((requirement.formula,), names)
-        # An antecedent that speaks of the context alone goes on holding through a silence.
-        self.standing = antecedent is not None and not contains(antecedent, Temporal, e.Occurs)
-        plain = Temporal("always", (self.demanded,)) if self.standing else requirement.formula
-        self.longest_silence = longest_silence(plain)
-        self.addressed: dict[str, list[list[str]]] = {}  # for each `occurs`: the parameters that name a variable
-        nodes = list(e.walk(requirement.formula))
-        hidden = {one.name for node in nodes if isinstance(node, e.Exists | e.Count) for one in node.fragment.variables}
-        for node in (node for node in nodes if isinstance(node, e.Occurs)):
-            slots = [one.parameter for one in node.arguments if one.object in names and one.object not in hidden]
-            self.addressed.setdefault(node.name, []).append(slots)
-
-    def _past(self, node: Temporal, every: bool, operands: list[Operator]) -> Operator:
-        self.carries |= looks_ahead(node)
-        self.pasts.append(past_operator(node, every, operands, numbers=not looks_ahead(node)))
-        return self.pasts[-1]
-
-
-_plan = lru_cache(maxsize=1024)(_Plan)
-
-
-class _Debt:
-    """What one instant demanded and the trace has not yet settled. With no value, it only wakes its binding."""
-
-    __slots__ = ("alive", "origin", "run", "value")
-
-    def __init__(self, run: _Run, value: Open | None = None, origin: int = 0) -> None:
-        self.run, self.value, self.origin, self.alive = run, value, origin, True
-
-
-class _Run(Point):
-    """One binding's way through the trace."""
-
-    def __init__(self, replay: Replay, binding: Binding) -> None:
-        super().__init__(replay.world, binding)
-        self.inside = False  # the `for` fragment holds
-        self.start, self.stop = NEVER, -NEVER  # of the time in which instants make demands
-        self.debts: dict[_Debt, None] = {}
-        self.eager: dict[object, _Debt] = {}  # those that see every visit, by what makes two of them one
-        self.waiting: dict[Future, dict[_Debt, None]] = {}  # the others, by the operators that can decide them
-        self.excused: Value = YES  # the antecedent has never held
-        self.demanding = False  # the antecedent held at the last visit
-        self.asked = False  # some point lay in the scope and in the window
-        self.failed_at = NEVER
-
-
-_Visits = dict[_Run, list[_Debt]]
-"""The bindings to visit, each with the debts that are due."""
+def batch_size(kept: int) -> int:
+    """By how much the history may grow before it is settled again. What was kept is then evaluated once more."""
+    return max(SMALLEST_BATCH, kept)
 
 
 class PropertyMonitor(Monitor):
@@ -106,266 +48,196 @@ class PropertyMonitor(Monitor):
         witness: bool = False,
     ) -> None:
         """With `witness`, the property is the negation of a witness, and fails when that is seen."""
-        self._replay, self._tally, self._witness = replay, tally, witness
-        self._plan = plan = _plan(requirement, not witness)
+        self._replay, self._tally = replay, tally
+        self._plan = plan = plan_of(replay.specification, requirement, is_witness=witness)
         self._listeners = Listeners(requirement.name, observers)
-        self._scope = replay.bindings(plan.scope)
-        self._runs = Table[_Run]()
-        self._restless: _Visits = {}
-        self._agenda = Agenda[_Debt](replay)
-        self._latest = NEVER  # instant; it is kept only where a silence matters
-        self._silence: tuple[int, int] | None = None  # the first that was too long
-        self.attentive = True
-        # The past of a binding reaches back to before its objects were known: ghosts stand in for them until then.
-        self._ghosts = [Entity(f"\0{name}") for name in plan.names] if plan.pasts else []
-        self._known: set[tuple[int, Entity]] = set()
-        if plan.pasts:
-            run = self._runs.add(tuple(self._ghosts), _Run(replay, tuple(self._ghosts)))
-            run.pasts = {past: past.new_memory() for past in plan.pasts}
+        self._history = History(replay, plan, takes_readings=tally.listing)
+        self._demands = Demands(replay, plan, self._history, tally, self._listeners)
+        self._ledger = Ledger(plan.endless)
+        self._optimistic = Summaries(self._history, plan.remembering, optimistic=True)
+        self._pessimistic = Summaries(self._history, plan.remembering, optimistic=False)
+        self._settle_at = batch_size(0)
+        self._alarm: Alarm | None = None
+        if tally.is_watched:
+            self._alarm = Alarm(replay, plan.reach, self._look, self._convict)
+            self._history.turned = []
+        self.attentive = plan.listens or plan.counts_records
+        self._pose_questions()
+
+    def _pose_questions(self) -> None:
+        """They depend on the header's `until`."""
+        plan, listing = self._plan, self._tally.listing
+        until = tick_of(self._replay.until)
+        self._at_best = Question(plan.body, optimistic=True, last=until, wants_clues=listing)
+        self._at_worst = Question(plan.body, optimistic=False, last=until)
+        self._late = Question(plan.body, optimistic=True, first=until + 1, wants_clues=listing)
+        self._excused = plan.excuse and Question(plan.excuse, optimistic=True, last=until)
+        self._questions = [self._at_best]
+        if not plan.is_witness:
+            self._questions.append(self._at_worst)
+            if self._excused:
+                self._questions.append(self._excused)
+            if self._replay.until != NEVER:
+                self._questions.append(self._late)
+
+    # The trace
 
     def instant(self, time: int, changes: Changes) -> None:
-        if self._plan.longest_silence < NEVER:
-            self._hear(time)
-        runs = self._runs.rows
-        visits, self._restless = self._restless, {}
-        told = self._told(visits) if self._plan.addressed else ()
-        for entity in changes.population if self._ghosts else ():
-            self._introduce(entity, visits)
-        if changes.entities or changes.links or changes.first:
-            self._scope.update(changes)
-            for binding in self._scope.lost:
-                runs[binding].inside = False
-            for binding in self._scope.gained:
-                visits.setdefault(self._enter(binding, time), [])
-            for binding in self._runs.with_any(self._plan.reads.touched(changes)):
-                visits.setdefault(runs[binding], [])
-        for binding in self._runs.with_any(told) if self._plan.addressed else ():
-            visits.setdefault(runs[binding], [])
-            self._restless[runs[binding]] = []
-        if self._agenda.due == time:
-            for debt in self._agenda.pop():
-                visits.setdefault(debt.run, []).append(debt)
-        for run, due in visits.items():
-            self._visit(run, time, True, due)
-        for run in visits:
-            if not (run.inside or run.debts or type(run.excused) is Open):
-                self._rest(run)
-        self.attentive = bool(self._restless or self._plan.addressed) or self._agenda.due < NEVER
+        history, tick = self._history, tick_of(time)
+        if changes.first:
+            self._pose_questions()
+        elif history.size >= self._settle_at and self._plan.can_settle:
+            self._settle(tick - 1)
+        history.begin(tick, changes)
+        entered = self._demands.update(time, changes)
+        history.record(changes)
+        if self._alarm:
+            self._alarm.instant(time, [*entered, *self._demands.concerned_by_turns()])
 
     def elapse(self, time: int) -> int:
-        while (now := self._agenda.due) < time:
-            visits: _Visits = {}
-            for debt in self._agenda.pop():
-                visits.setdefault(debt.run, []).append(debt)
-            for run, due in visits.items():
-                self._visit(run, now, False, due)
-        return self._agenda.due
+        return self._alarm.elapse(time) if self._alarm else NEVER
 
     def finish(self, last: int, complete: bool) -> None:
-        for run in self._runs.rows.values():
-            if run.start == NEVER:
-                continue
-            run.time, undecided = last, False
-            for debt in run.debts:
-                low, high = bounds(run.ended(debt.value or YES, complete))
-                self._note(run, low if low > 0 else high, debt.origin)
-                undecided |= low < 0
-            limit = min(run.stop, self._replay.until)
-            closed = not self._plan.always or last > limit or (complete and (last >= limit or run.stop == NEVER))
-            held = run.asked or not closed
-            if self._plan.excuse:
-                held = bounds(run.ended(run.excused, complete))[1] < 0
-            if run.failed_at == NEVER and (held or undecided):
-                self._tally.open += undecided or not closed
-                self._tally.passed += closed and not undecided
-        self._hear(last)
-        if self._silence and self._tally.passed and self._tally.sound and not self._witness:
-            name, (start, stop) = self._tally.requirement.name, map(describe_time, self._silence)
-            text = f"{name} asks for messages at every instant, and the trace has no instant between {start} and {stop}"
-            hint = "to notice a silence, write: occurs m() implies eventually [1 ms, …] occurs m()"
-            self._replay.warn(("silence", name), text, hint)
-
-    def _hear(self, time: int) -> None:
-        """Notes a silence that ends at this time, if a binding was under a demand throughout."""
-        start, self._latest = self._latest, time
-        if not self._silence and min(time, self._replay.until) - start > self._plan.longest_silence:
-            plan = self._plan
-            runs = (run for run in self._runs.rows.values() if run.inside and (start < run.stop or not plan.always))
-            if any(run.demanding or not plan.standing for run in runs):
-                self._silence = start, time
-
-    # Which bindings to visit
-
-    def _told(self, visits: _Visits) -> list[Entity] | None:
-        """The objects that this instant's messages concern. None: any."""
-        world, told, everyone = self._replay.world, [], False
-        for message in world.messages:
-            for slots in self._plan.addressed.get(message.name, ()):
-                ids = [message.args[slot] for slot in slots if slot in message.args]
-                for entity in [world.entity(id) for id in ids] if self._ghosts else ():
-                    self._introduce(entity, visits)
-                told += [world.entities[id] for id in ids[:1] if id in world.entities]
-                everyone |= not slots
-        return None if everyone else told
-
-    def _introduce(self, entity: Entity, visits: _Visits) -> None:
-        """The object's bindings take over from those of its ghosts."""
-        for binding in self._runs.wake(entity):
-            visits.setdefault(self._runs.rows[binding], [])
-            if not self._plan.frozen[at := binding.index(entity)]:
-                self._inherit(self._runs.rows[binding], at)
-        for at, variable in enumerate(self._plan.scope.variables):
-            if (at, entity) not in self._known and (variable.type in entity.classes or not entity.type):
-                self._known.add((at, entity))
-                for ghostly in self._runs.with_any([self._ghosts[at]]):
-                    if entity not in ghostly:
-                        binding = (*ghostly[:at], entity, *ghostly[at + 1 :])
-                        visits[run := self._runs.add(binding, _Run(self._replay, binding))] = []
-                        self._inherit(run, at)
-
-    def _ghostly(self, run: _Run, at: int) -> _Run:
-        return self._runs.rows[(*run.binding[:at], self._ghosts[at], *run.binding[at + 1 :])]
-
-    def _inherit(self, run: _Run, at: int) -> None:
-        run.pasts = {past: memory.copy() for past, memory in self._ghostly(run, at).pasts.items()}
-
-    def _rest(self, run: _Run) -> None:
-        """A binding that owes nothing needs no visits if its past stands still, or is that of a ghost."""
-        if not self._plan.pasts:
-            self._runs.rest(run.binding, None)
-        elif not (self._plan.carries or any(entity in self._ghosts for entity in run.binding)):
-            for at in (at for at, entity in enumerate(run.binding) if not entity.present):
-                ghost = self._ghostly(run, at).pasts
-                alike = (memory.state() == ghost[past].state() for past, memory in run.pasts.items())
-                if run not in self._restless if self._plan.frozen[at] else all(alike):
-                    self._runs.rest(run.binding, run.binding[at])
-                    self._restless.pop(run, None)
-                    return
-
-    def _enter(self, binding: Binding, time: int) -> _Run:
-        run = self._runs.add(binding, self._runs.rows.get(binding) or _Run(self._replay, binding))
-        run.inside, always = True, self._plan.always
-        if time <= self._replay.until:
-            if not self._plan.excuse and (always or run.start == NEVER):
-                self._listeners.tell(0, time, time)
-            if run.start == NEVER:
-                start, stop = (always.interval or (0, NEVER - time)) if always else (0, 0)
-                run.start, run.stop = time + start, time + stop
-                if start:
-                    self._agenda.add(run.start, _Debt(run))
-        run.demanding = False
-        return run
-
-    # One binding at one point
-
-    def _visit(self, run: _Run, time: int, is_instant: bool, due: list[_Debt]) -> None:
-        plan, opens = self._plan, is_instant or (time == run.start and run.time != time)
-        run.time, run.is_instant, run.restless, run.values = time, is_instant, False, {}
-        run.enough = margin if (margin := self._tally.margin) > BARELY else BARELY
-        if plan.pasts:
-            self._remember(run)
-        if type(run.excused) is Open:
-            self._excuse(run, run.advanced(run.excused))
-        if run.debts:
-            self._settle(run, due)
-        elif run.samples:
-            run.samples = {}
-        if opens and run.inside and run.start <= time <= run.stop and time <= self._replay.until:
-            run.asked = True
-            value = plan.excuse.at(run) if plan.excuse else NO
-            if plan.excuse and (run.demanding or not isinstance(value, float) or value < 0):
-                self._antecedent(run, value)
-            if value != YES:
-                demand = plan.demand.at(run)
-                self._owe(run, demand if value == NO else combine(False, (value, demand)), time)
-            run.restless |= not is_instant
-        if run.samples and run.debts:
-            self._wake_for(run, [value for samples in run.samples.values() for _, value in samples.tail])
-        if run.restless:
-            self._restless.setdefault(run, [])
-
-    def _remember(self, run: _Run) -> None:
-        for past in self._plan.pasts:
-            memory = run.pasts[past]
-            if self._plan.carries:
-                memory.change(run.advanced)
-            if run.is_instant:
-                past.update(run, memory)
-        if self._plan.carries:
-            run.restless = True
-            self._wake_for(run, [value for memory in run.pasts.values() for value in memory.values()])
-
-    def _wake_for(self, run: _Run, values: list[Value]) -> None:
-        due = min((value.core.due for value in values if isinstance(value, Open)), default=NEVER)
-        if due < NEVER:
-            self._agenda.add(due, _Debt(run))
-
-    def _antecedent(self, run: _Run, excuse: Value) -> None:
-        was, run.demanding = run.demanding, bounds(excuse)[1] < 0
-        if run.demanding and not was:
-            self._listeners.tell(0, run.time, run.time)
-        self._excuse(run, NO if run.demanding else combine(True, (run.excused, excuse)))
-
-    def _excuse(self, run: _Run, excused: Value) -> None:
-        if type(run.excused) is Open and bounds(excused)[1] < 0 and not run.demanding:
-            self._listeners.tell(0, run.time, run.time)
-        run.excused = NO if bounds(excused)[1] < 0 else excused
-        self._wake_for(run, [run.excused])
-
-    def _settle(self, run: _Run, due: list[_Debt]) -> None:
-        due = [*due, *run.eager.values()]
-        for operator, samples in list(run.samples.items()):
-            if operator.sample(run, samples):
-                due += run.waiting.get(operator, ())
-        run.eager, taken = {}, []
-        for debt in due:
-            if debt.alive and debt.value:
-                debt.alive = False
-                del run.debts[debt]
-                for waiting in run.waiting.values():
-                    waiting.pop(debt, None)
-                taken.append((debt.origin, run.advanced(debt.value)))
-        for origin, rest in sorted(taken, key=lambda pair: pair[0]):
-            self._owe(run, rest, origin)
-
-    def _owe(self, run: _Run, value: Value, origin: int) -> None:
-        if isinstance(value, float):
-            self._note(run, value, origin)
+        if self._history.first == FAR:
             return
-        self._note(run, value.high, origin)
-        for part in parts_of(value, True):
-            if isinstance(part, float) or part.low >= max(self._tally.margin, BARELY):
-                continue
-            if not part.core.lazy:
-                key = part.core, part.low > 0, part.high < 0
-                if same := run.eager.get(key):
-                    assert same.value
-                    same.origin = min(same.origin, origin)
-                    same.value = Open(min(part.low, same.value.low), min(part.high, same.value.high), part.core)
-                    continue
-            debt = _Debt(run, part, origin)
-            run.debts[debt] = None
-            if part.core.due < NEVER:
-                self._agenda.add(part.core.due, debt)
-            if not part.core.lazy:
-                run.eager[key] = debt
-            for leaf in open_leaves(part) if part.core.lazy else ():
-                if leaf.start is None:
-                    run.waiting.setdefault(leaf.operator, {})[debt] = None
+        last = tick_of(last)
+        outlook = Outlook(last, is_complete=complete, is_cut_short=not complete)
+        best = self._evaluation(self._optimistic, outlook)
+        worst = self._evaluation(self._pessimistic, outlook) if self._has_doubts(at_end=True) else best
+        # A demand that came after `until` was not waited for, so the trace's end does not fail it.
+        late = self._evaluation(self._optimistic, Outlook(last)) if complete and self._plan.endless else best
+        self._tell_triggers(best, last)
+        for account in self._demands.accounts.values():
+            objects = self._demands.objects(account)
+            results = {}
+            for question in self._questions:
+                evaluation = late if question is self._late else best if question.optimistic else worst
+                results[question] = self._ledger.result(account, objects, question, evaluation, last)
+            self._count(account, results, last, complete)
 
-    def _note(self, run: _Run, margin: float, origin: int) -> None:
-        """What was demanded at `origin` has this margin at most."""
-        if margin < self._tally.margin:
-            self._tally.margin = margin
-        if margin < 0 and origin < run.failed_at:
-            first, run.failed_at = run.failed_at == NEVER, origin
-            if first:
-                self._tally.fail(origin, self._plan.names, run.binding, lambda: self._reason(run))
-            else:
-                self._tally.backdate(origin, run.binding, lambda: self._reason(run))
+    def _evaluation(self, summaries: Summaries, outlook: Outlook) -> Evaluation:
+        return Evaluation(self._history, summaries, outlook, is_simulated=self._replay.header.simulator is not None)
 
-    def _reason(self, run: _Run) -> str:
-        demanded, names = self._plan.demanded, self._plan.names
-        text = f"`{describe(demanded)}` did not hold at {describe_time(run.failed_at)}"
-        text += f", as was clear by {describe_time(run.time)}" * (run.time != run.failed_at)
-        return text + readings(run.world, demanded, dict(zip(names, run.binding, strict=True)))
+    def _has_doubts(self, *, at_end: bool) -> bool:
+        """Whether the least that a margin can be may differ from the most."""
+        plan = self._plan
+        looks_past_the_end = at_end and (plan.reach or plan.endless or plan.counts_records)
+        return bool(self._history.has_doubts or plan.lookback or looks_past_the_end)
+
+    # Settling old demands
+
+    def _settle(self, last: int) -> None:
+        plan, history = self._plan, self._history
+        settled = final_until(plan.body, last, history.instants)
+        if settled >= history.first:
+            best, worst = self._book(last, settled)
+            self._forget(best, worst, settled)
+        kept = history.size + self._optimistic.size() + TRACK_WEIGHT * len(self._demands.open.rows)
+        self._settle_at = history.size + batch_size(kept)
+
+    def _book(self, last: int, settled: int) -> tuple[Evaluation, Evaluation]:
+        """Books the demands up to `settled`. Returns an optimistic and a pessimistic evaluation that it has used."""
+        cuts = [final_until(operator, last, self._history.instants) + 1 for operator in self._plan.endless]
+        outlooks = [Outlook(last, assumed=corner) for corner in self._ledger.corners(cuts)]
+        best = worst = [self._evaluation(self._optimistic, outlook) for outlook in outlooks]
+        if self._has_doubts(at_end=False):
+            worst = [self._evaluation(self._pessimistic, outlook) for outlook in outlooks]
+        # In the last corner all turns out well, so what is false there is false for certain.
+        self._tell_triggers(best[-1], settled)
+        for account in self._demands.open.rows.values():
+            objects = self._demands.objects(account)
+            for question in self._questions:
+                self._ledger.book(account, objects, question, best if question.optimistic else worst, settled)
+            account.was_asked |= any(account.demands(self._at_best, settled))
+            margin, breach = account.results[self._at_best][-1]
+            self._history.moment.enough = max(BARELY, min(margin, self._history.moment.enough))
+            if breach and self._plan.is_witness:
+                self._convict(account, breach)
+        self._ledger.move_to(cuts)
+        self._demands.drop(settled)
+        return best[-1], worst[-1]
+
+    def _forget(self, best: Evaluation, worst: Evaluation, settled: int) -> None:
+        def at_best(operator: Until, objects: Objects, tick: int) -> Summary:
+            margin = best.signal(operator, objects).at(tick)
+            return Summary(margin, blame(best, operator, objects, tick) if margin < 0 and self._tally.listing else ())
+
+        def at_worst(operator: Until, objects: Objects, tick: int) -> Summary:
+            return Summary(worst.signal(operator, objects).at(tick))
+
+        needed = needed_from(self._plan.body, settled + 1, self._history.instants)
+        ticks = {operator: needed[operator] for operator in self._plan.remembering}
+        # `worst` may be the very same as `best`, and would then read summaries that have moved on.
+        self._pessimistic.advance(ticks, at_worst)
+        self._optimistic.advance(ticks, at_best)
+        followed = [self._demands.objects(account) for account in self._demands.open.rows.values()]
+        self._history.forget(min(needed.values()), followed)
+
+    def _tell_triggers(self, evaluation: Evaluation, last: int) -> None:
+        """Tells the observers each time at which the antecedent became true, among the unsettled ticks up to `last`."""
+        if not (self._excused and self._listeners.observers):
+            return
+        times = []
+        for account in self._demands.open.rows.values():
+            for start, stop in account.demands(self._excused, last):
+                excuse = evaluation.signal(self._excused.operator, self._demands.objects(account))
+                held = account.triggered_until == start - 1
+                for tick, value in excuse.segments(start, stop):
+                    if value < 0 and not held:
+                        times.append(time_of(tick))
+                    held = value < 0
+                if held:
+                    account.triggered_until = stop
+        for time in sorted(times):
+            self._listeners.tell(0, time, time)
+
+    # Verdicts
+
+    def _look(self, account: Account, last: int) -> tuple[Breach | None, int]:
+        evaluation = self._evaluation(self._optimistic, Outlook(last))
+        objects = self._demands.objects(account)
+        breach = self._ledger.result(account, objects, self._at_best, evaluation, last).breach
+        if not breach and self._late in self._questions:
+            breach = self._ledger.result(account, objects, self._late, evaluation, last).breach
+        return breach, evaluation.work
+
+    def _convict(self, account: Account, breach: Breach) -> None:
+        """A binding fails once. A second call says that it had begun to fail earlier than was clear at first."""
+
+        def worded() -> str:
+            return reason(self._replay.specification, self._plan, breach)
+
+        if account.has_failed:
+            self._tally.backdate(time_of(breach.tick), account.binding, worded)
+        else:
+            self._tally.fail(time_of(breach.tick), self._plan.names, account.binding, worded)
+        account.has_failed = True
+
+    def _count(self, account: Account, results: dict[Question, Result], last: int, complete: bool) -> None:
+        tally = self._tally
+        best, worst, late = (results.get(one, Result()) for one in (self._at_best, self._at_worst, self._late))
+        breach = best.breach or late.breach
+        if breach:
+            self._convict(account, breach)
+            tally.margin = min(tally.margin, best.margin, late.margin)
+            return
+        tally.margin = min(tally.margin, worst.margin if worst.margin > 0 else best.margin)
+        is_closed = self._demands.is_closed(account, last, complete)
+        if self._excused:
+            is_triggered = results.get(self._excused, Result()).breach is not None
+        else:
+            is_triggered = account.was_asked or any(account.demands(self._at_best, last)) or not is_closed
+        # A trigger that the trace cannot show leaves a property untriggered, as it does a scenario.
+        is_undecided = worst.breach is not None and (is_triggered or not tally.deaf)
+        if is_undecided or (is_triggered and not is_closed):
+            tally.open += 1
+        elif is_triggered:
+            tally.passed += 1
+        if worst.breach and worst.breach.tick < self._history.first + self._plan.lookback:
+            self._warn_of_short_past(worst.breach)
+
+    def _warn_of_short_past(self, breach: Breach) -> None:
+        name, lookback = self._tally.requirement.name, describe_time(time_of(self._plan.lookback))
+        text = f"{name} is open at {describe_time(time_of(breach.tick))}, where it looks back past the trace's start"
+        hint = f"to demand nothing so early, put `once [{lookback}, {lookback}] true` into its antecedent"
+        self._replay.warn(("short past", name), text, hint)

@@ -30,8 +30,6 @@ class _Undefined(Monitor):
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)
         for binding in self._bindings.gained:
-            if isinstance(self._tally.requirement, Property):
-                self._tally.lacking.update(entity.id for entity in binding)
             warn_undefined(self._replay, self._tally, self._node, binding, time)
 
 

@@ -5,19 +5,14 @@ Whatever is in doubt, or comes after the header's `until`, goes to the monitor a
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, takewhile
 from typing import Any
 
-from situate.model import expression as e
-from situate.model.expression import Fragment, Occurs, Temporal
-from situate.model.scenario import Lifeline, MessageStep, Property, Scenario
 from situate.model.trace import Message, Record
-from situate.model.wording import describe
-from situate.oracle.changes import Binding, Changes, Key
+from situate.oracle.changes import Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.plan import Unfolded, unfold
-from situate.oracle.property import PropertyMonitor, dissect
+from situate.oracle.plan import Unfolded
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenario import ScenarioMonitor
 from situate.oracle.starts import InitialSearch
@@ -28,7 +23,7 @@ _LAST_PRECISE_SECOND = 4e9
 """Up to here, a float tells microseconds apart."""
 
 Numbered = tuple[int, Record]
-_Demand = tuple[Hashable, Key, tuple[int, ...]]
+Demand = tuple[Hashable, Key, tuple[int, ...]]
 """An activation: the key of its answer, its binding, and the trigger paths that made it."""
 
 
@@ -43,27 +38,6 @@ def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers
     return monitor if answer.name in monitor.by_message or answer.end.marks else Responses(monitor)
 
 
-def property_monitor(replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> Monitor:
-    match dissect(requirement.formula):
-        case Temporal(interval=None), Occurs() as ask, Temporal("eventually", (Occurs() as answer,), interval):
-            fixed = all(isinstance(value, e.Constant) for value in e.children(answer))
-            if fixed and ask.name != answer.name and not (interval and interval[0]):
-                scenario = Scenario(
-                    name=requirement.name,
-                    initial=requirement.scope or Fragment(),
-                    trigger=(_step(ask),),
-                    assertion=(_step(answer),),
-                    deadline=interval and interval[1],
-                )
-                return _PropertyResponses(ScenarioMonitor(replay, unfold(scenario), _ByBinding(tally), observers))
-    return PropertyMonitor(replay, requirement, tally, observers)
-
-
-def _step(occurs: Occurs) -> MessageStep:
-    anyone, text = Lifeline(name=""), describe(occurs).removeprefix("occurs ")
-    return MessageStep(name=occurs.name, sender=anyone, receiver=anyone, arguments=occurs.arguments, text=text)
-
-
 class Responses(Monitor):
     def __init__(self, monitor: ScenarioMonitor) -> None:
         (answer,) = monitor.assertion
@@ -74,7 +48,7 @@ class Responses(Monitor):
         self._soles = *(_sole(_slots(starts)) for starts in monitor.by_message.values()), _sole(answer.slots)
         self._idle = True  # it has not asked to be woken
         # What each message demands, for as long as the context stays as it is.
-        self._known: dict[str, dict[Hashable, list[_Demand]]] = {name: {} for name in monitor.by_message}
+        self._known: dict[str, dict[Hashable, list[Demand]]] = {name: {} for name in monitor.by_message}
 
     def handlers(self) -> dict[str, Handler]:
         asking = {name: self._asker(starts, self._known[name]) for name, starts in self._monitor.by_message.items()}
@@ -161,7 +135,7 @@ class Responses(Monitor):
             for time, bound in self._notes.pop(key):
                 self._monitor.activate(bound, time)
 
-    def _asker(self, starts: list[InitialSearch], known: dict[Hashable, list[_Demand]]) -> Handler:
+    def _asker(self, starts: list[InitialSearch], known: dict[Hashable, list[Demand]]) -> Handler:
         sole, key_of = _sole(_slots(starts)), key_reader(_slots(starts))
         replay, notes, listeners = self._monitor.replay, self._notes, self._monitor.listeners
         observers, messages = listeners.observers, replay.world.messages
@@ -191,7 +165,7 @@ class Responses(Monitor):
 
         return ask
 
-    def _demands(self, message: Message, time: int) -> list[_Demand] | None:
+    def _demands(self, message: Message, time: int) -> list[Demand] | None:
         """None if a note will not do."""
         monitor, paths = self._monitor, dict[Key, tuple[int, ...]]()
         if time > monitor.replay.until or self._answer.name in monitor.replay.unrecorded:
@@ -232,49 +206,3 @@ def _slots(starts: list[InitialSearch]) -> tuple[str, ...]:
 def _sole(slots: tuple[str, ...]) -> str | None:
     """The one parameter that makes a message's key, which saves a call."""
     return slots[0] if len(slots) == 1 and slots[0] not in (SENDER, RECEIVER) else None
-
-
-class _ByBinding(Tally):
-    """Stands between a scenario's monitor and the tally of a property, which counts each binding once."""
-
-    def __init__(self, real: Tally) -> None:
-        super().__init__(real.requirement)
-        self.real, self.asked, self._broken = real, set[Binding](), set[Binding]()
-
-    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
-        if binding not in self._broken:
-            self._broken.add(binding)
-            self.real.fail(triggered, names, binding, reason)
-
-    def count(self, waiting: set[Binding], closed: bool) -> None:
-        unbroken = self.asked - self._broken
-        self.real.passed = len(unbroken - waiting) * closed
-        self.real.open = len(unbroken) - self.real.passed
-
-
-class _PropertyResponses(Responses):
-    """`always (occurs … implies eventually occurs …)`. It knows no order among the messages of an instant."""
-
-    def _reconsider(self, message: Message, time: int) -> None:
-        messages = self._monitor.replay.world.messages
-        if message is next(one for one in reversed(messages) if one.name == message.name):
-            answer = self._answerer()
-            for one in messages:
-                if one.name == self._answer.name:
-                    answer(one, time)
-
-    def finish(self, last: int, complete: bool) -> None:
-        super().finish(last, complete)
-        self._tally.count(self._monitor.open_bindings(), complete or last > self._monitor.replay.until)
-
-    def _demands(self, message: Message, time: int) -> list[_Demand] | None:
-        openings = self._monitor.openings(message) if time <= self._monitor.replay.until else []
-        bindings = [match.bound for opening in openings for _, match in opening.matches if not match.absent]
-        demands: list[_Demand] = [(self._answer.key(bound), bound, (0,)) for bound in bindings]
-        self._tally.asked.update(bindings)
-        return demands
-
-    @property
-    def _tally(self) -> _ByBinding:
-        assert isinstance(self._monitor.tally, _ByBinding)
-        return self._monitor.tally

@@ -7,10 +7,10 @@ from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.scenario import Property
 from situate.oracle.changes import Changes
-from situate.oracle.formula import contains
+from situate.oracle.formula import contains, dissect
 from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligations_of
 from situate.oracle.observer import Monitor
-from situate.oracle.property import PropertyMonitor, dissect
+from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import Replay
 from situate.oracle.responses import scenario_monitor
 from situate.oracle.scenario import ScenarioMonitor

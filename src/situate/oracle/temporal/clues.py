@@ -1,0 +1,56 @@
+"""The evidence for a failure, and its wording."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from situate.model.specification import Specification
+from situate.model.wording import describe, describe_time
+from situate.oracle.changes import Binding
+from situate.oracle.tally import describe_reading
+from situate.oracle.temporal.history import Reading
+from situate.oracle.temporal.operators import Atom, Operator
+from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.signals import time_of
+
+_MOST_READINGS = 6
+
+
+class Clue(NamedTuple):
+    """The operator was false at this tick. For an atom, it has what was read."""
+
+    tick: int
+    operator: Operator
+    objects: Binding = ()
+    reading: Reading = ()
+    is_assumed: bool = False  # the trace has yet to show why
+
+
+class Breach(NamedTuple):
+    """A demand that was not met."""
+
+    tick: int
+    clues: tuple[Clue, ...] = ()
+
+    @property
+    def clear_by(self) -> int:
+        return max([self.tick, *(clue.tick for clue in self.clues)])
+
+
+def reason(specification: Specification, plan: Plan, breach: Breach) -> str:
+    text = f"`{describe(plan.demanded)}` did not hold {_when(breach.tick)}"
+    if time_of(breach.clear_by) > time_of(breach.tick):
+        text += f", as was clear by {describe_time(time_of(breach.clear_by))}"
+    shown: dict[str, None] = {}
+    for clue in breach.clues:
+        if isinstance(clue.operator, Atom):
+            objects = dict(zip(clue.operator.variables, clue.objects, strict=True))
+            for quantity, value in zip(plan.probes[clue.operator].quantities, clue.reading, strict=False):
+                reading = describe_reading(specification, quantity, objects, value)
+                shown[reading if clue.tick == breach.tick else f"{reading} {_when(clue.tick)}"] = None
+    return f"{text} ({', '.join(list(shown)[:_MOST_READINGS])})" if shown else text
+
+
+def _when(tick: int) -> str:
+    time = describe_time(time_of(tick))
+    return f"just after {time}" if tick % 2 else f"at {time}"

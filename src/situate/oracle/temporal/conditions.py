@@ -1,0 +1,290 @@
+"""Reads the margin of a condition at one moment, and notices where the trace leaves it unknown.
+
+A condition is unknown where a value or a message's argument is missing, where the trace cannot show what it asks for,
+and where it reads an absent object that a message names: that object is about, but nothing is known of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.matcher import compile_expression, compile_search
+from situate.model.metamodel import Metamodel
+from situate.model.world import Entity, World
+from situate.oracle.certainty import Certainty
+from situate.oracle.changes import Binding
+from situate.oracle.formula import contains
+from situate.oracle.temporal.signals import BARELY, NO, YES
+from situate.oracle.unknowns import Absentee, Unshown, absentee, with_unknowns
+
+
+@dataclass(slots=True)
+class Moment:
+    """What a condition is read against."""
+
+    world: World
+    unrecorded: frozenset[str] = frozenset()
+    unshown: Unshown = field(default_factory=Unshown)  # what that, and the shapes, hide from a condition
+    absentees: dict[Entity, str] = field(default_factory=dict)  # that a message names, with the parameter's class
+    enough: float = YES  # a margin as large as this cannot be the property's, so it counts as infinite
+    optimistic: bool = True
+    doubted: bool = False
+
+    def unknown(self) -> float:
+        self.doubted = True
+        return YES if self.optimistic else NO
+
+    def bounds(self, margin: Margin, objects: Binding) -> tuple[float, float]:
+        """The least and the most that the margin can be."""
+        self.optimistic, self.doubted = True, False
+        most = margin(self, objects)
+        if not self.doubted:
+            return most, most
+        self.optimistic = False
+        return margin(self, objects), most
+
+
+Margin = Callable[[Moment, Binding], float]
+"""Takes an object for each name of the scope that it was compiled for."""
+
+Scope = tuple[str, ...]
+_Test = Callable[..., bool]
+
+
+class Conditions:
+    def __init__(self, metamodel: Metamodel, addressed: Collection[str], *, margins: bool) -> None:
+        """Messages name the variables in `addressed`. Without `margins`, all values are YES or NO."""
+        self._metamodel, self._addressed, self._margins = metamodel, frozenset(addressed), margins
+        self._certainty = Certainty(metamodel.attributes)
+
+    def compile(self, node: Expression, scope: Scope, true: bool) -> Margin:
+        """The condition, or with `true` false its negation."""
+        # The matcher reads a whole condition faster than its parts can be read one by one.
+        is_plain = not (self._is_measured(node) or self._is_addressed(node) or contains(node, e.Occurs))
+        match node:
+            case _ if is_plain:
+                pass
+            case e.Not(operand):
+                return self.compile(operand, scope, not true)
+            case e.Implies(left, right):
+                return self.compile(e.Or((e.negate(left), right)), scope, true)
+            case e.And(operands) | e.Or(operands):
+                parts = [self.compile(operand, scope, true) for operand in operands]
+                return _least(parts) if isinstance(node, e.And) == true else _greatest(parts)
+            case e.Related(name, objects, body):
+                are_there = self._truth(e.Related(name, objects, e.TRUE), scope, true)
+                parts = [are_there, self.compile(body, scope, true)]
+                return _least(parts) if true else _greatest(parts)
+            case e.Exists(fragment):
+                return self._exists(fragment, scope, true)
+            case e.Occurs():
+                return self._occurs(node, scope, true)
+            case e.IsA(owner) if true and owner in scope:
+                return self._membership(node, scope)
+            case e.Compare(operator) if self._margins and operator not in ("==", "!="):
+                return self._ordering(node, scope, true)
+        return self._truth(node, scope, true)
+
+    def _is_measured(self, node: Expression) -> bool:
+        """Whether an ordering of numbers has a say in the margin."""
+        if isinstance(node, e.Compare):
+            return self._margins and node.operator not in ("==", "!=")
+        return any(map(self._is_measured, e.children(node)))
+
+    def _is_addressed(self, node: Expression) -> bool:
+        return not self._addressed.isdisjoint(e.free_objects(node))
+
+    def _truth(self, node: Expression, scope: Scope, true: bool) -> Margin:
+        """Reads it whole, as YES, NO or unknown."""
+        places = {name: scope.index(name) for name in e.free_objects(node) if name in scope}
+        counted = {part.name for part in e.walk(node) if isinstance(part, e.Occurs)}  # messages inside a `count`
+
+        @cache
+        def compiled(unshown: Unshown, absentees: tuple[Absentee, ...]) -> tuple[_Test, _Test | None]:
+            """That it surely holds, and that it surely fails. The second is None where nothing can be missing."""
+            readable = with_unknowns(node, unshown, absentees)
+            holds = compile_expression(self._certainty.surely(readable, true), scope)
+            if not contains(readable, e.Compare, e.Measure):
+                return holds, None
+            return holds, compile_expression(self._certainty.surely(readable, not true), scope)
+
+        def truth(moment: Moment, objects: Binding) -> float:
+            if counted and (moment.absentees or not counted.isdisjoint(moment.unrecorded)):
+                return moment.unknown()
+            absentees = self._absentees(moment, places, objects) if moment.absentees else ()
+            holds, fails = compiled(moment.unshown, absentees)
+            if holds(moment.world, *objects):
+                return YES
+            if fails is None or fails(moment.world, *objects):
+                return NO
+            return moment.unknown()
+
+        return truth
+
+    def _absentees(self, moment: Moment, places: dict[str, int], objects: Binding) -> tuple[Absentee, ...]:
+        found = []
+        for name, place in places.items():
+            entity = objects[place]
+            if entity in moment.absentees:
+                found.append(absentee(self._metamodel, name, entity.type, moment.absentees[entity]))
+        return tuple(found)
+
+    def _ordering(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
+        sides = (node.left, node.right) if (">" in node.operator) == true else (node.right, node.left)
+        difference = compile_expression(e.Arithmetic("-", sides), scope)
+        truth = self._truth(node, scope, true)
+
+        def ordering(moment: Moment, objects: Binding) -> float:
+            spare: float = difference(moment.world, *objects)
+            if spare >= moment.enough:
+                return YES
+            if spare > 0 or spare < 0:
+                return float(spare)
+            value = truth(moment, objects)
+            if spare != 0:  # it is NaN: no number decides
+                return value
+            return BARELY if value > 0 else -BARELY
+
+        def ordering_of_cases(moment: Moment, objects: Binding) -> float:
+            """A count, an `if` or `travelled` gives a number even where what it rests on is unknown."""
+            doubted, moment.doubted = moment.doubted, False
+            value = truth(moment, objects)
+            is_unknown, moment.doubted = moment.doubted, moment.doubted or doubted
+            return value if is_unknown else ordering(moment, objects)
+
+        sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
+        return ordering_of_cases if sums_up or contains(node, e.Count, e.Choice) else ordering
+
+    def _membership(self, node: e.IsA, scope: Scope) -> Margin:
+        """A message about an id that nobody has seen yet can break a ban, but it meets no demand."""
+        place, truth = scope.index(node.owner), self._truth(node, scope, True)
+
+        def membership(moment: Moment, objects: Binding) -> float:
+            value = truth(moment, objects)
+            return moment.unknown() if value > 0 and not objects[place].type else value
+
+        return membership
+
+    def _occurs(self, node: e.Occurs, scope: Scope, true: bool) -> Margin:
+        wanted: list[tuple[str, Callable[..., object]]] = []
+        for argument in node.arguments:
+            if argument.object is not None:
+                wanted.append((argument.parameter, _id_of(argument.object, scope)))
+            elif argument.value is not None:
+                wanted.append((argument.parameter, compile_expression(argument.value, scope)))
+        found, lacking = (YES, NO) if true else (NO, YES)
+
+        def occurs(moment: Moment, objects: Binding) -> float:
+            is_possible = node.name in moment.unrecorded
+            for message in moment.world.messages:
+                if message.name == node.name:
+                    pairs = [(message.args.get(name), value(moment.world, *objects)) for name, value in wanted]
+                    known = [(given, value) for given, value in pairs if given is not None and value == value]
+                    if all(given == value for given, value in known):
+                        if len(known) == len(pairs):
+                            return found
+                        is_possible = True
+            return moment.unknown() if is_possible else lacking
+
+        return occurs
+
+    def _exists(self, fragment: Fragment, scope: Scope, true: bool) -> Margin:
+        names = tuple(variable.name for variable in fragment.variables)
+        visible = tuple(f"{name} hidden {place}" if name in names else name for place, name in enumerate(scope))
+        if self._addressed.isdisjoint(names):
+            # The search takes the conditions that are seldom in doubt, as it can follow links.
+            searched = Fragment(fragment.variables, tuple(filter(self._is_searchable, fragment.conditions)))
+            rest = [part for part in fragment.conditions if part not in searched.conditions]
+            candidates = _searched(searched, scope)
+        else:
+            searched = Fragment(fragment.variables)
+            rest = [*(e.IsA(variable.name, variable.type) for variable in fragment.variables), *fragment.conditions]
+            candidates = _named_or_present(fragment)
+        may_miss_some = cache(lambda unshown: with_unknowns(e.Exists(searched), unshown) != e.Exists(searched))
+        body = self.compile(e.all_of(rest), (*visible, *names), true)
+        pick, nobody = (max, NO) if true else (min, YES)
+
+        def exists(moment: Moment, objects: Binding) -> float:
+            result = moment.unknown() if moment.unrecorded and may_miss_some(moment.unshown) else nobody
+            for found in candidates(moment, objects):
+                result = pick(result, body(moment, objects + found))
+                if result == -nobody:
+                    break
+            return result
+
+        return exists
+
+    def _is_searchable(self, node: Expression) -> bool:
+        return not (contains(node, e.Compare, e.Measure, e.Occurs) or self._is_addressed(node))
+
+
+_Candidates = Callable[[Moment, Binding], Iterable[Binding]]
+
+
+def _searched(fragment: Fragment, scope: Scope) -> _Candidates:
+    search = compile_search(fragment, scope)
+    return lambda moment, objects: search(moment.world, *objects)
+
+
+def _named_or_present(fragment: Fragment) -> _Candidates:
+    """For variables that messages name, and that may thus stand for absent objects."""
+    required = [part for part in e.conjuncts(e.And(fragment.conditions)) if isinstance(part, e.Occurs)]
+
+    def objects_for(variable: Variable, moment: Moment) -> list[Entity]:
+        world = moment.world
+        for occurs in required:
+            if occurs.name in moment.unrecorded:
+                continue
+            for argument in occurs.arguments:
+                if argument.object == variable.name:
+                    ids = [one.args.get(argument.parameter) for one in world.messages if one.name == occurs.name]
+                    if None not in ids:
+                        return [world.entity(str(id)) for id in ids]
+        return [*world.instances(variable.type), *moment.absentees]
+
+    def candidates(moment: Moment, _: Binding) -> Iterator[Binding]:
+        for found in product(*(objects_for(variable, moment) for variable in fragment.variables)):
+            if len(set(found)) == len(found):
+                yield found
+
+    return candidates
+
+
+def _id_of(name: str, scope: Scope) -> Callable[..., object]:
+    if name not in scope:
+        return lambda world, *objects: name  # a named individual
+    place = scope.index(name)
+    return lambda world, *objects: objects[place].id
+
+
+def _least(parts: list[Margin]) -> Margin:
+    def least(moment: Moment, objects: Binding) -> float:
+        result = YES
+        for part in parts:
+            value = part(moment, objects)
+            if value == NO:
+                return NO
+            if value < result:
+                result = value
+        return result
+
+    return least
+
+
+def _greatest(parts: list[Margin]) -> Margin:
+    def greatest(moment: Moment, objects: Binding) -> float:
+        result = NO
+        for part in parts:
+            value = part(moment, objects)
+            if value == YES:
+                return YES
+            if value > result:
+                result = value
+        return result
+
+    return greatest

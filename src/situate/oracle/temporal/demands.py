@@ -1,0 +1,135 @@
+"""When a property makes demands of which bindings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+
+from situate.model.world import Entity
+from situate.oracle.changes import Binding, Changes, Table
+from situate.oracle.observer import Listeners
+from situate.oracle.replay import Replay
+from situate.oracle.tally import Tally
+from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
+from situate.oracle.temporal.ledger import Account, Span
+from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.signals import FAR, tick_of
+
+
+class Demands:
+    def __init__(self, replay: Replay, plan: Plan, history: History, tally: Tally, listeners: Listeners) -> None:
+        self._replay, self._plan, self._history, self._tally, self._listeners = replay, plan, history, tally, listeners
+        self._scope = replay.bindings(plan.scope)
+        self.accounts: dict[Binding, Account] = {}  # each binding counts once, also if its objects come back
+        self.open = Table[Account]()  # those that have demands to settle
+
+    def objects(self, account: Account) -> Objects:
+        return dict(zip(self._plan.names, account.binding, strict=True))
+
+    def update(self, time: int, changes: Changes) -> list[Account]:
+        """Returns the accounts that the instant has given a new span."""
+        entered = []
+        if changes.entities or changes.links or changes.first or changes.recording:
+            self._scope.update(changes)
+            for binding in self._scope.lost:
+                self._leave(self.accounts[binding], tick_of(time))
+            entered = [self._enter(binding, time) for binding in self._scope.gained]
+        if self._history.moment.absentees:
+            entered += self._enter_absentees(tick_of(time))
+        return entered
+
+    def _account(self, binding: Binding) -> Account:
+        if binding not in self.accounts:
+            self.accounts[binding] = Account(binding)
+        return self.accounts[binding]
+
+    def _enter(self, binding: Binding, time: int) -> Account:
+        account, always, tick = self._account(binding), self._plan.always, tick_of(time)
+        if not self._plan.excuse and (always or not account.window) and time <= self._replay.until:
+            self._listeners.tell(0, time, time)
+        if not account.window:
+            account.window = self._window(tick)
+        self._demand(account, account.window._replace(first=max(tick, account.window.first)))
+        return account
+
+    def _window(self, tick: int) -> Span:
+        """For a binding whose `for` fragment holds for the first time."""
+        always = self._plan.always
+        if always and not always.interval:
+            return Span(tick, FAR)
+        soonest, latest = always.interval if always and always.interval else (0, 0)
+        # Where data was missing, the fragment may have held earlier, and the window with it.
+        is_certain = not (self._tally.incomplete and self._plan.scope.conditions)
+        return Span(tick + tick_of(soonest), tick + tick_of(latest), is_certain)
+
+    def _demand(self, account: Account, span: Span) -> None:
+        if span.first > span.last:
+            return
+        account.spans.append(span)
+        self._history.size += TRACK_WEIGHT
+        if account.binding not in self.open.rows:
+            self.open.add(account.binding, account)
+            self._history.follow(self.objects(account))
+
+    def _leave(self, account: Account, tick: int) -> None:
+        if account.spans and account.spans[-1].last >= tick:
+            span = account.spans.pop()
+            if span.first < tick:
+                account.spans.append(span._replace(last=tick - 1))
+
+    def _enter_absentees(self, tick: int) -> list[Account]:
+        """A banned message about an absent object makes a demand of that object's bindings, for this instant."""
+        plan, entered = self._plan, []
+        for binding in dict.fromkeys(self._with_absentees()):
+            least, most = self._history.moment.bounds(plan.outside, binding)
+            if least > 0:
+                continue
+            account = self._account(binding)
+            window = account.window or self._window(tick)
+            if window.first <= tick <= window.last:
+                # A formula that is judged once is meant for the instant at which its objects are there.
+                is_certain = most < 0 and window.is_certain and plan.always is not None
+                self._demand(account, Span(tick, tick, is_certain))
+                entered.append(account)
+        return entered
+
+    def _with_absentees(self) -> Iterator[Binding]:
+        world, plan = self._replay.world, self._plan
+        absentees = self._history.moment.absentees
+        for message in world.messages:
+            for mention in plan.mentions.get(message.name, ()):
+                id = message.args.get(mention.parameter)
+                if not mention.is_banned or id is None or world.entity(id) not in absentees:
+                    continue
+                candidates = [[*world.instances(variable.type), *absentees] for variable in plan.variables]
+                candidates[plan.names.index(mention.variable)] = [world.entity(id)]
+                yield from (found for found in product(*candidates) if len(set(found)) == len(found))
+
+    def concerned_by_turns(self) -> list[Account]:
+        """The open accounts for which an atom has turned true or false since the last call."""
+        turned = self._history.turned or []
+        concerned: list[Entity] | None = None if self._plan.counts_records else []
+        for atom, key in turned:
+            own = [entity for name, entity in zip(atom.variables, key, strict=True) if name in self._plan.names]
+            if not own or concerned is None:
+                concerned = None
+                break
+            concerned.append(own[-1])
+        turned.clear()
+        return [self.open.rows[binding] for binding in self.open.with_any(concerned)]
+
+    def drop(self, settled: int) -> None:
+        """The demands up to this tick have been booked."""
+        for account in list(self.open.rows.values()):
+            account.drop_spans(settled)
+            if not account.is_open:
+                self.open.remove(account.binding)
+
+    def is_closed(self, account: Account, last: int, complete: bool) -> bool:
+        """Whether the trace, which has ended, has shown all the time in which the binding's demands count."""
+        always, until = self._plan.always, tick_of(self._replay.until)
+        if not always:
+            return True
+        closes = account.window.last if account.window else FAR
+        limit = min(closes, until)
+        return last > limit or (complete and (last >= limit or closes == FAR))

@@ -1,0 +1,243 @@
+"""The recent margins of a property's atoms: one track for each atom and each tuple of objects that it is read for.
+
+Most atoms are read only for the bindings that have a demand. One in the past or in an `exists` is read for all
+objects of its variables' classes, as any may be asked about later. For that, each variable has a ghost: an object that
+is never there. A new object's tracks start as copies of the ghost's. An object that has been away for longer than the
+history reaches is forgotten, since its tracks are the ghost's again. So only the objects that still matter are kept.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from situate.model.world import Entity
+from situate.oracle.changes import Binding, Changes, Table
+from situate.oracle.replay import Replay
+from situate.oracle.temporal.conditions import Moment
+from situate.oracle.temporal.operators import Atom
+from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.signals import FAR, YES, Signal, constant
+from situate.oracle.unknowns import unshown
+
+TRACK_WEIGHT = 16
+"""A track, or a binding, costs about as much time and memory as so many segments of a signal."""
+
+Objects = Mapping[str, Entity]
+"""By the names of their variables."""
+
+Reading = tuple[Any, ...]
+"""The values of an atom's quantities."""
+
+
+@dataclass(slots=True)
+class Track:
+    most: Signal = field(default_factory=lambda: constant(YES))
+    least: Signal | None = None  # None while it has never been in doubt
+    reading_ticks: list[int] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)  # taken only where the atom is false
+
+    def copy(self) -> Track:
+        least = self.least and self.least.copy()
+        return Track(self.most.copy(), least, self.reading_ticks.copy(), self.readings.copy())
+
+    def reading_at(self, tick: int) -> Reading:
+        index = bisect_right(self.reading_ticks, tick) - 1
+        return self.readings[index] if index >= 0 else ()
+
+    def forget_before(self, tick: int) -> None:
+        self.most.forget_before(tick)
+        if self.least:
+            self.least.forget_before(tick)
+        stale = max(0, bisect_right(self.reading_ticks, tick) - 1)
+        del self.reading_ticks[:stale]
+        del self.readings[:stale]
+
+    def size(self) -> int:
+        return TRACK_WEIGHT + len(self.most.starts) + len(self.least.starts if self.least else ()) + len(self.readings)
+
+
+class History:
+    def __init__(self, replay: Replay, plan: Plan, *, takes_readings: bool) -> None:
+        self._replay, self._plan, self._takes_readings = replay, plan, takes_readings
+        self.moment = Moment(replay.world)
+        self.first = self.now = FAR  # the ticks of the first and the latest instant
+        self.instants: list[int] = []  # kept only for `next` and `previous`
+        self.size = 0  # in segments
+        self.has_doubts = False
+        self.turned: list[tuple[Atom, Binding]] | None = None  # if it is a list: the tracks that turn true or false
+        self._tracks = {atom: Table[Track]() for atom in plan.probes}
+        self._new: dict[Atom, list[Binding]] = {atom: [] for atom in plan.probes}  # tracks that have not been read yet
+
+        speculative = [atom for atom in plan.probes if atom.is_speculative]
+        self.ghosts = {name: Entity(f"\0{name}") for atom in speculative for name in atom.variables}
+        self.known: dict[str, dict[Entity, None]] = {name: {} for name in self.ghosts}
+        self._last_seen: dict[Entity, int] = {}  # of the known objects that are absent
+        for atom in speculative:
+            self._add(atom, tuple(self.ghosts[name] for name in atom.variables), Track())
+
+    def track(self, atom: Atom, objects: Objects) -> Track:
+        if atom.is_speculative:
+            key = tuple(self._or_ghost(name, objects[name]) for name in atom.variables)
+        else:
+            key = tuple(objects[name] for name in atom.variables)
+        return self._tracks[atom].rows[key]
+
+    def _or_ghost(self, name: str, entity: Entity) -> Entity:
+        return entity if entity in self.known[name] else self.ghosts[name]
+
+    # One instant
+
+    def begin(self, tick: int, changes: Changes) -> None:
+        """Meets the objects that the instant brings."""
+        self.first, self.now = min(self.first, tick), tick
+        if self._plan.counts_records:
+            self.instants.append(tick)
+            self.size += 1
+        if changes.first or changes.recording:
+            self.moment.unrecorded = self._replay.unrecorded
+            self.moment.unshown = unshown(self._replay.specification, self._replay.unrecorded)
+        if self.ghosts:
+            for entity in changes.population:
+                self._meet(entity, [name for name in self.ghosts if self._plan.types[name] in entity.classes])
+        if self._plan.listens:
+            self.moment.absentees = self._absentees()
+
+    def _absentees(self) -> dict[Entity, str]:
+        world = self._replay.world
+        overlaps = world.specification.metamodel.overlaps
+        absentees = {}
+        for message in world.messages:
+            for mention in self._plan.mentions.get(message.name, ()):
+                id = message.args.get(mention.parameter)
+                if id is None or world.entity(id).present:
+                    continue
+                entity = world.entity(id)
+                absentees[entity] = mention.declared
+                name = mention.variable
+                if name in self.ghosts and overlaps(entity.type or mention.declared, self._plan.types[name]):
+                    self._meet(entity, [name])
+        return absentees
+
+    def _meet(self, entity: Entity, names: list[str]) -> None:
+        """The object has come, gone or been named, and may stand for the variables of these names."""
+        for name in names:
+            if entity not in self.known[name]:
+                self.known[name][entity] = None
+                self._take_over(name, entity)
+        if entity.present:
+            self._last_seen.pop(entity, None)
+        elif any(entity in known for known in self.known.values()):
+            self._last_seen[entity] = self.now + 1
+
+    def _take_over(self, name: str, entity: Entity) -> None:
+        ghost = self.ghosts[name]
+        for atom, tracks in self._tracks.items():
+            for key in tracks.with_any([ghost]):
+                own = tuple(entity if one is ghost else one for one in key)
+                self._add(atom, own, tracks.rows[key].copy())
+
+    def follow(self, objects: Objects) -> None:
+        """From this instant on, the atoms are read for this binding."""
+        for atom, tracks in self._tracks.items():
+            if not atom.is_speculative:
+                key = tuple(objects[name] for name in atom.variables)
+                if key not in tracks.rows:
+                    self._add(atom, key, Track())
+
+    def _add(self, atom: Atom, key: Binding, track: Track) -> None:
+        self._tracks[atom].add(key, track)
+        self._new[atom].append(key)
+        self.size += track.size()
+
+    def record(self, changes: Changes) -> None:
+        """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
+        world = self._replay.world
+        fleeting: dict[Atom, list[Binding]] = {}
+        for atom, probe in self._plan.probes.items():
+            tracks = self._tracks[atom]
+            if not tracks.rows:
+                continue
+            keys: Collection[Binding] = tracks.with_any(probe.reads.touched(changes))
+            if self._new[atom]:
+                keys = dict.fromkeys((*keys, *self._new[atom]))
+                self._new[atom].clear()
+            if world.messages and self._plan.listens:
+                fleeting[atom] = tracks.with_any(self._addressed(probe.addresses))
+                keys = dict.fromkeys((*keys, *fleeting[atom]))
+            if keys:
+                self._read(atom, keys, self.now)
+        if fleeting:
+            self._read_after_messages(fleeting)
+
+    def _addressed(self, addresses: Mapping[str, Iterable[str | None]]) -> list[Entity] | None:
+        """The objects that the instant's messages concern. None: any."""
+        world = self._replay.world
+        addressed = list(self.moment.absentees)
+        for message in world.messages:
+            for parameter in addresses.get(message.name, ()):
+                if parameter is None or parameter not in message.args:
+                    return None
+                addressed.append(world.entity(message.args[parameter]))
+        return addressed
+
+    def _read_after_messages(self, fleeting: dict[Atom, list[Binding]]) -> None:
+        world, moment = self._replay.world, self.moment
+        messages, absentees = world.messages, moment.absentees
+        world.messages, moment.absentees = [], {}
+        for atom, keys in fleeting.items():
+            self._read(atom, keys, self.now + 1)
+        world.messages, moment.absentees = messages, absentees
+
+    def _read(self, atom: Atom, keys: Iterable[Binding], tick: int) -> None:
+        probe, tracks, moment = self._plan.probes[atom], self._tracks[atom].rows, self.moment
+        takes_readings = self._takes_readings and probe.readers
+        for key in keys:
+            track = tracks[key]
+            least, most = moment.bounds(probe.margin, key)
+            if least != most and not track.least:
+                track.least = track.most.copy()
+                self.has_doubts = True
+            if track.least and least != track.least.values[-1]:
+                track.least.set_from(tick, least)
+                self.size += 1
+            before = track.most.values[-1]
+            if most != before:
+                track.most.set_from(tick, most)
+                self.size += 1
+                if self.turned is not None and (most < 0) != (before < 0):
+                    self.turned.append((atom, key))
+            if most < 0 and takes_readings:
+                reading = tuple([read(moment.world, *key) for read in probe.readers])
+                if not track.readings or reading != track.readings[-1]:
+                    track.reading_ticks.append(tick)
+                    track.readings.append(reading)
+                    self.size += 1
+
+    # Forgetting
+
+    def forget(self, before: int, followed: Collection[Objects]) -> None:
+        """Drops what lies before the tick, and the tracks that neither these bindings nor the known objects need."""
+        del self.instants[: bisect_left(self.instants, before)]
+        forgotten = [entity for entity, tick in self._last_seen.items() if tick < before]
+        for entity in forgotten:
+            del self._last_seen[entity]
+            for known in self.known.values():
+                known.pop(entity, None)
+        self.size = len(self.instants)
+        for atom, tracks in self._tracks.items():
+            for key in list(self._unneeded(atom, forgotten, followed)):
+                tracks.remove(key)
+            for track in tracks.rows.values():
+                track.forget_before(before)
+                self.size += track.size()
+
+    def _unneeded(self, atom: Atom, forgotten: list[Entity], followed: Collection[Objects]) -> Iterator[Binding]:
+        tracks = self._tracks[atom]
+        if atom.is_speculative:
+            yield from tracks.with_any(forgotten)
+        else:
+            needed = {tuple(objects[name] for name in atom.variables) for objects in followed}
+            yield from (key for key in tracks.rows if key not in needed)

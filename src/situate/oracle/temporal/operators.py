@@ -1,0 +1,243 @@
+"""A formula as a tree of operators, with every negation pushed down into the conditions at its leaves.
+
+No operator then falls when an operand rises. So reading all that is unknown as true gives the most that the formula
+can come to, and reading it as false the least: two evaluations make a three-valued logic.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Variable
+from situate.oracle.causes import is_temporal, is_unbroken
+from situate.oracle.changes import is_fixed_without
+from situate.oracle.formula import PAST
+from situate.oracle.temporal.signals import NO, YES, tick_of
+
+
+@dataclass(eq=False, kw_only=True)
+class Atom:
+    """A condition with no temporal operator, or with `true` false its negation."""
+
+    variables: tuple[str, ...]  # those that it reads; every operator has a signal for each tuple of their objects
+    condition: Expression
+    true: bool
+    is_demanded: bool  # a failure's reason shows the values that it read, which it does not for an antecedent
+    is_speculative: bool  # it is read for objects before any demand is made of them: in the past, or in `exists`
+
+
+@dataclass(eq=False, kw_only=True)
+class Junction:
+    """`and` with `every`, and else `or`."""
+
+    variables: tuple[str, ...]
+    every: bool
+    operands: tuple[Operator, ...]
+
+
+@dataclass(eq=False, kw_only=True)
+class Quantifier:
+    """`exists` around a temporal operator, or with `every` its negation on a negated body."""
+
+    variables: tuple[str, ...]
+    every: bool
+    declared: tuple[str, ...]
+    body: Operator
+
+
+@dataclass(eq=False, kw_only=True)
+class Until:
+    """`until`, or `eventually` with no `left`; with `past`, `since` or `once`.
+
+    With `every` it is the negation of that on negated operands, such as `always` and `historically`.
+    """
+
+    variables: tuple[str, ...]
+    every: bool
+    past: bool
+    left: Operator | None
+    right: Operator
+    window: tuple[int, int] | None  # in ticks
+    before_recording: float | None  # the value of `right` before a recording's start; None is unknown
+    before_run: float | None  # and before the start of a simulated run
+    is_steady: bool  # while one of its objects is absent, nothing that happens moves its operands
+    is_lenient: bool  # it is part of a witness that need only not be violated, so what is unknown counts as false
+
+
+@dataclass(eq=False, kw_only=True)
+class Adjacent:
+    """`next`, or with `past` `previous`."""
+
+    variables: tuple[str, ...]
+    past: bool
+    operand: Operator
+    between: float  # it speaks of records, so between them it has the value that leaves the operator around it unmoved
+    at_first: float  # of `previous`, at the trace's first instant
+    is_lenient: bool
+
+
+Operator = Atom | Junction | Quantifier | Until | Adjacent
+
+
+def operands_of(operator: Operator) -> tuple[Operator, ...]:
+    match operator:
+        case Junction():
+            return operator.operands
+        case Quantifier():
+            return (operator.body,)
+        case Until():
+            return (operator.left, operator.right) if operator.left else (operator.right,)
+        case Adjacent():
+            return (operator.operand,)
+    return ()
+
+
+def walk(operator: Operator) -> Iterator[Operator]:
+    yield operator
+    for operand in operands_of(operator):
+        yield from walk(operand)
+
+
+def is_endless(operator: Operator) -> bool:
+    """Whether it is an operator of the future with no interval."""
+    return isinstance(operator, Until) and not operator.past and operator.window is None
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What the operators above a part of the formula mean for it."""
+
+    true: bool
+    is_demanded: bool
+    is_speculative: bool = False
+    is_lenient: bool = False
+    between: float = YES
+
+
+class Compiler:
+    def __init__(self, scope: Fragment) -> None:
+        self.types = {variable.name: variable.type for variable in scope.variables}  # the quantifiers add theirs
+
+    def demand(self, formula: Expression) -> Operator:
+        return self._compile(formula, _Place(true=True, is_demanded=True), tuple(self.types))
+
+    def excuse(self, antecedent: Expression, scope: tuple[str, ...]) -> Operator:
+        """That the antecedent does not hold."""
+        return self._compile(antecedent, _Place(true=False, is_demanded=False), scope)
+
+    def _compile(self, node: Expression, place: _Place, scope: tuple[str, ...]) -> Operator:
+        free = e.free_objects(node)
+        variables = tuple(name for name in scope if name in free)
+        if not is_temporal(node):
+            return Atom(
+                variables=variables,
+                condition=node,
+                true=place.true,
+                is_demanded=place.is_demanded,
+                is_speculative=place.is_speculative,
+            )
+        match node:
+            case e.Not(operand):
+                return self._compile(operand, replace(place, true=not place.true), scope)
+            case e.Implies(left, right):
+                return self._compile(e.Or((e.negate(left), right)), place, scope)
+            case e.And(operands) | e.Or(operands):
+                compiled = tuple(self._compile(operand, place, scope) for operand in operands)
+                return Junction(variables=variables, every=isinstance(node, e.And) == place.true, operands=compiled)
+            case e.Related(body=body) if is_unbroken(node):
+                return self._compile(body, replace(place, is_lenient=True), scope)
+            case e.Exists(fragment):
+                return self._quantifier(fragment, place, scope, variables)
+            case e.Temporal("next" | "previous" as word, (operand,)):
+                past = word == "previous"
+                inner = replace(place, is_speculative=place.is_speculative or past)
+                return Adjacent(
+                    variables=variables,
+                    past=past,
+                    operand=self._compile(operand, inner, scope),
+                    between=place.between,
+                    at_first=NO if place.true else YES,
+                    is_lenient=place.is_lenient,
+                )
+            case e.Temporal():
+                return self._until(node, place, scope, variables)
+        raise ValueError("a temporal operator stands inside a value")
+
+    def _quantifier(
+        self, fragment: Fragment, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]
+    ) -> Quantifier:
+        # The history knows a variable by its name, so each needs one of its own.
+        taken = set(e.free_objects(e.Exists(fragment)))
+        declared: dict[str, Variable] = {}
+        for variable in fragment.variables:
+            name = variable.name
+            while name in self.types or name in taken:
+                name += "'"
+            self.types[name] = variable.type
+            declared[variable.name] = Variable(name, variable.type)
+        names = {written: variable.name for written, variable in declared.items()}
+        members = [e.IsA(variable.name, variable.type) for variable in declared.values()]
+        conditions = [e.rename(condition, names) for condition in fragment.conditions]
+        inner = replace(place, is_speculative=True)
+        body = self._compile(e.And((*members, *conditions)), inner, (*scope, *names.values()))
+        return Quantifier(variables=variables, every=not place.true, declared=tuple(names.values()), body=body)
+
+    def _until(self, node: e.Temporal, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
+        every = (node.operator in ("always", "historically")) == place.true
+        past = node.operator in PAST
+        inner = replace(place, is_speculative=place.is_speculative or past)
+        left = None
+        if len(node.operands) == 2:
+            left = self._compile(node.operands[0], replace(inner, between=NO if every else YES), scope)
+        right = self._compile(node.operands[-1], replace(inner, between=YES if every else NO), scope)
+        counts_records = any(isinstance(one, Adjacent) for operand in (left or right, right) for one in walk(operand))
+        return Until(
+            variables=variables,
+            every=every,
+            past=past,
+            left=left,
+            right=right,
+            window=node.interval and (tick_of(node.interval[0]), tick_of(node.interval[1])),
+            before_recording=_before_start(node, place.true, is_simulated=False),
+            before_run=_before_start(node, place.true, is_simulated=True),
+            is_steady=not counts_records and all(is_fixed_without(node, name) for name in variables),
+            is_lenient=place.is_lenient,
+        )
+
+
+def _before_start(node: e.Temporal, true: bool, *, is_simulated: bool) -> float | None:
+    """The margin of the last operand of a window of the past, before the trace's start. None is unknown."""
+    operand = node.operands[-1]
+    holds = _without_messages(operand) if is_simulated else None
+    if node.operator != "historically":
+        # `once` and `since` must find their witness in the trace. A constant asks only if the trace reaches so far.
+        if true or isinstance(operand, e.Constant):
+            holds = False
+        elif holds:
+            holds = None
+    if holds is None:
+        return None
+    return YES if holds == true else NO
+
+
+def _without_messages(node: Expression) -> bool | None:
+    """The value of a condition as far as it follows from there being no message."""
+    match node:
+        case e.Occurs():
+            return False
+        case e.Not(operand):
+            value = _without_messages(operand)
+            return None if value is None else not value
+        case e.Implies(left, right):
+            return _without_messages(e.Or((e.negate(left), right)))
+        case e.Exists(fragment):
+            return False if _without_messages(e.And(fragment.conditions)) is False else None
+        case e.And(operands) | e.Or(operands):
+            values = {_without_messages(operand) for operand in operands}
+            decisive = isinstance(node, e.Or)
+            if decisive in values:
+                return decisive
+            return None if None in values else not decisive
+    return None

@@ -1,0 +1,172 @@
+"""A property's compiled form, which all traces share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Occurs
+from situate.model.matcher import compile_expression
+from situate.model.metamodel import Metamodel
+from situate.model.scenario import Property
+from situate.model.specification import Specification
+from situate.oracle.certainty import Certainty
+from situate.oracle.changes import Reads, reads_of
+from situate.oracle.formula import dissect
+from situate.oracle.temporal.conditions import Conditions, Margin
+from situate.oracle.temporal.operators import (
+    Adjacent,
+    Atom,
+    Compiler,
+    Junction,
+    Operator,
+    Quantifier,
+    Until,
+    is_endless,
+    walk,
+)
+
+MOST_ENDLESS = 5
+"""Operators of the future with no interval, in one property. The ledger's work doubles with each."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """How an atom is read, and when that is needed."""
+
+    margin: Margin
+    reads: Reads
+    # By the name of each message that it asks for: for each `occurs`, a parameter that names one of its variables.
+    # With None, such a message may concern any objects.
+    addresses: dict[str, set[str | None]]
+    quantities: tuple[e.Read | e.Measure, ...]  # what a failure's reason shows
+    readers: tuple[Callable[..., Any], ...]  # of those
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A parameter of a message, for which the formula has a variable."""
+
+    parameter: str
+    declared: str  # the parameter's class
+    variable: str
+    is_banned: bool  # the variable is one of the `for` fragment, and such a message can make the formula fail
+
+
+class Plan:
+    def __init__(self, specification: Specification, requirement: Property, *, is_witness: bool) -> None:
+        metamodel = specification.metamodel
+        scope = requirement.scope or Fragment()
+        self.is_witness = is_witness
+        self.variables = scope.variables
+        self.names = tuple(variable.name for variable in scope.variables)
+        self.always, antecedent, self.demanded = dissect(requirement.formula)
+
+        compiler = Compiler(scope)
+        self.body = compiler.demand(self.demanded)  # what has to hold wherever a demand is made
+        self.excuse: Operator | None = None
+        if antecedent is not None:
+            self.excuse = compiler.excuse(antecedent, self.names)
+            self.body = Junction(variables=self.names, every=False, operands=(self.excuse, self.body))
+        self.types = compiler.types
+
+        operators = list(walk(self.body))
+        atoms = [one for one in operators if isinstance(one, Atom)]
+        untils = [one for one in operators if isinstance(one, Until)]
+        self.endless = [one for one in untils if is_endless(one)]
+        self.remembering = [one for one in untils if one.past and one.window is None]
+        self.lookback = sum(one.window[1] for one in untils if one.past and one.window)  # at most, in ticks
+        self.reach = sum(one.window[1] for one in untils if one.window)
+        self.counts_records = any(isinstance(one, Adjacent) for one in operators)
+        self.can_settle = len(self.endless) <= MOST_ENDLESS and not any(map(_holds_back, operators))
+
+        self.mentions: dict[str, list[Mention]] = {}
+        for atom in atoms:
+            self._note_mentions(specification, atom)
+        addressed = {mention.variable for mentions in self.mentions.values() for mention in mentions}
+        conditions = Conditions(metamodel, addressed, margins=not is_witness)
+        self.probes = {atom: _probe(conditions, atom) for atom in atoms}
+        self.listens = any(probe.addresses for probe in self.probes.values())
+
+        # A binding whose `for` fragment is in doubt demands nothing. The missing data keeps the property from passing.
+        self.scope = Certainty(metamodel.attributes).certain(scope) if _can_lack(scope) else scope
+        members = [e.IsA(variable.name, variable.type) for variable in scope.variables]
+        self.outside = conditions.compile(e.And((*members, *scope.conditions)), self.names, False)
+
+    def _note_mentions(self, specification: Specification, atom: Atom) -> None:
+        for occurs, helps, declared in _occurrences(atom.condition, atom.true, frozenset()):
+            types = {parameter.name: parameter.type for parameter in specification.signals[occurs.name].parameters}
+            for argument in occurs.arguments:
+                name = argument.object
+                if name is not None and (name in declared or name in atom.variables):
+                    is_banned = not (helps or self.is_witness) and name in self.names and name not in declared
+                    mention = Mention(argument.parameter, types[argument.parameter], name, is_banned)
+                    self.mentions.setdefault(occurs.name, []).append(mention)
+
+
+_plans: tuple[Metamodel | None, dict[tuple[Property, bool], Plan]] = None, {}
+
+
+def plan_of(specification: Specification, requirement: Property, *, is_witness: bool) -> Plan:
+    """Plans are kept for the latest model. That has no hash, and callers stay with one."""
+    global _plans
+    if _plans[0] is not specification.metamodel:
+        _plans = specification.metamodel, {}
+    plans = _plans[1]
+    if (requirement, is_witness) not in plans:
+        plans[requirement, is_witness] = Plan(specification, requirement, is_witness=is_witness)
+    return plans[requirement, is_witness]
+
+
+def _can_lack(fragment: Fragment) -> bool:
+    return any(isinstance(node, e.Read | e.Measure) for node in e.walk(e.Exists(fragment)))
+
+
+def _holds_back(operator: Operator) -> bool:
+    """Whether it has to keep the whole trace: it sums up a past, or all objects, whose values are still open."""
+    sums_up = isinstance(operator, Quantifier) or (
+        isinstance(operator, Until) and operator.past and operator.window is None
+    )
+    return sums_up and any(map(is_endless, walk(operator)))
+
+
+def _probe(conditions: Conditions, atom: Atom) -> Probe:
+    addresses: dict[str, set[str | None]] = {}
+    for occurs, _, declared in _occurrences(atom.condition, True, frozenset()):
+        own = set(atom.variables) - declared
+        parameters = (argument.parameter for argument in occurs.arguments if argument.object in own)
+        addresses.setdefault(occurs.name, set()).add(next(parameters, None))
+    quantities = tuple(dict.fromkeys(_quantities(atom.condition, set(atom.variables)))) if atom.is_demanded else ()
+    return Probe(
+        margin=conditions.compile(atom.condition, atom.variables, atom.true),
+        reads=reads_of((atom.condition,), atom.variables),
+        addresses=addresses,
+        quantities=quantities,
+        readers=tuple(compile_expression(quantity, atom.variables) for quantity in quantities),
+    )
+
+
+def _occurrences(
+    node: Expression, true: bool, declared: frozenset[str]
+) -> Iterator[tuple[Occurs, bool, frozenset[str]]]:
+    """Each `occurs`, whether such a message can only help the condition, and the variables declared around it."""
+    if isinstance(node, Occurs):
+        yield node, true, declared
+    if isinstance(node, e.Exists | e.Count):
+        declared |= {variable.name for variable in node.fragment.variables}
+    for place, child in enumerate(e.children(node)):
+        if isinstance(node, e.Compare | e.Choice):  # a count or a choice may cut either way
+            yield from _occurrences(child, not true, declared)
+        is_negated = isinstance(node, e.Not) or (isinstance(node, e.Implies) and place == 0)
+        yield from _occurrences(child, true != is_negated, declared)
+
+
+def _quantities(node: Expression, variables: set[str]) -> Iterator[e.Read | e.Measure]:
+    if isinstance(node, e.Read | e.Measure) and variables.issuperset(e.own_objects(node)):
+        yield node
+    if isinstance(node, e.Exists | e.Count):
+        variables = variables - {variable.name for variable in node.fragment.variables}
+    for child in e.children(node):
+        yield from _quantities(child, variables)
