@@ -178,3 +178,10 @@ def test_a_record_ticks_its_own_kind_of_event(record, kinds):
 )
 def test_activations_tick_by_their_paths_and_times(tick, ticked):
     assert ticks(tick, [Message(0, "go"), Message(1, "halt"), Message(3, "halt"), End(9)]) == ticked
+
+
+@pytest.mark.parametrize(("window", "is_ticked"), [(2_000_000, True), (1_999_999, False)])
+def test_a_property_that_tells_its_activations_late_still_counts_as_the_earlier_one(window, is_ticked):
+    late = SCENARIOS + "property Busy: always (once [0 s, 9 s] occurs go() implies true)"
+    records = [Message(1, "go"), Message(3, "halt"), End(20)]
+    assert ticks(Follows("Halt", (("Busy", window),), during=True), records, late) == is_ticked

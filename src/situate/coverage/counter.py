@@ -1,5 +1,8 @@
 """Observers of the oracle's pass that tick goals. Each looks only at what changed, and only for what is unticked."""
 
+import math
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -219,13 +222,18 @@ class Happenings:
 
 
 class Activations:
-    """The names of the goals that the requirements' activations have ticked."""
+    """The names of the goals that the requirements' activations have ticked.
+
+    Each requirement tells its own activations in order of time, but a property may tell them well after the others.
+    """
 
     def __init__(self, goals: Iterable[Goal]) -> None:
         self.ticked: set[str] = set()
         self._open: dict[str, dict[str, Triggers | Follows]] = defaultdict(dict)
         self._awaited = Counter[str]()  # by how many goals, as an earlier requirement
-        self._times: dict[str, tuple[int, int, int]] = {}  # the first, the last but one, and the last
+        self._times: dict[str, array[int]] = defaultdict(lambda: array("q"))  # of each requirement's activations
+        self._latest: float = -math.inf
+        self._is_in_order = True
         for goal in goals:
             if isinstance(goal.tick, Triggers | Follows):
                 self._open[goal.tick.requirement][goal.name] = goal.tick
@@ -243,9 +251,21 @@ class Activations:
         for name in [name for name, tick in own.items() if self._ticks(tick, path, started, completed)]:
             self.ticked.add(name)
             self._await(own.pop(name), -1)
-        first, before, last = self._times.get(requirement, (completed, completed, completed))
-        self._times[requirement] = (first, last, completed) if completed > last else (first, before, last)
+        times = self._times[requirement]
+        if not times or completed > times[-1]:
+            times.append(completed)
+        self._is_in_order &= completed >= self._latest
+        self._latest = max(self._latest, completed)
         return bool(own or self._awaited[requirement])
+
+    def finish(self) -> None:
+        """Ticks the goals whose earlier activation was told after their later one."""
+        if self._is_in_order:
+            return
+        for requirement, own in self._open.items():
+            for name, tick in own.items():
+                if isinstance(tick, Follows) and any(self._follows(tick, time) for time in self._times[requirement]):
+                    self.ticked.add(name)
 
     def _await(self, tick: Triggers | Follows, change: int) -> None:
         for requirement, _ in tick.earlier if isinstance(tick, Follows) else ():
@@ -255,10 +275,16 @@ class Activations:
         if isinstance(tick, Triggers):
             least, most = tick.lasting or (0, completed - started)
             return tick.path in (None, path) and least <= completed - started <= most
-        return all(
-            any(
-                completed - time > 0 and (completed - time <= window) == tick.during
-                for time in self._times.get(name, ())
-            )
-            for name, window in tick.earlier
-        )
+        return self._follows(tick, completed)
+
+    def _follows(self, tick: Follows, completed: int) -> bool:
+        for name, window in tick.earlier:
+            times = self._times[name]
+            before = bisect_left(times, completed)
+            if not before:
+                return False
+            # The latest activation is the one most likely to be still open, and the first to be over.
+            is_open = completed - times[before - 1 if tick.during else 0] <= window
+            if is_open != tick.during:
+                return False
+        return True

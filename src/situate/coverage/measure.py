@@ -132,5 +132,6 @@ class _Counter:
         return completed <= self._until and self._activations.triggered(requirement, path, started, completed)
 
     def ticked(self) -> list[str]:
+        self._activations.finish()
         names = sorted(self._ticked | self._matches.ticked | self._happenings.ticked | self._activations.ticked)
         return [*names, *(name for one in self._situations for name in one.boxes.named(np.flatnonzero(~one.unticked)))]

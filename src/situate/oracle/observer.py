@@ -26,7 +26,7 @@ class Observer(Protocol):
         """Called for each trigger path that completes in an activation. False: no more of this requirement's.
 
         For a property the path is 0, and the call comes when its antecedent becomes true for a binding or, with no
-        antecedent, when a binding comes into its scope.
+        antecedent, when a binding comes into its scope. An antecedent is told in batches, so its calls may come late.
         """
 
 
