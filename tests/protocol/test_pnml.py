@@ -126,6 +126,140 @@ def test_an_inhibitor_arc_holds_a_transition_back(pnml):
     assert explore_net(pnml(f'<place id="p"/><transition id="t"/><arc source="t" target="p"/>{arc}')).states == "5"
 
 
+ONE_OF_A = op("numberof", number(1), A)
+STEP = '<place id="go"><initialMarking><text>1</text></initialMarking></place><arc source="go" target="t"/>'
+
+
+def fires(pnml, guard="", page="", declared=""):
+    """Whether the transition `t`, which can fire at most once, does."""
+    transition = f'<transition id="t">{guard and label("condition", guard)}</transition>'
+    more = label("declaration", f"<declarations>{declared}</declarations>")
+    return {"1": False, "2": True}[explore_net(pnml(STEP + transition + page + more)).states]
+
+
+@pytest.mark.parametrize("two", [op("numberof", number(2), A), op("add", A, A), op("add", op("add", A), ONE_OF_A)])
+@pytest.mark.parametrize("held", [1, 2])
+def test_an_inhibitors_threshold_is_its_whole_multiset(pnml, two, held):
+    arc = f'<arc source="p" target="t"><arctype>inhibitor</arctype>{label("hlinscription", two)}</arc>'
+    assert fires(pnml, page=place("p", "C", op("numberof", number(held), A)) + arc) == (held < 2)
+
+
+def partition(id, **elements):
+    """Of the sort C. The id of an element is that of the partition, and its name."""
+    parts = (
+        f'<partitionelement id="{id}{name}" name="{name}">{own}</partitionelement>' for name, own in elements.items()
+    )
+    return f'<partition id="{id}"><usersort declaration="C"/>{"".join(parts)}</partition>'
+
+
+@pytest.mark.parametrize(
+    ("declared", "element", "tokens"),
+    [
+        (partition("P", low=M, high=Z + A), "Plow", {"m": 1}),
+        (partition("P", z=A, a=M, m=Z), "Pz", {"a": 1}),
+    ],
+    ids=["another partition's", "its own sort's"],
+)
+def test_a_partition_keeps_its_colours_though_its_elements_have_the_names_of_others(pnml, declared, element, tokens):
+    places = place("p", "C", LOW) + place("q", "C", f'<useroperator declaration="{element}"/>') + place("r", "C", LOW)
+    net = read_pnml(pnml(places + label("declaration", f"<declarations>{declared}</declarations>")))
+    assert [dict(one.initial) for one in net.places] == [{"z": 1, "a": 1}, tokens, {"z": 1, "a": 1}]
+
+
+def test_a_multiset_contains_the_colours_of_a_partitions_element(pnml):
+    assert fires(pnml, op("contains", ALL, LOW))
+    assert not fires(pnml, op("contains", op("add", Z, M), LOW))
+
+
+def test_one_operand_guards_the_next_against_a_division_by_zero(pnml):
+    rest = op("subtraction", '<variable refvariable="m"/>', TWO)
+    is_zero, is_huge = op("equality", rest, number(0)), op("gt", op("div", TWO, rest), number(9))
+    assert fires(pnml, op("or", is_zero, is_huge))
+    assert not fires(pnml, is_huge)
+
+
+def test_a_parameter_has_its_own_sort_and_leaves_a_variable_of_its_id_alone(pnml):
+    declared = (
+        '<namedoperator id="next"><parameter><variabledecl id="x"><usersort declaration="R"/></variabledecl>'
+        f"</parameter><def>{op('successor', X)}</def></namedoperator>"
+    )
+    wraps = op("equality", op('useroperator declaration="next"', number(3)), number(1))
+    assert fires(pnml, op("and", wraps, op("equality", X, A)), declared=declared)
+
+
+def test_layout_times_and_priorities_are_passed_over(pnml):
+    net = pnml("""
+        <token id="Default"/><labels><text>a note</text></labels>
+        <place id="p"><initialMarking><value>Default,1</value></initialMarking>
+          <capacity><value>0</value></capacity></place>
+        <transition id="t"><orientation/><rate><value>1</value></rate><timed/><priority/><condition/></transition>
+        <arc source="p" target="t"><tagged/><arcpath x="1"/><toolspecific tool="x"><inhibitor>false</inhibitor>
+          </toolspecific><type value="normal"/></arc>
+        <finalmarkings><marking><place idref="p"><text>0</text></place></marking></finalmarkings>
+    """)
+    assert explore_net(net).states == "2"
+
+
+PAIR = '<place id="p"/><transition id="t"/>'
+
+
+def arc_with(content, attributes=""):
+    return f'{PAIR}<arc source="p" target="t" {attributes}>{content}</arc>'
+
+
+def declaring(declarations, page):
+    return page + label("declaration", f"<declarations>{declarations}</declarations>")
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        ('<place id="p" capacity="1"/>', "capacities"),
+        ('<place id="p"><capacity>1</capacity></place>', "capacities"),
+        ('<place id="p"><Capacity value="1"/></place>', "capacities"),
+        (f'<place id="p">{label("capacity", number(1))}</place>', "capacities"),
+        ('<place id="p"><toolspecific tool="x"><capacity>1</capacity></toolspecific></place>', "capacities"),
+        ('<place id="p" tokens="1"/>', "'tokens'"),
+        ('<place id="p"><initialmarking><text>1</text></initialmarking></place>', "<initialmarking>"),
+        ('<place id="p"><initialMarking>1</initialMarking><initialMarking>2</initialMarking></place>', "a second"),
+        ('<place id="p"><initialMarking>1_0</initialMarking></place>', "whole number"),
+        (place("p", "C", A).replace("</place>", "<initialMarking>2</initialMarking></place>"), "different numbers"),
+        (f'{PAIR}<referencePlace id="r" ref="p"><initialMarking>1</initialMarking></referencePlace>', "dialect"),
+        (f'{PAIR}<referencePlace id="r" ref="t"/><arc source="p" target="r"/>', "refers to a <transition>"),
+        ('<transition id="t"><condition>false</condition></transition>', "lacks its structure"),
+        ('<transition id="t"><guard><text>false</text></guard></transition>', "<guard>"),
+        ('<places><place id="p"/></places>', "dialect"),
+        ('<instance id="i" ref="module"/>', "dialect"),
+        (arc_with("<weight><text>2</text></weight>"), "<weight>"),
+        (arc_with("<inhibitor/>"), "<inhibitor>"),
+        (arc_with('<toolspecific tool="x"><kind>inhibitor</kind></toolspecific>'), "type of this arc"),
+        (arc_with('<type value="normal"/>', 'type="inhibitor"'), "inhibitor and normal"),
+        (arc_with("<arctype>inhibitor</arctype><inscription>0</inscription>"), "at least 1"),
+        (arc_with("<arctype>read</arctype>") + '<arc source="p" target="t"/>', "ambiguous"),
+        (place("p", "C", A + M), "more than one"),
+        (place("p", "C", op("add", A + M)), "more than one"),
+        (place("p", "C", f"<add>{A}{M}</add>"), "cannot stand directly"),
+        (place("p", "R", op("subtraction", TWO)), "with 1 subterms"),
+        (place("p", "B", op("contains", ALL, TWO)), "different sorts"),
+        (declaring('<namedsort id="C"><dot/></namedsort>', place("p", "C")), "declared twice"),
+        (
+            declaring('<namedsort id="D"><finiteenumeration><feconstant id="a"/></finiteenumeration></namedsort>', "")
+            + place("p", "C", A),
+            "declared twice",
+        ),
+        (
+            declaring('<variabledecl id="s"><multisetsort><bool/></multisetsort></variabledecl>', "")
+            + place("p", "B", '<variable refvariable="s"/>'),
+            "cannot hold a multiset",
+        ),
+    ],
+    ids=lambda text: text[-40:],
+)
+def test_what_would_be_passed_over_but_changes_the_net_is_refused(pnml, page, message):
+    with pytest.raises(InputError, match=rf"net\.pnml:\d+.*{message}"):
+        explore_net(pnml(page))
+
+
 def test_an_external_entity_is_not_expanded(pnml, tmp_path):
     (tmp_path / "five").write_text("5")
     head = f'<!DOCTYPE pnml [<!ENTITY e SYSTEM "{(tmp_path / "five").as_uri()}">]>'

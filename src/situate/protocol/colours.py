@@ -21,6 +21,7 @@ class Sort:
 
     values: range | tuple[str, ...] | tuple[bool, ...] | None = None
     fields: tuple[tuple[str, Sort], ...] = ()
+    partition: str | None = None  # the id of the PNML partition whose elements these are
 
     def __post_init__(self) -> None:
         if self._width > FIELD_LIMIT:

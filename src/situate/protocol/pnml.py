@@ -1,21 +1,21 @@
 """Reads place/transition and symmetric nets from PNML files."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from lxml import etree
 
 from situate.model.diagnostic import InputError, Place
 from situate.protocol.colours import PLAIN, Colour, Sort, flattened
-from situate.protocol.symmetric import Declarations, Element
+from situate.protocol.dialects import NODES, faults
+from situate.protocol.document import Element
+from situate.protocol.symmetric import Declarations, summed
 from situate.protocol.terms import Term, constant
 from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Inscription, Rule
 
 SIZE_LIMIT = 100_000_000
-_NODES = ("place", "transition", "referencePlace", "referenceTransition")
-_LABELS = ("initialMarking", "inscription", "weight")
-"""Some tools write these as attributes. To overlook one would give another net."""
+_ARC_TYPES = {"normal": "normal", "inhibitor": "inhibitor", "read": "read", "test": "read"}
 
 
 def read_pnml(path: Path) -> ColouredNet:
@@ -48,6 +48,10 @@ def _net_element(path: Path) -> Element:
     return nets[0]
 
 
+def _is_place(node: Element) -> bool:
+    return node.tag in ("place", "referencePlace")
+
+
 class _Reader:
     def __init__(self, net: Element, file: str) -> None:
         self._element, self._file, self._terms = net, file, Declarations(net, file)
@@ -57,44 +61,71 @@ class _Reader:
 
     def _collect(self, page: Element) -> None:
         for node in page:
-            if (node.tag != "arc" and "source" in node.attrib) or any(label in node.attrib for label in _LABELS):
-                message = f"this <{node.tag}> is in a tool's own dialect"
-                raise self._terms.error(node, message, "export the net as standard PNML")
+            if fault := next(faults(node), None):
+                raise self._terms.error(*fault)
             if node.tag == "page":
                 self._collect(node)
             elif node.tag == "arc":
                 self._arcs.append(node)
-            elif node.tag in _NODES and self._nodes.setdefault(node.get("id", ""), node) is not node:
+            elif node.tag in NODES and self._nodes.setdefault(node.get("id", ""), node) is not node:
                 raise self._terms.error(node, f"<{node.tag}> needs an id of its own")
 
     def net(self) -> ColouredNet:
         places = [self._place(node) for node in self._nodes.values() if node.tag == "place"]
         numbers = {place.name: number for number, place in enumerate(places)}
         rules = {id: self._rule(node) for id, node in self._nodes.items() if node.tag == "transition"}
+        inputs: dict[tuple[str, str], list[str]] = defaultdict(list)  # the types of the arcs from a place to a rule
         for arc in self._arcs:
-            source, target = self._end(arc, "source"), self._end(arc, "target")
+            source, target, kind = self._end(arc, "source"), self._end(arc, "target"), self._type(arc)
             if (source in rules) == (target in rules):
                 raise self._terms.error(arc, "an arc must join a place and a transition")
-            rule, number = (rules[target], numbers[source]) if target in rules else (rules[source], numbers[target])
-            label = next(arc.iterchildren("type", "arctype"), None)
-            kind = arc.get("type", "normal") if label is None else label.get("value") or "".join(label.itertext())
-            sides = {"normal": [rule.takes if target in rules else rule.puts]}
             if target in rules:
-                sides |= {"inhibitor": [rule.below], "read": [rule.takes, rule.puts], "test": [rule.takes, rule.puts]}
-            if kind.strip() not in sides:
-                raise self._terms.error(arc, f"arcs of the type '{kind.strip():.40}' are not supported here")
-            for term in self._tokens(arc, "inscription", "hlinscription", places[number].sort, 1):
+                inputs[source, target].append(kind)
+                self._check_reading(arc, inputs[source, target])
+                rule, number = rules[target], numbers[source]
+                sides = {"normal": [rule.takes], "inhibitor": [rule.below], "read": [rule.takes, rule.puts]}[kind]
+            elif kind == "normal":
+                rule, number = rules[source], numbers[target]
+                sides = [rule.puts]
+            else:
+                raise self._terms.error(arc, f"an arc of the type '{kind}' must lead from a place to a transition")
+            for term in self._inscription(arc, kind, places[number].sort):
                 self._declare(rule, term)
-                for side in sides[kind.strip()]:
+                for side in sides:
                     side.append(Inscription(number, term.variables, term.value))
         return ColouredNet(self._file, places, list(rules.values()), self._groupings(places))
+
+    def _type(self, arc: Element) -> str:
+        written = [label.get("value") or "".join(label.itertext()) for label in arc.iterchildren("type", "arctype")]
+        if "type" in arc.attrib:
+            written.append(arc.get("type"))
+        kinds = set()
+        for word in map(str.strip, written):
+            if word not in _ARC_TYPES:
+                raise self._terms.error(arc, f"arcs of the type '{word:.40}' are not supported here")
+            kinds.add(_ARC_TYPES[word])
+        if len(kinds) > 1:
+            raise self._terms.error(arc, f"this arc has the types {' and '.join(sorted(kinds))}", "keep one")
+        return kinds.pop() if kinds else "normal"
+
+    def _check_reading(self, arc: Element, kinds: list[str]) -> None:
+        """Tools disagree on whether a token that one arc reads can serve another arc too."""
+        if "read" in kinds and len(kinds) - kinds.count("inhibitor") > 1:
+            message = "a read arc and another arc lead from one place to this transition, which is ambiguous"
+            raise self._terms.error(arc, message, "take all the tokens that it needs, and put back those that stay")
+
+    def _inscription(self, arc: Element, kind: str, sort: Sort) -> list[Term]:
+        """Summands stay apart, so that each variable is bound by its own. An inhibitor's threshold is their sum."""
+        summands = self._tokens(arc, "inscription", "hlinscription", sort, 1)
+        if kind != "inhibitor":
+            return summands
+        if not summands:
+            raise self._terms.error(arc, "an inhibitor arc needs a weight of at least 1")
+        return [summed(sort, summands)]
 
     def _place(self, node: Element) -> ColouredPlace:
         terms = self._terms
         sort = PLAIN if node.find("type") is None else terms.sort(terms.only(node, "type/structure/*"))
-        for capacity in node.iterfind("capacity/*"):
-            if capacity.tag in ("text", "value") and terms.integer(capacity, capacity.text):
-                raise terms.error(capacity, "capacities are not supported", "add a place that holds the free room")
         initial = Counter[Colour]()
         for term in self._tokens(node, "initialMarking", "hlinitialMarking", sort, 0):
             if term.variables:
@@ -105,7 +136,8 @@ class _Reader:
     def _rule(self, node: Element) -> Rule:
         pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
         rule = Rule(node.get("id", ""), self._terms.place(node), pages)
-        if (label := node.find("condition")) is not None and len(label):
+        label = node.find("condition")
+        if label is not None and (len(label) or label.attrib or (label.text or "").strip()):
             for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
                 self._declare(rule, term := self._terms.condition(part))
                 rule.guards.append(term)
@@ -117,13 +149,17 @@ class _Reader:
     def _tokens(self, node: Element, plain: str, coloured: str, sort: Sort, default: int) -> list[Term]:
         """The summands of a marking or an inscription."""
         terms = self._terms
-        if (label := node.find(coloured)) is not None:
-            return [terms.bag(part, sort) for part in terms.operands(terms.only(label, "structure/*"), "add")]
         count = default
-        if (label := node.find(plain)) is not None:
+        if (written := node.find(plain)) is not None:
             # Older tools write <value>, and name the one class of tokens.
-            text = label.findtext("text") or label.findtext("value") or label.text or ""
-            count = terms.integer(label, text.strip().removeprefix("Default,"), least=0)
+            text = written.findtext("text") or written.findtext("value") or written.text or ""
+            count = terms.integer(written, text.strip().removeprefix("Default,"), least=0)
+        if (label := node.find(coloured)) is not None:
+            summands = [terms.bag(part, sort) for part in terms.operands(terms.only(label, "structure/*"), "add")]
+            total = summed(sort, summands)
+            if written is not None and not total.variables and sum(total.value({}).values()) != count:
+                raise terms.error(node, f"<{plain}> and <{coloured}> give different numbers of tokens", "keep one")
+            return summands
         if count and sort != PLAIN:
             raise terms.error(node, f"the place is coloured, so this <{node.tag}> needs <{coloured}>")
         return [constant(PLAIN, {(): count}, is_bag=True)] if count else []
@@ -133,6 +169,8 @@ class _Reader:
         for _ in self._nodes:
             if (id := node.get(attribute)) not in self._nodes:
                 raise self._terms.error(node, f"the {attribute} '{id}' is no place or transition")
+            if attribute == "ref" and _is_place(node) != _is_place(self._nodes[id]):
+                raise self._terms.error(node, f"this <{node.tag}> refers to a <{self._nodes[id].tag}>")
             node, attribute = self._nodes[id], "ref"
             if node.tag in ("place", "transition"):
                 return str(id)

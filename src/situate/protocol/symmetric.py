@@ -6,31 +6,20 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
-from typing import Any
 
-from situate.model.diagnostic import InputError, Place
 from situate.protocol.allowance import NODE_LIMIT, Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
-from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, variable
-
-Element = Any
-"""An element of lxml, its tag without the namespace."""
+from situate.protocol.document import Document, Element
+from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, over, variable
 
 DEPTH_LIMIT = 150
 """Of a term. A sum, conjunction or disjunction is one level, however it is bracketed."""
 INLINING_LIMIT = 200_000
 """Terms that named operators add when they are written out."""
 
-_REFERENCES = {
-    "usersort": ("declaration", ("namedsort", "partition")),
-    "partitionelementof": ("refpartition", ("partition",)),
-    "useroperator": ("declaration", ("feconstant", "partitionelement", "namedoperator")),
-    "variable": ("refvariable", ("variabledecl",)),
-}
-"""The attribute by which an element refers to a declaration, and of which kinds. Editors make ids of the user's names,
-so a variable may have the id of a constant."""
 _SORTS = {
     "dot": PLAIN,
     "bool": BOOLEAN,
@@ -51,22 +40,22 @@ _ARITHMETIC = {
     "div": operator.floordiv,
     "mod": operator.mod,
 }
-_LOGIC: dict[str, Callable[..., bool]] = {
-    "and": lambda *truths: all(truths),
-    "or": lambda *truths: any(truths),
-    "not": operator.not_,
-    "imply": operator.le,
+_LOGIC: dict[str, Callable[[Iterator[bool]], bool]] = {
+    "and": all,
+    "or": any,
+    "not": lambda truths: not next(truths),
+    "imply": lambda truths: not next(truths) or next(truths),
 }
+"""Each reads only the operands that it needs, so that one can guard another against a division by zero."""
 _UNARY = ("not", "successor", "predecessor", "cardinality", "partitionelementof")
 _BINARY = (*_ORDERINGS, "imply", "equality", "inequality", "contains", "cardinalityof", "scalarproduct")
 
 
-class Declarations:
+class Declarations(Document):
     def __init__(self, net: Element, file: str) -> None:
-        self._file = file
-        self._declared = {
-            tag: {node.get("id"): node for node in net.iter(*kinds)} for tag, (_, kinds) in _REFERENCES.items()
-        }
+        super().__init__(net, file)
+        parameters = net.iterfind(".//namedoperator/parameter/variabledecl")
+        self._parameter_names = {node.get("id"): node.get("name") or "<variable>" for node in parameters}
         self._sorts: dict[Element, Sort] = {}
         self._literals: dict[Element, str] = {}
         self._partitions: dict[Sort, tuple[Sort, dict[Colour, Colour]]] = {}  # the base, and its colours' elements
@@ -75,30 +64,17 @@ class Declarations:
         self._colours = colour_allowance()
         self._size = self._depth = self._calls = 0
 
-    def place(self, node: Element) -> Place:
-        return Place(self._file, node.sourceline or 0)
-
-    def error(self, node: Element, message: str, hint: str = "") -> InputError:
-        return InputError.at(self.place(node), message, hint)
-
-    def integer(self, node: Element, text: str | None, least: float = -math.inf) -> int:
-        try:
-            if (number := int(text or "")) not in INTEGER:
-                raise self.error(node, "this number is beyond the limit of 2^63")
-            if number >= least:
-                return number
-        except ValueError:
-            pass
-        wanted = "a whole number" + " that is not negative" * (least == 0)
-        raise self.error(node, f"expected {wanted}, not '{text or '':.40}'")
-
-    def only(self, node: Element, path: str = "*") -> Element:
-        if (found := node.find(path)) is None:
-            raise self.error(node, f"<{node.tag}> lacks its {'content' if path == '*' else path.removesuffix('/*')}")
-        return found
-
     def sort_of(self, variable: str) -> Sort:
-        return self.sort(self.only(self._declared["variable"][variable]))
+        return self._single_sort(self.only(self._declared["variable"][variable][0]))
+
+    def _single_sort(self, node: Element) -> Sort:
+        """The sort of a variable or a field. For a place, a multiset sort means no more than its basis."""
+        sort, definition = self.sort(node), node
+        while definition.tag in ("usersort", "namedsort"):
+            definition = self._referred(definition) if definition.tag == "usersort" else self.only(definition)
+        if definition.tag == "multisetsort":
+            raise self.error(node, "a variable or a field cannot hold a multiset in a symmetric net")
+        return sort
 
     def sort(self, node: Element) -> Sort:
         if node not in self._sorts:
@@ -115,6 +91,7 @@ class Declarations:
             case "namedsort" | "multisetsort":
                 return self.sort(self.only(node))
             case "finiteenumeration" | "cyclicenumeration":
+                self._allow_only(node, "feconstant")
                 return self._enumeration(node, "feconstant")
             case "finiteintrange":
                 start = self.integer(node, node.get("start"))
@@ -122,7 +99,7 @@ class Declarations:
                     raise self.error(node, f"the range {start} .. {end} is empty")
                 return Sort(range(start, end + 1))
             case "productsort":
-                return _product([self.sort(part) for part in node])
+                return _product([self._single_sort(part) for part in node])
             case "partition":
                 return self._partition(node)
         if node.tag not in _SORTS:
@@ -130,8 +107,9 @@ class Declarations:
         return _SORTS[node.tag]
 
     def _partition(self, node: Element) -> Sort:
-        sort = self._enumeration(node, "partitionelement")
-        base = next((self.sort(part) for part in node if part.tag != "partitionelement"), None)
+        sort = replace(self._enumeration(node, "partitionelement"), partition=node.get("id", ""))
+        bases = [self.sort(part) for part in node if part.tag != "partitionelement"]
+        base = bases[0] if len(bases) == 1 else None
         members = [(self.term(one), self._literals[part]) for part in node.findall("partitionelement") for one in part]
         elements: dict[Colour, Colour] = {
             term.value({}): name for term, name in members if not (term.variables or term.is_bag)
@@ -142,32 +120,15 @@ class Declarations:
         return sort
 
     def _enumeration(self, node: Element, tag: str) -> Sort:
-        self.only(node, tag)
         constants = node.findall(tag)
+        if not constants:
+            raise self.error(node, f"<{node.tag}> lacks its {tag}")
         for attribute in "name", "id":
             names = [one.get(attribute) for one in constants]
             if all(names) and len(set(names)) == len(names):
                 self._literals.update(zip(constants, names, strict=True))
                 return Sort(tuple(names))
         raise self.error(node, f"each <{tag}> needs an id of its own")
-
-    def _referred(self, node: Element) -> Element:
-        id = node.get(_REFERENCES[node.tag][0], "")
-        if id not in self._declared[node.tag]:
-            raise self.error(node, f"<{node.tag}> refers to '{id}', which is not declared")
-        return self._declared[node.tag][id]
-
-    def operands(self, node: Element, tag: str) -> Iterator[Element]:
-        """Of a sum or conjunction, however it is bracketed."""
-        stack = [node]
-        while stack:
-            if (top := stack.pop()).tag == tag:
-                stack += self._subterms(top)[::-1]
-            else:
-                yield top
-
-    def _subterms(self, node: Element) -> list[Element]:
-        return [self.only(part) for part in node.findall("subterm")]
 
     def bag(self, node: Element, sort: Sort) -> Term:
         """The term as a multiset over a place's sort."""
@@ -197,10 +158,10 @@ class Declarations:
 
     def _term(self, node: Element, wanted: Sort | None) -> Term:
         tag = node.tag
-        subterms = list(self.operands(node, tag)) if tag in ("add", "and", "or") else self._subterms(node)
-        if (leaf := self._leaf(node, subterms)) is not None:
+        if (leaf := self._leaf(node)) is not None:
             return leaf
-        if len(subterms) != (1 if tag in _UNARY else 2 if tag in _BINARY else len(subterms) or int(tag != "tuple")):
+        subterms = list(self.operands(node, tag)) if tag in ("add", "and", "or") else self._subterms(node)
+        if not _takes(tag, len(subterms)):
             raise self.error(node, f"<{tag}> is no operator of symmetric nets with {len(subterms)} subterms")
         if tag == "tuple":
             return self._tuple(subterms, wanted)
@@ -208,17 +169,22 @@ class Declarations:
             return self._multiset(node, subterms, wanted)
         return self._operation(node, [self.term(part) for part in subterms])
 
-    def _leaf(self, node: Element, subterms: list[Element]) -> Term | None:
+    def _leaf(self, node: Element) -> Term | None:
+        if node.tag in ("variable", "dotconstant", "booleanconstant"):
+            self._allow_only(node, None)
         match node.tag:
             case "variable":
-                if (id := self._referred(node).get("id")) not in self._arguments:
+                id = node.get("refvariable", "")
+                if id not in self._arguments:
+                    self._referred(node)
                     return variable(id, self.sort_of(id))
                 self._count(node, self._arguments[id][1])
                 return self._arguments[id][0]
             case "useroperator":
                 declared = self._referred(node)
                 if declared.tag == "namedoperator":
-                    return self._call(node, declared, subterms)
+                    return self._call(node, declared, self._subterms(node))
+                self._allow_only(node, None)
                 sort = self.sort(declared.getparent())
                 if declared not in self._literals:
                     raise self.error(declared, f"this <{declared.tag}> is in no enumeration or partition")
@@ -230,7 +196,7 @@ class Declarations:
                     raise self.error(node, "the value must be true or false")
                 return constant(BOOLEAN, node.get("value") in ("true", "1"))
             case "numberconstant" | "finiteintrangeconstant":
-                sort = self.sort(node[0]) if len(node) else INTEGER
+                sort = self.sort(self.only(node)) if len(node) else INTEGER
                 return self._expect(node, constant(sort, self.integer(node, node.get("value"))), INTEGER)
             case "all" | "empty":
                 sort = self.sort(self.only(node))
@@ -240,13 +206,15 @@ class Declarations:
         return None
 
     def _call(self, node: Element, declared: Element, subterms: list[Element]) -> Term:
-        names = [parameter.get("id") for parameter in declared.findall("parameter/variabledecl")]
-        if len(names) != len(subterms):
-            raise self.error(node, f"the operator '{declared.get('id')}' takes {len(names)} subterms")
+        parameters = declared.findall("parameter/variabledecl")
+        if len(parameters) != len(subterms):
+            raise self.error(node, f"the operator '{declared.get('id')}' takes {len(parameters)} subterms")
         arguments = {}
-        for name, subterm in zip(names, subterms, strict=True):
-            before = self._size
-            arguments[name] = self.term(subterm), self._size - before
+        for parameter, subterm in zip(parameters, subterms, strict=True):
+            before, argument, sort = self._size, self.term(subterm), self.sort(self.only(parameter))
+            if isinstance(sort.values, range) and agree(argument.sort, sort):
+                argument = replace(argument, sort=sort)  # where `successor` wraps round goes by the parameter
+            arguments[parameter.get("id")] = argument, self._size - before
         outer, self._arguments, self._calls = self._arguments, arguments, self._calls + 1
         term = self.term(self.only(declared, "def/*"))
         self._arguments, self._calls = outer, self._calls - 1
@@ -275,11 +243,11 @@ class Declarations:
         if is_scaled and subterms[1].tag == "numberconstant" != subterms[0].tag and not _is_numeric(wanted):
             subterms = subterms[::-1]  # some tools write the number last
         bags = [self._as_bag(part, self.term(part, wanted), wanted) for part in subterms[is_scaled:]]
-        if not all(agree(bag.sort, bags[0].sort) for bag in bags):
+        if not all(_fits(bag.sort, bags[0].sort) for bag in bags):
             raise self.error(node, f"<{node.tag}> has subterms of different sorts")
         if node.tag == "subtract":
             return applied(bags[0].sort, lambda *each: reduce(operator.sub, map(Counter, each)), bags, is_bag=True)
-        total = applied(bags[0].sort, _sum, bags, is_bag=True) if len(bags) > 1 else bags[0]
+        total = summed(bags[0].sort, bags)
         if not is_scaled:
             return total
 
@@ -294,7 +262,9 @@ class Declarations:
     def _operation(self, node: Element, parts: list[Term]) -> Term:
         tag, first, sort = node.tag, parts[0], parts[0].sort
         if tag in _LOGIC:
-            return applied(BOOLEAN, _LOGIC[tag], [self._expect(node, part, BOOLEAN) for part in parts])
+            truths, join = [self._expect(node, part, BOOLEAN) for part in parts], _LOGIC[tag]
+            term = over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
+            return term if term.variables else constant(BOOLEAN, term.value({}))
         if tag in _ARITHMETIC:
             parts = [self._expect(node, part, INTEGER) for part in parts]
             return applied(INTEGER, lambda *numbers: reduce(_ARITHMETIC[tag], numbers), parts)
@@ -307,7 +277,9 @@ class Declarations:
             case "equality" | "inequality":
                 compare, sign = (operator.eq, "==") if tag == "equality" else (operator.ne, "!=")
                 if first.is_bag or parts[1].is_bag:
-                    return applied(BOOLEAN, lambda one, other: compare(Counter(one), Counter(other)), bags)
+                    return applied(
+                        BOOLEAN, lambda one, other: compare(Counter(one), Counter(other)), self._alike(node, bags)
+                    )
                 for one, other in parts, parts[::-1]:
                     if self._is_class(other.sort, one.sort):
                         return applied(BOOLEAN, compare, [self._class_of(one, other.sort), other])
@@ -324,8 +296,16 @@ class Declarations:
                 bag, colour = parts[::-1] if parts[1].is_bag else (bags[0], parts[1])
                 return applied(INTEGER, lambda b, c: b.get(c, 0), [bag, self._expect(node, colour, bag.sort)])
             case "contains":
-                return applied(BOOLEAN, lambda one, other: Counter(one) >= Counter(other), bags)
+                return applied(BOOLEAN, lambda one, other: Counter(one) >= Counter(other), self._alike(node, bags))
         raise self.error(node, f"<{tag}> is no operator of symmetric nets for these subterms")
+
+    def _alike(self, node: Element, bags: list[Term]) -> list[Term]:
+        """Two multisets over one sort, to be compared."""
+        one, other = (bag.sort for bag in bags)
+        sort = other if self._is_class(one, other) else one
+        if not (_fits(one, other) or self._is_class(one, other) or self._is_class(other, one)):
+            raise self.error(node, f"<{node.tag}> has subterms of different sorts")
+        return [self._as_bag(node, bag, sort) for bag in bags]
 
     def _neighbour(self, node: Element, sort: Sort, step: int, colour: Colour) -> Colour:
         """After the last colour comes the first."""
@@ -337,6 +317,9 @@ class Declarations:
 
     def _compared(self, node: Element, comparator: str, left: Term, right: Term) -> Term:
         def spelt(part: Element) -> str:
+            is_parameter = part.get("refvariable") in self._arguments
+            if is_parameter:
+                return str(self._parameter_names[part.get("refvariable")])
             declared = self._referred(part) if part.tag in ("variable", "useroperator") else part
             return str(declared.get("name") or declared.get("value") or f"<{part.tag}>")
 
@@ -356,14 +339,34 @@ class Declarations:
         if self._is_class(term.sort, wanted):
             base, elements = self._partitions[term.sort]
             return applied(base, lambda bag: {c: bag[e] for c, e in elements.items() if e in bag}, [term], is_bag=True)
-        if wanted and not agree(term.sort, wanted):
+        if wanted and not _fits(term.sort, wanted):
             raise self.error(node, f"<{node.tag}> is not of the sort of its place")
         return term
 
     def _expect(self, node: Element, term: Term, sort: Sort) -> Term:
-        if term.is_bag or not agree(term.sort, sort):
+        if term.is_bag or not _fits(term.sort, sort):
             raise self.error(node, f"<{node.tag}> has a subterm of the wrong sort")
         return term
+
+
+def summed(sort: Sort, bags: Sequence[Term]) -> Term:
+    return bags[0] if len(bags) == 1 else applied(sort, _sum, bags, is_bag=True)
+
+
+def _takes(tag: str, subterms: int) -> bool:
+    if tag in _UNARY:
+        return subterms == 1
+    if tag in _BINARY:
+        return subterms == 2
+    if tag in ("subtraction", "div", "mod"):
+        return subterms >= 2
+    return subterms >= 1 or tag == "tuple"
+
+
+def _fits(one: Sort, other: Sort) -> bool:
+    """Like `agree`, but the elements of a partition are no other colours, whatever their names."""
+    partitions = ([leaf.partition for _, leaf in sort.leaves()] for sort in (one, other))
+    return agree(one, other) and operator.eq(*partitions)
 
 
 def _product(sorts: Sequence[Sort]) -> Sort:
