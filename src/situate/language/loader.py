@@ -156,7 +156,8 @@ def _setting(checker: Checker, node: Syntax, base: Setting | None = None) -> Set
     below = base.fragment if base else Fragment()
     scope, body = Scope().with_variables(below.variables), node.parts[-1]
     own = checker.contexts[node.name] if node.kind == "context" else checker.fragment(body, scope, events=True)
-    conditions = (condition for condition in own.conditions if not (base and isinstance(condition, Present)))
+    restated = {Present(variable.name) for variable in below.variables}  # the base scene's objects, declared again
+    conditions = (condition for condition in own.conditions if condition not in restated)
     return Setting(
         **_heading(node),
         fragment=Fragment((*below.variables, *own.variables), (*below.conditions, *conditions)),
