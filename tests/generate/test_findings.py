@@ -5,6 +5,8 @@ from situate.generate.findings import findings
 from tests.generate.ward import MODEL, TURTLE
 from tests.projects import VACUUM, specification
 
+NEGATIVE, OLD = "{ interim { p.age < 0 } }", "interim { p.age > 9 }"
+
 
 def found(more):
     return findings(specification(TURTLE, MODEL + more))
@@ -58,6 +60,28 @@ def test_a_scenario_that_cannot_trigger_is_reported(start, words):
         ("property X for { t: Trolley }: always (t.speed > 1 m/s or t.speed <= 1 m/s)", True),
         ("property X for { t: Trolley }: always t.speed <= 1 m/s", False),
         ("property X for { p: Person; w: Ward }: always contains(w, p)", False),
+        ("property X for { p: Person }: always (p.age > 9 implies once [0 s, 5 s] p.age > 5)", True),
+        ("property X for { p: Person }: always historically [0 s, 5 s] p.age >= 0", False),
+        ("property X: always exists { w: Ward }", False),  # the base scene's ward may leave
+        ("scenario X { initial { p: Person }; assert within 1 s { final { p.age >= 0 } } }", False),  # so may p
+        ("scenario X { trigger { P -> SUT: seen(p: Person) }; assert { interim { p.age >= 0 } } }", False),
+        (f"scenario X {{ initial {{ p: Person }}; assert within 2 s {{ neg for 2 s {NEGATIVE} }} }}", True),
+        (f"scenario X {{ initial {{ p: Person }}; assert within 1 s {{ neg for 2 s {NEGATIVE} }} }}", False),
+        (
+            f"scenario X {{ initial {{ p: Person; p.age > 9 }}\n"
+            f"assert within 3 s {{ neg for 2 s {NEGATIVE}; {OLD} }} }}",
+            False,
+        ),
+        (
+            f"scenario X {{ initial {{ p: Person }}; trigger {{ P -> SUT: rings(_); {OLD} }}; assert {{ {OLD} }} }}",
+            True,
+        ),
+        (
+            f"scenario X {{ initial {{ p: Person }}; trigger {{ P -> SUT: rings(_)\n"
+            f"par {{ P -> SUT: seen(p) }} and {{ {OLD} }} }}"
+            f"; assert {{ {OLD} }} }}",
+            False,
+        ),
     ],
 )
 def test_a_requirement_that_cannot_fail_is_reported(requirement, cannot_fail):

@@ -10,6 +10,7 @@ from situate.commands.evaluate import evaluate_traces
 from situate.commands.protocol import generate_sequences
 from situate.commands.report import write_report
 from situate.commands.run import run_project
+from situate.commands.trust import RefutedProof
 from situate.model.diagnostic import InputError
 
 NET = """
@@ -172,6 +173,48 @@ def test_check_warns_of_a_mark_that_no_path_reaches(project):
     assert [one.message for one in check_project(project()).warnings] == [
         "the state die.Six is proved unreachable, so no test gets there"
     ]
+
+
+def with_further_outputs():
+    """`grumble` answers an invalid input, `cheat` an input that no partner sends, and `jam` nothing."""
+    transitions = """
+      output grumble, cheat, jam
+      input nudge
+      place Stuck
+      transition Reject { take invalid; put grumble }
+      transition Cheat { take nudge; put cheat }
+      transition Jam { take Stuck; put jam }
+      transition Low"""
+    partner = """
+      place grumble, cheat, jam, nudge, Never
+      transition Hear { take grumble, cheat, jam }
+      transition Nudge { take Never; put nudge }
+      use die"""
+    return NET.replace("transition Low", transitions).replace("use die", partner)
+
+
+def test_an_output_is_infeasible_only_if_no_input_at_all_brings_it_about(project):
+    folder = project(net=with_further_outputs())
+    goals = {goal.name: goal.status for goal in generate_sequences(folder, out=folder / "out").goals}
+    statuses = [goals[f"message {name} from die"] for name in ("grumble", "cheat", "jam")]
+    assert statuses == ["covered", "unknown", "infeasible"]
+    assert goals["message nudge to die"] == "covered"  # by the test that sends it early
+
+
+def test_a_conforming_run_that_ticks_an_unreachable_goal_is_an_internal_error(project):
+    folder = project()
+    generate_sequences(folder, out=folder / "out")
+    stored = json.loads((path := folder / "out/goals.json").read_text())
+    next(goal for goal in stored["goals"] if goal["name"] == "message shown from die")["status"] = "infeasible"
+    path.write_text(json.dumps(stored))
+    rows = [
+        {"t": 0, "kind": "message", "name": "roll"},
+        {"t": 0, "kind": "message", "name": "shown", "args": {"eyes": 1}},
+        {"t": 1, "kind": "end"},
+    ]
+    (folder / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with pytest.raises(RefutedProof, match="message shown from die"):
+        evaluate_traces(folder, folder / "t.jsonl", out=folder / "out")
 
 
 def test_a_place_that_both_sides_take_from_and_put_to_is_no_port(project):

@@ -7,7 +7,8 @@ from msgspec.structs import replace as changed
 
 from situate.campaign.misfits import misfits
 from situate.concretise.placer.formula import loosened
-from situate.generate.strategies.minimal import as_setting, written_plan
+from situate.generate.plan import written_plan
+from situate.generate.strategies.minimal import as_setting
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.diagnostic import InputError, suggest

@@ -33,7 +33,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     simulated = () if project.system else settings.sut
     for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
         Renderer(specification, target, settings.target, project.settings_file)
-    found = [*project.warnings, *findings(specification)]
+    found = [*project.warnings, *findings(specification, settings.simulation.duration)]
     if project.system:
         found += check_net(project)
     elif not specification.requirements:

@@ -4,10 +4,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.commands.project import PathLike, Project, open_project
-from situate.coverage.goal import GOALS_FILE, GoalsFile, Outcome
+from situate.commands.trust import trusted_outcomes
+from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import InputError, suggest
@@ -77,10 +79,9 @@ def generate_tests(
         tests = [test for test in tests if test.id not in project.kept]
         tests += (kept_test(suite, kept, file) for kept, file in project.kept.values())
     found = tuple(outcomes(suite, (*order.known, *tests), project.folder))
-    account = GoalsFile(
-        model=project.digest, seed=seed, strategies=tuple(s for s in STRATEGIES if s in names), goals=found
-    )
-    _write(project, folder, tests, _merged(folder, account) if goals else account, replacing=not goals)
+    used = tuple(name for name in STRATEGIES if name in names)
+    account = GoalsFile(model=project.digest, proofs=PROOFS, seed=seed, strategies=used, goals=found)
+    _write(project, folder, tests, _merged(project, folder, account) if goals else account, replacing=not goals)
     return Generated(tests=tuple(tests), goals=found)
 
 
@@ -90,13 +91,13 @@ def _require(project: Project, kind: str, names: Collection[str], known: Collect
             raise InputError.at(project.folder, f"there is no {kind} '{name}'", suggest(name, known))
 
 
-def _merged(folder: OutputFolder, account: GoalsFile) -> GoalsFile:
+def _merged(project: Project, folder: OutputFolder, account: GoalsFile) -> GoalsFile:
     """The folder's account, brought up to date."""
     path = folder.path / GOALS_FILE
     if not path.exists() or (old := read_json(path, GoalsFile)).model != account.model:
         return account
-    goals = {goal.name: goal for goal in (*old.goals, *account.goals)}
-    return GoalsFile(model=old.model, seed=old.seed, strategies=old.strategies, goals=tuple(goals.values()))
+    goals = {goal.name: goal for goal in (*trusted_outcomes(project, old), *account.goals)}
+    return replace(old, proofs=PROOFS, goals=tuple(goals.values()))
 
 
 def _write(

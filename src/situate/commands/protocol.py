@@ -15,7 +15,7 @@ from situate.campaign.results import JUNIT_FILE, PAGE_FILE, Results
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import check_program, check_python
-from situate.coverage.goal import GOALS_FILE, GoalsFile, Outcome
+from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
 from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.progress import Progress
 from situate.model.trace import TRACE_VERSION, Header
@@ -87,7 +87,7 @@ def generate_sequences(
     for name, content in files.items():
         folder.write(name, content)
     folder.prune("tests/", keep=files)
-    folder.write(GOALS_FILE, as_json(GoalsFile(model=project.digest, goals=tuple(goals))))
+    folder.write(GOALS_FILE, as_json(GoalsFile(model=project.digest, proofs=PROOFS, goals=tuple(goals))))
     return Sequences(tests=tuple(tests), goals=tuple(goals))
 
 

@@ -51,12 +51,13 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     from situate.campaign.flaky import flaky_tests
     from situate.campaign.unmoved import unmoved_requirements
     from situate.commands.recount import recounted
+    from situate.commands.trust import check_proof, trusted_outcomes
     from situate.coverage.goal import GOALS_FILE, Goal, GoalsFile
     from situate.coverage.summary import summarise
 
     traces, specification = tuple(traces), project.specification
     goals = read_json(folder.path / GOALS_FILE, GoalsFile) if folder and (folder.path / GOALS_FILE).is_file() else None
-    outcomes = goals.goals if goals and goals.model == project.digest else ()  # an older model's proofs may not hold
+    outcomes = trusted_outcomes(project, goals)
     tests = read_tests(folder) if folder else ()
     headings = {name: (one.title, one.tags) for name, one in specification.requirements.items()}
     if project.system:
@@ -69,6 +70,7 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
         outcomes=outcomes,
         traces=traces,
         more=[Goal(one.name, one.metric, one.kind) for one in outcomes if project.system],
+        on_doubt=partial(check_proof, project, folder.path if folder else Path()),
     )
     standings = {name: standing_of(name, *heading, traces) for name, heading in headings.items()}
     unmoved = unmoved_requirements(specification, (trace.motion for trace in traces))

@@ -12,6 +12,8 @@ from msgspec import Struct
 from situate.model.expression import Fragment
 
 GOALS_FILE = "goals.json"
+PROOFS = 2
+"""The edition of the rules by which goals are proved infeasible. The first took the start of a test for a fact."""
 
 Metric = Literal["context", "scenario", "robustness", "requirement", "situation"]
 Status = Literal["covered", "infeasible", "unknown"]
@@ -93,7 +95,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     status: Status
     metric: Metric
     kind: str
-    conflict: tuple[str, ...] = ()  # infeasible: a minimal set of constraints
+    conflict: tuple[str, ...] = ()  # infeasible: the constraints that the proof rests on
     sources: tuple[str, ...] = ()  # `file:line` of each of `conflict`, relative to the project; empty where unknown
     reason: str = ""  # why it is infeasible or unknown
 
@@ -106,6 +108,7 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     model: str = ""  # the digest of the project's model, for which alone the proofs hold
+    proofs: int = 1  # their edition; those of another than `PROOFS` are not trusted
     seed: int = 0
     strategies: tuple[str, ...] = ()
     goals: tuple[Outcome, ...] = ()

@@ -1,13 +1,15 @@
 """Sums up, for each metric and criterion, which goals the tests tick ahead of their runs and the traces in them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace as changed
 from typing import Literal, get_args
 
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from situate.coverage.goal import Goal, Metric, Outcome
+from situate.coverage.goal import Breaks, Goal, Metric, Outcome
+from situate.coverage.lasting import lasting_constraints
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
@@ -92,6 +94,10 @@ class Coverage(Struct, frozen=True, kw_only=True):
         )
 
 
+OnDoubt = Callable[[Goal, Outcome, TraceResult], None]
+"""Takes a goal with its proof, and a trace that ticks it without being seen to break the proof's constraints."""
+
+
 def summarise(
     specification: Specification,
     *,
@@ -99,6 +105,7 @@ def summarise(
     outcomes: Iterable[Outcome] = (),
     traces: Iterable[TraceResult] = (),
     more: Iterable[Goal] = (),
+    on_doubt: OnDoubt | None = None,
 ) -> Coverage:
     """A goal that something has ticked is not infeasible. Runs of one scene, or copies of a trace, are one hit.
 
@@ -110,15 +117,27 @@ def summarise(
     tests, traces = tuple(tests), tuple(traces)
     ahead, in_run = Counter(name for test in tests for name in test.goals), hits_of(traces)
     known = {outcome.name: outcome for outcome in outcomes if outcome.status != "covered"}
-    known |= {outcome.name: outcome for outcome in _excluded(specification) if outcome.name not in known}
+    for proof in _excluded(specification):
+        if proof.name not in known or known[proof.name].status != "infeasible":
+            known[proof.name] = proof
+    breakers = _breakers(specification, traces)
     rows: dict[Metric, dict[str, list[tuple[bool, bool, bool]]]] = defaultdict(lambda: defaultdict(list))
     uncovered, infeasible, obligations = [], [], set[str]()
     for goal in (*list_goals(specification), *box_goals(specification), *more):
-        before, during, outcome = ahead.get(goal.name, 0), in_run.get(goal.name, 0), known.get(goal.name)
-        if never := outcome is not None and outcome.status == "infeasible" and not before and not during:
+        before, during = ahead.get(goal.name, 0), in_run.get(goal.name, 0)
+        reason, never = "", False
+        if outcome := known.get(goal.name):
+            reason = outcome.reason
+        if outcome and outcome.status == "infeasible":
+            if during and on_doubt:
+                for trace in traces:
+                    if goal.name in trace.covered and set(outcome.conflict).isdisjoint(trace.broken):
+                        on_doubt(goal, outcome, trace)
+            lapse = _lapse(goal, outcome, breakers, is_ticked=bool(before or during))
+            reason, never = lapse, not lapse
+        if never:
             infeasible.append(known[goal.name])
         elif (during if traces else before) < goal.hits:
-            reason = outcome.reason if outcome else ""
             uncovered.append(
                 Gap(
                     name=goal.name,
@@ -154,6 +173,24 @@ def summarise(
     )
 
 
+def _breakers(specification: Specification, traces: Sequence[TraceResult]) -> dict[str, str]:
+    """For each hard constraint that was broken, the first trace that broke it."""
+    hard = {name for name, constraint in specification.constraints.items() if constraint.hard}
+    return {name: trace.path for trace in reversed(traces) for name in hard.intersection(trace.broken)}
+
+
+def _lapse(goal: Goal, proof: Outcome, breakers: dict[str, str], *, is_ticked: bool) -> str:
+    """Why the proof no longer counts; empty if it does.
+
+    Tests break plain constraints on purpose, so a proof that names one is about normal operation, and lasts until
+    its goal is ticked. A goal of breaking some constraints alone demands itself that the others hold.
+    """
+    for name in proof.conflict:
+        if name in breakers and not isinstance(goal.tick, Breaks):
+            return f"it is infeasible while {name} holds, which {breakers[name] or 'a trace'} broke"
+    return "its proof has lapsed, as it was ticked" if is_ticked else ""
+
+
 def _added(tallies: Iterable[Tally]) -> Tally:
     return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
@@ -171,9 +208,10 @@ def _excluded(specification: Specification) -> Iterator[Outcome]:
     from situate.coverage.boxes import boxes_of
     from situate.coverage.exclusions import exclusions
 
+    lasting = changed(specification, constraints=lasting_constraints(specification.constraints))
     for criterion in specification.criteria.values():
         boxes = boxes_of(specification, criterion.name)
-        for cells, constraint in exclusions(specification, boxes):
+        for cells, constraint in exclusions(lasting, boxes):
             if specification.constraints[constraint].hard:
                 for name in boxes.named(boxes.grid.holding(cells)):
                     yield Outcome(

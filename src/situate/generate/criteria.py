@@ -1,7 +1,8 @@
 """The strategy `criteria`: a covering array over the boxes of each criterion, with a test for each row.
 
 What the array must avoid is read off the constraints where that is plain, and otherwise learnt from rows that fail.
-Boxes that break normal operation get rows of their own, so that the other tests stay ordinary.
+Boxes that break normal operation get rows of their own, so that the other tests stay ordinary. An obstacle to a row is
+about the start of a test, so a box that it stands against is infeasible only if there is a proof about runs too.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,7 @@ from situate.coverage.exclusions import exclusions
 from situate.coverage.grid import NO_LEVEL, Cells, Mask, Numbers
 from situate.generate.covering.array import covering_array
 from situate.generate.plan import Plan
-from situate.generate.solver.demand import Infeasible, Unknown
+from situate.generate.solver.demand import Infeasible, Unknown, not_at_start
 from situate.generate.solver.vocabulary import attributes_in
 from situate.generate.suite import Suite
 from situate.model import expression as e
@@ -43,6 +44,7 @@ class _Obstacle:
     cells: Cells
     answer: Infeasible | Unknown
     waived: Waived = frozenset()
+    is_plain: bool = False  # it was read off its one constraint, with no solver and nothing else known of the start
 
     def stands(self, waived: Waived) -> bool:
         return waived.isdisjoint(self.answer.conflict) if isinstance(self.answer, Infeasible) else waived <= self.waived
@@ -52,8 +54,9 @@ class _Cover:
     def __init__(self, suite: Suite, boxes: Boxes, during: bool) -> None:
         self._suite, self._boxes, self._grid, self._during = suite, boxes, boxes.grid, during
         self._soft = frozenset(name for name, one in suite.specification.constraints.items() if not one.hard)
+        self._hard = [name for name in suite.specification.constraints if name not in self._soft]
         self._obstacles = [
-            _Obstacle(cells, Infeasible((name,), f"it would break {name}"))
+            _Obstacle(cells, Infeasible((name,), f"it would break {name}"), is_plain=True)
             for cells, name in exclusions(suite.specification, boxes)
         ]
         self._later = _later(boxes.criterion.during) if during else ()
@@ -93,19 +96,25 @@ class _Cover:
         return not self._soft.isdisjoint(obstacle.answer.conflict), len(obstacle.answer.conflict)
 
     def _why_not(self, box: Cells, obstacle: _Obstacle) -> Infeasible | Unknown:
-        """With the box's other levels, fewer constraints may do for a proof."""
         answer = obstacle.answer
-        if (
-            isinstance(answer, Infeasible)
-            and len(answer.conflict) > 1
-            and self._involved(set(box) - set(obstacle.cells), answer)
-        ):
-            return self._suite.disprove(self._plan(box, self._soft)) or answer
-        return answer
+        if isinstance(answer, Unknown):
+            return answer
+        if obstacle.is_plain and self._suite.prover.may_rest_on(answer.conflict[0]):
+            return answer
+        proof = self._never(obstacle.cells)
+        if proof is None:  # the box's other levels may rule it out for good
+            return self._never(self._involved(box, self._hard)) or not_at_start(answer)
+        # With the box's other levels, fewer constraints may do for a proof.
+        if len(proof.conflict) > 1 and self._involved(set(box) - set(obstacle.cells), proof.conflict):
+            return self._never(box) or proof
+        return proof
 
-    def _involved(self, cells: Iterable[tuple[int, int]], proof: Infeasible) -> Cells:
-        """All but the values of attributes that neither the proof's constraints nor the scope read."""
-        constraints = (self._suite.specification.constraints[name].condition for name in proof.conflict)
+    def _never(self, cells: Cells) -> Infeasible | None:
+        return self._suite.prover.never(self._boxes.fragment(cells), tuple(sorted(self._soft)))
+
+    def _involved(self, cells: Iterable[tuple[int, int]], names: Iterable[str]) -> Cells:
+        """All but the values of attributes that neither these constraints nor the scope read."""
+        constraints = (self._suite.specification.constraints[name].condition for name in names)
         read = attributes_in(e.And((*constraints, *self._boxes.fragment(during=self._during).conditions)))
 
         def is_aside(cell: tuple[int, int]) -> bool:
@@ -209,7 +218,7 @@ class _Cover:
             return obstacle.cells == kept
 
         if isinstance(obstacle.answer, Infeasible):
-            narrow(self._involved(obstacle.cells, obstacle.answer))
+            narrow(self._involved(obstacle.cells, obstacle.answer.conflict))
         else:  # most often it is placement that failed
             narrow(tuple(cell for cell in obstacle.cells if e.is_spatial(self._boxes.level(cell).condition)))
         run = len(obstacle.cells)

@@ -1,19 +1,19 @@
-"""What `situate check` can prove: contradictions, and requirements that cannot trigger or cannot fail."""
+"""What `situate check` finds by reasoning: contradictions, and requirements that cannot trigger or cannot fail."""
 
 from collections.abc import Iterator
 from itertools import islice
 
-from situate.coverage.triggers import Trigger, is_state, triggers_of
-from situate.generate.plan import Plan
-from situate.generate.prover import Prover
-from situate.generate.repertoire import OUTRUN, necessities
+from situate.coverage.triggers import triggers_of
+from situate.generate.plan import Plan, written_plan
+from situate.generate.proofs import Proofs
 from situate.generate.solver.demand import Infeasible
-from situate.generate.strategies.minimal import written_plan
+from situate.generate.stale import stale_initial
+from situate.generate.unfailing import cannot_fail
+from situate.generate.workshop import Workshop
 from situate.model import expression as e
 from situate.model.diagnostic import Diagnostic, Place, warning
-from situate.model.expression import Expression, Fragment, Variable
-from situate.model.paths import Guard, Path, Watch, assert_paths
-from situate.model.scenario import Final, Interim, Let, MessageStep, Property, Requirement, Scenario
+from situate.model.expression import Fragment, Variable
+from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
 
 MAX_PATHS = 16
@@ -21,9 +21,9 @@ MAX_CLASSES = 30
 """A check is meant to be quick, so it looks at no more of a requirement's paths, and of the constrained classes."""
 
 
-def findings(specification: Specification) -> tuple[Diagnostic, ...]:
-    """Each rests on a proof: where the solver gives up, there is no finding."""
-    inspector = _Inspector(specification)
+def findings(specification: Specification, duration: float = 20.0) -> tuple[Diagnostic, ...]:
+    """Where the solver gives up, there is no finding. `duration` is that of a test that does not say, in seconds."""
+    inspector = _Inspector(specification, duration)
     if proof := inspector.disprove(Plan()):
         base = specification.base
         place = inspector.place(proof) if proof.conflict or not base else base.place
@@ -31,22 +31,27 @@ def findings(specification: Specification) -> tuple[Diagnostic, ...]:
     found = [*inspector.classes(), *inspector.tests()]
     for requirement in specification.requirements.values():
         found += list(inspector.untriggerable(requirement)) or inspector.unfailing(requirement)
+        if isinstance(requirement, Scenario):
+            found += stale_initial(specification, requirement)
     return tuple(found)
 
 
-class _Inspector(Prover):
-    def __init__(self, specification: Specification) -> None:
-        super().__init__(specification)
+class _Inspector:
+    def __init__(self, specification: Specification, duration: float) -> None:
         self._specification, self._everything = specification, tuple(specification.constraints)
+        self._prover = Workshop(specification, (), 0, duration).prover
+        self._proofs, self.disprove = Proofs(specification, self._prover), self._prover.disprove
 
     def place(self, proof: Infeasible) -> Place:
         places = [self._specification.constraints[name].place for name in proof.conflict]
         return max(places, key=lambda place: bool(place.line), default=Place())
 
     def hint(self, proof: Infeasible) -> str:
-        places = ((name, str(self._specification.constraints[name].place)) for name in proof.conflict)
-        listed = ", ".join(name + f" ({place})" * bool(place) for name, place in places)
-        return f"see {listed}" if listed else ""
+        listed = []
+        for name in proof.conflict:
+            place = str(self._specification.constraints[name].place)
+            listed.append(f"{name} ({place})" if place else name)
+        return f"see {', '.join(listed)}" if listed else ""
 
     def classes(self) -> Iterator[Diagnostic]:
         """One constraint may well ban a class. Where it takes several, they contradict each other."""
@@ -67,101 +72,29 @@ class _Inspector(Prover):
                 yield Diagnostic(f"the test '{name}' cannot be set up: {proof.reason}", setting.place, self.hint(proof))
 
     def untriggerable(self, requirement: Requirement) -> Iterator[Diagnostic]:
+        """One warning if all paths of the trigger are ruled out alike, and else one for each that is."""
         triggers = triggers_of(requirement)
-        proofs = [self._unreachable(requirement, trigger) for trigger in triggers[:MAX_PATHS]]
-        alike = len(proofs) == len(triggers) and all(proofs) and len({one and one[0] for one in proofs}) == 1
-        for trigger, found in islice(zip(triggers, proofs, strict=False), 1 if alike else None):
+        by_path = [self._untriggerable(requirement, path) for path in range(min(len(triggers), MAX_PATHS))]
+        all_alike = len(by_path) == len(triggers) and len({found and found[0] for found in by_path}) == 1
+        if all_alike:
+            ways = [("", self._untriggerable(requirement, None))]
+        else:
+            ways = [(f" by {', '.join(one.taken)}", found) for one, found in zip(triggers, by_path, strict=False)]
+        for way, found in ways:
             if found:
-                (words, proof), way = found, "" if alike else f" by {', '.join(trigger.taken)}"
+                words, proof = found
                 yield warning(requirement.place, f"{requirement.name} {words}{way}: {proof.reason}", self.hint(proof))
 
+    def _untriggerable(self, requirement: Requirement, path: int | None) -> tuple[str, Infeasible] | None:
+        normal = self._proofs.untriggerable(requirement.name, path)
+        if normal is None:
+            return None
+        ever = self._proofs.untriggerable(requirement.name, path, self._everything)
+        return ("can never trigger", ever) if ever else ("can never trigger in normal operation", normal)
+
     def unfailing(self, requirement: Requirement) -> Iterator[Diagnostic]:
-        if isinstance(requirement, Property):
-            formula, scope = requirement.formula, requirement.scope or Fragment()
-            if isinstance(formula, e.Temporal) and formula.operator == "always":
-                (formula,) = formula.operands
-            sure = self._implies(scope, _enough(formula))
-        else:
-            triggers = triggers_of(requirement)
-            paths = assert_paths(requirement)[:MAX_PATHS]
-            sure = len(triggers) <= MAX_PATHS and all(
-                self._implies(
-                    known := _known(requirement, trigger), e.any_of(self._passing(known, one) for one in paths)
-                )
-                for trigger in triggers
-            )
-        if sure:
-            message = f"{requirement.name} cannot fail: what it demands holds whenever it applies"
+        conflict = cannot_fail(requirement, lambda fragment: self._prover.never(fragment, self._everything))
+        if conflict is not None:
+            proviso = f" in a run that keeps {' and '.join(conflict)}" if conflict else ""
+            message = f"{requirement.name} cannot fail{proviso}: what it demands holds whenever it applies"
             yield warning(requirement.place, message, "demand something that the system under test has to do")
-
-    def _unreachable(self, requirement: Requirement, trigger: Trigger) -> tuple[str, Infeasible] | None:
-        if trigger.outrun:
-            return "can never trigger", OUTRUN
-        found = None
-        for fragment in necessities(requirement, trigger):
-            if normal := self.never(Plan(fragment)):
-                if ever := self.never(Plan(fragment, breakable=self._everything)):
-                    return "can never trigger", ever
-                found = "can never trigger in normal operation", normal
-        return found
-
-    def _implies(self, known: Fragment, condition: Expression) -> bool:
-        otherwise = Fragment(known.variables, (*known.conditions, e.negate(condition)))
-        proof = self.never(Plan(otherwise, breakable=self._everything)) if _possible(condition) else None
-        # A hard constraint binds the tests, but does not keep the subject from driving where it should not.
-        return proof is not None and not (proof.conflict and e.is_spatial(condition))
-
-    def _passing(self, known: Fragment, path: Path) -> Expression:
-        """A condition at the activation under which the path passes, whatever follows."""
-        conditions: list[Expression] = []
-        for step in path.sequence:
-            match step:
-                case Guard(condition=condition):
-                    conditions.append(condition)
-                case Interim(fragment=Fragment((), own)):
-                    conditions += own
-                case Final(fragment=Fragment((), own)) if self._always(known, e.all_of(own)):
-                    pass
-                case Watch(paths=paths) if all(self._never(known, one) for one in paths):
-                    pass
-                case _ if not isinstance(step, Let):
-                    return e.FALSE
-        return e.all_of(conditions) if all(map(is_state, conditions)) else e.FALSE
-
-    def _always(self, known: Fragment, condition: Expression) -> bool:
-        return is_state(condition) and self._implies(Fragment(known.variables), condition)
-
-    def _never(self, known: Fragment, path: Path) -> bool:
-        first = path.sequence[0]
-        return isinstance(first, Interim) and self._always(known, e.Not(e.Exists(first.fragment)))
-
-
-def _known(scenario: Scenario, trigger: Trigger) -> Fragment:
-    """What holds at an activation."""
-    steps = [step for step in trigger.steps if not isinstance(step, Guard | Let)]
-    conditions: tuple[Expression, ...] = ()
-    if not steps or (len(steps) == 1 and isinstance(steps[0], MessageStep)):
-        conditions = scenario.initial.conditions
-    elif isinstance(steps[-1], Interim):
-        conditions = steps[-1].fragment.conditions
-    absent = any(isinstance(node, e.Present) for node in e.walk(e.And(conditions)))
-    return Fragment(trigger.variables, () if absent else tuple(filter(is_state, conditions)))
-
-
-def _enough(formula: Expression) -> Expression:
-    """A condition on the present under which the formula holds."""
-    match formula:
-        case _ if is_state(formula):
-            return formula
-        case e.And() | e.Or():
-            return e.map_children(formula, _enough)
-        case e.Implies(left, right):
-            return e.Implies(e.all_of(filter(is_state, e.conjuncts(left))), _enough(right))
-        case e.Temporal("eventually" | "once" | "until" | "since", operands, None | (0, _)):
-            return _enough(operands[-1])
-    return e.FALSE
-
-
-def _possible(condition: Expression) -> bool:
-    """Whether it is worth asking the solver, for which all objects are present."""
-    return condition != e.FALSE and not any(isinstance(node, e.Present) for node in e.walk(condition))

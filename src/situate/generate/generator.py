@@ -19,6 +19,7 @@ from situate.generate.strategies.robustness import boundary, violate
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest
 from situate.model.progress import Progress
+from situate.model.specification import Specification
 
 _WORTH = {"triggers": 1000.0, "overlaps": 10.0, "violations": 10.0, "boundaries": 3.0, "excesses": 3.0}
 """Of a goal of each kind, when a budget is spent. The others are worth 1."""
@@ -94,18 +95,29 @@ def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Itera
 def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> Outcome:
     spent = suite.covered(goal.name) or suite.full
     failure = None if suite.covered(goal.name) else suite.failures.get(goal.name)
+    if isinstance(failure, Infeasible) and suite.hits(goal.name):
+        failure = None  # a test has ticked it by breaking what the proof rests on
     failure = failure or Unknown("the budget was spent" if spent else f"{hits} of {goal.hits} tests were found")
     if not isinstance(failure, Infeasible):
         return Outcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=failure.reason)
-    places = (suite.specification.constraints[name].place for name in failure.conflict)
+    return infeasible(suite.specification, goal, failure, folder)
+
+
+def infeasible(specification: Specification, goal: Goal, proof: Infeasible, folder: Path) -> Outcome:
+    """`folder` is the project's."""
+    sources = []
+    for name in proof.conflict:
+        place = specification.constraints[name].place
+        file = _relative(place.file, folder)
+        sources.append(f"{file}:{place.line}" if place.line else file)
     return Outcome(
         name=goal.name,
         status="infeasible",
         metric=goal.metric,
         kind=goal.kind,
-        conflict=failure.conflict,
-        sources=tuple(_relative(place.file, folder) + f":{place.line}" * bool(place.line) for place in places),
-        reason=failure.reason,
+        conflict=proof.conflict,
+        sources=tuple(sources),
+        reason=proof.reason,
     )
 
 

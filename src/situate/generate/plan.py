@@ -1,14 +1,15 @@
 """A plan: what a test needs, in variables, before the solver has chosen its objects. Times are in seconds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import filterfalse
 
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
-from situate.model.event import Appear, Disappear, Event
+from situate.model.event import Appear, Change, Disappear, Event, Link, Move, Send, Unlink, late_objects
 from situate.model.expression import Expression, Fragment, Variable, free_objects
 from situate.model.scenario import Scenario
+from situate.model.specification import Setting, Specification
 
 SUBJECT = "(subject)"
 """The variable for the object under test. No user's name has parentheses."""
@@ -92,6 +93,53 @@ class Plan:
             minimal=self.minimal,
             drawn=self.drawn,
         )
+
+
+def written_plan(specification: Specification, setting: Setting) -> Plan:
+    base = specification.base.fragment if specification.base else Fragment()
+    own = tuple(variable for variable in setting.fragment.variables if variable not in base.variables)
+    distinct = (
+        e.Not(e.Same((variable.name, fixed.name)))
+        for variable in own
+        for fixed in base.variables
+        if specification.metamodel.overlaps(variable.type, fixed.type)
+    )
+    conditions = (condition for condition in setting.fragment.conditions if condition not in base.conditions)
+    title = f": {setting.title}" if setting.title else ""
+    return Plan(
+        Fragment(own, (*conditions, *distinct)),
+        why=f"Written by hand as {setting.name}{title}.",
+        events=setting.events,
+        fresh=late_variables(own, setting),
+        breakable=tuple(specification.constraints),
+        duration=setting.duration,
+        literal=True,
+    )
+
+
+def late_variables(variables: tuple[Variable, ...], setting: Setting) -> tuple[str, ...]:
+    late = late_objects(setting.events)
+    return tuple(variable.name for variable in variables if variable.name in late)
+
+
+def objects_acted_on(plan: Plan, more: Iterable[Event]) -> Iterator[str]:
+    """The objects that the plan's events, and these further ones, need in order to happen."""
+    events = [*more, *plan.events]
+    for beat in plan.beats:
+        yield from free_objects(e.And(beat.reach))
+        events += beat.events
+    for event in events:
+        match event:
+            case Appear() | Disappear() | Change():
+                yield event.object
+            case Move():
+                yield event.object
+                yield from free_objects(e.And(event.until))
+            case Link() | Unlink():
+                yield from (event.source, event.target)
+            case Send():
+                yield from filter(None, (event.sender, event.receiver))
+                yield from free_objects(e.Occurs(event.name, event.arguments))
 
 
 def grouped(casts: Iterable[Iterable[Variable]], conditions: Iterable[Expression]) -> tuple[Fragment, ...]:

@@ -1,27 +1,102 @@
-"""Proofs that something cannot be: at the start of a test, or at any time."""
+"""Proofs that something cannot be: at the start of a test, or at any instant of any run.
 
+The solver answers questions about contexts, and knows all that a test starts with. For a proof about runs it gets a
+specification that is cut down to what holds throughout one. There is no base scene and no subject, since objects move
+and leave. An individual has no first values or links, since events change them. No constraint speaks of positions.
+Every instant that keeps the constraints which a proof names, and the rules in `premises`, is a context of that smaller
+specification, so what it rules out never happens.
+"""
+
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache, cached_property
 
+from situate.coverage.lasting import lasting_constraints
 from situate.generate.plan import Plan
+from situate.generate.premises import Lapses
 from situate.generate.solver.demand import Infeasible
 from situate.generate.solver.search import Solver
 from situate.model.expression import Fragment
+from situate.model.metamodel import ROOT, Class, Metamodel
 from situate.model.specification import Specification
+
+_CLASSLESS = f"({ROOT})"
+"""Stands in for the root class, which only an individual can have as its own."""
 
 
 class Prover:
-    def __init__(self, specification: Specification) -> None:
+    def __init__(self, specification: Specification, written_lapses: Callable[[], Lapses]) -> None:
+        """`written_lapses` gives what the project's own events break. It is called only once there is a proof."""
+        self._specification, self._written_lapses = specification, written_lapses
+        self._instant_solver = cache(self._new_instant_solver)
         self.solver = self.later = Solver(specification)
-        # The conditions of the base scene speak only of the start: the subject moves, and events change values.
+        # `later` finds the states that events lead to, which need not meet the conditions of the base scene.
         if (base := specification.base) and base.fragment.conditions:
             self.later = Solver(replace(specification, base=replace(base, fragment=Fragment(base.fragment.variables))))
 
     def disprove(self, plan: Plan) -> Infeasible | None:
-        """A proof that no test has such a context."""
-        answer = self.solver.solve(plan.demand())
-        return answer if isinstance(answer, Infeasible) else None
+        """A proof that no test starts with such a context. It says nothing of what a run comes to."""
+        return _proof(self.solver, plan)
 
-    def never(self, plan: Plan) -> Infeasible | None:
-        """A proof that no test comes to such a state either."""
-        answer = self.later.solve(plan.demand())
-        return answer if isinstance(answer, Infeasible) else None
+    def never(self, fragment: Fragment, breakable: tuple[str, ...] = ()) -> Infeasible | None:
+        """A proof that the fragment matches at no instant. It does not rest on the plain constraints `breakable`."""
+        return self._at_any_instant(Plan(fragment, breakable=breakable))
+
+    def never_alone(self, broken: Iterable[str]) -> Infeasible | None:
+        """A proof that there is no instant at which these constraints are broken and all others hold."""
+        return self._at_any_instant(Plan(broken=tuple(sorted(broken))))
+
+    def may_rest_on(self, constraint: str) -> bool:
+        """Whether the constraint, as a whole, is among the facts of proofs about runs."""
+        stated = self._specification.constraints[constraint]
+        lasting = lasting_constraints({constraint: stated})
+        return lasting.get(constraint) == stated and constraint not in self._lapses.constraints
+
+    @cached_property
+    def _lapses(self) -> Lapses:
+        return self._written_lapses()
+
+    def _at_any_instant(self, plan: Plan) -> Infeasible | None:
+        all_kept = bool(plan.broken)
+        # Fewer facts prove no more, so the written tests need rehearsing only if there is a proof with all of them.
+        if _proof(self._instant_solver(Lapses(), all_kept), plan) is None:
+            return None
+        return _proof(self._instant_solver(self._lapses, all_kept), plan)
+
+    def _new_instant_solver(self, lapses: Lapses, all_kept: bool) -> Solver:
+        """With `all_kept`, the question itself demands that the constraints hold, the positional ones too."""
+        specification = self._specification
+        constraints = dict(specification.constraints)
+        if not all_kept:
+            lasting = lasting_constraints(constraints)
+            constraints = {name: one for name, one in lasting.items() if name not in lapses.constraints}
+        metamodel = _with_bare_individuals(specification.metamodel)
+        instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None)
+        return Solver(_without_rules(instant) if lapses.rules else instant)
+
+
+def _proof(solver: Solver, plan: Plan) -> Infeasible | None:
+    answer = solver.solve(plan.demand())
+    return answer if isinstance(answer, Infeasible) else None
+
+
+def _with_bare_individuals(metamodel: Metamodel) -> Metamodel:
+    """An individual keeps only its class. A variable can stand for it, even if no other object can have that class."""
+    classes, individuals = dict(metamodel.classes), {}
+    for name, individual in metamodel.individuals.items():
+        type = _CLASSLESS if individual.type == ROOT else individual.type
+        classes[type] = replace(classes.get(type, Class(name=type)), abstract=False)
+        individuals[name] = replace(individual, type=type, values={}, links=())
+    return replace(metamodel, classes=classes, individuals=individuals)
+
+
+def _without_rules(specification: Specification) -> Specification:
+    """Less the rules that events can break: `link` those of references, and `change` the sizes of shapes."""
+    references = {
+        name: replace(reference, functional=False, inverse_functional=False, asymmetric=False, irreflexive=False)
+        for name, reference in specification.metamodel.references.items()
+    }
+    any_size = (0.0, math.inf)
+    shapes = {name: replace(shape, length=any_size, width=any_size) for name, shape in specification.shapes.items()}
+    return replace(specification, metamodel=replace(specification.metamodel, references=references), shapes=shapes)

@@ -1,28 +1,24 @@
 """The plans that set each requirement off, for strategies to build on."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 from situate.coverage.goal import Triggers
-from situate.coverage.triggers import Trigger, implication, initial_of, is_state, triggers_of
+from situate.coverage.triggers import Trigger, implication, is_state, triggers_of
 from situate.generate.course import Course, courses, names_for, renamed
 from situate.generate.plan import Plan
-from situate.generate.solver.demand import Infeasible
 from situate.generate.suite import Suite
 from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment
-from situate.model.paths import Guard
-from situate.model.scenario import Interim, MessageStep, Requirement, Scenario
+from situate.model.scenario import Requirement
 from situate.model.specification import Specification
 
 MAX_PATHS = 4
 """Of one requirement, that other strategies take turns with."""
-
-OUTRUN = Infeasible((), "a shorter path of the trigger always completes first")
 
 _Working = tuple[Trigger, int, tuple[str, ...]]
 """A path, the rank of the plan that sets it off, and the constraints that the plan's events have to break."""
@@ -48,41 +44,9 @@ def plans_of(
         yield from ways(specification, course, timed=timed)
 
 
-def shortest(proofs: Iterable[Infeasible | None]) -> Infeasible | None:
-    """Of proofs of one thing, the one that blames the fewest constraints."""
-    return min(filter(None, proofs), key=lambda proof: len(proof.conflict), default=None)
-
-
 def holding(specification: Specification, fragment: Fragment, tag: str) -> Fragment:
     """The fragment in a plan's names."""
     return renamed(fragment, names_for(specification, Trigger(fragment), tag))
-
-
-def necessities(requirement: Requirement, trigger: Trigger) -> Iterator[Fragment]:
-    """Fragments each of which matches at some instant of every trace that takes the trigger."""
-    steps, known = trigger.steps, {variable.name for variable in trigger.initial.variables}
-    guards: list[e.Expression] = []
-    if isinstance(requirement, Scenario) and steps and isinstance(steps[0], MessageStep):
-        # Guards right behind the first message are read in the instant in which `initial` holds.
-        for step in steps[1:]:
-            if not isinstance(step, Guard):
-                break
-            parts = filter(is_state, e.conjuncts(step.condition))
-            guards += (part for part in parts if known.issuperset(e.free_objects(part)))
-    yield Fragment(trigger.initial.variables, (*trigger.initial.conditions, *guards))
-    if isinstance(requirement, Scenario):
-        for step in trigger.steps:
-            if isinstance(step, Interim):
-                # Objects of earlier steps may have left, so only conditions that need theirs present count.
-                sure = (part for part in e.conjuncts(e.And(step.fragment.conditions)) if _needs_presence(part))
-                conditions = tuple(filter(is_state, sure))
-                named = {*e.free_objects(e.And(conditions)), *(variable.name for variable in step.fragment.variables)}
-                yield Fragment(tuple(v for v in trigger.variables if v.name in named), conditions)
-
-
-def _needs_presence(condition: e.Expression) -> bool:
-    lenient = any(isinstance(node, e.Choice | e.Count) for node in e.walk(condition))
-    return isinstance(condition, e.Related | e.Linked | e.IsA) or (isinstance(condition, e.Compare) and not lenient)
 
 
 class Repertoire:
@@ -119,18 +83,6 @@ class Repertoire:
         plans = ((name, plan) for name in names for plan in self.plans(name, purpose=purpose)[:1])
         yield from (replace(plan, why=f", while {name} is triggered") for name, plan in islice(plans, 3))
         yield Plan(least=1)  # a trace of no objects has no instant
-
-    def disprove(self, name: str, path: int | None = None, breakable: tuple[str, ...] = ()) -> Infeasible | None:
-        """A proof that the requirement cannot be triggered, by this path or by any."""
-        requirement = self._specification.requirements[name]
-        triggers, proofs = triggers_of(requirement) or (Trigger(initial_of(requirement)),), []
-        for trigger in triggers if path is None else [triggers[path]]:
-            found = (self._suite.never(Plan(one, breakable=breakable)) for one in necessities(requirement, trigger))
-            if (proof := OUTRUN if trigger.outrun else shortest(found)) is None:
-                return None
-            proofs.append(proof)
-        conflict = tuple(sorted({name for proof in proofs for name in proof.conflict}))
-        return Infeasible(conflict, min(proofs, key=lambda proof: proof is OUTRUN).reason)
 
     def _first(self, requirement: Requirement, trigger: Trigger, timed: bool) -> _Working | None:
         plans = list(plans_of(self._specification, requirement, trigger, timed=timed))

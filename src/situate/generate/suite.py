@@ -14,8 +14,9 @@ from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
 from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
+from situate.generate.proofs import Proofs
 from situate.generate.realise import Draft
-from situate.generate.solver.demand import Infeasible, Unknown
+from situate.generate.solver.demand import Infeasible, Unknown, not_at_start
 from situate.generate.workshop import Lapse, Result, Workshop
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
@@ -45,6 +46,13 @@ def is_plain(obligation: Obligation) -> bool:
     return obligation.metric in ("naive", "antecedent") or obligation.text == PASSED
 
 
+def _not_found(result: Result) -> Unknown:
+    """Why a plan did not lead to a test for its goal."""
+    if isinstance(result, AbstractTest):
+        return Unknown("no test brought it about in rehearsal")
+    return not_at_start(result) if isinstance(result, Infeasible) else Unknown(f"no test was found: {result.reason}")
+
+
 class Suite:
     def __init__(self, specification: Specification, order: Order) -> None:
         self.specification, self.order, self.seed = specification, order, order.seed
@@ -56,7 +64,8 @@ class Suite:
         self._workshop = Workshop(specification, rehearsed, order.seed, order.duration)
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
         prover = self._workshop.prover
-        self.solver, self.disprove, self.never = prover.solver, prover.disprove, prover.never
+        self.prover, self.proofs = prover, Proofs(specification, prover)
+        self.solver, self.disprove = prover.solver, prover.disprove
         self.tests: dict[str, AbstractTest] = {}
         self.written: set[str] = set()  # the ids of the user's own tests
         self.aimed: dict[str, None] = {}
@@ -142,11 +151,10 @@ class Suite:
         self,
         goal: Goal,
         plans: Iterable[Plan],
-        proof: Callable[[], Infeasible | None] = lambda: None,
         *,
         also: Callable[[AbstractTest], bool] = lambda test: True,
     ) -> AbstractTest | None:
-        """Adds the first test of the plans that ticks the goal. After a failure, `proof` may show that none can."""
+        """Adds the first test of the plans that ticks the goal. After a failure, a proof may show that none can."""
         failure: Unknown | None = None
         if self.order.only is not None and self._variety.random() < 0.5:  # the first way has failed in a run
             plans = list(islice(plans, 4))[::-1]
@@ -156,17 +164,13 @@ class Suite:
                 if (added := self.add(result)).id in self.tests:
                     return added
                 continue
-            if failure is None and (proved := proof()):
+            if failure is None and (proved := self.proofs.of(goal)):
                 self.settle(goal.name, proved)
                 return None
             if failure is None or isinstance(result, Unknown):
-                failure = Unknown(
-                    "no test brought it about in rehearsal"
-                    if isinstance(result, AbstractTest)
-                    else f"no test was found: {result.reason}"
-                )
+                failure = _not_found(result)
         reason = "the budget was spent" if self.full else "no events can bring it about"
-        self.settle(goal.name, failure or (None if self.full else proof()) or Unknown(reason))
+        self.settle(goal.name, failure or (None if self.full else self.proofs.of(goal)) or Unknown(reason))
         return None
 
     def add(self, test: AbstractTest) -> AbstractTest:

@@ -10,9 +10,11 @@ from situate.concretise.placement import Unplaceable, place
 from situate.concretise.placer.formula import loosened
 from situate.coverage.boxes import ticked_ahead
 from situate.coverage.goal import Goal
+from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import Meter
 from situate.coverage.triggers import is_state, reads_motion
-from situate.generate.plan import SUBJECT, Plan
+from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
+from situate.generate.premises import Lapses, lapses_in
 from situate.generate.prover import Prover
 from situate.generate.realise import Draft, realise
 from situate.generate.rehearsal import rehearse
@@ -24,6 +26,7 @@ from situate.model.expression import Fragment
 from situate.model.matcher import evaluate
 from situate.model.scenario import Property
 from situate.model.specification import Specification
+from situate.model.trace import Record
 from situate.model.wording import describe
 from situate.model.world import world_of
 from situate.oracle.judge import judge
@@ -45,7 +48,7 @@ class Workshop:
     """The tests that it makes have no id yet. Their `goals` are all that they tick."""
 
     def __init__(self, specification: Specification, goals: Sequence[Goal], seed: int, usual: float) -> None:
-        self.specification, self.prover = specification, Prover(specification)
+        self.specification, self.prover = specification, Prover(specification, self._written_lapses)
         self.solver = self.prover.solver
         self._meter, self._seed, self._usual = Meter(specification, goals), seed, usual
         self._made: dict[Plan, Result] = {}
@@ -92,16 +95,34 @@ class Workshop:
     @cached_property
     def _base_lapses(self) -> tuple[str, ...]:
         """What the base scene's own events break, they break in every test."""
-        specification, base = self.specification, self.specification.base
-        if not (base and base.events and isinstance(test := self.make(Plan(literal=True)), AbstractTest)):
+        base = self.specification.base
+        if not (base and base.events):
             return ()
-        scene = place(specification, test, self._seed)
-        return self._meter.measure(rehearse(specification, scene, (), test.until or self._usual)).broken
+        return self._meter.measure(self._rehearsed(Plan(literal=True))).broken
+
+    def _written_lapses(self) -> Lapses:
+        """The hard constraints and the rules that the project's own events break, on which no proof may rest."""
+        specification, base = self.specification, self.specification.base
+        plans = [written_plan(specification, test) for test in specification.tests.values() if test.events]
+        if base and base.events:
+            plans.append(Plan(literal=True))
+        hard = [name for name, constraint in specification.constraints.items() if constraint.hard]
+        lasting = replace(specification, constraints=lasting_constraints(specification.constraints))
+        return lapses_in(lasting, map(self._rehearsed, plans), [name for name in hard if name in lasting.constraints])
+
+    def _rehearsed(self, plan: Plan) -> list[Record]:
+        """The trace of a rehearsal, which is empty if the plan has no test."""
+        test = self.make(plan)
+        if not isinstance(test, AbstractTest):
+            return []
+        scene = place(self.specification, test, self._seed)
+        return rehearse(self.specification, scene, (), test.until or self._usual)
 
     def _make(self, plan: Plan, rounds: int) -> Result:
         if self._base_subject and SUBJECT in plan.variables:
             subject = e.Variable(SUBJECT, plan.variables[SUBJECT])
             plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
+        plan = plan.holding(self._individuals_acted_on(plan))
         demand, fault = plan.demand(), None
         for _ in range(rounds):
             answer = self.solver.solve(demand)
@@ -120,6 +141,14 @@ class Workshop:
                 demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(context, own)))
         assert fault is not None
         return fault
+
+    def _individuals_acted_on(self, plan: Plan) -> Fragment:
+        """A context holds an individual only where it is asked for, and an event needs its objects."""
+        base = self.specification.base
+        named = dict.fromkeys(objects_acted_on(plan, base.events if base else ()))
+        variables = {*plan.variables, *(variable.name for variable in (base.fragment.variables if base else ()))}
+        individuals = self.specification.metamodel.individuals.keys() - variables
+        return Fragment((), tuple(e.Present(name) for name in named if name in individuals))
 
     @cached_property
     def _base_subject(self) -> str | None:

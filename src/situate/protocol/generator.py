@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 
 import msgspec
@@ -12,10 +13,12 @@ from situate.coverage.goal import Outcome, Status
 from situate.model.progress import Progress
 from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
 from situate.protocol.goals import Target, fault_goal, message_goals, targets
+from situate.protocol.monitor import Monitor
 from situate.protocol.net import Event, Marking, Stage, enables, fire
 from situate.protocol.sequence import Expect, Kind, Malformed, Reach, Send, Step, TestSequence, Wait
 from situate.protocol.space.search import PathFinder
 from situate.protocol.system import Letter, System
+from situate.protocol.unreached import unreached
 
 _KINDS: dict[str, Kind] = {
     "receiving": "normal",
@@ -50,7 +53,16 @@ def generate(system: System, limit: int, progress: Progress | None = None) -> tu
         generator.aim_at(target, ready)
         if progress:
             progress("generate", done, len(aims))
-    return sorted(generator.sequences.values(), key=lambda one: one.id), list(generator.outcomes.values())
+    sequences = sorted(generator.sequences.values(), key=lambda one: one.id)
+    ticked = {name for sequence in sequences for name in sequence.goals}
+    outcomes = []
+    for name, row in generator.rows.items():
+        status: Status = "covered"
+        reason = ""
+        if name not in ticked and name not in generator.reached:
+            status, reason = unreached(system, name, limit)
+        outcomes.append(Outcome(name=name, status=status, metric="robustness", kind=row, reason=reason))
+    return sequences, outcomes
 
 
 class _Generator:
@@ -66,6 +78,7 @@ class _Generator:
         )
         self.ready = Stage(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
         self._turns = count()
+        self._complaints = cache(Monitor(system).complaints)
         # What follows a test's path need not be shortest, so the modules far from the ports may stand still.
         rules = [rule for rule, _ in system.unfolding.firings]
         near = {
@@ -76,11 +89,14 @@ class _Generator:
         near_net = replace(self._net, events=[self._net.events[index] for index in self._near])
         self._near_finder = PathFinder(near_net, limit=limit)
         self.sequences: dict[str, TestSequence] = {}
-        self.outcomes: dict[str, Outcome] = {}
+        self.rows: dict[str, str] = {}  # of each goal, in the table of coverage
+        self.reached: set[str] = set()  # the goals that a path of the closed net meets
 
     def aim_at(self, target: Target, ready: Stage) -> None:
         direct = self._drive(target, ())
-        self._note(target.name, _ROWS.get(target.kind, "states"), "covered" if direct else "infeasible")
+        self.rows[target.name] = _ROWS.get(target.kind, "states")
+        if direct:
+            self.reached.add(target.name)
         if direct and target.kind in _FORCING:
             self._add(_FORCING[target.kind], f"Forces the {target.name}.", direct, [], self._due(direct))
         if direct and target.kind in _KINDS:
@@ -102,9 +118,20 @@ class _Generator:
             faults += [[one] for one in spoilt]
         for steps in faults:
             name = next(step.fault for step in steps if isinstance(step, Send | Malformed) and step.fault)
-            self._note(fault_goal(name), "invalid inputs", "covered")
+            self.rows[fault_goal(name)] = "invalid inputs"
             why = f"Sends {name} {'in' if target.kind == 'receiving' else 'after'} the {target.name}."
-            self._add(_KINDS[target.kind], why, drive, steps, due, fault_goal(name))
+            self._add(_KINDS[target.kind], why, drive, steps, due, fault_goal(name), *self._messages_of(drive, steps))
+
+    def _messages_of(self, drive: _Drive, fault: list[Step]) -> list[str]:
+        """The goals of the mistimed messages, and of what the net must answer to a malformed one."""
+        letters = [self._system.letter(step.name, step.module, step.args) for step in fault if isinstance(step, Send)]
+        if isinstance(first := fault[0], Malformed):
+            letters += self._complaints(self._state(drive), first.module if first.name else None)
+        return [name for letter in letters if letter for name in message_goals(letter)]
+
+    def _state(self, drive: _Drive) -> Marking:
+        """Of the modules under test, with the inputs that they have yet to take."""
+        return self._system.inner(drive.marking) | frozenset((+drive.delivered).items())
 
     def _drive(self, target: Target, then: Sequence[Stage]) -> _Drive | None:
         stages = [*target.stages, *then]
@@ -120,7 +147,7 @@ class _Generator:
                 for arc in met:
                     self._deliver(drive, arc.place, arc.least, forced=True)
             if number == len(target.stages):
-                state = self._system.inner(drive.marking) | frozenset((+drive.delivered).items())
+                state = self._state(drive)
                 drive.steps.append(Reach(target.name, {self._net.places[place]: n for place, n in sorted(state)}))
         return drive
 
@@ -169,7 +196,3 @@ class _Generator:
         id = f"{kind}-{hashlib.sha256(msgspec.json.encode(steps)).hexdigest()[:10]}"
         ticked = tuple(dict.fromkeys((*drive.goals, *goals)))
         self.sequences[id] = TestSequence(id=id, kind=kind, why=why, goals=ticked, path=tuple(drive.path), steps=steps)
-
-    def _note(self, name: str, row: str, status: Status) -> None:
-        reason = "proved unreachable in the net" * (status == "infeasible")
-        self.outcomes[name] = Outcome(name=name, status=status, metric="robustness", kind=row, reason=reason)

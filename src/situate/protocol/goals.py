@@ -34,7 +34,7 @@ def targets(system: System) -> Iterator[Target]:
     for rule in dict.fromkeys(marked.decisions):
         if rule in system.module_of:
             yield from _boundaries(system.unfolding, rule)
-    moving: dict[str, list[int]] = {name: [] for port in system.ports.values() for name in _port_goals(port)}
+    moving: dict[str, list[int]] = {name: [] for port in system.ports.values() for name in port_goals(port)}
     for transition in system.transitions:
         for letter in (*system.moved(transition, is_input=True), *system.moved(transition, is_input=False)):
             for name in message_goals(letter):
@@ -53,14 +53,14 @@ def _stage(unfolding: Unfolding, mark: Mark) -> Stage:
 
 
 def message_goals(letter: Letter) -> list[str]:
-    return [name for name, (field, value) in _port_goals(letter.port).items() if letter.arguments.get(field) == value]
+    return [name for name, (field, value) in port_goals(letter.port).items() if letter.arguments.get(field) == value]
 
 
 def fault_goal(fault: str) -> str:
     return f"invalid input: {fault}"
 
 
-def _port_goals(port: Port) -> dict[str, tuple[str, object]]:
+def port_goals(port: Port) -> dict[str, tuple[str, object]]:
     """Any message at all; and for an input, each field at each of its edges."""
     name = f"message {port.name} {'to' if port.is_input else 'from'} {port.module}"
     edges = [(field, value) for field, sort in port.sort.leaves() if port.is_input for value in _edges(sort)]

@@ -60,6 +60,14 @@ class Monitor:
             raise InputError.at(self._net.file, message, "mark what they do in their own time as 'optional'")
         return [[self._system.letters[place] for place in sent] for sent in sorted(answers)]
 
+    def complaints(self, state: Marking, module: str | None) -> list[Letter]:
+        """The outputs that are in every answer to a malformed input in this state."""
+        if not self._system.handlers(module):
+            return []
+        starts = self._starts([state], Turn(0.0, None, "malformed", module))
+        answers = [set(sent) for _, sent in self._rests(starts, None, set(), idle=True)]
+        return [self._system.letters[place] for place in sorted(set.intersection(*answers))] if answers else []
+
     def accepts(self, letter: Letter) -> bool:
         return all(self._takes(state, letter) for state in self.states)
 

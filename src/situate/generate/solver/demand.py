@@ -73,3 +73,8 @@ class Unknown:
 
 
 Answer = Solution | Infeasible | Unknown
+
+
+def not_at_start(obstacle: Infeasible) -> Unknown:
+    """What a proof about the start of a test amounts to for a goal, which any instant of a run can tick."""
+    return Unknown(f"no test can start so, though a run may get there: {obstacle.reason}")

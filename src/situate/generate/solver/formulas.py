@@ -99,8 +99,9 @@ class Formulas:
         return some([every(way if truth else [~literal for literal in way]) for way in ways])
 
     def _has_height(self, owner: str, scope: Scope) -> int:
-        """A scene gives an object a height only where a condition reads it."""
-        return self.holds(e.Compare(">", e.Read(owner, "height"), e.Constant(0)), scope)
+        """A scene gives an object a height only where a condition reads it. In a proof, a height may be 0."""
+        tall = self.holds(e.Compare(">", e.Read(owner, "height"), e.Constant(0)), scope)
+        return self.circuit.any([tall, self.circuit.all([scope[owner].present, ~self.circuit.narrow()])])
 
     def _until(self, operands: tuple[Expression, ...], scope: Scope, truth: bool, decisive: int) -> Iterator[int]:
         for part in operands:

@@ -113,7 +113,7 @@ def with_shown_links(vocabulary: Vocabulary, demand: Demand, solution: Solution)
             case e.Related(name, (source, target)) if name in references and read.isdisjoint(vocabulary.entailed(name)):
                 if target not in known.targets(source, name):
                     known.add(source, name, target)
-                    if any(_unlawful(vocabulary, known, bits, [(source, name, target)])):
+                    if any(unlawful(vocabulary, known, bits, [(source, name, target)])):
                         known.remove(source, name, target)
                     else:
                         links.append(ContextLink(source, name, target))
@@ -134,7 +134,7 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
                 yield "a condition of the demand"
     yield from _misjudged(vocabulary, world, solution)
     bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
-    yield from _unlawful(vocabulary, world.links, bits, world.links.stored())
+    yield from unlawful(vocabulary, world.links, bits, world.links.stored())
 
 
 def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
@@ -145,7 +145,7 @@ def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iter
             yield f"the constraint {name}"
 
 
-def _unlawful(vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]) -> Iterator[str]:
+def unlawful(vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]) -> Iterator[str]:
     """The references whose rules are broken at an end of one of the stored links."""
     places = {(end, name) for link in stored for end in link[::2] for name in vocabulary.entailed(link[1])}
     for id, name in sorted(places):

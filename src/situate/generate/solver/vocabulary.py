@@ -105,6 +105,9 @@ class Vocabulary:
     def references_in(self, parts: Iterable[object]) -> set[str]:
         return {item.reference for item in _contents(list(parts)) if isinstance(item, e.Linked)}
 
+    def measures_in(self, parts: Iterable[object]) -> set[str]:
+        return {item.name for item in _contents(list(parts)) if isinstance(item, e.Measure)}
+
     def _link_ends(self, reference: str) -> tuple[Classes, Classes]:
         """The classes that a link can join, by the domains and ranges of all that it implies."""
         ends = [self.below[ROOT]] * 2

@@ -8,8 +8,7 @@ from itertools import combinations, islice, product
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
-from situate.generate.repertoire import Repertoire, holding, shortest
-from situate.generate.solver.demand import Infeasible
+from situate.generate.repertoire import Repertoire, holding
 from situate.generate.suite import Suite
 from situate.generate.ways import is_area
 from situate.model import expression as e
@@ -24,7 +23,7 @@ def combine(suite: Suite, repertoire: Repertoire) -> None:
         assert isinstance(tick, Follows)
         why = f"Triggers {tick.requirement} while {' and '.join(name for name, _ in tick.earlier)} awaits its answer."
         plans = (replace(plan, why=why) for plan in _overlapping(suite, repertoire, tick))
-        suite.pursue(goal, plans, partial(_disprove, repertoire, tick))
+        suite.pursue(goal, plans)
     _sequences(suite, repertoire)
     for goal in suite.aim("fragment combinations"):
         if suite.wanted(goal.name):
@@ -33,11 +32,7 @@ def combine(suite: Suite, repertoire: Repertoire) -> None:
             first, second = (holding(suite.specification, part, str(index)) for index, part in enumerate(parts))
             plan = Plan(first, others=(second,), why=f"The smallest test with {goal.name}.")
             free = Plan(goal.tick.fragment, why=plan.why)
-            suite.pursue(goal, [plan, free], partial(suite.never, free))
-
-
-def _disprove(repertoire: Repertoire, tick: Follows) -> Infeasible | None:
-    return shortest(map(repertoire.disprove, (tick.requirement, *dict(tick.earlier))))
+            suite.pursue(goal, [plan, free])
 
 
 def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterator[Plan]:
@@ -98,9 +93,8 @@ def _sequences(suite: Suite, repertoire: Repertoire) -> None:
             if gain(best := max(longer, key=gain, default=row)) <= gain(row):
                 break
             row = best
-        assert isinstance(goal.tick, Follows)
         plans = (plan for names in dict.fromkeys((tuple(row), pair)) for plan in _after(suite, repertoire, names))
-        suite.pursue(goal, plans, partial(_disprove, repertoire, goal.tick))
+        suite.pursue(goal, plans)
 
 
 def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iterator[Plan]:

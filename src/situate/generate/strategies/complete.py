@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 from situate.coverage.goal import Goal, Happens, Matches
@@ -10,6 +9,7 @@ from situate.coverage.triggers import Trigger
 from situate.generate.course import courses, renamed
 from situate.generate.plan import Beat, Plan
 from situate.generate.repertoire import Repertoire
+from situate.generate.solver.demand import not_at_start
 from situate.generate.strategies.tours import tours
 from situate.generate.suite import SPARED, Suite
 from situate.generate.ways import is_area, ways
@@ -118,7 +118,7 @@ def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
             for plan in repertoire.backdrops(why)
         )
         if len(batch) == 1:
-            suite.pursue(batch[0], plans, partial(suite.disprove, Plan(fragments[0])))
+            suite.pursue(batch[0], plans)
             size = 2
         elif not suite.full and isinstance(test := suite.probe(next(plans)), AbstractTest):
             suite.add(test)
@@ -128,9 +128,10 @@ def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
 
 
 def _ruled_out(suite: Suite, goal: Goal) -> bool:
-    if proof := suite.disprove(Plan(padding(goal, "pad 0"))):
-        suite.settle(goal.name, proof)
-    return proof is not None
+    """Whether no test can start with it. A run may still come to it, unless that is proved too."""
+    if obstacle := suite.disprove(Plan(padding(goal, "pad 0"))):
+        suite.settle(goal.name, suite.proofs.of(goal) or not_at_start(obstacle))
+    return obstacle is not None
 
 
 def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 from msgspec.structs import replace as changed
 
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
-from situate.generate.plan import Plan
+from situate.generate.plan import Plan, late_variables, written_plan
 from situate.generate.repertoire import Repertoire, plans_of
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.diagnostic import Diagnostic, InputError
-from situate.model.event import late_objects
 from situate.model.expression import Fragment, Variable
 from situate.model.specification import Setting, Specification
 
@@ -24,7 +22,7 @@ def minimal(suite: Suite, repertoire: Repertoire) -> None:
         tick = goal.tick
         assert isinstance(tick, Triggers)
         plans = (replace(plan, why=f"The smallest test in which {goal.name}.") for plan in trigger_plans(suite, tick))
-        suite.pursue(goal, plans, partial(repertoire.disprove, tick.requirement, tick.path))
+        suite.pursue(goal, plans)
 
 
 def trigger_plans(suite: Suite, tick: Triggers) -> Iterator[Plan]:
@@ -38,7 +36,7 @@ def smallest(suite: Suite, context: Setting) -> None:
     """The one smallest valid context that holds the fragment."""
     name = f"fragment {context.name}"
     suite.goals[name], suite.aimed[name] = Goal(name, "context", "fragments"), None
-    fresh = _late(context.fragment.variables, context)
+    fresh = late_variables(context.fragment.variables, context)
     why = f"The smallest valid context that holds {context.name}."
     result = suite.probe(Plan(context.fragment, why=why, events=context.events, fresh=fresh, literal=True))
     if isinstance(result, AbstractTest):
@@ -62,32 +60,6 @@ def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
     if errors:
         raise InputError(*errors)
     suite.written.update(suite.tests)
-
-
-def written_plan(specification: Specification, setting: Setting) -> Plan:
-    base = specification.base.fragment if specification.base else Fragment()
-    own = tuple(variable for variable in setting.fragment.variables if variable not in base.variables)
-    distinct = (
-        e.Not(e.Same((variable.name, fixed.name)))
-        for variable in own
-        for fixed in base.variables
-        if specification.metamodel.overlaps(variable.type, fixed.type)
-    )
-    conditions = (condition for condition in setting.fragment.conditions if condition not in base.conditions)
-    return Plan(
-        Fragment(own, (*conditions, *distinct)),
-        why=f"Written by hand as {setting.name}" + f": {setting.title}" * bool(setting.title) + ".",
-        events=setting.events,
-        fresh=_late(own, setting),
-        breakable=tuple(specification.constraints),
-        duration=setting.duration,
-        literal=True,
-    )
-
-
-def _late(variables: tuple[Variable, ...], setting: Setting) -> tuple[str, ...]:
-    late = late_objects(setting.events)
-    return tuple(variable.name for variable in variables if variable.name in late)
 
 
 def _is_complete(specification: Specification, test: AbstractTest) -> bool:

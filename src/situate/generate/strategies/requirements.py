@@ -6,20 +6,18 @@ obligation's conditions, the guards of a branch of the assert part, and a branch
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
-from situate.coverage.triggers import Trigger, implication, is_state, subject_variable, triggers_for, triggers_of
+from situate.coverage.triggers import Trigger, implication, subject_variable, triggers_for, triggers_of
 from situate.generate.course import courses
 from situate.generate.plan import STEP, Plan, is_settable, loosened
-from situate.generate.repertoire import OUTRUN, Repertoire, necessities, plans_of, shortest
-from situate.generate.solver.demand import Infeasible
+from situate.generate.repertoire import Repertoire, plans_of
 from situate.generate.suite import Suite, is_plain
 from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.paths import CoreStep, Guard, Path, Watch, assert_paths
-from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Property, Requirement, Scenario, Step
+from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Requirement, Scenario, Step
 from situate.model.specification import Specification
 from situate.oracle.obligations import Obligation, obligations
 
@@ -33,13 +31,9 @@ def requirements(suite: Suite, repertoire: Repertoire) -> None:
         goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
         if goal is None or (is_plain(obligation) and not suite.wanted(goal.name)):
             continue
-        taking = [one for one in triggers_of(requirement) if obligation.text.removeprefix("trigger ") in one.taken]
-        if taking and all(trigger.outrun for trigger in taking):
-            suite.settle(goal.name, OUTRUN)
-            continue
         plans = islice(_plans(specification, requirement, obligation), MAX_PLANS)
         named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
-        suite.pursue(goal, named, partial(_disprove, suite, requirement, obligation))
+        suite.pursue(goal, named)
 
 
 def _plans(specification: Specification, requirement: Requirement, obligation: Obligation) -> Iterator[Plan]:
@@ -138,16 +132,3 @@ def _stand_in(trigger: Trigger) -> Scenario:
         steps.insert(0, Interim(fragment=Fragment()))
     done = Interim(fragment=Fragment((), (e.TRUE,)))
     return Scenario(name="stand-in", initial=trigger.initial, trigger=tuple(steps), assertion=(done,))
-
-
-def _disprove(suite: Suite, requirement: Requirement, obligation: Obligation) -> Infeasible | None:
-    aim = obligation.aim
-    if obligation.metric == "naive":
-        return None
-    if isinstance(requirement, Property):
-        needed = [Fragment(aim.fragment.variables, tuple(filter(is_state, aim.fragment.conditions)))]
-    elif len(triggers_of(requirement)) == 1 or obligation.text.startswith("trigger "):
-        needed = list(necessities(requirement, Trigger(aim.fragment, aim.path.sequence if aim.path else ())))
-    else:  # another path than the aim's may meet it
-        needed = [aim.fragment]
-    return shortest(suite.never(Plan(fragment)) for fragment in needed)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 from situate.coverage.goal import Breaks, Goal, Matches, Triggers
@@ -11,7 +10,6 @@ from situate.coverage.triggers import Trigger, triggers_of
 from situate.generate.course import courses, names_for, renamed
 from situate.generate.plan import Plan
 from situate.generate.repertoire import Repertoire, courses_of, holding
-from situate.generate.solver.demand import Infeasible
 from situate.generate.strategies.minimal import trigger_plans
 from situate.generate.suite import Suite
 from situate.generate.ways import ways
@@ -19,12 +17,11 @@ from situate.model.expression import Fragment
 
 
 def violate(suite: Suite, repertoire: Repertoire) -> None:
-    everything = tuple(suite.specification.constraints)
     excesses, alone, pairs = suite.aim("excesses"), suite.aim("violations"), suite.aim("pairs of violations")
     for goal in suite.within_effort(excesses):
         assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
         plans = _excessive(suite, repertoire, goal, holding(suite.specification, goal.tick.fragment, "site"))
-        suite.pursue(goal, plans, partial(suite.disprove, Plan(goal.tick.fragment, breakable=everything)))
+        suite.pursue(goal, plans)
     done = {Breaks(frozenset(test.violates)) for test in suite.tests.values()}
     for goals in alone, pairs:
         for goal in suite.within_effort(goal for goal in goals if goal.tick not in done or suite.wanted(goal.name)):
@@ -35,8 +32,8 @@ def violate(suite: Suite, repertoire: Repertoire) -> None:
             plans = (
                 replace(plan, broken=names, why=f"{why}{plan.why}.") for plan in repertoire.backdrops(goal.name, about)
             )
-            suite.pursue(goal, plans, partial(suite.disprove, Plan(broken=names)))
-    _hazardous_triggers(suite, repertoire)
+            suite.pursue(goal, plans)
+    _hazardous_triggers(suite)
 
 
 def _excessive(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragment) -> Iterator[Plan]:
@@ -52,15 +49,23 @@ def _excessive(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragm
     yield from (replace(plan, breakable=tuple(suite.specification.constraints)) for plan in (*tried, *alone))
 
 
-def _hazardous_triggers(suite: Suite, repertoire: Repertoire) -> None:
+def _hazardous_triggers(suite: Suite) -> None:
     """A requirement that speaks of what is not normal gets its test here."""
     everything = tuple(suite.specification.constraints)
     for goal in suite.goals.values():
-        if goal.kind == "triggers" and isinstance(tick := goal.tick, Triggers) and suite.sought(goal.name):
-            proof = None if suite.covered(goal.name) else repertoire.disprove(tick.requirement, tick.path)
-            if proof and not repertoire.disprove(tick.requirement, tick.path, everything):
-                why = f"Breaks what it must so that {goal.name}."
-                suite.pursue(goal, (replace(one, breakable=everything, why=why) for one in trigger_plans(suite, tick)))
+        tick = goal.tick
+        if goal.kind != "triggers" or not suite.sought(goal.name) or suite.covered(goal.name):
+            continue
+        assert isinstance(tick, Triggers)
+        plans = list(trigger_plans(suite, tick))
+        # A plain constraint is in the way if a proof rests on it, or if it keeps a test from starting.
+        obstacles = [suite.proofs.of(goal), *map(suite.disprove, plans)]
+        names = {name for obstacle in obstacles if obstacle for name in obstacle.conflict}
+        if all(suite.specification.constraints[name].hard for name in names):
+            continue
+        if not suite.proofs.untriggerable(tick.requirement, tick.path, everything):
+            why = f"Breaks what it must so that {goal.name}."
+            suite.pursue(goal, (replace(plan, breakable=everything, why=why) for plan in plans))
 
 
 def boundary(suite: Suite, repertoire: Repertoire) -> None:
@@ -68,8 +73,7 @@ def boundary(suite: Suite, repertoire: Repertoire) -> None:
     goals = suite.aim("boundaries")
     for goal in suite.within_effort(sorted(goals, key=lambda goal: bool(getattr(goal, "constraint", None)))):
         if isinstance(goal.tick, Triggers):
-            proof = partial(repertoire.disprove, goal.tick.requirement)
-            suite.pursue(goal, _named(goal, _stretched(suite, goal.tick)), proof)
+            suite.pursue(goal, _named(goal, _stretched(suite, goal.tick)))
         else:
             assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
             _at_bound(suite, repertoire, goal, goal.tick.fragment)
@@ -79,20 +83,16 @@ def _at_bound(suite: Suite, repertoire: Repertoire, goal: Boundary, site: Fragme
     specification = suite.specification
     # The bound itself lies outside a strict comparison, and a requirement's bound outside normal operation if need be.
     breakable = (goal.constraint,) * (goal.zone == "at") if goal.constraint else tuple(specification.constraints)
-
-    def proof() -> Infeasible | None:
-        return (suite.disprove if goal.constraint else suite.never)(Plan(site, breakable=breakable))
-
     if goal.requirement:
         plans = _named(goal, _strengthened(suite, goal.requirement, site))
-        if suite.pursue(goal, plans, proof, also=lambda test: repertoire.triggers(test, goal.requirement)):
+        if suite.pursue(goal, plans, also=lambda test: repertoire.triggers(test, goal.requirement)):
             return
     if goal.constraint:
         own = holding(specification, site, "site")
         plans = (plan.holding(own) for plan in repertoire.backdrops(goal.name, own))
     else:
         plans = (plan for course in courses(specification, Trigger(site)) for plan in ways(specification, course))
-    suite.pursue(goal, _named(goal, (replace(plan, breakable=breakable) for plan in plans)), proof)
+    suite.pursue(goal, _named(goal, (replace(plan, breakable=breakable) for plan in plans)))
 
 
 def _strengthened(suite: Suite, name: str, site: Fragment) -> Iterator[Plan]:
