@@ -1,13 +1,18 @@
 """A small domain for the readers' tests, and their records in a short form."""
 
 import tomllib
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
-from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message
+from situate.commands.judging import judge_traces
+from situate.commands.project import open_project
+from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message, Unrecorded
 from situate.recordings.reader import open_recording
 from situate.recordings.settings import RecordingSettings
-from tests.projects import specification
+from tests.projects import specification, write_project
 
 TURTLE = """
 :Robot a owl:Class . :Human a owl:Class . :Crate a owl:Class . :Cart a owl:Class .
@@ -50,6 +55,22 @@ def short(record):
             return record.t, record.source, "-+"[isinstance(record, LinkMade)] + record.relation, record.target
         case Message():
             return record.t, record.name, record.args
+        case Unrecorded():
+            return record.t, "unrecorded", set(record.names)
         case End():
             return record.t, "end"
     return record
+
+
+@cache
+def _project(toml, scn):
+    with TemporaryDirectory() as folder:
+        project = open_project(write_project(Path(folder), TURTLE, VOCABULARY + scn, toml))
+        assert project.specification
+        return project
+
+
+def judged(path, toml, scn):
+    """The verdict on the requirement P, and the warnings as one text."""
+    (result,) = judge_traces(_project(toml, scn), [path])
+    return result.requirements["P"].verdict, "\n".join(result.warnings)

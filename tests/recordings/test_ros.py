@@ -216,8 +216,8 @@ def test_tracked_objects_come_and_go(tmp_path):
 
 def test_a_silent_tracker_is_missing_data_even_when_it_saw_nobody(tmp_path):
     path = write_bag(tmp_path, [tracks(0), tracks(5), command(5.5, 0)])
-    unseen = "unseen Human of /tracks"
-    assert read(path, TRACKS + "max_age = 1") == [(1.000001, unseen, "Human", {}), (5, unseen, "gone"), (5.5, "end")]
+    expected = [(1.000001, "unrecorded", {"Human"}), (5, "unrecorded", set()), (5.5, "end")]
+    assert read(path, TRACKS + "max_age = 1") == expected
 
 
 @pytest.mark.parametrize("form", ["bag", "mcap"])
@@ -298,15 +298,6 @@ def mixed(tmp_path_factory):
 def test_a_mapping_that_does_not_fit_is_an_error(mixed, toml, complaint):
     with pytest.raises(InputError, match=complaint):
         read(mixed, toml)
-
-
-@pytest.mark.parametrize("form", ["bag", "db3", "mcap"])
-def test_a_bag_that_breaks_off_is_an_error(tmp_path, form):
-    path = write_bag(tmp_path, [odom(t) for t in range(50)], form)
-    file = path if form == "bag" else path / f"run.{form}"
-    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
-    with pytest.raises(InputError, match="cannot read the bag"):
-        read(path, ROBOT)
 
 
 def test_messages_that_are_listed_and_lost_are_an_error(tmp_path):

@@ -247,3 +247,70 @@ def test_long_whole_numbers_stay_exact(tmp_path):
 def test_a_header_past_the_limit_of_columns_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"csv:1: error: .* limit of 20,000 columns"):
         read(written(tmp_path, "t,id,type" + ",a" * 20_000 + "\n0,r,Robot\n"))
+
+
+FIXED = "t,id,type,x,speed\n0.0,r,Robot,0,0.50\n0.1,r,Robot,0,0.90\n0.2,r,Robot,0,12.50\n"
+
+
+def test_a_table_that_is_cut_in_its_last_row_is_cut_short(tmp_path):
+    whole = read(written(tmp_path, FIXED))
+    assert read(written(tmp_path, FIXED.rstrip())) == whole
+    for lost in range(2, len("0.2,r,Robot,0,12.50\n")):
+        for padding in "", "\0\0\0":
+            records = read(written(tmp_path, FIXED[:-lost] + padding))
+            assert records == whole[:2] or records[2] == (0.2, "r", {"x": 0, "speed": None})
+    opened = recording(written(tmp_path, FIXED[:-9]))
+    list(opened.records())
+    assert [(found.place.line, "cut short" in found.message) for found in opened.warnings] == [(4, True)]
+
+
+@pytest.mark.parametrize("ending", [b'0.3,r,Robot,0,"1', b"0.3,K\xc3"], ids=["in quotes", "in a letter"])
+def test_a_cut_within_a_text_is_no_error(tmp_path, ending):
+    (tmp_path / "run.csv").write_bytes(FIXED.encode() + ending)
+    assert [record[0] for record in read(tmp_path / "run.csv")] == [0, 0.1, 0.2]
+
+
+def test_a_gzipped_table_that_breaks_off_is_cut_short(tmp_path):
+    text = "t,id,type,x\n" + "".join(f"{k / 10},r,Robot,{k}\n" for k in range(5000))
+    (tmp_path / "run.csv.gz").write_bytes(gzip.compress(text.encode())[:9000])
+    records = read(tmp_path / "run.csv.gz")
+    assert 100 < len(records) < 5000 and records[-1] == ((len(records) - 1) / 10, "r", {"x": len(records) - 1})
+
+
+def at(times, title="t"):
+    return f"{title},id,type,x\n" + "".join(f"{t},r,Robot,{row}\n" for row, t in enumerate(times))
+
+
+@pytest.mark.parametrize(
+    ("title", "times"),
+    [
+        ("timestamp", range(52_000_000, 52_300_000, 100_000)),
+        ("timestamp", range(1_700_000_000, 1_700_300_000, 100_000)),
+        ("timestamp", range(0, 100, 5)),
+        ("time", range(0, 400, 100)),
+        ("t", [round(k * 33.3, 1) for k in range(12)]),
+        ("t", range(300, -100, -100)),
+    ],
+)
+def test_times_that_may_be_a_logger_s_fractions_of_a_second_need_their_unit(tmp_path, title, times):
+    with pytest.raises(InputError, match=f"the unit of '{title}' is in doubt"):
+        read(written(tmp_path, at(times, title)))
+    assert read(written(tmp_path, at(times, f"{title} (s)")))[-1] == (max(times), "end")
+
+
+@pytest.mark.parametrize("times", [[0, 10, 20, 30], [0, 3600], range(100), range(1_700_000_000, 1_700_001_200, 60)])
+def test_seconds_that_are_in_no_doubt_need_none(tmp_path, times):
+    assert read(written(tmp_path, at(times)))[-1] == (max(times), "end")
+
+
+@pytest.mark.parametrize("times", [[0, 1, 2, 0.5, 1.5], [7, 8, 9, 0, 1]])
+def test_a_clock_that_goes_back_is_an_error_unless_the_rows_are_said_to_need_sorting(tmp_path, times):
+    path = written(tmp_path, at(times))
+    with pytest.raises(InputError, match=r"csv:5: error: the clock goes back"):
+        read(path)
+    assert [record[0] for record in read(path, "[recording.csv]\nsort = true")][:-1] == sorted(times)
+
+
+@pytest.mark.parametrize("times", [[0, 1, 3, 2, 4, 5], [3, 0, 5, 1, 4, 2]], ids=["a late row", "shuffled"])
+def test_rows_that_are_merely_out_of_order_are_sorted(tmp_path, times):
+    assert [record[0] for record in read(written(tmp_path, at(times)))][:-1] == sorted(times)

@@ -24,15 +24,17 @@ def evaluate_traces(
 ) -> Results:
     """Judges traces, CSV files and ROS recordings; `-` is standard input. The results are about these traces alone.
 
+    The pieces of a split bag give one result.
     With `out` they are also added to that folder's results and report, whose JUnit file heeds the two `allow` options.
     `scene` adds its fixed objects to each trace. `on_failure(trace, requirement, failure)` hears of each failure as
     soon as it is certain.
     """
     from situate.commands.judging import judge_traces
     from situate.commands.report import add_traces, results_of
+    from situate.recordings.reader import runs_among
 
     project = open_project(project)
-    paths = list(dict.fromkeys(map(Path, [traces] if isinstance(traces, str | os.PathLike) else traces)))
+    paths = runs_among(map(Path, [traces] if isinstance(traces, str | os.PathLike) else traces))
     if not paths:
         raise InputError.at("", "there is no trace to evaluate")
     fixed = None if scene is None else Path(scene)

@@ -1,158 +1,149 @@
-"""Opens ROS 1 and ROS 2 bags through rosbags, and follows paths into their messages."""
+"""A ROS 1 or ROS 2 bag, in one file or many, as the messages of its topics in order of time.
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
-from functools import cache, cached_property, lru_cache
+The files are read once. The messages that a mapping may need go into a temporary database, from which any number of
+readers take them in order or by time, so memory stays flat whatever order the files have.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from situate.model.diagnostic import InputError, Place, read_text, suggest
-from situate.model.extras import install_hint
-from situate.recordings.values import Unreadable
+from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.recordings.definitions import Definitions
+from situate.recordings.pieces import Pieces, blamed, read_piece
+from situate.recordings.rhythm import SHORTEST_SILENCE
+from situate.recordings.storage import BrokenOff, Channel, Wanted
 
-DEFINITION_LIMIT = 1_000_000  # bytes, of a message type
+_SLOT = 250_000_000  # nanoseconds: no pause hides within one
+_LONGEST_STALL = 2.5e9  # nanoseconds
+_STALLS_SHARE = 0.03  # of the bag's length
+_FAST = 5  # messages a second
+_SETBACK = 250_000_000  # nanoseconds by which threads may log out of order
+_STRETCH = 10  # messages in order, which tell a clock's epoch from a file that is merely unsorted
+
+
+@dataclass(slots=True)
+class _Stretch:
+    """Messages of one topic that follow each other in the file, and in time."""
+
+    start: int
+    end: int
+    count: int = 1
+    before: "_Stretch | None" = None
 
 
 class Bag:
-    """Times are in nanoseconds. `definitions` are .msg files, for types that the bag does not define."""
+    """Times are in nanoseconds. Only `wanted` topics can be read; whatever the others hold is left alone."""
 
-    def __init__(self, path: Path, definitions: list[Path]) -> None:
-        try:
-            from rosbags import rosbag1, rosbag2
-        except ImportError as error:
-            hint = install_hint("ros")
-            raise InputError.at(path, "ROS recordings need the extra 'ros', which is not installed", hint) from error
-        self.name, self._path, self._definitions = str(path), path, definitions
-        self._is_ros1 = path.is_file() and path.suffix.lower() == ".bag"
-        self._reader: Any = rosbag1.Reader if self._is_ros1 else rosbag2.Reader
-        for log in path.glob("*-wal") if path.is_dir() else [path.with_name(f"{path.name}-wal")]:
-            if log.is_file() and log.stat().st_size:
-                hint = "stop the recorder; after a crash, run 'ros2 bag reindex' on the folder"
-                raise InputError.at(log, "the latest messages are still in this journal, and would go unseen", hint)
-        with self._opened() as reader:
-            self.start, self.end = reader.start_time, reader.end_time - 1
-            self.types: dict[str, str] = {connection.topic: connection.msgtype for connection in reader.connections}
-            if not all(isinstance(topic, str) for topic in self.types):
-                raise ValueError("a topic has no name")
-            self.counts = dict.fromkeys(self.types, 0)
-            for connection in reader.connections:
-                self.counts[connection.topic] += connection.msgcount
+    def __init__(self, path: Path, pieces: Pieces, definitions: list[Path], wanted: Wanted) -> None:
+        self.name = str(path)
+        self.warnings: list[Diagnostic] = []
+        self.counts: dict[str, int] = {}  # by topic
+        self.types: dict[str, str] = {}
+        self.is_cut = pieces.is_unfinished
+        self.start = self.end = 0
+        self.pauses: list[tuple[int, int]] = []  # in which no topic has a message
+        self.stalls: list[tuple[int, int]] = []  # those that are the recorder's brief hiccups
+        self.setback: Place | None = None  # where the log's clock goes back
+        self.database = sqlite3.connect("")  # a temporary file, once it outgrows its cache
+        self._path, self._wanted = path, wanted
+        self._pieces, self._definitions = pieces, Definitions(self.name, definitions)
+        self._channels: dict[Channel, int] = {}
+        self._decoders: dict[int, Callable[[bytes], Any]] = {}
+        self._slots: dict[int, list[int]] = {}  # the first and the last log time in each
+        self._stretches: dict[str, _Stretch] = {}
+
+    def load(self) -> None:
+        self.database.execute("CREATE TABLE messages (topic, channel, logged, data)")
+        with blamed(self._path):
+            self.database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", self._rows())
+        self.database.execute("CREATE INDEX by_time ON messages (topic, logged)")
+        if self._pieces.is_unfinished:
+            self.warnings.append(warning(self.name, "the bag has no metadata.yaml, so it counts as cut short"))
+        if self.is_cut and not self._slots:
+            raise InputError.at(self.name, "cannot read the bag: it breaks off before its first message")
+        for topic, listed in self._pieces.listed.items():
+            lost = listed - self.counts.get(topic, 0)
+            if lost > 0 and self._wanted(topic) and not self.is_cut:
+                raise InputError.at(self.name, f"{lost} of the messages that the bag lists for {topic} are not in it")
+        if self._slots:
+            self._survey_times()
 
     def topic(self, name: str) -> str | None:
         """The bag's own spelling, with or without the leading slash."""
         return next((topic for topic in (name, f"/{name}", name.lstrip("/")) if topic in self.types), None)
 
-    def spellings(self, name: str) -> list[str]:
-        return [topic for topic in self.types if topic.strip("/") == name]
+    def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
+        """The log time and the content of each message."""
+        query = "SELECT channel, logged, data FROM messages WHERE topic = ? ORDER BY logged, rowid"
+        for channel, logged, data in self.database.execute(query, [topic]):
+            yield logged, self._decoded(channel, logged, data)
 
-    def transforms(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
-        """Like `messages`, for each transform of each TF message."""
-        for time, message in self.messages(topics):
-            found: Any = getattr(message, "transforms", None)
-            if not is_array(found) or not all(isinstance(getattr(one, "child_frame_id", 0), str) for one in found):
-                raise InputError.at(self.place(topics[0], time), "the message holds no transforms")
-            yield from ((time, transform) for transform in found)
-
-    def messages(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
-        """The log time and the content of each message. Every call has its own reader, so calls may interleave."""
-        if not (expected := sum(self.counts[topic] for topic in topics)):
-            return
-        with self._opened() as reader:
-            connections = [connection for connection in reader.connections if connection.topic in topics]
-            stores = {connection.id: self._store(connection) for connection in connections}
-            for connection, time, data in reader.messages(connections):
-                store, expected = stores[connection.id], expected - 1
-                decode = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
-                yield time, decode(data, connection.msgtype)
-        if expected > 0:
-            message = f"{expected} of the messages that the bag lists for {topics[0]} are not in it"
-            raise InputError.at(self.name, message)
+    def latest(self, topic: str, time: int) -> tuple[int, Any] | None:
+        """The last message that was logged by then."""
+        query = "SELECT channel, logged, data FROM messages WHERE topic = ? AND logged <= ? ORDER BY logged DESC"
+        row = self.database.execute(f"{query} LIMIT 1", [topic, time]).fetchone()
+        return None if row is None else (row[1], self._decoded(*row))
 
     def place(self, topic: str, time: int) -> Place:
         return Place(f"{self.name} ({topic} at {(time - self.start) / 1e9:.3f} s)")
 
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _decoded(self, number: int, logged: int, data: bytes) -> Any:
         try:
-            with self._reader(self._path) as reader:
-                yield reader
+            if number not in self._decoders:
+                self._decoders[number] = self._definitions.decoder(list(self._channels)[number])
+            return self._decoders[number](data)
         except InputError:
             raise
-        except Exception as error:  # damage surfaces as the errors of sqlite, zstd, lz4, struct and yaml, or as asserts
-            mend = "rosbag reindex" if self._is_ros1 else "mcap recover' or 'ros2 bag reindex"
-            message = f"cannot read the bag: {str(error) or type(error).__name__}"
-            raise InputError.at(self.name, message, f"if its recorder crashed, '{mend}' may mend it") from error
+        except Exception as error:  # rosbags generates its decoders, and they fail in many ways
+            place = self.place(list(self._channels)[number].topic, logged)
+            raise InputError.at(place, f"cannot read the message: {str(error) or type(error).__name__}") from error
 
-    def _store(self, connection: Any) -> Any:
-        from rosbags.typesys import TypesysError
-
-        type, text = connection.msgtype, connection.msgdef.data
-        if len(text) > DEFINITION_LIMIT:
-            message = f"the definition of {type} is longer than the limit of {DEFINITION_LIMIT / 1e6:g} MB"
-            raise InputError.at(self.name, message)
-        store = _embedded_store(type, text, connection.msgdef.format.name == "IDL") if text else self._humble_store
-        try:
-            store.get_msgdef(type)
-        except (KeyError, TypesysError) as error:
-            hint = 'list the files as definitions = ["PACKAGE/msg/*.msg"] in [recording]'
-            message = f"the bag does not define {type}, of {connection.topic}, in full"
-            raise InputError.at(self.name, message, hint) from error
-        return store
-
-    @cached_property
-    def _humble_store(self) -> Any:
-        """For a bag with no definitions: later releases write them."""
-        from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
-
-        store = get_typestore(Stores.ROS2_HUMBLE)
-        for file in self._definitions:
+    def _rows(self) -> Iterator[tuple[str, int, int, bytes]]:
+        for file in self._pieces.files:
             try:
-                name = f"{file.resolve().parent.parent.name}/msg/{file.stem}"
-                store.register(get_types_from_msg(read_text(file, DEFINITION_LIMIT), name))
-            except TypesysError as error:
-                raise InputError.at(file, f"not a message definition: {error}") from error
-        return store
+                for channel, logged, data in read_piece(file, self._wanted):
+                    if logged is None:
+                        self._channels.setdefault(channel, len(self._channels))
+                        self.types[channel.topic] = channel.type
+                        self.counts.setdefault(channel.topic, 0)
+                        continue
+                    self.counts[channel.topic] += 1
+                    slot = self._slots.setdefault(logged // _SLOT, [logged, logged])
+                    slot[:] = min(slot[0], logged), max(slot[1], logged)
+                    if self._wanted(channel.topic):
+                        self._check_order(channel.topic, logged)
+                        yield channel.topic, self._channels[channel], logged, data
+            except BrokenOff:
+                self.is_cut = True
+                self.warnings.append(warning(file, f"{file.name} breaks off, so the run counts as cut short there"))
+                return
 
+    def _check_order(self, topic: str, logged: int) -> None:
+        """Sorting by time would shuffle what came before a clock was set back with what came after."""
+        stretch = self._stretches.get(topic)
+        if stretch is None or logged < stretch.end - _SETBACK:
+            if stretch:
+                stretch.before = None
+            self._stretches[topic] = _Stretch(logged, logged, before=stretch)
+            return
+        stretch.end, stretch.count = max(stretch.end, logged), stretch.count + 1
+        before = stretch.before
+        if self.setback or before is None or min(before.count, stretch.count) < _STRETCH:
+            return
+        if stretch.end > before.start:
+            self.setback = Place(f"{self.name} ({topic}, {(before.end - before.start) / 1e9:.3f} s into the log)")
 
-@lru_cache(maxsize=256)
-def _embedded_store(type: str, text: str, is_idl: bool) -> Any:
-    """Parsing a definition takes longer than reading a short bag, and a campaign's bags all have the same."""
-    from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
-
-    store = get_typestore(Stores.EMPTY)
-    if not is_idl:
-        store.register(get_types_from_msg(text, type))
-    for part in re.split(r"(?m)^={80}\nIDL: .*\n", text) if is_idl else ():
-        store.register(get_types_from_idl(part) if part.strip() else {})
-    return store
-
-
-def follow(node: Any, path: str) -> Any:
-    """What a path such as `ranges[0]` or `pose.position.x` leads to; None past the end of an array."""
-    for step in _steps(path):
-        if isinstance(step, str):
-            if step not in getattr(node, "__dataclass_fields__", ()):
-                names = [field.name for field in fields(node) if field.name[0] != "_"] if is_dataclass(node) else []
-                hint = "pick an element with [0], or all with 'each'" if is_array(node) else suggest(step, names)
-                raise Unreadable(f"there is no field '{step}'" + f" on the way to '{path}'" * (step != path), hint)
-            node = getattr(node, step)
-        elif not is_array(node):
-            raise Unreadable(f"'{path}' picks an element of what is no array")
-        elif -len(node) <= step < len(node):
-            node = node[step]
-        else:
-            return None
-    return node
-
-
-def is_array(node: Any) -> bool:
-    return isinstance(node, list) or getattr(node, "ndim", 0) > 0
-
-
-@cache
-def _steps(path: str) -> tuple[str | int, ...]:
-    if not re.fullmatch(r"\w+(\.\w+|\[-?\d{1,9}\])*|", path):
-        raise Unreadable(f"'{path}' is not the path of a field", "write it as pose.position.x or ranges[0]")
-    return tuple(name or int(index) for name, index in re.findall(r"(\w+)|\[(-?\d+)\]", path))
+    def _survey_times(self) -> None:
+        slots = sorted(self._slots.values())
+        self.start, self.end = slots[0][0], slots[-1][1]
+        shortest, length = SHORTEST_SILENCE * 1e9, self.end - self.start
+        self.pauses = [(one[1], other[0]) for one, other in pairwise(slots) if other[0] - one[1] > shortest]
+        brief = [(start, stop) for start, stop in self.pauses if stop - start <= _LONGEST_STALL]
+        # That several fast topics stop and return as one shows the recorder as the cause.
+        fast_topics = sum(count >= _FAST * length / 1e9 for count in self.counts.values())
+        if fast_topics >= 2 and sum(stop - start for start, stop in brief) <= _STALLS_SHARE * length:
+            self.stalls = brief

@@ -39,7 +39,6 @@ class Group:
     id: Feed
     type: Feed
     feeds: dict[str, Feed] = field(default_factory=dict)  # by attribute or reference
-    max_age: float | None = None
     transient: bool = True
 
 
@@ -97,9 +96,7 @@ class Layout:
     def _long(self) -> Group:
         types = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
         by_id = Feed(Source("id", map={"*": "", **types}), self.roles["id"].column)
-        return Group(
-            self.roles["id"], self.roles.get("type", by_id), self._feeds(self._features), self._settings.max_age
-        )
+        return Group(self.roles["id"], self.roles.get("type", by_id), self._feeds(self._features))
 
     def _wide(self) -> list[Group]:
         declared = {entry.id: entry for entry in self._settings.objects if entry.topic is None and entry.frame is None}
@@ -118,7 +115,7 @@ class Layout:
                 hint = f"add a column '{id}.type', or its id and type under [[recording.objects]]"
                 raise Unreadable(f"the class of '{id}' is not known", hint)
             constant = Feed(Source(value=known.get(id, "")))
-            groups.append(Group(Feed(Source(value=id)), type or constant, feeds, self._settings.max_age, bool(type)))
+            groups.append(Group(Feed(Source(value=id)), type or constant, feeds, bool(type)))
         return groups
 
     def _declared(self, entry: ObjectMapping, alone: bool) -> Group:
@@ -130,8 +127,7 @@ class Layout:
         feeds.update({name: self._feed(source) for name, source in given.items()})
         if not any(feed.column for feed in feeds.values()) and not given:
             raise Unreadable(f"there is no column for '{entry.id}'", f"name its columns as '{entry.id}.x'")
-        max_age = self._settings.max_age if entry.max_age is None else entry.max_age
-        return Group(Feed(Source(value=entry.id)), Feed(Source(value=type)), feeds, max_age, entry.transient)
+        return Group(Feed(Source(value=entry.id)), Feed(Source(value=type)), feeds, entry.transient)
 
     def _feeds(self, names: Iterable[str], prefixes: Iterable[str] = ("",)) -> dict[str, Feed]:
         """For each name, the column that the settings give it, or else the one that has it as its title."""

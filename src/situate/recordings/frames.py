@@ -1,106 +1,221 @@
-"""The tree of TF frames, which brings poses into one fixed frame."""
+"""The tree of TF frames, which brings poses into one fixed frame.
+
+Each robot may have a tree of its own, on /NAME/tf, with the same frame names as the others. A name therefore means the
+frame of the nearest namespace that gives it a parent, and a frame that has no parent anywhere is common to all.
+"""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from situate.model.diagnostic import InputError, suggest
-from situate.recordings.poses import Pose, pose_in
-from situate.recordings.topics import Arrival, Topics, stamp_of
+from situate.recordings.poses import UNKNOWN, Pose
+from situate.recordings.topics import DISCOVERY, Arrival, Topics
+from situate.recordings.transforms import Edge, Transform, Transforms, is_tf_topic, namespace_of
+
+_ODOMETRY = re.compile(r"(.*[/_])?odom(_combined|_frame)?")
 
 
-class _Edge(NamedTuple):
-    """The latest transform of a frame. A static one has no time."""
-
-    parent: str
-    pose: Pose
-    t: int | None
-    stamp: int
+class Frame(NamedTuple):
+    name: str
+    namespace: str  # of whoever names it
 
 
 class Fix(NamedTuple):
-    """A pose in the fixed frame."""
+    """A pose in the fixed frame. Times are in nanoseconds."""
 
     pose: Pose
-    oldest: int | None = None  # the time of the oldest moving transform that went into it
-    stamp: int = 0  # of the moving transform nearest to the object, in nanoseconds
+    smooth: Pose  # the same pose without the corrections of localisation, for measuring motion
+    age: int | None = 0  # of the oldest moving transform that went into it; None if a frame has only static ones
+    stamp: int = 0  # of the moving transform nearest to the object
+
+    @property
+    def is_known(self) -> bool:
+        return all(map(math.isfinite, self.pose.position))
+
+
+_Step = tuple[Edge, Transform]
+_Way = tuple[list[_Step], list[_Step]]
+"""The steps up from a frame, and from the fixed one, to where they meet."""
+
+_NOWHERE = Fix(UNKNOWN, UNKNOWN)
 
 
 class Frames:
-    """Reads the transforms once, in order of time, and only if a pose needs them."""
+    """As one entry of the mapping sees them. `transforms` reads them, which is done only if a pose needs them."""
 
-    def __init__(self, topics: Topics, world: str) -> None:
-        self._topics, self._world = topics, world
-        self._arrivals = topics.arrivals(topics.transforms)
-        self._next: Arrival | None = None
+    def __init__(
+        self,
+        topics: Topics,
+        transforms: Callable[[], Transforms],
+        world: Frame,
+        namespace: str,
+        odometry: str | None,
+        heeds_silence: bool,
+    ) -> None:
+        self._topics, self._transforms, self._world, self._namespace = topics, transforms, world, namespace
+        self._odometry, self._heeds_silence = odometry, heeds_silence
         self._joined: dict[str, bool] = {}  # for each frame asked for: whether it ever led to the fixed one
+        self._edges: dict[Frame, Edge | None] = {}
+        self._has_own_trees = any(is_tf_topic(topic) and namespace_of(topic) for topic in topics.bag.types)
 
-    def locate(self, pose: Pose, frame: str, t: int) -> Fix:
-        """Unknown, that is NaN, while no transforms join the frames."""
-        if not frame or not self._world or frame == self._world:
-            return Fix(pose)
-        while (arrival := self._next or next(self._arrivals, None)) and arrival.t <= t:
-            self._next = None
-            self._edges.update([_edge(arrival.message, arrival.t)])
-        self._next = arrival
-        way = self._way(frame)
-        return _along(*way, pose) if way else Fix(Pose((math.nan,) * 3, (math.nan,) * 4))
+    def locate(self, pose: Pose, frame: str, stamp: int, logged: int) -> Fix:
+        """At the pose's own stamp. Unknown, that is NaN, while no transforms join the frames."""
+        is_same_tree = self._namespace == self._world.namespace or not self._has_own_trees
+        if not frame or not self._world.name or (frame == self._world.name and is_same_tree):
+            return Fix(pose, pose)
+        way = self._way(frame, lambda edge: self._at(edge, stamp, logged))
+        if way is None:
+            return _NOWHERE
+        fix = self._along(way, pose, stamp, logged, is_measured=True)
+        return fix._replace(age=fix.age or 0)
 
-    def follow(self, frame: str) -> Iterator[tuple[Arrival, Fix]]:
-        """The frame's own pose, whenever a transform between it and the fixed frame arrives."""
-        if way := self._way(frame):
-            yield Arrival(0, 0, self._topics.bag.start, None), _along(*way, Pose())
-        for arrival in self._arrivals:
-            child, edge = _edge(arrival.message, arrival.t)
-            self._edges[child] = edge
-            if (way := self._way(frame)) and any(link is edge for link in (*way[0], *way[1])):
-                yield arrival, _along(*way, Pose())
+    def follow(self, frame: str) -> Iterator[Arrival]:
+        """The frame's own pose, as a Fix, whenever it is news."""
+        return self._topics.in_order("/tf", self._moments(frame))
 
     def check_joined(self) -> None:
-        for frame in (frame for frame, joined in self._joined.items() if not joined):
-            known = {*self._edges, *(edge.parent for edge in self._edges.values())}
-            hint = next((suggest(name, known) for name in (frame, self._world) if name not in known), "")
-            message = f"no transform joins the frames '{frame}' and '{self._world}'"
-            raise InputError.at(self._topics.bag.name, message, hint)
+        for frame, joined in self._joined.items():
+            if not joined:
+                message = f"no transform joins the frames '{frame}' and '{self._world.name}'"
+                raise InputError.at(self._topics.bag.name, message, self._hint(frame))
 
-    @cached_property
-    def _edges(self) -> dict[str, _Edge]:
-        """By child. Static transforms hold from the start, whenever they were logged."""
-        bag = self._topics.bag
-        return dict(_edge(transform, None) for _, transform in bag.transforms(bag.spellings("tf_static")))
+    def _hint(self, frame: str) -> str:
+        transforms = self._transforms()
+        if not transforms.topics:
+            return "the bag has no /tf or /tf_static; without them, all poses must be in one frame"
+        known = set(transforms.edges)
+        for edges in transforms.edges.values():
+            known.update(parent for edge in edges.values() for parent in edge.parents)
+        for name in frame, self._world.name:
+            if name not in known:
+                return suggest(name, known)
+        if self._has_own_trees:
+            return (
+                f'say whose transforms count, as in namespace = "/robot1"; the bag has {", ".join(transforms.topics)}'
+            )
+        return ""
 
-    def _way(self, frame: str) -> tuple[list[_Edge], list[_Edge]] | None:
-        """The edges up from the frame, and from the fixed one, to where they meet."""
-        (up, top), (down, other) = self._rise(frame), self._rise(self._world)
-        while up and down and up[-1] is down[-1]:
+    def _moments(self, frame: str) -> Iterator[tuple[int, int | None, Fix]]:
+        """Log time, stamp and pose.
+
+        If the moving edge nearest to the frame is regular, each of its transforms is a measurement, and the others are
+        looked up at its stamp. Otherwise every transform on the way gives a pose, from the latest of each.
+        """
+        transforms, edges = self._transforms(), self._ancestry(frame)
+        heard = {edge: edge.static[0] for edge in edges if edge.static}
+        way, start = self._way(frame, heard.get), self._topics.first_logged
+        stamp = self._topics.first_stamp
+        if way and not any(edge.first for edge, _ in (*way[0], *way[1])):
+            yield start, stamp, self._along(way, Pose(), 0, start)
+        has_appeared = False
+        for edge, transform, is_static in transforms.history(edges):
+            is_overtaken = not is_static and edge in heard and 0 < transform.stamp < heard[edge].stamp
+            if is_overtaken and not edge.reset and not self._topics.is_by_header:
+                continue
+            heard[edge], logged = transform, transform.logged
+            stamp = stamp if is_static else transform.stamp  # a static transform's own stamp means nothing
+            way = self._way(frame, lambda one: heard.get(one, one.first))
+            on_way = [one for one, _ in (*way[0], *way[1])] if way else []
+            if way is None or edge not in on_way:
+                continue
+            nearest = next((one for one in on_way if one.count > 1), None)
+            if nearest is None or nearest.period == math.inf:
+                if all(one in heard for one in on_way):
+                    yield logged, stamp, self._along(way, Pose(), 0, logged)
+            elif edge is nearest:
+                fix = self._measured(frame, edge, transform)
+                # The recorder does not find all publishers of transforms at once.
+                has_appeared = has_appeared or fix.is_known or logged > start + DISCOVERY * 1e9
+                if has_appeared:
+                    yield logged, stamp, fix
+
+    def _measured(self, frame: str, nearest: Edge, transform: Transform) -> Fix:
+        stamp, logged = transform.stamp, transform.logged
+        self._at(nearest, stamp, logged)  # complains if its stamps jump back
+        way = self._way(frame, lambda edge: transform if edge is nearest else self._at(edge, stamp, logged))
+        return self._along(way, Pose(), stamp, logged)._replace(stamp=stamp) if way else _NOWHERE
+
+    def _at(self, edge: Edge, stamp: int, logged: int) -> Transform:
+        return self._transforms().at(edge, stamp, logged, self._is_odometry(edge), self._heeds_silence)
+
+    def _is_odometry(self, edge: Edge) -> bool:
+        """A localiser corrects the place of the odometry's frame, in which the robot moves smoothly (REP 105)."""
+        if self._odometry is not None:
+            return edge.child == self._odometry or edge.child.endswith(f"/{self._odometry}")
+        return _ODOMETRY.fullmatch(edge.child) is not None
+
+    def _along(self, way: _Way, pose: Pose, stamp: int, logged: int, is_measured: bool = False) -> Fix:
+        up, down = way
+        steps = [(edge, transform.pose) for edge, transform in up]
+        steps += [(edge, transform.pose.inverse()) for edge, transform in reversed(down)]
+        smooth: Pose | None = None
+        passed: list[Edge] = []
+        for edge, step in steps:
+            if smooth is None and self._is_odometry(edge) and (is_measured or _can_move(passed, edge)):
+                smooth = pose
+            pose = step * pose
+            passed.append(edge)
+        moving = [transform for edge, transform in (*up, *down) if edge.first]
+        if not moving:
+            return Fix(pose, smooth or pose, None)
+        ages = (stamp - one.stamp if stamp and one.stamp else logged - one.logged for one in moving)
+        return Fix(pose, smooth or pose, max(0, *ages), moving[0].stamp)
+
+    def _way(self, frame: str, transform_of: Callable[[Edge], Transform | None]) -> _Way | None:
+        up, top = self._rise(Frame(frame, self._namespace), transform_of)
+        down, other = self._rise(self._world, transform_of)
+        while up and down and up[-1][0] is down[-1][0]:
             del up[-1], down[-1]
         self._joined[frame] = self._joined.get(frame, False) or top == other
         return (up, down) if top == other else None
 
-    def _rise(self, frame: str) -> tuple[list[_Edge], str]:
-        edges: list[_Edge] = []
-        while frame in self._edges and len(edges) < len(self._edges):
-            edges.append(self._edges[frame])
-            frame = edges[-1].parent
-        return edges, frame
+    def _rise(self, frame: Frame, transform_of: Callable[[Edge], Transform | None]) -> tuple[list[_Step], Edge | str]:
+        """The steps up, and where they end: at a root's name, or at an edge that has not been heard of yet."""
+        steps: list[_Step] = []
+        while edge := self._edge(frame):
+            transform = transform_of(edge)
+            if transform is None or any(edge is earlier for earlier, _ in steps):
+                return steps, edge
+            steps.append((edge, transform))
+            frame = _parent(frame, edge, transform.parent)
+        return steps, frame.name
+
+    def _ancestry(self, name: str) -> list[Edge]:
+        """Every edge that may ever lie above the frame or the fixed one."""
+        found: dict[Edge, None] = {}
+        waiting = [Frame(name, self._namespace), self._world]
+        while waiting:
+            frame = waiting.pop()
+            if (edge := self._edge(frame)) and edge not in found:
+                found[edge] = None
+                waiting += [_parent(frame, edge, parent) for parent in edge.parents]
+        return list(found)
+
+    def _edge(self, frame: Frame) -> Edge | None:
+        if frame not in self._edges:
+            self._edges[frame] = self._choose(frame)
+        return self._edges[frame]
+
+    def _choose(self, frame: Frame) -> Edge | None:
+        edges = self._transforms().edges.get(frame.name, {})
+        own = [namespace for namespace in edges if frame.namespace.startswith(namespace)]
+        own = own or [namespace for namespace in edges if frame.name.startswith(namespace)]
+        if own:
+            return edges[max(own, key=len)]
+        # The only robot's tree serves a topic outside it, but never one that may be another robot's.
+        if len(edges) == 1 and (not frame.namespace or frame is self._world):
+            return next(iter(edges.values()))
+        return None
 
 
-def frame_of(*nodes: Any) -> str:
-    """The first frame that a header of these names, or the empty text."""
-    frames = (getattr(getattr(node, "header", None), "frame_id", "") for node in nodes)
-    return str(next(filter(None, frames), "")).lstrip("/")
+def _parent(frame: Frame, edge: Edge, name: str) -> Frame:
+    return Frame(name, frame.namespace if frame.namespace.startswith(edge.namespace) else edge.namespace)
 
 
-def _edge(transform: Any, t: int | None) -> tuple[str, _Edge]:
-    edge = _Edge(frame_of(transform), pose_in(transform) or Pose(), t, stamp_of(transform))
-    return transform.child_frame_id.lstrip("/"), edge
-
-
-def _along(up: list[_Edge], down: list[_Edge], pose: Pose) -> Fix:
-    for edge in up:
-        pose = edge.pose * pose
-    for edge in reversed(down):
-        pose = edge.pose.inverse() * pose
-    moving = [(edge.t, edge.stamp) for edge in (*up, *down) if edge.t is not None]
-    return Fix(pose, min(moving)[0], moving[0][1]) if moving else Fix(pose)
+def _can_move(below: list[Edge], correction: Edge) -> bool:
+    """Whether there is odometry below the edge. Where that is a mere stand-in, the edge itself holds the motion."""
+    if any(edge.changes for edge in below):
+        return True
+    return any(edge.first for edge in below) and 2 * correction.changes < max(correction.count, 1)

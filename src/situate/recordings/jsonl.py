@@ -9,7 +9,7 @@ import math
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -20,8 +20,10 @@ import msgspec
 from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
-from situate.model.trace import Record
+from situate.model.trace import Header, Message, Record, Unrecorded
 from situate.recordings.reader import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
+from situate.recordings.settings import Log, RecordingSettings
+from situate.recordings.silence import Notes, Rule, Watch
 
 _BATCH = 1 << 16  # bytes: a batch's records stay in the processor's cache
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
@@ -29,49 +31,112 @@ _KEYS = {kind.__struct_config__.tag: {"kind", *kind.__struct_encode_fields__} fo
 _CUT_SHORT = 'unless its "end" came before that, the trace counts as cut short'
 
 
+_Text = tuple[int, bytes]
+"""The number of a batch's first line, and its lines."""
+_Origin = tuple[_Text, int]
+"""A record's batch, and its index in that."""
+
+
 class JsonLines:
-    def __init__(self, path: Path, specification: Specification) -> None:
+    def __init__(
+        self, path: Path, specification: Specification, settings: RecordingSettings, is_simulated: bool = False
+    ) -> None:
         self.warnings: list[Diagnostic] = []
-        self._path, self._name = path, name_of(path)
-        self._metamodel = specification.metamodel
+        self.hidden: set[str] = set()
+        self._path, self._name, self._settings = path, name_of(path), settings
+        self._metamodel = metamodel = specification.metamodel
         self._streamed = hashlib.sha256() if is_stream(path) else None
-        self._batch = 0, 1, b""  # its first record's index, its first line, and its text
         self._ignored: set[str] = set()
+        everything = (*specification.signals, *metamodel.references, *metamodel.classes)
+        self._watch: Watch[_Origin] = Watch(Notes(self._name, self.warnings), everything)
+        self._is_simulated = is_simulated
+        self._default = Rule()
+        self._rules: dict[str, Rule] = {}  # by id
+        self._passed = 0  # records
+        self._first = 0  # the index of the first of those that were passed on last
+        self._origins: _Text | list[_Origin] = []  # of those records: their batch, or one for each
 
     def records(self) -> Iterator[Record]:
-        return chain.from_iterable(self._batches())
+        return chain.from_iterable(self._watched())
 
     def place(self, index: int) -> Place:
-        first, line, text = self._batch
+        offset, origins = index - self._first, self._origins
+        if offset < 0 or (isinstance(origins, list) and offset >= len(origins)):
+            return Place(self._name)
+        (line, text), number = origins[offset] if isinstance(origins, list) else (origins, offset)
         lines = _lines(text, line)
-        return self._place(*lines[index - first]) if 0 <= index - first < len(lines) else Place(self._name)
+        return self._place(*lines[number]) if number < len(lines) else Place(self._name)
 
     def digest(self) -> str:
         return self._streamed.hexdigest() if self._streamed else digest_of(self._path)
 
-    def _batches(self) -> Iterator[Iterable[Record]]:
-        index, line = 0, 1
+    def _watched(self) -> Iterator[list[Record]]:
+        """The batches, with the missing data that silences mean."""
+        watch = self._watch
+        for count, (batch, text) in enumerate(self._batches()):
+            if not count:
+                self._choose_rules(batch[0])
+            kinds = set(map(type, batch))
+            if (self._default.log == "changes" and not self._rules) or (kinds == {Message} and watch.is_idle):
+                yield from self._pass_on(batch, text, Unrecorded in kinds)
+                continue
+            rules, default = self._rules, self._default
+            for number, record in enumerate(batch):
+                watch.take(record, (text, number), rules.get(getattr(record, "id", ""), default) if rules else default)
+            yield from self._release(is_last=False)
+        yield from self._release(is_last=True)
+
+    def _release(self, is_last: bool) -> Iterator[list[Record]]:
+        released = self._watch.release(is_last)
+        records = [record for record, _ in released]
+        return self._pass_on(records, [origin for _, origin in released], Unrecorded in map(type, records))
+
+    def _pass_on(
+        self, records: list[Record], origins: _Text | list[_Origin], has_unrecorded: bool
+    ) -> Iterator[list[Record]]:
+        for record in records if has_unrecorded else ():
+            if isinstance(record, Unrecorded):
+                self.hidden.update(record.names)
+        if records:
+            self._first, self._passed = self._passed, self._passed + len(records)
+            self._origins = origins
+            yield records
+
+    def _choose_rules(self, first: Record) -> None:
+        """What a trace says of itself goes before the project's settings, which are for all its recordings."""
+        header = first if isinstance(first, Header) else Header(version=1)
+        settings = self._settings
+        if header.simulator is not None or header.log == "changes" or (self._is_simulated and not header.log):
+            self._default = Rule("changes")
+            return
+        self._default = _rule(header.log or settings.log, settings.max_age)
+        for entry in settings.objects:
+            if not entry.topic and not entry.frame and (entry.log or entry.max_age is not None):
+                self._rules[entry.id] = _rule(*settings.freshness(entry))
+
+    def _batches(self) -> Iterator[tuple[list[Record], _Text]]:
+        """None of them is empty."""
+        line, is_empty = 1, True
         try:
             for text in self._texts():
-                self._batch = index, line, text
                 try:
                     batch = _DECODER.decode_lines(text)
                 except (ValueError, RecursionError):
                     batch = []
                 if batch and len(batch) == text.count(b"\n"):
-                    yield batch
-                    index, line = index + len(batch), line + len(batch)
+                    yield batch, (line, text)
+                    line, is_empty = line + len(batch), False
                 else:
                     lines = _lines(text, line)
-                    yield self._one_by_one(lines)
-                    index, line = index + len(lines), line + len(text.splitlines())
+                    yield from self._leniently(lines, (line, text))
+                    line, is_empty = line + len(text.splitlines()), is_empty and not lines
         except OverflowError as error:
             raise InputError.at(Place(self._name, line), str(error), "write one record on each line") from error
         except (gzip.BadGzipFile, zlib.error) as error:
             raise InputError.at(Place(self._name, line), f"the gzip file is damaged: {error}") from error
         except OSError as error:
             raise InputError.at(self._name, f"cannot read the file: {error.strerror}") from error
-        if not index:
+        if is_empty:
             raise InputError.at(self._name, "the trace is empty")
 
     def _texts(self) -> Iterator[bytes]:
@@ -94,6 +159,19 @@ class JsonLines:
                 self.warnings.append(warning(self._name, f"the gzip file breaks off: {_CUT_SHORT}"))
             # A file system fills the end of a file with zeros when the power fails.
             yield rest.removeprefix(mark).rstrip(b"\0")
+
+    def _leniently(self, lines: list[tuple[int, bytes]], text: _Text) -> Iterator[tuple[list[Record], _Text]]:
+        """The records before a damaged line are judged first, so that the earliest error is the one that is told."""
+        batch: list[Record] = []
+        try:
+            for record in self._one_by_one(lines):
+                batch.append(record)
+        except InputError:
+            if batch:
+                yield batch, text
+            raise
+        if batch:
+            yield batch, text
 
     def _one_by_one(self, lines: list[tuple[int, bytes]]) -> Iterator[Record]:
         for number, line in lines:
@@ -150,6 +228,10 @@ class JsonLines:
 
     def _place(self, number: int, line: bytes) -> Place:
         return Place(self._name, number, 0, line.decode(errors="replace").rstrip())
+
+
+def _rule(log: Log | None, max_age: float | None) -> Rule:
+    return Rule(log, max_age, must_repeat=log is None)
 
 
 def _lines(text: bytes, first: int) -> list[tuple[int, bytes]]:

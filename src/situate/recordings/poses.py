@@ -24,10 +24,24 @@ class Pose:
         x, y, z = self.position
         return Pose(rotation=_conjugate(self.rotation)) * Pose((-x, -y, -z))
 
+    def toward(self, other: "Pose", share: float) -> "Pose":
+        """The pose that share of the way to the other: on a straight line, and turning evenly the shorter way."""
+        if other == self:
+            return self
+        x, y, z = (here + (there - here) * share for here, there in zip(self.position, other.position, strict=True))
+        i, j, k, w = _product(_conjugate(self.rotation), other.rotation)
+        sine = math.hypot(i, j, k)
+        half = math.copysign(math.atan2(sine, abs(w)), w) * share
+        scale = math.sin(half) / sine if sine else 0.0
+        return Pose((x, y, z), _product(self.rotation, (i * scale, j * scale, k * scale, math.cos(half))))
+
     @property
     def heading(self) -> float:
         x, y, z, w = self.rotation
         return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
+UNKNOWN = Pose((math.nan,) * 3, (math.nan,) * 4)
 
 
 def _product(a: Quaternion, b: Quaternion) -> Quaternion:

@@ -1,7 +1,7 @@
 """The protocol of a recording, and the choice of its reader by the file's ending."""
 
 import hashlib
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -16,9 +16,10 @@ _JSON_LINES, _TABLES, _BAGS = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv"), 
 
 
 class Recording(Protocol):
-    """A file read as a trace. `warnings` and `digest` are final once the records have been read."""
+    """A file read as a trace. `warnings`, `hidden` and `digest` are final once the records have been read."""
 
     warnings: list[Diagnostic]
+    hidden: set[str]  # what its Unrecorded records have named
 
     def records(self) -> Iterator[Record]:
         """Raises InputError where the file is damaged."""
@@ -30,13 +31,18 @@ class Recording(Protocol):
         """The SHA-256 of what was read."""
 
 
-def open_recording(path: Path, specification: Specification, settings: RecordingSettings) -> Recording:
-    """`path` is a file, the folder of a ROS 2 bag, a pipe, or `-` for standard input."""
+def open_recording(
+    path: Path, specification: Specification, settings: RecordingSettings, *, is_simulated: bool = False
+) -> Recording:
+    """`path` is a file, the folder of a ROS 2 bag, a pipe, or `-` for standard input.
+
+    One piece of a split bag stands for the whole run. `is_simulated`: a simulator has just written it.
+    """
     ending = _ending(path)
     if ending in _JSON_LINES:
         from situate.recordings.jsonl import JsonLines
 
-        return JsonLines(path, specification)
+        return JsonLines(path, specification, settings, is_simulated)
     if ending in _TABLES:
         from situate.recordings.table import Table
 
@@ -47,6 +53,20 @@ def open_recording(path: Path, specification: Specification, settings: Recording
         return RosRecording(path, specification, settings)
     known = " ".join((*_JSON_LINES, *_TABLES, *_BAGS))
     raise InputError.at(path, f"there is no reader for '{ending}' files", f"save or rename it as one of {known}")
+
+
+def runs_among(paths: Iterable[Path]) -> list[Path]:
+    """Each run once: the pieces of a split bag give way to the first of them."""
+    runs: dict[Path, None] = {}
+    firsts: dict[Path, Path] = {}  # by piece
+    for path in paths:
+        if path not in firsts and path.is_file() and _ending(path) in _BAGS:
+            from situate.recordings.pieces import pieces_of
+
+            files = pieces_of(path).files
+            firsts.update(dict.fromkeys(files, files[0]))
+        runs[firsts.get(path, path)] = None
+    return list(runs)
 
 
 def name_of(path: Path) -> str:
@@ -72,7 +92,9 @@ def header_for(specification: Specification, recorded: Container[str], *, all_cl
     """Names the messages, references and classes that a mapping cannot give: a ban on one would pass unseen."""
     metamodel = specification.metamodel
     names = (*specification.signals, *metamodel.references, *(() if all_classes else metamodel.classes))
-    return Header(version=TRACE_VERSION, unrecorded=tuple(name for name in names if name not in recorded))
+    unrecorded = tuple(name for name in names if name not in recorded)
+    # The reader has put each silence into the records, so a copy of them must not be searched for more.
+    return Header(version=TRACE_VERSION, unrecorded=unrecorded, log="changes")
 
 
 def _ending(path: Path) -> str:
@@ -81,7 +103,8 @@ def _ending(path: Path) -> str:
     if is_stream(path):
         return ".jsonl"
     if path.is_dir():
-        if not (path / "metadata.yaml").is_file():
-            raise InputError.at(path, "this folder is no ROS 2 bag: it has no metadata.yaml", "name the files in it")
         return ".db3"
-    return Path(path.name.lower().removesuffix(".gz")).suffix or ".jsonl"
+    name = path.name.lower()
+    for wrapper in ".gz", ".zstd", ".active":
+        name = name.removesuffix(wrapper)
+    return Path(name).suffix or ".jsonl"

@@ -2,94 +2,146 @@
 
 import heapq
 from collections.abc import Iterator
+from contextlib import closing
+from difflib import get_close_matches
+from functools import cache, partial
 from pathlib import Path
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, suggest
+from situate.model.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
-from situate.model.trace import Header, Message, Record
+from situate.model.trace import Header, Record
 from situate.recordings.bag import Bag
+from situate.recordings.frames import Frame, Frames
+from situate.recordings.pieces import pieces_of
 from situate.recordings.reader import digest_of, header_for
-from situate.recordings.settings import MessageMapping, RecordingSettings, source_of
-from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
-from situate.recordings.topics import Topics, elements, field_reader, filled, topic_in
+from situate.recordings.sent import Sender
+from situate.recordings.settings import RecordingSettings
+from situate.recordings.silence import Notes, Watch
+from situate.recordings.timeline import Blind, Gone, Timeline, Update, Watched
+from situate.recordings.topics import Topics, topic_in
 from situate.recordings.tracks import Tracks
-from situate.recordings.values import Unreadable, class_named, targets_of_signal
+from situate.recordings.transforms import Transforms, is_tf_topic
+from situate.recordings.values import Unreadable, class_named
 
 
 class RosRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
         self.warnings: list[Diagnostic] = []
+        self.hidden: set[str] = set()
         self._path, self._specification, self._settings = path, specification, settings
-        self._bag = Bag(path, [Path(file) for file in settings.definitions])
-        self._timeline = Timeline()
+        self._pieces = pieces_of(path)
+        self._timeline = Timeline(self.hidden)
+        self._notes = Notes(str(path), self.warnings)
         self._entries = [entry for entry in settings.objects if entry.topic or entry.frame]
 
     def records(self) -> Iterator[Record]:
-        try:
-            yield self._header()
-            yield from self._timeline.records(self._updates(), round(self._settings.start * 1_000_000) or -(2**62))
-        except Unreadable as error:
-            message = f"in the [recording] of situate.toml: {error.args[0]}"
-            raise InputError.at(self._path, message, *error.args[1:]) from error
+        settings = self._settings
+        mapped = {entry.topic.strip("/") for entry in self._entries if entry.topic}
+        mapped.update(entry.topic.strip("/") for entry in settings.messages)
+
+        def is_wanted(topic: str) -> bool:
+            return topic.strip("/") in mapped or topic.strip("/") == "clock" or is_tf_topic(topic)
+
+        bag = Bag(self._path, self._pieces, [Path(file) for file in settings.definitions], is_wanted)
+        with closing(bag.database):
+            bag.load()
+            self._tell_of(bag)
+            try:
+                yield self._header(self._misspelt(bag, mapped))
+                topics = self._topics(bag)
+                names = dict.fromkeys(entry.name for entry in settings.messages)
+                watch: Watch[Place] = Watch(self._notes, names, topics.is_pause, topics.stall_after)
+                start = round(settings.start * 1_000_000) or None
+                yield from self._timeline.records(self._updates(topics), watch, start)
+            except Unreadable as error:
+                message = f"in the [recording] of situate.toml: {error.args[0]}"
+                raise InputError.at(self._path, message, *error.args[1:]) from error
 
     def place(self, index: int) -> Place:
         return self._timeline.place
 
     def digest(self) -> str:
         path = self._path
-        return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]))
+        return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else self._pieces.files))
 
-    def _header(self) -> Header:
+    def _tell_of(self, bag: Bag) -> None:
+        self.warnings += bag.warnings
+        files = self._pieces.files
+        if len(files) > 1 and not self._path.is_dir():
+            message = f"{files[0].name} to {files[-1].name} are the pieces of a split bag, and are judged as one run"
+            self.warnings.append(warning(self._path, message))
+        if bag.stalls:
+            start, stop = max(bag.stalls, key=lambda stall: stall[1] - stall[0])
+            when = f"{(stop - start) / 1e9:.1f} s, {(start - bag.start) / 1e9:.1f} s into the log"
+            hint = "max_age sets the longest gap that you accept"
+            self.warnings.append(warning(self._path, f"the recorder stalled for {when}; values hold meanwhile", hint))
+
+    def _misspelt(self, bag: Bag, mapped: set[str]) -> set[str]:
+        """The messages whose optional topic is absent, while the bag has another that may be meant."""
+        others = [topic.strip("/") for topic in bag.types if topic.strip("/") not in mapped]
+        names = set()
+        for entry in self._settings.messages:
+            topic = entry.topic.strip("/")
+            if not entry.optional or bag.topic(topic):
+                continue
+            like = get_close_matches(topic, others, cutoff=0.88) or [one for one in others if one.endswith(f"/{topic}")]
+            if like:
+                names.add(entry.name)
+                message = f"the recording has no topic '{entry.topic}', so '{entry.name}' counts as not recorded"
+                self.warnings.append(warning(self._path, message, f"did you mean '/{like[0]}'?"))
+        return names
+
+    def _header(self, misspelt: set[str]) -> Header:
         kinds = [entry.classes for entry in self._entries]
         recorded = {class_named(self._specification, kind) for own in kinds for kind in own or ()}
         recorded.update(name for entry in self._entries for name in entry.values)
         recorded.update(entry.name for entry in self._settings.messages)
-        return header_for(self._specification, recorded, all_classes=None in kinds)
+        return header_for(self._specification, recorded - misspelt, all_classes=None in kinds)
 
-    def _updates(self) -> Iterator[Update]:
-        bag, settings, entries = self._bag, self._settings, self._entries
-        wanted = [topic_in(bag, entry.topic) if entry.topic else bag.topic("/tf") for entry in entries]
-        wanted += [topic_in(bag, entry.topic, entry.optional) for entry in settings.messages]
+    def _topics(self, bag: Bag) -> Topics:
+        wanted = [topic_in(bag, entry.topic) for entry in self._entries if entry.topic]
+        wanted += [topic_in(bag, entry.topic, entry.optional) for entry in self._settings.messages]
+        if any(entry.frame for entry in self._entries):
+            trees = [topic for topic in bag.types if is_tf_topic(topic) and bag.counts[topic]]
+            wanted += [topic for topic in trees if not topic.endswith("_static")] or trees or [None]
         if not wanted:
             listed = ", ".join(topic for topic, count in sorted(bag.counts.items()) if count)
             hint = f"add [[recording.objects]] with topic, id and type to situate.toml; the topics are {listed}"
             raise InputError.at(self._path, "the project maps no topic to an object or a message", hint)
-        if not (speaking := [topic for topic in wanted if topic and bag.counts[topic]]):
+        speaking = [topic for topic in wanted if topic and bag.counts[topic]]
+        if not speaking:
             raise InputError.at(self._path, "none of the mapped topics has a message")
-        topics = Topics(bag, speaking, settings.time == "header")
-        tracks = [Tracks(n, entry, self._specification, topics, settings.max_age) for n, entry in enumerate(entries)]
-        # A tracker often reports in its own moving frame, so a single object's frame goes first.
-        ordered = sorted(zip(entries, tracks, strict=True), key=lambda pair: pair[0].each is not None)
-        world = (settings.frame or next(filter(None, (track.first_frame() for _, track in ordered)), "")).lstrip("/")
-        if not world and any(entry.frame for entry in entries):
-            raise Unreadable("an object that is a TF frame needs a fixed frame", 'set frame = "map" or the like')
-        streams: list[Iterator[Update]] = [track.updates(world, self.warnings) for track in tracks]
-        streams += [self._sent(entry, topics) for entry in settings.messages]
-        last = 0
+        return Topics(bag, speaking, self._settings.time)
+
+    def _updates(self, topics: Topics) -> Iterator[Update]:
+        settings, specification = self._settings, self._specification
+        tracks = [
+            Tracks(number, entry, specification, topics, settings, self._notes)
+            for number, entry in enumerate(self._entries)
+        ]
+        world = self._world(tracks)
+        transforms = cache(partial(Transforms, topics.bag))
+        streams: list[Iterator[Update]] = []
+        for track in tracks:
+            frames = Frames(topics, transforms, world, track.namespace, settings.odometry_frame, track.heeds_silence)
+            streams.append(track.updates(frames, self.warnings))
+        streams += [Sender(entry, specification, topics, self._notes).updates() for entry in settings.messages]
+        last, place = None, Place(topics.bag.name)
         for update in heapq.merge(*streams, key=lambda update: (update.t, not isinstance(update, Gone))):
-            if isinstance(update, Sample) and not update.values and update.t > topics.end:
-                continue  # a silence that would begin after the end
             yield update
             last = update.t
-        yield Watched(max(last, topics.end), Place(bag.name))
+        if last is None:
+            yield Blind(0, place, self, ())  # nothing happened, but the trace shows that it was watched
+        yield Watched(max(last or 0, topics.end), place, topics.bag.is_cut)
 
-    def _sent(self, entry: MessageMapping, topics: Topics) -> Iterator[Sent]:
-        if entry.name not in (signals := self._specification.signals):
-            raise Unreadable(f"unknown message '{entry.name}'", suggest(entry.name, signals))
-        targets = targets_of_signal(self._specification, entry.name)
-        for name in (name for name in entry.args if name not in targets):
-            raise Unreadable(f"'{entry.name}' has no parameter '{name}'", suggest(name, targets))
-        given = {name: entry.args.get(name, name) for name in targets}
-        ids = {name: text for name, text in given.items() if isinstance(text, str) and "{" in text}
-        readers = {name: field_reader(source_of(given[name]), targets[name]) for name in targets if name not in ids}
-        topic = self._bag.topic(entry.topic)
-        for t, _, logged, message in topics.arrivals([topic] if topic else []):
-            place = self._bag.place(entry.topic, logged)
-            try:
-                for index, element in elements(message, entry.each, entry.where):
-                    args = {name: read(element) for name, read in readers.items()}
-                    args.update({name: filled(text, element, index) for name, text in ids.items()})
-                    ends = (end and filled(end, element, index) for end in (entry.sender, entry.receiver))
-                    yield Sent(t, place, Message(t / 1e6, entry.name, args, *ends))
-            except Unreadable as error:
-                raise InputError.at(place, *error.args) from error
+    def _world(self, tracks: list[Tracks]) -> Frame:
+        """The fixed frame, as the first object's tree names it."""
+        # A tracker often reports in its own moving frame, so a single object's frame goes first.
+        ordered = sorted(tracks, key=lambda track: track.entry.each is not None)
+        for track in ordered:
+            name = track.first_frame()
+            if name or (track.entry.frame and self._settings.frame):
+                return Frame((self._settings.frame or name).lstrip("/"), track.namespace)
+        if not self._settings.frame and any(track.entry.frame for track in tracks):
+            raise Unreadable("an object that is a TF frame needs a fixed frame", 'set frame = "map" or the like')
+        return Frame((self._settings.frame or "").lstrip("/"), "")

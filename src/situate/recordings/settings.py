@@ -6,6 +6,9 @@ from msgspec import Meta, Struct, field
 
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Plain = bool | int | float | str
+Log = Literal["samples", "changes"]
+"""Whether a source says how things stand at a steady rate, or only speaks when they change."""
+Time = Literal["clock", "log", "header"]
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,8 +33,13 @@ def source_of(given: str | Source) -> Source:
     return Source(given) if isinstance(given, str) else given
 
 
+def _check_log(log: Log | None, max_age: float | None) -> None:
+    if log == "changes" and max_age is not None:
+        raise ValueError("a log of changes has no 'max_age': its values hold")
+
+
 class ObjectMapping(_Table, frozen=True):
-    """With `topic` or `frame` it is for ROS recordings, and with neither for CSV in wide form."""
+    """With `topic` or `frame` it is for ROS recordings, and with neither for CSV and JSON Lines."""
 
     id: str
     type: str | Source
@@ -44,6 +52,8 @@ class ObjectMapping(_Table, frozen=True):
     max_age: Seconds | None = None
     derive_speed: bool = False
     transient: bool = False
+    log: Log | None = None
+    namespace: str | None = None
 
     def __post_init__(self) -> None:
         if self.topic is not None and self.frame is not None:
@@ -52,6 +62,7 @@ class ObjectMapping(_Table, frozen=True):
             raise ValueError("'each', 'where', 'pose' and a 'type' that is read from a field need a 'topic'")
         if self.topic is None and self.frame is None and self.derive_speed:
             raise ValueError("'derive_speed' needs a 'topic' or a 'frame'")
+        _check_log(self.log, self.max_age)
 
     @property
     def classes(self) -> list[str] | None:
@@ -72,6 +83,12 @@ class MessageMapping(_Table, frozen=True):
     sender: str | None = field(default=None, name="from")
     receiver: str | None = field(default=None, name="to")
     optional: bool = False
+    on_change: bool = False
+    log: Log | None = None
+    max_age: Seconds | None = None
+
+    def __post_init__(self) -> None:
+        _check_log(self.log, self.max_age)
 
 
 class CsvSettings(_Table, frozen=True):
@@ -80,6 +97,7 @@ class CsvSettings(_Table, frozen=True):
     time_format: str | None = None
     encoding: str = "utf-8-sig"
     empty: Literal["missing", "unchanged"] = "missing"
+    sort: bool = False
 
 
 class RecordingSettings(_Table, frozen=True):
@@ -87,7 +105,20 @@ class RecordingSettings(_Table, frozen=True):
     messages: list[MessageMapping] = []
     max_age: Seconds | None = None
     start: Seconds = 0.0
-    time: Literal["log", "header"] = "log"
+    log: Log | None = None
+    time: Time | None = None
+    odometry_frame: str | None = None
     frame: str | None = None
     definitions: list[str] = []
     csv: CsvSettings = field(default_factory=CsvSettings)
+
+    def __post_init__(self) -> None:
+        _check_log(self.log, self.max_age)
+
+    def freshness(self, entry: ObjectMapping | None) -> tuple[Log | None, float | None]:
+        """What kind of log an entry's source is, and its `max_age`. What the entry says goes before the defaults."""
+        if entry is None or (entry.log is None and entry.max_age is None):
+            return self.log, self.max_age
+        if entry.log == "changes":
+            return "changes", None
+        return "samples", self.max_age if entry.max_age is None else entry.max_age

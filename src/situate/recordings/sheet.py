@@ -1,4 +1,4 @@
-"""Finds the header and the rows of a CSV file as spreadsheets save it, and reads its times."""
+"""Finds the header and the rows of a CSV file as spreadsheets save it."""
 
 import csv
 import gzip
@@ -7,27 +7,22 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from situate.model.diagnostic import InputError, Place
-from situate.model.units import Unit, parse_unit
+from situate.model.units import parse_unit
 from situate.recordings.reader import LINE_LIMIT
-from situate.recordings.settings import CsvSettings, Source
-from situate.recordings.values import Unreadable, decimal_mark, folded, read_number
+from situate.recordings.settings import CsvSettings
+from situate.recordings.values import Unreadable, decimal_mark
 
 HEADER_LIMIT = 100  # the lines among which the header must be
 COLUMN_LIMIT = 20_000
 CERTAIN = 3  # the fit of a row that is the header beyond doubt
-_SECONDS = (("s", 1),)
-_TIME_UNITS = dict.fromkeys(("", "sec", "secs", "seconds", "utc"), Unit(_SECONDS))
-_TIME_UNITS |= {"ns": Unit(_SECONDS, 1, 1e9), "μs": Unit(_SECONDS, 1, 1e6), "d": Unit(_SECONDS, 86_400)}
-_CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _BRACKETED_UNIT = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
 _SUFFIXED_UNIT = re.compile(r"(?i)(t|time|timestamp)_(s|ms|us|ns)")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DECIMALS = re.compile(r"[-+]?\d*(?:[.,](\d*))?")
 
 
 @dataclass(frozen=True)
@@ -49,10 +44,40 @@ def _columns(titles: list[str]) -> list[Column]:
     return [Column.of(index, title) for index, title in enumerate(titles) if title]
 
 
+class _Habits:
+    """How the rows so far have ended. Editors too leave out the last line end, so that alone shows no cut."""
+
+    def __init__(self, width: int) -> None:
+        self._fewest = width  # cells
+        self._decimals: int | None = None  # that every last cell has had; 0 if they differ
+        self._rows = 0
+
+    def note(self, cells: list[str]) -> None:
+        self._fewest = min(self._fewest, len(cells))
+        if self._decimals != 0 and cells[-1]:
+            decimals = _decimals(cells[-1]) or 0
+            self._decimals = decimals if self._decimals in (None, decimals) else 0
+            self._rows += 1
+
+    def are_broken_by(self, cells: list[str]) -> bool:
+        if len(cells) < self._fewest:
+            return True
+        decimals = _decimals(cells[-1])
+        is_fixed = self._decimals is not None and self._rows >= 2 and self._rows * self._decimals >= 4
+        return is_fixed and decimals is not None and decimals < (self._decimals or 0)
+
+
+def _decimals(cell: str) -> int | None:
+    """None for what is no number."""
+    found = _DECIMALS.fullmatch(cell) if cell else None
+    return len(found[1] or "") if found else None
+
+
 class Sheet:
     """`fit` says how much a row looks like the header: the first row that fits best is the header.
 
-    `setting` is how a hint says where to give a setting, with its name and its value to fill in.
+    `setting` is how a hint says where to give a setting, with its name and its value to fill in. A log `may_break_off`:
+    then a last row that is cut is left out, and `cut` says where it was.
     """
 
     def __init__(
@@ -61,7 +86,11 @@ class Sheet:
         settings: CsvSettings,
         fit: Callable[[list[Column]], int],
         setting: str = "set {} = {} in [recording.csv]",
+        *,
+        may_break_off: bool = False,
     ) -> None:
+        self.cut: Place | None = None
+        self._may_break_off = may_break_off
         self.name, self._path, self._settings, self._setting = str(path), path, settings, setting.format
         best, self._delimiter, self._header, self.place = -1, ",", [""], Place(self.name)
         for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
@@ -95,9 +124,16 @@ class Sheet:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row below the header, blank rows, comments and repeated headers aside."""
-        lines = islice(self._lines(), self._above, None)
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-        width, line = self.columns[-1].index + 1, self._above + 1
+        last_line = ""
+
+        def lines() -> Iterator[str]:
+            nonlocal last_line
+            for text in islice(self._lines(), self._above, None):
+                last_line = text
+                yield text
+
+        reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
+        width, line, habits = self.columns[-1].index + 1, self._above + 1, _Habits(len(self._header))
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
@@ -107,6 +143,11 @@ class Sheet:
                 if inner and any(part.count(self._delimiter) >= width - 1 for part in inner):
                     raise csv.Error("a quotation mark is not closed")
                 if any(cells) and cells != self._header and not (cells[0].startswith("#") and not any(cells[1:])):
+                    is_unended = self._may_break_off and not last_line.endswith("\n")
+                    if is_unended and (last_line.count('"') % 2 or habits.are_broken_by(cells)):
+                        self.cut = Place(self.name, line)
+                        return
+                    habits.note(cells)
                     if any(cells[width:]):
                         hint = "put quotation marks around a cell that holds the separator, such as a decimal comma"
                         raise InputError.at(Place(self.name, line), "the row has more cells than the header", hint)
@@ -144,73 +185,24 @@ class Sheet:
                     if len(line) == LINE_LIMIT:
                         raise InputError.at(self.name, f"a line is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
                     if "\0" in line:
-                        raise UnicodeError
+                        # A file system fills the end of a file with zeros when the power fails.
+                        if not self._may_break_off or "\0" in line.rstrip("\0"):
+                            raise UnicodeError
+                        self.cut = Place(self.name)
+                        return
                     yield line
+        except EOFError as error:
+            if not self._may_break_off:
+                raise InputError.at(self.name, f"cannot read the file: {error}") from error
+            self.cut = Place(self.name)
         except UnicodeError as error:
+            if self._may_break_off and getattr(error, "reason", "") == "unexpected end of data":
+                self.cut = Place(self.name)
+                return
             message = f"the file is not {encoding.upper().removesuffix('-SIG')} text"
             raise InputError.at(self.name, message, hint) from error
         except LookupError as error:
             raise InputError.at(self.name, f"unknown encoding '{encoding}'", hint) from error
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, zlib.error) as error:
             message = f"cannot read the file: {getattr(error, 'strerror', '') or error}"
             raise InputError.at(self.name, message) from error
-
-
-class Clock:
-    """Reads the cells of the time column as microseconds."""
-
-    def __init__(self, sheet: Sheet, column: Column, source: Source, format: str | None) -> None:
-        self.kind = ""  # all cells must be of one
-        self._sheet, self._format, self._scale = sheet, format, source.scale
-        self._unit = source.unit or column.unit
-        self._latest = ("", 0)
-
-    def __call__(self, text: str) -> int:
-        if not text:
-            raise Unreadable("the row has no time")
-        if text != self._latest[0]:
-            kind, t = self._read(text)
-            if kind != (self.kind or kind):
-                raise Unreadable(f"the time '{text}' is {kind}, but the first one is {self.kind}")
-            self.kind, self._latest = kind, (text, t)
-        return self._latest[1]
-
-    def check(self, first: int, last: int, in_order: bool) -> None:
-        """Refuses times that, taken together, may mean something else."""
-        if self.kind == "a time of day" and not in_order and last - first > 12 * 3600e6:
-            message, hint = "the times of day may run past midnight", "write them with their dates"
-        elif self.kind == "a number" and not self._unit and 40_000e6 < first < last < min(first + 3e6, 50_000e6):
-            message, hint = "the times may be seconds, or a spreadsheet's days", "name the column 't (s)' or 't (d)'"
-        else:
-            return
-        raise InputError.at(self._sheet.name, message, hint)
-
-    def _read(self, text: str) -> tuple[str, int]:
-        if not self._format and (number := read_number(text, self._sheet.is_decimal)) is not None:
-            if abs(seconds := self._seconds.to_si(number * self._scale)) > 8e9:
-                raise Unreadable(f"the time {text} is too large", "name the column with its unit: 't (ms)', 't (ns)'")
-            return "a number", round(seconds * 1_000_000)
-        if not self._format and (clock := _CLOCK.fullmatch(text[:40])):
-            seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-            return "a time of day", round(seconds * 1_000_000)
-        try:
-            moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(_as_iso(text))
-        except (ValueError, re.error) as error:
-            message = f"'{text}' is not a time" + f" of the form {self._format}" * bool(self._format)
-            hint = 'set time_format = "%d/%m/%Y %H:%M:%S" or the like in [recording.csv]'
-            raise Unreadable(message, hint if re.search(r"\d", text) else "remove the row") from error
-        kind = "a date with a time zone" if moment.tzinfo else "a date with no time zone"
-        return kind, (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
-
-    @cached_property
-    def _seconds(self) -> Unit:
-        text = folded(self._unit)
-        unit = _TIME_UNITS.get(text) or parse_unit(text)
-        if unit is None or unit.dimension != _SECONDS:
-            raise Unreadable(f"'{self._unit}' is not a unit of time", "choose from: ns, us, ms, s, min, h, d")
-        return unit
-
-
-def _as_iso(text: str) -> str:
-    """31.12.2024 and 2024/12/31 can be read in one way only."""
-    return re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", text))

@@ -1,5 +1,6 @@
 """Reads a CSV file as a trace. One pass finds the order of its rows and each object's last; another yields them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -9,13 +10,16 @@ from typing import Any
 import msgspec
 
 from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
 from situate.recordings.columns import Feed, Group, Layout
 from situate.recordings.reader import digest_of, header_for
 from situate.recordings.settings import RecordingSettings
-from situate.recordings.sheet import Clock, Sheet
-from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched, fresh_until
+from situate.recordings.sheet import Sheet
+from situate.recordings.silence import HINT, Notes, Rule, Watch
+from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
+from situate.recordings.times import Clock, Order, Steps
 from situate.recordings.values import (
     Converter,
     Target,
@@ -27,6 +31,9 @@ from situate.recordings.values import (
 )
 
 SORT_LIMIT = 5_000_000  # rows, of a file that is not in order of time
+_STEADY = 5  # rows, from which an object may have a rhythm
+_OPENING = 1_000_000  # microseconds, within which an object is there from the start
+_SILENCE_HINT = f"{HINT}; an object that leaves takes transient = true"
 
 Row = tuple[int, int, list[str]]
 """Time, line and cells."""
@@ -36,14 +43,18 @@ class Table:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
         self._path, self._specification, self._settings = path, specification, settings
         self._layout = layout = Layout(specification, settings)
-        self._sheet = sheet = Sheet(path, settings.csv, layout.fit)
+        self._sheet = sheet = Sheet(path, settings.csv, layout.fit, may_break_off=True)
         try:
             self.warnings: list[Diagnostic] = layout.arrange(sheet)
         except Unreadable as error:
             raise InputError.at(sheet.place, *error.args) from error
         feeds = [layout.roles["t"], *layout.arguments.values(), *(f for g in layout.groups for f in g.feeds.values())]
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
-        self._timeline = Timeline()
+        self.hidden: set[str] = set()
+        self._timeline = Timeline(self.hidden)
+        self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
+        self._rules: dict[tuple[int, str], Rule] = {}  # by group and id
+        self._counts: Counter[str] = Counter()  # the rows of each object
         self._converters: dict[tuple[int, str], tuple[str, list[tuple[str, Feed, Converter | None]]]] = {}
         self._line = 0  # that is being read
         self._spans: dict[str, list[int]] = {}  # the first and the last time of each object
@@ -55,7 +66,10 @@ class Table:
         try:
             rows, first, last, origin = self._survey()
             start = first - origin + round(self._settings.start * 1_000_000)
-            yield from self._timeline.records(self._updates(rows, first, last, origin), start)
+            metamodel = self._specification.metamodel
+            everything = (*signals, *metamodel.references, *metamodel.classes)
+            watch: Watch[Place] = Watch(Notes(self._sheet.name, self.warnings, _SILENCE_HINT), everything)
+            yield from self._timeline.records(self._updates(rows, first, last, origin), watch, start)
         except Unreadable as error:
             raise InputError.at(Place(self._sheet.name, self._line), *error.args) from error
 
@@ -78,34 +92,56 @@ class Table:
 
         count = first = last = previous = 0
         rises = falls = False
-        stray = 0  # a line that lies within the span that its object had before
+        order, steps = Order(), Steps(time.column.name)
         for t, line, cells in timed():
             first, last = (min(first, t), max(last, t)) if count else (t, t)
             rises, falls = rises or (count > 0 and t > previous), falls or (count > 0 and t < previous)
             count, previous = count + 1, t
             if falls and count > SORT_LIMIT:
                 raise Unreadable(f"more than {SORT_LIMIT:,} rows must be in order of time", "sort them")
-            for group in self._layout.groups:
-                if id := self._id(group, cells):
-                    span = self._spans.setdefault(id, [t, t])
-                    stray = stray or line * (span[0] < t < span[1])
-                    span[:] = min(span[0], t), max(span[1], t)
-                    if id not in self._types and (type := group.type.text(cells)):
-                        self._types[id] = type
-        self._check(count, stray)
+            steps.add(t)
+            self._note_objects(t, line, cells, order)
+        self._check(count)
         clock.check(first, last, in_order=not falls)
-        rows = _sorted(timed(), newest_first=not rises) if falls else timed()
+        if not self._settings.csv.sort:
+            order.check(self._sheet.name)
+            if stray := order.stray():
+                message = "an object's rows go back in time here, and are judged in order of time"
+                hint = "keep each run in a file of its own"
+                self.warnings.append(warning(Place(self._sheet.name, stray), message, hint))
+        rows = timed()
+        if falls:
+            packed, steps = _sorted(rows, newest_first=not rises), Steps(time.column.name)
+            for t, _, _ in packed:
+                steps.add(t)
+            rows = ((t, line, msgspec.msgpack.decode(cells)) for t, line, cells in packed)
+        clock.check_steps(steps, first)
         return rows, first, last, 0 if clock.kind == "a number" else first
 
-    def _check(self, count: int, stray: int) -> None:
+    def _note_objects(self, t: int, line: int, cells: list[str], order: Order) -> None:
+        if message := self._message_name(cells):
+            order.add(message, t, line)
+        for group in self._layout.groups:
+            if id := self._id(group, cells):
+                span = self._spans.setdefault(id, [t, t])
+                span[:] = min(span[0], t), max(span[1], t)
+                self._counts[id] += 1
+                if not message:  # messages are often added below the samples
+                    order.add(id, t, line)
+                if id not in self._types and (type := group.type.text(cells)):
+                    self._types[id] = type
+
+    def _check(self, count: int) -> None:
+        if self._sheet.cut:
+            self.warnings.append(warning(self._sheet.cut, "the last row breaks off: the table counts as cut short"))
         if not count:
-            raise InputError.at(self._sheet.place, "there are no rows below the header")
+            message = (
+                "the file breaks off in its first row" if self._sheet.cut else "there are no rows below the header"
+            )
+            raise InputError.at(self._sheet.place, message)
         for group in self._layout.groups:
             if group.id.column is None and group.id.source.value not in self._spans:
                 raise InputError.at(self._sheet.place, f"all columns of '{group.id.source.value}' are empty")
-        if stray:
-            message = "an object's rows go back in time here, and are judged in order of time"
-            self.warnings.append(warning(Place(self._sheet.name, stray), message, "keep each run in a file of its own"))
         spelt: dict[str, str] = {}
         for id in self._spans:
             if spelt.setdefault(id.casefold(), id) != id:
@@ -125,12 +161,44 @@ class Table:
     def _message_name(self, cells: list[str]) -> str:
         return feed.text(cells) if (feed := self._layout.roles.get("message")) else ""
 
+    def _staying(self, first: int) -> set[str]:
+        """The objects that do not leave with their last row: where their rows stop, it is their source that failed.
+
+        These are the ones declared as sampled, the last ones that the table lists at all, and the robots under test if
+        they have all been there from the start.
+        """
+        specification, metamodel = self._specification, self._specification.metamodel
+        subjects = [specification.subject] if specification.subject else _likely_subjects(specification)
+        classes = {id: _class_or_none(specification, written) for id, written in self._types.items()}
+        joined = {classes.get(id) for id, span in self._spans.items() if span[0] > first + _OPENING}
+        last = max((span[1] for span in self._spans.values()), default=first)
+        staying = set()
+        for id, span in self._spans.items():
+            entry, type = self._declared.get(id), classes.get(id)
+            if (entry and entry.transient) or type is None:
+                continue
+            is_subject = type not in joined and metamodel.is_a(type, *subjects)
+            is_steady = self._counts[id] >= _STEADY and span[0] <= first + _OPENING
+            if (entry and entry.log == "samples") or (is_steady and (is_subject or span[1] == last)):
+                staying.add(id)
+        return staying
+
+    def _rule(self, number: int, id: str) -> Rule:
+        if (number, id) not in self._rules:
+            references = self._specification.metamodel.references
+            links = tuple(name for name in self._layout.groups[number].feeds if name in references)
+            self._rules[number, id] = Rule(*self._settings.freshness(self._declared.get(id)), links=links)
+        return self._rules[number, id]
+
     def _updates(self, rows: Iterator[Row], first: int, last: int, origin: int) -> Iterator[Update]:
         leaving: list[str] = []
         before = step = 0
+        staying, is_cut = self._staying(first), self._sheet.cut is not None
         for t, instant in groupby(rows, itemgetter(0)):
             # To leave with the next row adds no instant for `next` to see. But an object must not linger over a pause.
             gone = before + 1 if 0 < 2 * step < t - before else t
+            if is_cut and t == last:
+                leaving = []  # their rows may be among those that were lost
             yield from (Gone(gone - origin, Place(self._sheet.name, self._line), id) for id in leaving)
             samples: dict[str, Sample] = {}
             sent = []
@@ -141,15 +209,15 @@ class Table:
                     id = self._id(group, cells) if group.id.column else group.id.text(cells)
                     if (span := self._spans.get(id)) and span[0] <= t <= span[1]:
                         type, values = self._values(number, id, cells, sparse=bool(name))
-                        sample = Sample(t - origin, place, id, type, values, fresh_until(t - origin, group.max_age))
+                        sample = Sample(t - origin, place, id, type, values, rule=self._rule(number, id))
                         samples[id] = _joined(samples[id], sample) if id in samples else sample
                 if name:
                     sent.append(Sent(t - origin, place, self._message(name, (t - origin) / 1e6, cells)))
             yield from samples.values()
             yield from sent
-            leaving = [id for id in samples if self._spans[id][1] == t]
+            leaving = [id for id in samples if self._spans[id][1] == t and id not in staying]
             before, step = t, (t - before) * (t > first)
-        yield Watched(last - origin, Place(self._sheet.name))
+        yield Watched(last - origin, Place(self._sheet.name), is_cut)
 
     def _values(self, number: int, id: str, cells: list[str], sparse: bool) -> tuple[str, dict[str, Any]]:
         """The class and the values of an object. The row of a message says nothing by its empty cells."""
@@ -189,12 +257,30 @@ class Table:
         return Converter(feed.source, target, feed.column.unit if feed.column else "", self._sheet.is_decimal)
 
 
-def _sorted(rows: Iterator[Row], newest_first: bool) -> Iterator[Row]:
+def _sorted(rows: Iterator[Row], newest_first: bool) -> list[tuple[int, int, bytes]]:
     packed = [(t, line, msgspec.msgpack.encode(cells)) for t, line, cells in rows]  # a quarter of the lists' memory
     if newest_first:
         packed.reverse()
     packed.sort(key=itemgetter(0))
-    return ((t, line, msgspec.msgpack.decode(cells)) for t, line, cells in packed)
+    return packed
+
+
+def _likely_subjects(specification: Specification) -> list[str]:
+    """The classes that the requirements most often name first, as a robot's requirements name the robot."""
+    firsts: Counter[str] = Counter()
+    for requirement in specification.requirements.values():
+        fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
+        if fragment and fragment.variables:
+            firsts[fragment.variables[0].type] += 1
+    return [type for type, count in firsts.items() if count == max(firsts.values())]
+
+
+def _class_or_none(specification: Specification, written: str) -> str | None:
+    """An unknown class is reported with its row, later."""
+    try:
+        return class_named(specification, written)
+    except Unreadable:
+        return None
 
 
 def _joined(earlier: Sample, later: Sample) -> Sample:

@@ -1,13 +1,28 @@
-"""Turns samples of objects into a trace's records: who is present, which links hold, and which values went stale."""
+"""Turns samples of objects into a trace's records: who is present, which links hold, and what is missing."""
 
-import heapq
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from situate.model.diagnostic import InputError, Place
-from situate.model.trace import Appeared, Changed, Disappeared, End, LinkBroken, LinkMade, Message, Record
+from situate.model.trace import (
+    Appeared,
+    Changed,
+    Disappeared,
+    End,
+    Header,
+    LinkBroken,
+    LinkMade,
+    Message,
+    Record,
+    Unrecorded,
+)
+from situate.recordings.silence import Rule, Watch, unrecorded
+
+_BATCH = 500  # records between two looks at all sources
 
 
 class Sample(Struct, gc=False):
@@ -18,8 +33,9 @@ class Sample(Struct, gc=False):
     id: str
     type: str
     values: dict[str, Any]  # None is missing data; a reference has the tuple of its targets
-    fresh_until: int | None = None
     source: int = 0
+    rule: Rule = Rule()
+    way: float | None = None  # see Changed
 
 
 class Gone(Struct, gc=False):
@@ -34,56 +50,98 @@ class Sent(Struct, gc=False):
     message: Message
 
 
-class Watched(Struct, gc=False):
-    """The recording ends here."""
+class Blind(Struct, gc=False):
+    """From now on, one cause hides these messages, links or classes."""
 
     t: int
     place: Place
+    cause: object
+    names: tuple[str, ...]
 
 
-Update = Sample | Gone | Sent | Watched
+class Watched(Struct, gc=False):
+    """The recording ends here, or breaks off."""
+
+    t: int
+    place: Place
+    is_cut: bool = False
 
 
-def fresh_until(t: int, max_age: float | None) -> int | None:
-    return None if max_age is None else t + round(max_age * 1_000_000)
+Update = Sample | Gone | Sent | Blind | Watched
 
 
 class Timeline:
-    def __init__(self) -> None:
+    """Adds to `hidden` whatever an Unrecorded record names."""
+
+    def __init__(self, hidden: set[str]) -> None:
         self.place = Place()  # of the latest record
+        self._hidden = hidden
+        self._causes: dict[object, tuple[str, ...]] = {}
+        self._ending = Watched(0, Place())
         self._types: dict[str, str] = {}  # of the present objects
         self._held: dict[str, dict[str, Sample]] = {}  # by object and attribute, the sample that gave the value
-        self._expiries: list[tuple[int, str]] = []
         self._stated: dict[tuple[str, str], tuple[str, ...]] = {}  # by object and reference
         self._links: dict[tuple[str, str, str], None] = {}
         self._unmet: dict[str, Place | None] = {}  # targets of links; None once the object has been seen
 
-    def records(self, updates: Iterable[Update], start: int) -> Iterator[Record]:
+    def records(self, updates: Iterable[Update], watch: Watch[Place], start: int | None) -> Iterator[Record]:
         """`updates` are in order of time. Those before `start` only make the context of the first instant."""
-        now = start
-        for update in updates:
-            if update.t > now and (self._stated or self._links):
-                yield from self._relink(now / 1e6)
-            now = max(update.t, start)
-            # At the very time of an update, that update may still renew the value.
-            while self._expiries and self._expiries[0][0] < now + isinstance(update, Watched):
-                yield from self._expire(*heapq.heappop(self._expiries), start)
-            self.place = update.place
-            match update:
-                case Sample():
-                    yield from self._sampled(update, now / 1e6)
-                case Gone():
-                    yield from self._gone(update.id, now / 1e6)
-                case Sent() if update.t >= start:
-                    yield update.message
-                case Watched():
-                    if update.t < start:
-                        raise InputError.at(update.place, "the recording ends before recording.start")
-                    yield from self._relink(now / 1e6)
-                    for id, place in self._unmet.items():
-                        if place is not None:
-                            raise InputError.at(place, f"a link leads to '{id}', which is never present with it")
-                    yield End(now / 1e6)
+        first = -math.inf if start is None else start / 1e6
+        skipped: Unrecorded | None = None
+        for record, place in self._watched(updates, watch):
+            self.place = place
+            assert not isinstance(record, Header)
+            if record.t < first:
+                if isinstance(record, End):
+                    raise InputError.at(self.place, "the recording ends before recording.start")
+                if isinstance(record, Unrecorded):
+                    skipped = record
+                elif isinstance(record, Changed):
+                    yield Changed(first, record.id, record.values)
+                elif not isinstance(record, Message):
+                    yield replace(record, t=first)
+                continue
+            if skipped and skipped.names:
+                self._hidden.update(skipped.names)
+                yield Unrecorded(first, skipped.names)
+            skipped = None
+            if isinstance(record, Unrecorded):
+                self._hidden.update(record.names)
+            if not isinstance(record, End) or not self._ending.is_cut:
+                yield record
+
+    def _watched(self, updates: Iterable[Update], watch: Watch[Place]) -> Iterator[tuple[Record, Place]]:
+        now = None
+        for number, update in enumerate(updates, 1):
+            if now is not None and update.t > now and (self._stated or self._links):
+                for record in self._relink(now / 1e6):
+                    watch.take(record, update.place, Rule())
+            now = update.t
+            for record in self._records_of(update):
+                watch.take(record, update.place, update.rule if isinstance(update, Sample) else Rule())
+            if number % _BATCH == 0:
+                yield from watch.release()
+        yield from watch.release(is_last=True)
+
+    def _records_of(self, update: Update) -> Iterator[Record]:
+        t = update.t / 1e6
+        match update:
+            case Sample():
+                yield from self._sampled(update, t)
+            case Gone():
+                yield from self._gone(update.id, t)
+            case Sent():
+                yield update.message
+            case Blind():
+                self._causes[update.cause] = update.names
+                yield unrecorded(t, self._causes.values())
+            case Watched():
+                self._ending = update
+                yield from self._relink(t)
+                for id, place in self._unmet.items():
+                    if place is not None and not update.is_cut:
+                        raise InputError.at(place, f"a link leads to '{id}', which is never present with it")
+                yield End(t)
 
     def _sampled(self, sample: Sample, t: float) -> Iterator[Record]:
         id = sample.id
@@ -97,15 +155,13 @@ class Timeline:
             elif name in held and held[name].source != sample.source:
                 hint = 'give them different ids, such as id = "front{id}", or take the value from one of them only'
                 raise InputError.at(sample.place, f"two entries of recording.objects give '{name}' of '{id}'", hint)
-            elif value is not None and (sample.fresh_until is None or sample.fresh_until >= sample.t):
+            elif value is not None:
                 # Vehicles log a signed speed, and one that reverses must not slip under a limit.
                 held[name], values[name] = sample, abs(value) if name == "speed" else value
             elif held.pop(name, None):
                 values[name] = None
-        if sample.fresh_until is not None and sample.fresh_until >= sample.t:
-            heapq.heappush(self._expiries, (sample.fresh_until + 1, id))
         if id in self._types:
-            yield Changed(t, id, values)
+            yield Changed(t, id, values, sample.way)
         else:
             self._types[id] = sample.type
             yield Appeared(t, id, sample.type, values)
@@ -116,13 +172,6 @@ class Timeline:
             self._stated = {key: targets for key, targets in self._stated.items() if key[0] != id}
             self._links = {link: None for link in self._links if id not in (link[0], link[2])}
             yield Disappeared(t, id)
-
-    def _expire(self, t: int, id: str, start: int) -> Iterator[Record]:
-        held = self._held.get(id, {})
-        if stale := [name for name, by in held.items() if by.fresh_until is not None and by.fresh_until < t]:
-            for name in stale:
-                del held[name]
-            yield Changed(max(t, start) / 1e6, id, dict.fromkeys(stale))
 
     def _relink(self, t: float) -> Iterator[Record]:
         """Waits for the instant's end, as a link's target may appear in a later row of it."""

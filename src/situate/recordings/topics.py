@@ -1,19 +1,27 @@
-"""Puts a bag's messages on the trace's clock, log time or header time, and reads values from their fields."""
+"""Puts a bag's messages on the trace's clock: simulated time, log time or header time."""
 
 import heapq
 import math
-import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from situate.model.diagnostic import InputError, suggest
-from situate.recordings.bag import Bag, follow, is_array
-from situate.recordings.poses import Pose, has_numbers, rotation_of
-from situate.recordings.settings import Plain, Source
-from situate.recordings.values import Converter, Target, Unreadable
+from situate.recordings.bag import Bag
+from situate.recordings.fields import stamp_of
+from situate.recordings.rhythm import BLOCK, SHORTEST_SILENCE, Rhythm
+from situate.recordings.settings import Log, Time
+from situate.recordings.silence import Notes
+from situate.recordings.simulated_time import SimulatedTime
 
 DISORDER_LIMIT = 10  # seconds by which a header's stamp may lie before an earlier message's
-_PLACEHOLDER = re.compile(r"\{(.*?)\}")
+DISCOVERY = 5  # seconds that a recorder may take to find a topic
+_CLOCK_LOST = 2 * 10**9  # nanoseconds of stamps after the last tick
+
+Logged = tuple[int, int | None, Any]
+"""Log time, stamp and content. The stamp is None where there is no header."""
 
 
 class Arrival(NamedTuple):
@@ -24,121 +32,178 @@ class Arrival(NamedTuple):
 
 
 class Topics:
-    """`required` are the topics that must hold messages. In header time, the earliest of their stamps is time 0."""
+    """`required` are the mapped topics that hold messages."""
 
-    def __init__(self, bag: Bag, required: list[str], by_header: bool) -> None:
-        self.bag, self._by_header = bag, by_header
-        self.transforms = bag.spellings("tf")
-        self._origin, self._latest, self._last_logged = bag.start, 0, (0, 0)
-        if by_header:
-            firsts = sorted((self._first_stamp(topic), topic) for topic in required)
-            (self._origin, early), (last, late) = firsts[0], firsts[-1]
-            if last - self._origin > 10 * (bag.end - bag.start) + 60e9:
-                message = f"{early} and {late} follow different clocks, {(last - self._origin) / 1e9:.0f} s apart"
-                hint = 'a message with no header has only its log time: set time = "log"'
-                raise InputError.at(bag.name, message, hint)
+    def __init__(self, bag: Bag, required: list[str], time: Time | None) -> None:
+        self.bag, self._required, self.is_by_header = bag, required, time == "header"
+        self._clock = None if time == "log" else SimulatedTime.of(bag)
+        if time == "clock" and self._clock is None:
+            raise InputError.at(bag.name, "the recording has no /clock that runs", 'record it, or set time = "log"')
+        if bag.setback:
+            hint = "record each run in a bag of its own, with a clock that is not set meanwhile"
+            raise InputError.at(bag.setback, "the log times jump back: the recorder's clock was set back", hint)
+        self._latest, self._last_logged = 0, (0, 0)
+        firsts = {topic: next(self._logged(topic)) for topic in required}
+        self.first_logged = bag.start  # at which the trace begins
+        if self._clock or self.is_by_header:
+            self.first_logged = min(first[0] for first in firsts.values())
+        if self.is_by_header:
+            self._origin = self._earliest_stamp(firsts)
+        elif self._clock:
+            self._origin = min(self._clock.first[1], *(self._clock.at(first[0]) for first in firsts.values()))
+        else:
+            self._origin = bag.start
+        self.first_stamp = self._origin if self.is_by_header else None
 
     @property
     def end(self) -> int:
-        """Once all is read: where the recording ends. It goes on for as long as the log does, so silence shows."""
-        logged, t = self._last_logged
-        return max(
-            self._latest, t + (self.bag.end - logged) // 1000 if self._by_header else self._in_trace(self.bag.end)
-        )
+        """Once all is read: where the recording ends. It goes on for as long as its clock does, so silence shows."""
+        if self._clock:
+            return max(self._latest, self._in_trace(self._clock.last[1]))
+        if self.is_by_header:
+            logged, t = self._last_logged
+            return max(self._latest, t + (self.bag.end - logged) // 1000)
+        return max(self._latest, self._in_trace(self.bag.end))
 
-    def arrivals(self, topics: list[str]) -> Iterator[Arrival]:
-        """In order of time. Each transform of a TF message arrives by itself."""
+    def arrivals(self, topic: str) -> Iterator[Arrival]:
+        return self.in_order(topic, self._logged(topic))
+
+    def in_order(self, topic: str, messages: Iterable[Logged]) -> Iterator[Arrival]:
+        """Takes them in the order of the log, and gives them in that of the trace."""
         waiting: list[Arrival] = []
-        window, released = DISORDER_LIMIT * 1_000_000 * self._by_header, -math.inf
-        for number, (logged, message) in enumerate(self._parts(topics)):
-            t = self._in_trace(self._time(logged, message))
-            if t > (self.bag.end - self.bag.start) + 86_400_000_000:  # a thousand times the log's length, and a day
-                place = self.bag.place(topics[0], logged)
-                raise InputError.at(place, "the stamps jump ahead in time", 'set time = "log"')
-            if t < released:
-                what = "stamps" if self._by_header else "log times"
-                hint = "split the recording where its clock was reset" + ', or set time = "log"' * self._by_header
-                raise InputError.at(self.bag.place(topics[0], logged), f"the {what} jump back in time", hint)
+        window = DISORDER_LIMIT * 1_000_000 if self.is_by_header else 0
+        released, has_stamps = -math.inf, False
+        for number, (logged, stamp, message) in enumerate(messages):
+            t = self._in_trace(self._time(logged, stamp))
+            if self.is_by_header:
+                self._check_stamp(topic, logged, t, released)
+            else:
+                t = int(max(t, released))  # after the last tick of /clock, it is the stamps that tell
+            has_stamps = has_stamps or stamp != 0
             self._latest, self._last_logged = max(self._latest, t), max(self._last_logged, (logged, t))
             heapq.heappush(waiting, Arrival(t, number, logged, message))
             while waiting and waiting[0].t <= t - window:
                 released = waiting[0].t
                 yield heapq.heappop(waiting)
-        if len(waiting) > 1 and all(hasattr(one.message, "header") and not stamp_of(one.message) for one in waiting):
-            raise InputError.at(self.bag.name, f"the stamps of {topics[0]} are all 0", 'set time = "log"')
+        if len(waiting) > 1 and not has_stamps:
+            raise InputError.at(self.bag.name, f"the stamps of {topic} are all 0", 'set time = "log"')
         yield from sorted(waiting)
 
-    def _parts(self, topics: list[str]) -> Iterator[tuple[int, Any]]:
-        return self.bag.transforms(topics) if topics is self.transforms else self.bag.messages(topics)
+    def is_pause(self, start: float, stop: float) -> bool:
+        """Whether no topic at all has a message for much of this stretch of the trace, in seconds."""
+        later = self._pauses[max(0, bisect_left(self._pauses, (start,)) - 1) : bisect_left(self._pauses, (stop,))]
+        return any(min(stop, end) - max(start, begin) > (stop - start) / 2 for begin, end in later)
 
-    def _first_stamp(self, topic: str) -> int:
-        logged, message = next(self._parts(self.transforms if topic in self.transforms else [topic]), (0, None))
-        return self._time(logged, message)
+    def stall_after(self, t: float) -> float:
+        """The length of the recorder's stall that begins at about this time of the trace, in seconds, or 0."""
+        index = bisect_left(self._stalls, (t - SHORTEST_SILENCE,))
+        return sum(stop - start for start, stop in self._stalls[index : index + 1] if start < t + SHORTEST_SILENCE)
 
-    def _time(self, logged: int, message: Any) -> int:
-        return stamp_of(message) if self._by_header and hasattr(message, "header") else logged
+    @cached_property
+    def _pauses(self) -> list[tuple[float, float]]:
+        return sorted(self._in_seconds(*pause) for pause in self.bag.pauses)
+
+    @cached_property
+    def _stalls(self) -> list[tuple[float, float]]:
+        return sorted(self._in_seconds(*stall) for stall in self.bag.stalls)
+
+    def _in_seconds(self, start: int, stop: int) -> tuple[float, float]:
+        """A stretch of the log in the trace's time."""
+        shift = 0
+        if self.is_by_header and not self._clock:
+            latest = self.bag.latest(self._required[0], start)
+            if latest and hasattr(latest[1], "header"):
+                shift = stamp_of(latest[1]) - latest[0]
+        origin = self._origin - shift
+        return (self._time(start, None) - origin) / 1e9, (self._time(stop, None) - origin) / 1e9
+
+    def _logged(self, topic: str) -> Iterator[Logged]:
+        for logged, message in self.bag.messages(topic):
+            stamped = next(iter(getattr(message, "transforms", ())), message)
+            yield logged, stamp_of(stamped) if hasattr(stamped, "header") else None, message
+
+    def _earliest_stamp(self, firsts: dict[str, Logged]) -> int:
+        for logged, stamp, _ in firsts.values():
+            if self._clock and stamp and abs(stamp - logged) < abs(stamp - self._clock.at(logged)):
+                self._clock = None  # these nodes did not heed /clock
+        times = sorted((self._time(logged, stamp), topic) for topic, (logged, stamp, _) in firsts.items())
+        (origin, early), (last, late) = times[0], times[-1]
+        if last - origin > 10 * (self.bag.end - self.bag.start) + 60e9:
+            message = f"{early} and {late} follow different clocks, {(last - origin) / 1e9:.0f} s apart"
+            hint = 'a message with no header has only its log time: set time = "log"'
+            raise InputError.at(self.bag.name, message, hint)
+        return origin
+
+    def _check_stamp(self, topic: str, logged: int, t: int, released: float) -> None:
+        if t > (self.bag.end - self.bag.start) + 86_400_000_000:  # a thousand times the log's length, and a day
+            raise InputError.at(self.bag.place(topic, logged), "the stamps jump ahead in time", 'set time = "log"')
+        if t < released:
+            hint = 'split the recording where its clock was reset, or set time = "log"'
+            raise InputError.at(self.bag.place(topic, logged), "the stamps jump back in time", hint)
+
+    def _time(self, logged: int, stamp: int | None) -> int:
+        clock = self._clock
+        if self.is_by_header and stamp is not None:
+            return stamp
+        if clock is None:
+            return logged
+        time, last = clock.at(logged), clock.last[1]
+        if time <= last + clock.step:
+            return time
+        # With no tick, simulated time stands still, unless a stamp in that time shows otherwise.
+        is_simulated = stamp is not None and abs(stamp - time) <= abs(stamp - logged)
+        shown = min(time, stamp) if stamp and is_simulated else 0
+        if shown > last + clock.step + _CLOCK_LOST:
+            message = f"/clock stops at {last / 1e9:.3f} s of simulated time, but the stamps go on"
+            raise InputError.at(self.bag.place(clock.topic, clock.last[0]), message, 'set time = "header" or "log"')
+        return max(last + clock.step, shown)
 
     def _in_trace(self, time: int) -> int:
         return int(time - self._origin + 500) // 1000
 
 
-def stamp_of(message: Any) -> int:
-    """In nanoseconds; 0 where there is none."""
-    stamp: Any = getattr(getattr(message, "header", None), "stamp", None)
-    return int(stamp.sec) * 1_000_000_000 + int(stamp.nanosec) if has_numbers(stamp, ("sec", "nanosec")) else 0
+class Silences:
+    """Finds where a topic that says how things stand fails to. Times are in microseconds."""
+
+    def __init__(self, topics: Topics, topic: str, log: Log | None, max_age: float | None, notes: Notes) -> None:
+        self._topics, self._topic, self._notes = topics, topic, notes
+        self._log, self._max_age = log, max_age
+        self._rhythm, self._opening = Rhythm(log == "samples"), Rhythm(log == "samples")
+        self._last: int | None = None
+        for arrival in islice(topics.arrivals(topic), BLOCK + 1):
+            self._opening.beat(arrival.t / 1e6)
+
+    def hear(self, t: int) -> None:
+        self._last = t
+        self._rhythm.beat(t / 1e6)
+
+    def before(self, t: int, consequence: str) -> int | None:
+        """When the silence began that lasts until `t`, if there is one. The user is told of the first."""
+        since = self._since(t)
+        if since is not None:
+            self._notes.silence(self._topic, (self._last or 0) / 1e6, consequence)
+        return since
+
+    def _since(self, t: int) -> int | None:
+        rhythm = self._opening if self._rhythm.is_young else self._rhythm
+        limit = math.inf if self._log == "changes" else rhythm.limit
+        if self._last is None:
+            return 0 if t / 1e6 > max(DISCOVERY, limit if self._max_age is None else self._max_age) else None
+        if self._max_age is not None:
+            stale = self._last + round(self._max_age * 1e6) + 1
+            return stale if stale < t else None
+        if (t - self._last) / 1e6 > limit + self._topics.stall_after(self._last / 1e6):
+            return self._last + round(rhythm.period * 1e6)
+        return None
 
 
 def topic_in(bag: Bag, name: str, optional: bool = False) -> str | None:
     topic = bag.topic(name)
-    if not optional and topic is None:
+    if optional or (topic and bag.counts[topic]):
+        return topic
+    if bag.is_cut:
+        raise InputError.at(bag.name, f"the recording breaks off before '{name}' has a message")
+    if topic is None:
         raise InputError.at(bag.name, f"the recording has no topic '{name}'", suggest(name, bag.types))
-    if not optional and topic and not bag.counts[topic]:
-        hint = "a topic of [[recording.messages]] that may stay silent takes optional = true"
-        raise InputError.at(bag.name, f"the topic '{name}' has no messages", hint)
-    return topic
-
-
-def elements(message: Any, each: str | None, where: dict[str, Plain]) -> Iterable[tuple[int, Any]]:
-    """The message, or the elements of one of its arrays with their indices, as far as they meet `where`."""
-    found = [message] if each is None else follow(message, each)
-    if not is_array(found):
-        raise Unreadable(f"each = '{each}' is no array")
-    return [pair for pair in enumerate(found) if all(_equals(pair[1], path, value) for path, value in where.items())]
-
-
-def _equals(element: Any, path: str, wanted: Plain) -> bool:
-    found = content_of(element, path)
-    if found != "" and isinstance(found, str) != isinstance(wanted, str):
-        raise Unreadable(f"where: '{path}' holds values such as {found!r}, so it never equals {wanted!r}")
-    return found == wanted
-
-
-def content_of(element: Any, path: str) -> Plain:
-    """A vector gives its length, a quaternion its heading, a UUID its digits, and nothing the empty text."""
-    node = follow(element, path)
-    node = getattr(node, "uuid", node)
-    if node is None or isinstance(node, bool | int | float | str):
-        return "" if node is None else node
-    if has_numbers(node, "xyzw"):
-        return Pose(rotation=rotation_of(node)).heading
-    if has_numbers(node, "xyz"):
-        return math.hypot(node.x, node.y, node.z)
-    if hasattr(node, "dtype") and (node.ndim == 0 or (node.dtype == "uint8" and len(node) == 16)):
-        found: Plain = node.tobytes().hex() if node.ndim else node.item()
-        return found
-    raise Unreadable(
-        f"'{path}' is not one value", "pick an element with [0]" if is_array(node) else "name one of its fields"
-    )
-
-
-def field_reader(source: Source, target: Target) -> Callable[[Any], Any]:
-    """ROS fields are in SI units unless the source says otherwise."""
-    convert, path, constant = Converter(source, target, None), source.field or "", source.value
-    return lambda element: convert(content_of(element, path) if constant is None else constant)
-
-
-def filled(template: str, element: Any, index: int) -> str:
-    """The text with each `{path}` replaced by that field, and `{#}` by the element's index."""
-    if "{" not in template:
-        return template
-    return _PLACEHOLDER.sub(lambda found: str(index if found[1] == "#" else content_of(element, found[1])), template)
+    hint = "a topic of [[recording.messages]] that may stay silent takes optional = true"
+    raise InputError.at(bag.name, f"the topic '{name}' has no messages", hint)

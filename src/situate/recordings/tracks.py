@@ -8,12 +8,14 @@ from typing import Any
 from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
-from situate.recordings.bag import follow
-from situate.recordings.frames import Frames, frame_of
+from situate.recordings.fields import content_of, elements, field_reader, filled, follow, frame_of, stamp_of
+from situate.recordings.frames import Fix, Frames
 from situate.recordings.poses import Pose, pose_in, speed_in
-from situate.recordings.settings import ObjectMapping, Source, source_of
-from situate.recordings.timeline import Gone, Sample, fresh_until
-from situate.recordings.topics import Topics, content_of, elements, field_reader, filled, stamp_of
+from situate.recordings.settings import ObjectMapping, RecordingSettings, Source, source_of
+from situate.recordings.silence import Notes, Rule
+from situate.recordings.timeline import Blind, Gone, Sample
+from situate.recordings.topics import Silences, Topics
+from situate.recordings.transforms import namespace_of
 from situate.recordings.values import Converter, Unreadable, class_named, mapped, targets_of_class
 
 
@@ -23,17 +25,33 @@ class _Sighting:
 
     t: int
     place: Place
+    logged: int = 0  # nanoseconds
     samples: dict[str, Sample] = field(default_factory=dict)
-    fixes: dict[str, tuple[int, Pose]] = field(default_factory=dict)  # with the stamp, in nanoseconds
+    fixes: dict[str, Fix] = field(default_factory=dict)  # each with the stamp of its measurement
 
 
 class Tracks:
     def __init__(
-        self, number: int, entry: ObjectMapping, specification: Specification, topics: Topics, max_age: float | None
+        self,
+        number: int,
+        entry: ObjectMapping,
+        specification: Specification,
+        topics: Topics,
+        settings: RecordingSettings,
+        notes: Notes,
     ) -> None:
-        self._number, self._entry, self._specification, self._topics = number, entry, specification, topics
-        self._max_age = max_age if entry.max_age is None else entry.max_age
+        self._number, self.entry, self._specification, self._topics = number, entry, specification, topics
+        self._notes = notes
+        self._log, self._max_age = settings.freshness(entry)
+        self.heeds_silence = self._log != "changes" and self._max_age is None  # of the transforms
         self._topic = topics.bag.topic(entry.topic or "/tf") or "/tf"
+        self.namespace = namespace_of(self._topic if entry.namespace is None else f"{entry.namespace.strip('/')}/")
+        self._links = tuple(name for name in entry.values if name in specification.metamodel.references)
+        # An array is silent as a whole, also when it lists nobody, so its objects need no rhythm of their own.
+        is_watched = entry.each is None or self._max_age is not None
+        self._rule = Rule(self._log, self._max_age, links=self._links) if is_watched else Rule("changes")
+        self._fixes: dict[str, Fix] = {}  # the last known of each object
+        self._unplaced: _Sighting | None = None  # the first pose that no transform could place
         self._readers: dict[str, dict[str, Callable[[Any], Any]]] = {}
         self._standard: dict[str, dict[str, Converter]] = {}
         self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}
@@ -44,47 +62,72 @@ class Tracks:
 
     def first_frame(self) -> str:
         """The frame in which the first message gives its pose, or the empty text."""
-        for _, message in self._topics.bag.messages([self._topic] if self._entry.topic else []):
-            for _, element in elements(message, self._entry.each, self._entry.where):
+        for _, message in self._topics.bag.messages(self._topic) if self.entry.topic else ():
+            for _, element in elements(message, self.entry.each, self.entry.where):
                 return frame_of(element, message) if self._pose(element) else ""
         return ""
 
-    def updates(self, world: str, warnings: list[Diagnostic]) -> Iterator[Sample | Gone]:
-        entry, frames = self._entry, Frames(self._topics, world)
+    def updates(self, frames: Frames, warnings: list[Diagnostic]) -> Iterator[Sample | Gone | Blind]:
+        entry, topics = self.entry, self._topics
         sightings = self._on_topic(frames) if entry.topic else self._of_frame(frames)
-        latest, seen = None, False
+        silences = Silences(topics, self._topic, self._log, self._max_age, self._notes) if entry.each else None
+        latest, seen = _Sighting(-(2**62), Place(topics.bag.name)), False
         for sighting in self._with_speeds(sightings) if entry.derive_speed else sightings:
-            if latest is not None:
-                # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
-                sighting.t = max(sighting.t, latest.t + 1)
-                yield from self._silence(latest, sighting.t)
-                left = [id for id in latest.samples if entry.each and id not in sighting.samples]
-                yield from (Gone(sighting.t, sighting.place, id) for id in left)
-            for sample in sighting.samples.values():
+            # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
+            sighting.t = max(sighting.t, latest.t + 1)
+            if silences:
+                yield from self._silence(silences, latest, sighting.t)
+                silences.hear(sighting.t)
+                for id in latest.samples:
+                    if id not in sighting.samples:
+                        self._fixes.pop(id, None)
+                        yield Gone(sighting.t, sighting.place, id)
+            for id, sample in sighting.samples.items():
                 sample.t, seen = sighting.t, True
+                sample.way = self._way(id, sighting.fixes[id]) if id in sighting.fixes else None
                 yield sample
             latest = sighting
-        if latest is not None:
-            yield from self._silence(latest, None)
+        if silences:
+            yield from self._silence(silences, latest, topics.end)
         frames.check_joined()
+        if self._unplaced:
+            where = f"{self._topic} at {self._unplaced.t / 1e6:g} s"
+            warnings.append(
+                warning(topics.bag.name, f"no transform is known at the stamp of {where}: its pose is missing")
+            )
         if not seen:
             message = f"no message of {self._topic} says anything of '{entry.id}'"
             if not entry.each:
-                raise InputError.at(self._topics.bag.name, message)
-            warnings.append(warning(self._topics.bag.name, message))
+                raise InputError.at(topics.bag.name, message)
+            warnings.append(warning(topics.bag.name, message))
 
-    def _silence(self, latest: _Sighting, until: int | None) -> Iterator[Sample | Gone]:
-        """While a tracker is silent, anyone may be there: one object of each class, of which nothing is known."""
-        fresh = fresh_until(latest.t, self._max_age)
-        if self._entry.each and fresh is not None and (until is None or fresh + 1 < until):
-            unseen = {f"unseen {type} of {self._topic}": type for type in self._classes.values()}
-            yield from (Sample(fresh + 1, latest.place, id, type, {}) for id, type in unseen.items())
-            yield from (Gone(until, latest.place, id) for id in unseen if until is not None)
+    def _silence(self, silences: Silences, latest: _Sighting, until: int) -> Iterator[Sample | Blind]:
+        """While a tracker is silent, nothing is known of those whom it listed, and anyone else may be there too."""
+        since = silences.before(until, "objects may have been missed")
+        if since is None:
+            return
+        for id, sample in latest.samples.items() if self._max_age is None else ():
+            unknown = {name: None for name in sample.values if name not in self._links}
+            yield Sample(since, latest.place, id, sample.type, unknown, self._number, self._rule)
+        is_any_class = self.entry.classes is None
+        classes = self._specification.metamodel.classes if is_any_class else self._classes.values()
+        yield Blind(since, latest.place, self, (*classes, *self._links))
+        yield Blind(until, latest.place, self, ())
+
+    def _way(self, id: str, fix: Fix) -> float | None:
+        """How far the object went since its last known place, if a correction of localisation blurs that."""
+        if not fix.is_known:
+            return None
+        before, self._fixes[id] = self._fixes.get(id, fix), fix
+        way = math.dist(before.smooth.position[:2], fix.smooth.position[:2])
+        step = math.dist(before.pose.position[:2], fix.pose.position[:2])
+        is_pose_used = not {"x", "y"} & self.entry.values.keys()
+        return way if is_pose_used and abs(way - step) > 1e-9 else None
 
     def _on_topic(self, frames: Frames) -> Iterator[_Sighting]:
-        entry = self._entry
-        for t, _, logged, message in self._topics.arrivals([self._topic]):
-            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged))
+        entry = self.entry
+        for t, _, logged, message in self._topics.arrivals(self._topic):
+            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged), logged)
             try:
                 for index, element in elements(message, entry.each, entry.where):
                     if type := self._class_of(element):
@@ -98,43 +141,55 @@ class Tracks:
         if id in sighting.samples:
             hint = 'build the id from a field, as in id = "track{id}", or from the index, with {#}'
             raise Unreadable(f"one message has two objects with the id '{id}'", hint)
-        standard, oldest = {}, None
+        standard: dict[str, float] = {}
+        age = 0
         if pose := self._pose(element):
-            pose, oldest, _ = frames.locate(pose, frame_of(element, message), sighting.t)
-            standard = _planar(pose)
-            sighting.fixes[id] = stamp_of(element) or stamp_of(message) or sighting.t * 1000, pose
+            stamp = stamp_of(element) or stamp_of(message)
+            fix = frames.locate(pose, frame_of(element, message), stamp, sighting.logged)
+            standard, age = _planar(fix.pose), fix.age or 0
+            sighting.fixes[id] = fix._replace(stamp=stamp or sighting.t * 1000)
+            if not fix.is_known and not math.isnan(pose.position[0]):
+                self._unplaced = self._unplaced or sighting
         # A bare twist that is mapped for other values is often a command, and no measurement.
-        measured = not self._entry.derive_speed and (pose or not self._entry.values or pose_in(element))
+        measured = not self.entry.derive_speed and (pose or not self.entry.values or pose_in(element))
         if measured and (speed := speed_in(element)) is not None:
             standard["speed"] = speed
-        if not standard and not self._entry.values:
+        if not standard and not self.entry.values:
             hint = "say where it is with 'pose' or 'each', or map its fields with 'values'"
             raise Unreadable("the message holds no pose", hint)
-        self._add(sighting, id, type, self._values(type, standard, element), sighting.t if oldest is None else oldest)
+        self._add(sighting, id, type, self._values(type, standard, element), age)
 
     def _of_frame(self, frames: Frames) -> Iterator[_Sighting]:
-        id, [type] = self._entry.id, self._classes.values()
-        for (t, _, logged, _), (pose, oldest, stamp) in frames.follow(str(self._entry.frame).lstrip("/")):
-            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged), fixes={id: (stamp or t * 1000, pose)})
-            self._add(sighting, id, type, self._values(type, _planar(pose), None), oldest)
+        id, [type] = self.entry.id, self._classes.values()
+        for t, _, logged, fix in frames.follow(str(self.entry.frame).lstrip("/")):
+            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged), logged)
+            sighting.fixes[id] = fix._replace(stamp=fix.stamp or t * 1000)
+            if not fix.is_known:
+                self._unplaced = self._unplaced or sighting
+            self._add(sighting, id, type, self._values(type, _planar(fix.pose), None), fix.age)
             yield sighting
 
     def _values(self, type: str, standard: dict[str, float], element: Any) -> dict[str, Any]:
         values = {name: self._standard[type][name](value) for name, value in standard.items()}
         return values | {name: read(element) for name, read in self._readers[type].items()}
 
-    def _add(self, sighting: _Sighting, id: str, type: str, values: dict[str, Any], born: int | None) -> None:
-        """The values' age counts from `born`; without it, they never go stale."""
-        fresh = None if born is None else fresh_until(born, self._max_age)
-        sighting.samples[id] = Sample(sighting.t, sighting.place, id, type, values, fresh, self._number)
+    def _add(self, sighting: _Sighting, id: str, type: str, values: dict[str, Any], age: int | None) -> None:
+        """The values are `age` nanoseconds old already; with None, they never go stale."""
+        rule = Rule("changes") if age is None else self._rule
+        if age and rule.max_age is not None:
+            left = rule.max_age - age / 1e9
+            rule = rule._replace(max_age=max(left, 0.0))
+            if left < 0:
+                values = {name: value if name in self._links else None for name, value in values.items()}
+        sighting.samples[id] = Sample(sighting.t, sighting.place, id, type, values, self._number, rule)
 
     def _with_speeds(self, sightings: Iterator[_Sighting]) -> Iterator[_Sighting]:
-        """Each object's mean speed since its previous stamp; at its first, the one to its next."""
+        """Each object's mean speed since its previous stamp, corrections aside; at its first, the one to its next."""
         bases: dict[str, tuple[int, Pose, float | None]] = {}
         unknown: list[_Sighting] = []  # held back while their stamps stay the same
         for sighting in sightings:
-            known, bases = bases, {} if self._entry.each else dict(bases)
-            for id, (stamp, pose) in sighting.fixes.items():
+            known, bases = bases, {} if self.entry.each else dict(bases)
+            for id, (_, pose, _, stamp) in sighting.fixes.items():
                 before, origin, speed = known.get(id, (stamp, pose, None))
                 if stamp != before:
                     speed = math.dist(pose.position, origin.position) / abs(stamp - before) * 1e9
@@ -151,8 +206,8 @@ class Tracks:
         yield from unknown
 
     def _pose(self, element: Any) -> Pose | None:
-        path = self._entry.pose
-        if path == "" or (path is None and "x" in self._entry.values):
+        path = self.entry.pose
+        if path == "" or (path is None and "x" in self.entry.values):
             return None
         pose = pose_in(follow(element, path or ""))
         if pose is None and path:
@@ -161,7 +216,7 @@ class Tracks:
 
     def _class_of(self, element: Any) -> str:
         """The empty text for an element that the map leaves out."""
-        source = self._entry.type
+        source = self.entry.type
         kind = str(source)
         if isinstance(source, Source):
             kind = str(source.value if source.field is None else mapped(source, content_of(element, source.field)))
@@ -174,7 +229,7 @@ class Tracks:
     def _prepare(self, written: str) -> str:
         type = class_named(self._specification, written)
         targets = targets_of_class(self._specification, type)
-        given = {name: source_of(source) for name, source in self._entry.values.items() if name in targets}
+        given = {name: source_of(source) for name, source in self.entry.values.items() if name in targets}
         self._readers[type] = {name: field_reader(source, targets[name]) for name, source in given.items()}
         self._standard[type] = {name: Converter(Source(name), targets[name], None) for name in BUILT_IN_ATTRIBUTES}
         return type

@@ -1,0 +1,82 @@
+"""Learns how often a source speaks, and so how long it may stay quiet before its data is missing.
+
+The intervals between samples are judged in blocks. A block is even if its usual interval is not much shorter than its
+longest, once the rare longest (dropped samples) and the very short (bursts) are set aside. A source is regular while
+even blocks outweigh the others, so a fit of jitter does not end it, and a chance run of events does not make it. Only
+the past is used, which lets a pipe be read as a file is. Time and memory are constant for each sample.
+"""
+
+import math
+
+SHORTEST_SILENCE = 1.05  # seconds: a loaded computer or a wireless link holds messages up for as long as one
+PERIODS = 5.5  # four samples in a row may be dropped, and five may not
+BLOCK = 16  # intervals
+_FEWEST = 4  # intervals, from which a rhythm can be told
+_SAME_SAMPLE = 0.008  # seconds, within which samples are one burst
+_MOST_CREDIT = 3  # blocks
+
+
+class Rhythm:
+    """Times are in seconds. With `is_sampled` the user vouches for the source, and its intervals need not be even."""
+
+    __slots__ = ("_credit", "_intervals", "_is_sampled", "is_young", "last", "limit", "period")
+
+    def __init__(self, is_sampled: bool = False) -> None:
+        self.last = -math.inf  # the time of the latest sample
+        self.period = math.inf  # the next sample is due after this
+        self.limit = math.inf  # a longer gap is a silence; infinite unless the source is regular
+        self.is_young = True  # in its first block
+        self._is_sampled = is_sampled
+        self._intervals: list[float] = []
+        self._credit = 0
+
+    def beat(self, t: float) -> None:
+        interval = t - self.last
+        if interval < _SAME_SAMPLE:
+            return
+        self.last = t
+        if interval == math.inf:
+            return
+        self._intervals.append(interval)
+        if len(self._intervals) == BLOCK:
+            self._judge_block()
+        elif self.is_young:
+            self.period, self.limit = self._estimate() or (math.inf, math.inf)
+
+    def copy(self) -> "Rhythm":
+        other = Rhythm()
+        for name in self.__slots__:
+            setattr(other, name, getattr(self, name))
+        other._intervals = list(self._intervals)
+        return other
+
+    def _judge_block(self) -> None:
+        estimate = self._estimate()
+        if estimate:
+            self._credit = min(self._credit + 1, _MOST_CREDIT)
+        else:
+            self._credit = max(self._credit - 1, -_MOST_CREDIT)
+        if self._credit <= 0:
+            self.period = self.limit = math.inf
+        elif estimate:
+            self.period, self.limit = estimate
+        self.is_young = False
+        self._intervals.clear()
+
+    def _estimate(self) -> tuple[float, float] | None:
+        """The period and the limit, if the intervals at hand are even."""
+        count = len(self._intervals)
+        if count < _FEWEST and not self._is_sampled:
+            return None
+        rare = (count + 3) // 8
+        intervals = sorted(self._intervals)[: count - rare]
+        longest = intervals[-1]
+        usual = [interval for interval in intervals if interval > longest / 8]
+        period = usual[(len(usual) - 1) // 2]
+        if count < BLOCK // 2:
+            is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict
+        else:
+            is_even = len(usual) >= _FEWEST and period >= 0.45 * longest
+        if not is_even and not self._is_sampled:
+            return None
+        return period, max(SHORTEST_SILENCE, PERIODS * period, 3 * longest)

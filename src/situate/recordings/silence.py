@@ -1,0 +1,318 @@
+"""Turns the silence of a regular source into missing data, in the records of any format.
+
+A source is a set of attributes of one object that have always been written together; a record that gives only some of
+them splits it. Each source learns its rhythm. A gap beyond its limit shows only when the limit has passed, but the
+values are unknown from when the next sample was due. So while any source is overdue, later records are held back:
+nothing is released that a `null` might have to go before. Memory follows the present objects and the records within one
+limit, and a record costs a constant time.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from situate.model.diagnostic import Diagnostic, warning
+from situate.model.trace import Appeared, Changed, Disappeared, Header, Message, Record, Unrecorded
+from situate.recordings.rhythm import SHORTEST_SILENCE, Rhythm
+from situate.recordings.settings import Log
+
+HELD_LIMIT = 100_000  # records; beyond it, a silence counts from the last one that had to be released
+_WARNINGS_LIMIT = 20
+_SHAPES_LIMIT = 64  # of one object: the lists of attributes whose sources are remembered
+HINT = 'if it only reports changes, set log = "changes" in [recording] or its entry; or allow longer gaps with max_age'
+
+Origin = TypeVar("Origin")
+"""Where a record came from, in its reader's own terms."""
+
+
+class Rule(NamedTuple):
+    """What is known of a source before it speaks."""
+
+    log: Log | None = None
+    max_age: float | None = None
+    must_repeat: bool = False  # it is a log of changes until it repeats a value
+    links: tuple[str, ...] = ()  # the object properties that it also gives
+
+
+@dataclass(eq=False, slots=True)
+class _Source:
+    id: str
+    names: list[str]
+    rule: Rule
+    rhythm: Rhythm
+    is_sampled: bool
+    last: float = -math.inf
+    limit: float = math.inf  # as it is enforced
+    is_silent: bool = False
+    samples: int = 0
+    unnoticed: tuple[float, float] = (0.0, 0.0)  # length and start of its longest gap before it was known as regular
+
+    @property
+    def due(self) -> float:
+        """From when its values are missing, if it stays silent."""
+        wait = self.rhythm.period if self.rule.max_age is None else self.rule.max_age + 1e-6
+        return round(self.last + wait, 6)
+
+
+@dataclass(slots=True)
+class _Object:
+    values: dict[str, Any] = field(default_factory=dict)
+    sources: list[_Source] = field(default_factory=list)
+    shapes: dict[tuple[str, ...], list[_Source]] = field(default_factory=dict)
+
+
+class _Blindness(NamedTuple):
+    """From `t`, one cause hides these names."""
+
+    t: float
+    cause: object
+    names: tuple[str, ...]
+
+
+class Notes:
+    """Tells of the first silence of each source."""
+
+    def __init__(self, file: str, warnings: list[Diagnostic], hint: str = HINT) -> None:
+        self._file, self._warnings, self._hint = file, warnings, hint
+        self._told: set[str] = set()
+
+    def silence(self, source: str, since: float, consequence: str) -> None:
+        if source not in self._told and len(self._told) < _WARNINGS_LIMIT:
+            self._told.add(source)
+            message = f"{source} is silent after {round(since, 6):.15g} s, so {consequence}"
+            self._warnings.append(warning(self._file, message, self._hint))
+
+
+class Watch(Generic[Origin]):
+    """Give it each record with `take`, and pass on what `release` returns.
+
+    `everything` is what a pause of the whole log hides. `is_pause` may deny that a stretch with no record was one, and
+    `excuse` gives the seconds by which a gap from that time on may exceed its limit.
+    """
+
+    def __init__(
+        self,
+        notes: Notes,
+        everything: Iterable[str],
+        is_pause: Callable[[float, float], bool] = lambda start, stop: True,
+        excuse: Callable[[float], float] = lambda since: 0.0,
+    ) -> None:
+        self._notes, self._everything = notes, tuple(everything)
+        self._is_pause, self._excuse = is_pause, excuse
+        self._objects: dict[str, _Object] = {}
+        self._watched: dict[_Source, None] = {}  # the sources that have a limit, and are not silent
+        self._held: list[tuple[Record, Origin]] = []
+        self._added: list[tuple[float, int, Changed | _Blindness]] = []  # a heap
+        self._numbers = count()
+        self._hidden: dict[object, tuple[str, ...]] = {}  # by cause, as of the records released
+        self._has_unrecorded = False  # among the held records
+        self._messages: dict[str, tuple[float, float]] = dict.fromkeys(self._everything, (-math.inf, 0.0))
+        self._now = self._released = -math.inf
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether messages may go past it."""
+        return not (self._watched or self._held or self._added)
+
+    def take(self, record: Record, origin: Origin, rule: Rule) -> None:
+        """`rule` is that of the record's values, if it has any."""
+        if not isinstance(record, Header):
+            if record.t - self._now > SHORTEST_SILENCE and self._watched:
+                self._check_pause(record)
+            self._now = record.t
+        if type(record) is Changed:
+            if record.id in self._objects and not self._hear(record, rule):
+                record = Changed(record.t, record.id, dict.fromkeys(record.values))
+        elif type(record) is Message:
+            if (before := self._messages.get(record.name)) and record.t > before[0]:
+                self._messages[record.name] = record.t, record.t - before[0]
+        elif type(record) is Appeared:
+            self._forget(record.id)
+            self._objects[record.id] = _Object()
+            self._hear(record, rule)
+        elif type(record) is Disappeared:
+            self._forget(record.id)
+        elif type(record) is Unrecorded:
+            self._has_unrecorded = True
+        self._held.append((record, origin))
+
+    def release(self, is_last: bool = False) -> list[tuple[Record, Origin]]:
+        """The records that are certain by now, with those that silences add. An added one has the next one's origin."""
+        horizon = math.inf
+        for source in list(self._watched):
+            self._check(source)
+            if not source.is_silent:
+                horizon = min(horizon, source.due)
+        certain = len(self._held)
+        if not is_last and certain <= HELD_LIMIT:
+            while certain and _time(self._held[certain - 1][0]) >= horizon:
+                certain -= 1
+        released, self._held = self._held[:certain], self._held[certain:]
+        if self._added or self._has_unrecorded:
+            released = self._merged(released)
+            self._has_unrecorded = any(type(record) is Unrecorded for record, _ in self._held)
+        if released:
+            self._released = _time(released[-1][0])
+        return released
+
+    def _hear(self, record: Appeared | Changed, rule: Rule) -> bool:
+        """False if the source turns out to be regular, and has had a silence that is past recall.
+
+        This one sample is then given up as missing in its stead, so that the silence does not go unheeded.
+        """
+        if rule.log == "changes":
+            return True
+        known, t, is_sound = self._objects[record.id], record.t, True
+        names = (*record.values, *rule.links)
+        for source in known.shapes.get(names) or self._sources(record.id, names, rule):
+            gap = t - source.last
+            if gap > source.limit:
+                self._check(source)
+            elif source.limit == math.inf:
+                self._hear_unwatched(source, record, known)
+            if source.is_silent:
+                self._resume(source)
+            source.last, source.rule = t, rule
+            source.rhythm.beat(t)
+            if source.is_sampled and (source.limit != source.rhythm.limit or rule.max_age is not None):
+                is_sound &= self._enforce(source)
+        if rule.must_repeat:
+            known.values.update(record.values)
+        return is_sound
+
+    def _hear_unwatched(self, source: _Source, record: Appeared | Changed, known: _Object) -> None:
+        gap = record.t - source.last
+        source.samples += 1
+        # The first sample is often a stored one, from before the source began in earnest.
+        may_be_regular = source.rhythm.is_young or source.rhythm.limit < math.inf
+        if source.samples > 2 and may_be_regular and gap > source.unnoticed[0]:
+            source.unnoticed = gap, source.last
+        if not source.is_sampled and gap > 0 and not record.values.items().isdisjoint(known.values.items()):
+            values = record.values
+            source.is_sampled = any(
+                name in known.values and known.values[name] == values[name] for name in source.names
+            )
+
+    def _enforce(self, source: _Source) -> bool:
+        """Puts the source's latest limit in force. False if an earlier gap has broken it."""
+        source.limit = source.rhythm.limit if source.rule.max_age is None else source.rule.max_age + 5e-7
+        if source.limit == math.inf:
+            self._watched.pop(source, None)
+            return True
+        self._watched[source] = None
+        (length, start), source.unnoticed = source.unnoticed, (0.0, 0.0)
+        if length <= source.limit or length <= source.limit + self._excuse(start):
+            return True
+        self._tell(source, start)
+        return False
+
+    def _sources(self, id: str, names: tuple[str, ...], rule: Rule) -> list[_Source]:
+        """The sources that have just these names between them, once those that have others too are split."""
+        known, found, new = self._objects[id], [], dict.fromkeys(names)
+        for source in list(known.sources):
+            given = [name for name in source.names if name in new]
+            if not given:
+                continue
+            if len(given) < len(source.names):
+                self._split(known, source, given)
+            found.append(source)
+            for name in given:
+                del new[name]
+        if new:
+            is_vouched = rule.log == "samples"
+            found.append(_Source(id, list(new), rule, Rhythm(is_vouched), is_vouched or not rule.must_repeat))
+            known.sources.append(found[-1])
+        if len(known.shapes) < _SHAPES_LIMIT:
+            known.shapes[names] = found
+        return found
+
+    def _split(self, known: _Object, source: _Source, given: list[str]) -> None:
+        others = [name for name in source.names if name not in given]
+        rest = replace(source, names=others, rhythm=source.rhythm.copy())
+        source.names = given
+        known.sources.append(rest)
+        known.shapes.clear()
+        if source in self._watched:
+            self._watched[rest] = None
+
+    def _check(self, source: _Source) -> None:
+        gap = self._now - source.last
+        if source.is_silent or gap <= source.limit:
+            return
+        if source.rule.max_age is None and gap <= source.limit + self._excuse(source.last):
+            return
+        source.is_silent = True
+        del self._watched[source]
+        attributes = [name for name in source.names if name not in source.rule.links]
+        links = tuple(name for name in source.names if name in source.rule.links)
+        since = min(max(source.due, self._released), self._now)
+        if attributes:
+            self._add(Changed(since, source.id, dict.fromkeys(attributes)))
+        if links:
+            self._add(_Blindness(since, source, links))
+        self._tell(source, source.last)
+
+    def _resume(self, source: _Source) -> None:
+        source.is_silent = False
+        self._watched[source] = None
+        if source.rule.links:
+            self._add(_Blindness(self._now, source, ()))
+
+    def _forget(self, id: str) -> None:
+        gone = self._objects.pop(id, None)
+        for source in gone.sources if gone else ():
+            self._check(source)
+            if source.is_silent:
+                self._resume(source)
+            self._watched.pop(source, None)
+
+    def _check_pause(self, record: Record) -> None:
+        """If the whole log stops together with its regular sources, anything may have happened meanwhile."""
+        start, stop = self._now, _time(record)
+        running = [source for source in self._watched if start - source.last <= source.limit]
+        if not running or stop - start <= max(source.limit for source in running) + self._excuse(start):
+            return
+        if isinstance(record, Message) and record.name in self._messages:
+            last, interval = self._messages[record.name]
+            if stop - last <= 1.5 * interval < math.inf:
+                return  # a slow heartbeat that comes on time shows that the logger ran
+        if self._everything and self._is_pause(start, stop):
+            since = max(start + 1e-6, min(source.due for source in running))
+            self._add(_Blindness(round(since, 6), self, self._everything))
+            self._add(_Blindness(stop, self, ()))
+            self._notes.silence("the whole recording", start, "messages and objects may have been missed")
+
+    def _tell(self, source: _Source, since: float) -> None:
+        self._notes.silence(f"the source of {', '.join(source.names)} of '{source.id}'", since, "its data is missing")
+
+    def _add(self, item: Changed | _Blindness) -> None:
+        heapq.heappush(self._added, (item.t, next(self._numbers), item))
+
+    def _merged(self, records: list[tuple[Record, Origin]]) -> list[tuple[Record, Origin]]:
+        merged: list[tuple[Record, Origin]] = []
+        for record, origin in records:
+            while self._added and self._added[0][0] <= _time(record):
+                item = heapq.heappop(self._added)[2]
+                merged.append((item if isinstance(item, Changed) else self._unrecorded(item), origin))
+            if isinstance(record, Unrecorded):
+                record = self._unrecorded(_Blindness(record.t, None, record.names))
+            merged.append((record, origin))
+        return merged
+
+    def _unrecorded(self, blindness: _Blindness) -> Unrecorded:
+        self._hidden[blindness.cause] = blindness.names
+        if not blindness.names:
+            del self._hidden[blindness.cause]
+        return unrecorded(blindness.t, self._hidden.values())
+
+
+def unrecorded(t: float, causes: Iterable[tuple[str, ...]]) -> Unrecorded:
+    """One record for all that several causes hide."""
+    return Unrecorded(t, tuple(sorted(set().union(*causes))))
+
+
+def _time(record: Record) -> float:
+    return -math.inf if isinstance(record, Header) else record.t

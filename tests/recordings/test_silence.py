@@ -1,0 +1,293 @@
+"""A regular source that falls silent is missing data, and a log of changes holds its values."""
+
+import json
+import tracemalloc
+from random import Random
+
+import pytest
+
+from situate.model.diagnostic import InputError
+from situate.recordings import jsonl
+from situate.recordings.rhythm import Rhythm
+from tests.recordings.samples import judged, read, recording
+from tests.recordings.test_ros import ROBOT, TRACKS, command, odom, tracks, write_bag
+
+SLOW = "property P for { r: Robot }: always r.speed <= 1 m/s"
+BEATS = "property P: always (occurs stop() implies eventually [1 ms, 1.5 s] occurs stop())"
+NO_STOP = "property P: always not occurs stop()"
+APART = "property P for { r: Robot; h: Human }: always distance(r, h) >= 1 m"
+TENTHS = [k / 10 for k in range(101)]
+HOLED = [t for t in TENTHS if not 3 < t < 7]
+ENTRY = '[[recording.objects]]\nid = "r"\ntype = "Robot"\n'
+HALT = '[[recording.messages]]\ntopic = "/halt"\nname = "stop"\n'
+
+
+def trace(tmp_path, samples, others=(), end=10, **header):
+    """`samples` are the times and values of the robot r."""
+    records = [{"t": t, "kind": "change", "id": "r", "values": values} for t, values in samples]
+    records[0] |= {"kind": "appear", "type": "Robot"}
+    records = [*sorted([*records, *others], key=lambda record: record["t"]), {"t": end, "kind": "end"}]
+    records[:0] = [{"kind": "header", "version": 1, **header}] if header else []
+    (tmp_path / "run.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    return tmp_path / "run.jsonl"
+
+
+def steady(times):
+    return [(t, {"x": t, "speed": 0.5}) for t in times]
+
+
+def stops(times):
+    return [{"t": t, "kind": "message", "name": "stop"} for t in times]
+
+
+def table(tmp_path, header, rows):
+    (tmp_path / "run.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in [[header], *rows]))
+    return tmp_path / "run.csv"
+
+
+def halt(t, level=True):
+    return t, "/halt", "std_msgs/msg/Bool", {"data": level}
+
+
+def robot_log(tmp_path, form, times):
+    """Ten seconds, in which the robot reports at these times. With its mapping."""
+    if form == "jsonl":
+        return trace(tmp_path, steady(times)), ""
+    if form == "bag":
+        return write_bag(tmp_path, [*(odom(t, t, 0.5) for t in times), command(0, 0), command(10, 0)]), ROBOT
+    if form == "long":
+        rows = [(t, "r", "Robot", 0.5) for t in times] + [(t, "c", "Crate", 0) for t in TENTHS]
+        return table(tmp_path, "t,id,type,speed", rows), ""
+    rows = [(t, 0.5 if t in times else "") for t in sorted({*times, *TENTHS})]
+    return table(tmp_path, "t,speed", rows), f'{ENTRY}[recording.csv]\nempty = "unchanged"\n'
+
+
+FORMS = pytest.mark.parametrize("form", ["jsonl", "long", "wide", "bag"])
+
+
+@FORMS
+@pytest.mark.parametrize("times", [HOLED, TENTHS[:10], TENTHS[:3] + TENTHS[70:]], ids=["gap", "dies", "early"])
+def test_a_silence_is_missing_data_with_no_setting(tmp_path, form, times):
+    verdict, warnings = judged(*robot_log(tmp_path, form, times), SLOW)
+    assert verdict == "inconclusive" and "of 'r' is silent after" in warnings
+
+
+@FORMS
+def test_jitter_and_dropped_samples_are_no_silence(tmp_path, form):
+    random = Random(1)
+    times = [0, *(round(t + random.uniform(-0.04, 0.04), 3) for t in TENTHS[1:-1] if random.random() > 0.1), 10]
+    assert judged(*robot_log(tmp_path, form, times), SLOW) == ("satisfied", "")
+
+
+@FORMS
+@pytest.mark.parametrize("setting", ['log = "changes"', "max_age = 5"])
+def test_the_user_can_say_that_values_hold(tmp_path, form, setting):
+    path, toml = robot_log(tmp_path, form, HOLED)
+    assert judged(path, f"[recording]\n{setting}\n{toml}", SLOW)[0] == "satisfied"
+    entry = (toml or ENTRY).replace('type = "Robot"\n', f'type = "Robot"\n{setting}\n')
+    assert judged(path, entry, SLOW)[0] == "satisfied"
+
+
+def test_values_are_missing_from_when_the_next_sample_was_due_until_it_comes(tmp_path):
+    records = read(trace(tmp_path, steady(HOLED), stops(TENTHS)))
+    assert [record for record in records if 3 <= record[0] <= 7 and record[1] == "r"] == [
+        (3, "r", {"x": 3, "speed": 0.5}),
+        (3.1, "r", {"x": None, "speed": None}),
+        (7, "r", {"x": 7, "speed": 0.5}),
+    ]
+    assert [record[0] for record in records] == sorted(record[0] for record in records)
+
+
+def test_the_records_do_not_depend_on_how_a_pipe_parts_them(tmp_path, monkeypatch):
+    path = trace(tmp_path, steady(HOLED), stops([1, 3.5, 3.6, 8]))
+    whole = read(path)
+    monkeypatch.setattr(jsonl, "_BATCH", 7)
+    assert read(path) == whole
+
+
+def test_a_record_keeps_its_line_behind_those_that_a_silence_adds(tmp_path):
+    path = trace(tmp_path, [*steady(HOLED[:40]), (9, {"speed": "fast"})])
+    with pytest.raises(InputError, match=r"run\.jsonl:41: "):
+        judged(path, "", SLOW)
+
+
+def test_a_trace_that_never_repeats_a_value_is_a_log_of_changes_unless_it_is_said_otherwise(tmp_path):
+    samples = [(t, {"speed": t / 10}) for t in TENTHS[:30]]
+    assert judged(trace(tmp_path, samples), "", SLOW) == ("satisfied", "")
+    assert judged(trace(tmp_path, samples), "[recording]\nmax_age = 1", SLOW)[0] == "satisfied"
+    assert judged(trace(tmp_path, samples), ENTRY + 'log = "samples"', SLOW)[0] == "inconclusive"
+    assert judged(trace(tmp_path, samples, log="samples"), "", SLOW)[0] == "inconclusive"
+
+
+def test_a_source_that_first_repeats_a_value_after_its_silence_does_not_pass(tmp_path):
+    assert judged(trace(tmp_path, [(t, {"speed": min(t, 9) / 10}) for t in HOLED]), "", SLOW)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize("header", [{"simulator": "mujoco 4.2.0"}, {"log": "changes"}])
+def test_a_simulated_trace_is_a_log_of_changes_whatever_the_project_says_of_its_recordings(tmp_path, header):
+    path = trace(tmp_path, steady(HOLED), **header)
+    assert judged(path, '[recording]\nlog = "samples"\nmax_age = 1', SLOW) == ("satisfied", "")
+
+
+def test_each_source_of_an_object_has_its_own_rhythm(tmp_path):
+    samples = steady(TENTHS) + [(t, {"battery": 80}) for t in range(1, 6)] + [(2, {"mode": "idle"})]
+    records = read(trace(tmp_path, samples + steady(10 + t for t in TENTHS[1:]), end=20))
+    assert [record for record in records if record[1] == "r" and None in record[-1].values()] == [
+        (6, "r", {"battery": None})
+    ]
+
+
+def test_an_object_that_leaves_is_not_silent(tmp_path):
+    others = [{"t": 3.1, "kind": "disappear", "id": "r"}]
+    assert judged(trace(tmp_path, steady(TENTHS[:31]), others), "", SLOW) == ("satisfied", "")
+
+
+def test_a_passer_by_leaves_a_table_and_the_robot_does_not(tmp_path):
+    def verdict(robot, human, toml=""):
+        rows = [(t, "r", "Robot", 0, 0) for t in robot] + [(t, "h", "Human", 5, 0) for t in human]
+        return judged(table(tmp_path, "t,id,type,x,y", rows), toml, APART)[0]
+
+    assert verdict(TENTHS, TENTHS[:30]) == "satisfied"
+    assert verdict(TENTHS[:30], TENTHS) == "inconclusive"
+    assert verdict(TENTHS[:30], TENTHS, ENTRY + "transient = true") == "satisfied"
+
+
+@pytest.mark.parametrize("ban", [NO_STOP, "property P: always not exists { h: Human }", APART])
+def test_a_log_that_pauses_as_a_whole_may_hide_messages_and_objects(tmp_path, ban):
+    for times, is_hidden in (TENTHS, False), (HOLED, True):
+        rows = [(t, "r", "Robot", 0, 0, "") for t in times]
+        samples = [(t, {"x": 0, "y": 0}) for t in times]
+        for path in trace(tmp_path, samples), table(tmp_path, "t,id,type,x,y,message", rows):
+            assert (judged(path, "", ban)[0] == "inconclusive") == is_hidden
+
+
+def test_a_slow_heartbeat_shows_that_the_log_went_on(tmp_path):
+    path = trace(tmp_path, steady(TENTHS[:31]), stops([0, 1.5, 3, 4.5, 6]), end=6)
+    assert judged(path, "", "property P: always not exists { h: Human }")[0] == "satisfied"
+
+
+def test_the_links_of_a_silent_source_are_unrecorded(tmp_path):
+    rows = [(t, "r", "Robot", "") for t in HOLED] + [(t, "h", "Human", "") for t in TENTHS]
+    records = read(table(tmp_path, "t,id,type,follows", rows))
+    assert [record for record in records if record[1] == "unrecorded"] == [
+        (3.1, "unrecorded", {"follows"}),
+        (7, "unrecorded", set()),
+    ]
+
+
+def test_a_silence_before_the_start_still_counts(tmp_path):
+    path, toml = robot_log(tmp_path, "bag", TENTHS[:10])
+    assert judged(path, f"[recording]\nstart = 5\n{toml}", SLOW)[0] == "inconclusive"
+
+
+def test_a_heartbeat_that_stops_is_a_violation(tmp_path):
+    assert judged(trace(tmp_path, steady([0]), stops(TENTHS[:30])), "", BEATS)[0] == "violated"
+    path = write_bag(tmp_path, [*map(halt, TENTHS[:30]), *map(odom, TENTHS)])
+    for mapping in HALT, HALT + "where.data = true\n":
+        assert judged(path, mapping + ROBOT, BEATS)[0] == "violated"
+
+
+def test_an_idle_topic_loses_nothing_unless_it_is_said_to_be_sampled(tmp_path):
+    path = write_bag(tmp_path, [*(command(t, 0.5) for t in HOLED), *map(odom, TENTHS)])
+    mapping = '[[recording.messages]]\ntopic = "/cmd_vel"\nname = "drive"\nargs.v = "linear.x"\n'
+    ban = "property P: always not occurs drive(2 m/s)"
+    assert judged(path, mapping, ban) == ("satisfied", "")
+    assert judged(path, mapping + 'log = "samples"', ban)[0] == "inconclusive"
+
+
+def test_a_level_gives_a_message_for_each_change(tmp_path):
+    levels = [halt(t, 2 <= t < 4 or t >= 8) for t in TENTHS] + [command(t, float(t >= 5)) for t in TENTHS]
+    toml = HALT + "where.data = true\non_change = true\n"
+    toml += '[[recording.messages]]\ntopic = "/cmd_vel"\nname = "drive"\nargs.v = "linear.x"\non_change = true\n'
+    toml += '[[recording.messages]]\ntopic = "/tracks"\nname = "seen"\neach = "tracks"\nargs.who = "h{id}"\n'
+    lists = [tracks(0, (1, 1, 0)), tracks(3, (2, 1, 0), (1, 1, 5))]
+    path = write_bag(tmp_path, levels + lists)
+    assert read(path, toml + "on_change = true") == [
+        (0, "drive", {"v": 0}),
+        (0, "seen", {"who": "h1"}),
+        (2, "stop", {}),
+        (3, "seen", {"who": "h2"}),
+        (5, "drive", {"v": 1}),
+        (8, "stop", {}),
+        (10, "end"),
+    ]
+    with pytest.raises(InputError, match="sees nothing change"):
+        read(path, HALT + "on_change = true")
+
+
+@pytest.mark.parametrize("setting", ["on_change = true", ""])
+@pytest.mark.parametrize("times", [TENTHS, HOLED, TENTHS[:10], TENTHS[80:]], ids=["whole", "gap", "dies", "late"])
+def test_a_silent_level_may_have_missed_a_change(tmp_path, times, setting):
+    path = write_bag(tmp_path, [*(halt(t, False) for t in times), command(0, 0), command(10, 0)])
+    verdict, _ = judged(path, f"{HALT}where.data = true\n{setting}", NO_STOP)
+    assert verdict == ("satisfied" if times is TENTHS else "inconclusive")
+
+
+def test_a_bag_that_pauses_as_a_whole_may_have_missed_any_message(tmp_path):
+    mapping = f"{HALT}optional = true\n{ROBOT}"
+    for name, others, verdict in ("a", HOLED, "inconclusive"), ("b", TENTHS, "satisfied"):
+        (tmp_path / name).mkdir()
+        path = write_bag(tmp_path / name, [*map(odom, HOLED), *(command(t, 0) for t in others)])
+        assert judged(path, mapping, NO_STOP)[0] == verdict
+
+
+def test_a_brief_stall_of_the_recorder_in_a_long_bag_is_told_and_bridged(tmp_path):
+    times = [k / 8 for k in range(640)]
+    stalled = [t for t in times if not 40 < t < 42]
+    for name, others, verdict in ("a", stalled, "satisfied"), ("b", times, "inconclusive"):
+        (tmp_path / name).mkdir()
+        path = write_bag(tmp_path / name, [*map(odom, stalled), *(command(t, 0) for t in others)])
+        found, warnings = judged(path, ROBOT, SLOW)
+        assert (found, "stalled for 2.0 s" in warnings) == (verdict, name == "a")
+    assert judged(tmp_path / "a/run", ROBOT + "max_age = 1", SLOW)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize("ban", [APART, "property P: always count { h: Human } <= 1"])
+def test_a_silent_tracker_neither_passes_nor_invents_anyone(tmp_path, ban):
+    for name, times, verdict in ("a", TENTHS, "satisfied"), ("b", HOLED, "inconclusive"):
+        (tmp_path / name).mkdir()
+        lists = [tracks(t, (7, 1, 5.0)) if t < 1 else tracks(t) for t in times]
+        path = write_bag(tmp_path / name, [*lists, *map(odom, TENTHS)])
+        assert judged(path, ROBOT + TRACKS, ban)[0] == verdict
+
+
+def test_an_object_that_a_tracker_has_just_listed_is_unknown_during_its_silence(tmp_path):
+    path = write_bag(tmp_path, [tracks(t, (7, 1, 5.0)) if t >= 3 else tracks(t) for t in HOLED])
+    assert (3.1, "h7", {"x": None, "y": None}) in read(path, TRACKS)
+
+
+def test_an_optional_topic_that_may_be_misspelt_is_not_recorded(tmp_path):
+    path = write_bag(tmp_path, [odom(0), (1, "/robot1/halt", *halt(1)[2:])])
+    verdict, warnings = judged(path, f"{HALT}optional = true\n{ROBOT}", NO_STOP)
+    assert verdict == "inconclusive" and "did you mean '/robot1/halt'" in warnings
+
+
+def regular_share(interval):
+    """Of 200 sources, those that count as regular after 40 samples."""
+    regular = 0
+    for seed in range(200):
+        random, rhythm, t = Random(seed), Rhythm(), 0.0
+        for number in range(40):
+            t += interval(random, number)
+            rhythm.beat(t)
+        regular += rhythm.limit < 10
+    return regular / 200
+
+
+def test_jitter_bursts_and_drops_leave_a_source_regular_and_chance_events_seldom_look_so():
+    assert regular_share(lambda random, _: random.uniform(0.05, 0.15)) == 1
+    assert regular_share(lambda _, number: 0.3 if number % 3 == 0 else 0.001) == 1
+    assert regular_share(lambda random, _: 0.2 if random.random() < 0.2 else 0.1) == 1
+    assert regular_share(lambda random, _: random.expovariate(10)) < 0.3
+
+
+def test_memory_does_not_follow_the_length_of_a_sampled_trace(tmp_path):
+    def peak(count):
+        opened = recording(trace(tmp_path, steady(k / 10 for k in range(count)), end=count / 10))
+        tracemalloc.start()
+        assert sum(1 for _ in opened.records()) == count + 1
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(12_000) < 1.2 * peak(3_000)
