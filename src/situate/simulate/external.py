@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -93,9 +94,10 @@ def _words(bench: Bench, job: Job, scratch: Path) -> list[str]:
 def _read(path: Path, bench: Bench, scene: Scene) -> tuple[list[Record], Iterable[Diagnostic]]:
     """The records with the scene's fixed objects, checked now: a bad one must not stop the judging of other runs."""
     specification = bench.specification
-    first = open_recording(path, specification, bench.recording).records()
+    opened = partial(open_recording, path, specification, bench.recording, is_simulated=True)
+    first = opened().records()
     recorded = {record.id for record in first if isinstance(record, Appeared)}
-    recording = WithScene(open_recording(path, specification, bench.recording), specification, scene, path, recorded)
+    recording = WithScene(opened(), specification, scene, path, recorded)
     records: list[Record] = []
     try:
         kept = (records.append(record) or record for record in recording.records())  # type: ignore[func-returns-value]
