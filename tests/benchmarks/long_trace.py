@@ -47,7 +47,7 @@ def records(minutes):
         for at in sorted(near - before):
             yield Message(now, "humanDetected" if at <= 35 else "animalDetected", {"who": f"o{at}"})
             yield Message(now, "alert", {"who": f"o{at}"})
-    yield End(minutes * 60 + 5)
+    yield End(minutes * 60)
 
 
 def measure(path):

@@ -20,7 +20,7 @@ from situate.recordings.rhythm import SHORTEST_SILENCE, Rhythm
 from situate.recordings.settings import Log
 
 HELD_LIMIT = 100_000  # records; beyond it, a silence counts from the last one that had to be released
-_WARNINGS_LIMIT = 20
+_WARNINGS_LIMIT = 5  # the oracle names each value that a requirement then lacks
 _SHAPES_LIMIT = 64  # of one object: the lists of attributes whose sources are remembered
 HINT = 'if it only reports changes, set log = "changes" in [recording] or its entry; or allow longer gaps with max_age'
 

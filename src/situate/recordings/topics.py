@@ -112,15 +112,14 @@ class Topics:
         shift = 0
         if self.is_by_header and not self._clock:
             latest = self.bag.latest(self._required[0], start)
-            if latest and hasattr(latest[1], "header"):
-                shift = stamp_of(latest[1]) - latest[0]
+            if latest and (stamp := _stamp(latest[1])):
+                shift = stamp - latest[0]
         origin = self._origin - shift
         return (self._time(start, None) - origin) / 1e9, (self._time(stop, None) - origin) / 1e9
 
     def _logged(self, topic: str) -> Iterator[Logged]:
         for logged, message in self.bag.messages(topic):
-            stamped = next(iter(getattr(message, "transforms", ())), message)
-            yield logged, stamp_of(stamped) if hasattr(stamped, "header") else None, message
+            yield logged, _stamp(message), message
 
     def _earliest_stamp(self, firsts: dict[str, Logged]) -> int:
         for logged, stamp, _ in firsts.values():
@@ -195,6 +194,13 @@ class Silences:
         if (t - self._last) / 1e6 > limit + self._topics.stall_after(self._last / 1e6):
             return self._last + round(rhythm.period * 1e6)
         return None
+
+
+def _stamp(message: Any) -> int | None:
+    """A TF message has that of its first transform."""
+    transforms = getattr(message, "transforms", None)
+    stamped = transforms[0] if isinstance(transforms, list) and transforms else message
+    return stamp_of(stamped) if hasattr(stamped, "header") else None
 
 
 def topic_in(bag: Bag, name: str, optional: bool = False) -> str | None:
