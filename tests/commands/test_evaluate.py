@@ -153,3 +153,11 @@ def test_a_ban_on_objects_that_no_topic_gives_does_not_pass(shared, tmp_path):
     project = write_project(tmp_path, f"{TURTLE}\n:Ghost a owl:Class .", scn, ODOMETRY)
     results = evaluate_traces(project, [shared / "corpus/recordings/roomba_walker"])
     assert verdicts(results) == {"Alone": "inconclusive", "There": "satisfied"}
+
+
+def test_every_setting_for_recordings_makes_stored_verdicts_stale(tmp_path):
+    entry = '[[recording.messages]]\ntopic = "/a"\nname = "a"\n'
+    settings = ["", 'time = "log"', 'time = "clock"', 'log = "changes"', "csv.sort = true", entry]
+    settings += [f"{entry}max_age = 0", f"{entry}on_change = true", ODOMETRY, f'{ODOMETRY}namespace = ""']
+    digests = {open_project(write_project(tmp_path, TURTLE, SLOW, f"[recording]\n{one}")).digest for one in settings}
+    assert len(digests) == len(settings)

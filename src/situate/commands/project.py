@@ -74,7 +74,8 @@ def open_project(project: PathLike | Project) -> Project:
     instances += (file for _, file in kept.values())
     hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
     written = hashlib.sha256(b"".join((*hashes, (folder / SETTINGS_FILE).read_bytes()))).hexdigest()
-    hashes.append(msgspec.json.encode((settings.ontology, settings.recording, settings.protocol), order="sorted"))
+    shaping = settings.ontology, settings.recording.for_digest(), settings.protocol
+    hashes.append(msgspec.json.encode(shaping, order="sorted"))
     digest = hashlib.sha256(b"".join(hashes)).hexdigest()
     warnings = (*warnings, *specification.warnings, *_overlooked(folder, settings))
     return Project(folder, settings, specification, digest, written, warnings, tuple(tests), system, kept)

@@ -1,8 +1,8 @@
 """The `[recording]` table of `situate.toml`: how topics and columns become objects and messages."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
 
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Plain = bool | int | float | str
@@ -114,6 +114,22 @@ class RecordingSettings(_Table, frozen=True):
 
     def __post_init__(self) -> None:
         _check_log(self.log, self.max_age)
+
+    def for_digest(self) -> dict[str, Any]:
+        """The settings as they enter a project's digest, which output folders store.
+
+        A key that release 0.1 lacked counts only where it is set, or every stored folder would be of another model.
+        """
+        table: dict[str, Any] = to_builtins(self)
+        parts = [(table, ("log", "odometry_frame")), (table["csv"], ("sort",))]
+        parts += [(entry, ("log", "namespace")) for entry in table["objects"]]
+        parts += [(entry, ("log", "on_change", "max_age")) for entry in table["messages"]]
+        for part, keys in parts:
+            for key in keys:
+                if part[key] is None or part[key] is False:
+                    del part[key]
+        table["time"] = {None: "log", "log": "log, even with a /clock"}.get(self.time, self.time)
+        return table
 
     def freshness(self, entry: ObjectMapping | None) -> tuple[Log | None, float | None]:
         """What kind of log an entry's source is, and its `max_age`. What the entry says goes before the defaults."""
