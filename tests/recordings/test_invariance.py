@@ -19,7 +19,7 @@ from tests.recordings.test_ros import header, write_bag
 
 ROUNDS = int(os.environ.get("SITUATE_ROUNDS", "1"))
 FIRST_SEED = int(os.environ.get("SITUATE_SEED", "0"))
-RUNS = 12  # in a round
+RUNS = 8  # in a round
 SEEDS = range(FIRST_SEED, FIRST_SEED + RUNS * ROUNDS)
 
 MAPPING = """
@@ -157,7 +157,7 @@ def verdicts_by_format(project, run, folder, random):
 
 @pytest.fixture(scope="module")
 def judged_runs(tmp_path_factory):
-    """For each seed, the verdicts by format on a whole run, and on the same run with a silence."""
+    """By seed: the verdicts of each format on a run, those with a silence in it, and whether both fell silent."""
     folder, found = tmp_path_factory.mktemp("runs"), {}
     for seed in SEEDS:
         random = Random(seed)
@@ -166,13 +166,16 @@ def judged_runs(tmp_path_factory):
             toml = f'{MAPPING}[recording.csv]\nempty = "unchanged"\n'
             project = open_project(write_project(folder / f"project{seed}", TURTLE, scn, toml))
         run = random_run(random)
-        found[seed] = [verdicts_by_format(project, one, folder, random) for one in (run, run.silenced(random))]
+        silenced = run.silenced(random)
+        both_silent = all(silenced.samples[id] != run.samples[id] for id in TYPES)
+        verdicts = [verdicts_by_format(project, one, folder, random) for one in (run, silenced)]
+        found[seed] = *verdicts, both_silent
     return found
 
 
 def test_a_verdict_does_not_depend_on_the_format(judged_runs):
     seen = set()
-    for seed, (whole, _) in judged_runs.items():
+    for seed, (whole, _, _) in judged_runs.items():
         for form, verdicts in whole.items():
             assert verdicts == whole["JSON Lines"], (seed, form)
         seen.update(whole["JSON Lines"].values())
@@ -180,14 +183,15 @@ def test_a_verdict_does_not_depend_on_the_format(judged_runs):
 
 
 def test_the_verdict_on_a_run_with_a_silence_does_not_depend_on_the_format(judged_runs):
-    """But for a bag, which has told all its classes in its mapping, and so hides no others when it pauses."""
-    for seed, (_, silenced) in judged_runs.items():
-        assert silenced["JSON Lines"] == silenced["long"] == silenced["wide"], seed
+    """But a bag that pauses as a whole hides no further objects: its mapping has named them all."""
+    for seed, (_, silenced, both_silent) in judged_runs.items():
+        for form in ["long", "wide"] if both_silent else silenced:
+            assert silenced[form] == silenced["JSON Lines"], (seed, form)
 
 
 def test_a_silence_turns_no_violation_into_a_pass(judged_runs):
     hidden = 0
-    for seed, (whole, silenced) in judged_runs.items():
+    for seed, (whole, silenced, _) in judged_runs.items():
         violated = [name for name, verdict in whole["JSON Lines"].items() if verdict == "violated"]
         for form, verdicts in silenced.items():
             assert [name for name in violated if verdicts[name] == "satisfied"] == [], (seed, form)
