@@ -160,7 +160,8 @@ def random_ban(random):
         names, beings = iter(range(1000)), ["b"] * (random.random() < 0.5)
         initial = "; ".join(["r: Robot", *(f"{b}: Being" for b in beings)])
         first, later = _steps(random, beings, 0, names)
-        ban = f"neg {{ {first}; {_steps(random, later, 1, names)[0]} }}"
+        rest = _steps(random, later, 1, names)[0]
+        ban = f"neg {{ {first}; {rest} }}" if later != beings or random.random() < 0.7 else f"neg {{ {rest} }}"
         parts = random.choice(
             [
                 f"assert {{ {ban} }}",

@@ -12,7 +12,7 @@ from situate.model import expression as e
 from situate.model import paths as p
 from situate.model import trace as t
 from situate.model.matcher import evaluate
-from situate.model.scenario import Final, Interim, Let, MessageStep
+from situate.model.scenario import Final, Interim, Let, Lifeline, MessageStep
 from situate.model.wording import describe_fragment
 from situate.model.world import World
 from situate.oracle.steps import condition_of
@@ -172,12 +172,48 @@ def _message(trace, step, position, bound, part):
     return bound if trace.holds_with_absent(fragment, position[0], bound, {} if part.helps else named) else None
 
 
-def _matches(trace, step, cursor, bound, part):
+def _can_go_on(trace, rest, time, bound):
+    """Whether the guards and the `hold`s up to the next step that waits are met at the cursor."""
+    ahead = next((index for index, step in enumerate(rest) if p.waits(step)), len(rest))
+    may_tie = ahead < len(rest) and not isinstance(rest[ahead], MessageStep)
+    for step in rest[: ahead + 1]:
+        if isinstance(step, p.Guard) and not trace.value(step.condition, time, bound):
+            return False
+        for path in step.paths if isinstance(step, p.Watch) and not (step.lenient and may_tie) else ():
+            lone = len(path.steps) == 1 and isinstance(path.steps[0], Interim)
+            if lone and trace.holds(path.steps[0].fragment, time, bound):
+                return False
+    return True
+
+
+def _cursors(trace, watch, path, cursor, bound):
+    """Where a path of a `neg` starts. One that opens by letting time pass starts anew behind what could disturb it."""
+    first, cursors = path.steps[0], {cursor}
+    if watch.origin == "until" or not (isinstance(first, p.Watch) and first.duration is not None):
+        return cursors
+    for step in p.all_steps(first.paths):
+        if isinstance(step, MessageStep):
+            anyone = Lifeline(name="")
+            anew = MessageStep(name=step.name, sender=anyone, receiver=anyone)
+        elif isinstance(step, Interim) and set(re.findall(r"v\d+", step.text)) <= _names(step, bound):
+            anew = Interim(fragment=e.Fragment((), (e.Not(e.Exists(step.fragment)),)))
+        else:
+            continue
+        cursors.update(at for at, _ in _matches(trace, anew, (), cursor, bound, Part(banned=True)) if at)
+    return cursors
+
+
+def _names(step, bound):
+    return {name.rstrip("'") for name in (*bound, *(variable.name for variable in step.fragment.variables))}
+
+
+def _matches(trace, step, rest, cursor, bound, part):
     """The first match, or inside a ban each message and each time that an `interim` comes to hold."""
     held = False
     for position in [cursor] * isinstance(step, Interim) + [one for one in trace.positions if one > cursor]:
         if isinstance(step, Interim):
             holds = trace.holds(step.fragment, position[0], bound)
+            holds = holds and (not part.banned or _can_go_on(trace, rest, position[0], bound))
             after, held = bound if holds and not held else None, holds
         else:
             after = _message(trace, step, position, bound, part)
@@ -220,7 +256,8 @@ def _runs(trace, part, steps, cursor, bound, limit, fixed=None, negs=(), lasting
         own = [
             (run.position, not (step.lenient or _ends_in_message(path)))
             for path in step.paths
-            for run in _runs(trace, part.inside(step), path.steps, cursor, bound, limit)
+            for start in _cursors(trace, step, path, cursor, bound)
+            for run in _runs(trace, part.inside(step), path.steps, start, bound, limit)
             if run.position
         ]
         if step.lasting:
@@ -243,7 +280,7 @@ def _runs(trace, part, steps, cursor, bound, limit, fixed=None, negs=(), lasting
                 yield Run(None, bound, min(spoilt, worst))
     else:
         for choice in trace.choices(p.declared(step), bound, fixed, trace.named):
-            for position, after in _matches(trace, step, cursor, choice, part):
+            for position, after in _matches(trace, step, rest, cursor, choice, part):
                 yield from go_on(position, after)
         if p.declared(step):
             yield Run(None, bound, spoilt)  # for an object that is yet to appear
@@ -298,10 +335,31 @@ def _activations(trace, scenario, binding):
         yield from ((earliest, run.bound) for run in complete if run.position == earliest)
 
 
+def _early_bans(trace, scenario, binding):
+    """With no trigger and nothing but `neg`s: just before each message that opens one, for an object yet to appear."""
+    steps = [step for path in p.assert_paths(scenario) for step in path.steps]
+    if scenario.trigger or not all(
+        isinstance(one, p.Watch) and (one.origin, one.duration) == ("neg", None) for one in steps
+    ):
+        return
+    firsts = [path.steps[0] for step in steps for path in step.paths if isinstance(path.steps[0], MessageStep)]
+    for time, rank in trace.positions:
+        for step in firsts:
+            named = _named(trace, step, binding)
+            is_early = any(not trace.worlds[time].entity(binding[name]).type for name in named)
+            choices = trace.choices(step.variables, binding, among=trace.named) if is_early else ()
+            matches = any(_message(trace, step, (time, rank), choice, TRIGGER) is not None for choice in choices)
+            if matches and trace.holds_with_absent(scenario.initial, time, binding, named):
+                yield (time, rank - 1), binding
+                break
+
+
 def _scenario(trace, scenario):
     read = [getattr(step, "value", None) or condition_of(step) for step in p.all_steps(p.assert_paths(scenario))]
     for binding in trace.choices(scenario.initial.variables + p.trigger_variables(scenario), {}, among=trace.named):
-        for position, bound in {repr(one): one for one in _activations(trace, scenario, binding)}.values():
+        activations = {repr(one): (*one, False) for one in _activations(trace, scenario, binding)}
+        early = [(*one, True) for one in _early_bans(trace, scenario, binding)]
+        for position, bound, is_early in (*activations.values(), *early):
             trace.guessed |= any(binding.get(name) in trace.absentees for name in e.free_objects(e.And(tuple(read))))
             deadline = INF if scenario.deadline is None else position[0] + scenario.deadline
             is_late = position[0] > trace.until
@@ -318,5 +376,5 @@ def _scenario(trace, scenario):
                         final, time = run.final.fragment if run.final else e.Fragment(), min(deadline, trace.last)
                         met = any(trace.holds(final, time, one) for one in trace.choices(final.variables, run.bound))
                         outcomes.add("passed" if met else "failed")
-            if not is_late or outcomes == {"failed"}:
+            if outcomes == {"failed"} or not (is_late or (is_early and "passed" in outcomes)):
                 yield max(outcomes), position[0], binding

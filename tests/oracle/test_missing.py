@@ -374,5 +374,5 @@ def test_a_misspelt_argument_is_a_missing_one():
     ],
 )
 def test_an_id_that_never_appears_does_not_slip_past_a_ban(requirement, id, verdict):
-    trace = f"1 seen(h); 1.5 stop(); 2 stop(); 3 alert({id}); 4 stop(); 4.5 stop(); 5 +k Animal; 9 end"
+    trace = f"0 +k Animal; 0.5 -k; 1 seen(h); 1.5 stop(); 2 stop(); 3 alert({id}); 4 stop(); 4.5 stop(); 9 end"
     assert outcome(requirement, trace).split()[0] == verdict

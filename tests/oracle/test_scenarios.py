@@ -131,6 +131,14 @@ SPEEDS = "interim { r.speed > 0 }; hold { r.speed > 0 } for 1 s"
             FAIL,
         ),
         (f"A -> B: reset(); neg for 4 s {{ {IGNORED} }}", "1 reset(); 2 seen(h); 2 alert(h); 3 seen(h)", PASS),
+        ("hold { r.speed > 0 } for 2 s", "1.5 r speed=1; 2 r speed=0; 3 r speed=1", FAIL),
+        ("hold { r.speed > 0 } for 2 s", "1.5 r speed=1; 3 r speed=0; 3.5 r speed=1; 5 r speed=0", PASS),
+        ("neg for 2 s { A -> B: seen(_) }", "2 seen(h); 5 seen(h)", FAIL),
+        ("neg for 2 s { A -> B: seen(_) }", "3 seen(h); 5 seen(h)", PASS),
+        ("interim { r.x > 0 }; hold { r.speed > 0 } for 2 s", "2 r x=1; 3 r speed=1", FAIL),
+        ("interim { r.x > 0 }; hold { r.speed > 0 } for 2 s", "2 r x=1; 2.5 r x=0; 3 r speed=1", PASS),
+        ("interim { r.x > 0 }; neg for 1 s { A -> B: reset() }", "2 r x=1; 2.5 reset()", PASS),
+        ("neg { A -> B: seen(_) }; A -> B: alert(_)", "2 seen(h); 3 alert(h)", PASS),
     ],
 )
 def test_a_ban_sees_every_way_of_breaking_it(ban, trace, wanted):
@@ -179,6 +187,20 @@ def banned(steps):
 )
 def test_a_message_about_an_absent_object_can_break_a_ban_but_not_answer_a_step(scenario, trace, wanted):
     assert outcome(scenario, f"1 stop(); {trace}; 9 end") == wanted
+
+
+@pytest.mark.parametrize(
+    ("being", "ban", "trace", "wanted"),
+    [
+        ("Being", "A -> B: alert(b)", "3 alert(k); 3.01 +k Human", "violated 2 1 0"),
+        ("Human", "A -> B: alert(b)", "3 alert(k); 3.01 +k Human", "inconclusive 2 0 1"),
+        ("Being", "A -> B: seen(b); A -> B: alert(b)", "3 seen(k); 3.01 +k Human; 4 alert(k)", "violated 2 1 0"),
+        ("Being", "A -> B: seen(b); A -> B: alert(b)", "3 seen(k); 3.01 +k Human", "satisfied 2 0 0"),
+    ],
+)
+def test_a_ban_for_each_object_holds_from_a_message_that_comes_before_the_object(being, ban, trace, wanted):
+    scenario = f"scenario S {{ initial {{ b: {being} }}; assert {{ neg {{ {ban} }} }} }}"
+    assert outcome(scenario, f"{trace}; 9 end") == wanted
 
 
 def alerted(initial, trigger, assertion="B -> A: alert(b)"):

@@ -128,8 +128,9 @@ def test_missing_data_makes_no_pass_and_no_failure_that_the_whole_trace_lacks(da
     for text, trace, random in cases(4):
         other = damaged(trace, random)
         whole, part = judgement(text, trace), judgement(text, other)
-        if part.verdict == "violated":
-            assert whole.verdict == "violated", (text, trace, other)
+        for failure in part.failures:  # a gap may hide that it was triggered earlier
+            same = [one.triggered for one in whole.failures if one.binding == failure.binding]
+            assert same and min(same) <= failure.triggered, (text, trace, other)
         if part.verdict == "satisfied":
             assert whole.verdict == "satisfied", (text, trace, other)
         verdicts[whole.verdict, part.verdict] += 1

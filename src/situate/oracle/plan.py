@@ -11,7 +11,17 @@ from situate.model.paths import Path
 from situate.model.scenario import Interim, Let, MessageStep, Scenario
 from situate.oracle.outlines import bans_more_from_earlier
 from situate.oracle.starts import InitialSearch
-from situate.oracle.steps import ContextStep, Role, SignalStep, compile_paths, condition_of, probes
+from situate.oracle.steps import (
+    ContextStep,
+    End,
+    Role,
+    SignalStep,
+    Step,
+    WatchStep,
+    compile_paths,
+    condition_of,
+    probes,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +68,9 @@ class Plan:
                 variables, conditions = step.fragment.variables, e.And(step.fragment.conditions)
                 numbered = e.rename(conditions, {variable.name: str(at) for at, variable in enumerate(variables)})
                 self.by_fragment.setdefault((numbered, *(one.type for one in variables)), []).append(step)
+        self.early_bans: dict[str, list[InitialSearch]] = {}
+        for step in () if scenario.trigger else _opening_bans(self.assertion):
+            self.early_bans.setdefault(step.name, []).append(InitialSearch(step, initial))
 
 
 plan_of = lru_cache(maxsize=4096)(Plan)
@@ -66,6 +79,18 @@ plan_of = lru_cache(maxsize=4096)(Plan)
 def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
     """What a trace shows when this path of a `neg` cancels a trigger."""
     return [f"trigger {watch.text} cancels{by}" for by in ("", *(f" by {label}" for label in path.taken))]
+
+
+def _opening_bans(assertion: tuple[Step | End, ...]) -> list[SignalStep]:
+    """The messages with which the bans of an assert part begin, if it has nothing but untimed `neg`s."""
+    found = []
+    for step in assertion:
+        while not isinstance(step, End):
+            if not (isinstance(step, WatchStep) and step.watch.origin == "neg" and step.watch.duration is None):
+                return []
+            found += [first for first in step.paths if isinstance(first, SignalStep)]
+            step = step.next
+    return found
 
 
 def _objects_read(paths: tuple[Path, ...]) -> frozenset[str]:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from situate.model.diagnostic import suggest
@@ -24,6 +25,7 @@ from situate.model.trace import (
 )
 from situate.model.units import Unit, unit_named
 from situate.model.world import Entity, World
+from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Changes, LiveBindings
 from situate.oracle.spelling import meant_by
 
@@ -97,6 +99,10 @@ class Replay:
         self._bindings: dict[Fragment, LiveBindings] = {}
         self._meant: dict[tuple[str, str], list[str]] = {}  # by class, or "" for a message, and undeclared name
         self._reported: set[tuple[str, str, str]] = set()  # what has been in `misspelt`
+
+    @cached_property
+    def certainty(self) -> Certainty:
+        return Certainty(self.specification.metamodel.attributes)
 
     def bindings(self, fragment: Fragment) -> LiveBindings:
         """The same for all monitors."""

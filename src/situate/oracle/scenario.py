@@ -51,19 +51,20 @@ class _Start(Attempt):
 
 
 class _Activation(Attempt):
-    __slots__ = ("bound", "is_late", "loss", "monitor", "sure", "surely_open_until", "times")
+    __slots__ = ("bound", "is_early", "is_late", "loss", "monitor", "sure", "surely_open_until", "times")
 
     def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int, sure: bool, since: int | None) -> None:
         """With `since`, it may have begun as early as that."""
         super().__init__()
         self.monitor, self.bound, self.sure = monitor, bound, sure
         self.times = [time]  # its own, and those of the activations that it stands for
+        self.is_early = False  # one of its objects is yet to appear, and will have an activation of its own to pass
         self.is_late = time > monitor.replay.until
         self.surely_open_until = NEVER if since is None or monitor.deadline is None else since + monitor.deadline
         self.loss = ""  # why a path was spoilt
 
     def state(self) -> Hashable:
-        return self.bound, self.sure, self.is_late, super().state()
+        return self.bound, self.sure, self.is_early, self.is_late, super().state()
 
     def reached(self, engine: Engine, thread: Thread) -> None:
         if isinstance(thread.step, End) and not (thread.inner or thread.lasting or thread.doubt):
@@ -150,6 +151,8 @@ class ScenarioMonitor(Monitor):
 
     def message(self, message: Message, time: int) -> None:
         self.engine.now = self._heard = time
+        if message.name in self._plan.early_bans and self.tally.listing:
+            self._ban_early(message, time)
         self.engine.message(message)
         if message.name in self.by_message and self._may_start(time):
             for opening in self.openings(message):
@@ -262,13 +265,24 @@ class ScenarioMonitor(Monitor):
     def open_bindings(self) -> set[Key]:
         return {activation.bound for activation in self._open if not activation.is_late}
 
-    def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> None:
+    def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> _Activation:
         """The caller may say that it began earlier, if none of its steps has matched since."""
         activation = _Activation(self, bound, time, sure, since)
         self._open[activation] = None
         self.engine.begin(activation, self.assertion, bound)
         if self.deadline is not None:
             self.engine.limit(activation, time + self.deadline)
+        return activation
+
+    def _ban_early(self, message: Message, time: int) -> None:
+        """Bans that start when an object appears also hold from a message that names it before then."""
+        reader = self.engine.reader
+        searches = [one for one in self._plan.early_bans[message.name] if one.names_newcomer(reader, message)]
+        sure_of: dict[Binding, bool] = {}
+        for opening in openings_at(reader, searches, message):
+            sure_of[opening.binding] = opening.sure or sure_of.get(opening.binding, False)
+        for binding, sure in sure_of.items():
+            self.activate(binding, time, sure).is_early = True
 
     def fail(self, activation: _Activation, reason: Callable[[], str]) -> None:
         if not activation.sure:
@@ -287,7 +301,7 @@ class ScenarioMonitor(Monitor):
         self._close(activation)
 
     def _pass(self, activation: _Activation, marks: Marks) -> None:
-        if activation.sure and not activation.is_late:
+        if activation.sure and not (activation.is_early or activation.is_late):
             self.tally.shown.update(f"assert {mark}" for mark in marks)
             if activation.alive:
                 self.tally.passed += len(activation.times)

@@ -38,6 +38,11 @@ class InitialSearch:
         others = tuple(variable for variable in initial.variables if variable.name not in self._slots)
         self._given_named = Condition(Fragment(others, initial.conditions), tuple(self._slots))
 
+    def names_newcomer(self, reader: Reader, message: Message) -> bool:
+        """Whether the message gives a variable of `initial` an object that is yet to appear."""
+        ids = (slot_value(message, slot) for slot in self._slots.values())
+        return any(id is not None and not reader.world.entity(id).type for id in ids)
+
     def bindings(self, reader: Reader, message: Message) -> Matches:
         ids = [slot_value(message, slot) for slot in self._slots.values()]
         if None in ids:  # which is missing data
@@ -123,8 +128,8 @@ class Initial:
         fragment = Fragment(self._fragment.variables, conditions)
         if fragment != self._followed:
             self._followed = fragment
-            self.sure = self._replacing(self.sure, reader.certainty.certain(fragment))
-            self.possible = self._replacing(self.possible, reader.certainty.possible(fragment))
+            self.sure = self._replacing(self.sure, reader.replay.certainty.certain(fragment))
+            self.possible = self._replacing(self.possible, reader.replay.certainty.possible(fragment))
 
     def _replacing(self, old: LiveBindings, fragment: Fragment) -> LiveBindings:
         """The bindings of the fragment, with what they have gained and lost since the old ones' instant before this."""

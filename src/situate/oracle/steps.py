@@ -19,6 +19,7 @@ from situate.model.scenario import Final, Interim, Let, MessageStep
 from situate.model.trace import Message
 from situate.model.wording import describe
 from situate.model.world import Entity
+from situate.oracle.bans import ways_to_break
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
 from situate.oracle.outlines import names_in, outline
@@ -340,7 +341,11 @@ class WatchStep(Step):
     def __init__(self, written: p.Watch, site: Site) -> None:
         super().__init__(written, site)
         self.watch = written
-        self.paths = compile_paths(written.paths, site.scope, site.role.within(written))
+        role = site.role.within(written)
+        self.paths: list[Step | End] = []  # the `number` of each is that of its path in `watch`
+        for number, path in enumerate(written.paths):
+            ways = ways_to_break(path) if role.every_match else [path]
+            self.paths += (_compile(way, number, site.scope, role, Rest()) for way in ways)
 
 
 class TogetherStep(Step):
@@ -353,13 +358,14 @@ def compile_paths(
     paths: tuple[Path, ...], scope: Scope, role: Role, rest: Rest | None = None
 ) -> tuple[Step | End, ...]:
     """The first step of each path. `rest` is what follows a branch of `par`."""
-    firsts = []
-    for number, path in enumerate(paths):
-        steps = _steps(path, 0, scope, role, rest or Rest())
-        after = steps[-1].after if steps else scope
-        end = End(scope=after, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps))
-        firsts.append(_chain(steps, end))
-    return tuple(firsts)
+    return tuple(_compile(path, number, scope, role, rest or Rest()) for number, path in enumerate(paths))
+
+
+def _compile(path: Path, number: int, scope: Scope, role: Role, rest: Rest) -> Step | End:
+    steps = _steps(path, 0, scope, role, rest)
+    after = steps[-1].after if steps else scope
+    end = End(scope=after, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps))
+    return _chain(steps, end)
 
 
 def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list[Step]:

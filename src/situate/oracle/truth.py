@@ -73,10 +73,6 @@ class Reader:
         self._unrecorded: frozenset[str] | None = None
         self._hidden = Unshown()
 
-    @cached_property
-    def certainty(self) -> Certainty:
-        return Certainty(self.replay.specification.metamodel.attributes)
-
     @property
     def hidden(self) -> Unshown:
         if self._unrecorded is not self.replay.unrecorded:
@@ -149,9 +145,9 @@ class Reader:
     def _compiled_for(self, asked: Condition, absentees: tuple[Absentee, ...]) -> _Compiled:
         hidden = self.hidden
         if absentees:
-            return _compile(asked.fragment, asked.scope, self.certainty, hidden, absentees)
+            return _compile(asked.fragment, asked.scope, self.replay.certainty, hidden, absentees)
         if asked not in self._compiled:
-            self._compiled[asked] = _compile(asked.fragment, asked.scope, self.certainty, hidden, ())
+            self._compiled[asked] = _compile(asked.fragment, asked.scope, self.replay.certainty, hidden, ())
         return self._compiled[asked]
 
     def _absentees(self, asked: Condition, bound: Key, absent: Absent | None) -> tuple[Absentee, ...]:
