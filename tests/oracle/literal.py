@@ -19,7 +19,6 @@ from situate.oracle.steps import condition_of
 
 INF = math.inf
 NOWHERE = (INF, INF)
-TINY = math.ulp(0.0)
 
 
 class Trace:
@@ -36,7 +35,7 @@ class Trace:
         self.ids = sorted({record.id for record in records if isinstance(record, t.Appeared)})
         messages = [record for record in records if isinstance(record, t.Message)]
         self.named = sorted({*self.ids, *(id for one in messages for id in (one.args.get("who"), one.sender) if id)})
-        self.worlds, self.known, so_far = {}, {}, []
+        self.worlds, so_far = {}, []
         for time, group in groupby(records[: len(records) - self.complete], lambda record: t.microseconds(record.t)):
             so_far += (group := list(group))
             self.worlds[time] = world = World(specification)

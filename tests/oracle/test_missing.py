@@ -24,6 +24,12 @@ def test_only_the_failure_that_a_missing_value_could_have_averted_is_open():
     assert (one.verdict, one.open, failures) == ("violated", 1, [(1, "h"), (1, "k")])
 
 
+def test_a_request_whose_scope_lacks_a_value_is_open_in_the_fast_lane_of_a_property_too():
+    property = """property P for { b: Being; not (b.speed > 1 m/s) }:
+      always (occurs seen(b) implies eventually [0 s, 1 s] occurs alert(b))"""
+    assert outcome(property, "1 seen(h); 9 end") == "inconclusive 0 0 1"
+
+
 def test_only_the_result_of_an_instant_counts():
     trace = "0 h speed=0; 1 h speed=null; 1 h speed=0; 1 seen(h); 1 alert(h); 2 +k Human; 2 -k; 9 end"
     assert outcome(ALERT, trace) == "satisfied 1 0 0"
@@ -287,6 +293,7 @@ CANCELLED = f"scenario S {{ trigger {{ A -> B: reset(); neg for 1 s {{ A -> B: l
         (ANSWERED, "stop", "4 reset()", FAIL),
         (ANSWERED, "stop", "2.5 reset(); 2.7 stop()", "inconclusive 1 0 0"),
         (ANSWERED, "reset", "5 reset()", FAIL),
+        (ANSWERED, "reset", "5 stop()", "inconclusive 0 0 0"),
         (BANNED, "stop", "3.5 reset(); 4.2 stop()", FAIL),
         (BANNED, "stop", "3.5 reset()", OPEN),
         (CANCELLED, "lost", "2.5 reset()", OPEN),

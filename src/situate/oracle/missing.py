@@ -70,6 +70,9 @@ class MissingData:
                 throughout = name in self._replay.header.unrecorded
                 why = "(no topic or column gives it)" if throughout else "for part of the run"
                 lacks["unrecorded", name] = f"the message '{name}' is not recorded {why}"
+                # A source that has fallen silent may have swallowed a trigger. One that was never recorded is the
+                # user's choice, and leaves the requirement untriggered.
+                tally.incomplete |= not throughout
             for topic, text in lacks.items():
                 tally.deaf = True
                 self._warn(topic, text, tally)

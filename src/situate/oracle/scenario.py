@@ -262,9 +262,6 @@ class ScenarioMonitor(Monitor):
 
     # Activations
 
-    def open_bindings(self) -> set[Key]:
-        return {activation.bound for activation in self._open if not activation.is_late}
-
     def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> _Activation:
         """The caller may say that it began earlier, if none of its steps has matched since."""
         activation = _Activation(self, bound, time, sure, since)

@@ -51,7 +51,7 @@ class InitialSearch:
         if not all(entity.present for entity in named):
             return self._with_absent(reader, dict(zip(self._slots, named, strict=True)))
         found = self._search(reader.world, *named)
-        return {binding: not reader.lacks_data or bool(reader.truth(self._holds, binding)) for binding in found}
+        return {binding: bool(reader.truth(self._holds, binding)) for binding in found}
 
     def _with_absent(self, reader: Reader, named: dict[str, Entity]) -> Matches:
         variables = self._initial.variables
