@@ -57,9 +57,10 @@ _Test = Callable[..., bool]
 
 
 class Conditions:
-    def __init__(self, metamodel: Metamodel, addressed: Collection[str], *, margins: bool) -> None:
-        """Messages name the variables in `addressed`. Without `margins`, all values are YES or NO."""
-        self._metamodel, self._addressed, self._margins = metamodel, frozenset(addressed), margins
+    def __init__(self, metamodel: Metamodel, addressed: Collection[str], *, is_witness: bool) -> None:
+        """Messages name the variables in `addressed`. A witness needs no margins: its values are YES or NO."""
+        self._metamodel, self._addressed = metamodel, frozenset(addressed)
+        self._is_witness, self._margins = is_witness, not is_witness
         self._certainty = Certainty(metamodel.attributes)
 
     def compile(self, node: Expression, scope: Scope, true: bool) -> Margin:
@@ -67,6 +68,8 @@ class Conditions:
         # The matcher reads a whole condition faster than its parts can be read one by one.
         is_plain = not (self._is_measured(node) or self._is_addressed(node) or contains(node, e.Occurs))
         match node:
+            case e.Compare(operator) if operator not in ("==", "!="):
+                return self._ordering(node, scope, true)
             case _ if is_plain:
                 pass
             case e.Not(operand):
@@ -76,18 +79,14 @@ class Conditions:
             case e.And(operands) | e.Or(operands):
                 parts = [self.compile(operand, scope, true) for operand in operands]
                 return _least(parts) if isinstance(node, e.And) == true else _greatest(parts)
-            case e.Related(name, objects, body):
-                are_there = self._truth(e.Related(name, objects, e.TRUE), scope, true)
-                parts = [are_there, self.compile(body, scope, true)]
-                return _least(parts) if true else _greatest(parts)
+            case e.Related():
+                return self._related(node, scope, true)
             case e.Exists(fragment):
                 return self._exists(fragment, scope, true)
             case e.Occurs():
                 return self._occurs(node, scope, true)
             case e.IsA(owner) if true and owner in scope:
                 return self._membership(node, scope)
-            case e.Compare(operator) if self._margins and operator not in ("==", "!="):
-                return self._ordering(node, scope, true)
         return self._truth(node, scope, true)
 
     def _is_measured(self, node: Expression) -> bool:
@@ -107,6 +106,8 @@ class Conditions:
         @cache
         def compiled(unshown: Unshown, absentees: tuple[Absentee, ...]) -> tuple[_Test, _Test | None]:
             """That it surely holds, and that it surely fails. The second is None where nothing can be missing."""
+            if self._is_witness and not absentees:  # it counts only on a trace that lacks no data
+                return compile_expression(node if true else e.Not(node), scope), None
             readable = with_unknowns(node, unshown, absentees)
             holds = compile_expression(self._certainty.surely(readable, true), scope)
             if not contains(readable, e.Compare, e.Measure):
@@ -137,16 +138,18 @@ class Conditions:
     def _ordering(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
         sides = (node.left, node.right) if (">" in node.operator) == true else (node.right, node.left)
         difference = compile_expression(e.Arithmetic("-", sides), scope)
-        truth = self._truth(node, scope, true)
+        truth, margins = self._truth(node, scope, true), self._margins
 
         def ordering(moment: Moment, objects: Binding) -> float:
             spare: float = difference(moment.world, *objects)
             if spare >= moment.enough:
                 return YES
-            if spare > 0 or spare < 0:
-                return float(spare)
+            if spare > 0:
+                return float(spare) if margins else YES
+            if spare < 0:
+                return float(spare) if margins else NO
             value = truth(moment, objects)
-            if spare != 0:  # it is NaN: no number decides
+            if spare != 0 or not margins:  # with NaN, no number decides
                 return value
             return BARELY if value > 0 else -BARELY
 
@@ -159,6 +162,18 @@ class Conditions:
 
         sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
         return ordering_of_cases if sums_up or contains(node, e.Count, e.Choice) else ordering
+
+    def _related(self, node: e.Related, scope: Scope, true: bool) -> Margin:
+        are_present = compile_expression(e.all_of(map(e.Present, node.objects)), scope)
+        are_about = self._truth(e.Related(node.name, node.objects, e.TRUE), scope, True)
+        body = self.compile(node.body, scope, true)
+
+        def related(moment: Moment, objects: Binding) -> float:
+            if are_present(moment.world, *objects) or (moment.absentees and are_about(moment, objects) > 0):
+                return body(moment, objects)
+            return NO if true else YES
+
+        return related
 
     def _membership(self, node: e.IsA, scope: Scope) -> Margin:
         """A message about an id that nobody has seen yet can break a ban, but it meets no demand."""

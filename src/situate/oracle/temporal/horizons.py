@@ -27,5 +27,6 @@ def needed_from(operator: Operator, tick: int, instants: list[int]) -> dict[Oper
         if earlier:
             tick = instants[earlier - 1]
     for operand in operands_of(operator):
-        needed |= needed_from(operand, tick, instants)
+        for inner, first in needed_from(operand, tick, instants).items():
+            needed[inner] = min(first, needed.get(inner, first))  # an atom may stand in several places
     return needed

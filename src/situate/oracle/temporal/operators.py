@@ -119,6 +119,7 @@ class _Place:
 class Compiler:
     def __init__(self, scope: Fragment) -> None:
         self.types = {variable.name: variable.type for variable in scope.variables}  # the quantifiers add theirs
+        self._atoms: dict[object, Atom] = {}
 
     def demand(self, formula: Expression) -> Operator:
         return self._compile(formula, _Place(true=True, is_demanded=True), tuple(self.types))
@@ -131,13 +132,7 @@ class Compiler:
         free = e.free_objects(node)
         variables = tuple(name for name in scope if name in free)
         if not is_temporal(node):
-            return Atom(
-                variables=variables,
-                condition=node,
-                true=place.true,
-                is_demanded=place.is_demanded,
-                is_speculative=place.is_speculative,
-            )
+            return self._atom(node, place, variables)
         match node:
             case e.Not(operand):
                 return self._compile(operand, replace(place, true=not place.true), scope)
@@ -164,6 +159,19 @@ class Compiler:
             case e.Temporal():
                 return self._until(node, place, scope, variables)
         raise ValueError("a temporal operator stands inside a value")
+
+    def _atom(self, node: Expression, place: _Place, variables: tuple[str, ...]) -> Atom:
+        """A condition that stands in several places is read once."""
+        key = node, variables, place.true, place.is_demanded, place.is_speculative
+        if key not in self._atoms:
+            self._atoms[key] = Atom(
+                variables=variables,
+                condition=node,
+                true=place.true,
+                is_demanded=place.is_demanded,
+                is_speculative=place.is_speculative,
+            )
+        return self._atoms[key]
 
     def _quantifier(
         self, fragment: Fragment, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]

@@ -73,7 +73,7 @@ class Plan:
         self.types = compiler.types
 
         operators = list(walk(self.body))
-        atoms = [one for one in operators if isinstance(one, Atom)]
+        atoms = dict.fromkeys(one for one in operators if isinstance(one, Atom))
         untils = [one for one in operators if isinstance(one, Until)]
         self.endless = [one for one in untils if is_endless(one)]
         self.remembering = [one for one in untils if one.past and one.window is None]
@@ -86,7 +86,7 @@ class Plan:
         for atom in atoms:
             self._note_mentions(specification, atom)
         addressed = {mention.variable for mentions in self.mentions.values() for mention in mentions}
-        conditions = Conditions(metamodel, addressed, margins=not is_witness)
+        conditions = Conditions(metamodel, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
         self.listens = any(probe.addresses for probe in self.probes.values())
 
