@@ -1,6 +1,8 @@
 import pytest
 
-from tests.oracle.home import judged, outcome
+from situate.oracle.judge import judge
+from situate.oracle.temporal.history import History
+from tests.oracle.home import START, home, judged, outcome, records
 
 
 def of_robot(formula):
@@ -272,3 +274,44 @@ def test_an_object_that_comes_back_has_its_own_past():
     trace = f"1 h x=9; 2 -h; {crowd}; 95 +h Human x=0; 95 +p7 Human x=0; 96 alert(h); 96 alert(p7); 99 end"
     one = judged(property, trace).requirements["P"]
     assert (one.passed, [failure.binding for failure in one.failures]) == (1, [{"b": "p7"}])
+
+
+@pytest.fixture
+def sizes(monkeypatch):
+    """Of the history, after each instant."""
+    found, record = [], History.record
+
+    def recorded(history, changes):
+        record(history, changes)
+        found.append(history.size)
+
+    monkeypatch.setattr(History, "record", recorded)
+    return found
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "always (distance(a, b) < 1 m implies once [0 s, 1 s] distance(a, b) > 2 m)",
+        "always (distance(a, b) < 1 m implies once (a.x > 5 m and b.x > 5 m))",
+        "always (distance(a, b) < 1 m implies exists { c: Human; once [0 s, 2 s] distance(a, c) > 2 m })",
+    ],
+)
+def test_the_history_holds_only_the_objects_that_still_matter(formula, sizes):
+    crowd = "; ".join(f"{time} +p{time} Human x=0 y=0; {time}.5 -p{time}" for time in range(1, 400))
+    judge(home(f"property P for {{ a: Human; b: Human }}: {formula}"), records(crowd), witnesses=False)
+    assert max(sizes[400:]) <= 1.5 * max(sizes[:400])
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "always (r.x > 0 m implies eventually r.x < 0 m)",
+        "always r.x >= 0 m and always (r.x > 5 m implies always r.x > 1 m)",
+        "r.x >= 0 m until historically [0 s, 5 s] r.x < 0 m",
+    ],
+)
+def test_a_demand_without_an_interval_keeps_no_history(formula, sizes):
+    drive = "; ".join(f"{time} r x={3000 - time}" for time in range(1, 2000))
+    judge(home(of_robot(formula)), records(f"{START}; {drive}"), witnesses=False)
+    assert max(sizes[1000:]) <= 1.5 * max(sizes[:1000])

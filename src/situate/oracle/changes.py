@@ -1,6 +1,6 @@
 """What an instant changed, and which conditions and bindings that can affect."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
@@ -147,11 +147,15 @@ class Table(Generic[T]):
         for entity in changes.population:
             self.wake(entity)
         found = self.with_any(reads.touched(changes))
-        for entity in changes.population:
+        self.rest_without(changes.population)
+        return found
+
+    def rest_without(self, entities: Iterable[Entity]) -> None:
+        """Rests the keys whose condition needs one of these objects, if that is absent."""
+        for entity in entities if self._needed else ():
             for key in () if entity.present else self.with_any([entity]):
                 if any(key[at] is entity for at in self._needed):
                     self.rest(key, entity)
-        return found
 
     def with_any(self, entities: Collection[Entity] | None) -> list[Key]:
         """The keys that hold one of the entities; for None, all keys."""

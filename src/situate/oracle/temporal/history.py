@@ -68,7 +68,11 @@ class History:
         self.size = 0  # in segments
         self.has_doubts = False
         self.turned: list[tuple[Atom, Binding]] | None = None  # if it is a list: the tracks that turn true or false
-        self._tracks = {atom: Table[Track]() for atom in plan.probes}
+        self._tracks: dict[Atom, Table[Track]] = {}
+        for atom, probe in plan.probes.items():
+            # A demand may outlive its object for ever. Its tracks then rest, unless messages or ghosts can move them.
+            can_rest = not (atom.is_speculative or probe.addresses)
+            self._tracks[atom] = Table(atom.condition, atom.variables) if can_rest else Table()
         self._new: dict[Atom, list[Binding]] = {atom: [] for atom in plan.probes}  # tracks that have not been read yet
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
@@ -156,10 +160,13 @@ class History:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
         world = self._replay.world
         fleeting: dict[Atom, list[Binding]] = {}
+        comings = [*changes.population, *self.moment.absentees]
         for atom, probe in self._plan.probes.items():
             tracks = self._tracks[atom]
             if not tracks.rows:
                 continue
+            for entity in comings:
+                tracks.wake(entity)
             keys: Collection[Binding] = tracks.with_any(probe.reads.touched(changes))
             if self._new[atom]:
                 keys = dict.fromkeys((*keys, *self._new[atom]))
@@ -169,6 +176,8 @@ class History:
                 keys = dict.fromkeys((*keys, *fleeting[atom]))
             if keys:
                 self._read(atom, keys, self.now)
+            if comings:
+                tracks.rest_without(comings)
         if fleeting:
             self._read_after_messages(fleeting)
 
