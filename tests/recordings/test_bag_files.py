@@ -180,6 +180,22 @@ def test_a_bag_that_breaks_off_is_cut_short_and_what_it_shows_stands(tmp_path, f
     assert verdict == "inconclusive" and "cut short" in warnings
 
 
+@pytest.mark.parametrize("compression", [None, rosbag1.Writer.CompressionFormat.LZ4])
+def test_a_ros_1_bag_that_was_never_closed_is_read_into_its_open_chunk(tmp_path, compression):
+    writer = rosbag1.Writer(tmp_path / "closed.bag")
+    if compression:
+        writer.set_compression(compression)
+    wheels_bag(writer)
+    content = bytearray((tmp_path / "closed.bag").read_bytes())
+    data = content.index(b"size=") + 9  # that is the last field of the chunk's header
+    del content[data + 4 + int.from_bytes(content[data : data + 4], "little") :]
+    # A recorder fills these in when it closes the chunk, and the bag.
+    for start, length in (data, 4), (content.index(b"size=") + 5, 4), (content.index(b"index_pos=") + 10, 8):
+        content[start : start + length] = bytes(length)
+    (tmp_path / "run.bag.active").write_bytes(content)
+    assert read(tmp_path / "run.bag.active", WHEELS) == SPEEDS[:-1]
+
+
 def test_an_mcap_file_that_is_cut_at_any_byte_never_ends(tmp_path):
     path = mcap(tmp_path, [HEAD, ALL[0], chunk(*ALL[1:3]), chunk(ALL[3], compression="lz4")])
     content, first = path.read_bytes(), path.read_bytes().index(ALL[0]) + len(ALL[0])

@@ -8,8 +8,11 @@ import pytest
 
 from situate.model.diagnostic import InputError
 from situate.recordings import jsonl
+from situate.recordings.reader import open_recording
 from situate.recordings.rhythm import Rhythm
-from tests.recordings.samples import judged, read, recording
+from situate.recordings.settings import RecordingSettings
+from tests.projects import specification
+from tests.recordings.samples import TURTLE, judged, read, recording
 from tests.recordings.test_ros import ROBOT, TRACKS, command, odom, tracks, write_bag
 
 SLOW = "property P for { r: Robot }: always r.speed <= 1 m/s"
@@ -127,6 +130,11 @@ def test_a_source_that_first_repeats_a_value_after_its_silence_does_not_pass(tmp
 def test_a_simulated_trace_is_a_log_of_changes_whatever_the_project_says_of_its_recordings(tmp_path, header):
     path = trace(tmp_path, steady(HOLED), **header)
     assert judged(path, '[recording]\nlog = "samples"\nmax_age = 1', SLOW) == ("satisfied", "")
+
+
+def test_what_a_simulator_has_just_written_is_a_log_of_changes(tmp_path):
+    domain, path = specification(TURTLE, ""), trace(tmp_path, steady(HOLED))
+    assert len(list(open_recording(path, domain, RecordingSettings(), is_simulated=True).records())) == len(HOLED) + 1
 
 
 def test_each_source_of_an_object_has_its_own_rhythm(tmp_path):

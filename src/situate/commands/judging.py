@@ -54,14 +54,15 @@ def _doubting_the_unseen(project: Project, result: TraceResult, hidden: set[str]
     """A requirement is about every object of its classes, also about one that came and went during a silence."""
     metamodel = project.specification.metamodel
     classes = [name for name in hidden if name in metamodel.classes]
-    judgements = dict(result.requirements)
+    judgements, covered = dict(result.requirements), result.covered
     for name, requirement in project.specification.requirements.items():
         fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
         wanted = [variable.type for variable in fragment.variables] if fragment else []
         judgement = judgements[name]
         if judgement.verdict in ("satisfied", "untriggered") and any(metamodel.is_a(one, *wanted) for one in classes):
             judgements[name] = replace(judgement, verdict="inconclusive", open=judgement.open + 1, margin=None)
-    return replace(result, requirements=judgements)
+            covered = tuple(goal for goal in covered if not goal.startswith(f"{name} "))
+    return replace(result, requirements=judgements, covered=covered)
 
 
 def _lapse(project: Project, result: TraceResult) -> str | None:
