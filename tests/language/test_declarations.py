@@ -64,6 +64,12 @@ def test_maybe_marks_an_event_and_stays_free_as_a_name():
     assert [(event.object, event.maybe) for event in events] == [("maybe", True)] * 3 + [("maybe", False)]
 
 
+def test_a_no_break_space_after_a_keyword_is_a_space():
+    text = "test T { h: Human; h at (1 m, 0 m, 0 deg); maybe at 1 s when h.x > 0 m: disappear h; after 1 s: appear h }"
+    pasted, typed = (specification(HOME, one).tests["T"].events for one in (text.replace(" ", "\u00a0"), text))
+    assert [(one.at, one.after, one.maybe) for one in pasted] == [(one.at, one.after, one.maybe) for one in typed]
+
+
 def test_a_test_extends_the_base_scene():
     spec = specification(HOME, "base { b: Being }; test T { b: Dog; r: Robot }")
     assert spec.tests["T"].fragment.variables == (Variable("b", "Being"), Variable("r", "Robot"))

@@ -28,6 +28,7 @@ def asserting(steps):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("test T { h: Human; at 1 s: §maybe appear h }", "at the event's start"),
         ("context X { r: §Robt }", "did you mean 'Robot'"),
         ("context X { r: Robot; r.§sped > 0 }", "did you mean 'speed'"),
         ("context X { r: Robot; r.§age > 0 }", "belongs to Human"),

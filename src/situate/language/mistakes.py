@@ -43,6 +43,7 @@ _TYPICAL_MISTAKES = (
         r"[:.]",
         "that word is a keyword here; as a name, write it in backticks",
     ),
+    (r":\s*", r"maybe\s+\w", "write 'maybe' at the event's start: 'maybe at 1 s: …'"),
     (r"\bis\s+not\s+", r"\w", "write 'not (x is T)'"),
 )
 
