@@ -383,3 +383,20 @@ def test_a_misspelt_argument_is_a_missing_one():
 def test_an_id_that_never_appears_does_not_slip_past_a_ban(requirement, id, verdict):
     trace = f"0 +k Animal; 0.5 -k; 1 seen(h); 1.5 stop(); 2 stop(); 3 alert({id}); 4 stop(); 4.5 stop(); 9 end"
     assert outcome(requirement, trace).split()[0] == verdict
+
+
+def test_an_object_may_have_come_and_gone_while_its_class_was_unrecorded():
+    model = home("property P for { r: Robot; b: Being }: always distance(r, b) > 0.5 m")
+    silence = [Unrecorded(2, ("Animal",)), Unrecorded(4, ())]
+    assert judge(model, [*records(START), *records("9 end")]).requirements["P"].verdict == "satisfied"
+    result = judge(model, [*records(START), *silence, *records("9 end")])
+    assert (result.requirements["P"].verdict, result.covered) == ("inconclusive", ())
+    assert "objects of class Animal are not recorded for part of the run" in result.warnings[0]
+
+
+@pytest.mark.parametrize(("simulator", "verdict"), [(None, "inconclusive"), ("mujoco", "satisfied")])
+def test_a_recording_that_never_shows_an_individual_meets_no_ban_on_it(simulator, verdict):
+    turtle = TURTLE + ":stairs a owl:NamedIndividual, :Crate ."
+    model = specification(turtle, "property P for { r: Robot }: always not (distance(r, stairs) < 1 m)")
+    result = judge(model, [Header(version=1, simulator=simulator), *records(f"{START}; 9 end")])
+    assert result.requirements["P"].verdict == verdict

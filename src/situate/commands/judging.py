@@ -12,7 +12,6 @@ from situate.commands.project import Project
 from situate.coverage.measure import measure_trace
 from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.progress import Progress
-from situate.model.scenario import Property
 from situate.model.scene import Scene
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
@@ -40,7 +39,6 @@ def judge_traces(
             result = _judged(project, recording.records(), on_failure and partial(on_failure, name))
         except RecordError as error:
             raise InputError.at(recording.place(error.index), error.message, error.hint) from error
-        result = _doubting_the_unseen(project, result, recording.hidden)
         result = replace(result, error=result.error or _lapse(project, result))
         warnings = (*map(_worded, recording.warnings), *result.warnings)
         used = str(scene.resolve()) if scene else result.scene
@@ -48,21 +46,6 @@ def judge_traces(
         if progress:
             progress("evaluate", len(results), len(paths))
     return results
-
-
-def _doubting_the_unseen(project: Project, result: TraceResult, hidden: set[str]) -> TraceResult:
-    """A requirement is about every object of its classes, also about one that came and went during a silence."""
-    metamodel = project.specification.metamodel
-    classes = [name for name in hidden if name in metamodel.classes]
-    judgements, covered = dict(result.requirements), result.covered
-    for name, requirement in project.specification.requirements.items():
-        fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
-        wanted = [variable.type for variable in fragment.variables] if fragment else []
-        judgement = judgements[name]
-        if judgement.verdict in ("satisfied", "untriggered") and any(metamodel.is_a(one, *wanted) for one in classes):
-            judgements[name] = replace(judgement, verdict="inconclusive", open=judgement.open + 1, margin=None)
-            covered = tuple(goal for goal in covered if not goal.startswith(f"{name} "))
-    return replace(result, requirements=judgements, covered=covered)
 
 
 def _lapse(project: Project, result: TraceResult) -> str | None:

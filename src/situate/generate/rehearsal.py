@@ -41,7 +41,7 @@ def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, 
             break
         seconds, stage.now, stage.t = (due - stage.now) / 1e6, due, due / 1e6
         director.move(seconds)
-    return [Header(version=TRACE_VERSION, until=until, si=True), *stage.records, End(until)]
+    return [Header(version=TRACE_VERSION, until=until, si=True, simulator="rehearsal"), *stage.records, End(until)]
 
 
 class _Understudy:

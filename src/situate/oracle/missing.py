@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from situate.model import expression as e
 from situate.model.expression import Expression, negate
 from situate.model.geometry import footprint
+from situate.model.scenario import Property
 from situate.model.trace import Message
 from situate.model.wording import describe_time
 from situate.model.world import Entity
@@ -76,6 +77,23 @@ class MissingData:
             for topic, text in lacks.items():
                 tally.deaf = True
                 self._warn(topic, text, tally)
+            self._check_silent_sources(tally, unrecorded.difference(self._replay.header.unrecorded))
+
+    def _check_silent_sources(self, tally: Tally, silent: frozenset[str]) -> None:
+        """An object may have come and gone during a silence, and a link may have been made and broken."""
+        requirement, metamodel = tally.requirement, self._replay.specification.metamodel
+        fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
+        classes = [variable.type for variable in fragment.variables] if fragment else []
+        classes += [need.type for need in needs_of(requirement) if isinstance(need, PopulationNeed)]
+        for name in sorted(silent):
+            if name in metamodel.classes and metamodel.is_a(name, *classes):
+                what = f"objects of class {name}"
+            elif LinkNeed(name) in needs_of(requirement):
+                what = f"the links '{name}'"
+            else:
+                continue
+            tally.incomplete = True
+            self._warn(("silent", name), f"{what} are not recorded for part of the run", tally)
 
     def check_misspelt_message(self, written: str, meant: list[str], time: int) -> None:
         for tally in self._tallies.values():
@@ -146,6 +164,10 @@ class MissingData:
             if folded(id) in spellings:
                 tally.incomplete = True
                 self._warn(("misspelt", id), f"'{id}' never appears, but '{spellings[folded(id)]}' does", tally)
+            elif not self._replay.is_simulated:
+                # A test has just the objects that it needs, but a recording may have missed one.
+                tally.incomplete = True
+                self._warn(("absent", id), f"'{id}' never appears, and no scene gives it", tally)
             else:
                 text = f"{tally.requirement.name} reads '{id}', which never appears"
                 self._replay.warn((id, tally), text, "conditions on it are false")

@@ -116,7 +116,7 @@ class PropertyMonitor(Monitor):
             self._count(account, results, last, complete)
 
     def _evaluation(self, summaries: Summaries, outlook: Outlook) -> Evaluation:
-        return Evaluation(self._history, summaries, outlook, is_simulated=self._replay.header.simulator is not None)
+        return Evaluation(self._history, summaries, outlook, is_simulated=self._replay.is_simulated)
 
     def _has_doubts(self, *, at_end: bool) -> bool:
         """Whether the least that a margin can be may differ from the most."""

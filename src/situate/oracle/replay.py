@@ -104,6 +104,11 @@ class Replay:
     def certainty(self) -> Certainty:
         return Certainty(self.specification.metamodel.attributes)
 
+    @property
+    def is_simulated(self) -> bool:
+        """The trace is of a whole run that situate made: nothing came before it, and it misses no object."""
+        return self.header.simulator is not None or self.header.test is not None
+
     def bindings(self, fragment: Fragment) -> LiveBindings:
         """The same for all monitors."""
         if fragment not in self._bindings:

@@ -20,7 +20,7 @@ import msgspec
 from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
-from situate.model.trace import Header, Message, Record, Unrecorded
+from situate.model.trace import Header, Message, Record
 from situate.recordings.reader import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
 from situate.recordings.settings import Log, RecordingSettings
 from situate.recordings.silence import Notes, Rule, Watch
@@ -42,7 +42,6 @@ class JsonLines:
         self, path: Path, specification: Specification, settings: RecordingSettings, is_simulated: bool = False
     ) -> None:
         self.warnings: list[Diagnostic] = []
-        self.hidden: set[str] = set()
         self._path, self._name, self._settings = path, name_of(path), settings
         self._metamodel = metamodel = specification.metamodel
         self._streamed = hashlib.sha256() if is_stream(path) else None
@@ -78,7 +77,7 @@ class JsonLines:
                 self._choose_rules(batch[0])
             kinds = set(map(type, batch))
             if (self._default.log == "changes" and not self._rules) or (kinds == {Message} and watch.is_idle):
-                yield from self._pass_on(batch, text, Unrecorded in kinds)
+                yield from self._pass_on(batch, text)
                 continue
             rules, default = self._rules, self._default
             for number, record in enumerate(batch):
@@ -89,14 +88,9 @@ class JsonLines:
     def _release(self, is_last: bool) -> Iterator[list[Record]]:
         released = self._watch.release(is_last)
         records = [record for record, _ in released]
-        return self._pass_on(records, [origin for _, origin in released], Unrecorded in map(type, records))
+        return self._pass_on(records, [origin for _, origin in released])
 
-    def _pass_on(
-        self, records: list[Record], origins: _Text | list[_Origin], has_unrecorded: bool
-    ) -> Iterator[list[Record]]:
-        for record in records if has_unrecorded else ():
-            if isinstance(record, Unrecorded):
-                self.hidden.update(record.names)
+    def _pass_on(self, records: list[Record], origins: _Text | list[_Origin]) -> Iterator[list[Record]]:
         if records:
             self._first, self._passed = self._passed, self._passed + len(records)
             self._origins = origins

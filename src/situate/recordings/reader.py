@@ -16,10 +16,9 @@ _JSON_LINES, _TABLES, _BAGS = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv"), 
 
 
 class Recording(Protocol):
-    """A file read as a trace. `warnings`, `hidden` and `digest` are final once the records have been read."""
+    """A file read as a trace. `warnings` and `digest` are final once the records have been read."""
 
     warnings: list[Diagnostic]
-    hidden: set[str]  # what its Unrecorded records have named
 
     def records(self) -> Iterator[Record]:
         """Raises InputError where the file is damaged."""

@@ -27,10 +27,9 @@ from situate.recordings.values import Unreadable, class_named
 class RosRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
         self.warnings: list[Diagnostic] = []
-        self.hidden: set[str] = set()
         self._path, self._specification, self._settings = path, specification, settings
         self._pieces = pieces_of(path)
-        self._timeline = Timeline(self.hidden)
+        self._timeline = Timeline()
         self._notes = Notes(str(path), self.warnings)
         self._entries = [entry for entry in settings.objects if entry.topic or entry.frame]
 

@@ -21,7 +21,7 @@ class WithScene:
     def __init__(
         self, recording: Recording, specification: Specification, scene: Scene, file: Path, recorded: set[str]
     ) -> None:
-        self.warnings, self.hidden, self.digest = recording.warnings, recording.hidden, recording.digest
+        self.warnings, self.digest = recording.warnings, recording.digest
         self._recording, self._specification, self._file = recording, specification, file
         moving = {event.object for event in scene.events if isinstance(event, Appear | Disappear | Move)}
         fixed = {item.id for item in scene.objects} - recorded - moving - {scene.subject}

@@ -50,8 +50,7 @@ class Table:
             raise InputError.at(sheet.place, *error.args) from error
         feeds = [layout.roles["t"], *layout.arguments.values(), *(f for g in layout.groups for f in g.feeds.values())]
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
-        self.hidden: set[str] = set()
-        self._timeline = Timeline(self.hidden)
+        self._timeline = Timeline()
         self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
         self._rules: dict[tuple[int, str], Rule] = {}  # by group and id
         self._counts: Counter[str] = Counter()  # the rows of each object

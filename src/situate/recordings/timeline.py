@@ -71,11 +71,8 @@ Update = Sample | Gone | Sent | Blind | Watched
 
 
 class Timeline:
-    """Adds to `hidden` whatever an Unrecorded record names."""
-
-    def __init__(self, hidden: set[str]) -> None:
+    def __init__(self) -> None:
         self.place = Place()  # of the latest record
-        self._hidden = hidden
         self._causes: dict[object, tuple[str, ...]] = {}
         self._ending = Watched(0, Place())
         self._types: dict[str, str] = {}  # of the present objects
@@ -102,11 +99,8 @@ class Timeline:
                     yield replace(record, t=first)
                 continue
             if skipped and skipped.names:
-                self._hidden.update(skipped.names)
                 yield Unrecorded(first, skipped.names)
             skipped = None
-            if isinstance(record, Unrecorded):
-                self._hidden.update(record.names)
             if not isinstance(record, End) or not self._ending.is_cut:
                 yield record
 
