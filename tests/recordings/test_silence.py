@@ -1,6 +1,7 @@
 """A regular source that falls silent is missing data, and a log of changes holds its values."""
 
 import json
+import math
 import tracemalloc
 from random import Random
 
@@ -52,16 +53,17 @@ def halt(t, level=True):
     return t, "/halt", "std_msgs/msg/Bool", {"data": level}
 
 
-def robot_log(tmp_path, form, times):
-    """Ten seconds, in which the robot reports at these times. With its mapping."""
+def robot_log(tmp_path, form, times, end=10):
+    """A log in which the robot reports at these times. With its mapping."""
+    tenths = [k / 10 for k in range(end * 10 + 1)]
     if form == "jsonl":
-        return trace(tmp_path, steady(times)), ""
+        return trace(tmp_path, steady(times), end=end), ""
     if form == "bag":
-        return write_bag(tmp_path, [*(odom(t, t, 0.5) for t in times), command(0, 0), command(10, 0)]), ROBOT
+        return write_bag(tmp_path, [*(odom(t, t, 0.5) for t in times), command(0, 0), command(end, 0)]), ROBOT
     if form == "long":
-        rows = [(t, "r", "Robot", 0.5) for t in times] + [(t, "c", "Crate", 0) for t in TENTHS]
+        rows = [(t, "r", "Robot", 0.5) for t in times] + [(t, "c", "Crate", 0) for t in tenths]
         return table(tmp_path, "t,id,type,speed", rows), ""
-    rows = [(t, 0.5 if t in times else "") for t in sorted({*times, *TENTHS})]
+    rows = [(t, 0.5 if t in times else "") for t in sorted({*times, *tenths})]
     return table(tmp_path, "t,speed", rows), f'{ENTRY}[recording.csv]\nempty = "unchanged"\n'
 
 
@@ -278,7 +280,7 @@ def regular_share(interval):
         for number in range(40):
             t += interval(random, number)
             rhythm.beat(t)
-        regular += rhythm.limit < 10
+        regular += rhythm.limit < math.inf
     return regular / 200
 
 
@@ -286,7 +288,8 @@ def test_jitter_bursts_and_drops_leave_a_source_regular_and_chance_events_seldom
     assert regular_share(lambda random, _: random.uniform(0.05, 0.15)) == 1
     assert regular_share(lambda _, number: 0.3 if number % 3 == 0 else 0.001) == 1
     assert regular_share(lambda random, _: 0.2 if random.random() < 0.2 else 0.1) == 1
-    assert regular_share(lambda random, _: random.expovariate(10)) < 0.3
+    assert regular_share(lambda random, _: random.expovariate(10)) > 0.95  # too fast to be anything but a stream
+    assert regular_share(lambda random, _: random.expovariate(1)) < 0.3
 
 
 def test_memory_does_not_follow_the_length_of_a_sampled_trace(tmp_path):
@@ -299,3 +302,51 @@ def test_memory_does_not_follow_the_length_of_a_sampled_trace(tmp_path):
         return found
 
     assert peak(12_000) < 1.2 * peak(3_000)
+
+
+@FORMS
+@pytest.mark.parametrize("times", [[0, 0.1], [0, 0.1, 0.2], [0, 0.08, 0.2, 0.28, 0.41, 0.5]], ids=len)
+def test_a_stream_of_motion_that_dies_at_once_does_not_hold_its_value(tmp_path, form, times):
+    assert judged(*robot_log(tmp_path, form, times, end=12), SLOW)[0] == "inconclusive"
+
+
+def test_a_few_samples_by_hand_hold_their_values(tmp_path):
+    assert judged(trace(tmp_path, steady([0, 0.1, 0.2]), end=5), "", SLOW) == ("satisfied", "")
+    assert judged(trace(tmp_path, steady([0, 0.5, 0.6, 1, 1.2, 1.5]), end=60), "", SLOW) == ("satisfied", "")
+
+
+@FORMS
+def test_a_fast_source_with_very_uneven_intervals_can_fall_silent(tmp_path, form):
+    times = [round(k / 5 + lag, 2) for k in range(50) for lag in (0, 0.03)]
+    (tmp_path / "whole").mkdir()
+    assert judged(*robot_log(tmp_path / "whole", form, times), SLOW) == ("satisfied", "")
+    assert judged(*robot_log(tmp_path, form, times[:50]), SLOW)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(1, "satisfied"), (0.5, "inconclusive")], ids=["changes", "samples"])
+def test_a_switch_that_never_repeats_itself_is_a_log_of_changes_however_evenly_it_turns(tmp_path, step, verdict):
+    levels = [halt(k * step, int(k * step) % 2 == 1) for k in range(round(7 / step))]
+    path = write_bag(tmp_path, [*levels, *(odom(k / 2) for k in range(41))])
+    ban = "property P: always (occurs stop() implies not eventually [1 ms, 1 ms] occurs stop())"
+    assert judged(path, f"{ROBOT}{HALT}where.data = true", ban)[0] == verdict
+    docked = ROBOT.replace("/odom", "/halt") + 'values.docked = "data"\n'
+    undocks = "property P for { r: Robot }: always (r.docked implies eventually [0 s, 2 s] not r.docked)"
+    assert judged(path, ROBOT + docked, undocks)[0] == verdict
+    assert judged(path, f"{ROBOT}{docked}max_age = 2", undocks)[0] == "inconclusive"
+
+
+def test_the_robot_stays_in_a_table_however_late_it_is_named_or_comes(tmp_path):
+    def verdict(robot, human):
+        rows = [(t, "h", "Human", 5, 0) for t in human] + [(t, "r", "Robot", 0, 0) for t in robot]
+        apart = "property P for { h: Human; r: Robot }: always distance(r, h) >= 1 m"
+        return judged(table(tmp_path, "t,id,type,x,y", rows), "", apart)[0]
+
+    assert verdict(TENTHS, TENTHS[:30]) == "satisfied"
+    assert verdict(TENTHS[:30], TENTHS) == "inconclusive"
+    assert verdict(TENTHS[20:50], TENTHS) == "inconclusive"
+
+
+def test_a_slow_source_hides_no_pause_of_the_log_in_which_it_was_due(tmp_path):
+    batteries = [(t, {"battery": 80}) for t in (0, 1, 2, 3, 4, 5, 9, 10)]
+    path = trace(tmp_path, steady(t for t in TENTHS if not 5 < t < 9) + batteries)
+    assert judged(path, "", NO_STOP)[0] == "inconclusive"

@@ -264,6 +264,16 @@ def test_a_table_that_is_cut_in_its_last_row_is_cut_short(tmp_path):
     assert [(found.place.line, "cut short" in found.message) for found in opened.warnings] == [(4, True)]
 
 
+def test_a_last_cell_of_varying_length_is_cut_if_it_lacks_what_all_others_have(tmp_path):
+    text = (
+        "t,id,type,x\n" + "".join(f"{k / 10},r,Robot,{k + 0.5 / (k % 3 + 1):.6}\n" for k in range(12)) + "1.2,r,Robot,"
+    )
+    for cell in "", "-", "-1", "-12", "-12.":
+        assert read(written(tmp_path, text + cell))[-1][0] == 1.1
+    for cell in "-12.5", "-12\n", "\n":
+        assert read(written(tmp_path, text + cell))[-1] == (1.2, "end")
+
+
 @pytest.mark.parametrize("ending", [b'0.3,r,Robot,0,"1', b"0.3,K\xc3"], ids=["in quotes", "in a letter"])
 def test_a_cut_within_a_text_is_no_error(tmp_path, ending):
     (tmp_path / "run.csv").write_bytes(FIXED.encode() + ending)
@@ -288,6 +298,7 @@ def at(times, title="t"):
         ("timestamp", range(1_700_000_000, 1_700_300_000, 100_000)),
         ("timestamp", range(0, 100, 5)),
         ("time", range(0, 400, 100)),
+        ("time", range(81_234, 83_000, 5)),
         ("t", [round(k * 33.3, 1) for k in range(12)]),
         ("t", range(300, -100, -100)),
     ],

@@ -37,7 +37,8 @@ def follow(node: Any, path: str) -> Any:
             if step not in getattr(node, "__dataclass_fields__", ()):
                 names = [field.name for field in fields(node) if field.name[0] != "_"] if is_dataclass(node) else []
                 hint = "pick an element with [0], or all with 'each'" if is_array(node) else suggest(step, names)
-                raise Unreadable(f"there is no field '{step}'" + f" on the way to '{path}'" * (step != path), hint)
+                where = "" if step == path else f" on the way to '{path}'"
+                raise Unreadable(f"there is no field '{step}'{where}", hint)
             node = getattr(node, step)
         elif not is_array(node):
             raise Unreadable(f"'{path}' picks an element of what is no array")

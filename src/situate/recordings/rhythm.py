@@ -1,9 +1,10 @@
 """Learns how often a source speaks, and so how long it may stay quiet before its data is missing.
 
 The intervals between samples are judged in blocks. A block is even if its usual interval is not much shorter than its
-longest, once the rare longest (dropped samples) and the very short (bursts) are set aside. A source is regular while
-even blocks outweigh the others, so a fit of jitter does not end it, and a chance run of events does not make it. Only
-the past is used, which lets a pipe be read as a file is. Time and memory are constant for each sample.
+longest, once the rare longest (dropped samples) and the very short (bursts) are set aside. A block whose intervals are
+all short counts too, with a wider limit: that is a stream behind a bad link. A source is regular while such blocks
+outweigh the others, so a fit of jitter does not end it, and a chance run of events does not make it. Only the past is
+used, which lets a pipe be read as a file is. Time and memory are constant for each sample.
 """
 
 import math
@@ -11,22 +12,29 @@ import math
 SHORTEST_SILENCE = 1.05  # seconds: a loaded computer or a wireless link holds messages up for as long as one
 PERIODS = 5.5  # four samples in a row may be dropped, and five may not
 BLOCK = 16  # intervals
-_FEWEST = 4  # intervals, from which a rhythm can be told
+FEWEST = 4  # intervals, from which a rhythm can be told
+BRISK = 0.25  # seconds: nobody writes all intervals so short by hand
+_BRISK_IN_A_BLOCK = 0.5  # seconds: nor a whole block of these
+_FIRST_LIMIT = 10.0  # seconds, for a brisk source of motion that has not shown its rhythm yet
 _SAME_SAMPLE = 0.008  # seconds, within which samples are one burst
 _MOST_CREDIT = 3  # blocks
 
 
 class Rhythm:
-    """Times are in seconds. With `is_sampled` the user vouches for the source, and its intervals need not be even."""
+    """Times are in seconds.
 
-    __slots__ = ("_credit", "_intervals", "_is_sampled", "is_young", "last", "limit", "period")
+    With `is_sampled` the user vouches for the source, and its intervals need not be even. A source of a place or a
+    speed `is_motion`: two quick samples of that are the start of a stream, where two of a switch are a pulse.
+    """
 
-    def __init__(self, is_sampled: bool = False) -> None:
+    __slots__ = ("_credit", "_intervals", "_is_motion", "_is_sampled", "is_young", "last", "limit", "period")
+
+    def __init__(self, is_sampled: bool = False, is_motion: bool = False) -> None:
         self.last = -math.inf  # the time of the latest sample
         self.period = math.inf  # the next sample is due after this
         self.limit = math.inf  # a longer gap is a silence; infinite unless the source is regular
         self.is_young = True  # in its first block
-        self._is_sampled = is_sampled
+        self._is_sampled, self._is_motion = is_sampled, is_motion
         self._intervals: list[float] = []
         self._credit = 0
 
@@ -64,10 +72,10 @@ class Rhythm:
         self._intervals.clear()
 
     def _estimate(self) -> tuple[float, float] | None:
-        """The period and the limit, if the intervals at hand are even."""
-        count = len(self._intervals)
-        if count < _FEWEST and not self._is_sampled:
-            return None
+        """The period and the limit, if the intervals at hand are even or brisk."""
+        count, slowest = len(self._intervals), max(self._intervals)
+        if count < FEWEST and not self._is_sampled:
+            return (slowest, _FIRST_LIMIT) if self._is_motion and slowest <= BRISK else None
         rare = (count + 3) // 8
         intervals = sorted(self._intervals)[: count - rare]
         longest = intervals[-1]
@@ -76,7 +84,8 @@ class Rhythm:
         if count < BLOCK // 2:
             is_even = intervals[0] >= 0.7 * longest  # so few events look regular by chance, unless the test is strict
         else:
-            is_even = len(usual) >= _FEWEST and period >= 0.45 * longest
-        if not is_even and not self._is_sampled:
-            return None
-        return period, max(SHORTEST_SILENCE, PERIODS * period, 3 * longest)
+            is_even = len(usual) >= FEWEST and period >= 0.45 * longest
+        if is_even or self._is_sampled:
+            return period, max(SHORTEST_SILENCE, PERIODS * period, 3 * longest)
+        is_brisk = longest <= _BRISK_IN_A_BLOCK if count == BLOCK else slowest <= BRISK
+        return (period, max(SHORTEST_SILENCE, 10 * longest)) if is_brisk else None

@@ -40,8 +40,10 @@ class Sender:
         topic = topics.bag.topic(entry.topic)
         if topic is None or not topics.bag.counts[topic]:
             return
-        silences = Silences(topics, topic, entry.log, entry.max_age, self._notes)
-        reports_state = entry.on_change or entry.log == "samples" or entry.max_age is not None
+        is_vouched = entry.log == "samples" or entry.max_age is not None
+        log = "changes" if not is_vouched and self._only_switches(topic) else entry.log
+        silences = Silences(topics, topic, log, entry.max_age, self._notes)
+        reports_state = entry.on_change or is_vouched
         level: list[Message] = []
         place = Place(topics.bag.name)
         for t, _, logged, content in topics.arrivals(topic):
@@ -57,6 +59,19 @@ class Sender:
             level = messages
         if reports_state:
             yield from self._blindness(silences, topics.end, place)
+
+    def _only_switches(self, topic: str) -> bool:
+        """Whether it is a switch or a mode that never says the same twice in a row, and so speaks only on a change."""
+        if self._entry.each:
+            return False
+        previous = None
+        for logged, content in self._topics.bag.messages(topic):
+            messages = self._messages(content, self._topics.bag.place(topic, logged))
+            values = [value for message in messages for value in message.args.values()]
+            if messages == previous or not all(isinstance(value, bool | str) for value in values):
+                return False
+            previous = messages
+        return True
 
     def _blindness(self, silences: Silences, until: int, place: Place) -> Iterator[Blind]:
         since = silences.before(until, f"a message '{self._entry.name}' may have been missed")

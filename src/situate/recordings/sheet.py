@@ -20,6 +20,7 @@ from situate.recordings.values import Unreadable, decimal_mark
 HEADER_LIMIT = 100  # the lines among which the header must be
 COLUMN_LIMIT = 20_000
 CERTAIN = 3  # the fit of a row that is the header beyond doubt
+_HABIT = 10  # rows, after which one that ends otherwise than all of them is no mere whim
 _BRACKETED_UNIT = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
 _SUFFIXED_UNIT = re.compile(r"(?i)(t|time|timestamp)_(s|ms|us|ns)")
 _DECIMALS = re.compile(r"[-+]?\d*(?:[.,](\d*))?")
@@ -49,22 +50,29 @@ class _Habits:
 
     def __init__(self, width: int) -> None:
         self._fewest = width  # cells
-        self._decimals: int | None = None  # that every last cell has had; 0 if they differ
-        self._rows = 0
+        self._filled = self._empty = 0  # last cells
+        self._decimals: set[int] = set()  # that last cells have had
 
     def note(self, cells: list[str]) -> None:
         self._fewest = min(self._fewest, len(cells))
-        if self._decimals != 0 and cells[-1]:
-            decimals = _decimals(cells[-1]) or 0
-            self._decimals = decimals if self._decimals in (None, decimals) else 0
-            self._rows += 1
+        if not cells[-1]:
+            self._empty += 1
+            return
+        self._filled += 1
+        if 0 not in self._decimals:  # after that, decimals show nothing
+            self._decimals.add(_decimals(cells[-1]) or 0)
 
     def are_broken_by(self, cells: list[str]) -> bool:
         if len(cells) < self._fewest:
             return True
-        decimals = _decimals(cells[-1])
-        is_fixed = self._decimals is not None and self._rows >= 2 and self._rows * self._decimals >= 4
-        return is_fixed and decimals is not None and decimals < (self._decimals or 0)
+        is_habit = self._filled >= _HABIT
+        if not cells[-1]:
+            return is_habit and not self._empty
+        decimals, usual = _decimals(cells[-1]), min(self._decimals, default=0)
+        if decimals is None or decimals >= usual:
+            return False
+        is_fixed = len(self._decimals) == 1 and self._filled >= 2 and self._filled * usual >= 4
+        return is_fixed or (is_habit and decimals == 0)
 
 
 def _decimals(cell: str) -> int | None:
@@ -154,7 +162,7 @@ class Sheet:
                     yield line, cells + [""] * (width - len(cells))
                 line = last + 1
         except csv.Error as error:
-            hint = "a quotation mark may not be closed" * ("field limit" in str(error))
+            hint = "a quotation mark may not be closed" if "field limit" in str(error) else ""
             raise InputError.at(Place(self.name, line), f"the row is damaged: {error}", hint) from error
 
     def is_decimal(self, text: str) -> bool:

@@ -16,12 +16,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from situate.model.diagnostic import Diagnostic, warning
 from situate.model.trace import Appeared, Changed, Disappeared, Header, Message, Record, Unrecorded
-from situate.recordings.rhythm import SHORTEST_SILENCE, Rhythm
+from situate.recordings.rhythm import FEWEST, SHORTEST_SILENCE, Rhythm
 from situate.recordings.settings import Log
 
 HELD_LIMIT = 100_000  # records; beyond it, a silence counts from the last one that had to be released
 _WARNINGS_LIMIT = 5  # the oracle names each value that a requirement then lacks
 _SHAPES_LIMIT = 64  # of one object: the lists of attributes whose sources are remembered
+_MOTION = frozenset({"x", "y", "speed"})
 HINT = 'if it only reports changes, set log = "changes" in [recording] or its entry; or allow longer gaps with max_age'
 
 Origin = TypeVar("Origin")
@@ -47,7 +48,7 @@ class _Source:
     last: float = -math.inf
     limit: float = math.inf  # as it is enforced
     is_silent: bool = False
-    samples: int = 0
+    samples: int = 0  # before it was known as regular
     unnoticed: tuple[float, float] = (0.0, 0.0)  # length and start of its longest gap before it was known as regular
 
     @property
@@ -167,23 +168,23 @@ class Watch(Generic[Origin]):
             return True
         known, t, is_sound = self._objects[record.id], record.t, True
         names = (*record.values, *rule.links)
-        for source in known.shapes.get(names) or self._sources(record.id, names, rule):
+        for source in known.shapes.get(names) or self._sources(record, names, rule):
             gap = t - source.last
             if gap > source.limit:
                 self._check(source)
-            elif source.limit == math.inf:
-                self._hear_unwatched(source, record, known)
+            elif source.limit == math.inf or source.samples < FEWEST:
+                self._hear_unproven(source, record, known)
             if source.is_silent:
                 self._resume(source)
             source.last, source.rule = t, rule
             source.rhythm.beat(t)
             if source.is_sampled and (source.limit != source.rhythm.limit or rule.max_age is not None):
                 is_sound &= self._enforce(source)
-        if rule.must_repeat:
-            known.values.update(record.values)
+        known.values.update(record.values)
         return is_sound
 
-    def _hear_unwatched(self, source: _Source, record: Appeared | Changed, known: _Object) -> None:
+    def _hear_unproven(self, source: _Source, record: Appeared | Changed, known: _Object) -> None:
+        """Keeps the longest gap of a source that may yet prove regular, and notes whether it repeats a value."""
         gap = record.t - source.last
         source.samples += 1
         # The first sample is often a stored one, from before the source began in earnest.
@@ -209,9 +210,9 @@ class Watch(Generic[Origin]):
         self._tell(source, start)
         return False
 
-    def _sources(self, id: str, names: tuple[str, ...], rule: Rule) -> list[_Source]:
+    def _sources(self, record: Appeared | Changed, names: tuple[str, ...], rule: Rule) -> list[_Source]:
         """The sources that have just these names between them, once those that have others too are split."""
-        known, found, new = self._objects[id], [], dict.fromkeys(names)
+        known, found, new = self._objects[record.id], [], dict.fromkeys(names)
         for source in list(known.sources):
             given = [name for name in source.names if name in new]
             if not given:
@@ -222,8 +223,7 @@ class Watch(Generic[Origin]):
             for name in given:
                 del new[name]
         if new:
-            is_vouched = rule.log == "samples"
-            found.append(_Source(id, list(new), rule, Rhythm(is_vouched), is_vouched or not rule.must_repeat))
+            found.append(_new_source(record, list(new), rule))
             known.sources.append(found[-1])
         if len(known.shapes) < _SHAPES_LIMIT:
             known.shapes[names] = found
@@ -273,8 +273,10 @@ class Watch(Generic[Origin]):
         """If the whole log stops together with its regular sources, anything may have happened meanwhile."""
         start, stop = self._now, _time(record)
         running = [source for source in self._watched if start - source.last <= source.limit]
-        if not running or stop - start <= max(source.limit for source in running) + self._excuse(start):
+        if not running or stop - start <= min(source.limit for source in running) + self._excuse(start):
             return
+        if any(stop - source.last <= 1.5 * source.rhythm.period < math.inf for source in running):
+            return  # a slower source has missed nothing, so the logger may well have run
         if isinstance(record, Message) and record.name in self._messages:
             last, interval = self._messages[record.name]
             if stop - last <= 1.5 * interval < math.inf:
@@ -307,6 +309,14 @@ class Watch(Generic[Origin]):
         if not blindness.names:
             del self._hidden[blindness.cause]
         return unrecorded(blindness.t, self._hidden.values())
+
+
+def _new_source(record: Appeared | Changed, names: list[str], rule: Rule) -> _Source:
+    is_vouched = rule.log == "samples"
+    # A switch or a mode that is sampled repeats itself at once, so one that does not is logged only as it changes.
+    is_discrete = rule.max_age is None and all(isinstance(record.values.get(name), bool | str) for name in names)
+    is_sampled = is_vouched or not (rule.must_repeat or is_discrete)
+    return _Source(record.id, names, rule, Rhythm(is_vouched, not _MOTION.isdisjoint(names)), is_sampled)
 
 
 def unrecorded(t: float, causes: Iterable[tuple[str, ...]]) -> Unrecorded:

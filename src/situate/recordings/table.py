@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from situate.model.diagnostic import Diagnostic, InputError, Place, warning
-from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
 from situate.recordings.columns import Feed, Group, Layout
@@ -18,6 +17,7 @@ from situate.recordings.reader import digest_of, header_for
 from situate.recordings.settings import RecordingSettings
 from situate.recordings.sheet import Sheet
 from situate.recordings.silence import HINT, Notes, Rule, Watch
+from situate.recordings.staying import Listed, staying_among
 from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
 from situate.recordings.times import Clock, Order, Steps
 from situate.recordings.values import (
@@ -31,8 +31,6 @@ from situate.recordings.values import (
 )
 
 SORT_LIMIT = 5_000_000  # rows, of a file that is not in order of time
-_STEADY = 5  # rows, from which an object may have a rhythm
-_OPENING = 1_000_000  # microseconds, within which an object is there from the start
 _SILENCE_HINT = f"{HINT}; an object that leaves takes transient = true"
 
 Row = tuple[int, int, list[str]]
@@ -161,26 +159,12 @@ class Table:
         return feed.text(cells) if (feed := self._layout.roles.get("message")) else ""
 
     def _staying(self, first: int) -> set[str]:
-        """The objects that do not leave with their last row: where their rows stop, it is their source that failed.
-
-        These are the ones declared as sampled, the last ones that the table lists at all, and the robots under test if
-        they have all been there from the start.
-        """
-        specification, metamodel = self._specification, self._specification.metamodel
-        subjects = [specification.subject] if specification.subject else _likely_subjects(specification)
-        classes = {id: _class_or_none(specification, written) for id, written in self._types.items()}
-        joined = {classes.get(id) for id, span in self._spans.items() if span[0] > first + _OPENING}
-        last = max((span[1] for span in self._spans.values()), default=first)
-        staying = set()
-        for id, span in self._spans.items():
-            entry, type = self._declared.get(id), classes.get(id)
-            if (entry and entry.transient) or type is None:
-                continue
-            is_subject = type not in joined and metamodel.is_a(type, *subjects)
-            is_steady = self._counts[id] >= _STEADY and span[0] <= first + _OPENING
-            if (entry and entry.log == "samples") or (is_steady and (is_subject or span[1] == last)):
-                staying.add(id)
-        return staying
+        objects = []
+        for id, (start, stop) in self._spans.items():
+            entry = self._declared.get(id)
+            if type := _class_or_none(self._specification, self._types.get(id, "")):
+                objects.append(Listed(id, type, start - first, stop - first, self._counts[id], entry))
+        return staying_among(objects, self._specification)
 
     def _rule(self, number: int, id: str) -> Rule:
         if (number, id) not in self._rules:
@@ -215,7 +199,8 @@ class Table:
             yield from samples.values()
             yield from sent
             leaving = [id for id in samples if self._spans[id][1] == t and id not in staying]
-            before, step = t, (t - before) * (t > first)
+            step = t - before if t > first else 0
+            before = t
         yield Watched(last - origin, Place(self._sheet.name), is_cut)
 
     def _values(self, number: int, id: str, cells: list[str], sparse: bool) -> tuple[str, dict[str, Any]]:
@@ -262,16 +247,6 @@ def _sorted(rows: Iterator[Row], newest_first: bool) -> list[tuple[int, int, byt
         packed.reverse()
     packed.sort(key=itemgetter(0))
     return packed
-
-
-def _likely_subjects(specification: Specification) -> list[str]:
-    """The classes that the requirements most often name first, as a robot's requirements name the robot."""
-    firsts: Counter[str] = Counter()
-    for requirement in specification.requirements.values():
-        fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
-        if fragment and fragment.variables:
-            firsts[fragment.variables[0].type] += 1
-    return [type for type, count in firsts.items() if count == max(firsts.values())]
 
 
 def _class_or_none(specification: Specification, written: str) -> str | None:

@@ -16,7 +16,7 @@ _TIME_UNITS = dict.fromkeys(("", "sec", "secs", "seconds", "utc"), Unit(_SECONDS
 _TIME_UNITS |= {"ns": Unit(_SECONDS, 1, 1e9), "μs": Unit(_SECONDS, 1, 1e6), "d": Unit(_SECONDS, 86_400)}
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_DOUBTFUL_STEPS = {1000: 2, 100: 3, 10: 9}
+_DOUBTFUL_STEPS = {1000: 2, 100: 3, 10: 9, 2: 200}
 """By a step in seconds: how many such steps look like a logger's fractions, and not like a table by hand."""
 _DOUBTFUL_STAMPS = {2: 9}
 """The same for the title `timestamp`, which loggers use for any unit."""
@@ -73,7 +73,9 @@ class Clock:
         try:
             moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(_as_iso(text))
         except (ValueError, re.error) as error:
-            message = f"'{text}' is not a time" + f" of the form {self._format}" * bool(self._format)
+            message = f"'{text}' is not a time"
+            if self._format:
+                message += f" of the form {self._format}"
             hint = 'set time_format = "%d/%m/%Y %H:%M:%S" or the like in [recording.csv]'
             raise Unreadable(message, hint if re.search(r"\d", text) else "remove the row") from error
         kind = "a date with a time zone" if moment.tzinfo else "a date with no time zone"
