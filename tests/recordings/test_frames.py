@@ -135,6 +135,30 @@ def test_a_correction_of_localisation_moves_the_place_and_is_no_motion(tmp_path,
         assert judged(path, toml, f"property P for {{ r: Robot }}: always travelled(r) <= {bound} m")[0] == verdict
 
 
+def localised(t, x):
+    return t, "/odom", "geometry_msgs/msg/PoseStamped", {"header": header(t, "map"), "pose": {"position": {"x": x}}}
+
+
+@pytest.mark.parametrize("ahead", [0, 1])
+@pytest.mark.parametrize(("apart", "top_speed"), [(0, 1), (0.5, 31)], ids=["the robot", "another"])
+def test_a_jump_of_a_localiser_s_own_pose_is_no_motion(tmp_path, ahead, apart, top_speed):
+    corrections = [logged_at(t + 0.01, tf(t + ahead, "map", "odom", 3.0 * (t >= 2))) for t in TENTHS]
+    poses = [localised(t, t + 3.0 * (t >= 2) + apart) for t in TENTHS]
+    path = write_bag(tmp_path, [*DRIVE, *corrections, *poses])
+    records = read(path, ROBOT + "derive_speed = true")[:-1]
+    assert max(record[-1]["speed"] for record in records) == top_speed and records[-1][-1]["x"] == 7 + apart
+    verdict, _ = judged(path, ROBOT, "property P for { r: Robot }: always travelled(r) <= 4.001 m")
+    assert verdict == ("violated" if apart else "satisfied")
+
+
+def test_a_localiser_s_pose_gives_the_motion_where_no_odometry_does(tmp_path):
+    stand_in = [move for t in TENTHS for move in (tf(t, "map", "odom", t), tf(t, "odom", "base"))]
+    for name, others in ("stand-in", stand_in), ("no transforms", [on("/tf", command(1, 0))]):
+        (tmp_path / name).mkdir()
+        path = write_bag(tmp_path / name, [*others, *(localised(t, t) for t in TENTHS)])
+        assert {record[-1]["speed"] for record in read(path, ROBOT + "derive_speed = true")[:-1]} == {1}
+
+
 def test_the_odometry_s_frame_may_have_another_name(tmp_path):
     moves = [move for t in TENTHS for move in (tf(t, "map", "local", 3.0 * (t >= 2)), tf(t, "local", "base", t))]
     records = read(write_bag(tmp_path, moves), f'{IN_MAP}odometry_frame = "local"\n{FRAME}derive_speed = true')

@@ -7,14 +7,17 @@ frame of the nearest namespace that gives it a parent, and a frame that has no p
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from situate.model.diagnostic import InputError, suggest
-from situate.recordings.poses import UNKNOWN, Pose
+from situate.recordings.poses import UNKNOWN, Pose, Vector
 from situate.recordings.topics import DISCOVERY, Arrival, Topics
 from situate.recordings.transforms import Edge, Transform, Transforms, is_tf_topic, namespace_of
 
 _ODOMETRY = re.compile(r"(.*[/_])?odom(_combined|_frame)?")
+_SAME_PLACE = 0.05  # metres: nothing but the robot itself is so near its origin
+_PUBLISHING = 200_000_000  # nanoseconds by which a localiser's correction may be logged after its pose
 
 
 class Frame(NamedTuple):
@@ -29,10 +32,17 @@ class Fix(NamedTuple):
     smooth: Pose  # the same pose without the corrections of localisation, for measuring motion
     age: int | None = 0  # of the oldest moving transform that went into it; None if a frame has only static ones
     stamp: int = 0  # of the moving transform nearest to the object
+    odometry: Pose | None = None  # the robot's own, where the pose is a localiser's and has the corrections built in
 
     @property
     def is_known(self) -> bool:
         return all(map(math.isfinite, self.pose.position))
+
+    def move_from(self, before: "Fix") -> tuple[Vector, Vector]:
+        """From where to where the object really went, in some frame that no correction shifts."""
+        if before.odometry and self.odometry:
+            return before.odometry.position, self.odometry.position
+        return before.smooth.position, self.smooth.position
 
 
 _Step = tuple[Edge, Transform]
@@ -58,6 +68,7 @@ class Frames:
         self._odometry, self._heeds_silence = odometry, heeds_silence
         self._joined: dict[str, bool] = {}  # for each frame asked for: whether it ever led to the fixed one
         self._edges: dict[Frame, Edge | None] = {}
+        self._drives: dict[str, list[tuple[Edge, Edge]]] = {}  # by frame
         self._has_own_trees = any(is_tf_topic(topic) and namespace_of(topic) for topic in topics.bag.types)
 
     def locate(self, pose: Pose, frame: str, stamp: int, logged: int) -> Fix:
@@ -70,6 +81,37 @@ class Frames:
             return _NOWHERE
         fix = self._along(way, pose, stamp, logged, is_measured=True)
         return fix._replace(age=fix.age or 0)
+
+    def odometry_of(self, pose: Pose, frame: str, stamp: int, logged: int) -> Pose | None:
+        """The robot's odometry at the stamp, if the pose is in a map and the transforms have the robot just there.
+
+        A localiser may date its correction ahead, so the one that it published with the pose is tried too.
+        """
+        if frame not in self._drives:
+            self._drives[frame] = self._drives_under(frame)
+        for correction, drive in self._drives[frame]:
+            transforms = self._transforms()
+            odometry = self._at(drive, stamp, logged).pose
+            corrections = [self._at(correction, stamp, logged)]
+            corrections += [transforms.latest(correction, logged + wait) for wait in (0, _PUBLISHING)]
+            for shift in corrections:
+                if math.dist((shift.pose * odometry).position[:2], pose.position[:2]) <= _SAME_PLACE:
+                    return odometry
+        return None
+
+    def _drives_under(self, frame: str) -> list[tuple[Edge, Edge]]:
+        """Each edge from a map to an odometry's frame, with an edge below it along which a robot moves."""
+        edges = []
+        if frame.endswith("map") or self._odometry is not None:
+            with suppress(InputError):  # a pose that needs no transforms is not refused for theirs
+                found = [self._edge(Frame(child, self._namespace)) for child in self._transforms().edges]
+                edges = [edge for edge in found if edge and not edge.reset]
+        drives = []
+        for correction in edges:
+            if frame in correction.parents and self._is_odometry(correction):
+                below = [edge for edge in edges if correction.child in edge.parents]
+                drives += [(correction, edge) for edge in below if _can_move([edge], correction)]
+        return drives
 
     def follow(self, frame: str) -> Iterator[Arrival]:
         """The frame's own pose, as a Fix, whenever it is news."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
@@ -18,6 +18,8 @@ from situate.recordings.topics import Silences, Topics
 from situate.recordings.transforms import namespace_of
 from situate.recordings.values import Converter, Unreadable, class_named, mapped, targets_of_class
 
+_WAITING_LIMIT = 100  # messages with one stamp that wait for a speed
+
 
 @dataclass
 class _Sighting:
@@ -28,6 +30,18 @@ class _Sighting:
     logged: int = 0  # nanoseconds
     samples: dict[str, Sample] = field(default_factory=dict)
     fixes: dict[str, Fix] = field(default_factory=dict)  # each with the stamp of its measurement
+
+
+class _Pace(NamedTuple):
+    """An object's latest fix with a new stamp, and its mean speed up to there."""
+
+    fix: Fix
+    speed: float | None
+
+    def after(self, fix: Fix) -> "_Pace":
+        if fix.stamp == self.fix.stamp:
+            return self
+        return _Pace(fix, math.dist(*fix.move_from(self.fix)) / abs(fix.stamp - self.fix.stamp) * 1e9)
 
 
 class Tracks:
@@ -119,7 +133,8 @@ class Tracks:
         if not fix.is_known:
             return None
         before, self._fixes[id] = self._fixes.get(id, fix), fix
-        way = math.dist(before.smooth.position[:2], fix.smooth.position[:2])
+        start, stop = fix.move_from(before)
+        way = math.dist(start[:2], stop[:2])
         step = math.dist(before.pose.position[:2], fix.pose.position[:2])
         is_pose_used = not {"x", "y"} & self.entry.values.keys()
         return way if is_pose_used and abs(way - step) > 1e-9 else None
@@ -144,8 +159,10 @@ class Tracks:
         standard: dict[str, float] = {}
         age = 0
         if pose := self._pose(element):
-            stamp = stamp_of(element) or stamp_of(message)
-            fix = frames.locate(pose, frame_of(element, message), stamp, sighting.logged)
+            stamp, frame = stamp_of(element) or stamp_of(message), frame_of(element, message)
+            fix = frames.locate(pose, frame, stamp, sighting.logged)
+            if not self.entry.each and fix.is_known:
+                fix = fix._replace(odometry=frames.odometry_of(pose, frame, stamp, sighting.logged))
             standard, age = _planar(fix.pose), fix.age or 0
             sighting.fixes[id] = fix._replace(stamp=stamp or sighting.t * 1000)
             if not fix.is_known and not math.isnan(pose.position[0]):
@@ -185,25 +202,27 @@ class Tracks:
 
     def _with_speeds(self, sightings: Iterator[_Sighting]) -> Iterator[_Sighting]:
         """Each object's mean speed since its previous stamp, corrections aside; at its first, the one to its next."""
-        bases: dict[str, tuple[int, Pose, float | None]] = {}
+        paces: dict[str, _Pace] = {}
         unknown: list[_Sighting] = []  # held back while their stamps stay the same
         for sighting in sightings:
-            known, bases = bases, {} if self.entry.each else dict(bases)
-            for id, (_, pose, _, stamp) in sighting.fixes.items():
-                before, origin, speed = known.get(id, (stamp, pose, None))
-                if stamp != before:
-                    speed = math.dist(pose.position, origin.position) / abs(stamp - before) * 1e9
-                bases[id] = (stamp, pose, speed) if stamp != before else (before, origin, speed)
+            earlier = paces
+            paces = {} if self.entry.each else dict(earlier)
+            for id, fix in sighting.fixes.items():
+                paces[id] = earlier[id].after(fix) if id in earlier else _Pace(fix, None)
             for held in (*unknown, sighting):
-                for id, sample in held.samples.items():
-                    if sample.values.get("speed") is None:
-                        speed = bases[id][2] if id in bases else None
-                        sample.values["speed"] = None if speed is None else self._standard[sample.type]["speed"](speed)
-            if len(unknown) > 100 or not any(bases[id][2] is None and id in known for id in bases):
+                self._fill_speeds(held, paces)
+            is_waiting = any(pace.speed is None and id in earlier for id, pace in paces.items())
+            if not is_waiting or len(unknown) > _WAITING_LIMIT:
                 yield from unknown
                 unknown = []
             unknown.append(sighting)
         yield from unknown
+
+    def _fill_speeds(self, sighting: _Sighting, paces: dict[str, _Pace]) -> None:
+        for id, sample in sighting.samples.items():
+            if sample.values.get("speed") is None:
+                speed = paces[id].speed if id in paces else None
+                sample.values["speed"] = None if speed is None else self._standard[sample.type]["speed"](speed)
 
     def _pose(self, element: Any) -> Pose | None:
         path = self.entry.pose

@@ -23,7 +23,8 @@ _CACHE = 10 * 10**9  # nanoseconds that tf2 keeps, and so the widest gap over wh
 _EARLY = 100_000_000  # nanoseconds by which a stamp may precede an edge's first, if two periods are less
 _LATE = 10**9  # nanoseconds by which a stamp may lie behind its edge's latest, before that hints at a reset
 _LATE_IN_A_ROW = 5
-_COLUMNS = "stamp, logged, patience, parent, x, y, z, qx, qy, qz, qw"
+_POSE = "x, y, z, qx, qy, qz, qw"
+_COLUMNS = f"stamp, logged, patience, parent, {_POSE}"
 
 
 class Transform(NamedTuple):
@@ -72,8 +73,8 @@ class Transforms:
         self.edges: dict[str, dict[str, Edge]] = {}  # by child and namespace
         self._numbered: list[Edge] = []
         self._run = bag.database.execute
-        self._run(f"CREATE TABLE transforms (edge, {_COLUMNS})")
-        self._run("CREATE UNIQUE INDEX by_stamp ON transforms (edge, stamp, parent, x, y, z, qx, qy, qz, qw)")
+        self._run(f"CREATE TABLE IF NOT EXISTS transforms (edge, {_COLUMNS})")
+        self._run(f"CREATE UNIQUE INDEX IF NOT EXISTS by_stamp ON transforms (edge, stamp, parent, {_POSE})")
         for topic in self.topics:
             if namespace_of(topic) and not bag.types[topic].lower().endswith("tfmessage"):
                 continue  # someone else's topic that happens to have this name
