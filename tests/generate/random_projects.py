@@ -164,7 +164,12 @@ def _property(random, name):
         "historically [0 s, 1 s]",
     ]
     demand = f"{random.choice(operators)} ({_condition(random, pool)})"
-    body = random.choice([demand, f"{_condition(random, pool)} implies {demand}"])
+    if random.random() < 0.25:
+        inner = _condition(random, ["w.age > 5", "w.age >= 0", "w.age < 0", "w is Guest", "occurs call(w)"])
+        demand = f"{random.choice(['', 'not'])} exists {{ w: Person; {random.choice(operators)} ({inner}) }}"
+    body = random.choice(
+        [demand, f"{demand} implies {_atom(random, pool)}", f"{_condition(random, pool)} implies {demand}"]
+    )
     return f"property {name} for {{ {variables} }}: always ({body})"
 
 

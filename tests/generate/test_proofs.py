@@ -77,6 +77,25 @@ def test_a_message_about_an_object_that_has_left_can_trigger(more, is_proved):
     assert [message.startswith("S can never trigger") for message in found] == [True] * is_proved
 
 
+@pytest.mark.parametrize(
+    "antecedent",
+    [
+        "exists { p: Person; p.age > 40; once [0 s, 2 s] occurs waves(p) }",
+        "exists { p: Person; historically [0 s, 1 s] p.age > 40 }",
+        "exists { r: Person; once occurs waves(r) } and exists { r: Dock; once occurs goTo(r) }",
+    ],
+)
+def test_a_temporal_operator_inside_exists_gets_its_test_and_no_proof(tmp_path, antecedent):
+    more = f"""
+        message waves(p: Person)
+        property P for {{ r: Robot }}: always ({antecedent} implies eventually [0 s, 1 s] occurs ack())
+    """
+    _, goals = generated(tmp_path, "minimal boundary requirements", stated=gatehouse(more))
+    assert goals["P is triggered"].status == "covered"
+    assert "infeasible" not in {goal.status for goal in goals.values()}
+    assert messages(more) == []
+
+
 def test_no_kind_of_goal_is_proved_from_the_base_scene(tmp_path):
     more = """
         constraint Few: count { p: Person } <= 1

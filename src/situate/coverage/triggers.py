@@ -1,7 +1,7 @@
 """What sets a requirement off, in one form for scenarios and properties, and how long its answer may take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, product
 
@@ -62,7 +62,10 @@ def triggers_for(scope: Fragment, formula: Expression) -> tuple[Trigger, ...]:
     if is_state(formula):
         conditions = (part for part in e.conjuncts(formula) if part != e.TRUE)
         return (Trigger(Fragment(scope.variables, (*scope.conditions, *conditions))),)
-    return tuple(Trigger(scope, steps) for steps in islice(_readings(formula), MAX_READINGS))
+    return tuple(
+        Trigger(scope, steps)
+        for steps in islice(_readings(_apart(formula, {v.name for v in scope.variables})), MAX_READINGS)
+    )
 
 
 def window_of(requirement: Requirement) -> int | None:
@@ -138,6 +141,9 @@ def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:
                 yield from _readings(operand)
         case e.Implies(left, right):
             yield from _readings(e.And((left, right)))
+        case e.Exists(fragment):
+            for row in _readings(e.all_of(fragment.conditions)):
+                yield _declaring(fragment.variables, row)
         case e.Not(e.Temporal("previous" | "next", (operand,))):
             yield from _readings(e.negate(operand))
         case e.Temporal(operator, operands, interval):
@@ -147,6 +153,33 @@ def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:
                 yield pause + row if operator in ("eventually", "until") else row + pause
         case _:
             yield ()  # what must not happen comes about by leaving it out
+
+
+def _apart(formula: Expression, taken: set[str]) -> Expression:
+    """The formula with names of their own for the variables of each `exists` that will become steps."""
+    if is_state(formula):
+        return formula
+    if isinstance(formula, e.Exists):
+        names = {}
+        for variable in formula.fragment.variables:
+            names[variable.name] = variable.name
+            while names[variable.name] in taken:
+                names[variable.name] += "'"
+            taken.add(names[variable.name])
+        variables = tuple(Variable(names[variable.name], variable.type) for variable in formula.fragment.variables)
+        formula = e.Exists(Fragment(variables, tuple(e.rename(part, names) for part in formula.fragment.conditions)))
+    return e.map_children(formula, lambda child: _apart(child, taken))
+
+
+def _declaring(variables: tuple[Variable, ...], row: tuple[CoreStep, ...]) -> tuple[CoreStep, ...]:
+    """The steps with these variables declared: by the first if it can, and else by their objects' coming before it."""
+    match row:
+        case (Interim(fragment=own) as first, *rest):
+            return replace(first, fragment=Fragment((*variables, *own.variables), own.conditions)), *rest
+        case (MessageStep() as first, *rest):
+            if {variable.name for variable in variables} <= {argument.object for argument in first.arguments}:
+                return replace(first, variables=(*variables, *first.variables)), *rest
+    return Interim(fragment=Fragment(variables)), *row
 
 
 def _tense(formula: Expression) -> int:
