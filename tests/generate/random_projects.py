@@ -33,6 +33,7 @@ CONSTRAINTS = [
     "count { r: Robot } == 1",
     "count { p: Person } <= 2",
     "exists { p: Person }",
+    "not exists { g: Guest }",
     "not exists { p: Person; p.age > 5 }",
     "not exists { g: Guest; g.age < 2 }",
     "not exists { d: Door; p: Person; d serves p; d.open }",
@@ -164,7 +165,9 @@ def _property(random, name):
         "historically [0 s, 1 s]",
     ]
     demand = f"{random.choice(operators)} ({_condition(random, pool)})"
-    if random.random() < 0.25:
+    if "p:" in variables and random.random() < 0.3:
+        demand = f"({demand} {random.choice(['and', 'or'])} not occurs call(p))"
+    elif random.random() < 0.3:
         inner = _condition(random, ["w.age > 5", "w.age >= 0", "w.age < 0", "w is Guest", "occurs call(w)"])
         demand = f"{random.choice(['', 'not'])} exists {{ w: Person; {random.choice(operators)} ({inner}) }}"
     body = random.choice(

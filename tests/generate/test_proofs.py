@@ -96,6 +96,16 @@ def test_a_temporal_operator_inside_exists_gets_its_test_and_no_proof(tmp_path, 
     assert messages(more) == []
 
 
+def test_a_property_that_bans_a_message_can_trigger_on_an_object_that_has_left(tmp_path):
+    more = """
+        message lost(p: Person)
+        hard constraint One: count { p: Person } <= 1
+        property P for { p: Person; q: Person }: always not occurs lost(p)
+    """
+    assert messages(more) == []
+    assert infeasible(tmp_path, "minimal requirements", more) == {}
+
+
 def test_no_kind_of_goal_is_proved_from_the_base_scene(tmp_path):
     more = """
         constraint Few: count { p: Person } <= 1

@@ -1,4 +1,4 @@
-"""What holds at single instants of every trace that takes a trigger, in the form that the prover can be asked about.
+"""What holds at single instants of every trace that sets a requirement off, in a form that the prover takes.
 
 A requirement's variable may stand for an object that has left or has yet to appear, while to the solver a variable
 is a present object. So a condition is passed on only if its variables are known to be present, and is dropped
@@ -11,7 +11,7 @@ from situate.coverage.triggers import Trigger, is_state
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.paths import Guard
-from situate.model.scenario import Interim, MessageStep
+from situate.model.scenario import Interim, MessageStep, Property
 from situate.oracle.steps import object_slots
 
 
@@ -25,6 +25,19 @@ def instant_with(variables: Iterable[Variable], present: Collection[str], condit
         tuple(variable for name, variable in by_name.items() if name in there),
         tuple(part for part in parts if perhaps_absent.isdisjoint(e.free_objects(part))),
     )
+
+
+def instant_of_property(requirement: Property, conditions: Iterable[Expression]) -> Fragment:
+    """A fragment that matches wherever the conditions hold for a binding of the property's `for` fragment.
+
+    Where the formula's messages name a variable of a fragment, that fragment's objects may be absent.
+    """
+    occurrences = (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
+    named = {name for occurs in occurrences for name in e.own_objects(occurs)}
+    parts = [part for part in _parts(e.And(tuple(conditions))) if named.isdisjoint(_quantified(part))]
+    scope = requirement.scope or Fragment()
+    present = names_of(scope) if named.isdisjoint(names_of(scope)) else []
+    return instant_with(scope.variables, present, parts)
 
 
 def necessities(trigger: Trigger) -> Iterator[Fragment]:
@@ -51,6 +64,12 @@ def present_at_start(trigger: Trigger) -> list[str]:
 
 def names_of(fragment: Fragment) -> list[str]:
     return [variable.name for variable in fragment.variables]
+
+
+def _quantified(condition: Expression) -> Iterator[str]:
+    for node in e.walk(condition):
+        if isinstance(node, e.Exists | e.Count):
+            yield from names_of(node.fragment)
 
 
 def _parts(condition: Expression) -> Iterator[Expression]:

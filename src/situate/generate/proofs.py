@@ -13,7 +13,7 @@ from situate.coverage.boxes import boxes_of
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
 from situate.coverage.triggers import Trigger, initial_of, triggers_of
-from situate.generate.instants import instant_with, names_of, necessities, present_at_start
+from situate.generate.instants import instant_of_property, instant_with, names_of, necessities, present_at_start
 from situate.generate.prover import Prover
 from situate.generate.solver.demand import Infeasible
 from situate.model import expression as e
@@ -86,8 +86,7 @@ class Proofs:
         if obligation.metric == "naive":
             return None
         if isinstance(requirement, Property):
-            aim = obligation.aim.fragment
-            return self._prover.never(instant_with(aim.variables, names_of(aim), aim.conditions))
+            return self._prover.never(instant_of_property(requirement, obligation.aim.fragment.conditions))
         if isinstance(witness, Unfolded):  # an altered copy of the scenario has to be triggered
             altered = (Trigger(witness.initial, path.sequence) for path in witness.trigger)
             return self._of_all([list(necessities(trigger)) for trigger in altered])
@@ -126,7 +125,8 @@ def shortest(proofs: Iterable[Infeasible | None]) -> Infeasible | None:
 
 def _way(requirement: Requirement, trigger: Trigger) -> Way:
     if isinstance(requirement, Property):
-        return [trigger.initial]  # the steps of a property's trigger are only guesses
+        # The steps of a property's trigger are only guesses.
+        return [instant_of_property(requirement, trigger.initial.conditions)]
     return None if trigger.outrun else list(necessities(trigger))
 
 

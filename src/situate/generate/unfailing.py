@@ -8,7 +8,7 @@ witness in the instant itself counts, so it does not matter whether a window rea
 from collections.abc import Callable, Collection, Iterable
 
 from situate.coverage.triggers import Trigger, is_state
-from situate.generate.instants import instant_with, names_of, present_at_start
+from situate.generate.instants import instant_of_property, instant_with, names_of, present_at_start
 from situate.generate.solver.demand import Infeasible
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -39,7 +39,10 @@ class _Argument:
         formula, scope = requirement.formula, requirement.scope or Fragment()
         if isinstance(formula, e.Temporal) and formula.operator == "always":
             (formula,) = formula.operands
-        return self._implies(scope.variables, names_of(scope), scope.conditions, _enough(formula))
+        demand = _enough(formula)
+        if demand == e.FALSE:
+            return False
+        return self._rules_out(instant_of_property(requirement, (*scope.conditions, e.negate(demand))))
 
     def of_scenario(self, scenario: Scenario) -> bool:
         triggers = trigger_paths(scenario)
