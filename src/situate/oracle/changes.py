@@ -90,6 +90,8 @@ def _without(node: Expression, name: str) -> bool | None:
         case e.And(operands) | e.Or(operands):
             values, decisive = {_without(operand, name) for operand in operands}, isinstance(node, e.Or)
             return decisive if decisive in values else None if None in values else not decisive
+        case e.Implies(left, right):
+            return _without(e.Or((e.Not(left), right)), name)
         case e.Exists(fragment) if name in e.free_objects(node):
             return False if _without(e.And(fragment.conditions), name) is False else None
         case e.Compare():

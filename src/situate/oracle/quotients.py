@@ -51,6 +51,7 @@ def _expressions(requirement: Requirement) -> Iterator[tuple[Expression, tuple[V
         scope, body = requirement.scope or Fragment(), requirement.formula
         if isinstance(body, e.Temporal) and body.operator == "always":
             (body,) = body.operands  # it ranges over the instants where the fragment holds
+        yield e.And(scope.conditions), scope.variables
         yield e.And((*scope.conditions, body)), scope.variables
         yield from _temporal_operands(body, scope.variables)
         return
