@@ -1,8 +1,11 @@
 import pytest
 
+from situate.model.trace import Unrecorded
 from situate.oracle.judge import judge
 from situate.oracle.temporal.history import History
-from tests.oracle.home import START, home, judged, outcome, records
+from situate.oracle.temporal.summaries import Summaries
+from tests.oracle.home import START, TURTLE, VOCABULARY, home, judged, outcome, records
+from tests.projects import specification
 
 
 def of_robot(formula):
@@ -260,6 +263,93 @@ def test_nothing_but_its_class_is_known_of_an_absent_object_that_a_message_names
     assert outcome(present, trace) == "satisfied 1 0 0"
 
 
+def verdict_with_alice(property, trace):
+    model = specification(f"{TURTLE} :alice a owl:NamedIndividual, :Human .", VOCABULARY + property)
+    return judge(model, records(f"{START}; {trace}")).requirements["P"].verdict
+
+
+def test_a_ban_sees_a_message_about_a_named_individual_that_has_just_left():
+    ban = of_robot("always not (occurs alert(alice) and r nearBy alice)")
+    visit = "0 +alice Human x=1 y=0; 1 -alice; 1 -h"
+    assert verdict_with_alice(ban, f"{visit}; 1.1 alert(alice); 9 end") == "inconclusive"
+    assert verdict_with_alice(ban, f"{visit}; 1.1 alert(h); 9 end") == "satisfied"
+
+
+def test_a_named_individual_was_itself_before_it_appeared():
+    property = "property P for { b: Human }: always (b == alice implies historically b == alice)"
+    assert verdict_with_alice(property, "1 +alice Human; 9 end") == "satisfied"
+
+
+@pytest.mark.parametrize(
+    ("comparison", "messages", "expected"),
+    [
+        ("<= 0", "1 alert(gone)", "violated"),
+        ("<= 1", "1 alert(gone); 1 alert(gone)", "satisfied"),
+        ("<= 1", "1 alert(h); 1 alert(gone)", "violated"),
+        ("!= 1", "1 alert(gone)", "violated"),
+        ("!= 1", "1 alert()", "inconclusive"),
+        ("<= 0", "1 alert(stranger)", "inconclusive"),
+        (">= 1", "1 alert()", "inconclusive"),
+        (">= 1", "1 alert(gone)", "satisfied"),
+        (">= 2", "1 alert(gone)", "violated"),
+    ],
+)
+def test_a_count_of_messages_has_bounds_where_an_object_is_absent_or_an_argument_missing(
+    comparison, messages, expected
+):
+    formula = f"always (occurs stop() implies count {{ b: Human; occurs alert(b) }} {comparison})"
+    assert verdict(formula, f"0 +gone Human; 0.9 -gone; 1 stop(); {messages}; 9 end") == expected
+
+
+def test_a_misspelt_message_excuses_its_own_instant_alone():
+    beats = "always eventually [0 s, 1 s] occurs reset()"
+    assert verdict(beats, "1 Reset(); 2 reset(); 2 end", until=1) == "inconclusive"
+    assert verdict(beats, "1 Reset(); 60 reset(); 60 end") == "violated"
+
+
+@pytest.mark.parametrize(
+    ("property", "expected"),
+    [
+        ("for { r: Robot }: always exists { a: Animal; once r nearBy a }", "inconclusive"),
+        ("for { r: Robot; h: Human; not (r follows h) }: always r.x > 5 m", "inconclusive"),
+        ("for { r: Robot; not exists { a: Animal; r nearBy a } }: always r.x > 5 m", "inconclusive"),
+        ("for { r: Robot; h: Human; r follows h }: always r.x > 5 m", "untriggered"),
+        ("for { r: Robot; r.x < 1 m or exists { a: Animal; r nearBy a } }: always r.x > 5 m", "violated"),
+    ],
+)
+def test_no_failure_rests_on_what_is_unrecorded(property, expected):
+    assert outcome(f"property P {property}", "9 end", unrecorded=("Animal", "follows")).split()[0] == expected
+
+
+def test_a_fragment_is_in_doubt_only_while_its_links_are_unrecorded():
+    model = home("property P for { r: Robot; h: Human; not (r follows h) }: always r.x < 1 m")
+
+    def verdict_after(rest):
+        silence = [Unrecorded(1, ("follows",)), *records("2 r x=5"), Unrecorded(3, ())]
+        return judge(model, [*records(START), *silence, *records(rest)]).requirements["P"].verdict
+
+    assert verdict_after("3 r x=0; 9 end") == "inconclusive"
+    assert verdict_after("4 r x=0; 9 end") == "violated"
+
+
+@pytest.mark.parametrize(
+    ("trace", "expected"),
+    [
+        ("0 +q Robot y=0 speed=0; 1 r x=2", "violated"),
+        ("0 r speed=null; 0.5 r speed=0; 1 r x=2", "violated"),
+        ("0.5 r x=null; 1 r x=2", "inconclusive"),
+    ],
+)
+def test_only_a_gap_in_its_own_fragment_leaves_open_when_a_window_began(trace, expected):
+    property = "property P for { r: Robot; r.x > 1 m }: eventually [0 s, 1 s] r.speed > 1 m/s"
+    assert outcome(property, f"{trace}; 9 end").split()[0] == expected
+
+
+def test_zero_by_zero_in_the_fragment_neither_fails_nor_passes():
+    property = "property P for { b: Being; not (b.x / b.y > 9) }: always b.x > 1 m"
+    assert outcome(property, "0 +k Human x=0 y=0; 0 h x=2 y=1; 9 end") == "inconclusive 1 0 0"
+
+
 def test_exists_may_hold_temporal_operators():
     formula = "always (occurs stop() implies exists { b: Being; historically [0 s, 2 s] r nearBy b })"
     relay = "0 +k Human x=9 y=0; 4 h x=9; 4 k x=1"
@@ -315,3 +405,40 @@ def test_a_demand_without_an_interval_keeps_no_history(formula, sizes):
     drive = "; ".join(f"{time} r x={3000 - time}" for time in range(1, 2000))
     judge(home(of_robot(formula)), records(f"{START}; {drive}"), witnesses=False)
     assert max(sizes[1000:]) <= 1.5 * max(sizes[:1000])
+
+
+def work_for_a_crowd(property, people, monkeypatch):
+    """How many conditions are read and summaries looked up, while people pass a robot one after the other."""
+    lines = ["0 +r Robot x=0 y=0 speed=0"]
+    for time in range(1, people):
+        lines += [f"{time} +p{time} Human x=1 y=0 speed=0", f"{time}.2 seen(p{time})", f"{time}.4 r x={time % 3 / 9}"]
+        lines += [f"{time}.6 -p{time - 1}"] if time > 1 else []
+    work, read, of = [], History._read, Summaries.of
+
+    def counted_read(history, atom, keys, tick):
+        work.append(len(keys))
+        read(history, atom, keys, tick)
+
+    def counted_of(*arguments):
+        work.append(1)
+        return of(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(History, "_read", counted_read)
+        patch.setattr(Summaries, "of", counted_of)
+        judge(home(f"property P {property}"), records("; ".join(lines)), witnesses=False)
+    return sum(work)
+
+
+@pytest.mark.parametrize(
+    "property",
+    [
+        "for { a: Human; b: Human }: always historically (a nearBy b implies a.speed < 1 m/s)",
+        "for { a: Human; b: Human }: always (a.x > 5 m implies (not (a nearBy b) since occurs seen(a)))",
+        "for { r: Robot }: always exists { h: Human; eventually distance(r, h) > 3 m }",
+        "for { r: Robot }: always exists { h: Human; once [0 s, 3600 s] r nearBy h }",
+        "for { r: Robot; h: Human }: eventually (occurs lost(h) and r nearBy h)",
+    ],
+)
+def test_people_who_have_left_cost_no_time(property, monkeypatch):
+    assert work_for_a_crowd(property, 200, monkeypatch) < 5 * work_for_a_crowd(property, 50, monkeypatch)

@@ -6,10 +6,12 @@ and where it reads an absent object that a message names: that object is about, 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
+from operator import eq, ge, gt, le, lt, ne
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -54,6 +56,7 @@ Margin = Callable[[Moment, Binding], float]
 
 Scope = tuple[str, ...]
 _Test = Callable[..., bool]
+_COMPARISONS: dict[str, _Test] = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
 class Conditions:
@@ -68,6 +71,8 @@ class Conditions:
         # The matcher reads a whole condition faster than its parts can be read one by one.
         is_plain = not (self._is_measured(node) or self._is_addressed(node) or contains(node, e.Occurs))
         match node:
+            case e.Compare() if contains(node, e.Occurs):
+                return self._counting(node, scope, true)
             case e.Compare(operator) if operator not in ("==", "!="):
                 return self._ordering(node, scope, true)
             case _ if is_plain:
@@ -100,8 +105,8 @@ class Conditions:
 
     def _truth(self, node: Expression, scope: Scope, true: bool) -> Margin:
         """Reads it whole, as YES, NO or unknown."""
-        places = {name: scope.index(name) for name in e.free_objects(node) if name in scope}
-        counted = {part.name for part in e.walk(node) if isinstance(part, e.Occurs)}  # messages inside a `count`
+        places = {name: scope.index(name) if name in scope else None for name in e.free_objects(node)}
+        counted = _asked_for(node)  # messages inside a `count` or an `if`
 
         @cache
         def compiled(unshown: Unshown, absentees: tuple[Absentee, ...]) -> tuple[_Test, _Test | None]:
@@ -115,7 +120,7 @@ class Conditions:
             return holds, compile_expression(self._certainty.surely(readable, not true), scope)
 
         def truth(moment: Moment, objects: Binding) -> float:
-            if counted and (moment.absentees or not counted.isdisjoint(moment.unrecorded)):
+            if counted and _are_in_doubt(counted, moment):
                 return moment.unknown()
             absentees = self._absentees(moment, places, objects) if moment.absentees else ()
             holds, fails = compiled(moment.unshown, absentees)
@@ -127,10 +132,11 @@ class Conditions:
 
         return truth
 
-    def _absentees(self, moment: Moment, places: dict[str, int], objects: Binding) -> tuple[Absentee, ...]:
+    def _absentees(self, moment: Moment, places: dict[str, int | None], objects: Binding) -> tuple[Absentee, ...]:
+        """A name with no place is that of an individual."""
         found = []
         for name, place in places.items():
-            entity = objects[place]
+            entity = moment.world.entity(name) if place is None else objects[place]
             if entity in moment.absentees:
                 found.append(absentee(self._metamodel, name, entity.type, moment.absentees[entity]))
         return tuple(found)
@@ -162,6 +168,52 @@ class Conditions:
 
         sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
         return ordering_of_cases if sums_up or contains(node, e.Count, e.Choice) else ordering
+
+    def _counting(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
+        """A comparison with messages in it. Where they are in doubt, a `count` of them still lies within bounds."""
+        plain = (self._truth if node.operator in ("==", "!=") else self._ordering)(node, scope, true)
+        operator, count, other = node.operator, node.left, node.right
+        if not isinstance(count, e.Count):
+            operator, count, other = e.MIRRORED[operator], other, count
+        if not (isinstance(count, e.Count) and isinstance(other, e.Constant)):
+            return plain
+        operator = operator if true else e.NEGATED[operator]
+        compare, limit, counted = _COMPARISONS[operator], float(other.value), _asked_for(node)
+        bounds = self._count_bounds(count.fragment, scope, is_ban="<" in operator)
+
+        def counting(moment: Moment, objects: Binding) -> float:
+            if not _are_in_doubt(counted, moment):
+                return plain(moment, objects)
+            least, most = bounds(moment, objects)
+            numbers = [least, most, limit] if least < limit < most else [least, most]
+            outcomes = {compare(number, limit) for number in numbers}
+            if len(outcomes) == 2:
+                return moment.unknown()
+            return YES if True in outcomes else NO
+
+        return counting
+
+    def _count_bounds(self, fragment: Fragment, scope: Scope, *, is_ban: bool) -> Callable[..., tuple[int, float]]:
+        """How many objects surely match, and how many may."""
+        names = tuple(variable.name for variable in fragment.variables)
+        members = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
+        body = self.compile(e.And((*members, *fragment.conditions)), _with_inner(scope, names), not is_ban)
+        candidates = _named_or_present(fragment)
+
+        def bounds(moment: Moment, objects: Binding) -> tuple[int, float]:
+            apart = replace(moment)  # the reading that is under way keeps its own doubts
+            surely, possibly = 0, 0.0
+            for found in candidates(moment, objects):
+                least, most = apart.bounds(body, objects + found)
+                if is_ban:
+                    least, most = -most, -least
+                surely += least > 0
+                possibly += most > 0
+            if any(variable.type in moment.unshown.classes for variable in fragment.variables):
+                possibly = math.inf
+            return surely, possibly
+
+        return bounds
 
     def _related(self, node: e.Related, scope: Scope, true: bool) -> Margin:
         are_present = compile_expression(e.all_of(map(e.Present, node.objects)), scope)
@@ -210,7 +262,6 @@ class Conditions:
 
     def _exists(self, fragment: Fragment, scope: Scope, true: bool) -> Margin:
         names = tuple(variable.name for variable in fragment.variables)
-        visible = tuple(f"{name} hidden {place}" if name in names else name for place, name in enumerate(scope))
         if self._addressed.isdisjoint(names):
             # The search takes the conditions that are seldom in doubt, as it can follow links.
             searched = Fragment(fragment.variables, tuple(filter(self._is_searchable, fragment.conditions)))
@@ -221,7 +272,7 @@ class Conditions:
             rest = [*(e.IsA(variable.name, variable.type) for variable in fragment.variables), *fragment.conditions]
             candidates = _named_or_present(fragment)
         may_miss_some = cache(lambda unshown: with_unknowns(e.Exists(searched), unshown) != e.Exists(searched))
-        body = self.compile(e.all_of(rest), (*visible, *names), true)
+        body = self.compile(e.all_of(rest), _with_inner(scope, names), true)
         pick, nobody = (max, NO) if true else (min, YES)
 
         def exists(moment: Moment, objects: Binding) -> float:
@@ -236,6 +287,29 @@ class Conditions:
 
     def _is_searchable(self, node: Expression) -> bool:
         return not (contains(node, e.Compare, e.Measure, e.Occurs) or self._is_addressed(node))
+
+
+def _with_inner(scope: Scope, names: Scope) -> Scope:
+    """The scope inside `exists` or `count`, whose variables hide outer ones of the same names."""
+    outer = [f"{name} hidden {place}" if name in names else name for place, name in enumerate(scope)]
+    return (*outer, *names)
+
+
+def _asked_for(node: Expression) -> list[e.Occurs]:
+    return [part for part in e.walk(node) if isinstance(part, e.Occurs)]
+
+
+def _are_in_doubt(asked: list[e.Occurs], moment: Moment) -> bool:
+    """Whether the matcher, which knows only present objects and given arguments, may misread these messages."""
+    if moment.absentees:
+        return True
+    for occurs in asked:
+        if occurs.name in moment.unrecorded:
+            return True
+        needed = {one.parameter for one in occurs.arguments if one.object is not None or one.value is not None}
+        if any(one.name == occurs.name and not needed <= one.args.keys() for one in moment.world.messages):
+            return True
+    return False
 
 
 _Candidates = Callable[[Moment, Binding], Iterable[Binding]]
@@ -259,7 +333,7 @@ def _named_or_present(fragment: Fragment) -> _Candidates:
                 if argument.object == variable.name:
                     ids = [one.args.get(argument.parameter) for one in world.messages if one.name == occurs.name]
                     if None not in ids:
-                        return [world.entity(str(id)) for id in ids]
+                        return [world.entity(str(id)) for id in dict.fromkeys(ids)]
         return [*world.instances(variable.type), *moment.absentees]
 
     def candidates(moment: Moment, _: Binding) -> Iterator[Binding]:

@@ -13,13 +13,14 @@ from situate.oracle.tally import Tally
 from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
 from situate.oracle.temporal.ledger import Account, Span
 from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.scope import Scope
 from situate.oracle.temporal.signals import FAR, tick_of
 
 
 class Demands:
     def __init__(self, replay: Replay, plan: Plan, history: History, tally: Tally, listeners: Listeners) -> None:
-        self._replay, self._plan, self._history, self._tally, self._listeners = replay, plan, history, tally, listeners
-        self._scope = replay.bindings(plan.scope)
+        self._replay, self._plan, self._history, self._listeners = replay, plan, history, listeners
+        self._scope = Scope(replay, plan, tally)
         self.accounts: dict[Binding, Account] = {}  # each binding counts once, also if its objects come back
         self.open = Table[Account]()  # those that have demands to settle
 
@@ -30,7 +31,7 @@ class Demands:
         """Returns the accounts that the instant has given a new span."""
         entered = []
         if changes.entities or changes.links or changes.first or changes.recording:
-            self._scope.update(changes)
+            self._scope.update(tick_of(time), changes, self._history.moment.unshown)
             for binding in self._scope.lost:
                 self._leave(self.accounts[binding], tick_of(time))
             entered = [self._enter(binding, time) for binding in self._scope.gained]
@@ -48,18 +49,18 @@ class Demands:
         if not self._plan.excuse and (always or not account.window) and time <= self._replay.until:
             self._listeners.tell(0, time, time)
         if not account.window:
-            account.window = self._window(tick)
+            account.window = self._window(binding, tick)
         self._demand(account, account.window._replace(first=max(tick, account.window.first)))
         return account
 
-    def _window(self, tick: int) -> Span:
+    def _window(self, binding: Binding, tick: int) -> Span:
         """For a binding whose `for` fragment holds for the first time."""
         always = self._plan.always
         if always and not always.interval:
             return Span(tick, FAR)
         soonest, latest = always.interval if always and always.interval else (0, 0)
         # Where data was missing, the fragment may have held earlier, and the window with it.
-        is_certain = not (self._tally.incomplete and self._plan.scope.conditions)
+        is_certain = not self._scope.may_have_held_before(binding, tick)
         return Span(tick + tick_of(soonest), tick + tick_of(latest), is_certain)
 
     def _demand(self, account: Account, span: Span) -> None:
@@ -85,7 +86,7 @@ class Demands:
             if least > 0:
                 continue
             account = self._account(binding)
-            window = account.window or self._window(tick)
+            window = account.window or self._window(binding, tick)
             if window.first <= tick <= window.last:
                 # A formula that is judged once is meant for the instant at which its objects are there.
                 is_certain = most < 0 and window.is_certain and plan.always is not None

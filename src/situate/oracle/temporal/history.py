@@ -11,6 +11,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from situate.model.world import Entity
@@ -18,7 +19,7 @@ from situate.oracle.changes import Binding, Changes, Table
 from situate.oracle.replay import Replay
 from situate.oracle.temporal.conditions import Moment
 from situate.oracle.temporal.operators import Atom
-from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.plan import Plan, Probe
 from situate.oracle.temporal.signals import FAR, YES, Signal, constant
 from situate.oracle.unknowns import unshown
 
@@ -68,11 +69,9 @@ class History:
         self.size = 0  # in segments
         self.has_doubts = False
         self.turned: list[tuple[Atom, Binding]] | None = None  # if it is a list: the tracks that turn true or false
-        self._tracks: dict[Atom, Table[Track]] = {}
-        for atom, probe in plan.probes.items():
-            # A demand may outlive its object for ever. Its tracks then rest, unless messages or ghosts can move them.
-            can_rest = not (atom.is_speculative or probe.addresses)
-            self._tracks[atom] = Table(atom.condition, atom.variables) if can_rest else Table()
+        self._tracks = {atom: Table[Track]() for atom in plan.probes}
+        # The same keys, less those at rest: a track may outlive its object for long, and should then cost no time.
+        self._moving = {atom: Table[None](atom.condition, atom.variables) for atom in plan.probes}
         self._new: dict[Atom, list[Binding]] = {atom: [] for atom in plan.probes}  # tracks that have not been read yet
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
@@ -84,12 +83,12 @@ class History:
 
     def track(self, atom: Atom, objects: Objects) -> Track:
         if atom.is_speculative:
-            key = tuple(self._or_ghost(name, objects[name]) for name in atom.variables)
+            key = tuple(self.or_ghost(name, objects[name]) for name in atom.variables)
         else:
             key = tuple(objects[name] for name in atom.variables)
         return self._tracks[atom].rows[key]
 
-    def _or_ghost(self, name: str, entity: Entity) -> Entity:
+    def or_ghost(self, name: str, entity: Entity) -> Entity:
         return entity if entity in self.known[name] else self.ghosts[name]
 
     # One instant
@@ -103,6 +102,10 @@ class History:
         if changes.first or changes.recording:
             self.moment.unrecorded = self._replay.unrecorded
             self.moment.unshown = unshown(self._replay.specification, self._replay.unrecorded)
+        if changes.first:
+            # `==` tells such an individual from a ghost even while it is absent.
+            for id in self._plan.compared:
+                self._meet(self._replay.world.entity(id), list(self.ghosts))
         if self.ghosts:
             for entity in changes.population:
                 self._meet(entity, [name for name in self.ghosts if self._plan.types[name] in entity.classes])
@@ -118,6 +121,8 @@ class History:
                 id = message.args.get(mention.parameter)
                 if id is None or world.entity(id).present:
                     continue
+                if mention.is_individual and id != mention.variable:
+                    continue
                 entity = world.entity(id)
                 absentees[entity] = mention.declared
                 name = mention.variable
@@ -131,7 +136,7 @@ class History:
             if entity not in self.known[name]:
                 self.known[name][entity] = None
                 self._take_over(name, entity)
-        if entity.present:
+        if entity.present or entity.id in self._plan.compared:
             self._last_seen.pop(entity, None)
         elif any(entity in known for known in self.known.values()):
             self._last_seen[entity] = self.now + 1
@@ -153,52 +158,67 @@ class History:
 
     def _add(self, atom: Atom, key: Binding, track: Track) -> None:
         self._tracks[atom].add(key, track)
+        self._moving[atom].add(key, None)
         self._new[atom].append(key)
         self.size += track.size()
 
     def record(self, changes: Changes) -> None:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
-        world = self._replay.world
-        fleeting: dict[Atom, list[Binding]] = {}
+        has_messages = self._plan.listens and (bool(self._replay.world.messages) or self._has_misspelt_message())
+        # Where something is unrecorded, a condition on an absent object need not be false.
+        may_rest = not (self.moment.unrecorded or changes.recording)
         comings = [*changes.population, *self.moment.absentees]
+        fleeting: dict[Atom, list[Binding]] = {}
         for atom, probe in self._plan.probes.items():
-            tracks = self._tracks[atom]
-            if not tracks.rows:
+            moving, new = self._moving[atom], self._new[atom]
+            if not moving.rows:
                 continue
             for entity in comings:
-                tracks.wake(entity)
-            keys: Collection[Binding] = tracks.with_any(probe.reads.touched(changes))
-            if self._new[atom]:
-                keys = dict.fromkeys((*keys, *self._new[atom]))
-                self._new[atom].clear()
-            if world.messages and self._plan.listens:
-                fleeting[atom] = tracks.with_any(self._addressed(probe.addresses))
+                moving.wake(entity)
+            keys: Collection[Binding]
+            keys = (moving if may_rest else self._tracks[atom]).with_any(probe.reads.touched(changes))
+            if new:
+                keys = dict.fromkeys((*keys, *new))
+            if has_messages:
+                fleeting[atom] = self._addressed(atom, probe)
                 keys = dict.fromkeys((*keys, *fleeting[atom]))
             if keys:
                 self._read(atom, keys, self.now)
-            if comings:
-                tracks.rest_without(comings)
+            if comings or new:
+                moving.rest_without({*comings, *chain.from_iterable(new)})
+                new.clear()
         if fleeting:
             self._read_after_messages(fleeting)
 
-    def _addressed(self, addresses: Mapping[str, Iterable[str | None]]) -> list[Entity] | None:
-        """The objects that the instant's messages concern. None: any."""
-        world = self._replay.world
+    def _has_misspelt_message(self) -> bool:
+        """The message that was meant counts as unrecorded for this instant."""
+        return self._replay.unrecorded != self._replay.declared_unrecorded
+
+    def _addressed(self, atom: Atom, probe: Probe) -> list[Binding]:
+        """The keys that the instant's messages concern."""
+        world, tracks = self._replay.world, self._tracks[atom]
+        if probe.addresses and self._has_misspelt_message():
+            return tracks.with_any(None)
         addressed = list(self.moment.absentees)
+        concerns_all = any(entity.id in probe.reads.ids for entity in addressed)
         for message in world.messages:
-            for parameter in addresses.get(message.name, ()):
-                if parameter is None or parameter not in message.args:
-                    return None
-                addressed.append(world.entity(message.args[parameter]))
-        return addressed
+            for parameter in probe.addresses.get(message.name, ()):
+                if parameter is None:
+                    concerns_all = True
+                elif parameter in message.args:
+                    addressed.append(world.entity(message.args[parameter]))
+                else:
+                    return tracks.with_any(None)  # it may name any object, also an absent one
+        keys = tracks if self.moment.unrecorded else self._moving[atom]
+        return keys.with_any(None if concerns_all else addressed)
 
     def _read_after_messages(self, fleeting: dict[Atom, list[Binding]]) -> None:
         world, moment = self._replay.world, self.moment
-        messages, absentees = world.messages, moment.absentees
-        world.messages, moment.absentees = [], {}
+        messages, absentees, unrecorded = world.messages, moment.absentees, moment.unrecorded
+        world.messages, moment.absentees, moment.unrecorded = [], {}, self._replay.declared_unrecorded
         for atom, keys in fleeting.items():
             self._read(atom, keys, self.now + 1)
-        world.messages, moment.absentees = messages, absentees
+        world.messages, moment.absentees, moment.unrecorded = messages, absentees, unrecorded
 
     def _read(self, atom: Atom, keys: Iterable[Binding], tick: int) -> None:
         probe, tracks, moment = self._plan.probes[atom], self._tracks[atom].rows, self.moment
@@ -239,6 +259,7 @@ class History:
         for atom, tracks in self._tracks.items():
             for key in list(self._unneeded(atom, forgotten, followed)):
                 tracks.remove(key)
+                self._moving[atom].remove(key)
             for track in tracks.rows.values():
                 track.forget_before(before)
                 self.size += track.size()

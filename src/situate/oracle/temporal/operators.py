@@ -62,7 +62,7 @@ class Until:
     window: tuple[int, int] | None  # in ticks
     before_recording: float | None  # the value of `right` before a recording's start; None is unknown
     before_run: float | None  # and before the start of a simulated run
-    is_steady: bool  # while one of its objects is absent, nothing that happens moves its operands
+    anchors: tuple[str, ...]  # while the object of one of these variables is absent, nothing moves its operands
     is_lenient: bool  # it is part of a witness that need only not be violated, so what is unknown counts as false
 
 
@@ -175,7 +175,7 @@ class Compiler:
 
     def _quantifier(
         self, fragment: Fragment, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]
-    ) -> Quantifier:
+    ) -> Junction:
         # The history knows a variable by its name, so each needs one of its own.
         taken = set(e.free_objects(e.Exists(fragment)))
         declared: dict[str, Variable] = {}
@@ -190,7 +190,11 @@ class Compiler:
         conditions = [e.rename(condition, names) for condition in fragment.conditions]
         inner = replace(place, is_speculative=True)
         body = self._compile(e.And((*members, *conditions)), inner, (*scope, *names.values()))
-        return Quantifier(variables=variables, every=not place.true, declared=tuple(names.values()), body=body)
+        every = not place.true
+        shown = Quantifier(variables=variables, every=every, declared=tuple(names.values()), body=body)
+        # This is false, but unknown while a class is unrecorded: one of its objects might do.
+        unshown = self._atom(e.Exists(Fragment(fragment.variables, (e.FALSE,))), place, ())
+        return Junction(variables=variables, every=every, operands=(shown, unshown))
 
     def _until(self, node: e.Temporal, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
         every = (node.operator in ("always", "historically")) == place.true
@@ -210,7 +214,7 @@ class Compiler:
             window=node.interval and (tick_of(node.interval[0]), tick_of(node.interval[1])),
             before_recording=_before_start(node, place.true, is_simulated=False),
             before_run=_before_start(node, place.true, is_simulated=True),
-            is_steady=not counts_records and all(is_fixed_without(node, name) for name in variables),
+            anchors=() if counts_records else tuple(name for name in variables if is_fixed_without(node, name)),
             is_lenient=place.is_lenient,
         )
 

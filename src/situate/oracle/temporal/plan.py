@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from situate.model.matcher import compile_expression
 from situate.model.metamodel import Metamodel
 from situate.model.scenario import Property
 from situate.model.specification import Specification
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Reads, reads_of
 from situate.oracle.formula import dissect
 from situate.oracle.temporal.conditions import Conditions, Margin
@@ -47,11 +46,12 @@ class Probe:
 
 @dataclass(frozen=True)
 class Mention:
-    """A parameter of a message, for which the formula has a variable."""
+    """A parameter of a message, for which the formula has a variable or a named individual."""
 
     parameter: str
     declared: str  # the parameter's class
-    variable: str
+    variable: str  # or the individual's id
+    is_individual: bool
     is_banned: bool  # the variable is one of the `for` fragment, and such a message can make the formula fail
 
 
@@ -88,10 +88,10 @@ class Plan:
         addressed = {mention.variable for mentions in self.mentions.values() for mention in mentions}
         conditions = Conditions(metamodel, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
+        self.compared = _compared_individuals(atoms)
         self.listens = any(probe.addresses for probe in self.probes.values())
 
-        # A binding whose `for` fragment is in doubt demands nothing. The missing data keeps the property from passing.
-        self.scope = Certainty(metamodel.attributes).certain(scope) if _can_lack(scope) else scope
+        self.scope = scope
         members = [e.IsA(variable.name, variable.type) for variable in scope.variables]
         self.outside = conditions.compile(e.And((*members, *scope.conditions)), self.names, False)
 
@@ -100,9 +100,10 @@ class Plan:
             types = {parameter.name: parameter.type for parameter in specification.signals[occurs.name].parameters}
             for argument in occurs.arguments:
                 name = argument.object
-                if name is not None and (name in declared or name in atom.variables):
+                if name is not None:
+                    is_individual = name not in declared and name not in atom.variables
                     is_banned = not (helps or self.is_witness) and name in self.names and name not in declared
-                    mention = Mention(argument.parameter, types[argument.parameter], name, is_banned)
+                    mention = Mention(argument.parameter, types[argument.parameter], name, is_individual, is_banned)
                     self.mentions.setdefault(occurs.name, []).append(mention)
 
 
@@ -120,8 +121,15 @@ def plan_of(specification: Specification, requirement: Property, *, is_witness: 
     return plans[requirement, is_witness]
 
 
-def _can_lack(fragment: Fragment) -> bool:
-    return any(isinstance(node, e.Read | e.Measure) for node in e.walk(e.Exists(fragment)))
+def _compared_individuals(atoms: Iterable[Atom]) -> list[str]:
+    """The ids of the named individuals that stand beside `==` or `!=`."""
+    ids: set[str] = set()
+    for atom in atoms:
+        named = set(e.free_objects(atom.condition)).difference(atom.variables)
+        for node in e.walk(atom.condition):
+            if isinstance(node, e.Same):
+                ids.update(named.intersection(node.objects))
+    return sorted(ids)
 
 
 def _holds_back(operator: Operator) -> bool:

@@ -1,7 +1,11 @@
 """What the operators of the past that have no interval remember of the history that has been dropped.
 
-That is one margin for each tuple of objects: the operator's own, at the last tick that was dropped. Only objects that
-have left a mark are remembered. For any other, the margin is that of its variable's ghost.
+That is one margin for each tuple of objects: the operator's own, at the last tick that was dropped. Few are stored.
+
+The tuples are grouped by the objects of the operator's anchors, the variables without whose object nothing moves it:
+`a` in `not (a nearBy b) since occurs seen(a)`. A group stands still, and costs no time, while one of these is away.
+Within a group, only the objects that have left a mark are remembered, and any other has the margin of its variable's
+ghost. A group with no marks is not kept, as it is like the group of the ghosts.
 """
 
 from __future__ import annotations
@@ -15,7 +19,7 @@ from situate.model.world import Entity
 from situate.oracle.changes import Binding
 from situate.oracle.temporal.clues import Clue
 from situate.oracle.temporal.history import History, Objects
-from situate.oracle.temporal.operators import Until
+from situate.oracle.temporal.operators import Until, walk
 from situate.oracle.temporal.signals import FAR, NO, YES
 
 
@@ -24,14 +28,27 @@ class Summary(NamedTuple):
     clues: tuple[Clue, ...] = ()  # why it is false
 
 
+Summarise = Callable[[Until, Objects, int], Summary]
+"""An operator's summary at a tick."""
+
+
+@dataclass(slots=True)
+class _Group:
+    summaries: dict[Binding, Summary]  # by the objects of the variables that are no anchors
+    marked: frozenset[tuple[int, Entity]] = frozenset()  # each with its place among those
+
+
 @dataclass
 class _Memory:
     """Of one operator."""
 
-    ghosts: Binding
-    summaries: dict[Binding, Summary]
+    others: tuple[str, ...]  # its variables that are no anchors
+    other_ghosts: Binding
+    usual: _Group  # of the anchors' ghosts
+    is_innermost: bool  # no operator inside it has summaries
+    groups: dict[Binding, _Group] = field(default_factory=dict)  # by the anchors' objects
     since: int = -FAR  # the summaries are of the time before this tick
-    remembered: set[tuple[int, Entity]] = field(default_factory=set)  # each with the place of its variable
+    moved: int = 0  # so many were worked out last time
 
 
 class Summaries:
@@ -40,11 +57,18 @@ class Summaries:
         self._history = history
         self._memories: dict[Until, _Memory] = {}
         for operator in operators:
-            ghosts = tuple(history.ghosts[name] for name in operator.variables)
-            self._memories[operator] = _Memory(ghosts, {ghosts: Summary(YES if operator.every else NO)})
+            others = tuple(name for name in operator.variables if name not in operator.anchors)
+            ghosts = self._ghosts(others)
+            usual = _Group({ghosts: Summary(YES if operator.every else NO)})
+            is_innermost = not any(inner in operators for inner in walk(operator) if inner is not operator)
+            self._memories[operator] = _Memory(others, ghosts, usual, is_innermost)
+
+    def _ghosts(self, names: tuple[str, ...]) -> Binding:
+        return tuple(self._history.ghosts[name] for name in names)
 
     def size(self) -> int:
-        return sum(len(memory.summaries) for memory in self._memories.values())
+        """The number of summaries that do not stand still."""
+        return sum(memory.moved for memory in self._memories.values())
 
     def since(self, operator: Until, first: int) -> int:
         """The first tick that its summaries do not cover."""
@@ -52,64 +76,69 @@ class Summaries:
 
     def of(self, operator: Until, objects: Objects) -> Summary:
         memory = self._memories[operator]
-        key = tuple(objects[name] for name in operator.variables)
-        if operator.is_steady:
-            return memory.summaries.get(key) or memory.summaries[memory.ghosts]
+        group = memory.groups.get(tuple(objects[name] for name in operator.anchors), memory.usual)
+        key = tuple(objects[name] for name in memory.others)
         for place, entity in enumerate(key):
-            if (place, entity) not in memory.remembered:
-                key = _haunted(key, place, memory.ghosts)
-        return memory.summaries[key]
+            if (place, entity) not in group.marked:
+                key = _with_ghost(key, place, memory.other_ghosts)
+        return group.summaries[key]
 
-    def advance(self, ticks: dict[Until, int], summarise: Callable[[Until, Objects, int], Summary]) -> None:
+    def advance(self, ticks: dict[Until, int], summarise: Summarise) -> None:
         """Moves each operator's summaries on to just before its tick."""
         # All are read before any is changed, since one operator may stand inside another.
-        found: dict[Until, dict[Binding, Summary]] = {}
+        found: dict[Until, dict[Binding, _Group]] = {}
         for operator, tick in ticks.items():
             if tick > self.since(operator, self._history.first):
-                found[operator] = {}
-                for key in self._keys(operator):
-                    objects = dict(zip(operator.variables, key, strict=True))
-                    found[operator][key] = summarise(operator, objects, tick - 1)
-        for operator, summaries in found.items():
+                found[operator] = dict(self._moved_groups(operator, tick - 1, summarise))
+        for operator, groups in found.items():
             memory = self._memories[operator]
             memory.since = ticks[operator]
-            if operator.is_steady:
-                _keep_steady(memory, summaries)
-            else:
-                _keep_marked(memory, summaries)
+            memory.moved = sum(len(group.summaries) for group in groups.values())
+            memory.usual = groups.pop(self._ghosts(operator.anchors))
+            usual = memory.usual.summaries[memory.other_ghosts].margin
+            for anchors, group in groups.items():
+                if group.marked or memory.usual.marked or group.summaries[memory.other_ghosts].margin != usual:
+                    memory.groups[anchors] = group
+                else:
+                    memory.groups.pop(anchors, None)
 
-    def _keys(self, operator: Until) -> Iterator[Binding]:
-        """The tuples whose summaries may have moved. Those of a steady operator stand still while an object is away."""
-        memory = self._memories[operator]
-        candidates = [
-            dict.fromkeys((ghost, *self._history.known[name]))
-            for name, ghost in zip(operator.variables, memory.ghosts, strict=True)
-        ]
-        for place, entity in memory.remembered:
-            candidates[place][entity] = None
-        return product(*candidates)
+    def _moved_groups(self, operator: Until, tick: int, summarise: Summarise) -> Iterator[tuple[Binding, _Group]]:
+        memory, history = self._memories[operator], self._history
+        # Objects that are long gone have the tracks of their ghosts. If their summaries were alike, they stay so.
+        alike: dict[tuple[Binding, Summary], Summary] = {}
+
+        def moved(objects: Objects) -> Summary:
+            if not memory.is_innermost:
+                return summarise(operator, objects, tick)
+            kind = tuple(history.or_ghost(name, one) for name, one in objects.items()), self.of(operator, objects)
+            if kind not in alike:
+                alike[kind] = summarise(operator, objects, tick)
+            return alike[kind]
+
+        names = (*operator.anchors, *memory.others)
+        for anchors in product(*map(self._candidates, operator.anchors)):
+            candidates = [self._candidates(name) for name in memory.others]
+            for place, entity in memory.groups.get(anchors, memory.usual).marked:
+                candidates[place][entity] = None
+            summaries = {key: moved(dict(zip(names, anchors + key, strict=True))) for key in product(*candidates)}
+            yield anchors, _marked_only(summaries, memory.other_ghosts)
+
+    def _candidates(self, name: str) -> dict[Entity, None]:
+        return dict.fromkeys((self._history.ghosts[name], *self._history.known[name]))
 
 
-def _haunted(key: Binding, place: int, ghosts: Binding) -> Binding:
+def _with_ghost(key: Binding, place: int, ghosts: Binding) -> Binding:
     return (*key[:place], ghosts[place], *key[place + 1 :])
 
 
-def _keep_steady(memory: _Memory, summaries: dict[Binding, Summary]) -> None:
-    """Objects that have never been there together have the summary of the ghosts, so only exceptions are kept."""
-    usual = summaries[memory.ghosts]
-    for key, summary in summaries.items():
-        if summary.margin == usual.margin and key != memory.ghosts:
-            memory.summaries.pop(key, None)
-        else:
-            memory.summaries[key] = summary
-
-
-def _keep_marked(memory: _Memory, summaries: dict[Binding, Summary]) -> None:
+def _marked_only(summaries: dict[Binding, Summary], ghosts: Binding) -> _Group:
     """Keeps the tuples of the objects that differ from their ghost in any tuple."""
-    memory.remembered = set()
+    marked = set()
     for key, summary in summaries.items():
         for place, entity in enumerate(key):
-            if summary.margin != summaries[_haunted(key, place, memory.ghosts)].margin:
-                memory.remembered.add((place, entity))
-    kept = memory.remembered | set(enumerate(memory.ghosts))
-    memory.summaries = {key: summary for key, summary in summaries.items() if kept.issuperset(enumerate(key))}
+            if summary.margin != summaries[_with_ghost(key, place, ghosts)].margin:
+                marked.add((place, entity))
+    if not marked:
+        return _Group({ghosts: summaries[ghosts]})
+    kept = marked | set(enumerate(ghosts))
+    return _Group({key: one for key, one in summaries.items() if kept.issuperset(enumerate(key))}, frozenset(marked))
