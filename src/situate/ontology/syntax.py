@@ -13,8 +13,6 @@ from situate.model.diagnostic import InputError, Place, read_bytes, read_text
 from situate.ontology.constructs import NotValidError
 from situate.ontology.ecore_input import ecore_triples
 from situate.ontology.files import SIZE_LIMIT, invalid, lines_of, place_of, read_xml
-from situate.ontology.functional import read_functional
-from situate.ontology.manchester import read_manchester
 from situate.ontology.owl_xml import OWL, read_owl_xml
 from situate.ontology.rdf import RDF, read_rdf_xml, read_turtle
 from situate.ontology.rdf_mapping import triples_of
@@ -134,6 +132,10 @@ def _from_text(path: Path, text: str, base: str) -> list[Triple]:
         return read_turtle(path, text, base)
     if start["json"]:
         raise InputError.at(path, "JSON-LD is not read, as it can refer to the network", "save it as Turtle")
+    # These load Lark, which the command line starts without.
+    from situate.ontology.functional import read_functional
+    from situate.ontology.manchester import read_manchester
+
     if start["functional"]:
         with _placed(path, "functional syntax"):
             return triples_of(read_functional(text, base), declare_properties=True)
