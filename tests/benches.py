@@ -6,9 +6,9 @@ import textwrap
 from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of
-from situate.concretise.render import Renderer
 from situate.model.scene import Scene, SceneObject
 from situate.simulate.job import Job
+from situate.targets.render import Renderer
 from tests.projects import write_project
 
 TURTLE = """

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from random import Random
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 
 ODDITIES = [
     *b"0 -1 1e999 NaN null true 0.5 1e-320 99999999999999999999 -0 \\ud800 [[1]] {} \xff \0 \xc3\xbc \xd9\xa3".split(

@@ -31,9 +31,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 class ProjectFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
+        from situate.base.diagnostic import InputError
         from situate.commands.project import open_project
         from situate.commands.stepwise import StepwiseSuite
-        from situate.model.diagnostic import InputError
 
         option = self.config.getoption
         try:
@@ -122,7 +122,7 @@ class Tested(_Item):
 
 @contextmanager
 def _without_traceback() -> Iterator[None]:
-    from situate.model.diagnostic import InputError
+    from situate.base.diagnostic import InputError
 
     try:
         yield

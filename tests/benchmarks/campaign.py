@@ -23,8 +23,8 @@ from situate.commands.project import open_project
 from situate.commands.simulate import bench_of, simulate_tests
 from situate.model.scene import Scene
 from situate.simulate.adapter import SceneSetup
+from situate.simulate.adapters.mujoco import MujocoSimulation
 from situate.simulate.job import until_of
-from situate.simulate.mujoco import MujocoSimulation
 from situate.simulate.settings import SimulationSettings
 from tests.benches import project_with, rows, scene_of, thing, write_scenes
 from tests.projects import VACUUM

@@ -17,7 +17,7 @@ from pathlib import Path
 import situate
 from situate.commands.searching import open_lab, tests_of
 from situate.commands.selection import label_of
-from situate.concretise.placement import Placer
+from situate.placement.scene import Placer
 from situate.search.lab import Trial
 from tests.benchmarks.search import PLANNER
 

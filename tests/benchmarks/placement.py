@@ -9,8 +9,8 @@ import subprocess
 import sys
 import time
 
-from situate.concretise.placement import Placer, place
-from tests.concretise.cases import assert_physical, case, many
+from situate.placement.scene import Placer, place
+from tests.placement.cases import assert_physical, case, many
 
 SECONDS = 6
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.simulate import simulate_tests
-from situate.model.diagnostic import InputError
 from tests.benches import PYTHON, controller, project_with, scene_of, thing, write_scenes
 
 

@@ -8,12 +8,12 @@ from random import Random
 import msgspec
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.campaign.misfits import read_fitting
-from situate.concretise.placement import Placer, Unplaceable
-from situate.concretise.render import Renderer
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.diagnostic import InputError
 from situate.model.scene import Scene
+from situate.placement.scene import Placer, Unplaceable
+from situate.targets.render import Renderer
 from tests.benches import project_with
 
 WRITTEN = """
@@ -77,8 +77,8 @@ def places(value):
 
 
 def test_any_edit_is_refused_or_can_be_placed_and_exported(stored, monkeypatch):
-    monkeypatch.setattr("situate.concretise.placement.EFFORT", 0)
-    monkeypatch.setattr("situate.concretise.placer.blame.TRIALS", 0)
+    monkeypatch.setattr("situate.placement.scene.EFFORT", 0)
+    monkeypatch.setattr("situate.placement.blame.TRIALS", 0)
     (project, files), random, exported = stored, Random(0), 0
     renderers = [Renderer(project.specification, name, {}, project.settings_file) for name in ("mujoco", "gazebo")]
     for kind in [AbstractTest, Scene] * 150:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.campaign.flaky import flaky_tests
 from situate.campaign.folder import OutputFolder
 from situate.campaign.outcome import Ending, Outcome
@@ -16,7 +17,6 @@ from situate.campaign.workers import Workers
 from situate.commands.judging import judge_traces
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of, simulate_tests
-from situate.model.diagnostic import InputError
 from situate.simulate.adapter import simulators
 from tests.benches import GREETS, PYTHON, controller, project_with, scene_of, thing, write_scenes
 

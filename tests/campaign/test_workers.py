@@ -6,9 +6,9 @@ import sys
 import pytest
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.workers import start_workers
 from situate.commands.simulate import bench_of
-from situate.model.diagnostic import InputError
 from situate.simulate.settings import SimulationSettings
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
 

@@ -4,13 +4,13 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
+from situate.base.diagnostic import InputError
 from situate.campaign.folder import OutputFolder, as_json
 from situate.cli.app import app
 from situate.commands.concretise import concretise_tests
 from situate.commands.project import open_project
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.diagnostic import InputError
 from tests.projects import write_project
 
 TEST = AbstractTest(id="a", objects=(ContextObject("cart", "Cart"), ContextObject("other", "Cart")))

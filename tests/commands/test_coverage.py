@@ -3,12 +3,12 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from situate.base.diagnostic import InputError
 from situate.cli.app import app
 from situate.commands.coverage import measure_coverage
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.generate import generate_tests
 from situate.coverage.summary import Boxed
-from situate.model.diagnostic import InputError
 from tests.coverage.depot import DEPOT
 from tests.projects import write_project
 

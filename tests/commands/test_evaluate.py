@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.judging import open_trace
 from situate.commands.project import open_project
 from situate.commands.report import write_report
-from situate.model.diagnostic import InputError
 from tests.projects import write_project
 
 TURTLE = ":Robot a owl:Class . :Crate a owl:Class ."

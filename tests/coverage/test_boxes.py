@@ -1,9 +1,9 @@
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.coverage.boxes import box_goals, boxes_of, ticked_ahead
 from situate.coverage.exclusions import exclusions
-from situate.model.diagnostic import InputError
-from situate.model.world import World
+from situate.semantics.world import World
 from tests.coverage.depot import DEPOT
 from tests.projects import specification
 

@@ -7,10 +7,10 @@ from situate.coverage.boxes import boxes_of
 from situate.coverage.goal import Breaks, Follows, Goal, Happens, Matches, Triggers
 from situate.coverage.measure import Meter, measure_trace
 from situate.model.expression import Fragment
-from situate.model.matcher import bindings, evaluate
 from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message
-from situate.model.world import World
-from situate.oracle.certainty import Certainty
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import bindings, evaluate
+from situate.semantics.world import World
 from tests.coverage.depot import DEPOT
 from tests.projects import specification
 

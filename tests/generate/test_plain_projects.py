@@ -1,8 +1,8 @@
 """Projects with no subject, no base scene and no perception rules."""
 
-from situate.concretise.placement import place
 from situate.coverage.measure import measure_trace
 from situate.generate.rehearsal import rehearse
+from situate.placement.scene import place
 from tests.generate.ward import generated
 from tests.projects import specification
 

@@ -16,7 +16,6 @@ import pytest
 
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of
-from situate.concretise.placement import place
 from situate.coverage.lasting import is_positional
 from situate.coverage.measure import measure_trace
 from situate.generate.findings import findings
@@ -25,6 +24,7 @@ from situate.generate.plan import written_plan
 from situate.generate.suite import Order, Suite
 from situate.model.context import AbstractTest
 from situate.model.trace import TRACE_VERSION, Header
+from situate.placement.scene import place
 from situate.simulate.adapter import SimulationError
 from situate.simulate.runner import decode_records, run
 from tests.benches import job_of

@@ -4,14 +4,14 @@ from random import Random
 
 import pytest
 
-from situate.concretise.placement import place
+from situate.base.diagnostic import InputError
 from situate.generate.findings import findings
 from situate.generate.generator import run_strategies
 from situate.generate.suite import Order, Suite
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear, Change, Link, Move, Send
-from situate.model.matcher import evaluate
-from situate.model.world import world_of
+from situate.placement.scene import place
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 from tests.generate.ward import MODEL, TURTLE, generated, of_class
 from tests.projects import specification
 

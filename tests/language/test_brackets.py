@@ -1,6 +1,6 @@
 import pytest
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from tests.oracle.home import home
 
 A, B = "r.x < 1 m", "r.speed <= 1 m/s"

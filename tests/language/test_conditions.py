@@ -1,9 +1,9 @@
 import pytest
 
 from situate.model.expression import Constant
-from situate.model.matcher import evaluate
 from situate.model.wording import describe
-from situate.model.world import World
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 from tests.projects import specification
 
 HOME = """

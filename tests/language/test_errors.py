@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.language.loader import load_specification, specify
 from situate.language.parser import parse
-from situate.model.diagnostic import InputError
 from situate.ontology.loader import load_ontology
 from tests.projects import VACUUM, metamodel, specification
 

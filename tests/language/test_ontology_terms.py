@@ -2,13 +2,13 @@
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.model.context import Context, ContextObject
-from situate.model.diagnostic import InputError
-from situate.model.matcher import evaluate
 from situate.model.trace import Appeared, End
 from situate.model.wording import describe
-from situate.model.world import world_of
 from situate.oracle.judge import judge
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 from tests.projects import specification
 
 BIKES = """

@@ -10,18 +10,18 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
+from situate.base.diagnostic import InputError
 from situate.commands.check import check_project
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
 from situate.commands.metamodel import make_metamodel
 from situate.commands.project import open_project
-from situate.model.diagnostic import InputError
 from situate.model.expression import is_spatial
-from situate.model.matcher import evaluate
-from situate.model.world import world_of
 from situate.ontology.loader import load_ontology
 from situate.ontology.reasoner import reason
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 from tests.ontology.test_ecore import ECLIPSE, INSTANCE
 from tests.projects import write_project
 

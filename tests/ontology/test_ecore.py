@@ -8,9 +8,9 @@ import pytest
 from lxml import etree
 from msgspec.structs import replace as changed
 
+from situate.base.diagnostic import InputError
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink, ContextObject
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear, Change, Delay, Disappear, Drop, Link, Move, Send, Unlink
 from situate.model.specification import Specification
 from situate.model.wording import describe

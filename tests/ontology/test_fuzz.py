@@ -7,13 +7,13 @@ import re
 import pytest
 from lxml import etree
 
+from situate.base.diagnostic import InputError
 from situate.language.loader import specify
-from situate.model.diagnostic import InputError
-from situate.model.matcher import evaluate
-from situate.model.world import World
 from situate.ontology.loader import load_ontology
 from situate.ontology.xmi import XmiWriter
 from situate.ontology.xmi_input import read_xmi
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 from tests.ontology.test_ecore import AWKWARD, ECLIPSE, SEEN, TEST
 from tests.ontology.test_six_syntaxes import harbour
 from tests.projects import PREFIXES, specification

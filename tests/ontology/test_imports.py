@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.metamodel import make_metamodel
-from situate.model.diagnostic import InputError
 from situate.ontology.loader import load_ontology
 from situate.ontology.settings import OntologySettings
 from tests.projects import PREFIXES

@@ -5,15 +5,15 @@ import random
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.model.context import Context, ContextLink, ContextObject
-from situate.model.diagnostic import InputError
-from situate.model.matcher import evaluate
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
 from situate.model.wording import describe
-from situate.model.world import world_of
 from situate.ontology.loader import load_ontology
 from situate.ontology.settings import OntologySettings
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 from tests.projects import PREFIXES
 
 

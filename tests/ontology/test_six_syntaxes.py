@@ -10,7 +10,7 @@ import msgspec
 import pytest
 import rdflib
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.model.wording import describe
 from situate.ontology import rdf, rdf_mapping
 from situate.ontology.ecore import write_ecore

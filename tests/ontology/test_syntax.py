@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import rdflib
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.ontology import rdf
 from situate.ontology.ecore import write_ecore
 from situate.ontology.files import read_xml

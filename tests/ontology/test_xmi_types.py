@@ -2,8 +2,8 @@
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear
 from situate.model.specification import Specification
 from situate.ontology.loader import load_ontology

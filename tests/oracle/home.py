@@ -3,8 +3,8 @@
 import json
 from functools import cache
 
+from situate.base.diagnostic import InputError
 from situate.model import trace as t
-from situate.model.diagnostic import InputError
 from situate.oracle.judge import judge
 from tests.projects import specification
 

@@ -9,13 +9,13 @@ from itertools import groupby, permutations, product
 from typing import NamedTuple
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model import trace as t
-from situate.model.matcher import evaluate
 from situate.model.scenario import Final, Interim, Let, Lifeline, MessageStep
 from situate.model.wording import describe_fragment
-from situate.model.world import World
 from situate.oracle.steps import condition_of
+from situate.semantics import paths as p
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 INF = math.inf
 NOWHERE = (INF, INF)

@@ -10,8 +10,8 @@ from itertools import permutations
 
 from situate.model import expression as e
 from situate.model import trace as t
-from situate.model.matcher import evaluate
-from situate.model.world import World
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 STEP = 125_000
 INF, TINY = math.inf, math.ulp(0.0)

@@ -2,11 +2,11 @@ from itertools import product
 from random import Random
 
 from situate.model import expression as e
-from situate.model.matcher import evaluate
 from situate.model.metamodel import Attribute, Class, Metamodel
 from situate.model.specification import Specification
-from situate.model.world import World
-from situate.oracle.certainty import Certainty
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 METAMODEL = Metamodel(
     classes={name: Class(name=name) for name in ("Crate", "Lamp")},

@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from situate.model.matcher import compile_search
 from situate.oracle.changes import LiveBindings
 from situate.oracle.judge import judge
+from situate.semantics.matcher import compile_search
 from tests.oracle.home import home, records
 
 

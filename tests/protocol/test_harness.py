@@ -5,13 +5,13 @@ import threading
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.check import check_project
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.protocol import generate_sequences
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.trust import RefutedProof
-from situate.model.diagnostic import InputError
 
 NET = """
 module Die {

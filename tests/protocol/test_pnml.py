@@ -3,8 +3,8 @@ from functools import reduce
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.protocol import explore_net
-from situate.model.diagnostic import InputError
 from situate.protocol.pnml import read_pnml
 from tests.yard import situate
 

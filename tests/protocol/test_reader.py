@@ -1,7 +1,7 @@
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.protocol import explore_net
-from situate.model.diagnostic import InputError
 from situate.protocol.generator import generate
 from situate.protocol.reader import read_net
 from situate.protocol.settings import STEP_LIMIT

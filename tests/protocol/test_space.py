@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.protocol import explore_net
-from situate.model.diagnostic import InputError
 from situate.protocol.net import Net, Stage, enables, event_of, fire
 from situate.protocol.space.search import PathFinder, count_states
 

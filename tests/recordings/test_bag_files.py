@@ -10,9 +10,9 @@ import lz4.frame
 import pytest
 from rosbags import rosbag1, rosbag2
 
+from situate.base.diagnostic import InputError
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.report import write_report
-from situate.model.diagnostic import InputError
 from situate.recordings.storage import zstd
 from tests.projects import write_project
 from tests.recordings.samples import TURTLE, judged, read

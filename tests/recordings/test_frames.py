@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.recordings.poses import Pose
 from tests.recordings.samples import judged, read
 from tests.recordings.test_ros import FRAME, ROBOT, TRACKS, command, header, odom, only, tf, tracks, write_bag

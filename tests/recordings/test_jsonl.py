@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.recordings import jsonl
 from tests.recordings.samples import read, recording
 

@@ -9,7 +9,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from tests.recordings.samples import read, recording
 
 LOG = 1_700_000_000  # seconds: log time and header time are decades apart

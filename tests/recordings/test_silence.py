@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.recordings import jsonl
 from situate.recordings.reader import open_recording
 from situate.recordings.rhythm import Rhythm

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.oracle.judge import judge
 from situate.recordings import table
 from tests.projects import specification

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from situate.commands.project import open_project
 from situate.commands.simulate import bench_of
 from situate.model import event as e
-from situate.model import footprint as plane
-from situate.model import geometry
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.model.scene import Scene, SceneObject
-from situate.model.world import World
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.world import World
 from situate.simulate import runner
 from situate.simulate.adapter import SimulationError, State
 from situate.simulate.sweep import Body, Pose, first_contact

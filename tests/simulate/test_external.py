@@ -5,9 +5,9 @@ import json
 
 import pytest
 
+from situate.base.diagnostic import InputError
 from situate.commands.judging import judge_traces
 from situate.commands.simulate import bench_of, simulate_tests
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear
 from situate.simulate.adapter import SimulationError
 from situate.simulate.external import run_command

@@ -6,9 +6,9 @@ import math
 import pytest
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.outcome import Ending, Outcome
 from situate.commands.simulate import bench_of
-from situate.model.diagnostic import InputError
 from situate.model.event import Change, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.search.score import score_trace

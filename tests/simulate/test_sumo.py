@@ -8,14 +8,14 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.workers import start_workers
 from situate.commands.simulate import bench_of
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError
+from situate.simulate.adapters.sumo import SumoSimulation
 from situate.simulate.runner import check_start
-from situate.simulate.sumo import SumoSimulation
 from tests.benches import job_of, rows
 from tests.roads import HEADINGS, TOML, guest, project_with, scene_of, vehicle
 
@@ -167,7 +167,7 @@ def test_a_scene_that_does_not_fit_the_roads_is_refused(project, scene, message)
 
 def test_a_missing_extra_gives_the_command_that_installs_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "libsumo", None)
-    monkeypatch.delitem(sys.modules, "situate.simulate.sumo")
+    monkeypatch.delitem(sys.modules, "situate.simulate.adapters.sumo")
     with pytest.raises(InputError) as refusal:
         bench_of(project)
     assert "[sumo]" in (hint := refusal.value.diagnostics[0].hint) and "pip install" in hint

@@ -11,10 +11,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
+from situate.base.diagnostic import InputError, Place
 from situate.campaign.folder import digest
 from situate.campaign.outcome import Outcome
 from situate.campaign.sources import is_known, programs, source_files
-from situate.model.diagnostic import InputError, Place
 from situate.model.trace import Record, microseconds
 from situate.simulate.job import Bench, Job, until_of
 from situate.simulate.overtime import Overtime

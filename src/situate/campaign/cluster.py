@@ -14,11 +14,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
+from situate.base.extras import install_hint
 from situate.campaign.outcome import Outcome
 from situate.campaign.sources import environment, source_files
 from situate.campaign.workers import Crew, Workers
-from situate.model.diagnostic import InputError
-from situate.model.extras import install_hint
 from situate.simulate.job import Bench, Job
 
 PATIENCE = 10

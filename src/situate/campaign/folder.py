@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from situate.model.diagnostic import InputError, Place, read_text
+from situate.base.diagnostic import InputError, Place, read_text
 
 LEDGER = ".situate-files"
 JSON_LIMIT = 2_000_000_000

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from situate.base.diagnostic import InputError
+from situate.base.units import parse_unit
 from situate.campaign.folder import read_json
 from situate.model import event as ev
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink
-from situate.model.diagnostic import InputError
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression
 from situate.model.metamodel import ROOT
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Header
-from situate.model.units import parse_unit
 from situate.oracle.replay import Refused, Replay
 
 Stored = TypeVar("Stored", Scene, AbstractTest)

@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError, read_text, suggest
 from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.misfits import read_fitting
-from situate.concretise.target import SCENE
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, read_text, suggest
 from situate.model.scene import Scene
 from situate.simulate.job import Bench, Job
+from situate.targets.target import SCENE
 
 SIZE_LIMIT = 200_000_000
 """Bytes of one file of a target."""

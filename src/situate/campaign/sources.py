@@ -9,11 +9,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.simulate.adapter import simulators
 from situate.simulate.job import Bench
 
-_ENGINE = ("model", "concretise", "simulate", "sut", "recordings")
+_ENGINE = ("base", "model", "semantics", "placement", "targets", "simulate", "sut", "recordings")
 
 
 def environment(simulator: str) -> str:

@@ -22,11 +22,11 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
 from situate.campaign.usage import Usage
-from situate.model.diagnostic import InputError
-from situate.model.matcher import compile_search
+from situate.semantics.matcher import compile_search
 from situate.simulate.adapter import SimulationError, simulators
 from situate.simulate.job import Bench, Job
 from situate.simulate.runner import run

@@ -13,9 +13,9 @@ from itertools import islice
 from multiprocessing import Pipe
 from typing import TypeVar
 
+from situate.base.diagnostic import InputError
 from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
-from situate.model.diagnostic import InputError
 from situate.simulate.job import Bench, Job
 from situate.sut.controller import describe_exit
 

@@ -42,8 +42,8 @@ def _status() -> int | str | None:
 def _tell(error: Exception) -> int:
     import msgspec
 
+    from situate.base.diagnostic import InputError
     from situate.campaign.results import BAD_INPUT, UNJUDGED
-    from situate.model.diagnostic import InputError
 
     status = BAD_INPUT
     if isinstance(error, InputError):

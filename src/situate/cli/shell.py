@@ -9,10 +9,10 @@ from typing import Annotated, NoReturn
 import msgspec
 import typer
 
+from situate.base.progress import Progress
 from situate.campaign.results import Results
 from situate.commands.project import Project, open_project
 from situate.generate.settings import STRATEGIES
-from situate.model.progress import Progress
 
 DEFAULT_OUT = Path("out")
 

@@ -1,5 +1,7 @@
 """The public API, which the package `situate` offers as its own."""
 
+from situate.base.diagnostic import Diagnostic, InputError, Place
+from situate.base.progress import Progress
 from situate.campaign.results import Results
 from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
@@ -22,16 +24,14 @@ from situate.commands.run import run_project
 from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
 from situate.commands.weights import WeightCoverage, cover_weights
-from situate.concretise.target import Target
 from situate.coverage.summary import Coverage
-from situate.model.diagnostic import Diagnostic, InputError, Place
 from situate.model.kept import Kept
-from situate.model.progress import Progress
 from situate.model.verdict import Failure, Judgement, TraceResult
 from situate.search.assessment import Assessment
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrinkage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
+from situate.targets.target import Target
 
 __all__ = [
     "Assessment",

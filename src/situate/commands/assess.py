@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json, digest
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import MOST_SIMULATIONS, renderer_of
 from situate.commands.simulate import bench_of
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 from situate.search.assessment import ASSESSMENT_FILE, SIDES, Assessment, Fault, curve, summarise
 from situate.simulate.job import Bench
 
 if TYPE_CHECKING:
-    from situate.concretise.render import Renderer
     from situate.search.assess import Pair, Suites
+    from situate.targets.render import Renderer
 
 MOST_SEEDS, MOST_MUTANTS = 100, 10_000
 
@@ -145,7 +145,7 @@ def _placed(
     project: Project, seeds: Sequence[int], size: int | None, progress: Progress | None
 ) -> tuple[list[list["Pair"]], int]:
     """The pairs of each seed, and how many are left out as one of their two tests cannot be placed."""
-    from situate.concretise.placement import Placer, Unplaceable
+    from situate.placement.scene import Placer, Unplaceable
 
     placed, unplaced = list[list["Pair"]](), 0
     for done, seed in enumerate(seeds, 1):

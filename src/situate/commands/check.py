@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.commands.project import PathLike, Project, ontology_of, open_project
-from situate.model.diagnostic import Diagnostic, InputError, warning
 
 
 class Checked(Struct, frozen=True, kw_only=True):
@@ -20,9 +20,9 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     from situate.campaign.kept import check_kept
     from situate.commands.protocol import check_net
     from situate.commands.simulate import simulation_target
-    from situate.concretise.render import Renderer
     from situate.coverage.boxes import boxes_of
     from situate.generate.findings import findings
+    from situate.targets.render import Renderer
 
     project = open_project(project)
     specification, settings = project.specification, project.settings

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from situate.base.diagnostic import Diagnostic, InputError
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.simulate.settings import SimulationSettings
 
 if TYPE_CHECKING:
-    from situate.concretise.render import Renderer
+    from situate.targets.render import Renderer
 
 MOST_SAMPLES = 100_000
 
@@ -44,9 +44,9 @@ def concretise_tests(
 
     A test that cannot be placed loses its old scenes, and raises InputError once the others are written.
     """
-    from situate.concretise.placement import Unplaceable
-    from situate.concretise.render import Renderer
-    from situate.concretise.target import SCENE
+    from situate.placement.scene import Unplaceable
+    from situate.targets.render import Renderer
+    from situate.targets.target import SCENE
 
     project, folder = open_project(project), OutputFolder(Path(out))
     settings = project.settings
@@ -106,7 +106,7 @@ def _concretise(
 
 def _scenes(project: Project, test: AbstractTest, seed: int, samples: int) -> Iterator[Scene]:
     """A kept test's first scene does not depend on the seed."""
-    from situate.concretise.placement import Placer
+    from situate.placement.scene import Placer
 
     placer = Placer(project.specification, test)
     if test.id in project.kept:

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder
 from situate.campaign.results import RESULTS_FILE
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import current_results
 from situate.coverage.goal import GOALS_FILE
 from situate.coverage.summary import Coverage
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 
 
 def measure_coverage(

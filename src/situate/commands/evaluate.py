@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from situate.base.diagnostic import InputError
+from situate.base.progress import Progress
 from situate.campaign.results import Results
 from situate.commands.project import PathLike, Project, open_project
-from situate.model.diagnostic import InputError
-from situate.model.progress import Progress
 from situate.model.verdict import Failure
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.campaign.results import RESULTS_FILE, Results
 from situate.commands.project import PathLike, Project, open_project
-from situate.model.diagnostic import InputError
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.recordings.settings import CsvSettings

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import as_json, read_json
 from situate.campaign.results import PASSED, UNJUDGED, UNTESTED, VIOLATED
 from situate.campaign.unmoved import unmoved_requirements
@@ -14,8 +16,6 @@ from situate.commands.project import PathLike, Project, open_project
 from situate.commands.repair import Repaired
 from situate.commands.searching import check_requirement, open_lab, require_tunable, tests_of, warnings_of
 from situate.commands.selection import label_of
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 
 if TYPE_CHECKING:
     from situate.search.adaptive import Situation

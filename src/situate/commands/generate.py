@@ -6,14 +6,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.trust import trusted_outcomes
 from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 
 
 class Generated(Struct, frozen=True, kw_only=True):

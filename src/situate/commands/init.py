@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from situate.base.diagnostic import Diagnostic, InputError, suggest
 from situate.commands.project import PathLike
 from situate.commands.settings import SETTINGS_FILE
-from situate.model.diagnostic import Diagnostic, InputError, suggest
 
 
 class Started(Struct, frozen=True, kw_only=True):

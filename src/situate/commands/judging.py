@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import Diagnostic, InputError
+from situate.base.progress import Progress
 from situate.campaign.folder import read_json
 from situate.commands.project import Project
 from situate.coverage.measure import measure_trace
-from situate.model.diagnostic import Diagnostic, InputError
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from situate.base.diagnostic import Diagnostic
 from situate.campaign.folder import OutputFolder, signed
 from situate.commands.project import PathLike, ontology_of
 from situate.commands.settings import SETTINGS_FILE, read_settings
-from situate.model.diagnostic import Diagnostic
 from situate.ontology.account import Loss
 
 

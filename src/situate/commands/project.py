@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.campaign.folder import read_json
 from situate.commands.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError, warning
 from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json
 from situate.campaign.results import JUNIT_FILE, PAGE_FILE, Results
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import check_program, check_python
 from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
-from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
-from situate.model.progress import Progress
 from situate.model.trace import TRACE_VERSION, Header
 from situate.protocol.sequence import TestSequence
 from situate.protocol.settings import STEP_LIMIT, Method

@@ -6,10 +6,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.commands.project import Project
 from situate.coverage.goal import GoalsFile
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError
 from situate.model.expression import is_spatial
 
 
@@ -27,8 +27,8 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
 def _counter(project: Project, seed: int) -> Callable[[AbstractTest], tuple[str, ...]]:
     from situate.campaign.misfits import misfits
     from situate.generate.suite import Order, Suite
-    from situate.model.matcher import evaluate
-    from situate.model.world import world_of
+    from situate.semantics.matcher import evaluate
+    from situate.semantics.world import world_of
 
     specification = project.specification
     suite = Suite(specification, Order(seed=seed, duration=project.settings.simulation.duration))

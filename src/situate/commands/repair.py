@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from situate.base.diagnostic import InputError
+from situate.base.progress import Progress
 from situate.campaign.folder import as_json
 from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import open_lab, read_scene, require_tunable, tests_of, warnings_of
-from situate.model.diagnostic import InputError
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.search.adaptive import Situation
 

@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json, digest, read_json
 from situate.campaign.results import JUNIT_FILE, PAGE_FILE, RESULTS_FILE, Results, standing_of
 from situate.commands.project import PathLike, Project, open_project
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.results import Results
 from situate.commands.concretise import concretise_tests
@@ -18,8 +20,6 @@ from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.generate.settings import STRATEGIES
-from situate.model.diagnostic import InputError
-from situate.model.progress import Progress
 from situate.model.verdict import TraceResult
 
 FURTHER_TESTS = 200

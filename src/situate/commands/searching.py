@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError, suggest
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.misfits import read_fitting
 from situate.commands.generate import generate_tests
@@ -15,15 +17,13 @@ from situate.commands.selection import ids_of
 from situate.commands.simulate import bench_of
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
 from situate.simulate.job import Bench, Job
 
 if TYPE_CHECKING:
-    from situate.concretise.render import Renderer
     from situate.search.lab import Lab
+    from situate.targets.render import Renderer
 
 MOST_SIMULATIONS = 100_000
 
@@ -69,8 +69,8 @@ def check_requirement(project: Project, name: str | None) -> None:
 
 
 def renderer_of(project: Project, bench: Bench) -> "Renderer | None":
-    from situate.concretise.render import Renderer
-    from situate.concretise.target import SCENE
+    from situate.targets.render import Renderer
+    from situate.targets.target import SCENE
 
     target, settings = bench.simulation.target_name, project.settings.target
     return None if target == SCENE else Renderer(project.specification, target, settings, project.settings_file)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from situate.base.diagnostic import InputError, suggest
 from situate.campaign.folder import OutputFolder, read_json
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError, suggest
 
 
 def label_of(test: AbstractTest) -> str:

@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from situate.base.diagnostic import InputError, read_text, suggest
 from situate.commands.settings_errors import content_error, place_of, syntax_error
-from situate.concretise.settings import TargetSettings
 from situate.generate.settings import GenerateSettings
-from situate.model.diagnostic import InputError, read_text, suggest
 from situate.ontology.settings import OntologySettings
 from situate.protocol.settings import ProtocolSettings
 from situate.recordings.settings import RecordingSettings
 from situate.simulate.settings import SimulationSettings
 from situate.sut.settings import SutSettings
+from situate.targets.settings import TargetSettings
 
 SETTINGS_FILE = "situate.toml"
 DEFAULT_SCENARIOS = ["*.scn"]

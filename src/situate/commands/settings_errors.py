@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from situate.model.diagnostic import InputError, Place, suggest
+from situate.base.diagnostic import InputError, Place, suggest
 
 Keys = Sequence[str | int]
 """The way to a value: keys, and places in lists."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from situate.base.diagnostic import InputError
+from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder
 from situate.commands.concretise import concretise_tests
 from situate.commands.project import PathLike, Project, open_project
@@ -11,8 +13,6 @@ from situate.commands.searching import check_budget, check_requirement, tests_of
 from situate.commands.selection import ids_by_name
 from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import bench_of, simulate_tests
-from situate.model.diagnostic import InputError
-from situate.model.progress import Progress
 from situate.search.shrunk import Shrinkage
 
 

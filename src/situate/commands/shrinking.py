@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from situate.base.progress import Progress
 from situate.campaign.failures import FailureKind, failure_kinds
 from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import Project
 from situate.commands.searching import open_lab, scene_of_run
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
 from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Extent, Shrinkage, Shrunk

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from situate.base.diagnostic import InputError
 from situate.campaign.folder import OutputFolder
 from situate.campaign.results import Results, standing_of
 from situate.campaign.runs import run_campaign
@@ -21,7 +22,6 @@ from situate.commands.selection import label_of
 from situate.commands.simulate import bench_of
 from situate.coverage.goal import Triggers
 from situate.coverage.goals import list_goals
-from situate.model.diagnostic import InputError
 from situate.model.trace import Motion
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.commands.project import Project
 from situate.coverage.goal import GOALS_FILE, PROOFS, Goal, GoalsFile, Outcome
-from situate.model.diagnostic import InputError
 from situate.model.verdict import TraceResult
 
 _UNTRUSTED = "the proof of another version of situate is not trusted; generate the tests again"

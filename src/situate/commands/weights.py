@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from situate.base.progress import Progress
 from situate.campaign.folder import as_json
 from situate.campaign.results import PASSED, UNJUDGED, UNTESTED
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import open_lab, require_tunable, tests_of, warnings_of
 from situate.commands.selection import label_of
-from situate.model.progress import Progress
 
 RESULT_FILE = "weights.json"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import Metamodel
-from situate.model.units import unit_named
 from situate.model.wording import describe
 
 Zone = Literal["at", "just inside", "just past", "far past"]

@@ -7,16 +7,16 @@ from itertools import chain, combinations, product
 
 import numpy as np
 
+from situate.base.diagnostic import InputError
 from situate.coverage.goal import Goal
 from situate.coverage.grid import NO_LEVEL, Cells, Grid, Mask, Numbers
 from situate.model.criterion import Criterion, Factor, Layout, Level
-from situate.model.diagnostic import InputError
 from situate.model.expression import Fragment
-from situate.model.matcher import compile_expression, compile_search
 from situate.model.metamodel import Attribute
 from situate.model.specification import Specification
-from situate.model.world import Entity, World
-from situate.oracle.certainty import Certainty
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import compile_expression, compile_search
+from situate.semantics.world import Entity, World
 
 BOX_LIMIT = 1_000_000
 

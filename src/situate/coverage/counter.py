@@ -13,11 +13,11 @@ from typing import Any
 from situate.coverage.goal import Follows, Goal, Happens, Triggers
 from situate.model import expression as e
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Fragment
-from situate.model.matcher import compile_pinned, compile_search
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
-from situate.model.world import Entity, World
 from situate.oracle.changes import Binding, Changes, reads_of
+from situate.semantics.matcher import compile_pinned, compile_search
+from situate.semantics.world import Entity, World
 
 _COSTS = {"travelled": 1, "distance": 5, "ahead": 8, "lateral": 8, "bearing": 15, "sees": 1000}
 """Roughly, of a geometric function against a comparison. Cheap conditions are tried first."""

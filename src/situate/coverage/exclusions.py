@@ -7,9 +7,9 @@ from situate.coverage.boxes import Boxes
 from situate.coverage.grid import Cells
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
-from situate.model.matcher import evaluate
 from situate.model.specification import Specification
-from situate.model.world import World
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 WIDTH_LIMIT = 2_000  # cases of one condition; the rest is left to the solver
 

@@ -20,11 +20,11 @@ from situate.coverage.triggers import (
 from situate.model import expression as e
 from situate.model.expression import Fragment, Variable
 from situate.model.metamodel import ROOT, Constraint
-from situate.model.paths import Guard, declared, waits
 from situate.model.scenario import Interim, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.wording import describe_time
 from situate.oracle.obligations import obligations
+from situate.semantics.paths import Guard, declared, waits
 
 PAIRED_CONSTRAINTS = 12
 """Pairs grow with the square, so only this many constraints are broken in pairs: first those of the scenario files."""

@@ -15,10 +15,10 @@ from situate.model.expression import Fragment
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
-from situate.model.world import World
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
+from situate.semantics.certainty import Certainty
+from situate.semantics.world import World
 
 REMEMBERED_ROWS = 10_000
 

@@ -7,9 +7,9 @@ from itertools import islice, product
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.paths import CoreStep, Forget, Guard, PathStep, Watch, declared, trigger_paths
 from situate.model.scenario import Interim, Lifeline, MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
+from situate.semantics.paths import CoreStep, Forget, Guard, PathStep, Watch, declared, trigger_paths
 
 OPEN_WINDOW = 2_000_000
 """The microseconds that count as the window of a requirement with no deadline."""

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
 
+from situate.base.units import unit_named
 from situate.coverage.triggers import Trigger, is_state, subject_variable
 from situate.generate.plan import SUBJECT
 from situate.model import expression as e
 from situate.model.event import Event, Send, rename_event
 from situate.model.expression import Argument, Expression, Fragment, Value, Variable
-from situate.model.matcher import evaluate
 from situate.model.metamodel import Parameter
-from situate.model.paths import Guard, Watch
 from situate.model.scenario import Interim, Let, MessageStep
 from situate.model.specification import Perception, Specification
-from situate.model.units import unit_named
-from situate.model.world import World
+from situate.semantics.matcher import evaluate
+from situate.semantics.paths import Guard, Watch
+from situate.semantics.world import World
 
 SPACING = 0.5
 MAX_COURSES = 4

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from situate.base.diagnostic import Diagnostic, Place, warning
 from situate.coverage.triggers import triggers_of
 from situate.generate.plan import Plan, written_plan
 from situate.generate.proofs import Proofs
@@ -11,7 +12,6 @@ from situate.generate.stale import stale_initial
 from situate.generate.unfailing import cannot_fail
 from situate.generate.workshop import Workshop
 from situate.model import expression as e
-from situate.model.diagnostic import Diagnostic, Place, warning
 from situate.model.expression import Fragment, Variable
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from situate.base.progress import Progress
 from situate.coverage.goal import Goal, Outcome
 from situate.generate.criteria import cover_criteria
 from situate.generate.repertoire import Repertoire
@@ -18,7 +19,6 @@ from situate.generate.strategies.requirements import requirements
 from situate.generate.strategies.robustness import boundary, violate
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest
-from situate.model.progress import Progress
 from situate.model.specification import Specification
 
 _WORTH = {"triggers": 1000.0, "overlaps": 10.0, "violations": 10.0, "boundaries": 3.0, "excesses": 3.0}

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable, Iterator
 from situate.coverage.triggers import Trigger, is_state
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.paths import Guard
 from situate.model.scenario import Interim, MessageStep, Property
 from situate.oracle.steps import object_slots
+from situate.semantics.paths import Guard
 
 
 def instant_with(variables: Iterable[Variable], present: Collection[str], conditions: Iterable[Expression]) -> Fragment:

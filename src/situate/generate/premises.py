@@ -12,16 +12,16 @@ from dataclasses import dataclass, replace
 from situate.coverage.lasting import MOTION, is_positional
 from situate.generate.solver.reading import unlawful
 from situate.generate.solver.vocabulary import Vocabulary
-from situate.model import geometry
 from situate.model.expression import BUILT_IN_ATTRIBUTES
-from situate.model.matcher import compile_expression
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.model.world import Entity, World
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
+from situate.semantics import geometry
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import compile_expression
+from situate.semantics.world import Entity, World
 
 _ROUNDING = 1e-9  # metres
 _NEEDED_BESIDES_PLACE = {

@@ -18,12 +18,12 @@ from situate.generate.prover import Prover
 from situate.generate.solver.demand import Infeasible
 from situate.model import expression as e
 from situate.model.expression import Fragment
-from situate.model.paths import Watch, declared
 from situate.model.scenario import Interim, Property, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.oracle.obligations import Obligation, obligations
 from situate.oracle.plan import Unfolded, cancelling_marks
 from situate.oracle.steps import probes, step_probes
+from situate.semantics.paths import Watch, declared
 
 OUTRUN = Infeasible((), "a shorter path of the trigger always completes first")
 

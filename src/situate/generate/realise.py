@@ -16,7 +16,7 @@ from situate.model.event import Change, Drop, Event, Link, Move, Send, Unlink, r
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
-from situate.model.world import World, world_of
+from situate.semantics.world import World, world_of
 
 SLACK = 2.0
 WALK = 6.0

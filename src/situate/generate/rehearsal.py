@@ -6,7 +6,6 @@ whatever an event waits for it to do.
 
 from msgspec.structs import replace
 
-from situate.concretise.live import plan_walk
 from situate.coverage.triggers import reads_motion
 from situate.generate.course import guesses
 from situate.generate.ways import speed_for
@@ -15,6 +14,7 @@ from situate.model.event import Event, Move
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
+from situate.placement.live import plan_walk
 from situate.simulate.director import Director
 from situate.simulate.perception import Inbox
 from situate.simulate.stage import Stage

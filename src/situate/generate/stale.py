@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from situate.base.diagnostic import Diagnostic, warning
 from situate.coverage.lasting import is_positional
 from situate.coverage.triggers import Trigger, triggers_of
 from situate.model import expression as e
-from situate.model.diagnostic import Diagnostic, warning
 from situate.model.event import Change, Link, Unlink
 from situate.model.expression import Expression
-from situate.model.paths import Watch, all_steps
 from situate.model.scenario import Interim, MessageStep, Scenario
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.oracle.steps import condition_of
+from situate.semantics.paths import Watch, all_steps
 
 
 def stale_initial(specification: Specification, scenario: Scenario) -> Iterator[Diagnostic]:

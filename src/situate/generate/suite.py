@@ -8,7 +8,6 @@ from random import Random
 
 from msgspec.structs import replace as changed
 
-from situate.concretise.placement import Unplaceable
 from situate.coverage.boxes import box_goals
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
@@ -21,6 +20,7 @@ from situate.generate.workshop import Lapse, Result, Workshop
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.oracle.obligations import PASSED, Obligation, obligations
+from situate.placement.scene import Unplaceable
 
 TRIES = 80
 WORK = 4.0

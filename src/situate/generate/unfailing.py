@@ -12,8 +12,8 @@ from situate.generate.instants import instant_of_property, instant_with, names_o
 from situate.generate.solver.demand import Infeasible
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.paths import Forget, Guard, Path, Watch, assert_paths, trigger_paths
 from situate.model.scenario import Final, Interim, Let, MessageStep, Property, Requirement, Scenario
+from situate.semantics.paths import Forget, Guard, Path, Watch, assert_paths, trigger_paths
 
 MAX_PATHS = 16
 """Of a trigger or an assert part. A check is meant to be quick."""

@@ -16,10 +16,10 @@ from situate.generate.plan import LEAD, SUBJECT, Beat, Plan, deferred, grouped, 
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.matcher import evaluate
 from situate.model.scene import WALKING_SPEED
 from situate.model.specification import Specification
-from situate.model.world import World
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 WARNING = 0.5
 """The seconds before the end of a walk at which an event can still be put in ahead of it."""

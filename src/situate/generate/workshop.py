@@ -6,8 +6,6 @@ from functools import cached_property
 
 from msgspec.structs import replace as changed
 
-from situate.concretise.placement import Unplaceable, place
-from situate.concretise.placer.formula import loosened
 from situate.coverage.boxes import ticked_ahead
 from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
@@ -23,13 +21,15 @@ from situate.generate.solver.vocabulary import needs_placing
 from situate.model import expression as e
 from situate.model.context import AbstractTest, Context
 from situate.model.expression import Fragment
-from situate.model.matcher import evaluate
 from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.trace import Record
 from situate.model.wording import describe
-from situate.model.world import world_of
 from situate.oracle.judge import judge
+from situate.placement.formula import loosened
+from situate.placement.scene import Unplaceable, place
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 
 Result = AbstractTest | Infeasible | Unknown
 

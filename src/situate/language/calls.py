@@ -6,15 +6,15 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from situate.base.diagnostic import suggest
+from situate.base.units import unit_named
 from situate.language.definitions import check_size
 from situate.language.parser import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, stored
 from situate.language.vocabulary import unknown
 from situate.model import expression as e
-from situate.model.diagnostic import suggest
 from situate.model.expression import Argument, Expression
 from situate.model.metamodel import Parameter, Signal
-from situate.model.units import unit_named
 
 if TYPE_CHECKING:
     from situate.language.conditions import Expressions, Scope

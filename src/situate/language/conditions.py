@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, cast
 
+from situate.base.diagnostic import suggest
+from situate.base.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 from situate.language.brackets import check_reach_of_always
 from situate.language.calls import check_arguments, check_call, check_related
 from situate.language.definitions import Definitions, Meanings, check_size
@@ -15,11 +17,9 @@ from situate.language.parser import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit, quantity
 from situate.language.vocabulary import Vocabulary, unknown
 from situate.model import expression as e
-from situate.model.diagnostic import suggest
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
 from situate.model.trace import microseconds
-from situate.model.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 
 
 @dataclass(frozen=True)

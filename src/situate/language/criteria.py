@@ -4,13 +4,13 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from situate.base.diagnostic import suggest
 from situate.language.conditions import Scope
 from situate.language.fragments import Checker
 from situate.language.parser import Syntax
 from situate.language.types import Type, quantity, whole_number
 from situate.model import expression as e
 from situate.model.criterion import Combination, Criterion, Factor, Layout, Level
-from situate.model.diagnostic import suggest
 from situate.model.expression import Expression
 
 

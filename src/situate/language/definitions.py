@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
+from situate.base.diagnostic import InputError
+from situate.base.units import unit_named
 from situate.language.parser import Syntax
 from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
-from situate.model.diagnostic import InputError
 from situate.model.expression import NESTING_LIMIT, Expression
 from situate.model.metamodel import ROOT
 from situate.model.specification import Relation
-from situate.model.units import unit_named
 
 SIZE_LIMIT = 50_000
 """Parts of one condition with its relations filled in. Relations that use each other twice double in size."""

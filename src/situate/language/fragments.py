@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations
 
+from situate.base.diagnostic import warning
 from situate.language.calls import check_individuals
 from situate.language.conditions import Expressions, Scope
 from situate.language.definitions import Definitions, Meanings, check_size
@@ -10,7 +11,6 @@ from situate.language.parser import Syntax
 from situate.language.types import quantity
 from situate.language.vocabulary import Vocabulary, unknown
 from situate.model import expression as e
-from situate.model.diagnostic import warning
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
 

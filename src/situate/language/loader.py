@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from situate.base.diagnostic import Diagnostic, InputError
 from situate.language.brackets import check_reach_of_always
 from situate.language.conditions import Scope
 from situate.language.criteria import check_criterion
@@ -18,7 +19,6 @@ from situate.language.shapes import check_shape, inherit_shapes
 from situate.language.steps import check_scenario
 from situate.language.types import seconds
 from situate.language.vocabulary import Vocabulary
-from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.expression import Fragment, Present
 from situate.model.metamodel import Constraint, Metamodel
 from situate.model.scenario import Property, Requirement

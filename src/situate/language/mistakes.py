@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from lark import Lark
 
-from situate.model.diagnostic import InputError, Place, nearest, suggest
+from situate.base.diagnostic import InputError, Place, nearest, suggest
 
 _DESCRIPTIONS = {
     "NAME": "a name",

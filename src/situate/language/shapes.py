@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from situate.base.diagnostic import Diagnostic, warning
 from situate.language.parser import Syntax
 from situate.language.types import quantity
 from situate.language.vocabulary import unknown
-from situate.model.diagnostic import Diagnostic, warning
 from situate.model.metamodel import ROOT, Metamodel
 from situate.model.shape import Shape, Span
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from situate.base.diagnostic import nearest, warning
 from situate.language.calls import check_arguments
 from situate.language.conditions import Scope
 from situate.language.events import check_events
@@ -11,12 +12,11 @@ from situate.language.parser import Syntax
 from situate.language.types import Typed, seconds, stored, whole_number
 from situate.language.vocabulary import unknown
 from situate.model import scenario as s
-from situate.model.diagnostic import nearest, warning
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
 from situate.model.metamodel import Parameter
-from situate.model.paths import MAX_LENGTH, assert_paths, trigger_paths
 from situate.model.scenario import Scenario, Step
 from situate.model.trace import microseconds
+from situate.semantics.paths import MAX_LENGTH, assert_paths, trigger_paths
 
 
 def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> Scenario:

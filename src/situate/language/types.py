@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from situate.base.diagnostic import suggest
+from situate.base.units import SIMPLE_UNITS, Dimension, Unit, dimension_name, parse_unit, unit_named
 from situate.language.parser import Syntax
-from situate.model.diagnostic import suggest
 from situate.model.expression import Converted, Expression
-from situate.model.units import SIMPLE_UNITS, Dimension, Unit, dimension_name, parse_unit, unit_named
 
 _LARGEST = 1e15
 _SPELT_OUT = {

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
+from situate.base.diagnostic import Diagnostic, suggest, warning
+from situate.base.units import parse_unit, unit_named
 from situate.language.parser import Syntax
 from situate.language.types import Typed, checked_unit, measured_in, stored
-from situate.model.diagnostic import Diagnostic, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Read
 from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
 from situate.model.shape import Shape
-from situate.model.units import parse_unit, unit_named
 
 _VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
 

@@ -1,1 +1,1 @@
-"""Plain data that every stage shares, and the matcher that reads conditions on it."""
+"""Plain, picklable data: the metamodel, requirements, tests, scenes, traces and verdicts."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.model.expression import Expression, Value
 
 ROOT = "Thing"

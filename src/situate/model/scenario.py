@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.model.event import Event
 from situate.model.expression import Argument, Expression, Fragment, Variable
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from situate.base.diagnostic import Diagnostic, Place
+from situate.base.units import unit_named
 from situate.model.criterion import Criterion
-from situate.model.diagnostic import Diagnostic, Place
 from situate.model.event import Event
 from situate.model.expression import (
     BUILT_IN_ATTRIBUTES,
@@ -20,7 +21,6 @@ from situate.model.expression import (
 from situate.model.metamodel import Constraint, Metamodel, Signal
 from situate.model.scenario import Requirement, Titled
 from situate.model.shape import Shape
-from situate.model.units import unit_named
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.terms import is_standard, local_name, written
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.ontology.expressions import BROKEN_LIST, RESTRICTION_KEYS, TERM_LIMIT, Edges, Expressions, inverse_order
 from situate.ontology.schema_org import INCLUDES, included_ends
 from situate.ontology.syntax import Document

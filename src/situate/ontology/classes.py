@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.metamodel import ROOT, Class, Metamodel
 from situate.ontology.axioms import Axiom
 from situate.ontology.names import identifier

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.ontology.files import place_of, read_xml
 from situate.ontology.terms import CORE, THING, Data, Triple, shortened
 

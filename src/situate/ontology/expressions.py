@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.ontology.constructs import NESTING_LIMIT
 from situate.ontology.terms import (
     BLANK,

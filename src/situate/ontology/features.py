@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import replace
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
+from situate.base.units import parse_unit
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import Attribute, Enumeration, Parameter, Reference, Signal
-from situate.model.units import parse_unit
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes, Union
 from situate.ontology.datatypes import as_type

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from situate.model.diagnostic import InputError, Place, read_bytes
+from situate.base.diagnostic import InputError, Place, read_bytes
 
 SIZE_LIMIT = 100_000_000
 

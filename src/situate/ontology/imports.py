@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
-from situate.model.diagnostic import Diagnostic, InputError, warning
+from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.ontology.files import read_xml
 from situate.ontology.syntax import Document, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from situate.model.diagnostic import Diagnostic, InputError, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.account import Loss
 from situate.ontology.classes import Classes

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from lark import Token, Tree
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 from situate.ontology.constructs import Construct, NotValidError, Part, check_depth
 from situate.ontology.grammar import Node, declared_iris, iri_of, line_of, literal_of, parse, tokens_of, trees_of
 from situate.ontology.terms import FACETS, VALUE_TYPES, Data, is_datatype, literal

@@ -12,7 +12,7 @@ from typing import Any
 
 from lxml import etree
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.ontology.constructs import NESTING_LIMIT
 from situate.ontology.files import invalid, place_of
 from situate.ontology.owl_xml import OWL, XML

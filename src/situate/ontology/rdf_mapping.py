@@ -7,7 +7,7 @@ annotation of an axiom or of the ontology, which states nothing about the world.
 from collections.abc import Iterable
 from itertools import pairwise
 
-from situate.model.diagnostic import nearest
+from situate.base.diagnostic import nearest
 from situate.ontology.constructs import Construct, NotValidError, Part, check_depth
 from situate.ontology.terms import Data, Triple, is_standard
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 from urllib.parse import quote
 
-from situate.model.diagnostic import Diagnostic, Place, warning
+from situate.base.diagnostic import Diagnostic, Place, warning
 from situate.model.metamodel import Metamodel
 from situate.ontology.axioms import Axioms
 from situate.ontology.entities import Entities, find_entities

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.ontology.axioms import Axioms
 from situate.ontology.terms import Inverse, Role, Term, inverted, local_name
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from situate.model.diagnostic import Diagnostic, suggest, warning
+from situate.base.diagnostic import Diagnostic, suggest, warning
 from situate.ontology.account import Account
 from situate.ontology.axioms import Axiom
 from situate.ontology.syntax import Document

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from situate.base.diagnostic import Diagnostic, InputError
 from situate.model import expression as e
-from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.loader import load_ontology
 from situate.ontology.names import Taken

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.entities import Entities
 from situate.ontology.names import Namer

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 import msgspec
 from lxml import etree
 
+from situate.base.diagnostic import InputError, suggest
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink, ContextObject
-from situate.model.diagnostic import InputError, suggest
 from situate.model.event import Appear, Change, Delay, Disappear, Drop, Event, Link, Move, Send, Unlink
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Argument, Expression, Value
 from situate.model.metamodel import ROOT, Attribute, Parameter, Reference

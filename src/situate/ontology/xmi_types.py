@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.ecore import class_names, namespace_of
 from situate.ontology.ecore_input import XMI, XSI

@@ -9,9 +9,9 @@ from functools import lru_cache
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, negate
 from situate.model.wording import describe, describe_time
-from situate.model.world import Entity
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
+from situate.semantics.world import Entity
 
 _FORMS = {"/": "0 / 0", "*": "0 * infinity", "-": "infinity - infinity", "+": "infinity - infinity"}
 

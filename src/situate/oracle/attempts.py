@@ -22,7 +22,6 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.trace import Message
 from situate.oracle.agenda import Agenda
 from situate.oracle.changes import Changes, Key, Table
@@ -44,6 +43,7 @@ from situate.oracle.steps import (
 from situate.oracle.tally import Tally
 from situate.oracle.threads import UNLISTED, Attempt, Branch, Cursor, Marks, Outline, Thread, Watcher, room_for, twins
 from situate.oracle.truth import Matches, Reader
+from situate.semantics import paths as p
 
 _PARTLY_UNKNOWN = object()
 """The key of the threads that wait for a message with a value that `let` could not read."""

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment
-from situate.model.paths import Path, PathStep
 from situate.model.scenario import Interim, Let, Lifeline, MessageStep
 from situate.oracle.outlines import names_in
+from situate.semantics import paths as p
+from situate.semantics.paths import Path, PathStep
 
 
 def ways_to_break(path: Path) -> Iterator[Path]:

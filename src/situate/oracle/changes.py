@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
-from situate.model.matcher import compile_pinned, compile_search
 from situate.model.metamodel import ROOT
-from situate.model.world import Entity, World
+from situate.semantics.matcher import compile_pinned, compile_search
+from situate.semantics.world import Entity, World
 
 Binding = tuple[Entity, ...]
 Key = tuple[Any, ...]

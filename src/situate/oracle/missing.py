@@ -7,11 +7,9 @@ from collections.abc import Mapping
 
 from situate.model import expression as e
 from situate.model.expression import Expression, negate
-from situate.model.geometry import footprint
 from situate.model.scenario import Property
 from situate.model.trace import Message
 from situate.model.wording import describe_time
-from situate.model.world import Entity
 from situate.oracle.needs import (
     FOOTPRINT,
     OCCLUDER,
@@ -30,7 +28,9 @@ from situate.oracle.replay import Replay
 from situate.oracle.spelling import folded
 from situate.oracle.steps import RECEIVER, SENDER, slot_value
 from situate.oracle.tally import Tally
-from situate.oracle.unknowns import unshown
+from situate.semantics.geometry import footprint
+from situate.semantics.unknowns import unshown
+from situate.semantics.world import Entity
 
 
 class MissingData:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment, Variable, negate
 from situate.model.metamodel import ROOT
 from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
 from situate.oracle.steps import condition_of, object_slots
+from situate.semantics import paths as p
 
 FOOTPRINT = "<footprint>"
 OCCLUDER = "<occluder>"

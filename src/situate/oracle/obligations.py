@@ -11,9 +11,7 @@ from functools import lru_cache
 from typing import Literal
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment
-from situate.model.paths import Path
 from situate.model.scenario import Interim, MessageStep, Property, Requirement
 from situate.model.specification import Specification
 from situate.model.wording import describe
@@ -21,6 +19,8 @@ from situate.oracle.causes import causes, plainly, unbroken
 from situate.oracle.formula import dissect
 from situate.oracle.plan import Unfolded, cancelling_marks, unfold
 from situate.oracle.steps import condition_of, probes, step_probes
+from situate.semantics import paths as p
+from situate.semantics.paths import Path
 
 Metric = Literal["naive", "antecedent", "ufc", "disjunct", "branch"]
 Conditions = tuple[Expression, ...]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
 from situate.model.trace import Message
-from situate.model.world import World
 from situate.oracle.changes import Changes
 from situate.oracle.replay import NEVER
+from situate.semantics.world import World
 
 Handler = Callable[[Message, int], None]
 

@@ -7,10 +7,10 @@ An outline only waits, so the earliest cursor is its best one: if it does not co
 from dataclasses import replace
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment
-from situate.model.paths import Path, PathStep
 from situate.model.scenario import Final, Interim, Lifeline, MessageStep
+from situate.semantics import paths as p
+from situate.semantics.paths import Path, PathStep
 
 _SKIPPED = p.Forget(names=())
 

@@ -4,10 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment
-from situate.model.matcher import compile_expression
-from situate.model.paths import Path
 from situate.model.scenario import Interim, Let, MessageStep, Scenario
 from situate.oracle.outlines import bans_more_from_earlier
 from situate.oracle.starts import InitialSearch
@@ -22,6 +19,9 @@ from situate.oracle.steps import (
     condition_of,
     probes,
 )
+from situate.semantics import paths as p
+from situate.semantics.matcher import compile_expression
+from situate.semantics.paths import Path
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Let, MessageStep, Property, Requirement
 from situate.oracle.arithmetic import undefined_forms, warn_undefined
@@ -16,6 +15,7 @@ from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
 from situate.oracle.steps import condition_of
 from situate.oracle.tally import Tally
+from situate.semantics import paths as p
 
 
 def quotient_monitors(replay: Replay, tally: Tally) -> list[Monitor]:

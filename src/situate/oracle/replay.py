@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
+from situate.base.units import Unit, unit_named
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Fragment
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
@@ -23,11 +24,10 @@ from situate.model.trace import (
     Unrecorded,
     microseconds,
 )
-from situate.model.units import Unit, unit_named
-from situate.model.world import Entity, World
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Changes, LiveBindings
 from situate.oracle.spelling import meant_by
+from situate.semantics.certainty import Certainty
+from situate.semantics.world import Entity, World
 
 NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""

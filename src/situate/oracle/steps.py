@@ -10,20 +10,20 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from situate.model import expression as e
-from situate.model import paths as p
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.matcher import compile_expression
 from situate.model.metamodel import ROOT
-from situate.model.paths import Path, PathStep
 from situate.model.scenario import Final, Interim, Let, MessageStep
 from situate.model.trace import Message
 from situate.model.wording import describe
-from situate.model.world import Entity
 from situate.oracle.bans import ways_to_break
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
 from situate.oracle.outlines import names_in, outline
 from situate.oracle.truth import Absent, Condition, Matches, Reader, condition
+from situate.semantics import paths as p
+from situate.semantics.matcher import compile_expression
+from situate.semantics.paths import Path, PathStep
+from situate.semantics.world import Entity
 
 Scope = tuple[str, ...]
 

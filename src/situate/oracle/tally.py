@@ -7,13 +7,13 @@ from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression
-from situate.model.matcher import evaluate
 from situate.model.scenario import Requirement
 from situate.model.specification import Specification
 from situate.model.verdict import Failure, Judgement, Verdict
 from situate.model.wording import describe
-from situate.model.world import World
 from situate.oracle.changes import Binding
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 
 LISTED_FAILURES = 100
 """After this many, a failure is listed only if it is the first of its binding."""

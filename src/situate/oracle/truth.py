@@ -8,15 +8,15 @@ from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
-from situate.model.matcher import compile_expression, compile_search, evaluate
 from situate.model.wording import describe, describe_time
-from situate.model.world import Entity, World
 from situate.oracle.arithmetic import undefined_forms, warn_undefined
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Key
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
-from situate.oracle.unknowns import Absentee, Unshown, absentee, unshown, with_unknowns
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import compile_expression, compile_search, evaluate
+from situate.semantics.unknowns import Absentee, Unshown, absentee, unshown, with_unknowns
+from situate.semantics.world import Entity, World
 
 Absent = dict[Entity, str]
 """The absent objects that a message names, each with the class that its parameter declares."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 
 NODE_LIMIT = 300_000
 """Places, and transitions, after unfolding; and so the colours of one multiset."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 from situate.protocol.terms import INTEGER
 
 Element = Any

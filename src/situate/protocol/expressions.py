@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 
+from situate.base.diagnostic import suggest
 from situate.language.parser import Syntax
-from situate.model.diagnostic import suggest
 from situate.protocol.allowance import NODE_LIMIT, Allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, flattened
 from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, over, variable

@@ -9,8 +9,8 @@ from itertools import count
 
 import msgspec
 
+from situate.base.progress import Progress
 from situate.coverage.goal import Outcome, Status
-from situate.model.progress import Progress
 from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
 from situate.protocol.goals import Target, fault_goal, message_goals, targets
 from situate.protocol.monitor import Monitor

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from situate.model.diagnostic import Place
+from situate.base.diagnostic import Place
 from situate.protocol.colours import Sort, spell
 from situate.protocol.net import Event, Stage
 from situate.protocol.reader import Mark

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.protocol.net import Marking
 from situate.protocol.system import Letter, System
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 from situate.protocol.colours import PLAIN, Colour, Sort, flattened
 from situate.protocol.dialects import NODES, faults
 from situate.protocol.document import Element

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from situate.base.diagnostic import InputError, suggest
 from situate.language.parser import Syntax, parse_file
-from situate.model.diagnostic import InputError, suggest
 from situate.protocol.allowance import Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
 from situate.protocol.expressions import Scope, fill_rule, unique

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.model.metamodel import Enumeration, Metamodel, Parameter, Signal
 from situate.protocol.colours import BOOLEAN, Sort, flattened, spell
 from situate.protocol.net import Marking, Net

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 from situate.protocol.allowance import NODE_LIMIT, Allowance
 from situate.protocol.colours import Colour, Sort, spell
 from situate.protocol.net import Event, Net, event_of

@@ -7,8 +7,8 @@ and their proofs say so.
 
 from dataclasses import replace
 
+from situate.base.diagnostic import InputError
 from situate.coverage.goal import Status
-from situate.model.diagnostic import InputError
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS
 from situate.protocol.goals import port_goals

@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.recordings.definitions import Definitions
 from situate.recordings.pieces import Pieces, blamed, read_piece
 from situate.recordings.rhythm import SHORTEST_SILENCE

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from situate.model.diagnostic import Diagnostic, suggest, warning
+from situate.base.diagnostic import Diagnostic, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.recordings.settings import ObjectMapping, Plain, RecordingSettings, Source, source_of

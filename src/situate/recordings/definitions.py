@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from situate.model.diagnostic import InputError, read_text
+from situate.base.diagnostic import InputError, read_text
 from situate.recordings.storage import Channel, zstd
 
 DEFINITION_LIMIT = 1_000_000  # bytes, of a message type

@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 from situate.recordings.poses import Pose, has_numbers, rotation_of
 from situate.recordings.settings import Plain, Source
 from situate.recordings.values import Converter, Target, Unreadable

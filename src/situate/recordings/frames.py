@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.recordings.poses import UNKNOWN, Pose, Vector
 from situate.recordings.topics import DISCOVERY, Arrival, Topics
 from situate.recordings.transforms import Edge, Transform, Transforms, is_tf_topic, namespace_of

@@ -17,7 +17,7 @@ from typing import Any, cast, get_args
 
 import msgspec
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.model.trace import Header, Message, Record

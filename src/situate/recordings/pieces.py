@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from situate.model.diagnostic import InputError, read_text
-from situate.model.extras import install_hint
+from situate.base.diagnostic import InputError, read_text
+from situate.base.extras import install_hint
 from situate.recordings.mcap_file import read_mcap
 from situate.recordings.ros1_file import read_ros1
 from situate.recordings.sqlite_file import read_sqlite

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from situate.model.diagnostic import Diagnostic, InputError, Place
+from situate.base.diagnostic import Diagnostic, InputError, Place
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Header, Record
 from situate.recordings.settings import RecordingSettings

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import cache, partial
 from pathlib import Path
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.recordings.bag import Bag

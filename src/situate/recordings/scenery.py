@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from situate.model.diagnostic import InputError, Place, suggest
+from situate.base.diagnostic import InputError, Place, suggest
+from situate.base.units import unit_named
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Header, LinkMade, Record
-from situate.model.units import unit_named
 from situate.recordings.reader import Recording
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from situate.model.diagnostic import InputError, Place, suggest
+from situate.base.diagnostic import InputError, Place, suggest
 from situate.model.specification import Specification
 from situate.model.trace import Message
 from situate.recordings.fields import elements, field_reader, filled

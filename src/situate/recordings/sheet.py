@@ -11,8 +11,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from situate.model.diagnostic import InputError, Place
-from situate.model.units import parse_unit
+from situate.base.diagnostic import InputError, Place
+from situate.base.units import parse_unit
 from situate.recordings.reader import LINE_LIMIT
 from situate.recordings.settings import CsvSettings
 from situate.recordings.values import Unreadable, decimal_mark

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from situate.model.diagnostic import Diagnostic, warning
+from situate.base.diagnostic import Diagnostic, warning
 from situate.model.trace import Appeared, Changed, Disappeared, Header, Message, Record, Unrecorded
 from situate.recordings.rhythm import FEWEST, SHORTEST_SILENCE, Rhythm
 from situate.recordings.settings import Log

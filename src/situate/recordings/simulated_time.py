@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.recordings.bag import Bag
 from situate.recordings.fields import nanoseconds
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
 from situate.recordings.columns import Feed, Group, Layout

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 from situate.model.trace import (
     Appeared,
     Changed,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from situate.model.diagnostic import InputError, Place
-from situate.model.units import Unit, parse_unit
+from situate.base.diagnostic import InputError, Place
+from situate.base.units import Unit, parse_unit
 from situate.recordings.settings import Source
 from situate.recordings.sheet import Column, Sheet
 from situate.recordings.values import Unreadable, folded, read_number

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.recordings.bag import Bag
 from situate.recordings.fields import stamp_of
 from situate.recordings.rhythm import BLOCK, SHORTEST_SILENCE, Rhythm

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from situate.model.diagnostic import Diagnostic, InputError, Place, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.recordings.fields import content_of, elements, field_reader, filled, follow, frame_of, stamp_of

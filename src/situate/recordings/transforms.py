@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from heapq import merge
 from typing import Any, NamedTuple
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 from situate.recordings.bag import Bag
 from situate.recordings.fields import frame_of, is_array, stamp_of
 from situate.recordings.poses import UNKNOWN, Pose, pose_in

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
+from situate.base.units import Unit, parse_unit, unit_named
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
-from situate.model.units import Unit, parse_unit, unit_named
 from situate.recordings.settings import Plain, Source
 
 _TRUE = ("true", "1", "yes", "y", "on", "wahr", "vrai", "verdadero", "vero", "waar", "ja")

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import groupby
 
 from situate.model import expression as e
-from situate.model.paths import all_steps, assert_paths, trigger_paths
 from situate.model.scenario import MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Message, microseconds
@@ -15,6 +14,7 @@ from situate.report import svg
 from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requirement_diagram
 from situate.report.stretch import Stretch
 from situate.report.wording import counted
+from situate.semantics.paths import all_steps, assert_paths, trigger_paths
 
 _ARROWS = 40
 _LETTERS = 200

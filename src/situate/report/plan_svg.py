@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from situate.model.event import Move, late_objects
-from situate.model.footprint import Disc
 from situate.model.scene import Scene
 from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.verdict import Failure
-from situate.model.world import world_of
 from situate.report import svg
 from situate.report.stretch import SAME_TIME, Film, Track
+from situate.semantics.footprint import Disc
+from situate.semantics.world import world_of
 
 _SIZE = 400
 _MARGIN = 28

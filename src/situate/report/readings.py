@@ -6,15 +6,15 @@ from itertools import groupby, pairwise
 
 from markupsafe import Markup
 
+from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression
-from situate.model.paths import Guard, all_steps, assert_paths, trigger_paths
 from situate.model.scenario import Final, Interim, MessageStep, Requirement, Scenario
-from situate.model.units import unit_named
 from situate.model.verdict import Failure
 from situate.model.wording import describe
 from situate.report import svg
 from situate.report.stretch import Curve, Stretch
+from situate.semantics.paths import Guard, all_steps, assert_paths, trigger_paths
 
 _QUANTITIES = 3
 _LEFT, _WIDTH, _RIGHT, _HEIGHT = 56, 280, 72, 56

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from situate.model import geometry
 from situate.model.expression import Expression
-from situate.model.footprint import Disc, Footprint
-from situate.model.matcher import evaluate
 from situate.model.metamodel import ROOT
 from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.trace import Changed, End, Header, Message, Record, Unrecorded
 from situate.model.verdict import Failure
-from situate.model.world import Entity, World
 from situate.oracle.replay import Refused, Replay
+from situate.semantics import geometry
+from situate.semantics.footprint import Disc, Footprint
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import Entity, World
 
 SAME_TIME = 1e-6
 """Seconds: a verdict's times are rounded to this."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.search.score import Score

@@ -7,7 +7,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from situate.campaign.workers import Workers
-from situate.concretise.render import Renderer
 from situate.model.scene import Scene
 from situate.oracle.judge import judge
 from situate.oracle.obligations import obligations
@@ -17,6 +16,7 @@ from situate.search.lab import Lab, Trial
 from situate.search.score import Score, score_trace
 from situate.simulate.job import Bench, Job
 from situate.simulate.runner import decode_records
+from situate.targets.render import Renderer
 
 K = TypeVar("K", bound=Hashable)
 Pair = tuple[Scene, Scene]

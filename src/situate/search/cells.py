@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from situate.model.diagnostic import InputError, Place, suggest
+from situate.base.diagnostic import InputError, Place, suggest
 from situate.recordings.settings import CsvSettings
 from situate.recordings.sheet import CERTAIN, Column, Sheet
 from situate.recordings.values import MISSING, TRUTH, Unreadable, folded, read_number

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from situate.model.diagnostic import InputError, suggest
+from situate.base.diagnostic import InputError, suggest
 from situate.search.cells import RESULTS, Table, column_named
 from situate.search.explanation import Explanation
 from situate.search.factors import Numbers, Spectrum

@@ -8,17 +8,17 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from situate.base.progress import Progress
 from situate.campaign.cache import LOG_FILE, TRACE_FILE, Cache
 from situate.campaign.folder import OutputFolder, as_json, digest
 from situate.campaign.results import RESULTS_FILE
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
-from situate.concretise.render import Renderer
 from situate.model.context import AbstractTest
-from situate.model.progress import Progress
 from situate.model.scene import Scene
 from situate.search.score import Score, score_trace
 from situate.simulate.job import Bench, Job
+from situate.targets.render import Renderer
 
 _JOURNAL = "journal/"
 _SAVE_EVERY = 2.0
@@ -191,6 +191,6 @@ class Lab:
 def _judging(bench: Bench) -> str:
     """A digest of what turns a trace into a score. The requirements' deadlines also decide how long a run is."""
     specification, here = bench.specification, Path(__file__).parent
-    sources = [*sorted((here.parent / "oracle").glob("*.py")), here / "score.py"]
+    sources = [*sorted((here.parent / "oracle").rglob("*.py")), here / "score.py"]
     stated = ascii((specification.requirements, specification.objectives, specification.metamodel)).encode()
     return digest(b"".join([stated, *(source.read_bytes() for source in sources)]))

@@ -11,12 +11,12 @@ import numpy
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.model.specification import Specification
-from situate.model.units import unit_named
 from situate.simulate.job import earliest_times
 
 _STEPS = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from types import CodeType
 
-from situate.model.diagnostic import InputError, Place
+from situate.base.diagnostic import InputError, Place
 
 _COMPARISONS: dict[type[ast.cmpop], tuple[type[ast.cmpop], ...]] = {
     ast.Lt: (ast.GtE, ast.LtE),

@@ -10,8 +10,8 @@ from statistics import NormalDist
 import numpy
 from numpy.typing import NDArray
 
-from situate.model.diagnostic import InputError
-from situate.model.extras import install_hint
+from situate.base.diagnostic import InputError
+from situate.base.extras import install_hint
 
 try:
     from pymoo.algorithms.soo.nonconvex.de import DE

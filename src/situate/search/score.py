@@ -8,15 +8,15 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from situate.model import geometry
-from situate.model.matcher import compile_expression, compile_search
 from situate.model.shape import Point
 from situate.model.specification import Objective, Specification
 from situate.model.trace import Header, Motion, Record, RecordError, microseconds
 from situate.model.verdict import Judgement
-from situate.model.world import Entity, World
 from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
+from situate.semantics import geometry
+from situate.semantics.matcher import compile_expression, compile_search
+from situate.semantics.world import Entity, World
 
 TRACK_POINTS = 32
 _CRAWL = 0.1

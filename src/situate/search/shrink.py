@@ -8,24 +8,24 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.campaign.failures import pattern_of
-from situate.concretise.live import fits
-from situate.concretise.placer.formula import loosened
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.diagnostic import InputError
 from situate.model.event import Appear, Change, Disappear, Link, Move, Unlink
-from situate.model.matcher import evaluate
 from situate.model.scenario import Requirement, Scenario
 from situate.model.scene import Scene, Walk
 from situate.model.specification import Specification
 from situate.model.trace import microseconds
 from situate.model.verdict import Failure
-from situate.model.world import world_of
+from situate.placement.formula import loosened
+from situate.placement.live import fits
 from situate.search.lab import Lab, Trial
 from situate.search.reductions import without_events, without_objects
 from situate.search.rounding import roundings
 from situate.search.score import Score
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
 from situate.simulate.job import earliest_times, until_of
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from situate.concretise.placement import Placer, Unplaceable
+from situate.base.diagnostic import InputError
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import InputError
 from situate.model.scene import Scene
 from situate.model.specification import Specification
+from situate.placement.scene import Placer, Unplaceable
 from situate.search.leeway import Leeway
 from situate.sut.settings import SutSettings
 

@@ -7,9 +7,9 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
 
 from situate.model.expression import Value
-from situate.model.links import Triple
 from situate.model.scene import Scene
 from situate.model.specification import Specification
+from situate.semantics.links import Triple
 from situate.sut.reply import Json
 
 Values = Mapping[str, Value]

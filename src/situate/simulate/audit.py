@@ -8,13 +8,13 @@ import math
 from collections.abc import Collection
 
 from situate.model import event as e
-from situate.model import geometry
 from situate.model.expression import BUILT_IN_ATTRIBUTES, all_of
-from situate.model.matcher import evaluate
 from situate.model.scene import Scene
 from situate.model.trace import Missed, Motion, microseconds
-from situate.model.world import World
 from situate.oracle.changes import Changes
+from situate.semantics import geometry
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
 from situate.simulate.missed import name_of
 from situate.simulate.motion import PATIENCE
 from situate.simulate.own_motion import OwnMotion

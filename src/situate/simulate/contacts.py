@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from situate.model import footprint as plane
-from situate.model import geometry
 from situate.model.metamodel import ROOT
-from situate.model.world import Entity
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.world import Entity
 from situate.simulate.adapter import SimulationError, State, Values
 from situate.simulate.stage import DIGITS, Stage, measured
 from situate.simulate.sweep import STRIDE, Body, Pose, core_of, figure_of, first_contact, radius_of, wall_body

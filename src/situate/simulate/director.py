@@ -7,19 +7,19 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from situate.concretise.live import aim, plan_walk
-from situate.concretise.view import OUTLINE
 from situate.model import event as e
 from situate.model.expression import Value, all_of
-from situate.model.links import Triple
-from situate.model.matcher import evaluate
 from situate.model.scene import Scene, SceneObject
 from situate.model.trace import Message, Missed, microseconds
+from situate.placement.live import aim, plan_walk
+from situate.semantics.links import Triple
+from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import SimulationError, Values
 from situate.simulate.missed import name_of
 from situate.simulate.motion import PATIENCE, Walker, coast
 from situate.simulate.perception import Inbox
 from situate.simulate.stage import Stage
+from situate.targets.view import OUTLINE
 
 LAST_CALL = 2_000_000
 """An event that is due this many microseconds before `until` must have found room by then."""

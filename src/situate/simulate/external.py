@@ -12,12 +12,12 @@ from typing import IO
 import msgspec
 from msgspec import structs
 
-from situate.model.diagnostic import Diagnostic, InputError
+from situate.base.diagnostic import Diagnostic, InputError
+from situate.base.units import unit_named
 from situate.model.event import Appear, Change, Disappear, Move, late_objects
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, End, Header, Record, RecordError
-from situate.model.units import unit_named
 from situate.oracle.judge import judge
 from situate.recordings.reader import open_recording
 from situate.recordings.scenery import WithScene

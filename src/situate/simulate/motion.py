@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
 
-from situate.concretise.live import plan_walk
-from situate.model import footprint as plane
-from situate.model import geometry
 from situate.model.event import Move
 from situate.model.expression import all_of
-from situate.model.matcher import evaluate
 from situate.model.scene import WALKING_SPEED, Walk
 from situate.model.shape import Point
-from situate.model.world import Entity, World
+from situate.placement.live import plan_walk
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import Entity, World
 from situate.simulate.adapter import Values
 from situate.simulate.stage import measured
 from situate.simulate.sweep import Body, Pose, figure_of, first_contact, footprint_with, radius_of, wall_body

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from situate.model.event import Delay, Drop
 from situate.model.expression import Argument
-from situate.model.matcher import compile_search, evaluate
 from situate.model.trace import Message, microseconds
-from situate.model.world import Entity
+from situate.semantics.matcher import compile_search, evaluate
+from situate.semantics.world import Entity
 from situate.simulate.stage import Stage
 from situate.sut.reply import Json
 

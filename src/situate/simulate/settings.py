@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 from situate.sut.settings import Seconds
 
 MOST_REPEATS = 10_000

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection, Container, Iterable
 
+from situate.base.diagnostic import suggest
 from situate.model import trace
-from situate.model.diagnostic import suggest
 from situate.model.expression import Value
-from situate.model.links import Triple
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
-from situate.model.world import Entity, World
+from situate.semantics.links import Triple
+from situate.semantics.world import Entity, World
 from situate.simulate.adapter import SimulationError, State, Values
 
 DIGITS = 4

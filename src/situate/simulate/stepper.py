@@ -7,8 +7,8 @@ meet. Where they can, the step is cut into slices so thin that no walker moves f
 import math
 from collections.abc import Callable, Mapping
 
-from situate.model import geometry
 from situate.model.trace import microseconds
+from situate.semantics import geometry
 from situate.simulate.adapter import Simulation
 from situate.simulate.contacts import Contacts
 from situate.simulate.director import Director

@@ -13,11 +13,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from situate.model import footprint as plane
-from situate.model import geometry
-from situate.model.footprint import Footprint
 from situate.model.shape import Point
-from situate.model.world import Entity
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.footprint import Footprint
+from situate.semantics.world import Entity
 from situate.simulate.adapter import Values
 
 STRIDE = 1e-4

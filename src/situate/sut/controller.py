@@ -20,7 +20,7 @@ from typing import NoReturn
 
 import msgspec
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 from situate.sut.reply import Json, Reply, SutError, read_reply
 from situate.sut.settings import SutSettings
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
 

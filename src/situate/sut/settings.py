@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from situate.model.diagnostic import suggest
+from situate.base.diagnostic import suggest
 
 Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
 

@@ -10,11 +10,11 @@ from situate.generate.solver.demand import Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.search import Solver
 from situate.model import expression as e
 from situate.model.context import Context, ContextLink, ContextObject
-from situate.model.matcher import bindings, evaluate
 from situate.model.metamodel import Attribute, Class, Constraint, Metamodel, Reference
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.model.world import world_of
+from situate.semantics.matcher import bindings, evaluate
+from situate.semantics.world import world_of
 
 CLASSES = {
     "A": Class(name="A", abstract=True),

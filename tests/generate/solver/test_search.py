@@ -10,10 +10,10 @@ from situate.generate.solver.demand import Demand, Infeasible, Refusal, Solution
 from situate.generate.solver.search import Solver
 from situate.language.loader import load_specification
 from situate.model.expression import Exists, Fragment, Not, Variable, is_spatial
-from situate.model.matcher import bindings, evaluate
 from situate.model.wording import describe
-from situate.model.world import world_of
 from situate.ontology.loader import load_ontology
+from situate.semantics.matcher import bindings, evaluate
+from situate.semantics.world import world_of
 from tests.benchmarks.contexts import fewest, ward
 from tests.projects import VACUUM, specification
 

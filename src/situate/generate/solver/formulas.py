@@ -13,6 +13,7 @@ from itertools import product
 from random import Random
 from typing import NamedTuple
 
+from situate.base.units import unit_named
 from situate.generate.solver.attributes import Attributes
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones
 from situate.generate.solver.linking import Linking
@@ -23,7 +24,6 @@ from situate.generate.solver.symbols import Symbol
 from situate.generate.solver.vocabulary import Classes, Vocabulary, free_objects, is_spatial
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Value
-from situate.model.units import unit_named
 
 Scope = Mapping[str, Slot]
 Case = tuple[tuple[int, ...], Sum | Symbol | Value]

@@ -14,8 +14,8 @@ from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_p
 from situate.model import expression as e
 from situate.model.context import Context, ContextLink, ContextObject
 from situate.model.expression import Expression, Value
-from situate.model.matcher import evaluate
-from situate.model.world import World, world_of
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World, world_of
 
 Part = tuple[ContextObject, ...]
 """Objects that are copied together. A copy has the same links, within itself and to the rest."""

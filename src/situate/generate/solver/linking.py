@@ -8,7 +8,7 @@ from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank, ones
 from situate.generate.solver.objects import Objects, Slot
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.context import ContextLink
-from situate.model.links import Links
+from situate.semantics.links import Links
 
 Link = tuple[Slot, str, Slot]
 

@@ -13,9 +13,9 @@ from situate.generate.solver.vocabulary import Vocabulary, needs_placing
 from situate.model import expression as e
 from situate.model.context import Context, ContextLink, ContextObject
 from situate.model.expression import Expression
-from situate.model.links import Links, Triple
-from situate.model.matcher import evaluate
-from situate.model.world import World, world_of
+from situate.semantics.links import Links, Triple
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World, world_of
 
 
 class Names:

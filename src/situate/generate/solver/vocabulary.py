@@ -8,12 +8,12 @@ from functools import cache, lru_cache
 
 from msgspec import Struct, structs
 
+from situate.base.units import unit_named
 from situate.generate.solver.circuit import Tally
 from situate.model import expression as e
 from situate.model.metamodel import ROOT, Attribute, Reference
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.model.units import unit_named
 
 Classes = int
 """A set of classes, with one bit for each."""

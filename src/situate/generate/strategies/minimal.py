@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
+from situate.base.diagnostic import Diagnostic, InputError
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
 from situate.generate.plan import Plan, late_variables, written_plan
@@ -12,7 +13,6 @@ from situate.generate.repertoire import Repertoire, plans_of
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.diagnostic import Diagnostic, InputError
 from situate.model.expression import Fragment, Variable
 from situate.model.specification import Setting, Specification
 

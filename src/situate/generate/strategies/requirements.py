@@ -16,10 +16,10 @@ from situate.generate.suite import Suite, is_plain
 from situate.generate.ways import ways
 from situate.model import expression as e
 from situate.model.expression import Fragment
-from situate.model.paths import CoreStep, Guard, Path, Watch, assert_paths
 from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Requirement, Scenario, Step
 from situate.model.specification import Specification
 from situate.oracle.obligations import Obligation, obligations
+from situate.semantics.paths import CoreStep, Guard, Path, Watch, assert_paths
 
 MAX_PLANS = 12
 

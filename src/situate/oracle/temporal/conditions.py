@@ -15,14 +15,14 @@ from operator import eq, ge, gt, le, lt, ne
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.matcher import compile_expression, compile_search
 from situate.model.metamodel import Metamodel
-from situate.model.world import Entity, World
-from situate.oracle.certainty import Certainty
 from situate.oracle.changes import Binding
 from situate.oracle.formula import contains
 from situate.oracle.temporal.signals import BARELY, NO, YES
-from situate.oracle.unknowns import Absentee, Unshown, absentee, with_unknowns
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import compile_expression, compile_search
+from situate.semantics.unknowns import Absentee, Unshown, absentee, with_unknowns
+from situate.semantics.world import Entity, World
 
 
 @dataclass(slots=True)

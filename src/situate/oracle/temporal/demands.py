@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from situate.model.world import Entity
 from situate.oracle.changes import Binding, Changes, Table
 from situate.oracle.observer import Listeners
 from situate.oracle.replay import Replay
@@ -15,6 +14,7 @@ from situate.oracle.temporal.ledger import Account, Span
 from situate.oracle.temporal.plan import Plan
 from situate.oracle.temporal.scope import Scope
 from situate.oracle.temporal.signals import FAR, tick_of
+from situate.semantics.world import Entity
 
 
 class Demands:

@@ -14,14 +14,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from situate.model.world import Entity
 from situate.oracle.changes import Binding, Changes, Table
 from situate.oracle.replay import Replay
 from situate.oracle.temporal.conditions import Moment
 from situate.oracle.temporal.operators import Atom
 from situate.oracle.temporal.plan import Plan, Probe
 from situate.oracle.temporal.signals import FAR, YES, Signal, constant
-from situate.oracle.unknowns import unshown
+from situate.semantics.unknowns import unshown
+from situate.semantics.world import Entity
 
 TRACK_WEIGHT = 16
 """A track, or a binding, costs about as much time and memory as so many segments of a signal."""

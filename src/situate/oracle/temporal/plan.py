@@ -8,7 +8,6 @@ from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Occurs
-from situate.model.matcher import compile_expression
 from situate.model.metamodel import Metamodel
 from situate.model.scenario import Property
 from situate.model.specification import Specification
@@ -26,6 +25,8 @@ from situate.oracle.temporal.operators import (
     is_endless,
     walk,
 )
+from situate.semantics.certainty import Certainty
+from situate.semantics.matcher import compile_expression
 
 MOST_ENDLESS = 5
 """Operators of the future with no interval, in one property. The ledger's work doubles with each."""

@@ -15,12 +15,12 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from situate.model.world import Entity
 from situate.oracle.changes import Binding
 from situate.oracle.temporal.clues import Clue
 from situate.oracle.temporal.history import History, Objects
 from situate.oracle.temporal.operators import Until, walk
 from situate.oracle.temporal.signals import FAR, NO, YES
+from situate.semantics.world import Entity
 
 
 class Summary(NamedTuple):

@@ -5,7 +5,7 @@ import random
 from collections import deque
 from collections.abc import Sequence
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.protocol.net import PAIR_LIMIT, Legs, Marking, Net, Stage, enables, fire
 from situate.protocol.space.budget import Budget
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
 
-from situate.model.diagnostic import InputError
+from situate.base.diagnostic import InputError
 from situate.protocol.net import Legs, Marking, Net, Stage
 from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth

@@ -1,0 +1,1 @@
+"""What every package needs: diagnostics, units, reading text and progress."""

@@ -1,1 +1,0 @@
-"""Turns abstract tests into scenes, and scenes into simulator files."""

@@ -1,1 +1,0 @@
-"""The search for poses behind `concretise.placement` and `concretise.live`."""

@@ -1,0 +1,1 @@
+"""Where objects go: from an abstract test to a scene with coordinates."""

@@ -1,0 +1,148 @@
+"""The objects that stand so far, and the rules that hold between them without being stated."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from situate.model.shape import Shape, Span
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Outline, Rectangle
+from situate.semantics.world import Entity, World
+
+CLEARANCE = 0.05
+"""Metres that the subject is given at the start, where its conditions allow: a run should not open with a collision."""
+
+
+class Body:
+    """An object as the placer sees it. `ranges` holds the attributes that are still to be chosen."""
+
+    __slots__ = ("area", "entity", "figure", "id", "may_overlap", "radius", "ranges", "shape", "subject", "x", "y")
+
+    def __init__(self, entity: Entity) -> None:
+        self.entity, self.id = entity, entity.id
+        self.shape = entity.shape or Shape()
+        self.area = self.shape.kind == "area"
+        self.subject = False
+        self.ranges: dict[str, Span] = {}
+        self.may_overlap: set[str] = set()  # the areas and solids with which its conditions make it share ground
+        self.figure: Footprint = Disc(0.0, 0.0, 0.0)
+        self.x = self.y = self.radius = 0.0
+
+    def refresh(self) -> None:
+        """Brings the footprint up to date with the entity's values."""
+        values = self.entity.values
+        if self.shape.kind == "disc":
+            values["width"] = values["length"]
+        self.x, self.y = values["x"], values["y"]
+        self.figure = figure = geometry.footprint(self.entity) or Disc(self.x, self.y, 0.0)
+        if isinstance(figure, Rectangle):
+            self.radius = math.hypot(figure.half_length, figure.half_width)
+        else:
+            self.radius = figure.radius if isinstance(figure, Disc) else self.greatest_radius
+
+    @property
+    def greatest_radius(self) -> float:
+        shape = self.shape
+        if shape.points:
+            return max(math.hypot(*point) for point in shape.points)
+        return shape.length[1] / 2 if shape.kind == "disc" else math.hypot(shape.length[1], shape.width[1]) / 2
+
+    @property
+    def least_radius(self) -> float:
+        """Of a disc around the centre that the footprint covers."""
+        figure = self.figure
+        if isinstance(figure, Rectangle):
+            return min(figure.half_length, figure.half_width)
+        return figure.radius if isinstance(figure, Disc) else -self.radius  # an outline need not cover its centre
+
+
+class Layout:
+    def __init__(self, world: World, bodies: Iterable[Body]) -> None:
+        self.world = world
+        self.bodies = {body.id: body for body in bodies}
+        self.sights: list[tuple[Body, Body]] = []  # the pairs that must see each other
+        self.standing: dict[Body, tuple[int, int, int]] = {}  # each with its cell
+        self._grids: dict[int, dict[tuple[int, int], dict[Body, None]]] = {}  # by the power of 2 that is a cell's side
+        self._indexed = len(self.bodies) > 48  # a few bodies are scanned faster than they are indexed
+
+    def put(self, body: Body) -> None:
+        if not self._indexed:
+            self.standing[body] = (0, 0, 0)
+            return
+        level = max(0, math.frexp(2 * body.radius)[1])
+        column, row = math.floor(body.x / 2**level), math.floor(body.y / 2**level)
+        self.standing[body] = level, column, row
+        self._grids.setdefault(level, {}).setdefault((column, row), {})[body] = None
+
+    def lift(self, body: Body) -> None:
+        if (cell := self.standing.pop(body, None)) and self._indexed:
+            del self._grids[cell[0]][cell[1:]][body]
+
+    def remove(self, body: Body) -> None:
+        """Also hides the body from `sees`."""
+        self.lift(body)
+        body.entity.values.pop("x", None)
+
+    def near(self, body: Body, margin: float) -> list[Body]:
+        """The other standing bodies whose bounding discs come within the margin of this one's."""
+        x, y, reach, hypot = body.x, body.y, body.radius + margin, math.hypot
+        others = self._around(x, y, reach) if self._indexed else self.standing
+        return [
+            other for other in others if hypot(other.x - x, other.y - y) <= reach + other.radius and other is not body
+        ]
+
+    def _around(self, x: float, y: float, reach: float) -> Iterator[Body]:
+        for level, grid in sorted(self._grids.items()):
+            side = 2**level
+            columns = range(math.floor((x - reach) / side - 0.5), math.floor((x + reach) / side + 0.5) + 1)
+            rows = range(math.floor((y - reach) / side - 0.5), math.floor((y + reach) / side + 0.5) + 1)
+            for cell in grid if len(grid) < len(columns) * len(rows) else ((c, r) for c in columns for r in rows):
+                yield from grid.get(cell, ())
+
+    def admits(self, body: Body, tidy: bool) -> bool:
+        """Whether the body may stand where it is. A `tidy` place also meets the rules that conditions can override."""
+        for other in self.near(body, CLEARANCE):
+            limit = -CLEARANCE if tidy and (body.subject or other.subject) else TOLERANCE
+            if self.clash(body, other) > limit or (tidy and _untidy(body, other)):
+                return False
+        return not any(self.blocking(body, *pair) > 0 for pair in self.sights)
+
+    def clash(self, a: Body, b: Body) -> float:
+        """How far two bodies break the rule that always holds: solids and walls do not pass through each other."""
+        if a.area:
+            a, b = b, a
+        if not b.area:
+            return plane.overlap(a.figure, b.figure) if a.shape.solid and b.shape.solid else -math.inf
+        if b.shape.walled and a.shape.solid:
+            return self._through_wall(a, b)
+        if b.shape.walled and a.shape.walled and b.id not in a.may_overlap:
+            return plane.overlap(a.figure, b.figure)
+        return -math.inf
+
+    def blocking(self, body: Body, a: Body, b: Body) -> float:
+        """How far the body reaches into the line of sight between two others."""
+        if not body.shape.solid or body is a or body is b or a not in self.standing or b not in self.standing:
+            return -math.inf
+        return plane.overlap(plane.line((a.x, a.y), (b.x, b.y)), body.figure)
+
+    def _through_wall(self, solid: Body, room: Body) -> float:
+        depth = plane.protrusion(room.figure, solid.figure)
+        if depth > 0:
+            depth = min(depth, plane.overlap(room.figure, solid.figure))
+        if depth > -CLEARANCE and self.world.doorways and isinstance(room.figure, Rectangle | Outline):
+            openings = tuple(other.figure for other in self.near(solid, CLEARANCE) if other.shape.doorway)
+            if openings:
+                stretches = plane.walls(room.figure, openings)
+                return max((plane.overlap(plane.line(*ends), solid.figure) for ends in stretches), default=-math.inf)
+        return depth
+
+
+def _untidy(a: Body, b: Body) -> bool:
+    """Unrelated areas lie apart, doorways stay clear, and no point is buried in a solid."""
+    if b.shape.solid:
+        a, b = b, a
+    if a.shape.solid:
+        concerned = b.shape.doorway or b.shape.kind == "point"
+    else:
+        concerned = a.area and b.area and a.shape.doorway == b.shape.doorway
+    return concerned and b.id not in a.may_overlap and plane.overlap(a.figure, b.figure) > TOLERANCE

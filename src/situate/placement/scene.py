@@ -1,0 +1,232 @@
+"""Gives an abstract test coordinates, or names the conditions that leave it none."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from random import Random
+from typing import NamedTuple
+
+import msgspec
+
+from situate.model.context import AbstractTest
+from situate.model.event import Appear, Disappear, Move
+from situate.model.expression import Expression, Not, Value, conjuncts
+from situate.model.scene import Scene, SceneObject, Walk
+from situate.model.specification import Specification
+from situate.model.wording import describe
+from situate.placement.blame import narrow, overfull
+from situate.placement.doorways import doorway_wishes
+from situate.placement.formula import NEVER, Formula, ground, loosened
+from situate.placement.layout import Body
+from situate.placement.live import plan_walk
+from situate.placement.plan import Plan
+from situate.placement.search import Search
+from situate.placement.walks import berth_of
+from situate.semantics.matcher import compile_expression
+from situate.semantics.world import World, world_of
+
+EFFORT = 12_000
+"""Evaluations that may be spent on failed steps before a test is refused; each object adds some."""
+
+SEED_STRIDE = 1_000_003
+"""Between the seeds of samples, so that runs with neighbouring seeds share no scene."""
+
+WISHES = 3
+"""How many searches must fail before the doorways are left to lie anywhere."""
+
+LAYOUTS = 12
+"""How many layouts are tried for one whose walks are all free."""
+
+
+class Unplaceable(Exception):
+    """The search found no scene. That is no proof that there is none."""
+
+    def __init__(
+        self,
+        reason: str,
+        conditions: tuple[Expression, ...] = (),
+        constraints: tuple[str, ...] = (),
+        events: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(reason, conditions, constraints, events)
+        self.reason = reason
+        self.conditions = conditions  # those at fault among the test's `spatial`
+        self.constraints = constraints  # those that cannot be kept, or broken, as the test claims
+        self.events = events  # the indices of walks that have no free way
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class _Demand(NamedTuple):
+    """A spatial condition of the test, or what it claims of a constraint."""
+
+    condition: Expression
+    constraint: str | None = None
+
+
+def place(
+    specification: Specification, test: AbstractTest, seed: int, parameters: Mapping[str, float] | None = None
+) -> Scene:
+    """A scene for the test, or raises Unplaceable. Parameters that are not given follow from the seed."""
+    return Placer(specification, test).place(seed, parameters)
+
+
+class Placer:
+    """Prepares a test once, for any number of scenes."""
+
+    def __init__(self, specification: Specification, test: AbstractTest) -> None:
+        self._specification, self._test = specification, test
+        self._demands = [_Demand(condition) for condition in test.spatial]
+        for name, constraint in specification.constraints.items():
+            self._demands.append(
+                _Demand(Not(constraint.condition) if name in test.violates else constraint.condition, name)
+            )
+        world = world_of(specification, test)
+        self._formulas = [ground(demand.condition, world) for demand in self._demands]
+        self._plan = self._plan_of(self._formulas, world)
+        wishful = (self._plan_of([*self._formulas, *wishes]) for wishes in doorway_wishes(self._plan))
+        granted = (plan for plan in wishful for seed in range(WISHES) if Search(plan, Random(seed), {}, EFFORT).run())
+        self._plan = next(granted, self._plan)
+        self._checks = [compile_expression(loosened(demand.condition)) for demand in self._demands]
+        # Tests differ under one seed, or the subject would start at one spot in all of them.
+        self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the numbers, each from 0 to 1, of which a scene is a function."""
+        return tuple(name for step in self._plan.steps for name in step.names.values())
+
+    def place(self, seed: int, parameters: Mapping[str, float] | None = None) -> Scene:
+        """Placing again with a scene's own seed and parameters gives that scene."""
+        given = dict(parameters or {})
+        if wrong := given and sorted(
+            given.keys() - set(self.parameters) or (n for n in given if not 0 <= given[n] <= 1)
+        ):
+            raise ValueError(f"not parameters of this test between 0 and 1: {', '.join(wrong)}")
+        if refusal := self._refusal:
+            raise self._unplaceable(*refusal)
+        return self._place(seed, given)
+
+    def samples(self, seed: int, count: int) -> Iterator[Scene]:
+        """The first is the scene of the seed itself. Where a search fails by bad luck, another seed is taken."""
+        found = failed = 0
+        while found < count:
+            try:
+                scene = self.place(seed + (found + failed) * SEED_STRIDE)
+            except Unplaceable:
+                if (failed := failed + 1) > 2 + 10 * found:
+                    raise
+            else:
+                found += 1
+                yield scene
+
+    def _place(self, seed: int, given: dict[str, float]) -> Scene:
+        random, complete = Random(seed << 32 | self._salt), len(given) == len(self.parameters)
+        effort, fault = EFFORT + 100 * len(self._plan.steps), Unplaceable("")
+        for attempt in range(LAYOUTS):
+            search = Search(self._plan, random, {} if attempt else given, effort)
+            if not search.run():
+                raise self._unplaceable(narrow(self._formulas, search, self._plan_of), "no place meets")
+            scene = self._scene(seed, given if complete else search.parameters())
+            if search.settled and search.failures and not complete:
+                # What was mended depends on the order of going back, which the parameters do not record.
+                try:
+                    return self._place(seed, scene.parameters)
+                except Unplaceable:
+                    scene = msgspec.structs.replace(scene, parameters=given)
+            try:
+                return self._checked(scene, search)
+            except Unplaceable as error:
+                fault = error
+        raise fault
+
+    def _plan_of(self, formulas: Sequence[Formula], world: World | None = None) -> Plan:
+        test = self._test
+        ids = dict.fromkeys(item.id for item in test.objects)
+        return Plan(world or world_of(self._specification, test), formulas, ids, test.subject, resize=True)
+
+    @cached_property
+    def _refusal(self) -> tuple[list[int], str] | None:
+        """What needs no search to be refused."""
+        for index, formula in enumerate(self._formulas):
+            if formula is NEVER:
+                return [index], "no place meets"
+        crowd = overfull(self._formulas, self._plan)
+        return (crowd, "the objects cover more ground than there is for") if crowd else None
+
+    def _scene(self, seed: int, parameters: dict[str, float]) -> Scene:
+        test, bodies = self._test, self._plan.layout.bodies
+        return Scene(
+            test=test.id,
+            seed=seed,
+            objects=tuple(_placed(bodies[item.id], item.values) for item in test.objects),
+            links=test.links,
+            events=test.events,
+            spatial=test.spatial,
+            subject=test.subject,
+            until=test.until,
+            parameters=parameters,
+        )
+
+    def _checked(self, scene: Scene, search: Search) -> Scene:
+        """The scene with its walks, once the matcher has read it afresh."""
+        world, layout = world_of(self._specification, scene), self._plan.layout
+        if broken := [index for index, holds in enumerate(self._checks) if not holds(world)]:
+            raise self._unplaceable(broken, "no place meets")
+        # A doorway that gave way may have closed a wall on something.
+        if search.settled and not all(layout.admits(body, False) for body in layout.standing):
+            raise Unplaceable("no layout keeps the solid objects apart")
+        if not any(isinstance(event, Move) for event in scene.events):
+            return scene
+        return msgspec.structs.replace(scene, walks=_walks(scene, world, Random(scene.seed << 32 | self._salt)))
+
+    def _unplaceable(self, indices: Sequence[int], lead: str) -> Unplaceable:
+        demands = [self._demands[index] for index in indices]
+        conditions = tuple(demand.condition for demand in demands if demand.constraint is None)
+        constraints = tuple(demand.constraint for demand in demands if demand.constraint is not None)
+        words = [describe(part) for condition in conditions for part in conjuncts(condition)]
+        words += [f"{'breaking' if name in self._test.violates else 'keeping'} {name}" for name in constraints]
+        listed = "; ".join(words[:8] + [f"and {len(words) - 8} more"] * (len(words) > 8))
+        world = self._plan.layout.world
+        rule = " (solids and walls do not pass through each other)" * (len(world.solids) + len(world.walled) > 1)
+        return Unplaceable(f"{lead}: {listed or 'the shapes'}{rule}", conditions, constraints)
+
+
+def _placed(body: Body, stated: Mapping[str, Value]) -> SceneObject:
+    values, shape = body.entity.values, body.shape
+    chosen: dict[str, Value] = {name: values[name] for name in ("height", "speed") if name in body.ranges}
+    return SceneObject(
+        id=body.id,
+        type=body.entity.type,
+        shape="area" if body.entity.shape is None and body.radius else shape.kind,
+        x=values["x"],
+        y=values["y"],
+        heading=values["heading"],
+        length=values["length"],
+        width=values["width"],
+        values={**stated, **chosen},
+        points=shape.points,
+        walled=shape.walled,
+        doorway=shape.doorway,
+    )
+
+
+def _walks(scene: Scene, world: World, random: Random) -> tuple[Walk, ...]:
+    """Plays the events in their written order, with every object present that has not left."""
+    walks, objects = [], {item.id: item for item in scene.objects}
+    for index, event in enumerate(scene.events):
+        match event:
+            case Disappear(object=id) if world.entity(id).present:
+                world.disappear(id)
+            case Appear(object=id) if not world.entity(id).present and id in objects:
+                world.appear(id, objects[id].type, objects[id].attributes())
+            case Move(object=id) if world.entity(id).present:
+                if (walk := plan_walk(world, index, event, random)) is None:
+                    goal = " and ".join(map(describe, event.until)) or "it can stand"
+                    width = 2 * berth_of(world, id)
+                    wide = f", {width:.2f} m wide," * (world.entity(id) in world.solids)
+                    raise Unplaceable(f"{id} has no free way{wide} to a place where {goal}", events=(index,))
+                walks.append(walk)
+                world.change(id, {"x": walk.waypoints[-1][0], "y": walk.waypoints[-1][1], "heading": walk.heading})
+    return tuple(walks)

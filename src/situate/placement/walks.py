@@ -1,0 +1,98 @@
+"""Finds a way for a walking object around solids and through doorways."""
+
+import heapq
+import math
+from typing import Any
+
+from situate.model.shape import Point
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.semantics.footprint import Disc, Footprint
+from situate.semantics.world import World
+
+_SAFE = 1 / math.cos(math.pi / 8)  # an octagon with corners this far out holds the unit disc
+
+
+def berth_of(world: World, id: str) -> float:
+    """The radius of a walker's bounding disc, in which it may turn anywhere."""
+    walker = world.entity(id)
+    if walker not in world.solids or (own := geometry.footprint(walker)) is None:
+        return 1e-3
+    centre = walker.values["x"], walker.values["y"]
+    return own.radius if isinstance(own, Disc) else max(math.dist(centre, point) for point in own.points)
+
+
+def free_path(world: World, id: str, goal: Point) -> tuple[Point, ...] | None:
+    """The waypoints, without the start, of a short way on which the object passes through no solid and no wall.
+
+    The walker counts as its bounding disc. A point is stopped by walls alone.
+    """
+    walker = world.entity(id)
+    start, radius = (walker.values["x"], walker.values["y"]), berth_of(world, id)
+    obstacles: list[Footprint] = [plane.line(*ends) for ends in geometry.walls(world)]
+    if walker in world.solids:
+        obstacles += [figure for other in world.solids if other is not walker and (figure := geometry.footprint(other))]
+    # Where an end lies closer to an obstacle than the radius, the way may come as close, and no closer.
+    berths = [
+        min(radius, *(plane.gap(obstacle, Disc(x, y, 0.0)) for x, y in (start, goal))) - 1e-6 for obstacle in obstacles
+    ]
+    straight = plane.line(start, goal)
+    away = [plane.gap(straight, obstacle) for obstacle in obstacles]
+    if all(
+        gap > berth and plane.overlap(straight, o) <= 0 for o, gap, berth in zip(obstacles, away, berths, strict=True)
+    ):
+        return (goal,)
+    reach = 2 + 4 * radius
+    while True:  # far obstacles matter only to a way that goes far
+        near = [
+            (obstacle, berth)
+            for obstacle, berth, gap in zip(obstacles, berths, away, strict=True)
+            if gap < reach + radius
+        ]
+        way = _shortest(_free_ground(near, start, goal), start, goal)
+        if way is None or len(near) == len(obstacles) or all(straight.distance(*point) < reach for point in way):
+            return way
+        reach *= 2
+
+
+def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: Point) -> Any:
+    """Where the walker's centre may be. Its arcs are polygons that lie outside the true ones, but for the two ends."""
+    import shapely
+
+    ends = shapely.MultiPoint([start, goal])
+    blocked = []
+    for obstacle, berth in obstacles:
+        figure, width = (
+            plane.figure(obstacle),
+            max(berth, 1e-7) + (obstacle.radius if isinstance(obstacle, Disc) else 0),
+        )
+        grown = figure.buffer(width * _SAFE**2, quad_segs=2)
+        blocked.append(figure.buffer(width, quad_segs=8) if grown.intersects(ends) else grown)
+    taken = shapely.union_all(blocked)
+    return shapely.box(*shapely.union(taken, ends).envelope.buffer(1.0).bounds).difference(taken)
+
+
+def _shortest(ground: Any, start: Point, goal: Point) -> tuple[Point, ...] | None:
+    """A* over the corners that see each other."""
+    import numpy
+    import shapely
+
+    pieces = [piece for piece in shapely.get_parts(ground) if piece.covers(shapely.MultiPoint([start, goal]))]
+    if not pieces:
+        return None
+    corners = [goal, *dict.fromkeys((x, y) for x, y in shapely.get_coordinates(pieces[0]).tolist())]
+    room = pieces[0].buffer(1e-8, join_style="mitre")
+    shapely.prepare(room)
+    queue: list[tuple[float, float, tuple[Point, ...]]] = [(0.0, 0.0, (start,))]
+    unseen = dict.fromkeys([start, *corners])
+    while queue:
+        _, length, way = heapq.heappop(queue)
+        if (here := way[-1]) == goal:
+            return way[1:]
+        if here in unseen:
+            del unseen[here]
+            visible = shapely.covers(room, shapely.linestrings(numpy.array([(here, there) for there in unseen])))
+            for there in (there for there, seen in zip(unseen, visible, strict=True) if seen):
+                further = length + math.dist(here, there)
+                heapq.heappush(queue, (further + math.dist(there, goal), further, (*way, there)))
+    return None

@@ -1,0 +1,1 @@
+"""What an expression means: the world that it is read in, the matcher, geometry, unknown values and paths."""

@@ -1,0 +1,133 @@
+"""The geometric functions of the language. Where an object is absent or lacks a value, a number is NaN."""
+
+import math
+from collections.abc import Callable
+
+from situate.model.shape import Point
+from situate.semantics import footprint as plane
+from situate.semantics.footprint import Disc, Footprint, Outline, Rectangle
+from situate.semantics.world import Entity, World
+
+NAN = math.nan
+_new = tuple.__new__  # twice as fast as the constructor of a named tuple
+
+
+def footprint(entity: Entity) -> Footprint | None:
+    """None where a value is missing. With no declared shape, an object is a box if it has a size, and else a point."""
+    values, shape = entity.values, entity.shape
+    try:
+        x, y = values["x"], values["y"]
+        if shape is None:
+            if not (values.get("length") or values.get("width")):
+                return _new(Disc, (x, y, 0.0))
+        elif shape.kind == "point":
+            return _new(Disc, (x, y, 0.0))
+        elif shape.kind == "disc":
+            return _new(Disc, (x, y, values["length"] / 2))
+        elif shape.points:
+            return plane.outline_at(shape.points, x, y, values["heading"])
+        heading, length, width = values["heading"], values["length"], values["width"]
+        return _new(Rectangle, (x, y, math.cos(heading), math.sin(heading), length / 2, width / 2))
+    except KeyError:
+        return None
+
+
+def _offset(a: Entity, b: Entity) -> Point:
+    here, there = a.values, b.values
+    try:
+        return there["x"] - here["x"], there["y"] - here["y"]
+    except KeyError:
+        return NAN, NAN
+
+
+def distance(a: Entity, b: Entity) -> float:
+    here, there = a.values, b.values
+    try:
+        return math.hypot(there["x"] - here["x"], there["y"] - here["y"])
+    except KeyError:
+        return NAN
+
+
+def gap(a: Entity, b: Entity) -> float:
+    one, other = footprint(a), footprint(b)
+    return NAN if one is None or other is None else plane.gap(one, other)
+
+
+def contains(a: Entity, b: Entity) -> bool:
+    outer, inner = footprint(a), footprint(b)
+    return outer is not None and inner is not None and plane.contains(outer, inner)
+
+
+def ahead(a: Entity, b: Entity) -> float:
+    """How far b's centre lies along a's heading."""
+    (dx, dy), heading = _offset(a, b), a.values.get("heading", NAN)
+    return dx * math.cos(heading) + dy * math.sin(heading)
+
+
+def lateral(a: Entity, b: Entity) -> float:
+    """How far b's centre lies to a's left."""
+    (dx, dy), heading = _offset(a, b), a.values.get("heading", NAN)
+    return dy * math.cos(heading) - dx * math.sin(heading)
+
+
+def bearing(a: Entity, b: Entity) -> float:
+    return math.atan2(lateral(a, b), ahead(a, b))
+
+
+def closing_speed(a: Entity, b: Entity) -> float:
+    """How fast the distance shrinks, with each object moving along its heading."""
+    apart = distance(a, b)
+    closing: float = a.values.get("speed", NAN) * ahead(a, b) + b.values.get("speed", NAN) * ahead(b, a)
+    return closing / apart if apart else closing
+
+
+def time_to_collision(a: Entity, b: Entity) -> float:
+    """The gap over the closing speed: 0 in contact, and infinite while the two do not close in."""
+    between, closing = gap(a, b), closing_speed(a, b)
+    if math.isnan(between + closing):
+        return NAN
+    return 0.0 if not between else between / closing if closing > 0 else math.inf
+
+
+def travelled(a: Entity) -> float:
+    return a.travelled if a.present else NAN
+
+
+def walls(world: World) -> list[tuple[Point, Point]]:
+    """The outlines of the walled areas, less the doorways."""
+    openings = tuple(opening for entity in world.doorways if (opening := footprint(entity)))
+    areas = (footprint(entity) for entity in world.walled)
+    return [wall for area in areas if isinstance(area, Rectangle | Outline) for wall in plane.walls(area, openings)]
+
+
+def sees(world: World, a: Entity, b: Entity) -> bool:
+    """Whether no wall and no other solid object lies on the line between the two centres."""
+    if math.isnan(distance(a, b)):
+        return False
+    start, end = (a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])
+    sight = plane.line(start, end)
+    for other in world.solids:
+        if other is not a and other is not b and (solid := footprint(other)) and plane.overlap(sight, solid) > 0:
+            return False
+    return not any(
+        _side(p, q, start) * _side(p, q, end) < 0 >= _side(start, end, p) * _side(start, end, q)
+        for p, q in walls(world)
+    )
+
+
+def _side(start: Point, end: Point, point: Point) -> float:
+    return (end[0] - start[0]) * (point[1] - start[1]) - (end[1] - start[1]) * (point[0] - start[0])
+
+
+FUNCTIONS: dict[str, Callable[..., float | bool]] = {
+    "distance": distance,
+    "gap": gap,
+    "ahead": ahead,
+    "lateral": lateral,
+    "bearing": bearing,
+    "closingSpeed": closing_speed,
+    "timeToCollision": time_to_collision,
+    "travelled": travelled,
+    "contains": contains,
+    "sees": sees,  # takes the world first
+}

@@ -1,0 +1,227 @@
+"""Compiles conditions and fragments to Python functions over a World.
+
+The generated source holds only numbered locals and operators: every name and constant of the user's is passed in as
+data. A missing value is NaN, which makes every comparison false.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from situate.base.units import unit_named
+from situate.model import expression as e
+from situate.model.expression import Expression, Fragment, Variable
+from situate.semantics import geometry
+from situate.semantics.world import Entity, World
+
+Scope = Mapping[str, str]
+"""From the name of an object or a remembered value to its local in the generated source."""
+
+
+@lru_cache(maxsize=4096)
+def compile_expression(expression: Expression, parameters: tuple[str, ...] = ()) -> Callable[..., Any]:
+    """A function of the world and of one entity, or remembered value, for each parameter."""
+    source = _Source()
+    scope = {name: source.local() for name in parameters}
+    return source.function(scope, source.expression(expression, scope))
+
+
+@lru_cache(maxsize=4096)
+def compile_search(fragment: Fragment, parameters: tuple[str, ...] = ()) -> Callable[..., Iterator[tuple[Entity, ...]]]:
+    """Like `compile_expression`, for a function that yields each binding of the fragment's variables.
+
+    The variables are distinct from each other, though not from the parameters.
+    """
+    source = _Source()
+    scope = {name: source.local() for name in parameters}
+    inner, loops = source.loops(fragment, scope)
+    return source.function(scope, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
+
+
+@lru_cache(maxsize=4096)
+def compile_pinned(fragment: Fragment, pinned: tuple[str, ...]) -> Callable[..., Iterator[tuple[Entity, ...]]]:
+    """Like `compile_search`, for a function that is given the entities of some of the fragment's own variables."""
+    source = _Source()
+    pins = {name: source.local() for name in pinned}
+    first = tuple(sorted(fragment.variables, key=lambda variable: variable.name not in pins))
+    inner, loops = source.loops(Fragment(first, fragment.conditions), {}, pins)
+    return source.function(pins, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
+
+
+def evaluate(world: World, expression: Expression, binding: Mapping[str, Any] | None = None) -> Any:
+    binding = binding or {}
+    return compile_expression(expression, tuple(binding))(world, *binding.values())
+
+
+def bindings(world: World, fragment: Fragment) -> Iterator[dict[str, Entity]]:
+    names = [variable.name for variable in fragment.variables]
+    return (dict(zip(names, found, strict=True)) for found in compile_search(fragment)(world))
+
+
+class _Source:
+    def __init__(self) -> None:
+        self._constants: list[object] = []
+        self._locals = 0
+
+    def local(self) -> str:
+        self._locals += 1
+        return f"v{self._locals}"
+
+    def constant(self, value: object) -> str:
+        self._constants.append(value)
+        return f"k{len(self._constants) - 1}"
+
+    def function(self, scope: Scope, body: str) -> Callable[..., Any]:
+        constants = ", ".join(f"k{index}" for index in range(len(self._constants)))
+        maker = _compiled(f"lambda {constants}: lambda {', '.join(['world', *scope.values()])}: {body}")
+        function: Callable[..., Any] = maker(*self._constants)
+        return function
+
+    def object(self, name: str, scope: Scope) -> str:
+        return scope.get(name) or f"world.entity({self.constant(name)})"
+
+    def expression(self, node: Expression, scope: Scope) -> str:
+        parts = [] if isinstance(node, e.Exists | e.Count) else [self.expression(c, scope) for c in e.children(node)]
+        objects = [self.object(name, scope) for name in e.own_objects(node)]
+        match node:
+            case e.Constant(value):
+                return self.constant(value)
+            case e.Remembered(name):
+                return scope[name]
+            case e.Read(_, attribute):
+                return f"{objects[0]}.values.get({self.constant(attribute)}, nan)"
+            case e.Converted(_, unit):
+                return f"{self.constant(unit_named(unit).to_si)}({parts[0]})"
+            case e.Measure(name):
+                return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(['world'] * (name == 'sees') + objects)})"
+            case e.Arithmetic(operator):
+                return _ARITHMETIC[operator].format(*parts, all=", ".join(parts))
+            case e.Choice():
+                return f"({parts[1]} if {parts[0]} else {parts[2]})"
+            case e.Compare(operator):
+                return _COMPARISONS[operator].format(*parts)
+            case e.Same():
+                return f"({objects[0]} is {objects[1]})"
+            case e.Present():
+                return f"{objects[0]}.present"
+            case e.Has(_, attribute):
+                return f"({self.constant(attribute)} in {objects[0]}.values)"
+            case e.IsA(_, type, exact):
+                name = self.constant(type)
+                return f"({name} in {objects[0]}.classes{f' and {objects[0]}.type == {name}' * exact})"
+            case e.Linked(reference):
+                return f"({objects[1]}.id in world.links.targets({objects[0]}.id, {self.constant(reference)}))"
+            case e.Related():
+                return f"({' and '.join([*(f'{one}.present' for one in objects), parts[0]])})"
+            case e.Not():
+                return f"(not {parts[0]})"
+            case e.And():
+                return f"({' and '.join(parts) or True})"
+            case e.Or():
+                return f"({' or '.join(parts) or False})"
+            case e.Implies():
+                return f"(not {parts[0]} or {parts[1]})"
+            case e.Exists(fragment):
+                return f"any(True {self.loops(fragment, scope)[1]})"
+            case e.Count(fragment):
+                return f"sum(1 {self.loops(fragment, scope)[1]})"
+            case e.Occurs(name, arguments):
+                message, values, ids = self.local(), iter(parts), iter(objects)
+                tests = [f"{message}.name == {self.constant(name)}"]
+                for argument in arguments:
+                    wanted = next(values) if argument.object is None else f"{next(ids)}.id"
+                    tests.append(f"{message}.args.get({self.constant(argument.parameter)}) == {wanted}")
+                return f"any({' and '.join(tests)} for {message} in world.messages)"
+        raise ValueError("a temporal formula has no value at a single instant")
+
+    def loops(self, fragment: Fragment, outer: Scope, pins: Scope | None = None) -> tuple[Scope, str]:
+        """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""
+        unbound = {variable.name for variable in fragment.variables}
+        cheap_first = sorted(e.conjuncts(e.And(fragment.conditions)), key=_cost)
+        waiting = [(part, set(e.free_objects(part))) for part in cheap_first]
+        scope, earlier, clauses = dict(outer), list[str](), []
+        for variable in (None, *fragment.variables):
+            if variable is None:
+                if not any(names.isdisjoint(unbound) for _, names in waiting) and unbound:
+                    continue
+                clauses.append("for _ in (0,)")
+            else:
+                if pins and (pin := pins.get(variable.name)):
+                    candidates = f"({pin},) if {self.constant(variable.type)} in {pin}.classes"
+                else:
+                    candidates = self._candidates(variable, [part for part, _ in waiting], unbound, scope)
+                scope[variable.name] = local = self.local()
+                clauses += [f"for {local} in {candidates}", *(f"if {local} is not {other}" for other in earlier)]
+                earlier.append(local)
+                unbound.remove(variable.name)
+            clauses += [f"if {self.expression(part, scope)}" for part, names in waiting if names.isdisjoint(unbound)]
+            waiting = [(part, names) for part, names in waiting if not names.isdisjoint(unbound)]
+        return scope, " ".join(clauses)
+
+    def _candidates(self, variable: Variable, conditions: list[Expression], unbound: set[str], scope: Scope) -> str:
+        """Follows a link from an object that is known already, if there is one, instead of trying the whole class."""
+        type = self.constant(variable.type)
+        for condition in conditions:
+            match condition:
+                case e.Linked(reference, (source, variable.name)) if source not in unbound:
+                    ends = f"targets({self.object(source, scope)}.id, {self.constant(reference)})"
+                case e.Linked(reference, (variable.name, target)) if target not in unbound:
+                    ends = f"sources({self.constant(reference)}, {self.object(target, scope)}.id)"
+                case _:
+                    continue
+            return f"among(world, world.links.{ends}, {type})"
+        return f"world.instances({type})"
+
+
+def _cost(condition: Expression) -> int:
+    """Roughly how long it takes, beyond reading attributes."""
+    nodes = list(e.walk(condition))
+    measures = sum(_COSTS.get(node.name, 1) for node in nodes if isinstance(node, e.Measure))
+    return measures + 50 * sum(isinstance(node, e.Exists | e.Count) for node in nodes)
+
+
+_COSTS = {"gap": 4, "contains": 4, "closingSpeed": 4, "timeToCollision": 8, "sees": 50}
+_ARITHMETIC = {
+    "+": "({0} + {1})",
+    "-": "({0} - {1})",
+    "*": "multiply({0}, {1})",
+    "/": "divide({0}, {1})",
+    "neg": "(-{0})",
+    "abs": "abs({0})",
+    "min": "extreme(min, {all})",
+    "max": "extreme(max, {all})",
+}
+_COMPARISONS = {operator: f"({{0}} {operator} {{1}})" for operator in ("<", "<=", "==", ">=", ">")} | {
+    "!=": "differ({0}, {1})"
+}
+
+
+def _multiply(left: float, right: float) -> float:
+    """Whole numbers stay exact within 64 bits. Past a float's range they would raise an error, and not be infinite."""
+    product = left * right
+    return product if abs(product) <= 2**63 else float(product)
+
+
+def _divide(above: float, below: float) -> float:
+    """Infinite where only `below` is 0, and NaN where both are."""
+    return above / below if below else above * math.inf
+
+
+def _extreme(choose: Callable[[tuple[float, ...]], float], *values: float) -> float:
+    return math.nan if any(map(math.isnan, values)) else choose(values)
+
+
+def _differ(left: object, right: object) -> bool:
+    return left != right and left == left and right == right
+
+
+def _among(world: World, ids: Mapping[str, None], type: str) -> list[Entity]:
+    return [entity for id in ids if type in (entity := world.entity(id)).classes]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(source: str) -> Any:
+    """Expressions of one form share their source, whatever their names and constants."""
+    helpers = _multiply, _divide, _extreme, _differ, _among
+    return eval(source, {"nan": math.nan} | {helper.__name__.lstrip("_"): helper for helper in helpers})

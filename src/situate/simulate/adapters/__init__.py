@@ -1,0 +1,1 @@
+"""The simulators that situate drives itself."""

@@ -1,0 +1,1 @@
+"""Writes a scene as the files of a simulator."""

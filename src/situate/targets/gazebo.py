@@ -1,0 +1,73 @@
+"""The target `gazebo`: an SDF world whose events are played by Gazebo's own TriggeredPublisher system."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from situate.model.event import Appear, Disappear, Event, Move
+from situate.model.wording import describe_event
+from situate.targets.target import TEMPLATES, Target
+from situate.targets.view import Item, View, Waypoint
+
+PARKED = -100.0
+"""The height at which absent objects wait."""
+
+_START = 0.01  # a cue is played no earlier, once the systems listen
+
+
+class Cue(NamedTuple):
+    """One thing that Gazebo does: so long after the start, or after a message on the topic of a conditional event."""
+
+    trigger: int | None
+    milliseconds: int
+    item: Item | None = None
+    pose: Waypoint | None = None
+    z: float = 0.0
+    text: str = ""  # to publish, as a quoted string
+
+
+def _variables(view: View) -> Mapping[str, object]:
+    return {"cues": list(_cues(view)), "parked": PARKED}
+
+
+def _cues(view: View) -> Iterator[Cue]:
+    ends: dict[int, tuple[int | None, float]] = {}
+    for index, event in enumerate(view.events):
+        trigger, start = _start(view, index, event, ends)
+        ends[index] = trigger, start + (view.walks[index][-1].time if index in view.walks else 0.0)
+        cue = Cue(trigger, round(1000 * max(start, _START)), text=json.dumps(describe_event(event), ensure_ascii=False))
+        if not isinstance(event, Appear | Disappear | Move):
+            view.warn(
+                f"Gazebo cannot play a '{type(event).__name__.lower()}' event; it is published on /situate/events"
+            )
+        elif isinstance(event, Move):
+            for pose in view.walks.get(index, ()):
+                yield Cue(trigger, cue.milliseconds + round(1000 * pose.time), view.by_id[event.object], pose)
+        else:
+            item, appears = view.by_id[event.object], isinstance(event, Appear)
+            pose = Waypoint(0.0, item.x, item.y, item.heading, item.speed if appears else 0.0)
+            cue = cue._replace(item=item, pose=pose, z=0.0 if appears else PARKED)
+        yield cue
+
+
+def _start(
+    view: View, index: int, event: Event, ends: Mapping[int, tuple[int | None, float]]
+) -> tuple[int | None, float]:
+    """The conditional event from which this one's time is counted, if any, and that time."""
+    if event.when is None and (event.after is None or event.after in ends):
+        trigger, earliest = (None, 0.0) if event.after is None else ends[event.after]
+        if trigger is None:
+            return None, max(earliest, event.at) + event.delay
+        if not event.at:
+            return trigger, earliest + event.delay
+    view.warn(f"Gazebo cannot watch for '{describe_event(event)}'; publish on /situate/trigger/event{index} to play it")
+    return index, event.delay
+
+
+TARGET = Target(
+    templates=TEMPLATES / "gazebo",
+    types={"primitive": {"height": 0.8, "mass": 10.0, "colour": [0.6, 0.6, 0.6]}, "include": {"uri": ""}},
+    default_type="primitive",
+    parameters={"wall_height": 1.0, "wall_thickness": 0.02},
+    variables=_variables,
+)

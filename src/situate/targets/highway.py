@@ -1,0 +1,51 @@
+"""The target `highway`: straight roads, and who drives how on them, for highway-env."""
+
+from situate.targets.target import TEMPLATES, Target
+from situate.targets.view import View
+
+_LIMITS = {"max_acceleration": 3.0, "max_braking": 8.0}
+_WISHES = {"target_speed": "", "target_lane": ""}
+_SUBJECT = {"max_steering": 0.6, "range": 150.0, "crashed": ""}
+_TYPES: dict[str, dict[str, object]] = {
+    "body": {},
+    "vehicle": {**_LIMITS, **_WISHES, **_SUBJECT},
+    "idm": {**_LIMITS, **_WISHES},
+    "road": {"lanes": 2, "speed_limit": 20.0},
+}
+
+
+def _variables(view: View) -> dict[str, object]:
+    roads = [item for item in view.objects if item.model == "road"]
+    members = [item for item in view.objects if (item.solid or item.is_subject) and item.model != "road"]
+    if not roads:
+        view.fail('highway-env needs a road: give an area\'s class the type "road" in [target.highway.catalogue]')
+    for item in roads:
+        lanes = item.parameters.get("lanes")
+        if item.shape != "area" or item.points or item.scripted:
+            view.fail(f"{item.id} cannot be a road: that takes a shape area(length, width) which stays where it is")
+        if type(lanes) is not int or not 1 <= lanes <= 100:
+            view.fail(f"{item.id} cannot have {lanes} lanes: give a whole number from 1 to 100")
+    for item in members:
+        if item.is_subject and not (item.solid and item.length and item.width):
+            view.fail(f"highway-env needs a solid shape for the subject, {item.id}")
+        if item.points:
+            view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
+    if view.walls:
+        view.warn("highway-env's drivers and sensors do not see walls: vehicles crash into them")
+    defaults = {"road": _TYPES["road"]}
+    return {
+        name: [
+            {"id": item.id, "type": item.model, **defaults.get(item.model, _TYPES["vehicle"]), **item.parameters}
+            for item in items
+        ]
+        for name, items in (("roads", roads), ("members", members))
+    }
+
+
+TARGET = Target(
+    templates=TEMPLATES / "highway",
+    types=_TYPES,
+    default_type="body",
+    parameters={"timestep": 0.1},
+    variables=_variables,
+)

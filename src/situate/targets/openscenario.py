@@ -1,0 +1,177 @@
+"""The target `openscenario`: an OpenSCENARIO 1.2 storyboard on an OpenDRIVE 1.7 road network."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple
+
+from situate.base.units import unit_named
+from situate.model import event as events
+from situate.model import expression as e
+from situate.model.expression import MIRRORED, NEGATED, Expression, Value
+from situate.model.wording import describe
+from situate.targets.target import TEMPLATES, Target
+from situate.targets.view import Item, View
+
+MOST_GROUPS = 64
+
+_RULES = {
+    "<": "lessThan",
+    "<=": "lessOrEqual",
+    "==": "equalTo",
+    "!=": "notEqualTo",
+    ">=": "greaterOrEqual",
+    ">": "greaterThan",
+}
+_CATEGORIES = {
+    "vehicle": "bicycle bus car motorbike semitrailer trailer train tram truck van",
+    "pedestrian": "animal pedestrian wheelchair",
+    "object": "barrier building crosswalk gantry none obstacle parkingSpace patch pole railing roadMark soundBarrier "
+    "streetLamp trafficIsland tree vegetation",
+}
+
+
+class Condition(NamedTuple):
+    """`kind` is `variable`, `speed`, `travelled`, or a measure from `entity` to `other`."""
+
+    kind: str
+    rule: str
+    value: Value
+    entity: Item | None = None
+    other: Item | None = None
+    variable: str = ""
+    planned: bool = False  # `other` has not appeared yet, and counts as standing at its planned place
+
+
+class _Inexpressible(Exception):
+    pass
+
+
+class _Story:
+    """Attributes, links and presence become variables, which events set and conditions read."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.variables: dict[str, Value] = {}
+        self._names: dict[tuple[str, ...], str] = {}
+
+    def variable(self, key: tuple[str, ...], initial: Value) -> str:
+        if key not in self._names:
+            self._names[key] = name = f"{key[0]}{len(self._names) + 1}"
+            self.variables[name] = initial
+        return self._names[key]
+
+    def attribute(self, id: str, name: str, like: Value) -> str:
+        missing = type(like)()
+        return self.variable(("value", id, name), self._view.by_id[id].values.get(name, missing))
+
+    def link(self, source: str, relation: str, target: str) -> str:
+        stored = any((one.source, one.relation, one.target) == (source, relation, target) for one in self._view.links)
+        return self.variable(("link", source, relation, target), stored)
+
+    def presence(self, id: str) -> str:
+        return self.variable(("present", id), not self._view.by_id[id].late)
+
+    def setting(self, event: events.Event) -> tuple[str, Value] | None:
+        match event:
+            case events.Appear() | events.Disappear():
+                return self.presence(event.object), isinstance(event, events.Appear)
+            case events.Link() | events.Unlink():
+                return self.link(event.source, event.relation, event.target), isinstance(event, events.Link)
+            case events.Change(id, attribute, value) if attribute not in e.BUILT_IN_ATTRIBUTES:
+                return self.attribute(id, attribute, value), value
+            case events.Move() | events.Change(attribute="speed"):
+                return None
+        self._view.warn(
+            f"a '{type(event).__name__.lower()}' event is a custom command, which the player must implement"
+        )
+        return None
+
+    def trigger(self, index: int, event: events.Event) -> list[list[Condition]]:
+        """Groups of conditions: the event starts when all of one group hold."""
+        if event.when is None:
+            return [[]]
+        try:
+            if groups := self._groups(event.when, True, event.object if isinstance(event, events.Appear) else None):
+                return groups
+        except _Inexpressible:
+            pass
+        flag = self.variable(("when", str(index)), False)
+        self._view.warn(f"no condition says '{describe(event.when)}'; its event waits for the variable {flag}")
+        return [[Condition("variable", "equalTo", True, variable=flag)]]
+
+    def _groups(self, node: Expression, positive: bool, coming: str | None) -> list[list[Condition]]:
+        match node:
+            case e.Constant(value):
+                return [[]] if bool(value) == positive else []
+            case e.Not(operand):
+                return self._groups(operand, not positive, coming)
+            case e.Related(body=body):
+                return self._groups(body, positive, coming)
+            case e.Implies(left, right):
+                return self._groups(e.Or((e.Not(left), right)), positive, coming)
+            case e.And(operands) | e.Or(operands):
+                groups: list[list[Condition]] = [[]] if (every := isinstance(node, e.And) == positive) else []
+                for part in (self._groups(operand, positive, coming) for operand in operands):
+                    groups = [one + other for one, other in product(groups, part)] if every else groups + part
+                    if len(groups) > MOST_GROUPS:
+                        raise _Inexpressible
+                return groups
+            case e.Present(id) if id in self._view.by_id:
+                return [[Condition("variable", "equalTo", positive, variable=self.presence(id))]]
+            case e.Read():
+                return self._groups(e.Compare("==", node, e.TRUE), positive, coming)
+            case e.Compare(operator, e.Constant() as left, right) if not isinstance(right, e.Constant):
+                return self._groups(e.Compare(MIRRORED[operator], right, left), positive, coming)
+            case e.Compare(operator, left, e.Constant(value)) if self._view.by_id.keys() >= {*e.free_objects(left)}:
+                return [[self._compared(left, _RULES[operator if positive else NEGATED[operator]], value, coming)]]
+        raise _Inexpressible
+
+    def _compared(self, quantity: Expression, rule: str, value: Value, coming: str | None) -> Condition:
+        items = self._view.by_id
+        if any(items[id].shape == "area" for id in e.free_objects(quantity)) and e.is_spatial(quantity):
+            raise _Inexpressible  # an area is no entity
+        match quantity:
+            case e.Converted(stored, unit) if isinstance(value, int | float):
+                return self._compared(stored, rule, unit_named(unit).from_si(value), coming)
+            case e.Read(id, "speed") if id != coming:
+                return Condition("speed", rule, value, items[id])
+            case e.Read(id, name) if name not in e.BUILT_IN_ATTRIBUTES and name in items[id].values:
+                return Condition("variable", rule, value, variable=self.attribute(id, name, value))
+            case e.Measure("travelled", (id,)) if rule.startswith("greater"):
+                return Condition("travelled", rule, value, items[id])
+            case e.Measure("distance" | "gap" | "timeToCollision" as name, objects):
+                a, b = objects[::-1] if objects[0] == coming else objects
+                if b != coming or name == "distance":
+                    return Condition(name, rule, value, items[a], items[b], planned=b == coming)
+        raise _Inexpressible
+
+
+def _variables(view: View) -> Mapping[str, object]:
+    for item in view.objects:
+        category, known = item.parameters.get("category"), _CATEGORIES.get(item.model, "").split()
+        if known and category not in known:
+            view.fail(f"{item.type}: the category of a {item.model} is one of {', '.join(known)}")
+        if item.model == "road" and (item.shape != "area" or item.points):
+            view.fail(f"{item.type}: only a rectangular area can be a road")
+        if item.solid and item.points:
+            view.warn(f"an entity is a box: a {item.type} is exported as the box around its polygon")
+    story = _Story(view)
+    settings = [story.setting(event) for event in view.events]
+    triggers = [story.trigger(index, event) for index, event in enumerate(view.events)]
+    if any(str(value).startswith("$") for value in [*story.variables.values(), *(one[1] for one in settings if one)]):
+        view.fail("OpenSCENARIO would read a value that starts with $ as a parameter")
+    return {"settings": settings, "triggers": triggers, "variables": story.variables}
+
+
+TARGET = Target(
+    templates=TEMPLATES / "openscenario",
+    types={
+        "vehicle": {"category": "car", "height": 1.5, "mass": 1500.0, "max_speed": 50.0, "acceleration": 8.0},
+        "pedestrian": {"category": "pedestrian", "height": 1.7, "mass": 70.0},
+        "object": {"category": "obstacle", "height": 0.8, "mass": 10.0},
+        "road": {"lanes": 2},
+    },
+    default_type="object",
+    parameters={"duration": 60.0, "wall_height": 1.0, "wall_thickness": 0.02},
+    variables=_variables,
+)

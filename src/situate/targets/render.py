@@ -1,0 +1,200 @@
+"""Writes a scene out through a target's templates, which run in a sandbox."""
+
+import json
+import math
+import re
+import shlex
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NoReturn
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
+
+from situate.base.diagnostic import Diagnostic, InputError, Place, read_text, suggest, warning
+from situate.model.event import Event
+from situate.model.expression import Expression
+from situate.model.metamodel import ROOT
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.model.wording import describe, describe_event
+from situate.targets.catalogue import Catalogue, check_parameters
+from situate.targets.settings import TargetSettings
+from situate.targets.target import SCENE, Target, installed_targets
+from situate.targets.view import Item, View, view_of
+
+SUFFIX = ".j2"
+SIZE_LIMIT = 10_000_000
+
+
+class Renderer:
+    """One target of one project. `file` is the project's `situate.toml`, and `targets` its `[target]` tables."""
+
+    def __init__(
+        self, specification: Specification, name: str, targets: Mapping[str, TargetSettings], file: Path
+    ) -> None:
+        self._specification, self.name, self._file = specification, name, file
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError.at(file, f"target: {name!r} cannot be the name of a folder", "use letters, digits and -")
+        self._warnings: dict[Diagnostic, None] = {}
+        settings, key = targets.get(name, TargetSettings()), f"target.{name}"
+        own = None if settings.templates is None else file.parent / settings.templates
+        if own is not None and not _outputs(own):
+            raise InputError.at(file, f"{key}.templates: there is no *{SUFFIX} file in the folder '{own}'")
+        self._target = target = _target(settings.extends or name, None if settings.extends else own, targets, file)
+        self._folders = [folder for folder in (own, target.templates) if folder]
+        self._outputs = sorted({output for folder in self._folders for output in _outputs(folder)})
+        self._environments: dict[Callable[[object], str], jinja2.Environment] = {}
+        self._files: set[str] = set()
+        if own is None:  # a user's templates may read parameters of their own
+            check_parameters(settings.parameters, target.parameters, file, f"{key}.parameters")
+        self._parameters = {**target.parameters, **settings.parameters}
+        table = settings.catalogue or ({ROOT: target.default_type} if target.default_type else {})
+        self.catalogue = Catalogue(
+            specification.metamodel, table, target.types, file, f"{key}.catalogue", closed=own is None
+        )
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """What the target could not express, in all scenes so far."""
+        return tuple(self._warnings)
+
+    def view(self, scene: Scene) -> View:
+        return view_of(self._specification, scene, self.catalogue, self._parameters, self._warn, self._fail)
+
+    def render(self, scene: Scene) -> dict[str, str]:
+        """The text of each file, by its name."""
+        view = self.view(scene)
+        variables = {**vars(view), **self._target.variables(view)}
+        return {output: self._render(output, variables) for output in self._outputs}
+
+    def _render(self, output: str, variables: Mapping[str, object]) -> str:
+        try:
+            return self._environment(output).get_template(output + SUFFIX).render(variables)
+        except InputError:
+            raise
+        except Exception as error:  # a template is a user's program, and can fail in any way that Python can
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._files]
+            place = Place(frames[-1].filename, frames[-1].lineno or 0, 0, frames[-1].line or "") if frames else output
+            message = f"there is no template '{error}'" if isinstance(error, jinja2.TemplateNotFound) else str(error)
+            undefined = re.fullmatch(r"'(\w+)' is undefined", message)
+            raise InputError.at(place, message, suggest(undefined[1], variables) if undefined else "") from error
+
+    def _environment(self, output: str) -> jinja2.Environment:
+        """Included templates and macros are escaped for the file that they end up in."""
+        quote = _QUOTING.get(Path(output).suffix.lower(), str)
+        if quote not in self._environments:
+            self._environments[quote] = environment = _Sandbox(
+                loader=jinja2.FunctionLoader(self._source),
+                undefined=jinja2.StrictUndefined,
+                autoescape=True,
+                # Without the context, jinja2 would escape a literal for HTML as it compiles the template.
+                finalize=jinja2.pass_context(lambda _, value: _finalize(quote, value)),
+                trim_blocks=True,
+                lstrip_blocks=True,
+                keep_trailing_newline=True,
+                auto_reload=False,
+            )
+            environment.globals |= {"fail": self._fail, "warn": self._warn, "pi": math.pi}
+            environment.globals |= {name: getattr(math, name) for name in ("sin", "cos", "atan2", "hypot", "sqrt")}
+            environment.filters |= {"degrees": math.degrees, "describe": _describe}
+            environment.filters["kind"] = lambda event: type(event).__name__.lower()
+        return self._environments[quote]
+
+    def _source(self, name: str) -> tuple[str, str, None] | None:
+        """`TARGET/NAME` is a template of an installed target, also where the user's own has the same name."""
+        parts = jinja2.loaders.split_template_path(name)
+        paths = [folder.joinpath(*parts) for folder in self._folders]
+        if len(parts) > 1 and parts[0] in installed_targets():
+            paths.append(installed_targets()[parts[0]].load().templates.joinpath(*parts[1:]))
+        for path in filter(Path.is_file, paths):
+            self._files.add(str(path))
+            return read_text(path, SIZE_LIMIT), str(path), None
+        return None
+
+    def _warn(self, message: str) -> str:
+        self._warnings[warning(self._file, f"target {self.name}: {message}")] = None
+        return Markup()
+
+    def _fail(self, message: str) -> NoReturn:
+        raise InputError.at(self._file, f"target {self.name}: {message}")
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: object, attr: str, value: object) -> bool:
+        """Most of what templates read cannot be changed, and the full test would take a quarter of their time."""
+        return attr[0] != "_" if isinstance(obj, Item | tuple) else super().is_safe_attribute(obj, attr, value)
+
+
+def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], file: Path) -> Target:
+    if name in installed_targets():
+        target: Target = installed_targets()[name].load()
+        return target
+    if own is not None:
+        return Target(templates=own)
+    known = [SCENE, *installed_targets(), *(other for other in targets if other != name)]
+    hint = suggest(name, known)
+    if name in targets:
+        hint = f'{hint}{hint and " "}(a target of your own needs templates = "FOLDER" under [target.{name}])'
+    raise InputError.at(file, f"there is no target '{name}'", hint)
+
+
+def _outputs(folder: Path) -> list[str]:
+    names = (path.relative_to(folder) for path in folder.rglob(f"*{SUFFIX}") if path.is_file())
+    return [name.as_posix().removesuffix(SUFFIX) for name in names if not any(part[0] in "_." for part in name.parts)]
+
+
+def _describe(part: Event | Expression) -> str:
+    return describe_event(part) if isinstance(part, Event) else describe(part)
+
+
+def _finalize(quote: Callable[[object], str], value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    _require_defined(value)
+    return Markup(quote(value))
+
+
+def _require_defined(value: object) -> None:
+    if isinstance(value, jinja2.Undefined):
+        str(value)  # raises, and names what is undefined
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            _require_defined(part)
+
+
+def _xml(value: object) -> str:
+    """XML has no way to write most control characters, and reads a line end in an attribute as a space."""
+    if isinstance(value, int | float):
+        return str(value).lower()
+    return str(escape(value)).translate(_XML_CONTROLS)
+
+
+def _json(value: object) -> str:
+    """Also YAML and TOML, hence the escapes for what only they forbid, and the point in `1.0e-05`."""
+    text = json.dumps(value, ensure_ascii=False)
+    text = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![.\d])(\d+)e', lambda match: match[1] or f"{match[2]}.0e", text)
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _csv(value: object) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(value, str):
+        return str(value)
+    return '"' + "'" * value.startswith(tuple("=+-@\t\r")) + value.replace('"', '""') + '"'
+
+
+def _shell(value: object) -> str:
+    return shlex.quote(str(value))
+
+
+_XML_CONTROLS = {code: f"&#{code};" if chr(code) in "\t\n\r" else "\ufffd" for code in (*range(32), 0xFFFE, 0xFFFF)}
+_QUOTING: dict[str, Callable[[object], str]] = {
+    **dict.fromkeys((".xml", ".sdf", ".world", ".urdf", ".launch", ".xosc", ".xodr", ".svg", ".html"), _xml),
+    **dict.fromkeys((".json", ".jsonl", ".yaml", ".yml", ".toml"), _json),
+    ".csv": _csv,
+    ".sh": _shell,
+    ".py": repr,
+}

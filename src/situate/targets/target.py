@@ -1,0 +1,33 @@
+"""What a target is, and how the installed ones are found."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from situate.targets.view import View
+
+SCENE = "scene"
+"""The target that stops after placement."""
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """A package offers one under its name in the entry-point group `situate.targets`.
+
+    Each `NAME.j2` in `templates` gives the file `NAME`, unless it starts with `_`.
+    """
+
+    templates: Path
+    types: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # with their parameters' defaults
+    default_type: str | None = None  # of every solid object, in a project that has no catalogue for this target
+    parameters: Mapping[str, object] = field(default_factory=dict)  # of the whole world, with their defaults
+    variables: Callable[[View], Mapping[str, object]] = lambda view: {}  # what its templates get beyond the view
+
+
+@cache
+def installed_targets() -> dict[str, EntryPoint]:
+    return {point.name: point for point in sorted(entry_points(group="situate.targets"), key=lambda point: point.name)}

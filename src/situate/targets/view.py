@@ -1,0 +1,184 @@
+"""A scene as templates see it: each field of `View` is a template variable."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, NoReturn
+
+from situate.model.context import ContextLink
+from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
+from situate.model.expression import Value
+from situate.model.scene import WALKING_SPEED, Scene, SceneObject
+from situate.model.shape import Point, ShapeKind
+from situate.model.specification import Specification
+from situate.semantics import geometry
+from situate.semantics.footprint import Disc, extent
+from situate.semantics.world import World, world_of
+from situate.targets.catalogue import Catalogue, Entry
+
+OUTLINE = ("x", "y", "heading", "length", "width")
+"""The attributes that make an object's footprint."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    id: str
+    name: str  # unique in the scene, of ASCII letters, digits and `_` alone
+    type: str
+    classes: tuple[str, ...]
+    model: str  # the catalogue's simulator type; empty for a point or an area that it does not list
+    parameters: Mapping[str, object]
+    shape: ShapeKind
+    x: float
+    y: float
+    heading: float
+    length: float
+    width: float
+    height: float  # its own, else the catalogue's, else 0
+    speed: float
+    values: Mapping[str, Value]
+    points: tuple[Point, ...]  # of a polygon, around its own pose
+    outline: tuple[Point, ...]  # its corners in the world; none for a disc or a point
+    solid: bool
+    walled: bool
+    doorway: bool
+    is_subject: bool
+    late: bool  # absent at the start
+    scripted: bool  # it has a speed, or some event makes it appear, move or disappear
+
+
+class Wall(NamedTuple):
+    x: float
+    y: float
+    heading: float
+    length: float
+    start: Point
+    end: Point
+
+
+class Waypoint(NamedTuple):
+    """`time` counts from the start of the walk. From here the object goes straight on, at `speed`."""
+
+    time: float
+    x: float
+    y: float
+    heading: float
+    speed: float
+
+
+class Bounds(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    test: str
+    seed: int
+    until: float | None
+    objects: tuple[Item, ...]
+    by_id: Mapping[str, Item]
+    subject: Item | None
+    walls: tuple[Wall, ...]
+    bounds: Bounds
+    links: tuple[ContextLink, ...]
+    events: tuple[Event, ...]
+    walks: Mapping[int, tuple[Waypoint, ...]]  # by the index of the Move event
+    parameters: Mapping[str, object]
+    warn: Callable[[str], str]  # tells the user of something that the target cannot express; returns empty text
+    fail: Callable[[str], NoReturn]
+
+
+def view_of(
+    specification: Specification,
+    scene: Scene,
+    catalogue: Catalogue,
+    parameters: Mapping[str, object],
+    warn: Callable[[str], str],
+    fail: Callable[[str], NoReturn],
+) -> View:
+    world = world_of(specification, scene)
+    late = late_objects(scene.events)
+    scripted = {event.object for event in scene.events if isinstance(event, Move | Appear | Disappear)}
+    reshaped = {event.object for event in scene.events if isinstance(event, Change) and event.attribute in OUTLINE}
+    items: dict[str, Item] = {}
+    for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
+        entity = world.entity(placed.id)
+        solid, figure = entity in world.solids, geometry.footprint(entity)
+        entry = catalogue.require(placed.type) if solid else catalogue.find(placed.type) or Entry("", {})
+        items[placed.id] = Item(
+            **{field: getattr(placed, field) for field in placed.__struct_fields__},
+            name=name,
+            classes=tuple(sorted(entity.classes)),
+            model=entry.type,
+            parameters=entry.parameters,
+            height=entity.values.get("height", entry.parameters.get("height", 0.0)),
+            speed=entity.values["speed"],
+            outline=() if figure is None or isinstance(figure, Disc) else figure.points,
+            solid=solid,
+            is_subject=placed.id == scene.subject,
+            late=placed.id in late,
+            scripted=placed.id in scripted or entity.values["speed"] > 0,
+        )
+    for item in items.values():
+        if world.walled and (item.walled or item.doorway) and (item.scripted or item.id in reshaped):
+            warn(f"the walls stay as they are planned, whatever happens to a {item.type}")
+    return View(
+        test=scene.test,
+        seed=scene.seed,
+        until=scene.until,
+        objects=tuple(items.values()),
+        by_id=items,
+        subject=None if scene.subject is None else items.get(scene.subject),
+        walls=tuple(_wall(*ends) for ends in geometry.walls(world)),
+        bounds=_bounds(world, scene),
+        links=scene.links,
+        events=scene.events,
+        walks=_walks(scene),
+        parameters=parameters,
+        warn=warn,
+        fail=fail,
+    )
+
+
+def _names(objects: tuple[SceneObject, ...]) -> list[str]:
+    """No name starts with `_`, which leaves such names to the templates."""
+    names: dict[str, None] = {}
+    for index, placed in enumerate(objects):
+        name = re.sub(r"[^A-Za-z0-9]+", "_", placed.id).strip("_")
+        name = name if name[:1].isalpha() else f"object{name}"
+        while name in names or name == "world":  # which simulators keep for themselves
+            name += f"_{index}"
+        names[name] = None
+    return list(names)
+
+
+def _wall(start: Point, end: Point) -> Wall:
+    (x0, y0), (x1, y1) = start, end
+    return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
+
+
+def _walks(scene: Scene) -> dict[int, tuple[Waypoint, ...]]:
+    planned = {placed.id: (placed.x, placed.y) for placed in scene.objects}
+    places, ways, walks = dict(planned), {walk.event: walk for walk in scene.walks}, {}
+    for index, event in enumerate(scene.events):
+        if isinstance(event, Appear):
+            places[event.object] = planned[event.object]
+        elif isinstance(event, Move) and index in ways:
+            time, speed, row = 0.0, event.speed or WALKING_SPEED, []
+            for start, end in pairwise((places[event.object], *ways[index].waypoints)):
+                row.append(Waypoint(time, *start, _wall(start, end).heading, speed))
+                time, places[event.object] = time + math.dist(start, end) / speed, end
+            walks[index] = (*row, Waypoint(time, *places[event.object], ways[index].heading, 0.0))
+    return walks
+
+
+def _bounds(world: World, scene: Scene) -> Bounds:
+    boxes = [extent(figure) for placed in scene.objects if (figure := geometry.footprint(world.entity(placed.id)))]
+    boxes += [(*point, *point) for walk in scene.walks for point in walk.waypoints]
+    lefts, bottoms, rights, tops = zip(*boxes or [(0.0, 0.0, 0.0, 0.0)], strict=True)
+    return Bounds(min(lefts), min(bottoms), max(rights), max(tops))
