@@ -21,7 +21,7 @@ from situate.ontology.loader import load_ontology
 from tests.manual import ROOT, blocks, follow
 from tests.projects import VACUUM, metamodel
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_tutorial_ends_at_a_failure_in_the_report(tmp_path):
@@ -33,7 +33,7 @@ def test_the_tutorial_ends_at_a_failure_in_the_report(tmp_path):
 @pytest.mark.slow
 def test_the_how_to_on_ci_goes_on_from_the_tutorial(tmp_path):
     follow("docs/tutorial.md", tmp_path, without="situate run")
-    follow("docs/ci.md", tmp_path)
+    follow("docs/how-to/ci.md", tmp_path)
     assert len(list(tmp_path.glob("out/runs/*/*"))) == 10
 
 
@@ -66,12 +66,14 @@ def test_the_command_lines_of_the_manual_have_real_commands_and_options():
 
 
 def test_the_examples_of_the_formats_are_read_as_what_they_show():
-    examples = (re.sub("//.*", "", text) for language, text in blocks("docs/formats.md") if language == "jsonc")
+    examples = (
+        re.sub("//.*", "", text) for language, text in blocks("docs/reference/formats.md") if language == "jsonc"
+    )
     for text, kind in zip(examples, (AbstractTest, Scene, GoalsFile, situate.Results), strict=True):
         assert json.loads(text).keys() <= msgspec.to_builtins(msgspec.json.decode(text, type=kind)).keys()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/language.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/language.md"])
 def test_the_scenario_examples_type_check_in_the_vacuums_world(page):
     examples = parse("".join(text for language, text in blocks(page) if language == "scn"), page).parts
     world = parse_file(VACUUM / "world.scn").parts
@@ -81,7 +83,7 @@ def test_the_scenario_examples_type_check_in_the_vacuums_world(page):
 @pytest.mark.slow
 def test_the_python_example_runs(tmp_path):
     (tmp_path / "scenarios").symlink_to(VACUUM.parent)
-    (script,) = (text for language, text in blocks("docs/python.md") if language == "python")
+    (script,) = (text for language, text in blocks("docs/reference/python.md") if language == "python")
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0 and "alert(being)" in done.stdout, done.stderr
 
@@ -98,7 +100,7 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_every_page_command_and_public_name_is_listed():
     readme, commands, python = (
-        (ROOT / page).read_text() for page in ("README.md", "docs/commands.md", "docs/python.md")
+        (ROOT / page).read_text() for page in ("README.md", "docs/reference/commands.md", "docs/reference/python.md")
     )
     assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
     assert [

@@ -1,4 +1,4 @@
-"""Follows docs/new-simulator.md to the letter."""
+"""Follows docs/how-to/new-simulator.md to the letter."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import situate
 from tests.benches import rows
 from tests.manual import blocks, follow
 
-PAGE = "docs/new-simulator.md"
+PAGE = "docs/how-to/new-simulator.md"
 
 
 def test_the_how_to_imports_public_names_alone():

@@ -119,6 +119,8 @@ def test_a_fault_is_reported_at_its_place(explore, text, message):
 
 
 def test_the_manuals_net_yields_all_six_kinds_of_sequence(tmp_path):
-    (tmp_path / "doors.net").write_text(next(text for _, text in blocks("docs/protocols.md") if "module Lock" in text))
+    (tmp_path / "doors.net").write_text(
+        next(text for _, text in blocks("docs/how-to/protocols.md") if "module Lock" in text)
+    )
     tests, _ = generate(System(read_net(tmp_path / "doors.net")), STEP_LIMIT)
     assert len({test.kind for test in tests}) == 6
