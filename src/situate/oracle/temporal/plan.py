@@ -25,7 +25,6 @@ from situate.oracle.temporal.operators import (
     is_endless,
     walk,
 )
-from situate.semantics.certainty import Certainty
 from situate.semantics.matcher import compile_expression
 
 MOST_ENDLESS = 5

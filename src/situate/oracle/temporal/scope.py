@@ -8,7 +8,7 @@ from situate.oracle.changes import Binding, Changes, LiveBindings
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.plan import Plan
-from situate.oracle.unknowns import Unshown, with_unknowns
+from situate.semantics.unknowns import Unshown, with_unknowns
 
 
 class Scope:
