@@ -273,3 +273,8 @@ def test_the_metadata_says_which_files_are_pieces(tmp_path):
     second.unlink()
     with pytest.raises(InputError, match=r"b\.mcap: error: this piece of the bag is missing"):
         read(first, WHEELS)
+
+
+def test_a_missing_piece_is_noticed_also_if_it_was_shorter_than_the_others(project, tmp_path):
+    with pytest.raises(InputError, match=r"missing between run_0\.mcap and run_2\.mcap"):
+        evaluate_traces(project, pieces(tmp_path, ["run_0.mcap", "run_2.mcap"], [0, 3.5]))

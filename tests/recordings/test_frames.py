@@ -83,6 +83,11 @@ def test_transforms_that_come_twice_or_overtaken_are_no_motion(tmp_path):
     assert only(records, "x", "speed")[:-1] == [(t, "r", t, 1) for t in TENTHS]
 
 
+def test_a_frame_whose_odometry_dies_at_once_has_no_place(tmp_path):
+    path = write_bag(tmp_path, [*DRIVE[:3], *(tf(t, "map", "odom") for t in range(13))])
+    assert places(path, IN_MAP + FRAME) == [0, 0.1, 0.2, None]
+
+
 def test_a_stale_transform_that_is_republished_is_a_silence(tmp_path):
     path = write_bag(tmp_path, [*DRIVE[:10], *(logged_at(t, DRIVE[9]) for t in TENTHS[10:])])
     assert places(path, IN_ODOM + FRAME)[-2:] == [0.9, None]

@@ -350,3 +350,10 @@ def test_a_slow_source_hides_no_pause_of_the_log_in_which_it_was_due(tmp_path):
     batteries = [(t, {"battery": 80}) for t in (0, 1, 2, 3, 4, 5, 9, 10)]
     path = trace(tmp_path, steady(t for t in TENTHS if not 5 < t < 9) + batteries)
     assert judged(path, "", NO_STOP)[0] == "inconclusive"
+
+
+def test_a_tracker_or_a_level_that_dies_at_once_is_silent(tmp_path):
+    early = [message for t in TENTHS[:3] for message in (tracks(t, (7, 1, 5.0)), halt(t, False))]
+    path = write_bag(tmp_path, [*early, *map(odom, range(13))])
+    assert judged(path, ROBOT + TRACKS, APART)[0] == "inconclusive"
+    assert judged(path, f"{HALT}where.data = true\non_change = true", NO_STOP)[0] == "inconclusive"

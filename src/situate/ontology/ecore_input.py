@@ -127,7 +127,8 @@ class _Reader:
             source = annotation.get("source", "")
             if "/OCL" in source or source in (f"{CORE}#constraints", f"{CORE}#definition"):
                 names += [f"condition {detail.get('key')}" for detail in annotation.iterfind("details")]
-        self.triples += [(iri + "#" * (iri == self._header), "situate:code", Data(name)) for name in names]
+        subject = f"{iri}#" if iri == self._header else iri
+        self.triples += [(subject, "situate:code", Data(name)) for name in names]
 
     def _classifier(self, element: Any) -> None:
         if type_name(element) == "EEnum":
@@ -195,7 +196,8 @@ class _Reader:
         if isinstance(type, str):
             return (type[1:] if type[:2].isupper() else type).lower()
         name = str(type.get("instanceClassName") or type.get("instanceTypeName") or type.get("name"))
-        return name.rpartition(".")[2].lower() + "object" * ("." in name)
+        last = name.rpartition(".")[2].lower()
+        return f"{last}object" if "." in name else last
 
     def _datatype(self, type: Any) -> str:
         if not isinstance(type, str) and type_name(type) == "EEnum":

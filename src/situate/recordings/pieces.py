@@ -163,10 +163,11 @@ def _adjoin(earlier: Path, later: Path, steps: int) -> bool:
         return first is not None and steps == 1  # the recorder stopped just after it had begun a piece
     length = first.end - first.start
     seam = max(_SEAM, 2 * length // first.messages)
-    gap, lost = second.start - first.end, (steps - 1) * length
+    # Pieces that are split by size differ in length, so a lost one may be far shorter than its neighbours.
+    gap, lost = second.start - first.end, (steps - 1) * max(length, second.end - second.start)
     # Threads hand their messages to the recorder a little out of order.
     overlap = min(10**9, length // 10)
-    return second.start > first.start and lost // 2 - overlap <= gap <= lost * 3 // 2 + seam
+    return second.start > first.start and -overlap <= gap <= lost * 3 // 2 + seam
 
 
 def _span(file: Path) -> _Span | None:

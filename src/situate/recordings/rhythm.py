@@ -15,7 +15,7 @@ BLOCK = 16  # intervals
 FEWEST = 4  # intervals, from which a rhythm can be told
 BRISK = 0.25  # seconds: nobody writes all intervals so short by hand
 _BRISK_IN_A_BLOCK = 0.5  # seconds: nor a whole block of these
-_FIRST_LIMIT = 10.0  # seconds, for a brisk source of motion that has not shown its rhythm yet
+_FIRST_LIMIT = 10.0  # seconds, for a stream that has not shown its rhythm yet
 _SAME_SAMPLE = 0.008  # seconds, within which samples are one burst
 _MOST_CREDIT = 3  # blocks
 
@@ -23,18 +23,18 @@ _MOST_CREDIT = 3  # blocks
 class Rhythm:
     """Times are in seconds.
 
-    With `is_sampled` the user vouches for the source, and its intervals need not be even. A source of a place or a
-    speed `is_motion`: two quick samples of that are the start of a stream, where two of a switch are a pulse.
+    With `is_sampled` the user vouches for the source, and its intervals need not be even. A source of places, speeds
+    or a repeated level `may_stream`: two quick samples of it begin a stream, where two of a switch are a pulse.
     """
 
-    __slots__ = ("_credit", "_intervals", "_is_motion", "_is_sampled", "is_young", "last", "limit", "period")
+    __slots__ = ("_credit", "_intervals", "_is_sampled", "_may_stream", "is_young", "last", "limit", "period")
 
-    def __init__(self, is_sampled: bool = False, is_motion: bool = False) -> None:
+    def __init__(self, is_sampled: bool = False, may_stream: bool = False) -> None:
         self.last = -math.inf  # the time of the latest sample
         self.period = math.inf  # the next sample is due after this
         self.limit = math.inf  # a longer gap is a silence; infinite unless the source is regular
         self.is_young = True  # in its first block
-        self._is_sampled, self._is_motion = is_sampled, is_motion
+        self._is_sampled, self._may_stream = is_sampled, may_stream
         self._intervals: list[float] = []
         self._credit = 0
 
@@ -75,7 +75,7 @@ class Rhythm:
         """The period and the limit, if the intervals at hand are even or brisk."""
         count, slowest = len(self._intervals), max(self._intervals)
         if count < FEWEST and not self._is_sampled:
-            return (slowest, _FIRST_LIMIT) if self._is_motion and slowest <= BRISK else None
+            return (slowest, _FIRST_LIMIT) if self._may_stream and slowest <= BRISK else None
         rare = (count + 3) // 8
         intervals = sorted(self._intervals)[: count - rare]
         longest = intervals[-1]

@@ -42,7 +42,7 @@ class Sender:
             return
         is_vouched = entry.log == "samples" or entry.max_age is not None
         log = "changes" if not is_vouched and self._only_switches(topic) else entry.log
-        silences = Silences(topics, topic, log, entry.max_age, self._notes)
+        silences = Silences(topics, topic, log, entry.max_age, self._notes, may_stream=entry.on_change)
         reports_state = entry.on_change or is_vouched
         level: list[Message] = []
         place = Place(topics.bag.name)

@@ -164,10 +164,13 @@ class Topics:
 class Silences:
     """Finds where a topic that says how things stand fails to. Times are in microseconds."""
 
-    def __init__(self, topics: Topics, topic: str, log: Log | None, max_age: float | None, notes: Notes) -> None:
+    def __init__(
+        self, topics: Topics, topic: str, log: Log | None, max_age: float | None, notes: Notes, may_stream: bool
+    ) -> None:
         self._topics, self._topic, self._notes = topics, topic, notes
         self._log, self._max_age = log, max_age
-        self._rhythm, self._opening = Rhythm(log == "samples"), Rhythm(log == "samples")
+        self._rhythm = Rhythm(log == "samples", may_stream)
+        self._opening = self._rhythm.copy()  # hears the first block ahead, so that an early silence shows too
         self._last: int | None = None
         for arrival in islice(topics.arrivals(topic), BLOCK + 1):
             self._opening.beat(arrival.t / 1e6)

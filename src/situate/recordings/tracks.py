@@ -84,7 +84,9 @@ class Tracks:
     def updates(self, frames: Frames, warnings: list[Diagnostic]) -> Iterator[Sample | Gone | Blind]:
         entry, topics = self.entry, self._topics
         sightings = self._on_topic(frames) if entry.topic else self._of_frame(frames)
-        silences = Silences(topics, self._topic, self._log, self._max_age, self._notes) if entry.each else None
+        silences = None
+        if entry.each:
+            silences = Silences(topics, self._topic, self._log, self._max_age, self._notes, may_stream=True)
         latest, seen = _Sighting(-(2**62), Place(topics.bag.name)), False
         for sighting in self._with_speeds(sightings) if entry.derive_speed else sightings:
             # Only an instant's result is judged, so a message with its forerunner's time would hide that one.

@@ -17,7 +17,7 @@ from situate.base.diagnostic import InputError, Place
 from situate.recordings.bag import Bag
 from situate.recordings.fields import frame_of, is_array, stamp_of
 from situate.recordings.poses import UNKNOWN, Pose, pose_in
-from situate.recordings.rhythm import Rhythm
+from situate.recordings.rhythm import FEWEST, Rhythm
 
 _CACHE = 10 * 10**9  # nanoseconds that tf2 keeps, and so the widest gap over which it interpolates
 _EARLY = 100_000_000  # nanoseconds by which a stamp may precede an edge's first, if two periods are less
@@ -53,9 +53,13 @@ class Edge:
     period: float = math.inf  # as last known; infinite if it never was regular
     patience: float = math.inf
     reset: Place | None = None  # where its stamps jump back
-    rhythm: Rhythm = field(default_factory=Rhythm)
+    rhythm: Rhythm = field(default_factory=lambda: Rhythm(may_stream=True))
     late: int = 0  # of the last transforms, how many lay far behind the newest
     between: tuple[Transform, Transform] | None = None  # of the last lookup
+
+    def learn_rhythm(self) -> None:
+        if self.rhythm.limit < math.inf:
+            self.period, self.patience = self.rhythm.period * 1e9, self.rhythm.limit * 1e9
 
 
 def namespace_of(topic: str) -> str:
@@ -80,6 +84,9 @@ class Transforms:
                 continue  # someone else's topic that happens to have this name
             for logged, stamped in self._parts(topic):
                 self._add(topic, logged, stamped)
+        for edge in self._numbered:
+            if edge.changes and edge.count <= FEWEST:  # its publisher may have died at once
+                edge.learn_rhythm()
         self._run("CREATE INDEX by_log ON transforms (edge, logged)")
 
     def latest(self, edge: Edge, logged: int) -> Transform:
@@ -173,8 +180,8 @@ class Transforms:
 
     def _add_moving(self, topic: str, edge: Edge, new: Transform) -> None:
         edge.rhythm.beat(new.stamp / 1e9)
-        if edge.rhythm.limit < math.inf:
-            edge.period, edge.patience = edge.rhythm.period * 1e9, edge.rhythm.limit * 1e9
+        if edge.count >= FEWEST:
+            edge.learn_rhythm()
         # With no stamp, a transform that equals an earlier one is news all the same.
         stamp = new.stamp or None
         row = edge.number, stamp, new.logged, edge.patience, new.parent, *new.pose.position, *new.pose.rotation

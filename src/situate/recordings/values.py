@@ -89,7 +89,9 @@ def class_named(specification: Specification, text: str) -> str:
 def decimal_mark(text: str) -> str:
     """The decimal mark that a number shows beyond doubt, or the empty text."""
     if _PLAIN.fullmatch(text):
-        return "" if _AMBIGUOUS.fullmatch(text) else "," if "," in text else "." * ("." in text)
+        if _AMBIGUOUS.fullmatch(text):
+            return ""
+        return next((mark for mark in ",." if mark in text), "")
     return (grouped[3] or "")[:1] if (grouped := _GROUPED.fullmatch(text)) else ""
 
 
