@@ -9,7 +9,7 @@ import sys
 import tempfile
 
 from situate import assess_suite
-from situate.report.debugging import assessment_lines
+from situate.report.search_wording import assessment_lines
 from tests.projects import VACUUM
 
 

@@ -11,7 +11,7 @@ import situate
 from situate.campaign.folder import OutputFolder
 from situate.commands.report import results_of, write_page
 from situate.model.verdict import Judgement, TraceResult
-from situate.report.exhibit import reproducing
+from situate.report.playback import reproducing
 from tests.projects import write_project
 from tests.yard import CLASSES, write_yard
 

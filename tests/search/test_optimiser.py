@@ -8,9 +8,9 @@ import pytest
 from situate.model.scene import Scene
 from situate.model.verdict import Judgement
 from situate.search.adaptive import Situation, adapted
-from situate.search.aim import Aim, agenda
-from situate.search.mend import Case, Mender
+from situate.search.objective import SearchObjective, worth_a_turn
 from situate.search.optimiser import Optimiser
+from situate.search.repair_search import RepairCase, RepairSearch
 from situate.search.score import Score
 from situate.search.space import WeightSpace
 from situate.sut.settings import SutSettings
@@ -52,14 +52,14 @@ def mended(rules, most=math.inf):
         return score(R=rules[int(test)](**SUT.parameters | dict(weights)))
 
     befores = [judged(test, {}) for test in range(len(rules))]
-    cases = [Case(Scene(test=str(test), objects=()), one, bool(one.violated)) for test, one in enumerate(befores)]
-    mender = Mender(WeightSpace(SUT), Aim("R", is_requirement=True), cases, [0], most)
-    for steps in mender.find(tries=30), mender.trim(4), mender.improve(8):
+    cases = [RepairCase(Scene(test=str(test), objects=()), one, bool(one.violated)) for test, one in enumerate(befores)]
+    repair_search = RepairSearch(WeightSpace(SUT), SearchObjective("R", is_requirement=True), cases, [0], most)
+    for steps in repair_search.find(tries=30), repair_search.trim(4), repair_search.improve(8):
         scores = None
         with pytest.raises(StopIteration):
             while True:
                 scores = [judged(trial.scene.test, trial.weights) for trial in steps.send(scores)]
-    return mender.best
+    return repair_search.best
 
 
 def test_the_change_is_near_the_least_and_leaves_other_weights_alone():
@@ -79,7 +79,7 @@ def test_nothing_is_offered_where_the_scenes_conflict_or_the_change_is_too_large
 
 @pytest.mark.parametrize("verdict", ["untriggered", "inconclusive", "violated"])
 def test_a_scene_that_passed_is_broken_by_any_other_verdict_or_an_error(verdict):
-    case = Case(Scene(objects=()), score(R=1), False)
+    case = RepairCase(Scene(objects=()), score(R=1), False)
     assert case.accepts(score(R=0.1))
     assert not case.accepts(Score(requirements={"R": Judgement(verdict=verdict)}))
     assert not case.accepts(Score(error="crashed", requirements=score(R=1).requirements))
@@ -97,7 +97,7 @@ def test_a_scene_that_passed_is_broken_by_any_other_verdict_or_an_error(verdict)
 )
 def test_a_failure_is_mended_by_meeting_its_requirement_and_not_by_evading_one(failed, other, is_mended):
     before = {"R": Judgement(verdict="violated", passed=1, failed=1), "Other": Judgement(verdict="satisfied", passed=1)}
-    case = Case(Scene(objects=()), Score(requirements=before), True)
+    case = RepairCase(Scene(objects=()), Score(requirements=before), True)
     assert case.accepts(Score(requirements={"R": failed, "Other": Judgement(verdict=other)})) == is_mended
 
 
@@ -108,9 +108,13 @@ def test_wide_positive_ranges_are_measured_by_ratios():
 
 
 def test_the_requirement_whose_margin_has_shrunk_most_gets_a_turn_beside_the_objectives():
-    aims = [Aim("Danger", True), Aim("A", is_requirement=True), Aim("B", is_requirement=True)]
+    objectives = [
+        SearchObjective("Danger", True),
+        SearchObjective("A", is_requirement=True),
+        SearchObjective("B", is_requirement=True),
+    ]
     scores = [score(A=0.1, B=9), score(A=0.1, B=8), score(A=0.09, B=2)]
-    assert [aim.name for aim in agenda(aims, scores)] == ["B", "Danger"]
+    assert [objective.name for objective in worth_a_turn(objectives, scores)] == ["B", "Danger"]
 
 
 def test_a_scene_takes_the_weights_of_the_nearest_situation_of_its_own_test():

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Seed faults, and compare the generated suite with random ones."""
     from situate.commands.assess import assess_suite
-    from situate.report.debugging import assessment_lines
+    from situate.report.search_wording import assessment_lines
 
     opened = shell.opened(project)
     with shell.progress_bar() as progress:

@@ -32,7 +32,7 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Show which goals the tests and traces in an output folder cover, and which are left."""
-    from situate.report.tallies import percentage, print_coverage
+    from situate.report.coverage_table import percentage, print_coverage
 
     opened = shell.opened(project)
     with shell.progress_bar() as progress:

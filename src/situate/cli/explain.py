@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Rank the factors behind a danger or a violation."""
     from situate.commands.explain import explain_outcome
-    from situate.report.debugging import explanation_lines
+    from situate.report.search_wording import explanation_lines
 
     result = explain_outcome(
         table,

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Find the smallest scene that still shows each kind of failure."""
     from situate.commands.shrink import shrink_failures
-    from situate.report.debugging import shrinkage_lines
+    from situate.report.search_wording import shrinkage_lines
     from situate.search.shrunk import SHRUNK_FOLDER
 
     opened = shell.opened(project)

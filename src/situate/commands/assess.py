@@ -55,7 +55,7 @@ def assess_suite(
     from situate.campaign.workers import start_workers
     from situate.search.assess import sizes, try_fault
     from situate.search.lab import Lab
-    from situate.search.table import HISTORY_FILE, History
+    from situate.search.table import HISTORY_FILE, SearchHistory
 
     limits = ("mutants", mutants, 0, MOST_MUTANTS), ("seeds", seeds, 1, MOST_SEEDS)
     for name, value, least, most in *limits, ("budget", budget, 1, MOST_SIMULATIONS), ("jobs", jobs, 1, 10_000):
@@ -115,7 +115,9 @@ def assess_suite(
     curves = {side: curve(found, side) for side in SIDES}
     longest = max(map(len, suites.values()))
     measure = f"faults detected, of {result.faults}"
-    folder.write(HISTORY_FILE, as_json(History(search="assess", measure=measure, simulations=longest, curves=curves)))
+    folder.write(
+        HISTORY_FILE, as_json(SearchHistory(search="assess", measure=measure, simulations=longest, curves=curves))
+    )
     return result
 
 

@@ -35,9 +35,9 @@ def explain_outcome(
     table also gets the features and objectives of each run, and an objective says itself which end is the bad one.
     """
     from situate.report.plots import explanation_svg
-    from situate.search.cells import read_table
     from situate.search.explain import explain
     from situate.search.table import TABLE_FILE, as_csv
+    from situate.search.table_reader import read_table
 
     if decimal not in (None, ".", ","):
         raise InputError.at("", f"the decimal mark is '.' or ',', not '{decimal}'")

@@ -19,7 +19,7 @@ from situate.commands.selection import label_of
 
 if TYPE_CHECKING:
     from situate.search.adaptive import Situation
-    from situate.search.falsify import Brief, Hunt
+    from situate.search.falsify import FalsifyOptions, SearchState
     from situate.search.lab import Lab
     from situate.search.score import Score
     from situate.search.table import Curve
@@ -97,8 +97,8 @@ def falsify_tests(
     weights too, and `adaptive` names the `repair.json` whose table gives each scene its weights.
     """
     from situate.search.adaptive import adapted
-    from situate.search.aim import aims_of
-    from situate.search.falsify import Brief, falsify
+    from situate.search.falsify import FalsifyOptions, falsify
+    from situate.search.objective import search_objectives
 
     project = open_project(project)
     specification = project.specification
@@ -109,8 +109,10 @@ def falsify_tests(
     check_requirement(project, requirement)
     if avoidable or weights:
         require_tunable(project, sut)
-    brief = Brief(
-        aims=aims_of(specification, objectives or ([*specification.objectives, requirement] if requirement else ())),
+    options = FalsifyOptions(
+        objectives=search_objectives(
+            specification, objectives or ([*specification.objectives, requirement] if requirement else ())
+        ),
         seed=seed,
         failures=failures,
         requirement=requirement,
@@ -133,8 +135,8 @@ def falsify_tests(
         chosen = tests_of(project, out, tests, seed, progress)
         if table and not any(row.test == test.id for row in table for test in chosen):
             lab.warnings["the adaptive table has no situation of these tests, so no weight is changed"] = None
-        hunts = falsify(lab, chosen, brief)
-        return _conclude(project, lab, hunts, brief, {test.id: label_of(test) for test in chosen})
+        states = falsify(lab, chosen, options)
+        return _conclude(project, lab, states, options, {test.id: label_of(test) for test in chosen})
 
 
 def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence["Situation"]:
@@ -152,11 +154,13 @@ def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence
     return table
 
 
-def _conclude(project: Project, lab: "Lab", hunts: list["Hunt"], brief: "Brief", labels: dict[str, str]) -> Falsified:
+def _conclude(
+    project: Project, lab: "Lab", states: list["SearchState"], options: "FalsifyOptions", labels: dict[str, str]
+) -> Falsified:
     from situate.search.table import leave_records
 
-    found = [(hunt.space.test, one) for hunt in hunts for one in hunt.found]
-    found.sort(key=lambda pair: (labels[pair[0].id], brief.aims[0].safety(pair[1].score)))
+    found = [(state.space.test, one) for state in states for one in state.found]
+    found.sort(key=lambda pair: (labels[pair[0].id], options.objectives[0].safety(pair[1].score)))
     kept = []
     for (test, one), (scene, trace, again) in zip(found, lab.keep([(t, f.trial) for t, f in found]), strict=True):
         if again.violated != one.score.violated:
@@ -173,12 +177,12 @@ def _conclude(project: Project, lab: "Lab", hunts: list["Hunt"], brief: "Brief",
                 avoided_by=one.avoided_by,
             )
         )
-    tests, curves = _account(lab, brief, labels)
-    inconclusive, untested = _unsettled(lab, brief)
+    tests, curves = _account(lab, options, labels)
+    inconclusive, untested = _unsettled(lab, options)
     result = Falsified(
         model=project.digest,
         sut=lab.bench.sut_name,
-        seed=brief.seed,
+        seed=options.seed,
         simulations=lab.spent,
         errors=sum(score.error is not None for _, score in lab.runs),
         inconclusive=inconclusive,
@@ -186,17 +190,17 @@ def _conclude(project: Project, lab: "Lab", hunts: list["Hunt"], brief: "Brief",
         tests=tuple(tests),
         failures=tuple(kept),
         warnings=warnings_of(lab),
-        departed=_departed(project, lab, brief, labels),
+        departed=_departed(project, lab, options, labels),
     )
-    leave_records(lab, f"The worst of {brief.aims[0]}", curves)
+    leave_records(lab, f"The worst of {options.objectives[0]}", curves)
     lab.folder.write(RESULT_FILE, as_json(result))
     return result
 
 
-def _unsettled(lab: "Lab", brief: "Brief") -> tuple[int, tuple[str, ...]]:
+def _unsettled(lab: "Lab", options: "FalsifyOptions") -> tuple[int, tuple[str, ...]]:
     """To find no failure says nothing of a requirement that was left open or never triggered."""
-    names = [brief.requirement] if brief.requirement else list(lab.bench.specification.requirements)
-    scores = [score for trial, score in lab.runs if score.error is None and brief.is_sought(trial)]
+    names = [options.requirement] if options.requirement else list(lab.bench.specification.requirements)
+    scores = [score for trial, score in lab.runs if score.error is None and options.is_sought(trial)]
     verdicts = [{name: score.requirements[name].verdict for name in names} for score in scores]
     unmoved = unmoved_requirements(lab.bench.specification, (score.motion for score in scores))
     untested = []
@@ -207,30 +211,32 @@ def _unsettled(lab: "Lab", brief: "Brief") -> tuple[int, tuple[str, ...]]:
     return sum("inconclusive" in one.values() for one in verdicts), tuple(untested)
 
 
-def _departed(project: Project, lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[str, ...]:
+def _departed(project: Project, lab: "Lab", options: "FalsifyOptions", labels: dict[str, str]) -> tuple[str, ...]:
     """A search may well stray into scenes where an event stays away, but not spend all its runs there."""
-    runs = [(trial.scene.test, score) for trial, score in lab.runs if score.error is None and brief.is_sought(trial)]
+    runs = [(trial.scene.test, score) for trial, score in lab.runs if score.error is None and options.is_sought(trial)]
     departed = {test for test, _ in runs} - {test for test, score in runs if not score.missed}
     return tuple(sorted(labels[test] for test in departed if labels[test] != test or test in project.kept))
 
 
-def _account(lab: "Lab", brief: "Brief", labels: dict[str, str]) -> tuple[list[Searched], dict[str, "Curve"]]:
+def _account(
+    lab: "Lab", options: "FalsifyOptions", labels: dict[str, str]
+) -> tuple[list[Searched], dict[str, "Curve"]]:
     runs: dict[str, list[tuple[int, Score]]] = {}
     counts: dict[str, int] = {}
     for trial, score in lab.runs:
         label = labels[trial.scene.test]
         counts[label] = counts.get(label, 0) + 1
-        if brief.is_sought(trial):
+        if options.is_sought(trial):
             runs.setdefault(label, []).append((counts[label], score))
     tests, curves = [], {}
     for label, own in sorted(runs.items()):
-        failing = [number for number, score in own if brief.is_failure(score)]
-        records = {aim.name: aim.records(own) for aim in brief.aims}
+        failing = [number for number, score in own if options.is_failure(score)]
+        records = {objective.name: objective.records(own) for objective in options.objectives}
         worst = {name: curve[-1][1] for name, curve in records.items() if curve}
         first = min(failing, default=None)
         tests.append(
             Searched(test=label, simulations=counts[label], failing=len(failing), first_failure=first, worst=worst)
         )
         if len(own) > 1:
-            curves[label] = records[brief.aims[0].name]
+            curves[label] = records[options.objectives[0].name]
     return tests, curves

@@ -17,7 +17,7 @@ from situate.search.adaptive import Situation
 
 if TYPE_CHECKING:
     from situate.search.lab import Lab
-    from situate.search.mend import Case
+    from situate.search.repair_search import RepairCase
 
 RESULT_FILE = "repair.json"
 _SCENES = "tests/*/scene*.json"
@@ -63,15 +63,15 @@ def repair_weights(
 
     It writes `out/search/repair`, and leaves the project's settings alone.
     """
-    from situate.search.aim import aims_of
-    from situate.search.mend import holds_again
+    from situate.search.objective import search_objectives
     from situate.search.repair import repair
+    from situate.search.repair_search import holds_again
     from situate.search.space import WeightSpace
     from situate.search.table import leave_records
 
     project = open_project(project)
     require_tunable(project, sut)
-    aim = aims_of(project.specification, [objective] if objective else [])[0]
+    search_objective = search_objectives(project.specification, [objective] if objective else [])[0]
     paths = [path for one in scenes for path in _scene_files(Path(one))]
     given = {
         str(path): read_scene(project, path) for path in paths or sorted(Path(out, "search/falsify").glob(_SCENES))
@@ -84,7 +84,7 @@ def repair_weights(
         space, failing = WeightSpace(lab.bench.sut), [name for name, case in cases.items() if case.is_failure]
         if scenes and (passing := [name for name in given if name in cases and name not in failing]):
             lab.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
-        weights, table, curve = repair(lab, aim, list(cases.values()), seed) if failing else ({}, [], ())
+        weights, table, curve = repair(lab, search_objective, list(cases.values()), seed) if failing else ({}, [], ())
         if weights is None and (silenced := _silenced(lab, cases.values())):
             lab.warnings[f"{silenced} runs passed only as a requirement was triggered less, which is no repair"] = None
         lucky = [name for name in failing if weights and not holds_again(lab, cases[name], weights)]
@@ -111,7 +111,7 @@ def repair_weights(
         return result
 
 
-def _silenced(lab: "Lab", cases: Iterable["Case"]) -> int:
+def _silenced(lab: "Lab", cases: Iterable["RepairCase"]) -> int:
     failures = {id(case.scene): case for case in cases if case.is_failure}
     runs = ((failures.get(id(trial.scene)), score) for trial, score in lab.runs)
     return sum(score.passed and not case.accepts(score) for case, score in runs if case)
@@ -140,17 +140,17 @@ def _suite(project: Project, out: Path, seed: int, progress: Progress | None) ->
     return scenes
 
 
-def _cases(lab: "Lab", scenes: dict[str, Scene], suspects: dict[str, Scene]) -> dict[str, "Case"]:
+def _cases(lab: "Lab", scenes: dict[str, Scene], suspects: dict[str, Scene]) -> dict[str, "RepairCase"]:
     """Runs every scene under the present weights."""
     from situate.search.lab import Trial
-    from situate.search.mend import Case
+    from situate.search.repair_search import RepairCase
 
     if lab.budget < 3 * len(scenes):
         hint = f"give a budget of at least {3 * len(scenes)}"
         raise InputError.at("", f"{lab.budget} simulations are too few to check a repair on {len(scenes)} scenes", hint)
     scores = lab.run(map(Trial, scenes.values()))
     return {
-        name: Case(scene, score, name in suspects and bool(score.violated))
+        name: RepairCase(scene, score, name in suspects and bool(score.violated))
         for (name, scene), score in zip(scenes.items(), scores, strict=True)
         if score.error is None
     }

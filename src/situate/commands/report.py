@@ -214,7 +214,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
     from situate.report.html import Sources, report_page
     from situate.search.explanation import EXPLANATIONS, Explanation
     from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Shrinkage
-    from situate.search.table import HISTORY_FILE, History
+    from situate.search.table import HISTORY_FILE, SearchHistory
 
     shrinkages = _readable(folder, Shrinkage, f"{SHRUNK_FOLDER}/{SHRUNK_FILE}")
     searches = _readable(folder, Falsified, f"search/falsify/{RESULT_FILE}")
@@ -225,7 +225,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
         read_tests(folder),
         partial(records_of, project, folder),
         shrunk=[case for one in shrinkages if one.model == project.digest for case in one.cases],
-        histories=list(_readable(folder, History, f"search/*/{HISTORY_FILE}")),
+        histories=list(_readable(folder, SearchHistory, f"search/*/{HISTORY_FILE}")),
         explanations=list(_readable(folder, Explanation, f"{EXPLANATIONS}/*.json", f"search/*/{EXPLANATIONS}/*.json")),
         falsified=Counter(name for one in current for failure in one.failures for name in failure.violated),
     )

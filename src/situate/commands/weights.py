@@ -60,7 +60,7 @@ def cover_weights(
     """Leaves the scenes in `out/search/weights`. Without `search`, it measures the suite's own scenes alone."""
     from situate.search.lab import Trial
     from situate.search.table import leave_records
-    from situate.search.weights import OUTCOMES, cover, effects
+    from situate.search.weight_coverage import OUTCOMES, cover, effects
 
     project = open_project(project)
     require_tunable(project, sut)
@@ -75,19 +75,19 @@ def cover_weights(
         scheduler=scheduler,
         progress=progress,
     ) as lab:
-        tallies = cover(lab, tests_of(project, out, tests, seed, progress), seed, searches=search)
-        distinct = {id(one.scene): one for tally in tallies for one in tally.witnesses.values()}
+        all_evidence = cover(lab, tests_of(project, out, tests, seed, progress), seed, searches=search)
+        distinct = {id(one.scene): one for evidence in all_evidence for one in evidence.witnesses.values()}
         kept = dict(zip(distinct, lab.keep([(one.test, Trial(one.scene)) for one in distinct.values()]), strict=True))
-        weights = {tally.name: dict[str, Shown | None].fromkeys(OUTCOMES) for tally in tallies}
+        weights = {evidence.name: dict[str, Shown | None].fromkeys(OUTCOMES) for evidence in all_evidence}
         times = []
-        for tally in tallies:
-            for outcome, one in tally.witnesses.items():
+        for evidence in all_evidence:
+            for outcome, one in evidence.witnesses.items():
                 scene, _, again = kept[id(one.scene)]
                 if again.error or any(effects(one.before, again).values()):
                     lab.warnings[f"{scene} does not count: two runs differ although no weight was changed"] = None
                     continue
                 shown = Shown(test=label_of(one.test), scene=scene, value=one.value, searched=one.is_searched)
-                weights[tally.name][outcome] = shown
+                weights[evidence.name][outcome] = shown
                 times.append(one.spent)
         if not search and not lab.left:
             lab.warnings["the budget ended before every test was tried"] = None

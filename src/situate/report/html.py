@@ -17,15 +17,15 @@ from situate.model.specification import Specification
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 from situate.report import wording
-from situate.report.debugging import case_lines, describe_shrinking, explanation_sentences
-from situate.report.exhibit import Playback, playbacks, reproducing, shrunk_from
-from situate.report.heat import HeatMap, heat_maps
+from situate.report.heat_map import HeatMap, heat_maps
+from situate.report.playback import Playback, playbacks, reproducing, shrunk_from
 from situate.report.plots import explanation_svg, history_svg
+from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrunk
-from situate.search.table import History
+from situate.search.table import SearchHistory
 
 _KINDS_REPLAYED = 20
 """And beyond these, the commonest of each further requirement."""
@@ -42,7 +42,7 @@ class Sources:
     tests: Iterable[AbstractTest]
     records: Callable[[TraceResult], Iterable[Record]]
     shrunk: Sequence[Shrunk] = ()
-    histories: Sequence[History] = ()
+    histories: Sequence[SearchHistory] = ()
     explanations: Sequence[Explanation] = ()
     falsified: Mapping[str, int] = field(default_factory=dict)  # for each requirement, the failures that a search kept
 

@@ -13,7 +13,7 @@ from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.verdict import Failure
 from situate.report import svg
-from situate.report.stretch import SAME_TIME, Film, Track
+from situate.report.excerpt import SAME_TIME, Animation, Track
 from situate.semantics.footprint import Disc
 from situate.semantics.world import world_of
 
@@ -46,8 +46,8 @@ class _Bounds:
 
 def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]) -> Markup:
     """Objects that appear later are dashed, and so are the planned walks."""
-    still, starts = Film(), {item.id: (item.x, item.y) for item in scene.objects}
-    still.shoot(world_of(specification, scene), 0.0, starts)
+    still, starts = Animation(), {item.id: (item.x, item.y) for item in scene.objects}
+    still.add_frame(world_of(specification, scene), 0.0, starts)
     walks = []
     walkers = {number: event.object for number, event in enumerate(scene.events) if isinstance(event, Move)}
     for walk in scene.walks:
@@ -58,19 +58,19 @@ def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]
     return _Plan(bounds, dashed=late_objects(scene.events)).picture(scene.test, still, 0.0, walks, caption)
 
 
-def replay_svg(film: Film, failure: Failure) -> Markup | None:
+def replay_svg(animation: Animation, failure: Failure) -> Markup | None:
     """Shows the instant of the trigger, with the failure's objects standing out. None where no object has a place."""
-    if not film.tracks:
+    if not animation.tracks:
         return None
     marked = set(failure.binding.values())
-    bounds = _Bounds.around(_corners(film.tracks.values()))
-    if actors := [one for id, one in film.tracks.items() if one.is_solid and (id in marked or one.is_subject)]:
+    bounds = _Bounds.around(_corners(animation.tracks.values()))
+    if actors := [one for id, one in animation.tracks.items() if one.is_solid and (id in marked or one.is_subject)]:
         near = _Bounds.around(_corners(actors))
         near = near.grown(max(near.extent / 10, _LEAST_METRES))
         bounds = near if bounds.extent > _CLOSE_UP * near.extent else bounds
-    ways = [[pose[:2] for _, pose in track.poses if pose] for track in film.tracks.values()]
+    ways = [[pose[:2] for _, pose in track.poses if pose] for track in animation.tracks.values()]
     moving = [way for way in ways if len(way) > 1]
-    return _Plan(bounds, marked=marked).picture("The run from above", film, failure.triggered, moving)
+    return _Plan(bounds, marked=marked).picture("The run from above", animation, failure.triggered, moving)
 
 
 def _corners(tracks: Iterable[Track]) -> Iterator[Point]:
@@ -92,9 +92,14 @@ class _Plan:
         self._scale = _SIZE / bounds.extent
 
     def picture(
-        self, title: str, film: Film, time: float, ways: Sequence[Sequence[Point]], caption: Sequence[str] = ()
+        self,
+        title: str,
+        animation: Animation,
+        time: float,
+        ways: Sequence[Sequence[Point]],
+        caption: Sequence[str] = (),
     ) -> Markup:
-        tracks = sorted(film.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_subject))
+        tracks = sorted(animation.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_subject))
         width, height = self._onto((self._bounds.east, self._bounds.south))
         spare = (_SIZE - width) / 2 + _MARGIN
         metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))
@@ -105,7 +110,7 @@ class _Plan:
             width + 2 * spare,
             height + 2 * _MARGIN + 12 + (len(lines) + 1) * svg.LINE * bool(lines),
             *(self._object(id, track, time) for id, track in tracks if not track.is_solid),
-            *(svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in film.walls),
+            *(svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in animation.walls),
             *(svg.line(*map(self._onto, way), stroke=svg.FAINT, dashed=True) for way in ways),
             *(self._object(id, track, time) for id, track in tracks if track.is_solid),
             svg.line((x, y - 4), (x, y), (x + reach, y), (x + reach, y - 4), stroke=svg.FAINT),

@@ -4,14 +4,14 @@ from markupsafe import Markup
 
 from situate.report import svg
 from situate.search.explanation import LABELS, Explanation, Factor
-from situate.search.table import History
+from situate.search.table import SearchHistory
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8893a2", "#7f5fc4")
 _WIDTH, _HEIGHT, _MARGIN = 420, 200, 12
 _FACTORS, _BAR, _CELL, _ROW, _NAME = 8, 160, 84, 22, 44
 
 
-def history_svg(history: History) -> Markup | None:
+def history_svg(history: SearchHistory) -> Markup | None:
     """The best value so far, for the first curves. None for a search that found no value."""
     curves = [(label, curve) for label, curve in history.curves.items() if curve][: len(_COLOURS)]
     if not curves:

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from situate.base.diagnostic import InputError, suggest
-from situate.search.cells import RESULTS, Table, column_named
 from situate.search.explanation import Explanation
 from situate.search.factors import Numbers, Spectrum
+from situate.search.table_reader import RESULTS, RunTable, column_named
 
 _IGNORED, _OUTCOME, _CONSTANT = "it is ignored", "it is another outcome", "it does not vary over three rows or more"
 _NAMES_SHOWN = 8
 
 
 def explain(
-    path: Path, table: Table, name: str, *, lowest: bool, effects: Sequence[str], ignore: Sequence[str]
+    path: Path, table: RunTable, name: str, *, lowest: bool, effects: Sequence[str], ignore: Sequence[str]
 ) -> Explanation:
     """`name` spells the outcome's column, and `effects` and `ignore` are patterns for others."""
     outcome = column_named(name, table.numbers) or name

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
-from situate.search.aim import Aim, agenda
 from situate.search.lab import Lab, Trial
-from situate.search.mend import Case, Mender, holds_again
+from situate.search.objective import SearchObjective, worth_a_turn
 from situate.search.optimiser import Optimiser
+from situate.search.repair_search import RepairCase, RepairSearch, holds_again
 from situate.search.score import Score
 from situate.search.space import SceneSpace, Weights, WeightSpace, first_scene
 from situate.search.turns import Steps, take_turns
@@ -27,8 +27,8 @@ _REMEMBERED = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
-    aims: Sequence[Aim]
+class FalsifyOptions:
+    objectives: Sequence[SearchObjective]
     seed: int
     failures: int  # a test's search ends with so many different ones
     requirement: str | None = None  # the only one whose violation counts
@@ -45,7 +45,7 @@ class Brief:
         return self.avoidable is None or not trial.weights
 
 
-class Found(NamedTuple):
+class Counterexample(NamedTuple):
     trial: Trial
     score: Score
     point: list[float]
@@ -53,77 +53,80 @@ class Found(NamedTuple):
 
 
 @dataclass
-class Hunt:
+class SearchState:
     """The searches in one test."""
 
     space: SceneSpace
-    found: list[Found] = field(default_factory=list)
-    unavoided: list[Found] = field(default_factory=list)
+    found: list[Counterexample] = field(default_factory=list)
+    unavoided: list[Counterexample] = field(default_factory=list)
 
 
-def falsify(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> list[Hunt]:
+def falsify(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions) -> list[SearchState]:
     """Where the budget is too small for all tests, a first run of each picks those that come nearest to failing."""
-    chosen = _promising(lab, tests, brief)
-    hunts = {test.id: Hunt(SceneSpace(lab.bench.specification, test, brief.seed)) for test in chosen}
+    chosen = _promising(lab, tests, options)
+    states = {test.id: SearchState(SceneSpace(lab.bench.specification, test, options.seed)) for test in chosen}
     weights, hints = WeightSpace(lab.bench.sut), list[Weights]()
-    take_turns(lab, (_search(hunt, brief, weights, hints) for hunt in hunts.values()))
-    if brief.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
+    take_turns(lab, (_search(state, options, weights, hints) for state in states.values()))
+    if options.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
         by_id = {test.id: test for test in tests}
         for trial, score in lab.runs:
-            if brief.is_failure(score):
-                if (id := trial.scene.test) not in hunts:
-                    hunts[id] = Hunt(SceneSpace(lab.bench.specification, by_id[id], brief.seed))
-                point = hunts[id].space.point(trial.scene)
-                if brief.varies_weights:
+            if options.is_failure(score):
+                if (id := trial.scene.test) not in states:
+                    states[id] = SearchState(SceneSpace(lab.bench.specification, by_id[id], options.seed))
+                point = states[id].space.point(trial.scene)
+                if options.varies_weights:
                     point += weights.point(trial.weights)
-                _note(hunts[id].found, Found(trial, score, point), brief)
-    for hunt in hunts.values():
-        hunt.found = [found for found in hunt.found if _stands(lab, found)]
+                _note(states[id].found, Counterexample(trial, score, point), options)
+    for state in states.values():
+        state.found = [found for found in state.found if _stands(lab, found)]
     if skipped := len(tests) - len({trial.scene.test for trial, _ in lab.runs}):
         lab.warnings[f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some"] = None
-    return list(hunts.values())
+    return list(states.values())
 
 
-def _stands(lab: Lab, found: Found) -> bool:
+def _stands(lab: Lab, found: Counterexample) -> bool:
     """A failure is avoidable only if it is avoided again."""
-    if found.avoided_by is None or holds_again(lab, Case(found.trial.scene, found.score, True), found.avoided_by):
+    if found.avoided_by is None or holds_again(lab, RepairCase(found.trial.scene, found.score, True), found.avoided_by):
         return True
     lab.warnings["a failure that other weights seemed to avoid gave other verdicts when it was run again"] = None
     return False
 
 
-def _promising(lab: Lab, tests: Sequence[AbstractTest], brief: Brief) -> Sequence[AbstractTest]:
+def _promising(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions) -> Sequence[AbstractTest]:
     """Those that fail, and then the worst by each aim in turn."""
     if len(tests) == 1 or len(tests) * _LEAST_SHARE <= lab.budget:
         return tests
-    drawn = Random(brief.seed).sample(tests, min(len(tests), max(1, lab.budget // 2)))
-    scenes = (first_scene(lab.bench.specification, test, brief.seed) for test in drawn)
-    scores = lab.run(Trial(scene, brief.adapt(scene)) for scene in scenes)
+    drawn = Random(options.seed).sample(tests, min(len(tests), max(1, lab.budget // 2)))
+    scenes = (first_scene(lab.bench.specification, test, options.seed) for test in drawn)
+    scores = lab.run(Trial(scene, options.adapt(scene)) for scene in scenes)
     orders = [
-        sorted(range(len(scores)), key=lambda index: (not brief.is_failure(scores[index]), aim.safety(scores[index])))
-        for aim in agenda(brief.aims, scores)
+        sorted(
+            range(len(scores)),
+            key=lambda index: (not options.is_failure(scores[index]), objective.safety(scores[index])),
+        )
+        for objective in worth_a_turn(options.objectives, scores)
     ]
     ranking = list(dict.fromkeys(index for row in zip(*orders, strict=True) for index in row))
     return [drawn[index] for index in ranking[: max(1, lab.left // _LEAST_SHARE)]]
 
 
-def _search(hunt: Hunt, brief: Brief, weights: WeightSpace, hints: list[Weights]) -> Steps[None]:
+def _search(state: SearchState, options: FalsifyOptions, weights: WeightSpace, hints: list[Weights]) -> Steps[None]:
     """The aims take turns to choose the next scenes, and each learns from all runs, as any one of them can mislead."""
-    space, seed = hunt.space, (brief.seed, zlib.crc32(hunt.space.test.id.encode()))
+    space, seed = state.space, (options.seed, zlib.crc32(state.space.test.id.encode()))
     scenic, points, scores = len(space.names), list[list[float]](), list[Score]()
-    optimiser = Optimiser(scenic + len(weights.names) * brief.varies_weights, seed)
+    optimiser = Optimiser(scenic + len(weights.names) * options.varies_weights, seed)
     for turn in count():
-        if len(hunt.found) >= brief.failures:
+        if len(state.found) >= options.failures:
             return
         del points[:-_REMEMBERED], scores[:-_REMEMBERED]
-        aims = agenda(brief.aims, scores)
-        deepens = turn // len(aims) % 2 and brief.avoidable is None  # then it may make a known failure worse
-        shunned = [] if deepens else [found.point for found in (*hunt.found, *hunt.unavoided)]
-        costs = [(0,) if brief.is_random else aims[turn % len(aims)].safety(score) for score in scores]
+        objectives = worth_a_turn(options.objectives, scores)
+        deepens = turn // len(objectives) % 2 and options.avoidable is None  # then it may make a known failure worse
+        shunned = [] if deepens else [found.point for found in (*state.found, *state.unavoided)]
+        costs = [(0,) if options.is_random else objectives[turn % len(objectives)].safety(score) for score in scores]
         trials = []
         for point in optimiser.ask(points, costs, shunned=shunned, reach=DIFFERENT):
             if scene := space.scene(point[:scenic]):
-                chosen = weights.weights(point[scenic:]) if brief.varies_weights else brief.adapt(scene)
+                chosen = weights.weights(point[scenic:]) if options.varies_weights else options.adapt(scene)
                 trials.append((point, Trial(scene, chosen)))
             else:
                 points.append(point)
@@ -131,45 +134,49 @@ def _search(hunt: Hunt, brief: Brief, weights: WeightSpace, hints: list[Weights]
         for (point, trial), score in zip(trials, (yield [trial for _, trial in trials]), strict=True):
             points.append(point)
             scores.append(score)
-            if not brief.is_failure(score):
+            if not options.is_failure(score):
                 continue
-            found = Found(trial, score, point)
-            if brief.avoidable is None:
-                _note(hunt.found, found, brief)
-            elif len(hunt.found) < brief.failures and not any(_is_like(found, other) for other in hunt.found):
-                case = Case(trial.scene, score, True)
-                mender = Mender(weights, brief.aims[0], [case], (*seed, len(points)), brief.avoidable)
-                yield from _avoid(hunt, found, mender, hints)
+            found = Counterexample(trial, score, point)
+            if options.avoidable is None:
+                _note(state.found, found, options)
+            elif len(state.found) < options.failures and not any(_is_like(found, other) for other in state.found):
+                case = RepairCase(trial.scene, score, True)
+                repair_search = RepairSearch(
+                    weights, options.objectives[0], [case], (*seed, len(points)), options.avoidable
+                )
+                yield from _avoid(state, found, repair_search, hints)
 
 
-def _avoid(hunt: Hunt, found: Found, mender: Mender, hints: list[Weights]) -> Steps[None]:
+def _avoid(state: SearchState, found: Counterexample, repair_search: RepairSearch, hints: list[Weights]) -> Steps[None]:
     """What avoided other failures is tried first. Around a failure that nothing avoids, the search looks no further."""
-    hunt.unavoided.append(found)
-    yield from mender.find(hints[-3:][::-1], _AVOID_TRIES)
-    if mender.best is not None:
-        hints[:] = [*(hint for hint in hints if hint != mender.best), mender.best]
-        hunt.unavoided.pop()
-        hunt.found.append(found._replace(avoided_by=mender.best))
-        index = len(hunt.found) - 1
-        yield from mender.trim(2)
-        hunt.found[index] = found._replace(avoided_by=mender.best)
+    state.unavoided.append(found)
+    yield from repair_search.find(hints[-3:][::-1], _AVOID_TRIES)
+    if repair_search.best is not None:
+        hints[:] = [*(hint for hint in hints if hint != repair_search.best), repair_search.best]
+        state.unavoided.pop()
+        state.found.append(found._replace(avoided_by=repair_search.best))
+        index = len(state.found) - 1
+        yield from repair_search.trim(2)
+        state.found[index] = found._replace(avoided_by=repair_search.best)
 
 
-def _note(kept: list[Found], found: Found, brief: Brief) -> None:
+def _note(kept: list[Counterexample], found: Counterexample, options: FalsifyOptions) -> None:
     """A failure takes the place of the one that it is like, if it is worse."""
     alike = [index for index, other in enumerate(kept) if _is_like(found, other)]
-    if not alike and (len(kept) < brief.failures or all(_kinds(found) != _kinds(other) for other in kept)):
+    if not alike and (len(kept) < options.failures or all(_kinds(found) != _kinds(other) for other in kept)):
         kept.append(found)
-    elif len(alike) == 1 and brief.aims[0].safety(found.score) < brief.aims[0].safety(kept[alike[0]].score):
+    elif len(alike) == 1 and options.objectives[0].safety(found.score) < options.objectives[0].safety(
+        kept[alike[0]].score
+    ):
         kept[alike[0]] = found
 
 
-def _is_like(one: Found, other: Found) -> bool:
+def _is_like(one: Counterexample, other: Counterexample) -> bool:
     near = all(abs(a - b) < DIFFERENT for a, b in zip(one.point, other.point, strict=True))
     return near and _kinds(one) == _kinds(other)
 
 
-def _kinds(found: Found) -> set[tuple[str, ...]]:
+def _kinds(found: Counterexample) -> set[tuple[str, ...]]:
     """Which requirements failed, for which objects."""
     judged = found.score.requirements.items()
     return {(name, *failure.binding.values()) for name, one in judged for failure in one.failures}

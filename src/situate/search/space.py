@@ -9,7 +9,7 @@ from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.placement.scene import Placer, Unplaceable
-from situate.search.leeway import Leeway
+from situate.search.parameters import OpenParameters
 from situate.sut.settings import SutSettings
 
 Weights = dict[str, float]
@@ -30,23 +30,27 @@ class SceneSpace:
     """Placement, values and pauses, without the parameters that the test pins: those would only blur a search."""
 
     def __init__(self, specification: Specification, test: AbstractTest, seed: int) -> None:
-        self.test, self._placer, self._leeway = test, Placer(specification, test), Leeway(specification, test)
+        self.test, self._placer, self._open_parameters = (
+            test,
+            Placer(specification, test),
+            OpenParameters(specification, test),
+        )
         self.first = first_scene(specification, test, seed)
         random, every = Random(seed), self._placer.parameters
         drawn = ({name: random.random() for name in every} for _ in range(_PROBES - 1))
         probes = [self.first, *filter(None, map(self._place, drawn))]
         self.names = [name for name in every if any(self._matters(name, probe) for probe in probes)]
-        self.names += self._leeway.shares
+        self.names += self._open_parameters.shares
 
     def scene(self, point: Sequence[float]) -> Scene | None:
         """None where the placer finds no scene."""
         shares = dict(zip(self.names, (round(float(share), 6) for share in point), strict=True))
-        others = {name: shares.pop(name) for name in self._leeway.shares}
+        others = {name: shares.pop(name) for name in self._open_parameters.shares}
         scene = self._place(shares)
-        return scene and self._leeway.apply(scene, others)
+        return scene and self._open_parameters.apply(scene, others)
 
     def point(self, scene: Scene) -> list[float]:
-        shares = self._leeway.shares | scene.parameters
+        shares = self._open_parameters.shares | scene.parameters
         return [shares.get(name, 0.5) for name in self.names]
 
     def _place(self, parameters: Mapping[str, float]) -> Scene | None:

@@ -11,7 +11,7 @@ from situate.campaign.folder import as_json
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.search.lab import Lab
-from situate.search.leeway import time_name
+from situate.search.parameters import time_name
 from situate.search.score import Score
 from situate.simulate.job import earliest_times
 
@@ -21,7 +21,7 @@ Curve = tuple[tuple[int, float], ...]
 """The simulations spent, and the best value by then; only where it changed."""
 
 
-class History(Struct, frozen=True, kw_only=True):
+class SearchHistory(Struct, frozen=True, kw_only=True):
     """The content of a `history.json`."""
 
     version: Literal[1] = 1
@@ -32,7 +32,7 @@ class History(Struct, frozen=True, kw_only=True):
 
 
 def leave_records(lab: Lab, measure: str, curves: Mapping[str, Curve]) -> None:
-    history = History(search=lab.folder.path.name, measure=measure, simulations=lab.spent, curves=dict(curves))
+    history = SearchHistory(search=lab.folder.path.name, measure=measure, simulations=lab.spent, curves=dict(curves))
     lab.folder.write(HISTORY_FILE, as_json(history))
     own = lab.bench.sut.parameters
     lab.folder.write(TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in lab.runs))

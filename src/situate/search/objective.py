@@ -12,7 +12,7 @@ from situate.search.score import Score
 _VERDICTS = "untriggered", "satisfied", "inconclusive", "violated"
 
 
-class Aim(NamedTuple):
+class SearchObjective(NamedTuple):
     name: str
     is_highest: bool = False  # the worst value
     is_requirement: bool = False
@@ -45,34 +45,36 @@ class Aim(NamedTuple):
         return f"the margin of {self.name}" if self.is_requirement else self.name
 
 
-def aims_of(specification: Specification, names: Sequence[str] = ()) -> list[Aim]:
+def search_objectives(specification: Specification, names: Sequence[str] = ()) -> list[SearchObjective]:
     """By default all: the declared objectives, then the properties, then the scenarios."""
-    objectives, requirements = specification.objectives, specification.requirements
+    declared, requirements = specification.objectives, specification.requirements
     for name in names:
-        if name not in objectives and name not in requirements:
-            hint = suggest(name, [*objectives, *requirements])
+        if name not in declared and name not in requirements:
+            hint = suggest(name, [*declared, *requirements])
             raise InputError.at("", f"there is no objective or requirement '{name}'", hint)
     properties = [name for name, one in requirements.items() if isinstance(one, Property)]
-    if not (chosen := names or [*objectives, *properties, *requirements]):
+    if not (chosen := names or [*declared, *properties, *requirements]):
         raise InputError.at("", "there is nothing to search for", "write a requirement or an objective in a .scn file")
     return [
-        Aim(name, objectives[name].is_highest) if name in objectives else Aim(name, is_requirement=True)
+        SearchObjective(name, declared[name].is_highest)
+        if name in declared
+        else SearchObjective(name, is_requirement=True)
         for name in dict.fromkeys(chosen)
     ]
 
 
-def agenda(aims: Sequence[Aim], scores: Sequence[Score]) -> list[Aim]:
+def worth_a_turn(objectives: Sequence[SearchObjective], scores: Sequence[Score]) -> list[SearchObjective]:
     """The aims worth a turn: each objective, and of the requirements the one whose margin has shrunk the most.
 
     A requirement that shows no margin gets a turn only if there is nothing else to go by.
     """
 
-    def remaining(aim: Aim) -> float:
-        margins = sorted(value for score in scores if (value := aim.value(score)) is not None and value > 0)
+    def remaining(objective: SearchObjective) -> float:
+        margins = sorted(value for score in scores if (value := objective.value(score)) is not None and value > 0)
         return margins[0] / margins[len(margins) // 2] if margins else math.inf
 
-    chosen = [aim for aim in aims if not aim.is_requirement]
-    nearest = min((aim for aim in aims if aim.is_requirement), key=remaining, default=None)
+    chosen = [objective for objective in objectives if not objective.is_requirement]
+    nearest = min((objective for objective in objectives if objective.is_requirement), key=remaining, default=None)
     if nearest and math.isfinite(remaining(nearest)):
         chosen.insert(0, nearest)
-    return chosen or list(aims)
+    return chosen or list(objectives)

@@ -38,7 +38,7 @@ def time_name(event: int) -> str:
     return f"events.{event}.time"
 
 
-class Leeway:
+class OpenParameters:
     """Every comparison of a value stays true or false as it is, and the events stay in their order.
 
     So the test's conditions hold, it breaks the same constraints, and its placements remain valid.

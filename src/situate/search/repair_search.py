@@ -8,8 +8,8 @@ import numpy
 
 from situate.model.scene import Scene
 from situate.model.verdict import Judgement
-from situate.search.aim import Aim
 from situate.search.lab import Lab, Trial
+from situate.search.objective import SearchObjective
 from situate.search.optimiser import Array, Cost, Optimiser
 from situate.search.score import Score
 from situate.search.space import Weights, WeightSpace
@@ -22,7 +22,7 @@ _RECHECKS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class RepairCase:
     scene: Scene
     before: Score  # under the present weights
     is_failure: bool  # whose violated requirements must be met; any other case must only fare no worse
@@ -42,7 +42,7 @@ class Case:
         return not self.is_failure or new.passed > old.passed
 
 
-def holds_again(lab: Lab, failure: Case, weights: Weights) -> bool:
+def holds_again(lab: Lab, failure: RepairCase, weights: Weights) -> bool:
     """Whether further runs still fail without the weights, and pass with them.
 
     Where a system's runs differ, some candidate of a search passes by luck, whatever its weights do.
@@ -51,7 +51,7 @@ def holds_again(lab: Lab, failure: Case, weights: Weights) -> bool:
     return all(score.violated for score in scores[::2]) and all(map(failure.accepts, scores[1::2]))
 
 
-class Mender:
+class RepairSearch:
     """Each candidate meets the failures, and only one that mends them all meets the other cases.
 
     A case that it breaks joins the failures from then on, so a large suite costs little more than a small one.
@@ -60,13 +60,13 @@ class Mender:
     def __init__(
         self,
         space: WeightSpace,
-        aim: Aim,
-        cases: Sequence[Case],
+        objective: SearchObjective,
+        cases: Sequence[RepairCase],
         seed: Sequence[int],
         most: float = math.inf,
         on_better: Callable[[float], None] = lambda size: None,
     ) -> None:
-        self._space, self._aim, self._most = space, aim, min(most, len(space.names))
+        self._space, self._aim, self._most = space, objective, min(most, len(space.names))
         self._active = [case for case in cases if case.is_failure]
         self._guards = [case for case in cases if not case.is_failure]
         self._origin, self._optimiser = numpy.array(space.origin), Optimiser(len(space.names), seed)
@@ -137,7 +137,7 @@ class Mender:
             is_hopeful = all(case.accepts(score) for case, score in own.items()) and self._is_smaller(weights)
             self._tell(weights, own, is_refuted=is_hopeful and not (yield from self._check(weights)))
 
-    def _tell(self, weights: Weights, scores: dict[Case, Score], is_refuted: bool = False) -> None:
+    def _tell(self, weights: Weights, scores: dict[RepairCase, Score], is_refuted: bool = False) -> None:
         """To break a case is worse than to leave a failure, or the search would stay where the failures' aim leads."""
         unmet = [case.is_failure for case, score in scores.items() if not case.accepts(score)] + [False] * is_refuted
         safety = (self._aim.safety(score)[1] for case, score in scores.items() if case.is_failure)
@@ -152,7 +152,7 @@ class Mender:
         """Makes the weights the best if they meet every case. Batches start small, as most checks fail early."""
         if not self._is_smaller(weights):
             return False
-        scores: dict[Case, Score] = {}
+        scores: dict[RepairCase, Score] = {}
         cases = [*self._active, *self._guards]
         while batch := cases[len(scores) : 2 * len(scores) + 2]:
             scores.update(zip(batch, (yield [Trial(case.scene, weights) for case in batch]), strict=True))

@@ -28,7 +28,7 @@ class Witness(NamedTuple):
 
 
 @dataclass
-class Tally:
+class WeightEvidence:
     """What is known of one weight."""
 
     name: str
@@ -55,62 +55,66 @@ def effects(before: Score, after: Score) -> dict[str, float]:
     }
 
 
-def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[Tally]:
+def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[WeightEvidence]:
     """First the suite's own scenes, with up to half the budget if there is to be a search."""
     specification, sut = lab.bench.specification, lab.bench.sut
-    tallies, scenes, spaces = [Tally(name) for name in sut.tunable], dict[str, Scene](), dict[str, SceneSpace]()
+    all_evidence, scenes, spaces = (
+        [WeightEvidence(name) for name in sut.tunable],
+        dict[str, Scene](),
+        dict[str, SceneSpace](),
+    )
 
-    def meet(tally: Tally, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
+    def meet(evidence: WeightEvidence, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
         """Moves the weight to each end of its range."""
-        ends = [end for end in sut.tunable[tally.name] if end != sut.parameters[tally.name]]
-        before, *others = yield [Trial(scene), *(Trial(scene, {tally.name: end}) for end in ends)]
+        ends = [end for end in sut.tunable[evidence.name] if end != sut.parameters[evidence.name]]
+        before, *others = yield [Trial(scene), *(Trial(scene, {evidence.name: end}) for end in ends)]
         largest = 0.0
         for end, after in zip(ends, others, strict=True):
             for outcome, effect in effects(before, after).items():
                 if effect >= 1:
-                    tally.witnesses.setdefault(outcome, Witness(test, scene, end, before, is_searched, lab.spent))
+                    evidence.witnesses.setdefault(outcome, Witness(test, scene, end, before, is_searched, lab.spent))
                 # An effect on the path alone shows that the weight is at work here, and breaks ties.
-                largest = max(largest, min(effect, 1) * (0.1 if outcome in tally.witnesses else 1))
+                largest = max(largest, min(effect, 1) * (0.1 if outcome in evidence.witnesses else 1))
         return largest
 
-    def measure(tally: Tally) -> Steps[None]:
+    def measure(evidence: WeightEvidence) -> Steps[None]:
         for test in tests:
-            if len(tally.witnesses) < len(OUTCOMES):
+            if len(evidence.witnesses) < len(OUTCOMES):
                 if test.id not in scenes:
                     scenes[test.id] = first_scene(specification, test, seed)
-                tally.nearest[test.id] = yield from meet(tally, test, scenes[test.id], False)
+                evidence.nearest[test.id] = yield from meet(evidence, test, scenes[test.id], False)
 
-    def search(tally: Tally, test: AbstractTest, number: int) -> Steps[None]:
+    def search(evidence: WeightEvidence, test: AbstractTest, number: int) -> Steps[None]:
         if test.id not in spaces:
             spaces[test.id] = SceneSpace(specification, test, seed)
         space = spaces[test.id]
-        optimiser = Optimiser(len(space.names), (seed, tallies.index(tally), number))
+        optimiser = Optimiser(len(space.names), (seed, all_evidence.index(evidence), number))
         tried, costs = list[list[float]](), list[Cost]()
         while space.names:
             yield []  # a turn in which no scene can be placed must still count as idle
             for point in optimiser.ask(tried, costs):
-                if len(tally.witnesses) == len(OUTCOMES):
+                if len(evidence.witnesses) == len(OUTCOMES):
                     return
                 scene = space.scene(point)
-                effect = (yield from meet(tally, test, scene, True)) if scene else -1.0
+                effect = (yield from meet(evidence, test, scene, True)) if scene else -1.0
                 costs.append((-effect,))
                 tried.append(point)
 
-    take_turns(lab, map(measure, tallies), max(1, lab.budget // 2) if searches else None)
+    take_turns(lab, map(measure, all_evidence), max(1, lab.budget // 2) if searches else None)
     if searches:
         take_turns(
             lab,
             (
-                search(tally, test, number)
-                for tally in tallies
-                if len(tally.witnesses) < len(OUTCOMES)
-                for number, test in enumerate(_hopeful(tally, tests))
+                search(evidence, test, number)
+                for evidence in all_evidence
+                if len(evidence.witnesses) < len(OUTCOMES)
+                for number, test in enumerate(_hopeful(evidence, tests))
             ),
         )
-    return tallies
+    return all_evidence
 
 
-def _hopeful(tally: Tally, tests: Sequence[AbstractTest]) -> list[AbstractTest]:
+def _hopeful(evidence: WeightEvidence, tests: Sequence[AbstractTest]) -> list[AbstractTest]:
     """Where the weight has had no effect at all, more tests get their chance."""
-    ranked = sorted(tests, key=lambda test: -tally.nearest.get(test.id, 0.0))
-    return ranked[: _TESTS_SEARCHED * (1 if any(tally.nearest.values()) else 3)]
+    ranked = sorted(tests, key=lambda test: -evidence.nearest.get(test.id, 0.0))
+    return ranked[: _TESTS_SEARCHED * (1 if any(evidence.nearest.values()) else 3)]

@@ -40,13 +40,13 @@ class Track:
 
 
 @dataclass
-class Film:
+class Animation:
     """The objects and walls from above, frame by frame."""
 
     tracks: dict[str, Track] = field(default_factory=dict)
     walls: list[tuple[Point, Point]] = field(default_factory=list)
 
-    def shoot(self, world: World, time: float, stars: Collection[str]) -> None:
+    def add_frame(self, world: World, time: float, stars: Collection[str]) -> None:
         """Adds a frame. In a crowd, only the `stars` and the first others are followed."""
         poses: dict[str, Pose | None] = dict.fromkeys(self.tracks)
         for entity in world.instances(ROOT):
@@ -62,12 +62,12 @@ class Film:
         self.walls = self.walls or geometry.walls(world)
 
 
-class Stretch:
-    """The time around a failure. `read_stretches` fills it, and narrows `start` and `end` to what the trace has."""
+class Excerpt:
+    """The time around a failure. `read_excerpts` fills it, and narrows `start` and `end` to what the trace has."""
 
     def __init__(self, failure: Failure, start: float, end: float, quantities: Iterable[Expression]) -> None:
         self.failure, self.start, self.end = failure, start, end
-        self.film = Film()
+        self.animation = Animation()
         self.messages: list[Message] = []
         self.curves: dict[Expression, Curve] = {quantity: [] for quantity in quantities}
         self.is_reached = False  # by the trace, at the failure's time
@@ -85,42 +85,42 @@ class Stretch:
 
     def _frame(self, world: World, time: float) -> None:
         binding = self.failure.binding
-        self.film.shoot(world, time, binding.values())
+        self.animation.add_frame(world, time, binding.values())
         entities = {name: world.entity(id) for name, id in binding.items()}
         for quantity, curve in self.curves.items():
             value = evaluate(world, quantity, entities)
             curve.append((time, round(value, 9) if isinstance(value, int | float) else math.nan))
 
 
-def read_stretches(specification: Specification, records: Iterable[Record], stretches: Sequence[Stretch]) -> None:
+def read_excerpts(specification: Specification, records: Iterable[Record], excerpts: Sequence[Excerpt]) -> None:
     """In one pass, which ends with the last of them."""
-    replay, now, last = Replay(specification), None, max(stretch.end for stretch in stretches)
+    replay, now, last = Replay(specification), None, max(excerpt.end for excerpt in excerpts)
     with suppress(Refused):  # the file has changed since it was judged
         for record in records:
             if isinstance(record, Header):
                 replay.begin(record)
                 continue
             if now is None:
-                for stretch in stretches:
-                    stretch.start = max(stretch.start, record.t)
+                for excerpt in excerpts:
+                    excerpt.start = max(excerpt.start, record.t)
             elif record.t > now:
                 replay.settle()
-                for stretch in stretches:
-                    stretch.hold(replay.world, now, record.t)
+                for excerpt in excerpts:
+                    excerpt.hold(replay.world, now, record.t)
             if (now := record.t) > last or isinstance(record, End):
                 break
             if isinstance(record, Changed):
                 replay.change(record)
             elif isinstance(record, Message):
-                for stretch in (one for one in stretches if one.start <= record.t <= one.end):
-                    stretch.messages.append(record)
+                for excerpt in (one for one in excerpts if one.start <= record.t <= one.end):
+                    excerpt.messages.append(record)
             elif not isinstance(record, Unrecorded):
                 replay.restructure(record)
     if now is not None:
         replay.settle()
-        for stretch in stretches:
-            stretch.end = min(stretch.end, now)
-            stretch.hold(replay.world, now, now + 2 * SAME_TIME)
+        for excerpt in excerpts:
+            excerpt.end = min(excerpt.end, now)
+            excerpt.hold(replay.world, now, now + 2 * SAME_TIME)
 
 
 def _track(world: World, entity: Entity) -> Track:

@@ -31,7 +31,7 @@ _SUMMARY = re.compile(r"(grand |sub)?total|sum|average|mean|summe|gesamt|mittelw
 
 
 @dataclass
-class Table:
+class RunTable:
     numbers: dict[str, Numbers] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)
     unfit: dict[str, str] = field(default_factory=dict)  # the other columns, each with the reason
@@ -48,7 +48,7 @@ def column_named(name: str, titles: Collection[str]) -> str | None:
     return next((found[0] for found in spellings if len(set(found)) == 1), None)
 
 
-def read_table(path: Path, outcome: str, settings: CsvSettings) -> Table:
+def read_table(path: Path, outcome: str, settings: CsvSettings) -> RunTable:
     """The header is the widest row that names the outcome."""
 
     def fit(columns: list[Column]) -> int:
@@ -61,7 +61,7 @@ def read_table(path: Path, outcome: str, settings: CsvSettings) -> Table:
         raise InputError.at(sheet.place, f"there is no column '{outcome}'", suggest(outcome, titles))
     if twice := [title for title, count in Counter(titles).items() if count > 1]:
         raise InputError.at(sheet.place, f"two columns have the name '{twice[0]}'", "rename one")
-    table, lines, rows = Table(), list[int](), list[list[str]]()
+    table, lines, rows = RunTable(), list[int](), list[list[str]]()
     for line, cells in sheet.rows():
         if len(rows) * len(cells) > MOST_CELLS:
             raise InputError.at(path, f"the table has more than the limit of {MOST_CELLS:,} cells")
@@ -82,7 +82,7 @@ def _is_summary(rows: list[list[str]]) -> bool:
     return bool(_SUMMARY.fullmatch(word.rstrip(":"))) and sum(row[index] == word for row in rows) == 1
 
 
-def _add(table: Table, sheet: Sheet, title: str, cells: list[str], lines: list[int], is_outcome: bool) -> None:
+def _add(table: RunTable, sheet: Sheet, title: str, cells: list[str], lines: list[int], is_outcome: bool) -> None:
     """A column is one of numbers if most of its cells are."""
     values: dict[str, float | None] = {}
     try:

@@ -15,12 +15,12 @@ from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Record
 from situate.model.verdict import Failure, TraceResult
-from situate.report.conversation import conversation
+from situate.report.excerpt import SAME_TIME, Excerpt, read_excerpts
+from situate.report.observed_sequence import observed_diagram
 from situate.report.plan_svg import replay_svg
-from situate.report.readings import quantities_of, readings_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
-from situate.report.stretch import SAME_TIME, Stretch, read_stretches
+from situate.report.value_plots import quantities_of, values_svg
 from situate.search.shrunk import Shrunk
 
 _LEAD_IN, _LEAD_OUT = 4.0, 1.5
@@ -44,28 +44,28 @@ def playbacks(
     specification: Specification, records: Iterable[Record], failures: Sequence[tuple[str, Failure]]
 ) -> list[Playback | None]:
     """For failures in one trace, each with its requirement's name. None where the trace can no longer be read."""
-    stretches = []
+    excerpts = []
     for name, failure in failures:
         requirement = specification.requirements.get(name)
-        stretches.append(Stretch(failure, *_window(requirement, failure), quantities_of(requirement, failure)))
-    read_stretches(specification, records, stretches)
+        excerpts.append(Excerpt(failure, *_window(requirement, failure), quantities_of(requirement, failure)))
+    read_excerpts(specification, records, excerpts)
     return [
-        _playback(specification, name, stretch) if stretch.is_reached else None
-        for (name, _), stretch in zip(failures, stretches, strict=True)
+        _playback(specification, name, excerpt) if excerpt.is_reached else None
+        for (name, _), excerpt in zip(failures, excerpts, strict=True)
     ]
 
 
-def _playback(specification: Specification, name: str, stretch: Stretch) -> Playback:
-    requirement, failure = specification.requirements.get(name), stretch.failure
-    has_talk = stretch.messages or isinstance(requirement, Scenario)
+def _playback(specification: Specification, name: str, excerpt: Excerpt) -> Playback:
+    requirement, failure = specification.requirements.get(name), excerpt.failure
+    has_talk = excerpt.messages or isinstance(requirement, Scenario)
     return Playback(
-        start=stretch.start,
-        end=stretch.end,
+        start=excerpt.start,
+        end=excerpt.end,
         triggered=failure.triggered,
-        plan=replay_svg(stretch.film, failure),
-        readings=readings_svg(stretch, quantities_of(requirement, failure)),
+        plan=replay_svg(excerpt.animation, failure),
+        readings=values_svg(excerpt, quantities_of(requirement, failure)),
         expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
-        messages=sequence_svg(conversation(specification, name, stretch)) if has_talk else None,
+        messages=sequence_svg(observed_diagram(specification, name, excerpt)) if has_talk else None,
     )
 
 

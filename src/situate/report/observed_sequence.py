@@ -11,8 +11,8 @@ from situate.model.trace import Message, microseconds
 from situate.model.verdict import Failure
 from situate.model.wording import describe_time
 from situate.report import svg
+from situate.report.excerpt import Excerpt
 from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requirement_diagram
-from situate.report.stretch import Stretch
 from situate.report.wording import counted
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
 
@@ -21,16 +21,16 @@ _LETTERS = 200
 _INSIDE, _OUTSIDE = "SUT", "Environment"
 
 
-def conversation(specification: Specification, name: str, stretch: Stretch) -> Diagram:
+def observed_diagram(specification: Specification, name: str, excerpt: Excerpt) -> Diagram:
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
-    requirement, failure = specification.requirements.get(name), stretch.failure  # a net's checks are no requirements
-    arrows = list(_arrows(specification, requirement, stretch.messages, failure))
+    requirement, failure = specification.requirements.get(name), excerpt.failure  # a net's checks are no requirements
+    arrows = list(_arrows(specification, requirement, excerpt.messages, failure))
 
     def rank(number: int) -> tuple[bool, float]:
         return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
 
     shown = [arrows[number] for number in sorted(sorted(range(len(arrows)), key=rank)[:_ARROWS])]
-    rows: list[Arrow | Note] = [*shown, *_moments(requirement, stretch, failure)]
+    rows: list[Arrow | Note] = [*shown, *_moments(requirement, excerpt, failure)]
     rows.sort(key=lambda row: row.time or 0)
     if len(shown) < len(arrows):
         rows.append(Note(f"{counted(len(arrows) - len(shown), 'further message')} not shown", tone="faint"))
@@ -38,14 +38,14 @@ def conversation(specification: Specification, name: str, stretch: Stretch) -> D
     return Diagram("The messages of the run", tuple(rows), tuple(order))
 
 
-def _moments(requirement: Requirement | None, stretch: Stretch, failure: Failure) -> Iterator[Note]:
+def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
     if not isinstance(requirement, Scenario):
         yield Note("violated", tone="failed", time=failure.triggered)
         return
     yield Note("triggered", time=failure.triggered)
     if requirement.deadline is None:
         return
-    if (deadline := round(failure.triggered + requirement.deadline / 1e6, 6)) <= stretch.end:
+    if (deadline := round(failure.triggered + requirement.deadline / 1e6, 6)) <= excerpt.end:
         steps = (step for step in _message_steps(requirement) if f"`{step.text}` did not come" in failure.reason)
         missing = tuple(dict.fromkeys(f"no {message_of(step)}" for step in steps))
         yield Note("deadline", missing, "failed" if "the deadline" in failure.reason else "plain", deadline)

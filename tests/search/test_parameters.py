@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.event import Send
 from situate.model.scene import Scene, SceneObject
-from situate.search.leeway import Leeway
+from situate.search.parameters import OpenParameters
 from situate.simulate.job import earliest_times
 from tests.projects import specification
 
@@ -36,11 +36,11 @@ def varied(more="", why="", events=(), count=200):
     """Scenes from all over the leeway of a test with one cart, the corners first."""
     test = AbstractTest(objects=(ContextObject("cart", "Cart", VALUES),), why=why, events=events)
     scene = Scene(objects=(SceneObject(id="cart", type="Cart", x=0, y=0, values=VALUES),), events=events, until=9)
-    leeway, random = Leeway(specification(TURTLE, MODEL + more), test), Random(0)
-    assert replace(leeway.apply(scene, leeway.shares), parameters={}) == scene
-    draws = [dict.fromkeys(leeway.shares, end) for end in (0, 1)]
-    draws += ({name: random.random() for name in leeway.shares} for _ in range(count))
-    return [leeway.apply(scene, shares) for shares in draws]
+    open_parameters, random = OpenParameters(specification(TURTLE, MODEL + more), test), Random(0)
+    assert replace(open_parameters.apply(scene, open_parameters.shares), parameters={}) == scene
+    draws = [dict.fromkeys(open_parameters.shares, end) for end in (0, 1)]
+    draws += ({name: random.random() for name in open_parameters.shares} for _ in range(count))
+    return [open_parameters.apply(scene, shares) for shares in draws]
 
 
 def values_of(scenes):
@@ -66,10 +66,14 @@ def test_a_written_test_gives_the_range_within_the_constraints(conditions, name,
     test = AbstractTest(
         objects=(ContextObject("cart", "Cart", VALUES), ContextObject("other", "Cart")), why="Written by hand as T."
     )
-    leeway = Leeway(specification(TURTLE, f"{MODEL}test T {{ cart: Cart; {conditions} }}"), test)
+    open_parameters = OpenParameters(specification(TURTLE, f"{MODEL}test T {{ cart: Cart; {conditions} }}"), test)
     scene = Scene(objects=(SceneObject(id="cart", type="Cart", x=0, y=0, values=VALUES),))
     assert (
-        tuple(leeway.apply(scene, dict.fromkeys(leeway.shares, end)).objects[0].values[name] for end in (0, 1)) == ends
+        tuple(
+            open_parameters.apply(scene, dict.fromkeys(open_parameters.shares, end)).objects[0].values[name]
+            for end in (0, 1)
+        )
+        == ends
     )
 
 

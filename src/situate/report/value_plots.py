@@ -13,7 +13,7 @@ from situate.model.scenario import Final, Interim, MessageStep, Requirement, Sce
 from situate.model.verdict import Failure
 from situate.model.wording import describe
 from situate.report import svg
-from situate.report.stretch import Curve, Stretch
+from situate.report.excerpt import Curve, Excerpt
 from situate.semantics.paths import Guard, all_steps, assert_paths, trigger_paths
 
 _QUANTITIES = 3
@@ -56,28 +56,28 @@ def _conditions(requirement: Requirement) -> Iterator[Expression]:
     yield from requirement.initial.conditions
 
 
-def readings_svg(stretch: Stretch, limits: Mapping[Expression, Limits]) -> Markup | None:
+def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup | None:
     """A plot for each quantity that had a value. `data-axis` has the x of the stretch's start and of its end."""
-    curves = {one: curve for one, curve in stretch.curves.items() if any(math.isfinite(value) for _, value in curve)}
-    if not curves or stretch.end <= stretch.start:
+    curves = {one: curve for one, curve in excerpt.curves.items() if any(math.isfinite(value) for _, value in curve)}
+    if not curves or excerpt.end <= excerpt.start:
         return None
 
     def across(time: float) -> float:
-        return _LEFT + _WIDTH * (time - stretch.start) / (stretch.end - stretch.start)
+        return _LEFT + _WIDTH * (time - excerpt.start) / (excerpt.end - excerpt.start)
 
     parts, cursors, y = list[Markup](), list[Markup](), 4.0
     for quantity, curve in curves.items():
-        label = describe(e.rename(quantity, stretch.failure.binding))
+        label = describe(e.rename(quantity, excerpt.failure.binding))
         unit = e.MEASURES[quantity.name][1] if isinstance(quantity, e.Measure) else None
         unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute) if isinstance(quantity, e.Read) else unit
         parts.append(svg.text(_LEFT, y, svg.cut(label, 40) + f" in {unit}" * bool(unit)))
         parts += _plot([(across(time), value) for time, value in curve], limits[quantity], y + svg.LINE + 6)
         cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + _HEIGHT + 10), stroke=svg.FAINT))
         y += svg.LINE + _HEIGHT + 18
-    dim, x = f"fill:{svg.DIM}", across(stretch.failure.triggered)
+    dim, x = f"fill:{svg.DIM}", across(excerpt.failure.triggered)
     parts += [
-        svg.text(_LEFT, y - 8, f"{round(stretch.start, 2):.15g} s", style=dim),
-        svg.text(_LEFT + _WIDTH, y - 8, f"{round(stretch.end, 2):.15g} s", "end", dim),
+        svg.text(_LEFT, y - 8, f"{round(excerpt.start, 2):.15g} s", style=dim),
+        svg.text(_LEFT + _WIDTH, y - 8, f"{round(excerpt.end, 2):.15g} s", "end", dim),
     ]
     parts.append(svg.element("g", *cursors, transform=f"translate({x:.1f})", data_axis=f"[{_LEFT},{_LEFT + _WIDTH}]"))
     return svg.picture("The values that the requirement reads", _LEFT + _WIDTH + _RIGHT, y + 12, *parts)
