@@ -1,9 +1,7 @@
 """Errors and warnings about a user's input, each with its place."""
 
 import difflib
-import stat
 from collections.abc import Iterable
-from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Literal, Self
 
@@ -72,25 +70,3 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if close := nearest(name, names):
         return f"did you mean '{close}'?"
     return f"choose from: {', '.join(names)}" if 0 < len(names) <= 12 else ""
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    """A user's file of at most `limit` bytes."""
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):  # a pipe or a device need never end
-            raise InputError.at(path, "this is a folder, not a file" if path.is_dir() else "this is no regular file")
-        if status.st_size > limit:
-            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
-
-
-def read_text(path: Path, limit: int) -> str:
-    """A user's UTF-8 text file of at most `limit` bytes, with its line ends made uniform."""
-    try:
-        return TextIOWrapper(BytesIO(read_bytes(path, limit)), encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        raise InputError.at(place, "the file is not UTF-8 text", "save it with the encoding UTF-8") from error

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import msgspec
 
-from situate.base.diagnostic import InputError, Place, read_text
+from situate.base.diagnostic import InputError, Place
+from situate.base.text import read_text
 
 LEDGER = ".situate-files"
 JSON_LIMIT = 2_000_000_000

@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from situate.base.diagnostic import InputError, read_text, suggest
+from situate.base.diagnostic import InputError, suggest
+from situate.base.text import read_text
 from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.misfits import read_fitting
 from situate.coverage.goal import GOALS_FILE

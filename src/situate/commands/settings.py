@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from situate.base.diagnostic import InputError, read_text, suggest
+from situate.base.diagnostic import InputError, suggest
+from situate.base.text import read_text
 from situate.commands.settings_errors import content_error, place_of, syntax_error
 from situate.generate.settings import GenerateSettings
 from situate.ontology.settings import OntologySettings

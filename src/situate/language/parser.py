@@ -15,7 +15,8 @@ from typing import final
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
-from situate.base.diagnostic import InputError, Place, read_text
+from situate.base.diagnostic import InputError, Place
+from situate.base.text import read_text
 from situate.language.mistakes import syntax_error
 from situate.model.expression import NESTING_LIMIT
 

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from situate.base.diagnostic import InputError, Place, read_bytes
+from situate.base.diagnostic import InputError, Place
+from situate.base.text import read_bytes
 
 SIZE_LIMIT = 100_000_000
 

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from situate.base.diagnostic import InputError, Place, read_bytes, read_text
+from situate.base.diagnostic import InputError, Place
+from situate.base.text import read_bytes, read_text
 from situate.ontology.constructs import NotValidError
 from situate.ontology.ecore_input import ecore_triples
 from situate.ontology.files import SIZE_LIMIT, invalid, lines_of, place_of, read_xml

@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from situate.base.diagnostic import InputError, read_text
+from situate.base.diagnostic import InputError
+from situate.base.text import read_text
 from situate.recordings.storage import Channel, zstd
 
 DEFINITION_LIMIT = 1_000_000  # bytes, of a message type

@@ -11,8 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from situate.base.diagnostic import InputError, read_text
+from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
+from situate.base.text import read_text
 from situate.recordings.mcap_file import read_mcap
 from situate.recordings.ros1_file import read_ros1
 from situate.recordings.sqlite_file import read_sqlite

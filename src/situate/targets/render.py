@@ -13,7 +13,8 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from situate.base.diagnostic import Diagnostic, InputError, Place, read_text, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
+from situate.base.text import read_text
 from situate.model.event import Event
 from situate.model.expression import Expression
 from situate.model.metamodel import ROOT

@@ -1,0 +1,55 @@
+"""Reads users' files and streams. This is the one place that knows of byte order marks and line ends.
+
+Windows editors, spreadsheets and PowerShell put a mark before UTF-8 text. It is never part of the text.
+"""
+
+import codecs
+import stat
+from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+from typing import IO
+
+from situate.base.diagnostic import InputError, Place
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A user's file of at most `limit` bytes."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device need never end
+            raise InputError.at(path, "this is a folder, not a file" if path.is_dir() else "this is no regular file")
+        if status.st_size > limit:
+            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError.at(path, f"cannot read the file: {error.strerror}") from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's UTF-8 text file of at most `limit` bytes."""
+    try:
+        return decode(read_bytes(path, limit))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        hint = "save it with the encoding UTF-8"
+        raise InputError.at(Place(str(path), line), "the file is not UTF-8 text", hint) from error
+
+
+def decode(content: bytes, errors: str = "strict") -> str:
+    """UTF-8 text without its mark, and with `\\n` for each line end. `errors` is as for `bytes.decode`."""
+    return TextIOWrapper(BytesIO(without_mark(content)), encoding="utf-8", errors=errors).read()
+
+
+def decode_lines(stream: IO[bytes], encoding: str = "utf-8") -> Iterator[str]:
+    """Like `decode`, line by line and in any encoding, for a file that may be too large to hold."""
+    with TextIOWrapper(stream, encoding=encoding) as lines:
+        first = lines.readline().removeprefix("\ufeff")
+        if first:
+            yield first
+        yield from lines
+
+
+def without_mark(start: bytes) -> bytes:
+    """The start of a UTF-8 stream, for a reader that takes bytes."""
+    return start.removeprefix(codecs.BOM_UTF8)
