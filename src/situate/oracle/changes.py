@@ -10,6 +10,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.metamodel import ROOT
 from situate.semantics.matcher import compile_pinned, compile_search
+from situate.semantics.three_valued import Truth, partial_truth
 from situate.semantics.world import Entity, World
 
 Binding = tuple[Entity, ...]
@@ -83,20 +84,22 @@ def is_fixed_without(node: Expression, name: str) -> bool:
     return joins and all(is_fixed_without(child, name) for child in e.children(node))
 
 
-def _without(node: Expression, name: str) -> bool | None:
-    match node:
-        case e.Not(operand):
-            return None if (value := _without(operand, name)) is None else not value
-        case e.And(operands) | e.Or(operands):
-            values, decisive = {_without(operand, name) for operand in operands}, isinstance(node, e.Or)
-            return decisive if decisive in values else None if None in values else not decisive
-        case e.Implies(left, right):
-            return _without(e.Or((e.Not(left), right)), name)
-        case e.Exists(fragment) if name in e.free_objects(node):
-            return False if _without(e.And(fragment.conditions), name) is False else None
-        case e.Compare():
-            return False if any(_is_void(side, name) for side in e.children(node)) else None
-    return False if name in e.own_objects(node) and not isinstance(node, e.Same) else None
+def _without(condition: Expression, name: str) -> Truth:
+    """Its value as far as the absence of that object decides it."""
+
+    def of_atom(atom: Expression) -> Truth:
+        match atom:
+            case e.Exists(fragment) if name in e.free_objects(atom):
+                is_false = _without(e.And(fragment.conditions), name) is False
+            case e.Compare(_, left, right):
+                is_false = _is_void(left, name) or _is_void(right, name)
+            case e.Same():
+                is_false = False  # an absent object keeps its identity
+            case _:
+                is_false = name in e.own_objects(atom)
+        return False if is_false else None
+
+    return partial_truth(condition, of_atom)
 
 
 def _is_void(node: Expression, name: str) -> bool:

@@ -6,7 +6,7 @@ Which of its failures stand all the same is for its monitor to decide.
 from collections.abc import Mapping
 
 from situate.model import expression as e
-from situate.model.expression import Expression, negate
+from situate.model.expression import Expression
 from situate.model.scenario import Property
 from situate.model.trace import Message
 from situate.model.wording import describe_time
@@ -29,6 +29,7 @@ from situate.oracle.spelling import folded
 from situate.oracle.steps import RECEIVER, SENDER, slot_value
 from situate.oracle.tally import Tally
 from situate.semantics.geometry import footprint
+from situate.semantics.three_valued import Truth, partial_truth
 from situate.semantics.unknowns import unshown
 from situate.semantics.world import Entity
 
@@ -215,22 +216,19 @@ def _may_hold(guards: Guards, owner: str, entity: Entity) -> bool:
     return not any(_known(guard, owner, entity) is False for guard in guards)
 
 
-def _known(node: Expression, owner: str, entity: Entity) -> bool | None:
+def _known(condition: Expression, owner: str, entity: Entity) -> Truth:
     """The value of a condition as far as the class of one object, and which values it has, decide it."""
-    match node:
-        case e.Has(name, attribute) if name == owner:
-            return attribute in entity.values
-        case e.IsA(name, type, exact) if name == owner:
-            return entity.type == type if exact else type in entity.classes
-        case e.Not(operand):
-            value = _known(operand, owner, entity)
-            return value if value is None else not value
-        case e.Implies(left, right):
-            return _known(e.Or((negate(left), right)), owner, entity)
-        case e.And(operands) | e.Or(operands):
-            values, decisive = {_known(operand, owner, entity) for operand in operands}, isinstance(node, e.Or)
-            return decisive if decisive in values else None if None in values else not decisive
-        case e.Related(objects=objects, body=body):
-            value = _known(body, owner, entity)
-            return None if value and set(objects) != {owner} else value
-    return None
+
+    def of_atom(atom: Expression) -> Truth:
+        match atom:
+            case e.Has(name, attribute) if name == owner:
+                return attribute in entity.values
+            case e.IsA(name, type, exact) if name == owner:
+                return entity.type == type if exact else type in entity.classes
+            case e.Related(objects=objects, body=body):
+                value = partial_truth(body, of_atom)
+                # A relation also needs its other objects to be present, which is not known.
+                return None if value and set(objects) != {owner} else value
+        return None
+
+    return partial_truth(condition, of_atom)

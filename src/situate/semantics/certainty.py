@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from situate.model import expression as e
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Fragment
 from situate.model.metamodel import Attribute
+from situate.semantics.normal_form import Junction, unfold
 
 
 class Certainty:
@@ -32,14 +33,12 @@ class Certainty:
 
     def surely(self, node: Expression, value: bool = True) -> Expression:
         """True where the data that there is shows that the condition has this value."""
+        unfolded = unfold(node, value)
+        if isinstance(unfolded, Junction):
+            join = e.all_of if unfolded.every else e.any_of
+            return join(self.surely(part, truth) for part, truth in unfolded.parts)
+        node, value = unfolded.atom, unfolded.truth
         match node:
-            case e.Not(operand):
-                return self.surely(operand, not value)
-            case e.And(operands) | e.Or(operands):
-                join = e.all_of if isinstance(node, e.And) == value else e.any_of
-                return join(self.surely(operand, value) for operand in operands)
-            case e.Implies(left, right):
-                return self.surely(e.Or((e.Not(left), right)), value)
             case e.Choice(condition, one, other):
                 first = e.And((self.surely(condition), self.surely(one, value)))
                 return e.Or((first, e.And((self.surely(condition, False), self.surely(other, value)))))
