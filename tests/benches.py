@@ -5,7 +5,7 @@ import textwrap
 
 from situate.campaign.folder import OutputFolder, as_json
 from situate.commands.project import open_project
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model.scene import Scene, SceneObject
 from situate.simulate.job import Job
 from situate.targets.render import Renderer
@@ -69,7 +69,7 @@ def scene_of(*others, cart=None, until=2.0, test="t", **more):
 
 
 def job_of(project, scene, **more):
-    target = bench_of(project).simulation.target_name
+    target = config_of(project).simulation.target_name
     if target == "scene":
         return Job(scene, {}, **more)
     renderer = Renderer(project.specification, target, project.settings.target, project.settings_file)
@@ -78,7 +78,7 @@ def job_of(project, scene, **more):
 
 def write_scenes(project, out, *scenes):
     """As `concretise` would."""
-    folder, target = OutputFolder(out), bench_of(project).simulation.target_name
+    folder, target = OutputFolder(out), config_of(project).simulation.target_name
     renderer = Renderer(project.specification, target, project.settings.target, project.settings_file)
     for scene in scenes:
         folder.write(f"tests/{scene.test}/scene.json", as_json(scene))

@@ -20,7 +20,7 @@ from situate.campaign.scenes import read_job
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.project import open_project
-from situate.commands.simulate import bench_of, simulate_tests
+from situate.commands.simulate import config_of, simulate_tests
 from situate.model.scene import Scene
 from situate.simulate.adapter import SceneSetup
 from situate.simulate.adapters.mujoco import MujocoSimulation
@@ -47,10 +47,10 @@ def campaign(project, out, jobs):
 
 def bare(project, out, runs):
     """CPU seconds for as many steps of the simulator, its sensors and the controller alone; and for loading."""
-    bench, spent, loading = bench_of(project), 0.0, 0.0
+    config, spent, loading = config_of(project), 0.0, 0.0
     controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
     for run in runs:
-        job = read_job(bench, OutputFolder(out), run.test, "scene.json")
+        job = read_job(config, OutputFolder(out), run.test, "scene.json")
         setup = SceneSetup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
         started = time.process_time()
         simulation, step = MujocoSimulation(setup), controller().step
@@ -86,8 +86,8 @@ def overhead(folder):
 
 
 def lengthened(project, out, least):
-    bench, scenes = bench_of(project), [read_json(path, Scene) for path in out.glob("tests/*/scene.json")]
-    scenes = [replace(scene, until=max(least, until_of(bench, scene))) for scene in scenes]
+    config, scenes = config_of(project), [read_json(path, Scene) for path in out.glob("tests/*/scene.json")]
+    scenes = [replace(scene, until=max(least, until_of(config, scene))) for scene in scenes]
     return write_scenes(project, out.with_name(f"least-{least}"), *scenes)
 
 

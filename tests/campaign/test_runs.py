@@ -16,7 +16,7 @@ from situate.campaign.sources import environment
 from situate.campaign.workers import Workers
 from situate.commands.judging import judge_traces
 from situate.commands.project import open_project
-from situate.commands.simulate import bench_of, simulate_tests
+from situate.commands.simulate import config_of, simulate_tests
 from situate.simulate.adapter import simulators
 from tests.benches import GREETS, PYTHON, controller, project_with, scene_of, thing, write_scenes
 
@@ -47,14 +47,14 @@ def copy(finished, tmp_path):
 
 def reused(folder, resume=False, software=None):
     """The tests that a campaign would not run again. The others it fails at once, as only the choice matters here."""
-    bench = bench_of(open_project(folder))
+    config = config_of(open_project(folder))
 
     def refuse(job):
-        (future := Future()).set_result(Outcome.of(bench, job, "", Ending("not run")))
+        (future := Future()).set_result(Outcome.of(config, job, "", Ending("not run")))
         return future
 
     workers = Workers(refuse, 1, {software or environment("mujoco")})
-    campaign = run_campaign(bench, OutputFolder(folder / "out"), workers, (), resume, None)
+    campaign = run_campaign(config, OutputFolder(folder / "out"), workers, (), resume, None)
     return "".join(run.test for run in campaign.runs if run.reused)
 
 

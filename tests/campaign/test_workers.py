@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.workers import start_workers
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.simulate.settings import SimulationSettings
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
 
@@ -26,7 +26,7 @@ def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capf
     body = f"print('héllo', t)\nif t == 0.5: exec({[*MISHAPS, 'pass']}[int(self.parameters['mishap'])])\nreturn {{}}"
     project = project_with(tmp_path, controller(body), toml=f"{PYTHON}step_limit = 0.5\n[simulation]\ntime_limit = 3")
     jobs = [job_of(project, scene_of(), parameters={"mishap": index}) for index in range(len(MISHAPS) + 1)]
-    with start_workers(bench_of(project), jobs=1) as workers:
+    with start_workers(config_of(project), jobs=1) as workers:
         *failed, sound = workers.map(jobs)
     for outcome, complaint in zip(failed, MISHAPS.values(), strict=True):
         header, *_, last = rows(outcome.trace)
@@ -55,7 +55,7 @@ def test_no_state_leaks_from_run_to_run_and_only_a_clean_process_is_used_again(t
     return {{'command': {{'speed': calls / 100, 'turn': turn}}}}
     """
     project = project_with(tmp_path, controller(body).replace("os, random, sys, time", f"numpy, random, {imports}"))
-    with start_workers(bench_of(project), jobs=1) as workers:
+    with start_workers(config_of(project), jobs=1) as workers:
         outcomes = workers.map(job_of(project, scene_of(), repeat=repeat) for repeat in (0, 1, 1, 0))
     first, second, third, fourth = (outcome.trace for outcome in outcomes)
     assert first == fourth != second == third and rows(first, "end")
@@ -65,7 +65,7 @@ def test_no_state_leaks_from_run_to_run_and_only_a_clean_process_is_used_again(t
 def test_workers_stay_warm_between_batches_and_a_killed_one_is_replaced(tmp_path):
     project = project_with(tmp_path, controller("if t == 0: print(os.getppid())\nreturn {}"))
     job = job_of(project, scene_of())
-    with start_workers(bench_of(project), jobs=1) as workers:
+    with start_workers(config_of(project), jobs=1) as workers:
         first, second = (workers.map([job])[0] for _ in range(2))
         os.kill(int(first.log), signal.SIGKILL)
         (third,) = workers.map([job])
@@ -86,7 +86,7 @@ return {}
 
 def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
     project = project_with(tmp_path, controller(SPAWNS))
-    with start_workers(bench_of(project), jobs=1) as workers:
+    with start_workers(config_of(project), jobs=1) as workers:
         assert workers.map([job_of(project, scene_of())])[0].error is None
         worker, *others = (tmp_path / "pids").read_text().split()
         all_gone(others)
@@ -94,29 +94,32 @@ def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
 
 
 def with_adapter(folder, monkeypatch, source):
-    """A bench whose simulator is an installed module `odd.py`, and a job for it."""
+    """A config whose simulator is an installed module `odd.py`, and a job for it."""
     project, site = project_with(folder), folder / "site"
     (site / "odd-1.dist-info").mkdir(parents=True)
     (site / "odd-1.dist-info/entry_points.txt").write_text("[situate.simulators]\nodd = odd:Simulation\n")
     (site / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
     (site / "odd.py").write_text(f"import os, signal, time\n{source}")
-    job, bench = job_of(project, scene_of()), replace(bench_of(project), simulation=SimulationSettings("odd"))
+    job, config = job_of(project, scene_of()), replace(config_of(project), simulation=SimulationSettings("odd"))
     monkeypatch.syspath_prepend(site)
-    return bench, job
+    return config, job
 
 
 def test_workers_that_cannot_start_stop_the_campaign(tmp_path, monkeypatch):
-    bench, job = with_adapter(tmp_path, monkeypatch, "os._exit(9)")
-    with pytest.raises(InputError, match="exited with status 9 as it started"), start_workers(bench, jobs=1) as workers:
+    config, job = with_adapter(tmp_path, monkeypatch, "os._exit(9)")
+    with (
+        pytest.raises(InputError, match="exited with status 9 as it started"),
+        start_workers(config, jobs=1) as workers,
+    ):
         workers.map([job] * 1000)
 
 
 @pytest.mark.parametrize("then", ["", "time.sleep(99)"])
 def test_a_worker_that_swallows_signals_as_it_loads_its_simulator_ends_all_the_same(tmp_path, monkeypatch, soon, then):
     source = f"signal.signal(signal.SIGTERM, signal.SIG_IGN)\nopen(f'{{__file__}}.{{os.getpid()}}', 'w')\n{then}"
-    bench, job = with_adapter(tmp_path, monkeypatch, source)
+    config, job = with_adapter(tmp_path, monkeypatch, source)
     monkeypatch.setattr("situate.campaign.workers.WINDING_UP", 0.2)
-    with start_workers(bench, jobs=1) as workers:
+    with start_workers(config, jobs=1) as workers:
         workers.submit(job)
         (mark,) = soon(lambda: list(tmp_path.glob("site/odd.py.*")))
     with pytest.raises(ProcessLookupError):

@@ -15,7 +15,7 @@ from contextlib import suppress
 import pytest
 
 from situate.commands.project import open_project
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.coverage.lasting import is_positional
 from situate.coverage.measure import measure_trace
 from situate.generate.findings import findings
@@ -66,7 +66,7 @@ def runs_of(project, suite, seed):
         if isinstance(test, AbstractTest):
             sink = io.BytesIO()
             with suppress(SimulationError):
-                run(bench_of(project), job_of(project, place(specification, test, 0), repeat=seed), sink)
+                run(config_of(project), job_of(project, place(specification, test, 0), repeat=seed), sink)
                 header = Header(version=TRACE_VERSION, until=test.until, si=True)
                 yield measure_trace(specification, [header, *decode_records(sink.getvalue())])
 

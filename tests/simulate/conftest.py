@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.simulate.runner import run
 from tests.benches import PYTHON, controller, job_of, project_with
 
@@ -18,7 +18,7 @@ def play(tmp_path, monkeypatch):
     def play(scene, body="return {}", scn="", toml=PYTHON, files=None):
         project = project_with(tmp_path, controller(body), scn, toml)
         job, sink = job_of(project, scene), io.BytesIO()
-        played = run(bench_of(project), job if files is None else type(job)(scene, files(job.files)), sink)
+        played = run(config_of(project), job if files is None else type(job)(scene, files(job.files)), sink)
         return sink.getvalue(), played
 
     handler = signal.getsignal(signal.SIGALRM)

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from situate.commands.project import open_project
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.model.scene import Scene, SceneObject
@@ -31,7 +31,7 @@ NOTCHED = ((-1, -1), (1, -1), (1, -0.5), (0, 0), (1, 0.5), (1, 1), (-1, 1))
 def instants(project, scene, sink=None):
     """Runs the scene, and yields each time with the world as the trace has it then."""
     if sink is None:
-        runner.run(bench_of(project), job_of(project, scene), sink := io.BytesIO())
+        runner.run(config_of(project), job_of(project, scene), sink := io.BytesIO())
     world = World(project.specification)
     for t, records in groupby(rows(sink.getvalue()), key=lambda row: row["t"]):
         for row in records:
@@ -118,7 +118,7 @@ def test_the_bumper_a_perception_rule_and_an_event_all_notice_a_contact_that_is_
     events = (e.Change("cart", "charge", 1, when=touch),)
     scene = scene_of(thing("Guest", 0.25, 0.445), cart=thing("Cart", -2, speed=5.0), until=0.7, events=events)
     project, sink = driving(tmp_path, 5, scn=rule, body=body), io.BytesIO()
-    runner.run(bench_of(project), job_of(project, scene), sink)
+    runner.run(config_of(project), job_of(project, scene), sink)
     for wanted in {"name": "go"}, {"name": "beep"}, {"values": {"charge": 1}}:
         assert [row["t"] for row in rows(sink.getvalue(), **wanted)] == [0.5]
 
@@ -230,7 +230,7 @@ def test_a_simulator_that_reports_only_its_steps_still_gives_the_speed_before_th
 def test_a_simulator_that_lets_the_subject_through_a_solid_fails_the_run(gliding, obstacles, name):
     (project, scene), sink = gliding, io.BytesIO()
     with pytest.raises(SimulationError, match=f"let cart drive into {name}"):
-        runner.run(bench_of(project), job_of(project, replace(scene, objects=scene.objects[:obstacles])), sink)
+        runner.run(config_of(project), job_of(project, replace(scene, objects=scene.objects[:obstacles])), sink)
     assert bool(story(project, scene, "cart", "guest", sink)[0]) == (name == "guest")
 
 

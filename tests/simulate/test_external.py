@@ -7,7 +7,7 @@ import pytest
 
 from situate.base.diagnostic import InputError
 from situate.commands.judging import judge_traces
-from situate.commands.simulate import bench_of, simulate_tests
+from situate.commands.simulate import config_of, simulate_tests
 from situate.model.event import Appear
 from situate.simulate.adapter import SimulationError
 from situate.simulate.external import run_command
@@ -71,7 +71,7 @@ def test_a_simulator_that_did_not_run_the_test_gives_an_error_and_no_end(tmp_pat
         (project.folder / "left").write_text("\n".join(lines) + "\n")
     scene = scene_of(thing("Guest", 3), events=(Appear("guest", at=1 if "guest" in complaint else 9),))
     with pytest.raises(SimulationError, match=complaint):
-        run_command(bench_of(project), job_of(project, scene), sink, tmp_path)
+        run_command(config_of(project), job_of(project, scene), sink, tmp_path)
     assert not rows(sink.getvalue(), "end")
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.outcome import Ending, Outcome
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model.event import Change, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.search.score import score_trace
@@ -24,9 +24,9 @@ def project(tmp_path_factory):
 
 
 def play(project, scene):
-    bench, job, sink = bench_of(project), job_of(project, scene), io.BytesIO()
-    run(bench, job, sink)
-    return Outcome.of(bench, job, "highway", Ending(), sink.getvalue()).trace
+    config, job, sink = config_of(project), job_of(project, scene), io.BytesIO()
+    run(config, job, sink)
+    return Outcome.of(config, job, "highway", Ending(), sink.getvalue()).trace
 
 
 def last(trace, id):

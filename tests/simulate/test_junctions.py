@@ -9,7 +9,7 @@ from msgspec.structs import replace
 import situate
 from situate.campaign.folder import read_json
 from situate.campaign.workers import start_workers
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model.scene import Scene
 from tests.benches import job_of, rows
 
@@ -58,7 +58,7 @@ def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an
         kept = tuple(one for one in scene.objects if one.type in ("Junction", "Ego"))
         assert len(kept) == len(scene.objects) - 1
         jobs.append(job_of(project, replace(scene, objects=kept, links=(), spatial=())))
-    with start_workers(bench_of(project)) as workers:
+    with start_workers(config_of(project)) as workers:
         outcomes = workers.map(jobs)
     for trace, alone in zip(ticking, outcomes, strict=True):
         assert alone.error is None

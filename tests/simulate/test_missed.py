@@ -7,7 +7,7 @@ import math
 import pytest
 from msgspec.structs import replace
 
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.search.reductions import without_events
@@ -58,7 +58,7 @@ def test_an_object_that_has_to_wait_for_room_is_late(play):
 @pytest.mark.usefixtures("play")
 def test_in_a_generated_test_an_event_without_room_is_no_error_and_is_not_required(tmp_path):
     project, scene = project_with(tmp_path), scene_of(thing("Guest"), events=(e.Appear("guest"),), spatial=ON_THE_SPOT)
-    (missed,) = run(bench_of(project), job_of(project, scene, is_generated=True), io.BytesIO()).missed
+    (missed,) = run(config_of(project), job_of(project, scene, is_generated=True), io.BytesIO()).missed
     assert "no room" in missed.reason and not missed.is_required
 
 
@@ -111,7 +111,7 @@ def test_a_vehicle_that_starts_at_speed_drives_unless_it_only_rolls_or_only_brak
         project = roads.project_with(tmp_path)
         scene = roads.scene_of(taxi=roads.vehicle("Taxi", "S", 60, "N", speed=10.0), until=3.0)
     (tmp_path / "controller.py").write_text(controller(f"return {{'command': {command}}}"))
-    assert run(bench_of(project), job_of(project, scene), io.BytesIO()).motion == motion
+    assert run(config_of(project), job_of(project, scene), io.BytesIO()).motion == motion
 
 
 @pytest.mark.usefixtures("play")
@@ -119,7 +119,7 @@ def test_a_pace_that_the_simulator_cannot_follow_is_missed(tmp_path):
     project, van = roads.project_with(tmp_path), roads.vehicle("Van", "E", 30, "W")
     (tmp_path / "controller.py").write_text(controller())
     job = job_of(project, roads.scene_of(van, until=1.0, events=(e.Move("van", speed=3.0),)))
-    (missed,) = run(bench_of(project), job, io.BytesIO()).missed
+    (missed,) = run(config_of(project), job, io.BytesIO()).missed
     assert "was not played at 3 m/s" in missed.reason
 
 
@@ -167,4 +167,4 @@ def run_own_simulator(folder, records, events):
     ]
     (project.folder / "left").write_text("\n".join(map(json.dumps, [*start, *records, record(3, "end")])))
     job = job_of(project, scene_of(thing("Guest", 3), events=events))
-    return run_command(bench_of(project), job, io.BytesIO(), folder)[1]
+    return run_command(config_of(project), job, io.BytesIO(), folder)[1]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.workers import start_workers
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError
@@ -121,7 +121,7 @@ def test_a_move_of_a_vehicle_waits_until_sumo_has_driven_it_there(project):
     past = Compare("<", Read("van", "x"), Constant(0))
     events = Move("van"), Move("van", (past,), after=0), Disappear("van", after=1)
     plain = scene_of(vehicle("Van", "E", 30, "W", speed=10.0), until=4.0)
-    with start_workers(bench_of(project), jobs=1) as workers:
+    with start_workers(config_of(project), jobs=1) as workers:
         alone, moved = workers.map(job_of(project, replace(plain, events=own)) for own in ((), events))
     track = rows(moved.trace, "change", id="van")
     assert moved.error is None and not moved.notes and track == rows(alone.trace, "change", id="van")[: len(track)]
@@ -169,5 +169,5 @@ def test_a_missing_extra_gives_the_command_that_installs_it(project, monkeypatch
     monkeypatch.setitem(sys.modules, "libsumo", None)
     monkeypatch.delitem(sys.modules, "situate.simulate.adapters.sumo")
     with pytest.raises(InputError) as refusal:
-        bench_of(project)
+        config_of(project)
     assert "[sumo]" in (hint := refusal.value.diagnostics[0].hint) and "pip install" in hint

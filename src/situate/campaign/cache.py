@@ -16,8 +16,8 @@ from situate.campaign.folder import digest
 from situate.campaign.outcome import Outcome
 from situate.campaign.sources import is_known, programs, source_files
 from situate.model.trace import Record, microseconds
-from situate.simulate.job import Bench, Job, until_of
-from situate.simulate.overtime import Overtime
+from situate.simulate.deadlines import Overtime
+from situate.simulate.job import Job, RunConfig, until_of
 
 TRACE_FILE, RECEIPT_FILE, LOG_FILE = "trace.jsonl", "run.json", "log.txt"
 
@@ -36,15 +36,15 @@ class Receipt(Struct, frozen=True, kw_only=True):
 
 
 class Cache:
-    def __init__(self, bench: Bench) -> None:
-        files = source_files(bench)
-        self._bench, self._sources = bench, [*files, *programs(bench)]
+    def __init__(self, config: RunConfig) -> None:
+        files = source_files(config)
+        self._config, self._sources = config, [*files, *programs(config)]
         self._digests: dict[str, str] = {}
         self._stamps = self._stamp()
-        self._overtime = Overtime(bench.specification, bench.simulation.step)
-        self._shared = hashlib.sha256(ascii(_shaping(bench)).encode())
-        self._written, own = hashlib.sha256(bench.written.encode()), {*files, *programs(bench, interpreters=False)}
-        self._names = {os.path.relpath(file, bench.folder): file for file in self._sources}
+        self._overtime = Overtime(config.specification, config.simulation.step)
+        self._shared = hashlib.sha256(ascii(_shaping(config)).encode())
+        self._written, own = hashlib.sha256(config.written.encode()), {*files, *programs(config, interpreters=False)}
+        self._names = {os.path.relpath(file, config.folder): file for file in self._sources}
         for name, file in self._names.items():
             try:
                 with file.open("rb") as content:
@@ -57,7 +57,7 @@ class Cache:
 
     def inputs(self, job: Job) -> str:
         combined = self._shared.copy()
-        combined.update(msgspec.json.encode((job, until_of(self._bench, job.scene))))
+        combined.update(msgspec.json.encode((job, until_of(self._config, job.scene))))
         return combined.hexdigest()
 
     def unlisted(self, outcome: Outcome) -> list[str]:
@@ -69,8 +69,8 @@ class Cache:
         doubt, unlisted = "", self.unlisted(outcome)
         if self._stamp() != self._stamps:
             doubt = "the files of the system under test changed during the campaign"
-        elif unlisted and is_known(self._bench):
-            doubt = f"it read {unlisted[0]}, which sut.{self._bench.sut_name}.files does not list"
+        elif unlisted and is_known(self._config):
+            doubt = f"it read {unlisted[0]}, which sut.{self._config.sut_name}.files does not list"
         return (f"the run will not be reused: {doubt}",) if doubt else ()
 
     def receipt(self, inputs: str, outcome: Outcome) -> Receipt:
@@ -85,12 +85,12 @@ class Cache:
         )
 
     def is_outdated(self, runs: Path) -> bool:
-        """Whether the runs in this folder, which all had one bench, had another than this."""
+        """Whether the runs in this folder, which all had one config, had another than this."""
         receipt = _any_receipt(runs)
         return receipt is not None and not self._is_current(receipt)
 
     def is_edited(self, runs: Path) -> bool:
-        """Whether the user has outdated them. An upgrade of situate or of an interpreter changes the bench too."""
+        """Whether the user has outdated them. An upgrade of situate or of an interpreter changes the config too."""
         receipt = _any_receipt(runs)
         if receipt is None or self._is_current(receipt):
             return False
@@ -108,7 +108,7 @@ class Cache:
         if receipt.trace != digest(trace) or not self._is_current(receipt):
             return None
         end = msgspec.json.decode(trace[trace.rfind(b"\n", 0, -1) :])["t"]
-        spent = microseconds(end) - microseconds(until_of(self._bench, job.scene))
+        spent = microseconds(end) - microseconds(until_of(self._config, job.scene))
         return receipt if self._overtime.wanted(spent, _records(trace)) <= spent else None
 
     def _is_current(self, receipt: Receipt) -> bool:
@@ -120,7 +120,7 @@ class Cache:
     def _digest_of(self, name: str) -> str:
         """Empty for a file that cannot be read."""
         if name not in self._digests:
-            with suppress(OSError), (self._bench.folder / name).open("rb") as content:
+            with suppress(OSError), (self._config.folder / name).open("rb") as content:
                 self._digests[name] = hashlib.file_digest(content, "sha256").hexdigest()
         return self._digests.get(name, "")
 
@@ -139,9 +139,9 @@ def _records(trace: bytes) -> Iterator[Record]:
     yield from msgspec.json.Decoder(Record).decode_lines(trace)
 
 
-def _shaping(bench: Bench) -> object:
-    """All of the bench but what is known not to shape a finished trace: so a new setting counts from the start."""
-    specification = bench.specification
+def _shaping(config: RunConfig) -> object:
+    """All of the config but what is known not to shape a finished trace: so a new setting counts from the start."""
+    specification = config.specification
     bare = replace(
         specification,
         metamodel=replace(specification.metamodel, constraints=()),
@@ -156,6 +156,6 @@ def _shaping(bench: Bench) -> object:
         tests={},
         warnings=(),
     )
-    simulation = structs.replace(bench.simulation, repeats=1, time_limit=1)
-    sut = structs.replace(bench.sut, step_limit=1, tunable={})
-    return structs.replace(bench, specification=bare, folder="", simulation=simulation, sut=sut, written="", kept=())
+    simulation = structs.replace(config.simulation, repeats=1, time_limit=1)
+    sut = structs.replace(config.sut, step_limit=1, tunable={})
+    return structs.replace(config, specification=bare, folder="", simulation=simulation, sut=sut, written="", kept=())

@@ -19,7 +19,7 @@ from situate.base.extras import install_hint
 from situate.campaign.outcome import Outcome
 from situate.campaign.sources import environment, source_files
 from situate.campaign.workers import Crew, Workers
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and for its first worker."""
@@ -32,7 +32,7 @@ _Files = dict[Path, tuple[bytes, int]]
 
 
 @contextmanager
-def connect(bench: Bench, address: str) -> Iterator[Workers]:
+def connect(config: RunConfig, address: str) -> Iterator[Workers]:
     def refusal(message: str, hint: str = "") -> InputError:
         return InputError.at("", f"the scheduler at {address} {message}", hint)
 
@@ -51,11 +51,11 @@ def connect(bench: Bench, address: str) -> Iterator[Workers]:
         except TimeoutError as error:
             raise refusal("has no workers", f"start some with 'dask worker {address}'") from error
         try:
-            environments = set(client.run(environment, bench.simulation.simulator).values())
+            environments = set(client.run(environment, config.simulation.simulator).values())
         except Exception as error:
             raise refusal(f"has a worker that cannot run situate: {error}", "install the same version there") from error
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
-        shipment = client.submit(_as_it_is, _Shipment(bench, _pack(bench)), pure=False)
+        shipment = client.submit(_as_it_is, _Shipment(config, _pack(config)), pure=False)
 
         # Dask's own executor never settles a future whose result is lost with the scheduler.
         def submit(job: Job) -> Future[Outcome]:
@@ -95,37 +95,37 @@ def _silenced() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _pack(bench: Bench) -> _Files:
+def _pack(config: RunConfig) -> _Files:
     """A program that a command names by its absolute path must be installed on the workers."""
-    named = {Path(word) for word in (*bench.sut.command, *bench.simulation.command)}
-    return {file: (file.read_bytes(), file.stat().st_mode) for file in source_files(bench) if file not in named}
+    named = {Path(word) for word in (*config.sut.command, *config.simulation.command)}
+    return {file: (file.read_bytes(), file.stat().st_mode) for file in source_files(config) if file not in named}
 
 
 class _Shipment:
-    """The bench and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
+    """The config and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
 
-    def __init__(self, bench: Bench, files: _Files) -> None:
-        self._bench, self._files = bench, files
+    def __init__(self, config: RunConfig, files: _Files) -> None:
+        self._config, self._files = config, files
         self._lock = threading.Lock()
         self._crew: Crew | None = None
 
-    def __reduce__(self) -> tuple[type["_Shipment"], tuple[Bench, _Files]]:
-        return _Shipment, (self._bench, self._files)
+    def __reduce__(self) -> tuple[type["_Shipment"], tuple[RunConfig, _Files]]:
+        return _Shipment, (self._config, self._files)
 
     def crew(self) -> Crew:
         with self._lock:
             if self._crew is None:
                 home = Path(tempfile.mkdtemp(prefix="situate-"))
                 weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
-                root = os.path.commonpath([self._bench.folder, *self._files])
-                folder = home / self._bench.folder.relative_to(root)
+                root = os.path.commonpath([self._config.folder, *self._files])
+                folder = home / self._config.folder.relative_to(root)
                 folder.mkdir(parents=True, exist_ok=True)
                 for file, (content, mode) in self._files.items():
                     copy = home / file.relative_to(root)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.write_bytes(content)
                     copy.chmod(mode)
-                self._crew = Crew(replace(self._bench, folder=folder))
+                self._crew = Crew(replace(self._config, folder=folder))
                 weakref.finalize(self, self._crew.close)
             return self._crew
 

@@ -44,7 +44,7 @@ def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
     result = suite.probe(written_plan(specification, as_setting(specification, test)))
     if not isinstance(result, AbstractTest):
         raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _MEND)
-    has_subject = any(one.id == test.subject for one in result.objects)
+    has_subject = any(one.id in test.subjects for one in result.objects)
     return changed(result, id=test.id, why=test.why, subject=test.subject if has_subject else result.subject)
 
 

@@ -42,7 +42,7 @@ def misfits(stored: Scene | AbstractTest, specification: Specification) -> Itera
     ids = {item.id for item in stored.objects}
     if len(ids) < len(stored.objects):
         yield "two objects have the same id"
-    if isinstance(stored, Scene) and specification.subject and stored.subject is None:
+    if isinstance(stored, Scene) and specification.subject and not stored.subjects:
         yield f"the scene has no subject, where the model asks for a {specification.subject}"
     yield from _unknown_names(stored, specification)
     yield from _bad_values(stored, specification)
@@ -61,7 +61,7 @@ def _unknown_names(stored: Scene | AbstractTest, specification: Specification) -
     metamodel, events = specification.metamodel, stored.events
     links: list[ContextLink | ev.Link | ev.Unlink] = [*stored.links]
     links += (event for event in events if isinstance(event, ev.Link | ev.Unlink))
-    named = [stored.subject, *(getattr(event, "object", None) for event in events)]
+    named = [*stored.subjects, *(getattr(event, "object", None) for event in events)]
     named += [end for link in links for end in (link.source, link.target)]
     signals = [event.name for event in events if isinstance(event, ev.Send | ev.Drop | ev.Delay)]
     for kind, names, known in (

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from situate.model.trace import TRACE_VERSION, Header, Missed, Motion
-from situate.simulate.job import Bench, Job, until_of
+from situate.simulate.job import Job, RunConfig, until_of
 
 QUOTED = 400
 """Characters from the end of a program's output that go into the error."""
@@ -35,23 +35,23 @@ class Outcome(Struct, frozen=True, kw_only=True):
     environment: str = ""  # a digest of the software that ran it
 
     @classmethod
-    def of(cls, bench: Bench, job: Job, simulator: str, ending: Ending, body: bytes = b"", log: str = "") -> Self:
+    def of(cls, config: RunConfig, job: Job, simulator: str, ending: Ending, body: bytes = b"", log: str = "") -> Self:
         if (error := ending.error) is not None:
             body = body[: body.rfind(b"\n") + 1]
             last = body.rfind(b"\n", 0, -1) + 1
             if body.startswith(b'{"kind":"end"', last):  # it died on its way out
                 body = body[:last]
-            if log.strip() and (bench.simulation.command or not bench.sut.python):
+            if log.strip() and (config.simulation.command or not config.sut.python):
                 error += f"; its last output: {log.strip()[-QUOTED:]!r}"
             error = error.encode(errors="replace").decode()
         header = Header(
             version=TRACE_VERSION,
-            until=until_of(bench, job.scene),
+            until=until_of(config, job.scene),
             si=ending.si,
             unrecorded=ending.unrecorded,
             test=job.scene.test,
             scene=job.scene_file,
-            sut=bench.sut_name,
+            sut=config.sut_name,
             simulator=simulator,
             error=error,
             missed=ending.missed,

@@ -13,7 +13,7 @@ from situate.campaign.results import JUNIT_FILE, PAGE_FILE
 from situate.campaign.scenes import read_job, scene_names
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 
 STAGE = "simulate"
 
@@ -40,26 +40,31 @@ class _Slot(NamedTuple):
 
 
 def run_campaign(
-    bench: Bench, folder: OutputFolder, workers: Workers, tests: Sequence[str], resume: bool, progress: Progress | None
+    config: RunConfig,
+    folder: OutputFolder,
+    workers: Workers,
+    tests: Sequence[str],
+    resume: bool,
+    progress: Progress | None,
 ) -> Campaign:
     """With no `tests`, all. Only a few scenes and traces are in memory at a time."""
-    cache, slots = Cache(bench), list(_slots(bench, folder, tests))
+    cache, slots = Cache(config), list(_slots(config, folder, tests))
     runs: dict[str, Run] = {}
 
     def job_of(slot: _Slot, is_checked: bool = False) -> Job:
-        return replace(read_job(bench, folder, slot.test, slot.scene, is_checked=is_checked), repeat=slot.repeat)
+        return replace(read_job(config, folder, slot.test, slot.scene, is_checked=is_checked), repeat=slot.repeat)
 
     for slot in slots:
         job = job_of(slot)  # bad input shows before anything is deleted
-        if (resume or is_known(bench)) and (kept := cache.find(folder.path / slot.folder, job, workers.environments)):
+        if (resume or is_known(config)) and (kept := cache.find(folder.path / slot.folder, job, workers.environments)):
             runs[slot.folder] = Run(test=slot.test, path=f"{slot.folder}/{TRACE_FILE}", reused=True, notes=kept.notes)
     # The old traces and reports go first, so that an interrupted campaign leaves none that could pass for new.
     folder.remove([JUNIT_FILE, PAGE_FILE])
     keep = {f"{name}/{file}" for name in runs for file in (TRACE_FILE, RECEIPT_FILE, LOG_FILE)}
     # So do those of the tests that are left out, if a report would mix another controller's runs with these.
-    is_whole = not tests or cache.is_outdated(folder.path / "runs" / bench.sut_name)
+    is_whole = not tests or cache.is_outdated(folder.path / "runs" / config.sut_name)
     for test in [""] if is_whole else [f"{test}/" for test in tests]:
-        folder.prune(f"runs/{bench.sut_name}/{test}", keep)
+        folder.prune(f"runs/{config.sut_name}/{test}", keep)
     report = progress or (lambda *_: None)
     report(STAGE, len(runs), len(slots))
     jobs = ((slot, job_of(slot, is_checked=True)) for slot in slots if slot.folder not in runs)
@@ -73,12 +78,12 @@ def run_campaign(
         runs[slot.folder] = Run(test=slot.test, path=path, error=outcome.error, notes=outcome.notes + doubts)
         report(STAGE, len(runs), len(slots))
     folder.tidy()
-    return Campaign(sut=bench.sut_name, runs=tuple(runs[slot.folder] for slot in slots))
+    return Campaign(sut=config.sut_name, runs=tuple(runs[slot.folder] for slot in slots))
 
 
-def _slots(bench: Bench, folder: OutputFolder, tests: Sequence[str]) -> Iterator[_Slot]:
+def _slots(config: RunConfig, folder: OutputFolder, tests: Sequence[str]) -> Iterator[_Slot]:
     """Samples come first in the count, so that more repeats leave the earlier runs their numbers."""
-    for test, scenes in scene_names(folder, tests, bench.simulation.target_name):
-        for repeat in range(bench.simulation.repeats):
+    for test, scenes in scene_names(folder, tests, config.simulation.target_name):
+        for repeat in range(config.simulation.repeats):
             for number, scene in enumerate(scenes, repeat * len(scenes) + 1):
-                yield _Slot(test, scene, repeat, f"runs/{bench.sut_name}/{test}/{number}")
+                yield _Slot(test, scene, repeat, f"runs/{config.sut_name}/{test}/{number}")

@@ -15,7 +15,7 @@ from situate.campaign.misfits import read_fitting
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 from situate.targets.target import SCENE
 
 SIZE_LIMIT = 200_000_000
@@ -45,10 +45,10 @@ def ready_to_run(folder: OutputFolder) -> Iterator[tuple[str, str]]:
             yield test, name
 
 
-def read_job(bench: Bench, folder: OutputFolder, test: str, name: str, *, is_checked: bool = False) -> Job:
+def read_job(config: RunConfig, folder: OutputFolder, test: str, name: str, *, is_checked: bool = False) -> Job:
     """A scene that `is_checked` has been read before."""
-    home, target = folder.path / "tests" / test, bench.simulation.target_name
-    scene = read_json(home / name, Scene) if is_checked else read_fitting(home / name, Scene, bench.specification)
+    home, target = folder.path / "tests" / test, config.simulation.target_name
+    scene = read_json(home / name, Scene) if is_checked else read_fitting(home / name, Scene, config.specification)
     files: dict[str, str] = {}
     if target != SCENE:
         place = home / target / Path(name).stem.partition("-")[2]
@@ -56,7 +56,7 @@ def read_job(bench: Bench, folder: OutputFolder, test: str, name: str, *, is_che
         files = {path.removeprefix(f"{place}/"): read_text(Path(path), SIZE_LIMIT) for path in paths}
         if not files:
             raise InputError.at(home / name, f"the scene has no files for the target '{target}'", _mend(target))
-    return Job(replace(scene, test=test), files, scene_file=name, is_generated=_is_generated(bench, home))
+    return Job(replace(scene, test=test), files, scene_file=name, is_generated=_is_generated(config, home))
 
 
 class _Origin(Struct):
@@ -65,9 +65,9 @@ class _Origin(Struct):
     why: str = ""
 
 
-def _is_generated(bench: Bench, home: Path) -> bool:
+def _is_generated(config: RunConfig, home: Path) -> bool:
     """A test that does not say why it exists was made by hand."""
-    if home.name in bench.kept or not (home / "context.json").is_file():
+    if home.name in config.kept or not (home / "context.json").is_file():
         return False
     why = read_json(home / "context.json", _Origin).why
     return bool(why) and AbstractTest(why=why).name is None

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.simulate.adapter import simulators
-from situate.simulate.job import Bench
+from situate.simulate.job import RunConfig
 
 _ENGINE = ("base", "model", "semantics", "placement", "targets", "simulate", "sut", "recordings")
 
@@ -30,19 +30,19 @@ def environment(simulator: str) -> str:
     return digest.hexdigest()
 
 
-def is_known(bench: Bench) -> bool:
+def is_known(config: RunConfig) -> bool:
     """Whether the user has listed all that the system under test, and a simulator's command, read."""
-    return bench.sut.files is not None and (not bench.simulation.command or bench.simulation.files is not None)
+    return config.sut.files is not None and (not config.simulation.command or config.simulation.files is not None)
 
 
-def source_files(bench: Bench) -> list[Path]:
+def source_files(config: RunConfig) -> list[Path]:
     """Those that the settings list, those that a command names, and the Python next to a controller."""
-    folder, sut, simulation = bench.folder, bench.sut, bench.simulation
+    folder, sut, simulation = config.folder, config.sut, config.simulation
     files = [folder / word for word in (*sut.command, *simulation.command) if os.path.isfile(folder / word)]
     if sut.python:
         source = sut.python.rpartition(":")[0]
         files += _modules((folder / source).parent if source.endswith(".py") else folder)
-    for key, patterns in (f"sut.{bench.sut_name}", sut.files), ("simulation", simulation.files):
+    for key, patterns in (f"sut.{config.sut_name}", sut.files), ("simulation", simulation.files):
         for pattern in patterns or ():
             found = _matches(folder, pattern)
             if not found:
@@ -51,12 +51,12 @@ def source_files(bench: Bench) -> list[Path]:
     return sorted({Path(os.path.normpath(file)) for file in files})
 
 
-def programs(bench: Bench, *, interpreters: bool = True) -> list[Path]:
+def programs(config: RunConfig, *, interpreters: bool = True) -> list[Path]:
     """Those that the commands find on the PATH. One that is given a file is taken for an interpreter."""
     words = (
         command[0]
-        for command in (bench.sut.command, bench.simulation.command)
-        if command and (interpreters or not any(os.path.isfile(bench.folder / word) for word in command))
+        for command in (config.sut.command, config.simulation.command)
+        if command and (interpreters or not any(os.path.isfile(config.folder / word) for word in command))
     )
     return [Path(found) for word in words if "/" not in word and (found := shutil.which(word))]
 

@@ -8,7 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from situate.simulate.job import Bench
+from situate.simulate.job import RunConfig
 
 _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "platstdlib")), *site.getsitepackages(), site.getusersitepackages())
 _INSTALLED = tuple(f"{folder}/" for folder in (*_LIBRARIES, Path(__file__).parents[1]))
@@ -21,9 +21,9 @@ STATELESS = {
 
 
 class Usage:
-    def __init__(self, bench: Bench) -> None:
-        self._folder, self._path, self._loaded = bench.folder, list(sys.path), set(sys.modules)
-        source = (bench.sut.python or "").rpartition(":")[0]
+    def __init__(self, config: RunConfig) -> None:
+        self._folder, self._path, self._loaded = config.folder, list(sys.path), set(sys.modules)
+        source = (config.sut.python or "").rpartition(":")[0]
         self._entry = Path(source).stem if source.endswith(".py") else source.partition(".")[0]
         self._opened: set[str] = set()
         self._imported: dict[str, dict[str, object]] = {}  # by the user's code, each as it was then

@@ -28,7 +28,7 @@ from situate.campaign.sources import environment
 from situate.campaign.usage import Usage
 from situate.semantics.matcher import compile_search
 from situate.simulate.adapter import SimulationError, simulators
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 from situate.simulate.runner import run
 from situate.sut.controller import describe_exit
 
@@ -38,13 +38,13 @@ _SET_CHILD_SUBREAPER = 36
 
 
 def serve(descriptor: int) -> None:
-    """Takes a Bench, says when it is ready, and then answers each Job with an Outcome until the other side hangs up."""
+    """Takes a RunConfig, says when it is ready, and answers each Job with an Outcome until the other side hangs up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if sys.platform == "linux":  # orphans then fall to us, also those that left their process group
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as campaign:
-        bench: Bench = campaign.recv()
-        software, simulator = environment(bench.simulation.simulator), _warm_up(bench)
+        config: RunConfig = campaign.recv()
+        software, simulator = environment(config.simulation.simulator), _warm_up(config)
         campaign.send(None)
         fork: _Fork | None = None
         libraries: list[str] = []  # that the next fork should find imported
@@ -54,35 +54,35 @@ def serve(descriptor: int) -> None:
                     while libraries and not fork:
                         with contextlib.suppress(Exception):
                             importlib.import_module(libraries.pop(0))
-                    fork = fork or _Fork(bench, campaign)
+                    fork = fork or _Fork(config, campaign)
                     ending, body, log = fork.run(job)
                 except OSError as error:  # such as a full disk
                     ending, body, log = Ending(f"the run could not be started: {error}"), b"", ""
                 if fork and not ending.is_clean:
                     fork.close()
                     fork = None
-                campaign.send(replace(Outcome.of(bench, job, simulator, ending, body, log), environment=software))
+                campaign.send(replace(Outcome.of(config, job, simulator, ending, body, log), environment=software))
                 libraries += ending.libraries
         finally:
             if fork:
                 fork.close()
 
 
-def _warm_up(bench: Bench) -> str:
+def _warm_up(config: RunConfig) -> str:
     """Does once what every run would, and returns the simulator's name and version."""
-    for rule in bench.specification.perceptions:
+    for rule in config.specification.perceptions:
         compile_search(rule.fragment)
-    if bench.simulation.command:
-        return Path(bench.simulation.command[0]).name
-    name = bench.simulation.simulator
+    if config.simulation.command:
+        return Path(config.simulation.command[0]).name
+    name = config.simulation.simulator
     with contextlib.suppress(Exception):  # each run will meet it again, and report it
         name += f" {simulators()[name].load().version()}"
     return name
 
 
 class _Fork:
-    def __init__(self, bench: Bench, campaign: Connection) -> None:
-        self._limit, self._campaign = bench.simulation.time_limit, campaign
+    def __init__(self, config: RunConfig, campaign: Connection) -> None:
+        self._limit, self._campaign = config.simulation.time_limit, campaign
         self._status: int | None = None
         with contextlib.ExitStack() as held, contextlib.ExitStack() as given:
             scratch = held.enter_context(tempfile.TemporaryDirectory(prefix="situate-", ignore_cleanup_errors=True))
@@ -96,7 +96,7 @@ class _Fork:
             if not self._pid:
                 for ours in campaign, self._line, self._log, self._leash:
                     ours.close()
-                _take_runs(bench, self._sink.fileno(), Path(scratch), line, log, leash)
+                _take_runs(config, self._sink.fileno(), Path(scratch), line, log, leash)
             self._held = held.pop_all()
         os.set_blocking(self._log.fileno(), False)
 
@@ -167,7 +167,7 @@ def _clear_away(child: int) -> int:
 
 
 def _take_runs(
-    bench: Bench, sink: int, scratch: Path, line: Connection, log: Connection, leash: Connection
+    config: RunConfig, sink: int, scratch: Path, line: Connection, log: Connection, leash: Connection
 ) -> NoReturn:
     """The fork's side."""
     try:
@@ -176,9 +176,9 @@ def _take_runs(
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         threading.Thread(target=_die_with, args=(leash.fileno(),), daemon=True).start()
-        usage = Usage(bench)
+        usage = Usage(config)
         while True:
-            ending = _perform(bench, line.recv(), sink, scratch)
+            ending = _perform(config, line.recv(), sink, scratch)
             ending.files = usage.files()
             if threading.active_count() <= 2:  # a library's own threads would be missing from later forks
                 ending.libraries = usage.libraries()
@@ -195,17 +195,17 @@ def _die_with(worker: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _perform(bench: Bench, job: Job, descriptor: int, scratch: Path) -> Ending:
+def _perform(config: RunConfig, job: Job, descriptor: int, scratch: Path) -> Ending:
     try:
-        os.chdir(bench.folder)
+        os.chdir(config.folder)
         with open(descriptor, "r+b", closefd=False) as sink:
-            if not bench.simulation.command:
-                adapter = simulators()[bench.simulation.simulator].load()
-                missed, motion = run(bench, job, sink)
+            if not config.simulation.command:
+                adapter = simulators()[config.simulation.simulator].load()
+                missed, motion = run(config, job, sink)
                 return Ending(missed=missed, motion=motion, is_clean=getattr(adapter, "is_stateless", False))
             from situate.simulate.external import run_command
 
-            notes, header = run_command(bench, job, sink, scratch)
+            notes, header = run_command(config, job, sink, scratch)
             return Ending(None, notes, header.si, header.unrecorded, header.missed, header.motion)
     except (SimulationError, InputError) as error:
         return Ending(str(error))

@@ -16,7 +16,7 @@ from typing import TypeVar
 from situate.base.diagnostic import InputError
 from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 from situate.sut.controller import describe_exit
 
 K = TypeVar("K")
@@ -57,18 +57,18 @@ class Workers:
 
 
 @contextmanager
-def start_workers(bench: Bench, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+def start_workers(config: RunConfig, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
     """`jobs` processes here, by default one for each core, or else the workers of a Dask scheduler."""
     require_posix()
     if scheduler is not None:
         from situate.campaign.cluster import connect
 
-        with connect(bench, scheduler) as workers:
+        with connect(config, scheduler) as workers:
             yield workers
         return
     count = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
-    with ThreadPoolExecutor(count) as threads, closing(Crew(bench)) as crew:
-        yield Workers(lambda job: threads.submit(crew.run, job), count, {environment(bench.simulation.simulator)})
+    with ThreadPoolExecutor(count) as threads, closing(Crew(config)) as crew:
+        yield Workers(lambda job: threads.submit(crew.run, job), count, {environment(config.simulation.simulator)})
 
 
 def require_posix() -> None:
@@ -80,8 +80,8 @@ def require_posix() -> None:
 class Crew:
     """Starts a worker process whenever all are busy. Any number of threads may call `run`."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, config: RunConfig) -> None:
+        self._config = config
         self._lock = threading.Lock()
         self._all: list[_Worker] = []
         self._idle: list[_Worker] = []
@@ -99,7 +99,7 @@ class Crew:
                     self._idle.append(self._all[-1])
                 worker = self._idle.pop()
             try:
-                outcome = worker.run(self._bench, job)
+                outcome = worker.run(self._config, job)
             except (EOFError, OSError):
                 worker.process.wait()
                 dead.append(worker)
@@ -108,7 +108,7 @@ class Crew:
             return outcome
         if dead and not self._closed and not any(worker.is_ready for worker in dead):
             raise InputError.at("", f"a worker process {describe_exit(dead[-1].process.returncode)} as it started")
-        return Outcome.of(self._bench, job, self._bench.simulation.simulator, Ending("its worker process died twice"))
+        return Outcome.of(self._config, job, self._config.simulation.simulator, Ending("its worker process died twice"))
 
     def close(self) -> None:
         with self._lock:
@@ -141,9 +141,9 @@ class _Worker:
         with suppress(OSError), socket.socket(fileno=os.dup(self._connection.fileno())) as line:
             line.shutdown(socket.SHUT_RDWR)
 
-    def run(self, bench: Bench, job: Job) -> Outcome:
+    def run(self, config: RunConfig, job: Job) -> Outcome:
         if not self.is_ready:
-            self._connection.send(bench)
+            self._connection.send(config)
             self._connection.recv()
             self.is_ready = True
         self._connection.send(job)

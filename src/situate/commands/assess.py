@@ -17,10 +17,10 @@ from situate.campaign.folder import OutputFolder, as_json, digest
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import MOST_SIMULATIONS, renderer_of
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.model.context import AbstractTest
 from situate.search.assessment import ASSESSMENT_FILE, SIDES, Assessment, Fault, curve, summarise
-from situate.simulate.job import Bench
+from situate.simulate.job import RunConfig
 
 if TYPE_CHECKING:
     from situate.search.assess import Pair, Suites
@@ -66,35 +66,35 @@ def assess_suite(
         raise InputError.at(
             project.settings_file, "a net's tests cannot be assessed", "'situate run --sut' tries a variant"
         )
-    bench = bench_of(project, sut, is_remote=scheduler is not None)
-    names = [name for name in project.settings.sut if name != bench.sut_name] if faults is None else faults
-    written = [bench_of(project, name, is_remote=scheduler is not None) for name in dict.fromkeys(names)]
-    root, sources = _sources(bench) if mutants else (bench.folder, [])
+    config = config_of(project, sut, is_remote=scheduler is not None)
+    names = [name for name in project.settings.sut if name != config.sut_name] if faults is None else faults
+    written = [config_of(project, name, is_remote=scheduler is not None) for name in dict.fromkeys(names)]
+    root, sources = _sources(config) if mutants else (config.folder, [])
     if not written and not sources:
         hint = "add a faulty variant as another [sut.NAME]; mutants need the source of a 'python' controller"
         raise InputError.at(project.settings_file, "there are no faults to seed", hint)
-    renderer, numbers = renderer_of(project, bench), range(seed, seed + seeds)
-    original = _copy(bench, root, folder, "original") if sources else bench
+    renderer, numbers = renderer_of(project, config), range(seed, seed + seeds)
+    original = _copy(config, root, folder, "original") if sources else config
     pairs, unplaced = _placed(project, numbers, size, progress)
     suites = _reference(project, original, renderer, pairs, jobs, scheduler, progress)
     found, spent, measured = list[Fault](), 0, sizes(suites)
 
-    def candidates() -> Iterator[tuple[Fault, Bench]]:
+    def candidates() -> Iterator[tuple[Fault, RunConfig]]:
         from situate.search.mutants import draw_mutants
 
         yield from (
             (Fault(name=one.sut_name, kind="written", folder=f"written/{one.sut_name}"), one) for one in written
         )
-        controller = (bench.sut.python or "").rpartition(":")[2]
-        for mutant in draw_mutants(sources, root, controller, bench.sut.parameters, seed):
+        controller = (config.sut.python or "").rpartition(":")[2]
+        for mutant in draw_mutants(sources, root, controller, config.sut.parameters, seed):
             if sum(fault.kind == "mutant" and fault.status != "crashes" for fault in found) == mutants:
                 return
             home = f"mutants/{digest(mutant.name.encode())[:10]}"
-            changed = _copy(bench, root, folder, home, {mutant.file: mutant.source.encode()})
+            changed = _copy(config, root, folder, home, {mutant.file: mutant.source.encode()})
             yield Fault(name=mutant.name, kind="mutant", folder=home), changed
 
     def summary(*warnings: str) -> Assessment:
-        result = summarise(found, measured, sut=bench.sut_name, seeds=numbers, simulations=spent, warnings=warnings)
+        result = summarise(found, measured, sut=config.sut_name, seeds=numbers, simulations=spent, warnings=warnings)
         result = replace(result, model=project.digest)
         folder.write(ASSESSMENT_FILE, as_json(result))
         return result
@@ -123,7 +123,7 @@ def assess_suite(
 
 def _reference(
     project: Project,
-    bench: Bench,
+    config: RunConfig,
     renderer: "Renderer | None",
     pairs: Sequence[Sequence["Pair"]],
     jobs: int | None,
@@ -134,11 +134,11 @@ def _reference(
     from situate.search.assess import reference_suites
 
     report, runs, total = progress or (lambda *_: None), count(1), 2 * sum(map(len, pairs))
-    with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
-        suites = reference_suites(bench, renderer, workers, pairs, lambda: report("reference", next(runs), total))
+    with start_workers(config, jobs=jobs, scheduler=scheduler) as workers:
+        suites = reference_suites(config, renderer, workers, pairs, lambda: report("reference", next(runs), total))
     errors = [case.reference.error for cases in suites.values() for case in cases]
     if all(errors):
-        hint = f"mend that first; if it reads files next to its source, list them in sut.{bench.sut_name}.files"
+        hint = f"mend that first; if it reads files next to its source, list them in sut.{config.sut_name}.files"
         raise InputError.at(project.settings_file, f"without any fault, no run finishes: {errors[0]}", hint)
     return suites
 
@@ -179,32 +179,34 @@ def _partnered(project: Project, seed: int, size: int | None) -> list[tuple[Abst
     return list(zip(generated, matched(generated, drawn, usual, seed), strict=True))
 
 
-def _sources(bench: Bench) -> tuple[Path, list[Path]]:
+def _sources(config: RunConfig) -> tuple[Path, list[Path]]:
     """The folder from which a Python controller imports, and its modules there. An installed one has none."""
     from situate.search.mutants import module_file, own_modules
 
-    source = (bench.sut.python or "").rpartition(":")[0]
+    source = (config.sut.python or "").rpartition(":")[0]
     if source.endswith(".py"):
-        entry = Path(os.path.normpath(bench.folder / source))
+        entry = Path(os.path.normpath(config.folder / source))
         return entry.parent, own_modules(entry, entry.parent) if entry.is_file() else []
-    module = module_file(bench.folder, source) if source else None
-    return bench.folder, own_modules(module, bench.folder) if module else []
+    module = module_file(config.folder, source) if source else None
+    return config.folder, own_modules(module, config.folder) if module else []
 
 
-def _copy(bench: Bench, root: Path, folder: OutputFolder, home: str, changed: dict[Path, bytes] | None = None) -> Bench:
-    """The bench for a copy of the controller's files, some of them changed. It still starts in the project's folder."""
+def _copy(
+    config: RunConfig, root: Path, folder: OutputFolder, home: str, changed: dict[Path, bytes] | None = None
+) -> RunConfig:
+    """That of a copy of the controller's files, some of them changed. It still starts in the project's folder."""
     from situate.campaign.sources import source_files
 
-    for file in {*source_files(bench), *_sources(bench)[1]}:
+    for file in {*source_files(config), *_sources(config)[1]}:
         if file.is_relative_to(root):
             folder.write(f"{home}/source/{file.relative_to(root)}", (changed or {}).get(file) or file.read_bytes())
-    source, _, name = (bench.sut.python or "").rpartition(":")
-    copy = os.path.relpath((folder.path / home / "source").resolve(), bench.folder)
+    source, _, name = (config.sut.python or "").rpartition(":")
+    copy = os.path.relpath((folder.path / home / "source").resolve(), config.folder)
     entry = Path(source).name
     if not source.endswith(".py"):  # a file that imports the module by its name keeps its package intact
         folder.write(f"{home}/source/{(entry := 'situate_entry.py')}", f"from {source} import {name}\n".encode())
-    files = None if bench.sut.files is None else [*bench.sut.files, f"{glob.escape(copy)}/"]
-    return replace(bench, sut=replace(bench.sut, python=f"{copy}/{entry}:{name}", files=files))
+    files = None if config.sut.files is None else [*config.sut.files, f"{glob.escape(copy)}/"]
+    return replace(config, sut=replace(config.sut, python=f"{copy}/{entry}:{name}", files=files))
 
 
 def _warnings(

@@ -140,16 +140,16 @@ def falsify_tests(
 
 
 def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence["Situation"]:
-    from situate.commands.simulate import bench_of
+    from situate.commands.simulate import config_of
 
     if path is None:
         return ()
-    table, bench = read_json(Path(path), Repaired).table, bench_of(project, sut, is_remote=True)
+    table, config = read_json(Path(path), Repaired).table, config_of(project, sut, is_remote=True)
     if not table:
         raise InputError.at(Path(path), "its table has no situation", "run 'situate repair' on some failures first")
-    for name in (name for row in table for name in row.weights if name not in bench.sut.parameters):
+    for name in (name for row in table for name in row.weights if name not in config.sut.parameters):
         raise InputError.at(
-            Path(path), f"sut.{bench.sut_name} has no parameter '{name}'", suggest(name, bench.sut.parameters)
+            Path(path), f"sut.{config.sut_name} has no parameter '{name}'", suggest(name, config.sut.parameters)
         )
     return table
 
@@ -181,7 +181,7 @@ def _conclude(
     inconclusive, untested = _unsettled(lab, options)
     result = Falsified(
         model=project.digest,
-        sut=lab.bench.sut_name,
+        sut=lab.config.sut_name,
         seed=options.seed,
         simulations=lab.spent,
         errors=sum(score.error is not None for _, score in lab.runs),
@@ -199,10 +199,10 @@ def _conclude(
 
 def _unsettled(lab: "Lab", options: "FalsifyOptions") -> tuple[int, tuple[str, ...]]:
     """To find no failure says nothing of a requirement that was left open or never triggered."""
-    names = [options.requirement] if options.requirement else list(lab.bench.specification.requirements)
+    names = [options.requirement] if options.requirement else list(lab.config.specification.requirements)
     scores = [score for trial, score in lab.runs if score.error is None and options.is_sought(trial)]
     verdicts = [{name: score.requirements[name].verdict for name in names} for score in scores]
-    unmoved = unmoved_requirements(lab.bench.specification, (score.motion for score in scores))
+    unmoved = unmoved_requirements(lab.config.specification, (score.motion for score in scores))
     untested = []
     for name in names:
         telling = ("violated",) if name in unmoved else ("violated", "satisfied")

@@ -81,7 +81,7 @@ def repair_weights(
     ) as lab:
         every = given | _suite(project, Path(out), seed, progress)
         cases = _cases(lab, every, given if scenes else every)
-        space, failing = WeightSpace(lab.bench.sut), [name for name, case in cases.items() if case.is_failure]
+        space, failing = WeightSpace(lab.config.sut), [name for name, case in cases.items() if case.is_failure]
         if scenes and (passing := [name for name in given if name in cases and name not in failing]):
             lab.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
         weights, table, curve = repair(lab, search_objective, list(cases.values()), seed) if failing else ({}, [], ())
@@ -90,11 +90,11 @@ def repair_weights(
         lucky = [name for name in failing if weights and not holds_again(lab, cases[name], weights)]
         for name in lucky:
             lab.warnings[f"{name} gave other verdicts when it was run again, so its repair may be luck"] = None
-        if (repeats := lab.bench.simulation.repeats) > 1:
+        if (repeats := lab.config.simulation.repeats) > 1:
             lab.warnings[f"only the first of each scene's {repeats} repeats is tried"] = None
         result = Repaired(
             model=project.digest,
-            sut=lab.bench.sut_name,
+            sut=lab.config.sut_name,
             seed=seed,
             simulations=lab.spent,
             failures=tuple(failing),

@@ -119,11 +119,11 @@ def _earlier_results(project: Project, folder: OutputFolder, traces: Iterable[Tr
 def _is_outdated(project: Project, folder: OutputFolder, sut: str) -> bool:
     """Only the receipts of our own runs can tell."""
     from situate.campaign.cache import RECEIPT_FILE, Cache
-    from situate.commands.simulate import bench_of
+    from situate.commands.simulate import config_of
 
     runs = folder.path / "runs" / sut
     try:
-        return any(runs.glob(f"*/*/{RECEIPT_FILE}")) and Cache(bench_of(project, sut, is_remote=True)).is_edited(runs)
+        return any(runs.glob(f"*/*/{RECEIPT_FILE}")) and Cache(config_of(project, sut, is_remote=True)).is_edited(runs)
     except InputError:  # it could be run then, and cannot now
         return True
 

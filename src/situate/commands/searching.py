@@ -14,12 +14,12 @@ from situate.campaign.misfits import read_fitting
 from situate.commands.generate import generate_tests
 from situate.commands.project import PathLike, Project
 from situate.commands.selection import ids_of
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 
 if TYPE_CHECKING:
     from situate.search.lab import Lab
@@ -48,11 +48,11 @@ def open_lab(
     check_budget(budget)
     if jobs is not None and jobs < 1:
         raise InputError.at("", f"jobs must be at least 1, not {jobs}")
-    bench = bench_of(project, sut, is_remote=scheduler is not None)
-    renderer, folder = renderer_of(project, bench), OutputFolder(Path(out, "search", name))
+    config = config_of(project, sut, is_remote=scheduler is not None)
+    renderer, folder = renderer_of(project, config), OutputFolder(Path(out, "search", name))
     with (
-        start_workers(bench, jobs=jobs, scheduler=scheduler) as workers,
-        closing(Lab(bench, renderer, workers, folder, budget=budget, resume=resume, progress=progress)) as lab,
+        start_workers(config, jobs=jobs, scheduler=scheduler) as workers,
+        closing(Lab(config, renderer, workers, folder, budget=budget, resume=resume, progress=progress)) as lab,
     ):
         yield lab
         lab.finish()
@@ -68,11 +68,11 @@ def check_requirement(project: Project, name: str | None) -> None:
         raise InputError.at(project.folder, f"there is no requirement '{name}'", suggest(name, known))
 
 
-def renderer_of(project: Project, bench: Bench) -> "Renderer | None":
+def renderer_of(project: Project, config: RunConfig) -> "Renderer | None":
     from situate.targets.render import Renderer
     from situate.targets.target import SCENE
 
-    target, settings = bench.simulation.target_name, project.settings.target
+    target, settings = config.simulation.target_name, project.settings.target
     return None if target == SCENE else Renderer(project.specification, target, settings, project.settings_file)
 
 
@@ -109,10 +109,10 @@ def scene_of_run(project: Project, folder: OutputFolder, trace: TraceResult) -> 
 
 
 def require_tunable(project: Project, sut: str | None) -> None:
-    bench = bench_of(project, sut, is_remote=True)
-    if not bench.sut.tunable:
-        hint = f"give ranges, as in tunable = {{ {next(iter(bench.sut.parameters), 'NAME')} = [LOW, HIGH] }}"
-        raise InputError.at(project.settings_file, f"sut.{bench.sut_name} has no tunable parameters", hint)
+    config = config_of(project, sut, is_remote=True)
+    if not config.sut.tunable:
+        hint = f"give ranges, as in tunable = {{ {next(iter(config.sut.parameters), 'NAME')} = [LOW, HIGH] }}"
+        raise InputError.at(project.settings_file, f"sut.{config.sut_name} has no tunable parameters", hint)
 
 
 def warnings_of(lab: "Lab") -> tuple[str, ...]:

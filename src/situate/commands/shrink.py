@@ -12,7 +12,7 @@ from situate.commands.report import current_results, write_page
 from situate.commands.searching import check_budget, check_requirement, tests_of
 from situate.commands.selection import ids_by_name
 from situate.commands.shrinking import kinds_of, shrink_kinds
-from situate.commands.simulate import bench_of, simulate_tests
+from situate.commands.simulate import config_of, simulate_tests
 from situate.search.shrunk import Shrinkage
 
 
@@ -42,8 +42,8 @@ def shrink_failures(
     check_budget(budget)
     if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
         sut = current_results(project, folder, progress=progress).sut
-    bench = bench_of(project, sut, is_remote=scheduler is not None)
-    known, ran = ids_by_name(folder, tests), _tests_run(folder, bench.sut_name)
+    config = config_of(project, sut, is_remote=scheduler is not None)
+    known, ran = ids_by_name(folder, tests), _tests_run(folder, config.sut_name)
     ids = {known.get(name, name) for name in tests} or ran
     if not (ids and ids <= ran):
         ids = {test.id for test in tests_of(project, out, tests, seed, progress)}
@@ -59,11 +59,11 @@ def shrink_failures(
             scheduler=scheduler,
             progress=progress,
         )
-    results = current_results(project, folder, bench.sut_name, progress)
+    results = current_results(project, folder, config.sut_name, progress)
     traces = [trace for trace in results.traces if trace.test in ids]
     kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
     if results.outdated and not kinds:
-        message = f"the runs show no failure, but sut.{bench.sut_name} or its set-up has changed since"
+        message = f"the runs show no failure, but sut.{config.sut_name} or its set-up has changed since"
         raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
     errors = sum(trace.error is not None for trace in traces)
     result = shrink_kinds(

@@ -14,7 +14,7 @@ from situate.commands.searching import open_lab, scene_of_run
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
 from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Extent, Shrinkage, Shrunk
-from situate.simulate.job import Bench, until_of
+from situate.simulate.job import RunConfig, until_of
 
 if TYPE_CHECKING:
     from situate.search.lab import Lab
@@ -77,7 +77,7 @@ def shrink_kinds(
         cases = tuple(_keep(lab, found))
         result = Shrinkage(
             model=project.digest,
-            sut=lab.bench.sut_name,
+            sut=lab.config.sut_name,
             kinds=len(kinds),
             errors=errors,
             cases=cases,
@@ -100,7 +100,7 @@ def _shrink(
         scene = replace(scene, test=next(id for id in ids if id not in taken))
         if (shrinker := Shrinker(lab, scene, kind.requirement, failure, limit)).reproduces():
             is_minimal = shrinker.shrink()
-            return _Case(kind.requirement, trace, _extent(lab.bench, scene), shrinker, is_minimal, lab.spent - spent)
+            return _Case(kind.requirement, trace, _extent(lab.config, scene), shrinker, is_minimal, lab.spent - spent)
     reason = "the budget ran out" if lab.spent == spent else "it did not happen again"
     lab.warnings[f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}"] = None
     return None
@@ -111,7 +111,7 @@ def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
     from situate.search.lab import Trial
     from situate.search.shrink import context_of, failure_in
 
-    specification = lab.bench.specification
+    specification = lab.config.specification
     tests = [
         context_of(specification, one.shrinker.scene, f"Shrunk from a failure of {one.requirement}.") for one in found
     ]
@@ -127,7 +127,7 @@ def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
             source=case.source.path,
             sha256=case.source.sha256,
             before=case.before,
-            after=_extent(lab.bench, case.shrinker.scene),
+            after=_extent(lab.config, case.shrinker.scene),
             objects=test.objects,
             events=test.events,
             failure=failure,
@@ -138,5 +138,5 @@ def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
         )
 
 
-def _extent(bench: Bench, scene: Scene) -> Extent:
-    return Extent(objects=len(scene.objects), events=len(scene.events), seconds=until_of(bench, scene))
+def _extent(config: RunConfig, scene: Scene) -> Extent:
+    return Extent(objects=len(scene.objects), events=len(scene.events), seconds=until_of(config, scene))

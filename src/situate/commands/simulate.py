@@ -16,7 +16,7 @@ from situate.campaign.workers import require_posix, start_workers
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
 from situate.simulate.adapter import simulators
-from situate.simulate.job import Bench
+from situate.simulate.job import RunConfig
 from situate.simulate.settings import MOST_REPEATS
 
 
@@ -37,25 +37,25 @@ def simulate_tests(
     A finished run is reused if nothing that shapes it has changed. Where that cannot be known, because the system under
     test lists no `files`, it is reused only with `resume`.
     """
-    bench = bench_of(open_project(project), sut, is_remote=scheduler is not None)
+    config = config_of(open_project(project), sut, is_remote=scheduler is not None)
     if repeats is not None:
         if not 1 <= repeats <= MOST_REPEATS:
             raise InputError.at("", f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
-        bench = replace(bench, simulation=replace(bench.simulation, repeats=repeats))
+        config = replace(config, simulation=replace(config.simulation, repeats=repeats))
     if jobs is not None and jobs < 1:
         raise InputError.at("", f"jobs must be at least 1, not {jobs}")
     folder = OutputFolder(Path(out))
     ids = ids_of(folder, tests)
-    with start_workers(bench, jobs=jobs, scheduler=scheduler) as workers:
-        return run_campaign(bench, folder, workers, ids, resume, progress)
+    with start_workers(config, jobs=jobs, scheduler=scheduler) as workers:
+        return run_campaign(config, folder, workers, ids, resume, progress)
 
 
 def simulation_target(project: Project, sut: str | None = None, scheduler: str | None = None) -> str:
     """The target whose files the simulator loads. Raises InputError where the project cannot be simulated."""
-    return bench_of(project, sut, is_remote=scheduler is not None).simulation.target_name
+    return config_of(project, sut, is_remote=scheduler is not None).simulation.target_name
 
 
-def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = False) -> Bench:
+def config_of(project: Project, sut: str | None = None, *, is_remote: bool = False) -> RunConfig:
     """What `campaign.workers.start_workers` needs. Programs and adapters are looked for only if it is to run here."""
     settings, file = project.settings, project.settings_file
     simulation = settings.simulation
@@ -81,7 +81,7 @@ def bench_of(project: Project, sut: str | None = None, *, is_remote: bool = Fals
             check_program(command[0], project, key)
         if not simulation.command:
             _check_simulator(simulation.simulator, file)
-    return Bench(
+    return RunConfig(
         specification=project.specification,
         folder=project.folder.resolve(),
         simulation=simulation,

@@ -19,7 +19,7 @@ from situate.commands.judging import judge_traces
 from situate.commands.project import Project
 from situate.commands.protocol import generate_sequences, run_protocol
 from situate.commands.selection import label_of
-from situate.commands.simulate import bench_of
+from situate.commands.simulate import config_of
 from situate.coverage.goal import Triggers
 from situate.coverage.goals import list_goals
 from situate.model.trace import Motion
@@ -53,7 +53,7 @@ class StepwiseSuite:
             return
         if not self.tags:
             raise InputError.at(project.settings_file, NO_REQUIREMENT, "write a scenario in a .scn file")
-        self._bench = bench_of(project, sut)
+        self._config = config_of(project, sut)
         goals = list_goals(project.specification)
         triggered = {goal.name: goal.tick.requirement for goal in goals if isinstance(goal.tick, Triggers)}
         tests = generate_tests(project, out=out, seed=seed).tests
@@ -98,7 +98,7 @@ class StepwiseSuite:
 
     @cached_property
     def _workers(self) -> Workers:
-        return self._open.enter_context(start_workers(self._bench, jobs=1))
+        return self._open.enter_context(start_workers(self._config, jobs=1))
 
     @cached_property
     def _folder(self) -> OutputFolder:
@@ -115,6 +115,6 @@ class StepwiseSuite:
             return played or [TraceResult(path=test, error="the campaign had stopped before this test")]
         if test not in self._judged:
             concretise_tests(self.project, out=self.out, seed=self._seed, tests=[test])
-            runs = run_campaign(self._bench, self._folder, self._workers, [test], False, None).runs
+            runs = run_campaign(self._config, self._folder, self._workers, [test], False, None).runs
             self._judged[test] = judge_traces(self.project, [self.out / run.path for run in runs])
         return self._judged[test]

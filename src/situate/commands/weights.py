@@ -93,7 +93,7 @@ def cover_weights(
             lab.warnings["the budget ended before every test was tried"] = None
         result = WeightCoverage(
             model=project.digest,
-            sut=lab.bench.sut_name,
+            sut=lab.config.sut_name,
             seed=seed,
             simulations=lab.spent,
             errors=sum(score.error is not None for _, score in lab.runs),

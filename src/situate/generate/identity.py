@@ -45,7 +45,7 @@ def graph_of(test: AbstractTest, individuals: Container[str] = ()) -> "nx.Graph"
     for item in test.objects:
         values = {name: _plain(value) for name, value in item.values.items()}
         name = item.id if item.id in individuals else ""
-        graph.add_node(item.id, label=_text([item.type, name, values, item.id == test.subject]))
+        graph.add_node(item.id, label=_text([item.type, name, values, item.id in test.subjects]))
     objects = set(graph)
 
     def state(label: object, names: Mapping[str, str]) -> None:

@@ -40,8 +40,13 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     goals: tuple[str, ...] = ()
     violates: tuple[str, ...] = ()  # exactly the constraints that it breaks
     events: tuple[Event, ...] = ()
-    subject: str | None = None  # the object that the system under test drives
+    subject: str | None = None  # as the file stores it; read `subjects`
     until: float | None = None  # seconds after which nothing new is demanded; None leaves it to the project
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The ids of the objects that a system under test drives."""
+        return () if self.subject is None else (self.subject,)
 
     @property
     def name(self) -> str | None:

@@ -54,7 +54,12 @@ class Scene(Struct, frozen=True, kw_only=True):
     events: tuple[Event, ...] = ()
     walks: tuple[Walk, ...] = ()
     spatial: tuple[Expression, ...] = ()  # still binding for an object that appears after the subject has moved
-    subject: str | None = None
+    subject: str | None = None  # as the file stores it; read `subjects`
     until: float | None = None
     parameters: dict[str, float] = {}  # the named choices, each from 0 to 1, of which this scene is a function
     run_seed: int | None = None  # of its first run, where a kept test pins that
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The ids of the objects that a system under test drives."""
+        return () if self.subject is None else (self.subject,)

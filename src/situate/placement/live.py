@@ -87,7 +87,7 @@ class _Aim:
         hard = (one.condition for one in live.specification.constraints.values() if one.hard)
         parts = [*conjuncts(own), *conjuncts(ground(all_of(filter(needs_placing, hard)), world))]
         self._possible = not strict or own is not NEVER
-        self._plan = Plan(world, (part for part in parts if id in objects_of(part)), [id], None, resize=False)
+        self._plan = Plan(world, (part for part in parts if id in objects_of(part)), [id], (), resize=False)
         self._step = step = self._plan.steps[0]
         step.body.subject = True  # which gives it some clearance, where it can have that
         step.body.entity.values.update(values)

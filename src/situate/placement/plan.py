@@ -56,12 +56,12 @@ class Plan:
     """Bodies that are not `free` stand already. Of the free ones, `resize` lets it choose more than the pose."""
 
     def __init__(
-        self, world: World, formulas: Iterable[Formula], free: Collection[str], subject: str | None, resize: bool
+        self, world: World, formulas: Iterable[Formula], free: Collection[str], subjects: Collection[str], resize: bool
     ) -> None:
         self.layout = layout = Layout(
             world, (Body(one) for one in world.instances(ROOT) if one.id in free or _stands(one.values))
         )
-        if subject in layout.bodies:
+        for subject in layout.bodies.keys() & subjects:
             layout.bodies[subject].subject = True
         self.conditions = [self._condition(formula) for formula in _simplified(formulas)]
         self.of_sight = [condition for condition in self.conditions if condition.sight]

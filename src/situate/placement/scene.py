@@ -144,7 +144,7 @@ class Placer:
     def _plan_of(self, formulas: Sequence[Formula], world: World | None = None) -> Plan:
         test = self._test
         ids = dict.fromkeys(item.id for item in test.objects)
-        return Plan(world or world_of(self._specification, test), formulas, ids, test.subject, resize=True)
+        return Plan(world or world_of(self._specification, test), formulas, ids, test.subjects, resize=True)
 
     @cached_property
     def _refusal(self) -> tuple[list[int], str] | None:

@@ -24,7 +24,7 @@ class WithScene:
         self.warnings, self.digest = recording.warnings, recording.digest
         self._recording, self._specification, self._file = recording, specification, file
         moving = {event.object for event in scene.events if isinstance(event, Appear | Disappear | Move)}
-        fixed = {item.id for item in scene.objects} - recorded - moving - {scene.subject}
+        fixed = {item.id for item in scene.objects} - recorded - moving - set(scene.subjects)
         self._objects = [item for item in scene.objects if item.id in fixed]
         self._links = [link for link in scene.links if {link.source, link.target} <= fixed]
         self._first = 0  # the index of the scene's first record

@@ -14,7 +14,7 @@ from situate.search.assessment import METRICS, SIDES, WHOLE, Fault, Size
 from situate.search.baseline import cut_down
 from situate.search.lab import Lab, Trial
 from situate.search.score import Score, score_trace
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 from situate.simulate.runner import decode_records
 from situate.targets.render import Renderer
 
@@ -47,10 +47,14 @@ Suites = dict[tuple[str, str, int], list[Case]]
 
 
 def reference_suites(
-    bench: Bench, renderer: Renderer | None, workers: Workers, seeds: Sequence[Sequence[Pair]], done: Callable[[], None]
+    config: RunConfig,
+    renderer: Renderer | None,
+    workers: Workers,
+    seeds: Sequence[Sequence[Pair]],
+    done: Callable[[], None],
 ) -> Suites:
     """Runs the system as it is. A suite that is cut down keeps the random partners of its tests."""
-    specification, suites = bench.specification, Suites()
+    specification, suites = config.specification, Suites()
     metrics = {one.name: one.metric for one in obligations(specification)}
     for number, pairs in enumerate(seeds):
         scenes = {(side, index): one for index, pair in enumerate(pairs) for side, one in zip(SIDES, pair, strict=True)}

@@ -75,7 +75,7 @@ class _Stock:
                 if isinstance(event, Change):
                     values = self._values[item.type, event.attribute]
                     yield from (Change(item.id, event.attribute, value) for value in values)
-                elif isinstance(event, Appear | Disappear | Move) and item.id != test.subject:
+                elif isinstance(event, Appear | Disappear | Move) and item.id not in test.subjects:
                     yield type(event)(item.id)
         for event in self._events.get((kind, ""), ()):
             if isinstance(event, Link | Unlink):  # a link that an event makes is absent until then

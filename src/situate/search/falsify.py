@@ -64,15 +64,15 @@ class SearchState:
 def falsify(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions) -> list[SearchState]:
     """Where the budget is too small for all tests, a first run of each picks those that come nearest to failing."""
     chosen = _promising(lab, tests, options)
-    states = {test.id: SearchState(SceneSpace(lab.bench.specification, test, options.seed)) for test in chosen}
-    weights, hints = WeightSpace(lab.bench.sut), list[Weights]()
+    states = {test.id: SearchState(SceneSpace(lab.config.specification, test, options.seed)) for test in chosen}
+    weights, hints = WeightSpace(lab.config.sut), list[Weights]()
     take_turns(lab, (_search(state, options, weights, hints) for state in states.values()))
     if options.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
         by_id = {test.id: test for test in tests}
         for trial, score in lab.runs:
             if options.is_failure(score):
                 if (id := trial.scene.test) not in states:
-                    states[id] = SearchState(SceneSpace(lab.bench.specification, by_id[id], options.seed))
+                    states[id] = SearchState(SceneSpace(lab.config.specification, by_id[id], options.seed))
                 point = states[id].space.point(trial.scene)
                 if options.varies_weights:
                     point += weights.point(trial.weights)
@@ -97,7 +97,7 @@ def _promising(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions)
     if len(tests) == 1 or len(tests) * _LEAST_SHARE <= lab.budget:
         return tests
     drawn = Random(options.seed).sample(tests, min(len(tests), max(1, lab.budget // 2)))
-    scenes = (first_scene(lab.bench.specification, test, options.seed) for test in drawn)
+    scenes = (first_scene(lab.config.specification, test, options.seed) for test in drawn)
     scores = lab.run(Trial(scene, options.adapt(scene)) for scene in scenes)
     orders = [
         sorted(

@@ -17,7 +17,7 @@ from situate.campaign.workers import Workers
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.search.score import Score, score_trace
-from situate.simulate.job import Bench, Job
+from situate.simulate.job import Job, RunConfig
 from situate.targets.render import Renderer
 
 _JOURNAL = "journal/"
@@ -47,7 +47,7 @@ class Lab:
 
     def __init__(
         self,
-        bench: Bench,
+        config: RunConfig,
         renderer: Renderer | None,
         workers: Workers,
         folder: OutputFolder,
@@ -56,14 +56,14 @@ class Lab:
         resume: bool = False,
         progress: Progress | None = None,
     ) -> None:
-        self.bench, self.folder, self.budget = bench, folder, budget
+        self.config, self.folder, self.budget = config, folder, budget
         self.runs: list[tuple[Trial, Score]] = []  # in the order asked for
         self.reused = 0
         self.warnings: dict[str, None] = {}
         self._renderer, self._workers, self._progress = renderer, workers, progress
-        self._cache, self._judging = Cache(bench), _judging(bench)
+        self._cache, self._judging = Cache(config), _judging(config)
         self._seen: dict[str, Score] = {}
-        self._journal = self._read() if resume or is_known(bench) else {}
+        self._journal = self._read() if resume or is_known(config) else {}
         self._unsaved: dict[str, dict[str, Score]] = {}  # by environment
         self._saved_at = time.monotonic()
 
@@ -91,7 +91,7 @@ class Lab:
         self.reused += len(known)
         try:
             for key, outcome in self._workers.run((key, job) for key, (_, job) in new.items() if key not in known):
-                known[key] = score_trace(self.bench.specification, outcome.trace, new[key][0].scene.subject)
+                known[key] = score_trace(self.config.specification, outcome.trace, new[key][0].scene.subject)
                 self.warnings.update(dict.fromkeys(doubts := self._cache.doubts(outcome)))
                 if known[key].error is None and not doubts and not self._cache.unlisted(outcome):
                     self._unsaved.setdefault(outcome.environment, {})[key] = known[key]
@@ -108,7 +108,7 @@ class Lab:
     def again(self, trials: Sequence[Trial]) -> list[Score]:
         """Runs them once more, outside the budget and the journal, to see whether a result was luck."""
         runs = zip(trials, self._workers.map(map(self._job, trials)), strict=True)
-        return [score_trace(self.bench.specification, outcome.trace, trial.scene.subject) for trial, outcome in runs]
+        return [score_trace(self.config.specification, outcome.trace, trial.scene.subject) for trial, outcome in runs]
 
     def keep(self, cases: Sequence[tuple[AbstractTest, Trial]]) -> list[tuple[str, str, Score]]:
         """Leaves just these trials in the folder, laid out as `concretise` and `simulate` would.
@@ -125,16 +125,16 @@ class Lab:
             self.folder.write(f"{home}/context.json", as_json(test))
             self.folder.write(f"{home}/{job.scene_file}", as_json(trial.scene))
             for name, text in job.files.items():
-                self.folder.write(f"{home}/{self.bench.simulation.target_name}/{number}/{name}", text.encode())
+                self.folder.write(f"{home}/{self.config.simulation.target_name}/{number}/{name}", text.encode())
             jobs.append(job)
             numbers.append(number)
         kept = []
         for job, number, outcome in zip(jobs, numbers, self._workers.map(jobs), strict=True):
-            home = f"runs/{self.bench.sut_name}/{job.scene.test}/{number}"
+            home = f"runs/{self.config.sut_name}/{job.scene.test}/{number}"
             self.folder.write(f"{home}/{TRACE_FILE}", outcome.trace)
             if outcome.log:
                 self.folder.write(f"{home}/{LOG_FILE}", outcome.log.encode())
-            score = score_trace(self.bench.specification, outcome.trace, job.scene.subject)
+            score = score_trace(self.config.specification, outcome.trace, job.scene.subject)
             kept.append((f"tests/{job.scene.test}/{job.scene_file}", f"{home}/{TRACE_FILE}", score))
         return kept
 
@@ -155,7 +155,7 @@ class Lab:
             self._progress(self.folder.path.name, self.spent, self.spent)
 
     def _job(self, trial: Trial, scene_file: str | None = None) -> Job:
-        own = self.bench.sut.parameters
+        own = self.config.sut.parameters
         weights = {name: float(value) for name, value in sorted(trial.weights.items()) if own.get(name) != value}
         files = self._renderer.render(trial.scene) if self._renderer else {}
         return Job(trial.scene, files, weights, scene_file=scene_file)
@@ -188,9 +188,9 @@ class Lab:
         return name
 
 
-def _judging(bench: Bench) -> str:
+def _judging(config: RunConfig) -> str:
     """A digest of what turns a trace into a score. The requirements' deadlines also decide how long a run is."""
-    specification, here = bench.specification, Path(__file__).parent
+    specification, here = config.specification, Path(__file__).parent
     sources = [*sorted((here.parent / "oracle").rglob("*.py")), here / "score.py"]
     stated = ascii((specification.requirements, specification.objectives, specification.metamodel)).encode()
     return digest(b"".join([stated, *(source.read_bytes() for source in sources)]))

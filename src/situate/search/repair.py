@@ -21,7 +21,7 @@ def repair(
 
     The table has a row for each failure for which weights were found that break no other scene of its test.
     """
-    space, failures = WeightSpace(lab.bench.sut), [case for case in cases if case.is_failure]
+    space, failures = WeightSpace(lab.config.sut), [case for case in cases if case.is_failure]
     curve: list[tuple[int, float]] = []
     whole = RepairSearch(space, objective, cases, [seed], on_better=lambda size: curve.append((lab.spent, size)))
 

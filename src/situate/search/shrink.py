@@ -54,9 +54,9 @@ class Shrinker:
         """`limit` is what the lab may have spent in the end."""
         self.scene, self.failure = scene, failure
         self._lab, self._requirement, self._limit = lab, requirement, limit
-        self._specification = specification = lab.bench.specification
+        self._specification = specification = lab.config.specification
         base = specification.base
-        self._fixed = {scene.subject, *(variable.name for variable in (base.fragment.variables if base else ()))}
+        self._fixed = {*scene.subjects, *(variable.name for variable in (base.fragment.variables if base else ()))}
         self._own = len(base.events) if base and scene.events[: len(base.events)] == base.events else 0
         self._base = base.fragment.conditions if base else ()
         self._broken = self._breaches(scene)
@@ -100,7 +100,7 @@ class Shrinker:
     def _shorten(self) -> None:
         if _is_bounded(self._specification.requirements[self._requirement]):
             for until in dict.fromkeys(math.floor(self.failure.triggered) + more for more in (1.0, 3.0)):
-                if until < until_of(self._lab.bench, self.scene) and self._adopt(replace(self.scene, until=until)):
+                if until < until_of(self._lab.config, self.scene) and self._adopt(replace(self.scene, until=until)):
                     return
 
     def _loose(self) -> list[str]:
@@ -159,7 +159,7 @@ class Shrinker:
             return False
         events = zip(scene.events, earliest_times(scene.events), strict=True)
         sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))
-        step = microseconds(self._lab.bench.simulation.step)
+        step = microseconds(self._lab.config.simulation.step)
         return any(0 <= microseconds(failure.triggered) - microseconds(time) < step for time in (0.0, *sudden))
 
     def _is_valid(self, scene: Scene) -> bool:

@@ -34,7 +34,7 @@ class SearchHistory(Struct, frozen=True, kw_only=True):
 def leave_records(lab: Lab, measure: str, curves: Mapping[str, Curve]) -> None:
     history = SearchHistory(search=lab.folder.path.name, measure=measure, simulations=lab.spent, curves=dict(curves))
     lab.folder.write(HISTORY_FILE, as_json(history))
-    own = lab.bench.sut.parameters
+    own = lab.config.sut.parameters
     lab.folder.write(TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in lab.runs))
 
 

@@ -57,7 +57,7 @@ def effects(before: Score, after: Score) -> dict[str, float]:
 
 def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[WeightEvidence]:
     """First the suite's own scenes, with up to half the budget if there is to be a search."""
-    specification, sut = lab.bench.specification, lab.bench.sut
+    specification, sut = lab.config.specification, lab.config.sut
     all_evidence, scenes, spaces = (
         [WeightEvidence(name) for name in sut.tunable],
         dict[str, Scene](),

@@ -16,7 +16,7 @@ from situate.semantics import footprint as plane
 from situate.semantics import geometry
 from situate.semantics.world import Entity
 from situate.simulate.adapter import SimulationError, State, Values
-from situate.simulate.stage import DIGITS, Stage, measured
+from situate.simulate.recorder import DIGITS, Recorder, measured
 from situate.simulate.sweep import STRIDE, Body, Pose, core_of, figure_of, first_contact, radius_of, wall_body
 
 _HARDEST = 10.0
@@ -36,9 +36,11 @@ class _Pair(NamedTuple):
 
 
 class Contacts:
-    def __init__(self, stage: Stage, subject: str | None, halt: Halt | None, on_instant: Callable[[], None]) -> None:
-        """`on_instant` is called when the stage shows a contact, at the time of that."""
-        self._stage, self._world, self._subject = stage, stage.world, subject
+    def __init__(
+        self, recorder: Recorder, subject: str | None, halt: Halt | None, on_instant: Callable[[], None]
+    ) -> None:
+        """`on_instant` is called when the recorder shows a contact, at the time of that."""
+        self._recorder, self._world, self._subject = recorder, recorder.world, subject
         self._halt, self._on_instant = halt, on_instant
         self.driven: dict[str, Body] = {}
         self.touching: set[str] = set()  # the driven objects that touch a solid, where `follow` has left them
@@ -51,7 +53,7 @@ class Contacts:
         self._shown.clear()
 
     def expect(self, state: State, start: float, end: float) -> None:
-        """Takes the ways from where the objects are on the stage at `start` to where they are in `state` at `end`."""
+        """Takes the ways from where the objects are in the world at `start` to where they are in `state` at `end`."""
         self._state, self.driven, self._halted, self._free = state, {}, {}, {}
         for id, values in state.objects.items():
             entity = self._world.entity(id)
@@ -181,7 +183,7 @@ class Contacts:
             if self._halt and body.id in self.driven:
                 halted[body.id] = pose = body.pose_at(time)._replace(speed=0.0)
                 changed = self._halt(body.id, _values(pose))
-                self._stage.change(body.id, changed)
+                self._recorder.change(body.id, changed)
                 self._halted[body.id] = {**_values(pose), **changed}
         self._show(pair, time, end)
         for id, pose in halted.items():
@@ -194,7 +196,7 @@ class Contacts:
                 self._place(id, pose._replace(speed=body.impact_speed(time)), is_exact=True)
             else:
                 self._place(id, pose, is_exact=id in self.touching or id in self._halted)
-        self._stage.go_between(time, end)
+        self._recorder.go_between(time, end)
         self._on_instant()
 
     def _place(self, id: str, pose: Pose, *, is_exact: bool) -> None:
@@ -202,7 +204,7 @@ class Contacts:
         values = _values(pose._replace(speed=round(pose.speed, DIGITS)))
         if not self.has_speed(id):
             del values["speed"]
-        self._stage.change(id, values if is_exact else measured(self._world.entity(id), values))
+        self._recorder.change(id, values if is_exact else measured(self._world.entity(id), values))
 
     def _check_passage(self, pair: _Pair, start: float, end: float) -> None:
         if not pair.is_solid or self._subject not in (pair.driven.id, pair.other.id):
@@ -223,7 +225,7 @@ def _gap(pair: _Pair, time: float) -> float:
 
 
 def _pose(time: float, entity: Entity, values: Values) -> Pose:
-    """What `values` leave out is as on the stage."""
+    """What `values` leave out is as on the recorder."""
     known: Mapping[str, float] = {**entity.values, **values}  # type: ignore[dict-item]
     pose = Pose(time, known["x"], known["y"], known.get("heading", 0.0), known.get("speed", 0.0))
     if not math.isfinite(sum(pose)):

@@ -23,30 +23,30 @@ from situate.recordings.reader import open_recording
 from situate.recordings.scenery import WithScene
 from situate.simulate.adapter import SimulationError, Values
 from situate.simulate.audit import Audit
-from situate.simulate.job import Bench, Job, until_of
-from situate.simulate.overtime import Overtime
+from situate.simulate.deadlines import Overtime
+from situate.simulate.job import Job, RunConfig, until_of
 from situate.simulate.runner import check_start, encode_records
 from situate.simulate.settings import PLACEHOLDER
 from situate.sut.controller import describe_exit
 
 
-def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
+def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
     """Like `runner.run`. Also returns the recording's header, which says how it must be read."""
     for name, text in {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_text(text, encoding="utf-8")
-    until, left = until_of(bench, job.scene), scratch / bench.simulation.trace
-    words = _words(bench, job, scratch)
+    until, left = until_of(config, job.scene), scratch / config.simulation.trace
+    words = _words(config, job, scratch)
     try:
-        status = subprocess.run(words, cwd=bench.folder, check=False).returncode
+        status = subprocess.run(words, cwd=config.folder, check=False).returncode
     except (OSError, ValueError) as error:
         raise SimulationError(f"the simulator could not be started: {error}") from None
     if not left.exists():
-        raise SimulationError(f"the simulator {describe_exit(status)}, and left no {bench.simulation.trace}")
+        raise SimulationError(f"the simulator {describe_exit(status)}, and left no {config.simulation.trace}")
     if status:
         raise SimulationError(f"the simulator {describe_exit(status)}")
     try:
-        records, warnings = _read(left, bench, job.scene)
+        records, warnings = _read(left, config, job.scene)
     except InputError as error:
         raise SimulationError(f"the simulator's trace cannot be read: {_told(error.diagnostics[0], scratch)}") from None
     header = records[0] if records and isinstance(records[0], Header) else Header(version=1)
@@ -56,45 +56,45 @@ def run_command(bench: Bench, job: Job, sink: IO[bytes], scratch: Path) -> tuple
         raise SimulationError(f"the simulator reports: {header.error}")
     if not records or not isinstance(end := records[-1], End):
         raise SimulationError("the simulator's trace was cut short: it has no 'end' record")
-    if end.t + bench.simulation.step < until - 1e-6:
+    if end.t + config.simulation.step < until - 1e-6:
         raise SimulationError(f"the simulator's trace ends at {end.t:g} s, before the test's {until:g} s are over")
     appeared = [record for record in body if isinstance(record, Appeared)]
-    poses = {one.id: _pose(one, bench.specification, header.si) for one in appeared if one.t == body[0].t}
+    poses = {one.id: _pose(one, config.specification, header.si) for one in appeared if one.t == body[0].t}
     _check_plan(job.scene, until, appeared, poses)
-    if body and body[0].t > bench.simulation.step + 1e-6:  # little or nothing of it would come before `until`
+    if body and body[0].t > config.simulation.step + 1e-6:  # little or nothing of it would come before `until`
         raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
     sink.write(encode_records([end]))
-    audit = Audit(job.scene, until, bench.simulation.step, header.unrecorded)
-    judge(replace(bench.specification, requirements={}), records, observers=[audit])
+    audit = Audit(job.scene, until, config.simulation.step, header.unrecorded)
+    judge(replace(config.specification, requirements={}), records, observers=[audit])
     header = structs.replace(header, missed=audit.missed(is_required=not job.is_generated), motion=audit.motion)
     return [_told(warning, scratch) for warning in warnings], header
 
 
-def _words(bench: Bench, job: Job, scratch: Path) -> list[str]:
-    until = until_of(bench, job.scene)
+def _words(config: RunConfig, job: Job, scratch: Path) -> list[str]:
+    until = until_of(config, job.scene)
     values = {
         "folder": scratch,
         "scene": scratch / "scene.json",
-        "trace": scratch / bench.simulation.trace,
+        "trace": scratch / config.simulation.trace,
         "until": until,
-        "duration": until + Overtime(bench.specification, bench.simulation.step).longest / 1e6,
+        "duration": until + Overtime(config.specification, config.simulation.step).longest / 1e6,
         "seed": job.seed,
-        "name": bench.sut_name,
-        "parameters": json.dumps({**bench.sut.parameters, **job.parameters}),
+        "name": config.sut_name,
+        "parameters": json.dumps({**config.sut.parameters, **job.parameters}),
     }
     words: list[str] = []
-    for word in bench.simulation.command:
+    for word in config.simulation.command:
         if word == "{sut}":
-            words += bench.sut.command or filter(None, [bench.sut.python])
+            words += config.sut.command or filter(None, [config.sut.python])
         else:
             words.append(re.sub(PLACEHOLDER, lambda found: str(values[found[1]]), word))
     return words
 
 
-def _read(path: Path, bench: Bench, scene: Scene) -> tuple[list[Record], Iterable[Diagnostic]]:
+def _read(path: Path, config: RunConfig, scene: Scene) -> tuple[list[Record], Iterable[Diagnostic]]:
     """The records with the scene's fixed objects, checked now: a bad one must not stop the judging of other runs."""
-    specification = bench.specification
-    opened = partial(open_recording, path, specification, bench.recording, is_simulated=True)
+    specification = config.specification
+    opened = partial(open_recording, path, specification, config.recording, is_simulated=True)
     first = opened().records()
     recorded = {record.id for record in first if isinstance(record, Appeared)}
     recording = WithScene(opened(), specification, scene, path, recorded)

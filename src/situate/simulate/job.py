@@ -17,7 +17,7 @@ AFTERMATH = 2.0
 """Seconds that a test with no length of its own goes on after its last timed event."""
 
 
-class Bench(Struct, frozen=True, kw_only=True):
+class RunConfig(Struct, frozen=True, kw_only=True):
     """What the runs of a campaign share."""
 
     specification: Specification
@@ -46,12 +46,12 @@ class Job(Struct, frozen=True):
         return Random(f"{self.scene.test} {self.scene.seed} {self.repeat}").getrandbits(31)
 
 
-def until_of(bench: Bench, scene: Scene) -> float:
+def until_of(config: RunConfig, scene: Scene) -> float:
     """The time after which the test demands nothing new."""
     if scene.until is not None:
         return scene.until
-    base = bench.specification.base
-    duration = base.duration if base and base.duration is not None else bench.simulation.duration
+    base = config.specification.base
+    duration = base.duration if base and base.duration is not None else config.simulation.duration
     return max([duration, *(time + AFTERMATH for time in earliest_times(scene.events))])
 
 

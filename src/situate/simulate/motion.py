@@ -15,7 +15,7 @@ from situate.semantics import geometry
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import Entity, World
 from situate.simulate.adapter import Values
-from situate.simulate.stage import measured
+from situate.simulate.recorder import measured
 from situate.simulate.sweep import Body, Pose, figure_of, first_contact, footprint_with, radius_of, wall_body
 
 PATIENCE = 500_000

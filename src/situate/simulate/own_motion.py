@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 
 from situate.model.trace import Motion
-from situate.simulate.stage import DIGITS
+from situate.simulate.recorder import DIGITS
 from situate.simulate.sweep import Pose
 from situate.sut.reply import Json
 

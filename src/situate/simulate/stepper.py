@@ -11,10 +11,10 @@ from situate.model.trace import microseconds
 from situate.semantics import geometry
 from situate.simulate.adapter import Simulation
 from situate.simulate.contacts import Contacts
-from situate.simulate.director import Director
+from situate.simulate.events import EventPlayer
 from situate.simulate.motion import CLEARANCE
 from situate.simulate.own_motion import OwnMotion
-from situate.simulate.stage import Stage
+from situate.simulate.recorder import Recorder
 from situate.simulate.sweep import radius_of
 from situate.sut.reply import Json
 
@@ -27,25 +27,25 @@ class Stepper:
     def __init__(
         self,
         simulation: Simulation,
-        stage: Stage,
-        director: Director,
+        recorder: Recorder,
+        player: EventPlayer,
         subject: str | None,
         step: float,
         on_contact: Callable[[], None],
     ) -> None:
         """`on_contact` is called at each instant between two steps."""
-        self._simulation, self._stage, self._director, self._subject = simulation, stage, director, subject
+        self._simulation, self._recorder, self._player, self._subject = simulation, recorder, player, subject
         self._step, self._on_contact = microseconds(step), on_contact
         self._advance = getattr(simulation, "advance", None)
-        self._contacts = Contacts(stage, subject, getattr(simulation, "halt", None), on_contact)
+        self._contacts = Contacts(recorder, subject, getattr(simulation, "halt", None), on_contact)
         self.own_motion = OwnMotion()
 
     def step(self, command: Mapping[str, Json]) -> None:
-        """Leaves the stage at the next step's time, with its changes written."""
-        stage, contacts, slices = self._stage, self._contacts, self._slices()
-        times = [stage.now + self._step * index // slices for index in range(slices + 1)]
+        """Leaves the recorder at the next step's time, with its changes written."""
+        recorder, contacts, slices = self._recorder, self._contacts, self._slices()
+        times = [recorder.now + self._step * index // slices for index in range(slices + 1)]
         contacts.begin_step()
-        stage.hold_changes()
+        recorder.hold_changes()
         if not self._advance:
             self._simulation.step(command)
             self._take_state(times[0], times[-1])
@@ -57,19 +57,19 @@ class Stepper:
             contacts.follow(start / 1e6, end / 1e6, is_last=is_last)
             if self._advance or is_last:
                 self._watch_subject(command)
-            stage.go_to(end)
+            recorder.go_to(end)
             if is_last:
-                stage.follow(contacts.final_state(), exact=contacts.touching)
+                recorder.follow(contacts.final_state(), exact=contacts.touching)
             else:
-                contacts.place_at(stage.t)
-            has_met = self._director.move((end - start) / 1e6)
+                contacts.place_at(recorder.t)
+            has_met = self._player.move((end - start) / 1e6)
             if has_met and not is_last:
                 self._on_contact()
-        stage.write_changes(go_on_holding=False)
+        recorder.write_changes(go_on_holding=False)
 
     def _take_state(self, start: int, end: int) -> None:
         state = self._simulation.state()
-        self._stage.driven = state.objects
+        self._recorder.driven = state.objects
         self._contacts.expect(state, start / 1e6, end / 1e6)
 
     def _watch_subject(self, command: Mapping[str, Json]) -> None:
@@ -80,13 +80,13 @@ class Stepper:
             self.own_motion.watch(*way, command, has_speed=contacts.has_speed(subject))
 
     def _slices(self) -> int:
-        world, director, seconds = self._stage.world, self._director, self._step / 1e6
+        world, player, seconds = self._recorder.world, self._player, self._step / 1e6
         fastest = 0.0
-        for id, pace in director.paces().items():
+        for id, pace in player.paces().items():
             mover = world.entity(id)
             for other in world.solids if mover in world.solids and pace > fastest else ():
                 # Walkers wait for each other, so two of them never meet.
-                is_blind = other.id in self._stage.driven or other.id in director.coasting or id in director.coasting
+                is_blind = other.id in self._recorder.driven or other.id in player.coasting or id in player.coasting
                 speed = other.values.get("speed", 0.0)
                 if other is mover or not is_blind or not (speed or other.id == self._subject):
                     continue

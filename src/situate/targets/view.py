@@ -120,7 +120,7 @@ def view_of(
             speed=entity.values["speed"],
             outline=() if figure is None or isinstance(figure, Disc) else figure.points,
             solid=solid,
-            is_subject=placed.id == scene.subject,
+            is_subject=placed.id in scene.subjects,
             late=placed.id in late,
             scripted=placed.id in scripted or entity.values["speed"] > 0,
         )

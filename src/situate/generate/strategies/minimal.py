@@ -66,7 +66,7 @@ def _is_complete(specification: Specification, test: AbstractTest) -> bool:
     metamodel, base = specification.metamodel, specification.base or Setting(name="", fragment=Fragment())
     objects = {item.id: item for item in test.objects}
     return (
-        (test.subject is not None or specification.subject is None)
+        (bool(test.subjects) or specification.subject is None)
         and not any(specification.constraints[name].hard for name in test.violates if name in specification.constraints)
         and specification.constraints.keys() >= set(test.violates)
         and test.events[: len(base.events)] == base.events

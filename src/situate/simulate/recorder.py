@@ -16,7 +16,7 @@ DIGITS = 4
 """Of what is measured. Rounding comes before the runner's own reading, so that the oracle sees the same world."""
 
 
-class Stage:
+class Recorder:
     def __init__(self, specification: Specification, ids: Iterable[str]) -> None:
         self.world = World(specification)
         self.now = 0  # microseconds

@@ -18,7 +18,7 @@ from situate.simulate.adapter import SimulationError, Values
 from situate.simulate.missed import name_of
 from situate.simulate.motion import PATIENCE, Walker, coast
 from situate.simulate.perception import Inbox
-from situate.simulate.stage import Stage
+from situate.simulate.recorder import Recorder
 from situate.targets.view import OUTLINE
 
 LAST_CALL = 2_000_000
@@ -34,23 +34,23 @@ class Waiting(NamedTuple):
     is_blocked: bool  # it has found no room
 
 
-class Director:
+class EventPlayer:
     def __init__(
         self,
         scene: Scene,
-        stage: Stage,
+        recorder: Recorder,
         inbox: Inbox,
         put: Callable[[str, Values | None], None] = lambda id, values: None,
         *,
         steered: Container[str] = (),
         prompt: Callable[[int], bool] = lambda index: False,
     ) -> None:
-        """Puts the scene's start on the stage. `put` tells the simulator of each later change.
+        """Puts the scene's start on the recorder. `put` tells the simulator of each later change.
 
         Only the simulator can move the `steered` objects. `prompt` is asked about each event that waits for its `when`
         alone, and cues it by answering True.
         """
-        self._scene, self._stage, self._world, self._inbox, self._put = scene, stage, stage.world, inbox, put
+        self._scene, self._recorder, self._world, self._inbox, self._put = scene, recorder, recorder.world, inbox, put
         self._steered, self._prompt = steered, prompt
         # Not by the run's seed or the test's id: repeats, and a test kept under a new id, meet the same events.
         self.random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
@@ -74,7 +74,7 @@ class Director:
         for placed in scene.objects:
             if placed.id not in late:
                 self._enter(placed)
-        stage.link(self._links, True)
+        recorder.link(self._links, True)
 
     @property
     def walking(self) -> Collection[str]:
@@ -101,13 +101,13 @@ class Director:
     def move(self, seconds: float) -> bool:
         """Whether an object that coasts has met a solid."""
         for id, walker in list(self._walkers.items()):
-            self._change(id, walker.advance(self._world, self._stage.now, seconds))
+            self._change(id, walker.advance(self._world, self._recorder.now, seconds))
             if walker.arrived:
                 self._happened.add(self._walkers.pop(id).index)
         has_any_met = False
         for id in list(self._coasting):
             entity = self._world.entity(id)
-            if id in self._stage.driven or id in self._walkers or not entity.values.get("speed"):
+            if id in self._recorder.driven or id in self._walkers or not entity.values.get("speed"):
                 del self._coasting[id]
             else:
                 values, has_met = coast(self._world, entity, seconds)
@@ -122,7 +122,7 @@ class Director:
 
     def play(self) -> None:
         """Conditions on messages read those of the step before, as the controller has yet to answer this one."""
-        now = self._stage.now
+        now = self._recorder.now
         for index, event in list(self._pending.items()):
             self._cue(index, event)
             if index not in self._due or now < self._retry.get(index, self._due[index]):
@@ -152,12 +152,12 @@ class Director:
             if event.maybe:
                 continue
             name, is_stuck = name_of(index, event), index in self._retry
-            if is_required and is_stuck and self._due[index] + LAST_CALL <= self._stage.now:
+            if is_required and is_stuck and self._due[index] + LAST_CALL <= self._recorder.now:
                 raise SimulationError(f"the scene was not set up as planned: {name} found no room")
             if index in self._late:
                 missed.append(Missed(index, f"{name} {self._late[index]}", is_required))
             elif index not in self._happened and self._is_owed(index, event):
-                text = f"{name} had not happened by {self._stage.t:g} s: {self._hindrance(index, event)}"
+                text = f"{name} had not happened by {self._recorder.t:g} s: {self._hindrance(index, event)}"
                 missed.append(Missed(index, text, is_required))
         return missed
 
@@ -176,12 +176,12 @@ class Director:
             return "it had not arrived"
         if index in self._first_tried:
             return "its object was absent or still walking"
-        if index not in self._due and microseconds(event.at) <= self._stage.now:
+        if index not in self._due and microseconds(event.at) <= self._recorder.now:
             return "its condition never held"
         return "it was not yet due"
 
     def _cue(self, index: int, event: e.Event) -> None:
-        now = self._stage.now
+        now = self._recorder.now
         if index in self._due or now < microseconds(event.at) or not self._is_next(event):
             return
         if self._is_cued(event) or self._prompt(index):
@@ -216,19 +216,19 @@ class Director:
 
     def _perform(self, index: int, event: e.Event) -> bool:
         """False if there is no room for it now."""
-        stage, world = self._stage, self._world
+        recorder, world = self._recorder, self._world
         match event:
             case e.Appear(id) if not world.entity(id).present:
                 placed = aim(world, self._planned[id], self._scene.spatial, self.random)
                 if placed is None:
                     return False
                 self._enter(placed)
-                stage.link(self._links_of(id), True)
+                recorder.link(self._links_of(id), True)
                 self._put(id, world.entity(id).values)
             case e.Disappear(id) if world.entity(id).present:
                 if walker := self._walkers.pop(id, None):
                     self._called_off.add(walker.index)
-                stage.disappear(id)
+                recorder.disappear(id)
                 self._put(id, None)
             case e.Move(id) if id not in self._steered:
                 planned = next((walk for walk in self._scene.walks if walk.event == index), None)
@@ -242,10 +242,10 @@ class Director:
                     self._coasting[id] = None
             case e.Link(source, relation, target):
                 self._links[source, relation, target] = None
-                stage.link([(source, relation, target)], True)
+                recorder.link([(source, relation, target)], True)
             case e.Unlink(source, relation, target):
                 self._links.pop((source, relation, target), None)
-                stage.link([(source, relation, target)], False)
+                recorder.link([(source, relation, target)], False)
             case e.Send(name, arguments, sender, receiver):
                 self._inbox.send(Message(0.0, name, self._inbox.arguments(arguments, {}), sender, receiver))
             case e.Drop() | e.Delay():
@@ -254,7 +254,7 @@ class Director:
         return True
 
     def _enter(self, placed: SceneObject) -> None:
-        self._stage.appear(placed.id, placed.type, placed.attributes())
+        self._recorder.appear(placed.id, placed.type, placed.attributes())
         if placed.values.get("speed"):
             self._coasting[placed.id] = None
 
@@ -263,7 +263,7 @@ class Director:
         return [link for link in self._links if id in link[::2] and all(present(end).present for end in link[::2])]
 
     def _change(self, id: str, values: Values) -> None:
-        self._stage.change(id, values)
+        self._recorder.change(id, values)
         self._put(id, self._world.entity(id).values)
 
 
