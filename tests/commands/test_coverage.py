@@ -8,7 +8,7 @@ from situate.cli.app import app
 from situate.commands.coverage import measure_coverage
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.generate import generate_tests
-from situate.coverage.summary import Boxed
+from situate.coverage.summary import BoxCounts
 from tests.coverage.depot import DEPOT
 from tests.projects import write_project
 
@@ -40,7 +40,7 @@ def coverage(project, *options):
 
 def test_a_recording_is_counted_with_no_output_folder(project):
     results = evaluate_traces(project, [project / "field.jsonl"])
-    assert results.criteria == {"X": Boxed(boxes=6, infeasible=1, ahead=0, in_run=2)}
+    assert results.criteria == {"X": BoxCounts(boxes=6, infeasible=1, ahead=0, in_run=2)}
     assert results.traces[0].broken == ("Light",)
     assert set(results.coverage.witnesses.values()) == {str(project / "field.jsonl")}
 

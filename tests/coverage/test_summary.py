@@ -1,5 +1,5 @@
-from situate.coverage.goal import Outcome
-from situate.coverage.summary import Boxed, summarise
+from situate.coverage.goal import GoalOutcome
+from situate.coverage.summary import BoxCounts, summarise
 from situate.model.context import AbstractTest
 from situate.model.verdict import TraceResult
 from tests.coverage.depot import DEPOT
@@ -19,7 +19,7 @@ def test_only_a_hard_constraint_takes_a_box_out_of_the_denominator():
     constraint B: not exists { h: Hall; h.floor == "wet" }
     """
     coverage = situation(rules, tests=[AbstractTest(goals=(DRY,))])
-    assert coverage.criteria == {"X": Boxed(boxes=3, infeasible=1, ahead=1, in_run=0)}
+    assert coverage.criteria == {"X": BoxCounts(boxes=3, infeasible=1, ahead=1, in_run=0)}
     assert [(one.name, one.conflict) for one in coverage.infeasible] == [(ICY, ("A",))]
     assert [gap.name for gap in coverage.uncovered] == [WET]
     assert coverage.reaches(50) and not coverage.reaches(50.1)
@@ -27,11 +27,11 @@ def test_only_a_hard_constraint_takes_a_box_out_of_the_denominator():
 
 def test_a_goal_that_a_recording_ticks_is_not_infeasible_and_an_unknown_one_stays():
     outcomes = [
-        Outcome(name=ICY, status="infeasible", metric="situation", kind="X"),
-        Outcome(name=WET, status="unknown", metric="situation", kind="X", reason="gave up"),
+        GoalOutcome(name=ICY, status="infeasible", metric="situation", kind="X"),
+        GoalOutcome(name=WET, status="unknown", metric="situation", kind="X", reason="gave up"),
     ]
     coverage = situation(outcomes=outcomes, traces=[TraceResult(covered=(ICY,))])
-    assert coverage.criteria["X"] == Boxed(3, 0, 0, 1)
+    assert coverage.criteria["X"] == BoxCounts(3, 0, 0, 1)
     assert [(gap.name, gap.reason) for gap in coverage.uncovered] == [(DRY, ""), (WET, "gave up")]
 
 

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from situate.commands.generate import generate_tests
-from situate.generate import criteria
 from situate.generate.covering import array
+from situate.generate.strategies import criteria
 from tests.benchmarks.covering import MODELS, check, read_casa, write_model
 from tests.coverage.depot import DEPOT
 from tests.projects import write_project

@@ -21,7 +21,7 @@ from situate.coverage.measure import measure_trace
 from situate.generate.findings import findings
 from situate.generate.generator import outcomes, run_strategies
 from situate.generate.plan import written_plan
-from situate.generate.suite import Order, Suite
+from situate.generate.suite import Suite, SuiteOptions
 from situate.model.context import AbstractTest
 from situate.model.trace import TRACE_VERSION, Header
 from situate.placement.scene import place
@@ -92,7 +92,7 @@ def refutations(specification, proofs, warnings, result):
 def test_no_run_of_a_random_controller_refutes_a_proof(tmp_path, seed):
     for attempt in range(20):  # some draws contradict themselves
         project = open_project(random_project(tmp_path / str(attempt), f"{seed} {attempt}"))
-        suite = Suite(project.specification, Order())
+        suite = Suite(project.specification, SuiteOptions())
         if results := list(runs_of(project, suite, seed)):
             break
     assert results

@@ -7,7 +7,7 @@ import pytest
 from situate.base.diagnostic import InputError
 from situate.generate.findings import findings
 from situate.generate.generator import run_strategies
-from situate.generate.suite import Order, Suite
+from situate.generate.suite import Suite, SuiteOptions
 from situate.model.event import Appear, Change, Link, Move, Send
 from situate.placement.scene import place
 from situate.semantics.matcher import evaluate
@@ -143,7 +143,7 @@ def test_requirements_gives_each_disjunct_of_an_antecedent_its_own_test(tmp_path
 
 
 def test_mutate_keeps_only_tests_that_tick_something_new_and_beats_chance(tmp_path):
-    tests, goals = generated(tmp_path, "mutate", sparing=True)
+    tests, goals = generated(tmp_path, "mutate", limit_effort=True)
     seen = set()
     for test in tests:
         assert not seen.issuperset(test.goals)
@@ -191,7 +191,7 @@ def test_an_impossible_written_test_is_an_error_at_its_place(tmp_path):
 
 def test_the_events_of_the_base_scene_are_in_every_test():
     model = MODEL.replace("contains(ward, trolley) }", "contains(ward, trolley); at 1 s: send go() }\nmessage go()")
-    suite = Suite(specification(TURTLE, model), Order())
+    suite = Suite(specification(TURTLE, model), SuiteOptions())
     run_strategies(suite, ["minimal", "combine"], [], (), None)
     assert {test.events[0] for test in suite.tests.values()} == {Send("go", at=1)}
     assert suite.covered("Greet during Halt")
@@ -225,7 +225,7 @@ def random_constraints(random):
 @pytest.mark.parametrize("seed", range(4))
 def test_each_test_breaks_exactly_the_constraints_that_it_claims(seed):
     model = specification(TURTLE, MODEL + random_constraints(Random(seed)))
-    suite = Suite(model, Order(seed=seed, sparing=True))
+    suite = Suite(model, SuiteOptions(seed=seed, limit_effort=True))
     run_strategies(suite, ["minimal", "violate", "boundary"], [], (), None)
     assert suite.tests
     for test in suite.tests.values():
@@ -240,7 +240,7 @@ def test_a_value_that_the_base_scene_fixes_can_still_change():
     more = """message go()
     hard constraint Alone: count { p: Patient } == 1
     scenario Old { initial { p: Patient; p.age > 90 }; trigger { U -> SUT: go() }; assert { SUT -> A: stop() } }"""
-    suite = Suite(specification(TURTLE, model + more), Order())
+    suite = Suite(specification(TURTLE, model + more), SuiteOptions())
     run_strategies(suite, ["minimal"], [], (), None)
     assert suite.covered("Old is triggered")
     assert findings(suite.specification) == ()

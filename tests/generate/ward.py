@@ -1,7 +1,7 @@
 """A small model for the tests of the strategies: a trolley in a ward."""
 
 from situate.generate.generator import chosen_tests, outcomes, run_strategies
-from situate.generate.suite import Order, Suite
+from situate.generate.suite import Suite, SuiteOptions
 from tests.projects import specification
 
 TURTLE = """
@@ -44,7 +44,7 @@ scenario Halt {
 
 def generated(folder, strategies, more="", stated=None, **order):
     """The tests, and the outcomes by name."""
-    suite = Suite(stated or specification(TURTLE, MODEL + more), Order(**order))
+    suite = Suite(stated or specification(TURTLE, MODEL + more), SuiteOptions(**order))
     run_strategies(suite, strategies.split(), list(suite.specification.criteria), (), None)
     tests = chosen_tests(suite)
     return tests, {goal.name: goal for goal in outcomes(suite, tests, folder)}

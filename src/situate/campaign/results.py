@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from situate.campaign.flaky import Flaky
-from situate.coverage.summary import Boxed, Coverage
+from situate.coverage.summary import BoxCounts, Coverage
 from situate.model.verdict import TraceResult, Verdict
 
 RESULTS_FILE, JUNIT_FILE, PAGE_FILE = "results.json", "junit.xml", "report.html"
@@ -41,7 +41,7 @@ class Results(Struct, frozen=True, kw_only=True):
     unrun: tuple[str, ...] = ()  # the tests that are ready to run, but that a campaign did not get to
     unmoved: tuple[str, ...] = ()  # the requirements on the subject's motion, if it never moved of its own accord
     requirements: dict[str, Standing] = {}
-    criteria: dict[str, Boxed] = {}
+    criteria: dict[str, BoxCounts] = {}
     coverage: Coverage = field(default_factory=Coverage)
     flaky: tuple[Flaky, ...] = ()
     traces: tuple[TraceResult, ...] = ()

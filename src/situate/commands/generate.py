@@ -11,7 +11,7 @@ from situate.base.progress import Progress
 from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.trust import trusted_outcomes
-from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
+from situate.coverage.goal import GOALS_FILE, PROOFS, GoalOutcome, GoalsFile
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
 
@@ -21,7 +21,7 @@ class Generated(Struct, frozen=True, kw_only=True):
 
     version: int = 1
     tests: tuple[AbstractTest, ...]
-    goals: tuple[Outcome, ...]
+    goals: tuple[GoalOutcome, ...]
 
 
 def generate_tests(
@@ -43,7 +43,7 @@ def generate_tests(
     from situate.campaign.kept import kept_test
     from situate.generate.generator import chosen_tests, outcomes, run_strategies
     from situate.generate.strategies.minimal import smallest
-    from situate.generate.suite import Order, Suite
+    from situate.generate.suite import Suite, SuiteOptions
 
     project, folder = open_project(project), OutputFolder(Path(out))
     if project.system:
@@ -57,12 +57,12 @@ def generate_tests(
     default = not strategies and fragment is None and criterion is None
     names = {*(settings.strategies or STRATEGIES), "written"} if default else {*strategies}
     known = folder.names("tests/*/context.json") if goals else ()
-    order = Order(
+    order = SuiteOptions(
         seed=seed,
         budget=budget or (settings.budget if default else None),
         combine=settings.combine,
         duration=project.settings.simulation.duration,
-        sparing=default and not settings.strategies,
+        limit_effort=default and not settings.strategies,
         only=frozenset(goals) or None,
         known=tuple(read_json(folder.path / name, AbstractTest) for name in known),
     )

@@ -17,7 +17,7 @@ from situate.campaign.results import JUNIT_FILE, PAGE_FILE, Results
 from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import check_program, check_python
-from situate.coverage.goal import GOALS_FILE, PROOFS, GoalsFile, Outcome
+from situate.coverage.goal import GOALS_FILE, PROOFS, GoalOutcome, GoalsFile
 from situate.model.trace import TRACE_VERSION, Header
 from situate.protocol.sequence import TestSequence
 from situate.protocol.settings import STEP_LIMIT, Method
@@ -40,7 +40,7 @@ class StateSpace(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Sequences(Struct, frozen=True, kw_only=True):
     version: int = 1
     tests: tuple[TestSequence, ...]
-    goals: tuple[Outcome, ...]
+    goals: tuple[GoalOutcome, ...]
 
 
 def explore_net(

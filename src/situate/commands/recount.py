@@ -26,12 +26,12 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
 
 def _counter(project: Project, seed: int) -> Callable[[AbstractTest], tuple[str, ...]]:
     from situate.campaign.misfits import misfits
-    from situate.generate.suite import Order, Suite
+    from situate.generate.suite import Suite, SuiteOptions
     from situate.semantics.matcher import evaluate
     from situate.semantics.world import world_of
 
     specification = project.specification
-    suite = Suite(specification, Order(seed=seed, duration=project.settings.simulation.duration))
+    suite = Suite(specification, SuiteOptions(seed=seed, duration=project.settings.simulation.duration))
 
     def count(test: AbstractTest) -> tuple[str, ...]:
         if any(misfits(test, specification)):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.commands.project import Project
-from situate.coverage.goal import GOALS_FILE, PROOFS, Goal, GoalsFile, Outcome
+from situate.coverage.goal import GOALS_FILE, PROOFS, Goal, GoalOutcome, GoalsFile
 from situate.model.verdict import TraceResult
 
 _UNTRUSTED = "the proof of another version of situate is not trusted; generate the tests again"
@@ -17,7 +17,7 @@ class RefutedProof(Exception):
     """A run has ticked a goal that was proved infeasible, and kept all that the proof rests on: a fault in situate."""
 
 
-def trusted_outcomes(project: Project, goals: GoalsFile | None) -> tuple[Outcome, ...]:
+def trusted_outcomes(project: Project, goals: GoalsFile | None) -> tuple[GoalOutcome, ...]:
     """Another model's outcomes do not count. Proofs of another edition are made again, or become unknown."""
     if goals is None or goals.model != project.digest:
         return ()
@@ -28,11 +28,11 @@ def trusted_outcomes(project: Project, goals: GoalsFile | None) -> tuple[Outcome
     return tuple(_proved_again(project, goals))
 
 
-def _proved_again(project: Project, goals: GoalsFile) -> Iterator[Outcome]:
+def _proved_again(project: Project, goals: GoalsFile) -> Iterator[GoalOutcome]:
     from situate.generate.generator import infeasible
-    from situate.generate.suite import Order, Suite
+    from situate.generate.suite import Suite, SuiteOptions
 
-    suite = Suite(project.specification, Order(seed=goals.seed, duration=project.settings.simulation.duration))
+    suite = Suite(project.specification, SuiteOptions(seed=goals.seed, duration=project.settings.simulation.duration))
     for outcome in goals.goals:
         goal = suite.goals.get(outcome.name)
         if outcome.status != "infeasible":
@@ -43,11 +43,11 @@ def _proved_again(project: Project, goals: GoalsFile) -> Iterator[Outcome]:
             yield _untrusted(outcome)
 
 
-def _untrusted(outcome: Outcome) -> Outcome:
+def _untrusted(outcome: GoalOutcome) -> GoalOutcome:
     return replace(outcome, status="unknown", conflict=(), sources=(), reason=_UNTRUSTED)
 
 
-def check_proof(project: Project, folder: Path, goal: Goal, proof: Outcome, trace: TraceResult) -> None:
+def check_proof(project: Project, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> None:
     """For a trace that ticks the goal. Raises RefutedProof unless it leaves what the proof takes for granted.
 
     The trace's path counts from `folder`.
@@ -66,10 +66,10 @@ def check_proof(project: Project, folder: Path, goal: Goal, proof: Outcome, trac
         )
 
 
-def _keeps_premises(project: Project, folder: Path, goal: Goal, proof: Outcome, trace: TraceResult) -> bool:
+def _keeps_premises(project: Project, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
     """False too for a trace that cannot be read once more, such as a stream."""
     from situate.commands.judging import open_trace
-    from situate.generate.premises import Lapses, lapses_in
+    from situate.generate.premises import BrokenPremises, broken_premises
     from situate.generate.proofs import requirements_of
 
     specification, path = project.specification, folder / trace.path
@@ -79,6 +79,9 @@ def _keeps_premises(project: Project, folder: Path, goal: Goal, proof: Outcome, 
     scene = Path(trace.scene) if trace.scene and Path(trace.scene).is_absolute() else None
     try:
         records = open_trace(project, path, scene).records()
-        return lapses_in(specification, [records], proof.conflict, requirements_of(specification, goal)) == Lapses()
+        return (
+            broken_premises(specification, [records], proof.conflict, requirements_of(specification, goal))
+            == BrokenPremises()
+        )
     except InputError:
         return False

@@ -88,7 +88,7 @@ class Goal:
     hits: int = 1  # the different tests or runs that it needs
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class GoalOutcome(Struct, frozen=True, kw_only=True):
     """One entry of `goals` in `goals.json`."""
 
     name: str
@@ -111,4 +111,4 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     proofs: int = 1  # their edition; those of another than `PROOFS` are not trusted
     seed: int = 0
     strategies: tuple[str, ...] = ()
-    goals: tuple[Outcome, ...] = ()
+    goals: tuple[GoalOutcome, ...] = ()

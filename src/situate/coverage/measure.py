@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from situate.coverage.boxes import Boxes, boxes_of
-from situate.coverage.counter import Activations, Happenings, Search, Sightings, index_fragments
 from situate.coverage.goal import Breaks, Goal, Happens, Matches
 from situate.coverage.goals import list_goals
+from situate.coverage.observers import Activations, Happenings, Search, Sightings, index_fragments
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record

@@ -8,14 +8,14 @@ from typing import Literal, get_args
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
-from situate.coverage.goal import Breaks, Goal, Metric, Outcome
+from situate.coverage.goal import Breaks, Goal, GoalOutcome, Metric
 from situate.coverage.lasting import lasting_constraints
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
 
 
-class Tally(Struct, frozen=True):
+class GoalCounts(Struct, frozen=True):
     """`goals` includes the infeasible ones. `ahead` and `in_run` count those that have all the hits that they need."""
 
     goals: int = 0
@@ -28,7 +28,7 @@ class Tally(Struct, frozen=True):
         return self.goals - self.infeasible
 
 
-class Boxed(Struct, frozen=True):
+class BoxCounts(Struct, frozen=True):
     """The tally of a criterion."""
 
     boxes: int = 0
@@ -53,12 +53,12 @@ class Coverage(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     tests: int = 0
     traces: int = 0
-    total: Tally = field(default_factory=Tally)
-    metrics: dict[Metric, Tally] = {}
-    kinds: dict[Metric, dict[str, Tally]] = {}
-    criteria: dict[str, Boxed] = {}
+    total: GoalCounts = field(default_factory=GoalCounts)
+    metrics: dict[Metric, GoalCounts] = {}
+    kinds: dict[Metric, dict[str, GoalCounts]] = {}
+    criteria: dict[str, BoxCounts] = {}
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
-    infeasible: tuple[Outcome, ...] = ()
+    infeasible: tuple[GoalOutcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
 
     @property
@@ -94,7 +94,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
         )
 
 
-OnDoubt = Callable[[Goal, Outcome, TraceResult], None]
+OnDoubt = Callable[[Goal, GoalOutcome, TraceResult], None]
 """Takes a goal with its proof, and a trace that ticks it without being seen to break the proof's constraints."""
 
 
@@ -102,7 +102,7 @@ def summarise(
     specification: Specification,
     *,
     tests: Iterable[AbstractTest] = (),
-    outcomes: Iterable[Outcome] = (),
+    outcomes: Iterable[GoalOutcome] = (),
     traces: Iterable[TraceResult] = (),
     more: Iterable[Goal] = (),
     on_doubt: OnDoubt | None = None,
@@ -153,12 +153,12 @@ def summarise(
         if goal.metric == "requirement":
             obligations.add(goal.name)
     kinds = {
-        metric: {kind: Tally(len(own), *map(sum, zip(*own, strict=True))) for kind, own in rows[metric].items()}
+        metric: {kind: GoalCounts(len(own), *map(sum, zip(*own, strict=True))) for kind, own in rows[metric].items()}
         for metric in get_args(Metric)
         if metric in rows
     }
     metrics = {metric: _added(by_kind.values()) for metric, by_kind in kinds.items()}
-    boxes = {name: kinds.get("situation", {}).get(name, Tally()) for name in specification.criteria}
+    boxes = {name: kinds.get("situation", {}).get(name, GoalCounts()) for name in specification.criteria}
     witnesses = {name: trace.path for trace in traces[::-1] for name in obligations.intersection(trace.covered)}
     return Coverage(
         tests=len(tests),
@@ -166,7 +166,7 @@ def summarise(
         total=_added(metrics.values()),
         metrics=metrics,
         kinds=kinds,
-        criteria={name: Boxed(*astuple(tally)) for name, tally in boxes.items()},
+        criteria={name: BoxCounts(*astuple(tally)) for name, tally in boxes.items()},
         uncovered=tuple(uncovered),
         infeasible=tuple(infeasible),
         witnesses=dict(sorted(witnesses.items())),
@@ -179,7 +179,7 @@ def _breakers(specification: Specification, traces: Sequence[TraceResult]) -> di
     return {name: trace.path for trace in reversed(traces) for name in hard.intersection(trace.broken)}
 
 
-def _lapse(goal: Goal, proof: Outcome, breakers: dict[str, str], *, is_ticked: bool) -> str:
+def _lapse(goal: Goal, proof: GoalOutcome, breakers: dict[str, str], *, is_ticked: bool) -> str:
     """Why the proof no longer counts; empty if it does.
 
     Tests break plain constraints on purpose, so a proof that names one is about normal operation, and lasts until
@@ -191,8 +191,8 @@ def _lapse(goal: Goal, proof: Outcome, breakers: dict[str, str], *, is_ticked: b
     return "its proof has lapsed, as it was ticked" if is_ticked else ""
 
 
-def _added(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
+def _added(tallies: Iterable[GoalCounts]) -> GoalCounts:
+    return GoalCounts(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
 
 def hits_of(traces: Sequence[TraceResult]) -> Counter[str]:
@@ -203,7 +203,7 @@ def hits_of(traces: Sequence[TraceResult]) -> Counter[str]:
     return Counter(name for names in runs.values() for name in names)
 
 
-def _excluded(specification: Specification) -> Iterator[Outcome]:
+def _excluded(specification: Specification) -> Iterator[GoalOutcome]:
     """The boxes that a hard constraint rules out by itself, which takes no generator to see."""
     from situate.coverage.boxes import boxes_of
     from situate.coverage.exclusions import exclusions
@@ -214,7 +214,7 @@ def _excluded(specification: Specification) -> Iterator[Outcome]:
         for cells, constraint in exclusions(lasting, boxes):
             if specification.constraints[constraint].hard:
                 for name in boxes.named(boxes.grid.holding(cells)):
-                    yield Outcome(
+                    yield GoalOutcome(
                         name=name,
                         status="infeasible",
                         metric="situation",

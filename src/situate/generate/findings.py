@@ -5,12 +5,12 @@ from itertools import islice
 
 from situate.base.diagnostic import Diagnostic, Place, warning
 from situate.coverage.triggers import triggers_of
+from situate.generate.builder import Workshop
 from situate.generate.plan import Plan, written_plan
 from situate.generate.proofs import Proofs
 from situate.generate.solver.demand import Infeasible
-from situate.generate.stale import stale_initial
-from situate.generate.unfailing import cannot_fail
-from situate.generate.workshop import Workshop
+from situate.generate.stale_initial import stale_initial
+from situate.generate.vacuity import cannot_fail
 from situate.model import expression as e
 from situate.model.expression import Fragment, Variable
 from situate.model.scenario import Requirement, Scenario

@@ -6,18 +6,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from situate.base.progress import Progress
-from situate.coverage.goal import Goal, Outcome
-from situate.generate.criteria import cover_criteria
-from situate.generate.repertoire import Repertoire
+from situate.coverage.goal import Goal, GoalOutcome
 from situate.generate.settings import STRATEGIES
 from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
+from situate.generate.strategies.criteria import cover_criteria
 from situate.generate.strategies.explore import mutate, random_tests
 from situate.generate.strategies.minimal import minimal, written
 from situate.generate.strategies.requirements import requirements
 from situate.generate.strategies.robustness import boundary, violate
 from situate.generate.suite import Suite
+from situate.generate.trigger_plans import Repertoire
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 
@@ -81,36 +81,36 @@ def chosen_tests(suite: Suite) -> list[AbstractTest]:
     return chosen
 
 
-def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Iterator[Outcome]:
+def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Iterator[GoalOutcome]:
     """For the goals that were aimed at, and then for those that the tests tick besides."""
     hits = Counter(name for test in tests for name in test.goals)
     for name in suite.aimed | {name: None for name in hits if name in suite.goals}:
         goal = suite.goals[name]
         if hits[name] >= goal.hits:
-            yield Outcome(name=name, status="covered", metric=goal.metric, kind=goal.kind)
+            yield GoalOutcome(name=name, status="covered", metric=goal.metric, kind=goal.kind)
         elif name in suite.aimed:
             yield _uncovered(suite, goal, hits[name], folder)
 
 
-def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> Outcome:
+def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> GoalOutcome:
     spent = suite.covered(goal.name) or suite.full
     failure = None if suite.covered(goal.name) else suite.failures.get(goal.name)
     if isinstance(failure, Infeasible) and suite.hits(goal.name):
         failure = None  # a test has ticked it by breaking what the proof rests on
     failure = failure or Unknown("the budget was spent" if spent else f"{hits} of {goal.hits} tests were found")
     if not isinstance(failure, Infeasible):
-        return Outcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=failure.reason)
+        return GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=failure.reason)
     return infeasible(suite.specification, goal, failure, folder)
 
 
-def infeasible(specification: Specification, goal: Goal, proof: Infeasible, folder: Path) -> Outcome:
+def infeasible(specification: Specification, goal: Goal, proof: Infeasible, folder: Path) -> GoalOutcome:
     """`folder` is the project's."""
     sources = []
     for name in proof.conflict:
         place = specification.constraints[name].place
         file = _relative(place.file, folder)
         sources.append(f"{file}:{place.line}" if place.line else file)
-    return Outcome(
+    return GoalOutcome(
         name=goal.name,
         status="infeasible",
         metric=goal.metric,

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from situate.coverage.lasting import MOTION, is_positional
-from situate.generate.solver.reading import unlawful
+from situate.generate.solver.decoding import unlawful
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT
@@ -34,7 +34,7 @@ _NEEDED_BESIDES_PLACE = {
 
 
 @dataclass(frozen=True)
-class Lapses:
+class BrokenPremises:
     """The premises that did not hold, or for lack of data may not have, at some instant."""
 
     constraints: frozenset[str] = frozenset()
@@ -42,17 +42,17 @@ class Lapses:
     values: bool = False  # an object lacked a value that one of the given requirements reads
 
 
-def lapses_in(
+def broken_premises(
     specification: Specification,
     traces: Iterable[Iterable[Record]],
     constraints: Collection[str],
     requirements: Collection[str] = (),
-) -> Lapses:
+) -> BrokenPremises:
     """Of these constraints, of the rules, and of the values that these requirements read, in any of the traces."""
     watcher = _Watcher(specification, constraints, requirements)
     for records in traces:
         judge(replace(specification, requirements={}), records, observers=[watcher], witnesses=False)
-    return Lapses(frozenset(watcher.broken), watcher.broke_rules, watcher.lacked_values)
+    return BrokenPremises(frozenset(watcher.broken), watcher.broke_rules, watcher.lacked_values)
 
 
 class _Watcher:

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 
 from situate.coverage.lasting import lasting_constraints
 from situate.generate.plan import Plan
-from situate.generate.premises import Lapses
+from situate.generate.premises import BrokenPremises
 from situate.generate.solver.demand import Infeasible
 from situate.generate.solver.search import Solver
 from situate.model.expression import Fragment
@@ -26,7 +26,7 @@ _CLASSLESS = f"({ROOT})"
 
 
 class Prover:
-    def __init__(self, specification: Specification, written_lapses: Callable[[], Lapses]) -> None:
+    def __init__(self, specification: Specification, written_lapses: Callable[[], BrokenPremises]) -> None:
         """`written_lapses` gives what the project's own events break. It is called only once there is a proof."""
         self._specification, self._written_lapses = specification, written_lapses
         self._instant_solver = cache(self._new_instant_solver)
@@ -54,17 +54,17 @@ class Prover:
         return lasting.get(constraint) == stated and constraint not in self._lapses.constraints
 
     @cached_property
-    def _lapses(self) -> Lapses:
+    def _lapses(self) -> BrokenPremises:
         return self._written_lapses()
 
     def _at_any_instant(self, plan: Plan) -> Infeasible | None:
         all_kept = bool(plan.broken)
         # Fewer facts prove no more, so the written tests need rehearsing only if there is a proof with all of them.
-        if _proof(self._instant_solver(Lapses(), all_kept), plan) is None:
+        if _proof(self._instant_solver(BrokenPremises(), all_kept), plan) is None:
             return None
         return _proof(self._instant_solver(self._lapses, all_kept), plan)
 
-    def _new_instant_solver(self, lapses: Lapses, all_kept: bool) -> Solver:
+    def _new_instant_solver(self, lapses: BrokenPremises, all_kept: bool) -> Solver:
         """With `all_kept`, the question itself demands that the constraints hold, the positional ones too."""
         specification = self._specification
         constraints = dict(specification.constraints)

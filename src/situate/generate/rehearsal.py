@@ -7,8 +7,8 @@ whatever an event waits for it to do.
 from msgspec.structs import replace
 
 from situate.coverage.triggers import reads_motion
-from situate.generate.course import guesses
-from situate.generate.ways import speed_for
+from situate.generate.stimuli import speed_for
+from situate.generate.timeline import candidate_numbers
 from situate.model import expression as e
 from situate.model.event import Event, Move
 from situate.model.scene import Scene
@@ -86,7 +86,7 @@ class _Understudy:
         """The subject covers the distance that is waited for, to and fro, in the microseconds after this instant."""
         subject, recorder = self._scene.subject or "", self._recorder
         if e.Measure("travelled", (subject,)) in e.walk(when):
-            x, hop = self._world.entity(subject).values["x"], max(guesses(when)) / HOPS
+            x, hop = self._world.entity(subject).values["x"], max(candidate_numbers(when)) / HOPS
             for count in range(1, HOPS + 1):
                 recorder.t = (recorder.now + count) / 1e6
                 recorder.change(subject, {"x": x + hop * (count % 2)})

@@ -11,12 +11,12 @@ from msgspec.structs import replace as changed
 from situate.coverage.boxes import box_goals
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
+from situate.generate.builder import Lapse, Result, Workshop
+from situate.generate.draft import Draft
 from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
 from situate.generate.proofs import Proofs
-from situate.generate.realise import Draft
 from situate.generate.solver.demand import Infeasible, Unknown, not_at_start
-from situate.generate.workshop import Lapse, Result, Workshop
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.oracle.obligations import PASSED, Obligation, obligations
@@ -29,14 +29,14 @@ SPARED = Unknown("the default suite stops before this goal; name its strategy to
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class SuiteOptions:
     """What is asked of a suite."""
 
     seed: int = 0
     budget: int | None = None
     combine: int = 2
     duration: float = 20.0  # of a test that does not say
-    sparing: bool = False  # limits the work on the kinds of goal that grow with the ontology
+    limit_effort: bool = False  # limits the work on the kinds of goal that grow with the ontology
     only: Collection[str] | None = None  # further tests for these goals alone
     known: tuple[AbstractTest, ...] = ()  # the tests that those must differ from
 
@@ -54,7 +54,7 @@ def _not_found(result: Result) -> Unknown:
 
 
 class Suite:
-    def __init__(self, specification: Specification, order: Order) -> None:
+    def __init__(self, specification: Specification, order: SuiteOptions) -> None:
         self.specification, self.order, self.seed = specification, order, order.seed
         larger = (goal for size in range(3, order.combine + 1) for goal in overlaps(specification, size))
         self.goals = {goal.name: goal for goal in (*list_goals(specification), *larger)}
@@ -104,7 +104,7 @@ class Suite:
         """Whether there is another try at one kind of goal. Work is counted in steps, so every machine stops alike."""
         start = self.solver.spent
         for turn in count():
-            yield not self.order.sparing or (turn < TRIES * share and self.solver.spent - start < WORK * share)
+            yield not self.order.limit_effort or (turn < TRIES * share and self.solver.spent - start < WORK * share)
 
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
         for goal, allowed in zip(goals, self.turns(), strict=False):

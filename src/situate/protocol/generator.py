@@ -10,7 +10,7 @@ from itertools import count
 import msgspec
 
 from situate.base.progress import Progress
-from situate.coverage.goal import Outcome, Status
+from situate.coverage.goal import GoalOutcome, Status
 from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
 from situate.protocol.goals import Target, fault_goal, message_goals, targets
 from situate.protocol.monitor import Monitor
@@ -42,7 +42,9 @@ class _Drive:
     delivered: Counter[int] = field(default_factory=Counter)  # and not taken yet
 
 
-def generate(system: System, limit: int, progress: Progress | None = None) -> tuple[list[TestSequence], list[Outcome]]:
+def generate(
+    system: System, limit: int, progress: Progress | None = None
+) -> tuple[list[TestSequence], list[GoalOutcome]]:
     generator, aims = _Generator(system, limit), list(targets(system))
     if not any(target.kind == "receiving" for target in aims):
         aims.insert(0, Target("state ready to receive", "receiving", (generator.ready,)))
@@ -61,7 +63,7 @@ def generate(system: System, limit: int, progress: Progress | None = None) -> tu
         reason = ""
         if name not in ticked and name not in generator.reached:
             status, reason = unreached(system, name, limit)
-        outcomes.append(Outcome(name=name, status=status, metric="robustness", kind=row, reason=reason))
+        outcomes.append(GoalOutcome(name=name, status=status, metric="robustness", kind=row, reason=reason))
     return sequences, outcomes
 
 

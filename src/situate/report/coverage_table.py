@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from situate.coverage.goal import Outcome
-from situate.coverage.summary import Coverage, Gap, Tally
+from situate.coverage.goal import GoalOutcome
+from situate.coverage.summary import Coverage, Gap, GoalCounts
 from situate.report.wording import counted
 
 _LISTED = 20  # goals of one kind
@@ -25,7 +25,7 @@ def print_coverage(coverage: Coverage) -> None:
     for heading in "goals", "infeasible", "ahead", "", "in run", "":
         table.add_column(heading, justify="right", no_wrap=True)
 
-    def add(label: str, tally: Tally, style: str = "") -> None:
+    def add(label: str, tally: GoalCounts, style: str = "") -> None:
         cells = [str(tally.goals), str(tally.infeasible)]
         for covered, sources in (tally.ahead, coverage.tests), (tally.in_run, coverage.traces):
             cells += [str(covered), percentage(covered, tally.feasible)] if sources and tally.feasible else ["-", ""]
@@ -44,7 +44,7 @@ def print_coverage(coverage: Coverage) -> None:
     console.print(f"\n{counted(coverage.tests, 'test')}, {counted(coverage.traces, 'trace')}.")
 
 
-def _listed(goals: Sequence[Gap | Outcome]) -> Iterator[str]:
+def _listed(goals: Sequence[Gap | GoalOutcome]) -> Iterator[str]:
     for _, group in groupby(goals, lambda goal: (goal.metric, goal.kind)):
         own = list(group)
         for goal in own[:_LISTED]:

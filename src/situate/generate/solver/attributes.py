@@ -6,7 +6,7 @@ from random import Random
 from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank
 from situate.generate.solver.numbers import Numbers, Quantity
 from situate.generate.solver.objects import Objects, Slot
-from situate.generate.solver.plausible import typical, usual_span
+from situate.generate.solver.round_values import typical, usual_span
 from situate.generate.solver.symbols import Symbol, Symbols
 from situate.generate.solver.vocabulary import Classes, Vocabulary, value_limits
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Value

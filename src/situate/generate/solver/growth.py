@@ -7,9 +7,9 @@ from itertools import cycle
 
 from situate.generate.solver.circuit import FALSE, TRUE, TooLarge
 from situate.generate.solver.counting import Counting
+from situate.generate.solver.decoding import Grounds, Names, faults, with_shown_links
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.formulas import Case, Formulas, Need, Scope, operand
-from situate.generate.solver.reading import Grounds, Names, faults, with_shown_links
 from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
 from situate.model import expression as e
 from situate.model.context import Context, ContextLink, ContextObject

@@ -14,7 +14,7 @@ from itertools import pairwise
 from random import Random
 
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Outcome, Rank
-from situate.generate.solver.plausible import Span, round_within
+from situate.generate.solver.round_values import Span, round_within
 from situate.model.expression import Comparator
 
 

@@ -6,10 +6,10 @@ from itertools import count
 from situate.generate.solver.circuit import Outcome, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
+from situate.generate.solver.decoding import faults, read_solution, with_shown_links
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, Room
-from situate.generate.solver.reading import faults, read_solution, with_shown_links
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.specification import Specification
 

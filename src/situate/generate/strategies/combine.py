@@ -8,9 +8,9 @@ from itertools import combinations, islice, product
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
-from situate.generate.repertoire import Repertoire, holding
+from situate.generate.stimuli import is_area
 from situate.generate.suite import Suite
-from situate.generate.ways import is_area
+from situate.generate.trigger_plans import Repertoire, holding
 from situate.model import expression as e
 
 CHAIN = 4

@@ -6,13 +6,13 @@ from itertools import islice
 
 from situate.coverage.goal import Goal, Happens, Matches
 from situate.coverage.triggers import Trigger
-from situate.generate.course import courses, renamed
 from situate.generate.plan import Beat, Plan
-from situate.generate.repertoire import Repertoire
 from situate.generate.solver.demand import not_at_start
+from situate.generate.stimuli import is_area, ways
 from situate.generate.strategies.tours import tours
 from situate.generate.suite import SPARED, Suite
-from situate.generate.ways import is_area, ways
+from situate.generate.timeline import courses, renamed
+from situate.generate.trigger_plans import Repertoire
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Appear, Disappear, Event, Move

@@ -7,10 +7,10 @@ from random import Random
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
 from situate.generate.plan import Plan, cleared, joined
-from situate.generate.repertoire import Repertoire
 from situate.generate.solver.demand import Unknown
 from situate.generate.strategies.complete import actors, padding, passing, sending
 from situate.generate.suite import Suite
+from situate.generate.trigger_plans import Repertoire
 from situate.model.context import AbstractTest
 from situate.model.event import Appear, Disappear, Event, Move
 
@@ -36,7 +36,7 @@ def mutate(suite: Suite, repertoire: Repertoire) -> None:
     goals = suite.aim(*dict.fromkeys(goal.kind for goal in suite.goals.values()))
     random, parent = suite.random("mutate"), _Genome()
     kinds = {kind: [goal for goal in goals if goal.kind == kind] for kind in ("classes", "references")}
-    for allowed in islice(suite.turns(), STEPS // 10 if suite.order.sparing or suite.order.only else STEPS):
+    for allowed in islice(suite.turns(), STEPS // 10 if suite.order.limit_effort or suite.order.only else STEPS):
         if suite.full or not allowed or not (goals := [goal for goal in goals if suite.wanted(goal.name)]):
             break
         child = _towards(_mutated(parent, random, kinds), random.choice(goals), random)
@@ -103,7 +103,7 @@ def _plan(genome: _Genome, repertoire: Repertoire) -> Plan:
 def random_tests(suite: Suite, repertoire: Repertoire) -> None:
     """Valid, varied contexts with events at random times. They know the vocabulary, and nothing of the requirements."""
     specification, random = suite.specification, suite.random("random")
-    count = RANDOM_TESTS // 2 if suite.order.sparing else suite.order.budget or RANDOM_TESTS
+    count = RANDOM_TESTS // 2 if suite.order.limit_effort else suite.order.budget or RANDOM_TESTS
     classes = actors(specification)
     perceived = {rule.name for rule in specification.perceptions}
     messages = [name for name, one in specification.signals.items() if one.kind == "message" and name not in perceived]

@@ -9,8 +9,8 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
 from situate.generate.plan import Plan, late_variables, written_plan
-from situate.generate.repertoire import Repertoire, plans_of
 from situate.generate.suite import Suite
+from situate.generate.trigger_plans import Repertoire, plans_of
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment, Variable

@@ -9,11 +9,11 @@ from dataclasses import replace
 from itertools import islice
 
 from situate.coverage.triggers import Trigger, implication, subject_variable, triggers_for, triggers_of
-from situate.generate.course import courses
 from situate.generate.plan import STEP, Plan, is_settable, loosened
-from situate.generate.repertoire import Repertoire, plans_of
+from situate.generate.stimuli import ways
 from situate.generate.suite import Suite, is_plain
-from situate.generate.ways import ways
+from situate.generate.timeline import courses
+from situate.generate.trigger_plans import Repertoire, plans_of
 from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Requirement, Scenario, Step

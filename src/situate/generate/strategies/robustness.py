@@ -7,12 +7,12 @@ from itertools import islice
 from situate.coverage.goal import Breaks, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
 from situate.coverage.triggers import Trigger, triggers_of
-from situate.generate.course import courses, names_for, renamed
 from situate.generate.plan import Plan
-from situate.generate.repertoire import Repertoire, courses_of, holding
+from situate.generate.stimuli import ways
 from situate.generate.strategies.minimal import trigger_plans
 from situate.generate.suite import Suite
-from situate.generate.ways import ways
+from situate.generate.timeline import courses, names_for, renamed
+from situate.generate.trigger_plans import Repertoire, courses_of, holding
 from situate.model.expression import Fragment
 
 

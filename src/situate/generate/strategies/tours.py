@@ -13,8 +13,8 @@ from msgspec.structs import replace as changed
 
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, Beat, Plan, cleared, deferred, joined, loosened
-from situate.generate.repertoire import Repertoire
 from situate.generate.suite import Suite
+from situate.generate.trigger_plans import Repertoire
 from situate.model.context import AbstractTest
 from situate.model.event import Move
 

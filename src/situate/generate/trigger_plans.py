@@ -7,10 +7,10 @@ from itertools import islice
 
 from situate.coverage.goal import Triggers
 from situate.coverage.triggers import Trigger, implication, is_state, triggers_of
-from situate.generate.course import Course, courses, names_for, renamed
 from situate.generate.plan import Plan
+from situate.generate.stimuli import ways
 from situate.generate.suite import Suite
-from situate.generate.ways import ways
+from situate.generate.timeline import Course, courses, names_for, renamed
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment

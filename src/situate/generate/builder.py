@@ -11,10 +11,10 @@ from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import Meter
 from situate.coverage.triggers import is_state, reads_motion
+from situate.generate.draft import Draft, realise
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
-from situate.generate.premises import Lapses, lapses_in
+from situate.generate.premises import BrokenPremises, broken_premises
 from situate.generate.prover import Prover
-from situate.generate.realise import Draft, realise
 from situate.generate.rehearsal import rehearse
 from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
 from situate.generate.solver.vocabulary import needs_placing
@@ -100,7 +100,7 @@ class Workshop:
             return ()
         return self._meter.measure(self._rehearsed(Plan(literal=True))).broken
 
-    def _written_lapses(self) -> Lapses:
+    def _written_lapses(self) -> BrokenPremises:
         """The hard constraints and the rules that the project's own events break, on which no proof may rest."""
         specification, base = self.specification, self.specification.base
         plans = [written_plan(specification, test) for test in specification.tests.values() if test.events]
@@ -108,7 +108,9 @@ class Workshop:
             plans.append(Plan(literal=True))
         hard = [name for name, constraint in specification.constraints.items() if constraint.hard]
         lasting = replace(specification, constraints=lasting_constraints(specification.constraints))
-        return lapses_in(lasting, map(self._rehearsed, plans), [name for name in hard if name in lasting.constraints])
+        return broken_premises(
+            lasting, map(self._rehearsed, plans), [name for name in hard if name in lasting.constraints]
+        )
 
     def _rehearsed(self, plan: Plan) -> list[Record]:
         """The trace of a rehearsal, which is empty if the plan has no test."""

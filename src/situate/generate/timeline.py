@@ -91,7 +91,7 @@ def courses(
         yield replace(course, events=tuple(rename_event(event, names) for event in events))
 
 
-def guesses(condition: Expression, unit: str = "") -> list[float]:
+def candidate_numbers(condition: Expression, unit: str = "") -> list[float]:
     """Numbers, in `unit`, among which one is likely to meet the condition: around and between those that it names."""
     constants = (node.value for node in e.walk(condition) if isinstance(node, e.Constant))
     marks = sorted({unit_named(unit).from_si(one) for one in constants if not isinstance(one, bool | str)})
@@ -167,7 +167,7 @@ class _Reader:
         uses = e.And(tuple(part for conditions in later for part in conditions if let.name in _remembered(part)))
         if not uses.operands or not e.is_spatial(let.value):
             return ()
-        self._values[let.name] = e.Constant(round(2 * max(map(abs, guesses(uses))), 6))
+        self._values[let.name] = e.Constant(round(2 * max(map(abs, candidate_numbers(uses))), 6))
         return self._conditions(e.Compare("==", let.value, self._values[let.name]))
 
     def _message(self, step: MessageStep, rule: Perception | None) -> Moment:
@@ -251,7 +251,7 @@ class _Reader:
         if parameter.type == "string":
             named = (node.value for node in e.walk(condition) if isinstance(node, e.Constant))
             return [*(value for value in named if isinstance(value, str)), parameter.name]
-        numbers = guesses(condition, parameter.unit)
+        numbers = candidate_numbers(condition, parameter.unit)
         return [*dict.fromkeys(round(n) if parameter.type == "integer" else round(float(n), 9) for n in numbers)]
 
 

@@ -11,8 +11,8 @@ from itertools import islice
 from msgspec.structs import replace as changed
 
 from situate.coverage.triggers import reads_motion
-from situate.generate.course import Course, Moment, guesses
 from situate.generate.plan import LEAD, SUBJECT, Beat, Plan, deferred, grouped, is_quantified, is_settable
+from situate.generate.timeline import Course, Moment, candidate_numbers
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Expression, Fragment, Variable
@@ -59,7 +59,7 @@ def is_area(specification: Specification, type: str) -> bool:
 def speed_for(specification: Specification, name: str, condition: Expression) -> float | None:
     """A speed, if possible 0, at which the object meets a condition that reads nothing else."""
     world = World(specification)
-    for speed in (0.0, *guesses(condition)):
+    for speed in (0.0, *candidate_numbers(condition)):
         world.appear(name, "Thing", {"speed": speed})
         if speed >= 0 and evaluate(world, condition):
             return round(float(speed), 6)

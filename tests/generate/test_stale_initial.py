@@ -1,6 +1,6 @@
 import pytest
 
-from situate.generate.stale import stale_initial
+from situate.generate.stale_initial import stale_initial
 from tests.generate.gatehouse import ANSWER, gatehouse
 
 NEAR, OPENS = "distance(r, p) < 1 m", "{ interim { d.open } }"
