@@ -4,38 +4,54 @@
 once. Hardly anybody means that, and whoever does can write the brackets.
 """
 
+import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from situate.language.parser import Syntax
 
 _WORDS = {"implication": "implies", "disjunction": "or", "conjunction": "and"}
+_NO_SYNTAX = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`\n]*`|#.*')
+"""Texts, quoted names and comments."""
 
 
 def check_reach_of_always(node: Syntax, *, is_whole_formula: bool = False) -> None:
-    """An `always` with an interval is in doubt only as the antecedent of a whole formula."""
+    """An `always` with an interval is in doubt only in the antecedent of a whole formula."""
     joint = node.find("UNTIL", "SINCE")
     word = joint.text if joint else _WORDS.get(node.kind)
     if word is None:
         return
     operands = [part for part in node.parts if part is not joint and part.kind != "interval"]
+    is_top_implication = is_whole_formula and word == "implies"
     for left, right in pairwise(operands):
-        always = _trailing_always(left, right)
-        if always is None or _stands_alone(right, word):
+        if _stands_alone(right, word):
             continue
-        if always.find("interval") is None or (is_whole_formula and word == "implies"):
-            hint = f"write `always (… {word} …)` if it covers both sides, and else `(always …) {word} …`"
-            raise always.error(f"brackets must say whether this 'always' reaches past the '{word}'", hint)
+        for always in _each_always(left, anywhere=word == "implies"):
+            if (always.find("interval") is None or is_top_implication) and not _is_closed_before(always, right):
+                hint = f"write `always (… {word} …)` if it covers both sides, and else `(always …) {word} …`"
+                raise always.error(f"brackets must say whether this 'always' reaches past the '{word}'", hint)
 
 
-def _trailing_always(left: Syntax, right: Syntax) -> Syntax | None:
-    """The `always` whose operand ends `left`, unless a bracket closes on it before `right` begins."""
-    node = left
-    while not _is_headed_by(node, "ALWAYS"):
-        if node.kind not in (*_WORDS, "negation"):
-            return None
-        node = node.parts[-1]
-    is_bracketed = left.source.text[node.end : right.start].lstrip().startswith(")")
-    return None if is_bracketed else node
+def _each_always(node: Syntax, *, anywhere: bool) -> Iterator[Syntax]:
+    """The `always` that ends a chain of `and`, `or` and `not`; with `anywhere`, each in that chain."""
+    if _is_headed_by(node, "ALWAYS"):
+        yield node
+    elif node.kind in (*_WORDS, "negation"):
+        for part in node.parts if anywhere else node.parts[-1:]:
+            yield from _each_always(part, anywhere=anywhere)
+
+
+def _is_closed_before(always: Syntax, right: Syntax) -> bool:
+    """Whether a bracket that opened before the `always` closes before `right`. The syntax tree keeps no brackets."""
+    depth = 0
+    for character in _NO_SYNTAX.sub("", always.source.text[always.start : right.start]):
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
+        if depth < 0:
+            return True
+    return False
 
 
 def _stands_alone(right: Syntax, word: str) -> bool:
