@@ -2,6 +2,7 @@ import pytest
 
 from situate.model.trace import Unrecorded
 from situate.oracle.judge import judge
+from situate.oracle.temporal import books
 from situate.oracle.temporal.history import History
 from situate.oracle.temporal.summaries import Summaries
 from tests.oracle.home import START, TURTLE, VOCABULARY, home, judged, outcome, records
@@ -201,6 +202,11 @@ def test_a_simulated_run_had_no_messages_before_its_start_and_a_recording_may_ha
             f"always (occurs stop() implies always [0 s, 2 s] {SLOW})",
             "1 stop(); 2 r speed=2; 2.5 r speed=0; 9 end",
             "did not hold at 1 s, as was clear by 2 s (r.speed = 2 m/s at 2 s)",
+        ),
+        (
+            "always not (exists { h: Human; once h.x > 5 m } or exists { h: Human; once h.x > 2 m })",
+            "1 h x=3; 9 end",
+            "did not hold at 1 s (h.x = 3 m)",
         ),
         (f"always {BEAT}", "1 stop(); 9 end", "did not hold just after 1 s, as was clear by 2 s"),
     ],
@@ -438,7 +444,36 @@ def work_for_a_crowd(property, people, monkeypatch):
         "for { r: Robot }: always exists { h: Human; eventually distance(r, h) > 3 m }",
         "for { r: Robot }: always exists { h: Human; once [0 s, 3600 s] r nearBy h }",
         "for { r: Robot; h: Human }: eventually (occurs lost(h) and r nearBy h)",
+        "for { r: Robot; h: Human }: always eventually (r.x < 1 m or distance(r, h) > 3 m)",
+        "for { a: Human; b: Human }: always once (a.x > 0 m or b.x > 0 m)",
     ],
 )
 def test_people_who_have_left_cost_no_time(property, monkeypatch):
     assert work_for_a_crowd(property, 200, monkeypatch) < 5 * work_for_a_crowd(property, 50, monkeypatch)
+
+
+def test_demands_that_wait_for_the_end_do_not_delay_the_news_of_a_failure():
+    demand = "r.speed < 1 m/s and eventually occurs lost(h)"
+    model = home(f"property P for {{ r: Robot; h: Human }}: always (r.x > 0 m implies {demand})")
+    lines = ["0 +r Robot x=0 speed=0"]
+    for time in range(1, 300):
+        lines += [f"{time} +p{time} Human", f"{time}.2 r x=1", f"{time}.4 r x=0", f"{time}.6 -p{time}"]
+    lines += ["300 +h Human", "301 r x=1 speed=2", *(f"{time} reset()" for time in range(302, 400))]
+    taken, announced = [], []
+
+    def fed():
+        for record in records("; ".join(lines)):
+            taken.append(record.t)
+            yield record
+
+    judge(model, fed(), witnesses=False, on_failure=lambda *_: announced.append(taken[-1]))
+    assert announced == [302]
+
+
+def test_the_search_for_a_witness_gives_up_before_it_holds_every_pair_that_ever_was(monkeypatch):
+    monkeypatch.setattr(books, "_MANY_SUMMARIES", 100)
+    property = "property P for { a: Human; b: Human }: always (a nearBy b implies once (a.x > 4 m or b.x > 1 m))"
+    crowd = "; ".join(f"{n} +p{n} Human x=2 y=0; {n}.5 p{n} x=5; {n}.6 -p{n - 1}" for n in range(1, 120))
+    result = judged(property, f"{crowd}; 200 end", start="0 +p0 Human x=2 y=0")
+    assert result.requirements["P"].verdict == "satisfied"
+    assert "counts as not covered" in result.warnings[0]

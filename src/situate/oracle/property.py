@@ -16,17 +16,14 @@ from situate.oracle.observer import Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.alarm import Alarm
-from situate.oracle.temporal.blame import blame
+from situate.oracle.temporal.books import Answers, Books
 from situate.oracle.temporal.clues import Breach, reason
 from situate.oracle.temporal.demands import Demands
-from situate.oracle.temporal.evaluation import Evaluation, Outlook
-from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
-from situate.oracle.temporal.horizons import final_until, needed_from
-from situate.oracle.temporal.ledger import Account, Ledger, Question, Result
-from situate.oracle.temporal.operators import Until
+from situate.oracle.temporal.history import History
+from situate.oracle.temporal.ledger import Account
 from situate.oracle.temporal.plan import plan_of
-from situate.oracle.temporal.signals import BARELY, FAR, tick_of, time_of
-from situate.oracle.temporal.summaries import Summaries, Summary
+from situate.oracle.temporal.signals import tick_of, time_of
+from situate.oracle.temporal.triggers import Triggers
 
 SMALLEST_BATCH = 256
 """In segments of signals. Settling has a fixed cost, which so many share."""
@@ -50,44 +47,24 @@ class PropertyMonitor(Monitor):
         """With `witness`, the property is the negation of a witness, and fails when that is seen."""
         self._replay, self._tally = replay, tally
         self._plan = plan = plan_of(replay.specification, requirement, is_witness=witness)
-        self._listeners = Listeners(requirement.name, observers)
+        listeners = Listeners(requirement.name, observers)
         self._history = History(replay, plan, takes_readings=tally.listing)
-        self._demands = Demands(replay, plan, self._history, tally, self._listeners)
-        self._ledger = Ledger(plan.endless)
-        self._optimistic = Summaries(self._history, plan.remembering, optimistic=True)
-        self._pessimistic = Summaries(self._history, plan.remembering, optimistic=False)
-        self._settle_at = batch_size(0)
+        self._demands = Demands(replay, plan, self._history, tally, listeners)
+        self._triggers = Triggers(self._demands, listeners)
+        self._books: Books | None = None  # this and the alarm come with the first instant, after the header
         self._alarm: Alarm | None = None
-        if tally.is_watched:
-            self._alarm = Alarm(replay, plan.reach, self._look, self._convict)
-            self._history.turned = []
+        self._settle_at = batch_size(0)
+        self._has_given_up = False
         self.attentive = plan.listens or plan.counts_records
-        self._pose_questions()
-
-    def _pose_questions(self) -> None:
-        """They depend on the header's `until`."""
-        plan, listing = self._plan, self._tally.listing
-        until = tick_of(self._replay.until)
-        self._at_best = Question(plan.body, optimistic=True, last=until, wants_clues=listing)
-        self._at_worst = Question(plan.body, optimistic=False, last=until)
-        self._late = Question(plan.body, optimistic=True, first=until + 1, wants_clues=listing)
-        self._excused = plan.excuse and Question(plan.excuse, optimistic=True, last=until)
-        self._questions = [self._at_best]
-        if not plan.is_witness:
-            self._questions.append(self._at_worst)
-            if self._excused:
-                self._questions.append(self._excused)
-            if self._replay.until != NEVER:
-                self._questions.append(self._late)
-
-    # The trace
 
     def instant(self, time: int, changes: Changes) -> None:
+        if self._has_given_up:
+            return
         history, tick = self._history, tick_of(time)
-        if changes.first:
-            self._pose_questions()
+        if self._books is None:
+            self._open_books()
         elif history.size >= self._settle_at and self._plan.can_settle:
-            self._settle(tick - 1)
+            self._settle(self._books, tick - 1)
         history.begin(tick, changes)
         entered = self._demands.update(time, changes)
         history.record(changes)
@@ -98,108 +75,33 @@ class PropertyMonitor(Monitor):
         return self._alarm.elapse(time) if self._alarm else NEVER
 
     def finish(self, last: int, complete: bool) -> None:
-        if self._history.first == FAR:
-            return
-        last = tick_of(last)
-        outlook = Outlook(last, is_complete=complete, is_cut_short=not complete)
-        best = self._evaluation(self._optimistic, outlook)
-        worst = self._evaluation(self._pessimistic, outlook) if self._has_doubts(at_end=True) else best
-        # A demand that came after `until` was not waited for, so the trace's end does not fail it.
-        late = self._evaluation(self._optimistic, Outlook(last)) if complete and self._plan.endless else best
-        self._tell_triggers(best, last)
-        for account in self._demands.accounts.values():
-            objects = self._demands.objects(account)
-            results = {}
-            for question in self._questions:
-                evaluation = late if question is self._late else best if question.optimistic else worst
-                results[question] = self._ledger.result(account, objects, question, evaluation, last)
-            self._count(account, results, last, complete)
+        if self._books and not self._has_given_up:
+            for account, answers in self._books.close(tick_of(last), complete):
+                is_closed = self._demands.is_closed(account, tick_of(last), complete)
+                self._count(account, answers, is_closed)
 
-    def _evaluation(self, summaries: Summaries, outlook: Outlook) -> Evaluation:
-        return Evaluation(self._history, summaries, outlook, is_simulated=self._replay.is_simulated)
+    def _open_books(self) -> None:
+        replay, plan, history = self._replay, self._plan, self._history
+        self._books = Books(replay, plan, history, self._demands, self._triggers, wants_clues=self._tally.listing)
+        if self._tally.is_watched:
+            self._alarm = Alarm(replay, plan.reach, self._books.look, self._convict)
+            history.turned = []
 
-    def _has_doubts(self, *, at_end: bool) -> bool:
-        """Whether the least that a margin can be may differ from the most."""
-        plan = self._plan
-        looks_past_the_end = at_end and (plan.reach or plan.endless or plan.counts_records)
-        return bool(self._history.has_doubts or plan.lookback or looks_past_the_end)
-
-    # Settling old demands
-
-    def _settle(self, last: int) -> None:
-        plan, history = self._plan, self._history
-        settled = final_until(plan.body, last, history.instants)
-        if settled >= history.first:
-            best, worst = self._book(last, settled)
-            self._forget(best, worst, settled)
-        kept = history.size + self._optimistic.size() + TRACK_WEIGHT * len(self._demands.open.rows)
-        self._settle_at = history.size + batch_size(kept)
-
-    def _book(self, last: int, settled: int) -> tuple[Evaluation, Evaluation]:
-        """Books the demands up to `settled`. Returns an optimistic and a pessimistic evaluation that it has used."""
-        cuts = [final_until(operator, last, self._history.instants) + 1 for operator in self._plan.endless]
-        outlooks = [Outlook(last, assumed=corner) for corner in self._ledger.corners(cuts)]
-        best = worst = [self._evaluation(self._optimistic, outlook) for outlook in outlooks]
-        if self._has_doubts(at_end=False):
-            worst = [self._evaluation(self._pessimistic, outlook) for outlook in outlooks]
-        # In the last corner all turns out well, so what is false there is false for certain.
-        self._tell_triggers(best[-1], settled)
-        for account in self._demands.open.rows.values():
-            objects = self._demands.objects(account)
-            for question in self._questions:
-                self._ledger.book(account, objects, question, best if question.optimistic else worst, settled)
-            account.was_asked |= any(account.demands(self._at_best, settled))
-            margin, breach = account.results[self._at_best][-1]
-            self._history.moment.enough = max(BARELY, min(margin, self._history.moment.enough))
-            if breach and self._plan.is_witness:
+    def _settle(self, books: Books, last: int) -> None:
+        failed = books.settle(last)
+        self._settle_at = self._history.size + batch_size(books.weight())
+        if self._plan.is_witness:
+            for account, breach in failed:  # its monitor is let go once it has been seen
                 self._convict(account, breach)
-        self._ledger.move_to(cuts)
-        self._demands.drop(settled)
-        return best[-1], worst[-1]
+            if not failed and books.is_mostly_past():
+                self._give_up()
 
-    def _forget(self, best: Evaluation, worst: Evaluation, settled: int) -> None:
-        def at_best(operator: Until, objects: Objects, tick: int) -> Summary:
-            margin = best.signal(operator, objects).at(tick)
-            return Summary(margin, blame(best, operator, objects, tick) if margin < 0 and self._tally.listing else ())
-
-        def at_worst(operator: Until, objects: Objects, tick: int) -> Summary:
-            return Summary(worst.signal(operator, objects).at(tick))
-
-        needed = needed_from(self._plan.body, settled + 1, self._history.instants)
-        ticks = {operator: needed[operator] for operator in self._plan.remembering}
-        # `worst` may be the very same as `best`, and would then read summaries that have moved on.
-        self._pessimistic.advance(ticks, at_worst)
-        self._optimistic.advance(ticks, at_best)
-        followed = [self._demands.objects(account) for account in self._demands.open.rows.values()]
-        self._history.forget(min(needed.values()), followed)
-
-    def _tell_triggers(self, evaluation: Evaluation, last: int) -> None:
-        """Tells the observers each time at which the antecedent became true, among the unsettled ticks up to `last`."""
-        if not (self._excused and self._listeners.observers):
-            return
-        times = []
-        for account in self._demands.open.rows.values():
-            for start, stop in account.demands(self._excused, last):
-                excuse = evaluation.signal(self._excused.operator, self._demands.objects(account))
-                held = account.triggered_until == start - 1
-                for tick, value in excuse.segments(start, stop):
-                    if value < 0 and not held:
-                        times.append(time_of(tick))
-                    held = value < 0
-                if held:
-                    account.triggered_until = stop
-        for time in sorted(times):
-            self._listeners.tell(0, time, time)
-
-    # Verdicts
-
-    def _look(self, account: Account, last: int) -> tuple[Breach | None, int]:
-        evaluation = self._evaluation(self._optimistic, Outlook(last))
-        objects = self._demands.objects(account)
-        breach = self._ledger.result(account, objects, self._at_best, evaluation, last).breach
-        if not breach and self._late in self._questions:
-            breach = self._ledger.result(account, objects, self._late, evaluation, last).breach
-        return breach, evaluation.work
+    def _give_up(self) -> None:
+        """A witness may have to remember every pair that ever was, where its property need not. It stays unseen."""
+        self._has_given_up = True
+        name = self._tally.requirement.name
+        text = f"an obligation of {name} looks back on too many combinations of objects, and counts as not covered"
+        self._replay.warn(("given up", name), text, "an interval on the operator of the past avoids that")
 
     def _convict(self, account: Account, breach: Breach) -> None:
         """A binding fails once. A second call says that it had begun to fail earlier than was clear at first."""
@@ -213,20 +115,17 @@ class PropertyMonitor(Monitor):
             self._tally.fail(time_of(breach.tick), self._plan.names, account.binding, worded)
         account.has_failed = True
 
-    def _count(self, account: Account, results: dict[Question, Result], last: int, complete: bool) -> None:
+    def _count(self, account: Account, answers: Answers, is_closed: bool) -> None:
+        """With `is_closed`, the trace has shown all the time in which the binding's demands count."""
         tally = self._tally
-        best, worst, late = (results.get(one, Result()) for one in (self._at_best, self._at_worst, self._late))
+        best, worst, late = answers.best, answers.worst, answers.late
         breach = best.breach or late.breach
         if breach:
             self._convict(account, breach)
             tally.margin = min(tally.margin, best.margin, late.margin)
             return
         tally.margin = min(tally.margin, worst.margin if worst.margin > 0 else best.margin)
-        is_closed = self._demands.is_closed(account, last, complete)
-        if self._excused:
-            is_triggered = results.get(self._excused, Result()).breach is not None
-        else:
-            is_triggered = account.was_asked or any(account.demands(self._at_best, last)) or not is_closed
+        is_triggered = answers.had_antecedent if self._plan.excuse else answers.was_asked or not is_closed
         # A trigger that the trace cannot show leaves a property untriggered, as it does a scenario.
         is_undecided = worst.breach is not None and (is_triggered or not tally.deaf)
         if is_undecided or (is_triggered and not is_closed):

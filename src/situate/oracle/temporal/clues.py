@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from situate.model.expression import Measure, Read, rename
 from situate.model.specification import Specification
 from situate.model.wording import describe, describe_time
 from situate.oracle.changes import Binding
 from situate.oracle.tally import describe_reading
 from situate.oracle.temporal.history import Reading
-from situate.oracle.temporal.operators import Atom, Operator
+from situate.oracle.temporal.operators import Atom, Operator, as_written
 from situate.oracle.temporal.plan import Plan
 from situate.oracle.temporal.signals import time_of
 
@@ -44,9 +45,12 @@ def reason(specification: Specification, plan: Plan, breach: Breach) -> str:
     shown: dict[str, None] = {}
     for clue in breach.clues:
         if isinstance(clue.operator, Atom):
-            objects = dict(zip(clue.operator.variables, clue.objects, strict=True))
+            written = {name: as_written(name) for name in clue.operator.variables}
+            objects = dict(zip(written.values(), clue.objects, strict=True))
             for quantity, value in zip(plan.probes[clue.operator].quantities, clue.reading, strict=False):
-                reading = describe_reading(specification, quantity, objects, value)
+                reading = describe_reading(
+                    specification, cast(Read | Measure, rename(quantity, written)), objects, value
+                )
                 shown[reading if clue.tick == breach.tick else f"{reading} {_when(clue.tick)}"] = None
     return f"{text} ({', '.join(list(shown)[:_MOST_READINGS])})" if shown else text
 

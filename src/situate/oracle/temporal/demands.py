@@ -23,6 +23,7 @@ class Demands:
         self._scope = Scope(replay, plan, tally)
         self.accounts: dict[Binding, Account] = {}  # each binding counts once, also if its objects come back
         self.open = Table[Account]()  # those that have demands to settle
+        self._at_risk = Table[Account]()  # those of them that can fail before the trace ends
 
     def objects(self, account: Account) -> Objects:
         return dict(zip(self._plan.names, account.binding, strict=True))
@@ -71,6 +72,8 @@ class Demands:
         if account.binding not in self.open.rows:
             self.open.add(account.binding, account)
             self._history.follow(self.objects(account))
+        if self._history.turned is not None:
+            self._at_risk.add(account.binding, account)
 
     def _leave(self, account: Account, tick: int) -> None:
         if account.spans and account.spans[-1].last >= tick:
@@ -107,17 +110,34 @@ class Demands:
                 yield from (found for found in product(*candidates) if len(set(found)) == len(found))
 
     def concerned_by_turns(self) -> list[Account]:
-        """The open accounts for which an atom has turned true or false since the last call."""
-        turned = self._history.turned or []
-        concerned: list[Entity] | None = None if self._plan.counts_records else []
+        """The accounts at risk for which an atom has turned true or false since the last call."""
+        turned, names, at_risk = self._history.turned or [], self._plan.names, self._at_risk
+        bindings: list[Binding] = []
+        entities: list[Entity] = []
+        concerns_all = self._plan.counts_records
         for atom, key in turned:
-            own = [entity for name, entity in zip(atom.variables, key, strict=True) if name in self._plan.names]
-            if not own or concerned is None:
-                concerned = None
-                break
-            concerned.append(own[-1])
+            own = tuple(entity for name, entity in zip(atom.variables, key, strict=True) if name in names)
+            if not own:
+                concerns_all = True
+            elif len(own) < len(names):
+                entities.append(own[-1])
+            elif own in at_risk.rows:
+                bindings.append(own)
         turned.clear()
-        return [self.open.rows[binding] for binding in self.open.with_any(concerned)]
+        bindings += at_risk.with_any(None if concerns_all else entities)
+        concerned = []
+        for binding in dict.fromkeys(bindings):
+            if self._is_out_of_reach(at_risk.rows[binding]):
+                at_risk.remove(binding)
+            else:
+                concerned.append(at_risk.rows[binding])
+        return concerned
+
+    def _is_out_of_reach(self, account: Account) -> bool:
+        """Whether all its windows have closed, so that what happens now cannot fail it."""
+        if self._plan.can_fail_endlessly or self._plan.counts_records:
+            return False
+        return not account.spans or account.spans[-1].last + self._plan.reach < self._history.now
 
     def drop(self, settled: int) -> None:
         """The demands up to this tick have been booked."""
@@ -125,6 +145,14 @@ class Demands:
             account.drop_spans(settled)
             if not account.is_open:
                 self.open.remove(account.binding)
+            if account.binding in self._at_risk.rows and not self._is_at_risk(account):
+                self._at_risk.remove(account.binding)
+
+    def _is_at_risk(self, account: Account) -> bool:
+        if account.has_failed or account.spans:
+            return not account.has_failed
+        corners = [result for one, results in account.results.items() if one.optimistic for result in results]
+        return account.is_open and self._plan.can_fail_endlessly and any(result.breach for result in corners)
 
     def is_closed(self, account: Account, last: int, complete: bool) -> bool:
         """Whether the trace, which has ended, has shown all the time in which the binding's demands count."""

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from situate.oracle.changes import Binding
 from situate.oracle.temporal import signals
 from situate.oracle.temporal.history import History, Objects
-from situate.oracle.temporal.operators import Adjacent, Atom, Junction, Operator, Quantifier, Until
+from situate.oracle.temporal.operators import Adjacent, Atom, Junction, Operator, Quantifier, Until, operands_of
 from situate.oracle.temporal.signals import NO, YES, Signal
 
 if TYPE_CHECKING:
@@ -39,13 +39,26 @@ class Evaluation:
         self.work = 0  # in segments
         self._is_simulated = is_simulated
         self._signals: dict[tuple[Operator, Binding], Signal] = {}
+        # Bindings whose objects have left tend to have the same operands, and then share the operator's signal.
+        self._shared: dict[tuple[object, ...], Signal] = {}
 
     def signal(self, operator: Operator, objects: Objects) -> Signal:
         key = operator, tuple([objects[name] for name in operator.variables])
         if key not in self._signals:
-            self._signals[key] = self._evaluate(operator, objects)
+            self._signals[key] = self._evaluate_or_share(operator, objects)
             self.work += len(self._signals[key].starts)
         return self._signals[key]
+
+    def _evaluate_or_share(self, operator: Operator, objects: Objects) -> Signal:
+        if isinstance(operator, Atom | Quantifier):
+            return self._evaluate(operator, objects)
+        operands = [self.signal(operand, objects) for operand in operands_of(operator)]
+        # Constants are alike by their value. Other signals are told by identity, as `_signals` keeps them alive.
+        identities = [tuple(signal.values) if len(signal.values) == 1 else id(signal) for signal in operands]
+        key = operator, *identities, self.edge(operator, objects) if isinstance(operator, Until) else None
+        if key not in self._shared:
+            self._shared[key] = self._evaluate(operator, objects)
+        return self._shared[key]
 
     def extensions(self, quantifier: Quantifier, objects: Objects) -> Iterator[Objects]:
         """The objects with each choice of distinct ones for the quantifier's variables."""

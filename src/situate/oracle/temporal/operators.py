@@ -113,6 +113,7 @@ class _Place:
     is_demanded: bool
     is_speculative: bool = False
     is_lenient: bool = False
+    is_endless: bool = False  # it may be read for ever, long after an object has left
     between: float = YES
 
 
@@ -131,7 +132,10 @@ class Compiler:
     def _compile(self, node: Expression, place: _Place, scope: tuple[str, ...]) -> Operator:
         free = e.free_objects(node)
         variables = tuple(name for name in scope if name in free)
-        if not is_temporal(node):
+        # A condition that goes on moving when one of its objects has left would cost time for all who ever were.
+        # Its parts either rest then, or are the same for all of them.
+        is_split = place.is_endless and _is_connective(node) and _outlives_an_object(node, variables)
+        if not (is_temporal(node) or is_split):
             return self._atom(node, place, variables)
         match node:
             case e.Not(operand):
@@ -156,6 +160,10 @@ class Compiler:
                     at_first=NO if place.true else YES,
                     is_lenient=place.is_lenient,
                 )
+            case e.Temporal("once", (e.Or() as joined,), None) if _outlives_an_object(node, variables):
+                return self._compile(_distributed(node, joined), place, scope)
+            case e.Temporal("historically", (e.And() as joined,), None) if _outlives_an_object(node, variables):
+                return self._compile(_distributed(node, joined), place, scope)
             case e.Temporal():
                 return self._until(node, place, scope, variables)
         raise ValueError("a temporal operator stands inside a value")
@@ -200,6 +208,8 @@ class Compiler:
         every = (node.operator in ("always", "historically")) == place.true
         past = node.operator in PAST
         inner = replace(place, is_speculative=place.is_speculative or past)
+        if not past and node.interval is None:
+            inner = replace(inner, is_endless=True)
         left = None
         if len(node.operands) == 2:
             left = self._compile(node.operands[0], replace(inner, between=NO if every else YES), scope)
@@ -217,6 +227,25 @@ class Compiler:
             anchors=() if counts_records else tuple(name for name in variables if is_fixed_without(node, name)),
             is_lenient=place.is_lenient,
         )
+
+
+def as_written(variable: str) -> str:
+    """Without the primes that tell a quantifier's variable from others of its name."""
+    return variable.rstrip("'")
+
+
+def _is_connective(node: Expression) -> bool:
+    return isinstance(node, e.Not | e.And | e.Or | e.Implies)
+
+
+def _outlives_an_object(node: Expression, variables: tuple[str, ...]) -> bool:
+    """Whether it is about several objects, and can still move when one of them has left."""
+    return len(variables) > 1 and not all(is_fixed_without(node, name) for name in variables)
+
+
+def _distributed(node: e.Temporal, joined: e.And | e.Or) -> Expression:
+    """`once (A or B)` as `once A or once B`, which need not remember each pair of an object of A and one of B."""
+    return type(joined)(tuple(e.Temporal(node.operator, (operand,)) for operand in joined.operands))
 
 
 def _before_start(node: e.Temporal, true: bool, *, is_simulated: bool) -> float | None:

@@ -76,6 +76,8 @@ class Plan:
         atoms = dict.fromkeys(one for one in operators if isinstance(one, Atom))
         untils = [one for one in operators if isinstance(one, Until)]
         self.endless = [one for one in untils if is_endless(one)]
+        # Otherwise they are all `eventually`, which only the trace's end can make false.
+        self.can_fail_endlessly = any(one.every or one.left for one in self.endless)
         self.remembering = [one for one in untils if one.past and one.window is None]
         self.lookback = sum(one.window[1] for one in untils if one.past and one.window)  # at most, in ticks
         self.reach = sum(one.window[1] for one in untils if one.window)
