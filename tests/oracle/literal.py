@@ -12,7 +12,7 @@ from situate.model import expression as e
 from situate.model import trace as t
 from situate.model.scenario import Final, Interim, Let, Lifeline, MessageStep
 from situate.model.wording import describe_fragment
-from situate.oracle.steps import condition_of
+from situate.oracle.scenarios.steps import condition_of
 from situate.semantics import paths as p
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import World

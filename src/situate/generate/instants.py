@@ -11,7 +11,7 @@ from situate.coverage.triggers import Trigger, is_state
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Interim, MessageStep, Property
-from situate.oracle.steps import object_slots
+from situate.oracle.scenarios.steps import object_slots
 from situate.semantics.paths import Guard
 
 

@@ -21,8 +21,8 @@ from situate.model.expression import Fragment
 from situate.model.scenario import Interim, Property, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.oracle.obligations import Obligation, obligations
-from situate.oracle.plan import Unfolded, cancelling_marks
-from situate.oracle.steps import probes, step_probes
+from situate.oracle.scenarios.plan import Unfolded, cancelling_marks
+from situate.oracle.scenarios.steps import probes, step_probes
 from situate.semantics.paths import Watch, declared
 
 OUTRUN = Infeasible((), "a shorter path of the trigger always completes first")

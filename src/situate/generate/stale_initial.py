@@ -11,7 +11,7 @@ from situate.model.expression import Expression
 from situate.model.scenario import Interim, MessageStep, Scenario
 from situate.model.specification import Specification
 from situate.model.wording import describe
-from situate.oracle.steps import condition_of
+from situate.oracle.scenarios.steps import condition_of
 from situate.semantics.paths import Watch, all_steps
 
 

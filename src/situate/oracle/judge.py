@@ -12,12 +12,12 @@ from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.plan import unfold
 from situate.oracle.property_responses import property_monitor
 from situate.oracle.quotients import quotient_monitors
 from situate.oracle.replay import NEVER, Refused, Replay
-from situate.oracle.responses import Numbered, Responses, scenario_monitor
-from situate.oracle.steps import RECEIVER, SENDER
+from situate.oracle.scenarios.plan import unfold
+from situate.oracle.scenarios.responses import Numbered, Responses, scenario_monitor
+from situate.oracle.scenarios.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
 from situate.oracle.witnesses import Witnesses
 

@@ -25,8 +25,8 @@ from situate.oracle.needs import (
     needs_of,
 )
 from situate.oracle.replay import Replay
+from situate.oracle.scenarios.steps import RECEIVER, SENDER, slot_value
 from situate.oracle.spelling import folded
-from situate.oracle.steps import RECEIVER, SENDER, slot_value
 from situate.oracle.tally import Tally
 from situate.semantics.geometry import footprint
 from situate.semantics.three_valued import Truth, partial_truth

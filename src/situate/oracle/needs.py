@@ -8,7 +8,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable, negate
 from situate.model.metamodel import ROOT
 from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
-from situate.oracle.steps import condition_of, object_slots
+from situate.oracle.scenarios.steps import condition_of, object_slots
 from situate.semantics import paths as p
 
 FOOTPRINT = "<footprint>"

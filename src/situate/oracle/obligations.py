@@ -17,8 +17,8 @@ from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.oracle.causes import causes, plainly, unbroken
 from situate.oracle.formula import dissect
-from situate.oracle.plan import Unfolded, cancelling_marks, unfold
-from situate.oracle.steps import condition_of, probes, step_probes
+from situate.oracle.scenarios.plan import Unfolded, cancelling_marks, unfold
+from situate.oracle.scenarios.steps import condition_of, probes, step_probes
 from situate.semantics import paths as p
 from situate.semantics.paths import Path
 

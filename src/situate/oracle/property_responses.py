@@ -14,11 +14,11 @@ from situate.model.wording import describe, describe_time
 from situate.oracle.changes import Binding, Changes
 from situate.oracle.formula import dissect
 from situate.oracle.observer import Monitor, Observer
-from situate.oracle.plan import unfold
 from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.responses import Demand, Responses
-from situate.oracle.scenario import ScenarioMonitor
+from situate.oracle.scenarios.monitor import ScenarioMonitor
+from situate.oracle.scenarios.plan import unfold
+from situate.oracle.scenarios.responses import Demand, Responses
 from situate.oracle.tally import Tally
 
 

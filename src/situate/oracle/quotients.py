@@ -13,7 +13,7 @@ from situate.oracle.arithmetic import undefined_forms, warn_undefined
 from situate.oracle.changes import Changes
 from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
-from situate.oracle.steps import condition_of
+from situate.oracle.scenarios.steps import condition_of
 from situate.oracle.tally import Tally
 from situate.semantics import paths as p
 

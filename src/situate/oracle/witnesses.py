@@ -12,8 +12,8 @@ from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligat
 from situate.oracle.observer import Monitor
 from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import Replay
-from situate.oracle.responses import scenario_monitor
-from situate.oracle.scenario import ScenarioMonitor
+from situate.oracle.scenarios.monitor import ScenarioMonitor
+from situate.oracle.scenarios.responses import scenario_monitor
 from situate.oracle.tally import Tally
 
 

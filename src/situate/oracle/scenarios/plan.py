@@ -6,9 +6,9 @@ from functools import lru_cache
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.scenario import Interim, Let, MessageStep, Scenario
-from situate.oracle.outlines import bans_more_from_earlier
-from situate.oracle.starts import InitialSearch
-from situate.oracle.steps import (
+from situate.oracle.scenarios.outlines import bans_more_from_earlier
+from situate.oracle.scenarios.starts import InitialSearch
+from situate.oracle.scenarios.steps import (
     ContextStep,
     End,
     Role,

@@ -12,11 +12,11 @@ from typing import Any
 from situate.model.trace import Message, Record
 from situate.oracle.changes import Changes, Key
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.plan import Unfolded
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.scenario import ScenarioMonitor
-from situate.oracle.starts import InitialSearch
-from situate.oracle.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
+from situate.oracle.scenarios.monitor import ScenarioMonitor
+from situate.oracle.scenarios.plan import Unfolded
+from situate.oracle.scenarios.starts import InitialSearch
+from situate.oracle.scenarios.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
 
 _LAST_PRECISE_SECOND = 4e9

@@ -7,9 +7,9 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.trace import Message
 from situate.oracle.changes import Binding, Changes, Key, LiveBindings, Table, reads_of
-from situate.oracle.steps import ContextStep, Doubt, Match, SignalStep, Step, object_slots, slot_value
-from situate.oracle.threads import Marks
-from situate.oracle.truth import Condition, Matches, Reader, condition
+from situate.oracle.scenarios.conditions import Condition, Matches, Reader, condition
+from situate.oracle.scenarios.steps import ContextStep, Doubt, Match, SignalStep, Step, object_slots, slot_value
+from situate.oracle.scenarios.threads import Marks
 from situate.semantics.matcher import compile_expression, compile_pinned
 from situate.semantics.unknowns import with_unknowns
 from situate.semantics.world import Entity

@@ -11,16 +11,16 @@ from collections.abc import Callable, Hashable, Sequence
 
 from situate.model.trace import Message
 from situate.model.wording import describe_time
-from situate.oracle.attempts import Engine
 from situate.oracle.changes import Binding, Changes, Key
 from situate.oracle.observer import Handler, Listeners, Monitor, Observer
-from situate.oracle.plan import Unfolded, cancelling_marks, plan_of
-from situate.oracle.reasons import why_spoilt, why_unfinished
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.starts import ContextStarts, Initial, Opening, openings_at
-from situate.oracle.steps import ANYONE, ContextStep, Doubt, End, SignalStep
+from situate.oracle.scenarios.engine import Engine
+from situate.oracle.scenarios.plan import Unfolded, cancelling_marks, plan_of
+from situate.oracle.scenarios.reasons import why_spoilt, why_unfinished
+from situate.oracle.scenarios.starts import ContextStarts, Initial, Opening, openings_at
+from situate.oracle.scenarios.steps import ANYONE, ContextStep, Doubt, End, SignalStep
+from situate.oracle.scenarios.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
 from situate.oracle.tally import Tally
-from situate.oracle.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
 
 STALE = 10_000_000
 """A trigger that completes more than this many microseconds after `initial` stopped holding gets a warning."""

@@ -25,9 +25,10 @@ from situate.model import expression as e
 from situate.model.trace import Message
 from situate.oracle.agenda import Agenda
 from situate.oracle.changes import Changes, Key, Table
-from situate.oracle.outlines import bans_more_from_earlier
 from situate.oracle.replay import Replay
-from situate.oracle.steps import (
+from situate.oracle.scenarios.conditions import Matches, Reader
+from situate.oracle.scenarios.outlines import bans_more_from_earlier
+from situate.oracle.scenarios.steps import (
     ANYONE,
     ContextStep,
     Doubt,
@@ -40,9 +41,19 @@ from situate.oracle.steps import (
     WatchStep,
     distinct,
 )
+from situate.oracle.scenarios.threads import (
+    UNLISTED,
+    Attempt,
+    Branch,
+    Cursor,
+    Marks,
+    Outline,
+    Thread,
+    Watcher,
+    room_for,
+    twins,
+)
 from situate.oracle.tally import Tally
-from situate.oracle.threads import UNLISTED, Attempt, Branch, Cursor, Marks, Outline, Thread, Watcher, room_for, twins
-from situate.oracle.truth import Matches, Reader
 from situate.semantics import paths as p
 
 _PARTLY_UNKNOWN = object()

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from situate.model.scenario import Final
 from situate.oracle.changes import Key
 from situate.oracle.replay import NEVER
-from situate.oracle.steps import Doubt, End, Step, TogetherStep, WatchStep
-from situate.oracle.truth import Absent
+from situate.oracle.scenarios.conditions import Absent
+from situate.oracle.scenarios.steps import Doubt, End, Step, TogetherStep, WatchStep
 
 if TYPE_CHECKING:
-    from situate.oracle.attempts import Engine
+    from situate.oracle.scenarios.engine import Engine
 
 Marks = tuple[str, ...]
 """What a path has shown on its way, for requirement coverage."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.scenario import Interim, Let, Lifeline, MessageStep
-from situate.oracle.outlines import names_in
+from situate.oracle.scenarios.outlines import names_in
 from situate.semantics import paths as p
 from situate.semantics.paths import Path, PathStep
 

@@ -15,11 +15,11 @@ from situate.model.metamodel import ROOT
 from situate.model.scenario import Final, Interim, Let, MessageStep
 from situate.model.trace import Message
 from situate.model.wording import describe
-from situate.oracle.bans import ways_to_break
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
-from situate.oracle.outlines import names_in, outline
-from situate.oracle.truth import Absent, Condition, Matches, Reader, condition
+from situate.oracle.scenarios.bans import ways_to_break
+from situate.oracle.scenarios.conditions import Absent, Condition, Matches, Reader, condition
+from situate.oracle.scenarios.outlines import names_in, outline
 from situate.semantics import paths as p
 from situate.semantics.matcher import compile_expression
 from situate.semantics.paths import Path, PathStep

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from situate.model import expression as e
 from situate.model.wording import describe_time
-from situate.oracle.attempts import Engine
-from situate.oracle.steps import ContextStep, End, SignalStep, Step, TogetherStep, condition_of
+from situate.oracle.scenarios.engine import Engine
+from situate.oracle.scenarios.steps import ContextStep, End, SignalStep, Step, TogetherStep, condition_of
+from situate.oracle.scenarios.threads import Branch, Thread, Watcher
 from situate.oracle.tally import readings
-from situate.oracle.threads import Branch, Thread, Watcher
 
 
 def why_spoilt(engine: Engine, watcher: Watcher, end: End) -> str:
