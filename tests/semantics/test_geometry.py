@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import pytest
 
@@ -59,3 +60,10 @@ def test_solids_and_walls_block_the_view_and_doorways_open_it(between, seen):
     world = world_with(a=("Robot", 0, 0), b=("Person", 4, 0), **between)
     a, b = world.entity("a"), world.entity("b")
     assert geometry.sees(world, a, b) == geometry.sees(world, b, a) == seen
+
+
+def test_sight_that_grazes_a_solid_is_the_same_in_both_directions():
+    for x, y in product((0.3, 0.8, 1.1), (0.25, 0.7, 2, 3.3)):
+        world = world_with(solid=("Robot", 3, 0), on_its_rim=("Noise", 3, 0.17), other=("Noise", x, y))
+        a, b = world.entity("on_its_rim"), world.entity("other")
+        assert geometry.sees(world, a, b) == geometry.sees(world, b, a)

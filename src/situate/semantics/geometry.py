@@ -104,7 +104,8 @@ def sees(world: World, a: Entity, b: Entity) -> bool:
     """Whether no wall and no other solid object lies on the line between the two centres."""
     if math.isnan(distance(a, b)):
         return False
-    start, end = (a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])
+    # In one order for both directions: where the line grazes a solid, rounding must not let only one see the other.
+    start, end = sorted([(a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])])
     sight = plane.line(start, end)
     for other in world.solids:
         if other is not a and other is not b and (solid := footprint(other)) and plane.overlap(sight, solid) > 0:
