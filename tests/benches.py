@@ -3,11 +3,11 @@
 import json
 import textwrap
 
-from situate.campaign.folder import OutputFolder, as_json
-from situate.commands.project import open_project
 from situate.commands.simulate import config_of
 from situate.model.scene import Scene, SceneObject
+from situate.project.loader import open_project
 from situate.simulate.job import Job
+from situate.store.folder import OutputFolder, as_json
 from situate.targets.render import Renderer
 from tests.projects import write_project
 

@@ -1,7 +1,7 @@
 """A small project for highway-env, and scenes for it written out by hand."""
 
-from situate.commands.project import open_project
 from situate.model.scene import Scene, SceneObject
+from situate.project.loader import open_project
 from tests.projects import write_project
 
 TURTLE = """

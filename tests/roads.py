@@ -2,8 +2,8 @@
 
 import math
 
-from situate.commands.project import open_project
 from situate.model.scene import Scene, SceneObject
+from situate.project.loader import open_project
 from tests.projects import write_project
 
 TURTLE = """

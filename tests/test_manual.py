@@ -11,13 +11,13 @@ import typer
 
 import situate
 from situate.cli.app import app
-from situate.commands.settings import Settings
 from situate.coverage.goal import GoalsFile
 from situate.language.loader import specify
 from situate.language.parser import parse, parse_file
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.ontology.loader import load_ontology
+from situate.project.settings import Settings
 from tests.manual import ROOT, blocks, follow
 from tests.projects import VACUUM, metamodel
 

@@ -32,8 +32,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 class ProjectFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from situate.base.diagnostic import InputError
-        from situate.commands.project import open_project
         from situate.commands.stepwise import StepwiseSuite
+        from situate.project.loader import open_project
 
         option = self.config.getoption
         try:
@@ -81,7 +81,7 @@ class Run(_Item):
         self.extra_keyword_matches.update((test.id, test.why))
 
     def setup(self) -> None:
-        from situate.campaign.results import UNJUDGED
+        from situate.store.results import UNJUDGED
 
         with _without_traceback():
             self.results = self.suite.run(self.test.id)

@@ -15,17 +15,17 @@ from random import Random
 
 from msgspec.structs import replace
 
-from situate.campaign.folder import OutputFolder, read_json
 from situate.campaign.scenes import read_job
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
-from situate.commands.project import open_project
 from situate.commands.simulate import config_of, simulate_tests
 from situate.model.scene import Scene
+from situate.project.loader import open_project
 from situate.simulate.adapter import SceneSetup
 from situate.simulate.adapters.mujoco import MujocoSimulation
 from situate.simulate.job import until_of
 from situate.simulate.settings import SimulationSettings
+from situate.store.folder import OutputFolder, read_json
 from tests.benches import project_with, rows, scene_of, thing, write_scenes
 from tests.projects import VACUUM
 

@@ -15,10 +15,10 @@ from itertools import takewhile
 from pathlib import Path
 
 import situate
-from situate.commands.searching import open_lab, tests_of
+from situate.commands.searching import open_evaluator, tests_of
 from situate.commands.selection import label_of
 from situate.placement.scene import Placer
-from situate.search.lab import Trial
+from situate.search.evaluator import Candidate
 from tests.benchmarks.search import PLANNER
 
 SCENES, RUNS, SEEDS = 16, 150, 5
@@ -29,11 +29,14 @@ HARM = 0.25
 
 def harms(project, out, weight):
     """The share of scenes that gain a collision, for each test and bad value."""
-    with open_lab(project, out, "harm", budget=10_000, jobs=1) as lab:
+    with open_evaluator(project, out, "harm", budget=10_000, jobs=1) as evaluator:
         for test in tests_of(project, out, (), 0):
             scenes = list(Placer(project.specification, test).samples(0, SCENES))
             before, *after = (
-                sum("NoCollision" in score.violated for score in lab.run(Trial(one, {weight: value}) for one in scenes))
+                sum(
+                    "NoCollision" in score.violated
+                    for score in evaluator.run(Candidate(one, {weight: value}) for one in scenes)
+                )
                 for value in (1, *BAD)
             )
             yield from (((count - before) / SCENES, label_of(test), bad) for count, bad in zip(after, BAD, strict=True))

@@ -17,9 +17,9 @@ from random import Random
 
 import msgspec
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
 from situate.model.trace import Appeared, Changed, End, Message
+from situate.project.loader import open_project
 from tests.projects import VACUUM
 
 TYPES = ["Robot", *["Adult"] * 25, *["Child"] * 10, *["Cat"] * 7, *["Dog"] * 7]

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 import situate
-from situate.campaign.folder import OutputFolder, as_json, read_json
 from situate.model.context import AbstractTest
+from situate.store.folder import OutputFolder, as_json, read_json
 
 
 def multiply(project: situate.Project, source: Path, target: Path, count: int) -> None:

@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from random import Random
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
+from situate.project.loader import open_project
 from tests.projects import write_project
 
 SIGNALS = "message request(client: Client)\naction answer(client: Client)\n"

@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.campaign.flaky import flaky_tests
-from situate.campaign.folder import OutputFolder
+from situate.campaign.judging import judge_traces
 from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.runs import run_campaign
 from situate.campaign.sources import environment
 from situate.campaign.workers import Workers
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
 from situate.commands.simulate import config_of, simulate_tests
+from situate.project.loader import open_project
 from situate.simulate.adapter import simulators
+from situate.store.flaky import flaky_tests
+from situate.store.folder import OutputFolder
 from tests.benches import GREETS, PYTHON, controller, project_with, scene_of, thing, write_scenes
 
 KNOWN = PYTHON + 'parameters = { gain = 1 }\nfiles = ["maps"]\n'

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from situate.base.diagnostic import InputError
-from situate.campaign.folder import OutputFolder, as_json
 from situate.cli.app import app
 from situate.commands.concretise import concretise_tests
-from situate.commands.project import open_project
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
+from situate.project.loader import open_project
+from situate.store.folder import OutputFolder, as_json
 from tests.projects import write_project
 
 TEST = AbstractTest(id="a", objects=(ContextObject("cart", "Cart"), ContextObject("other", "Cart")))

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from situate.base.diagnostic import InputError
+from situate.campaign.judging import open_trace
 from situate.commands.evaluate import evaluate_traces
-from situate.commands.judging import open_trace
-from situate.commands.project import open_project
 from situate.commands.report import write_report
+from situate.project.loader import open_project
 from tests.projects import write_project
 
 TURTLE = ":Robot a owl:Class . :Crate a owl:Class ."

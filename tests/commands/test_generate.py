@@ -5,7 +5,7 @@ import pytest
 
 from situate.base.diagnostic import InputError
 from situate.commands.generate import generate_tests
-from situate.commands.project import open_project
+from situate.project.loader import open_project
 from tests.generate.ward import MODEL, TURTLE
 from tests.projects import VACUUM, write_project
 from tests.yard import files_in, situate

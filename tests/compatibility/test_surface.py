@@ -15,7 +15,7 @@ from typer.main import get_command
 
 import situate
 from situate.cli.app import app
-from situate.commands.settings import Settings
+from situate.project.settings import Settings
 
 PUBLIC_FIELDS = {"Project": {"folder", "warnings"}}
 """For a class of which the manual makes only some fields public: those."""

@@ -1,7 +1,7 @@
 import pytest
 
-from situate.commands.project import open_project
 from situate.generate.findings import findings
+from situate.project.loader import open_project
 from tests.generate.ward import MODEL, TURTLE
 from tests.projects import VACUUM, specification
 

@@ -14,7 +14,6 @@ from contextlib import suppress
 
 import pytest
 
-from situate.commands.project import open_project
 from situate.commands.simulate import config_of
 from situate.coverage.lasting import is_positional
 from situate.coverage.measure import measure_trace
@@ -25,6 +24,7 @@ from situate.generate.suite import Suite, SuiteOptions
 from situate.model.context import AbstractTest
 from situate.model.trace import TRACE_VERSION, Header
 from situate.placement.scene import place
+from situate.project.loader import open_project
 from situate.simulate.adapter import SimulationError
 from situate.simulate.runner import decode_records, run
 from tests.benches import job_of

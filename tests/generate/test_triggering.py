@@ -2,11 +2,11 @@
 
 import pytest
 
+from situate.campaign.judging import judge_traces
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
 from situate.commands.simulate import simulate_tests
+from situate.project.loader import open_project
 from tests.projects import write_project
 
 TURTLE = """

@@ -16,10 +16,10 @@ from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
 from situate.commands.init import init_project
 from situate.commands.metamodel import make_metamodel
-from situate.commands.project import open_project
 from situate.model.expression import is_spatial
 from situate.ontology.loader import load_ontology
 from situate.ontology.reasoner import reason
+from situate.project.loader import open_project
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
 from tests.ontology.test_ecore import ECLIPSE, INSTANCE

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
 from situate.model.trace import Appeared, Changed, Disappeared, End
 from situate.oracle.judge import judge
+from situate.project.loader import open_project
 from tests.projects import specification
 
 

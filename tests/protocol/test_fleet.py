@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from situate.commands.project import open_project
+from situate.project.loader import open_project
 from situate.protocol.conformance import Conformance
 from situate.protocol.generator import generate
 from situate.protocol.harness import Run

@@ -6,12 +6,12 @@ import threading
 import pytest
 
 from situate.base.diagnostic import InputError
+from situate.campaign.proofs import RefutedProof
 from situate.commands.check import check_project
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.protocol import generate_sequences
 from situate.commands.report import write_report
 from situate.commands.run import run_project
-from situate.commands.trust import RefutedProof
 
 NET = """
 module Die {

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
 from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message, Unrecorded
+from situate.project.loader import open_project
 from situate.recordings.reader import open_recording
 from situate.recordings.settings import RecordingSettings
 from tests.projects import specification, write_project

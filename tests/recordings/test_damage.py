@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
+from situate.project.loader import open_project
 from tests.damage import damaged, survives
 from tests.projects import write_project
 from tests.recordings.samples import TURTLE, VOCABULARY

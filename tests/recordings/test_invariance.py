@@ -11,8 +11,8 @@ from random import Random
 
 import pytest
 
-from situate.commands.judging import judge_traces
-from situate.commands.project import open_project
+from situate.campaign.judging import judge_traces
+from situate.project.loader import open_project
 from tests.projects import write_project
 from tests.recordings.samples import TURTLE, VOCABULARY
 from tests.recordings.test_ros import header, write_bag

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 import situate
-from situate.campaign.folder import OutputFolder
 from situate.commands.report import publish, results_of
+from situate.store.folder import OutputFolder
 from tests import yard
 
 HOSTILE = "</script><img src=x onerror=alert(1)> & 'ß'"

@@ -10,9 +10,9 @@ from itertools import combinations
 import pytest
 
 import situate
-from situate.commands.searching import open_lab
+from situate.commands.searching import open_evaluator
 from situate.commands.searching import tests_of as suite_of
-from situate.search.lab import Trial
+from situate.search.evaluator import Candidate
 from situate.search.space import SceneSpace, WeightSpace, first_scene
 from tests import yard
 from tests.benches import PYTHON, controller, project_with, scene_of, thing
@@ -98,9 +98,9 @@ def test_an_interrupted_search_resumes_to_the_same_files_on_any_number_of_worker
 
 def test_the_journal_is_not_used_once_the_controller_or_a_requirement_has_changed(tmp_path):
     def scored(**changes):
-        with open_lab(cart(tmp_path, **changes), tmp_path / "out", "try", budget=1, jobs=1) as lab:
-            first, again = lab.run([Trial(scene_of(thing("Crate", 1.5)))] * 2 + [Trial(scene_of())])
-            assert first == again and not lab.reused
+        with open_evaluator(cart(tmp_path, **changes), tmp_path / "out", "try", budget=1, jobs=1) as evaluator:
+            first, again = evaluator.run([Candidate(scene_of(thing("Crate", 1.5)))] * 2 + [Candidate(scene_of())])
+            assert first == again and not evaluator.reused
             return first
 
     assert scored().violated == ["Clear"]
@@ -282,9 +282,9 @@ def test_the_planner_passes_its_suite_and_one_repair_removes_an_avoidable_collis
     assert len({failure.test for failure in found.failures}) == 7
     done = yard.situate("repair", project, "--out", out)
     assert done.returncode == 0 and "failing scenes: 7; others: 7" in done.stdout
-    with open_lab(opened := situate.open_project(project), out, "timid", budget=1, jobs=1) as lab:
+    with open_evaluator(opened := situate.open_project(project), out, "timid", budget=1, jobs=1) as evaluator:
         scene = first_scene(opened.specification, *suite_of(opened, out, ["Oncoming"], 0), 0)
-        (timid,) = lab.run([Trial(scene, {"proximity": 5, "progress": 0.2, "deceleration": 0.2})])
+        (timid,) = evaluator.run([Candidate(scene, {"proximity": 5, "progress": 0.2, "deceleration": 0.2})])
     assert timid.violated == ["Progress"], "too much caution is no repair"
 
 
@@ -295,6 +295,6 @@ def test_a_run_that_read_an_unlisted_file_is_not_resumed(tmp_path):
     project = project_with(tmp_path, f"PACE = {str(tmp_path / 'pace.txt')!r}\n{reading}")
     for pace in "0.1", "0.5":
         (tmp_path / "pace.txt").write_text(pace)
-        with open_lab(project, tmp_path / "out", "try", budget=1, jobs=1, resume=True) as lab:
-            (score,) = lab.run([Trial(scene_of())])
-            assert score.error is None and not lab.reused
+        with open_evaluator(project, tmp_path / "out", "try", budget=1, jobs=1, resume=True) as evaluator:
+            (score,) = evaluator.run([Candidate(scene_of())])
+            assert score.error is None and not evaluator.reused

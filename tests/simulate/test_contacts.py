@@ -8,11 +8,11 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from situate.commands.project import open_project
 from situate.commands.simulate import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.model.scene import Scene, SceneObject
+from situate.project.loader import open_project
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
 from situate.semantics.world import World

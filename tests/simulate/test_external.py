@@ -6,7 +6,7 @@ import json
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.commands.judging import judge_traces
+from situate.campaign.judging import judge_traces
 from situate.commands.simulate import config_of, simulate_tests
 from situate.model.event import Appear
 from situate.simulate.adapter import SimulationError

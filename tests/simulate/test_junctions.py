@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 import situate
-from situate.campaign.folder import read_json
 from situate.campaign.workers import start_workers
 from situate.commands.simulate import config_of
 from situate.model.scene import Scene
+from situate.store.folder import read_json
 from tests.benches import job_of, rows
 
 pytestmark = pytest.mark.slow

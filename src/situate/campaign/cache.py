@@ -12,12 +12,12 @@ import msgspec
 from msgspec import Struct, structs
 
 from situate.base.diagnostic import InputError, Place
-from situate.campaign.folder import digest
 from situate.campaign.outcome import Outcome
 from situate.campaign.sources import is_known, programs, source_files
 from situate.model.trace import Record, microseconds
 from situate.simulate.deadlines import Overtime
 from situate.simulate.job import Job, RunConfig, until_of
+from situate.store.folder import digest
 
 TRACE_FILE, RECEIPT_FILE, LOG_FILE = "trace.jsonl", "run.json", "log.txt"
 

@@ -6,14 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace as changed
 
 from situate.base.diagnostic import InputError, suggest
-from situate.campaign.misfits import misfits
 from situate.generate.plan import written_plan
 from situate.generate.strategies.minimal import as_setting
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.event import Change
 from situate.model.expression import BUILT_IN_ATTRIBUTES, is_spatial
-from situate.model.kept import Kept
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
@@ -21,6 +19,8 @@ from situate.placement.formula import loosened
 from situate.semantics.footprint import TOLERANCE
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
+from situate.store.kept import Kept
+from situate.store.validation import misfits
 
 _MEND = "edit the file to follow the model, or delete it"
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from situate.base.progress import Progress
 from situate.campaign.cache import LOG_FILE, RECEIPT_FILE, TRACE_FILE, Cache
-from situate.campaign.folder import OutputFolder, as_json
-from situate.campaign.results import JUNIT_FILE, PAGE_FILE
 from situate.campaign.scenes import read_job, scene_names
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
 from situate.simulate.job import Job, RunConfig
+from situate.store.folder import OutputFolder, as_json
+from situate.store.results import JUNIT_FILE, PAGE_FILE
 
 STAGE = "simulate"
 

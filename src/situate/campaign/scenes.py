@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.text import read_text
-from situate.campaign.folder import OutputFolder, read_json
-from situate.campaign.misfits import read_fitting
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.simulate.job import Job, RunConfig
+from situate.store.folder import OutputFolder, read_json
+from situate.store.validation import read_fitting
 from situate.targets.target import SCENE
 
 SIZE_LIMIT = 200_000_000

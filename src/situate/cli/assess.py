@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
 from situate.commands.searching import MOST_SIMULATIONS
+from situate.store.results import PASSED, UNJUDGED
 
 
 def command(

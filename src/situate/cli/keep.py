@@ -6,7 +6,7 @@ import typer
 
 from situate.cli import shell
 from situate.commands.keep import keep_test
-from situate.model.kept import KEPT_FOLDER
+from situate.store.kept import KEPT_FOLDER
 
 
 def command(

@@ -43,7 +43,7 @@ def _tell(error: Exception) -> int:
     import msgspec
 
     from situate.base.diagnostic import InputError
-    from situate.campaign.results import BAD_INPUT, UNJUDGED
+    from situate.store.results import BAD_INPUT, UNJUDGED
 
     status = BAD_INPUT
     if isinstance(error, InputError):

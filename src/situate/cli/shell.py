@@ -10,9 +10,9 @@ import msgspec
 import typer
 
 from situate.base.progress import Progress
-from situate.campaign.results import Results
-from situate.commands.project import Project, open_project
 from situate.generate.settings import STRATEGIES
+from situate.project.loader import Project, open_project
+from situate.store.results import Results
 
 DEFAULT_OUT = Path("out")
 

@@ -2,10 +2,10 @@
 
 import typer
 
-from situate.campaign.results import PASSED, UNJUDGED
 from situate.cli import shell
 from situate.commands.simulate import simulate_tests
 from situate.report.wording import counted
+from situate.store.results import PASSED, UNJUDGED
 
 
 def command(

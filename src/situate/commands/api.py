@@ -2,7 +2,6 @@
 
 from situate.base.diagnostic import Diagnostic, InputError, Place
 from situate.base.progress import Progress
-from situate.campaign.results import Results
 from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
 from situate.commands.check import Checked, check_project
@@ -16,7 +15,6 @@ from situate.commands.generate import Generated, generate_tests
 from situate.commands.init import Started, init_project
 from situate.commands.keep import keep_test
 from situate.commands.metamodel import Conversion, make_metamodel
-from situate.commands.project import Project, open_project
 from situate.commands.protocol import Sequences, StateSpace, explore_net, generate_sequences, run_protocol
 from situate.commands.repair import Repaired, repair_weights
 from situate.commands.report import write_report
@@ -25,12 +23,14 @@ from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
 from situate.commands.weights import WeightCoverage, cover_weights
 from situate.coverage.summary import Coverage
-from situate.model.kept import Kept
 from situate.model.verdict import Failure, Judgement, TraceResult
+from situate.project.loader import Project, open_project
 from situate.search.assessment import Assessment
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrinkage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
+from situate.store.kept import Kept
+from situate.store.results import Results
 from situate.targets.target import Target
 
 __all__ = [

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, as_json, digest
 from situate.commands.generate import generate_tests
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.searching import MOST_SIMULATIONS, renderer_of
 from situate.commands.simulate import config_of
 from situate.model.context import AbstractTest
+from situate.project.loader import PathLike, Project, open_project
 from situate.search.assessment import ASSESSMENT_FILE, SIDES, Assessment, Fault, curve, summarise
 from situate.simulate.job import RunConfig
+from situate.store.folder import OutputFolder, as_json, digest
 
 if TYPE_CHECKING:
     from situate.search.assess import Pair, Suites
@@ -54,7 +54,7 @@ def assess_suite(
     """
     from situate.campaign.workers import start_workers
     from situate.search.assess import sizes, try_fault
-    from situate.search.lab import Lab
+    from situate.search.evaluator import Evaluator
     from situate.search.table import HISTORY_FILE, SearchHistory
 
     limits = ("mutants", mutants, 0, MOST_MUTANTS), ("seeds", seeds, 1, MOST_SEEDS)
@@ -103,9 +103,11 @@ def assess_suite(
         if spent < budget:
             with start_workers(faulty, jobs=jobs, scheduler=scheduler) as workers:
                 home = OutputFolder(folder.path / fault.folder)
-                with closing(Lab(faulty, renderer, workers, home, budget=budget - spent, resume=resume)) as lab:
-                    fault = try_fault(lab, suites, fault)
-            spent += lab.spent
+                with closing(
+                    Evaluator(faulty, renderer, workers, home, budget=budget - spent, resume=resume)
+                ) as evaluator:
+                    fault = try_fault(evaluator, suites, fault)
+            spent += evaluator.spent
         is_equivalent = fault.name in equivalent and fault.status in ("undetected", "unseen")
         found.append(replace(fault, status="equivalent") if is_equivalent else fault)
         summary("the assessment is not finished")

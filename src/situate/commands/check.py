@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
-from situate.commands.project import PathLike, Project, ontology_of, open_project
+from situate.project.loader import PathLike, Project, ontology_of, open_project
 
 
 class Checked(Struct, frozen=True, kw_only=True):

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, as_json
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
 from situate.coverage.goal import GOALS_FILE
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
+from situate.project.loader import PathLike, Project, open_project
 from situate.simulate.settings import SimulationSettings
+from situate.store.folder import OutputFolder, as_json
 
 if TYPE_CHECKING:
     from situate.targets.render import Renderer
@@ -84,7 +84,7 @@ def _chosen(folder: OutputFolder, tests: Sequence[str]) -> list[str]:
 def _concretise(
     project: Project, folder: OutputFolder, home: str, renderer: "Renderer | None", samples: int, seed: int
 ) -> None:
-    from situate.campaign.misfits import read_fitting
+    from situate.store.validation import read_fitting
 
     test = read_fitting(folder.path / home / "context.json", AbstractTest, project.specification)
     written: set[str] = set()

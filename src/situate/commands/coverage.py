@@ -5,12 +5,12 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder
-from situate.campaign.results import RESULTS_FILE
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import current_results
 from situate.coverage.goal import GOALS_FILE
 from situate.coverage.summary import Coverage
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder
+from situate.store.results import RESULTS_FILE
 
 
 def measure_coverage(

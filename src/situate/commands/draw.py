@@ -8,13 +8,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from situate.campaign.folder import OutputFolder, digest, read_json
-from situate.commands.project import PathLike, Project, open_project
 from situate.model.context import AbstractTest
 from situate.model.event import Event
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.wording import describe_event
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder, digest, read_json
 
 _PICTURES = "pictures/"
 GALLERY_FILE = f"{_PICTURES}index.html"
@@ -84,8 +84,8 @@ def _metamodel(specification: Specification) -> _Drawn:
 
 
 def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
-    from situate.campaign.misfits import read_fitting
     from situate.report.plan_svg import scene_svg
+    from situate.store.validation import read_fitting
 
     for name in folder.names("tests/*/scene*.json"):
         file = folder.path / name

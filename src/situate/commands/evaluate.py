@@ -6,9 +6,9 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.results import Results
-from situate.commands.project import PathLike, Project, open_project
 from situate.model.verdict import Failure
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.results import Results
 
 
 def evaluate_traces(
@@ -29,7 +29,7 @@ def evaluate_traces(
     `scene` adds its fixed objects to each trace. `on_failure(trace, requirement, failure)` hears of each failure as
     soon as it is certain.
     """
-    from situate.commands.judging import judge_traces
+    from situate.campaign.judging import judge_traces
     from situate.commands.report import add_traces, results_of
     from situate.recordings.reader import runs_among
 

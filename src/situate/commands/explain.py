@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.folder import OutputFolder, as_json, read_json
-from situate.campaign.results import RESULTS_FILE, Results
-from situate.commands.project import PathLike, Project, open_project
 from situate.model.expression import Value
 from situate.model.scene import Scene
+from situate.project.loader import PathLike, Project, open_project
 from situate.recordings.settings import CsvSettings
 from situate.search.explanation import EXPLANATIONS, Explanation
+from situate.store.folder import OutputFolder, as_json, read_json
+from situate.store.results import RESULTS_FILE, Results
 
 
 def explain_outcome(
@@ -61,7 +61,7 @@ def explain_outcome(
 
 def _campaign(home: Path, project: Project | None) -> Iterator[dict[str, Value]]:
     """A row for each run. As the tests differ, it also counts their objects and events."""
-    from situate.commands.judging import open_trace
+    from situate.campaign.judging import open_trace
     from situate.search.score import Score, score_trace
     from situate.search.table import row_of
     from situate.simulate.runner import encode_records

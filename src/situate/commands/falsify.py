@@ -9,18 +9,18 @@ from msgspec import Struct
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import as_json, read_json
-from situate.campaign.results import PASSED, UNJUDGED, UNTESTED, VIOLATED
 from situate.campaign.unmoved import unmoved_requirements
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.repair import Repaired
-from situate.commands.searching import check_requirement, open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.searching import check_requirement, open_evaluator, require_tunable, tests_of, warnings_of
 from situate.commands.selection import label_of
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import as_json, read_json
+from situate.store.results import PASSED, UNJUDGED, UNTESTED, VIOLATED
 
 if TYPE_CHECKING:
     from situate.search.adaptive import Situation
+    from situate.search.evaluator import Evaluator
     from situate.search.falsify import FalsifyOptions, SearchState
-    from situate.search.lab import Lab
     from situate.search.score import Score
     from situate.search.table import Curve
 
@@ -121,7 +121,7 @@ def falsify_tests(
         is_random=random,
         adapt=partial(adapted, table := _table(project, sut, adaptive)),
     )
-    with open_lab(
+    with open_evaluator(
         project,
         out,
         "falsify",
@@ -131,12 +131,12 @@ def falsify_tests(
         resume=resume,
         scheduler=scheduler,
         progress=progress,
-    ) as lab:
+    ) as evaluator:
         chosen = tests_of(project, out, tests, seed, progress)
         if table and not any(row.test == test.id for row in table for test in chosen):
-            lab.warnings["the adaptive table has no situation of these tests, so no weight is changed"] = None
-        states = falsify(lab, chosen, options)
-        return _conclude(project, lab, states, options, {test.id: label_of(test) for test in chosen})
+            evaluator.warnings["the adaptive table has no situation of these tests, so no weight is changed"] = None
+        states = falsify(evaluator, chosen, options)
+        return _conclude(project, evaluator, states, options, {test.id: label_of(test) for test in chosen})
 
 
 def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence["Situation"]:
@@ -155,16 +155,22 @@ def _table(project: Project, sut: str | None, path: PathLike | None) -> Sequence
 
 
 def _conclude(
-    project: Project, lab: "Lab", states: list["SearchState"], options: "FalsifyOptions", labels: dict[str, str]
+    project: Project,
+    evaluator: "Evaluator",
+    states: list["SearchState"],
+    options: "FalsifyOptions",
+    labels: dict[str, str],
 ) -> Falsified:
     from situate.search.table import leave_records
 
     found = [(state.space.test, one) for state in states for one in state.found]
     found.sort(key=lambda pair: (labels[pair[0].id], options.objectives[0].safety(pair[1].score)))
     kept = []
-    for (test, one), (scene, trace, again) in zip(found, lab.keep([(t, f.trial) for t, f in found]), strict=True):
+    for (test, one), (scene, trace, again) in zip(found, evaluator.keep([(t, f.trial) for t, f in found]), strict=True):
         if again.violated != one.score.violated:
-            lab.warnings[f"{scene} gave other verdicts when it was run again: the system is not repeatable"] = None
+            evaluator.warnings[f"{scene} gave other verdicts when it was run again: the system is not repeatable"] = (
+                None
+            )
         reasons = {name: one.score.requirements[name].failures for name in one.score.violated}
         kept.append(
             KeptFailure(
@@ -177,32 +183,32 @@ def _conclude(
                 avoided_by=one.avoided_by,
             )
         )
-    tests, curves = _account(lab, options, labels)
-    inconclusive, untested = _unsettled(lab, options)
+    tests, curves = _account(evaluator, options, labels)
+    inconclusive, untested = _unsettled(evaluator, options)
     result = Falsified(
         model=project.digest,
-        sut=lab.config.sut_name,
+        sut=evaluator.config.sut_name,
         seed=options.seed,
-        simulations=lab.spent,
-        errors=sum(score.error is not None for _, score in lab.runs),
+        simulations=evaluator.spent,
+        errors=sum(score.error is not None for _, score in evaluator.runs),
         inconclusive=inconclusive,
         untested=untested,
         tests=tuple(tests),
         failures=tuple(kept),
-        warnings=warnings_of(lab),
-        departed=_departed(project, lab, options, labels),
+        warnings=warnings_of(evaluator),
+        departed=_departed(project, evaluator, options, labels),
     )
-    leave_records(lab, f"The worst of {options.objectives[0]}", curves)
-    lab.folder.write(RESULT_FILE, as_json(result))
+    leave_records(evaluator, f"The worst of {options.objectives[0]}", curves)
+    evaluator.folder.write(RESULT_FILE, as_json(result))
     return result
 
 
-def _unsettled(lab: "Lab", options: "FalsifyOptions") -> tuple[int, tuple[str, ...]]:
+def _unsettled(evaluator: "Evaluator", options: "FalsifyOptions") -> tuple[int, tuple[str, ...]]:
     """To find no failure says nothing of a requirement that was left open or never triggered."""
-    names = [options.requirement] if options.requirement else list(lab.config.specification.requirements)
-    scores = [score for trial, score in lab.runs if score.error is None and options.is_sought(trial)]
+    names = [options.requirement] if options.requirement else list(evaluator.config.specification.requirements)
+    scores = [score for trial, score in evaluator.runs if score.error is None and options.is_sought(trial)]
     verdicts = [{name: score.requirements[name].verdict for name in names} for score in scores]
-    unmoved = unmoved_requirements(lab.config.specification, (score.motion for score in scores))
+    unmoved = unmoved_requirements(evaluator.config.specification, (score.motion for score in scores))
     untested = []
     for name in names:
         telling = ("violated",) if name in unmoved else ("violated", "satisfied")
@@ -211,19 +217,23 @@ def _unsettled(lab: "Lab", options: "FalsifyOptions") -> tuple[int, tuple[str, .
     return sum("inconclusive" in one.values() for one in verdicts), tuple(untested)
 
 
-def _departed(project: Project, lab: "Lab", options: "FalsifyOptions", labels: dict[str, str]) -> tuple[str, ...]:
+def _departed(
+    project: Project, evaluator: "Evaluator", options: "FalsifyOptions", labels: dict[str, str]
+) -> tuple[str, ...]:
     """A search may well stray into scenes where an event stays away, but not spend all its runs there."""
-    runs = [(trial.scene.test, score) for trial, score in lab.runs if score.error is None and options.is_sought(trial)]
+    runs = [
+        (trial.scene.test, score) for trial, score in evaluator.runs if score.error is None and options.is_sought(trial)
+    ]
     departed = {test for test, _ in runs} - {test for test, score in runs if not score.missed}
     return tuple(sorted(labels[test] for test in departed if labels[test] != test or test in project.kept))
 
 
 def _account(
-    lab: "Lab", options: "FalsifyOptions", labels: dict[str, str]
+    evaluator: "Evaluator", options: "FalsifyOptions", labels: dict[str, str]
 ) -> tuple[list[Searched], dict[str, "Curve"]]:
     runs: dict[str, list[tuple[int, Score]]] = {}
     counts: dict[str, int] = {}
-    for trial, score in lab.runs:
+    for trial, score in evaluator.runs:
         label = labels[trial.scene.test]
         counts[label] = counts.get(label, 0) + 1
         if options.is_sought(trial):

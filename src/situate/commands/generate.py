@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, as_json, read_json
-from situate.commands.project import PathLike, Project, open_project
-from situate.commands.trust import trusted_outcomes
+from situate.campaign.proofs import trusted_outcomes
 from situate.coverage.goal import GOALS_FILE, PROOFS, GoalOutcome, GoalsFile
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder, as_json, read_json
 
 
 class Generated(Struct, frozen=True, kw_only=True):

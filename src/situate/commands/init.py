@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest
-from situate.commands.project import PathLike
-from situate.commands.settings import SETTINGS_FILE
+from situate.project.loader import PathLike
+from situate.project.settings import SETTINGS_FILE
 
 
 class Started(Struct, frozen=True, kw_only=True):

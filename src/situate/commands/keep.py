@@ -6,16 +6,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.folder import OutputFolder, as_json
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_runs, records_of, runs_of
 from situate.commands.searching import check_requirement, read_scene, scene_of_run
 from situate.commands.selection import ids_of
 from situate.model.context import AbstractTest
-from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.scene import Scene
 from situate.model.trace import Appeared, Header
 from situate.model.verdict import TraceResult
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder, as_json
+from situate.store.kept import KEPT_FOLDER, Kept
 
 
 def keep_test(
@@ -90,10 +90,10 @@ def _scene_of(project: Project, folder: OutputFolder, home: Path, trace: TraceRe
 
 def _unrun(project: Project, home: Path, requirement: str | None) -> tuple[Scene, tuple[str, ...]]:
     """Its scene, and the requirements that it was made to trigger."""
-    from situate.campaign.misfits import read_fitting
     from situate.coverage.goal import Triggers
     from situate.coverage.goals import list_goals
     from situate.placement.scene import Placer, Unplaceable
+    from situate.store.validation import read_fitting
 
     test = read_fitting(home / "context.json", AbstractTest, project.specification)
     ticks = (goal.tick for goal in list_goals(project.specification) if goal.name in test.goals)

@@ -5,10 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic
-from situate.campaign.folder import OutputFolder, signed
-from situate.commands.project import PathLike, ontology_of
-from situate.commands.settings import SETTINGS_FILE, read_settings
 from situate.ontology.account import Loss
+from situate.project.loader import PathLike, ontology_of
+from situate.project.settings import SETTINGS_FILE, read_settings
+from situate.store.folder import OutputFolder, signed
 
 
 class Conversion(Struct, frozen=True, kw_only=True):

@@ -12,15 +12,15 @@ from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, as_json
-from situate.campaign.results import JUNIT_FILE, PAGE_FILE, Results
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.simulate import check_program, check_python
 from situate.coverage.goal import GOALS_FILE, PROOFS, GoalOutcome, GoalsFile
 from situate.model.trace import TRACE_VERSION, Header
+from situate.project.loader import PathLike, Project, open_project
 from situate.protocol.sequence import TestSequence
 from situate.protocol.settings import STEP_LIMIT, Method
+from situate.store.folder import OutputFolder, as_json
+from situate.store.results import JUNIT_FILE, PAGE_FILE, Results
 from situate.sut.settings import SutSettings
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.folder import as_json
-from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
-from situate.commands.project import PathLike, Project, open_project
-from situate.commands.searching import open_lab, read_scene, require_tunable, tests_of, warnings_of
+from situate.commands.searching import open_evaluator, read_scene, require_tunable, tests_of, warnings_of
 from situate.model.scene import Scene
+from situate.project.loader import PathLike, Project, open_project
 from situate.search.adaptive import Situation
+from situate.store.folder import as_json
+from situate.store.results import PASSED, UNJUDGED, VIOLATED
 
 if TYPE_CHECKING:
-    from situate.search.lab import Lab
+    from situate.search.evaluator import Evaluator
     from situate.search.repair_search import RepairCase
 
 RESULT_FILE = "repair.json"
@@ -76,44 +76,48 @@ def repair_weights(
     given = {
         str(path): read_scene(project, path) for path in paths or sorted(Path(out, "search/falsify").glob(_SCENES))
     }
-    with open_lab(
+    with open_evaluator(
         project, out, "repair", budget=budget, sut=sut, jobs=jobs, resume=resume, scheduler=scheduler, progress=progress
-    ) as lab:
+    ) as evaluator:
         every = given | _suite(project, Path(out), seed, progress)
-        cases = _cases(lab, every, given if scenes else every)
-        space, failing = WeightSpace(lab.config.sut), [name for name, case in cases.items() if case.is_failure]
+        cases = _cases(evaluator, every, given if scenes else every)
+        space, failing = WeightSpace(evaluator.config.sut), [name for name, case in cases.items() if case.is_failure]
         if scenes and (passing := [name for name in given if name in cases and name not in failing]):
-            lab.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
-        weights, table, curve = repair(lab, search_objective, list(cases.values()), seed) if failing else ({}, [], ())
-        if weights is None and (silenced := _silenced(lab, cases.values())):
-            lab.warnings[f"{silenced} runs passed only as a requirement was triggered less, which is no repair"] = None
-        lucky = [name for name in failing if weights and not holds_again(lab, cases[name], weights)]
+            evaluator.warnings[f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}"] = None
+        weights, table, curve = (
+            repair(evaluator, search_objective, list(cases.values()), seed) if failing else ({}, [], ())
+        )
+        if weights is None and (silenced := _silenced(evaluator, cases.values())):
+            evaluator.warnings[
+                f"{silenced} runs passed only as a requirement was triggered less, which is no repair"
+            ] = None
+        lucky = [name for name in failing if weights and not holds_again(evaluator, cases[name], weights)]
         for name in lucky:
-            lab.warnings[f"{name} gave other verdicts when it was run again, so its repair may be luck"] = None
-        if (repeats := lab.config.simulation.repeats) > 1:
-            lab.warnings[f"only the first of each scene's {repeats} repeats is tried"] = None
+            evaluator.warnings[f"{name} gave other verdicts when it was run again, so its repair may be luck"] = None
+        if (repeats := evaluator.config.simulation.repeats) > 1:
+            evaluator.warnings[f"only the first of each scene's {repeats} repeats is tried"] = None
         result = Repaired(
             model=project.digest,
-            sut=lab.config.sut_name,
+            sut=evaluator.config.sut_name,
             seed=seed,
-            simulations=lab.spent,
+            simulations=evaluator.spent,
             failures=tuple(failing),
             guards=len(cases) - len(failing),
-            unjudged=sum(score.error is not None for trial, score in lab.runs if not trial.weights) + len(lucky),
+            unjudged=sum(score.error is not None for trial, score in evaluator.runs if not trial.weights) + len(lucky),
             present=space.present,
             weights=weights,
             size=None if weights is None else space.size(weights),
             table=tuple(table),
-            warnings=warnings_of(lab),
+            warnings=warnings_of(evaluator),
         )
-        leave_records(lab, "The size of the smallest repair", {"repair": curve})
-        lab.folder.write(RESULT_FILE, as_json(result))
+        leave_records(evaluator, "The size of the smallest repair", {"repair": curve})
+        evaluator.folder.write(RESULT_FILE, as_json(result))
         return result
 
 
-def _silenced(lab: "Lab", cases: Iterable["RepairCase"]) -> int:
+def _silenced(evaluator: "Evaluator", cases: Iterable["RepairCase"]) -> int:
     failures = {id(case.scene): case for case in cases if case.is_failure}
-    runs = ((failures.get(id(trial.scene)), score) for trial, score in lab.runs)
+    runs = ((failures.get(id(trial.scene)), score) for trial, score in evaluator.runs)
     return sum(score.passed and not case.accepts(score) for case, score in runs if case)
 
 
@@ -140,15 +144,17 @@ def _suite(project: Project, out: Path, seed: int, progress: Progress | None) ->
     return scenes
 
 
-def _cases(lab: "Lab", scenes: dict[str, Scene], suspects: dict[str, Scene]) -> dict[str, "RepairCase"]:
+def _cases(evaluator: "Evaluator", scenes: dict[str, Scene], suspects: dict[str, Scene]) -> dict[str, "RepairCase"]:
     """Runs every scene under the present weights."""
-    from situate.search.lab import Trial
+    from situate.search.evaluator import Candidate
     from situate.search.repair_search import RepairCase
 
-    if lab.budget < 3 * len(scenes):
+    if evaluator.budget < 3 * len(scenes):
         hint = f"give a budget of at least {3 * len(scenes)}"
-        raise InputError.at("", f"{lab.budget} simulations are too few to check a repair on {len(scenes)} scenes", hint)
-    scores = lab.run(map(Trial, scenes.values()))
+        raise InputError.at(
+            "", f"{evaluator.budget} simulations are too few to check a repair on {len(scenes)} scenes", hint
+        )
+    scores = evaluator.run(map(Candidate, scenes.values()))
     return {
         name: RepairCase(scene, score, name in suspects and bool(score.violated))
         for (name, scene), score in zip(scenes.items(), scores, strict=True)

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, as_json, digest, read_json
-from situate.campaign.results import JUNIT_FILE, PAGE_FILE, RESULTS_FILE, Results, standing_of
-from situate.commands.project import PathLike, Project, open_project
 from situate.model.context import AbstractTest
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder, as_json, digest, read_json
+from situate.store.results import JUNIT_FILE, PAGE_FILE, RESULTS_FILE, Results, standing_of
 
 T = TypeVar("T")
 
@@ -48,12 +48,12 @@ def write_report(
 
 def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
-    from situate.campaign.flaky import flaky_tests
+    from situate.campaign.proofs import check_proof, trusted_outcomes
+    from situate.campaign.recount import recounted
     from situate.campaign.unmoved import unmoved_requirements
-    from situate.commands.recount import recounted
-    from situate.commands.trust import check_proof, trusted_outcomes
     from situate.coverage.goal import GOALS_FILE, Goal, GoalsFile
     from situate.coverage.summary import summarise
+    from situate.store.flaky import flaky_tests
 
     traces, specification = tuple(traces), project.specification
     goals = read_json(folder.path / GOALS_FILE, GoalsFile) if folder and (folder.path / GOALS_FILE).is_file() else None
@@ -151,7 +151,7 @@ def judge_runs(
     project: Project, folder: OutputFolder, runs: Sequence[str], progress: Progress | None = None
 ) -> list[TraceResult]:
     """The verdicts on these runs: from `results.json` where neither model nor trace has changed, and else anew."""
-    from situate.commands.judging import judge_traces
+    from situate.campaign.judging import judge_traces
 
     stored = _stored(folder)
     known = {trace.path: trace for trace in stored.traces} if _is_current(project, stored) else {}
@@ -176,7 +176,7 @@ def judge_recordings(project: Project, folder: OutputFolder, without: Container[
 
 def _has_changed(project: Project, folder: OutputFolder, trace: TraceResult) -> bool:
     """A recording that is gone has not: its verdicts stand, with its hash."""
-    from situate.commands.judging import open_trace
+    from situate.campaign.judging import open_trace
 
     path = folder.path / trace.path
     try:
@@ -241,7 +241,7 @@ def _readable(folder: OutputFolder, kind: type[T], *patterns: str) -> Iterator[T
 
 def records_of(project: Project, folder: OutputFolder, trace: TraceResult) -> Iterator[Record]:
     """A judged trace once more; nothing, if it is gone."""
-    from situate.commands.judging import open_trace
+    from situate.campaign.judging import open_trace
 
     with suppress(InputError):
         yield from open_trace(project, folder.path / trace.path, _added_scene(trace)).records()
@@ -254,7 +254,7 @@ def _added_scene(trace: TraceResult) -> Path | None:
 
 def _again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceResult:
     """A recording, after it or the model has changed. If it cannot be read, its old verdicts must not stand."""
-    from situate.commands.judging import judge_traces
+    from situate.campaign.judging import judge_traces
 
     try:
         return replace(judge_traces(project, [folder.path / trace.path], scene=_added_scene(trace))[0], path=trace.path)

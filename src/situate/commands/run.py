@@ -8,11 +8,8 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, read_json
-from situate.campaign.results import Results
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.protocol import run_protocol
 from situate.commands.report import judge_recordings, judge_runs, publish, results_of
 from situate.commands.selection import ids_by_name
@@ -21,6 +18,9 @@ from situate.commands.simulate import simulate_tests, simulation_target
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.generate.settings import STRATEGIES
 from situate.model.verdict import TraceResult
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import OutputFolder, read_json
+from situate.store.results import Results
 
 FURTHER_TESTS = 200
 """The most that `until_covered` adds where there is no budget."""

@@ -1,4 +1,4 @@
-"""Joins a project to a search: the lab that runs its trials, and the tests that it starts from."""
+"""Joins a project to a search: the evaluator that runs its trials, and the tests that it starts from."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,27 +9,27 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder, read_json
-from situate.campaign.misfits import read_fitting
 from situate.commands.generate import generate_tests
-from situate.commands.project import PathLike, Project
 from situate.commands.selection import ids_of
 from situate.commands.simulate import config_of
 from situate.coverage.goal import GOALS_FILE, GoalsFile
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
+from situate.project.loader import PathLike, Project
 from situate.simulate.job import Job, RunConfig
+from situate.store.folder import OutputFolder, read_json
+from situate.store.validation import read_fitting
 
 if TYPE_CHECKING:
-    from situate.search.lab import Lab
+    from situate.search.evaluator import Evaluator
     from situate.targets.render import Renderer
 
 MOST_SIMULATIONS = 100_000
 
 
 @contextmanager
-def open_lab(
+def open_evaluator(
     project: Project,
     out: PathLike,
     name: str,
@@ -40,10 +40,10 @@ def open_lab(
     resume: bool = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> Iterator["Lab"]:
+) -> Iterator["Evaluator"]:
     """The search of this name has `search/<name>` in the output folder, which is an output folder in its own right."""
     from situate.campaign.workers import start_workers
-    from situate.search.lab import Lab
+    from situate.search.evaluator import Evaluator
 
     check_budget(budget)
     if jobs is not None and jobs < 1:
@@ -52,10 +52,12 @@ def open_lab(
     renderer, folder = renderer_of(project, config), OutputFolder(Path(out, "search", name))
     with (
         start_workers(config, jobs=jobs, scheduler=scheduler) as workers,
-        closing(Lab(config, renderer, workers, folder, budget=budget, resume=resume, progress=progress)) as lab,
+        closing(
+            Evaluator(config, renderer, workers, folder, budget=budget, resume=resume, progress=progress)
+        ) as evaluator,
     ):
-        yield lab
-        lab.finish()
+        yield evaluator
+        evaluator.finish()
 
 
 def check_budget(budget: int) -> None:
@@ -115,7 +117,10 @@ def require_tunable(project: Project, sut: str | None) -> None:
         raise InputError.at(project.settings_file, f"sut.{config.sut_name} has no tunable parameters", hint)
 
 
-def warnings_of(lab: "Lab") -> tuple[str, ...]:
+def warnings_of(evaluator: "Evaluator") -> tuple[str, ...]:
     """A run that broke off shows nothing, so the user must hear of it."""
-    errors = [score.error for _, score in lab.runs if score.error]
-    return (*lab.warnings, *(f"{len(errors)} of {lab.spent} runs broke off; the first: {one}" for one in errors[:1]))
+    errors = [score.error for _, score in evaluator.runs if score.error]
+    return (
+        *evaluator.warnings,
+        *(f"{len(errors)} of {evaluator.spent} runs broke off; the first: {one}" for one in errors[:1]),
+    )

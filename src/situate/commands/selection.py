@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from situate.base.diagnostic import InputError, suggest
-from situate.campaign.folder import OutputFolder, read_json
 from situate.model.context import AbstractTest
+from situate.store.folder import OutputFolder, read_json
 
 
 def label_of(test: AbstractTest) -> str:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder
 from situate.commands.concretise import concretise_tests
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.report import current_results, write_page
 from situate.commands.searching import check_budget, check_requirement, tests_of
 from situate.commands.selection import ids_by_name
 from situate.commands.shrinking import kinds_of, shrink_kinds
 from situate.commands.simulate import config_of, simulate_tests
+from situate.project.loader import PathLike, Project, open_project
 from situate.search.shrunk import Shrinkage
+from situate.store.folder import OutputFolder
 
 
 def shrink_failures(

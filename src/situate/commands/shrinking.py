@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from situate.base.progress import Progress
 from situate.campaign.failures import FailureKind, failure_kinds
-from situate.campaign.folder import OutputFolder, as_json
-from situate.commands.project import Project
-from situate.commands.searching import open_lab, scene_of_run
+from situate.commands.searching import open_evaluator, scene_of_run
 from situate.model.scene import Scene
 from situate.model.verdict import TraceResult
+from situate.project.loader import Project
 from situate.search.shrunk import SHRUNK_FILE, SHRUNK_FOLDER, Extent, Shrinkage, Shrunk
 from situate.simulate.job import RunConfig, until_of
+from situate.store.folder import OutputFolder, as_json
 
 if TYPE_CHECKING:
-    from situate.search.lab import Lab
+    from situate.search.evaluator import Evaluator
     from situate.search.shrink import Shrinker
 
 _TRIES = 3
@@ -57,7 +57,7 @@ def shrink_kinds(
     `errors` counts the runs that broke off.
     """
     found = list[_Case]()
-    with open_lab(
+    with open_evaluator(
         project,
         folder.path,
         "shrink",
@@ -67,59 +67,63 @@ def shrink_kinds(
         resume=resume,
         scheduler=scheduler,
         progress=progress,
-    ) as lab:
+    ) as evaluator:
         if errors:
-            lab.warnings[f"runs that broke off are not shrunk: {errors}"] = None
+            evaluator.warnings[f"runs that broke off are not shrunk: {errors}"] = None
         for done, kind in enumerate(kinds):
-            limit = lab.spent + max(1, lab.left // (len(kinds) - done))
-            if case := _shrink(project, folder, lab, kind, limit, {one.shrinker.scene.test for one in found}):
+            limit = evaluator.spent + max(1, evaluator.left // (len(kinds) - done))
+            if case := _shrink(project, folder, evaluator, kind, limit, {one.shrinker.scene.test for one in found}):
                 found.append(case)
-        cases = tuple(_keep(lab, found))
+        cases = tuple(_keep(evaluator, found))
         result = Shrinkage(
             model=project.digest,
-            sut=lab.config.sut_name,
+            sut=evaluator.config.sut_name,
             kinds=len(kinds),
             errors=errors,
             cases=cases,
-            warnings=tuple(lab.warnings),
+            warnings=tuple(evaluator.warnings),
         )
-        lab.folder.write(SHRUNK_FILE, as_json(result))
+        evaluator.folder.write(SHRUNK_FILE, as_json(result))
     return result
 
 
 def _shrink(
-    project: Project, folder: OutputFolder, lab: "Lab", kind: FailureKind, limit: int, taken: Container[str]
+    project: Project, folder: OutputFolder, evaluator: "Evaluator", kind: FailureKind, limit: int, taken: Container[str]
 ) -> _Case | None:
     """The case gets an id that is not `taken`, since a test's folder holds one context."""
     from situate.search.shrink import Shrinker
 
-    spent = lab.spent
+    spent = evaluator.spent
     for trace, failure in kind.cases[:_TRIES]:
         scene = scene_of_run(project, folder, trace)
         ids = chain([scene.test], (f"{scene.test}-{number}" for number in count(2)))
         scene = replace(scene, test=next(id for id in ids if id not in taken))
-        if (shrinker := Shrinker(lab, scene, kind.requirement, failure, limit)).reproduces():
+        if (shrinker := Shrinker(evaluator, scene, kind.requirement, failure, limit)).reproduces():
             is_minimal = shrinker.shrink()
-            return _Case(kind.requirement, trace, _extent(lab.config, scene), shrinker, is_minimal, lab.spent - spent)
-    reason = "the budget ran out" if lab.spent == spent else "it did not happen again"
-    lab.warnings[f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}"] = None
+            return _Case(
+                kind.requirement, trace, _extent(evaluator.config, scene), shrinker, is_minimal, evaluator.spent - spent
+            )
+    reason = "the budget ran out" if evaluator.spent == spent else "it did not happen again"
+    evaluator.warnings[f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}"] = None
     return None
 
 
-def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
+def _keep(evaluator: "Evaluator", found: list[_Case]) -> Iterator[Shrunk]:
     """Writes the cases' files, and yields those that still fail."""
-    from situate.search.lab import Trial
+    from situate.search.evaluator import Candidate
     from situate.search.shrink import context_of, failure_in
 
-    specification = lab.config.specification
+    specification = evaluator.config.specification
     tests = [
         context_of(specification, one.shrinker.scene, f"Shrunk from a failure of {one.requirement}.") for one in found
     ]
-    kept = lab.keep([(test, Trial(one.shrinker.scene)) for test, one in zip(tests, found, strict=True)])
+    kept = evaluator.keep([(test, Candidate(one.shrinker.scene)) for test, one in zip(tests, found, strict=True)])
     for case, test, (scene, trace, score) in zip(found, tests, kept, strict=True):
         scene, trace = f"{SHRUNK_FOLDER}/{scene}", f"{SHRUNK_FOLDER}/{trace}"
         if (failure := failure_in(score, case.requirement, case.shrinker.failure)) is None:
-            lab.warnings[f"the shrunk failure of {case.requirement}, {scene}, does not happen in every run"] = None
+            evaluator.warnings[f"the shrunk failure of {case.requirement}, {scene}, does not happen in every run"] = (
+                None
+            )
             continue
         yield Shrunk(
             requirement=case.requirement,
@@ -127,7 +131,7 @@ def _keep(lab: "Lab", found: list[_Case]) -> Iterator[Shrunk]:
             source=case.source.path,
             sha256=case.source.sha256,
             before=case.before,
-            after=_extent(lab.config, case.shrinker.scene),
+            after=_extent(evaluator.config, case.shrinker.scene),
             objects=test.objects,
             events=test.events,
             failure=failure,

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError, Place, suggest
 from situate.base.extras import install_hint
 from situate.base.progress import Progress
-from situate.campaign.folder import OutputFolder
 from situate.campaign.runs import Campaign, run_campaign
 from situate.campaign.workers import require_posix, start_workers
-from situate.commands.project import PathLike, Project, open_project
 from situate.commands.selection import ids_of
+from situate.project.loader import PathLike, Project, open_project
 from situate.simulate.adapter import simulators
 from situate.simulate.job import RunConfig
 from situate.simulate.settings import MOST_REPEATS
+from situate.store.folder import OutputFolder
 
 
 def simulate_tests(

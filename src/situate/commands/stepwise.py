@@ -8,15 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
-from situate.campaign.folder import OutputFolder
-from situate.campaign.results import Results, standing_of
+from situate.campaign.judging import judge_traces
 from situate.campaign.runs import run_campaign
 from situate.campaign.unmoved import unmoved_requirements
 from situate.campaign.workers import Workers, start_workers
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
-from situate.commands.judging import judge_traces
-from situate.commands.project import Project
 from situate.commands.protocol import generate_sequences, run_protocol
 from situate.commands.selection import label_of
 from situate.commands.simulate import config_of
@@ -24,8 +21,11 @@ from situate.coverage.goal import Triggers
 from situate.coverage.goals import list_goals
 from situate.model.trace import Motion
 from situate.model.verdict import TraceResult
+from situate.project.loader import Project
 from situate.protocol.conformance import CHECKS
 from situate.report.wording import NEVER_MOVED, NO_REQUIREMENT
+from situate.store.folder import OutputFolder
+from situate.store.results import Results, standing_of
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from situate.base.progress import Progress
-from situate.campaign.folder import as_json
-from situate.campaign.results import PASSED, UNJUDGED, UNTESTED
-from situate.commands.project import PathLike, Project, open_project
-from situate.commands.searching import open_lab, require_tunable, tests_of, warnings_of
+from situate.commands.searching import open_evaluator, require_tunable, tests_of, warnings_of
 from situate.commands.selection import label_of
+from situate.project.loader import PathLike, Project, open_project
+from situate.store.folder import as_json
+from situate.store.results import PASSED, UNJUDGED, UNTESTED
 
 RESULT_FILE = "weights.json"
 
@@ -58,13 +58,13 @@ def cover_weights(
     progress: Progress | None = None,
 ) -> WeightCoverage:
     """Leaves the scenes in `out/search/weights`. Without `search`, it measures the suite's own scenes alone."""
-    from situate.search.lab import Trial
+    from situate.search.evaluator import Candidate
     from situate.search.table import leave_records
     from situate.search.weight_coverage import OUTCOMES, cover, effects
 
     project = open_project(project)
     require_tunable(project, sut)
-    with open_lab(
+    with open_evaluator(
         project,
         out,
         "weights",
@@ -74,33 +74,35 @@ def cover_weights(
         resume=resume,
         scheduler=scheduler,
         progress=progress,
-    ) as lab:
-        all_evidence = cover(lab, tests_of(project, out, tests, seed, progress), seed, searches=search)
+    ) as evaluator:
+        all_evidence = cover(evaluator, tests_of(project, out, tests, seed, progress), seed, searches=search)
         distinct = {id(one.scene): one for evidence in all_evidence for one in evidence.witnesses.values()}
-        kept = dict(zip(distinct, lab.keep([(one.test, Trial(one.scene)) for one in distinct.values()]), strict=True))
+        kept = dict(
+            zip(distinct, evaluator.keep([(one.test, Candidate(one.scene)) for one in distinct.values()]), strict=True)
+        )
         weights = {evidence.name: dict[str, Shown | None].fromkeys(OUTCOMES) for evidence in all_evidence}
         times = []
         for evidence in all_evidence:
             for outcome, one in evidence.witnesses.items():
                 scene, _, again = kept[id(one.scene)]
                 if again.error or any(effects(one.before, again).values()):
-                    lab.warnings[f"{scene} does not count: two runs differ although no weight was changed"] = None
+                    evaluator.warnings[f"{scene} does not count: two runs differ although no weight was changed"] = None
                     continue
                 shown = Shown(test=label_of(one.test), scene=scene, value=one.value, searched=one.is_searched)
                 weights[evidence.name][outcome] = shown
                 times.append(one.spent)
-        if not search and not lab.left:
-            lab.warnings["the budget ended before every test was tried"] = None
+        if not search and not evaluator.left:
+            evaluator.warnings["the budget ended before every test was tried"] = None
         result = WeightCoverage(
             model=project.digest,
-            sut=lab.config.sut_name,
+            sut=evaluator.config.sut_name,
             seed=seed,
-            simulations=lab.spent,
-            errors=sum(score.error is not None for _, score in lab.runs),
+            simulations=evaluator.spent,
+            errors=sum(score.error is not None for _, score in evaluator.runs),
             weights=weights,
-            warnings=warnings_of(lab),
+            warnings=warnings_of(evaluator),
         )
         curve = {spent: float(count) for count, spent in enumerate(sorted(times), 1)}
-        leave_records(lab, "Pairs of a weight and an outcome covered", {"weights": tuple(curve.items())})
-        lab.folder.write(RESULT_FILE, as_json(result))
+        leave_records(evaluator, "Pairs of a weight and an outcome covered", {"weights": tuple(curve.items())})
+        evaluator.folder.write(RESULT_FILE, as_json(result))
         return result

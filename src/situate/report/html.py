@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from situate.campaign.failures import FailureKind, failure_kinds
-from situate.campaign.results import Results
 from situate.coverage.boxes import boxes_of
 from situate.coverage.summary import hits_of
 from situate.model.context import AbstractTest
@@ -26,6 +25,7 @@ from situate.report.sequence_svg import sequence_svg
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrunk
 from situate.search.table import SearchHistory
+from situate.store.results import Results
 
 _KINDS_REPLAYED = 20
 """And beyond these, the commonest of each further requirement."""

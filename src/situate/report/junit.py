@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from situate.campaign.results import Results
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
 from situate.report.wording import NEVER_MOVED, details, gaps
+from situate.store.results import Results
 
 
 def junit(results: Results, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> bytes:

@@ -9,7 +9,6 @@ from pathlib import Path
 from markupsafe import Markup
 
 from situate.campaign.failures import FailureKind, pattern_of
-from situate.campaign.results import Results
 from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
@@ -22,6 +21,7 @@ from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
 from situate.search.shrunk import Shrunk
+from situate.store.results import Results
 
 _LEAD_IN, _LEAD_OUT = 4.0, 1.5
 """Seconds before the trigger, and after the time for an answer."""

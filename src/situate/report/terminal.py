@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from situate.campaign.results import Results
 from situate.report.wording import MAYBE_HINT, counted, departed, describe_failure, headline
+from situate.store.results import Results
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "green", "untriggered": "yellow"}
 _EXAMPLES = 3

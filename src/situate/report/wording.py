@@ -1,7 +1,7 @@
 """The sentences that the terminal, JUnit and HTML reports share."""
 
-from situate.campaign.results import Results
 from situate.model.verdict import Failure, TraceResult
+from situate.store.results import Results
 
 NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
 NEVER_MOVED = "the subject never moved of its own accord"

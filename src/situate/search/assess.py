@@ -12,7 +12,7 @@ from situate.oracle.judge import judge
 from situate.oracle.obligations import obligations
 from situate.search.assessment import METRICS, SIDES, WHOLE, Fault, Size
 from situate.search.baseline import cut_down
-from situate.search.lab import Lab, Trial
+from situate.search.evaluator import Candidate, Evaluator
 from situate.search.score import Score, score_trace
 from situate.simulate.job import Job, RunConfig
 from situate.simulate.runner import decode_records
@@ -91,14 +91,14 @@ def sizes(suites: Suites) -> dict[str, dict[str, list[Size]]]:
     )
 
 
-def try_fault(lab: Lab, suites: Suites, fault: Fault) -> Fault:
+def try_fault(evaluator: Evaluator, suites: Suites, fault: Fault) -> Fault:
     """The fault with what became of it. One that crashes even in the plainest test tells nothing about a suite."""
     sound = (case for cases in suites.values() for case in cases if not case.reference.error)
     plainest = min(sound, key=lambda case: (len(case.scene.events), len(case.scene.objects), case.reference.duration))
-    for score in lab.run([Trial(plainest.scene)]):
+    for score in evaluator.run([Candidate(plainest.scene)]):
         if crash := plainest.crash(score):
             return replace(fault, status="crashes", error=crash)
-    stops, runs = _first(lab, suites)
+    stops, runs = _first(evaluator, suites)
     if len(stops) < len(suites):
         return fault
     caught = [(case, score) for case, score in runs if case.detects(score)]
@@ -112,7 +112,9 @@ def try_fault(lab: Lab, suites: Suites, fault: Fault) -> Fault:
     )
 
 
-def _first(lab: Lab, suites: Mapping[K, Sequence[Case]]) -> tuple[dict[K, int | None], list[tuple[Case, Score]]]:
+def _first(
+    evaluator: Evaluator, suites: Mapping[K, Sequence[Case]]
+) -> tuple[dict[K, int | None], list[tuple[Case, Score]]]:
     """How many tests each suite took to detect the fault, or None; and all runs. Those past the budget are left out.
 
     The suites advance side by side, in strides that grow with the work done and do not depend on the workers.
@@ -121,7 +123,7 @@ def _first(lab: Lab, suites: Mapping[K, Sequence[Case]]) -> tuple[dict[K, int | 
     while len(found) < len(suites):
         end = start + 1 + start // 8
         batch = list(_stride({key: cases for key, cases in suites.items() if key not in found}, start, end))
-        scores = lab.run(Trial(case.scene) for _, _, case in batch)
+        scores = evaluator.run(Candidate(case.scene) for _, _, case in batch)
         for (key, count, case), score in zip(batch, scores, strict=False):
             runs.append((case, score))
             if case.detects(score):

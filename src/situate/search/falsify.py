@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
-from situate.search.lab import Lab, Trial
+from situate.search.evaluator import Candidate, Evaluator
+from situate.search.interleave import Steps, interleave
 from situate.search.objective import SearchObjective, worth_a_turn
 from situate.search.optimiser import Optimiser
 from situate.search.repair_search import RepairCase, RepairSearch, holds_again
 from situate.search.score import Score
 from situate.search.space import SceneSpace, Weights, WeightSpace, first_scene
-from situate.search.turns import Steps, take_turns
 
 DIFFERENT = 0.25
 """Failures of one kind differ if some parameter differs by this share of its range."""
@@ -40,13 +40,13 @@ class FalsifyOptions:
     def is_failure(self, score: Score) -> bool:
         return bool(score.violated) if self.requirement is None else self.requirement in score.violated
 
-    def is_sought(self, trial: Trial) -> bool:
+    def is_sought(self, trial: Candidate) -> bool:
         """The runs that try to avoid a failure with other weights count as simulations, and as nothing else."""
         return self.avoidable is None or not trial.weights
 
 
 class Counterexample(NamedTuple):
-    trial: Trial
+    trial: Candidate
     score: Score
     point: list[float]
     avoided_by: Weights | None = None
@@ -61,44 +61,48 @@ class SearchState:
     unavoided: list[Counterexample] = field(default_factory=list)
 
 
-def falsify(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions) -> list[SearchState]:
+def falsify(evaluator: Evaluator, tests: Sequence[AbstractTest], options: FalsifyOptions) -> list[SearchState]:
     """Where the budget is too small for all tests, a first run of each picks those that come nearest to failing."""
-    chosen = _promising(lab, tests, options)
-    states = {test.id: SearchState(SceneSpace(lab.config.specification, test, options.seed)) for test in chosen}
-    weights, hints = WeightSpace(lab.config.sut), list[Weights]()
-    take_turns(lab, (_search(state, options, weights, hints) for state in states.values()))
+    chosen = _promising(evaluator, tests, options)
+    states = {test.id: SearchState(SceneSpace(evaluator.config.specification, test, options.seed)) for test in chosen}
+    weights, hints = WeightSpace(evaluator.config.sut), list[Weights]()
+    interleave(evaluator, (_search(state, options, weights, hints) for state in states.values()))
     if options.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
         by_id = {test.id: test for test in tests}
-        for trial, score in lab.runs:
+        for trial, score in evaluator.runs:
             if options.is_failure(score):
                 if (id := trial.scene.test) not in states:
-                    states[id] = SearchState(SceneSpace(lab.config.specification, by_id[id], options.seed))
+                    states[id] = SearchState(SceneSpace(evaluator.config.specification, by_id[id], options.seed))
                 point = states[id].space.point(trial.scene)
                 if options.varies_weights:
                     point += weights.point(trial.weights)
                 _note(states[id].found, Counterexample(trial, score, point), options)
     for state in states.values():
-        state.found = [found for found in state.found if _stands(lab, found)]
-    if skipped := len(tests) - len({trial.scene.test for trial, _ in lab.runs}):
-        lab.warnings[f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some"] = None
+        state.found = [found for found in state.found if _stands(evaluator, found)]
+    if skipped := len(tests) - len({trial.scene.test for trial, _ in evaluator.runs}):
+        evaluator.warnings[f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some"] = (
+            None
+        )
     return list(states.values())
 
 
-def _stands(lab: Lab, found: Counterexample) -> bool:
+def _stands(evaluator: Evaluator, found: Counterexample) -> bool:
     """A failure is avoidable only if it is avoided again."""
-    if found.avoided_by is None or holds_again(lab, RepairCase(found.trial.scene, found.score, True), found.avoided_by):
+    if found.avoided_by is None or holds_again(
+        evaluator, RepairCase(found.trial.scene, found.score, True), found.avoided_by
+    ):
         return True
-    lab.warnings["a failure that other weights seemed to avoid gave other verdicts when it was run again"] = None
+    evaluator.warnings["a failure that other weights seemed to avoid gave other verdicts when it was run again"] = None
     return False
 
 
-def _promising(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions) -> Sequence[AbstractTest]:
+def _promising(evaluator: Evaluator, tests: Sequence[AbstractTest], options: FalsifyOptions) -> Sequence[AbstractTest]:
     """Those that fail, and then the worst by each aim in turn."""
-    if len(tests) == 1 or len(tests) * _LEAST_SHARE <= lab.budget:
+    if len(tests) == 1 or len(tests) * _LEAST_SHARE <= evaluator.budget:
         return tests
-    drawn = Random(options.seed).sample(tests, min(len(tests), max(1, lab.budget // 2)))
-    scenes = (first_scene(lab.config.specification, test, options.seed) for test in drawn)
-    scores = lab.run(Trial(scene, options.adapt(scene)) for scene in scenes)
+    drawn = Random(options.seed).sample(tests, min(len(tests), max(1, evaluator.budget // 2)))
+    scenes = (first_scene(evaluator.config.specification, test, options.seed) for test in drawn)
+    scores = evaluator.run(Candidate(scene, options.adapt(scene)) for scene in scenes)
     orders = [
         sorted(
             range(len(scores)),
@@ -107,7 +111,7 @@ def _promising(lab: Lab, tests: Sequence[AbstractTest], options: FalsifyOptions)
         for objective in worth_a_turn(options.objectives, scores)
     ]
     ranking = list(dict.fromkeys(index for row in zip(*orders, strict=True) for index in row))
-    return [drawn[index] for index in ranking[: max(1, lab.left // _LEAST_SHARE)]]
+    return [drawn[index] for index in ranking[: max(1, evaluator.left // _LEAST_SHARE)]]
 
 
 def _search(state: SearchState, options: FalsifyOptions, weights: WeightSpace, hints: list[Weights]) -> Steps[None]:
@@ -127,7 +131,7 @@ def _search(state: SearchState, options: FalsifyOptions, weights: WeightSpace, h
         for point in optimiser.ask(points, costs, shunned=shunned, reach=DIFFERENT):
             if scene := space.scene(point[:scenic]):
                 chosen = weights.weights(point[scenic:]) if options.varies_weights else options.adapt(scene)
-                trials.append((point, Trial(scene, chosen)))
+                trials.append((point, Candidate(scene, chosen)))
             else:
                 points.append(point)
                 scores.append(Score(error="there is no such scene"))

@@ -8,12 +8,12 @@ import numpy
 
 from situate.model.scene import Scene
 from situate.model.verdict import Judgement
-from situate.search.lab import Lab, Trial
+from situate.search.evaluator import Candidate, Evaluator
+from situate.search.interleave import Steps
 from situate.search.objective import SearchObjective
 from situate.search.optimiser import Array, Cost, Optimiser
 from situate.search.score import Score
 from situate.search.space import Weights, WeightSpace
-from situate.search.turns import Steps
 
 _FIRST_REACH, _GROWTH = 0.25, 1.15
 _BETTER = 0.85
@@ -42,12 +42,12 @@ class RepairCase:
         return not self.is_failure or new.passed > old.passed
 
 
-def holds_again(lab: Lab, failure: RepairCase, weights: Weights) -> bool:
+def holds_again(evaluator: Evaluator, failure: RepairCase, weights: Weights) -> bool:
     """Whether further runs still fail without the weights, and pass with them.
 
     Where a system's runs differ, some candidate of a search passes by luck, whatever its weights do.
     """
-    scores = lab.again([Trial(failure.scene), Trial(failure.scene, weights)] * _RECHECKS)
+    scores = evaluator.again([Candidate(failure.scene), Candidate(failure.scene, weights)] * _RECHECKS)
     return all(score.violated for score in scores[::2]) and all(map(failure.accepts, scores[1::2]))
 
 
@@ -131,7 +131,7 @@ class RepairSearch:
 
     def _try(self, candidates: list[Weights]) -> Steps[None]:
         cases = list(self._active)
-        scores = yield [Trial(case.scene, weights) for weights in candidates for case in cases]
+        scores = yield [Candidate(case.scene, weights) for weights in candidates for case in cases]
         for index, weights in sorted(enumerate(candidates), key=lambda pair: self._space.size(pair[1])):
             own = dict(zip(cases, scores[index * len(cases) :], strict=False))
             is_hopeful = all(case.accepts(score) for case, score in own.items()) and self._is_smaller(weights)
@@ -155,7 +155,7 @@ class RepairSearch:
         scores: dict[RepairCase, Score] = {}
         cases = [*self._active, *self._guards]
         while batch := cases[len(scores) : 2 * len(scores) + 2]:
-            scores.update(zip(batch, (yield [Trial(case.scene, weights) for case in batch]), strict=True))
+            scores.update(zip(batch, (yield [Candidate(case.scene, weights) for case in batch]), strict=True))
             if broken := next((case for case in batch if not case.accepts(scores[case])), None):
                 (self._active if broken in self._active else self._guards).remove(broken)
                 self._active.insert(0, broken)

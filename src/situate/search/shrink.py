@@ -20,7 +20,7 @@ from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.placement.formula import loosened
 from situate.placement.live import fits
-from situate.search.lab import Lab, Trial
+from situate.search.evaluator import Candidate, Evaluator
 from situate.search.reductions import without_events, without_objects
 from situate.search.rounding import roundings
 from situate.search.score import Score
@@ -50,11 +50,11 @@ class Shrinker:
     It also keeps the test's id and seed, from which the simulator and the controller draw their lots.
     """
 
-    def __init__(self, lab: Lab, scene: Scene, requirement: str, failure: Failure, limit: int) -> None:
-        """`limit` is what the lab may have spent in the end."""
+    def __init__(self, evaluator: Evaluator, scene: Scene, requirement: str, failure: Failure, limit: int) -> None:
+        """`limit` is what the evaluator may have spent in the end."""
         self.scene, self.failure = scene, failure
-        self._lab, self._requirement, self._limit = lab, requirement, limit
-        self._specification = specification = lab.config.specification
+        self._evaluator, self._requirement, self._limit = evaluator, requirement, limit
+        self._specification = specification = evaluator.config.specification
         base = specification.base
         self._fixed = {*scene.subjects, *(variable.name for variable in (base.fragment.variables if base else ()))}
         self._own = len(base.events) if base and scene.events[: len(base.events)] == base.events else 0
@@ -100,7 +100,9 @@ class Shrinker:
     def _shorten(self) -> None:
         if _is_bounded(self._specification.requirements[self._requirement]):
             for until in dict.fromkeys(math.floor(self.failure.triggered) + more for more in (1.0, 3.0)):
-                if until < until_of(self._lab.config, self.scene) and self._adopt(replace(self.scene, until=until)):
+                if until < until_of(self._evaluator.config, self.scene) and self._adopt(
+                    replace(self.scene, until=until)
+                ):
                     return
 
     def _loose(self) -> list[str]:
@@ -142,7 +144,7 @@ class Shrinker:
 
     def _fails(self, scene: Scene) -> bool:
         try:
-            scores = self._lab.run([Trial(scene)], self._limit)
+            scores = self._evaluator.run([Candidate(scene)], self._limit)
         except InputError:  # the target cannot express it
             return False
         if not scores:
@@ -159,7 +161,7 @@ class Shrinker:
             return False
         events = zip(scene.events, earliest_times(scene.events), strict=True)
         sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))
-        step = microseconds(self._lab.config.simulation.step)
+        step = microseconds(self._evaluator.config.simulation.step)
         return any(0 <= microseconds(failure.triggered) - microseconds(time) < step for time in (0.0, *sudden))
 
     def _is_valid(self, scene: Scene) -> bool:

@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from situate.campaign.results import PASSED, UNJUDGED, VIOLATED
 from situate.model.context import ContextObject
 from situate.model.event import Event
 from situate.model.verdict import Failure
+from situate.store.results import PASSED, UNJUDGED, VIOLATED
 
 SHRUNK_FOLDER, SHRUNK_FILE = "search/shrink", "shrunk.json"
 

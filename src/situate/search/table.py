@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from situate.campaign.folder import as_json
 from situate.model.expression import Value
 from situate.model.scene import Scene
-from situate.search.lab import Lab
+from situate.search.evaluator import Evaluator
 from situate.search.parameters import time_name
 from situate.search.score import Score
 from situate.simulate.job import earliest_times
+from situate.store.folder import as_json
 
 TABLE_FILE, HISTORY_FILE = "runs.csv", "history.json"
 
@@ -31,11 +31,15 @@ class SearchHistory(Struct, frozen=True, kw_only=True):
     curves: dict[str, Curve]  # by label, such as a test's id
 
 
-def leave_records(lab: Lab, measure: str, curves: Mapping[str, Curve]) -> None:
-    history = SearchHistory(search=lab.folder.path.name, measure=measure, simulations=lab.spent, curves=dict(curves))
-    lab.folder.write(HISTORY_FILE, as_json(history))
-    own = lab.config.sut.parameters
-    lab.folder.write(TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in lab.runs))
+def leave_records(evaluator: Evaluator, measure: str, curves: Mapping[str, Curve]) -> None:
+    history = SearchHistory(
+        search=evaluator.folder.path.name, measure=measure, simulations=evaluator.spent, curves=dict(curves)
+    )
+    evaluator.folder.write(HISTORY_FILE, as_json(history))
+    own = evaluator.config.sut.parameters
+    evaluator.folder.write(
+        TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in evaluator.runs)
+    )
 
 
 def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, Value]:

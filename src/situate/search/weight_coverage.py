@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
-from situate.search.lab import Lab, Trial
+from situate.search.evaluator import Candidate, Evaluator
+from situate.search.interleave import Steps, interleave
 from situate.search.optimiser import Cost, Optimiser
 from situate.search.score import Score
 from situate.search.space import SceneSpace, first_scene
-from situate.search.turns import Steps, take_turns
 
 OUTCOMES = "path", "safety", "comfort"
 _COMFORT = "acceleration", "deceleration", "lateral_acceleration"
@@ -55,9 +55,9 @@ def effects(before: Score, after: Score) -> dict[str, float]:
     }
 
 
-def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[WeightEvidence]:
+def cover(evaluator: Evaluator, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[WeightEvidence]:
     """First the suite's own scenes, with up to half the budget if there is to be a search."""
-    specification, sut = lab.config.specification, lab.config.sut
+    specification, sut = evaluator.config.specification, evaluator.config.sut
     all_evidence, scenes, spaces = (
         [WeightEvidence(name) for name in sut.tunable],
         dict[str, Scene](),
@@ -67,12 +67,14 @@ def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool)
     def meet(evidence: WeightEvidence, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
         """Moves the weight to each end of its range."""
         ends = [end for end in sut.tunable[evidence.name] if end != sut.parameters[evidence.name]]
-        before, *others = yield [Trial(scene), *(Trial(scene, {evidence.name: end}) for end in ends)]
+        before, *others = yield [Candidate(scene), *(Candidate(scene, {evidence.name: end}) for end in ends)]
         largest = 0.0
         for end, after in zip(ends, others, strict=True):
             for outcome, effect in effects(before, after).items():
                 if effect >= 1:
-                    evidence.witnesses.setdefault(outcome, Witness(test, scene, end, before, is_searched, lab.spent))
+                    evidence.witnesses.setdefault(
+                        outcome, Witness(test, scene, end, before, is_searched, evaluator.spent)
+                    )
                 # An effect on the path alone shows that the weight is at work here, and breaks ties.
                 largest = max(largest, min(effect, 1) * (0.1 if outcome in evidence.witnesses else 1))
         return largest
@@ -100,10 +102,10 @@ def cover(lab: Lab, tests: Sequence[AbstractTest], seed: int, *, searches: bool)
                 costs.append((-effect,))
                 tried.append(point)
 
-    take_turns(lab, map(measure, all_evidence), max(1, lab.budget // 2) if searches else None)
+    interleave(evaluator, map(measure, all_evidence), max(1, evaluator.budget // 2) if searches else None)
     if searches:
-        take_turns(
-            lab,
+        interleave(
+            evaluator,
             (
                 search(evidence, test, number)
                 for evidence in all_evidence

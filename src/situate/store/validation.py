@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from situate.base.diagnostic import InputError
 from situate.base.units import parse_unit
-from situate.campaign.folder import read_json
 from situate.model import event as ev
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink
@@ -17,6 +16,7 @@ from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Header
 from situate.oracle.replay import Refused, Replay
+from situate.store.folder import read_json
 
 Stored = TypeVar("Stored", Scene, AbstractTest)
 

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 import situate
-from situate.commands.settings import read_settings
+from situate.project.settings import read_settings
 from tests.projects import VACUUM, write_project
 from tests.yard import CLASSES, files_in, write_yard
 

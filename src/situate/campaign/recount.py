@@ -7,10 +7,10 @@ from functools import cache
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.commands.project import Project
 from situate.coverage.goal import GoalsFile
 from situate.model.context import AbstractTest
 from situate.model.expression import is_spatial
+from situate.project.loader import Project
 
 
 def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterator[AbstractTest]:
@@ -25,10 +25,10 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
 
 
 def _counter(project: Project, seed: int) -> Callable[[AbstractTest], tuple[str, ...]]:
-    from situate.campaign.misfits import misfits
     from situate.generate.suite import Suite, SuiteOptions
     from situate.semantics.matcher import evaluate
     from situate.semantics.world import world_of
+    from situate.store.validation import misfits
 
     specification = project.specification
     suite = Suite(specification, SuiteOptions(seed=seed, duration=project.settings.simulation.duration))

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from situate.campaign.folder import OutputFolder
+from situate.campaign.proofs import RefutedProof
 from situate.commands.coverage import measure_coverage
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.generate import generate_tests
-from situate.commands.trust import RefutedProof
+from situate.store.folder import OutputFolder
 from tests.generate.gatehouse import ANSWER, MODEL, TURTLE
 from tests.projects import write_project
 from tests.yard import situate

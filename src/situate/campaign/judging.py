@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.progress import Progress
-from situate.campaign.folder import read_json
-from situate.commands.project import Project
 from situate.coverage.measure import measure_trace
 from situate.model.scene import Scene
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
+from situate.project.loader import Project
 from situate.recordings.reader import Recording, is_stream, name_of, open_recording
 from situate.recordings.scenery import WithScene
 from situate.recordings.settings import RecordingSettings
+from situate.store.folder import read_json
 
 OnFailure = Callable[[str, str, Failure], None]
 """Takes the trace's path, the requirement's name and the failure."""

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
-from situate.campaign.folder import read_json
-from situate.commands.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.model.context import AbstractTest
-from situate.model.kept import KEPT_FOLDER, Kept
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
+from situate.project.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
+from situate.store.folder import read_json
+from situate.store.kept import KEPT_FOLDER, Kept
 
 if TYPE_CHECKING:
     from situate.ontology.loader import Ontology

@@ -9,10 +9,10 @@ import msgspec
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.campaign.misfits import read_fitting
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.scene import Scene
 from situate.placement.scene import Placer, Unplaceable
+from situate.store.validation import read_fitting
 from situate.targets.render import Renderer
 from tests.benches import project_with
 

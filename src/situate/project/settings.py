@@ -10,9 +10,9 @@ from msgspec import Struct, field
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.text import read_text
-from situate.commands.settings_errors import content_error, place_of, syntax_error
 from situate.generate.settings import GenerateSettings
 from situate.ontology.settings import OntologySettings
+from situate.project.settings_errors import content_error, place_of, syntax_error
 from situate.protocol.settings import ProtocolSettings
 from situate.recordings.settings import RecordingSettings
 from situate.simulate.settings import SimulationSettings

@@ -1,7 +1,7 @@
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.campaign.folder import LEDGER, OutputFolder, read_json
+from situate.store.folder import LEDGER, OutputFolder, read_json
 
 
 def test_our_own_files_are_replaced_by_a_later_command(tmp_path):

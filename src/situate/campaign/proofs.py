@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.commands.project import Project
 from situate.coverage.goal import GOALS_FILE, PROOFS, Goal, GoalOutcome, GoalsFile
 from situate.model.verdict import TraceResult
+from situate.project.loader import Project
 
 _UNTRUSTED = "the proof of another version of situate is not trusted; generate the tests again"
 
@@ -68,7 +68,7 @@ def check_proof(project: Project, folder: Path, goal: Goal, proof: GoalOutcome, 
 
 def _keeps_premises(project: Project, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
     """False too for a trace that cannot be read once more, such as a stream."""
-    from situate.commands.judging import open_trace
+    from situate.campaign.judging import open_trace
     from situate.generate.premises import BrokenPremises, broken_premises
     from situate.generate.proofs import requirements_of
 

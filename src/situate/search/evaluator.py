@@ -10,14 +10,14 @@ from msgspec import Struct
 
 from situate.base.progress import Progress
 from situate.campaign.cache import LOG_FILE, TRACE_FILE, Cache
-from situate.campaign.folder import OutputFolder, as_json, digest
-from situate.campaign.results import RESULTS_FILE
 from situate.campaign.sources import is_known
 from situate.campaign.workers import Workers
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.search.score import Score, score_trace
 from situate.simulate.job import Job, RunConfig
+from situate.store.folder import OutputFolder, as_json, digest
+from situate.store.results import RESULTS_FILE
 from situate.targets.render import Renderer
 
 _JOURNAL = "journal/"
@@ -25,7 +25,7 @@ _SAVE_EVERY = 2.0
 """Seconds of work that a killed search may lose."""
 
 
-class Trial(NamedTuple):
+class Candidate(NamedTuple):
     scene: Scene
     weights: Mapping[str, float] = {}  # parameters of the system under test, where they differ from its settings
 
@@ -38,7 +38,7 @@ class _Page(Struct, frozen=True, kw_only=True):
     scores: dict[str, Score]  # by the digest of all that shaped the run and its judging
 
 
-class Lab:
+class Evaluator:
     """A search is a function of its seed and its scores, so it resumes by starting again with the scores at hand.
 
     For that reason a trial counts against the budget even where the journal has it. One that the search has asked for
@@ -57,7 +57,7 @@ class Lab:
         progress: Progress | None = None,
     ) -> None:
         self.config, self.folder, self.budget = config, folder, budget
-        self.runs: list[tuple[Trial, Score]] = []  # in the order asked for
+        self.runs: list[tuple[Candidate, Score]] = []  # in the order asked for
         self.reused = 0
         self.warnings: dict[str, None] = {}
         self._renderer, self._workers, self._progress = renderer, workers, progress
@@ -75,10 +75,10 @@ class Lab:
     def left(self) -> int:
         return self.budget - self.spent
 
-    def run(self, trials: Iterable[Trial], limit: int | None = None) -> list[Score]:
+    def run(self, trials: Iterable[Candidate], limit: int | None = None) -> list[Score]:
         """The scores in the trials' order. The list ends early where the budget does, or `limit` are spent."""
         keys: list[str] = []
-        new: dict[str, tuple[Trial, Job]] = {}
+        new: dict[str, tuple[Candidate, Job]] = {}
         for trial in trials:
             job = self._job(trial)
             key = digest(f"{self._cache.inputs(job)} {self._judging}".encode())
@@ -105,12 +105,12 @@ class Lab:
         self.runs += [(trial, known[key]) for key, (trial, _) in new.items()]
         return [self._seen[key] for key in keys]
 
-    def again(self, trials: Sequence[Trial]) -> list[Score]:
+    def again(self, trials: Sequence[Candidate]) -> list[Score]:
         """Runs them once more, outside the budget and the journal, to see whether a result was luck."""
         runs = zip(trials, self._workers.map(map(self._job, trials)), strict=True)
         return [score_trace(self.config.specification, outcome.trace, trial.scene.subject) for trial, outcome in runs]
 
-    def keep(self, cases: Sequence[tuple[AbstractTest, Trial]]) -> list[tuple[str, str, Score]]:
+    def keep(self, cases: Sequence[tuple[AbstractTest, Candidate]]) -> list[tuple[str, str, Score]]:
         """Leaves just these trials in the folder, laid out as `concretise` and `simulate` would.
 
         Returns the name of each one's scene and trace, and its score. They are run once more for that, outside the
@@ -154,7 +154,7 @@ class Lab:
         if self._progress and (self.left or self.reused):
             self._progress(self.folder.path.name, self.spent, self.spent)
 
-    def _job(self, trial: Trial, scene_file: str | None = None) -> Job:
+    def _job(self, trial: Candidate, scene_file: str | None = None) -> Job:
         own = self.config.sut.parameters
         weights = {name: float(value) for name, value in sorted(trial.weights.items()) if own.get(name) != value}
         files = self._renderer.render(trial.scene) if self._renderer else {}

@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from situate.campaign.flaky import Flaky
 from situate.coverage.summary import BoxCounts, Coverage
 from situate.model.verdict import TraceResult, Verdict
+from situate.store.flaky import Flaky
 
 RESULTS_FILE, JUNIT_FILE, PAGE_FILE = "results.json", "junit.xml", "report.html"
 

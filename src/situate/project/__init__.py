@@ -1,0 +1,1 @@
+"""A project: its `situate.toml`, and the model that it names."""
