@@ -187,12 +187,14 @@ def test_a_parameter_has_its_own_sort_and_leaves_a_variable_of_its_id_alone(pnml
     assert fires(pnml, op("and", wraps, op("equality", X, A)), declared=declared)
 
 
-def test_layout_times_and_priorities_are_passed_over(pnml):
+def test_layout_times_and_equal_priorities_are_passed_over(pnml):
     net = pnml("""
         <token id="Default"/><labels><text>a note</text></labels>
         <place id="p"><initialMarking><value>Default,1</value></initialMarking>
           <capacity><value>0</value></capacity></place>
-        <transition id="t"><orientation/><rate><value>1</value></rate><timed/><priority/><condition/></transition>
+        <transition id="t"><orientation/><rate><value>1</value></rate><timed/><condition/>
+          <priority><value>1</value></priority></transition>
+        <transition id="u" priority="1"/>
         <arc source="p" target="t"><tagged/><arcpath x="1"/><toolspecific tool="x"><inhibitor>false</inhibitor>
           </toolspecific><type value="normal"/></arc>
         <finalmarkings><marking><place idref="p"><text>0</text></place></marking></finalmarkings>
@@ -219,6 +221,10 @@ def declaring(declarations, page):
         ('<place id="p"><Capacity value="1"/></place>', "capacities"),
         (f'<place id="p">{label("capacity", number(1))}</place>', "capacities"),
         ('<place id="p"><toolspecific tool="x"><capacity>1</capacity></toolspecific></place>', "capacities"),
+        ('<transition id="t" priority="2"/><transition id="u"/>', "of 't' and 'u' differ"),
+        ('<transition id="t"><priority>1</priority></transition><transition id="u" priority="2"/>', "priorities"),
+        (f'{PAIR}<transition id="u"><toolspecific><Priority value="2"/></toolspecific></transition>', "priorities"),
+        (f'{PAIR}<toolspecific tool="x"><priority higher="t" lower="u"/></toolspecific>', "priorities"),
         ('<place id="p" tokens="1"/>', "'tokens'"),
         ('<place id="p"><initialmarking><text>1</text></initialmarking></place>', "<initialmarking>"),
         ('<place id="p"><initialMarking>1</initialMarking><initialMarking>2</initialMarking></place>', "a second"),

@@ -1,11 +1,12 @@
 """Refuses the parts of a PNML file that the reader would pass over, but that may change what the net does.
 
-Tools extend PNML with labels and attributes of their own. Those for layout, time and priority are harmless: without
-them a net can only do more, so what is unreachable stays so. Anything else on a node or an arc is an error.
+Tools extend PNML with labels and attributes of their own. Those for layout and time are passed over: without them
+a net can only do more, so what is unreachable stays so. Priorities forbid firings that a system would then be allowed,
+so they are passed over only where all transitions have the same. Anything else on a node or an arc is an error.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from situate.protocol.document import Element
 
@@ -39,6 +40,34 @@ def faults(element: Element) -> Iterator[Fault]:
         yield from _hidden_arc_types(element)
     elif element.tag not in ("page", "toolspecific", "finalmarkings") and _adds_nodes_or_arcs(element):
         yield element, f"this <{element.tag}> is in a tool's own dialect", _DIALECT
+
+
+def priority_faults(net: Element, transitions: Iterable[Element]) -> Iterator[Fault]:
+    """Tools disagree on the default priority, and on which way the numbers run, so none is interpreted."""
+    hint = "give all transitions the same, and hold the lesser ones back with guards or inhibitor arcs"
+    first: tuple[Element, list[str]] | None = None
+    for transition in transitions:
+        own = _priorities(transition)
+        first = first or (transition, own)
+        if own != first[1]:
+            names = f"'{first[0].get('id')}' and '{transition.get('id')}'"
+            yield transition, f"priorities are not supported, and those of {names} differ", hint
+    for note in net.xpath(".//toolspecific[parent::net or parent::page]"):
+        if _priorities(note):
+            yield note, "priorities are not supported", hint
+
+
+def _priorities(element: Element) -> list[str]:
+    """What the element's labels and attributes say of priority, in any spelling."""
+    written = []
+    for part in element.iter():
+        written += [value for name, value in part.attrib.items() if name.lower() == "priority"]
+        if part.tag.lower() == "priority":
+            written += part.itertext()
+            for inner in part.iter():
+                if inner.tag not in ("graphics", "offset", "position"):
+                    written += inner.attrib.values()
+    return [text.strip() for text in written if text.strip()]
 
 
 def _adds_nodes_or_arcs(element: Element) -> bool:

@@ -8,7 +8,7 @@ from lxml import etree
 
 from situate.base.diagnostic import InputError, Place
 from situate.protocol.colours import PLAIN, Colour, Sort, flattened
-from situate.protocol.dialects import NODES, faults
+from situate.protocol.dialects import NODES, faults, priority_faults
 from situate.protocol.document import Element
 from situate.protocol.symmetric import Declarations, summed
 from situate.protocol.terms import Term, constant
@@ -58,6 +58,9 @@ class _Reader:
         self._nodes: dict[str, Element] = {}
         self._arcs: list[Element] = []
         self._collect(net)
+        transitions = [node for node in self._nodes.values() if node.tag == "transition"]
+        if fault := next(priority_faults(net, transitions), None):
+            raise self._terms.error(*fault)
 
     def _collect(self, page: Element) -> None:
         for node in page:
