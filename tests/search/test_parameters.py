@@ -32,9 +32,9 @@ property Spare for { c: Cart }: always (c.load >= 8 and c.floor != "ice" and not
 VALUES = {"load": 10, "pace": 30.0, "floor": "wood", "lit": False}
 
 
-def varied(more="", why="", events=(), count=200):
+def varied(more="", names=(), events=(), count=200):
     """Scenes from all over the leeway of a test with one cart, the corners first."""
-    test = AbstractTest(objects=(ContextObject("cart", "Cart", VALUES),), why=why, events=events)
+    test = AbstractTest(objects=(ContextObject("cart", "Cart", VALUES),), names=names, events=events)
     scene = Scene(objects=(SceneObject(id="cart", type="Cart", x=0, y=0, values=VALUES),), events=events, until=9)
     open_parameters, random = OpenParameters(specification(TURTLE, MODEL + more), test), Random(0)
     assert replace(open_parameters.apply(scene, open_parameters.shares), parameters={}) == scene
@@ -63,9 +63,7 @@ def test_a_generated_value_stays_on_its_side_of_all_that_the_model_compares_it_w
     ],
 )
 def test_a_written_test_gives_the_range_within_the_constraints(conditions, name, ends):
-    test = AbstractTest(
-        objects=(ContextObject("cart", "Cart", VALUES), ContextObject("other", "Cart")), why="Written by hand as T."
-    )
+    test = AbstractTest(objects=(ContextObject("cart", "Cart", VALUES), ContextObject("other", "Cart")), names=("T",))
     open_parameters = OpenParameters(specification(TURTLE, f"{MODEL}test T {{ cart: Cart; {conditions} }}"), test)
     scene = Scene(objects=(SceneObject(id="cart", type="Cart", x=0, y=0, values=VALUES),))
     assert (
@@ -94,5 +92,5 @@ def test_generated_events_keep_their_order_and_their_place_behind_those_of_the_b
 
 def test_written_times_and_the_values_of_an_xmi_file_stay():
     events = (Send("go", at=1.5),)
-    assert {scene.events for scene in varied("test T { cart: Cart }", "Written by hand as T.", events)} == {events}
-    assert values_of(varied(why="Written by hand as file."))["load"] == {10}
+    assert {scene.events for scene in varied("test T { cart: Cart }", ("T",), events)} == {events}
+    assert values_of(varied(names=("file",)))["load"] == {10}

@@ -55,14 +55,16 @@ def generate_tests(
     if budget is not None and budget < 1:
         raise InputError.at(project.folder, f"a budget of {budget} tests is too small", "give at least 1")
     default = not strategies and fragment is None and criterion is None
-    names = {*(settings.strategies or STRATEGIES), "written"} if default else {*strategies}
+    names = (
+        {*(STRATEGIES if settings.strategies is None else settings.strategies), "written"} if default else {*strategies}
+    )
     known = folder.names("tests/*/context.json") if goals else ()
     order = SuiteOptions(
         seed=seed,
         budget=budget or (settings.budget if default else None),
         combine=settings.combine,
         duration=project.settings.simulation.duration,
-        limit_effort=default and not settings.strategies,
+        limit_effort=default and settings.strategies is None,
         only=frozenset(goals) or None,
         known=tuple(read_json(folder.path / name, AbstractTest) for name in known),
     )

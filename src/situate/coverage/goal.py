@@ -111,4 +111,5 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     proofs: int = 1  # their edition; those of another than `PROOFS` are not trusted
     seed: int = 0
     strategies: tuple[str, ...] = ()
+    narrowed: str = ""  # the options by which the suite is less than the project's default one
     goals: tuple[GoalOutcome, ...] = ()

@@ -60,6 +60,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
     infeasible: tuple[GoalOutcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
+    doubts: tuple[str, ...] = ()  # why the runs may not stand for the system: they are out of date, or some are missing
 
     @property
     def covered(self) -> int:

@@ -12,6 +12,6 @@ STRATEGIES: tuple[StrategyName, ...] = get_args(StrategyName)
 
 
 class GenerateSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    strategies: list[StrategyName] = []  # of the default suite; none means all
+    strategies: list[StrategyName] | None = None  # of the default suite, beside the written tests; by default all
     budget: Annotated[int, Meta(ge=1)] | None = None  # the most tests
     combine: Annotated[int, Meta(ge=2, le=6)] = 2  # the most requirements at once

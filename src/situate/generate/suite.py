@@ -188,8 +188,12 @@ class Suite:
         if twin:
             had = set(twin.goals)
             new = tuple(name for name in test.goals if name not in had)
+            names = tuple(dict.fromkeys((*twin.names, *test.names)))
             test = changed(
-                twin, goals=(*twin.goals, *new), why=twin.why if test.why in twin.why else f"{twin.why} {test.why}"
+                twin,
+                names=names,
+                goals=(*twin.goals, *new),
+                why=twin.why if test.why in twin.why else f"{twin.why} {test.why}",
             )
         self._hits.update(new)
         self.tests[id] = changed(test, id=id)

@@ -1,6 +1,5 @@
 """Abstract tests: objects, links, events and spatial conditions, with no coordinates and no simulator's words."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct, field
@@ -36,6 +35,7 @@ class AbstractTest(Context, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     id: str = ""
+    names: tuple[str, ...] = ()  # under which it was written by hand; several where written tests are equal
     why: str = ""
     goals: tuple[str, ...] = ()
     violates: tuple[str, ...] = ()  # exactly the constraints that it breaks
@@ -51,5 +51,9 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     @property
     def name(self) -> str | None:
         """The name under which it was written by hand, if it was."""
-        found = re.match(r"Written by hand as (.+?)(: |\.( |$))", self.why)
-        return found[1] if found else None
+        return self.names[0] if self.names else None
+
+    @property
+    def label(self) -> str:
+        """What people call it: its written name, or else its id."""
+        return self.name or self.id

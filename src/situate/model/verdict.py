@@ -33,6 +33,7 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     path: str = ""
     sha256: str = ""
     test: str | None = None
+    names: tuple[str, ...] = ()  # under which the test was written by hand
     scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None
     simulator: str | None = None

@@ -88,7 +88,12 @@ class _Reader:
         links = tuple(dict.fromkeys(link for one in self._types for link in self._links(one)))
         name = self._path.name  # the suite gives it its id
         test = AbstractTest(
-            id=name, why=f"Written by hand as {name}.", objects=objects, links=links, spatial=tuple(self._spatial)
+            id=name,
+            names=(name,),
+            why=f"Written by hand as {name}.",
+            objects=objects,
+            links=links,
+            spatial=tuple(self._spatial),
         )
         if context is None:
             return test

@@ -54,6 +54,7 @@ def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
             settings.append((as_setting(specification, test), test.subject))
     for setting, subject in settings:
         if isinstance(result := suite.probe(written_plan(specification, setting)), AbstractTest):
+            result = changed(result, names=(setting.name,))
             suite.add(changed(result, subject=subject) if any(one.id == subject for one in result.objects) else result)
         else:
             errors.append(Diagnostic(f"the test '{setting.name}' cannot be set up: {result.reason}", setting.place))
