@@ -9,7 +9,7 @@ from situate.protocol.conformance import Conformance
 from situate.protocol.generator import generate
 from situate.protocol.harness import Run
 from situate.protocol.link import Link
-from situate.protocol.sequence import Send
+from situate.protocol.sequence import SendInput
 from situate.protocol.settings import STEP_LIMIT
 from tests.yard import files_in, situate
 
@@ -43,7 +43,7 @@ def played(project, sut, tests):
 def test_all_six_kinds_and_all_wrong_timings_are_generated(fleet):
     _, tests, goals = fleet
     assert len({test.kind for test in tests}) == 6
-    faults = {step.fault.split(" ", 1)[-1] for test in tests for step in test.steps if isinstance(step, Send)}
+    faults = {step.fault.split(" ", 1)[-1] for test in tests for step in test.steps if isinstance(step, SendInput)}
     assert faults == {"", "early", "late", "repeated", "out of order"}
     boundary = "condition link[1].vehicle.Accept: abs(target - here) <= charge is "
     assert {f"{boundary}true, left - right = 0", f"{boundary}false, left - right = 1"} <= {goal.name for goal in goals}

@@ -5,7 +5,7 @@ import pytest
 
 from situate.base.diagnostic import InputError
 from situate.commands.protocol import explore_net
-from situate.protocol.net import Net, Stage, enables, event_of, fire
+from situate.protocol.net import Net, Waypoint, enables, event_of, fire
 from situate.protocol.space.search import PathFinder, count_states
 
 METHODS = ("saturation", "breadth-first", None)
@@ -27,9 +27,9 @@ def random_net(rng):
 
 def random_stage(rng, net):
     if rng.random() < 0.4:
-        return Stage(tuple(rng.sample(range(len(net.events)), 2)))
+        return Waypoint(tuple(rng.sample(range(len(net.events)), 2)))
     needs = [{rng.randrange(len(net.places)): rng.randint(1, 4)} for _ in range(2)]
-    return Stage(conditions=tuple(event_of(need, need, {rng.randrange(len(net.places)): 1}) for need in needs))
+    return Waypoint(conditions=tuple(event_of(need, need, {rng.randrange(len(net.places)): 1}) for need in needs))
 
 
 def reachable(net):
@@ -54,19 +54,19 @@ def test_symbolic_paths_are_as_short_as_breadth_first_ones_and_replay():
         net = random_net(rng := random.Random(seed))
         finders = [PathFinder(net, method) for method in METHODS[:2]]
         for _ in range(3):
-            stages = [random_stage(rng, net) for _ in range(rng.randint(1, 3))]
-            paths = [finder.shortest(stages) for finder in finders]
+            waypoints = [random_stage(rng, net) for _ in range(rng.randint(1, 3))]
+            paths = [finder.shortest(waypoints) for finder in finders]
             symbolic, plain = (path and sum(map(len, path)) for path in paths)
             assert symbolic == plain, seed
             lengths.append(plain)
             for path in filter(None, paths):
                 marking = net.initial
-                for stage, leg in zip(stages, path, strict=True):
+                for waypoint, leg in zip(waypoints, path, strict=True):
                     for transition in leg:
                         marking = fire(marking, net.events[transition])
                         assert marking is not None, seed
-                    holds = any(enables(dict(marking), condition) for condition in stage.conditions)
-                    assert holds or leg[-1] in stage.transitions, seed
+                    holds = any(enables(dict(marking), condition) for condition in waypoint.conditions)
+                    assert holds or leg[-1] in waypoint.transitions, seed
     assert None in lengths and max(filter(None, lengths)) > 5
 
 

@@ -57,7 +57,7 @@ def explore_net(
     """
     from decimal import Decimal
 
-    from situate.protocol.goals import stages_of
+    from situate.protocol.goals import waypoints_of
     from situate.protocol.reader import read_net
     from situate.protocol.space.search import PathFinder, count_states
     from situate.protocol.unfolding import Unfolding
@@ -69,8 +69,8 @@ def explore_net(
     states = str(Decimal(count_states(unfolding.net, method, limit)))  # str() refuses an int of many digits
     if not to:
         return StateSpace(version=1, states=states)
-    stages = [stage for name in to for stage in stages_of(unfolding, marked.marks[name])]
-    legs = PathFinder(unfolding.net, method, limit).shortest(stages)
+    waypoints = [stage for name in to for stage in waypoints_of(unfolding, marked.marks[name])]
+    legs = PathFinder(unfolding.net, method, limit).shortest(waypoints)
     path = None if legs is None else tuple(unfolding.describe(transition) for leg in legs for transition in leg)
     return StateSpace(version=1, states=states, reachable=legs is not None, path=path)
 
@@ -159,7 +159,7 @@ def check_net(project: Project) -> list[Diagnostic]:
     return [
         warning(target.source, f"the {target.name} is proved unreachable, so no test gets there")
         for target in targets(system)
-        if target.source and finder.shortest(target.stages) is None
+        if target.source and finder.shortest(target.waypoints) is None
     ]
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from situate.model.trace import End, Message, Record
 from situate.model.verdict import Failure, Judgement, TraceResult, Verdict
 from situate.protocol.goals import fault_goal, message_goals
-from situate.protocol.monitor import Monitor, Turn
+from situate.protocol.monitor import NetMonitor, Turn
 from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
 
 ALIVE, VALID, INVALID, RECOVERY = "net.alive", "net.valid", "net.invalid", "net.recovery"
@@ -28,7 +28,7 @@ class Conformance:
 
     def __init__(self, system: System, on_failure: Callable[[str, Failure], None] | None = None) -> None:
         self._on_failure = on_failure
-        self._system, self.monitor = system, Monitor(system)
+        self._system, self.monitor = system, NetMonitor(system)
         self._ports = {port.name: port for port in system.ports.values()}
         self._turn: Turn | None = Turn(0.0)
         self._fault, self._last_fault, self._has_begun = "", "", False

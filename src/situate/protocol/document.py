@@ -21,7 +21,7 @@ _REFERENCES = {
 so a variable may have the id of a constant."""
 
 
-class Document:
+class PnmlDocument:
     def __init__(self, net: Element, file: str) -> None:
         self._file = file
         self._declared = {tag: _by_id(net, kinds) for tag, (_, kinds) in _REFERENCES.items()}

@@ -9,10 +9,21 @@ from itertools import product
 
 from situate.base.diagnostic import suggest
 from situate.language.parser import Syntax
-from situate.protocol.allowance import NODE_LIMIT, Allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, flattened
-from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, over, variable
-from situate.protocol.unfolding import Inscription, Rule
+from situate.protocol.terms import (
+    INTEGER,
+    Bag,
+    Term,
+    agree,
+    applied,
+    arithmetic_message,
+    compared,
+    constant,
+    over,
+    variable,
+)
+from situate.protocol.unfolding import Inscription, TransitionRule
+from situate.protocol.work_limit import NODE_LIMIT, WorkLimit
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod}
 _FUNCTIONS: dict[str, tuple[int, Callable[..., int]]] = {"abs": (1, abs), "min": (2, min), "max": (2, max)}
@@ -22,12 +33,12 @@ Resolver = Callable[[Syntax, str], tuple[int, Sort]]
 
 
 @dataclass(frozen=True)
-class Scope:
+class NetScope:
     sorts: Mapping[str, Sort]
     terms: Mapping[str, Term]  # literals, parameters and variables
-    colours: Allowance  # one for the whole net
+    colours: WorkLimit  # one for the whole net
 
-    def plus(self, terms: Mapping[str, Term]) -> "Scope":
+    def plus(self, terms: Mapping[str, Term]) -> "NetScope":
         return replace(self, terms={**self.terms, **terms})
 
     def sort(self, node: Syntax) -> Sort:
@@ -162,7 +173,7 @@ class Scope:
         return total
 
 
-def fill_rule(rule: Rule, clauses: Syntax, scope: Scope, resolve: Resolver) -> None:
+def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: Resolver) -> None:
     arcs = [(one.parts[0].text, token) for one in clauses.all("arcs") for token in one.all("token")]
     places = [resolve(token.all("path")[0], verb) for verb, token in arcs]
     for name, field in unique([field for one in clauses.all("choose") for field in one.parts], "variable").items():
@@ -196,7 +207,9 @@ def fill_rule(rule: Rule, clauses: Syntax, scope: Scope, resolve: Resolver) -> N
         )
 
 
-def _pattern(node: Syntax, sort: Sort, scope: Scope, rule: Rule, mentions: Counter[str]) -> Callable[[Scope], Term]:
+def _pattern(
+    node: Syntax, sort: Sort, scope: NetScope, rule: TransitionRule, mentions: Counter[str]
+) -> Callable[[NetScope], Term]:
     """Declares the variables of a token that is taken. The result makes its term once all variables are known."""
     if pairs := _fields(node, sort):
         parts = [_pattern(part, field, scope, rule, mentions) for part, field in pairs]
@@ -214,7 +227,7 @@ def _pattern(node: Syntax, sort: Sort, scope: Scope, rule: Rule, mentions: Count
             raise node.error(f"unknown name '{node.name}'", hint if hint.startswith("did") else "write _ for any value")
         rule.variables[node.name] = sort
 
-    def checked(scope: Scope) -> Term:
+    def checked(scope: NetScope) -> Term:
         scope.tokens(node, sort, 1, ())
         return scope.term(node, sort)
 
@@ -241,7 +254,7 @@ def _computing(node: Syntax) -> Iterator[None]:
     try:
         yield
     except ArithmeticError as error:
-        raise node.error(complaint(error)) from None
+        raise node.error(arithmetic_message(error)) from None
 
 
 def _has(node: Syntax, words: Sequence[str]) -> bool:

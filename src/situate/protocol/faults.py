@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from situate.protocol.colours import BOOLEAN, Sort
-from situate.protocol.sequence import Malformed, Send, Step, Wait
+from situate.protocol.sequence import Malformed, Step, Wait
 from situate.protocol.system import Letter
 
 _LATE = 600
@@ -47,15 +47,15 @@ def wrong_timing(past: Sequence[Letter], due: Sequence[Letter], samples: Sequenc
     """`past` are the inputs so far, and `due` those that the partners would send next."""
     for letter in samples:
         if [letter] != list(due[:1]):
-            yield [Send.of(letter, f"{letter.port.name} early")]
+            yield [letter.as_step(f"{letter.port.name} early")]
     for letter in past[:-1][:1] or due[:1]:
-        yield [Wait(_LATE), Send.of(letter, f"{letter.port.name} late")]
+        yield [Wait(_LATE), letter.as_step(f"{letter.port.name} late")]
     for letter in past[-1:] or due[:1]:
-        yield [*[Send.of(letter)] * (not past), Send.of(letter, f"{letter.port.name} repeated")]
+        yield [*[letter.as_step()] * (not past), letter.as_step(f"{letter.port.name} repeated")]
     for index, (first, second) in enumerate(pairwise(due)):
         if first != second:
-            swapped = (Send.of(letter, f"{second.port.name} out of order") for letter in (second, first))
-            yield [*map(Send.of, due[:index]), *swapped]
+            swapped = (letter.as_step(f"{second.port.name} out of order") for letter in (second, first))
+            yield [*map(Letter.as_step, due[:index]), *swapped]
 
 
 def _spoilt(sample: Letter, words: str, arguments: object) -> Malformed:

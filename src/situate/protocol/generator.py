@@ -12,10 +12,10 @@ import msgspec
 from situate.base.progress import Progress
 from situate.coverage.goal import GoalOutcome, Status
 from situate.protocol.faults import broken_structure, extreme_values, wrong_timing
-from situate.protocol.goals import Target, fault_goal, message_goals, targets
-from situate.protocol.monitor import Monitor
-from situate.protocol.net import Event, Marking, Stage, enables, fire
-from situate.protocol.sequence import Expect, Kind, Malformed, Reach, Send, Step, TestSequence, Wait
+from situate.protocol.goals import SequenceTarget, fault_goal, message_goals, targets
+from situate.protocol.monitor import NetMonitor
+from situate.protocol.net import Event, Marking, Waypoint, enables, fire
+from situate.protocol.sequence import Expect, Kind, Malformed, Reach, SendInput, Step, TestSequence, Wait
 from situate.protocol.space.search import PathFinder
 from situate.protocol.system import Letter, System
 from situate.protocol.unreached import unreached
@@ -47,10 +47,10 @@ def generate(
 ) -> tuple[list[TestSequence], list[GoalOutcome]]:
     generator, aims = _Generator(system, limit), list(targets(system))
     if not any(target.kind == "receiving" for target in aims):
-        aims.insert(0, Target("state ready to receive", "receiving", (generator.ready,)))
-    receiving = [target.stages[-1] for target in aims if target.kind == "receiving"]
-    conditions = tuple(condition for stage in receiving for condition in stage.conditions)
-    ready = Stage(conditions=conditions) if conditions else generator.ready
+        aims.insert(0, SequenceTarget("state ready to receive", "receiving", (generator.ready,)))
+    receiving = [target.waypoints[-1] for target in aims if target.kind == "receiving"]
+    conditions = tuple(condition for waypoint in receiving for condition in waypoint.conditions)
+    ready = Waypoint(conditions=conditions) if conditions else generator.ready
     for done, target in enumerate(aims, 1):
         generator.aim_at(target, ready)
         if progress:
@@ -78,9 +78,9 @@ class _Generator:
             tuple(arc._replace(change=0) for arc in self._net.events[index] if arc.place not in system.letters)
             for index in self._taking
         )
-        self.ready = Stage(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
+        self.ready = Waypoint(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
         self._turns = count()
-        self._complaints = cache(Monitor(system).complaints)
+        self._complaints = cache(NetMonitor(system).complaints)
         # What follows a test's path need not be shortest, so the modules far from the ports may stand still.
         rules = [rule for rule, _ in system.unfolding.firings]
         near = {
@@ -94,7 +94,7 @@ class _Generator:
         self.rows: dict[str, str] = {}  # of each goal, in the table of coverage
         self.reached: set[str] = set()  # the goals that a path of the closed net meets
 
-    def aim_at(self, target: Target, ready: Stage) -> None:
+    def aim_at(self, target: SequenceTarget, ready: Waypoint) -> None:
         direct = self._drive(target, ())
         self.rows[target.name] = _ROWS.get(target.kind, "states")
         if direct:
@@ -107,7 +107,7 @@ class _Generator:
             is_ready = target.kind == "receiving" or any(enables(tokens, one) for one in ready.conditions)
             self._misbehave(target, direct if is_ready else self._drive(target, [ready]) or direct)
 
-    def _misbehave(self, target: Target, drive: _Drive) -> None:
+    def _misbehave(self, target: SequenceTarget, drive: _Drive) -> None:
         """Marked states get every fault. The many boundaries get each wrong timing, and the other faults in turn."""
         due = self._due(drive)
         firsts = [letters[0] for port, letters in self._system.alphabet.items() if port.is_input]
@@ -119,14 +119,16 @@ class _Generator:
                 spoilt = [spoilt[turn % len(spoilt)]]
             faults += [[one] for one in spoilt]
         for steps in faults:
-            name = next(step.fault for step in steps if isinstance(step, Send | Malformed) and step.fault)
+            name = next(step.fault for step in steps if isinstance(step, SendInput | Malformed) and step.fault)
             self.rows[fault_goal(name)] = "invalid inputs"
             why = f"Sends {name} {'in' if target.kind == 'receiving' else 'after'} the {target.name}."
             self._add(_KINDS[target.kind], why, drive, steps, due, fault_goal(name), *self._messages_of(drive, steps))
 
     def _messages_of(self, drive: _Drive, fault: list[Step]) -> list[str]:
         """The goals of the mistimed messages, and of what the net must answer to a malformed one."""
-        letters = [self._system.letter(step.name, step.module, step.args) for step in fault if isinstance(step, Send)]
+        letters = [
+            self._system.letter(step.name, step.module, step.args) for step in fault if isinstance(step, SendInput)
+        ]
         if isinstance(first := fault[0], Malformed):
             letters += self._complaints(self._state(drive), first.module if first.name else None)
         return [name for letter in letters if letter for name in message_goals(letter)]
@@ -135,20 +137,20 @@ class _Generator:
         """Of the modules under test, with the inputs that they have yet to take."""
         return self._system.inner(drive.marking) | frozenset((+drive.delivered).items())
 
-    def _drive(self, target: Target, then: Sequence[Stage]) -> _Drive | None:
-        stages = [*target.stages, *then]
-        if (legs := self._finder.shortest(stages)) is None:
+    def _drive(self, target: SequenceTarget, then: Sequence[Waypoint]) -> _Drive | None:
+        waypoints = [*target.waypoints, *then]
+        if (legs := self._finder.shortest(waypoints)) is None:
             return None
         drive = _Drive(self._net.initial, goals=[target.name])
-        for number, (stage, leg) in enumerate(zip(stages, legs, strict=True), 1):
+        for number, (waypoint, leg) in enumerate(zip(waypoints, legs, strict=True), 1):
             for transition in leg:
                 self._fire(drive, transition)
             tokens = dict(drive.marking)
-            if target.kind != "receiving" and number <= len(target.stages):
-                met = next((condition for condition in stage.conditions if enables(tokens, condition)), ())
+            if target.kind != "receiving" and number <= len(target.waypoints):
+                met = next((condition for condition in waypoint.conditions if enables(tokens, condition)), ())
                 for arc in met:
                     self._deliver(drive, arc.place, arc.least, forced=True)
-            if number == len(target.stages):
+            if number == len(target.waypoints):
                 state = self._state(drive)
                 drive.steps.append(Reach(target.name, {self._net.places[place]: n for place, n in sorted(state)}))
         return drive
@@ -174,7 +176,7 @@ class _Generator:
         letter = self._system.letters.get(place)
         while letter and letter.port.is_input and drive.delivered[place] < least:
             drive.delivered[place] += 1
-            drive.steps.append(Send.of(letter, forced=forced))
+            drive.steps.append(letter.as_step(forced=forced))
             drive.inputs.append(letter)
             drive.goals += message_goals(letter)
 
@@ -184,8 +186,8 @@ class _Generator:
         while True:
             served = {letter.port for letter in rest.inputs}
             wanted = {index for index, ports in self._taking.items() if not ports <= served}
-            stage = Stage(tuple(number for number, index in enumerate(self._near) if index in wanted))
-            if not wanted or not (legs := self._near_finder.shortest([stage], rest.marking)):
+            waypoint = Waypoint(tuple(number for number, index in enumerate(self._near) if index in wanted))
+            if not wanted or not (legs := self._near_finder.shortest([waypoint], rest.marking)):
                 return rest.inputs
             for number in legs[0]:
                 self._fire(rest, self._near[number])
@@ -194,7 +196,7 @@ class _Generator:
         return any(arc.place in self._system.letters for arc in event)
 
     def _add(self, kind: Kind, why: str, drive: _Drive, fault: list[Step], due: list[Letter], *goals: str) -> None:
-        steps = (*drive.steps, *fault, *map(Send.of, due))
+        steps = (*drive.steps, *fault, *map(Letter.as_step, due))
         id = f"{kind}-{hashlib.sha256(msgspec.json.encode(steps)).hexdigest()[:10]}"
         ticked = tuple(dict.fromkeys((*drive.goals, *goals)))
         self.sequences[id] = TestSequence(id=id, kind=kind, why=why, goals=ticked, path=tuple(drive.path), steps=steps)

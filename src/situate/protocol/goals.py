@@ -7,30 +7,30 @@ from dataclasses import dataclass, replace
 
 from situate.base.diagnostic import Place
 from situate.protocol.colours import Sort, spell
-from situate.protocol.net import Event, Stage
+from situate.protocol.net import Event, Waypoint
 from situate.protocol.reader import Mark
 from situate.protocol.system import Letter, Port, System
-from situate.protocol.terms import COMPARATORS, Binding, Comparison
-from situate.protocol.unfolding import Rule, Unfolding
+from situate.protocol.terms import COMPARATORS, Binding, GuardComparison
+from situate.protocol.unfolding import TransitionRule, Unfolding
 
 
 @dataclass(frozen=True)
-class Target:
+class SequenceTarget:
     """A goal, and the stages of a path that meets it."""
 
     name: str
     kind: str  # that of its mark, or "condition" or "message"
-    stages: tuple[Stage, ...]
+    waypoints: tuple[Waypoint, ...]
     source: Place | None = None  # of the mark, if the goal is one
 
 
-def targets(system: System) -> Iterator[Target]:
+def targets(system: System) -> Iterator[SequenceTarget]:
     """Marks count where they are made in a module under test, or in one around it."""
     marked = system.marked
     around = {module for rule in system.module_of for module in rule.modules}
     for name, mark in marked.marks.items():
         if mark.kind != "state" and (not mark.rule.modules or mark.rule.modules[-1] in around):
-            yield Target(f"state {name}", mark.kind, stages_of(system.unfolding, mark), mark.rule.source)
+            yield SequenceTarget(f"state {name}", mark.kind, waypoints_of(system.unfolding, mark), mark.rule.source)
     for rule in dict.fromkeys(marked.decisions):
         if rule in system.module_of:
             yield from _boundaries(system.unfolding, rule)
@@ -39,17 +39,19 @@ def targets(system: System) -> Iterator[Target]:
         for letter in (*system.moved(transition, is_input=True), *system.moved(transition, is_input=False)):
             for name in message_goals(letter):
                 moving[name].append(transition)
-    yield from (Target(name, "message", (Stage(tuple(transitions)),)) for name, transitions in moving.items())
+    yield from (
+        SequenceTarget(name, "message", (Waypoint(tuple(transitions)),)) for name, transitions in moving.items()
+    )
 
 
-def stages_of(unfolding: Unfolding, mark: Mark) -> tuple[Stage, ...]:
-    return tuple(_stage(unfolding, one) for one in (*mark.via, mark))
+def waypoints_of(unfolding: Unfolding, mark: Mark) -> tuple[Waypoint, ...]:
+    return tuple(_waypoint(unfolding, one) for one in (*mark.via, mark))
 
 
-def _stage(unfolding: Unfolding, mark: Mark) -> Stage:
+def _waypoint(unfolding: Unfolding, mark: Mark) -> Waypoint:
     if mark.fires:
-        return Stage(tuple(index for index, (rule, _) in enumerate(unfolding.firings) if rule in mark.fires))
-    return Stage(conditions=tuple(dict.fromkeys(event for _, event in unfolding.conditions(mark.rule))))
+        return Waypoint(tuple(index for index, (rule, _) in enumerate(unfolding.firings) if rule in mark.fires))
+    return Waypoint(conditions=tuple(dict.fromkeys(event for _, event in unfolding.conditions(mark.rule))))
 
 
 def message_goals(letter: Letter) -> list[str]:
@@ -72,10 +74,10 @@ def _edges(sort: Sort) -> list[bool | int | str]:
     return [values[0], values[-1]] if isinstance(values, range) else list(values)
 
 
-def _boundaries(unfolding: Unfolding, rule: Rule) -> Iterator[Target]:
+def _boundaries(unfolding: Unfolding, rule: TransitionRule) -> Iterator[SequenceTarget]:
     """Each comparison as near to its threshold as it gets, from each side, while the rest of the guard holds."""
     firings = {_key(binding): index for index, (one, binding) in enumerate(unfolding.firings) if one is rule}
-    yield Target(f"decision {rule.name}", "condition", (Stage(tuple(firings.values())),), rule.source)
+    yield SequenceTarget(f"decision {rule.name}", "condition", (Waypoint(tuple(firings.values())),), rule.source)
     for guard in rule.guards:
         others = replace(rule, guards=[other for other in rule.guards if other is not guard])
         candidates = unfolding.conditions(others) if guard.comparisons else []
@@ -87,13 +89,17 @@ def _boundaries(unfolding: Unfolding, rule: Rule) -> Iterator[Target]:
             for difference in _nearest(comparison, list(by_difference)):
                 cases = by_difference[difference]
                 firing = tuple(firings[key] for binding, _ in cases if (key := _key(binding)) in firings)
-                stage = Stage(firing) if firing else Stage(conditions=tuple(dict.fromkeys(e for _, e in cases)))
+                waypoint = (
+                    Waypoint(firing) if firing else Waypoint(conditions=tuple(dict.fromkeys(e for _, e in cases)))
+                )
                 truth = "true" if COMPARATORS[comparison.comparator](difference, 0) else "false"
                 margin = f", left - right = {difference}" * comparison.is_ordered
-                yield Target(f"condition {rule.name}: {comparison.text} is {truth}{margin}", "condition", (stage,))
+                yield SequenceTarget(
+                    f"condition {rule.name}: {comparison.text} is {truth}{margin}", "condition", (waypoint,)
+                )
 
 
-def _nearest(comparison: Comparison, differences: list[int]) -> list[int]:
+def _nearest(comparison: GuardComparison, differences: list[int]) -> list[int]:
     sides: dict[object, int] = {}
     for difference in sorted(differences, key=abs):
         is_equality = comparison.comparator in ("==", "!=")

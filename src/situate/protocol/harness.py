@@ -17,7 +17,7 @@ from situate.protocol.conformance import RECOVERY, Conformance
 from situate.protocol.faults import line_of
 from situate.protocol.link import Breakdown, Link
 from situate.protocol.net import Marking
-from situate.protocol.sequence import Expect, Malformed, Reach, Send, TestSequence, Wait
+from situate.protocol.sequence import Expect, Malformed, Reach, SendInput, TestSequence, Wait
 from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
 
 PATIENCE = 20
@@ -79,7 +79,7 @@ class Run:
                     self._note(INVALID_INPUT, arguments, module=step.module)
                     self._hear(self._link.ask(step.line))
                     has_misbehaved = True
-                case Send(fault=""):
+                case SendInput(fault=""):
                     letter = self._letter(step)
                     if has_misbehaved:
                         self._ask_questions()
@@ -89,7 +89,7 @@ class Run:
                         self._send(letter)
                     else:
                         is_on_path = False
-                case Send():
+                case SendInput():
                     self._send(self._letter(step), step.fault)
                     has_misbehaved = True
                 case Wait():
@@ -150,7 +150,7 @@ class Run:
         if self._judge.failures:
             raise _Failed
 
-    def _letter(self, step: Send | Expect) -> Letter:
+    def _letter(self, step: SendInput | Expect) -> Letter:
         letter = self._system.letter(step.name, step.module, step.args)
         assert letter
         return letter

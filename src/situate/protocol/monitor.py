@@ -33,7 +33,7 @@ class Turn:
         return tuple(reply.place for reply in self.replies)
 
 
-class Monitor:
+class NetMonitor:
     """A system conforms if the model can send the same replies, and then has only optional transitions left."""
 
     def __init__(self, system: System) -> None:

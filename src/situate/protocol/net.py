@@ -26,7 +26,7 @@ Event = tuple[Arc, ...]
 
 
 @dataclass(frozen=True)
-class Stage:
+class Waypoint:
     """A waypoint of a path: one of these transitions fires, or one of these conditions holds."""
 
     transitions: tuple[int, ...] = ()

@@ -12,7 +12,7 @@ from situate.protocol.dialects import NODES, faults, priority_faults
 from situate.protocol.document import Element
 from situate.protocol.symmetric import Declarations, summed
 from situate.protocol.terms import Term, constant
-from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Inscription, Rule
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Inscription, TransitionRule
 
 SIZE_LIMIT = 100_000_000
 _ARC_TYPES = {"normal": "normal", "inhibitor": "inhibitor", "read": "read", "test": "read"}
@@ -136,9 +136,9 @@ class _Reader:
             initial.update(term.value({}))
         return ColouredPlace(node.get("id", ""), sort, initial, terms.place(node))
 
-    def _rule(self, node: Element) -> Rule:
+    def _rule(self, node: Element) -> TransitionRule:
         pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
-        rule = Rule(node.get("id", ""), self._terms.place(node), pages)
+        rule = TransitionRule(node.get("id", ""), self._terms.place(node), pages)
         label = node.find("condition")
         if label is not None and (len(label) or label.attrib or (label.text or "").strip()):
             for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
@@ -146,7 +146,7 @@ class _Reader:
                 rule.guards.append(term)
         return rule
 
-    def _declare(self, rule: Rule, term: Term) -> None:
+    def _declare(self, rule: TransitionRule, term: Term) -> None:
         rule.variables.update({id: self._terms.sort_of(id) for id in sorted(term.variables)})
 
     def _tokens(self, node: Element, plain: str, coloured: str, sort: Sort, default: int) -> list[Term]:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError, suggest
 from situate.language.parser import Syntax, parse_file
-from situate.protocol.allowance import Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
-from situate.protocol.expressions import Scope, fill_rule, unique
+from situate.protocol.expressions import NetScope, fill_rule, unique
 from situate.protocol.pnml import read_pnml
 from situate.protocol.terms import INTEGER, Term, constant
-from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, Rule
+from situate.protocol.unfolding import ColouredNet, ColouredPlace, Grouping, TransitionRule
+from situate.protocol.work_limit import WorkLimit, colour_limit
 
 INSTANCE_LIMIT = 5_000
 TEXT_LIMIT = 10_000_000
@@ -29,8 +29,8 @@ class Mark:
     """A named state, or, with `fires`, a named behaviour."""
 
     kind: str  # receiving, stressful, abnormal or state
-    rule: Rule  # its name, and what must be there
-    fires: tuple[Rule, ...] = ()
+    rule: TransitionRule  # its name, and what must be there
+    fires: tuple[TransitionRule, ...] = ()
     via: tuple[Mark, ...] = ()  # in order, with their own waypoints before them
 
 
@@ -40,8 +40,8 @@ class MarkedNet:
     files: list[Path]
     tested: list[str] = field(default_factory=list)  # modules, pages and transitions
     marks: dict[str, Mark] = field(default_factory=dict)
-    decisions: list[Rule] = field(default_factory=list)
-    optional: list[Rule] = field(default_factory=list)
+    decisions: list[TransitionRule] = field(default_factory=list)
+    optional: list[TransitionRule] = field(default_factory=list)
     port_names: dict[tuple[str, int], str] = field(default_factory=dict)  # by module and place
     invalid: dict[str, int] = field(default_factory=dict)  # by module
 
@@ -57,7 +57,7 @@ def read_net(path: Path, parameters: Mapping[str, int] | None = None) -> MarkedN
 @dataclass(frozen=True)
 class _Instance:
     modules: tuple[str, ...]  # its own name last; none for the top level
-    scope: Scope
+    scope: NetScope
     places: dict[str, int] = field(default_factory=dict)
     directions: dict[str, str] = field(default_factory=dict)  # of its ports
 
@@ -73,9 +73,9 @@ class _Builder:
     def __init__(self, path: Path, root: Syntax, parameters: Mapping[str, int]) -> None:
         self._places: list[ColouredPlace] = []
         self._numbers: dict[str, int] = {}
-        self._rules: dict[str, Rule] = {}
+        self._rules: dict[str, TransitionRule] = {}
         self._instances: list[str] = []
-        self._text = Allowance(TEXT_LIMIT, "characters when its modules are written out")
+        self._text = WorkLimit(TEXT_LIMIT, "characters when its modules are written out")
         self._modules = unique(root.all("module"), "module")
         self._globals = _globals(path, root, parameters)
         top, files = _Instance((), self._globals), [path]
@@ -92,7 +92,7 @@ class _Builder:
             self._rules = {rule.name: rule for rule in imported.rules}
             self._instances += dict.fromkeys(page for rule in imported.rules for page in rule.modules)
             groupings = list(imported.groupings)
-        rules: list[Rule] = []
+        rules: list[TransitionRule] = []
         self.built = MarkedNet(ColouredNet(str(path), self._places, rules, groupings), files)
         self._fill(top, root, ())
         rules += self._rules.values()
@@ -152,7 +152,7 @@ class _Builder:
             child = self._connected(parent, node, scope, module, own)
             self._fill(child, module.parts[-1], (*open_modules, kind.name))
 
-    def _connected(self, parent: _Instance, use: Syntax, scope: Scope, module: Syntax, name: str) -> _Instance:
+    def _connected(self, parent: _Instance, use: Syntax, scope: NetScope, module: Syntax, name: str) -> _Instance:
         """A port that is not mentioned is connected to the parent's place of the same name."""
         given, wanted = unique(use.all("connection"), "connection"), unique(module.all("NAME")[1:], "parameter")
         ports = {one.name: port for port in module.parts[-1].all("port") for one in port.all("NAME")}
@@ -176,7 +176,7 @@ class _Builder:
             self.built.port_names[name, number] = key
         return child
 
-    def _rule(self, instance: _Instance, node: Syntax, name: str) -> Rule:
+    def _rule(self, instance: _Instance, node: Syntax, name: str) -> TransitionRule:
         def resolve(path: Syntax, verb: str) -> tuple[int, Sort]:
             if node.kind == "state" and verb in ("take", "put"):
                 raise path.error("a state changes nothing", f"write 'read' for '{verb}'")
@@ -195,7 +195,7 @@ class _Builder:
                 raise path.error(f"'{key}' is an {direction}", "declare it 'shared' to both take and put")
             return instance.places[key], self._places[instance.places[key]].sort
 
-        rule = Rule(instance.qualified(name), node.place, instance.modules)
+        rule = TransitionRule(instance.qualified(name), node.place, instance.modules)
         fill_rule(rule, node.parts[-1], instance.scope, resolve)
         return rule
 
@@ -212,7 +212,7 @@ class _Builder:
                 raise path.error(f"the way to this state has more than the limit of {WAYPOINT_LIMIT} waypoints")
         marks[rule.name] = Mark(node.parts[0].text, rule, fires, tuple(via))
 
-    def _named_rules(self, instance: _Instance, node: Syntax) -> list[Rule]:
+    def _named_rules(self, instance: _Instance, node: Syntax) -> list[TransitionRule]:
         return [self._rules[self._name(instance, path, self._rules, "transition")] for path in node.parts]
 
     def _name(self, instance: _Instance, path: Syntax, known: Mapping[str, object], what: str) -> str:
@@ -232,11 +232,11 @@ class _Builder:
         return self._numbers[place.name]
 
 
-def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> Scope:
+def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> NetScope:
     """Parameters and colour sets may use those above them."""
     terms = _literals(one.name for node in root.walk() if node.kind == "enumeration" for one in node.parts)
     sorts = {"Boolean": BOOLEAN}
-    scope, declared = Scope(sorts, terms, colour_allowance()), unique(root.all("parameter"), "parameter")
+    scope, declared = NetScope(sorts, terms, colour_limit()), unique(root.all("parameter"), "parameter")
     for name in sorted(given.keys() - declared.keys()):
         raise InputError.at(path, f"the net has no parameter '{name}'", suggest(name, declared))
     unique(root.all("colour"), "colour set")

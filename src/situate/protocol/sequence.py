@@ -1,11 +1,8 @@
 """Test sequences, as `tests/<id>/sequence.json` holds them."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal
 
 from msgspec import Struct
-
-if TYPE_CHECKING:
-    from situate.protocol.system import Letter
 
 Arguments = dict[str, bool | int | str]
 
@@ -16,7 +13,7 @@ class _Step(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     pass
 
 
-class Send(_Step, frozen=True, tag="send"):
+class SendInput(_Step, frozen=True, tag="send"):
     """Without a fault, it is sent only if the net takes it, or if it is `forced`."""
 
     name: str
@@ -24,10 +21,6 @@ class Send(_Step, frozen=True, tag="send"):
     args: Arguments
     fault: str = ""
     forced: bool = False
-
-    @classmethod
-    def of(cls, letter: "Letter", fault: str = "", *, forced: bool = False) -> Self:
-        return cls(letter.port.name, letter.port.module, letter.arguments, fault, forced)
 
 
 class Malformed(_Step, frozen=True, tag="malformed"):
@@ -54,7 +47,7 @@ class Reach(_Step, frozen=True, tag="reach"):
     state: dict[str, int]  # of the modules under test
 
 
-Step = Send | Malformed | Expect | Wait | Reach
+Step = SendInput | Malformed | Expect | Wait | Reach
 
 
 class TestSequence(Struct, frozen=True, kw_only=True):

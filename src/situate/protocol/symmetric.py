@@ -10,10 +10,21 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
 
-from situate.protocol.allowance import NODE_LIMIT, Allowance, colour_allowance
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort
-from situate.protocol.document import Document, Element
-from situate.protocol.terms import INTEGER, Bag, Term, agree, applied, compared, complaint, constant, over, variable
+from situate.protocol.document import Element, PnmlDocument
+from situate.protocol.terms import (
+    INTEGER,
+    Bag,
+    Term,
+    agree,
+    applied,
+    arithmetic_message,
+    compared,
+    constant,
+    over,
+    variable,
+)
+from situate.protocol.work_limit import NODE_LIMIT, WorkLimit, colour_limit
 
 DEPTH_LIMIT = 150
 """Of a term. A sum, conjunction or disjunction is one level, however it is bracketed."""
@@ -51,7 +62,7 @@ _UNARY = ("not", "successor", "predecessor", "cardinality", "partitionelementof"
 _BINARY = (*_ORDERINGS, "imply", "equality", "inequality", "contains", "cardinalityof", "scalarproduct")
 
 
-class Declarations(Document):
+class Declarations(PnmlDocument):
     def __init__(self, net: Element, file: str) -> None:
         super().__init__(net, file)
         parameters = net.iterfind(".//namedoperator/parameter/variabledecl")
@@ -60,8 +71,8 @@ class Declarations(Document):
         self._literals: dict[Element, str] = {}
         self._partitions: dict[Sort, tuple[Sort, dict[Colour, Colour]]] = {}  # the base, and its colours' elements
         self._arguments: Mapping[str, tuple[Term, int]] = {}  # of the named operator being read, with their sizes
-        self._terms = Allowance(INLINING_LIMIT, "terms in its named operators, once they are written out")
-        self._colours = colour_allowance()
+        self._terms = WorkLimit(INLINING_LIMIT, "terms in its named operators, once they are written out")
+        self._colours = colour_limit()
         self._size = self._depth = self._calls = 0
 
     def sort_of(self, variable: str) -> Sort:
@@ -81,7 +92,7 @@ class Declarations(Document):
             try:
                 self._sorts[node] = self._sort(node)
             except ArithmeticError as error:
-                raise self.error(node, complaint(error)) from None
+                raise self.error(node, arithmetic_message(error)) from None
         return self._sorts[node]
 
     def _sort(self, node: Element) -> Sort:
@@ -145,7 +156,7 @@ class Declarations(Document):
         try:
             term = self._term(node, wanted)
         except ArithmeticError as error:
-            raise self.error(node, complaint(error)) from None
+            raise self.error(node, arithmetic_message(error)) from None
         self._depth -= 1
         if term.is_bag and not term.variables:
             self._colours.spend(len(term.value({})) - 1, self.place(node))

@@ -10,8 +10,8 @@ from situate.model.metamodel import Enumeration, Metamodel, Parameter, Signal
 from situate.protocol.colours import BOOLEAN, Sort, flattened, spell
 from situate.protocol.net import Marking, Net
 from situate.protocol.reader import MarkedNet
-from situate.protocol.sequence import Arguments
-from situate.protocol.unfolding import Rule, Unfolding
+from situate.protocol.sequence import Arguments, SendInput
+from situate.protocol.unfolding import TransitionRule, Unfolding
 
 INVALID_INPUT, MISTIMED_INPUT, IDLE_TIME = "invalidInput", "mistimedInput", "idleTime"
 GOAL_REACHED, SUT_FAILURE = "goalReached", "sutFailure"
@@ -45,6 +45,9 @@ class Letter:
     def __str__(self) -> str:
         return spell(self.port.name, tuple(self.arguments.values()))
 
+    def as_step(self, fault: str = "", *, forced: bool = False) -> SendInput:
+        return SendInput(self.port.name, self.port.module, self.arguments, fault, forced)
+
 
 class System:
     def __init__(self, marked: MarkedNet) -> None:
@@ -54,7 +57,7 @@ class System:
             raise InputError.at(coloured.file, "no module is marked as under test", hint)
         self.module_of = {rule: module for rule in coloured.rules if (module := self.tested_module(rule))}
         self.ports: dict[int, Port] = {}  # by coloured place
-        uses: dict[int, dict[str, list[Rule]]] = defaultdict(lambda: defaultdict(list))
+        uses: dict[int, dict[str, list[TransitionRule]]] = defaultdict(lambda: defaultdict(list))
         for rule in coloured.rules:
             side = "own" if rule in self.module_of else "other"
             for verb, arcs, undone in ("takes", rule.takes, rule.puts), ("puts", rule.puts, rule.takes):
@@ -69,14 +72,14 @@ class System:
         if not any(port.is_input for port in self.ports.values()):
             raise InputError.at(coloured.file, "the modules under test take no message from a partner")
 
-    def tested_module(self, rule: Rule) -> str | None:
+    def tested_module(self, rule: TransitionRule) -> str | None:
         """Transitions that are marked one by one, and a side file's handlers of invalid input, make up `SUT`."""
         marked = self.marked
         module = next((module for module in rule.modules if module in marked.tested), None)
         is_handler = any(arc.place == marked.invalid.get("") for arc in rule.takes)
         return module or ("SUT" if rule.name in marked.tested or is_handler else None)
 
-    def _add_port(self, number: int, uses: Mapping[str, list[Rule]]) -> None:
+    def _add_port(self, number: int, uses: Mapping[str, list[TransitionRule]]) -> None:
         own, other = ({use.split()[1] for use in uses if use.startswith(side)} for side in ("own", "other"))
         if not own or not other or own == other == {"reads"}:
             return

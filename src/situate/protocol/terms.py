@@ -22,7 +22,7 @@ COMPARATORS = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GuardComparison:
     """A part of a guard. Between unordered colours, `difference` is 0 or 1."""
 
     text: str
@@ -39,7 +39,7 @@ class Term:
     variables: frozenset[str]
     value: Callable[[Binding], Any]
     is_bag: bool = False
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[GuardComparison, ...] = ()
 
 
 def constant(sort: Sort, value: object, *, is_bag: bool = False) -> Term:
@@ -74,11 +74,11 @@ def compared(text: str, comparator: str, left: Term, right: Term) -> Term:
         return rank(one(binding)) - rank(other(binding)) if is_ordered else one(binding) != other(binding)
 
     term = over([left, right], BOOLEAN, lambda binding: holds(difference(binding), 0))
-    comparison = Comparison(text, comparator, is_ordered, difference)
+    comparison = GuardComparison(text, comparator, is_ordered, difference)
     return replace(term, comparisons=(comparison, *term.comparisons) if term.variables else ())
 
 
-def complaint(error: ArithmeticError) -> str:
+def arithmetic_message(error: ArithmeticError) -> str:
     return "this divides by zero" if isinstance(error, ZeroDivisionError) else str(error)
 
 

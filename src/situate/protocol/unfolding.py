@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from situate.base.diagnostic import InputError, Place
-from situate.protocol.allowance import NODE_LIMIT, Allowance
 from situate.protocol.colours import Colour, Sort, spell
 from situate.protocol.net import Event, Net, event_of
 from situate.protocol.terms import Bag, Binding, Term
+from situate.protocol.work_limit import NODE_LIMIT, WorkLimit
 
 BINDING_LIMIT = 3_000_000
 """Bindings, whole or partial, that may be tried."""
@@ -39,7 +39,7 @@ class ColouredPlace:
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class TransitionRule:
     """A coloured transition."""
 
     name: str
@@ -71,7 +71,7 @@ class Rule:
 class ColouredNet:
     file: str
     places: Sequence[ColouredPlace]
-    rules: Sequence[Rule]
+    rules: Sequence[TransitionRule]
     groupings: Sequence[Grouping] = ()  # see Net.groupings
 
 
@@ -84,11 +84,11 @@ class Unfolding:
     def __init__(self, coloured: ColouredNet, fed: Iterable[int] = ()) -> None:
         self.coloured = coloured
         self.numbers: dict[Token, int] = {}
-        self._waiting: dict[Token, list[tuple[Rule, int, Binding]]] = defaultdict(list)
-        self._ready = deque[tuple[Rule, int, Binding]]()
+        self._waiting: dict[Token, list[tuple[TransitionRule, int, Binding]]] = defaultdict(list)
+        self._ready = deque[tuple[TransitionRule, int, Binding]]()
         hint = "use smaller colour sets, or fewer variables in one transition"
-        self._tries = Allowance(BINDING_LIMIT, "bindings to try", hint)
-        self._places = Allowance(NODE_LIMIT, "places when it is unfolded")
+        self._tries = WorkLimit(BINDING_LIMIT, "bindings to try", hint)
+        self._places = WorkLimit(NODE_LIMIT, "places when it is unfolded")
         initial = frozenset(
             (self._number((index, colour), place.source), count)
             for index, place in enumerate(coloured.places)
@@ -108,7 +108,7 @@ class Unfolding:
         modules = [coloured.places[place].module for place, _ in self.tokens]
         self.net = Net(coloured.file, names, initial, events, groupings, modules)
 
-    def conditions(self, rule: Rule) -> list[tuple[Binding, Event]]:
+    def conditions(self, rule: TransitionRule) -> list[tuple[Binding, Event]]:
         """For each binding that the rule's guards allow, the condition that its tokens are there."""
         self._tries.spent, rule = 0, replace(rule, puts=rule.takes, fits=[])
         return [(binding, self._event(rule, binding)) for _, binding in self._bindings([rule])]
@@ -118,10 +118,10 @@ class Unfolding:
         values = [f"{name} = {spell('', binding[name])[1:-1]}" for name in rule.variables if name.isidentifier()]
         return rule.name + f"({', '.join(values)})" * bool(values)
 
-    def _bindings(self, rules: Iterable[Rule]) -> list[tuple[Rule, Binding]]:
-        found: list[tuple[Rule, Binding]] = []
+    def _bindings(self, rules: Iterable[TransitionRule]) -> list[tuple[TransitionRule, Binding]]:
+        found: list[tuple[TransitionRule, Binding]] = []
         self._ready.extend((rule, 0, {}) for rule in rules)
-        transitions = Allowance(NODE_LIMIT, "transitions when it is unfolded")
+        transitions = WorkLimit(NODE_LIMIT, "transitions when it is unfolded")
         while self._ready:
             rule, step, binding = self._ready.popleft()
             with _evaluating(rule):
@@ -131,7 +131,7 @@ class Unfolding:
                     self._put(rule, whole)
         return found
 
-    def _completed(self, rule: Rule, start: int, binding: Binding) -> Iterator[Binding]:
+    def _completed(self, rule: TransitionRule, start: int, binding: Binding) -> Iterator[Binding]:
         for step in range(start, len(rule.agenda)):
             item = rule.agenda[step]
             if isinstance(item, str):
@@ -149,19 +149,19 @@ class Unfolding:
                     return
         yield binding
 
-    def _put(self, rule: Rule, binding: Binding) -> None:
+    def _put(self, rule: TransitionRule, binding: Binding) -> None:
         for arc in rule.puts:
             for colour, count in self._bag(rule, arc, binding).items():
                 if count:
                     self._number((arc.place, colour), rule.source)
 
-    def _bag(self, rule: Rule, arc: Inscription, binding: Binding) -> Bag:
+    def _bag(self, rule: TransitionRule, arc: Inscription, binding: Binding) -> Bag:
         """A large multiset takes as long as many bindings."""
         if len(bag := arc.bag(binding)) >= _COLOURS_A_TRY:
             self._tries.spend(len(bag) // _COLOURS_A_TRY, rule.source)
         return bag
 
-    def _event(self, rule: Rule, binding: Binding) -> Event:
+    def _event(self, rule: TransitionRule, binding: Binding) -> Event:
         def weights(arcs: list[Inscription]) -> Iterable[tuple[int, int]]:
             tokens = ((arc.place, *pair) for arc in arcs for pair in self._bag(rule, arc, binding).items())
             return ((self.numbers[p, c], count) for p, c, count in tokens if count and (p, c) in self.numbers)
@@ -195,7 +195,7 @@ def holds(guard: Term, binding: Binding) -> bool:
 
 
 @contextmanager
-def _evaluating(rule: Rule) -> Iterator[None]:
+def _evaluating(rule: TransitionRule) -> Iterator[None]:
     try:
         yield
     except ZeroDivisionError:

@@ -12,7 +12,7 @@ from situate.coverage.goal import Status
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS
 from situate.protocol.goals import port_goals
-from situate.protocol.net import Stage
+from situate.protocol.net import Waypoint
 from situate.protocol.space.search import PathFinder
 from situate.protocol.system import Port, System
 
@@ -58,6 +58,6 @@ def _may_send(system: System, port: Port, limit: int) -> bool:
     events = [tuple(arc for arc in event if arc.place not in inputs) for event in system.own_net.events]
     try:
         finder = PathFinder(replace(system.own_net, events=events), limit=limit)
-        return finder.shortest([Stage(tuple(senders))]) is not None
+        return finder.shortest([Waypoint(tuple(senders))]) is not None
     except InputError:
         return True

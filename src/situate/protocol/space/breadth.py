@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from situate.base.diagnostic import InputError
-from situate.protocol.net import PAIR_LIMIT, Legs, Marking, Net, Stage, enables, fire
+from situate.protocol.net import PAIR_LIMIT, Legs, Marking, Net, Waypoint, enables, fire
 from situate.protocol.space.budget import Budget
 
 _CHUNK = 60
@@ -79,23 +79,23 @@ class BreadthFirst:
         return blocked
 
 
-def shortest_by_breadth(net: Net, start: Marking, stages: Sequence[Stage], budget: Budget) -> Legs | None:
+def shortest_by_breadth(net: Net, start: Marking, waypoints: Sequence[Waypoint], budget: Budget) -> Legs | None:
     Node = tuple[Marking, int]
     came_from: dict[Node, tuple[Node, int] | None] = {}
     queue = deque[Node]()
-    firing = [frozenset(stage.transitions) for stage in stages]
+    firing = [frozenset(waypoint.transitions) for waypoint in waypoints]
 
     def reach(marking: Marking, met: int, origin: tuple[Node, int] | None) -> Node | None:
         budget.spend(8 + len(marking) // 2)
-        while met < len(stages) and stages[met].conditions:
+        while met < len(waypoints) and waypoints[met].conditions:
             tokens = dict(marking)
-            if not any(enables(tokens, condition) for condition in stages[met].conditions):
+            if not any(enables(tokens, condition) for condition in waypoints[met].conditions):
                 break
             met += 1
         if (node := (marking, met)) not in came_from:
             came_from[node] = origin
             queue.append(node)
-        return node if met == len(stages) else None
+        return node if met == len(waypoints) else None
 
     end = reach(start, 0, None)
     while queue and not end:
@@ -104,7 +104,7 @@ def shortest_by_breadth(net: Net, start: Marking, stages: Sequence[Stage], budge
             end = end or reach(after, met + (transition in firing[met]), (node, transition))
     if not end:
         return None
-    legs: list[list[int]] = [[] for _ in stages]
+    legs: list[list[int]] = [[] for _ in waypoints]
     while origin := came_from[end]:
         end, transition = origin
         legs[end[1]].append(transition)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from situate.protocol.net import Legs, Marking, Net, Stage, unfire
+from situate.protocol.net import Legs, Marking, Net, Waypoint, unfire
 from situate.protocol.space.budget import Budget
 from situate.protocol.space.levels import Levels, Relation
 from situate.protocol.space.order import Order
@@ -25,11 +25,14 @@ class Distances:
         self._images: list[_Edge] = [_NONE]  # the relations hold indices into this
         self._roots: dict[Marking, _Edge] = {}
 
-    def shortest(self, start: Marking, stages: Sequence[Stage]) -> Legs | None:
+    def shortest(self, start: Marking, waypoints: Sequence[Waypoint]) -> Legs | None:
         """None proves that there is no such path."""
         levels, events = self._levels, self._net.events
-        relations = [levels.relation([*stage.conditions, *(events[t] for t in stage.transitions)]) for stage in stages]
-        if not all(stage.conditions or stage.transitions for stage in stages):
+        relations = [
+            levels.relation([*waypoint.conditions, *(events[t] for t in waypoint.transitions)])
+            for waypoint in waypoints
+        ]
+        if not all(waypoint.conditions or waypoint.transitions for waypoint in waypoints):
             return None
         roots = [self._from(start)]
         for relation in relations[:-1]:
@@ -42,10 +45,10 @@ class Distances:
             return None
         distance, marking = roots[-1][0] + nearest[0], nearest[1]
         legs: list[list[int]] = []
-        for stage, root in zip(stages[::-1], roots[::-1], strict=True):
+        for waypoint, root in zip(waypoints[::-1], roots[::-1], strict=True):
             # The transition that meets a stage costs nothing here: every path has it, so the order of paths stands.
-            later = roots[len(stages) - len(legs)] if legs else root
-            while (entry := self._entry(stage, root, marking, distance)) is None:
+            later = roots[len(waypoints) - len(legs)] if legs else root
+            while (entry := self._entry(waypoint, root, marking, distance)) is None:
                 transition, marking = self._step_back(later, marking, distance := distance - 1)
                 legs[-1].append(transition)
             legs.append(entry[0])
@@ -55,11 +58,13 @@ class Distances:
             legs[-1].append(transition)
         return tuple(tuple(leg[::-1]) for leg in legs[::-1])
 
-    def _entry(self, stage: Stage, root: _Edge, marking: Marking, distance: int) -> tuple[list[int], Marking] | None:
+    def _entry(
+        self, waypoint: Waypoint, root: _Edge, marking: Marking, distance: int
+    ) -> tuple[list[int], Marking] | None:
         """How the stage is met on arriving at this marking, and the marking before."""
         tokens = dict(marking)
-        ways = [(list[int](), one) for one in stage.conditions] + [
-            ([t], self._net.events[t]) for t in stage.transitions
+        ways = [(list[int](), one) for one in waypoint.conditions] + [
+            ([t], self._net.events[t]) for t in waypoint.transitions
         ]
         for fired, event in ways:
             if (before := unfire(tokens, event)) is not None and self._distance(root, before) == distance:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from situate.base.diagnostic import InputError
-from situate.protocol.net import Legs, Marking, Net, Stage
+from situate.protocol.net import Legs, Marking, Net, Waypoint
 from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
 from situate.protocol.space.budget import Budget, Exhausted
@@ -41,7 +41,7 @@ class PathFinder:
     def __init__(self, net: Net, method: Method | None = None, limit: int = STEP_LIMIT) -> None:
         budget = Budget()
 
-        def finders() -> Iterator[Callable[[Marking, Sequence[Stage]], Legs | None]]:
+        def finders() -> Iterator[Callable[[Marking, Sequence[Waypoint]], Legs | None]]:
             symbolic = (Distances(net, order, budget).shortest for order in orders(net) if method != "breadth-first")
             yield from islice(symbolic, 1)
             if method != "saturation":
@@ -50,13 +50,13 @@ class PathFinder:
 
         self._net, self._method, self._race = net, method, _Race(net, finders(), budget, limit)
 
-    def shortest(self, stages: Sequence[Stage], start: Marking | None = None) -> Legs | None:
+    def shortest(self, waypoints: Sequence[Waypoint], start: Marking | None = None) -> Legs | None:
         """A shortest path that meets the stages in their order. None proves that there is none."""
         marking = self._net.initial if start is None else start
         if not self._method:
             with suppress(Exhausted):  # a near target is not worth a diagram
-                return shortest_by_breadth(self._net, marking, stages, Budget(_FIRST_TURN // 4))
-        return self._race.run(lambda find: find(marking, stages))
+                return shortest_by_breadth(self._net, marking, waypoints, Budget(_FIRST_TURN // 4))
+        return self._race.run(lambda find: find(marking, waypoints))
 
 
 class _Race(Generic[T]):

@@ -11,7 +11,7 @@ COLOUR_LIMIT = 3_000_000
 
 
 @dataclass(slots=True)
-class Allowance:
+class WorkLimit:
     limit: int
     what: str  # follows the number in the message
     hint: str = ""
@@ -23,5 +23,5 @@ class Allowance:
             raise InputError.at(source, f"the net has more than the limit of {self.limit:,} {self.what}", self.hint)
 
 
-def colour_allowance() -> Allowance:
-    return Allowance(COLOUR_LIMIT, "colours in its markings and arcs", "use smaller colour sets")
+def colour_limit() -> WorkLimit:
+    return WorkLimit(COLOUR_LIMIT, "colours in its markings and arcs", "use smaller colour sets")
