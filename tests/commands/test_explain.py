@@ -100,9 +100,19 @@ def test_every_column_is_ranked_or_said_to_be_left_out(tmp_path):
 
 def test_a_spreadsheets_file_gives_what_the_clean_one_does(tmp_path):
     clean = explain(tmp_path, "w,load,danger\n-0.5,10,0\n1.5,30,0\n2.5,,1\n1200.5,20,1\n")
-    saved = "\ufeffDanger, by run\n\nw;load;danger\n(0,5);10 %;FALSE\n1,5;30 %;FALSE\n;;\n2,5;#N/A;TRUE\n"
-    saved += "1.200,5;20 %;TRUE\nTotal;60;2\n"
+    saved = "\ufeffDanger, by run\n\nw;load;danger\n-0,5;10 %;FALSE\n1,5;30 %;FALSE\n;;\n2,5;#N/A;TRUE\n"
+    saved += "1.200,5;20 %;TRUE\n"
     assert explain(tmp_path, saved).factors == clean.factors != ()
+
+
+def test_a_date_is_no_number_with_a_unit(tmp_path):
+    result = explain(tmp_path, "day,w,danger\n1 Mar 2024,1 rpm,0\n2 Mar 2024,2 rpm,0\n3 Mar 2024,9 rpm,1\n")
+    assert list(result.left_out) == ["day"] and result.factors[0].column == "w"
+
+
+def test_a_column_in_doubt_can_be_ignored_and_a_run_may_be_called_total(tmp_path):
+    result = explain(tmp_path, "run,cost,w,danger\na,$5,1,0\nb,(3),2,0\nc,$4,3,1\ntotal,$1,6,1\n", ignore=["cost"])
+    assert result.rows == 4 and [factor.column for factor in result.factors] == ["w"]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +125,12 @@ def test_a_spreadsheets_file_gives_what_the_clean_one_does(tmp_path):
         ("w,w,danger\n1,2,0\n", "two columns"),
         ("w;danger\n1;0\n1.234;1\n", "(?s)csv:3: .*--decimal"),
         ("w,danger\n1,0\n1,1\n1,1\n", "no column but"),
+        ("w,danger\n1,0\n(2),1\n", r"(?s)csv:3: .*'\(2\)'.*plain numbers"),
+        ("w,danger\n1,0\n2-,1\n", "csv:3: .*'2-'"),
+        ("w,danger\n$1,0\n$2,1\n", r"csv:2: .*'\$1'"),
+        ("w,danger\n1 m,0\n2 m,0\n30 cm,1\n", "(?s)csv:4: .*'30 cm'.*'1 m'.*one unit"),
+        ("run,w,danger\na,1,pass\nb,2,fail\nc,4,fail\nÖsszesen,7,2\n", "(?s)csv:5: .*'7'.*delete the row"),
+        ("w,danger\n1,0\n2,1\n4,1\n2.33,0.67\n7,2\n", "csv:5: .*'2.33'"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):

@@ -106,6 +106,18 @@ def read_number(text: str, is_decimal: Callable[[str], bool]) -> float | None:
     return read_number(text.replace("−", "-"), is_decimal) if "−" in text else None
 
 
+def read_quantity(text: str, is_decimal: Callable[[str], bool]) -> tuple[float, str] | None:
+    """A number and the unit after it, which is empty if there is none. None for any other text."""
+    number = read_number(text, is_decimal)
+    if number is not None:
+        return number, ""
+    parts = _QUANTITY.fullmatch(text[:100])
+    if parts is None:
+        return None
+    number = read_number(parts[1], is_decimal)
+    return None if number is None else (number, parts[2])
+
+
 def mapped(source: Source, content: Plain) -> Plain:
     if source.map is None:
         return content
@@ -159,13 +171,15 @@ class Converter:
     def _read(self, text: str) -> float | None:
         if self._target.type == "integer" and _DIGITS.fullmatch(text):  # as floats, two long ids could be equal
             return self._scaled(int(text), self._from)
-        if (number := read_number(text, self._is_decimal)) is not None:
-            return self._scaled(number, self._from)
+        quantity = read_quantity(text, self._is_decimal)
+        if quantity is not None:
+            number, unit = quantity
+            if not unit:
+                return self._scaled(number, self._from)
+            if self._target.unit:
+                return self._scaled(number, self._unit(unit))
         if MISSING.fullmatch(text):
             return None
-        quantity = _QUANTITY.fullmatch(text[:100]) if self._target.unit else None
-        if quantity and (number := read_number(quantity[1], self._is_decimal)) is not None:
-            return self._scaled(number, self._unit(quantity[2]))
         raise Unreadable(f"'{self._target.name}' is a number, not '{text}'", "leave a cell empty where it is unknown")
 
     def _scaled(self, number: float, unit: Unit) -> float | None:

@@ -5,13 +5,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from situate.base.diagnostic import InputError, suggest
 from situate.search.explanation import Explanation
 from situate.search.factors import Numbers, Spectrum
 from situate.search.table_reader import RESULTS, RunTable, column_named
 
-_IGNORED, _OUTCOME, _CONSTANT = "it is ignored", "it is another outcome", "it does not vary over three rows or more"
+# Why a column is left out.
+_IGNORED = "it is ignored"
+_OUTCOME = "it is another outcome"
+_CONSTANT = "it does not vary over three rows or more"
 _NAMES_SHOWN = 8
 
 
@@ -20,49 +24,67 @@ def explain(
 ) -> Explanation:
     """`name` spells the outcome's column, and `effects` and `ignore` are patterns for others."""
     outcome = column_named(name, table.numbers) or name
-    titles = [*table.numbers, *table.words, *table.unfit]
-    later, left_out = set(_matching(path, effects, titles)), dict(table.unfit)
+    titles = [*table.numbers, *table.words, *table.unfit, *table.ambiguous]
+    effect_titles = set(_matching(path, effects, titles))
+    left_out = dict(table.unfit)
     if _is_ours(titles):
         outcomes = (title for title in titles if title == "error" or title.partition(".")[0] in RESULTS)
-        left_out |= {title: _OUTCOME for title in outcomes if title not in later}
-        later |= {title for title in titles if title.startswith("feature.")}
+        left_out |= {title: _OUTCOME for title in outcomes if title not in effect_titles}
+        effect_titles |= {title for title in titles if title.startswith("feature.")}
         lowest = lowest or outcome.startswith("margin.")
     left_out |= dict.fromkeys(_matching(path, ignore, titles), _IGNORED)
     left_out.pop(outcome, None)
+    for title, error in table.ambiguous.items():
+        if title not in left_out:
+            raise error
 
     known = ~np.isnan(table.numbers[outcome])
     values = table.numbers[outcome][known]
     if len(np.unique(values)) < 2:
         found = f"is {values[0]:g} in every row" if len(values) else "has no values"
         raise InputError.at(path, f"'{outcome}' {found}, so there is nothing to explain", "add runs that end otherwise")
-    columns: dict[str, Numbers | Sequence[str]] = {title: one[known] for title, one in table.numbers.items()}
-    columns |= {title: [one[at] for at in np.flatnonzero(known)] for title, one in table.words.items()}
-    columns = {title: one for title, one in columns.items() if title != outcome and title not in left_out}
-    spectrum, finite = Spectrum(values, lowest), values[np.isfinite(values)]
+    columns = _in_rows(table, np.flatnonzero(known), skipping={outcome, *left_out})
+    spectrum = Spectrum(values, lowest)
     ranking = spectrum.rank(columns)
     ranked = {factor.column for factor in ranking}
     left_out |= {title: _CONSTANT for title in columns if title not in ranked}
     if not ranking:
         raise InputError.at(path, f"no column but '{outcome}' can be ranked", "; ".join(_notices(left_out)))
-    gaps = [f"rows without a value for '{outcome}' are left out: {len(known) - len(values)}"] * (not known.all())
+    warnings = [*table.warnings, *_notices(left_out)]
+    if not known.all():
+        warnings.append(f"rows without a value for '{outcome}' are left out: {len(known) - len(values)}")
+    finite = values[np.isfinite(values)]
+    mean = (finite / max(len(finite), 1)).sum()  # dividing first, so that huge values do not overflow
     return Explanation(
         table=str(path),
         outcome=outcome,
         lowest=lowest,
         rows=len(values),
-        mean=float(f"{(finite / max(len(finite), 1)).sum():.6g}"),
+        mean=float(f"{mean:.6g}"),
         chance=spectrum.chance,
-        factors=tuple(factor for factor in ranking if factor.column not in later),
-        effects=tuple(factor for factor in ranking if factor.column in later),
+        factors=tuple(factor for factor in ranking if factor.column not in effect_titles),
+        effects=tuple(factor for factor in ranking if factor.column in effect_titles),
         left_out=left_out,
-        warnings=(*table.warnings, *_notices(left_out), *gaps),
+        warnings=tuple(warnings),
     )
+
+
+def _in_rows(table: RunTable, rows: NDArray[np.intp], skipping: Collection[str]) -> dict[str, Numbers | Sequence[str]]:
+    columns: dict[str, Numbers | Sequence[str]] = {}
+    for title, numbers in table.numbers.items():
+        if title not in skipping:
+            columns[title] = numbers[rows]
+    for title, words in table.words.items():
+        if title not in skipping:
+            columns[title] = [words[row] for row in rows]
+    return columns
 
 
 def _matching(path: Path, patterns: Sequence[str], titles: Collection[str]) -> Iterator[str]:
     for pattern in patterns:
         named = column_named(pattern, titles)
-        if not (found := [title for title in titles if title == named or fnmatchcase(title, pattern)]):
+        found = [title for title in titles if title == named or fnmatchcase(title, pattern)]
+        if not found:
             raise InputError.at(path, f"there is no column '{pattern}'", suggest(pattern, titles))
         yield from found
 
@@ -77,5 +99,7 @@ def _notices(left_out: dict[str, str]) -> Iterator[str]:
     """One for each reason, but for the user's own wish."""
     for reason in dict.fromkeys(reason for reason in left_out.values() if reason != _IGNORED):
         names = [f"'{title}'" for title, own in left_out.items() if own == reason]
-        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
-        yield f"left out, as {reason}: {', '.join(names[:_NAMES_SHOWN])}{more}"
+        shown = ", ".join(names[:_NAMES_SHOWN])
+        if len(names) > _NAMES_SHOWN:
+            shown += f" and {len(names) - _NAMES_SHOWN} more"
+        yield f"left out, as {reason}: {shown}"
