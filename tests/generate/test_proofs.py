@@ -162,3 +162,25 @@ def test_a_test_holds_the_individuals_that_it_asks_for_or_acts_on(tmp_path, more
     (test,) = made.tests
     assert test.events and individual in [item.id for item in test.objects]
     assert {goal.status for goal in made.goals} == {"covered"}
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_proved"),
+    [
+        ("r.x <= 0.1 m implies r.x * 3 <= 0.3 m", False),  # 0.1 * 3 is a little more than 0.3
+        ("r.x <= 0.1 m implies r.x + 0.2 m <= 0.3 m", False),
+        ("timeToCollision(r, p) + 1 s > timeToCollision(r, p)", False),  # it can be infinite
+        ("r.x <= 0.1 m implies r.x * 3 <= 0.31 m", True),
+        ("r.x + p.x < 0.3 m implies r.x + p.x <= 0.3 m", True),
+        ("p.age <= 1 implies p.age * 3 <= 3", True),
+    ],
+)
+def test_a_proof_allows_for_the_floating_point_arithmetic_of_a_run(formula, is_proved):
+    found = messages(f"property P for {{ r: Robot; p: Person }}: always ({formula})")
+    assert any(message.startswith("P cannot fail") for message in found) == is_proved
+
+
+@pytest.mark.parametrize("demand", [f"not {TWO_DOCKS}", "not exists { p: Person; p.length > 1 m }"])
+def test_cannot_fail_says_when_it_rests_on_rules_that_a_trace_can_break(demand):
+    (message,) = messages(f"property P: always ({demand})")
+    assert message.startswith("P cannot fail in a run that keeps the model's rules for links and sizes:")

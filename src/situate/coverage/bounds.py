@@ -83,7 +83,7 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment, *, counted: bool = False
         limit: float = other.value
         if isinstance(quantity, e.Converted):
             limit, quantity = round(unit_named(quantity.unit).from_si(limit), 9), quantity.operand
-        whole = _is_whole(metamodel, quantity)
+        whole = is_whole(metamodel, quantity)
         for inward in (-1, 1) if operator == "==" else (1,) if ">" in operator else (-1,):
             last = limit
             if whole and math.isfinite(limit):
@@ -132,12 +132,12 @@ def _inside(
     return _comparisons(e.rename(e.And(fragment.conditions), names), wider, positive)
 
 
-def _is_whole(metamodel: Metamodel, quantity: Expression) -> bool:
+def is_whole(metamodel: Metamodel, quantity: Expression) -> bool:
     match quantity:
         case e.Read(_, name) if name not in e.BUILT_IN_ATTRIBUTES:
             return all(attribute.type == "integer" for attribute in metamodel.attributes if attribute.name == name)
         case e.Arithmetic(operator, operands) if operator != "/":
-            return all(_is_whole(metamodel, operand) for operand in operands)
+            return all(is_whole(metamodel, operand) for operand in operands)
         case e.Constant(int() | float() as value):
             return float(value).is_integer()
     return isinstance(quantity, e.Count)

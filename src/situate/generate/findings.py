@@ -1,6 +1,7 @@
 """What `situate check` finds by reasoning: contradictions, and requirements that cannot trigger or cannot fail."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from situate.base.diagnostic import Diagnostic, Place, warning
@@ -95,6 +96,9 @@ class _Inspector:
     def unfailing(self, requirement: Requirement) -> Iterator[Diagnostic]:
         conflict = cannot_fail(requirement, lambda fragment: self._prover.never(fragment, self._everything))
         if conflict is not None:
+            # Judging does not enforce the model's rules, so a requirement may well be there to check one.
+            if cannot_fail(requirement, partial(self._prover.never_without_rules, breakable=self._everything)) is None:
+                conflict += ("the model's rules for links and sizes",)
             proviso = f" in a run that keeps {' and '.join(conflict)}" if conflict else ""
             message = f"{requirement.name} cannot fail{proviso}: what it demands holds whenever it applies"
             yield warning(requirement.place, message, "demand something that the system under test has to do")

@@ -43,6 +43,11 @@ class Prover:
         """A proof that the fragment matches at no instant. It does not rest on the plain constraints `breakable`."""
         return self._at_any_instant(Plan(fragment, breakable=breakable))
 
+    def never_without_rules(self, fragment: Fragment, breakable: tuple[str, ...] = ()) -> Infeasible | None:
+        """Like `never`, but also for a trace whose links break the rules of references, or whose sizes their shapes."""
+        solver = self._instant_solver(replace(self._lapses, rules=True), False)
+        return _proof(solver, Plan(fragment, breakable=breakable))
+
     def never_alone(self, broken: Iterable[str]) -> Infeasible | None:
         """A proof that there is no instant at which these constraints are broken and all others hold."""
         return self._at_any_instant(Plan(broken=tuple(sorted(broken))))
@@ -73,7 +78,7 @@ class Prover:
             constraints = {name: one for name, one in lasting.items() if name not in lapses.constraints}
         metamodel = _with_bare_individuals(specification.metamodel)
         instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None)
-        return Solver(_without_rules(instant) if lapses.rules else instant)
+        return Solver(_without_rules(instant) if lapses.rules else instant, with_rounding=True)
 
 
 def _proof(solver: Solver, plan: Plan) -> Infeasible | None:

@@ -14,6 +14,7 @@ from random import Random
 from typing import NamedTuple
 
 from situate.base.units import unit_named
+from situate.coverage.bounds import is_whole
 from situate.generate.solver.attributes import Attributes
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones
 from situate.generate.solver.linking import Linking
@@ -133,12 +134,37 @@ class Formulas:
                 return [(self.linking.linked(slots[0], reference, slots[1]),)]
             case e.Measure(name):
                 return [(*_named_present(slots), self.space.truth(name, slots))]
+            case e.Compare() if self._vocabulary.with_rounding and self._is_rounded(node):
+                return self._rounded_ways(node, scope)
             case e.Compare(operator, left, right):
                 pairs = product(self._values(left, scope), self._values(right, scope))
                 return [(*g, *h, *way) for (g, one), (h, other) in pairs for way in self._compare(operator, one, other)]
             case e.Constant() | e.Read() | e.Choice():
                 return self._ways(e.Compare("==", node, e.TRUE), scope)
         raise ValueError(f"a context cannot settle {node!r}")
+
+    def _is_rounded(self, comparison: e.Compare) -> bool:
+        """Whether floating point can give it another truth value than exact arithmetic."""
+        operators = {part.operator for part in e.walk(comparison) if isinstance(part, e.Arithmetic)}
+        if operators.isdisjoint(("+", "-", "*", "/")):
+            return False
+        return not all(is_whole(self._vocabulary.metamodel, side) for side in (comparison.left, comparison.right))
+
+    def _rounded_ways(self, comparison: e.Compare, scope: Scope) -> list[tuple[int, ...]]:
+        in_slots = {name: str(slot.index) for name, slot in scope.items()}
+        sides = e.rename(comparison.left, in_slots), e.rename(comparison.right, in_slots)
+        # Two terms that can both be infinite do not cancel out: `t + 1 > t` is false for them.
+        may_cancel = sum(map(_can_be_infinite, e.walk(comparison))) > 1
+        pairs = product(self._values(comparison.left, scope), self._values(comparison.right, scope))
+        ways: list[tuple[int, ...]] = []
+        for number, ((left_guard, left), (right_guard, right)) in enumerate(pairs):
+            if isinstance(left, Sum) and isinstance(right, Sum):
+                difference = None if may_cancel else left.plus(right, -1)
+                outcomes = self.numbers.compare_rounded(comparison.operator, difference, (sides, number))
+            else:
+                outcomes = self._compare(comparison.operator, left, right)
+            ways += [(*left_guard, *right_guard, *way) for way in outcomes]
+        return ways
 
     def _compare(
         self, operator: e.Comparator, left: Sum | Symbol | Value, right: Sum | Symbol | Value
@@ -355,6 +381,15 @@ def _is_placed(node: Expression) -> bool:
     if isinstance(node, e.Compare):
         return is_spatial(node) and not count_bounds(node, True)
     return isinstance(node, e.Measure | e.Choice) and is_spatial(node)
+
+
+def _can_be_infinite(node: Expression) -> bool:
+    match node:
+        case e.Measure("timeToCollision"):
+            return True
+        case e.Arithmetic("/", (_, *divisors)):
+            return not all(isinstance(divisor, e.Constant) and divisor.value for divisor in divisors)
+    return False
 
 
 def _need(fragment: Fragment, scope: Scope, least: int) -> Need:

@@ -7,7 +7,7 @@ a grid. A context takes its values from the grid, while a proof lets each lie be
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
@@ -16,6 +16,8 @@ from random import Random
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Outcome, Rank
 from situate.generate.solver.round_values import Span, round_within
 from situate.model.expression import Comparator
+
+_ROUNDING = Fraction(1, 10**9)
 
 
 @dataclass(eq=False)
@@ -67,6 +69,7 @@ class Numbers:
         self._quantities = 0
         self._thresholds: dict[Term, dict[Threshold, int]] = defaultdict(dict)
         self._products: dict[tuple[Quantity, Quantity], Quantity] = {}
+        self._rounded: dict[Hashable, tuple[int, int]] = {}
         self.spatial: set[int] = set()  # the variables of the thresholds that placement settles
 
     def quantity(self, *, integer: bool = False, spatial: bool = False) -> Quantity:
@@ -86,6 +89,31 @@ class Numbers:
             return [(~exceeds if operator == "<=" else exceeds,)]
         reaches = self._threshold(difference, False)
         return [(reaches, ~exceeds)] if operator == "==" else [(~reaches,), (exceeds,)]
+
+    def compare_rounded(self, operator: Comparator, difference: Sum | None, key: Hashable) -> list[tuple[int, ...]]:
+        """Like `compare`, for a difference that a run works out in floating point.
+
+        Within rounding of 0 it can come out either way, but the same way for one `key`. None stands for a difference
+        of which nothing is known.
+        """
+        circuit = self._circuit
+        if key not in self._rounded:
+            reaches, exceeds = self._rounded[key] = circuit.boolean(), circuit.boolean()
+            circuit.clause(~exceeds, reaches)
+            if difference is not None:
+                error = Sum(_ROUNDING * (1 + abs(difference.constant)))
+                circuit.clause(~reaches, self._threshold(difference.plus(error), False))
+                circuit.clause(exceeds, ~self._threshold(difference.plus(error, -1), True))
+        reaches, exceeds = self._rounded[key]
+        ways: dict[Comparator, list[tuple[int, ...]]] = {
+            "<": [(~reaches,)],
+            "<=": [(~exceeds,)],
+            "==": [(reaches, ~exceeds)],
+            "!=": [(~reaches,), (exceeds,)],
+            ">=": [(reaches,)],
+            ">": [(exceeds,)],
+        }
+        return ways[operator]
 
     def product(self, left: Sum, right: Sum) -> Sum:
         result = Sum().plus(right, left.constant).plus(Sum(factors=left.factors), right.constant)

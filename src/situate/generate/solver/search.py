@@ -24,8 +24,9 @@ _ENDLESS = "mandatory references may chain without end"
 class Solver:
     """The answer to a demand does not depend on the demands before it."""
 
-    def __init__(self, specification: Specification) -> None:
-        self._vocabulary = Vocabulary(specification)
+    def __init__(self, specification: Specification, *, with_rounding: bool = False) -> None:
+        """`with_rounding` is for proofs about runs, whose arithmetic is done in floating point."""
+        self._vocabulary = Vocabulary(specification, with_rounding=with_rounding)
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
 

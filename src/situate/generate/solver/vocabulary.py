@@ -29,8 +29,9 @@ def attributes_in(condition: e.Expression, kind: type[e.Read | e.Has] = e.Read) 
 
 
 class Vocabulary:
-    def __init__(self, specification: Specification) -> None:
+    def __init__(self, specification: Specification, *, with_rounding: bool = False) -> None:
         self.specification = specification
+        self.with_rounding = with_rounding
         self.tally = Tally()
         self.metamodel = metamodel = specification.metamodel
         self.names = [*metamodel.classes, ROOT]
