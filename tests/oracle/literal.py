@@ -5,7 +5,8 @@ A position is (time, rank): rank 0 is an instant's context, its messages follow,
 
 import math
 import re
-from itertools import groupby, permutations, product
+from dataclasses import replace
+from itertools import dropwhile, groupby, permutations, product
 from typing import NamedTuple
 
 from situate.model import expression as e
@@ -254,7 +255,7 @@ def _runs(trace, part, steps, cursor, bound, limit, fixed=None, negs=(), lasting
     elif isinstance(step, p.Watch):
         own = [
             (run.position, not (step.lenient or _ends_in_message(path)))
-            for path in step.paths
+            for path in [_ban_path(step, path) for path in step.paths]
             for start in _cursors(trace, step, path, cursor, bound)
             for run in _runs(trace, part.inside(step), path.steps, start, bound, limit)
             if run.position
@@ -334,14 +335,39 @@ def _activations(trace, scenario, binding):
         yield from ((earliest, run.bound) for run in complete if run.position == earliest)
 
 
+def _bans_from_start(path):
+    """The `neg`s before which no step waits and no `let` stands, unless a step that waits for the trace ends them."""
+    for index, step in enumerate(path.steps):
+        if any(p.waits(one) or isinstance(one, Let) for one in path.steps[:index]):
+            return
+        ending = [one for one in path.steps[index:] if p.waits(one)][:1]
+        if isinstance(step, p.Watch) and step.origin == "neg" and all(isinstance(one, p.Watch) for one in ending):
+            yield replace(step, duration=None), bool(ending)
+        for branch in step.branches if isinstance(step, p.Together) else ():
+            yield from _bans_from_start(branch)
+
+
+def _early_form(scenario):
+    """The paths and the deadline for an object that is yet to appear."""
+    found = [list(_bans_from_start(path)) for path in p.assert_paths(scenario)]
+    if scenario.trigger or not all(found):
+        return [], None
+    is_timed = any(timed for bans in found for _, timed in bans)
+    return [p.Path(tuple(ban for ban, _ in bans)) for bans in found], 0 if is_timed else scenario.deadline
+
+
+def _ban_path(watch, path):
+    """A ban's `consider` begins with its first step."""
+    if watch.origin == "until":
+        return path
+    return p.Path(tuple(dropwhile(lambda step: getattr(step, "origin", "") == "consider", path.steps)))
+
+
 def _early_bans(trace, scenario, binding):
-    """With no trigger and nothing but `neg`s: just before each message that opens one, for an object yet to appear."""
-    steps = [step for path in p.assert_paths(scenario) for step in path.steps]
-    if scenario.trigger or not all(
-        isinstance(one, p.Watch) and (one.origin, one.duration) == ("neg", None) for one in steps
-    ):
-        return
-    firsts = [path.steps[0] for step in steps for path in step.paths if isinstance(path.steps[0], MessageStep)]
+    """Just before each message that opens such a ban."""
+    steps = [step for path in _early_form(scenario)[0] for step in path.steps]
+    firsts = [_ban_path(step, path).steps[0] for step in steps for path in step.paths]
+    firsts = [step for step in firsts if isinstance(step, MessageStep)]
     for time, rank in trace.positions:
         for step in firsts:
             named = _named(trace, step, binding)
@@ -360,10 +386,11 @@ def _scenario(trace, scenario):
         early = [(*one, True) for one in _early_bans(trace, scenario, binding)]
         for position, bound, is_early in (*activations.values(), *early):
             trace.guessed |= any(binding.get(name) in trace.absentees for name in e.free_objects(e.And(tuple(read))))
-            deadline = INF if scenario.deadline is None else position[0] + scenario.deadline
+            paths, within = _early_form(scenario) if is_early else (p.assert_paths(scenario), scenario.deadline)
+            deadline = INF if within is None else position[0] + within
             is_late = position[0] > trace.until
             closed, outcomes = trace.closed(deadline) and not (is_late and deadline == INF), {"failed"}
-            for path in p.assert_paths(scenario):
+            for path in paths:
                 for run in _runs(trace, ASSERTION, path.steps, position, bound, (deadline, INF)):
                     if run.spoilt != NOWHERE:
                         continue

@@ -25,7 +25,7 @@ from situate.model.trace import (
     microseconds,
 )
 from situate.oracle.changes import Changes, LiveBindings
-from situate.oracle.spelling import meant_by
+from situate.oracle.spelling import attributes_meant_by, meant_by
 from situate.semantics.certainty import Certainty
 from situate.semantics.world import Entity, World
 
@@ -235,7 +235,7 @@ class Replay:
         if (owner, written) not in self._meant:
             if len(self._meant) > _REMEMBERED_NAMES:
                 self._meant.clear()
-            self._meant[owner, written] = meant_by(written, known)
+            self._meant[owner, written] = attributes_meant_by(written, known) if owner else meant_by(written, known)
         return self._meant[owner, written]
 
     def _parameter(self, parameter: Parameter) -> _Field:

@@ -160,6 +160,14 @@ def _considers(step: PathStep) -> bool:
     return isinstance(step, Watch) and step.origin == "consider"
 
 
+def without_opening_consider(path: Path) -> Path:
+    """For a path that may begin at any time, as a ban does: what comes before its first step cannot spoil it."""
+    steps = path.steps
+    while _considers(steps[0]):
+        steps = steps[1:]
+    return replace(path, steps=steps)
+
+
 def _opened(path: Path) -> Iterator[Path]:
     """The trigger path in forms that open with a message or an interim."""
     first, *rest = path.steps

@@ -18,7 +18,7 @@ from situate.semantics.paths import Path, PathStep
 
 def ways_to_break(path: Path) -> Iterator[Path]:
     """The path, and if it opens by letting time pass, the path behind whatever can give that a new chance."""
-    path = _with_what_follows(path)
+    path = _with_what_follows(p.without_opening_consider(path))
     yield path
     first = path.steps[0]
     if isinstance(first, p.Watch) and first.duration is not None:

@@ -15,12 +15,13 @@ from situate.oracle.changes import Binding, Changes, Key
 from situate.oracle.observer import Handler, Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.engine import Engine
-from situate.oracle.scenarios.plan import Unfolded, cancelling_marks, plan_of
+from situate.oracle.scenarios.plan import EarlyBans, Unfolded, cancelling_marks, plan_of
 from situate.oracle.scenarios.reasons import why_spoilt, why_unfinished
 from situate.oracle.scenarios.starts import ContextStarts, Initial, Opening, openings_at
-from situate.oracle.scenarios.steps import ANYONE, ContextStep, Doubt, End, SignalStep
+from situate.oracle.scenarios.steps import ANYONE, ContextStep, Doubt, End, SignalStep, Step
 from situate.oracle.scenarios.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
 from situate.oracle.tally import Tally
+from situate.semantics.world import Entity
 
 STALE = 10_000_000
 """A trigger that completes more than this many microseconds after `initial` stopped holding gets a warning."""
@@ -121,6 +122,7 @@ class ScenarioMonitor(Monitor):
         self.completed: list[tuple[_Start, Thread]] = []  # at this position
         self.passing: list[tuple[_Activation, Marks]] = []
         self._open: dict[_Activation, None] = {}
+        self._newcomers: dict[_Activation, dict[Entity, str]] = {}  # with the classes that their variables ask for
         self._waiting: list[_Start] = []  # those without a time limit; some may have ended
         self._latest: dict[Binding, _Start] = {}  # of them
         self._room = room_for(0)
@@ -144,6 +146,8 @@ class ScenarioMonitor(Monitor):
         self.engine.now = time
         if changes.recording and not changes.first:
             self._heard = time
+        if self._newcomers and changes.population:
+            self._drop_mistaken_activations()
         self.engine.context(changes)
         if self._initial and self._may_start(time):
             self._start_by_context(self._initial, time, changes)
@@ -151,8 +155,9 @@ class ScenarioMonitor(Monitor):
 
     def message(self, message: Message, time: int) -> None:
         self.engine.now = self._heard = time
-        if message.name in self._plan.early_bans and self.tally.listing:
-            self._ban_early(message, time)
+        early_bans = self._plan.early_bans
+        if early_bans and message.name in early_bans.searches and self.tally.listing:
+            self._ban_early(early_bans, message, time)
         self.engine.message(message)
         if message.name in self.by_message and self._may_start(time):
             for opening in self.openings(message):
@@ -262,31 +267,57 @@ class ScenarioMonitor(Monitor):
 
     # Activations
 
-    def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> _Activation:
+    def activate(self, bound: Key, time: int, sure: bool = True, since: int | None = None) -> None:
         """The caller may say that it began earlier, if none of its steps has matched since."""
-        activation = _Activation(self, bound, time, sure, since)
-        self._open[activation] = None
-        self.engine.begin(activation, self.assertion, bound)
-        if self.deadline is not None:
-            self.engine.limit(activation, time + self.deadline)
-        return activation
+        self._follow(_Activation(self, bound, time, sure, since), self.assertion, self.deadline)
 
-    def _ban_early(self, message: Message, time: int) -> None:
+    def _follow(self, activation: _Activation, assertion: tuple[Step | End, ...], deadline: int | None) -> None:
+        self._open[activation] = None
+        if not activation.sure:
+            self._note_newcomers(activation)
+        self.engine.begin(activation, assertion, activation.bound)
+        if deadline is not None:
+            self.engine.limit(activation, activation.times[0] + deadline)
+
+    def _ban_early(self, bans: EarlyBans, message: Message, time: int) -> None:
         """Bans that start when an object appears also hold from a message that names it before then."""
         reader = self.engine.reader
-        searches = [one for one in self._plan.early_bans[message.name] if one.names_newcomer(reader, message)]
+        searches = [one for one in bans.searches[message.name] if one.names_newcomer(reader, message)]
         sure_of: dict[Binding, bool] = {}
         for opening in openings_at(reader, searches, message):
             sure_of[opening.binding] = opening.sure or sure_of.get(opening.binding, False)
         for binding, sure in sure_of.items():
-            self.activate(binding, time, sure).is_early = True
+            activation = _Activation(self, binding, time, sure, since=None)
+            activation.is_early = True
+            self._follow(activation, bans.assertion, bans.deadline)
+
+    def _note_newcomers(self, activation: _Activation) -> None:
+        """An activation may be uncertain because the class of an object that is yet to appear is not known."""
+        newcomers = {}
+        for entity, variable in zip(self._binding_of(activation), self._plan.variables, strict=True):
+            if not entity.type:
+                newcomers[entity] = variable.type
+        if newcomers:
+            self._newcomers[activation] = newcomers
+
+    def _drop_mistaken_activations(self) -> None:
+        """Those for an object that has now appeared, and is not of its variable's class."""
+        for activation, newcomers in list(self._newcomers.items()):
+            appeared = {entity: newcomers.pop(entity) for entity in list(newcomers) if entity.present}
+            if any(type not in entity.classes for entity, type in appeared.items()):
+                self._close(activation)
+            elif not newcomers:
+                del self._newcomers[activation]
+
+    def _binding_of(self, activation: _Activation) -> Binding:
+        scope = self.assertion[0].scope
+        return tuple(activation.bound[scope.index(name)] for name in self._names)
 
     def fail(self, activation: _Activation, reason: Callable[[], str]) -> None:
         if not activation.sure:
             self.leave_open(activation)
             return
-        scope = self.assertion[0].scope
-        binding = tuple(activation.bound[scope.index(name)] for name in self._names)
+        binding = self._binding_of(activation)
         for time in sorted(activation.times):
             self.tally.fail(time, self._names, binding, reason)
         self._close(activation)
@@ -307,6 +338,7 @@ class ScenarioMonitor(Monitor):
 
     def _close(self, activation: _Activation) -> None:
         del self._open[activation]
+        self._newcomers.pop(activation, None)
         self.engine.cancel(activation)
 
     def _settle(self) -> None:

@@ -1,5 +1,6 @@
 """A scenario's paths and their compiled form, which all passes over traces share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from situate.oracle.scenarios.steps import (
     ContextStep,
     End,
     Role,
+    Scope,
     SignalStep,
     Step,
     WatchStep,
@@ -39,13 +41,23 @@ def unfold(scenario: Scenario) -> Unfolded:
     return Unfolded(scenario, scenario.initial, p.trigger_paths(scenario), p.assert_paths(scenario))
 
 
+@dataclass(frozen=True)
+class EarlyBans:
+    """What a scenario with no trigger forbids of an object that a message names before it appears."""
+
+    assertion: tuple[Step | End, ...]  # the assert part, cut down to the bans with which it opens
+    searches: dict[str, list[InitialSearch]]  # by the messages that open these
+    deadline: int | None  # 0 if a ban is timed: its time only starts when the object appears
+
+
 class Plan:
     """A scenario's compiled form."""
 
     def __init__(self, unfolded: Unfolded) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
         scope = tuple(variable.name for variable in initial.variables)
-        self.names = scope + tuple(variable.name for variable in p.trigger_variables(scenario))
+        self.variables = initial.variables + p.trigger_variables(scenario)
+        self.names = tuple(variable.name for variable in self.variables)
         ways = probes("initial", e.all_of(initial.conditions))
         self.probes = [(mark, compile_expression(cause, scope)) for mark, cause in ways.items()]
         lasting = scenario.trigger_while or e.TRUE
@@ -68,9 +80,7 @@ class Plan:
                 variables, conditions = step.fragment.variables, e.And(step.fragment.conditions)
                 numbered = e.rename(conditions, {variable.name: str(at) for at, variable in enumerate(variables)})
                 self.by_fragment.setdefault((numbered, *(one.type for one in variables)), []).append(step)
-        self.early_bans: dict[str, list[InitialSearch]] = {}
-        for step in () if scenario.trigger else _opening_bans(self.assertion):
-            self.early_bans.setdefault(step.name, []).append(InitialSearch(step, initial))
+        self.early_bans = None if scenario.trigger else _early_bans(unfolded, scope)
 
 
 plan_of = lru_cache(maxsize=4096)(Plan)
@@ -81,16 +91,41 @@ def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
     return [f"trigger {watch.text} cancels{by}" for by in ("", *(f" by {label}" for label in path.taken))]
 
 
-def _opening_bans(assertion: tuple[Step | End, ...]) -> list[SignalStep]:
-    """The messages with which the bans of an assert part begin, if it has nothing but untimed `neg`s."""
-    found = []
+def _early_bans(unfolded: Unfolded, scope: Scope) -> EarlyBans | None:
+    """None if some path of the assert part bans nothing from its start, so that no early message can fail it."""
+    found = [list(_opening_bans(path)) for path in unfolded.assertion]
+    if not all(found):
+        return None
+    paths = tuple(Path(tuple(replace(ban, duration=None) for ban, _ in bans)) for bans in found)
+    assertion = compile_paths(paths, scope, Role())
+    searches: dict[str, list[InitialSearch]] = {}
     for step in assertion:
-        while not isinstance(step, End):
-            if not (isinstance(step, WatchStep) and step.watch.origin == "neg" and step.watch.duration is None):
-                return []
-            found += [first for first in step.paths if isinstance(first, SignalStep)]
+        while isinstance(step, WatchStep):
+            for first in step.paths:
+                if isinstance(first, SignalStep):
+                    searches.setdefault(first.name, []).append(InitialSearch(first, unfolded.initial))
             step = step.next
-    return found
+    is_timed = any(is_timed for bans in found for _, is_timed in bans)
+    return EarlyBans(assertion, searches, deadline=0 if is_timed else unfolded.scenario.deadline)
+
+
+def _opening_bans(path: Path) -> Iterator[tuple[p.Watch, bool]]:
+    """The `neg`s that watch from the path's start, each with whether it ends after some time.
+
+    One that a later message or `interim` ends is left out, since that step may have come before the object did.
+    """
+    waiting = next((step for step in path.steps if p.waits(step)), None)
+    is_timed = isinstance(waiting, p.Watch)
+    for step in path.steps:
+        if isinstance(step, Let):  # what follows may read its value
+            return
+        if isinstance(step, p.Together):
+            for branch in step.branches:
+                yield from _opening_bans(branch)
+        elif isinstance(step, p.Watch) and step.origin == "neg" and (waiting is None or is_timed):
+            yield step, is_timed
+        if step is waiting:
+            return
 
 
 def _objects_read(paths: tuple[Path, ...]) -> frozenset[str]:

@@ -58,6 +58,7 @@ class Responses(Monitor):
         self._forget_demands()
         if changes.recording:
             self._hand_over(NEVER)
+        if changes.recording or changes.population:  # the monitor may wait for an object's class
             self._monitor.instant(time, changes)
 
     def elapse(self, time: int) -> int:
