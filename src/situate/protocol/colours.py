@@ -34,7 +34,7 @@ class Sort:
     @cached_property
     def size(self) -> int:
         if isinstance(self.values, range):
-            return max(0, self.values.stop - self.values.start)
+            return max(0, self.values.stop - self.values.start)  # `len` overflows for the set of all integers
         return math.prod(sort.size for _, sort in self.fields) if self.values is None else len(self.values)
 
     @cached_property
@@ -45,6 +45,7 @@ class Sort:
         return product(*(sort for _, sort in self.fields)) if self.values is None else iter(self.values)
 
     def __contains__(self, colour: object) -> bool:
+        """Types are compared too, since Python takes True for 1."""
         if isinstance(self.values, range):
             return type(colour) is int and colour in self.values
         if self.values is not None:
@@ -59,17 +60,27 @@ class Sort:
         """The fields with records spread out, as a message's arguments are. A lone value is called `value`."""
         if self.values is not None:
             return [(name or "value", self)]
-        return [leaf for field, sort in self.fields for leaf in sort.leaves(f"{name}_{field}" if name else field)]
+        leaves = []
+        for field, sort in self.fields:
+            leaves += sort.leaves(f"{name}_{field}" if name else field)
+        return leaves
 
 
-PLAIN, BOOLEAN = Sort(), Sort((False, True))
+PLAIN = Sort()
+BOOLEAN = Sort((False, True))
 
 
 def flattened(colour: Colour) -> Sequence[bool | int | str]:
-    return [leaf for part in colour for leaf in flattened(part)] if isinstance(colour, tuple) else [colour]
+    """The values of a colour, with records spread out."""
+    if not isinstance(colour, tuple):
+        return [colour]
+    return [leaf for part in colour for leaf in flattened(part)]
 
 
 def spell(name: str, colour: Colour) -> str:
     """A token or message as the text form writes it."""
-    words = [str(leaf).lower() if isinstance(leaf, bool) else str(leaf) for leaf in flattened(colour)]
-    return f"{name}({', '.join(words)})" if words else name
+    return f"{name}({spell_value(colour)})" if flattened(colour) else name
+
+
+def spell_value(colour: Colour) -> str:
+    return ", ".join(str(leaf).lower() if isinstance(leaf, bool) else str(leaf) for leaf in flattened(colour))

@@ -9,9 +9,21 @@ from situate.model.trace import End, Message, Record
 from situate.model.verdict import Failure, Judgement, TraceResult, Verdict
 from situate.protocol.goals import fault_goal, message_goals
 from situate.protocol.monitor import NetMonitor, Turn
-from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
+from situate.protocol.system import (
+    GOAL_REACHED,
+    IDLE_TIME,
+    INVALID_INPUT,
+    MISTIMED_INPUT,
+    SUT_FAILURE,
+    Letter,
+    Port,
+    System,
+)
 
-ALIVE, VALID, INVALID, RECOVERY = "net.alive", "net.valid", "net.invalid", "net.recovery"
+ALIVE = "net.alive"
+VALID = "net.valid"
+INVALID = "net.invalid"
+RECOVERY = "net.recovery"
 CHECKS = {
     ALIVE: "It does not crash or hang",
     VALID: "It answers valid inputs as the net permits",
@@ -28,12 +40,15 @@ class Conformance:
 
     def __init__(self, system: System, on_failure: Callable[[str, Failure], None] | None = None) -> None:
         self._on_failure = on_failure
-        self._system, self.monitor = system, NetMonitor(system)
+        self._system = system
+        self.monitor = NetMonitor(system)
         self._ports = {port.name: port for port in system.ports.values()}
-        self._turn: Turn | None = Turn(0.0)
-        self._fault, self._last_fault, self._has_begun = "", "", False
+        self._turn: Turn | None = Turn(0.0)  # whose replies are being gathered; the first is the start, with no input
+        self._has_begun = False
+        self._next_fault = ""  # that the harness has announced for the next input
+        self._had_fault = False
         self._covered: set[str] = set()
-        self.passed = Counter[str]()
+        self.passed = Counter[str]()  # turns, by check
         self.failures: dict[str, Failure] = {}
 
     def watch(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -46,11 +61,12 @@ class Conformance:
             self.close_turn()
         if not isinstance(record, Message):
             return
-        name, arguments, port = record.name, record.args, self._ports.get(record.name)
+        name, arguments = record.name, record.args
+        port = self._ports.get(name)
         if name == GOAL_REACHED:
             self._covered.add(str(arguments.get("goal")))
         elif name == MISTIMED_INPUT:
-            self._fault = str(arguments.get("fault", "mistimed"))
+            self._next_fault = str(arguments.get("fault", "mistimed"))
         elif name == SUT_FAILURE:
             how, reason = arguments.get("how"), arguments.get("reason")
             self._fail(self._check() if how == "garbled" else ALIVE, record.t, f"{self._cause()} it {reason}")
@@ -60,31 +76,48 @@ class Conformance:
             module = record.receiver if arguments.get("name") else None
             self._open_turn(Turn(record.t, None, str(arguments.get("fault") or "malformed"), module))
         elif port:
-            letter = self._system.letter(name, record.receiver if port.is_input else record.sender, arguments)
-            self._covered.update(message_goals(letter) if letter else ())
-            if port.is_input:
-                self._open_turn(Turn(record.t, letter, self._fault if letter else f"{name} with a foreign value"))
-            elif not letter:
-                self._fail(self._check(), record.t, f"{self._cause()} it sent {name} with values that the net lacks")
-            elif self._turn:
-                self._turn.replies.append(letter)
-                self._has_begun = True
+            self._add_message(record, port)
+
+    def _add_message(self, message: Message, port: Port) -> None:
+        name = message.name
+        letter = self._system.letter(name, message.receiver if port.is_input else message.sender, message.args)
+        if letter:
+            self._covered.update(message_goals(letter))
+        if port.is_input:
+            self._open_turn(Turn(message.t, letter, self._next_fault if letter else f"{name} with a foreign value"))
+        elif not letter:
+            self._fail(self._check(), message.t, f"{self._cause()} it sent {name} with values that the net lacks")
+        elif self._turn:
+            self._turn.replies.append(letter)
+            self._has_begun = True
 
     def close_turn(self) -> None:
-        if (turn := self._turn) and not self.failures:
+        """Judges the replies, now that there will be no more."""
+        turn = self._turn
+        if turn and not self.failures:
             if not self.monitor.follow(turn):
-                answers = [_spelt(answer) for answer in self.monitor.permitted(turn, _ANSWERS_SHOWN + 1)]
-                permitted = ", or ".join(answers[:_ANSWERS_SHOWN]) + ", …" * (len(answers) > _ANSWERS_SHOWN)
-                reason = f"{self._cause()} it sent {_spelt(turn.replies)}, but the net permits only {permitted}"
-                self._fail(self._check(), turn.t, reason)
+                self._fail(self._check(), turn.t, self._describe_mismatch(turn))
             elif turn.letter or turn.fault:
-                is_mute = all(port.is_input for port in self._ports.values())
-                self.passed[ALIVE] += 1
-                self.passed[self._check()] += bool(self._check() != RECOVERY or turn.replies or is_mute)
-                if turn.fault:
-                    self._last_fault = turn.fault
-                    self._covered.add(fault_goal(turn.fault))
+                self._count_pass(turn)
         self._turn = None
+
+    def _describe_mismatch(self, turn: Turn) -> str:
+        answers = [_spelt(answer) for answer in self.monitor.permitted(turn, _ANSWERS_SHOWN + 1)]
+        permitted = ", or ".join(answers[:_ANSWERS_SHOWN])
+        if len(answers) > _ANSWERS_SHOWN:
+            permitted += ", …"
+        return f"{self._cause()} it sent {_spelt(turn.replies)}, but the net permits only {permitted}"
+
+    def _count_pass(self, turn: Turn) -> None:
+        self.passed[ALIVE] += 1
+        # Silence shows no recovery, unless the system has no output at all.
+        is_mute = all(port.is_input for port in self._ports.values())
+        check = self._check()
+        if check != RECOVERY or turn.replies or is_mute:
+            self.passed[check] += 1
+        if turn.fault:
+            self._had_fault = True
+            self._covered.add(fault_goal(turn.fault))
 
     def added_to(self, result: TraceResult) -> TraceResult:
         """A trace that was cut short may lack the end of its last answer. One that broke off passes nothing."""
@@ -93,8 +126,13 @@ class Conformance:
         def judgement(name: str) -> Judgement:
             failures = (self.failures[name],) if name in self.failures else ()
             is_open = name == unfinished
-            verdict: Verdict = "satisfied" if self.passed[name] else "untriggered"
-            verdict = "violated" if failures else "inconclusive" if is_open or result.error else verdict
+            verdict: Verdict
+            if failures:
+                verdict = "violated"
+            elif is_open or result.error:
+                verdict = "inconclusive"
+            else:
+                verdict = "satisfied" if self.passed[name] else "untriggered"
             return Judgement(
                 verdict=verdict, passed=self.passed[name], failed=len(failures), open=int(is_open), failures=failures
             )
@@ -105,10 +143,15 @@ class Conformance:
     def _open_turn(self, turn: Turn) -> None:
         if self._has_begun or turn.letter or turn.fault:  # else this is the start itself
             self.close_turn()
-        self._turn, self._fault, self._has_begun = turn, "", True
+        self._turn = turn
+        self._next_fault = ""
+        self._has_begun = True
 
     def _check(self) -> str:
-        return INVALID if self._turn and self._turn.fault else RECOVERY if self._last_fault else VALID
+        """The requirement that the present turn counts for."""
+        if self._turn and self._turn.fault:
+            return INVALID
+        return RECOVERY if self._had_fault else VALID
 
     def _cause(self) -> str:
         turn = self._turn

@@ -43,6 +43,7 @@ class PnmlDocument:
         raise self.error(node, f"expected {wanted}, not '{digits:.40}'")
 
     def only(self, node: Element, path: str = "*") -> Element:
+        """The one element at this path below the node."""
         found = node.findall(path)
         what = "content" if path == "*" else path.removesuffix("/*")
         if not found:
@@ -52,7 +53,9 @@ class PnmlDocument:
         return found[0]
 
     def _referred(self, node: Element) -> Element:
-        id = node.get(_REFERENCES[node.tag][0], "")
+        """The declaration that the node refers to."""
+        attribute, _ = _REFERENCES[node.tag]
+        id = node.get(attribute, "")
         if id not in self._declared[node.tag]:
             raise self.error(node, f"<{node.tag}> refers to '{id}', which is not declared")
         first, *others = self._declared[node.tag][id]
@@ -71,7 +74,8 @@ class PnmlDocument:
         """Of a sum or conjunction, however it is bracketed."""
         stack = [node]
         while stack:
-            if (top := stack.pop()).tag == tag:
+            top = stack.pop()
+            if top.tag == tag:
                 stack += self._subterms(top)[::-1]
             else:
                 yield top

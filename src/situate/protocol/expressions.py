@@ -27,6 +27,7 @@ from situate.protocol.work_limit import NODE_LIMIT, WorkLimit
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod}
 _FUNCTIONS: dict[str, tuple[int, Callable[..., int]]] = {"abs": (1, abs), "min": (2, min), "max": (2, max)}
+"""Each with its number of arguments."""
 
 Resolver = Callable[[Syntax, str], tuple[int, Sort]]
 """From a path, and the verb of its arc, to the number and sort of the place."""
@@ -34,6 +35,8 @@ Resolver = Callable[[Syntax, str], tuple[int, Sort]]
 
 @dataclass(frozen=True)
 class NetScope:
+    """The names that are known at some point of the text. It compiles what is written there."""
+
     sorts: Mapping[str, Sort]
     terms: Mapping[str, Term]  # literals, parameters and variables
     colours: WorkLimit  # one for the whole net
@@ -70,6 +73,7 @@ class NetScope:
         return constant(term.sort, value)
 
     def term(self, node: Syntax, sort: Sort | None = None) -> Term:
+        """With `sort`, it must be of a kind that compares with that colour set. Its range is checked later."""
         with _computing(node):
             term = self._term(node)
         if sort and not agree(term.sort, sort):
@@ -105,9 +109,9 @@ class NetScope:
             case "arithmetic":
                 return applied(INTEGER, _ARITHMETIC[parts[1].text], [self.term(part, INTEGER) for part in parts[::2]])
             case "call":
-                count, function = _FUNCTIONS.get(node.name, (-1, abs))
-                if count != len(parts) - 1:
+                if node.name not in _FUNCTIONS or _FUNCTIONS[node.name][0] != len(parts) - 1:
                     raise node.error("unknown function", "there are abs(a), min(a, b) and max(a, b)")
+                _, function = _FUNCTIONS[node.name]
                 return applied(INTEGER, function, [self.term(part, INTEGER) for part in parts[1:]])
             case "comparison":
                 left = self.term(parts[0])
@@ -117,7 +121,8 @@ class NetScope:
             case "negation":
                 return applied(BOOLEAN, operator.not_, [self.term(parts[0], BOOLEAN)])
             case "conjunction" | "disjunction":
-                truths, join = [self.term(part, BOOLEAN) for part in parts], all if node.kind == "conjunction" else any
+                truths = [self.term(part, BOOLEAN) for part in parts]
+                join = all if node.kind == "conjunction" else any  # both stop early, so one part can guard the next
                 return over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
             case "choice":
                 test, one, other = self.term(parts[0], BOOLEAN), self.term(parts[1]), self.term(parts[2])
@@ -126,6 +131,7 @@ class NetScope:
         raise node.error("'all' stands only for a token, or for a whole field of one")
 
     def _joined(self, node: Syntax, one: Sort, other: Sort) -> Sort:
+        """The colour set of a choice between the two."""
         if agree(one, other):
             return max(one, other, key=lambda sort: sort.size)
         if isinstance(one.values, tuple) and isinstance(other.values, tuple) and BOOLEAN not in (one, other):
@@ -140,11 +146,12 @@ class NetScope:
         return sort
 
     def tokens(self, node: Syntax, sort: Sort, times: int, wild: Sequence[str] = ("all",)) -> Term:
-        """A multiset. `node` is an expression, or the arguments of an arc."""
+        """A multiset. `node` is an expression, or the arguments of an arc. The `wild` words stand for every colour."""
         if node.text.strip("() ") in wild:
             return constant(sort, dict.fromkeys(self.every(node, sort), times), is_bag=True)
         if pairs := _fields(node, sort):
             bags = [self.tokens(part, field, 1, wild) for part, field in pairs]
+            # Each wild field may be within the limit, and their product far beyond it.
             self.every(node, Sort(fields=tuple(("", field) for part, field in pairs if _has(part, wild))))
             return applied(sort, lambda *each: dict.fromkeys(product(*each), times), bags, is_bag=True)
         if node.kind == "arguments":
@@ -163,6 +170,7 @@ class NetScope:
         return count
 
     def marking(self, node: Syntax, sort: Sort) -> Bag:
+        """The initial tokens of a place's declaration."""
         total = Counter[Colour]()
         for item in node.all("initial"):
             if sort == PLAIN and len(item.parts) == 1:
@@ -174,9 +182,11 @@ class NetScope:
 
 
 def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: Resolver) -> None:
-    arcs = [(one.parts[0].text, token) for one in clauses.all("arcs") for token in one.all("token")]
+    """Adds the variables, arcs and guards. Variables come first, as an arc may use one that a later arc binds."""
+    arcs = [(clause.parts[0].text, token) for clause in clauses.all("arcs") for token in clause.all("token")]
     places = [resolve(token.all("path")[0], verb) for verb, token in arcs]
-    for name, field in unique([field for one in clauses.all("choose") for field in one.parts], "variable").items():
+    chosen = [field for clause in clauses.all("choose") for field in clause.parts]
+    for name, field in unique(chosen, "variable").items():
         if name in scope.terms:
             raise field.error(f"'{name}' is a parameter or a value already")
         rule.variables[name] = scope.sort(field.parts[1])
@@ -187,24 +197,33 @@ def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: R
             patterns[token] = _pattern(token.find("arguments") or token, sort, scope, rule, mentions)
     scope = scope.plus({name: variable(name, sort) for name, sort in rule.variables.items()})
     for (verb, token), (place, sort) in zip(arcs, places, strict=True):
-        times, arguments = scope.count(token.find("INTEGER", "NAME")), token.find("arguments")
-        if token in patterns:
-            term = applied(sort, lambda colour, times=times: {colour: times}, [patterns[token](scope)], is_bag=True)
-        elif arguments and arguments.parts:
-            term = scope.tokens(arguments, sort, times, ("all", "_") if verb == "no" else ("all",))
-        elif sort == PLAIN or verb == "no":
-            term = constant(sort, dict.fromkeys(scope.every(token, sort), times), is_bag=True)
-        else:
-            raise token.error(f"say which token: it is {_described(sort)}")
+        term = _arc_term(verb, token, sort, scope, patterns.get(token))
         if verb == "put" and term.variables:
+            # A binding that would put a token outside the place's colour set does not fire. So a counter stops at its
+            # end.
             rule.fits.append(applied(BOOLEAN, lambda bag, sort=sort: all(one in sort for one in bag), [term]))
         sides = {"take": [rule.takes], "put": [rule.puts], "read": [rule.takes, rule.puts], "no": [rule.below]}
         for side in sides[verb]:
             side.append(Inscription(place, term.variables, term.value))
-    for guard in (one.parts[0] for one in clauses.all("when")):
-        rule.guards.extend(
-            scope.term(part, BOOLEAN) for part in (guard.parts if guard.kind == "conjunction" else [guard])
-        )
+    for clause in clauses.all("when"):
+        guard = clause.parts[0]
+        # Apart, each conjunct is checked as soon as its own variables are bound.
+        conjuncts = guard.parts if guard.kind == "conjunction" else [guard]
+        rule.guards.extend(scope.term(conjunct, BOOLEAN) for conjunct in conjuncts)
+
+
+def _arc_term(
+    verb: str, token: Syntax, sort: Sort, scope: NetScope, pattern: Callable[[NetScope], Term] | None
+) -> Term:
+    times = scope.count(token.find("INTEGER", "NAME"))
+    arguments = token.find("arguments")
+    if pattern:
+        return applied(sort, lambda colour: {colour: times}, [pattern(scope)], is_bag=True)
+    if arguments and arguments.parts:
+        return scope.tokens(arguments, sort, times, ("all", "_") if verb == "no" else ("all",))
+    if sort == PLAIN or verb == "no":
+        return constant(sort, dict.fromkeys(scope.every(token, sort), times), is_bag=True)
+    raise token.error(f"say which token: it is {_described(sort)}")
 
 
 def _pattern(
@@ -219,7 +238,8 @@ def _pattern(
     if node.kind in ("arguments", "token"):
         raise node.error(f"say which token: it is {_described(sort)}", "write _ for any")
     if node.text == "_":
-        rule.variables[name := f"_{len(rule.variables)}`"] = sort
+        name = f"_{len(rule.variables)}`"  # which no variable in the text can have
+        rule.variables[name] = sort
         return lambda _: variable(name, sort)
     if node.kind == "name" and node.name not in scope.terms and node.name not in rule.variables:
         if mentions[node.name] < 2:  # a misspelt value would else match every token
@@ -228,16 +248,18 @@ def _pattern(
         rule.variables[node.name] = sort
 
     def checked(scope: NetScope) -> Term:
-        scope.tokens(node, sort, 1, ())
+        scope.tokens(node, sort, 1, ())  # only to refuse a constant that is outside the colour set
         return scope.term(node, sort)
 
     return checked
 
 
 def unique(nodes: Sequence[Syntax], what: str) -> dict[str, Syntax]:
+    """By name. A name that comes twice is an error."""
     named: dict[str, Syntax] = {}
     for node in nodes:
-        if (first := named.setdefault(node.name, node)) is not node:
+        first = named.setdefault(node.name, node)
+        if first is not node:
             raise node.error(f"the {what} '{node.name}' is declared twice", f"the other is at {first.place}")
     return named
 
@@ -251,6 +273,7 @@ def _fields(node: Syntax, sort: Sort) -> list[tuple[Syntax, Sort]]:
 
 @contextmanager
 def _computing(node: Syntax) -> Iterator[None]:
+    """Constants are computed as they are read, so their errors are the text's."""
     try:
         yield
     except ArithmeticError as error:
@@ -267,7 +290,7 @@ def _tuple(parts: Sequence[Term]) -> Term:
 
 def _described(sort: Sort) -> str:
     if isinstance(sort.values, range):
-        return "a number" + f" in {sort.values.start} .. {sort.values.stop - 1}" * (sort != INTEGER)
+        return "a number" if sort == INTEGER else f"a number in {sort.values.start} .. {sort.values.stop - 1}"
     if sort.values is None:
         return f"a record ({', '.join(name or '_' for name, _ in sort.fields)})" if sort.fields else "a plain token"
     return "true or false" if sort == BOOLEAN else f"one of {{{', '.join(map(str, sort.values[:12]))}}}"

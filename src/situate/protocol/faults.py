@@ -8,8 +8,8 @@ from situate.protocol.colours import BOOLEAN, Sort
 from situate.protocol.sequence import Malformed, Step, Wait
 from situate.protocol.system import Letter
 
-_LATE = 600
-_LONG = 10_000
+_LATE = 600  # seconds
+_LONG = 10_000  # characters
 
 
 def line_of(name: object, module: str, arguments: object) -> str:
@@ -31,7 +31,8 @@ def broken_structure(samples: Sequence[Letter]) -> Iterator[Malformed]:
         yield _spoilt(sample, "with null for its arguments", None)
         yield _spoilt(sample, "with a spare argument", {**sample.arguments, "spare?": 0})
         for field, value in sample.arguments.items():
-            yield _spoilt(sample, f"without {field}", {k: v for k, v in sample.arguments.items() if k != field})
+            others = {name: other for name, other in sample.arguments.items() if name != field}
+            yield _spoilt(sample, f"without {field}", others)
             wrong = 0 if isinstance(value, str) else json.dumps(value)
             yield _spoilt(sample, f"with {field} of the wrong type", {**sample.arguments, field: wrong})
 
@@ -46,12 +47,16 @@ def extreme_values(samples: Sequence[Letter]) -> Iterator[Malformed]:
 def wrong_timing(past: Sequence[Letter], due: Sequence[Letter], samples: Sequence[Letter]) -> Iterator[list[Step]]:
     """`past` are the inputs so far, and `due` those that the partners would send next."""
     for letter in samples:
-        if [letter] != list(due[:1]):
+        if not due or letter != due[0]:
             yield [letter.as_step(f"{letter.port.name} early")]
-    for letter in past[:-1][:1] or due[:1]:
+    # The first input comes again when the conversation has moved on, or else the next one comes after a long wait.
+    if len(past) > 1 or due:
+        letter = past[0] if len(past) > 1 else due[0]
         yield [Wait(_LATE), letter.as_step(f"{letter.port.name} late")]
-    for letter in past[-1:] or due[:1]:
-        yield [*[letter.as_step()] * (not past), letter.as_step(f"{letter.port.name} repeated")]
+    if past:
+        yield [past[-1].as_step(f"{past[-1].port.name} repeated")]
+    elif due:
+        yield [due[0].as_step(), due[0].as_step(f"{due[0].port.name} repeated")]
     for index, (first, second) in enumerate(pairwise(due)):
         if first != second:
             swapped = (letter.as_step(f"{second.port.name} out of order") for letter in (second, first))
@@ -64,7 +69,8 @@ def _spoilt(sample: Letter, words: str, arguments: object) -> Malformed:
 
 
 def _extremes(sort: Sort) -> dict[str, object]:
-    if isinstance(values := sort.values, range):
+    values = sort.values
+    if isinstance(values, range):
         return {
             "just too low": values.start - 1,
             "just too high": values.stop,

@@ -1,4 +1,12 @@
-"""Makes the six kinds of test sequence: a shortest path to a target, and then, for four of them, an invalid input."""
+"""Makes the six kinds of test sequence: a shortest path to a target, and then, for four of them, an invalid input.
+
+For each target, a shortest path of the closed net (the system with its partners) is found and turned into steps: what a
+partner sends becomes an input, and what the system sends becomes an expectation. A sequence is those steps, then a
+fault, and then the inputs that the partners would send next, which show whether the system has recovered.
+
+Steps predict, but do not judge: `conformance` allows whatever the net does. The cost is one or two searches of the
+whole net for each target, and some of a smaller net for what follows.
+"""
 
 import hashlib
 from collections import Counter
@@ -17,25 +25,27 @@ from situate.protocol.monitor import NetMonitor
 from situate.protocol.net import Event, Marking, Waypoint, enables, fire
 from situate.protocol.sequence import Expect, Kind, Malformed, Reach, SendInput, Step, TestSequence, Wait
 from situate.protocol.space.search import PathFinder
-from situate.protocol.system import Letter, System
+from situate.protocol.system import Letter, Port, System
 from situate.protocol.unreached import unreached
 
-_KINDS: dict[str, Kind] = {
+# The kind of sequence, by the kind of its target.
+_KIND_WITH_FAULT: dict[str, Kind] = {
     "receiving": "normal",
     "stressful": "after-stress",
     "condition": "after-condition",
     "message": "after-message",
 }
-_FORCING: dict[str, Kind] = {"stressful": "force-stress", "abnormal": "force-abnormal"}
-_ROWS = {"condition": "conditions", "message": "messages"}
+_KIND_FORCING: dict[str, Kind] = {"stressful": "force-stress", "abnormal": "force-abnormal"}
+# The row in the table of coverage, for the targets that are no marked states.
+_BOUNDARY_ROWS = {"condition": "conditions", "message": "messages"}
 
 
 @dataclass
-class _Drive:
+class _Prefix:
     """A path of the closed net as the harness plays it. A message is delivered when the path has it taken."""
 
-    marking: Marking
-    path: list[str] = field(default_factory=list)
+    marking: Marking  # at its end
+    path: list[str] = field(default_factory=list)  # the transitions, in words
     steps: list[Step] = field(default_factory=list)
     inputs: list[Letter] = field(default_factory=list)
     goals: list[str] = field(default_factory=list)
@@ -45,23 +55,26 @@ class _Drive:
 def generate(
     system: System, limit: int, progress: Progress | None = None
 ) -> tuple[list[TestSequence], list[GoalOutcome]]:
-    generator, aims = _Generator(system, limit), list(targets(system))
-    if not any(target.kind == "receiving" for target in aims):
-        aims.insert(0, SequenceTarget("state ready to receive", "receiving", (generator.ready,)))
-    receiving = [target.waypoints[-1] for target in aims if target.kind == "receiving"]
+    """The sequences, and what became of each goal."""
+    generator = _Generator(system, limit)
+    wanted_targets = list(targets(system))
+    if not any(target.kind == "receiving" for target in wanted_targets):
+        wanted_targets.insert(0, SequenceTarget("state ready to receive", "receiving", (generator.ready,)))
+    # Faults are sent in a receiving state, so a path to another target goes on to one of these.
+    receiving = [target.waypoints[-1] for target in wanted_targets if target.kind == "receiving"]
     conditions = tuple(condition for waypoint in receiving for condition in waypoint.conditions)
     ready = Waypoint(conditions=conditions) if conditions else generator.ready
-    for done, target in enumerate(aims, 1):
-        generator.aim_at(target, ready)
+    for done, target in enumerate(wanted_targets, 1):
+        generator.add_sequences(target, ready)
         if progress:
-            progress("generate", done, len(aims))
+            progress("generate", done, len(wanted_targets))
     sequences = sorted(generator.sequences.values(), key=lambda one: one.id)
-    ticked = {name for sequence in sequences for name in sequence.goals}
+    covered = {name for sequence in sequences for name in sequence.goals}
     outcomes = []
     for name, row in generator.rows.items():
         status: Status = "covered"
         reason = ""
-        if name not in ticked and name not in generator.reached:
+        if name not in covered and name not in generator.reached:
             status, reason = unreached(system, name, limit)
         outcomes.append(GoalOutcome(name=name, status=status, metric="robustness", kind=row, reason=reason))
     return sequences, outcomes
@@ -69,134 +82,159 @@ def generate(
 
 class _Generator:
     def __init__(self, system: System, limit: int) -> None:
-        self._system, self._net = system, system.unfolding.net
+        self._system = system
+        self._net = system.unfolding.net
         self._finder = PathFinder(self._net, limit=limit)
-        self._own = {transition: own for own, transition in enumerate(system.transitions)}
-        taken = ((index, {one.port for one in system.moved(index, is_input=True)}) for index in system.transitions)
-        self._taking = {index: ports for index, ports in taken if ports}
-        needs = (
-            tuple(arc._replace(change=0) for arc in self._net.events[index] if arc.place not in system.letters)
-            for index in self._taking
-        )
-        self.ready = Waypoint(conditions=tuple(dict.fromkeys(needs)))  # some transition lacks only its input
-        self._turns = count()
+        self._own = {transition: own for own, transition in enumerate(system.transitions)}  # numbers in `own_net`
+        self._taking: dict[int, set[Port]] = {}  # the transitions that take inputs, each with their ports
+        for transition in system.transitions:
+            ports = {letter.port for letter in system.moved(transition, is_input=True)}
+            if ports:
+                self._taking[transition] = ports
+        conditions = dict.fromkeys(self._needs_besides_input(transition) for transition in self._taking)
+        self.ready = Waypoint(conditions=tuple(conditions))  # some transition lacks only its input
+        self._rotation = count()
         self._complaints = cache(NetMonitor(system).complaints)
         # What follows a test's path need not be shortest, so the modules far from the ports may stand still.
-        rules = [rule for rule, _ in system.unfolding.firings]
-        near = {
-            (),
-            *(rule.modules[:1] for rule, event in zip(rules, self._net.events, strict=True) if self._meets(event)),
-        }
-        self._near = [index for index, rule in enumerate(rules) if rule.modules[:1] in near or index in self._own]
+        self._near = self._transitions_near_ports()
         near_net = replace(self._net, events=[self._net.events[index] for index in self._near])
         self._near_finder = PathFinder(near_net, limit=limit)
         self.sequences: dict[str, TestSequence] = {}
         self.rows: dict[str, str] = {}  # of each goal, in the table of coverage
         self.reached: set[str] = set()  # the goals that a path of the closed net meets
 
-    def aim_at(self, target: SequenceTarget, ready: Waypoint) -> None:
-        direct = self._drive(target, ())
-        self.rows[target.name] = _ROWS.get(target.kind, "states")
-        if direct:
-            self.reached.add(target.name)
-        if direct and target.kind in _FORCING:
-            self._add(_FORCING[target.kind], f"Forces the {target.name}.", direct, [], self._due(direct))
-        if direct and target.kind in _KINDS:
-            # From a dead end no receiving state follows, but what the system does there is worth as much.
-            tokens = dict(direct.marking)
-            is_ready = target.kind == "receiving" or any(enables(tokens, one) for one in ready.conditions)
-            self._misbehave(target, direct if is_ready else self._drive(target, [ready]) or direct)
+    def _needs_besides_input(self, transition: int) -> Event:
+        event = self._net.events[transition]
+        return tuple(arc._replace(change=0) for arc in event if arc.place not in self._system.letters)
 
-    def _misbehave(self, target: SequenceTarget, drive: _Drive) -> None:
+    def _transitions_near_ports(self) -> list[int]:
+        """Those under test, those at the top level, and those of each outermost module that uses a port."""
+        outermost = [rule.modules[:1] for rule, _ in self._system.unfolding.firings]
+        near = {module for module, event in zip(outermost, self._net.events, strict=True) if self._uses_port(event)}
+        near.add(())
+        return [index for index, module in enumerate(outermost) if module in near or index in self._own]
+
+    def add_sequences(self, target: SequenceTarget, ready: Waypoint) -> None:
+        self.rows[target.name] = _BOUNDARY_ROWS.get(target.kind, "states")
+        prefix = self._prefix_to(target, ())
+        if prefix is None:
+            return
+        self.reached.add(target.name)
+        if target.kind in _KIND_FORCING:
+            self._add(_KIND_FORCING[target.kind], f"Forces the {target.name}.", prefix, [], self._due(prefix))
+        if target.kind in _KIND_WITH_FAULT:
+            tokens = dict(prefix.marking)
+            is_ready = target.kind == "receiving" or any(enables(tokens, condition) for condition in ready.conditions)
+            if not is_ready:
+                # From a dead end no receiving state follows, but what the system does there is worth as much.
+                prefix = self._prefix_to(target, [ready]) or prefix
+            self._add_faults(target, prefix)
+
+    def _add_faults(self, target: SequenceTarget, prefix: _Prefix) -> None:
         """Marked states get every fault. The many boundaries get each wrong timing, and the other faults in turn."""
-        due = self._due(drive)
+        due = self._due(prefix)
+        # A valid message for each port, to spoil. Best is the one that is due next, and then the one last sent.
         firsts = [letters[0] for port, letters in self._system.alphabet.items() if port.is_input]
-        samples = list({letter.port: letter for letter in (*firsts, *drive.inputs, *due[::-1])}.values())
-        faults = list(wrong_timing(drive.inputs, due, samples))
-        turn = next(self._turns)
+        samples = list({letter.port: letter for letter in (*firsts, *prefix.inputs, *due[::-1])}.values())
+        faults = list(wrong_timing(prefix.inputs, due, samples))
+        turn = next(self._rotation)
         for spoilt in list(broken_structure(samples)), list(extreme_values(samples)):
-            if spoilt and target.kind in _ROWS:
+            if spoilt and target.kind in _BOUNDARY_ROWS:
                 spoilt = [spoilt[turn % len(spoilt)]]
             faults += [[one] for one in spoilt]
         for steps in faults:
             name = next(step.fault for step in steps if isinstance(step, SendInput | Malformed) and step.fault)
             self.rows[fault_goal(name)] = "invalid inputs"
-            why = f"Sends {name} {'in' if target.kind == 'receiving' else 'after'} the {target.name}."
-            self._add(_KINDS[target.kind], why, drive, steps, due, fault_goal(name), *self._messages_of(drive, steps))
+            preposition = "in" if target.kind == "receiving" else "after"
+            why = f"Sends {name} {preposition} the {target.name}."
+            goals = [fault_goal(name), *self._messages_of(prefix, steps)]
+            self._add(_KIND_WITH_FAULT[target.kind], why, prefix, steps, due, *goals)
 
-    def _messages_of(self, drive: _Drive, fault: list[Step]) -> list[str]:
+    def _messages_of(self, prefix: _Prefix, fault: list[Step]) -> list[str]:
         """The goals of the mistimed messages, and of what the net must answer to a malformed one."""
         letters = [
             self._system.letter(step.name, step.module, step.args) for step in fault if isinstance(step, SendInput)
         ]
-        if isinstance(first := fault[0], Malformed):
-            letters += self._complaints(self._state(drive), first.module if first.name else None)
+        first = fault[0]
+        if isinstance(first, Malformed):
+            letters += self._complaints(self._state(prefix), first.module if first.name else None)
         return [name for letter in letters if letter for name in message_goals(letter)]
 
-    def _state(self, drive: _Drive) -> Marking:
+    def _state(self, prefix: _Prefix) -> Marking:
         """Of the modules under test, with the inputs that they have yet to take."""
-        return self._system.inner(drive.marking) | frozenset((+drive.delivered).items())
+        waiting = frozenset((place, tokens) for place, tokens in prefix.delivered.items() if tokens > 0)
+        return self._system.inner(prefix.marking) | waiting
 
-    def _drive(self, target: SequenceTarget, then: Sequence[Waypoint]) -> _Drive | None:
+    def _prefix_to(self, target: SequenceTarget, then: Sequence[Waypoint]) -> _Prefix | None:
         waypoints = [*target.waypoints, *then]
-        if (legs := self._finder.shortest(waypoints)) is None:
+        legs = self._finder.shortest(waypoints)
+        if legs is None:
             return None
-        drive = _Drive(self._net.initial, goals=[target.name])
+        prefix = _Prefix(self._net.initial, goals=[target.name])
         for number, (waypoint, leg) in enumerate(zip(waypoints, legs, strict=True), 1):
             for transition in leg:
-                self._fire(drive, transition)
-            tokens = dict(drive.marking)
+                self._fire(prefix, transition)
+            tokens = dict(prefix.marking)
             if target.kind != "receiving" and number <= len(target.waypoints):
+                # A state may ask for messages that wait on a port. The path has not taken them, so they are sent now.
                 met = next((condition for condition in waypoint.conditions if enables(tokens, condition)), ())
                 for arc in met:
-                    self._deliver(drive, arc.place, arc.least, forced=True)
+                    self._deliver(prefix, arc.place, arc.least, forced=True)
             if number == len(target.waypoints):
-                state = self._state(drive)
-                drive.steps.append(Reach(target.name, {self._net.places[place]: n for place, n in sorted(state)}))
-        return drive
+                state = self._state(prefix)
+                prefix.steps.append(Reach(target.name, {self._net.places[place]: n for place, n in sorted(state)}))
+        return prefix
 
-    def _fire(self, drive: _Drive, transition: int) -> None:
-        system, event = self._system, self._net.events[transition]
-        after = fire(drive.marking, event)
+    def _fire(self, prefix: _Prefix, transition: int) -> None:
+        system = self._system
+        event = self._net.events[transition]
+        after = fire(prefix.marking, event)
         assert after is not None
-        drive.marking = after
-        drive.path.append(system.unfolding.describe(transition))
-        if transition not in self._own:
+        prefix.marking = after
+        prefix.path.append(system.unfolding.describe(transition))
+        if transition not in self._own:  # a partner's step, which the system does not see
             return
         for arc in event:
-            self._deliver(drive, arc.place, arc.least)
+            self._deliver(prefix, arc.place, arc.least)
         if self._own[transition] in system.optional:
-            drive.steps.append(Wait(1))
-        drive.delivered.subtract(letter.place for letter in system.moved(transition, is_input=True))
+            prefix.steps.append(Wait(1))  # the system does this in its own time
+        prefix.delivered.subtract(letter.place for letter in system.moved(transition, is_input=True))
         for letter in system.moved(transition, is_input=False):
-            drive.steps.append(Expect(letter.port.name, letter.port.module, letter.arguments))
-            drive.goals += message_goals(letter)
+            prefix.steps.append(Expect(letter.port.name, letter.port.module, letter.arguments))
+            prefix.goals += message_goals(letter)
 
-    def _deliver(self, drive: _Drive, place: int, least: int, *, forced: bool = False) -> None:
+    def _deliver(self, prefix: _Prefix, place: int, least: int, *, forced: bool = False) -> None:
+        """If the place is an input port, sends its message until so many are waiting there."""
         letter = self._system.letters.get(place)
-        while letter and letter.port.is_input and drive.delivered[place] < least:
-            drive.delivered[place] += 1
-            drive.steps.append(letter.as_step(forced=forced))
-            drive.inputs.append(letter)
-            drive.goals += message_goals(letter)
+        while letter and letter.port.is_input and prefix.delivered[place] < least:
+            prefix.delivered[place] += 1
+            prefix.steps.append(letter.as_step(forced=forced))
+            prefix.inputs.append(letter)
+            prefix.goals += message_goals(letter)
 
-    def _due(self, drive: _Drive) -> list[Letter]:
+    def _due(self, prefix: _Prefix) -> list[Letter]:
         """Inputs that the partners could send next, until each port that can has had one."""
-        rest = _Drive(drive.marking, delivered=drive.delivered.copy())
+        rest = _Prefix(prefix.marking, delivered=prefix.delivered.copy())
         while True:
             served = {letter.port for letter in rest.inputs}
             wanted = {index for index, ports in self._taking.items() if not ports <= served}
+            if not wanted:
+                return rest.inputs
             waypoint = Waypoint(tuple(number for number, index in enumerate(self._near) if index in wanted))
-            if not wanted or not (legs := self._near_finder.shortest([waypoint], rest.marking)):
+            legs = self._near_finder.shortest([waypoint], rest.marking)
+            if legs is None:
                 return rest.inputs
             for number in legs[0]:
                 self._fire(rest, self._near[number])
 
-    def _meets(self, event: Event) -> bool:
+    def _uses_port(self, event: Event) -> bool:
         return any(arc.place in self._system.letters for arc in event)
 
-    def _add(self, kind: Kind, why: str, drive: _Drive, fault: list[Step], due: list[Letter], *goals: str) -> None:
-        steps = (*drive.steps, *fault, *map(Letter.as_step, due))
+    def _add(self, kind: Kind, why: str, prefix: _Prefix, fault: list[Step], due: list[Letter], *goals: str) -> None:
+        steps = (*prefix.steps, *fault, *map(Letter.as_step, due))
+        # The id depends on the steps alone, so a test keeps it when other parts of the net change.
         id = f"{kind}-{hashlib.sha256(msgspec.json.encode(steps)).hexdigest()[:10]}"
-        ticked = tuple(dict.fromkeys((*drive.goals, *goals)))
-        self.sequences[id] = TestSequence(id=id, kind=kind, why=why, goals=ticked, path=tuple(drive.path), steps=steps)
+        covered = tuple(dict.fromkeys((*prefix.goals, *goals)))
+        self.sequences[id] = TestSequence(
+            id=id, kind=kind, why=why, goals=covered, path=tuple(prefix.path), steps=steps
+        )

@@ -6,12 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from situate.base.diagnostic import Place
-from situate.protocol.colours import Sort, spell
+from situate.protocol.colours import Sort, spell_value
 from situate.protocol.net import Event, Waypoint
 from situate.protocol.reader import Mark
 from situate.protocol.system import Letter, Port, System
 from situate.protocol.terms import COMPARATORS, Binding, GuardComparison
 from situate.protocol.unfolding import TransitionRule, Unfolding
+
+_Case = tuple[Binding, Event]
+"""A binding of a rule, and the condition that its tokens are there."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,18 @@ def targets(system: System) -> Iterator[SequenceTarget]:
     for rule in dict.fromkeys(marked.decisions):
         if rule in system.module_of:
             yield from _boundaries(system.unfolding, rule)
+    yield from _message_targets(system)
+
+
+def _message_targets(system: System) -> Iterator[SequenceTarget]:
+    """Each is met by the transitions that take or send such a message. One that has none is still a goal."""
     moving: dict[str, list[int]] = {name: [] for port in system.ports.values() for name in port_goals(port)}
     for transition in system.transitions:
         for letter in (*system.moved(transition, is_input=True), *system.moved(transition, is_input=False)):
             for name in message_goals(letter):
                 moving[name].append(transition)
-    yield from (
-        SequenceTarget(name, "message", (Waypoint(tuple(transitions)),)) for name, transitions in moving.items()
-    )
+    for name, transitions in moving.items():
+        yield SequenceTarget(name, "message", (Waypoint(tuple(transitions)),))
 
 
 def waypoints_of(unfolding: Unfolding, mark: Mark) -> tuple[Waypoint, ...]:
@@ -63,13 +70,18 @@ def fault_goal(fault: str) -> str:
 
 
 def port_goals(port: Port) -> dict[str, tuple[str, object]]:
-    """Any message at all; and for an input, each field at each of its edges."""
+    """Any message at all; and for an input, each field at each of its edges. Each goal has its field and value."""
     name = f"message {port.name} {'to' if port.is_input else 'from'} {port.module}"
-    edges = [(field, value) for field, sort in port.sort.leaves() if port.is_input for value in _edges(sort)]
-    return {name: ("", None)} | {f"{name} with {field} = {spell('', v)[1:-1]}": (field, v) for field, v in edges}
+    goals: dict[str, tuple[str, object]] = {name: ("", None)}  # no message has a field without a name, so all match
+    if port.is_input:
+        for field, sort in port.sort.leaves():
+            for value in _edges(sort):
+                goals[f"{name} with {field} = {spell_value(value)}"] = field, value
+    return goals
 
 
 def _edges(sort: Sort) -> list[bool | int | str]:
+    """The two ends of a range, or every value of an enumeration."""
     values = sort.values or ()
     return [values[0], values[-1]] if isinstance(values, range) else list(values)
 
@@ -82,28 +94,41 @@ def _boundaries(unfolding: Unfolding, rule: TransitionRule) -> Iterator[Sequence
         others = replace(rule, guards=[other for other in rule.guards if other is not guard])
         candidates = unfolding.conditions(others) if guard.comparisons else []
         for comparison in guard.comparisons:
-            by_difference: dict[int, list[tuple[Binding, Event]]] = defaultdict(list)
-            for binding, event in candidates:
-                with suppress(ZeroDivisionError):
-                    by_difference[int(comparison.difference(binding))].append((binding, event))
+            by_difference = _by_difference(comparison, candidates)
             for difference in _nearest(comparison, list(by_difference)):
-                cases = by_difference[difference]
-                firing = tuple(firings[key] for binding, _ in cases if (key := _key(binding)) in firings)
-                waypoint = (
-                    Waypoint(firing) if firing else Waypoint(conditions=tuple(dict.fromkeys(e for _, e in cases)))
-                )
                 truth = "true" if COMPARATORS[comparison.comparator](difference, 0) else "false"
-                margin = f", left - right = {difference}" * comparison.is_ordered
-                yield SequenceTarget(
-                    f"condition {rule.name}: {comparison.text} is {truth}{margin}", "condition", (waypoint,)
-                )
+                name = f"condition {rule.name}: {comparison.text} is {truth}"
+                if comparison.is_ordered:
+                    name += f", left - right = {difference}"
+                yield SequenceTarget(name, "condition", (_meeting(by_difference[difference], firings),))
+
+
+def _by_difference(comparison: GuardComparison, cases: list[_Case]) -> dict[int, list[_Case]]:
+    grouped: dict[int, list[_Case]] = defaultdict(list)
+    for binding, event in cases:
+        with suppress(ZeroDivisionError):
+            difference = comparison.difference(binding)
+            grouped[difference].append((binding, event))
+    return grouped
+
+
+def _meeting(cases: list[_Case], firings: dict[frozenset[object], int]) -> Waypoint:
+    """The rule fires in one of these cases. Where its guard refuses them all, their tokens are enough."""
+    keys = [_key(binding) for binding, _ in cases]
+    transitions = tuple(firings[key] for key in keys if key in firings)
+    if transitions:
+        return Waypoint(transitions)
+    return Waypoint(conditions=tuple(dict.fromkeys(event for _, event in cases)))
 
 
 def _nearest(comparison: GuardComparison, differences: list[int]) -> list[int]:
-    sides: dict[object, int] = {}
+    """The difference nearest to 0 on each side. An equality has three sides: below, at and above."""
+    sides: dict[int, int] = {}
     for difference in sorted(differences, key=abs):
-        is_equality = comparison.comparator in ("==", "!=")
-        side = (difference > 0) - (difference < 0) if is_equality else COMPARATORS[comparison.comparator](difference, 0)
+        if comparison.comparator in ("==", "!="):
+            side = max(-1, min(difference, 1))
+        else:
+            side = COMPARATORS[comparison.comparator](difference, 0)
         sides.setdefault(side, difference)
     return sorted(sides.values())
 

@@ -1,4 +1,13 @@
-"""Follows a conversation through every state that the model of the system under test can be in."""
+"""Follows a conversation through every state that the model of the system under test can be in.
+
+The net may be nondeterministic, and its inner steps cannot be seen. So the monitor keeps a set of states, as in the
+subset construction. A conversation is a row of turns, each an input and the replies to it. For each turn, a
+breadth-first search goes from the states so far, along only those transitions whose outputs match the replies.
+
+Invariant: `states` holds exactly the states in which the model can be at rest after all turns so far. If none would be
+left, the system has done what the net does not permit. A turn costs as much as the states that it passes, up to
+`STATE_LIMIT`.
+"""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -13,6 +22,8 @@ STATE_LIMIT = 50_000
 """States that the model may pass in answer to one input."""
 OUTPUT_LIMIT = 1_000
 """Messages in one answer."""
+_LETTERS_TRIED = 100  # of each port, as a question
+_ANSWERS_CHECKED = 20  # of each question
 
 _Point = tuple[Marking, tuple[int, ...]]
 """A state, and the outputs sent on the way to it."""
@@ -37,13 +48,16 @@ class NetMonitor:
     """A system conforms if the model can send the same replies, and then has only optional transitions left."""
 
     def __init__(self, system: System) -> None:
-        self._system, self._net = system, system.own_net
+        self._system = system
+        self._net = system.own_net
         self.states: Collection[Marking] = {self._net.initial}
-        self.history: list[tuple[Turn, set[_Point]]] = []
+        self.history: list[tuple[Turn, set[_Point]]] = []  # each turn, with the points that its search passed
 
     def follow(self, turn: Turn) -> bool:
+        """False if the model cannot answer so. The monitor then stays as it was."""
         passed: set[_Point] = set()
-        if states := self._after(self._starts(self.states, turn), turn.outputs, passed):
+        states = self._after(self._starts(self.states, turn), turn.outputs, passed)
+        if states:
             self.states = states
             self.history.append((turn, passed))
         return bool(states)
@@ -69,6 +83,7 @@ class NetMonitor:
         return [self._system.letters[place] for place in sorted(set.intersection(*answers))] if answers else []
 
     def accepts(self, letter: Letter) -> bool:
+        """Whether the model takes this input, whichever of its possible states it is in."""
         return all(self._takes(state, letter) for state in self.states)
 
     def questions(self, *, harmless: bool) -> Iterator[Letter]:
@@ -77,19 +92,25 @@ class NetMonitor:
         def fits(state: Marking, letter: Letter) -> bool:
             if not self._takes(state, letter):
                 return False
-            rests = list(islice(self._rests([_plus(state, letter.place)], None, set(), idle=True), 20))
+            rests = list(islice(self._rests([_plus(state, letter.place)], None, set(), idle=True), _ANSWERS_CHECKED))
             return all(sent and (after == state or not harmless) for after, sent in rests)
 
         for port, letters in self._system.alphabet.items():
-            candidates = islice(letters, 100 * port.is_input)
-            yield from islice((one for one in candidates if all(fits(state, one) for state in self.states)), 1)
+            if not port.is_input:
+                continue
+            for letter in letters[:_LETTERS_TRIED]:
+                if all(fits(state, letter) for state in self.states):
+                    yield letter
+                    break
 
     def may_have_passed(self, state: Marking, turns: range) -> bool:
         """Whether some run of the model that explains the whole history was in this state in one of these turns."""
-        states: set[Marking] = set()
+        states: set[Marking] = set()  # where the runs that passed it can be by now
         for number, (turn, passed) in enumerate(self.history[turns.start :], turns.start):
             states = self._after(self._starts(states, turn), turn.outputs, set())
-            for sent in range(len(turn.outputs) + 1 if number in turns else 0):
+            if number not in turns:
+                continue
+            for sent in range(len(turn.outputs) + 1):
                 if (state, turn.outputs[:sent]) in passed:
                     states |= self._after([state], turn.outputs[sent:], set())
         return bool(states)
@@ -99,19 +120,24 @@ class NetMonitor:
         return any(arc.place == letter.place for event in enabled for arc in event)
 
     def _starts(self, states: Iterable[Marking], turn: Turn) -> Iterator[Marking]:
-        """A mistimed message that no transition takes may be kept, dropped, or treated as invalid."""
+        """The states just after the turn's input has arrived."""
         letter = turn.letter
-        handlers = self._system.handlers(letter.port.module if letter else turn.module) if turn.fault else []
+        module = letter.port.module if letter else turn.module
+        handlers = self._system.handlers(module) if turn.fault else []
         for state in states:
-            if letter:
-                yield _plus(state, letter.place)
-                if not turn.fault or self._takes(state, letter):
-                    continue
-            if letter or not handlers:
+            as_invalid = [_plus(state, place) for place in handlers]
+            if letter is None:
+                # Time passes, or the input is malformed. Without a handler, that must change nothing.
+                yield from as_invalid or [state]
+                continue
+            yield _plus(state, letter.place)
+            if turn.fault and not self._takes(state, letter):
+                # A mistimed message that no transition takes may be kept, as above, or dropped, or treated as invalid.
                 yield state
-            yield from (_plus(state, place) for place in handlers)
+                yield from as_invalid
 
     def _after(self, starts: Iterable[Marking], outputs: tuple[int, ...], passed: set[_Point]) -> set[Marking]:
+        """Where the model can rest, having sent exactly these outputs. An invalid input that nothing took is gone."""
         unhandled = self._system.handlers(None)
         return {
             frozenset(token for token in state if token[0] not in unhandled)
@@ -123,7 +149,8 @@ class NetMonitor:
         self, starts: Iterable[Marking], outputs: Sequence[int] | None, passed: set[_Point], *, idle: bool = False
     ) -> Iterator[_Point]:
         """Where the model can stop, having sent a beginning of `outputs`. An idle one does nothing optional."""
-        system, queue = self._system, deque[_Point]((state, ()) for state in starts)
+        system = self._system
+        queue = deque[_Point]((state, ()) for state in starts)
         passed.update(queue)
         while queue:
             state, sent = point = queue.popleft()
@@ -131,11 +158,13 @@ class NetMonitor:
             if all(index in system.optional for index, _ in moves):
                 yield point
             for index, after in moves:
+                # The outputs of one transition may come in any order.
                 sends = system.sends[index]
                 written = sends if outputs is None else outputs[len(sent) : len(sent) + len(sends)]
                 if sorted(written) != sends or (idle and index in system.optional):
                     continue
-                if len(sent) < OUTPUT_LIMIT and (following := (after, (*sent, *written))) not in passed:
+                following = (after, (*sent, *written))
+                if len(sent) < OUTPUT_LIMIT and following not in passed:
                     passed.add(following)
                     queue.append(following)
             if len(passed) > STATE_LIMIT:
@@ -144,5 +173,7 @@ class NetMonitor:
 
 
 def _plus(state: Marking, place: int) -> Marking:
+    """With one more token on the place."""
     tokens = dict(state)
-    return frozenset((tokens | {place: tokens.get(place, 0) + 1}).items())
+    tokens[place] = tokens.get(place, 0) + 1
+    return frozenset(tokens.items())

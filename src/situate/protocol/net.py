@@ -7,6 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 PAIR_LIMIT = 2_000_000_000
+"""Places times transitions, above which a net is huge."""
+_NO_PLACE = -1
+"""In an index of transitions by place, the key of those that need no token."""
 
 Marking = frozenset[tuple[int, int]]
 """The places that hold tokens, each with their number."""
@@ -16,8 +19,8 @@ class Arc(NamedTuple):
     """All that a transition asks of one place, and does to it."""
 
     place: int
-    least: int
-    most: float
+    least: int  # tokens that must be there
+    most: float  # finite only for an inhibitor arc
     change: int
 
 
@@ -27,14 +30,14 @@ Event = tuple[Arc, ...]
 
 @dataclass(frozen=True)
 class Waypoint:
-    """A waypoint of a path: one of these transitions fires, or one of these conditions holds."""
+    """What a path must meet: one of these transitions fires, or one of these conditions holds."""
 
     transitions: tuple[int, ...] = ()
     conditions: tuple[Event, ...] = ()
 
 
 Legs = tuple[tuple[int, ...], ...]
-"""For each stage, the transitions that lead to it from the one before."""
+"""For each waypoint, the transitions that lead to it from the one before."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +55,8 @@ class Net:
         return len(self.places) * len(self.events) > PAIR_LIMIT
 
     def enabled(self, tokens: Mapping[int, int]) -> list[int]:
-        candidates = sorted(index for place in (-1, *tokens) for index in self._needing.get(place, ()))
-        return [index for index in candidates if enables(tokens, self.events[index])]
+        """The transitions that can fire, in order. Only those that are filed under a marked place are tried."""
+        return [index for index in _filed_under(self._needing, tokens) if enables(tokens, self.events[index])]
 
     def successors(self, marking: Marking) -> Iterator[tuple[int, Marking]]:
         tokens = dict(marking)
@@ -62,20 +65,24 @@ class Net:
 
     def predecessors(self, marking: Marking) -> Iterator[tuple[int, Marking]]:
         tokens = dict(marking)
-        for index in sorted(index for place in (-1, *tokens) for index in self._leaving.get(place, ())):
-            if (before := unfire(tokens, self.events[index])) is not None:
+        for index in _filed_under(self._leaving, tokens):
+            before = unfire(tokens, self.events[index])
+            if before is not None:
                 yield index, before
 
     @cached_property
     def _needing(self) -> dict[int, list[int]]:
+        """The transitions, each by a place that is marked before it fires."""
         return _indexed([arc.place for arc in event if arc.least] for event in self.events)
 
     @cached_property
     def _leaving(self) -> dict[int, list[int]]:
+        """The transitions, each by a place that is marked after it has fired."""
         return _indexed([arc.place for arc in event if arc.least + arc.change] for event in self.events)
 
 
 def event_of(takes: Mapping[int, int], puts: Mapping[int, int], most: Mapping[int, int]) -> Event:
+    """Each argument has a number of tokens by place."""
     arcs = (
         Arc(place, takes.get(place, 0), most.get(place, math.inf), puts.get(place, 0) - takes.get(place, 0))
         for place in sorted({*takes, *puts, *most})
@@ -106,14 +113,20 @@ def unfire(tokens: Mapping[int, int], event: Event) -> Marking | None:
 def _changed(tokens: Mapping[int, int], event: Event, sign: int) -> Marking:
     changed = dict(tokens)
     for place, _, _, change in event:
-        if count := changed.pop(place, 0) + sign * change:
+        count = changed.pop(place, 0) + sign * change
+        if count:
             changed[place] = count
     return frozenset(changed.items())
 
 
 def _indexed(marked: Iterable[list[int]]) -> dict[int, list[int]]:
-    """Files each transition under one of the places that must be marked: the one with the shortest list, or -1."""
+    """Files each transition under one of the places that must be marked: the one with the shortest list so far."""
     index: dict[int, list[int]] = {}
     for transition, places in enumerate(marked):
-        index.setdefault(min(places, key=lambda place: len(index.get(place, ())), default=-1), []).append(transition)
+        key = min(places, key=lambda place: len(index.get(place, ())), default=_NO_PLACE)
+        index.setdefault(key, []).append(transition)
     return index
+
+
+def _filed_under(index: dict[int, list[int]], places: Iterable[int]) -> list[int]:
+    return sorted(transition for place in (_NO_PLACE, *places) for transition in index.get(place, ()))

@@ -1,4 +1,8 @@
-"""Reads place/transition and symmetric nets from PNML files."""
+"""Reads place/transition and symmetric nets from PNML files.
+
+Both become a coloured net: a place/transition net is one whose only colour is the plain token. A part of the file that
+might change what the net does is either read or refused (see `dialects`), since "unreachable" is offered as a proof.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -41,6 +45,7 @@ def _net_element(path: Path) -> Element:
     for node in root.iter():
         if not isinstance(node.tag, str):
             raise InputError.at(Place(str(path), node.sourceline or 0), "entities are not expanded", "write it out")
+        # Tools differ in the namespace that they write, or write none.
         node.tag = node.tag.rpartition("}")[2]
     nets = root.findall("net") if root.tag == "pnml" else []
     if len(nets) != 1:
@@ -54,24 +59,26 @@ def _is_place(node: Element) -> bool:
 
 class _Reader:
     def __init__(self, net: Element, file: str) -> None:
-        self._element, self._file, self._terms = net, file, Declarations(net, file)
+        self._element = net
+        self._file = file
+        self._declarations = Declarations(net, file)
         self._nodes: dict[str, Element] = {}
         self._arcs: list[Element] = []
         self._collect(net)
         transitions = [node for node in self._nodes.values() if node.tag == "transition"]
         if fault := next(priority_faults(net, transitions), None):
-            raise self._terms.error(*fault)
+            raise self._declarations.error(*fault)
 
     def _collect(self, page: Element) -> None:
         for node in page:
             if fault := next(faults(node), None):
-                raise self._terms.error(*fault)
+                raise self._declarations.error(*fault)
             if node.tag == "page":
                 self._collect(node)
             elif node.tag == "arc":
                 self._arcs.append(node)
             elif node.tag in NODES and self._nodes.setdefault(node.get("id", ""), node) is not node:
-                raise self._terms.error(node, f"<{node.tag}> needs an id of its own")
+                raise self._declarations.error(node, f"<{node.tag}> needs an id of its own")
 
     def net(self) -> ColouredNet:
         places = [self._place(node) for node in self._nodes.values() if node.tag == "place"]
@@ -81,7 +88,7 @@ class _Reader:
         for arc in self._arcs:
             source, target, kind = self._end(arc, "source"), self._end(arc, "target"), self._type(arc)
             if (source in rules) == (target in rules):
-                raise self._terms.error(arc, "an arc must join a place and a transition")
+                raise self._declarations.error(arc, "an arc must join a place and a transition")
             if target in rules:
                 inputs[source, target].append(kind)
                 self._check_reading(arc, inputs[source, target])
@@ -91,7 +98,9 @@ class _Reader:
                 rule, number = rules[source], numbers[target]
                 sides = [rule.puts]
             else:
-                raise self._terms.error(arc, f"an arc of the type '{kind}' must lead from a place to a transition")
+                raise self._declarations.error(
+                    arc, f"an arc of the type '{kind}' must lead from a place to a transition"
+                )
             for term in self._inscription(arc, kind, places[number].sort):
                 self._declare(rule, term)
                 for side in sides:
@@ -105,17 +114,19 @@ class _Reader:
         kinds = set()
         for word in map(str.strip, written):
             if word not in _ARC_TYPES:
-                raise self._terms.error(arc, f"arcs of the type '{word:.40}' are not supported here")
+                raise self._declarations.error(arc, f"arcs of the type '{word:.40}' are not supported here")
             kinds.add(_ARC_TYPES[word])
         if len(kinds) > 1:
-            raise self._terms.error(arc, f"this arc has the types {' and '.join(sorted(kinds))}", "keep one")
+            raise self._declarations.error(arc, f"this arc has the types {' and '.join(sorted(kinds))}", "keep one")
         return kinds.pop() if kinds else "normal"
 
     def _check_reading(self, arc: Element, kinds: list[str]) -> None:
         """Tools disagree on whether a token that one arc reads can serve another arc too."""
         if "read" in kinds and len(kinds) - kinds.count("inhibitor") > 1:
             message = "a read arc and another arc lead from one place to this transition, which is ambiguous"
-            raise self._terms.error(arc, message, "take all the tokens that it needs, and put back those that stay")
+            raise self._declarations.error(
+                arc, message, "take all the tokens that it needs, and put back those that stay"
+            )
 
     def _inscription(self, arc: Element, kind: str, sort: Sort) -> list[Term]:
         """Summands stay apart, so that each variable is bound by its own. An inhibitor's threshold is their sum."""
@@ -123,76 +134,99 @@ class _Reader:
         if kind != "inhibitor":
             return summands
         if not summands:
-            raise self._terms.error(arc, "an inhibitor arc needs a weight of at least 1")
+            raise self._declarations.error(arc, "an inhibitor arc needs a weight of at least 1")
         return [summed(sort, summands)]
 
     def _place(self, node: Element) -> ColouredPlace:
-        terms = self._terms
-        sort = PLAIN if node.find("type") is None else terms.sort(terms.only(node, "type/structure/*"))
+        declarations = self._declarations
+        sort = PLAIN if node.find("type") is None else declarations.sort(declarations.only(node, "type/structure/*"))
         initial = Counter[Colour]()
         for term in self._tokens(node, "initialMarking", "hlinitialMarking", sort, 0):
             if term.variables:
-                raise terms.error(node, "an initial marking cannot have variables")
+                raise declarations.error(node, "an initial marking cannot have variables")
             initial.update(term.value({}))
-        return ColouredPlace(node.get("id", ""), sort, initial, terms.place(node))
+        return ColouredPlace(node.get("id", ""), sort, initial, declarations.place(node))
 
     def _rule(self, node: Element) -> TransitionRule:
         pages = tuple(page.get("id", "") for page in node.iterancestors("page"))[::-1]
-        rule = TransitionRule(node.get("id", ""), self._terms.place(node), pages)
+        rule = TransitionRule(node.get("id", ""), self._declarations.place(node), pages)
         label = node.find("condition")
         if label is not None and (len(label) or label.attrib or (label.text or "").strip()):
-            for part in self._terms.operands(self._terms.only(label, "structure/*"), "and"):
-                self._declare(rule, term := self._terms.condition(part))
+            for part in self._declarations.operands(self._declarations.only(label, "structure/*"), "and"):
+                term = self._declarations.condition(part)
+                self._declare(rule, term)
                 rule.guards.append(term)
         return rule
 
     def _declare(self, rule: TransitionRule, term: Term) -> None:
-        rule.variables.update({id: self._terms.sort_of(id) for id in sorted(term.variables)})
+        rule.variables.update({id: self._declarations.sort_of(id) for id in sorted(term.variables)})
 
     def _tokens(self, node: Element, plain: str, coloured: str, sort: Sort, default: int) -> list[Term]:
         """The summands of a marking or an inscription."""
-        terms = self._terms
+        declarations = self._declarations
         count = default
-        if (written := node.find(plain)) is not None:
+        written = node.find(plain)
+        if written is not None:
             # Older tools write <value>, and name the one class of tokens.
             text = written.findtext("text") or written.findtext("value") or written.text or ""
-            count = terms.integer(written, text.strip().removeprefix("Default,"), least=0)
-        if (label := node.find(coloured)) is not None:
-            summands = [terms.bag(part, sort) for part in terms.operands(terms.only(label, "structure/*"), "add")]
+            count = declarations.integer(written, text.strip().removeprefix("Default,"), least=0)
+        label = node.find(coloured)
+        if label is not None:
+            summands = [
+                declarations.bag(part, sort)
+                for part in declarations.operands(declarations.only(label, "structure/*"), "add")
+            ]
             total = summed(sort, summands)
             if written is not None and not total.variables and sum(total.value({}).values()) != count:
-                raise terms.error(node, f"<{plain}> and <{coloured}> give different numbers of tokens", "keep one")
+                raise declarations.error(
+                    node, f"<{plain}> and <{coloured}> give different numbers of tokens", "keep one"
+                )
             return summands
         if count and sort != PLAIN:
-            raise terms.error(node, f"the place is coloured, so this <{node.tag}> needs <{coloured}>")
+            raise declarations.error(node, f"the place is coloured, so this <{node.tag}> needs <{coloured}>")
         return [constant(PLAIN, {(): count}, is_bag=True)] if count else []
 
     def _end(self, arc: Element, attribute: str) -> str:
+        """The id of the place or transition at one end of an arc, behind any reference nodes."""
         node = arc
-        for _ in self._nodes:
-            if (id := node.get(attribute)) not in self._nodes:
-                raise self._terms.error(node, f"the {attribute} '{id}' is no place or transition")
+        for _ in self._nodes:  # a longer chain of references is a cycle
+            id = node.get(attribute)
+            if id not in self._nodes:
+                raise self._declarations.error(node, f"the {attribute} '{id}' is no place or transition")
             if attribute == "ref" and _is_place(node) != _is_place(self._nodes[id]):
-                raise self._terms.error(node, f"this <{node.tag}> refers to a <{self._nodes[id].tag}>")
+                raise self._declarations.error(node, f"this <{node.tag}> refers to a <{self._nodes[id].tag}>")
             node, attribute = self._nodes[id], "ref"
             if node.tag in ("place", "transition"):
                 return str(id)
-        raise self._terms.error(arc, "this arc leads to no place or transition")
+        raise self._declarations.error(arc, "this arc leads to no place or transition")
 
     def _groupings(self, places: list[ColouredPlace]) -> list[Grouping]:
         """By the sequential units that a tool has noted; or by the first colour, which tends to name a process."""
         if any(place.sort != PLAIN for place in places):
-            sorts = [sort for place in places for _, sort in place.sort.leaves()[:1] or [("", PLAIN)]]
-            return [
-                lambda place, colour: (sorts[place], first[0]) if (first := flattened(colour)) else place,
-                lambda place, colour: (place, colour[:1]) if isinstance(colour, tuple) else place,
-            ]
+            return _groupings_by_colour(places)
         listed = self._element.iterfind(".//toolspecific[@tool='nupn']/structure/unit/places")
         units = {id: str(unit) for unit, node in enumerate(listed) for id in (node.text or "").split()}
         # A net that another tool has unfolded has its colours in its names.
-        colours = {place.name: found[0] for place in places if (found := re.search(r"_\d+", place.name))}
+        colours = {}
+        for place in places:
+            if found := re.search(r"_\d+", place.name):
+                colours[place.name] = found[0]
 
         def by(keys: dict[str, str]) -> Grouping:
             return lambda place, _: keys.get(places[place].name, place)
 
+        # A guess is worth trying only if it covers most places.
         return [by(keys) for keys in (units, colours) if 2 * len(keys) > len(places)]
+
+
+def _groupings_by_colour(places: list[ColouredPlace]) -> list[Grouping]:
+    first_sorts = [place.sort.leaves()[0][1] if place.sort.leaves() else PLAIN for place in places]
+
+    def across_places(place: int, colour: Colour) -> object:
+        values = flattened(colour)
+        return (first_sorts[place], values[0]) if values else place
+
+    def within_place(place: int, colour: Colour) -> object:
+        return (place, colour[:1]) if isinstance(colour, tuple) else place
+
+    return [across_places, within_place]

@@ -1,8 +1,13 @@
-"""Reads a net with its marks: the text form, whose modules it instantiates, or a PNML file."""
+"""Reads a net with its marks: the text form, whose modules it instantiates, or a PNML file.
+
+A module is a template. Each `use` copies its places and transitions under the instance's name, as in `car[2].door`, and
+a port becomes another name for the parent's place. The result is one flat coloured net, in which only the names and
+each rule's `modules` recall the hierarchy.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -56,6 +61,8 @@ def read_net(path: Path, parameters: Mapping[str, int] | None = None) -> MarkedN
 
 @dataclass(frozen=True)
 class _Instance:
+    """One use of a module. `places` has the number of each of its own places, and of each that a port stands for."""
+
     modules: tuple[str, ...]  # its own name last; none for the top level
     scope: NetScope
     places: dict[str, int] = field(default_factory=dict)
@@ -78,44 +85,46 @@ class _Builder:
         self._text = WorkLimit(TEXT_LIMIT, "characters when its modules are written out")
         self._modules = unique(root.all("module"), "module")
         self._globals = _globals(path, root, parameters)
-        top, files = _Instance((), self._globals), [path]
-        groupings: list[Grouping] = [lambda place, _: place]
-        if len(imports := root.all("pnml")) > 1:
+        top = _Instance((), self._globals)
+        files = [path]
+        groupings: Sequence[Grouping] = [lambda place, _: place]
+        imports = root.all("pnml")
+        if len(imports) > 1:
             raise imports[1].error("a net has at most one PNML file")
-        for node in imports:
-            files.append(path.parent / node.parts[0].string)
+        if imports:
+            files.append(path.parent / imports[0].parts[0].string)
             imported = read_pnml(files[-1])
-            for place in imported.places:
-                top.places[place.name] = self._add(place, top)
-            literals = (value for place in imported.places for _, sort in place.sort.leaves() for value in _words(sort))
-            top = _Instance((), replace(top.scope, terms={**_literals(literals), **top.scope.terms}), top.places)
-            self._rules = {rule.name: rule for rule in imported.rules}
-            self._instances += dict.fromkeys(page for rule in imported.rules for page in rule.modules)
-            groupings = list(imported.groupings)
+            top = self._import(imported, top)
+            groupings = imported.groupings
         rules: list[TransitionRule] = []
-        self.built = MarkedNet(ColouredNet(str(path), self._places, rules, groupings), files)
+        self.built = MarkedNet(ColouredNet(str(path), self._places, rules, groupings), files)  # filled as we go
         self._fill(top, root, ())
         rules += self._rules.values()
         if not self._places:
             raise InputError.at(path, "the net has no place", "declare one, or instantiate a module with 'use'")
         known = dict.fromkeys([*self._instances, *self._rules])
-        for one in (one for node in root.all("test") for one in node.parts):
-            self.built.tested.append(self._name(top, one, known, "module or transition"))
+        for node in root.all("test"):
+            self.built.tested.extend(self._name(top, part, known, "module or transition") for part in node.parts)
+
+    def _import(self, net: ColouredNet, top: _Instance) -> _Instance:
+        """The top level with a PNML net's places, whose enumerations' values the text may then name."""
+        values = []
+        for place in net.places:
+            top.places[place.name] = self._add(place, top)
+            for _, sort in place.sort.leaves():
+                values += _words(sort)
+        self._rules = {rule.name: rule for rule in net.rules}
+        self._instances += dict.fromkeys(page for rule in net.rules for page in rule.modules)
+        return replace(top, scope=replace(top.scope, terms={**_literals(values), **top.scope.terms}))
 
     def _fill(self, instance: _Instance, body: Syntax, open_modules: tuple[str, ...]) -> None:
+        """Adds what a body declares. `open_modules` are those that it lies in, none of which it may use again."""
         declared = [name for node in body.all("port", "place") for name in node.all("NAME")]
         unique([*declared, *body.all("use")], "place or module")
         for node in body.all("place"):
-            typed = node.find("typed")
-            sort = instance.scope.sort(typed.parts[0]) if typed else PLAIN
-            for name in node.all("NAME"):
-                if name.name == INVALID or name.name in instance.places:
-                    raise name.error(f"there is a place '{name.name}' already")
-                place = ColouredPlace(
-                    instance.qualified(name.name), sort, instance.scope.marking(node, sort), name.place
-                )
-                instance.places[name.name] = self._add(place, instance)
-        if not instance.modules and (port := body.find("port")):
+            self._declare_places(instance, node)
+        port = body.find("port")
+        if port and not instance.modules:
             raise port.error("the net is closed: only a module has ports", "declare a place")
         for node in body.all("use"):
             self._use(instance, node, open_modules)
@@ -125,11 +134,22 @@ class _Builder:
             if fires := node.parts[-1].find("fires"):
                 raise fires.error("'fires' belongs in a marked state")
             self._rules[instance.qualified(node.name)] = self._rule(instance, node, node.name)
-        for kind, rules in ("decision", self.built.decisions), ("optional", self.built.optional):
-            rules += [rule for node in body.all(kind) for rule in self._named_rules(instance, node)]
+        for node in body.all("decision"):
+            self.built.decisions.extend(self._named_rules(instance, node))
+        for node in body.all("optional"):
+            self.built.optional.extend(self._named_rules(instance, node))
         unique([node.parts[1] for node in body.all("state")], "state")
         for node in body.all("state"):
             self._mark(instance, node)
+
+    def _declare_places(self, instance: _Instance, node: Syntax) -> None:
+        typed = node.find("typed")
+        sort = instance.scope.sort(typed.parts[0]) if typed else PLAIN
+        for name in node.all("NAME"):
+            if name.name == INVALID or name.name in instance.places:
+                raise name.error(f"there is a place '{name.name}' already")
+            place = ColouredPlace(instance.qualified(name.name), sort, instance.scope.marking(node, sort), name.place)
+            instance.places[name.name] = self._add(place, instance)
 
     def _use(self, parent: _Instance, node: Syntax, open_modules: tuple[str, ...]) -> None:
         name, kind = node.all("NAME")
@@ -140,6 +160,7 @@ class _Builder:
         if len(open_modules) == DEPTH_LIMIT:
             raise kind.error(f"the module '{kind.name}' is nested deeper than the limit of {DEPTH_LIMIT}")
         module = self._modules[kind.name]
+        # With an index there is an instance for each of its colours. Without, PLAIN has just one.
         index = node.find("field")
         sort = parent.scope.sort(index.parts[1]) if index else PLAIN
         if len(self._instances) + sort.size > INSTANCE_LIMIT:
@@ -154,7 +175,8 @@ class _Builder:
 
     def _connected(self, parent: _Instance, use: Syntax, scope: NetScope, module: Syntax, name: str) -> _Instance:
         """A port that is not mentioned is connected to the parent's place of the same name."""
-        given, wanted = unique(use.all("connection"), "connection"), unique(module.all("NAME")[1:], "parameter")
+        given = unique(use.all("connection"), "connection")
+        wanted = unique(module.all("NAME")[1:], "parameter")  # the first name is the module's own
         ports = {one.name: port for port in module.parts[-1].all("port") for one in port.all("NAME")}
         for key, node in given.items():
             if key not in wanted and key not in ports:
@@ -164,15 +186,19 @@ class _Builder:
         own = self._globals.plus({key: scope.value(given[key].parts[1]) for key in wanted})
         child = _Instance((*parent.modules, name), own)
         for key, port in ports.items():
-            node, outer = (given[key].parts[1], given[key].parts[1].text.strip("`")) if key in given else (use, key)
+            node = given[key].parts[1] if key in given else use
+            outer = node.text.strip("`") if key in given else key
             if outer not in parent.places:
                 raise node.error(f"there is no place '{outer}' for the port '{key}'", suggest(outer, parent.places))
-            number, direction, typed = parent.places[outer], port.parts[0].text, port.find("typed")
+            number = parent.places[outer]
+            direction = port.parts[0].text
+            typed = port.find("typed")
             if typed and own.sort(typed.parts[0]) != self._places[number].sort:
                 raise node.error(f"the place '{outer}' and the port '{key}' have different colour sets")
             if parent.directions.get(outer, "shared") not in ("shared", direction):
                 raise node.error(f"'{outer}' is an {parent.directions[outer]} here, which the port '{key}' is not")
-            child.places[key], child.directions[key] = number, direction
+            child.places[key] = number
+            child.directions[key] = direction
             self.built.port_names[name, number] = key
         return child
 
@@ -185,10 +211,11 @@ class _Builder:
                     place = ColouredPlace(instance.qualified(INVALID), PLAIN, {}, path.place)
                     self.built.invalid[instance.name] = self._add(place, instance)
                 return self.built.invalid[instance.name], PLAIN
-            if len(path.parts) > 1 and node.kind == "state":
+            if len(path.parts) > 1 and node.kind == "state":  # only a state may look into other modules
                 number = self._numbers[self._name(instance, path, self._numbers, "place")]
                 return number, self._places[number].sort
-            if (key := path.text.strip("`")) not in instance.places:
+            key = path.text.strip("`")
+            if key not in instance.places:
                 raise path.error(f"unknown place '{key}'", suggest(key, instance.places))
             direction = instance.directions.get(key)
             if node.kind != "state" and (direction, verb) in (("input", "put"), ("output", "take"), ("output", "read")):
@@ -200,12 +227,15 @@ class _Builder:
         return rule
 
     def _mark(self, instance: _Instance, node: Syntax) -> None:
-        rule, marks, clauses = self._rule(instance, node, node.parts[1].name), self.built.marks, node.parts[-1]
+        rule = self._rule(instance, node, node.parts[1].name)
+        marks = self.built.marks
+        clauses = node.parts[-1]
         fires = tuple(one for clause in clauses.all("fires") for one in self._named_rules(instance, clause))
         if fires and len(clauses.all("fires")) < len(clauses.parts):
             raise node.error("give either 'fires' or conditions", "name a state to pass before with 'via'")
         via: list[Mark] = []
-        for path in (path for clause in node.all("via") for path in clause.parts):
+        paths = [path for clause in node.all("via") for path in clause.parts]
+        for path in paths:
             earlier = marks[self._name(instance, path, marks, "earlier state")]
             via += [*earlier.via, earlier]
             if len(via) > WAYPOINT_LIMIT:
@@ -216,11 +246,13 @@ class _Builder:
         return [self._rules[self._name(instance, path, self._rules, "transition")] for path in node.parts]
 
     def _name(self, instance: _Instance, path: Syntax, known: Mapping[str, object], what: str) -> str:
-        segments = (
-            one.name + "".join(_subscript(instance.scope.value(index).value({})) for index in one.parts[1:])
-            for one in path.parts
-        )
-        if (name := instance.qualified(".".join(segments))) not in known:
+        """The full name that a path such as `car[i + 1].door` has in this instance. It must be a known one."""
+        segments = []
+        for segment in path.parts:
+            indices = [instance.scope.value(index).value({}) for index in segment.parts[1:]]
+            segments.append(segment.name + "".join(map(_subscript, indices)))
+        name = instance.qualified(".".join(segments))
+        if name not in known:
             prefix = instance.qualified("")
             near = (one.removeprefix(prefix) for one in known if one.startswith(prefix))
             raise path.error(f"unknown {what} '{name.removeprefix(prefix)}'", suggest(name.removeprefix(prefix), near))
@@ -228,7 +260,8 @@ class _Builder:
 
     def _add(self, place: ColouredPlace, owner: _Instance) -> int:
         self._numbers[place.name] = len(self._places)
-        self._places.append(replace(place, module="".join(owner.modules[:1])))
+        outermost = owner.modules[0] if owner.modules else ""
+        self._places.append(replace(place, module=outermost))
         return self._numbers[place.name]
 
 
@@ -236,9 +269,10 @@ def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> NetScope:
     """Parameters and colour sets may use those above them."""
     terms = _literals(one.name for node in root.walk() if node.kind == "enumeration" for one in node.parts)
     sorts = {"Boolean": BOOLEAN}
-    scope, declared = NetScope(sorts, terms, colour_limit()), unique(root.all("parameter"), "parameter")
-    for name in sorted(given.keys() - declared.keys()):
-        raise InputError.at(path, f"the net has no parameter '{name}'", suggest(name, declared))
+    scope = NetScope(sorts, terms, colour_limit())  # it sees what is added to the two below
+    declared = unique(root.all("parameter"), "parameter")
+    if unknown := sorted(given.keys() - declared.keys()):
+        raise InputError.at(path, f"the net has no parameter '{unknown[0]}'", suggest(unknown[0], declared))
     unique(root.all("colour"), "colour set")
     for node in root.all("parameter", "colour"):
         if node.kind == "colour":

@@ -24,6 +24,8 @@ class SendInput(_Step, frozen=True, tag="send"):
 
 
 class Malformed(_Step, frozen=True, tag="malformed"):
+    """A line that is no message of the net."""
+
     fault: str
     line: str
     name: str = ""  # of the message that it spoils, if that can be told
@@ -39,10 +41,14 @@ class Expect(_Step, frozen=True, tag="expect"):
 
 
 class Wait(_Step, frozen=True, tag="wait"):
+    """Time passes with no input."""
+
     seconds: int
 
 
 class Reach(_Step, frozen=True, tag="reach"):
+    """A claim that the path has met its goal. It counts only if the system's answers allow that state."""
+
     goal: str
     state: dict[str, int]  # of the modules under test
 

@@ -1,4 +1,9 @@
-"""The sorts and terms of PNML's symmetric nets (ISO/IEC 15909-2)."""
+"""The sorts and terms of PNML's symmetric nets (ISO/IEC 15909-2).
+
+The XML of a term is compiled to a `Term`, bottom up. PNML is loose about where a colour may stand for the multiset of
+itself, and the element of a partition for all its colours. So the sort that the place wants is handed down, and
+`_as_bag` converts. A named operator is written out at each use, which can grow exponentially, and so has a limit.
+"""
 
 from __future__ import annotations
 
@@ -63,24 +68,29 @@ _BINARY = (*_ORDERINGS, "imply", "equality", "inequality", "contains", "cardinal
 
 
 class Declarations(PnmlDocument):
+    """Compiles the sorts and terms of one net, looking up what they refer to."""
+
     def __init__(self, net: Element, file: str) -> None:
         super().__init__(net, file)
         parameters = net.iterfind(".//namedoperator/parameter/variabledecl")
         self._parameter_names = {node.get("id"): node.get("name") or "<variable>" for node in parameters}
         self._sorts: dict[Element, Sort] = {}
-        self._literals: dict[Element, str] = {}
+        self._literals: dict[Element, str] = {}  # the colour that each constant's declaration stands for
         self._partitions: dict[Sort, tuple[Sort, dict[Colour, Colour]]] = {}  # the base, and its colours' elements
         self._arguments: Mapping[str, tuple[Term, int]] = {}  # of the named operator being read, with their sizes
         self._terms = WorkLimit(INLINING_LIMIT, "terms in its named operators, once they are written out")
         self._colours = colour_limit()
-        self._size = self._depth = self._calls = 0
+        self._size = 0  # terms read so far, each argument counted at each of its uses
+        self._depth = 0  # of the term being read
+        self._calls = 0  # named operators that are being written out
 
     def sort_of(self, variable: str) -> Sort:
         return self._single_sort(self.only(self._declared["variable"][variable][0]))
 
     def _single_sort(self, node: Element) -> Sort:
         """The sort of a variable or a field. For a place, a multiset sort means no more than its basis."""
-        sort, definition = self.sort(node), node
+        sort = self.sort(node)
+        definition = node
         while definition.tag in ("usersort", "namedsort"):
             definition = self._referred(definition) if definition.tag == "usersort" else self.only(definition)
         if definition.tag == "multisetsort":
@@ -106,7 +116,8 @@ class Declarations(PnmlDocument):
                 return self._enumeration(node, "feconstant")
             case "finiteintrange":
                 start = self.integer(node, node.get("start"))
-                if (end := self.integer(node, node.get("end"))) < start:
+                end = self.integer(node, node.get("end"))
+                if end < start:
                     raise self.error(node, f"the range {start} .. {end} is empty")
                 return Sort(range(start, end + 1))
             case "productsort":
@@ -121,11 +132,15 @@ class Declarations(PnmlDocument):
         sort = replace(self._enumeration(node, "partitionelement"), partition=node.get("id", ""))
         bases = [self.sort(part) for part in node if part.tag != "partitionelement"]
         base = bases[0] if len(bases) == 1 else None
-        members = [(self.term(one), self._literals[part]) for part in node.findall("partitionelement") for one in part]
-        elements: dict[Colour, Colour] = {
-            term.value({}): name for term, name in members if not (term.variables or term.is_bag)
-        }
-        if base is None or not len(members) == len(elements) == base.size or elements.keys() != set(base):
+        members = 0
+        elements: dict[Colour, Colour] = {}  # of each colour of the base
+        for element in node.findall("partitionelement"):
+            for member in element:
+                members += 1
+                term = self.term(member)
+                if not term.variables and not term.is_bag:
+                    elements[term.value({})] = self._literals[element]
+        if base is None or not members == len(elements) == base.size or elements.keys() != set(base):
             raise self.error(node, "the elements of a partition must hold every colour of its sort, once")
         self._partitions[sort] = base, elements
         return sort
@@ -134,6 +149,7 @@ class Declarations(PnmlDocument):
         constants = node.findall(tag)
         if not constants:
             raise self.error(node, f"<{node.tag}> lacks its {tag}")
+        # Names read better in tests and messages, but only ids have to be there and to differ.
         for attribute in "name", "id":
             names = [one.get(attribute) for one in constants]
             if all(names) and len(set(names)) == len(names):
@@ -169,10 +185,11 @@ class Declarations(PnmlDocument):
 
     def _term(self, node: Element, wanted: Sort | None) -> Term:
         tag = node.tag
-        if (leaf := self._leaf(node)) is not None:
+        leaf = self._leaf(node)
+        if leaf is not None:
             return leaf
         subterms = list(self.operands(node, tag)) if tag in ("add", "and", "or") else self._subterms(node)
-        if not _takes(tag, len(subterms)):
+        if not _has_arity(tag, len(subterms)):
             raise self.error(node, f"<{tag}> is no operator of symmetric nets with {len(subterms)} subterms")
         if tag == "tuple":
             return self._tuple(subterms, wanted)
@@ -181,6 +198,7 @@ class Declarations(PnmlDocument):
         return self._operation(node, [self.term(part) for part in subterms])
 
     def _leaf(self, node: Element) -> Term | None:
+        """A variable, a constant or a call. None for an operator."""
         if node.tag in ("variable", "dotconstant", "booleanconstant"):
             self._allow_only(node, None)
         match node.tag:
@@ -189,8 +207,9 @@ class Declarations(PnmlDocument):
                 if id not in self._arguments:
                     self._referred(node)
                     return variable(id, self.sort_of(id))
-                self._count(node, self._arguments[id][1])
-                return self._arguments[id][0]
+                argument, size = self._arguments[id]
+                self._count(node, size)
+                return argument
             case "useroperator":
                 declared = self._referred(node)
                 if declared.tag == "namedoperator":
@@ -222,23 +241,32 @@ class Declarations(PnmlDocument):
             raise self.error(node, f"the operator '{declared.get('id')}' takes {len(parameters)} subterms")
         arguments = {}
         for parameter, subterm in zip(parameters, subterms, strict=True):
-            before, argument, sort = self._size, self.term(subterm), self.sort(self.only(parameter))
+            size_before = self._size
+            argument = self.term(subterm)
+            sort = self.sort(self.only(parameter))
             if isinstance(sort.values, range) and agree(argument.sort, sort):
                 argument = replace(argument, sort=sort)  # where `successor` wraps round goes by the parameter
-            arguments[parameter.get("id")] = argument, self._size - before
-        outer, self._arguments, self._calls = self._arguments, arguments, self._calls + 1
+            arguments[parameter.get("id")] = argument, self._size - size_before
+        outer = self._arguments
+        self._arguments = arguments
+        self._calls += 1
         term = self.term(self.only(declared, "def/*"))
-        self._arguments, self._calls = outer, self._calls - 1
+        self._arguments = outer
+        self._calls -= 1
         return term
 
     def _tuple(self, subterms: list[Element], wanted: Sort | None) -> Term:
         if len(subterms) == 1:
             return self.term(subterms[0], wanted)
-        fits = wanted and len(wanted.fields) == len(subterms)
-        sorts = [sort for _, sort in wanted.fields] if wanted and fits else [None] * len(subterms)
+        sorts: Sequence[Sort | None] = [None] * len(subterms)
+        if wanted and len(wanted.fields) == len(subterms):
+            sorts = [sort for _, sort in wanted.fields]
         parts = [self.term(part, sort) for part, sort in zip(subterms, sorts, strict=True)]
-        if not any(part.is_bag or self._is_class(part.sort, sort) for part, sort in zip(parts, sorts, strict=True)):
+        if not any(
+            part.is_bag or self._is_partition_of(part.sort, sort) for part, sort in zip(parts, sorts, strict=True)
+        ):
             return applied(_product([part.sort for part in parts]), lambda *colours: colours, parts)
+        # A tuple of multisets, such as (all, x), is their product.
         bags = [self._as_bag(*each) for each in zip(subterms, parts, sorts, strict=True)]
         sort = _product([bag.sort for bag in bags])
 
@@ -251,9 +279,15 @@ class Declarations(PnmlDocument):
 
     def _multiset(self, node: Element, subterms: list[Element], wanted: Sort | None) -> Term:
         is_scaled = node.tag in ("numberof", "scalarproduct") and len(subterms) > 1
-        if is_scaled and subterms[1].tag == "numberconstant" != subterms[0].tag and not _is_numeric(wanted):
+        if (
+            is_scaled
+            and not _is_numeric(wanted)
+            and subterms[0].tag != "numberconstant"
+            and subterms[1].tag == "numberconstant"
+        ):
             subterms = subterms[::-1]  # some tools write the number last
-        bags = [self._as_bag(part, self.term(part, wanted), wanted) for part in subterms[is_scaled:]]
+        summands = subterms[1:] if is_scaled else subterms
+        bags = [self._as_bag(part, self.term(part, wanted), wanted) for part in summands]
         if not all(_fits(bag.sort, bags[0].sort) for bag in bags):
             raise self.error(node, f"<{node.tag}> has subterms of different sorts")
         if node.tag == "subtract":
@@ -271,9 +305,12 @@ class Declarations(PnmlDocument):
         return applied(total.sort, scaled, [factor, total], is_bag=True)
 
     def _operation(self, node: Element, parts: list[Term]) -> Term:
-        tag, first, sort = node.tag, parts[0], parts[0].sort
+        tag = node.tag
+        first = parts[0]
+        sort = first.sort
         if tag in _LOGIC:
-            truths, join = [self._expect(node, part, BOOLEAN) for part in parts], _LOGIC[tag]
+            truths = [self._expect(node, part, BOOLEAN) for part in parts]
+            join = _LOGIC[tag]
             term = over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
             return term if term.variables else constant(BOOLEAN, term.value({}))
         if tag in _ARITHMETIC:
@@ -286,35 +323,39 @@ class Declarations(PnmlDocument):
         bags = [self._as_bag(node, part, None) for part in parts]
         match tag:
             case "equality" | "inequality":
-                compare, sign = (operator.eq, "==") if tag == "equality" else (operator.ne, "!=")
-                if first.is_bag or parts[1].is_bag:
-                    return applied(
-                        BOOLEAN, lambda one, other: compare(Counter(one), Counter(other)), self._alike(node, bags)
-                    )
-                for one, other in parts, parts[::-1]:
-                    if self._is_class(other.sort, one.sort):
-                        return applied(BOOLEAN, compare, [self._class_of(one, other.sort), other])
-                return self._compared(node, sign, *parts)
+                return self._equality(node, parts, bags)
             case "successor" | "predecessor" if sort.values and not first.is_bag:
                 return applied(sort, partial(self._neighbour, node, sort, 1 if tag == "successor" else -1), parts)
             case "partitionelementof":
                 partition = self.sort(self._referred(node))
-                if self._is_class(partition, sort) and not first.is_bag:
-                    return self._class_of(first, partition)
+                if self._is_partition_of(partition, sort) and not first.is_bag:
+                    return self._element_of(first, partition)
             case "cardinality":
                 return applied(INTEGER, lambda bag: sum(bag.values()), bags)
             case "cardinalityof":
                 bag, colour = parts[::-1] if parts[1].is_bag else (bags[0], parts[1])
-                return applied(INTEGER, lambda b, c: b.get(c, 0), [bag, self._expect(node, colour, bag.sort)])
+                colour = self._expect(node, colour, bag.sort)
+                return applied(INTEGER, lambda counts, one: counts.get(one, 0), [bag, colour])
             case "contains":
                 return applied(BOOLEAN, lambda one, other: Counter(one) >= Counter(other), self._alike(node, bags))
         raise self.error(node, f"<{tag}> is no operator of symmetric nets for these subterms")
 
+    def _equality(self, node: Element, parts: list[Term], bags: list[Term]) -> Term:
+        compare = operator.eq if node.tag == "equality" else operator.ne
+        left, right = parts
+        if left.is_bag or right.is_bag:
+            return applied(BOOLEAN, lambda one, other: compare(Counter(one), Counter(other)), self._alike(node, bags))
+        # A colour equals the element of a partition that it belongs to.
+        for colour, element in (left, right), (right, left):
+            if self._is_partition_of(element.sort, colour.sort):
+                return applied(BOOLEAN, compare, [self._element_of(colour, element.sort), element])
+        return self._compared(node, "==" if node.tag == "equality" else "!=", left, right)
+
     def _alike(self, node: Element, bags: list[Term]) -> list[Term]:
         """Two multisets over one sort, to be compared."""
         one, other = (bag.sort for bag in bags)
-        sort = other if self._is_class(one, other) else one
-        if not (_fits(one, other) or self._is_class(one, other) or self._is_class(other, one)):
+        sort = other if self._is_partition_of(one, other) else one
+        if not (_fits(one, other) or self._is_partition_of(one, other) or self._is_partition_of(other, one)):
             raise self.error(node, f"<{node.tag}> has subterms of different sorts")
         return [self._as_bag(node, bag, sort) for bag in bags]
 
@@ -337,19 +378,23 @@ class Declarations(PnmlDocument):
         text = f" {comparator} ".join(map(spelt, self._subterms(node)))
         return compared(text, comparator, self._expect(node, left, right.sort), self._expect(node, right, left.sort))
 
-    def _is_class(self, sort: Sort, base: Sort | None) -> bool:
+    def _is_partition_of(self, sort: Sort, base: Sort | None) -> bool:
         return sort != base and sort in self._partitions and self._partitions[sort][0] == base
 
-    def _class_of(self, term: Term, partition: Sort) -> Term:
+    def _element_of(self, term: Term, partition: Sort) -> Term:
         return applied(partition, self._partitions[partition][1].get, [term])
 
     def _as_bag(self, node: Element, term: Term, wanted: Sort | None) -> Term:
         """Where colours are wanted, an element of a partition stands for all of its own."""
         if not term.is_bag:
             term = applied(term.sort, lambda colour: {colour: 1}, [term], is_bag=True)
-        if self._is_class(term.sort, wanted):
+        if self._is_partition_of(term.sort, wanted):
             base, elements = self._partitions[term.sort]
-            return applied(base, lambda bag: {c: bag[e] for c, e in elements.items() if e in bag}, [term], is_bag=True)
+
+            def spread(bag: Bag) -> Bag:
+                return {colour: bag[element] for colour, element in elements.items() if element in bag}
+
+            return applied(base, spread, [term], is_bag=True)
         if wanted and not _fits(term.sort, wanted):
             raise self.error(node, f"<{node.tag}> is not of the sort of its place")
         return term
@@ -364,7 +409,7 @@ def summed(sort: Sort, bags: Sequence[Term]) -> Term:
     return bags[0] if len(bags) == 1 else applied(sort, _sum, bags, is_bag=True)
 
 
-def _takes(tag: str, subterms: int) -> bool:
+def _has_arity(tag: str, subterms: int) -> bool:
     if tag in _UNARY:
         return subterms == 1
     if tag in _BINARY:
@@ -376,8 +421,11 @@ def _takes(tag: str, subterms: int) -> bool:
 
 def _fits(one: Sort, other: Sort) -> bool:
     """Like `agree`, but the elements of a partition are no other colours, whatever their names."""
-    partitions = ([leaf.partition for _, leaf in sort.leaves()] for sort in (one, other))
-    return agree(one, other) and operator.eq(*partitions)
+
+    def partitions(sort: Sort) -> list[str | None]:
+        return [leaf.partition for _, leaf in sort.leaves()]
+
+    return agree(one, other) and partitions(one) == partitions(other)
 
 
 def _product(sorts: Sequence[Sort]) -> Sort:

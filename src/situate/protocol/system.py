@@ -1,8 +1,16 @@
-"""The part of a closed net that is under test: its transitions, and the ports by which it meets its partners."""
+"""The part of a closed net that is under test: its transitions, and the ports by which it meets its partners.
+
+The modules under test share places with the rest of the net. Such a place is a *port*: an input if they only take from
+it, an output if they only put to it. A token on a port is a message, called a *letter*, and a port's letters are its
+alphabet.
+
+Two nets are in use. `unfolding.net` is the closed net, in which tests are planned. `own_net` has only the transitions
+under test, and runs are judged against it. They number their places alike, but not their transitions.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from situate.base.diagnostic import InputError
@@ -13,8 +21,11 @@ from situate.protocol.reader import MarkedNet
 from situate.protocol.sequence import Arguments, SendInput
 from situate.protocol.unfolding import TransitionRule, Unfolding
 
-INVALID_INPUT, MISTIMED_INPUT, IDLE_TIME = "invalidInput", "mistimedInput", "idleTime"
-GOAL_REACHED, SUT_FAILURE = "goalReached", "sutFailure"
+INVALID_INPUT = "invalidInput"
+MISTIMED_INPUT = "mistimedInput"
+IDLE_TIME = "idleTime"
+GOAL_REACHED = "goalReached"
+SUT_FAILURE = "sutFailure"
 _NOTES = {
     INVALID_INPUT: ("name", "fault", "text"),
     MISTIMED_INPUT: ("fault",),
@@ -49,24 +60,33 @@ class Letter:
         return SendInput(self.port.name, self.port.module, self.arguments, fault, forced)
 
 
+@dataclass
+class _Uses:
+    """The rules that use one place, by verb: takes, puts or reads."""
+
+    own: dict[str, list[TransitionRule]] = field(default_factory=dict)  # of the modules under test
+    other: dict[str, list[TransitionRule]] = field(default_factory=dict)
+
+
 class System:
+    """A marked net, seen from its modules under test. It is unfolded only when something needs that."""
+
     def __init__(self, marked: MarkedNet) -> None:
-        self.marked, coloured = marked, marked.coloured
+        self.marked = marked
+        coloured = marked.coloured
         if not marked.tested:
             hint = "write 'test NAME'; a PNML net takes its marks from a .net file that starts with: pnml \"FILE\""
             raise InputError.at(coloured.file, "no module is marked as under test", hint)
-        self.module_of = {rule: module for rule in coloured.rules if (module := self.tested_module(rule))}
-        self.ports: dict[int, Port] = {}  # by coloured place
-        uses: dict[int, dict[str, list[TransitionRule]]] = defaultdict(lambda: defaultdict(list))
+        self.module_of: dict[TransitionRule, str] = {}  # of the rules under test
         for rule in coloured.rules:
-            side = "own" if rule in self.module_of else "other"
-            for verb, arcs, undone in ("takes", rule.takes, rule.puts), ("puts", rule.puts, rule.takes):
-                for arc in arcs:
-                    uses[arc.place][f"{side} {'reads' if arc in undone else verb}"].append(rule)
-            for arc in rule.below:
-                uses[arc.place][f"{side} reads"].append(rule)
-        handled = (place for place in marked.invalid.values() if "own takes" in uses[place])
-        self._handlers = {place: self.module_of[uses[place]["own takes"][0]] for place in handled}
+            if module := self.tested_module(rule):
+                self.module_of[rule] = module
+        uses = self._uses_by_place()
+        self._handlers: dict[int, str] = {}  # each `invalid` place, with the module under test that takes from it
+        for place in marked.invalid.values():
+            if takers := uses[place].own.get("takes"):
+                self._handlers[place] = self.module_of[takers[0]]
+        self.ports: dict[int, Port] = {}  # by coloured place
         for place in sorted(uses):
             self._add_port(place, uses[place])
         if not any(port.is_input for port in self.ports.values()):
@@ -79,20 +99,37 @@ class System:
         is_handler = any(arc.place == marked.invalid.get("") for arc in rule.takes)
         return module or ("SUT" if rule.name in marked.tested or is_handler else None)
 
-    def _add_port(self, number: int, uses: Mapping[str, list[TransitionRule]]) -> None:
-        own, other = ({use.split()[1] for use in uses if use.startswith(side)} for side in ("own", "other"))
+    def _uses_by_place(self) -> dict[int, _Uses]:
+        uses: dict[int, _Uses] = defaultdict(_Uses)
+        for rule in self.marked.coloured.rules:
+            # To take a token and put it back is to read it.
+            arcs = [(arc, "reads" if arc in rule.puts else "takes") for arc in rule.takes]
+            arcs += [(arc, "reads" if arc in rule.takes else "puts") for arc in rule.puts]
+            arcs += [(arc, "reads") for arc in rule.below]
+            for arc, verb in arcs:
+                side = uses[arc.place].own if rule in self.module_of else uses[arc.place].other
+                side.setdefault(verb, []).append(rule)
+        return uses
+
+    def _add_port(self, number: int, uses: _Uses) -> None:
+        own, other = set(uses.own), set(uses.other)
         if not own or not other or own == other == {"reads"}:
-            return
-        place, is_input = self.marked.coloured.places[number], "takes" in own and "puts" not in own
-        if not is_input and (own != {"puts"} or "puts" in other):
+            return  # it is one side's own, or a table that never changes
+        place = self.marked.coloured.places[number]
+        is_input = "takes" in own and "puts" not in own
+        is_output = own == {"puts"} and "puts" not in other
+        if not is_input and not is_output:
             message = f"the modules under test share '{place.name}' with a partner, but not as an input or an output"
             raise InputError.at(place.source, message, "let them exchange messages, on one place for each direction")
-        module = self.module_of[uses["own takes" if is_input else "own puts"][0]]
-        partner = next(rules[0] for use, rules in uses.items() if use.startswith("other")).modules
+        module = self.module_of[uses.own["takes" if is_input else "puts"][0]]
+        partner_rules = next(iter(uses.other.values()))
+        partner = partner_rules[0].modules
         name = self.marked.port_names.get((module, number), place.name.rpartition(".")[2])
         port = Port(name, module, partner[-1] if partner else "Partner", is_input, place.sort)
-        for namesake in (one for one in self.ports.values() if one.name == name):
-            if (namesake.is_input, namesake.sort) != (is_input, place.sort) or namesake.module == module:
+        # Several modules may each have a port of one name, if it carries the same messages the same way.
+        for namesake in self.ports.values():
+            is_alike = (namesake.is_input, namesake.sort) == (is_input, place.sort)
+            if namesake.name == name and (not is_alike or namesake.module == module):
                 raise InputError.at(place.source, f"two different ports under test are named '{name}'", "rename one")
         if name in _NOTES or len(dict(place.sort.leaves())) < len(place.sort.leaves()):
             raise InputError.at(place.source, f"the name of '{name}', or of one of its fields, is taken", "rename it")
@@ -117,8 +154,9 @@ class System:
             signals[port.name] = Signal(
                 name=port.name, kind="message" if port.is_input else "action", parameters=parameters
             )
-        for name in sorted(signals.keys() & metamodel.signals.keys()):
-            raise InputError.at(self.marked.coloured.file, f"the ontology has a message '{name}' already", "rename one")
+        if taken := signals.keys() & metamodel.signals.keys():
+            message = f"the ontology has a message '{min(taken)}' already"
+            raise InputError.at(self.marked.coloured.file, message, "rename one")
         named = {one.name: one for one in enumerations.values()}
         return replace(
             metamodel, signals={**metamodel.signals, **signals}, enumerations={**metamodel.enumerations, **named}
@@ -126,6 +164,7 @@ class System:
 
     @cached_property
     def unfolding(self) -> Unfolding:
+        """A test may send what no partner does, so every message and every invalid input counts as possible."""
         return Unfolding(self.marked.coloured, [*self.ports, *self._handlers])
 
     @cached_property
@@ -135,12 +174,13 @@ class System:
     @cached_property
     def letters(self) -> dict[int, Letter]:
         """By unfolded place."""
-        return {
-            number: Letter(port, dict(zip(dict(port.sort.leaves()), flattened(colour), strict=True)), number)
-            for place, port in self.ports.items()
-            for colour in port.sort
-            for number in [self.unfolding.numbers[place, colour]]
-        }
+        letters = {}
+        for place, port in self.ports.items():
+            names = [name for name, _ in port.sort.leaves()]
+            for colour in port.sort:
+                number = self.unfolding.numbers[place, colour]
+                letters[number] = Letter(port, dict(zip(names, flattened(colour), strict=True)), number)
+        return letters
 
     @cached_property
     def alphabet(self) -> dict[Port, list[Letter]]:
@@ -152,7 +192,8 @@ class System:
     def letter(self, name: str, module: str | None, arguments: Mapping[str, object]) -> Letter | None:
         """None if the net has no such message. `module` is needed only to tell ports of one name apart."""
         ports = [port for port in self.ports.values() if port.name == name]
-        ports = [port for port in ports if len(ports) == 1 or port.module == module]
+        if len(ports) > 1:
+            ports = [port for port in ports if port.module == module]
         return self._by_content.get((ports[0], _content(arguments))) if ports else None
 
     @cached_property
@@ -169,13 +210,17 @@ class System:
 
     @cached_property
     def transitions(self) -> list[int]:
+        """Those under test, as numbered in the closed net. `own_net` has them in this order."""
         return [index for index, (rule, _) in enumerate(self.unfolding.firings) if rule in self.module_of]
 
     def moved(self, transition: int, *, is_input: bool) -> list[Letter]:
         """The inputs that a transition under test takes, or the outputs that it sends."""
-        arcs = (arc for arc in self.unfolding.net.events[transition] if arc.place in self.letters)
-        letters = (self.letters[arc.place] for arc in arcs for _ in range(abs(arc.change)))
-        return [letter for letter in letters if letter.port.is_input == is_input]
+        letters = []
+        for arc in self.unfolding.net.events[transition]:
+            letter = self.letters.get(arc.place)
+            if letter and letter.port.is_input == is_input:
+                letters += [letter] * abs(arc.change)
+        return letters
 
     @cached_property
     def sends(self) -> list[list[int]]:
@@ -191,7 +236,8 @@ class System:
     @cached_property
     def own_net(self) -> Net:
         """The transitions under test alone. Outputs vanish as they are sent, and no input has come yet."""
-        net, outputs = self.unfolding.net, {place for place, one in self.letters.items() if not one.port.is_input}
+        net = self.unfolding.net
+        outputs = {place for place, letter in self.letters.items() if not letter.port.is_input}
         events = [tuple(arc for arc in net.events[index] if arc.place not in outputs) for index in self.transitions]
         return Net(net.file, net.places, self.inner(net.initial), events)
 
@@ -201,6 +247,7 @@ class System:
         return lru_cache(20_000)(lambda state: list(self.own_net.successors(state)))
 
     def inner(self, tokens: Iterable[tuple[int, int]]) -> Marking:
+        """The tokens inside the modules under test, without those on their ports."""
         return frozenset(token for token in tokens if token[0] in self._inner_places)
 
     @cached_property

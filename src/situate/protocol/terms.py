@@ -1,4 +1,8 @@
-"""Typed terms, as both notations of coloured nets compile them."""
+"""Typed terms, as both notations of coloured nets compile them.
+
+A term becomes a Python function of the binding, since the unfolding evaluates it for up to millions of them. What has
+no variable is computed at once.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +13,7 @@ from situate.protocol.colours import BOOLEAN, Colour, Sort
 
 Binding = Mapping[str, Colour]
 Bag = Mapping[Colour, int]
+"""A multiset: how many tokens there are of each colour."""
 
 INTEGER = Sort(range(-(2**63), 2**63))
 COMPARATORS = {
@@ -39,7 +44,7 @@ class Term:
     variables: frozenset[str]
     value: Callable[[Binding], Any]
     is_bag: bool = False
-    comparisons: tuple[GuardComparison, ...] = ()
+    comparisons: tuple[GuardComparison, ...] = ()  # those inside it, whose boundaries tests aim at
 
 
 def constant(sort: Sort, value: object, *, is_bag: bool = False) -> Term:
@@ -51,6 +56,7 @@ def variable(name: str, sort: Sort) -> Term:
 
 
 def applied(sort: Sort, function: Callable[..., object], parts: Sequence[Term], *, is_bag: bool = False) -> Term:
+    """The function of the values of all parts."""
     values = [part.value for part in parts]
     if not any(part.variables for part in parts):
         return constant(sort, function(*[value({}) for value in values]), is_bag=is_bag)
@@ -68,10 +74,13 @@ def compared(text: str, comparator: str, left: Term, right: Term) -> Term:
     is_ordered = isinstance(left.sort.values, range) or comparator not in ("==", "!=")
     sort = max(left.sort, right.sort, key=lambda one: one.size)
     rank = int if isinstance(sort.values, range) or not is_ordered else sort.ranks.__getitem__
-    one, other, holds = left.value, right.value, COMPARATORS[comparator]
+    left_value, right_value = left.value, right.value
+    holds = COMPARATORS[comparator]
 
     def difference(binding: Binding) -> int:
-        return rank(one(binding)) - rank(other(binding)) if is_ordered else one(binding) != other(binding)
+        if is_ordered:
+            return rank(left_value(binding)) - rank(right_value(binding))
+        return int(left_value(binding) != right_value(binding))
 
     term = over([left, right], BOOLEAN, lambda binding: holds(difference(binding), 0))
     comparison = GuardComparison(text, comparator, is_ordered, difference)
@@ -84,13 +93,11 @@ def arithmetic_message(error: ArithmeticError) -> str:
 
 def agree(one: Sort, other: Sort) -> bool:
     """Whether colours of the two sets can be compared."""
-    if one.values is None or other.values is None:
-        pairs = zip(one.fields, other.fields, strict=True)
-        return (
-            one.values == other.values
-            and len(one.fields) == len(other.fields)
-            and all(agree(a[1], b[1]) for a, b in pairs)
-        )
+    if one.values is None or other.values is None:  # a record agrees only with a record of the same shape
+        if one.values != other.values or len(one.fields) != len(other.fields):
+            return False
+        return all(agree(left, right) for (_, left), (_, right) in zip(one.fields, other.fields, strict=True))
     if isinstance(one.values, range) or isinstance(other.values, range):
         return type(one.values) is type(other.values)
+    # A literal is an enumeration of one value, so it agrees with each enumeration that has it.
     return one.ranks.keys() <= other.ranks.keys() or other.ranks.keys() <= one.ranks.keys()

@@ -1,4 +1,16 @@
-"""Coloured nets, and their unfolding into the places that can be marked and the transitions that can then fire."""
+"""Coloured nets, and their unfolding into the places that can be marked and the transitions that can then fire.
+
+The unfolded net has a place for each pair of a coloured place and a colour, and a transition for each binding of a
+rule's variables. Most of these can never be marked or fire, so they are found by a fixed point: start from the initial
+tokens, find the bindings whose input tokens are all known, add the tokens that they put, and repeat.
+
+This ignores how many tokens there are, whether they are there together, and inhibitor arcs. So it keeps a superset of
+what can happen, and the unfolded net has exactly the coloured net's behaviour.
+
+Variables are bound one at a time, and each guard or input arc is checked as soon as its variables are. A partial
+binding that needs an unknown token is parked under that token, and goes on if it appears. So no binding is tried twice,
+and the cost is the number of partial bindings that pass their checks, times the colours of the next variable.
+"""
 
 import math
 from collections import defaultdict, deque
@@ -8,7 +20,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from situate.base.diagnostic import InputError, Place
-from situate.protocol.colours import Colour, Sort, spell
+from situate.protocol.colours import Colour, Sort, spell, spell_value
 from situate.protocol.net import Event, Net, event_of
 from situate.protocol.terms import Bag, Binding, Term
 from situate.protocol.work_limit import NODE_LIMIT, WorkLimit
@@ -17,13 +29,18 @@ BINDING_LIMIT = 3_000_000
 """Bindings, whole or partial, that may be tried."""
 
 _COLOURS_A_TRY = 8
+"""So many colours of a multiset count as one binding."""
 
 Token = tuple[int, Colour]
+"""A coloured place and a colour: one place of the unfolded net."""
 Grouping = Callable[[int, Colour], object]
+"""Gives the same key to the tokens that should share a level of a decision diagram."""
 
 
 @dataclass(frozen=True)
 class Inscription:
+    """An arc of a coloured transition: the multiset that it moves under each binding."""
+
     place: int
     variables: frozenset[str]
     bag: Callable[[Binding], Bag]
@@ -53,18 +70,24 @@ class TransitionRule:
     below: list[Inscription] = field(default_factory=list)  # it fires only with fewer tokens than these
 
     @cached_property
-    def agenda(self) -> list[str | Term | Inscription]:
+    def binding_order(self) -> list[str | Term | Inscription]:
         """Variables to bind and checks to make, each check as early as it can be."""
         checks: list[Term | Inscription] = [*self.guards, *self.takes, *self.fits]
-        agenda: list[str | Term | Inscription] = []
+        order: list[str | Term | Inscription] = []
         free = dict(self.variables)
+
+        def combinations(check: Term | Inscription) -> int:
+            return math.prod(free[name].size for name in check.variables if name in free)
+
         while checks:
-            check = min(checks, key=lambda one: math.prod(free[name].size for name in one.variables if name in free))
-            agenda += [name for name in sorted(check.variables) if free.pop(name, None)]
-            ready = [one.variables.isdisjoint(free) for one in checks]
-            agenda += [one for one, is_ready in zip(checks, ready, strict=True) if is_ready]
-            checks = [one for one, is_ready in zip(checks, ready, strict=True) if not is_ready]
-        return [*agenda, *free]
+            cheapest = min(checks, key=combinations)
+            for name in sorted(cheapest.variables):
+                if name in free:
+                    del free[name]
+                    order.append(name)
+            order += [check for check in checks if check.variables.isdisjoint(free)]
+            checks = [check for check in checks if not check.variables.isdisjoint(free)]
+        return [*order, *free]
 
 
 @dataclass(frozen=True)
@@ -75,26 +98,29 @@ class ColouredNet:
     groupings: Sequence[Grouping] = ()  # see Net.groupings
 
 
+_PartialBinding = tuple[TransitionRule, int, Binding]
+"""A rule, how far its `binding_order` has got, and the variables that are bound by then."""
+
+
 class Unfolding:
-    """A binding that needs a token which nothing has made yet waits for it, so no binding is tried twice.
+    """`net` is the result. `tokens` says what each of its places stands for, and `firings` each of its transitions.
 
     Every colour counts as possible in the places `fed` from outside.
     """
 
     def __init__(self, coloured: ColouredNet, fed: Iterable[int] = ()) -> None:
         self.coloured = coloured
-        self.numbers: dict[Token, int] = {}
-        self._waiting: dict[Token, list[tuple[TransitionRule, int, Binding]]] = defaultdict(list)
-        self._ready = deque[tuple[TransitionRule, int, Binding]]()
+        self.numbers: dict[Token, int] = {}  # of the unfolded places
+        self._waiting: dict[Token, list[_PartialBinding]] = defaultdict(list)
+        self._ready = deque[_PartialBinding]()
         hint = "use smaller colour sets, or fewer variables in one transition"
         self._tries = WorkLimit(BINDING_LIMIT, "bindings to try", hint)
         self._places = WorkLimit(NODE_LIMIT, "places when it is unfolded")
-        initial = frozenset(
-            (self._number((index, colour), place.source), count)
-            for index, place in enumerate(coloured.places)
-            for colour, count in place.initial.items()
-            if count
-        )
+        initial = []
+        for index, place in enumerate(coloured.places):
+            for colour, count in place.initial.items():
+                if count:
+                    initial.append((self._number((index, colour), place.source), count))
         for index in fed:
             place = coloured.places[index]
             self._tries.spend(place.sort.size, place.source)
@@ -106,19 +132,22 @@ class Unfolding:
         names = [spell(coloured.places[place].name, colour) for place, colour in self.tokens]
         groupings = [[key(*token) for token in self.tokens] for key in coloured.groupings]
         modules = [coloured.places[place].module for place, _ in self.tokens]
-        self.net = Net(coloured.file, names, initial, events, groupings, modules)
+        self.net = Net(coloured.file, names, frozenset(initial), events, groupings, modules)
 
     def conditions(self, rule: TransitionRule) -> list[tuple[Binding, Event]]:
         """For each binding that the rule's guards allow, the condition that its tokens are there."""
-        self._tries.spent, rule = 0, replace(rule, puts=rule.takes, fits=[])
+        self._tries.spent = 0
+        rule = replace(rule, puts=rule.takes, fits=[])  # it puts back what it takes, and so makes no new token
         return [(binding, self._event(rule, binding)) for _, binding in self._bindings([rule])]
 
     def describe(self, transition: int) -> str:
         rule, binding = self.firings[transition]
-        values = [f"{name} = {spell('', binding[name])[1:-1]}" for name in rule.variables if name.isidentifier()]
-        return rule.name + f"({', '.join(values)})" * bool(values)
+        # The variables that stand for a `_` have names that nobody can write.
+        values = [f"{name} = {spell_value(binding[name])}" for name in rule.variables if name.isidentifier()]
+        return f"{rule.name}({', '.join(values)})" if values else rule.name
 
     def _bindings(self, rules: Iterable[TransitionRule]) -> list[tuple[TransitionRule, Binding]]:
+        """The fixed point. Each new token moves the bindings that waited for it to `_ready`."""
         found: list[tuple[TransitionRule, Binding]] = []
         self._ready.extend((rule, 0, {}) for rule in rules)
         transitions = WorkLimit(NODE_LIMIT, "transitions when it is unfolded")
@@ -132,15 +161,16 @@ class Unfolding:
         return found
 
     def _completed(self, rule: TransitionRule, start: int, binding: Binding) -> Iterator[Binding]:
-        for step in range(start, len(rule.agenda)):
-            item = rule.agenda[step]
+        """The whole bindings that extend this one, and need only known tokens."""
+        for step in range(start, len(rule.binding_order)):
+            item = rule.binding_order[step]
             if isinstance(item, str):
                 self._tries.spend(rule.variables[item].size, rule.source)
                 for colour in rule.variables[item]:
                     yield from self._completed(rule, step + 1, {**binding, item: colour})
                 return
             if isinstance(item, Term):
-                if not holds(item, binding):
+                if not _holds(item, binding):
                     return
                 continue
             for colour, count in self._bag(rule, item, binding).items():
@@ -157,19 +187,26 @@ class Unfolding:
 
     def _bag(self, rule: TransitionRule, arc: Inscription, binding: Binding) -> Bag:
         """A large multiset takes as long as many bindings."""
-        if len(bag := arc.bag(binding)) >= _COLOURS_A_TRY:
+        bag = arc.bag(binding)
+        if len(bag) >= _COLOURS_A_TRY:
             self._tries.spend(len(bag) // _COLOURS_A_TRY, rule.source)
         return bag
 
     def _event(self, rule: TransitionRule, binding: Binding) -> Event:
-        def weights(arcs: list[Inscription]) -> Iterable[tuple[int, int]]:
-            tokens = ((arc.place, *pair) for arc in arcs for pair in self._bag(rule, arc, binding).items())
-            return ((self.numbers[p, c], count) for p, c, count in tokens if count and (p, c) in self.numbers)
+        def weights(arcs: list[Inscription]) -> Iterator[tuple[int, int]]:
+            for arc in arcs:
+                for colour, count in self._bag(rule, arc, binding).items():
+                    # Only an inhibitor arc can name an unknown token. It is never there, so it inhibits nothing.
+                    if count and (arc.place, colour) in self.numbers:
+                        yield self.numbers[arc.place, colour], count
 
-        takes, puts, most = defaultdict[int, int](int), defaultdict[int, int](int), dict[int, int]()
-        for total, arcs in (takes, rule.takes), (puts, rule.puts):
-            for place, count in weights(arcs):
-                total[place] += count
+        takes: dict[int, int] = defaultdict(int)
+        for place, count in weights(rule.takes):
+            takes[place] += count
+        puts: dict[int, int] = defaultdict(int)
+        for place, count in weights(rule.puts):
+            puts[place] += count
+        most: dict[int, int] = {}
         with _evaluating(rule):
             for place, count in weights(rule.below):
                 most[place] = min(count - 1, most.get(place, count))
@@ -177,17 +214,20 @@ class Unfolding:
         return event_of(takes, puts, most)
 
     def _number(self, token: Token, source: Place) -> int:
+        """The token's place in the unfolded net. A new one wakes the bindings that waited for it."""
         if token not in self.numbers:
-            place = self.coloured.places[token[0]]
-            if token[1] not in place.sort:
-                raise InputError.at(source, f"the token {spell(place.name, token[1])} is not of its place's colour set")
+            index, colour = token
+            place = self.coloured.places[index]
+            if colour not in place.sort:
+                raise InputError.at(source, f"the token {spell(place.name, colour)} is not of its place's colour set")
             self.numbers[token] = len(self.numbers)
             self._places.spend(1, source)
             self._ready.extend(self._waiting.pop(token, ()))
         return self.numbers[token]
 
 
-def holds(guard: Term, binding: Binding) -> bool:
+def _holds(guard: Term, binding: Binding) -> bool:
+    """A guard that divides by zero is false, as guards are not checked in the order in which they were written."""
     try:
         return bool(guard.value(binding))
     except ZeroDivisionError:

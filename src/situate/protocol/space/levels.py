@@ -1,4 +1,17 @@
-"""A net cut into the levels of a decision diagram, with its transitions as relations that grow on demand."""
+"""A net cut into the levels of a decision diagram, with its transitions as relations that grow on demand.
+
+A decision diagram has a level for each group of places, and a path from its root to the terminal spells a marking. The
+marking of one level's places is a *local state*. These are numbered as they are met, since nobody knows a place's bound
+beforehand.
+
+An event tests and changes each place on its own, so it splits into one effect for each level that it touches. Its
+*tail* at a level is the effect there together with the tail below, and tail 0 does nothing. Equal tails share a number.
+A `Relation` is a set of tails, so events that agree from some level down are applied there once, and share one cache of
+images. An unfolded net has thousands of such events.
+
+The amounts that are charged to the budget here and in the other searches are rough costs in a common unit. They decide
+which method answers first, and so which of several shortest paths a test gets.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +36,8 @@ class Relation(dict[int, list[tuple[int, "Relation"]]]):
         self._levels = levels
         self.level = max((levels.tails[tail][0] for tail in tails), default=0)
         self.images: dict[int, int] = {}  # of the nodes of the one diagram that uses these levels
-        self._passing: list[int] = []
-        self._rests: dict[Event, list[int]] = {}
+        self._passing: list[int] = []  # the tails that start further down, and leave this level as it is
+        self._rests: dict[Event, list[int]] = {}  # for each effect at this level, the tails that go on below it
         for tail in sorted(tails):
             level, effect, rest = levels.tails[tail]
             if level == self.level:
@@ -33,11 +46,14 @@ class Relation(dict[int, list[tuple[int, "Relation"]]]):
                 self._passing.append(tail)
 
     def __missing__(self, local: int) -> list[tuple[int, Relation]]:
-        levels, marking = self._levels, self._levels.markings[local]
+        """Works out a local state's moves on first use. As this is a dict, later uses cost no call."""
+        levels = self._levels
+        marking = levels.markings[local]
         levels.budget.spend(25 + len(self._rests) * (2 + len(marking) // 16) + len(self._passing))
         targets = {local: list(self._passing)} if self._passing else {}
         for effect, rests in self._rests.items():
-            if (after := fire(marking, effect)) is not None:
+            after = fire(marking, effect)
+            if after is not None:
                 targets.setdefault(levels.local(after), []).extend(rests)
         self[local] = moves = [(target, levels.relation_of(frozenset(tails))) for target, tails in targets.items()]
         return moves
@@ -55,15 +71,18 @@ class Levels:
         self._tails: dict[tuple[int, Event, int], int] = {}
         self._relations: dict[frozenset[int], Relation] = {}
         self.identity = self.relation_of(frozenset({0}))
+        # Saturation fires each event at the highest level that it touches.
         by_top: list[set[int]] = [set() for _ in range(self.height + 1)]
         for tail in map(self._tail, net.events):
             by_top[self.tails[tail][0]].add(tail)
         self.starting_at = [self.relation_of(frozenset(tails)) for tails in by_top]
-        # The diagrams' operations call only Python functions, which take no room on the machine's stack.
+        # The diagrams' operations recurse for each level. They call only Python functions, which take no room on the
+        # machine's stack, so a high limit is safe.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 3 * self.height + 500))
 
     def local(self, marking: Marking) -> int:
-        if (number := self._locals.setdefault(marking, len(self.markings))) == len(self.markings):
+        number = self._locals.setdefault(marking, len(self.markings))
+        if number == len(self.markings):  # it is new
             self.budget.left -= 25 + len(marking)
             self.markings.append(marking)
         return number
@@ -71,8 +90,8 @@ class Levels:
     def split(self, marking: Marking) -> list[int]:
         """The local state of each level."""
         parts: list[list[tuple[int, int]]] = [[] for _ in range(self.height + 1)]
-        for tokens in marking:
-            parts[self._level_of[tokens[0]]].append(tokens)
+        for place, count in marking:
+            parts[self._level_of[place]].append((place, count))
         return [self.local(frozenset(part)) for part in parts]
 
     def relation(self, events: Iterable[Event]) -> Relation:
@@ -85,12 +104,14 @@ class Levels:
         return self._relations[tails]
 
     def _tail(self, event: Event) -> int:
+        """The number of the whole event's tail, which is built from the bottom level up."""
         parts: dict[int, Event] = defaultdict(tuple)
         for arc in event:
             parts[self._level_of[arc.place]] += (arc,)
         tail = 0
         for level in sorted(parts):
             key = (level, parts[level], tail)
-            if (tail := self._tails.setdefault(key, len(self.tails))) == len(self.tails):
+            tail = self._tails.setdefault(key, len(self.tails))
+            if tail == len(self.tails):
                 self.tails.append(key)
         return tail

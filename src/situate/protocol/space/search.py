@@ -1,4 +1,9 @@
-"""Answers questions about a net's states by letting the methods take turns, until one of them has the answer."""
+"""Answers questions about a net's states by letting the methods take turns, until one of them has the answer.
+
+Nobody can tell beforehand which method or which order of places suits a net, and the wrong one may take a million times
+as long. All are exact, so any may answer. Turns grow by half from round to round, which keeps the total within a modest
+factor of what the best method needs alone. They are counted in steps, so the same method wins on every machine.
+"""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +13,7 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from situate.base.diagnostic import InputError
-from situate.protocol.net import Legs, Marking, Net, Waypoint
+from situate.protocol.net import Event, Legs, Marking, Net, Waypoint, enables
 from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
 from situate.protocol.space.budget import Budget, Exhausted
@@ -19,13 +24,16 @@ from situate.protocol.space.saturation import Saturation
 T = TypeVar("T")
 R = TypeVar("R")
 
-_FIRST_TURN = 30_000
+_FIRST_TURN = 30_000  # steps
+_LONGEST_WALK = 300_000  # steps in each round, of the search for a proof that the net is unbounded
 
 
 def count_states(net: Net, method: Method | None = None, limit: int = STEP_LIMIT) -> int:
-    net, budget = _without_constants(net), Budget()
+    net = _without_constants(net)
+    budget = Budget()
 
     def counters() -> Iterator[Callable[[], int]]:
+        # The likeliest order first, then breadth-first search, then the other orders. Each is set up on demand.
         symbolic = (Saturation(net, order, budget).count for order in orders(net) if method != "breadth-first")
         yield from islice(symbolic, 1)
         if method == "breadth-first" or not (method or net.is_huge):
@@ -48,7 +56,9 @@ class PathFinder:
                 yield partial(shortest_by_breadth, net, budget=budget)
             yield from symbolic
 
-        self._net, self._method, self._race = net, method, _Race(net, finders(), budget, limit)
+        self._net = net
+        self._method = method
+        self._race = _Race(net, finders(), budget, limit)
 
     def shortest(self, waypoints: Sequence[Waypoint], start: Marking | None = None) -> Legs | None:
         """A shortest path that meets the stages in their order. None proves that there is none."""
@@ -63,9 +73,12 @@ class _Race(Generic[T]):
     """Each round has longer turns, and one more runner. The winner starts the next race with a long lead."""
 
     def __init__(self, net: Net, runners: Iterable[T], budget: Budget, limit: int) -> None:
-        self._net, self._waiting, self._budget, self._limit = net, iter(runners), budget, limit
-        self._running: list[T] = []
-        self._lead = 0
+        self._net = net
+        self._budget = budget  # which all runners draw on
+        self._limit = limit
+        self._waiting = iter(runners)
+        self._running: list[T] = []  # the last winner first
+        self._lead = 0  # the least steps of the first runner's turn
 
     def run(self, ask: Callable[[T], R]) -> R:
         # The searches make millions of tuples and no garbage, which the collector would look through again and again.
@@ -78,7 +91,9 @@ class _Race(Generic[T]):
                 gc.enable()
 
     def _run(self, ask: Callable[[T], R]) -> R:
-        left, turn, rounds = self._limit, _FIRST_TURN, 0
+        left = self._limit
+        turn = _FIRST_TURN
+        rounds = 0
         while left > 0:
             rounds += 1
             if rounds > len(self._running):
@@ -86,16 +101,18 @@ class _Race(Generic[T]):
             runners = self._running[:rounds]
             turn = min(turn, left // len(runners) + 1)
             for index, runner in enumerate(runners):
-                self._budget.left = steps = min(left, max(2 * turn, self._lead)) if index == 0 else turn
+                steps = min(left, max(2 * turn, self._lead)) if index == 0 else turn
+                self._budget.left = steps
                 try:
                     answer = ask(runner)
                 except Exhausted:
                     left -= steps
                 else:
                     self._running.insert(0, self._running.pop(index))
-                    self._lead = max(self._lead, 4 * (self._limit - left + steps - self._budget.left))
+                    spent = self._limit - left + steps - self._budget.left
+                    self._lead = max(self._lead, 4 * spent)
                     return answer
-            self._budget.left = min(turn // 4, 300_000)
+            self._budget.left = min(turn // 4, _LONGEST_WALK)
             refuse_if_unbounded(self._net, self._budget)
             turn += turn // 2
         raise InputError.at(
@@ -108,13 +125,14 @@ class _Race(Generic[T]):
 def _without_constants(net: Net) -> Net:
     """Places that never change, such as tables to look things up in, would only tie the others together."""
     changing = sorted({arc.place for event in net.events for arc in event if arc.change})
-    numbers, tokens = {place: number for number, place in enumerate(changing)}, dict(net.initial)
-    events = dict.fromkeys(
-        tuple(arc._replace(place=numbers[arc.place]) for arc in event if arc.place in numbers)
-        for event in net.events
-        if any(arc.change for arc in event)
-        and all(arc.place in numbers or arc.least <= tokens.get(arc.place, 0) <= arc.most for arc in event)
-    )
+    numbers = {place: number for number, place in enumerate(changing)}
+    tokens = dict(net.initial)
+    events: dict[Event, None] = {}  # a set that keeps its order
+    for event in net.events:
+        constant_arcs = tuple(arc for arc in event if arc.place not in numbers)
+        if any(arc.change for arc in event) and enables(tokens, constant_arcs):
+            renumbered = tuple(arc._replace(place=numbers[arc.place]) for arc in event if arc.place in numbers)
+            events[renumbered] = None
     return Net(
         net.file,
         [net.places[place] for place in changing],
