@@ -133,3 +133,18 @@ def with_gaps(trace, random):
             record = replace(record, values={**record.values, "speed": None})
         result.append(record)
     return result
+
+
+def with_doubts(trace, random):
+    """Some messages are misspelt, or lack their arguments, or the trace says now and then that it cannot show all."""
+    header, *rest = trace
+    result, kind = [header], random.choice(["misspelt", "bare", "unrecorded"])
+    for record in rest:
+        is_hit = random.random() < 0.25
+        if is_hit and kind == "unrecorded":
+            names = random.sample(["alert", "seen", "follows", "Animal", "Human"], random.choice([0, 1, 2]))
+            result.append(t.Unrecorded(record.t, tuple(names)))
+        elif is_hit and isinstance(record, t.Message):
+            record = replace(record, args={}) if kind == "bare" else replace(record, name=record.name.title())
+        result.append(record)
+    return result

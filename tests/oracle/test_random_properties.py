@@ -8,9 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from situate.model import trace as t
+from situate.oracle import changes
 from situate.oracle import property as monitor
 from situate.oracle.judge import judge
-from tests.oracle.formulas import cases, resampled, shifted, with_gaps
+from tests.oracle.formulas import cases, resampled, shifted, with_doubts, with_gaps
 from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning
 
@@ -108,3 +109,20 @@ def test_missing_values_turn_no_failure_into_a_pass_and_make_no_new_one():
         assert gapped.verdict != "satisfied" or whole.verdict == "satisfied", (text, trace)
         bindings = [failure.binding for failure in whole.failures]
         assert all(failure.binding in bindings for failure in gapped.failures), (text, trace)
+
+
+def test_doubtful_messages_and_silences_turn_no_failure_into_a_pass_and_make_no_new_one():
+    for text, trace, random in cases(60, 2, counts_records=False):
+        whole, doubtful = judgement(text, trace), judgement(text, with_doubts(trace, random))
+        assert doubtful.verdict != "satisfied" or whole.verdict == "satisfied", (text, trace)
+        bindings = [failure.binding for failure in whole.failures]
+        assert all(failure.binding in bindings for failure in doubtful.failures), (text, trace)
+
+
+def test_resting_the_conditions_on_absent_objects_changes_nothing(monkeypatch):
+    for text, trace, random in cases(60, 2):
+        trace = with_doubts(trace, random) if random.random() < 0.5 else trace
+        resting = judgement(text, trace)
+        with monkeypatch.context() as patch:
+            patch.setattr(changes, "is_fixed_without", lambda node, name: False)
+            assert judgement(text, trace) == resting, (text, trace)
