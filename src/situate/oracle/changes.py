@@ -178,11 +178,11 @@ class Table(Generic[T]):
         self._awake.pop(key, None)
         for part in key:
             if type(part) is Entity:
-                keys = self._keys.get(part, {})
-                keys.pop(key, None)
-                if not keys:
-                    self._keys.pop(part, None)
-                self._resting.get(part, {}).pop(key, None)
+                for index in self._keys, self._resting:
+                    keys = index.get(part, {})
+                    keys.pop(key, None)
+                    if not keys:
+                        index.pop(part, None)
 
 
 class LiveBindings:
