@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from situate.report import svg
-from situate.search.explanation import LABELS, Explanation, Factor
+from situate.search.explanation import LABELS, Explanation, RankedFactor
 from situate.search.table import SearchHistory
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8893a2", "#7f5fc4")
@@ -79,7 +79,7 @@ def explanation_svg(explanation: Explanation) -> Markup:
     return svg.picture(title, cells + len(LABELS) * _CELL + _MARGIN, y + _ROW + _MARGIN, *parts)
 
 
-def _name(factor: Factor) -> str:
+def _name(factor: RankedFactor) -> str:
     return f"{_cut(factor.column)}: {_cut(factor.label)}"
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from situate.model.wording import describe_event
 from situate.report.wording import counted, describe_failure
-from situate.search.assessment import Assessment, Comparison, Interval
-from situate.search.explanation import Explanation, Factor
+from situate.search.assessment import Assessment, Interval, SuiteComparison
+from situate.search.explanation import Explanation, RankedFactor
 from situate.search.shrunk import Extent, Shrinkage, Shrunk
 
 _FACTORS = 10
@@ -67,7 +67,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
     yield f"\n{counted(explanation.rows, 'row')}. Chance alone gives scores of up to {explanation.chance:.2f}."
 
 
-def _state(factor: Factor) -> str:
+def _state(factor: RankedFactor) -> str:
     span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in factor.span or ()))
     labels = " to ".join(dict.fromkeys((factor.labels[0], factor.labels[-1])))
     return f"{factor.column} is {labels}{span and f' ({span})'}"
@@ -90,7 +90,7 @@ def assessment_lines(assessment: Assessment) -> Iterator[str]:
             yield from (f"  {name}" for name in names)
 
 
-def _row(title: str, comparison: Comparison) -> str:
+def _row(title: str, comparison: SuiteComparison) -> str:
     suites = comparison.suites
     cells = "".join(f"{_estimate(suite.mean, suite.interval):<24}" for suite in suites.values())
     lead = _estimate(comparison.lead, comparison.lead_interval)

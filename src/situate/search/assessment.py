@@ -9,7 +9,9 @@ from msgspec.structs import asdict
 
 ASSESSMENT_FILE = "assessment.json"
 SIDES = ("generated", "random")
-WHOLE, METRICS = "whole", ("naive", "antecedent", "ufc")
+# What a suite is cut down to: nothing, or the tests that cover one of these metrics of the requirements.
+WHOLE = "whole"
+METRICS = ("naive", "antecedent", "ufc")
 
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 """The 97.5 % points of Student's t, from one degree of freedom on."""
@@ -36,12 +38,14 @@ class Fault(Struct, frozen=True, kw_only=True):
 
 
 class Size(Struct, frozen=True, kw_only=True):
+    """Of one suite for one seed, when the system has no fault."""
+
     tests: int
     seconds: float
     failing: int
 
 
-class Yield(Struct, frozen=True, kw_only=True):
+class SuiteYield(Struct, frozen=True, kw_only=True):
     """One kind of suite. `tests` and `detected` are the lower medians over the seeds."""
 
     tests: int
@@ -53,7 +57,7 @@ class Yield(Struct, frozen=True, kw_only=True):
     failing: int  # tests of all seeds that the system fails without a fault
 
 
-class Level(Struct, frozen=True, kw_only=True):
+class CommonLevel(Struct, frozen=True, kw_only=True):
     """The most faults that both suites reach in the mean, and the tests that each needs for that."""
 
     detected: float
@@ -61,15 +65,15 @@ class Level(Struct, frozen=True, kw_only=True):
     random: int
 
 
-class Comparison(Struct, frozen=True, kw_only=True):
+class SuiteComparison(Struct, frozen=True, kw_only=True):
     faults: int
-    suites: dict[str, Yield]
+    suites: dict[str, SuiteYield]
     lead: float  # of the generated suite over the random one, in faults
     lead_interval: Interval
-    level: Level | None
+    level: CommonLevel | None
 
 
-class Assessment(Comparison, frozen=True, kw_only=True):
+class Assessment(SuiteComparison, frozen=True, kw_only=True):
     """The content of an `assessment.json`. Faults that crash in any test, or are equivalent, are in `details` alone."""
 
     version: Literal[1] = 1
@@ -77,26 +81,31 @@ class Assessment(Comparison, frozen=True, kw_only=True):
     sut: str
     seeds: tuple[int, ...]
     simulations: int
-    kinds: dict[str, Comparison]  # of the written faults, and of the mutants
-    reduced: dict[str, Comparison]  # of the suites that are cut down to a metric
+    kinds: dict[str, SuiteComparison]  # of the written faults, and of the mutants
+    reduced: dict[str, SuiteComparison]  # of the suites that are cut down to a metric
     details: tuple[Fault, ...]
     warnings: tuple[str, ...] = ()
 
 
 Sizes = Mapping[str, Mapping[str, Sequence[Size]]]
+"""By what the suite is cut down to, its side and its seed."""
 
 
 def summarise(
     faults: Sequence[Fault], sizes: Sizes, *, sut: str, seeds: Sequence[int], simulations: int, warnings: Sequence[str]
 ) -> Assessment:
     counted = [fault for fault in faults if fault.counts]
-    kinds = {kind: [fault for fault in counted if fault.kind == kind] for kind in ("written", "mutant")}
+    kinds = {}
+    for kind in "written", "mutant":
+        of_kind = [fault for fault in counted if fault.kind == kind]
+        if of_kind:
+            kinds[kind] = _compare(of_kind, sizes, WHOLE)
     return Assessment(
         **asdict(_compare(counted, sizes, WHOLE)),
         sut=sut,
         seeds=tuple(seeds),
         simulations=simulations,
-        kinds={kind: _compare(some, sizes, WHOLE) for kind, some in kinds.items() if some},
+        kinds=kinds,
         reduced={metric: _compare(counted, sizes, metric) for metric in METRICS},
         details=tuple(faults),
         warnings=tuple(warnings),
@@ -107,14 +116,16 @@ def curve(faults: Sequence[Fault], side: str, cut: str = WHOLE) -> tuple[tuple[i
     """The faults that a suite's first tests detect, in the mean over the seeds."""
     rows = [fault.first[cut][side] for fault in faults if fault.counts]
     counts = sorted(count for row in rows for count in row if count)
-    return tuple({count: found / len(rows[0]) for found, count in enumerate(counts, 1)}.items())
+    # Where one test detects several faults, the last entry for it has them all.
+    points = {count: found / len(rows[0]) for found, count in enumerate(counts, 1)}
+    return tuple(points.items())
 
 
-def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> Comparison:
+def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> SuiteComparison:
     suites = {}
     for side, own in sizes[cut].items():
         found = [sum(fault.first[cut][side][seed] is not None for fault in faults) for seed in range(len(own))]
-        suites[side] = Yield(
+        suites[side] = SuiteYield(
             tests=statistics.median_low(size.tests for size in own),
             detected=statistics.median_low(found),
             mean=round(statistics.fmean(found), 2),
@@ -123,24 +134,37 @@ def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> Comparison:
             seconds=round(statistics.fmean(size.seconds for size in own), 1),
             failing=sum(size.failing for size in own),
         )
-    leads = [ours - theirs for ours, theirs in zip(*(suites[side].by_seed for side in SIDES), strict=True)]
-    curves, level = [curve(faults, side, cut) for side in SIDES], None
-    if all(curves):
-        both = min(points[-1][1] for points in curves)
-        generated, random = (next(tests for tests, found in points if found >= both) for points in curves)
-        level = Level(detected=round(both, 2), generated=generated, random=random)
-    return Comparison(
+    by_seed = zip(suites["generated"].by_seed, suites["random"].by_seed, strict=True)
+    leads = [generated - random for generated, random in by_seed]
+    return SuiteComparison(
         faults=len(faults),
         suites=suites,
         lead=round(statistics.fmean(leads), 2),
         lead_interval=interval(leads, -len(faults), len(faults)),
-        level=level,
+        level=_common_level(faults, cut),
     )
 
 
-def interval(values: Sequence[int], least: float, most: float) -> Interval:
-    if (freedom := len(values) - 1) < 1:
+def _common_level(faults: Sequence[Fault], cut: str) -> CommonLevel | None:
+    generated = curve(faults, "generated", cut)
+    random = curve(faults, "random", cut)
+    if not generated or not random:
         return None
-    t = _STUDENT[freedom - 1] if freedom <= len(_STUDENT) else 1.96 + 2.7 / freedom
-    mean, half = statistics.fmean(values), t * statistics.stdev(values) / len(values) ** 0.5
-    return round(max(least, mean - half), 2), round(min(most, mean + half), 2)
+    level = min(generated[-1][1], random[-1][1])
+
+    def tests_needed(points: Sequence[tuple[int, float]]) -> int:
+        return next(tests for tests, found in points if found >= level)
+
+    return CommonLevel(detected=round(level, 2), generated=tests_needed(generated), random=tests_needed(random))
+
+
+def interval(values: Sequence[int], least: float, most: float) -> Interval:
+    """Student's interval for the mean, cut to the values that are possible."""
+    freedom = len(values) - 1
+    if freedom < 1:
+        return None
+    # Beyond the table, this comes within 1 % of the true point.
+    quantile = _STUDENT[freedom - 1] if freedom <= len(_STUDENT) else 1.96 + 2.7 / freedom
+    mean = statistics.fmean(values)
+    half_width = quantile * statistics.stdev(values) / len(values) ** 0.5
+    return round(max(least, mean - half_width), 2), round(min(most, mean + half_width), 2)

@@ -1,4 +1,8 @@
-"""Pairs a generated suite with random tests that have the same means, and cuts suites down to what they cover."""
+"""Pairs a generated suite with random tests that have the same means, and cuts suites down to what they cover.
+
+A random suite that is shorter than the generated one, or that never sends a message, loses for that reason alone. So
+each generated test gets a partner that differs only in how it was chosen.
+"""
 
 import heapq
 from collections import Counter
@@ -21,28 +25,33 @@ def matched(
     The random tests get the kinds of event that the generated ones have, and no others. Where there are too few of
     them, they are used again. `usual` is the length of a test that does not say.
     """
-    random, stock = Random(f"{seed} baseline"), _Stock(generated, drawn)
-    pool, partners = random.sample(drawn, len(drawn)), []
+    random = Random(f"{seed} baseline")
+    event_pool = _EventPool(generated, drawn)
+    shuffled = random.sample(drawn, len(drawn))
+    partners = []
     for index, model in enumerate(generated):
-        test, until = pool[index % len(pool)], model.until or usual
-        test = without_events(test, {at for at, event in enumerate(test.events) if type(event) not in stock.kinds})
+        test = shuffled[index % len(shuffled)]
+        until = model.until or usual
+        foreign = {at for at, event in enumerate(test.events) if type(event) not in event_pool.kinds}
+        test = without_events(test, foreign)
         scale = until / (test.until or usual)
         events = [replace(event, at=event.at * scale, delay=event.delay * scale) for event in test.events]
         # One more of any kind, or a kind that the random strategy lacks would come only with a busy partner.
         wanted = max(len(model.events) - len(events), 0) + random.randint(0, 1)
-        more = stock.draw(test, wanted, random)
+        more = event_pool.draw(test, wanted, random)
         times = sorted(round(random.uniform(0, until), 1) for _ in more)
         events += (replace(event, at=at) for event, at in zip(more, times, strict=True))
         partners.append(replace(test, events=tuple(events), until=until))
     return partners
 
 
-class _Stock:
+class _EventPool:
     """What the two suites' events are made of: their kinds, messages and values, and the classes that they move."""
 
     def __init__(self, generated: Sequence[AbstractTest], drawn: Sequence[AbstractTest]) -> None:
         self.kinds = Counter(type(event) for test in generated for event in test.events)
-        self._values: dict[tuple[str, str], dict[e.Value, None]] = {}
+        # The inner dicts are sets that keep their order, so that a seed gives the same tests every time.
+        self._values: dict[tuple[str, str], dict[e.Value, None]] = {}  # by class and attribute
         self._events: dict[tuple[type[Event], str], dict[Event, None]] = {}  # by kind, and the class of their object
         for test in (*generated, *drawn):
             types = {item.id: item.type for item in test.objects}
@@ -52,23 +61,31 @@ class _Stock:
                 self._values.setdefault((types[id], name), {})[value] = None
             for event in test.events:
                 key = type(event), types.get(getattr(event, "object", ""), "")
-                self._events.setdefault(key, {})[replace(event, at=0.0, after=None, when=None, delay=0.0)] = None
+                untimed = replace(event, at=0.0, after=None, when=None, delay=0.0)
+                self._events.setdefault(key, {})[untimed] = None
 
     def draw(self, test: AbstractTest, count: int, random: Random) -> list[Event]:
         """Each kind is as likely as in the generated suite. An object comes and goes by turns."""
-        options = {kind: own for kind in self.kinds if (own := list(dict.fromkeys(self._fitting(kind, test))))}
+        options = {}
+        for kind in self.kinds:
+            fitting = list(dict.fromkeys(self._fitting(kind, test)))
+            if fitting:
+                options[kind] = fitting
         if not options:
             return []
         last = {event.object: event for event in test.events if isinstance(event, Appear | Disappear)}
         events = []
         for kind in random.choices(list(options), [self.kinds[kind] for kind in options], k=count):
-            if isinstance(event := random.choice(options[kind]), Appear | Disappear):
-                before = last.get(event.object, event)
-                last[event.object] = event = (Disappear if isinstance(before, Appear) else Appear)(event.object)
+            event = random.choice(options[kind])
+            if isinstance(event, Appear | Disappear):
+                is_present = isinstance(last.get(event.object, event), Appear)
+                event = Disappear(event.object) if is_present else Appear(event.object)
+                last[event.object] = event
             events.append(event)
         return events
 
     def _fitting(self, kind: type[Event], test: AbstractTest) -> Iterator[Event]:
+        """The events of this kind that the test's own objects and links allow."""
         ids = {item.id for item in test.objects}
         for item in test.objects:
             for event in self._events.get((kind, item.type), ()):
@@ -90,18 +107,25 @@ def _named(send: Send) -> Iterator[str]:
 
 
 def cut_down(ticks: dict[int, Collection[str]], seconds: Sequence[float]) -> list[int]:
-    """A few tests that tick all that these do: again and again the one that ticks the most new goals a second."""
-    ticked, chosen = set[str](), []
+    """A few tests that tick all that these do: again and again the one that ticks the most new goals a second.
+
+    This is the greedy set cover. A test's gain only falls as others are chosen, so the queue may hold old gains: the
+    first is worked out again, and is the best if it still comes first.
+    """
+    ticked: set[str] = set()
+    chosen = []
 
     def entry(index: int) -> tuple[float, int]:
-        return -sum(goal not in ticked for goal in ticks[index]) / max(seconds[index], 1e-3), index
+        new_goals = sum(goal not in ticked for goal in ticks[index])
+        return -new_goals / max(seconds[index], 1e-3), index  # negative, as the heap gives the least first
 
     queue = sorted(map(entry, ticks))
     while queue:
-        loss, index = entry(heapq.heappop(queue)[1])
-        if queue and (loss, index) > queue[0]:
-            heapq.heappush(queue, (loss, index))
-        elif loss:
+        _, index = heapq.heappop(queue)
+        negative_gain, _ = fresh = entry(index)
+        if queue and fresh > queue[0]:
+            heapq.heappush(queue, fresh)
+        elif negative_gain:
             chosen.append(index)
             ticked.update(ticks[index])
     return chosen

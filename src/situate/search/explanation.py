@@ -8,7 +8,7 @@ EXPLANATIONS = "explanations"
 LABELS = ("very small", "small", "medium", "large", "very large")
 
 
-class Factor(Struct, frozen=True, kw_only=True):
+class RankedFactor(Struct, frozen=True, kw_only=True):
     """A column, with the most suspicious set of its values."""
 
     column: str
@@ -30,8 +30,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     rows: int
     mean: float
     chance: float  # shuffled outcomes give scores up to this, so no lower one means anything
-    factors: tuple[Factor, ...]  # what may lead to the outcome
-    effects: tuple[Factor, ...] = ()  # what follows from it, or comes with it
+    factors: tuple[RankedFactor, ...]  # what may lead to the outcome
+    effects: tuple[RankedFactor, ...] = ()  # what follows from it, or comes with it
     left_out: dict[str, str] = {}  # every other column but the outcome, with the reason
     plot: str = ""
     warnings: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -29,7 +29,7 @@ _OPERATORS: dict[type[ast.operator], type[ast.operator]] = {
     ast.Div: ast.Mult,
 }
 _CALLS = {"min": "max", "max": "min", "any": "all", "all": "any"}
-_QUOTED = 60
+_QUOTED = 60  # characters of the code in a mutant's name
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,28 @@ class Mutant:
 def own_modules(entry: Path, root: Path) -> list[Path]:
     """The file, and those below `root` that it imports, directly or not."""
     files = [entry]
-    for file in files:
+    for file in files:  # the list grows as imports are found
         for node in ast.walk(_parse(file)):
-            homes, names = [root], []
-            if isinstance(node, ast.Import):
-                names = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                homes = list(file.parents[node.level - 1 : node.level]) if node.level else homes
-                names = [f"{node.module or ''}.{name}" for name in ("", *(alias.name for alias in node.names))]
-            found = (module_file(home, name) for home in homes for name in names)
-            files += dict.fromkeys(one for one in found if one and one not in files and one.is_relative_to(root))
+            for imported in _imported_files(node, file, root):
+                if imported not in files and imported.is_relative_to(root):
+                    files.append(imported)
     return files
+
+
+def _imported_files(node: ast.AST, file: Path, root: Path) -> list[Path]:
+    home = root
+    if isinstance(node, ast.Import):
+        names = [alias.name for alias in node.names]
+    elif isinstance(node, ast.ImportFrom) and node.level <= len(file.parents):
+        if node.level:  # a relative import
+            home = file.parents[node.level - 1]
+        # What is imported from a package may be a module itself.
+        package = node.module or ""
+        names = [package, *(f"{package}.{alias.name}" for alias in node.names)]
+    else:
+        return []
+    found = [module_file(home, name) for name in names]
+    return [path for path in found if path]
 
 
 def module_file(root: Path, name: str) -> Path | None:
@@ -67,14 +78,13 @@ def draw_mutants(files: list[Path], root: Path, name: str, parameters: Collectio
     """
     trees = {file: _parse(file) for file in files}
     unused = _unused([statement for tree in trees.values() for statement in tree.body], name)
-    sites = [
-        (file, node, changed)
-        for file, tree in trees.items()
-        for statement in tree.body
-        if statement not in unused
-        for node in _nodes(statement, parameters)
-        for changed in _changes(node)
-    ]
+    sites = []
+    for file, tree in trees.items():
+        for statement in tree.body:
+            if statement in unused:
+                continue
+            for node in _nodes(statement, parameters):
+                sites += [(file, node, changed) for changed in _changes(node)]
     Random(f"{seed} mutants").shuffle(sites)
     seen = {(file, _meaning(compile(tree, "", "exec"))) for file, tree in trees.items()}
     for file, node, changed in sites:
@@ -100,13 +110,23 @@ def _parse(file: Path) -> ast.Module:
 def _unused(statements: list[ast.stmt], name: str) -> list[ast.ClassDef | ast.FunctionDef]:
     """The definitions that nothing in use names, such as another controller in the same file."""
     left = [one for one in statements if isinstance(one, ast.ClassDef | ast.FunctionDef) and not one.decorator_list]
-    used, names = [one for one in statements if one not in left], {name}
+    newly_used: Sequence[ast.stmt] = [one for one in statements if one not in left]
+    names = {name}
     while True:
-        for node in (node for statement in used for node in ast.walk(statement)):
-            names.update(value for _, value in ast.iter_fields(node) if isinstance(value, str))
-        if not (used := [one for one in left if one.name in names]):
+        for statement in newly_used:
+            names.update(_words_in(statement))
+        newly_used = [one for one in left if one.name in names]
+        if not newly_used:
             return left
         left = [one for one in left if one.name not in names]
+
+
+def _words_in(statement: ast.stmt) -> Iterator[str]:
+    """Names, attributes and strings alike: a definition may be looked up by any of them."""
+    for node in ast.walk(statement):
+        for _, value in ast.iter_fields(node):
+            if isinstance(value, str):
+                yield value
 
 
 def _nodes(node: ast.AST, parameters: Collection[str]) -> Iterator[ast.expr | ast.stmt]:
@@ -126,14 +146,18 @@ def _nodes(node: ast.AST, parameters: Collection[str]) -> Iterator[ast.expr | as
 
 
 def _defaults(arguments: ast.arguments) -> Mapping[str, ast.expr | None]:
+    # Defaults belong to the last of the positional arguments.
     positional = zip(arguments.args[::-1], arguments.defaults[::-1], strict=False)
     named = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
     return {argument.arg: value for argument, value in (*positional, *named)}
 
 
 def _changes(node: ast.AST) -> Iterator[ast.AST]:
+    """What may take the node's place, each with one small fault."""
+
     def but(**fields: object) -> ast.AST:
-        vars(changed := copy.copy(node)).update(fields)
+        changed = copy.copy(node)
+        vars(changed).update(fields)
         return changed
 
     match node:
@@ -152,11 +176,13 @@ def _changes(node: ast.AST) -> Iterator[ast.AST]:
         case ast.Constant(value=bool(truth)):
             yield ast.Constant(not truth)
         case ast.Constant(value=int(number) | float(number)):
-            yield ast.Constant((number * 3 if isinstance(number, int) else float(f"{number * 3:.12g}")) or number + 1)
+            tripled = number * 3 if isinstance(number, int) else float(f"{number * 3:.12g}")
+            yield ast.Constant(tripled if number else number + 1)
         case ast.If() | ast.IfExp():
             yield but(test=ast.Constant(False))
         case ast.List(elts=[_, *_], ctx=ast.Load()):
             yield but(elts=[])
+    # A statement with an effect may also be left out. Without an assignment to a plain name, the code would only crash.
     match node:
         case ast.Assign(targets=[ast.Attribute() | ast.Subscript(), *_]) | ast.AugAssign() | ast.Expr(value=ast.Call()):
             yield ast.Pass()

@@ -10,9 +10,12 @@ from situate.model.specification import Specification
 from situate.search.score import Score
 
 _VERDICTS = "untriggered", "satisfied", "inconclusive", "violated"
+"""From the furthest from a failure to the nearest."""
 
 
 class SearchObjective(NamedTuple):
+    """What a search drives to its worst: an objective of the scenario files, or a requirement's margin."""
+
     name: str
     is_highest: bool = False  # the worst value
     is_requirement: bool = False
@@ -27,19 +30,27 @@ class SearchObjective(NamedTuple):
     def safety(self, score: Score) -> tuple[float, float]:
         """The lower, the worse the run. A requirement with no margin still leads to the runs that trigger it."""
         value = self.value(score)
-        number = math.inf if value is None else -value if self.is_highest else value
+        if value is None:
+            value = math.inf
+        elif self.is_highest:
+            value = -value
         if self.is_requirement and score.error is None:
-            return -_VERDICTS.index(score.requirements[self.name].verdict), number
-        return 0, number
+            return -_VERDICTS.index(score.requirements[self.name].verdict), value
+        return 0, value
 
     def records(self, runs: Iterable[tuple[int, Score]]) -> tuple[tuple[int, float], ...]:
         """The numbers and values of the runs that were worse than all before them."""
         found: list[tuple[int, float]] = []
         for number, score in runs:
             value = self.value(score)
-            if value is not None and (not found or (value > found[-1][1] if self.is_highest else value < found[-1][1])):
+            if value is None:
+                continue
+            if not found or self._is_worse(value, found[-1][1]):
                 found.append((number, value))
         return tuple(found)
+
+    def _is_worse(self, value: float, other: float) -> bool:
+        return value > other if self.is_highest else value < other
 
     def __str__(self) -> str:
         return f"the margin of {self.name}" if self.is_requirement else self.name
@@ -53,7 +64,8 @@ def search_objectives(specification: Specification, names: Sequence[str] = ()) -
             hint = suggest(name, [*declared, *requirements])
             raise InputError.at("", f"there is no objective or requirement '{name}'", hint)
     properties = [name for name, one in requirements.items() if isinstance(one, Property)]
-    if not (chosen := names or [*declared, *properties, *requirements]):
+    chosen = names or [*declared, *properties, *requirements]
+    if not chosen:
         raise InputError.at("", "there is nothing to search for", "write a requirement or an objective in a .scn file")
     return [
         SearchObjective(name, declared[name].is_highest)
@@ -64,13 +76,15 @@ def search_objectives(specification: Specification, names: Sequence[str] = ()) -
 
 
 def worth_a_turn(objectives: Sequence[SearchObjective], scores: Sequence[Score]) -> list[SearchObjective]:
-    """The aims worth a turn: each objective, and of the requirements the one whose margin has shrunk the most.
+    """Each declared objective, and of the requirements the one whose margin has shrunk the most.
 
     A requirement that shows no margin gets a turn only if there is nothing else to go by.
     """
 
     def remaining(objective: SearchObjective) -> float:
-        margins = sorted(value for score in scores if (value := objective.value(score)) is not None and value > 0)
+        """The least margin as a share of the median one, so that margins in different units compare."""
+        values = [objective.value(score) for score in scores]
+        margins = sorted(value for value in values if value is not None and value > 0)
         return margins[0] / margins[len(margins) // 2] if margins else math.inf
 
     chosen = [objective for objective in objectives if not objective.is_requirement]

@@ -1,5 +1,12 @@
-"""What a test leaves open besides placement: attribute values, and the pauses between generated events."""
+"""What a test leaves open besides placement: attribute values, and the pauses between generated events.
 
+Each becomes a parameter from 0 to 1. An attribute may take only values for which every comparison in the model comes
+out as it does in the test. So a number moves between the nearest constants that it is compared with. An attribute that
+is used in any other way, as in a sum, stays as it is, since nothing cheap tells what a change would do. A pause is
+stretched or shortened, which keeps the events in their order.
+"""
+
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,8 +54,11 @@ class OpenParameters:
     def __init__(self, specification: Specification, test: AbstractTest) -> None:
         self._choices = dict(_open_values(specification, test))
         self._start = max(earliest_times(specification.base.events if specification.base else ()), default=0.0)
-        firsts = {round(time, 6): index for index, time in reversed(list(enumerate(earliest_times(test.events))))}
-        later = sorted(time for time in firsts if time > self._start and test.name is None)
+        firsts: dict[float, int] = {}  # events at one time move together, and go by the first of them
+        for index, time in enumerate(earliest_times(test.events)):
+            firsts.setdefault(round(time, 6), index)
+        # The times of a written test, and those of the base scene, are their author's choice.
+        later = sorted(time for time in firsts if time > self._start) if test.name is None else []
         self._times = {time_name(firsts[time]): time for time in later}
         values = {f"{item.id}.{name}": value for item in test.objects for name, value in item.values.items()}
         self.shares = {name: (own.index(values[name]) + 0.5) / len(own) for name, own in self._choices.items()}
@@ -78,7 +88,9 @@ class OpenParameters:
             replace(event, at=moved(event.at), delay=round(moved(time) - moved(time - event.delay), 6))
             for event, time in zip(scene.events, earliest_times(scene.events), strict=True)
         )
-        until = scene.until and round(scene.until + max(0.0, new[-1] - old[-1]), 3)
+        until = scene.until
+        if until:  # a longer run of events must not be cut off
+            until = round(until + max(0.0, new[-1] - old[-1]), 3)
         return replace(scene, events=events, until=until)
 
 
@@ -96,33 +108,45 @@ def _open_values(specification: Specification, test: AbstractTest) -> Iterator[t
 
     Otherwise a search would report scenes in which the test itself violates a property from the start.
     """
-    name, metamodel, ids = test.name, specification.metamodel, {item.id for item in test.objects}
+    name = test.name
+    metamodel = specification.metamodel
+    ids = {item.id for item in test.objects}
     if name is not None and name not in specification.tests:  # an .xmi file, which states values and no ranges
         return
     settings = filter(None, (specification.base, specification.tests.get(name or "")))
     stated = _uses(part for setting in settings for part in setting.fragment.conditions)
-    binding = _uses((*specification.constraints.values(), *test.spatial, *test.events))
-    aimed = _uses((*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions))
+    constraining = _uses((*specification.constraints.values(), *test.spatial, *test.events))
+    judging = _uses(
+        (*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions)
+    )
 
-    def of(item: ContextObject, uses: list[_Use]) -> list[_Use]:
-        return [
-            use
-            for use in uses
-            if use.read.owner == item.id
-            or (metamodel.is_a(item.type, *use.types) if use.types else use.read.owner not in ids)
-        ]
+    def may_read(use: _Use, item: ContextObject) -> bool:
+        if use.read.owner == item.id:
+            return True
+        if use.types:
+            return metamodel.is_a(item.type, *use.types)
+        return use.read.owner not in ids  # a name of unknown class may stand for any object
 
-    for item in (item for item in test.objects if item.id not in metamodel.individuals):
+    for item in test.objects:
+        if item.id in metamodel.individuals:  # the ontology has fixed its values
+            continue
         for attribute in item.values:
-            own = of(item, stated[attribute])
-            uses = [*own, *of(item, binding[attribute]), *(() if own and name else of(item, aimed[attribute]))]
-            if len(choices := _choices(specification, item, attribute, uses)) > 1:
+            own = [use for use in stated[attribute] if may_read(use, item)]
+            uses = own + [use for use in constraining[attribute] if may_read(use, item)]
+            has_written_range = bool(own and name)
+            if not has_written_range:
+                uses += [use for use in judging[attribute] if may_read(use, item)]
+            choices = _choices(specification, item, attribute, uses)
+            if len(choices) > 1:
                 yield f"{item.id}.{attribute}", choices
 
 
 def _choices(specification: Specification, item: ContextObject, name: str, uses: list[_Use]) -> list[Value]:
-    metamodel, value = specification.metamodel, item.values[name]
-    attribute, unit = metamodel.attributes_of(item.type).get(name), unit_named(specification.unit_of(item.type, name))
+    """The values for which every use comes out as it does for the present one."""
+    metamodel = specification.metamodel
+    value = item.values[name]
+    attribute = metamodel.attributes_of(item.type).get(name)
+    unit = unit_named(specification.unit_of(item.type, name))
     if attribute is None or any(use.operator is None for use in uses):
         return [value]
 
@@ -140,7 +164,9 @@ def _choices(specification: Specification, item: ContextObject, name: str, uses:
         least, most = attribute.minimum, attribute.maximum
         if least is not None and least >= 0:  # the other bounds of datatypes say only how many bits they have
             edges.append(least)
-        numbers = (n for n in _around(value, edges) if (least is None or n >= least) and (most is None or n <= most))
+        low = -math.inf if least is None else least
+        high = math.inf if most is None else most
+        numbers = (number for number in _around(value, edges) if low <= number <= high)
         candidates = map(round, numbers) if attribute.type == "integer" else numbers
     present = truths(value)
     return sorted({value, *(candidate for candidate in candidates if truths(candidate) == present)})
@@ -159,7 +185,8 @@ def _uses(declarations: Iterable[object]) -> dict[str, list[_Use]]:
     for declaration in declarations:
         parts = list(_parts(declaration))
         variables = [part for part in parts if isinstance(part, e.Variable)]
-        for use in (part for part in parts if isinstance(part, _Use)):
+        uses = [part for part in parts if isinstance(part, _Use)]
+        for use in uses:
             types = frozenset(variable.type for variable in variables if variable.name == use.read.owner)
             found[use.read.attribute].append(use._replace(types=types))
     return found
@@ -177,7 +204,8 @@ def _parts(node: object) -> Iterator[e.Variable | _Use]:
         case e.Read():
             yield _Use(node, frozenset())
         case tuple():
-            yield from (part for inner in node for part in _parts(inner))
+            for inner in node:
+                yield from _parts(inner)
         case Struct():
             yield from _parts(astuple(node))
         case _ if is_dataclass(node):

@@ -15,11 +15,13 @@ T = TypeVar("T", AbstractTest, Scene)
 
 def without_events(test: T, gone: Collection[int]) -> T:
     """What followed a removed event takes over its timing, and so happens about when it did."""
-    events, numbers = list(test.events), dict[int | None, int]()
+    events = list(test.events)
+    numbers: dict[int | None, int] = {}  # the new index of each event that stays
     for index, event in enumerate(test.events):
         if event.after is not None and event.after in gone:
             before = events[event.after]
             event = replace(event, maybe=event.maybe or before.maybe)
+            # One with a time of its own keeps that. Any other waits as long as both did together.
             if event.at:
                 events[index] = replace(event, after=before.after, at=max(event.at, before.at + before.delay))
             else:
@@ -36,18 +38,19 @@ def without_objects(test: T, gone: Collection[str]) -> T:
         parts = (part for condition in conditions for part in e.conjuncts(condition))
         return tuple(part for part in parts if not any(name in gone for name in e.free_objects(part)))
 
-    def freed(event: Event) -> Event:
+    def without_their_conditions(event: Event) -> Event:
         when = remaining(event.when) if event.when else ()
         event = replace(event, when=e.all_of(when) if when else None)
         return replace(event, until=remaining(*event.until)) if isinstance(event, Move) else event
 
-    test = without_events(test, {i for i, event in enumerate(test.events) if any(x in gone for x in _actors(event))})
+    theirs = {index for index, event in enumerate(test.events) if any(actor in gone for actor in _actors(event))}
+    test = without_events(test, theirs)
     return replace(
         test,
         objects=tuple(item for item in test.objects if item.id not in gone),
         links=tuple(link for link in test.links if link.source not in gone and link.target not in gone),
         spatial=remaining(*test.spatial),
-        events=tuple(map(freed, test.events)),
+        events=tuple(map(without_their_conditions, test.events)),
     )
 
 

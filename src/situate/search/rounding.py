@@ -21,12 +21,15 @@ def roundings(specification: Specification, scene: Scene, first_event: int) -> I
     for index, event in list(enumerate(scene.events))[first_event:]:
         for name in "at", "delay", "value", "speed", "by", "duration":
             if _is_number(getattr(event, name, None)):
-                yield partial(_event, specification, index, name)
+                yield partial(_round_event, specification, index, name)
     for index, item in enumerate(scene.objects):
-        yield from (partial(_value, specification, index, name) for name, one in item.values.items() if _is_number(one))
+        for name, value in item.values.items():
+            if _is_number(value):
+                yield partial(_round_value, specification, index, name)
     for index, item in enumerate(scene.objects):
         if not (item.walled or item.doorway):
-            yield from (partial(_pose, specification, index, name) for name in ("x", "y", "heading", "length", "width"))
+            for name in "x", "y", "heading", "length", "width":
+                yield partial(_round_pose, specification, index, name)
 
 
 def rounder(number: float) -> Iterator[float]:
@@ -45,7 +48,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _event(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+def _round_event(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
     event: Event = scene.events[index]
     for value in rounder(getattr(event, name)):
         if isinstance(event, Change) and name == "value":
@@ -53,40 +56,54 @@ def _event(specification: Specification, index: int, name: str, scene: Scene) ->
             if not _allows(specification, owner, event.attribute, value):
                 continue
         elif not value and (name == "speed" or (isinstance(event, Drop | Delay) and name in ("by", "duration"))):
-            continue
+            continue  # the event would do nothing
         yield replace(
             scene, events=(*scene.events[:index], replace(event, **{name: value}), *scene.events[index + 1 :])
         )
 
 
-def _value(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+def _round_value(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
     item = scene.objects[index]
     for value in rounder(item.values[name]):  # type: ignore[arg-type]
         if _allows(specification, item, name, value):
-            yield _with(scene, index, replace(item, values=item.values | {name: value}))
+            yield _with_object(scene, index, replace(item, values=item.values | {name: value}))
 
 
 def _allows(specification: Specification, item: SceneObject, name: str, value: float) -> bool:
-    if (attribute := specification.metamodel.attributes_of(item.type).get(name)) is None:
+    attribute = specification.metamodel.attributes_of(item.type).get(name)
+    if attribute is None:
         return name not in ("length", "width", "height") or value > 0
     least, most = attribute.minimum, attribute.maximum
     return (least is None or value >= least) and (most is None or value <= most)
 
 
-def _pose(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
+def _round_pose(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:
     item = scene.objects[index]
-    number, shape = getattr(item, name), specification.shapes.get(item.type)
+    number = getattr(item, name)
+    shape = specification.shapes.get(item.type)
     if name == "heading":
-        angles = dict.fromkeys((0.0, *(math.radians(round(math.degrees(number) / step) * step) for step in _DEGREES)))
-        values = list(angles)[: list(angles).index(number)] if number in angles else list(angles)
+        values = _rounder_angles(number)
     elif name in ("length", "width"):
         low, high = getattr(shape, name) if shape and not item.points else (number, number)
         values = [value for value in rounder(number) if low <= value <= high]
     else:
         values = list(rounder(number))
-    both = ("length", "width") if item.shape == "disc" and name in ("length", "width") else (name,)
-    return (_with(scene, index, replace(item, **dict.fromkeys(both, value))) for value in values)
+    is_diameter = item.shape == "disc" and name in ("length", "width")
+    names = ("length", "width") if is_diameter else (name,)
+    for value in values:
+        yield _with_object(scene, index, replace(item, **dict.fromkeys(names, value)))
 
 
-def _with(scene: Scene, index: int, item: SceneObject) -> Scene:
+def _rounder_angles(angle: float) -> list[float]:
+    """0, and then the nearest multiple of each step, while that changes the angle."""
+    angles: list[float] = []
+    multiples = [math.radians(round(math.degrees(angle) / step) * step) for step in _DEGREES]
+    for candidate in dict.fromkeys((0.0, *multiples)):
+        if candidate == angle:
+            break
+        angles.append(candidate)
+    return angles
+
+
+def _with_object(scene: Scene, index: int, item: SceneObject) -> Scene:
     return replace(scene, objects=(*scene.objects[:index], item, *scene.objects[index + 1 :]))

@@ -30,15 +30,17 @@ class SceneSpace:
     """Placement, values and pauses, without the parameters that the test pins: those would only blur a search."""
 
     def __init__(self, specification: Specification, test: AbstractTest, seed: int) -> None:
-        self.test, self._placer, self._open_parameters = (
-            test,
-            Placer(specification, test),
-            OpenParameters(specification, test),
-        )
+        self.test = test
+        self._placer = Placer(specification, test)
+        self._open_parameters = OpenParameters(specification, test)
         self.first = first_scene(specification, test, seed)
-        random, every = Random(seed), self._placer.parameters
-        drawn = ({name: random.random() for name in every} for _ in range(_PROBES - 1))
-        probes = [self.first, *filter(None, map(self._place, drawn))]
+        random = Random(seed)
+        every = self._placer.parameters
+        probes = [self.first]
+        for _ in range(_PROBES - 1):
+            probe = self._place({name: random.random() for name in every})
+            if probe is not None:
+                probes.append(probe)
         self.names = [name for name in every if any(self._matters(name, probe) for probe in probes)]
         self.names += self._open_parameters.shares
 
@@ -60,6 +62,7 @@ class SceneSpace:
             return None
 
     def _matters(self, name: str, probe: Scene) -> bool:
+        """Whether the scene changes when this parameter moves by half its range."""
         moved = self._place({**probe.parameters, name: (probe.parameters.get(name, 0.0) + 0.5) % 1})
         return moved is None or moved.objects != probe.objects
 
@@ -68,9 +71,10 @@ class WeightSpace:
     """A positive range that spans a factor of ten or more is measured by ratios, and any other by differences."""
 
     def __init__(self, sut: SutSettings) -> None:
-        self._ranges, self.names = sut.tunable, list(sut.tunable)
+        self._ranges = sut.tunable
+        self.names = list(sut.tunable)
         self.present = {name: sut.parameters[name] for name in self.names}
-        self.origin = self.point({})
+        self.origin = self.point({})  # of the present weights
 
     def point(self, weights: Mapping[str, float]) -> list[float]:
         shares = []
@@ -86,7 +90,7 @@ class WeightSpace:
         for (name, (low, high)), share, origin in zip(self._ranges.items(), point, self.origin, strict=True):
             is_ratio = _is_ratio(low, high)
             value = float(low * (high / low) ** share if is_ratio else low + share * (high - low))
-            digits = 3 - math.floor(math.log10(value if is_ratio else high - low))
+            digits = 3 - math.floor(math.log10(value if is_ratio else high - low))  # four significant ones
             if abs(share - origin) > 1e-3:
                 changed[name] = min(high, max(low, round(value, digits)))
         return changed
