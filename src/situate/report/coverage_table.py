@@ -25,16 +25,16 @@ def print_coverage(coverage: Coverage) -> None:
     for heading in "goals", "infeasible", "ahead", "", "in run", "":
         table.add_column(heading, justify="right", no_wrap=True)
 
-    def add(label: str, tally: GoalCounts, style: str = "") -> None:
-        cells = [str(tally.goals), str(tally.infeasible)]
-        for covered, sources in (tally.ahead, coverage.tests), (tally.in_run, coverage.traces):
-            cells += [str(covered), percentage(covered, tally.feasible)] if sources and tally.feasible else ["-", ""]
+    def add(label: str, counts: GoalCounts, style: str = "") -> None:
+        cells = [str(counts.goals), str(counts.infeasible)]
+        for covered, sources in (counts.ahead, coverage.tests), (counts.in_run, coverage.traces):
+            cells += [str(covered), percentage(covered, counts.feasible)] if sources and counts.feasible else ["-", ""]
         table.add_row(Text(label, overflow="fold"), *cells, style=style)
 
     for metric, kinds in coverage.kinds.items():
         add(metric, coverage.metrics[metric], "bold")
-        for kind, tally in kinds.items():
-            add(f"  {kind}", tally)
+        for kind, counts in kinds.items():
+            add(f"  {kind}", counts)
     add("all", coverage.total, "bold")
     console.print(table, soft_wrap=False)
     uncovered = "Not covered in any run" if coverage.traces else "Not covered by any test"

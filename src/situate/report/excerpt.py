@@ -1,4 +1,4 @@
-"""Reads stretches of a judged trace once more, for pictures: where objects were, what was said, and some values."""
+"""Reads excerpts of a judged trace once more, for pictures: where objects were, what was said, and some values."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -20,6 +20,7 @@ from situate.semantics.world import Entity, World
 SAME_TIME = 1e-6
 """Seconds: a verdict's times are rounded to this."""
 
+# These keep the page small, however long or crowded the trace is.
 _FRAMES = 300
 _OBJECTS = 200
 
@@ -29,7 +30,7 @@ Curve = list[tuple[float, float]]
 
 
 @dataclass
-class Track:
+class ObjectTrack:
     """An object's footprint as first seen, and its poses: None while it is absent or has no place."""
 
     footprint: Footprint
@@ -43,21 +44,22 @@ class Track:
 class Animation:
     """The objects and walls from above, frame by frame."""
 
-    tracks: dict[str, Track] = field(default_factory=dict)
+    tracks: dict[str, ObjectTrack] = field(default_factory=dict)
     walls: list[tuple[Point, Point]] = field(default_factory=list)
 
-    def add_frame(self, world: World, time: float, stars: Collection[str]) -> None:
-        """Adds a frame. In a crowd, only the `stars` and the first others are followed."""
+    def add_frame(self, world: World, time: float, involved: Collection[str]) -> None:
+        """Adds a frame. In a crowd, only the `involved` and the first others are followed."""
         poses: dict[str, Pose | None] = dict.fromkeys(self.tracks)
         for entity in world.instances(ROOT):
-            is_followed = entity.id in poses or len(poses) < _OBJECTS or entity.id in stars
+            is_followed = entity.id in poses or len(poses) < _OBJECTS or entity.id in involved
             if is_followed and "x" in entity.values and "y" in entity.values:
                 x, y, heading = (round(entity.values.get(name, 0.0), 3) for name in ("x", "y", "heading"))
                 poses[entity.id] = x, y, heading
                 if entity.id not in self.tracks:
                     self.tracks[entity.id] = _track(world, entity)
         for id, pose in poses.items():
-            if not (known := self.tracks[id].poses) or known[-1][1] != pose:
+            known = self.tracks[id].poses
+            if not known or known[-1][1] != pose:
                 known.append((time, pose))
         self.walls = self.walls or geometry.walls(world)
 
@@ -66,12 +68,14 @@ class Excerpt:
     """The time around a failure. `read_excerpts` fills it, and narrows `start` and `end` to what the trace has."""
 
     def __init__(self, failure: Failure, start: float, end: float, quantities: Iterable[Expression]) -> None:
-        self.failure, self.start, self.end = failure, start, end
+        self.failure = failure
+        self.start = start
+        self.end = end
         self.animation = Animation()
         self.messages: list[Message] = []
         self.curves: dict[Expression, Curve] = {quantity: [] for quantity in quantities}
         self.is_reached = False  # by the trace, at the failure's time
-        self._due = -math.inf
+        self._due = -math.inf  # the time of the next frame
 
     def hold(self, world: World, since: float, until: float) -> None:
         """The world is as it is from `since` until just before `until`. The failure's instant is always a frame."""
@@ -94,7 +98,9 @@ class Excerpt:
 
 def read_excerpts(specification: Specification, records: Iterable[Record], excerpts: Sequence[Excerpt]) -> None:
     """In one pass, which ends with the last of them."""
-    replay, now, last = Replay(specification), None, max(excerpt.end for excerpt in excerpts)
+    replay = Replay(specification)
+    now = None
+    last = max(excerpt.end for excerpt in excerpts)
     with suppress(Refused):  # the file has changed since it was judged
         for record in records:
             if isinstance(record, Header):
@@ -107,13 +113,15 @@ def read_excerpts(specification: Specification, records: Iterable[Record], excer
                 replay.settle()
                 for excerpt in excerpts:
                     excerpt.hold(replay.world, now, record.t)
-            if (now := record.t) > last or isinstance(record, End):
+            now = record.t
+            if now > last or isinstance(record, End):
                 break
             if isinstance(record, Changed):
                 replay.change(record)
             elif isinstance(record, Message):
-                for excerpt in (one for one in excerpts if one.start <= record.t <= one.end):
-                    excerpt.messages.append(record)
+                for excerpt in excerpts:
+                    if excerpt.start <= record.t <= excerpt.end:
+                        excerpt.messages.append(record)
             elif not isinstance(record, Unrecorded):
                 replay.restructure(record)
     if now is not None:
@@ -123,11 +131,11 @@ def read_excerpts(specification: Specification, records: Iterable[Record], excer
             excerpt.hold(replay.world, now, now + 2 * SAME_TIME)
 
 
-def _track(world: World, entity: Entity) -> Track:
+def _track(world: World, entity: Entity) -> ObjectTrack:
     at_origin = Entity(entity.id)
     at_origin.shape, at_origin.values = entity.shape, {**entity.values, "x": 0.0, "y": 0.0, "heading": 0.0}
     kind = entity.shape.kind if entity.shape else None
-    return Track(
+    return ObjectTrack(
         footprint=geometry.footprint(at_origin) or Disc(0.0, 0.0, 0.0),
         is_solid=kind != "area",
         is_directed=kind not in ("area", "point") and "heading" in entity.values,

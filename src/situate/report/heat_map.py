@@ -35,26 +35,32 @@ class HeatMap:
 
 def heat_maps(boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int], infeasible: set[str]) -> list[HeatMap]:
     """One for each crossing of factors, but for those that there is no room for."""
-    hits, maps, room = boxes.criterion.hits, [], _CELLS
+    hits = boxes.criterion.hits
+    maps = []
+    room = _CELLS
 
     def cell(number: int) -> Cell:
         name = boxes.names[number]
         tests, runs = ahead.get(name, 0), in_run.get(name, 0)
         if name in infeasible or not boxes.asked[number]:
             return Cell("never", tests, runs)
-        return Cell("run" if runs >= hits else "ahead" if tests >= hits else "missed", tests, runs)
+        if runs >= hits:
+            return Cell("run", tests, runs)
+        return Cell("ahead" if tests >= hits else "missed", tests, runs)
 
     for crossing, start in zip(boxes.grid.crossings, boxes.grid.starts, strict=False):
         factors = [boxes.factors[index] for index in crossing]
-        if (size := math.prod(len(factor.levels) for factor in factors)) > room:
+        size = math.prod(len(factor.levels) for factor in factors)
+        if size > room:
             continue
         room -= size
-        at = min(reversed(range(len(factors))), key=lambda index: len(factors[index].levels))
+        column_factor = min(reversed(range(len(factors))), key=lambda index: len(factors[index].levels))
         rows: dict[tuple[str, ...], list[Cell]] = {}
+        # A crossing's boxes are numbered from its start, in the order of this product.
         choices = product(*([level.label for level in factor.levels] for factor in factors))
         for labels, number in zip(choices, count(int(start))):
-            rows.setdefault((*labels[:at], *labels[at + 1 :]), []).append(cell(number))
-        across = factors.pop(at)
+            rows.setdefault((*labels[:column_factor], *labels[column_factor + 1 :]), []).append(cell(number))
+        across = factors.pop(column_factor)
         maps.append(
             HeatMap(
                 across.name,

@@ -48,7 +48,9 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class _Exhibit:
+class _FailureSection:
+    """What the page shows of one kind of failure."""
+
     number: int
     kind: FailureKind
     command: str
@@ -58,12 +60,17 @@ class _Exhibit:
 
 
 def report_page(specification: Specification, results: Results, sources: Sources) -> str:
-    ahead, reasons, intended = Counter[str](), dict[str, str](), dict[str, tuple[str, ...]]()
+    ahead = Counter[str]()  # for each goal, the tests that cover it before they run
+    reasons: dict[str, str] = {}  # why each test was made
+    intended: dict[str, tuple[str, ...]] = {}  # the constraints that each test breaks on purpose
     for test in sources.tests:
         ahead.update(test.goals)
-        reasons[test.id], intended[test.id] = test.why, test.violates
-    exhibits = list(_exhibits(specification, results, sources))
-    finished = [trace for trace in results.traces if trace.complete or not trace.error]
+        reasons[test.id] = test.why
+        intended[test.id] = test.violates
+    sections = list(_failure_sections(specification, results, sources))
+    with_runs = {trace.test for trace in results.traces}
+    unrun = set(results.unrun) | (reasons.keys() - with_runs)
+    plots = [(history.search, history_svg(history)) for history in sources.histories]
     return (
         _environment()
         .get_template("report.html.j2")
@@ -77,19 +84,17 @@ def report_page(specification: Specification, results: Results, sources: Sources
             lapsed=wording.lapsed(results),
             departed=wording.departed(results),
             maybe_hint=wording.MAYBE_HINT,
-            undecided=Counter(
-                name for trace in finished for name, one in trace.requirements.items() if one.verdict == "inconclusive"
-            ),
-            unrun=len({*results.unrun, *(reasons.keys() - {trace.test for trace in results.traces})}),
+            undecided=_undecided(results),
+            unrun=len(unrun),
             broken=Counter(name for trace in results.traces if trace.test is None for name in trace.broken),
             warnings=Counter(text for trace in results.traces for text in trace.warnings),
-            exhibits=exhibits,
+            failure_sections=sections,
             reasons=reasons,
             diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
             criteria=list(_criteria(specification, results, ahead)),
-            matrix=list(_matrix(results, reasons, intended, exhibits)),
+            matrix=list(_matrix(results, reasons, intended, sections)),
             evidence=_evidence(results),
-            searches=[(one.search, plot) for one in sources.histories if (plot := history_svg(one))],
+            searches=[(search, plot) for search, plot in plots if plot],
             explanations=[(one, explanation_svg(one)) for one in sources.explanations],
         )
     )
@@ -121,9 +126,19 @@ def _environment() -> Environment:
     return environment
 
 
+def _undecided(results: Results) -> Counter[str]:
+    """For each requirement, the runs that went to their end and left it open."""
+    counts = Counter[str]()
+    for trace in results.traces:
+        if trace.complete or not trace.error:
+            counts.update(name for name, one in trace.requirements.items() if one.verdict == "inconclusive")
+    return counts
+
+
 def _quoting(text: str) -> Markup:
     """What stands in backticks is code."""
-    if len(parts := text.split("`")) % 2 == 0:
+    parts = text.split("`")
+    if len(parts) % 2 == 0:  # a backtick has no partner
         return Markup.escape(text)
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
@@ -135,7 +150,7 @@ def _short(trace: TraceResult) -> str:
     return trace.path
 
 
-def _exhibits(specification: Specification, results: Results, sources: Sources) -> Iterator[_Exhibit]:
+def _failure_sections(specification: Specification, results: Results, sources: Sources) -> Iterator[_FailureSection]:
     kinds = dict(enumerate(failure_kinds(results.traces)[:_LISTED], 1))
     commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}
     by_trace: dict[str, list[int]] = defaultdict(list)  # a long recording is read only once more
@@ -153,18 +168,17 @@ def _exhibits(specification: Specification, results: Results, sources: Sources) 
             records = sources.records(TraceResult(path=case.trace))
             shrunk = case, playbacks(specification, records, [(kind.requirement, case.failure)])[0]
         command = reproducing(results, kind.cases[0][0], sources.project, sources.out)
-        yield _Exhibit(number, kind, command, number in played, played.get(number), shrunk)
+        yield _FailureSection(number, kind, command, number in played, played.get(number), shrunk)
 
 
 def _criteria(
     specification: Specification, results: Results, ahead: Mapping[str, int]
 ) -> Iterator[tuple[str, str, list[HeatMap], int]]:
     """Each with its title, its heat maps, and the number of crossings that have none."""
-    coverage, in_run = results.coverage, hits_of(results.traces)
-    ahead = {
-        **ahead,
-        **{gap.name: gap.ahead for gap in coverage.uncovered},
-    }  # an older test's own list may be out of date
+    coverage = results.coverage
+    in_run = hits_of(results.traces)
+    # An older test's own list of goals may be out of date.
+    ahead = {**ahead, **{gap.name: gap.ahead for gap in coverage.uncovered}}
     infeasible = {outcome.name for outcome in coverage.infeasible}
     for name in results.criteria:
         boxes = boxes_of(specification, name)
@@ -173,14 +187,17 @@ def _criteria(
 
 
 def _matrix(
-    results: Results, reasons: Mapping[str, str], intended: Mapping[str, Sequence[str]], exhibits: Sequence[_Exhibit]
+    results: Results,
+    reasons: Mapping[str, str],
+    intended: Mapping[str, Sequence[str]],
+    sections: Sequence[_FailureSection],
 ) -> Iterator[tuple[str, str, str, str, dict[int, int]]]:
     """The script builds rows from these: name, the verdicts' first letters, remarks, error, and failures by column."""
     columns = {name: at for at, name in enumerate(results.requirements)}
     failures: dict[str, dict[int, int]] = defaultdict(dict)
-    for exhibit in reversed(exhibits):
-        for trace, _ in exhibit.kind.cases:
-            failures[trace.path][columns[exhibit.kind.requirement]] = exhibit.number
+    for section in reversed(sections):
+        for trace, _ in section.kind.cases:
+            failures[trace.path][columns[section.kind.requirement]] = section.number
     for trace in results.traces:
         verdicts = "".join(
             trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in columns
@@ -196,9 +213,14 @@ def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:
     """From each tag, by way of its requirements, to the first trace with the requirement's verdict."""
     rows = []
     for name, standing in results.requirements.items():
-        showing = (
-            t for t in results.traces if name in t.requirements and t.requirements[name].verdict == standing.verdict
-        )
-        witness = next(showing, None) if standing.verdict != "untriggered" else None
+        witness = None if standing.verdict == "untriggered" else _first_with(results, name, standing.verdict)
         rows += [(tag, name, witness) for tag in standing.tags or ("",)]
+    # Requirements without a tag come last.
     return sorted(rows, key=lambda row: (not row[0], row[0]))
+
+
+def _first_with(results: Results, requirement: str, verdict: str) -> TraceResult | None:
+    for trace in results.traces:
+        if requirement in trace.requirements and trace.requirements[requirement].verdict == verdict:
+            return trace
+    return None

@@ -16,20 +16,24 @@ from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requ
 from situate.report.wording import counted
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
 
-_ARROWS = 40
-_LETTERS = 200
-_INSIDE, _OUTSIDE = "SUT", "Environment"
+_ARROWS = 40  # that are shown
+_LETTERS = 200  # of a label
+# The lifelines, where neither the trace nor the requirement names them.
+_INSIDE = "SUT"
+_OUTSIDE = "Environment"
 
 
 def observed_diagram(specification: Specification, name: str, excerpt: Excerpt) -> Diagram:
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
-    requirement, failure = specification.requirements.get(name), excerpt.failure  # a net's checks are no requirements
+    requirement = specification.requirements.get(name)  # a net's checks are no requirements
+    failure = excerpt.failure
     arrows = list(_arrows(specification, requirement, excerpt.messages, failure))
 
     def rank(number: int) -> tuple[bool, float]:
         return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
 
-    shown = [arrows[number] for number in sorted(sorted(range(len(arrows)), key=rank)[:_ARROWS])]
+    most_telling = sorted(range(len(arrows)), key=rank)[:_ARROWS]
+    shown = [arrows[number] for number in sorted(most_telling)]
     rows: list[Arrow | Note] = [*shown, *_moments(requirement, excerpt, failure)]
     rows.sort(key=lambda row: row.time or 0)
     if len(shown) < len(arrows):
@@ -39,13 +43,15 @@ def observed_diagram(specification: Specification, name: str, excerpt: Excerpt) 
 
 
 def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
+    """The notes that mark the trigger and the deadline."""
     if not isinstance(requirement, Scenario):
         yield Note("violated", tone="failed", time=failure.triggered)
         return
     yield Note("triggered", time=failure.triggered)
     if requirement.deadline is None:
         return
-    if (deadline := round(failure.triggered + requirement.deadline / 1e6, 6)) <= excerpt.end:
+    deadline = round(failure.triggered + requirement.deadline / 1e6, 6)
+    if deadline <= excerpt.end:
         steps = (step for step in _message_steps(requirement) if f"`{step.text}` did not come" in failure.reason)
         missing = tuple(dict.fromkeys(f"no {message_of(step)}" for step in steps))
         yield Note("deadline", missing, "failed" if "the deadline" in failure.reason else "plain", deadline)
@@ -68,7 +74,7 @@ def _arrows(
 ) -> Iterator[Arrow]:
     """One for each run of equal messages. Lifelines have the requirement's names, unless those would hide an object."""
     ends = [_ends(specification, message) for message in messages]
-    alone = len({inside for inside, _ in ends} - {None}) <= 1
+    alone = len({inside for inside, _ in ends} - {None}) <= 1  # only one object is under test
     written = _written_ends(specification, requirement)
     subject = next((inside for inside, _ in written.values()), _INSIDE)
     named = set(_names(requirement)) if requirement else {message.name for message in messages}
@@ -81,11 +87,14 @@ def _arrows(
 
     arrows = []
     for message, (inside, outside) in zip(messages, ends, strict=True):
-        inside = subject if inside is None or (alone and written) else inside
-        outside = outside or written.get(message.name, (None, _OUTSIDE))[1]
+        if inside is None or (alone and written):
+            inside = subject
+        if not outside:
+            outside = written[message.name][1] if message.name in written else _OUTSIDE
         sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
         label = f"{message.name}({', '.join(map(str, message.args.values()))})"
         arrows.append(Arrow(sender, receiver, svg.cut(label, _LETTERS), tone(message), message.t))
+    # Only faint arrows are merged. Each of the others gets a key that equals no other.
     for _, group in groupby(arrows, lambda arrow: replace(arrow, time=None) if arrow.tone == "faint" else object()):
         first, *repeats = group
         yield replace(first, label=f"{first.label} ×{len(repeats) + 1}") if repeats else first
@@ -93,13 +102,13 @@ def _arrows(
 
 def _written_ends(specification: Specification, requirement: Requirement | None) -> Mapping[str, tuple[str, str]]:
     """For each message of the requirement, its lifelines: that of the system under test, and the other."""
-    return {
-        step.name: (step.sender.name, step.receiver.name)
-        if _is_action(specification, step.name)
-        else (step.receiver.name, step.sender.name)
-        for step in _message_steps(requirement)
-        if not (step.sender.is_variable or step.receiver.is_variable)
-    }
+    ends = {}
+    for step in _message_steps(requirement):
+        if step.sender.is_variable or step.receiver.is_variable:
+            continue
+        sender, receiver = step.sender.name, step.receiver.name
+        ends[step.name] = (sender, receiver) if _is_action(specification, step.name) else (receiver, sender)
+    return ends
 
 
 def _ends(specification: Specification, message: Message) -> tuple[str | None, str | None]:

@@ -1,4 +1,4 @@
-"""Draws objects from above: a scene as it was placed, or a stretch of a trace that a page can replay."""
+"""Draws objects from above: a scene as it was placed, or an excerpt of a trace that a page can replay."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.verdict import Failure
 from situate.report import svg
-from situate.report.excerpt import SAME_TIME, Animation, Track
+from situate.report.excerpt import SAME_TIME, Animation, ObjectTrack
 from situate.semantics.footprint import Disc
 from situate.semantics.world import world_of
 
@@ -46,7 +46,8 @@ class _Bounds:
 
 def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]) -> Markup:
     """Objects that appear later are dashed, and so are the planned walks."""
-    still, starts = Animation(), {item.id: (item.x, item.y) for item in scene.objects}
+    still = Animation()
+    starts = {item.id: (item.x, item.y) for item in scene.objects}  # of each object's next walk
     still.add_frame(world_of(specification, scene), 0.0, starts)
     walks = []
     walkers = {number: event.object for number, event in enumerate(scene.events) if isinstance(event, Move)}
@@ -64,16 +65,17 @@ def replay_svg(animation: Animation, failure: Failure) -> Markup | None:
         return None
     marked = set(failure.binding.values())
     bounds = _Bounds.around(_corners(animation.tracks.values()))
-    if actors := [one for id, one in animation.tracks.items() if one.is_solid and (id in marked or one.is_subject)]:
+    actors = [one for id, one in animation.tracks.items() if one.is_solid and (id in marked or one.is_subject)]
+    if actors:
         near = _Bounds.around(_corners(actors))
         near = near.grown(max(near.extent / 10, _LEAST_METRES))
         bounds = near if bounds.extent > _CLOSE_UP * near.extent else bounds
-    ways = [[pose[:2] for _, pose in track.poses if pose] for track in animation.tracks.values()]
-    moving = [way for way in ways if len(way) > 1]
+    paths = [[pose[:2] for _, pose in track.poses if pose] for track in animation.tracks.values()]
+    moving = [path for path in paths if len(path) > 1]
     return _Plan(bounds, marked=marked).picture("The run from above", animation, failure.triggered, moving)
 
 
-def _corners(tracks: Iterable[Track]) -> Iterator[Point]:
+def _corners(tracks: Iterable[ObjectTrack]) -> Iterator[Point]:
     for track in tracks:
         shape = track.footprint
         for x, y, heading in (pose for _, pose in track.poses if pose):
@@ -96,64 +98,87 @@ class _Plan:
         title: str,
         animation: Animation,
         time: float,
-        ways: Sequence[Sequence[Point]],
+        paths: Sequence[Sequence[Point]],
         caption: Sequence[str] = (),
     ) -> Markup:
+        # What matters most is drawn last, and so lies on top.
         tracks = sorted(animation.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_subject))
+        parts = [self._object(id, track, time) for id, track in tracks if not track.is_solid]
+        parts += [
+            svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in animation.walls
+        ]
+        parts += [svg.line(*map(self._onto, path), stroke=svg.FAINT, dashed=True) for path in paths]
+        parts += [self._object(id, track, time) for id, track in tracks if track.is_solid]
+
         width, height = self._onto((self._bounds.east, self._bounds.south))
-        spare = (_SIZE - width) / 2 + _MARGIN
-        metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))
-        x, y, reach = 12 - spare, height + _MARGIN, metres * self._scale
+        spare = (_SIZE - width) / 2 + _MARGIN  # on each side, so that all plans are equally wide
+        x, y = 12 - spare, height + _MARGIN
+        parts += self._scale_bar(x, y)
         lines = [line for words in caption for line in svg.wrapped(words, width + 2 * spare - 24)]
+        parts += [svg.text(x, y + number * svg.LINE, line) for number, line in enumerate(lines, 1)]
+        caption_height = (len(lines) + 1) * svg.LINE if lines else 0
         return svg.picture(
-            title,
-            width + 2 * spare,
-            height + 2 * _MARGIN + 12 + (len(lines) + 1) * svg.LINE * bool(lines),
-            *(self._object(id, track, time) for id, track in tracks if not track.is_solid),
-            *(svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in animation.walls),
-            *(svg.line(*map(self._onto, way), stroke=svg.FAINT, dashed=True) for way in ways),
-            *(self._object(id, track, time) for id, track in tracks if track.is_solid),
-            svg.line((x, y - 4), (x, y), (x + reach, y), (x + reach, y - 4), stroke=svg.FAINT),
-            svg.text(x + reach + 6, y - 11, f"{metres:g} m", style=f"fill:{svg.DIM}"),
-            *(svg.text(x, y + (number + 1) * svg.LINE, line) for number, line in enumerate(lines)),
-            left=-spare,
-            top=-_MARGIN,
+            title, width + 2 * spare, height + 2 * _MARGIN + 12 + caption_height, *parts, left=-spare, top=-_MARGIN
         )
 
+    def _scale_bar(self, x: float, y: float) -> list[Markup]:
+        metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))
+        right = x + metres * self._scale
+        return [
+            svg.line((x, y - 4), (x, y), (right, y), (right, y - 4), stroke=svg.FAINT),
+            svg.text(right + 6, y - 11, f"{metres:g} m", style=f"fill:{svg.DIM}"),
+        ]
+
     def _onto(self, point: Point) -> Point:
+        """From the world's metres to the picture's pixels, where y points down."""
         east, south = point[0] - self._bounds.west, self._bounds.north - point[1]
         return round(east * self._scale, 1), round(south * self._scale, 1)
 
-    def _object(self, id: str, track: Track, time: float) -> Markup:
+    def _object(self, id: str, track: ObjectTrack, time: float) -> Markup:
         """`data-track` lists [time, x, y, angle] whenever the object moved, and [time] when it went away."""
-        is_marked = id in self._marked and track.is_solid
-        colour = svg.ACCENT if track.is_subject else svg.ALARM if is_marked else svg.FAINT
+        colour = self._colour(id, track)
         style = f"stroke:{colour};fill:{colour};fill-opacity:{0.35 if track.is_solid else 0.08}"
-        style += ";stroke-dasharray:4 3" * (id in self._dashed)
+        if id in self._dashed:
+            style += ";stroke-dasharray:4 3"
         keys = [[t, *self._onto(pose[:2]), round(-math.degrees(pose[2]))] if pose else [t] for t, pose in track.poses]
-        shown = next((key for key in reversed(keys) if key[0] <= time + SAME_TIME), [])
-        _, x, y, angle = shown if len(shown) > 1 else next(key for key in keys if len(key) > 1)
+        present_key = next((key for key in reversed(keys) if key[0] <= time + SAME_TIME), [])
+        is_present = len(present_key) > 1
+        # An absent object is drawn too, but hidden, since the replay may come to show it.
+        _, x, y, angle = present_key if is_present else next(key for key in keys if len(key) > 1)
         if isinstance(track.footprint, Disc):
             reach = half_width = max(track.footprint.radius * self._scale, 3.0)
             body = svg.element("circle", r=reach, style=style)
         else:
             points = [(px * self._scale, -py * self._scale) for px, py in track.footprint.points]
-            reach, half_width = (max(map(abs, values)) for values in zip(*points, strict=True))
+            reach = max(abs(px) for px, _ in points)
+            half_width = max(abs(py) for _, py in points)
             body = svg.element("polygon", points=svg.points(points), style=style)
         nose = svg.line((0, 0), (reach, 0), stroke=colour) if track.is_directed else ""
-        ink = colour if track.is_subject or is_marked else svg.DIM
-        turn = 0.0 if isinstance(track.footprint, Disc) else math.radians(angle)
-        sin, cos = abs(math.sin(turn)), abs(math.cos(turn))
-        across, up = reach * cos + half_width * sin, reach * sin + half_width * cos
-        # The subject is named from below and the others from above, as the two are often side by side.
-        label = svg.text(0, up if track.is_subject else -up - svg.LINE, id, "middle", f"font-size:11px;fill:{ink}")
-        if not track.is_solid:
-            label = svg.text(-across, -up - svg.LINE - 2, id, style=f"font-size:11px;fill:{ink}")
+        ink = svg.DIM if colour == svg.FAINT else colour
+        changes = len(keys) > 1 or keys[0][0] > 0
         return svg.element(
             "g",
             svg.element("g", body, nose, transform=f"rotate({angle})"),
-            label,
+            _label(id, track, reach, half_width, angle, ink),
             transform=f"translate({x} {y})",
-            data_track=json.dumps(keys, separators=(",", ":")) if len(keys) > 1 or keys[0][0] > 0 else None,
-            style="display:none" * (len(shown) <= 1),
+            data_track=json.dumps(keys, separators=(",", ":")) if changes else None,
+            style="" if is_present else "display:none",
         )
+
+    def _colour(self, id: str, track: ObjectTrack) -> str:
+        if track.is_subject:
+            return svg.ACCENT
+        return svg.ALARM if id in self._marked and track.is_solid else svg.FAINT
+
+
+def _label(id: str, track: ObjectTrack, reach: float, half_width: float, angle: float, ink: str) -> Markup:
+    """The object's name, just outside the upright box around its turned body."""
+    turn = 0.0 if isinstance(track.footprint, Disc) else math.radians(angle)
+    sin, cos = abs(math.sin(turn)), abs(math.cos(turn))
+    across = reach * cos + half_width * sin
+    up = reach * sin + half_width * cos
+    style = f"font-size:11px;fill:{ink}"
+    if not track.is_solid:
+        return svg.text(-across, -up - svg.LINE - 2, id, style=style)
+    # The subject is named from below and the others from above, as the two are often side by side.
+    return svg.text(0, up if track.is_subject else -up - svg.LINE, id, "middle", style)

@@ -23,8 +23,8 @@ from situate.report.value_plots import quantities_of, values_svg
 from situate.search.shrunk import Shrunk
 from situate.store.results import Results
 
-_LEAD_IN, _LEAD_OUT = 4.0, 1.5
-"""Seconds before the trigger, and after the time for an answer."""
+_LEAD_IN = 4.0  # seconds before the trigger
+_LEAD_OUT = 1.5  # seconds after the time for an answer
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,9 @@ def playbacks(
 
 
 def _playback(specification: Specification, name: str, excerpt: Excerpt) -> Playback:
-    requirement, failure = specification.requirements.get(name), excerpt.failure
-    has_talk = excerpt.messages or isinstance(requirement, Scenario)
+    requirement = specification.requirements.get(name)
+    failure = excerpt.failure
+    has_messages = excerpt.messages or isinstance(requirement, Scenario)  # for a scenario, their absence tells too
     return Playback(
         start=excerpt.start,
         end=excerpt.end,
@@ -65,7 +66,7 @@ def _playback(specification: Specification, name: str, excerpt: Excerpt) -> Play
         plan=replay_svg(excerpt.animation, failure),
         readings=values_svg(excerpt, quantities_of(requirement, failure)),
         expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
-        messages=sequence_svg(observed_diagram(specification, name, excerpt)) if has_talk else None,
+        messages=sequence_svg(observed_diagram(specification, name, excerpt)) if has_messages else None,
     )
 
 
@@ -100,5 +101,6 @@ def reproducing(results: Results, trace: TraceResult, project: str, out: str) ->
     number = Path(trace.path).parent.name
     repeats = math.ceil(int(number) / samples) if number.isdecimal() else 1
     for option, count in ("--samples", samples), ("--repeats", repeats):
-        words += [option, str(count)] if count > 1 else []
+        if count > 1:
+            words += [option, str(count)]
     return shlex.join(words)

@@ -7,8 +7,12 @@ from situate.search.explanation import LABELS, Explanation, RankedFactor
 from situate.search.table import SearchHistory
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8893a2", "#7f5fc4")
-_WIDTH, _HEIGHT, _MARGIN = 420, 200, 12
-_FACTORS, _BAR, _CELL, _ROW, _NAME = 8, 160, 84, 22, 44
+_MARGIN = 12
+_WIDTH, _HEIGHT = 420, 200  # of a history's axes
+_FACTORS = 8  # of each group
+_BAR = 160  # the length of a score of 1
+_CELL, _ROW = 84, 22  # the width and height for one mean outcome
+_NAME = 44  # letters
 
 
 def history_svg(history: SearchHistory) -> Markup | None:
@@ -19,13 +23,13 @@ def history_svg(history: SearchHistory) -> Markup | None:
     values = [value for _, curve in curves for _, value in curve]
     low, high = min(values), max(values)
     last = max(history.simulations, 1, *(curve[-1][0] for _, curve in curves))
-    left, top = _MARGIN + max(svg.text_width(f"{value:.4g} ") for value in (low, high)), _MARGIN + 1.5 * svg.LINE
+    left = _MARGIN + max(svg.text_width(f"{value:.4g} ") for value in (low, high))
+    top = _MARGIN + 1.5 * svg.LINE
     right, bottom = left + _WIDTH, top + _HEIGHT
 
     def point(simulations: int, value: float) -> tuple[float, float]:
-        return left + _WIDTH * simulations / last, bottom - _HEIGHT * (
-            (value - low) / (high - low) if high > low else 1
-        )
+        share = (value - low) / (high - low) if high > low else 1
+        return left + _WIDTH * simulations / last, bottom - _HEIGHT * share
 
     parts = [
         svg.text(_MARGIN, _MARGIN, history.measure),
@@ -37,7 +41,9 @@ def history_svg(history: SearchHistory) -> Markup | None:
     ]
     for index, ((label, curve), colour) in enumerate(zip(curves, _COLOURS, strict=False)):
         ends = [*(simulations for simulations, _ in curve[1:]), last]
-        steps = [point(at, value) for (start, value), end in zip(curve, ends, strict=True) for at in (start, end)]
+        steps = []
+        for (start, value), end in zip(curve, ends, strict=True):
+            steps += [point(start, value), point(end, value)]
         y = top + index * svg.LINE
         parts += [svg.element("g", svg.line(*steps, stroke=colour), style="stroke-width:2")]
         parts += [svg.box(right + _MARGIN, y + 3, 10, 10, colour, colour), svg.text(right + 28, y, _cut(label))]
@@ -52,13 +58,18 @@ def explanation_svg(explanation: Explanation) -> Markup:
     factors = [factor for group in groups.values() for factor in group]
     means = [mean for factor in factors for mean in factor.outcomes.values() if mean is not None] or [0.0]
     best, worst = (max(means), min(means)) if explanation.lowest else (min(means), max(means))
+    # The columns: names, then bars from this x, then the mean outcomes from that one.
     bars = 2 * _MARGIN + max(map(svg.text_width, (*groups, *map(_name, factors))))
-    cells, y = bars + _BAR + 48, float(_MARGIN)
+    cells = bars + _BAR + 48
+    y = float(_MARGIN)
     title = f"What goes with a {'low' if explanation.lowest else 'high'} {_cut(explanation.outcome)}"
     parts = [svg.text(_MARGIN, y, title, style="font-weight:bold")]
-    for heading, group in (item for item in groups.items() if item[1]):
+    for heading, group in groups.items():
+        if not group:
+            continue
         y += 1.5 * _ROW
-        faint, top = f"fill:{svg.DIM}", y + _ROW - 4
+        faint = f"fill:{svg.DIM}"
+        top = y + _ROW - 4
         parts += [svg.text(_MARGIN, y, heading, style=faint), svg.text(bars, y, "score; dashed: chance", style=faint)]
         parts += [svg.text(cells + (at + 0.5) * _CELL, y, label, "middle", faint) for at, label in enumerate(LABELS)]
         for factor in group:
@@ -68,15 +79,22 @@ def explanation_svg(explanation: Explanation) -> Markup:
                 svg.text(_MARGIN, y, _name(factor)),
                 svg.box(bars, y + 2, _BAR * factor.score, 12, colour, colour),
             ]
-            parts += [svg.text(bars + _BAR + 6, y, f"{factor.score:.2f}")]
-            for at, label in enumerate(LABELS):
-                if tuple(factor.outcomes) == LABELS and (mean := factor.outcomes[label]) is not None:
-                    shade = svg.box(cells + at * _CELL, y - 2, _CELL - 2, _ROW - 2, svg.ALARM, "none")
-                    parts += [svg.element("g", shade, opacity=0.05 + 0.5 * (mean - best) / (worst - best or 1))]
-                    parts += [svg.text(cells + (at + 0.5) * _CELL, y, f"{mean:.3g}", "middle")]
+            parts.append(svg.text(bars + _BAR + 6, y, f"{factor.score:.2f}"))
+            if tuple(factor.outcomes) == LABELS:  # a column of texts has labels of its own
+                parts += _outcome_cells(factor, cells, y, best, worst)
         chance = bars + _BAR * explanation.chance
         parts += [svg.line((chance, top), (chance, y + _ROW - 4), dashed=True)]
     return svg.picture(title, cells + len(LABELS) * _CELL + _MARGIN, y + _ROW + _MARGIN, *parts)
+
+
+def _outcome_cells(factor: RankedFactor, left: float, y: float, best: float, worst: float) -> list[Markup]:
+    parts = []
+    for at, mean in enumerate(factor.outcomes.values()):
+        if mean is not None:
+            shade = svg.box(left + at * _CELL, y - 2, _CELL - 2, _ROW - 2, svg.ALARM, "none")
+            parts.append(svg.element("g", shade, opacity=0.05 + 0.5 * (mean - best) / (worst - best or 1)))
+            parts.append(svg.text(left + (at + 0.5) * _CELL, y, f"{mean:.3g}", "middle"))
+    return parts
 
 
 def _name(factor: RankedFactor) -> str:

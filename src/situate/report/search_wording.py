@@ -45,9 +45,8 @@ def case_lines(case: Shrunk) -> Iterator[str]:
 def explanation_sentences(explanation: Explanation) -> Iterator[str]:
     """In two steps: what may lead to the outcome, and what comes with it."""
     outcome = f"{'lower' if explanation.lowest else 'higher'} {explanation.outcome}"
-    causes, effects = (
-        [f for f in some if f.score > explanation.chance] for some in (explanation.factors, explanation.effects)
-    )
+    causes = [factor for factor in explanation.factors if factor.score > explanation.chance]
+    effects = [factor for factor in explanation.effects if factor.score > explanation.chance]
     for factor in causes[:3]:
         mean = factor.mean
         against = "" if mean is None else f": {mean:.3g} in the mean, against {explanation.mean:.3g} in all rows"
@@ -68,9 +67,16 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
 
 
 def _state(factor: RankedFactor) -> str:
-    span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in factor.span or ()))
-    labels = " to ".join(dict.fromkeys((factor.labels[0], factor.labels[-1])))
-    return f"{factor.column} is {labels}{span and f' ({span})'}"
+    """Such as "speed is large to very large (1.2 to 2)"."""
+    words = f"{factor.column} is {_from_to(factor.labels[0], factor.labels[-1])}"
+    if factor.span is None:
+        return words
+    low, high = factor.span
+    return f"{words} ({_from_to(f'{low:.4g}', f'{high:.4g}')})"
+
+
+def _from_to(first: str, last: str) -> str:
+    return first if first == last else f"{first} to {last}"
 
 
 def assessment_lines(assessment: Assessment) -> Iterator[str]:
@@ -85,7 +91,8 @@ def assessment_lines(assessment: Assessment) -> Iterator[str]:
             f" and the random one {level.random}."
         )
     for status, heading in _FATES.items():
-        if names := [fault.name for fault in assessment.details if fault.status == status]:
+        names = [fault.name for fault in assessment.details if fault.status == status]
+        if names:
             yield f"\n{heading}:"
             yield from (f"  {name}" for name in names)
 

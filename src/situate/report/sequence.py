@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from situate.model import scenario as s
+from situate.model import scenario as scenario
 from situate.model.expression import Expression, Fragment, Implies, Temporal
 from situate.model.wording import describe, describe_time
 
@@ -67,10 +67,10 @@ def flatten(rows: Iterable[Row]) -> Iterator[Row]:
             yield from flatten(inner for _, operand in row.operands for inner in operand)
 
 
-def requirement_diagram(requirement: s.Requirement, reason: str = "") -> Diagram:
+def requirement_diagram(requirement: scenario.Requirement, reason: str = "") -> Diagram:
     """The steps that a failure's `reason` quotes stand out."""
     title = f"{requirement.name}: {requirement.title}" if requirement.title else requirement.name
-    if isinstance(requirement, s.Property):
+    if isinstance(requirement, scenario.Property):
         scope = [_context("for", requirement.scope)] if requirement.scope else []
         return Diagram(title, (*scope, *_demands(requirement.formula, "failed" if reason else "plain")))
     rows: list[Row] = [_context("initial", requirement.initial)] if requirement.initial != Fragment() else []
@@ -91,42 +91,42 @@ def _demands(formula: Expression, tone: Tone) -> list[Note]:
     return [Note("property", (describe(formula),), tone)]
 
 
-def message_of(step: s.MessageStep) -> str:
+def message_of(step: scenario.MessageStep) -> str:
     """As it was written, without its lifelines."""
     return _LIFELINES.sub("", step.text)
 
 
-def _row(step: s.Step, reason: str) -> Row:
+def _row(step: scenario.Step, reason: str) -> Row:
     tone: Tone = "failed" if f"`{step.text}`" in reason else "plain"
     match step:
-        case s.MessageStep():
+        case scenario.MessageStep():
             return Arrow(step.sender.name, step.receiver.name, message_of(step), tone)
-        case s.Interim() | s.Final():
-            return _context("interim" if isinstance(step, s.Interim) else "final", step.fragment, tone)
-        case s.Let():
+        case scenario.Interim() | scenario.Final():
+            return _context("interim" if isinstance(step, scenario.Interim) else "final", step.fragment, tone)
+        case scenario.Let():
             return Note("let", (f"{step.name} = {describe(step.value)}",))
-        case s.Alt() | s.Par():
+        case scenario.Alt() | scenario.Par():
             operands = tuple((_guard(branch.guard), _rows(branch.steps, reason)) for branch in step.branches)
-            return Frame("alt" if isinstance(step, s.Alt) else "par", operands)
-        case s.Opt():
+            return Frame("alt" if isinstance(step, scenario.Alt) else "par", operands)
+        case scenario.Opt():
             return _frame("opt", _guard(step.guard), step.steps, reason)
-        case s.Neg():
+        case scenario.Neg():
             return _frame("neg", _time("for", step.duration), step.steps, reason)
-        case s.Hold() if step.until:
+        case scenario.Hold() if step.until:
             return _frame("hold", f"{describe(step.condition)} until", step.until, reason)
-        case s.Hold():
+        case scenario.Hold():
             return Note(f"hold {_time('for', step.duration)}".strip(), (describe(step.condition),), tone)
-        case s.Loop():
+        case scenario.Loop():
             return _frame("loop", " .. ".join(map(str, sorted({step.least, step.most}))), step.steps, reason)
-        case s.Consider():
+        case scenario.Consider():
             return _frame("consider", ", ".join(step.names), step.steps, reason)
 
 
-def _rows(steps: Sequence[s.Step], reason: str) -> tuple[Row, ...]:
+def _rows(steps: Sequence[scenario.Step], reason: str) -> tuple[Row, ...]:
     return tuple(_row(step, reason) for step in steps)
 
 
-def _frame(operator: str, guard: str, steps: Sequence[s.Step], reason: str) -> Frame:
+def _frame(operator: str, guard: str, steps: Sequence[scenario.Step], reason: str) -> Frame:
     return Frame(operator, ((guard.strip(), _rows(steps, reason)),))
 
 

@@ -1,7 +1,11 @@
-"""Lays a sequence diagram out as SVG."""
+"""Lays a sequence diagram out as SVG.
+
+The lifelines are spaced first, so that every label fits between its arrow's ends. Then the rows are drawn from the top
+down. Each moves `_y` on, and what surrounds it, such as a note's box, is added once its height is known.
+"""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from markupsafe import Markup
 
@@ -22,6 +26,7 @@ def sequence_svg(diagram: Diagram, *, titled: bool = False) -> Markup:
 
 
 def _depth(rows: Sequence[Row]) -> int:
+    """How deeply the frames are nested."""
     return max((1 + _depth(inner) for row in rows if isinstance(row, Frame) for _, inner in row.operands), default=0)
 
 
@@ -29,27 +34,34 @@ def _clock(time: float) -> str:
     return f"{round(time, 3):.15g} s"
 
 
+def _gaps(names: list[str], halves: list[float], arrows: list[Arrow], *, is_trace: bool) -> list[float]:
+    """From each lifeline to the next, and from the last to the edge. `halves` are half the widths of their heads."""
+    gaps = [max(left + right, _LEAST_GAP) for left, right in pairwise(halves)] + halves[-1:]
+    for arrow in arrows:
+        left, right = sorted((names.index(arrow.sender), names.index(arrow.receiver)))
+        # A trace has many long labels, which may overhang the lifelines to their right.
+        span = range(left, len(names) if is_trace else max(right, left + 1))
+        label = max(map(svg.text_width, svg.wrapped(arrow.label, _LABEL_WIDTH)), default=0)
+        lacking = max(label + 24 - sum(gaps[index] for index in span), 0)
+        for index in span:
+            gaps[index] += lacking / len(span)
+    return gaps
+
+
 class _Layout:
     def __init__(self, diagram: Diagram, titled: bool) -> None:
         self._diagram = diagram
-        names, rows = diagram.lifelines, list(flatten(diagram.rows))
+        names = diagram.lifelines
+        rows = list(flatten(diagram.rows))
         times = [row.time for row in rows if not isinstance(row, Frame) and row.time is not None]
         self._left = max((svg.text_width(_clock(time)) + _INSET for time in times), default=0)
         halves = [svg.text_width(name) / 2 + 14 for name in names]
-        gaps = [left + right for left, right in zip(halves, [*halves[1:], 0], strict=False)]
-        gaps[:-1] = (max(gap, _LEAST_GAP) for gap in gaps[:-1])
-        for arrow in (row for row in rows if isinstance(row, Arrow)):
-            left, right = sorted((names.index(arrow.sender), names.index(arrow.receiver)))
-            # A trace has many long labels, which may overhang the lifelines to their right.
-            span = range(left, len(names) if times else max(right, left + 1))
-            label = max(map(svg.text_width, svg.wrapped(arrow.label, _LABEL_WIDTH)), default=0)
-            lacking = max(label + 24 - sum(gaps[index] for index in span), 0)
-            for index in span:
-                gaps[index] += lacking / len(span)
+        gaps = _gaps(names, halves, [row for row in rows if isinstance(row, Arrow)], is_trace=bool(times))
+        first_half = halves[0] if halves else 0
         margin = _INSET * (_depth(diagram.rows) + 1)
-        needed = sum(halves[:1]) + sum(gaps) + 2 * margin
+        needed = first_half + sum(gaps) + 2 * margin
         self._width = max(self._left + needed, _LEAST_WIDTH + 2 * margin)
-        first = (self._left + self._width - needed) / 2 + margin + sum(halves[:1])
+        first = (self._left + self._width - needed) / 2 + margin + first_half
         self._x = dict(zip(names, accumulate(gaps, initial=first), strict=False))
         self._y = 6.0
         self._drawn: list[Markup] = []
@@ -59,7 +71,8 @@ class _Layout:
 
     def picture(self) -> Markup:
         top = self._y
-        self._y += 36 * bool(self._x)
+        if self._x:
+            self._y += 36  # for the lifelines' heads
         self._rows(self._diagram.rows, _INSET / 2)
         heads = []
         for name, x in self._x.items():
@@ -86,18 +99,23 @@ class _Layout:
     def _arrow(self, arrow: Arrow) -> float:
         """Gives the top of a line of text that is level with it."""
         start, end, ink = self._x[arrow.sender], self._x[arrow.receiver], _INKS[arrow.tone]
-        style = f"fill:{ink};{svg.HALO}" + f";{BOLD}" * (arrow.tone == "failed")
+        style = f"fill:{ink};{svg.HALO}"
+        if arrow.tone == "failed":
+            style += f";{BOLD}"
         self._write(min(start, end) + 12, svg.wrapped(arrow.label, _LABEL_WIDTH), style)
         y = self._y + 2
-        loop = [(start + 24, y), (start + 24, y + 10), (end, y + 10)]
-        corners = [(start, y), *(loop if start == end else [(end, y)])]
+        corners = [(start, y), (end, y)]
+        if start == end:
+            corners = [(start, y), (start + 24, y), (start + 24, y + 10), (end, y + 10)]
         self._drawn.append(svg.arrow(*corners, stroke=svg.FAINT if arrow.tone == "faint" else ink))
         self._y = corners[-1][1] + 2
         return y - LINE / 2
 
     def _note(self, note: Note, inset: float) -> float:
         """Gives the top of its first line."""
-        top, below, left = self._y, len(self._drawn), self._left + inset
+        top = self._y
+        left = self._left + inset
+        below = len(self._drawn)  # where the box goes, so that the text lies on top of it
         self._y += 3
         self._headed(note.heading, note.lines, inset, f"fill:{_INKS[note.tone]}")
         self._y += 3
@@ -107,12 +125,12 @@ class _Layout:
 
     def _frame(self, frame: Frame, inset: float) -> None:
         top, right = self._y, self._width - inset
+        separator = "else" if frame.operator == "alt" else "and"
         for index, (guard, rows) in enumerate(frame.operands):
             if index:
                 self._drawn.append(svg.line((inset, self._y), (right, self._y), stroke=svg.FAINT, dashed=True))
             self._y += 3
-            word = frame.operator if not index else "else" if frame.operator == "alt" else "and"
-            self._headed(word, [guard], inset, svg.HALO)
+            self._headed(separator if index else frame.operator, [guard], inset, svg.HALO)
             self._y += 5
             self._rows(rows, inset + _INSET)
         self._drawn.append(svg.box(inset, top, right - inset, self._y - top))

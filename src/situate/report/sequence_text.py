@@ -25,10 +25,12 @@ class Notation:
 
 
 def _coded(special: str, code: str) -> Callable[[str], str]:
+    """Writes each character that matches `special` by its number."""
     return lambda text: re.sub(special, lambda found: code.format(ord(found[0])), text)
 
 
 PLANTUML = Notation(
+    # Besides unusual characters: what opens a tag, starts a heading or a list, or is doubled for emphasis.
     escape=_coded(r"[^\w .,:;(){}?+<>=*/-]|<(?![ =])|^[=*.-]|(?<=([_.*/-]))\1", "<U+{:04X}>"),
     head="@startuml\ntitle {}",
     lifeline='participant "{name}" as {id}',
@@ -52,7 +54,7 @@ MERMAID = Notation(
 
 def sequence_text(diagram: Diagram, notation: Notation) -> str:
     ids = {name: f"p{index}" for index, name in enumerate(diagram.lifelines or ["SUT"])}
-    everyone = ",".join(dict.fromkeys(("p0", f"p{len(ids) - 1}")))
+    everyone = f"p0,p{len(ids) - 1}" if len(ids) > 1 else "p0"
     escape = notation.escape
 
     def broken(*lines: str) -> str:

@@ -11,13 +11,19 @@ from situate.model.shape import Point
 
 LINE = 16
 """The height of a line of text."""
+_LETTER_WIDTH = 7.3
+"""Pictures use a monospaced font, so that text can be measured without a browser."""
 
 NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 # A page sets the variables for its light and dark themes; a file on its own has the fallbacks.
-INK, PAPER, FAINT = "var(--ink,#1c2430)", "var(--paper,#fff)", "var(--faint,#8893a2)"
-DIM, TINT = "var(--dim,#596575)", "var(--tint,#eaf1fb)"
-ACCENT, ALARM = "var(--link,#1757b3)", "var(--bad,#b3261e)"
+INK = "var(--ink,#1c2430)"
+PAPER = "var(--paper,#fff)"
+FAINT = "var(--faint,#8893a2)"  # for lines
+DIM = "var(--dim,#596575)"  # for text
+TINT = "var(--tint,#eaf1fb)"
+ACCENT = "var(--link,#1757b3)"
+ALARM = "var(--bad,#b3261e)"
 BOLD = "font-weight:bold"
 HALO = f"paint-order:stroke;stroke:{PAPER};stroke-width:4"
 """Keeps text readable where it crosses a line."""
@@ -25,12 +31,14 @@ HALO = f"paint-order:stroke;stroke:{PAPER};stroke-width:4"
 
 def element(name: str, *content: str, style: str = "", **attributes: object) -> Markup:
     """`_` in an attribute's name stands for `-`. Content that is no Markup is escaped."""
-    pairs = {key.rstrip("_").replace("_", "-"): value for key, value in {**attributes, "style": style or None}.items()}
-    written = "".join(
-        f' {key}="{escape(round(value, 3) if isinstance(value, float) else value)}"'
-        for key, value in pairs.items()
-        if value is not None
-    )
+    if style:
+        attributes["style"] = style
+    written = ""
+    for key, value in attributes.items():
+        if isinstance(value, float):
+            value = round(value, 3)
+        if value is not None:
+            written += f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
     return Markup(NOT_IN_XML.sub("\ufffd", f"<{name}{written}>{Markup().join(content)}</{name}>"))
 
 
@@ -50,7 +58,7 @@ def picture(title: str, width: float, height: float, *content: str, left: float 
 
 
 def text_width(text: str) -> float:
-    return 7.3 * sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+    return _LETTER_WIDTH * sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", style: str = "") -> Markup:
@@ -67,11 +75,14 @@ def points(corners: Iterable[Point]) -> str:
 
 
 def line(*corners: Point, stroke: str = INK, dashed: bool = False) -> Markup:
-    style = f"fill:none;stroke:{stroke}{';stroke-dasharray:4 4' * dashed}"
+    style = f"fill:none;stroke:{stroke}"
+    if dashed:
+        style += ";stroke-dasharray:4 4"
     return element("polyline", points=points(corners), style=style)
 
 
 def arrow(*corners: Point, stroke: str = INK) -> Markup:
+    # As complex numbers, points can be turned by a product: the head's two strokes lean to either side of the shaft.
     start, end = complex(*corners[-2]), complex(*corners[-1])
     back = (start - end) / (abs(start - end) or 1) * 8
     left, right = end + back * complex(1, 0.5), end + back * complex(1, -0.5)
@@ -86,7 +97,6 @@ def cut(words: str, letters: int) -> str:
 def wrapped(words: str, width: float) -> list[str]:
     """Lines of about that width, in any script. Those after the first are indented, and a number keeps its unit."""
     letters = max(int(width * len(words) / (text_width(words) or 1)), 8)
-    lines = textwrap.wrap(
-        re.sub(r"(?<=\d) ", "\0", words), letters, subsequent_indent="\xa0\xa0", break_on_hyphens=False
-    )
+    glued = re.sub(r"(?<=\d) ", "\0", words)  # textwrap does not break at this stand-in for the space
+    lines = textwrap.wrap(glued, letters, subsequent_indent="\xa0\xa0", break_on_hyphens=False)
     return [one.replace("\0", " ") for one in lines]

@@ -1,4 +1,4 @@
-"""Plots the numbers that a requirement reads, over the stretch in which it failed."""
+"""Plots the numbers that a requirement reads, over the excerpt in which it failed."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,8 @@ from situate.report.excerpt import Curve, Excerpt
 from situate.semantics.paths import Guard, all_steps, assert_paths, trigger_paths
 
 _QUANTITIES = 3
-_LEFT, _WIDTH, _RIGHT, _HEIGHT = 56, 280, 72, 56
+_WIDTH, _HEIGHT = 280, 56  # of one plot
+_LEFT, _RIGHT = 56, 72  # the room beside it, for its scale and its limits
 
 Limits = dict[float, str]
 """The values with which a quantity is compared, each as it was written."""
@@ -26,10 +27,8 @@ Limits = dict[float, str]
 def quantities_of(requirement: Requirement | None, failure: Failure) -> dict[Expression, Limits]:
     """A few of the attributes and measures that it compares, of the failure's objects: first those in its reason."""
     found: dict[Expression, Limits] = {}
-    for node in (node for condition in (_conditions(requirement) if requirement else ()) for node in e.walk(condition)):
-        if not isinstance(node, e.Compare):
-            continue
-        for side, other in (node.left, node.right), (node.right, node.left):
+    for comparison in _comparisons(requirement):
+        for side, other in (comparison.left, comparison.right), (comparison.right, comparison.left):
             if isinstance(other, e.Constant) and isinstance(other.value, bool | str):
                 continue
             quantity = side.operand if isinstance(side, e.Converted) else side
@@ -39,7 +38,14 @@ def quantities_of(requirement: Requirement | None, failure: Failure) -> dict[Exp
             if quantity in found and isinstance(other, e.Constant):
                 unit = unit_named(side.unit if isinstance(side, e.Converted) else "")
                 found[quantity][unit.from_si(float(other.value))] = describe(other)
-    return dict(sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)[:_QUANTITIES])
+    ranked = sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)
+    return dict(ranked[:_QUANTITIES])
+
+
+def _comparisons(requirement: Requirement | None) -> Iterator[e.Compare]:
+    if requirement is not None:
+        for condition in _conditions(requirement):
+            yield from (node for node in e.walk(condition) if isinstance(node, e.Compare))
 
 
 def _conditions(requirement: Requirement) -> Iterator[Expression]:
@@ -57,7 +63,7 @@ def _conditions(requirement: Requirement) -> Iterator[Expression]:
 
 
 def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup | None:
-    """A plot for each quantity that had a value. `data-axis` has the x of the stretch's start and of its end."""
+    """A plot for each quantity that had a value. `data-axis` has the x of the excerpt's start and of its end."""
     curves = {one: curve for one, curve in excerpt.curves.items() if any(math.isfinite(value) for _, value in curve)}
     if not curves or excerpt.end <= excerpt.start:
         return None
@@ -65,16 +71,16 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
     def across(time: float) -> float:
         return _LEFT + _WIDTH * (time - excerpt.start) / (excerpt.end - excerpt.start)
 
-    parts, cursors, y = list[Markup](), list[Markup](), 4.0
+    parts: list[Markup] = []
+    cursors: list[Markup] = []  # which the page's slider moves
+    y = 4.0
     for quantity, curve in curves.items():
-        label = describe(e.rename(quantity, excerpt.failure.binding))
-        unit = e.MEASURES[quantity.name][1] if isinstance(quantity, e.Measure) else None
-        unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute) if isinstance(quantity, e.Read) else unit
-        parts.append(svg.text(_LEFT, y, svg.cut(label, 40) + f" in {unit}" * bool(unit)))
+        parts.append(svg.text(_LEFT, y, _title(quantity, excerpt.failure)))
         parts += _plot([(across(time), value) for time, value in curve], limits[quantity], y + svg.LINE + 6)
         cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + _HEIGHT + 10), stroke=svg.FAINT))
         y += svg.LINE + _HEIGHT + 18
-    dim, x = f"fill:{svg.DIM}", across(excerpt.failure.triggered)
+    dim = f"fill:{svg.DIM}"
+    x = across(excerpt.failure.triggered)
     parts += [
         svg.text(_LEFT, y - 8, f"{round(excerpt.start, 2):.15g} s", style=dim),
         svg.text(_LEFT + _WIDTH, y - 8, f"{round(excerpt.end, 2):.15g} s", "end", dim),
@@ -83,8 +89,20 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
     return svg.picture("The values that the requirement reads", _LEFT + _WIDTH + _RIGHT, y + 12, *parts)
 
 
+def _title(quantity: Expression, failure: Failure) -> str:
+    label = svg.cut(describe(e.rename(quantity, failure.binding)), 40)
+    unit = None
+    if isinstance(quantity, e.Measure):
+        unit = e.MEASURES[quantity.name][1]
+    elif isinstance(quantity, e.Read):
+        unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute)
+    return f"{label} in {unit}" if unit else label
+
+
 def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
-    values = [value for value in (*(value for _, value in curve), *limits) if math.isfinite(value)]
+    """`curve` has pixels for its times."""
+    values = [value for _, value in curve] + list(limits)
+    values = [value for value in values if math.isfinite(value)]
     low, high = min(values), max(values)
 
     def up(value: float) -> float:
@@ -96,14 +114,14 @@ def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
     labelled = -math.inf
     for value, words in sorted(limits.items(), reverse=True):
         yield svg.line((_LEFT, up(value)), (_LEFT + _WIDTH, up(value)), stroke=svg.ALARM, dashed=True)
-        if up(value) - labelled >= 11:
+        if up(value) - labelled >= 11:  # else it would overlap the label above
             labelled = up(value)
             yield svg.text(
                 _LEFT + _WIDTH + 4, labelled - 8, svg.cut(words, 10), style=f"fill:{svg.ALARM};font-size:11px"
             )
-    for is_known, steps in groupby(
-        pairwise([*curve, (_LEFT + _WIDTH, math.nan)]), lambda step: math.isfinite(step[0][1])
-    ):
+    # Each value holds until the next. The line breaks where there is none.
+    segments = pairwise([*curve, (_LEFT + _WIDTH, math.nan)])
+    for is_known, steps in groupby(segments, lambda step: math.isfinite(step[0][1])):
         if is_known:
             corners = [(x, up(value)) for (start, value), (end, _) in steps for x in (start, end)]
             yield svg.element("g", svg.line(*corners, stroke=svg.ACCENT), style="stroke-width:1.5")

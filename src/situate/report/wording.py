@@ -9,7 +9,7 @@ MAYBE_HINT = "If an event may stay away, write 'maybe' before it; in a kept test
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def unfinished(results: Results) -> list[TraceResult]:
@@ -40,16 +40,19 @@ def gaps(results: Results) -> dict[str, str]:
 
 def describe_failure(failure: Failure) -> str:
     binding = ", ".join(f"{variable} = {id}" for variable, id in failure.binding.items())
-    return f"at {failure.triggered:.15g} s{' with ' * bool(binding)}{binding}: {failure.reason}"
+    moment = f"at {failure.triggered:.15g} s"
+    return f"{moment} with {binding}: {failure.reason}" if binding else f"{moment}: {failure.reason}"
 
 
 def details(trace: TraceResult) -> list[str]:
     """A line for each thing that keeps a trace from passing, the gravest first, and one for its path."""
-    violations, doubts = list[str](), list[str]()
+    violations: list[str] = []
+    doubts: list[str] = []
     for name, judgement in trace.requirements.items():
         tagged = name + "".join(f" [{tag}]" for tag in judgement.tags)
         violations += [f"{tagged} is violated {describe_failure(failure)}" for failure in judgement.failures]
-        doubts += [f"{tagged} is inconclusive"] * (judgement.verdict == "inconclusive")
+        if judgement.verdict == "inconclusive":
+            doubts.append(f"{tagged} is inconclusive")
     if trace.error:
         doubts = [trace.error, *doubts] if trace.complete else [f"the run did not finish: {trace.error}"]
     departures = [f"the test did not run as written: {reason}" for reason in trace.departures]
