@@ -4,8 +4,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from situate.language.loader import specify
-from situate.language.parser import parse
+from situate.language.analysis import analyse
 from situate.ontology.loader import load_ontology
 
 VACUUM = Path(__file__).parent.parent / "scenarios" / "vacuum"
@@ -29,7 +28,7 @@ def metamodel(turtle):
 
 
 def specification(turtle, scn=""):
-    return specify(metamodel(turtle), parse(scn, "test.scn").parts)
+    return analyse(metamodel(turtle), {"test.scn": scn}).checked()
 
 
 def write_project(folder, turtle, scn="", toml=""):

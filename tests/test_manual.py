@@ -12,8 +12,8 @@ import typer
 import situate
 from situate.cli.app import app
 from situate.coverage.goal import GoalsFile
-from situate.language.loader import specify
-from situate.language.parser import parse, parse_file
+from situate.language.analysis import analyse
+from situate.language.parser import parse
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.ontology.loader import load_ontology
@@ -75,9 +75,9 @@ def test_the_examples_of_the_formats_are_read_as_what_they_show():
 
 @pytest.mark.parametrize("page", ["README.md", "docs/reference/language.md"])
 def test_the_scenario_examples_type_check_in_the_vacuums_world(page):
-    examples = parse("".join(text for language, text in blocks(page) if language == "scn"), page).parts
-    world = parse_file(VACUUM / "world.scn").parts
-    assert specify(load_ontology(VACUUM / "home.ttl").metamodel, [*world, *examples]).requirements
+    examples = "".join(text for language, text in blocks(page) if language == "scn")
+    texts = {"world.scn": (VACUUM / "world.scn").read_text(encoding="utf-8"), page: examples}
+    assert analyse(load_ontology(VACUUM / "home.ttl").metamodel, texts).checked().requirements
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from situate.language.loader import load_specification
+from situate.language.analysis import load_specification
 from situate.model import event as ev
 from situate.model.expression import Argument, Constant, IsA, Variable
 from situate.model.shape import Shape

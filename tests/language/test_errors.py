@@ -5,8 +5,8 @@ import re
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.language.loader import load_specification, specify
-from situate.language.parser import parse
+from situate.language.analysis import analyse_parsed, load_specification
+from situate.language.parser import Parsed, parse, parse_declarations
 from situate.ontology.loader import load_ontology
 from tests.projects import VACUUM, metamodel, specification
 
@@ -113,7 +113,7 @@ def test_every_faulty_declaration_is_reported_once():
     ids=["nested", "long", "doubling", "huge", "chained", "built on", "variables", "steps", "openings"],
 )
 def test_input_past_a_limit_is_refused(text, monkeypatch):
-    monkeypatch.setattr("situate.language.definitions.SIZE_LIMIT", 2000)
+    monkeypatch.setattr("situate.language.inlining.SIZE_LIMIT", 2000)
     with pytest.raises(InputError, match="limit"):
         specification(HOME, text)
 
@@ -150,7 +150,7 @@ def test_mangled_files_give_diagnostics_and_nothing_worse():
         row[at : at + rng.choice([0, 1, 1, 3])] = rng.choices(words, k=rng.choice([0, 1, 1, 2]))
         needed = [one for one in declarations if one is not declarations[index] and one.kind in BUILT_ON]
         try:
-            specify(home, [*needed, *parse("".join(row), "fuzz.scn").parts])
+            analyse_parsed(home, [Parsed(needed), parse_declarations("".join(row), "fuzz.scn")]).checked()
         except InputError as error:
             assert all(diagnostic.place.line for diagnostic in error.diagnostics)
             refused += 1

@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from situate.base.diagnostic import InputError
-from situate.language.loader import specify
+from situate.language.analysis import analyse
 from situate.ontology.loader import load_ontology
 from situate.ontology.xmi import XmiWriter
 from situate.ontology.xmi_input import read_xmi
@@ -89,7 +89,7 @@ def refusals(path, contents, read):
 
 
 def load_and_match(path):
-    world = World(specify(load_ontology(path).metamodel, []))
+    world = World(analyse(load_ontology(path).metamodel, {}).checked())
     for name in world.specification.metamodel.concrete("Thing"):
         world.appear(name, name, {})
     assert all(evaluate(world, one.condition) in (True, False) for one in world.specification.constraints.values())

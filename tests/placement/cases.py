@@ -6,8 +6,7 @@ from itertools import combinations
 import shapely
 from shapely import affinity
 
-from situate.language.loader import specify
-from situate.language.parser import parse
+from situate.language.analysis import analyse
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.metamodel import Class, Metamodel
 
@@ -35,7 +34,7 @@ PRELUDE += "relation inside(a: Thing, b: Thing) = contains(b, a)\nmessage ping()
 def case(items, more="", violates=()):
     """The specification, and the test whose objects are the items' variables. An object `robot` is its subject."""
     text = f"{PRELUDE}{more}\ntest T {{ {items} }}"
-    specification = specify(Metamodel(classes=CLASSES), parse(text, "case.scn").parts)
+    specification = analyse(Metamodel(classes=CLASSES), {"case.scn": text}).checked()
     written = specification.tests["T"]
     objects = tuple(ContextObject(variable.name, variable.type) for variable in written.fragment.variables)
     subject = "robot" if any(item.id == "robot" for item in objects) else None

@@ -58,10 +58,11 @@ def warning(place: Place | Path | str, message: str, hint: str = "") -> Diagnost
     return Diagnostic(message, place if isinstance(place, Place) else Place(str(place)), hint, "warning")
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name of which this one is most likely a misspelling."""
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name of which this one is most likely a misspelling. `likeness` is the least that counts, up to 1."""
     folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    return next((folded[close] for close in difflib.get_close_matches(name[:200].casefold(), folded, n=1)), None)
+    close = difflib.get_close_matches(name[:200].casefold(), folded, n=1, cutoff=likeness)
+    return folded[close[0]] if close else None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

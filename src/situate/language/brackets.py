@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from situate.language.parser import Syntax
+from situate.language.syntax import Syntax
 
 _WORDS = {"implication": "implies", "disjunction": "or", "conjunction": "and"}
 _NO_SYNTAX = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`\n]*`|#.*')

@@ -1,23 +1,20 @@
 """Type-checks what takes arguments: functions, relations and messages."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from situate.base.diagnostic import suggest
 from situate.base.units import unit_named
-from situate.language.definitions import check_size
-from situate.language.parser import Syntax
+from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, stored
-from situate.language.vocabulary import unknown
+from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
 from situate.model.expression import Argument, Expression
-from situate.model.metamodel import Parameter, Signal
-
-if TYPE_CHECKING:
-    from situate.language.conditions import Expressions, Scope
+from situate.model.metamodel import Metamodel, Parameter, Signal
+from situate.model.specification import Relation
 
 _FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
 """No relation takes their place in a call. The names of the other measures are free for a project's own relations."""
@@ -26,7 +23,22 @@ _FOOTPRINTS = {"gap": 2, "contains": 1}
 """How many of a measure's objects, from the first, are meant to have an extent."""
 
 
-def check_call(checker: Expressions, node: Syntax, scope: Scope) -> Typed:
+class OperandChecker(Protocol):
+    """What a call needs of `ExpressionChecker`, which in turn hands its calls to this module."""
+
+    vocabulary: Vocabulary
+    metamodel: Metamodel
+    relations: Definitions[Relation]
+    inliner: Inliner
+
+    def object(self, node: Syntax, scope: Scope) -> tuple[str, str]: ...
+
+    def expect(self, node: Syntax, scope: Scope, wanted: Type) -> Expression: ...
+
+    def alike(self, nodes: Sequence[Syntax], scope: Scope, numbers: bool = False) -> tuple[list[Expression], Type]: ...
+
+
+def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     name: Any = node.name
     given = node.parts[1:]
     own = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, *checker.relations.underway[-1:])
@@ -50,7 +62,7 @@ def check_call(checker: Expressions, node: Syntax, scope: Scope) -> Typed:
     return Typed(e.Arithmetic(name, tuple(operands)), result)
 
 
-def _measure(checker: Expressions, name: str, given: Sequence[Syntax], scope: Scope) -> Expression:
+def _measure(checker: OperandChecker, name: str, given: Sequence[Syntax], scope: Scope) -> Expression:
     objects = [checker.object(part, scope) for part in given]
     measure = e.Measure(name, tuple(one for one, _ in objects))
     _expect_shapes(checker, measure, given, objects)
@@ -58,7 +70,7 @@ def _measure(checker: Expressions, name: str, given: Sequence[Syntax], scope: Sc
 
 
 def _expect_shapes(
-    checker: Expressions, condition: Expression, given: Sequence[Syntax], objects: Sequence[tuple[str, str]]
+    checker: OperandChecker, condition: Expression, given: Sequence[Syntax], objects: Sequence[tuple[str, str]]
 ) -> None:
     measures = [part for part in e.walk(condition) if isinstance(part, e.Measure)]
     needed = {name for part in measures for name in part.objects[: _FOOTPRINTS.get(part.name, 0)]}
@@ -67,7 +79,7 @@ def _expect_shapes(
             checker.vocabulary.expect_shape(node, type)
 
 
-def _sees(checker: Expressions, given: Sequence[Syntax], scope: Scope) -> Expression:
+def _sees(checker: OperandChecker, given: Sequence[Syntax], scope: Scope) -> Expression:
     """`sees(a, b, range, field of view)`."""
     pair = tuple(checker.object(part, scope)[0] for part in given[:2])
     parts = [e.Compare("<=", e.Measure("distance", pair), checker.expect(given[2], scope, measured_in("m")))]
@@ -77,7 +89,7 @@ def _sees(checker: Expressions, given: Sequence[Syntax], scope: Scope) -> Expres
     return e.And((*parts, e.Measure("sees", pair)))
 
 
-def check_related(checker: Expressions, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
+def check_related(checker: OperandChecker, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
     name = checker.metamodel.property_named(node.name)
     predicates = [name for name, (_, unit) in e.MEASURES.items() if unit is None]
     if name in checker.relations.nodes and not (name in predicates and name in checker.relations.underway[-1:]):
@@ -92,20 +104,20 @@ def check_related(checker: Expressions, node: Syntax, given: Sequence[Syntax], s
         return _has_value(checker, node, given, scope)
     else:
         known = [*checker.relations.nodes, *checker.metamodel.references, *e.MEASURES, *_FIXED_FUNCTIONS]
-        raise unknown(node, "relation or function", known)
+        raise checker.vocabulary.unknown(node, "relation or function", known)
     _check_count(node, len(given), len(wanted))
     objects = [checker.object(part, scope) for part in given]
     for part, (_, type), union in zip(given, objects, wanted, strict=True):
         checker.vocabulary.expect_class(part, type, *union, role=f"'{name}' needs one of class")
     names = [name for name, _ in objects]
-    related = checker.meanings.related(name, names, dict(objects))
+    related = checker.inliner.related(name, names, dict(objects))
     check_size(related, node)
     _expect_shapes(checker, related, given, objects)
     check_individuals(related, node, scope, names)
     return related
 
 
-def _has_value(checker: Expressions, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
+def _has_value(checker: OperandChecker, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
     """`car colour red`: to its author, an enumeration of individuals is the range of an object property."""
     read, value = checker.vocabulary.read(*checker.object(given[0], scope), node), given[1]
     if not read.type.enumeration or value.kind not in ("name", "NAME"):
@@ -122,7 +134,7 @@ def check_individuals(filled_in: Expression, node: Syntax, scope: Scope, given: 
 
 
 def check_arguments(
-    checker: Expressions,
+    checker: OperandChecker,
     node: Syntax,
     signal: Signal,
     given: Sequence[Syntax],
@@ -139,7 +151,7 @@ def check_arguments(
     )
 
 
-def _argument(checker: Expressions, parameter: Parameter, node: Syntax, scope: Scope) -> Argument:
+def _argument(checker: OperandChecker, parameter: Parameter, node: Syntax, scope: Scope) -> Argument:
     if parameter.is_object:
         name, type = checker.object(node, scope)
         checker.vocabulary.expect_class(node, type, parameter.type, role=f"'{parameter.name}' is of class")
@@ -151,7 +163,7 @@ def _argument(checker: Expressions, parameter: Parameter, node: Syntax, scope: S
     return Argument(parameter.name, value=value)
 
 
-def value_in(checker: Expressions, node: Syntax, scope: Scope, wanted: Type, unit: str) -> Expression:
+def value_in(checker: OperandChecker, node: Syntax, scope: Scope, wanted: Type, unit: str) -> Expression:
     """A value in the unit in which a trace holds it."""
     value = checker.expect(node, replace(scope, temporal=False), wanted)
     if unit_named(unit).is_si:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
 
@@ -12,33 +12,23 @@ from situate.base.diagnostic import suggest
 from situate.base.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 from situate.language.brackets import check_reach_of_always
 from situate.language.calls import check_arguments, check_call, check_related
-from situate.language.definitions import Definitions, Meanings, check_size
-from situate.language.parser import Syntax
+from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit, quantity
-from situate.language.vocabulary import Vocabulary, unknown
+from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
-from situate.model.expression import Expression, Fragment, Variable
+from situate.model.expression import Expression, Fragment
 from situate.model.specification import Relation
 from situate.model.trace import microseconds
 
 
-@dataclass(frozen=True)
-class Scope:
-    objects: Mapping[str, str] = field(default_factory=dict)  # their classes
-    values: Mapping[str, Typed] = field(default_factory=dict)
-    temporal: bool = False
-    messages: bool = False  # whether `occurs` has a meaning here
-
-    def with_variables(self, variables: Sequence[Variable]) -> Scope:
-        return replace(self, objects={**self.objects, **{variable.name: variable.type for variable in variables}})
-
-
-class Expressions(ABC):
+class ExpressionChecker(ABC):
     """Expressions hold fragments, and use relations and contexts: `fragments.Checker` adds those."""
 
     relations: Definitions[Relation]
     contexts: Definitions[Fragment]
-    meanings: Meanings
+    inliner: Inliner
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
@@ -93,7 +83,7 @@ class Expressions(ABC):
             return node.name, self.metamodel.individuals[node.name].type
         if node.name in scope.values:
             raise node.error(f"expected an object, but '{node.name}' is {scope.values[node.name].type}")
-        raise unknown(node, "variable", [*scope.objects, *self.metamodel.individuals])
+        raise self.vocabulary.unknown(node, "variable", [*scope.objects, *self.metamodel.individuals])
 
     def typed(self, node: Syntax, scope: Scope, wanted: Type | None = None) -> Typed:
         """`wanted` only serves the hints."""
@@ -143,7 +133,7 @@ class Expressions(ABC):
             case "is_a":
                 (name, type), wanted = self.object(parts[0], scope), self.vocabulary.class_at(parts[1])
                 self.vocabulary.expect_class(parts[0], type, wanted, role="no such object is of class")
-                return self.meanings.is_a(name, wanted)
+                return self.inliner.is_a(name, wanted)
             case "exists":
                 return e.Exists(self.fragment(parts[0], scope, nested=True))
             case "occurs":
@@ -187,7 +177,7 @@ class Expressions(ABC):
             raise node.error(f"expected {wanted or 'a value'}, but '{node.name}' is an object")
         if node.name in SIMPLE_UNITS and node.place.text[: node.place.column - 1].rstrip().endswith("/"):
             raise node.error(f"unknown name '{node.name}'", "write a unit without spaces: 1 m/s")
-        raise unknown(node, "name", [*scope.values, *scope.objects, *self.contexts.nodes])
+        raise self.vocabulary.unknown(node, "name", [*scope.values, *scope.objects, *self.contexts.nodes])
 
     def _is_object(self, node: Syntax, scope: Scope) -> bool:
         known = node.name in scope.objects or node.name in self.metamodel.individuals

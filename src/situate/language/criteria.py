@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 from situate.base.diagnostic import suggest
-from situate.language.conditions import Scope
 from situate.language.fragments import Checker
-from situate.language.parser import Syntax
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import Type, quantity, whole_number
 from situate.model import expression as e
 from situate.model.criterion import Combination, Criterion, Factor, Layout, Level

@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from situate.language.calls import check_arguments, value_in
-from situate.language.conditions import Scope
 from situate.language.fragments import Checker
-from situate.language.parser import Syntax
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import quantity, seconds
-from situate.language.vocabulary import unknown
 from situate.model import event as ev
 from situate.model.event import Event
 from situate.model.expression import Argument, Constant, conjuncts
@@ -114,7 +113,7 @@ def _link(checker: Checker, node: Syntax, scope: Scope) -> tuple[str, str, str]:
             f"'{relation.name}' is defined by a relation, so it has no links", "use 'move' or 'change'"
         )
     if name not in checker.metamodel.references:
-        raise unknown(relation, "object property", checker.metamodel.references)
+        raise checker.vocabulary.unknown(relation, "object property", checker.metamodel.references)
     reference = checker.metamodel.references[name]
     for end, union in (source, reference.domain), (target, reference.range):
         type = checker.object(end, scope)[1]

@@ -5,11 +5,12 @@ from itertools import combinations
 
 from situate.base.diagnostic import warning
 from situate.language.calls import check_individuals
-from situate.language.conditions import Expressions, Scope
-from situate.language.definitions import Definitions, Meanings, check_size
-from situate.language.parser import Syntax
+from situate.language.conditions import ExpressionChecker
+from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import quantity
-from situate.language.vocabulary import Vocabulary, unknown
+from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
@@ -18,12 +19,12 @@ VARIABLE_LIMIT = 1000
 """Of one fragment. The matcher tells each from every other."""
 
 
-class Checker(Expressions):
+class Checker(ExpressionChecker):
     def __init__(self, vocabulary: Vocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]) -> None:
         super().__init__(vocabulary)
         self.relations = Definitions(relations, self._relation)
         self.contexts = Definitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))
-        self.meanings = Meanings(vocabulary, self.relations)
+        self.inliner = Inliner(vocabulary, self.relations)
 
     def fragment(self, node: Syntax, scope: Scope, *, nested: bool = False, events: bool = False) -> Fragment:
         """Braces, or a context's name. `nested` is for `exists` and `count`; `events` lets events pass unread."""
@@ -66,7 +67,7 @@ class Checker(Expressions):
         """A declaration, with the condition that a defined class adds."""
         type = self.vocabulary.class_at(node.parts[1])
         base = self.vocabulary.base_of(type)
-        return Variable(node.name, base), [] if base == type else [self.meanings.is_a(node.name, type)]
+        return Variable(node.name, base), [] if base == type else [self.inliner.is_a(node.name, type)]
 
     def pose(self, name: str, node: Syntax) -> list[Expression]:
         if len(node.parts) > 3:
@@ -100,7 +101,7 @@ class Checker(Expressions):
 
     def _include(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
         if node.name not in self.contexts.nodes:
-            raise unknown(node, "context", self.contexts.nodes)
+            raise self.vocabulary.unknown(node, "context", self.contexts.nodes)
         fragment = self.contexts[node.name]
         check_individuals(e.Exists(fragment), node, scope.with_variables(list(variables.values())), ())
         conditions: list[Expression] = []

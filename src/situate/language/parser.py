@@ -1,102 +1,45 @@
-"""Parses text with one of the grammars, into a tree whose parts know their places."""
+"""Parses a text with one of the grammars, and goes on at the next declaration after a syntax error.
 
-from __future__ import annotations
+A text is a row of declarations, and none needs another in order to be parsed. So after an error the text is cut in
+three: what stands before the faulty declaration is parsed on its own, the faulty one is skipped, and parsing starts
+anew behind it. A text without errors is read once, and each stretch of a faulty one a few times.
+"""
 
 import re
 import unicodedata
-from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import accumulate
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import final
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
-from situate.base.diagnostic import InputError, Place
+from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import read_text
-from situate.language.mistakes import syntax_error
+from situate.language.recovery import declared_names, next_declaration
+from situate.language.syntax import SourceText, Syntax
+from situate.language.syntax_errors import Fault, explain, keywords
 from situate.model.expression import NESTING_LIMIT
 
 SIZE_LIMIT = 5_000_000
 
+ERROR_LIMIT = 100
+"""Parsing and checking stop at this many errors, as each one's hint searches all names."""
 
 _OPEN_ENDED = re.compile(
     r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|then|else|until|since|always|eventually|next|historically|once|previous"
 )
 """The tokens after which a line goes on."""
 
-_NO_SEPARATOR = r"(?<=[-{(\[:;,=+*/<>]);|(?<=\band);|(?<=\bor);|;(?= [})\]*+]| (then|else|and|or|implies|until)\b)"
-"""In lines that were joined with `;`, those that stand where a line only went on."""
 
-
-@dataclass(frozen=True)
-class _Source:
-    file: str
-    text: str
-
-    def place(self, offset: int) -> Place:
-        line = bisect_right(self._starts, offset)
-        return Place(self.file, line, offset - self._starts[line - 1] + 1, self._lines[line - 1])
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
-
-
-@final
-@dataclass(frozen=True, slots=True, eq=False)
-class Syntax:
-    """A rule of the grammar with its parts, or a token. `kind` is the rule's or the token's name."""
-
-    kind: str
-    parts: tuple[Syntax, ...]
-    source: _Source
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        """As written, on one line and without comments."""
-        text = self.source.text[self.start : self.end]
-        if "\n" not in text:
-            return text
-        text = re.sub(r'("(?:[^"\\\n]|\\.)*"|`[^`\n]*`)|#.*', r"\1", text)
-        text = "; ".join(line.strip() for line in text.split("\n") if line.strip())
-        return re.sub(_NO_SEPARATOR, "", text)
-
-    @property
-    def name(self) -> str:
-        """The name that this is or starts with, without backticks."""
-        return self.parts[0].name if self.parts else self.text.strip("`")
-
-    @property
-    def string(self) -> str:
-        return re.sub(r'\\(["\\])', r"\1", self.text[1:-1])
-
-    @property
-    def place(self) -> Place:
-        return self.source.place(self.start)
-
-    def all(self, *kinds: str) -> list[Syntax]:
-        return [part for part in self.parts if part.kind in kinds]
-
-    def find(self, *kinds: str) -> Syntax | None:
-        return next((part for part in self.parts if part.kind in kinds), None)
-
-    def walk(self) -> Iterator[Syntax]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
-    def error(self, message: str, hint: str = "") -> InputError:
-        return InputError.at(self.place, message, hint)
+@dataclass
+class Parsed:
+    declarations: list[Syntax] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    skipped: list[Syntax] = field(default_factory=list)  # the names that faulty declarations seem to declare
 
 
 def parse_file(path: Path, grammar: str = "scenario") -> Syntax:
@@ -104,35 +47,106 @@ def parse_file(path: Path, grammar: str = "scenario") -> Syntax:
 
 
 def parse(text: str, file: str, grammar: str = "scenario") -> Syntax:
-    source = _Source(file, unicodedata.normalize("NFC", text))
+    """The tree of the whole text, or an InputError with all its syntax errors."""
+    parsed = parse_declarations(text, file, grammar)
+    if parsed.errors:
+        raise InputError(*parsed.errors)
+    return Syntax("start", tuple(parsed.declarations), SourceText(file, text), 0, len(text))
+
+
+def parse_declarations(text: str, file: str, grammar: str = "scenario") -> Parsed:
+    """As much as can be parsed. `file` only names the text in places."""
+    source = SourceText(file, unicodedata.normalize("NFC", text))
+    parser, parsed = _parser(grammar), Parsed()
+    start = 0
+    for _ in range(ERROR_LIMIT):
+        try:
+            _add_declarations(parsed, parser.parse(source.text[start:]), source, start)
+            break
+        except (UnexpectedCharacters, UnexpectedToken) as error:
+            fault = _fault(parser, source, start, error)
+        _add_declarations(parsed, parser.parse(source.text[start : fault.declaration]), source, start)
+        words = _declaration_keywords(grammar)
+        start = next_declaration(source.text, fault.declaration, fault.offset, words)
+        # After an earlier error, a lone `}` is most likely the end of a block that has lost its `{`.
+        is_echo = bool(parsed.errors) and fault.found == "}" and fault.offset == fault.declaration
+        if not is_echo:
+            parsed.errors.append(explain(parser, fault, resumed=start))
+        parsed.skipped += declared_names(source, fault.declaration, start, words)
+    return parsed
+
+
+def _add_declarations(parsed: Parsed, tree: Tree[Token], source: SourceText, shift: int) -> None:
+    """`tree` is of the text from `shift` on."""
+    for declaration in tree.children:
+        try:
+            parsed.declarations.append(_converted(declaration, source, shift, depth=1))
+        except InputError as error:
+            parsed.errors += error.diagnostics
+
+
+def _converted(node: Tree[Token] | Token, source: SourceText, shift: int, depth: int) -> Syntax:
+    if isinstance(node, Token):
+        return Syntax(node.type, (), source, shift + (node.start_pos or 0), shift + (node.end_pos or 0))
+    start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
+    if depth > NESTING_LIMIT:
+        raise InputError.at(source.place(shift + start), f"this is nested deeper than the limit of {NESTING_LIMIT}")
+    parts = tuple(_converted(child, source, shift, depth + 1) for child in node.children)
+    return Syntax(str(node.data), parts, source, shift + start, shift + end)
+
+
+def _fault(parser: Lark, source: SourceText, start: int, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
+    """Reads the text from `start` again, token by token, to learn what led up to the error."""
+    if isinstance(error, UnexpectedCharacters):
+        offset, found, accepted = start + (error.pos_in_stream or 0), error.char, set[str]()
+    elif error.token.type == "$END":
+        offset, found, accepted = len(source.text.rstrip()), "", error.accepts
+    else:
+        offset, found, accepted = start + (error.token.start_pos or 0), str(error.token), error.accepts
+
+    declaration, depth = start, 0
+    latest = deque[tuple[int, Token]](maxlen=2)
+    for at, token in _tokens(parser, source.text, start):
+        if at >= offset:
+            break
+        latest.append((at, token))
+        if token == "{":
+            depth += 1
+        elif token == "}":
+            depth -= 1
+        elif token.type == "_SEPARATOR" and not depth:
+            declaration = at + len(token)
+
+    # A misspelt keyword passes for a name at first, so the error may show only one or two tokens later.
+    suspects = []
+    for at, token in reversed(latest):
+        if token.type != "NAME":
+            break
+        suspects.append((str(token), _accepted_at(parser, source.text, declaration, at)))
+    return Fault(source, declaration, offset, found, accepted, suspects)
+
+
+def _tokens(parser: Lark, text: str, start: int) -> Iterator[tuple[int, Token]]:
+    """With their offsets, up to the first error."""
+    with suppress(UnexpectedInput):
+        for token in parser.parse_interactive(text[start:]).iter_parse():
+            yield start + (token.start_pos or 0), token
+
+
+def _accepted_at(parser: Lark, text: str, declaration: int, offset: int) -> set[str]:
+    """The terminals that could stand at this offset of a declaration."""
+    interactive = parser.parse_interactive(text[declaration:])
+    for token in interactive.iter_parse():  # it yields each token before it takes it
+        if declaration + (token.start_pos or 0) >= offset:
+            break
+    accepted: set[str] = interactive.accepts()  # type: ignore[no-untyped-call]
+    return accepted
+
+
+@cache
+def _declaration_keywords(grammar: str) -> tuple[str, ...]:
     parser = _parser(grammar)
-    try:
-        return _converted(parser.parse(source.text), source, 0)
-    except UnexpectedCharacters as error:
-        offset, found, accepted = error.pos_in_stream or 0, error.char, set[str]()
-    except UnexpectedToken as error:
-        offset, found, accepted = error.token.start_pos or 0, str(error.token), error.accepts
-        if error.token.type == "$END":
-            offset, found = len(source.text.rstrip()), ""
-    raise syntax_error(parser, source.text, source.place(offset), found, accepted)
-
-
-class _LineJoiner(PostLex):
-    """Drops the line ends after which, or inside which, a line plainly goes on."""
-
-    always_accept = ("NAME", "_SEPARATOR")
-
-    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        brackets, open_ended = ["{"], False
-        for token in stream:
-            if token.startswith("\n") and (open_ended or brackets[-1] != "{"):
-                continue
-            if token in ("(", "[", "{"):
-                brackets.append(str(token))
-            elif token in (")", "]", "}") and len(brackets) > 1:
-                brackets.pop()
-            open_ended = token.type != "NAME" and bool(_OPEN_ENDED.fullmatch(token))
-            yield token
+    return tuple(keywords(parser, _accepted_at(parser, "", 0, 0)))
 
 
 @cache
@@ -142,11 +156,19 @@ def _parser(grammar: str) -> Lark:
     )
 
 
-def _converted(node: Tree[Token] | Token, source: _Source, depth: int) -> Syntax:
-    if isinstance(node, Token):
-        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0)
-    start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
-    if depth > NESTING_LIMIT:
-        raise InputError.at(source.place(start), f"this is nested deeper than the limit of {NESTING_LIMIT}")
-    parts = tuple(_converted(child, source, depth + 1) for child in node.children)
-    return Syntax(str(node.data), parts, source, start, end)
+class _LineJoiner(PostLex):
+    """Drops the line ends after which, or inside which, a line plainly goes on."""
+
+    always_accept = ("NAME", "_SEPARATOR")
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        brackets, open_ended = ["{"], False  # the top level separates its items as braces do
+        for token in stream:
+            if token.startswith("\n") and (open_ended or brackets[-1] != "{"):
+                continue
+            if token in ("(", "[", "{"):
+                brackets.append(str(token))
+            elif token in (")", "]", "}") and len(brackets) > 1:
+                brackets.pop()
+            open_ended = token.type != "NAME" and bool(_OPEN_ENDED.fullmatch(token))
+            yield token

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from situate.base.diagnostic import Diagnostic, warning
-from situate.language.parser import Syntax
+from situate.base.diagnostic import Diagnostic, suggest, warning
+from situate.language.syntax import Syntax
 from situate.language.types import quantity
-from situate.language.vocabulary import unknown
 from situate.model.metamodel import ROOT, Metamodel
 from situate.model.shape import Shape, Span
 
@@ -23,7 +22,7 @@ def check_shape(node: Syntax) -> Shape:
     *modifier, word = node.all("NAME")[1:]
     form, corners, sizes = word.name, node.all("coordinates"), [_span(part) for part in node.all("span")]
     if form not in _FORMS:
-        raise unknown(word, "shape", _FORMS)
+        raise word.error(f"unknown shape '{form}'", suggest(form, _FORMS))
     if modifier and (modifier[0].name, form) != ("walled", "area"):
         raise modifier[0].error(
             f"there is no '{modifier[0].name} {form}'", "only an area can be walled: 'walled area(…)'"

@@ -5,12 +5,11 @@ from typing import Any
 
 from situate.base.diagnostic import nearest, warning
 from situate.language.calls import check_arguments
-from situate.language.conditions import Scope
 from situate.language.events import check_events
 from situate.language.fragments import Checker
-from situate.language.parser import Syntax
+from situate.language.scope import Scope
+from situate.language.syntax import Syntax
 from situate.language.types import Typed, seconds, stored, whole_number
-from situate.language.vocabulary import unknown
 from situate.model import scenario as s
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
 from situate.model.metamodel import Parameter
@@ -70,7 +69,7 @@ class _StepReader:
             if node.name not in self._checker.recalled or node.name in values:
                 if parameter.type == "string":
                     raise node.error(f"unknown name '{node.name}'", f'write "{node.name}" for that value, or _ for any')
-                raise unknown(node, "name", [*scope.values, "_"])
+                raise self._checker.vocabulary.unknown(node, "name", [*scope.values, "_"])
 
     def steps(self, node: Syntax, scope: Scope) -> tuple[tuple[Step, ...], Scope]:
         """The steps of a block, and the scope after them."""

@@ -7,7 +7,7 @@ from typing import Literal
 
 from situate.base.diagnostic import suggest
 from situate.base.units import SIMPLE_UNITS, Dimension, Unit, dimension_name, parse_unit, unit_named
-from situate.language.parser import Syntax
+from situate.language.syntax import Syntax
 from situate.model.expression import Converted, Expression
 
 _LARGEST = 1e15

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from situate.base.diagnostic import Diagnostic, suggest, warning
+from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.base.units import parse_unit, unit_named
-from situate.language.parser import Syntax
+from situate.language.symbols import SymbolTable
+from situate.language.syntax import Syntax
 from situate.language.types import Typed, checked_unit, measured_in, stored
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Read
 from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
@@ -13,15 +14,12 @@ from situate.model.shape import Shape
 _VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
 
 
-def unknown(node: Syntax, what: str, known: Iterable[str]) -> Exception:
-    return node.error(f"unknown {what} '{node.name}'", suggest(node.name, known))
-
-
 class Vocabulary:
     """The metamodel, with the units, shapes and signals that `.scn` files add to it."""
 
-    def __init__(self, metamodel: Metamodel) -> None:
+    def __init__(self, metamodel: Metamodel, symbols: SymbolTable) -> None:
         self.metamodel = metamodel
+        self.symbols = symbols
         self.signals: dict[str, Signal] = dict(metamodel.signals)
         self.units: dict[tuple[str, str], str] = {}
         self.shapes: Mapping[str, Shape] = {}
@@ -31,6 +29,15 @@ class Vocabulary:
         for attribute in metamodel.attributes:
             self._attributes.setdefault(attribute.name, []).append(attribute)
 
+    def unknown(self, node: Syntax, what: str, known: Iterable[str]) -> InputError:
+        """The error for a name that is none of the `known` ones: it names something else, or is misspelt."""
+        hint = suggest(node.name, known)
+        namesakes = self.symbols.named(node.name)
+        if namesakes:
+            declared = f"'{node.name}' is the {namesakes[0].kind} at {namesakes[0].place}"
+            hint = f"{declared}; {hint}" if hint else declared
+        return node.error(f"unknown {what} '{node.name}'", hint)
+
     def class_at(self, node: Syntax) -> str:
         name = self.metamodel.class_named(node.name)
         if name is None and node.name in self.metamodel.enumerations:
@@ -38,7 +45,7 @@ class Vocabulary:
             hint = f'compare an attribute with one of its values, such as "{example}"'
             raise node.error(f"'{node.name}' is an enumeration, and has no objects", hint)
         if name is None:
-            raise unknown(node, "class", [ROOT, *self.metamodel.classes])
+            raise self.unknown(node, "class", [ROOT, *self.metamodel.classes])
         return name
 
     def base_of(self, type: str) -> str:
@@ -59,7 +66,7 @@ class Vocabulary:
 
     def signal_at(self, node: Syntax) -> Signal:
         if node.name not in self.signals:
-            raise unknown(node, "message or action", self.signals)
+            raise self.unknown(node, "message or action", self.signals)
         return self.signals[node.name]
 
     def attribute_at(self, node: Syntax, type: str) -> Attribute:

@@ -49,7 +49,7 @@ def open_project(project: PathLike | Project) -> Project:
     """Reads and type-checks the project in a folder, or raises InputError. An open project is returned as it is."""
     if isinstance(project, Project):
         return project
-    from situate.language.loader import load_specification
+    from situate.language.analysis import load_specification
 
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from situate.base.diagnostic import suggest
-from situate.language.parser import Syntax
+from situate.language.syntax import Syntax
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, flattened
 from situate.protocol.terms import (
     INTEGER,

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from situate.base.diagnostic import InputError, suggest
-from situate.language.parser import Syntax, parse_file
+from situate.language.parser import parse_file
+from situate.language.syntax import Syntax
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
 from situate.protocol.expressions import NetScope, fill_rule, unique
 from situate.protocol.pnml import read_pnml

@@ -8,7 +8,7 @@ import pytest
 
 from situate.generate.solver.demand import Demand, Infeasible, Refusal, Solution, Unknown
 from situate.generate.solver.search import Solver
-from situate.language.loader import load_specification
+from situate.language.analysis import load_specification
 from situate.model.expression import Exists, Fragment, Not, Variable, is_spatial
 from situate.model.wording import describe
 from situate.ontology.loader import load_ontology

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from situate.base.diagnostic import InputError
 from situate.base.units import unit_named
-from situate.language.parser import Syntax
+from situate.language.syntax import Syntax
 from situate.language.vocabulary import Vocabulary
 from situate.model import expression as e
 from situate.model.expression import NESTING_LIMIT, Expression
@@ -77,7 +77,7 @@ def _unguarded(node: Expression) -> Expression:
     return e.all_of(kept) if isinstance(node, e.And) else node
 
 
-class Meanings:
+class Inliner:
     def __init__(self, vocabulary: Vocabulary, relations: Definitions[Relation]) -> None:
         self._vocabulary = vocabulary
         self._metamodel = metamodel = vocabulary.metamodel
