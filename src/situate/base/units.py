@@ -15,15 +15,18 @@ def combine(left: Dimension, right: Dimension, power: int = 1) -> Dimension:
     powers = dict(left)
     for base, exponent in right:
         powers[base] = powers.get(base, 0) + exponent * power
-    return tuple(sorted(item for item in powers.items() if item[1]))
+    return tuple(sorted((base, exponent) for base, exponent in powers.items() if exponent))
 
 
 def dimension_name(dimension: Dimension) -> str:
+    """In base units, such as `kg*m/s^2`."""
+
     def term(base: str, exponent: int) -> str:
         return base if exponent == 1 else f"{base}^{exponent}"
 
     above = "*".join(term(base, exponent) for base, exponent in dimension if exponent > 0)
-    return "/".join([above or "1", *(term(base, -exponent) for base, exponent in dimension if exponent < 0)])
+    below = [term(base, -exponent) for base, exponent in dimension if exponent < 0]
+    return "/".join([above or "1", *below])
 
 
 class Unit(Struct, frozen=True):
@@ -89,13 +92,13 @@ SIMPLE_UNITS = {
 def parse_unit(text: str) -> Unit | None:
     """The unit that `text` spells, such as `km/h` or `m/s^2`. The empty text is a plain number."""
     unit = Unit()
-    for term in re.findall(r"[*/]?[^*/]*", text)[:-1]:
-        match = re.fullmatch(r"([*/]?)([^^]+)(?:\^(\d))?", term)
-        if not match or match[2] not in SIMPLE_UNITS:
+    for term in re.findall(r"[*/]?[^*/]*", text)[:-1]:  # the last match is always the empty one at the end
+        match = re.fullmatch(r"(?P<operator>[*/]?)(?P<name>[^^]+)(?:\^(?P<power>\d))?", term)
+        if not match or match["name"] not in SIMPLE_UNITS:
             return None
-        simple, power = SIMPLE_UNITS[match[2]], int(match[3] or 1)
+        simple, power = SIMPLE_UNITS[match["name"]], int(match["power"] or 1)
         above, below = simple.numerator**power, simple.denominator**power
-        if match[1] == "/":
+        if match["operator"] == "/":
             above, below, power = below, above, -power
         unit = Unit(combine(unit.dimension, simple.dimension, power), unit.numerator * above, unit.denominator * below)
         if max(unit.numerator, unit.denominator) > 1e100:  # converting a number could overflow

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from situate.base.diagnostic import suggest
 from situate.base.units import unit_named
-from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, stored
@@ -28,7 +28,7 @@ class OperandChecker(Protocol):
 
     vocabulary: Vocabulary
     metamodel: Metamodel
-    relations: Definitions[Relation]
+    relations: LazyDefinitions[Relation]
     inliner: Inliner
 
     def object(self, node: Syntax, scope: Scope) -> tuple[str, str]: ...
@@ -41,16 +41,17 @@ class OperandChecker(Protocol):
 def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     name: Any = node.name
     given = node.parts[1:]
-    own = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, *checker.relations.underway[-1:])
-    if own or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
+    # Inside its own definition, a relation's name still means the measure that it replaces.
+    is_redefined = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, checker.relations.current)
+    if is_redefined or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
         return Typed(check_related(checker, node.parts[0], given, scope), BOOLEAN)
     if name == "sees" and len(given) in (3, 4):
         return Typed(_sees(checker, given, scope), BOOLEAN)
-    wanted = e.MEASURES[name][0] if name in e.MEASURES else max(len(given), 2) if name in ("min", "max") else 1
-    _check_count(node, len(given), wanted)
     if name in e.MEASURES:
-        measure, unit = _measure(checker, name, given, scope), e.MEASURES[name][1]
-        return Typed(measure, BOOLEAN if unit is None else measured_in(unit))
+        count, unit = e.MEASURES[name]
+        _check_count(node, len(given), count)
+        return Typed(_measure(checker, name, given, scope), BOOLEAN if unit is None else measured_in(unit))
+    _check_count(node, len(given), max(len(given), 2) if name in ("min", "max") else 1)
     if name == "present":
         return Typed(e.Present(checker.object(given[0], scope)[0]), BOOLEAN)
     if name == "has":
@@ -72,8 +73,11 @@ def _measure(checker: OperandChecker, name: str, given: Sequence[Syntax], scope:
 def _expect_shapes(
     checker: OperandChecker, condition: Expression, given: Sequence[Syntax], objects: Sequence[tuple[str, str]]
 ) -> None:
-    measures = [part for part in e.walk(condition) if isinstance(part, e.Measure)]
-    needed = {name for part in measures for name in part.objects[: _FOOTPRINTS.get(part.name, 0)]}
+    """Warns of an object whose footprint is read although its class has no shape."""
+    needed: set[str] = set()
+    for part in e.walk(condition):
+        if isinstance(part, e.Measure):
+            needed.update(part.objects[: _FOOTPRINTS.get(part.name, 0)])
     for node, (name, type) in zip(given, objects, strict=True):
         if name in needed:
             checker.vocabulary.expect_shape(node, type)
@@ -83,16 +87,17 @@ def _sees(checker: OperandChecker, given: Sequence[Syntax], scope: Scope) -> Exp
     """`sees(a, b, range, field of view)`."""
     pair = tuple(checker.object(part, scope)[0] for part in given[:2])
     parts = [e.Compare("<=", e.Measure("distance", pair), checker.expect(given[2], scope, measured_in("m")))]
-    for part in given[3:]:
+    if len(given) == 4:  # half of the field of view lies on either side
         twice = e.Arithmetic("*", (e.Constant(2), e.Arithmetic("abs", (e.Measure("bearing", pair),))))
-        parts.append(e.Compare("<=", twice, checker.expect(part, scope, measured_in("rad"))))
+        parts.append(e.Compare("<=", twice, checker.expect(given[3], scope, measured_in("rad"))))
     return e.And((*parts, e.Measure("sees", pair)))
 
 
 def check_related(checker: OperandChecker, node: Syntax, given: Sequence[Syntax], scope: Scope) -> Expression:
+    """`a name b` or `name(a, b)`. A project's relation goes before a reference, and that before a measure."""
     name = checker.metamodel.property_named(node.name)
     predicates = [name for name, (_, unit) in e.MEASURES.items() if unit is None]
-    if name in checker.relations.nodes and not (name in predicates and name in checker.relations.underway[-1:]):
+    if name in checker.relations.nodes and not (name in predicates and name == checker.relations.current):
         wanted: list[tuple[str, ...]] = [(parameter.type,) for parameter in checker.relations[name].parameters]
     elif name in checker.metamodel.references and name not in checker.relations.nodes:
         wanted = [checker.metamodel.references[name].domain, checker.metamodel.references[name].range]
@@ -122,12 +127,14 @@ def _has_value(checker: OperandChecker, node: Syntax, given: Sequence[Syntax], s
     read, value = checker.vocabulary.read(*checker.object(given[0], scope), node), given[1]
     if not read.type.enumeration or value.kind not in ("name", "NAME"):
         raise node.error(f"'{node.name}' is an attribute", f"compare it, as in {given[0].text}.{node.text} == …")
-    if value.name not in (values := checker.metamodel.enumerations[read.type.enumeration].values):
+    values = checker.metamodel.enumerations[read.type.enumeration].values
+    if value.name not in values:
         raise value.error(f"'{value.name}' is not {read.type}", suggest(value.name, values))
     return e.Compare("==", read.expression, e.Constant(value.name))
 
 
 def check_individuals(filled_in: Expression, node: Syntax, scope: Scope, given: Sequence[str]) -> None:
+    """A variable would capture an individual of its name in a definition that is filled in where it is in scope."""
     for name in e.free_objects(filled_in):
         if name in scope.objects and name not in given:
             raise node.error(f"this speaks of the individual '{name}', which a variable hides", "rename the variable")
@@ -177,4 +184,5 @@ def value_in(checker: OperandChecker, node: Syntax, scope: Scope, wanted: Type, 
 
 def _check_count(node: Syntax, given: int, wanted: int) -> None:
     if given != wanted:
-        raise node.error(f"'{node.name}' takes {wanted} argument{'s' * (wanted != 1)}, not {given}")
+        noun = "argument" if wanted == 1 else "arguments"
+        raise node.error(f"'{node.name}' takes {wanted} {noun}, not {given}")

@@ -12,7 +12,7 @@ from situate.base.diagnostic import suggest
 from situate.base.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 from situate.language.brackets import check_reach_of_always
 from situate.language.calls import check_arguments, check_call, check_related
-from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit, quantity
@@ -26,8 +26,8 @@ from situate.model.trace import microseconds
 class ExpressionChecker(ABC):
     """Expressions hold fragments, and use relations and contexts: `fragments.Checker` adds those."""
 
-    relations: Definitions[Relation]
-    contexts: Definitions[Fragment]
+    relations: LazyDefinitions[Relation]
+    contexts: LazyDefinitions[Fragment]
     inliner: Inliner
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -58,18 +58,19 @@ class ExpressionChecker(ABC):
         return e.Compare("==", truth, e.TRUE) if isinstance(truth, e.Read | e.Remembered | e.Choice) else truth
 
     def expect(self, node: Syntax, scope: Scope, wanted: Type) -> Expression:
+        """The expression, which has to be of this type."""
         typed = self.typed(node, scope, wanted)
         if not typed.type.fits(wanted):
-            bare = node.kind == "NUMBER" and not typed.type.dimension and wanted.dimension
-            hint = f"write its unit: {node.text} {dimension_name(bare)}" if bare else ""
+            hint = ""
+            if node.kind == "NUMBER" and wanted.dimension and not typed.type.dimension:
+                hint = f"write its unit: {node.text} {dimension_name(wanted.dimension)}"
             raise node.error(f"expected {wanted}, but '{node.text[:60]}' is {typed.type}", hint)
         if wanted.enumeration:
             values = self.metamodel.enumerations[wanted.enumeration].values
             if node.kind == "STRING" and node.string not in values:
                 raise node.error(f"{node.text} is not {wanted}", suggest(node.string, values))
-            if typed.type.enumeration and set(values).isdisjoint(
-                self.metamodel.enumerations[typed.type.enumeration].values
-            ):
+            given = typed.type.enumeration
+            if given and set(values).isdisjoint(self.metamodel.enumerations[given].values):
                 raise node.error(f"expected {wanted}, but '{node.text}' is {typed.type}")
         return typed.expression
 
@@ -91,10 +92,9 @@ class ExpressionChecker(ABC):
         match node.kind:
             case "NUMBER":
                 value, unit = number_and_unit(node)
-                type = measured_in(unit) if value or unit else Type("number", None)
-                return Typed(
-                    e.Constant(unit_named(unit).to_si(value), " ".join(node.text.split()) if unit else ""), type
-                )
+                type = measured_in(unit) if value or unit else Type("number", None)  # a bare 0 fits any unit
+                written = " ".join(node.text.split()) if unit else ""
+                return Typed(e.Constant(unit_named(unit).to_si(value), written), type)
             case "STRING":
                 return Typed(e.Constant(node.string), Type("string"))
             case "name":
@@ -119,6 +119,7 @@ class ExpressionChecker(ABC):
         return Typed(self._logic(node, scope), BOOLEAN)
 
     def _logic(self, node: Syntax, scope: Scope) -> Expression:
+        """The kinds of node that can only be conditions."""
         parts = node.parts
         match node.kind:
             case "TRUE" | "FALSE":
@@ -131,7 +132,8 @@ class ExpressionChecker(ABC):
             case "related":
                 return check_related(self, parts[1], parts[::2], scope)
             case "is_a":
-                (name, type), wanted = self.object(parts[0], scope), self.vocabulary.class_at(parts[1])
+                name, type = self.object(parts[0], scope)
+                wanted = self.vocabulary.class_at(parts[1])
                 self.vocabulary.expect_class(parts[0], type, wanted, role="no such object is of class")
                 return self.inliner.is_a(name, wanted)
             case "exists":
@@ -175,6 +177,7 @@ class ExpressionChecker(ABC):
             raise node.error(f"unknown name '{node.name}'", f'a value is written in quotes: "{node.name}"')
         if self._is_object(node, scope):
             raise node.error(f"expected {wanted or 'a value'}, but '{node.name}' is an object")
+        # `1 m / s` is read as a length that is divided by the name `s`.
         if node.name in SIMPLE_UNITS and node.place.text[: node.place.column - 1].rstrip().endswith("/"):
             raise node.error(f"unknown name '{node.name}'", "write a unit without spaces: 1 m/s")
         raise self.vocabulary.unknown(node, "name", [*scope.values, *scope.objects, *self.contexts.nodes])
@@ -202,11 +205,8 @@ class ExpressionChecker(ABC):
 
     def _compare(self, left: Syntax, right: Syntax, sign: Syntax, scope: Scope) -> Expression:
         ordered = sign.text not in ("==", "!=")
-        if (
-            not ordered
-            and all(side.kind == "name" for side in (left, right))
-            and any(self._is_object(side, scope) for side in (left, right))
-        ):
+        are_names = left.kind == right.kind == "name"
+        if not ordered and are_names and (self._is_object(left, scope) or self._is_object(right, scope)):
             same = e.Same((self.object(left, scope)[0], self.object(right, scope)[0]))
             return same if sign.text == "==" else e.Not(same)
         (one, other), _ = self.alike((left, right), scope, numbers=ordered)
@@ -216,26 +216,22 @@ class ExpressionChecker(ABC):
         if operator in "+-":
             operands, type = self.alike((left, right), scope, numbers=True)
             return Typed(e.Arithmetic(operator, tuple(operands)), type)
-        ((one,), first), ((other,), second) = (self.alike([side], scope, numbers=True) for side in (left, right))
+        (one,), first = self.alike([left], scope, numbers=True)
+        (other,), second = self.alike([right], scope, numbers=True)
         if operator == "/" and isinstance(other, e.Constant) and not other.value:
             raise right.error("this divides by zero")
         dimension = combine(first.dimension or (), second.dimension or (), 1 if operator == "*" else -1)
         return Typed(e.Arithmetic(operator, (one, other)), Type("number", dimension))
 
     def _temporal(self, node: Syntax, scope: Scope) -> Expression:
-        word = next(
-            part
-            for part in node.parts
-            if part.kind.isupper() and part.text.isalpha() and part.kind not in ("TRUE", "FALSE")
-        )
+        word = node.find("UNTIL", "SINCE") or node.parts[0]
         if not scope.temporal:
             hint = "temporal operators join the conditions of a property, also inside its `exists`"
             raise word.error(f"'{word.text}' has no meaning here", hint)
         bounds, interval = node.find("interval"), None
         if bounds:
-            low, high = interval = cast(
-                tuple[int, int], tuple(microseconds(quantity(part, "s", 0)) for part in bounds.parts)
-            )
+            low, high = (microseconds(quantity(part, "s", least=0)) for part in bounds.parts)
+            interval = low, high
             if word.kind in ("NEXT", "PREVIOUS"):
                 raise bounds.error(f"'{word.text}' takes no interval")
             if low > high:

@@ -33,12 +33,19 @@ def _layout(checker: Checker, node: Syntax, scope: Scope) -> Layout:
         levels = _levels(checker, node.parts[0], scope)
         return Factor(node.parts[0].text, _weighted(levels, node) if node.find("likelihood") else levels)
     written = node.parts[1:] if node.kind == "n_way" else node.parts
-    strength = whole_number(node.parts[0], 1) if node.kind == "n_way" else 1 if node.kind == "layout" else len(written)
+    match node.kind:
+        case "n_way":
+            strength = whole_number(node.parts[0], least=1)
+        case "crossing":  # a * b
+            strength = len(written)
+        case _:  # a + b
+            strength = 1
     if strength > len(written):
         raise node.error(f"there are no {strength} of {len(written)} factors")
     parts: dict[Layout, None] = {}
     for part in written:
-        if (layout := _layout(checker, part, scope)) in parts:
+        layout = _layout(checker, part, scope)
+        if layout in parts:
             raise part.error(f"'{part.text}' is listed twice")
         parts[layout] = None
     return Combination(strength, tuple(parts))
@@ -49,20 +56,11 @@ def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
         condition = checker.closed(node, scope)
         return Level("true", condition), Level("false", e.Not(condition))
     if node.kind == "read":
-        value, (name, type) = checker.typed(node, scope), checker.object(node.parts[0], scope)
-        attribute = checker.vocabulary.attribute_at(node.parts[1], type)
-        if value.type.enumeration:
-            values: dict[str, e.Value] = {v: v for v in checker.metamodel.enumerations[value.type.enumeration].values}
-        elif value.type.kind == "boolean":
-            values = {"true": True, "false": False}
-        elif not (values := {f"{one:.15g}": one for one in attribute.numbers}):
-            hint = f"cut it into bins, as in bins({node.text}, 0, 10, 20), or state a condition in braces"
-            raise node.error(f"'{node.text}' is {value.type}, and has no list of values", hint)
-        read = e.Read(name, attribute.name)
-        return tuple(Level(label, e.Compare("==", read, e.Constant(one))) for label, one in values.items())
+        return _listed_values(checker, node, scope)
     if node.name == "type" and len(node.parts) == 2:
         name, type = checker.object(node.parts[1], scope)
         classes = checker.metamodel.concrete(type) or (type,)
+        # Objects of just this class are no level where it has subclasses, unless all of those are defined ones.
         if any(one != type and not checker.metamodel.classes[one].definition for one in classes):
             classes = tuple(one for one in classes if one != type)
         return tuple(Level(one, e.IsA(name, one, exact=True)) for one in classes)
@@ -73,6 +71,25 @@ def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
     )
 
 
+def _listed_values(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
+    """A level for each value of an attribute that has a list of them."""
+    value = checker.typed(node, scope)
+    name, type = checker.object(node.parts[0], scope)
+    attribute = checker.vocabulary.attribute_at(node.parts[1], type)
+    values: dict[str, e.Value]  # by their labels
+    if value.type.enumeration:
+        values = {word: word for word in checker.metamodel.enumerations[value.type.enumeration].values}
+    elif value.type.kind == "boolean":
+        values = {"true": True, "false": False}
+    elif attribute.numbers:
+        values = {f"{number:.15g}": number for number in attribute.numbers}
+    else:
+        hint = f"cut it into bins, as in bins({node.text}, 0, 10, 20), or state a condition in braces"
+        raise node.error(f"'{node.text}' is {value.type}, and has no list of values", hint)
+    read = e.Read(name, attribute.name)
+    return tuple(Level(label, e.Compare("==", read, e.Constant(one))) for label, one in values.items())
+
+
 def _bins(checker: Checker, node: Syntax, edges: tuple[Syntax, ...], scope: Scope) -> tuple[Level, ...]:
     """Each bin holds its lower edge, and the last its upper edge too."""
     value = checker.typed(node, scope)
@@ -81,16 +98,15 @@ def _bins(checker: Checker, node: Syntax, edges: tuple[Syntax, ...], scope: Scop
     last = -float("inf")
     for edge in edges:
         bound = checker.expect(edge, scope, value.type)
-        if not isinstance(bound, e.Constant) or not last < (last := float(bound.value)):
+        if not isinstance(bound, e.Constant) or float(bound.value) <= last:
             raise edge.error("the edges of bins must be numbers that rise")
+        last = float(bound.value)
         bounds.append((edge, bound))
-    return tuple(
-        Level(
-            f"{start.text} .. {end.text}",
-            e.And((e.Compare(">=", number, low), e.Compare("<=" if end is edges[-1] else "<", number, high))),
-        )
-        for (start, low), (end, high) in pairwise(bounds)
-    )
+    levels = []
+    for (start, low), (end, high) in pairwise(bounds):
+        below = e.Compare("<=" if end is edges[-1] else "<", number, high)
+        levels.append(Level(f"{start.text} .. {end.text}", e.And((e.Compare(">=", number, low), below))))
+    return tuple(levels)
 
 
 def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:

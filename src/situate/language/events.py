@@ -33,7 +33,8 @@ def check_events(checker: Checker, node: Syntax, scope: Scope) -> tuple[Event, .
             elif checker.names_context(item, scope):
                 if item.name not in last_of:
                     last_of[item.name] = add(checker.contexts.nodes[item.name].parts[-1])
-                last = last if last_of[item.name] is None else last_of[item.name]
+                if last_of[item.name] is not None:
+                    last = last_of[item.name]
         return last
 
     add(node)
@@ -60,7 +61,7 @@ def _event(checker: Checker, node: Syntax, scope: Scope, previous: int | None) -
     after, when, effect = node.find("after"), node.find("when"), node.parts[-1]
     if after and previous is None:
         raise after.error("no event comes before this one", "give it a time with 'at'")
-    timing: dict[str, Any] = {
+    timing: dict[str, Any] = {  # the fields that all events share
         "at": seconds(node.find("at")) or 0.0,
         "after": previous if after else None,
         "when": when and checker.condition(when.parts[0], replace(scope, messages=True)),
@@ -70,20 +71,15 @@ def _event(checker: Checker, node: Syntax, scope: Scope, previous: int | None) -
     first = effect.parts[0]
     match effect.kind:
         case "appear" | "disappear":
-            return (ev.Appear if effect.kind == "appear" else ev.Disappear)(checker.object(first, scope)[0], **timing)
+            name = checker.object(first, scope)[0]
+            return ev.Appear(name, **timing) if effect.kind == "appear" else ev.Disappear(name, **timing)
         case "move":
-            name, goal, pace = checker.object(first, scope)[0], effect.parts[-1], effect.find("at")
-            until = (
-                checker.pose(name, goal) if goal.kind == "coordinates" else conjuncts(checker.condition(goal, scope))
-            )
-            speed = pace and quantity(pace.parts[0], "m/s")
-            if pace and not (speed or 0) > 0:
-                raise pace.error("the speed of a move must be more than 0")
-            return ev.Move(name, tuple(until), speed, **timing)
+            return _move(checker, effect, scope, timing)
         case "change":
             return _change(checker, first, effect.parts[1], scope, timing)
         case "link" | "unlink":
-            return (ev.Link if effect.kind == "link" else ev.Unlink)(*_link(checker, effect, scope), **timing)
+            link = _link(checker, effect, scope)
+            return ev.Link(*link, **timing) if effect.kind == "link" else ev.Unlink(*link, **timing)
         case "send":
             return ev.Send(first.name, _sent(checker, first, scope), **timing)
     _expect_message(checker, first)
@@ -92,8 +88,20 @@ def _event(checker: Checker, node: Syntax, scope: Scope, previous: int | None) -
     return ev.Delay(first.name, quantity(effect.parts[1], "s", least=0), seconds(effect.find("duration")), **timing)
 
 
+def _move(checker: Checker, node: Syntax, scope: Scope, timing: dict[str, Any]) -> Event:
+    name, goal, pace = checker.object(node.parts[0], scope)[0], node.parts[-1], node.find("at")
+    until = checker.pose(name, goal) if goal.kind == "coordinates" else conjuncts(checker.condition(goal, scope))
+    speed = None
+    if pace:
+        speed = quantity(pace.parts[0], "m/s")
+        if speed <= 0:
+            raise pace.error("the speed of a move must be more than 0")
+    return ev.Move(name, tuple(until), speed, **timing)
+
+
 def _change(checker: Checker, target: Syntax, node: Syntax, scope: Scope, timing: dict[str, Any]) -> Event:
-    (name, type), vocabulary = checker.object(target.parts[0], scope), checker.vocabulary
+    vocabulary = checker.vocabulary
+    name, type = checker.object(target.parts[0], scope)
     attribute = vocabulary.attribute_at(target.parts[1], type)
     value = value_in(checker, node, scope, checker.typed(target, scope).type, vocabulary.unit_at(target.parts[1], type))
     if not isinstance(value, Constant):

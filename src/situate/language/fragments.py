@@ -1,12 +1,12 @@
 """Type-checks fragments, and the relations and contexts that name them."""
 
-from collections.abc import Mapping
-from itertools import combinations
+from collections.abc import Iterable, Mapping
+from itertools import combinations, product
 
 from situate.base.diagnostic import warning
 from situate.language.calls import check_individuals
 from situate.language.conditions import ExpressionChecker
-from situate.language.inlining import Definitions, Inliner, check_size
+from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import quantity
@@ -20,10 +20,12 @@ VARIABLE_LIMIT = 1000
 
 
 class Checker(ExpressionChecker):
+    """What the checks of all declarations share."""
+
     def __init__(self, vocabulary: Vocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]) -> None:
         super().__init__(vocabulary)
-        self.relations = Definitions(relations, self._relation)
-        self.contexts = Definitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))
+        self.relations = LazyDefinitions(relations, self._relation)
+        self.contexts = LazyDefinitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))
         self.inliner = Inliner(vocabulary, self.relations)
 
     def fragment(self, node: Syntax, scope: Scope, *, nested: bool = False, events: bool = False) -> Fragment:
@@ -32,6 +34,7 @@ class Checker(ExpressionChecker):
         variables: dict[str, Variable] = {}
         conditions: list[Expression] = []
         included = dict.fromkeys(item for item in items if item is node or self.names_context(item, scope))
+        # Variables first, since a condition may use one that is declared behind it.
         for item in items:
             if item.kind == "declaration":
                 conditions += self._declare(item, scope, variables, nested)
@@ -56,10 +59,8 @@ class Checker(ExpressionChecker):
     def closed(self, node: Syntax, scope: Scope) -> Expression:
         """A fragment as one condition, whose new variables stand for some objects other than those in scope."""
         fragment = self.fragment(node, scope)
-        apart = self._apart(
-            [(new.name, old) for new in fragment.variables for old in scope.objects],
-            scope.with_variables(fragment.variables),
-        )
+        pairs = product([variable.name for variable in fragment.variables], scope.objects)
+        apart = self._apart(pairs, scope.with_variables(fragment.variables))
         conditions = (*apart, *fragment.conditions)
         return e.Exists(Fragment(fragment.variables, conditions)) if fragment.variables else e.all_of(conditions)
 
@@ -93,13 +94,12 @@ class Checker(ExpressionChecker):
         """What declaring a variable says of the object that has its name already."""
         if not self.metamodel.overlaps(type, variable.type):
             raise node.error(f"'{variable.name}' is of class {type} here, so it cannot be of class {variable.type}")
-        return [
-            e.Present(variable.name)
-            if self.metamodel.is_a(type, variable.type)
-            else e.IsA(variable.name, variable.type)
-        ]
+        if self.metamodel.is_a(type, variable.type):
+            return [e.Present(variable.name)]
+        return [e.IsA(variable.name, variable.type)]
 
     def _include(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
+        """The conditions of a named context. Its variables join `variables`, or stand for those of their names."""
         if node.name not in self.contexts.nodes:
             raise self.vocabulary.unknown(node, "context", self.contexts.nodes)
         fragment = self.contexts[node.name]
@@ -112,13 +112,14 @@ class Checker(ExpressionChecker):
                 conditions += self._again(node, variable, scope.objects[variable.name])
             else:
                 variables[variable.name] = variable
-        if nested:
+        if nested:  # the matcher keeps a quantifier's own variables apart, but not from the outer ones
             pairs = combinations([variable.name for variable in fragment.variables], 2)
             inner = scope.with_variables(list(variables.values()))
             conditions += self._apart([pair for pair in pairs if not set(pair) <= variables.keys()], inner)
         return [*conditions, *fragment.conditions]
 
-    def _apart(self, pairs: list[tuple[str, str]], scope: Scope) -> list[Expression]:
+    def _apart(self, pairs: Iterable[tuple[str, str]], scope: Scope) -> list[Expression]:
+        """That the two of each pair are different objects, where their classes do not see to that."""
         return [e.Not(e.Same((a, b))) for a, b in pairs if self.metamodel.overlaps(scope.objects[a], scope.objects[b])]
 
     def _relation(self, node: Syntax) -> Relation:
@@ -131,4 +132,5 @@ class Checker(ExpressionChecker):
         if replaced in self.metamodel.references and len(parameters) != 2:
             raise name.error(f"'{node.name}' is an object property of the ontology, so it takes two objects")
         condition = self.condition(body, Scope().with_variables(parameters))
-        return Relation(replaced, parameters, e.all_of([*(part for _, parts in declared for part in parts), condition]))
+        memberships = [part for _, parts in declared for part in parts]
+        return Relation(replaced, parameters, e.all_of([*memberships, condition]))

@@ -21,17 +21,23 @@ CHAIN_LIMIT = 20
 T = TypeVar("T")
 
 
-class Definitions(Generic[T]):
+class LazyDefinitions(Generic[T]):
     """Declarations that may use each other in any order. Each is checked once, when it is first needed."""
 
     def __init__(self, nodes: Mapping[str, Syntax], check: Callable[[Syntax], T]) -> None:
         self.nodes = nodes
-        self.underway: list[str] = []
+        self.underway: list[str] = []  # each is being checked, and has asked for the next
         self._check = check
         self._checked: dict[str, T | InputError] = {}
         self._heights = Counter[str]()  # of the longest chain of others that each builds on
 
+    @property
+    def current(self) -> str | None:
+        """The one that is being checked."""
+        return self.underway[-1] if self.underway else None
+
     def __getitem__(self, name: str) -> T:
+        """A faulty one raises the same error for each user, so that it is reported once."""
         if name in self.underway:
             circle = " -> ".join([*self.underway[self.underway.index(name) :], name])
             raise self.nodes[name].error(f"'{name}' is defined by itself: {circle}")
@@ -45,17 +51,20 @@ class Definitions(Generic[T]):
                 self._checked[name] = error
             finally:
                 self.underway.pop()
-        if isinstance(checked := self._checked[name], InputError):
+        checked = self._checked[name]
+        if isinstance(checked, InputError):
             raise checked
-        for user in self.underway[-1:]:
-            self._heights[user] = max(self._heights[user], self._heights[name] + 1)
+        if self.current is not None:
+            self._heights[self.current] = max(self._heights[self.current], self._heights[name] + 1)
         return checked
 
 
 def check_size(expression: Expression, node: Syntax) -> None:
+    """Goes level by level, so that it stops early in a tree that is huge only when its shared parts are spelt out."""
     size = 0
     for depth, level in enumerate(e.levels(expression), 1):
-        if (size := size + len(level)) > SIZE_LIMIT:
+        size += len(level)
+        if size > SIZE_LIMIT:
             raise node.error(f"with its relations filled in, this has more than the limit of {SIZE_LIMIT} parts")
         if depth > NESTING_LIMIT:
             raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
@@ -70,7 +79,7 @@ def _unguarded(node: Expression) -> Expression:
         return set.intersection(*map(needed, part.operands)) if isinstance(part, e.Or) else set()
 
     node = e.map_children(node, _unguarded)
-    implied = {has for part in e.children(node) for has in needed(part)}
+    implied = set[Expression]().union(*map(needed, e.children(node)))
     kept = tuple(part for part in e.children(node) if part not in implied)
     if isinstance(node, e.Exists | e.Count):
         return type(node)(e.Fragment(node.fragment.variables, kept))
@@ -78,21 +87,28 @@ def _unguarded(node: Expression) -> Expression:
 
 
 class Inliner:
-    def __init__(self, vocabulary: Vocabulary, relations: Definitions[Relation]) -> None:
+    """Writes definitions out where they are used, so that no later stage has to look one up."""
+
+    def __init__(self, vocabulary: Vocabulary, relations: LazyDefinitions[Relation]) -> None:
         self._vocabulary = vocabulary
         self._metamodel = metamodel = vocabulary.metamodel
         self._relations = relations
         # For each reference, the relations that imply it, and whether the other way round.
         self._implied_by: dict[str, dict[tuple[str, bool], None]] = {}
-        for relation in (name for name in relations.nodes if name in metamodel.references):
-            pending = [(relation, False)]
-            while pending:
-                name, mirrored = pending.pop()
-                if (relation, mirrored) not in self._implied_by.setdefault(name, {}):
-                    self._implied_by[name][relation, mirrored] = None
-                    reference = metamodel.references[name]
-                    pending += [(parent, mirrored) for parent in reference.parents]
-                    pending += [(inverse, not mirrored) for inverse in reference.inverses]
+        for relation in relations.nodes:
+            if relation in metamodel.references:
+                self._note_implications(relation)
+
+    def _note_implications(self, relation: str) -> None:
+        """A relation that replaces a reference implies that one's parents and inverses, as its links would."""
+        pending = [(relation, False)]
+        while pending:
+            name, mirrored = pending.pop()
+            if (relation, mirrored) not in self._implied_by.setdefault(name, {}):
+                self._implied_by[name][relation, mirrored] = None
+                reference = self._metamodel.references[name]
+                pending += [(parent, mirrored) for parent in reference.parents]
+                pending += [(inverse, not mirrored) for inverse in reference.inverses]
 
     def is_a(self, name: str, type: str) -> Expression:
         """Membership, by the object's class or by the class's definition."""
@@ -114,7 +130,10 @@ class Inliner:
             return e.any_of([*implied, e.Linked(name, (objects[0], objects[1]))])
         relation = self._relations[name]
         pairs = list(zip(relation.parameters, objects, strict=True))
-        guards = [e.IsA(one, of.type) for of, one in pairs if not self._metamodel.is_a(types.get(one, ROOT), of.type)]
+        guards = []  # the relation is false for an object that is not of its parameter's class
+        for parameter, one in pairs:
+            if not self._metamodel.is_a(types.get(one, ROOT), parameter.type):
+                guards.append(e.IsA(one, parameter.type))
         body = e.rename(relation.body, {parameter.name: one for parameter, one in pairs})
         return e.Related(name, tuple(objects), e.all_of([*guards, body]))
 

@@ -36,13 +36,14 @@ def check_shape(node: Syntax) -> Shape:
         case "box" | "area" | "doorway", [length, width], 0:
             return Shape("box" if form == "box" else "area", length, width, walled=walled, doorway=form == "doorway")
         case "polygon" | "area", [], count if count >= 3 and all(len(corner.parts) == 2 for corner in corners):
-            import shapely
+            import shapely  # slow to load, and few projects have outlines
 
             points = tuple((quantity(corner.parts[0], "m"), quantity(corner.parts[1], "m")) for corner in corners)
-            if not (outline := shapely.Polygon(points)).is_valid:
+            outline = shapely.Polygon(points)
+            if not outline.is_valid:
                 raise word.error("the outline crosses itself, or encloses nothing", "list the corners in their order")
             left, bottom, right, top = outline.bounds
-            length, width = (right - left,) * 2, (top - bottom,) * 2
+            length, width = (right - left, right - left), (top - bottom, top - bottom)
             return Shape("polygon" if form == "polygon" else "area", length, width, points, walled=walled)
     raise word.error(f"'{form}' does not take these sizes", f"write {_FORMS[form]}")
 
@@ -58,8 +59,10 @@ def inherit_shapes(
     metamodel: Metamodel, declared: Mapping[str, tuple[Shape, Syntax]], warnings: list[Diagnostic]
 ) -> dict[str, Shape]:
     """Each class has the shape of its nearest ancestor that declares one."""
-    shapes = {}
-    for name in sorted([ROOT, *metamodel.classes]) if declared else ():
+    shapes: dict[str, Shape] = {}
+    if not declared:  # which spares a large ontology the search for every class's ancestors
+        return shapes
+    for name in sorted([ROOT, *metamodel.classes]):
         above = sorted(declared.keys() & metamodel.ancestors(name))
         nearest = [one for one in above if not any(one != other and metamodel.is_a(other, one) for other in above)]
         if nearest:

@@ -19,33 +19,35 @@ from situate.semantics.paths import MAX_LENGTH, assert_paths, trigger_paths
 
 
 def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> Scenario:
-    for kind in "initial", "trigger", "assertion":
-        for second in node.all(kind)[1:]:
-            raise second.error(f"a scenario has only one '{kind.removesuffix('ion')}' part")
+    for kind, word in ("initial", "initial"), ("trigger", "trigger"), ("assertion", "assert"):
+        parts = node.all(kind)
+        if len(parts) > 1:
+            raise parts[1].error(f"a scenario has only one '{word}' part")
     initial, trigger, assertion = node.find("initial"), node.find("trigger"), node.find("assertion")
     if assertion is None:
         raise node.error(f"scenario '{node.name}' demands nothing", "add an 'assert { … }' part")
     fragment = checker.fragment(initial.parts[0], Scope(), events=True) if initial else Fragment()
     scope = Scope().with_variables(fragment.variables)
     events = check_events(checker, initial.parts[0], scope) if initial else ()
-    reader = _StepReader(checker)
-    cue, scope = reader.steps(trigger.parts[-1], scope) if trigger else ((), scope)
-    if trigger and not cue:
+    step_checker = _StepChecker(checker)
+    trigger_steps, scope = step_checker.steps(trigger.parts[-1], scope) if trigger else ((), scope)
+    if trigger and not trigger_steps:
         raise trigger.error("the trigger is empty", "leave it out to trigger whenever 'initial' becomes true")
-    lasting = trigger and trigger.find("while")
+    while_clause = trigger and trigger.find("while")
     scenario = Scenario(
         **heading,
         initial=fragment,
         events=events,
-        trigger=cue,
+        trigger=trigger_steps,
         trigger_within=_duration(trigger and trigger.find("within")),
-        trigger_while=lasting and checker.closed(lasting.parts[0], replace(scope, values={})),
-        assertion=reader.steps(assertion.parts[-1], scope)[0],
+        trigger_while=while_clause and checker.closed(while_clause.parts[0], replace(scope, values={})),
+        assertion=step_checker.steps(assertion.parts[-1], scope)[0],
         deadline=_duration(assertion.find("within")),
     )
     if not scenario.assertion:
         raise assertion.error("the assert part is empty, so it could never fail")
-    reader.check_captures()
+    step_checker.check_captures()
+    # Unfolding finds the faults that show only in whole paths, such as a trigger that could never complete.
     trigger_paths(scenario)
     assert_paths(scenario)
     return scenario
@@ -56,7 +58,7 @@ def _duration(clause: Syntax | None) -> int | None:
     return None if time is None else microseconds(time)
 
 
-class _StepReader:
+class _StepChecker:
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
         self._captures: list[tuple[Syntax, Parameter, Scope]] = []
@@ -88,8 +90,8 @@ class _StepReader:
                 return self._exchange(node, scope)
             case "interim" | "final":
                 fragment = self._checker.fragment(node.parts[0], scope)
-                step = (s.Interim if node.kind == "interim" else s.Final)(fragment=fragment, **written)
-                return step, scope.with_variables(fragment.variables)
+                kind = s.Interim if node.kind == "interim" else s.Final
+                return kind(fragment=fragment, **written), scope.with_variables(fragment.variables)
             case "let":
                 value = self._checker.typed(node.parts[1], scope)
                 scope = _remembering(scope, node.parts[0], Typed(Remembered(node.name), value.type))
@@ -103,7 +105,7 @@ class _StepReader:
             branches = tuple(self._branch(part, scope) for part in node.parts)
             if node.kind == "opt":
                 return s.Opt(steps=branches[0].steps, guard=branches[0].guard, **written)
-            return (s.Alt if node.kind == "alt" else s.Par)(branches=branches, **written)
+            return s.Alt(branches=branches, **written) if node.kind == "alt" else s.Par(branches=branches, **written)
         body, duration = node.find("steps", "exchange"), _duration(node.find("duration"))
         steps = self.steps(body, scope)[0] if body else ()
         if body and not steps and node.kind != "consider":
@@ -132,7 +134,9 @@ class _StepReader:
         )
 
     def _exchange(self, node: Syntax, scope: Scope) -> tuple[Step, Scope]:
-        checker, (sender, receiver, call) = self._checker, node.parts[:3]
+        """A message step. An argument declares an object, captures a value by a new name, or has to match."""
+        checker = self._checker
+        sender, receiver, call = node.parts[:3]
         signal, given = checker.vocabulary.signal_at(call), list(call.parts[1:])
         variables: list[Variable] = []
         conditions: list[Expression] = []
@@ -160,7 +164,7 @@ class _StepReader:
                 captures.append((parameter.name, part.name))
         arguments = check_arguments(checker, call, signal, given, scope, dict(captures))
         conditions += [checker.condition(where.parts[0], scope) for where in node.all("where")]
-        return s.MessageStep(
+        step = s.MessageStep(
             name=signal.name,
             sender=self._lifeline(sender, scope),
             receiver=self._lifeline(receiver, scope),
@@ -170,7 +174,8 @@ class _StepReader:
             where=all_of(conditions) if conditions else None,
             text=node.text,
             place=node.place,
-        ), scope
+        )
+        return step, scope
 
     def _lifeline(self, node: Syntax, scope: Scope) -> s.Lifeline:
         """`Robot` beside `robot` is a label, as in UML. `robto` is a slip, which would let any object do."""

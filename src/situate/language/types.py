@@ -77,11 +77,14 @@ def number_and_unit(node: Syntax) -> tuple[float, str]:
     text = "".join(part.text for part in node.parts or (node,))
     match = re.fullmatch(r"(-?)(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*(.*)", text)
     assert match, "the grammar lets nothing else through"
-    value = float(match[1] + match[2])
+    sign, digits, unit = match.groups()
+    value = float(sign + digits)
     if not abs(value) <= _LARGEST:
         raise node.error(f"the number is larger than the limit of {_LARGEST:g}")
-    checked_unit(node, match[3])
-    return int(value) if match[2].isdecimal() else value, match[3]
+    checked_unit(node, unit)
+    if digits.isdecimal():
+        return int(value), unit
+    return value, unit
 
 
 def quantity(node: Syntax, unit: str, least: float = -math.inf) -> float:

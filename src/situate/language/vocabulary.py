@@ -24,7 +24,7 @@ class Vocabulary:
         self.units: dict[tuple[str, str], str] = {}
         self.shapes: Mapping[str, Shape] = {}
         self.warnings: list[Diagnostic] = []
-        self._measured: set[str] = set()
+        self._measured: set[str] = set()  # the classes that `expect_shape` has seen: each is warned of once
         self._attributes: dict[str, list[Attribute]] = {}
         for attribute in metamodel.attributes:
             self._attributes.setdefault(attribute.name, []).append(attribute)
@@ -100,6 +100,7 @@ class Vocabulary:
         unit, *others = sorted(set(declared.values()))
         domain = self.attribute_at(node, type).domain
         holders = (below for below in self.metamodel.concrete(type) if self.metamodel.is_a(below, *domain))
+        # A class without a declared unit holds SI, so any other unit has to be declared for all that hold it.
         if others or not (unit_named(unit).is_si or all(self.metamodel.is_a(one, *declared) for one in holders)):
             hint = f"declare 'unit {type}.{node.name}' for all of them, or use a narrower class"
             raise node.error(f"the classes below {type} do not all hold '{node.name}' in {unit}", hint)
@@ -116,7 +117,8 @@ class Vocabulary:
         attribute = self.attribute_at(name, type)
         if attribute.type not in ("integer", "real") or attribute.enumeration:
             raise name.error(f"'{name.name}' is not a number, so it has no unit")
-        if (wanted := measured_in(BUILT_IN_ATTRIBUTES.get(name.name, unit))) != measured_in(unit):
+        wanted = measured_in(BUILT_IN_ATTRIBUTES.get(name.name, unit))
+        if wanted != measured_in(unit):
             raise written.error(f"'{name.name}' is {wanted}, which '{unit}' does not measure")
         for other, theirs in self.declared_units(type, attribute.name).items():
             if theirs != unit:
@@ -128,8 +130,10 @@ class Vocabulary:
             raise node.parts[0].error(f"'{node.name}' is declared in the ontology already")
         parameters: dict[str, Parameter] = {}
         for part in node.all("parameter"):
-            if parameters.setdefault(part.name, parameter := self._parameter(part)) is not parameter:
+            parameter = self._parameter(part)
+            if part.name in parameters:
                 raise part.error(f"there are two parameters named '{part.name}'")
+            parameters[part.name] = parameter
         self.signals[node.name] = Signal(
             name=node.name, kind="action" if node.kind == "action" else "message", parameters=tuple(parameters.values())
         )
@@ -150,6 +154,7 @@ class Vocabulary:
         return Parameter(node.name, "real", unit=written.name)
 
     def declared_units(self, type: str, attribute: str) -> Mapping[str, str]:
+        """By the class that declares it, each unit that an object of this class may hold the attribute in."""
         return {
             owner: unit
             for (owner, name), unit in self.units.items()

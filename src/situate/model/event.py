@@ -92,6 +92,10 @@ def rename_event(event: Event, names: Mapping[str, str], offset: int = 0) -> Eve
     def new(name: str | None) -> str | None:
         return name and names.get(name, name)
 
+    def new_argument(argument: Argument) -> Argument:
+        value = None if argument.value is None else rename(argument.value, names)
+        return Argument(argument.parameter, new(argument.object), value)
+
     when = None if event.when is None else rename(event.when, names)
     event = replace(event, when=when, after=None if event.after is None else event.after + offset)
     match event:
@@ -102,10 +106,7 @@ def rename_event(event: Event, names: Mapping[str, str], offset: int = 0) -> Eve
         case Link() | Unlink():
             return replace(event, source=new(event.source), target=new(event.target))
         case Send():
-            arguments = tuple(
-                Argument(a.parameter, new(a.object), None if a.value is None else rename(a.value, names))
-                for a in event.arguments
-            )
+            arguments = tuple(map(new_argument, event.arguments))
             return replace(event, arguments=arguments, sender=new(event.sender), receiver=new(event.receiver))
     return event
 

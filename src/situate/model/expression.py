@@ -44,7 +44,7 @@ NESTING_LIMIT = 80
 
 
 class Node(Struct, frozen=True, cache_hash=True, omit_defaults=True, tag_field="node", tag=str.lower):
-    pass
+    """Stored tests hold these, tagged by their classes' names: renaming a class or a field changes that format."""
 
 
 class Constant(Node, frozen=True):
@@ -225,12 +225,16 @@ FALSE = Constant(False)
 
 def all_of(conditions: Iterable[Expression]) -> Expression:
     operands = tuple(conditions)
-    return And(operands) if len(operands) > 1 else operands[0] if operands else TRUE
+    if len(operands) > 1:
+        return And(operands)
+    return operands[0] if operands else TRUE
 
 
 def any_of(conditions: Iterable[Expression]) -> Expression:
     operands = tuple(conditions)
-    return Or(operands) if len(operands) > 1 else operands[0] if operands else FALSE
+    if len(operands) > 1:
+        return Or(operands)
+    return operands[0] if operands else FALSE
 
 
 def negate(condition: Expression) -> Expression:
@@ -238,6 +242,7 @@ def negate(condition: Expression) -> Expression:
 
 
 def conjuncts(condition: Expression) -> Iterator[Expression]:
+    """The operands of nested `and`s. Any other condition is its own only conjunct."""
     if isinstance(condition, And):
         for operand in condition.operands:
             yield from conjuncts(operand)
@@ -278,16 +283,26 @@ def map_children(node: Expression, change: Callable[[Expression], Expression]) -
         case Exists(fragment) | Count(fragment):
             return type(node)(Fragment(fragment.variables, tuple(map(change, fragment.conditions))))
         case Occurs(name, arguments):
-            return Occurs(name, tuple(a if a.value is None else replace(a, value=change(a.value)) for a in arguments))
+            return Occurs(name, tuple(_with_changed_value(argument, change) for argument in arguments))
     return node
+
+
+def _with_changed_value(argument: Argument, change: Callable[[Expression], Expression]) -> Argument:
+    return argument if argument.value is None else replace(argument, value=change(argument.value))
 
 
 def walk(node: Expression) -> Iterator[Expression]:
     """The node and everything below it."""
     pending = [node]
     while pending:
-        yield (current := pending.pop())
+        current = pending.pop()
+        yield current
         pending.extend(reversed(children(current)))
+
+
+def contains(node: Expression, *kinds: type) -> bool:
+    """Whether the node, or one below it, is of one of these classes."""
+    return any(isinstance(part, kinds) for part in walk(node))
 
 
 def levels(node: Expression) -> Iterator[list[Expression]]:
@@ -339,8 +354,14 @@ def rename(node: Expression, names: Mapping[str, str]) -> Expression:
         case Measure() | Same() | Linked() | Related():
             return replace(node, objects=tuple(names.get(name, name) for name in node.objects))
         case Occurs(name, arguments):
-            return Occurs(name, tuple(replace(a, object=a.object and names.get(a.object, a.object)) for a in arguments))
+            return Occurs(name, tuple(_with_renamed_object(argument, names) for argument in arguments))
     return node
+
+
+def _with_renamed_object(argument: Argument, names: Mapping[str, str]) -> Argument:
+    if argument.object is None:
+        return argument
+    return replace(argument, object=names.get(argument.object, argument.object))
 
 
 def is_spatial(node: Expression) -> bool:

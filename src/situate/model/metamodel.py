@@ -145,7 +145,8 @@ class Metamodel:
         if name not in self._ancestors:
             found, pending = {ROOT}, [name]
             while pending:
-                if (current := pending.pop()) not in found:
+                current = pending.pop()
+                if current not in found:
                     found.add(current)
                     pending.extend(self.classes[current].parents)
             self._ancestors[name] = frozenset(found)
@@ -160,6 +161,7 @@ class Metamodel:
         return tuple(below for below in self.descendants(name) if not self.classes[below].abstract)
 
     def is_a(self, name: str, *union: str) -> bool:
+        """Whether the class is a member of `union`, or lies below one."""
         return not self.ancestors(name).isdisjoint(union)
 
     def overlaps(self, name: str, *union: str) -> bool:
@@ -176,6 +178,7 @@ class Metamodel:
 
     @cached_property
     def _ancestors(self) -> dict[str, frozenset[str]]:
+        """Filled by `ancestors` as it is asked. As a field it would take part in comparisons."""
         return {}
 
     @cached_property

@@ -85,10 +85,14 @@ class Specification:
     def unit_of(self, type: str, attribute: str) -> str:
         """The unit that `unit` declares for an attribute of this class, or the empty text."""
         above = self.metamodel.ancestors(type)
-        return next((unit for (owner, name), unit in self.units.items() if name == attribute and owner in above), "")
+        for (owner, name), unit in self.units.items():
+            if name == attribute and owner in above:
+                return unit
+        return ""
 
     def fixing(self, id: str, type: str, values: Mapping[str, Value]) -> Iterator[Expression]:
         """Values of built-in attributes, in the units that the class holds them in, as conditions for placement."""
-        for name in (name for name in BUILT_IN_ATTRIBUTES if name in values):
-            number = unit_named(self.unit_of(type, name)).to_si(float(values[name]))
-            yield Compare("==", Read(id, name), Constant(number))
+        for name in BUILT_IN_ATTRIBUTES:
+            if name in values:
+                number = unit_named(self.unit_of(type, name)).to_si(float(values[name]))
+                yield Compare("==", Read(id, name), Constant(number))

@@ -17,7 +17,8 @@ class RecordError(Exception):
         self.index, self.message, self.hint = index, message, hint
 
     def __str__(self) -> str:
-        return f"record {self.index + 1}: {self.message}" + f" ({self.hint})" * bool(self.hint)
+        text = f"record {self.index + 1}: {self.message}"
+        return f"{text} ({self.hint})" if self.hint else text
 
 
 def microseconds(seconds: float) -> int:
@@ -37,7 +38,7 @@ class Missed(Struct, frozen=True):
 
 
 class _Record(Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True, tag_field="kind"):
-    pass
+    """Records form no cycles, and a trace has millions, so the garbage collector is spared them."""
 
 
 class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):

@@ -8,6 +8,7 @@ from situate.model.event import Event
 from situate.model.expression import Expression, Fragment
 
 _IMPLIES, _OR, _AND, _UNTIL, _NOT, _COMPARE, _SUM, _PRODUCT, _ATOM = range(9)
+"""How tightly each kind of operator binds, from the loosest."""
 
 
 def describe(node: Expression) -> str:
@@ -33,7 +34,8 @@ def describe_event(event: Event) -> str:
             what = describe(e.Occurs(event.name, event.arguments)).removeprefix("occurs ")
         case ev.Drop() | ev.Delay():
             what = f"{event.name} by {event.by:g} s" if isinstance(event, ev.Delay) else event.name
-            what += f" for {event.duration:g} s" if event.duration is not None else ""
+            if event.duration is not None:
+                what += f" for {event.duration:g} s"
     text = f"{_timing(event)}: {type(event).__name__.lower()} {what}"
     return f"maybe {text}" if event.maybe else text
 
@@ -41,10 +43,15 @@ def describe_event(event: Event) -> str:
 def _timing(event: Event) -> str:
     if event.after is None and event.when is None:
         return f"at {event.at + event.delay:g} s"
-    words = [f"at {event.at:g} s"] if event.at else []
-    words += [f"after event {event.after + 1}"] if event.after is not None else []
-    words += [f"when {describe(event.when)}"] if event.when else []
-    words += [f"and {event.delay:g} s later"] if event.delay else []
+    words = []
+    if event.at:
+        words.append(f"at {event.at:g} s")
+    if event.after is not None:
+        words.append(f"after event {event.after + 1}")
+    if event.when:
+        words.append(f"when {describe(event.when)}")
+    if event.delay:
+        words.append(f"and {event.delay:g} s later")
     return " ".join(words)
 
 
@@ -53,6 +60,7 @@ def describe_time(microseconds: int) -> str:
 
 
 def _within(node: Expression, least: int) -> str:
+    """Its text, in brackets if it binds less tightly than its place demands."""
     level, text = _written(node)
     return text if level >= least else f"({text})"
 
@@ -79,7 +87,7 @@ def _written(node: Expression) -> tuple[int, str]:
             return _ATOM, f"{operator}({', '.join(map(describe, operands))})"
         case e.Choice(condition, one, other):
             return _ATOM, f"(if {describe(condition)} then {describe(one)} else {describe(other)})"
-        case e.Compare("==", truth, e.Constant(True)):
+        case e.Compare("==", truth, e.Constant(True)):  # the checker writes `r.lit` so
             return _written(truth)
         case e.Compare(operator, left, right):
             return _COMPARE, f"{_within(left, _SUM)} {operator} {_within(right, _SUM)}"
@@ -94,9 +102,9 @@ def _written(node: Expression) -> tuple[int, str]:
         case e.IsA(owner, type, exact):
             return _COMPARE, f"type({owner}) == {type}" if exact else f"{owner} is {type}"
         case e.Linked(name, objects) | e.Related(name, objects):
-            return (
-                (_COMPARE, f" {name} ".join(objects)) if len(objects) == 2 else (_ATOM, f"{name}({', '.join(objects)})")
-            )
+            if len(objects) == 2:
+                return _COMPARE, f" {name} ".join(objects)
+            return _ATOM, f"{name}({', '.join(objects)})"
         case e.Not(operand):
             return _NOT, f"not {_within(operand, _SUM)}"
         case e.And(operands):

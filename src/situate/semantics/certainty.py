@@ -2,6 +2,11 @@
 
 To the matcher a comparison with a missing value is false, so its negation is true. That must not tick a goal, nor make
 a constraint look broken.
+
+This is three-valued logic, compiled to two conditions in two values: `surely(c)` and `surely(c, False)`. Where neither
+holds, c is unknown. Negations are pushed to the atoms, and there a comparison is replaced by its opposite, which a
+missing value makes false too. The invariant: with all data there, `surely(c)` is c. A `count` becomes the range between
+its certain and its possible bindings. The result's size is linear, but doubles with each nested `count` or `if`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,7 +21,7 @@ class Certainty:
     """Nothing is missing from an absent object, nor from one whose class does not have the attribute."""
 
     def __init__(self, attributes: Iterable[Attribute]) -> None:
-        self._holders: dict[str, list[str]] = {}
+        self._holders: dict[str, list[str]] = {}  # by attribute, the classes that have it
         for attribute in attributes:
             if attribute.name not in BUILT_IN_ATTRIBUTES:
                 self._holders.setdefault(attribute.name, []).extend(attribute.domain)
@@ -29,7 +34,12 @@ class Certainty:
         return hash(tuple(self._holders))
 
     def certain(self, fragment: Fragment) -> Fragment:
+        """Has the bindings that match whatever the missing values are."""
         return Fragment(fragment.variables, tuple(map(self.surely, fragment.conditions)))
+
+    def possible(self, fragment: Fragment) -> Fragment:
+        """Has the bindings that the data does not rule out."""
+        return Fragment(fragment.variables, tuple(e.negate(self.surely(part, False)) for part in fragment.conditions))
 
     def surely(self, node: Expression, value: bool = True) -> Expression:
         """True where the data that there is shows that the condition has this value."""
@@ -50,33 +60,46 @@ class Certainty:
             case e.Compare():
                 return self._compared(node, value)
             case e.Measure(name, objects) if not value:
+                # `sees` and `contains` have no opposite. They have their data where a like measure has a value.
                 known = e.Compare(">=", e.Measure("distance" if name == "sees" else "gap", objects), e.Constant(0))
                 return e.And((e.Not(node), e.Or((known, *_absent(objects)))))
         return node if value else e.Not(node)
 
-    def possible(self, fragment: Fragment) -> Fragment:
-        return Fragment(fragment.variables, tuple(e.negate(self.surely(part, False)) for part in fragment.conditions))
-
     def _range(self, count: e.Count) -> tuple[e.Count, e.Count]:
+        """The least and the most that it can be."""
         return e.Count(self.certain(count.fragment)), e.Count(self.possible(count.fragment))
 
     def _compared(self, node: e.Compare, value: bool) -> Expression:
         """The opposite comparison is false for a missing value too, which a negation is not."""
-        operator, left, right = node.operator if value else e.NEGATED[node.operator], node.left, node.right
+        operator = node.operator if value else e.NEGATED[node.operator]
+        left, right = node.left, node.right
         if isinstance(right, e.Count):
             operator, left, right = e.MIRRORED[operator], right, left
-        result: Expression = e.Compare(operator, left, right)
         settled = list(self._settled(right))
-        if not isinstance(left, e.Count):
+        if isinstance(left, e.Count):
+            result = self._counted(left, operator, right)
+        else:
+            result = e.Compare(operator, left, right)
             settled += self._settled(left)
-        elif len(set(bounds := self._range(left))) == 2:
-            above = e.Compare(">" if operator in (">", "!=") else ">=", bounds[0], right)
-            below = e.Compare("<" if operator in ("<", "!=") else "<=", bounds[1], right)
-            both: dict[str, Expression] = {"==": e.And((above, below)), "!=": e.Or((above, below))}
-            result = both.get(operator, above if ">" in operator else below)
-        if not value and (lacking := [*self._lacking(left), *self._lacking(right)]):
-            result = e.Or((result, e.And((e.any_of(lacking), e.Not(node)))))
+        if not value:  # it is surely false too where a side rightly has no value
+            lacking = [*self._lacking(left), *self._lacking(right)]
+            if lacking:
+                result = e.Or((result, e.And((e.any_of(lacking), e.Not(node)))))
         return e.all_of([result, *settled])
+
+    def _counted(self, count: e.Count, operator: e.Comparator, bound: Expression) -> Expression:
+        """That the comparison holds for the whole range of the count."""
+        least, most = self._range(count)
+        if least == most:
+            return e.Compare(operator, count, bound)
+        match operator:
+            case ">" | ">=":
+                return e.Compare(operator, least, bound)
+            case "<" | "<=":
+                return e.Compare(operator, most, bound)
+            case "==":
+                return e.And((e.Compare(">=", least, bound), e.Compare("<=", most, bound)))
+        return e.Or((e.Compare(">", least, bound), e.Compare("<", most, bound)))
 
     def _lacking(self, node: Expression) -> Iterator[Expression]:
         """The ways in which there is rightly no value."""
@@ -96,13 +119,14 @@ class Certainty:
         """That no missing value could change the conditions inside a value."""
         match node:
             case e.Count():
-                if len(set(bounds := self._range(node))) == 2:
-                    yield e.Compare("==", *bounds)
+                least, most = self._range(node)
+                if least != most:
+                    yield e.Compare("==", least, most)
             case e.Constant() | e.Remembered() | e.Read() | e.Converted() | e.Arithmetic() | e.Choice():
                 for child in e.children(node):
                     yield from self._settled(child)
             case e.Measure(name) if e.MEASURES[name][1]:
-                pass
+                pass  # a number with no condition inside
             case _:
                 yield e.Or((self.surely(node), self.surely(node, False)))
 

@@ -1,9 +1,13 @@
-"""Plane figures, and how they lie to each other. Discs and rectangles are computed here, and outlines by shapely."""
+"""Plane figures, and how they lie to each other. Discs and rectangles are computed here, and outlines by shapely.
+
+Two rectangles are compared by the separating axis theorem: they are apart just if their shadows on one of their four
+axes are. These functions are the inner loop of placing and of judging, so they unpack tuples and make few calls.
+"""
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from situate.model.shape import Point
@@ -27,6 +31,7 @@ class Rectangle(NamedTuple):
     half_width: float
 
     def local(self, x: float, y: float) -> Point:
+        """How far the point lies ahead of the centre, and to its left."""
         x, y = x - self.x, y - self.y
         return x * self.cos + y * self.sin, y * self.cos - x * self.sin
 
@@ -37,7 +42,8 @@ class Rectangle(NamedTuple):
     @property
     def points(self) -> tuple[Point, ...]:
         x, y, cos, sin, length, width = self
-        lx, ly, wx, wy = cos * length, sin * length, -sin * width, cos * width
+        lx, ly = cos * length, sin * length  # from the centre to the front
+        wx, wy = -sin * width, cos * width  # and to the left side
         return (
             (x + lx + wx, y + ly + wy),
             (x - lx + wx, y - ly + wy),
@@ -87,7 +93,7 @@ def _between(a: Rectangle, b: Rectangle) -> float:
 def overlap(a: Footprint, b: Footprint) -> float:
     """About how deep two footprints reach into each other; negative where they are apart, and 0 where they touch."""
     if isinstance(a, Disc):
-        return a.radius - _outside(b, a.x, a.y) if not isinstance(b, Disc) else _discs(a, b)
+        return _discs(a, b) if isinstance(b, Disc) else a.radius - _outside(b, a.x, a.y)
     if isinstance(b, Disc):
         return b.radius - _outside(a, b.x, b.y)
     if isinstance(a, Rectangle) and isinstance(b, Rectangle):
@@ -124,8 +130,11 @@ def contains(outer: Footprint, inner: Footprint) -> bool:
 
 def separation(a: Rectangle, b: Rectangle) -> float:
     """The widest clear strip between two rectangles along one of their axes; negative where they overlap."""
-    (ax, ay, acos, asin, alength, awidth), (bx, by, bcos, bsin, blength, bwidth) = a, b
-    cos, sin, dx, dy = abs(acos * bcos + asin * bsin), abs(acos * bsin - asin * bcos), bx - ax, by - ay
+    ax, ay, acos, asin, alength, awidth = a
+    bx, by, bcos, bsin, blength, bwidth = b
+    cos, sin = abs(acos * bcos + asin * bsin), abs(acos * bsin - asin * bcos)  # of the angle between them
+    dx, dy = bx - ax, by - ay
+    # On each axis: the distance of the centres, less the half shadows of both.
     return max(
         abs(dx * acos + dy * asin) - alength - blength * cos - bwidth * sin,
         abs(dy * acos - dx * asin) - awidth - blength * sin - bwidth * cos,
@@ -148,6 +157,7 @@ def crossing(footprint: Footprint, start: Point, end: Point) -> bool:
 
 
 def _discs(a: Disc, b: Disc) -> float:
+    """Their overlap."""
     (ax, ay, aradius), (bx, by, bradius) = a, b
     return aradius + bradius - math.hypot(ax - bx, ay - by)
 
@@ -158,11 +168,14 @@ def _outside(footprint: Footprint, x: float, y: float) -> float:
         cx, cy, cos, sin, length, width = footprint
         x, y = x - cx, y - cy
         along, across = abs(x * cos + y * sin) - length, abs(y * cos - x * sin) - width
-        return math.hypot(along, across) if along > 0 < across else across if across > along else along
+        if along > 0 and across > 0:  # a corner is nearest
+            return math.hypot(along, across)
+        return across if across > along else along
     if isinstance(footprint, Disc):
         return math.hypot(x - footprint.x, y - footprint.y) - footprint.radius
     nearest, inside, (ax, ay) = math.inf, False, footprint.points[-1]
     for bx, by in footprint.points:
+        # For the edge from a to b: its nearest point, and whether a ray from the point to the right crosses it.
         dx, dy, px, py = bx - ax, by - ay, x - ax, y - ay
         share = min(max((px * dx + py * dy) / (dx * dx + dy * dy or 1.0), 0.0), 1.0)
         nearest = min(nearest, math.hypot(px - share * dx, py - share * dy))
@@ -173,7 +186,7 @@ def _outside(footprint: Footprint, x: float, y: float) -> float:
 
 
 def _thickness(piece: Any) -> float:
-    """Of a line, which has none, its length."""
+    """Of a shapely figure: about its width if it is a strip. A line has none, and gives its length."""
     return float(2 * piece.area / piece.length if piece.area else piece.length)
 
 
@@ -200,4 +213,5 @@ def walls(area: Rectangle | Outline, openings: tuple[Footprint, ...]) -> tuple[t
         # Widened, so that an opening that lies flush against a wall opens it whatever rounding did.
         holes = shapely.union_all([figure(opening).buffer(2 * TOLERANCE, join_style="mitre") for opening in near])
         rows = [list(part.coords) for part in shapely.get_parts(shapely.LineString(rows[0]).difference(holes))]
-    return tuple(ends for row in rows for ends in pairwise(row) if math.dist(*ends) > TOLERANCE)
+    stretches = chain.from_iterable(map(pairwise, rows))
+    return tuple(ends for ends in stretches if math.dist(*ends) > TOLERANCE)

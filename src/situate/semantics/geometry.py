@@ -86,7 +86,9 @@ def time_to_collision(a: Entity, b: Entity) -> float:
     between, closing = gap(a, b), closing_speed(a, b)
     if math.isnan(between + closing):
         return NAN
-    return 0.0 if not between else between / closing if closing > 0 else math.inf
+    if not between:
+        return 0.0
+    return between / closing if closing > 0 else math.inf
 
 
 def travelled(a: Entity) -> float:
@@ -95,9 +97,12 @@ def travelled(a: Entity) -> float:
 
 def walls(world: World) -> list[tuple[Point, Point]]:
     """The outlines of the walled areas, less the doorways."""
-    openings = tuple(opening for entity in world.doorways if (opening := footprint(entity)))
-    areas = (footprint(entity) for entity in world.walled)
-    return [wall for area in areas if isinstance(area, Rectangle | Outline) for wall in plane.walls(area, openings)]
+    openings = tuple(filter(None, map(footprint, world.doorways)))
+    found: list[tuple[Point, Point]] = []
+    for area in map(footprint, world.walled):
+        if isinstance(area, Rectangle | Outline):
+            found += plane.walls(area, openings)
+    return found
 
 
 def sees(world: World, a: Entity, b: Entity) -> bool:
@@ -108,15 +113,22 @@ def sees(world: World, a: Entity, b: Entity) -> bool:
     start, end = sorted([(a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])])
     sight = plane.line(start, end)
     for other in world.solids:
-        if other is not a and other is not b and (solid := footprint(other)) and plane.overlap(sight, solid) > 0:
-            return False
-    return not any(
-        _side(p, q, start) * _side(p, q, end) < 0 >= _side(start, end, p) * _side(start, end, q)
-        for p, q in walls(world)
-    )
+        if other is not a and other is not b:
+            solid = footprint(other)
+            if solid and plane.overlap(sight, solid) > 0:
+                return False
+    return not any(_crosses(wall, start, end) for wall in walls(world))
+
+
+def _crosses(wall: tuple[Point, Point], start: Point, end: Point) -> bool:
+    """The line has to pass from one side of the wall to the other. To meet the wall's very end counts."""
+    first, last = wall
+    changes_side = _side(first, last, start) * _side(first, last, end) < 0
+    return changes_side and _side(start, end, first) * _side(start, end, last) <= 0
 
 
 def _side(start: Point, end: Point, point: Point) -> float:
+    """Positive if the point lies left of the line from `start` to `end`, and negative if right."""
     return (end[0] - start[0]) * (point[1] - start[1]) - (end[1] - start[1]) * (point[0] - start[0])
 
 

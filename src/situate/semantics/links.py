@@ -1,7 +1,14 @@
-"""The links between objects: those stored, and those that the ontology's rules imply."""
+"""The links between objects: those stored, and those that the ontology's rules imply.
+
+The implied links are derived by forward chaining over parents, inverses, symmetry, transitivity and chains, and are
+indexed from both ends. Unless `_stale` is set, the index is the closure of the stored links. Adding a link costs what
+it newly implies. Removing one is as cheap where it can only concern its own two objects. Otherwise the whole closure is
+derived anew, but not before it is next read.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import product
 
 from situate.model.metamodel import Reference
 
@@ -12,9 +19,13 @@ Triple = tuple[str, str, str]
 class Links:
     def __init__(self, references: Mapping[str, Reference]) -> None:
         self._references = references
+        # For each reference, the chains that it is in, each with the reference that it implies.
         self._chains: dict[str, list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
         for name, reference in references.items():
-            for chain in (*reference.chains, *([(name, name)] if reference.transitive else [])):
+            chains = list(reference.chains)
+            if reference.transitive:
+                chains.append((name, name))
+            for chain in chains:
                 for member in set(chain):
                     self._chains[member].append((name, chain))
         self._stored: dict[str, dict[Triple, None]] = defaultdict(dict)  # by either end
@@ -28,7 +39,8 @@ class Links:
         return not any(name in self._chains or self._references[name].chains for name in self._family(reference))
 
     def stored(self) -> Iterator[Triple]:
-        return (link for end, links in self._stored.items() for link in links if link[0] == end)
+        for end, links in self._stored.items():
+            yield from (link for link in links if link[0] == end)  # each is listed at both its ends
 
     def stored_at(self, id: str) -> Collection[Triple]:
         return self._stored.get(id, ())
@@ -70,6 +82,7 @@ class Links:
         self._stored[target].pop(link, None)
         self._stale = self._stale or not self.is_local(reference)
         if not self._stale:
+            # Clears all that it may have implied between the two, and derives what their other links still imply.
             for name in self._family(reference):
                 for start, end in (source, target), (target, source):
                     self._targets.get((start, name), {}).pop(end, None)
@@ -82,7 +95,8 @@ class Links:
         if reference not in self._families:
             family, pending = dict[str, None](), [reference]
             while pending:
-                if (name := pending.pop()) not in family:
+                name = pending.pop()
+                if name not in family:
                     family[name], self._families[name] = None, family
                     pending += (*self._references[name].parents, *self._references[name].inverses)
                     pending += (other for other, one in self._references.items() if name in one.parents)
@@ -103,13 +117,15 @@ class Links:
             pending += [(source, parent, target) for parent in self._references[name].parents]
             pending += [(target, mirror, source) for mirror in self._mirrors(name)]
             for implied, chain in self._chains.get(name, ()):
-                for index in (index for index, member in enumerate(chain) if member == name):
-                    starts = _follow(self._sources, source, chain[:index][::-1])
-                    ends = _follow(self._targets, target, chain[index + 1 :])
-                    pending += [(start, implied, end) for start in starts for end in ends]
+                for index, member in enumerate(chain):
+                    if member == name:  # the rest of the chain leads back from its source, and on from its target
+                        starts = _follow(self._sources, source, chain[:index][::-1])
+                        ends = _follow(self._targets, target, chain[index + 1 :])
+                        pending += product(starts, [implied], ends)
 
 
 def _follow(table: Mapping[tuple[str, str], Mapping[str, None]], start: str, row: tuple[str, ...]) -> list[str]:
+    """The objects that the references of `row`, one after the other, lead to."""
     reached = [start]
     for name in row:
         reached = list(dict.fromkeys(end for id in reached for end in table.get((id, name), ())))

@@ -1,7 +1,11 @@
 """Compiles conditions and fragments to Python functions over a World.
 
+A condition becomes one Python expression, and a fragment one generator expression with a loop for each variable. Each
+condition is tested in the first loop that has all its variables, the cheapest first, and a variable that is linked to a
+known object ranges over that object's links alone. At worst a search still tries every tuple of objects.
+
 The generated source holds only numbered locals and operators: every name and constant of the user's is passed in as
-data. A missing value is NaN, which makes every comparison false.
+data, so no input can run as code. A missing value is NaN, which makes every comparison false.
 """
 
 import math
@@ -15,14 +19,14 @@ from situate.model.expression import Expression, Fragment, Variable
 from situate.semantics import geometry
 from situate.semantics.world import Entity, World
 
-Scope = Mapping[str, str]
+Locals = Mapping[str, str]
 """From the name of an object or a remembered value to its local in the generated source."""
 
 
 @lru_cache(maxsize=4096)
 def compile_expression(expression: Expression, parameters: tuple[str, ...] = ()) -> Callable[..., Any]:
     """A function of the world and of one entity, or remembered value, for each parameter."""
-    source = _Source()
+    source = _SourceWriter()
     scope = {name: source.local() for name in parameters}
     return source.function(scope, source.expression(expression, scope))
 
@@ -33,20 +37,26 @@ def compile_search(fragment: Fragment, parameters: tuple[str, ...] = ()) -> Call
 
     The variables are distinct from each other, though not from the parameters.
     """
-    source = _Source()
+    source = _SourceWriter()
     scope = {name: source.local() for name in parameters}
     inner, loops = source.loops(fragment, scope)
-    return source.function(scope, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
+    return source.function(scope, _generator(fragment.variables, inner, loops))
 
 
 @lru_cache(maxsize=4096)
 def compile_pinned(fragment: Fragment, pinned: tuple[str, ...]) -> Callable[..., Iterator[tuple[Entity, ...]]]:
     """Like `compile_search`, for a function that is given the entities of some of the fragment's own variables."""
-    source = _Source()
+    source = _SourceWriter()
     pins = {name: source.local() for name in pinned}
-    first = tuple(sorted(fragment.variables, key=lambda variable: variable.name not in pins))
-    inner, loops = source.loops(Fragment(first, fragment.conditions), {}, pins)
-    return source.function(pins, f"(({''.join(inner[v.name] + ',' for v in fragment.variables)}) {loops})")
+    pinned_first = tuple(sorted(fragment.variables, key=lambda variable: variable.name not in pins))
+    inner, loops = source.loops(Fragment(pinned_first, fragment.conditions), {}, pins)
+    return source.function(pins, _generator(fragment.variables, inner, loops))
+
+
+def _generator(variables: tuple[Variable, ...], scope: Locals, loops: str) -> str:
+    """Source that yields a tuple of the variables' entities."""
+    members = "".join(f"{scope[variable.name]}," for variable in variables)
+    return f"(({members}) {loops})"
 
 
 def evaluate(world: World, expression: Expression, binding: Mapping[str, Any] | None = None) -> Any:
@@ -59,7 +69,9 @@ def bindings(world: World, fragment: Fragment) -> Iterator[dict[str, Entity]]:
     return (dict(zip(names, found, strict=True)) for found in compile_search(fragment)(world))
 
 
-class _Source:
+class _SourceWriter:
+    """Writes the source of one function, and collects the constants that it refers to."""
+
     def __init__(self) -> None:
         self._constants: list[object] = []
         self._locals = 0
@@ -72,17 +84,19 @@ class _Source:
         self._constants.append(value)
         return f"k{len(self._constants) - 1}"
 
-    def function(self, scope: Scope, body: str) -> Callable[..., Any]:
+    def function(self, scope: Locals, body: str) -> Callable[..., Any]:
         constants = ", ".join(f"k{index}" for index in range(len(self._constants)))
         maker = _compiled(f"lambda {constants}: lambda {', '.join(['world', *scope.values()])}: {body}")
         function: Callable[..., Any] = maker(*self._constants)
         return function
 
-    def object(self, name: str, scope: Scope) -> str:
+    def object(self, name: str, scope: Locals) -> str:
         return scope.get(name) or f"world.entity({self.constant(name)})"
 
-    def expression(self, node: Expression, scope: Scope) -> str:
-        parts = [] if isinstance(node, e.Exists | e.Count) else [self.expression(c, scope) for c in e.children(node)]
+    def expression(self, node: Expression, scope: Locals) -> str:
+        # A quantifier's conditions are written inside its loops, where its variables have their locals.
+        children = () if isinstance(node, e.Exists | e.Count) else e.children(node)
+        parts = [self.expression(child, scope) for child in children]
         objects = [self.object(name, scope) for name in e.own_objects(node)]
         match node:
             case e.Constant(value):
@@ -94,7 +108,8 @@ class _Source:
             case e.Converted(_, unit):
                 return f"{self.constant(unit_named(unit).to_si)}({parts[0]})"
             case e.Measure(name):
-                return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(['world'] * (name == 'sees') + objects)})"
+                given = ["world", *objects] if name == "sees" else objects
+                return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(given)})"
             case e.Arithmetic(operator):
                 return _ARITHMETIC[operator].format(*parts, all=", ".join(parts))
             case e.Choice():
@@ -109,11 +124,13 @@ class _Source:
                 return f"({self.constant(attribute)} in {objects[0]}.values)"
             case e.IsA(_, type, exact):
                 name = self.constant(type)
-                return f"({name} in {objects[0]}.classes{f' and {objects[0]}.type == {name}' * exact})"
+                member = f"{name} in {objects[0]}.classes"  # an absent object keeps its type, but has no classes
+                return f"({member} and {objects[0]}.type == {name})" if exact else f"({member})"
             case e.Linked(reference):
                 return f"({objects[1]}.id in world.links.targets({objects[0]}.id, {self.constant(reference)}))"
             case e.Related():
-                return f"({' and '.join([*(f'{one}.present' for one in objects), parts[0]])})"
+                present = [f"{one}.present" for one in objects]
+                return f"({' and '.join(present + parts)})"
             case e.Not():
                 return f"(not {parts[0]})"
             case e.And():
@@ -135,31 +152,36 @@ class _Source:
                 return f"any({' and '.join(tests)} for {message} in world.messages)"
         raise ValueError("a temporal formula has no value at a single instant")
 
-    def loops(self, fragment: Fragment, outer: Scope, pins: Scope | None = None) -> tuple[Scope, str]:
+    def loops(self, fragment: Fragment, outer: Locals, pins: Locals | None = None) -> tuple[Locals, str]:
         """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""
         unbound = {variable.name for variable in fragment.variables}
         cheap_first = sorted(e.conjuncts(e.And(fragment.conditions)), key=_cost)
         waiting = [(part, set(e.free_objects(part))) for part in cheap_first]
-        scope, earlier, clauses = dict(outer), list[str](), []
-        for variable in (None, *fragment.variables):
-            if variable is None:
-                if not any(names.isdisjoint(unbound) for _, names in waiting) and unbound:
-                    continue
-                clauses.append("for _ in (0,)")
+        scope, earlier, clauses = dict(outer), list[str](), list[str]()
+
+        def test_what_is_ready() -> None:
+            ready = [part for part, names in waiting if names.isdisjoint(unbound)]
+            waiting[:] = [(part, names) for part, names in waiting if not names.isdisjoint(unbound)]
+            clauses.extend(f"if {self.expression(part, scope)}" for part in ready)
+
+        if not unbound or any(names.isdisjoint(unbound) for _, names in waiting):
+            clauses.append("for _ in (0,)")  # a comprehension cannot open with `if`
+            test_what_is_ready()
+        for variable in fragment.variables:
+            if pins and variable.name in pins:
+                pin = pins[variable.name]
+                candidates = f"({pin},) if {self.constant(variable.type)} in {pin}.classes"
             else:
-                if pins and (pin := pins.get(variable.name)):
-                    candidates = f"({pin},) if {self.constant(variable.type)} in {pin}.classes"
-                else:
-                    candidates = self._candidates(variable, [part for part, _ in waiting], unbound, scope)
-                scope[variable.name] = local = self.local()
-                clauses += [f"for {local} in {candidates}", *(f"if {local} is not {other}" for other in earlier)]
-                earlier.append(local)
-                unbound.remove(variable.name)
-            clauses += [f"if {self.expression(part, scope)}" for part, names in waiting if names.isdisjoint(unbound)]
-            waiting = [(part, names) for part, names in waiting if not names.isdisjoint(unbound)]
+                candidates = self._candidates(variable, [part for part, _ in waiting], unbound, scope)
+            scope[variable.name] = local = self.local()
+            clauses.append(f"for {local} in {candidates}")
+            clauses.extend(f"if {local} is not {other}" for other in earlier)
+            earlier.append(local)
+            unbound.remove(variable.name)
+            test_what_is_ready()
         return scope, " ".join(clauses)
 
-    def _candidates(self, variable: Variable, conditions: list[Expression], unbound: set[str], scope: Scope) -> str:
+    def _candidates(self, variable: Variable, conditions: list[Expression], unbound: set[str], scope: Locals) -> str:
         """Follows a link from an object that is known already, if there is one, instead of trying the whole class."""
         type = self.constant(variable.type)
         for condition in conditions:
@@ -192,8 +214,13 @@ _ARITHMETIC = {
     "min": "extreme(min, {all})",
     "max": "extreme(max, {all})",
 }
-_COMPARISONS = {operator: f"({{0}} {operator} {{1}})" for operator in ("<", "<=", "==", ">=", ">")} | {
-    "!=": "differ({0}, {1})"
+_COMPARISONS = {
+    "<": "({0} < {1})",
+    "<=": "({0} <= {1})",
+    "==": "({0} == {1})",
+    ">=": "({0} >= {1})",
+    ">": "({0} > {1})",
+    "!=": "differ({0}, {1})",
 }
 
 
@@ -209,15 +236,17 @@ def _divide(above: float, below: float) -> float:
 
 
 def _extreme(choose: Callable[[tuple[float, ...]], float], *values: float) -> float:
+    """Python's `min` and `max` would drop a NaN or keep it, by its position."""
     return math.nan if any(map(math.isnan, values)) else choose(values)
 
 
 def _differ(left: object, right: object) -> bool:
+    """False for a missing value, like every other comparison. Only NaN differs from itself."""
     return left != right and left == left and right == right
 
 
 def _among(world: World, ids: Mapping[str, None], type: str) -> list[Entity]:
-    return [entity for id in ids if type in (entity := world.entity(id)).classes]
+    return [entity for entity in map(world.entity, ids) if type in entity.classes]
 
 
 @lru_cache(maxsize=1024)

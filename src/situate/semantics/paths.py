@@ -1,5 +1,9 @@
 """Unfolds the trigger and the assert part of a scenario into paths of a few primitive steps.
 
+`alt`, `opt` and `loop` multiply out into one path for each way through them. `hold` and `consider` become a `Watch`,
+as `neg` does. So the oracle and the generator know only messages, conditions, watches and `par`, and a part is met just
+if one of its paths is. The number of paths is exponential in the choices, and therefore limited.
+
 A name that is declared inside a block is local to that block. It gets primes where the scenario uses it elsewhere too,
 so that in one path a name means one thing.
 """
@@ -8,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Literal
 
 from situate.base.diagnostic import InputError
@@ -84,7 +88,8 @@ def trigger_paths(scenario: Scenario) -> tuple[Path, ...]:
         return (Path(),)
     paths = _Unfolder(scenario).row(scenario.trigger, {}, local=False)
     first = scenario.trigger[0]
-    opened = tuple(islice((one for path in paths for one in _opened(_finite(path, "a trigger", first))), MAX_PATHS + 1))
+    openings = chain.from_iterable(_opened(_finite(path, "a trigger", first)) for path in paths)
+    opened = tuple(islice(openings, MAX_PATHS + 1))
     if len(opened) > MAX_PATHS:
         raise InputError.at(first.place, f"the trigger can open in more than the limit of {MAX_PATHS} ways")
     return opened
@@ -175,16 +180,17 @@ def _opened(path: Path) -> Iterator[Path]:
         yield path
     elif _considers(first):
         yield from _opened(replace(path, steps=tuple(rest)))
-    elif isinstance(first, Watch) and first.origin == "hold":
+    elif isinstance(first, Watch) and first.origin == "hold":  # it starts when its condition comes to hold
         (broken,) = first.paths[0].steps
         assert isinstance(broken, Interim)
         condition = Fragment((), (e.negate(broken.fragment.conditions[0]),))
         yield replace(path, steps=(Interim(fragment=condition, text=first.text, place=first.place), *path.steps))
-    elif isinstance(first, Together):
+    elif isinstance(first, Together):  # any of its branches may begin it
         for index, branch in enumerate(first.branches):
             for opened in _opened(branch):
                 others = (*first.branches[:index], Path(opened.steps[1:]), *first.branches[index + 1 :])
-                local = [Forget(names=names) for names in [_names(opened.steps[0])] if names]
+                names = _names(opened.steps[0])
+                local = [Forget(names=names)] if names else []
                 yield replace(path, steps=(opened.steps[0], replace(first, branches=others), *local, *rest))
     else:
         what = {Watch: "`neg`", Let: "`let`"}.get(type(first), "a guard")
@@ -196,7 +202,9 @@ def _during(watch: Watch, path: Path) -> Path:
     """The path with `watch` before each step that waits."""
     steps: list[PathStep] = []
     for index, step in enumerate(path.steps):
-        steps += [replace(watch, lenient=index + 1 == _tail(path)), step] if waits(step) else [step]
+        if waits(step):
+            steps.append(replace(watch, lenient=index + 1 == _tail(path)))
+        steps.append(step)
     return replace(path, steps=tuple(steps))
 
 
@@ -210,11 +218,13 @@ def _renamed(node: Expression, names: Mapping[str, str]) -> Expression:
 
 
 class _Unfolder:
+    """For one part of a scenario. Throughout, `names` maps each name as it is written to the one that it gets."""
+
     def __init__(self, scenario: Scenario) -> None:
         self._used = {variable.name for variable in scenario.initial.variables}
         self._used.update(name for step in (*scenario.trigger, *scenario.assertion) for name in _names(step))
-        self._labels: dict[str, list[Written]] = {}
-        self._written = 0
+        self._labels: dict[str, list[Written]] = {}  # the blocks that each label would fit
+        self._written = 0  # steps so far
 
     def row(
         self, steps: Iterable[s.Step], outer: Mapping[str, str], *, local: bool = True, weak: bool = False
@@ -223,16 +233,21 @@ class _Unfolder:
         names, own, paths = dict(outer), list[str](), [Path()]
         for step in steps:
             before = dict(names)
-            for name in _names(step) if local else ():
-                names[name] = name
-                while names[name] in self._used:
-                    names[name] += "'"
-                self._used.add(names[name])
-                own.append(names[name])
+            if local:
+                for name in _names(step):
+                    names[name] = self._fresh(name)
+                    own.append(names[name])
             paths = self._then(paths, self._step(step, before, names, weak), step)
         return [replace(path, steps=(*path.steps, Forget(names=tuple(own)))) for path in paths] if own else paths
 
+    def _fresh(self, name: str) -> str:
+        while name in self._used:
+            name += "'"
+        self._used.add(name)
+        return name
+
     def _then(self, firsts: list[Path], seconds: list[Path], step: Written) -> list[Path]:
+        """Each of the first paths, followed by each of the second."""
         self._allow(sum(1 if first.endless else len(seconds) for first in firsts), 0, step)
         joined = []
         for first in firsts:
@@ -252,6 +267,7 @@ class _Unfolder:
         return joined
 
     def _allow(self, paths: int, steps: int, step: Written) -> None:
+        """Checks the limits before or as so many paths are made, and so many more steps written out."""
         self._written += steps
         if paths > MAX_PATHS or self._written > MAX_STEPS:
             message = f"this part unfolds into more than the limit of {MAX_PATHS} paths or {MAX_STEPS} steps"
@@ -266,9 +282,8 @@ class _Unfolder:
                 conditions = tuple(_renamed(condition, names) for condition in step.fragment.conditions)
                 return [Path((replace(step, fragment=Fragment(variables, conditions)),))]
             case Let():
-                return [
-                    Path((replace(step, name=names.get(step.name, step.name), value=_renamed(step.value, before)),))
-                ]
+                value = _renamed(step.value, before)
+                return [Path((replace(step, name=names.get(step.name, step.name), value=value),))]
             case s.Alt():
                 return self._choice(step, step.branches, names, weak)
             case s.Opt():
@@ -294,6 +309,7 @@ class _Unfolder:
                 return [_closed_by(watch, _during(watch, path)) for path in self.row(step.steps, names, weak=weak)]
 
     def _label(self, block: Written, text: str) -> str:
+        """The text, with a number where an earlier block has the same. A loop unfolds one block several times."""
         alike = self._labels.setdefault(text, [])
         if not any(other is block for other in alike):
             alike.append(block)
@@ -303,9 +319,10 @@ class _Unfolder:
     def _choice(
         self, block: s.Alt | s.Opt, branches: tuple[s.Branch, ...], names: Mapping[str, str], weak: bool
     ) -> list[Path]:
-        if all(branch.guard is not None for branch in branches):
+        if all(branch.guard is not None for branch in branches):  # where no guard holds, the block is skipped
             branches += (s.Branch(steps=()),)
-        paths, refused = [], list[Expression]()
+        paths = []
+        refused: list[Expression] = []  # a branch is taken only if no earlier guard holds
         for index, branch in enumerate(branches):
             own = [] if branch.guard is None else [_renamed(branch.guard, names)]
             guards = [Guard(condition=one, text=block.text, place=block.place) for one in (*refused, *own)]
@@ -313,7 +330,9 @@ class _Unfolder:
             if isinstance(block, s.Opt):
                 text = f"opt {_opening(block.steps)} {'skipped' if index else 'taken'}"
             else:
-                text = f"alt {_opening(branches[0].steps)}" + f" else {_opening(branch.steps)}" * bool(index)
+                text = f"alt {_opening(branches[0].steps)}"
+                if index:
+                    text += f" else {_opening(branch.steps)}"
             label = self._label(branch if branch.steps and isinstance(block, s.Alt) else block, text)
             paths += self._then([Path(tuple(guards), (label,))], self.row(branch.steps, names, weak=weak), block)
             self._allow(len(paths), 0, block)
@@ -325,14 +344,18 @@ class _Unfolder:
         if not hold.until:
             return [Path((replace(watch, duration=hold.duration, lasting=hold.duration is None),))]
         ends = tuple(_finite(path, "`until`", hold) for path in self.row(hold.until, names))
-        never = Path((replace(watch, lasting=True), replace(watch, paths=ends, origin="until", lasting=True)), (), True)
-        return [_during(watch, end) for end in ends] + [never] * weak
+        paths = [_during(watch, end) for end in ends]
+        if weak:  # it is also met if the condition holds throughout, and what it waits for never comes
+            never_ends = replace(watch, paths=ends, origin="until", lasting=True)
+            paths.append(Path((replace(watch, lasting=True), never_ends), endless=True))
+        return paths
 
     def _par(self, par: s.Par, names: Mapping[str, str], weak: bool) -> list[Path]:
         choices, count = [], 1
         for branch in par.branches:
             choices.append([_branch(path, weak) for path in self.row(branch.steps, names, weak=weak)])
-            self._allow(count := count * len(choices[-1]), count, par)
+            count *= len(choices[-1])
+            self._allow(count, count, par)
         paths = []
         for chosen in product(*choices):
             branches = tuple(path for path in chosen if path.steps)
@@ -344,16 +367,22 @@ class _Unfolder:
     def _loop(self, loop: s.Loop, names: Mapping[str, str], weak: bool) -> list[Path]:
         paths, rounds = list[Path](), [Path()]
         for count in range(loop.most + 1):
-            rounds = self._then(rounds, self.row(loop.steps, names, weak=weak), loop) if count else rounds
+            if count:
+                rounds = self._then(rounds, self.row(loop.steps, names, weak=weak), loop)
             if count >= loop.least:
                 label = self._label(loop, f"loop {_opening(loop.steps)} {count} times")
-                paths += (replace(path, taken=path.taken + (label,) * (loop.least < loop.most)) for path in rounds)
+                taken = (label,) if loop.least < loop.most else ()  # a fixed number of rounds is no branch
+                paths += (replace(path, taken=path.taken + taken) for path in rounds)
                 self._allow(len(paths), 0, loop)
         return paths
 
 
 def _opening(steps: tuple[s.Step, ...]) -> str:
-    return f"{{ {steps[0].text}{' …' * (len(steps) > 1)} }}" if steps else "{ }"
+    """A block in short, for a label."""
+    if not steps:
+        return "{ }"
+    more = " …" if len(steps) > 1 else ""
+    return f"{{ {steps[0].text}{more} }}"
 
 
 def _message(step: MessageStep, names: Mapping[str, str]) -> MessageStep:

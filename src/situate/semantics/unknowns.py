@@ -13,6 +13,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import ROOT, Metamodel, Reference
 from situate.model.specification import Specification
+from situate.semantics.three_valued import Truth
 
 _NO_VALUE = e.Constant(math.nan)
 UNKNOWN = e.Compare("==", _NO_VALUE, e.Constant(0))
@@ -50,7 +51,7 @@ class Absentee:
     certain: frozenset[str]  # the classes that it belongs to
     possible: frozenset[str]  # and those that it may belong to
 
-    def is_a(self, type: str, *, exact: bool = False) -> bool | None:
+    def is_a(self, type: str, *, exact: bool = False) -> Truth:
         if exact and self.type:
             return type == self.type
         if type in self.certain and not exact:
@@ -85,7 +86,7 @@ def with_unknowns(node: Expression, hidden: Unshown, absentees: tuple[Absentee, 
         case e.Has() | e.Linked() if not absent.keys().isdisjoint(e.own_objects(node)):
             return UNKNOWN
         case e.Linked(reference, objects) if reference in hidden.references:
-            return e.And((*map(e.Present, objects), e.Or((node, UNKNOWN))))
+            return e.And((*map(e.Present, objects), e.Or((node, UNKNOWN))))  # a link that is shown is there
         case e.Measure("sees", objects):
             return _line_of_sight(node, objects, hidden)
         case e.Measure("travelled", (owner,)):
@@ -97,6 +98,7 @@ def with_unknowns(node: Expression, hidden: Unshown, absentees: tuple[Absentee, 
 
 
 def _line_of_sight(sees: Expression, ends: tuple[str, ...], hidden: Unshown) -> Expression:
+    """An object without a footprint may block a view that looks free, or open one that looks blocked."""
     other = "<other>"
 
     def unplaced(classes: tuple[str, ...]) -> Expression:
@@ -119,7 +121,7 @@ def _quantified(node: e.Exists | e.Count, hidden: Unshown, absentees: tuple[Abse
     own = {variable.name for variable in variables}
     absentees = tuple(one for one in absentees if one.name not in own)
     shown = e.map_children(node, lambda child: with_unknowns(child, hidden, absentees))
-    further: list[Expression] = []
+    further: list[Expression] = []  # the ways in which an object that is not shown could add a binding
     for variable in variables:
         if variable.type in hidden.classes:
             further.append(e.TRUE)

@@ -20,13 +20,13 @@ class Entity:
 
     def __init__(self, id: str) -> None:
         self.id = id
-        self.type = ""
+        self.type = ""  # its last class; empty until it first appears
         self.present = False
         self.classes: frozenset[str] = frozenset()
         self.shape: Shape | None = None
         self.values: dict[str, Any] = {}  # a missing value has no key; built-in attributes are in SI units
         self.travelled = 0.0
-        self.was_at: tuple[float, float] | None = None
+        self.was_at: tuple[float, float] | None = None  # when `travelled` was last brought up to date
 
     def __repr__(self) -> str:
         return f"<{self.id}: {self.type if self.present else 'absent'}>"
@@ -39,6 +39,7 @@ class World:
         self.specification = specification
         self.links = Links(specification.metamodel.references)
         self.messages: list[Message] = []  # of the current instant, for `occurs`; the caller keeps it
+        # Dictionaries serve as ordered sets here and in the oracle, so that output is repeatable.
         self.solids: dict[Entity, None] = {}
         self.walled: dict[Entity, None] = {}
         self.doorways: dict[Entity, None] = {}
@@ -69,13 +70,12 @@ class World:
         if shape is not None:
             sizes = {"length": shape.length, "width": shape.width}
             entity.values.update({name: low for name, (low, high) in sizes.items() if low == high})
-            for group, member in (
-                (self.solids, shape.solid),
-                (self.walled, shape.walled),
-                (self.doorways, shape.doorway),
-            ):
-                if member:
-                    group[entity] = None
+            if shape.solid:
+                self.solids[entity] = None
+            if shape.walled:
+                self.walled[entity] = None
+            if shape.doorway:
+                self.doorways[entity] = None
         self.change(id, values)
         return entity
 
