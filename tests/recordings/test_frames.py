@@ -5,7 +5,7 @@ import math
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.recordings.poses import Pose
+from situate.recordings.poses import Pose3D
 from tests.recordings.samples import judged, read
 from tests.recordings.test_ros import FRAME, ROBOT, TRACKS, command, header, odom, only, tf, tracks, write_bag
 
@@ -22,7 +22,7 @@ def on(topic, message):
     return message[0], topic, *message[2:]
 
 
-def sighting(stamp, logged, x=1.0, frame="base"):
+def snapshot(stamp, logged, x=1.0, frame="base"):
     return logged_at(logged, tracks(stamp, (7, 1, x), frame=frame))
 
 
@@ -34,25 +34,25 @@ def places(path, toml):
 @pytest.mark.parametrize("delay", [0, 0.5], ids=["transforms on time", "transforms late"])
 def test_a_pose_is_transformed_at_its_own_stamp_between_two_transforms(tmp_path, form, delay):
     moves = [logged_at(move[0] + delay, move) for move in DRIVE]
-    path = write_bag(tmp_path, [*moves, sighting(1.25, 1.26), sighting(2.03, 2.9)], form)
+    path = write_bag(tmp_path, [*moves, snapshot(1.25, 1.26), snapshot(2.03, 2.9)], form)
     assert places(path, IN_ODOM + TRACKS) == [2.25, 3.03]
 
 
 def test_a_turn_is_interpolated_the_shorter_way():
     def facing(heading):
-        return Pose(rotation=(0, 0, math.sin(heading / 2), math.cos(heading / 2)))
+        return Pose3D(rotation=(0, 0, math.sin(heading / 2), math.cos(heading / 2)))
 
     assert facing(0.2).toward(facing(1.0), 0.25).heading == pytest.approx(0.4)
     assert facing(3.0).toward(facing(-3.0), 0.25).heading == pytest.approx(3.0 + (2 * math.pi - 6) / 4)
 
 
 def test_a_pose_with_no_stamp_takes_the_latest_transform(tmp_path):
-    assert places(write_bag(tmp_path, [*DRIVE, sighting(-100, 2.05)]), IN_ODOM + TRACKS) == [3]
+    assert places(write_bag(tmp_path, [*DRIVE, snapshot(-100, 2.05)]), IN_ODOM + TRACKS) == [3]
 
 
 def test_a_pose_is_missing_where_its_transforms_are(tmp_path):
     moves = [move for move in DRIVE if 0.5 <= move[0] <= 1.5 or move[0] >= 3.5]
-    path = write_bag(tmp_path, [*moves, *(sighting(t, t) for t in (0, 1, 2.5, 3.75, 9))])
+    path = write_bag(tmp_path, [*moves, *(snapshot(t, t) for t in (0, 1, 2.5, 3.75, 9))])
     assert places(path, IN_ODOM + TRACKS) == [None, 2, None, 4.75, None]
     assert "no transform is known" in judged(path, IN_ODOM + TRACKS, "property P: always true")[1]
 
@@ -71,7 +71,7 @@ def test_a_robot_that_drives_long_before_it_is_localised_has_no_place_meanwhile(
 
 def test_a_static_transform_that_is_published_anew_changes_from_then_on(tmp_path):
     mounts = [tf(t, "odom", "lidar", x, topic="/tf_static") for t, x in ((0.5, 1), (1, 1), (2, 5))]
-    path = write_bag(tmp_path, [*mounts, *(sighting(t, t, frame="lidar") for t in (0, 1.5, 3))])
+    path = write_bag(tmp_path, [*mounts, *(snapshot(t, t, frame="lidar") for t in (0, 1.5, 3))])
     assert places(path, IN_ODOM + TRACKS) == [2, 2, 6]
     assert only(read(path, IN_ODOM + FRAME.replace("base", "lidar")), "x") == [(0, "r", 1), (2, "r", 5), (3, "end")]
 

@@ -14,9 +14,10 @@ from situate.model.scene import Scene
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
 from situate.project.loader import Project
-from situate.recordings.reader import Recording, is_stream, name_of, open_recording
-from situate.recordings.scenery import WithScene
+from situate.recordings.reader import open_recording
+from situate.recordings.recording import Recording, is_stream, name_of
 from situate.recordings.settings import RecordingSettings
+from situate.recordings.with_scene import WithScene
 from situate.store.folder import read_json
 
 OnFailure = Callable[[str, str, Failure], None]

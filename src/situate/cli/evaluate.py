@@ -10,7 +10,7 @@ import typer
 from situate.cli import shell
 from situate.commands.evaluate import evaluate_traces
 from situate.model.verdict import Failure
-from situate.recordings.reader import is_stream
+from situate.recordings.recording import is_stream
 
 _TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's folder; - is standard input."
 

@@ -36,7 +36,7 @@ class Loss(Struct, frozen=True):
     place: Place
 
 
-class Account:
+class LossAccount:
     def __init__(self, axioms: Axioms) -> None:
         self._axioms = axioms
         self._entries: dict[tuple[Literal["left out", "weakened"], Axiom, str], Axiom] = {}

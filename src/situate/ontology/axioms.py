@@ -6,15 +6,22 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from situate.base.diagnostic import Place
-from situate.ontology.expressions import BROKEN_LIST, RESTRICTION_KEYS, TERM_LIMIT, Edges, Expressions, inverse_order
+from situate.ontology.expressions import (
+    BROKEN_LIST,
+    RESTRICTION_KEYS,
+    TERM_LIMIT,
+    Edges,
+    ExpressionReader,
+    inverse_order,
+)
 from situate.ontology.schema_org import INCLUDES, included_ends
-from situate.ontology.syntax import Document
+from situate.ontology.syntax import OntologyDocument
 from situate.ontology.terms import (
     BLANK,
     FACETS,
     NOTHING,
     THING,
-    Combination,
+    Compound,
     Data,
     Facets,
     Inverse,
@@ -85,13 +92,13 @@ class Axiom(Struct, frozen=True):
 class Axioms:
     """`about` holds the values of labels, comments and other predicates that are not OWL's own, by subject."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[OntologyDocument]) -> None:
         self.about: dict[tuple[str, str], dict[Term, None]] = defaultdict(dict)
         self._entry = documents[0]
-        self._sources: dict[Axiom, Document] = {}
-        self._homes: dict[str, Document] = {}
+        self._sources: dict[Axiom, OntologyDocument] = {}
+        self._homes: dict[str, OntologyDocument] = {}
         for document in documents:
-            for axiom in _Reader(document).axioms():
+            for axiom in _AxiomReader(document).axioms():
                 if axiom.predicate in _LOGICAL or axiom.predicate in MISPLACED or not isinstance(axiom.subject, str):
                     self._sources.setdefault(axiom, document)
                 else:
@@ -128,7 +135,7 @@ class Axioms:
         return (home or self._homes.get(subject, self._entry)).place(subject)
 
 
-def _anchored(sources: dict[Axiom, Document]) -> dict[Axiom, Document]:
+def _anchored(sources: dict[Axiom, OntologyDocument]) -> dict[Axiom, OntologyDocument]:
     """The axioms, with each expression that equals a named class said to equal that class itself.
 
     RDF has `EquivalentClasses(A x y)` as `A = x` and `x = y`, or as `A = x` and `A = y`, as the writer chooses.
@@ -152,16 +159,16 @@ def _anchored(sources: dict[Axiom, Document]) -> dict[Axiom, Document]:
     return found
 
 
-class _Reader:
+class _AxiomReader:
     """Blank nodes belong to one document, so each is read on its own."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OntologyDocument) -> None:
         self._document = document
         self._nodes: dict[str, Edges] = defaultdict(dict)
         for subject, predicate, value in document.triples:
             self._nodes[subject].setdefault(predicate, []).append(value)
         self._add_annotated()
-        self._expressions = Expressions(self._nodes, document.path)
+        self._expressions = ExpressionReader(self._nodes, document.path)
 
     def _add_annotated(self) -> None:
         """An annotated axiom should also stand by itself. Protégé reads one that does not."""
@@ -297,6 +304,6 @@ def is_data(term: Term) -> bool:
     match term:
         case str():
             return is_datatype(term)
-        case Combination(_, parts):
+        case Compound(_, parts):
             return any(isinstance(part, Data) if listed(term) else is_data(part) for part in parts)
     return isinstance(term, Data | Facets)

@@ -5,25 +5,25 @@ from pathlib import Path
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.metamodel import ROOT, Class, Metamodel
+from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.axioms import Axiom
 from situate.ontology.names import identifier
 from situate.ontology.settings import OntologySettings
-from situate.ontology.survey import Survey
-from situate.ontology.terms import CORE, NOTHING, THING, Combination, Term, expanded, parts_of
+from situate.ontology.terms import CORE, NOTHING, THING, Compound, Term, expanded, parts_of
 
-Union = tuple[str, ...]
+ClassUnion = tuple[str, ...]
 SIGNALS = ("situate:Message", "situate:Action")
 
 
 class Classes:
     """`tree` holds the classes alone, as yet without their definitions."""
 
-    def __init__(self, survey: Survey, settings: OntologySettings, settings_file: Path) -> None:
-        self._survey, self._taxonomy = survey, survey.taxonomy
+    def __init__(self, analysis: OntologyAnalysis, settings: OntologySettings, settings_file: Path) -> None:
+        self._analysis, self._taxonomy = analysis, analysis.taxonomy
         self.warnings: list[Diagnostic] = []
         self.coverings: set[tuple[Term, Term]] = set()
         self._meets: dict[tuple[str, str], bool] = {}
-        names, ancestors = survey.class_names, self._taxonomy.ancestors
+        names, ancestors = analysis.class_names, self._taxonomy.ancestors
         aliases = self._aliases()
         self.spellings = {word: iri for iri in ancestors for word in (names[iri], *aliases[iri])}
         self.spellings |= {expanded(str(iri)): head for iri, head in self._taxonomy.canonical.items()}
@@ -33,18 +33,18 @@ class Classes:
                 raise InputError.at(settings_file, f"ontology.roots: there is no class '{root}'", hint)
         roots = {self.spellings[root] for root in settings.roots} if ROOT not in settings.roots else set()
         excluded = {self.spellings[word] for word in settings.exclude if word in self.spellings}
-        is_user = survey.iri != CORE
+        is_user = analysis.iri != CORE
         self.signals = [iri for iri, above in ancestors.items() if is_user and not above.isdisjoint(SIGNALS)]
         self.signals = [iri for iri in self.signals if iri not in SIGNALS and ancestors[iri].isdisjoint(excluded)]
-        dropped = excluded | set(survey.value_sets) | set(SIGNALS * is_user)
+        dropped = excluded | set(analysis.value_sets) | set(SIGNALS * is_user)
         picked = {iri for iri, above in ancestors.items() if above.isdisjoint(dropped) and (not roots or above & roots)}
         self._kept = {above for iri in picked for above in ancestors[iri]} - ({"situate:Object"} if is_user else set())
         abstract = (self._kept - picked) | self._covered() | self._unsatisfiable(picked)
         classes = [
             Class(
-                **survey.naming(names[iri], *self._taxonomy.members[iri]),
+                **analysis.naming(names[iri], *self._taxonomy.members[iri]),
                 parents=tuple(sorted(names[parent] for parent in self._taxonomy.parents[iri] if parent in self._kept)),
-                abstract=iri in abstract or survey.axioms.text(iri, "situate:abstract").lower() == "true",
+                abstract=iri in abstract or analysis.axioms.text(iri, "situate:abstract").lower() == "true",
                 aliases=aliases[iri],
             )
             for iri in sorted(self._kept, key=names.__getitem__)
@@ -55,7 +55,7 @@ class Classes:
         """The name of a class that is in the metamodel."""
         head = self._taxonomy.canonical.get(term, term)
         if head in self._kept:
-            return self._survey.class_names[str(head)]
+            return self._analysis.class_names[str(head)]
         return ROOT if head in (THING, "situate:Object") else None
 
     def is_defined(self, term: Term) -> bool:
@@ -63,16 +63,16 @@ class Classes:
 
     def is_exact(self, term: Term) -> bool:
         """Whether an object's class alone tells that it lies within the term, as `bound` has it."""
-        if isinstance(term, Combination) and term.operator in ("and", "or"):
+        if isinstance(term, Compound) and term.operator in ("and", "or"):
             return all(map(self.is_exact, term.parts))
         return isinstance(term, str) and not self.is_defined(term)
 
-    def bound(self, term: Term) -> Union:
+    def bound(self, term: Term) -> ClassUnion:
         """Classes that between them hold every object within the term."""
         match term:
-            case Combination("or", parts):
+            case Compound("or", parts):
                 return self.highest(name for part in parts for name in self.bound(part))
-            case Combination("and", parts):
+            case Compound("and", parts):
                 return self.common(map(self.bound, parts))
             case str() if term in self._taxonomy.canonical or term == NOTHING:
                 head = self._taxonomy.canonical.get(term, NOTHING)
@@ -80,13 +80,13 @@ class Classes:
                 return (name,) if name else ()
         return (ROOT,)
 
-    def highest(self, names: Iterable[str]) -> Union:
+    def highest(self, names: Iterable[str]) -> ClassUnion:
         found = set(names)
         return tuple(sorted(name for name in found if len(self.tree.ancestors(name) & found) == 1))
 
-    def common(self, unions: Iterable[Union]) -> Union:
+    def common(self, unions: Iterable[ClassUnion]) -> ClassUnion:
         """The highest classes that lie within every one of the unions."""
-        result: Union = (ROOT,)
+        result: ClassUnion = (ROOT,)
         for union in unions:
             result = self.highest(name for a in result for b in union for name in self._below_both(a, b))
         return result
@@ -109,13 +109,13 @@ class Classes:
 
     def _aliases(self) -> dict[str, tuple[str, ...]]:
         """The other names of merged classes, and spellings that are no identifiers, where they stand for one class."""
-        survey, owners = self._survey, dict[str, set[str]]()
+        analysis, owners = self._analysis, dict[str, set[str]]()
         for head, members in self._taxonomy.members.items():
-            for spelling in (survey.namer.spelling(member, capital=True) for member in members):
+            for spelling in (analysis.namer.spelling(member, capital=True) for member in members):
                 for word in (spelling, identifier(spelling)):
                     owners.setdefault(word, set()).add(head)
         aliases: dict[str, tuple[str, ...]] = dict.fromkeys(self._taxonomy.members, ())
-        for word in sorted(owners.keys() - survey.class_names.values()):
+        for word in sorted(owners.keys() - analysis.class_names.values()):
             if len(owners[word]) == 1:
                 aliases[min(owners[word])] += (word,)
         return aliases
@@ -152,17 +152,17 @@ class Classes:
                 others = [c for c in children[head] if c in self._kept and taxonomy.ancestors[c].isdisjoint(heads)]
                 others = [c for c in others if not any(c in taxonomy.ancestors[member] for member in heads)]
                 if others:
-                    names = ", ".join(sorted(self._survey.class_names[other] for other in others)[:5])
+                    names = ", ".join(sorted(self._analysis.class_names[other] for other in others)[:5])
                     reason = f"an object has one class, so those of other subclasses are in no member: {names}"
-                    self._survey.account.weakened(Axiom(below, "rdfs:subClassOf", (above,)), reason, axiom)
+                    self._analysis.account.weakened(Axiom(below, "rdfs:subClassOf", (above,)), reason, axiom)
         return found
 
     def _unsatisfiable(self, picked: set[str]) -> set[str]:
         found = self._taxonomy.unsatisfiable
         for iri in sorted(picked.intersection(found)):
             if found.keys().isdisjoint(self._taxonomy.parents[iri]):
-                why = self._survey.account.written(found[iri], self._survey.class_names)
-                message = f"no object can be in the class '{self._survey.class_names[iri]}', because of: {why}"
+                why = self._analysis.account.written(found[iri], self._analysis.class_names)
+                message = f"no object can be in the class '{self._analysis.class_names[iri]}', because of: {why}"
                 hint = "take away the axiom or one of the class's parents, or list the class in [ontology] exclude"
-                self.warnings.append(warning(self._survey.axioms.place(iri), message, hint))
+                self.warnings.append(warning(self._analysis.axioms.place(iri), message, hint))
         return set(found)

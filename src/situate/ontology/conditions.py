@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from situate.model import expression as e
 from situate.model.expression import FALSE, TRUE, Comparator, Expression, Variable
 from situate.model.metamodel import ROOT, Attribute, Definition, Individual, Reference
+from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.classes import Classes
 from situate.ontology.datatypes import within
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.folding import both, either, exists, opposite, provided
 from situate.ontology.omissions import ANONYMOUS
-from situate.ontology.survey import Survey
 from situate.ontology.taxonomy import components
 from situate.ontology.terms import (
     BLANK,
     NOTHING,
     THING,
-    Combination,
+    Compound,
     Inverse,
     Opaque,
     Restriction,
@@ -39,21 +39,21 @@ def shallow(condition: Expression) -> Expression:
     return condition
 
 
-class Conditions:
+class ClassConditions:
     """A variable's type is what is known of its object, and settles all that it can."""
 
     def __init__(
-        self, survey: Survey, classes: Classes, features: Features, individuals: Mapping[Term, Individual]
+        self, analysis: OntologyAnalysis, classes: Classes, features: Features, individuals: Mapping[Term, Individual]
     ) -> None:
-        self._survey, self._classes, self._features, self._individuals = survey, classes, features, individuals
+        self._analysis, self._classes, self._features, self._individuals = analysis, classes, features, individuals
         self.definitions: dict[str, Definition] = {}
-        taxonomy = survey.taxonomy
+        taxonomy = analysis.taxonomy
         needs = {iri: self._mentioned(iri) for iri in sorted(taxonomy.definitions) if classes.name(iri)}
         for group in components({iri: [other for other in needs[iri] if other in needs] for iri in needs}):
             found = {str(classes.name(iri)): self._definition(iri) for iri in group}
             self.definitions.update({name: definition for name, definition in found.items() if definition})
             for axiom in (a for iri in group if len(group) > 1 or iri in needs[iri] for a in taxonomy.definitions[iri]):
-                survey.account.weakened(
+                analysis.account.weakened(
                     axiom, "the definition refers back to itself; there, only an object's own class counts"
                 )
 
@@ -64,13 +64,13 @@ class Conditions:
 
     def of(self, term: Term, variable: Variable) -> Expression:
         match term:
-            case Combination("oneOf", parts):
+            case Compound("oneOf", parts):
                 if not all(part in self._individuals for part in parts):
                     raise UnmappedError(ANONYMOUS if BLANK in parts else OUTSIDE)
                 known = [self._individuals[part] for part in parts]
                 fitting = (one for one in known if self._classes.tree.is_a(one.type, variable.type))
                 return either(e.Same((variable.name, one.name)) for one in fitting)
-            case Combination(operator, parts):
+            case Compound(operator, parts):
                 inner = [self.of(part, variable) for part in parts]
                 return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
             case Restriction() if attribute := self._features.attributes.get(str(term.role)):
@@ -81,7 +81,7 @@ class Conditions:
                 raise UnmappedError(OUTSIDE)
             case str() if name := self._classes.name(term):
                 return self._member(name, variable)
-            case str() if term in self._survey.taxonomy.canonical or term == NOTHING:
+            case str() if term in self._analysis.taxonomy.canonical or term == NOTHING:
                 return FALSE
         raise UnmappedError(f"{term.what if isinstance(term, Opaque) else 'a part of it'} is no class of objects")
 
@@ -114,16 +114,16 @@ class Conditions:
 
     def _data_range(self, term: Term) -> Term:
         """The term, with the individuals of enumerations turned into their values."""
-        if members := self._features.members.get(self._survey.taxonomy.canonical.get(term, term)):
-            term = Combination("oneOf", members)
+        if members := self._features.members.get(self._analysis.taxonomy.canonical.get(term, term)):
+            term = Compound("oneOf", members)
         if BLANK in listed(term):
             raise UnmappedError(ANONYMOUS)
-        if isinstance(term, Combination):
+        if isinstance(term, Compound):
             change = self._features.value_of if term.operator == "oneOf" else self._data_range
-            return Combination(term.operator, tuple(map(change, term.parts)))
-        if term in self._survey.taxonomy.canonical:
+            return Compound(term.operator, tuple(map(change, term.parts)))
+        if term in self._analysis.taxonomy.canonical:
             raise UnmappedError("the property holds values, which are in no class")
-        return self._survey.datatypes.resolved(term)
+        return self._analysis.datatypes.resolved(term)
 
     def _of_links(self, term: Restriction, reference: Reference, variable: Variable) -> Expression:
         step = -1 if isinstance(term.role, Inverse) else 1
@@ -136,7 +136,7 @@ class Conditions:
 
         if term.kind == "Self":
             return linked(variable.name)
-        if term.kind == "some" and isinstance(term.filler, Combination) and term.filler.operator == "oneOf":
+        if term.kind == "some" and isinstance(term.filler, Compound) and term.filler.operator == "oneOf":
             found = self.of(term.filler, Variable(variable.name, ROOT))
             names = (same.objects[1] for same in e.walk(found) if isinstance(same, e.Same))
             return either(map(linked, names))
@@ -159,14 +159,14 @@ class Conditions:
         return e.Compare(_COMPARATORS[term.kind], e.Count(some.fragment), e.Constant(term.count))
 
     def _mentioned(self, iri: str) -> list[str]:
-        taxonomy = self._survey.taxonomy
+        taxonomy = self._analysis.taxonomy
         terms = [inner for axiom in taxonomy.definitions[iri] for inner in subterms(axiom.object)]
         return sorted(
             {*taxonomy.conditions_above(iri), *(taxonomy.canonical[t] for t in terms if t in taxonomy.canonical)}
         )
 
     def _definition(self, iri: str) -> Definition | None:
-        taxonomy, account = self._survey.taxonomy, self._survey.account
+        taxonomy, account = self._analysis.taxonomy, self._analysis.account
         variable, above, ways = self.variable(iri), taxonomy.conditions_above(iri), []
         for axiom in taxonomy.definitions[iri]:
             try:
@@ -191,7 +191,7 @@ class Conditions:
 
     def _implied(self, term: Term) -> list[Term]:
         uses = (part for part in parts_of(term, "and") if isinstance(part, Restriction) and part.is_mandatory())
-        return [domain for use in uses for domain in self._survey.roles.sure_domains(use.role)]
+        return [domain for use in uses for domain in self._analysis.roles.sure_domains(use.role)]
 
 
 def _next(name: str) -> str:

@@ -17,7 +17,7 @@ from situate.ontology.terms import (
     INTEGER_BOUNDS,
     THING,
     VALUE_TYPES,
-    Combination,
+    Compound,
     Data,
     Facets,
     Opaque,
@@ -107,8 +107,8 @@ class Datatypes:
                 return self._resolved[term]
             case Facets(datatype, facets):
                 return Facets(self.resolved(datatype, depth + 1), facets)
-            case Combination(operator, parts) if operator != "oneOf":
-                return Combination(operator, tuple(self.resolved(part, depth + 1) for part in parts))
+            case Compound(operator, parts) if operator != "oneOf":
+                return Compound(operator, tuple(self.resolved(part, depth + 1) for part in parts))
         return term
 
     def _definition(self, iri: str) -> Term | None:
@@ -128,7 +128,7 @@ class Datatypes:
 def _size(term: Term) -> int:
     if isinstance(term, Facets):
         return 1 + _size(term.datatype)
-    return 1 + sum(map(_size, term.parts)) if isinstance(term, Combination) and not listed(term) else 1
+    return 1 + sum(map(_size, term.parts)) if isinstance(term, Compound) and not listed(term) else 1
 
 
 def _underlying(term: Term) -> Term:
@@ -139,7 +139,7 @@ def _type(terms: Iterable[Term]) -> ValueType | None:
     """The one type that holds the values of all these."""
     types: set[ValueType | None] = set()
     for term in map(_underlying, terms):
-        if isinstance(term, Combination) and term.operator != "not":
+        if isinstance(term, Compound) and term.operator != "not":
             types.add(_type(term.parts))
         elif isinstance(name := term.datatype if isinstance(term, Data) else term, str) and name not in _ANY:
             types.add(VALUE_TYPES.get(name, "string"))
@@ -154,11 +154,11 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
         return e.Compare(operator, read, e.Constant(value))
 
     match term:
-        case Combination("oneOf"):
+        case Compound("oneOf"):
             found = [as_type(data, attribute.type) for data in listed(term) if isinstance(data, Data)]
             wanted = [value for value in dict.fromkeys(found) if value is not None and (not values or value in values)]
             return e.TRUE if values and len(wanted) == len(values) else either(compare("==", v) for v in wanted)
-        case Combination(operator, parts):
+        case Compound(operator, parts):
             inner = [within(part, read, attribute, values) for part in parts]
             return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
         case Facets(datatype, facets):

@@ -12,10 +12,10 @@ from pyecore import ecore
 from pyecore.resources import URI, ResourceSet
 from pyecore.resources.xmi import XMIOptions, XMIResource
 
+from situate.base.garbage import without_garbage_collection
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT, Attribute, Element, Enumeration, Metamodel, Reference, Signal
 from situate.model.wording import describe
-from situate.ontology.collector import uncollected
 from situate.ontology.ecore_input import DOCUMENTATION
 from situate.ontology.names import common_ancestor, identifier
 from situate.ontology.terms import CORE, THING, expanded
@@ -30,7 +30,7 @@ _RESERVED_LITERALS = set(object.__dir__(ecore.EEnum("Probe")))
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-@uncollected()
+@without_garbage_collection()
 def write_ecore(metamodel: Metamodel) -> bytes:
     return saved(Package(metamodel).root)
 

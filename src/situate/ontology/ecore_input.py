@@ -36,7 +36,7 @@ _ECLIPSE = (
 
 
 def ecore_triples(path: Path, root: Any) -> list[Triple]:
-    return _Reader(path, root).triples
+    return _EcoreReader(path, root).triples
 
 
 def type_name(element: Any) -> str:
@@ -72,7 +72,7 @@ def _namespace(package: Any) -> str:
     return str(package.get("nsURI") or f"urn:ecore:{quote(package.get('name', ''))}")
 
 
-class _Reader:
+class _EcoreReader:
     def __init__(self, path: Path, root: Any) -> None:
         self._path, self._roots = path, {path.resolve(): root}
         self._named: dict[Any, dict[str, Any]] = {}

@@ -12,13 +12,13 @@ from situate.ontology.constructs import NESTING_LIMIT
 from situate.ontology.terms import (
     BLANK,
     THING,
-    Atom,
-    Combination,
+    Compound,
     Data,
     Facets,
     Opaque,
     Restriction,
     Role,
+    RuleAtom,
     Term,
     combined,
     inverted,
@@ -60,7 +60,7 @@ def inverse_order(values: list[str | Data]) -> list[str | Data]:
     return sorted(values, key=lambda value: (isinstance(value, Data) or value.startswith("_:"), str(value)))
 
 
-class Expressions:
+class ExpressionReader:
     def __init__(self, nodes: Mapping[str, Edges], path: Path) -> None:
         self._nodes, self._path = nodes, path
         self._budget = 0
@@ -150,7 +150,7 @@ class Expressions:
                 elif key == "owl:allValuesFrom":
                     yield Restriction(role, "only", self.term(value, depth))
                 elif key == "owl:hasValue":
-                    yield Restriction(role, "some", Combination("oneOf", (self.term(value, depth),)))
+                    yield Restriction(role, "some", Compound("oneOf", (self.term(value, depth),)))
                 elif key == "owl:hasSelf":
                     is_true = isinstance(value, Data) and str(value.value).lower() in ("true", "1")
                     yield Restriction(role, "Self") if is_true else _MALFORMED
@@ -173,7 +173,7 @@ class Expressions:
         nodes = [*edges.get("swrl:argument1", ()), *edges.get("swrl:argument2", ())]
         for head in edges.get("swrl:arguments", ()):
             nodes += self._list(head) or ()
-        return Atom(predicates[0] if predicates else BLANK, tuple(map(self._argument, nodes)))
+        return RuleAtom(predicates[0] if predicates else BLANK, tuple(map(self._argument, nodes)))
 
     def _argument(self, node: str | Data) -> Term:
         if "swrl:Variable" in self._edges(node).get("rdf:type", ()):

@@ -8,11 +8,11 @@ from situate.base.diagnostic import InputError
 from situate.base.units import parse_unit
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import Attribute, Enumeration, Parameter, Reference, Signal
+from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.axioms import Axiom
-from situate.ontology.classes import Classes, Union
+from situate.ontology.classes import Classes, ClassUnion
 from situate.ontology.datatypes import as_type
-from situate.ontology.names import Taken, common_ancestor
-from situate.ontology.survey import Survey
+from situate.ontology.names import UsedNames, common_ancestor
 from situate.ontology.terms import (
     VALUE_TYPES,
     Data,
@@ -32,17 +32,17 @@ OUTSIDE = "it concerns a class, property or individual that is not in the metamo
 class Features:
     """`attributes` and `references` are by IRI, and hold those that the picked classes can use."""
 
-    def __init__(self, survey: Survey, classes: Classes, exclude: Container[str]) -> None:
-        self._survey, self._classes, self._roles = survey, classes, survey.roles
+    def __init__(self, analysis: OntologyAnalysis, classes: Classes, exclude: Container[str]) -> None:
+        self._analysis, self._classes, self._roles = analysis, classes, analysis.roles
         self.attributes: dict[str, Attribute] = {}
         self.references: dict[str, Reference] = {}
         self.enumerations: dict[str, Enumeration] = {}
         self.parameters: set[str] = set()  # the properties of messages and actions
-        self.members: dict[Term, tuple[Term, ...]] = dict(survey.value_sets)
+        self.members: dict[Term, tuple[Term, ...]] = dict(analysis.value_sets)
         self._enumerated: dict[Term, str] = {}
-        self._taken = Taken(survey.class_names.values())
+        self._taken = UsedNames(analysis.class_names.values())
         self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(list)
-        for iri, name in sorted(survey.property_names.items(), key=lambda item: item[::-1]):
+        for iri, name in sorted(analysis.property_names.items(), key=lambda item: item[::-1]):
             if name not in exclude and expanded(iri) not in exclude:
                 self._add(iri, name)
         self._relate()
@@ -51,7 +51,7 @@ class Features:
 
     def value_of(self, term: Term) -> Data:
         """An individual of an enumeration stands for its name."""
-        return term if isinstance(term, Data) else Data(self._survey.namer.spelling(str(term)))
+        return term if isinstance(term, Data) else Data(self._analysis.namer.spelling(str(term)))
 
     def reference(self, role: Term) -> Reference | None:
         """The reference that holds just where the role does."""
@@ -59,9 +59,9 @@ class Features:
         return next((self.references[other] for other in equals if other in self.references), None)
 
     def _add(self, iri: str, name: str) -> None:
-        survey, canonical = self._survey, self._survey.taxonomy.canonical
+        analysis, canonical = self._analysis, self._analysis.taxonomy.canonical
         targets = [canonical.get(term, term) for term in self._roles.domains(inverted(iri))]
-        is_data = iri in survey.entities.data_properties or any(target in self.members for target in targets)
+        is_data = iri in analysis.entities.data_properties or any(target in self.members for target in targets)
         owners = [canonical.get(part, "") for term in self._roles.domains(iri) for part in parts_of(term, "or")]
         signals = [
             owner
@@ -82,13 +82,13 @@ class Features:
                 axiom = Axiom(
                     iri,
                     "rdf:type",
-                    ("owl:DatatypeProperty" if iri in survey.entities.data_properties else "owl:ObjectProperty",),
+                    ("owl:DatatypeProperty" if iri in analysis.entities.data_properties else "owl:ObjectProperty",),
                 )
-                survey.account.weakened(axiom, "an attribute holds one value, though the property is not functional")
+                analysis.account.weakened(axiom, "an attribute holds one value, though the property is not functional")
         elif domain and range:
-            self.references[iri] = Reference(**survey.naming(name, iri), domain=domain, range=range)
+            self.references[iri] = Reference(**analysis.naming(name, iri), domain=domain, range=range)
         elif not signals:
-            survey.account.left_out(
+            analysis.account.left_out(
                 Axiom(iri, "rdf:type", ("rdf:Property",)), "its domain or range is not in the metamodel"
             )
 
@@ -96,18 +96,18 @@ class Features:
         """A parameter has a type or a class, and no constraint."""
         for term in self._roles.domains(inverted(iri)):
             if attribute:
-                is_whole = bool(attribute.enumeration) or isinstance(self._survey.datatypes.resolved(term), str)
+                is_whole = bool(attribute.enumeration) or isinstance(self._analysis.datatypes.resolved(term), str)
             else:
                 is_whole = isinstance(term, str) and self._classes.is_exact(term)
             if not is_whole:
                 reason = "a parameter of a message or an action has only a type or a class"
-                self._survey.account.weakened(Axiom(iri, "rdfs:range", (term,)), reason)
+                self._analysis.account.weakened(Axiom(iri, "rdfs:range", (term,)), reason)
 
     def _is_single(self, iri: str) -> bool:
-        uses = self._survey.entities.restrictions.get(iri, ())
+        uses = self._analysis.entities.restrictions.get(iri, ())
         return any(use.kind in ("max", "exactly") and use.count == 1 for use in uses)
 
-    def _ends(self, role: Role, predicate: str) -> Union:
+    def _ends(self, role: Role, predicate: str) -> ClassUnion:
         """The classes at which links of the role can start."""
         classes, iri = self._classes, role.property if isinstance(role, Inverse) else role
         own, terms = self._roles.domains(role, inherited=False), self._roles.domains(role)
@@ -117,23 +117,23 @@ class Features:
             ends = classes.highest(name for term in own for name in classes.bound(term))
             for term in own:
                 reason = "no class lies in all of the property's domains or ranges, so their union is taken"
-                self._survey.account.weakened(Axiom(iri, predicate, (term,)), reason)
+                self._analysis.account.weakened(Axiom(iri, predicate, (term,)), reason)
         for term in (term for term in terms if term not in own):
             if narrower := classes.common([ends, classes.bound(term)]):
                 ends = narrower
             else:
                 reason = "it comes from a superproperty, and no class lies in both it and the property's own"
-                self._survey.account.left_out(Axiom(iri, predicate, (term,)), reason)
+                self._analysis.account.left_out(Axiom(iri, predicate, (term,)), reason)
         return ends
 
-    def _attribute(self, iri: str, name: str, domain: Union, targets: list[Term]) -> Attribute:
-        survey, datatypes = self._survey, self._survey.datatypes
-        attribute = Attribute(**survey.naming(name, iri), domain=domain)
-        if iri in survey.entities.object_properties:
+    def _attribute(self, iri: str, name: str, domain: ClassUnion, targets: list[Term]) -> Attribute:
+        analysis, datatypes = self._analysis, self._analysis.datatypes
+        attribute = Attribute(**analysis.naming(name, iri), domain=domain)
+        if iri in analysis.entities.object_properties:
             return replace(attribute, enumeration=self._enumeration(targets[0], self.members[targets[0]], iri))
         type = "real" if name in BUILT_IN_ATTRIBUTES else datatypes.type_of(iri)
         if type is None:
-            survey.account.weakened(
+            analysis.account.weakened(
                 Axiom(iri, "rdfs:range", ("rdfs:Literal",)), "nothing tells its type, so it holds text"
             )
         for target in targets:
@@ -148,9 +148,11 @@ class Features:
                 isinstance(t, str) and VALUE_TYPES.get(t) != type == "string" and t != "rdfs:Literal"
                 for t in subterms(resolved)
             ):
-                survey.account.weakened(Axiom(iri, "rdfs:range", (target,)), "values of this datatype are held as text")
+                analysis.account.weakened(
+                    Axiom(iri, "rdfs:range", (target,)), "values of this datatype are held as text"
+                )
         low, high = datatypes.bounds(iri)
-        defaults = [d for d in survey.axioms.about.get((iri, "situate:default"), ()) if isinstance(d, Data)]
+        defaults = [d for d in analysis.axioms.about.get((iri, "situate:default"), ()) if isinstance(d, Data)]
         default = as_type(defaults[0], type or "string") if defaults else None
         return replace(attribute, type=type or "string", minimum=low, maximum=high, default=default)
 
@@ -158,18 +160,18 @@ class Features:
         if term not in self._enumerated:
             values = tuple(sorted({str(self.value_of(member).value) for member in members}))
             if isinstance(term, str):
-                naming = self._survey.naming(
-                    self._survey.class_names[term], *self._survey.taxonomy.members.get(term, [term])
+                naming = self._analysis.naming(
+                    self._analysis.class_names[term], *self._analysis.taxonomy.members.get(term, [term])
                 )
             else:
-                name = self._survey.property_names[property]
-                naming = self._survey.naming(self._taken.claim(name[0].upper() + name[1:]), property)
+                name = self._analysis.property_names[property]
+                naming = self._analysis.naming(self._taken.claim(name[0].upper() + name[1:]), property)
             self._enumerated[term] = naming["name"]
             self.enumerations[naming["name"]] = Enumeration(**naming, values=values)
         return self._enumerated[term]
 
-    def _parameter(self, iri: str, attribute: Attribute | None, range: Union) -> tuple[float, Parameter]:
-        axioms, name = self._survey.axioms, self._survey.property_names[iri]
+    def _parameter(self, iri: str, attribute: Attribute | None, range: ClassUnion) -> tuple[float, Parameter]:
+        axioms, name = self._analysis.axioms, self._analysis.property_names[iri]
         unit = axioms.text(iri, "situate:unit")
         position = as_type(Data(axioms.text(iri, "situate:position") or 1e9), "real")
         if position is None:
@@ -181,24 +183,24 @@ class Features:
         return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True, iris=(expanded(iri),))
 
     def _signal(self, iri: str) -> Signal:
-        survey, above = self._survey, self._survey.taxonomy.ancestors[iri]
+        analysis, above = self._analysis, self._analysis.taxonomy.ancestors[iri]
         found = {pair for owner in above for pair in self._parameters.get(owner, ())}
-        for below, term, axiom in survey.taxonomy.inclusions:
+        for below, term, axiom in analysis.taxonomy.inclusions:
             if below == iri and not isinstance(term, str):
-                survey.account.left_out(
+                analysis.account.left_out(
                     Axiom(below, "rdfs:subClassOf", (term,)), "messages and actions have no constraints", axiom
                 )
         return Signal(
-            **survey.naming(survey.class_names[iri], *survey.taxonomy.members[iri]),
+            **analysis.naming(analysis.class_names[iri], *analysis.taxonomy.members[iri]),
             kind="message" if "situate:Message" in above else "action",
             parameters=tuple(parameter for _, parameter in sorted(found, key=lambda pair: (pair[0], pair[1].name))),
         )
 
     def _relate(self) -> None:
         """Adds the rules between references."""
-        roles, account = self._roles, self._survey.account
+        roles, account = self._roles, self._analysis.account
         chains: dict[Term, list[tuple[str, ...]]] = defaultdict(list)
-        for axiom in self._survey.axioms.having("owl:propertyChainAxiom"):
+        for axiom in self._analysis.axioms.having("owl:propertyChainAxiom"):
             row = tuple(found.name for found in map(self.reference, axiom.objects) if found)
             if len(row) == len(axiom.objects) and axiom.subject in self.references:
                 chains[axiom.subject].append(row)
@@ -225,7 +227,7 @@ class Features:
     def _widen(self) -> None:
         """Where an ontology's domains are at odds, an implied link must still fit the reference that it is of."""
 
-        def include(role: Term, domain: Union, range: Union) -> None:
+        def include(role: Term, domain: ClassUnion, range: ClassUnion) -> None:
             iri, step = (role.property, -1) if isinstance(role, Inverse) else (str(role), 1)
             if known := self.references.get(iri):
                 domain, range = (domain, range)[::step]
@@ -235,7 +237,7 @@ class Features:
         for iri, reference in list(self.references.items()):
             for role in self._roles.above(iri):
                 include(role, reference.domain, reference.range)
-        for axiom in self._survey.axioms.having("owl:propertyChainAxiom"):
+        for axiom in self._analysis.axioms.having("owl:propertyChainAxiom"):
             whole, first, last = map(self.reference, (axiom.subject, axiom.object, axiom.objects[-1]))
             if whole and first and last and isinstance(axiom.subject, Role):
                 starts = tuple(name for name in first.domain if not self._classes.common([(name,), whole.domain]))
@@ -250,4 +252,4 @@ class Features:
                 for name in (below for owner in attribute.domain for below in self._classes.tree.descendants(owner)):
                     if holders.setdefault((name, attribute.name), iri) != iri:
                         message = f"the class '{name}' has two attributes named '{attribute.name}'"
-                        raise InputError.at(self._survey.axioms.place(iri), message, "rename one of them")
+                        raise InputError.at(self._analysis.axioms.place(iri), message, "rename one of them")

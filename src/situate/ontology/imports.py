@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.ontology.files import read_xml
-from situate.ontology.syntax import Document, read_document
+from situate.ontology.syntax import OntologyDocument, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
 
 SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ""}
@@ -31,7 +31,7 @@ _BUILT_IN = {_key(namespace) for namespace in PREFIXES.values()}
 class Closure:
     """An ontology with all that it imports. The first document is the ontology itself."""
 
-    documents: list[Document] = field(default_factory=list)
+    documents: list[OntologyDocument] = field(default_factory=list)
     imports: dict[str, Path] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
 
@@ -57,7 +57,7 @@ def read_closure(path: Path, mapping: Mapping[str, str], folder: Path | None) ->
     return closure
 
 
-def _missing(iri: str, importer: Document) -> Diagnostic:
+def _missing(iri: str, importer: OntologyDocument) -> Diagnostic:
     hint = (
         f"nothing is downloaded: put its file beside {importer.path.name}, list it in catalog-v001.xml, or map it"
         f' in situate.toml, under [ontology.imports]: "{iri}" = "its/file.owl", or "" to do without it'
@@ -70,20 +70,20 @@ class _Finder:
         self.mapping = {_key(iri): target for iri, target in mapping.items()}
         self.closure = Closure()
         self._home, self._folder = entry.parent, folder or entry.parent
-        self._read: dict[Path, Document] = {}
+        self._read: dict[Path, OntologyDocument] = {}
         self._catalogs: dict[Path, list[tuple[str, str, bool]]] = {}
 
-    def read(self, path: Path) -> Document:
+    def read(self, path: Path) -> OntologyDocument:
         if (real := Path(os.path.realpath(path))) not in self._read:  # `resolve` raises where links form a loop
             # A base that does not depend on where the project lies keeps the output the same everywhere.
             within = real.relative_to(home) if real.is_relative_to(home := self._home.resolve()) else Path(real.name)
             self._read[real] = read_document(path, f"file:///{quote(within.as_posix())}")
         return self._read[real]
 
-    def loaded(self, iri: str) -> Document | None:
+    def loaded(self, iri: str) -> OntologyDocument | None:
         return next((known for known in self.closure.documents if _key(iri) in map(_key, known.iris)), None)
 
-    def find(self, iri: str, importer: Document) -> Document | None:
+    def find(self, iri: str, importer: OntologyDocument) -> OntologyDocument | None:
         if mapped := self._mapped(iri, importer):
             return self.read(mapped)
         if known := self.loaded(iri):
@@ -91,7 +91,7 @@ class _Finder:
         stated = next(filter(os.path.isfile, self._stated(iri, importer.path.parent)), None)
         return self.read(stated) if stated else self._nearby(iri, importer)
 
-    def _mapped(self, iri: str, importer: Document) -> Path | None:
+    def _mapped(self, iri: str, importer: OntologyDocument) -> Path | None:
         for start in sorted(self.mapping, key=len, reverse=True):
             target = self._folder / self.mapping[start]
             if _key(iri) == start:
@@ -143,7 +143,7 @@ class _Finder:
                 entries.append((name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib))
         return entries
 
-    def _nearby(self, iri: str, importer: Document) -> Document | None:
+    def _nearby(self, iri: str, importer: OntologyDocument) -> OntologyDocument | None:
         """A file that declares the IRI, or else one that has its name."""
         name = local_name(iri).casefold()
         namesakes = [path for path in self._files if name in (path.name.casefold(), path.stem.casefold())]

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from situate.model.expression import Value
 from situate.model.metamodel import ROOT, Individual
+from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes
 from situate.ontology.datatypes import value_for
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.omissions import ANONYMOUS
-from situate.ontology.survey import Survey
 from situate.ontology.terms import Data, Restriction, Term, inverted, listed, parts_of
 
 
-def map_individuals(survey: Survey, classes: Classes, features: Features) -> dict[Term, Individual]:
+def map_individuals(analysis: OntologyAnalysis, classes: Classes, features: Features) -> dict[Term, Individual]:
     """By IRI. The members of an enumeration are values, and not among them."""
     values = {member for members in features.members.values() for member in members}
-    facts = {subject: list(axioms) for subject, axioms in survey.facts.items()}
+    facts = {subject: list(axioms) for subject, axioms in analysis.facts.items()}
     stated: dict[Term, list[Term]] = {}
-    for subject, types in survey.types.items():
+    for subject, types in analysis.types.items():
         if not isinstance(subject, str):
             continue  # anonymous, and so among the omissions
         for part in (part for type in types for part in parts_of(type, "and")):
@@ -32,35 +32,35 @@ def map_individuals(survey: Survey, classes: Classes, features: Features) -> dic
             ):
                 facts.setdefault(subject, []).append(Axiom(subject, part.property, listed(part.filler)))
             else:
-                survey.account.left_out(
+                analysis.account.left_out(
                     Axiom(subject, "rdf:type", (part,)), "an individual's type must be a named class"
                 )
     implied: dict[Term, list[Term]] = {}
     for fact in (fact for axioms in facts.values() for fact in axioms):
-        implied.setdefault(fact.subject, []).extend(survey.roles.sure_domains(fact.predicate))
-        implied.setdefault(fact.object, []).extend(survey.roles.sure_domains(inverted(fact.predicate)))
-    for use in (use for uses in survey.entities.restrictions.values() for use in uses if use.kind == "some"):
+        implied.setdefault(fact.subject, []).extend(analysis.roles.sure_domains(fact.predicate))
+        implied.setdefault(fact.object, []).extend(analysis.roles.sure_domains(inverted(fact.predicate)))
+    for use in (use for uses in analysis.entities.restrictions.values() for use in uses if use.kind == "some"):
         for member in listed(use.filler):
-            implied.setdefault(member, []).extend(survey.roles.sure_domains(inverted(use.role)))
+            implied.setdefault(member, []).extend(analysis.roles.sure_domains(inverted(use.role)))
     found: dict[Term, Individual] = {}
-    for iri, name in sorted(survey.individual_names.items(), key=lambda item: item[1]):
+    for iri, name in sorted(analysis.individual_names.items(), key=lambda item: item[1]):
         types = stated.get(iri, [])
-        heads = [survey.taxonomy.canonical.get(type, "") for type in types]
-        narrower = [term for term in implied.get(iri, ()) if all(survey.taxonomy.is_below(term, h) for h in heads)]
-        if iri not in values and (type := _type(survey, classes, iri, types + narrower)):
-            found[iri] = Individual(**survey.naming(name, iri), type=type)
+        heads = [analysis.taxonomy.canonical.get(type, "") for type in types]
+        narrower = [term for term in implied.get(iri, ()) if all(analysis.taxonomy.is_below(term, h) for h in heads)]
+        if iri not in values and (type := _type(analysis, classes, iri, types + narrower)):
+            found[iri] = Individual(**analysis.naming(name, iri), type=type)
     for subject, axioms in facts.items():
         if subject in found:
-            found[subject] = _with_facts(found[subject], axioms, found, survey, classes, features)
+            found[subject] = _with_facts(found[subject], axioms, found, analysis, classes, features)
             continue
-        is_individual = subject in survey.individual_names
+        is_individual = subject in analysis.individual_names
         reason = OUTSIDE if is_individual else "only individuals have values and links, and the subject is none"
         for axiom in axioms:
-            survey.account.left_out(axiom, reason)
+            analysis.account.left_out(axiom, reason)
     return found
 
 
-def _type(survey: Survey, classes: Classes, iri: str, types: list[Term]) -> str | None:
+def _type(analysis: OntologyAnalysis, classes: Classes, iri: str, types: list[Term]) -> str | None:
     named = {name: type for type in types if (name := classes.name(type)) and name != ROOT}
     lowest = [
         name for name in sorted(named) if not any(other != name and classes.tree.is_a(other, name) for other in named)
@@ -70,16 +70,16 @@ def _type(survey: Survey, classes: Classes, iri: str, types: list[Term]) -> str 
     chosen = next((name for name in usable if not classes.tree.classes[name].abstract), None)
     if chosen is None:
         reason = "an object needs a class of the metamodel that is not abstract"
-        stated = [type for type in types if type in survey.types.get(iri, ())]
+        stated = [type for type in types if type in analysis.types.get(iri, ())]
         for type in stated or types[:1] or ["owl:NamedIndividual"]:
-            survey.account.left_out(Axiom(iri, "rdf:type", (type,)), reason)
+            analysis.account.left_out(Axiom(iri, "rdf:type", (type,)), reason)
         return None
-    for type in survey.types.get(iri, ()):
+    for type in analysis.types.get(iri, ()):
         if isinstance(type, str) and not classes.name(type):
-            survey.account.left_out(Axiom(iri, "rdf:type", (type,)), OUTSIDE)
+            analysis.account.left_out(Axiom(iri, "rdf:type", (type,)), OUTSIDE)
     for name in lowest:
         if not classes.tree.is_a(chosen, name):
-            survey.account.left_out(Axiom(iri, "rdf:type", (named[name],)), f"an object has one class, here {chosen}")
+            analysis.account.left_out(Axiom(iri, "rdf:type", (named[name],)), f"an object has one class, here {chosen}")
     return chosen
 
 
@@ -87,7 +87,7 @@ def _with_facts(
     individual: Individual,
     facts: list[Axiom],
     individuals: dict[Term, Individual],
-    survey: Survey,
+    analysis: OntologyAnalysis,
     classes: Classes,
     features: Features,
 ) -> Individual:
@@ -116,5 +116,5 @@ def _with_facts(
             else:
                 links[reference.name, target.name] = None
         if reason:
-            survey.account.left_out(fact, reason)
+            analysis.account.left_out(fact, reason)
     return replace(individual, values=dict(sorted(values.items())), links=tuple(sorted(links)))

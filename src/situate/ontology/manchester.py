@@ -77,7 +77,7 @@ _NAMED_ATOMS = {"SameAs": "SameIndividualAtom", "DifferentFrom": "DifferentIndiv
 
 
 def read_manchester(text: str, base: str) -> Construct:
-    return _Reader(parse("owl_manchester", text), base).ontology()
+    return _ManchesterReader(parse("owl_manchester", text), base).ontology()
 
 
 def _items(tree: Tree[Token]) -> list[Node]:
@@ -85,7 +85,7 @@ def _items(tree: Tree[Token]) -> list[Node]:
     return [node for node in tree.children[1:] if isinstance(node, Token) or node.data != "annotations"]
 
 
-class _Reader:
+class _ManchesterReader:
     def __init__(self, start: Tree[Token], base: str) -> None:
         self._start = start
         self._iris = declared_iris(start, base)

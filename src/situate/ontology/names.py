@@ -40,7 +40,7 @@ def identifier(text: str) -> str:
     return name if name.isidentifier() and name != "_" else f"_{name}"
 
 
-class Taken:
+class UsedNames:
     """The names that are given out."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
@@ -92,7 +92,7 @@ class Namer:
     def assign(self, iris: Iterable[str], reserved: Iterable[str] = (), capital: bool = False) -> dict[str, str]:
         """Where terms want one name, that of the ontology's own namespace gets it, and the others get a prefix."""
         wanted = {iri: identifier(self.spelling(iri, capital)) for iri in sorted(iris)}
-        return self._settled(wanted, Taken(reserved))
+        return self._settled(wanted, UsedNames(reserved))
 
     def respelt(self, names: Mapping[str, str]) -> dict[str, str]:
         """The names, by their spellings that are no identifiers, where those stand for one name."""
@@ -106,7 +106,7 @@ class Namer:
         kept = {name: word for word, name in self.respelt(names).items() if re.fullmatch(r"\w[\w.-]*", word)}
         return {iri: kept.get(name, name) for iri, name in names.items()}
 
-    def _settled(self, wanted: Mapping[str, str], taken: Taken) -> dict[str, str]:
+    def _settled(self, wanted: Mapping[str, str], taken: UsedNames) -> dict[str, str]:
         demand, names = Counter(wanted.values()), {}
         for iri in sorted(wanted, key=lambda iri: local_name(iri) != wanted[iri]):
             if wanted[iri] not in taken and (demand[wanted[iri]] == 1 or self.is_own(iri)):

@@ -12,7 +12,7 @@ from situate.model.metamodel import Metamodel
 from situate.ontology.axioms import Axioms
 from situate.ontology.entities import Entities, find_entities
 from situate.ontology.loader import Ontology
-from situate.ontology.syntax import Document
+from situate.ontology.syntax import OntologyDocument
 from situate.ontology.terms import NOTHING, Data, expanded, is_standard
 
 TIME_LIMIT = 120  # seconds
@@ -63,7 +63,7 @@ def _address(iri: str) -> str:
     return quote(expanded(iri), ":/?#[]@!$&'()*+,;=%~")
 
 
-def _statements(documents: Sequence[Document], entities: Entities) -> Iterator[str]:
+def _statements(documents: Sequence[OntologyDocument], entities: Entities) -> Iterator[str]:
     """The logic alone, as N-Triples. owlready2 would follow imports and run modules that annotations name."""
     declarations = {
         "owl:Class": entities.classes,

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from situate.base.diagnostic import Diagnostic, suggest, warning
-from situate.ontology.account import Account
+from situate.ontology.account import LossAccount
 from situate.ontology.axioms import Axiom
-from situate.ontology.syntax import Document
+from situate.ontology.syntax import OntologyDocument
 from situate.ontology.terms import BLANK, Data, Term, local_name
 from situate.ontology.vocabulary import WORDS, is_unknown, meant_by
 
 
-def misspellings(document: Document, account: Account) -> Iterator[Diagnostic]:
+def misspellings(document: OntologyDocument, account: LossAccount) -> Iterator[Diagnostic]:
     """One warning for each word. The statements that use it go into the account."""
     words = set()
     for subject, predicate, value in document.misspelt:

@@ -10,7 +10,7 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.model import expression as e
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.loader import load_ontology
-from situate.ontology.names import Taken
+from situate.ontology.names import UsedNames
 
 LARGE = 60  # classes; with more, the project starts with a part of the ontology
 
@@ -74,7 +74,7 @@ def starter(path: Path) -> Starter:
 def _scenario(metamodel: Metamodel, type: str) -> str:
     # Backticks make any name safe, also one that the language has a use for.
     written = type if type.isascii() and type[0].isupper() and type != "SUT" else f"`{type}`"
-    taken = Taken([*metamodel.signals, *metamodel.individuals])
+    taken = UsedNames([*metamodel.signals, *metamodel.individuals])
     message, action, variable = map(taken.claim, ("noticed", "respond", "first"))
     return _SCENARIO.format(type=written, message=message, action=action, variable=variable)
 

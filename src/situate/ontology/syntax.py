@@ -35,7 +35,7 @@ _MENTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Document:
+class OntologyDocument:
     path: Path
     triples: tuple[Triple, ...]
     is_ecore: bool = False
@@ -95,12 +95,12 @@ class Document:
         return places
 
 
-def read_document(path: Path, base: str) -> Document:
+def read_document(path: Path, base: str) -> OntologyDocument:
     """`base` completes relative IRIs where the file gives no base of its own."""
     if _XML_START.match(read_bytes(path, SIZE_LIMIT)):
         root = read_xml(path)
         if root.tag != f"{RDF}RDF" and "http://www.eclipse.org/emf/2002/Ecore" in root.nsmap.values():
-            return Document(path, tuple(ecore_triples(path, root)), is_ecore=True)
+            return OntologyDocument(path, tuple(ecore_triples(path, root)), is_ecore=True)
         triples = _from_xml(path, root, base)
     else:
         triples = _from_text(path, read_text(path, SIZE_LIMIT), base)
@@ -109,7 +109,7 @@ def read_document(path: Path, base: str) -> Document:
     misspelt = [triple for triple in triples if is_unknown(triple[1]) or is_unknown(triple[2])]
     if misspelt:
         triples = [(s, _respelt(p), o if isinstance(o, Data) else _respelt(o)) for s, p, o in triples]
-    return Document(path, tuple(dict.fromkeys(triples)), misspelt=tuple(misspelt))
+    return OntologyDocument(path, tuple(dict.fromkeys(triples)), misspelt=tuple(misspelt))
 
 
 def _respelt(word: str) -> str:

@@ -9,7 +9,7 @@ from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.entities import Entities
 from situate.ontology.names import Namer
 from situate.ontology.roles import Roles
-from situate.ontology.terms import NOTHING, THING, Combination, Restriction, Term, listed, parts_of
+from situate.ontology.terms import NOTHING, THING, Compound, Restriction, Term, listed, parts_of
 
 DEPTH_LIMIT = 200
 
@@ -127,13 +127,13 @@ class Taxonomy:
         groups = [((axiom.subject, *axiom.objects), axiom) for axiom in self._axioms.having("owl:disjointWith")]
         for below, above, axiom in self.inclusions:
             if below in self.canonical and self.is_exclusion(above):
-                groups.append(((below, above.parts[0] if isinstance(above, Combination) else below), axiom))
+                groups.append(((below, above.parts[0] if isinstance(above, Compound) else below), axiom))
         return groups
 
     def is_exclusion(self, above: Term) -> bool:
         """Whether lying within the term is just a way to say disjointness."""
         return above == NOTHING or (
-            isinstance(above, Combination) and above.operator == "not" and above.parts[0] in self.canonical
+            isinstance(above, Compound) and above.operator == "not" and above.parts[0] in self.canonical
         )
 
     def _unsatisfiable(self) -> dict[str, Axiom]:

@@ -74,7 +74,7 @@ class Inverse(Struct, frozen=True):
     property: str
 
 
-class Combination(Struct, frozen=True, cache_hash=True):
+class Compound(Struct, frozen=True, cache_hash=True):
     """Of classes or of data ranges. The parts are sorted; those of `oneOf` are individuals or literals."""
 
     operator: Literal["and", "or", "not", "oneOf"]
@@ -102,7 +102,7 @@ class Facets(Struct, frozen=True):
     facets: tuple[tuple[str, Data], ...]
 
 
-class Atom(Struct, frozen=True):
+class RuleAtom(Struct, frozen=True):
     """A part of a SWRL rule. A variable is its name, as `?x`."""
 
     predicate: Term
@@ -115,7 +115,7 @@ class Opaque(Struct, frozen=True):
     what: str
 
 
-Term = str | Data | Inverse | Combination | Restriction | Facets | Atom | Opaque
+Term = str | Data | Inverse | Compound | Restriction | Facets | RuleAtom | Opaque
 Role = str | Inverse
 Triple = tuple[str, str, str | Data]
 
@@ -183,12 +183,12 @@ def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) 
         parts = [inner for part in parts for inner in parts_of(part, operator)]
         if len(set(parts)) == 1:
             return parts[0]
-    return Combination(operator, tuple(sorted(set(parts), key=repr)))
+    return Compound(operator, tuple(sorted(set(parts), key=repr)))
 
 
 def parts_of(term: Term, operator: str) -> tuple[Term, ...]:
     """The operands of an `and` or an `or`; any other term is its own one operand."""
-    return term.parts if isinstance(term, Combination) and term.operator == operator else (term,)
+    return term.parts if isinstance(term, Compound) and term.operator == operator else (term,)
 
 
 def inverted(role: Role) -> Role:
@@ -197,7 +197,7 @@ def inverted(role: Role) -> Role:
 
 def listed(term: Term) -> tuple[Term, ...]:
     """The members of a `oneOf`."""
-    return term.parts if isinstance(term, Combination) and term.operator == "oneOf" else ()
+    return term.parts if isinstance(term, Compound) and term.operator == "oneOf" else ()
 
 
 def subterms(term: Term) -> Iterator[Term]:
@@ -205,7 +205,7 @@ def subterms(term: Term) -> Iterator[Term]:
     yield term
     if isinstance(term, Restriction):
         yield from subterms(term.filler)
-    elif isinstance(term, Combination) and term.operator != "oneOf":
+    elif isinstance(term, Compound) and term.operator != "oneOf":
         for part in term.parts:
             yield from subterms(part)
 
@@ -215,7 +215,7 @@ def written(term: Term, name: Callable[[str], str]) -> str:
 
     def inner(part: Term) -> str:
         text = written(part, name)
-        return f"({text})" if isinstance(part, Restriction | Combination) and not listed(part) else text
+        return f"({text})" if isinstance(part, Restriction | Compound) and not listed(part) else text
 
     match term:
         case str():
@@ -224,15 +224,15 @@ def written(term: Term, name: Callable[[str], str]) -> str:
             return f'"{value}"' if isinstance(value, str) else str(value).lower()
         case Inverse(property):
             return f"inverse({name(property)})"
-        case Combination("oneOf", parts):
+        case Compound("oneOf", parts):
             return "{" + ", ".join(map(inner, parts)) + "}"
-        case Combination("not", parts):
+        case Compound("not", parts):
             return f"not {inner(parts[0])}"
-        case Combination(operator, parts):
+        case Compound(operator, parts):
             return f" {operator} ".join(map(inner, parts))
         case Restriction(role, "Self"):
             return f"{inner(role)} Self"
-        case Restriction(role, "some", Combination("oneOf", (value,))):
+        case Restriction(role, "some", Compound("oneOf", (value,))):
             return f"{inner(role)} value {inner(value)}"
         case Restriction(role, "some" | "only" as kind, filler):
             return f"{inner(role)} {kind} {inner(filler)}"
@@ -241,7 +241,7 @@ def written(term: Term, name: Callable[[str], str]) -> str:
         case Facets(datatype, facets):
             limits = (f"{FACETS.get(facet, local_name(facet))} {inner(value)}" for facet, value in facets)
             return f"{inner(datatype)}[{', '.join(limits)}]"
-        case Atom(predicate, arguments):
+        case RuleAtom(predicate, arguments):
             return f"{inner(predicate)}({', '.join(map(inner, arguments))})" if arguments else inner(predicate)
         case Opaque(what):
             return f"[{what}]"

@@ -24,7 +24,7 @@ from situate.ontology.datatypes import value_for
 from situate.ontology.ecore import feature_names, xml_text
 from situate.ontology.ecore_input import XMI, XSI, type_name
 from situate.ontology.files import place_of, read_xml
-from situate.ontology.names import Taken
+from situate.ontology.names import UsedNames
 from situate.ontology.owl_xml import XML
 from situate.ontology.terms import CORE, Data, local_name
 from situate.ontology.xmi_types import XmiTypes
@@ -42,7 +42,7 @@ _EVENTS = {kind.__name__: kind for kind in (Appear, Disappear, Move, Change, Lin
 
 def read_xmi(specification: Specification, path: Path) -> AbstractTest:
     """The file's root is a core `Context`, or objects of the metamodel's own classes, which may contain others."""
-    return _Reader(specification, path).test()
+    return _XmiReader(specification, path).test()
 
 
 def _unqualify_features(root: Any) -> None:
@@ -56,7 +56,7 @@ def _unqualify_features(root: Any) -> None:
                 element.set(etree.QName(key).localname, element.attrib.pop(key))
 
 
-class _Reader:
+class _XmiReader:
     def __init__(self, specification: Specification, path: Path) -> None:
         self._specification, self._path = specification, path
         self._metamodel = metamodel = specification.metamodel
@@ -71,7 +71,7 @@ class _Reader:
         self._children: dict[tuple[Any, str], list[Any]] = {}
         self._types: dict[Any, str] = {}
         self._names: dict[Any, str] = {}
-        self._taken = Taken(metamodel.individuals)
+        self._taken = UsedNames(metamodel.individuals)
         self._earlier: dict[Any, int] = {}  # the events that are read already, with their indices
         self._spatial: list[Expression] = []
 

@@ -25,7 +25,7 @@ _ARC_TYPES = {"normal": "normal", "inhibitor": "inhibitor", "read": "read", "tes
 def read_pnml(path: Path) -> ColouredNet:
     """Places and transitions go by their ids."""
     try:
-        return _Reader(_net_element(path), str(path)).net()
+        return _PnmlReader(_net_element(path), str(path)).net()
     except RecursionError:
         raise InputError.at(path, "a sort is defined by itself, or pages or sorts are nested too deeply") from None
 
@@ -57,7 +57,7 @@ def _is_place(node: Element) -> bool:
     return node.tag in ("place", "referencePlace")
 
 
-class _Reader:
+class _PnmlReader:
     def __init__(self, net: Element, file: str) -> None:
         self._element = net
         self._file = file

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from situate.base.diagnostic import Diagnostic, InputError, Place, warning
-from situate.recordings.definitions import Definitions
-from situate.recordings.pieces import Pieces, blamed, read_piece
+from situate.recordings.definitions import MessageDefinitions
+from situate.recordings.pieces import Pieces, errors_at, read_piece
 from situate.recordings.rhythm import SHORTEST_SILENCE
 from situate.recordings.storage import BrokenOff, Channel, Wanted
 
@@ -22,17 +22,17 @@ _LONGEST_STALL = 2.5e9  # nanoseconds
 _STALLS_SHARE = 0.03  # of the bag's length
 _FAST = 5  # messages a second
 _SETBACK = 250_000_000  # nanoseconds by which threads may log out of order
-_STRETCH = 10  # messages in order, which tell a clock's epoch from a file that is merely unsorted
+_LONG_RUN = 10  # messages in order, which tell a clock's epoch from a file that is merely unsorted
 
 
 @dataclass(slots=True)
-class _Stretch:
+class _OrderedRun:
     """Messages of one topic that follow each other in the file, and in time."""
 
     start: int
     end: int
     count: int = 1
-    before: "_Stretch | None" = None
+    before: "_OrderedRun | None" = None
 
 
 class Bag:
@@ -50,15 +50,15 @@ class Bag:
         self.setback: Place | None = None  # where the log's clock goes back
         self.database = sqlite3.connect("")  # a temporary file, once it outgrows its cache
         self._path, self._wanted = path, wanted
-        self._pieces, self._definitions = pieces, Definitions(self.name, definitions)
+        self._pieces, self._definitions = pieces, MessageDefinitions(self.name, definitions)
         self._channels: dict[Channel, int] = {}
         self._decoders: dict[int, Callable[[bytes], Any]] = {}
         self._slots: dict[int, list[int]] = {}  # the first and the last log time in each
-        self._stretches: dict[str, _Stretch] = {}
+        self._runs: dict[str, _OrderedRun] = {}
 
     def load(self) -> None:
         self.database.execute("CREATE TABLE messages (topic, channel, logged, data)")
-        with blamed(self._path):
+        with errors_at(self._path):
             self.database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", self._rows())
         self.database.execute("CREATE INDEX by_time ON messages (topic, logged)")
         if self._pieces.is_unfinished:
@@ -124,17 +124,17 @@ class Bag:
 
     def _check_order(self, topic: str, logged: int) -> None:
         """Sorting by time would shuffle what came before a clock was set back with what came after."""
-        stretch = self._stretches.get(topic)
-        if stretch is None or logged < stretch.end - _SETBACK:
-            if stretch:
-                stretch.before = None
-            self._stretches[topic] = _Stretch(logged, logged, before=stretch)
+        run = self._runs.get(topic)
+        if run is None or logged < run.end - _SETBACK:
+            if run:
+                run.before = None
+            self._runs[topic] = _OrderedRun(logged, logged, before=run)
             return
-        stretch.end, stretch.count = max(stretch.end, logged), stretch.count + 1
-        before = stretch.before
-        if self.setback or before is None or min(before.count, stretch.count) < _STRETCH:
+        run.end, run.count = max(run.end, logged), run.count + 1
+        before = run.before
+        if self.setback or before is None or min(before.count, run.count) < _LONG_RUN:
             return
-        if stretch.end > before.start:
+        if run.end > before.start:
             self.setback = Place(f"{self.name} ({topic}, {(before.end - before.start) / 1e9:.3f} s into the log)")
 
     def _survey_times(self) -> None:

@@ -42,7 +42,7 @@ class Group:
     transient: bool = True
 
 
-class Layout:
+class ColumnLayout:
     def __init__(self, specification: Specification, settings: RecordingSettings) -> None:
         self._specification, self._settings = specification, settings
         metamodel = specification.metamodel

@@ -16,7 +16,7 @@ _IDL_PART = re.compile(r"(?m)^={80}\r?\nIDL: .*\n")
 _IDL_DIRECTIVE = re.compile(r"(?m)^[ \t]*#.*$")  # what an #include names is among the parts
 
 
-class Definitions:
+class MessageDefinitions:
     """`files` are .msg files, for types that the bag does not define."""
 
     def __init__(self, bag: str, files: list[Path]) -> None:

@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from situate.base.diagnostic import suggest
-from situate.recordings.poses import Pose, has_numbers, rotation_of
+from situate.recordings.poses import Pose3D, has_numbers, rotation_of
 from situate.recordings.settings import Plain, Source
-from situate.recordings.values import Converter, Target, Unreadable
+from situate.recordings.values import Converter, Unreadable, ValueTarget
 
 _PLACEHOLDER = re.compile(r"\{(.*?)\}")
 
@@ -82,7 +82,7 @@ def content_of(element: Any, path: str) -> Plain:
     if node is None or isinstance(node, bool | int | float | str):
         return "" if node is None else node
     if has_numbers(node, "xyzw"):
-        return Pose(rotation=rotation_of(node)).heading
+        return Pose3D(rotation=rotation_of(node)).heading
     if has_numbers(node, "xyz"):
         return math.hypot(node.x, node.y, node.z)
     if hasattr(node, "dtype") and (node.ndim == 0 or (node.dtype == "uint8" and len(node) == 16)):
@@ -93,7 +93,7 @@ def content_of(element: Any, path: str) -> Plain:
     )
 
 
-def field_reader(source: Source, target: Target) -> Callable[[Any], Any]:
+def field_reader(source: Source, target: ValueTarget) -> Callable[[Any], Any]:
     """ROS fields are in SI units unless the source says otherwise."""
     convert, path, constant = Converter(source, target, None), source.field or "", source.value
     return lambda element: convert(content_of(element, path) if constant is None else constant)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from situate.base.diagnostic import InputError, suggest
-from situate.recordings.poses import UNKNOWN, Pose, Vector
+from situate.recordings.poses import UNKNOWN, Pose3D, Vector
 from situate.recordings.topics import DISCOVERY, Arrival, Topics
 from situate.recordings.transforms import Edge, Transform, Transforms, is_tf_topic, namespace_of
 
@@ -20,7 +20,7 @@ _SAME_PLACE = 0.05  # metres: nothing but the robot itself is so near its origin
 _PUBLISHING = 200_000_000  # nanoseconds by which a localiser's correction may be logged after its pose
 
 
-class Frame(NamedTuple):
+class TfFrame(NamedTuple):
     name: str
     namespace: str  # of whoever names it
 
@@ -28,11 +28,11 @@ class Frame(NamedTuple):
 class Fix(NamedTuple):
     """A pose in the fixed frame. Times are in nanoseconds."""
 
-    pose: Pose
-    smooth: Pose  # the same pose without the corrections of localisation, for measuring motion
+    pose: Pose3D
+    smooth: Pose3D  # the same pose without the corrections of localisation, for measuring motion
     age: int | None = 0  # of the oldest moving transform that went into it; None if a frame has only static ones
     stamp: int = 0  # of the moving transform nearest to the object
-    odometry: Pose | None = None  # the robot's own, where the pose is a localiser's and has the corrections built in
+    odometry: Pose3D | None = None  # the robot's own, where the pose is a localiser's and has the corrections built in
 
     @property
     def is_known(self) -> bool:
@@ -59,7 +59,7 @@ class Frames:
         self,
         topics: Topics,
         transforms: Callable[[], Transforms],
-        world: Frame,
+        world: TfFrame,
         namespace: str,
         odometry: str | None,
         heeds_silence: bool,
@@ -67,11 +67,11 @@ class Frames:
         self._topics, self._transforms, self._world, self._namespace = topics, transforms, world, namespace
         self._odometry, self._heeds_silence = odometry, heeds_silence
         self._joined: dict[str, bool] = {}  # for each frame asked for: whether it ever led to the fixed one
-        self._edges: dict[Frame, Edge | None] = {}
+        self._edges: dict[TfFrame, Edge | None] = {}
         self._drives: dict[str, list[tuple[Edge, Edge]]] = {}  # by frame
         self._has_own_trees = any(is_tf_topic(topic) and namespace_of(topic) for topic in topics.bag.types)
 
-    def locate(self, pose: Pose, frame: str, stamp: int, logged: int) -> Fix:
+    def locate(self, pose: Pose3D, frame: str, stamp: int, logged: int) -> Fix:
         """At the pose's own stamp. Unknown, that is NaN, while no transforms join the frames."""
         is_same_tree = self._namespace == self._world.namespace or not self._has_own_trees
         if not frame or not self._world.name or (frame == self._world.name and is_same_tree):
@@ -82,7 +82,7 @@ class Frames:
         fix = self._along(way, pose, stamp, logged, is_measured=True)
         return fix._replace(age=fix.age or 0)
 
-    def odometry_of(self, pose: Pose, frame: str, stamp: int, logged: int) -> Pose | None:
+    def odometry_of(self, pose: Pose3D, frame: str, stamp: int, logged: int) -> Pose3D | None:
         """The robot's odometry at the stamp, if the pose is in a map and the transforms have the robot just there.
 
         A localiser may date its correction ahead, so the one that it published with the pose is tried too.
@@ -104,7 +104,7 @@ class Frames:
         edges = []
         if frame.endswith("map") or self._odometry is not None:
             with suppress(InputError):  # a pose that needs no transforms is not refused for theirs
-                found = [self._edge(Frame(child, self._namespace)) for child in self._transforms().edges]
+                found = [self._edge(TfFrame(child, self._namespace)) for child in self._transforms().edges]
                 edges = [edge for edge in found if edge and not edge.reset]
         drives = []
         for correction in edges:
@@ -150,7 +150,7 @@ class Frames:
         way, start = self._way(frame, heard.get), self._topics.first_logged
         stamp = self._topics.first_stamp
         if way and not any(edge.first for edge, _ in (*way[0], *way[1])):
-            yield start, stamp, self._along(way, Pose(), 0, start)
+            yield start, stamp, self._along(way, Pose3D(), 0, start)
         has_appeared = False
         for edge, transform, is_static in transforms.history(edges):
             is_overtaken = not is_static and edge in heard and 0 < transform.stamp < heard[edge].stamp
@@ -165,7 +165,7 @@ class Frames:
             nearest = next((one for one in on_way if one.count > 1), None)
             if nearest is None or nearest.period == math.inf:
                 if all(one in heard for one in on_way):
-                    yield logged, stamp, self._along(way, Pose(), 0, logged)
+                    yield logged, stamp, self._along(way, Pose3D(), 0, logged)
             elif edge is nearest:
                 fix = self._measured(frame, edge, transform)
                 # The recorder does not find all publishers of transforms at once.
@@ -177,7 +177,7 @@ class Frames:
         stamp, logged = transform.stamp, transform.logged
         self._at(nearest, stamp, logged)  # complains if its stamps jump back
         way = self._way(frame, lambda edge: transform if edge is nearest else self._at(edge, stamp, logged))
-        return self._along(way, Pose(), stamp, logged)._replace(stamp=stamp) if way else _NOWHERE
+        return self._along(way, Pose3D(), stamp, logged)._replace(stamp=stamp) if way else _NOWHERE
 
     def _at(self, edge: Edge, stamp: int, logged: int) -> Transform:
         return self._transforms().at(edge, stamp, logged, self._is_odometry(edge), self._heeds_silence)
@@ -188,11 +188,11 @@ class Frames:
             return edge.child == self._odometry or edge.child.endswith(f"/{self._odometry}")
         return _ODOMETRY.fullmatch(edge.child) is not None
 
-    def _along(self, way: _Way, pose: Pose, stamp: int, logged: int, is_measured: bool = False) -> Fix:
+    def _along(self, way: _Way, pose: Pose3D, stamp: int, logged: int, is_measured: bool = False) -> Fix:
         up, down = way
         steps = [(edge, transform.pose) for edge, transform in up]
         steps += [(edge, transform.pose.inverse()) for edge, transform in reversed(down)]
-        smooth: Pose | None = None
+        smooth: Pose3D | None = None
         passed: list[Edge] = []
         for edge, step in steps:
             if smooth is None and self._is_odometry(edge) and (is_measured or _can_move(passed, edge)):
@@ -206,14 +206,14 @@ class Frames:
         return Fix(pose, smooth or pose, max(0, *ages), moving[0].stamp)
 
     def _way(self, frame: str, transform_of: Callable[[Edge], Transform | None]) -> _Way | None:
-        up, top = self._rise(Frame(frame, self._namespace), transform_of)
+        up, top = self._rise(TfFrame(frame, self._namespace), transform_of)
         down, other = self._rise(self._world, transform_of)
         while up and down and up[-1][0] is down[-1][0]:
             del up[-1], down[-1]
         self._joined[frame] = self._joined.get(frame, False) or top == other
         return (up, down) if top == other else None
 
-    def _rise(self, frame: Frame, transform_of: Callable[[Edge], Transform | None]) -> tuple[list[_Step], Edge | str]:
+    def _rise(self, frame: TfFrame, transform_of: Callable[[Edge], Transform | None]) -> tuple[list[_Step], Edge | str]:
         """The steps up, and where they end: at a root's name, or at an edge that has not been heard of yet."""
         steps: list[_Step] = []
         while edge := self._edge(frame):
@@ -227,7 +227,7 @@ class Frames:
     def _ancestry(self, name: str) -> list[Edge]:
         """Every edge that may ever lie above the frame or the fixed one."""
         found: dict[Edge, None] = {}
-        waiting = [Frame(name, self._namespace), self._world]
+        waiting = [TfFrame(name, self._namespace), self._world]
         while waiting:
             frame = waiting.pop()
             if (edge := self._edge(frame)) and edge not in found:
@@ -235,12 +235,12 @@ class Frames:
                 waiting += [_parent(frame, edge, parent) for parent in edge.parents]
         return list(found)
 
-    def _edge(self, frame: Frame) -> Edge | None:
+    def _edge(self, frame: TfFrame) -> Edge | None:
         if frame not in self._edges:
             self._edges[frame] = self._choose(frame)
         return self._edges[frame]
 
-    def _choose(self, frame: Frame) -> Edge | None:
+    def _choose(self, frame: TfFrame) -> Edge | None:
         edges = self._transforms().edges.get(frame.name, {})
         own = [namespace for namespace in edges if frame.namespace.startswith(namespace)]
         own = own or [namespace for namespace in edges if frame.name.startswith(namespace)]
@@ -252,8 +252,8 @@ class Frames:
         return None
 
 
-def _parent(frame: Frame, edge: Edge, name: str) -> Frame:
-    return Frame(name, frame.namespace if frame.namespace.startswith(edge.namespace) else edge.namespace)
+def _parent(frame: TfFrame, edge: Edge, name: str) -> TfFrame:
+    return TfFrame(name, frame.namespace if frame.namespace.startswith(edge.namespace) else edge.namespace)
 
 
 def _can_move(below: list[Edge], correction: Edge) -> bool:

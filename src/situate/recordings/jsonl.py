@@ -21,9 +21,9 @@ from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warn
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.model.trace import Header, Message, Record
-from situate.recordings.reader import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
+from situate.recordings.recording import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
 from situate.recordings.settings import Log, RecordingSettings
-from situate.recordings.silence import Notes, Rule, Watch
+from situate.recordings.silence import SilenceWarnings, SilenceWatch, SourcePolicy
 
 _BATCH = 1 << 16  # bytes: a batch's records stay in the processor's cache
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
@@ -47,10 +47,10 @@ class JsonLines:
         self._streamed = hashlib.sha256() if is_stream(path) else None
         self._ignored: set[str] = set()
         everything = (*specification.signals, *metamodel.references, *metamodel.classes)
-        self._watch: Watch[_Origin] = Watch(Notes(self._name, self.warnings), everything)
+        self._watch: SilenceWatch[_Origin] = SilenceWatch(SilenceWarnings(self._name, self.warnings), everything)
         self._is_simulated = is_simulated
-        self._default = Rule()
-        self._rules: dict[str, Rule] = {}  # by id
+        self._default = SourcePolicy()
+        self._policies: dict[str, SourcePolicy] = {}  # by id
         self._passed = 0  # records
         self._first = 0  # the index of the first of those that were passed on last
         self._origins: _Text | list[_Origin] = []  # of those records: their batch, or one for each
@@ -74,14 +74,16 @@ class JsonLines:
         watch = self._watch
         for count, (batch, text) in enumerate(self._batches()):
             if not count:
-                self._choose_rules(batch[0])
+                self._choose_policies(batch[0])
             kinds = set(map(type, batch))
-            if (self._default.log == "changes" and not self._rules) or (kinds == {Message} and watch.is_idle):
+            if (self._default.log == "changes" and not self._policies) or (kinds == {Message} and watch.is_idle):
                 yield from self._pass_on(batch, text)
                 continue
-            rules, default = self._rules, self._default
+            policies, default = self._policies, self._default
             for number, record in enumerate(batch):
-                watch.take(record, (text, number), rules.get(getattr(record, "id", ""), default) if rules else default)
+                watch.take(
+                    record, (text, number), policies.get(getattr(record, "id", ""), default) if policies else default
+                )
             yield from self._release(is_last=False)
         yield from self._release(is_last=True)
 
@@ -96,17 +98,17 @@ class JsonLines:
             self._origins = origins
             yield records
 
-    def _choose_rules(self, first: Record) -> None:
+    def _choose_policies(self, first: Record) -> None:
         """What a trace says of itself goes before the project's settings, which are for all its recordings."""
         header = first if isinstance(first, Header) else Header(version=1)
         settings = self._settings
         if header.simulator is not None or header.log == "changes" or (self._is_simulated and not header.log):
-            self._default = Rule("changes")
+            self._default = SourcePolicy("changes")
             return
-        self._default = _rule(header.log or settings.log, settings.max_age)
+        self._default = _policy(header.log or settings.log, settings.max_age)
         for entry in settings.objects:
             if not entry.topic and not entry.frame and (entry.log or entry.max_age is not None):
-                self._rules[entry.id] = _rule(*settings.freshness(entry))
+                self._policies[entry.id] = _policy(*settings.freshness(entry))
 
     def _batches(self) -> Iterator[tuple[list[Record], _Text]]:
         """None of them is empty."""
@@ -224,8 +226,8 @@ class JsonLines:
         return Place(self._name, number, 0, line.decode(errors="replace").rstrip())
 
 
-def _rule(log: Log | None, max_age: float | None) -> Rule:
-    return Rule(log, max_age, must_repeat=log is None)
+def _policy(log: Log | None, max_age: float | None) -> SourcePolicy:
+    return SourcePolicy(log, max_age, must_repeat=log is None)
 
 
 def _lines(text: bytes, first: int) -> list[tuple[int, bytes]]:

@@ -78,14 +78,14 @@ def read_piece(file: Path, wanted: Wanted) -> Iterator[Stored]:
     ending = _ENDING.search(file.name)
     if ending is None:
         raise InputError.at(file, "there is no reader for this piece of the bag", "convert it with 'ros2 bag convert'")
-    with blamed(file), _unpacked(file) as (plain, is_cut):
+    with errors_at(file), _unpacked(file) as (plain, is_cut):
         yield from _READERS[ending[1].lower()](plain, wanted)
     if is_cut:
         raise BrokenOff
 
 
 @contextmanager
-def blamed(file: Path) -> Iterator[None]:
+def errors_at(file: Path) -> Iterator[None]:
     try:
         yield
     except (InputError, BrokenOff):
@@ -113,7 +113,7 @@ def _unpacked(file: Path) -> Iterator[tuple[Path, bool]]:
 def _listed(metadata: Path) -> Pieces:
     from ruamel.yaml import YAML
 
-    with blamed(metadata):
+    with errors_at(metadata):
         about = YAML(typ="safe").load(read_text(metadata, _METADATA_LIMIT))["rosbag2_bagfile_information"]
         files = [metadata.parent / Path(name).name for name in about["relative_file_paths"]]
         topics = about.get("topics_with_message_count") or ()
@@ -172,7 +172,7 @@ def _adjoin(earlier: Path, later: Path, steps: int) -> bool:
 
 
 def _span(file: Path) -> _Span | None:
-    with blamed(file):
+    with errors_at(file):
         status = file.stat()
     return _span_of_version(file.absolute(), status.st_mtime_ns, status.st_size)
 

@@ -10,21 +10,21 @@ Quaternion = tuple[float, float, float, float]  # x, y, z, w
 
 
 @dataclass(frozen=True, slots=True)
-class Pose:
+class Pose3D:
     position: Vector = (0.0, 0.0, 0.0)
     rotation: Quaternion = (0.0, 0.0, 0.0, 1.0)  # NaN where it is not known
 
-    def __mul__(self, inner: "Pose") -> "Pose":
+    def __mul__(self, inner: "Pose3D") -> "Pose3D":
         """The pose `inner`, given in this pose's frame, as seen from outside."""
         x, y, z, _ = _product(_product(self.rotation, (*inner.position, 0.0)), _conjugate(self.rotation))
         px, py, pz = self.position
-        return Pose((px + x, py + y, pz + z), _product(self.rotation, inner.rotation))
+        return Pose3D((px + x, py + y, pz + z), _product(self.rotation, inner.rotation))
 
-    def inverse(self) -> "Pose":
+    def inverse(self) -> "Pose3D":
         x, y, z = self.position
-        return Pose(rotation=_conjugate(self.rotation)) * Pose((-x, -y, -z))
+        return Pose3D(rotation=_conjugate(self.rotation)) * Pose3D((-x, -y, -z))
 
-    def toward(self, other: "Pose", share: float) -> "Pose":
+    def toward(self, other: "Pose3D", share: float) -> "Pose3D":
         """The pose that share of the way to the other: on a straight line, and turning evenly the shorter way."""
         if other == self:
             return self
@@ -33,7 +33,7 @@ class Pose:
         sine = math.hypot(i, j, k)
         half = math.copysign(math.atan2(sine, abs(w)), w) * share
         scale = math.sin(half) / sine if sine else 0.0
-        return Pose((x, y, z), _product(self.rotation, (i * scale, j * scale, k * scale, math.cos(half))))
+        return Pose3D((x, y, z), _product(self.rotation, (i * scale, j * scale, k * scale, math.cos(half))))
 
     @property
     def heading(self) -> float:
@@ -41,7 +41,7 @@ class Pose:
         return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
-UNKNOWN = Pose((math.nan,) * 3, (math.nan,) * 4)
+UNKNOWN = Pose3D((math.nan,) * 3, (math.nan,) * 4)
 
 
 def _product(a: Quaternion, b: Quaternion) -> Quaternion:
@@ -70,19 +70,19 @@ def rotation_of(node: Any) -> Quaternion:
     return node.x / size, node.y / size, node.z / size, node.w / size
 
 
-def pose_in(node: Any) -> Pose | None:
+def pose_in(node: Any) -> Pose3D | None:
     """The pose that a message holds, known by its fields, so that users' own types count too."""
     for place, turn in ("position", "orientation"), ("translation", "rotation"):
         point: Any = getattr(node, place, None)
         if has_numbers(point, "xyz"):
-            return Pose((point.x, point.y, point.z), rotation_of(getattr(node, turn, None)))
+            return Pose3D((point.x, point.y, point.z), rotation_of(getattr(node, turn, None)))
     for name in "pose", "transform", "point":
         if hasattr(node, name):
             return pose_in(getattr(node, name))
     if has_numbers(node, "xy") and not hasattr(node, "w"):
         half = node.theta / 2 if has_numbers(node, ["theta"]) and math.isfinite(node.theta) else math.nan
         z = node.z if has_numbers(node, "z") else 0.0
-        return Pose((node.x, node.y, z), (0.0, 0.0, math.sin(half), math.cos(half)))
+        return Pose3D((node.x, node.y, z), (0.0, 0.0, math.sin(half), math.cos(half)))
     return None
 
 

@@ -11,13 +11,13 @@ from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.recordings.bag import Bag
-from situate.recordings.frames import Frame, Frames
+from situate.recordings.frames import Frames, TfFrame
+from situate.recordings.messages import MessageTrack
 from situate.recordings.pieces import pieces_of
-from situate.recordings.reader import digest_of, header_for
-from situate.recordings.sent import Sender
+from situate.recordings.recording import digest_of, header_for
 from situate.recordings.settings import RecordingSettings
-from situate.recordings.silence import Notes, Watch
-from situate.recordings.timeline import Blind, Gone, Timeline, Update, Watched
+from situate.recordings.silence import SilenceWarnings, SilenceWatch
+from situate.recordings.timeline import Gone, RecordingEnd, Timeline, Unobserved, Update
 from situate.recordings.topics import Topics, topic_in
 from situate.recordings.tracks import Tracks
 from situate.recordings.transforms import Transforms, is_tf_topic
@@ -30,7 +30,7 @@ class RosRecording:
         self._path, self._specification, self._settings = path, specification, settings
         self._pieces = pieces_of(path)
         self._timeline = Timeline()
-        self._notes = Notes(str(path), self.warnings)
+        self._notes = SilenceWarnings(str(path), self.warnings)
         self._entries = [entry for entry in settings.objects if entry.topic or entry.frame]
 
     def records(self) -> Iterator[Record]:
@@ -49,7 +49,7 @@ class RosRecording:
                 yield self._header(self._misspelt(bag, mapped))
                 topics = self._topics(bag)
                 names = dict.fromkeys(entry.name for entry in settings.messages)
-                watch: Watch[Place] = Watch(self._notes, names, topics.is_pause, topics.stall_after)
+                watch: SilenceWatch[Place] = SilenceWatch(self._notes, names, topics.is_pause, topics.stall_after)
                 start = round(settings.start * 1_000_000) or None
                 yield from self._timeline.records(self._updates(topics), watch, start)
             except Unreadable as error:
@@ -124,23 +124,23 @@ class RosRecording:
         for track in tracks:
             frames = Frames(topics, transforms, world, track.namespace, settings.odometry_frame, track.heeds_silence)
             streams.append(track.updates(frames, self.warnings))
-        streams += [Sender(entry, specification, topics, self._notes).updates() for entry in settings.messages]
+        streams += [MessageTrack(entry, specification, topics, self._notes).updates() for entry in settings.messages]
         last, place = None, Place(topics.bag.name)
         for update in heapq.merge(*streams, key=lambda update: (update.t, not isinstance(update, Gone))):
             yield update
             last = update.t
         if last is None:
-            yield Blind(0, place, self, ())  # nothing happened, but the trace shows that it was watched
-        yield Watched(max(last or 0, topics.end), place, topics.bag.is_cut)
+            yield Unobserved(0, place, self, ())  # nothing happened, but the trace shows that it was watched
+        yield RecordingEnd(max(last or 0, topics.end), place, topics.bag.is_cut)
 
-    def _world(self, tracks: list[Tracks]) -> Frame:
+    def _world(self, tracks: list[Tracks]) -> TfFrame:
         """The fixed frame, as the first object's tree names it."""
         # A tracker often reports in its own moving frame, so a single object's frame goes first.
         ordered = sorted(tracks, key=lambda track: track.entry.each is not None)
         for track in ordered:
             name = track.first_frame()
             if name or (track.entry.frame and self._settings.frame):
-                return Frame((self._settings.frame or name).lstrip("/"), track.namespace)
+                return TfFrame((self._settings.frame or name).lstrip("/"), track.namespace)
         if not self._settings.frame and any(track.entry.frame for track in tracks):
             raise Unreadable("an object that is a TF frame needs a fixed frame", 'set frame = "map" or the like')
-        return Frame((self._settings.frame or "").lstrip("/"), "")
+        return TfFrame((self._settings.frame or "").lstrip("/"), "")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError, Place
 from situate.base.units import parse_unit
-from situate.recordings.reader import LINE_LIMIT
+from situate.recordings.recording import LINE_LIMIT
 from situate.recordings.settings import CsvSettings
 from situate.recordings.values import Unreadable, decimal_mark
 
@@ -45,7 +45,7 @@ def _columns(titles: list[str]) -> list[Column]:
     return [Column.of(index, title) for index, title in enumerate(titles) if title]
 
 
-class _Habits:
+class _RowEndings:
     """How the rows so far have ended. Editors too leave out the last line end, so that alone shows no cut."""
 
     def __init__(self, width: int) -> None:
@@ -141,7 +141,7 @@ class Sheet:
                 yield text
 
         reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
-        width, line, habits = self.columns[-1].index + 1, self._above + 1, _Habits(len(self._header))
+        width, line, endings = self.columns[-1].index + 1, self._above + 1, _RowEndings(len(self._header))
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
@@ -152,10 +152,10 @@ class Sheet:
                     raise csv.Error("a quotation mark is not closed")
                 if any(cells) and cells != self._header and not (cells[0].startswith("#") and not any(cells[1:])):
                     is_unended = self._may_break_off and not last_line.endswith("\n")
-                    if is_unended and (last_line.count('"') % 2 or habits.are_broken_by(cells)):
+                    if is_unended and (last_line.count('"') % 2 or endings.are_broken_by(cells)):
                         self.cut = Place(self.name, line)
                         return
-                    habits.note(cells)
+                    endings.note(cells)
                     if any(cells[width:]):
                         hint = "put quotation marks around a cell that holds the separator, such as a decimal comma"
                         raise InputError.at(Place(self.name, line), "the row has more cells than the header", hint)

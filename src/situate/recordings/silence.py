@@ -29,7 +29,7 @@ Origin = TypeVar("Origin")
 """Where a record came from, in its reader's own terms."""
 
 
-class Rule(NamedTuple):
+class SourcePolicy(NamedTuple):
     """What is known of a source before it speaks."""
 
     log: Log | None = None
@@ -39,10 +39,10 @@ class Rule(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class _Source:
+class _WatchedSource:
     id: str
     names: list[str]
-    rule: Rule
+    policy: SourcePolicy
     rhythm: Rhythm
     is_sampled: bool
     last: float = -math.inf
@@ -54,18 +54,18 @@ class _Source:
     @property
     def due(self) -> float:
         """From when its values are missing, if it stays silent."""
-        wait = self.rhythm.period if self.rule.max_age is None else self.rule.max_age + 1e-6
+        wait = self.rhythm.period if self.policy.max_age is None else self.policy.max_age + 1e-6
         return round(self.last + wait, 6)
 
 
 @dataclass(slots=True)
 class _Object:
     values: dict[str, Any] = field(default_factory=dict)
-    sources: list[_Source] = field(default_factory=list)
-    shapes: dict[tuple[str, ...], list[_Source]] = field(default_factory=dict)
+    sources: list[_WatchedSource] = field(default_factory=list)
+    shapes: dict[tuple[str, ...], list[_WatchedSource]] = field(default_factory=dict)
 
 
-class _Blindness(NamedTuple):
+class _Unobserved(NamedTuple):
     """From `t`, one cause hides these names."""
 
     t: float
@@ -73,7 +73,7 @@ class _Blindness(NamedTuple):
     names: tuple[str, ...]
 
 
-class Notes:
+class SilenceWarnings:
     """Tells of the first silence of each source."""
 
     def __init__(self, file: str, warnings: list[Diagnostic], hint: str = HINT) -> None:
@@ -87,7 +87,7 @@ class Notes:
             self._warnings.append(warning(self._file, message, self._hint))
 
 
-class Watch(Generic[Origin]):
+class SilenceWatch(Generic[Origin]):
     """Give it each record with `take`, and pass on what `release` returns.
 
     `everything` is what a pause of the whole log hides. `is_pause` may deny that a stretch with no record was one, and
@@ -96,7 +96,7 @@ class Watch(Generic[Origin]):
 
     def __init__(
         self,
-        notes: Notes,
+        notes: SilenceWarnings,
         everything: Iterable[str],
         is_pause: Callable[[float, float], bool] = lambda start, stop: True,
         excuse: Callable[[float], float] = lambda since: 0.0,
@@ -104,9 +104,9 @@ class Watch(Generic[Origin]):
         self._notes, self._everything = notes, tuple(everything)
         self._is_pause, self._excuse = is_pause, excuse
         self._objects: dict[str, _Object] = {}
-        self._watched: dict[_Source, None] = {}  # the sources that have a limit, and are not silent
+        self._watched: dict[_WatchedSource, None] = {}  # the sources that have a limit, and are not silent
         self._held: list[tuple[Record, Origin]] = []
-        self._added: list[tuple[float, int, Changed | _Blindness]] = []  # a heap
+        self._added: list[tuple[float, int, Changed | _Unobserved]] = []  # a heap
         self._numbers = count()
         self._hidden: dict[object, tuple[str, ...]] = {}  # by cause, as of the records released
         self._has_unrecorded = False  # among the held records
@@ -118,14 +118,14 @@ class Watch(Generic[Origin]):
         """Whether messages may go past it."""
         return not (self._watched or self._held or self._added)
 
-    def take(self, record: Record, origin: Origin, rule: Rule) -> None:
-        """`rule` is that of the record's values, if it has any."""
+    def take(self, record: Record, origin: Origin, policy: SourcePolicy) -> None:
+        """`policy` is that of the record's values, if it has any."""
         if not isinstance(record, Header):
             if record.t - self._now > SHORTEST_SILENCE and self._watched:
                 self._check_pause(record)
             self._now = record.t
         if type(record) is Changed:
-            if record.id in self._objects and not self._hear(record, rule):
+            if record.id in self._objects and not self._hear(record, policy):
                 record = Changed(record.t, record.id, dict.fromkeys(record.values))
         elif type(record) is Message:
             if (before := self._messages.get(record.name)) and record.t > before[0]:
@@ -133,7 +133,7 @@ class Watch(Generic[Origin]):
         elif type(record) is Appeared:
             self._forget(record.id)
             self._objects[record.id] = _Object()
-            self._hear(record, rule)
+            self._hear(record, policy)
         elif type(record) is Disappeared:
             self._forget(record.id)
         elif type(record) is Unrecorded:
@@ -159,16 +159,16 @@ class Watch(Generic[Origin]):
             self._released = _time(released[-1][0])
         return released
 
-    def _hear(self, record: Appeared | Changed, rule: Rule) -> bool:
+    def _hear(self, record: Appeared | Changed, policy: SourcePolicy) -> bool:
         """False if the source turns out to be regular, and has had a silence that is past recall.
 
         This one sample is then given up as missing in its stead, so that the silence does not go unheeded.
         """
-        if rule.log == "changes":
+        if policy.log == "changes":
             return True
         known, t, is_sound = self._objects[record.id], record.t, True
-        names = (*record.values, *rule.links)
-        for source in known.shapes.get(names) or self._sources(record, names, rule):
+        names = (*record.values, *policy.links)
+        for source in known.shapes.get(names) or self._sources(record, names, policy):
             gap = t - source.last
             if gap > source.limit:
                 self._check(source)
@@ -176,14 +176,14 @@ class Watch(Generic[Origin]):
                 self._hear_unproven(source, record, known)
             if source.is_silent:
                 self._resume(source)
-            source.last, source.rule = t, rule
+            source.last, source.policy = t, policy
             source.rhythm.beat(t)
-            if source.is_sampled and (source.limit != source.rhythm.limit or rule.max_age is not None):
+            if source.is_sampled and (source.limit != source.rhythm.limit or policy.max_age is not None):
                 is_sound &= self._enforce(source)
         known.values.update(record.values)
         return is_sound
 
-    def _hear_unproven(self, source: _Source, record: Appeared | Changed, known: _Object) -> None:
+    def _hear_unproven(self, source: _WatchedSource, record: Appeared | Changed, known: _Object) -> None:
         """Keeps the longest gap of a source that may yet prove regular, and notes whether it repeats a value."""
         gap = record.t - source.last
         source.samples += 1
@@ -197,9 +197,9 @@ class Watch(Generic[Origin]):
                 name in known.values and known.values[name] == values[name] for name in source.names
             )
 
-    def _enforce(self, source: _Source) -> bool:
+    def _enforce(self, source: _WatchedSource) -> bool:
         """Puts the source's latest limit in force. False if an earlier gap has broken it."""
-        source.limit = source.rhythm.limit if source.rule.max_age is None else source.rule.max_age + 5e-7
+        source.limit = source.rhythm.limit if source.policy.max_age is None else source.policy.max_age + 5e-7
         if source.limit == math.inf:
             self._watched.pop(source, None)
             return True
@@ -210,7 +210,9 @@ class Watch(Generic[Origin]):
         self._tell(source, start)
         return False
 
-    def _sources(self, record: Appeared | Changed, names: tuple[str, ...], rule: Rule) -> list[_Source]:
+    def _sources(
+        self, record: Appeared | Changed, names: tuple[str, ...], policy: SourcePolicy
+    ) -> list[_WatchedSource]:
         """The sources that have just these names between them, once those that have others too are split."""
         known, found, new = self._objects[record.id], [], dict.fromkeys(names)
         for source in list(known.sources):
@@ -223,13 +225,13 @@ class Watch(Generic[Origin]):
             for name in given:
                 del new[name]
         if new:
-            found.append(_new_source(record, list(new), rule))
+            found.append(_new_source(record, list(new), policy))
             known.sources.append(found[-1])
         if len(known.shapes) < _SHAPES_LIMIT:
             known.shapes[names] = found
         return found
 
-    def _split(self, known: _Object, source: _Source, given: list[str]) -> None:
+    def _split(self, known: _Object, source: _WatchedSource, given: list[str]) -> None:
         others = [name for name in source.names if name not in given]
         rest = replace(source, names=others, rhythm=source.rhythm.copy())
         source.names = given
@@ -238,28 +240,28 @@ class Watch(Generic[Origin]):
         if source in self._watched:
             self._watched[rest] = None
 
-    def _check(self, source: _Source) -> None:
+    def _check(self, source: _WatchedSource) -> None:
         gap = self._now - source.last
         if source.is_silent or gap <= source.limit:
             return
-        if source.rule.max_age is None and gap <= source.limit + self._excuse(source.last):
+        if source.policy.max_age is None and gap <= source.limit + self._excuse(source.last):
             return
         source.is_silent = True
         del self._watched[source]
-        attributes = [name for name in source.names if name not in source.rule.links]
-        links = tuple(name for name in source.names if name in source.rule.links)
+        attributes = [name for name in source.names if name not in source.policy.links]
+        links = tuple(name for name in source.names if name in source.policy.links)
         since = min(max(source.due, self._released), self._now)
         if attributes:
             self._add(Changed(since, source.id, dict.fromkeys(attributes)))
         if links:
-            self._add(_Blindness(since, source, links))
+            self._add(_Unobserved(since, source, links))
         self._tell(source, source.last)
 
-    def _resume(self, source: _Source) -> None:
+    def _resume(self, source: _WatchedSource) -> None:
         source.is_silent = False
         self._watched[source] = None
-        if source.rule.links:
-            self._add(_Blindness(self._now, source, ()))
+        if source.policy.links:
+            self._add(_Unobserved(self._now, source, ()))
 
     def _forget(self, id: str) -> None:
         gone = self._objects.pop(id, None)
@@ -283,14 +285,14 @@ class Watch(Generic[Origin]):
                 return  # a slow heartbeat that comes on time shows that the logger ran
         if self._everything and self._is_pause(start, stop):
             since = max(start + 1e-6, min(source.due for source in running))
-            self._add(_Blindness(round(since, 6), self, self._everything))
-            self._add(_Blindness(stop, self, ()))
+            self._add(_Unobserved(round(since, 6), self, self._everything))
+            self._add(_Unobserved(stop, self, ()))
             self._notes.silence("the whole recording", start, "messages and objects may have been missed")
 
-    def _tell(self, source: _Source, since: float) -> None:
+    def _tell(self, source: _WatchedSource, since: float) -> None:
         self._notes.silence(f"the source of {', '.join(source.names)} of '{source.id}'", since, "its data is missing")
 
-    def _add(self, item: Changed | _Blindness) -> None:
+    def _add(self, item: Changed | _Unobserved) -> None:
         heapq.heappush(self._added, (item.t, next(self._numbers), item))
 
     def _merged(self, records: list[tuple[Record, Origin]]) -> list[tuple[Record, Origin]]:
@@ -300,23 +302,23 @@ class Watch(Generic[Origin]):
                 item = heapq.heappop(self._added)[2]
                 merged.append((item if isinstance(item, Changed) else self._unrecorded(item), origin))
             if isinstance(record, Unrecorded):
-                record = self._unrecorded(_Blindness(record.t, None, record.names))
+                record = self._unrecorded(_Unobserved(record.t, None, record.names))
             merged.append((record, origin))
         return merged
 
-    def _unrecorded(self, blindness: _Blindness) -> Unrecorded:
-        self._hidden[blindness.cause] = blindness.names
-        if not blindness.names:
-            del self._hidden[blindness.cause]
-        return unrecorded(blindness.t, self._hidden.values())
+    def _unrecorded(self, unobserved: _Unobserved) -> Unrecorded:
+        self._hidden[unobserved.cause] = unobserved.names
+        if not unobserved.names:
+            del self._hidden[unobserved.cause]
+        return unrecorded(unobserved.t, self._hidden.values())
 
 
-def _new_source(record: Appeared | Changed, names: list[str], rule: Rule) -> _Source:
-    is_vouched = rule.log == "samples"
+def _new_source(record: Appeared | Changed, names: list[str], policy: SourcePolicy) -> _WatchedSource:
+    is_vouched = policy.log == "samples"
     # A switch or a mode that is sampled repeats itself at once, so one that does not is logged only as it changes.
-    is_discrete = rule.max_age is None and all(isinstance(record.values.get(name), bool | str) for name in names)
-    is_sampled = is_vouched or not (rule.must_repeat or is_discrete)
-    return _Source(record.id, names, rule, Rhythm(is_vouched, not _MOTION.isdisjoint(names)), is_sampled)
+    is_discrete = policy.max_age is None and all(isinstance(record.values.get(name), bool | str) for name in names)
+    is_sampled = is_vouched or not (policy.must_repeat or is_discrete)
+    return _WatchedSource(record.id, names, policy, Rhythm(is_vouched, not _MOTION.isdisjoint(names)), is_sampled)
 
 
 def unrecorded(t: float, causes: Iterable[tuple[str, ...]]) -> Unrecorded:

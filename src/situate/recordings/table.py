@@ -12,18 +12,18 @@ import msgspec
 from situate.base.diagnostic import Diagnostic, InputError, Place, warning
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
-from situate.recordings.columns import Feed, Group, Layout
-from situate.recordings.reader import digest_of, header_for
+from situate.recordings.columns import ColumnLayout, Feed, Group
+from situate.recordings.presence import TableObject, staying_among
+from situate.recordings.recording import digest_of, header_for
 from situate.recordings.settings import RecordingSettings
 from situate.recordings.sheet import Sheet
-from situate.recordings.silence import HINT, Notes, Rule, Watch
-from situate.recordings.staying import Listed, staying_among
-from situate.recordings.timeline import Gone, Sample, Sent, Timeline, Update, Watched
-from situate.recordings.times import Clock, Order, Steps
+from situate.recordings.silence import HINT, SilenceWarnings, SilenceWatch, SourcePolicy
+from situate.recordings.timeline import Gone, RecordingEnd, Sample, Sent, Timeline, Update
+from situate.recordings.times import Clock, RowOrder, Steps
 from situate.recordings.values import (
     Converter,
-    Target,
     Unreadable,
+    ValueTarget,
     class_named,
     named,
     targets_of_class,
@@ -37,10 +37,10 @@ Row = tuple[int, int, list[str]]
 """Time, line and cells."""
 
 
-class Table:
+class CsvRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
         self._path, self._specification, self._settings = path, specification, settings
-        self._layout = layout = Layout(specification, settings)
+        self._layout = layout = ColumnLayout(specification, settings)
         self._sheet = sheet = Sheet(path, settings.csv, layout.fit, may_break_off=True)
         try:
             self.warnings: list[Diagnostic] = layout.arrange(sheet)
@@ -50,7 +50,7 @@ class Table:
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
         self._timeline = Timeline()
         self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
-        self._rules: dict[tuple[int, str], Rule] = {}  # by group and id
+        self._policies: dict[tuple[int, str], SourcePolicy] = {}  # by group and id
         self._counts: Counter[str] = Counter()  # the rows of each object
         self._converters: dict[tuple[int, str], tuple[str, list[tuple[str, Feed, Converter | None]]]] = {}
         self._line = 0  # that is being read
@@ -65,7 +65,9 @@ class Table:
             start = first - origin + round(self._settings.start * 1_000_000)
             metamodel = self._specification.metamodel
             everything = (*signals, *metamodel.references, *metamodel.classes)
-            watch: Watch[Place] = Watch(Notes(self._sheet.name, self.warnings, _SILENCE_HINT), everything)
+            watch: SilenceWatch[Place] = SilenceWatch(
+                SilenceWarnings(self._sheet.name, self.warnings, _SILENCE_HINT), everything
+            )
             yield from self._timeline.records(self._updates(rows, first, last, origin), watch, start)
         except Unreadable as error:
             raise InputError.at(Place(self._sheet.name, self._line), *error.args) from error
@@ -89,7 +91,7 @@ class Table:
 
         count = first = last = previous = 0
         rises = falls = False
-        order, steps = Order(), Steps(time.column.name)
+        order, steps = RowOrder(), Steps(time.column.name)
         for t, line, cells in timed():
             first, last = (min(first, t), max(last, t)) if count else (t, t)
             rises, falls = rises or (count > 0 and t > previous), falls or (count > 0 and t < previous)
@@ -115,7 +117,7 @@ class Table:
         clock.check_steps(steps, first)
         return rows, first, last, 0 if clock.kind == "a number" else first
 
-    def _note_objects(self, t: int, line: int, cells: list[str], order: Order) -> None:
+    def _note_objects(self, t: int, line: int, cells: list[str], order: RowOrder) -> None:
         if message := self._message_name(cells):
             order.add(message, t, line)
         for group in self._layout.groups:
@@ -163,15 +165,15 @@ class Table:
         for id, (start, stop) in self._spans.items():
             entry = self._declared.get(id)
             if type := _class_or_none(self._specification, self._types.get(id, "")):
-                objects.append(Listed(id, type, start - first, stop - first, self._counts[id], entry))
+                objects.append(TableObject(id, type, start - first, stop - first, self._counts[id], entry))
         return staying_among(objects, self._specification)
 
-    def _rule(self, number: int, id: str) -> Rule:
-        if (number, id) not in self._rules:
+    def _policy(self, number: int, id: str) -> SourcePolicy:
+        if (number, id) not in self._policies:
             references = self._specification.metamodel.references
             links = tuple(name for name in self._layout.groups[number].feeds if name in references)
-            self._rules[number, id] = Rule(*self._settings.freshness(self._declared.get(id)), links=links)
-        return self._rules[number, id]
+            self._policies[number, id] = SourcePolicy(*self._settings.freshness(self._declared.get(id)), links=links)
+        return self._policies[number, id]
 
     def _updates(self, rows: Iterator[Row], first: int, last: int, origin: int) -> Iterator[Update]:
         leaving: list[str] = []
@@ -192,7 +194,7 @@ class Table:
                     id = self._id(group, cells) if group.id.column else group.id.text(cells)
                     if (span := self._spans.get(id)) and span[0] <= t <= span[1]:
                         type, values = self._values(number, id, cells, sparse=bool(name))
-                        sample = Sample(t - origin, place, id, type, values, rule=self._rule(number, id))
+                        sample = Sample(t - origin, place, id, type, values, policy=self._policy(number, id))
                         samples[id] = _joined(samples[id], sample) if id in samples else sample
                 if name:
                     sent.append(Sent(t - origin, place, self._message(name, (t - origin) / 1e6, cells)))
@@ -201,7 +203,7 @@ class Table:
             leaving = [id for id in samples if self._spans[id][1] == t and id not in staying]
             step = t - before if t > first else 0
             before = t
-        yield Watched(last - origin, Place(self._sheet.name), is_cut)
+        yield RecordingEnd(last - origin, Place(self._sheet.name), is_cut)
 
     def _values(self, number: int, id: str, cells: list[str], sparse: bool) -> tuple[str, dict[str, Any]]:
         """The class and the values of an object. The row of a message says nothing by its empty cells."""
@@ -237,7 +239,7 @@ class Table:
         ends = (self._layout.roles[role].text(cells) if role in self._layout.roles else "" for role in ("from", "to"))
         return Message(t, name, args, *(end or None for end in ends))
 
-    def _converter(self, feed: Feed, target: Target) -> Converter:
+    def _converter(self, feed: Feed, target: ValueTarget) -> Converter:
         return Converter(feed.source, target, feed.column.unit if feed.column else "", self._sheet.is_decimal)
 
 

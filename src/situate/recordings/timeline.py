@@ -20,7 +20,7 @@ from situate.model.trace import (
     Record,
     Unrecorded,
 )
-from situate.recordings.silence import Rule, Watch, unrecorded
+from situate.recordings.silence import SilenceWatch, SourcePolicy, unrecorded
 
 _BATCH = 500  # records between two looks at all sources
 
@@ -34,7 +34,7 @@ class Sample(Struct, gc=False):
     type: str
     values: dict[str, Any]  # None is missing data; a reference has the tuple of its targets
     source: int = 0
-    rule: Rule = Rule()
+    policy: SourcePolicy = SourcePolicy()
     way: float | None = None  # see Changed
 
 
@@ -50,7 +50,7 @@ class Sent(Struct, gc=False):
     message: Message
 
 
-class Blind(Struct, gc=False):
+class Unobserved(Struct, gc=False):
     """From now on, one cause hides these messages, links or classes."""
 
     t: int
@@ -59,7 +59,7 @@ class Blind(Struct, gc=False):
     names: tuple[str, ...]
 
 
-class Watched(Struct, gc=False):
+class RecordingEnd(Struct, gc=False):
     """The recording ends here, or breaks off."""
 
     t: int
@@ -67,21 +67,21 @@ class Watched(Struct, gc=False):
     is_cut: bool = False
 
 
-Update = Sample | Gone | Sent | Blind | Watched
+Update = Sample | Gone | Sent | Unobserved | RecordingEnd
 
 
 class Timeline:
     def __init__(self) -> None:
         self.place = Place()  # of the latest record
         self._causes: dict[object, tuple[str, ...]] = {}
-        self._ending = Watched(0, Place())
+        self._ending = RecordingEnd(0, Place())
         self._types: dict[str, str] = {}  # of the present objects
         self._held: dict[str, dict[str, Sample]] = {}  # by object and attribute, the sample that gave the value
         self._stated: dict[tuple[str, str], tuple[str, ...]] = {}  # by object and reference
         self._links: dict[tuple[str, str, str], None] = {}
         self._unmet: dict[str, Place | None] = {}  # targets of links; None once the object has been seen
 
-    def records(self, updates: Iterable[Update], watch: Watch[Place], start: int | None) -> Iterator[Record]:
+    def records(self, updates: Iterable[Update], watch: SilenceWatch[Place], start: int | None) -> Iterator[Record]:
         """`updates` are in order of time. Those before `start` only make the context of the first instant."""
         first = -math.inf if start is None else start / 1e6
         skipped: Unrecorded | None = None
@@ -104,15 +104,15 @@ class Timeline:
             if not isinstance(record, End) or not self._ending.is_cut:
                 yield record
 
-    def _watched(self, updates: Iterable[Update], watch: Watch[Place]) -> Iterator[tuple[Record, Place]]:
+    def _watched(self, updates: Iterable[Update], watch: SilenceWatch[Place]) -> Iterator[tuple[Record, Place]]:
         now = None
         for number, update in enumerate(updates, 1):
             if now is not None and update.t > now and (self._stated or self._links):
                 for record in self._relink(now / 1e6):
-                    watch.take(record, update.place, Rule())
+                    watch.take(record, update.place, SourcePolicy())
             now = update.t
             for record in self._records_of(update):
-                watch.take(record, update.place, update.rule if isinstance(update, Sample) else Rule())
+                watch.take(record, update.place, update.policy if isinstance(update, Sample) else SourcePolicy())
             if number % _BATCH == 0:
                 yield from watch.release()
         yield from watch.release(is_last=True)
@@ -126,10 +126,10 @@ class Timeline:
                 yield from self._gone(update.id, t)
             case Sent():
                 yield update.message
-            case Blind():
+            case Unobserved():
                 self._causes[update.cause] = update.names
                 yield unrecorded(t, self._causes.values())
-            case Watched():
+            case RecordingEnd():
                 self._ending = update
                 yield from self._relink(t)
                 for id, place in self._unmet.items():

@@ -122,7 +122,7 @@ class Steps:
 
 
 @dataclass(slots=True)
-class _Course:
+class _TimeHistory:
     latest: int  # of all its times
     previous: int
     rises: int = 0
@@ -132,7 +132,7 @@ class _Course:
     stray: int = 0  # the line of the first fall
 
 
-class Order:
+class RowOrder:
     """Tells a clock that was set back from rows that are merely out of order, by the rows of each object or message.
 
     After a clock was set back, the rows go on rising from there. A late row is followed by one that is on time, and
@@ -140,30 +140,32 @@ class Order:
     """
 
     def __init__(self) -> None:
-        self._courses: dict[str, _Course] = {}
+        self._histories: dict[str, _TimeHistory] = {}
 
     def add(self, owner: str, t: int, line: int) -> None:
-        course = self._courses.get(owner)
-        if course is None:
-            self._courses[owner] = _Course(t, t)
-        elif t < course.previous:
-            course.falls += 1
-            course.fall, course.stray = (line, course.previous - t), course.stray or line
-            course.previous = t
-        elif t > course.previous:
-            course.rises += 1
-            if t <= course.latest and course.setback is None:
-                course.setback = course.fall
-            course.latest, course.previous = max(course.latest, t), t
+        history = self._histories.get(owner)
+        if history is None:
+            self._histories[owner] = _TimeHistory(t, t)
+        elif t < history.previous:
+            history.falls += 1
+            history.fall, history.stray = (line, history.previous - t), history.stray or line
+            history.previous = t
+        elif t > history.previous:
+            history.rises += 1
+            if t <= history.latest and history.setback is None:
+                history.setback = history.fall
+            history.latest, history.previous = max(history.latest, t), t
 
     def check(self, file: str) -> None:
-        for owner, course in self._courses.items():
-            if course.setback and course.rises >= 2 * course.falls:
-                line, length = course.setback
+        for owner, history in self._histories.items():
+            if history.setback and history.rises >= 2 * history.falls:
+                line, length = history.setback
                 message = f"the clock goes back by {length / 1e6:g} s here, and the rows of '{owner}' go on from there"
                 hint = "keep each run in a file of its own; if it is one run, set sort = true in [recording.csv]"
                 raise InputError.at(Place(file, line), message, hint)
 
     def stray(self) -> int:
         """The first line that is out of its object's order, or 0. Newest first is an order too."""
-        return min((course.stray for course in self._courses.values() if course.stray and course.rises), default=0)
+        return min(
+            (history.stray for history in self._histories.values() if history.stray and history.rises), default=0
+        )

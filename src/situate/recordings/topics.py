@@ -13,7 +13,7 @@ from situate.recordings.bag import Bag
 from situate.recordings.fields import stamp_of
 from situate.recordings.rhythm import BLOCK, SHORTEST_SILENCE, Rhythm
 from situate.recordings.settings import Log, Time
-from situate.recordings.silence import Notes
+from situate.recordings.silence import SilenceWarnings
 from situate.recordings.simulated_time import SimulatedTime
 
 DISORDER_LIMIT = 10  # seconds by which a header's stamp may lie before an earlier message's
@@ -165,7 +165,13 @@ class Silences:
     """Finds where a topic that says how things stand fails to. Times are in microseconds."""
 
     def __init__(
-        self, topics: Topics, topic: str, log: Log | None, max_age: float | None, notes: Notes, may_stream: bool
+        self,
+        topics: Topics,
+        topic: str,
+        log: Log | None,
+        max_age: float | None,
+        notes: SilenceWarnings,
+        may_stream: bool,
     ) -> None:
         self._topics, self._topic, self._notes = topics, topic, notes
         self._log, self._max_age = log, max_age

@@ -10,10 +10,10 @@ from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.recordings.fields import content_of, elements, field_reader, filled, follow, frame_of, stamp_of
 from situate.recordings.frames import Fix, Frames
-from situate.recordings.poses import Pose, pose_in, speed_in
+from situate.recordings.poses import Pose3D, pose_in, speed_in
 from situate.recordings.settings import ObjectMapping, RecordingSettings, Source, source_of
-from situate.recordings.silence import Notes, Rule
-from situate.recordings.timeline import Blind, Gone, Sample
+from situate.recordings.silence import SilenceWarnings, SourcePolicy
+from situate.recordings.timeline import Gone, Sample, Unobserved
 from situate.recordings.topics import Silences, Topics
 from situate.recordings.transforms import namespace_of
 from situate.recordings.values import Converter, Unreadable, class_named, mapped, targets_of_class
@@ -22,7 +22,7 @@ _WAITING_LIMIT = 100  # messages with one stamp that wait for a speed
 
 
 @dataclass
-class _Sighting:
+class _Snapshot:
     """All that one message shows."""
 
     t: int
@@ -52,7 +52,7 @@ class Tracks:
         specification: Specification,
         topics: Topics,
         settings: RecordingSettings,
-        notes: Notes,
+        notes: SilenceWarnings,
     ) -> None:
         self._number, self.entry, self._specification, self._topics = number, entry, specification, topics
         self._notes = notes
@@ -63,9 +63,11 @@ class Tracks:
         self._links = tuple(name for name in entry.values if name in specification.metamodel.references)
         # An array is silent as a whole, also when it lists nobody, so its objects need no rhythm of their own.
         is_watched = entry.each is None or self._max_age is not None
-        self._rule = Rule(self._log, self._max_age, links=self._links) if is_watched else Rule("changes")
+        self._policy = (
+            SourcePolicy(self._log, self._max_age, links=self._links) if is_watched else SourcePolicy("changes")
+        )
         self._fixes: dict[str, Fix] = {}  # the last known of each object
-        self._unplaced: _Sighting | None = None  # the first pose that no transform could place
+        self._unplaced: _Snapshot | None = None  # the first pose that no transform could place
         self._readers: dict[str, dict[str, Callable[[Any], Any]]] = {}
         self._standard: dict[str, dict[str, Converter]] = {}
         self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}
@@ -81,28 +83,28 @@ class Tracks:
                 return frame_of(element, message) if self._pose(element) else ""
         return ""
 
-    def updates(self, frames: Frames, warnings: list[Diagnostic]) -> Iterator[Sample | Gone | Blind]:
+    def updates(self, frames: Frames, warnings: list[Diagnostic]) -> Iterator[Sample | Gone | Unobserved]:
         entry, topics = self.entry, self._topics
-        sightings = self._on_topic(frames) if entry.topic else self._of_frame(frames)
+        snapshots = self._on_topic(frames) if entry.topic else self._of_frame(frames)
         silences = None
         if entry.each:
             silences = Silences(topics, self._topic, self._log, self._max_age, self._notes, may_stream=True)
-        latest, seen = _Sighting(-(2**62), Place(topics.bag.name)), False
-        for sighting in self._with_speeds(sightings) if entry.derive_speed else sightings:
+        latest, seen = _Snapshot(-(2**62), Place(topics.bag.name)), False
+        for snapshot in self._with_speeds(snapshots) if entry.derive_speed else snapshots:
             # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
-            sighting.t = max(sighting.t, latest.t + 1)
+            snapshot.t = max(snapshot.t, latest.t + 1)
             if silences:
-                yield from self._silence(silences, latest, sighting.t)
-                silences.hear(sighting.t)
+                yield from self._silence(silences, latest, snapshot.t)
+                silences.hear(snapshot.t)
                 for id in latest.samples:
-                    if id not in sighting.samples:
+                    if id not in snapshot.samples:
                         self._fixes.pop(id, None)
-                        yield Gone(sighting.t, sighting.place, id)
-            for id, sample in sighting.samples.items():
-                sample.t, seen = sighting.t, True
-                sample.way = self._way(id, sighting.fixes[id]) if id in sighting.fixes else None
+                        yield Gone(snapshot.t, snapshot.place, id)
+            for id, sample in snapshot.samples.items():
+                sample.t, seen = snapshot.t, True
+                sample.way = self._way(id, snapshot.fixes[id]) if id in snapshot.fixes else None
                 yield sample
-            latest = sighting
+            latest = snapshot
         if silences:
             yield from self._silence(silences, latest, topics.end)
         frames.check_joined()
@@ -117,18 +119,18 @@ class Tracks:
                 raise InputError.at(topics.bag.name, message)
             warnings.append(warning(topics.bag.name, message))
 
-    def _silence(self, silences: Silences, latest: _Sighting, until: int) -> Iterator[Sample | Blind]:
+    def _silence(self, silences: Silences, latest: _Snapshot, until: int) -> Iterator[Sample | Unobserved]:
         """While a tracker is silent, nothing is known of those whom it listed, and anyone else may be there too."""
         since = silences.before(until, "objects may have been missed")
         if since is None:
             return
         for id, sample in latest.samples.items() if self._max_age is None else ():
             unknown = {name: None for name in sample.values if name not in self._links}
-            yield Sample(since, latest.place, id, sample.type, unknown, self._number, self._rule)
+            yield Sample(since, latest.place, id, sample.type, unknown, self._number, self._policy)
         is_any_class = self.entry.classes is None
         classes = self._specification.metamodel.classes if is_any_class else self._classes.values()
-        yield Blind(since, latest.place, self, (*classes, *self._links))
-        yield Blind(until, latest.place, self, ())
+        yield Unobserved(since, latest.place, self, (*classes, *self._links))
+        yield Unobserved(until, latest.place, self, ())
 
     def _way(self, id: str, fix: Fix) -> float | None:
         """How far the object went since its last known place, if a correction of localisation blurs that."""
@@ -141,34 +143,34 @@ class Tracks:
         is_pose_used = not {"x", "y"} & self.entry.values.keys()
         return way if is_pose_used and abs(way - step) > 1e-9 else None
 
-    def _on_topic(self, frames: Frames) -> Iterator[_Sighting]:
+    def _on_topic(self, frames: Frames) -> Iterator[_Snapshot]:
         entry = self.entry
         for t, _, logged, message in self._topics.arrivals(self._topic):
-            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged), logged)
+            snapshot = _Snapshot(t, self._topics.bag.place(self._topic, logged), logged)
             try:
                 for index, element in elements(message, entry.each, entry.where):
                     if type := self._class_of(element):
-                        self._see(sighting, filled(entry.id, element, index), type, element, message, frames)
+                        self._see(snapshot, filled(entry.id, element, index), type, element, message, frames)
             except Unreadable as error:
-                raise InputError.at(sighting.place, *error.args) from error
-            if entry.each or sighting.samples:
-                yield sighting
+                raise InputError.at(snapshot.place, *error.args) from error
+            if entry.each or snapshot.samples:
+                yield snapshot
 
-    def _see(self, sighting: _Sighting, id: str, type: str, element: Any, message: Any, frames: Frames) -> None:
-        if id in sighting.samples:
+    def _see(self, snapshot: _Snapshot, id: str, type: str, element: Any, message: Any, frames: Frames) -> None:
+        if id in snapshot.samples:
             hint = 'build the id from a field, as in id = "track{id}", or from the index, with {#}'
             raise Unreadable(f"one message has two objects with the id '{id}'", hint)
         standard: dict[str, float] = {}
         age = 0
         if pose := self._pose(element):
             stamp, frame = stamp_of(element) or stamp_of(message), frame_of(element, message)
-            fix = frames.locate(pose, frame, stamp, sighting.logged)
+            fix = frames.locate(pose, frame, stamp, snapshot.logged)
             if not self.entry.each and fix.is_known:
-                fix = fix._replace(odometry=frames.odometry_of(pose, frame, stamp, sighting.logged))
+                fix = fix._replace(odometry=frames.odometry_of(pose, frame, stamp, snapshot.logged))
             standard, age = _planar(fix.pose), fix.age or 0
-            sighting.fixes[id] = fix._replace(stamp=stamp or sighting.t * 1000)
+            snapshot.fixes[id] = fix._replace(stamp=stamp or snapshot.t * 1000)
             if not fix.is_known and not math.isnan(pose.position[0]):
-                self._unplaced = self._unplaced or sighting
+                self._unplaced = self._unplaced or snapshot
         # A bare twist that is mapped for other values is often a command, and no measurement.
         measured = not self.entry.derive_speed and (pose or not self.entry.values or pose_in(element))
         if measured and (speed := speed_in(element)) is not None:
@@ -176,57 +178,57 @@ class Tracks:
         if not standard and not self.entry.values:
             hint = "say where it is with 'pose' or 'each', or map its fields with 'values'"
             raise Unreadable("the message holds no pose", hint)
-        self._add(sighting, id, type, self._values(type, standard, element), age)
+        self._add(snapshot, id, type, self._values(type, standard, element), age)
 
-    def _of_frame(self, frames: Frames) -> Iterator[_Sighting]:
+    def _of_frame(self, frames: Frames) -> Iterator[_Snapshot]:
         id, [type] = self.entry.id, self._classes.values()
         for t, _, logged, fix in frames.follow(str(self.entry.frame).lstrip("/")):
-            sighting = _Sighting(t, self._topics.bag.place(self._topic, logged), logged)
-            sighting.fixes[id] = fix._replace(stamp=fix.stamp or t * 1000)
+            snapshot = _Snapshot(t, self._topics.bag.place(self._topic, logged), logged)
+            snapshot.fixes[id] = fix._replace(stamp=fix.stamp or t * 1000)
             if not fix.is_known:
-                self._unplaced = self._unplaced or sighting
-            self._add(sighting, id, type, self._values(type, _planar(fix.pose), None), fix.age)
-            yield sighting
+                self._unplaced = self._unplaced or snapshot
+            self._add(snapshot, id, type, self._values(type, _planar(fix.pose), None), fix.age)
+            yield snapshot
 
     def _values(self, type: str, standard: dict[str, float], element: Any) -> dict[str, Any]:
         values = {name: self._standard[type][name](value) for name, value in standard.items()}
         return values | {name: read(element) for name, read in self._readers[type].items()}
 
-    def _add(self, sighting: _Sighting, id: str, type: str, values: dict[str, Any], age: int | None) -> None:
+    def _add(self, snapshot: _Snapshot, id: str, type: str, values: dict[str, Any], age: int | None) -> None:
         """The values are `age` nanoseconds old already; with None, they never go stale."""
-        rule = Rule("changes") if age is None else self._rule
-        if age and rule.max_age is not None:
-            left = rule.max_age - age / 1e9
-            rule = rule._replace(max_age=max(left, 0.0))
+        policy = SourcePolicy("changes") if age is None else self._policy
+        if age and policy.max_age is not None:
+            left = policy.max_age - age / 1e9
+            policy = policy._replace(max_age=max(left, 0.0))
             if left < 0:
                 values = {name: value if name in self._links else None for name, value in values.items()}
-        sighting.samples[id] = Sample(sighting.t, sighting.place, id, type, values, self._number, rule)
+        snapshot.samples[id] = Sample(snapshot.t, snapshot.place, id, type, values, self._number, policy)
 
-    def _with_speeds(self, sightings: Iterator[_Sighting]) -> Iterator[_Sighting]:
+    def _with_speeds(self, snapshots: Iterator[_Snapshot]) -> Iterator[_Snapshot]:
         """Each object's mean speed since its previous stamp, corrections aside; at its first, the one to its next."""
         paces: dict[str, _Pace] = {}
-        unknown: list[_Sighting] = []  # held back while their stamps stay the same
-        for sighting in sightings:
+        unknown: list[_Snapshot] = []  # held back while their stamps stay the same
+        for snapshot in snapshots:
             earlier = paces
             paces = {} if self.entry.each else dict(earlier)
-            for id, fix in sighting.fixes.items():
+            for id, fix in snapshot.fixes.items():
                 paces[id] = earlier[id].after(fix) if id in earlier else _Pace(fix, None)
-            for held in (*unknown, sighting):
+            for held in (*unknown, snapshot):
                 self._fill_speeds(held, paces)
             is_waiting = any(pace.speed is None and id in earlier for id, pace in paces.items())
             if not is_waiting or len(unknown) > _WAITING_LIMIT:
                 yield from unknown
                 unknown = []
-            unknown.append(sighting)
+            unknown.append(snapshot)
         yield from unknown
 
-    def _fill_speeds(self, sighting: _Sighting, paces: dict[str, _Pace]) -> None:
-        for id, sample in sighting.samples.items():
+    def _fill_speeds(self, snapshot: _Snapshot, paces: dict[str, _Pace]) -> None:
+        for id, sample in snapshot.samples.items():
             if sample.values.get("speed") is None:
                 speed = paces[id].speed if id in paces else None
                 sample.values["speed"] = None if speed is None else self._standard[sample.type]["speed"](speed)
 
-    def _pose(self, element: Any) -> Pose | None:
+    def _pose(self, element: Any) -> Pose3D | None:
         path = self.entry.pose
         if path == "" or (path is None and "x" in self.entry.values):
             return None
@@ -256,5 +258,5 @@ class Tracks:
         return type
 
 
-def _planar(pose: Pose) -> dict[str, float]:
+def _planar(pose: Pose3D) -> dict[str, float]:
     return {"x": pose.position[0], "y": pose.position[1], "heading": pose.heading}

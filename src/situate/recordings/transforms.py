@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from situate.base.diagnostic import InputError, Place
 from situate.recordings.bag import Bag
 from situate.recordings.fields import frame_of, is_array, stamp_of
-from situate.recordings.poses import UNKNOWN, Pose, pose_in
+from situate.recordings.poses import UNKNOWN, Pose3D, pose_in
 from situate.recordings.rhythm import FEWEST, Rhythm
 
 _CACHE = 10 * 10**9  # nanoseconds that tf2 keeps, and so the widest gap over which it interpolates
@@ -34,7 +34,7 @@ class Transform(NamedTuple):
     logged: int
     patience: float  # the longest gap after it that is no silence
     parent: str
-    pose: Pose
+    pose: Pose3D
 
 
 @dataclass(eq=False)
@@ -201,4 +201,4 @@ class Transforms:
 
 def _transform(row: tuple[Any, ...]) -> Transform:
     stamp, logged, patience, parent = row[:4]
-    return Transform(stamp or 0, logged, patience, parent, Pose(row[4:7], row[7:]))
+    return Transform(stamp or 0, logged, patience, parent, Pose3D(row[4:7], row[7:]))

@@ -29,7 +29,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Target:
+class ValueTarget:
     """`type` is an attribute's ValueType, "reference", or "object" for an id."""
 
     name: str
@@ -38,23 +38,25 @@ class Target:
     choices: tuple[str, ...] = ()
 
 
-def targets_of_class(specification: Specification, type: str) -> dict[str, Target]:
+def targets_of_class(specification: Specification, type: str) -> dict[str, ValueTarget]:
     metamodel = specification.metamodel
     found = {
-        name: Target(name, "reference") for name, r in metamodel.references.items() if metamodel.is_a(type, *r.domain)
+        name: ValueTarget(name, "reference")
+        for name, r in metamodel.references.items()
+        if metamodel.is_a(type, *r.domain)
     }
     for name, attribute in metamodel.attributes_of(type).items():
         choices = metamodel.enumerations[attribute.enumeration].values if attribute.enumeration else ()
-        found[name] = Target(name, attribute.type, specification.unit_of(type, name), choices)
+        found[name] = ValueTarget(name, attribute.type, specification.unit_of(type, name), choices)
     for name, unit in BUILT_IN_ATTRIBUTES.items():
-        found[name] = Target(name, "real", specification.unit_of(type, name) or unit)
+        found[name] = ValueTarget(name, "real", specification.unit_of(type, name) or unit)
     return found
 
 
-def targets_of_signal(specification: Specification, name: str) -> dict[str, Target]:
+def targets_of_signal(specification: Specification, name: str) -> dict[str, ValueTarget]:
     enumerations = specification.metamodel.enumerations
     return {
-        p.name: Target(
+        p.name: ValueTarget(
             p.name,
             "object" if p.is_object else p.type,
             p.unit,
@@ -133,7 +135,7 @@ class Converter:
     def __init__(
         self,
         source: Source,
-        target: Target,
+        target: ValueTarget,
         unit: str | None = "",
         is_decimal: Callable[[str], bool] = lambda text: "." in text,
     ) -> None:

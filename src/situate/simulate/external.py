@@ -20,7 +20,7 @@ from situate.model.specification import Specification
 from situate.model.trace import Appeared, End, Header, Record, RecordError
 from situate.oracle.judge import judge
 from situate.recordings.reader import open_recording
-from situate.recordings.scenery import WithScene
+from situate.recordings.with_scene import WithScene
 from situate.simulate.adapter import SimulationError, Values
 from situate.simulate.audit import Audit
 from situate.simulate.deadlines import Overtime

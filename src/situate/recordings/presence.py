@@ -16,7 +16,7 @@ _STEADY = 5  # rows, from which an object may have a rhythm
 _OPENING = 1_000_000  # microseconds, within which an object is there from the start
 
 
-class Listed(NamedTuple):
+class TableObject(NamedTuple):
     """An object of a table. Times are in microseconds from the table's first row."""
 
     id: str
@@ -27,7 +27,7 @@ class Listed(NamedTuple):
     entry: ObjectMapping | None
 
 
-def staying_among(objects: list[Listed], specification: Specification) -> set[str]:
+def staying_among(objects: list[TableObject], specification: Specification) -> set[str]:
     metamodel = specification.metamodel
     under_test = _under_test(objects, specification)
     subjects = [specification.subject] if specification.subject else _likely_subjects(specification)
@@ -46,7 +46,7 @@ def staying_among(objects: list[Listed], specification: Specification) -> set[st
     return staying
 
 
-def _under_test(objects: list[Listed], specification: Specification) -> set[str]:
+def _under_test(objects: list[TableObject], specification: Specification) -> set[str]:
     """Those that are under test beyond doubt, whenever they come: the only one of the subject's class, or robots."""
     metamodel, robots = specification.metamodel, _robot_classes(specification)
     subjects = [specification.subject] if specification.subject else robots
@@ -56,7 +56,7 @@ def _under_test(objects: list[Listed], specification: Specification) -> set[str]
     return {one.id for one in candidates if one.rows >= _STEADY and metamodel.is_a(one.type, *robots)}
 
 
-def _is_a_stream(one: Listed) -> bool:
+def _is_a_stream(one: TableObject) -> bool:
     """A few rows far apart are written by hand, and mean an object that leaves."""
     return one.rows >= _STEADY or 0 < one.stop - one.start <= (one.rows - 1) * BRISK * 1e6
 

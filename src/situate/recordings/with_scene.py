@@ -12,7 +12,7 @@ from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, Header, LinkMade, Record
-from situate.recordings.reader import Recording
+from situate.recordings.recording import Recording
 
 
 class WithScene:

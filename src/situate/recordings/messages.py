@@ -8,14 +8,16 @@ from situate.model.specification import Specification
 from situate.model.trace import Message
 from situate.recordings.fields import elements, field_reader, filled
 from situate.recordings.settings import MessageMapping, source_of
-from situate.recordings.silence import Notes
-from situate.recordings.timeline import Blind, Sent
+from situate.recordings.silence import SilenceWarnings
+from situate.recordings.timeline import Sent, Unobserved
 from situate.recordings.topics import Silences, Topics
 from situate.recordings.values import Unreadable, targets_of_signal
 
 
-class Sender:
-    def __init__(self, entry: MessageMapping, specification: Specification, topics: Topics, notes: Notes) -> None:
+class MessageTrack:
+    def __init__(
+        self, entry: MessageMapping, specification: Specification, topics: Topics, notes: SilenceWarnings
+    ) -> None:
         self._entry, self._topics, self._notes = entry, topics, notes
         if entry.name not in specification.signals:
             raise Unreadable(f"unknown message '{entry.name}'", suggest(entry.name, specification.signals))
@@ -31,7 +33,7 @@ class Sender:
         fields = [name for name in targets if name not in self._ids]
         self._readers = {name: field_reader(source_of(given[name]), targets[name]) for name in fields}
 
-    def updates(self) -> Iterator[Sent | Blind]:
+    def updates(self) -> Iterator[Sent | Unobserved]:
         """A topic whose every message is one of the trace's has nothing to say when it is idle, and loses nothing.
 
         One that also reports that there is nothing, such as a level or a list, may have missed messages while silent.
@@ -51,14 +53,14 @@ class Sender:
             messages = self._messages(content, place)
             reports_state = reports_state or not messages
             if reports_state:
-                yield from self._blindness(silences, t, place)
+                yield from self._unobserved(silences, t, place)
             silences.hear(t)
             for message in messages:
                 if not entry.on_change or message not in level:
                     yield Sent(t, place, Message(t / 1e6, entry.name, message.args, message.sender, message.receiver))
             level = messages
         if reports_state:
-            yield from self._blindness(silences, topics.end, place)
+            yield from self._unobserved(silences, topics.end, place)
 
     def _only_switches(self, topic: str) -> bool:
         """Whether it is a switch or a mode that never says the same twice in a row, and so speaks only on a change."""
@@ -73,11 +75,11 @@ class Sender:
             previous = messages
         return True
 
-    def _blindness(self, silences: Silences, until: int, place: Place) -> Iterator[Blind]:
+    def _unobserved(self, silences: Silences, until: int, place: Place) -> Iterator[Unobserved]:
         since = silences.before(until, f"a message '{self._entry.name}' may have been missed")
         if since is not None:
-            yield Blind(since, place, self, (self._entry.name,))
-            yield Blind(until, place, self, ())
+            yield Unobserved(since, place, self, (self._entry.name,))
+            yield Unobserved(until, place, self, ())
 
     def _messages(self, content: Any, place: Place) -> list[Message]:
         """With no time, so that they can be compared."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def uncollected() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     """It would walk a large model again and again and free nothing, for a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -6,24 +6,24 @@ from functools import cached_property
 
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT
-from situate.ontology.account import Account
+from situate.ontology.account import LossAccount
 from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.datatypes import Datatypes
 from situate.ontology.entities import find_entities
 from situate.ontology.names import COMMENTS, LABELS, Namer, Naming
 from situate.ontology.roles import Roles
-from situate.ontology.syntax import Document
+from situate.ontology.syntax import OntologyDocument
 from situate.ontology.taxonomy import Taxonomy
 from situate.ontology.terms import THING, Inverse, Term, expanded, inverted, listed
 
 
-class Survey:
+class OntologyAnalysis:
     """Names are given here, to all terms, so that they do not depend on the part that a project picks."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[OntologyDocument]) -> None:
         self.iri = next(iter(documents[0].iris), "")
         self.axioms = axioms = Axioms(documents)
-        self.account = Account(axioms)
+        self.account = LossAccount(axioms)
         self.entities = entities = find_entities(axioms)
         self.roles = Roles(axioms)
         self.namer = namer = Namer(axioms, self.iri)
