@@ -123,7 +123,7 @@ def test_eclipse_accepts_awkward_names_and_values_and_every_kind_of_event(tmp_pa
 def test_a_test_comes_back_from_its_xmi(tmp_path):
     with_relation = changed(TEST, links=(*TEST.links, ContextLink("e", "notAReference", "f")))
     path = write(tmp_path / "a.xmi", XmiWriter(metamodel(AWKWARD)).write(with_relation))
-    assert changed(read_xmi(specification(AWKWARD, SEEN), path), id="", why="") == TEST
+    assert changed(read_xmi(specification(AWKWARD, SEEN), path), id="", names=(), why="") == TEST
 
 
 def test_a_built_in_value_is_in_the_unit_that_the_project_declares(tmp_path):
