@@ -2,6 +2,7 @@
 
 import io
 import math
+from importlib.metadata import EntryPoint
 from itertools import groupby
 from random import Random
 
@@ -17,8 +18,9 @@ from situate.semantics import footprint as plane
 from situate.semantics import geometry
 from situate.semantics.world import World
 from situate.simulate import runner
-from situate.simulate.adapter import SimulationError, State
-from situate.simulate.sweep import Body, Pose, first_contact
+from situate.simulate.adapter import SimulationError, State, simulators
+from situate.simulate.simulator import Simulator
+from situate.simulate.sweep import TimedPose, Trajectory, first_contact
 from tests import motorways, roads
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing
 from tests.projects import write_project
@@ -155,7 +157,8 @@ def test_an_area_that_the_subject_crosses_within_one_step_shows(tmp_path):
     line = SceneObject(id="line", type="Line", shape="area", x=0.5, y=0.0, length=0.02, width=2.0)
     scene = Scene(objects=(thing("Cart", speed=1.0), line), subject="cart", until=2.0)
     touches, cart, _ = story(open_project(tmp_path), scene, "cart", "line")
-    assert [t for t, _, _ in touches] == pytest.approx([0.29], abs=0.001) and cart["x"] == pytest.approx(2)
+    assert [t for t, _, _ in touches] == pytest.approx([0.29, 0.5], abs=0.001)  # it enters, and is right on it
+    assert cart["x"] == pytest.approx(2)
 
 
 def road_project(folder, step):
@@ -215,8 +218,8 @@ class Glider:
 @pytest.fixture
 def gliding(tmp_path, monkeypatch):
     project = driving(tmp_path, 4, step=0.5)
-    entry = type(runner.simulators()["mujoco"])("mujoco", f"{__name__}:Glider", "situate.simulators")
-    monkeypatch.setattr(runner, "simulators", lambda: {"mujoco": entry})
+    monkeypatch.setitem(simulators(), "glider", EntryPoint("glider", f"{__name__}:Glider", "situate.simulators"))
+    monkeypatch.setattr(runner, "connect", lambda name: Simulator("glider"))
     return project, scene_of(thing("Guest", 3), cart=thing("Cart", speed=4.0))
 
 
@@ -239,8 +242,10 @@ def test_the_sweep_finds_the_contact_that_dense_sampling_finds():
     figures = plane.Disc(0, 0, 0.2), plane.Rectangle(0, 0, 1, 0, 0.6, 0.01), plane.Rectangle(0, 0, 1, 0, 0.3, 0.2)
 
     def body():
-        poses = [Pose(t, random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-3, 3), 0) for t in (0, 0.4, 1)]
-        return Body("", poses, random.choice(figures))
+        poses = [
+            TimedPose(t, random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-3, 3), 0) for t in (0, 0.4, 1)
+        ]
+        return Trajectory("", poses, random.choice(figures))
 
     for _ in range(60):
         one, other = body(), body()

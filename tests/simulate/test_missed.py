@@ -39,12 +39,23 @@ NEAR = (Compare("==", Read("guest", "x"), Constant(3.0)), Compare("==", Read("gu
         ([e.Send("go", when=NEVER, maybe=True), e.Send("go", after=0), e.Send("go", after=1)], []),
         ([e.Send("go", at=1, maybe=True), e.Send("go", after=0, when=NEVER)], ["event 2 "]),
         ([e.Move("guest", ON_THE_SPOT, maybe=True)], []),
+        ([e.Move("guest", NEAR, 0.51)], []),  # it gets there with the very last step
+        ([e.Move("guest", NEAR, 0.51), e.Send("go", after=0)], ["event 2 (send go) had not happened"]),
+        ([e.Disappear("guest", at=1), e.Appear("guest", at=0.5)], ["no effect, as it came before event 1"]),
+        ([e.Appear("guest", at=1), e.Disappear("guest", at=0.5)], ["no effect"]),
+        ([e.Appear("guest", when=NEVER, maybe=True), e.Disappear("guest", at=0.5)], []),
     ],
 )
 def test_an_event_that_comes_late_or_never_is_missed_unless_it_may_stay_away(play, events, reasons):
     _, played = play(scene_of(thing("Guest", 3), events=tuple(events)))
     assert len(played.missed) == len(reasons)
     assert all(reason in missed.reason for reason, missed in zip(reasons, played.missed, strict=True))
+
+
+@pytest.mark.parametrize(("at", "is_missed"), [(0.9, False), (0.98, True)])
+def test_an_event_is_missed_if_its_step_comes_after_a_test_that_ends_between_two_steps(play, at, is_missed):
+    _, played = play(scene_of(events=(e.Send("go", at=at),), until=0.95))
+    assert ["after the test's end" in missed.reason for missed in played.missed] == ([True] if is_missed else [])
 
 
 def test_an_object_that_has_to_wait_for_room_is_late(play):

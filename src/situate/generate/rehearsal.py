@@ -1,8 +1,11 @@
-"""Plays a scene's events with no simulator and no system under test, to see which goals a run can tick.
+"""Plays a scene ahead of any run, to see which goals a run can tick.
 
-The events and the perception rules are played by the runner's own parts. The subject stands still, except that it does
-whatever an event waits for it to do.
+A rehearsal is the simulation loop with a simulator in which nothing moves, and no system under test. The subject
+stands still, except that a stand-in does whatever an event waits for the subject to do. The time in which nothing
+can happen is skipped, so the cost follows the number of events and the length of the walks, and not the test's length.
 """
+
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -13,96 +16,164 @@ from situate.model import expression as e
 from situate.model.event import Event, Move
 from situate.model.scene import Scene
 from situate.model.specification import Specification
-from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
+from situate.model.trace import TRACE_VERSION, Changed, End, Header, Message, Record, microseconds
 from situate.placement.live import plan_walk
-from situate.simulate.events import EventPlayer
-from situate.simulate.perception import Inbox
-from situate.simulate.recorder import Recorder
+from situate.simulate.adapter import State, Values
+from situate.simulate.events import EventState
+from situate.simulate.loop import SimulationLoop
+from situate.sut.controller import Observation
+from situate.sut.reply import Json, Reply
 
 STEP = 100_000
 """Microseconds between the instants of a walk."""
 MAX_INSTANTS = 3000
 HOPS = 100
+"""In how many hops the stand-in covers a distance that an event waits for."""
 
 
 def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> list[Record]:
-    recorder = Recorder(specification, (placed.id for placed in scene.objects))
-    inbox = Inbox(recorder, scene.subject)
-    understudy = _Understudy(replace(scene, events=scene.events + expected), recorder, inbox)
-    player = understudy.player
-    for _ in range(MAX_INSTANTS):
-        recorder.measure_travel()
-        player.play()
-        recorder.world.messages.clear()
-        inbox.perceive()
-        inbox.deliver()
-        recorder.mark_instant()
-        if (due := understudy.next_time(len(scene.events))) is None or due > microseconds(until):
-            break
-        seconds, recorder.now, recorder.t = (due - recorder.now) / 1e6, due, due / 1e6
-        player.move(seconds)
-    return [Header(version=TRACE_VERSION, until=until, si=True, simulator="rehearsal"), *recorder.records, End(until)]
+    """The trace of a rehearsal. `expected` are events that stand for what the subject is expected to do."""
+    records = _Rehearsal(specification, scene, expected, microseconds(until)).play()
+    return [Header(version=TRACE_VERSION, until=until, si=True, simulator="rehearsal"), *records, End(until)]
 
 
-class _Understudy:
-    """Skips the time in which nothing happens, and plays the subject's part."""
+class _StillSimulation:
+    """It drives nothing and senses nothing, so all that moves is moved by the scene's events."""
 
-    def __init__(self, scene: Scene, recorder: Recorder, inbox: Inbox) -> None:
-        self._scene, self._recorder, self._world, self._inbox = scene, recorder, recorder.world, inbox
-        self._granted: int | None = None
-        self.player = EventPlayer(scene, recorder, inbox, prompt=self._prompt)
+    def put(self, id: str, values: Values | None) -> None:
+        pass
 
-    def next_time(self, expected: int) -> int | None:
-        """The events from the index `expected` on are the subject's part, which goes before those that wait for it."""
-        now, player, waiting = self._recorder.now, self.player, self.player.waiting()
-        times = [*(one.time for one in waiting.values()), self._inbox.next_arrival or now]
-        asking = [index for index, one in waiting.items() if not one.is_cued and one.time <= now]
-        moves = (one.event for one in waiting.values() if isinstance(one.event, Move) and not one.is_blocked)
-        walking = {*player.walking, *(move.object for move in moves if move.when is None)}
-        own = [index for index, one in waiting.items() if self._is_subjects(one.event.when, walking)]
-        is_owing = any(index >= expected and (one.is_cued or index in own) for index, one in waiting.items())
-        self._granted = next((index for index in asking if index in own and (index >= expected or not is_owing)), None)
+    def state(self) -> State:
+        return State({})
+
+    def sense(self) -> dict[str, Json]:
+        return {}
+
+    def step(self, command: Mapping[str, Json]) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def _silent_controller(observation: Observation) -> Reply:
+    return Reply()
+
+
+class _Rehearsal:
+    """Chooses the loop's next step, and plays the subject's part."""
+
+    def __init__(self, specification: Specification, scene: Scene, expected: tuple[Event, ...], until: int) -> None:
+        self._specification = specification
+        self._scene = replace(scene, events=scene.events + expected)
+        self._first_expected = len(scene.events)
+        self._until = until
+        self._instants = 0
+        self._granted: int | None = None  # the event whose `when` the stand-in brings about at the next step
+        self._records: list[Record] = []
+        self._simulation = _StillSimulation()
+        # Slices find contacts with what is driven, which no goal of a rehearsal rests on.
+        self._loop = SimulationLoop(
+            specification, self._scene, self._simulation, self._keep, prompt=self._prompt, most_slices=1
+        )
+        self._recorder = self._loop.recorder
+
+    def play(self) -> list[Record]:
+        self._loop.start(self._simulation.state(), _silent_controller)
+        self._loop.run(_silent_controller, self._next_step)
+        return self._records
+
+    def _keep(self, records: list[Record]) -> None:
+        for record in records:
+            # A run marks each of its steps, also if nothing changes. With most steps skipped, that would say nothing.
+            if not isinstance(record, Changed) or record.values:
+                self._records.append(record)
+
+    def _next_step(self, now: int) -> int | None:
+        """The next time at which anything can happen."""
+        loop = self._loop
+        waiting = loop.player.waiting()
+        watching = [state for state in waiting if state.due is None and state.earliest <= now]  # for their `when`
+        self._granted = self._event_to_grant(waiting, watching)
         if self._granted is not None:
-            self._pace(self._scene.events[self._granted].when or e.TRUE)
-        if player.walking or self._granted is not None or (asking and (player.coasting or self._world.messages)):
+            self._travel_for(self._scene.events[self._granted].when or e.TRUE)
+
+        times = [state.earliest for state in waiting]
+        if loop.inbox.next_arrival is not None:
+            times.append(loop.inbox.next_arrival)
+        may_come_true = watching and (loop.movers.coasting or self._recorder.world.messages)
+        if loop.movers.walkers or self._granted is not None or may_come_true:
             times.append(now + STEP)
-        return min((time for time in times if time > now), default=None)
+
+        self._instants += 1
+        if self._instants >= MAX_INSTANTS:
+            return None
+        return min((time for time in times if now < time <= self._until), default=None)
+
+    def _event_to_grant(self, waiting: list[EventState], watching: list[EventState]) -> int | None:
+        """The first event that waits for the subject. What is expected of the subject goes before the scene's own."""
+        under_way = set(self._loop.movers.walkers)
+        for state in waiting:
+            if isinstance(state.event, Move) and state.event.when is None and state.retry is None:
+                under_way.add(state.event.object)
+        up_to_subject = {state.index for state in waiting if self._is_up_to_subject(state.event.when, under_way)}
+        expected = [state for state in waiting if state.index >= self._first_expected]
+        is_owing = any(state.due is not None or state.index in up_to_subject for state in expected)
+        for state in watching:
+            if state.index in up_to_subject and (state in expected or not is_owing):
+                return state.index
+        return None
+
+    def _is_up_to_subject(self, when: e.Expression | None, under_way: set[str]) -> bool:
+        """Whether the condition is up to a subject, and not to an object that is still on its way."""
+        if when is None:
+            return False
+        names = set(e.free_objects(when))
+        if not names.isdisjoint(under_way):
+            return False
+        return not names.isdisjoint(self._scene.subjects) or any(map(self._is_action, e.walk(when)))
+
+    def _is_action(self, node: e.Expression) -> bool:
+        return isinstance(node, e.Occurs) and self._specification.signals[node.name].kind == "action"
+
+    def _travel_for(self, when: e.Expression) -> None:
+        """A subject covers the distance that is waited for, to and fro, in the microseconds after this instant."""
+        recorder, now = self._recorder, self._recorder.now
+        for subject in self._scene.subjects:
+            if e.Measure("travelled", (subject,)) not in e.walk(when):
+                continue
+            home = recorder.world.entity(subject).values["x"]
+            away = home + max(candidate_numbers(when)) / HOPS
+            for hop in range(1, HOPS + 1):
+                recorder.go_to(recorder.now + 1)
+                recorder.change(subject, {"x": away if hop % 2 else home})
+                recorder.measure_travel()
+        recorder.go_to(now)  # the next step counts from the instant itself
 
     def _prompt(self, index: int) -> bool:
-        if index != self._granted or self._inbox.next_arrival is not None:
+        """Brings about the granted event's `when`, once the subject has received all that is on its way."""
+        inbox = self._loop.inbox
+        if index != self._granted or inbox.next_arrival is not None:
             return False
-        self._oblige(self._scene.events[index].when or e.TRUE)
+        conditions = list(e.conjuncts(self._scene.events[index].when or e.TRUE))
+        for condition in conditions:
+            if isinstance(condition, e.Occurs) and self._is_action(condition):
+                arguments = inbox.arguments(condition.arguments, {})
+                inbox.send(Message(0.0, condition.name, arguments, self._loop.controlled))
+        for subject in self._scene.subjects:
+            own = [one for one in conditions if subject in e.free_objects(one) and e.is_spatial(one)]
+            self._move_subject(subject, own)
         return True
 
-    def _is_subjects(self, when: e.Expression | None, walking: set[str]) -> bool:
-        """Whether the condition is up to the subject, and not to an object that is still on its way."""
-        if when is None or not walking.isdisjoint(names := e.free_objects(when)):
-            return False
-        signals = self._world.specification.signals
-        awaited = (signals[node.name].kind for node in e.walk(when) if isinstance(node, e.Occurs))
-        return self._scene.subject in names or "action" in awaited
-
-    def _pace(self, when: e.Expression) -> None:
-        """The subject covers the distance that is waited for, to and fro, in the microseconds after this instant."""
-        subject, recorder = self._scene.subject or "", self._recorder
-        if e.Measure("travelled", (subject,)) in e.walk(when):
-            x, hop = self._world.entity(subject).values["x"], max(candidate_numbers(when)) / HOPS
-            for count in range(1, HOPS + 1):
-                recorder.t = (recorder.now + count) / 1e6
-                recorder.change(subject, {"x": x + hop * (count % 2)})
-                recorder.measure_travel()
-
-    def _oblige(self, when: e.Expression) -> None:
-        specification, subject, parts = self._world.specification, self._scene.subject, list(e.conjuncts(when))
-        for part in parts:
-            if isinstance(part, e.Occurs) and specification.signals[part.name].kind == "action":
-                self._inbox.send(Message(0.0, part.name, self._inbox.arguments(part.arguments, {}), subject))
-        if subject is None:
-            return
-        own = [part for part in parts if subject in e.free_objects(part) and e.is_spatial(part)]
-        places = tuple(part for part in own if not reads_motion(part, subject))
-        if places and (walk := plan_walk(self._world, 0, Move(subject, places), self.player.random)):
-            x, y = walk.waypoints[-1]
-            self._recorder.change(subject, {"x": x, "y": y, "heading": walk.heading})
-        if paces := [part for part in own if part not in places and e.free_objects(part) == (subject,)]:
-            self._recorder.change(subject, {"speed": speed_for(specification, subject, e.all_of(paces)) or 0.0})
+    def _move_subject(self, subject: str, conditions: list[e.Expression]) -> None:
+        """Puts it at a place that it could drive to, and gives it a speed, at which the conditions hold."""
+        recorder = self._recorder
+        of_place = tuple(one for one in conditions if not reads_motion(one, subject))
+        if of_place:
+            walk = plan_walk(recorder.world, 0, Move(subject, of_place), self._loop.player.random)
+            if walk:
+                x, y = walk.waypoints[-1]
+                recorder.change(subject, {"x": x, "y": y, "heading": walk.heading})
+        of_speed = [one for one in conditions if one not in of_place and e.free_objects(one) == (subject,)]
+        if of_speed:
+            recorder.change(subject, {"speed": speed_for(self._specification, subject, e.all_of(of_speed)) or 0.0})

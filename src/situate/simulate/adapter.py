@@ -1,4 +1,4 @@
-"""What the runner asks of a simulator. Adapters are found through the entry points `situate.simulators`."""
+"""What the loop asks of a simulator. Adapters are found through the entry points `situate.simulators`."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +39,11 @@ class SceneSetup(Setup):
     specification: Specification
     scene: Scene
 
+    @property
+    def subject(self) -> str | None:
+        """The object that `sense` and `step` are about. An adapter serves one controller."""
+        return next(iter(self.scene.subjects), None)
+
 
 @dataclass(frozen=True, slots=True)
 class State:
@@ -54,21 +59,15 @@ class State:
 
 
 class Simulation(Protocol):
-    """One run. Poses are the scene's: the centre in metres, and the heading in radians.
+    """One run, as the loop sees it. Poses are the scene's: the centre in metres, and the heading in radians.
 
-    Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
-    One whose objects pass through each other has `halt(id, values)`, which stops an object for good at the pose where
-    it met a solid in the last step, and returns the other attributes that change with that.
-    A built-in one may list as `steered` the ids of the objects that only it can move. If it has
-    `advance(command, seconds)`, which lets a part of a step pass, that is called in place of `step`.
+    It may have more than these methods:
+
+    - `halt(id, values)`, if its objects pass through each other. That stops an object for good at the pose where it
+      met a solid in the last step, and returns the other attributes that change with that.
+    - `steered`, the ids of the objects that only it can move. For built-in adapters.
+    - `advance(command, seconds)`, which lets a part of a step pass, and is called in place of `step`. Also for those.
     """
-
-    def __init__(self, setup: SceneSetup) -> None:
-        """Loads the world as it is at the start, without the objects that appear later."""
-
-    @staticmethod
-    def version() -> str:
-        """The simulator's own."""
 
     def put(self, id: str, values: Values | None) -> None:
         """An event made the object appear, move or change, and these are all its attributes. With None, it is gone."""
@@ -84,6 +83,20 @@ class Simulation(Protocol):
     def close(self) -> None: ...
 
 
+class Adapter(Protocol):
+    """What an entry point names: the class of a simulator's simulations.
+
+    Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
+    """
+
+    def __call__(self, setup: SceneSetup) -> Simulation:
+        """Loads the world as it is at the start, without the objects that appear later."""
+
+    def version(self) -> str:
+        """The simulator's own."""
+
+
 @cache
 def simulators() -> dict[str, EntryPoint]:
+    """The installed adapters, by name. None of them is loaded yet."""
     return {entry.name: entry for entry in entry_points(group="situate.simulators")}

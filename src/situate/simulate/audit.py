@@ -17,32 +17,35 @@ from situate.semantics.matcher import evaluate
 from situate.semantics.world import World
 from situate.simulate.missed import name_of
 from situate.simulate.motion import PATIENCE
-from situate.simulate.own_motion import OwnMotion
+from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.runner import TOLERANCE
-from situate.simulate.sweep import Pose
+from situate.simulate.sweep import TimedPose
 
 
 class Audit:
-    """An observer of the oracle."""
+    """An observer of the oracle. Times are in microseconds, and each is allowed to be off by a step."""
 
     def __init__(self, scene: Scene, until: float, step: float, unrecorded: Collection[str]) -> None:
-        self._scene, self._until, self._step = scene, microseconds(until), microseconds(step)
+        self._scene = scene
+        self._until = microseconds(until)
+        self._step = microseconds(step)
+        # A message that is dropped or delayed may have been sent on time, for all that the trace shows.
         self._unseen = {*unrecorded, *(event.name for event in scene.events if isinstance(event, e.Drop | e.Delay))}
         self.signals: Collection[str] = {event.name for event in scene.events if isinstance(event, e.Send)}
         self._played: dict[int, int] = {}  # when
         self._trusted: set[int] = set()  # of those, the ones whose time is not known
         self._needless: set[int] = set()  # the events whose effect is there before they are due
-        self._own_motion = OwnMotion()
-        self._last: Pose | None = None  # the subject's, if it was free of solids
-        self._is_placed = False
+        self._own_motion: dict[str, OwnMotion] = {}  # of the subjects that the trace gives a place
+        self._last_free: dict[str, TimedPose] = {}  # their poses at the instant before, if they touched no solid
         self._latest: tuple[int, World] | None = None
 
     @property
     def motion(self) -> Motion | None:
-        return self._own_motion.motion if self._is_placed else None
+        return least_motion(self._own_motion.values())
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
-        self._watch_subject(time / 1e6, world)
+        for subject in self._scene.subjects:
+            self._watch_subject(subject, time / 1e6, world)
         self._latest = time, world
         if time <= self._until + self._step:
             self._look(time, world)
@@ -75,13 +78,13 @@ class Audit:
             if event.maybe or due is None:
                 continue
             played = self._played.get(index, math.inf)
+            # Only an event that waits for nothing but the clock can be called late.
             is_timed = event.when is None and not isinstance(event, e.Move) and event.after not in self._trusted
             if played > self._until + self._step:
                 found.append(Missed(index, f"the trace does not show {name} by {self._until / 1e6:g} s", is_required))
             elif is_timed and played - due >= PATIENCE + self._step:
-                found.append(
-                    Missed(index, f"{name} came at {played / 1e6:g} s instead of {due / 1e6:g} s", is_required)
-                )
+                reason = f"{name} came at {played / 1e6:g} s instead of {due / 1e6:g} s"
+                found.append(Missed(index, reason, is_required))
         return tuple(found)
 
     def _due(self, event: e.Event) -> int | None:
@@ -100,6 +103,7 @@ class Audit:
         return not isinstance(event, e.Drop | e.Delay)
 
     def _shows(self, index: int, event: e.Event, world: World) -> bool:
+        """Whether the world is as the event leaves it."""
         match event:
             case e.Appear() | e.Disappear():
                 return world.entity(event.object).present == isinstance(event, e.Appear)
@@ -119,14 +123,15 @@ class Audit:
         ends = [walk.waypoints[-1] for walk in self._scene.walks if walk.event == index and walk.waypoints]
         return any(math.dist(place, end) <= TOLERANCE for end in ends) or bool(evaluate(world, all_of(event.until)))
 
-    def _watch_subject(self, seconds: float, world: World) -> None:
-        subject = world.entities.get(self._scene.subject or "")
-        if subject is None or not {"x", "y"} <= subject.values.keys():
-            self._last = None
+    def _watch_subject(self, id: str, seconds: float, world: World) -> None:
+        last = self._last_free.pop(id, None)
+        subject = world.entities.get(id)
+        if subject is None or "x" not in subject.values or "y" not in subject.values:
             return
-        values, self._is_placed = subject.values, True
-        pose = Pose(seconds, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
-        if self._last and self._last.t < seconds:
-            self._own_motion.watch(self._last, pose, None, has_speed="speed" in values)
-        is_touching = any(other is not subject and geometry.gap(subject, other) <= 0 for other in world.solids)
-        self._last = None if is_touching else pose
+        values = subject.values
+        pose = TimedPose(seconds, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
+        own_motion = self._own_motion.setdefault(id, OwnMotion())
+        if last and last.t < seconds:
+            own_motion.watch(last, pose, None, has_speed="speed" in values)
+        if not any(other is not subject and geometry.gap(subject, other) <= 0 for other in world.solids):
+            self._last_free[id] = pose

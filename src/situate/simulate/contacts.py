@@ -7,7 +7,7 @@ Only pairs that are near enough to meet are swept, so a step costs one distance 
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,9 +17,21 @@ from situate.semantics import geometry
 from situate.semantics.world import Entity
 from situate.simulate.adapter import SimulationError, State, Values
 from situate.simulate.recorder import DIGITS, Recorder, measured
-from situate.simulate.sweep import STRIDE, Body, Pose, core_of, figure_of, first_contact, radius_of, wall_body
+from situate.simulate.sweep import (
+    AT_ONCE,
+    STRIDE,
+    Paths,
+    TimedPose,
+    Trajectory,
+    core_of,
+    figure_of,
+    first_contact,
+    radius_of,
+    standing,
+    wall_trajectory,
+)
 
-_HARDEST = 10.0
+_MOST_ACCELERATION = 10.0
 """Metres a second squared. An object that moves much further than its speeds and this allow has been put elsewhere."""
 _FASTER = 0.01
 """Metres a second by which a further contact of two objects within one step must be faster, to be worth an instant."""
@@ -30,21 +42,35 @@ Halt = Callable[[str, Values], Values]
 
 
 class _Pair(NamedTuple):
-    driven: Body
-    other: Body
+    driven: Trajectory
+    other: Trajectory
     is_solid: bool  # both are
 
 
 class Contacts:
+    """A step calls `begin_step`, then `expect` with each state of the simulator, and `follow` for each slice.
+
+    Times are in seconds.
+    """
+
     def __init__(
-        self, recorder: Recorder, subject: str | None, halt: Halt | None, on_instant: Callable[[], None]
+        self,
+        recorder: Recorder,
+        subjects: Collection[str],
+        paths: Paths,
+        halt: Halt | None,
+        on_contact: Callable[[float], None],
     ) -> None:
-        """`on_instant` is called when the recorder shows a contact, at the time of that."""
-        self._recorder, self._world, self._subject = recorder, recorder.world, subject
-        self._halt, self._on_instant = halt, on_instant
-        self.driven: dict[str, Body] = {}
+        """The driven objects' ways go into `paths`. `on_contact` gets a contact's time, while the world shows it."""
+        self._recorder = recorder
+        self._world = recorder.world
+        self._subjects = subjects
+        self._paths = paths
+        self._halt = halt
+        self._on_contact = on_contact
+        self.driven: dict[str, Trajectory] = {}
         self.touching: set[str] = set()  # the driven objects that touch a solid, where `follow` has left them
-        self._free: dict[str, tuple[Pose, Pose]] = {}  # of each way, the ends of the part before any contact
+        self._free: dict[str, tuple[TimedPose, TimedPose]] = {}  # of each way, the ends of the part before any contact
         self._halted: dict[str, Values] = {}
         self._shown: dict[tuple[str, str], float] = {}  # the pairs that have met in this step, and how fast
         self._state = State({})
@@ -54,12 +80,14 @@ class Contacts:
 
     def expect(self, state: State, start: float, end: float) -> None:
         """Takes the ways from where the objects are in the world at `start` to where they are in `state` at `end`."""
-        self._state, self.driven, self._halted, self._free = state, {}, {}, {}
+        self._state = state
+        self.driven, self._halted, self._free = {}, {}, {}
         for id, values in state.objects.items():
             entity = self._world.entity(id)
-            if values is None or not entity.present or (figure := figure_of(entity)) is None:
+            if values is None or "x" not in entity.values or "y" not in entity.values:
                 continue
-            if "x" not in entity.values or "y" not in entity.values:
+            figure = figure_of(entity)
+            if figure is None:
                 continue
             poses = [_pose(start, entity, {})]
             for seconds, objects in state.between:
@@ -67,8 +95,9 @@ class Contacts:
                     poses.append(_pose(start + seconds, entity, objects[id]))
             poses.append(_pose(end, entity, values))
             if "speed" not in values or not _is_jump(poses):
-                self.driven[id] = Body(id, poses, figure)
+                self.driven[id] = Trajectory(id, poses, figure)
                 self._free[id] = poses[0], poses[-1]
+                self._paths.add(self.driven[id])
 
     def follow(self, start: float, end: float, *, is_last: bool) -> None:
         """Shows the contacts in this part of the ways. With `is_last`, the step's own instant comes at its end."""
@@ -84,25 +113,33 @@ class Contacts:
             time, pair = found
             start = min(time, end)
             if pair.is_solid:
-                self._meet(pair, time, end)
-                pairs = list(self._near_pairs()) if self._halt else pairs
+                self._meet(pair, time)
+                if self._halt:  # the two have new trajectories
+                    pairs = list(self._near_pairs())
             else:
+                # An area or a point that is still touched at the step's own instant needs no other.
                 if not (is_last and _gap(pair, end) <= 0):
-                    self._show(pair, time, end)
+                    self._show(pair, time)
                 pairs.remove(pair)
         self._note_touching(pairs, end)
 
     def place_at(self, time: float) -> None:
         """Puts the driven objects where they are at that time."""
-        for id, body in self.driven.items():
-            self._place(id, body.pose_at(time), is_exact=id in self.touching)
+        for id, way in self.driven.items():
+            self._place(id, way.pose_at(time), is_exact=id in self.touching)
 
-    def before_impact(self, id: str) -> tuple[Pose, Pose] | None:
+    def values_at(self, way: Trajectory, time: float) -> Values:
+        """An object's pose and speed on its way, for the trace."""
+        may_touch = way.id in self.touching or way.id not in self.driven
+        return self._recordable(way.id, way.pose_at(time), is_exact=may_touch)
+
+    def before_impact(self, id: str) -> tuple[TimedPose, TimedPose] | None:
         """Where a driven object started its way, and where it was when it first touched a solid or the way ended."""
         ends = self._free.get(id)
         return ends if ends and ends[0].t < ends[1].t else None
 
     def has_speed(self, id: str) -> bool:
+        """Whether the simulator reports a speed for this driven object."""
         return "speed" in (self._state.objects[id] or ())
 
     def final_state(self) -> State:
@@ -115,37 +152,41 @@ class Contacts:
         return State(objects, self._state.links)
 
     def _near_pairs(self) -> Iterator[_Pair]:
-        """Each driven solid with the other solids and the walls; and the subject with all else that has a place."""
-        world, done = self._world, set[str]()
-        walls = geometry.walls(world) if world.walled else []
-        for id, body in self.driven.items():
-            is_solid = world.entity(id) in world.solids
-            if not is_solid and id != self._subject:
+        """Each driven solid with the other solids and the walls; and a subject with all else that has a place."""
+        world = self._world
+        walls = geometry.walls(world) if self.driven else []
+        done = set()  # so that two driven solids make one pair, and not two
+        for id, way in self.driven.items():
+            is_solid, is_subject = world.entity(id) in world.solids, id in self._subjects
+            if not is_solid and not is_subject:
                 continue
             done.add(id)
-            _, x, y, _, _ = body.poses[0]
-            reach = body.radius + body.length + STRIDE
-            for entity in world.instances(ROOT) if id == self._subject else world.solids:
+            _, x, y, _, _ = way.poses[0]
+            reach = way.radius + way.length + STRIDE
+            for entity in world.instances(ROOT) if is_subject else world.solids:
                 are_solid = is_solid and entity in world.solids
                 if entity.id == id or (are_solid and entity.id in done) or entity in world.walled:
                     continue
-                if other := self._body_near(entity, x, y, reach):
-                    yield _Pair(body, other, are_solid)
-            for wall in walls if is_solid else ():
-                if _line(*wall).distance(x, y) <= reach:
-                    yield _Pair(body, wall_body(*wall), True)
+                other = self._trajectory_near(entity, x, y, reach)
+                if other:
+                    yield _Pair(way, other, are_solid)
+            if is_solid:
+                for wall in walls:
+                    if _line(*wall).distance(x, y) <= reach:
+                        yield _Pair(way, wall_trajectory(*wall), True)
 
-    def _body_near(self, entity: Entity, x: float, y: float, reach: float) -> Body | None:
-        if body := self.driven.get(entity.id):
-            start = body.poses[0]
-            return body if math.hypot(start.x - x, start.y - y) <= reach + body.radius + body.length else None
+    def _trajectory_near(self, entity: Entity, x: float, y: float, reach: float) -> Trajectory | None:
+        """The object's, if any part of it can come within reach of the point."""
+        way = self.driven.get(entity.id)
+        if way:
+            start = way.poses[0]
+            return way if math.hypot(start.x - x, start.y - y) <= reach + way.radius + way.length else None
         values = entity.values
         if entity.id in self._state.objects or "x" not in values or "y" not in values:  # it has left, or has no place
             return None
         if math.hypot(values["x"] - x, values["y"] - y) > reach + radius_of(entity):
             return None
-        figure = figure_of(entity)
-        return figure and Body(entity.id, [_pose(0.0, entity, {})], figure)
+        return standing(entity)
 
     def _note_touching(self, pairs: list[_Pair], time: float) -> None:
         self.touching.clear()
@@ -157,8 +198,8 @@ class Contacts:
 
     def _end_free_way(self, id: str, time: float) -> None:
         if id in self._free and time < self._free[id][1].t:
-            body = self.driven[id]
-            self._free[id] = self._free[id][0], body.pose_at(time)._replace(t=time, speed=body.impact_speed(time))
+            way = self.driven[id]
+            self._free[id] = self._free[id][0], way.pose_at(time)._replace(t=time, speed=way.impact_speed(time))
 
     def _next_contact(self, pairs: list[_Pair], start: float, end: float) -> tuple[float, _Pair] | None:
         first: tuple[float, _Pair] | None = None
@@ -170,74 +211,85 @@ class Contacts:
                     first = time, pair
         return first
 
-    def _meet(self, pair: _Pair, time: float, end: float) -> None:
-        bodies, key = (pair.driven, pair.other), (pair.driven.id, pair.other.id)
+    def _meet(self, pair: _Pair, time: float) -> None:
+        ways, key = (pair.driven, pair.other), (pair.driven.id, pair.other.id)
         for id in key:
             self._end_free_way(id, time)
-        speed = sum(body.impact_speed(time) for body in bodies)
+        speed = sum(way.impact_speed(time) for way in ways)
         if self._halt is None and key in self._shown and speed < self._shown[key] + _FASTER:
-            return
+            return  # they only bounce or scrape, which would give an instant for each of the simulator's own steps
         self._shown[key] = speed
-        halted: dict[str, Pose] = {}
-        for body in bodies:
-            if self._halt and body.id in self.driven:
-                halted[body.id] = pose = body.pose_at(time)._replace(speed=0.0)
-                changed = self._halt(body.id, _values(pose))
-                self._recorder.change(body.id, changed)
-                self._halted[body.id] = {**_values(pose), **changed}
-        self._show(pair, time, end)
+        halted: dict[str, TimedPose] = {}
+        for way in ways:
+            if self._halt and way.id in self.driven:
+                pose = way.pose_at(time)._replace(t=time, speed=0.0)
+                halted[way.id] = pose
+                arriving = pose._replace(speed=way.impact_speed(time))
+                self._paths.add(Trajectory(way.id, [arriving, pose._replace(t=time + AT_ONCE)], way.figure))
+                changed = self._halt(way.id, _values(pose))
+                self._recorder.change(way.id, changed)
+                self._halted[way.id] = {**_values(pose), **changed}
+        self._show(pair, time)
         for id, pose in halted.items():
-            self.driven[id] = Body(id, [pose], self.driven[id].figure)
+            self.driven[id] = Trajectory(id, [pose], self.driven[id].figure)
 
-    def _show(self, pair: _Pair, time: float, end: float) -> None:
-        for id, body in self.driven.items():
-            pose = body.pose_at(time)
+    def _show(self, pair: _Pair, time: float) -> None:
+        """Gives the world the state of the contact."""
+        for id, way in self.driven.items():
+            pose = way.pose_at(time)
             if id in (pair.driven.id, pair.other.id):
-                self._place(id, pose._replace(speed=body.impact_speed(time)), is_exact=True)
+                self._place(id, pose._replace(speed=way.impact_speed(time)), is_exact=True)
             else:
                 self._place(id, pose, is_exact=id in self.touching or id in self._halted)
-        self._recorder.go_between(time, end)
-        self._on_instant()
+        self._on_contact(time)
 
-    def _place(self, id: str, pose: Pose, *, is_exact: bool) -> None:
-        """Rounding could part two objects that touch."""
+    def _place(self, id: str, pose: TimedPose, *, is_exact: bool) -> None:
+        self._recorder.change(id, self._recordable(id, pose, is_exact=is_exact))
+
+    def _recordable(self, id: str, pose: TimedPose, *, is_exact: bool) -> Values:
+        """The pose as the trace is to have it. Rounding could part two objects that touch."""
         values = _values(pose._replace(speed=round(pose.speed, DIGITS)))
-        if not self.has_speed(id):
+        if id in self.driven and not self.has_speed(id):
             del values["speed"]
-        self._recorder.change(id, values if is_exact else measured(self._world.entity(id), values))
+        return values if is_exact else measured(self._world.entity(id), values)
 
     def _check_passage(self, pair: _Pair, start: float, end: float) -> None:
-        if not pair.is_solid or self._subject not in (pair.driven.id, pair.other.id):
+        """Raises if a solid gets as far as a subject's core. Simulators with soft contacts let it into the rim."""
+        if not pair.is_solid:
             return
-        subject, solid = pair[:2] if pair.driven.id == self._subject else (pair.other, pair.driven)
-        time = first_contact(Body(subject.id, subject.poses, core_of(subject.figure)), solid, start, end)
-        if time is None:
-            return
-        # The trace of the failed run shows the contact, so that a violation stands.
-        if (met := first_contact(subject, solid, start, time)) is not None:
-            self._show(pair, met, end)
-        problem = f"at {time:.2f} s the simulator let {subject.id} drive into {solid.id}, which is solid"
-        raise SimulationError(f"{problem}; it must stop what collides, and may need a shorter step for that")
+        for subject, solid in (pair.driven, pair.other), (pair.other, pair.driven):
+            if subject.id not in self._subjects:
+                continue
+            core = Trajectory(subject.id, subject.poses, core_of(subject.figure))
+            time = first_contact(core, solid, start, end)
+            if time is None:
+                continue
+            met = first_contact(subject, solid, start, time)
+            if met is not None:
+                self._show(pair, met)
+            problem = f"at {time:.2f} s the simulator let {subject.id} drive into {solid.id}, which is solid"
+            raise SimulationError(f"{problem}; it must stop what collides, and may need a shorter step for that")
 
 
 def _gap(pair: _Pair, time: float) -> float:
     return plane.gap(pair.driven.footprint_at(time), pair.other.footprint_at(time))
 
 
-def _pose(time: float, entity: Entity, values: Values) -> Pose:
-    """What `values` leave out is as on the recorder."""
+def _pose(time: float, entity: Entity, values: Values) -> TimedPose:
+    """What `values` leave out is as in the world."""
     known: Mapping[str, float] = {**entity.values, **values}  # type: ignore[dict-item]
-    pose = Pose(time, known["x"], known["y"], known.get("heading", 0.0), known.get("speed", 0.0))
+    pose = TimedPose(time, known["x"], known["y"], known.get("heading", 0.0), known.get("speed", 0.0))
     if not math.isfinite(sum(pose)):
         measured(entity, _values(pose))  # which names the value in its error
     return pose
 
 
-def _values(pose: Pose) -> dict[str, float]:
+def _values(pose: TimedPose) -> dict[str, float]:
     return {"x": float(pose.x), "y": float(pose.y), "heading": float(pose.heading), "speed": float(pose.speed)}
 
 
-def _is_jump(poses: list[Pose]) -> bool:
+def _is_jump(poses: list[TimedPose]) -> bool:
+    """Whether the object was put elsewhere, and so has not passed through what lies between."""
     first, last = poses[0], poses[-1]
     seconds, fastest = last.t - first.t, max(pose.speed for pose in poses)
-    return math.hypot(last.x - first.x, last.y - first.y) > 1 + 2 * (fastest + _HARDEST * seconds) * seconds
+    return math.hypot(last.x - first.x, last.y - first.y) > 1 + 2 * (fastest + _MOST_ACCELERATION * seconds) * seconds

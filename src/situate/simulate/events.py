@@ -1,8 +1,13 @@
-"""Plays a scene's timed and conditional events."""
+"""Plays a scene's timed and conditional events.
 
-from collections.abc import Callable, Collection, Container
+An event goes through up to four stages. It is *next* once the event before it has happened. It is *cued* when its
+`at` and `when` are met too, which fixes the time at which it is due. It is *performed* at the first step from then on
+at which there is room for it. It has *happened* at once, but for a walk, which has happened when the walker arrives.
+"""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -10,28 +15,45 @@ from msgspec.structs import replace
 from situate.model import event as e
 from situate.model.expression import Value, all_of
 from situate.model.scene import Scene, SceneObject
-from situate.model.trace import Message, Missed, microseconds
+from situate.model.trace import Message, microseconds
 from situate.placement.live import aim, plan_walk
 from situate.semantics.links import Triple
 from situate.semantics.matcher import evaluate
-from situate.simulate.adapter import SimulationError, Values
-from situate.simulate.missed import name_of
-from situate.simulate.motion import PATIENCE, Walker, coast
-from situate.simulate.perception import Inbox
+from situate.simulate.adapter import Simulation
+from situate.simulate.inbox import Inbox
+from situate.simulate.motion import PATIENCE, Movers, Walker
 from situate.simulate.recorder import Recorder
 from situate.targets.view import OUTLINE
 
-LAST_CALL = 2_000_000
-"""An event that is due this many microseconds before `until` must have found room by then."""
+Prompt = Callable[[int], bool]
+"""Is asked, by its index, about each event that waits for its `when` alone, and cues it by answering True."""
 
 
-class Waiting(NamedTuple):
-    """An event that has yet to happen, and follows none that has yet to."""
+@dataclass(slots=True, eq=False)
+class EventState:
+    """How far one event has come. Times are in microseconds, and None until that stage is reached."""
 
+    index: int
     event: e.Event
-    time: int  # microseconds; it is not tried before
-    is_cued: bool  # its `at` and `when` have been met
-    is_blocked: bool  # it has found no room
+    is_steered: bool  # a Move of an object that only the simulator can move, which just waits for its goal to hold
+    due: int | None = None
+    first_tried: int | None = None
+    retry: int | None = None  # it has found no room, and is tried again then
+    performed: int | None = None
+    walker: Walker | None = None
+    is_void: bool = False  # what it was to make or end was so already
+    is_called_off: bool = False  # a walk that the test itself ended, by a Disappear
+
+    @property
+    def has_happened(self) -> bool:
+        return self.performed is not None and (self.walker is None or self.walker.has_arrived)
+
+    @property
+    def earliest(self) -> int:
+        """It is not tried before this time."""
+        if self.retry is not None:
+            return self.retry
+        return microseconds(self.event.at) if self.due is None else self.due
 
 
 class EventPlayer:
@@ -40,164 +62,79 @@ class EventPlayer:
         scene: Scene,
         recorder: Recorder,
         inbox: Inbox,
-        put: Callable[[str, Values | None], None] = lambda id, values: None,
-        *,
-        steered: Container[str] = (),
-        prompt: Callable[[int], bool] = lambda index: False,
+        movers: Movers,
+        simulation: Simulation,
+        prompt: Prompt | None,
     ) -> None:
-        """Puts the scene's start on the recorder. `put` tells the simulator of each later change.
-
-        Only the simulator can move the `steered` objects. `prompt` is asked about each event that waits for its `when`
-        alone, and cues it by answering True.
-        """
-        self._scene, self._recorder, self._world, self._inbox, self._put = scene, recorder, recorder.world, inbox, put
-        self._steered, self._prompt = steered, prompt
+        """Records the scene as it is at the start. The simulation is told of each later change."""
+        self.recorder = recorder
+        self._scene = scene
+        self._world = recorder.world
+        self._inbox = inbox
+        self._movers = movers
+        self._put = simulation.put
+        self._prompt = prompt
         # Not by the run's seed or the test's id: repeats, and a test kept under a new id, meet the same events.
         self.random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
+
+        steered: Container[str] = getattr(simulation, "steered", ())
+        self.states = [
+            EventState(index, event, is_steered=isinstance(event, e.Move) and event.object in steered)
+            for index, event in enumerate(scene.events)
+        ]
+        self._pending = list(self.states)  # those that have yet to be performed
+
+        # An object that appears takes its values and its links from these two, which the events keep up to date.
         self._planned = {placed.id: placed for placed in scene.objects}
-        self._pending = dict(enumerate(scene.events))
-        self._due: dict[int, int] = {}
-        self._retry: dict[int, int] = {}  # of the events that found no room
-        self._happened: set[int] = set()
-        self._first_tried: dict[int, int] = {}
-        self._late: dict[int, str] = {}  # those that happened, but not as written, with what to say of each
-        self._called_off: set[int] = set()  # the walks that the test itself ended, by a Disappear
-        self._walkers: dict[str, Walker] = {}
-        self._coasting: dict[str, None] = {}
-        first: dict[Triple, e.Event] = {}
-        for event in scene.events:
-            if isinstance(event, e.Link | e.Unlink):
-                first.setdefault((event.source, event.relation, event.target), event)
-        links = ((link.source, link.relation, link.target) for link in scene.links)
-        self._links = dict.fromkeys(link for link in links if not isinstance(first.get(link), e.Link))
+        self._links = dict.fromkeys(_initial_links(scene))
         late = e.late_objects(scene.events)
         for placed in scene.objects:
             if placed.id not in late:
                 self._enter(placed)
-        recorder.link(self._links, True)
+        recorder.link(self._links)
 
-    @property
-    def walking(self) -> Collection[str]:
-        return self._walkers.keys()
-
-    @property
-    def coasting(self) -> Collection[str]:
-        return self._coasting.keys()
-
-    def waiting(self) -> dict[int, Waiting]:
-        """By the events' indices."""
-        times = self._due | self._retry
-        return {
-            index: Waiting(event, times.get(index, microseconds(event.at)), index in self._due, index in self._retry)
-            for index, event in self._pending.items()
-            if self._is_next(event)
-        }
-
-    def paces(self) -> dict[str, float]:
-        """The speed of each object that walks or coasts."""
-        paces = {id: self._world.entity(id).values.get("speed", 0.0) for id in self._coasting}
-        return paces | {id: walker.speed for id, walker in self._walkers.items()}
-
-    def move(self, seconds: float) -> bool:
-        """Whether an object that coasts has met a solid."""
-        for id, walker in list(self._walkers.items()):
-            self._change(id, walker.advance(self._world, self._recorder.now, seconds))
-            if walker.arrived:
-                self._happened.add(self._walkers.pop(id).index)
-        has_any_met = False
-        for id in list(self._coasting):
-            entity = self._world.entity(id)
-            if id in self._recorder.driven or id in self._walkers or not entity.values.get("speed"):
-                del self._coasting[id]
-            else:
-                values, has_met = coast(self._world, entity, seconds)
-                self._change(id, values)
-                has_any_met |= has_met
-        return has_any_met
+    def waiting(self) -> list[EventState]:
+        """The events that are next, and have yet to be performed."""
+        return [state for state in self._pending if self._is_next(state.event)]
 
     def cue(self) -> None:
         """Between two steps: notes the events whose conditions hold, so that they happen at the next step."""
-        for index, event in self._pending.items():
-            self._cue(index, event)
+        for state in self._pending:
+            self._cue(state)
 
     def play(self) -> None:
-        """Conditions on messages read those of the step before, as the controller has yet to answer this one."""
-        now = self._recorder.now
-        for index, event in list(self._pending.items()):
-            self._cue(index, event)
-            if index not in self._due or now < self._retry.get(index, self._due[index]):
+        """Performs what is due, in the scene's order: so one event can set off a later one within the step."""
+        now = self.recorder.now
+        for state in list(self._pending):
+            self._cue(state)
+            if state.due is None or now < state.earliest:
                 continue
-            first_tried = self._first_tried.setdefault(index, now)
-            if not self._is_free(event):
+            if state.first_tried is None:
+                state.first_tried = now
+            if not self._is_ready(state):
                 continue
-            if not self._perform(index, event):
-                self._retry[index] = now + PATIENCE
-                continue
-            if self._is_steered(event):
-                if isinstance(event, e.Move) and event.speed is not None:
-                    self._late[index] = f"was not played at {event.speed:g} m/s, as the simulator drives that object"
-            elif now - first_tried >= PATIENCE:
-                cause = "it had found no room" if index in self._retry else "its object was absent or still walking"
-                self._late[index] = f"came at {now / 1e6:g} s instead of {first_tried / 1e6:g} s, as {cause}"
-            del self._pending[index]
-            self._retry.pop(index, None)
+            if self._perform(state):
+                state.performed = now
+                self._pending.remove(state)
+            else:
+                state.retry = now + PATIENCE
 
-    def review(self, *, is_required: bool) -> list[Missed]:
-        """At the run's `until`: the events that came late or never, but not those that only wait for such a one.
-
-        Raises if an event that the test needs has long found no room, which is the scene's fault.
-        """
-        missed = []
-        for index, event in enumerate(self._scene.events):
-            if event.maybe:
-                continue
-            name, is_stuck = name_of(index, event), index in self._retry
-            if is_required and is_stuck and self._due[index] + LAST_CALL <= self._recorder.now:
-                raise SimulationError(f"the scene was not set up as planned: {name} found no room")
-            if index in self._late:
-                missed.append(Missed(index, f"{name} {self._late[index]}", is_required))
-            elif index not in self._happened and self._is_owed(index, event):
-                text = f"{name} had not happened by {self._recorder.t:g} s: {self._hindrance(index, event)}"
-                missed.append(Missed(index, text, is_required))
-        return missed
-
-    def _is_owed(self, index: int, event: e.Event) -> bool:
-        if event.after in self._called_off:  # no other event is to blame for this one
-            assert event.after is not None
-            return not self._scene.events[event.after].maybe
-        return index not in self._called_off and self._is_next(event)
-
-    def _hindrance(self, index: int, event: e.Event) -> str:
-        if not self._is_next(event):
-            return "the walk before it was cut short"
-        if index in self._retry:
-            return "it found no room"
-        if index not in self._pending or (index in self._first_tried and self._is_steered(event)):
-            return "it had not arrived"
-        if index in self._first_tried:
-            return "its object was absent or still walking"
-        if index not in self._due and microseconds(event.at) <= self._recorder.now:
-            return "its condition never held"
-        return "it was not yet due"
-
-    def _cue(self, index: int, event: e.Event) -> None:
-        now = self._recorder.now
-        if index in self._due or now < microseconds(event.at) or not self._is_next(event):
+    def _cue(self, state: EventState) -> None:
+        now, event = self.recorder.now, state.event
+        if state.due is not None or now < microseconds(event.at) or not self._is_next(event):
             return
-        if self._is_cued(event) or self._prompt(index):
-            self._due[index] = now + microseconds(event.delay)
-
-    def _is_steered(self, event: e.Event) -> bool:
-        return isinstance(event, e.Move) and event.object in self._steered
+        if self._when_holds(event) or (self._prompt and self._prompt(state.index)):
+            state.due = now + microseconds(event.delay)
 
     def _is_next(self, event: e.Event) -> bool:
-        return event.after is None or event.after in self._happened
+        return event.after is None or self.states[event.after].has_happened
 
-    def _is_cued(self, event: e.Event) -> bool:
+    def _when_holds(self, event: e.Event) -> bool:
         if event.when is None:
             return True
         if not isinstance(event, e.Appear) or self._world.entity(event.object).present:
             return bool(evaluate(self._world, event.when))
+        # In its own `when`, an object that is yet to appear stands at its planned pose. The trace does not show that.
         placed = self._planned[event.object]
         self._world.appear(placed.id, placed.type, placed.attributes())
         for link in self._links_of(placed.id):
@@ -206,69 +143,107 @@ class EventPlayer:
         self._world.disappear(placed.id)
         return bool(holds)
 
-    def _is_free(self, event: e.Event) -> bool:
+    def _is_ready(self, state: EventState) -> bool:
         """A walk waits for its object to be there, and to end the walk before; for a steered one, to arrive."""
+        event = state.event
         if not isinstance(event, e.Move):
             return True
-        if not self._world.entity(event.object).present or event.object in self._walkers:
+        if not self._world.entity(event.object).present or event.object in self._movers.walkers:
             return False
-        return event.object not in self._steered or bool(evaluate(self._world, all_of(event.until)))
+        return not state.is_steered or bool(evaluate(self._world, all_of(event.until)))
 
-    def _perform(self, index: int, event: e.Event) -> bool:
+    def _perform(self, state: EventState) -> bool:
         """False if there is no room for it now."""
-        recorder, world = self._recorder, self._world
+        event = state.event
+        state.is_void = self._is_void(event)
         match event:
-            case e.Appear(id) if not world.entity(id).present:
-                placed = aim(world, self._planned[id], self._scene.spatial, self.random)
-                if placed is None:
-                    return False
-                self._enter(placed)
-                recorder.link(self._links_of(id), True)
-                self._put(id, world.entity(id).values)
-            case e.Disappear(id) if world.entity(id).present:
-                if walker := self._walkers.pop(id, None):
-                    self._called_off.add(walker.index)
-                recorder.disappear(id)
-                self._put(id, None)
-            case e.Move(id) if id not in self._steered:
-                planned = next((walk for walk in self._scene.walks if walk.event == index), None)
-                if walk := plan_walk(world, index, event, self.random, planned):
-                    self._walkers[id] = Walker(index, event, walk, self.random)
-                return walk is not None
+            case e.Appear(id) if not state.is_void:
+                return self._appear(id)
+            case e.Disappear(id) if not state.is_void:
+                self._disappear(id)
+            case e.Move() if not state.is_steered:
+                return self._set_out(state, event)
             case e.Change(id, attribute, value):
-                self._planned[id] = _changed(self._planned[id], attribute, value)
-                if world.entity(id).present:
-                    self._change(id, {attribute: value})
-                    self._coasting[id] = None
+                self._change(id, attribute, value)
             case e.Link(source, relation, target):
                 self._links[source, relation, target] = None
-                recorder.link([(source, relation, target)], True)
+                self.recorder.link([(source, relation, target)])
             case e.Unlink(source, relation, target):
                 self._links.pop((source, relation, target), None)
-                recorder.link([(source, relation, target)], False)
+                self.recorder.unlink([(source, relation, target)])
             case e.Send(name, arguments, sender, receiver):
                 self._inbox.send(Message(0.0, name, self._inbox.arguments(arguments, {}), sender, receiver))
             case e.Drop() | e.Delay():
-                self._inbox.disturb(event)
-        self._happened.add(index)
+                self._inbox.add_fault(event)
+        return True
+
+    def _is_void(self, event: e.Event) -> bool:
+        match event:
+            case e.Appear(id):
+                return self._world.entity(id).present
+            case e.Disappear(id):
+                return not self._world.entity(id).present
+            case e.Link(source, relation, target):
+                return (source, relation, target) in self._links
+            case e.Unlink(source, relation, target):
+                return (source, relation, target) not in self._links
+        return False
+
+    def _appear(self, id: str) -> bool:
+        placed = aim(self._world, self._planned[id], self._scene.spatial, self.random)
+        if placed is None:
+            return False
+        self._enter(placed)
+        self.recorder.link(self._links_of(id))
+        self._put(id, self._world.entity(id).values)
         return True
 
     def _enter(self, placed: SceneObject) -> None:
-        self._recorder.appear(placed.id, placed.type, placed.attributes())
+        self.recorder.appear(placed.id, placed.type, placed.attributes())
         if placed.values.get("speed"):
-            self._coasting[placed.id] = None
+            self._movers.let_coast(placed.id)
+
+    def _disappear(self, id: str) -> None:
+        walker = self._movers.walkers.pop(id, None)
+        if walker:
+            self.states[walker.index].is_called_off = True
+        self.recorder.disappear(id)
+        self._put(id, None)
+
+    def _set_out(self, state: EventState, move: e.Move) -> bool:
+        planned = next((walk for walk in self._scene.walks if walk.event == state.index), None)
+        walk = plan_walk(self._world, state.index, move, self.random, planned)
+        if walk is None:
+            return False
+        state.walker = Walker(state.index, move, walk, self.random)
+        self._movers.walkers[move.object] = state.walker
+        return True
+
+    def _change(self, id: str, attribute: str, value: Value) -> None:
+        planned = self._planned[id]
+        if attribute in OUTLINE:
+            self._planned[id] = replace(planned, **{attribute: value})
+        else:
+            self._planned[id] = replace(planned, values=planned.values | {attribute: value})
+        if self._world.entity(id).present:
+            self.recorder.change(id, {attribute: value})
+            self._put(id, self._world.entity(id).values)
+            self._movers.let_coast(id)  # in case it has gained a speed
 
     def _links_of(self, id: str) -> list[Triple]:
-        present = self._world.entity
-        return [link for link in self._links if id in link[::2] and all(present(end).present for end in link[::2])]
+        """The object's links to those that are present."""
+        links = []
+        for source, relation, target in self._links:
+            if id in (source, target) and self._world.entity(source).present and self._world.entity(target).present:
+                links.append((source, relation, target))
+        return links
 
-    def _change(self, id: str, values: Values) -> None:
-        self._recorder.change(id, values)
-        self._put(id, self._world.entity(id).values)
 
-
-def _changed(placed: SceneObject, attribute: str, value: Value) -> SceneObject:
-    """The plan for an object that may appear later: it keeps what events did to it."""
-    if attribute in OUTLINE:
-        return replace(placed, **{attribute: value})
-    return replace(placed, values=placed.values | {attribute: value})
+def _initial_links(scene: Scene) -> list[Triple]:
+    """A scene lists all links of its test. One whose first event makes it is not there at the start."""
+    first: dict[Triple, e.Event] = {}
+    for event in scene.events:
+        if isinstance(event, e.Link | e.Unlink):
+            first.setdefault((event.source, event.relation, event.target), event)
+    links = [(link.source, link.relation, link.target) for link in scene.links]
+    return [link for link in links if not isinstance(first.get(link), e.Link)]

@@ -1,4 +1,7 @@
-"""The world of a run, which writes each of its changes to the trace."""
+"""The world of a run, which writes each of its changes to the trace.
+
+Nothing else changes that world, so at each instant it is the one that the oracle will rebuild from the records.
+"""
 
 import math
 from collections.abc import Collection, Container, Iterable
@@ -13,41 +16,52 @@ from situate.semantics.world import Entity, World
 from situate.simulate.adapter import SimulationError, State, Values
 
 DIGITS = 4
-"""Of what is measured. Rounding comes before the runner's own reading, so that the oracle sees the same world."""
+"""Of what is measured. Rounding comes before the loop's own reading, so that the oracle sees the same world."""
 
 
 class Recorder:
     def __init__(self, specification: Specification, ids: Iterable[str]) -> None:
         self.world = World(specification)
         self.now = 0  # microseconds
-        self.t = 0.0
-        self.records: list[trace.Record] = []  # the runner takes them away
+        self.t = 0.0  # the same in seconds
+        self.records: list[trace.Record] = []  # since they were last taken
         self.driven: Collection[str] = ()  # the objects that the simulator moves
         self.ids = set(ids)  # of the scene's objects, and of those that the simulator added
-        self._moved: list[Entity] = []
-        self._reported_links: Collection[Triple] = ()
+        self._moved: list[Entity] = []  # since travel was last measured
+        self._reported_links: set[Triple] = set()
         self._held: dict[Entity, dict[str, Value | None]] | None = None  # what the trace last said of changed values
 
     def go_to(self, now: int) -> None:
         self.now, self.t = now, now / 1e6
 
-    def go_between(self, time: float, end: float) -> None:
-        """Goes to a time in seconds; if it can, to one of its own, after the present and before `end`."""
-        latest = trace.microseconds(end) - 1
-        self.go_to(max(self.now, min(max(trace.microseconds(time), self.now + 1), latest)))
+    def go_between(self, time: int, end: int) -> None:
+        """Goes to the time, or to the nearest that has no instant yet: after the present, and before `end`."""
+        own_time = min(max(time, self.now + 1), end - 1)
+        self.go_to(max(own_time, self.now))
+
+    def take_records(self) -> list[trace.Record]:
+        records, self.records = self.records, []
+        return records
 
     def hold_changes(self) -> None:
         """From now on, values change in the world alone, until `write_changes`."""
         self._held = {}
 
-    def write_changes(self, *, go_on_holding: bool) -> None:
+    def undo_changes(self) -> None:
+        """Gives the world back the values that the trace last said, and goes on holding."""
+        for entity, written in (self._held or {}).items():
+            self.world.change(entity.id, written)
+        self._held = {}
+
+    def write_changes(self) -> None:
+        """Records what has come of the held changes, as one change for each object, and stops holding."""
         for entity, written in (self._held or {}).items():
             own = entity.values
             changed = {name: own.get(name) for name, old in written.items() if own.get(name) != old}
             if changed:
                 self._moved.append(entity)
                 self.records.append(trace.Changed(self.t, entity.id, changed))
-        self._held = {} if go_on_holding else None
+        self._held = None
 
     def appear(self, id: str, type: str, values: Values) -> None:
         self._moved.append(self.world.appear(id, type, values))
@@ -75,12 +89,15 @@ class Recorder:
         self.world.disappear(id)
         self.records.append(trace.Disappeared(self.t, id))
 
-    def link(self, links: Iterable[Triple], holds: bool) -> None:
-        """Passes over links with an absent end."""
-        for link in links:
-            if self.world.entity(link[0]).present and self.world.entity(link[2]).present:
-                (self.world.links.add if holds else self.world.links.remove)(*link)
-                self.records.append((trace.LinkMade if holds else trace.LinkBroken)(self.t, *link))
+    def link(self, links: Iterable[Triple]) -> None:
+        for link in filter(self._has_both_ends, links):
+            self.world.links.add(*link)
+            self.records.append(trace.LinkMade(self.t, *link))
+
+    def unlink(self, links: Iterable[Triple]) -> None:
+        for link in filter(self._has_both_ends, links):
+            self.world.links.remove(*link)
+            self.records.append(trace.LinkBroken(self.t, *link))
 
     def message(self, message: trace.Message) -> None:
         self.world.messages.append(message)
@@ -88,7 +105,10 @@ class Recorder:
 
     def mark_instant(self) -> None:
         """Makes an instant of a step in which nothing happened, so that `next` and `previous` skip no step."""
-        if not self.records and (anything := next(iter(self.world.instances(ROOT)), None)):
+        if self.records:
+            return
+        anything = next(iter(self.world.instances(ROOT)), None)
+        if anything:
             self.records.append(trace.Changed(self.t, anything.id))
 
     def measure_travel(self) -> None:
@@ -114,13 +134,21 @@ class Recorder:
                 self._require(str(type), self.world.specification.metamodel.classes, "class")
                 self.appear(id, str(type), rounded)
         if state.links or self._reported_links:
-            links = {link for link in state.links if all(self.world.entity(end).present for end in link[::2])}
-            made = sorted(links.difference(self._reported_links))
-            for _, name, _ in made:
-                self._require(name, self.world.specification.metamodel.references, "object property")
-            self.link(sorted(set(self._reported_links) - links), False)
-            self.link(made, True)
-            self._reported_links = links
+            self._follow_links(state.links)
+
+    def _follow_links(self, reported: Collection[Triple]) -> None:
+        """Only against the simulator's last report, so that the scene's own links stay."""
+        links = set(filter(self._has_both_ends, reported))
+        made = sorted(links - self._reported_links)
+        for _, name, _ in made:
+            self._require(name, self.world.specification.metamodel.references, "object property")
+        self.unlink(sorted(self._reported_links - links))
+        self.link(made)
+        self._reported_links = links
+
+    def _has_both_ends(self, link: Triple) -> bool:
+        source, _, target = link
+        return self.world.entity(source).present and self.world.entity(target).present
 
     def _require(self, name: str, known: Collection[str], kind: str) -> None:
         if name not in known:
@@ -132,7 +160,8 @@ def measured(entity: Entity, values: Values) -> dict[str, Value]:
     rounded, own = dict(values), entity.values
     for name, value in values.items():
         if isinstance(value, float):
-            if isinstance(old := own.get(name), float) and -1e-9 < old - value < 1e-9:
+            old = own.get(name)
+            if isinstance(old, float) and -1e-9 < old - value < 1e-9:
                 rounded[name] = old
             elif math.isfinite(value):
                 rounded[name] = round(float(value), DIGITS) + 0.0  # no negative zero

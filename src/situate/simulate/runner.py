@@ -1,24 +1,22 @@
-"""The lock-step loop of every simulator: the world moves, events happen, and the controller answers."""
+"""Runs one scene with an installed simulator and the system under test, and writes its trace."""
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import IO, NamedTuple
 
 import msgspec
 
 from situate.model.event import late_objects
-from situate.model.scene import Scene
-from situate.model.trace import TRACE_VERSION, End, Header, Message, Missed, Motion, Record, microseconds
-from situate.simulate.adapter import CommandError, SceneSetup, Simulation, SimulationError, Values, simulators
-from situate.simulate.deadlines import Overtime
-from situate.simulate.events import EventPlayer
+from situate.model.scene import Scene, SceneObject
+from situate.model.trace import TRACE_VERSION, End, Header, Missed, Motion, Record
+from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, Values
 from situate.simulate.job import Job, RunConfig, until_of
-from situate.simulate.perception import Inbox
-from situate.simulate.recorder import Recorder
-from situate.simulate.stepper import Stepper
-from situate.sut.controller import Controller, start_controller
-from situate.sut.reply import Json, SutError, check_action
+from situate.simulate.loop import SimulationLoop
+from situate.simulate.missed import missed_events
+from situate.simulate.schedule import Schedule
+from situate.simulate.simulator import connect
+from situate.sut.controller import start_controller
+from situate.sut.reply import SutError
 
 TOLERANCE = 0.1
 """Metres and radians by which a simulator may start an object off its plan."""
@@ -27,112 +25,71 @@ encode_records = msgspec.json.Encoder().encode_lines
 decode_records = msgspec.json.Decoder(Record).decode_lines
 
 
-class Played(NamedTuple):
+class RunSummary(NamedTuple):
     """What the trace's header says of a finished run."""
 
     missed: tuple[Missed, ...]
     motion: Motion | None
 
 
-def run(config: RunConfig, job: Job, sink: IO[bytes]) -> Played:
+def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
     """Writes the trace, without its header, as it goes. After an error there is no `end`."""
-    adapter: type[Simulation] = simulators()[config.simulation.simulator].load()
-    step = config.simulation.step
-    setup = SceneSetup(specification=config.specification, scene=job.scene, files=job.files, step=step, seed=job.seed)
-    with closing(adapter(setup)) as simulation:
-        loop = _Loop(setup, simulation, sink)
+    specification, scene, step = config.specification, job.scene, config.simulation.step
+    until = until_of(config, scene)
+
+    def write(records: list[Record]) -> None:
+        sink.write(encode_records(records))
+        sink.flush()
+
+    def trace_so_far() -> Iterator[Record]:
+        yield Header(version=TRACE_VERSION, until=until, si=True)
+        sink.seek(0)
+        yield from decode_records(sink.read())
+        yield End(loop.recorder.t)
+
+    schedule = Schedule(specification, step, until, trace_so_far)
+    setup = SceneSetup(specification=specification, scene=scene, files=job.files, step=step, seed=job.seed)
+    with connect(config.simulation.simulator).simulate(setup) as simulation:
+        loop = SimulationLoop(specification, scene, simulation, write)
+        first_state = simulation.state()
+        check_start(scene, first_state.objects)
         try:
             with start_controller(config.sut, config.folder, job.parameters, job.seed) as controller:
-                played = loop.play(controller, until_of(config, job.scene), is_generated=job.is_generated)
+                loop.start(first_state, controller)
+                loop.run(controller, schedule.during_test)
+                missed = missed_events(loop.player, schedule.until, is_required=not job.is_generated)
+                loop.run(controller, schedule.after_test)
         except SutError as error:
             raise SimulationError(f"at {loop.recorder.t:g} s the controller {error}") from None
         except CommandError as error:
             raise SimulationError(f"at {loop.recorder.t:g} s the controller sent a bad command: {error}") from None
-    sink.write(encode_records([End(loop.recorder.t)]))
-    return played
+    write([End(loop.recorder.t)])
+    return RunSummary(missed, loop.stepper.motion)
 
 
 def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
-    """Raises unless the simulator has the subject, and has all that it reports where the scene plans it."""
-    late, problem = late_objects(scene.events), ""
+    """Raises unless the simulator has the subjects, and has all that it reports where the scene plans it."""
+    late = late_objects(scene.events)
     for planned in scene.objects:
         pose = poses.get(planned.id)
         if planned.id in late:
             problem = "is there too early" if pose is not None else ""
         elif pose is None:
+            # A simulator need not report all objects, but None says that it has lost this one.
             problem = "is missing" if planned.id in poses or planned.id in scene.subjects else ""
         else:
-            x, y, heading = (float(pose.get(name, getattr(planned, name))) for name in ("x", "y", "heading"))
-            turned = abs(math.remainder(heading - planned.heading, math.tau))
-            if not (math.hypot(x - planned.x, y - planned.y) <= TOLERANCE and turned <= TOLERANCE):
-                wanted = f"({planned.x:.2f} m, {planned.y:.2f} m, {planned.heading:.2f} rad)"
-                problem = f"starts at ({x:.2f} m, {y:.2f} m, {heading:.2f} rad), not at {wanted}"
+            problem = _misplacement(planned, pose)
         if problem:
             raise SimulationError(f"the scene was not set up as planned: {planned.id} {problem}")
 
 
-class _Loop:
-    def __init__(self, setup: SceneSetup, simulation: Simulation, sink: IO[bytes]) -> None:
-        self._setup, self._simulation, self._sink = setup, simulation, sink
-        self._command: Mapping[str, Json] = {}
-        self.recorder = Recorder(setup.specification, (placed.id for placed in setup.scene.objects))
-        self._inbox = Inbox(self.recorder, setup.scene.subject)
-        steered = getattr(simulation, "steered", ())
-        self._player = EventPlayer(setup.scene, self.recorder, self._inbox, simulation.put, steered=steered)
-        self._stepper = Stepper(simulation, self.recorder, self._player, setup.scene.subject, setup.step, self._contact)
-        first = simulation.state()
-        check_start(setup.scene, first.objects)
-        self.recorder.follow(first)
-
-    def play(self, controller: Controller, until: float, *, is_generated: bool) -> Played:
-        self._instant(controller)
-        self._go_on(controller, microseconds(until))
-        missed = self._player.review(is_required=not is_generated)
-        overtime = Overtime(self._setup.specification, self._setup.step)
-        while (spent := self.recorder.now - microseconds(until)) < (
-            wanted := overtime.wanted(spent, self._so_far(until))
-        ):
-            self._go_on(controller, microseconds(until) + wanted)
-        return Played(tuple(missed), self._stepper.own_motion.motion if self._setup.scene.subject else None)
-
-    def _go_on(self, controller: Controller, end: int) -> None:
-        while self.recorder.now < end:
-            self._stepper.step(self._command)
-            self._instant(controller)
-
-    def _contact(self) -> None:
-        """An instant between two steps. The controller and the events answer it at the next step."""
-        self.recorder.write_changes(go_on_holding=True)
-        self.recorder.measure_travel()
-        self._player.cue()
-        self._inbox.perceive()
-        self._flush()
-
-    def _instant(self, controller: Controller) -> None:
-        recorder, subject = self.recorder, self._setup.scene.subject
-        recorder.measure_travel()
-        self._player.play()
-        self._inbox.perceive()
-        recorder.world.messages.clear()
-        messages = self._inbox.deliver()
-        recorder.mark_instant()
-        self._flush()
-        reply = controller({"t": recorder.t, "sensors": self._simulation.sense(), "messages": messages})
-        if reply.command is not None:
-            self._command = reply.command
-        for action in reply.actions:
-            check_action(action, self._setup.specification, recorder.ids)
-            recorder.message(Message(recorder.t, action.name, action.args, subject, action.to))
-        if reply.actions:
-            self._flush()
-
-    def _flush(self) -> None:
-        self._sink.write(encode_records(self.recorder.records))
-        self._sink.flush()  # the controller may end the process at any step
-        self.recorder.records.clear()
-
-    def _so_far(self, until: float) -> Iterator[Record]:
-        yield Header(version=TRACE_VERSION, until=until, si=True)
-        self._sink.seek(0)
-        yield from decode_records(self._sink.read())
-        yield End(self.recorder.t)
+def _misplacement(planned: SceneObject, pose: Values) -> str:
+    """Words for how the pose is off the plan, or the empty text if it is not."""
+    x = float(pose.get("x", planned.x))
+    y = float(pose.get("y", planned.y))
+    heading = float(pose.get("heading", planned.heading))
+    turned = abs(math.remainder(heading - planned.heading, math.tau))
+    if math.hypot(x - planned.x, y - planned.y) <= TOLERANCE and turned <= TOLERANCE:
+        return ""
+    wanted = f"({planned.x:.2f} m, {planned.y:.2f} m, {planned.heading:.2f} rad)"
+    return f"starts at ({x:.2f} m, {y:.2f} m, {heading:.2f} rad), not at {wanted}"

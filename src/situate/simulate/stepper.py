@@ -2,25 +2,37 @@
 
 The two kinds take turns, the driven first, each against the other standing still. That is exact while they cannot
 meet. Where they can, the step is cut into slices so thin that no walker moves further than its clearance in one.
+
+The trace hears nothing of a step until it is over, since only then is it known where objects came closest. The
+contacts and near misses are then written in the order of their times, and last the state at the step's end.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise
 
-from situate.model.trace import microseconds
+from situate.model.trace import Motion, microseconds
 from situate.semantics import geometry
-from situate.simulate.adapter import Simulation
+from situate.semantics.world import Entity
+from situate.simulate.adapter import Simulation, SimulationError, State, Values
 from situate.simulate.contacts import Contacts
-from situate.simulate.events import EventPlayer
-from situate.simulate.motion import CLEARANCE
-from situate.simulate.own_motion import OwnMotion
+from situate.simulate.motion import CLEARANCE, Movers
+from situate.simulate.near_misses import near_misses
+from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.recorder import Recorder
-from situate.simulate.sweep import radius_of
+from situate.simulate.sweep import Paths, Trajectory, radius_of
 from situate.sut.reply import Json
 
 MOST_SLICES = 500
-_BRISK = 10.0
+_THINNEST_SLICE = 100
+"""Microseconds."""
+_MOST_ACCELERATION = 10.0
 """Metres a second squared that an object is taken to gain at most, in judging whether it can reach a walker."""
+
+_WALKED = ("x", "y", "heading", "speed")
+
+_Snapshot = dict[str, Values]
+"""The attributes of all that moves, by id."""
 
 
 class Stepper:
@@ -28,69 +40,162 @@ class Stepper:
         self,
         simulation: Simulation,
         recorder: Recorder,
-        player: EventPlayer,
-        subject: str | None,
-        step: float,
-        on_contact: Callable[[], None],
+        movers: Movers,
+        subjects: Collection[str],
+        on_instant: Callable[[], None],
+        most_slices: int,
     ) -> None:
-        """`on_contact` is called at each instant between two steps."""
-        self._simulation, self._recorder, self._player, self._subject = simulation, recorder, player, subject
-        self._step, self._on_contact = microseconds(step), on_contact
+        """`on_instant` is called at each instant between two steps, once that is recorded."""
+        self._simulation = simulation
+        self._recorder = recorder
+        self._movers = movers
+        self._subjects = subjects
+        self._on_instant = on_instant
+        self._most_slices = most_slices
         self._advance = getattr(simulation, "advance", None)
-        self._contacts = Contacts(recorder, subject, getattr(simulation, "halt", None), on_contact)
-        self.own_motion = OwnMotion()
+        self._paths = Paths()
+        self._contacts = Contacts(
+            recorder, subjects, self._paths, getattr(simulation, "halt", None), self._note_contact
+        )
+        self._own_motion = {subject: OwnMotion() for subject in subjects}
+        self._met: list[tuple[int, _Snapshot]] = []  # the contacts of the present step, with their times
+        self._moved_here: list[str] = []  # the objects that walked or coasted as it began
 
-    def step(self, command: Mapping[str, Json]) -> None:
-        """Leaves the recorder at the next step's time, with its changes written."""
-        recorder, contacts, slices = self._recorder, self._contacts, self._slices()
-        times = [recorder.now + self._step * index // slices for index in range(slices + 1)]
-        contacts.begin_step()
+    @property
+    def motion(self) -> Motion | None:
+        """What the subjects have done of their own accord so far."""
+        return least_motion(self._own_motion.values())
+
+    def step(self, command: Mapping[str, Json], end: int) -> None:
+        """Leaves the recorder at the time `end`, in microseconds, with the step's changes written."""
+        recorder, start = self._recorder, self._recorder.now
+        self._met.clear()
+        self._moved_here = [*self._movers.walkers, *self._movers.coasting]
+        walking = list(self._movers.walkers)
+        self._paths.clear()
+        self._contacts.begin_step()
         recorder.hold_changes()
+        try:
+            self._move(command, start, end)
+        except SimulationError:
+            # The trace of the failed run shows the contacts, so that a violation stands.
+            self._write_instants(self._met, start, end)
+            raise
+        instants = [*self._met, *self._near_misses(start, end)]
+        if instants:
+            at_end = self._snapshot()
+            self._write_instants(instants, start, end)
+            self._restore(at_end)
+        recorder.go_to(end)
+        recorder.follow(self._final_state(walking), exact=self._contacts.touching)
+        recorder.write_changes()
+
+    def _move(self, command: Mapping[str, Json], start: int, end: int) -> None:
+        contacts, count = self._contacts, self._slice_count(end - start)
+        times = [start + (end - start) * index // count for index in range(count + 1)]
         if not self._advance:
+            # This simulator takes whole steps, and the slices then follow its way through the step.
             self._simulation.step(command)
-            self._take_state(times[0], times[-1])
-        for index in range(1, slices + 1):
-            start, end, is_last = times[index - 1], times[index], index == slices
+            self._take_state(start, end)
+        for begin, finish in pairwise(times):
+            is_last = finish == end
             if self._advance:
-                self._advance(command, (end - start) / 1e6)
-                self._take_state(start, end)
-            contacts.follow(start / 1e6, end / 1e6, is_last=is_last)
+                self._advance(command, (finish - begin) / 1e6)
+                self._take_state(begin, finish)
+            contacts.follow(begin / 1e6, finish / 1e6, is_last=is_last)
             if self._advance or is_last:
-                self._watch_subject(command)
-            recorder.go_to(end)
-            if is_last:
-                recorder.follow(contacts.final_state(), exact=contacts.touching)
-            else:
-                contacts.place_at(recorder.t)
-            has_met = self._player.move((end - start) / 1e6)
-            if has_met and not is_last:
-                self._on_contact()
-        recorder.write_changes(go_on_holding=False)
+                self._watch_subjects(command)
+            self._recorder.go_to(finish)
+            if self._movers.any_move or not is_last:
+                contacts.place_at(finish / 1e6)
+                # The movers' ways matter only against a driven subject's.
+                has_met = self._movers.move(begin, finish, self._paths if contacts.driven else None)
+                if has_met and not is_last:
+                    self._note_contact(finish / 1e6)
+
+    def _final_state(self, walking: list[str]) -> State:
+        """The simulator's. Where a test walks an object that is also driven, the walk has the last word."""
+        state = self._contacts.final_state()
+        objects = dict(state.objects)
+        for id in walking:
+            reported = objects.get(id)
+            if reported:
+                objects[id] = {name: value for name, value in reported.items() if name not in _WALKED}
+        return State(objects, state.links)
 
     def _take_state(self, start: int, end: int) -> None:
         state = self._simulation.state()
         self._recorder.driven = state.objects
         self._contacts.expect(state, start / 1e6, end / 1e6)
 
-    def _watch_subject(self, command: Mapping[str, Json]) -> None:
-        contacts, subject = self._contacts, self._subject or ""
-        if self.own_motion.motion == "drove":
-            return
-        if way := contacts.before_impact(subject):
-            self.own_motion.watch(*way, command, has_speed=contacts.has_speed(subject))
+    def _watch_subjects(self, command: Mapping[str, Json]) -> None:
+        for subject, own_motion in self._own_motion.items():
+            if own_motion.motion == "drove":
+                continue
+            free_way = self._contacts.before_impact(subject)
+            if free_way:
+                own_motion.watch(*free_way, command, has_speed=self._contacts.has_speed(subject))
 
-    def _slices(self) -> int:
-        world, player, seconds = self._recorder.world, self._player, self._step / 1e6
-        fastest = 0.0
-        for id, pace in player.paces().items():
-            mover = world.entity(id)
-            for other in world.solids if mover in world.solids and pace > fastest else ():
-                # Walkers wait for each other, so two of them never meet.
-                is_blind = other.id in self._recorder.driven or other.id in player.coasting or id in player.coasting
-                speed = other.values.get("speed", 0.0)
-                if other is mover or not is_blind or not (speed or other.id == self._subject):
-                    continue
-                reach = (pace + speed + _BRISK * seconds / 2) * seconds + CLEARANCE
-                if geometry.distance(mover, other) <= reach + radius_of(mover) + radius_of(other):
-                    fastest = pace
-        return max(1, min(math.ceil(fastest * seconds / CLEARANCE - 1e-9), MOST_SLICES, self._step // 100))
+    def _note_contact(self, seconds: float) -> None:
+        self._met.append((microseconds(seconds), self._snapshot()))
+
+    def _snapshot(self) -> _Snapshot:
+        world = self._recorder.world
+        return {id: dict(world.entity(id).values) for id in (*self._paths.ids, *self._moved_here)}
+
+    def _restore(self, snapshot: _Snapshot) -> None:
+        for id, values in snapshot.items():
+            self._recorder.change(id, values)
+
+    def _near_misses(self, start: int, end: int) -> list[tuple[int, _Snapshot]]:
+        contacts, world = self._contacts, self._recorder.world
+        subjects = [subject for subject in self._subjects if subject in contacts.driven]
+        if not subjects:
+            return []
+        # A driven object that has left, or was put elsewhere, has no way to follow.
+        lost = [id for id in self._recorder.driven if id not in contacts.driven]
+        moving: dict[str, Trajectory | None] = {**self._paths.trajectories(end / 1e6), **dict.fromkeys(lost)}
+        instants = [start, *(min(time, end) for time, _ in self._met), end]
+        found = []
+        for time in near_misses(world, subjects, moving, instants):
+            snapshot = {id: contacts.values_at(way, time / 1e6) for id, way in moving.items() if way}
+            found.append((time, snapshot))
+        return found
+
+    def _write_instants(self, instants: list[tuple[int, _Snapshot]], start: int, end: int) -> None:
+        recorder = self._recorder
+        recorder.undo_changes()
+        recorder.go_to(start)
+        for time, snapshot in sorted(instants, key=lambda instant: instant[0]):
+            self._restore(snapshot)
+            recorder.go_between(time, end)
+            recorder.write_changes()
+            recorder.hold_changes()
+            self._on_instant()
+
+    def _slice_count(self, length: int) -> int:
+        """Into how many slices a step of so many microseconds is cut."""
+        most = min(self._most_slices, length // _THINNEST_SLICE)
+        if most <= 1:
+            return 1
+        seconds, fastest = length / 1e6, 0.0
+        for id, speed in self._movers.speeds().items():
+            if speed > fastest and self._may_meet_any(self._recorder.world.entity(id), speed, seconds):
+                fastest = speed
+        return max(1, min(math.ceil(fastest * seconds / CLEARANCE - 1e-9), most))
+
+    def _may_meet_any(self, mover: Entity, speed: float, seconds: float) -> bool:
+        """Whether a solid that moves as well, or may start to, is within the mover's reach."""
+        solids, coasting = self._recorder.world.solids, self._movers.coasting
+        if mover not in solids:
+            return False
+        for other in solids:
+            # Walkers wait for each other, so two of them never meet.
+            may_collide = other.id in self._recorder.driven or other.id in coasting or mover.id in coasting
+            other_speed = other.values.get("speed", 0.0)
+            if other is mover or not may_collide or not (other_speed or other.id in self._subjects):
+                continue
+            reach = (speed + other_speed + _MOST_ACCELERATION * seconds / 2) * seconds + CLEARANCE
+            if geometry.distance(mover, other) <= reach + radius_of(mover) + radius_of(other):
+                return True
+        return False

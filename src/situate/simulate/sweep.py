@@ -1,4 +1,4 @@
-"""Finds the first moment at which two moving footprints touch.
+"""The trajectories of footprints within a step, and the first moment at which two of them touch.
 
 The method is conservative advancement. If no point of one footprint moves more than some distance against the other,
 then a gap of g cannot close before they have moved by g, so the search may skip that far. It looks at few moments while
@@ -8,7 +8,7 @@ the two are far apart, and at one every `STRIDE` while they all but touch. No sp
 import cmath
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,13 +22,15 @@ from situate.simulate.adapter import Values
 
 STRIDE = 1e-4
 """Metres: the least that the search advances, and so the most by which a contact that it finds overlaps."""
+AT_ONCE = 1e-8
+"""Seconds between the two poses of a sudden turn or stop: so few that no instant of a trace falls between them."""
 _OVERRUN = 1e-3
 """The share of a way by which the search looks past its end, for a simulator that stops an object right at touching."""
 _PROBE = 0.01
 """Metres by which objects that touch are moved on, to see whether they press into each other."""
 
 
-class Pose(NamedTuple):
+class TimedPose(NamedTuple):
     t: float
     x: float
     y: float
@@ -36,22 +38,31 @@ class Pose(NamedTuple):
     speed: float
 
 
-class Body:
+class Drift(NamedTuple):
+    """How a footprint moves over some time, compared with a steady, straight motion between its two ends."""
+
+    shift: complex  # of its centre
+    swing: float  # metres by which its turn moves any point of it beyond that
+    stray: float  # metres by which any point is off its straight line, or ahead or behind on it, at most
+
+
+class Trajectory:
     """An object that passes through poses, on an arc from each to the next. With one pose, it stands still."""
 
-    def __init__(self, id: str, poses: Sequence[Pose], figure: Footprint) -> None:
+    def __init__(self, id: str, poses: Sequence[TimedPose], figure: Footprint) -> None:
         """`figure` is the footprint around the origin, at heading 0."""
         self.id, self.poses, self.figure = id, poses, figure
         self.radius = _radius(figure)
         self._times = [pose.t for pose in poses]
-        self._lever = 0.0 if isinstance(figure, plane.Disc) else self.radius  # of a turn
+        # Metres that a turn of one radian moves the outline by. A disc that turns covers the same ground.
+        self._lever = 0.0 if isinstance(figure, plane.Disc) else self.radius
         self.length = sum(_arc_length(*piece) for piece in pairwise(poses))
         self.moves = bool(self.length) or any(pose.heading != poses[0].heading for pose in poses)
 
     def times_within(self, start: float, end: float) -> list[float]:
         return self._times[bisect_right(self._times, start) : bisect_left(self._times, end)]
 
-    def pose_at(self, t: float) -> Pose:
+    def pose_at(self, t: float) -> TimedPose:
         if len(self.poses) == 1:
             return self.poses[0]
         before, after = self._piece_at(t)
@@ -60,9 +71,9 @@ class Body:
         # Steady driving and steering is a rotation about one centre, and this is the part of its chord that is done.
         along = (cmath.rect(1, share * turn) - 1) / (cmath.rect(1, turn) - 1) if abs(turn) > 1e-6 else share
         moved = complex(after.x - before.x, after.y - before.y) * along
-        heading = math.remainder(before.heading + share * turn, math.tau)
+        heading = math.remainder(before.heading + share * turn, math.tau) if turn else before.heading
         speed = before.speed + min(share, 1.0) * (after.speed - before.speed)
-        return Pose(t, before.x + moved.real, before.y + moved.imag, heading, speed)
+        return TimedPose(t, before.x + moved.real, before.y + moved.imag, heading, speed)
 
     def impact_speed(self, t: float) -> float:
         """The speed before an impact at this time. The next pose may be from after it, so a loss does not count."""
@@ -71,7 +82,9 @@ class Body:
         before, after = self._piece_at(t)
         mean = _arc_length(before, after) / (after.t - before.t)
         # A mean between the two speeds says nothing new. One above both is a start and a stop between two poses.
-        return max(before.speed, self.pose_at(t).speed, mean if mean > 2 * max(before.speed, after.speed) else 0.0)
+        if mean > 2 * max(before.speed, after.speed):
+            return mean
+        return max(before.speed, self.pose_at(t).speed)
 
     def footprint_at(self, t: float) -> Footprint:
         _, x, y, heading, _ = self.pose_at(t)
@@ -83,32 +96,94 @@ class Body:
         turn = abs(_turn(before, after))
         return complex(after.x - before.x, after.y - before.y), turn * (self._lever + _arc_length(before, after))
 
-    def _piece_at(self, t: float) -> tuple[Pose, Pose]:
+    def drift(self, start: float, end: float) -> Drift:
+        """Over any number of pieces."""
+        if not self.moves:
+            return Drift(0j, 0.0, 0.0)
+        inner = self.poses[bisect_right(self._times, start) : bisect_left(self._times, end)]
+        poses = [self.pose_at(start), *inner, self.pose_at(end)]
+        origin = complex(poses[0].x, poses[0].y)
+        shift = complex(poses[-1].x, poses[-1].y) - origin
+        turns = [_turn(*piece) for piece in pairwise(poses)]
+        whole_turn = sum(turns)
+        turned = at_poses = within_pieces = 0.0
+        for (before, pose), turn in zip(pairwise(poses), turns, strict=True):
+            turned += turn
+            share = (pose.t - start) / (end - start)
+            off_line = abs(complex(pose.x, pose.y) - origin - share * shift)
+            at_poses = max(at_poses, off_line + self._lever * abs(turned - share * whole_turn))
+            within_pieces = max(within_pieces, _arc_length(before, pose) * abs(turn) / 8)
+        # An arc of the length l and the angle a strays from its chord by l * a / 8 at most. So does a corner's.
+        stray = at_poses + within_pieces + self._lever * whole_turn**2 / 8
+        return Drift(shift, self._lever * abs(whole_turn), stray)
+
+    def _piece_at(self, t: float) -> tuple[TimedPose, TimedPose]:
         index = min(max(bisect_left(self._times, t), 1), len(self.poses) - 1)
         return self.poses[index - 1], self.poses[index]
+
+
+class Paths:
+    """Collects, slice by slice, the poses through which objects pass within one step."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, list[Trajectory]] = {}
+
+    @property
+    def ids(self) -> Collection[str]:
+        return self._parts.keys()
+
+    def clear(self) -> None:
+        self._parts.clear()
+
+    def add(self, part: Trajectory) -> None:
+        """From its first pose on, the part takes the place of what was known of the object."""
+        self._parts.setdefault(part.id, []).append(part)
+
+    def trajectories(self, end: float) -> dict[str, Trajectory]:
+        """An object whose poses end early stands from then on."""
+        return {id: _joined(parts, end) for id, parts in self._parts.items()}
+
+
+def _joined(parts: list[Trajectory], end: float) -> Trajectory:
+    if len(parts) == 1 and parts[0].poses[-1].t >= end:
+        return parts[0]
+    poses: list[TimedPose] = []
+    for part in parts:
+        while poses and poses[-1].t >= part.poses[0].t:
+            poses.pop()
+        poses += part.poses
+    if poses[-1].t < end:
+        poses.append(poses[-1]._replace(t=end))
+    return Trajectory(parts[-1].id, poses, parts[-1].figure)
 
 
 def first_touch(gap_at: Callable[[float], float], reach: float) -> float | None:
     """The first share of a way, 0 to about 1, with no gap. The whole way changes the gap by `reach` at most."""
     share, last = 0.0, 1 + min(STRIDE / reach, _OVERRUN)
-    while (gap := gap_at(share)) > 0:
+    while True:
+        gap = gap_at(share)
+        if not gap > 0:
+            return share
         if share >= last or gap > reach * (last - share):
             return None
         share = min(share + max(gap, STRIDE) / reach, last)
-    return share
 
 
-def first_contact(one: Body, other: Body, start: float, end: float, *, or_pressing: bool = False) -> float | None:
+def first_contact(
+    one: Trajectory, other: Trajectory, start: float, end: float, *, or_pressing: bool = False
+) -> float | None:
     """When the two first come to touch. Two that touch already count only `or_pressing`, if they press on."""
     times = sorted({start, end, *one.times_within(start, end), *other.times_within(start, end)})
     for begin, finish in pairwise(times):
-        if (time := _contact_in_piece(one, other, begin, finish, or_pressing)) is not None:
+        time = _contact_in_piece(one, other, begin, finish, or_pressing)
+        if time is not None:
             return time
     return None
 
 
-def _contact_in_piece(one: Body, other: Body, start: float, end: float, or_pressing: bool) -> float | None:
-    (shift, swing), (other_shift, other_swing) = one.motion(start, end), other.motion(start, end)
+def _contact_in_piece(one: Trajectory, other: Trajectory, start: float, end: float, or_pressing: bool) -> float | None:
+    shift, swing = one.motion(start, end)
+    other_shift, other_swing = other.motion(start, end)
     reach = abs(shift - other_shift) + swing + other_swing
     if reach < 1e-9:
         return None
@@ -122,9 +197,12 @@ def _contact_in_piece(one: Body, other: Body, start: float, end: float, or_press
         return None
     if share > 0:
         return start + share * (end - start)
-    if or_pressing and plane.overlap(*footprints(min(_PROBE / reach, 1.0))) > plane.overlap(*footprints(0)) + 1e-7:
-        return start
-    return None
+    # They touch from the start. To slide along or to part is no new contact.
+    if not or_pressing:
+        return None
+    depth = plane.overlap(*footprints(0))
+    later_depth = plane.overlap(*footprints(min(_PROBE / reach, 1.0)))
+    return start if later_depth > depth + 1e-7 else None
 
 
 def footprint_with(entity: Entity, values: Values) -> Footprint | None:
@@ -134,7 +212,17 @@ def footprint_with(entity: Entity, values: Values) -> Footprint | None:
     return geometry.footprint(moved)
 
 
+def standing(entity: Entity) -> Trajectory | None:
+    """The object where it is now, or None if it has no footprint."""
+    figure, values = figure_of(entity), entity.values
+    if figure is None:
+        return None
+    pose = TimedPose(0.0, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
+    return Trajectory(entity.id, [pose], figure)
+
+
 def figure_of(entity: Entity) -> Footprint | None:
+    """The object's footprint around the origin, at heading 0."""
     return footprint_with(entity, {"x": 0.0, "y": 0.0, "heading": 0.0})
 
 
@@ -165,15 +253,17 @@ def core_of(figure: Footprint) -> Footprint:
     import shapely
 
     polygon = plane.figure(figure)
-    parts = shapely.get_parts(polygon.buffer(-shapely.maximum_inscribed_circle(polygon).length / 2, join_style="mitre"))
+    rim = shapely.maximum_inscribed_circle(polygon).length / 2
+    parts = shapely.get_parts(polygon.buffer(-rim, join_style="mitre"))  # a waist may cut it in two
     return plane.Outline(tuple(max(parts, key=shapely.area).exterior.coords[:-1]))
 
 
 @lru_cache(maxsize=1024)
-def wall_body(start: Point, end: Point) -> Body:
+def wall_trajectory(start: Point, end: Point) -> Trajectory:
     line = plane.line(start, end)
-    pose = Pose(0.0, line.x, line.y, math.atan2(line.sin, line.cos), 0.0)
-    return Body(f"the wall at ({line.x:.2f} m, {line.y:.2f} m)", [pose], line._replace(x=0.0, y=0.0, cos=1.0, sin=0.0))
+    pose = TimedPose(0.0, line.x, line.y, math.atan2(line.sin, line.cos), 0.0)
+    name = f"the wall at ({line.x:.2f} m, {line.y:.2f} m)"  # for messages
+    return Trajectory(name, [pose], line._replace(x=0.0, y=0.0, cos=1.0, sin=0.0))
 
 
 def _radius(figure: Footprint) -> float:
@@ -184,10 +274,10 @@ def _radius(figure: Footprint) -> float:
     return max(math.hypot(*point) for point in figure.points)
 
 
-def _turn(before: Pose, after: Pose) -> float:
+def _turn(before: TimedPose, after: TimedPose) -> float:
     return math.remainder(after.heading - before.heading, math.tau)
 
 
-def _arc_length(before: Pose, after: Pose) -> float:
+def _arc_length(before: TimedPose, after: TimedPose) -> float:
     chord, half = math.hypot(after.x - before.x, after.y - before.y), _turn(before, after) / 2
     return chord * half / math.sin(half) if abs(half) > 1e-6 else chord

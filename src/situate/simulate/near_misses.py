@@ -1,0 +1,122 @@
+"""Finds the moments between two steps at which an object comes closest to a subject without touching it.
+
+Without an instant there, `always gap(robot, person) >= 0.1 m` would hold for a robot that brushes past between two
+steps. The invariant: the least `gap` and the least `distance` that a step's instants show for a subject and another
+object are at most `TOLERANCE` above the least on their trajectories.
+
+The search is branch and bound over time. Two points that each go straight, and by L against each other, are at the
+share s of their way at a squared distance of (1 - s) a² + s b² - s (1 - s) L², where a and b are their distances at the
+ends. That holds for every pair of points of two footprints, whatever their shapes, so with the gaps at the ends as a
+and b it bounds the gap from below. Curves and changes of pace are allowed for by how far they stray from straight.
+The bound's error shrinks with the square of L, so most pairs are dismissed without measuring a gap.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+
+from situate.model.metamodel import ROOT
+from situate.semantics import footprint as plane
+from situate.semantics.world import Entity, World
+from situate.simulate.sweep import STRIDE, Drift, Trajectory, radius_of, standing
+
+TOLERANCE = 0.001
+"""Metres by which an object must come closer than the other instants show, to be worth an instant of its own."""
+
+_CENTRE = plane.Disc(0.0, 0.0, 0.0)
+_STILL = Drift(0j, 0.0, 0.0)
+
+
+def near_misses(
+    world: World, subjects: Collection[str], moving: Mapping[str, Trajectory | None], instants: list[int]
+) -> list[int]:
+    """The further times that a step needs an instant at. All times are in microseconds.
+
+    `instants` are those that it has, with its start and its end. `moving` has the trajectories over the whole step,
+    and None for an object whose way is not known. All other objects stand still.
+    """
+    start, end = min(instants), max(instants)
+    drifts = {id: way.drift(start / 1e6, end / 1e6) for id, way in moving.items() if way}
+    found: list[int] = []
+    for subject in subjects:
+        own = moving.get(subject)
+        if own is None:
+            continue
+        for entity in world.instances(ROOT):
+            # A walled area counts by its walls, and contacts with those have their instants already.
+            if entity.id == subject or entity in world.walled or "x" not in entity.values or "y" not in entity.values:
+                continue
+            other = moving.get(entity.id)
+            if not _may_dip(own, drifts[subject], entity, other, drifts.get(entity.id, _STILL)):
+                continue
+            if entity.id not in moving:
+                other = standing(entity)
+            if other is not None:
+                are_solid = entity in world.solids and world.entity(subject) in world.solids
+                found += _closest_moments(own, other, [*instants, *found], are_solid)
+    return found
+
+
+def _may_dip(own: Trajectory, own_drift: Drift, entity: Entity, other: Trajectory | None, other_drift: Drift) -> bool:
+    """A quick test, by the bounding discs, of whether the two can come closer within the step than at its ends."""
+    travel, stray = _relative(own_drift, other_drift)
+    if travel / 2 + stray <= TOLERANCE:
+        return False
+    place = (other.poses[0].x, other.poses[0].y) if other else (entity.values["x"], entity.values["y"])
+    apart = math.dist((own.poses[0].x, own.poses[0].y), place) - own.radius - radius_of(entity) - travel
+    # The further apart they are, the less the gap can dip.
+    return apart <= travel or apart - _least_gap(apart, apart, travel, stray) > TOLERANCE
+
+
+def _closest_moments(own: Trajectory, other: Trajectory, instants: list[int], are_solid: bool) -> list[int]:
+    """When the footprints come closest, and when the centres do, as far as the instants do not show that."""
+    if are_solid and min(_gap(own, other, time) for time in instants) <= TOLERANCE:
+        return []  # they have met, and how deep the simulator lets them sink in says nothing
+    pairs = [(Trajectory(own.id, own.poses, _CENTRE), Trajectory(other.id, other.poses, _CENTRE))]
+    if not (isinstance(own.figure, plane.Disc) and isinstance(other.figure, plane.Disc)):
+        pairs.insert(0, (own, other))
+    found: list[int] = []
+    for pair in pairs:
+        time = closest_approach(*pair, [*instants, *found])
+        if time is not None:
+            found.append(time)
+    return found
+
+
+def closest_approach(one: Trajectory, other: Trajectory, instants: list[int]) -> int | None:
+    """The time of the least gap between the first and the last instant, unless the instants show it well enough."""
+    gaps = {time: _gap(one, other, time) for time in instants}
+    closest = None
+    to_beat = min(gaps.values()) - TOLERANCE
+    intervals = [(min(instants), max(instants))]
+    while intervals:
+        start, end = intervals.pop()
+        if end - start < 2:
+            continue
+        travel, stray = _relative(one.drift(start / 1e6, end / 1e6), other.drift(start / 1e6, end / 1e6))
+        if _least_gap(gaps[start], gaps[end], travel, stray) >= to_beat:
+            continue
+        middle = (start + end) // 2
+        gaps[middle] = _gap(one, other, middle)
+        if gaps[middle] < to_beat:
+            closest, to_beat = middle, gaps[middle] - STRIDE
+        intervals += [(middle, end), (start, middle)]
+    return closest
+
+
+def _relative(one: Drift, other: Drift) -> tuple[float, float]:
+    """How far any two points of the footprints travel against each other, and how far they stray from straight."""
+    return abs(one.shift - other.shift) + one.swing + other.swing, one.stray + other.stray
+
+
+def _least_gap(first: float, last: float, travel: float, stray: float) -> float:
+    """The bound of the module's comment, from the gaps at the two ends."""
+    if abs(first**2 - last**2) >= travel**2:  # the parabola is lowest at an end
+        least = min(first, last)
+    else:
+        share = (first**2 - last**2 + travel**2) / (2 * travel**2)
+        least = math.sqrt(max(first**2 - (share * travel) ** 2, 0.0))
+    return max(least - stray, 0.0)
+
+
+def _gap(one: Trajectory, other: Trajectory, time: int) -> float:
+    return plane.gap(one.footprint_at(time / 1e6), other.footprint_at(time / 1e6))

@@ -1,0 +1,35 @@
+"""The connection to a simulator, which outlasts the runs that it serves."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+
+from situate.simulate.adapter import Adapter, SceneSetup, Simulation, simulators
+
+
+class Simulator:
+    """Whatever is costly, and the same for every run, belongs here. Each run is a `Simulation` of its own."""
+
+    def __init__(self, name: str) -> None:
+        """Loads the adapter, and with it the simulator's libraries."""
+        self._adapter: Adapter = simulators()[name].load()
+
+    @property
+    def version(self) -> str:
+        return self._adapter.version()
+
+    @property
+    def is_stateless(self) -> bool:
+        """Whether a finished simulation leaves nothing behind, so that its process can serve the next."""
+        return getattr(self._adapter, "is_stateless", False)
+
+    @contextmanager
+    def simulate(self, setup: SceneSetup) -> Iterator[Simulation]:
+        with closing(self._adapter(setup)) as simulation:
+            yield simulation
+
+
+@cache
+def connect(name: str) -> Simulator:
+    """The installed simulator of this name. A process connects once, and its forks inherit the connection."""
+    return Simulator(name)

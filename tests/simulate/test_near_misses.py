@@ -1,0 +1,94 @@
+"""The least gap in a trace is the least that there was, also where that came between two steps."""
+
+import math
+from random import Random
+
+import pytest
+
+from situate.model import event as e
+from situate.model.expression import Compare, Constant, Measure
+from situate.semantics import footprint as plane
+from situate.semantics import geometry
+from situate.simulate.near_misses import TOLERANCE, closest_approach
+from situate.simulate.sweep import TimedPose, Trajectory
+from tests import motorways
+from tests.benches import rows, scene_of, thing
+from tests.simulate.test_contacts import driving, going_to, instants
+
+pytestmark = pytest.mark.usefixtures("play")  # which clears the controllers' modules away
+
+
+def least(project, scene, one, other, measure=geometry.gap):
+    return min(measure(world.entity(one), world.entity(other)) for _, world in instants(project, scene))
+
+
+@pytest.mark.parametrize(("speed", "step"), [(1.0, 1.0), (5.0, 0.1), (5.0, 0.25)])
+def test_the_subject_passes_a_person_between_two_steps(tmp_path, speed, step):
+    scene = scene_of(thing("Guest", 0.25, 0.5), cart=thing("Cart", -1, speed=speed), until=2 / speed)
+    assert least(driving(tmp_path, speed, step), scene, "cart", "guest") == pytest.approx(0.05, abs=TOLERANCE)
+
+
+def test_the_centres_come_closest_while_the_gap_stays_the_same(tmp_path):
+    scene = scene_of(thing("Crate", 0.4, 1), cart=thing("Cart", speed=1.0))
+    closest = least(driving(tmp_path, 1, step=1), scene, "cart", "crate", geometry.distance)
+    assert closest == pytest.approx(1, abs=TOLERANCE)
+
+
+def test_an_object_coasts_past_a_subject_that_stands(tmp_path):
+    scene = scene_of(thing("Guest", -1.5, 0.5, speed=10.0), until=0.3)
+    assert least(driving(tmp_path, 0), scene, "cart", "guest") == pytest.approx(0.05, abs=TOLERANCE)
+
+
+def test_a_walker_goes_round_the_subject_within_one_step_and_cuts_no_corner(tmp_path):
+    scene = scene_of(thing("Guest", -2, 0.1), events=(going_to("guest", 2.0, 0.1, 5.0),))
+    coarse = least(driving(tmp_path / "coarse", 0, step=1.0), scene, "cart", "guest")
+    fine = least(driving(tmp_path / "fine", 0, step=0.01), scene, "cart", "guest")
+    assert coarse == pytest.approx(fine, abs=TOLERANCE) and coarse > 0
+
+
+def test_a_near_miss_and_a_later_crash_within_one_step_both_show(tmp_path):
+    scene = scene_of(thing("Guest", 1, 0.5), thing("Crate", 3), cart=thing("Cart", speed=4.0), until=1.0)
+    shown = []
+    for t, world in instants(driving(tmp_path, 4, step=1.0), scene):
+        cart = world.entity("cart")
+        shown.append((t, cart.values["speed"], *(geometry.gap(cart, world.entity(id)) for id in ("guest", "crate"))))
+    assert shown[1][:3] == pytest.approx((0.25, 4, 0.05), abs=0.005)
+    assert (*shown[2][:2], shown[2][3]) == pytest.approx((0.575, 4, 0), abs=0.005)
+
+
+def test_on_the_highway_a_car_crosses_just_behind_the_subject(tmp_path):
+    scene = motorways.scene_of(motorways.car("Car", 20, -28, math.pi / 2, 30), speed=30)
+    gaps = []
+    for step in 2.0, 0.01:
+        project = motorways.project_with(tmp_path / str(step), motorways.TOML.replace("0.2", str(step)))
+        gaps.append(least(project, scene, "ego", "car"))
+    assert gaps[0] == pytest.approx(gaps[1], abs=TOLERANCE) and 0 < gaps[0] < 2
+
+
+def test_an_event_notices_a_near_miss_and_a_far_object_adds_no_instant(play):
+    near = Compare("<=", Measure("gap", ("cart", "guest")), Constant(0.051))
+    cart, events = thing("Cart", speed=1.0), (e.Send("go", when=near),)
+    for side, times in (0.5, [0.3]), (2.0, []):
+        scene = scene_of(thing("Guest", 0.25, side), cart=cart, until=0.5, events=events)
+        trace, _ = play(scene, "return {'command': {'speed': 1}}")
+        assert [row["t"] for row in rows(trace, name="go")] == times
+        assert len({row["t"] for row in rows(trace)}) == 6 + len(times)
+
+
+def test_the_search_finds_the_least_gap_that_dense_sampling_finds():
+    random, found = Random(2), 0
+    figures = plane.Disc(0, 0, 0.2), plane.Rectangle(0, 0, 1, 0, 0.6, 0.01), plane.Rectangle(0, 0, 1, 0, 0.3, 0.2)
+
+    def trajectory():
+        places = [(random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-3, 3)) for _ in range(3)]
+        poses = [TimedPose(t, *place, 0) for t, place in zip((0, 0.3, 1), places, strict=True)]
+        return Trajectory("", poses, random.choice(figures))
+
+    for _ in range(60):
+        one, other = trajectory(), trajectory()
+        time = closest_approach(one, other, [0, 1_000_000])
+        times = [0, 1, (time or 0) / 1e6, *(index / 300 for index in range(300))]
+        gaps = [plane.gap(one.footprint_at(t), other.footprint_at(t)) for t in times]
+        assert min(gaps[:3]) <= min(gaps) + TOLERANCE
+        found += time is not None
+    assert found > 20
