@@ -86,7 +86,7 @@ class Proofs:
         if obligation.metric == "naive":
             return None
         if isinstance(requirement, Property):
-            return self._prover.never(instant_of_property(requirement, obligation.aim.fragment.conditions))
+            return self._prover.never(instant_of_property(requirement, obligation.stimulus.fragment.conditions))
         if isinstance(witness, Unfolded):  # an altered copy of the scenario has to be triggered
             altered = (Trigger(witness.initial, path.sequence) for path in witness.trigger)
             return self._of_all([list(necessities(trigger)) for trigger in altered])

@@ -7,11 +7,11 @@ from typing import Generic, Protocol, TypeVar
 from situate.oracle.replay import NEVER, Replay
 
 
-class _Mortal(Protocol):
+class _Cancellable(Protocol):
     alive: bool
 
 
-T = TypeVar("T", bound=_Mortal)
+T = TypeVar("T", bound=_Cancellable)
 
 
 class Agenda(Generic[T]):

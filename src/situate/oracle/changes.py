@@ -110,7 +110,7 @@ def _is_void(node: Expression, name: str) -> bool:
     return is_value and name in e.own_objects(node)
 
 
-class Table(Generic[T]):
+class BindingTable(Generic[T]):
     """A mapping whose keys can be found by the entities in them. A key at rest is not found.
 
     Without rest, every object that has ever been there would cost time at each instant.
@@ -193,7 +193,7 @@ class LiveBindings:
         self._reads = reads_of(fragment.conditions, tuple(variable.name for variable in fragment.variables))
         self._search = compile_search(fragment)
         self._pinned = [compile_pinned(fragment, (variable.name,)) for variable in fragment.variables]
-        self._table = Table[None]()
+        self._table = BindingTable[None]()
         self.current = self._table.rows
         self.gained: list[Binding] = []  # in the last update
         self.lost: list[Binding] = []

@@ -12,13 +12,13 @@ from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
-from situate.oracle.property_responses import property_monitor
-from situate.oracle.quotients import quotient_monitors
-from situate.oracle.replay import NEVER, Refused, Replay
+from situate.oracle.replay import NEVER, BadRecord, Replay
 from situate.oracle.scenarios.plan import unfold
 from situate.oracle.scenarios.responses import Numbered, Responses, scenario_monitor
 from situate.oracle.scenarios.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
+from situate.oracle.temporal.responses import property_monitor
+from situate.oracle.undefined import undefined_monitors
 from situate.oracle.witnesses import Witnesses
 
 _LAST_SECOND = 1e12
@@ -53,7 +53,7 @@ class _Pass:
         self._observers, self._messages = observers, replay.world.messages
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
-        self._judges = [one for tally in self._tallies.values() for one in quotient_monitors(replay, tally)]
+        self._judges = [one for tally in self._tallies.values() for one in undefined_monitors(replay, tally)]
         self._judges += [_monitor(replay, tally, observers) for tally in self._tallies.values()]
         self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values() if witnesses]
         self._expected = {name: replay.expected(name) for name in specification.signals}
@@ -63,7 +63,7 @@ class _Pass:
         self._monitors: dict[Monitor, dict[str, Handler]] = {}
         self._handlers: dict[str, Handler] = {}
         self._lanes: dict[str, tuple[str, type | None, set[str] | None, Handler, Responses | None]] = {}
-        self._enlist()
+        self._route_messages()
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
         self._rounds = 0
@@ -85,7 +85,7 @@ class _Pass:
         replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
         handler, following = self._handlers[held.name], next(records, None)
         while following and type(record := following[1]) is Message and record.name in lanes:
-            parameter, wanted, ids, then, sprinter = lanes[record.name]
+            parameter, wanted, ids, then, batcher = lanes[record.name]
             time = (record.t * 1e6).__round__() if 0.0 < record.t < _LAST_SECOND else now
             if time <= now or type(record.args.get(parameter)) is not wanted:
                 break
@@ -94,8 +94,8 @@ class _Pass:
             handler(held, now)
             if time > replay.due:
                 self._elapse(time)
-            if sprinter:
-                held, following = sprinter.sprint(records, record, time)
+            if batcher:
+                held, following = batcher.take_batch(records, record, time)
                 handler, now = self._handlers[held.name], microseconds(held.t)
             else:
                 handler, held, now, following = then, record, time, next(records, None)
@@ -105,15 +105,15 @@ class _Pass:
     def _take(self, record: Record, index: int) -> None:
         try:
             self._accept(record, index)
-        except Refused as refusal:
+        except BadRecord as refusal:
             raise RecordError(index, *refusal.args) from None
 
     def _accept(self, record: Record, index: int) -> None:
         if self._complete:
-            raise Refused('there is a record after "end"', "keep one run in one file")
+            raise BadRecord('there is a record after "end"', "keep one run in one file")
         if isinstance(record, Header):
             if index:
-                raise Refused("a header can only be the first record", "keep one run in one file")
+                raise BadRecord("a header can only be the first record", "keep one run in one file")
             self._replay.begin(record)
             self._missing.check_unrecorded()
             return
@@ -139,11 +139,11 @@ class _Pass:
 
     def _reach(self, seconds: float) -> None:
         if not abs(seconds) < _LAST_SECOND:
-            raise Refused(f"the time {seconds:g} is beyond the limit of {_LAST_SECOND:g} s", '"t" is in seconds')
+            raise BadRecord(f"the time {seconds:g} is beyond the limit of {_LAST_SECOND:g} s", '"t" is in seconds')
         self._seconds, time = seconds, microseconds(seconds)
         if time < self._now:
             hint = "sort the records by time, and keep the order of those with one time"
-            raise Refused(f"time goes back, from {describe_time(self._now)} to {describe_time(time)}", hint)
+            raise BadRecord(f"time goes back, from {describe_time(self._now)} to {describe_time(time)}", hint)
         if time > self._now:
             self._close()
             if time > self._replay.due:
@@ -186,7 +186,7 @@ class _Pass:
         replay.reshaped.clear()
         while replay.misspelt:
             self._missing.check_misspelt_attribute(*replay.misspelt.pop())
-        self._round()
+        self._count_round()
         for monitor in self._monitors:
             if changed or monitor.attentive:
                 monitor.instant(time, changes)
@@ -198,16 +198,16 @@ class _Pass:
         self._attentive = attentive
 
     def _elapse(self, time: int) -> None:
-        self._round()
+        self._count_round()
         self._replay.due = min([monitor.elapse(time) for monitor in self._monitors], default=NEVER)
 
-    def _round(self) -> None:
+    def _count_round(self) -> None:
         """Now and then, lets go of the monitors whose witness has been seen."""
         self._rounds += 1
         if self._rounds % 256 == 0 or self._rounds in (2, 4, 8, 16, 32, 64):
-            self._enlist()
+            self._route_messages()
 
-    def _enlist(self) -> None:
+    def _route_messages(self) -> None:
         """Routes the messages to the monitors that are still needed."""
         needed = chain(self._judges, *(witnesses.monitors() for witnesses in self._witnesses))
         monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
@@ -215,16 +215,16 @@ class _Pass:
             return
         self._monitors = monitors
         listening = {name: [own[name] for own in monitors.values() if name in own] for name in self._expected}
-        sprinters: dict[str, Responses] = {}
+        batchers: dict[str, Responses] = {}
         for monitor in (monitor for monitor in monitors if isinstance(monitor, Responses)):
-            if all(len(listening[name]) == 1 for name in monitor.sprint_names()):
-                sprinters.update(dict.fromkeys(monitor.sprint_names(), monitor))
+            if all(len(listening[name]) == 1 for name in monitor.batch_names()):
+                batchers.update(dict.fromkeys(monitor.batch_names(), monitor))
         for name, expected in self._expected.items():
             self._handlers[name] = _in_turn(listening[name])
             if len(expected) <= 1:
                 parameter, wanted = expected[0] if expected else ("", NoneType)
                 ids = self._missing.ids[name].get(parameter)
-                self._lanes[name] = parameter, wanted, ids, self._handlers[name], sprinters.get(name)
+                self._lanes[name] = parameter, wanted, ids, self._handlers[name], batchers.get(name)
 
     def _result(self) -> TraceResult:
         self._close()

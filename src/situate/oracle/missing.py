@@ -76,7 +76,7 @@ class MissingData:
                 # user's choice, and leaves the requirement untriggered.
                 tally.incomplete |= not throughout
             for topic, text in lacks.items():
-                tally.deaf = True
+                tally.names_unrecorded = True
                 self._warn(topic, text, tally)
             self._check_silent_sources(tally, unrecorded.difference(self._replay.header.unrecorded))
 

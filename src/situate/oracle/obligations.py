@@ -29,7 +29,7 @@ NOT_VIOLATED, TRIGGERED, PASSED = "not violated", "triggered", "an activation pa
 
 
 @dataclass(frozen=True)
-class Aim:
+class Stimulus:
     """What a test has to bring about. How the system answers is not the test's to set."""
 
     fragment: Fragment  # for a scenario its `initial`, and for a property what should hold, temporal parts too
@@ -43,7 +43,7 @@ class Obligation:
     requirement: str
     metric: Metric
     text: str  # in the user's terms, and unique for the requirement and the metric
-    aim: Aim
+    stimulus: Stimulus
     witness: Property | Unfolded | None = None  # shown when this fails; with none, when `text` is shown as a mark
     passes: bool = False  # the witness has to pass instead
 
@@ -72,12 +72,12 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
         metric: Metric, text: str, witness: Expression, given: Conditions = scope.conditions, triggers: bool = True
     ) -> Obligation:
         never = e.Temporal("always", (e.Not(witness),), always.interval) if always else e.Not(witness)
-        aim = Aim(Fragment(scope.variables, (*given, *e.conjuncts(plainly(witness)))), triggers=triggers)
+        stimulus = Stimulus(Fragment(scope.variables, (*given, *e.conjuncts(plainly(witness)))), triggers=triggers)
         return Obligation(
-            name, metric, text, aim, Property(name=name, scope=Fragment(scope.variables, given), formula=never)
+            name, metric, text, stimulus, Property(name=name, scope=Fragment(scope.variables, given), formula=never)
         )
 
-    yield Obligation(name, "naive", NOT_VIOLATED, Aim(scope))
+    yield Obligation(name, "naive", NOT_VIOLATED, Stimulus(scope))
     yield seen("antecedent", TRIGGERED, antecedent or e.TRUE)
     premises = (*scope.conditions, *e.conjuncts(antecedent)) if antecedent else scope.conditions
     for text, cause in probes("triggered", e.all_of(premises)).items():
@@ -94,7 +94,7 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
 
 
 def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
-    name, initial, first = unfolded.scenario.name, unfolded.initial, Aim(unfolded.initial, unfolded.trigger[0])
+    name, initial, first = unfolded.scenario.name, unfolded.initial, Stimulus(unfolded.initial, unfolded.trigger[0])
     yield Obligation(name, "naive", NOT_VIOLATED, first)
     yield Obligation(name, "antecedent", TRIGGERED, first)
     yield Obligation(name, "ufc", PASSED, first)
@@ -106,36 +106,36 @@ def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
         yield Obligation(name, "ufc", text, replace(first, fragment=near.initial, triggers=False), near)
     known: set[p.PathStep] = set()
     for number, path in enumerate(unfolded.trigger):
-        yield from _of_trigger(unfolded, path, Aim(initial, path, number), known)
+        yield from _of_trigger(unfolded, path, Stimulus(initial, path, number), known)
         known.update(path.sequence)
     for path in unfolded.assertion:
         yield from _of_assertion(unfolded, path, first)
 
 
-def _of_trigger(unfolded: Unfolded, own: Path, aim: Aim, known: set[p.PathStep]) -> Iterator[Obligation]:
+def _of_trigger(unfolded: Unfolded, own: Path, stimulus: Stimulus, known: set[p.PathStep]) -> Iterator[Obligation]:
     name, steps = unfolded.scenario.name, own.sequence
-    yield from (Obligation(name, "branch", f"trigger {label}", aim) for label in own.taken)
+    yield from (Obligation(name, "branch", f"trigger {label}", stimulus) for label in own.taken)
     for at, step in enumerate(steps):
         if step in known:
             continue
         for mark, cause in step_probes(step).items():
-            yield Obligation(name, "disjunct", f"trigger {mark}", replace(aim, path=_altered(own, step, cause)))
+            yield Obligation(name, "disjunct", f"trigger {mark}", replace(stimulus, path=_altered(own, step, cause)))
         for cause in causes(condition_of(step), False) if isinstance(step, Interim | MessageStep) else ():
             paths = tuple(_altered(path, step, cause) for path in unfolded.trigger if step in path.sequence)
-            near = replace(aim, path=_altered(own, step, cause), triggers=False)
+            near = replace(stimulus, path=_altered(own, step, cause), triggers=False)
             text = f"no answer to {getattr(step, 'name', 'interim')} with {describe(cause)}"
             yield Obligation(name, "ufc", text, near, replace(unfolded, trigger=paths))
         for inner in step.paths if isinstance(step, p.Watch) and step.origin in ("neg", "hold") else ():
             assert isinstance(step, p.Watch)
-            cancelled = replace(aim, path=Path((*steps[:at], *inner.sequence)), triggers=False)
+            cancelled = replace(stimulus, path=Path((*steps[:at], *inner.sequence)), triggers=False)
             yield from (Obligation(name, "branch", mark, cancelled) for mark in cancelling_marks(step, inner))
 
 
-def _of_assertion(unfolded: Unfolded, path: Path, aim: Aim) -> Iterator[Obligation]:
+def _of_assertion(unfolded: Unfolded, path: Path, stimulus: Stimulus) -> Iterator[Obligation]:
     name = unfolded.scenario.name
-    yield from (Obligation(name, "branch", f"assert {label}", aim) for label in path.taken)
+    yield from (Obligation(name, "branch", f"assert {label}", stimulus) for label in path.taken)
     for step in path.sequence:
-        yield from (Obligation(name, "ufc", f"assert {mark}", aim) for mark in step_probes(step))
+        yield from (Obligation(name, "ufc", f"assert {mark}", stimulus) for mark in step_probes(step))
     for at, watch in enumerate(path.steps):
         for inner in watch.paths if isinstance(watch, p.Watch) and watch.origin in ("neg", "hold") else ():
             last = inner.sequence[-1]
@@ -143,7 +143,7 @@ def _of_assertion(unfolded: Unfolded, path: Path, aim: Aim) -> Iterator[Obligati
             for cause in found if len(found) > 1 else ():
                 near = Path((*path.steps[:at], *_altered(inner, last, cause).steps))
                 text = f"assert {getattr(watch, 'text', '')} kept with {describe(cause)}"
-                yield Obligation(name, "ufc", text, aim, replace(unfolded, assertion=(near,)), passes=True)
+                yield Obligation(name, "ufc", text, stimulus, replace(unfolded, assertion=(near,)), passes=True)
 
 
 def _holding(fragment: Fragment, condition: Expression) -> Fragment:

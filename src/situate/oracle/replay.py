@@ -40,7 +40,7 @@ _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
 
 
-class Refused(Exception):
+class BadRecord(Exception):
     """A bad record: the message and the mend."""
 
 
@@ -61,7 +61,7 @@ class _Field:
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
             if not max(self.minimum, -_HUGE) <= value <= min(self.maximum, _HUGE):
                 bound = f"below {max(self.minimum, -_HUGE):g}" if value < 0 or value < self.minimum else "that large"
-                raise Refused(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
+                raise BadRecord(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
             if self.type == "real":
                 return self.unit.to_si(float(value)) if self.unit else float(value)
             if value == int(value):
@@ -69,8 +69,8 @@ class _Field:
         elif isinstance(value, _PYTHON_TYPES[self.type]) and self.type != "integer":
             if self.choices is None or value in self.choices:
                 return value
-            raise Refused(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
-        raise Refused(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
+            raise BadRecord(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
+        raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
 
 
 def _shown(value: object) -> str:
@@ -128,9 +128,9 @@ class Replay:
     def begin(self, header: Header) -> None:
         if not 1 <= header.version <= TRACE_VERSION:
             hint = "update situate" if header.version > TRACE_VERSION else ""
-            raise Refused(f"the trace has version {header.version}, and this situate reads {TRACE_VERSION}", hint)
+            raise BadRecord(f"the trace has version {header.version}, and this situate reads {TRACE_VERSION}", hint)
         if header.until is not None and not abs(header.until) < 1e15:
-            raise Refused("the header's `until` is not a time in seconds", "")
+            raise BadRecord("the header's `until` is not a time in seconds", "")
         self.header = header
         self.until = NEVER if header.until is None else microseconds(header.until)
         self.declared_unrecorded = frozenset(header.unrecorded)
@@ -167,7 +167,7 @@ class Replay:
             own.update(values)
         if record.way is not None:
             if not 0 <= record.way < _HUGE:
-                raise Refused(f"the way of '{record.id}' is {record.way:g}, which is no length", "")
+                raise BadRecord(f"the way of '{record.id}' is {record.way:g}, which is no length", "")
             entity.travelled += record.way
             entity.was_at = None  # so that the step is not measured as well
         self.changes.entities[entity] = None
@@ -181,7 +181,7 @@ class Replay:
         entity = world.entities.get(record.id)
         if isinstance(record, Appeared):
             if entity is not None and entity.present:
-                raise Refused(f"'{record.id}' appears, but it is present already", 'new values go in a "change"')
+                raise BadRecord(f"'{record.id}' appears, but it is present already", 'new values go in a "change"')
             type = self._class(record.type)
             entity = world.appear(record.id, type, self._checked(record.id, type, record.values))
             self.reshaped[entity] = None
@@ -244,18 +244,20 @@ class Replay:
     def _choices(self, enumeration: str | None) -> tuple[str, ...] | None:
         return None if enumeration is None else self.specification.metamodel.enumerations[enumeration].values
 
-    def _absent(self, id: str) -> Refused:
+    def _absent(self, id: str) -> BadRecord:
         known = [name for name, entity in self.world.entities.items() if entity.type]
         if id in known:
-            return Refused(f"'{id}' has disappeared", 'it needs a new "appear" record first')
+            return BadRecord(f"'{id}' has disappeared", 'it needs a new "appear" record first')
         hint = suggest(id, known[:1000])
-        return Refused(f"'{id}' has not appeared", hint if hint.endswith("?") else 'it needs an "appear" record first')
+        return BadRecord(
+            f"'{id}' has not appeared", hint if hint.endswith("?") else 'it needs an "appear" record first'
+        )
 
     def _class(self, written: str) -> str:
         metamodel = self.specification.metamodel
         name = metamodel.class_named(written)
         if name is None:
-            raise Refused(f"the ontology has no class '{written}'", suggest(written, metamodel.classes))
+            raise BadRecord(f"the ontology has no class '{written}'", suggest(written, metamodel.classes))
         if name not in self._fields:
             fields = self._fields[name] = {}
             for one in metamodel.attributes_of(name).values():
@@ -296,7 +298,7 @@ class Replay:
         relation = self.specification.metamodel.property_named(record.relation)
         if relation not in references:
             hint = suggest(record.relation, references)
-            raise Refused(f"the ontology has no object property '{record.relation}'", hint)
+            raise BadRecord(f"the ontology has no object property '{record.relation}'", hint)
         for id in record.source, record.target:
             entity = world.entities.get(id)
             if entity is None or not (entity.present if isinstance(record, LinkMade) else entity.type):

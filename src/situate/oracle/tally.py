@@ -22,22 +22,24 @@ OnFailure = Callable[[str, Failure], object]
 
 
 class Tally:
-    def __init__(self, requirement: Requirement, on_failure: OnFailure | None = None, *, listing: bool = True) -> None:
+    def __init__(
+        self, requirement: Requirement, on_failure: OnFailure | None = None, *, lists_failures: bool = True
+    ) -> None:
         self.requirement = requirement
         self.passed = self.open = 0
         self.margin = math.inf
         self.shown: set[str] = set()  # the marks of the obligations that the trace has met
         self.incomplete = False  # data was missing
-        self.deaf = False  # a message or a link that it names is not recorded
+        self.names_unrecorded = False  # a message or a link that it names is not recorded
         self._failed = Counter[Binding]()
         self._failures: dict[tuple[Binding, int], Failure] = {}
-        self._on_failure, self.listing = on_failure, listing
+        self._on_failure, self.lists_failures = on_failure, lists_failures
 
     def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
         """The failure is certain, whatever data is missing."""
         self._failed[binding] += 1
         listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
-        if self.listing and (listed or self._on_failure):
+        if self.lists_failures and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
             failure = Failure(triggered / 1e6, ids, reason())
             if listed:
@@ -58,7 +60,7 @@ class Tally:
     @property
     def sound(self) -> bool:
         """Nothing failed, and no data was missing."""
-        return not (self._failed or self.incomplete or self.deaf)
+        return not (self._failed or self.incomplete or self.names_unrecorded)
 
     def judgement(self, *, broke_off: bool) -> Judgement:
         """With `broke_off`, the run behind the trace did not finish."""
@@ -66,7 +68,7 @@ class Tally:
         verdict: Verdict = "satisfied" if self.passed else "untriggered"
         if failed:
             verdict = "violated"
-        elif self.open or self.incomplete or broke_off or (self.deaf and self.passed):
+        elif self.open or self.incomplete or broke_off or (self.names_unrecorded and self.passed):
             verdict = "inconclusive"
         failures = self._failures.values()
         return Judgement(
@@ -76,7 +78,7 @@ class Tally:
             open=self.open,
             failures=tuple(sorted(failures, key=lambda failure: (failure.triggered, *failure.binding.values()))),
             margin=round(self.margin, 12) + 0.0
-            if math.isfinite(self.margin) and not (self.incomplete or self.deaf)
+            if math.isfinite(self.margin) and not (self.incomplete or self.names_unrecorded)
             else None,
             tags=self.requirement.tags,
         )

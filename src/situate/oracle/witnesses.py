@@ -10,11 +10,11 @@ from situate.oracle.changes import Changes
 from situate.oracle.formula import contains, dissect
 from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligations_of
 from situate.oracle.observer import Monitor
-from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.responses import scenario_monitor
 from situate.oracle.tally import Tally
+from situate.oracle.temporal.monitor import PropertyMonitor
 
 
 class Witnesses:
@@ -23,11 +23,11 @@ class Witnesses:
     def __init__(self, replay: Replay, tally: Tally) -> None:
         self._tally = tally
         self._obligations = obligations_of(tally.requirement)
-        self._seekers = {one.name: _seeker(replay, one, tally) for one in self._obligations if one.witness}
+        self._monitors = {one.name: _witness_monitor(replay, one, tally) for one in self._obligations if one.witness}
 
     def monitors(self) -> list[Monitor]:
         """Those that still have something to find."""
-        seeking = (self._seekers[one.name] for one in self._obligations if one.witness and not self._met(one))
+        seeking = (self._monitors[one.name] for one in self._obligations if one.witness and not self._met(one))
         return [monitor for monitor, _ in seeking] if self._tally.sound else []
 
     def covered(self) -> list[str]:
@@ -37,19 +37,19 @@ class Witnesses:
     def _met(self, obligation: Obligation) -> bool:
         if not obligation.witness:
             return obligation.text in self._tally.shown
-        tally = self._seekers[obligation.name][1]
+        tally = self._monitors[obligation.name][1]
         return tally.passed > 0 if obligation.passes else not tally.sound
 
 
-def _seeker(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monitor, Tally]:
-    witness, tally = obligation.witness, Tally(real.requirement, listing=False)
+def _witness_monitor(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monitor, Tally]:
+    witness, tally = obligation.witness, Tally(real.requirement, lists_failures=False)
     assert witness
     if not isinstance(witness, Property):
         endless = witness.scenario.deadline is None  # the fast lane would keep a note of every near miss
         return (ScenarioMonitor if endless else scenario_monitor)(replay, witness, tally), tally
     plan = _narrowed(witness)
     if isinstance(plan, Fragment):
-        return _Sighting(replay, plan, tally), tally
+        return _FragmentWitness(replay, plan, tally), tally
     return PropertyMonitor(replay, plan, tally, witness=True), tally
 
 
@@ -65,7 +65,7 @@ def _narrowed(witness: Property) -> Property | Fragment:
     return replace(witness, scope=scope, formula=e.Temporal("always", (e.Not(e.all_of(timed)),))) if timed else scope
 
 
-class _Sighting(Monitor):
+class _FragmentWitness(Monitor):
     """Looks for a witness that is a plain fragment."""
 
     def __init__(self, replay: Replay, fragment: Fragment, tally: Tally) -> None:

@@ -11,7 +11,7 @@ from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.trace import Changed, End, Header, Message, Record, Unrecorded
 from situate.model.verdict import Failure
-from situate.oracle.replay import Refused, Replay
+from situate.oracle.replay import BadRecord, Replay
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, Footprint
 from situate.semantics.matcher import evaluate
@@ -101,7 +101,7 @@ def read_excerpts(specification: Specification, records: Iterable[Record], excer
     replay = Replay(specification)
     now = None
     last = max(excerpt.end for excerpt in excerpts)
-    with suppress(Refused):  # the file has changed since it was judged
+    with suppress(BadRecord):  # the file has changed since it was judged
         for record in records:
             if isinstance(record, Header):
                 replay.begin(record)

@@ -15,7 +15,7 @@ from situate.model.metamodel import ROOT
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Header
-from situate.oracle.replay import Refused, Replay
+from situate.oracle.replay import BadRecord, Replay
 from situate.store.folder import read_json
 
 Stored = TypeVar("Stored", Scene, AbstractTest)
@@ -83,7 +83,7 @@ def _bad_values(stored: Scene | AbstractTest, specification: Specification) -> I
         try:
             replay.restructure(Appeared(0.0, id, types[id], {**values}))
             replay.world.disappear(id)
-        except Refused as refusal:
+        except BadRecord as refusal:
             yield "; ".join(filter(None, refusal.args))
         for name in values.keys() & BUILT_IN_ATTRIBUTES:
             if abs(float(values[name])) > MAGNITUDE_LIMIT:

@@ -57,7 +57,7 @@ def _followed(trigger: Trigger, steps: tuple[CoreStep, ...]) -> Trigger:
 
 
 def _triggers(specification: Specification, requirement: Requirement, obligation: Obligation) -> tuple[Trigger, ...]:
-    aim = obligation.aim
+    aim = obligation.stimulus
     if obligation.metric in ("naive", "antecedent"):
         return triggers_of(requirement)
     if isinstance(requirement, Scenario):

@@ -26,15 +26,15 @@ Matches = dict[Key, bool]
 
 
 @dataclass(frozen=True, eq=False)
-class Condition:
+class Query:
     """A fragment, with the names of the objects and remembered values that it is given."""
 
     fragment: Fragment
     scope: tuple[str, ...]
 
 
-def condition(node: Expression, scope: tuple[str, ...]) -> Condition:
-    return Condition(Fragment((), (node,)), scope)
+def query_of(node: Expression, scope: tuple[str, ...]) -> Query:
+    return Query(Fragment((), (node,)), scope)
 
 
 class _Compiled:
@@ -57,7 +57,7 @@ def _compile(
     return _Compiled(Fragment(fragment.variables, conditions), scope, certainty)
 
 
-class Reader:
+class ConditionReader:
     """For one requirement. A condition that it cannot tell, for lack of data, keeps the requirement from passing.
 
     That a message names an absent object is no lack of data, unless the object never appears at all.
@@ -69,7 +69,7 @@ class Reader:
         self._absence = ""  # the last match that an absent object made uncertain, in words
         self._awaited: Absent = {}  # bound to a variable, but yet to appear: nothing is known of them until then
         self._read_in_vain: dict[Entity, None] = {}  # those of them that a later condition has asked about
-        self._compiled: dict[Condition, _Compiled] = {}
+        self._compiled: dict[Query, _Compiled] = {}
         self._unrecorded: frozenset[str] | None = None
         self._hidden = Unshown()
 
@@ -84,9 +84,9 @@ class Reader:
     @property
     def lacks_data(self) -> bool:
         """Until it does, the matcher's two values are right for `initial` and for a trigger's opening `interim`."""
-        return self.tally.incomplete or self.tally.deaf
+        return self.tally.incomplete or self.tally.names_unrecorded
 
-    def truth(self, asked: Condition, bound: Key, absent: Absent | None = None) -> bool | None:
+    def truth(self, asked: Query, bound: Key, absent: Absent | None = None) -> bool | None:
         """Of a condition without variables of its own."""
         absentees = self._absentees(asked, bound, absent) if absent or self._awaited else ()
         compiled = self._compiled_for(asked, absentees)
@@ -97,7 +97,7 @@ class Reader:
         self._note_unknown(asked, bound, absentees, absent)
         return None
 
-    def matches(self, asked: Condition, bound: Key, absent: Absent | None = None) -> Matches:
+    def matches(self, asked: Query, bound: Key, absent: Absent | None = None) -> Matches:
         if not asked.fragment.variables:
             truth = self.truth(asked, bound, absent)
             return {} if truth is False else {(): truth is True}
@@ -110,7 +110,7 @@ class Reader:
                 self._note_unknown(asked, bound + new, absentees, absent)
         return found
 
-    def value(self, node: Expression, known: Condition, bound: Key, absent: Absent | None = None) -> Any:
+    def value(self, node: Expression, known: Query, bound: Key, absent: Absent | None = None) -> Any:
         """NaN unless `known`, which says that the node equals itself, surely holds."""
         absentees = self._absentees(known, bound, absent) if absent or self._awaited else ()
         if self._compiled_for(known, absentees).surely(self.world, *bound):
@@ -129,20 +129,20 @@ class Reader:
 
     def explain_open(self) -> None:
         """An activation stays open. Where data is missing, another warning says why."""
-        if self._absence and self.tally.listing and not self.lacks_data:
+        if self._absence and self.tally.lists_failures and not self.lacks_data:
             name = self.tally.requirement.name
             text = f"{self._absence}, so whether {name} was met cannot be told"
             self.replay.warn((name, "absent"), text, "with `present(…)` it speaks of present objects alone")
 
     def finish(self) -> None:
         for entity in self._read_in_vain:
-            if not entity.type and self.tally.listing:
+            if not entity.type and self.tally.lists_failures:
                 self.tally.incomplete = True
                 name = self.tally.requirement.name
                 text = f"{name} reads '{entity.id}', which a message names but which never appears"
                 self.replay.warn((name, "never appears"), f"{text}, so it cannot be satisfied")
 
-    def _compiled_for(self, asked: Condition, absentees: tuple[Absentee, ...]) -> _Compiled:
+    def _compiled_for(self, asked: Query, absentees: tuple[Absentee, ...]) -> _Compiled:
         hidden = self.hidden
         if absentees:
             return _compile(asked.fragment, asked.scope, self.replay.certainty, hidden, absentees)
@@ -150,7 +150,7 @@ class Reader:
             self._compiled[asked] = _compile(asked.fragment, asked.scope, self.replay.certainty, hidden, ())
         return self._compiled[asked]
 
-    def _absentees(self, asked: Condition, bound: Key, absent: Absent | None) -> tuple[Absentee, ...]:
+    def _absentees(self, asked: Query, bound: Key, absent: Absent | None) -> tuple[Absentee, ...]:
         metamodel, found = self.replay.specification.metamodel, []
         for name, one in zip(asked.scope, bound, strict=True):
             if absent and one in absent:
@@ -159,9 +159,9 @@ class Reader:
                 found.append(absentee(metamodel, name, "", self._awaited[one]))
         return tuple(found)
 
-    def _note_unknown(self, asked: Condition, bound: Key, absentees: tuple[Absentee, ...], now: Absent | None) -> None:
+    def _note_unknown(self, asked: Query, bound: Key, absentees: tuple[Absentee, ...], now: Absent | None) -> None:
         tally = self.tally
-        if tally.incomplete or not tally.listing:
+        if tally.incomplete or not tally.lists_failures:
             return
         whole = e.all_of(asked.fragment.conditions)
         names = (*asked.scope, *(variable.name for variable in asked.fragment.variables))
@@ -172,7 +172,7 @@ class Reader:
             entities = [binding[one.name] for one in absentees]
             self._read_in_vain.update({entity: None for entity in entities if not now or entity not in now})
             self.note_absence(entities[0])
-        elif tally.deaf:
+        elif tally.names_unrecorded:
             # What only an unrecorded link could trigger stays untriggered, and what its lack would trigger does not.
             tally.incomplete = bool(evaluate(self.world, whole, binding))
         else:
@@ -186,7 +186,7 @@ class Reader:
 
     def _note_undefined(self, whole: Expression, binding: dict[str, Any]) -> bool:
         """Whether arithmetic in it has no value although its operands have."""
-        if self.tally.incomplete or not self.tally.listing:
+        if self.tally.incomplete or not self.tally.lists_failures:
             return False
         for node, undefined in undefined_forms(whole):
             if evaluate(self.world, undefined, binding):

@@ -24,19 +24,19 @@ from dataclasses import dataclass, field
 from situate.model import expression as e
 from situate.model.trace import Message
 from situate.oracle.agenda import Agenda
-from situate.oracle.changes import Changes, Key, Table
+from situate.oracle.changes import BindingTable, Changes, Key
 from situate.oracle.replay import Replay
-from situate.oracle.scenarios.conditions import Matches, Reader
+from situate.oracle.scenarios.conditions import ConditionReader, Matches
 from situate.oracle.scenarios.outlines import bans_more_from_earlier
 from situate.oracle.scenarios.steps import (
     ANYONE,
+    CompiledStep,
     ContextStep,
     Doubt,
-    End,
-    Instant,
+    InstantStep,
     Match,
+    PathEnd,
     SignalStep,
-    Step,
     TogetherStep,
     WatchStep,
     distinct,
@@ -44,10 +44,10 @@ from situate.oracle.scenarios.steps import (
 from situate.oracle.scenarios.threads import (
     UNLISTED,
     Attempt,
-    Branch,
+    BranchAttempt,
     Cursor,
     Marks,
-    Outline,
+    OutlineLink,
     Thread,
     Watcher,
     room_for,
@@ -61,7 +61,7 @@ _PARTLY_UNKNOWN = object()
 
 
 @dataclass(slots=True)
-class _Row:
+class _WaitingRow:
     """The threads that wait for one context step with the same objects and values."""
 
     found: Matches  # when it was last evaluated
@@ -74,12 +74,12 @@ class Engine:
     def __init__(self, replay: Replay, tally: Tally) -> None:
         self.replay, self.world = replay, replay.world
         self.now = 0
-        self.reader = Reader(replay, tally, lambda: self.now)
+        self.reader = ConditionReader(replay, tally, lambda: self.now)
         self.agenda = Agenda[Thread | Attempt](replay)
-        self.late_spoilers: dict[Watcher, End] = {}  # they spare a path that moves on at this very position
+        self.late_spoilers: dict[Watcher, PathEnd] = {}  # they spare a path that moves on at this very position
         self.late_doubters: list[Watcher] = []  # likewise
         self.for_message: dict[str, dict[SignalStep, dict[Hashable, dict[Thread, None]]]] = {}
-        self._for_context: dict[ContextStep, Table[_Row]] = {}
+        self._for_context: dict[ContextStep, BindingTable[_WaitingRow]] = {}
         self._position = 0
         self._thinned: list[Attempt] = []
         self._crowded: dict[Attempt, None] = {}
@@ -139,7 +139,7 @@ class Engine:
             attempt = self._thinned.pop()
             if attempt.alive and not attempt.threads:
                 attempt.exhausted(self)
-            elif attempt.alive and isinstance(attempt, Branch):
+            elif attempt.alive and isinstance(attempt, BranchAttempt):
                 attempt.retire(self)
         while self._crowded:
             self._merge(self._crowded.popitem()[0])
@@ -164,7 +164,9 @@ class Engine:
 
     # Entering steps
 
-    def begin(self, attempt: Attempt, paths: Iterable[Step | End], bound: Key, doubt: Doubt = Doubt.NONE) -> None:
+    def begin(
+        self, attempt: Attempt, paths: Iterable[CompiledStep | PathEnd], bound: Key, doubt: Doubt = Doubt.NONE
+    ) -> None:
         self.begin_at(attempt, [Cursor(path, bound, (), doubt) for path in paths])
 
     def begin_at(self, attempt: Attempt, cursors: list[Cursor]) -> None:
@@ -188,7 +190,7 @@ class Engine:
                 thread.due = self.now + (step.watch.duration or 0)
                 self.agenda.add(thread.due, thread)
             elif isinstance(step, TogetherStep):
-                branches = [Branch(thread) for _ in step.branches]
+                branches = [BranchAttempt(thread) for _ in step.branches]
                 thread.inner += branches
                 doubt = Doubt.WHEN if thread.doubt is Doubt.WHEN else Doubt.NONE
                 for branch, path in zip(branches, step.branches, strict=True):
@@ -196,14 +198,14 @@ class Engine:
         if len(attempt.threads) > attempt.room:
             self._crowded[attempt] = None
 
-    def marked(self, step: Step, bound: Key, marks: Marks) -> Marks:
+    def marked(self, step: CompiledStep, bound: Key, marks: Marks) -> Marks:
         return marks + tuple(mark for mark, holds in step.probes if holds(self.world, *bound)) if step.probes else marks
 
     def _thread(self, attempt: Attempt, cursor: Cursor) -> Thread | None:
         """The thread for the next step that waits, with the `neg`s before it watching."""
         step, bound, marks, doubt, absent, lasting, outline = cursor
         watches = []
-        while isinstance(step, Instant | WatchStep):
+        while isinstance(step, InstantStep | WatchStep):
             if isinstance(step, WatchStep):
                 watches.append((step, bound))
                 if step.watch.duration is not None:
@@ -246,9 +248,9 @@ class Engine:
         cursors = self._look(thread, found)
         if thread.alive:
             if step not in self._for_context:
-                self._for_context[step] = Table(e.Exists(step.fragment), step.used)
+                self._for_context[step] = BindingTable(e.Exists(step.fragment), step.used)
             table, thread.key = self._for_context[step], key
-            row = table.rows.get(key) or table.add(key, _Row(found))
+            row = table.rows.get(key) or table.add(key, _WaitingRow(found))
             row.threads[thread] = None
         return cursors
 
@@ -269,7 +271,7 @@ class Engine:
 
     def _take(self, thread: Thread, match: Match) -> list[Cursor]:
         step = thread.step
-        assert isinstance(step, Step)
+        assert isinstance(step, CompiledStep)
         new = match.bound[len(thread.bound) :][: len(step.variables)]
         if new in thread.seen:
             return []
@@ -284,7 +286,7 @@ class Engine:
         if match.doubt is Doubt.WHEN:
             if thread.outline:  # it began earlier, so it is at least as far as a new one would get
                 return []
-            thread.outline = Outline()
+            thread.outline = OutlineLink()
             return [Cursor(step.outline, thread.bound, (), Doubt.WHEN, None, thread.lasting, thread.outline)]
         doubt = max(thread.doubt, match.doubt)
         if not step.survives_doubt and (new in thread.doubted or ANYONE in thread.doubted):
@@ -296,7 +298,7 @@ class Engine:
         marks = self.marked(step, match.bound, thread.marks)
         return [Cursor(step.next, match.bound, marks, doubt, match.absent, thread.lasting, outline)]
 
-    def _use_up(self, thread: Thread, step: Step, new: Key) -> None:
+    def _use_up(self, thread: Thread, step: CompiledStep, new: Key) -> None:
         """The thread has surely matched for these objects, and stays only if it can match again."""
         if isinstance(step, SignalStep) and step.repeats:
             return
@@ -309,7 +311,7 @@ class Engine:
     def _note_asked(self, thread: Thread, match: Match) -> None:
         """A `consider` around a `par` allows the message that a branch takes."""
         attempt = thread.attempt
-        while isinstance(attempt, Branch):
+        while isinstance(attempt, BranchAttempt):
             owner = attempt.owner
             owner.asked = self._position
             watchers = (one for one in owner.inner if isinstance(one, Watcher))
@@ -319,7 +321,7 @@ class Engine:
 
     # Ending threads
 
-    def spoil(self, watcher: Watcher, end: End) -> None:
+    def spoil(self, watcher: Watcher, end: PathEnd) -> None:
         owners, watcher.owners = watcher.owners, []
         for thread in owners:
             if thread.alive:
@@ -328,12 +330,12 @@ class Engine:
                 self._spoil_earlier_ways(thread, watcher.step.watch, end)
         self.cancel(watcher)
 
-    def _spoil_earlier_ways(self, latest: Thread, watch: p.Watch, end: End) -> None:
+    def _spoil_earlier_ways(self, latest: Thread, watch: p.Watch, end: PathEnd) -> None:
         """The earlier ways through the path are spoilt too, unless they may have left the `neg` behind."""
         earliest = latest.outline and latest.outline.thread
         if not earliest or not bans_more_from_earlier(watch, watch.paths[end.number]):
             return
-        if isinstance(latest.step, Step) and latest.step.site.role.every_match:
+        if isinstance(latest.step, CompiledStep) and latest.step.site.role.every_match:
             return
         if watch.lasting or latest.arrived or earliest.step.index <= latest.step.index:
             self.drop(earliest)
@@ -365,7 +367,7 @@ class Engine:
         attempt.alive = False
         for thread in list(attempt.threads):
             self.drop(thread)
-        while attempt.lasting and not isinstance(attempt, Watcher | Branch):
+        while attempt.lasting and not isinstance(attempt, Watcher | BranchAttempt):
             self.cancel(attempt.lasting.pop())
 
     def limit(self, attempt: Attempt, time: int) -> None:

@@ -17,8 +17,8 @@ from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.engine import Engine
 from situate.oracle.scenarios.plan import EarlyBans, Unfolded, cancelling_marks, plan_of
 from situate.oracle.scenarios.reasons import why_spoilt, why_unfinished
-from situate.oracle.scenarios.starts import ContextStarts, Initial, Opening, openings_at
-from situate.oracle.scenarios.steps import ANYONE, ContextStep, Doubt, End, SignalStep, Step
+from situate.oracle.scenarios.starts import ContextStarts, InitialBindings, Opening, openings_at
+from situate.oracle.scenarios.steps import ANYONE, CompiledStep, ContextStep, Doubt, PathEnd, SignalStep
 from situate.oracle.scenarios.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
 from situate.oracle.tally import Tally
 from situate.semantics.world import Entity
@@ -42,7 +42,7 @@ class _Start(Attempt):
     def reached(self, engine: Engine, thread: Thread) -> None:
         self.monitor.completed.append((self, thread))
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
+    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
         watch = watcher.step.watch
         if self.sure and engine.now <= engine.replay.until:
             self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
@@ -68,10 +68,10 @@ class _Activation(Attempt):
         return self.bound, self.sure, self.is_early, self.is_late, super().state()
 
     def reached(self, engine: Engine, thread: Thread) -> None:
-        if isinstance(thread.step, End) and not (thread.inner or thread.lasting or thread.doubt):
+        if isinstance(thread.step, PathEnd) and not (thread.inner or thread.lasting or thread.doubt):
             self.monitor.passing.append((self, thread.marks + thread.step.marks))
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
+    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
         if engine.now > self.surely_open_until:
             self.sure = False
         if watcher.step.watch.origin != "until":
@@ -91,7 +91,9 @@ class _Activation(Attempt):
                 may_pass = True
                 if sure and not thread.doubt:
                     marks = (
-                        thread.marks if isinstance(step, End) else engine.marked(step, thread.bound + new, thread.marks)
+                        thread.marks
+                        if isinstance(step, PathEnd)
+                        else engine.marked(step, thread.bound + new, thread.marks)
                     )
                     ways.append(marks + step.end.marks)
         if ways:
@@ -109,7 +111,7 @@ class _Activation(Attempt):
 
 
 class ScenarioMonitor(Monitor):
-    """With a tally that is not `listing`, it only seeks a witness for requirement coverage."""
+    """With a tally that is not `lists_failures`, it only seeks a witness for requirement coverage."""
 
     def __init__(self, replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> None:
         scenario, initial = unfolded.scenario, unfolded.initial
@@ -132,10 +134,10 @@ class ScenarioMonitor(Monitor):
             ContextStarts(reader, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
             for steps in plan.by_fragment.values()
         ]
-        self._minds_stale = tally.listing and scenario.trigger_while is None and bool(initial.conditions)
+        self._minds_stale = tally.lists_failures and scenario.trigger_while is None and bool(initial.conditions)
         self._lapsed: dict[Binding, int] = {}  # when `initial` stopped holding while a start waited
         follows_initial = plan.by_fragment or not scenario.trigger or (self._minds_stale and plan.trigger_waits)
-        self._initial = Initial(reader, initial) if follows_initial else None
+        self._initial = InitialBindings(reader, initial) if follows_initial else None
 
     # The trace
 
@@ -156,7 +158,7 @@ class ScenarioMonitor(Monitor):
     def message(self, message: Message, time: int) -> None:
         self.engine.now = self._heard = time
         early_bans = self._plan.early_bans
-        if early_bans and message.name in early_bans.searches and self.tally.listing:
+        if early_bans and message.name in early_bans.searches and self.tally.lists_failures:
             self._ban_early(early_bans, message, time)
         self.engine.message(message)
         if message.name in self.by_message and self._may_start(time):
@@ -194,15 +196,15 @@ class ScenarioMonitor(Monitor):
 
     def _may_start(self, time: int) -> bool:
         """After `until` a failure still counts, but a witness does not."""
-        return self.tally.listing or time <= self.replay.until
+        return self.tally.lists_failures or time <= self.replay.until
 
     def _initial_marks(self, binding: Binding) -> Marks:
         return tuple(mark for mark, holds in self._plan.probes if holds(self.replay.world, *binding))
 
-    def _start_by_context(self, initial: Initial, time: int, changes: Changes) -> None:
+    def _start_by_context(self, initial: InitialBindings, time: int, changes: Changes) -> None:
         initial.update(changes, time)
         marks = {binding: self._initial_marks(binding) for binding in initial.sure.gained}
-        if isinstance(self.trigger[0], End):
+        if isinstance(self.trigger[0], PathEnd):
             for binding, since in initial.risen.items():
                 sure = since is None or (self._plan.gains_nothing_early and self._was_quiet(since))
                 cursor = Cursor(self.trigger[0], binding, marks[binding])
@@ -237,7 +239,7 @@ class ScenarioMonitor(Monitor):
     def _allow_for_gap(self, start: _Start, opening: Opening, since: int) -> None:
         """The opening `interim` matched at some time since then. The start stays certain if that changes nothing."""
         steps = [step for step, _ in opening.matches]
-        alone = len(self._by_context) == 1 and all(isinstance(step.next, End) for step in steps)
+        alone = len(self._by_context) == 1 and all(isinstance(step.next, PathEnd) for step in steps)
         message_follows = all(isinstance(step.next, SignalStep) and step.site.rest.plain for step in steps)
         if alone and self._plan.gains_nothing_early and self._was_quiet(since):
             start.since = since
@@ -247,7 +249,7 @@ class ScenarioMonitor(Monitor):
     def _was_quiet(self, since: int) -> bool:
         return self._heard < since and self.replay.unrecorded.isdisjoint(self._plan.signals)
 
-    def _note_lapses(self, initial: Initial, time: int) -> None:
+    def _note_lapses(self, initial: InitialBindings, time: int) -> None:
         for binding in initial.possible.gained:
             self._lapsed.pop(binding, None)
         for binding in initial.possible.lost:
@@ -271,7 +273,9 @@ class ScenarioMonitor(Monitor):
         """The caller may say that it began earlier, if none of its steps has matched since."""
         self._follow(_Activation(self, bound, time, sure, since), self.assertion, self.deadline)
 
-    def _follow(self, activation: _Activation, assertion: tuple[Step | End, ...], deadline: int | None) -> None:
+    def _follow(
+        self, activation: _Activation, assertion: tuple[CompiledStep | PathEnd, ...], deadline: int | None
+    ) -> None:
         self._open[activation] = None
         if not activation.sure:
             self._note_newcomers(activation)
@@ -363,7 +367,7 @@ class ScenarioMonitor(Monitor):
         self._waiting = [start for start in self._waiting if start.alive]
         self._latest = {start.binding: start for start in self._waiting}
         for first, other in twins(self._open if self.deadline is None else ()):
-            if self.tally.listing:
+            if self.tally.lists_failures:
                 first.times += other.times
             self._close(other)
         self._room = room_for(self._unlimited())

@@ -10,12 +10,12 @@ from situate.model.scenario import Interim, Let, MessageStep, Scenario
 from situate.oracle.scenarios.outlines import bans_more_from_earlier
 from situate.oracle.scenarios.starts import InitialSearch
 from situate.oracle.scenarios.steps import (
+    CompiledStep,
     ContextStep,
-    End,
+    PathEnd,
     Role,
     Scope,
     SignalStep,
-    Step,
     WatchStep,
     compile_paths,
     condition_of,
@@ -45,12 +45,12 @@ def unfold(scenario: Scenario) -> Unfolded:
 class EarlyBans:
     """What a scenario with no trigger forbids of an object that a message names before it appears."""
 
-    assertion: tuple[Step | End, ...]  # the assert part, cut down to the bans with which it opens
+    assertion: tuple[CompiledStep | PathEnd, ...]  # the assert part, cut down to the bans with which it opens
     searches: dict[str, list[InitialSearch]]  # by the messages that open these
     deadline: int | None  # 0 if a ban is timed: its time only starts when the object appears
 
 
-class Plan:
+class ScenarioPlan:
     """A scenario's compiled form."""
 
     def __init__(self, unfolded: Unfolded) -> None:
@@ -83,7 +83,7 @@ class Plan:
         self.early_bans = None if scenario.trigger else _early_bans(unfolded, scope)
 
 
-plan_of = lru_cache(maxsize=4096)(Plan)
+plan_of = lru_cache(maxsize=4096)(ScenarioPlan)
 
 
 def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from situate.model import expression as e
 from situate.model.wording import describe_time
 from situate.oracle.scenarios.engine import Engine
-from situate.oracle.scenarios.steps import ContextStep, End, SignalStep, Step, TogetherStep, condition_of
-from situate.oracle.scenarios.threads import Branch, Thread, Watcher
+from situate.oracle.scenarios.steps import CompiledStep, ContextStep, PathEnd, SignalStep, TogetherStep, condition_of
+from situate.oracle.scenarios.threads import BranchAttempt, Thread, Watcher
 from situate.oracle.tally import readings
 
 
-def why_spoilt(engine: Engine, watcher: Watcher, end: End) -> str:
+def why_spoilt(engine: Engine, watcher: Watcher, end: PathEnd) -> str:
     watch, time = watcher.step.watch, describe_time(engine.now)
     last = watch.paths[end.number].sequence[-1]
     binding = dict(zip(watcher.step.scope, watcher.bound, strict=True))
@@ -33,9 +33,11 @@ def why_unfinished(engine: Engine, threads: Iterable[Thread], limit: str) -> lis
 
 def _unmet(engine: Engine, thread: Thread, when: str) -> str:
     step = thread.step
-    assert isinstance(step, Step)
+    assert isinstance(step, CompiledStep)
     if isinstance(step, TogetherStep):
-        branches = [one for one in thread.inner if isinstance(one, Branch) and not any(t.arrived for t in one.threads)]
+        branches = [
+            one for one in thread.inner if isinstance(one, BranchAttempt) and not any(t.arrived for t in one.threads)
+        ]
         return "; ".join(_unmet(engine, max(one.threads, key=lambda t: t.step.index), when) for one in branches)
     text = getattr(step.written, "text", "")
     if isinstance(step, SignalStep):

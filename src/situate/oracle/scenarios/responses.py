@@ -16,7 +16,7 @@ from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.starts import InitialSearch
-from situate.oracle.scenarios.steps import RECEIVER, SENDER, End, SignalStep, key_reader, object_slots
+from situate.oracle.scenarios.steps import RECEIVER, SENDER, PathEnd, SignalStep, key_reader, object_slots
 from situate.oracle.tally import Tally
 
 _LAST_PRECISE_SECOND = 4e9
@@ -33,7 +33,7 @@ def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers
     if others or not (isinstance(answer, SignalStep) and answer.plain and answer.next is answer.end):
         return monitor
     for step in monitor.trigger:
-        if not (isinstance(step, SignalStep) and isinstance(step.next, End)) or step.message.captures:
+        if not (isinstance(step, SignalStep) and isinstance(step.next, PathEnd)) or step.message.captures:
             return monitor
     return monitor if answer.name in monitor.by_message or answer.end.marks else Responses(monitor)
 
@@ -75,15 +75,15 @@ class Responses(Monitor):
         self._hand_over(NEVER)
         self._monitor.finish(last, complete)
 
-    def sprint_names(self) -> tuple[str, ...]:
-        """The request and the answer, if `sprint` can take them: each has no other argument than its key."""
+    def batch_names(self) -> tuple[str, ...]:
+        """The request and the answer, if `take_batch` can take them: each has no other argument than its key."""
         (name, starts), *others = self._monitor.by_message.items()
         signals = self._monitor.replay.specification.signals
         keys = {name: _slots(starts), self._answer.name: self._answer.slots}
         plain = all(len(own) < 2 and own == tuple(p.name for p in signals[one].parameters) for one, own in keys.items())
         return tuple(keys) if plain and not others else ()
 
-    def sprint(self, records: Iterator[Numbered], held: Message, time: int) -> tuple[Message, Numbered | None]:
+    def take_batch(self, records: Iterator[Numbered], held: Message, time: int) -> tuple[Message, Numbered | None]:
         """Takes requests and answers at ever later times without a call for each, from `held` on, until one is due.
 
         Returns the last that it took, whose instant stays open, and the record that stopped it.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.trace import Message
-from situate.oracle.changes import Binding, Changes, Key, LiveBindings, Table, reads_of
-from situate.oracle.scenarios.conditions import Condition, Matches, Reader, condition
-from situate.oracle.scenarios.steps import ContextStep, Doubt, Match, SignalStep, Step, object_slots, slot_value
+from situate.oracle.changes import Binding, BindingTable, Changes, Key, LiveBindings, reads_of
+from situate.oracle.scenarios.conditions import ConditionReader, Matches, Query, query_of
+from situate.oracle.scenarios.steps import CompiledStep, ContextStep, Doubt, Match, SignalStep, object_slots, slot_value
 from situate.oracle.scenarios.threads import Marks
 from situate.semantics.matcher import compile_expression, compile_pinned
 from situate.semantics.unknowns import with_unknowns
@@ -20,7 +20,7 @@ class Opening:
     """The first steps that matched for one start."""
 
     binding: Binding  # of `initial`
-    matches: list[tuple[Step, Match]] = field(default_factory=list)
+    matches: list[tuple[CompiledStep, Match]] = field(default_factory=list)
     sure: bool = True  # that there is such a start
     since: int | None = None  # missing data leaves open whether it began earlier, from this time on
     marks: Marks = ()
@@ -34,16 +34,16 @@ class InitialSearch:
         names = tuple(variable.name for variable in initial.variables)
         self._slots = {name: slot for slot, name in object_slots(step.message) if name in names}
         self._search = compile_pinned(initial, tuple(self._slots))
-        self._holds = condition(e.all_of(initial.conditions), names)
+        self._holds = query_of(e.all_of(initial.conditions), names)
         others = tuple(variable for variable in initial.variables if variable.name not in self._slots)
-        self._given_named = Condition(Fragment(others, initial.conditions), tuple(self._slots))
+        self._given_named = Query(Fragment(others, initial.conditions), tuple(self._slots))
 
-    def names_newcomer(self, reader: Reader, message: Message) -> bool:
+    def names_newcomer(self, reader: ConditionReader, message: Message) -> bool:
         """Whether the message gives a variable of `initial` an object that is yet to appear."""
         ids = (slot_value(message, slot) for slot in self._slots.values())
         return any(id is not None and not reader.world.entity(id).type for id in ids)
 
-    def bindings(self, reader: Reader, message: Message) -> Matches:
+    def bindings(self, reader: ConditionReader, message: Message) -> Matches:
         ids = [slot_value(message, slot) for slot in self._slots.values()]
         if None in ids:  # which is missing data
             return {}
@@ -53,7 +53,7 @@ class InitialSearch:
         found = self._search(reader.world, *named)
         return {binding: bool(reader.truth(self._holds, binding)) for binding in found}
 
-    def _with_absent(self, reader: Reader, named: dict[str, Entity]) -> Matches:
+    def _with_absent(self, reader: ConditionReader, named: dict[str, Entity]) -> Matches:
         variables = self._initial.variables
         fits = [self.step.fits(reader, one, named[one.name]) for one in variables if one.name in named]
         if False in fits:
@@ -68,7 +68,7 @@ class InitialSearch:
         return found
 
 
-def openings_at(reader: Reader, searches: list[InitialSearch], message: Message) -> list[Opening]:
+def openings_at(reader: ConditionReader, searches: list[InitialSearch], message: Message) -> list[Opening]:
     """`searches` has one for each path that opens with a message of this name."""
     found: dict[tuple[Binding, bool], Opening] = {}
     for search in searches:
@@ -89,12 +89,12 @@ def openings_at(reader: Reader, searches: list[InitialSearch], message: Message)
     return list(found.values())
 
 
-class Initial:
+class InitialBindings:
     """The bindings for which `initial` surely holds, and those for which it may. They differ once data is missing."""
 
-    def __init__(self, reader: Reader, fragment: Fragment) -> None:
+    def __init__(self, reader: ConditionReader, fragment: Fragment) -> None:
         self._reader, self._fragment = reader, fragment
-        self._holds = condition(e.all_of(fragment.conditions), tuple(one.name for one in fragment.variables))
+        self._holds = query_of(e.all_of(fragment.conditions), tuple(one.name for one in fragment.variables))
         self.sure = self.possible = reader.replay.bindings(fragment)
         self.risen: dict[Binding, int | None] = {}  # it has surely become true: just now, or since that time
         self._in_doubt: dict[Binding, int] = {}  # when it stopped being surely false
@@ -175,21 +175,23 @@ class ContextStarts:
     Only starts that are certain are made. One that missing data hides keeps the requirement from passing anyway.
     """
 
-    def __init__(self, reader: Reader, steps: list[ContextStep], lasting: Expression, *, local: bool) -> None:
+    def __init__(self, reader: ConditionReader, steps: list[ContextStep], lasting: Expression, *, local: bool) -> None:
         """`lasting` is what `trigger while` demands. With `local`, the step's variables are no part of the binding."""
         self._reader, self._steps, self._local = reader, steps, local
         first = self._first = steps[0]
         self._single = local or not first.variables  # there is one start for a binding, and not one for each object
         self._reads = reads_of((e.Exists(first.fragment), lasting), first.scope)
-        self._lasts = None if lasting == e.TRUE else condition(lasting, first.scope)
+        self._lasts = None if lasting == e.TRUE else query_of(lasting, first.scope)
         simple = not (first.variables or self._lasts)
         self._holds = compile_expression(e.all_of(first.fragment.conditions), first.scope) if simple else None
-        self._table = Table[_Waiting](e.Implies(e.Exists(first.fragment), lasting), first.scope)
+        self._table = BindingTable[_Waiting](e.Implies(e.Exists(first.fragment), lasting), first.scope)
 
     def __contains__(self, binding: Binding) -> bool:
         return binding in self._table.rows
 
-    def at(self, changes: Changes, time: int, initial: Initial, marks: dict[Binding, Marks]) -> Iterator[Opening]:
+    def at(
+        self, changes: Changes, time: int, initial: InitialBindings, marks: dict[Binding, Marks]
+    ) -> Iterator[Opening]:
         """`marks` has the bindings for which `initial` has just come to hold surely."""
         world, rows = self._reader.world, self._table.rows
         affected = self._table.affected(self._reads, changes)
@@ -215,7 +217,7 @@ class ContextStarts:
             if not waits and binding not in initial.possible.current:
                 self._table.remove(binding)
 
-    def _renew(self, waiting: _Waiting, binding: Binding, now: Matches, initial: Initial) -> None:
+    def _renew(self, waiting: _Waiting, binding: Binding, now: Matches, initial: InitialBindings) -> None:
         """Brings up to date what the binding waits for, given where the step holds `now`."""
         for own in [own for own in waiting.since if own not in now]:  # its start may have been used up in the gap
             del waiting.since[own]

@@ -18,7 +18,7 @@ from situate.model.wording import describe
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
 from situate.oracle.scenarios.bans import ways_to_break
-from situate.oracle.scenarios.conditions import Absent, Condition, Matches, Reader, condition
+from situate.oracle.scenarios.conditions import Absent, ConditionReader, Matches, Query, query_of
 from situate.oracle.scenarios.outlines import names_in, outline
 from situate.semantics import paths as p
 from situate.semantics.matcher import compile_expression
@@ -131,7 +131,7 @@ def key_reader(slots: tuple[str, ...]) -> Callable[[Message], Hashable]:
 
 
 @dataclass(eq=False, kw_only=True)
-class End:
+class PathEnd:
     """Where a path is complete."""
 
     scope: Scope
@@ -141,13 +141,13 @@ class End:
     index: int
 
     @property
-    def end(self) -> End:
+    def end(self) -> PathEnd:
         return self
 
 
-class Step:
-    next: Step | End
-    end: End
+class CompiledStep:
+    next: CompiledStep | PathEnd
+    end: PathEnd
 
     def __init__(self, written: PathStep, site: Site) -> None:
         self.written, self.site, self.scope, self.index = written, site, site.scope, site.index
@@ -164,7 +164,7 @@ class Step:
             self.survives_doubt = site.rest.plain and not captures
 
     @cached_property
-    def outline(self) -> Step | End:
+    def outline(self) -> CompiledStep | PathEnd:
         """What must follow this step, whenever it matched and with whatever objects. It has this step's `scope`."""
         site, start = self.site, self.index + 1
         steps = outline(site.path.steps[start:], set(self.after) - set(self.scope))
@@ -172,7 +172,7 @@ class Step:
         return _chain(_steps(path, start, self.scope, site.role, Rest()), self.end)
 
 
-class Instant(Step):
+class InstantStep(CompiledStep):
     """A guard, a `let` or the end of a scope."""
 
     def __init__(self, written: p.Guard | Let | p.Forget, site: Site) -> None:
@@ -181,22 +181,22 @@ class Instant(Step):
             self.after = tuple(name for name in self.scope if name not in written.names)
             self._kept = [self.scope.index(name) for name in self.after]
         elif isinstance(written, Let):
-            self._condition = condition(e.Compare("==", written.value, written.value), self.scope)
+            self._query = query_of(e.Compare("==", written.value, written.value), self.scope)
         else:
-            self._condition = condition(written.condition, self.scope)
+            self._query = query_of(written.condition, self.scope)
 
-    def apply(self, reader: Reader, bound: Key, absent: Absent | None) -> Match | None:
+    def apply(self, reader: ConditionReader, bound: Key, absent: Absent | None) -> Match | None:
         if isinstance(self.written, p.Forget):
             return Match(tuple([bound[at] for at in self._kept]))
         if isinstance(self.written, Let):
-            return Match((*bound, reader.value(self.written.value, self._condition, bound, absent)))
-        holds = reader.truth(self._condition, bound, absent)
+            return Match((*bound, reader.value(self.written.value, self._query, bound, absent)))
+        holds = reader.truth(self._query, bound, absent)
         if holds is False:
             return None
         return Match(bound, Doubt.NONE if holds else Doubt.WHETHER)
 
 
-class ContextStep(Step):
+class ContextStep(CompiledStep):
     """An `interim` or a `final`. Paths that agree on the names that it uses share one evaluation."""
 
     def __init__(self, written: Interim | Final, site: Site) -> None:
@@ -207,19 +207,19 @@ class ContextStep(Step):
         self.used = tuple(name for name in self.scope if name in names)
         self._places = [self.scope.index(name) for name in self.used]
         self.reads = reads_of((whole,), self.used)
-        self._condition = Condition(self.fragment, self.used)
+        self._query = Query(self.fragment, self.used)
 
     def key(self, bound: Key) -> Key:
         return tuple([bound[at] for at in self._places])
 
-    def search(self, reader: Reader, key: Key) -> Matches:
+    def search(self, reader: ConditionReader, key: Key) -> Matches:
         """The objects for its new variables, among them some that are in scope already."""
-        found = reader.matches(self._condition, key)
+        found = reader.matches(self._query, key)
         if self.variables and any(variable.type in reader.hidden.classes for variable in self.variables):
             found[ANYONE] = False
         return found
 
-    def matches(self, reader: Reader, bound: Key) -> Matches:
+    def matches(self, reader: ConditionReader, bound: Key) -> Matches:
         return distinct(self.search(reader, self.key(bound)), bound)
 
 
@@ -228,7 +228,7 @@ def distinct(found: Matches, bound: Key) -> Matches:
     return {new: sure for new, sure in found.items() if not any(one in bound for one in new)}
 
 
-class SignalStep(Step):
+class SignalStep(CompiledStep):
     """A message step. Paths wait for it under a key: the arguments that are known in advance."""
 
     def __init__(self, written: MessageStep, site: Site) -> None:
@@ -244,7 +244,7 @@ class SignalStep(Step):
             elif name not in self.after:
                 known[slot] = _fixed(name)
         conditions = [written.where] if written.where else []
-        self._compared: list[str] = []  # the parameters that `_condition` is given, behind the names in `after`
+        self._compared: list[str] = []  # the parameters that `_query` is given, behind the names in `after`
         for argument in written.arguments:
             if isinstance(argument.value, e.Constant):
                 known[argument.parameter] = _fixed(argument.value.value)
@@ -254,7 +254,7 @@ class SignalStep(Step):
                 self._compared.append(argument.parameter)
                 conditions.append(e.Compare("==", e.Remembered(f"<{argument.parameter}>"), argument.value))
         names = (*self.after, *(f"<{parameter}>" for parameter in self._compared))
-        self._condition = condition(e.all_of(conditions), names) if conditions else None
+        self._query = query_of(e.all_of(conditions), names) if conditions else None
         self.slots, self._known = tuple(known), list(known.values())
         self.key_of = key_reader(self.slots)
         self.plain = not (self.variables or written.captures or conditions)
@@ -268,7 +268,7 @@ class SignalStep(Step):
             return key is not None and key is not math.nan
         return None not in key and math.nan not in key
 
-    def compare(self, reader: Reader, message: Message, bound: Key) -> Match | None:
+    def compare(self, reader: ConditionReader, message: Message, bound: Key) -> Match | None:
         """Like `accept`, for any message of its name."""
         doubt = Doubt.NONE
         for slot, part in zip(self.slots, self._known, strict=True):
@@ -280,7 +280,7 @@ class SignalStep(Step):
         match = self.accept(reader, message, bound)
         return match and match._replace(doubt=max(doubt, match.doubt))
 
-    def accept(self, reader: Reader, message: Message, bound: Key) -> Match | None:
+    def accept(self, reader: ConditionReader, message: Message, bound: Key) -> Match | None:
         """What is bound after a message with the right key, if it may match."""
         if self.plain:
             return Match(bound)
@@ -301,16 +301,16 @@ class SignalStep(Step):
             bound += (entity,)
         for parameter, _ in self.message.captures:
             bound += (message.args.get(parameter, math.nan),)
-        if self._condition:
+        if self._query:
             compared = (message.args.get(parameter, math.nan) for parameter in self._compared)
-            holds = reader.truth(self._condition, (*bound, *compared), absent)
+            holds = reader.truth(self._query, (*bound, *compared), absent)
             if holds is False:
                 return None
             doubt = doubt if holds else Doubt.WHETHER
         reader.await_appearance(absent)
         return Match(bound, doubt, absent)
 
-    def fits(self, reader: Reader, variable: Variable, entity: Entity) -> bool | None:
+    def fits(self, reader: ConditionReader, variable: Variable, entity: Entity) -> bool | None:
         """Whether the variable can stand for the object that the message names for it."""
         if entity.present:
             return variable.type in entity.classes
@@ -324,7 +324,7 @@ class SignalStep(Step):
         reader.note_absence(entity)
         return None
 
-    def absent_in_scope(self, reader: Reader, bound: Key) -> Absent:
+    def absent_in_scope(self, reader: ConditionReader, bound: Key) -> Absent:
         """Of the objects in scope that the step names."""
         absent: Absent = {}
         for name, one in zip(self.scope, bound, strict=True):
@@ -332,23 +332,23 @@ class SignalStep(Step):
                 absent[one] = self.declared_class(reader, name)
         return absent
 
-    def declared_class(self, reader: Reader, name: str) -> str:
+    def declared_class(self, reader: ConditionReader, name: str) -> str:
         parameters = reader.replay.specification.signals[self.name].parameters
         return next((one.type for one in parameters if one.name in self._slots_of[name]), ROOT)
 
 
-class WatchStep(Step):
+class WatchStep(CompiledStep):
     def __init__(self, written: p.Watch, site: Site) -> None:
         super().__init__(written, site)
         self.watch = written
         role = site.role.within(written)
-        self.paths: list[Step | End] = []  # the `number` of each is that of its path in `watch`
+        self.paths: list[CompiledStep | PathEnd] = []  # the `number` of each is that of its path in `watch`
         for number, path in enumerate(written.paths):
             ways = ways_to_break(path) if role.every_match else [path]
             self.paths += (_compile(way, number, site.scope, role, Rest()) for way in ways)
 
 
-class TogetherStep(Step):
+class TogetherStep(CompiledStep):
     def __init__(self, written: p.Together, site: Site) -> None:
         super().__init__(written, site)
         self.branches = compile_paths(written.branches, site.scope, site.role, site.rest)
@@ -356,38 +356,38 @@ class TogetherStep(Step):
 
 def compile_paths(
     paths: tuple[Path, ...], scope: Scope, role: Role, rest: Rest | None = None
-) -> tuple[Step | End, ...]:
+) -> tuple[CompiledStep | PathEnd, ...]:
     """The first step of each path. `rest` is what follows a branch of `par`."""
     return tuple(_compile(path, number, scope, role, rest or Rest()) for number, path in enumerate(paths))
 
 
-def _compile(path: Path, number: int, scope: Scope, role: Role, rest: Rest) -> Step | End:
+def _compile(path: Path, number: int, scope: Scope, role: Role, rest: Rest) -> CompiledStep | PathEnd:
     steps = _steps(path, 0, scope, role, rest)
     after = steps[-1].after if steps else scope
-    end = End(scope=after, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps))
+    end = PathEnd(scope=after, number=number, marks=path.taken, by_message=_by_message(path), index=len(steps))
     return _chain(steps, end)
 
 
-def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list[Step]:
+def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list[CompiledStep]:
     rests = []
     for written in reversed(path.steps[start:]):
         rests.append(rest)
         rest = rest.before(written)
-    steps: list[Step] = []
+    steps: list[CompiledStep] = []
     for index in range(start, len(path.steps)):
         steps.append(_step(path.steps[index], Site(path, index, scope, role, rests.pop())))
         scope = steps[-1].after
     return steps
 
 
-def _chain(steps: list[Step], end: End) -> Step | End:
-    first: Step | End = end
+def _chain(steps: list[CompiledStep], end: PathEnd) -> CompiledStep | PathEnd:
+    first: CompiledStep | PathEnd = end
     for step in reversed(steps):
         step.next, step.end, first = first, end, step
     return first
 
 
-def _step(written: PathStep, site: Site) -> Step:
+def _step(written: PathStep, site: Site) -> CompiledStep:
     match written:
         case MessageStep():
             return SignalStep(written, site)
@@ -397,7 +397,7 @@ def _step(written: PathStep, site: Site) -> Step:
             return WatchStep(written, site)
         case p.Together():
             return TogetherStep(written, site)
-    return Instant(written, site)
+    return InstantStep(written, site)
 
 
 def _by_message(path: Path) -> bool:

@@ -11,7 +11,7 @@ from situate.model.scenario import Final
 from situate.oracle.changes import Key
 from situate.oracle.replay import NEVER
 from situate.oracle.scenarios.conditions import Absent
-from situate.oracle.scenarios.steps import Doubt, End, Step, TogetherStep, WatchStep
+from situate.oracle.scenarios.steps import CompiledStep, Doubt, PathEnd, TogetherStep, WatchStep
 
 if TYPE_CHECKING:
     from situate.oracle.scenarios.engine import Engine
@@ -25,7 +25,7 @@ _NOTHING = frozenset[Key]()
 
 
 @dataclass(eq=False)
-class Outline:
+class OutlineLink:
     """Ties a thread that missing data left in doubt, and its successors, to the thread that follows its outline."""
 
     thread: Thread | None = None
@@ -34,13 +34,13 @@ class Outline:
 class Cursor(NamedTuple):
     """A way through a path that has come as far as `step`."""
 
-    step: Step | End
+    step: CompiledStep | PathEnd
     bound: Key
     marks: Marks = ()
     doubt: Doubt = Doubt.NONE
     absent: Absent | None = None  # named by the message that it has just taken
     lasting: Lasting = ()
-    outline: Outline | None = None
+    outline: OutlineLink | None = None
 
 
 def room_for(count: int) -> int:
@@ -73,7 +73,7 @@ class Attempt:
         """The time that was given to `Engine.limit` has passed."""
         engine.cancel(self)
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
+    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
         """One of its threads is about to be dropped because of `watcher`."""
 
 
@@ -96,7 +96,7 @@ class Thread:
 
     @property
     def arrived(self) -> bool:
-        return isinstance(self.step, End) or isinstance(self.step.written, Final)
+        return isinstance(self.step, PathEnd) or isinstance(self.step.written, Final)
 
     def state(self) -> Hashable:
         inner = tuple(one.state() for one in (*self.inner, *self.lasting))
@@ -128,7 +128,7 @@ class Watcher(Attempt):
         self.owners, self.step, self.bound = [owner], step, bound
 
     def reached(self, engine: Engine, thread: Thread) -> None:
-        assert isinstance(thread.step, End)
+        assert isinstance(thread.step, PathEnd)
         engine.drop(thread)
         watch = self.step.watch
         at_once = watch.lasting or not (watch.lenient or thread.step.by_message)
@@ -147,7 +147,7 @@ class Watcher(Attempt):
             owner.doubt = max(owner.doubt, Doubt.WHETHER)
 
 
-class Branch(Attempt):
+class BranchAttempt(Attempt):
     """Matches one branch of a `par`."""
 
     __slots__ = ("owner",)
@@ -181,8 +181,8 @@ class Branch(Attempt):
     def exhausted(self, engine: Engine) -> None:
         engine.drop(self.owner)
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: End) -> None:
+    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
         self.owner.attempt.spoilt(engine, watcher, end)
 
     def _siblings(self) -> list[Attempt]:
-        return [one for one in self.owner.inner if isinstance(one, Branch)]
+        return [one for one in self.owner.inner if isinstance(one, BranchAttempt)]

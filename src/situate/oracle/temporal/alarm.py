@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from situate.oracle.agenda import Agenda
 from situate.oracle.replay import Replay
 from situate.oracle.temporal.clues import Breach
-from situate.oracle.temporal.ledger import Account
+from situate.oracle.temporal.ledger import BindingAccount
 from situate.oracle.temporal.signals import tick_of, time_of
 
 _ALLOWANCE, _SAVINGS = 200, 500_000
@@ -22,26 +22,28 @@ _ALLOWANCE, _SAVINGS = 200, 500_000
 _LOOK = 40
 """What a look costs besides its segments."""
 
-Look = Callable[[Account, int], tuple[Breach | None, int]]
+Look = Callable[[BindingAccount, int], tuple[Breach | None, int]]
 """If the trace stayed as it is up to a tick: the first demand that has failed by then, and what finding that cost."""
 
 
 @dataclass(slots=True)
 class _Timer:
-    account: Account
+    account: BindingAccount
     alive: bool = True
 
 
 class Alarm:
-    def __init__(self, replay: Replay, reach: int, look: Look, convict: Callable[[Account, Breach], None]) -> None:
+    def __init__(
+        self, replay: Replay, reach: int, look: Look, record_failure: Callable[[BindingAccount, Breach], None]
+    ) -> None:
         """`reach` is the length of all the formula's windows together, in ticks."""
-        self._replay, self._reach, self._look, self._convict = replay, reach, look, convict
-        self._suspects: dict[Account, None] = {}
-        self._timers: dict[Account, _Timer] = {}
+        self._replay, self._reach, self._look, self._record_failure = replay, reach, look, record_failure
+        self._suspects: dict[BindingAccount, None] = {}
+        self._timers: dict[BindingAccount, _Timer] = {}
         self._agenda = Agenda[_Timer](replay)
         self._savings = _SAVINGS
 
-    def instant(self, time: int, suspects: list[Account]) -> None:
+    def instant(self, time: int, suspects: list[BindingAccount]) -> None:
         """The looks wait until time moves on, as only that closes a window."""
         self._savings = min(_SAVINGS, self._savings + _ALLOWANCE)
         self._suspects.update(dict.fromkeys(suspects))
@@ -58,7 +60,7 @@ class Alarm:
             self._examine(account, tick_of(time - 1))
         return time if self._suspects else self._agenda.due
 
-    def _examine(self, account: Account, last: int) -> None:
+    def _examine(self, account: BindingAccount, last: int) -> None:
         if account in self._timers:
             self._timers.pop(account).alive = False
         if account.has_failed or not account.is_open:
@@ -73,14 +75,14 @@ class Alarm:
         if breach:
             certain = self._paid_look(account, last)
             if certain:
-                self._convict(account, certain)
+                self._record_failure(account, certain)
                 return
             due = last + 1
         if due is not None:
             self._timers[account] = _Timer(account)
             self._agenda.add(time_of(due + 1), self._timers[account])
 
-    def _paid_look(self, account: Account, last: int) -> Breach | None:
+    def _paid_look(self, account: BindingAccount, last: int) -> Breach | None:
         breach, cost = self._look(account, last)
         self._savings -= _LOOK + cost
         return breach

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from situate.oracle.temporal.clues import Clue
 from situate.oracle.temporal.evaluation import Evaluation
 from situate.oracle.temporal.history import Objects
-from situate.oracle.temporal.operators import Adjacent, Atom, Junction, Operator, Quantifier, Until
+from situate.oracle.temporal.operators import Adjacent, ConditionAtom, Connective, Operator, Quantifier, Until
 
 Clues = tuple[Clue, ...]
 
@@ -14,14 +14,14 @@ def blame(evaluation: Evaluation, operator: Operator, objects: Objects, tick: in
     """The operator is false at the tick. Where several causes would do, the one that was clear first counts."""
     causes: list[tuple[Operator, Objects]]
     match operator:
-        case Atom():
+        case ConditionAtom():
             key = tuple(objects[name] for name in operator.variables)
             return (Clue(tick, operator, key, evaluation.history.track(operator, objects).reading_at(tick)),)
         case Until():
             return (_of_past if operator.past else _of_future)(evaluation, operator, objects, tick)
         case Adjacent():
             return _of_adjacent(evaluation, operator, objects, tick)
-        case Junction():
+        case Connective():
             causes = [(operand, objects) for operand in operator.operands]
         case Quantifier():
             # Where no object will do, there is none to show.

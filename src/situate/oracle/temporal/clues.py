@@ -10,8 +10,8 @@ from situate.model.wording import describe, describe_time
 from situate.oracle.changes import Binding
 from situate.oracle.tally import describe_reading
 from situate.oracle.temporal.history import Reading
-from situate.oracle.temporal.operators import Atom, Operator, as_written
-from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.operators import ConditionAtom, Operator, as_written
+from situate.oracle.temporal.plan import PropertyPlan
 from situate.oracle.temporal.signals import time_of
 
 _MOST_READINGS = 6
@@ -38,13 +38,13 @@ class Breach(NamedTuple):
         return max([self.tick, *(clue.tick for clue in self.clues)])
 
 
-def reason(specification: Specification, plan: Plan, breach: Breach) -> str:
+def reason(specification: Specification, plan: PropertyPlan, breach: Breach) -> str:
     text = f"`{describe(plan.demanded)}` did not hold {_when(breach.tick)}"
     if time_of(breach.clear_by) > time_of(breach.tick):
         text += f", as was clear by {describe_time(time_of(breach.clear_by))}"
     shown: dict[str, None] = {}
     for clue in breach.clues:
-        if isinstance(clue.operator, Atom):
+        if isinstance(clue.operator, ConditionAtom):
             written = {name: as_written(name) for name in clue.operator.variables}
             objects = dict(zip(written.values(), clue.objects, strict=True))
             for quantity, value in zip(plan.probes[clue.operator].quantities, clue.reading, strict=False):

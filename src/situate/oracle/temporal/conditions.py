@@ -26,7 +26,7 @@ from situate.semantics.world import Entity, World
 
 
 @dataclass(slots=True)
-class Moment:
+class Snapshot:
     """What a condition is read against."""
 
     world: World
@@ -51,7 +51,7 @@ class Moment:
         return margin(self, objects), most
 
 
-Margin = Callable[[Moment, Binding], float]
+Margin = Callable[[Snapshot, Binding], float]
 """Takes an object for each name of the scope that it was compiled for."""
 
 Scope = tuple[str, ...]
@@ -59,7 +59,7 @@ _Test = Callable[..., bool]
 _COMPARISONS: dict[str, _Test] = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
-class Conditions:
+class MarginCompiler:
     def __init__(self, metamodel: Metamodel, addressed: Collection[str], *, is_witness: bool) -> None:
         """Messages name the variables in `addressed`. A witness needs no margins: its values are YES or NO."""
         self._metamodel, self._addressed = metamodel, frozenset(addressed)
@@ -119,26 +119,26 @@ class Conditions:
                 return holds, None
             return holds, compile_expression(self._certainty.surely(readable, not true), scope)
 
-        def truth(moment: Moment, objects: Binding) -> float:
-            if counted and _are_in_doubt(counted, moment):
-                return moment.unknown()
-            absentees = self._absentees(moment, places, objects) if moment.absentees else ()
-            holds, fails = compiled(moment.unshown, absentees)
-            if holds(moment.world, *objects):
+        def truth(snapshot: Snapshot, objects: Binding) -> float:
+            if counted and _are_in_doubt(counted, snapshot):
+                return snapshot.unknown()
+            absentees = self._absentees(snapshot, places, objects) if snapshot.absentees else ()
+            holds, fails = compiled(snapshot.unshown, absentees)
+            if holds(snapshot.world, *objects):
                 return YES
-            if fails is None or fails(moment.world, *objects):
+            if fails is None or fails(snapshot.world, *objects):
                 return NO
-            return moment.unknown()
+            return snapshot.unknown()
 
         return truth
 
-    def _absentees(self, moment: Moment, places: dict[str, int | None], objects: Binding) -> tuple[Absentee, ...]:
+    def _absentees(self, snapshot: Snapshot, places: dict[str, int | None], objects: Binding) -> tuple[Absentee, ...]:
         """A name with no place is that of an individual."""
         found = []
         for name, place in places.items():
-            entity = moment.world.entity(name) if place is None else objects[place]
-            if entity in moment.absentees:
-                found.append(absentee(self._metamodel, name, entity.type, moment.absentees[entity]))
+            entity = snapshot.world.entity(name) if place is None else objects[place]
+            if entity in snapshot.absentees:
+                found.append(absentee(self._metamodel, name, entity.type, snapshot.absentees[entity]))
         return tuple(found)
 
     def _ordering(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
@@ -146,25 +146,25 @@ class Conditions:
         difference = compile_expression(e.Arithmetic("-", sides), scope)
         truth, margins = self._truth(node, scope, true), self._margins
 
-        def ordering(moment: Moment, objects: Binding) -> float:
-            spare: float = difference(moment.world, *objects)
-            if spare >= moment.enough:
+        def ordering(snapshot: Snapshot, objects: Binding) -> float:
+            spare: float = difference(snapshot.world, *objects)
+            if spare >= snapshot.enough:
                 return YES
             if spare > 0:
                 return float(spare) if margins else YES
             if spare < 0:
                 return float(spare) if margins else NO
-            value = truth(moment, objects)
+            value = truth(snapshot, objects)
             if spare != 0 or not margins:  # with NaN, no number decides
                 return value
             return BARELY if value > 0 else -BARELY
 
-        def ordering_of_cases(moment: Moment, objects: Binding) -> float:
+        def ordering_of_cases(snapshot: Snapshot, objects: Binding) -> float:
             """A count, an `if` or `travelled` gives a number even where what it rests on is unknown."""
-            doubted, moment.doubted = moment.doubted, False
-            value = truth(moment, objects)
-            is_unknown, moment.doubted = moment.doubted, moment.doubted or doubted
-            return value if is_unknown else ordering(moment, objects)
+            doubted, snapshot.doubted = snapshot.doubted, False
+            value = truth(snapshot, objects)
+            is_unknown, snapshot.doubted = snapshot.doubted, snapshot.doubted or doubted
+            return value if is_unknown else ordering(snapshot, objects)
 
         sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
         return ordering_of_cases if sums_up or contains(node, e.Count, e.Choice) else ordering
@@ -181,14 +181,14 @@ class Conditions:
         compare, limit, counted = _COMPARISONS[operator], float(other.value), _asked_for(node)
         bounds = self._count_bounds(count.fragment, scope, is_ban="<" in operator)
 
-        def counting(moment: Moment, objects: Binding) -> float:
-            if not _are_in_doubt(counted, moment):
-                return plain(moment, objects)
-            least, most = bounds(moment, objects)
+        def counting(snapshot: Snapshot, objects: Binding) -> float:
+            if not _are_in_doubt(counted, snapshot):
+                return plain(snapshot, objects)
+            least, most = bounds(snapshot, objects)
             numbers = [least, most, limit] if least < limit < most else [least, most]
             outcomes = {compare(number, limit) for number in numbers}
             if len(outcomes) == 2:
-                return moment.unknown()
+                return snapshot.unknown()
             return YES if True in outcomes else NO
 
         return counting
@@ -200,16 +200,16 @@ class Conditions:
         body = self.compile(e.And((*members, *fragment.conditions)), _with_inner(scope, names), not is_ban)
         candidates = _named_or_present(fragment)
 
-        def bounds(moment: Moment, objects: Binding) -> tuple[int, float]:
-            apart = replace(moment)  # the reading that is under way keeps its own doubts
+        def bounds(snapshot: Snapshot, objects: Binding) -> tuple[int, float]:
+            apart = replace(snapshot)  # the reading that is under way keeps its own doubts
             surely, possibly = 0, 0.0
-            for found in candidates(moment, objects):
+            for found in candidates(snapshot, objects):
                 least, most = apart.bounds(body, objects + found)
                 if is_ban:
                     least, most = -most, -least
                 surely += least > 0
                 possibly += most > 0
-            if any(variable.type in moment.unshown.classes for variable in fragment.variables):
+            if any(variable.type in snapshot.unshown.classes for variable in fragment.variables):
                 possibly = math.inf
             return surely, possibly
 
@@ -220,9 +220,9 @@ class Conditions:
         are_about = self._truth(e.Related(node.name, node.objects, e.TRUE), scope, True)
         body = self.compile(node.body, scope, true)
 
-        def related(moment: Moment, objects: Binding) -> float:
-            if are_present(moment.world, *objects) or (moment.absentees and are_about(moment, objects) > 0):
-                return body(moment, objects)
+        def related(snapshot: Snapshot, objects: Binding) -> float:
+            if are_present(snapshot.world, *objects) or (snapshot.absentees and are_about(snapshot, objects) > 0):
+                return body(snapshot, objects)
             return NO if true else YES
 
         return related
@@ -231,9 +231,9 @@ class Conditions:
         """A message about an id that nobody has seen yet can break a ban, but it meets no demand."""
         place, truth = scope.index(node.owner), self._truth(node, scope, True)
 
-        def membership(moment: Moment, objects: Binding) -> float:
-            value = truth(moment, objects)
-            return moment.unknown() if value > 0 and not objects[place].type else value
+        def membership(snapshot: Snapshot, objects: Binding) -> float:
+            value = truth(snapshot, objects)
+            return snapshot.unknown() if value > 0 and not objects[place].type else value
 
         return membership
 
@@ -246,17 +246,17 @@ class Conditions:
                 wanted.append((argument.parameter, compile_expression(argument.value, scope)))
         found, lacking = (YES, NO) if true else (NO, YES)
 
-        def occurs(moment: Moment, objects: Binding) -> float:
-            is_possible = node.name in moment.unrecorded
-            for message in moment.world.messages:
+        def occurs(snapshot: Snapshot, objects: Binding) -> float:
+            is_possible = node.name in snapshot.unrecorded
+            for message in snapshot.world.messages:
                 if message.name == node.name:
-                    pairs = [(message.args.get(name), value(moment.world, *objects)) for name, value in wanted]
+                    pairs = [(message.args.get(name), value(snapshot.world, *objects)) for name, value in wanted]
                     known = [(given, value) for given, value in pairs if given is not None and value == value]
                     if all(given == value for given, value in known):
                         if len(known) == len(pairs):
                             return found
                         is_possible = True
-            return moment.unknown() if is_possible else lacking
+            return snapshot.unknown() if is_possible else lacking
 
         return occurs
 
@@ -275,10 +275,10 @@ class Conditions:
         body = self.compile(e.all_of(rest), _with_inner(scope, names), true)
         pick, nobody = (max, NO) if true else (min, YES)
 
-        def exists(moment: Moment, objects: Binding) -> float:
-            result = moment.unknown() if moment.unrecorded and may_miss_some(moment.unshown) else nobody
-            for found in candidates(moment, objects):
-                result = pick(result, body(moment, objects + found))
+        def exists(snapshot: Snapshot, objects: Binding) -> float:
+            result = snapshot.unknown() if snapshot.unrecorded and may_miss_some(snapshot.unshown) else nobody
+            for found in candidates(snapshot, objects):
+                result = pick(result, body(snapshot, objects + found))
                 if result == -nobody:
                     break
             return result
@@ -299,45 +299,45 @@ def _asked_for(node: Expression) -> list[e.Occurs]:
     return [part for part in e.walk(node) if isinstance(part, e.Occurs)]
 
 
-def _are_in_doubt(asked: list[e.Occurs], moment: Moment) -> bool:
+def _are_in_doubt(asked: list[e.Occurs], snapshot: Snapshot) -> bool:
     """Whether the matcher, which knows only present objects and given arguments, may misread these messages."""
-    if moment.absentees:
+    if snapshot.absentees:
         return True
     for occurs in asked:
-        if occurs.name in moment.unrecorded:
+        if occurs.name in snapshot.unrecorded:
             return True
         needed = {one.parameter for one in occurs.arguments if one.object is not None or one.value is not None}
-        if any(one.name == occurs.name and not needed <= one.args.keys() for one in moment.world.messages):
+        if any(one.name == occurs.name and not needed <= one.args.keys() for one in snapshot.world.messages):
             return True
     return False
 
 
-_Candidates = Callable[[Moment, Binding], Iterable[Binding]]
+_Candidates = Callable[[Snapshot, Binding], Iterable[Binding]]
 
 
 def _searched(fragment: Fragment, scope: Scope) -> _Candidates:
     search = compile_search(fragment, scope)
-    return lambda moment, objects: search(moment.world, *objects)
+    return lambda snapshot, objects: search(snapshot.world, *objects)
 
 
 def _named_or_present(fragment: Fragment) -> _Candidates:
     """For variables that messages name, and that may thus stand for absent objects."""
     required = [part for part in e.conjuncts(e.And(fragment.conditions)) if isinstance(part, e.Occurs)]
 
-    def objects_for(variable: Variable, moment: Moment) -> list[Entity]:
-        world = moment.world
+    def objects_for(variable: Variable, snapshot: Snapshot) -> list[Entity]:
+        world = snapshot.world
         for occurs in required:
-            if occurs.name in moment.unrecorded:
+            if occurs.name in snapshot.unrecorded:
                 continue
             for argument in occurs.arguments:
                 if argument.object == variable.name:
                     ids = [one.args.get(argument.parameter) for one in world.messages if one.name == occurs.name]
                     if None not in ids:
                         return [world.entity(str(id)) for id in dict.fromkeys(ids)]
-        return [*world.instances(variable.type), *moment.absentees]
+        return [*world.instances(variable.type), *snapshot.absentees]
 
-    def candidates(moment: Moment, _: Binding) -> Iterator[Binding]:
-        for found in product(*(objects_for(variable, moment) for variable in fragment.variables)):
+    def candidates(snapshot: Snapshot, _: Binding) -> Iterator[Binding]:
+        for found in product(*(objects_for(variable, snapshot) for variable in fragment.variables)):
             if len(set(found)) == len(found):
                 yield found
 
@@ -352,10 +352,10 @@ def _id_of(name: str, scope: Scope) -> Callable[..., object]:
 
 
 def _least(parts: list[Margin]) -> Margin:
-    def least(moment: Moment, objects: Binding) -> float:
+    def least(snapshot: Snapshot, objects: Binding) -> float:
         result = YES
         for part in parts:
-            value = part(moment, objects)
+            value = part(snapshot, objects)
             if value == NO:
                 return NO
             if value < result:
@@ -366,10 +366,10 @@ def _least(parts: list[Margin]) -> Margin:
 
 
 def _greatest(parts: list[Margin]) -> Margin:
-    def greatest(moment: Moment, objects: Binding) -> float:
+    def greatest(snapshot: Snapshot, objects: Binding) -> float:
         result = NO
         for part in parts:
-            value = part(moment, objects)
+            value = part(snapshot, objects)
             if value == YES:
                 return YES
             if value > result:

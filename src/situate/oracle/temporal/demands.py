@@ -5,47 +5,49 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from situate.oracle.changes import Binding, Changes, Table
+from situate.oracle.changes import Binding, BindingTable, Changes
 from situate.oracle.observer import Listeners
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
+from situate.oracle.temporal.bindings import ScopeBindings
 from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
-from situate.oracle.temporal.ledger import Account, Span
-from situate.oracle.temporal.plan import Plan
-from situate.oracle.temporal.scope import Scope
+from situate.oracle.temporal.ledger import BindingAccount, Span
+from situate.oracle.temporal.plan import PropertyPlan
 from situate.oracle.temporal.signals import FAR, tick_of
 from situate.semantics.world import Entity
 
 
 class Demands:
-    def __init__(self, replay: Replay, plan: Plan, history: History, tally: Tally, listeners: Listeners) -> None:
+    def __init__(
+        self, replay: Replay, plan: PropertyPlan, history: History, tally: Tally, listeners: Listeners
+    ) -> None:
         self._replay, self._plan, self._history, self._listeners = replay, plan, history, listeners
-        self._scope = Scope(replay, plan, tally)
-        self.accounts: dict[Binding, Account] = {}  # each binding counts once, also if its objects come back
-        self.open = Table[Account]()  # those that have demands to settle
-        self._at_risk = Table[Account]()  # those of them that can fail before the trace ends
+        self._scope = ScopeBindings(replay, plan, tally)
+        self.accounts: dict[Binding, BindingAccount] = {}  # each binding counts once, also if its objects come back
+        self.open = BindingTable[BindingAccount]()  # those that have demands to settle
+        self._at_risk = BindingTable[BindingAccount]()  # those of them that can fail before the trace ends
 
-    def objects(self, account: Account) -> Objects:
+    def objects(self, account: BindingAccount) -> Objects:
         return dict(zip(self._plan.names, account.binding, strict=True))
 
-    def update(self, time: int, changes: Changes) -> list[Account]:
+    def update(self, time: int, changes: Changes) -> list[BindingAccount]:
         """Returns the accounts that the instant has given a new span."""
         entered = []
         if changes.entities or changes.links or changes.first or changes.recording:
-            self._scope.update(tick_of(time), changes, self._history.moment.unshown)
+            self._scope.update(tick_of(time), changes, self._history.snapshot.unshown)
             for binding in self._scope.lost:
                 self._leave(self.accounts[binding], tick_of(time))
             entered = [self._enter(binding, time) for binding in self._scope.gained]
-        if self._history.moment.absentees:
+        if self._history.snapshot.absentees:
             entered += self._enter_absentees(tick_of(time))
         return entered
 
-    def _account(self, binding: Binding) -> Account:
+    def _account(self, binding: Binding) -> BindingAccount:
         if binding not in self.accounts:
-            self.accounts[binding] = Account(binding)
+            self.accounts[binding] = BindingAccount(binding)
         return self.accounts[binding]
 
-    def _enter(self, binding: Binding, time: int) -> Account:
+    def _enter(self, binding: Binding, time: int) -> BindingAccount:
         account, always, tick = self._account(binding), self._plan.always, tick_of(time)
         if not self._plan.excuse and (always or not account.window) and time <= self._replay.until:
             self._listeners.tell(0, time, time)
@@ -64,7 +66,7 @@ class Demands:
         is_certain = not self._scope.may_have_held_before(binding, tick)
         return Span(tick + tick_of(soonest), tick + tick_of(latest), is_certain)
 
-    def _demand(self, account: Account, span: Span) -> None:
+    def _demand(self, account: BindingAccount, span: Span) -> None:
         if span.first > span.last:
             return
         account.spans.append(span)
@@ -75,17 +77,17 @@ class Demands:
         if self._history.turned is not None:
             self._at_risk.add(account.binding, account)
 
-    def _leave(self, account: Account, tick: int) -> None:
+    def _leave(self, account: BindingAccount, tick: int) -> None:
         if account.spans and account.spans[-1].last >= tick:
             span = account.spans.pop()
             if span.first < tick:
                 account.spans.append(span._replace(last=tick - 1))
 
-    def _enter_absentees(self, tick: int) -> list[Account]:
+    def _enter_absentees(self, tick: int) -> list[BindingAccount]:
         """A banned message about an absent object makes a demand of that object's bindings, for this instant."""
         plan, entered = self._plan, []
         for binding in dict.fromkeys(self._with_absentees()):
-            least, most = self._history.moment.bounds(plan.outside, binding)
+            least, most = self._history.snapshot.bounds(plan.outside, binding)
             if least > 0:
                 continue
             account = self._account(binding)
@@ -99,7 +101,7 @@ class Demands:
 
     def _with_absentees(self) -> Iterator[Binding]:
         world, plan = self._replay.world, self._plan
-        absentees = self._history.moment.absentees
+        absentees = self._history.snapshot.absentees
         for message in world.messages:
             for mention in plan.mentions.get(message.name, ()):
                 id = message.args.get(mention.parameter)
@@ -109,7 +111,7 @@ class Demands:
                 candidates[plan.names.index(mention.variable)] = [world.entity(id)]
                 yield from (found for found in product(*candidates) if len(set(found)) == len(found))
 
-    def concerned_by_turns(self) -> list[Account]:
+    def concerned_by_turns(self) -> list[BindingAccount]:
         """The accounts at risk for which an atom has turned true or false since the last call."""
         turned, names, at_risk = self._history.turned or [], self._plan.names, self._at_risk
         bindings: list[Binding] = []
@@ -133,7 +135,7 @@ class Demands:
                 concerned.append(at_risk.rows[binding])
         return concerned
 
-    def _is_out_of_reach(self, account: Account) -> bool:
+    def _is_out_of_reach(self, account: BindingAccount) -> bool:
         """Whether all its windows have closed, so that what happens now cannot fail it."""
         if self._plan.can_fail_endlessly or self._plan.counts_records:
             return False
@@ -148,13 +150,13 @@ class Demands:
             if account.binding in self._at_risk.rows and not self._is_at_risk(account):
                 self._at_risk.remove(account.binding)
 
-    def _is_at_risk(self, account: Account) -> bool:
+    def _is_at_risk(self, account: BindingAccount) -> bool:
         if account.has_failed or account.spans:
             return not account.has_failed
         corners = [result for one, results in account.results.items() if one.optimistic for result in results]
         return account.is_open and self._plan.can_fail_endlessly and any(result.breach for result in corners)
 
-    def is_closed(self, account: Account, last: int, complete: bool) -> bool:
+    def is_closed(self, account: BindingAccount, last: int, complete: bool) -> bool:
         """Whether the trace, which has ended, has shown all the time in which the binding's demands count."""
         always, until = self._plan.always, tick_of(self._replay.until)
         if not always:

@@ -1,7 +1,7 @@
 """Turns the history of a property's atoms into the signals of its operators.
 
 Every operator takes time in proportion to the segments of its operands, whatever its window. A signal is right from
-the tick from which `horizons.needed_from` has kept its history, and means nothing before it.
+the tick from which `finality.needed_from` has kept its history, and means nothing before it.
 """
 
 from __future__ import annotations
@@ -10,16 +10,21 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import TYPE_CHECKING
 
 from situate.oracle.changes import Binding
 from situate.oracle.temporal import signals
 from situate.oracle.temporal.history import History, Objects
-from situate.oracle.temporal.operators import Adjacent, Atom, Junction, Operator, Quantifier, Until, operands_of
-from situate.oracle.temporal.signals import NO, YES, Signal
-
-if TYPE_CHECKING:
-    from situate.oracle.temporal.summaries import Summaries
+from situate.oracle.temporal.operators import (
+    Adjacent,
+    ConditionAtom,
+    Connective,
+    Operator,
+    Quantifier,
+    Until,
+    operands_of,
+)
+from situate.oracle.temporal.signals import NO, YES, MarginSignal
+from situate.oracle.temporal.summaries import Summaries
 
 
 @dataclass(frozen=True)
@@ -38,19 +43,19 @@ class Evaluation:
         self.history, self.summaries, self.outlook = history, summaries, outlook
         self.work = 0  # in segments
         self._is_simulated = is_simulated
-        self._signals: dict[tuple[Operator, Binding], Signal] = {}
+        self._signals: dict[tuple[Operator, Binding], MarginSignal] = {}
         # Bindings whose objects have left tend to have the same operands, and then share the operator's signal.
-        self._shared: dict[tuple[object, ...], Signal] = {}
+        self._shared: dict[tuple[object, ...], MarginSignal] = {}
 
-    def signal(self, operator: Operator, objects: Objects) -> Signal:
+    def signal(self, operator: Operator, objects: Objects) -> MarginSignal:
         key = operator, tuple([objects[name] for name in operator.variables])
         if key not in self._signals:
             self._signals[key] = self._evaluate_or_share(operator, objects)
             self.work += len(self._signals[key].starts)
         return self._signals[key]
 
-    def _evaluate_or_share(self, operator: Operator, objects: Objects) -> Signal:
-        if isinstance(operator, Atom | Quantifier):
+    def _evaluate_or_share(self, operator: Operator, objects: Objects) -> MarginSignal:
+        if isinstance(operator, ConditionAtom | Quantifier):
             return self._evaluate(operator, objects)
         operands = [self.signal(operand, objects) for operand in operands_of(operator)]
         # Constants are alike by their value. Other signals are told by identity, as `_signals` keeps them alive.
@@ -66,12 +71,12 @@ class Evaluation:
             if len(set(found)) == len(found):
                 yield {**objects, **dict(zip(quantifier.declared, found, strict=True))}
 
-    def _evaluate(self, operator: Operator, objects: Objects) -> Signal:
+    def _evaluate(self, operator: Operator, objects: Objects) -> MarginSignal:
         match operator:
-            case Atom():
+            case ConditionAtom():
                 track = self.history.track(operator, objects)
                 return track.most if self.summaries.optimistic else track.least or track.most
-            case Junction():
+            case Connective():
                 return _joined(operator.every, [self.signal(operand, objects) for operand in operator.operands])
             case Quantifier():
                 choices = self.extensions(operator, objects)
@@ -102,16 +107,16 @@ class Evaluation:
             return self.outlook.last, YES if operator.every else NO
         return self.outlook.last, unknown
 
-    def _until(self, operator: Until, objects: Objects) -> Signal:
+    def _until(self, operator: Until, objects: Objects) -> MarginSignal:
         """All four kinds are `until`, seen in a mirror of time, of truth, or both."""
         edge, beyond = self.edge(operator, objects)
 
-        def turned(signal: Signal) -> Signal:
+        def turned(signal: MarginSignal) -> MarginSignal:
             if operator.past:
                 signal = signals.mirrored(signal)
             return signals.negated(signal) if operator.every else signal
 
-        def operand(part: Operator, edge: int, beyond: float) -> Signal:
+        def operand(part: Operator, edge: int, beyond: float) -> MarginSignal:
             signal = turned(self.signal(part, objects))
             return signals.ended(signal, -edge if operator.past else edge, -beyond if operator.every else beyond)
 
@@ -126,7 +131,7 @@ class Evaluation:
             return turned(signals.highest_within(right, *operator.window))
         return turned(signals.until_within(left, right, *operator.window))
 
-    def _adjacent(self, operator: Adjacent, objects: Objects) -> Signal:
+    def _adjacent(self, operator: Adjacent, objects: Objects) -> MarginSignal:
         operand = self.signal(operator.operand, objects)
         instants = self.history.instants[: bisect_right(self.history.instants, self.outlook.last)]
         values = [operand.at(tick) for tick in instants]
@@ -138,7 +143,7 @@ class Evaluation:
         return result
 
 
-def _joined(every: bool, parts: list[Signal]) -> Signal:
+def _joined(every: bool, parts: list[MarginSignal]) -> MarginSignal:
     """Halves the list, so that many parts cost little more than their segments."""
     if not parts:
         return signals.constant(YES if every else NO)

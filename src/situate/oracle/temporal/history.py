@@ -1,9 +1,10 @@
 """The recent margins of a property's atoms: one track for each atom and each tuple of objects that it is read for.
 
 Most atoms are read only for the bindings that have a demand. One in the past or in an `exists` is read for all
-objects of its variables' classes, as any may be asked about later. For that, each variable has a ghost: an object that
-is never there. A new object's tracks start as copies of the ghost's. An object that has been away for longer than the
-history reaches is forgotten, since its tracks are the ghost's again. So only the objects that still matter are kept.
+objects of its variables' classes, as any may be asked about later. For that, each variable has a placeholder: an object
+that is never there. A new object's tracks start as copies of the placeholder's. An object that has been away for longer
+than the history reaches is forgotten, since its tracks are the placeholder's again. So only the objects that still
+matter are kept.
 """
 
 from __future__ import annotations
@@ -14,12 +15,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from situate.oracle.changes import Binding, Changes, Table
+from situate.oracle.changes import Binding, BindingTable, Changes
 from situate.oracle.replay import Replay
-from situate.oracle.temporal.conditions import Moment
-from situate.oracle.temporal.operators import Atom
-from situate.oracle.temporal.plan import Plan, Probe
-from situate.oracle.temporal.signals import FAR, YES, Signal, constant
+from situate.oracle.temporal.conditions import Snapshot
+from situate.oracle.temporal.operators import ConditionAtom
+from situate.oracle.temporal.plan import Probe, PropertyPlan
+from situate.oracle.temporal.signals import FAR, YES, MarginSignal, constant
 from situate.semantics.unknowns import unshown
 from situate.semantics.world import Entity
 
@@ -34,15 +35,15 @@ Reading = tuple[Any, ...]
 
 
 @dataclass(slots=True)
-class Track:
-    most: Signal = field(default_factory=lambda: constant(YES))
-    least: Signal | None = None  # None while it has never been in doubt
+class MarginTrack:
+    most: MarginSignal = field(default_factory=lambda: constant(YES))
+    least: MarginSignal | None = None  # None while it has never been in doubt
     reading_ticks: list[int] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)  # taken only where the atom is false
 
-    def copy(self) -> Track:
+    def copy(self) -> MarginTrack:
         least = self.least and self.least.copy()
-        return Track(self.most.copy(), least, self.reading_ticks.copy(), self.readings.copy())
+        return MarginTrack(self.most.copy(), least, self.reading_ticks.copy(), self.readings.copy())
 
     def reading_at(self, tick: int) -> Reading:
         index = bisect_right(self.reading_ticks, tick) - 1
@@ -61,35 +62,39 @@ class Track:
 
 
 class History:
-    def __init__(self, replay: Replay, plan: Plan, *, takes_readings: bool) -> None:
+    def __init__(self, replay: Replay, plan: PropertyPlan, *, takes_readings: bool) -> None:
         self._replay, self._plan, self._takes_readings = replay, plan, takes_readings
-        self.moment = Moment(replay.world)
+        self.snapshot = Snapshot(replay.world)
         self.first = self.now = FAR  # the ticks of the first and the latest instant
         self.instants: list[int] = []  # kept only for `next` and `previous`
         self.size = 0  # in segments
         self.has_doubts = False
-        self.turned: list[tuple[Atom, Binding]] | None = None  # if it is a list: the tracks that turn true or false
-        self._tracks = {atom: Table[Track]() for atom in plan.probes}
+        self.turned: list[tuple[ConditionAtom, Binding]] | None = (
+            None  # if it is a list: the tracks that turn true or false
+        )
+        self._tracks = {atom: BindingTable[MarginTrack]() for atom in plan.probes}
         # The same keys, less those at rest: a track may outlive its object for long, and should then cost no time.
-        self._moving = {atom: Table[None](atom.condition, atom.variables) for atom in plan.probes}
-        self._new: dict[Atom, list[Binding]] = {atom: [] for atom in plan.probes}  # tracks that have not been read yet
+        self._moving = {atom: BindingTable[None](atom.condition, atom.variables) for atom in plan.probes}
+        self._new: dict[ConditionAtom, list[Binding]] = {
+            atom: [] for atom in plan.probes
+        }  # tracks that have not been read yet
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
-        self.ghosts = {name: Entity(f"\0{name}") for atom in speculative for name in atom.variables}
-        self.known: dict[str, dict[Entity, None]] = {name: {} for name in self.ghosts}
+        self.placeholders = {name: Entity(f"\0{name}") for atom in speculative for name in atom.variables}
+        self.known: dict[str, dict[Entity, None]] = {name: {} for name in self.placeholders}
         self._last_seen: dict[Entity, int] = {}  # of the known objects that are absent
         for atom in speculative:
-            self._add(atom, tuple(self.ghosts[name] for name in atom.variables), Track())
+            self._add(atom, tuple(self.placeholders[name] for name in atom.variables), MarginTrack())
 
-    def track(self, atom: Atom, objects: Objects) -> Track:
+    def track(self, atom: ConditionAtom, objects: Objects) -> MarginTrack:
         if atom.is_speculative:
-            key = tuple(self.or_ghost(name, objects[name]) for name in atom.variables)
+            key = tuple(self.or_placeholder(name, objects[name]) for name in atom.variables)
         else:
             key = tuple(objects[name] for name in atom.variables)
         return self._tracks[atom].rows[key]
 
-    def or_ghost(self, name: str, entity: Entity) -> Entity:
-        return entity if entity in self.known[name] else self.ghosts[name]
+    def or_placeholder(self, name: str, entity: Entity) -> Entity:
+        return entity if entity in self.known[name] else self.placeholders[name]
 
     # One instant
 
@@ -100,17 +105,17 @@ class History:
             self.instants.append(tick)
             self.size += 1
         if changes.first or changes.recording:
-            self.moment.unrecorded = self._replay.unrecorded
-            self.moment.unshown = unshown(self._replay.specification, self._replay.unrecorded)
+            self.snapshot.unrecorded = self._replay.unrecorded
+            self.snapshot.unshown = unshown(self._replay.specification, self._replay.unrecorded)
         if changes.first:
-            # `==` tells such an individual from a ghost even while it is absent.
+            # `==` tells such an individual from a placeholder even while it is absent.
             for id in self._plan.compared:
-                self._meet(self._replay.world.entity(id), list(self.ghosts))
-        if self.ghosts:
+                self._meet(self._replay.world.entity(id), list(self.placeholders))
+        if self.placeholders:
             for entity in changes.population:
-                self._meet(entity, [name for name in self.ghosts if self._plan.types[name] in entity.classes])
+                self._meet(entity, [name for name in self.placeholders if self._plan.types[name] in entity.classes])
         if self._plan.listens:
-            self.moment.absentees = self._absentees()
+            self.snapshot.absentees = self._absentees()
 
     def _absentees(self) -> dict[Entity, str]:
         world = self._replay.world
@@ -126,7 +131,7 @@ class History:
                 entity = world.entity(id)
                 absentees[entity] = mention.declared
                 name = mention.variable
-                if name in self.ghosts and overlaps(entity.type or mention.declared, self._plan.types[name]):
+                if name in self.placeholders and overlaps(entity.type or mention.declared, self._plan.types[name]):
                     self._meet(entity, [name])
         return absentees
 
@@ -142,10 +147,10 @@ class History:
             self._last_seen[entity] = self.now + 1
 
     def _take_over(self, name: str, entity: Entity) -> None:
-        ghost = self.ghosts[name]
+        placeholder = self.placeholders[name]
         for atom, tracks in self._tracks.items():
-            for key in tracks.with_any([ghost]):
-                own = tuple(entity if one is ghost else one for one in key)
+            for key in tracks.with_any([placeholder]):
+                own = tuple(entity if one is placeholder else one for one in key)
                 self._add(atom, own, tracks.rows[key].copy())
 
     def follow(self, objects: Objects) -> None:
@@ -154,9 +159,9 @@ class History:
             if not atom.is_speculative:
                 key = tuple(objects[name] for name in atom.variables)
                 if key not in tracks.rows:
-                    self._add(atom, key, Track())
+                    self._add(atom, key, MarginTrack())
 
-    def _add(self, atom: Atom, key: Binding, track: Track) -> None:
+    def _add(self, atom: ConditionAtom, key: Binding, track: MarginTrack) -> None:
         self._tracks[atom].add(key, track)
         self._moving[atom].add(key, None)
         self._new[atom].append(key)
@@ -166,9 +171,9 @@ class History:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
         has_messages = self._plan.listens and (bool(self._replay.world.messages) or self._has_misspelt_message())
         # Where something is unrecorded, a condition on an absent object need not be false.
-        may_rest = not (self.moment.unrecorded or changes.recording)
-        comings = [*changes.population, *self.moment.absentees]
-        fleeting: dict[Atom, list[Binding]] = {}
+        may_rest = not (self.snapshot.unrecorded or changes.recording)
+        comings = [*changes.population, *self.snapshot.absentees]
+        fleeting: dict[ConditionAtom, list[Binding]] = {}
         for atom, probe in self._plan.probes.items():
             moving, new = self._moving[atom], self._new[atom]
             if not moving.rows:
@@ -194,12 +199,12 @@ class History:
         """The message that was meant counts as unrecorded for this instant."""
         return self._replay.unrecorded != self._replay.declared_unrecorded
 
-    def _addressed(self, atom: Atom, probe: Probe) -> list[Binding]:
+    def _addressed(self, atom: ConditionAtom, probe: Probe) -> list[Binding]:
         """The keys that the instant's messages concern."""
         world, tracks = self._replay.world, self._tracks[atom]
         if probe.addresses and self._has_misspelt_message():
             return tracks.with_any(None)
-        addressed = list(self.moment.absentees)
+        addressed = list(self.snapshot.absentees)
         concerns_all = any(entity.id in probe.reads.ids for entity in addressed)
         for message in world.messages:
             for parameter in probe.addresses.get(message.name, ()):
@@ -209,23 +214,23 @@ class History:
                     addressed.append(world.entity(message.args[parameter]))
                 else:
                     return tracks.with_any(None)  # it may name any object, also an absent one
-        keys = tracks if self.moment.unrecorded else self._moving[atom]
+        keys = tracks if self.snapshot.unrecorded else self._moving[atom]
         return keys.with_any(None if concerns_all else addressed)
 
-    def _read_after_messages(self, fleeting: dict[Atom, list[Binding]]) -> None:
-        world, moment = self._replay.world, self.moment
-        messages, absentees, unrecorded = world.messages, moment.absentees, moment.unrecorded
-        world.messages, moment.absentees, moment.unrecorded = [], {}, self._replay.declared_unrecorded
+    def _read_after_messages(self, fleeting: dict[ConditionAtom, list[Binding]]) -> None:
+        world, snapshot = self._replay.world, self.snapshot
+        messages, absentees, unrecorded = world.messages, snapshot.absentees, snapshot.unrecorded
+        world.messages, snapshot.absentees, snapshot.unrecorded = [], {}, self._replay.declared_unrecorded
         for atom, keys in fleeting.items():
             self._read(atom, keys, self.now + 1)
-        world.messages, moment.absentees, moment.unrecorded = messages, absentees, unrecorded
+        world.messages, snapshot.absentees, snapshot.unrecorded = messages, absentees, unrecorded
 
-    def _read(self, atom: Atom, keys: Iterable[Binding], tick: int) -> None:
-        probe, tracks, moment = self._plan.probes[atom], self._tracks[atom].rows, self.moment
+    def _read(self, atom: ConditionAtom, keys: Iterable[Binding], tick: int) -> None:
+        probe, tracks, snapshot = self._plan.probes[atom], self._tracks[atom].rows, self.snapshot
         takes_readings = self._takes_readings and probe.readers
         for key in keys:
             track = tracks[key]
-            least, most = moment.bounds(probe.margin, key)
+            least, most = snapshot.bounds(probe.margin, key)
             if least != most and not track.least:
                 track.least = track.most.copy()
                 self.has_doubts = True
@@ -239,7 +244,7 @@ class History:
                 if self.turned is not None and (most < 0) != (before < 0):
                     self.turned.append((atom, key))
             if most < 0 and takes_readings:
-                reading = tuple([read(moment.world, *key) for read in probe.readers])
+                reading = tuple([read(snapshot.world, *key) for read in probe.readers])
                 if not track.readings or reading != track.readings[-1]:
                     track.reading_ticks.append(tick)
                     track.readings.append(reading)
@@ -264,7 +269,9 @@ class History:
                 track.forget_before(before)
                 self.size += track.size()
 
-    def _unneeded(self, atom: Atom, forgotten: list[Entity], followed: Collection[Objects]) -> Iterator[Binding]:
+    def _unneeded(
+        self, atom: ConditionAtom, forgotten: list[Entity], followed: Collection[Objects]
+    ) -> Iterator[Binding]:
         tracks = self._tracks[atom]
         if atom.is_speculative:
             yield from tracks.with_any(forgotten)

@@ -1,4 +1,4 @@
-"""Books what the demands on each binding came to, so that the history behind them can be dropped.
+"""Settlement what the demands on each binding came to, so that the history behind them can be dropped.
 
 A demand is settled once its timed windows have closed. What it may still wait for is an operator of the future with no
 interval, such as the `eventually` in `always (A implies eventually B)`. All old demands see the rest of time through
@@ -49,7 +49,7 @@ class Question:
 
 
 @dataclass(eq=False, slots=True)
-class Account:
+class BindingAccount:
     binding: Binding
     window: Span | None = None  # in which it makes demands; it is set when the `for` fragment first holds
     spans: list[Span] = field(default_factory=list)  # of the demands that are not settled
@@ -91,7 +91,7 @@ class Ledger:
         self._cuts = cuts
 
     def book(
-        self, account: Account, objects: Objects, question: Question, corners: Sequence[Evaluation], last: int
+        self, account: BindingAccount, objects: Objects, question: Question, corners: Sequence[Evaluation], last: int
     ) -> None:
         """Takes in the demands up to `last`."""
         results = [self.result(account, objects, question, evaluation, last) for evaluation in corners]
@@ -100,7 +100,7 @@ class Ledger:
         account.results[question] = results
 
     def result(
-        self, account: Account, objects: Objects, question: Question, evaluation: Evaluation, last: int
+        self, account: BindingAccount, objects: Objects, question: Question, evaluation: Evaluation, last: int
     ) -> Result:
         """Of the settled demands and the others up to `last`."""
         margin, breach = self._settled(account.results.get(question, [Result()]), objects, evaluation)

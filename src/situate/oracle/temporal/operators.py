@@ -18,7 +18,7 @@ from situate.oracle.temporal.signals import NO, YES, tick_of
 
 
 @dataclass(eq=False, kw_only=True)
-class Atom:
+class ConditionAtom:
     """A condition with no temporal operator, or with `true` false its negation."""
 
     variables: tuple[str, ...]  # those that it reads; every operator has a signal for each tuple of their objects
@@ -29,7 +29,7 @@ class Atom:
 
 
 @dataclass(eq=False, kw_only=True)
-class Junction:
+class Connective:
     """`and` with `every`, and else `or`."""
 
     variables: tuple[str, ...]
@@ -78,12 +78,12 @@ class Adjacent:
     is_lenient: bool
 
 
-Operator = Atom | Junction | Quantifier | Until | Adjacent
+Operator = ConditionAtom | Connective | Quantifier | Until | Adjacent
 
 
 def operands_of(operator: Operator) -> tuple[Operator, ...]:
     match operator:
-        case Junction():
+        case Connective():
             return operator.operands
         case Quantifier():
             return (operator.body,)
@@ -106,7 +106,7 @@ def is_endless(operator: Operator) -> bool:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Context:
     """What the operators above a part of the formula mean for it."""
 
     true: bool
@@ -117,19 +117,19 @@ class _Place:
     between: float = YES
 
 
-class Compiler:
+class OperatorCompiler:
     def __init__(self, scope: Fragment) -> None:
         self.types = {variable.name: variable.type for variable in scope.variables}  # the quantifiers add theirs
-        self._atoms: dict[object, Atom] = {}
+        self._atoms: dict[object, ConditionAtom] = {}
 
     def demand(self, formula: Expression) -> Operator:
-        return self._compile(formula, _Place(true=True, is_demanded=True), tuple(self.types))
+        return self._compile(formula, _Context(true=True, is_demanded=True), tuple(self.types))
 
     def excuse(self, antecedent: Expression, scope: tuple[str, ...]) -> Operator:
         """That the antecedent does not hold."""
-        return self._compile(antecedent, _Place(true=False, is_demanded=False), scope)
+        return self._compile(antecedent, _Context(true=False, is_demanded=False), scope)
 
-    def _compile(self, node: Expression, place: _Place, scope: tuple[str, ...]) -> Operator:
+    def _compile(self, node: Expression, place: _Context, scope: tuple[str, ...]) -> Operator:
         free = e.free_objects(node)
         variables = tuple(name for name in scope if name in free)
         # A condition that goes on moving when one of its objects has left would cost time for all who ever were.
@@ -144,7 +144,7 @@ class Compiler:
                 return self._compile(e.Or((e.negate(left), right)), place, scope)
             case e.And(operands) | e.Or(operands):
                 compiled = tuple(self._compile(operand, place, scope) for operand in operands)
-                return Junction(variables=variables, every=isinstance(node, e.And) == place.true, operands=compiled)
+                return Connective(variables=variables, every=isinstance(node, e.And) == place.true, operands=compiled)
             case e.Related(body=body) if is_unbroken(node):
                 return self._compile(body, replace(place, is_lenient=True), scope)
             case e.Exists(fragment):
@@ -168,11 +168,11 @@ class Compiler:
                 return self._until(node, place, scope, variables)
         raise ValueError("a temporal operator stands inside a value")
 
-    def _atom(self, node: Expression, place: _Place, variables: tuple[str, ...]) -> Atom:
+    def _atom(self, node: Expression, place: _Context, variables: tuple[str, ...]) -> ConditionAtom:
         """A condition that stands in several places is read once."""
         key = node, variables, place.true, place.is_demanded, place.is_speculative
         if key not in self._atoms:
-            self._atoms[key] = Atom(
+            self._atoms[key] = ConditionAtom(
                 variables=variables,
                 condition=node,
                 true=place.true,
@@ -182,8 +182,8 @@ class Compiler:
         return self._atoms[key]
 
     def _quantifier(
-        self, fragment: Fragment, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]
-    ) -> Junction:
+        self, fragment: Fragment, place: _Context, scope: tuple[str, ...], variables: tuple[str, ...]
+    ) -> Connective:
         # The history knows a variable by its name, so each needs one of its own.
         taken = set(e.free_objects(e.Exists(fragment)))
         declared: dict[str, Variable] = {}
@@ -202,9 +202,9 @@ class Compiler:
         shown = Quantifier(variables=variables, every=every, declared=tuple(names.values()), body=body)
         # This is false, but unknown while a class is unrecorded: one of its objects might do.
         unshown = self._atom(e.Exists(Fragment(fragment.variables, (e.FALSE,))), place, ())
-        return Junction(variables=variables, every=every, operands=(shown, unshown))
+        return Connective(variables=variables, every=every, operands=(shown, unshown))
 
-    def _until(self, node: e.Temporal, place: _Place, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
+    def _until(self, node: e.Temporal, place: _Context, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
         every = (node.operator in ("always", "historically")) == place.true
         past = node.operator in PAST
         inner = replace(place, is_speculative=place.is_speculative or past)

@@ -13,13 +13,13 @@ from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.oracle.changes import Reads, reads_of
 from situate.oracle.formula import dissect
-from situate.oracle.temporal.conditions import Conditions, Margin
+from situate.oracle.temporal.conditions import Margin, MarginCompiler
 from situate.oracle.temporal.operators import (
     Adjacent,
-    Atom,
-    Compiler,
-    Junction,
+    ConditionAtom,
+    Connective,
     Operator,
+    OperatorCompiler,
     Quantifier,
     Until,
     is_endless,
@@ -55,7 +55,7 @@ class Mention:
     is_banned: bool  # the variable is one of the `for` fragment, and such a message can make the formula fail
 
 
-class Plan:
+class PropertyPlan:
     def __init__(self, specification: Specification, requirement: Property, *, is_witness: bool) -> None:
         metamodel = specification.metamodel
         scope = requirement.scope or Fragment()
@@ -64,16 +64,16 @@ class Plan:
         self.names = tuple(variable.name for variable in scope.variables)
         self.always, antecedent, self.demanded = dissect(requirement.formula)
 
-        compiler = Compiler(scope)
+        compiler = OperatorCompiler(scope)
         self.body = compiler.demand(self.demanded)  # what has to hold wherever a demand is made
         self.excuse: Operator | None = None
         if antecedent is not None:
             self.excuse = compiler.excuse(antecedent, self.names)
-            self.body = Junction(variables=self.names, every=False, operands=(self.excuse, self.body))
+            self.body = Connective(variables=self.names, every=False, operands=(self.excuse, self.body))
         self.types = compiler.types
 
         operators = list(walk(self.body))
-        atoms = dict.fromkeys(one for one in operators if isinstance(one, Atom))
+        atoms = dict.fromkeys(one for one in operators if isinstance(one, ConditionAtom))
         untils = [one for one in operators if isinstance(one, Until)]
         self.endless = [one for one in untils if is_endless(one)]
         # Otherwise they are all `eventually`, which only the trace's end can make false.
@@ -88,7 +88,7 @@ class Plan:
         for atom in atoms:
             self._note_mentions(specification, atom)
         addressed = {mention.variable for mentions in self.mentions.values() for mention in mentions}
-        conditions = Conditions(metamodel, addressed, is_witness=is_witness)
+        conditions = MarginCompiler(metamodel, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
         self.compared = _compared_individuals(atoms)
         self.listens = any(probe.addresses for probe in self.probes.values())
@@ -97,7 +97,7 @@ class Plan:
         members = [e.IsA(variable.name, variable.type) for variable in scope.variables]
         self.outside = conditions.compile(e.And((*members, *scope.conditions)), self.names, False)
 
-    def _note_mentions(self, specification: Specification, atom: Atom) -> None:
+    def _note_mentions(self, specification: Specification, atom: ConditionAtom) -> None:
         for occurs, helps, declared in _occurrences(atom.condition, atom.true, frozenset()):
             types = {parameter.name: parameter.type for parameter in specification.signals[occurs.name].parameters}
             for argument in occurs.arguments:
@@ -109,21 +109,21 @@ class Plan:
                     self.mentions.setdefault(occurs.name, []).append(mention)
 
 
-_plans: tuple[Metamodel | None, dict[tuple[Property, bool], Plan]] = None, {}
+_plans: tuple[Metamodel | None, dict[tuple[Property, bool], PropertyPlan]] = None, {}
 
 
-def plan_of(specification: Specification, requirement: Property, *, is_witness: bool) -> Plan:
+def plan_of(specification: Specification, requirement: Property, *, is_witness: bool) -> PropertyPlan:
     """Plans are kept for the latest model. That has no hash, and callers stay with one."""
     global _plans
     if _plans[0] is not specification.metamodel:
         _plans = specification.metamodel, {}
     plans = _plans[1]
     if (requirement, is_witness) not in plans:
-        plans[requirement, is_witness] = Plan(specification, requirement, is_witness=is_witness)
+        plans[requirement, is_witness] = PropertyPlan(specification, requirement, is_witness=is_witness)
     return plans[requirement, is_witness]
 
 
-def _compared_individuals(atoms: Iterable[Atom]) -> list[str]:
+def _compared_individuals(atoms: Iterable[ConditionAtom]) -> list[str]:
     """The ids of the named individuals that stand beside `==` or `!=`."""
     ids: set[str] = set()
     for atom in atoms:
@@ -142,7 +142,7 @@ def _holds_back(operator: Operator) -> bool:
     return sums_up and any(map(is_endless, walk(operator)))
 
 
-def _probe(conditions: Conditions, atom: Atom) -> Probe:
+def _probe(conditions: MarginCompiler, atom: ConditionAtom) -> Probe:
     addresses: dict[str, set[str | None]] = {}
     for occurs, _, declared in _occurrences(atom.condition, True, frozenset()):
         own = set(atom.variables) - declared

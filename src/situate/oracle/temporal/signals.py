@@ -31,7 +31,7 @@ def time_of(tick: int) -> int:
     return tick // 2
 
 
-class Signal(NamedTuple):
+class MarginSignal(NamedTuple):
     """Each value holds from its start until the next start. The first start is -FAR, and the last value never ends."""
 
     starts: list[int]
@@ -73,43 +73,43 @@ class Signal(NamedTuple):
         del self.starts[1 : index + 1]
         del self.values[:index]
 
-    def copy(self) -> "Signal":
-        return Signal(self.starts.copy(), self.values.copy())
+    def copy(self) -> "MarginSignal":
+        return MarginSignal(self.starts.copy(), self.values.copy())
 
 
-def constant(value: float) -> Signal:
-    return Signal([-FAR], [value])
+def constant(value: float) -> MarginSignal:
+    return MarginSignal([-FAR], [value])
 
 
-def negated(signal: Signal) -> Signal:
-    return Signal(signal.starts, [-value for value in signal.values])
+def negated(signal: MarginSignal) -> MarginSignal:
+    return MarginSignal(signal.starts, [-value for value in signal.values])
 
 
-def mirrored(signal: Signal) -> Signal:
+def mirrored(signal: MarginSignal) -> MarginSignal:
     """The signal with time running backwards: what it had at a tick, the result has at minus that tick."""
     starts = [1 - start for start in reversed(signal.starts[1:])]
-    return Signal([-FAR, *starts], signal.values[::-1])
+    return MarginSignal([-FAR, *starts], signal.values[::-1])
 
 
-def earlier(signal: Signal, ticks: int) -> Signal:
+def earlier(signal: MarginSignal, ticks: int) -> MarginSignal:
     """The result has at each tick what the signal has so many ticks later."""
     starts = [start - ticks for start in signal.starts[1:]]
-    return Signal([-FAR, *starts], signal.values)
+    return MarginSignal([-FAR, *starts], signal.values)
 
 
-def ended(signal: Signal, last: int, beyond: float) -> Signal:
+def ended(signal: MarginSignal, last: int, beyond: float) -> MarginSignal:
     """The signal up to `last`, and `beyond` after it."""
     kept = bisect_right(signal.starts, last)
-    return Signal([*signal.starts[:kept], last + 1], [*signal.values[:kept], beyond])
+    return MarginSignal([*signal.starts[:kept], last + 1], [*signal.values[:kept], beyond])
 
 
-def aligned(one: Signal, other: Signal) -> tuple[list[int], list[float], list[float]]:
+def aligned(one: MarginSignal, other: MarginSignal) -> tuple[list[int], list[float], list[float]]:
     """The starts of both signals together, and the values that each has there."""
     starts = sorted({*one.starts, *other.starts})
     return starts, _values_at(one, starts), _values_at(other, starts)
 
 
-def _values_at(signal: Signal, ticks: list[int]) -> list[float]:
+def _values_at(signal: MarginSignal, ticks: list[int]) -> list[float]:
     """`ticks` are in order, and hold all of the signal's starts."""
     if len(ticks) == len(signal.starts):
         return signal.values
@@ -121,7 +121,7 @@ def _values_at(signal: Signal, ticks: list[int]) -> list[float]:
     return values
 
 
-def _without_repeats(starts: list[int], values: list[float]) -> Signal:
+def _without_repeats(starts: list[int], values: list[float]) -> MarginSignal:
     kept_starts, kept_values = [], []
     previous = math.nan
     for start, value in zip(starts, values, strict=True):
@@ -129,16 +129,16 @@ def _without_repeats(starts: list[int], values: list[float]) -> Signal:
             kept_starts.append(start)
             kept_values.append(value)
             previous = value
-    return Signal(kept_starts, kept_values)
+    return MarginSignal(kept_starts, kept_values)
 
 
-def combined(pick: Callable[[float, float], float], one: Signal, other: Signal) -> Signal:
+def combined(pick: Callable[[float, float], float], one: MarginSignal, other: MarginSignal) -> MarginSignal:
     """At each tick the `min` or the `max` of the two."""
     starts, ones, others = aligned(one, other)
     return _without_repeats(starts, list(map(pick, ones, others)))
 
 
-def highest_within(signal: Signal, soonest: int, latest: int) -> Signal:
+def highest_within(signal: MarginSignal, soonest: int, latest: int) -> MarginSignal:
     """At each tick, the highest value from `soonest` to `latest` ticks later.
 
     The window slides over the segments. A segment that a later and higher one follows can never be the highest again,
@@ -166,7 +166,7 @@ def highest_within(signal: Signal, soonest: int, latest: int) -> Signal:
     return result
 
 
-def until(left: Signal, right: Signal) -> Signal:
+def until(left: MarginSignal, right: MarginSignal) -> MarginSignal:
     """`left until right` with no limit of time. It goes backwards: right holds now, or left does and the rest holds."""
     starts, lefts, rights = aligned(left, right)
     values, rest = [], NO
@@ -176,7 +176,7 @@ def until(left: Signal, right: Signal) -> Signal:
     return _without_repeats(starts, values[::-1])
 
 
-def until_within(left: Signal, right: Signal, soonest: int, latest: int) -> Signal:
+def until_within(left: MarginSignal, right: MarginSignal, soonest: int, latest: int) -> MarginSignal:
     """`left until [soonest, latest] right`.
 
     Left must last until the window opens. From there it must last until right comes, and right must come in time.

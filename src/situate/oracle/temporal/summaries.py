@@ -5,7 +5,7 @@ That is one margin for each tuple of objects: the operator's own, at the last ti
 The tuples are grouped by the objects of the operator's anchors, the variables without whose object nothing moves it:
 `a` in `not (a nearBy b) since occurs seen(a)`. A group stands still, and costs no time, while one of these is away.
 Within a group, only the objects that have left a mark are remembered, and any other has the margin of its variable's
-ghost. A group with no marks is not kept, as it is like the group of the ghosts.
+placeholder. A group with no marks is not kept, as it is like the group of the placeholders.
 """
 
 from __future__ import annotations
@@ -43,8 +43,8 @@ class _Memory:
     """Of one operator."""
 
     others: tuple[str, ...]  # its variables that are no anchors
-    other_ghosts: Binding
-    usual: _Group  # of the anchors' ghosts
+    other_placeholders: Binding
+    usual: _Group  # of the anchors' placeholders
     is_innermost: bool  # no operator inside it has summaries
     groups: dict[Binding, _Group] = field(default_factory=dict)  # by the anchors' objects
     since: int = -FAR  # the summaries are of the time before this tick
@@ -58,13 +58,13 @@ class Summaries:
         self._memories: dict[Until, _Memory] = {}
         for operator in operators:
             others = tuple(name for name in operator.variables if name not in operator.anchors)
-            ghosts = self._ghosts(others)
-            usual = _Group({ghosts: Summary(YES if operator.every else NO)})
+            placeholders = self._placeholders(others)
+            usual = _Group({placeholders: Summary(YES if operator.every else NO)})
             is_innermost = not any(inner in operators for inner in walk(operator) if inner is not operator)
-            self._memories[operator] = _Memory(others, ghosts, usual, is_innermost)
+            self._memories[operator] = _Memory(others, placeholders, usual, is_innermost)
 
-    def _ghosts(self, names: tuple[str, ...]) -> Binding:
-        return tuple(self._history.ghosts[name] for name in names)
+    def _placeholders(self, names: tuple[str, ...]) -> Binding:
+        return tuple(self._history.placeholders[name] for name in names)
 
     def size(self) -> int:
         """The number of summaries that do not stand still."""
@@ -80,7 +80,7 @@ class Summaries:
         key = tuple(objects[name] for name in memory.others)
         for place, entity in enumerate(key):
             if (place, entity) not in group.marked:
-                key = _with_ghost(key, place, memory.other_ghosts)
+                key = _with_placeholder(key, place, memory.other_placeholders)
         return group.summaries[key]
 
     def advance(self, ticks: dict[Until, int], summarise: Summarise) -> None:
@@ -94,23 +94,23 @@ class Summaries:
             memory = self._memories[operator]
             memory.since = ticks[operator]
             memory.moved = sum(len(group.summaries) for group in groups.values())
-            memory.usual = groups.pop(self._ghosts(operator.anchors))
-            usual = memory.usual.summaries[memory.other_ghosts].margin
+            memory.usual = groups.pop(self._placeholders(operator.anchors))
+            usual = memory.usual.summaries[memory.other_placeholders].margin
             for anchors, group in groups.items():
-                if group.marked or memory.usual.marked or group.summaries[memory.other_ghosts].margin != usual:
+                if group.marked or memory.usual.marked or group.summaries[memory.other_placeholders].margin != usual:
                     memory.groups[anchors] = group
                 else:
                     memory.groups.pop(anchors, None)
 
     def _moved_groups(self, operator: Until, tick: int, summarise: Summarise) -> Iterator[tuple[Binding, _Group]]:
         memory, history = self._memories[operator], self._history
-        # Objects that are long gone have the tracks of their ghosts. If their summaries were alike, they stay so.
+        # Objects that are long gone have the tracks of their placeholders. If their summaries were alike, they stay so.
         alike: dict[tuple[Binding, Summary], Summary] = {}
 
         def moved(objects: Objects) -> Summary:
             if not memory.is_innermost:
                 return summarise(operator, objects, tick)
-            kind = tuple(history.or_ghost(name, one) for name, one in objects.items()), self.of(operator, objects)
+            kind = tuple(history.or_placeholder(name, one) for name, one in objects.items()), self.of(operator, objects)
             if kind not in alike:
                 alike[kind] = summarise(operator, objects, tick)
             return alike[kind]
@@ -121,24 +121,24 @@ class Summaries:
             for place, entity in memory.groups.get(anchors, memory.usual).marked:
                 candidates[place][entity] = None
             summaries = {key: moved(dict(zip(names, anchors + key, strict=True))) for key in product(*candidates)}
-            yield anchors, _marked_only(summaries, memory.other_ghosts)
+            yield anchors, _marked_only(summaries, memory.other_placeholders)
 
     def _candidates(self, name: str) -> dict[Entity, None]:
-        return dict.fromkeys((self._history.ghosts[name], *self._history.known[name]))
+        return dict.fromkeys((self._history.placeholders[name], *self._history.known[name]))
 
 
-def _with_ghost(key: Binding, place: int, ghosts: Binding) -> Binding:
-    return (*key[:place], ghosts[place], *key[place + 1 :])
+def _with_placeholder(key: Binding, place: int, placeholders: Binding) -> Binding:
+    return (*key[:place], placeholders[place], *key[place + 1 :])
 
 
-def _marked_only(summaries: dict[Binding, Summary], ghosts: Binding) -> _Group:
-    """Keeps the tuples of the objects that differ from their ghost in any tuple."""
+def _marked_only(summaries: dict[Binding, Summary], placeholders: Binding) -> _Group:
+    """Keeps the tuples of the objects that differ from their placeholder in any tuple."""
     marked = set()
     for key, summary in summaries.items():
         for place, entity in enumerate(key):
-            if summary.margin != summaries[_with_ghost(key, place, ghosts)].margin:
+            if summary.margin != summaries[_with_placeholder(key, place, placeholders)].margin:
                 marked.add((place, entity))
     if not marked:
-        return _Group({ghosts: summaries[ghosts]})
-    kept = marked | set(enumerate(ghosts))
+        return _Group({placeholders: summaries[placeholders]})
+    kept = marked | set(enumerate(placeholders))
     return _Group({key: one for key, one in summaries.items() if kept.issuperset(enumerate(key))}, frozenset(marked))

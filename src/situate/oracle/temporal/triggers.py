@@ -7,7 +7,7 @@ from situate.oracle.temporal.ledger import Question
 from situate.oracle.temporal.signals import time_of
 
 
-class Triggers:
+class TriggerReporter:
     def __init__(self, demands: Demands, listeners: Listeners) -> None:
         self._demands, self._listeners = demands, listeners
 

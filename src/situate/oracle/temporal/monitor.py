@@ -16,14 +16,14 @@ from situate.oracle.observer import Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.alarm import Alarm
-from situate.oracle.temporal.books import Answers, Books
 from situate.oracle.temporal.clues import Breach, reason
 from situate.oracle.temporal.demands import Demands
 from situate.oracle.temporal.history import History
-from situate.oracle.temporal.ledger import Account
+from situate.oracle.temporal.ledger import BindingAccount
 from situate.oracle.temporal.plan import plan_of
+from situate.oracle.temporal.settlement import Answers, Settlement
 from situate.oracle.temporal.signals import tick_of, time_of
-from situate.oracle.temporal.triggers import Triggers
+from situate.oracle.temporal.triggers import TriggerReporter
 
 SMALLEST_BATCH = 256
 """In segments of signals. Settling has a fixed cost, which so many share."""
@@ -48,10 +48,10 @@ class PropertyMonitor(Monitor):
         self._replay, self._tally = replay, tally
         self._plan = plan = plan_of(replay.specification, requirement, is_witness=witness)
         listeners = Listeners(requirement.name, observers)
-        self._history = History(replay, plan, takes_readings=tally.listing)
+        self._history = History(replay, plan, takes_readings=tally.lists_failures)
         self._demands = Demands(replay, plan, self._history, tally, listeners)
-        self._triggers = Triggers(self._demands, listeners)
-        self._books: Books | None = None  # this and the alarm come with the first instant, after the header
+        self._triggers = TriggerReporter(self._demands, listeners)
+        self._settlement: Settlement | None = None  # this and the alarm come with the first instant, after the header
         self._alarm: Alarm | None = None
         self._settle_at = batch_size(0)
         self._has_given_up = False
@@ -61,10 +61,10 @@ class PropertyMonitor(Monitor):
         if self._has_given_up:
             return
         history, tick = self._history, tick_of(time)
-        if self._books is None:
-            self._open_books()
+        if self._settlement is None:
+            self._start_settlement()
         elif history.size >= self._settle_at and self._plan.can_settle:
-            self._settle(self._books, tick - 1)
+            self._settle(self._settlement, tick - 1)
         history.begin(tick, changes)
         entered = self._demands.update(time, changes)
         history.record(changes)
@@ -75,25 +75,27 @@ class PropertyMonitor(Monitor):
         return self._alarm.elapse(time) if self._alarm else NEVER
 
     def finish(self, last: int, complete: bool) -> None:
-        if self._books and not self._has_given_up:
-            for account, answers in self._books.close(tick_of(last), complete):
+        if self._settlement and not self._has_given_up:
+            for account, answers in self._settlement.close(tick_of(last), complete):
                 is_closed = self._demands.is_closed(account, tick_of(last), complete)
                 self._count(account, answers, is_closed)
 
-    def _open_books(self) -> None:
+    def _start_settlement(self) -> None:
         replay, plan, history = self._replay, self._plan, self._history
-        self._books = Books(replay, plan, history, self._demands, self._triggers, wants_clues=self._tally.listing)
+        self._settlement = Settlement(
+            replay, plan, history, self._demands, self._triggers, wants_clues=self._tally.lists_failures
+        )
         if self._tally.is_watched:
-            self._alarm = Alarm(replay, plan.reach, self._books.look, self._convict)
+            self._alarm = Alarm(replay, plan.reach, self._settlement.look, self._record_failure)
             history.turned = []
 
-    def _settle(self, books: Books, last: int) -> None:
-        failed = books.settle(last)
-        self._settle_at = self._history.size + batch_size(books.weight())
+    def _settle(self, settlement: Settlement, last: int) -> None:
+        failed = settlement.settle(last)
+        self._settle_at = self._history.size + batch_size(settlement.weight())
         if self._plan.is_witness:
             for account, breach in failed:  # its monitor is let go once it has been seen
-                self._convict(account, breach)
-            if not failed and books.is_mostly_past():
+                self._record_failure(account, breach)
+            if not failed and settlement.is_mostly_past():
                 self._give_up()
 
     def _give_up(self) -> None:
@@ -103,7 +105,7 @@ class PropertyMonitor(Monitor):
         text = f"an obligation of {name} looks back on too many combinations of objects, and counts as not covered"
         self._replay.warn(("given up", name), text, "an interval on the operator of the past avoids that")
 
-    def _convict(self, account: Account, breach: Breach) -> None:
+    def _record_failure(self, account: BindingAccount, breach: Breach) -> None:
         """A binding fails once. A second call says that it had begun to fail earlier than was clear at first."""
 
         def worded() -> str:
@@ -115,19 +117,19 @@ class PropertyMonitor(Monitor):
             self._tally.fail(time_of(breach.tick), self._plan.names, account.binding, worded)
         account.has_failed = True
 
-    def _count(self, account: Account, answers: Answers, is_closed: bool) -> None:
+    def _count(self, account: BindingAccount, answers: Answers, is_closed: bool) -> None:
         """With `is_closed`, the trace has shown all the time in which the binding's demands count."""
         tally = self._tally
         best, worst, late = answers.best, answers.worst, answers.late
         breach = best.breach or late.breach
         if breach:
-            self._convict(account, breach)
+            self._record_failure(account, breach)
             tally.margin = min(tally.margin, best.margin, late.margin)
             return
         tally.margin = min(tally.margin, worst.margin if worst.margin > 0 else best.margin)
         is_triggered = answers.had_antecedent if self._plan.excuse else answers.was_asked or not is_closed
         # A trigger that the trace cannot show leaves a property untriggered, as it does a scenario.
-        is_undecided = worst.breach is not None and (is_triggered or not tally.deaf)
+        is_undecided = worst.breach is not None and (is_triggered or not tally.names_unrecorded)
         if is_undecided or (is_triggered and not is_closed):
             tally.open += 1
         elif is_triggered:

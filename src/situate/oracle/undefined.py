@@ -18,7 +18,7 @@ from situate.oracle.tally import Tally
 from situate.semantics import paths as p
 
 
-def quotient_monitors(replay: Replay, tally: Tally) -> list[Monitor]:
+def undefined_monitors(replay: Replay, tally: Tally) -> list[Monitor]:
     return [_Undefined(replay, tally, *found) for found in _sought(tally.requirement)]
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from situate.model import trace as t
 from situate.oracle import changes
-from situate.oracle import property as monitor
 from situate.oracle.judge import judge
+from situate.oracle.temporal import monitor
 from tests.oracle.formulas import cases, resampled, shifted, with_doubts, with_gaps
 from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning

@@ -14,12 +14,12 @@ from situate.model.wording import describe, describe_time
 from situate.oracle.changes import Binding, Changes
 from situate.oracle.formula import dissect
 from situate.oracle.observer import Monitor, Observer
-from situate.oracle.property import PropertyMonitor
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import unfold
 from situate.oracle.scenarios.responses import Demand, Responses
 from situate.oracle.tally import Tally
+from situate.oracle.temporal.monitor import PropertyMonitor
 
 
 def property_monitor(replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> Monitor:
@@ -35,7 +35,7 @@ def property_monitor(replay: Replay, requirement: Property, tally: Tally, observ
                     deadline=interval and interval[1],
                 )
                 # The scenario's monitor only matches the requests, so its own counts are not wanted.
-                monitor = ScenarioMonitor(replay, unfold(scenario), Tally(requirement, listing=False), observers)
+                monitor = ScenarioMonitor(replay, unfold(scenario), Tally(requirement, lists_failures=False), observers)
                 return _PropertyResponses(monitor, scenario, tally)
     return PropertyMonitor(replay, requirement, tally, observers)
 

@@ -2,7 +2,7 @@ import pytest
 
 from situate.model.trace import Unrecorded
 from situate.oracle.judge import judge
-from situate.oracle.temporal import books
+from situate.oracle.temporal import settlement
 from situate.oracle.temporal.history import History
 from situate.oracle.temporal.summaries import Summaries
 from tests.oracle.home import START, TURTLE, VOCABULARY, home, judged, outcome, records
@@ -471,7 +471,7 @@ def test_demands_that_wait_for_the_end_do_not_delay_the_news_of_a_failure():
 
 
 def test_the_search_for_a_witness_gives_up_before_it_holds_every_pair_that_ever_was(monkeypatch):
-    monkeypatch.setattr(books, "_MANY_SUMMARIES", 100)
+    monkeypatch.setattr(settlement, "_MANY_SUMMARIES", 100)
     property = "property P for { a: Human; b: Human }: always (a nearBy b implies once (a.x > 4 m or b.x > 1 m))"
     crowd = "; ".join(f"{n} +p{n} Human x=2 y=0; {n}.5 p{n} x=5; {n}.6 -p{n - 1}" for n in range(1, 120))
     result = judged(property, f"{crowd}; 200 end", start="0 +p0 Human x=2 y=0")

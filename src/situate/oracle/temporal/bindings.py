@@ -7,12 +7,12 @@ from situate.model.expression import Fragment
 from situate.oracle.changes import Binding, Changes, LiveBindings
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
-from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.plan import PropertyPlan
 from situate.semantics.unknowns import Unshown, with_unknowns
 
 
-class Scope:
-    def __init__(self, replay: Replay, plan: Plan, tally: Tally) -> None:
+class ScopeBindings:
+    def __init__(self, replay: Replay, plan: PropertyPlan, tally: Tally) -> None:
         self._replay, self._plan, self._tally = replay, plan, tally
         self.gained: list[Binding] = []  # in the last update
         self.lost: list[Binding] = []
@@ -24,7 +24,7 @@ class Scope:
 
     def update(self, tick: int, changes: Changes, unshown: Unshown) -> None:
         self._shown.update(changes)
-        lacks_data = self._tally.incomplete or self._tally.deaf
+        lacks_data = self._tally.incomplete or self._tally.names_unrecorded
         if lacks_data and self._plan.scope.conditions and unshown != self._unshown:
             self._allow_for(unshown)
         else:

@@ -13,14 +13,14 @@ from situate.oracle.temporal.blame import blame
 from situate.oracle.temporal.clues import Breach
 from situate.oracle.temporal.demands import Demands
 from situate.oracle.temporal.evaluation import Evaluation, Outlook
+from situate.oracle.temporal.finality import final_until, needed_from
 from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
-from situate.oracle.temporal.horizons import final_until, needed_from
-from situate.oracle.temporal.ledger import Account, Ledger, Question, Result
+from situate.oracle.temporal.ledger import BindingAccount, Ledger, Question, Result
 from situate.oracle.temporal.operators import Until
-from situate.oracle.temporal.plan import Plan
+from situate.oracle.temporal.plan import PropertyPlan
 from situate.oracle.temporal.signals import BARELY, tick_of
 from situate.oracle.temporal.summaries import Summaries, Summary
-from situate.oracle.temporal.triggers import Triggers
+from situate.oracle.temporal.triggers import TriggerReporter
 
 _MANY_SUMMARIES = 10_000
 
@@ -35,11 +35,18 @@ class Answers(NamedTuple):
     had_antecedent: bool  # the antecedent held for certain at one of those
 
 
-class Books:
-    """Open them once the header is known."""
+class Settlement:
+    """Make it once the header is known."""
 
     def __init__(
-        self, replay: Replay, plan: Plan, history: History, demands: Demands, triggers: Triggers, *, wants_clues: bool
+        self,
+        replay: Replay,
+        plan: PropertyPlan,
+        history: History,
+        demands: Demands,
+        triggers: TriggerReporter,
+        *,
+        wants_clues: bool,
     ) -> None:
         self._plan, self._history, self._demands, self._triggers = plan, history, demands, triggers
         self._wants_clues = wants_clues
@@ -70,7 +77,7 @@ class Books:
         """Whether the summaries of objects that have left far outweigh all else."""
         return self._optimistic.size() > _MANY_SUMMARIES and self._optimistic.size() > 0.8 * self.weight()
 
-    def settle(self, last: int) -> list[tuple[Account, Breach]]:
+    def settle(self, last: int) -> list[tuple[BindingAccount, Breach]]:
         """The trace is known up to the tick `last`. Returns the open accounts whose booked demands have failed."""
         settled = final_until(self._plan.body, last, self._history.instants)
         if settled < self._history.first:
@@ -90,7 +97,7 @@ class Books:
                 self._ledger.book(account, objects, question, best if question.optimistic else worst, settled)
             account.was_asked |= any(account.demands(self._at_best, settled))
             margin, breach = account.results[self._at_best][-1]
-            self._history.moment.enough = max(BARELY, min(margin, self._history.moment.enough))
+            self._history.snapshot.enough = max(BARELY, min(margin, self._history.snapshot.enough))
             if breach:
                 failed.append((account, breach))
         self._ledger.move_to(cuts)
@@ -98,14 +105,14 @@ class Books:
         self._forget(best[-1], worst[-1], settled)
         return failed
 
-    def look(self, account: Account, last: int) -> tuple[Breach | None, int]:
+    def look(self, account: BindingAccount, last: int) -> tuple[Breach | None, int]:
         """If the trace stayed as it is up to the tick: the first demand that has failed, and what finding that cost."""
         evaluation = self._evaluation(self._optimistic, Outlook(last))
         breach = self._result(account, self._at_best, evaluation, last).breach
         breach = breach or self._result(account, self._late, evaluation, last).breach
         return breach, evaluation.work
 
-    def close(self, last: int, complete: bool) -> Iterator[tuple[Account, Answers]]:
+    def close(self, last: int, complete: bool) -> Iterator[tuple[BindingAccount, Answers]]:
         outlook = Outlook(last, is_complete=complete, is_cut_short=not complete)
         best = self._evaluation(self._optimistic, outlook)
         worst = self._evaluation(self._pessimistic, outlook) if self._has_doubts(at_end=True) else best
@@ -123,7 +130,7 @@ class Books:
             )
             yield account, answers
 
-    def _result(self, account: Account, question: Question | None, evaluation: Evaluation, last: int) -> Result:
+    def _result(self, account: BindingAccount, question: Question | None, evaluation: Evaluation, last: int) -> Result:
         if question is None:
             return Result()
         return self._ledger.result(account, self._demands.objects(account), question, evaluation, last)
