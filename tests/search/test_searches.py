@@ -264,7 +264,9 @@ def test_faulty_ranges_and_objectives_are_named(tmp_path, old, new, message):
         situate.repair_weights(project, out=tmp_path / "out")
 
 
-@pytest.mark.parametrize(("library", "module"), [("pymoo", "search.optimiser"), ("highway_env", "simulate.highway")])
+@pytest.mark.parametrize(
+    ("library", "module"), [("pymoo", "search.optimiser"), ("highway_env", "simulate.adapters.highway")]
+)
 def test_a_missing_extra_gives_the_command_that_installs_it(library, module):
     code = f"import sys; sys.modules['{library}'] = None; import situate.{module}"
     assert (
