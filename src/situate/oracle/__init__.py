@@ -1,1 +1,7 @@
-"""Judges a trace against the requirements, in one streaming pass."""
+"""Judges traces against requirements.
+
+`judge` makes one pass over a trace. `replay` checks each record and applies it to the world, and `changes` says which
+conditions that can affect. Each requirement has a monitor, from `scenarios` or from `temporal`, which counts in a
+`tally`. `missing` and `undefined` find the data that a requirement lacks. `obligations` and `witnesses` serve
+requirement coverage.
+"""

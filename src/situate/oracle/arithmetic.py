@@ -35,6 +35,7 @@ def undefined_forms(whole: Expression) -> tuple[tuple[e.Arithmetic, Expression],
 def _undefined(node: Expression) -> Iterator[tuple[e.Arithmetic, Expression]]:
     if not _is_risky(node):
         return
+    # Each child, with the conditions under which it has a say.
     guarded: list[tuple[Expression, list[Expression]]] = [(child, []) for child in e.children(node)]
     match node:
         case e.Temporal():
@@ -43,7 +44,7 @@ def _undefined(node: Expression) -> Iterator[tuple[e.Arithmetic, Expression]]:
             for inner, condition in _undefined(e.And(fragment.conditions)):
                 yield inner, e.Exists(Fragment(fragment.variables, (condition,)))
             return
-        case e.Arithmetic() if _can_be_undefined(node) and not _contains(node, e.Temporal, e.Occurs):
+        case e.Arithmetic() if _can_be_undefined(node) and not e.contains(node, e.Temporal, e.Occurs):
             yield node, e.And((*map(_has_value, node.operands), e.Not(_has_value(node))))
         case e.And(operands):
             guarded = [(operand, list(operands)) for operand in operands]
@@ -54,8 +55,9 @@ def _undefined(node: Expression) -> Iterator[tuple[e.Arithmetic, Expression]]:
         case e.Choice(condition, one, other):
             guarded = [(condition, []), (one, [condition]), (other, [negate(condition)])]
     for child, guards in guarded:
-        parts = [part for guard in guards for part in e.conjuncts(guard)]
-        usable = [part for part in parts if not (_contains(part, e.Temporal, e.Occurs) or _is_risky(part))]
+        # Only a guard that can be read in this instant, and that has a value itself, can rule the case out.
+        parts = e.conjuncts(e.And(tuple(guards)))
+        usable = [part for part in parts if not (e.contains(part, e.Temporal, e.Occurs) or _is_risky(part))]
         for inner, condition in _undefined(child):
             yield inner, e.all_of((*usable, condition))
 
@@ -93,7 +95,3 @@ def _may_be_infinite(node: Expression) -> bool:
 
 def _is_risky(node: Expression) -> bool:
     return any(map(_can_be_undefined, e.walk(node)))
-
-
-def _contains(node: Expression, *kinds: type) -> bool:
-    return any(isinstance(part, kinds) for part in e.walk(node))

@@ -1,5 +1,10 @@
 """Unique First Cause: the ways in which one condition alone makes a formula true, or false.
 
+`A and B` is true by A where B holds too, and `A or B` where B does not: a cause is one atom's value together with what
+keeps the others from masking it. In a temporal formula that must be seen in the trace, while the rest need only not be
+violated (Staats, Whalen, Heimdahl and Rajan, "Coverage Metrics for Requirements-Based Testing"). There is about one
+cause for each atom.
+
 Conditions that hide in a relation, in `exists`, or in the cases of `abs`, `min`, `max` and `if` count like the others.
 """
 
@@ -9,7 +14,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from situate.model import expression as e
-from situate.model.expression import Expression, Fragment, Temporal, negate
+from situate.model.expression import Expression, Fragment, Temporal
+from situate.oracle.formula import PAST
+from situate.semantics.normal_form import Literal, stated, unfold
 
 MAX_CAUSES = 200
 """Of one formula. Only one with more conditions than this has further causes, which go uncounted."""
@@ -18,7 +25,7 @@ _LOGIC = (e.And, e.Or, e.Not, e.Implies, e.Related, e.Exists)
 
 
 def is_temporal(node: Expression) -> bool:
-    return any(isinstance(part, Temporal) for part in e.walk(node))
+    return e.contains(node, Temporal)
 
 
 def unbroken(node: Expression) -> Expression:
@@ -42,43 +49,56 @@ def causes(node: Expression, true: bool = True) -> tuple[Expression, ...]:
 
 
 def _both(*parts: Expression) -> Expression:
-    return e.all_of(dict.fromkeys(one for part in parts for one in e.conjuncts(part) if one != e.TRUE))
+    return e.all_of(dict.fromkeys(one for one in e.conjuncts(e.And(parts)) if one != e.TRUE))
 
 
 def _stated(node: Expression, true: bool) -> Expression:
-    """The formula or its negation, as a conjunction where it is one."""
+    """The formula or its negation, as a conjunction where it is a negated `or`.
+
+    Obligations are named by their witnesses' text, so anything else keeps the form in which it was written.
+    """
     match node:
         case e.Not(operand):
             return _stated(operand, not true)
         case e.Or(operands) if not true:
             return _both(*(_stated(operand, False) for operand in operands))
-    return node if true else negate(node)
+    return stated(node, true)
 
 
 def _causes(node: Expression, true: bool) -> Iterator[Expression]:
-    whole = _stated(node, true)
-    match node:
+    unfolded = unfold(node, true)
+    if isinstance(unfolded, Literal):
+        yield from _of_atom(unfolded.atom, unfolded.truth)
+        return
+    # A part has a say where the others do not decide: where they are as wanted if all must be, and else where not.
+    others = [unbroken(_stated(part, wanted == unfolded.every)) for part, wanted in unfolded.parts]
+    for index, (part, wanted) in enumerate(unfolded.parts):
+        for cause in causes(part, wanted):
+            yield _both(*others[:index], cause, *others[index + 1 :])
+
+
+def _of_atom(atom: Expression, true: bool) -> list[Expression]:
+    """An atom is its own cause, unless there are several inside it."""
+    whole = stated(atom, true)
+    match atom:
         case e.Constant(value):
-            yield from [e.TRUE] * (value == true)
-        case e.Not(operand):
-            yield from causes(operand, not true)
-        case e.Implies(left, right):
-            yield from causes(e.Or((negate(left), right)), true)
-        case e.And(operands) | e.Or(operands):
-            others = [unbroken(_stated(operand, isinstance(node, e.And))) for operand in operands]
-            for index, operand in enumerate(operands):
-                yield from (_both(*others[:index], cause, *others[index + 1 :]) for cause in causes(operand, true))
-        case e.Related(body=body) if len(inner := causes(body, true)) > 1:
-            yield from (_both(whole, cause) for cause in inner)
-        case e.Exists(Fragment(variables, conditions)) if len(inner := causes(e.And(conditions), true)) > 1:
-            found = (e.Exists(Fragment(variables, tuple(e.conjuncts(cause)))) for cause in inner)
-            yield from (one if true else _both(whole, one) for one in found)
+            return [e.TRUE] if value == true else []
+        case e.Related(body=body) if len(causes(body, true)) > 1:
+            return [_both(whole, cause) for cause in causes(body, true)]
+        case e.Exists(fragment) if len(causes(e.And(fragment.conditions), true)) > 1:
+            shown = _for_some_binding(fragment, true)
+            return shown if true else [_both(whole, one) for one in shown]
         case Temporal():
-            yield from _temporal(node, true)
-        case e.Compare() | e.Choice() if cases := list(_cases(node)):
-            yield from (_both(whole, case) for case in cases)
-        case _:
-            yield whole
+            return list(_temporal(atom, true))
+        case e.Compare() | e.Choice():
+            return [_both(whole, case) for case in _cases(atom)] or [whole]
+    return [whole]
+
+
+def _for_some_binding(fragment: Fragment, true: bool) -> list[Expression]:
+    """For each cause of the fragment's conditions, that some objects show it."""
+    inner = causes(e.And(fragment.conditions), true)
+    return [e.Exists(Fragment(fragment.variables, tuple(e.conjuncts(cause)))) for cause in inner]
 
 
 def _cases(node: Expression) -> Iterator[Expression]:
@@ -89,9 +109,10 @@ def _cases(node: Expression) -> Iterator[Expression]:
                 yield from causes(condition, true)
                 yield from (_both(_stated(condition, true), case) for case in _cases(branch))
             return
-        case e.Count(Fragment(variables, conditions)):
-            if len(inner := causes(e.And(conditions))) > 1:
-                yield from (e.Exists(Fragment(variables, tuple(e.conjuncts(cause)))) for cause in inner)
+        case e.Count(fragment):
+            shown = _for_some_binding(fragment, True)
+            if len(shown) > 1:
+                yield from shown
             return
         case _ if isinstance(node, _LOGIC):
             yield from causes(node, True) + causes(node, False)
@@ -114,10 +135,11 @@ def _temporal(node: Temporal, true: bool) -> Iterator[Expression]:
     if node.operator in ("next", "previous"):
         yield from (replace(node, operands=(cause,)) for cause in causes(last, true))
         return
-    past = node.operator in ("historically", "once", "since")
+    past = node.operator in PAST
     until = Temporal("since" if past else "until", (), node.interval)
     sometime = Temporal("once" if past else "eventually", (), node.interval)
     if not first:
+        # An `eventually` that holds, or an `always` that fails, is decided by the first instant that suits it.
         first_cause = true == (node.operator in ("eventually", "once"))
         inner = causes(last, true)
         for cause in inner:

@@ -1,4 +1,10 @@
-"""What an instant changed, and which conditions and bindings that can affect."""
+"""What an instant changed, and which conditions and bindings that can affect.
+
+Monitors keep a value for each binding. A condition's value can only change for a binding one of whose objects has
+changed in an attribute that it reads, unless it also reads other objects, by a quantifier, a name or a line of sight.
+`Reads` tells these cases apart, and `BindingTable` finds the bindings by their objects. So an instant costs time in
+proportion to what it touches.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -54,20 +60,23 @@ class Reads:
         entities = changes.population if self.attributes.isdisjoint(changes.attributes) else changes.entities
         if entities and not self.classes.isdisjoint(changes.classes):
             return None
-        entities = entities | changes.ends if relinked else entities
+        if relinked:
+            entities = entities | changes.ends
         return None if self.ids and any(entity.id in self.ids for entity in entities) else entities
 
 
 @lru_cache(maxsize=4096)
 def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) -> Reads:
     attributes, classes, links = set[str](), set[str](), False
-    for node in e.walk(whole := e.And(conditions)):
+    whole = e.And(conditions)
+    for node in e.walk(whole):
         match node:
             case e.Read() | e.Has():
                 attributes.add(node.attribute)
             case e.Measure(name):
                 attributes.update(("x", "y") if name in ("distance", "travelled") else e.BUILT_IN_ATTRIBUTES)
-                classes.update([ROOT] * (name == "sees"))
+                if name == "sees":  # any object may block the view
+                    classes.add(ROOT)
             case e.Exists(fragment) | e.Count(fragment):
                 classes.update(variable.type for variable in fragment.variables)
             case e.Linked():
@@ -157,8 +166,12 @@ class BindingTable(Generic[T]):
 
     def rest_without(self, entities: Iterable[Entity]) -> None:
         """Rests the keys whose condition needs one of these objects, if that is absent."""
-        for entity in entities if self._needed else ():
-            for key in () if entity.present else self.with_any([entity]):
+        if not self._needed:
+            return
+        for entity in entities:
+            if entity.present:
+                continue
+            for key in self.with_any([entity]):
                 if any(key[at] is entity for at in self._needed):
                     self.rest(key, entity)
 
@@ -209,10 +222,15 @@ class LiveBindings:
         if touched is not None and not touched:
             return
         searches = None if touched is None else self._around(touched)
-        found = dict.fromkeys(self._search(self._world) if searches is None else chain(*searches))
-        if searches is None and found == self.current:
-            return
-        self.lost = [key for key in self._table.with_any(None if searches is None else touched) if key not in found]
+        if searches is None:
+            found = dict.fromkeys(self._search(self._world))
+            if found == self.current:
+                return
+            searched = self._table.with_any(None)
+        else:
+            found = dict.fromkeys(chain(*searches))
+            searched = self._table.with_any(touched)
+        self.lost = [key for key in searched if key not in found]
         self.gained = [key for key in found if key not in self.current]
         for key in self.lost:
             self._table.remove(key)
@@ -221,7 +239,8 @@ class LiveBindings:
 
     def _around(self, touched: Collection[Entity]) -> list[Iterator[Binding]] | None:
         """A search for each touched object in each role, or None where one search for everything is cheaper."""
-        roles, share = [], 0.0
+        roles = []
+        share = 0.0  # roughly, of the cost of one search for everything
         for variable, pinned in zip(self._fragment.variables, self._pinned, strict=True):
             members = self._world.instances(variable.type)
             own = [entity for entity in touched if entity in members]
@@ -229,4 +248,7 @@ class LiveBindings:
             if share > 0.3:
                 return None
             roles.append((pinned, own))
-        return [pinned(self._world, entity) for pinned, own in roles for entity in own]
+        searches: list[Iterator[Binding]] = []
+        for pinned, own in roles:
+            searches += (pinned(self._world, entity) for entity in own)
+        return searches

@@ -12,7 +12,3 @@ def dissect(formula: Expression) -> tuple[Temporal | None, Expression | None, Ex
         return None, None, formula
     (body,) = formula.operands
     return (formula, body.left, body.right) if isinstance(body, e.Implies) else (formula, None, body)
-
-
-def contains(node: Expression, *kinds: type) -> bool:
-    return any(isinstance(part, kinds) for part in e.walk(node))

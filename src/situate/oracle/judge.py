@@ -1,4 +1,11 @@
-"""Judges a trace against every requirement, in one pass over its records."""
+"""Judges a trace against every requirement, in one pass over its records.
+
+The records of one time make an instant. When a later record closes it, each monitor gets its changes and then its
+messages, and the timers that are due before the next instant run. Nothing is kept of a closed instant but what the
+monitors keep, so a trace of any length can come from a pipe.
+
+Traces that are mostly messages take a shorter way, `_lone_messages`, which has to give the same verdicts.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -23,8 +30,13 @@ from situate.oracle.witnesses import Witnesses
 
 _LAST_SECOND = 1e12
 _UNCHANGED = Changes()
+
 _UNUSUAL = (("", None),)
 """What is expected of a message that is to be checked in full: nothing can meet it."""
+
+_Lane = tuple[str, type | None, set[str] | None, Handler, Responses | None]
+"""All that `_lone_messages` needs for one name: its only parameter, that one's type, where the ids in it are noted,
+its handler, and the monitor that takes it in batches if no other listens."""
 
 
 def judge(
@@ -53,7 +65,10 @@ class _Pass:
         self._observers, self._messages = observers, replay.world.messages
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
-        self._judges = [one for tally in self._tallies.values() for one in undefined_monitors(replay, tally)]
+        # Those for undefined arithmetic go first, so that a requirement's own monitor knows when data is missing.
+        self._judges: list[Monitor] = []
+        for tally in self._tallies.values():
+            self._judges += undefined_monitors(replay, tally)
         self._judges += [_monitor(replay, tally, observers) for tally in self._tallies.values()]
         self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values() if witnesses]
         self._expected = {name: replay.expected(name) for name in specification.signals}
@@ -62,30 +77,38 @@ class _Pass:
                 self._expected[name] = _UNUSUAL
         self._monitors: dict[Monitor, dict[str, Handler]] = {}
         self._handlers: dict[str, Handler] = {}
-        self._lanes: dict[str, tuple[str, type | None, set[str] | None, Handler, Responses | None]] = {}
+        self._lanes: dict[str, _Lane] = {}
         self._route_messages()
         self._first = self._now = -NEVER
         self._seconds: float | None = None  # of the last record
         self._rounds = 0
-        self._open = self._complete = self._attentive = False
-        self._changed = True
+        self._open = False  # the instant has records that the monitors have not seen
+        self._changed = True  # they change the context; the first instant counts as a change
+        self._attentive = False  # somebody wants to see every instant, changed or not
+        self._complete = False  # the `end` record has come
 
     def run(self, records: Iterable[Record]) -> TraceResult:
         numbered = enumerate(records)
         for index, record in numbered:
             self._take(record, index)
             while len(self._messages) == 1 and not (self._changed or self._attentive):
-                if (following := self._lone_messages(numbered)) is None:
+                following = self._lone_messages(numbered)
+                if following is None:
                     break
-                self._take(following[1], following[0])
+                index, record = following
+                self._take(record, index)
         return self._result()
 
     def _lone_messages(self, records: Iterator[Numbered]) -> Numbered | None:
         """Judges a row of instants that are one plain message each, at less cost. Returns the record that ends it."""
         replay, lanes, held, now = self._replay, self._lanes, self._messages[0], self._now
         handler, following = self._handlers[held.name], next(records, None)
-        while following and type(record := following[1]) is Message and record.name in lanes:
-            parameter, wanted, ids, then, batcher = lanes[record.name]
+        # `held` is the open instant's message. It is judged only once the next record proves to be of a later time.
+        while following:
+            record = following[1]
+            if type(record) is not Message or record.name not in lanes:
+                break
+            parameter, wanted, ids, next_handler, batcher = lanes[record.name]
             time = (record.t * 1e6).__round__() if 0.0 < record.t < _LAST_SECOND else now
             if time <= now or type(record.args.get(parameter)) is not wanted:
                 break
@@ -98,7 +121,7 @@ class _Pass:
                 held, following = batcher.take_batch(records, record, time)
                 handler, now = self._handlers[held.name], microseconds(held.t)
             else:
-                handler, held, now, following = then, record, time, next(records, None)
+                handler, held, now, following = next_handler, record, time, next(records, None)
         self._messages[0], self._now, self._seconds = held, now, held.t
         return following
 
@@ -118,7 +141,7 @@ class _Pass:
             self._missing.check_unrecorded()
             return
         if record.t != self._seconds:
-            self._reach(record.t)
+            self._advance_to(record.t)
         if isinstance(record, Changed):
             self._replay.change(record)
             self._changed = True
@@ -137,7 +160,7 @@ class _Pass:
             self._changed = True
         self._open = True
 
-    def _reach(self, seconds: float) -> None:
+    def _advance_to(self, seconds: float) -> None:
         if not abs(seconds) < _LAST_SECOND:
             raise BadRecord(f"the time {seconds:g} is beyond the limit of {_LAST_SECOND:g} s", '"t" is in seconds')
         self._seconds, time = seconds, microseconds(seconds)
@@ -151,16 +174,19 @@ class _Pass:
             if self._replay.unrecorded != self._replay.declared_unrecorded:
                 self._replay.forget_misspelt_messages()
                 self._changed |= self._replay.changes.recording
-            self._first, self._now = time if self._first == -NEVER else self._first, time
+            if self._first == -NEVER:
+                self._first = time
+            self._now = time
 
     def _receive(self, message: Message) -> None:
-        for parameter, wanted in self._expected.get(message.name, _UNUSUAL):
-            if type(message.args.get(parameter)) is not wanted:
-                if message.name not in self._expected:
-                    meant = self._replay.undeclared(message)
-                    self._missing.check_misspelt_message(message.name, meant, self._now)
-                    self._changed |= self._replay.changes.recording
-                    return
+        expected = self._expected.get(message.name)
+        if expected is None:
+            meant = self._replay.undeclared(message)
+            self._missing.check_misspelt_message(message.name, meant, self._now)
+            self._changed |= self._replay.changes.recording
+            return
+        for parameter, wanted in expected:
+            if type(message.args.get(parameter)) is not wanted:  # only then is the full check worth its time
                 message = self._replay.checked_message(message)
                 self._missing.check_message(message, self._now)
                 break
@@ -214,10 +240,13 @@ class _Pass:
         if self._handlers and len(monitors) == len(self._monitors):
             return
         self._monitors = monitors
-        listening = {name: [own[name] for own in monitors.values() if name in own] for name in self._expected}
+        listening: dict[str, list[Handler]] = {name: [] for name in self._expected}
+        for handlers in monitors.values():
+            for name, handler in handlers.items():
+                listening[name].append(handler)
         batchers: dict[str, Responses] = {}
-        for monitor in (monitor for monitor in monitors if isinstance(monitor, Responses)):
-            if all(len(listening[name]) == 1 for name in monitor.batch_names()):
+        for monitor in monitors:
+            if isinstance(monitor, Responses) and all(len(listening[name]) == 1 for name in monitor.batch_names()):
                 batchers.update(dict.fromkeys(monitor.batch_names(), monitor))
         for name, expected in self._expected.items():
             self._handlers[name] = _in_turn(listening[name])
@@ -228,13 +257,14 @@ class _Pass:
 
     def _result(self) -> TraceResult:
         self._close()
-        if self._complete:
+        if self._complete:  # a window that ends with the trace has closed
             self._elapse(self._now + 1)
         for monitor in self._monitors:
             monitor.finish(self._now, self._complete)
         self._missing.finish()
         header = self._replay.header
         broke_off = header.error is not None
+        covered = chain.from_iterable(witnesses.covered() for witnesses in self._witnesses)
         return TraceResult(
             test=header.test,
             scene=header.scene,
@@ -246,7 +276,7 @@ class _Pass:
             complete=self._complete,
             duration=(self._now - self._first) / 1e6,
             requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},
-            covered=() if broke_off else tuple(name for one in self._witnesses for name in one.covered()),
+            covered=() if broke_off else tuple(covered),
             warnings=tuple(self._replay.warnings.values()),
         )
 

@@ -53,7 +53,8 @@ class MissingData:
         for name, needs in self.arguments.items():
             objects = [one.name for one in replay.specification.signals[name].parameters if one.is_object]
             self.ids[name] = {slot: set() for slot, _ in needs if slot in (*objects, SENDER, RECEIVER)}
-        self._checked: set[frozenset[str]] = set()
+        self._checked: set[frozenset[str]] = set()  # the sets of unrecorded names so far
+        self._warned: dict[object, set[str]] = {}  # by topic, the requirements that its warning names
 
     def check_unrecorded(self) -> None:
         unrecorded = self._replay.declared_unrecorded
@@ -115,6 +116,7 @@ class MissingData:
                     self._warn(("misspelt", written, meant), text, tally)
 
     def check_object(self, entity: Entity, time: int) -> None:
+        """For an object that has appeared, or has gained or lost an attribute."""
         if entity.type not in self._by_class:
             wanted = (None, *entity.classes)
             self._by_class[entity.type] = [pair for pair in self._attributes if pair[0].type in wanted]
@@ -122,8 +124,12 @@ class MissingData:
             if need.type is None and need.owner != entity.id:
                 continue
             lacked = [] if need.name in entity.values else _lacked(entity, need.name)
-            lacked, since = lacked if lacked and _may_hold(need.guards, need.owner, entity) else [], time
+            if lacked and not _may_hold(need.guards, need.owner, entity):
+                lacked = []
+            since = time
             if need.distant:
+                # These guards are read at another instant. So the lack counts once they may have held, and for an
+                # operator of the past, so does an earlier lack.
                 if lacked and need.past:
                     self._lacks.setdefault((entity, need), (lacked, time))
                 if _may_hold(need.distant, need.owner, entity):
@@ -152,15 +158,17 @@ class MissingData:
     def finish(self) -> None:
         """Ids that two sources spell differently would slip past every ban."""
         appeared = {id for id, entity in self._replay.world.entities.items() if entity.type}
-        named = [(name, slot, ids - appeared) for name, slots in self.ids.items() for slot, ids in slots.items()]
+        strangers: list[tuple[ArgumentNeed, str]] = []
+        for name, slots in self.ids.items():
+            for slot, ids in slots.items():
+                strangers += ((ArgumentNeed(name, slot), id) for id in sorted(ids - appeared))
         individuals = [(need.owner, tally) for need, tally in self._attributes if need.type is None]
         individuals = [(id, tally) for id, tally in individuals if id not in appeared]
-        if not (individuals or any(strangers for _, _, strangers in named)):
+        if not (individuals or strangers):
             return
         spellings = {folded(id): id for id in sorted(appeared)}
-        for name, slot, strangers in named:
-            for id in sorted(strangers):
-                self._check_stranger(ArgumentNeed(name, slot), id, spellings.get(folded(id)))
+        for need, id in strangers:
+            self._check_stranger(need, id, spellings.get(folded(id)))
         for id, tally in individuals:
             if folded(id) in spellings:
                 tally.incomplete = True
@@ -190,11 +198,15 @@ class MissingData:
         """One warning names all the requirements that suffer."""
         name, warnings = tally.requirement.name, self._replay.warnings
         self._replay.warn(topic, f"{text}, so these cannot be satisfied: {name}")
-        if topic in warnings and name not in warnings[topic].rpartition("satisfied: ")[2].split(", "):
-            warnings[topic] += f", {name}"
+        if topic in warnings:  # it is not, once there are too many
+            named = self._warned.setdefault(topic, {name})
+            if name not in named:
+                named.add(name)
+                warnings[topic] += f", {name}"
 
 
 def _lacked(entity: Entity, name: str) -> list[str]:
+    """The attributes that the object lacks, for a need that is not among its values."""
     shape = entity.shape
     if name == OCCLUDER and not (shape and (shape.solid or shape.walled or shape.doorway)):
         return []

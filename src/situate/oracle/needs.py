@@ -1,13 +1,19 @@
-"""The data that a requirement reads."""
+"""The data that a requirement reads.
+
+This goes by the requirement's form alone. Each need of an attribute carries its guards: the conditions beside it that
+test its object with `has` or `is`. In `has(r.load) implies r.load < 5`, a robot without a load lacks nothing.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable, negate
 from situate.model.metamodel import ROOT
 from situate.model.scenario import Interim, Let, MessageStep, Property, Requirement
+from situate.oracle.formula import PAST
 from situate.oracle.scenarios.steps import condition_of, object_slots
 from situate.semantics import paths as p
 
@@ -27,8 +33,6 @@ _MEASURED: dict[str, tuple[tuple[str, ...], ...]] = {
     "sees": (PLACE, PLACE),
 }
 """What each geometric function reads of each of its objects."""
-
-_PAST = ("historically", "once", "since", "previous")
 
 Guards = tuple[Expression, ...]
 Types = Mapping[str, str]
@@ -110,17 +114,22 @@ def _in_path(path: p.Path, types: Types, guards: Guards, *, opening: bool = Fals
         if isinstance(step, MessageStep):
             yield from _in_condition(e.Occurs(step.name, step.arguments), types, (*near, read), guards)
             yield from (ArgumentNeed(step.name, slot) for slot, _ in (*object_slots(step), *step.captures))
-        for inner in step.paths if isinstance(step, p.Watch) else step.branches if isinstance(step, p.Together) else ():
-            yield from _in_path(inner, types, guards)
+        if isinstance(step, p.Watch | p.Together):
+            for inner in step.paths if isinstance(step, p.Watch) else step.branches:
+                yield from _in_path(inner, types, guards)
 
 
 def _in_condition(
     node: Expression, types: Types, guards: Guards, distant: Guards = (), past: bool = False
 ) -> Iterator[Need]:
+    """`guards` are read in the same instant as the node, and `distant` ones in another."""
+
     def need(owner: str, name: str) -> AttributeNeed:
-        near, far = (tuple(guard for guard in row if owner in _tested(guard)) for row in (guards, distant))
+        near = tuple(guard for guard in guards if owner in _tested(guard))
+        far = tuple(guard for guard in distant if owner in _tested(guard))
         return AttributeNeed(owner, types.get(owner), name, near, far, past)
 
+    # Each child, with the conditions under which it has a say.
     inner: list[tuple[Expression, Guards]] = [(child, ()) for child in e.children(node)]
     match node:
         case e.Read(owner, attribute):
@@ -132,11 +141,12 @@ def _in_condition(
         case e.Measure(measure, objects):
             for owner, names in zip(objects, _MEASURED[measure], strict=True):
                 yield from (need(owner, name) for name in names)
-            yield from [AttributeNeed("", ROOT, OCCLUDER)] * (measure == "sees")
+            if measure == "sees":  # any solid object may stand between the two
+                yield AttributeNeed("", ROOT, OCCLUDER)
         case e.Occurs(signal, arguments):
             yield from (ArgumentNeed(signal, argument.parameter) for argument in arguments)
         case e.Temporal(operator):  # that an object has a value now does not say that it has one then
-            guards, distant, past = (), distant + guards, past or operator in _PAST
+            guards, distant, past = (), distant + guards, past or operator in PAST
         case e.And(operands) | e.Or(operands):
             others = tuple(one if isinstance(node, e.And) else negate(one) for one in operands if _tested(one))
             inner = [(operand, others) for operand in operands]
@@ -148,7 +158,8 @@ def _in_condition(
             hidden = {variable.name for variable in fragment.variables}
             types = _with(types, fragment.variables)
             yield from (PopulationNeed(variable.type) for variable in fragment.variables)
-            guards, distant = (tuple(g for g in row if hidden.isdisjoint(_tested(g))) for row in (guards, distant))
+            guards = tuple(guard for guard in guards if hidden.isdisjoint(_tested(guard)))
+            distant = tuple(guard for guard in distant if hidden.isdisjoint(_tested(guard)))
             inner = [(e.And(fragment.conditions), ())]
     for child, more in inner:
         yield from _in_condition(child, types, guards + more, distant, past)
@@ -172,7 +183,7 @@ def banned_slots(requirement: Requirement) -> set[ArgumentNeed]:
     known = {one.name for one in (*requirement.initial.variables, *p.trigger_variables(requirement))}
     bans = [one for one in p.all_steps(p.assert_paths(requirement)) if isinstance(one, p.Watch) and one.origin == "neg"]
     found: set[ArgumentNeed] = set()
-    for step in p.all_steps(path for ban in bans for path in ban.paths):
+    for step in p.all_steps(chain.from_iterable(ban.paths for ban in bans)):
         if isinstance(step, MessageStep):
             found.update(ArgumentNeed(step.name, one.parameter) for one in step.arguments if one.object in known)
     return found

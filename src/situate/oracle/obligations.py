@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 from situate.model import expression as e
@@ -53,7 +54,7 @@ class Obligation:
 
 
 def obligations(specification: Specification) -> tuple[Obligation, ...]:
-    return tuple(one for requirement in specification.requirements.values() for one in obligations_of(requirement))
+    return tuple(chain.from_iterable(map(obligations_of, specification.requirements.values())))
 
 
 @lru_cache(maxsize=1024)
@@ -71,6 +72,7 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
     def seen(
         metric: Metric, text: str, witness: Expression, given: Conditions = scope.conditions, triggers: bool = True
     ) -> Obligation:
+        """An obligation that is met when the property that the witness never holds is violated."""
         never = e.Temporal("always", (e.Not(witness),), always.interval) if always else e.Not(witness)
         stimulus = Stimulus(Fragment(scope.variables, (*given, *e.conjuncts(plainly(witness)))), triggers=triggers)
         return Obligation(
@@ -85,8 +87,10 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
     for cause in causes(demanded):
         witness = e.And((unbroken(antecedent), cause)) if antecedent else cause
         yield seen("ufc", describe(plainly(e.all_of((*scope.conditions, witness)))), witness)
+    if not always:  # it is judged once, so nothing keeps it from applying
+        return
     # Conditions count the same in the `for` fragment as in the antecedent.
-    for cause in causes(e.all_of(premises), False) if always else ():
+    for cause in causes(e.all_of(premises), False):
         # As in a scenario, that the one message which triggers did not come is no near miss.
         if not (isinstance(antecedent, e.Occurs) and e.Not(antecedent) in e.conjuncts(cause)):
             witness = e.And((cause, unbroken(e.negate(demanded))))
@@ -113,6 +117,7 @@ def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
 
 
 def _of_trigger(unfolded: Unfolded, own: Path, stimulus: Stimulus, known: set[p.PathStep]) -> Iterator[Obligation]:
+    """For one path of the trigger. The `known` steps have had their obligations with an earlier path."""
     name, steps = unfolded.scenario.name, own.sequence
     yield from (Obligation(name, "branch", f"trigger {label}", stimulus) for label in own.taken)
     for at, step in enumerate(steps):
@@ -120,15 +125,17 @@ def _of_trigger(unfolded: Unfolded, own: Path, stimulus: Stimulus, known: set[p.
             continue
         for mark, cause in step_probes(step).items():
             yield Obligation(name, "disjunct", f"trigger {mark}", replace(stimulus, path=_altered(own, step, cause)))
-        for cause in causes(condition_of(step), False) if isinstance(step, Interim | MessageStep) else ():
-            paths = tuple(_altered(path, step, cause) for path in unfolded.trigger if step in path.sequence)
-            near = replace(stimulus, path=_altered(own, step, cause), triggers=False)
-            text = f"no answer to {getattr(step, 'name', 'interim')} with {describe(cause)}"
-            yield Obligation(name, "ufc", text, near, replace(unfolded, trigger=paths))
-        for inner in step.paths if isinstance(step, p.Watch) and step.origin in ("neg", "hold") else ():
-            assert isinstance(step, p.Watch)
-            cancelled = replace(stimulus, path=Path((*steps[:at], *inner.sequence)), triggers=False)
-            yield from (Obligation(name, "branch", mark, cancelled) for mark in cancelling_marks(step, inner))
+        if isinstance(step, Interim | MessageStep):
+            # A near miss is seen when the scenario, with that one condition turned round, is triggered and fails.
+            for cause in causes(condition_of(step), False):
+                paths = tuple(_altered(path, step, cause) for path in unfolded.trigger if step in path.sequence)
+                near = replace(stimulus, path=_altered(own, step, cause), triggers=False)
+                text = f"no answer to {getattr(step, 'name', 'interim')} with {describe(cause)}"
+                yield Obligation(name, "ufc", text, near, replace(unfolded, trigger=paths))
+        elif isinstance(step, p.Watch) and step.origin in ("neg", "hold"):
+            for inner in step.paths:
+                cancelled = replace(stimulus, path=Path((*steps[:at], *inner.sequence)), triggers=False)
+                yield from (Obligation(name, "branch", mark, cancelled) for mark in cancelling_marks(step, inner))
 
 
 def _of_assertion(unfolded: Unfolded, path: Path, stimulus: Stimulus) -> Iterator[Obligation]:
@@ -137,12 +144,17 @@ def _of_assertion(unfolded: Unfolded, path: Path, stimulus: Stimulus) -> Iterato
     for step in path.sequence:
         yield from (Obligation(name, "ufc", f"assert {mark}", stimulus) for mark in step_probes(step))
     for at, watch in enumerate(path.steps):
-        for inner in watch.paths if isinstance(watch, p.Watch) and watch.origin in ("neg", "hold") else ():
+        if not (isinstance(watch, p.Watch) and watch.origin in ("neg", "hold")):
+            continue
+        for inner in watch.paths:
+            # A ban is kept by one condition alone where all of it happens, but with that condition turned round.
             last = inner.sequence[-1]
             found = causes(condition_of(last), False)
-            for cause in found if len(found) > 1 else ():
+            if len(found) < 2:
+                continue
+            for cause in found:
                 near = Path((*path.steps[:at], *_altered(inner, last, cause).steps))
-                text = f"assert {getattr(watch, 'text', '')} kept with {describe(cause)}"
+                text = f"assert {watch.text} kept with {describe(cause)}"
                 yield Obligation(name, "ufc", text, stimulus, replace(unfolded, assertion=(near,)), passes=True)
 
 

@@ -39,7 +39,9 @@ class Listeners:
 
     def tell(self, path: int, started: int, completed: int) -> None:
         if self.observers:
-            self.observers[:] = [o for o in self.observers if o.triggered(self._requirement, path, started, completed)]
+            name = self._requirement
+            # In place, since the fast lane holds on to the list.
+            self.observers[:] = [one for one in self.observers if one.triggered(name, path, started, completed)]
 
 
 class Monitor:

@@ -34,14 +34,14 @@ NEVER = 1 << 80
 
 MAX_WARNINGS = 200
 _REMEMBERED_NAMES = 10_000
-_HUGE = 1e300
+_HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
 
 
 class BadRecord(Exception):
-    """A bad record: the message and the mend."""
+    """Its arguments are the message and the hint. The caller adds the record's place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,8 @@ class _Field:
             return None
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
             if not max(self.minimum, -_HUGE) <= value <= min(self.maximum, _HUGE):
-                bound = f"below {max(self.minimum, -_HUGE):g}" if value < 0 or value < self.minimum else "that large"
+                is_too_low = value < 0 or value < self.minimum
+                bound = f"below {max(self.minimum, -_HUGE):g}" if is_too_low else "that large"
                 raise BadRecord(f"{what} is {_shown(value)}, but it cannot be {bound}", "")
             if self.type == "real":
                 return self.unit.to_si(float(value)) if self.unit else float(value)
@@ -71,6 +72,13 @@ class _Field:
                 return value
             raise BadRecord(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
         raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
+
+
+def _python_type(parameter: Parameter) -> type | None:
+    """None for an enumeration, whose values have to be looked up."""
+    if parameter.is_object:
+        return str
+    return None if parameter.enumeration else _PYTHON_TYPES[parameter.type]
 
 
 def _shown(value: object) -> str:
@@ -123,6 +131,7 @@ class Replay:
             self.warnings[None] = f"there were more warnings than these {MAX_WARNINGS}"
 
     def wants(self, topic: object) -> bool:
+        """Whether such a warning would be kept. Ask before making a costly hint."""
         return topic not in self.warnings and None not in self.warnings
 
     def begin(self, header: Header) -> None:
@@ -155,6 +164,7 @@ class Replay:
         if entity is None or not entity.present:
             raise self._absent(record.id)
         values, own, plain = record.values, entity.values, self._plain[entity.type]
+        # Most changes give new values of the right types to attributes that have values. Those need no other check.
         for name, value in values.items():
             odd = type(value) is float and not (0.0 <= value < _HUGE or (-_HUGE < value < 0.0 and name not in _SIZES))
             if odd or type(value) is not plain.get(name) or name not in own:
@@ -206,8 +216,7 @@ class Replay:
     def expected(self, signal: str) -> tuple[tuple[str, type | None], ...]:
         """For each parameter, the Python type that makes an argument right, where a type alone can."""
         parameters = self.specification.signals[signal].parameters
-        kinds = (str if one.is_object else None if one.enumeration else _PYTHON_TYPES[one.type] for one in parameters)
-        return tuple((one.name, kind) for one, kind in zip(parameters, kinds, strict=True))
+        return tuple((parameter.name, _python_type(parameter)) for parameter in parameters)
 
     def checked_message(self, message: Message) -> Message:
         """The message with those of its arguments that have a value."""
@@ -216,14 +225,17 @@ class Replay:
         for name, value in message.args.items():
             if name in parameters:
                 value = self._parameter(parameters[name]).checked(f"the argument '{name}' of {message.name}", value)
-                args.update({} if value is None else {name: value})
-            elif self.wants(topic := ("argument", message.name, name)):
-                self.warn(topic, f"{message.name} has no parameter '{name}'", suggest(name, parameters))
+                if value is not None:
+                    args[name] = value
+            elif self.wants(("argument", message.name, name)):
+                text = f"{message.name} has no parameter '{name}'"
+                self.warn(("argument", message.name, name), text, suggest(name, parameters))
         return Message(message.t, message.name, args, message.sender, message.receiver)
 
     def undeclared(self, message: Message) -> list[str]:
         """The declared names of which it may be a misspelling. This instant cannot show whether they came."""
-        if self.wants(topic := ("message", message.name)):
+        topic = "message", message.name
+        if self.wants(topic):
             hint = suggest(message.name, self.specification.signals)
             self.warn(topic, f"the message '{message.name}' is not declared, and is ignored", hint)
         meant = self._meant_by("", message.name, self.specification.signals)
@@ -233,7 +245,7 @@ class Replay:
 
     def _meant_by(self, owner: str, written: str, known: Iterable[str]) -> list[str]:
         if (owner, written) not in self._meant:
-            if len(self._meant) > _REMEMBERED_NAMES:
+            if len(self._meant) > _REMEMBERED_NAMES:  # a trace may make up new names without end
                 self._meant.clear()
             self._meant[owner, written] = attributes_meant_by(written, known) if owner else meant_by(written, known)
         return self._meant[owner, written]
@@ -254,6 +266,7 @@ class Replay:
         )
 
     def _class(self, written: str) -> str:
+        """The class's own name. Its fields are worked out when its first object appears."""
         metamodel = self.specification.metamodel
         name = metamodel.class_named(written)
         if name is None:
@@ -268,7 +281,10 @@ class Replay:
             for built_in in BUILT_IN_ATTRIBUTES:
                 unit = unit_named("" if self.header.si else self.specification.unit_of(name, built_in))
                 fields[built_in] = _Field("real", minimum=0 if built_in in _SIZES else -math.inf, unit=unit)
-                self._plain[name][built_in] = float if unit.is_si else Unit
+                if unit.is_si:  # any other has to be converted
+                    self._plain[name][built_in] = float
+                else:
+                    self._plain[name].pop(built_in, None)
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -281,17 +297,24 @@ class Replay:
                 checked[name] = fields[name].checked(f"{id}.{name}", value)
                 continue
             undeclared.append(name)
-            if self.wants(topic := ("attribute", name)):
+            topic = "attribute", name
+            if self.wants(topic):
                 text = f"the attribute '{name}' is not declared for {type}, and is ignored"
                 self.warn(topic, text, suggest(name, fields))
         for name in undeclared:
-            for meant in self._meant_by(type, name, fields):
-                if meant not in checked and all(name != attribute.name for attribute in metamodel.attributes):
-                    checked[meant] = None  # the value that it had may be out of date
-                    if (type, name, meant) not in self._reported:
-                        self._reported.add((type, name, meant))
-                        self.misspelt.append((type, name, meant))
+            self._unset_if_misspelt(type, name, checked)
         return checked
+
+    def _unset_if_misspelt(self, type: str, written: str, values: dict[str, Any]) -> None:
+        """The value that the attribute which was meant had before may be out of date."""
+        attributes = self.specification.metamodel.attributes
+        for meant in self._meant_by(type, written, self._fields[type]):
+            # An attribute of another class is no misspelling.
+            if meant not in values and all(written != attribute.name for attribute in attributes):
+                values[meant] = None
+                if (type, written, meant) not in self._reported:
+                    self._reported.add((type, written, meant))
+                    self.misspelt.append((type, written, meant))
 
     def _link(self, record: LinkMade | LinkBroken) -> None:
         world, references = self.world, self.specification.metamodel.references

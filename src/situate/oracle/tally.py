@@ -18,6 +18,9 @@ from situate.semantics.world import World
 LISTED_FAILURES = 100
 """After this many, a failure is listed only if it is the first of its binding."""
 
+MOST_READINGS = 6
+"""So many values follow a failure's reason."""
+
 OnFailure = Callable[[str, Failure], object]
 
 
@@ -32,8 +35,9 @@ class Tally:
         self.incomplete = False  # data was missing
         self.names_unrecorded = False  # a message or a link that it names is not recorded
         self._failed = Counter[Binding]()
-        self._failures: dict[tuple[Binding, int], Failure] = {}
-        self._on_failure, self.lists_failures = on_failure, lists_failures
+        self._failures: dict[tuple[Binding, int], Failure] = {}  # by binding, and which of its failures it is
+        self._on_failure = on_failure
+        self.lists_failures = lists_failures  # false for a monitor that only seeks a witness, and so warns of nothing
 
     def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
         """The failure is certain, whatever data is missing."""
@@ -49,7 +53,8 @@ class Tally:
 
     def backdate(self, triggered: int, binding: Binding, reason: Callable[[], str]) -> None:
         """The binding's one failure turns out to have begun earlier."""
-        if failure := self._failures.get((binding, 1)):
+        failure = self._failures.get((binding, 1))
+        if failure:
             self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, reason())
 
     @property
@@ -58,9 +63,13 @@ class Tally:
         return self._on_failure is not None
 
     @property
+    def lacks_data(self) -> bool:
+        return self.incomplete or self.names_unrecorded
+
+    @property
     def sound(self) -> bool:
         """Nothing failed, and no data was missing."""
-        return not (self._failed or self.incomplete or self.names_unrecorded)
+        return not (self._failed or self.lacks_data)
 
     def judgement(self, *, broke_off: bool) -> Judgement:
         """With `broke_off`, the run behind the trace did not finish."""
@@ -70,6 +79,9 @@ class Tally:
             verdict = "violated"
         elif self.open or self.incomplete or broke_off or (self.names_unrecorded and self.passed):
             verdict = "inconclusive"
+        margin = None
+        if math.isfinite(self.margin) and not self.lacks_data:
+            margin = round(self.margin, 12) + 0.0  # adding 0 turns -0.0 into 0.0
         failures = self._failures.values()
         return Judgement(
             verdict=verdict,
@@ -77,9 +89,7 @@ class Tally:
             failed=failed,
             open=self.open,
             failures=tuple(sorted(failures, key=lambda failure: (failure.triggered, *failure.binding.values()))),
-            margin=round(self.margin, 12) + 0.0
-            if math.isfinite(self.margin) and not (self.incomplete or self.names_unrecorded)
-            else None,
+            margin=margin,
             tags=self.requirement.tags,
         )
 
@@ -90,13 +100,13 @@ def readings(world: World, condition: Expression, binding: Mapping[str, Any]) ->
     for node in e.walk(condition):
         if isinstance(node, e.Read | e.Measure) and binding.keys() >= set(e.own_objects(node)):
             shown[node] = describe_reading(world.specification, node, binding, evaluate(world, node, binding))
-    return f" ({', '.join(list(shown.values())[:6])})" if shown else ""
+    return f" ({', '.join(list(shown.values())[:MOST_READINGS])})" if shown else ""
 
 
 def describe_reading(
     specification: Specification, quantity: e.Read | e.Measure, binding: Mapping[str, Any], value: Any
 ) -> str:
-    if value != value:
+    if value != value:  # NaN
         return f"{describe(quantity)} has no value"
     if isinstance(quantity, e.Measure):
         unit = e.MEASURES[quantity.name][1]

@@ -1,10 +1,11 @@
 """Watches the context for arithmetic that has no value, such as 0 / 0, which is missing data.
 
-What uses a `let` or a message's argument is found by `truth.Reader` instead, when a step reads it.
+What uses a `let` or a message's argument is found by `ConditionReader` instead, when a step reads it.
 """
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -57,7 +58,7 @@ def _expressions(requirement: Requirement) -> Iterator[tuple[Expression, tuple[V
         return
     initial = requirement.initial
     steps = list(p.all_steps(p.trigger_paths(requirement) + p.assert_paths(requirement)))
-    variables = tuple(dict.fromkeys((*initial.variables, *(one for step in steps for one in p.declared(step)))))
+    variables = tuple(dict.fromkeys(chain(initial.variables, *map(p.declared, steps))))
     read = [e.And(initial.conditions), requirement.trigger_while or e.TRUE]
     for step in steps:
         read.append(step.value if isinstance(step, Let) else condition_of(step))

@@ -7,7 +7,7 @@ from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.scenario import Property
 from situate.oracle.changes import Changes
-from situate.oracle.formula import contains, dissect
+from situate.oracle.formula import dissect
 from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligations_of
 from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
@@ -27,12 +27,18 @@ class Witnesses:
 
     def monitors(self) -> list[Monitor]:
         """Those that still have something to find."""
-        seeking = (self._monitors[one.name] for one in self._obligations if one.witness and not self._met(one))
-        return [monitor for monitor, _ in seeking] if self._tally.sound else []
+        if not self._tally.sound:  # the trace can cover nothing any more
+            return []
+        return [self._monitors[one.name][0] for one in self._obligations if one.witness and not self._met(one)]
 
     def covered(self) -> list[str]:
-        self._tally.shown.update([NOT_VIOLATED], [PASSED] * bool(self._tally.passed))
-        return [one.name for one in self._obligations if self._met(one)] if self._tally.sound else []
+        """The names of the obligations that the trace has met, once it has ended."""
+        if not self._tally.sound:
+            return []
+        self._tally.shown.add(NOT_VIOLATED)
+        if self._tally.passed:
+            self._tally.shown.add(PASSED)
+        return [one.name for one in self._obligations if self._met(one)]
 
     def _met(self, obligation: Obligation) -> bool:
         if not obligation.witness:
@@ -45,8 +51,9 @@ def _witness_monitor(replay: Replay, obligation: Obligation, real: Tally) -> tup
     witness, tally = obligation.witness, Tally(real.requirement, lists_failures=False)
     assert witness
     if not isinstance(witness, Property):
-        endless = witness.scenario.deadline is None  # the fast lane would keep a note of every near miss
-        return (ScenarioMonitor if endless else scenario_monitor)(replay, witness, tally), tally
+        if witness.scenario.deadline is None:  # the fast lane would keep a note of every near miss
+            return ScenarioMonitor(replay, witness, tally), tally
+        return scenario_monitor(replay, witness, tally), tally
     plan = _narrowed(witness)
     if isinstance(plan, Fragment):
         return _FragmentWitness(replay, plan, tally), tally
@@ -60,7 +67,7 @@ def _narrowed(witness: Property) -> Property | Fragment:
     if not always or always.interval:
         return witness
     scope, parts = witness.scope or Fragment(), list(e.conjuncts(e.negate(never)))
-    timed = [part for part in parts if contains(part, e.Temporal, e.Occurs)]
+    timed = [part for part in parts if e.contains(part, e.Temporal, e.Occurs)]
     scope = Fragment(scope.variables, (*scope.conditions, *(part for part in parts if part not in timed)))
     return replace(witness, scope=scope, formula=e.Temporal("always", (e.Not(e.all_of(timed)),))) if timed else scope
 
@@ -74,4 +81,4 @@ class _FragmentWitness(Monitor):
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)
         if self._bindings.current and time <= self._replay.until:
-            self._tally.fail(time, (), (), str)
+            self._tally.fail(time, (), (), lambda: "")  # a witness is seen when its monitor fails

@@ -29,7 +29,7 @@ def ways_to_break(path: Path) -> Iterator[Path]:
 def _new_chances(watch: p.Watch) -> Iterator[PathStep]:
     """Each message that it names, and the end of each condition in it."""
     anyone = Lifeline(name="")
-    own: set[str] = set()
+    own: set[str] = set()  # the names that its steps declare, which mean nothing outside it
     for step in p.all_steps(watch.paths):
         if isinstance(step, MessageStep):
             yield MessageStep(name=step.name, sender=anyone, receiver=anyone)
@@ -55,7 +55,7 @@ def _with_what_follows(path: Path) -> Path:
 
 def _demanded_at_once(steps: tuple[PathStep, ...]) -> Iterator[Expression]:
     """The conditions without which these steps get nowhere from their cursor."""
-    next_is_message = isinstance(next((step for step in steps if p.waits(step)), None), MessageStep)
+    next_is_message = isinstance(next(filter(p.waits, steps), None), MessageStep)
     remembered: set[str] = set()
     for step in steps:
         conditions = []
@@ -64,9 +64,11 @@ def _demanded_at_once(steps: tuple[PathStep, ...]) -> Iterator[Expression]:
         elif isinstance(step, p.Guard):
             conditions.append(step.condition)
         elif isinstance(step, p.Watch) and (next_is_message or not step.lenient):
-            for only, *others in (path.steps for path in step.paths):
-                if isinstance(only, Interim) and not (others or only.fragment.variables):
-                    conditions.append(e.Not(e.all_of(only.fragment.conditions)))
+            for path in step.paths:
+                first, *others = path.steps
+                if isinstance(first, Interim) and not (others or first.fragment.variables):
+                    conditions.append(e.Not(e.all_of(first.fragment.conditions)))
+        # A value that is remembered on the way is not known yet where the `interim` is read.
         yield from (condition for condition in conditions if remembered.isdisjoint(names_in(condition)))
         if p.waits(step):
             return

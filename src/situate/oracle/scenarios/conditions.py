@@ -15,6 +15,7 @@ from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
 from situate.semantics.certainty import Certainty
 from situate.semantics.matcher import compile_expression, compile_search, evaluate
+from situate.semantics.three_valued import Truth
 from situate.semantics.unknowns import Absentee, Unshown, absentee, unshown, with_unknowns
 from situate.semantics.world import Entity, World
 
@@ -38,6 +39,8 @@ def query_of(node: Expression, scope: tuple[str, ...]) -> Query:
 
 
 class _Compiled:
+    """A query as two conditions in two values: that it surely holds, and that it may."""
+
     def __init__(self, fragment: Fragment, scope: tuple[str, ...], certainty: Certainty) -> None:
         self._possible, self._scope = certainty.possible(fragment), scope
         whole = (*scope, *(variable.name for variable in fragment.variables))
@@ -75,6 +78,7 @@ class ConditionReader:
 
     @property
     def hidden(self) -> Unshown:
+        """What the trace cannot show at present. When that changes, the queries are compiled anew."""
         if self._unrecorded is not self.replay.unrecorded:
             self._unrecorded = self.replay.unrecorded
             self._hidden = unshown(self.replay.specification, self._unrecorded)
@@ -84,9 +88,9 @@ class ConditionReader:
     @property
     def lacks_data(self) -> bool:
         """Until it does, the matcher's two values are right for `initial` and for a trigger's opening `interim`."""
-        return self.tally.incomplete or self.tally.names_unrecorded
+        return self.tally.lacks_data
 
-    def truth(self, asked: Query, bound: Key, absent: Absent | None = None) -> bool | None:
+    def truth(self, asked: Query, bound: Key, absent: Absent | None = None) -> Truth:
         """Of a condition without variables of its own."""
         absentees = self._absentees(asked, bound, absent) if absent or self._awaited else ()
         compiled = self._compiled_for(asked, absentees)
@@ -119,7 +123,7 @@ class ConditionReader:
         self._note_undefined(node, dict(zip(known.scope, bound, strict=True)))
         return math.nan
 
-    def is_a(self, entity: Entity, declared: str, type: str) -> bool | None:
+    def is_a(self, entity: Entity, declared: str, type: str) -> Truth:
         """For an absent object, which a parameter of the `declared` class names."""
         return absentee(self.replay.specification.metamodel, "", entity.type, declared).is_a(type)
 
@@ -160,6 +164,7 @@ class ConditionReader:
         return tuple(found)
 
     def _note_unknown(self, asked: Query, bound: Key, absentees: tuple[Absentee, ...], now: Absent | None) -> None:
+        """Finds out why the query is unknown, and warns of that."""
         tally = self.tally
         if tally.incomplete or not tally.lists_failures:
             return

@@ -18,8 +18,9 @@ threads have doubled, so their number follows the open timers and the distinct v
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from situate.model import expression as e
 from situate.model.trace import Message
@@ -76,29 +77,36 @@ class Engine:
         self.now = 0
         self.reader = ConditionReader(replay, tally, lambda: self.now)
         self.agenda = Agenda[Thread | Attempt](replay)
-        self.late_spoilers: dict[Watcher, PathEnd] = {}  # they spare a path that moves on at this very position
-        self.late_doubters: list[Watcher] = []  # likewise
+        self._late_spoilers: dict[Watcher, PathEnd] = {}  # they spare a path that moves on at this very position
+        self._late_doubters: list[Watcher] = []  # likewise
+        # The threads that wait for a message: by its name, their step, and the arguments that they know in advance.
         self.for_message: dict[str, dict[SignalStep, dict[Hashable, dict[Thread, None]]]] = {}
         self._for_context: dict[ContextStep, BindingTable[_WaitingRow]] = {}
-        self._position = 0
-        self._thinned: list[Attempt] = []
-        self._crowded: dict[Attempt, None] = {}
+        self._position = 0  # counts the contexts, messages and timers so far
+        self._to_review: list[Attempt] = []  # they have begun or lost a thread since the last `settle`
+        self._crowded: dict[Attempt, None] = {}  # they have more threads than room
 
     # Positions
 
     def context(self, changes: Changes) -> None:
         woken: list[tuple[Thread, Match | Matches]] = []
         for step, table in self._for_context.items():
-            for key in table.affected(step.reads, changes) if table.rows else ():
+            if not table.rows:
+                continue
+            for key in table.affected(step.reads, changes):
                 row, found = table.rows[key], step.search(self.reader, key)
                 if found != row.found:
                     row.found = found
                     woken += ((thread, found) for thread in row.threads)
-        for name in sorted(self.replay.unrecorded) if changes.recording else ():
-            for waiting in self.for_message.get(name, {}).values():
-                for threads in waiting.values():
-                    woken += ((thread, Match(thread.bound, Doubt.WHEN)) for thread in threads)
+        if changes.recording:  # a message that is unrecorded from now on may come at any time
+            for name in sorted(self.replay.unrecorded):
+                woken += ((thread, Match(thread.bound, Doubt.WHEN)) for thread in self._waiting_for(name))
         self._wake(woken)
+
+    def _waiting_for(self, name: str) -> Iterator[Thread]:
+        for waiting in self.for_message.get(name, {}).values():
+            for threads in waiting.values():
+                yield from threads
 
     def message(self, message: Message) -> None:
         woken: list[tuple[Thread, Match | Matches]] = []
@@ -108,7 +116,7 @@ class Engine:
             key = step.key_of(message)
             if step.is_whole(key):
                 groups = [(step.accept, waiting.get(key, ())), (step.compare, waiting.get(_PARTLY_UNKNOWN, ()))]
-            else:
+            else:  # the message lacks an argument, so it may be for any of them
                 groups = [(step.compare, threads) for threads in waiting.values()]
             for test, threads in groups:
                 for thread in threads:
@@ -124,25 +132,35 @@ class Engine:
         self._wake([(one, Match(one.bound)) for one in due if isinstance(one, Thread)])
         for one in due:
             if one.alive and isinstance(one, Attempt):
-                one.expired(self)
+                one.expired()
 
     def settle(self) -> None:
-        while self.late_doubters:
-            self.late_doubters.pop().cast_doubt()
-        while self.late_spoilers:
-            watcher, end = self.late_spoilers.popitem()
+        """Does what had to wait until every thread had seen the position."""
+        while self._late_doubters:
+            self._late_doubters.pop().cast_doubt()
+        while self._late_spoilers:
+            watcher, end = self._late_spoilers.popitem()
             if watcher.step.watch.origin == "consider" and watcher.owners[0].asked == self._position:
+                # A step asked for that message, so it is allowed, and the watch begins anew.
                 self.begin(watcher, [watcher.step.paths[end.number]], watcher.bound)
             else:
-                self.spoil(watcher, end)
-        while self._thinned:
-            attempt = self._thinned.pop()
-            if attempt.alive and not attempt.threads:
-                attempt.exhausted(self)
-            elif attempt.alive and isinstance(attempt, BranchAttempt):
-                attempt.retire(self)
+                self._spoil(watcher, end)
+        while self._to_review:
+            attempt = self._to_review.pop()
+            if attempt.alive:
+                self._review(attempt)
         while self._crowded:
             self._merge(self._crowded.popitem()[0])
+
+    def _review(self, attempt: Attempt) -> None:
+        """The attempt has begun, or has lost a thread."""
+        if isinstance(attempt, BranchAttempt):
+            # A `par` is over when one branch cannot complete, or when no branch can complete in another way.
+            if not attempt.threads or all(map(_has_arrived, attempt.siblings())):
+                self.drop(attempt.owner)
+        elif not attempt.threads:
+            attempt.exhausted()
+            self.cancel(attempt)
 
     def _wake(self, woken: list[tuple[Thread, Match | Matches]]) -> None:
         """Watchers go first, so that a path that is spoilt at this position does not move on."""
@@ -171,7 +189,7 @@ class Engine:
 
     def begin_at(self, attempt: Attempt, cursors: list[Cursor]) -> None:
         self.enter(attempt, cursors[::-1])
-        self._thinned.append(attempt)
+        self._to_review.append(attempt)
 
     def enter(self, attempt: Attempt, pending: list[Cursor]) -> None:
         """Takes paths from the cursor as far as they get without waiting, the last one first."""
@@ -181,7 +199,7 @@ class Engine:
                 continue
             step = thread.step
             if thread.arrived:
-                attempt.reached(self, thread)
+                self._arrive(attempt, thread)
             elif isinstance(step, SignalStep):
                 pending += self._await_message(thread, step)
             elif isinstance(step, ContextStep):
@@ -199,7 +217,10 @@ class Engine:
             self._crowded[attempt] = None
 
     def marked(self, step: CompiledStep, bound: Key, marks: Marks) -> Marks:
-        return marks + tuple(mark for mark, holds in step.probes if holds(self.world, *bound)) if step.probes else marks
+        """With a mark for each of the ways in which the step's condition holds now."""
+        if not step.probes:
+            return marks
+        return marks + tuple(mark for mark, holds in step.probes if holds(self.world, *bound))
 
     def _thread(self, attempt: Attempt, cursor: Cursor) -> Thread | None:
         """The thread for the next step that waits, with the `neg`s before it watching."""
@@ -218,7 +239,7 @@ class Engine:
                 if not isinstance(step.written, p.Forget):  # from an earlier cursor it may read something else
                     outline = None
             step = step.next
-        if any(not watcher.owners for watcher in lasting):
+        if any(not watcher.owners for watcher in lasting):  # one has spoilt its threads at this very position
             return None
         thread = Thread(attempt, Cursor(step, bound, marks, doubt, None, lasting, outline))
         attempt.threads[thread] = None
@@ -226,14 +247,61 @@ class Engine:
             outline.thread = thread
         for watcher in lasting:
             watcher.owners.append(thread)
-        for watch, then in watches:
+        for watch, bound_then in watches:
             if thread.alive and watch.paths:
-                watcher = Watcher(thread, watch, then)
+                watcher = Watcher(thread, watch, bound_then)
                 if watch.watch.lasting:
                     thread.lasting += (watcher,)
-                (attempt.lasting if watch.watch.lasting else thread.inner).append(watcher)
-                self.begin(watcher, watch.paths, then)
+                    attempt.lasting.append(watcher)
+                else:
+                    thread.inner.append(watcher)
+                self.begin(watcher, watch.paths, bound_then)
         return thread
+
+    def _arrive(self, attempt: Attempt, thread: Thread) -> None:
+        if isinstance(attempt, Watcher):
+            self._complete_ban(attempt, thread)
+        elif isinstance(attempt, BranchAttempt):
+            self._complete_branch(attempt, thread)
+        else:
+            attempt.reached(thread)
+
+    def _complete_ban(self, watcher: Watcher, thread: Thread) -> None:
+        """A path of a `neg` has completed. That spoils the threads that it watches for, or puts them in doubt."""
+        end, watch = thread.step, watcher.step.watch
+        assert isinstance(end, PathEnd)
+        self.drop(thread)
+        # Otherwise a thread that moves on at this very position is spared, as when one message does both.
+        at_once = watch.lasting or not (watch.lenient or end.by_message)
+        if thread.doubt and at_once:
+            watcher.cast_doubt()
+        elif thread.doubt:
+            self._late_doubters.append(watcher)
+        elif at_once:
+            self._spoil(watcher, end)
+        else:
+            self._late_spoilers[watcher] = end
+
+    def _complete_branch(self, branch: BranchAttempt, thread: Thread) -> None:
+        """The `par` completes once for each choice of ways by which its other branches have arrived."""
+        owner, step = branch.owner, branch.owner.step
+        assert isinstance(step, TogetherStep)
+        choices = []
+        for sibling in branch.siblings():
+            ends = [thread] if sibling is branch else [end for end in sibling.threads if end.arrived]
+            choices.append({(end.marks, end.lasting, end.doubt): end for end in ends}.values())
+        for chosen in product(*choices):
+            marks, lasting, doubt = owner.marks, owner.lasting, owner.doubt
+            for end in chosen:
+                marks, lasting, doubt = marks + end.marks, lasting + end.lasting, max(doubt, end.doubt)
+            cursor = Cursor(step.next, owner.bound, marks, doubt, None, lasting)
+            if owner.doubt is Doubt.WHEN:
+                cursor = cursor._replace(outline=owner.outline)
+            elif doubt is Doubt.WHEN:
+                cursor = cursor._replace(step=step.outline)
+            self.enter(owner.attempt, [cursor])
+        if all(map(_has_arrived, branch.siblings())):
+            self.drop(owner)
 
     def _await_message(self, thread: Thread, step: SignalStep) -> list[Cursor]:
         key = step.key(thread.bound)
@@ -257,6 +325,7 @@ class Engine:
     # Matching steps: each gives the cursors behind the step
 
     def _look(self, thread: Thread, found: Matches) -> list[Cursor]:
+        """Takes each of the matches that a context step has now."""
         step = thread.step
         assert isinstance(step, ContextStep)
         found = distinct(found, thread.bound)
@@ -272,7 +341,7 @@ class Engine:
     def _take(self, thread: Thread, match: Match) -> list[Cursor]:
         step = thread.step
         assert isinstance(step, CompiledStep)
-        new = match.bound[len(thread.bound) :][: len(step.variables)]
+        new = match.bound[len(thread.bound) :][: len(step.variables)]  # the objects of the step's own variables
         if new in thread.seen:
             return []
         if isinstance(step, SignalStep):
@@ -281,7 +350,7 @@ class Engine:
             self.drop(thread)
             return [Cursor(step.next, thread.bound, (), Doubt.WHEN, None, thread.lasting, thread.outline)]
         if match.doubt:
-            thread.doubted = thread.doubted or set()
+            thread.doubted = thread.doubted or set()  # most threads share one empty frozenset
             thread.doubted |= {new if len(new) == len(step.variables) else ANYONE}
         if match.doubt is Doubt.WHEN:
             if thread.outline:  # it began earlier, so it is at least as far as a new one would get
@@ -293,6 +362,7 @@ class Engine:
             doubt = Doubt.WHETHER
         if not match.doubt:
             self._use_up(thread, step, new)
+        # Only a thread that has no other way left bounds the outline's ways from behind.
         is_latest_way = not (thread.alive or step.site.role.every_match or match.bound != thread.bound)
         outline = thread.outline if is_latest_way else None
         marks = self.marked(step, match.bound, thread.marks)
@@ -321,11 +391,14 @@ class Engine:
 
     # Ending threads
 
-    def spoil(self, watcher: Watcher, end: PathEnd) -> None:
+    def _spoil(self, watcher: Watcher, end: PathEnd) -> None:
         owners, watcher.owners = watcher.owners, []
         for thread in owners:
             if thread.alive:
-                thread.attempt.spoilt(self, watcher, end)
+                attempt = thread.attempt
+                while isinstance(attempt, BranchAttempt):
+                    attempt = attempt.owner.attempt
+                attempt.spoilt(watcher, end)
                 self.drop(thread)
                 self._spoil_earlier_ways(thread, watcher.step.watch, end)
         self.cancel(watcher)
@@ -341,11 +414,12 @@ class Engine:
             self.drop(earliest)
 
     def drop(self, thread: Thread) -> None:
+        """Ends the thread with all that watches for it, and takes it out of its index."""
         if not thread.alive:
             return
         thread.alive = False
         del thread.attempt.threads[thread]
-        self._thinned.append(thread.attempt)
+        self._to_review.append(thread.attempt)
         for inner in thread.inner:
             self.cancel(inner)
         thread.inner = []
@@ -367,9 +441,14 @@ class Engine:
         attempt.alive = False
         for thread in list(attempt.threads):
             self.drop(thread)
-        while attempt.lasting and not isinstance(attempt, Watcher | BranchAttempt):
-            self.cancel(attempt.lasting.pop())
+        if not isinstance(attempt, Watcher | BranchAttempt):  # these share the outermost attempt's list
+            while attempt.lasting:
+                self.cancel(attempt.lasting.pop())
 
     def limit(self, attempt: Attempt, time: int) -> None:
         """The attempt expires behind every position of that time."""
         self.agenda.add(time, attempt, rank=1)
+
+
+def _has_arrived(branch: Attempt) -> bool:
+    return bool(branch.threads) and all(thread.arrived for thread in branch.threads)

@@ -26,6 +26,8 @@ from situate.semantics.world import Entity
 STALE = 10_000_000
 """A trigger that completes more than this many microseconds after `initial` stopped holding gets a warning."""
 
+_MOST_REASONS = 4
+
 
 class _Start(Attempt):
     """The paths that started at one position for one binding of `initial`."""
@@ -39,11 +41,14 @@ class _Start(Attempt):
         self.done: set[Binding] = set()  # the bindings for which a path has completed
         self.doubted: set[Binding] = set()  # and those for which one may have
 
-    def reached(self, engine: Engine, thread: Thread) -> None:
+    def reached(self, thread: Thread) -> None:
         self.monitor.completed.append((self, thread))
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
-        watch = watcher.step.watch
+    def expired(self) -> None:
+        self.monitor.engine.cancel(self)
+
+    def spoilt(self, watcher: Watcher, end: PathEnd) -> None:
+        engine, watch = self.monitor.engine, watcher.step.watch
         if self.sure and engine.now <= engine.replay.until:
             self.monitor.tally.shown.update(cancelling_marks(watch, watch.paths[end.number]))
 
@@ -52,7 +57,9 @@ class _Start(Attempt):
 
 
 class _Activation(Attempt):
-    __slots__ = ("bound", "is_early", "is_late", "loss", "monitor", "sure", "surely_open_until", "times")
+    """The assert part's paths, from one position at which the trigger completed for one binding."""
+
+    __slots__ = ("bound", "is_early", "is_late", "monitor", "spoilt_by", "sure", "surely_open_until", "times")
 
     def __init__(self, monitor: ScenarioMonitor, bound: Key, time: int, sure: bool, since: int | None) -> None:
         """With `since`, it may have begun as early as that."""
@@ -62,52 +69,54 @@ class _Activation(Attempt):
         self.is_early = False  # one of its objects is yet to appear, and will have an activation of its own to pass
         self.is_late = time > monitor.replay.until
         self.surely_open_until = NEVER if since is None or monitor.deadline is None else since + monitor.deadline
-        self.loss = ""  # why a path was spoilt
+        self.spoilt_by = ""  # why a path was spoilt
 
     def state(self) -> Hashable:
         return self.bound, self.sure, self.is_early, self.is_late, super().state()
 
-    def reached(self, engine: Engine, thread: Thread) -> None:
+    def reached(self, thread: Thread) -> None:
+        """With a `neg` still watching, or a `final` ahead, it has to wait for the window to close."""
         if isinstance(thread.step, PathEnd) and not (thread.inner or thread.lasting or thread.doubt):
             self.monitor.passing.append((self, thread.marks + thread.step.marks))
 
-    def spoilt(self, engine: Engine, watcher: Watcher, end: PathEnd) -> None:
-        if engine.now > self.surely_open_until:
+    def spoilt(self, watcher: Watcher, end: PathEnd) -> None:
+        engine = self.monitor.engine
+        if engine.now > self.surely_open_until:  # if it began earlier, its window has closed by now
             self.sure = False
         if watcher.step.watch.origin != "until":
-            self.loss = why_spoilt(engine, watcher, end)
+            self.spoilt_by = why_spoilt(engine, watcher, end)
 
-    def exhausted(self, engine: Engine) -> None:
-        self.monitor.fail(self, lambda: self.loss or "no path of the assert part is left")
+    def exhausted(self) -> None:
+        self.monitor.fail(self, lambda: self.spoilt_by or "no path of the assert part is left")
 
-    def expired(self, engine: Engine) -> None:
+    def expired(self) -> None:
         """The window closes."""
-        ways: list[Marks] = []
+        engine = self.monitor.engine
+        ways: list[Marks] = []  # that surely get through
         may_pass = False
-        for thread in (thread for thread in self.threads if thread.arrived):
+        for thread in self.threads:
             step = thread.step
-            found = step.matches(engine.reader, thread.bound) if isinstance(step, ContextStep) else {(): True}
-            for new, sure in found.items():
+            if isinstance(step, PathEnd):
                 may_pass = True
-                if sure and not thread.doubt:
-                    marks = (
-                        thread.marks
-                        if isinstance(step, PathEnd)
-                        else engine.marked(step, thread.bound + new, thread.marks)
-                    )
-                    ways.append(marks + step.end.marks)
+                if not thread.doubt:
+                    ways.append(thread.marks + step.marks)
+            elif thread.arrived and isinstance(step, ContextStep):  # `final`
+                for new, sure in step.matches(engine.reader, thread.bound).items():
+                    may_pass = True
+                    if sure and not thread.doubt:
+                        ways.append(engine.marked(step, thread.bound + new, thread.marks) + step.end.marks)
         if ways:
             self.monitor.passing += ((self, marks) for marks in ways)
         elif may_pass:
             self.monitor.leave_open(self)
         else:
-            self.monitor.fail(self, lambda: self._missing(engine))
+            self.monitor.fail(self, self._why_unmet)
 
-    def _missing(self, engine: Engine) -> str:
+    def _why_unmet(self) -> str:
         limit = "the end of the trace" if self.monitor.deadline is None else "the deadline"
-        texts = [self.loss] if self.loss else []
-        texts += why_unfinished(engine, self.threads, limit)
-        return "; ".join(list(dict.fromkeys(texts))[:4])
+        texts = [self.spoilt_by] if self.spoilt_by else []
+        texts += why_unfinished(self.monitor.engine, self.threads, limit)
+        return "; ".join(list(dict.fromkeys(texts))[:_MOST_REASONS])
 
 
 class ScenarioMonitor(Monitor):
@@ -122,21 +131,22 @@ class ScenarioMonitor(Monitor):
         self.listeners = Listeners(scenario.name, observers)
         self.deadline, self._within = scenario.deadline, scenario.trigger_within
         self.completed: list[tuple[_Start, Thread]] = []  # at this position
-        self.passing: list[tuple[_Activation, Marks]] = []
+        self.passing: list[tuple[_Activation, Marks]] = []  # likewise
         self._open: dict[_Activation, None] = {}
         self._newcomers: dict[_Activation, dict[Entity, str]] = {}  # with the classes that their variables ask for
         self._waiting: list[_Start] = []  # those without a time limit; some may have ended
         self._latest: dict[Binding, _Start] = {}  # of them
         self._room = room_for(0)
-        self._heard = -NEVER  # when one of its messages last came, or may have
+        self._last_message = -NEVER  # when one of its messages last came, or may have
         reader = self.engine.reader
         self._by_context = [
             ContextStarts(reader, steps, plan.lasting, local=not set(steps[0].after) <= set(plan.names))
             for steps in plan.by_fragment.values()
         ]
-        self._minds_stale = tally.lists_failures and scenario.trigger_while is None and bool(initial.conditions)
+        self._warns_if_stale = tally.lists_failures and scenario.trigger_while is None and bool(initial.conditions)
         self._lapsed: dict[Binding, int] = {}  # when `initial` stopped holding while a start waited
-        follows_initial = plan.by_fragment or not scenario.trigger or (self._minds_stale and plan.trigger_waits)
+        # A trigger that opens with a message looks `initial` up when that comes, which is cheaper than following it.
+        follows_initial = plan.by_fragment or not scenario.trigger or (self._warns_if_stale and plan.trigger_waits)
         self._initial = InitialBindings(reader, initial) if follows_initial else None
 
     # The trace
@@ -147,7 +157,7 @@ class ScenarioMonitor(Monitor):
     def instant(self, time: int, changes: Changes) -> None:
         self.engine.now = time
         if changes.recording and not changes.first:
-            self._heard = time
+            self._last_message = time
         if self._newcomers and changes.population:
             self._drop_mistaken_activations()
         self.engine.context(changes)
@@ -156,7 +166,7 @@ class ScenarioMonitor(Monitor):
         self._settle()
 
     def message(self, message: Message, time: int) -> None:
-        self.engine.now = self._heard = time
+        self.engine.now = self._last_message = time
         early_bans = self._plan.early_bans
         if early_bans and message.name in early_bans.searches and self.tally.lists_failures:
             self._ban_early(early_bans, message, time)
@@ -178,7 +188,7 @@ class ScenarioMonitor(Monitor):
         if complete and self.deadline is None:
             self.engine.now = last
             for activation in sorted(self._open, key=lambda activation: activation.times[0]):
-                activation.expired(self.engine)
+                activation.expired()
             self._settle()
         self.tally.open += sum(len(activation.times) for activation in self._open)
         self.engine.reader.finish()
@@ -204,7 +214,7 @@ class ScenarioMonitor(Monitor):
     def _start_by_context(self, initial: InitialBindings, time: int, changes: Changes) -> None:
         initial.update(changes, time)
         marks = {binding: self._initial_marks(binding) for binding in initial.sure.gained}
-        if isinstance(self.trigger[0], PathEnd):
+        if isinstance(self.trigger[0], PathEnd):  # there is no trigger, so `initial` becoming true is the trigger
             for binding, since in initial.risen.items():
                 sure = since is None or (self._plan.gains_nothing_early and self._was_quiet(since))
                 cursor = Cursor(self.trigger[0], binding, marks[binding])
@@ -212,7 +222,7 @@ class ScenarioMonitor(Monitor):
         for starts in self._by_context:
             for opening in starts.at(changes, time, initial, marks):
                 self._start(opening)
-        if self._minds_stale:
+        if self._warns_if_stale:
             self._note_lapses(initial, time)
 
     def _start(self, opening: Opening) -> None:
@@ -228,6 +238,7 @@ class ScenarioMonitor(Monitor):
         if self._within is not None:
             engine.limit(start, engine.now + self._within)
         elif any(not thread.arrived for thread in start.threads):
+            # With no limit it may wait for ever, so it is kept only if it adds something to the one before.
             engine.settle()
             earlier = self._latest.get(binding)
             if earlier and earlier.alive and earlier.state() == start.state():
@@ -247,7 +258,8 @@ class ScenarioMonitor(Monitor):
             start.sure = False
 
     def _was_quiet(self, since: int) -> bool:
-        return self._heard < since and self.replay.unrecorded.isdisjoint(self._plan.signals)
+        """Whether none of the scenario's messages can have come since then."""
+        return self._last_message < since and self.replay.unrecorded.isdisjoint(self._plan.signals)
 
     def _note_lapses(self, initial: InitialBindings, time: int) -> None:
         for binding in initial.possible.gained:
@@ -261,9 +273,8 @@ class ScenarioMonitor(Monitor):
         name, now = self.tally.requirement.name, self.engine.now
         lapsed = self._lapsed.get(start.binding, now)
         if now - lapsed > STALE and self._initial and start.binding not in self._initial.possible.current:
-            text = (
-                f"{name} is triggered at {describe_time(now)}, but its `initial` last held at {describe_time(lapsed)}"
-            )
+            text = f"{name} is triggered at {describe_time(now)}, but its `initial` last held"
+            text += f" at {describe_time(lapsed)}"
             hint = "`initial` only says where a trigger starts; what must still hold goes in `trigger while { … }`"
             self.replay.warn((name, "stale"), text, hint)
 
@@ -333,6 +344,7 @@ class ScenarioMonitor(Monitor):
         self._close(activation)
 
     def _pass(self, activation: _Activation, marks: Marks) -> None:
+        """Each way that gets through at this position shows its marks, but only the first finds it alive."""
         if activation.sure and not (activation.is_early or activation.is_late):
             self.tally.shown.update(f"assert {mark}" for mark in marks)
             if activation.alive:
@@ -346,6 +358,7 @@ class ScenarioMonitor(Monitor):
         self.engine.cancel(activation)
 
     def _settle(self) -> None:
+        """A new activation may pass or fail at once, so this goes round until nothing more happens."""
         self.engine.settle()
         while self.completed or self.passing:
             self._trigger()
@@ -366,15 +379,17 @@ class ScenarioMonitor(Monitor):
             self.engine.cancel(twin)
         self._waiting = [start for start in self._waiting if start.alive]
         self._latest = {start.binding: start for start in self._waiting}
-        for first, other in twins(self._open if self.deadline is None else ()):
-            if self.tally.lists_failures:
-                first.times += other.times
-            self._close(other)
+        if self.deadline is None:
+            for first, other in twins(self._open):
+                if self.tally.lists_failures:
+                    first.times += other.times
+                self._close(other)
         self._room = room_for(self._unlimited())
 
     def _trigger(self) -> None:
         """Makes the activations of this position."""
-        engine, completed, self.completed = self.engine, self.completed, []
+        engine = self.engine
+        completed, self.completed = self.completed, []
         activations: dict[Key, list[_Start]] = {}  # with the starts that make each one certain
         for start, thread in completed:
             binding = self._binding(thread)
@@ -384,6 +399,15 @@ class ScenarioMonitor(Monitor):
             if start.sure and not thread.doubt and start.doubted.isdisjoint((binding, ANYONE)):
                 certain.append(start)
                 self._report(start, thread)
+        self._use_up_starts(completed)
+        for bound, starts in activations.items():
+            # It may have begun earlier only if each of its starts may have.
+            since = max((engine.now if start.since is None else start.since for start in starts), default=engine.now)
+            self.activate(bound, engine.now, sure=bool(starts), since=since if since < engine.now else None)
+
+    def _use_up_starts(self, completed: list[tuple[_Start, Thread]]) -> None:
+        """A start triggers once for each binding: the first path to complete for certain ends the others."""
+        engine = self.engine
         finished: dict[tuple[_Start, Binding | None], None] = {}
         for start, thread in completed:
             engine.drop(thread)
@@ -398,9 +422,6 @@ class ScenarioMonitor(Monitor):
                 engine.drop(thread)
             if binding == start.binding:  # the trigger has no variables, so its outlines have served too
                 engine.cancel(start)
-        for bound, starts in activations.items():
-            since = max((engine.now if start.since is None else start.since for start in starts), default=engine.now)
-            self.activate(bound, engine.now, bool(starts), since if since < engine.now else None)
 
     def _report(self, start: _Start, thread: Thread) -> None:
         """A path of the trigger has surely completed."""

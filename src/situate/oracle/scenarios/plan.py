@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
@@ -61,16 +62,19 @@ class ScenarioPlan:
         ways = probes("initial", e.all_of(initial.conditions))
         self.probes = [(mark, compile_expression(cause, scope)) for mark, cause in ways.items()]
         lasting = scenario.trigger_while or e.TRUE
+        # The trigger's own variables that `trigger while` reads. It cannot be read before they are declared.
         later = set(self.names[len(scope) :]).intersection(e.free_objects(lasting))
         self.lasting = e.TRUE if later else lasting  # what `trigger while` demands of a start
         triggering = Role(in_trigger=True, counts_absent=True, asserted=_objects_read(unfolded.assertion))
         paths = tuple(_while(path, lasting, later) for path in unfolded.trigger)
         self.trigger = compile_paths(paths, scope, triggering)
         self.assertion = compile_paths(unfolded.assertion, self.trigger[0].end.scope, Role())
-        self.gains_nothing_early = all(_gains_nothing_early(step) for path in unfolded.assertion for step in path.steps)
-        self.trigger_waits = any(p.waits(step) for path in unfolded.trigger for step in path.steps[1:])
+        # An activation that may have begun earlier than it seems then still fails for certain.
+        self.gains_nothing_early = all(all(map(_gains_nothing_early, path.steps)) for path in unfolded.assertion)
+        self.trigger_waits = any(map(_waits_after_opening, unfolded.trigger))
         steps = p.all_steps(unfolded.trigger + unfolded.assertion)
         self.signals = list(dict.fromkeys(step.name for step in steps if isinstance(step, MessageStep)))
+        # The trigger's paths, by the message or the fragment with which they open.
         self.by_name: dict[str, list[InitialSearch]] = {}
         self.by_fragment: dict[object, list[ContextStep]] = {}  # whatever its own variables are called
         for step in self.trigger:
@@ -105,7 +109,7 @@ def _early_bans(unfolded: Unfolded, scope: Scope) -> EarlyBans | None:
                 if isinstance(first, SignalStep):
                     searches.setdefault(first.name, []).append(InitialSearch(first, unfolded.initial))
             step = step.next
-    is_timed = any(is_timed for bans in found for _, is_timed in bans)
+    is_timed = any(is_timed for _, is_timed in chain.from_iterable(found))
     return EarlyBans(assertion, searches, deadline=0 if is_timed else unfolded.scenario.deadline)
 
 
@@ -148,11 +152,18 @@ def _gains_nothing_early(step: p.PathStep) -> bool:
     return isinstance(step, MessageStep | p.Forget)
 
 
+def _waits_after_opening(path: Path) -> bool:
+    return any(map(p.waits, path.steps[1:]))
+
+
 def _while(path: Path, lasting: Expression, later: set[str]) -> Path:
     """The trigger path, with `trigger while` watching from the step that has declared all its `later` variables."""
-    if lasting == e.TRUE or not (later or any(map(p.waits, path.steps[1:]))):
+    if lasting == e.TRUE or not (later or _waits_after_opening(path)):
         return path
-    at = max((at for at, step in enumerate(path.steps) for one in p.declared(step) if one.name in later), default=0) + 1
+    at = 1
+    for index, step in enumerate(path.steps):
+        if any(variable.name in later for variable in p.declared(step)):
+            at = index + 1
     broken = Path((Interim(fragment=Fragment((), (e.negate(lasting),))),))
     watch = p.Watch(paths=(broken,), origin="hold", lasting=True)
     return replace(path, steps=(*path.steps[:at], watch, *path.steps[at:]))

@@ -35,10 +35,12 @@ def _unmet(engine: Engine, thread: Thread, when: str) -> str:
     step = thread.step
     assert isinstance(step, CompiledStep)
     if isinstance(step, TogetherStep):
-        branches = [
-            one for one in thread.inner if isinstance(one, BranchAttempt) and not any(t.arrived for t in one.threads)
-        ]
-        return "; ".join(_unmet(engine, max(one.threads, key=lambda t: t.step.index), when) for one in branches)
+        reasons = []
+        for branch in thread.inner:
+            if isinstance(branch, BranchAttempt) and not any(inner.arrived for inner in branch.threads):
+                furthest = max(branch.threads, key=lambda inner: inner.step.index)
+                reasons.append(_unmet(engine, furthest, when))
+        return "; ".join(reasons)
     text = getattr(step.written, "text", "")
     if isinstance(step, SignalStep):
         return f"`{text}` did not come by {when}"

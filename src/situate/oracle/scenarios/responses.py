@@ -2,6 +2,10 @@
 
 An activation is only a note until its deadline comes. One that is answered by then never reaches the monitor.
 Whatever is in doubt, or comes after the header's `until`, goes to the monitor at once.
+
+The notes are kept by the key of the answer that they wait for. Keys enter in the order of their first notes, so the
+oldest note is always the first of the first key, and no heap is needed. A message costs a few dictionary look-ups.
+This is the oracle's hottest code, which is why it keeps values in locals and closures, and avoids calls.
 """
 
 import math
@@ -29,13 +33,18 @@ Demand = tuple[Hashable, Key, tuple[int, ...]]
 
 def scenario_monitor(replay: Replay, unfolded: Unfolded, tally: Tally, observers: Sequence[Observer] = ()) -> Monitor:
     monitor = ScenarioMonitor(replay, unfolded, tally, observers)
+    return Responses(monitor) if _is_request_and_answer(monitor) else monitor
+
+
+def _is_request_and_answer(monitor: ScenarioMonitor) -> bool:
+    """Each path of the trigger is one message, and the assert part is another that its key alone decides."""
     answer, *others = monitor.assertion
     if others or not (isinstance(answer, SignalStep) and answer.plain and answer.next is answer.end):
-        return monitor
+        return False
     for step in monitor.trigger:
         if not (isinstance(step, SignalStep) and isinstance(step.next, PathEnd)) or step.message.captures:
-            return monitor
-    return monitor if answer.name in monitor.by_message or answer.end.marks else Responses(monitor)
+            return False
+    return answer.name not in monitor.by_message and not answer.end.marks
 
 
 class Responses(Monitor):
@@ -45,7 +54,8 @@ class Responses(Monitor):
         self._monitor, self._answer = monitor, answer
         self._deadline = NEVER if monitor.deadline is None else monitor.deadline
         self._notes: dict[Hashable, list[tuple[int, Key]]] = {}  # by the answer's key, the oldest first
-        self._soles = *(_sole(_slots(starts)) for starts in monitor.by_message.values()), _sole(answer.slots)
+        # For each request and then for the answer, the one parameter that makes its key, if one does.
+        self._soles = [_sole(_slots(starts)) for starts in monitor.by_message.values()] + [_sole(answer.slots)]
         self._idle = True  # it has not asked to be woken
         # What each message demands, for as long as the context stays as it is.
         self._known: dict[str, dict[Hashable, list[Demand]]] = {name: {} for name in monitor.by_message}
@@ -80,8 +90,10 @@ class Responses(Monitor):
         (name, starts), *others = self._monitor.by_message.items()
         signals = self._monitor.replay.specification.signals
         keys = {name: _slots(starts), self._answer.name: self._answer.slots}
-        plain = all(len(own) < 2 and own == tuple(p.name for p in signals[one].parameters) for one, own in keys.items())
-        return tuple(keys) if plain and not others else ()
+        for signal, slots in keys.items():
+            if len(slots) > 1 or slots != tuple(parameter.name for parameter in signals[signal].parameters):
+                return ()
+        return () if others else tuple(keys)
 
     def take_batch(self, records: Iterator[Numbered], held: Message, time: int) -> tuple[Message, Numbered | None]:
         """Takes requests and answers at ever later times without a call for each, from `held` on, until one is due.
@@ -89,13 +101,16 @@ class Responses(Monitor):
         Returns the last that it took, whose instant stays open, and the record that stopped it.
         """
         monitor, notes, passed = self._monitor, self._notes, 0
-        ((asks, known),), answers, replay = self._known.items(), self._answer.name, monitor.replay
+        ((asks, known),) = self._known.items()
+        answers, replay = self._answer.name, monitor.replay
         if monitor.listeners.observers or monitor.engine.for_message[answers][self._answer]:
             return held, next(records, None)
         self._idle, replay.due = False, min(replay.due, time + self._deadline, max(time, replay.until))
         asked_by, answered_by = self._soles
         last, horizon = -math.inf, min(replay.due / 1e6, _LAST_PRECISE_SECOND)
         record: Any
+        # A request that is not `known` yet, an answer that nothing waits for, and a missing or unhashable argument all
+        # raise, and are left to the ordinary way. `__round__` saves the look-up that `round` makes.
         for index, record in chain([(0, held)], records):  # noqa: B007
             if type(record) is not Message or not last < record.t < horizon:
                 break
@@ -112,26 +127,28 @@ class Responses(Monitor):
                     break
             except (KeyError, TypeError):
                 break
-            held, last = record, record.t + 2e-6
+            held, last = record, record.t + 2e-6  # the next has to lie in a later microsecond, however it is rounded
         else:
             record = None
         monitor.tally.passed += passed
         if last == -math.inf:
             return held, next(records, None)
-        for answer, _, _ in known[held.args[asked_by] if asked_by else ()] if held.name == asks else ():
-            notes[answer].pop()  # a change may yet follow in its instant
-            if not notes[answer]:
-                del notes[answer]
+        if held.name == asks:  # its notes are taken back, since a change may yet follow in its instant
+            for answer, _, _ in known[held.args[asked_by] if asked_by else ()]:
+                notes[answer].pop()
+                if not notes[answer]:
+                    del notes[answer]
         return held, record and (index, record)
 
     def _reconsider(self, message: Message, time: int) -> None:
-        """The instant has other messages than this request."""
+        """The instant has other messages than this request. Only a property minds, as it takes them in no order."""
 
     def _forget_demands(self) -> None:
         for known in self._known.values():
             known.clear()
 
     def _hand_over(self, before: int) -> None:
+        """Makes real activations of the notes for each key whose oldest is from before this time."""
         for key in list(takewhile(lambda key: self._notes[key][0][0] < before, self._notes)):
             for time, bound in self._notes.pop(key):
                 self._monitor.activate(bound, time)
@@ -149,7 +166,7 @@ class Responses(Monitor):
                 demands = plain or []
                 if plain is None:
                     self._monitor.message(message, time)
-                elif len(known) < 100 + 4 * len(replay.world.entities):
+                elif len(known) < 100 + 4 * len(replay.world.entities):  # keys may be numbers that never repeat
                     known[key_of(message)] = plain
             for answer, bound, paths in demands:
                 if answer in notes:
@@ -199,8 +216,11 @@ class Responses(Monitor):
 
 def _slots(starts: list[InitialSearch]) -> tuple[str, ...]:
     """What decides which activations a message makes."""
-    steps = [search.step.message for search in starts]
-    used = [slot for step in steps for slot in (*dict(object_slots(step)), *(one.parameter for one in step.arguments))]
+    used: list[str] = []
+    for search in starts:
+        step = search.step.message
+        used += (slot for slot, _ in object_slots(step))
+        used += (argument.parameter for argument in step.arguments)
     return tuple(dict.fromkeys(used))
 
 

@@ -1,4 +1,9 @@
-"""Where the paths of a trigger start: at a message, or where a context step that they wait for holds."""
+"""Where the paths of a trigger start: at a message, or where a context step that they wait for holds.
+
+A message looks up the bindings of `initial` that agree with it when it comes. For a context step, `initial` is followed
+from instant to instant, and each binding has one record of what its starts wait for, however many there were. So an
+instant costs time only for the bindings whose objects it touches.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -44,6 +49,7 @@ class InitialSearch:
         return any(id is not None and not reader.world.entity(id).type for id in ids)
 
     def bindings(self, reader: ConditionReader, message: Message) -> Matches:
+        """Those for which `initial` may hold now, with the objects that the message names."""
         ids = [slot_value(message, slot) for slot in self._slots.values()]
         if None in ids:  # which is missing data
             return {}
@@ -123,6 +129,7 @@ class InitialBindings:
         return [*self.sure.gained, *self.sure.lost, *self.possible.gained, *self.possible.lost]
 
     def _follow_anew(self) -> None:
+        """Matches in three values from now on, with all that the trace cannot show as unknown."""
         reader = self._reader
         conditions = tuple(with_unknowns(one, reader.hidden) for one in self._fragment.conditions)
         fragment = Fragment(self._fragment.variables, conditions)
@@ -195,7 +202,7 @@ class ContextStarts:
         """`marks` has the bindings for which `initial` has just come to hold surely."""
         world, rows = self._reader.world, self._table.rows
         affected = self._table.affected(self._reads, changes)
-        if self._holds and not self._reader.lacks_data:
+        if self._holds and not self._reader.lacks_data:  # a shortcut: most changes leave the step's truth as it was
             affected = [key for key in affected if self._holds(world, *key) != bool(rows[key].held)]
         for binding in initial.possible.gained:
             if binding in rows:
@@ -204,6 +211,7 @@ class ContextStarts:
             waiting = rows.get(binding) or self._table.add(binding, _Waiting())
             waiting.marks = marks.get(binding, waiting.marks)
             matches = self._first.matches(self._reader, binding)
+            # With local variables all matches are one start.
             now = {(): any(matches.values())} if self._local and matches else matches
             self._renew(waiting, binding, now, initial)
             for own, sure in now.items():

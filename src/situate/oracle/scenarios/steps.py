@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from situate.model import expression as e
@@ -43,9 +44,9 @@ class Doubt(IntEnum):
 
 
 class Match(NamedTuple):
-    bound: Key
+    bound: Key  # behind the step
     doubt: Doubt = Doubt.NONE
-    absent: Absent | None = None
+    absent: Absent | None = None  # the absent objects that its message names
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Role:
     def within(self, watch: p.Watch) -> Role:
         if watch.origin == "until":  # it has to see just what the other path of its `hold` sees
             return self
+        # In an assert part each `neg` turns round whether a match helps or harms.
         return Role(self.in_trigger, every_match=True, counts_absent=self.in_trigger or not self.counts_absent)
 
 
@@ -70,14 +72,15 @@ class Rest(NamedTuple):
     earliest_will_do: bool = True  # inside a ban, a later cursor adds no way through them
 
     def before(self, step: PathStep) -> Rest:
+        """For the point just before this step, which these steps follow."""
         match step:
             case MessageStep():
                 return Rest(self.plain and not step.captures, earliest_will_do=True)
             case Interim() | Final() | p.Forget():
                 return self
             case p.Together():
-                inner = (Rest().before(one) for branch in step.branches for one in branch.steps)
-                return Rest(self.plain and all(rest.plain for rest in inner), earliest_will_do=False)
+                inner = chain.from_iterable(branch.steps for branch in step.branches)
+                return Rest(self.plain and all(Rest().before(one).plain for one in inner), earliest_will_do=False)
         return Rest(plain=False, earliest_will_do=False)
 
 
@@ -93,6 +96,7 @@ class Site:
 
 
 def condition_of(step: PathStep) -> Expression:
+    """What the step demands of the context when it matches."""
     if isinstance(step, Interim | Final):
         return e.all_of(step.fragment.conditions)
     if isinstance(step, MessageStep):
@@ -114,13 +118,18 @@ def step_probes(step: PathStep) -> dict[str, Expression]:
 def object_slots(step: MessageStep) -> list[tuple[str, str]]:
     """Each parameter or lifeline that must be an object, with that object's name."""
     slots = [(argument.parameter, argument.object) for argument in step.arguments if argument.object is not None]
-    return slots + [
-        (slot, end.name) for slot, end in ((SENDER, step.sender), (RECEIVER, step.receiver)) if end.is_variable
-    ]
+    for slot, lifeline in (SENDER, step.sender), (RECEIVER, step.receiver):
+        if lifeline.is_variable:
+            slots.append((slot, lifeline.name))
+    return slots
 
 
 def slot_value(message: Message, slot: str) -> Any:
-    return message.sender if slot == SENDER else message.receiver if slot == RECEIVER else message.args.get(slot)
+    if slot == SENDER:
+        return message.sender
+    if slot == RECEIVER:
+        return message.receiver
+    return message.args.get(slot)
 
 
 def key_reader(slots: tuple[str, ...]) -> Callable[[Message], Hashable]:
@@ -146,6 +155,8 @@ class PathEnd:
 
 
 class CompiledStep:
+    """`scope` names what is bound before it, and `after` what is bound behind it."""
+
     next: CompiledStep | PathEnd
     end: PathEnd
 
@@ -180,7 +191,7 @@ class InstantStep(CompiledStep):
         if isinstance(written, p.Forget):
             self.after = tuple(name for name in self.scope if name not in written.names)
             self._kept = [self.scope.index(name) for name in self.after]
-        elif isinstance(written, Let):
+        elif isinstance(written, Let):  # only a missing value differs from itself
             self._query = query_of(e.Compare("==", written.value, written.value), self.scope)
         else:
             self._query = query_of(written.condition, self.scope)
@@ -216,7 +227,7 @@ class ContextStep(CompiledStep):
         """The objects for its new variables, among them some that are in scope already."""
         found = reader.matches(self._query, key)
         if self.variables and any(variable.type in reader.hidden.classes for variable in self.variables):
-            found[ANYONE] = False
+            found[ANYONE] = False  # an object of an unrecorded class may match
         return found
 
     def matches(self, reader: ConditionReader, bound: Key) -> Matches:
@@ -236,12 +247,12 @@ class SignalStep(CompiledStep):
         scope = site.scope
         self.message, self.name = written, written.name
         self._slots_of: dict[str, list[str]] = {}  # by variable
-        known: dict[str, Callable[[Key], Hashable]] = {}
+        known: dict[str, Callable[[Key], Hashable]] = {}  # by slot: what it must hold, given what is bound
         for slot, name in object_slots(written):
             self._slots_of.setdefault(name, []).append(slot)
             if name in scope:
                 known[slot] = _id_at(scope.index(name))
-            elif name not in self.after:
+            elif name not in self.after:  # a named individual
                 known[slot] = _fixed(name)
         conditions = [written.where] if written.where else []
         self._compared: list[str] = []  # the parameters that `_query` is given, behind the names in `after`
@@ -257,7 +268,7 @@ class SignalStep(CompiledStep):
         self._query = query_of(e.all_of(conditions), names) if conditions else None
         self.slots, self._known = tuple(known), list(known.values())
         self.key_of = key_reader(self.slots)
-        self.plain = not (self.variables or written.captures or conditions)
+        self.plain = not (self.variables or written.captures or conditions)  # the key alone decides
 
     def key(self, bound: Key) -> Hashable:
         return self._known[0](bound) if len(self._known) == 1 else tuple([part(bound) for part in self._known])
@@ -287,9 +298,9 @@ class SignalStep(CompiledStep):
         doubt, absent = Doubt.NONE, self.absent_in_scope(reader, bound)
         for variable in self.variables:
             ids = {slot_value(message, slot) for slot in self._slots_of[variable.name]}
-            if None in ids:
+            if None in ids:  # the message lacks the argument, so it may be about any object
                 return Match(bound, Doubt.WHEN)
-            if len(ids) > 1:
+            if len(ids) > 1:  # the variable stands in two slots, which name different objects
                 return None
             entity = reader.world.entity(ids.pop())
             fits = entity not in bound and self.fits(reader, variable, entity)
@@ -297,7 +308,8 @@ class SignalStep(CompiledStep):
                 return None
             if not entity.present:
                 absent[entity] = self.declared_class(reader, variable.name)
-            doubt = doubt if fits else Doubt.WHETHER
+            if fits is None:
+                doubt = Doubt.WHETHER
             bound += (entity,)
         for parameter, _ in self.message.captures:
             bound += (message.args.get(parameter, math.nan),)
@@ -306,7 +318,8 @@ class SignalStep(CompiledStep):
             holds = reader.truth(self._query, (*bound, *compared), absent)
             if holds is False:
                 return None
-            doubt = doubt if holds else Doubt.WHETHER
+            if holds is None:
+                doubt = Doubt.WHETHER
         reader.await_appearance(absent)
         return Match(bound, doubt, absent)
 
@@ -333,11 +346,14 @@ class SignalStep(CompiledStep):
         return absent
 
     def declared_class(self, reader: ConditionReader, name: str) -> str:
+        """Of the parameter in which the variable stands. A lifeline may be any object."""
         parameters = reader.replay.specification.signals[self.name].parameters
         return next((one.type for one in parameters if one.name in self._slots_of[name]), ROOT)
 
 
 class WatchStep(CompiledStep):
+    """A `neg`, a `hold` or a `consider`."""
+
     def __init__(self, written: p.Watch, site: Site) -> None:
         super().__init__(written, site)
         self.watch = written
@@ -349,6 +365,8 @@ class WatchStep(CompiledStep):
 
 
 class TogetherStep(CompiledStep):
+    """A `par`."""
+
     def __init__(self, written: p.Together, site: Site) -> None:
         super().__init__(written, site)
         self.branches = compile_paths(written.branches, site.scope, site.role, site.rest)
@@ -369,7 +387,7 @@ def _compile(path: Path, number: int, scope: Scope, role: Role, rest: Rest) -> C
 
 
 def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list[CompiledStep]:
-    rests = []
+    rests = []  # what follows each step, from the last step back
     for written in reversed(path.steps[start:]):
         rests.append(rest)
         rest = rest.before(written)
@@ -383,7 +401,8 @@ def _steps(path: Path, start: int, scope: Scope, role: Role, rest: Rest) -> list
 def _chain(steps: list[CompiledStep], end: PathEnd) -> CompiledStep | PathEnd:
     first: CompiledStep | PathEnd = end
     for step in reversed(steps):
-        step.next, step.end, first = first, end, step
+        step.next, step.end = first, end
+        first = step
     return first
 
 
@@ -401,6 +420,7 @@ def _step(written: PathStep, site: Site) -> CompiledStep:
 
 
 def _by_message(path: Path) -> bool:
+    """Whether it completes at a message."""
     last = next((step for step in reversed(path.steps) if p.waits(step)), None)
     return all(map(_by_message, last.branches)) if isinstance(last, p.Together) else isinstance(last, MessageStep)
 

@@ -24,8 +24,7 @@ class ScopeBindings:
 
     def update(self, tick: int, changes: Changes, unshown: Unshown) -> None:
         self._shown.update(changes)
-        lacks_data = self._tally.incomplete or self._tally.names_unrecorded
-        if lacks_data and self._plan.scope.conditions and unshown != self._unshown:
+        if self._tally.lacks_data and self._plan.scope.conditions and unshown != self._unshown:
             self._allow_for(unshown)
         else:
             self._certain.update(changes)

@@ -1,6 +1,7 @@
 """Follows an operator that is false down to the atoms, and the ticks, that make it so."""
 
 from bisect import bisect_left
+from itertools import chain
 
 from situate.oracle.temporal.clues import Clue
 from situate.oracle.temporal.evaluation import Evaluation
@@ -18,7 +19,9 @@ def blame(evaluation: Evaluation, operator: Operator, objects: Objects, tick: in
             key = tuple(objects[name] for name in operator.variables)
             return (Clue(tick, operator, key, evaluation.history.track(operator, objects).reading_at(tick)),)
         case Until():
-            return (_of_past if operator.past else _of_future)(evaluation, operator, objects, tick)
+            if operator.past:
+                return _of_past(evaluation, operator, objects, tick)
+            return _of_future(evaluation, operator, objects, tick)
         case Adjacent():
             return _of_adjacent(evaluation, operator, objects, tick)
         case Connective():
@@ -30,7 +33,7 @@ def blame(evaluation: Evaluation, operator: Operator, objects: Objects, tick: in
     found = [blame(evaluation, *cause, tick) for cause in causes if evaluation.signal(*cause).at(tick) < 0]
     if operator.every:
         return min(found, key=lambda clues: max((clue.tick for clue in clues), default=tick))
-    return tuple(clue for clues in found for clue in clues)
+    return tuple(chain.from_iterable(found))
 
 
 def _of_future(evaluation: Evaluation, operator: Until, objects: Objects, tick: int) -> Clues:

@@ -8,13 +8,11 @@ from situate.model.expression import Measure, Read, rename
 from situate.model.specification import Specification
 from situate.model.wording import describe, describe_time
 from situate.oracle.changes import Binding
-from situate.oracle.tally import describe_reading
+from situate.oracle.tally import MOST_READINGS, describe_reading
 from situate.oracle.temporal.history import Reading
 from situate.oracle.temporal.operators import ConditionAtom, Operator, as_written
 from situate.oracle.temporal.plan import PropertyPlan
 from situate.oracle.temporal.signals import time_of
-
-_MOST_READINGS = 6
 
 
 class Clue(NamedTuple):
@@ -48,11 +46,10 @@ def reason(specification: Specification, plan: PropertyPlan, breach: Breach) -> 
             written = {name: as_written(name) for name in clue.operator.variables}
             objects = dict(zip(written.values(), clue.objects, strict=True))
             for quantity, value in zip(plan.probes[clue.operator].quantities, clue.reading, strict=False):
-                reading = describe_reading(
-                    specification, cast(Read | Measure, rename(quantity, written)), objects, value
-                )
+                named = cast(Read | Measure, rename(quantity, written))
+                reading = describe_reading(specification, named, objects, value)
                 shown[reading if clue.tick == breach.tick else f"{reading} {_when(clue.tick)}"] = None
-    return f"{text} ({', '.join(list(shown)[:_MOST_READINGS])})" if shown else text
+    return f"{text} ({', '.join(list(shown)[:MOST_READINGS])})" if shown else text
 
 
 def _when(tick: int) -> str:

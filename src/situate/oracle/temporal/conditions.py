@@ -17,10 +17,10 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import Metamodel
 from situate.oracle.changes import Binding
-from situate.oracle.formula import contains
 from situate.oracle.temporal.signals import BARELY, NO, YES
 from situate.semantics.certainty import Certainty
 from situate.semantics.matcher import compile_expression, compile_search
+from situate.semantics.normal_form import Literal, unfold
 from situate.semantics.unknowns import Absentee, Unshown, absentee, with_unknowns
 from situate.semantics.world import Entity, World
 
@@ -69,21 +69,16 @@ class MarginCompiler:
     def compile(self, node: Expression, scope: Scope, true: bool) -> Margin:
         """The condition, or with `true` false its negation."""
         # The matcher reads a whole condition faster than its parts can be read one by one.
-        is_plain = not (self._is_measured(node) or self._is_addressed(node) or contains(node, e.Occurs))
+        is_plain = not (self._is_measured(node) or self._is_addressed(node) or e.contains(node, e.Occurs))
         match node:
-            case e.Compare() if contains(node, e.Occurs):
+            case e.Compare() if e.contains(node, e.Occurs):
                 return self._counting(node, scope, true)
             case e.Compare(operator) if operator not in ("==", "!="):
                 return self._ordering(node, scope, true)
             case _ if is_plain:
                 pass
-            case e.Not(operand):
-                return self.compile(operand, scope, not true)
-            case e.Implies(left, right):
-                return self.compile(e.Or((e.negate(left), right)), scope, true)
-            case e.And(operands) | e.Or(operands):
-                parts = [self.compile(operand, scope, true) for operand in operands]
-                return _least(parts) if isinstance(node, e.And) == true else _greatest(parts)
+            case e.Not() | e.Implies() | e.And() | e.Or():
+                return self._connective(node, scope, true)
             case e.Related():
                 return self._related(node, scope, true)
             case e.Exists(fragment):
@@ -93,6 +88,13 @@ class MarginCompiler:
             case e.IsA(owner) if true and owner in scope:
                 return self._membership(node, scope)
         return self._truth(node, scope, true)
+
+    def _connective(self, node: Expression, scope: Scope, true: bool) -> Margin:
+        unfolded = unfold(node, true)
+        if isinstance(unfolded, Literal):
+            return self.compile(unfolded.atom, scope, unfolded.truth)
+        parts = [self.compile(part, scope, wanted) for part, wanted in unfolded.parts]
+        return _least(parts) if unfolded.every else _greatest(parts)
 
     def _is_measured(self, node: Expression) -> bool:
         """Whether an ordering of numbers has a say in the margin."""
@@ -115,7 +117,7 @@ class MarginCompiler:
                 return compile_expression(node if true else e.Not(node), scope), None
             readable = with_unknowns(node, unshown, absentees)
             holds = compile_expression(self._certainty.surely(readable, true), scope)
-            if not contains(readable, e.Compare, e.Measure):
+            if not e.contains(readable, e.Compare, e.Measure):
                 return holds, None
             return holds, compile_expression(self._certainty.surely(readable, not true), scope)
 
@@ -167,11 +169,11 @@ class MarginCompiler:
             return value if is_unknown else ordering(snapshot, objects)
 
         sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
-        return ordering_of_cases if sums_up or contains(node, e.Count, e.Choice) else ordering
+        return ordering_of_cases if sums_up or e.contains(node, e.Count, e.Choice) else ordering
 
     def _counting(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
         """A comparison with messages in it. Where they are in doubt, a `count` of them still lies within bounds."""
-        plain = (self._truth if node.operator in ("==", "!=") else self._ordering)(node, scope, true)
+        plain = self._truth(node, scope, true) if node.operator in ("==", "!=") else self._ordering(node, scope, true)
         operator, count, other = node.operator, node.left, node.right
         if not isinstance(count, e.Count):
             operator, count, other = e.MIRRORED[operator], other, count
@@ -286,7 +288,7 @@ class MarginCompiler:
         return exists
 
     def _is_searchable(self, node: Expression) -> bool:
-        return not (contains(node, e.Compare, e.Measure, e.Occurs) or self._is_addressed(node))
+        return not (e.contains(node, e.Compare, e.Measure, e.Occurs) or self._is_addressed(node))
 
 
 def _with_inner(scope: Scope, names: Scope) -> Scope:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -15,6 +16,8 @@ from situate.oracle.causes import is_temporal, is_unbroken
 from situate.oracle.changes import is_fixed_without
 from situate.oracle.formula import PAST
 from situate.oracle.temporal.signals import NO, YES, tick_of
+from situate.semantics.normal_form import Junction, unfold
+from situate.semantics.three_valued import Truth, partial_truth
 
 
 @dataclass(eq=False, kw_only=True)
@@ -129,60 +132,59 @@ class OperatorCompiler:
         """That the antecedent does not hold."""
         return self._compile(antecedent, _Context(true=False, is_demanded=False), scope)
 
-    def _compile(self, node: Expression, place: _Context, scope: tuple[str, ...]) -> Operator:
+    def _compile(self, node: Expression, context: _Context, scope: tuple[str, ...]) -> Operator:
         free = e.free_objects(node)
         variables = tuple(name for name in scope if name in free)
         # A condition that goes on moving when one of its objects has left would cost time for all who ever were.
         # Its parts either rest then, or are the same for all of them.
-        is_split = place.is_endless and _is_connective(node) and _outlives_an_object(node, variables)
+        is_split = context.is_endless and _is_connective(node) and _outlives_an_object(node, variables)
         if not (is_temporal(node) or is_split):
-            return self._atom(node, place, variables)
+            return self._atom(node, context, variables)
+        unfolded = unfold(node, context.true)
+        if isinstance(unfolded, Junction):
+            operands = tuple(self._compile(part, replace(context, true=true), scope) for part, true in unfolded.parts)
+            return Connective(variables=variables, every=unfolded.every, operands=operands)
+        if unfolded.atom is not node:
+            return self._compile(unfolded.atom, replace(context, true=unfolded.truth), scope)
         match node:
-            case e.Not(operand):
-                return self._compile(operand, replace(place, true=not place.true), scope)
-            case e.Implies(left, right):
-                return self._compile(e.Or((e.negate(left), right)), place, scope)
-            case e.And(operands) | e.Or(operands):
-                compiled = tuple(self._compile(operand, place, scope) for operand in operands)
-                return Connective(variables=variables, every=isinstance(node, e.And) == place.true, operands=compiled)
             case e.Related(body=body) if is_unbroken(node):
-                return self._compile(body, replace(place, is_lenient=True), scope)
+                return self._compile(body, replace(context, is_lenient=True), scope)
             case e.Exists(fragment):
-                return self._quantifier(fragment, place, scope, variables)
+                return self._quantifier(fragment, context, scope, variables)
             case e.Temporal("next" | "previous" as word, (operand,)):
                 past = word == "previous"
-                inner = replace(place, is_speculative=place.is_speculative or past)
+                inner = replace(context, is_speculative=context.is_speculative or past)
                 return Adjacent(
                     variables=variables,
                     past=past,
                     operand=self._compile(operand, inner, scope),
-                    between=place.between,
-                    at_first=NO if place.true else YES,
-                    is_lenient=place.is_lenient,
+                    between=context.between,
+                    at_first=NO if context.true else YES,
+                    is_lenient=context.is_lenient,
                 )
             case e.Temporal("once", (e.Or() as joined,), None) if _outlives_an_object(node, variables):
-                return self._compile(_distributed(node, joined), place, scope)
+                return self._compile(_distributed(node, joined), context, scope)
             case e.Temporal("historically", (e.And() as joined,), None) if _outlives_an_object(node, variables):
-                return self._compile(_distributed(node, joined), place, scope)
+                return self._compile(_distributed(node, joined), context, scope)
             case e.Temporal():
-                return self._until(node, place, scope, variables)
+                return self._until(node, context, scope, variables)
         raise ValueError("a temporal operator stands inside a value")
 
-    def _atom(self, node: Expression, place: _Context, variables: tuple[str, ...]) -> ConditionAtom:
+    def _atom(self, node: Expression, context: _Context, variables: tuple[str, ...]) -> ConditionAtom:
         """A condition that stands in several places is read once."""
-        key = node, variables, place.true, place.is_demanded, place.is_speculative
+        key = node, variables, context.true, context.is_demanded, context.is_speculative
         if key not in self._atoms:
             self._atoms[key] = ConditionAtom(
                 variables=variables,
                 condition=node,
-                true=place.true,
-                is_demanded=place.is_demanded,
-                is_speculative=place.is_speculative,
+                true=context.true,
+                is_demanded=context.is_demanded,
+                is_speculative=context.is_speculative,
             )
         return self._atoms[key]
 
     def _quantifier(
-        self, fragment: Fragment, place: _Context, scope: tuple[str, ...], variables: tuple[str, ...]
+        self, fragment: Fragment, context: _Context, scope: tuple[str, ...], variables: tuple[str, ...]
     ) -> Connective:
         # The history knows a variable by its name, so each needs one of its own.
         taken = set(e.free_objects(e.Exists(fragment)))
@@ -196,25 +198,25 @@ class OperatorCompiler:
         names = {written: variable.name for written, variable in declared.items()}
         members = [e.IsA(variable.name, variable.type) for variable in declared.values()]
         conditions = [e.rename(condition, names) for condition in fragment.conditions]
-        inner = replace(place, is_speculative=True)
+        inner = replace(context, is_speculative=True)
         body = self._compile(e.And((*members, *conditions)), inner, (*scope, *names.values()))
-        every = not place.true
+        every = not context.true
         shown = Quantifier(variables=variables, every=every, declared=tuple(names.values()), body=body)
         # This is false, but unknown while a class is unrecorded: one of its objects might do.
-        unshown = self._atom(e.Exists(Fragment(fragment.variables, (e.FALSE,))), place, ())
+        unshown = self._atom(e.Exists(Fragment(fragment.variables, (e.FALSE,))), context, ())
         return Connective(variables=variables, every=every, operands=(shown, unshown))
 
-    def _until(self, node: e.Temporal, place: _Context, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
-        every = (node.operator in ("always", "historically")) == place.true
+    def _until(self, node: e.Temporal, context: _Context, scope: tuple[str, ...], variables: tuple[str, ...]) -> Until:
+        every = (node.operator in ("always", "historically")) == context.true
         past = node.operator in PAST
-        inner = replace(place, is_speculative=place.is_speculative or past)
+        inner = replace(context, is_speculative=context.is_speculative or past)
         if not past and node.interval is None:
             inner = replace(inner, is_endless=True)
         left = None
         if len(node.operands) == 2:
             left = self._compile(node.operands[0], replace(inner, between=NO if every else YES), scope)
         right = self._compile(node.operands[-1], replace(inner, between=YES if every else NO), scope)
-        counts_records = any(isinstance(one, Adjacent) for operand in (left or right, right) for one in walk(operand))
+        counts_records = any(isinstance(one, Adjacent) for one in chain(walk(left or right), walk(right)))
         return Until(
             variables=variables,
             every=every,
@@ -222,10 +224,10 @@ class OperatorCompiler:
             left=left,
             right=right,
             window=node.interval and (tick_of(node.interval[0]), tick_of(node.interval[1])),
-            before_recording=_before_start(node, place.true, is_simulated=False),
-            before_run=_before_start(node, place.true, is_simulated=True),
+            before_recording=_before_start(node, context.true, is_simulated=False),
+            before_run=_before_start(node, context.true, is_simulated=True),
             anchors=() if counts_records else tuple(name for name in variables if is_fixed_without(node, name)),
-            is_lenient=place.is_lenient,
+            is_lenient=context.is_lenient,
         )
 
 
@@ -263,22 +265,15 @@ def _before_start(node: e.Temporal, true: bool, *, is_simulated: bool) -> float 
     return YES if holds == true else NO
 
 
-def _without_messages(node: Expression) -> bool | None:
+def _without_messages(condition: Expression) -> Truth:
     """The value of a condition as far as it follows from there being no message."""
-    match node:
-        case e.Occurs():
-            return False
-        case e.Not(operand):
-            value = _without_messages(operand)
-            return None if value is None else not value
-        case e.Implies(left, right):
-            return _without_messages(e.Or((e.negate(left), right)))
-        case e.Exists(fragment):
-            return False if _without_messages(e.And(fragment.conditions)) is False else None
-        case e.And(operands) | e.Or(operands):
-            values = {_without_messages(operand) for operand in operands}
-            decisive = isinstance(node, e.Or)
-            if decisive in values:
-                return decisive
-            return None if None in values else not decisive
-    return None
+
+    def of_atom(atom: Expression) -> Truth:
+        match atom:
+            case e.Occurs():
+                return False
+            case e.Exists(fragment) if _without_messages(e.And(fragment.conditions)) is False:
+                return False
+        return None
+
+    return partial_truth(condition, of_atom)

@@ -23,6 +23,7 @@ from situate.oracle.temporal.monitor import PropertyMonitor
 
 
 def property_monitor(replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> Monitor:
+    """The fast lane where the formula has its form, and else the general monitor."""
     match dissect(requirement.formula):
         case Temporal(interval=None), Occurs() as ask, Temporal("eventually", (Occurs() as answer,), interval):
             is_fixed = all(isinstance(value, e.Constant) for value in e.children(answer))
