@@ -394,8 +394,8 @@ def test_an_object_may_have_come_and_gone_while_its_class_was_unrecorded():
     assert "objects of class Animal are not recorded for part of the run" in result.warnings[0]
 
 
-@pytest.mark.parametrize(("simulator", "verdict"), [(None, "inconclusive"), ("mujoco", "satisfied")])
-def test_a_recording_that_never_shows_an_individual_meets_no_ban_on_it(simulator, verdict):
+@pytest.mark.parametrize(("simulator", "verdict"), [(None, "inconclusive"), ("mujoco", "untriggered")])
+def test_a_trace_that_never_shows_an_individual_meets_no_ban_on_it(simulator, verdict):
     turtle = TURTLE + ":stairs a owl:NamedIndividual, :Crate ."
     model = specification(turtle, "property P for { r: Robot }: always not (distance(r, stairs) < 1 m)")
     result = judge(model, [Header(version=1, simulator=simulator), *records(f"{START}; 9 end")])

@@ -178,8 +178,9 @@ class MissingData:
                 tally.incomplete = True
                 self._warn(("absent", id), f"'{id}' never appears, and no scene gives it", tally)
             else:
+                tally.passed = 0  # a ban on what is not there is no evidence
                 text = f"{tally.requirement.name} reads '{id}', which never appears"
-                self._replay.warn((id, tally), text, "conditions on it are false")
+                self._replay.warn((id, tally), text, "conditions on it are false, so this run cannot satisfy it")
 
     def _check_stranger(self, need: ArgumentNeed, id: str, meant: str | None) -> None:
         """A message names an id that never appears. `meant` is one that does, and differs only in its spelling."""
