@@ -9,6 +9,7 @@ from situate.base.diagnostic import Place
 from situate.ontology.axioms import Axiom, Axioms
 from situate.ontology.terms import is_standard, local_name, written
 
+# For each predicate: Protégé's word, and what stands between its objects.
 _WORDS = {
     "rdf:type": ("Type", ""),
     "rdfs:subClassOf": ("SubClassOf", ""),
@@ -37,6 +38,8 @@ class Loss(Struct, frozen=True):
 
 
 class LossAccount:
+    """Gathers the losses while the ontology is mapped. One that is met twice is listed once."""
+
     def __init__(self, axioms: Axioms) -> None:
         self._axioms = axioms
         self._entries: dict[tuple[Literal["left out", "weakened"], Axiom, str], Axiom] = {}

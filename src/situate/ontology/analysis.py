@@ -32,26 +32,34 @@ class OntologyAnalysis:
         heads = namer.assign([*taxonomy.parents, *entities.datatypes], [ROOT], capital=True)
         self.class_names = heads | {str(iri): heads[head] for iri, head in taxonomy.canonical.items()} | {THING: ROOT}
         self.individual_names = namer.ids(entities.individuals)
-        built_in = {
-            iri
-            for iri in entities.data_properties
-            if namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in (None, "integer", "real")
-        }
-        # Ecore gives each class its own attributes, so those that ask for a name may share it.
-        fixed = built_in | {
-            iri
-            for iri in entities.data_properties
-            if axioms.text(iri, "situate:name") not in ("", *BUILT_IN_ATTRIBUTES)
-        }
-        shared = {iri: namer.assign([iri])[iri] for iri in fixed}
-        others = (entities.object_properties | entities.data_properties) - fixed
-        self.property_names = shared | namer.assign(others, [*BUILT_IN_ATTRIBUTES, *shared.values()])
+        self.property_names = self._name_properties()
+
+    def _name_properties(self) -> dict[str, str]:
+        namer = self.namer
+        # These keep their names whoever else has them: a number that is spelt like a built-in attribute is that one,
+        # and Ecore gives each class its own attributes, so those that ask for a name may share it.
+        fixed: dict[str, str] = {}
+        for iri in self.entities.data_properties:
+            is_built_in = namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in (
+                None,
+                "integer",
+                "real",
+            )
+            if is_built_in or self.axioms.text(iri, "situate:name") not in ("", *BUILT_IN_ATTRIBUTES):
+                fixed |= namer.assign([iri])
+        others = (self.entities.object_properties | self.entities.data_properties) - fixed.keys()
+        return fixed | namer.assign(others, [*BUILT_IN_ATTRIBUTES, *fixed.values()])
 
     def naming(self, name: str, *iris: str) -> Naming:
-        label, comment = (
-            next(filter(None, (self.axioms.text(i, *keys) for i in iris)), "") for keys in (LABELS, COMMENTS)
+        """For an element that stands for these IRIs, with the first label and the first comment that any has."""
+
+        def first_text(predicates: Sequence[str]) -> str:
+            texts = (self.axioms.text(iri, *predicates) for iri in iris)
+            return next(filter(None, texts), "")
+
+        return Naming(
+            name=name, iris=tuple(map(expanded, iris)), label=first_text(LABELS), comment=first_text(COMMENTS)
         )
-        return Naming(name=name, iris=tuple(map(expanded, iris)), label=label, comment=comment)
 
     @cached_property
     def facts(self) -> dict[str, list[Axiom]]:
@@ -81,8 +89,9 @@ class OntologyAnalysis:
         Such a range lists its individuals, and nothing treats those as objects: they have no properties, no other
         class, and no property leads to them that needs more than one value or any rule of its own.
         """
-        taxonomy, canonical = self.taxonomy, self.taxonomy.canonical
-        above: dict[Term, list[Term]] = defaultdict(list)
+        taxonomy = self.taxonomy
+        canonical = taxonomy.canonical
+        above: dict[Term, list[Term]] = defaultdict(list)  # the expressions that each class lies within
         for below, term, _ in taxonomy.inclusions:
             if below in canonical and not isinstance(term, str):
                 above[canonical[below]].append(term)
@@ -90,21 +99,19 @@ class OntologyAnalysis:
         for axiom in self.axioms.having("rdfs:range"):
             if isinstance(axiom.subject, str) and axiom.subject in self.entities.object_properties:
                 users[canonical.get(axiom.object, axiom.object)].append(axiom.subject)
-        owners = {canonical.get(axiom.object) for axiom in self.axioms.having("rdfs:domain")} | set(above)
+        domains = {canonical.get(axiom.object) for axiom in self.axioms.having("rdfs:domain")}
+        described = domains | set(above)  # the classes whose objects have properties or restrictions
         parents = {parent for found in taxonomy.parents.values() for parent in found}
         found = {}
         for target, properties in users.items():
             terms = list(dict.fromkeys(above.get(target, [target])))
-            members, lineage = listed(terms[0]), taxonomy.ancestors.get(str(target), frozenset())
-            if (
-                len(terms) == 1
-                and members
-                and target not in parents
-                and owners.isdisjoint(lineage - {target})
-                and not any(canonical.get(axiom.object) == target for axiom in self.axioms.having("rdfs:domain"))
-                and all(self._is_value(member, lineage) for member in members)
-                and all(map(self._holds_a_value, properties))
-            ):
+            members = listed(terms[0])
+            if len(terms) > 1 or not members or target in parents or target in domains:
+                continue
+            lineage = taxonomy.ancestors.get(str(target), frozenset())
+            if not described.isdisjoint(lineage - {target}):
+                continue
+            if all(self._is_value(member, lineage) for member in members) and all(map(self._holds_a_value, properties)):
                 found[target] = members
         return found
 
@@ -123,6 +130,7 @@ class OntologyAnalysis:
 
     @cached_property
     def _ruled(self) -> set[Term]:
+        """The properties that are tied to others."""
         rules = self.axioms.having(
             "rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf", "owl:propertyChainAxiom"
         )

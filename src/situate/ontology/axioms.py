@@ -96,7 +96,7 @@ class Axioms:
         self.about: dict[tuple[str, str], dict[Term, None]] = defaultdict(dict)
         self._entry = documents[0]
         self._sources: dict[Axiom, OntologyDocument] = {}
-        self._homes: dict[str, OntologyDocument] = {}
+        self._homes: dict[str, OntologyDocument] = {}  # the first that says anything of each IRI
         for document in documents:
             for axiom in _AxiomReader(document).axioms():
                 if axiom.predicate in _LOGICAL or axiom.predicate in MISPLACED or not isinstance(axiom.subject, str):
@@ -124,15 +124,19 @@ class Axioms:
     def text(self, iri: str, *predicates: str) -> str:
         """The first of these annotations that the term has, in English where there is a choice."""
         for predicate in predicates:
-            if texts := [data for data in self.about.get((iri, predicate), ()) if isinstance(data, Data)]:
+            texts = [data for data in self.about.get((iri, predicate), ()) if isinstance(data, Data)]
+            if texts:
                 best = min(texts, key=lambda data: (data.language[:2] != "en", data.language, str(data.value)))
                 return str(best.value).strip()
         return ""
 
     def place(self, of: Axiom | str) -> Place:
-        subject = of if isinstance(of, str) else of.subject if isinstance(of.subject, str) else ""
-        home = self._sources.get(of) if isinstance(of, Axiom) else None
-        return (home or self._homes.get(subject, self._entry)).place(subject)
+        """Of an axiom or an IRI, as nearly as it can be told."""
+        if isinstance(of, str):
+            return self._homes.get(of, self._entry).place(of)
+        subject = of.subject if isinstance(of.subject, str) else ""
+        document = self._sources.get(of) or self._homes.get(subject, self._entry)
+        return document.place(subject)
 
 
 def _anchored(sources: dict[Axiom, OntologyDocument]) -> dict[Axiom, OntologyDocument]:
@@ -188,6 +192,7 @@ class _AxiomReader:
         for subject, edges in self._nodes.items():
             types = edges.get("rdf:type", [])
             group = next((kind for kind in _GROUPS if kind in types), None)
+            # A group may list every class of the file, so its limit grows with the file.
             expressions.allow(TERM_LIMIT + (10 * len(self._document.triples) if group else 0))
             if _says_nothing(edges):
                 continue

@@ -1,6 +1,11 @@
-"""The classes of the part of an ontology that a project picks, and how they can overlap."""
+"""The classes of the part of an ontology that a project picks, and how they can overlap.
+
+An object has exactly one class here, with that class's ancestors. So two classes overlap only if some concrete class
+lies below both, and a class expression can often be bounded by classes alone.
+"""
 
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
@@ -12,6 +17,7 @@ from situate.ontology.settings import OntologySettings
 from situate.ontology.terms import CORE, NOTHING, THING, Compound, Term, expanded, parts_of
 
 ClassUnion = tuple[str, ...]
+"""The objects of any of these classes, by their names in the metamodel. The empty one has no object."""
 SIGNALS = ("situate:Message", "situate:Action")
 
 
@@ -19,37 +25,52 @@ class Classes:
     """`tree` holds the classes alone, as yet without their definitions."""
 
     def __init__(self, analysis: OntologyAnalysis, settings: OntologySettings, settings_file: Path) -> None:
-        self._analysis, self._taxonomy = analysis, analysis.taxonomy
+        self._analysis = analysis
+        self._taxonomy = analysis.taxonomy
         self.warnings: list[Diagnostic] = []
-        self.coverings: set[tuple[Term, Term]] = set()
+        self.coverings: set[tuple[Term, Term]] = set()  # a class within a union, which needs no constraint to hold
         self._meets: dict[tuple[str, str], bool] = {}
-        names, ancestors = analysis.class_names, self._taxonomy.ancestors
+        names = analysis.class_names
+        ancestors = self._taxonomy.ancestors
         aliases = self._aliases()
+        # The words by which the settings may name a class: its name, its aliases and its IRIs.
         self.spellings = {word: iri for iri in ancestors for word in (names[iri], *aliases[iri])}
         self.spellings |= {expanded(str(iri)): head for iri, head in self._taxonomy.canonical.items()}
-        for root in settings.roots:
-            if root not in self.spellings and root != ROOT:
-                hint = suggest(root, (names[iri] for iri in ancestors))
-                raise InputError.at(settings_file, f"ontology.roots: there is no class '{root}'", hint)
-        roots = {self.spellings[root] for root in settings.roots} if ROOT not in settings.roots else set()
+        roots = self._roots(settings, settings_file)
         excluded = {self.spellings[word] for word in settings.exclude if word in self.spellings}
-        is_user = analysis.iri != CORE
-        self.signals = [iri for iri, above in ancestors.items() if is_user and not above.isdisjoint(SIGNALS)]
-        self.signals = [iri for iri in self.signals if iri not in SIGNALS and ancestors[iri].isdisjoint(excluded)]
-        dropped = excluded | set(analysis.value_sets) | set(SIGNALS * is_user)
+        dropped = excluded | set(analysis.value_sets)  # those become enumerations
+
+        # In a user's ontology, the classes below Message and Action are signals, and the core's Object is the root.
+        is_core = analysis.iri == CORE
+        self.signals: list[str] = []
+        if not is_core:
+            dropped.update(SIGNALS)
+            for iri, above in ancestors.items():
+                if iri not in SIGNALS and not above.isdisjoint(SIGNALS) and above.isdisjoint(excluded):
+                    self.signals.append(iri)
         picked = {iri for iri, above in ancestors.items() if above.isdisjoint(dropped) and (not roots or above & roots)}
-        self._kept = {above for iri in picked for above in ancestors[iri]} - ({"situate:Object"} if is_user else set())
+        # The ancestors of a picked class are kept for their properties, but have no objects of their own.
+        self._kept = {above for iri in picked for above in ancestors[iri]}
+        if not is_core:
+            self._kept.discard("situate:Object")
         abstract = (self._kept - picked) | self._covered() | self._unsatisfiable(picked)
-        classes = [
-            Class(
+        classes = {}
+        for iri in sorted(self._kept, key=names.__getitem__):
+            classes[names[iri]] = Class(
                 **analysis.naming(names[iri], *self._taxonomy.members[iri]),
                 parents=tuple(sorted(names[parent] for parent in self._taxonomy.parents[iri] if parent in self._kept)),
                 abstract=iri in abstract or analysis.axioms.text(iri, "situate:abstract").lower() == "true",
                 aliases=aliases[iri],
             )
-            for iri in sorted(self._kept, key=names.__getitem__)
-        ]
-        self.tree = Metamodel(classes={element.name: element for element in classes})
+        self.tree = Metamodel(classes=classes)
+
+    def _roots(self, settings: OntologySettings, settings_file: Path) -> set[str]:
+        """The classes below which the project picks. With none, it picks all."""
+        for root in settings.roots:
+            if root not in self.spellings and root != ROOT:
+                hint = suggest(root, (self._analysis.class_names[iri] for iri in self._taxonomy.ancestors))
+                raise InputError.at(settings_file, f"ontology.roots: there is no class '{root}'", hint)
+        return set() if ROOT in settings.roots else {self.spellings[root] for root in settings.roots}
 
     def name(self, term: Term) -> str | None:
         """The name of a class that is in the metamodel."""
@@ -81,6 +102,7 @@ class Classes:
         return (ROOT,)
 
     def highest(self, names: Iterable[str]) -> ClassUnion:
+        """Without those that lie below another of them."""
         found = set(names)
         return tuple(sorted(name for name in found if len(self.tree.ancestors(name) & found) == 1))
 
@@ -88,15 +110,18 @@ class Classes:
         """The highest classes that lie within every one of the unions."""
         result: ClassUnion = (ROOT,)
         for union in unions:
-            result = self.highest(name for a in result for b in union for name in self._below_both(a, b))
+            below: list[str] = []
+            for one, other in product(result, union):
+                below += self._below_both(one, other)
+            result = self.highest(below)
         return result
 
     def can_be(self, name: str, *union: str) -> bool:
         """Whether one object can be in the class and in the union."""
         for other in union:
             if (name, other) not in self._meets:
-                below = (c for top in self._below_both(name, other) for c in self.tree.descendants(top))
-                self._meets[name, other] = any(not self.tree.classes[c].abstract for c in below)
+                below = (lower for top in self._below_both(name, other) for lower in self.tree.descendants(top))
+                self._meets[name, other] = any(not self.tree.classes[lower].abstract for lower in below)
             if self._meets[name, other]:
                 return True
         return False
@@ -109,9 +134,11 @@ class Classes:
 
     def _aliases(self) -> dict[str, tuple[str, ...]]:
         """The other names of merged classes, and spellings that are no identifiers, where they stand for one class."""
-        analysis, owners = self._analysis, dict[str, set[str]]()
+        analysis = self._analysis
+        owners: dict[str, set[str]] = {}
         for head, members in self._taxonomy.members.items():
-            for spelling in (analysis.namer.spelling(member, capital=True) for member in members):
+            for member in members:
+                spelling = analysis.namer.spelling(member, capital=True)
                 for word in (spelling, identifier(spelling)):
                     owners.setdefault(word, set()).add(head)
         aliases: dict[str, tuple[str, ...]] = dict.fromkeys(self._taxonomy.members, ())
@@ -122,42 +149,55 @@ class Classes:
 
     def _covered(self) -> set[str]:
         """The classes whose listed subclasses leave no room for an object of their own."""
-        taxonomy, found = self._taxonomy, set()
+        taxonomy = self._taxonomy
+        found = set()
         children: dict[str, list[str]] = {}
         for iri, parents in taxonomy.parents.items():
             for parent in parents:
                 children.setdefault(parent, []).append(iri)
         for below, above, axiom in taxonomy.inclusions:
-            head, members = taxonomy.canonical.get(below, ""), parts_of(above, "or")
+            head = taxonomy.canonical.get(below, "")
+            members = parts_of(above, "or")
             if len(members) < 2 or not all(member in taxonomy.canonical for member in members):
                 continue
             if not all(taxonomy.is_below(member, head) for member in members):
-                fits = any(
-                    all(taxonomy.is_below(m, parent) for parent in taxonomy.parents.get(head, ())) for m in members
-                )
-                if (
-                    fits
-                    and axiom in taxonomy.definitions.get(head, ())
-                    and head not in children
-                    and self.is_exact(above)
-                ):
-                    found.add(head)  # its objects are those of the members
+                if head not in children and self._is_mere_union(head, above, axiom):
+                    found.add(head)
                 continue
             heads = {taxonomy.canonical[member] for member in members}
+            # With `Adult = Person and …` as a member, an object of the class Person itself can be in the union.
+            starts = [start for member in heads for start in taxonomy.genus(member)]
             if head in heads:
                 self.coverings.add((below, above))
-            elif not any(taxonomy.is_below(start, head) for member in heads for start in taxonomy.genus(member)):
+            elif not any(taxonomy.is_below(start, head) for start in starts):
                 found.add(head)
                 self.coverings.add((below, above))
-                others = [c for c in children[head] if c in self._kept and taxonomy.ancestors[c].isdisjoint(heads)]
-                others = [c for c in others if not any(c in taxonomy.ancestors[member] for member in heads)]
-                if others:
-                    names = ", ".join(sorted(self._analysis.class_names[other] for other in others)[:5])
-                    reason = f"an object has one class, so those of other subclasses are in no member: {names}"
-                    self._analysis.account.weakened(Axiom(below, "rdfs:subClassOf", (above,)), reason, axiom)
+                self._note_uncovered(children[head], heads, Axiom(below, "rdfs:subClassOf", (above,)), axiom)
         return found
 
+    def _is_mere_union(self, iri: str, union: Term, axiom: Axiom) -> bool:
+        """Whether the axiom defines the class as this union, so that its objects are those of the members."""
+        taxonomy = self._taxonomy
+        if axiom not in taxonomy.definitions.get(iri, ()) or not self.is_exact(union):
+            return False
+        members = parts_of(union, "or")
+        return any(all(taxonomy.is_below(member, parent) for parent in taxonomy.parents[iri]) for member in members)
+
+    def _note_uncovered(self, children: list[str], members: set[str], covering: Axiom, stated: Axiom) -> None:
+        """OWL puts the objects of any further subclass into one of the members too."""
+        ancestors = self._taxonomy.ancestors
+        others = []
+        for child in children:
+            is_above_a_member = any(child in ancestors[member] for member in members)
+            if child in self._kept and ancestors[child].isdisjoint(members) and not is_above_a_member:
+                others.append(self._analysis.class_names[child])
+        if others:
+            names = ", ".join(sorted(others)[:5])
+            reason = f"an object has one class, so those of other subclasses are in no member: {names}"
+            self._analysis.account.weakened(covering, reason, stated)
+
     def _unsatisfiable(self, picked: set[str]) -> set[str]:
+        """The classes that can have no object. Only the highest get a warning, as the rest follow from those."""
         found = self._taxonomy.unsatisfiable
         for iri in sorted(picked.intersection(found)):
             if found.keys().isdisjoint(self._taxonomy.parents[iri]):

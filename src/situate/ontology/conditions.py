@@ -1,4 +1,11 @@
-"""Reads class expressions in a closed world, as conditions on one object."""
+"""Reads class expressions in a closed world, as conditions on one object.
+
+`hasPart some Wheel` becomes "there is a linked object that is a Wheel", and `only` becomes "there is none that is not".
+What the classes alone decide is folded to true or false, so a restriction that always holds leaves no constraint.
+
+A defined class stands for its definition, which is filled in wherever it is used. Definitions are therefore built in
+the order in which they need each other. Filling in can double the size at each step, and so has a limit.
+"""
 
 from collections.abc import Mapping
 
@@ -9,7 +16,7 @@ from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.classes import Classes
 from situate.ontology.datatypes import within
 from situate.ontology.features import OUTSIDE, Features
-from situate.ontology.folding import both, either, exists, opposite, provided
+from situate.ontology.folding import both, connected, either, exists, opposite, provided
 from situate.ontology.omissions import ANONYMOUS
 from situate.ontology.taxonomy import components
 from situate.ontology.terms import (
@@ -33,7 +40,7 @@ FIRST = "?x"  # no individual's name starts with "?"
 _COMPARATORS: dict[str, Comparator] = {"min": ">=", "max": "<=", "exactly": "=="}
 
 
-def shallow(condition: Expression) -> Expression:
+def check_nesting(condition: Expression) -> Expression:
     if len(list(e.levels(condition))) > e.NESTING_LIMIT:
         raise UnmappedError(f"as a condition, it is nested deeper than the limit of {e.NESTING_LIMIT}")
     return condition
@@ -45,17 +52,23 @@ class ClassConditions:
     def __init__(
         self, analysis: OntologyAnalysis, classes: Classes, features: Features, individuals: Mapping[Term, Individual]
     ) -> None:
-        self._analysis, self._classes, self._features, self._individuals = analysis, classes, features, individuals
+        self._analysis = analysis
+        self._classes = classes
+        self._features = features
+        self._individuals = individuals
         self.definitions: dict[str, Definition] = {}
-        taxonomy = analysis.taxonomy
-        needs = {iri: self._mentioned(iri) for iri in sorted(taxonomy.definitions) if classes.name(iri)}
-        for group in components({iri: [other for other in needs[iri] if other in needs] for iri in needs}):
-            found = {str(classes.name(iri)): self._definition(iri) for iri in group}
-            self.definitions.update({name: definition for name, definition in found.items() if definition})
-            for axiom in (a for iri in group if len(group) > 1 or iri in needs[iri] for a in taxonomy.definitions[iri]):
-                analysis.account.weakened(
-                    axiom, "the definition refers back to itself; there, only an object's own class counts"
-                )
+        defined = {iri for iri in analysis.taxonomy.definitions if classes.name(iri)}
+        needs = {iri: [other for other in self._mentioned(iri) if other in defined] for iri in sorted(defined)}
+        for group in components(needs):
+            # All of a cycle are built before any is stored, so the result does not depend on which comes first.
+            built = [(iri, self._definition(iri)) for iri in group]
+            for iri, definition in built:
+                if definition:
+                    self.definitions[str(classes.name(iri))] = definition
+                if len(group) > 1 or iri in needs[iri]:
+                    reason = "the definition refers back to itself; there, only an object's own class counts"
+                    for axiom in analysis.taxonomy.definitions[iri]:
+                        analysis.account.weakened(axiom, reason)
 
     def variable(self, term: Term, name: str = FIRST) -> Variable:
         """One that ranges over at least the objects within the term."""
@@ -63,6 +76,7 @@ class ClassConditions:
         return Variable(name, bound[0] if len(bound) == 1 else ROOT)
 
     def of(self, term: Term, variable: Variable) -> Expression:
+        """That the variable's object lies within the term. Raises UnmappedError where that cannot be said."""
         match term:
             case Compound("oneOf", parts):
                 if not all(part in self._individuals for part in parts):
@@ -71,8 +85,7 @@ class ClassConditions:
                 fitting = (one for one in known if self._classes.tree.is_a(one.type, variable.type))
                 return either(e.Same((variable.name, one.name)) for one in fitting)
             case Compound(operator, parts):
-                inner = [self.of(part, variable) for part in parts]
-                return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
+                return connected(operator, [self.of(part, variable) for part in parts])
             case Restriction() if attribute := self._features.attributes.get(str(term.role)):
                 return self._of_value(term, attribute, variable)
             case Restriction() if reference := self._features.references.get(term.property):
@@ -91,8 +104,10 @@ class ClassConditions:
         return e.IsA(variable.name, name) if self._classes.can_be(variable.type, name) else FALSE
 
     def _member(self, name: str, variable: Variable) -> Expression:
+        """By its own class, or by the definition."""
         declared = self._is_a(name, variable)
-        if not (definition := self.definitions.get(name)):
+        definition = self.definitions.get(name)
+        if definition is None:
             return declared
         condition = e.rename(definition.condition, {definition.variable: variable.name})
         return either([declared, both([self._is_a(definition.base, variable), condition])])
@@ -101,16 +116,17 @@ class ClassConditions:
         can_have = self._classes.can_be(variable.type, *attribute.domain)
         has = e.Has(variable.name, attribute.name) if can_have else FALSE
         values = self._features.enumerations[attribute.enumeration].values if attribute.enumeration else ()
-        fits = within(
-            self._data_range(term.filler), e.Read(variable.name, attribute.name), attribute, frozenset(values)
-        )
+        read = e.Read(variable.name, attribute.name)
+        fits = within(self._data_range(term.filler), read, attribute, frozenset(values))
         if term.kind == "only":
             return provided(has, fits)
         if term.count > 1 and term.kind != "max":
             raise UnmappedError("an attribute holds one value")
         if term.is_mandatory():
             return both([has, fits])
-        return opposite(both([has, fits])) if term.count == 0 and term.kind != "min" else TRUE
+        if term.count == 0 and term.kind != "min":
+            return opposite(both([has, fits]))
+        return TRUE  # at least none, or at most one or more
 
     def _data_range(self, term: Term) -> Term:
         """The term, with the individuals of enumerations turned into their values."""
@@ -126,17 +142,18 @@ class ClassConditions:
         return self._analysis.datatypes.resolved(term)
 
     def _of_links(self, term: Restriction, reference: Reference, variable: Variable) -> Expression:
-        step = -1 if isinstance(term.role, Inverse) else 1
-        sources, targets = (reference.domain, reference.range)[::step]
+        is_inverse = isinstance(term.role, Inverse)
+        sources, targets = (reference.range, reference.domain) if is_inverse else (reference.domain, reference.range)
         can_link = self._classes.can_be(variable.type, *sources)
 
         def linked(other: str) -> Expression:
-            ends = (variable.name, other) if step == 1 else (other, variable.name)
+            ends = (other, variable.name) if is_inverse else (variable.name, other)
             return e.Linked(reference.name, ends) if can_link else FALSE
 
         if term.kind == "Self":
             return linked(variable.name)
         if term.kind == "some" and isinstance(term.filler, Compound) and term.filler.operator == "oneOf":
+            # A link to one of some individuals needs no further variable.
             found = self.of(term.filler, Variable(variable.name, ROOT))
             names = (same.objects[1] for same in e.walk(found) if isinstance(same, e.Same))
             return either(map(linked, names))
@@ -152,47 +169,54 @@ class ClassConditions:
         some = exists(other, link, fits)
         if term.count == 0:
             return opposite(some)
-        if not isinstance(some, e.Exists):
+        if not isinstance(some, e.Exists):  # the classes allow no such link
             return FALSE if term.is_mandatory() else TRUE
         if term.kind == "some" or (term.kind == "min" and term.count == 1):
             return some
         return e.Compare(_COMPARATORS[term.kind], e.Count(some.fragment), e.Constant(term.count))
 
     def _mentioned(self, iri: str) -> list[str]:
+        """The classes that the definitions of this one need."""
         taxonomy = self._analysis.taxonomy
-        terms = [inner for axiom in taxonomy.definitions[iri] for inner in subterms(axiom.object)]
-        return sorted(
-            {*taxonomy.conditions_above(iri), *(taxonomy.canonical[t] for t in terms if t in taxonomy.canonical)}
-        )
+        found = set(taxonomy.conditions_above(iri))
+        for axiom in taxonomy.definitions[iri]:
+            found.update(taxonomy.canonical[term] for term in subterms(axiom.object) if term in taxonomy.canonical)
+        return sorted(found)
 
     def _definition(self, iri: str) -> Definition | None:
-        taxonomy, account = self._analysis.taxonomy, self._analysis.account
-        variable, above, ways = self.variable(iri), taxonomy.conditions_above(iri), []
+        """An object is in the class if it is in its parents, and meets any one of its definitions."""
+        taxonomy = self._analysis.taxonomy
+        account = self._analysis.account
+        variable = self.variable(iri)
+        parents = taxonomy.conditions_above(iri)
+        alternatives = []
         for axiom in taxonomy.definitions[iri]:
             try:
-                way = both(self.of(term, variable) for term in (*above, axiom.object))
-                if sum(1 for _ in e.walk(way)) > DEFINITION_LIMIT:
+                alternative = both(self.of(term, variable) for term in (*parents, axiom.object))
+                if sum(1 for _ in e.walk(alternative)) > DEFINITION_LIMIT:
                     raise UnmappedError(f"with other definitions filled in, it has over {DEFINITION_LIMIT} parts")
-                ways.append(shallow(way))
+                alternatives.append(check_nesting(alternative))
             except UnmappedError as error:
                 account.weakened(axiom, f"only an object's own class puts it in this one, as {error}")
                 continue
-            starts = [*parts_of(axiom.object, "and"), *self._implied(axiom.object)]
-            members = parts_of(axiom.object, "or")
-            if any(
-                not any(taxonomy.is_below(s, c) for s in starts) and not all(taxonomy.is_below(m, c) for m in members)
-                for c in above
-            ):
-                account.weakened(
-                    axiom, "an object has one class, so the definition applies only within the class's parents"
-                )
-        condition = either(ways)
+            if not all(self._implies(axiom.object, parent) for parent in parents):
+                reason = "an object has one class, so the definition applies only within the class's parents"
+                account.weakened(axiom, reason)
+        condition = either(alternatives)
         return None if condition == FALSE else Definition(base=variable.type, variable=FIRST, condition=condition)
 
-    def _implied(self, term: Term) -> list[Term]:
-        uses = (part for part in parts_of(term, "and") if isinstance(part, Restriction) and part.is_mandatory())
-        return [domain for use in uses for domain in self._analysis.roles.sure_domains(use.role)]
+    def _implies(self, term: Term, iri: str) -> bool:
+        """Whether it is plain that all within the term is in the class."""
+        taxonomy = self._analysis.taxonomy
+        known = list(parts_of(term, "and"))
+        for part in parts_of(term, "and"):
+            if isinstance(part, Restriction) and part.is_mandatory():
+                known += self._analysis.roles.sure_domains(part.role)
+        if any(taxonomy.is_below(one, iri) for one in known):
+            return True
+        return all(taxonomy.is_below(member, iri) for member in parts_of(term, "or"))
 
 
 def _next(name: str) -> str:
+    """The name of a variable one quantifier further in."""
     return {FIRST: "?y", "?y": "?z"}.get(name, f"{name}z")

@@ -1,7 +1,13 @@
-"""Turns restrictions into named constraints, and lists those that have no closed-world reading."""
+"""Turns restrictions into named constraints, and lists those that have no closed-world reading.
+
+Each constraint says that no object breaches an axiom. The breach is built as a condition, and if that folds to false,
+the classes already rule it out and no constraint is needed. Tests may break a soft constraint on purpose. A hard one,
+such as disjointness, says what cannot exist.
+"""
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from functools import partial
+from itertools import combinations, product
 from math import comb
 
 from situate.model import expression as e
@@ -10,7 +16,7 @@ from situate.model.metamodel import ROOT, Constraint
 from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.axioms import Axiom
 from situate.ontology.classes import Classes
-from situate.ontology.conditions import FIRST, ClassConditions, shallow
+from situate.ontology.conditions import FIRST, ClassConditions, check_nesting
 from situate.ontology.features import OUTSIDE, Features
 from situate.ontology.folding import exists, opposite
 from situate.ontology.names import UsedNames, identifier
@@ -38,12 +44,15 @@ class Constraints:
     def __init__(
         self, analysis: OntologyAnalysis, classes: Classes, features: Features, conditions: ClassConditions
     ) -> None:
-        self._analysis, self._classes, self._features, self._conditions = analysis, classes, features, conditions
-        self._found: dict[Expression, Constraint] = {}
+        self._analysis = analysis
+        self._classes = classes
+        self._features = features
+        self._conditions = conditions
+        self._found: dict[Expression, Constraint] = {}  # by condition, as several axioms may say the same
         self._names = UsedNames()
         self._disjoint_classes()
         self._disjoint_properties()
-        self._ends()
+        self._domains_and_ranges()
         for below, above, axiom in analysis.taxonomy.inclusions:
             self._inclusion(below, above, axiom)
 
@@ -55,7 +64,7 @@ class Constraints:
     ) -> None:
         """The constraint that there is no breach, unless there can be none."""
         try:
-            condition = shallow(opposite(breach()))
+            condition = check_nesting(opposite(breach()))
         except UnmappedError as error:
             self._analysis.account.left_out(part, str(error), stated)
             return
@@ -64,25 +73,30 @@ class Constraints:
             self._found[condition] = Constraint(name, condition, hard, self._analysis.axioms.place(stated))
 
     def _word(self, term: Term) -> str:
+        """For a constraint's name, such as `hasPart_some_Wheel`. Empty where there is nothing to say."""
         analysis = self._analysis
         if isinstance(term, str):
             return analysis.class_names.get(term) or analysis.individual_names.get(term, "")
+        words = []
         if isinstance(term, Restriction):
-            one = listed(term.filler) if term.kind == "some" else ()
-            kind, filler = ("value", one[0]) if len(one) == 1 else (term.kind, term.filler)
-            words = ["inverse" * isinstance(term.role, Inverse), analysis.property_names.get(term.property, ""), kind]
-            return "_".join(
-                filter(None, [*words, self._word(filler) if isinstance(filler, str) and filler != THING else ""])
-            )
-        return (
-            "_".join([term.operator, *filter(None, map(self._word, term.parts[:2]))])
-            if isinstance(term, Compound)
-            else ""
-        )
+            if isinstance(term.role, Inverse):
+                words.append("inverse")
+            words.append(analysis.property_names.get(term.property, ""))
+            is_value = term.kind == "some" and len(listed(term.filler)) == 1
+            words.append("value" if is_value else term.kind)
+            filler = listed(term.filler)[0] if is_value else term.filler
+            if isinstance(filler, str) and filler != THING:
+                words.append(self._word(filler))
+        elif isinstance(term, Compound):
+            words = [term.operator, *map(self._word, term.parts[:2])]
+        return "_".join(filter(None, words))
 
     def _inclusion(self, below: Term, above: Term, stated: Axiom) -> None:
-        taxonomy, classes, conditions = self._analysis.taxonomy, self._classes, self._conditions
-        head, part = taxonomy.canonical.get(below), Axiom(below, "rdfs:subClassOf", (above,))
+        taxonomy = self._analysis.taxonomy
+        classes = self._classes
+        conditions = self._conditions
+        head = taxonomy.canonical.get(below)
+        part = Axiom(below, "rdfs:subClassOf", (above,))
         if self._holds_already(below, above, stated):
             return
         # What a class's one definition says, those that are in it by that definition meet anyway.
@@ -123,16 +137,17 @@ class Constraints:
 
     def _disjoint_classes(self) -> None:
         """Between plain classes it holds by itself, as an object has one class."""
-        classes = self._classes
         for members, axiom in self._analysis.taxonomy.disjoint:
-            loose = [i for i, member in enumerate(members) if not self._is_plain(member)]
+            loose = [index for index, member in enumerate(members) if not self._is_plain(member)]
             if not self._has_few_pairs(axiom, len(loose), len(members)):
                 continue
-            for first, second in sorted({(min(i, j), max(i, j)) for i in loose for j in range(len(members)) if i != j}):
+            pairs = {(min(pair), max(pair)) for pair in product(loose, range(len(members))) if pair[0] != pair[1]}
+            for first, second in sorted(pairs):
                 one, other = members[first], members[second]
-                if classes.bound(both := Compound("and", (one, other))):
+                overlap = Compound("and", (one, other))
+                if self._classes.bound(overlap):
                     part = axiom if len(members) == 2 else Axiom(one, "owl:disjointWith", (other,))
-                    self._forbid([self._word(one), "disjoint", self._word(other)], part, both, both, hard=True)
+                    self._forbid([self._word(one), "disjoint", self._word(other)], part, overlap, overlap, hard=True)
 
     def _disjoint_properties(self) -> None:
         for axiom in self._analysis.axioms.having("owl:propertyDisjointWith"):
@@ -141,9 +156,8 @@ class Constraints:
                 continue
             for one, other in combinations(map(self._features.reference, members), 2):
                 if one and other:
-                    links = (e.Linked(reference.name, (FIRST, "?y")) for reference in (one, other))
-                    breach = exists(Variable(FIRST, ROOT), exists(Variable("?y", ROOT), *links))
-                    self._add([one.name, "disjoint", other.name], axiom, axiom, lambda: breach, hard=True)  # noqa: B023
+                    breach = partial(_linked_by_both, one.name, other.name)
+                    self._add([one.name, "disjoint", other.name], axiom, axiom, breach, hard=True)
                 else:
                     self._analysis.account.left_out(axiom, "only references of the metamodel can be disjoint")
 
@@ -154,12 +168,13 @@ class Constraints:
         self._analysis.account.left_out(axiom, f"it needs more than the limit of {PAIR_LIMIT} constraints")
         return False
 
-    def _ends(self) -> None:
+    def _domains_and_ranges(self) -> None:
         """What a domain or range says beyond classes and types. Bounds on numbers describe normal operation."""
-        features, datatypes = self._features, self._analysis.datatypes
+        features = self._features
         for axiom in self._analysis.axioms.having("rdfs:domain", "rdfs:range"):
             iri = str(axiom.subject)
-            if (feature := features.attributes.get(iri) or features.references.get(iri)) is None:
+            feature = features.attributes.get(iri) or features.references.get(iri)
+            if feature is None:
                 continue
             if axiom.predicate == "rdfs:range" and iri in features.attributes:
                 continue
@@ -169,13 +184,20 @@ class Constraints:
                 outside = Compound("and", (Restriction(role, "some"), Compound("not", (axiom.object,))))
                 self._forbid([feature.name, local_name(axiom.predicate)], axiom, axiom.object, outside, hard=True)
         for iri, attribute in features.attributes.items():
-            for term in datatypes.ranges(iri) if iri in self._analysis.entities.data_properties else ():
+            if iri not in self._analysis.entities.data_properties:
+                continue
+            owners = Compound("or", tuple(self._analysis.roles.domains(iri)[:1] or [THING]))
+            for term in self._analysis.datatypes.ranges(iri):
                 outside = Compound("not", (Restriction(iri, "only", term),))
-                owners = Compound("or", tuple(self._analysis.roles.domains(iri)[:1] or [THING]))
-                self._forbid(
-                    [attribute.name, "range"], Axiom(iri, "rdfs:range", (term,)), owners, outside, bool(listed(term))
-                )
+                axiom = Axiom(iri, "rdfs:range", (term,))
+                self._forbid([attribute.name, "range"], axiom, owners, outside, hard=bool(listed(term)))
 
     def _forbid(self, words: list[str], axiom: Axiom, scope: Term, breach: Term, hard: bool) -> None:
+        """No object may lie within `breach`. All that could lie within `scope`."""
         variable = self._conditions.variable(scope)
         self._add(words, axiom, axiom, lambda: exists(variable, self._conditions.of(breach, variable)), hard)
+
+
+def _linked_by_both(one: str, other: str) -> Expression:
+    links = e.Linked(one, (FIRST, "?y")), e.Linked(other, (FIRST, "?y"))
+    return exists(Variable(FIRST, ROOT), exists(Variable("?y", ROOT), *links))

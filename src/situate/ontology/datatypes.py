@@ -10,7 +10,7 @@ from situate.model.metamodel import Attribute, Enumeration, ValueType
 from situate.ontology.axioms import Axioms
 from situate.ontology.constructs import NESTING_LIMIT
 from situate.ontology.entities import Entities
-from situate.ontology.folding import both, either, opposite
+from situate.ontology.folding import both, connected, either
 from situate.ontology.roles import Roles
 from situate.ontology.terms import (
     FACETS,
@@ -55,14 +55,16 @@ def value_for(data: Data, attribute: Attribute, enumerations: Mapping[str, Enume
     if attribute.enumeration:
         return value if value in enumerations[attribute.enumeration].values else None
     if isinstance(value, int | float):
-        low, high = (value if bound is None else bound for bound in (attribute.minimum, attribute.maximum))
+        low = -inf if attribute.minimum is None else attribute.minimum
+        high = inf if attribute.maximum is None else attribute.maximum
         return value if low <= value <= high else None
     return value
 
 
 class Datatypes:
     def __init__(self, axioms: Axioms, entities: Entities, roles: Roles) -> None:
-        self._axioms, self._entities, self._roles = axioms, entities, roles
+        self._entities = entities
+        self._roles = roles
         self._resolved: dict[str, Term] = {}
         self._equals: dict[Term, list[Term]] = defaultdict(list)
         for axiom in axioms.having("owl:equivalentClass"):
@@ -80,24 +82,24 @@ class Datatypes:
     def type_of(self, iri: str) -> ValueType | None:
         """Where the range does not tell, the property's use does."""
         uses = [self.resolved(use.filler) for use in self._entities.restrictions.get(iri, ())]
-        if types := [type for term in self.ranges(iri) if (type := _type([term]))]:
+        types = list(filter(None, (_type([term]) for term in self.ranges(iri))))
+        if types:  # a value lies in all ranges, so the narrowest counts
             return "integer" if "integer" in types else types[0]
         return _type([*uses, *self._values.get(iri, ())])
 
     def bounds(self, iri: str) -> tuple[float | None, float | None]:
         """Those that come with XSD's integer types."""
         pairs = [INTEGER_BOUNDS.get(str(_underlying(term)), (None, None)) for term in self.ranges(iri)]
-        lows, highs = ([pair[side] for pair in pairs] for side in (0, 1))
-        return (
-            max((low for low in lows if low is not None), default=None),
-            min((high for high in highs if high is not None), default=None),
-        )
+        lows = [low for low, _ in pairs if low is not None]
+        highs = [high for _, high in pairs if high is not None]
+        return max(lows, default=None), min(highs, default=None)
 
     def resolved(self, term: Term, depth: int = 0) -> Term:
         """The term with the definitions of named datatypes filled in."""
         match term:
             case str() if term in self._entities.datatypes:
                 if term not in self._resolved:
+                    # This is what the definition finds if it comes back to its own name.
                     self._resolved[term] = Opaque("a datatype that is defined by itself")
                     definition = self._definition(term)
                     if depth < NESTING_LIMIT:
@@ -113,7 +115,8 @@ class Datatypes:
 
     def _definition(self, iri: str) -> Term | None:
         """All that is said to equal the datatype, or to equal another name for it."""
-        names, definitions = {iri}, []
+        names = {iri}
+        definitions = []
         pending = [iri]
         while pending:
             for term in self._equals.get(pending.pop(), ()):
@@ -141,10 +144,14 @@ def _type(terms: Iterable[Term]) -> ValueType | None:
     for term in map(_underlying, terms):
         if isinstance(term, Compound) and term.operator != "not":
             types.add(_type(term.parts))
-        elif isinstance(name := term.datatype if isinstance(term, Data) else term, str) and name not in _ANY:
-            types.add(VALUE_TYPES.get(name, "string"))
+        else:
+            name = term.datatype if isinstance(term, Data) else term
+            if isinstance(name, str) and name not in _ANY:
+                types.add(VALUE_TYPES.get(name, "string"))
     types.discard(None)
-    return "real" if types == {"integer", "real"} else "string" if len(types) > 1 else next(iter(types), None)
+    if len(types) > 1:
+        return "real" if types == {"integer", "real"} else "string"
+    return next(iter(types), None)
 
 
 def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str]) -> Expression:
@@ -157,10 +164,11 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
         case Compound("oneOf"):
             found = [as_type(data, attribute.type) for data in listed(term) if isinstance(data, Data)]
             wanted = [value for value in dict.fromkeys(found) if value is not None and (not values or value in values)]
-            return e.TRUE if values and len(wanted) == len(values) else either(compare("==", v) for v in wanted)
+            if values and len(wanted) == len(values):
+                return e.TRUE
+            return either(compare("==", value) for value in wanted)
         case Compound(operator, parts):
-            inner = [within(part, read, attribute, values) for part in parts]
-            return opposite(inner[0]) if operator == "not" else both(inner) if operator == "and" else either(inner)
+            return connected(operator, [within(part, read, attribute, values) for part in parts])
         case Facets(datatype, facets):
             limits = [(FACETS.get(facet), _number(data)) for facet, data in facets if _binds(facet, data)]
             if attribute.type not in ("integer", "real") or any(None in limit for limit in limits):
@@ -170,12 +178,17 @@ def within(term: Term, read: e.Read, attribute: Attribute, values: frozenset[str
         case str() if term in _ANY:
             return e.TRUE
         case str():
-            if len(kinds := {VALUE_TYPES.get(term, "string"), attribute.type}) > 1 and kinds != {"integer", "real"}:
+            kinds = {VALUE_TYPES.get(term, "string"), attribute.type}
+            if len(kinds) > 1 and kinds != {"integer", "real"}:
                 raise UnmappedError(f"the attribute holds values of type {attribute.type}, not {local_name(term)}")
             low, high = INTEGER_BOUNDS.get(term, (None, None))
-            above = low is not None and low > -(2**31) and (attribute.minimum is None or attribute.minimum < low)
-            below = high is not None and high < 2**31 - 1 and (attribute.maximum is None or attribute.maximum > high)
-            return both([*[compare(">=", low or 0)] * above, *[compare("<=", high or 0)] * below])
+            # The ends of xsd:int say only how many bits it has, and the attribute's own bounds need no repeating.
+            bounds = []
+            if low is not None and low > -(2**31) and (attribute.minimum is None or attribute.minimum < low):
+                bounds.append(compare(">=", low))
+            if high is not None and high < 2**31 - 1 and (attribute.maximum is None or attribute.maximum > high):
+                bounds.append(compare("<=", high))
+            return both(bounds)
     raise UnmappedError(f"{term.what if isinstance(term, Opaque) else 'this'} is no data range")
 
 

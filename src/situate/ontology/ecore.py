@@ -36,6 +36,7 @@ def write_ecore(metamodel: Metamodel) -> bytes:
 
 
 def saved(root: Any, *, defaults: bool = False) -> bytes:
+    """As XMI. pyecore writes only to an address, so it is given one whose stream is in memory."""
     content = BytesIO()
     address = URI("memory")
     address.create_outstream = lambda: content
@@ -51,13 +52,20 @@ def xml_text(text: str) -> str:
 
 def ecore_names(names: Iterable[str], taken: Iterable[str] = (), reserved: Iterable[str] = ()) -> dict[str, str]:
     """EMF tells names apart neither by case nor by underscores, so some get a number."""
-    used, banned, found = {name.replace("_", "").upper() for name in taken}, set(reserved), {}
+
+    def as_emf_sees(name: str) -> str:
+        return name.replace("_", "").upper()
+
+    used = set(map(as_emf_sees, taken))
+    banned = set(reserved)
+    found = {}
     for name in dict.fromkeys(names):
         free = stem = identifier(name)
         number = 1
-        while free.replace("_", "").upper() in used or free in banned or re.fullmatch("__.*__", free):
-            free = f"{stem}_{(number := number + 1)}"
-        used.add(free.replace("_", "").upper())
+        while as_emf_sees(free) in used or free in banned or re.fullmatch("__.*__", free):
+            number += 1
+            free = f"{stem}_{number}"
+        used.add(as_emf_sees(free))
         found[name] = free
     return found
 
@@ -72,22 +80,24 @@ def class_names(metamodel: Metamodel) -> dict[str, str]:
 
 
 def feature_names(metamodel: Metamodel) -> dict[str, str]:
-    names = [
-        name
-        for name in (*(a.name for a in metamodel.attributes), *metamodel.references)
-        if name not in BUILT_IN_ATTRIBUTES
-    ]
-    built_in = {name: name for name in BUILT_IN_ATTRIBUTES}
-    return built_in | ecore_names(names, [*built_in, *["objectId"] * (metamodel.iri != CORE)], _RESERVED)
+    names = [attribute.name for attribute in metamodel.attributes] + list(metamodel.references)
+    inherited = list(BUILT_IN_ATTRIBUTES)  # from the core's Object
+    if metamodel.iri != CORE:
+        inherited.append("objectId")
+    own = ecore_names((name for name in names if name not in BUILT_IN_ATTRIBUTES), inherited, _RESERVED)
+    return {name: name for name in BUILT_IN_ATTRIBUTES} | own
 
 
 class Package:
     """`classes` and `literals` are by the metamodel's names; `core` holds the core vocabulary's classes."""
 
     def __init__(self, metamodel: Metamodel) -> None:
-        self._metamodel, self._is_core = metamodel, metamodel.iri == CORE
-        self._names, self.features = class_names(metamodel), feature_names(metamodel)
+        self._metamodel = metamodel
+        self._is_core = metamodel.iri == CORE
+        self._names = class_names(metamodel)
+        self.features = feature_names(metamodel)
         name = CORE_NAME if self._is_core else metamodel.name
+        # The file itself has a use for these prefixes.
         prefix = name if self._is_core or not re.match("(?i)xml|(xmi|xsi|situate|ecore)$", name) else f"_{name}"
         self.root = ecore.EPackage(name, namespace_of(metamodel), prefix)
         self.core: dict[str, Any] = {}
@@ -96,7 +106,7 @@ class Package:
         if not self._is_core:
             self._add_core()
         self._enumerations = {name: self._enumeration(element) for name, element in metamodel.enumerations.items()}
-        for name in sorted(metamodel.classes, key=lambda name: len(metamodel.ancestors(name))):
+        for name in sorted(metamodel.classes, key=lambda name: len(metamodel.ancestors(name))):  # parents first
             self._add_class(name)
         for attribute in metamodel.attributes:
             self._add_attribute(attribute)
@@ -151,17 +161,18 @@ class Package:
             self.classes[owner].eStructuralFeatures.append(_describe(built, attribute))
 
     def _add_references(self) -> None:
-        references, built = self._metamodel.references, {}
+        references = self._metamodel.references
+        built = {}
         for name, reference in references.items():
             type = self.classes[common_ancestor(self._metamodel, reference.range)]
             for owner in self._owners(reference.domain):
-                holds = self._is_core and reference.inverse_functional
+                is_containment = self._is_core and reference.inverse_functional
                 built[name] = ecore.EReference(
-                    self.features[name], type, holds, upper=1 if reference.functional else -1
+                    self.features[name], type, is_containment, upper=1 if reference.functional else -1
                 )
                 self.classes[owner].eStructuralFeatures.append(_describe(built[name], reference))
         for name, reference in references.items():
-            if reference.inverses and _mirror(reference, references[reference.inverses[0]]):
+            if reference.inverses and _can_be_opposites(reference, references[reference.inverses[0]]):
                 built[name].eOpposite = built[name].eOpposite_ = built[reference.inverses[0]]
 
     def _signal(self, signal: Signal) -> Any:
@@ -179,7 +190,7 @@ class Package:
         return built
 
 
-def _mirror(one: Reference, other: Reference) -> bool:
+def _can_be_opposites(one: Reference, other: Reference) -> bool:
     """Whether EMF allows two inverses to be opposites."""
     return (
         (one.inverses, other.inverses) == ((other.name,), (one.name,))
@@ -204,7 +215,7 @@ def _describe(target: Any, element: Element) -> Any:
     return target
 
 
-if __name__ == "__main__":
+if __name__ == "__main__":  # writes core.ecore anew, after a change to core.ttl
     from situate.ontology.loader import load_ontology
 
     (CORE_FOLDER / "core.ecore").write_bytes(write_ecore(load_ontology(CORE_FOLDER / "core.ttl").metamodel))

@@ -44,12 +44,20 @@ def type_name(element: Any) -> str:
 
 
 def _details(element: Any, source: str) -> list[str]:
-    return [
-        d.get("value", "")
-        for a in element.iterfind("eAnnotations")
-        if a.get("source") == source
-        for d in a.iterfind("details")
-    ]
+    """The values in the element's annotations of this source."""
+    values = []
+    for annotation in element.iterfind("eAnnotations"):
+        if annotation.get("source") == source:
+            values += [detail.get("value", "") for detail in annotation.iterfind("details")]
+    return values
+
+
+def _group_of(feature: Any) -> str:
+    """A name has one meaning in a scenario, so references that share one and have no rules are one property."""
+    has_rules = feature.get("eOpposite") or feature.get("containment") == "true"
+    if type_name(feature) == "EReference" and not has_rules and not _details(feature, f"{CORE}#iri"):
+        return str(feature.get("name"))
+    return _iri(feature)
 
 
 def _iri(element: Any) -> str:
@@ -60,6 +68,11 @@ def _iri(element: Any) -> str:
     if element.tag == "eStructuralFeatures":
         return f"{_iri(parent)}/{name}"
     return f"{_namespace(parent)}#//{name}"
+
+
+def _class_iri(target: Any) -> str:
+    """Eclipse's own classes, such as EObject, come as bare names. Any object is of those."""
+    return THING if isinstance(target, str) else _iri(target)
 
 
 def _is_declared(element: Any, tag: str) -> bool:
@@ -74,8 +87,9 @@ def _namespace(package: Any) -> str:
 
 class _EcoreReader:
     def __init__(self, path: Path, root: Any) -> None:
-        self._path, self._roots = path, {path.resolve(): root}
-        self._named: dict[Any, dict[str, Any]] = {}
+        self._path = path
+        self._roots = {path.resolve(): root}  # of this file, and of those that it refers to
+        self._named: dict[Any, dict[str, Any]] = {}  # the children of each element, by name or id
         self.triples: list[Triple] = []
         self._blanks = 0
         package = next(root.iterfind("{*}EPackage"), None) if root.tag == f"{XMI}XMI" else root
@@ -89,19 +103,12 @@ class _EcoreReader:
             if _namespace(classifier.getparent()) != CORE:
                 self._classifier(classifier)
                 for feature in classifier.iterfind("eStructuralFeatures"):
-                    # A name has one meaning in a scenario, so references that share one and have no rules are one.
-                    is_plain = (
-                        type_name(feature) == "EReference"
-                        and not feature.get("eOpposite")
-                        and feature.get("containment") != "true"
-                    )
-                    groups[
-                        feature.get("name") if is_plain and not _details(feature, f"{CORE}#iri") else _iri(feature)
-                    ].append(feature)
+                    groups[_group_of(feature)].append(feature)
         for features in groups.values():
             self._feature(features)
 
     def _add(self, subject: str | None, edges: dict[str, str | Data | None]) -> str:
+        """Adds the edges that have a value. Without a subject, it makes a blank node."""
         if subject is None:
             self._blanks += 1
             subject = f"_:{self._blanks}"
@@ -122,6 +129,7 @@ class _EcoreReader:
         return self._add(iri, {"situate:name": Data(element.get("name", ""))})
 
     def _left_out(self, iri: str, element: Any) -> None:
+        """Notes the element's operations and conditions, so that the account lists them."""
         names = [f"operation {operation.get('name')}" for operation in element.iterfind("eOperations")]
         for annotation in element.iterfind("eAnnotations"):
             source = annotation.get("source", "")
@@ -140,46 +148,53 @@ class _EcoreReader:
             if "true" in (element.get("abstract"), element.get("interface")):
                 self._add(iri, {"situate:abstract": Data(True, "xsd:boolean")})
             for parent in self._targets(element, "eSuperTypes", "eGenericSuperTypes"):
-                self._add(iri, {"rdfs:subClassOf": THING if isinstance(parent, str) else _iri(parent)})
+                self._add(iri, {"rdfs:subClassOf": _class_iri(parent)})
 
     @staticmethod
     def _literals(enumeration: Any) -> list[str]:
         return [literal.get("literal") or literal.get("name", "") for literal in enumeration.iterfind("eLiterals")]
 
     def _feature(self, features: list[Any]) -> None:
+        """One property for the features of one group."""
         first = features[0]
         is_reference = type_name(first) == "EReference"
         iri = self._declare(first, "owl:ObjectProperty" if is_reference else "owl:DatatypeProperty")
         types = [next(self._targets(feature, "eType", "eGenericType"), "") for feature in features]
-        ranges = [(THING if isinstance(t, str) else _iri(t)) if is_reference else self._datatype(t) for t in types]
+        ranges = [_class_iri(type) if is_reference else self._datatype(type) for type in types]
         is_single = [self._bound(feature, "upperBound", 1) == 1 for feature in features]
         domains = []
         for feature, range, single in zip(features, ranges, is_single, strict=True):
-            owner = _iri(feature.getparent())
-            own = [self._restriction(iri, "owl:allValuesFrom", range)] * (len(set(ranges)) > 1)
-            own += [self._restriction(iri, "owl:maxCardinality", Data(1))] * (single and not all(is_single))
-            domains.append(self._joined("owl:intersectionOf", [owner, *own]))
-            for key, count, least in (
-                ("min", self._bound(feature, "lowerBound", 0), 1),
-                ("max", self._bound(feature, "upperBound", 1), 2),
-            ):
-                if count >= least:
-                    self._add(owner, {"rdfs:subClassOf": self._restriction(iri, f"owl:{key}Cardinality", Data(count))})
-        self._add(
-            iri,
-            {"rdfs:domain": self._joined("owl:unionOf", domains), "rdfs:range": self._joined("owl:unionOf", ranges)},
-        )
-        traits = ["Functional"] * all(is_single)
-        traits += ["InverseFunctional", "Asymmetric"] * all(
-            feature.get("containment") == "true" for feature in features
-        )
-        self.triples += [(iri, "rdf:type", f"owl:{trait}Property") for trait in traits]
-        self.triples += [
-            (iri, "owl:inverseOf", _iri(o)) for o in self._targets(first, "eOpposite") if not isinstance(o, str)
-        ]
+            # Where the features differ, each owner keeps its own range and multiplicity as restrictions.
+            parts = [_iri(feature.getparent())]
+            if len(set(ranges)) > 1:
+                parts.append(self._restriction(iri, "owl:allValuesFrom", range))
+            if single and not all(is_single):
+                parts.append(self._restriction(iri, "owl:maxCardinality", Data(1)))
+            domains.append(self._joined("owl:intersectionOf", parts))
+            self._multiplicity(iri, feature)
+        self._add(iri, {"rdfs:domain": self._joined("owl:unionOf", domains)})
+        self._add(iri, {"rdfs:range": self._joined("owl:unionOf", ranges)})
+        if all(is_single):
+            self._add(iri, {"rdf:type": "owl:FunctionalProperty"})
+        if all(feature.get("containment") == "true" for feature in features):
+            self._add(iri, {"rdf:type": "owl:InverseFunctionalProperty"})
+            self._add(iri, {"rdf:type": "owl:AsymmetricProperty"})
+        for opposite in self._targets(first, "eOpposite"):
+            if not isinstance(opposite, str):
+                self._add(iri, {"owl:inverseOf": _iri(opposite)})
+        # Eclipse leaves a default value out of an instance's file, so reading one needs it.
         if not is_reference and all(is_single) and first.get("unsettable") != "true":
             default = first.get("defaultValueLiteral", self._default(types[0]))
             self._add(iri, {"situate:default": None if default is None else Data(default)})
+
+    def _multiplicity(self, iri: str, feature: Any) -> None:
+        owner = _iri(feature.getparent())
+        least = self._bound(feature, "lowerBound", 0)
+        most = self._bound(feature, "upperBound", 1)
+        if least >= 1:
+            self._add(owner, {"rdfs:subClassOf": self._restriction(iri, "owl:minCardinality", Data(least))})
+        if most >= 2:  # 1 is said otherwise, and -1 is no bound
+            self._add(owner, {"rdfs:subClassOf": self._restriction(iri, "owl:maxCardinality", Data(most))})
 
     def _restriction(self, property: str, key: str, value: str | Data) -> str:
         return self._add(None, {"owl:onProperty": property, key: value})
@@ -224,14 +239,16 @@ class _EcoreReader:
                 yield target
 
     def _resolved(self, address: str, user: Any) -> Any:
+        """The element at an address such as `other.ecore#//Class/feature`, `#/1/Class` or an id."""
         file, _, fragment = address.rpartition("#")
-        root = self._root(file, user)
-        current, steps = root, fragment.split("/")
-        if len(steps) > 1 and root.tag == f"{XMI}XMI":
-            current = dict(enumerate(root)).get(int(steps[1]) if steps[1].isdecimal() else 0, root)
+        current = root = self._root(file, user)
+        steps = fragment.split("/")
+        if len(steps) > 1 and root.tag == f"{XMI}XMI":  # the first step picks one of the file's packages
+            number = int(steps[1]) if steps[1].isdecimal() else 0
+            current = root[number] if number < len(root) else root
         for step in map(unquote, steps[2:] if len(steps) > 1 else steps):
             if current not in self._named:
-                self._named[current] = {one.get(f"{XMI}id"): one for one in current.iter() if current is root}
+                self._named[current] = {one.get(f"{XMI}id"): one for one in root.iter()} if current is root else {}
                 self._named[current] |= {child.get("name"): child for child in current}
             if step not in self._named[current]:
                 hint = suggest(step, filter(None, self._named[current]))
@@ -244,7 +261,8 @@ class _EcoreReader:
             return self._roots[self._path.resolve()]
         for name in (unquote(file), unquote(file.rpartition("/")[2])):
             if os.path.isfile(self._path.parent / name):
-                if (path := (self._path.parent / name).resolve()) not in self._roots:
+                path = (self._path.parent / name).resolve()
+                if path not in self._roots:
                     self._roots[path] = read_xml(path)
                     self._add(self._header, {"owl:imports": f"file:{quote(name)}"})
                 return self._roots[path]

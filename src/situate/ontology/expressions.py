@@ -62,7 +62,8 @@ def inverse_order(values: list[str | Data]) -> list[str | Data]:
 
 class ExpressionReader:
     def __init__(self, nodes: Mapping[str, Edges], path: Path) -> None:
-        self._nodes, self._path = nodes, path
+        self._nodes = nodes
+        self._path = path
         self._budget = 0
 
     def allow(self, parts: int) -> None:

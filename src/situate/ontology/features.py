@@ -1,7 +1,11 @@
-"""Maps properties to attributes, references, and the parameters of messages and actions."""
+"""Maps properties to attributes, references, and the parameters of messages and actions.
+
+A data property becomes an attribute, and so does an object property that leads to an enumeration of individuals. Any
+other object property becomes a reference. A property whose domain is a message or an action is a parameter of that.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from situate.base.diagnostic import InputError
@@ -10,7 +14,7 @@ from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import Attribute, Enumeration, Parameter, Reference, Signal
 from situate.ontology.analysis import OntologyAnalysis
 from situate.ontology.axioms import Axiom
-from situate.ontology.classes import Classes, ClassUnion
+from situate.ontology.classes import SIGNALS, Classes, ClassUnion
 from situate.ontology.datatypes import as_type
 from situate.ontology.names import UsedNames, common_ancestor
 from situate.ontology.terms import (
@@ -33,15 +37,19 @@ class Features:
     """`attributes` and `references` are by IRI, and hold those that the picked classes can use."""
 
     def __init__(self, analysis: OntologyAnalysis, classes: Classes, exclude: Container[str]) -> None:
-        self._analysis, self._classes, self._roles = analysis, classes, analysis.roles
+        self._analysis = analysis
+        self._classes = classes
+        self._roles = analysis.roles
         self.attributes: dict[str, Attribute] = {}
         self.references: dict[str, Reference] = {}
         self.enumerations: dict[str, Enumeration] = {}
         self.parameters: set[str] = set()  # the properties of messages and actions
-        self.members: dict[Term, tuple[Term, ...]] = dict(analysis.value_sets)
-        self._enumerated: dict[Term, str] = {}
+        self.members: dict[Term, tuple[Term, ...]] = dict(analysis.value_sets)  # of the classes that are enumerations
+        self._enumerated: dict[Term, str] = {}  # the name of each range's enumeration
         self._taken = UsedNames(analysis.class_names.values())
-        self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(list)
+        self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(
+            list
+        )  # by signal, with their positions
         for iri, name in sorted(analysis.property_names.items(), key=lambda item: item[::-1]):
             if name not in exclude and expanded(iri) not in exclude:
                 self._add(iri, name)
@@ -59,18 +67,17 @@ class Features:
         return next((self.references[other] for other in equals if other in self.references), None)
 
     def _add(self, iri: str, name: str) -> None:
-        analysis, canonical = self._analysis, self._analysis.taxonomy.canonical
+        analysis = self._analysis
+        canonical = analysis.taxonomy.canonical
         targets = [canonical.get(term, term) for term in self._roles.domains(inverted(iri))]
-        is_data = iri in analysis.entities.data_properties or any(target in self.members for target in targets)
+        is_data_property = iri in analysis.entities.data_properties
+        holds_values = is_data_property or any(target in self.members for target in targets)
         owners = [canonical.get(part, "") for term in self._roles.domains(iri) for part in parts_of(term, "or")]
-        signals = [
-            owner
-            for owner in owners
-            if owner in self._classes.signals or owner in ("situate:Message", "situate:Action")
-        ]
-        domain = self._ends(iri, "rdfs:domain") if not signals or len(signals) < len(owners) else ()
-        range = () if is_data else self._ends(inverted(iri), "rdfs:range")
-        attribute = self._attribute(iri, name, domain, targets) if is_data and (domain or signals) else None
+        signals = [owner for owner in owners if owner in self._classes.signals or owner in SIGNALS]
+        is_only_parameter = bool(signals) and len(signals) == len(owners)
+        domain = () if is_only_parameter else self._ends(iri, "rdfs:domain")
+        range = () if holds_values else self._ends(inverted(iri), "rdfs:range")
+        attribute = self._attribute(iri, name, domain, targets) if holds_values and (domain or signals) else None
         for signal in signals:
             self._parameters[signal].append(self._parameter(iri, attribute, range))
         if signals:
@@ -79,18 +86,14 @@ class Features:
         if attribute and domain:
             self.attributes[iri] = attribute
             if not self._roles.inherits(iri, "Functional") and not self._is_single(iri):
-                axiom = Axiom(
-                    iri,
-                    "rdf:type",
-                    ("owl:DatatypeProperty" if iri in analysis.entities.data_properties else "owl:ObjectProperty",),
-                )
-                analysis.account.weakened(axiom, "an attribute holds one value, though the property is not functional")
+                kind = "owl:DatatypeProperty" if is_data_property else "owl:ObjectProperty"
+                reason = "an attribute holds one value, though the property is not functional"
+                analysis.account.weakened(Axiom(iri, "rdf:type", (kind,)), reason)
         elif domain and range:
             self.references[iri] = Reference(**analysis.naming(name, iri), domain=domain, range=range)
         elif not signals:
-            analysis.account.left_out(
-                Axiom(iri, "rdf:type", ("rdf:Property",)), "its domain or range is not in the metamodel"
-            )
+            reason = "its domain or range is not in the metamodel"
+            analysis.account.left_out(Axiom(iri, "rdf:type", ("rdf:Property",)), reason)
 
     def _list_unchecked_ranges(self, iri: str, attribute: Attribute | None) -> None:
         """A parameter has a type or a class, and no constraint."""
@@ -109,16 +112,20 @@ class Features:
 
     def _ends(self, role: Role, predicate: str) -> ClassUnion:
         """The classes at which links of the role can start."""
-        classes, iri = self._classes, role.property if isinstance(role, Inverse) else role
-        own, terms = self._roles.domains(role, inherited=False), self._roles.domains(role)
+        classes = self._classes
+        iri = role.property if isinstance(role, Inverse) else role
+        own = self._roles.domains(role, inherited=False)
+        terms = self._roles.domains(role)
         if not all(map(classes.bound, terms)):
             return ()
-        if not (ends := classes.common(map(classes.bound, own))):
+        ends = classes.common(map(classes.bound, own))
+        if not ends:  # OWL means their intersection, but authors who list several often mean any of them
             ends = classes.highest(name for term in own for name in classes.bound(term))
             for term in own:
                 reason = "no class lies in all of the property's domains or ranges, so their union is taken"
                 self._analysis.account.weakened(Axiom(iri, predicate, (term,)), reason)
-        for term in (term for term in terms if term not in own):
+        inherited = [term for term in terms if term not in own]
+        for term in inherited:
             if narrower := classes.common([ends, classes.bound(term)]):
                 ends = narrower
             else:
@@ -127,15 +134,15 @@ class Features:
         return ends
 
     def _attribute(self, iri: str, name: str, domain: ClassUnion, targets: list[Term]) -> Attribute:
-        analysis, datatypes = self._analysis, self._analysis.datatypes
+        analysis = self._analysis
+        datatypes = analysis.datatypes
         attribute = Attribute(**analysis.naming(name, iri), domain=domain)
         if iri in analysis.entities.object_properties:
             return replace(attribute, enumeration=self._enumeration(targets[0], self.members[targets[0]], iri))
         type = "real" if name in BUILT_IN_ATTRIBUTES else datatypes.type_of(iri)
         if type is None:
-            analysis.account.weakened(
-                Axiom(iri, "rdfs:range", ("rdfs:Literal",)), "nothing tells its type, so it holds text"
-            )
+            reason = "nothing tells its type, so it holds text"
+            analysis.account.weakened(Axiom(iri, "rdfs:range", ("rdfs:Literal",)), reason)
         for target in targets:
             resolved = datatypes.resolved(target)
             if type == "string" and listed(resolved) and not attribute.enumeration:
@@ -144,19 +151,16 @@ class Features:
                 found = (as_type(data, type) for data in listed(resolved) if isinstance(data, Data))
                 numbers = sorted({one for one in found if isinstance(one, int | float)})
                 attribute = replace(attribute, numbers=attribute.numbers or tuple(numbers))
-            elif any(
-                isinstance(t, str) and VALUE_TYPES.get(t) != type == "string" and t != "rdfs:Literal"
-                for t in subterms(resolved)
-            ):
-                analysis.account.weakened(
-                    Axiom(iri, "rdfs:range", (target,)), "values of this datatype are held as text"
-                )
+            elif type == "string" and any(map(_is_other_than_text, subterms(resolved))):
+                reason = "values of this datatype are held as text"
+                analysis.account.weakened(Axiom(iri, "rdfs:range", (target,)), reason)
         low, high = datatypes.bounds(iri)
-        defaults = [d for d in analysis.axioms.about.get((iri, "situate:default"), ()) if isinstance(d, Data)]
+        defaults = [data for data in analysis.axioms.about.get((iri, "situate:default"), ()) if isinstance(data, Data)]
         default = as_type(defaults[0], type or "string") if defaults else None
         return replace(attribute, type=type or "string", minimum=low, maximum=high, default=default)
 
     def _enumeration(self, term: Term, members: tuple[Term, ...], property: str) -> str:
+        """Its name. One that has none in the ontology is named after the property that first uses it."""
         if term not in self._enumerated:
             values = tuple(sorted({str(self.value_of(member).value) for member in members}))
             if isinstance(term, str):
@@ -171,8 +175,10 @@ class Features:
         return self._enumerated[term]
 
     def _parameter(self, iri: str, attribute: Attribute | None, range: ClassUnion) -> tuple[float, Parameter]:
-        axioms, name = self._analysis.axioms, self._analysis.property_names[iri]
+        axioms = self._analysis.axioms
+        name = self._analysis.property_names[iri]
         unit = axioms.text(iri, "situate:unit")
+        # Parameters without a position come last.
         position = as_type(Data(axioms.text(iri, "situate:position") or 1e9), "real")
         if position is None:
             raise InputError.at(axioms.place(iri), f"the situate:position of '{name}' is no number")
@@ -183,7 +189,8 @@ class Features:
         return float(position), Parameter(name, common_ancestor(self._classes.tree, range), True, iris=(expanded(iri),))
 
     def _signal(self, iri: str) -> Signal:
-        analysis, above = self._analysis, self._analysis.taxonomy.ancestors[iri]
+        analysis = self._analysis
+        above = analysis.taxonomy.ancestors[iri]
         found = {pair for owner in above for pair in self._parameters.get(owner, ())}
         for below, term, axiom in analysis.taxonomy.inclusions:
             if below == iri and not isinstance(term, str):
@@ -198,7 +205,8 @@ class Features:
 
     def _relate(self) -> None:
         """Adds the rules between references."""
-        roles, account = self._roles, self._analysis.account
+        roles = self._roles
+        account = self._analysis.account
         chains: dict[Term, list[tuple[str, ...]]] = defaultdict(list)
         for axiom in self._analysis.axioms.having("owl:propertyChainAxiom"):
             row = tuple(found.name for found in map(self.reference, axiom.objects) if found)
@@ -209,8 +217,8 @@ class Features:
         self._widen()
         for iri, reference in self.references.items():
             equals = roles.equivalents(iri)
-            inverses = {self.references[r].name for r in map(inverted, equals) if r != iri and r in self.references}
-            above = [self.references[r].name for r in roles.above(iri) if r != iri and r in self.references]
+            inverses = set(self._names_of(map(inverted, equals), besides=iri))
+            above = self._names_of(roles.above(iri), besides=iri)
             self.references[iri] = replace(
                 reference,
                 functional=roles.inherits(iri, "Functional"),
@@ -224,15 +232,20 @@ class Features:
                 chains=tuple(sorted(chains[iri])),
             )
 
+    def _names_of(self, roles: Iterable[Role], besides: str) -> list[str]:
+        """Of those that are references."""
+        return [self.references[role].name for role in roles if role != besides and role in self.references]
+
     def _widen(self) -> None:
         """Where an ontology's domains are at odds, an implied link must still fit the reference that it is of."""
 
         def include(role: Term, domain: ClassUnion, range: ClassUnion) -> None:
-            iri, step = (role.property, -1) if isinstance(role, Inverse) else (str(role), 1)
-            if known := self.references.get(iri):
-                domain, range = (domain, range)[::step]
-                ends = [self._classes.highest(union) for union in (known.domain + domain, known.range + range)]
-                self.references[iri] = replace(known, domain=ends[0], range=ends[1])
+            if isinstance(role, Inverse):
+                role, domain, range = role.property, range, domain
+            if known := self.references.get(str(role)):
+                highest = self._classes.highest
+                wider = replace(known, domain=highest(known.domain + domain), range=highest(known.range + range))
+                self.references[str(role)] = wider
 
         for iri, reference in list(self.references.items()):
             for role in self._roles.above(iri):
@@ -246,10 +259,19 @@ class Features:
                     include(role, starts, ends)
 
     def _check_shared_names(self) -> None:
-        counts, holders = Counter(one.name for one in self.attributes.values()), dict[tuple[str, str], str]()
+        """Attributes may share a name, as they do in Ecore, as long as no class has two of them."""
+        counts = Counter(one.name for one in self.attributes.values())
+        holders: dict[tuple[str, str], str] = {}  # the IRI, by class and name
         for iri, attribute in self.attributes.items():
-            if counts[attribute.name] > 1 and attribute.name not in BUILT_IN_ATTRIBUTES:
-                for name in (below for owner in attribute.domain for below in self._classes.tree.descendants(owner)):
+            if counts[attribute.name] == 1 or attribute.name in BUILT_IN_ATTRIBUTES:
+                continue
+            for owner in attribute.domain:
+                for name in self._classes.tree.descendants(owner):
                     if holders.setdefault((name, attribute.name), iri) != iri:
                         message = f"the class '{name}' has two attributes named '{attribute.name}'"
                         raise InputError.at(self._analysis.axioms.place(iri), message, "rename one of them")
+
+
+def _is_other_than_text(term: Term) -> bool:
+    """Whether it names a datatype such as xsd:dateTime."""
+    return isinstance(term, str) and VALUE_TYPES.get(term) != "string" and term != "rdfs:Literal"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from situate.base.diagnostic import InputError, Place
-from situate.base.text import read_bytes
+from situate.base.text import decode, read_bytes
 
 SIZE_LIMIT = 100_000_000
 
@@ -24,6 +24,7 @@ def read_xml(path: Path) -> Any:
     parser = etree.XMLParser(resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True)
     content = read_bytes(path, SIZE_LIMIT)
     try:
+        # XML allows nothing before its declaration, but pasted files often start with an empty line.
         return etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
         line = error.lineno + content[: len(content) - len(content.lstrip())].count(b"\n")
@@ -40,7 +41,7 @@ def invalid(place: Place, syntax: str, message: str) -> InputError:
 
 def lines_of(path: Path) -> list[str]:
     """To quote in a diagnostic."""
-    return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    return decode(path.read_bytes(), errors="replace").split("\n")
 
 
 def place_of(path: Path, line: int, column: int = 0) -> Place:

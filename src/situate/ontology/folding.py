@@ -1,6 +1,6 @@
 """Builds conditions with their constant parts worked out, so that what is always true or false shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from situate.model import expression as e
 from situate.model.expression import FALSE, TRUE, Expression
@@ -17,7 +17,16 @@ def either(conditions: Iterable[Expression]) -> Expression:
 
 
 def opposite(condition: Expression) -> Expression:
-    return FALSE if condition == TRUE else TRUE if condition == FALSE else e.negate(condition)
+    if condition == TRUE:
+        return FALSE
+    return TRUE if condition == FALSE else e.negate(condition)
+
+
+def connected(operator: str, conditions: Sequence[Expression]) -> Expression:
+    """By OWL's `not`, `and` or `or`."""
+    if operator == "not":
+        return opposite(conditions[0])
+    return both(conditions) if operator == "and" else either(conditions)
 
 
 def provided(premise: Expression, condition: Expression) -> Expression:
@@ -27,9 +36,8 @@ def provided(premise: Expression, condition: Expression) -> Expression:
 
 
 def exists(variable: e.Variable, *conditions: Expression) -> Expression:
+    """Even with no condition left this is not true: there may be no such object."""
     joined = both(conditions)
-    return (
-        FALSE
-        if joined == FALSE
-        else e.Exists(e.Fragment((variable,), () if joined == TRUE else tuple(e.conjuncts(joined))))
-    )
+    if joined == FALSE:
+        return FALSE
+    return e.Exists(e.Fragment((variable,), () if joined == TRUE else tuple(e.conjuncts(joined))))

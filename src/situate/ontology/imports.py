@@ -1,4 +1,8 @@
-"""Finds the files of an ontology's imports on this machine. Nothing is ever downloaded."""
+"""Finds the files of an ontology's imports on this machine. Nothing is ever downloaded.
+
+What the user says comes before what is guessed: first `[ontology.imports]`, then a document that is loaded already,
+then a catalog or the IRI's own path, and last a file nearby that declares the IRI or has its name.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -7,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
@@ -21,6 +26,7 @@ HEAD = 65_536  # bytes at the start of a file in which its IRI is looked for
 
 
 def _key(iri: str) -> str:
+    """Authors write one IRI with and without its closing mark, and with either scheme."""
     return expanded(iri).strip().rstrip("#/").replace("https://", "http://", 1)
 
 
@@ -39,7 +45,8 @@ class Closure:
 def read_closure(path: Path, mapping: Mapping[str, str], folder: Path | None) -> Closure:
     """`mapping` holds paths relative to the project's `folder`."""
     finder = _Finder(path, mapping, folder)
-    closure, missing = finder.closure, []
+    closure = finder.closure
+    missing = []
     closure.documents.append(finder.read(path))
     for document in closure.documents:  # grows as it is read
         for iri in document.imports:
@@ -51,6 +58,7 @@ def read_closure(path: Path, mapping: Mapping[str, str], folder: Path | None) ->
                     closure.documents.append(found)
             else:
                 missing.append((iri, document))
+    # A file that was loaded later, for another import, may have turned out to be the one.
     absent = {iri: document for iri, document in missing if not finder.loaded(iri)}
     if absent:
         raise InputError(*(_missing(iri, document) for iri, document in absent.items()))
@@ -65,18 +73,27 @@ def _missing(iri: str, importer: OntologyDocument) -> Diagnostic:
     return Diagnostic(f"cannot find the import <{iri}>", importer.mention(iri), hint)
 
 
+class _CatalogEntry(NamedTuple):
+    name: str
+    target: str
+    is_prefix: bool  # it rewrites the start of an IRI
+
+
 class _Finder:
     def __init__(self, entry: Path, mapping: Mapping[str, str], folder: Path | None) -> None:
         self.mapping = {_key(iri): target for iri, target in mapping.items()}
         self.closure = Closure()
-        self._home, self._folder = entry.parent, folder or entry.parent
+        self._home = entry.parent
+        self._folder = folder or entry.parent
         self._read: dict[Path, OntologyDocument] = {}
-        self._catalogs: dict[Path, list[tuple[str, str, bool]]] = {}
+        self._catalogs: dict[Path, list[_CatalogEntry]] = {}
 
     def read(self, path: Path) -> OntologyDocument:
-        if (real := Path(os.path.realpath(path))) not in self._read:  # `resolve` raises where links form a loop
+        real = Path(os.path.realpath(path))  # `resolve` raises where links form a loop
+        if real not in self._read:
             # A base that does not depend on where the project lies keeps the output the same everywhere.
-            within = real.relative_to(home) if real.is_relative_to(home := self._home.resolve()) else Path(real.name)
+            home = self._home.resolve()
+            within = real.relative_to(home) if real.is_relative_to(home) else Path(real.name)
             self._read[real] = read_document(path, f"file:///{quote(within.as_posix())}")
         return self._read[real]
 
@@ -99,8 +116,10 @@ class _Finder:
                     message = f"[ontology.imports] maps <{iri}> to '{self.mapping[start]}', which is no file"
                     raise InputError.at(importer.mention(iri), message, "paths start at the project's folder")
                 return target
-            if _key(iri).startswith(f"{start}/") and os.path.isfile(within := target / _key(iri)[len(start) + 1 :]):
-                return within
+            if _key(iri).startswith(f"{start}/"):  # a folder for all IRIs that start so
+                within = target / _key(iri)[len(start) + 1 :]
+                if os.path.isfile(within):
+                    return within
         return None
 
     def _stated(self, iri: str, near: Path) -> Iterator[Path]:
@@ -124,11 +143,11 @@ class _Finder:
         for name, target, is_prefix in self._catalogs[catalog]:
             if iri.startswith(name) if is_prefix else _key(iri) == _key(name):
                 with suppress(ValueError):  # no address
-                    address = urlsplit(target + iri[len(name) :] * is_prefix)
+                    address = urlsplit(target + iri[len(name) :] if is_prefix else target)
                     if address.scheme == "file":
                         yield Path(url2pathname(address.path))
 
-    def _entries(self, catalog: Path) -> list[tuple[str, str, bool]]:
+    def _entries(self, catalog: Path) -> list[_CatalogEntry]:
         try:
             root = read_xml(catalog)
         except InputError as error:
@@ -140,7 +159,9 @@ class _Finder:
             target = (entry.get("uri") or entry.get("rewritePrefix") or "").replace("\\", "/")
             with suppress(ValueError):  # no address
                 address = urljoin(urljoin(catalog.resolve().as_uri(), entry.base or ""), target)
-                entries.append((name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib))
+                entries.append(
+                    _CatalogEntry(name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib)
+                )
         return entries
 
     def _nearby(self, iri: str, importer: OntologyDocument) -> OntologyDocument | None:
@@ -157,21 +178,30 @@ class _Finder:
                     return self.read(path)
             except (InputError, OSError):
                 continue  # not every file nearby is an ontology
+        return self._by_name(iri, importer, namesakes)
+
+    def _by_name(self, iri: str, importer: OntologyDocument, namesakes: list[Path]) -> OntologyDocument | None:
+        """A guess, so it gets a warning if the file calls itself something else."""
         for path in namesakes:
-            if path.suffix and (found := self.read(path)) is not importer and found is not self.closure.documents[0]:
-                if found.iris and not iri.startswith("package:") and iri not in self.closure.imports:
-                    message = f"the import <{iri}> is taken from {path.name}, which calls itself <{found.iris[0]}>"
-                    hint = "to confirm or change that, map the IRI under [ontology.imports] in situate.toml"
-                    self.closure.warnings.append(warning(importer.mention(iri), message, hint))
-                return found
+            if not path.suffix:
+                continue
+            found = self.read(path)
+            if found is importer or found is self.closure.documents[0]:
+                continue
+            if found.iris and not iri.startswith("package:") and iri not in self.closure.imports:
+                message = f"the import <{iri}> is taken from {path.name}, which calls itself <{found.iris[0]}>"
+                hint = "to confirm or change that, map the IRI under [ontology.imports] in situate.toml"
+                self.closure.warnings.append(warning(importer.mention(iri), message, hint))
+            return found
         return None
 
     @cached_property
     def _files(self) -> list[Path]:
         """Those below the ontology's folder and the project's, and those in the folder above, nearest first."""
         above = self._home.resolve().parent
-        walks = [*(islice(_walk(top), FOLDER_LIMIT) for top in (self._home, self._folder)), islice(_walk(above), 1)]
-        found = (path for walk in walks for files in walk for path in files)
+        folders = [*islice(_walk(self._home), FOLDER_LIMIT), *islice(_walk(self._folder), FOLDER_LIMIT)]
+        folders += islice(_walk(above), 1)
+        found = (path for files in folders for path in files)
         return list(dict.fromkeys(path for path in found if path.suffix.lower() in SUFFIXES and path.is_file()))
 
 

@@ -1,6 +1,8 @@
 """Maps named individuals, with the values and links that are asserted of them."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 
 from situate.model.expression import Value
 from situate.model.metamodel import ROOT, Individual
@@ -16,38 +18,18 @@ from situate.ontology.terms import Data, Restriction, Term, inverted, listed, pa
 def map_individuals(analysis: OntologyAnalysis, classes: Classes, features: Features) -> dict[Term, Individual]:
     """By IRI. The members of an enumeration are values, and not among them."""
     values = {member for members in features.members.values() for member in members}
-    facts = {subject: list(axioms) for subject, axioms in analysis.facts.items()}
-    stated: dict[Term, list[Term]] = {}
-    for subject, types in analysis.types.items():
-        if not isinstance(subject, str):
-            continue  # anonymous, and so among the omissions
-        for part in (part for type in types for part in parts_of(type, "and")):
-            if isinstance(part, str):
-                stated.setdefault(subject, []).append(part)
-            elif (
-                isinstance(part, Restriction)
-                and part.kind == "some"
-                and len(listed(part.filler)) == 1
-                and part.role == part.property
-            ):
-                facts.setdefault(subject, []).append(Axiom(subject, part.property, listed(part.filler)))
-            else:
-                analysis.account.left_out(
-                    Axiom(subject, "rdf:type", (part,)), "an individual's type must be a named class"
-                )
-    implied: dict[Term, list[Term]] = {}
-    for fact in (fact for axioms in facts.values() for fact in axioms):
-        implied.setdefault(fact.subject, []).extend(analysis.roles.sure_domains(fact.predicate))
-        implied.setdefault(fact.object, []).extend(analysis.roles.sure_domains(inverted(fact.predicate)))
-    for use in (use for uses in analysis.entities.restrictions.values() for use in uses if use.kind == "some"):
-        for member in listed(use.filler):
-            implied.setdefault(member, []).extend(analysis.roles.sure_domains(inverted(use.role)))
+    stated, facts = _types_and_facts(analysis)
+    implied = _implied_types(analysis, facts)
+    taxonomy = analysis.taxonomy
     found: dict[Term, Individual] = {}
     for iri, name in sorted(analysis.individual_names.items(), key=lambda item: item[1]):
+        if iri in values:
+            continue
         types = stated.get(iri, [])
-        heads = [analysis.taxonomy.canonical.get(type, "") for type in types]
-        narrower = [term for term in implied.get(iri, ()) if all(analysis.taxonomy.is_below(term, h) for h in heads)]
-        if iri not in values and (type := _type(analysis, classes, iri, types + narrower)):
+        heads = [taxonomy.canonical.get(type, "") for type in types]
+        # A domain may narrow the stated class down, but not overrule it.
+        narrower = [term for term in implied.get(iri, ()) if all(taxonomy.is_below(term, head) for head in heads)]
+        if type := _type(analysis, classes, iri, types + narrower):
             found[iri] = Individual(**analysis.naming(name, iri), type=type)
     for subject, axioms in facts.items():
         if subject in found:
@@ -60,12 +42,54 @@ def map_individuals(analysis: OntologyAnalysis, classes: Classes, features: Feat
     return found
 
 
+def _types_and_facts(analysis: OntologyAnalysis) -> tuple[dict[Term, list[Term]], dict[str, list[Axiom]]]:
+    """The named classes of each individual, and its facts. A type such as `colour value red` is one more fact."""
+    facts = {subject: list(axioms) for subject, axioms in analysis.facts.items()}
+    stated: dict[Term, list[Term]] = {}
+    for subject, types in analysis.types.items():
+        if not isinstance(subject, str):
+            continue  # anonymous, and so among the omissions
+        parts = [part for type in types for part in parts_of(type, "and")]
+        for part in parts:
+            if isinstance(part, str):
+                stated.setdefault(subject, []).append(part)
+            elif isinstance(part, Restriction) and _states_one_value(part):
+                facts.setdefault(subject, []).append(Axiom(subject, part.property, listed(part.filler)))
+            else:
+                reason = "an individual's type must be a named class"
+                analysis.account.left_out(Axiom(subject, "rdf:type", (part,)), reason)
+    return stated, facts
+
+
+def _states_one_value(restriction: Restriction) -> bool:
+    return restriction.kind == "some" and len(listed(restriction.filler)) == 1 and isinstance(restriction.role, str)
+
+
+def _implied_types(analysis: OntologyAnalysis, facts: dict[str, list[Axiom]]) -> dict[Term, list[Term]]:
+    """By the domains and ranges of the properties that each individual is used with."""
+    domains = analysis.roles.sure_domains
+    implied: dict[Term, list[Term]] = defaultdict(list)
+    for fact in chain.from_iterable(facts.values()):
+        implied[fact.subject] += domains(fact.predicate)
+        implied[fact.object] += domains(inverted(fact.predicate))
+    for use in chain.from_iterable(analysis.entities.restrictions.values()):
+        if use.kind == "some":
+            for member in listed(use.filler):
+                implied[member] += domains(inverted(use.role))
+    return implied
+
+
 def _type(analysis: OntologyAnalysis, classes: Classes, iri: str, types: list[Term]) -> str | None:
-    named = {name: type for type in types if (name := classes.name(type)) and name != ROOT}
+    """The one class of an individual that is said to be in all these: at best one below all, or else one of them."""
+    named: dict[str, Term] = {}
+    for type in types:
+        name = classes.name(type)
+        if name and name != ROOT:
+            named[name] = type
     lowest = [
         name for name in sorted(named) if not any(other != name and classes.tree.is_a(other, name) for other in named)
     ]
-    lowest.sort(key=lambda name: classes.is_defined(named[name]))
+    lowest.sort(key=lambda name: classes.is_defined(named[name]))  # a defined class may still hold by its definition
     usable = [name for name in (*classes.common((name,) for name in lowest), *lowest) if name != ROOT]
     chosen = next((name for name in usable if not classes.tree.classes[name].abstract), None)
     if chosen is None:
@@ -94,8 +118,11 @@ def _with_facts(
     values: dict[str, Value] = {}
     links: dict[tuple[str, str], None] = {}
     for fact in facts:
-        attribute, reference = features.attributes.get(fact.predicate), features.references.get(fact.predicate)
-        feature, target, reason = attribute or reference, individuals.get(fact.object), ""
+        attribute = features.attributes.get(fact.predicate)
+        reference = features.references.get(fact.predicate)
+        feature = attribute or reference
+        target = individuals.get(fact.object)
+        reason = ""
         if not isinstance(fact.object, str | Data):
             reason = ANONYMOUS
         elif not feature or (reference and not target):

@@ -1,6 +1,14 @@
-"""Loads an ontology, with its imports, as a metamodel."""
+"""Loads an ontology, with its imports, as a metamodel.
 
-from collections.abc import Mapping
+Every syntax is first read as RDF triples (`syntax`, `imports`), and those as OWL axioms (`axioms`). `analysis` works
+out what holds of the whole ontology. Then the part that the project picks is mapped, each step using those before:
+`classes`, `features`, `individuals`, the `conditions` of defined classes, and `constraints`.
+
+OWL has an open world, in which an object may be in many classes. The metamodel has a closed one, in which an object has
+one class and an attribute one value. Whatever that loses goes into the account, so no axiom is dropped in silence.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,9 +58,10 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
     constraints = list(Constraints(analysis, classes, features, conditions))
     list_omissions(analysis, features)
     names = [*classes.spellings, *analysis.property_names.values(), *(constraint.name for constraint in constraints)]
-    for word in sorted(set(settings.exclude).difference(names, map(expanded, analysis.property_names))):
-        message = f"ontology.exclude: there is no class, property or constraint '{word}'"
-        raise InputError.at(settings_file, message, suggest(word, names))
+    unknown = sorted(set(settings.exclude).difference(names, map(expanded, analysis.property_names)))
+    if unknown:
+        message = f"ontology.exclude: there is no class, property or constraint '{unknown[0]}'"
+        raise InputError.at(settings_file, message, suggest(unknown[0], names))
     metamodel = Metamodel(
         name=short_name(analysis.iri),
         iri=analysis.iri,
@@ -69,12 +78,19 @@ def load_ontology(path: Path, settings: OntologySettings | None = None, folder: 
         spellings=analysis.namer.respelt(analysis.property_names),
     )
     warnings = [*closure.warnings, *classes.warnings]
-    warnings += [found for document in closure.documents for found in misspellings(document, analysis.account)]
+    for document in closure.documents:
+        warnings += misspellings(document, analysis.account)
     if not metamodel.classes:
         warnings.append(warning(path, "the ontology has no classes", "declare each with 'a owl:Class'"))
-    for iri in (iri for iri in analysis.taxonomy.parents if analysis.namer.spelling(iri) == ROOT):
-        if (name := classes.name(iri)) and len(metamodel.descendants(name)) < len(metamodel.classes):
-            message = f"'{ROOT}' stands for every object, so this class is named '{name}'"
-            warnings.append(warning(analysis.axioms.place(iri), message, "the annotation situate:name chooses a name"))
+    warnings += _renamed_roots(analysis, classes, metamodel)
     account = analysis.account.losses(analysis.individual_names | analysis.property_names | analysis.class_names)
     return Ontology(metamodel, tuple(closure.documents), closure.imports, tuple(warnings), account)
+
+
+def _renamed_roots(analysis: OntologyAnalysis, classes: Classes, metamodel: Metamodel) -> Iterator[Diagnostic]:
+    """A user's class that is spelt like the root gets another name. That matters unless it holds every object too."""
+    for iri in analysis.taxonomy.parents:
+        name = classes.name(iri) if analysis.namer.spelling(iri) == ROOT else None
+        if name and len(metamodel.descendants(name)) < len(metamodel.classes):
+            message = f"'{ROOT}' stands for every object, so this class is named '{name}'"
+            yield warning(analysis.axioms.place(iri), message, "the annotation situate:name chooses a name")

@@ -111,7 +111,8 @@ class _ManchesterReader:
         return Construct("Ontology", tuple(parts), 1)
 
     def _frame(self, frame: Tree[Token]) -> Iterator[Construct]:
-        kind, line = str(frame.children[0]).removesuffix(":"), line_of(frame)
+        kind = str(frame.children[0]).removesuffix(":")
+        line = line_of(frame)
         subject = self._expression(frame.children[1], is_data=kind == "Datatype")
         if isinstance(subject, str):
             if not subject.startswith("_:"):
@@ -125,7 +126,8 @@ class _ManchesterReader:
             yield from self._section(kind, subject, section)
 
     def _section(self, frame: str, subject: Part, section: Tree[Token]) -> Iterator[Construct]:
-        keyword, line = str(section.children[0]), line_of(section)
+        keyword = str(section.children[0])
+        line = line_of(section)
         kind = _SECTIONS[frame].get(keyword)
         if kind is None:
             hint = suggest(keyword, _SECTIONS[frame])
@@ -156,7 +158,8 @@ class _ManchesterReader:
         """A class expression, a data range or a property."""
         if isinstance(node, Token):
             return self._datatype(node) if is_data else iri_of(node, self._iris)
-        line, sort = line_of(node), "Data" if is_data else "Object"
+        line = line_of(node)
+        sort = "Data" if is_data else "Object"
         check_depth(depth, line)
         match node.data:
             case "expression" | "intersection" | "complement":
@@ -205,6 +208,7 @@ class _ManchesterReader:
         return bool(node.data == "facets")
 
     def _has_frame(self, word: Token) -> bool:
+        """Whether the file declares a bare word such as `integer` or `true` as a name of its own."""
         return ":" in self._iris.prefixes and iri_of(word, self._iris) in self._frames
 
     def _datatype(self, name: Token) -> str:

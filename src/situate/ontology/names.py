@@ -36,8 +36,13 @@ class Naming(TypedDict):
 def identifier(text: str) -> str:
     """`E-Bike` becomes `E_Bike`, and `6DPose` becomes `_6DPose`."""
     letters = unicodedata.normalize("NFC", text)
-    name = "".join(c if f"a{c}".isidentifier() and (c.isascii() or "À" <= c <= "\ud7ff") else "_" for c in letters)
+    name = "".join(letter if _fits_in_a_name(letter) else "_" for letter in letters)
     return name if name.isidentifier() and name != "_" else f"_{name}"
+
+
+def _fits_in_a_name(letter: str) -> bool:
+    """For both Python and XML, whose names leave out the signs of Latin-1."""
+    return f"a{letter}".isidentifier() and (letter.isascii() or "À" <= letter <= "\ud7ff")
 
 
 class UsedNames:
@@ -84,10 +89,13 @@ class Namer:
         if chosen := self._axioms.text(iri, "situate:name"):
             return chosen
         local = local_name(iri)
-        if _OPAQUE.fullmatch(local) and (words := re.findall(r"[^\W_]+", self._axioms.text(iri, *LABELS))):
-            joined = "".join(word[0].upper() + word[1:] for word in words)
-            return joined if capital else words[0] + joined[len(words[0]) :]
-        return local
+        if not _OPAQUE.fullmatch(local):
+            return local
+        words = re.findall(r"[^\W_]+", self._axioms.text(iri, *LABELS))
+        if not words:
+            return local
+        capitalised = [word[0].upper() + word[1:] for word in words]
+        return "".join(capitalised if capital else [words[0], *capitalised[1:]])
 
     def assign(self, iris: Iterable[str], reserved: Iterable[str] = (), capital: bool = False) -> dict[str, str]:
         """Where terms want one name, that of the ontology's own namespace gets it, and the others get a prefix."""
@@ -107,7 +115,9 @@ class Namer:
         return {iri: kept.get(name, name) for iri, name in names.items()}
 
     def _settled(self, wanted: Mapping[str, str], taken: UsedNames) -> dict[str, str]:
-        demand, names = Counter(wanted.values()), {}
+        demand = Counter(wanted.values())
+        names = {}
+        # A term whose IRI spells the very name goes before one that gets it from a label or by mending.
         for iri in sorted(wanted, key=lambda iri: local_name(iri) != wanted[iri]):
             if wanted[iri] not in taken and (demand[wanted[iri]] == 1 or self.is_own(iri)):
                 names[iri] = taken.claim(wanted[iri])

@@ -23,11 +23,11 @@ def list_omissions(analysis: OntologyAnalysis, features: Features) -> None:
         if axiom.predicate in _NO_READING:
             analysis.account.left_out(axiom, _NO_READING[axiom.predicate])
         elif axiom.predicate == "rdf:type":
-            _type(axiom, analysis, features)
+            _check_type(axiom, analysis, features)
         elif axiom.predicate in _RELATIONS:
-            _relation(axiom, analysis, features)
+            _check_relation(axiom, analysis, features)
         elif axiom.predicate in ("rdfs:domain", "rdfs:range"):
-            _end(axiom, analysis)
+            _check_domain_or_range(axiom, analysis)
         elif axiom.predicate in EXTREME_PROPERTIES:
             analysis.account.left_out(axiom, _EXTREME)
         elif not is_standard(axiom.predicate) and axiom.predicate not in analysis.entities.annotation_properties:
@@ -38,7 +38,7 @@ def list_omissions(analysis: OntologyAnalysis, features: Features) -> None:
                 analysis.account.left_out(Axiom(subject, predicate, (value,)), reason)
 
 
-def _type(axiom: Axiom, analysis: OntologyAnalysis, features: Features) -> None:
+def _check_type(axiom: Axiom, analysis: OntologyAnalysis, features: Features) -> None:
     subject, type = axiom.subject, axiom.object
     reason = ""
     if type == "owl:ReflexiveProperty":
@@ -58,7 +58,7 @@ def _type(axiom: Axiom, analysis: OntologyAnalysis, features: Features) -> None:
         analysis.account.left_out(axiom, reason)
 
 
-def _relation(axiom: Axiom, analysis: OntologyAnalysis, features: Features) -> None:
+def _check_relation(axiom: Axiom, analysis: OntologyAnalysis, features: Features) -> None:
     ends = [axiom.subject, axiom.object]
     names = [end.property if isinstance(end, Inverse) else end for end in ends]
     is_inclusion = axiom.predicate == "rdfs:subPropertyOf"
@@ -80,7 +80,7 @@ def _is_annotation(term: Term, analysis: OntologyAnalysis) -> bool:
     return term in analysis.entities.annotation_properties or (isinstance(term, str) and is_standard(term))
 
 
-def _end(axiom: Axiom, analysis: OntologyAnalysis) -> None:
+def _check_domain_or_range(axiom: Axiom, analysis: OntologyAnalysis) -> None:
     if axiom.subject in EXTREME_PROPERTIES:
         analysis.account.left_out(axiom, _EXTREME)
     elif not isinstance(axiom.subject, str):

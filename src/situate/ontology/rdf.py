@@ -22,6 +22,7 @@ BREAK_LIMIT = 20_000
 """Line ends, quotes and escapes in one text of Turtle. rdflib copies the text so far at each."""
 
 RDF = "{" + PREFIXES["rdf:"] + "}"
+# A quoted text, whose opening is group 1; or an IRI, a comment or an escape, in which a quote opens none.
 _TURTLE_VERBATIM = re.compile(
     rb"""("{3}|'{3}|["'])(?:[^"'\\]++|\\.|(?!\1)["'])*+\1?|<[^<>\s]*>|#[^\n]*|\\.""", re.DOTALL
 )
@@ -35,7 +36,7 @@ def read_turtle(path: Path, text: str, base: str) -> list[Triple]:
 
 def read_rdf_xml(path: Path, root: Any, base: str) -> list[Triple]:
     base = root.get(f"{XML}base") or base
-    _mend_languages(root)
+    _correct_languages(root)
     content = etree.tostring(root, encoding="utf-8")
     if _is_plain(root):
         from owlready2 import OwlReadyOntologyParsingError
@@ -45,7 +46,7 @@ def read_rdf_xml(path: Path, root: Any, base: str) -> list[Triple]:
     return _from_rdflib(path, content, "xml", base)
 
 
-def _mend_languages(root: Any) -> None:
+def _correct_languages(root: Any) -> None:
     """Protégé takes any text as a language, such as `en_GB`. rdflib refuses the whole file for one."""
     for element in root.xpath("//*[@xml:lang]"):
         language = element.get(f"{XML}lang").strip().replace("_", "-")
@@ -158,7 +159,7 @@ def _from_rdflib(path: Path, content: bytes, syntax: str, base: str) -> list[Tri
             return literal(_text(node), name(node.datatype) if node.datatype else "", node.language or "")
         return name(node)
 
-    return [(name(s), name(p), term(o)) for s, p, o in graph]
+    return [(name(subject), name(predicate), term(value)) for subject, predicate, value in graph]
 
 
 def _text(node: object) -> str:

@@ -168,7 +168,7 @@ _ATOMS = {
 
 def triples_of(ontology: Construct, *, declare_properties: bool) -> list[Triple]:
     """With `declare_properties`, a property that the file does not declare gets the type that its use shows."""
-    writer = _Writer(ontology)
+    writer = _TripleWriter(ontology)
     if declare_properties:
         writer.declare_properties()
     return writer.triples
@@ -197,14 +197,19 @@ def _sorts(construct: Construct, shape: str, count: int) -> list[str]:
 
 
 def _misplaced(part: Part, sort: str, owner: Construct) -> NotValidError:
-    found = part.kind if isinstance(part, Construct) else "a literal" if isinstance(part, Data) else f"<{part}>"
+    if isinstance(part, Construct):
+        found = part.kind
+    elif isinstance(part, Data):
+        found = "a literal"
+    else:
+        found = f"<{part}>"
     message = f"{owner.kind} needs its {sort.replace('_', ' ')} here, and not {found}"
     if isinstance(part, Construct) and (meant := nearest(part.kind, _SHAPES.get(sort, ()))):
         message += f"; did you mean '{meant}'?"
     return NotValidError(message, part.line if isinstance(part, Construct) else owner.line)
 
 
-class _Writer:
+class _TripleWriter:
     def __init__(self, ontology: Construct) -> None:
         self.triples: list[Triple] = []
         self._blanks = 0

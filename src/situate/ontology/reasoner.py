@@ -33,7 +33,8 @@ def reason(ontology: Ontology) -> tuple[Diagnostic, ...]:
             warning(path, "the reasoner did not run: HermiT needs Java", "install Java, and put 'java' on the PATH"),
         )
     axioms = Axioms(ontology.documents)
-    world, process_options = owlready2.World(), owlready2.reasoning._subprocess_kargs  # it has no option for a limit
+    world = owlready2.World()
+    process_options = owlready2.reasoning._subprocess_kargs  # it has no option for a limit
     process_options["timeout"] = TIME_LIMIT
     try:
         content = "".join(_statements(ontology.documents, find_entities(axioms))).encode()
@@ -75,9 +76,10 @@ def _statements(documents: Sequence[OntologyDocument], entities: Entities) -> It
         yield from (f"<{_address(iri)}> <{_address('rdf:type')}> <{_address(kind)}> .\n" for iri in sorted(iris))
     properties = entities.object_properties | entities.data_properties
     for number, document in enumerate(documents):
-        dropped = {
-            s for s, p, o in document.triples if p == "rdf:type" and (o in _NOT_LOGIC or str(o).startswith("swrl:"))
-        }
+        dropped = set()  # the header, annotations and rules
+        for subject, predicate, value in document.triples:
+            if predicate == "rdf:type" and (value in _NOT_LOGIC or str(value).startswith("swrl:")):
+                dropped.add(subject)
         dropped -= properties | entities.classes
         for triple in document.triples:
             subject, predicate, _ = triple
@@ -87,6 +89,7 @@ def _statements(documents: Sequence[OntologyDocument], entities: Entities) -> It
 
 
 def _node(node: str | Data, document: int) -> str:
+    """As N-Triples has it. Blank nodes belong to one document, so they get its number."""
     if isinstance(node, str):
         return f"_:d{document}n{node[2:].encode().hex()}" if node.startswith("_:") else f"<{_address(node)}>"
     text = str(node.value).lower() if isinstance(node.value, bool) else str(node.value)

@@ -1,4 +1,8 @@
-"""What the axioms say of each property, with what it takes from its superproperties and inverses, by IRI."""
+"""What the axioms say of each property, with what it takes from its superproperties and inverses, by IRI.
+
+A *role* is a property or the inverse of one. Subproperties, equivalences, inverses and symmetry all say that one role
+implies another, and so make one graph. A range is then just the domain of the inverse.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,8 +27,9 @@ class Roles:
     def above(self, role: Role) -> list[Role]:
         """The role and all that it implies, nearest first."""
         if role not in self._above:
-            found, seen = [role], {role}
-            for current in found:
+            found = [role]
+            seen = {role}
+            for current in found:  # grows as it is read
                 new = [other for other in dict.fromkeys(self._implied.get(current, ())) if other not in seen]
                 found += new
                 seen.update(new)
@@ -45,7 +50,8 @@ class Roles:
 
     def sure_domains(self, role: Role) -> list[Term]:
         """Those stated alone: who gives a property several domains often means their union."""
-        return [terms[0] for above in self.above(role) if len(terms := self._stated(above)) == 1]
+        stated = [self._stated(above) for above in self.above(role)]
+        return [terms[0] for terms in stated if len(terms) == 1]
 
     def has(self, role: Role, trait: str) -> bool:
         """Whether the role is stated to be `Functional`, `Transitive` and so on."""
@@ -65,7 +71,8 @@ class Roles:
             left, right = axiom.subject, axiom.object
             if isinstance(left, Role) and isinstance(right, Role):
                 if axiom.predicate == "rdf:type":
-                    yield from [(left, inverted(left))] * (right == "owl:SymmetricProperty")
+                    if right == "owl:SymmetricProperty":
+                        yield left, inverted(left)
                     continue
                 right = inverted(right) if axiom.predicate == "owl:inverseOf" else right
                 yield left, right

@@ -6,17 +6,13 @@ from situate.ontology.terms import Data, Term, combined, is_standard
 
 _NAMESPACES = ("http://schema.org/", "https://schema.org/")
 INCLUDES = {namespace + word for namespace in _NAMESPACES for word in ("domainIncludes", "rangeIncludes")}
-_DATATYPES = {
-    namespace + name: datatype
-    for namespace in _NAMESPACES
-    for datatype, names in {
-        "xsd:boolean": "Boolean",
-        "xsd:integer": "Integer",
-        "xsd:double": "Number Float",
-        "xsd:string": "Text URL Date DateTime Time",
-    }.items()
-    for name in names.split()
+_XSD_TYPES = {
+    "Boolean": "xsd:boolean",
+    "Integer": "xsd:integer",
+    **dict.fromkeys(("Number", "Float"), "xsd:double"),
+    **dict.fromkeys(("Text", "URL", "Date", "DateTime", "Time"), "xsd:string"),
 }
+_DATATYPES = {namespace + name: datatype for namespace in _NAMESPACES for name, datatype in _XSD_TYPES.items()}
 
 
 def included_ends(edges: Mapping[str, list[str | Data]]) -> Iterator[tuple[str, Term]]:
@@ -25,4 +21,5 @@ def included_ends(edges: Mapping[str, list[str | Data]]) -> Iterator[tuple[str, 
         stated = (value for namespace in _NAMESPACES for value in edges.get(namespace + word, ()))
         members = [_DATATYPES.get(iri, iri) for iri in stated if isinstance(iri, str) and not iri.startswith("_:")]
         if members and predicate not in edges:
-            yield predicate, combined("or", [*([iri for iri in members if not is_standard(iri)] or members)])
+            classes = [iri for iri in members if not is_standard(iri)]
+            yield predicate, combined("or", list(classes or members))

@@ -62,7 +62,8 @@ def starter(path: Path) -> Starter:
     type = _simplest(metamodel)
     lines = ["[model]", f"ontology = {_quoted(names[path])}", "", "[ontology]"]
     lines.append("# Objects have only these classes and those below them. Without the key, any class.")
-    lines.append(f"{'# ' * (len(metamodel.classes) <= LARGE)}roots = [{_quoted(_root(metamodel, type))}]")
+    roots = f"roots = [{_quoted(_root(metamodel, type))}]"
+    lines.append(roots if len(metamodel.classes) > LARGE else f"# {roots}")
     lines.append("exclude = []  # classes, properties and constraints to do without")
     if ontology.imports:
         lines += ["", "[ontology.imports]"]
@@ -89,7 +90,8 @@ def _simplest(metamodel: Metamodel) -> str:
     counts = Counter(breach.fragment.variables[0].type for breach in breaches if isinstance(breach, e.Exists))
 
     def cost(name: str) -> tuple[object, ...]:
-        element, size = metamodel.classes[name], len(metamodel.descendants(name))
+        element = metamodel.classes[name]
+        size = len(metamodel.descendants(name))
         constraints = sum(counts[above] for above in metamodel.ancestors(name))
         is_foreign = not element.iris[0].startswith(metamodel.iri)
         return element.definition is not None, constraints, is_foreign, size > LARGE, -size

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from situate.base.diagnostic import InputError, Place
-from situate.base.text import read_bytes, read_text
+from situate.base.text import read_bytes, read_text, without_mark
 from situate.ontology.constructs import NotValidError
 from situate.ontology.ecore_input import ecore_triples
 from situate.ontology.files import SIZE_LIMIT, invalid, lines_of, place_of, read_xml
@@ -21,12 +21,14 @@ from situate.ontology.terms import PREFIXES, Data, Triple, local_name
 from situate.ontology.vocabulary import is_unknown, meant_by
 
 _OTHER_VERSIONS = ("owl:priorVersion", "owl:backwardCompatibleWith", "owl:incompatibleWith")
-_XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
+# A declaration, a tag with an attribute, or "<" in UTF-16. Turtle may start with "<" too, but of an IRI.
+_XML_START = re.compile(rb"\s*<([?!]|[\w.:-]+\s+[\w.:-]+\s*=)|\xff\xfe<\x00|\xfe\xff\x00<")
 _FIRST_WORD = re.compile(
     r"""(?:\s|\#[^\n]*)*+
     (?: (?P<functional>(?:Prefix|Ontology)\s*\() | (?:Prefix|Ontology|Class):\s | (?P<json>[{]|\[\s*[{]) )""",
     re.VERBOSE,
 )
+# Where one of the syntaxes introduces a name, which is group 1.
 _MENTION = re.compile(
     r"""(?:^(?:(?:Class|\w+Property|Individual|Datatype): +|\s*Declaration\(\w+\()?|(?:rdf:about|rdf:ID|IRI| name)=["'])
     <?([^\s"'<>()]+)""",
@@ -65,20 +67,25 @@ class OntologyDocument:
         """The line that most likely holds an import, or a word of OWL's."""
         found = [(number, line) for number, line in enumerate(lines_of(self.path), 1) if local_name(iri) in line]
         found.sort(key=lambda pair: (iri not in pair[1], "import" not in pair[1].lower()))
-        return Place(str(self.path), found[0][0], 0, found[0][1][:300]) if found else Place(str(self.path))
+        if not found:
+            return Place(str(self.path))
+        number, line = found[0]
+        return Place(str(self.path), number, 0, line[:300])
 
     def _objects(self, subjects: set[str], predicate: str) -> tuple[str, ...]:
-        values = [o for s, p, o in self.triples if p == predicate and s in subjects]
+        values = [value for subject, key, value in self.triples if key == predicate and subject in subjects]
         return tuple(sorted({value if isinstance(value, str) else str(value.value) for value in values}))
 
     @cached_property
     def _header(self) -> str | None:
         """The file's own. It may also give the type owl:Ontology to its imports, its other versions and its sources."""
-        headers = {s for s, p, o in self.triples if p == "rdf:type" and o == "owl:Ontology"}
-        statements = [(s, p, o) for s, p, o in self.triples if s in headers and s != o]
-        related = {o for _, p, o in statements if p in (*_OTHER_VERSIONS, "owl:imports", "owl:versionIRI")}
-        mentioned = {o for _, _, o in statements}
-        sizes = Counter(s for s, _, _ in statements)
+        headers = {subject for subject, key, value in self.triples if key == "rdf:type" and value == "owl:Ontology"}
+        statements = [
+            (subject, key, value) for subject, key, value in self.triples if subject in headers and subject != value
+        ]
+        related = {value for _, key, value in statements if key in (*_OTHER_VERSIONS, "owl:imports", "owl:versionIRI")}
+        mentioned = {value for _, _, value in statements}
+        sizes = Counter(subject for subject, _, _ in statements)
 
         def rank(header: str) -> tuple[bool, bool, bool, int, str]:
             return header in related, header in mentioned, header.startswith("_:"), -sizes[header], header
@@ -97,7 +104,7 @@ class OntologyDocument:
 
 def read_document(path: Path, base: str) -> OntologyDocument:
     """`base` completes relative IRIs where the file gives no base of its own."""
-    if _XML_START.match(read_bytes(path, SIZE_LIMIT)):
+    if _XML_START.match(without_mark(read_bytes(path, SIZE_LIMIT))):
         root = read_xml(path)
         if root.tag != f"{RDF}RDF" and "http://www.eclipse.org/emf/2002/Ecore" in root.nsmap.values():
             return OntologyDocument(path, tuple(ecore_triples(path, root)), is_ecore=True)
@@ -108,7 +115,10 @@ def read_document(path: Path, base: str) -> OntologyDocument:
         raise InputError.at(path, "the file holds no statements", "save or export the ontology again")
     misspelt = [triple for triple in triples if is_unknown(triple[1]) or is_unknown(triple[2])]
     if misspelt:
-        triples = [(s, _respelt(p), o if isinstance(o, Data) else _respelt(o)) for s, p, o in triples]
+        triples = [
+            (subject, _respelt(key), value if isinstance(value, Data) else _respelt(value))
+            for subject, key, value in triples
+        ]
     return OntologyDocument(path, tuple(dict.fromkeys(triples)), misspelt=tuple(misspelt))
 
 

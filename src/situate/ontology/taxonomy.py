@@ -1,8 +1,17 @@
-"""The class hierarchy that follows from the axioms without a reasoner, by IRI."""
+"""The class hierarchy that follows from the axioms without a reasoner, by IRI.
 
-from collections import Counter, defaultdict
+Each class axiom is cut into inclusions, "this term lies within that one". Those between named classes are edges, and so
+is the domain of a property that a class must have. The classes of a cycle are equivalent, and are merged into one,
+their *head*. One pass in topological order then gives the ancestors. Unions are looked at once: a class within `A or B`
+lies below all that both lie below.
+
+A reasoner may find more subclasses than this (see `reasoner`). Memory is the sum of all classes' ancestors.
+"""
+
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 
 from situate.base.diagnostic import InputError
 from situate.ontology.axioms import Axiom, Axioms
@@ -29,10 +38,11 @@ class Taxonomy:
     """Classes that are equivalent, or lie on a cycle, are one, which `canonical` gives. Parents come first."""
 
     def __init__(self, axioms: Axioms, entities: Entities, roles: Roles, namer: Namer) -> None:
-        self._axioms, self._classes = axioms, entities.classes
-        self.canonical: dict[Term, str] = {}
-        self.members: dict[str, list[str]] = {}
-        self.parents: dict[str, list[str]] = {}
+        self._axioms = axioms
+        self._classes = entities.classes
+        self.canonical: dict[Term, str] = {}  # the head of each class
+        self.members: dict[str, list[str]] = {}  # the classes of each head
+        self.parents: dict[str, list[str]] = {}  # only the direct ones
         self.ancestors: dict[str, frozenset[str]] = {}  # the class itself too, and not owl:Thing
         self.inclusions = list(self._inclusions(entities.datatypes))
         edges = self._edges(roles)
@@ -49,22 +59,28 @@ class Taxonomy:
 
     def conditions_above(self, iri: str) -> list[str]:
         """The classes that an object must be in to be in this one by definition. A union of it is none of them."""
-        found, pending, seen = [], list(self.parents[iri]), set()
+        found = []
+        pending = deque(self.parents[iri])
+        seen = set()
         while pending:
-            if (parent := pending.pop(0)) not in seen:
-                seen.add(parent)
-                members = (m for axiom in self.definitions.get(parent, ()) for m in parts_of(axiom.object, "or"))
-                if any(self.canonical.get(member) in self.ancestors[iri] for member in members):
-                    pending += self.parents[parent]
-                else:
-                    found.append(parent)
+            parent = pending.popleft()
+            if parent in seen:
+                continue
+            seen.add(parent)
+            members = [member for axiom in self.definitions.get(parent, ()) for member in parts_of(axiom.object, "or")]
+            if any(self.canonical.get(member) in self.ancestors[iri] for member in members):
+                pending += self.parents[parent]  # to ask for the union would be circular
+            else:
+                found.append(parent)
         return found
 
     def base(self, iri: str) -> str:
         """The lowest class without a definition that holds every object of this class, whatever its definition says."""
         while iri in self.definitions:
             above = self.conditions_above(iri)
-            iri = max(above, key=lambda c: (c not in self.definitions, len(self.ancestors[c])), default=THING)
+            iri = max(
+                above, key=lambda parent: (parent not in self.definitions, len(self.ancestors[parent])), default=THING
+            )
         return iri
 
     def genus(self, iri: str) -> list[str]:
@@ -75,28 +91,34 @@ class Taxonomy:
     def _inclusions(self, datatypes: set[str]) -> Iterator[tuple[Term, Term, Axiom]]:
         """Every class axiom, cut into its smallest statements that one term lies within another."""
         for axiom in self._axioms.having("rdfs:subClassOf", "owl:equivalentClass"):
-            sides = [(axiom.subject, axiom.object), (axiom.object, axiom.subject)]
-            for below, above in sides if axiom.predicate == "owl:equivalentClass" else sides[:1]:
-                if axiom.subject not in datatypes:
-                    yield from ((b, a, axiom) for b in parts_of(below, "or") for a in parts_of(above, "and"))
+            if axiom.subject in datatypes:
+                continue
+            sides = [(axiom.subject, axiom.object)]
+            if axiom.predicate == "owl:equivalentClass":
+                sides.append((axiom.object, axiom.subject))
+            for lower, upper in sides:
+                for below, above in product(parts_of(lower, "or"), parts_of(upper, "and")):
+                    yield below, above, axiom
 
     def _edges(self, roles: Roles) -> dict[str, set[str]]:
         edges: dict[str, set[str]] = {iri: set() for iri in sorted(self._classes)}
         for below, above, _ in self.inclusions:
-            # What must have a property lies in its domain.
-            implied = (
-                roles.sure_domains(above.role) if isinstance(above, Restriction) and above.is_mandatory() else [above]
-            )
+            implied = [above]
+            if isinstance(above, Restriction) and above.is_mandatory():
+                implied = roles.sure_domains(above.role)  # what must have a property lies in its domain
             named = [iri for iri in implied if isinstance(iri, str) and iri in edges]
-            for iri in edges if below == THING and named else [below]:
-                if isinstance(iri, str) and iri in edges:
-                    edges[iri].update(named)
+            if below == THING and named:
+                for parents in edges.values():
+                    parents.update(named)
+            elif isinstance(below, str) and below in edges:
+                edges[below].update(named)
         return edges
 
     def _merge(self, edges: dict[str, set[str]], namer: Namer) -> None:
         self.canonical, self.members, self.parents, self.ancestors = {}, {}, {}, {}
         depth: dict[str, int] = {}
         for group in components({iri: sorted(above - {iri}) for iri, above in edges.items()}):
+            # The head gives its name: that of the core vocabulary if there is one, and else the ontology's own.
             group.sort(key=lambda iri: (not iri.startswith("situate:"), not namer.is_own(iri), iri))
             head = group[0]
             self.canonical.update(dict.fromkeys(group, head))
@@ -124,6 +146,7 @@ class Taxonomy:
         return lifted
 
     def _disjoint(self) -> list[tuple[tuple[Term, ...], Axiom]]:
+        """The groups of terms that share no object. A class within owl:Nothing is disjoint from itself."""
         groups = [((axiom.subject, *axiom.objects), axiom) for axiom in self._axioms.having("owl:disjointWith")]
         for below, above, axiom in self.inclusions:
             if below in self.canonical and self.is_exclusion(above):
@@ -137,6 +160,7 @@ class Taxonomy:
         )
 
     def _unsatisfiable(self) -> dict[str, Axiom]:
+        """The classes that lie below two of one disjoint group, each with the axiom at fault."""
         groups: dict[str, list[int]] = defaultdict(list)
         for index, (members, _) in enumerate(self.disjoint):
             for member in members:
@@ -144,22 +168,27 @@ class Taxonomy:
                     groups[self.canonical[member]].append(index)
         found: dict[str, Axiom] = {}
         for iri, parents in self.parents.items():
-            if inherited := [found[parent] for parent in parents if parent in found]:
+            inherited = [found[parent] for parent in parents if parent in found]
+            if inherited:
                 found[iri] = inherited[0]
             elif len(parents) > 1 or iri in groups:
                 counts = Counter(index for above in self.ancestors[iri] for index in groups.get(above, ()))
-                if twice := [index for index, count in counts.items() if count > 1]:
+                twice = [index for index, count in counts.items() if count > 1]
+                if twice:
                     found[iri] = self.disjoint[min(twice)][1]
         return found
 
     def _define(self) -> None:
+        """Keeps the equivalences that put objects into a class which the hierarchy does not."""
         stated: dict[str, list[Axiom]] = defaultdict(list)
         for axiom in self._axioms.having("owl:equivalentClass"):
             if axiom.subject in self.canonical and not isinstance(axiom.object, str):
                 stated[self.canonical[axiom.subject]].append(axiom)
         for iri in reversed(self.parents):  # the members of a union come before it
             for axiom in stated.get(iri, ()):
-                if iri not in self.unsatisfiable and any(self._widens(m, iri) for m in parts_of(axiom.object, "or")):
+                if iri not in self.unsatisfiable and any(
+                    self._widens(member, iri) for member in parts_of(axiom.object, "or")
+                ):
                     self.definitions[iri].append(axiom)
 
     def _widens(self, member: Term, iri: str) -> bool:
@@ -167,4 +196,6 @@ class Taxonomy:
         if member in self.canonical:
             head = self.canonical[member]
             return head in self.definitions and not any(self.is_below(start, iri) for start in self.genus(head))
-        return member != NOTHING and not any(listed(p) or self.is_below(p, iri) for p in parts_of(member, "and"))
+        return member != NOTHING and not any(
+            listed(part) or self.is_below(part, iri) for part in parts_of(member, "and")
+        )

@@ -1,4 +1,8 @@
-"""What OWL's axioms are made of: IRIs, literals, class expressions and data ranges."""
+"""What OWL's axioms are made of: IRIs, literals, class expressions and data ranges.
+
+Terms and axioms are sorted by their `repr`, so that the order in a file never matters. The names of the classes here
+are thus part of that order, and with it of the names that constraints get.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,8 @@ PREFIXES = {
 }
 """IRIs of these namespaces are held in their short form. A blank node starts with `_:`."""
 
-THING, NOTHING = "owl:Thing", "owl:Nothing"
+THING = "owl:Thing"
+NOTHING = "owl:Nothing"
 
 INTEGER_BOUNDS: dict[str, tuple[int | None, int | None]] = {
     "xsd:integer": (None, None),
@@ -179,6 +184,7 @@ def _value(text: str, kind: ValueType) -> Value | None:
 
 
 def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) -> Term:
+    """Flattened and sorted, so that equal expressions are equal terms."""
     if operator in ("and", "or"):
         parts = [inner for part in parts for inner in parts_of(part, operator)]
         if len(set(parts)) == 1:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from situate.model.context import AbstractTest
 from situate.model.event import Event
-from situate.model.expression import Argument, Expression, Node, Value
+from situate.model.expression import Argument, Expression, Value
 from situate.model.metamodel import Attribute, Metamodel
 from situate.model.wording import describe
 from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
@@ -61,7 +61,9 @@ class XmiWriter:
         return built
 
     def _link(self, test: AbstractTest, objects: dict[str, Any]) -> None:
-        metamodel, types = self._metamodel, {item.id: item.type for item in test.objects}
+        """A link that is no reference of its ends' classes has no place in the file."""
+        metamodel = self._metamodel
+        types = {item.id: item.type for item in test.objects}
         for link in test.links:
             reference = metamodel.references.get(link.relation)
             if (
@@ -84,7 +86,7 @@ class XmiWriter:
                 continue
             feature = built.eClass.findEStructuralFeature(FEATURES.get((kind, field), field))
             if isinstance(value, tuple):
-                value = [self._expression(v) if isinstance(v, Node) else self._part(v, objects) for v in value]  # type: ignore[arg-type]
+                value = [self._item(item, objects) for item in value]
             elif feature.is_reference:
                 value = self._expression(value) if feature.containment else objects[value]
             elif feature.eType.name == "EDouble":
@@ -93,6 +95,9 @@ class XmiWriter:
                 value = xml_text(value) if isinstance(value, str) else msgspec.json.encode(value).decode()
             setattr(built, feature.name, value)
         return built
+
+    def _item(self, item: Expression | Argument, objects: dict[str, Any]) -> Any:
+        return self._part(item, objects) if isinstance(item, Argument) else self._expression(item)
 
     def _expression(self, expression: Expression) -> Any:
         tree = msgspec.json.encode(expression).decode()

@@ -1,4 +1,8 @@
-"""Reads an XMI file, from Eclipse or from situate, as a test made by hand."""
+"""Reads an XMI file, from Eclipse or from situate, as a test made by hand.
+
+Eclipse leaves out what equals its default, and refers to objects by id, by path or by an ID attribute. So all objects
+are found and named first, and their values, links and events are read afterwards.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -58,7 +62,8 @@ def _unqualify_features(root: Any) -> None:
 
 class _XmiReader:
     def __init__(self, specification: Specification, path: Path) -> None:
-        self._specification, self._path = specification, path
+        self._specification = specification
+        self._path = path
         self._metamodel = metamodel = specification.metamodel
         root = read_xml(path)
         self._roots = [one for one in root if not one.tag.startswith(XMI)] if root.tag == f"{XMI}XMI" else [root]
@@ -67,10 +72,10 @@ class _XmiReader:
         self._ids = {one.get(key): one for key in ("objectId", f"{XMI}id") for one in root.iter() if one.get(key)}
         self._type_names = XmiTypes(metamodel, path, root)
         self._written = feature_names(metamodel)
-        self._features: dict[str, dict[str, Attribute | Reference]] = {}
-        self._children: dict[tuple[Any, str], list[Any]] = {}
-        self._types: dict[Any, str] = {}
-        self._names: dict[Any, str] = {}
+        self._features: dict[str, dict[str, Attribute | Reference]] = {}  # by class
+        self._children: dict[tuple[Any, str], list[Any]] = {}  # by element and tag
+        self._types: dict[Any, str] = {}  # the class of each element that is an object
+        self._names: dict[Any, str] = {}  # and its id in the test
         self._taken = UsedNames(metamodel.individuals)
         self._earlier: dict[Any, int] = {}  # the events that are read already, with their indices
         self._spatial: list[Expression] = []
@@ -158,13 +163,13 @@ class _XmiReader:
                 self._names[element] = self._taken.claim(f"{type[0].lower()}{type[1:]}{counts[type]}")
 
     def _values(self, element: Any) -> dict[str, Value]:
-        features, values = self._features_of(self._types[element]), {}
-        given = [
-            *element.items(),
-            *((child.tag, child.text or "") for child in element if f"{XSI}nil" not in child.attrib),
-        ]
+        features = self._features_of(self._types[element])
+        values = {}
+        given = list(element.items())
+        given += [(child.tag, child.text or "") for child in element if f"{XSI}nil" not in child.attrib]
         for key, text in given:
-            if isinstance(attribute := features.get(key), Attribute):
+            attribute = features.get(key)
+            if isinstance(attribute, Attribute):
                 if attribute.name in values:
                     raise self._error(element, f"'{key}' has several values, but an attribute holds one")
                 values[attribute.name] = self._value(element, attribute, text)
@@ -178,7 +183,8 @@ class _XmiReader:
 
     def _value(self, element: Any, attribute: Attribute, text: str) -> Value:
         enumerations = self._metamodel.enumerations
-        if (value := value_for(Data(text), attribute, enumerations)) is None:
+        value = value_for(Data(text), attribute, enumerations)
+        if value is None:
             hint = suggest(text, enumerations[attribute.enumeration].values) if attribute.enumeration else ""
             kind = attribute.enumeration or attribute.type
             raise self._error(element, f"'{text}' is outside the range of '{attribute.name}' ({kind})", hint)
@@ -189,10 +195,13 @@ class _XmiReader:
         for key, reference in self._features_of(self._types[element]).items():
             if not isinstance(reference, Reference):
                 continue
-            addresses, targets = self._addresses(element, key), []
-            for child in element.iterfind(key) if len(element) else ():
-                targets += [child] * (child in self._types)
-                addresses += filter(None, [child.get("href"), child.get(f"{XMI}idref")])
+            addresses = self._addresses(element, key)
+            targets = []
+            if len(element):  # most have no children, and a search for each reference is slow
+                for child in element.iterfind(key):
+                    if child in self._types:
+                        targets.append(child)
+                    addresses += filter(None, [child.get("href"), child.get(f"{XMI}idref")])
             targets += [self._resolved(element, address) for address in addresses]
             if reference.functional and len(set(targets)) > 1:
                 raise self._error(element, f"'{key}' leads to at most one object")
@@ -226,16 +235,27 @@ class _XmiReader:
         if fragment in self._ids:
             found = [self._ids[fragment]]
         elif path := re.fullmatch(r"/(\d{0,9})((?:/@[^/.]+(?:\.\d{1,9})?)*)", fragment):
-            found = self._roots[int(path[1] or 0) :][:1]
-            for tag, index in re.findall(r"@([^/.]+)\.?(\d*)", path[2]):
-                if found and (found[0], tag) not in self._children:
-                    self._children[found[0], tag] = [child for child in found[0] if child.tag == tag]
-                found = found and self._children[found[0], tag][int(index or 0) : int(index or 0) + 1]
+            found = self._at_path(int(path[1] or 0), path[2])
         else:  # by the attribute that the class has as its ID
             found = list(self._by_value.get(fragment, ()))
         if len(found) != 1:
             raise self._error(user, f"'{address}' refers to {'several objects' if found else 'nothing'}")
         return found[0]
+
+    def _at_path(self, root: int, steps: str) -> list[Any]:
+        """The element that steps such as `/@fields.1/@crop` lead to from that root, if there is one."""
+        if root >= len(self._roots):
+            return []
+        element = self._roots[root]
+        for tag, digits in re.findall(r"@([^/.]+)\.?(\d*)", steps):
+            if (element, tag) not in self._children:
+                self._children[element, tag] = [child for child in element if child.tag == tag]
+            children = self._children[element, tag]
+            index = int(digits or 0)
+            if index >= len(children):
+                return []
+            element = children[index]
+        return [element]
 
     @cached_property
     def _by_value(self) -> dict[str, dict[Any, None]]:
@@ -248,7 +268,8 @@ class _XmiReader:
         return found
 
     def _object(self, element: Any, key: str) -> str:
-        if (target := self._resolved(element, element.get(key))) not in self._names:
+        target = self._resolved(element, element.get(key))
+        if target not in self._names:
             raise self._error(element, f"'{key}' must refer to an object")
         return self._names[target]
 
@@ -257,7 +278,8 @@ class _XmiReader:
 
     def _event(self, element: Any) -> Event:
         namespace, name = self._type_names.stated(element) or (None, "")
-        if (kind := _EVENTS.get(name)) is None:
+        kind = _EVENTS.get(name)
+        if kind is None:
             raise self._error(element, f"there is no event '{name}'", suggest(name, _EVENTS))
         if namespace not in (CORE, None):
             raise self._error(element, f"there is no event '{name}' in '{namespace}'", f"events are in '{CORE}'")
@@ -273,7 +295,8 @@ class _XmiReader:
                 event, value=self._value(element, attributes[event.attribute], str(event.value))
             )
         if isinstance(event, Link | Unlink):
-            if (reference := self._metamodel.references.get(event.relation)) is None:
+            reference = self._metamodel.references.get(event.relation)
+            if reference is None:
                 hint = suggest(event.relation, self._metamodel.references)
                 raise self._error(element, f"there is no reference '{event.relation}'", hint)
             source, target = (self._resolved(element, element.get(key)) for key in ("source", "target"))
@@ -310,30 +333,32 @@ class _XmiReader:
         given: dict[str, object] = {}
         for key, field in fields.items():
             children = element.findall(key)
-            if key in ("arguments", "destination"):
-                given[field.name] = tuple(
-                    self._part(c, Argument) if key == "arguments" else self._expression(c) for c in children
-                )
+            if key == "arguments":
+                given[field.name] = tuple(self._part(child, Argument) for child in children)
+            elif key == "destination":
+                given[field.name] = tuple(map(self._expression, children))
             elif key in ("when", "expression"):
                 given[field.name] = self._expression(children[0]) if children else None
             elif key not in element.attrib:
                 if field.required:
                     raise self._error(element, f"{kind.__name__} needs its '{key}'")
             elif key == "after":
-                if (other := self._resolved(element, element.get(key))) not in self._earlier:
+                other = self._resolved(element, element.get(key))
+                if other not in self._earlier:
                     raise self._error(element, "'after' must refer to an event that is listed earlier")
                 given[key] = self._earlier[other]
             elif key == "maybe":
                 given[key] = self._value(element, Attribute(name=key, type="boolean"), element.get(key))
             elif key in ("object", "source", "target", "sender", "receiver"):
                 given[key] = self._object(element, key)
+            elif "float" in str(field.type) and key != "value":  # a value's type is its attribute's, which comes later
+                given[field.name] = self._number(element, key)
             else:
-                given[field.name] = (
-                    self._number(element, key) if "float" in str(field.type) and key != "value" else element.get(key)
-                )
+                given[field.name] = element.get(key)
         return kind(**given)
 
     def _expression(self, element: Any) -> Expression:
+        """The tree is what counts. If the text says otherwise, someone has edited that in vain."""
         hint = "to write or change a condition, state the test in a .scn file"
         try:
             expression: Expression = msgspec.json.decode(element.get("tree", ""), type=Expression)
@@ -346,22 +371,27 @@ class _XmiReader:
         for name in e.free_objects(expression):
             if name not in self._taken:
                 raise self._error(element, f"the condition names '{name}', which is no object of this test", hint)
-        for name in (name for part in e.walk(expression) for name in self._unknown_terms(part)):
-            raise self._error(element, f"the condition names '{name}', which the model does not have", hint)
+        for part in e.walk(expression):
+            term = self._unknown_term(part)
+            if term is not None:
+                raise self._error(element, f"the condition names '{term}', which the model does not have", hint)
         return expression
 
-    def _unknown_terms(self, node: Expression) -> list[str]:
+    def _unknown_term(self, node: Expression) -> str | None:
         """The file may be older than the model, and a condition on a term that has gone would be quietly false."""
         metamodel = self._metamodel
         match node:
-            case e.IsA(type=name):
-                return [name] * (name != ROOT and name not in metamodel.classes)
+            case e.IsA(type=name) if name != ROOT and name not in metamodel.classes:
+                return name
             case e.Exists(fragment) | e.Count(fragment):
-                return [name for one in fragment.variables for name in self._unknown_terms(e.IsA(one.name, one.type))]
-            case e.Read(attribute=name) | e.Has(attribute=name):
-                return [name] * (name not in self._written or name in metamodel.references)
-            case e.Linked(name):
-                return [name] * (name not in metamodel.references)
-            case e.Occurs(name):
-                return [name] * (name not in self._specification.signals)
-        return []
+                types = (variable.type for variable in fragment.variables)
+                return next((name for name in types if name != ROOT and name not in metamodel.classes), None)
+            case e.Read(attribute=name) | e.Has(attribute=name) if (
+                name not in self._written or name in metamodel.references
+            ):
+                return name
+            case e.Linked(name) if name not in metamodel.references:
+                return name
+            case e.Occurs(name) if name not in self._specification.signals:
+                return name
+        return None

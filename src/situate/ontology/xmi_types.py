@@ -27,7 +27,8 @@ class TypeName(NamedTuple):
 
 class XmiTypes:
     def __init__(self, metamodel: Metamodel, path: Path, root: Any) -> None:
-        self._metamodel, self._path = metamodel, path
+        self._metamodel = metamodel
+        self._path = path
         # The package that situate writes holds every class, under the metamodel's names.
         self._own = {written: name for name, written in class_names(metamodel).items() if name in metamodel.classes}
         self._own[ROOT] = ROOT
