@@ -41,13 +41,17 @@ def decode(content: bytes, errors: str = "strict") -> str:
     return TextIOWrapper(BytesIO(without_mark(content)), encoding="utf-8", errors=errors).read()
 
 
-def decode_lines(stream: IO[bytes], encoding: str = "utf-8") -> Iterator[str]:
-    """Like `decode`, line by line and in any encoding, for a file that may be too large to hold."""
+def decode_lines(stream: IO[bytes], encoding: str = "utf-8", limit: int = -1) -> Iterator[str]:
+    """Like `decode`, line by line and in any encoding, for a file that may be too large to hold.
+
+    A line of more than `limit` characters comes in pieces, of which the first has at least that length.
+    """
     with TextIOWrapper(stream, encoding=encoding) as lines:
-        first = lines.readline().removeprefix("\ufeff")
+        first = lines.readline(limit + 1 if limit > 0 else -1).removeprefix("\ufeff")  # one more for the mark
         if first:
             yield first
-        yield from lines
+        while line := lines.readline(limit):
+            yield line
 
 
 def without_mark(start: bytes) -> bytes:
