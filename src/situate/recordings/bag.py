@@ -49,8 +49,10 @@ class Bag:
         self.stalls: list[tuple[int, int]] = []  # those that are the recorder's brief hiccups
         self.setback: Place | None = None  # where the log's clock goes back
         self.database = sqlite3.connect("")  # a temporary file, once it outgrows its cache
-        self._path, self._wanted = path, wanted
-        self._pieces, self._definitions = pieces, MessageDefinitions(self.name, definitions)
+        self._path = path
+        self._wanted = wanted
+        self._pieces = pieces
+        self._definitions = MessageDefinitions(self.name, definitions)
         self._channels: dict[Channel, int] = {}
         self._decoders: dict[int, Callable[[bytes], Any]] = {}
         self._slots: dict[int, list[int]] = {}  # the first and the last log time in each
@@ -70,7 +72,7 @@ class Bag:
             if lost > 0 and self._wanted(topic) and not self.is_cut:
                 raise InputError.at(self.name, f"{lost} of the messages that the bag lists for {topic} are not in it")
         if self._slots:
-            self._survey_times()
+            self._find_pauses()
 
     def topic(self, name: str) -> str | None:
         """The bag's own spelling, with or without the leading slash."""
@@ -127,20 +129,22 @@ class Bag:
         run = self._runs.get(topic)
         if run is None or logged < run.end - _SETBACK:
             if run:
-                run.before = None
+                run.before = None  # only the last two are needed, and a chain of all would grow with the bag
             self._runs[topic] = _OrderedRun(logged, logged, before=run)
             return
-        run.end, run.count = max(run.end, logged), run.count + 1
+        run.end = max(run.end, logged)
+        run.count += 1
         before = run.before
         if self.setback or before is None or min(before.count, run.count) < _LONG_RUN:
             return
         if run.end > before.start:
             self.setback = Place(f"{self.name} ({topic}, {(before.end - before.start) / 1e9:.3f} s into the log)")
 
-    def _survey_times(self) -> None:
+    def _find_pauses(self) -> None:
         slots = sorted(self._slots.values())
         self.start, self.end = slots[0][0], slots[-1][1]
-        shortest, length = SHORTEST_SILENCE * 1e9, self.end - self.start
+        shortest = SHORTEST_SILENCE * 1e9
+        length = self.end - self.start
         self.pauses = [(one[1], other[0]) for one, other in pairwise(slots) if other[0] - one[1] > shortest]
         brief = [(start, stop) for start, stop in self.pauses if stop - start <= _LONGEST_STALL]
         # That several fast topics stop and return as one shows the recorder as the cause.

@@ -1,4 +1,9 @@
-"""Decides what each column of a CSV file means, in long form and in wide form."""
+"""Decides what each column of a CSV file means, in long form and in wide form.
+
+In long form, a row describes one object, which its `id` column names. In wide form, a row describes several, each in
+columns such as `robot.x`. Both come down to groups of columns: one group with an id from a column, or one with a
+constant id for each object.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -44,15 +49,22 @@ class Group:
 
 class ColumnLayout:
     def __init__(self, specification: Specification, settings: RecordingSettings) -> None:
-        self._specification, self._settings = specification, settings
+        self._specification = specification
+        self._settings = settings
         metamodel = specification.metamodel
         attributes = (attribute.name for attribute in metamodel.attributes)
         self._features = dict.fromkeys((*BUILT_IN_ATTRIBUTES, *attributes, *metamodel.references))
-        self._parameters = dict.fromkeys(p.name for signal in specification.signals.values() for p in signal.parameters)
+        self._parameters = dict.fromkeys(
+            one.name for signal in specification.signals.values() for one in signal.parameters
+        )
         self._given = {name: source_of(source) for name, source in settings.csv.columns.items()}
-        sources = [*self._given.values(), *(source_of(s) for entry in settings.objects for s in entry.values.values())]
+        sources = list(self._given.values())
+        for entry in settings.objects:
+            sources += map(source_of, entry.values.values())
+        # The titles by which `fit` knows the header.
         self._times = {folded(self._given["t"].field or "t")} if "t" in self._given else set(_TIME)
-        self._known = {*map(folded, (*_ROLES, *self._features, *(s.field or "t" for s in sources)))} - self._times
+        titles = [*_ROLES, *self._features, *(source.field or "t" for source in sources)]
+        self._known = set(map(folded, titles)) - self._times
         self._columns: list[Column] = []
         self._titled: dict[str, list[Column]] = {}  # the columns that the settings do not name, by folded name
         self._used: set[Column] = set()
@@ -62,8 +74,11 @@ class ColumnLayout:
 
     def fit(self, columns: list[Column]) -> int:
         """2 for a title of the time, and 1 more for any other title that has a meaning."""
-        titles = {folded(text) for c in columns for text in (c.title, c.name, c.name.rpartition(".")[2])}
-        return 2 * bool(titles & self._times) + bool(titles & self._known)
+        titles: set[str] = set()
+        for column in columns:
+            titles.update(map(folded, (column.title, column.name, column.name.rpartition(".")[2])))
+        fit = 2 if titles & self._times else 0
+        return fit + 1 if titles & self._known else fit
 
     def arrange(self, sheet: Sheet) -> list[Diagnostic]:
         """Fills `roles`, `arguments` and `groups`, and warns of the columns that are left."""
@@ -72,15 +87,12 @@ class ColumnLayout:
         for column in self._columns:
             if not {folded(column.name), folded(column.title)} & taken:
                 self._titled.setdefault(folded(column.name), []).append(column)
+        known = (*_ROLES, *self._features, *self._parameters)
         for name in self._given:
-            if name not in (known := (*_ROLES, *self._features, *self._parameters)):
+            if name not in known:
                 raise Unreadable(f"recording.csv.columns: unknown attribute '{name}'", suggest(name, known))
         self.roles = self._feeds(_ROLES[1:])
-        for name in _TIME:
-            if "t" not in self.roles and (feed := self._feeds([name]).get(name)) and feed.column:
-                self.roles["t"] = feed
-        if "t" not in self.roles:
-            raise Unreadable("there is no column 't' or 'time'", 'name another as t = "…" in [recording.csv.columns]')
+        self.roles["t"] = self._time()
         if "message" in self.roles:
             self.arguments = self._feeds(self._parameters)
         self.groups = [self._long()] if "id" in self.roles else self._wide()
@@ -88,13 +100,24 @@ class ColumnLayout:
             hint = "add the columns 'id' and 'type', or name each column as OBJECT.ATTRIBUTE"
             raise Unreadable("no column says which object a value belongs to", hint)
         left = [column for column in self._columns if column not in self._used]
-        first, others = left[:_IGNORED_NAMED], left[_IGNORED_NAMED:]
-        texts = [(f"the column '{column.title}' is ignored", suggest(column.name, self._features)) for column in first]
-        texts += [(f"{len(others)} more columns are ignored", "")] if others else []
-        return [warning(sheet.place, *text) for text in texts]
+        warnings = [
+            warning(sheet.place, f"the column '{column.title}' is ignored", suggest(column.name, self._features))
+            for column in left[:_IGNORED_NAMED]
+        ]
+        if len(left) > _IGNORED_NAMED:
+            warnings.append(warning(sheet.place, f"{len(left) - _IGNORED_NAMED} more columns are ignored"))
+        return warnings
+
+    def _time(self) -> Feed:
+        for name in _TIME:
+            feed = self._feeds([name]).get(name)
+            if feed and feed.column:
+                return feed
+        raise Unreadable("there is no column 't' or 'time'", 'name another as t = "…" in [recording.csv.columns]')
 
     def _long(self) -> Group:
         types = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
+        # Without a column `type`, the settings give each id its class.
         by_id = Feed(Source("id", map={"*": "", **types}), self.roles["id"].column)
         return Group(self.roles["id"], self.roles.get("type", by_id), self._feeds(self._features))
 
@@ -102,7 +125,7 @@ class ColumnLayout:
         declared = {entry.id: entry for entry in self._settings.objects if entry.topic is None and entry.frame is None}
         known = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
         groups = [self._declared(entry, alone=len(declared) == 1) for entry in declared.values()]
-        owners: dict[str, str] = {}
+        owners: dict[str, str] = {}  # the ids that titles such as `robot.x` name, spelt as the settings do
         features = {"type", *map(folded, self._features)}
         for column in self._columns:
             owner, _, name = column.name.rpartition(".")
@@ -122,7 +145,9 @@ class ColumnLayout:
         type = class_named(self._specification, str(entry.type))
         targets = targets_of_class(self._specification, type)
         given = {named(name, targets, f"attribute of {type}"): source_of(s) for name, s in entry.values.items()}
-        prefixes = [f"{entry.id}{mark}" for mark in "._/"] + [""] * alone
+        prefixes = [f"{entry.id}{mark}" for mark in "._/"]
+        if alone:  # then a plain `x` can only be its own
+            prefixes.append("")
         feeds = self._feeds([name for name in targets if name not in given], prefixes)
         feeds.update({name: self._feed(source) for name, source in given.items()})
         if not any(feed.column for feed in feeds.values()) and not given:
@@ -131,9 +156,11 @@ class ColumnLayout:
 
     def _feeds(self, names: Iterable[str], prefixes: Iterable[str] = ("",)) -> dict[str, Feed]:
         """For each name, the column that the settings give it, or else the one that has it as its title."""
-        feeds, names = {}, list(names)
+        feeds = {}
+        names = list(names)
         for name in names:
             like = (column for prefix in prefixes for column in self._titled.get(folded(prefix + name), ()))
+            # A column that spells one name exactly is not also a loose spelling of another.
             found = [column for column in like if column.name == name or column.name not in names]
             if name in self._given and "" in prefixes:
                 feeds[name] = self._feed(self._given[name])
@@ -144,9 +171,10 @@ class ColumnLayout:
     def _feed(self, source: Source) -> Feed:
         if source.field is None:
             return Feed(source)
-        found = [column for column in self._columns if column.title == source.field] or [
-            column for column in self._columns if folded(source.field) in (folded(column.title), folded(column.name))
-        ]
+        found = [column for column in self._columns if column.title == source.field]
+        if not found:
+            wanted = folded(source.field)
+            found = [column for column in self._columns if wanted in (folded(column.title), folded(column.name))]
         if not found:
             raise Unreadable(
                 f"there is no column '{source.field}'", suggest(source.field, (c.title for c in self._columns))

@@ -20,7 +20,8 @@ class MessageDefinitions:
     """`files` are .msg files, for types that the bag does not define."""
 
     def __init__(self, bag: str, files: list[Path]) -> None:
-        self._bag, self._files = bag, files
+        self._bag = bag
+        self._files = files
 
     def decoder(self, channel: Channel) -> Callable[[bytes], Any]:
         if channel.encoding not in ("cdr", "ros1"):

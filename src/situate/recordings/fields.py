@@ -65,7 +65,11 @@ def elements(message: Any, each: str | None, where: dict[str, Plain]) -> Iterabl
     found = [message] if each is None else follow(message, each)
     if not is_array(found):
         raise Unreadable(f"each = '{each}' is no array")
-    return [pair for pair in enumerate(found) if all(_equals(pair[1], path, value) for path, value in where.items())]
+    return [
+        (index, element)
+        for index, element in enumerate(found)
+        if all(_equals(element, path, value) for path, value in where.items())
+    ]
 
 
 def _equals(element: Any, path: str, wanted: Plain) -> bool:
@@ -95,7 +99,9 @@ def content_of(element: Any, path: str) -> Plain:
 
 def field_reader(source: Source, target: ValueTarget) -> Callable[[Any], Any]:
     """ROS fields are in SI units unless the source says otherwise."""
-    convert, path, constant = Converter(source, target, None), source.field or "", source.value
+    convert = Converter(source, target, None)
+    path = source.field or ""
+    constant = source.value
     return lambda element: convert(content_of(element, path) if constant is None else constant)
 
 

@@ -46,7 +46,7 @@ class Fix(NamedTuple):
 
 
 _Step = tuple[Edge, Transform]
-_Way = tuple[list[_Step], list[_Step]]
+_Route = tuple[list[_Step], list[_Step]]
 """The steps up from a frame, and from the fixed one, to where they meet."""
 
 _NOWHERE = Fix(UNKNOWN, UNKNOWN)
@@ -64,8 +64,12 @@ class Frames:
         odometry: str | None,
         heeds_silence: bool,
     ) -> None:
-        self._topics, self._transforms, self._world, self._namespace = topics, transforms, world, namespace
-        self._odometry, self._heeds_silence = odometry, heeds_silence
+        self._topics = topics
+        self._transforms = transforms
+        self._world = world
+        self._namespace = namespace
+        self._odometry = odometry
+        self._heeds_silence = heeds_silence
         self._joined: dict[str, bool] = {}  # for each frame asked for: whether it ever led to the fixed one
         self._edges: dict[TfFrame, Edge | None] = {}
         self._drives: dict[str, list[tuple[Edge, Edge]]] = {}  # by frame
@@ -76,10 +80,10 @@ class Frames:
         is_same_tree = self._namespace == self._world.namespace or not self._has_own_trees
         if not frame or not self._world.name or (frame == self._world.name and is_same_tree):
             return Fix(pose, pose)
-        way = self._way(frame, lambda edge: self._at(edge, stamp, logged))
-        if way is None:
+        route = self._route(frame, lambda edge: self._at(edge, stamp, logged))
+        if route is None:
             return _NOWHERE
-        fix = self._along(way, pose, stamp, logged, is_measured=True)
+        fix = self._along(route, pose, stamp, logged, is_measured=True)
         return fix._replace(age=fix.age or 0)
 
     def odometry_of(self, pose: Pose3D, frame: str, stamp: int, logged: int) -> Pose3D | None:
@@ -145,27 +149,30 @@ class Frames:
         If the moving edge nearest to the frame is regular, each of its transforms is a measurement, and the others are
         looked up at its stamp. Otherwise every transform on the way gives a pose, from the latest of each.
         """
-        transforms, edges = self._transforms(), self._ancestry(frame)
-        heard = {edge: edge.static[0] for edge in edges if edge.static}
-        way, start = self._way(frame, heard.get), self._topics.first_logged
+        transforms = self._transforms()
+        edges = self._ancestry(frame)
+        heard = {edge: edge.static[0] for edge in edges if edge.static}  # the latest transform of each
+        route = self._route(frame, heard.get)
+        start = self._topics.first_logged
         stamp = self._topics.first_stamp
-        if way and not any(edge.first for edge, _ in (*way[0], *way[1])):
-            yield start, stamp, self._along(way, Pose3D(), 0, start)
+        if route and not any(edge.first for edge, _ in (*route[0], *route[1])):
+            yield start, stamp, self._along(route, Pose3D(), 0, start)
         has_appeared = False
         for edge, transform, is_static in transforms.history(edges):
             is_overtaken = not is_static and edge in heard and 0 < transform.stamp < heard[edge].stamp
             if is_overtaken and not edge.reset and not self._topics.is_by_header:
                 continue
-            heard[edge], logged = transform, transform.logged
+            heard[edge] = transform
+            logged = transform.logged
             stamp = stamp if is_static else transform.stamp  # a static transform's own stamp means nothing
-            way = self._way(frame, lambda one: heard.get(one, one.first))
-            on_way = [one for one, _ in (*way[0], *way[1])] if way else []
-            if way is None or edge not in on_way:
+            route = self._route(frame, lambda one: heard.get(one, one.first))
+            on_route = [one for one, _ in (*route[0], *route[1])] if route else []
+            if route is None or edge not in on_route:
                 continue
-            nearest = next((one for one in on_way if one.count > 1), None)
+            nearest = next((one for one in on_route if one.count > 1), None)
             if nearest is None or nearest.period == math.inf:
-                if all(one in heard for one in on_way):
-                    yield logged, stamp, self._along(way, Pose3D(), 0, logged)
+                if all(one in heard for one in on_route):
+                    yield logged, stamp, self._along(route, Pose3D(), 0, logged)
             elif edge is nearest:
                 fix = self._measured(frame, edge, transform)
                 # The recorder does not find all publishers of transforms at once.
@@ -176,8 +183,8 @@ class Frames:
     def _measured(self, frame: str, nearest: Edge, transform: Transform) -> Fix:
         stamp, logged = transform.stamp, transform.logged
         self._at(nearest, stamp, logged)  # complains if its stamps jump back
-        way = self._way(frame, lambda edge: transform if edge is nearest else self._at(edge, stamp, logged))
-        return self._along(way, Pose3D(), stamp, logged)._replace(stamp=stamp) if way else _NOWHERE
+        route = self._route(frame, lambda edge: transform if edge is nearest else self._at(edge, stamp, logged))
+        return self._along(route, Pose3D(), stamp, logged)._replace(stamp=stamp) if route else _NOWHERE
 
     def _at(self, edge: Edge, stamp: int, logged: int) -> Transform:
         return self._transforms().at(edge, stamp, logged, self._is_odometry(edge), self._heeds_silence)
@@ -188,8 +195,9 @@ class Frames:
             return edge.child == self._odometry or edge.child.endswith(f"/{self._odometry}")
         return _ODOMETRY.fullmatch(edge.child) is not None
 
-    def _along(self, way: _Way, pose: Pose3D, stamp: int, logged: int, is_measured: bool = False) -> Fix:
-        up, down = way
+    def _along(self, route: _Route, pose: Pose3D, stamp: int, logged: int, is_measured: bool = False) -> Fix:
+        """Carries a pose along the route. `smooth` is where it is just before a localiser's correction."""
+        up, down = route
         steps = [(edge, transform.pose) for edge, transform in up]
         steps += [(edge, transform.pose.inverse()) for edge, transform in reversed(down)]
         smooth: Pose3D | None = None
@@ -205,7 +213,8 @@ class Frames:
         ages = (stamp - one.stamp if stamp and one.stamp else logged - one.logged for one in moving)
         return Fix(pose, smooth or pose, max(0, *ages), moving[0].stamp)
 
-    def _way(self, frame: str, transform_of: Callable[[Edge], Transform | None]) -> _Way | None:
+    def _route(self, frame: str, transform_of: Callable[[Edge], Transform | None]) -> _Route | None:
+        """None unless both frames lead up to the same place. The steps above their common ancestor cancel out."""
         up, top = self._rise(TfFrame(frame, self._namespace), transform_of)
         down, other = self._rise(self._world, transform_of)
         while up and down and up[-1][0] is down[-1][0]:
@@ -241,6 +250,7 @@ class Frames:
         return self._edges[frame]
 
     def _choose(self, frame: TfFrame) -> Edge | None:
+        """Among the namespaces that give the frame a parent, the nearest."""
         edges = self._transforms().edges.get(frame.name, {})
         own = [namespace for namespace in edges if frame.namespace.startswith(namespace)]
         own = own or [namespace for namespace in edges if frame.name.startswith(namespace)]

@@ -1,6 +1,10 @@
-"""Reads JSON Lines traces in batches: plain or gzipped, from a file or a pipe."""
+"""Reads JSON Lines traces in batches: plain or gzipped, from a file or a pipe.
 
-import codecs
+A batch of lines is first decoded in one call, which is all that a clean trace needs. If that fails, the batch is read
+again line by line, leniently, so that an error can name its line. Records do not carry their places: the batch's text
+is kept, and `place` looks a record up in it when someone asks.
+"""
+
 import gzip
 import hashlib
 import io
@@ -18,6 +22,7 @@ from typing import Any, cast, get_args
 import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
+from situate.base.text import without_mark
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.model.trace import Header, Message, Record
@@ -42,7 +47,9 @@ class JsonLines:
         self, path: Path, specification: Specification, settings: RecordingSettings, is_simulated: bool = False
     ) -> None:
         self.warnings: list[Diagnostic] = []
-        self._path, self._name, self._settings = path, name_of(path), settings
+        self._path = path
+        self._name = name_of(path)
+        self._settings = settings
         self._metamodel = metamodel = specification.metamodel
         self._streamed = hashlib.sha256() if is_stream(path) else None
         self._ignored: set[str] = set()
@@ -59,7 +66,8 @@ class JsonLines:
         return chain.from_iterable(self._watched())
 
     def place(self, index: int) -> Place:
-        offset, origins = index - self._first, self._origins
+        offset = index - self._first
+        origins = self._origins
         if offset < 0 or (isinstance(origins, list) and offset >= len(origins)):
             return Place(self._name)
         (line, text), number = origins[offset] if isinstance(origins, list) else (origins, offset)
@@ -77,7 +85,7 @@ class JsonLines:
                 self._choose_policies(batch[0])
             kinds = set(map(type, batch))
             if (self._default.log == "changes" and not self._policies) or (kinds == {Message} and watch.is_idle):
-                yield from self._pass_on(batch, text)
+                yield from self._pass_on(batch, text)  # nothing here can fall silent
                 continue
             policies, default = self._policies, self._default
             for number, record in enumerate(batch):
@@ -112,20 +120,23 @@ class JsonLines:
 
     def _batches(self) -> Iterator[tuple[list[Record], _Text]]:
         """None of them is empty."""
-        line, is_empty = 1, True
+        line = 1
+        is_empty = True
         try:
             for text in self._texts():
                 try:
                     batch = _DECODER.decode_lines(text)
                 except (ValueError, RecursionError):
                     batch = []
-                if batch and len(batch) == text.count(b"\n"):
+                if batch and len(batch) == text.count(b"\n"):  # one record on each line
                     yield batch, (line, text)
-                    line, is_empty = line + len(batch), False
+                    line += len(batch)
+                    is_empty = False
                 else:
                     lines = _lines(text, line)
                     yield from self._leniently(lines, (line, text))
-                    line, is_empty = line + len(text.splitlines()), is_empty and not lines
+                    line += len(text.splitlines())
+                    is_empty = is_empty and not lines
         except OverflowError as error:
             raise InputError.at(Place(self._name, line), str(error), "write one record on each line") from error
         except (gzip.BadGzipFile, zlib.error) as error:
@@ -140,21 +151,25 @@ class JsonLines:
         with nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb") as source:
             file = source if isinstance(source, io.BufferedReader) else io.BufferedReader(cast(Any, source))
             stream = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else file
-            rest, mark = b"", codecs.BOM_UTF8
+            rest = b""  # of a line that has not ended yet
+            is_start = True
             try:
                 while block := stream.read1(_BATCH):
                     if self._streamed:
                         self._streamed.update(block)
                     if len(rest) + len(block) > LINE_LIMIT and len(rest + block.partition(b"\n")[0]) > LINE_LIMIT:
                         raise OverflowError(f"the line is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
-                    if cut := block.rfind(b"\n") + 1:
-                        yield (rest + block[:cut]).removeprefix(mark)
-                        rest = mark = b""
+                    cut = block.rfind(b"\n") + 1
+                    if cut:
+                        text = rest + block[:cut]
+                        yield without_mark(text) if is_start else text
+                        rest = b""
+                        is_start = False
                     rest += block[cut:]
             except EOFError:
                 self.warnings.append(warning(self._name, f"the gzip file breaks off: {_CUT_SHORT}"))
             # A file system fills the end of a file with zeros when the power fails.
-            yield rest.removeprefix(mark).rstrip(b"\0")
+            yield (without_mark(rest) if is_start else rest).rstrip(b"\0")
 
     def _leniently(self, lines: list[tuple[int, bytes]], text: _Text) -> Iterator[tuple[list[Record], _Text]]:
         """The records before a damaged line are judged first, so that the earliest error is the one that is told."""
@@ -183,29 +198,14 @@ class JsonLines:
     def _lenient(self, line: bytes, place: Place) -> Record:
         """Takes what the fast decoder refuses and a trace may hold, and explains the rest."""
         try:
-            if b"\0" in line[:4] and line.strip(b"\0"):
+            if b"\0" in line[:4] and line.strip(b"\0"):  # UTF-16
                 raise UnicodeError
-            found = _LENIENT.decode(line.decode("utf-8-sig").rstrip())
+            found = _LENIENT.decode(without_mark(line).decode().rstrip())
             msgspec.json.encode(found)  # refuses half a surrogate pair, which no message could quote
             if not isinstance(found, dict):
                 raise InputError.at(place, "the line is no JSON object", "write one record on each line")
-            if (kind := found.get("kind")) not in list(_KEYS):
-                message = "the record has no 'kind'" if kind is None else f"unknown kind of record '{kind}'"
-                raise InputError.at(place, message, suggest(str(kind), _KEYS))
-            for key in [key for key in found if key not in _KEYS[kind] and kind != "header"]:
-                is_value = isinstance(found[key], dict) or self._is_attribute(key)
-                if is_value and kind == "change" and "values" not in found:
-                    # To ignore it would leave the old values in force.
-                    raise InputError.at(place, f"a change has no key '{key}'", 'write "values": {"speed": 0.5}')
-                del found[key]
-                if key not in self._ignored and len(self._ignored) < 100:
-                    self._ignored.add(key)
-                    self.warnings.append(warning(place, f"the key '{key}' is ignored", suggest(key, _KEYS[kind])))
-            if isinstance(values := found.get("values"), dict):
-                for name in [name for name, value in values.items() if isinstance(value, list | dict)]:
-                    if self._is_attribute(name):
-                        raise InputError.at(place, f"'{name}' must be one number, text or truth value")
-                    values[name] = None
+            self._drop_unknown_keys(found, place)
+            self._drop_nested_values(found, place)
             return _DECODER.decode(msgspec.json.encode(found))
         except UnicodeError as error:
             unquoted = Place(place.file, place.line)
@@ -217,6 +217,34 @@ class JsonLines:
             raise InputError.at(place, "the values are nested too deeply") from error
         except ValueError as error:
             raise InputError.at(place, str(error).replace("`$.", "`").replace("`", "'")) from error
+
+    def _drop_unknown_keys(self, record: dict[str, Any], place: Place) -> None:
+        kind = record.get("kind")
+        if not isinstance(kind, str) or kind not in _KEYS:
+            message = "the record has no 'kind'" if kind is None else f"unknown kind of record '{kind}'"
+            raise InputError.at(place, message, suggest(str(kind), _KEYS))
+        if kind == "header":  # which may have any
+            return
+        for key in [key for key in record if key not in _KEYS[kind]]:
+            is_value = isinstance(record[key], dict) or self._is_attribute(key)
+            if is_value and kind == "change" and "values" not in record:
+                # To ignore it would leave the old values in force.
+                raise InputError.at(place, f"a change has no key '{key}'", 'write "values": {"speed": 0.5}')
+            del record[key]
+            if key not in self._ignored and len(self._ignored) < 100:
+                self._ignored.add(key)
+                self.warnings.append(warning(place, f"the key '{key}' is ignored", suggest(key, _KEYS[kind])))
+
+    def _drop_nested_values(self, record: dict[str, Any], place: Place) -> None:
+        """A logger may add lists and objects of its own, as long as the model does not read them."""
+        values = record.get("values")
+        if not isinstance(values, dict):
+            return
+        for name, value in values.items():
+            if isinstance(value, list | dict):
+                if self._is_attribute(name):
+                    raise InputError.at(place, f"'{name}' must be one number, text or truth value")
+                values[name] = None
 
     def _is_attribute(self, name: str) -> bool:
         name = self._metamodel.property_named(name)
@@ -235,7 +263,9 @@ def _lines(text: bytes, first: int) -> list[tuple[int, bytes]]:
 
 
 def _finite(text: str) -> float | None:
-    return number if math.isfinite(number := float(text)) else None
+    """Python writes NaN and Infinity, which JSON lacks. They are missing data."""
+    number = float(text)
+    return number if math.isfinite(number) else None
 
 
 _LENIENT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)

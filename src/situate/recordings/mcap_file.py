@@ -13,7 +13,12 @@ from pathlib import Path
 from situate.recordings.storage import LANGUAGES, BrokenOff, Channel, Stored, Wanted, decompressed
 
 _MAGIC = b"\x89MCAP0\r\n"
-_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _STATISTICS = 0x02, 0x03, 0x04, 0x05, 0x06, 0x0B
+_FOOTER = 0x02
+_SCHEMA = 0x03
+_CHANNEL = 0x04
+_MESSAGE = 0x05
+_CHUNK = 0x06
+_STATISTICS = 0x0B
 _RECORD = struct.Struct("<BQ")  # opcode and length
 _MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, log time and publish time
 _CHUNK_HEAD = struct.Struct("<QQQI")  # first and last time, uncompressed size and its checksum
@@ -23,7 +28,7 @@ def read_mcap(path: Path, wanted: Wanted) -> Iterator[Stored]:
     with path.open("rb") as file:
         size = file.seek(0, io.SEEK_END)
         file.seek(max(0, size - len(_MAGIC)))
-        is_whole = size > len(_MAGIC) and file.read() == _MAGIC
+        is_whole = size > len(_MAGIC) and file.read() == _MAGIC  # a finished file also ends with it
         file.seek(0)
         if not _MAGIC.startswith(file.read(len(_MAGIC))):
             raise ValueError("it does not begin as an MCAP file does")
@@ -84,7 +89,8 @@ class _Content:
         offset = 0
         while offset + _RECORD.size <= len(records):
             opcode, length = _RECORD.unpack_from(records, offset)
-            start, offset = offset + _RECORD.size, offset + _RECORD.size + length
+            start = offset + _RECORD.size
+            offset = start + length
             if offset <= len(records):
                 yield from self.record(opcode, records[start:offset])
         if offset != len(records) and not is_cut:

@@ -18,7 +18,9 @@ class MessageTrack:
     def __init__(
         self, entry: MessageMapping, specification: Specification, topics: Topics, notes: SilenceWarnings
     ) -> None:
-        self._entry, self._topics, self._notes = entry, topics, notes
+        self._entry = entry
+        self._topics = topics
+        self._notes = notes
         if entry.name not in specification.signals:
             raise Unreadable(f"unknown message '{entry.name}'", suggest(entry.name, specification.signals))
         targets = targets_of_signal(specification, entry.name)
@@ -46,7 +48,7 @@ class MessageTrack:
         log = "changes" if not is_vouched and self._only_switches(topic) else entry.log
         silences = Silences(topics, topic, log, entry.max_age, self._notes, may_stream=entry.on_change)
         reports_state = entry.on_change or is_vouched
-        level: list[Message] = []
+        level: list[Message] = []  # what the topic said last
         place = Place(topics.bag.name)
         for t, _, logged, content in topics.arrivals(topic):
             place = topics.bag.place(topic, logged)
@@ -83,7 +85,8 @@ class MessageTrack:
 
     def _messages(self, content: Any, place: Place) -> list[Message]:
         """With no time, so that they can be compared."""
-        entry, messages = self._entry, []
+        entry = self._entry
+        messages = []
         try:
             for index, element in elements(content, entry.each, entry.where):
                 args = {name: read(element) for name, read in self._readers.items()}

@@ -86,6 +86,7 @@ def read_piece(file: Path, wanted: Wanted) -> Iterator[Stored]:
 
 @contextmanager
 def errors_at(file: Path) -> Iterator[None]:
+    """Turns whatever goes wrong within into an error that names the file."""
     try:
         yield
     except (InputError, BrokenOff):
@@ -125,7 +126,8 @@ def _numbered(file: Path) -> tuple[str, int] | None:
     stem = _DATE.sub("DATE", _ENDING.sub("", file.name))
     ending = _ENDING.search(file.name)
     for pattern in _NUMBERED:
-        if ending and (found := pattern.fullmatch(stem)):
+        found = pattern.fullmatch(stem)
+        if ending and found:
             return found["run"] + ending[1], int(found["number"])
     return None
 
@@ -135,18 +137,23 @@ def _neighbours(file: Path) -> list[Path]:
     own = _numbered(file)
     if own is None:
         return [file]
-    siblings: dict[int, list[Path]] = {}
+    run_name, own_number = own
+    siblings: dict[int, list[Path]] = {}  # by number
     for other in sorted(file.parent.iterdir()):
-        if other.is_file() and (numbered := _numbered(other)) and numbered[0] == own[0]:
+        numbered = _numbered(other) if other.is_file() else None
+        if numbered and numbered[0] == run_name:
             siblings.setdefault(numbered[1], []).append(other)
-    run = [(own[1], file)]
-    for number in sorted((number for number in siblings if number < own[1]), reverse=True):
-        earlier = [other for other in siblings[number] if _adjoin(other, run[0][1], run[0][0] - number)]
+    # The run grows from this file, first backwards and then forwards.
+    run = [(own_number, file)]
+    for number in sorted((number for number in siblings if number < own_number), reverse=True):
+        first_number, first = run[0]
+        earlier = [other for other in siblings[number] if _adjoin(other, first, first_number - number)]
         if not earlier:
             break
         run.insert(0, (number, earlier[0]))
-    for number in sorted(number for number in siblings if number > own[1]):
-        later = [other for other in siblings[number] if _adjoin(run[-1][1], other, number - run[-1][0])]
+    for number in sorted(number for number in siblings if number > own_number):
+        last_number, last = run[-1]
+        later = [other for other in siblings[number] if _adjoin(last, other, number - last_number)]
         if not later:
             break
         run.append((number, later[0]))
@@ -165,7 +172,8 @@ def _adjoin(earlier: Path, later: Path, steps: int) -> bool:
     length = first.end - first.start
     seam = max(_SEAM, 2 * length // first.messages)
     # Pieces that are split by size differ in length, so a lost one may be far shorter than its neighbours.
-    gap, lost = second.start - first.end, (steps - 1) * max(length, second.end - second.start)
+    lost = (steps - 1) * max(length, second.end - second.start)
+    gap = second.start - first.end
     # Threads hand their messages to the recorder a little out of order.
     overlap = min(10**9, length // 10)
     return second.start > first.start and -overlap <= gap <= lost * 3 // 2 + seam
@@ -179,10 +187,12 @@ def _span(file: Path) -> _Span | None:
 
 @lru_cache(maxsize=4096)
 def _span_of_version(file: Path, modified: int, size: int) -> _Span | None:
+    """`modified` and `size` only keep the cache from answering for a file that has changed."""
     start, end, count = 0, 0, 0
     with suppress(BrokenOff):
         for _, logged, _ in read_piece(file, lambda topic: False):
             if logged is not None:
                 start = min(start, logged) if count else logged
-                end, count = max(end, logged), count + 1
+                end = max(end, logged)
+                count += 1
     return _Span(start, end, count) if count else None

@@ -29,6 +29,7 @@ class Pose3D:
         if other == self:
             return self
         x, y, z = (here + (there - here) * share for here, there in zip(self.position, other.position, strict=True))
+        # The turn from this rotation to the other, about a fixed axis, of whose angle that share is taken.
         i, j, k, w = _product(_conjugate(self.rotation), other.rotation)
         sine = math.hypot(i, j, k)
         half = math.copysign(math.atan2(sine, abs(w)), w) * share
@@ -65,7 +66,8 @@ def has_numbers(node: Any, names: Iterable[str]) -> bool:
 
 def rotation_of(node: Any) -> Quaternion:
     """An unset quaternion is all zeros, and says nothing."""
-    if not has_numbers(node, "xyzw") or not (size := math.hypot(node.x, node.y, node.z, node.w)):
+    size = math.hypot(node.x, node.y, node.z, node.w) if has_numbers(node, "xyzw") else 0.0
+    if not size:
         return (math.nan,) * 4
     return node.x / size, node.y / size, node.z / size, node.w / size
 

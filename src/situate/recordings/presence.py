@@ -48,7 +48,8 @@ def staying_among(objects: list[TableObject], specification: Specification) -> s
 
 def _under_test(objects: list[TableObject], specification: Specification) -> set[str]:
     """Those that are under test beyond doubt, whenever they come: the only one of the subject's class, or robots."""
-    metamodel, robots = specification.metamodel, _robot_classes(specification)
+    metamodel = specification.metamodel
+    robots = _robot_classes(specification)
     subjects = [specification.subject] if specification.subject else robots
     candidates = [one for one in objects if metamodel.is_a(one.type, *subjects)]
     if len(candidates) == 1:

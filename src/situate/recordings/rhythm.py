@@ -34,9 +34,10 @@ class Rhythm:
         self.period = math.inf  # the next sample is due after this
         self.limit = math.inf  # a longer gap is a silence; infinite unless the source is regular
         self.is_young = True  # in its first block
-        self._is_sampled, self._may_stream = is_sampled, may_stream
+        self._is_sampled = is_sampled
+        self._may_stream = may_stream
         self._intervals: list[float] = []
-        self._credit = 0
+        self._credit = 0  # even blocks less the others, within bounds, so that it can change its mind
 
     def beat(self, t: float) -> None:
         interval = t - self.last
@@ -76,7 +77,7 @@ class Rhythm:
         count, slowest = len(self._intervals), max(self._intervals)
         if count < FEWEST and not self._is_sampled:
             return (slowest, _FIRST_LIMIT) if self._may_stream and slowest <= BRISK else None
-        rare = (count + 3) // 8
+        rare = (count + 3) // 8  # the longest, which are set aside: two of a whole block
         intervals = sorted(self._intervals)[: count - rare]
         longest = intervals[-1]
         usual = [interval for interval in intervals if interval > longest / 8]

@@ -1,4 +1,8 @@
-"""Reads a ROS recording as a trace, by merging what each entry of the mapping finds in it."""
+"""Reads a ROS recording as a trace, by merging what each entry of the mapping finds in it.
+
+Each entry gives a stream of updates in order of time: `tracks` for objects, and `messages` for messages. `topics` puts
+them on one clock, and `frames` into one frame. The merged stream goes through a `Timeline`, as a CSV file's does.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -27,7 +31,9 @@ from situate.recordings.values import Unreadable, class_named
 class RosRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
         self.warnings: list[Diagnostic] = []
-        self._path, self._specification, self._settings = path, specification, settings
+        self._path = path
+        self._specification = specification
+        self._settings = settings
         self._pieces = pieces_of(path)
         self._timeline = Timeline()
         self._notes = SilenceWarnings(str(path), self.warnings)
@@ -44,7 +50,7 @@ class RosRecording:
         bag = Bag(self._path, self._pieces, [Path(file) for file in settings.definitions], is_wanted)
         with closing(bag.database):
             bag.load()
-            self._tell_of(bag)
+            self._warn_of(bag)
             try:
                 yield self._header(self._misspelt(bag, mapped))
                 topics = self._topics(bag)
@@ -63,7 +69,7 @@ class RosRecording:
         path = self._path
         return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else self._pieces.files))
 
-    def _tell_of(self, bag: Bag) -> None:
+    def _warn_of(self, bag: Bag) -> None:
         self.warnings += bag.warnings
         files = self._pieces.files
         if len(files) > 1 and not self._path.is_dir():
@@ -102,7 +108,8 @@ class RosRecording:
         wanted += [topic_in(bag, entry.topic, entry.optional) for entry in self._settings.messages]
         if any(entry.frame for entry in self._entries):
             trees = [topic for topic in bag.types if is_tf_topic(topic) and bag.counts[topic]]
-            wanted += [topic for topic in trees if not topic.endswith("_static")] or trees or [None]
+            moving = [topic for topic in trees if not topic.endswith("_static")]
+            wanted += moving or trees or [None]  # None is a topic that the mapping needs and the bag lacks
         if not wanted:
             listed = ", ".join(topic for topic, count in sorted(bag.counts.items()) if count)
             hint = f"add [[recording.objects]] with topic, id and type to situate.toml; the topics are {listed}"
@@ -125,7 +132,9 @@ class RosRecording:
             frames = Frames(topics, transforms, world, track.namespace, settings.odometry_frame, track.heeds_silence)
             streams.append(track.updates(frames, self.warnings))
         streams += [MessageTrack(entry, specification, topics, self._notes).updates() for entry in settings.messages]
-        last, place = None, Place(topics.bag.name)
+        last = None
+        place = Place(topics.bag.name)
+        # At one instant, those that leave go first, as another entry may take their id over.
         for update in heapq.merge(*streams, key=lambda update: (update.t, not isinstance(update, Gone))):
             yield update
             last = update.t

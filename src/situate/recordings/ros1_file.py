@@ -9,7 +9,11 @@ from typing import BinaryIO
 from situate.recordings.storage import RECORD_LIMIT, BrokenOff, Channel, Stored, Wanted, decompressed
 
 _MAGIC = b"#ROSBAG V2.0\n"
-_MESSAGE, _BAG_HEADER, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x03", b"\x05", b"\x06", b"\x07"
+_MESSAGE = b"\x02"
+_BAG_HEADER = b"\x03"
+_CHUNK = b"\x05"
+_CHUNK_INFO = b"\x06"
+_CONNECTION = b"\x07"
 
 _Fields = dict[bytes, bytes]
 
@@ -32,7 +36,8 @@ def read_ros1(path: Path, wanted: Wanted) -> Iterator[Stored]:
 
 def _unchunked(path: Path) -> Iterator[tuple[_Fields, bytes]]:
     """The records, with each chunk replaced by those in it. The last thing written is a summary of each chunk."""
-    is_closed, unsummarised = False, 0
+    is_closed = False
+    unsummarised = 0
     with path.open("rb") as file:
         if not _MAGIC.startswith(file.read(len(_MAGIC))):
             raise ValueError("it does not begin as a ROS 1 bag of format 2.0 does")
@@ -77,7 +82,8 @@ def _records(file: BinaryIO) -> Iterator[tuple[_Fields, bytes, bool]]:
         if not length or length + 4 > end - file.tell():
             return
         fields = _fields(file.read(length))
-        length, left = int.from_bytes(file.read(4), "little"), end - file.tell()
+        length = int.from_bytes(file.read(4), "little")
+        left = end - file.tell()
         if fields[b"op"] == _CHUNK and not length and left and not _record_follows(file):
             length = left + 1  # the chunk that was being written: its size is filled in when it is full
         yield fields, file.read(min(length, left)), length > left
@@ -85,7 +91,8 @@ def _records(file: BinaryIO) -> Iterator[tuple[_Fields, bytes, bool]]:
 
 def _record_follows(file: BinaryIO) -> bool:
     """Rather than compressed data, whose first bytes would make a header of many megabytes."""
-    length = int.from_bytes(prefix := file.read(4), "little")
+    prefix = file.read(4)
+    length = int.from_bytes(prefix, "little")
     file.seek(-len(prefix), io.SEEK_CUR)
     return length < 2**20
 

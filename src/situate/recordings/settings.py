@@ -95,7 +95,7 @@ class CsvSettings(_Table, frozen=True):
     columns: dict[str, str | Source] = {}
     decimal: Literal[".", ","] | None = None
     time_format: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8-sig"  # reads as "utf-8" does, but this spelling is in the digests that folders store
     empty: Literal["missing", "unchanged"] = "missing"
     sort: bool = False
 

@@ -1,4 +1,9 @@
-"""Finds the header and the rows of a CSV file as spreadsheets save it."""
+"""Finds the header and the rows of a CSV file as spreadsheets save it.
+
+Nothing says which line is the header, or which separator the file has. So each of the first lines is split by each
+separator, and the caller scores how much the result looks like its header. The rows are read from the file anew for
+each pass, so memory does not follow its length.
+"""
 
 import csv
 import gzip
@@ -10,8 +15,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import IO, cast
 
 from situate.base.diagnostic import InputError, Place
+from situate.base.text import decode_lines
 from situate.base.units import parse_unit
 from situate.recordings.recording import LINE_LIMIT
 from situate.recordings.settings import CsvSettings
@@ -35,7 +42,9 @@ class Column:
 
     @classmethod
     def of(cls, index: int, title: str) -> "Column":
-        title = title.lstrip("#\ufeff ")
+        title = title.lstrip(
+            "#\ufeff "
+        )  # a header may be a comment, or the start of a file that a title was put before
         if found := _BRACKETED_UNIT.fullmatch(title) or _SUFFIXED_UNIT.fullmatch(title):
             return cls(index, title, found[1].strip(), found[2].strip())
         return cls(index, title, title, "")
@@ -63,14 +72,17 @@ class _RowEndings:
             self._decimals.add(_decimals(cells[-1]) or 0)
 
     def are_broken_by(self, cells: list[str]) -> bool:
+        """Whether the row has fewer cells, or its last cell fewer decimals, than any before it."""
         if len(cells) < self._fewest:
             return True
         is_habit = self._filled >= _HABIT
         if not cells[-1]:
             return is_habit and not self._empty
-        decimals, usual = _decimals(cells[-1]), min(self._decimals, default=0)
+        decimals = _decimals(cells[-1])
+        usual = min(self._decimals, default=0)
         if decimals is None or decimals >= usual:
             return False
+        # Four decimals in all are enough to tell a fixed format from numbers that happen to be as long.
         is_fixed = len(self._decimals) == 1 and self._filled >= 2 and self._filled * usual >= 4
         return is_fixed or (is_habit and decimals == 0)
 
@@ -99,21 +111,14 @@ class Sheet:
     ) -> None:
         self.cut: Place | None = None
         self._may_break_off = may_break_off
-        self.name, self._path, self._settings, self._setting = str(path), path, settings, setting.format
-        best, self._delimiter, self._header, self.place = -1, ",", [""], Place(self.name)
-        for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
-            for delimiter in ",;\t|" if line.strip() else "":
-                if line.count(delimiter) >= COLUMN_LIMIT:
-                    message = f"the line has more than the limit of {COLUMN_LIMIT:,} columns"
-                    raise InputError.at(Place(self.name, number), message)
-                with suppress(csv.Error):
-                    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                    cells = [cell.strip() for cell in row]
-                    if (score := fit(_columns(cells))) > best:
-                        best, self._delimiter, self._header = score, delimiter, cells
-                        self.place = Place(self.name, number, 0, line.rstrip())
-            if best == CERTAIN:
-                break
+        self.name = str(path)
+        self._path = path
+        self._settings = settings
+        self._setting = setting.format
+        self._delimiter = ","
+        self._header = [""]
+        self.place = Place(self.name)  # of the header
+        best = self._find_header(fit)
         if best < 0:
             raise InputError.at(path, "the file is empty, or holds no table")
         self.columns = _columns(self._header)
@@ -121,6 +126,29 @@ class Sheet:
         self._above = self.place.line  # the lines above the first row
         if best:
             self._take_units()
+
+    def _find_header(self, fit: Callable[[list[Column]], int]) -> int:
+        """Takes the line and the separator that fit best. Returns their fit, or -1 if no line has any text."""
+        best = -1
+        for number, line in enumerate(islice(self._lines(), HEADER_LIMIT), 1):
+            if not line.strip():
+                continue
+            for delimiter in ",;\t|":
+                if line.count(delimiter) >= COLUMN_LIMIT:
+                    message = f"the line has more than the limit of {COLUMN_LIMIT:,} columns"
+                    raise InputError.at(Place(self.name, number), message)
+                with suppress(csv.Error):
+                    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                    cells = [cell.strip() for cell in row]
+                    score = fit(_columns(cells))
+                    if score > best:
+                        best = score
+                        self._delimiter = delimiter
+                        self._header = cells
+                        self.place = Place(self.name, number, 0, line.rstrip())
+            if best == CERTAIN:
+                break
+        return best
 
     def _take_units(self) -> None:
         """Measuring tools write a row of units below the header."""
@@ -141,16 +169,17 @@ class Sheet:
                 yield text
 
         reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
-        width, line, endings = self.columns[-1].index + 1, self._above + 1, _RowEndings(len(self._header))
+        width = self.columns[-1].index + 1
+        line = self._above + 1  # at which the next row starts
+        endings = _RowEndings(len(self._header))
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
                 last = self._above + reader.line_num
-                # A cell of several lines that look like rows has swallowed them.
-                inner = (part for cell in cells for part in cell.splitlines()[1:]) if last > line else ()
-                if inner and any(part.count(self._delimiter) >= width - 1 for part in inner):
+                if last > line and self._has_swallowed_rows(cells, width):
                     raise csv.Error("a quotation mark is not closed")
-                if any(cells) and cells != self._header and not (cells[0].startswith("#") and not any(cells[1:])):
+                is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
+                if any(cells) and cells != self._header and not is_comment:
                     is_unended = self._may_break_off and not last_line.endswith("\n")
                     if is_unended and (last_line.count('"') % 2 or endings.are_broken_by(cells)):
                         self.cut = Place(self.name, line)
@@ -165,6 +194,11 @@ class Sheet:
             hint = "a quotation mark may not be closed" if "field limit" in str(error) else ""
             raise InputError.at(Place(self.name, line), f"the row is damaged: {error}", hint) from error
 
+    def _has_swallowed_rows(self, cells: list[str], width: int) -> bool:
+        """Whether a cell has further lines that look like rows."""
+        further_lines = (line for cell in cells for line in cell.splitlines()[1:])
+        return any(line.count(self._delimiter) >= width - 1 for line in further_lines)
+
     def is_decimal(self, text: str) -> bool:
         """Whether the mark in a number such as 1.234 is the decimal one, rather than one between thousands."""
         mark = text[-4]
@@ -177,6 +211,7 @@ class Sheet:
 
     @cached_property
     def _marks(self) -> set[str]:
+        """The decimal marks that any number in the file shows beyond doubt."""
         found: set[str] = set()
         for _, cells in self.rows():
             for mark in {".", ","} - found:
@@ -188,9 +223,9 @@ class Sheet:
         hint = 'save it as "CSV UTF-8", or ' + self._setting("encoding", '"cp1252", "utf-16" or the like')
         opener = gzip.open if self._path.suffix.lower() == ".gz" else open
         try:
-            with opener(self._path, "rt", encoding=encoding) as file:
-                while line := file.readline(LINE_LIMIT):
-                    if len(line) == LINE_LIMIT:
+            with opener(self._path, "rb") as file:
+                for line in decode_lines(cast(IO[bytes], file), encoding, LINE_LIMIT):
+                    if len(line) >= LINE_LIMIT:
                         raise InputError.at(self.name, f"a line is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
                     if "\0" in line:
                         # A file system fills the end of a file with zeros when the power fails.

@@ -62,7 +62,7 @@ class _WatchedSource:
 class _Object:
     values: dict[str, Any] = field(default_factory=dict)
     sources: list[_WatchedSource] = field(default_factory=list)
-    shapes: dict[tuple[str, ...], list[_WatchedSource]] = field(default_factory=dict)
+    shapes: dict[tuple[str, ...], list[_WatchedSource]] = field(default_factory=dict)  # by a record's attributes
 
 
 class _Unobserved(NamedTuple):
@@ -77,7 +77,9 @@ class SilenceWarnings:
     """Tells of the first silence of each source."""
 
     def __init__(self, file: str, warnings: list[Diagnostic], hint: str = HINT) -> None:
-        self._file, self._warnings, self._hint = file, warnings, hint
+        self._file = file
+        self._warnings = warnings
+        self._hint = hint
         self._told: set[str] = set()
 
     def silence(self, source: str, since: float, consequence: str) -> None:
@@ -101,8 +103,10 @@ class SilenceWatch(Generic[Origin]):
         is_pause: Callable[[float, float], bool] = lambda start, stop: True,
         excuse: Callable[[float], float] = lambda since: 0.0,
     ) -> None:
-        self._notes, self._everything = notes, tuple(everything)
-        self._is_pause, self._excuse = is_pause, excuse
+        self._notes = notes
+        self._everything = tuple(everything)
+        self._is_pause = is_pause
+        self._excuse = excuse
         self._objects: dict[str, _Object] = {}
         self._watched: dict[_WatchedSource, None] = {}  # the sources that have a limit, and are not silent
         self._held: list[tuple[Record, Origin]] = []
@@ -110,6 +114,7 @@ class SilenceWatch(Generic[Origin]):
         self._numbers = count()
         self._hidden: dict[object, tuple[str, ...]] = {}  # by cause, as of the records released
         self._has_unrecorded = False  # among the held records
+        # For each message: when it last came, and how long after the one before.
         self._messages: dict[str, tuple[float, float]] = dict.fromkeys(self._everything, (-math.inf, 0.0))
         self._now = self._released = -math.inf
 
@@ -128,7 +133,8 @@ class SilenceWatch(Generic[Origin]):
             if record.id in self._objects and not self._hear(record, policy):
                 record = Changed(record.t, record.id, dict.fromkeys(record.values))
         elif type(record) is Message:
-            if (before := self._messages.get(record.name)) and record.t > before[0]:
+            before = self._messages.get(record.name)
+            if before and record.t > before[0]:
                 self._messages[record.name] = record.t, record.t - before[0]
         elif type(record) is Appeared:
             self._forget(record.id)
@@ -142,7 +148,7 @@ class SilenceWatch(Generic[Origin]):
 
     def release(self, is_last: bool = False) -> list[tuple[Record, Origin]]:
         """The records that are certain by now, with those that silences add. An added one has the next one's origin."""
-        horizon = math.inf
+        horizon = math.inf  # the earliest time from which a silence may yet turn out to count
         for source in list(self._watched):
             self._check(source)
             if not source.is_silent:
@@ -166,7 +172,9 @@ class SilenceWatch(Generic[Origin]):
         """
         if policy.log == "changes":
             return True
-        known, t, is_sound = self._objects[record.id], record.t, True
+        known = self._objects[record.id]
+        t = record.t
+        is_sound = True
         names = (*record.values, *policy.links)
         for source in known.shapes.get(names) or self._sources(record, names, policy):
             gap = t - source.last
@@ -204,7 +212,8 @@ class SilenceWatch(Generic[Origin]):
             self._watched.pop(source, None)
             return True
         self._watched[source] = None
-        (length, start), source.unnoticed = source.unnoticed, (0.0, 0.0)
+        length, start = source.unnoticed
+        source.unnoticed = (0.0, 0.0)
         if length <= source.limit or length <= source.limit + self._excuse(start):
             return True
         self._tell(source, start)
@@ -214,7 +223,9 @@ class SilenceWatch(Generic[Origin]):
         self, record: Appeared | Changed, names: tuple[str, ...], policy: SourcePolicy
     ) -> list[_WatchedSource]:
         """The sources that have just these names between them, once those that have others too are split."""
-        known, found, new = self._objects[record.id], [], dict.fromkeys(names)
+        known = self._objects[record.id]
+        found = []
+        new = dict.fromkeys(names)  # those that no source has yet
         for source in list(known.sources):
             given = [name for name in source.names if name in new]
             if not given:
@@ -241,6 +252,7 @@ class SilenceWatch(Generic[Origin]):
             self._watched[rest] = None
 
     def _check(self, source: _WatchedSource) -> None:
+        """If the source is overdue, marks it as silent, and adds the records that say so."""
         gap = self._now - source.last
         if source.is_silent or gap <= source.limit:
             return
@@ -296,6 +308,7 @@ class SilenceWatch(Generic[Origin]):
         heapq.heappush(self._added, (item.t, next(self._numbers), item))
 
     def _merged(self, records: list[tuple[Record, Origin]]) -> list[tuple[Record, Origin]]:
+        """With each added record before the first one that is no earlier."""
         merged: list[tuple[Record, Origin]] = []
         for record, origin in records:
             while self._added and self._added[0][0] <= _time(record):

@@ -13,12 +13,13 @@ class SimulatedTime:
     """Runs evenly between two ticks, and at its mean rate outside them. Times are in nanoseconds."""
 
     def __init__(self, bag: Bag, topic: str) -> None:
-        self.topic, self._bag = topic, bag
+        self.topic = topic
+        self._bag = bag
         self.first = self.last = 0, 0  # log time and simulated time
         self._count = 0
         bag.database.execute("CREATE TABLE ticks (logged INTEGER PRIMARY KEY, time)")
         bag.database.executemany("INSERT OR REPLACE INTO ticks VALUES (?, ?)", self._ticks())
-        self._between = self.first, self.first
+        self._between = self.first, self.first  # the ticks around the last lookup
 
     @classmethod
     def of(cls, bag: Bag) -> "SimulatedTime | None":
@@ -35,6 +36,7 @@ class SimulatedTime:
         return (self.last[1] - self.first[1]) // (self._count - 1)
 
     def at(self, logged: int) -> int:
+        """The simulated time at this log time."""
         before, after = self._between
         if not self.first[0] <= logged < self.last[0]:
             before, after = self.first, self.last

@@ -20,9 +20,11 @@ def read_sqlite(path: Path, wanted: Wanted) -> Iterator[Stored]:
         raise ValueError("it does not begin as an SQLite file does")
     if len(head) < 100:
         raise BrokenOff
+    # SQLite's header has the size of a page at byte 16, and the number of pages at byte 28.
     page = int.from_bytes(head[16:18], "big")
     page = 65_536 if page == 1 else page  # the one size that two bytes cannot hold
-    size, journal = path.stat().st_size, path.with_name(f"{path.name}-wal")
+    size = path.stat().st_size
+    journal = path.with_name(f"{path.name}-wal")
     has_journal = journal.is_file() and journal.stat().st_size > 0
     if not has_journal and size >= page * int.from_bytes(head[28:32], "big"):
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:

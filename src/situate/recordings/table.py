@@ -1,4 +1,9 @@
-"""Reads a CSV file as a trace. One pass finds the order of its rows and each object's last; another yields them."""
+"""Reads a CSV file as a trace. One pass finds the order of its rows and each object's last; another yields them.
+
+The first pass is needed because a table has no word for leaving, and its rows may be in any order. An object is present
+from its first row to its last, or for good (see `presence`). Rows in order of time take memory only for each object.
+Others are sorted in memory.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -39,19 +44,24 @@ Row = tuple[int, int, list[str]]
 
 class CsvRecording:
     def __init__(self, path: Path, specification: Specification, settings: RecordingSettings) -> None:
-        self._path, self._specification, self._settings = path, specification, settings
+        self._path = path
+        self._specification = specification
+        self._settings = settings
         self._layout = layout = ColumnLayout(specification, settings)
         self._sheet = sheet = Sheet(path, settings.csv, layout.fit, may_break_off=True)
         try:
             self.warnings: list[Diagnostic] = layout.arrange(sheet)
         except Unreadable as error:
             raise InputError.at(sheet.place, *error.args) from error
-        feeds = [layout.roles["t"], *layout.arguments.values(), *(f for g in layout.groups for f in g.feeds.values())]
+        feeds = [layout.roles["t"], *layout.arguments.values()]
+        for group in layout.groups:
+            feeds += group.feeds.values()
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
         self._timeline = Timeline()
         self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
         self._policies: dict[tuple[int, str], SourcePolicy] = {}  # by group and id
         self._counts: Counter[str] = Counter()  # the rows of each object
+        # By group and class as written: the class, and each attribute's feed and converter. None if the class lacks it.
         self._converters: dict[tuple[int, str], tuple[str, list[tuple[str, Feed, Converter | None]]]] = {}
         self._line = 0  # that is being read
         self._spans: dict[str, list[int]] = {}  # the first and the last time of each object
@@ -61,7 +71,7 @@ class CsvRecording:
         signals = self._specification.signals if "message" in self._layout.roles else ()
         yield header_for(self._specification, {*signals, *(name for one in self._layout.groups for name in one.feeds)})
         try:
-            rows, first, last, origin = self._survey()
+            rows, first, last, origin = self._first_pass()
             start = first - origin + round(self._settings.start * 1_000_000)
             metamodel = self._specification.metamodel
             everything = (*signals, *metamodel.references, *metamodel.classes)
@@ -78,11 +88,12 @@ class CsvRecording:
     def digest(self) -> str:
         return digest_of(self._path)
 
-    def _survey(self) -> tuple[Iterator[Row], int, int, int]:
+    def _first_pass(self) -> tuple[Iterator[Row], int, int, int]:
         """The rows in order of time, their first and last time, and the time from which the trace counts."""
         time = self._layout.roles["t"]
         assert time.column is not None
-        clock, column = Clock(self._sheet, time.column, time.source, self._settings.csv.time_format), time.column.index
+        clock = Clock(self._sheet, time.column, time.source, self._settings.csv.time_format)
+        column = time.column.index
 
         def timed() -> Iterator[Row]:
             for line, cells in self._sheet.rows():
@@ -91,11 +102,17 @@ class CsvRecording:
 
         count = first = last = previous = 0
         rises = falls = False
-        order, steps = RowOrder(), Steps(time.column.name)
+        order = RowOrder()
+        steps = Steps(time.column.name)
         for t, line, cells in timed():
-            first, last = (min(first, t), max(last, t)) if count else (t, t)
-            rises, falls = rises or (count > 0 and t > previous), falls or (count > 0 and t < previous)
-            count, previous = count + 1, t
+            if count:
+                first, last = min(first, t), max(last, t)
+                rises = rises or t > previous
+                falls = falls or t < previous
+            else:
+                first = last = t
+            count += 1
+            previous = t
             if falls and count > SORT_LIMIT:
                 raise Unreadable(f"more than {SORT_LIMIT:,} rows must be in order of time", "sort them")
             steps.add(t)
@@ -110,7 +127,8 @@ class CsvRecording:
                 self.warnings.append(warning(Place(self._sheet.name, stray), message, hint))
         rows = timed()
         if falls:
-            packed, steps = _sorted(rows, newest_first=not rises), Steps(time.column.name)
+            packed = _sorted(rows, newest_first=not rises)
+            steps = Steps(time.column.name)  # those between unsorted rows meant nothing
             for t, _, _ in packed:
                 steps.add(t)
             rows = ((t, line, msgspec.msgpack.decode(cells)) for t, line, cells in packed)
@@ -153,12 +171,14 @@ class CsvRecording:
             feeds = (group.type, *group.feeds.values())
             described = not group.transient or any(feed.column and cells[feed.column.index] for feed in feeds)
             return str(group.id.source.value) if described else ""
-        if not (id := group.id.text(cells)) and not self._message_name(cells):
+        id = group.id.text(cells)
+        if not id and not self._message_name(cells):
             raise Unreadable("the row has no id", "write the object's id in each of its rows")
         return id
 
     def _message_name(self, cells: list[str]) -> str:
-        return feed.text(cells) if (feed := self._layout.roles.get("message")) else ""
+        feed = self._layout.roles.get("message")
+        return feed.text(cells) if feed else ""
 
     def _staying(self, first: int) -> set[str]:
         objects = []
@@ -176,9 +196,11 @@ class CsvRecording:
         return self._policies[number, id]
 
     def _updates(self, rows: Iterator[Row], first: int, last: int, origin: int) -> Iterator[Update]:
-        leaving: list[str] = []
-        before = step = 0
-        staying, is_cut = self._staying(first), self._sheet.cut is not None
+        leaving: list[str] = []  # those whose last row was at the instant before
+        before = 0  # the time of that instant
+        step = 0  # and how long after its forerunner it came
+        staying = self._staying(first)
+        is_cut = self._sheet.cut is not None
         for t, instant in groupby(rows, itemgetter(0)):
             # To leave with the next row adds no instant for `next` to see. But an object must not linger over a pause.
             gone = before + 1 if 0 < 2 * step < t - before else t
@@ -187,12 +209,14 @@ class CsvRecording:
             yield from (Gone(gone - origin, Place(self._sheet.name, self._line), id) for id in leaving)
             samples: dict[str, Sample] = {}
             sent = []
-            for _, self._line, cells in instant:
-                place = Place(self._sheet.name, self._line)
+            for _, line, cells in instant:
+                self._line = line
+                place = Place(self._sheet.name, line)
                 name = self._message_name(cells)
                 for number, group in enumerate(self._layout.groups):
                     id = self._id(group, cells) if group.id.column else group.id.text(cells)
-                    if (span := self._spans.get(id)) and span[0] <= t <= span[1]:
+                    span = self._spans.get(id)
+                    if span and span[0] <= t <= span[1]:
                         type, values = self._values(number, id, cells, sparse=bool(name))
                         sample = Sample(t - origin, place, id, type, values, policy=self._policy(number, id))
                         samples[id] = _joined(samples[id], sample) if id in samples else sample
@@ -208,14 +232,18 @@ class CsvRecording:
     def _values(self, number: int, id: str, cells: list[str], sparse: bool) -> tuple[str, dict[str, Any]]:
         """The class and the values of an object. The row of a message says nothing by its empty cells."""
         group = self._layout.groups[number]
-        if not (written := group.type.text(cells) or self._types.get(id)):
+        written = group.type.text(cells) or self._types.get(id)
+        if not written:
             hint = "give it in a column 'type', or with its id under [[recording.objects]]"
             raise Unreadable(f"the class of '{id}' is not known", hint)
         self._types[id] = written
         if (number, written) not in self._converters:
             type = class_named(self._specification, written)
             targets = targets_of_class(self._specification, type)
-            feeds = [(n, f, self._converter(f, targets[n]) if n in targets else None) for n, f in group.feeds.items()]
+            feeds = [
+                (name, feed, self._converter(feed, targets[name]) if name in targets else None)
+                for name, feed in group.feeds.items()
+            ]
             self._converters[number, written] = type, feeds
         type, feeds = self._converters[number, written]
         sparse = sparse or self._settings.csv.empty == "unchanged"
@@ -233,7 +261,8 @@ class CsvRecording:
             return Message(t, written)  # the oracle warns of it, as in any trace
         args = {}
         for parameter, target in targets_of_signal(self._specification, name).items():
-            if (feed := self._layout.arguments.get(parameter)) is None:
+            feed = self._layout.arguments.get(parameter)
+            if feed is None:
                 raise Unreadable(f"there is no column for the parameter '{parameter}' of '{name}'")
             args[parameter] = self._converter(feed, target)(feed.content(cells))
         ends = (self._layout.roles[role].text(cells) if role in self._layout.roles else "" for role in ("from", "to"))
@@ -246,7 +275,7 @@ class CsvRecording:
 def _sorted(rows: Iterator[Row], newest_first: bool) -> list[tuple[int, int, bytes]]:
     packed = [(t, line, msgspec.msgpack.encode(cells)) for t, line, cells in rows]  # a quarter of the lists' memory
     if newest_first:
-        packed.reverse()
+        packed.reverse()  # the sort is stable, so this decides the order within an instant
     packed.sort(key=itemgetter(0))
     return packed
 

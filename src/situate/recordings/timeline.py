@@ -1,4 +1,8 @@
-"""Turns samples of objects into a trace's records: who is present, which links hold, and what is missing."""
+"""Turns samples of objects into a trace's records: who is present, which links hold, and what is missing.
+
+A sample says how things stand, and a trace says what changed. So the timeline keeps the present objects, their values
+and their links, and gives the differences. A link holds only while both of its ends are present.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -141,7 +145,8 @@ class Timeline:
         id = sample.id
         if self._types.get(id, sample.type) != sample.type:
             yield from self._gone(id, t)
-        held, values = self._held.setdefault(id, {}), {}
+        held = self._held.setdefault(id, {})
+        values = {}
         for name, value in sample.values.items():
             if isinstance(value, tuple):
                 self._stated[id, name] = value
@@ -151,7 +156,8 @@ class Timeline:
                 raise InputError.at(sample.place, f"two entries of recording.objects give '{name}' of '{id}'", hint)
             elif value is not None:
                 # Vehicles log a signed speed, and one that reverses must not slip under a limit.
-                held[name], values[name] = sample, abs(value) if name == "speed" else value
+                values[name] = abs(value) if name == "speed" else value
+                held[name] = sample
             elif held.pop(name, None):
                 values[name] = None
         if id in self._types:
@@ -169,7 +175,11 @@ class Timeline:
 
     def _relink(self, t: float) -> Iterator[Record]:
         """Waits for the instant's end, as a link's target may appear in a later row of it."""
-        live = {(*key, to): None for key, targets in self._stated.items() for to in targets if to in self._types}
+        live: dict[tuple[str, str, str], None] = {}  # a set that keeps its order
+        for (source, reference), targets in self._stated.items():
+            for target in targets:
+                if target in self._types:
+                    live[source, reference, target] = None
         yield from (LinkBroken(t, *link) for link in self._links if link not in live)
         yield from (LinkMade(t, *link) for link in live if link not in self._links)
         self._unmet.update({target: None for _, _, target in live})

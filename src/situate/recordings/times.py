@@ -27,23 +27,26 @@ class Clock:
 
     def __init__(self, sheet: Sheet, column: Column, source: Source, format: str | None) -> None:
         self.kind = ""  # all cells must be of one
-        self._sheet, self._format, self._scale = sheet, format, source.scale
-        self._unit, self._title = source.unit or column.unit, column.title
-        self._latest = ("", 0)
+        self._sheet = sheet
+        self._format = format
+        self._scale = source.scale
+        self._unit = source.unit or column.unit
+        self._title = column.title
+        self._latest = ("", 0)  # the rows of one instant have the same text, which is read once
 
     def __call__(self, text: str) -> int:
         if not text:
             raise Unreadable("the row has no time")
         if text != self._latest[0]:
             kind, t = self._read(text)
-            if kind != (self.kind or kind):
+            if self.kind and kind != self.kind:
                 raise Unreadable(f"the time '{text}' is {kind}, but the first one is {self.kind}")
             self.kind, self._latest = kind, (text, t)
         return self._latest[1]
 
     def check_steps(self, steps: "Steps", first: int) -> None:
         """Refuses numbers with no unit that lie too far apart to be taken for seconds."""
-        is_date = 1e15 < first < 4e15
+        is_date = 1e15 < first < 4e15  # as Unix time, between the years 2001 and 2096
         if self.kind == "a number" and not self._unit and self._scale == 1 and steps.are_doubtful(is_date):
             message = (
                 f"the unit of '{self._title}' is in doubt: as seconds, the rows would be {steps.example:g} s apart"
@@ -57,19 +60,25 @@ class Clock:
         if self.kind == "a time of day" and not in_order and last - first > 12 * 3600e6:
             message, hint = "the times of day may run past midnight", "write them with their dates"
         elif self.kind == "a number" and not self._unit and 40_000e6 < first < last < min(first + 3e6, 50_000e6):
+            # A spreadsheet counts days from 1900, so to it these are a few days between 2009 and 2036.
             message, hint = "the times may be seconds, or a spreadsheet's days", "name the column 't (s)' or 't (d)'"
         else:
             return
         raise InputError.at(self._sheet.name, message, hint)
 
     def _read(self, text: str) -> tuple[str, int]:
-        if not self._format and (number := read_number(text, self._sheet.is_decimal)) is not None:
-            if abs(seconds := self._seconds.to_si(number * self._scale)) > 8e9:
-                raise Unreadable(f"the time {text} is too large", "name the column with its unit: 't (ms)', 't (ns)'")
-            return "a number", round(seconds * 1_000_000)
-        if not self._format and (clock := _CLOCK.fullmatch(text[:40])):
-            seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-            return "a time of day", round(seconds * 1_000_000)
+        """The kind of time, and the time."""
+        if not self._format:
+            number = read_number(text, self._sheet.is_decimal)
+            if number is not None:
+                seconds = self._seconds.to_si(number * self._scale)
+                if abs(seconds) > 8e9:
+                    hint = "name the column with its unit: 't (ms)', 't (ns)'"
+                    raise Unreadable(f"the time {text} is too large", hint)
+                return "a number", round(seconds * 1_000_000)
+            if clock := _CLOCK.fullmatch(text[:40]):
+                seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+                return "a time of day", round(seconds * 1_000_000)
         try:
             moment = datetime.strptime(text, self._format) if self._format else datetime.fromisoformat(_as_iso(text))
         except (ValueError, re.error) as error:
@@ -92,7 +101,8 @@ class Clock:
 
 def _as_iso(text: str) -> str:
     """31.12.2024 and 2024/12/31 can be read in one way only."""
-    return re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", text))
+    text = re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", text)
+    return re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", text)
 
 
 class Steps:
@@ -148,13 +158,15 @@ class RowOrder:
             self._histories[owner] = _TimeHistory(t, t)
         elif t < history.previous:
             history.falls += 1
-            history.fall, history.stray = (line, history.previous - t), history.stray or line
+            history.fall = line, history.previous - t
+            history.stray = history.stray or line
             history.previous = t
         elif t > history.previous:
             history.rises += 1
             if t <= history.latest and history.setback is None:
                 history.setback = history.fall
-            history.latest, history.previous = max(history.latest, t), t
+            history.latest = max(history.latest, t)
+            history.previous = t
 
     def check(self, file: str) -> None:
         for owner, history in self._histories.items():

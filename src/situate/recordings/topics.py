@@ -1,4 +1,8 @@
-"""Puts a bag's messages on the trace's clock: simulated time, log time or header time."""
+"""Puts a bag's messages on the trace's clock: simulated time, log time or header time.
+
+A topic comes in the order of the log. By their stamps, messages may be out of order, so they wait in a heap until one
+comes that is `DISORDER_LIMIT` later. A stamp that lies before one already passed on is an error.
+"""
 
 import heapq
 import math
@@ -35,14 +39,17 @@ class Topics:
     """`required` are the mapped topics that hold messages."""
 
     def __init__(self, bag: Bag, required: list[str], time: Time | None) -> None:
-        self.bag, self._required, self.is_by_header = bag, required, time == "header"
+        self.bag = bag
+        self.is_by_header = time == "header"
+        self._required = required
         self._clock = None if time == "log" else SimulatedTime.of(bag)
         if time == "clock" and self._clock is None:
             raise InputError.at(bag.name, "the recording has no /clock that runs", 'record it, or set time = "log"')
         if bag.setback:
             hint = "record each run in a bag of its own, with a clock that is not set meanwhile"
             raise InputError.at(bag.setback, "the log times jump back: the recorder's clock was set back", hint)
-        self._latest, self._last_logged = 0, (0, 0)
+        self._latest = 0  # of the times in the trace that messages have had
+        self._last_logged = (0, 0)  # the latest log time, with that message's time in the trace
         firsts = {topic: next(self._logged(topic)) for topic in required}
         self.first_logged = bag.start  # at which the trace begins
         if self._clock or self.is_by_header:
@@ -72,7 +79,8 @@ class Topics:
         """Takes them in the order of the log, and gives them in that of the trace."""
         waiting: list[Arrival] = []
         window = DISORDER_LIMIT * 1_000_000 if self.is_by_header else 0
-        released, has_stamps = -math.inf, False
+        released = -math.inf
+        has_stamps = False
         for number, (logged, stamp, message) in enumerate(messages):
             t = self._in_trace(self._time(logged, stamp))
             if self.is_by_header:
@@ -80,7 +88,8 @@ class Topics:
             else:
                 t = int(max(t, released))  # after the last tick of /clock, it is the stamps that tell
             has_stamps = has_stamps or stamp != 0
-            self._latest, self._last_logged = max(self._latest, t), max(self._last_logged, (logged, t))
+            self._latest = max(self._latest, t)
+            self._last_logged = max(self._last_logged, (logged, t))
             heapq.heappush(waiting, Arrival(t, number, logged, message))
             while waiting and waiting[0].t <= t - window:
                 released = waiting[0].t
@@ -91,8 +100,9 @@ class Topics:
 
     def is_pause(self, start: float, stop: float) -> bool:
         """Whether no topic at all has a message for much of this stretch of the trace, in seconds."""
-        later = self._pauses[max(0, bisect_left(self._pauses, (start,)) - 1) : bisect_left(self._pauses, (stop,))]
-        return any(min(stop, end) - max(start, begin) > (stop - start) / 2 for begin, end in later)
+        first = max(0, bisect_left(self._pauses, (start,)) - 1)  # the one before may reach into it
+        overlapping = self._pauses[first : bisect_left(self._pauses, (stop,))]
+        return any(min(stop, end) - max(start, begin) > (stop - start) / 2 for begin, end in overlapping)
 
     def stall_after(self, t: float) -> float:
         """The length of the recorder's stall that begins at about this time of the trace, in seconds, or 0."""
@@ -112,7 +122,8 @@ class Topics:
         shift = 0
         if self.is_by_header and not self._clock:
             latest = self.bag.latest(self._required[0], start)
-            if latest and (stamp := _stamp(latest[1])):
+            stamp = _stamp(latest[1]) if latest else None
+            if latest and stamp:
                 shift = stamp - latest[0]
         origin = self._origin - shift
         return (self._time(start, None) - origin) / 1e9, (self._time(stop, None) - origin) / 1e9
@@ -141,6 +152,7 @@ class Topics:
             raise InputError.at(self.bag.place(topic, logged), "the stamps jump back in time", hint)
 
     def _time(self, logged: int, stamp: int | None) -> int:
+        """A message's time on the chosen clock, in nanoseconds."""
         clock = self._clock
         if self.is_by_header and stamp is not None:
             return stamp
@@ -173,8 +185,11 @@ class Silences:
         notes: SilenceWarnings,
         may_stream: bool,
     ) -> None:
-        self._topics, self._topic, self._notes = topics, topic, notes
-        self._log, self._max_age = log, max_age
+        self._topics = topics
+        self._topic = topic
+        self._notes = notes
+        self._log = log
+        self._max_age = max_age
         self._rhythm = Rhythm(log == "samples", may_stream)
         self._opening = self._rhythm.copy()  # hears the first block ahead, so that an early silence shows too
         self._last: int | None = None

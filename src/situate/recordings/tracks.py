@@ -1,4 +1,8 @@
-"""Follows the objects of one entry of `[[recording.objects]]` through a bag."""
+"""Follows the objects of one entry of `[[recording.objects]]` through a bag.
+
+Each message, or each new transform of a frame, makes a snapshot of the objects that it shows. With `each`, a message
+lists all that are there, so an object that it no longer lists has left.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -54,7 +58,10 @@ class Tracks:
         settings: RecordingSettings,
         notes: SilenceWarnings,
     ) -> None:
-        self._number, self.entry, self._specification, self._topics = number, entry, specification, topics
+        self.entry = entry
+        self._number = number
+        self._specification = specification
+        self._topics = topics
         self._notes = notes
         self._log, self._max_age = settings.freshness(entry)
         self.heeds_silence = self._log != "changes" and self._max_age is None  # of the transforms
@@ -68,17 +75,20 @@ class Tracks:
         )
         self._fixes: dict[str, Fix] = {}  # the last known of each object
         self._unplaced: _Snapshot | None = None  # the first pose that no transform could place
+        # By class and attribute: for the entry's own `values`, and for those that a pose or a twist gives.
         self._readers: dict[str, dict[str, Callable[[Any], Any]]] = {}
         self._standard: dict[str, dict[str, Converter]] = {}
-        self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}
-        for name in entry.values if self._classes else ():
-            known = [known for type in self._classes.values() for known in targets_of_class(specification, type)]
-            if name not in known:
+        self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}  # by their names as written
+        known = [name for type in self._classes.values() for name in targets_of_class(specification, type)]
+        for name in entry.values:
+            if self._classes and name not in known:  # if a field names the class, it is not known yet
                 raise Unreadable(f"unknown attribute '{name}'", suggest(name, known))
 
     def first_frame(self) -> str:
         """The frame in which the first message gives its pose, or the empty text."""
-        for _, message in self._topics.bag.messages(self._topic) if self.entry.topic else ():
+        if not self.entry.topic:
+            return ""
+        for _, message in self._topics.bag.messages(self._topic):
             for _, element in elements(message, self.entry.each, self.entry.where):
                 return frame_of(element, message) if self._pose(element) else ""
         return ""
@@ -89,7 +99,8 @@ class Tracks:
         silences = None
         if entry.each:
             silences = Silences(topics, self._topic, self._log, self._max_age, self._notes, may_stream=True)
-        latest, seen = _Snapshot(-(2**62), Place(topics.bag.name)), False
+        latest = _Snapshot(-(2**62), Place(topics.bag.name))
+        seen = False
         for snapshot in self._with_speeds(snapshots) if entry.derive_speed else snapshots:
             # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
             snapshot.t = max(snapshot.t, latest.t + 1)
@@ -101,7 +112,8 @@ class Tracks:
                         self._fixes.pop(id, None)
                         yield Gone(snapshot.t, snapshot.place, id)
             for id, sample in snapshot.samples.items():
-                sample.t, seen = snapshot.t, True
+                seen = True
+                sample.t = snapshot.t
                 sample.way = self._way(id, snapshot.fixes[id]) if id in snapshot.fixes else None
                 yield sample
             latest = snapshot
@@ -124,9 +136,10 @@ class Tracks:
         since = silences.before(until, "objects may have been missed")
         if since is None:
             return
-        for id, sample in latest.samples.items() if self._max_age is None else ():
-            unknown = {name: None for name in sample.values if name not in self._links}
-            yield Sample(since, latest.place, id, sample.type, unknown, self._number, self._policy)
+        if self._max_age is None:  # else each object goes stale by itself
+            for id, sample in latest.samples.items():
+                unknown = {name: None for name in sample.values if name not in self._links}
+                yield Sample(since, latest.place, id, sample.type, unknown, self._number, self._policy)
         is_any_class = self.entry.classes is None
         classes = self._specification.metamodel.classes if is_any_class else self._classes.values()
         yield Unobserved(since, latest.place, self, (*classes, *self._links))
@@ -136,7 +149,8 @@ class Tracks:
         """How far the object went since its last known place, if a correction of localisation blurs that."""
         if not fix.is_known:
             return None
-        before, self._fixes[id] = self._fixes.get(id, fix), fix
+        before = self._fixes.get(id, fix)
+        self._fixes[id] = fix
         start, stop = fix.move_from(before)
         way = math.dist(start[:2], stop[:2])
         step = math.dist(before.pose.position[:2], fix.pose.position[:2])
@@ -173,7 +187,8 @@ class Tracks:
                 self._unplaced = self._unplaced or snapshot
         # A bare twist that is mapped for other values is often a command, and no measurement.
         measured = not self.entry.derive_speed and (pose or not self.entry.values or pose_in(element))
-        if measured and (speed := speed_in(element)) is not None:
+        speed = speed_in(element) if measured else None
+        if speed is not None:
             standard["speed"] = speed
         if not standard and not self.entry.values:
             hint = "say where it is with 'pose' or 'each', or map its fields with 'values'"
@@ -181,7 +196,8 @@ class Tracks:
         self._add(snapshot, id, type, self._values(type, standard, element), age)
 
     def _of_frame(self, frames: Frames) -> Iterator[_Snapshot]:
-        id, [type] = self.entry.id, self._classes.values()
+        id = self.entry.id
+        (type,) = self._classes.values()
         for t, _, logged, fix in frames.follow(str(self.entry.frame).lstrip("/")):
             snapshot = _Snapshot(t, self._topics.bag.place(self._topic, logged), logged)
             snapshot.fixes[id] = fix._replace(stamp=fix.stamp or t * 1000)

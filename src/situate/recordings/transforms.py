@@ -136,6 +136,7 @@ class Transforms:
         return merge(changes, moving, key=lambda found: found[1].logged)
 
     def _around(self, edge: Edge, stamp: int) -> tuple[Transform, Transform | None]:
+        """The transforms on both sides of the stamp. Lookups come in order, so the last pair often serves again."""
         if edge.between and edge.between[0].stamp <= stamp < edge.between[1].stamp:
             return edge.between
         before = self._one(edge, "stamp <= ? ORDER BY stamp DESC, logged DESC", stamp)
@@ -164,7 +165,8 @@ class Transforms:
                 yield logged, stamped
 
     def _add(self, topic: str, logged: int, stamped: Any) -> None:
-        child, namespace = stamped.child_frame_id.lstrip("/"), namespace_of(topic)
+        child = stamped.child_frame_id.lstrip("/")
+        namespace = namespace_of(topic)
         new = Transform(stamp_of(stamped), logged, math.inf, frame_of(stamped), pose_in(stamped) or UNKNOWN)
         if child in ("", new.parent) or not all(map(math.isfinite, (*new.pose.position, *new.pose.rotation))):
             return  # as tf2 ignores it
@@ -189,7 +191,8 @@ class Transforms:
             return  # the same transform once more
         newest = edge.newest or new
         edge.count += 1
-        edge.changes += new.pose != newest.pose
+        if new.pose != newest.pose:
+            edge.changes += 1
         edge.late = edge.late + 1 if new.stamp < newest.stamp - _LATE else 0
         if edge.late >= _LATE_IN_A_ROW and not edge.reset:
             edge.reset = self._bag.place(topic, new.logged)

@@ -17,11 +17,12 @@ _TRUE = ("true", "1", "yes", "y", "on", "wahr", "vrai", "verdadero", "vero", "wa
 _FALSE = ("false", "0", "no", "n", "off", "falsch", "faux", "falso", "onwaar", "nein")
 TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|-|#[A-Z/0]+[!?]|#NV", re.IGNORECASE)
-_PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")  # with either decimal mark
 _DIGITS = re.compile(r"[-+]?\d{1,100}")
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234
+# 1,234,567.8 or 1 234,5: group 1 is the mark between thousands, and group 3 the decimals with theirs.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_QUANTITY = re.compile(r"(.*\d)\s*([a-zA-Z%°].*)")
+_QUANTITY = re.compile(r"(.*\d)\s*([a-zA-Z%°].*)")  # 3.5 km/h
 
 
 class Unreadable(Exception):
@@ -40,11 +41,10 @@ class ValueTarget:
 
 def targets_of_class(specification: Specification, type: str) -> dict[str, ValueTarget]:
     metamodel = specification.metamodel
-    found = {
-        name: ValueTarget(name, "reference")
-        for name, r in metamodel.references.items()
-        if metamodel.is_a(type, *r.domain)
-    }
+    found = {}
+    for name, reference in metamodel.references.items():
+        if metamodel.is_a(type, *reference.domain):
+            found[name] = ValueTarget(name, "reference")
     for name, attribute in metamodel.attributes_of(type).items():
         choices = metamodel.enumerations[attribute.enumeration].values if attribute.enumeration else ()
         found[name] = ValueTarget(name, attribute.type, specification.unit_of(type, name), choices)
@@ -54,19 +54,16 @@ def targets_of_class(specification: Specification, type: str) -> dict[str, Value
 
 
 def targets_of_signal(specification: Specification, name: str) -> dict[str, ValueTarget]:
-    enumerations = specification.metamodel.enumerations
-    return {
-        p.name: ValueTarget(
-            p.name,
-            "object" if p.is_object else p.type,
-            p.unit,
-            enumerations[p.enumeration].values if p.enumeration else (),
-        )
-        for p in specification.signals[name].parameters
-    }
+    found = {}
+    for parameter in specification.signals[name].parameters:
+        type = "object" if parameter.is_object else parameter.type
+        choices = specification.metamodel.enumerations[parameter.enumeration].values if parameter.enumeration else ()
+        found[parameter.name] = ValueTarget(parameter.name, type, parameter.unit, choices)
+    return found
 
 
 def folded(name: str) -> str:
+    """Without what people vary in a name: letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
@@ -75,7 +72,8 @@ def named(text: str, known: Iterable[str], what: str) -> str:
     names = list(known)
     if text in names:
         return text
-    if len(like := [name for name in names if folded(name) == folded(text)]) == 1:
+    like = [name for name in names if folded(name) == folded(text)]
+    if len(like) == 1:
         return like[0]
     raise Unreadable(f"unknown {what} '{text}'", suggest(text, names))
 
@@ -94,7 +92,8 @@ def decimal_mark(text: str) -> str:
         if _AMBIGUOUS.fullmatch(text):
             return ""
         return next((mark for mark in ",." if mark in text), "")
-    return (grouped[3] or "")[:1] if (grouped := _GROUPED.fullmatch(text)) else ""
+    grouped = _GROUPED.fullmatch(text)
+    return grouped[3][0] if grouped and grouped[3] else ""
 
 
 def read_number(text: str, is_decimal: Callable[[str], bool]) -> float | None:
@@ -121,6 +120,7 @@ def read_quantity(text: str, is_decimal: Callable[[str], bool]) -> tuple[float, 
 
 
 def mapped(source: Source, content: Plain) -> Plain:
+    """The content as the source's `map` translates it."""
     if source.map is None:
         return content
     key = str(content).lower() if isinstance(content, bool) else str(content)
@@ -139,7 +139,9 @@ class Converter:
         unit: str | None = "",
         is_decimal: Callable[[str], bool] = lambda text: "." in text,
     ) -> None:
-        self._source, self._target, self._is_decimal = source, target, is_decimal
+        self._source = source
+        self._target = target
+        self._is_decimal = is_decimal
         self._numeric = target.type in ("real", "integer")
         self._to = unit_named(target.unit)
         self._from = self._to
@@ -196,7 +198,8 @@ class Converter:
         return number
 
     def _unit(self, text: str) -> Unit:
-        unit, name = parse_unit(text), self._target.name
+        unit = parse_unit(text)
+        name = self._target.name
         if unit is None:
             raise Unreadable(
                 f"unknown unit '{text}' for '{name}'", f"write it as in scenarios, such as {self._target.unit or 'm'}"

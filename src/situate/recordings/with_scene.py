@@ -21,8 +21,11 @@ class WithScene:
     def __init__(
         self, recording: Recording, specification: Specification, scene: Scene, file: Path, recorded: set[str]
     ) -> None:
-        self.warnings, self.digest = recording.warnings, recording.digest
-        self._recording, self._specification, self._file = recording, specification, file
+        self.warnings = recording.warnings
+        self.digest = recording.digest
+        self._recording = recording
+        self._specification = specification
+        self._file = file
         moving = {event.object for event in scene.events if isinstance(event, Appear | Disappear | Move)}
         fixed = {item.id for item in scene.objects} - recorded - moving - set(scene.subjects)
         self._objects = [item for item in scene.objects if item.id in fixed]
@@ -30,10 +33,12 @@ class WithScene:
         self._first = 0  # the index of the scene's first record
 
     def records(self) -> Iterator[Record]:
-        records, si = self._recording.records(), False
+        records = self._recording.records()
+        si = False  # whether the recording's values are in SI units, as a scene's are
         for record in records:
             if isinstance(record, Header):
-                self._first, si = self._first + 1, record.si
+                self._first += 1
+                si = record.si
                 classes = {self._specification.metamodel.class_named(item.type) for item in self._objects}
                 given = classes | {link.relation for link in self._links}
                 yield replace(record, unrecorded=tuple(name for name in record.unrecorded if name not in given))
@@ -41,7 +46,7 @@ class WithScene:
             yield from (self._appeared(record.t, item, si) for item in self._objects)
             yield from (LinkMade(record.t, link.source, link.relation, link.target) for link in self._links)
             yield record
-            yield from records
+            yield from records  # all the rest, which ends this loop too
 
     def place(self, index: int) -> Place:
         added = len(self._objects) + len(self._links)
@@ -51,13 +56,15 @@ class WithScene:
 
     def _appeared(self, t: float, item: SceneObject, si: bool) -> Appeared:
         metamodel = self._specification.metamodel
-        if (type := metamodel.class_named(item.type)) is None:
+        type = metamodel.class_named(item.type)
+        if type is None:
             raise InputError.at(self._file, f"unknown class '{item.type}'", suggest(item.type, metamodel.classes))
         values: dict[str, Value | None] = dict(item.attributes())
         if item.shape != "point" or type in self._specification.shapes:
             # A size that the file leaves out is the class's own, or missing: as 0 it would make every gap too wide.
             values = {name: value for name, value in values.items() if value or name not in ("length", "width")}
-        for name in () if si else BUILT_IN_ATTRIBUTES:
-            if isinstance(value := values.get(name), int | float):
+        for name in BUILT_IN_ATTRIBUTES:
+            value = values.get(name)
+            if not si and isinstance(value, int | float):
                 values[name] = unit_named(self._specification.unit_of(type, name)).from_si(value)
         return Appeared(t, item.id, type, values)
