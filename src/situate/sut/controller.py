@@ -3,7 +3,6 @@
 Meant for the main thread of a process that only serves runs: it takes over SIGALRM, and leaves modules loaded.
 """
 
-import codecs
 import importlib
 import random
 import select
@@ -21,6 +20,7 @@ from typing import NoReturn
 import msgspec
 
 from situate.base.diagnostic import suggest
+from situate.base.text import without_mark
 from situate.sut.reply import Json, Reply, SutError, read_reply
 from situate.sut.settings import SutSettings
 
@@ -154,7 +154,7 @@ def _program(command: list[str], folder: Path, parameters: Mapping[str, float], 
         if len(line := reader.readline(LINE_LIMIT + 1)) > LINE_LIMIT:
             raise SutError(f"sent a line that is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
         if line:
-            return line.removeprefix(codecs.BOM_UTF8)
+            return without_mark(line)
         with suppress(subprocess.TimeoutExpired):
             raise SutError(describe_exit(process.wait(FAREWELL)))
         raise SutError("closed its standard output")
