@@ -11,6 +11,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import Metamodel
 from situate.model.wording import describe
+from situate.semantics.normal_form import Junction, stated, unfold
 
 Zone = Literal["at", "just inside", "just past", "far past"]
 
@@ -97,6 +98,15 @@ def bounds_in(metamodel: Metamodel, fragment: Fragment, *, counted: bool = False
 
 def _comparisons(node: Expression, site: _Site, positive: bool) -> Iterator[tuple[_Site, e.Compare, bool]]:
     """Each comparison with its site, and whether its truth helps the whole to hold."""
+    unfolded = unfold(node, positive)
+    if isinstance(unfolded, Junction):
+        # A part has a say only where the others leave the result open.
+        undecisive = [stated(part, wanted == unfolded.every) for part, wanted in unfolded.parts]
+        for index, (part, wanted) in enumerate(unfolded.parts):
+            conditions = (*site.fragment.conditions, *undecisive[:index], *undecisive[index + 1 :])
+            yield from _comparisons(part, site._replace(fragment=Fragment(site.fragment.variables, conditions)), wanted)
+        return
+    node, positive = unfolded.atom, unfolded.truth
     match node:
         case e.Compare(operator, left, right):
             yield site, node, positive
@@ -104,18 +114,8 @@ def _comparisons(node: Expression, site: _Site, positive: bool) -> Iterator[tupl
             if site.counted and isinstance(left, e.Count) and one_sided:
                 failed = e.Compare(e.NEGATED[operator] if positive else operator, left, right)
                 yield from _inside(left.fragment, site, positive == (operator in (">", ">=", "!=")), (failed,))
-        case e.Not(operand):
-            yield from _comparisons(operand, site, not positive)
         case e.Related(body=body):
             yield from _comparisons(body, site, positive)
-        case e.Implies(left, right):
-            yield from _comparisons(e.Or((e.negate(left), right)), site, positive)
-        case e.And(operands) | e.Or(operands):
-            for index, operand in enumerate(operands):
-                others = (*operands[:index], *operands[index + 1 :])
-                silent = others if isinstance(node, e.And) else tuple(map(e.negate, others))
-                fragment = Fragment(site.fragment.variables, (*site.fragment.conditions, *silent))
-                yield from _comparisons(operand, site._replace(fragment=fragment), positive)
         case e.Exists(fragment):
             yield from _inside(fragment, site, positive, (e.Not(node),) * positive)
 

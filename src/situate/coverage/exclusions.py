@@ -9,6 +9,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.specification import Specification
 from situate.semantics.matcher import evaluate
+from situate.semantics.normal_form import Junction, unfold
 from situate.semantics.world import World
 
 WIDTH_LIMIT = 2_000  # cases of one condition; the rest is left to the solver
@@ -51,16 +52,15 @@ class _Reader:
         return list(dict.fromkeys(islice(found, WIDTH_LIMIT)))
 
     def _derived(self, node: Expression, value: bool) -> Iterable[Cells]:
+        if isinstance(node, e.Not):  # a level may give its operand
+            return self.cases(node.operand, not value)
+        unfolded = unfold(node, value)
+        if isinstance(unfolded, Junction):
+            each = (self.cases(part, wanted) for part, wanted in unfolded.parts)
+            return _together(each) if unfolded.every else chain.from_iterable(each)
         match node:
             case e.Constant(constant):
-                return [()] * (constant == value)
-            case e.Not(operand):
-                return self.cases(operand, not value)
-            case e.And(operands) | e.Or(operands):
-                each = (self.cases(operand, value) for operand in operands)
-                return _together(each) if isinstance(node, e.And) == value else chain.from_iterable(each)
-            case e.Implies(left, right):
-                return self.cases(e.Or((e.Not(left), right)), value)
+                return [()] if constant == value else []
             case e.Related(_, objects, body) if self.types.keys() >= set(objects):
                 return self.cases(body, value)
             case e.Exists(fragment) if value:

@@ -12,12 +12,13 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Interim, MessageStep, Property
 from situate.oracle.scenarios.steps import object_slots
+from situate.semantics.normal_form import necessary_parts
 from situate.semantics.paths import Guard
 
 
 def instant_with(variables: Iterable[Variable], present: Collection[str], conditions: Iterable[Expression]) -> Fragment:
     """A fragment that matches wherever the conditions hold and the objects of the variables `present` are there."""
-    parts = [part for condition in conditions for part in _parts(condition) if is_state(part)]
+    parts = [part for condition in conditions for part in necessary_parts(condition) if is_state(part)]
     there = {*present, *_needed(e.And(tuple(parts)))}
     by_name = {variable.name: variable for variable in variables}
     perhaps_absent = by_name.keys() - there
@@ -34,7 +35,7 @@ def instant_of_property(requirement: Property, conditions: Iterable[Expression])
     """
     occurrences = (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
     named = {name for occurs in occurrences for name in e.own_objects(occurs)}
-    parts = [part for part in _parts(e.And(tuple(conditions))) if named.isdisjoint(_quantified(part))]
+    parts = [part for part in necessary_parts(e.And(tuple(conditions))) if named.isdisjoint(_quantified(part))]
     scope = requirement.scope or Fragment()
     present = names_of(scope) if named.isdisjoint(names_of(scope)) else []
     return instant_with(scope.variables, present, parts)
@@ -70,20 +71,6 @@ def _quantified(condition: Expression) -> Iterator[str]:
     for node in e.walk(condition):
         if isinstance(node, e.Exists | e.Count):
             yield from names_of(node.fragment)
-
-
-def _parts(condition: Expression) -> Iterator[Expression]:
-    """The conjuncts, also those that a negation hides."""
-    match condition:
-        case e.And(operands):
-            for operand in operands:
-                yield from _parts(operand)
-        case e.Not(e.Or(operands)):
-            yield from _parts(e.And(tuple(map(e.negate, operands))))
-        case e.Not(e.Implies(left, right)):
-            yield from _parts(e.And((left, e.negate(right))))
-        case _:
-            yield condition
 
 
 def _needed(condition: Expression) -> set[str]:

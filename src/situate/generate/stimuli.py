@@ -19,6 +19,7 @@ from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scene import WALKING_SPEED
 from situate.model.specification import Specification
 from situate.semantics.matcher import evaluate
+from situate.semantics.normal_form import map_literals
 from situate.semantics.world import World
 
 WARNING = 0.5
@@ -258,19 +259,20 @@ def _split(conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], 
 
 def _widened(node: Expression, metres: float) -> Expression:
     """The condition with each bound on a length eased by so much."""
-    match node:
-        case e.Not(operand):
-            return e.Not(_widened(operand, -metres))
-        case e.Related(body=body):
-            return _widened(body, metres)
-        case e.And() | e.Or():
-            return e.map_children(node, lambda part: _widened(part, metres))
-        case e.Compare("<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, limit):
-            if e.MEASURES[name][1] == "m":
-                more = ("<" in operator) == (metres > 0)
-                margin = e.Constant(abs(metres), f"{abs(metres):g} m")
-                return e.Compare(operator, length, e.Arithmetic("+" if more else "-", (limit, margin)))
-    return node
+
+    def widened(atom: Expression, truth: bool) -> Expression:
+        eased = metres if truth else -metres
+        match atom:
+            case e.Related(body=body):
+                return _widened(body, eased)
+            case e.Compare("<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, limit):
+                if e.MEASURES[name][1] == "m":
+                    more = ("<" in operator) == (eased > 0)
+                    margin = e.Constant(abs(metres), f"{abs(metres):g} m")
+                    return e.Compare(operator, length, e.Arithmetic("+" if more else "-", (limit, margin)))
+        return atom
+
+    return map_literals(node, widened)
 
 
 def _involved(moment: Moment) -> Iterator[str]:

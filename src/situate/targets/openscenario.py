@@ -9,6 +9,7 @@ from situate.model import event as events
 from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Expression, Value
 from situate.model.wording import describe
+from situate.semantics.normal_form import Junction, unfold
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 
@@ -100,22 +101,21 @@ class _Story:
         return [[Condition("variable", "equalTo", True, variable=flag)]]
 
     def _groups(self, node: Expression, positive: bool, coming: str | None) -> list[list[Condition]]:
+        unfolded = unfold(node, positive)
+        if isinstance(unfolded, Junction):
+            groups: list[list[Condition]] = [[]] if unfolded.every else []
+            for operand, wanted in unfolded.parts:
+                part = self._groups(operand, wanted, coming)
+                groups = [one + other for one, other in product(groups, part)] if unfolded.every else groups + part
+                if len(groups) > MOST_GROUPS:
+                    raise _Inexpressible
+            return groups
+        node, positive = unfolded.atom, unfolded.truth
         match node:
             case e.Constant(value):
                 return [[]] if bool(value) == positive else []
-            case e.Not(operand):
-                return self._groups(operand, not positive, coming)
             case e.Related(body=body):
                 return self._groups(body, positive, coming)
-            case e.Implies(left, right):
-                return self._groups(e.Or((e.Not(left), right)), positive, coming)
-            case e.And(operands) | e.Or(operands):
-                groups: list[list[Condition]] = [[]] if (every := isinstance(node, e.And) == positive) else []
-                for part in (self._groups(operand, positive, coming) for operand in operands):
-                    groups = [one + other for one, other in product(groups, part)] if every else groups + part
-                    if len(groups) > MOST_GROUPS:
-                        raise _Inexpressible
-                return groups
             case e.Present(id) if id in self._view.by_id:
                 return [[Condition("variable", "equalTo", positive, variable=self.presence(id))]]
             case e.Read():
