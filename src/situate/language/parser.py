@@ -21,7 +21,7 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import read_text
 from situate.language.recovery import declared_names, next_declaration
 from situate.language.syntax import SourceText, Syntax
-from situate.language.syntax_errors import Fault, explain, keywords
+from situate.language.syntax_errors import ParseFailure, explain, keywords
 from situate.model.expression import NESTING_LIMIT
 
 SIZE_LIMIT = 5_000_000
@@ -95,7 +95,7 @@ def _converted(node: Tree[Token] | Token, source: SourceText, shift: int, depth:
     return Syntax(str(node.data), parts, source, shift + start, shift + end)
 
 
-def _fault(parser: Lark, source: SourceText, start: int, error: UnexpectedCharacters | UnexpectedToken) -> Fault:
+def _fault(parser: Lark, source: SourceText, start: int, error: UnexpectedCharacters | UnexpectedToken) -> ParseFailure:
     """Reads the text from `start` again, token by token, to learn what led up to the error."""
     if isinstance(error, UnexpectedCharacters):
         offset, found, accepted = start + (error.pos_in_stream or 0), error.char, set[str]()
@@ -123,7 +123,7 @@ def _fault(parser: Lark, source: SourceText, start: int, error: UnexpectedCharac
         if token.type != "NAME":
             break
         suspects.append((str(token), _accepted_at(parser, source.text, declaration, at)))
-    return Fault(source, declaration, offset, found, accepted, suspects)
+    return ParseFailure(source, declaration, offset, found, accepted, suspects)
 
 
 def _tokens(parser: Lark, text: str, start: int) -> Iterator[tuple[int, Token]]:

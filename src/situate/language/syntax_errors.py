@@ -138,7 +138,7 @@ _TYPICAL_MISTAKES = (
 
 
 @dataclass(frozen=True)
-class Fault:
+class ParseFailure:
     """Where parsing stopped. Terminals go by their names in the grammar."""
 
     source: SourceText
@@ -149,7 +149,7 @@ class Fault:
     suspects: list[tuple[str, set[str]]]  # the names right before it, each with what could have stood in its place
 
 
-def explain(parser: Lark, fault: Fault, resumed: int) -> Diagnostic:
+def explain(parser: Lark, fault: ParseFailure, resumed: int) -> Diagnostic:
     """`resumed` is the offset of the next declaration."""
     situation, found = _situation(fault.accepted), _described(fault.found)
     expected = sorted({_DESCRIPTIONS.get(name) or f"'{_spelling(parser, name)}'" for name in fault.accepted})
@@ -188,7 +188,7 @@ def _described(found: str) -> str:
     return _DESCRIPTIONS["_SEPARATOR"] if found.startswith("\n") else f"'{found[:40]}'"
 
 
-def _unclosed_brace(fault: Fault, resumed: int) -> str:
+def _unclosed_brace(fault: ParseFailure, resumed: int) -> str:
     """The error then shows only in the next declaration, or at the end of the text."""
     is_beyond = resumed <= fault.offset or not fault.found
     if is_beyond and open_braces(fault.source.text[fault.declaration : resumed]) > 0:
@@ -196,7 +196,7 @@ def _unclosed_brace(fault: Fault, resumed: int) -> str:
     return ""
 
 
-def _typical_mistake(fault: Fault) -> str:
+def _typical_mistake(fault: ParseFailure) -> str:
     place = fault.source.place(fault.offset)
     before, rest = place.text[: place.column - 1][-200:], place.text[place.column - 1 :][:200]
     for head, tail, mend in _TYPICAL_MISTAKES:
@@ -205,7 +205,7 @@ def _typical_mistake(fault: Fault) -> str:
     return ""
 
 
-def _wrong_word(parser: Lark, fault: Fault) -> str:
+def _wrong_word(parser: Lark, fault: ParseFailure) -> str:
     """A hint on the word at the fault, or on one just before it that was meant as a keyword."""
     found = fault.found
     if found.isalpha():
@@ -233,7 +233,7 @@ def _tried_word(word: str, accepted: Collection[str]) -> str:
     return next((hint for words, hint in hints.items() if word.lower() in words.split("|")), "")
 
 
-def _what_may_follow(parser: Lark, fault: Fault) -> str:
+def _what_may_follow(parser: Lark, fault: ParseFailure) -> str:
     if "PLUS" in fault.accepted:
         return _AFTER_A_VALUE if fault.found.strip() else "a bracket may be left open"
     words = keywords(parser, fault.accepted)[:_LONGEST_LIST]
