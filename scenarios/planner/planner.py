@@ -31,10 +31,12 @@ class Planner:
         along = np.cumsum(speeds, axis=2) * 0.2
         goal = np.tile(SIDESTEPS * lane["width"] * (lane["count"] - 1), len(SWIFTNESS))[:, None]
         rate = np.repeat(SWIFTNESS, len(SIDESTEPS))[:, None]
+        # Each path closes in on its goal as a critically damped spring does, so it never overshoots from rest.
         error, clock = place - goal, along / max(speed, 4)  # a car moves sideways only as it moves on
         across = goal + (error + (drift + rate * error) * clock) * np.exp(-rate * clock)
-        sideways = -rate * (rate * error + 2 * drift)
+        sideways = -rate * (rate * error + 2 * drift)  # the acceleration across the road with which it sets out
 
+        # The factors bring the costs to a like size. Index 4 is the speed after one second.
         costs = {
             "proximity": 5 * sum(risk(own, lane, other, along, across - place, speeds) for other in others),
             "progress": 0.6 * np.abs(1.05 * lane["speed_limit"] - speeds[:, :, 4:5]),
@@ -48,6 +50,7 @@ class Planner:
         total = sum(self.weights[name] * cost for name, cost in costs.items())
         pace, way, _ = np.unravel_index(np.argmin(total), total.shape)
 
+        # It follows only the start of the cheapest path, and plans again at the next step.
         curvature = max(-GRIP, min(GRIP, sideways[way, 0])) / max(speed, 4) ** 2
         self.steering = math.atan(curvature * own["length"])
         return {"command": {"acceleration": ACCELERATIONS[pace], "steering": self.steering}}

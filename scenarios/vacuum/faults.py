@@ -44,7 +44,10 @@ class Nagging(Controller):
         return super().handle(name, args, now)
 
     def report(self, noise, now):
-        return super().report(noise, now) + [{"name": "requestCharge"}] * self.is_low
+        actions = super().report(noise, now)
+        if self.is_low:
+            actions.append({"name": "requestCharge"})
+        return actions
 
 
 class Hurried(Controller):
@@ -62,7 +65,9 @@ class Eager(Controller):
     def handle(self, name, args, now):
         actions = super().handle(name, args, now)
         self.owes_acknowledgement = False
-        return actions + [{"name": "acknowledge"}] * (name == "pause")
+        if name == "pause":
+            actions.append({"name": "acknowledge"})
+        return actions
 
 
 class Toggling(Controller):

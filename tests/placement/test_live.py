@@ -5,7 +5,7 @@ from random import Random
 import shapely
 from msgspec.structs import replace
 
-from situate.placement.live import aim, fits, plan_walk
+from situate.placement.live import fits, place_appearing, plan_walk
 from situate.placement.scene import place
 from situate.placement.walks import free_path
 from situate.semantics.world import world_of
@@ -26,7 +26,7 @@ def live(items, absent=()):
 
 def test_an_object_keeps_its_planned_pose_while_that_fits():
     scene, world = live(MEETING, ["p"])
-    assert aim(world, by_id(scene)["p"], scene.spatial, Random(0)) == by_id(scene)["p"]
+    assert place_appearing(world, by_id(scene)["p"], scene.spatial, Random(0)) == by_id(scene)["p"]
 
 
 def test_an_object_appears_near_the_subject_where_that_has_moved_but_not_on_top_of_it():
@@ -36,7 +36,7 @@ def test_an_object_appears_near_the_subject_where_that_has_moved_but_not_on_top_
         world.change("robot", {"x": x, "y": y})
         before = copy.deepcopy(world.entity("robot").values)
         assert not fits(world, planned, scene.spatial)
-        aimed = aim(world, planned, scene.spatial, Random(0))
+        aimed = place_appearing(world, planned, scene.spatial, Random(0))
         assert 0.42 <= math.dist((aimed.x, aimed.y), (x, y)) <= 1 and figure(by_id(scene)["room"]).contains(
             figure(aimed)
         )
@@ -47,7 +47,7 @@ def test_an_object_appears_near_the_subject_where_that_has_moved_but_not_on_top_
 def test_an_object_waits_where_there_is_no_place():
     scene, world = live(MEETING, ["p"])
     world.change("robot", {"x": 20})
-    assert aim(world, by_id(scene)["p"], scene.spatial, Random(0)) is None
+    assert place_appearing(world, by_id(scene)["p"], scene.spatial, Random(0)) is None
 
 
 def test_a_condition_on_an_absent_object_does_not_bind():

@@ -78,7 +78,7 @@ def places(value):
 
 def test_any_edit_is_refused_or_can_be_placed_and_exported(stored, monkeypatch):
     monkeypatch.setattr("situate.placement.scene.EFFORT", 0)
-    monkeypatch.setattr("situate.placement.blame.TRIALS", 0)
+    monkeypatch.setattr("situate.placement.diagnosis.TRIALS", 0)
     (project, files), random, exported = stored, Random(0), 0
     renderers = [Renderer(project.specification, name, {}, project.settings_file) for name in ("mujoco", "gazebo")]
     for kind in [AbstractTest, Scene] * 150:

@@ -1,8 +1,12 @@
-"""Spatial conditions in the placer's form: quantifiers spelt out over the objects, negations pushed to the atoms."""
+"""Spatial conditions in the placer's form: quantifiers spelt out over the objects, negations pushed to the atoms.
+
+A test's objects, links and other attributes are settled before placement, so all that speaks of them is evaluated
+here. What is left is a tree of `AtLeast` over atoms that placement can make true, with the meaning of the condition.
+"""
 
 import math
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from situate.model import expression as e
@@ -15,7 +19,9 @@ BINDINGS_LIMIT = 5_000
 """A quantifier with more bindings is not spelt out: it is tested, but gives no region to draw from."""
 
 
-class Atom(NamedTuple):
+class SpatialAtom(NamedTuple):
+    """An expression that must be true if `positive`, and else false. `objects` are those whose places it reads."""
+
     expression: Expression
     positive: bool
     objects: tuple[str, ...]
@@ -39,20 +45,23 @@ class AtLeast(NamedTuple):
     parts: tuple["Formula", ...]
 
 
-Formula = Atom | AtLeast
+Formula = SpatialAtom | AtLeast
 ALWAYS, NEVER = AtLeast(0, ()), AtLeast(1, ())
 Check = Callable[[World], bool]
 
 
 def at_least(needed: int, parts: Iterable[Formula]) -> Formula:
+    """Without the parts that are decided. A decided whole is `ALWAYS` or `NEVER` itself, so `is` can tell."""
     undecided = []
     for part in parts:
         if part is ALWAYS:
             needed -= 1
         elif part is not NEVER:
             undecided.append(part)
-    if needed <= 0 or needed > len(undecided):
-        return ALWAYS if needed <= 0 else NEVER
+    if needed <= 0:
+        return ALWAYS
+    if needed > len(undecided):
+        return NEVER
     return undecided[0] if len(undecided) == 1 else AtLeast(needed, tuple(undecided))
 
 
@@ -64,8 +73,8 @@ def conjuncts(formula: Formula) -> Iterator[Formula]:
         yield formula
 
 
-def atoms(formula: Formula) -> Iterator[Atom]:
-    if isinstance(formula, Atom):
+def atoms(formula: Formula) -> Iterator[SpatialAtom]:
+    if isinstance(formula, SpatialAtom):
         yield formula
     else:
         for part in formula.parts:
@@ -73,16 +82,16 @@ def atoms(formula: Formula) -> Iterator[Atom]:
 
 
 def objects_of(formula: Formula) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for atom in atoms(formula) for name in atom.objects))
+    return tuple(dict.fromkeys(chain.from_iterable(atom.objects for atom in atoms(formula))))
 
 
 def assume(formula: Formula, known: Container[Formula]) -> Formula:
     """What is left of the formula, given that the known atoms hold."""
     if isinstance(formula, AtLeast):
         return at_least(formula.needed, (assume(part, known) for part in formula.parts))
-    return (
-        ALWAYS if formula in known else NEVER if formula._replace(positive=not formula.positive) in known else formula
-    )
+    if formula in known:
+        return ALWAYS
+    return NEVER if formula._replace(positive=not formula.positive) in known else formula
 
 
 def ground(node: Expression, world: World, positive: bool = True) -> Formula:
@@ -102,24 +111,28 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
         case e.Compare(operator, e.Constant() as left, right) if not isinstance(right, e.Constant):
             return ground(e.Compare(MIRRORED[operator], right, left), world, positive)
         case e.Compare(operator, e.Arithmetic("abs", (inner,)), e.Constant(int() | float() as bound)) if bound >= 0:
+            # Two plain bounds give a region to draw from, which `abs` would not.
             sides = e.Compare(operator, inner, node.right), e.Compare(MIRRORED[operator], inner, e.Constant(-bound))
             return ground(e.And(sides) if operator in ("<", "<=", "!=") else e.Or(sides), world, positive)
     if not needs_placing(node):
         return ALWAYS if bool(evaluate(world, node)) == positive else NEVER
     match node:
-        case e.Exists(fragment) if (cases := _cases(fragment, world)) is not None:
-            return ground(e.Or(cases), world, positive)
-        case e.Exists(fragment) if not positive:
-            return at_least(len(parts := list(_none_with_each(fragment, world))), parts)
-        case e.Compare(_, e.Count(fragment), e.Constant(int() | float() as bound)) if (
-            cases := _cases(fragment, world)
-        ) is not None:
-            return _counted(cases, node.operator if positive else NEGATED[node.operator], bound, world)
-    return Atom(node, positive, _involved(node, world))
+        case e.Exists(fragment):
+            cases = _cases(fragment, world)
+            if cases is not None:
+                return ground(e.Or(cases), world, positive)
+            if not positive:
+                parts = list(_none_with_each(fragment, world))
+                return at_least(len(parts), parts)
+        case e.Compare(operator, e.Count(fragment), e.Constant(int() | float() as bound)):
+            cases = _cases(fragment, world)
+            if cases is not None:
+                return _counted(cases, operator if positive else NEGATED[operator], bound, world)
+    return SpatialAtom(node, positive, _involved(node, world))
 
 
 def _cases(fragment: e.Fragment, world: World) -> tuple[Expression, ...] | None:
-    """The fragment's spatial part for each binding that meets its other conditions."""
+    """The fragment's spatial part for each binding that meets its other conditions. None if there are too many."""
     parts = list(e.conjuncts(e.And(fragment.conditions)))
     spatial = e.all_of(filter(needs_placing, parts))
     search = compile_search(e.Fragment(fragment.variables, tuple(part for part in parts if not needs_placing(part))))
@@ -127,10 +140,14 @@ def _cases(fragment: e.Fragment, world: World) -> tuple[Expression, ...] | None:
     if len(found) > BINDINGS_LIMIT:
         return None
     names = [variable.name for variable in fragment.variables]
-    return tuple(e.rename(spatial, {name: one.id for name, one in zip(names, row, strict=True)}) for row in found)
+    cases = []
+    for objects in found:
+        ids = {name: entity.id for name, entity in zip(names, objects, strict=True)}
+        cases.append(e.rename(spatial, ids))
+    return tuple(cases)
 
 
-def _none_with_each(fragment: e.Fragment, world: World) -> Iterator[Atom]:
+def _none_with_each(fragment: e.Fragment, world: World) -> Iterator[SpatialAtom]:
     """For each object: no binding has it and otherwise only objects that stand. So each is tested as it is placed."""
     for variable in fragment.variables:
         others = tuple(other for other in fragment.variables if other is not variable)
@@ -139,29 +156,35 @@ def _none_with_each(fragment: e.Fragment, world: World) -> Iterator[Atom]:
         rest = e.Exists(e.Fragment(others, (*guards, *distinct, *fragment.conditions)))
         for entity in world.instances(variable.type):
             one = e.rename(rest, {variable.name: entity.id})
-            yield Atom(one, False, tuple(id for id in e.free_objects(one) if world.entity(id).present))
+            yield SpatialAtom(one, False, tuple(id for id in e.free_objects(one) if world.entity(id).present))
 
 
 def _counted(cases: tuple[Expression, ...], operator: Comparator, bound: float, world: World) -> Formula:
-    if operator in ("==", "!="):
-        sides: tuple[Comparator, ...] = ("<=", ">=") if operator == "==" else ("<", ">")
-        return at_least(2 if operator == "==" else 1, (_counted(cases, side, bound, world) for side in sides))
+    """That the number of cases that hold compares so with the bound."""
+    if operator == "==":
+        return at_least(2, [_counted(cases, "<=", bound, world), _counted(cases, ">=", bound, world)])
+    if operator == "!=":
+        return at_least(1, [_counted(cases, "<", bound, world), _counted(cases, ">", bound, world)])
     least = math.ceil(bound) if operator in (">=", "<") else math.floor(bound) + 1
     if operator in (">=", ">"):
         return at_least(least, (ground(case, world) for case in cases))
+    # Fewer than `least` hold if enough of them fail.
     return at_least(len(cases) - least + 1, (ground(case, world, False) for case in cases))
 
 
 def _involved(node: Expression, world: World) -> tuple[str, ...]:
+    """The objects that the expression names, and all that its quantifiers range over."""
     names = [name for name in e.free_objects(node) if world.entity(name).present]
     for part in e.walk(node):
         if isinstance(part, e.Exists | e.Count):
-            names += [entity.id for variable in part.fragment.variables for entity in world.instances(variable.type)]
+            for variable in part.fragment.variables:
+                names += [entity.id for entity in world.instances(variable.type)]
     return tuple(dict.fromkeys(names))
 
 
 def check(formula: Formula, exact: bool) -> Check:
-    if isinstance(formula, Atom):
+    """A test of the formula, which the matcher compiles. Unless it is `exact`, equalities are `loosened`."""
+    if isinstance(formula, SpatialAtom):
         node = formula.expression if formula.positive else e.Not(formula.expression)
         return compile_expression(node if exact else loosened(node))
     needed, parts = formula.needed, [check(part, exact) for part in formula.parts]

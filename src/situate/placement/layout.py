@@ -1,7 +1,15 @@
-"""The objects that stand so far, and the rules that hold between them without being stated."""
+"""The objects that stand so far, and the rules that hold between them without being stated.
+
+One rule always holds: solids and walls do not pass through each other. Others make a layout *tidy*, and give way to a
+test's conditions: a subject has some clearance, unrelated areas lie apart, doorways are clear, no point is in a solid.
+
+Large layouts find a body's neighbours in a grid for each size of body, with cells at least as wide as the body. So a
+test of one pose costs about as much as it has neighbours, however unlike the sizes are.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from situate.model.shape import Shape, Span
 from situate.semantics import footprint as plane
@@ -16,17 +24,29 @@ CLEARANCE = 0.05
 class Body:
     """An object as the placer sees it. `ranges` holds the attributes that are still to be chosen."""
 
-    __slots__ = ("area", "entity", "figure", "id", "may_overlap", "radius", "ranges", "shape", "subject", "x", "y")
+    __slots__ = (
+        "entity",
+        "figure",
+        "id",
+        "is_area",
+        "is_subject",
+        "may_overlap",
+        "radius",
+        "ranges",
+        "shape",
+        "x",
+        "y",
+    )
 
     def __init__(self, entity: Entity) -> None:
         self.entity, self.id = entity, entity.id
         self.shape = entity.shape or Shape()
-        self.area = self.shape.kind == "area"
-        self.subject = False
+        self.is_area = self.shape.kind == "area"
+        self.is_subject = False
         self.ranges: dict[str, Span] = {}
         self.may_overlap: set[str] = set()  # the areas and solids with which its conditions make it share ground
         self.figure: Footprint = Disc(0.0, 0.0, 0.0)
-        self.x = self.y = self.radius = 0.0
+        self.x = self.y = self.radius = 0.0  # of its bounding disc
 
     def refresh(self) -> None:
         """Brings the footprint up to date with the entity's values."""
@@ -42,6 +62,7 @@ class Body:
 
     @property
     def greatest_radius(self) -> float:
+        """Of its bounding disc, at the greatest size that its shape allows."""
         shape = self.shape
         if shape.points:
             return max(math.hypot(*point) for point in shape.points)
@@ -61,7 +82,7 @@ class Layout:
         self.world = world
         self.bodies = {body.id: body for body in bodies}
         self.sights: list[tuple[Body, Body]] = []  # the pairs that must see each other
-        self.standing: dict[Body, tuple[int, int, int]] = {}  # each with its cell
+        self.standing: dict[Body, tuple[int, int, int]] = {}  # each with its grid, column and row
         self._grids: dict[int, dict[tuple[int, int], dict[Body, None]]] = {}  # by the power of 2 that is a cell's side
         self._indexed = len(self.bodies) > 48  # a few bodies are scanned faster than they are indexed
 
@@ -75,8 +96,10 @@ class Layout:
         self._grids.setdefault(level, {}).setdefault((column, row), {})[body] = None
 
     def lift(self, body: Body) -> None:
-        if (cell := self.standing.pop(body, None)) and self._indexed:
-            del self._grids[cell[0]][cell[1:]][body]
+        cell = self.standing.pop(body, None)
+        if cell and self._indexed:
+            level, column, row = cell
+            del self._grids[level][column, row][body]
 
     def remove(self, body: Body) -> None:
         """Also hides the body from `sees`."""
@@ -94,24 +117,27 @@ class Layout:
     def _around(self, x: float, y: float, reach: float) -> Iterator[Body]:
         for level, grid in sorted(self._grids.items()):
             side = 2**level
+            # A body is filed by its centre, and reaches up to half a cell beyond its own.
             columns = range(math.floor((x - reach) / side - 0.5), math.floor((x + reach) / side + 0.5) + 1)
             rows = range(math.floor((y - reach) / side - 0.5), math.floor((y + reach) / side + 0.5) + 1)
-            for cell in grid if len(grid) < len(columns) * len(rows) else ((c, r) for c in columns for r in rows):
+            # A large body in a fine grid would cover far more cells than are in use.
+            cells = grid if len(grid) < len(columns) * len(rows) else product(columns, rows)
+            for cell in cells:
                 yield from grid.get(cell, ())
 
     def admits(self, body: Body, tidy: bool) -> bool:
         """Whether the body may stand where it is. A `tidy` place also meets the rules that conditions can override."""
         for other in self.near(body, CLEARANCE):
-            limit = -CLEARANCE if tidy and (body.subject or other.subject) else TOLERANCE
+            limit = -CLEARANCE if tidy and (body.is_subject or other.is_subject) else TOLERANCE
             if self.clash(body, other) > limit or (tidy and _untidy(body, other)):
                 return False
         return not any(self.blocking(body, *pair) > 0 for pair in self.sights)
 
     def clash(self, a: Body, b: Body) -> float:
         """How far two bodies break the rule that always holds: solids and walls do not pass through each other."""
-        if a.area:
+        if a.is_area:
             a, b = b, a
-        if not b.area:
+        if not b.is_area:
             return plane.overlap(a.figure, b.figure) if a.shape.solid and b.shape.solid else -math.inf
         if b.shape.walled and a.shape.solid:
             return self._through_wall(a, b)
@@ -126,6 +152,7 @@ class Layout:
         return plane.overlap(plane.line((a.x, a.y), (b.x, b.y)), body.figure)
 
     def _through_wall(self, solid: Body, room: Body) -> float:
+        """How far the solid is from being wholly inside the room, wholly outside, or in a doorway."""
         depth = plane.protrusion(room.figure, solid.figure)
         if depth > 0:
             depth = min(depth, plane.overlap(room.figure, solid.figure))
@@ -144,5 +171,5 @@ def _untidy(a: Body, b: Body) -> bool:
     if a.shape.solid:
         concerned = b.shape.doorway or b.shape.kind == "point"
     else:
-        concerned = a.area and b.area and a.shape.doorway == b.shape.doorway
+        concerned = a.is_area and b.is_area and a.shape.doorway == b.shape.doorway
     return concerned and b.id not in a.may_overlap and plane.overlap(a.figure, b.figure) > TOLERANCE

@@ -1,4 +1,4 @@
-"""Aims one object in a world that stands already: when it appears, or sets out to walk. The world is never changed.
+"""Places one object in a world that stands already: when it appears, or sets out to walk. The world is never changed.
 
 Conditions that do not name the object, or that name an absent one, are passed over. Hard constraints are added.
 """
@@ -14,14 +14,14 @@ from situate.model.expression import Expression, Value, all_of, free_objects, ne
 from situate.model.metamodel import ROOT
 from situate.model.scene import SceneObject, Walk
 from situate.placement.formula import NEVER, conjuncts, ground, objects_of
-from situate.placement.plan import Plan
-from situate.placement.search import Search
+from situate.placement.plan import PlacementPlan
+from situate.placement.search import PlacementSearch
 from situate.placement.walks import free_path
 from situate.semantics.footprint import contains
 from situate.semantics.world import World
 
 EFFORT = 1
-"""One round of draws and mending: there is no other object to go back to."""
+"""One round of draws and adjusting: there is no other object to go back to."""
 
 ENDS = 12
 """How many ends are tried for a walk."""
@@ -29,16 +29,21 @@ ENDS = 12
 
 def fits(world: World, item: SceneObject, conditions: Iterable[Expression]) -> bool:
     """Whether the object can appear at its pose: its conditions hold, and it overlaps no solid and no wall."""
-    return _Aim(world, item.id, item.type, item.attributes(), conditions).holds(item.x, item.y, item.heading)
+    return _LivePlacement(world, item.id, item.type, item.attributes(), conditions).holds(item.x, item.y, item.heading)
 
 
-def aim(world: World, item: SceneObject, conditions: Iterable[Expression], random: Random) -> SceneObject | None:
+def place_appearing(
+    world: World, item: SceneObject, conditions: Iterable[Expression], random: Random
+) -> SceneObject | None:
     """The object as it is if it fits, else at a new pose, or None if none was found."""
-    aiming = _Aim(world, item.id, item.type, item.attributes(), conditions)
-    if aiming.holds(item.x, item.y, item.heading, tidy=item.shape == "point"):  # not on top of a solid, if it can
+    placement = _LivePlacement(world, item.id, item.type, item.attributes(), conditions)
+    if placement.holds(item.x, item.y, item.heading, tidy=item.shape == "point"):  # not on top of a solid, if it can
         return item
-    pose = aiming.draw(random)
-    return pose and replace(item, x=pose[0], y=pose[1], heading=pose[2])
+    pose = placement.draw(random)
+    if pose is None:
+        return None
+    x, y, heading = pose
+    return replace(item, x=x, y=y, heading=heading)
 
 
 def plan_walk(world: World, index: int, move: Move, random: Random, planned: Walk | None = None) -> Walk | None:
@@ -46,21 +51,29 @@ def plan_walk(world: World, index: int, move: Move, random: Random, planned: Wal
     walker = world.entity(move.object)
     if not walker.present:
         return None
-    aiming = _Aim(world, walker.id, walker.type, walker.values, move.until, strict=True)
-    ends = [(*planned.waypoints[-1], planned.heading)] if planned and planned.waypoints else []
-    ends = [end for end in ends if aiming.holds(*end)]
+    placement = _LivePlacement(world, walker.id, walker.type, walker.values, move.until, strict=True)
+    planned_end = (*planned.waypoints[-1], planned.heading) if planned and planned.waypoints else None
+    is_plan_good = planned_end is not None and placement.holds(*planned_end)
     for attempt in range(ENDS):
-        if (end := ends.pop() if ends else aiming.draw(random, stay=attempt < ENDS // 2)) is None:
-            if attempt >= ENDS // 2 or not aiming.has_rooms:
-                break
-        elif way := free_path(world, walker.id, end[:2]):
-            (x0, y0), (x, y) = ((walker.values["x"], walker.values["y"]), *way)[-2:]
-            onward = math.atan2(y - y0, x - x0)
-            return Walk(index, way, onward if aiming.holds(x, y, onward) else end[2])
+        stays = attempt < ENDS // 2  # in its own room, where the conditions leave it the choice
+        end = planned_end if attempt == 0 and is_plan_good else placement.draw(random, stay=stays)
+        if end is None:
+            if stays and placement.has_rooms:
+                continue
+            break  # no other room is left to try
+        x, y, heading = end
+        way = free_path(world, walker.id, (x, y))
+        if way:
+            # It keeps facing the way that it came, unless the conditions ask for another heading.
+            last_x, last_y = way[-2] if len(way) > 1 else (walker.values["x"], walker.values["y"])
+            onward = math.atan2(y - last_y, x - last_x)
+            return Walk(index, way, onward if placement.holds(x, y, onward) else heading)
     return None
 
 
-class _Aim:
+class _LivePlacement:
+    """A plan of one step, in a copy of the live world."""
+
     def __init__(
         self,
         live: World,
@@ -71,25 +84,26 @@ class _Aim:
         strict: bool = False,
     ) -> None:
         """With `strict`, the conditions are the object's own, so one that cannot hold is not passed over."""
-        self._world = world = World(live.specification)
+        world = World(live.specification)
+        self._world = world
         world.links = live.links
         for entity in live.instances(ROOT):
             if entity.id != id:
                 world.appear(entity.id, entity.type, entity.values).travelled = entity.travelled
         world.appear(id, type, values).travelled = live.entity(id).travelled
-        stated = [
-            condition
-            for condition in conditions
-            if id in (names := free_objects(condition)) or not names
-            if strict or all(world.entity(name).present for name in names)
-        ]
+        stated = []
+        for condition in conditions:
+            names = free_objects(condition)
+            is_relevant = id in names or not names
+            if is_relevant and (strict or all(world.entity(name).present for name in names)):
+                stated.append(condition)
         own = ground(all_of(stated), world)
         hard = (one.condition for one in live.specification.constraints.values() if one.hard)
         parts = [*conjuncts(own), *conjuncts(ground(all_of(filter(needs_placing, hard)), world))]
         self._possible = not strict or own is not NEVER
-        self._plan = Plan(world, (part for part in parts if id in objects_of(part)), [id], (), resize=False)
+        self._plan = PlacementPlan(world, (part for part in parts if id in objects_of(part)), [id], (), resize=False)
         self._step = step = self._plan.steps[0]
-        step.body.subject = True  # which gives it some clearance, where it can have that
+        step.body.is_subject = True  # which gives it some clearance, where it can have that
         step.body.entity.values.update(values)
         step.body.refresh()
         self._rooms = step.rooms
@@ -101,12 +115,14 @@ class _Aim:
         layout.lift(step.body)
         step.body.entity.values.update(x=x, y=y, heading=heading)
         step.body.refresh()
-        return self._possible and layout.admits(step.body, tidy) and all(c.nearly(self._world) for c in step.conditions)
+        if not self._possible or not layout.admits(step.body, tidy):
+            return False
+        return all(one.nearly(self._world) for one in step.conditions)
 
     def draw(self, random: Random, stay: bool = False) -> tuple[float, float, float] | None:
         """With `stay`, an object that may be in any room stays in its own."""
         self._step.rooms = self._homes if stay else self._rooms
-        if not self._possible or not Search(self._plan, random, {}, EFFORT).run():
+        if not self._possible or not PlacementSearch(self._plan, random, {}, EFFORT).run():
             return None
         values = self._step.body.entity.values
         return values["x"], values["y"], values["heading"]

@@ -1,20 +1,25 @@
-"""Prepares a search: what is to be chosen for each object, in which order, and which conditions fall due when."""
+"""Prepares a search: what is to be chosen for each object, in which order, and which conditions fall due when.
+
+Objects are placed one at a time, and a condition is *due* at the last of those that it names. There it can bound that
+object's region, and be tested. The order is the usual one of constraint search, the most constrained first, so that
+a dead end shows early. A plan is made once for a test, in about the time that it takes to read its conditions, and
+serves any number of scenes.
+"""
 
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations
 
 from situate.model import expression as e
 from situate.model.metamodel import ROOT
 from situate.placement.formula import (
-    ALWAYS,
     AtLeast,
-    Atom,
     Check,
     Formula,
+    SpatialAtom,
     assume,
     atoms,
     check,
@@ -27,138 +32,142 @@ from situate.semantics.matcher import evaluate
 from situate.semantics.world import World
 
 BRANCH_LIMIT = 16
+"""How many parts of disjunctions get a region of their own, for one body."""
 
 
 @dataclass(eq=False)
-class Condition:
+class PlacementCondition:
     formula: Formula
     bodies: list[Body]
     reads: set[tuple[str, str]]  # object, and attribute or `frame`
     sight: bool  # it reads `sees`, which any solid can change
     exactly: Check
-    nearly: Check
+    nearly: Check  # with equalities loosened
     due: int = 0  # the index of the step from which it can be tested
 
 
 @dataclass(eq=False)
-class Step:
+class PlacementStep:
     """The placing of one body."""
 
     body: Body
-    conditions: list[Condition] = field(default_factory=list)
+    conditions: list[PlacementCondition] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)  # one for each way in which a disjunction can hold
     rooms: list[Body] = field(default_factory=list)  # where it goes if no condition gives it a container
     names: dict[str, str] = field(default_factory=dict)  # of its parameters: without the id, and with it
     usual: dict[str, float] = field(default_factory=dict)  # the parameters' values that are tried first
 
 
-class Plan:
+class PlacementPlan:
     """Bodies that are not `free` stand already. Of the free ones, `resize` lets it choose more than the pose."""
 
     def __init__(
         self, world: World, formulas: Iterable[Formula], free: Collection[str], subjects: Collection[str], resize: bool
     ) -> None:
-        self.layout = layout = Layout(
-            world, (Body(one) for one in world.instances(ROOT) if one.id in free or _stands(one.values))
-        )
-        for subject in layout.bodies.keys() & subjects:
-            layout.bodies[subject].subject = True
+        entities = [entity for entity in world.instances(ROOT) if entity.id in free or _stands(entity.values)]
+        self.layout = Layout(world, map(Body, entities))
+        bodies = self.layout.bodies
+        for subject in bodies.keys() & subjects:
+            bodies[subject].is_subject = True
+
         self.conditions = [self._condition(formula) for formula in _simplified(formulas)]
         self.of_sight = [condition for condition in self.conditions if condition.sight]
-        self.touching: dict[Body, list[Condition]] = {body: [] for body in layout.bodies.values()}
+        self.touching: dict[Body, list[PlacementCondition]] = {body: [] for body in bodies.values()}  # those naming it
+        self.reads: set[tuple[str, str]] = set()
         for condition in self.conditions:
+            self.reads |= condition.reads
             for body in condition.bodies:
                 self.touching[body].append(condition)
-        self._pins: dict[tuple[str, str], float] = {}
-        self.contents: dict[Body, list[Body]] = defaultdict(list)
+        self._pins: dict[tuple[str, str], float] = {}  # the attributes that a condition sets to a number
+        self.contents: dict[Body, list[Body]] = defaultdict(list)  # what each container must contain
         self._read_atoms()
-        self.reads = {read for condition in self.conditions for read in condition.reads}
-        for body in layout.bodies.values():
+
+        for body in bodies.values():
             if body.id in free:
                 self._open(body, resize)
             else:
                 body.refresh()
-                layout.put(body)
-        self._relative = not layout.standing and not any(name in ("x", "y") for _, name in self.reads)
-        self.steps = [Step(body) for body in self._order([layout.bodies[id] for id in free])]
+                self.layout.put(body)
+        # With no coordinate given, any shift of a scene is as good as any other.
+        self._is_relative = not self.layout.standing and not any(name in ("x", "y") for _, name in self.reads)
+
+        self.steps = [PlacementStep(body) for body in self._order([bodies[id] for id in free])]
         self.index = {step.body: index for index, step in enumerate(self.steps)}
-        last_solid = max((self.index[body] for body in self.index if body.shape.solid or body.area), default=0)
-        for condition in self.conditions:
-            watched = (
-                isinstance(condition.formula, Atom)
-                and condition.formula.positive
-                and condition.formula.measures("sees")
-            )
-            least = last_solid if condition.sight and not watched else 0
-            condition.due = max([least, *(self.index.get(body, 0) for body in condition.bodies)])
-            if self.steps:
-                self.steps[condition.due].conditions.append(condition)
+        self._assign_conditions()
         self.vicinity = self._vicinity()
-        areas = [body for body in layout.bodies.values() if body.area and not body.shape.doorway]
-        rooms = [body for body in areas if body.shape.walled] or [body for body in areas if body in self.contents]
-        rooms = rooms or sorted(areas, key=lambda body: -body.greatest_radius)[:1]
+        rooms = self._rooms()
         for step in self.steps:
             self._prepare(step, rooms)
 
     def adjustable(self, body: Body) -> list[str]:
-        """The attributes that may be changed to mend a condition. Areas stay upright unless a condition turns them."""
-        upright = body.area and self.reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
+        """The attributes that may be changed to meet a condition. Areas stay upright unless a condition turns them."""
+        upright = body.is_area and self.reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
         return [name for name in self._unpinned(body) if not (upright and name == "heading")]
 
     def pin(self, body: Body) -> None:
-        """Mending leaves a stated coordinate alone, so it must be right from the start."""
-        body.entity.values.update({name: self._pins[body.id, name] for name in "xy" if (body.id, name) in self._pins})
+        """Adjusting leaves a stated coordinate alone, so it must be right from the start."""
+        for name in "x", "y":
+            if (body.id, name) in self._pins:
+                body.entity.values[name] = self._pins[body.id, name]
         body.refresh()
 
-    def wider(self, step: Step) -> Iterator[Region]:
-        """Where to start mending if the step's own regions are empty: in the body's container, or else anywhere."""
+    def wider(self, step: PlacementStep) -> Iterator[Region]:
+        """Where to start adjusting if the step's own regions are empty: in the body's container, or else anywhere."""
         own = [condition.formula for condition in step.conditions if len(condition.bodies) == 1]
-        within = [c.formula for c in step.conditions if isinstance(c.formula, Atom) and c.formula.measures("contains")]
-        return (Region(step.body, formulas, self.layout, self.vicinity) for formulas in (own + within, own))
+        within = [condition.formula for condition in step.conditions if _demands(condition.formula, "contains")]
+        yield Region(step.body, own + within, self.layout, self.vicinity)
+        yield Region(step.body, own, self.layout, self.vicinity)
 
-    def _condition(self, formula: Formula) -> Condition:
-        reads, sight = set(), False
+    def _condition(self, formula: Formula) -> PlacementCondition:
+        reads: set[tuple[str, str]] = set()
+        sight = False
         for atom in atoms(formula):
             for node in e.walk(atom.expression):
-                if isinstance(node, e.Read | e.Has):
-                    owners = (node.owner,) if node.owner in self.layout.bodies else atom.objects
-                    reads |= {(owner, node.attribute) for owner in owners}
-                elif isinstance(node, e.Measure):
-                    sight |= node.name == "sees"
-                    if node.name in ("closingSpeed", "timeToCollision"):
-                        reads |= {(owner, "speed") for owner in atom.objects}
-                    elif node.name in ("ahead", "lateral", "bearing"):
-                        reads.add((node.objects[0], "frame"))
+                reads.update(self._reads_of(node, atom))
+                sight |= isinstance(node, e.Measure) and node.name == "sees"
         bodies = [self.layout.bodies[id] for id in objects_of(formula) if id in self.layout.bodies]
-        return Condition(formula, bodies, reads, sight, check(formula, True), check(formula, False))
+        return PlacementCondition(
+            formula, bodies, reads, sight, exactly=check(formula, exact=True), nearly=check(formula, exact=False)
+        )
+
+    def _reads_of(self, node: e.Expression, atom: SpatialAtom) -> list[tuple[str, str]]:
+        if isinstance(node, e.Read | e.Has):
+            # A quantifier's variable can stand for any of the atom's objects.
+            owners = (node.owner,) if node.owner in self.layout.bodies else atom.objects
+            return [(owner, node.attribute) for owner in owners]
+        if isinstance(node, e.Measure) and node.name in ("closingSpeed", "timeToCollision"):
+            return [(owner, "speed") for owner in atom.objects]
+        if isinstance(node, e.Measure) and node.name in ("ahead", "lateral", "bearing"):
+            return [(node.objects[0], "frame")]
+        return []
 
     def _read_atoms(self) -> None:
         """Finds the pinned attributes, the lines of sight, and the bodies that are meant to share ground."""
         containers: dict[Body, list[Body]] = defaultdict(list)
         for condition in self.conditions:
-            bodies, atom = condition.bodies, condition.formula
-            for part in atoms(atom):
-                if part.positive and part.measures("contains") and len(part.objects) == 2:
-                    self._share([self.layout.bodies[id] for id in part.objects if id in self.layout.bodies])
-            if not isinstance(atom, Atom):
-                continue
-            if len(bodies) == 1 and (bound := bound_of(atom, bodies[0].id)):
-                (name, _), operator, limit = bound
-                if operator == "==" and not e.free_objects(limit):
-                    self._pins[bodies[0].id, name] = evaluate(self.layout.world, limit)
-            elif len(bodies) == 2 and atom.positive and atom.measures("sees"):
+            bodies, formula = condition.bodies, condition.formula
+            for atom in atoms(formula):
+                if _demands(atom, "contains") and len(atom.objects) == 2:
+                    self._share([self.layout.bodies[id] for id in atom.objects if id in self.layout.bodies])
+            if len(bodies) == 1 and isinstance(formula, SpatialAtom):
+                self._note_pin(bodies[0], formula)
+            elif len(bodies) == 2 and _demands(formula, "sees"):
                 self.layout.sights.append((bodies[0], bodies[1]))
-            elif len(bodies) == 2 and atom.positive and atom.measures("contains"):
-                containers[bodies[1]].append(bodies[0])
-                self.contents[bodies[0]].append(bodies[1])
+            elif len(bodies) == 2 and _demands(formula, "contains"):
+                outer, inner = bodies
+                containers[inner].append(outer)
+                self.contents[outer].append(inner)
         for body in containers:
-            around = dict.fromkeys(containers[body])
-            pending = list(around)
-            while pending:
-                pending += (further := [outer for outer in containers.get(pending.pop(), ()) if outer not in around])
-                around |= dict.fromkeys(further)
-            self._share([body, *around])
-        self._share([body for body in self.layout.bodies.values() if body.area and self.pinned(body)])
+            self._share([body, *_all_containers(body, containers)])
+        # Areas with written coordinates overlap only if their author wants that.
+        self._share([body for body in self.layout.bodies.values() if body.is_area and self.pinned(body)])
+
+    def _note_pin(self, body: Body, atom: SpatialAtom) -> None:
+        bound = bound_of(atom, body.id)
+        if bound:
+            (name, _), operator, limit = bound
+            if operator == "==" and not e.free_objects(limit):
+                self._pins[body.id, name] = evaluate(self.layout.world, limit)
 
     @staticmethod
     def _share(bodies: list[Body]) -> None:
@@ -170,49 +179,80 @@ class Plan:
         return (body.id, "x") in self._pins and (body.id, "y") in self._pins
 
     def _open(self, body: Body, resize: bool) -> None:
+        """Gives a free body the ranges of all that is to be chosen for it."""
         shape, values = body.shape, body.entity.values
         if resize:
             values.update(length=shape.length[0], width=shape.width[0], speed=0.0)
             for name, (low, high) in ("length", shape.length), ("width", shape.width):
                 if low < high and not shape.points and (name == "length" or shape.kind != "disc"):
                     body.ranges[name] = low, high
-            unshaped = ("length", "width") if body.entity.shape is None else ()
-            body.ranges |= {
-                name: (0.0, INF) for name in (*unshaped, "height", "speed") if (body.id, name) in self.reads
-            }
+            # These are chosen only if a condition reads them.
+            optional = ["length", "width", "height", "speed"] if body.entity.shape is None else ["height", "speed"]
+            body.ranges |= {name: (0.0, INF) for name in optional if (body.id, name) in self.reads}
         body.ranges |= {"heading": OPEN, "x": OPEN, "y": OPEN}
-        values.pop("x", None)
+        values.pop("x", None)  # without a place, it hides nothing from `sees`
 
     def _order(self, free: list[Body]) -> list[Body]:
         """Areas come first, from the largest, but that a room leads on to its doorways, and those to their other rooms.
 
         Then comes the body with most conditions on those before it, and so on.
         """
-        waiting = {condition: {body for body in condition.bodies if body.ranges} for condition in self.conditions}
-        due, adjoining = dict.fromkeys(free, 0), set[Body]()
+        unplaced = {}  # of each condition, the free bodies that are not in the order yet
+        for condition in self.conditions:
+            unplaced[condition] = {body for body in condition.bodies if body.ranges}
+        due = dict.fromkeys(free, 0)  # how many conditions wait for this body alone
+        adjoining: set[Body] = set()
         position = {body: index for index, body in enumerate(free)}
 
         def rank(body: Body) -> tuple[bool, bool, int, int, float, int]:
-            ties = (-(body in adjoining), 0) if body.area else (-due[body], -len(self.touching[body]))
-            return not body.area, not self.pinned(body), *ties, -body.greatest_radius, position[body]
+            if body.is_area:
+                urgency, ties = int(body in adjoining), 0
+            else:
+                urgency, ties = due[body], len(self.touching[body])
+            return not body.is_area, not self.pinned(body), -urgency, -ties, -body.greatest_radius, position[body]
 
-        queue, order = sorted(map(rank, free)), dict[Body, None]()
+        # A body whose rank rises is queued again, and its older entry is passed over when that comes up.
+        queue = sorted(map(rank, free))
+        order: dict[Body, None] = {}
         while queue:
-            if (body := free[heapq.heappop(queue)[-1]]) not in order:
-                order[body] = None
-                for condition in self.touching[body]:
-                    waiting[condition].discard(body)
-                    if len(waiting[condition]) == 1:
-                        (last,) = waiting[condition]
-                        due[last] += 1
-                        if body.shape.doorway or last.shape.doorway:
-                            adjoining.add(last)
-                        heapq.heappush(queue, rank(last))
+            body = free[heapq.heappop(queue)[-1]]
+            if body in order:
+                continue
+            order[body] = None
+            for condition in self.touching[body]:
+                unplaced[condition].discard(body)
+                if len(unplaced[condition]) == 1:
+                    (last,) = unplaced[condition]
+                    due[last] += 1
+                    if body.shape.doorway or last.shape.doorway:
+                        adjoining.add(last)
+                    heapq.heappush(queue, rank(last))
         return list(order)
+
+    def _assign_conditions(self) -> None:
+        """Gives each condition to the step at which it is due."""
+        last_occluder = max(
+            (index for body, index in self.index.items() if body.shape.solid or body.is_area), default=0
+        )
+        for condition in self.conditions:
+            condition.due = max((self.index.get(body, 0) for body in condition.bodies), default=0)
+            # The layout keeps later solids out of a demanded line of sight. Other uses of `sees` wait for them all.
+            if condition.sight and not _demands(condition.formula, "sees"):
+                condition.due = max(condition.due, last_occluder)
+            if self.steps:
+                self.steps[condition.due].conditions.append(condition)
+
+    def _rooms(self) -> list[Body]:
+        """Where objects go that have no container: the walled areas, else those with contents, else the largest."""
+        areas = [body for body in self.layout.bodies.values() if body.is_area and not body.shape.doorway]
+        walled = [body for body in areas if body.shape.walled]
+        filled = [body for body in areas if body in self.contents]
+        return walled or filled or sorted(areas, key=lambda body: -body.greatest_radius)[:1]
 
     def _vicinity(self) -> Vicinity:
         """Around the origin, unless the bodies with fixed places lie far from it."""
-        contained = {body for bodies in self.contents.values() for body in bodies}
+        contained = set(chain.from_iterable(self.contents.values()))
+        # Room for all that is in no container, with some to spare.
         reach = 2 + 1.6 * math.hypot(*(body.greatest_radius for body in self.touching if body not in contained))
         centre = []
         for name in "x", "y":
@@ -222,30 +262,36 @@ class Plan:
             centre.append(middle if abs(middle) > reach / 2 else 0.0)
         return Vicinity(centre[0], centre[1], reach)
 
-    def _prepare(self, step: Step, rooms: list[Body]) -> None:
+    def _prepare(self, step: PlacementStep, rooms: list[Body]) -> None:
+        """Gives the step its regions and its parameters."""
         body, due = step.body, [condition.formula for condition in step.conditions]
-        branches = [
-            list(conjuncts(part))
-            for formula in due
-            if isinstance(formula, AtLeast)
-            for part in formula.parts
-            if body.id in objects_of(part)
-        ]
+        branches: list[list[Formula]] = []
+        for formula in due:
+            if isinstance(formula, AtLeast):
+                branches += [list(conjuncts(part)) for part in formula.parts if body.id in objects_of(part)]
         step.regions = [Region(body, due + more, self.layout, self.vicinity) for more in ([], *branches[:BRANCH_LIMIT])]
-        if not body.area and not step.regions[0].containers and not self.pinned(body):
-            banned = {a.objects[0] for a in due if isinstance(a, Atom) and not a.positive and a.measures("contains")}
+
+        if not body.is_area and not step.regions[0].containers and not self.pinned(body):
+            denied = [formula for formula in due if isinstance(formula, SpatialAtom) and not formula.positive]
+            banned = {atom.objects[0] for atom in denied if atom.measures("contains")}
             step.rooms = [room for room in rooms if room.id not in banned] if banned else rooms
-        names = self._unpinned(body) + ["branch"] * bool(branches) + ["room"] * bool(step.rooms)
+
+        names = self._unpinned(body)
+        if branches:
+            names.append("branch")
+        if step.rooms:
+            names.append("room")
         step.names = {name: f"{body.id}.{name}" for name in names}
+        # The middle of their ranges: an area stands upright, and the first one at the centre of the vicinity.
         if "heading" in names and "heading" not in self.adjustable(body):
             step.usual["heading"] = 0.5
-        if "x" in names and "y" in names and body.area and step is self.steps[0] and not step.conditions:
+        if "x" in names and "y" in names and body.is_area and step is self.steps[0] and not step.conditions:
             step.usual |= {"x": 0.5, "y": 0.5}
 
     def _unpinned(self, body: Body) -> list[str]:
         """Rooms stand upright unless their heading is stated. Without coordinates, the first area is the origin."""
         fixed = {"heading"} if body.shape.walled and (body.id, "heading") not in self.reads else set()
-        if body.area and body is self.steps[0].body and self._relative:
+        if body.is_area and body is self.steps[0].body and self._is_relative:
             fixed |= {"x", "y"}
         return [name for name in body.ranges if name not in fixed and (body.id, name) not in self._pins]
 
@@ -254,8 +300,27 @@ def _stands(values: dict[str, object]) -> bool:
     return "x" in values and "y" in values
 
 
+def _demands(formula: Formula, measure: str) -> bool:
+    """Whether the formula just says that this relation holds."""
+    return isinstance(formula, SpatialAtom) and formula.positive and formula.measures(measure)
+
+
+def _all_containers(body: Body, containers: Mapping[Body, list[Body]]) -> set[Body]:
+    """The body's containers, theirs, and so on."""
+    found: set[Body] = set()
+    pending = [body]
+    while pending:
+        for outer in containers.get(pending.pop(), ()):
+            if outer not in found:
+                found.add(outer)
+                pending.append(outer)
+    return found
+
+
 def _simplified(formulas: Iterable[Formula]) -> list[Formula]:
     """The conjuncts, each once, and without what the plain atoms among them settle."""
-    parts = dict.fromkeys(part for formula in formulas for part in conjuncts(formula))
-    left = (part if isinstance(part, Atom) else assume(part, parts) for part in parts)
-    return list(dict.fromkeys(part for formula in left if formula is not ALWAYS for part in conjuncts(formula)))
+    parts = dict.fromkeys(chain.from_iterable(map(conjuncts, formulas)))
+    simplified: list[Formula] = []
+    for part in parts:
+        simplified += conjuncts(part if isinstance(part, SpatialAtom) else assume(part, parts))
+    return list(dict.fromkeys(simplified))

@@ -1,6 +1,20 @@
 """The region that an object's conditions allow it, as a map from numbers between 0 and 1 to a pose.
 
-A region may be larger than the conditions allow, and never smaller: each pose is tested afterwards.
+To draw poses from the whole plane until one fits would fail for any narrow condition. So each condition that bounds
+one quantity of the object is solved for that quantity (`bound_of`). The objects before it stand already, and so the
+other side is a number. Bounds on size, speed and heading give intervals, and those attributes are drawn first. Each
+bound on the place then gives a simple part of the plane in which the centre must lie:
+
+    room contains robot                  a box: the room, less the robot's extent at its heading
+    1 m <= ahead(robot, person) <= 2 m   a box in the robot's frame, open to both sides
+    distance(robot, person) <= 3 m       a sector of a ring around the robot, here a whole disc
+
+The allowed places are the intersection of these parts. That is never built: open parts are cut to what the others
+leave, and the centre is drawn evenly from the smallest.
+
+The invariant: a region may be larger than the conditions allow, and never smaller, except that what nothing bounds
+gets a usual range. Each pose is tested afterwards, so a condition that is left out here only costs further draws.
+A draw takes time linear in the object's bounds, and nearby numbers mostly give nearby poses, which searches rely on.
 """
 
 import math
@@ -10,7 +24,7 @@ from typing import NamedTuple
 from situate.model import expression as e
 from situate.model.expression import MIRRORED, Comparator, Expression
 from situate.model.shape import Point, Span
-from situate.placement.formula import Atom, Formula
+from situate.placement.formula import Formula, SpatialAtom
 from situate.placement.layout import Body, Layout
 from situate.semantics import footprint as plane
 from situate.semantics.footprint import Rectangle
@@ -50,16 +64,13 @@ class Box(NamedTuple):
     across: Span
 
     def size(self) -> float:
+        """Its area, with a little added so that of two lines the shorter is the smaller."""
         return (self.along[1] - self.along[0] + 1e-6) * (self.across[1] - self.across[0] + 1e-6)
 
     def point(self, u: float, v: float) -> Point:
         x, y, heading, (back, front), (right, left) = self
-        along, across, cos, sin = (
-            back + u * (front - back),
-            right + v * (left - right),
-            math.cos(heading),
-            math.sin(heading),
-        )
+        along, across = back + u * (front - back), right + v * (left - right)
+        cos, sin = math.cos(heading), math.sin(heading)
         return x + along * cos - across * sin, y + along * sin + across * cos
 
 
@@ -78,7 +89,8 @@ class Sector(NamedTuple):
 
     def point(self, u: float, v: float) -> Point:
         x, y, heading, (near, far), (right, left) = self
-        away, angle = math.sqrt(near * near + u * (far * far - near * near)), heading + right + v * (left - right)
+        away = math.sqrt(near * near + u * (far * far - near * near))  # even by area, and not by radius
+        angle = heading + right + v * (left - right)
         return x + away * math.cos(angle), y + away * math.sin(angle)
 
 
@@ -86,23 +98,31 @@ class Region:
     """Made of the conditions that fall due when this body is placed; those that are not simple bounds are left out."""
 
     def __init__(self, body: Body, conditions: Iterable[Formula], layout: Layout, vicinity: Vicinity) -> None:
-        self._body, self._layout, self._vicinity = body, layout, vicinity
+        self._body = body
+        self._layout = layout
+        self._vicinity = vicinity
         self._bounds: dict[Quantity, list[tuple[Comparator, Callable[..., float]]]] = {}
         self.containers: list[Body] = []
-        for atom in conditions:
-            if not isinstance(atom, Atom):
-                continue
-            if atom.positive and atom.measures("contains") and atom.objects[1:] == (body.id,):
-                self.containers.append(layout.bodies[atom.objects[0]])
-            elif bound := bound_of(atom, body.id):
-                quantity, operator, limit = bound
-                if not quantity[1] or quantity[1] in layout.bodies:
-                    self._bounds.setdefault(quantity, []).append((operator, compile_expression(limit)))
-        self._scalars = [(name, body.ranges[name], (name, "") in self._bounds) for name in USUAL if name in body.ranges]
-        self._partners = [layout.bodies[id] for id in dict.fromkeys(id for _, id in self._bounds if id)]
-        self._free = not self._partners and not self.bounds("x") and not self.bounds("y")
+        for condition in conditions:
+            if isinstance(condition, SpatialAtom):
+                self._take(condition)
+        self._scalars = [(name, body.ranges[name], self._is_bounded(name)) for name in USUAL if name in body.ranges]
+        partners = dict.fromkeys(partner for _, partner in self._bounds if partner)
+        self._partners = [layout.bodies[id] for id in partners]
+        # The commonest case by far, which `move` takes a short cut for.
+        is_place_bounded = self._partners or self._is_bounded("x") or self._is_bounded("y")
+        self._is_only_contained = len(self.containers) == 1 and not is_place_bounded
 
-    def bounds(self, attribute: str) -> bool:
+    def _take(self, atom: SpatialAtom) -> None:
+        bodies = self._layout.bodies
+        if atom.positive and atom.measures("contains") and atom.objects[1:] == (self._body.id,):
+            self.containers.append(bodies[atom.objects[0]])
+        elif bound := bound_of(atom, self._body.id):
+            (name, partner), operator, limit = bound
+            if not partner or partner in bodies:
+                self._bounds.setdefault((name, partner), []).append((operator, compile_expression(limit)))
+
+    def _is_bounded(self, attribute: str) -> bool:
         return (attribute, "") in self._bounds
 
     def move(self, numbers: Mapping[str, float], rooms: list[Body]) -> bool:
@@ -117,7 +137,7 @@ class Region:
             if low == -INF or high == INF:
                 low, high = _closed((low, high), USUAL[name], 0.0 if name == "heading" else 0.5)
             values[name] = low + numbers.get(name, 0.5) * (high - low)
-        if self._free and len(self.containers) == 1:
+        if self._is_only_contained:
             part: Box | Sector | None = _inside(self.containers[0], body)
             room = None
         else:
@@ -129,59 +149,72 @@ class Region:
         return room is None or plane.contains(room.figure, body.figure)
 
     def _span(self, name: str, partner: str, start: Span = OPEN) -> Span:
+        """What the bounds on one quantity leave of `start`, as the other objects stand now."""
         low, high = start
         for operator, limit in self._bounds.get((name, partner), ()):
             value = limit(self._layout.world)  # NaN, for a missing value, bounds nothing
-            if operator[0] != "<" and value > low:
+            if operator in (">", ">=", "==") and value > low:
                 low = value
-            if operator[0] != ">" and value < high:
+            if operator in ("<", "<=", "==") and value < high:
                 high = value
         return low, high
 
     def _smallest(self, rooms: list[Body], choice: float) -> tuple[Box | Sector | None, Body | None]:
         """The smallest of the parts of the plane to which the conditions hold the centre, and the chosen room."""
-        parts = [part for partner in self._partners for part in self._around(partner)]
+        parts: list[Box | Sector] = []
+        for partner in self._partners:
+            parts += self._around(partner)
         for container in self.containers:
-            if (inside := _inside(container, self._body)) is None:
+            inside = _inside(container, self._body)
+            if inside is None:
                 return None, None
             parts.append(inside)
+        # The spans of x and y become a bounding box of the intersection.
         xs, ys = self._span("x", ""), self._span("y", "")
         for part in parts:
             xs, ys = _clipped(xs, ys, part)
-        room = None
-        if choice < 1 and not self.containers:
-            rooms = [room for room in rooms if _meets(xs, room.x, room.radius) and _meets(ys, room.y, room.radius)]
-            room = rooms[int(choice * len(rooms))] if rooms else None
+
+        room = None if self.containers else _chosen_room(rooms, choice, xs, ys)
         if room is not None:
-            if (inside := _inside(room, self._body)) is None:
+            inside = _inside(room, self._body)
+            if inside is None:
                 return None, None
             parts.append(inside)
             xs, ys = _clipped(xs, ys, inside)
-        x, y, reach = self._vicinity
-        if math.isfinite(sum(xs) + sum(ys)):
-            parts = [_cut(part, _farthest(xs, ys, part.x, part.y)) for part in parts]
-            parts.append(Box(0.0, 0.0, 0.0, xs, ys))
-        else:
-            reach += max((abs(end) for part in parts for end in _lengths(part) if math.isfinite(end)), default=0.0)
-            parts = [_cut(part, reach) for part in parts]
-            if not parts or xs != OPEN or ys != OPEN:
-                xs, ys = _closed(xs, (x - reach, x + reach), 0.5), _closed(ys, (y - reach, y + reach), 0.5)
-                parts.append(Box(0.0, 0.0, 0.0, xs, ys))
+
+        parts = self._made_finite(parts, xs, ys)
         if any(part.along[0] > part.along[1] + 1e-9 or part.across[0] > part.across[1] + 1e-9 for part in parts):
             return None, None
         return min(parts, key=lambda part: part.size()), room
 
+    def _made_finite(self, parts: list[Box | Sector], xs: Span, ys: Span) -> list[Box | Sector]:
+        """Cuts the parts to the bounding box, which is a part too. Where that is open, the vicinity closes it."""
+        if math.isfinite(sum(xs) + sum(ys)):
+            parts = [_cut(part, _farthest(xs, ys, part.x, part.y)) for part in parts]
+            return [*parts, Box(0.0, 0.0, 0.0, xs, ys)]
+        x, y, reach = self._vicinity
+        reach += max(map(_farthest_bound, parts), default=0.0)  # so that "at least 100 m away" leaves something
+        parts = [_cut(part, reach) for part in parts]
+        if not parts or xs != OPEN or ys != OPEN:
+            xs, ys = _closed(xs, (x - reach, x + reach), 0.5), _closed(ys, (y - reach, y + reach), 0.5)
+            parts.append(Box(0.0, 0.0, 0.0, xs, ys))
+        return parts
+
     def _around(self, partner: Body) -> Iterator[Box | Sector]:
+        """The parts that the measures between the body and one other give."""
         body, id, x, y = self._body, partner.id, partner.x, partner.y
         near, far = self._span("distance", id, (0.0, INF))
         if ("gap", id) in self._bounds:
+            # A gap bounds the distance, by the discs within and around the two footprints.
             least, most = self._span("gap", id)
-            body.entity.values.update(x=x, y=y)
+            body.entity.values.update(x=x, y=y)  # any place will do, to learn the radii at its present size
             body.refresh()
-            near = max(near, least + partner.least_radius + body.least_radius) if least > 0 else near
+            if least > 0:
+                near = max(near, least + partner.least_radius + body.least_radius)
             far = min(far, most + partner.radius + body.radius)
-        theirs = partner.entity.values.get("heading", 0.0)
-        for frame, heading in ("", theirs), ("own ", body.entity.values["heading"] + math.pi):
+        # If the partner is 2 m ahead of the body, the body is 2 m from the partner against its own heading.
+        frames = {"": partner.entity.values.get("heading", 0.0), "own ": body.entity.values["heading"] + math.pi}
+        for frame, heading in frames.items():
             bearing = self._span(frame + "bearing", id, USUAL["heading"])
             if bearing != USUAL["heading"] or (not frame and (near, far) != (0.0, INF)):
                 yield Sector(x, y, heading, (near, far), bearing)
@@ -190,7 +223,15 @@ class Region:
                 yield Box(x, y, heading, along, across)
 
 
-def bound_of(atom: Atom, id: str) -> tuple[Quantity, Comparator, Expression] | None:
+def _chosen_room(rooms: list[Body], choice: float, xs: Span, ys: Span) -> Body | None:
+    """One of those that reach into the bounding box. The choice 1 stands for none."""
+    if choice >= 1:
+        return None
+    rooms = [room for room in rooms if _meets(xs, room.x, room.radius) and _meets(ys, room.y, room.radius)]
+    return rooms[int(choice * len(rooms))] if rooms else None
+
+
+def bound_of(atom: SpatialAtom, id: str) -> tuple[Quantity, Comparator, Expression] | None:
     """Solves a comparison for the object's quantity that is drawn last, where that occurs once and linearly."""
     comparison = atom.comparison
     if comparison is None or comparison.operator == "!=":
@@ -203,7 +244,9 @@ def bound_of(atom: Atom, id: str) -> tuple[Quantity, Comparator, Expression] | N
             ranked.append((_RANK.get(node.attribute, len(_RANK)), node))
         elif isinstance(node, e.Measure) and id in node.objects:
             ranked.append((len(_RANK), node))
-    last = [node for rank, node in ranked if rank == max(rank for rank, _ in ranked)]
+    # The object's other quantities in the comparison have been drawn by then, and so count as numbers.
+    last_rank = max((rank for rank, _ in ranked), default=0)
+    last = [node for rank, node in ranked if rank == last_rank]
     match last:
         case [e.Read(_, attribute)]:
             quantity = attribute, ""
@@ -218,12 +261,13 @@ def bound_of(atom: Atom, id: str) -> tuple[Quantity, Comparator, Expression] | N
     if last[0] not in e.walk(side):
         operator, side, limit = MIRRORED[operator], limit, side
     solved = _solve(side, operator, limit, last[0])
-    return solved and (quantity, *solved)
+    return None if solved is None else (quantity, *solved)
 
 
 def _solve(
     side: Expression, operator: Comparator, limit: Expression, unknown: Expression
 ) -> tuple[Comparator, Expression] | None:
+    """Takes all but the unknown over to the limit's side, one operation at a time."""
     match side:
         case _ if side == unknown:
             return operator, limit
@@ -250,14 +294,18 @@ def _inside(container: Body, body: Body) -> Box | None:
         margin = body.greatest_radius if body.shape.points else 0.0  # an outline need not cover its centre
         return Box(0.0, 0.0, 0.0, (left - margin, right + margin), (bottom - margin, top + margin))
     heading, length, width = container.entity.values["heading"], outer.half_length, outer.half_width
+    # How far the body reaches from its centre, towards each of the container's sides.
     turn = values["heading"] - heading
     if body.shape.points:
         back, right, front, left = plane.extent(plane.outline_at(body.shape.points, 0.0, 0.0, turn))
     elif body.shape.kind == "disc":
-        back = right = -(front := (left := values["length"] / 2))
+        front = left = values["length"] / 2
+        back = right = -front
     else:
-        cos, sin, long, wide = abs(math.cos(turn)), abs(math.sin(turn)), values["length"] / 2, values["width"] / 2
-        back, right = -(front := long * cos + wide * sin), -(left := long * sin + wide * cos)
+        cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+        half_length, half_width = values["length"] / 2, values["width"] / 2
+        front, left = half_length * cos + half_width * sin, half_length * sin + half_width * cos
+        back, right = -front, -left
     if front - back > 2 * length + 1e-9 or left - right > 2 * width + 1e-9:
         return None
     return Box(outer.x, outer.y, heading, (-length - back, length - front), (-width - right, width - left))
@@ -273,11 +321,14 @@ def _closed(span: Span, usual: Span, least: float) -> Span:
     return low, high
 
 
-def _lengths(part: Box | Sector) -> tuple[float, ...]:
-    return part.along if isinstance(part, Sector) else (*part.along, *part.across)
+def _farthest_bound(part: Box | Sector) -> float:
+    """The greatest of its finite bounds in metres."""
+    ends = part.along if isinstance(part, Sector) else (*part.along, *part.across)
+    return max((abs(end) for end in ends if math.isfinite(end)), default=0.0)
 
 
 def _cut(part: Box | Sector, reach: float) -> Box | Sector:
+    """The part without what is further from its origin than that."""
     x, y, heading, along, across = part
     if isinstance(part, Sector):
         return Sector(x, y, heading, (along[0], min(along[1], reach)), across)
@@ -290,14 +341,17 @@ def _clipped(xs: Span, ys: Span, part: Box | Sector) -> tuple[Span, Span]:
         far = part.along[1]
         return _common(xs, part.x - far, part.x + far), _common(ys, part.y - far, part.y + far)
     (back, front), (right, left) = part.along, part.across
-    if not math.isfinite(length := front - back) or not math.isfinite(width := left - right):
+    length, width = front - back, left - right
+    if not math.isfinite(length) or not math.isfinite(width):
         return xs, ys
-    (x, y), cos, sin = part.point(0.5, 0.5), abs(math.cos(part.heading)), abs(math.sin(part.heading))
+    x, y = part.point(0.5, 0.5)
+    cos, sin = abs(math.cos(part.heading)), abs(math.sin(part.heading))
     dx, dy = (length * cos + width * sin) / 2 + 1e-12, (length * sin + width * cos) / 2 + 1e-12
     return _common(xs, x - dx, x + dx), _common(ys, y - dy, y + dy)
 
 
 def _common(span: Span, low: float, high: float) -> Span:
+    # This is the placer's innermost loop, which calls of `max` and `min` would slow down.
     return low if low > span[0] else span[0], high if high < span[1] else span[1]
 
 

@@ -1,8 +1,13 @@
-"""Gives an abstract test coordinates, or names the conditions that leave it none."""
+"""Gives an abstract test coordinates, or names the conditions that leave it none.
+
+A scene is a function of a seed and of named numbers between 0 and 1, its parameters, which a search can vary. Before
+a scene is handed out, the matcher reads all conditions on it afresh: so a fault of the placer cannot make a wrong one.
+"""
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -14,14 +19,14 @@ from situate.model.expression import Expression, Not, Value, conjuncts
 from situate.model.scene import Scene, SceneObject, Walk
 from situate.model.specification import Specification
 from situate.model.wording import describe
-from situate.placement.blame import narrow, overfull
-from situate.placement.doorways import doorway_wishes
+from situate.placement.diagnosis import narrow, overfull
+from situate.placement.doorways import doorway_preferences
 from situate.placement.formula import NEVER, Formula, ground, loosened
 from situate.placement.layout import Body
 from situate.placement.live import plan_walk
-from situate.placement.plan import Plan
-from situate.placement.search import Search
-from situate.placement.walks import berth_of
+from situate.placement.plan import PlacementPlan
+from situate.placement.search import PlacementSearch
+from situate.placement.walks import bounding_radius
 from situate.semantics.matcher import compile_expression
 from situate.semantics.world import World, world_of
 
@@ -31,8 +36,11 @@ EFFORT = 12_000
 SEED_STRIDE = 1_000_003
 """Between the seeds of samples, so that runs with neighbouring seeds share no scene."""
 
-WISHES = 3
+PREFERRING_TRIES = 3
 """How many searches must fail before the doorways are left to lie anywhere."""
+
+MOST_NAMED = 8
+"""Conditions in one message."""
 
 LAYOUTS = 12
 """How many layouts are tried for one whose walks are all free."""
@@ -76,18 +84,15 @@ class Placer:
     """Prepares a test once, for any number of scenes."""
 
     def __init__(self, specification: Specification, test: AbstractTest) -> None:
-        self._specification, self._test = specification, test
+        self._specification = specification
+        self._test = test
         self._demands = [_Demand(condition) for condition in test.spatial]
         for name, constraint in specification.constraints.items():
-            self._demands.append(
-                _Demand(Not(constraint.condition) if name in test.violates else constraint.condition, name)
-            )
+            claim = Not(constraint.condition) if name in test.violates else constraint.condition
+            self._demands.append(_Demand(claim, name))
         world = world_of(specification, test)
         self._formulas = [ground(demand.condition, world) for demand in self._demands]
-        self._plan = self._plan_of(self._formulas, world)
-        wishful = (self._plan_of([*self._formulas, *wishes]) for wishes in doorway_wishes(self._plan))
-        granted = (plan for plan in wishful for seed in range(WISHES) if Search(plan, Random(seed), {}, EFFORT).run())
-        self._plan = next(granted, self._plan)
+        self._plan = self._with_doorways(self._plan_of(self._formulas, world))
         self._checks = [compile_expression(loosened(demand.condition)) for demand in self._demands]
         # Tests differ under one seed, or the subject would start at one spot in all of them.
         self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
@@ -95,17 +100,17 @@ class Placer:
     @cached_property
     def parameters(self) -> tuple[str, ...]:
         """The names of the numbers, each from 0 to 1, of which a scene is a function."""
-        return tuple(name for step in self._plan.steps for name in step.names.values())
+        return tuple(chain.from_iterable(step.names.values() for step in self._plan.steps))
 
     def place(self, seed: int, parameters: Mapping[str, float] | None = None) -> Scene:
         """Placing again with a scene's own seed and parameters gives that scene."""
         given = dict(parameters or {})
-        if wrong := given and sorted(
-            given.keys() - set(self.parameters) or (n for n in given if not 0 <= given[n] <= 1)
-        ):
-            raise ValueError(f"not parameters of this test between 0 and 1: {', '.join(wrong)}")
-        if refusal := self._refusal:
-            raise self._unplaceable(*refusal)
+        unknown = given.keys() - set(self.parameters)
+        wrong = unknown or {name for name, value in given.items() if not 0 <= value <= 1}
+        if wrong:
+            raise ValueError(f"not parameters of this test between 0 and 1: {', '.join(sorted(wrong))}")
+        if self._refusal:
+            raise self._unplaceable(*self._refusal)
         return self._place(seed, given)
 
     def samples(self, seed: int, count: int) -> Iterator[Scene]:
@@ -115,22 +120,25 @@ class Placer:
             try:
                 scene = self.place(seed + (found + failed) * SEED_STRIDE)
             except Unplaceable:
-                if (failed := failed + 1) > 2 + 10 * found:
+                failed += 1
+                if failed > 2 + 10 * found:  # each scene that was found is a reason to keep trying
                     raise
             else:
                 found += 1
                 yield scene
 
     def _place(self, seed: int, given: dict[str, float]) -> Scene:
-        random, complete = Random(seed << 32 | self._salt), len(given) == len(self.parameters)
-        effort, fault = EFFORT + 100 * len(self._plan.steps), Unplaceable("")
+        random = self._random(seed)
+        is_complete = len(given) == len(self.parameters)
+        effort = EFFORT + 100 * len(self._plan.steps)
+        fault = Unplaceable("")
         for attempt in range(LAYOUTS):
-            search = Search(self._plan, random, {} if attempt else given, effort)
+            search = PlacementSearch(self._plan, random, given if attempt == 0 else {}, effort)
             if not search.run():
                 raise self._unplaceable(narrow(self._formulas, search, self._plan_of), "no place meets")
-            scene = self._scene(seed, given if complete else search.parameters())
-            if search.settled and search.failures and not complete:
-                # What was mended depends on the order of going back, which the parameters do not record.
+            scene = self._scene(seed, given if is_complete else search.parameters())
+            if search.has_adjusted and search.failures and not is_complete:
+                # What was adjusted depends on the order of going back, which the parameters do not record.
                 try:
                     return self._place(seed, scene.parameters)
                 except Unplaceable:
@@ -141,10 +149,21 @@ class Placer:
                 fault = error
         raise fault
 
-    def _plan_of(self, formulas: Sequence[Formula], world: World | None = None) -> Plan:
+    def _random(self, seed: int) -> Random:
+        return Random(seed << 32 | self._salt)
+
+    def _with_doorways(self, plain: PlacementPlan) -> PlacementPlan:
+        """The plan with the most preferences on doorways that a search can meet."""
+        for preferences in doorway_preferences(plain):
+            plan = self._plan_of([*self._formulas, *preferences])
+            if any(PlacementSearch(plan, Random(seed), {}, EFFORT).run() for seed in range(PREFERRING_TRIES)):
+                return plan
+        return plain
+
+    def _plan_of(self, formulas: Sequence[Formula], world: World | None = None) -> PlacementPlan:
         test = self._test
         ids = dict.fromkeys(item.id for item in test.objects)
-        return Plan(world or world_of(self._specification, test), formulas, ids, test.subjects, resize=True)
+        return PlacementPlan(world or world_of(self._specification, test), formulas, ids, test.subjects, resize=True)
 
     @cached_property
     def _refusal(self) -> tuple[list[int], str] | None:
@@ -169,28 +188,34 @@ class Placer:
             parameters=parameters,
         )
 
-    def _checked(self, scene: Scene, search: Search) -> Scene:
+    def _checked(self, scene: Scene, search: PlacementSearch) -> Scene:
         """The scene with its walks, once the matcher has read it afresh."""
         world, layout = world_of(self._specification, scene), self._plan.layout
-        if broken := [index for index, holds in enumerate(self._checks) if not holds(world)]:
+        broken = [index for index, holds in enumerate(self._checks) if not holds(world)]
+        if broken:
             raise self._unplaceable(broken, "no place meets")
         # A doorway that gave way may have closed a wall on something.
-        if search.settled and not all(layout.admits(body, False) for body in layout.standing):
+        if search.has_adjusted and not all(layout.admits(body, tidy=False) for body in layout.standing):
             raise Unplaceable("no layout keeps the solid objects apart")
         if not any(isinstance(event, Move) for event in scene.events):
             return scene
-        return msgspec.structs.replace(scene, walks=_walks(scene, world, Random(scene.seed << 32 | self._salt)))
+        return msgspec.structs.replace(scene, walks=_walks(scene, world, self._random(scene.seed)))
 
     def _unplaceable(self, indices: Sequence[int], lead: str) -> Unplaceable:
         demands = [self._demands[index] for index in indices]
         conditions = tuple(demand.condition for demand in demands if demand.constraint is None)
         constraints = tuple(demand.constraint for demand in demands if demand.constraint is not None)
-        words = [describe(part) for condition in conditions for part in conjuncts(condition)]
+        words: list[str] = []
+        for condition in conditions:
+            words += map(describe, conjuncts(condition))
         words += [f"{'breaking' if name in self._test.violates else 'keeping'} {name}" for name in constraints]
-        listed = "; ".join(words[:8] + [f"and {len(words) - 8} more"] * (len(words) > 8))
+        if len(words) > MOST_NAMED:
+            words[MOST_NAMED:] = [f"and {len(words) - MOST_NAMED} more"]
+        reason = f"{lead}: {'; '.join(words) or 'the shapes'}"
         world = self._plan.layout.world
-        rule = " (solids and walls do not pass through each other)" * (len(world.solids) + len(world.walled) > 1)
-        return Unplaceable(f"{lead}: {listed or 'the shapes'}{rule}", conditions, constraints)
+        if len(world.solids) + len(world.walled) > 1:
+            reason += " (solids and walls do not pass through each other)"
+        return Unplaceable(reason, conditions, constraints)
 
 
 def _placed(body: Body, stated: Mapping[str, Value]) -> SceneObject:
@@ -199,6 +224,7 @@ def _placed(body: Body, stated: Mapping[str, Value]) -> SceneObject:
     return SceneObject(
         id=body.id,
         type=body.entity.type,
+        # An object with no shape that a condition has given a size is no solid, and so an area.
         shape="area" if body.entity.shape is None and body.radius else shape.kind,
         x=values["x"],
         y=values["y"],
@@ -222,10 +248,10 @@ def _walks(scene: Scene, world: World, random: Random) -> tuple[Walk, ...]:
             case Appear(object=id) if not world.entity(id).present and id in objects:
                 world.appear(id, objects[id].type, objects[id].attributes())
             case Move(object=id) if world.entity(id).present:
-                if (walk := plan_walk(world, index, event, random)) is None:
+                walk = plan_walk(world, index, event, random)
+                if walk is None:
                     goal = " and ".join(map(describe, event.until)) or "it can stand"
-                    width = 2 * berth_of(world, id)
-                    wide = f", {width:.2f} m wide," * (world.entity(id) in world.solids)
+                    wide = f", {2 * bounding_radius(world, id):.2f} m wide," if world.entity(id) in world.solids else ""
                     raise Unplaceable(f"{id} has no free way{wide} to a place where {goal}", events=(index,))
                 walks.append(walk)
                 world.change(id, {"x": walk.waypoints[-1][0], "y": walk.waypoints[-1][1], "heading": walk.heading})

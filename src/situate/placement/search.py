@@ -1,37 +1,53 @@
-"""Places the bodies of a plan one at a time, and goes back to those at fault where one finds no place."""
+"""Places the bodies of a plan one at a time, and goes back to those at fault where one finds no place.
+
+For each body, in the plan's order, it tries three things:
+
+1. Draw poses from its region until one meets the conditions that are due. The first draws must also be *tidy*: they
+   keep the rules of good taste in `layout.py`. Later draws need not, and try the poses that suit tight spots.
+2. Adjust a drawn pose by Newton's method, which meets the equalities and narrow conditions that no draw hits.
+3. Lift a body that its conditions name, with all that depends on that, and place those again (backjumping).
+
+The invariant: the standing bodies meet every condition that is due at one of them. Work on failed steps is counted,
+not timed, so the result is the same on every machine. To give up proves nothing.
+"""
 
 import heapq
 from collections import Counter
 from collections.abc import Mapping
 from random import Random
 
-from situate.placement.plan import Plan, Step
-from situate.placement.settle import Settling
+from situate.placement.adjustment import Adjustment
+from situate.placement.plan import PlacementPlan, PlacementStep
 
-TIDY_DRAWS = 40
-DRAWS = 160
+DRAWS = 160  # for one body, before a pose is adjusted
+TIDY_DRAWS = 40  # the first so many of them
 STILL_DRAWS = 12  # an object is at rest unless that fails so often
-STARTS = (0, STILL_DRAWS, STILL_DRAWS, DRAWS)  # mending starts from draws like these
+STARTS = (0, STILL_DRAWS, STILL_DRAWS, DRAWS)  # adjusting starts from draws like these
 
 
-class Search:
+class PlacementSearch:
     """`effort` bounds the work, in draws and evaluations, that may go into steps that fail."""
 
-    def __init__(self, plan: Plan, random: Random, given: Mapping[str, float], effort: int) -> None:
-        self._plan, self._layout, self._random, self._given = plan, plan.layout, random, given
+    def __init__(self, plan: PlacementPlan, random: Random, given: Mapping[str, float], effort: int) -> None:
+        self._plan = plan
+        self._layout = plan.layout
+        self._random = random
+        self._given = given  # values of parameters, by their full names
         self.effort = effort
-        self.work = 0  # of all mending, whether it failed or not
-        self.chosen: dict[Step, dict[str, float]] = {}
-        self.failures: Counter[Step] = Counter()
-        self.settled = False
+        self.work = 0  # of all adjusting, whether it failed or not
+        self.chosen: dict[PlacementStep, dict[str, float]] = {}  # the numbers of each step's latest pose
+        self.failures: Counter[PlacementStep] = Counter()
+        self.has_adjusted = False
 
     def run(self) -> bool:
+        """Whether all bodies have found a place. They then stand there, in the plan's layout."""
         steps = self._plan.steps
         for step in steps:
             self._layout.remove(step.body)
-        pending = list(range(len(steps)))
+        pending = list(range(len(steps)))  # a heap, so that lifted bodies come again in the plan's order
         while pending:
-            if self._place(index := pending[0]):
+            index = pending[0]
+            if self._place(index):
                 heapq.heappop(pending)
                 continue
             self._layout.remove(steps[index].body)
@@ -43,14 +59,20 @@ class Search:
         return True
 
     def parameters(self) -> dict[str, float]:
-        return {name: self.chosen[step][short] for step in self._plan.steps for short, name in step.names.items()}
+        """The numbers that gave the poses, by their full names."""
+        numbers: dict[str, float] = {}
+        for step in self._plan.steps:
+            numbers |= {name: self.chosen[step][short] for short, name in step.names.items()}
+        return numbers
 
     def _place(self, index: int) -> bool:
         step = self._plan.steps[index]
         if self._given and step not in self.chosen and not self._given.keys().isdisjoint(step.names.values()):
-            # Given numbers are mended, not drawn again, so that nearby numbers give nearby scenes.
+            # Given numbers are adjusted, not drawn again, so that nearby numbers give nearby scenes.
             numbers = {name: self._given.get(step.names[name], value) for name, value in self._draw(step, 0).items()}
-            if (self._move(step, numbers) and self._keep(step, tidy=False)) or self._settle(index, numbers, True):
+            if self._move(step, numbers) and self._keep(step, tidy=False):
+                return True
+            if self._adjust(index, numbers, together=True):
                 return True
         for draw in range(DRAWS):
             if self._move(step, self._draw(step, draw)) and self._keep(step, tidy=draw < TIDY_DRAWS):
@@ -58,9 +80,10 @@ class Search:
         self.effort -= DRAWS
         # Pushing others aside leaves objects touching, so drawing those again has its chance first.
         together = self.failures[step] > 0
-        return any(self._settle(index, self._draw(step, draw), together) for draw in STARTS)
+        return any(self._adjust(index, self._draw(step, draw), together) for draw in STARTS)
 
-    def _draw(self, step: Step, draw: int) -> dict[str, float]:
+    def _draw(self, step: PlacementStep, draw: int) -> dict[str, float]:
+        """The numbers for a step's draw of this count. The first are the most ordinary."""
         random = self._random.random
         numbers = {name: random() for name in step.names}
         if draw < TIDY_DRAWS:
@@ -71,66 +94,84 @@ class Search:
             if step.rooms and draw >= (TIDY_DRAWS + DRAWS) // 4:
                 numbers["room"] = 1.0  # outside all rooms
             if draw % 2 and "heading" in numbers:  # in a tight spot, only a body square to the walls may fit
-                numbers["heading"] = 0.5 if step.body.area else round(4 * numbers["heading"]) / 4
+                numbers["heading"] = 0.5 if step.body.is_area else round(4 * numbers["heading"]) / 4
         return numbers
 
-    def _move(self, step: Step, numbers: dict[str, float]) -> bool:
+    def _move(self, step: PlacementStep, numbers: dict[str, float]) -> bool:
         self.chosen[step] = numbers
-        regions = step.regions
-        region = regions[min(int(numbers["branch"] * len(regions)), len(regions) - 1) if len(regions) > 1 else 0]
-        return region.move(numbers, step.rooms)
+        count = len(step.regions)
+        branch = min(int(numbers["branch"] * count), count - 1) if count > 1 else 0
+        return step.regions[branch].move(numbers, step.rooms)
 
-    def _keep(self, step: Step, tidy: bool) -> bool:
+    def _keep(self, step: PlacementStep, tidy: bool) -> bool:
+        """Lets the body stand where it has been moved to, if it may."""
         layout = self._layout
         if not layout.admits(step.body, tidy):
             return False
         for condition in step.conditions:
-            if not (condition.exactly if tidy else condition.nearly)(layout.world):
+            holds = condition.exactly if tidy else condition.nearly
+            if not holds(layout.world):
                 return False
         layout.put(step.body)
         return True
 
-    def _settle(self, index: int, numbers: dict[str, float], together: bool) -> bool:
+    def _adjust(self, index: int, numbers: dict[str, float], together: bool) -> bool:
+        """First the body alone; then, if they may move `together`, the earlier ones too."""
         step = self._plan.steps[index]
         if not self._move(step, numbers) and not any(region.move(numbers, []) for region in self._plan.wider(step)):
             return False
         self._plan.pin(step.body)
-        for everyone in (False, True)[: 1 + (together and index > 0)]:
-            settling = Settling(self._plan, index, everyone)
-            done = settling.run()
-            self.work += settling.work
+        attempts = [False, True] if together and index > 0 else [False]
+        for everyone in attempts:
+            adjustment = Adjustment(self._plan, index, everyone)
+            done = adjustment.run()
+            self.work += adjustment.work
             if done:
-                self.settled = True
+                self.has_adjusted = True
                 return True
-            self.effort -= settling.work + 20
+            self.effort -= adjustment.work + 20
         return False
 
     def _go_back(self, index: int) -> list[int]:
         """Lifts a body on which the failed step depends, an earlier one at each failure, and all that depends on it."""
-        plan = self._plan
-        failures = self.failures[plan.steps[index]]
+        if index == 0:
+            return []
+        steps = self._plan.steps
+        failures = self.failures[steps[index]]
+        suspects = self._suspects(index)
+        # Each suspect is lifted twice in a row, and then comes the turn of the next.
+        first = suspects[(failures - 1) // 2 % len(suspects)] if suspects else 0
+        if steps[first].body.is_area and failures == 1:
+            return []  # to lift an area is to start afresh, so the step gets a second chance first
+        lifts_all = steps[first].body.is_area or not suspects
+        lifted = self._with_dependants(set(range(first, len(steps))) if lifts_all else {first})
+        standing = [other for other in sorted(lifted) if steps[other].body in self._layout.standing]
+        for other in standing:
+            self._layout.remove(steps[other].body)
+        self.effort -= len(standing)
+        return standing
+
+    def _suspects(self, index: int) -> list[int]:
+        """The steps that this one's conditions name, and those that theirs name. The latest, and cheapest, first."""
         partners = self._partners(index)
-        # Areas come last: to lift one is to start afresh.
-        culprits = sorted({*partners, *(i for partner in partners for i in self._partners(partner))}, reverse=True)
-        if not index:
-            return []
-        first = culprits[(failures - 1) // 2 % len(culprits)] if culprits else 0
-        if plan.steps[first].body.area and failures == 1:
-            return []
-        lifted = set(range(first, len(plan.steps))) if plan.steps[first].body.area or not culprits else {first}
-        pending = list(lifted)
+        suspects = set(partners)
+        for partner in partners:
+            suspects |= self._partners(partner)
+        return sorted(suspects, reverse=True)
+
+    def _partners(self, index: int) -> set[int]:
+        plan = self._plan
+        partners: set[int] = set()
+        for condition in plan.steps[index].conditions:
+            partners.update(plan.index[body] for body in condition.bodies if body in plan.index)
+        return partners - {index}
+
+    def _with_dependants(self, lifted: set[int]) -> set[int]:
+        """Adds the steps at which a condition on a lifted body is due, as that has to be tested again."""
+        plan, pending = self._plan, list(lifted)
         while pending:
             for condition in plan.touching[plan.steps[pending.pop()].body]:
                 if condition.due not in lifted:
                     lifted.add(condition.due)
                     pending.append(condition.due)
-        standing = [i for i in sorted(lifted) if plan.steps[i].body in self._layout.standing]
-        for i in standing:
-            self._layout.remove(plan.steps[i].body)
-        self.effort -= len(standing)
-        return standing
-
-    def _partners(self, index: int) -> set[int]:
-        plan = self._plan
-        bodies = (body for condition in plan.steps[index].conditions for body in condition.bodies)
-        return {plan.index[body] for body in bodies if body in plan.index} - {index}
+        return lifted

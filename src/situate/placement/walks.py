@@ -1,4 +1,10 @@
-"""Finds a way for a walking object around solids and through doorways."""
+"""Finds a way for a walking object around solids and through doorways.
+
+The obstacles are grown by the walker's radius, so that the walker becomes a point. A shortest way among polygons
+bends only at their corners, so A* searches the corners that see each other (a visibility graph). That costs the square
+of the number of corners. So the straight line is tried first, and then only the obstacles near it, in a band that
+doubles until the way stays inside it.
+"""
 
 import heapq
 import math
@@ -13,7 +19,7 @@ from situate.semantics.world import World
 _SAFE = 1 / math.cos(math.pi / 8)  # an octagon with corners this far out holds the unit disc
 
 
-def berth_of(world: World, id: str) -> float:
+def bounding_radius(world: World, id: str) -> float:
     """The radius of a walker's bounding disc, in which it may turn anywhere."""
     walker = world.entity(id)
     if walker not in world.solids or (own := geometry.footprint(walker)) is None:
@@ -28,31 +34,29 @@ def free_path(world: World, id: str, goal: Point) -> tuple[Point, ...] | None:
     The walker counts as its bounding disc. A point is stopped by walls alone.
     """
     walker = world.entity(id)
-    start, radius = (walker.values["x"], walker.values["y"]), berth_of(world, id)
+    start, radius = (walker.values["x"], walker.values["y"]), bounding_radius(world, id)
     obstacles: list[Footprint] = [plane.line(*ends) for ends in geometry.walls(world)]
     if walker in world.solids:
         obstacles += [figure for other in world.solids if other is not walker and (figure := geometry.footprint(other))]
     # Where an end lies closer to an obstacle than the radius, the way may come as close, and no closer.
-    berths = [
-        min(radius, *(plane.gap(obstacle, Disc(x, y, 0.0)) for x, y in (start, goal))) - 1e-6 for obstacle in obstacles
-    ]
+    margins = [min(radius, _gap_to(obstacle, start), _gap_to(obstacle, goal)) - 1e-6 for obstacle in obstacles]
     straight = plane.line(start, goal)
-    away = [plane.gap(straight, obstacle) for obstacle in obstacles]
-    if all(
-        gap > berth and plane.overlap(straight, o) <= 0 for o, gap, berth in zip(obstacles, away, berths, strict=True)
-    ):
+    gaps = [plane.gap(straight, obstacle) for obstacle in obstacles]
+    rows = list(zip(obstacles, margins, gaps, strict=True))
+    if all(gap > margin and plane.overlap(straight, obstacle) <= 0 for obstacle, margin, gap in rows):
         return (goal,)
     reach = 2 + 4 * radius
-    while True:  # far obstacles matter only to a way that goes far
-        near = [
-            (obstacle, berth)
-            for obstacle, berth, gap in zip(obstacles, berths, away, strict=True)
-            if gap < reach + radius
-        ]
+    while True:
+        near = [(obstacle, margin) for obstacle, margin, gap in rows if gap < reach + radius]
         way = _shortest(_free_ground(near, start, goal), start, goal)
+        # Further obstacles open no way that these close, and cannot cross one that stays in the band.
         if way is None or len(near) == len(obstacles) or all(straight.distance(*point) < reach for point in way):
             return way
         reach *= 2
+
+
+def _gap_to(obstacle: Footprint, point: Point) -> float:
+    return plane.gap(obstacle, Disc(*point, 0.0))
 
 
 def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: Point) -> Any:
@@ -61,15 +65,16 @@ def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: P
 
     ends = shapely.MultiPoint([start, goal])
     blocked = []
-    for obstacle, berth in obstacles:
-        figure, width = (
-            plane.figure(obstacle),
-            max(berth, 1e-7) + (obstacle.radius if isinstance(obstacle, Disc) else 0),
-        )
-        grown = figure.buffer(width * _SAFE**2, quad_segs=2)
-        blocked.append(figure.buffer(width, quad_segs=8) if grown.intersects(ends) else grown)
+    for obstacle, margin in obstacles:
+        figure = plane.figure(obstacle)  # of a disc, its centre alone
+        width = max(margin, 1e-7) + (obstacle.radius if isinstance(obstacle, Disc) else 0)
+        grown = figure.buffer(width * _SAFE**2, quad_segs=2)  # few corners make a quick search
+        if grown.intersects(ends):
+            grown = figure.buffer(width, quad_segs=8)
+        blocked.append(grown)
     taken = shapely.union_all(blocked)
-    return shapely.box(*shapely.union(taken, ends).envelope.buffer(1.0).bounds).difference(taken)
+    surroundings = shapely.box(*shapely.union(taken, ends).envelope.buffer(1.0).bounds)
+    return surroundings.difference(taken)
 
 
 def _shortest(ground: Any, start: Point, goal: Point) -> tuple[Point, ...] | None:
@@ -81,18 +86,21 @@ def _shortest(ground: Any, start: Point, goal: Point) -> tuple[Point, ...] | Non
     if not pieces:
         return None
     corners = [goal, *dict.fromkeys((x, y) for x, y in shapely.get_coordinates(pieces[0]).tolist())]
-    room = pieces[0].buffer(1e-8, join_style="mitre")
+    room = pieces[0].buffer(1e-8, join_style="mitre")  # so that a line along an edge is inside
     shapely.prepare(room)
-    queue: list[tuple[float, float, tuple[Point, ...]]] = [(0.0, 0.0, (start,))]
+    queue: list[tuple[float, float, tuple[Point, ...]]] = [(0.0, 0.0, (start,))]  # estimate, length so far, way
     unseen = dict.fromkeys([start, *corners])
     while queue:
         _, length, way = heapq.heappop(queue)
-        if (here := way[-1]) == goal:
+        here = way[-1]
+        if here == goal:
             return way[1:]
-        if here in unseen:
-            del unseen[here]
-            visible = shapely.covers(room, shapely.linestrings(numpy.array([(here, there) for there in unseen])))
-            for there in (there for there, seen in zip(unseen, visible, strict=True) if seen):
+        if here not in unseen:
+            continue
+        del unseen[here]
+        lines = shapely.linestrings(numpy.array([(here, there) for there in unseen]))
+        for there, is_visible in zip(unseen, shapely.covers(room, lines), strict=True):
+            if is_visible:
                 further = length + math.dist(here, there)
                 heapq.heappush(queue, (further + math.dist(there, goal), further, (*way, there)))
     return None

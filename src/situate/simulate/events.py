@@ -16,7 +16,7 @@ from situate.model import event as e
 from situate.model.expression import Value, all_of
 from situate.model.scene import Scene, SceneObject
 from situate.model.trace import Message, microseconds
-from situate.placement.live import aim, plan_walk
+from situate.placement.live import place_appearing, plan_walk
 from situate.semantics.links import Triple
 from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import Simulation
@@ -190,7 +190,7 @@ class EventPlayer:
         return False
 
     def _appear(self, id: str) -> bool:
-        placed = aim(self._world, self._planned[id], self._scene.spatial, self.random)
+        placed = place_appearing(self._world, self._planned[id], self._scene.spatial, self.random)
         if placed is None:
             return False
         self._enter(placed)

@@ -1,9 +1,13 @@
-"""Runs the user's own simulator as a command, and takes over the trace or recording that it leaves."""
+"""Runs the user's own simulator as a command, and takes over the trace or recording that it leaves.
+
+situate has no say in such a run, so it checks afterwards that the trace is whole, starts as the scene plans, and shows
+the scene's events (`audit.py`). A trace of some other test must not pass for this one.
+"""
 
 import json
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,42 +36,54 @@ from situate.sut.controller import describe_exit
 
 def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
     """Like `runner.run`. Also returns the recording's header, which says how it must be read."""
-    for name, text in {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}.items():
+    until, step = until_of(config, job.scene), config.simulation.step
+    left = _execute(config, job, scratch)
+    try:
+        records, warnings = _read(left, config, job.scene)
+    except InputError as error:
+        problem = _describe(error.diagnostics[0], scratch)
+        raise SimulationError(f"the simulator's trace cannot be read: {problem}") from None
+    header = records[0] if records and isinstance(records[0], Header) else Header(version=1)
+    body = [record for record in records if not isinstance(record, Header | End)]
+    # What there is goes into the trace of a failed run too, but the end only once all is well.
+    sink.write(encode_records(body))
+    if header.error:
+        raise SimulationError(f"the simulator reports: {header.error}")
+    end = records[-1] if records else None
+    if not isinstance(end, End):
+        raise SimulationError("the simulator's trace was cut short: it has no 'end' record")
+    if end.t + step < until - 1e-6:
+        raise SimulationError(f"the simulator's trace ends at {end.t:g} s, before the test's {until:g} s are over")
+    appeared = [record for record in body if isinstance(record, Appeared)]
+    poses = {one.id: _pose(one, config.specification, header.si) for one in appeared if one.t == body[0].t}
+    _check_plan(job.scene, until, appeared, poses)
+    if body and body[0].t > step + 1e-6:  # little or nothing of it would come before `until`
+        raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
+    sink.write(encode_records([end]))
+
+    audit = Audit(job.scene, until, step, header.unrecorded)
+    judge(replace(config.specification, requirements={}), records, observers=[audit])
+    header = structs.replace(header, missed=audit.missed(is_required=not job.is_generated), motion=audit.motion)
+    return [_describe(warning, scratch) for warning in warnings], header
+
+
+def _execute(config: RunConfig, job: Job, scratch: Path) -> Path:
+    """Runs the command on the scene's files, and returns the file that it has left."""
+    files = {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}
+    for name, text in files.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_text(text, encoding="utf-8")
-    until, left = until_of(config, job.scene), scratch / config.simulation.trace
     words = _words(config, job, scratch)
     try:
         status = subprocess.run(words, cwd=config.folder, check=False).returncode
     except (OSError, ValueError) as error:
         raise SimulationError(f"the simulator could not be started: {error}") from None
+    left = scratch / config.simulation.trace
     if not left.exists():
         raise SimulationError(f"the simulator {describe_exit(status)}, and left no {config.simulation.trace}")
     if status:
         raise SimulationError(f"the simulator {describe_exit(status)}")
-    try:
-        records, warnings = _read(left, config, job.scene)
-    except InputError as error:
-        raise SimulationError(f"the simulator's trace cannot be read: {_told(error.diagnostics[0], scratch)}") from None
-    header = records[0] if records and isinstance(records[0], Header) else Header(version=1)
-    body = [record for record in records if not isinstance(record, Header | End)]
-    sink.write(encode_records(body))
-    if header.error:
-        raise SimulationError(f"the simulator reports: {header.error}")
-    if not records or not isinstance(end := records[-1], End):
-        raise SimulationError("the simulator's trace was cut short: it has no 'end' record")
-    if end.t + config.simulation.step < until - 1e-6:
-        raise SimulationError(f"the simulator's trace ends at {end.t:g} s, before the test's {until:g} s are over")
-    appeared = [record for record in body if isinstance(record, Appeared)]
-    poses = {one.id: _pose(one, config.specification, header.si) for one in appeared if one.t == body[0].t}
-    _check_plan(job.scene, until, appeared, poses)
-    if body and body[0].t > config.simulation.step + 1e-6:  # little or nothing of it would come before `until`
-        raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
-    sink.write(encode_records([end]))
-    audit = Audit(job.scene, until, config.simulation.step, header.unrecorded)
-    judge(replace(config.specification, requirements={}), records, observers=[audit])
-    header = structs.replace(header, missed=audit.missed(is_required=not job.is_generated), motion=audit.motion)
-    return [_told(warning, scratch) for warning in warnings], header
+    return left
 
 
 def _words(config: RunConfig, job: Job, scratch: Path) -> list[str]:
@@ -84,10 +100,12 @@ def _words(config: RunConfig, job: Job, scratch: Path) -> list[str]:
     }
     words: list[str] = []
     for word in config.simulation.command:
-        if word == "{sut}":
-            words += config.sut.command or filter(None, [config.sut.python])
-        else:
+        if word != "{sut}":
             words.append(re.sub(PLACEHOLDER, lambda found: str(values[found[1]]), word))
+        elif config.sut.python:
+            words.append(config.sut.python)
+        else:
+            words += config.sut.command
     return words
 
 
@@ -95,13 +113,20 @@ def _read(path: Path, config: RunConfig, scene: Scene) -> tuple[list[Record], It
     """The records with the scene's fixed objects, checked now: a bad one must not stop the judging of other runs."""
     specification = config.specification
     opened = partial(open_recording, path, specification, config.recording, is_simulated=True)
+    # It is read twice, as the scene adds only the objects that the whole recording lacks.
     first = opened().records()
     recorded = {record.id for record in first if isinstance(record, Appeared)}
     recording = WithScene(opened(), specification, scene, path, recorded)
     records: list[Record] = []
+
+    def read_and_keep() -> Iterator[Record]:
+        """One at a time, so that the recording still knows the place of a record that the oracle refuses."""
+        for record in recording.records():
+            records.append(record)
+            yield record
+
     try:
-        kept = (records.append(record) or record for record in recording.records())  # type: ignore[func-returns-value]
-        judge(replace(specification, requirements={}), kept)
+        judge(replace(specification, requirements={}), read_and_keep())
     except RecordError as error:
         raise InputError.at(recording.place(error.index), error.message, error.hint) from None
     changed = {event.object for event in scene.events if isinstance(event, Change)}
@@ -111,11 +136,13 @@ def _read(path: Path, config: RunConfig, scene: Scene) -> tuple[list[Record], It
 
 
 def _pose(record: Appeared, specification: Specification, si: bool) -> Values:
-    return {
-        name: value if si else unit_named(specification.unit_of(record.type, name)).to_si(value)
-        for name in ("x", "y", "heading")
-        if isinstance(value := record.values.get(name), int | float)
-    }
+    """In metres and radians."""
+    pose = {}
+    for name in "x", "y", "heading":
+        value = record.values.get(name)
+        if isinstance(value, int | float):
+            pose[name] = value if si else unit_named(specification.unit_of(record.type, name)).to_si(value)
+    return pose
 
 
 def _check_plan(scene: Scene, until: float, appeared: list[Appeared], poses: dict[str, Values]) -> None:
@@ -124,14 +151,16 @@ def _check_plan(scene: Scene, until: float, appeared: list[Appeared], poses: dic
     start: dict[str, Values | None] = dict(poses)
     for event in scene.events:
         if isinstance(event, Move | Disappear) and event.object not in late:
-            start.setdefault(event.object, None)
+            start.setdefault(event.object, None)  # which makes it missing, if the trace does not start with it
         is_due = event.when is None and event.after is None and event.at + event.delay < until
         if isinstance(event, Appear) and is_due and not event.maybe and event.object not in ever:
             raise SimulationError(f"the scene was not set up as planned: {event.object} never appears")
     check_start(scene, start)
 
 
-def _told(diagnostic: Diagnostic, scratch: Path) -> str:
+def _describe(diagnostic: Diagnostic, scratch: Path) -> str:
     """Without the name of a folder that will be gone, and that differs from run to run."""
-    text = f"{diagnostic.place}: {diagnostic.message}" + f" ({diagnostic.hint})" * bool(diagnostic.hint)
+    text = f"{diagnostic.place}: {diagnostic.message}"
+    if diagnostic.hint:
+        text += f" ({diagnostic.hint})"
     return text.replace(f"{scratch}/", "")

@@ -56,6 +56,7 @@ def until_of(config: RunConfig, scene: Scene) -> float:
 
 
 def earliest_times(events: tuple[Event, ...]) -> list[float]:
+    """When each event would happen if every condition held, and no walk took any time."""
     times: dict[int | None, float] = {}
     for index, event in enumerate(events):
         times[index] = max(event.at, times.get(event.after, 0.0)) + event.delay

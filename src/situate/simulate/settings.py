@@ -10,7 +10,7 @@ from situate.base.diagnostic import suggest
 from situate.sut.settings import Seconds
 
 MOST_REPEATS = 10_000
-PLACEHOLDER = r"(?<!\$)\{([a-z]+)\}"
+PLACEHOLDER = r"(?<!\$)\{([a-z]+)\}"  # a shell's ${name} is none
 PLACEHOLDERS = ("folder", "scene", "trace", "until", "duration", "seed", "name", "parameters")
 
 
@@ -30,7 +30,8 @@ class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
             if name not in PLACEHOLDERS:
                 hint = "it must be a word of its own" if name == "sut" else suggest(name, [*PLACEHOLDERS, "sut"])
                 raise ValueError(f"'command' cannot fill in {{{name}}}; {hint}")
-        if (trace := PurePath(self.trace)).is_absolute() or ".." in trace.parts or not trace.parts:
+        trace = PurePath(self.trace)
+        if trace.is_absolute() or ".." in trace.parts or not trace.parts:
             raise ValueError("'trace' is a name inside the run's own folder, which the command gets as {folder}")
 
     @property

@@ -32,31 +32,34 @@ FAREWELL = 1.0
 Observation = dict[str, Json]
 Controller = Callable[[Observation], Reply]
 _Exchange = Callable[[Observation], bytes]
-_compile = cache(compile)
+_compile = cache(compile)  # each run loads the controller's file anew
 
 
-class _Silence(BaseException):
-    """No `except Exception` of the controller's catches it."""
+class _NoReply(BaseException):
+    """The step limit has passed. No `except Exception` of the controller's catches it."""
 
 
 @contextmanager
 def start_controller(
     settings: SutSettings, folder: Path, parameters: Mapping[str, float], seed: int
 ) -> Iterator[Controller]:
+    """The controller for one run. Whatever goes wrong with it is raised as a SutError."""
+
     def give_up(_signal: int, _frame: FrameType | None) -> NoReturn:
-        raise _Silence
+        raise _NoReply
 
     def ask(observation: Observation) -> Reply:
+        # A signal is the one thing that interrupts both a loop in Python and a read from a pipe.
         try:
             signal.setitimer(signal.ITIMER_REAL, settings.step_limit)
             try:
                 line = exchange(observation)
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
-        except _Silence as silence:
+        except _NoReply as timeout:
             hint = "it must write a line for each observation, and flush it"
             if settings.python:
-                hint = f"it was at {_show(silence, folder)}"
+                hint = f"it was at {_log_traceback(timeout, folder)}"
             raise SutError(f"gave no reply within its step_limit of {settings.step_limit:g} s; {hint}") from None
         return read_reply(line)
 
@@ -73,6 +76,7 @@ def start_controller(
 
 
 def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: int) -> _Exchange:
+    """Of a Python class. Its replies go through JSON too, so that both kinds of controller are checked alike."""
     import numpy
 
     source, _, attribute = name.rpartition(":")
@@ -84,8 +88,9 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
     except (Exception, SystemExit) as error:
         raise _crash("could not be started:", error, folder) from None
     if step is None:
+        problem = f"could not be started: {source} has no class '{attribute}'"
         hint = suggest(attribute, (name for name, value in vars(module).items() if isinstance(value, type)))
-        raise SutError(f"could not be started: {source} has no class '{attribute}'{hint and '; ' + hint}")
+        raise SutError(f"{problem}; {hint}" if hint else problem)
     encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
     def exchange(observation: Observation) -> bytes:
@@ -109,6 +114,7 @@ def load_module(source: str, folder: Path) -> ModuleType:
         return importlib.import_module(source)
     file = folder / source
     sys.path.insert(0, str(file.parent))
+    # A file such as `random.py` must not take the place of a module that is in use.
     module = ModuleType(f"{file.stem}_sut" if file.stem in sys.modules else file.stem)
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
@@ -124,11 +130,12 @@ def _plain(value: object) -> Json:
 
 
 def _crash(verb: str, error: BaseException, folder: Path) -> SutError:
-    place = _show(error, folder)
-    return SutError(f"{verb} {type(error).__name__}: {str(error)[:500]}{place and f' ({place})'}")
+    place = _log_traceback(error, folder)
+    problem = f"{verb} {type(error).__name__}: {str(error)[:500]}"
+    return SutError(f"{problem} ({place})" if place else problem)
 
 
-def _show(error: BaseException, folder: Path) -> str:
+def _log_traceback(error: BaseException, folder: Path) -> str:
     """Prints the controller's part of the traceback, for the run's log, and returns its last place in the project."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     sys.stderr.writelines(traceback.format_list(frames))
@@ -147,24 +154,28 @@ def _program(command: list[str], folder: Path, parameters: Mapping[str, float], 
     greeting = {"version": PROTOCOL_VERSION, "seed": seed, "parameters": parameters}
 
     def exchange(observation: Observation) -> bytes:
-        with suppress(BrokenPipeError):
+        with suppress(BrokenPipeError):  # the read below then says how it ended
             writer.write(msgspec.json.encode(observation | greeting) + b"\n")
             writer.flush()
-        greeting.clear()
-        if len(line := reader.readline(LINE_LIMIT + 1)) > LINE_LIMIT:
+        greeting.clear()  # it goes with the first observation alone
+        line = reader.readline(LINE_LIMIT + 1)
+        if len(line) > LINE_LIMIT:
             raise SutError(f"sent a line that is longer than the limit of {LINE_LIMIT / 1e6:g} MB")
         if line:
             return without_mark(line)
-        with suppress(subprocess.TimeoutExpired):
-            raise SutError(describe_exit(process.wait(FAREWELL)))
-        raise SutError("closed its standard output")
+        try:
+            status = process.wait(FAREWELL)
+        except subprocess.TimeoutExpired:
+            raise SutError("closed its standard output") from None
+        raise SutError(describe_exit(status))
 
     try:
         yield exchange
         with suppress(BrokenPipeError):
             writer.close()
         # A spare reply means that the ones before it answered other observations than we thought.
-        if select.select([reader], [], [], FAREWELL)[0] and b"{" in reader.read1(LINE_LIMIT):  # type: ignore[attr-defined]
+        readable, _, _ = select.select([reader], [], [], FAREWELL)
+        if readable and b"{" in reader.read1(LINE_LIMIT):  # type: ignore[attr-defined]
             raise SutError("wrote more replies than there were observations")
     finally:
         process.kill()

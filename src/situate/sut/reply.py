@@ -39,29 +39,38 @@ def read_reply(line: bytes) -> Reply:
         # JSON has no NaN and no infinity, and most encoders write null for them.
         has_null = b"null" in line and _has_null(reply.command or {})
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        unknown = re.search("unknown field `(.*?)`( - at)?", str(error))
-        hint = f"; {suggest(unknown[1], (Action if unknown[2] else Reply).__struct_fields__)}" if unknown else ""
+        hint = _spelling_hint(str(error))
         raise SutError(f"sent {_shown(line)}, which is no reply: {str(error)[:200]}{hint}") from None
     if has_null:
         raise SutError(f"sent a command with NaN, infinity or null in it: {_shown(line)}")
     return reply
 
 
+def _spelling_hint(message: str) -> str:
+    """For msgspec's message on an unknown key. That says where the key is only if it is nested, and so an action's."""
+    unknown = re.search("unknown field `(.*?)`( - at)?", message)
+    if not unknown:
+        return ""
+    kind = Action if unknown[2] else Reply
+    return f"; {suggest(unknown[1], kind.__struct_fields__)}"
+
+
 def check_action(action: Action, specification: Specification, ids: Container[str]) -> None:
     signal = specification.signals.get(action.name)
     if signal is None or signal.kind != "action":
         hint = suggest(action.name, (name for name, one in specification.signals.items() if one.kind == "action"))
-        raise SutError(f"sent the action {action.name[:200]!r}, which is not declared{hint and '; ' + hint}")
+        problem = f"sent the action {action.name[:200]!r}, which is not declared"
+        raise SutError(f"{problem}; {hint}" if hint else problem)
     names = [parameter.name for parameter in signal.parameters]
     if action.args.keys() != set(names):
         raise SutError(f"sent {action.name} with the arguments {list(action.args)[:20]}, where it takes {names}")
     for parameter in signal.parameters:
-        if wanted := _misfit(action.args[parameter.name], parameter, specification, ids):
+        if wanted := _expected_instead(action.args[parameter.name], parameter, specification, ids):
             given = _shown(msgspec.json.encode(action.args[parameter.name]))
             raise SutError(f"sent {action.name} with {parameter.name} = {given}, which is not {wanted}")
 
 
-def _misfit(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:
+def _expected_instead(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:
     """What the value should have been, or the empty text if it is that."""
     if parameter.is_object:
         return "" if isinstance(value, str) and value in ids else "the id of an object"
@@ -69,12 +78,16 @@ def _misfit(value: Json, parameter: Parameter, specification: Specification, ids
         values = specification.metamodel.enumerations[parameter.enumeration].values
         return "" if value in values else f"one of {', '.join(values)}"
     whole = parameter.type == "integer" and isinstance(value, float) and value.is_integer()
+    # By its exact type, as Python takes true for an integer.
     return "" if whole or type(value) in _KINDS[parameter.type] else f"of the type {parameter.type}"
 
 
 def _has_null(value: Json) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is None or any(map(_has_null, inner))
+    if isinstance(value, dict):
+        return any(map(_has_null, value.values()))
+    if isinstance(value, list):
+        return any(map(_has_null, value))
+    return value is None
 
 
 def _shown(line: bytes) -> str:

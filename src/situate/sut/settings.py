@@ -23,8 +23,10 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.python is not None and self.command:
             raise ValueError("give 'python' or 'command', not both")
-        if self.python is not None and not all(self.python.rpartition(":")):
-            raise ValueError("'python' names a file and a class in it, such as \"controller.py:Controller\"")
+        if self.python is not None:
+            source, _, name = self.python.rpartition(":")
+            if not source or not name:
+                raise ValueError("'python' names a file and a class in it, such as \"controller.py:Controller\"")
         if not all(map(math.isfinite, self.parameters.values())):
             raise ValueError("parameters must be finite numbers")
         for name, (low, high) in self.tunable.items():
@@ -39,9 +41,10 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
             self._check_address(self.address)
 
     def _check_address(self, address: str) -> None:
-        if not (found := re.fullmatch(r"[^/\s]+:([0-9]{1,5})", address)) or int(found[1]) > 65535:
+        found = re.fullmatch(r"[^/\s]+:([0-9]{1,5})", address)
+        if not found or int(found[1]) > 65535:
             raise ValueError("'address' is a host and a port, such as \"127.0.0.1:9000\"")
         if self.python:
             raise ValueError("give 'python' or 'address', not both")
-        if not int(found[1]) and not any("{port}" in word for word in self.command):
+        if int(found[1]) == 0 and not any("{port}" in word for word in self.command):
             raise ValueError("the port 0 stands for a free one, which 'command' must pass on as {port}")

@@ -26,8 +26,11 @@ class Catalogue:
         closed: bool,
     ) -> None:
         """`types` lists the simulator's types with their parameters' defaults. If `closed`, there are no others."""
-        self._closed = closed = closed and bool(types)
-        self._metamodel, self._types, self._file, self._key = metamodel, types, file, key
+        self._metamodel = metamodel
+        self._types = types
+        self._file = file
+        self._key = key  # of the table in that file, for messages
+        self._closed = closed and bool(types)
         self._stated: dict[str, dict[str, object]] = {}
         self._entries: dict[str, Entry | None] = {}
         for written, stated in table.items():
@@ -36,10 +39,12 @@ class Catalogue:
                 raise self._error(f"there is no class '{written}'", suggest(written, metamodel.classes))
             self._stated[name] = {"type": stated} if isinstance(stated, str) else dict(stated)
             type = self._stated[name].get("type")
-            if type is not None and (not isinstance(type, str) or (closed and type not in types)):
+            if type is not None and (not isinstance(type, str) or (self._closed and type not in types)):
                 raise self._error(f"{written}: unknown type {type!r}", suggest(str(type), types))
+        # Only now are all types known: a class may state parameters, and inherit its type.
         for name, own in self._stated.items():
-            if closed and (type := self._type(name)):
+            type = self._type(name) if self._closed else None
+            if type:
                 stated = {parameter: value for parameter, value in own.items() if parameter != "type"}
                 check_parameters(stated, types[type], file, f"{key}.{name}")
 
@@ -62,21 +67,25 @@ class Catalogue:
 
     def _type(self, name: str) -> str | None:
         typed = [above for above in self._above(name) if "type" in self._stated[above]]
-        nearest = [one for one in typed if not any(o != one and self._metamodel.is_a(o, one) for o in typed)]
+        nearest = [one for one in typed if not self._has_subclass_among(one, typed)]
         types = {str(self._stated[one]["type"]) for one in nearest}
         if len(types) > 1:
             raise self._error(f"'{name}' inherits different types from {' and '.join(nearest)}", "give it its own")
         return types.pop() if types else None
 
+    def _has_subclass_among(self, name: str, others: list[str]) -> bool:
+        return any(other != name and self._metamodel.is_a(other, name) for other in others)
+
     def _entry(self, name: str) -> Entry | None:
-        if (type := self._type(name)) is None:
+        type = self._type(name)
+        if type is None:
             return None
         parameters = dict(self._types.get(type, {}))
         for above in self._above(name):
-            stated = self._stated[above]
-            parameters |= {
-                key: stated[key] for key in stated if key != "type" and (key in parameters or not self._closed)
-            }
+            for key, value in self._stated[above].items():
+                # A class above may have another type, whose parameters mean nothing to this one.
+                if key != "type" and (key in parameters or not self._closed):
+                    parameters[key] = value
         return Entry(type, parameters)
 
     def _error(self, message: str, hint: str) -> InputError:
@@ -93,8 +102,11 @@ def check_parameters(stated: Mapping[str, object], defaults: Mapping[str, object
 
 
 def _kind(value: object) -> str:
+    """In the words of a message. Two values are of one kind if these are the same."""
     if isinstance(value, list | tuple):
         return f"a list of {len(value)} numbers" if {*map(_kind, value)} == {"a number"} else "a list"
-    if isinstance(value, bool | str):
-        return "text" if isinstance(value, str) else "true or false"
+    if isinstance(value, str):
+        return "text"
+    if isinstance(value, bool):
+        return "true or false"
     return "a number" if isinstance(value, int | float) and abs(value) < 1e300 else "a table"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from situate.model.event import Appear, Disappear, Event, Move
 from situate.model.wording import describe_event
 from situate.targets.target import TEMPLATES, Target
-from situate.targets.view import Item, View, Waypoint
+from situate.targets.view import Item, TimedWaypoint, View
 
 PARKED = -100.0
 """The height at which absent objects wait."""
@@ -21,7 +21,7 @@ class Cue(NamedTuple):
     trigger: int | None
     milliseconds: int
     item: Item | None = None
-    pose: Waypoint | None = None
+    pose: TimedWaypoint | None = None
     z: float = 0.0
     text: str = ""  # to publish, as a quoted string
 
@@ -31,22 +31,26 @@ def _variables(view: View) -> Mapping[str, object]:
 
 
 def _cues(view: View) -> Iterator[Cue]:
-    ends: dict[int, tuple[int | None, float]] = {}
+    ends: dict[int, tuple[int | None, float]] = {}  # of each event: its trigger, and the seconds from that to its end
     for index, event in enumerate(view.events):
         trigger, start = _start(view, index, event, ends)
-        ends[index] = trigger, start + (view.walks[index][-1].time if index in view.walks else 0.0)
-        cue = Cue(trigger, round(1000 * max(start, _START)), text=json.dumps(describe_event(event), ensure_ascii=False))
-        if not isinstance(event, Appear | Disappear | Move):
-            view.warn(
-                f"Gazebo cannot play a '{type(event).__name__.lower()}' event; it is published on /situate/events"
-            )
-        elif isinstance(event, Move):
-            for pose in view.walks.get(index, ()):
-                yield Cue(trigger, cue.milliseconds + round(1000 * pose.time), view.by_id[event.object], pose)
-        else:
-            item, appears = view.by_id[event.object], isinstance(event, Appear)
-            pose = Waypoint(0.0, item.x, item.y, item.heading, item.speed if appears else 0.0)
-            cue = cue._replace(item=item, pose=pose, z=0.0 if appears else PARKED)
+        walk = view.walks.get(index, ())
+        ends[index] = trigger, start + (walk[-1].time if walk else 0.0)
+        text = json.dumps(describe_event(event), ensure_ascii=False)
+        cue = Cue(trigger, round(1000 * max(start, _START)), text=text)
+        match event:
+            case Move():
+                for pose in walk:
+                    yield Cue(trigger, cue.milliseconds + round(1000 * pose.time), view.by_id[event.object], pose)
+            case Appear():
+                item = view.by_id[event.object]
+                cue = cue._replace(item=item, pose=TimedWaypoint(0.0, item.x, item.y, item.heading, item.speed))
+            case Disappear():
+                item = view.by_id[event.object]
+                cue = cue._replace(item=item, pose=TimedWaypoint(0.0, item.x, item.y, item.heading, 0.0), z=PARKED)
+            case _:
+                kind = type(event).__name__.lower()
+                view.warn(f"Gazebo cannot play a '{kind}' event; it is published on /situate/events")
         yield cue
 
 
@@ -58,7 +62,7 @@ def _start(
         trigger, earliest = (None, 0.0) if event.after is None else ends[event.after]
         if trigger is None:
             return None, max(earliest, event.at) + event.delay
-        if not event.at:
+        if not event.at:  # Gazebo has no way to wait for both a trigger and the clock
             return trigger, earliest + event.delay
     view.warn(f"Gazebo cannot watch for '{describe_event(event)}'; publish on /situate/trigger/event{index} to play it")
     return index, event.delay

@@ -1,15 +1,15 @@
 """The target `highway`: straight roads, and who drives how on them, for highway-env."""
 
 from situate.targets.target import TEMPLATES, Target
-from situate.targets.view import View
+from situate.targets.view import Item, View
 
 _LIMITS = {"max_acceleration": 3.0, "max_braking": 8.0}
-_WISHES = {"target_speed": "", "target_lane": ""}
+_TARGETS = {"target_speed": "", "target_lane": ""}
 _SUBJECT = {"max_steering": 0.6, "range": 150.0, "crashed": ""}
 _TYPES: dict[str, dict[str, object]] = {
     "body": {},
-    "vehicle": {**_LIMITS, **_WISHES, **_SUBJECT},
-    "idm": {**_LIMITS, **_WISHES},
+    "vehicle": {**_LIMITS, **_TARGETS, **_SUBJECT},
+    "idm": {**_LIMITS, **_TARGETS},
     "road": {"lanes": 2, "speed_limit": 20.0},
 }
 
@@ -32,14 +32,13 @@ def _variables(view: View) -> dict[str, object]:
             view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
     if view.walls:
         view.warn("highway-env's drivers and sensors do not see walls: vehicles crash into them")
-    defaults = {"road": _TYPES["road"]}
-    return {
-        name: [
-            {"id": item.id, "type": item.model, **defaults.get(item.model, _TYPES["vehicle"]), **item.parameters}
-            for item in items
-        ]
-        for name, items in (("roads", roads), ("members", members))
-    }
+    return {"roads": [_entry(item) for item in roads], "members": [_entry(item) for item in members]}
+
+
+def _entry(item: Item) -> dict[str, object]:
+    """The adapter reads all that is no road alike, so each such entry has every parameter of a vehicle."""
+    defaults = _TYPES["road" if item.model == "road" else "vehicle"]
+    return {"id": item.id, "type": item.model, **defaults, **item.parameters}
 
 
 TARGET = Target(

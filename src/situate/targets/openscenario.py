@@ -1,6 +1,11 @@
-"""The target `openscenario`: an OpenSCENARIO 1.2 storyboard on an OpenDRIVE 1.7 road network."""
+"""The target `openscenario`: an OpenSCENARIO 1.2 storyboard on an OpenDRIVE 1.7 road network.
+
+A trigger there is an `or` of groups, each an `and` of simple conditions. So a `when` is multiplied out into that form,
+up to `MOST_GROUPS`. One that cannot be said gets a warning, and waits for a variable that the user has to set.
+"""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
@@ -31,7 +36,7 @@ _CATEGORIES = {
 }
 
 
-class Condition(NamedTuple):
+class TriggerCondition(NamedTuple):
     """`kind` is `variable`, `speed`, `travelled`, or a measure from `entity` to `other`."""
 
     kind: str
@@ -44,10 +49,10 @@ class Condition(NamedTuple):
 
 
 class _Inexpressible(Exception):
-    pass
+    """OpenSCENARIO has no condition for it."""
 
 
-class _Story:
+class _Storyboard:
     """Attributes, links and presence become variables, which events set and conditions read."""
 
     def __init__(self, view: View) -> None:
@@ -57,12 +62,13 @@ class _Story:
 
     def variable(self, key: tuple[str, ...], initial: Value) -> str:
         if key not in self._names:
-            self._names[key] = name = f"{key[0]}{len(self._names) + 1}"
+            name = f"{key[0]}{len(self._names) + 1}"  # numbered, as an id may hold any character
+            self._names[key] = name
             self.variables[name] = initial
         return self._names[key]
 
     def attribute(self, id: str, name: str, like: Value) -> str:
-        missing = type(like)()
+        missing = type(like)()  # a variable has to have a value: 0, false or the empty text
         return self.variable(("value", id, name), self._view.by_id[id].values.get(name, missing))
 
     def link(self, source: str, relation: str, target: str) -> str:
@@ -73,6 +79,7 @@ class _Story:
         return self.variable(("present", id), not self._view.by_id[id].late)
 
     def setting(self, event: events.Event) -> tuple[str, Value] | None:
+        """The variable that the event sets, and its new value."""
         match event:
             case events.Appear() | events.Disappear():
                 return self.presence(event.object), isinstance(event, events.Appear)
@@ -82,31 +89,34 @@ class _Story:
                 return self.attribute(id, attribute, value), value
             case events.Move() | events.Change(attribute="speed"):
                 return None
-        self._view.warn(
-            f"a '{type(event).__name__.lower()}' event is a custom command, which the player must implement"
-        )
+        kind = type(event).__name__.lower()
+        self._view.warn(f"a '{kind}' event is a custom command, which the player must implement")
         return None
 
-    def trigger(self, index: int, event: events.Event) -> list[list[Condition]]:
+    def trigger(self, index: int, event: events.Event) -> list[list[TriggerCondition]]:
         """Groups of conditions: the event starts when all of one group hold."""
         if event.when is None:
             return [[]]
-        try:
-            if groups := self._groups(event.when, True, event.object if isinstance(event, events.Appear) else None):
+        coming = event.object if isinstance(event, events.Appear) else None
+        with suppress(_Inexpressible):
+            groups = self._groups(event.when, True, coming)
+            if groups:
                 return groups
-        except _Inexpressible:
-            pass
         flag = self.variable(("when", str(index)), False)
         self._view.warn(f"no condition says '{describe(event.when)}'; its event waits for the variable {flag}")
-        return [[Condition("variable", "equalTo", True, variable=flag)]]
+        return [[TriggerCondition("variable", "equalTo", True, variable=flag)]]
 
-    def _groups(self, node: Expression, positive: bool, coming: str | None) -> list[list[Condition]]:
+    def _groups(self, node: Expression, positive: bool, coming: str | None) -> list[list[TriggerCondition]]:
+        """Of the condition if `positive`, else of its negation. `coming` is the object that the event makes appear."""
         unfolded = unfold(node, positive)
         if isinstance(unfolded, Junction):
-            groups: list[list[Condition]] = [[]] if unfolded.every else []
+            groups: list[list[TriggerCondition]] = [[]] if unfolded.every else []
             for operand, wanted in unfolded.parts:
-                part = self._groups(operand, wanted, coming)
-                groups = [one + other for one, other in product(groups, part)] if unfolded.every else groups + part
+                further = self._groups(operand, wanted, coming)
+                if unfolded.every:
+                    groups = [one + other for one, other in product(groups, further)]
+                else:
+                    groups += further
                 if len(groups) > MOST_GROUPS:
                     raise _Inexpressible
             return groups
@@ -117,7 +127,7 @@ class _Story:
             case e.Related(body=body):
                 return self._groups(body, positive, coming)
             case e.Present(id) if id in self._view.by_id:
-                return [[Condition("variable", "equalTo", positive, variable=self.presence(id))]]
+                return [[TriggerCondition("variable", "equalTo", positive, variable=self.presence(id))]]
             case e.Read():
                 return self._groups(e.Compare("==", node, e.TRUE), positive, coming)
             case e.Compare(operator, e.Constant() as left, right) if not isinstance(right, e.Constant):
@@ -126,7 +136,7 @@ class _Story:
                 return [[self._compared(left, _RULES[operator if positive else NEGATED[operator]], value, coming)]]
         raise _Inexpressible
 
-    def _compared(self, quantity: Expression, rule: str, value: Value, coming: str | None) -> Condition:
+    def _compared(self, quantity: Expression, rule: str, value: Value, coming: str | None) -> TriggerCondition:
         items = self._view.by_id
         if any(items[id].shape == "area" for id in e.free_objects(quantity)) and e.is_spatial(quantity):
             raise _Inexpressible  # an area is no entity
@@ -134,15 +144,16 @@ class _Story:
             case e.Converted(stored, unit) if isinstance(value, int | float):
                 return self._compared(stored, rule, unit_named(unit).from_si(value), coming)
             case e.Read(id, "speed") if id != coming:
-                return Condition("speed", rule, value, items[id])
+                return TriggerCondition("speed", rule, value, items[id])
             case e.Read(id, name) if name not in e.BUILT_IN_ATTRIBUTES and name in items[id].values:
-                return Condition("variable", rule, value, variable=self.attribute(id, name, value))
+                return TriggerCondition("variable", rule, value, variable=self.attribute(id, name, value))
             case e.Measure("travelled", (id,)) if rule.startswith("greater"):
-                return Condition("travelled", rule, value, items[id])
+                return TriggerCondition("travelled", rule, value, items[id])
             case e.Measure("distance" | "gap" | "timeToCollision" as name, objects):
-                a, b = objects[::-1] if objects[0] == coming else objects
-                if b != coming or name == "distance":
-                    return Condition(name, rule, value, items[a], items[b], planned=b == coming)
+                # What is yet to appear has a planned place, to measure a distance to, but no body and no speed.
+                entity, other = reversed(objects) if objects[0] == coming else objects
+                if other != coming or name == "distance":
+                    return TriggerCondition(name, rule, value, items[entity], items[other], planned=other == coming)
         raise _Inexpressible
 
 
@@ -155,10 +166,12 @@ def _variables(view: View) -> Mapping[str, object]:
             view.fail(f"{item.type}: only a rectangular area can be a road")
         if item.solid and item.points:
             view.warn(f"an entity is a box: a {item.type} is exported as the box around its polygon")
-    story = _Story(view)
+    story = _Storyboard(view)
     settings = [story.setting(event) for event in view.events]
     triggers = [story.trigger(index, event) for index, event in enumerate(view.events)]
-    if any(str(value).startswith("$") for value in [*story.variables.values(), *(one[1] for one in settings if one)]):
+    values = list(story.variables.values())
+    values += [value for _, value in filter(None, settings)]
+    if any(str(value).startswith("$") for value in values):
         view.fail("OpenSCENARIO would read a value that starts with $ as a parameter")
     return {"settings": settings, "triggers": triggers, "variables": story.variables}
 

@@ -1,4 +1,8 @@
-"""Writes a scene out through a target's templates, which run in a sandbox."""
+"""Writes a scene out through a target's templates, which run in a sandbox.
+
+Ids and values are a user's text. Whatever a template prints is quoted for the kind of file that it goes to, by that
+file's suffix, so no value can change the structure of a file.
+"""
 
 import json
 import math
@@ -6,6 +10,7 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -36,26 +41,33 @@ class Renderer:
     def __init__(
         self, specification: Specification, name: str, targets: Mapping[str, TargetSettings], file: Path
     ) -> None:
-        self._specification, self.name, self._file = specification, name, file
         if not re.fullmatch(r"\w[\w.-]*", name):
             raise InputError.at(file, f"target: {name!r} cannot be the name of a folder", "use letters, digits and -")
+        self.name = name
+        self._specification = specification
+        self._file = file
         self._warnings: dict[Diagnostic, None] = {}
+        self._environments: dict[Callable[[object], str], jinja2.Environment] = {}  # by their way of quoting
+        self._files: set[str] = set()  # the templates that have been read, to find them in a traceback
+
         settings, key = targets.get(name, TargetSettings()), f"target.{name}"
         own = None if settings.templates is None else file.parent / settings.templates
         if own is not None and not _outputs(own):
             raise InputError.at(file, f"{key}.templates: there is no *{SUFFIX} file in the folder '{own}'")
-        self._target = target = _target(settings.extends or name, None if settings.extends else own, targets, file)
+        target = _target(settings.extends or name, None if settings.extends else own, targets, file)
+        self._target = target
+        # The user's templates come first, and so take the place of the target's.
         self._folders = [folder for folder in (own, target.templates) if folder]
-        self._outputs = sorted({output for folder in self._folders for output in _outputs(folder)})
-        self._environments: dict[Callable[[object], str], jinja2.Environment] = {}
-        self._files: set[str] = set()
-        if own is None:  # a user's templates may read parameters of their own
+        self._outputs = sorted(set(chain.from_iterable(map(_outputs, self._folders))))
+
+        is_closed = own is None  # a user's templates may read parameters and types of their own
+        if is_closed:
             check_parameters(settings.parameters, target.parameters, file, f"{key}.parameters")
         self._parameters = {**target.parameters, **settings.parameters}
-        table = settings.catalogue or ({ROOT: target.default_type} if target.default_type else {})
-        self.catalogue = Catalogue(
-            specification.metamodel, table, target.types, file, f"{key}.catalogue", closed=own is None
-        )
+        table = settings.catalogue
+        if not table and target.default_type:
+            table = {ROOT: target.default_type}
+        self.catalogue = Catalogue(specification.metamodel, table, target.types, file, f"{key}.catalogue", is_closed)
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
@@ -87,7 +99,7 @@ class Renderer:
         """Included templates and macros are escaped for the file that they end up in."""
         quote = _QUOTING.get(Path(output).suffix.lower(), str)
         if quote not in self._environments:
-            self._environments[quote] = environment = _Sandbox(
+            environment = _Sandbox(
                 loader=jinja2.FunctionLoader(self._source),
                 undefined=jinja2.StrictUndefined,
                 autoescape=True,
@@ -102,6 +114,7 @@ class Renderer:
             environment.globals |= {name: getattr(math, name) for name in ("sin", "cos", "atan2", "hypot", "sqrt")}
             environment.filters |= {"degrees": math.degrees, "describe": _describe}
             environment.filters["kind"] = lambda event: type(event).__name__.lower()
+            self._environments[quote] = environment
         return self._environments[quote]
 
     def _source(self, name: str) -> tuple[str, str, None] | None:
@@ -138,13 +151,18 @@ def _target(name: str, own: Path | None, targets: Mapping[str, TargetSettings], 
     known = [SCENE, *installed_targets(), *(other for other in targets if other != name)]
     hint = suggest(name, known)
     if name in targets:
-        hint = f'{hint}{hint and " "}(a target of your own needs templates = "FOLDER" under [target.{name}])'
+        hint = f'{hint} (a target of your own needs templates = "FOLDER" under [target.{name}])'.lstrip()
     raise InputError.at(file, f"there is no target '{name}'", hint)
 
 
 def _outputs(folder: Path) -> list[str]:
-    names = (path.relative_to(folder) for path in folder.rglob(f"*{SUFFIX}") if path.is_file())
-    return [name.as_posix().removesuffix(SUFFIX) for name in names if not any(part[0] in "_." for part in name.parts)]
+    """The files that the folder's templates give. A name that starts with `_` is for including, and gives none."""
+    outputs = []
+    for path in folder.rglob(f"*{SUFFIX}"):
+        name = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(("_", ".")) for part in name.parts):
+            outputs.append(name.as_posix().removesuffix(SUFFIX))
+    return outputs
 
 
 def _describe(part: Event | Expression) -> str:
@@ -159,6 +177,7 @@ def _finalize(quote: Callable[[object], str], value: object) -> Markup:
 
 
 def _require_defined(value: object) -> None:
+    """Inside a list, a misspelt name would be printed and not noticed."""
     if isinstance(value, jinja2.Undefined):
         str(value)  # raises, and names what is undefined
     elif isinstance(value, list | tuple | dict):
@@ -176,6 +195,7 @@ def _xml(value: object) -> str:
 def _json(value: object) -> str:
     """Also YAML and TOML, hence the escapes for what only they forbid, and the point in `1.0e-05`."""
     text = json.dumps(value, ensure_ascii=False)
+    # The first group matches whole strings, so that digits within them are left alone.
     text = re.sub(r'("(?:[^"\\]|\\.)*")|(?<![.\d])(\d+)e', lambda match: match[1] or f"{match[2]}.0e", text)
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -184,7 +204,9 @@ def _csv(value: object) -> str:
     """A spreadsheet would run text that starts like a formula."""
     if not isinstance(value, str):
         return str(value)
-    return '"' + "'" * value.startswith(tuple("=+-@\t\r")) + value.replace('"', '""') + '"'
+    if value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        value = f"'{value}"
+    return '"' + value.replace('"', '""') + '"'
 
 
 def _shell(value: object) -> str:

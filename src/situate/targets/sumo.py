@@ -18,7 +18,8 @@ ARMS = {"N": 1j, "S": -1j, "E": 1 + 0j, "W": -1 + 0j}
 """Where each arm points, in the junction's frame. An arm gives way to those before it."""
 SLACK = 0.05
 """Metres and radians by which a vehicle may stand off its lane."""
-_TURNS = {-1 + 0j: "s", 1j: "r", -1j: "l", 1 + 0j: "t"}  # by exit over entry; SUMO's letters
+_ARC_STEP = 0.15  # radians between the points of a turn
+_TURNS = {-1 + 0j: "s", 1j: "r", -1j: "l", 1 + 0j: "t"}  # by exit over entry; straight, right, left, turn round
 _TYPES: dict[str, dict[str, object]] = {
     "junction": {"arms": "", "lane_width": 3.5, "arm_length": 500.0, "speed_limit": 13.9, "cornering": 4.0},
     "vehicle": {
@@ -68,10 +69,12 @@ class _Roads:
         junctions = [item for item in view.objects if item.model == "junction"]
         if len(junctions) != 1:
             view.fail(f"a scene needs one object of the type 'junction', and {view.test} has {len(junctions)}")
-        self.junction = junction = junctions[0]
-        self._lane, self._length, self._limit, self._cornering = (
-            _positive(view, junction, name) for name in ("lane_width", "arm_length", "speed_limit", "cornering")
-        )
+        junction = junctions[0]
+        self.junction = junction
+        self._lane = _positive(view, junction, "lane_width")
+        self._length = _positive(view, junction, "arm_length")
+        self._limit = _positive(view, junction, "speed_limit")
+        self._cornering = _positive(view, junction, "cornering")  # the most sideways acceleration in a turn
         if junction.solid or junction.points or not 3 * self._lane <= junction.length == junction.width:
             view.fail(f"the shape of {junction.type} must be a square area, at least three lanes wide")
         names = _attribute(view, junction, "arms") or "NESW"
@@ -84,50 +87,63 @@ class _Roads:
 
     def vehicle(self, item: Item) -> Vehicle:
         view, names = self._view, [arm.name for arm in self.arms]
-        for entry in names:
-            inward = -ARMS[entry] * self._east
-            offset = (complex(item.x, item.y) - self._origin) / inward
-            position = self._length + self._half + offset.real + item.length / 2
-            if max(abs(offset.imag + self._lane / 2), abs(_unit(item.heading) - inward)) <= SLACK:
-                break
-        else:
-            position = math.nan
+        entry, position = self._lane_under(item) or ("", math.nan)
         if not item.length <= position <= self._length:
             view.fail(
                 f"{item.id} of {view.test} is on no lane towards the junction; a hard constraint must head it along "
                 f"an arm ({', '.join(names)}), with the junction's centre {self._lane / 2:g} m to its left"
             )
+        # Unless it has an exit, it goes straight on, or else right, left or back.
         own = sorted((way for way in self.ways if way.entry == entry), key=lambda way: "srlt".index(way.turn))
         exit = _attribute(view, item, "exit") or own[0].exit
         if exit not in names:
             view.fail(f"{item.id} of {view.test} has the exit {exit!r}, but the arms are {', '.join(names)}")
         return Vehicle(item, f"{entry}_{exit}", position, _vehicle_type(view, item))
 
+    def _lane_under(self, item: Item) -> tuple[str, float] | None:
+        """The arm on whose inward lane the vehicle heads for the junction, and how far along that its front is."""
+        for arm in self.arms:
+            inward = -ARMS[arm.name] * self._east
+            offset = (complex(item.x, item.y) - self._origin) / inward  # along the lane, and to its left
+            if abs(offset.imag + self._lane / 2) <= SLACK and abs(_unit(item.heading) - inward) <= SLACK:
+                return arm.name, self._length + self._half + offset.real + item.length / 2
+        return None
+
     def _world(self, *points: complex) -> tuple[Point, ...]:
+        """In the scene's frame, rounded, and with no negative zero."""
         placed = (self._origin + point * self._east for point in points)
         return tuple((round(point.real, 4) + 0.0, round(point.imag, 4) + 0.0) for point in placed)
 
     def _arm(self, name: str) -> Arm:
-        near, far, side = (size * ARMS[name] for size in (self._half, self._half + self._length, 0.5j * self._lane))
+        near, far = self._half * ARMS[name], (self._half + self._length) * ARMS[name]
+        side = 0.5j * self._lane * ARMS[name]  # traffic keeps to the right
         inward, outward = self._world(far + side, near + side), self._world(near - side, far - side)
         return Arm(name, self._world(far)[0], inward, outward)
 
     def _way(self, entry: str, exit: str) -> Way:
-        turn, half, side = _TURNS[ARMS[exit] / ARMS[entry]], self._half, self._lane / 2
-        points, heading = [complex(half, side) * ARMS[entry]], -ARMS[entry]
+        turn = _TURNS[ARMS[exit] / ARMS[entry]]
+        half, side = self._half, self._lane / 2
         radius = {"s": math.inf, "r": half - side, "l": half + side, "t": half / 2}[turn]
+        points, heading = [complex(half, side) * ARMS[entry]], -ARMS[entry]
         if turn == "s":
             points.append(points[0] + 2 * half * heading)
-        else:
-            swing = math.acos((side + radius) / (2 * radius)) if turn == "t" else 0.0  # out to the right, and back
-            for angle in {"r": [-math.pi / 2], "l": [math.pi / 2], "t": [-swing, math.pi + 2 * swing, -swing]}[turn]:
-                start, steps = points[-1], math.ceil(abs(angle) / 0.15)
-                centre = start + math.copysign(radius, angle) * 1j * heading
-                points += [centre + (start - centre) * _unit(angle * (n + 1) / steps) for n in range(steps)]
-                heading *= _unit(angle)
+        for angle in _arcs(turn, side, radius):
+            start, steps = points[-1], math.ceil(abs(angle) / _ARC_STEP)
+            centre = start + math.copysign(radius, angle) * 1j * heading
+            points += [centre + (start - centre) * _unit(angle * (step + 1) / steps) for step in range(steps)]
+            heading *= _unit(angle)
         length = sum(abs(b - a) for a, b in pairwise(points))
         limit = min(self._limit, math.sqrt(self._cornering * radius))
         return Way(entry, exit, turn, round(length, 4), round(limit, 4), self._world(*points))
+
+
+def _arcs(turn: str, side: float, radius: float) -> list[float]:
+    """The angles of a way's arcs, positive to the left. `side` is from the middle of a road to that of a lane."""
+    if turn == "t":
+        # The lanes are too close for one half circle, so it swings out to the right, and back at the end.
+        swing = math.acos((side + radius) / (2 * radius))
+        return [-swing, math.pi + 2 * swing, -swing]
+    return {"s": [], "r": [-math.pi / 2], "l": [math.pi / 2]}[turn]
 
 
 def _unit(angle: float) -> complex:
@@ -153,12 +169,11 @@ def _attribute(view: View, item: Item, parameter: str) -> str:
 def _vehicle_type(view: View, item: Item) -> dict[str, object]:
     if item.shape != "box":
         view.fail(f"the shape of the vehicle {item.type} must be a box")
-    top, profile, profiles = (
-        _positive(view, item, "max_speed"),
-        _attribute(view, item, "profile"),
-        view.parameters["profiles"],
-    )
-    own = (profiles.get(profile) if isinstance(profiles, Mapping) else None) if profile else {}
+    top = _positive(view, item, "max_speed")
+    profile, profiles = _attribute(view, item, "profile"), view.parameters["profiles"]
+    own: object = {}
+    if profile:
+        own = profiles.get(profile) if isinstance(profiles, Mapping) else None
     if not isinstance(own, Mapping) or not all(re.fullmatch("[A-Za-z]+", name) for name in own):
         view.fail(f"parameters.profiles needs a table of vType attributes for {profile!r}, such as {{ tau = 2 }}")
     return {
@@ -167,10 +182,10 @@ def _vehicle_type(view: View, item: Item) -> dict[str, object]:
         "desiredMaxSpeed": top,
         "accel": _positive(view, item, "acceleration"),
         "decel": _positive(view, item, "deceleration"),
-        "sigma": 0,
+        "sigma": 0,  # no dawdling and no random speed, unless the profile asks for them
         "speedDev": 0,
         **own,
-        "id": item.name,
+        "id": item.name,  # these three are the scene's, whatever the profile says
         "length": item.length,
         "width": item.width,
     }

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
+from msgspec.structs import asdict
+
 from situate.model.context import ContextLink
 from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Value
@@ -21,9 +23,13 @@ from situate.targets.catalogue import Catalogue, Entry
 OUTLINE = ("x", "y", "heading", "length", "width")
 """The attributes that make an object's footprint."""
 
+_UNLISTED = Entry("", {})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
+    """One object of the scene."""
+
     id: str
     name: str  # unique in the scene, of ASCII letters, digits and `_` alone
     type: str
@@ -58,7 +64,7 @@ class Wall(NamedTuple):
     end: Point
 
 
-class Waypoint(NamedTuple):
+class TimedWaypoint(NamedTuple):
     """`time` counts from the start of the walk. From here the object goes straight on, at `speed`."""
 
     time: float
@@ -87,7 +93,7 @@ class View:
     bounds: Bounds
     links: tuple[ContextLink, ...]
     events: tuple[Event, ...]
-    walks: Mapping[int, tuple[Waypoint, ...]]  # by the index of the Move event
+    walks: Mapping[int, tuple[TimedWaypoint, ...]]  # by the index of the Move event
     parameters: Mapping[str, object]
     warn: Callable[[str], str]  # tells the user of something that the target cannot express; returns empty text
     fail: Callable[[str], NoReturn]
@@ -109,9 +115,10 @@ def view_of(
     for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
         entity = world.entity(placed.id)
         solid, figure = entity in world.solids, geometry.footprint(entity)
-        entry = catalogue.require(placed.type) if solid else catalogue.find(placed.type) or Entry("", {})
+        # A simulator can do without an area or a point. Without a solid, the test would be another.
+        entry = catalogue.require(placed.type) if solid else catalogue.find(placed.type) or _UNLISTED
         items[placed.id] = Item(
-            **{field: getattr(placed, field) for field in placed.__struct_fields__},
+            **asdict(placed),
             name=name,
             classes=tuple(sorted(entity.classes)),
             model=entry.type,
@@ -133,7 +140,7 @@ def view_of(
         until=scene.until,
         objects=tuple(items.values()),
         by_id=items,
-        subject=None if scene.subject is None else items.get(scene.subject),
+        subject=next((item for item in items.values() if item.is_subject), None),
         walls=tuple(_wall(*ends) for ends in geometry.walls(world)),
         bounds=_bounds(world, scene),
         links=scene.links,
@@ -162,23 +169,36 @@ def _wall(start: Point, end: Point) -> Wall:
     return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
 
 
-def _walks(scene: Scene) -> dict[int, tuple[Waypoint, ...]]:
+def _walks(scene: Scene) -> dict[int, tuple[TimedWaypoint, ...]]:
+    """Goes through the events in their written order, as each walk starts where the object was left."""
     planned = {placed.id: (placed.x, placed.y) for placed in scene.objects}
-    places, ways, walks = dict(planned), {walk.event: walk for walk in scene.walks}, {}
+    places = dict(planned)
+    ways = {walk.event: walk for walk in scene.walks}
+    walks = {}
     for index, event in enumerate(scene.events):
         if isinstance(event, Appear):
             places[event.object] = planned[event.object]
         elif isinstance(event, Move) and index in ways:
-            time, speed, row = 0.0, event.speed or WALKING_SPEED, []
-            for start, end in pairwise((places[event.object], *ways[index].waypoints)):
-                row.append(Waypoint(time, *start, _wall(start, end).heading, speed))
-                time, places[event.object] = time + math.dist(start, end) / speed, end
-            walks[index] = (*row, Waypoint(time, *places[event.object], ways[index].heading, 0.0))
+            points = (places[event.object], *ways[index].waypoints)
+            walks[index] = _timed(points, event.speed or WALKING_SPEED, ways[index].heading)
+            places[event.object] = points[-1]
     return walks
 
 
+def _timed(points: tuple[Point, ...], speed: float, last_heading: float) -> tuple[TimedWaypoint, ...]:
+    waypoints, time = [], 0.0
+    for (x0, y0), (x1, y1) in pairwise(points):
+        waypoints.append(TimedWaypoint(time, x0, y0, math.atan2(y1 - y0, x1 - x0), speed))
+        time += math.dist((x0, y0), (x1, y1)) / speed
+    return (*waypoints, TimedWaypoint(time, *points[-1], last_heading, 0.0))
+
+
 def _bounds(world: World, scene: Scene) -> Bounds:
-    boxes = [extent(figure) for placed in scene.objects if (figure := geometry.footprint(world.entity(placed.id)))]
-    boxes += [(*point, *point) for walk in scene.walks for point in walk.waypoints]
-    lefts, bottoms, rights, tops = zip(*boxes or [(0.0, 0.0, 0.0, 0.0)], strict=True)
+    figures = [geometry.footprint(world.entity(placed.id)) for placed in scene.objects]
+    boxes = [extent(figure) for figure in figures if figure]
+    for walk in scene.walks:
+        boxes += [(x, y, x, y) for x, y in walk.waypoints]
+    if not boxes:
+        return Bounds(0.0, 0.0, 0.0, 0.0)
+    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
     return Bounds(min(lefts), min(bottoms), max(rights), max(tops))

@@ -32,7 +32,7 @@ TRAFFIC = "traffic.json"
 _Positive = Annotated[float, Meta(gt=0)]
 
 
-class _Drive(Struct, forbid_unknown_fields=True):
+class _SteeringCommand(Struct, forbid_unknown_fields=True):
     acceleration: float = 0.0
     steering: float = 0.0
 
@@ -43,7 +43,7 @@ class _Road(Struct, frozen=True):
     speed_limit: _Positive
 
 
-class _Member(Struct, frozen=True):
+class _RoadUser(Struct, frozen=True):
     id: str
     type: str
     max_acceleration: _Positive
@@ -59,7 +59,7 @@ class _Traffic(Struct, frozen=True):
     version: Literal[1]
     timestep: Annotated[float, Meta(ge=0.001)]
     roads: tuple[_Road, ...]
-    members: tuple[_Member, ...]
+    members: tuple[_RoadUser, ...]
 
 
 class _Follower(IDMVehicle):  # type: ignore[misc]
@@ -110,17 +110,20 @@ class HighwaySimulation:
             for lane in _lanes(road, planned[road.id]):
                 network.add_lane(road.id, f"{road.id} end", lane)
         self._road = Road(network, np_random=numpy.random.default_rng(setup.seed))
-        self._specification, self._planned, self._subject = setup.specification, planned, scene.subject
+        self._specification = setup.specification
+        self._planned = planned
+        self._subject = setup.subject
         self._substeps = max(1, math.ceil(setup.step / traffic.timestep - 1e-9))
         self._seconds = setup.step / self._substeps
-        self._members = {member.id: member for member in traffic.members}
-        self._walkers = {event.object for event in scene.events if isinstance(event, Move)} - {scene.subject}
+        self._users = {user.id: user for user in traffic.members}
+        # The loop moves these. They are on the road only for the drivers to see.
+        self._walkers = {event.object for event in scene.events if isinstance(event, Move)} - set(scene.subjects)
         self._present: dict[str, Vehicle] = {}
         self._between: list[tuple[float, Mapping[str, Values]]] = []
         late = late_objects(scene.events)
-        for id, member in self._members.items():
+        for id, user in self._users.items():
             known = setup.specification.metamodel.attributes_of(planned[id].type)
-            for name in filter(None, (member.target_speed, member.target_lane, member.crashed)):
+            for name in filter(None, (user.target_speed, user.target_lane, user.crashed)):
                 if name not in known:
                     raise SimulationError(f"the catalogue names the attribute '{name}', which {id} does not have")
             if id not in late:
@@ -131,21 +134,22 @@ class HighwaySimulation:
         return version("highway-env")
 
     def put(self, id: str, values: Values | None) -> None:
-        if id not in self._members:
+        if id not in self._users:
             return
         if values is None:
             if id == self._subject:
                 raise SimulationError(f"highway-env needs the subject, {id}, present throughout the run")
             self._present.pop(id, None)
         else:
-            member, body = self._members[id], self._present.get(id) or self._enter(id, values)
-            x, y, body.heading, speed = (float(values[name]) for name in ("x", "y", "heading", "speed"))
+            body = self._present.get(id) or self._enter(id, values)
+            x, y, heading, speed = (float(values[name]) for name in ("x", "y", "heading", "speed"))
             if not body.crashed and abs(speed - body.speed) > 1e-3:  # more than the trace's rounding
                 body.speed = body.target_speed = speed
-            body.position, body.LENGTH, body.WIDTH = numpy.array((x, y)), values["length"], values["width"]
+            body.position, body.heading = numpy.array((x, y)), heading
+            body.LENGTH, body.WIDTH = values["length"], values["width"]
             if isinstance(body, ControlledVehicle):
                 body.on_state_update()
-                self._wish(member, body, values)
+                self._set_targets(self._users[id], body, values)
         self._road.vehicles = list(self._present.values())
 
     def state(self) -> State:
@@ -153,7 +157,7 @@ class HighwaySimulation:
         for id, body in self._present.items():
             if id not in self._walkers:
                 state: dict[str, Value] = {**_state(body)}
-                if flag := self._members[id].crashed:
+                if flag := self._users[id].crashed:
                     state[flag] = body.crashed
                 objects[id] = state
         return State(objects, between=self._between)
@@ -161,11 +165,11 @@ class HighwaySimulation:
     def sense(self) -> dict[str, Json]:
         if self._subject not in self._present:
             return {}
-        own, reach = self._present[self._subject], self._members[self._subject].range
+        own, reach = self._present[self._subject], self._users[self._subject].range
         start, end, index = own.lane_index
         near = (body for body in self._present.values() if math.dist(body.position, own.position) <= reach)
         return {
-            "own": _sighting(own),
+            "own": _describe(own),
             "lane": {
                 "index": int(index),
                 "count": len(self._road.network.graph[start][end]),
@@ -174,20 +178,20 @@ class HighwaySimulation:
                 "heading": float(own.lane.heading),
                 "offset": float(own.lane.local_coordinates(own.position)[1]),
             },
-            "others": [_sighting(body) for body in near if body is not own],
+            "others": [_describe(body) for body in near if body is not own],
         }
 
     def step(self, command: Mapping[str, Json]) -> None:
         try:
-            drive = msgspec.convert(command, _Drive)
+            drive = msgspec.convert(command, _SteeringCommand)
         except msgspec.ValidationError as error:
             raise CommandError(f"{error}; it takes 'acceleration' in m/s^2 and 'steering' in rad") from None
+        action = {"acceleration": drive.acceleration, "steering": drive.steering}
         self._between = []
         for count in range(1, self._substeps + 1):
             for id, body in self._present.items():
-                body.act(
-                    {"acceleration": drive.acceleration, "steering": drive.steering} if id == self._subject else None
-                )
+                # With None, a driver decides for itself. `_move` clips an action in place, hence the copy.
+                body.act(dict(action) if id == self._subject else None)
             self._move(self._seconds)
             if count < self._substeps:
                 self._between.append((count * self._seconds, {id: _state(body) for id, body in self._present.items()}))
@@ -197,7 +201,7 @@ class HighwaySimulation:
         body.position, body.heading = numpy.array((values["x"], values["y"])), values["heading"]
         body.crashed, body.speed = True, 0.0
         body.on_state_update()
-        flag = self._members[id].crashed
+        flag = self._users[id].crashed
         return {flag: True} if flag else {}
 
     def close(self) -> None:
@@ -206,30 +210,34 @@ class HighwaySimulation:
     def _enter(self, id: str, values: Values) -> Vehicle:
         """What has no lane that runs its way goes straight on."""
         start = self._road, (values["x"], values["y"]), values["heading"], values["speed"]
-        body, kind = Vehicle(*start), {"vehicle": ControlledVehicle, "idm": _Follower}.get(self._members[id].type)
+        body = Vehicle(*start)  # which finds the nearest lane
+        driver = {"vehicle": ControlledVehicle, "idm": _Follower}.get(self._users[id].type)
         is_along = math.cos(body.lane.heading - body.heading) > math.cos(math.pi / 4)
-        if kind and id != self._subject and id not in self._walkers and is_along and body.lane.on_lane(body.position):
-            body = kind(*start)
+        if driver and id != self._subject and id not in self._walkers and is_along and body.lane.on_lane(body.position):
+            body = driver(*start)
         body.impact, body.MAX_SPEED = None, math.inf
         if isinstance(body, _Follower):
             body.ACC_MAX = math.inf  # the catalogue's limits take its place
         self._present[id] = body
         return body
 
-    def _wish(self, member: _Member, body: ControlledVehicle, values: Values) -> None:
-        if member.target_speed in values:
-            speed, type = float(values[member.target_speed]), self._planned[member.id].type
-            body.target_speed = unit_named(self._specification.unit_of(type, member.target_speed)).to_si(speed)
-        if member.target_lane in values:
+    def _set_targets(self, user: _RoadUser, body: ControlledVehicle, values: Values) -> None:
+        """Gives a driver the speed and the lane that the object's attributes ask for."""
+        if user.target_speed in values:
+            speed, type = float(values[user.target_speed]), self._planned[user.id].type
+            body.target_speed = unit_named(self._specification.unit_of(type, user.target_speed)).to_si(speed)
+        if user.target_lane in values:
             start, end, _ = body.lane_index
-            if (lane := values[member.target_lane]) not in range(len(self._road.network.graph[start][end])):
-                raise SimulationError(f"{member.id} cannot change to lane {lane}, which {start} does not have")
+            lane = values[user.target_lane]
+            if lane not in range(len(self._road.network.graph[start][end])):
+                raise SimulationError(f"{user.id} cannot change to lane {lane}, which {start} does not have")
             body.target_lane_index = start, end, int(lane)
 
     def _move(self, seconds: float) -> None:
+        """In place of the road's own step, which would also push colliding vehicles apart."""
         for id, body in self._present.items():
             if not (body.crashed or id in self._walkers):
-                limits, action = self._members[id], body.action
+                limits, action = self._users[id], body.action
                 braking = min(limits.max_braking, body.speed / seconds)  # nothing reverses
                 action["acceleration"] = max(-braking, min(limits.max_acceleration, action["acceleration"]))
                 action["steering"] = max(-limits.max_steering, min(limits.max_steering, action["steering"]))
@@ -252,5 +260,5 @@ def _state(body: Vehicle) -> dict[str, float]:
     return {"x": x, "y": y, "heading": math.remainder(body.heading, math.tau), "speed": float(body.speed)}
 
 
-def _sighting(body: Vehicle) -> Json:
+def _describe(body: Vehicle) -> Json:
     return {**_state(body), "length": float(body.LENGTH), "width": float(body.WIDTH)}
