@@ -13,6 +13,7 @@ from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Comparator, Expression, needs_placing
 from situate.semantics.footprint import TOLERANCE
 from situate.semantics.matcher import compile_expression, compile_search, evaluate
+from situate.semantics.normal_form import Junction, map_literals, unfold
 from situate.semantics.world import World
 
 BINDINGS_LIMIT = 5_000
@@ -96,14 +97,12 @@ def assume(formula: Formula, known: Container[Formula]) -> Formula:
 
 def ground(node: Expression, world: World, positive: bool = True) -> Formula:
     """The condition, or its negation, with all that placement cannot change read from the world."""
+    unfolded = unfold(node, positive)
+    if isinstance(unfolded, Junction):
+        needed = len(unfolded.parts) if unfolded.every else 1
+        return at_least(needed, (ground(part, world, truth) for part, truth in unfolded.parts))
+    node, positive = unfolded.atom, unfolded.truth
     match node:
-        case e.Not(operand):
-            return ground(operand, world, not positive)
-        case e.And(operands) | e.Or(operands):
-            needed = len(operands) if isinstance(node, e.And) == positive else 1
-            return at_least(needed, (ground(operand, world, positive) for operand in operands))
-        case e.Implies(left, right):
-            return ground(e.Or((e.Not(left), right)), world, positive)
         case e.Choice(condition, one, other):
             return ground(e.Or((e.And((condition, one)), e.And((e.Not(condition), other)))), world, positive)
         case e.Related(_, objects, body):
@@ -193,19 +192,17 @@ def check(formula: Formula, exact: bool) -> Check:
 
 def loosened(node: Expression, positive: bool = True) -> Expression:
     """Lets a demanded equality of measures be off by a nanometre: floating point often has no pose that meets it."""
-    match node:
-        case e.Compare(operator, left, right):
-            if operator != ("==" if positive else "!=") or not is_real(node):
-                return node
+    return map_literals(node, _loosened_atom, positive)
+
+
+def _loosened_atom(atom: Expression, positive: bool) -> Expression:
+    match atom:
+        case e.Compare(operator, left, right) if operator == ("==" if positive else "!=") and is_real(atom):
             error = e.Arithmetic("abs", (e.Arithmetic("-", (left, right)),))
             return e.Compare("<=" if positive else ">", error, e.Constant(TOLERANCE))
-        case e.Not(operand):
-            return e.Not(loosened(operand, not positive))
-        case e.Implies(left, right):
-            return e.Implies(loosened(left, not positive), loosened(right, positive))
-        case e.And() | e.Or() | e.Related() | e.Exists():
-            return e.map_children(node, lambda child: loosened(child, positive))
-    return node
+        case e.Related() | e.Exists():
+            return e.map_children(atom, lambda child: loosened(child, positive))
+    return atom
 
 
 def is_real(node: Expression) -> bool:
