@@ -86,11 +86,11 @@ def _type(analysis: OntologyAnalysis, classes: Classes, iri: str, types: list[Te
         name = classes.name(type)
         if name and name != ROOT:
             named[name] = type
-    lowest = [
-        name for name in sorted(named) if not any(other != name and classes.tree.is_a(other, name) for other in named)
-    ]
+    above_another = {above for name in named for above in classes.tree.ancestors(name) - {name}}
+    lowest = sorted(named.keys() - above_another)
     lowest.sort(key=lambda name: classes.is_defined(named[name]))  # a defined class may still hold by its definition
-    usable = [name for name in (*classes.common((name,) for name in lowest), *lowest) if name != ROOT]
+    below_all = classes.common((name,) for name in lowest)
+    usable = [name for name in (*below_all, *lowest) if name != ROOT]
     chosen = next((name for name in usable if not classes.tree.classes[name].abstract), None)
     if chosen is None:
         reason = "an object needs a class of the metamodel that is not abstract"

@@ -125,9 +125,12 @@ class NetScope:
                 join = all if node.kind == "conjunction" else any  # both stop early, so one part can guard the next
                 return over(truths, BOOLEAN, lambda binding: join(truth.value(binding) for truth in truths))
             case "choice":
-                test, one, other = self.term(parts[0], BOOLEAN), self.term(parts[1]), self.term(parts[2])
+                test = self.term(parts[0], BOOLEAN)
+                one, other = self.term(parts[1]), self.term(parts[2])
                 sort = self._joined(node, one.sort, other.sort)
-                return over([test, one, other], sort, lambda b: (one if test.value(b) else other).value(b))
+                return over(
+                    [test, one, other], sort, lambda binding: (one if test.value(binding) else other).value(binding)
+                )
         raise node.error("'all' stands only for a token, or for a whole field of one")
 
     def _joined(self, node: Syntax, one: Sort, other: Sort) -> Sort:

@@ -139,11 +139,11 @@ class NetMonitor:
     def _after(self, starts: Iterable[Marking], outputs: tuple[int, ...], passed: set[_Point]) -> set[Marking]:
         """Where the model can rest, having sent exactly these outputs. An invalid input that nothing took is gone."""
         unhandled = self._system.handlers(None)
-        return {
-            frozenset(token for token in state if token[0] not in unhandled)
-            for state, sent in self._rests(starts, outputs, passed)
-            if sent == outputs
-        }
+        states = set()
+        for state, sent in self._rests(starts, outputs, passed):
+            if sent == outputs:
+                states.add(frozenset((place, count) for place, count in state if place not in unhandled))
+        return states
 
     def _rests(
         self, starts: Iterable[Marking], outputs: Sequence[int] | None, passed: set[_Point], *, idle: bool = False

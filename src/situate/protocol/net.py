@@ -1,7 +1,7 @@
 """Place/transition nets, to which every other kind is unfolded, and their firing rule."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -88,6 +88,10 @@ def event_of(takes: Mapping[int, int], puts: Mapping[int, int], most: Mapping[in
         for place in sorted({*takes, *puts, *most})
     )
     return tuple(arc for arc in arcs if arc.least or arc.change or arc.most < math.inf)
+
+
+def without_places(event: Event, places: Container[int]) -> Event:
+    return tuple(arc for arc in event if arc.place not in places)
 
 
 def enables(tokens: Mapping[int, int], event: Event) -> bool:

@@ -86,7 +86,9 @@ class _PnmlReader:
         rules = {id: self._rule(node) for id, node in self._nodes.items() if node.tag == "transition"}
         inputs: dict[tuple[str, str], list[str]] = defaultdict(list)  # the types of the arcs from a place to a rule
         for arc in self._arcs:
-            source, target, kind = self._end(arc, "source"), self._end(arc, "target"), self._type(arc)
+            source = self._end(arc, "source")
+            target = self._end(arc, "target")
+            kind = self._type(arc)
             if (source in rules) == (target in rules):
                 raise self._declarations.error(arc, "an arc must join a place and a transition")
             if target in rules:

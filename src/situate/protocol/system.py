@@ -16,7 +16,7 @@ from functools import cached_property, lru_cache
 from situate.base.diagnostic import InputError
 from situate.model.metamodel import Enumeration, Metamodel, Parameter, Signal
 from situate.protocol.colours import BOOLEAN, Sort, flattened, spell
-from situate.protocol.net import Marking, Net
+from situate.protocol.net import Marking, Net, without_places
 from situate.protocol.reader import MarkedNet
 from situate.protocol.sequence import Arguments, SendInput
 from situate.protocol.unfolding import TransitionRule, Unfolding
@@ -145,10 +145,11 @@ class System:
             new = Enumeration(name=f"{port.name}_{name}", values=tuple(map(str, sort)))
             return Parameter(name, "string", enumeration=enumerations.setdefault(sort, new).name)
 
-        signals = {
-            name: Signal(name=name, kind="message", parameters=tuple(Parameter(one, "string") for one in parameters))
-            for name, parameters in _NOTES.items()
-        }
+        signals = {}
+        for name, fields in _NOTES.items():
+            signals[name] = Signal(
+                name=name, kind="message", parameters=tuple(Parameter(one, "string") for one in fields)
+            )
         for port in self.ports.values():
             parameters = tuple(parameter(port, *leaf) for leaf in port.sort.leaves())
             signals[port.name] = Signal(
@@ -238,7 +239,7 @@ class System:
         """The transitions under test alone. Outputs vanish as they are sent, and no input has come yet."""
         net = self.unfolding.net
         outputs = {place for place, letter in self.letters.items() if not letter.port.is_input}
-        events = [tuple(arc for arc in net.events[index] if arc.place not in outputs) for index in self.transitions]
+        events = [without_places(net.events[index], outputs) for index in self.transitions]
         return Net(net.file, net.places, self.inner(net.initial), events)
 
     @cached_property

@@ -12,7 +12,7 @@ from situate.coverage.goal import Status
 from situate.model.verdict import TraceResult
 from situate.protocol.conformance import CHECKS
 from situate.protocol.goals import port_goals
-from situate.protocol.net import Waypoint
+from situate.protocol.net import Waypoint, without_places
 from situate.protocol.space.search import PathFinder
 from situate.protocol.system import Port, System
 
@@ -55,7 +55,7 @@ def _may_send(system: System, port: Port, limit: int) -> bool:
     if not senders:
         return False
     inputs = {*system.letters, *system.handlers(None)}
-    events = [tuple(arc for arc in event if arc.place not in inputs) for event in system.own_net.events]
+    events = [without_places(event, inputs) for event in system.own_net.events]
     try:
         finder = PathFinder(replace(system.own_net, events=events), limit=limit)
         return finder.shortest([Waypoint(tuple(senders))]) is not None

@@ -277,7 +277,9 @@ class SilenceWatch(Generic[Origin]):
 
     def _forget(self, id: str) -> None:
         gone = self._objects.pop(id, None)
-        for source in gone.sources if gone else ():
+        if gone is None:
+            return
+        for source in gone.sources:
             self._check(source)
             if source.is_silent:
                 self._resume(source)

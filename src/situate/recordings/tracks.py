@@ -96,12 +96,14 @@ class Tracks:
     def updates(self, frames: Frames, warnings: list[Diagnostic]) -> Iterator[Sample | Gone | Unobserved]:
         entry, topics = self.entry, self._topics
         snapshots = self._on_topic(frames) if entry.topic else self._of_frame(frames)
+        if entry.derive_speed:
+            snapshots = self._with_speeds(snapshots)
         silences = None
         if entry.each:
             silences = Silences(topics, self._topic, self._log, self._max_age, self._notes, may_stream=True)
         latest = _Snapshot(-(2**62), Place(topics.bag.name))
         seen = False
-        for snapshot in self._with_speeds(snapshots) if entry.derive_speed else snapshots:
+        for snapshot in snapshots:
             # Only an instant's result is judged, so a message with its forerunner's time would hide that one.
             snapshot.t = max(snapshot.t, latest.t + 1)
             if silences:

@@ -39,6 +39,9 @@ class ObjectTrack:
     is_subject: bool
     poses: list[tuple[float, Pose | None]] = field(default_factory=list)
 
+    def placed(self) -> list[Pose]:
+        return [pose for _, pose in self.poses if pose]
+
 
 @dataclass
 class Animation:

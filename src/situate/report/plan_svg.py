@@ -70,7 +70,7 @@ def replay_svg(animation: Animation, failure: Failure) -> Markup | None:
         near = _Bounds.around(_corners(actors))
         near = near.grown(max(near.extent / 10, _LEAST_METRES))
         bounds = near if bounds.extent > _CLOSE_UP * near.extent else bounds
-    paths = [[pose[:2] for _, pose in track.poses if pose] for track in animation.tracks.values()]
+    paths = [[pose[:2] for pose in track.placed()] for track in animation.tracks.values()]
     moving = [path for path in paths if len(path) > 1]
     return _Plan(bounds, marked=marked).picture("The run from above", animation, failure.triggered, moving)
 
@@ -78,7 +78,7 @@ def replay_svg(animation: Animation, failure: Failure) -> Markup | None:
 def _corners(tracks: Iterable[ObjectTrack]) -> Iterator[Point]:
     for track in tracks:
         shape = track.footprint
-        for x, y, heading in (pose for _, pose in track.poses if pose):
+        for x, y, heading in track.placed():
             if isinstance(shape, Disc):
                 yield from ((x - shape.radius, y - shape.radius), (x + shape.radius, y + shape.radius))
             else:
@@ -90,7 +90,9 @@ class _Plan:
     """The picture's origin is the north-west corner of the bounds, so that map coordinates lose no precision."""
 
     def __init__(self, bounds: _Bounds, *, marked: Collection[str] = (), dashed: Collection[str] = ()) -> None:
-        self._bounds, self._marked, self._dashed = bounds, marked, dashed
+        self._bounds = bounds
+        self._marked = marked
+        self._dashed = dashed
         self._scale = _SIZE / bounds.extent
 
     def picture(

@@ -98,7 +98,8 @@ class _Layout:
 
     def _arrow(self, arrow: Arrow) -> float:
         """Gives the top of a line of text that is level with it."""
-        start, end, ink = self._x[arrow.sender], self._x[arrow.receiver], _INKS[arrow.tone]
+        start, end = self._x[arrow.sender], self._x[arrow.receiver]
+        ink = _INKS[arrow.tone]
         style = f"fill:{ink};{svg.HALO}"
         if arrow.tone == "failed":
             style += f";{BOLD}"

@@ -124,7 +124,7 @@ def curve(faults: Sequence[Fault], side: str, cut: str = WHOLE) -> tuple[tuple[i
 def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> SuiteComparison:
     suites = {}
     for side, own in sizes[cut].items():
-        found = [sum(fault.first[cut][side][seed] is not None for fault in faults) for seed in range(len(own))]
+        found = [_detected(faults, cut, side, seed) for seed in range(len(own))]
         suites[side] = SuiteYield(
             tests=statistics.median_low(size.tests for size in own),
             detected=statistics.median_low(found),
@@ -143,6 +143,10 @@ def _compare(faults: Sequence[Fault], sizes: Sizes, cut: str) -> SuiteComparison
         lead_interval=interval(leads, -len(faults), len(faults)),
         level=_common_level(faults, cut),
     )
+
+
+def _detected(faults: Sequence[Fault], cut: str, side: str, seed: int) -> int:
+    return sum(fault.first[cut][side][seed] is not None for fault in faults)
 
 
 def _common_level(faults: Sequence[Fault], cut: str) -> CommonLevel | None:

@@ -68,11 +68,11 @@ class OpenParameters:
     def apply(self, scene: Scene, shares: Mapping[str, float]) -> Scene:
         """`scene` is a placement of the test, and `shares` has a number for each parameter."""
         chosen = {name: own[min(int(shares[name] * len(own)), len(own) - 1)] for name, own in self._choices.items()}
-        objects = tuple(
-            replace(item, values={name: chosen.get(f"{item.id}.{name}", old) for name, old in item.values.items()})
-            for item in scene.objects
-        )
-        scene = replace(scene, objects=objects, parameters={**scene.parameters, **shares})
+        objects = []
+        for item in scene.objects:
+            values = {name: chosen.get(f"{item.id}.{name}", old) for name, old in item.values.items()}
+            objects.append(replace(item, values=values))
+        scene = replace(scene, objects=tuple(objects), parameters={**scene.parameters, **shares})
         return self._retimed(scene, shares) if self._times else scene
 
     def _retimed(self, scene: Scene, shares: Mapping[str, float]) -> Scene:

@@ -125,7 +125,8 @@ class Distances:
         for local, (distance, child) in sorted(self._children[node].items(), key=lambda edge: edge[1][0]):
             if best and distance >= best[0]:
                 break  # no state below this edge or a later one is nearer
-            for target, rest in relation[local] if level == relation.level else ((local, relation),):
+            moves = relation[local] if level == relation.level else ((local, relation),)
+            for target, rest in moves:
                 below = self._nearest(rest, child, level - 1, known)
                 if below and (best is None or distance + below[0] < best[0]):
                     best = distance + below[0], below[1] | self._levels.markings[target]
@@ -173,7 +174,8 @@ class Distances:
         self._budget.spend(6 + 2 * len(self._children[node]))
         children: dict[int, _Edge] = {}
         for local, (distance, child) in self._children[node].items():
-            for target, rest in relation[local] if level == relation.level else ((local, relation),):
+            moves = relation[local] if level == relation.level else ((local, relation),)
+            for target, rest in moves:
                 further, new = self._image(rest, child, level - 1)
                 if new:
                     children[target] = self._minimum(children.get(target, _NONE), distance + further, new)

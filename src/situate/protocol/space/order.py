@@ -51,8 +51,12 @@ def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
     groups: Order = [[] for _ in set(group_of)]
     for place, group in enumerate(group_of):
         groups[group].append(place)
-    joined = dict.fromkeys(tuple(sorted({group_of[arc.place] for arc in event})) for event in net.events)
-    edges = [edge for edge in joined if len(edge) > 1]
+    joined: dict[tuple[int, ...], None] = {}  # the groups that each transition touches, without repeats
+    for event in net.events:
+        touched = {group_of[arc.place] for arc in event}
+        if len(touched) > 1:
+            joined[tuple(sorted(touched))] = None
+    edges = list(joined)
     if not edges:
         return groups
     graph = _Hypergraph(edges, len(groups))

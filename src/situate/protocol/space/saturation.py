@@ -87,7 +87,8 @@ class Saturation:
         children: dict[int, int] = {}
         for local, child in edges:
             # Above its own level, a relation leaves each local state as it is.
-            for target, rest in relation[local] if level == relation.level else ((local, relation),):
+            moves = relation[local] if level == relation.level else ((local, relation),)
+            for target, rest in moves:
                 new = child if rest is identity else rest.images.get(child)
                 if new is None:
                     new = self._image(rest, child, level - 1)

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from situate.base.diagnostic import InputError
 from situate.base.garbage import without_garbage_collection
-from situate.protocol.net import Event, Legs, Marking, Net, Waypoint, enables
+from situate.protocol.net import Event, Legs, Marking, Net, Waypoint, enables, without_places
 from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
 from situate.protocol.space.budget import Budget, Exhausted
@@ -120,7 +120,7 @@ def _without_constants(net: Net) -> Net:
     tokens = dict(net.initial)
     events: dict[Event, None] = {}  # a set that keeps its order
     for event in net.events:
-        constant_arcs = tuple(arc for arc in event if arc.place not in numbers)
+        constant_arcs = without_places(event, numbers)
         if any(arc.change for arc in event) and enables(tokens, constant_arcs):
             renumbered = tuple(arc._replace(place=numbers[arc.place]) for arc in event if arc.place in numbers)
             events[renumbered] = None
