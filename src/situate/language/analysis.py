@@ -18,9 +18,9 @@ from situate.language.events import check_perception
 from situate.language.fragments import Checker
 from situate.language.parser import ERROR_LIMIT, SIZE_LIMIT, Parsed, parse_declarations
 from situate.language.shapes import check_shape, inherit_shapes
-from situate.language.symbols import Symbol, SymbolTable
+from situate.language.symbols import DeclaredSymbol, SymbolTable
 from situate.language.syntax import Syntax
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model.metamodel import Constraint, Metamodel
 from situate.model.specification import Specification
 
@@ -71,14 +71,14 @@ class _Analyser:
         self.symbols = SymbolTable()
         self.errors: dict[Diagnostic, None] = {}  # a faulty definition raises its one error for each of its users
         self._metamodel = metamodel
-        self._vocabulary = Vocabulary(metamodel, self.symbols)
+        self._vocabulary = ProjectVocabulary(metamodel, self.symbols)
 
     def declare(self, texts: Sequence[Parsed]) -> None:
         for parsed in texts:
             self.errors.update(dict.fromkeys(parsed.errors))
             for node in parsed.declarations:
                 with self._noting_errors():
-                    self.symbols.declare(Symbol(check.name_of(self._vocabulary, node), node))
+                    self.symbols.declare(DeclaredSymbol(check.name_of(self._vocabulary, node), node))
         self.symbols.block_users(name.name for parsed in texts for name in parsed.skipped)
 
     def specify(self) -> Specification:

@@ -10,7 +10,7 @@ from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, stored
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import Argument, Expression
 from situate.model.metamodel import Metamodel, Parameter, Signal
@@ -26,7 +26,7 @@ _FOOTPRINTS = {"gap": 2, "contains": 1}
 class OperandChecker(Protocol):
     """What a call needs of `ExpressionChecker`, which in turn hands its calls to this module."""
 
-    vocabulary: Vocabulary
+    vocabulary: ProjectVocabulary
     metamodel: Metamodel
     relations: LazyDefinitions[Relation]
     inliner: Inliner

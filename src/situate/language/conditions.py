@@ -16,7 +16,7 @@ from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit, quantity
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.specification import Relation
@@ -30,7 +30,7 @@ class ExpressionChecker(ABC):
     contexts: LazyDefinitions[Fragment]
     inliner: Inliner
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: ProjectVocabulary) -> None:
         self.vocabulary = vocabulary
         self.metamodel = vocabulary.metamodel
         self.recalled: set[str] = set()  # the remembered values that were read

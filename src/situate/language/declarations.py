@@ -9,14 +9,14 @@ from situate.language.scope import Scope
 from situate.language.steps import check_scenario
 from situate.language.syntax import Syntax
 from situate.language.types import seconds
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model.expression import Fragment, Present
 from situate.model.metamodel import Constraint
 from situate.model.scenario import Property, Requirement
 from situate.model.specification import Objective, Relation, Setting
 
 
-def name_of(vocabulary: Vocabulary, node: Syntax) -> str:
+def name_of(vocabulary: ProjectVocabulary, node: Syntax) -> str:
     """A declaration's name in its namespace. Two that may not stand together have the same."""
     metamodel = vocabulary.metamodel
     match node.kind:

@@ -10,7 +10,7 @@ from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
 from situate.language.types import quantity
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.specification import Relation
@@ -22,7 +22,9 @@ VARIABLE_LIMIT = 1000
 class Checker(ExpressionChecker):
     """What the checks of all declarations share."""
 
-    def __init__(self, vocabulary: Vocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]) -> None:
+    def __init__(
+        self, vocabulary: ProjectVocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]
+    ) -> None:
         super().__init__(vocabulary)
         self.relations = LazyDefinitions(relations, self._relation)
         self.contexts = LazyDefinitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from situate.base.diagnostic import InputError
 from situate.base.units import unit_named
 from situate.language.syntax import Syntax
-from situate.language.vocabulary import Vocabulary
+from situate.language.vocabulary import ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import NESTING_LIMIT, Expression
 from situate.model.metamodel import ROOT
@@ -89,7 +89,7 @@ def _unguarded(node: Expression) -> Expression:
 class Inliner:
     """Writes definitions out where they are used, so that no later stage has to look one up."""
 
-    def __init__(self, vocabulary: Vocabulary, relations: LazyDefinitions[Relation]) -> None:
+    def __init__(self, vocabulary: ProjectVocabulary, relations: LazyDefinitions[Relation]) -> None:
         self._vocabulary = vocabulary
         self._metamodel = metamodel = vocabulary.metamodel
         self._relations = relations

@@ -13,7 +13,7 @@ _SHARED_NAMESPACES = {"action": "message", "scenario": "requirement", "property"
 
 
 @dataclass(eq=False)
-class Symbol:
+class DeclaredSymbol:
     name: str  # empty for `base` and `subject`, of which there is only one
     declaration: Syntax = field(repr=False)
 
@@ -35,21 +35,21 @@ class SymbolTable:
     """It also knows which declarations build on a faulty one. Checking those would only repeat that fault."""
 
     def __init__(self) -> None:
-        self._namespaces: dict[str, dict[str, Symbol]] = defaultdict(dict)
-        self._blocked: set[Symbol] = set()
+        self._namespaces: dict[str, dict[str, DeclaredSymbol]] = defaultdict(dict)
+        self._blocked: set[DeclaredSymbol] = set()
 
-    def __iter__(self) -> Iterator[Symbol]:
+    def __iter__(self) -> Iterator[DeclaredSymbol]:
         for symbols in self._namespaces.values():
             yield from symbols.values()
 
-    def declare(self, symbol: Symbol) -> None:
+    def declare(self, symbol: DeclaredSymbol) -> None:
         """Raises InputError for the second of its name."""
         first = self._namespaces[symbol.namespace].setdefault(symbol.name, symbol)
         if first is not symbol:
             what = f"{symbol.namespace} '{symbol.name}'" if symbol.name else f"'{symbol.namespace}'"
             raise symbol.declaration.error(f"{what} is declared twice", f"the other is at {first.place}")
 
-    def named(self, name: str) -> list[Symbol]:
+    def named(self, name: str) -> list[DeclaredSymbol]:
         """In any namespace."""
         return [symbols[name] for symbols in self._namespaces.values() if name in symbols]
 
@@ -63,7 +63,7 @@ class SymbolTable:
         pending = list(faulty)
         if not pending:
             return
-        users: dict[str, list[Symbol]] = defaultdict(list)
+        users: dict[str, list[DeclaredSymbol]] = defaultdict(list)
         for symbol in self:
             for name in _mentioned(symbol):
                 users[name].append(symbol)
@@ -73,12 +73,12 @@ class SymbolTable:
                 pending.append(user.name or user.kind)
 
 
-def _mentioned(symbol: Symbol) -> set[str]:
+def _mentioned(symbol: DeclaredSymbol) -> set[str]:
     names = {part.name for part in symbol.declaration.walk() if part.kind == "NAME"}
     if symbol.kind == "test":  # every test extends the base scene
         names.add("base")
     return names
 
 
-def _natural_order(symbol: Symbol) -> tuple[str, str]:
+def _natural_order(symbol: DeclaredSymbol) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), symbol.name), symbol.name

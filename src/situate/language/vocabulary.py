@@ -14,7 +14,7 @@ from situate.model.shape import Shape
 _VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
 
 
-class Vocabulary:
+class ProjectVocabulary:
     """The metamodel, with the units, shapes and signals that `.scn` files add to it."""
 
     def __init__(self, metamodel: Metamodel, symbols: SymbolTable) -> None:
