@@ -9,8 +9,9 @@ from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
-from situate.simulate.near_misses import TOLERANCE, closest_approach
-from situate.simulate.sweep import TimedPose, Trajectory
+from situate.semantics.world import World
+from situate.simulate.near_misses import TOLERANCE, near_misses
+from situate.simulate.sweep import TimedPose, Trajectory, figure_of
 from tests import motorways
 from tests.benches import rows, scene_of, thing
 from tests.simulate.test_contacts import driving, going_to, instants
@@ -75,20 +76,27 @@ def test_an_event_notices_a_near_miss_and_a_far_object_adds_no_instant(play):
         assert len({row["t"] for row in rows(trace)}) == 6 + len(times)
 
 
-def test_the_search_finds_the_least_gap_that_dense_sampling_finds():
-    random, found = Random(2), 0
-    figures = plane.Disc(0, 0, 0.2), plane.Rectangle(0, 0, 1, 0, 0.6, 0.01), plane.Rectangle(0, 0, 1, 0, 0.3, 0.2)
+def random_trajectory(random, entity):
+    """Anything from nearly straight and steady to wild, so that the quick tests and the search all have work."""
+    reach, bend = random.choice((0.1, 1, 4)), random.choice((0, 0.02, 0.3, 1))
+    x, y, heading = random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-3, 3)
+    dx, dy = random.uniform(-reach, reach), random.uniform(-reach, reach)
+    poses = []
+    for t in 0, 0.3, 1:
+        off_x, off_y, turn = (random.uniform(-bend, bend) for _ in range(3))
+        poses.append(TimedPose(t, x + t * dx + off_x, y + t * dy + off_y, heading + turn, 0))
+    return Trajectory(entity.id, poses, figure_of(entity))
 
-    def trajectory():
-        places = [(random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-3, 3)) for _ in range(3)]
-        poses = [TimedPose(t, *place, 0) for t, place in zip((0, 0.3, 1), places, strict=True)]
-        return Trajectory("", poses, random.choice(figures))
 
-    for _ in range(60):
-        one, other = trajectory(), trajectory()
-        time = closest_approach(one, other, [0, 1_000_000])
-        times = [0, 1, (time or 0) / 1e6, *(index / 300 for index in range(300))]
-        gaps = [plane.gap(one.footprint_at(t), other.footprint_at(t)) for t in times]
-        assert min(gaps[:3]) <= min(gaps) + TOLERANCE
-        found += time is not None
-    assert found > 20
+def test_the_instants_show_the_least_gap_that_dense_sampling_finds(tmp_path):
+    random, world, found = Random(2), World(driving(tmp_path, 0).specification), 0
+    for _ in range(300):
+        entities = [world.appear(id, random.choice(("Cart", "Crate")), {"x": 0, "y": 0}) for id in ("one", "other")]
+        ways = {entity.id: random_trajectory(random, entity) for entity in entities}
+        extra = near_misses(world, ["one"], ways, [0, 1_000_000])
+        shown = [0, 1, *(time / 1e6 for time in extra)]
+        times = [*shown, *(index / 50 for index in range(50))]
+        gaps = [plane.gap(*(way.footprint_at(t) for way in ways.values())) for t in times]
+        assert min(gaps[: len(shown)]) <= min(gaps) + TOLERANCE
+        found += bool(extra)
+    assert found > 30

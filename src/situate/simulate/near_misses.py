@@ -17,13 +17,12 @@ from collections.abc import Collection, Mapping
 from situate.model.metamodel import ROOT
 from situate.semantics import footprint as plane
 from situate.semantics.world import Entity, World
-from situate.simulate.sweep import STRIDE, Drift, Trajectory, radius_of, standing
+from situate.simulate.sweep import STILL, STRIDE, Drift, Trajectory, radius_of, standing
 
 TOLERANCE = 0.001
 """Metres by which an object must come closer than the other instants show, to be worth an instant of its own."""
 
 _CENTRE = plane.Disc(0.0, 0.0, 0.0)
-_STILL = Drift(0j, 0.0, 0.0)
 
 
 def near_misses(
@@ -46,7 +45,7 @@ def near_misses(
             if entity.id == subject or entity in world.walled or "x" not in entity.values or "y" not in entity.values:
                 continue
             other = moving.get(entity.id)
-            if not _may_dip(own, drifts[subject], entity, other, drifts.get(entity.id, _STILL)):
+            if not _may_dip(own, drifts[subject], entity, other, drifts.get(entity.id, STILL)):
                 continue
             if entity.id not in moving:
                 other = standing(entity)
@@ -61,9 +60,16 @@ def _may_dip(own: Trajectory, own_drift: Drift, entity: Entity, other: Trajector
     travel, stray = _relative(own_drift, other_drift)
     if travel / 2 + stray <= TOLERANCE:
         return False
-    place = (other.poses[0].x, other.poses[0].y) if other else (entity.values["x"], entity.values["y"])
-    apart = math.dist((own.poses[0].x, own.poses[0].y), place) - own.radius - radius_of(entity) - travel
+    x, y = (other.poses[0].x, other.poses[0].y) if other else (entity.values["x"], entity.values["y"])
+    offset = complex(own.poses[0].x - x, own.poses[0].y - y)
+    # All through the step, the line between any two of their points differs from that offset by this much at most.
+    spread = own.radius + radius_of(entity) + travel + stray
+    shift, wobble = own_drift.shift - other_drift.shift, own_drift.wobble + other_drift.wobble
+    along = offset.real * shift.real + offset.imag * shift.imag
+    if abs(along) > spread * abs(shift) + wobble * (abs(offset) + spread):
+        return False  # all those lines only shrink, or only grow
     # The further apart they are, the less the gap can dip.
+    apart = abs(offset) - spread
     return apart <= travel or apart - _least_gap(apart, apart, travel, stray) > TOLERANCE
 
 

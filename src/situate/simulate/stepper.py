@@ -116,6 +116,8 @@ class Stepper:
     def _final_state(self, walking: list[str]) -> State:
         """The simulator's. Where a test walks an object that is also driven, the walk has the last word."""
         state = self._contacts.final_state()
+        if not walking:
+            return state
         objects = dict(state.objects)
         for id in walking:
             reported = objects.get(id)

@@ -44,6 +44,10 @@ class Drift(NamedTuple):
     shift: complex  # of its centre
     swing: float  # metres by which its turn moves any point of it beyond that
     stray: float  # metres by which any point is off its straight line, or ahead or behind on it, at most
+    wobble: float  # by how much the velocity of any point differs from the shift, in metres over the whole time
+
+
+STILL = Drift(0j, 0.0, 0.0, 0.0)
 
 
 class Trajectory:
@@ -66,6 +70,8 @@ class Trajectory:
         if len(self.poses) == 1:
             return self.poses[0]
         before, after = self._piece_at(t)
+        if t == before.t or t == after.t:
+            return before if t == before.t else after
         share = (t - before.t) / (after.t - before.t)
         turn = _turn(before, after)
         # Steady driving and steering is a rotation about one centre, and this is the part of its chord that is done.
@@ -99,23 +105,27 @@ class Trajectory:
     def drift(self, start: float, end: float) -> Drift:
         """Over any number of pieces."""
         if not self.moves:
-            return Drift(0j, 0.0, 0.0)
+            return STILL
         inner = self.poses[bisect_right(self._times, start) : bisect_left(self._times, end)]
         poses = [self.pose_at(start), *inner, self.pose_at(end)]
         origin = complex(poses[0].x, poses[0].y)
         shift = complex(poses[-1].x, poses[-1].y) - origin
         turns = [_turn(*piece) for piece in pairwise(poses)]
         whole_turn = sum(turns)
-        turned = at_poses = within_pieces = 0.0
+        turned = at_poses = within_pieces = wobble = 0.0
         for (before, pose), turn in zip(pairwise(poses), turns, strict=True):
             turned += turn
             share = (pose.t - start) / (end - start)
             off_line = abs(complex(pose.x, pose.y) - origin - share * shift)
             at_poses = max(at_poses, off_line + self._lever * abs(turned - share * whole_turn))
-            within_pieces = max(within_pieces, _arc_length(before, pose) * abs(turn) / 8)
+            length = _arc_length(before, pose)
+            within_pieces = max(within_pieces, length * abs(turn) / 8)
+            rate = (end - start) / (pose.t - before.t)
+            chord = complex(pose.x - before.x, pose.y - before.y)
+            wobble = max(wobble, abs(chord * rate - shift) + (length / 2 + self._lever) * abs(turn) * rate)
         # An arc of the length l and the angle a strays from its chord by l * a / 8 at most. So does a corner's.
         stray = at_poses + within_pieces + self._lever * whole_turn**2 / 8
-        return Drift(shift, self._lever * abs(whole_turn), stray)
+        return Drift(shift, self._lever * abs(whole_turn), stray, wobble)
 
     def _piece_at(self, t: float) -> tuple[TimedPose, TimedPose]:
         index = min(max(bisect_left(self._times, t), 1), len(self.poses) - 1)
