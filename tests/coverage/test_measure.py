@@ -5,7 +5,7 @@ import pytest
 
 from situate.coverage.boxes import boxes_of
 from situate.coverage.goal import Breaks, Follows, Goal, Happens, Matches, Triggers
-from situate.coverage.measure import Meter, measure_trace
+from situate.coverage.measure import CoverageMeter, measure_trace
 from situate.model.expression import Fragment
 from situate.model.trace import Appeared, Changed, Disappeared, End, Header, LinkBroken, LinkMade, Message
 from situate.semantics.certainty import Certainty
@@ -37,7 +37,9 @@ scenario Halt { trigger { A -> B: halt() } assert within 1 s { B -> A: done() } 
 
 
 def ticks(tick, records, scn=SCENARIOS):
-    return "goal" in Meter(specification(DEPOT, scn), [Goal("goal", "context", "", tick)]).measure(records).covered
+    return (
+        "goal" in CoverageMeter(specification(DEPOT, scn), [Goal("goal", "context", "", tick)]).measure(records).covered
+    )
 
 
 def random_trace(random):
@@ -89,7 +91,9 @@ def test_counting_agrees_with_matching_everything_at_every_instant():
     fragments = {name: context.fragment for name, context in model.contexts.items()}
     sets = {f"{a} {b}": frozenset((a, b)) for a in model.constraints for b in model.constraints if a <= b}
     goals = [Goal(name, "context", "", Matches(fragment)) for name, fragment in fragments.items()]
-    meter = Meter(model, [*goals, *(Goal(name, "robustness", "", Breaks(own)) for name, own in sets.items())], ["X"])
+    meter = CoverageMeter(
+        model, [*goals, *(Goal(name, "robustness", "", Breaks(own)) for name, own in sets.items())], ["X"]
+    )
     fragments |= {name: boxes.fragment(boxes.grid.cells(at), during=True) for at, name in enumerate(boxes.names)}
     fragments = {name: certainty.certain(fragment) for name, fragment in fragments.items()}
     kept, breached = (

@@ -149,6 +149,7 @@ def test_a_trigger_that_a_plain_constraint_on_positions_stands_against_still_get
         (f"scenario S {{ trigger {{ Env -> SUT: goTo(dock) }}; {ANSWER} }}", "dock"),
         (f"scenario S {{ initial {{ gate.open }}; {ANSWER} }}", "gate"),
         (f"scenario S {{ trigger {{ interim {{ gate.open }} }}; {ANSWER} }}", "gate"),
+        (f"scenario S {{ trigger {{ Env -> SUT: call(); interim {{ not present(gate) }} }}; {ANSWER} }}", "gate"),
         ("test T { at 1 s: change gate.open to true }", "gate"),
         ("test T { at 1 s: send goTo(dock) }", "dock"),
         ("test T { at 1 s: unlink gate serves dock }", "gate"),

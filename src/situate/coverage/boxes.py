@@ -9,7 +9,7 @@ import numpy as np
 
 from situate.base.diagnostic import InputError
 from situate.coverage.goal import Goal
-from situate.coverage.grid import NO_LEVEL, Cells, Grid, Mask, Numbers
+from situate.coverage.grid import NO_LEVEL, Cells, Grid, Indices, Mask
 from situate.model.criterion import Criterion, Factor, Layout, Level
 from situate.model.expression import Fragment
 from situate.model.metamodel import Attribute
@@ -55,7 +55,7 @@ class Boxes:
         choices = chain.from_iterable(product(*(labels[at] for at in crossing)) for crossing in self.grid.crossings)
         return [f"box {self.criterion.name}: {', '.join(choice)}" for choice in choices]
 
-    def named(self, boxes: Numbers | None = None) -> list[str]:
+    def named(self, boxes: Indices | None = None) -> list[str]:
         """The names of those, or of all, that are asked for."""
         asked = np.flatnonzero(self.asked) if boxes is None else boxes[self.asked[boxes]]
         return list(map(self.names.__getitem__, asked.tolist()))
@@ -85,7 +85,7 @@ class Boxes:
                 row.append(NO_LEVEL)
         return tuple(row)
 
-    def ticked_ahead(self, world: World) -> Numbers:
+    def ticked_ahead(self, world: World) -> Indices:
         ticked = np.zeros(len(self.grid), bool)
         for row in {self.row(world, binding) for binding in self._scope(world)}:
             ticked[self.grid.ticked(row)] = True

@@ -1,4 +1,4 @@
-"""Numbers the boxes of a criterion, so that millions of them can be handled as arrays.
+"""Indices the boxes of a criterion, so that millions of them can be handled as arrays.
 
 Factors and their levels are numbers too. A row gives each factor a level, or NO_LEVEL.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.intp]
+Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Cells = tuple[tuple[int, int], ...]
 """Factors with a level each, in the order of the factors."""
@@ -33,16 +33,16 @@ class Grid:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
-    def ticked(self, row: Sequence[int] | Numbers) -> Numbers:
+    def ticked(self, row: Sequence[int] | Indices) -> Indices:
         """The boxes that a row lies in: one for each crossing whose factors all have a level."""
         levels = np.array([*row, 0])[self.members]
-        boxes: Numbers = self.starts[:-1] + (levels * self.strides).sum(axis=1)
+        boxes: Indices = self.starts[:-1] + (levels * self.strides).sum(axis=1)
         return boxes[(levels != NO_LEVEL).all(axis=1)] if NO_LEVEL in row else boxes
 
-    def crossing_of(self, boxes: Numbers) -> Numbers:
+    def crossing_of(self, boxes: Indices) -> Indices:
         return self.starts.searchsorted(boxes, "right") - 1
 
-    def unpack(self, boxes: Numbers) -> tuple[Numbers, Numbers]:
+    def unpack(self, boxes: Indices) -> tuple[Indices, Indices]:
         """The factors and the levels of each box, with the filling."""
         at = self.crossing_of(boxes)
         return self.members[at], (boxes - self.starts[at])[:, None] // self.strides[at] % self._extents[at]
@@ -55,7 +55,7 @@ class Grid:
             cells.append((factor, level))
         return tuple(reversed(cells))
 
-    def holding(self, cells: Iterable[tuple[int, int]]) -> Numbers:
+    def holding(self, cells: Iterable[tuple[int, int]]) -> Indices:
         """The boxes that have all these cells."""
         cells = tuple(cells)
         at = np.arange(len(self.crossings))

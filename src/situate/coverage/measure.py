@@ -10,7 +10,13 @@ from msgspec.structs import replace
 from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.goal import Breaks, Goal, Happens, Matches
 from situate.coverage.goals import list_goals
-from situate.coverage.observers import Activations, Happenings, Search, Sightings, index_fragments
+from situate.coverage.observers import (
+    ActivationObserver,
+    EventObserver,
+    FragmentObserver,
+    IncrementalSearch,
+    index_fragments,
+)
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
@@ -25,21 +31,22 @@ REMEMBERED_ROWS = 10_000
 OnFailure = Callable[[str, Failure], None]
 
 
-class Meter:
+class CoverageMeter:
     """Counts these goals, and the boxes of these criteria, in any number of traces."""
 
     def __init__(self, specification: Specification, goals: Sequence[Goal], criteria: Iterable[str] = ()) -> None:
         self.specification = specification
         self.events = [goal for goal in goals if isinstance(goal.tick, Happens)]
         self.breaks = {goal.tick.constraints: goal.name for goal in goals if isinstance(goal.tick, Breaks)}
-        self.activations = Activations(goals)
+        self.activations = ActivationObserver(goals)
         certainty, constraints = Certainty(specification.metamodel.attributes), specification.constraints
         self.boxes = [
-            (boxes, Search(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
+            (boxes, IncrementalSearch(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
             for boxes in (boxes_of(specification, name) for name in criteria)
         ]
         self.kept = {
-            name: Search(Fragment((), (certainty.surely(one.condition),))) for name, one in constraints.items()
+            name: IncrementalSearch(Fragment((), (certainty.surely(one.condition),)))
+            for name, one in constraints.items()
         }
         self.matches = index_fragments(
             (goal.name, certainty.certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
@@ -60,7 +67,7 @@ class Meter:
         return replace(result, broken=broken, covered=(*counter.ticked(), *result.covered))
 
 
-_last: list[Meter] = []  # a specification has no hash, and callers stay with one
+_last: list[CoverageMeter] = []  # a specification has no hash, and callers stay with one
 
 
 def measure_trace(
@@ -68,7 +75,7 @@ def measure_trace(
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
     known = [meter for meter in _last if meter.specification is specification]
-    meter = known[0] if known else Meter(specification, list_goals(specification), specification.criteria)
+    meter = known[0] if known else CoverageMeter(specification, list_goals(specification), specification.criteria)
     _last[:] = [meter]
     return meter.measure(records, on_failure)
 
@@ -76,7 +83,7 @@ def measure_trace(
 class _Situations:
     """The boxes of one criterion that the trace has ticked."""
 
-    def __init__(self, boxes: Boxes, search: Search) -> None:
+    def __init__(self, boxes: Boxes, search: IncrementalSearch) -> None:
         self.boxes, self.unticked = boxes, boxes.asked.copy()
         self._left = int(np.count_nonzero(boxes.asked))
         self._search = search
@@ -99,28 +106,32 @@ class _Situations:
 class _Counter:
     """The oracle's observer."""
 
-    def __init__(self, meter: Meter, until: float) -> None:
+    def __init__(self, meter: CoverageMeter, until: float) -> None:
         self._until, self._kept = until, meter.kept
-        self.broken = Sightings(meter.breaches, lasting=True)
+        self.broken = FragmentObserver(meter.breaches, lasting=True)
         self._breaks = dict(meter.breaks)
-        self._doubt: Search | None = None  # for a constraint that, for lack of data, may be broken besides
+        self._doubt: IncrementalSearch | None = None  # for a constraint that, for lack of data, may be broken besides
         self._ticked: set[str] = set()
-        self._matches = Sightings(meter.matches)
-        self._happenings = Happenings(meter.specification, meter.events)
+        self._matches = FragmentObserver(meter.matches)
+        self._events = EventObserver(meter.specification, meter.events)
         self._activations = meter.activations.fresh()
         self._situations = [_Situations(*pair) for pair in meter.boxes]
-        self._tickers: list[Sightings | Happenings | _Situations] = [self._matches, self._happenings, *self._situations]
+        self._tickers: list[FragmentObserver | EventObserver | _Situations] = [
+            self._matches,
+            self._events,
+            *self._situations,
+        ]
 
     @property
     def signals(self) -> Collection[str]:
-        return self._happenings.signals if self._tickers else ()
+        return self._events.signals if self._tickers else ()
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
         turned = self.broken.instant(world, changes)
         if time > self._until:
             self._tickers.clear()
         elif turned or (self._doubt and list(self._doubt.found(world, changes))):
-            now = frozenset(name for sought in self.broken.current for name in sought.names)
+            now = frozenset(name for watched in self.broken.current for name in watched.names)
             others = (kept for name, kept in self._kept.items() if name not in now and now in self._breaks)
             self._doubt = next((kept for kept in others if not list(kept.everywhere(world))), None)
             if now in self._breaks and not self._doubt:
@@ -133,5 +144,5 @@ class _Counter:
 
     def ticked(self) -> list[str]:
         self._activations.finish()
-        names = sorted(self._ticked | self._matches.ticked | self._happenings.ticked | self._activations.ticked)
+        names = sorted(self._ticked | self._matches.ticked | self._events.ticked | self._activations.ticked)
         return [*names, *(name for one in self._situations for name in one.boxes.named(np.flatnonzero(~one.unticked)))]

@@ -23,7 +23,7 @@ _COSTS = {"travelled": 1, "distance": 5, "ahead": 8, "lateral": 8, "bearing": 15
 """Roughly, of a geometric function against a comparison. Cheap conditions are tried first."""
 
 
-class Search:
+class IncrementalSearch:
     """Finds the bindings of a fragment that an instant can have brought about or altered.
 
     `also` are further conditions on its variables, whose changes count too.
@@ -89,7 +89,7 @@ def _needed_classes(fragment: Fragment) -> Iterator[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Sought:
+class WatchedFragment:
     """A fragment whose first match ticks some names. It can have none before objects of all `classes` have appeared."""
 
     names: list[str]
@@ -97,20 +97,20 @@ class Sought:
     classes: frozenset[str]
 
     @cached_property
-    def search(self) -> Search:
-        return Search(self.fragment)
+    def search(self) -> IncrementalSearch:
+        return IncrementalSearch(self.fragment)
 
 
-def index_fragments(named: Iterable[tuple[str, Fragment]]) -> dict[str, list[Sought]]:
+def index_fragments(named: Iterable[tuple[str, Fragment]]) -> dict[str, list[WatchedFragment]]:
     """By one of the classes that each waits for; under the empty name, those that wait for none."""
     names: dict[Fragment, list[str]] = defaultdict(list)
     for name, fragment in named:
         for alternative in _alternatives(fragment):
             names[alternative].append(name)
-    index: dict[str, list[Sought]] = defaultdict(list)
+    index: dict[str, list[WatchedFragment]] = defaultdict(list)
     for fragment, own in names.items():
         classes = list(_needed_classes(fragment))
-        index[classes[-1] if classes else ""].append(Sought(own, fragment, frozenset(classes)))
+        index[classes[-1] if classes else ""].append(WatchedFragment(own, fragment, frozenset(classes)))
     return dict(index)
 
 
@@ -124,18 +124,18 @@ def _alternatives(fragment: Fragment) -> list[Fragment]:
     return [fragment]
 
 
-class Sightings:
+class FragmentObserver:
     """The names of the fragments that have had a match.
 
     With `lasting`, it goes on watching those, and `current` has one binding of each that matches now.
     """
 
-    def __init__(self, index: Mapping[str, list[Sought]], *, lasting: bool = False) -> None:
+    def __init__(self, index: Mapping[str, list[WatchedFragment]], *, lasting: bool = False) -> None:
         self.ticked: set[str] = set()
-        self.current: dict[Sought, Binding] = {}
+        self.current: dict[WatchedFragment, Binding] = {}
         self._index, self._lasting, self._seen = index, lasting, set[str]()
-        self._blocked: dict[str, list[Sought]] = defaultdict(list)
-        self._active: dict[Sought, Search] = {}
+        self._blocked: dict[str, list[WatchedFragment]] = defaultdict(list)
+        self._active: dict[WatchedFragment, IncrementalSearch] = {}
         self._attributes: set[str] = set()  # that the active ones read
 
     def instant(self, world: World, changes: Changes) -> bool:
@@ -144,42 +144,42 @@ class Sightings:
         if not anything and self._attributes.isdisjoint(changes.attributes):
             return False
         turned = False
-        for sought, search in self._active.items():
+        for watched, search in self._active.items():
             if anything or not search.reads.attributes.isdisjoint(changes.attributes):
-                if sought not in self.current:
-                    turned |= self._note(sought, search.found(world, changes))
-                elif search.affected(changes) and not search.holds(world, self.current[sought]):
-                    del self.current[sought]
-                    turned |= not self._note(sought, search.everywhere(world))
+                if watched not in self.current:
+                    turned |= self._note(watched, search.found(world, changes))
+                elif search.affected(changes) and not search.holds(world, self.current[watched]):
+                    del self.current[watched]
+                    turned |= not self._note(watched, search.everywhere(world))
         woken = list(self._wake(changes)) if changes.first or changes.population else []
-        for sought in woken:
-            self._active[sought] = sought.search
-            turned |= self._note(sought, sought.search.everywhere(world))
+        for watched in woken:
+            self._active[watched] = watched.search
+            turned |= self._note(watched, watched.search.everywhere(world))
         if woken or (turned and not self._lasting):
-            for sought in [one for one in self._active if not self._lasting and self.ticked.issuperset(one.names)]:
-                del self._active[sought]
+            for watched in [one for one in self._active if not self._lasting and self.ticked.issuperset(one.names)]:
+                del self._active[watched]
             self._attributes = {name for search in self._active.values() for name in search.reads.attributes}
         return turned
 
-    def _note(self, sought: Sought, found: Iterable[Binding]) -> bool:
+    def _note(self, watched: WatchedFragment, found: Iterable[Binding]) -> bool:
         for binding in found:
-            self.current[sought] = binding
-            self.ticked.update(sought.names)
+            self.current[watched] = binding
+            self.ticked.update(watched.names)
             return True
         return False
 
-    def _wake(self, changes: Changes) -> Iterator[Sought]:
+    def _wake(self, changes: Changes) -> Iterator[WatchedFragment]:
         new = {"", *changes.classes} - self._seen
         self._seen |= new
         for name in new:
-            for sought in (*self._index.get(name, ()), *self._blocked.pop(name, ())):
-                if unseen := sought.classes - self._seen:
-                    self._blocked[min(unseen)].append(sought)
+            for watched in (*self._index.get(name, ()), *self._blocked.pop(name, ())):
+                if unseen := watched.classes - self._seen:
+                    self._blocked[min(unseen)].append(watched)
                 else:
-                    yield sought
+                    yield watched
 
 
-class Happenings:
+class EventObserver:
     """The names of the goals whose kind of event has occurred."""
 
     def __init__(self, specification: Specification, goals: Iterable[Goal]) -> None:
@@ -221,7 +221,7 @@ class Happenings:
             self.ticked.add(self._open.pop(kind))
 
 
-class Activations:
+class ActivationObserver:
     """The names of the goals that the requirements' activations have ticked.
 
     Each requirement tells its own activations in order of time, but a property may tell them well after the others.
@@ -239,9 +239,9 @@ class Activations:
                 self._open[goal.tick.requirement][goal.name] = goal.tick
                 self._await(goal.tick, 1)
 
-    def fresh(self) -> "Activations":
+    def fresh(self) -> "ActivationObserver":
         """For another trace, at less than the cost of going through the goals again."""
-        copy = Activations(())
+        copy = ActivationObserver(())
         copy._open.update({requirement: dict(own) for requirement, own in self._open.items()})
         copy._awaited = self._awaited.copy()
         return copy

@@ -1,4 +1,8 @@
-"""Makes one test from one plan: solves, places, checks and rehearses it."""
+"""Makes one test from one plan: solves, places, checks and rehearses it.
+
+The solver knows little geometry, so placement may refuse its context. The refusal then goes back to it as a further
+condition. No goal counts on a plan's word: a test's goals are what the coverage meter finds in its rehearsal.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +13,9 @@ from msgspec.structs import replace as changed
 from situate.coverage.boxes import ticked_ahead
 from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
-from situate.coverage.measure import Meter
+from situate.coverage.measure import CoverageMeter
 from situate.coverage.triggers import is_state, reads_motion
-from situate.generate.draft import Draft, realise
+from situate.generate.draft import Draft, draft_test
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
 from situate.generate.premises import BrokenPremises, broken_premises
 from situate.generate.prover import Prover
@@ -19,7 +23,7 @@ from situate.generate.rehearsal import rehearse
 from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
 from situate.generate.solver.vocabulary import needs_placing
 from situate.model import expression as e
-from situate.model.context import AbstractTest, Context
+from situate.model.context import AbstractTest
 from situate.model.expression import Fragment
 from situate.model.scenario import Property
 from situate.model.specification import Specification
@@ -33,34 +37,45 @@ from situate.semantics.world import world_of
 
 Result = AbstractTest | Infeasible | Unknown
 
-REFUSALS = 3
-"""How often a context that cannot be placed goes back to the solver."""
+ROUNDS = 3
+ROUNDS_WITH_PREFERENCES = 2
+"""How many contexts are tried for one plan, if placement refuses them."""
 
 
 @dataclass(frozen=True)
-class Lapse(Unknown):
+class BrokenByEvents(Unknown):
     """The test's events break, for a time, constraints that its context keeps."""
 
     constraints: tuple[str, ...]
 
 
-class Workshop:
+class AbstractTestBuilder:
     """The tests that it makes have no id yet. Their `goals` are all that they tick."""
 
     def __init__(self, specification: Specification, goals: Sequence[Goal], seed: int, usual: float) -> None:
-        self.specification, self.prover = specification, Prover(specification, self._written_lapses)
+        """`usual` is the duration of a test that does not say, in seconds."""
+        self.specification = specification
+        self.prover = Prover(specification, self._broken_by_written_events)
         self.solver = self.prover.solver
-        self._meter, self._seed, self._usual = Meter(specification, goals), seed, usual
+        self._meter = CoverageMeter(specification, goals)
+        self._seed = seed
+        self._usual = usual
         self._made: dict[Plan, Result] = {}
 
     def make(self, plan: Plan) -> Result:
-        key = replace(plan, why="")
+        key = replace(plan, why="")  # several goals often have one plan
         if key not in self._made:
-            preferred = () if plan.literal else (*plan.preferred, *self._invariants)
-            result = self._make(plan.holding(*preferred), 2) if preferred else None
-            self._made[key] = result if isinstance(result, AbstractTest) else self._make(plan, REFUSALS)
+            self._made[key] = self._make_fair(plan) or self._make(plan, ROUNDS)
         result = self._made[key]
         return changed(result, why=plan.why) if isinstance(result, AbstractTest) else result
+
+    def _make_fair(self, plan: Plan) -> AbstractTest | None:
+        """A test that also has what the plan only prefers, and that breaks no property by the way it starts."""
+        preferred = () if plan.literal else (*plan.preferred, *self._invariants)
+        if not preferred:
+            return None
+        result = self._make(plan.holding(*preferred), ROUNDS_WITH_PREFERENCES)
+        return result if isinstance(result, AbstractTest) else None
 
     def finish(self, draft: Draft) -> AbstractTest | Unknown:
         """Raises Unplaceable."""
@@ -70,13 +85,13 @@ class Workshop:
         claims = [*draft.claims, *(specification.base.fragment.conditions if specification.base else ())]
         for name, constraint in specification.constraints.items():
             claims.append(e.negate(constraint.condition) if name in test.violates else constraint.condition)
-        for claim in claims:
+        for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(claim)}")
         records = rehearse(specification, scene, draft.expected, test.until or self._usual)
         measured = self._meter.measure(records)
-        if lapsed := self._lapsed(draft, measured.broken):
-            return Lapse(f"its events would break {' and '.join(lapsed)}", lapsed)
+        if unexcused := self._unexcused(draft, measured.broken):
+            return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
         ticked = set(measured.covered)
         if draft.stand_in:
             name, scenario = draft.stand_in
@@ -84,23 +99,30 @@ class Workshop:
                 ticked.add(name)
         return changed(test, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
 
-    def _lapsed(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
-        """Where objects walk is not planned so closely that spatial constraints could be held to."""
+    def _unexcused(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
+        """Of the constraints that the rehearsal broke, those that the test had to keep."""
         if draft.excused is None:
             return ()
-        constraints, excused = self.specification.constraints, {*draft.excused, *draft.test.violates}
-        names = [name for name in broken if constraints[name].hard or name not in excused]
-        return tuple(n for n in names if not needs_placing(constraints[n].condition) and n not in self._base_lapses)
+        excused = {*draft.excused, *draft.test.violates}
+        unexcused = []
+        for name in broken:
+            constraint = self.specification.constraints[name]
+            if name in excused and not constraint.hard:
+                continue
+            # Where objects walk is not planned so closely that spatial constraints could be held to.
+            if not needs_placing(constraint.condition) and name not in self._broken_by_base:
+                unexcused.append(name)
+        return tuple(unexcused)
 
     @cached_property
-    def _base_lapses(self) -> tuple[str, ...]:
+    def _broken_by_base(self) -> tuple[str, ...]:
         """What the base scene's own events break, they break in every test."""
         base = self.specification.base
         if not (base and base.events):
             return ()
         return self._meter.measure(self._rehearsed(Plan(literal=True))).broken
 
-    def _written_lapses(self) -> BrokenPremises:
+    def _broken_by_written_events(self) -> BrokenPremises:
         """The hard constraints and the rules that the project's own events break, on which no proof may rest."""
         specification, base = self.specification, self.specification.base
         plans = [written_plan(specification, test) for test in specification.tests.values() if test.events]
@@ -125,24 +147,22 @@ class Workshop:
             subject = e.Variable(SUBJECT, plan.variables[SUBJECT])
             plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
         plan = plan.holding(self._individuals_acted_on(plan))
-        demand, fault = plan.demand(), None
+        demand = plan.demand()
+        refused: Unknown | None = None
         for _ in range(rounds):
             answer = self.solver.solve(demand)
             if not isinstance(answer, Solution):
-                return fault or answer
+                return refused or answer
             try:
-                return self.finish(realise(self.specification, self.prover.later, plan, answer, self._usual))
+                return self.finish(draft_test(self.specification, self.prover.later, plan, answer, self._usual))
             except Unplaceable as error:
-                fault = Unknown(f"it cannot be placed: {error}")
-                if error.events:
+                refused = Unknown(f"it cannot be placed: {error}")
+                if error.events:  # another context would have the same events
                     break
-                context = Context(
-                    objects=answer.context.objects, links=answer.context.links, spatial=answer.context.spatial
-                )
-                own = tuple(condition for condition in error.conditions if condition in context.spatial)
-                demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(context, own)))
-        assert fault is not None
-        return fault
+                at_fault = tuple(condition for condition in error.conditions if condition in answer.context.spatial)
+                demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(answer.context, at_fault)))
+        assert refused is not None
+        return refused
 
     def _individuals_acted_on(self, plan: Plan) -> Fragment:
         """A context holds an individual only where it is asked for, and an event needs its objects."""
@@ -154,9 +174,13 @@ class Workshop:
 
     @cached_property
     def _base_subject(self) -> str | None:
+        """The variable of the base scene that is the subject."""
         base, subject = self.specification.base, self.specification.subject
-        variables = base.fragment.variables if base and subject else ()
-        return next((v.name for v in variables if self.specification.metamodel.is_a(v.type, subject or "")), None)
+        if base and subject:
+            for variable in base.fragment.variables:
+                if self.specification.metamodel.is_a(variable.type, subject):
+                    return variable.name
+        return None
 
     @cached_property
     def _invariants(self) -> tuple[Fragment, ...]:
@@ -164,6 +188,7 @@ class Workshop:
         return tuple(Fragment((), (e.Not(e.Exists(broken)),)) for broken in self._breaches())
 
     def _breaches(self) -> Iterator[Fragment]:
+        """The states in which an `always P` is false, where P does not depend on motion."""
         for requirement in self.specification.requirements.values():
             match requirement:
                 case Property(formula=e.Temporal("always", (invariant,)), scope=scope) if is_state(invariant):

@@ -1,13 +1,18 @@
-"""Turns a plan and the solver's context into an abstract test with its row of events."""
+"""Turns a plan and the solver's context into an abstract test with its list of events.
+
+A plan's phases have times, but some wait for the subject. So each phase's events are chained to the last event before
+them, and a wait shifts all that follows.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from msgspec.structs import replace
 
 from situate.generate.identity import renamed_test
-from situate.generate.plan import SUBJECT, Beat, Plan
+from situate.generate.plan import SUBJECT, Phase, Plan
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.search import Solver
 from situate.model import expression as e
@@ -20,7 +25,7 @@ from situate.semantics.world import World, world_of
 
 SLACK = 2.0
 WALK = 6.0
-"""Seconds allowed for: after a test's last beat, and for each of its walks."""
+"""Seconds allowed for: after a test's last phase, and for each of its walks."""
 
 
 @dataclass(frozen=True)
@@ -28,49 +33,68 @@ class Draft:
     """A test that has yet to be placed and rehearsed."""
 
     test: AbstractTest
-    expected: tuple[Event, ...] = ()  # the subject's part, which goes on where the test's row of events ends
+    expected: tuple[Event, ...] = ()  # the subject's part, numbered on from the end of the test's events
     claims: tuple[Expression, ...] = ()  # what its scenes must match
     stand_in: tuple[str, Scenario] | None = None
     excused: tuple[str, ...] | None = None  # the constraints that its events may break; the user's own may break any
 
 
-def realise(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
+def draft_test(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
     """`solver` finds the later states, and `usual` is the duration of a test that does not say."""
-    ids = {name: id for binding in solution.bindings for name, id in binding.items()}
+    ids: dict[str, str] = {}  # of the object that each variable stands for
+    for binding in solution.bindings:
+        ids.update(binding)
     base, context = specification.base, solution.context
-    row = _Row(specification, solver, world_of(specification, context), ids, base.events if base else ())
-    row.events += [rename_event(event, ids, len(row.events)) for event in plan.events]
-    for beat in plan.beats:
-        row.add(beat, round(plan.lead + beat.time - plan.beats[0].time, 6), (*solution.violates, *plan.breakable))
-    until = plan.duration or (base.duration if base else None)
-    walks = sum(isinstance(event, Move) for beat in plan.beats for event in beat.events)
-    if plan.beats and (needed := plan.lead + plan.length + SLACK + WALK * walks) > (until or usual):
-        until = float(math.ceil(needed))
+    schedule = _EventSchedule(specification, solver, world_of(specification, context), ids, base.events if base else ())
+    schedule.events += [rename_event(event, ids, len(schedule.events)) for event in plan.events]
+    for phase in plan.phases:
+        time = round(plan.lead + phase.time - plan.phases[0].time, 6)
+        schedule.add(phase, time, (*solution.violates, *plan.breakable))
     test = AbstractTest(
         objects=context.objects,
         links=context.links,
         spatial=context.spatial,
         why=plan.why,
         violates=solution.violates,
-        events=tuple(row.events),
+        events=tuple(schedule.events),
         subject=ids.get(SUBJECT, solution.subject),
-        until=until,
+        until=_duration(specification, plan, usual),
     )
     if plan.literal:
-        fixed = {*specification.metamodel.individuals, *(v.name for v in (base.fragment.variables if base else ()))}
-        names = {id: name for name, id in ids.items() if id not in fixed and name != SUBJECT}
-        if len({names.get(item.id, item.id) for item in test.objects}) == len(test.objects):
-            test, ids = renamed_test(test, names), {name: names.get(id, id) for name, id in ids.items()}
-    claims = (
-        e.rename(condition, ids)
-        for fragment in plan.fragments
-        for condition in (*(e.IsA(v.name, v.type) for v in fragment.variables), *fragment.conditions)
-    )
-    return Draft(test, row.expected(), tuple(claims), plan.stand_in, None if plan.literal else plan.breakable)
+        names = _written_names(specification, test, ids)
+        test = renamed_test(test, names)
+        ids = {name: names.get(id, id) for name, id in ids.items()}
+    claims: list[Expression] = []
+    for fragment in plan.fragments:
+        classes = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
+        claims += [e.rename(condition, ids) for condition in (*classes, *fragment.conditions)]
+    excused = None if plan.literal else plan.breakable
+    return Draft(test, tuple(schedule.expected), tuple(claims), plan.stand_in, excused)
 
 
-class _Row:
-    """Chains each beat to the one before, so that a wait for the subject shifts all that follows."""
+def _duration(specification: Specification, plan: Plan, usual: float) -> float | None:
+    """That of the plan or the base scene, unless the phases need longer."""
+    stated = plan.duration or (specification.base.duration if specification.base else None)
+    events = chain.from_iterable(phase.events for phase in plan.phases)
+    walks = sum(isinstance(event, Move) for event in events)
+    needed = plan.lead + plan.length + SLACK + WALK * walks
+    if plan.phases and needed > (stated or usual):
+        return float(math.ceil(needed))
+    return stated
+
+
+def _written_names(specification: Specification, test: AbstractTest, ids: Mapping[str, str]) -> dict[str, str]:
+    """By id, the name that the user gave each object. None at all if two objects would then share a name."""
+    fixed = set(specification.metamodel.individuals)
+    if specification.base:
+        fixed.update(variable.name for variable in specification.base.fragment.variables)
+    names = {id: name for name, id in ids.items() if id not in fixed and name != SUBJECT}
+    distinct = {names.get(item.id, item.id) for item in test.objects}
+    return names if len(distinct) == len(test.objects) else {}
+
+
+class _EventSchedule:
+    """A test's events so far, and the world that they lead to."""
 
     def __init__(
         self,
@@ -82,64 +106,66 @@ class _Row:
     ) -> None:
         self._specification, self._solver, self._world, self._ids = specification, solver, world, ids
         self.events = list(base)
-        self._expected: list[Event] = []
-        self._last: int | None = None  # the index of the last beat's last event
+        self.expected: list[Event] = []
+        self._last: int | None = None  # the index of the last phase's last event
         self._time = self._waited = 0.0  # of that event, and of it or the last wait since
-        self._waits: list[Expression] = []  # of the beats since
+        self._waits: list[Expression] = []  # of the phases since
 
-    def expected(self) -> tuple[Event, ...]:
-        return tuple(self._expected)
-
-    def add(self, beat: Beat, time: float, breakable: tuple[str, ...]) -> None:
-        when = [e.rename(condition, self._ids) for condition in beat.when]
-        changes = list(self._changes(tuple(e.rename(condition, self._ids) for condition in beat.reach), breakable))
-        own = [rename_event(event, self._ids, len(changes)) for event in beat.events]
-        actions = [event for event in own if self._is_action(event)]
+    def add(self, phase: Phase, time: float, breakable: tuple[str, ...]) -> None:
+        when = [e.rename(condition, self._ids) for condition in phase.when]
+        reach = tuple(e.rename(condition, self._ids) for condition in phase.reach)
+        changes = list(self._changes(reach, breakable))
+        own = [rename_event(event, self._ids, len(changes)) for event in phase.events]
         events = [*changes, *(event for event in own if not self._is_action(event))]
-        if not events:
-            if when:  # a Drop of nothing stands for the wait
-                state = [condition for condition in when if not isinstance(condition, e.Occurs)]
-                for event in [replace(one, delay=time - self._time) for one in actions] or [Drop("", 0.0)]:
-                    self._expected.append(replace(event, after=self._last, when=_all(state)))
-                self._waits, self._waited = when, time
-            return
+        if events:
+            self._chain(events, when, time)
+            if not phase.lasting:
+                self._last, self._time = len(self.events) - 1, time
+            self._waited, self._waits = self._time, []
+        elif when:
+            self._expect(own, when, time)
+            self._waited, self._waits = time, when
+
+    def _expect(self, actions: list[Event], when: list[Expression], time: float) -> None:
+        """A phase that is all the subject's doing adds nothing to the test, but the rehearsal has to play it."""
+        state = _all([condition for condition in when if not isinstance(condition, e.Occurs)])
+        events: list[Event] = [replace(action, delay=time - self._time) for action in actions]
+        for event in events or [Drop("", 0.0)]:  # a Drop of nothing stands for a bare wait
+            self.expected.append(replace(event, after=self._last, when=state))
+
+    def _chain(self, events: list[Event], when: list[Expression], time: float) -> None:
         gap, offset = round(time - self._waited, 6), len(self.events)
+        # A state must hold when the event happens, so the gap cannot be a delay that follows it.
+        is_delayed = bool(self._waits) or (self._last is not None and not when)
         for event in events:
-            if event.after is not None:
+            if event.after is not None:  # it follows another event of its phase
                 self.events.append(replace(event, after=event.after + offset))
                 continue
-            # A state must hold when the event happens, so the gap cannot be a delay that follows it.
-            delayed = bool(self._waits) or (self._last is not None and not when)
-            self.events.append(
-                replace(
-                    event,
-                    at=event.at if delayed else max(event.at, time),
-                    after=self._last,
-                    when=_all([*self._waits, *when, *filter(None, [event.when])]),
-                    delay=round(event.delay + gap * delayed, 6),
-                )
-            )
-        if not beat.lasting:
-            self._last, self._time = len(self.events) - 1, time
-        self._waited, self._waits = self._time, []
+            conditions = [*self._waits, *when]
+            if event.when is not None:
+                conditions.append(event.when)
+            at = event.at if is_delayed else max(event.at, time)
+            delay = event.delay + (gap if is_delayed else 0.0)
+            self.events.append(replace(event, at=at, after=self._last, when=_all(conditions), delay=round(delay, 6)))
 
     def _is_action(self, event: Event) -> bool:
         return isinstance(event, Send) and self._specification.signals[event.name].kind == "action"
 
     def _changes(self, conditions: tuple[Expression, ...], breakable: tuple[str, ...]) -> Iterator[Event]:
-        """Asks the solver for a state of the same objects in which the conditions hold, and goes there."""
+        """Asks the solver for a state of like objects in which the conditions hold, and goes there."""
         world, whole = self._world, e.And(conditions)
         ids = [id for id in e.free_objects(whole) if world.entity(id).present]
         if not ids:
             return
         names = {id: f"v{index}" for index, id in enumerate(ids)}
         variables = tuple(Variable(names[id], world.entity(id).type) for id in ids)
-        exact = (e.IsA(variable.name, variable.type, True) for variable in variables)
-        fragment = Fragment(variables, (*exact, *(e.rename(condition, names) for condition in conditions)))
+        same_classes = (e.IsA(variable.name, variable.type, True) for variable in variables)
+        fragment = Fragment(variables, (*same_classes, *(e.rename(condition, names) for condition in conditions)))
         answer = self._solver.solve(Demand(fragments=(fragment,), breakable=breakable))
         if not isinstance(answer, Solution):
-            return
-        later, twin = world_of(self._specification, answer.context), {id: answer.bindings[0][names[id]] for id in ids}
+            return  # the rehearsal will show that the goal is missed
+        later = world_of(self._specification, answer.context)
+        twin = {id: answer.bindings[0][names[id]] for id in ids}  # each object's like in the later state
         for node in dict.fromkeys(e.walk(whole)):
             if isinstance(node, e.Read) and node.owner in twin:
                 value = later.entity(twin[node.owner]).values.get(node.attribute)
@@ -148,15 +174,15 @@ class _Row:
                     yield Change(node.owner, node.attribute, value)
             elif isinstance(node, e.Linked) and twin.keys() >= set(node.objects):
                 source, target = node.objects
-                yield from self._relink(
-                    source, node.reference, target, twin[target] in later.links.targets(twin[source], node.reference)
-                )
+                is_linked = twin[target] in later.links.targets(twin[source], node.reference)
+                yield from self._relink(source, node.reference, target, is_linked)
 
     def _relink(self, source: str, name: str, target: str, wanted: bool) -> Iterator[Event]:
         links, reference = self._world.links, self._specification.metamodel.references[name]
         if wanted == (target in links.targets(source, name)):
             return
         gone = [] if wanted else [(source, target)]
+        # A single-valued reference has to let go of its old partner first.
         if wanted and reference.functional:
             gone += [(source, other) for other in links.targets(source, name)]
         if wanted and reference.inverse_functional:

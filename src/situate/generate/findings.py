@@ -6,7 +6,7 @@ from itertools import islice
 
 from situate.base.diagnostic import Diagnostic, Place, warning
 from situate.coverage.triggers import triggers_of
-from situate.generate.builder import Workshop
+from situate.generate.builder import AbstractTestBuilder
 from situate.generate.plan import Plan, written_plan
 from situate.generate.proofs import Proofs
 from situate.generate.solver.demand import Infeasible
@@ -25,12 +25,13 @@ MAX_CLASSES = 30
 def findings(specification: Specification, duration: float = 20.0) -> tuple[Diagnostic, ...]:
     """Where the solver gives up, there is no finding. `duration` is that of a test that does not say, in seconds."""
     inspector = _Inspector(specification, duration)
-    if proof := inspector.disprove(Plan()):
+    if proof := inspector.prover.disprove(Plan()):
         base = specification.base
         place = inspector.place(proof) if proof.conflict or not base else base.place
         return (Diagnostic(f"no valid context exists: {proof.reason}", place, inspector.hint(proof)),)
     found = [*inspector.classes(), *inspector.tests()]
     for requirement in specification.requirements.values():
+        # What never triggers cannot fail either, which needs no second warning.
         found += list(inspector.untriggerable(requirement)) or inspector.unfailing(requirement)
         if isinstance(requirement, Scenario):
             found += stale_initial(specification, requirement)
@@ -39,11 +40,13 @@ def findings(specification: Specification, duration: float = 20.0) -> tuple[Diag
 
 class _Inspector:
     def __init__(self, specification: Specification, duration: float) -> None:
-        self._specification, self._everything = specification, tuple(specification.constraints)
-        self._prover = Workshop(specification, (), 0, duration).prover
-        self._proofs, self.disprove = Proofs(specification, self._prover), self._prover.disprove
+        self._specification = specification
+        self._everything = tuple(specification.constraints)
+        self.prover = AbstractTestBuilder(specification, (), 0, duration).prover
+        self._proofs = Proofs(specification, self.prover)
 
     def place(self, proof: Infeasible) -> Place:
+        """That of the proof's first constraint with a line. The ontology's have none."""
         places = [self._specification.constraints[name].place for name in proof.conflict]
         return max(places, key=lambda place: bool(place.line), default=Place())
 
@@ -56,28 +59,33 @@ class _Inspector:
 
     def classes(self) -> Iterator[Diagnostic]:
         """One constraint may well ban a class. Where it takes several, they contradict each other."""
-        specification, seen = self._specification, set[tuple[str, ...]]()
-        inherited = {constraint.name for constraint in specification.metamodel.constraints}
-        own = e.And(tuple(one.condition for name, one in specification.constraints.items() if name not in inherited))
-        fragments = (node.fragment for node in e.walk(own) if isinstance(node, e.Exists | e.Count))
-        for name in islice(dict.fromkeys(v.type for fragment in fragments for v in fragment.variables), MAX_CLASSES):
-            proof = self.disprove(Plan(Fragment((Variable("x", name),))))
+        seen: set[tuple[str, ...]] = set()
+        for name in islice(dict.fromkeys(self._constrained_classes()), MAX_CLASSES):
+            proof = self.prover.disprove(Plan(Fragment((Variable("x", name),))))
             if proof and len(proof.conflict) > 1 and proof.conflict not in seen:
                 seen.add(proof.conflict)
                 message = f"no valid context has an object of class {name}: {proof.reason}"
                 yield warning(self.place(proof), message, self.hint(proof))
 
+    def _constrained_classes(self) -> Iterator[str]:
+        """Those that the constraints of the scenario files quantify over."""
+        inherited = {constraint.name for constraint in self._specification.metamodel.constraints}
+        own = [one.condition for one in self._specification.constraints.values() if one.name not in inherited]
+        for node in e.walk(e.And(tuple(own))):
+            if isinstance(node, e.Exists | e.Count):
+                yield from (variable.type for variable in node.fragment.variables)
+
     def tests(self) -> Iterator[Diagnostic]:
         for name, setting in self._specification.tests.items():
-            if proof := self.disprove(written_plan(self._specification, setting)):
+            if proof := self.prover.disprove(written_plan(self._specification, setting)):
                 yield Diagnostic(f"the test '{name}' cannot be set up: {proof.reason}", setting.place, self.hint(proof))
 
     def untriggerable(self, requirement: Requirement) -> Iterator[Diagnostic]:
         """One warning if all paths of the trigger are ruled out alike, and else one for each that is."""
         triggers = triggers_of(requirement)
         by_path = [self._untriggerable(requirement, path) for path in range(min(len(triggers), MAX_PATHS))]
-        all_alike = len(by_path) == len(triggers) and len({found and found[0] for found in by_path}) == 1
-        if all_alike:
+        wordings = {found[0] if found else None for found in by_path}
+        if len(by_path) == len(triggers) and len(wordings) == 1:
             ways = [("", self._untriggerable(requirement, None))]
         else:
             ways = [(f" by {', '.join(one.taken)}", found) for one, found in zip(triggers, by_path, strict=False)]
@@ -87,6 +95,7 @@ class _Inspector:
                 yield warning(requirement.place, f"{requirement.name} {words}{way}: {proof.reason}", self.hint(proof))
 
     def _untriggerable(self, requirement: Requirement, path: int | None) -> tuple[str, Infeasible] | None:
+        """The words for the finding, and its proof."""
         normal = self._proofs.untriggerable(requirement.name, path)
         if normal is None:
             return None
@@ -94,10 +103,10 @@ class _Inspector:
         return ("can never trigger", ever) if ever else ("can never trigger in normal operation", normal)
 
     def unfailing(self, requirement: Requirement) -> Iterator[Diagnostic]:
-        conflict = cannot_fail(requirement, lambda fragment: self._prover.never(fragment, self._everything))
+        conflict = cannot_fail(requirement, lambda fragment: self.prover.never(fragment, self._everything))
         if conflict is not None:
             # Judging does not enforce the model's rules, so a requirement may well be there to check one.
-            if cannot_fail(requirement, partial(self._prover.never_without_rules, breakable=self._everything)) is None:
+            if cannot_fail(requirement, partial(self.prover.never_without_rules, breakable=self._everything)) is None:
                 conflict += ("the model's rules for links and sizes",)
             proviso = f" in a run that keeps {' and '.join(conflict)}" if conflict else ""
             message = f"{requirement.name} cannot fail{proviso}: what it demands holds whenever it applies"

@@ -1,28 +1,37 @@
-"""Runs the strategies, spends the budget, and accounts for every goal."""
+"""Runs the strategies, spends the budget, and accounts for every goal.
+
+To add a strategy, write a function like those in `strategies/`, put its name into `StrategyName` in `settings.py` at
+the place where it is to run, and enter it in the table of `run_strategies`.
+"""
 
 import heapq
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from situate.base.progress import Progress
 from situate.coverage.goal import Goal, GoalOutcome
-from situate.generate.settings import STRATEGIES
+from situate.generate.settings import STRATEGIES, StrategyName
 from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
-from situate.generate.strategies.explore import mutate, random_tests
 from situate.generate.strategies.minimal import minimal, written
+from situate.generate.strategies.mutate import mutate
+from situate.generate.strategies.random_tests import random_tests
 from situate.generate.strategies.requirements import requirements
 from situate.generate.strategies.robustness import boundary, violate
 from situate.generate.suite import Suite
-from situate.generate.trigger_plans import Repertoire
+from situate.generate.trigger_plans import TriggerPlans
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 
 _WORTH = {"triggers": 1000.0, "overlaps": 10.0, "violations": 10.0, "boundaries": 3.0, "excesses": 3.0}
 """Of a goal of each kind, when a budget is spent. The others are worth 1."""
+_WORTH_OF_WRITTEN = 1e12
+
+Strategy = Callable[[Suite, TriggerPlans], None]
 
 
 def run_strategies(
@@ -32,7 +41,8 @@ def run_strategies(
     ready: Iterable[AbstractTest],
     progress: Progress | None,
 ) -> None:
-    strategies: dict[str, Callable[[Suite, Repertoire], None]] = {
+    """`criteria` are the names of those to cover, and `ready` the written tests that come as files."""
+    strategies: dict[StrategyName, Strategy] = {
         "written": lambda suite, _: written(suite, ready),
         "minimal": minimal,
         "combine": combine,
@@ -40,41 +50,43 @@ def run_strategies(
         "boundary": boundary,
         "requirements": requirements,
         "complete": complete,
-        "criteria": lambda suite, _: _criteria(suite, criteria),
+        "criteria": lambda suite, _: cover_criteria(suite, criteria),
         "mutate": mutate,
         "random": random_tests,
     }
-    repertoire, chosen = Repertoire(suite), [name for name in STRATEGIES if name in names]
+    trigger_plans = TriggerPlans(suite)
+    chosen = [name for name in STRATEGIES if name in names]
     for done, name in enumerate(chosen, 1):
-        strategies[name](suite, repertoire)
+        strategies[name](suite, trigger_plans)
         if progress:
             progress("generate", done, len(chosen))
 
 
-def _criteria(suite: Suite, names: Sequence[str]) -> None:
-    boxes = (goal.name for goal in suite.goals.values() if goal.metric == "situation" and goal.kind in names)
-    suite.aimed |= dict.fromkeys(filter(suite.sought, boxes))
-    cover_criteria(suite, names)
-
-
 def chosen_tests(suite: Suite) -> list[AbstractTest]:
-    """With a budget: those written by hand, and then again and again the test that adds most to those before it."""
-    tests, budget, hits = list(suite.tests.values()), suite.order.budget, Counter[str]()
+    """With a budget: those written by hand, and then again and again the test that adds most to those before it.
+
+    A test's worth only falls as others are chosen. So the queue may hold old values, and only its head is valued anew.
+    """
+    tests, budget = list(suite.tests.values()), suite.options.budget
     if budget is None:
         return tests
+    hits = Counter[str]()
 
-    def loss(index: int) -> float:
+    def entry(index: int) -> tuple[float, int]:
+        """The worthiest test sorts first."""
         goals = (suite.goals[name] for name in tests[index].goals if name in suite.aimed)
         worth = sum(_WORTH.get(goal.kind, 1.0) for goal in goals if hits[goal.name] < goal.hits)
-        return -worth - 1e12 * (tests[index].id in suite.written)
+        if tests[index].id in suite.written:
+            worth += _WORTH_OF_WRITTEN
+        return -worth, index
 
-    queue, chosen = sorted((loss(index), index) for index in range(len(tests))), list[AbstractTest]()
+    queue = sorted(map(entry, range(len(tests))))
+    chosen: list[AbstractTest] = []
     while queue and len(chosen) < budget:
         _, index = heapq.heappop(queue)
-        if (
-            queue and (entry := (loss(index), index)) > queue[0]
-        ):  # a test's worth only falls, so few are looked at again
-            heapq.heappush(queue, entry)
+        current = entry(index)
+        if queue and current > queue[0]:
+            heapq.heappush(queue, current)
         else:
             chosen.append(tests[index])
             hits.update(tests[index].goals)
@@ -83,7 +95,7 @@ def chosen_tests(suite: Suite) -> list[AbstractTest]:
 
 def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Iterator[GoalOutcome]:
     """For the goals that were aimed at, and then for those that the tests tick besides."""
-    hits = Counter(name for test in tests for name in test.goals)
+    hits = Counter(chain.from_iterable(test.goals for test in tests))
     for name in suite.aimed | {name: None for name in hits if name in suite.goals}:
         goal = suite.goals[name]
         if hits[name] >= goal.hits:
@@ -93,14 +105,18 @@ def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Itera
 
 
 def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> GoalOutcome:
-    spent = suite.covered(goal.name) or suite.full
-    failure = None if suite.covered(goal.name) else suite.failures.get(goal.name)
-    if isinstance(failure, Infeasible) and suite.hits(goal.name):
-        failure = None  # a test has ticked it by breaking what the proof rests on
-    failure = failure or Unknown("the budget was spent" if spent else f"{hits} of {goal.hits} tests were found")
-    if not isinstance(failure, Infeasible):
-        return GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=failure.reason)
-    return infeasible(suite.specification, goal, failure, folder)
+    was_cut = suite.is_covered(goal.name)  # its tests were made, but not chosen
+    failure = None if was_cut else suite.failures.get(goal.name)
+    if isinstance(failure, Infeasible) and not suite.hits(goal.name):
+        return infeasible(suite.specification, goal, failure, folder)
+    # A proof that gets here has lapsed: a test has ticked the goal by breaking what it rests on.
+    if isinstance(failure, Unknown):
+        reason = failure.reason
+    elif was_cut or suite.is_full:
+        reason = "the budget was spent"
+    else:
+        reason = f"{hits} of {goal.hits} tests were found"
+    return GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=reason)
 
 
 def infeasible(specification: Specification, goal: Goal, proof: Infeasible, folder: Path) -> GoalOutcome:
@@ -122,9 +138,8 @@ def infeasible(specification: Specification, goal: Goal, proof: Infeasible, fold
 
 
 def _relative(file: str, folder: Path) -> str:
-    path = Path(file).resolve()
-    return (
-        path.relative_to(folder.resolve()).as_posix()
-        if file and path.is_relative_to(folder.resolve())
-        else Path(file).name
-    )
+    """Nothing in the output may depend on where the project lies."""
+    path, root = Path(file).resolve(), folder.resolve()
+    if file and path.is_relative_to(root):
+        return path.relative_to(root).as_posix()
+    return Path(file).name

@@ -1,4 +1,9 @@
-"""A test's identity: its content, with the names of its objects left aside."""
+"""A test's identity: its content, with the names of its objects left aside.
+
+A test is read as a labelled graph, and its id is a hash by colour refinement (Weisfeiler and Leman): each node's colour
+is hashed with its neighbours' until no more nodes are told apart. Isomorphic tests always get one id. The converse can
+fail, so the suite compares the graphs of tests with equal ids. A round is linear in the edges, up to sorting.
+"""
 
 import hashlib
 from collections.abc import Container, Mapping
@@ -49,28 +54,38 @@ def graph_of(test: AbstractTest, individuals: Container[str] = ()) -> "nx.Graph"
     objects = set(graph)
 
     def state(label: object, names: Mapping[str, str]) -> None:
-        graph.add_node(node := len(graph), label=_text(label))
+        node = len(graph)
+        graph.add_node(node, label=_text(label))
         graph.add_edges_from((node, name, {"label": place}) for name, place in names.items())
 
     for link in dict.fromkeys(test.links):
         state(link.relation, {link.source: "from", link.target: "to" if link.target != link.source else "both"})
     for condition in dict.fromkeys(test.spatial):
-        state(_bare(e.rename(condition, names := _Numbering(objects))), names)
+        names = _Numbering(objects)
+        state(_bare(e.rename(condition, names)), names)
     for index, event in enumerate(test.events):
-        state([index, _bare_event(rename_event(event, names := _Numbering(objects)))], names)
+        names = _Numbering(objects)
+        state([index, _bare_event(rename_event(event, names))], names)
     return graph
 
 
 def id_of(graph: "nx.Graph") -> str:
-    """Colour refinement, written out here because ids must outlast any library's version."""
-    colours, count = {node: _hash(label) for node, label in graph.nodes(data="label")}, 0
-    while count < (count := len(set(colours.values()))):
-        colours = {
-            node: _hash(colours[node], *sorted(edge["label"] + colours[other] for other, edge in graph[node].items()))
-            for node in graph
-        }
-    parts = sorted(_hash(*sorted(colours[node] for node in part)) for part in nx.connected_components(graph))
-    return "t" + _hash(graph.graph["label"], *parts)[:ID_LENGTH]
+    """Written out here because ids must outlast any library's version."""
+    colours = {node: _hash(label) for node, label in graph.nodes(data="label")}
+
+    def refined(node: object) -> str:
+        neighbours = sorted(edge["label"] + colours[other] for other, edge in graph[node].items())
+        return _hash(colours[node], *neighbours)
+
+    distinct = 0
+    while len(set(colours.values())) > distinct:
+        distinct = len(set(colours.values()))
+        colours = {node: refined(node) for node in graph}
+    # Refinement cannot tell two rings of three from one of six, but their components can.
+    components = []
+    for nodes in nx.connected_components(graph):
+        components.append(_hash(*sorted(colours[node] for node in nodes)))
+    return "t" + _hash(graph.graph["label"], *sorted(components))[:ID_LENGTH]
 
 
 def isomorphic(one: "nx.Graph", other: "nx.Graph") -> bool:

@@ -18,8 +18,8 @@ from situate.semantics.paths import Guard
 
 def instant_with(variables: Iterable[Variable], present: Collection[str], conditions: Iterable[Expression]) -> Fragment:
     """A fragment that matches wherever the conditions hold and the objects of the variables `present` are there."""
-    parts = [part for condition in conditions for part in necessary_parts(condition) if is_state(part)]
-    there = {*present, *_needed(e.And(tuple(parts)))}
+    parts = tuple(filter(is_state, necessary_parts(e.And(tuple(conditions)))))
+    there = {*present, *_needed(e.And(parts))}
     by_name = {variable.name: variable for variable in variables}
     perhaps_absent = by_name.keys() - there
     return Fragment(
@@ -33,15 +33,17 @@ def instant_of_property(requirement: Property, conditions: Iterable[Expression])
 
     Where the formula's messages name a variable of a fragment, that fragment's objects may be absent.
     """
-    occurrences = (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
-    named = {name for occurs in occurrences for name in e.own_objects(occurs)}
+    named: set[str] = set()
+    for node in e.walk(requirement.formula):
+        if isinstance(node, e.Occurs):
+            named.update(e.own_objects(node))
     parts = [part for part in necessary_parts(e.And(tuple(conditions))) if named.isdisjoint(_quantified(part))]
     scope = requirement.scope or Fragment()
     present = names_of(scope) if named.isdisjoint(names_of(scope)) else []
     return instant_with(scope.variables, present, parts)
 
 
-def necessities(trigger: Trigger) -> Iterator[Fragment]:
+def necessary_fragments(trigger: Trigger) -> Iterator[Fragment]:
     """Fragments each of which matches at some instant of every trace that takes this path of a scenario's trigger."""
     initial, guards = trigger.initial, list[Expression]()
     if trigger.steps and isinstance(trigger.steps[0], MessageStep):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import filterfalse
+from itertools import chain, filterfalse, product
 
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
@@ -24,13 +24,13 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Beat:
+class Phase:
     """What happens at one time."""
 
     time: float
     when: tuple[Expression, ...] = ()  # what the subject must do first
     reach: tuple[Expression, ...] = ()  # conditions on values and links, for Change, Link and Unlink to bring about
-    events: tuple[Event, ...] = ()  # they follow `reach`; their `after` counts within the beat
+    events: tuple[Event, ...] = ()  # they follow `reach`; their `after` counts within the phase
     lasting: bool = False  # what follows does not wait for these events to end
 
 
@@ -46,8 +46,9 @@ class Plan:
     apart: tuple[Pair, ...] = ()
     fresh: tuple[str, ...] = ()  # come or go: neither the subject nor part of the base scene
     events: tuple[Event, ...] = ()  # with their own timing
-    beats: tuple[Beat, ...] = ()  # in order; the last is at the activation
-    lead: float = LEAD  # the time of the first beat
+    phases: tuple[Phase, ...] = ()  # in order; the last is at the activation
+    lead: float = LEAD  # the time of the first phase
+    # These six go to the solver as they are: see `Demand`.
     broken: tuple[str, ...] = ()
     breakable: tuple[str, ...] = ()
     least: int = 0
@@ -55,7 +56,7 @@ class Plan:
     minimal: bool = True
     drawn: bool = False
     duration: float | None = None
-    stand_in: tuple[str, Scenario] | None = None  # a goal that the test ticks if it sets this scenario off
+    stand_in: tuple[str, Scenario] | None = None  # a goal that the test ticks if it triggers this scenario
     literal: bool = False  # the user's own: nothing is added, and the objects take the names of the variables
 
     @property
@@ -65,11 +66,15 @@ class Plan:
     @property
     def variables(self) -> dict[str, str]:
         """The class of each variable, as it was first declared."""
-        return {v.name: v.type for fragment in reversed(self.fragments) for v in reversed(fragment.variables)}
+        types = {}
+        for fragment in reversed(self.fragments):
+            for variable in reversed(fragment.variables):
+                types[variable.name] = variable.type
+        return types
 
     @property
     def length(self) -> float:
-        return self.beats[-1].time - self.beats[0].time if self.beats else 0.0
+        return self.phases[-1].time - self.phases[0].time if self.phases else 0.0
 
     def holding(self, *fragments: Fragment) -> "Plan":
         return replace(self, others=(*self.others, *fragments))
@@ -79,8 +84,10 @@ class Plan:
         shared: list[tuple[Role, Role]] = []
         for index, fragment in enumerate(self.fragments):
             for variable in fragment.variables:
-                if (first := roles.setdefault(variable.name, (index, variable.name)))[0] != index:
-                    shared.append((first, (index, variable.name)))
+                role = (index, variable.name)
+                first = roles.setdefault(variable.name, role)
+                if first != role:
+                    shared.append((first, role))
         return Demand(
             fragments=self.fragments,
             shared=tuple(shared),
@@ -98,10 +105,10 @@ class Plan:
 def written_plan(specification: Specification, setting: Setting) -> Plan:
     base = specification.base.fragment if specification.base else Fragment()
     own = tuple(variable for variable in setting.fragment.variables if variable not in base.variables)
+    # The solver lets a plan share objects with the base scene, but a written test's variables are new objects.
     distinct = (
         e.Not(e.Same((variable.name, fixed.name)))
-        for variable in own
-        for fixed in base.variables
+        for variable, fixed in product(own, base.variables)
         if specification.metamodel.overlaps(variable.type, fixed.type)
     )
     conditions = (condition for condition in setting.fragment.conditions if condition not in base.conditions)
@@ -117,6 +124,12 @@ def written_plan(specification: Specification, setting: Setting) -> Plan:
     )
 
 
+def written_settings(specification: Specification) -> list[Setting]:
+    """All in which the user can write events for a test: the tests, the contexts and the base scene."""
+    settings = [*specification.tests.values(), *specification.contexts.values()]
+    return [*settings, specification.base] if specification.base else settings
+
+
 def late_variables(variables: tuple[Variable, ...], setting: Setting) -> tuple[str, ...]:
     late = late_objects(setting.events)
     return tuple(variable.name for variable in variables if variable.name in late)
@@ -125,9 +138,9 @@ def late_variables(variables: tuple[Variable, ...], setting: Setting) -> tuple[s
 def objects_acted_on(plan: Plan, more: Iterable[Event]) -> Iterator[str]:
     """The objects that the plan's events, and these further ones, need in order to happen."""
     events = [*more, *plan.events]
-    for beat in plan.beats:
-        yield from free_objects(e.And(beat.reach))
-        events += beat.events
+    for phase in plan.phases:
+        yield from free_objects(e.And(phase.reach))
+        events += phase.events
     for event in events:
         match event:
             case Appear() | Disappear() | Change():
@@ -142,17 +155,23 @@ def objects_acted_on(plan: Plan, more: Iterable[Event]) -> Iterator[str]:
                 yield from free_objects(e.Occurs(event.name, event.arguments))
 
 
-def grouped(casts: Iterable[Iterable[Variable]], conditions: Iterable[Expression]) -> tuple[Fragment, ...]:
+def grouped(groups: Iterable[Iterable[Variable]], conditions: Iterable[Expression]) -> tuple[Fragment, ...]:
     """Fragments that give each condition to the first group of distinct variables that has all it names."""
-    groups = [({variable.name: variable for variable in cast}, dict[Expression, None]()) for cast in casts]
-    known = {name: variable for cast, _ in reversed(groups) for name, variable in cast.items()}
+    homes: list[tuple[dict[str, Variable], dict[Expression, None]]] = []
+    declared: dict[str, Variable] = {}
+    for group in groups:
+        variables = {variable.name: variable for variable in group}
+        homes.append((variables, {}))
+        declared = variables | declared
     for condition in conditions:
-        needed = {name: known[name] for name in free_objects(condition) if name in known}
-        home = next((group for group in groups if needed.keys() <= group[0].keys()), None)
-        if home is None:
-            groups.append(home := (needed, {}))
-        home[1][condition] = None
-    return tuple(Fragment(tuple(cast.values()), tuple(own)) for cast, own in groups)
+        needed = {name: declared[name] for name in free_objects(condition) if name in declared}
+        for variables, own in homes:
+            if needed.keys() <= variables.keys():
+                own[condition] = None
+                break
+        else:
+            homes.append((needed, {condition: None}))
+    return tuple(Fragment(tuple(variables.values()), tuple(own)) for variables, own in homes)
 
 
 def joined(first: Plan, second: Plan, offset: float) -> Plan:
@@ -160,13 +179,12 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
 
     They have no variable in common but the subject. What comes or goes for one is kept out of the other.
     """
-    end = first.beats[-1].time if first.beats else 0.0
-    shift = end + offset - (second.beats[-1].time if second.beats else 0.0)
-    later = (replace(beat, time=round(beat.time + shift, 6)) for beat in second.beats)
+    end = first.phases[-1].time if first.phases else 0.0
+    shift = end + offset - (second.phases[-1].time if second.phases else 0.0)
+    later = (replace(phase, time=round(phase.time + shift, 6)) for phase in second.phases)
     apart = tuple(
         (one, other)
-        for one in first.variables
-        for other in second.variables
+        for one, other in product(first.variables, second.variables)
         if (one in first.fresh or other in second.fresh) and SUBJECT not in (one, other)
     )
     return replace(
@@ -176,18 +194,20 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
         apart=(*first.apart, *second.apart, *apart),
         fresh=(*first.fresh, *second.fresh),
         breakable=(*first.breakable, *second.breakable),
-        beats=tuple(sorted((*first.beats, *later), key=lambda beat: beat.time)),
+        phases=tuple(sorted((*first.phases, *later), key=lambda phase: phase.time)),
         lead=min(first.lead, second.lead),
     )
 
 
 def cleared(plan: Plan, offset: float) -> Plan:
     """The plan, and `offset` after its activation, the leaving of all that it brought."""
-    last = {
-        event.object: event for beat in plan.beats for event in beat.events if isinstance(event, Appear | Disappear)
-    }
-    leaving = tuple(Disappear(name) for name, event in last.items() if isinstance(event, Appear))
-    return joined(plan, Plan(beats=(Beat(time=0, events=leaving),)), offset)
+    is_left: dict[str, bool] = {}
+    for phase in plan.phases:
+        for event in phase.events:
+            if isinstance(event, Appear | Disappear):
+                is_left[event.object] = isinstance(event, Appear)
+    leaving = tuple(Disappear(name) for name in is_left if is_left[name])
+    return joined(plan, Plan(phases=(Phase(time=0, events=leaving),)), offset)
 
 
 def loosened(plan: Plan) -> Plan:
@@ -197,10 +217,12 @@ def loosened(plan: Plan) -> Plan:
 
 def deferred(plan: Plan) -> Plan:
     """Events set the plan's values and links just before it needs them, so the start is free for other plans."""
-    reach = tuple(part for fragment in plan.fragments for part in fragment.conditions if is_settable(part))
-    if not reach or not plan.beats:
+    conditions = chain.from_iterable(fragment.conditions for fragment in plan.fragments)
+    reach = tuple(filter(is_settable, conditions))
+    if not reach or not plan.phases:
         return plan
-    return replace(_without(plan, is_settable), beats=(Beat(time=plan.beats[0].time - STEP, reach=reach), *plan.beats))
+    setting = Phase(time=plan.phases[0].time - STEP, reach=reach)
+    return replace(_without(plan, is_settable), phases=(setting, *plan.phases))
 
 
 def _without(plan: Plan, unwanted: Callable[[Expression], bool]) -> Plan:

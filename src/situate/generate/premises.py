@@ -8,9 +8,10 @@ and is made only where a proof is at stake.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from situate.coverage.lasting import MOTION, is_positional
-from situate.generate.solver.decoding import unlawful
+from situate.generate.solver.decoding import broken_link_rules
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT
@@ -75,6 +76,7 @@ class _Watcher:
     def instant(self, time: int, world: World, changes: Changes) -> None:
         if changes.first:
             self._types = {name: individual.type for name, individual in self._metamodel.individuals.items()}
+        # Most instants only move objects, and then only the constraints on positions can have changed.
         only_moved = not (changes.first or changes.population or changes.links) and changes.attributes <= MOTION
         for name in self._positional if only_moved else self._conditions:
             if name not in self.broken and not compile_expression(self._conditions[name])(world):
@@ -85,7 +87,7 @@ class _Watcher:
                 self.lacked_values |= self._lacks_values(entity)
         if changes.links:
             bits = {entity.id: self._vocabulary.bit[entity.type] for entity in world.instances(ROOT)}
-            self.broke_rules |= any(unlawful(self._vocabulary, world.links, bits, list(world.links.stored())))
+            self.broke_rules |= any(broken_link_rules(self._vocabulary, world.links, bits, list(world.links.stored())))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         return False
@@ -104,7 +106,7 @@ class _Watcher:
                 return True
         if self._measures and geometry.footprint(entity) is None:
             return True
-        needed = {name for measure in self._measures for name in _NEEDED_BESIDES_PLACE.get(measure, ())}
+        needed = set(chain.from_iterable(_NEEDED_BESIDES_PLACE.get(measure, ()) for measure in self._measures))
         return not needed <= entity.values.keys()
 
 

@@ -8,12 +8,13 @@ such proof.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from situate.coverage.boxes import boxes_of
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
 from situate.coverage.triggers import Trigger, initial_of, triggers_of
-from situate.generate.instants import instant_of_property, instant_with, names_of, necessities, present_at_start
+from situate.generate.instants import instant_of_property, instant_with, names_of, necessary_fragments, present_at_start
 from situate.generate.prover import Prover
 from situate.generate.solver.demand import Infeasible
 from situate.model import expression as e
@@ -65,8 +66,11 @@ class Proofs:
 
     @cached_property
     def _box_numbers(self) -> dict[str, int]:
-        criteria = (boxes_of(self._specification, name) for name in self._specification.criteria)
-        return {name: number for boxes in criteria for number, name in enumerate(boxes.names)}
+        """Of each box in its criterion's grid."""
+        numbers: dict[str, int] = {}
+        for criterion in self._specification.criteria:
+            numbers |= {name: number for number, name in enumerate(boxes_of(self._specification, criterion).names)}
+        return numbers
 
     def _breakable(self, goal: Goal) -> tuple[str, ...]:
         """The plain constraints that a test for the goal may break."""
@@ -89,7 +93,7 @@ class Proofs:
             return self._prover.never(instant_of_property(requirement, obligation.stimulus.fragment.conditions))
         if isinstance(witness, Unfolded):  # an altered copy of the scenario has to be triggered
             altered = (Trigger(witness.initial, path.sequence) for path in witness.trigger)
-            return self._of_all([list(necessities(trigger)) for trigger in altered])
+            return self._of_all([list(necessary_fragments(trigger)) for trigger in altered])
         if obligation.text.startswith("trigger "):
             return self._of_all(list(_ways_to_show(requirement, obligation.text)))
         return self.untriggerable(requirement.name)
@@ -104,7 +108,7 @@ class Proofs:
             proofs.append(proof)
         if not proofs:
             return None
-        conflict = tuple(sorted({name for proof in proofs for name in proof.conflict}))
+        conflict = tuple(sorted(set(chain.from_iterable(proof.conflict for proof in proofs))))
         reasons = dict.fromkeys(proof.reason for proof in proofs if proof is not OUTRUN)
         return Infeasible(conflict, "; ".join(reasons) or OUTRUN.reason)
 
@@ -127,7 +131,7 @@ def _way(requirement: Requirement, trigger: Trigger) -> Way:
     if isinstance(requirement, Property):
         # The steps of a property's trigger are only guesses.
         return [instant_of_property(requirement, trigger.initial.conditions)]
-    return None if trigger.outrun else list(necessities(trigger))
+    return None if trigger.outrun else list(necessary_fragments(trigger))
 
 
 def _ways_to_show(scenario: Scenario, mark: str) -> Iterator[Way]:
@@ -135,13 +139,14 @@ def _ways_to_show(scenario: Scenario, mark: str) -> Iterator[Way]:
     label, initial = mark.removeprefix("trigger "), scenario.initial
     initial_cause = probes("initial", e.all_of(initial.conditions)).get(label)
     for trigger in triggers_of(scenario):
-        needed = list(necessities(trigger))
+        needed = list(necessary_fragments(trigger))
         if label in trigger.taken:
             yield _way(scenario, trigger)
         if initial_cause is not None:
             yield [*needed, instant_with(initial.variables, present_at_start(trigger), [initial_cause])]
         for step in trigger.steps:
-            if (cause := step_probes(step).get(label)) is not None:
+            cause = step_probes(step).get(label)
+            if cause is not None:
                 own = names_of(step.fragment) if isinstance(step, Interim) else ()
                 yield [*needed, instant_with(trigger.variables, own, [cause])]
             if isinstance(step, Watch):
@@ -150,9 +155,9 @@ def _ways_to_show(scenario: Scenario, mark: str) -> Iterator[Way]:
 
 def _ways_to_cancel(trigger: Trigger, watch: Watch, mark: str) -> Iterator[Way]:
     """The trigger has begun, and a path of its `neg` completes. How far its other steps have got is not known."""
-    begun = list(necessities(replace(trigger, steps=trigger.steps[:1])))
+    begun = list(necessary_fragments(replace(trigger, steps=trigger.steps[:1])))
     for path in watch.paths:
         if mark in cancelling_marks(watch, path):
-            variables = (*trigger.variables, *(variable for step in path.sequence for variable in declared(step)))
+            variables = (*trigger.variables, *chain.from_iterable(map(declared, path.sequence)))
             states = (step.fragment for step in path.sequence if isinstance(step, Interim))
             yield [*begun, *(instant_with(variables, names_of(state), state.conditions) for state in states)]

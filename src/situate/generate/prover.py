@@ -4,13 +4,13 @@ The solver answers questions about contexts, and knows all that a test starts wi
 specification that is cut down to what holds throughout one. There is no base scene and no subject, since objects move
 and leave. An individual has no first values or links, since events change them. No constraint speaks of positions.
 Every instant that keeps the constraints which a proof names, and the rules in `premises`, is a context of that smaller
-specification, so what it rules out never happens.
+specification, so what it rules out never happens. A proof costs one search of the solver, and a second if it succeeds.
 """
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
 from situate.coverage.lasting import lasting_constraints
 from situate.generate.plan import Plan
@@ -26,13 +26,16 @@ _CLASSLESS = f"({ROOT})"
 
 
 class Prover:
-    def __init__(self, specification: Specification, written_lapses: Callable[[], BrokenPremises]) -> None:
-        """`written_lapses` gives what the project's own events break. It is called only once there is a proof."""
-        self._specification, self._written_lapses = specification, written_lapses
+    def __init__(self, specification: Specification, broken_by_events: Callable[[], BrokenPremises]) -> None:
+        """`broken_by_events` gives what the project's own events break. It is called only once there is a proof."""
+        self._specification = specification
+        self._broken_by_events = cache(broken_by_events)
         self._instant_solver = cache(self._new_instant_solver)
-        self.solver = self.later = Solver(specification)
+        self.solver = Solver(specification)
         # `later` finds the states that events lead to, which need not meet the conditions of the base scene.
-        if (base := specification.base) and base.fragment.conditions:
+        self.later = self.solver
+        base = specification.base
+        if base and base.fragment.conditions:
             self.later = Solver(replace(specification, base=replace(base, fragment=Fragment(base.fragment.variables))))
 
     def disprove(self, plan: Plan) -> Infeasible | None:
@@ -45,7 +48,7 @@ class Prover:
 
     def never_without_rules(self, fragment: Fragment, breakable: tuple[str, ...] = ()) -> Infeasible | None:
         """Like `never`, but also for a trace whose links break the rules of references, or whose sizes their shapes."""
-        solver = self._instant_solver(replace(self._lapses, rules=True), False)
+        solver = self._instant_solver(replace(self._broken_by_events(), rules=True), False)
         return _proof(solver, Plan(fragment, breakable=breakable))
 
     def never_alone(self, broken: Iterable[str]) -> Infeasible | None:
@@ -56,29 +59,25 @@ class Prover:
         """Whether the constraint, as a whole, is among the facts of proofs about runs."""
         stated = self._specification.constraints[constraint]
         lasting = lasting_constraints({constraint: stated})
-        return lasting.get(constraint) == stated and constraint not in self._lapses.constraints
-
-    @cached_property
-    def _lapses(self) -> BrokenPremises:
-        return self._written_lapses()
+        return lasting.get(constraint) == stated and constraint not in self._broken_by_events().constraints
 
     def _at_any_instant(self, plan: Plan) -> Infeasible | None:
         all_kept = bool(plan.broken)
         # Fewer facts prove no more, so the written tests need rehearsing only if there is a proof with all of them.
         if _proof(self._instant_solver(BrokenPremises(), all_kept), plan) is None:
             return None
-        return _proof(self._instant_solver(self._lapses, all_kept), plan)
+        return _proof(self._instant_solver(self._broken_by_events(), all_kept), plan)
 
-    def _new_instant_solver(self, lapses: BrokenPremises, all_kept: bool) -> Solver:
+    def _new_instant_solver(self, broken: BrokenPremises, all_kept: bool) -> Solver:
         """With `all_kept`, the question itself demands that the constraints hold, the positional ones too."""
         specification = self._specification
         constraints = dict(specification.constraints)
         if not all_kept:
             lasting = lasting_constraints(constraints)
-            constraints = {name: one for name, one in lasting.items() if name not in lapses.constraints}
+            constraints = {name: one for name, one in lasting.items() if name not in broken.constraints}
         metamodel = _with_bare_individuals(specification.metamodel)
         instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None)
-        return Solver(_without_rules(instant) if lapses.rules else instant, with_rounding=True)
+        return Solver(_without_rules(instant) if broken.rules else instant, with_rounding=True)
 
 
 def _proof(solver: Solver, plan: Plan) -> Infeasible | None:

@@ -1,10 +1,12 @@
 """Warns of a scenario whose `initial` may have stopped holding long before its trigger completes."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from situate.base.diagnostic import Diagnostic, warning
 from situate.coverage.lasting import is_positional
 from situate.coverage.triggers import Trigger, triggers_of
+from situate.generate.plan import written_settings
 from situate.model import expression as e
 from situate.model.event import Change, Link, Unlink
 from situate.model.expression import Expression
@@ -87,12 +89,12 @@ def _changes(specification: Specification, scenario: Scenario, condition: Expres
 
 
 def _is_changed_by_events(specification: Specification, condition: Expression) -> bool:
-    settings = [*specification.tests.values(), *specification.contexts.values(), *filter(None, [specification.base])]
-    events = [event for setting in settings for event in setting.events]
+    events = list(chain.from_iterable(setting.events for setting in written_settings(specification)))
     attributes = {event.attribute for event in events if isinstance(event, Change)}
     references = {event.relation for event in events if isinstance(event, Link | Unlink)}
-    return any(
-        (isinstance(node, e.Read) and node.attribute in attributes)
-        or (isinstance(node, e.Linked) and node.reference in references)
-        for node in e.walk(condition)
-    )
+    for node in e.walk(condition):
+        if isinstance(node, e.Read) and node.attribute in attributes:
+            return True
+        if isinstance(node, e.Linked) and node.reference in references:
+            return True
+    return False

@@ -1,18 +1,20 @@
-"""The ways in which events can bring a course about, the most dependable first.
+"""Chooses the events that bring a timeline's moments about, and makes plans of them, the most dependable first.
 
 The subject is a black box that moves, so an object that appears beside it is surer than one that walks up to it, and
-what the subject itself does can only be waited for.
+what the subject itself does can only be waited for. Each moment has a ranked list of stimuli. A plan takes one for each
+moment, and plans come in the order of the sum of their ranks. That sum and the number of plans are both capped, as the
+combinations grow exponentially with the moments.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace as changed
 
 from situate.coverage.triggers import reads_motion
-from situate.generate.plan import LEAD, SUBJECT, Beat, Plan, deferred, grouped, is_quantified, is_settable
-from situate.generate.timeline import Course, Moment, candidate_numbers
+from situate.generate.plan import LEAD, STEP, SUBJECT, Phase, Plan, deferred, grouped, is_quantified, is_settable
+from situate.generate.timeline import TriggerMoment, TriggerTimeline, candidate_numbers
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
 from situate.model.expression import Expression, Fragment, Variable
@@ -24,31 +26,30 @@ from situate.semantics.world import World
 
 WARNING = 0.5
 """The seconds before the end of a walk at which an event can still be put in ahead of it."""
-MAX_WAYS = 8
-MAX_DETOURS = 5
-"""How far down their lists of ways the moments of one course may go, in all."""
+MAX_PLANS = 8
+MAX_RANK_SUM = 5
+"""How far down their lists of stimuli the moments of one timeline may go, in all."""
+SHORT_LEAD = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Way:
+class _MomentStimulus:
     """One way to bring one moment about."""
 
     start: tuple[Expression, ...] = ()  # conditions on the context
-    when: tuple[Expression, ...] = ()
-    reach: tuple[Expression, ...] = ()
+    when: tuple[Expression, ...] = ()  # what to wait for
+    reach: tuple[Expression, ...] = ()  # conditions that new values and links make true
     events: tuple[Event, ...] = ()
-    undo: Beat | None = None  # makes it false first, where it has been true before
-    late: tuple[str, ...] = ()
-    cast: tuple[Variable, ...] = ()  # further variables
+    undo: Phase | None = None  # makes it false first, where it has been true before
+    late: tuple[str, ...] = ()  # the objects that come or go
+    variables: tuple[Variable, ...] = ()  # that the timeline does not have
     at_once: bool = False  # it holds from the start
 
 
-def ways(specification: Specification, course: Course, *, timed: bool = False) -> Iterator[Plan]:
+def plans_for(specification: Specification, timeline: TriggerTimeline, *, timed: bool = False) -> Iterator[Plan]:
     """With `timed`, only those in which the time of the activation can be chosen."""
-    chooser = _Chooser(specification, course, timed)
-    rows = (row for detours in range(MAX_DETOURS + 1) for row in chooser.rows(detours))
-    plans = list(islice((plan for row in rows if (plan := chooser.plan(row))), MAX_WAYS))
-    # The base scene may fix the values at the start.
+    plans = list(islice(_Planner(specification, timeline, timed).plans(), MAX_PLANS))
+    # The base scene may fix the values at the start, and then events have to set them.
     return iter(dict.fromkeys((*plans, *map(deferred, plans[:2]))))
 
 
@@ -67,215 +68,272 @@ def speed_for(specification: Specification, name: str, condition: Expression) ->
     return None
 
 
-class _Chooser:
-    def __init__(self, specification: Specification, course: Course, timed: bool) -> None:
-        self._specification, self._course, self._timed = specification, course, timed
-        self._types = {variable.name: variable.type for cast in course.casts for variable in cast}
-        self._options = [list(self._ways(index)) for index in range(len(course.moments))]
+class _Planner:
+    def __init__(self, specification: Specification, timeline: TriggerTimeline, timed: bool) -> None:
+        self._specification = specification
+        self._timeline = timeline
+        self._timed = timed
+        self._types = {name: variable.type for name, variable in _by_name(timeline.groups).items()}
+        self._ranked = [list(self._stimuli(index)) for index in range(len(timeline.moments))]
 
-    def rows(self, detours: int, start: int = 0) -> Iterator[tuple[_Way, ...]]:
-        """The choices of a way for each moment from `start` on, whose ranks add up to `detours`."""
-        first = tuple(options[0] for options in self._options[start:] if options)
-        if len(first) < len(self._options) - start:
+    def plans(self) -> Iterator[Plan]:
+        if not all(self._ranked):
             return
-        if not detours:
-            yield first
-        for index in range(start, len(self._options)):
-            for rank, way in enumerate(self._options[index][1 : detours + 1], 1):
-                for rest in self.rows(detours - rank, index + 1):
-                    yield (*first[: index - start], way, *rest)
+        for rank_sum in range(MAX_RANK_SUM + 1):
+            for choice in self._choices(rank_sum, 0):
+                if plan := self._plan(choice):
+                    yield plan
 
-    def plan(self, row: tuple[_Way, ...]) -> Plan | None:
-        """None where the choices plainly contradict each other."""
-        course = self._course
-        start = dict.fromkeys(condition for way in row for condition in way.start)
+    def _choices(self, rank_sum: int, start: int) -> Iterator[tuple[_MomentStimulus, ...]]:
+        """The choices of a stimulus for each moment from `start` on, whose ranks add up to `rank_sum`."""
+        best = tuple(stimuli[0] for stimuli in self._ranked[start:])
+        if not rank_sum:
+            yield best
+        for index in range(start, len(self._ranked)):  # the first moment that does not take its best
+            for rank, stimulus in enumerate(self._ranked[index][1 : rank_sum + 1], 1):
+                for rest in self._choices(rank_sum - rank, index + 1):
+                    yield (*best[: index - start], stimulus, *rest)
+
+    def _plan(self, choice: tuple[_MomentStimulus, ...]) -> Plan | None:
+        """None where the stimuli plainly contradict each other."""
+        timeline = self._timeline
+        start = dict.fromkeys(chain.from_iterable(stimulus.start for stimulus in choice))
         if any(e.negate(condition) in start for condition in start):
             return None
-        beats, time = [Beat(time=-course.spacing, events=course.events)] if course.events else [], 0.0
-        afar: list[Expression] = []
-        for moment, way in zip(course.moments, row, strict=True):
-            if way.undo:
-                beats.append(replace(way.undo, time=time - course.spacing / 2))
-            beat = Beat(time=time, when=way.when, reach=way.reach, events=_chained(way.events))
-            if way.events and isinstance(walk := way.events[-1], Move):
-                # How long a walk takes is not known, so what follows goes by where the walker is.
-                nearly = _widened(e.all_of(walk.until), WARNING * (walk.speed or WALKING_SPEED))
-                beats += [replace(beat, lasting=True), Beat(time=time + 0.1, when=(nearly,))]
-                beat = Beat(time=(time := round(time + 0.1 + WARNING, 6)), when=walk.until)
-                if len(row) == 1:
-                    afar.append(e.negate(nearly))
-            beats.append(beat)
-            if moment.latency or moment.pause:
-                time = round(time + moment.latency + moment.pause, 6)
-                beats.append(Beat(time=time))
-            time = round(time + course.spacing, 6)
-        casts = (*course.casts, *(way.cast for way in row if way.cast))
-        fragment, *others = grouped(casts, start)
-        late = tuple(dict.fromkeys(name for way in row for name in way.late))
+        groups = (*timeline.groups, *(stimulus.variables for stimulus in choice if stimulus.variables))
+        fragment, *others = grouped(groups, start)
+        late = tuple(dict.fromkeys(chain.from_iterable(stimulus.late for stimulus in choice)))
+        late_by_user = late_objects(timeline.events) & (self._types.keys() - {SUBJECT})
+        preferred = list(self._clearances(late, _by_name(groups)))
+        if len(choice) == 1 and (walk := _final_walk(choice[0])):  # the walker starts well away from its goal
+            preferred += grouped(groups, [e.negate(_nearly_there(walk))])
         return Plan(
             fragment,
             others=tuple(others),
-            preferred=(
-                *self._clearances(late, {v.name: v for cast in casts for v in cast}),
-                *(grouped(casts, afar) if afar else ()),
-            ),
-            fresh=(*late, *sorted(late_objects(course.events) & self._types.keys() - {SUBJECT})),
-            beats=tuple(beats),
-            lead=0.0 if course.events or row[0].at_once else self._lead(row, start, late),
+            preferred=tuple(preferred),
+            fresh=(*late, *sorted(late_by_user)),
+            phases=tuple(self._phases(choice)),
+            lead=0.0 if timeline.events or choice[0].at_once else self._lead(choice[0], start, late),
         )
 
-    def _lead(self, row: tuple[_Way, ...], start: Iterable[Expression], late: tuple[str, ...]) -> float:
+    def _phases(self, choice: tuple[_MomentStimulus, ...]) -> Iterator[Phase]:
+        timeline, time = self._timeline, 0.0
+        if timeline.events:
+            yield Phase(time=-timeline.spacing, events=timeline.events)
+        for moment, stimulus in zip(timeline.moments, choice, strict=True):
+            if stimulus.undo:
+                yield replace(stimulus.undo, time=time - timeline.spacing / 2)
+            phase = Phase(time=time, when=stimulus.when, reach=stimulus.reach, events=_chained(stimulus.events))
+            if walk := _final_walk(stimulus):
+                # How long a walk takes is not known, so what follows goes by where the walker is.
+                yield replace(phase, lasting=True)
+                yield Phase(time=time + STEP, when=(_nearly_there(walk),))
+                time = round(time + STEP + WARNING, 6)
+                yield Phase(time=time, when=walk.until)
+            else:
+                yield phase
+            if moment.latency or moment.pause:
+                time = round(time + moment.latency + moment.pause, 6)
+                yield Phase(time=time)
+            time = round(time + timeline.spacing, 6)
+
+    def _lead(self, first: _MomentStimulus, start: Iterable[Expression], late: tuple[str, ...]) -> float:
         """No time to lose where the subject must still stand, or what moves must still be where it was placed."""
         for condition in start:
             names = e.free_objects(condition)
             others = [name for name in names if name != SUBJECT and not self._is_area(name)]
             if any(reads_motion(condition, name) for name in others if name not in late):
-                return 0.2
+                return SHORT_LEAD
             if SUBJECT in names and others and e.is_spatial(condition) and not any(name in late for name in others):
-                return 0.2
-        motion = [condition for condition in row[0].when if reads_motion(condition, SUBJECT)]
-        return 0.0 if motion and speed_for(self._specification, SUBJECT, e.all_of(motion)) == 0 else LEAD
+                return SHORT_LEAD
+        motion = [condition for condition in first.when if reads_motion(condition, SUBJECT)]
+        must_stand = motion and speed_for(self._specification, SUBJECT, e.all_of(motion)) == 0
+        return 0.0 if must_stand else LEAD
 
     def _clearances(self, late: tuple[str, ...], variables: dict[str, Variable]) -> Iterator[Fragment]:
         """Whatever appears leaves the subject its own length to stop in."""
         subject, shapes = self._specification.subject, self._specification.shapes
-        if subject and subject in shapes:
-            for name in late:
-                below = self._specification.metamodel.concrete(variables[name].type)
-                if any(one in shapes and shapes[one].solid for one in below):
-                    clear = e.Compare(">=", e.Measure("gap", (SUBJECT, name)), e.Constant(shapes[subject].length[1]))
-                    yield Fragment((Variable(SUBJECT, subject), variables[name]), (clear,))
+        if not subject or subject not in shapes:
+            return
+        for name in late:
+            classes = self._specification.metamodel.concrete(variables[name].type)
+            if any(type in shapes and shapes[type].solid for type in classes):
+                clear = e.Compare(">=", e.Measure("gap", (SUBJECT, name)), e.Constant(shapes[subject].length[1]))
+                yield Fragment((Variable(SUBJECT, subject), variables[name]), (clear,))
 
     def _is_area(self, name: str) -> bool:
         return name in self._types and is_area(self._specification, self._types[name])
 
-    def _ways(self, index: int) -> Iterator[_Way]:
-        moment = self._course.moments[index]
-        holds, waits = _split(moment.holds)
-        becomes, own_waits = _split(moment.becomes)
+    def _movable(self, names: Iterable[str]) -> list[str]:
+        """Those that a test can bring in or walk about: no individual, no area, and not the subject."""
+        return [name for name in names if name in self._types and name != SUBJECT and not self._is_area(name)]
+
+    def _stimuli(self, index: int) -> Iterator[_MomentStimulus]:
+        """For one moment, the best first."""
+        timeline, moment, is_first = self._timeline, self._timeline.moments[index], index == 0
+        holds, awaited_motion = _split(moment.holds)
+        becomes, new_motion = _split(moment.becomes)
         send = (moment.send,) if moment.send else ()
-        plain = _Way(start=holds, when=(*moment.awaited, *waits, *own_waits), events=send)
+        # `plain` leaves open how `becomes` comes about. In `given`, the context has it already.
+        plain = _MomentStimulus(start=holds, when=(*moment.awaited, *awaited_motion, *new_motion), events=send)
         given = replace(plain, start=(*holds, *becomes))
-        if not index and self._course.events:
+        if is_first and timeline.events:  # the user has said how
             yield given
-        elif not moment.actors and not becomes:
-            yield replace(plain, at_once=self._course.standing)
-            if index and holds:
-                yield self._moved(replace(plain, start=()), holds, e.free_objects(e.And(holds)))
-        else:
-            yield from self._appearances(index, given)
-            at_once = [] if index or self._timed else [replace(given, at_once=True)]
-            if self._course.standing:
-                yield from at_once
-            yield from self._changes(index, plain, becomes)
-            if own_waits:
-                yield given
-            if not self._course.standing:
-                yield from at_once
-            yield from self._witnesses(given, becomes)
-            if not index and any(e.is_spatial(part) and SUBJECT in e.free_objects(part) for part in becomes):
-                yield replace(plain, start=(*holds, e.negate(e.all_of(becomes))), when=(*plain.when, *becomes))
-
-    def _appearances(self, index: int, given: _Way) -> Iterator[_Way]:
-        earlier = self._course.moments[:index]
-        moment, taken = self._course.moments[index], late_objects(self._course.events)
-        needed = {name for before in earlier for name in _involved(before)}
-        if index:  # `initial` needs all its objects at the first moment
-            needed |= self._course.opening
-        if any(isinstance(part, e.Not) and isinstance(part.operand, e.Present) for part in moment.becomes):
             return
-        actors = [n for n in moment.actors if n in self._types and n != SUBJECT and not self._is_area(n)]
-        for name in [name for name in actors if name not in taken][:2]:
-            way = replace(given, events=(Appear(name), *given.events), late=(name,))
-            if name not in needed:
-                yield way
+        if not moment.actors and not becomes:
+            yield replace(plain, at_once=timeline.standing)
+            if not is_first and holds:
+                yield self._made_true(replace(plain, start=()), holds, e.free_objects(e.And(holds)))
+            return
+        can_hold_at_once = is_first and not self._timed
+        yield from self._appearances(index, given)
+        if can_hold_at_once and timeline.standing:
+            yield replace(given, at_once=True)
+        yield from self._changes(index, plain, becomes)
+        if new_motion:
+            yield given
+        if can_hold_at_once and not timeline.standing:
+            yield replace(given, at_once=True)
+        yield from self._witnesses(given, becomes)
+        if is_first and any(e.is_spatial(part) and SUBJECT in e.free_objects(part) for part in becomes):
+            # The last resort is to wait for the subject to get there.
+            yield replace(plain, start=(*holds, e.negate(e.all_of(becomes))), when=(*plain.when, *becomes))
+
+    def _appearances(self, index: int, given: _MomentStimulus) -> Iterator[_MomentStimulus]:
+        """The conditions hold of the context, but one of their objects is absent until the moment."""
+        moment, earlier = self._timeline.moments[index], self._timeline.moments[:index]
+        if _absences(moment.becomes):
+            return
+        needed_before = set(chain.from_iterable(map(_involved, earlier)))
+        if earlier:  # `initial` needs all its objects at the first moment
+            needed_before |= self._timeline.opening
+        late_by_user = late_objects(self._timeline.events)
+        candidates = [name for name in self._movable(moment.actors) if name not in late_by_user]
+        for name in candidates[:2]:
+            stimulus = replace(given, events=(Appear(name), *given.events), late=(name,))
+            if name not in needed_before:
+                yield stimulus
             elif any(before.becomes == moment.becomes or _leaves(before, name) for before in earlier):
-                yield replace(way, undo=Beat(time=0, events=(Disappear(name),)))
+                yield replace(stimulus, undo=Phase(time=0, events=(Disappear(name),)))
 
-    def _changes(self, index: int, plain: _Way, becomes: tuple[Expression, ...]) -> Iterator[_Way]:
+    def _changes(
+        self, index: int, plain: _MomentStimulus, becomes: tuple[Expression, ...]
+    ) -> Iterator[_MomentStimulus]:
         """Part of the conditions is false at the start, and events make it true."""
-        moment = self._course.moments[index]
-        gone = {
-            part: part.operand.owner
-            for part in becomes
-            if isinstance(part, e.Not) and isinstance(part.operand, e.Present)
-        }
-        if gone:
-            leaving = (*map(Disappear, gone.values()), *plain.events)
-            rest = (part for part in becomes if part not in gone)
-            yield replace(plain, start=(*plain.start, *rest), events=leaving, late=tuple(gone.values()))
+        moment = self._timeline.moments[index]
+        if absences := _absences(becomes):
+            leaving = (*map(Disappear, absences.values()), *plain.events)
+            rest = (part for part in becomes if part not in absences)
+            variables = tuple(name for name in absences.values() if name in self._types)  # the others are individuals
+            yield replace(plain, start=(*plain.start, *rest), events=leaving, late=variables)
             return
-        settable, spatial = tuple(filter(is_settable, becomes)), tuple(filter(e.is_spatial, becomes))
-        again = any(before.becomes == moment.becomes for before in self._course.moments[:index])
-        for part in filter(None, (settable, spatial)):
-            before = e.negate(e.all_of(part))
-            start = (*plain.start, *(one for one in becomes if one not in part), before)
-            way = self._moved(replace(plain, start=start), part, moment.actors)
-            if way.reach or len(way.events) > len(plain.events):
-                undone = self._moved(_Way(), (before,), moment.actors)
-                yield replace(way, undo=Beat(time=0, reach=undone.reach, events=undone.events)) if again else way
-        if index and (settable or spatial):  # whatever the moments before have left
+        settable = tuple(filter(is_settable, becomes))
+        spatial = tuple(filter(e.is_spatial, becomes))
+        was_true = any(before.becomes == moment.becomes for before in self._timeline.moments[:index])
+        for changing in filter(None, (settable, spatial)):
+            not_yet = e.negate(e.all_of(changing))
+            start = (*plain.start, *(part for part in becomes if part not in changing), not_yet)
+            stimulus = self._made_true(replace(plain, start=start), changing, moment.actors)
+            if not stimulus.reach and len(stimulus.events) == len(plain.events):
+                continue  # no event can change it
+            if was_true:
+                undone = self._made_true(_MomentStimulus(), (not_yet,), moment.actors)
+                stimulus = replace(stimulus, undo=Phase(time=0, reach=undone.reach, events=undone.events))
+            yield stimulus
+        if index and (settable or spatial):  # from whatever state the moments before have left
             fixed = (part for part in becomes if part not in (*settable, *spatial))
-            yield self._moved(replace(plain, start=(*plain.start, *fixed)), becomes, moment.actors)
+            yield self._made_true(replace(plain, start=(*plain.start, *fixed)), becomes, moment.actors)
 
-    def _moved(self, way: _Way, conditions: tuple[Expression, ...], actors: tuple[str, ...]) -> _Way:
-        """The way, after events that make the conditions true."""
+    def _made_true(
+        self, stimulus: _MomentStimulus, conditions: tuple[Expression, ...], actors: tuple[str, ...]
+    ) -> _MomentStimulus:
+        """The stimulus, after events that make the conditions true. A spatial one is left to its first actor."""
         spatial = [condition for condition in conditions if e.is_spatial(condition)]
         events: list[Event] = []
-        for name in (name for name in actors if name in self._types and name != SUBJECT and not self._is_area(name)):
+        for name in self._movable(actors):
             own = [condition for condition in spatial if name in e.free_objects(condition)]
-            paces = [one for one in own if e.free_objects(one) == (name,) and reads_motion(one, name)]
-            speed = speed_for(self._specification, name, e.all_of(paces)) if paces else None
-            if places := tuple(condition for condition in own if condition not in paces):
-                events.append(Move(name, places, speed or None))
+            on_speed = [condition for condition in own if _is_own_motion(condition, name)]
+            on_place = tuple(condition for condition in own if condition not in on_speed)
+            speed = speed_for(self._specification, name, e.all_of(on_speed)) if on_speed else None
+            if on_place:
+                events.append(Move(name, on_place, speed or None))
             elif speed is not None:
                 events.append(Change(name, "speed", speed))
             spatial = [condition for condition in spatial if condition not in own]
-        return replace(way, reach=tuple(filter(is_settable, conditions)), events=(*events, *way.events))
+        return replace(stimulus, reach=tuple(filter(is_settable, conditions)), events=(*events, *stimulus.events))
 
-    def _witnesses(self, given: _Way, becomes: tuple[Expression, ...]) -> Iterator[_Way]:
+    def _witnesses(self, given: _MomentStimulus, becomes: tuple[Expression, ...]) -> Iterator[_MomentStimulus]:
         """An object that a quantifier ranges over appears, or for a quantifier that must fail, leaves."""
+        prefix = min(self._types, default="")  # it has the timeline's tag, which keeps two plans' witnesses apart
         for condition in becomes:
-            nodes = (node for node in e.walk(condition) if isinstance(node, e.Exists | e.Count))
-            if (node := next(nodes, None)) is None or not node.fragment.variables:
+            quantifier = next((node for node in e.walk(condition) if isinstance(node, e.Exists | e.Count)), None)
+            if quantifier is None or not quantifier.fragment.variables:
                 continue
-            names = {v.name: f"{min(self._types, default='')}({v.name})" for v in node.fragment.variables}
-            cast = tuple(Variable(names[variable.name], variable.type) for variable in node.fragment.variables)
-            inner, name = tuple(e.rename(part, names) for part in node.fragment.conditions), cast[-1].name
-            way = replace(given, start=(*given.start, *inner), late=(name,), cast=cast)
+            fragment = quantifier.fragment
+            names = {variable.name: f"{prefix}({variable.name})" for variable in fragment.variables}
+            variables = tuple(Variable(names[variable.name], variable.type) for variable in fragment.variables)
+            witness = variables[-1].name
+            start = (*given.start, *(e.rename(part, names) for part in fragment.conditions))
+            stimulus = replace(given, start=start, late=(witness,), variables=variables)
             # What is said of the numbers before it comes is not said of the context, which holds it already.
-            after = tuple(part for part in way.start if part in becomes or not is_quantified(part))
-            for start in dict.fromkeys((way.start, after)):
-                yield replace(way, start=start, events=(Appear(name), *given.events))
-            before = tuple(e.negate(part) if part == condition else part for part in way.start)
-            yield replace(way, start=before, events=(Disappear(name), *given.events))
+            once_it_came = tuple(part for part in start if part in becomes or not is_quantified(part))
+            for conditions in dict.fromkeys((start, once_it_came)):
+                yield replace(stimulus, start=conditions, events=(Appear(witness), *given.events))
+            until_it_goes = tuple(e.negate(part) if part == condition else part for part in start)
+            yield replace(stimulus, start=until_it_goes, events=(Disappear(witness), *given.events))
+
+
+def _by_name(groups: Iterable[Iterable[Variable]]) -> dict[str, Variable]:
+    return {variable.name: variable for variable in chain.from_iterable(groups)}
+
+
+def _absences(conditions: Iterable[Expression]) -> dict[Expression, str]:
+    """Those of the form `not present(x)`, each with its object."""
+    found: dict[Expression, str] = {}
+    for condition in conditions:
+        match condition:
+            case e.Not(e.Present(name)):
+                found[condition] = name
+    return found
+
+
+def _is_own_motion(condition: Expression, name: str) -> bool:
+    return e.free_objects(condition) == (name,) and reads_motion(condition, name)
 
 
 def _split(conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
     """The conditions that a test can arrange, and those on the subject's own motion."""
-    waits = tuple(one for one in conditions if e.free_objects(one) == (SUBJECT,) and reads_motion(one, SUBJECT))
+    waits = tuple(condition for condition in conditions if _is_own_motion(condition, SUBJECT))
     return tuple(condition for condition in conditions if condition not in waits), waits
 
 
-def _widened(node: Expression, metres: float) -> Expression:
+def _final_walk(stimulus: _MomentStimulus) -> Move | None:
+    last = stimulus.events[-1] if stimulus.events else None
+    return last if isinstance(last, Move) else None
+
+
+def _nearly_there(walk: Move) -> Expression:
+    return _widened(e.all_of(walk.until), WARNING * (walk.speed or WALKING_SPEED))
+
+
+def _widened(condition: Expression, metres: float, truth: bool = True) -> Expression:
     """The condition with each bound on a length eased by so much."""
 
-    def widened(atom: Expression, truth: bool) -> Expression:
-        eased = metres if truth else -metres
+    def eased(atom: Expression, wanted: bool) -> Expression:
         match atom:
             case e.Related(body=body):
-                return _widened(body, eased)
+                return _widened(body, metres, wanted)
             case e.Compare("<" | "<=" | ">" | ">=" as operator, e.Measure(name) as length, limit):
                 if e.MEASURES[name][1] == "m":
-                    more = ("<" in operator) == (eased > 0)
-                    margin = e.Constant(abs(metres), f"{abs(metres):g} m")
-                    return e.Compare(operator, length, e.Arithmetic("+" if more else "-", (limit, margin)))
+                    is_upper_bound = ("<" in operator) == wanted
+                    margin = e.Constant(metres, f"{metres:g} m")
+                    return e.Compare(operator, length, e.Arithmetic("+" if is_upper_bound else "-", (limit, margin)))
         return atom
 
-    return map_literals(node, widened)
+    return map_literals(condition, eased, truth)
 
 
-def _involved(moment: Moment) -> Iterator[str]:
+def _involved(moment: TriggerMoment) -> Iterator[str]:
     yield from moment.actors
     yield from e.free_objects(e.And((*moment.holds, *moment.awaited)))
     if moment.send:
@@ -283,7 +341,7 @@ def _involved(moment: Moment) -> Iterator[str]:
         yield from filter(None, ends)
 
 
-def _leaves(moment: Moment, name: str) -> bool:
+def _leaves(moment: TriggerMoment, name: str) -> bool:
     return e.Not(e.Present(name)) in moment.becomes
 
 

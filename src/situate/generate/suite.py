@@ -1,4 +1,8 @@
-"""The suite that strategies add their tests to, and what is known of each goal."""
+"""The suite that strategies add their tests to, and what is known of each goal.
+
+A strategy calls `aim_at` for its kinds of goal, and `pursue` with plans for each. Every goal that was aimed at ends up
+covered, or in `failures` with a proof or a reason.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -11,7 +15,7 @@ from msgspec.structs import replace as changed
 from situate.coverage.boxes import box_goals
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
-from situate.generate.builder import Lapse, Result, Workshop
+from situate.generate.builder import AbstractTestBuilder, BrokenByEvents, Result
 from situate.generate.draft import Draft
 from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
@@ -24,8 +28,8 @@ from situate.placement.scene import Unplaceable
 
 TRIES = 80
 WORK = 4.0
-"""What a sparing suite spends on one kind of goal: tries, and the solver's deterministic time."""
-SPARED = Unknown("the default suite stops before this goal; name its strategy to go on")
+"""With `limit_effort`, what is spent on one kind of goal: tries, and the solver's deterministic time."""
+OUT_OF_EFFORT = Unknown("the default suite stops before this goal; name its strategy to go on")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,95 +58,106 @@ def _not_found(result: Result) -> Unknown:
 
 
 class Suite:
-    def __init__(self, specification: Specification, order: SuiteOptions) -> None:
-        self.specification, self.order, self.seed = specification, order, order.seed
-        larger = (goal for size in range(3, order.combine + 1) for goal in overlaps(specification, size))
-        self.goals = {goal.name: goal for goal in (*list_goals(specification), *larger)}
+    def __init__(self, specification: Specification, options: SuiteOptions) -> None:
+        self.specification = specification
+        self.options = options
+        self.seed = options.seed
+        self.goals = {goal.name: goal for goal in list_goals(specification)}
+        for size in range(3, options.combine + 1):
+            self.goals |= {goal.name: goal for goal in overlaps(specification, size)}
         # A rehearsal has no answers, so there it is enough for a plain obligation that its requirement is triggered.
         ticks = {one.name: Triggers(one.requirement) for one in obligations(specification) if is_plain(one)}
         rehearsed = [replace(goal, tick=ticks.get(name, goal.tick)) for name, goal in self.goals.items()]
-        self._workshop = Workshop(specification, rehearsed, order.seed, order.duration)
+        self._builder = AbstractTestBuilder(specification, rehearsed, options.seed, options.duration)
+        # Boxes are ticked by a test's context, and so are not sought in its rehearsal.
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
-        prover = self._workshop.prover
-        self.prover, self.proofs = prover, Proofs(specification, prover)
-        self.solver, self.disprove = prover.solver, prover.disprove
+        self.prover = self._builder.prover
+        self.proofs = Proofs(specification, self.prover)
         self.tests: dict[str, AbstractTest] = {}
         self.written: set[str] = set()  # the ids of the user's own tests
-        self.aimed: dict[str, None] = {}
+        self.aimed: dict[str, None] = {}  # the goals to account for, in order
         self.failures: dict[str, Infeasible | Unknown] = {}
         self._hits = Counter[str]()
-        self._known = {test.id: test for test in order.known}
+        self._known = {test.id: test for test in options.known}
         self._variety = self.random("variety")
 
     def random(self, purpose: str) -> Random:
+        """Each purpose has its own numbers, so that one strategy does not upset another's tests."""
         return Random(f"{self.seed} {purpose} {len(self._known)}")
 
     @property
-    def full(self) -> bool:
+    def is_full(self) -> bool:
         """Whether there are enough tests to choose a budget's worth from."""
-        return self.order.budget is not None and len(self.tests) >= max(300, 4 * self.order.budget)
+        return self.options.budget is not None and len(self.tests) >= max(300, 4 * self.options.budget)
 
     def hits(self, name: str) -> int:
         return self._hits[name]
 
-    def covered(self, name: str) -> bool:
+    def is_covered(self, name: str) -> bool:
         return self._hits[name] >= self.goals[name].hits
 
-    def sought(self, name: str) -> bool:
-        return self.order.only is None or name in self.order.only
+    def is_sought(self, name: str) -> bool:
+        return self.options.only is None or name in self.options.only
 
-    def wanted(self, name: str) -> bool:
-        return self.sought(name) and not self.covered(name) and not isinstance(self.failures.get(name), Infeasible)
+    def is_wanted(self, name: str) -> bool:
+        """Whether a further test for the goal is worth trying for."""
+        is_infeasible = isinstance(self.failures.get(name), Infeasible)
+        return self.is_sought(name) and not self.is_covered(name) and not is_infeasible
 
-    def aim(self, *kinds: str) -> list[Goal]:
+    def aim_at(self, *kinds: str) -> list[Goal]:
         """The goals of these kinds, which the suite now has to account for."""
+        # The kind of a box is its criterion's name, which could be any word.
         goals = [goal for goal in self.goals.values() if goal.kind in kinds and goal.metric != "situation"]
-        self.aimed |= dict.fromkeys(goal.name for goal in goals if self.sought(goal.name))
-        return [goal for goal in goals if self.sought(goal.name)]
+        sought = [goal for goal in goals if self.is_sought(goal.name)]
+        self.aimed |= dict.fromkeys(goal.name for goal in sought)
+        return sought
 
-    def turns(self, share: int = 1) -> Iterator[bool]:
+    def tries(self, share: int = 1) -> Iterator[bool]:
         """Whether there is another try at one kind of goal. Work is counted in steps, so every machine stops alike."""
-        start = self.solver.spent
-        for turn in count():
-            yield not self.order.limit_effort or (turn < TRIES * share and self.solver.spent - start < WORK * share)
+        solver = self.prover.solver
+        start = solver.spent
+        for done in count():
+            yield not self.options.limit_effort or (done < TRIES * share and solver.spent - start < WORK * share)
 
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
-        for goal, allowed in zip(goals, self.turns(), strict=False):
+        for goal, allowed in zip(goals, self.tries(), strict=False):
             if allowed:
                 yield goal
             else:
-                self.settle(goal.name, SPARED)
+                self.record_failure(goal.name, OUT_OF_EFFORT)
 
-    def settle(self, name: str, failure: Infeasible | Unknown) -> None:
-        """Records why a goal is not covered."""
+    def record_failure(self, name: str, failure: Infeasible | Unknown) -> None:
+        """Says why a goal is not covered. A proof is not overwritten."""
         if not isinstance(self.failures.get(name), Infeasible):
             self.failures[name] = failure
 
     def probe(self, plan: Plan) -> Result:
         """The test for a plan, which is not added."""
-        if self.order.only is not None and not plan.literal:
+        if self.options.only is not None and not plan.literal:  # further tests have to differ from the known ones
             lead = round(self._variety.uniform(0.3, 2) * LEAD, 1) if plan.lead == LEAD else plan.lead
             plan = replace(plan, lead=lead, seed=self._variety.getrandbits(30))
-        return self._workshop.make(plan)
+        return self._builder.make(plan)
 
-    def then_excused(self, plans: Iterable[Plan]) -> Iterator[Plan]:
+    def with_retries(self, plans: Iterable[Plan]) -> Iterator[Plan]:
         """The plans; and then again those whose events break a constraint for a time, with leave to do so."""
         tried = []
         for plan in plans:
             tried.append(plan)
             yield plan
         for plan in tried:
-            if isinstance(lapse := self.probe(plan), Lapse):
-                yield replace(plan, breakable=(*plan.breakable, *lapse.constraints))
+            result = self.probe(plan)
+            if isinstance(result, BrokenByEvents):
+                yield replace(plan, breakable=(*plan.breakable, *result.constraints))
 
     def attempt(self, plan: Plan) -> Result:
+        """Adds the plan's test, whatever it ticks."""
         result = self.probe(plan)
         return self.add(result) if isinstance(result, AbstractTest) else result
 
     def adopt(self, test: AbstractTest) -> AbstractTest | Unknown:
         """Adds a complete test, with the base's objects and events in it, once it is placed and checked."""
         try:
-            result = self._workshop.finish(Draft(test))
+            result = self._builder.finish(Draft(test))
         except Unplaceable as error:
             return Unknown(f"it cannot be placed: {error}")
         return self.add(result) if isinstance(result, AbstractTest) else result
@@ -154,47 +169,54 @@ class Suite:
         *,
         also: Callable[[AbstractTest], bool] = lambda test: True,
     ) -> AbstractTest | None:
-        """Adds the first test of the plans that ticks the goal. After a failure, a proof may show that none can."""
-        failure: Unknown | None = None
-        if self.order.only is not None and self._variety.random() < 0.5:  # the first way has failed in a run
+        """Adds the first test of the plans that ticks the goal and meets `also`, or records why there is none."""
+        if self.options.only is not None and self._variety.random() < 0.5:  # the first plan has failed in a run
             plans = list(islice(plans, 4))[::-1]
-        for plan in () if self.full else self.then_excused(plans):
+        if self.is_full:
+            self.record_failure(goal.name, Unknown("the budget was spent"))
+            return None
+        failure: Unknown | None = None
+        for plan in self.with_retries(plans):
             result = self.probe(plan)
             if isinstance(result, AbstractTest) and goal.name in result.goals and also(result):
-                if (added := self.add(result)).id in self.tests:
+                added = self.add(result)
+                if added.id in self.tests:
                     return added
-                continue
-            if failure is None and (proved := self.proofs.of(goal)):
-                self.settle(goal.name, proved)
+                continue  # it is one of the known tests
+            # A proof is sought at the first failure, as it spares the other plans.
+            if failure is None and (proof := self.proofs.of(goal)):
+                self.record_failure(goal.name, proof)
                 return None
             if failure is None or isinstance(result, Unknown):
                 failure = _not_found(result)
-        reason = "the budget was spent" if self.full else "no events can bring it about"
-        self.settle(goal.name, failure or (None if self.full else self.proofs.of(goal)) or Unknown(reason))
+        self.record_failure(goal.name, failure or self.proofs.of(goal) or Unknown("no events can bring it about"))
         return None
 
     def add(self, test: AbstractTest) -> AbstractTest:
         """Gives the test its id. One that is isomorphic to an earlier one only adds its goals and reason to that."""
+        id = self._id_of(test)
+        if id in self._known:
+            return self._known[id]
+        new_goals = test.goals
+        if twin := self.tests.get(id):
+            had = set(twin.goals)
+            new_goals = tuple(name for name in test.goals if name not in had)
+            test = changed(
+                twin,
+                names=tuple(dict.fromkeys((*twin.names, *test.names))),
+                goals=(*twin.goals, *new_goals),
+                why=twin.why if test.why in twin.why else f"{twin.why} {test.why}",
+            )
+        self._hits.update(new_goals)
+        self.tests[id] = changed(test, id=id)
+        return self.tests[id]
+
+    def _id_of(self, test: AbstractTest) -> str:
         individuals = self.specification.metamodel.individuals
         graph = graph_of(test, individuals)
         id = id_of(graph)
-        while (twin := self.tests.get(id) or self._known.get(id)) and not isomorphic(
-            graph, graph_of(twin, individuals)
-        ):
-            id += "x"
-        if id in self._known:
-            return self._known[id]
-        new = test.goals
-        if twin:
-            had = set(twin.goals)
-            new = tuple(name for name in test.goals if name not in had)
-            names = tuple(dict.fromkeys((*twin.names, *test.names)))
-            test = changed(
-                twin,
-                names=names,
-                goals=(*twin.goals, *new),
-                why=twin.why if test.why in twin.why else f"{twin.why} {test.why}",
-            )
-        self._hits.update(new)
-        self.tests[id] = changed(test, id=id)
-        return self.tests[id]
+        while other := self.tests.get(id) or self._known.get(id):
+            if isomorphic(graph, graph_of(other, individuals)):
+                break
+            id += "x"  # different tests can have one hash
+        return id

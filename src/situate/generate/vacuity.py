@@ -23,14 +23,12 @@ Never = Callable[[Fragment], Infeasible | None]
 
 def cannot_fail(requirement: Requirement, never: Never) -> tuple[str, ...] | None:
     """The constraints that the proof rests on, or None if there is no proof."""
-    argument = _Argument(never)
-    holds = (
-        argument.of_property(requirement) if isinstance(requirement, Property) else argument.of_scenario(requirement)
-    )
-    return tuple(sorted(argument.constraints)) if holds else None
+    proof = _VacuityProof(never)
+    holds = proof.of_property(requirement) if isinstance(requirement, Property) else proof.of_scenario(requirement)
+    return tuple(sorted(proof.constraints)) if holds else None
 
 
-class _Argument:
+class _VacuityProof:
     def __init__(self, never: Never) -> None:
         self._never = never
         self.constraints: set[str] = set()  # of all the proofs so far
@@ -108,7 +106,8 @@ def _at_activation(scenario: Scenario, trigger: Path) -> tuple[list[str], tuple[
     steps = [step for step in trigger.steps if not isinstance(step, Guard | Let | Forget)]
     if not steps or (len(steps) == 1 and isinstance(steps[0], MessageStep)):
         return present_at_start(Trigger(scenario.initial, trigger.sequence)), scenario.initial.conditions
-    if isinstance(last := steps[-1], Interim):  # but of a `par`, any branch may be the last
+    last = steps[-1]
+    if isinstance(last, Interim):  # but of a `par`, any branch may be the last
         return names_of(last.fragment), last.fragment.conditions
     return [], ()
 

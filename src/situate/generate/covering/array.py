@@ -1,6 +1,6 @@
 """A small set of valid rows that tick the wanted boxes: the best of several starts, then shrunk by search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from random import Random
 
 import numpy as np
@@ -23,19 +23,27 @@ def covering_array(grid: Grid, wanted: Mask, forbidden: Iterable[Cells] = (), se
     rows = extend(grid, wanted, rules, [], random)
     if rows and len(grid.crossings) > 1:
         for start in _starts(grid, len(rows), random):
-            if len(start) < len(rows):
+            if len(start) < len(rows):  # a construction knows no constraints, so it is mended and extended
                 rows = min(rows, extend(grid, wanted, rules, start, random), key=len)
     return shrink(grid, wanted, rules, rows, random, min(EFFORT, EFFORT_PER_BOX * int(np.sum(wanted))))
 
 
-def _starts(grid: Grid, below: int, random: Random) -> Iterable[list[list[int]]]:
+def _starts(grid: Grid, below: int, random: Random) -> Iterator[list[list[int]]]:
     """Constructions for all factors, and for the largest alone, beside which the others start at random."""
     strength, most = grid.members.shape[1], max(grid.sizes)
     largest = [factor for factor, size in enumerate(grid.sizes) if size == most]
-    for factors in [range(len(grid.sizes)), largest][: 1 + (strength < len(largest) < len(grid.sizes))]:
+    choices = [list(range(len(grid.sizes)))]
+    if strength < len(largest) < len(grid.sizes):
+        choices.append(largest)
+    for factors in choices:
         for array in constructions(strength, len(factors), most, below, random):
-            rows = [dict(zip(factors, row, strict=True)) for row in array]
-            yield [
-                [row[f] if row.get(f, size) < size else random.randrange(size) for f, size in enumerate(grid.sizes)]
-                for row in rows
-            ]
+            yield [_fitted(dict(zip(factors, row, strict=True)), grid.sizes, random) for row in array]
+
+
+def _fitted(levels: dict[int, int], sizes: tuple[int, ...], random: Random) -> list[int]:
+    """A full row. A factor that has no level, or one that is too high for it, gets a random one."""
+    row = []
+    for factor, size in enumerate(sizes):
+        level = levels.get(factor, size)
+        row.append(level if level < size else random.randrange(size))
+    return row

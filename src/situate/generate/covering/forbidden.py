@@ -1,4 +1,8 @@
-"""Combinations of levels that no row may hold, and the search for a row that avoids them all."""
+"""Combinations of levels that no row may hold, and the search for a row that avoids them all.
+
+The search backtracks. It takes a combination that the row holds, changes one of its factors, and fixes that factor, so
+it cannot go round in circles. That is exponential at worst, and so it is bounded by steps.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,10 +23,10 @@ class Forbidden:
 
     def allows(self, row: Sequence[int], factor: int, level: int) -> bool:
         """Whether a valid row stays so when one factor changes."""
-        return not any(
-            all(other == factor or row[other] == wanted for other, wanted in combination)
-            for combination in self._with.get((factor, level), ())
-        )
+        for combination in self._with.get((factor, level), ()):
+            if all(other == factor or row[other] == wanted for other, wanted in combination):
+                return False
+        return True
 
     def mend(self, row: Sequence[int]) -> list[int] | None:
         """A valid row near any row."""
@@ -30,17 +34,26 @@ class Forbidden:
 
     def impose(self, row: Sequence[int], cells: Mapping[int, int]) -> list[int] | None:
         """A valid row near a valid row, with these levels."""
-        changed = [cell for cell in cells.items() if row[cell[0]] != cell[1]]
         result = list(row)
-        for factor, level in changed:
-            result[factor] = level
-        return self._repair(result, set(cells), [found for cell in changed for found in self._with.get(cell, ())])
+        suspects: list[Cells] = []
+        for factor, level in cells.items():
+            if row[factor] != level:
+                result[factor] = level
+                suspects += self._with.get((factor, level), ())
+        return self._repair(result, set(cells), suspects)
 
     def _repair(self, row: list[int], fixed: set[int], suspects: Sequence[Cells]) -> list[int] | None:
         """Depth first: one factor of a combination that the row holds must change. It may give up: None is no proof."""
 
+        def loose_cells(combination: Cells) -> list[tuple[int, int]]:
+            return [(factor, level) for factor, level in combination if factor not in fixed]
+
+        def is_held(combination: Cells) -> bool:
+            return all(row[factor] == level for factor, level in combination)
+
         def ways_out(held: list[Cells]) -> Iterator[list[Cells]]:
-            loose = min(([cell for cell in cells if cell[0] not in fixed] for cells in reversed(held)), key=len)
+            """Makes each change in turn, and yields the combinations that the row may then hold."""
+            loose = min(map(loose_cells, reversed(held)), key=len)  # the fewest ways out first
             for factor, level in loose:
                 fixed.add(factor)
                 for step in range(1, self._sizes[factor]):
@@ -55,7 +68,7 @@ class Forbidden:
                 pending.pop()
                 if not pending:
                     return None
-            held = [cells for cells in candidates if all(row[factor] == level for factor, level in cells)]
+            held = list(filter(is_held, candidates))
             if not held:
                 return row
             pending.append(ways_out(held))

@@ -1,11 +1,16 @@
-"""Adds rows one at a time, each level chosen for the most boxes that it can be expected to tick."""
+"""Adds rows one at a time, each level chosen for the most boxes that it can be expected to tick.
+
+A row starts from a missing box of the crossing that misses most, so each row ticks at least one. Its other factors are
+then fixed one by one, by the expected number of missing boxes if the rest were random: the density method. The row is
+valid after each choice. A row costs about one look at each missing box for each of its factors.
+"""
 
 from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
-from situate.coverage.grid import Grid, Mask, Numbers
+from situate.coverage.grid import Grid, Indices, Mask
 from situate.generate.covering.forbidden import Forbidden
 
 
@@ -15,40 +20,46 @@ def extend(
     """Valid rows, from `start` on, for every wanted box for which a row is found."""
     rows, missing = [], wanted.copy()
     for row in filter(None, map(forbidden.mend, start)):
-        if missing[ticked := grid.ticked(row)].any():
+        ticked = grid.ticked(row)
+        if missing[ticked].any():
             missing[ticked] = False
             rows.append(row)
     valid = rows[0] if rows else forbidden.mend([0] * len(grid.sizes))
     if valid is None:
         return []
-    boxes = np.flatnonzero(missing)
-    factors, levels = grid.unpack(boxes)
-    # For each factor: the boxes that it is part of, and its level in each.
-    order = np.argsort(factors, axis=None, kind="stable")
-    cuts = np.searchsorted(factors.ravel()[order], np.arange(1, len(grid.sizes) + 1))
-    involved = list(
-        zip(np.split(boxes[order // factors.shape[1]], cuts), np.split(levels.ravel()[order], cuts), strict=True)
-    )
+    involved = _by_factor(grid, np.flatnonzero(missing))
     crossing = grid.crossing_of(np.arange(len(grid)))
-    chance = 1 / np.diff(grid.starts)[crossing]
+    chance = 1 / np.diff(grid.starts)[crossing]  # that a random row ticks each box
     while missing.any():
         fullest = np.bincount(crossing[missing]).argmax()
         for box in grid.starts[fullest] + np.flatnonzero(missing[grid.starts[fullest] : grid.starts[fullest + 1]]):
             fixed = dict(grid.cells(int(box)))
-            if (first := forbidden.impose(valid, fixed)) is not None:
-                rows.append(valid := _fill(grid, first, fixed, involved, chance * missing, forbidden, random))
+            first = forbidden.impose(valid, fixed)
+            if first is not None:
+                valid = _fill(grid, first, fixed, involved, chance * missing, forbidden, random)
+                rows.append(valid)
                 missing[grid.ticked(valid)] = False
                 involved = [(own[missing[own]], level[missing[own]]) for own, level in involved]
                 break
-            missing[box] = False
+            missing[box] = False  # no valid row was found for it
     return rows
+
+
+def _by_factor(grid: Grid, boxes: Indices) -> list[tuple[Indices, Indices]]:
+    """For each factor: those of the boxes that it is part of, and its level in each."""
+    factors, levels = grid.unpack(boxes)
+    order = np.argsort(factors, axis=None, kind="stable")
+    cuts = np.searchsorted(factors.ravel()[order], np.arange(1, len(grid.sizes) + 1))
+    own_boxes = np.split(boxes[order // factors.shape[1]], cuts)
+    own_levels = np.split(levels.ravel()[order], cuts)
+    return list(zip(own_boxes, own_levels, strict=True))
 
 
 def _fill(
     grid: Grid,
     row: list[int],
     fixed: dict[int, int],
-    involved: list[tuple[Numbers, Numbers]],
+    involved: list[tuple[Indices, Indices]],
     chance: np.typing.NDArray[np.float64],
     forbidden: Forbidden,
     random: Random,
@@ -65,8 +76,10 @@ def _fill(
                 if forbidden.allows(row, factor, level):
                     row[factor] = level
                     break
-                if (changed := forbidden.impose(row, fixed)) is not None:
+                changed = forbidden.impose(row, fixed)  # the factors that are still loose may make way
+                if changed is not None:
                     row = changed
                     break
+        # A box with this level has become `size` times as likely, and one with another impossible.
         chance[boxes] *= (levels == row[factor]) * size
     return row

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank
+from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult
 from situate.generate.solver.numbers import Numbers, Quantity
 from situate.generate.solver.objects import Objects, Slot
 from situate.generate.solver.round_values import typical, usual_span
@@ -71,22 +71,20 @@ class Attributes:
         self.symbols.finish()
         return circuit.all(given)
 
-    def values(self, slot: Slot, type: str, read: Mapping[str, Classes], outcome: Outcome) -> dict[str, Value]:
+    def values(self, slot: Slot, type: str, read: Mapping[str, Classes], result: SatResult) -> dict[str, Value]:
         values = dict(slot.individual.values) if slot.individual else {}
         bit = self._vocabulary.bit[type]
         for name, declarations in self._vocabulary.attributes.items():
             if (slot, name) in self._values:
-                values.update(
-                    (name, self._value(v, outcome)) for has, v in self._values[slot, name] if outcome.true(has)
-                )
+                values.update((name, self._value(v, result)) for has, v in self._values[slot, name] if result.true(has))
             elif bit & read.get(name, 0) and name not in values:
                 values.update((name, self._free(one, type)) for one, classes in declarations if bit & classes)
         return {name: value for name, value in values.items() if name not in BUILT_IN_ATTRIBUTES}
 
-    def _value(self, unknown: Unknown | Value, outcome: Outcome) -> Value:
+    def _value(self, unknown: Unknown | Value, result: SatResult) -> Value:
         if isinstance(unknown, Quantity):
-            return self.numbers.value(unknown, outcome)
-        return self.symbols.value(unknown, outcome) if isinstance(unknown, Symbol) else unknown
+            return self.numbers.value(unknown, result)
+        return self.symbols.value(unknown, result) if isinstance(unknown, Symbol) else unknown
 
     def _free(self, attribute: Attribute, type: str) -> Value:
         unknown = self._unknown(attribute, type)

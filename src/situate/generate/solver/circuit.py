@@ -41,7 +41,7 @@ class Rank(IntEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SatResult:
     """With `values`, `proved` says that the cost is the least; without, that there is no solution."""
 
     proved: bool
@@ -61,7 +61,7 @@ class Outcome:
 
 
 @dataclass
-class Tally:
+class EffortMeter:
     """The effort of all calls of CP-SAT so far."""
 
     effort: float = 0.0
@@ -70,7 +70,7 @@ class Tally:
 class Circuit:
     """A gate's literal implies its meaning, and is not implied by it: formulas are encoded for one polarity."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, effort_meter: EffortMeter) -> None:
         self.gates: dict[int, tuple[int, tuple[int, ...]]] = {}  # how many of which literals it needs
         self._lines = ["variables{domain:[1,1]}"]
         self._booleans = [TRUE]
@@ -78,7 +78,7 @@ class Circuit:
         self._known: dict[tuple[int, tuple[int, ...]], int] = {}
         self._preferences: dict[Rank, list[str]] = {rank: [] for rank in Rank}
         self._work = 0
-        self._tally = tally
+        self._effort_meter = effort_meter
         self.concrete = self.boolean()  # switches on all that helps to find a context but must not enter a proof
         self.narrowed = False  # whether any such thing rules out a context
 
@@ -159,7 +159,7 @@ class Circuit:
         if term != TRUE and term != FALSE:
             self._preferences[rank].append(f"exprs{{vars:{max(term, ~term)} coeffs:{1 if term >= 0 else -1}}}")
 
-    def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), rough: bool = False) -> Outcome:
+    def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), rough: bool = False) -> SatResult:
         """The cheapest solution that follows the preferences or, where that search is too slow, any cheapest one.
 
         The terms of the cost come in falling order of weight. If `rough`, the preferences go before its last term.
@@ -181,11 +181,11 @@ class Circuit:
         halving = "domain_reduction_strategy:SELECT_LOWER_HALF"
         return "".join(f"search_strategy{{{row} {halving}}}" for row in (first, preferred, *rest))
 
-    def refute(self, assumptions: Iterable[int], effort: float) -> Outcome:
-        """Where the assumptions cannot all hold, the outcome's `core` has enough of them to show it."""
+    def refute(self, assumptions: Iterable[int], effort: float) -> SatResult:
+        """Where the assumptions cannot all hold, the result's `core` has enough of them to show it."""
         return self._run(f"assumptions:{list(assumptions)}", effort, _PLAIN)
 
-    def _run(self, ending: str, effort: float, options: str) -> Outcome:
+    def _run(self, ending: str, effort: float, options: str) -> SatResult:
         model, parameters, solver = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
         if not model.parse_text_format("".join(self._lines) + ending):
             raise TooLarge  # a number past 64 bits
@@ -195,11 +195,11 @@ class Circuit:
         response = solver.solve(model)  # type: ignore[no-untyped-call]
         effort = max(response.deterministic_time, response.num_conflicts * _EFFORT_PER_CONFLICT)
         effort += (len(self._lines) + self._work) * _EFFORT_PER_LINE
-        self._tally.effort += effort
+        self._effort_meter.effort += effort
         if response.status in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
-            return Outcome(response.status == sat.CpSolverStatus.OPTIMAL, effort, list(response.solution))
+            return SatResult(response.status == sat.CpSolverStatus.OPTIMAL, effort, list(response.solution))
         core = frozenset(response.sufficient_assumptions_for_infeasibility)
-        return Outcome(response.status == sat.CpSolverStatus.INFEASIBLE, effort, core=core)
+        return SatResult(response.status == sat.CpSolverStatus.INFEASIBLE, effort, core=core)
 
 
 # Presolve and symmetry breaking keep some solution, but not the preferred one.

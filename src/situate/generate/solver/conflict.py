@@ -41,7 +41,7 @@ def explain(problem: Problem, refuted: Prover, effort: float) -> Infeasible:
 
 
 def suspect(problem: Problem, effort: float) -> Unknown:
-    """Names what is at odds in a problem that only the solver's narrower view of the world rules out."""
+    """IdMaker what is at odds in a problem that only the solver's narrower view of the world rules out."""
     blamed = _shrunk(problem, [problem.circuit.concrete], problem.facts(), effort)
     conditions = [condition for literal, condition in problem.asked.items() if literal in blamed]
     broken, kept = ([name for name, one in own.items() if one in blamed] for own in (problem.broken, problem.kept))
@@ -69,12 +69,12 @@ def _worded(condition: Expression) -> str:
 def _shrunk(problem: Problem, fixed: Sequence[int], optional: list[int], effort: float) -> list[int]:
     """A minimal part of the optional literals that contradicts the fixed ones."""
     needed: list[int] = []
-    outcome = problem.circuit.refute([*fixed, *optional], effort)
-    optional = [literal for literal in optional if literal in outcome.core or not outcome.proved]
+    result = problem.circuit.refute([*fixed, *optional], effort)
+    optional = [literal for literal in optional if literal in result.core or not result.proved]
     while optional:
         literal = optional.pop()
-        outcome = problem.circuit.refute([*fixed, *needed, *optional], effort)
-        if not outcome.impossible:
+        result = problem.circuit.refute([*fixed, *needed, *optional], effort)
+        if not result.impossible:
             needed.append(literal)
     return needed
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from situate.generate.solver.circuit import Outcome
+from situate.generate.solver.circuit import SatResult
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.formulas import Formulas
 from situate.generate.solver.objects import Slot
@@ -18,7 +18,7 @@ from situate.semantics.matcher import evaluate
 from situate.semantics.world import World, world_of
 
 
-class Names:
+class IdMaker:
     """Hands out ids such as `human1`."""
 
     def __init__(self, taken: Iterable[str]) -> None:
@@ -34,18 +34,18 @@ class Names:
                 return id
 
 
-class Grounds:
+class SpatialSupport:
     """Finds few spatial conditions that, with the rest of a solution, make a literal true."""
 
-    def __init__(self, formulas: Formulas, outcome: Outcome) -> None:
-        self._formulas, self._outcome = formulas, outcome
+    def __init__(self, formulas: Formulas, result: SatResult) -> None:
+        self._formulas, self._result = formulas, result
         self._known: dict[int, tuple[int, ...] | None] = {}
 
     def of(self, literal: int) -> tuple[int, ...] | None:
         """The literals of the conditions, or None if the literal is false."""
         if literal not in self._known:
             formulas = self._formulas
-            grounds: tuple[int, ...] | None = () if self._outcome.true(literal) else None
+            grounds: tuple[int, ...] | None = () if self._result.true(literal) else None
             if literal in formulas.circuit.gates:
                 count, inputs = formulas.circuit.gates[literal]
                 options = sorted((found for one in inputs if (found := self.of(one)) is not None), key=len)
@@ -63,22 +63,22 @@ class Grounds:
         return tuple(dict.fromkeys(found))
 
 
-def read_solution(problem: Problem, outcome: Outcome, minimal: bool) -> Solution:
+def read_solution(problem: Problem, result: SatResult, minimal: bool) -> Solution:
     vocabulary, formulas, demand = problem.vocabulary, problem.formulas, problem.demand
-    types, names = problem.objects.types(outcome), Names([*problem.named, *vocabulary.metamodel.individuals])
+    types, names = problem.objects.types(result), IdMaker([*problem.named, *vocabulary.metamodel.individuals])
     ids = {slot: slot.id or names.next(type) for slot, type in types.items()}
 
     def chosen(choices: Choices) -> str | None:
-        return next((ids[slot] for slot, literal in choices.items() if outcome.true(literal)), None)
+        return next((ids[slot] for slot, literal in choices.items() if result.true(literal)), None)
 
-    grounds = Grounds(formulas, outcome)
+    grounds = SpatialSupport(formulas, result)
     broken = problem.broken | {n: one for n, one in problem.breakable.items() if grounds.of(problem.kept[n]) is None}
     context = Context(
         objects=tuple(
-            ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, outcome))
+            ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, result))
             for slot, type in types.items()
         ),
-        links=formulas.linking.stored(outcome, ids),
+        links=formulas.linking.stored(result, ids),
         spatial=grounds.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
     )
     return Solution(
@@ -113,7 +113,7 @@ def with_shown_links(vocabulary: Vocabulary, demand: Demand, solution: Solution)
             case e.Related(name, (source, target)) if name in references and read.isdisjoint(vocabulary.entailed(name)):
                 if target not in known.targets(source, name):
                     known.add(source, name, target)
-                    if any(unlawful(vocabulary, known, bits, [(source, name, target)])):
+                    if any(broken_link_rules(vocabulary, known, bits, [(source, name, target)])):
                         known.remove(source, name, target)
                     else:
                         links.append(ContextLink(source, name, target))
@@ -134,7 +134,7 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
                 yield "a condition of the demand"
     yield from _misjudged(vocabulary, world, solution)
     bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
-    yield from unlawful(vocabulary, world.links, bits, world.links.stored())
+    yield from broken_link_rules(vocabulary, world.links, bits, world.links.stored())
 
 
 def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
@@ -145,7 +145,9 @@ def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iter
             yield f"the constraint {name}"
 
 
-def unlawful(vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]) -> Iterator[str]:
+def broken_link_rules(
+    vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]
+) -> Iterator[str]:
     """The references whose rules are broken at an end of one of the stored links."""
     places = {(end, name) for link in stored for end in link[::2] for name in vocabulary.entailed(link[1])}
     for id, name in sorted(places):

@@ -42,7 +42,7 @@ class Need(NamedTuple):
 class Formulas:
     def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Mapping[Need, int]) -> None:
         self._vocabulary, self._served = vocabulary, served
-        self.circuit = circuit = Circuit(vocabulary.tally)
+        self.circuit = circuit = Circuit(vocabulary.effort_meter)
         self.objects = Objects(circuit, vocabulary, random)
         self.linking = Linking(circuit, vocabulary, self.objects)
         self.attributes = Attributes(circuit, vocabulary, self.objects, random)

@@ -7,7 +7,7 @@ from itertools import cycle
 
 from situate.generate.solver.circuit import FALSE, TRUE, TooLarge
 from situate.generate.solver.counting import Counting
-from situate.generate.solver.decoding import Grounds, Names, faults, with_shown_links
+from situate.generate.solver.decoding import IdMaker, SpatialSupport, faults, with_shown_links
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.formulas import Case, Formulas, Need, Scope, operand
 from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
@@ -68,7 +68,7 @@ class Growth:
     def _extended(self, solution: Solution, parts: Sequence[Part], wanted: int, effort: float) -> Solution | None:
         """The solution with copies of the parts in turn, if its claims still hold."""
         objects, links = list(solution.context.objects), list(solution.context.links)
-        names = Names([*(item.id for item in objects), *self._vocabulary.metamodel.individuals])
+        names = IdMaker([*(item.id for item in objects), *self._vocabulary.metamodel.individuals])
         members = [{item.id for item in part} for part in parts]
         touching = [[link for link in self._links if link.source in ids or link.target in ids] for ids in members]
         turns, size = cycle(zip(parts, touching, strict=True)), len(objects) + wanted
@@ -113,10 +113,10 @@ class Growth:
                 roots.append(formulas.holds(constraint.condition, scope, name not in solution.violates))
         formulas.space.finish()
         formulas.numbers.finish()
-        outcome = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
-        if not outcome.values:
+        result = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
+        if not result.values:
             return None
-        spatial = Grounds(formulas, outcome).conditions(roots, {})
+        spatial = SpatialSupport(formulas, result).conditions(roots, {})
         return replace(solution, context=Context(objects=context.objects, links=context.links, spatial=spatial))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank, ones
+from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult, ones
 from situate.generate.solver.objects import Objects, Slot
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.context import ContextLink
@@ -101,10 +101,10 @@ class Linking:
                             implied = ~self._rule(f"{name}, which a chain of links implies, has a domain and a range")
                         self._circuit.clause(implied, *(~literal for literal in path))
 
-    def stored(self, outcome: Outcome, ids: Mapping[Slot, str]) -> tuple[ContextLink, ...]:
+    def stored(self, result: SatResult, ids: Mapping[Slot, str]) -> tuple[ContextLink, ...]:
         """Links that imply all those that hold, less most of the implied ones."""
         known, stored = Links(self._vocabulary.metamodel.references), []
-        holding = [link for link, literal in {**self._asked, **self._literals}.items() if outcome.true(literal)]
+        holding = [link for link, literal in {**self._asked, **self._literals}.items() if result.true(literal)]
         for source, name, target in sorted(holding, key=lambda link: -len(self._vocabulary.implied(link[1]))):
             if ids[target] not in known.targets(ids[source], name):
                 known.add(ids[source], name, ids[target])

@@ -13,7 +13,7 @@ from fractions import Fraction
 from itertools import pairwise
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Outcome, Rank
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank, SatResult
 from situate.generate.solver.round_values import Span, round_within
 from situate.model.expression import Comparator
 
@@ -241,14 +241,14 @@ class Numbers:
                     total, None, (math.ceil(bound * scale) - fall if fall else least) - 1, [~literal, *not_lower]
                 )
 
-    def value(self, quantity: Quantity, outcome: Outcome) -> int | float:
+    def value(self, quantity: Quantity, result: SatResult) -> int | float:
         if quantity.variable is not None:
-            number = float(outcome.values[quantity.variable] * quantity.step)
-            return outcome.values[quantity.variable] if quantity.integer else number
+            number = float(result.values[quantity.variable] * quantity.step)
+            return result.values[quantity.variable] if quantity.integer else number
         low, high = (quantity.low, False), (quantity.high, True)
         for (bound, strict), literal in self.thresholds(quantity):
             threshold = int(bound) if quantity.integer else float(bound), strict
-            low, high = (threshold, high) if outcome.true(literal) else (low, min(high, threshold))
+            low, high = (threshold, high) if result.true(literal) else (low, min(high, threshold))
         if quantity.integer and not high[1]:
             high = high[0] - 1, True
         if low <= (quantity.target, False) and (quantity.target, True) <= high:

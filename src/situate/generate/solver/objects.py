@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, Circuit, Outcome, Rank, ones
+from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult, ones
 from situate.generate.solver.vocabulary import Classes, Vocabulary
 from situate.model.metamodel import Individual
 
@@ -134,19 +134,19 @@ class Objects:
             for index, name in enumerate(vocabulary.members(slot.classes))
         }
 
-    def types(self, outcome: Outcome) -> dict[Slot, str]:
+    def types(self, result: SatResult) -> dict[Slot, str]:
         """The class of each slot that is present."""
-        return {slot: name for slot in self.slots for name, literal in slot.choices.items() if outcome.true(literal)}
+        return {slot: name for slot in self.slots for name, literal in slot.choices.items() if result.true(literal)}
 
-    def left_outside(self, outcome: Outcome, classes: Classes) -> int:
-        return sum(outcome.values[head] for kind, head in self._outside_kinds.items() if kind & classes)
+    def left_outside(self, result: SatResult, classes: Classes) -> int:
+        return sum(result.values[head] for kind, head in self._outside_kinds.items() if kind & classes)
 
-    def wanted(self, outcome: Outcome, among: Sequence[Classes]) -> list[Classes]:
+    def wanted(self, result: SatResult, among: Sequence[Classes]) -> list[Classes]:
         """For each object outside, the narrowest of these sets of classes that holds it."""
         return [
             min((classes for classes in among if classes & kind), key=int.bit_count)
             for kind, head in self._outside_kinds.items()
-            for _ in range(outcome.values[head])
+            for _ in range(result.values[head])
         ]
 
 

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, TRUE, Outcome, Rank, ones
+from situate.generate.solver.circuit import FALSE, TRUE, Rank, SatResult, ones
 from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Demand, Refusal, Role
 from situate.generate.solver.formulas import Formulas, Need
@@ -20,7 +20,7 @@ Choices = dict[Slot, int]
 
 
 @dataclass(frozen=True)
-class Room:
+class SlotLayout:
     spare: tuple[Classes, ...] = ()  # the classes of each spare slot
     served: Mapping[Need, int] = field(default_factory=dict)  # among how many first slots the witnesses can be put
     settled: Mapping[int, str] = field(default_factory=dict)  # by index, the classes that slots should keep
@@ -28,11 +28,11 @@ class Room:
 
 
 class Problem:
-    def __init__(self, vocabulary: Vocabulary, counting: Counting, demand: Demand, room: Room) -> None:
-        self.vocabulary, self.demand, self.room = vocabulary, demand, room
+    def __init__(self, vocabulary: Vocabulary, counting: Counting, demand: Demand, layout: SlotLayout) -> None:
+        self.vocabulary, self.demand, self.layout = vocabulary, demand, layout
         specification = vocabulary.specification
         self.formulas = formulas = Formulas(
-            vocabulary, None if demand.seed is None else Random(demand.seed), room.served
+            vocabulary, None if demand.seed is None else Random(demand.seed), layout.served
         )
         self.circuit, self.objects = formulas.circuit, formulas.objects
         self.base = specification.base.fragment if specification.base else Fragment()
@@ -41,9 +41,9 @@ class Problem:
         self.subject = self._add_subject()
         self.roles: dict[Role, Choices] = {}
         self._add_roles()
-        for classes in room.spare:
+        for classes in layout.spare:
             self.objects.add_spare(classes)
-        for index, type in room.settled.items():
+        for index, type in layout.settled.items():
             self.circuit.prefer(Rank.SETTLED, self.objects.is_a(self.objects.slots[index], vocabulary.bit[type]))
 
         stated = e.And(tuple(map(e.Exists, (self.base, *demand.fragments))))
@@ -57,7 +57,7 @@ class Problem:
         self.kept = {
             name: formulas.holds(one, self.named)
             for name, one in conditions.items()
-            if name not in self.broken and name not in room.waived
+            if name not in self.broken and name not in layout.waived
         }
         for name in self.kept:
             if name in counting.constraints:  # it may hold of the slots, and yet be broken outside them
@@ -78,7 +78,7 @@ class Problem:
     def _finish(self, counting: Counting) -> None:
         formulas, circuit, everything = self.formulas, self.circuit, self.vocabulary.concrete
         formulas.linking.finish(Random(f"{self.demand.seed} links") if self.demand.drawn else None)
-        kept = dict.fromkeys([*self.broken, *self.room.waived], FALSE)
+        kept = dict.fromkeys([*self.broken, *self.layout.waived], FALSE)
         self.counted = [
             *formulas.counted,
             *counting.bound(circuit, self.objects, kept | self.kept, formulas.linking.single_valued),
@@ -228,16 +228,16 @@ class Problem:
             absent = self.circuit.any(~self.objects.at_least(bits[type], types.count(type)) for type in types)
         self.circuit.clause(~self.circuit.narrow(), absent)
 
-    def widened(self, outcome: Outcome, eager: bool) -> Room:
+    def widened(self, result: SatResult, eager: bool) -> SlotLayout:
         """More room, for a solution that has objects outside. Unless `eager`, only for as many as it has."""
-        spare, served, given = list(self.room.spare), dict(self.room.served), dict[Classes, int]()
+        spare, served, given = list(self.layout.spare), dict(self.layout.served), dict[Classes, int]()
         for need, escape in self.formulas.escapes.items():
             wanted = [self._classes(variable.type) for variable in need.fragment.variables]
-            short = any(given.get(one, 0) < self.objects.left_outside(outcome, one) for one in wanted)
-            if outcome.true(escape) and (eager or short):
+            short = any(given.get(one, 0) < self.objects.left_outside(result, one) for one in wanted)
+            if result.true(escape) and (eager or short):
                 spare += wanted * need.least
-                served[need] = len(self.objects.slots) - len(self.room.spare) + len(spare)
+                served[need] = len(self.objects.slots) - len(self.layout.spare) + len(spare)
                 given.update({one: given.get(one, 0) + need.least for one in wanted})
         if not given:
-            spare += [classes & self.vocabulary.concrete for classes in self.objects.wanted(outcome, self.counted)]
-        return Room(tuple(spare), served, waived=self.room.waived)
+            spare += [classes & self.vocabulary.concrete for classes in self.objects.wanted(result, self.counted)]
+        return SlotLayout(tuple(spare), served, waived=self.layout.waived)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from itertools import count
 
-from situate.generate.solver.circuit import Outcome, TooLarge
+from situate.generate.solver.circuit import SatResult, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
 from situate.generate.solver.decoding import faults, read_solution, with_shown_links
 from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.growth import Growth
-from situate.generate.solver.problem import Problem, Room
+from situate.generate.solver.problem import Problem, SlotLayout
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.specification import Specification
 
@@ -33,7 +33,7 @@ class Solver:
     @property
     def spent(self) -> float:
         """The work done so far, in about seconds, and the same on every machine."""
-        return self._vocabulary.tally.effort
+        return self._vocabulary.effort_meter.effort
 
     def solve(self, demand: Demand) -> Answer:
         if demand not in self._answers:
@@ -49,21 +49,21 @@ class Solver:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
         if demand.least > MOST_SOLVED and (grown := self._grown(demand)):
             return grown
-        first = Problem(self._vocabulary, self._counting, demand, Room())
-        problem, outcome = self._search(first, EFFORT if demand.minimal else EFFORT / 4)
-        if outcome.values and not outcome.values[problem.outside]:
-            return self._checked(problem, outcome, self._is_minimal(problem, outcome))
-        if not outcome.impossible:
-            problem, outcome = self._search(first, EFFORT / 2, rough=True)
-        if outcome.impossible:
+        first = Problem(self._vocabulary, self._counting, demand, SlotLayout())
+        problem, result = self._search(first, EFFORT if demand.minimal else EFFORT / 4)
+        if result.values and not result.values[problem.outside]:
+            return self._checked(problem, result, self._is_minimal(problem, result))
+        if not result.impossible:
+            problem, result = self._search(first, EFFORT / 2, rough=True)
+        if result.impossible:
             return Unknown("no context was found") if demand.drawn else self._disproved(problem)
-        if outcome.values and outcome.values[problem.outside]:
-            size = outcome.values[problem.total]
+        if result.values and result.values[problem.outside]:
+            size = result.values[problem.total]
             facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
-            outcome = problem.circuit.solve(facts, EFFORT / 4, problem.cost, rough=True)
-            if not outcome.values:
+            result = problem.circuit.solve(facts, EFFORT / 4, problem.cost, rough=True)
+            if not result.values:
                 return Unknown(f"the search ran out of room at {size} objects; {_ENDLESS}")
-        return self._checked(problem, outcome, False) if outcome.values else Unknown("the search ran out of steps")
+        return self._checked(problem, result, False) if result.values else Unknown("the search ran out of steps")
 
     def _grown(self, demand: Demand) -> Solution | None:
         for size in MOST_SOLVED // 4, MOST_SOLVED:
@@ -76,23 +76,23 @@ class Solver:
 
     def _disproved(self, problem: Problem) -> Infeasible | Unknown:
         """Tries to show that what was not found does not exist."""
-        wider, outcome = self._search(problem, EFFORT, proof=True)
-        if outcome.impossible:
+        wider, result = self._search(problem, EFFORT, proof=True)
+        if result.impossible:
             return explain(wider, self._refuted, EFFORT / 10)
-        if outcome.values and outcome.values[wider.total] > MOST_SPARE:
+        if result.values and result.values[wider.total] > MOST_SPARE:
             return Unknown(f"no context has {MOST_SPARE} objects or fewer; {_ENDLESS}")
         if problem.demand.unplaceable:
             return Unknown("no context is left that placement has not refused")
         return suspect(problem, EFFORT / 10)
 
-    def _checked(self, problem: Problem, outcome: Outcome, minimal: bool) -> Answer:
-        solution = with_shown_links(self._vocabulary, problem.demand, read_solution(problem, outcome, minimal))
+    def _checked(self, problem: Problem, result: SatResult, minimal: bool) -> Answer:
+        solution = with_shown_links(self._vocabulary, problem.demand, read_solution(problem, result, minimal))
         fault = next(faults(self._vocabulary, problem.demand, solution), None)
         return solution if fault is None else Unknown(f"the context that was found failed its check on {fault}")
 
     def _search(
         self, problem: Problem, effort: float, *, rough: bool = False, proof: bool = False
-    ) -> tuple[Problem, Outcome]:
+    ) -> tuple[Problem, SatResult]:
         """Widens the room until nothing is left outside, there is no solution, or a limit is reached.
 
         A rough search keeps the objects that it has, not the fewest. A search for a proof rules out nothing real.
@@ -101,36 +101,36 @@ class Solver:
         for round in count():
             circuit = problem.circuit
             facts = [*problem.facts(), ~circuit.concrete if proof else circuit.concrete]
-            outcome = circuit.solve(facts, EFFORT / 2, problem.cost, rough)
-            left -= outcome.effort
-            outside = outcome.values[problem.outside] if outcome.values else 0
+            result = circuit.solve(facts, EFFORT / 2, problem.cost, rough)
+            left -= result.effort
+            outside = result.values[problem.outside] if result.values else 0
             closing_in, before = rough and outside < before and left > -4 * EFFORT, outside
             if not 0 < outside <= MOST_SPARE or round == MOST_ROUNDS or (left < 0 and not closing_in):
                 break
-            room = problem.widened(outcome, eager=rough or round >= 6)
+            layout = problem.widened(result, eager=rough or round >= 6)
             if rough:
-                room = replace(
-                    room, settled={slot.index: name for slot, name in problem.objects.types(outcome).items()}
+                layout = replace(
+                    layout, settled={slot.index: name for slot, name in problem.objects.types(result).items()}
                 )
-            if len(room.spare) > MOST_SPARE:
+            if len(layout.spare) > MOST_SPARE:
                 break
             try:
-                problem = Problem(self._vocabulary, self._counting, problem.demand, room)
+                problem = Problem(self._vocabulary, self._counting, problem.demand, layout)
             except TooLarge:
                 break
-        return problem, outcome
+        return problem, result
 
-    def _is_minimal(self, problem: Problem, outcome: Outcome) -> bool:
-        if not outcome.proved or not problem.circuit.narrowed:
-            return outcome.proved
+    def _is_minimal(self, problem: Problem, result: SatResult) -> bool:
+        if not result.proved or not problem.circuit.narrowed:
+            return result.proved
         if not problem.demand.minimal:
             return False
         circuit, cheaper = problem.circuit, problem.circuit.boolean()
-        circuit.linear(problem.cost, None, outcome.total(problem.cost) - 1, [cheaper])
+        circuit.linear(problem.cost, None, result.total(problem.cost) - 1, [cheaper])
         return circuit.solve([*problem.facts(), cheaper], EFFORT / 10).impossible
 
     def _refuted(self, problem: Problem, waived: frozenset[str]) -> Problem | None:
         """The model that shows the demand infeasible even without these constraints, if one is found."""
-        problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.room, waived=waived))
-        problem, outcome = self._search(problem, EFFORT / 4, proof=True)
-        return problem if outcome.impossible else None
+        problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.layout, waived=waived))
+        problem, result = self._search(problem, EFFORT / 4, proof=True)
+        return problem if result.impossible else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Outcome, Rank
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank, SatResult
 from situate.model.expression import Value
 
 
@@ -65,5 +65,5 @@ class Symbols:
                 circuit.clause(~literal, ~equal, other)
                 circuit.clause(~literal, ~other, equal)
 
-    def value(self, symbol: Symbol, outcome: Outcome) -> Value:
-        return next(value for value, literal in symbol.literals.items() if outcome.true(literal))
+    def value(self, symbol: Symbol, result: SatResult) -> Value:
+        return next(value for value, literal in symbol.literals.items() if result.true(literal))

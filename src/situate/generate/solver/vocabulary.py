@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from msgspec import Struct, structs
 
 from situate.base.units import unit_named
-from situate.generate.solver.circuit import Tally
+from situate.generate.solver.circuit import EffortMeter
 from situate.model import expression as e
 from situate.model.metamodel import ROOT, Attribute, Reference
 from situate.model.shape import Shape
@@ -32,7 +32,7 @@ class Vocabulary:
     def __init__(self, specification: Specification, *, with_rounding: bool = False) -> None:
         self.specification = specification
         self.with_rounding = with_rounding
-        self.tally = Tally()
+        self.effort_meter = EffortMeter()
         self.metamodel = metamodel = specification.metamodel
         self.names = [*metamodel.classes, ROOT]
         self.bit = {name: 1 << index for index, name in enumerate(self.names)}

@@ -2,45 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import combinations, islice, product
+from itertools import chain, combinations, islice, product
 
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
 from situate.generate.stimuli import is_area
 from situate.generate.suite import Suite
-from situate.generate.trigger_plans import Repertoire, holding
+from situate.generate.trigger_plans import TriggerPlans, in_plan_names
 from situate.model import expression as e
 
-CHAIN = 4
-"""The most requirements in a row."""
+MAX_IN_A_ROW = 4
 
 
-def combine(suite: Suite, repertoire: Repertoire) -> None:
-    for goal in suite.aim("overlaps"):
+def combine(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    _overlaps(suite, trigger_plans)
+    _sequences(suite, trigger_plans)
+    _fragment_combinations(suite)
+
+
+def _overlaps(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    for goal in suite.aim_at("overlaps"):
         tick = goal.tick
         assert isinstance(tick, Follows)
         why = f"Triggers {tick.requirement} while {' and '.join(name for name, _ in tick.earlier)} awaits its answer."
-        plans = (replace(plan, why=why) for plan in _overlapping(suite, repertoire, tick))
-        suite.pursue(goal, plans)
-    _sequences(suite, repertoire)
-    for goal in suite.aim("fragment combinations"):
-        if suite.wanted(goal.name):
-            assert isinstance(goal.tick, Matches)
-            parts = (node.fragment for node in goal.tick.fragment.conditions if isinstance(node, e.Exists))
-            first, second = (holding(suite.specification, part, str(index)) for index, part in enumerate(parts))
-            plan = Plan(first, others=(second,), why=f"The smallest test with {goal.name}.")
-            free = Plan(goal.tick.fragment, why=plan.why)
-            suite.pursue(goal, [plan, free])
+        suite.pursue(goal, (replace(plan, why=why) for plan in _overlapping(suite, trigger_plans, tick)))
 
 
-def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterator[Plan]:
+def _fragment_combinations(suite: Suite) -> None:
+    for goal in suite.aim_at("fragment combinations"):
+        if not suite.is_wanted(goal.name):
+            continue
+        assert isinstance(goal.tick, Matches)
+        first, second = (node.fragment for node in goal.tick.fragment.conditions if isinstance(node, e.Exists))
+        why = f"The smallest test with {goal.name}."
+        with_one_subject = Plan(
+            in_plan_names(suite.specification, first, "0"),
+            others=(in_plan_names(suite.specification, second, "1"),),
+            why=why,
+        )
+        suite.pursue(goal, [with_one_subject, Plan(goal.tick.fragment, why=why)])
+
+
+def _overlapping(suite: Suite, trigger_plans: TriggerPlans, tick: Follows) -> Iterator[Plan]:
+    """From plans that keep all that each part asks for, to those that let the parts interfere least."""
     earlier = sorted(tick.earlier, key=lambda item: -item[1])  # the shortest window opens last
-    names, window = [*dict(earlier), tick.requirement], earlier[-1][1] / 1e6
+    names = [*dict(earlier), tick.requirement]
+    window = earlier[-1][1] / 1e6
+    # The activations use about half of that window, in whole steps of a simulator if those fit.
     gap = min(3 * STEP, max(round(window / 2 / len(names), 1), STEP), window / len(earlier))
-    for parts in islice(product(*_choices(repertoire, names)), 3):
-        room = 0 if any(beat.lasting for beat in parts[-1].beats) else window  # a walk takes its own time
+    for parts in islice(product(*_choices(trigger_plans, names)), 3):
+        room = 0 if any(phase.lasting for phase in parts[-1].phases) else window  # a walk takes its own time
         # Half of the goals keep the requirements' objects apart; in the others the solver shares what it can.
         if names[0] > names[-1]:
             yield _apart(suite, _in_a_row(parts, gap, room), parts)
@@ -51,54 +63,70 @@ def _overlapping(suite: Suite, repertoire: Repertoire, tick: Follows) -> Iterato
             _in_a_row(tuple(map(loosened, parts)), gap, room),
             _in_a_row(loose, gap, room),
         ]
-        if len(parts) == 2:
-            plans.append(joined(cleared(loose[0], min(gap, STEP)), loose[1], loose[1].length + min(gap, STEP)))
+        if len(parts) == 2:  # the first one's objects leave before the second begins
+            pause = min(gap, STEP)
+            plans.append(joined(cleared(loose[0], pause), loose[1], loose[1].length + pause))
         yield from dict.fromkeys(plans)
 
 
 def _in_a_row(parts: tuple[Plan, ...], gap: float, window: float) -> Plan:
-    """Each activation follows the one before. A course starts only then, if it can end within `window`."""
-    whole = parts[0]
-    for part in parts[1:]:
-        spare = (window - sum(one.length for one in parts[1:])) / (len(parts) - 1)
-        whole = joined(whole, part, part.length + min(gap, spare) if spare >= STEP else gap)
+    """Each activation follows the one before. A part starts only then, if it can still end within `window`."""
+    whole, *later = parts
+    spare = (window - sum(part.length for part in later)) / len(later)
+    for part in later:
+        offset = part.length + min(gap, spare) if spare >= STEP else gap
+        whole = joined(whole, part, offset)
     return whole
 
 
 def _apart(suite: Suite, whole: Plan, parts: tuple[Plan, ...]) -> Plan:
+    """The parts share no objects, but for the subject and areas."""
+
     def own(plan: Plan) -> list[str]:
-        return [n for n, type in plan.variables.items() if n != SUBJECT and not is_area(suite.specification, type)]
+        variables = plan.variables.items()
+        return [name for name, type in variables if name != SUBJECT and not is_area(suite.specification, type)]
 
-    pairs = (pair for one, other in combinations(parts, 2) for pair in product(own(one), own(other)))
-    return replace(whole, apart=tuple(dict.fromkeys((*whole.apart, *pairs))))
+    pairs = list(whole.apart)
+    for one, other in combinations(parts, 2):
+        pairs += product(own(one), own(other))
+    return replace(whole, apart=tuple(dict.fromkeys(pairs)))
 
 
-def _sequences(suite: Suite, repertoire: Repertoire) -> None:
+def _sequences(suite: Suite, trigger_plans: TriggerPlans) -> None:
     """One row of requirements ticks a goal for each pair in it, so rows are grown greedily."""
     goals: dict[tuple[str, str], Goal] = {}
-    for goal in suite.aim("sequences"):
+    for goal in suite.aim_at("sequences"):
         assert isinstance(goal.tick, Follows)
         goals[goal.tick.earlier[0][0], goal.tick.requirement] = goal
-    usable = [name for name in suite.specification.requirements if repertoire.plans(name, timed=True)] if goals else []
+    if not goals:
+        return
+    usable = [name for name in suite.specification.requirements if trigger_plans.plans(name, timed=True)]
 
-    def gain(row: list[str]) -> int:
-        return sum(pair in goals and suite.wanted(goals[pair].name) for pair in combinations(row, 2))
+    def gain(row: tuple[str, ...]) -> int:
+        return sum(pair in goals and suite.is_wanted(goals[pair].name) for pair in combinations(row, 2))
 
     for pair, goal in goals.items():
-        if not suite.wanted(goal.name):
+        if not suite.is_wanted(goal.name):
             continue
-        row = list(pair)
-        while len(row) < CHAIN:
-            longer = ([*row[:at], name, *row[at:]] for name in usable if name not in row for at in range(len(row) + 1))
-            if gain(best := max(longer, key=gain, default=row)) <= gain(row):
+        row: tuple[str, ...] = pair
+        while len(row) < MAX_IN_A_ROW:
+            best = max(_longer_rows(row, usable), key=gain, default=row)
+            if gain(best) <= gain(row):
                 break
             row = best
-        plans = (plan for names in dict.fromkeys((tuple(row), pair)) for plan in _after(suite, repertoire, names))
-        suite.pursue(goal, plans)
+        rows = dict.fromkeys((row, pair))  # the bare pair, in case the long row has no test
+        suite.pursue(goal, chain.from_iterable(_one_after_another(suite, trigger_plans, names) for names in rows))
 
 
-def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iterator[Plan]:
-    choices = _choices(repertoire, names)
+def _longer_rows(row: tuple[str, ...], names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    for name in names:
+        if name not in row:
+            for place in range(len(row) + 1):
+                yield (*row[:place], name, *row[place:])
+
+
+def _one_after_another(suite: Suite, trigger_plans: TriggerPlans, names: tuple[str, ...]) -> Iterator[Plan]:
+    choices = _choices(trigger_plans, names)
     if not all(choices):
         return
     exact = [plans[0] for plans in choices]
@@ -111,9 +139,13 @@ def _after(suite: Suite, repertoire: Repertoire, names: tuple[str, ...]) -> Iter
             yield replace(whole, why=f"Triggers {', then '.join(names)}, each after the deadline of the one before.")
 
 
-def _choices(repertoire: Repertoire, names: Sequence[str]) -> list[list[Plan]]:
+def _choices(trigger_plans: TriggerPlans, names: Sequence[str]) -> list[list[Plan]]:
     """The plans of each requirement. Only the first may be one whose time cannot be chosen."""
-    plans = partial(repertoire.plans, purpose=" ".join(names))
-    return [
-        plans(name, str(index), timed=True) or ([] if index else plans(name, "0")) for index, name in enumerate(names)
-    ]
+    purpose = " ".join(names)
+    choices = []
+    for index, name in enumerate(names):
+        plans = trigger_plans.plans(name, str(index), timed=True, purpose=purpose)
+        if not plans and index == 0:
+            plans = trigger_plans.plans(name, str(index), purpose=purpose)
+        choices.append(plans)
+    return choices

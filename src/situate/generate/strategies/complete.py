@@ -3,22 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from random import Random
 
 from situate.coverage.goal import Goal, Happens, Matches
 from situate.coverage.triggers import Trigger
-from situate.generate.plan import Beat, Plan
+from situate.generate.plan import Plan
 from situate.generate.solver.demand import not_at_start
-from situate.generate.stimuli import is_area, ways
+from situate.generate.stimuli import plans_for
+from situate.generate.strategies.building_blocks import (
+    actor_classes,
+    goal_fragment,
+    plan_of_one_object,
+    plans_that_send,
+)
 from situate.generate.strategies.tours import tours
-from situate.generate.suite import SPARED, Suite
-from situate.generate.timeline import courses, renamed
-from situate.generate.trigger_plans import Repertoire
+from situate.generate.suite import OUT_OF_EFFORT, Suite
+from situate.generate.timeline import timelines
+from situate.generate.trigger_plans import TriggerPlans
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Disappear, Event, Move
+from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import Fragment, Variable
-from situate.model.metamodel import ROOT
-from situate.model.scenario import Interim, Lifeline, MessageStep
+from situate.model.scenario import Interim
 from situate.model.specification import Specification
 
 MAX_BATCH = 16
@@ -29,149 +35,129 @@ TRIES = 4
 _IT = "(it)"
 
 
-def complete(suite: Suite, repertoire: Repertoire) -> None:
-    metamodel = suite.specification.metamodel
-    if suite.order.only is None:
-        _crowds(suite, repertoire)
-        tours(suite, repertoire)
+def complete(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    if suite.options.only is None:  # these two have no goals of their own
+        _crowds(suite, trigger_plans)
+        tours(suite, trigger_plans)
+
+    def subclasses(goal: Goal) -> int:
+        return len(suite.specification.metamodel.descendants(goal.name.removeprefix("class ")))
+
     # An object counts for the classes above its own, so the lowest come first.
-    classes = sorted(
-        suite.aim("classes"), key=lambda goal: len(metamodel.descendants(goal.name.removeprefix("class ")))
-    )
-    _pad(suite, repertoire, classes)
-    _pad(suite, repertoire, suite.aim("references"))
-    for goal in suite.aim("events"):
-        if suite.wanted(goal.name):
+    _pad(suite, trigger_plans, sorted(suite.aim_at("classes"), key=subclasses))
+    _pad(suite, trigger_plans, suite.aim_at("references"))
+    for goal in suite.aim_at("events"):
+        if suite.is_wanted(goal.name):
             assert isinstance(goal.tick, Happens)
-            plans = islice(_eventful(suite, goal.tick.kind), 4 * TRIES)
+            plans = islice(_plans_with_event(suite, goal.tick.kind), 4 * TRIES)
             suite.pursue(goal, (replace(plan, why=f"Has an event of the kind {goal.tick.kind}.") for plan in plans))
 
 
-def padding(goal: Goal, tag: str) -> Fragment:
-    assert isinstance(goal.tick, Matches)
-    return renamed(goal.tick.fragment, {v.name: f"({tag}){v.name}" for v in goal.tick.fragment.variables})
-
-
-def actors(specification: Specification) -> list[str]:
-    """The classes that can come and go. Those that the model lets walk are first, and then those that are perceived."""
-    metamodel, subject, telling = specification.metamodel, specification.subject, list[str]()
-    for setting in (
-        *specification.tests.values(),
-        *specification.contexts.values(),
-        *filter(None, [specification.base]),
-    ):
-        moved = {event.object for event in setting.events if isinstance(event, Move)}
-        telling += (variable.type for variable in setting.fragment.variables if variable.name in moved)
-    telling += (p.type for signal in specification.signals.values() for p in signal.parameters if p.is_object)
-    names = dict.fromkeys(
-        name
-        for above in (*telling, ROOT)
-        for name in metamodel.concrete(above)
-        if len(metamodel.descendants(name)) == 1
-    )
-    return [n for n in names if not is_area(specification, n) and not (subject and metamodel.is_a(n, subject))]
-
-
-def passing(name: str, type: str, events: tuple[Event, ...]) -> Plan:
-    """One object, and what happens to it, a second apart."""
-    beats = tuple(Beat(time=index, events=(event,)) for index, event in enumerate(events))
-    return Plan(Fragment((Variable(name, type),)), fresh=(name,) * bool(events), beats=beats)
-
-
-def sending(specification: Specification, name: str, tag: str = "") -> Iterator[Plan]:
-    """Plans in which the subject receives this message."""
-    step = MessageStep(name=name, sender=Lifeline(name=""), receiver=Lifeline(name=""))
-    for course in courses(specification, Trigger(Fragment(), (step,)), tag):
-        yield from ways(specification, course)
-
-
-def _crowds(suite: Suite, repertoire: Repertoire) -> None:
+def _crowds(suite: Suite, trigger_plans: TriggerPlans) -> None:
     """The smallest test that triggers a requirement is seldom the one that finds its fault."""
     for name in suite.specification.requirements:
-        random = suite.random(f"crowds {name}")
-        for extra in () if suite.full else CROWDS:
-            for plan in repertoire.plans(name, purpose=f"crowd {extra}")[:1]:
-                if not isinstance(small := suite.probe(plan), AbstractTest):
-                    continue
-                for more in extra, extra // 2:
-                    why = f"Triggers {name} among {more} more objects."
-                    least, seed = len(small.objects) + more, random.getrandbits(30)
-                    test = suite.probe(replace(plan, least=least, seed=seed, minimal=False, why=why))
-                    if isinstance(test, AbstractTest) and repertoire.triggers(test, name):
-                        suite.add(test)
-                        break
-
-
-def _pad(suite: Suite, repertoire: Repertoire, goals: list[Goal]) -> None:
-    """A batch that works is followed by one twice as large. One that fails is rid of what cannot be, or halved."""
-    size, random, turns = 2, suite.random("padding"), suite.turns(share=4)
-    while goals := [goal for goal in goals if suite.wanted(goal.name) and goal.name not in suite.failures]:
-        if not next(turns):
-            for goal in goals:
-                suite.settle(goal.name, SPARED)
+        if suite.is_full:
             return
+        random = suite.random(f"crowds {name}")
+        for extra in CROWDS:
+            plans = trigger_plans.plans(name, purpose=f"crowd {extra}")
+            smallest = suite.probe(plans[0]) if plans else None
+            if not isinstance(smallest, AbstractTest):
+                continue
+            for more in extra, extra // 2:  # the full crowd may not fit, or may hide the trigger
+                why = f"Triggers {name} among {more} more objects."
+                least = len(smallest.objects) + more
+                test = suite.probe(replace(plans[0], least=least, seed=random.getrandbits(30), minimal=False, why=why))
+                if isinstance(test, AbstractTest) and trigger_plans.triggers(test, name):
+                    suite.add(test)
+                    break
+
+
+def _pad(suite: Suite, trigger_plans: TriggerPlans, goals: list[Goal]) -> None:
+    """A batch that works is followed by one twice as large. One that fails is rid of what cannot be, or halved."""
+    size = 2
+    random, tries = suite.random("padding"), suite.tries(share=4)
+    while True:
+        goals = [goal for goal in goals if suite.is_wanted(goal.name) and goal.name not in suite.failures]
+        if not goals or not next(tries):
+            break
         batch = goals[:size]
-        fragments = tuple(padding(goal, f"pad {index}") for index, goal in enumerate(batch))
-        why = f"Has {', '.join(goal.name for goal in batch)}"
-        plans = (
-            replace(plan.holding(*fragments), why=f"{why}{plan.why}.", seed=random.getrandbits(30), minimal=False)
-            for plan in repertoire.backdrops(why)
-        )
+        plans = _padded_plans(trigger_plans, batch, random)
         if len(batch) == 1:
             suite.pursue(batch[0], plans)
             size = 2
-        elif not suite.full and isinstance(test := suite.probe(next(plans)), AbstractTest):
+            continue
+        test = None if suite.is_full else suite.probe(next(plans))
+        if isinstance(test, AbstractTest):
             suite.add(test)
-            size = min(2 * size, MAX_BATCH) if suite.covered(batch[0].name) else 1
-        elif not [goal for goal in batch if _ruled_out(suite, goal)]:
+            size = min(2 * size, MAX_BATCH) if suite.is_covered(batch[0].name) else 1
+        elif not _drop_impossible(suite, batch):
             size = len(batch) // 2
+    for goal in goals:
+        suite.record_failure(goal.name, OUT_OF_EFFORT)
 
 
-def _ruled_out(suite: Suite, goal: Goal) -> bool:
-    """Whether no test can start with it. A run may still come to it, unless that is proved too."""
-    if obstacle := suite.disprove(Plan(padding(goal, "pad 0"))):
-        suite.settle(goal.name, suite.proofs.of(goal) or not_at_start(obstacle))
-    return obstacle is not None
+def _padded_plans(trigger_plans: TriggerPlans, batch: list[Goal], random: Random) -> Iterator[Plan]:
+    fragments = [goal_fragment(goal, f"pad {index}") for index, goal in enumerate(batch)]
+    why = f"Has {', '.join(goal.name for goal in batch)}"
+    for plan in trigger_plans.backgrounds(why):
+        yield replace(plan.holding(*fragments), why=f"{why}{plan.why}.", seed=random.getrandbits(30), minimal=False)
 
 
-def _eventful(suite: Suite, kind: str) -> Iterator[Plan]:
+def _drop_impossible(suite: Suite, batch: list[Goal]) -> bool:
+    """Gives up the goals that no test can start with, and says whether there were any."""
+    found = False
+    for goal in batch:
+        if obstacle := suite.prover.disprove(Plan(goal_fragment(goal, "pad 0"))):
+            # A run may still come to it, unless that is proved too.
+            suite.record_failure(goal.name, suite.proofs.of(goal) or not_at_start(obstacle))
+            found = True
+    return found
+
+
+def _plans_with_event(suite: Suite, kind: str) -> Iterator[Plan]:
     specification = suite.specification
     if kind == "send":
         for name, signal in specification.signals.items():
-            yield from islice(sending(specification, name), 2 * (signal.kind == "message"))
+            if signal.kind == "message":
+                yield from islice(plans_that_send(specification, name), 2)
     elif kind == "change":
-        yield from _changing(suite)
+        yield from _plans_with_change(suite)
     elif kind in ("link", "unlink"):
         for goal in suite.goals.values():
             if goal.kind == "references" and isinstance(goal.tick, Matches):
-                (linked,), scope = goal.tick.fragment.conditions, Fragment(goal.tick.fragment.variables)
-                if isinstance(linked, e.Linked):
-                    yield from _turning(specification, scope, linked if kind == "unlink" else e.Not(linked))
+                (linked,) = goal.tick.fragment.conditions
+                if isinstance(linked, e.Linked):  # and not a relation, which no event sets
+                    before = linked if kind == "unlink" else e.Not(linked)
+                    yield from _plans_that_undo(specification, goal.tick.fragment.variables, before)
     else:
         # On open ground a walk needs somewhere to go.
         x = e.Read(_IT, "x")
         west, east = e.Compare("<=", x, e.Constant(-0.5)), e.Compare(">=", x, e.Constant(0.5))
-        for name in actors(specification)[:TRIES]:
-            yield passing(_IT, name, (Appear(_IT), Move(_IT), Disappear(_IT)))
-            across = passing(_IT, name, (Appear(_IT), Move(_IT, (east,)), Disappear(_IT)))
+        for name in actor_classes(specification)[:TRIES]:
+            yield plan_of_one_object(_IT, name, (Appear(_IT), Move(_IT), Disappear(_IT)))
+            across = plan_of_one_object(_IT, name, (Appear(_IT), Move(_IT, (east,)), Disappear(_IT)))
             yield across.holding(Fragment((Variable(_IT, name),), (west,)))
-            yield passing(_IT, name, (Appear(_IT), Disappear(_IT)))
+            yield plan_of_one_object(_IT, name, (Appear(_IT), Disappear(_IT)))
 
 
-def _changing(suite: Suite) -> Iterator[Plan]:
+def _plans_with_change(suite: Suite) -> Iterator[Plan]:
+    """The solver is asked for a value that an attribute can have, and then an event changes it."""
     for attribute in suite.specification.metamodel.attributes[: 4 * TRIES]:
-        scope = Fragment((Variable("x", attribute.domain[0]),))
-        sample = suite.probe(Plan(Fragment(scope.variables, (e.Has("x", attribute.name),)), literal=True))
-        if isinstance(sample, AbstractTest):
-            values = (item.values[attribute.name] for item in sample.objects if attribute.name in item.values)
-            for value in islice(values, 1):
-                yield from _turning(
-                    suite.specification, scope, e.Compare("==", e.Read("x", attribute.name), e.Constant(value))
-                )
+        variables = (Variable("x", attribute.domain[0]),)
+        sample = suite.probe(Plan(Fragment(variables, (e.Has("x", attribute.name),)), literal=True))
+        if not isinstance(sample, AbstractTest):
+            continue
+        values = [item.values[attribute.name] for item in sample.objects if attribute.name in item.values]
+        if values:
+            before = e.Compare("==", e.Read("x", attribute.name), e.Constant(values[0]))
+            yield from _plans_that_undo(suite.specification, variables, before)
 
 
-def _turning(specification: Specification, scope: Fragment, condition: e.Expression) -> Iterator[Plan]:
-    """A plan in which the condition holds at the start, and then does not."""
-    turn = Interim(fragment=Fragment((), (e.negate(condition),)))
-    for course in courses(specification, Trigger(Fragment(scope.variables, (condition,)), (turn,))):
-        yield from islice(ways(specification, course), 1)
+def _plans_that_undo(
+    specification: Specification, variables: tuple[Variable, ...], condition: e.Expression
+) -> Iterator[Plan]:
+    """The condition holds at the start, and then does not."""
+    undone = Interim(fragment=Fragment((), (e.negate(condition),)))
+    for timeline in timelines(specification, Trigger(Fragment(variables, (condition,)), (undone,))):
+        yield from islice(plans_for(specification, timeline), 1)

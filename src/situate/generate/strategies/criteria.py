@@ -12,7 +12,7 @@ import numpy as np
 
 from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.exclusions import exclusions
-from situate.coverage.grid import NO_LEVEL, Cells, Mask, Numbers
+from situate.coverage.grid import NO_LEVEL, Cells, Indices, Mask
 from situate.generate.covering.array import covering_array
 from situate.generate.plan import Plan
 from situate.generate.solver.demand import Infeasible, Unknown, not_at_start
@@ -31,10 +31,14 @@ Waived = frozenset[str]
 
 def cover_criteria(suite: Suite, names: Sequence[str]) -> None:
     """A box gets a test in which `during` holds too, or if there is none, one that ticks it ahead of the run."""
+    for goal in suite.goals.values():
+        if goal.metric == "situation" and goal.kind in names and suite.is_sought(goal.name):
+            suite.aimed[goal.name] = None
     for name in names:
         boxes = boxes_of(suite.specification, name)
-        for during in (True, False) if boxes.criterion.during else (False,):
-            _Cover(suite, boxes, during).cover(boxes.asked, frozenset())
+        if boxes.criterion.during:
+            _BoxCoverer(suite, boxes, during=True).cover(boxes.asked, frozenset())
+        _BoxCoverer(suite, boxes, during=False).cover(boxes.asked, frozenset())
 
 
 @dataclass(frozen=True)
@@ -47,47 +51,63 @@ class _Obstacle:
     is_plain: bool = False  # it was read off its one constraint, with no solver and nothing else known of the start
 
     def stands(self, waived: Waived) -> bool:
-        return waived.isdisjoint(self.answer.conflict) if isinstance(self.answer, Infeasible) else waived <= self.waived
+        """Whether it is still in the way of a test that may break these constraints."""
+        if isinstance(self.answer, Infeasible):
+            return waived.isdisjoint(self.answer.conflict)
+        return waived <= self.waived
 
 
-class _Cover:
-    def __init__(self, suite: Suite, boxes: Boxes, during: bool) -> None:
-        self._suite, self._boxes, self._grid, self._during = suite, boxes, boxes.grid, during
+class _BoxCoverer:
+    """Makes the tests for one criterion, with or without its `during`, and learns obstacles as it goes."""
+
+    def __init__(self, suite: Suite, boxes: Boxes, *, during: bool) -> None:
+        self._suite = suite
+        self._boxes = boxes
+        self._grid = boxes.grid
+        self._during = during
         self._soft = frozenset(name for name, one in suite.specification.constraints.items() if not one.hard)
         self._hard = [name for name in suite.specification.constraints if name not in self._soft]
         self._obstacles = [
             _Obstacle(cells, Infeasible((name,), f"it would break {name}"), is_plain=True)
             for cells, name in exclusions(suite.specification, boxes)
         ]
-        self._later = _later(boxes.criterion.during) if during else ()
-        self._counted: set[str] = set()  # tests
+        self._left_to_run = _left_to_run(boxes.criterion.during) if during else ()
+        self._counted: set[str] = set()  # the ids of the tests that have given their hits
         self._round = 0
-        # Other tests that tick a box ahead of the run do nothing to bring `during` about.
-        wanted = np.array([suite.sought(name) if during else suite.wanted(name) for name in boxes.names], bool)
-        self._needed = (boxes.criterion.hits - (0 if during else self._hits(np.arange(len(wanted))))) * wanted
+        self._needed: Indices  # the hits that each box still lacks
+        if during:  # other tests that tick a box ahead of the run do nothing to bring `during` about
+            sought = np.array([suite.is_sought(name) for name in boxes.names], bool)
+            self._needed = np.where(sought, boxes.criterion.hits, 0)
+        else:
+            wanted = np.array([suite.is_wanted(name) for name in boxes.names], bool)
+            self._needed = np.where(wanted, boxes.criterion.hits - self._hits(np.arange(len(wanted))), 0)
 
     def cover(self, boxes: Mask, waived: Waived) -> None:
         """Makes tests for these boxes; then, for those that a constraint stands against, tests that may break it."""
         self._fill(boxes, waived)
-        if self._suite.full:
+        if self._suite.is_full:
             return
-        left, later = boxes & (self._needed > 0), dict[Waived, Mask]()
+        left = boxes & (self._needed > 0)
+        retries: dict[Waived, Mask] = {}
         for obstacle in sorted(self._standing(waived), key=self._doubt):
-            own = self._grid.holding(obstacle.cells)
-            own = own[left[own]]
-            left[own] = False
-            answer = obstacle.answer
-            more = (
-                sorted(self._soft.intersection(answer.conflict))[:1] if isinstance(answer, Infeasible) else self._soft
-            )
-            if not waived.issuperset(more):
-                later.setdefault(waived.union(more), np.zeros_like(left))[own] = True
-            elif not self._during:
-                for box in own.tolist():
-                    self._suite.settle(self._boxes.names[box], self._why_not(self._grid.cells(box), obstacle))
-        for more, hazards in later.items():
-            if hazards.any():
-                self.cover(hazards, more)
+            blocked = self._grid.holding(obstacle.cells)
+            blocked = blocked[left[blocked]]
+            left[blocked] = False  # a box goes by the surest obstacle against it
+            wider = waived | self._to_waive(obstacle)
+            if wider != waived:
+                retries.setdefault(wider, np.zeros_like(left))[blocked] = True
+            elif not self._during:  # with `during`, the round without it is yet to come
+                for box in blocked.tolist():
+                    self._suite.record_failure(self._boxes.names[box], self._why_not(self._grid.cells(box), obstacle))
+        for wider, retried in retries.items():
+            if retried.any():
+                self.cover(retried, wider)
+
+    def _to_waive(self, obstacle: _Obstacle) -> Waived:
+        """One plain constraint of its proof, or with no proof, all of them."""
+        if isinstance(obstacle.answer, Unknown):
+            return self._soft
+        return frozenset(sorted(self._soft.intersection(obstacle.answer.conflict))[:1])
 
     def _doubt(self, obstacle: _Obstacle) -> tuple[int, int]:
         """Proofs from hard constraints first, and short ones before long."""
@@ -129,23 +149,29 @@ class _Cover:
         return [obstacle for obstacle in self._obstacles if obstacle.stands(waived)]
 
     def _fill(self, boxes: Mask, waived: Waived) -> None:
-        """Array after array. Each brings a hit or a new obstacle, or else its boxes are given up."""
-        boxes, replans = boxes.copy(), REPLANS * (len(self._grid.crossings) > 1)
-        while not self._suite.full and (rows := self._rows(boxes & (self._needed > 0), waived)):
-            known, needed = len(self._obstacles), self._needed.sum()
-            tests = {row: self._probe(row, waived) for row in rows if replans}
-            if not all(tests.values()):
+        """Array after array. Each brings a hit or a new obstacle, or else its boxes are given up, so this ends."""
+        boxes = boxes.copy()
+        replans = REPLANS if len(self._grid.crossings) > 1 else 0  # with one crossing, a row is a box
+        while not self._suite.is_full:
+            rows = self._rows(boxes & (self._needed > 0), waived)
+            if not rows:
+                return
+            obstacles_before, needed_before = len(self._obstacles), self._needed.sum()
+            tests = {row: self._probe(row, waived) for row in rows} if replans else {}
+            if not all(tests.values()):  # an array that knows the new obstacles is smaller than a patched one
                 replans -= 1
                 continue
             for row in rows:
-                ticked = self._ticked(row)
-                if self._suite.full:
+                if self._suite.is_full:
                     return
-                if self._needed[ticked[boxes[ticked]]].any() and (test := tests.get(row) or self._probe(row, waived)):
+                ticked = self._ticked(row)
+                if not self._needed[ticked[boxes[ticked]]].any():
+                    continue
+                if test := tests.get(row) or self._probe(row, waived):
                     self._add(test, self._plan(row, waived), ticked)
-            if self._needed.sum() < needed:
+            if self._needed.sum() < needed_before:
                 self._round += 1
-            elif len(self._obstacles) == known:
+            elif len(self._obstacles) == obstacles_before:
                 boxes[np.concatenate(list(map(self._ticked, rows)))] = False
 
     def _rows(self, wanted: Mask, waived: Waived) -> list[Cells]:
@@ -157,43 +183,49 @@ class _Cover:
             return [tuple(enumerate(row)) for row in rows]
         packed: list[dict[int, int]] = []
         for cells in map(self._grid.cells, np.flatnonzero(wanted).tolist()):
-            fitting = (row for row in packed if all(row.get(factor, level) == level for factor, level in cells))
-            if home := next((row for row in fitting if not _holds_any([*row.items(), *cells], forbidden)), None):
-                home.update(cells)
+            for partial in packed:
+                agrees = all(partial.get(factor, level) == level for factor, level in cells)
+                if agrees and not _holds_any([*partial.items(), *cells], forbidden):
+                    partial.update(cells)
+                    break
             else:
                 packed.append(dict(cells))
         return [tuple(sorted(row.items())) for row in packed]
 
-    def _ticked(self, row: Cells) -> Numbers:
+    def _ticked(self, row: Cells) -> Indices:
         levels = dict(row)
         return self._grid.ticked([levels.get(factor, NO_LEVEL) for factor in range(len(self._grid.sizes))])
 
-    def _hits(self, boxes: Numbers) -> Numbers:
+    def _hits(self, boxes: Indices) -> Indices:
         return np.array([self._suite.hits(self._boxes.names[box]) for box in boxes.tolist()], np.intp)
 
     def _plan(self, cells: Cells, waived: Waived) -> Plan:
-        levels = self._boxes.describe(cells[:WHY_LEVELS]) + ", …" * (len(cells) > WHY_LEVELS)
+        levels = self._boxes.describe(cells[:WHY_LEVELS])
+        if len(cells) > WHY_LEVELS:
+            levels += ", …"
         why = f"Ticks boxes of the criterion {self._boxes.criterion.name}: {levels}."
         fragment = self._boxes.fragment(cells, during=self._during)
-        at_start = tuple(condition for condition in fragment.conditions if condition not in self._later)
+        at_start = tuple(condition for condition in fragment.conditions if condition not in self._left_to_run)
         return Plan(e.Fragment(fragment.variables, at_start), why=why, breakable=tuple(sorted(waived)))
 
-    def _add(self, test: AbstractTest, plan: Plan, ticked: Numbers) -> None:
+    def _add(self, test: AbstractTest, plan: Plan, ticked: Indices) -> None:
         """Where the suite has the test already, a further hit takes other values, and then more objects."""
         if self._count(self._suite.add(test), ticked) or self._boxes.criterion.hits == 1:
             return
         for variation in range(VARIATIONS):
             seed = (self._suite.seed + self._round) * VARIATIONS + variation
             other = self._suite.attempt(replace(plan, seed=seed, least=len(test.objects) + 1 if variation else 0))
-            if not isinstance(other, AbstractTest) or self._count(test := other, ticked):
+            if not isinstance(other, AbstractTest) or self._count(other, ticked):
                 return
+            test = other
 
-    def _count(self, test: AbstractTest, ticked: Numbers) -> bool:
+    def _count(self, test: AbstractTest, ticked: Indices) -> bool:
         """Whether a test of the suite is a new hit for some of its boxes."""
         before = self._needed[ticked]
-        after = (
-            before - (test.id not in self._counted) if self._during else self._boxes.criterion.hits - self._hits(ticked)
-        )
+        if self._during:
+            after = before if test.id in self._counted else before - 1
+        else:
+            after = self._boxes.criterion.hits - self._hits(ticked)
         self._counted.add(test.id)
         self._needed[ticked] = after.clip(0, before)
         return bool((self._needed[ticked] < before).any())
@@ -208,7 +240,7 @@ class _Cover:
         return None
 
     def _narrowed(self, obstacle: _Obstacle) -> _Obstacle:
-        """Leaves out ever smaller runs of levels, for as long as the failure stays. A proof stays a proof."""
+        """Delta debugging: leaves out ever smaller runs of levels while the failure stays. A proof stays a proof."""
 
         def narrow(kept: Cells) -> bool:
             nonlocal obstacle
@@ -222,12 +254,14 @@ class _Cover:
         else:  # most often it is placement that failed
             narrow(tuple(cell for cell in obstacle.cells if e.is_spatial(self._boxes.level(cell).condition)))
         run = len(obstacle.cells)
-        while run:
-            run, start = (run + 1) // 2, 0
+        while obstacle.cells:
+            run = (run + 1) // 2
+            start = 0
             while start < len(obstacle.cells):
                 if not narrow(obstacle.cells[:start] + obstacle.cells[start + run :]):
                     start += run
-            run *= run > 1
+            if run == 1:
+                break
         return obstacle
 
 
@@ -235,9 +269,9 @@ def _holds_any(row: Iterable[tuple[int, int]], combinations: Iterable[Cells]) ->
     return any(map(set(row).issuperset, combinations))
 
 
-def _later(during: e.Fragment | None) -> tuple[e.Expression, ...]:
+def _left_to_run(during: e.Fragment | None) -> tuple[e.Expression, ...]:
     """A `during` that asks how far something has travelled is not about the start, so its geometry is the run's job."""
     conditions = during.conditions if during else ()
-    nodes = (node for condition in conditions for node in e.walk(condition))
+    nodes = e.walk(e.And(conditions))
     is_later = any(isinstance(node, e.Measure) and node.name == "travelled" for node in nodes)
     return tuple(filter(e.is_spatial, conditions)) if is_later else ()

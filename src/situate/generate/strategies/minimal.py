@@ -10,22 +10,24 @@ from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
 from situate.generate.plan import Plan, late_variables, written_plan
 from situate.generate.suite import Suite
-from situate.generate.trigger_plans import Repertoire, plans_of
+from situate.generate.trigger_plans import TriggerPlans, plans_of
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.expression import Fragment, Variable
 from situate.model.specification import Setting, Specification
 
 
-def minimal(suite: Suite, repertoire: Repertoire) -> None:
-    for goal in suite.aim("triggers"):
+def minimal(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    for goal in suite.aim_at("triggers"):
         tick = goal.tick
         assert isinstance(tick, Triggers)
-        plans = (replace(plan, why=f"The smallest test in which {goal.name}.") for plan in trigger_plans(suite, tick))
+        plans = (
+            replace(plan, why=f"The smallest test in which {goal.name}.") for plan in plans_to_trigger(suite, tick)
+        )
         suite.pursue(goal, plans)
 
 
-def trigger_plans(suite: Suite, tick: Triggers) -> Iterator[Plan]:
+def plans_to_trigger(suite: Suite, tick: Triggers) -> Iterator[Plan]:
     requirement = suite.specification.requirements[tick.requirement]
     triggers = triggers_of(requirement)
     for trigger in triggers if tick.path is None else [triggers[tick.path]]:
@@ -35,14 +37,15 @@ def trigger_plans(suite: Suite, tick: Triggers) -> Iterator[Plan]:
 def smallest(suite: Suite, context: Setting) -> None:
     """The one smallest valid context that holds the fragment."""
     name = f"fragment {context.name}"
-    suite.goals[name], suite.aimed[name] = Goal(name, "context", "fragments"), None
+    suite.goals[name] = Goal(name, "context", "fragments")
+    suite.aimed[name] = None
     fresh = late_variables(context.fragment.variables, context)
     why = f"The smallest valid context that holds {context.name}."
     result = suite.probe(Plan(context.fragment, why=why, events=context.events, fresh=fresh, literal=True))
     if isinstance(result, AbstractTest):
         suite.add(changed(result, goals=(name, *result.goals)))
     else:
-        suite.settle(name, result)
+        suite.record_failure(name, result)
 
 
 def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
@@ -53,7 +56,8 @@ def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
         if not (_is_complete(specification, test) and isinstance(suite.adopt(test), AbstractTest)):
             settings.append((as_setting(specification, test), test.subject))
     for setting, subject in settings:
-        if isinstance(result := suite.probe(written_plan(specification, setting)), AbstractTest):
+        result = suite.probe(written_plan(specification, setting))
+        if isinstance(result, AbstractTest):
             result = changed(result, names=(setting.name,))
             suite.add(changed(result, subject=subject) if any(one.id == subject for one in result.objects) else result)
         else:
@@ -64,15 +68,21 @@ def written(suite: Suite, ready: Iterable[AbstractTest]) -> None:
 
 
 def _is_complete(specification: Specification, test: AbstractTest) -> bool:
-    metamodel, base = specification.metamodel, specification.base or Setting(name="", fragment=Fragment())
-    objects = {item.id: item for item in test.objects}
-    return (
-        (bool(test.subjects) or specification.subject is None)
-        and not any(specification.constraints[name].hard for name in test.violates if name in specification.constraints)
-        and specification.constraints.keys() >= set(test.violates)
-        and test.events[: len(base.events)] == base.events
-        and all(v.name in objects and metamodel.is_a(objects[v.name].type, v.type) for v in base.fragment.variables)
-        and all(metamodel.attributes_of(i.type).keys() <= {*i.values, *e.BUILT_IN_ATTRIBUTES} for i in test.objects)
+    """Whether a test from a file leaves nothing for the solver to add."""
+    metamodel, constraints = specification.metamodel, specification.constraints
+    base = specification.base or Setting(name="", fragment=Fragment())
+    if specification.subject is not None and not test.subjects:
+        return False
+    if any(name not in constraints or constraints[name].hard for name in test.violates):
+        return False
+    if test.events[: len(base.events)] != base.events:
+        return False
+    types = {item.id: item.type for item in test.objects}
+    for variable in base.fragment.variables:
+        if variable.name not in types or not metamodel.is_a(types[variable.name], variable.type):
+            return False
+    return all(
+        metamodel.attributes_of(item.type).keys() <= {*item.values, *e.BUILT_IN_ATTRIBUTES} for item in test.objects
     )
 
 
@@ -85,7 +95,8 @@ def as_setting(specification: Specification, test: AbstractTest) -> Setting:
         conditions.append(e.IsA(item.id, item.type, not specification.metamodel.classes[item.type].abstract))
         conditions += (e.Compare("==", e.Read(item.id, name), e.Constant(v)) for name, v in item.values.items())
     variables = tuple(Variable(item.id, item.type) for item in test.objects if item.id not in fixed)
-    skip = len(base.events) * (test.events[: len(base.events)] == base.events)
+    # The base scene's events will be put in front again.
+    skip = len(base.events) if test.events[: len(base.events)] == base.events else 0
     events = (changed(one, after=None if one.after is None else one.after - skip) for one in test.events[skip:])
     fragment = Fragment(variables, (*conditions, *test.spatial))
     return Setting(name=test.id or test.why, fragment=fragment, events=tuple(events), duration=test.until)

@@ -4,16 +4,16 @@ Whether an obligation is met depends on the subject's answer too. A test brings 
 obligation's conditions, the guards of a branch of the assert part, and a branch that is up to the surroundings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from situate.coverage.triggers import Trigger, implication, subject_variable, triggers_for, triggers_of
 from situate.generate.plan import STEP, Plan, is_settable, loosened
-from situate.generate.stimuli import ways
+from situate.generate.stimuli import plans_for
 from situate.generate.suite import Suite, is_plain
-from situate.generate.timeline import courses
-from situate.generate.trigger_plans import Repertoire, plans_of
+from situate.generate.timeline import timelines
+from situate.generate.trigger_plans import TriggerPlans, plans_of
 from situate.model import expression as e
 from situate.model.expression import Fragment
 from situate.model.scenario import Alt, Branch, Interim, Let, MessageStep, Neg, Requirement, Scenario, Step
@@ -24,12 +24,12 @@ from situate.semantics.paths import CoreStep, Guard, Path, Watch, assert_paths
 MAX_PLANS = 12
 
 
-def requirements(suite: Suite, repertoire: Repertoire) -> None:
+def requirements(suite: Suite, trigger_plans: TriggerPlans) -> None:
     specification = suite.specification
-    goals = {goal.name: goal for goal in suite.aim("naive", "antecedent", "ufc", "disjunct", "branch")}
+    goals = {goal.name: goal for goal in suite.aim_at("naive", "antecedent", "ufc", "disjunct", "branch")}
     for obligation in obligations(specification):
         goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
-        if goal is None or (is_plain(obligation) and not suite.wanted(goal.name)):
+        if goal is None or (is_plain(obligation) and not suite.is_wanted(goal.name)):
             continue
         plans = islice(_plans(specification, requirement, obligation), MAX_PLANS)
         named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
@@ -41,12 +41,19 @@ def _plans(specification: Specification, requirement: Requirement, obligation: O
         if is_plain(obligation):
             yield from plans_of(specification, requirement, trigger)
             continue
-        for steps, rivals in _branches(specification, requirement, trigger, obligation):
+        for steps, guards in _branches(specification, requirement, trigger, obligation):
             stand_in = obligation.name, _stand_in(_followed(trigger, steps))
-            for more in dict.fromkeys(((*rivals, *steps), steps)):
-                for course in courses(specification, _followed(trigger, more)):
-                    for plan in islice(ways(specification, replace(course, spacing=STEP) if steps else course), 3):
-                        yield from (replace(one, stand_in=stand_in) for one in dict.fromkeys((plan, loosened(plan))))
+            for further in dict.fromkeys(((*guards, *steps), steps)):  # with the guards if that can be done
+                for plan in _plans_for(specification, _followed(trigger, further), is_answering=bool(steps)):
+                    yield replace(plan, stand_in=stand_in)
+
+
+def _plans_for(specification: Specification, trigger: Trigger, *, is_answering: bool) -> Iterator[Plan]:
+    for timeline in timelines(specification, trigger):
+        if is_answering:  # steps of the assert part have a deadline to keep
+            timeline = replace(timeline, spacing=STEP)
+        for plan in islice(plans_for(specification, timeline), 3):
+            yield from dict.fromkeys((plan, loosened(plan)))
 
 
 def _followed(trigger: Trigger, steps: tuple[CoreStep, ...]) -> Trigger:
@@ -62,7 +69,9 @@ def _triggers(specification: Specification, requirement: Requirement, obligation
         return triggers_of(requirement)
     if isinstance(requirement, Scenario):
         return (Trigger(aim.fragment, aim.path.sequence if aim.path else ()),)
-    given, scope = set(e.conjuncts((implication(requirement) or (e.TRUE,))[0])), Fragment(aim.fragment.variables)
+    antecedent, _ = implication(requirement) or (e.TRUE, e.TRUE)
+    given = set(e.conjuncts(antecedent))
+    scope = Fragment(aim.fragment.variables)
     subject = subject_variable(specification, Trigger(scope))
     own = [part for part in aim.fragment.conditions if part in given or not _is_answer(part, subject)]
     # An action that comes with a message is most likely its answer, so the test sends first and then waits.
@@ -94,26 +103,31 @@ def _branches(
     for path in own[:3]:
         steps = [step for step in path.sequence if not isinstance(step, Let | Watch)]
         if len(paths) > 1 and all(isinstance(step, Guard) or is_ours(step) for step in steps):
-            rivals = (other.sequence[0] for other in paths if other != path and len(other.sequence) == 1)
-            states = (
-                e.all_of(one.fragment.conditions)
-                for one in rivals
-                if isinstance(one, Interim) and not one.fragment.variables
-            )
-            yield tuple(steps), tuple(Guard(condition=e.negate(state)) for state in states)
+            yield tuple(steps), tuple(_guards_against(other for other in paths if other != path))
         else:
-            count = next((index for index, step in enumerate(steps) if not isinstance(step, Guard)), len(steps))
-            yield tuple(steps[:count]), ()
+            yield tuple(takewhile(lambda step: isinstance(step, Guard), steps)), ()
     if not own:
         yield (), ()
 
 
+def _guards_against(rivals: Iterable[Path]) -> Iterator[Guard]:
+    """A path that is one state passes at once if that state holds, and the test's own path would then not count."""
+    for rival in rivals:
+        match rival.sequence:
+            case (Interim(fragment=Fragment((), conditions)),):
+                yield Guard(condition=e.negate(e.all_of(conditions)))
+
+
 def _paths_of(obligation: Obligation, paths: tuple[Path, ...]) -> list[Path]:
     """The paths of the assert part that have the obligation's branch, or else its `neg`."""
-    if (text := obligation.text.removeprefix("assert ")) == obligation.text:
+    if not obligation.text.startswith("assert "):
         return []
-    watched = (path for path in paths if any(isinstance(s, Watch) and text.startswith(s.text) for s in path.sequence))
-    return [path for path in paths if text in path.taken] or list(watched)
+    text = obligation.text.removeprefix("assert ")
+
+    def has_the_neg(path: Path) -> bool:
+        return any(isinstance(step, Watch) and text.startswith(step.text) for step in path.sequence)
+
+    return [path for path in paths if text in path.taken] or list(filter(has_the_neg, paths))
 
 
 def _stand_in(trigger: Trigger) -> Scenario:
@@ -123,10 +137,10 @@ def _stand_in(trigger: Trigger) -> Scenario:
         match step:
             case MessageStep() | Interim() | Let():
                 steps.append(step)
-            case Guard(condition=condition):
+            case Guard(condition=condition):  # the language has guards only on branches
                 otherwise = Branch(steps=(Interim(fragment=Fragment((), (e.FALSE,))),))
                 steps.append(Alt(branches=(Branch(steps=(), guard=condition), otherwise)))
-            case Watch(duration=int(duration)):
+            case Watch(duration=int(duration)):  # and a pause only as the ban of what cannot happen
                 steps.append(Neg(steps=(Interim(fragment=Fragment((), (e.FALSE,))),), duration=duration))
     if trigger.steps and not isinstance(trigger.steps[0], MessageStep | Interim):
         steps.insert(0, Interim(fragment=Fragment()))

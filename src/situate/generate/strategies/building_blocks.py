@@ -1,0 +1,59 @@
+"""Small plans and fragments that know the vocabulary and no requirement, for strategies to put together."""
+
+from collections.abc import Iterator
+
+from situate.coverage.goal import Goal, Matches
+from situate.coverage.triggers import Trigger
+from situate.generate.plan import Phase, Plan, written_settings
+from situate.generate.stimuli import is_area, plans_for
+from situate.generate.timeline import renamed, timelines
+from situate.model.event import Event, Move
+from situate.model.expression import Fragment, Variable
+from situate.model.metamodel import ROOT
+from situate.model.scenario import Lifeline, MessageStep
+from situate.model.specification import Specification
+
+
+def goal_fragment(goal: Goal, tag: str) -> Fragment:
+    """The fragment that ticks the goal, with variables of its own."""
+    assert isinstance(goal.tick, Matches)
+    fragment = goal.tick.fragment
+    return renamed(fragment, {variable.name: f"({tag}){variable.name}" for variable in fragment.variables})
+
+
+def actor_classes(specification: Specification) -> list[str]:
+    """The classes that can come and go. Those that the model lets walk are first, and then those that are perceived."""
+    metamodel, subject = specification.metamodel, specification.subject
+    preferred: list[str] = []
+    for setting in written_settings(specification):
+        moved = {event.object for event in setting.events if isinstance(event, Move)}
+        preferred += [variable.type for variable in setting.fragment.variables if variable.name in moved]
+    for signal in specification.signals.values():
+        preferred += [parameter.type for parameter in signal.parameters if parameter.is_object]
+
+    def can_act(name: str) -> bool:
+        is_leaf = len(metamodel.descendants(name)) == 1
+        is_subject = subject is not None and metamodel.is_a(name, subject)
+        return is_leaf and not is_subject and not is_area(specification, name)
+
+    classes: list[str] = []
+    for ancestor in (*preferred, ROOT):
+        classes += metamodel.concrete(ancestor)
+    return list(filter(can_act, dict.fromkeys(classes)))
+
+
+def plan_of_one_object(name: str, type: str, events: tuple[Event, ...]) -> Plan:
+    """The events happen a second apart."""
+    phases = tuple(Phase(time=index, events=(event,)) for index, event in enumerate(events))
+    return Plan(Fragment((Variable(name, type),)), fresh=(name,) if events else (), phases=phases)
+
+
+def plans_for_trigger(specification: Specification, trigger: Trigger, tag: str = "") -> Iterator[Plan]:
+    """For a trigger that a strategy has made up."""
+    for timeline in timelines(specification, trigger, tag):
+        yield from plans_for(specification, timeline)
+
+
+def plans_that_send(specification: Specification, message: str, tag: str = "") -> Iterator[Plan]:
+    step = MessageStep(name=message, sender=Lifeline(name=""), receiver=Lifeline(name=""))
+    return plans_for_trigger(specification, Trigger(Fragment(), (step,)), tag)
