@@ -2,7 +2,7 @@
 
 A step picks a missing box, and ticks it by changing one cell of a row that differs from it in that cell alone. Of those
 changes it takes the one that loses the least weight of other boxes, even if that is more than it wins. Two things lead
-out of a dead end: a cell that has just changed is taboo, and a box weighs more each time the search is stuck without it.
+out of a dead end: a cell that has just changed is taboo, and a box gains weight while the search is stuck without it.
 
 Every row is valid at all times, and an array is returned only from a state with no box missing. A step looks at the
 crossings of one factor in each such row. Work is counted in those looks, so the result is the same on every machine.

@@ -12,17 +12,22 @@ from situate.generate.solver.vocabulary import Classes, Vocabulary, value_limits
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
 from situate.model.metamodel import Attribute
 
-Unknown = Quantity | Symbol
+AttributeValue = Quantity | Symbol | Value
+"""An unknown, or an individual's own value."""
 
 
 class Attributes:
     def __init__(self, circuit: Circuit, vocabulary: Vocabulary, objects: Objects, random: Random | None) -> None:
-        self._circuit, self._vocabulary, self._objects, self._random = circuit, vocabulary, objects, random
-        self.numbers, self.symbols = Numbers(circuit, random), Symbols(circuit, random)
-        self._values: dict[tuple[Slot, str], list[tuple[int, Unknown | Value]]] = {}
-        self._owners: dict[int, tuple[Slot, str, Classes]] = {}
+        self._circuit = circuit
+        self._vocabulary = vocabulary
+        self._objects = objects
+        self._random = random
+        self.numbers = Numbers(circuit, random)
+        self.symbols = Symbols(circuit, random)
+        self._values: dict[tuple[Slot, str], list[tuple[int, AttributeValue]]] = {}
+        self._owners: dict[int, tuple[Slot, str, Classes]] = {}  # by the literal that there is a value
 
-    def read(self, slot: Slot, name: str) -> list[tuple[int, Unknown | Value]]:
+    def read(self, slot: Slot, name: str) -> list[tuple[int, AttributeValue]]:
         """For each attribute of this name that the object may have: the literal that it has a value, and the value."""
         if (slot, name) not in self._values:
             self._values[slot, name] = list(self._declare(slot, name))
@@ -31,26 +36,31 @@ class Attributes:
     def given(self, slot: Slot, name: str) -> int:
         """A literal that implies that the object has a value, if its class has such an attribute."""
         lacks = [~self._objects.is_a(slot, classes) for _, classes in self._vocabulary.attributes.get(name, ())]
-        return self._circuit.any([*(has for has, _ in self.read(slot, name)), self._circuit.all(lacks)])
+        has_one = [has for has, _ in self.read(slot, name)]
+        return self._circuit.any([*has_one, self._circuit.all(lacks)])
 
-    def _declare(self, slot: Slot, name: str) -> Iterator[tuple[int, Unknown | Value]]:
+    def _declare(self, slot: Slot, name: str) -> Iterator[tuple[int, AttributeValue]]:
         if slot.individual and name in slot.individual.values:
             yield slot.present, slot.individual.values[name]
             return
         for attribute, classes in self._vocabulary.attributes.get(name, ()):
-            if (fits := self._objects.is_a(slot, classes)) != FALSE:
-                self._circuit.clause(~(has := self._circuit.boolean()), fits)
-                self._owners[has] = slot, name, classes
-                yield has, self._unknown(attribute, next(self._vocabulary.members(slot.classes & classes)))
+            fits = self._objects.is_a(slot, classes)
+            if fits == FALSE:
+                continue
+            has = self._circuit.boolean()
+            self._circuit.clause(~has, fits)
+            self._owners[has] = slot, name, classes
+            yield has, self._unknown(attribute, next(self._vocabulary.members(slot.classes & classes)))
 
-    def _unknown(self, attribute: Attribute, type: str) -> Unknown:
+    def _unknown(self, attribute: Attribute, type: str) -> Quantity | Symbol:
         if attribute.type not in ("integer", "real"):
             return self.symbols.symbol(self._options(attribute), attribute.name)
         quantity = self.numbers.quantity(integer=attribute.type == "integer")
-        quantity.low, quantity.high = limits = value_limits(attribute)
-        marks = self._vocabulary.landmarks.get(attribute.name, ())
-        quantity.usual = usual_span(marks, self._vocabulary.specification.unit_of(type, attribute.name))
-        quantity.target = typical(limits, quantity.usual, marks, quantity.integer, self._random)
+        limits = value_limits(attribute)
+        landmarks = self._vocabulary.landmarks.get(attribute.name, ())
+        quantity.low, quantity.high = limits
+        quantity.usual = usual_span(landmarks, self._vocabulary.specification.unit_of(type, attribute.name))
+        quantity.target = typical(limits, quantity.usual, landmarks, quantity.integer, self._random)
         return quantity
 
     def _options(self, attribute: Attribute) -> tuple[Value, ...]:
@@ -60,33 +70,40 @@ class Attributes:
 
     def finish(self, read: Mapping[str, Classes], required: Mapping[str, Classes]) -> int:
         """Returns the literal that no object lacks a value that is read. None can lack one that is required."""
-        circuit, given = self._circuit, []
+        circuit = self._circuit
+        all_given = []
         for has, (slot, name, classes) in self._owners.items():
             if owing := classes & required.get(name, 0):
                 circuit.clause(has, ~self._objects.is_a(slot, owing))
-            given.append(circuit.any([has, ~self._objects.is_a(slot, classes & read.get(name, 0))]))
-            circuit.prefer(Rank.ODDITY, given[-1])
-            circuit.prefer(Rank.LINK, ~has)
+            given = circuit.any([has, ~self._objects.is_a(slot, classes & read.get(name, 0))])
+            all_given.append(given)
+            circuit.prefer(Rank.ODDITY, given)
+            circuit.prefer(Rank.LINK, ~has)  # a value that nothing reads is clutter, like a link
         self.numbers.finish()
         self.symbols.finish()
-        return circuit.all(given)
+        return circuit.all(all_given)
 
     def values(self, slot: Slot, type: str, read: Mapping[str, Classes], result: SatResult) -> dict[str, Value]:
+        """Those of one object of a solution. What a run reads but no condition asks about gets a typical value."""
         values = dict(slot.individual.values) if slot.individual else {}
         bit = self._vocabulary.bit[type]
         for name, declarations in self._vocabulary.attributes.items():
             if (slot, name) in self._values:
-                values.update((name, self._value(v, result)) for has, v in self._values[slot, name] if result.true(has))
+                for has, unknown in self._values[slot, name]:
+                    if result.true(has):
+                        values[name] = self._value(unknown, result)
             elif bit & read.get(name, 0) and name not in values:
-                values.update((name, self._free(one, type)) for one, classes in declarations if bit & classes)
+                for attribute, classes in declarations:
+                    if bit & classes:
+                        values[name] = self._typical(attribute, type)
         return {name: value for name, value in values.items() if name not in BUILT_IN_ATTRIBUTES}
 
-    def _value(self, unknown: Unknown | Value, result: SatResult) -> Value:
+    def _value(self, unknown: AttributeValue, result: SatResult) -> Value:
         if isinstance(unknown, Quantity):
             return self.numbers.value(unknown, result)
         return self.symbols.value(unknown, result) if isinstance(unknown, Symbol) else unknown
 
-    def _free(self, attribute: Attribute, type: str) -> Value:
+    def _typical(self, attribute: Attribute, type: str) -> Value:
         unknown = self._unknown(attribute, type)
         if isinstance(unknown, Quantity):
             return unknown.target

@@ -2,11 +2,15 @@
 
 A literal is a variable's index, and `~literal` its negation, as in CP-SAT's own format. The model is written as that
 format's text: for small models that is several times faster than the modelling classes, whose import needs pandas.
+
+Preferences are no part of the objective. They are the order of a fixed search, whose first cheapest solution is thus
+the preferred one. Effort is counted on CP-SAT's deterministic clock, on one thread, so that answers repeat.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from itertools import chain
 
 from ortools.sat.python import cp_model_helper as sat
 
@@ -29,15 +33,15 @@ class TooLarge(Exception):
 class Rank(IntEnum):
     """Among equally small solutions, a preference yields only to those of an earlier rank."""
 
-    SETTLED = auto()
-    OUTSIDE = auto()
-    ODDITY = auto()
-    OBJECT = auto()
+    SETTLED = auto()  # keep the classes of the round before
+    OUTSIDE = auto()  # leave no object outside
+    ODDITY = auto()  # no missing value, link to itself or needless individual
+    OBJECT = auto()  # let variables share objects
     CLASS = auto()
-    LINK = auto()
-    VALUE = auto()
-    DIGIT = auto()
-    SPACE = auto()
+    LINK = auto()  # few links
+    VALUE = auto()  # near the typical value
+    DIGIT = auto()  # round numbers
+    SPACE = auto()  # ask little of placement
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Circuit:
         self._lines = ["variables{domain:[1,1]}"]
         self._booleans = [TRUE]
         self._integers: list[int] = []
-        self._known: dict[tuple[int, tuple[int, ...]], int] = {}
+        self._known: dict[tuple[int, tuple[int, ...]], int] = {}  # `gates` the other way round, to share equal ones
         self._preferences: dict[Rank, list[str]] = {rank: [] for rank in Rank}
         self._work = 0
         self._effort_meter = effort_meter
@@ -88,10 +92,14 @@ class Circuit:
     def integer(self, low: int, high: int) -> int:
         self._lines.append(f"variables{{domain:[{low},{high}]}}")
         variable = len(self._booleans) + len(self._integers)
-        (self._booleans if (low, high) == (0, 1) else self._integers).append(variable)
+        if (low, high) == (0, 1):
+            self._booleans.append(variable)
+        else:
+            self._integers.append(variable)
         return variable
 
     def spend(self, steps: int) -> None:
+        """Counts work that adds no line, so that an encoding which explodes is stopped early."""
         self._work += steps
         if self._work + len(self._lines) > MOST_CONSTRAINTS:
             raise TooLarge
@@ -109,6 +117,7 @@ class Circuit:
         self._lines.append(f"constraints{{exactly_one{{literals:{list(literals)}}}}}")
 
     def linear(self, terms: Terms, low: int | None, high: int | None, when: Sequence[int] = ()) -> None:
+        """The sum lies within the bounds if all literals of `when` hold."""
         if FALSE not in when:
             self._lines.append(_linear(terms, low, high, when))
 
@@ -129,8 +138,10 @@ class Circuit:
         given = list(literals)
         count -= given.count(TRUE)
         inputs = tuple(literal for literal in given if literal != TRUE and literal != FALSE)
-        if count <= 0 or count > len(inputs):
-            return TRUE if count <= 0 else FALSE
+        if count <= 0:
+            return TRUE
+        if count > len(inputs):
+            return FALSE
         if len(inputs) == 1:
             return inputs[0]
         gate = self._known.get((count, inputs))
@@ -157,29 +168,31 @@ class Circuit:
 
     def prefer_low(self, rank: Rank, term: int) -> None:
         if term != TRUE and term != FALSE:
-            self._preferences[rank].append(f"exprs{{vars:{max(term, ~term)} coeffs:{1 if term >= 0 else -1}}}")
+            self._preferences[rank].append(f"exprs{{vars:{variable_of(term)} coeffs:{1 if term >= 0 else -1}}}")
 
     def solve(self, facts: Iterable[int], effort: float, cost: Terms = (), rough: bool = False) -> SatResult:
         """The cheapest solution that follows the preferences or, where that search is too slow, any cheapest one.
 
         The terms of the cost come in falling order of weight. If `rough`, the preferences go before its last term.
         """
-        text, leading = f"constraints{{bool_and{{literals:{list(facts)}}}}}", cost[:-1] if rough else cost
-        ordered = text + _objective(leading) + self._strategy(leading)
-        first = self._run(ordered, effort / 5, f"search_branching:FIXED_SEARCH {_PLAIN}")
-        if first.proved:
-            return first
-        second = self._run(text + _objective(cost), effort, "linearization_level:2")
-        better = second.proved or not first.values or (second.values and second.total(cost) < first.total(cost))
-        return replace(second if better else first, effort=first.effort + second.effort)
+        stated = f"constraints{{bool_and{{literals:{list(facts)}}}}}"
+        leading = cost[:-1] if rough else cost
+        ordered = stated + _objective(leading) + self._strategy(leading)
+        fixed = self._run(ordered, effort / 5, f"search_branching:FIXED_SEARCH {_PLAIN}")
+        if fixed.proved:
+            return fixed
+        free = self._run(stated + _objective(cost), effort, "linearization_level:2")
+        is_better = free.proved or not fixed.values or (free.values and free.total(cost) < fixed.total(cost))
+        return replace(free if is_better else fixed, effort=fixed.effort + free.effort)
 
     def _strategy(self, cost: Terms) -> str:
-        preferred = "".join(choice for rank in Rank for choice in self._preferences[rank])
+        """The order of the fixed search: the cost, the preferences, and then all else."""
+        costly = [variable for variable, _ in cost]
+        preferred = "".join(chain.from_iterable(self._preferences[rank] for rank in Rank))
         # Trying an integer's values one by one, or before the Booleans that bound it, can take a million steps.
-        rows = [variable for variable, _ in cost], self._booleans, self._integers
-        first, *rest = (f"variables:{row}" for row in rows)
+        stages = f"variables:{costly}", preferred, f"variables:{self._booleans}", f"variables:{self._integers}"
         halving = "domain_reduction_strategy:SELECT_LOWER_HALF"
-        return "".join(f"search_strategy{{{row} {halving}}}" for row in (first, preferred, *rest))
+        return "".join(f"search_strategy{{{stage} {halving}}}" for stage in stages)
 
     def refute(self, assumptions: Iterable[int], effort: float) -> SatResult:
         """Where the assumptions cannot all hold, the result's `core` has enough of them to show it."""
@@ -206,6 +219,10 @@ class Circuit:
 _PLAIN = "cp_model_presolve:false symmetry_level:0 cp_model_probing_level:0 use_sat_inprocessing:false"
 
 
+def variable_of(literal: int) -> int:
+    return literal if literal >= 0 else ~literal
+
+
 def ones(terms: Iterable[int], factor: int = 1) -> list[tuple[int, int]]:
     return [(term, factor) for term in terms]
 
@@ -215,8 +232,9 @@ def _sum(terms: Terms) -> tuple[str, int]:
     factors: dict[int, int] = {}
     offset = 0
     for term, factor in terms:
-        if term < 0:
-            term, factor, offset = ~term, -factor, offset + factor
+        if term < 0:  # a negation is 1 minus its variable
+            offset += factor
+            term, factor = ~term, -factor
         factors[term] = factors.get(term, 0) + factor
     return f"vars:{list(factors)} coeffs:{list(factors.values())}", offset
 

@@ -1,18 +1,27 @@
-"""Bounds on the numbers of objects that follow from bounds on their links.
+"""Bounds on the numbers of objects that follow from bounds on their links: the counting bound.
 
 If each table has four legs and no leg has two tables, there are four times as many legs as tables. A search over single
-links takes exponential time to see that.
+links takes exponential time to see that. Counting the links from both ends sees it at once: the owners demand at least
+so many links each, and each partner in a pool can supply at most so many, so
+
+    most * count(pool) >= sum of least * count(owners)
+
+This is about head counts, so it holds of the objects outside the slots too. It is sound as long as no link is demanded
+twice, and each demanded link counts against the upper bound. There is one inequality for each upper bound and pool.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from situate.generate.solver.circuit import Circuit
-from situate.generate.solver.formulas import count_bounds
+from situate.generate.solver.formulas import CountRange, count_bounds
 from situate.generate.solver.objects import MANY, Objects
 from situate.generate.solver.vocabulary import Classes, Vocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
+from situate.semantics.normal_form import necessary_parts
 
 
 @dataclass(frozen=True)
@@ -34,44 +43,59 @@ class Counting:
         self.most: list[Degree] = []
         everything = vocabulary.concrete
         for name, reference in vocabulary.metamodel.references.items():
-            for backwards, single in enumerate((reference.functional, reference.inverse_functional)):
-                self.most += [Degree(None, everything, name, bool(backwards), everything, 1)] * single
+            if reference.functional:
+                self.most.append(Degree(None, everything, name, False, everything, 1))
+            if reference.inverse_functional:
+                self.most.append(Degree(None, everything, name, True, everything, 1))
         for name, constraint in vocabulary.specification.constraints.items():
-            for part in _demands(constraint.condition, True):
+            for part in necessary_parts(constraint.condition):
                 match part:
-                    case e.Exists(Fragment((owner,), (condition,))), False:
-                        self._read(name, owner, condition)
-        self._shares = [(most, takers) for most in self.most if (takers := self._takers(most))]
-        self.constraints = {one.constraint for most, takers in self._shares for one in (most, *takers)}
+                    case e.Not(e.Exists(Fragment((owner,), (offence,)))):  # a condition on each object of a class
+                        for demanded in necessary_parts(offence, False):
+                            self._read(name, owner, demanded)
+        self._shares: list[tuple[Degree, list[Degree]]] = []  # upper bounds, with the lower ones that use them up
+        self.constraints: set[str | None] = set()  # that some bound rests on
+        for most in self.most:
+            if takers := self._takers(most):
+                self._shares.append((most, takers))
+                self.constraints.update(degree.constraint for degree in (most, *takers))
 
-    def _read(self, name: str, owner: e.Variable, offence: Expression) -> None:
-        for part, truth in _demands(offence, False):
-            if isinstance(part, e.Exists):
-                part = e.Compare(">", e.Count(part.fragment), e.Constant(0))
-            match count_bounds(part, truth) if isinstance(part, e.Compare) else None:
-                case Fragment((partner,), conditions), [(low, high)] if partner.name != owner.name:
-                    for link in conditions:
-                        if isinstance(link, e.Linked) and set(link.objects) == {owner.name, partner.name}:
-                            backwards = link.objects[0] == partner.name
-                            ends = self._vocabulary.link_ends(link.reference)
-                            owners = self._vocabulary.below[owner.type] & self._vocabulary.concrete
-                            partners = self._vocabulary.below[partner.type] & self._vocabulary.concrete
-                            side = name, owners, link.reference, backwards, partners & ends[not backwards]
-                            if 0 < low < MANY:
-                                self.least.append(Degree(*side, low))
-                            if high is not None and 0 <= high < MANY and len(conditions) == 1:
-                                self.most.append(Degree(*side, high))
+    def _read(self, name: str, owner: e.Variable, demanded: Expression) -> None:
+        """Notes the degrees in a condition that counts one owner's partners."""
+        match _counted(demanded):
+            case Fragment((partner,), conditions), [(low, high)] if partner.name != owner.name:
+                pass
+            case _:
+                return
+        vocabulary = self._vocabulary
+        for link in conditions:
+            if not isinstance(link, e.Linked) or set(link.objects) != {owner.name, partner.name}:
+                continue
+            backwards = link.objects[0] == partner.name
+            sources, targets = vocabulary.link_ends(link.reference)
+            owners = vocabulary.below[owner.type] & vocabulary.concrete
+            partners = vocabulary.below[partner.type] & vocabulary.concrete & (sources if backwards else targets)
+            if 0 < low < MANY:
+                self.least.append(Degree(name, owners, link.reference, backwards, partners, low))
+            # With further conditions, an upper bound is only on some of the links.
+            if high is not None and 0 <= high < MANY and len(conditions) == 1:
+                self.most.append(Degree(name, owners, link.reference, backwards, partners, high))
 
     def _takers(self, most: Degree) -> list[Degree]:
         """The lower bounds whose links all count against this upper bound at their other end."""
-        ends = self._vocabulary.link_ends(most.reference)
-        return [
-            least
-            for least in self.least
-            if (most.reference, least.backwards == most.backwards) in self._vocabulary.implied(least.reference)
-            and not least.partners & ~most.owners
-            and not least.owners & ends[not most.backwards] & ~most.partners
-        ]
+        sources, targets = self._vocabulary.link_ends(most.reference)
+        far_end = sources if most.backwards else targets
+        takers = []
+        for least in self.least:
+            # The two bounds have to look at one link from opposite ends.
+            is_same_link = (most.reference, least.backwards == most.backwards) in self._vocabulary.implied(
+                least.reference
+            )
+            are_partners_bound = _is_subset(least.partners, most.owners)
+            are_owners_counted = _is_subset(least.owners & far_end, most.partners)
+            if is_same_link and are_partners_bound and are_owners_counted:
+                takers.append(least)
+        return takers
 
     def _reach(self, objects: Objects) -> Classes:
         """The classes of the slots, and all that their mandatory links lead to."""
@@ -81,43 +105,56 @@ class Counting:
         while found != reach:
             reach = found
             for least in self.least:
-                found |= least.partners if least.owners & reach else 0
+                if least.owners & reach:
+                    found |= least.partners
         return reach
 
     def bound(
         self, circuit: Circuit, objects: Objects, kept: Mapping[str, int], single_valued: Callable[[str, bool], int]
     ) -> Iterator[Classes]:
         """States the bounds, each under the literals of its constraints, and yields the classes that they count."""
+
+        def is_in_force(degree: Degree) -> int:
+            return kept[degree.constraint] if degree.constraint else single_valued(degree.reference, degree.backwards)
+
         reach = self._reach(objects)
-        for most, takers in self._shares:
-            takers = [least for least in takers if least.owners & reach]
-            whole = 0
-            for least in takers:
-                whole |= least.partners
-            for pool in dict.fromkeys([*(least.partners for least in takers), whole]):
-                sharing: list[Degree] = []
-                for least in sorted(takers, key=lambda least: -least.count):
-                    twice = any(least.owners & other.owners and least.partners & other.partners for other in sharing)
-                    if not twice and not least.partners & ~pool:
-                        sharing.append(least)
-                if sharing:
-                    supply, vast = objects.count(pool), objects.at_least(pool, MANY)
-                    demand = [(objects.count(least.owners), -least.count) for least in sharing]
-                    rules = [
-                        kept[one.constraint] if one.constraint else single_valued(one.reference, one.backwards)
-                        for one in (most, *sharing)
-                    ]
-                    circuit.linear([(supply, most.count), *demand], 0, None, [~vast, *rules])
-                    circuit.clause(~circuit.concrete, ~vast)
-                    yield pool
+        for most, all_takers in self._shares:
+            takers = [least for least in all_takers if least.owners & reach]
+            pools = [least.partners for least in takers]
+            for pool in dict.fromkeys([*pools, reduce(or_, pools, 0)]):
+                sharing = _sharing(takers, pool)
+                if not sharing:
+                    continue
+                supply = objects.count(pool)
+                is_vast = objects.at_least(pool, MANY)  # then the head count is cut off, and bounds nothing
+                demand = [(objects.count(least.owners), -least.count) for least in sharing]
+                in_force = [is_in_force(degree) for degree in (most, *sharing)]
+                circuit.linear([(supply, most.count), *demand], 0, None, [~is_vast, *in_force])
+                circuit.clause(~circuit.concrete, ~is_vast)
+                yield pool
 
 
-def _demands(condition: Expression, truth: bool) -> Iterator[tuple[Expression, bool]]:
-    """The parts that must each have a truth value for the condition to have this one."""
-    if isinstance(condition, e.Not):
-        yield from _demands(condition.operand, not truth)
-    elif isinstance(condition, e.And if truth else e.Or):
-        for operand in e.children(condition):
-            yield from _demands(operand, truth)
-    else:
-        yield condition, truth
+def _sharing(takers: list[Degree], pool: Classes) -> list[Degree]:
+    """Those that draw on the pool alone, the greediest first. Of two that one link could serve, only one counts."""
+    sharing: list[Degree] = []
+    for least in sorted(takers, key=lambda least: -least.count):
+        is_counted = any(least.owners & other.owners and least.partners & other.partners for other in sharing)
+        if not is_counted and _is_subset(least.partners, pool):
+            sharing.append(least)
+    return sharing
+
+
+def _counted(condition: Expression, truth: bool = True) -> tuple[Fragment, list[CountRange]] | None:
+    """What the condition counts, and the ranges that the count may lie in."""
+    match condition:
+        case e.Not(operand):
+            return _counted(operand, not truth)
+        case e.Exists(fragment):
+            return count_bounds(e.Compare(">", e.Count(fragment), e.Constant(0)), truth)
+        case e.Compare():
+            return count_bounds(condition, truth)
+    return None
+
+
+def _is_subset(some: Classes, others: Classes) -> bool:
+    return not some & ~others

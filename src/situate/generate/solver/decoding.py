@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, product
 
-from situate.generate.solver.circuit import SatResult
+from situate.generate.solver.circuit import SatResult, variable_of
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.formulas import Formulas
 from situate.generate.solver.objects import Slot
@@ -27,15 +28,21 @@ class IdMaker:
     def next(self, type: str) -> str:
         stem = "".join(letter for letter in type if letter.isalnum() or letter == "_") or "object"
         stem = stem.lower() if stem.isupper() else stem[0].lower() + stem[1:]
+        separator = "_" if stem[-1].isdigit() else ""
         while True:
             self._counts[stem] += 1
-            if (id := f"{stem}{'_' * stem[-1].isdigit()}{self._counts[stem]}") not in self._taken:
+            id = f"{stem}{separator}{self._counts[stem]}"
+            if id not in self._taken:
                 self._taken.add(id)
                 return id
 
 
 class SpatialSupport:
-    """Finds few spatial conditions that, with the rest of a solution, make a literal true."""
+    """Finds few spatial conditions that, with the rest of a solution, make a literal true.
+
+    A solution gives every spatial literal a value, but placement should be asked only for those that matter. So this
+    walks down the gates, and takes from each as few of its true inputs as it needs.
+    """
 
     def __init__(self, formulas: Formulas, result: SatResult) -> None:
         self._formulas, self._result = formulas, result
@@ -44,19 +51,25 @@ class SpatialSupport:
     def of(self, literal: int) -> tuple[int, ...] | None:
         """The literals of the conditions, or None if the literal is false."""
         if literal not in self._known:
-            formulas = self._formulas
-            grounds: tuple[int, ...] | None = () if self._result.true(literal) else None
-            if literal in formulas.circuit.gates:
-                count, inputs = formulas.circuit.gates[literal]
-                options = sorted((found for one in inputs if (found := self.of(one)) is not None), key=len)
-                grounds = tuple(one for found in options[:count] for one in found) if len(options) >= count else None
-            placed = grounds or (grounds is not None and max(literal, ~literal) in formulas.numbers.spatial)
-            self._known[literal] = (literal,) if placed and literal in formulas.conditions else grounds
+            support = self._of_inputs(literal)
+            if support is not None and literal in self._formulas.conditions:
+                is_spatial = bool(support) or variable_of(literal) in self._formulas.numbers.spatial
+                if is_spatial:  # a condition that placement takes whole stands for its parts
+                    support = (literal,)
+            self._known[literal] = support
         return self._known[literal]
+
+    def _of_inputs(self, literal: int) -> tuple[int, ...] | None:
+        gates = self._formulas.circuit.gates
+        if literal not in gates:
+            return () if self._result.true(literal) else None
+        count, inputs = gates[literal]
+        supports = sorted((support for support in map(self.of, inputs) if support is not None), key=len)
+        return tuple(chain.from_iterable(supports[:count])) if len(supports) >= count else None
 
     def conditions(self, literals: Iterable[int], ids: Mapping[Slot, str]) -> tuple[Expression, ...]:
         found = []
-        for literal in dict.fromkeys(ground for root in literals for ground in self.of(root) or ()):
+        for literal in dict.fromkeys(chain.from_iterable(self.of(root) or () for root in literals)):
             node, scope, truth = self._formulas.conditions[literal]
             ground = e.rename(node, {name: ids.get(slot, slot.id) for name, slot in scope.items()})
             found.append(ground if truth else e.Not(ground))
@@ -64,29 +77,34 @@ class SpatialSupport:
 
 
 def read_solution(problem: Problem, result: SatResult, minimal: bool) -> Solution:
-    vocabulary, formulas, demand = problem.vocabulary, problem.formulas, problem.demand
-    types, names = problem.objects.types(result), IdMaker([*problem.named, *vocabulary.metamodel.individuals])
-    ids = {slot: slot.id or names.next(type) for slot, type in types.items()}
+    vocabulary, formulas = problem.vocabulary, problem.formulas
+    types = problem.objects.types(result)
+    id_maker = IdMaker([*problem.named, *vocabulary.metamodel.individuals])
+    ids = {slot: slot.id or id_maker.next(type) for slot, type in types.items()}
 
     def chosen(choices: Choices) -> str | None:
         return next((ids[slot] for slot, literal in choices.items() if result.true(literal)), None)
 
-    grounds = SpatialSupport(formulas, result)
-    broken = problem.broken | {n: one for n, one in problem.breakable.items() if grounds.of(problem.kept[n]) is None}
-    context = Context(
-        objects=tuple(
-            ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, result))
-            for slot, type in types.items()
-        ),
-        links=formulas.linking.stored(result, ids),
-        spatial=grounds.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
+    support = SpatialSupport(formulas, result)
+    broken = dict(problem.broken)
+    for name, literal in problem.breakable.items():
+        if support.of(problem.kept[name]) is None:
+            broken[name] = literal
+    objects = (
+        ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, result))
+        for slot, type in types.items()
     )
+    context = Context(
+        objects=tuple(objects),
+        links=formulas.linking.stored(result, ids),
+        spatial=support.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
+    )
+    bindings: list[dict[str, str]] = [{} for _ in problem.demand.fragments]
+    for (index, name), choices in problem.roles.items():
+        bindings[index][name] = chosen(choices) or ""
     return Solution(
         context=context,
-        bindings=tuple(
-            {variable.name: chosen(problem.roles[index, variable.name]) or "" for variable in fragment.variables}
-            for index, fragment in enumerate(demand.fragments)
-        ),
+        bindings=tuple(bindings),
         subject=chosen(problem.subject),
         violates=tuple(name for name in vocabulary.specification.constraints if name in broken),
         minimal=minimal,
@@ -97,13 +115,12 @@ def with_shown_links(vocabulary: Vocabulary, demand: Demand, solution: Solution)
     """Adds a link for each true relation that replaces a reference, where the reference's rules allow it."""
     context = solution.context
     references, links = vocabulary.metamodel.references, list(context.links)
-    asked = [
-        e.rename(condition, binding)
-        for fragment, binding in zip(demand.fragments, solution.bindings, strict=True)
-        for condition in e.conjuncts(e.And(fragment.conditions))
-        if isinstance(condition, e.Related)
-    ]
+    asked: list[Expression] = []
+    for fragment, binding in zip(demand.fragments, solution.bindings, strict=True):
+        parts = e.conjuncts(e.And(fragment.conditions))
+        asked += [e.rename(part, binding) for part in parts if isinstance(part, e.Related)]
     bits = {item.id: vocabulary.bit[item.type] for item in context.objects}
+    # The links are only for show, so none may imply a link that a condition reads.
     read = vocabulary.linked | vocabulary.references_in(demand.fragments)
     known = Links(references)
     for link in links:
@@ -139,9 +156,8 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
 
 def _misjudged(vocabulary: Vocabulary, world: World, solution: Solution) -> Iterator[str]:
     for name, constraint in vocabulary.specification.constraints.items():
-        if not needs_placing(constraint.condition) and evaluate(world, constraint.condition) == (
-            name in solution.violates
-        ):
+        is_claimed = name not in solution.violates
+        if not needs_placing(constraint.condition) and evaluate(world, constraint.condition) != is_claimed:
             yield f"the constraint {name}"
 
 
@@ -149,7 +165,9 @@ def broken_link_rules(
     vocabulary: Vocabulary, links: Links, bits: Mapping[str, int], stored: Iterable[Triple]
 ) -> Iterator[str]:
     """The references whose rules are broken at an end of one of the stored links."""
-    places = {(end, name) for link in stored for end in link[::2] for name in vocabulary.entailed(link[1])}
+    places: set[tuple[str, str]] = set()
+    for source, relation, target in stored:
+        places.update(product((source, target), vocabulary.entailed(relation)))
     for id, name in sorted(places):
         reference, (starts, ends) = vocabulary.metamodel.references[name], vocabulary.link_ends(name)
         targets, sources = links.targets(id, name), links.sources(name, id)

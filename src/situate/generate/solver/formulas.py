@@ -3,10 +3,13 @@
 The slots may be only some of a context's objects. A condition on all objects is demanded of the slots alone, and one
 that needs witnesses may escape to objects outside, until it has been given slots for them. So every context, of any
 size, yields a solution of the model, and a solution with nothing outside is a context.
+
+A quantifier is unrolled over the slots, so a fragment of k variables costs up to slots ** k bindings. Its conditions
+are tried as soon as their variables are bound, which prunes most. Each is encoded once for each choice of slots.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
@@ -16,7 +19,7 @@ from typing import NamedTuple
 from situate.base.units import unit_named
 from situate.coverage.bounds import is_whole
 from situate.generate.solver.attributes import Attributes
-from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, ones, variable_of
 from situate.generate.solver.linking import Linking
 from situate.generate.solver.numbers import Quantity, Sum, alone, exactly
 from situate.generate.solver.objects import MANY, Objects, Slot
@@ -25,8 +28,12 @@ from situate.generate.solver.symbols import Symbol
 from situate.generate.solver.vocabulary import Classes, Vocabulary, free_objects, is_spatial
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Value
+from situate.semantics.normal_form import Junction, unfold
 
 Scope = Mapping[str, Slot]
+Way = tuple[int, ...]
+"""Literals that hold together. A list of ways is their disjunction."""
+CountRange = tuple[int, int | None]
 Case = tuple[tuple[int, ...], Sum | Symbol | Value]
 """A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
 
@@ -48,7 +55,7 @@ class Formulas:
         self.attributes = Attributes(circuit, vocabulary, self.objects, random)
         self.numbers = self.attributes.numbers
         self.space = Space(circuit, vocabulary, self.objects, self.numbers)
-        self.escapes: dict[Need, int] = {}
+        self.escapes: dict[Need, int] = {}  # the literal that objects outside serve each need
         self.counted: dict[Classes, None] = {}  # the sets of classes whose objects outside can serve a condition
         self.conditions: dict[int, tuple[Expression, Scope, bool]] = {}  # for placement: what makes each literal true
         self._literals: dict[tuple[Expression, bool, tuple[Slot, ...]], int] = {}
@@ -67,7 +74,8 @@ class Formulas:
         return literal
 
     def _leave_to_placement(self, node: Expression, scope: Scope, truth: bool, literal: int) -> int:
-        if not isinstance(node, e.Related) and max(literal, ~literal) not in self.numbers.spatial:
+        """Notes the condition that placement has to meet if the literal is needed, a relation by its name if any."""
+        if not isinstance(node, e.Related) and variable_of(literal) not in self.numbers.spatial:
             literal = self.circuit.switch(literal)
             self.numbers.spatial.add(literal)
         known = self.conditions.get(literal)
@@ -77,36 +85,40 @@ class Formulas:
 
     def _encode(self, node: Expression, scope: Scope, truth: bool) -> int:
         circuit = self.circuit
-        every, some = (circuit.all, circuit.any) if truth else (circuit.any, circuit.all)
+        unfolded = unfold(node, truth)
+        if isinstance(unfolded, Junction):
+            if unfolded.every:
+                return circuit.all(self._until(unfolded.parts, scope, FALSE))
+            return circuit.any(self._until(unfolded.parts, scope, TRUE))
         match node:
-            case e.And(operands):
-                return every(self._until(operands, scope, truth, FALSE if truth else TRUE))
-            case e.Or(operands):
-                return some(self._until(operands, scope, truth, TRUE if truth else FALSE))
-            case e.Implies(left, right):
-                return self.holds(e.Or((e.Not(left), right)), scope, truth)
             case e.Related(_, names, body):
-                present = [scope[name].present if truth else ~scope[name].present for name in names]
-                return every([*present, self.holds(body, scope, truth)])
+                present = [scope[name].present for name in names]
+                holds = self.holds(body, scope, truth)
+                return circuit.all([*present, holds]) if truth else circuit.any([*_negated(present), holds])
             case e.Exists(fragment):
                 return self._at_least(fragment, scope, 1) if truth else self._at_most(fragment, scope, 0)
             case e.Compare() if counted := count_bounds(node, truth):
-                return circuit.any(self._between(counted[0], scope, *bounds) for bounds in counted[1])
+                fragment, ranges = counted
+                return circuit.any(self._between(fragment, scope, low, high) for low, high in ranges)
             case e.Has(owner, attribute) if attribute in e.BUILT_IN_ATTRIBUTES:
-                if not truth:
+                if not truth:  # a placed object has all these values, but one in a recording need not
                     return circuit.any([~scope[owner].present, ~circuit.narrow()])
                 return scope[owner].present if attribute != "height" else self._has_height(owner, scope)
         ways = self._ways(node, scope)
-        return some([every(way if truth else [~literal for literal in way]) for way in ways])
+        if truth:
+            return circuit.any([circuit.all(way) for way in ways])
+        return circuit.all([circuit.any(_negated(way)) for way in ways])
 
     def _has_height(self, owner: str, scope: Scope) -> int:
         """A scene gives an object a height only where a condition reads it. In a proof, a height may be 0."""
         tall = self.holds(e.Compare(">", e.Read(owner, "height"), e.Constant(0)), scope)
         return self.circuit.any([tall, self.circuit.all([scope[owner].present, ~self.circuit.narrow()])])
 
-    def _until(self, operands: tuple[Expression, ...], scope: Scope, truth: bool, decisive: int) -> Iterator[int]:
-        for part in operands:
-            yield (literal := self.holds(part, scope, truth))
+    def _until(self, parts: Iterable[tuple[Expression, bool]], scope: Scope, decisive: int) -> Iterator[int]:
+        """The literal of each part for its truth value. What follows a decisive one is not encoded."""
+        for part, truth in parts:
+            literal = self.holds(part, scope, truth)
+            yield literal
             if literal == decisive:
                 return
 
@@ -116,8 +128,8 @@ class Formulas:
         self.circuit.clause(literal, self.holds(node, scope, False))
         return literal
 
-    def _ways(self, node: Expression, scope: Scope) -> list[tuple[int, ...]]:
-        """The ways in which a condition without quantifiers of its own can hold: rows of exact literals."""
+    def _ways(self, node: Expression, scope: Scope) -> list[Way]:
+        """The ways in which a condition without quantifiers of its own can hold. Their literals are exact."""
         slots = tuple(scope[name] for name in e.own_objects(node))
         match node:
             case e.Same():
@@ -127,21 +139,37 @@ class Formulas:
             case e.Has(_, attribute):
                 return [(has,) for has, _ in self.attributes.read(slots[0], attribute)]
             case e.IsA(_, type, exact):
-                return [
-                    (self.objects.is_a(slots[0], (self._vocabulary.bit if exact else self._vocabulary.below)[type]),)
-                ]
+                classes = self._vocabulary.bit[type] if exact else self._vocabulary.below[type]
+                return [(self.objects.is_a(slots[0], classes),)]
             case e.Linked(reference):
                 return [(self.linking.linked(slots[0], reference, slots[1]),)]
             case e.Measure(name):
                 return [(*_named_present(slots), self.space.truth(name, slots))]
-            case e.Compare() if self._vocabulary.with_rounding and self._is_rounded(node):
-                return self._rounded_ways(node, scope)
-            case e.Compare(operator, left, right):
-                pairs = product(self._values(left, scope), self._values(right, scope))
-                return [(*g, *h, *way) for (g, one), (h, other) in pairs for way in self._compare(operator, one, other)]
+            case e.Compare():
+                return self._comparison_ways(node, scope)
             case e.Constant() | e.Read() | e.Choice():
                 return self._ways(e.Compare("==", node, e.TRUE), scope)
         raise ValueError(f"a context cannot settle {node!r}")
+
+    def _comparison_ways(self, comparison: e.Compare, scope: Scope) -> list[Way]:
+        is_rounded = self._vocabulary.with_rounding and self._is_rounded(comparison)
+        pairs = product(self._values(comparison.left, scope), self._values(comparison.right, scope))
+        ways: list[Way] = []
+        for number, ((left_guard, left), (right_guard, right)) in enumerate(pairs):
+            if is_rounded and isinstance(left, Sum) and isinstance(right, Sum):
+                own = self._compare_rounded(comparison, scope, number, left.plus(right, -1))
+            else:
+                own = self._compare(comparison.operator, left, right)
+            ways += [(*left_guard, *right_guard, *way) for way in own]
+        return ways
+
+    def _compare_rounded(self, comparison: e.Compare, scope: Scope, case: int, difference: Sum) -> list[Way]:
+        # The same arithmetic on the same objects rounds the same way, whatever their variables are called.
+        in_slots = {name: str(slot.index) for name, slot in scope.items()}
+        key = e.rename(comparison.left, in_slots), e.rename(comparison.right, in_slots), case
+        # Two terms that can both be infinite do not cancel out: `t + 1 > t` is false for them.
+        may_be_infinite = sum(map(_can_be_infinite, e.walk(comparison))) > 1
+        return self.numbers.compare_rounded(comparison.operator, None if may_be_infinite else difference, key)
 
     def _is_rounded(self, comparison: e.Compare) -> bool:
         """Whether floating point can give it another truth value than exact arithmetic."""
@@ -150,25 +178,7 @@ class Formulas:
             return False
         return not all(is_whole(self._vocabulary.metamodel, side) for side in (comparison.left, comparison.right))
 
-    def _rounded_ways(self, comparison: e.Compare, scope: Scope) -> list[tuple[int, ...]]:
-        in_slots = {name: str(slot.index) for name, slot in scope.items()}
-        sides = e.rename(comparison.left, in_slots), e.rename(comparison.right, in_slots)
-        # Two terms that can both be infinite do not cancel out: `t + 1 > t` is false for them.
-        may_cancel = sum(map(_can_be_infinite, e.walk(comparison))) > 1
-        pairs = product(self._values(comparison.left, scope), self._values(comparison.right, scope))
-        ways: list[tuple[int, ...]] = []
-        for number, ((left_guard, left), (right_guard, right)) in enumerate(pairs):
-            if isinstance(left, Sum) and isinstance(right, Sum):
-                difference = None if may_cancel else left.plus(right, -1)
-                outcomes = self.numbers.compare_rounded(comparison.operator, difference, (sides, number))
-            else:
-                outcomes = self._compare(comparison.operator, left, right)
-            ways += [(*left_guard, *right_guard, *way) for way in outcomes]
-        return ways
-
-    def _compare(
-        self, operator: e.Comparator, left: Sum | Symbol | Value, right: Sum | Symbol | Value
-    ) -> list[tuple[int, ...]]:
+    def _compare(self, operator: e.Comparator, left: Sum | Symbol | Value, right: Sum | Symbol | Value) -> list[Way]:
         if isinstance(left, Sum) and isinstance(right, Sum):
             return self.numbers.compare(operator, left.plus(right, -1))
         if isinstance(left, Sum) or isinstance(right, Sum):  # a constant that is not finite, or a value of another type
@@ -198,24 +208,26 @@ class Formulas:
             case e.Converted(stored, text):
                 factor = exactly(unit_named(text).numerator) / exactly(unit_named(text).denominator)
                 return [(guard, Sum().plus(value, factor)) for guard, value in self._sums(stored, scope)]
-            case e.Arithmetic(operator, (first, *rest)):
-                cases = self._sums(first, scope)
-                for others in [self._sums(other, scope) for other in rest] or [[((), Sum())]]:
-                    cases = [
-                        ((*g, *h, *guard), value)
-                        for (g, left), (h, right) in product(cases, others)
-                        for guard, value in self._apply(operator, left, right)
-                    ]
-                    self.circuit.spend(len(cases))
-                return list(cases)
-            case e.Choice(condition, one, other):
+            case e.Arithmetic():
+                return list(self._arithmetic(node, scope))
+            case e.Choice(condition, then, otherwise):
                 chosen = self._exact(condition, scope)
-                branches = (chosen, one), (~chosen, other)
-                return [((test, *g), value) for test, part in branches for g, value in self._values(part, scope)]
+                cases = [((chosen, *guard), value) for guard, value in self._values(then, scope)]
+                return cases + [((~chosen, *guard), value) for guard, value in self._values(otherwise, scope)]
             case e.Count(fragment):
                 return [((), alone(self._count(fragment, scope)))]
         holds = self._exact(node, scope)
         return [((holds,), True), ((~holds,), False)]
+
+    def _arithmetic(self, node: e.Arithmetic, scope: Scope) -> list[tuple[Way, Sum]]:
+        cases, *others = [self._sums(part, scope) for part in node.operands]
+        for right_cases in others or [[((), Sum())]]:  # a unary operator ignores its right side
+            left_cases, cases = cases, []
+            for (left_guard, left), (right_guard, right) in product(left_cases, right_cases):
+                for guard, value in self._apply(node.operator, left, right):
+                    cases.append(((*left_guard, *right_guard, *guard), value))
+            self.circuit.spend(len(cases))
+        return cases
 
     def _sums(self, node: Expression, scope: Scope) -> list[tuple[tuple[int, ...], Sum]]:
         return [(guard, value) for guard, value in self._values(node, scope) if isinstance(value, Sum)]
@@ -229,7 +241,7 @@ class Formulas:
             return [self._quotient(left, right)]
         if operator == "neg":
             return [((), Sum().plus(left, -1))]
-        if operator == "abs":
+        if operator == "abs":  # the larger of a number and its negative
             right = Sum().plus(left, -1)
         [(larger,)] = self.numbers.compare(">=", left.plus(right, -1))
         chosen = ~larger if operator == "min" else larger
@@ -256,25 +268,37 @@ class Formulas:
 
         It takes its objects from the first `among` slots and, if `rising`, in the order of the slots.
         """
-        circuit, sign = self.circuit, 0 if truth else -1  # literal ^ -1 is its negation
+        circuit = self.circuit
         opening, *stages = _stages(fragment)
-        given = [self.holds(part, outer, truth) ^ sign for part in opening]
-        rows: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
+        given = [self._matching(part, outer, truth) for part in opening]
+        # Each partial binding: its scope, its slots, and the literals that it matches so far.
+        partial: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
         for variable, conditions in zip(fragment.variables, stages, strict=True):
             classes = self._vocabulary.below[variable.type]
             candidates = [slot for slot in self.objects.of(classes) if among is None or slot.index < among]
-            linked = any(isinstance(part, e.Linked) for part in conditions)  # then the object is present
-            circuit.spend(len(rows) * len(candidates))
-            earlier, rows = rows, []
-            for (scope, taken, literals), slot in product(earlier, candidates):
-                if slot in taken or FALSE in literals or (rising and taken and slot.index < taken[-1].index):
+            is_linked = any(isinstance(part, e.Linked) for part in conditions)
+            circuit.spend(len(partial) * len(candidates))
+            shorter, partial = partial, []
+            for (scope, taken, earlier), slot in product(shorter, candidates):
+                if slot in taken or FALSE in earlier or (rising and taken and slot.index < taken[-1].index):
                     continue
-                inner, member = {**scope, variable.name: slot}, self.objects.is_a(slot, classes)
-                row = [*literals] if linked and member == slot.present else [*literals, member]
-                row += [literal ^ sign for literal in self._until(conditions, inner, truth, FALSE ^ sign)]
-                rows.append((inner, (*taken, slot), row))
-        combine = circuit.all if truth else circuit.any
-        return [combine([literal ^ sign for literal in row]) for _, _, row in rows if FALSE not in row]
+                inner, literals = {**scope, variable.name: slot}, list(earlier)
+                is_member = self.objects.is_a(slot, classes)
+                if not (is_linked and is_member == slot.present):  # a link says already that its object is present
+                    literals.append(is_member)
+                for part in conditions:
+                    literals.append(self._matching(part, inner, truth))
+                    if literals[-1] == FALSE:
+                        break
+                partial.append((inner, (*taken, slot), literals))
+        possible = [literals for _, _, literals in partial if FALSE not in literals]
+        if truth:
+            return [circuit.all(literals) for literals in possible]
+        return [circuit.any(_negated(literals)) for literals in possible]
+
+    def _matching(self, condition: Expression, scope: Scope, truth: bool) -> int:
+        """A literal for the condition: one that implies it or, without `truth`, one that it implies."""
+        return self.holds(condition, scope) if truth else ~self.holds(condition, scope, False)
 
     def _between(self, fragment: Fragment, scope: Scope, low: int, high: int | None) -> int:
         at_most = TRUE if high is None else self._at_most(fragment, scope, high)
@@ -295,6 +319,7 @@ class Formulas:
         if classes := self._only_classes(fragment):
             self.counted[classes] = None
             return self.objects.at_least(classes, count)
+        # Once a need has slots of its own, its witnesses can be taken to be among those and the earlier ones.
         need = _need(fragment, scope, count)
         matches = self.bindings(fragment, scope, True, self._served.get(need))
         within = circuit.at_least(count, matches)
@@ -324,6 +349,7 @@ class Formulas:
         quantity.variable, quantity.above = circuit.integer(0, MANY), circuit.boolean()
         circuit.linear([(quantity.variable, 1)], MANY, None, [quantity.above])
         circuit.linear([*ones(~miss for miss in misses), (quantity.variable, -1)], None, 0)
+        # How many bindings are needed is not known ahead, so each round makes room for twice as many, and one more.
         served = 0
         while _need(fragment, scope, 2 * served + 1) in self._served:
             served = 2 * served + 1
@@ -344,7 +370,7 @@ class Formulas:
 
 
 @lru_cache(maxsize=1 << 14)
-def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int, int | None]]] | None:
+def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[CountRange]] | None:
     """For a count that is compared with a constant: its fragment, and the closed ranges that give this truth value."""
     match node:
         case e.Compare(operator, e.Constant(), e.Count()):
@@ -352,7 +378,7 @@ def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int
         case e.Compare(operator, e.Count(fragment), e.Constant(int() | float() as bound)) if abs(bound) < 2**60:
             up, down = math.ceil(bound), math.floor(bound)
             below, above = (0, up - 1), (down + 1, None)
-            ranges: dict[e.Comparator, list[tuple[int, int | None]]] = {
+            ranges: dict[e.Comparator, list[CountRange]] = {
                 "<": [below],
                 "<=": [(0, down)],
                 "==": [(up, down)],
@@ -368,9 +394,15 @@ def count_bounds(node: e.Compare, truth: bool) -> tuple[Fragment, list[tuple[int
 def _stages(fragment: Fragment) -> list[tuple[Expression, ...]]:
     """The conditions that need none of the variables, and then those that each variable is the last one for."""
     order = {variable.name: index + 1 for index, variable in enumerate(fragment.variables)}
-    parts = list(e.conjuncts(e.And(fragment.conditions)))
-    last = [max((order.get(name, 0) for name in free_objects(part)), default=0) for part in parts]
-    return [tuple(part for part, at in zip(parts, last, strict=True) if at == stage) for stage in range(len(order) + 1)]
+    stages: list[tuple[Expression, ...]] = [()] * (len(order) + 1)
+    for part in e.conjuncts(e.And(fragment.conditions)):
+        last = max((order.get(name, 0) for name in free_objects(part)), default=0)
+        stages[last] += (part,)
+    return stages
+
+
+def _negated(literals: Iterable[int]) -> list[int]:
+    return [~literal for literal in literals]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, pairwise
 from random import Random
 
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank, SatResult
@@ -32,7 +32,7 @@ class Quantity:
     usual: Span = (0.0, 10.0)
     target: float = 1.0  # the value to prefer
     variable: int | None = None  # its place on the grid: the value in steps, rounded down, and cut off at the ends
-    step: Fraction = Fraction(1)
+    step: Fraction = Fraction(1)  # of its grid
     below: int = FALSE  # the value may be lower than its place says
     above: int = FALSE  # or higher
 
@@ -51,7 +51,8 @@ class Sum:
         factors = dict(self.factors)
         for quantity, factor in other.factors.items():
             factors[quantity] = factors.get(quantity, 0) + factor * times
-        return Sum(self.constant + other.constant * times, {q: factor for q, factor in factors.items() if factor})
+        remaining = {quantity: factor for quantity, factor in factors.items() if factor}
+        return Sum(self.constant + other.constant * times, remaining)
 
 
 def exactly(number: float) -> Fraction:
@@ -116,6 +117,7 @@ class Numbers:
         return ways[operator]
 
     def product(self, left: Sum, right: Sum) -> Sum:
+        """Multiplied out. The product of two quantities is a further quantity."""
         result = Sum().plus(right, left.constant).plus(Sum(factors=left.factors), right.constant)
         for one, factor in left.factors.items():
             for other, further in right.factors.items():
@@ -127,20 +129,26 @@ class Numbers:
         return result
 
     def _threshold(self, difference: Sum, strict: bool) -> int:
+        """The literal that the difference reaches 0 or, if `strict`, exceeds it."""
         if not difference.factors:
             return TRUE if difference.constant > 0 or (difference.constant == 0 and not strict) else FALSE
         self._circuit.spend(4)
         factors = sorted(difference.factors.items(), key=lambda item: item[0].index)
+        # Scaled so that its first factor is 1, a term has one form however the comparison was written.
         first, lead = factors[0]
         if lead < 0:
             return ~self._threshold(Sum().plus(difference, -1), not strict)
-        term, bound = tuple((quantity, factor / lead) for quantity, factor in factors), -difference.constant / lead
+        term = tuple((quantity, factor / lead) for quantity, factor in factors)
+        bound = -difference.constant / lead
         if lead != 1:  # 50 km/h, written in m/s and converted back, must be 50 again
             bound = exactly(float(f"{float(bound):.14g}"))
         if all(quantity.integer and factor.denominator == 1 for quantity, factor in term):
             bound, strict = Fraction(_least_integer(bound, strict)), False
-        if len(term) == 1 and not (first.low, False) < (float(bound), strict) <= (first.high, False):
-            return TRUE if (float(bound), strict) <= (first.low, False) else FALSE
+        if len(term) == 1:  # the quantity's own limits may decide it
+            if (float(bound), strict) <= (first.low, False):
+                return TRUE
+            if (float(bound), strict) > (first.high, False):
+                return FALSE
         known = self._thresholds[term]
         if (bound, strict) not in known:
             known[bound, strict] = self._circuit.boolean()
@@ -149,8 +157,11 @@ class Numbers:
         return known[bound, strict]
 
     def finish(self) -> None:
-        compound = [[quantity for quantity, _ in term] for term in self._thresholds if len(term) > 1]
-        for quantity in sorted({q for row in (*compound, *self._products) for q in row}, key=lambda q: q.index):
+        meeting = set(chain.from_iterable(self._products))  # the quantities that meet another
+        for term in self._thresholds:
+            if len(term) > 1:
+                meeting.update(quantity for quantity, _ in term)
+        for quantity in sorted(meeting, key=lambda quantity: quantity.index):
             if quantity.variable is None and quantity not in self._products.values():
                 self._lay_grid(quantity)
         for (left, right), product in self._products.items():
@@ -174,28 +185,39 @@ class Numbers:
             circuit.prefer(rank, literal if bound <= quantity.target else ~literal)
 
     def _lay_grid(self, quantity: Quantity) -> None:
-        circuit = self._circuit
-        bounds = [bound for term, known in self._thresholds.items() if quantity in dict(term) for bound, _ in known]
-        digits = 0 if quantity.integer else 2 + max((_decimals(bound) for bound in bounds), default=0)
+        """Two digits finer than any bound that the quantity meets, and a thousand times as wide."""
+        bounds: list[Fraction] = []
+        for term, known in self._thresholds.items():
+            if quantity in dict(term):
+                bounds += [bound for bound, _ in known]
+        digits = 0 if quantity.integer else 2 + max(map(_decimals, bounds), default=0)
         quantity.step = Fraction(1, 10**digits)
         largest = max(abs(float(number)) for number in (10, 0 if quantity.spatial else quantity.target, *bounds))
         reach = min(10**13, 10**digits * 1000 * math.ceil(largest))
         self._place(quantity, reach)
-        assert quantity.variable is not None
-        if not quantity.spatial:  # round values first, and those near the target
-            if quantity.low < 0 <= quantity.usual[0]:  # a difference is better met by a large value than a negative one
-                circuit.linear([(quantity.variable, 1)], 0, None, [unsigned := circuit.boolean()])
-                circuit.prefer(Rank.VALUE, unsigned)
-            sizes = [10**power for power in range(digits + 1)]
-            places = [circuit.integer(0, 9) for _ in sizes[:-1]] + [circuit.integer(-reach, reach)]
-            circuit.linear([*zip(places, sizes, strict=True), (quantity.variable, -1)], 0, 0)
-            away = circuit.integer(0, 2 * reach)
-            for sign in (1, -1):
-                circuit.linear([(away, 1), (places[-1], sign)], sign * round(quantity.target), None)
-            for variable in (*places[:-1], away):
-                circuit.prefer_low(Rank.DIGIT, variable)
+        if not quantity.spatial:
+            self._prefer_round(quantity, digits, reach)
+
+    def _prefer_round(self, quantity: Quantity, digits: int, reach: int) -> None:
+        """Decimals that are 0 first, the last one most, and then a whole part that is near the target."""
+        circuit, variable = self._circuit, quantity.variable
+        assert variable is not None
+        if quantity.low < 0 <= quantity.usual[0]:  # a difference is better met by a large value than a negative one
+            is_unsigned = circuit.boolean()
+            circuit.linear([(variable, 1)], 0, None, [is_unsigned])
+            circuit.prefer(Rank.VALUE, is_unsigned)
+        decimals = [circuit.integer(0, 9) for _ in range(digits)]
+        whole = circuit.integer(-reach, reach)
+        places = [(place, 10**power) for power, place in enumerate([*decimals, whole])]
+        circuit.linear([*places, (variable, -1)], 0, 0)
+        away = circuit.integer(0, 2 * reach)
+        for sign in (1, -1):
+            circuit.linear([(away, 1), (whole, sign)], sign * round(quantity.target), None)
+        for place in (*decimals, away):
+            circuit.prefer_low(Rank.DIGIT, place)
 
     def _place(self, quantity: Quantity, reach: int) -> None:
+        """Gives the quantity its variable. In a proof, an end of the grid stands for all that lies beyond it."""
         circuit = self._circuit
         low, high = (max(-reach, min(reach, end / quantity.step)) for end in (quantity.low, quantity.high))
         quantity.variable = variable = circuit.integer(math.floor(low), math.ceil(high))
@@ -219,36 +241,42 @@ class Numbers:
         """Ties the term's thresholds to its quantities' places on the grid."""
         circuit = self._circuit
         weights = [factor * quantity.step for quantity, factor in term]
+        heaviest = max(map(abs, weights))
         scale = Fraction(math.lcm(*(weight.denominator for weight in weights)))
-        exact = max(abs(weight) for weight in weights) * scale <= 10**6
-        if not exact:
-            scale = 10**4 / max(abs(weight) for weight in weights)
+        is_exact = heaviest * scale <= 10**6
+        if not is_exact:  # rounded weights will do for a context, which is checked, but not for a proof
+            scale = 10**4 / heaviest
         parts = [(quantity, round(weight * scale)) for (quantity, _), weight in zip(term, weights, strict=True)]
         total = [(quantity.variable, weight) for quantity, weight in parts if quantity.variable is not None]
-        rise, fall = (sum(w for q, w in parts if not q.integer and w * sign > 0) for sign in (1, -1))
+        # A real value lies up to a step above its place, so the true sum can be this much above or below `total`.
+        rise = sum(weight for quantity, weight in parts if not quantity.integer and weight > 0)
+        fall = sum(weight for quantity, weight in parts if not quantity.integer and weight < 0)
+        # Past the end of a grid, it can be any amount.
         not_higher = [~(quantity.above if weight > 0 else quantity.below) for quantity, weight in parts]
         not_lower = [~(quantity.below if weight > 0 else quantity.above) for quantity, weight in parts]
         for (bound, strict), literal in ordered:
             least = _least_integer(bound * scale, strict)
-            if not all(quantity.spatial for quantity, _ in term):
+            if not all(quantity.spatial for quantity, _ in term):  # in a context, the places are the values
                 circuit.linear(total, least, None, [literal, circuit.narrow()])
                 circuit.linear(total, None, least - 1, [~literal, circuit.narrow()])
-            if exact:
-                circuit.linear(
-                    total, math.floor(bound * scale) + 1 - rise if rise else least, None, [literal, *not_higher]
-                )
-                circuit.linear(
-                    total, None, (math.ceil(bound * scale) - fall if fall else least) - 1, [~literal, *not_lower]
-                )
+            if is_exact:
+                least_if_reached = math.floor(bound * scale) + 1 - rise if rise else least
+                most_if_not = (math.ceil(bound * scale) - fall if fall else least) - 1
+                circuit.linear(total, least_if_reached, None, [literal, *not_higher])
+                circuit.linear(total, None, most_if_not, [~literal, *not_lower])
 
     def value(self, quantity: Quantity, result: SatResult) -> int | float:
         if quantity.variable is not None:
             number = float(result.values[quantity.variable] * quantity.step)
             return result.values[quantity.variable] if quantity.integer else number
+        # With no grid, the value is any between the last threshold that it passes and the first that it does not.
         low, high = (quantity.low, False), (quantity.high, True)
         for (bound, strict), literal in self.thresholds(quantity):
             threshold = int(bound) if quantity.integer else float(bound), strict
-            low, high = (threshold, high) if result.true(literal) else (low, min(high, threshold))
+            if result.true(literal):
+                low = threshold
+            else:
+                high = min(high, threshold)
         if quantity.integer and not high[1]:
             high = high[0] - 1, True
         if low <= (quantity.target, False) and (quantity.target, True) <= high:
@@ -261,4 +289,5 @@ def _least_integer(bound: Fraction, strict: bool) -> int:
 
 
 def _decimals(number: Fraction) -> int:
+    """How many it takes to write the number; 2 for one that has too many, such as a third."""
     return next((digits for digits in range(8) if (number * 10**digits).denominator == 1), 2)

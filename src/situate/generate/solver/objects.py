@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from random import Random
 
 from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult, ones
@@ -16,17 +17,17 @@ MANY = 100_000
 @dataclass(eq=False)
 class Slot:
     index: int
-    classes: Classes
+    classes: Classes  # that its object may have
     present: int
     id: str = ""  # of an object of the base scene, or a named individual
     declared: Classes = 0  # the class to prefer
     individual: Individual | None = None
-    tests: dict[Classes, int] = field(default_factory=dict)
-    choices: dict[str, int] = field(default_factory=dict)
+    tests: dict[Classes, int] = field(default_factory=dict)  # the literal that it is of one of these classes
+    choices: dict[str, int] = field(default_factory=dict)  # a class for each kind, the best first, with its literal
 
 
 class Objects:
-    """Classes that no condition tells apart share one variable, so a large ontology costs only what is asked of it."""
+    """Classes that no condition tells apart are one kind, with one variable, so a large ontology costs little."""
 
     def __init__(self, circuit: Circuit, vocabulary: Vocabulary, random: Random | None) -> None:
         self._circuit, self._vocabulary, self._random = circuit, vocabulary, random
@@ -41,11 +42,16 @@ class Objects:
     def add(self, classes: Classes, present: int, id: str = "") -> Slot:
         if not classes:
             self._circuit.clause(~present)
-        self.slots.append(slot := Slot(len(self.slots), classes, present if classes else FALSE, id))
+            present = FALSE
+        slot = Slot(len(self.slots), classes, present, id)
+        self.slots.append(slot)
         return slot
 
     def add_spare(self, classes: Classes) -> None:
-        """A slot that is absent only if no object of its classes is left for it, in a later slot or outside."""
+        """A slot that is absent only if no object of its classes is left for it, in a later slot or outside.
+
+        That fills the spare slots in one order, and spares the search all the others.
+        """
         slot = self.add(classes, self._circuit.boolean())
         for earlier in self._spare.values():
             self._circuit.clause(earlier.present, ~self.is_a(slot, earlier.classes))
@@ -61,8 +67,10 @@ class Objects:
 
     def is_a(self, slot: Slot, classes: Classes) -> int:
         classes &= slot.classes
-        if classes == slot.classes or not classes:
-            return slot.present if classes else FALSE
+        if not classes:
+            return FALSE
+        if classes == slot.classes:
+            return slot.present
         if classes not in slot.tests:
             slot.tests[classes] = self._circuit.boolean()
         return slot.tests[classes]
@@ -92,7 +100,8 @@ class Objects:
     def finish(self) -> None:
         circuit = self._circuit
         for classes, count in self._counts.items():
-            inside = [literal for slot in self.slots if (literal := self.is_a(slot, classes)) != FALSE]
+            members = [self.is_a(slot, classes) for slot in self.slots]
+            inside = [literal for literal in members if literal != FALSE]
             circuit.linear([*ones(inside), (self.outside(classes), 1), (count, -1)], 0, 0)
         self._outside_kinds = self._add_up(self._outside, MANY)
         self._add_up(self._counts, None)  # redundant, but it lets bounds on classes add up
@@ -100,6 +109,7 @@ class Objects:
             self._choose_class(slot)
 
     def _add_up(self, counts: dict[Classes, int], most: int | None) -> dict[Classes, int]:
+        """Makes overlapping head counts agree, as sums of the counts of kinds. Returns those."""
         kinds = _kinds(self._vocabulary.concrete, tuple(counts))
         heads = {kind: self._circuit.integer(0, most or 2 * MANY * kind.bit_count()) for kind in kinds}
         for classes, count in counts.items():
@@ -108,10 +118,12 @@ class Objects:
 
     def _choose_class(self, slot: Slot) -> None:
         circuit = self._circuit
-        kinds = {
-            kind: slot.present if kind == slot.classes else slot.tests.get(kind) or circuit.boolean()
-            for kind in _kinds(slot.classes, tuple(slot.tests))
-        }
+        kinds = {}
+        for kind in _kinds(slot.classes, tuple(slot.tests)):
+            if kind == slot.classes:
+                kinds[kind] = slot.present
+            else:
+                kinds[kind] = slot.tests[kind] if kind in slot.tests else circuit.boolean()
         if slot.tests:
             circuit.exactly_one([*kinds.values(), ~slot.present])
         for classes, test in slot.tests.items():
@@ -124,6 +136,7 @@ class Objects:
             circuit.prefer(Rank.CLASS, literal)
 
     def _order(self, slot: Slot) -> dict[str, tuple[bool, object, float]]:
+        """A sort key for each class: the declared one first, then the least vague."""
         vocabulary, random = self._vocabulary, self._random
         return {
             name: (
@@ -136,18 +149,24 @@ class Objects:
 
     def types(self, result: SatResult) -> dict[Slot, str]:
         """The class of each slot that is present."""
-        return {slot: name for slot in self.slots for name, literal in slot.choices.items() if result.true(literal)}
+        types = {}
+        for slot in self.slots:
+            for name, literal in slot.choices.items():
+                if result.true(literal):
+                    types[slot] = name
+        return types
 
     def left_outside(self, result: SatResult, classes: Classes) -> int:
         return sum(result.values[head] for kind, head in self._outside_kinds.items() if kind & classes)
 
     def wanted(self, result: SatResult, among: Sequence[Classes]) -> list[Classes]:
         """For each object outside, the narrowest of these sets of classes that holds it."""
-        return [
-            min((classes for classes in among if classes & kind), key=int.bit_count)
-            for kind, head in self._outside_kinds.items()
-            for _ in range(result.values[head])
-        ]
+        wanted: list[Classes] = []
+        for kind, head in self._outside_kinds.items():
+            if count := result.values[head]:
+                narrowest = min((classes for classes in among if classes & kind), key=int.bit_count)
+                wanted += [narrowest] * count
+        return wanted
 
 
 @lru_cache(maxsize=1024)
@@ -155,5 +174,6 @@ def _kinds(whole: Classes, tests: Iterable[Classes]) -> list[Classes]:
     """The sets into which the tests cut the whole."""
     kinds = [whole] if whole else []
     for test in tests:
-        kinds = [part for kind in kinds for part in (kind & test, kind & ~test) if part]
+        halves = chain.from_iterable((kind & test, kind & ~test) for kind in kinds)
+        kinds = [half for half in halves if half]
     return kinds

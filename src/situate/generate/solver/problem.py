@@ -1,4 +1,9 @@
-"""One demand as a model, with room for a given list of spare objects."""
+"""One demand as a model, with a given list of spare slots.
+
+The slots come in this order: the base scene's objects and the individuals that are named, the subject, one for each of
+the demand's variables, and the spare ones. A variable may take an earlier slot in place of its own, which is how
+fragments share objects. The cost puts missing values and broken constraints first, and the number of objects second.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -29,13 +34,16 @@ class SlotLayout:
 
 class Problem:
     def __init__(self, vocabulary: Vocabulary, counting: Counting, demand: Demand, layout: SlotLayout) -> None:
-        self.vocabulary, self.demand, self.layout = vocabulary, demand, layout
-        specification = vocabulary.specification
-        self.formulas = formulas = Formulas(
-            vocabulary, None if demand.seed is None else Random(demand.seed), layout.served
-        )
-        self.circuit, self.objects = formulas.circuit, formulas.objects
-        self.base = specification.base.fragment if specification.base else Fragment()
+        self.vocabulary = vocabulary
+        self.demand = demand
+        self.layout = layout
+        self.formulas = Formulas(vocabulary, None if demand.seed is None else Random(demand.seed), layout.served)
+        self.circuit = self.formulas.circuit
+        self.objects = self.formulas.objects
+        base = vocabulary.specification.base
+        self.base = base.fragment if base else Fragment()
+
+        # All slots come before any condition, since a quantifier is unrolled over those that there are.
         self.named: dict[str, Slot] = {}
         self._add_named()
         self.subject = self._add_subject()
@@ -47,33 +55,40 @@ class Problem:
             self.circuit.prefer(Rank.SETTLED, self.objects.is_a(self.objects.slots[index], vocabulary.bit[type]))
 
         stated = e.And(tuple(map(e.Exists, (self.base, *demand.fragments))))
-        self._tested = {*e.BUILT_IN_ATTRIBUTES, *attributes_in(stated, e.Has)}
-        self.asked: dict[int, Expression] = {}  # the conditions of the demand and of the base scene
+        self._tested = {*e.BUILT_IN_ATTRIBUTES, *attributes_in(stated, e.Has)}  # the attributes that may be missing
+        self.asked: dict[int, Expression] = {}  # the conditions of the demand and of the base scene, by literal
         for index, fragment in (*enumerate(demand.fragments), (-1, self.base)):
             for condition in e.conjuncts(e.And(fragment.conditions)):
                 self.asked.setdefault(self._ground(index, condition), condition)
-        conditions = {name: constraint.condition for name, constraint in specification.constraints.items()}
-        self.broken = {name: formulas.holds(conditions[name], self.named, False) for name in demand.broken}
-        self.kept = {
-            name: formulas.holds(one, self.named)
-            for name, one in conditions.items()
-            if name not in self.broken and name not in layout.waived
-        }
-        for name in self.kept:
-            if name in counting.constraints:  # it may hold of the slots, and yet be broken outside them
-                self.kept[name] = self.circuit.switch(self.kept[name])
-        self.breakable = {
-            name: formulas.holds(conditions[name], self.named, False) if needs_placing(conditions[name]) else TRUE
-            for name in demand.breakable
-            if name in self.kept and not specification.constraints[name].hard
-        }
-        for name, broken in self.breakable.items():
-            self.circuit.clause(self.kept[name], broken)
+        # By constraint, the literal that it is broken, that it is kept, and that one which may be broken is.
+        self.broken: dict[str, int] = {}
+        self.kept: dict[str, int] = {}
+        self.breakable: dict[str, int] = {}
+        self._state_constraints(counting)
         self._state_individuals()
         for refusal in demand.unplaceable:
             self._refuse(refusal)
         self.read = vocabulary.reads(demand.fragments, vocabulary.read)
         self._finish(counting)
+
+    def _state_constraints(self, counting: Counting) -> None:
+        formulas, constraints = self.formulas, self.vocabulary.specification.constraints
+        for name in self.demand.broken:
+            self.broken[name] = formulas.holds(constraints[name].condition, self.named, False)
+        for name, constraint in constraints.items():
+            if name not in self.broken and name not in self.layout.waived:
+                self.kept[name] = formulas.holds(constraint.condition, self.named)
+        for name in self.kept:
+            if name in counting.constraints:  # it may hold of the slots, and yet be broken outside them
+                self.kept[name] = self.circuit.switch(self.kept[name])
+        for name in self.demand.breakable:
+            if name in self.kept and not constraints[name].hard:
+                # Placement has to be told how to break a spatial one. Any other is simply not kept.
+                condition = constraints[name].condition
+                is_spatial = needs_placing(condition)
+                self.breakable[name] = formulas.holds(condition, self.named, False) if is_spatial else TRUE
+        for name, broken in self.breakable.items():
+            self.circuit.clause(self.kept[name], broken)
 
     def _finish(self, counting: Counting) -> None:
         formulas, circuit, everything = self.formulas, self.circuit, self.vocabulary.concrete
@@ -86,12 +101,13 @@ class Problem:
         ]
         self.total, self.outside = self.objects.count(everything), self.objects.outside(everything)
         circuit.linear([(self.total, 1)], min(self.demand.least, MANY), None)
-        self.closed = circuit.boolean()
+        self.closed = circuit.boolean()  # nothing is outside
         circuit.linear([(self.outside, 1)], 0, 0, [self.closed])
         formulas.space.finish()
         self.complete = formulas.attributes.finish(self.read, self._required())
         self.objects.finish()
 
+        # A missing value weighs more than all breakable constraints, and one of those more than all objects.
         optional = [self.kept[name] for name in self.breakable if self.kept[name] not in (TRUE, FALSE)]
         self.faults = circuit.integer(0, 2 * len(optional) + 1)
         faults = [(~self.complete, len(optional) + 1), *ones(~literal for literal in optional)]
@@ -122,9 +138,11 @@ class Problem:
         for variable in self.base.variables:
             slot = self.named[variable.name] = self.objects.add(self._classes(variable.type), TRUE, variable.name)
             slot.declared = vocabulary.bit[variable.type]
-        conditions = [*map(e.Exists, (self.base, *self.demand.fragments))]
-        pending = [*(name for one in conditions for name in free_objects(one)), *vocabulary.mentioned]
-        for name in pending:
+        pending: list[str] = []
+        for fragment in (self.base, *self.demand.fragments):
+            pending += free_objects(e.Exists(fragment))
+        pending += vocabulary.mentioned
+        for name in pending:  # it grows by the individuals that these are linked to
             if name not in self.named:
                 individual, present = individuals[name], self.circuit.boolean()
                 slot = self.named[name] = self.objects.add(vocabulary.bit[individual.type], present, name)
@@ -134,7 +152,8 @@ class Problem:
 
     def _state_individuals(self) -> None:
         for slot in self.named.values():
-            if not (individual := slot.individual):
+            individual = slot.individual
+            if individual is None:
                 continue
             for fixed in self.vocabulary.specification.fixing(individual.name, individual.type, individual.values):
                 self.asked[self.circuit.any([~slot.present, self.formulas.holds(fixed, self.named)])] = fixed
@@ -157,25 +176,30 @@ class Problem:
         return choices
 
     def _add_roles(self) -> None:
-        circuit, demand = self.circuit, self.demand
-        for index, fragment in enumerate(demand.fragments):
-            earlier, users = list(self.objects.slots), dict[Slot, list[int]]()
-            for variable in fragment.variables:
-                fresh = (index, variable.name) in demand.fresh
-                open = [slot for slot in earlier if not (fresh and slot.id)]
-                open.sort(key=lambda slot: slot.id != variable.name)
-                choices = self.roles[index, variable.name] = self._choose(self._classes(variable.type), open)
-                for slot, literal in choices.items():
-                    users.setdefault(slot, []).append(literal)
-                    circuit.clause(~literal, ~self.subject.get(slot, FALSE) if fresh else TRUE)
-            for literals in users.values():
-                if len(literals) > 1:
-                    circuit.linear(ones(literals), None, 1)
-        for pairs, same in (demand.shared, True), (demand.apart, False):
-            for one, other in pairs:
-                for slot, literal in self.roles[one].items():
-                    too = self.roles[other].get(slot, FALSE)
-                    circuit.clause(~literal, too if same else ~too)
+        for index, fragment in enumerate(self.demand.fragments):
+            self._add_variables(index, fragment)
+        for one, other in self.demand.shared:
+            for slot, literal in self.roles[one].items():
+                self.circuit.clause(~literal, self.roles[other].get(slot, FALSE))
+        for one, other in self.demand.apart:
+            for slot, literal in self.roles[one].items():
+                self.circuit.clause(~literal, ~self.roles[other].get(slot, FALSE))
+
+    def _add_variables(self, index: int, fragment: Fragment) -> None:
+        earlier = list(self.objects.slots)
+        takers: dict[Slot, list[int]] = {}
+        for variable in fragment.variables:
+            is_fresh = (index, variable.name) in self.demand.fresh
+            candidates = [slot for slot in earlier if not (is_fresh and slot.id)]
+            candidates.sort(key=lambda slot: slot.id != variable.name)  # the object of its own name first
+            choices = self.roles[index, variable.name] = self._choose(self._classes(variable.type), candidates)
+            for slot, literal in choices.items():
+                takers.setdefault(slot, []).append(literal)
+                if is_fresh:
+                    self.circuit.clause(~literal, ~self.subject.get(slot, FALSE))
+        for literals in takers.values():  # the variables of one fragment are distinct objects
+            if len(literals) > 1:
+                self.circuit.linear(ones(literals), None, 1)
 
     def _choose(self, classes: Classes, earlier: Iterable[Slot]) -> Choices:
         """One of the earlier slots, or else a new one."""
@@ -208,13 +232,16 @@ class Problem:
     def _given(self, condition: Expression, scope: Mapping[str, Slot]) -> Iterable[int]:
         """Missing data never passes: a demand is not met by leaving out a value that it reads."""
         parts = list(e.walk(condition))
-        inner = {v.name for part in parts if isinstance(part, e.Exists | e.Count) for v in part.fragment.variables}
+        inner: set[str] = set()
+        for part in parts:
+            if isinstance(part, e.Exists | e.Count):
+                inner.update(variable.name for variable in part.fragment.variables)
         for part in parts:
             if isinstance(part, e.Read) and part.attribute not in self._tested and part.owner not in inner:
                 yield self.formulas.attributes.given(scope[part.owner], part.attribute)
 
     def _refuse(self, refusal: Refusal) -> None:
-        names = {name for condition in refusal.conditions for name in free_objects(condition)}
+        names = free_objects(e.And(refusal.conditions))
         involved = [item for item in refusal.context.objects if item.id in names or not refusal.conditions]
         variables = tuple(Variable(item.id, item.type) for item in involved if item.id not in self.named)
         exact = tuple(e.IsA(item.id, item.type, True) for item in involved)
@@ -229,15 +256,17 @@ class Problem:
         self.circuit.clause(~self.circuit.narrow(), absent)
 
     def widened(self, result: SatResult, eager: bool) -> SlotLayout:
-        """More room, for a solution that has objects outside. Unless `eager`, only for as many as it has."""
-        spare, served, given = list(self.layout.spare), dict(self.layout.served), dict[Classes, int]()
+        """More slots, for a solution that has objects outside. Unless `eager`, only for as many as it has."""
+        spare, served = list(self.layout.spare), dict(self.layout.served)
+        fixed_slots = len(self.objects.slots) - len(spare)
+        added: dict[Classes, int] = {}
         for need, escape in self.formulas.escapes.items():
             wanted = [self._classes(variable.type) for variable in need.fragment.variables]
-            short = any(given.get(one, 0) < self.objects.left_outside(result, one) for one in wanted)
-            if result.true(escape) and (eager or short):
+            is_short = any(added.get(classes, 0) < self.objects.left_outside(result, classes) for classes in wanted)
+            if result.true(escape) and (eager or is_short):
                 spare += wanted * need.least
-                served[need] = len(self.objects.slots) - len(self.layout.spare) + len(spare)
-                given.update({one: given.get(one, 0) + need.least for one in wanted})
-        if not given:
+                served[need] = fixed_slots + len(spare)
+                added |= {classes: added.get(classes, 0) + need.least for classes in wanted}
+        if not added:  # it is head counts alone that want the objects outside
             spare += [classes & self.vocabulary.concrete for classes in self.objects.wanted(result, self.counted)]
         return SlotLayout(tuple(spare), served, waived=self.layout.waived)

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Collection
+from itertools import product
 from random import Random
 
 Span = tuple[float, float]
@@ -44,7 +45,9 @@ def round_within(limits: Span, usual: Span, integer: bool, random: Random | None
     width = high - low
     centre = low + width * (random.uniform(0.03, 0.97) if random else 0.5)
     power = math.ceil(math.log10(width))
-    for step in (size * 10.0**exponent for exponent in range(power, power - 4, -1) for size in (1, 0.5)):
+    # The coarsest of the steps 10, 5, 1, 0.5 and so on that has a multiple near the centre.
+    for exponent, size in product(range(power, power - 4, -1), (1, 0.5)):
+        step = size * 10.0**exponent
         value = round(round(centre / step) * step, 4 - power)
         if abs(value - centre) <= width * (0.025 if random else 0.25) and low < value < high:
             centre = value

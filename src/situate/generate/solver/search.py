@@ -1,4 +1,9 @@
-"""Answers demands: solves with few objects, makes room for those that the solution left outside, and solves again."""
+"""Answers demands: solves with few objects, makes room for those that the solution left outside, and solves again.
+
+Each round's model is a relaxation, so its least cost is a lower bound, and the first solution with nothing outside is a
+smallest context. Mandatory references can ask for new objects without end, so rounds, slots and effort are all limited.
+Past a limit there is a rough search for any context at all, and then the answer is unknown.
+"""
 
 from dataclasses import replace
 from itertools import count
@@ -18,6 +23,7 @@ MOST_SPARE = 2000
 MOST_ROUNDS = 16
 EFFORT = 2.0
 """For one search, in CP-SAT's deterministic time: a few seconds, and the same work on every machine."""
+EAGER_FROM_ROUND = 6  # a search that has not closed by then adds slots for every need that escapes
 _ENDLESS = "mandatory references may chain without end"
 
 
@@ -58,6 +64,7 @@ class Solver:
         if result.impossible:
             return Unknown("no context was found") if demand.drawn else self._disproved(problem)
         if result.values and result.values[problem.outside]:
+            # The last resort: the slots that there are have to do, which closes an endless chain into a cycle.
             size = result.values[problem.total]
             facts = [*problem.facts(), problem.circuit.concrete, problem.closed]
             result = problem.circuit.solve(facts, EFFORT / 4, problem.cost, rough=True)
@@ -68,8 +75,10 @@ class Solver:
     def _grown(self, demand: Demand) -> Solution | None:
         for size in MOST_SOLVED // 4, MOST_SOLVED:
             start = self.solve(replace(demand, least=size))
-            if not isinstance(start, Solution) or len(start.context.objects) >= demand.least:
-                return start if isinstance(start, Solution) else None
+            if not isinstance(start, Solution):
+                return None
+            if len(start.context.objects) >= demand.least:
+                return start
             if grown := Growth(self._vocabulary, self._counting, demand, start).grown(EFFORT):
                 return grown
         return None
@@ -93,25 +102,28 @@ class Solver:
     def _search(
         self, problem: Problem, effort: float, *, rough: bool = False, proof: bool = False
     ) -> tuple[Problem, SatResult]:
-        """Widens the room until nothing is left outside, there is no solution, or a limit is reached.
+        """Adds slots until nothing is left outside, there is no solution, or a limit is reached.
 
         A rough search keeps the objects that it has, not the fewest. A search for a proof rules out nothing real.
         """
-        left, before = effort, 0
+        effort_left, outside_before = effort, 0
         for round in count():
             circuit = problem.circuit
             facts = [*problem.facts(), ~circuit.concrete if proof else circuit.concrete]
             result = circuit.solve(facts, EFFORT / 2, problem.cost, rough)
-            left -= result.effort
+            effort_left -= result.effort
             outside = result.values[problem.outside] if result.values else 0
-            closing_in, before = rough and outside < before and left > -4 * EFFORT, outside
-            if not 0 < outside <= MOST_SPARE or round == MOST_ROUNDS or (left < 0 and not closing_in):
+            if not 0 < outside <= MOST_SPARE or round == MOST_ROUNDS:
                 break
-            layout = problem.widened(result, eager=rough or round >= 6)
+            # A rough search may overspend while fewer and fewer objects are left outside.
+            is_closing_in = rough and outside < outside_before and effort_left > -4 * EFFORT
+            if effort_left < 0 and not is_closing_in:
+                break
+            outside_before = outside
+            layout = problem.widened(result, eager=rough or round >= EAGER_FROM_ROUND)
             if rough:
-                layout = replace(
-                    layout, settled={slot.index: name for slot, name in problem.objects.types(result).items()}
-                )
+                settled = {slot.index: name for slot, name in problem.objects.types(result).items()}
+                layout = replace(layout, settled=settled)
             if len(layout.spare) > MOST_SPARE:
                 break
             try:
@@ -121,6 +133,7 @@ class Solver:
         return problem, result
 
     def _is_minimal(self, problem: Problem, result: SatResult) -> bool:
+        """The least cost of a narrowed model need not be the true least, so a cheaper one is sought without that."""
         if not result.proved or not problem.circuit.narrowed:
             return result.proved
         if not problem.demand.minimal:

@@ -1,4 +1,9 @@
-"""The spatial unknowns of a model, and the few facts of geometry that relate them. The rest is left to placement."""
+"""The spatial unknowns of a model, and the few facts of geometry that relate them. The rest is left to placement.
+
+There are no coordinates: each measure between two objects is a quantity of its own. Each footprint lies between two
+discs, which is enough to relate distance, gap and containment. Every fact here is true of all placements, so it can
+enter a proof, except those marked `narrow`. The cost is a clause for each two thresholds on one pair of objects.
+"""
 # ruff: noqa: B023  (each lambda is used up within its own round of the loop)
 
 import math
@@ -38,6 +43,7 @@ class Space:
             return Sum()
         if (key := _key(name, slots)) not in self._quantities:
             quantity = self._quantities[key] = self._numbers.quantity(spatial=True)
+            # Objects are preferred far apart, which is the easiest to place.
             quantity.target = math.inf if name in ("distance", "gap", "timeToCollision") else 0
             if name in _NEVER_NEGATIVE:
                 quantity.low = 0
@@ -85,12 +91,14 @@ class Space:
             # Solids can collide in a run, so that they keep apart is no ground for a proof.
             self._forbid(slots, [~far], lambda a, b: a.solid and b.solid and a.inner + b.inner >= bound, narrow=True)
             for gap, gap_strict, clear in self._thresholds("gap", slots):
+                # The gap is at least the distance less the outer radii, and at most the distance less the inner ones.
                 self._forbid(slots, [far, ~clear], lambda a, b: bound - a.outer - b.outer > gap + _MARGIN)
                 self._forbid(slots, [~far, clear], lambda a, b: gap + a.inner + b.inner > bound + _MARGIN)
                 if (gap, gap_strict) >= (bound, strict):
                     self._forbid(slots, [~far, clear], lambda a, b: min(a.inner, b.inner) >= 0)
 
     def _offset(self, name: str, slots: tuple[Slot, ...]) -> None:
+        """How far an object is ahead or aside, either way, is at most its distance."""
         for distance, distance_strict, far in self._thresholds("distance", slots):
             for bound, strict, reached in self._thresholds(name, slots):
                 if (bound, strict) >= (distance, distance_strict):
@@ -101,7 +109,7 @@ class Space:
     def _containment(self, slots: tuple[Slot, ...], contains: int) -> None:
         self._forbid(slots, [contains], lambda a, b: b.inner > a.across + _MARGIN)
         self._forbid(slots, [contains], lambda a, b: a.solid and b.solid, narrow=True)
-        for _, _, clear in self._thresholds("gap", slots):
+        for _, _, clear in self._thresholds("gap", slots):  # what is inside has no gap
             self._circuit.clause(~contains, ~clear)
         for bound, _, far in self._thresholds("distance", slots):
             self._forbid(slots, [contains, far], lambda a, b: bound > a.outer - b.inner + _MARGIN)
@@ -117,13 +125,19 @@ class Space:
         first, second = slots
         others = [(_radii(shape), kind) for shape, kind in self._vocabulary.shapes.items() if kind & second.classes]
         for shape, classes in self._vocabulary.shapes.items():
-            if classes & first.classes and (partners := sum(kind for b, kind in others if shapes(_radii(shape), b))):
-                ends = self._objects.is_a(first, classes), self._objects.is_a(second, partners)
-                self._circuit.clause(*(~one for one in (*literals, *ends, self._circuit.narrow() if narrow else TRUE)))
+            if not classes & first.classes:
+                continue
+            partners = sum(kind for radii, kind in others if shapes(_radii(shape), radii))
+            if partners:
+                together = [*literals, self._objects.is_a(first, classes), self._objects.is_a(second, partners)]
+                together.append(self._circuit.narrow() if narrow else TRUE)
+                self._circuit.clause(*(~literal for literal in together))
 
 
 def _key(name: str, slots: tuple[Slot, ...]) -> tuple[str, tuple[Slot, ...]]:
-    return name, slots[::-1] if name in _SYMMETRIC and slots[0].index > slots[1].index else slots
+    if name in _SYMMETRIC and slots[0].index > slots[1].index:
+        return name, slots[::-1]
+    return name, slots
 
 
 @cache
@@ -134,5 +148,6 @@ def _radii(shape: Shape | None) -> _Radii:
         outer = max(math.hypot(*point) for point in shape.points)
         return _Radii(-outer, outer, outer, shape.solid)
     outer = shape.length[1] if shape.kind == "disc" else math.hypot(shape.length[1], shape.width[1])
-    inner, across = map(min, shape.length, shape.width)
+    inner = min(shape.length[0], shape.width[0])
+    across = min(shape.length[1], shape.width[1])
     return _Radii(inner / 2, outer / 2, across / 2, shape.solid)

@@ -1,6 +1,11 @@
-"""Values that can only be equal or not: Booleans, members of enumerations, and strings."""
+"""Values that can only be equal or not: Booleans, members of enumerations, and strings.
+
+Each has a literal for each value that it can take. A string can be any text, but only equality matters, so the texts
+that are named and one new text for each symbol that it is compared with cover all cases.
+"""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from random import Random
 
 from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank, SatResult
@@ -30,9 +35,12 @@ class Symbols:
     def equal(self, left: Symbol | Value, right: Symbol | Value) -> int:
         """A literal that is exact both ways."""
         if not isinstance(left, Symbol):
-            return self.equal(right, left) if isinstance(right, Symbol) else TRUE if left == right else FALSE
+            if isinstance(right, Symbol):
+                return self.equal(right, left)
+            return TRUE if left == right else FALSE
         if not isinstance(right, Symbol):
-            if right not in left.literals and (right in left.options if left.options else isinstance(right, str)):
+            is_possible = right in left.options if left.options else isinstance(right, str)
+            if is_possible and right not in left.literals:
                 left.literals[right] = self._circuit.boolean()
             return left.literals.get(right, FALSE)
         if left is right:
@@ -47,10 +55,11 @@ class Symbols:
     def finish(self) -> None:
         circuit = self._circuit
         for group in [group for symbol, group in self._groups.items() if symbol is group[0]]:
-            named = dict.fromkeys(value for symbol in group for value in (*symbol.literals, *symbol.options))
+            named = dict.fromkeys(chain.from_iterable((*symbol.literals, *symbol.options) for symbol in group))
             names = (f"{group[0].stem}{number}" for number in range(1, len(group) + len(named) + 1))
             fresh = [name for name in names if name not in named]
             for index, symbol in enumerate(group):
+                # A string prefers a new text of its own, then those of the symbols before it, and then named ones.
                 options = list(symbol.options or (*fresh[index::-1], *named))
                 if self._random:
                     self._random.shuffle(options)

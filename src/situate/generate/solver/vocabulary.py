@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from situate.base.units import unit_named
 from situate.generate.solver.circuit import EffortMeter
 from situate.model import expression as e
-from situate.model.metamodel import ROOT, Attribute, Reference
+from situate.model.metamodel import ROOT, Attribute
 from situate.model.shape import Shape
 from situate.model.specification import Specification
 
@@ -36,7 +36,7 @@ class Vocabulary:
         self.metamodel = metamodel = specification.metamodel
         self.names = [*metamodel.classes, ROOT]
         self.bit = {name: 1 << index for index, name in enumerate(self.names)}
-        self.below: dict[str, Classes] = dict.fromkeys(self.names, 0)
+        self.below: dict[str, Classes] = dict.fromkeys(self.names, 0)  # each class with its descendants
         for name in self.names:
             for ancestor in metamodel.ancestors(name):
                 self.below[ancestor] |= self.bit[name]
@@ -47,16 +47,23 @@ class Vocabulary:
         self.attributes: dict[str, list[tuple[Attribute, Classes]]] = defaultdict(list)
         for attribute in metamodel.attributes:
             low, high = value_limits(attribute)
-            if low <= high and (not attribute.enumeration or metamodel.enumerations[attribute.enumeration].values):
+            is_empty = attribute.enumeration and not metamodel.enumerations[attribute.enumeration].values
+            if low <= high and not is_empty:  # no object can have one that has no values
                 self.attributes[attribute.name].append((attribute, self.union(attribute.domain)))
-        self.implied, self.link_ends = cache(self._implied), cache(self._link_ends)
-        self.vagueness, self.entailed = cache(self._vagueness), cache(self._entailed)
-        self.chains = [(name, chain) for name, r in metamodel.references.items() for chain in _chains(r)]
+        self.implied = cache(self._implied)
+        self.link_ends = cache(self._link_ends)
+        self.vagueness = cache(self._vagueness)
+        self.entailed = cache(self._entailed)
+        self.chains: list[tuple[str, tuple[str, ...]]] = []  # a reference, and a row of references that implies it
+        for name, reference in metamodel.references.items():
+            self.chains += [(name, chain) for chain in reference.chains]
+            if reference.transitive:
+                self.chains.append((name, (name, name)))
         self.read: dict[str, Classes] = {}  # the classes of which a run reads each attribute
         self.constrained: dict[str, Classes] = {}  # those of which a constraint does, with no `has` to guard it
         self.landmarks: dict[str, set[float]] = defaultdict(set)  # the numbers that each attribute is compared with
         conditions = [constraint.condition for constraint in specification.constraints.values()]
-        self.mentioned = list(dict.fromkeys(name for condition in conditions for name in free_objects(condition)))
+        self.mentioned = free_objects(e.And(tuple(conditions)))  # the objects that constraints name
         self.linked = self.references_in([*conditions, specification.base])
         self._survey(conditions)
 
@@ -88,18 +95,23 @@ class Vocabulary:
         found: dict[tuple[str, bool], None] = {}
         pending = [(reference, False)]
         while pending:
-            if (current := pending.pop()) not in found:
-                found[current] = None
-                (name, backwards), rules = current, self.metamodel.references[current[0]]
-                pending += [(parent, backwards) for parent in rules.parents]
-                pending += [(mirror, not backwards) for mirror in (*rules.inverses, *[name] * rules.symmetric)]
+            name, backwards = pending.pop()
+            if (name, backwards) in found:
+                continue
+            found[name, backwards] = None
+            rules = self.metamodel.references[name]
+            pending += [(parent, backwards) for parent in rules.parents]
+            pending += [(inverse, not backwards) for inverse in rules.inverses]
+            if rules.symmetric:
+                pending.append((name, not backwards))
         return found
 
     def _entailed(self, reference: str) -> list[str]:
         """The references that a link can help to imply, through chains too."""
         found = [reference]
-        for name in found:
-            further = [*(other for other, _ in self.implied(name)), *(one for one, row in self.chains if name in row)]
+        for name in found:  # the list grows until it is closed
+            further = [other for other, _ in self.implied(name)]
+            further += [other for other, chain in self.chains if name in chain]
             found += [other for other in dict.fromkeys(further) if other not in found]
         return found
 
@@ -111,11 +123,12 @@ class Vocabulary:
 
     def _link_ends(self, reference: str) -> tuple[Classes, Classes]:
         """The classes that a link can join, by the domains and ranges of all that it implies."""
-        ends = [self.below[ROOT]] * 2
+        sources = targets = self.below[ROOT]
         for name, backwards in self.implied(reference):
-            ends[backwards] &= self.union(self.metamodel.references[name].domain)
-            ends[not backwards] &= self.union(self.metamodel.references[name].range)
-        return ends[0], ends[1]
+            rules = self.metamodel.references[name]
+            sources &= self.union(rules.range if backwards else rules.domain)
+            targets &= self.union(rules.domain if backwards else rules.range)
+        return sources, targets
 
     def reads(self, parts: Iterable[object], known: Mapping[str, Classes], guarded: bool = True) -> dict[str, Classes]:
         """Adds the classes of which the parts read each attribute; without `guarded`, less what `has` tests."""
@@ -147,15 +160,13 @@ class Vocabulary:
 
 
 def value_limits(attribute: Attribute) -> tuple[float, float]:
-    low, high, whole = attribute.minimum, attribute.maximum, attribute.type == "integer"
-    return (
-        -math.inf if low is None else math.ceil(low) if whole else low,
-        math.inf if high is None else math.floor(high) if whole else high,
-    )
-
-
-def _chains(reference: Reference) -> tuple[tuple[str, ...], ...]:
-    return (*reference.chains, *[(reference.name, reference.name)] * reference.transitive)
+    low, high = -math.inf, math.inf
+    is_whole = attribute.type == "integer"
+    if attribute.minimum is not None:
+        low = math.ceil(attribute.minimum) if is_whole else attribute.minimum
+    if attribute.maximum is not None:
+        high = math.floor(attribute.maximum) if is_whole else attribute.maximum
+    return low, high
 
 
 def _contents(whole: object) -> Iterator[object]:
