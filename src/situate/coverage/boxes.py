@@ -1,9 +1,10 @@
 """The boxes of a situation-coverage criterion: their names, and which of them a context ticks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, combinations, product
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from situate.semantics.world import Entity, World
 
 BOX_LIMIT = 1_000_000
 
+T = TypeVar("T")
+
 
 class Boxes:
     """A box is a number in `grid`. `asked` leaves out those below the criterion's cut-off."""
@@ -33,27 +36,36 @@ class Boxes:
         crossings = _crossings(criterion.layout, numbers)
         self.factors = tuple(factor for _, factor in numbers.values())
         self.grid = Grid([len(factor.levels) for factor in self.factors], crossings)
-        self.conditions = tuple(level.condition for factor in self.factors for level in factor.levels)
-        self._labels = [[f"{factor.name} = {level.label}" for level in factor.levels] for factor in self.factors]
+        all_levels = chain.from_iterable(factor.levels for factor in self.factors)
+        self.conditions = tuple(level.condition for level in all_levels)
         self.asked: Mask = np.ones(len(self.grid), bool)
         if criterion.cutoff:
-            likelihoods = [[level.likelihood for level in factor.levels] for factor in self.factors]
-            choices = chain.from_iterable(product(*(likelihoods[at] for at in crossing)) for crossing in crossings)
+            choices = self._of_each_box(lambda _, level: level.likelihood)
             # Rounding must not drop a box that lies exactly at the cut-off.
             self.asked = np.fromiter(map(math.prod, choices), float) >= criterion.cutoff * (1 - 1e-9)
         certainty = Certainty(attributes)
         self._scope = compile_search(certainty.certain(criterion.scope))
         variables = tuple(variable.name for variable in criterion.scope.variables)
-        self._tests = [
-            [compile_expression(certainty.surely(level.condition), variables) for level in factor.levels]
-            for factor in self.factors
-        ]
+        self._tests = self._of_each_level(
+            lambda _, level: compile_expression(certainty.surely(level.condition), variables)
+        )
+
+    def _of_each_level(self, value: Callable[[Factor, Level], T]) -> list[list[T]]:
+        """By factor and level."""
+        table = []
+        for factor in self.factors:
+            table.append([value(factor, level) for level in factor.levels])
+        return table
+
+    def _of_each_box(self, value: Callable[[Factor, Level], T]) -> Iterator[tuple[T, ...]]:
+        """The values of its levels, in the order of the grid."""
+        table = self._of_each_level(value)
+        for crossing in self.grid.crossings:
+            yield from product(*(table[factor] for factor in crossing))
 
     @cached_property
     def names(self) -> list[str]:
-        labels = self._labels
-        choices = chain.from_iterable(product(*(labels[at] for at in crossing)) for crossing in self.grid.crossings)
-        return [f"box {self.criterion.name}: {', '.join(choice)}" for choice in choices]
+        return [f"box {self.criterion.name}: {', '.join(labels)}" for labels in self._of_each_box(_label)]
 
     def named(self, boxes: Indices | None = None) -> list[str]:
         """The names of those, or of all, that are asked for."""
@@ -64,12 +76,12 @@ class Boxes:
         return self.factors[cell[0]].levels[cell[1]]
 
     def describe(self, cells: Cells) -> str:
-        return ", ".join(self._labels[factor][level] for factor, level in cells)
+        return ", ".join(_label(self.factors[factor], self.level((factor, level))) for factor, level in cells)
 
     def fragment(self, cells: Cells = (), *, during: bool = False) -> Fragment:
         """The criterion's scope with these levels. Its own variables come first."""
         scope = self.criterion.scope
-        more = (during and self.criterion.during) or Fragment()
+        more = self.criterion.during if during and self.criterion.during else Fragment()
         levels = tuple(self.level(cell).condition for cell in cells)
         return Fragment(scope.variables + more.variables, scope.conditions + levels + more.conditions)
 
@@ -92,6 +104,10 @@ class Boxes:
         return np.flatnonzero(ticked)
 
 
+def _label(factor: Factor, level: Level) -> str:
+    return f"{factor.name} = {level.label}"
+
+
 _shared = lru_cache(maxsize=64)(Boxes)
 
 
@@ -101,24 +117,27 @@ def boxes_of(specification: Specification, criterion: str) -> Boxes:
 
 
 def box_goals(specification: Specification) -> tuple[Goal, ...]:
-    return tuple(
-        Goal(name, "situation", criterion.name, hits=criterion.hits)
-        for criterion in specification.criteria.values()
-        for name in boxes_of(specification, criterion.name).named()
-    )
+    goals: list[Goal] = []
+    for criterion in specification.criteria.values():
+        names = boxes_of(specification, criterion.name).named()
+        goals += [Goal(name, "situation", criterion.name, hits=criterion.hits) for name in names]
+    return tuple(goals)
 
 
 def ticked_ahead(specification: Specification, world: World) -> list[str]:
     """The boxes that a test ticks ahead of its run, given all its objects at once."""
-    all_boxes = (boxes_of(specification, name) for name in specification.criteria)
-    return [name for boxes in all_boxes for name in boxes.named(boxes.ticked_ahead(world))]
+    names = []
+    for criterion in specification.criteria:
+        boxes = boxes_of(specification, criterion)
+        names += boxes.named(boxes.ticked_ahead(world))
+    return names
 
 
 def _most_boxes(layout: Layout) -> int:
     """Exact, unless a factor occurs twice. It takes no listing of the boxes."""
     if isinstance(layout, Factor):
         return len(layout.levels)
-    by_strength = [1] + [0] * layout.strength
+    by_strength = [1] + [0] * layout.strength  # the boxes that cross so many of the parts so far
     for boxes in map(_most_boxes, layout.parts):
         for strength in range(layout.strength, 0, -1):
             by_strength[strength] += by_strength[strength - 1] * boxes
@@ -128,9 +147,14 @@ def _most_boxes(layout: Layout) -> int:
 def _crossings(layout: Layout, numbers: dict[str, tuple[int, Factor]]) -> list[tuple[int, ...]]:
     """Factors are numbered as they are met, and are the same factor where they are written the same."""
     if isinstance(layout, Factor):
-        return [(numbers.setdefault(layout.name, (len(numbers), layout))[0],)] if layout.levels else []
+        if not layout.levels:
+            return []
+        number, _ = numbers.setdefault(layout.name, (len(numbers), layout))
+        return [(number,)]
     parts = [_crossings(part, numbers) for part in layout.parts]
-    choices: Iterator[Iterable[tuple[int, ...]]] = chain.from_iterable(
-        product(*chosen) for chosen in combinations(parts, layout.strength)
-    )
-    return list(dict.fromkeys(tuple(sorted({*chain(*choice)})) for choice in choices))
+    crossings: dict[tuple[int, ...], None] = {}
+    for chosen in combinations(parts, layout.strength):
+        for one_of_each in product(*chosen):
+            factors = set(chain.from_iterable(one_of_each))
+            crossings[tuple(sorted(factors))] = None
+    return list(crossings)

@@ -1,4 +1,9 @@
-"""Reads off the constraints which levels of a criterion cannot go together. It needs no solver, and may miss some."""
+"""Reads off the constraints which levels of a criterion cannot go together. It needs no solver, and may miss some.
+
+For each part of a constraint it lists the choices of levels that force a truth value on it: a disjunctive normal form
+over levels, built from the atoms up. Every choice that is listed does force it, so cutting a list short only loses
+exclusions. That keeps the cost bounded, as the form can grow exponentially.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, permutations, product
@@ -20,18 +25,21 @@ _SOME = {(">", 0): True, (">=", 1): True, ("!=", 0): True, ("<=", 0): False, ("<
 
 def exclusions(specification: Specification, boxes: Boxes) -> list[tuple[Cells, str]]:
     """Levels with a constraint that every context breaks in which the criterion's scope has them. Hard ones first."""
-    reader = _Reader(specification, boxes)
+    reader = _LevelReader(specification, boxes)
     constraints = sorted(specification.constraints.values(), key=lambda constraint: not constraint.hard)
-    # A named object that a variable of the scope hides would be taken for that variable.
-    readable = [one for one in constraints if reader.types.keys().isdisjoint(e.free_objects(one.condition))]
-    return [(cells, one.name) for one in readable for cells in reader.cases(one.condition, False)]
+    found = []
+    for constraint in constraints:
+        # A named object that a variable of the scope hides would be taken for that variable.
+        if reader.types.keys().isdisjoint(e.free_objects(constraint.condition)):
+            found += [(cells, constraint.name) for cells in reader.cases(constraint.condition, False)]
+    return found
 
 
-class _Reader:
+class _LevelReader:
     def __init__(self, specification: Specification, boxes: Boxes) -> None:
         self._metamodel, self._world = specification.metamodel, World(specification)
         self.types = {variable.name: variable.type for variable in boxes.criterion.scope.variables}
-        self._given: dict[Expression, list[Cells]] = {}
+        self._given: dict[Expression, list[Cells]] = {}  # the conditions that a level, or the scope, states as such
         self._values: dict[e.Read, list[tuple[tuple[int, int], e.Constant]]] = {}
         self._classes: dict[str, list[tuple[tuple[int, int], str]]] = {}
         for at, factor in enumerate(boxes.factors):
@@ -52,7 +60,7 @@ class _Reader:
         return list(dict.fromkeys(islice(found, WIDTH_LIMIT)))
 
     def _derived(self, node: Expression, value: bool) -> Iterable[Cells]:
-        if isinstance(node, e.Not):  # a level may give its operand
+        if isinstance(node, e.Not):  # not by `unfold`, as the operand may be given as it stands
             return self.cases(node.operand, not value)
         unfolded = unfold(node, value)
         if isinstance(unfolded, Junction):
@@ -60,37 +68,40 @@ class _Reader:
             return _together(each) if unfolded.every else chain.from_iterable(each)
         match node:
             case e.Constant(constant):
-                return [()] if constant == value else []
+                return _always_if(constant == value)
             case e.Related(_, objects, body) if self.types.keys() >= set(objects):
                 return self.cases(body, value)
-            case e.Exists(fragment) if value:
+            case e.Exists(fragment) if value:  # that none exists, no level of the scope's objects can force
                 return self._matches(fragment)
             case e.Compare(operator, e.Count(fragment), e.Constant(int(n) | float(n))) if (operator, n) in _SOME:
-                return self._matches(fragment) if _SOME.get((operator, int(n))) == value else ()
-            case e.Compare(operator, left, right):
-                pairs = product(self._constants(left), self._constants(right))
-                agree = (
-                    pair
-                    for pair in pairs
-                    if evaluate(self._world, e.Compare(operator, pair[0][1], pair[1][1])) == value
-                )
-                return chain.from_iterable(_together([[one], [other]]) for (one, _), (other, _) in agree)
+                return self._matches(fragment) if _SOME[operator, int(n)] == value else ()
+            case e.Compare():
+                return self._compared(node, value)
             case e.Has(owner, attribute) if value:
                 return [cells for cells, _ in self._constants(e.Read(owner, attribute))]
             case e.Same((one, other)) if one in self.types and other in self.types:
-                return [()] * ((one == other) == value)
-            case e.IsA(owner, type, exact) if owner in self.types:
-                if not exact and self._metamodel.is_a(self.types[owner], type):
-                    return [()] * value
-                classes = self._classes.get(owner, ())
-                return [
-                    (cell,)
-                    for cell, own in classes
-                    if (own == type if exact else self._metamodel.is_a(own, type)) == value
-                ]
+                return _always_if((one == other) == value)
+            case e.IsA(owner) if owner in self.types:
+                return self._of_class(node, value)
         return ()
 
+    def _compared(self, node: e.Compare, value: bool) -> Iterator[Cells]:
+        for (one, left), (other, right) in product(self._constants(node.left), self._constants(node.right)):
+            if evaluate(self._world, e.Compare(node.operator, left, right)) == value:
+                yield from _together([[one], [other]])
+
+    def _of_class(self, node: e.IsA, value: bool) -> list[Cells]:
+        if not node.exact and self._metamodel.is_a(self.types[node.owner], node.type):
+            return _always_if(value)
+        cases: list[Cells] = []
+        for cell, type in self._classes.get(node.owner, ()):
+            holds = type == node.type if node.exact else self._metamodel.is_a(type, node.type)
+            if holds == value:
+                cases.append((cell,))
+        return cases
+
     def _constants(self, node: Expression) -> list[tuple[Cells, Expression]]:
+        """The values that levels can give one side of a comparison."""
         if isinstance(node, e.Read):
             return [((cell,), constant) for cell, constant in self._values.get(node, ())]
         return [((), node)] if isinstance(node, e.Constant) else []
@@ -103,11 +114,18 @@ class _Reader:
             yield from self.cases(e.rename(typed, names), True)
 
 
+def _always_if(holds: bool) -> list[Cells]:
+    """The empty choice of levels is always made."""
+    return [()] if holds else []
+
+
 def _together(alternatives: Iterable[list[Cells]]) -> list[Cells]:
     """One choice from each, where they agree."""
     found: list[Cells] = [()]
     for choices in alternatives:
         merged = (tuple(sorted({*one, *other})) for one, other in islice(product(found, choices), 10 * WIDTH_LIMIT))
-        if not (found := list(dict.fromkeys(cells for cells in merged if len(dict(cells)) == len(cells)))):
+        # Choices disagree where they give one factor two levels.
+        found = list(dict.fromkeys(cells for cells in merged if len(dict(cells)) == len(cells)))
+        if not found:
             break
     return found

@@ -45,18 +45,23 @@ def list_goals(specification: Specification) -> tuple[Goal, ...]:
         *_triggers(specification),
         *_pairs(specification),
         *_vocabulary(specification),
+        *_events(specification),
         *_violations(specification),
         *_boundaries(specification),
         *_time_boundaries(specification),
         *(Goal(one.name, "requirement", one.metric) for one in obligations(specification)),
     )
+    # The paths of one trigger repeat their common bounds.
     return tuple({goal.name: goal for goal in goals}.values())
 
 
 def overlaps(specification: Specification, size: int) -> Iterator[Goal]:
     """For `size` requirements at once: each in turn is triggered while all the others wait for their answer."""
     requirements = specification.requirements
-    windows = {name: window for name, one in requirements.items() if (window := window_of(one))}
+    windows = {}
+    for name, requirement in requirements.items():
+        if window := window_of(requirement):
+            windows[name] = window
     for last in windows:
         if any(can_be_timed(specification, trigger) for trigger in triggers_of(requirements[last])):
             for earlier in combinations([name for name in windows if name != last], size - 1):
@@ -80,7 +85,7 @@ def _triggers(specification: Specification) -> Iterator[Goal]:
         labels = [", ".join(trigger.taken) for trigger in triggers]
         for index, (label, trigger) in enumerate(zip(labels, triggers, strict=True)):
             if labels.count(label) > 1:  # the branches of a `par` that opens the trigger
-                label = f"{label}, ".lstrip(", ") + f"first {trigger.steps[0].text}"
+                label = ", ".join((*trigger.taken, f"first {trigger.steps[0].text}"))
             yield Goal(f"{name} is triggered by {label}", "scenario", "triggers", Triggers(name, index))
 
 
@@ -106,15 +111,21 @@ def _vocabulary(specification: Specification) -> Iterator[Goal]:
             fragment = Fragment((Variable(defined.variable, defined.base),), (member,))
         yield Goal(f"class {name}", "context", "classes", Matches(fragment))
     for name, reference in metamodel.references.items():
-        ends = (
-            Variable(end, union[0] if len(union) == 1 else ROOT)
-            for end, union in (("a", reference.domain), ("b", reference.range))
-        )
-        fragment = Fragment(tuple(ends), (e.Linked(name, ("a", "b")),))
+        ends = Variable("a", _one_class(reference.domain)), Variable("b", _one_class(reference.range))
+        fragment = Fragment(ends, (e.Linked(name, ("a", "b")),))
         if relation := specification.relations.get(name):
             objects = tuple(parameter.name for parameter in relation.parameters)
             fragment = Fragment(relation.parameters, (e.Related(name, objects, relation.body),))
         yield Goal(f"reference {name}", "context", "references", Matches(fragment))
+
+
+def _one_class(union: tuple[str, ...]) -> str:
+    return union[0] if len(union) == 1 else ROOT
+
+
+def _events(specification: Specification) -> Iterator[Goal]:
+    """The kinds of event that the model has anything for."""
+    metamodel = specification.metamodel
     linkable = any(name not in specification.relations for name in metamodel.references)
     subject = specification.subject
     others = any(not (subject and metamodel.is_a(name, subject)) for name in metamodel.concrete(ROOT))
@@ -170,16 +181,16 @@ def _zones(
     requirement: str | None = None,
 ) -> Iterator[Goal]:
     zones: Iterable[Zone] = ("at", "just inside")
-    if constraint and not constraint.hard:
+    if constraint and not constraint.hard:  # past any other bound, nothing is asked or nothing may be
         zones = (*zones, "just past", "far past")
     for bound in bounds_in(specification.metamodel, fragment, counted=bool(constraint)):
         if reads_motion(bound.quantity, subject_variable(specification, Trigger(bound.site))):
             continue  # no test can hold the subject at a chosen speed
         for zone in zones:
             if site := bound.zone(zone):
-                text = (
-                    bound.text.removesuffix(" from above").removesuffix(" from below") if zone == "at" else bound.text
-                )
+                text = bound.text
+                if zone == "at":  # the two sides of `==` meet there
+                    text = text.removesuffix(" from above").removesuffix(" from below")
                 yield Boundary(
                     f"{owner}: {zone} {text}",
                     "robustness",
@@ -192,10 +203,12 @@ def _zones(
 
 
 def _time_boundaries(specification: Specification) -> Iterator[Goal]:
-    for name, one in specification.requirements.items():
-        if not isinstance(one, Scenario) or not (limit := one.trigger_within):
-            continue
-        if any(sum(map(waits, t.steps)) > 1 and can_be_timed(specification, t) for t in triggers_of(one)):
-            for zone, low, high in ("at", 0.96, 1), ("just inside", 0.75, 0.95):
+    def can_be_stretched(trigger: Trigger) -> bool:
+        return sum(map(waits, trigger.steps)) > 1 and can_be_timed(specification, trigger)
+
+    for name, requirement in specification.requirements.items():
+        limit = requirement.trigger_within if isinstance(requirement, Scenario) else None
+        if limit and any(map(can_be_stretched, triggers_of(requirement))):
+            for zone, low, high in ("at", 0.96, 1), ("just inside", 0.75, 0.95):  # in shares of the limit
                 tick = Triggers(name, lasting=(round(low * limit), round(high * limit)))
                 yield Goal(f"{name}: {zone} trigger within {describe_time(limit)}", "robustness", "boundaries", tick)

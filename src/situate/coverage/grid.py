@@ -1,6 +1,8 @@
 """Indices the boxes of a criterion, so that millions of them can be handled as arrays.
 
-Factors and their levels are numbers too. A row gives each factor a level, or NO_LEVEL.
+Factors and their levels are numbers too. A row gives each factor a level, or NO_LEVEL. The boxes of a
+crossing are numbered like the cells of an array: its start, plus each level times that factor's stride. So the boxes
+that a row ticks are one sum of products for all crossings at once, and no box is ever stored.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,11 +26,11 @@ class Grid:
         width = max(map(len, crossings), default=1)
         # Shorter crossings are filled up with a factor past the last, which has one level.
         filled = [crossing + (len(sizes),) * (width - len(crossing)) for crossing in crossings]
-        self.members = np.array(filled, np.intp).reshape(-1, width)
+        self.members = np.array(filled, np.intp).reshape(-1, width)  # by crossing, its factors
         self._extents = np.array([*sizes, 1], np.intp)[self.members]
         products = np.cumprod(self._extents[:, ::-1], axis=1)[:, ::-1]
         self.strides = products // np.maximum(self._extents, 1)
-        self.starts = np.concatenate([[0], np.cumsum(products[:, 0])])
+        self.starts = np.concatenate([[0], np.cumsum(products[:, 0])])  # by crossing, its first box; last, the total
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -58,7 +60,7 @@ class Grid:
     def holding(self, cells: Iterable[tuple[int, int]]) -> Indices:
         """The boxes that have all these cells."""
         cells = tuple(cells)
-        at = np.arange(len(self.crossings))
+        at = np.arange(len(self.crossings))  # the crossings that have all these factors
         for factor, _ in cells:
             at = at[(self.members[at] == factor).any(axis=1)]
         boxes = np.concatenate([np.arange(0), *map(np.arange, self.starts[at], self.starts[at + 1])])

@@ -39,29 +39,29 @@ class CoverageMeter:
         self.events = [goal for goal in goals if isinstance(goal.tick, Happens)]
         self.breaks = {goal.tick.constraints: goal.name for goal in goals if isinstance(goal.tick, Breaks)}
         self.activations = ActivationObserver(goals)
-        certainty, constraints = Certainty(specification.metamodel.attributes), specification.constraints
-        self.boxes = [
-            (boxes, IncrementalSearch(certainty.certain(boxes.fragment(during=True)), boxes.conditions))
-            for boxes in (boxes_of(specification, name) for name in criteria)
-        ]
-        self.kept = {
-            name: IncrementalSearch(Fragment((), (certainty.surely(one.condition),)))
-            for name, one in constraints.items()
-        }
+        # Every condition is made one that holds only where it surely does, whatever the missing values are.
+        certainty = Certainty(specification.metamodel.attributes)
+        self.boxes: list[tuple[Boxes, IncrementalSearch]] = []
+        for criterion in criteria:
+            boxes = boxes_of(specification, criterion)
+            scope = certainty.certain(boxes.fragment(during=True))
+            self.boxes.append((boxes, IncrementalSearch(scope, boxes.conditions)))
         self.matches = index_fragments(
             (goal.name, certainty.certain(goal.tick.fragment)) for goal in goals if isinstance(goal.tick, Matches)
         )
-        self.breaches = index_fragments(
-            (name, Fragment((), (certainty.surely(constraint.condition, False),)))
-            for name, constraint in constraints.items()
-        )
+        self.kept: dict[str, IncrementalSearch] = {}
+        breaches = []
+        for name, constraint in specification.constraints.items():
+            self.kept[name] = IncrementalSearch(Fragment((), (certainty.surely(constraint.condition),)))
+            breaches.append((name, Fragment((), (certainty.surely(constraint.condition, False),))))
+        self.breaches = index_fragments(breaches)
 
     def measure(self, records: Iterable[Record], on_failure: OnFailure | None = None) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked."""
         rest = iter(records)
         first = list(islice(rest, 1))
         until = first[0].until if first and isinstance(first[0], Header) else None
-        counter = _Counter(self, math.inf if until is None else until * 1e6 + 0.5)
+        counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5)
         result = judge(self.specification, chain(first, rest), observers=[counter], on_failure=on_failure)
         broken = tuple(sorted(counter.broken.ticked))
         return replace(result, broken=broken, covered=(*counter.ticked(), *result.covered))
@@ -74,70 +74,84 @@ def measure_trace(
     specification: Specification, records: Iterable[Record], *, on_failure: OnFailure | None = None
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
-    known = [meter for meter in _last if meter.specification is specification]
-    meter = known[0] if known else CoverageMeter(specification, list_goals(specification), specification.criteria)
-    _last[:] = [meter]
+    meter = _last[0] if _last else None
+    if meter is None or meter.specification is not specification:
+        meter = CoverageMeter(specification, list_goals(specification), specification.criteria)
+        _last[:] = [meter]
     return meter.measure(records, on_failure)
 
 
-class _Situations:
+class _BoxObserver:
     """The boxes of one criterion that the trace has ticked."""
 
     def __init__(self, boxes: Boxes, search: IncrementalSearch) -> None:
-        self.boxes, self.unticked = boxes, boxes.asked.copy()
-        self._left = int(np.count_nonzero(boxes.asked))
+        self._boxes = boxes
         self._search = search
-        self._rows: set[tuple[int, ...]] = set()
+        self._unticked = boxes.asked.copy()
+        self._left = int(np.count_nonzero(boxes.asked))
+        self._seen_rows: set[tuple[int, ...]] = set()  # most instants repeat a row, which ticks nothing new
 
     def instant(self, world: World, changes: Changes) -> None:
-        if not self._left or not (found := self._search.found(world, changes)):
+        found = self._search.found(world, changes) if self._left else ()
+        if not found:
             return
-        width = len(self.boxes.criterion.scope.variables)
+        width = len(self._boxes.criterion.scope.variables)  # the variables of `during` have no say in the levels
         for binding in {binding[:width] for binding in found}:
-            if (row := self.boxes.row(world, binding)) not in self._rows:
-                if len(self._rows) == REMEMBERED_ROWS:
-                    self._rows.clear()
-                self._rows.add(row)
-                ticked = self.boxes.grid.ticked(row)
-                self._left -= int(np.count_nonzero(self.unticked[ticked]))
-                self.unticked[ticked] = False
+            row = self._boxes.row(world, binding)
+            if row in self._seen_rows:
+                continue
+            if len(self._seen_rows) == REMEMBERED_ROWS:
+                self._seen_rows.clear()
+            self._seen_rows.add(row)
+            ticked = self._boxes.grid.ticked(row)
+            self._left -= int(np.count_nonzero(self._unticked[ticked]))
+            self._unticked[ticked] = False
+
+    def ticked(self) -> list[str]:
+        return self._boxes.named(np.flatnonzero(~self._unticked))
 
 
-class _Counter:
-    """The oracle's observer."""
+class _GoalCounter:
+    """The oracle's observer for one trace. Times are in microseconds."""
 
     def __init__(self, meter: CoverageMeter, until: float) -> None:
-        self._until, self._kept = until, meter.kept
+        self._until = until
+        self._kept = meter.kept
         self.broken = FragmentObserver(meter.breaches, lasting=True)
-        self._breaks = dict(meter.breaks)
+        self._breaks = dict(meter.breaks)  # the goals that are left, by the constraints that each has broken
         self._doubt: IncrementalSearch | None = None  # for a constraint that, for lack of data, may be broken besides
         self._ticked: set[str] = set()
         self._matches = FragmentObserver(meter.matches)
         self._events = EventObserver(meter.specification, meter.events)
         self._activations = meter.activations.fresh()
-        self._situations = [_Situations(*pair) for pair in meter.boxes]
-        self._tickers: list[FragmentObserver | EventObserver | _Situations] = [
-            self._matches,
-            self._events,
-            *self._situations,
-        ]
+        self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
+        self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
+        self._observers += self._criteria
 
     @property
     def signals(self) -> Collection[str]:
-        return self._events.signals if self._tickers else ()
+        return self._events.signals if self._observers else ()
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
         turned = self.broken.instant(world, changes)
-        if time > self._until:
-            self._tickers.clear()
+        if time > self._until:  # from here on, only what is broken is noted
+            self._observers.clear()
         elif turned or (self._doubt and list(self._doubt.found(world, changes))):
-            now = frozenset(name for watched in self.broken.current for name in watched.names)
-            others = (kept for name, kept in self._kept.items() if name not in now and now in self._breaks)
-            self._doubt = next((kept for kept in others if not list(kept.everywhere(world))), None)
-            if now in self._breaks and not self._doubt:
-                self._ticked.add(self._breaks.pop(now))
-        for ticker in self._tickers:
-            ticker.instant(world, changes)
+            self._tick_breaks(world)
+        for observer in self._observers:
+            observer.instant(world, changes)
+
+    def _tick_breaks(self, world: World) -> None:
+        """Such a goal wants its constraints surely broken, and all others surely kept."""
+        broken = frozenset(chain.from_iterable(watched.names for watched in self.broken.current))
+        self._doubt = None
+        if broken not in self._breaks:
+            return
+        for name, kept in self._kept.items():
+            if name not in broken and not list(kept.everywhere(world)):
+                self._doubt = kept
+                return
+        self._ticked.add(self._breaks.pop(broken))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         return completed <= self._until and self._activations.triggered(requirement, path, started, completed)
@@ -145,4 +159,6 @@ class _Counter:
     def ticked(self) -> list[str]:
         self._activations.finish()
         names = sorted(self._ticked | self._matches.ticked | self._events.ticked | self._activations.ticked)
-        return [*names, *(name for one in self._situations for name in one.boxes.named(np.flatnonzero(~one.unticked)))]
+        for criterion in self._criteria:
+            names += criterion.ticked()
+        return names

@@ -1,4 +1,9 @@
-"""Observers of the oracle's pass that tick goals. Each looks only at what changed, and only for what is unticked."""
+"""Observers of the oracle's pass that tick goals. Each looks only at what changed, and only for what is unticked.
+
+A large ontology has thousands of goals, and a trace millions of instants. So a fragment is not looked for until objects
+of all its classes have appeared, then only around the objects that an instant has touched, and no more once it has had
+a match. A new match must involve something that changed, so none is missed.
+"""
 
 import math
 from array import array
@@ -30,15 +35,12 @@ class IncrementalSearch:
     """
 
     def __init__(self, fragment: Fragment, also: tuple[Expression, ...] = ()) -> None:
-        self._fragment = fragment = Fragment(
-            fragment.variables, tuple(sorted(_demands(fragment.conditions), key=_cost))
-        )
+        fragment = Fragment(fragment.variables, tuple(sorted(_demands(fragment.conditions), key=_cost)))
+        self._fragment = fragment
         self.reads = reads_of(fragment.conditions + also, tuple(variable.name for variable in fragment.variables))
-        self._classes = (
-            {variable.type for variable in fragment.variables}
-            | self.reads.classes
-            | ({ROOT} if self.reads.ids else set())
-        )
+        self._classes = {variable.type for variable in fragment.variables} | self.reads.classes
+        if self.reads.ids:  # an object that is named can be of any class
+            self._classes.add(ROOT)
         self.everywhere = compile_search(fragment)
 
     def found(self, world: World, changes: Changes) -> Iterable[Binding]:
@@ -48,6 +50,7 @@ class IncrementalSearch:
         if self._classes.isdisjoint(changes.classes):
             return ()
         touched = reads.touched(changes)
+        # Where much has changed, one search of everything is cheaper than one around each object.
         if touched is None or 3 * len(touched) > len(world.instances(ROOT)):
             return self.everywhere(world)
         return self._around(world, touched) if touched else ()
@@ -69,14 +72,21 @@ class IncrementalSearch:
 def _demands(conditions: Iterable[Expression]) -> Iterator[Expression]:
     """The conjuncts, those inside relations too."""
     for part in e.conjuncts(e.And(tuple(conditions))):
-        yield from _demands((*map(e.Present, part.objects), part.body)) if isinstance(part, e.Related) else (part,)
+        if isinstance(part, e.Related):
+            yield from _demands((*map(e.Present, part.objects), part.body))
+        else:
+            yield part
 
 
 def _cost(node: Expression) -> int:
-    """Of the two bounds of a distance the upper goes first, as most objects are far apart."""
-    is_lower = isinstance(node, e.Compare) and ">" in node.operator
-    own = _COSTS.get(node.name, 30) if isinstance(node, e.Measure) else 1 + is_lower
-    return (own + sum(map(_cost, e.children(node)))) * (20 if isinstance(node, e.Exists | e.Count) else 1)
+    if isinstance(node, e.Measure):
+        own = _COSTS.get(node.name, 30)
+    elif isinstance(node, e.Compare) and ">" in node.operator:
+        own = 2  # of the two bounds of a distance the upper goes first, as most objects are far apart
+    else:
+        own = 1
+    cost = own + sum(map(_cost, e.children(node)))
+    return 20 * cost if isinstance(node, e.Exists | e.Count) else cost
 
 
 def _needed_classes(fragment: Fragment) -> Iterator[str]:
@@ -120,7 +130,7 @@ def _alternatives(fragment: Fragment) -> list[Fragment]:
         case Fragment((), (e.Exists(inner),)):
             return _alternatives(inner)
         case Fragment((), (e.Or(operands),)):
-            return [one for operand in operands for one in _alternatives(Fragment((), (operand,)))]
+            return list(chain.from_iterable(_alternatives(Fragment((), (operand,))) for operand in operands))
     return [fragment]
 
 
@@ -133,8 +143,10 @@ class FragmentObserver:
     def __init__(self, index: Mapping[str, list[WatchedFragment]], *, lasting: bool = False) -> None:
         self.ticked: set[str] = set()
         self.current: dict[WatchedFragment, Binding] = {}
-        self._index, self._lasting, self._seen = index, lasting, set[str]()
-        self._blocked: dict[str, list[WatchedFragment]] = defaultdict(list)
+        self._index = index
+        self._lasting = lasting
+        self._seen: set[str] = set()  # the classes that have had an object
+        self._blocked: dict[str, list[WatchedFragment]] = defaultdict(list)  # by a further class that they wait for
         self._active: dict[WatchedFragment, IncrementalSearch] = {}
         self._attributes: set[str] = set()  # that the active ones read
 
@@ -156,12 +168,19 @@ class FragmentObserver:
             self._active[watched] = watched.search
             turned |= self._note(watched, watched.search.everywhere(world))
         if woken or (turned and not self._lasting):
-            for watched in [one for one in self._active if not self._lasting and self.ticked.issuperset(one.names)]:
-                del self._active[watched]
-            self._attributes = {name for search in self._active.values() for name in search.reads.attributes}
+            self._tidy()
         return turned
 
+    def _tidy(self) -> None:
+        """Stops watching what has nothing left to tick."""
+        if not self._lasting:
+            self._active = {
+                watched: search for watched, search in self._active.items() if not self.ticked.issuperset(watched.names)
+            }
+        self._attributes = set(chain.from_iterable(search.reads.attributes for search in self._active.values()))
+
     def _note(self, watched: WatchedFragment, found: Iterable[Binding]) -> bool:
+        """Keeps the first binding, and says whether there was one."""
         for binding in found:
             self.current[watched] = binding
             self.ticked.update(watched.names)
@@ -169,6 +188,7 @@ class FragmentObserver:
         return False
 
     def _wake(self, changes: Changes) -> Iterator[WatchedFragment]:
+        """The fragments whose last missing class has just had its first object."""
         new = {"", *changes.classes} - self._seen
         self._seen |= new
         for name in new:
@@ -192,29 +212,35 @@ class EventObserver:
 
     def instant(self, world: World, changes: Changes) -> None:
         if self.signals and any(message.name in self.signals for message in world.messages):
-            self.signals = set()
+            self.signals = set()  # the oracle need not show any more of them
             self._tick("send")
+        # A link that comes or goes with its object is no event of its own.
         if changes.links and not changes.first and changes.ends.keys().isdisjoint(changes.population):
-            self._tick("link" * changes.linked)
-            self._tick("unlink" * changes.unlinked)
+            if changes.linked:
+                self._tick("link")
+            if changes.unlinked:
+                self._tick("unlink")
         for entity in changes.population:
             if not changes.first:
                 self._tick("appear" if entity.present else "disappear")
             self._before[entity] = dict(entity.values)
-        if "move" in self._open and not changes.attributes.isdisjoint("xy"):
+        if "move" in self._open and not changes.attributes.isdisjoint(("x", "y")):
             others = (entity for entity in changes.entities if self._subject not in entity.classes)
-            self._tick("move" * self._differs(others, ("x", "y")))
-        if "change" in self._open and (attributes := changes.attributes - BUILT_IN_ATTRIBUTES.keys()):
-            self._tick("change" * self._differs(changes.entities, attributes))
+            if self._differs(others, ("x", "y")):
+                self._tick("move")
+        if "change" in self._open:
+            attributes = changes.attributes - BUILT_IN_ATTRIBUTES.keys()
+            if attributes and self._differs(changes.entities, attributes):
+                self._tick("change")
 
     def _differs(self, entities: Iterable[Entity], attributes: Collection[str]) -> bool:
         """A value that is recorded again, or for the first time, is no new value."""
-        return any(
-            self._before[entity].setdefault(name, value) != value
-            for entity in entities
-            for name in attributes
-            if (value := entity.values.get(name)) is not None
-        )
+        for entity in entities:
+            for name in attributes:
+                value = entity.values.get(name)
+                if value is not None and self._before[entity].setdefault(name, value) != value:
+                    return True
+        return False
 
     def _tick(self, kind: str) -> None:
         if kind in self._open:
@@ -247,6 +273,7 @@ class ActivationObserver:
         return copy
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        """Returns whether the requirement's further activations are still of interest."""
         own = self._open[requirement]
         for name in [name for name, tick in own.items() if self._ticks(tick, path, started, completed)]:
             self.ticked.add(name)
@@ -268,12 +295,13 @@ class ActivationObserver:
                     self.ticked.add(name)
 
     def _await(self, tick: Triggers | Follows, change: int) -> None:
-        for requirement, _ in tick.earlier if isinstance(tick, Follows) else ():
-            self._awaited[requirement] += change
+        if isinstance(tick, Follows):
+            for requirement, _ in tick.earlier:
+                self._awaited[requirement] += change
 
     def _ticks(self, tick: Triggers | Follows, path: int, started: int, completed: int) -> bool:
         if isinstance(tick, Triggers):
-            least, most = tick.lasting or (0, completed - started)
+            least, most = tick.lasting or (0, math.inf)
             return tick.path in (None, path) and least <= completed - started <= most
         return self._follows(tick, completed)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace as changed
+from itertools import chain
 from typing import Literal, get_args
 
 from msgspec import Struct, field
@@ -29,7 +30,7 @@ class GoalCounts(Struct, frozen=True):
 
 
 class BoxCounts(Struct, frozen=True):
-    """The tally of a criterion."""
+    """The counts of a criterion, whose goals are called boxes."""
 
     boxes: int = 0
     infeasible: int = 0
@@ -77,18 +78,17 @@ class Coverage(Struct, frozen=True, kw_only=True):
         def is_kept(metric: Metric, kind: str) -> bool:
             return metric in names or (metric == "situation" and kind in names)
 
-        kinds = {
-            metric: kept
-            for metric, own in self.kinds.items()
-            if (kept := {kind: tally for kind, tally in own.items() if is_kept(metric, kind)})
-        }
+        kinds = {}
+        for metric, own in self.kinds.items():
+            if kept := {kind: counts for kind, counts in own.items() if is_kept(metric, kind)}:
+                kinds[metric] = kept
         metrics = {metric: _added(own.values()) for metric, own in kinds.items()}
         return replace(
             self,
             total=_added(metrics.values()),
             metrics=metrics,
             kinds=kinds,
-            criteria={name: boxed for name, boxed in self.criteria.items() if is_kept("situation", name)},
+            criteria={name: counts for name, counts in self.criteria.items() if is_kept("situation", name)},
             uncovered=tuple(gap for gap in self.uncovered if is_kept(gap.metric, gap.kind)),
             infeasible=tuple(outcome for outcome in self.infeasible if is_kept(outcome.metric, outcome.kind)),
             witnesses=self.witnesses if "requirement" in metrics else {},
@@ -112,31 +112,36 @@ def summarise(
 
     `more` are goals that the specification does not imply.
     """
+    # Imported here as in `_excluded`: they load numpy and the oracle, which reading a `Coverage` does not need.
     from situate.coverage.boxes import box_goals
     from situate.coverage.goals import list_goals
 
     tests, traces = tuple(tests), tuple(traces)
-    ahead, in_run = Counter(name for test in tests for name in test.goals), hits_of(traces)
+    ahead = Counter(chain.from_iterable(test.goals for test in tests))
+    in_run = hits_of(traces)
     known = {outcome.name: outcome for outcome in outcomes if outcome.status != "covered"}
     for proof in _excluded(specification):
         if proof.name not in known or known[proof.name].status != "infeasible":
             known[proof.name] = proof
     breakers = _breakers(specification, traces)
+    # For each goal, by metric and kind: whether it is infeasible, covered ahead, and covered in the runs.
     rows: dict[Metric, dict[str, list[tuple[bool, bool, bool]]]] = defaultdict(lambda: defaultdict(list))
-    uncovered, infeasible, obligations = [], [], set[str]()
+    uncovered: list[Gap] = []
+    infeasible: list[GoalOutcome] = []
+    obligations: set[str] = set()
     for goal in (*list_goals(specification), *box_goals(specification), *more):
         before, during = ahead.get(goal.name, 0), in_run.get(goal.name, 0)
-        reason, never = "", False
-        if outcome := known.get(goal.name):
-            reason = outcome.reason
+        outcome = known.get(goal.name)
+        reason = outcome.reason if outcome else ""
+        is_infeasible = False
         if outcome and outcome.status == "infeasible":
             if during and on_doubt:
                 for trace in traces:
                     if goal.name in trace.covered and set(outcome.conflict).isdisjoint(trace.broken):
                         on_doubt(goal, outcome, trace)
-            lapse = _lapse(goal, outcome, breakers, is_ticked=bool(before or during))
-            reason, never = lapse, not lapse
-        if never:
+            reason = _lapse(goal, outcome, breakers, is_ticked=bool(before or during))
+            is_infeasible = not reason
+        if is_infeasible:
             infeasible.append(known[goal.name])
         elif (during if traces else before) < goal.hits:
             uncovered.append(
@@ -150,24 +155,26 @@ def summarise(
                     reason=reason,
                 )
             )
-        rows[goal.metric][goal.kind].append((never, before >= goal.hits, during >= goal.hits))
+        rows[goal.metric][goal.kind].append((is_infeasible, before >= goal.hits, during >= goal.hits))
         if goal.metric == "requirement":
             obligations.add(goal.name)
-    kinds = {
-        metric: {kind: GoalCounts(len(own), *map(sum, zip(*own, strict=True))) for kind, own in rows[metric].items()}
-        for metric in get_args(Metric)
-        if metric in rows
-    }
+    kinds: dict[Metric, dict[str, GoalCounts]] = {}
+    for metric in get_args(Metric):
+        if metric in rows:
+            kinds[metric] = {kind: _counted(own) for kind, own in rows[metric].items()}
     metrics = {metric: _added(by_kind.values()) for metric, by_kind in kinds.items()}
     boxes = {name: kinds.get("situation", {}).get(name, GoalCounts()) for name in specification.criteria}
-    witnesses = {name: trace.path for trace in traces[::-1] for name in obligations.intersection(trace.covered)}
+    witnesses: dict[str, str] = {}
+    for trace in traces:
+        for name in obligations.intersection(trace.covered):
+            witnesses.setdefault(name, trace.path)
     return Coverage(
         tests=len(tests),
         traces=len(traces),
         total=_added(metrics.values()),
         metrics=metrics,
         kinds=kinds,
-        criteria={name: BoxCounts(*astuple(tally)) for name, tally in boxes.items()},
+        criteria={name: BoxCounts(*astuple(counts)) for name, counts in boxes.items()},
         uncovered=tuple(uncovered),
         infeasible=tuple(infeasible),
         witnesses=dict(sorted(witnesses.items())),
@@ -177,7 +184,11 @@ def summarise(
 def _breakers(specification: Specification, traces: Sequence[TraceResult]) -> dict[str, str]:
     """For each hard constraint that was broken, the first trace that broke it."""
     hard = {name for name, constraint in specification.constraints.items() if constraint.hard}
-    return {name: trace.path for trace in reversed(traces) for name in hard.intersection(trace.broken)}
+    breakers: dict[str, str] = {}
+    for trace in traces:
+        for name in hard.intersection(trace.broken):
+            breakers.setdefault(name, trace.path)
+    return breakers
 
 
 def _lapse(goal: Goal, proof: GoalOutcome, breakers: dict[str, str], *, is_ticked: bool) -> str:
@@ -192,16 +203,24 @@ def _lapse(goal: Goal, proof: GoalOutcome, breakers: dict[str, str], *, is_ticke
     return "its proof has lapsed, as it was ticked" if is_ticked else ""
 
 
-def _added(tallies: Iterable[GoalCounts]) -> GoalCounts:
-    return GoalCounts(*map(sum, zip(*map(astuple, tallies), strict=True)))
+def _counted(rows: Sequence[tuple[bool, bool, bool]]) -> GoalCounts:
+    infeasible, ahead, in_run = map(sum, zip(*rows, strict=True))
+    return GoalCounts(len(rows), infeasible, ahead, in_run)
+
+
+def _added(parts: Iterable[GoalCounts]) -> GoalCounts:
+    columns = zip(*map(astuple, parts), strict=True)
+    return GoalCounts(*map(sum, columns))
 
 
 def hits_of(traces: Sequence[TraceResult]) -> Counter[str]:
     """How many different runs tick each goal."""
     runs: dict[object, set[str]] = defaultdict(set)
     for number, trace in enumerate(traces):
-        runs[(trace.test, trace.scene) if trace.test and trace.scene else trace.sha256 or number].update(trace.covered)
-    return Counter(name for names in runs.values() for name in names)
+        # Repeats of one scene are one run, and so are copies of one recording.
+        run = (trace.test, trace.scene) if trace.test and trace.scene else trace.sha256 or number
+        runs[run].update(trace.covered)
+    return Counter(chain.from_iterable(runs.values()))
 
 
 def _excluded(specification: Specification) -> Iterator[GoalOutcome]:

@@ -1,15 +1,15 @@
 """What sets a requirement off, in one form for scenarios and properties, and how long its answer may take."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.scenario import Interim, Lifeline, MessageStep, Requirement, Scenario
+from situate.model.scenario import Interim, Lifeline, MessageStep, Property, Requirement, Scenario
 from situate.model.specification import Specification
-from situate.semantics.paths import CoreStep, Forget, Guard, PathStep, Watch, declared, trigger_paths
+from situate.semantics.paths import CoreStep, Forget, Guard, Path, PathStep, Watch, declared, trigger_paths
 
 OPEN_WINDOW = 2_000_000
 """The microseconds that count as the window of a requirement with no deadline."""
@@ -29,7 +29,7 @@ class Trigger:
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return (*self.initial.variables, *(variable for step in self.steps for variable in declared(step)))
+        return (*self.initial.variables, *chain.from_iterable(map(declared, self.steps)))
 
 
 def initial_of(requirement: Requirement) -> Fragment:
@@ -38,8 +38,8 @@ def initial_of(requirement: Requirement) -> Fragment:
 
 def implication(requirement: Requirement) -> tuple[Expression, Expression] | None:
     """A and B of a property `always (A implies B)`."""
-    match getattr(requirement, "formula", None):
-        case e.Temporal("always", (e.Implies(antecedent, consequent),)):
+    match requirement:
+        case Property(formula=e.Temporal("always", (e.Implies(antecedent, consequent),))):
             return antecedent, consequent
     return None
 
@@ -48,13 +48,18 @@ def implication(requirement: Requirement) -> tuple[Expression, Expression] | Non
 def triggers_of(requirement: Requirement) -> tuple[Trigger, ...]:
     """A scenario's trigger paths, in order, or the ways in which a property's antecedent can come true."""
     initial = initial_of(requirement)
-    if isinstance(requirement, Scenario):
-        paths = trigger_paths(requirement)
-        rows = [tuple(step for step in path.steps if not isinstance(step, Forget)) for path in paths]
-        whole = set(rows)
-        outrun = (any(row[:at] in whole for at, step in enumerate(row) if _takes_time(step)) for row in rows)
-        return tuple(Trigger(initial, p.sequence, p.taken, late) for p, late in zip(paths, outrun, strict=True))
-    return triggers_for(initial, (implication(requirement) or (e.TRUE,))[0])
+    if not isinstance(requirement, Scenario):
+        antecedent, _ = implication(requirement) or (e.TRUE, e.TRUE)
+        return triggers_for(initial, antecedent)
+    paths = trigger_paths(requirement)
+    complete = set(map(_telling_steps, paths))
+    triggers = []
+    for path in paths:
+        # A path is outrun if its beginning is a whole path, and it has yet to wait for something after that.
+        steps = _telling_steps(path)
+        outrun = any(steps[:index] in complete for index, step in enumerate(steps) if _takes_time(step))
+        triggers.append(Trigger(initial, path.sequence, path.taken, outrun))
+    return tuple(triggers)
 
 
 def triggers_for(scope: Fragment, formula: Expression) -> tuple[Trigger, ...]:
@@ -62,10 +67,8 @@ def triggers_for(scope: Fragment, formula: Expression) -> tuple[Trigger, ...]:
     if is_state(formula):
         conditions = (part for part in e.conjuncts(formula) if part != e.TRUE)
         return (Trigger(Fragment(scope.variables, (*scope.conditions, *conditions))),)
-    return tuple(
-        Trigger(scope, steps)
-        for steps in islice(_readings(_apart(formula, {v.name for v in scope.variables})), MAX_READINGS)
-    )
+    formula = _apart(formula, {variable.name for variable in scope.variables})
+    return tuple(Trigger(scope, steps) for steps in islice(_readings(formula), MAX_READINGS))
 
 
 def window_of(requirement: Requirement) -> int | None:
@@ -83,23 +86,27 @@ def window_of(requirement: Requirement) -> int | None:
 
 def can_be_timed(specification: Specification, trigger: Trigger) -> bool:
     """Whether a test can choose the time of the activation, which it cannot where the subject has the last word."""
-    steps = [step for step in trigger.steps if isinstance(step, MessageStep | Interim)]
-    if steps and isinstance(steps[-1], MessageStep):
-        return specification.signals[steps[-1].name].kind == "message"
-    last = steps[-1].fragment if steps and isinstance(steps[-1], Interim) else trigger.initial
+    waiting = [step for step in trigger.steps if isinstance(step, MessageStep | Interim)]
+    last = waiting[-1] if waiting else Interim(fragment=trigger.initial)
+    if isinstance(last, MessageStep):
+        return specification.signals[last.name].kind == "message"
     subject = subject_variable(specification, trigger)
-    return any(variable.name != subject for variable in last.variables) or any(
-        e.free_objects(part) != (subject,) or not e.is_spatial(part) for part in last.conditions
-    )
+    if any(variable.name != subject for variable in last.fragment.variables):
+        return True  # another object can appear
+    return not all(e.free_objects(part) == (subject,) and e.is_spatial(part) for part in last.fragment.conditions)
 
 
 def subject_variable(specification: Specification, trigger: Trigger) -> str | None:
     """The variable that stands for the object under test: of its class, and if possible no message's argument."""
     if specification.subject is None:
         return None
-    told = {a.object for step in trigger.steps if isinstance(step, MessageStep) for a in step.arguments}
-    names = [v.name for v in trigger.variables if specification.metamodel.is_a(v.type, specification.subject)]
-    return min(names, key=told.__contains__, default=None)
+    arguments: set[str | None] = set()
+    for step in trigger.steps:
+        if isinstance(step, MessageStep):
+            arguments.update(argument.object for argument in step.arguments)
+    metamodel = specification.metamodel
+    names = [variable.name for variable in trigger.variables if metamodel.is_a(variable.type, specification.subject)]
+    return min(names, key=lambda name: name in arguments, default=None)
 
 
 def is_state(condition: Expression) -> bool:
@@ -116,11 +123,37 @@ def reads_motion(condition: Expression, name: str | None) -> bool:
     )
 
 
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
+
+
+def _telling_steps(path: Path) -> tuple[PathStep, ...]:
+    return tuple(step for step in path.steps if not isinstance(step, Forget))
+
+
 def _takes_time(step: PathStep) -> bool:
     return isinstance(step, MessageStep) or (isinstance(step, Watch) and bool(step.duration))
 
 
+def _readings_of_all(parts: Iterable[Expression]) -> Iterator[tuple[CoreStep, ...]]:
+    """The past first, then the present, and then the future."""
+    parts = sorted(parts, key=_tense)
+    states = [part for part in parts if is_state(part)]
+    others = [part for part in parts if not is_state(part)]
+    guards: tuple[CoreStep, ...] = ()
+    if any(isinstance(part, e.Occurs) for part in others):  # a message marks the instant, in which the states are read
+        guards = tuple(Guard(condition=state) for state in states)
+    else:
+        others = sorted([*others, e.all_of(states)], key=_tense)
+    until_now = sum(_tense(part) <= 0 for part in others)
+    for rows in product(*(islice(_readings(part), MAX_READINGS) for part in others)):
+        yield tuple(chain(*rows[:until_now], guards, *rows[until_now:]))
+
+
 def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:
+    """Rows of steps, after each of which the formula is likely to hold."""
     match formula:
         case _ if is_state(formula):
             yield (Interim(fragment=Fragment((), tuple(e.conjuncts(formula)))),)
@@ -128,14 +161,7 @@ def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:
             anyone = Lifeline(name="")
             yield (MessageStep(name=name, sender=anyone, receiver=anyone, arguments=arguments),)
         case e.And():
-            parts = sorted(e.conjuncts(formula), key=_tense)
-            now = [Guard(condition=part) for part in parts if is_state(part)]
-            others = [part for part in parts if not is_state(part)]
-            if not any(isinstance(part, e.Occurs) for part in others):
-                others, now = sorted([*others, e.all_of(guard.condition for guard in now)], key=_tense), []
-            present = sum(_tense(part) <= 0 for part in others)
-            for rows in product(*(islice(_readings(part), MAX_READINGS) for part in others)):
-                yield tuple(step for row in (*rows[:present], now, *rows[present:]) for step in row)
+            yield from _readings_of_all(e.conjuncts(formula))
         case e.Or(operands):
             for operand in operands:
                 yield from _readings(operand)
@@ -147,7 +173,9 @@ def _readings(formula: Expression) -> Iterator[tuple[CoreStep, ...]]:
         case e.Not(e.Temporal("previous" | "next", (operand,))):
             yield from _readings(e.negate(operand))
         case e.Temporal(operator, operands, interval):
-            wait = interval and interval[operator in ("always", "historically")]
+            # What has to hold throughout needs the whole interval, and what has to happen once only its start.
+            earliest, latest = interval or (0, 0)
+            wait = latest if operator in ("always", "historically") else earliest
             pause = (Watch(paths=(), duration=wait),) if wait else ()
             for row in _readings(operands[-1]):
                 yield pause + row if operator in ("eventually", "until") else row + pause
@@ -162,9 +190,7 @@ def _apart(formula: Expression, taken: set[str]) -> Expression:
     if isinstance(formula, e.Exists):
         names = {}
         for variable in formula.fragment.variables:
-            names[variable.name] = variable.name
-            while names[variable.name] in taken:
-                names[variable.name] += "'"
+            names[variable.name] = unused_name(variable.name, taken)
             taken.add(names[variable.name])
         variables = tuple(Variable(names[variable.name], variable.type) for variable in formula.fragment.variables)
         formula = e.Exists(Fragment(variables, tuple(e.rename(part, names) for part in formula.fragment.conditions)))
@@ -184,5 +210,7 @@ def _declaring(variables: tuple[Variable, ...], row: tuple[CoreStep, ...]) -> tu
 
 def _tense(formula: Expression) -> int:
     """Negative for the past, and positive for the future."""
-    operator = next((node.operator for node in e.walk(formula) if isinstance(node, e.Temporal)), None)
-    return 0 if operator is None else 1 if operator in ("always", "eventually", "until", "next") else -1
+    for node in e.walk(formula):
+        if isinstance(node, e.Temporal):
+            return 1 if node.operator in ("always", "eventually", "until", "next") else -1
+    return 0
