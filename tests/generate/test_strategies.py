@@ -194,7 +194,7 @@ def test_the_events_of_the_base_scene_are_in_every_test():
     suite = Suite(specification(TURTLE, model), SuiteOptions())
     run_strategies(suite, ["minimal", "combine"], [], (), None)
     assert {test.events[0] for test in suite.tests.values()} == {Send("go", at=1)}
-    assert suite.covered("Greet during Halt")
+    assert suite.is_covered("Greet during Halt")
 
 
 def test_a_test_does_not_start_by_breaking_a_property(tmp_path):
@@ -242,7 +242,7 @@ def test_a_value_that_the_base_scene_fixes_can_still_change():
     scenario Old { initial { p: Patient; p.age > 90 }; trigger { U -> SUT: go() }; assert { SUT -> A: stop() } }"""
     suite = Suite(specification(TURTLE, model + more), SuiteOptions())
     run_strategies(suite, ["minimal"], [], (), None)
-    assert suite.covered("Old is triggered")
+    assert suite.is_covered("Old is triggered")
     assert findings(suite.specification) == ()
 
 
