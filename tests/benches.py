@@ -3,11 +3,15 @@
 import json
 import textwrap
 
-from situate.commands.simulate import config_of
+from situate.campaign.executor import verdicts
+from situate.campaign.scene_player import SceneTrial
+from situate.campaign.systems import config_of
+from situate.campaign.workspace import Workspace
 from situate.model.scene import Scene, SceneObject
 from situate.project.loader import open_project
 from situate.simulate.job import Job
-from situate.store.folder import OutputFolder, as_json
+from situate.store.documents import as_json
+from situate.store.folder import OutputFolder
 from situate.targets.render import Renderer
 from tests.projects import write_project
 
@@ -76,14 +80,21 @@ def job_of(project, scene, **more):
     return Job(scene, renderer.render(scene), **more)
 
 
+def play_on_workers(project, jobs, executor=None):
+    """What each job's run recorded, by default on one worker of its own."""
+    with Workspace(project, "unused", jobs=1) as workspace:
+        trials = enumerate(map(SceneTrial, jobs))
+        return [run.recorded for _, run in (executor or workspace.executor).run(trials, verdicts, in_order=True)]
+
+
 def write_scenes(project, out, *scenes):
     """As `concretise` would."""
     folder, target = OutputFolder(out), config_of(project).simulation.target_name
     renderer = Renderer(project.specification, target, project.settings.target, project.settings_file)
     for scene in scenes:
-        folder.write(f"tests/{scene.test}/scene.json", as_json(scene))
+        folder.files.write(f"tests/{scene.test}/scene.json", as_json(scene))
         for name, text in renderer.render(scene).items():
-            folder.write(f"tests/{scene.test}/{target}/{name}", text.encode())
+            folder.files.write(f"tests/{scene.test}/{target}/{name}", text.encode())
     return out
 
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from situate.commands.stepwise import Listed, StepwiseSuite
+    from situate.campaign.stepwise import ListedTest, StepwiseSuite
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,29 +32,35 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 class ProjectFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from situate.base.diagnostic import InputError
-        from situate.commands.stepwise import StepwiseSuite
+        from situate.campaign.stepwise import StepwiseSuite
+        from situate.campaign.workspace import Workspace
         from situate.project.loader import open_project
+        from situate.report.wording import NO_REQUIREMENT
 
         option = self.config.getoption
         try:
             project = open_project(self.path)
             if not (project.settings.sut or self.session.isinitpath(self.path)):
                 return  # a project that only judges recordings has nothing to run
-            suite = StepwiseSuite(project, self._out(), option("situate_sut"), option("situate_seed"))
+            workspace = Workspace(project, self._out(), sut=option("situate_sut"), seed=option("situate_seed"), jobs=1)
+            self.config.add_cleanup(workspace.close)
+            if not (project.specification.requirements or workspace.pipeline.checks):
+                raise InputError.at(project.settings_file, NO_REQUIREMENT, "write a scenario in a .scn file")
+            suite = StepwiseSuite(workspace)
         except InputError as error:
             raise self.CollectError(str(error)) from None
-        self.config.add_cleanup(suite.close)
         for found in project.warnings:
             warnings.warn_explicit(found.message, UserWarning, found.place.file or str(self.path), found.place.line)
         for test in suite.tests:
-            yield Run.from_parent(self, name=test.name, suite=suite, test=test)
+            yield RunItem.from_parent(self, name=test.name, suite=suite, test=test)
         for name in suite.tags:
-            yield Tested.from_parent(self, name=f"{name} is tested", suite=suite, requirement=name)
+            yield RequirementItem.from_parent(self, name=f"{name} is tested", suite=suite, requirement=name)
 
     def _out(self) -> Path:
         """In pytest's cache, where a failure's trace can be read and runs are reused; one folder for each process."""
         if not hasattr(self.config, "cache"):
-            self.config.add_cleanup((folder := tempfile.TemporaryDirectory()).cleanup)
+            folder = tempfile.TemporaryDirectory()
+            self.config.add_cleanup(folder.cleanup)
             return Path(folder.name)
         process = getattr(self.config, "workerinput", {}).get("workerid", "main")
         return self.config.cache.mkdir(f"situate-{hashlib.sha256(bytes(self.path)).hexdigest()[:8]}-{process}")
@@ -74,8 +80,8 @@ class _Item(pytest.Item):
         return self.path, 0, self.name
 
 
-class Run(_Item):
-    def __init__(self, *, test: "Listed", **arguments: Any) -> None:
+class RunItem(_Item):
+    def __init__(self, *, test: "ListedTest", **arguments: Any) -> None:
         super().__init__(requirements=test.requirements, **arguments)
         self.test = test
         self.extra_keyword_matches.update((test.id, test.why))
@@ -99,22 +105,27 @@ class Run(_Item):
         """pytest's summary shows the first line."""
         from situate.report.wording import details
 
-        project, out = (os.path.relpath(path) for path in (self.suite.project.folder, self.suite.out))
+        workspace = self.suite.workspace
+        project, out = os.path.relpath(workspace.project.folder), os.path.relpath(workspace.folder.path)
         lines = [line for trace in self.results.traces for line in details(trace)]
         report = shlex.join(["situate", "report", project, "--out", out])
         return "\n".join([*lines, f"why the test exists: {self.test.why}", f"for a replay: {report}"])
 
 
-class Tested(_Item):
+class RequirementItem(_Item):
     def __init__(self, *, requirement: str, **arguments: Any) -> None:
         super().__init__(requirements=[requirement], **arguments)
         self.requirement = requirement
 
     def setup(self) -> None:
+        from situate.report.wording import NEVER_MOVED
+
         with _without_traceback():
-            reason = self.suite.why_untested(self.requirement)
-        if reason:
-            pytest.fail(reason, pytrace=False)
+            evidence = self.suite.evidence_for(self.requirement)
+        if evidence == "unmoved":
+            pytest.fail(f"{self.requirement} is about motion, and {NEVER_MOVED}", pytrace=False)
+        if evidence == "untested":
+            pytest.fail(f"{self.requirement} is satisfied in no test", pytrace=False)
 
     def runtest(self) -> None:
         """`setup` has decided."""

@@ -15,17 +15,19 @@ from random import Random
 
 from msgspec.structs import replace
 
-from situate.campaign.scenes import read_job
+from situate.campaign.scenes import ScenePipeline
+from situate.campaign.systems import config_of
 from situate.commands.concretise import concretise_tests
 from situate.commands.generate import generate_tests
-from situate.commands.simulate import config_of, simulate_tests
+from situate.commands.simulate import simulate_tests
 from situate.model.scene import Scene
 from situate.project.loader import open_project
 from situate.simulate.adapter import SceneSetup
 from situate.simulate.adapters.mujoco import MujocoSimulation
 from situate.simulate.job import until_of
 from situate.simulate.settings import SimulationSettings
-from situate.store.folder import OutputFolder, read_json
+from situate.store.documents import read_json
+from situate.store.folder import OutputFolder
 from tests.benches import project_with, rows, scene_of, thing, write_scenes
 from tests.projects import VACUUM
 
@@ -38,7 +40,7 @@ def cpu():
 
 
 def campaign(project, out, jobs):
-    OutputFolder(out).prune("runs/")
+    OutputFolder(out).files.clear("runs")
     started = cpu(), time.perf_counter()
     runs = simulate_tests(project, out=out, jobs=jobs).runs
     assert not any(run.reused or run.error for run in runs)
@@ -50,7 +52,7 @@ def bare(project, out, runs):
     config, spent, loading = config_of(project), 0.0, 0.0
     controller = runpy.run_path(str(VACUUM / "controller.py"))["Controller"]
     for run in runs:
-        job = read_job(config, OutputFolder(out), run.test, "scene.json")
+        job = ScenePipeline(project).trials(OutputFolder(out), config, run.test, 1, 0)[0]().job
         setup = SceneSetup(specification=project.specification, scene=job.scene, files=job.files, step=0.1, seed=0)
         started = time.process_time()
         simulation, step = MujocoSimulation(setup), controller().step

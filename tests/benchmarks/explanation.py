@@ -15,10 +15,10 @@ from itertools import takewhile
 from pathlib import Path
 
 import situate
-from situate.commands.searching import open_evaluator, tests_of
-from situate.commands.selection import label_of
+from situate.campaign.workspace import Workspace
 from situate.placement.scene import Placer
 from situate.search.evaluator import Candidate
+from situate.search.starting import open_evaluator, tests_of
 from tests.benchmarks.search import PLANNER
 
 SCENES, RUNS, SEEDS = 16, 150, 5
@@ -29,8 +29,8 @@ HARM = 0.25
 
 def harms(project, out, weight):
     """The share of scenes that gain a collision, for each test and bad value."""
-    with open_evaluator(project, out, "harm", budget=10_000, jobs=1) as evaluator:
-        for test in tests_of(project, out, (), 0):
+    with Workspace(project, out, jobs=1) as workspace, open_evaluator(workspace, "harm", 10_000) as evaluator:
+        for test in tests_of(workspace, ()):
             scenes = list(Placer(project.specification, test).samples(0, SCENES))
             before, *after = (
                 sum(
@@ -39,7 +39,7 @@ def harms(project, out, weight):
                 )
                 for value in (1, *BAD)
             )
-            yield from (((count - before) / SCENES, label_of(test), bad) for count, bad in zip(after, BAD, strict=True))
+            yield from (((count - before) / SCENES, test.label, bad) for count, bad in zip(after, BAD, strict=True))
 
 
 def rank(table, weight):

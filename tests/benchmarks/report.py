@@ -17,7 +17,8 @@ from playwright.sync_api import sync_playwright
 
 import situate
 from situate.model.context import AbstractTest
-from situate.store.folder import OutputFolder, as_json, read_json
+from situate.store.documents import as_json, read_json
+from situate.store.folder import OutputFolder
 
 
 def multiply(project: situate.Project, source: Path, target: Path, count: int) -> None:
@@ -32,7 +33,7 @@ def multiply(project: situate.Project, source: Path, target: Path, count: int) -
         (target / path).symlink_to((source / trace.path).resolve())
         traces.append(replace(trace, path=path, test=id))
     shutil.copy(source / "goals.json", target)
-    OutputFolder(target).write("results.json", as_json(replace(results, traces=tuple(traces))))
+    OutputFolder(target).files.write("results.json", as_json(replace(results, traces=tuple(traces))))
 
 
 def browse(report: Path) -> None:

@@ -83,6 +83,7 @@ def test_a_cluster_needs_none_of_our_files_and_outlives_one_worker_but_neither_a
 def test_a_scheduler_that_is_not_there_is_bad_input(tmp_path, monkeypatch):
     monkeypatch.setattr("situate.campaign.cluster.PATIENCE", 0.2)
     project = project_with(tmp_path)
+    write_scenes(project, tmp_path, scene_of())
     with socket.socket() as closed, pytest.raises(InputError, match="cannot be reached"):
         closed.bind(("127.0.0.1", 0))
         simulate_tests(project, out=tmp_path, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")

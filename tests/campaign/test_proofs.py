@@ -48,7 +48,7 @@ def forge(project, goal, conflict=(), *, as_release=False):
     outcome.update(status="infeasible", conflict=conflict)
     if as_release:
         del stored["proofs"]
-    OutputFolder(project / "out").write("goals.json", json.dumps(stored).encode())
+    OutputFolder(project / "out").files.write("goals.json", json.dumps(stored).encode())
     return outcome["name"]
 
 

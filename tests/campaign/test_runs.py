@@ -4,20 +4,20 @@ import shutil
 from concurrent.futures import Future
 from importlib.metadata import EntryPoint
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.campaign.judging import judge_traces
-from situate.campaign.outcome import Ending, Outcome
-from situate.campaign.runs import run_campaign
+from situate.campaign.executor import Executor
+from situate.campaign.judging import TraceJudge, judge_traces
+from situate.campaign.results import flaky_tests
+from situate.campaign.runs import SuiteRunner
 from situate.campaign.sources import environment
 from situate.campaign.workers import Workers
-from situate.commands.simulate import config_of, simulate_tests
-from situate.project.loader import open_project
+from situate.campaign.workspace import Workspace
+from situate.commands.simulate import simulate_tests
 from situate.simulate.adapter import simulators
-from situate.store.flaky import flaky_tests
-from situate.store.folder import OutputFolder
 from tests.benches import GREETS, PYTHON, controller, project_with, scene_of, thing, write_scenes
 
 KNOWN = PYTHON + 'parameters = { gain = 1 }\nfiles = ["maps"]\n'
@@ -46,16 +46,20 @@ def copy(finished, tmp_path):
 
 
 def reused(folder, resume=False, software=None):
-    """The tests that a campaign would not run again. The others it fails at once, as only the choice matters here."""
-    config = config_of(open_project(folder))
+    """The tests that a campaign would not run again. The others' workers die at once, as only the choice matters."""
+    workspace = Workspace(folder, folder / "out")
+    judge = TraceJudge.of(workspace.project)
 
-    def refuse(job):
-        (future := Future()).set_result(Outcome.of(config, job, "", Ending("not run")))
+    def perform_here(task):
+        is_run = task.func.__name__ == "_play_and_judge"
+        (future := Future()).set_result(None if is_run else task(SimpleNamespace(judge=judge)))
         return future
 
-    workers = Workers(refuse, 1, {software or environment("mujoco")})
-    campaign = run_campaign(config, OutputFolder(folder / "out"), workers, (), resume, None)
-    return "".join(run.test for run in campaign.runs if run.reused)
+    workers = Workers(perform_here, 1, {software or environment("mujoco")})
+    workspace.executor = Executor(workspace.setup, workers, judge, resume=resume)
+    with workspace.lock():
+        finished = SuiteRunner(workspace).run_tests(workspace.folder.suite.ids())
+    return "".join(one.run.test for one in finished if one.run.reused)
 
 
 def edit(file, old, new):

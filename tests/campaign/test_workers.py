@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.workers import start_workers
-from situate.commands.simulate import config_of
+from situate.campaign.workers import local_workers
+from situate.campaign.workspace import Workspace
 from situate.simulate.settings import SimulationSettings
-from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing, write_scenes
+from tests.benches import PYTHON, controller, job_of, play_on_workers, project_with, rows, scene_of, thing, write_scenes
 
 MISHAPS = {
     "raise ValueError('no map')": "at 0.5 s the controller raised ValueError: no map",
@@ -26,8 +26,7 @@ def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capf
     body = f"print('héllo', t)\nif t == 0.5: exec({[*MISHAPS, 'pass']}[int(self.parameters['mishap'])])\nreturn {{}}"
     project = project_with(tmp_path, controller(body), toml=f"{PYTHON}step_limit = 0.5\n[simulation]\ntime_limit = 3")
     jobs = [job_of(project, scene_of(), parameters={"mishap": index}) for index in range(len(MISHAPS) + 1)]
-    with start_workers(config_of(project), jobs=1) as workers:
-        *failed, sound = workers.map(jobs)
+    *failed, sound = play_on_workers(project, jobs)
     for outcome, complaint in zip(failed, MISHAPS.values(), strict=True):
         header, *_, last = rows(outcome.trace)
         assert complaint in header["error"] == outcome.error
@@ -39,14 +38,14 @@ def test_a_controller_that_crashes_or_hangs_costs_that_test_alone(tmp_path, capf
 
 
 @pytest.mark.parametrize(
-    ("imports", "count", "processes"),
+    ("imports", "count"),
     [
-        ("memory", "memory.calls.append(t); calls = len(memory.calls)", 1),
-        ("math", "calls = math.calls = getattr(math, 'calls', 0) + 1", 4),
-        ("os", "os.environ['CALLS'] = os.environ.get('CALLS', '') + '.'; calls = len(os.environ['CALLS'])", 4),
+        ("memory", "memory.calls.append(t); calls = len(memory.calls)"),
+        ("math", "calls = math.calls = getattr(math, 'calls', 0) + 1"),
+        ("os", "os.environ['CALLS'] = os.environ.get('CALLS', '') + '.'; calls = len(os.environ['CALLS'])"),
     ],
 )
-def test_no_state_leaks_from_run_to_run_and_only_a_clean_process_is_used_again(tmp_path, imports, count, processes):
+def test_no_state_leaks_from_run_to_run(tmp_path, imports, count):
     (tmp_path / "memory.py").write_text("calls = []")
     body = f"""
     {count}
@@ -55,20 +54,19 @@ def test_no_state_leaks_from_run_to_run_and_only_a_clean_process_is_used_again(t
     return {{'command': {{'speed': calls / 100, 'turn': turn}}}}
     """
     project = project_with(tmp_path, controller(body).replace("os, random, sys, time", f"numpy, random, {imports}"))
-    with start_workers(config_of(project), jobs=1) as workers:
-        outcomes = workers.map(job_of(project, scene_of(), repeat=repeat) for repeat in (0, 1, 1, 0))
+    outcomes = play_on_workers(project, [job_of(project, scene_of(), repeat=repeat) for repeat in (0, 1, 1, 0)])
     first, second, third, fourth = (outcome.trace for outcome in outcomes)
     assert first == fourth != second == third and rows(first, "end")
-    assert len({outcome.log for outcome in outcomes}) == processes
+    assert len({outcome.log for outcome in outcomes}) == 4
 
 
 def test_workers_stay_warm_between_batches_and_a_killed_one_is_replaced(tmp_path):
     project = project_with(tmp_path, controller("if t == 0: print(os.getppid())\nreturn {}"))
     job = job_of(project, scene_of())
-    with start_workers(config_of(project), jobs=1) as workers:
-        first, second = (workers.map([job])[0] for _ in range(2))
+    with Workspace(project, tmp_path, jobs=1) as workspace:
+        first, second = (play_on_workers(project, [job], workspace.executor)[0] for _ in range(2))
         os.kill(int(first.log), signal.SIGKILL)
-        (third,) = workers.map([job])
+        (third,) = play_on_workers(project, [job], workspace.executor)
     assert first.log == second.log != third.log and third.trace == first.trace
 
 
@@ -86,8 +84,8 @@ return {}
 
 def test_what_a_run_started_ends_with_it(tmp_path, all_gone):
     project = project_with(tmp_path, controller(SPAWNS))
-    with start_workers(config_of(project), jobs=1) as workers:
-        assert workers.map([job_of(project, scene_of())])[0].error is None
+    with Workspace(project, tmp_path, jobs=1) as workspace:
+        assert play_on_workers(project, [job_of(project, scene_of())], workspace.executor)[0].error is None
         worker, *others = (tmp_path / "pids").read_text().split()
         all_gone(others)
     all_gone([worker])
@@ -100,27 +98,24 @@ def with_adapter(folder, monkeypatch, source):
     (site / "odd-1.dist-info/entry_points.txt").write_text("[situate.simulators]\nodd = odd:Simulation\n")
     (site / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
     (site / "odd.py").write_text(f"import os, signal, time\n{source}")
-    job, config = job_of(project, scene_of()), replace(config_of(project), simulation=SimulationSettings("odd"))
+    setup = Workspace(project, folder).setup
     monkeypatch.syspath_prepend(site)
-    return config, job
+    return replace(setup, config=replace(setup.config, simulation=SimulationSettings("odd")))
 
 
 def test_workers_that_cannot_start_stop_the_campaign(tmp_path, monkeypatch):
-    config, job = with_adapter(tmp_path, monkeypatch, "os._exit(9)")
-    with (
-        pytest.raises(InputError, match="exited with status 9 as it started"),
-        start_workers(config, jobs=1) as workers,
-    ):
-        workers.map([job] * 1000)
+    setup = with_adapter(tmp_path, monkeypatch, "os._exit(9)")
+    with pytest.raises(InputError, match="exited with status 9 as it started"), local_workers(setup, 1) as workers:
+        list(workers.perform(enumerate([repr] * 1000)))
 
 
 @pytest.mark.parametrize("then", ["", "time.sleep(99)"])
 def test_a_worker_that_swallows_signals_as_it_loads_its_simulator_ends_all_the_same(tmp_path, monkeypatch, soon, then):
     source = f"signal.signal(signal.SIGTERM, signal.SIG_IGN)\nopen(f'{{__file__}}.{{os.getpid()}}', 'w')\n{then}"
-    config, job = with_adapter(tmp_path, monkeypatch, source)
+    setup = with_adapter(tmp_path, monkeypatch, source)
     monkeypatch.setattr("situate.campaign.workers.WINDING_UP", 0.2)
-    with start_workers(config, jobs=1) as workers:
-        workers.submit(job)
+    with local_workers(setup, 1) as workers:
+        workers.submit(repr)
         (mark,) = soon(lambda: list(tmp_path.glob("site/odd.py.*")))
     with pytest.raises(ProcessLookupError):
         os.kill(int(mark.suffix[1:]), 0)

@@ -10,7 +10,8 @@ from situate.commands.concretise import concretise_tests
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
 from situate.project.loader import open_project
-from situate.store.folder import OutputFolder, as_json
+from situate.store.documents import as_json
+from situate.store.folder import OutputFolder
 from tests.projects import write_project
 
 TEST = AbstractTest(id="a", objects=(ContextObject("cart", "Cart"), ContextObject("other", "Cart")))
@@ -25,7 +26,7 @@ def project(tmp_path):
 
 
 def save(tmp_path, test):
-    OutputFolder(tmp_path / "out").write(f"tests/{test.id}/context.json", as_json(test))
+    OutputFolder(tmp_path / "out").files.write(f"tests/{test.id}/context.json", as_json(test))
 
 
 def files(tmp_path, id="a"):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from situate.base.diagnostic import InputError
-from situate.campaign.judging import open_trace
+from situate.campaign.judging import TraceJudge
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.report import write_report
 from situate.project.loader import open_project
@@ -140,11 +140,11 @@ def test_the_top_speed_and_path_of_a_public_recording_are_bracketed(shared, tmp_
     project = open_project(write_project(tmp_path, TURTLE, scn, ODOMETRY))
     results = evaluate_traces(project, [folder / name])
     assert verdicts(results) == {title: "satisfied" if "Above" in title else "violated" for title in bounds}
-    *_, end = open_trace(project, folder / name).records()
+    *_, end = TraceJudge.of(project).open(folder / name).records()
     if name == "roomba_walker/":  # it has a /clock, which runs from 0.094 s to 26.398 s
         assert end.t == pytest.approx(26.304)
         project = open_project(write_project(tmp_path, TURTLE, scn, f'[recording]\ntime = "log"\n{ODOMETRY}'))
-        *_, end = open_trace(project, folder / name).records()
+        *_, end = TraceJudge.of(project).open(folder / name).records()
     assert f"; {end.t:.3f} s;" in facts
 
 

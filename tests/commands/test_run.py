@@ -68,7 +68,7 @@ def test_an_interrupted_campaign_leaves_no_pass_behind(tmp_path):
     assert situate.run_project(project, out=out, samples=2, jobs=1).status() == 0
     with pytest.raises(KeyboardInterrupt):
         situate.simulate_tests(project, out=out, jobs=1, progress=interrupt)
-    assert not (out / "junit.xml").exists() and not (out / "report.html").exists()
+    assert outcomes(out) == (False, True) and not (out / "report.html").exists()
     results = situate.write_report(project, out=out, allow_inconclusive=True, allow_untested=True)
     assert results.traces[0].test in results.unrun  # one of its two samples has run
     assert (results.status(allow_inconclusive=True, allow_untested=True), outcomes(out)) == (3, (False, True))

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 import pytest
 
-from situate.commands.simulate import config_of
+from situate.campaign.systems import config_of
 from situate.coverage.lasting import is_positional
 from situate.coverage.measure import measure_trace
 from situate.generate.findings import findings

@@ -10,7 +10,7 @@ from lxml import etree
 
 from situate.commands.protocol import explore_net
 from situate.protocol.generator import generate
-from situate.protocol.harness import Run
+from situate.protocol.harness import Conversation
 from situate.protocol.reader import read_net
 from situate.protocol.system import System
 from tests.damage import damaged, survives
@@ -117,7 +117,7 @@ def test_an_answer(tmp_path):
     sound = json.dumps([{"name": "opened", "from": "lock[1]", "args": {"value": 1}}]).encode()
     nested = (sound.replace(b"1}", b"[" * depth + b"]" * depth + b"}") for depth in range(800, 1100, 3))
     for line in (*(damaged(Random(seed), sound) for seed in SEEDS), *nested):
-        run = Run(system, Babbler(line), sequence, 0)
+        run = Conversation(system, Babbler(line), sequence, 0)
         assert run.has_failed and not run.error
         outcomes[run.breakdown and run.breakdown.how] += 1
     assert outcomes.keys() == {"garbled", None}

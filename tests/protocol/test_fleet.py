@@ -1,5 +1,6 @@
 import os
 from contextlib import closing
+from multiprocessing import Pipe
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from situate.project.loader import open_project
 from situate.protocol.conformance import Conformance
 from situate.protocol.generator import generate
-from situate.protocol.harness import Run
+from situate.protocol.harness import Conversation
 from situate.protocol.link import Link
 from situate.protocol.sequence import SendInput
 from situate.protocol.settings import STEP_LIMIT
@@ -32,10 +33,11 @@ def fleet():
 
 
 def played(project, sut, tests):
-    with closing(Link(project.settings.sut[sut], FLEET)) as link:
+    ours, theirs = Pipe()
+    with ours, theirs, closing(Link(project.settings.sut[sut], FLEET, ours.fileno())) as link:
         for test in tests:
-            run, judge = Run(project.system, link, test, 0), Conformance(project.system)
-            link.end(has_failed=run.has_failed)
+            run, judge = Conversation(project.system, link, test, 0), Conformance(project.system)
+            link.end(run.breakdown)
             assert not run.error
             yield list(judge.watch(run.records)), judge.failures
 

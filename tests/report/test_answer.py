@@ -8,9 +8,10 @@ from lxml import html
 from msgspec.structs import replace
 
 import situate
-from situate.commands.report import results_of, write_page
+from situate.campaign.results import results_of
 from situate.model.verdict import Judgement, TraceResult
 from situate.report.playback import reproducing
+from situate.report.publish import write_page
 from situate.store.folder import OutputFolder
 from tests.projects import write_project
 from tests.yard import CLASSES, write_yard

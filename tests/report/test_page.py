@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 import situate
-from situate.commands.report import publish, results_of
+from situate.campaign.results import results_of
+from situate.report.junit import Waivers
+from situate.report.publish import publish
 from situate.store.folder import OutputFolder
 from tests import yard
 
@@ -99,7 +101,7 @@ def test_the_matrix_pages_and_filters_ten_thousand_traces(page, out, tmp_path):
     project = situate.open_project(out.parent)
     trace = situate.write_report(project, out=out).traces[0]
     traces = [replace(trace, path=f"{out}/number{index}") for index in range(10_000)]
-    publish(project, OutputFolder(tmp_path), results_of(project, traces))
+    publish(project, OutputFolder(tmp_path), results_of(project, traces), Waivers())
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("#rows tr").count() == 20
     page.click("#next")

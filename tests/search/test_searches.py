@@ -5,15 +5,17 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from itertools import combinations
 
 import pytest
 
 import situate
-from situate.commands.searching import open_evaluator
-from situate.commands.searching import tests_of as suite_of
+from situate.campaign.workspace import Workspace
+from situate.search import starting
 from situate.search.evaluator import Candidate
 from situate.search.space import SceneSpace, WeightSpace, first_scene
+from situate.store.folder import OutputFolder
 from tests import yard
 from tests.benches import PYTHON, controller, project_with, scene_of, thing
 
@@ -37,6 +39,16 @@ strategies = ["written"]
 BRAKES = (
     "return {'command': {'speed': self.parameters['cruise'] * (min(sensors['lidar']) > self.parameters['caution'])}}"
 )
+
+
+@contextmanager
+def open_evaluator(project, out, name, *, budget, **options):
+    with Workspace(project, out, **options) as workspace, starting.open_evaluator(workspace, name, budget) as evaluator:
+        yield evaluator
+
+
+def suite_of(project, out, names, seed):
+    return starting.tests_of(Workspace(project, out, seed=seed), names)
 
 
 def cart(folder, body=BRAKES, model=MODEL, settings=SETTINGS):
@@ -73,7 +85,7 @@ def test_falsify_keeps_failures_that_differ_and_a_record_of_every_run(falsified)
 def test_the_kept_failures_replay_with_the_ordinary_commands(copied):
     project, out = copied
     folder = out / "search" / "falsify"
-    before = yard.files_in(folder / "runs")
+    before = {name: trace for name, trace in yard.files_in(folder / "runs").items() if name.endswith(".jsonl")}
     assert not any(run.reused for run in situate.simulate_tests(project, out=folder, jobs=1).runs)
     assert before.items() <= yard.files_in(folder / "runs").items()
     assert situate.write_report(project, out=folder).requirements["Clear"].violated == 3
@@ -144,7 +156,8 @@ def test_only_a_failure_that_a_small_change_avoids_is_kept_as_avoidable(copied):
     assert not failure.weights and 0 < WeightSpace(project.settings.sut["default"]).size(failure.avoided_by) <= 0.2
     unavoidable = situate.falsify_tests(project, **options, change=0.002)
     assert not unavoidable.failures and unavoidable.status() == 1
-    assert not list((out / "search" / "falsify").glob("tests/*"))
+    suite = OutputFolder(out).search("falsify").suite
+    assert not suite.ids() and len(suite.ids(retired=True)) == 1, "the earlier search's failure is not lost"
 
 
 def test_weights_can_be_drawn_along_with_the_scenes(copied):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from situate.commands.simulate import config_of
+from situate.campaign.systems import config_of
 from situate.simulate.runner import run
 from tests.benches import PYTHON, controller, job_of, project_with
 

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from situate.commands.simulate import config_of
+from situate.campaign.systems import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.model.scene import Scene, SceneObject

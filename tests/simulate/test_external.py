@@ -7,7 +7,8 @@ import pytest
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import judge_traces
-from situate.commands.simulate import config_of, simulate_tests
+from situate.campaign.systems import config_of
+from situate.commands.simulate import simulate_tests
 from situate.model.event import Appear
 from situate.simulate.adapter import SimulationError
 from situate.simulate.external import run_command

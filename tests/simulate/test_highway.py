@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.outcome import Ending, Outcome
-from situate.commands.simulate import config_of
+from situate.campaign.scene_player import Ending, recorded_run
+from situate.campaign.systems import config_of
 from situate.model.event import Change, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.search.score import score_trace
@@ -26,7 +26,7 @@ def project(tmp_path_factory):
 def play(project, scene):
     config, job, sink = config_of(project), job_of(project, scene), io.BytesIO()
     run(config, job, sink)
-    return Outcome.of(config, job, "highway", Ending(), sink.getvalue()).trace
+    return recorded_run(config, job, "highway", Ending(), sink.getvalue()).trace
 
 
 def last(trace, id):

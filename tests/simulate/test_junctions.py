@@ -7,11 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 import situate
-from situate.campaign.workers import start_workers
-from situate.commands.simulate import config_of
 from situate.model.scene import Scene
-from situate.store.folder import read_json
-from tests.benches import job_of, rows
+from situate.store.documents import read_json
+from tests.benches import job_of, play_on_workers, rows
 
 pytestmark = pytest.mark.slow
 
@@ -58,8 +56,7 @@ def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an
         kept = tuple(one for one in scene.objects if one.type in ("Junction", "Ego"))
         assert len(kept) == len(scene.objects) - 1
         jobs.append(job_of(project, replace(scene, objects=kept, links=(), spatial=())))
-    with start_workers(config_of(project)) as workers:
-        outcomes = workers.map(jobs)
+    outcomes = play_on_workers(project, (jobs))
     for trace, alone in zip(ticking, outcomes, strict=True):
         assert alone.error is None
         assert least_speed((out / trace.path).read_text()) <= 2.5 and least_speed(alone.trace) >= 3.9, trace.test

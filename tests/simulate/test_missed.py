@@ -7,7 +7,7 @@ import math
 import pytest
 from msgspec.structs import replace
 
-from situate.commands.simulate import config_of
+from situate.campaign.systems import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.search.reductions import without_events

@@ -8,15 +8,14 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
+import situate
 from situate.base.diagnostic import InputError
-from situate.campaign.workers import start_workers
-from situate.commands.simulate import config_of
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import Compare, Constant, Read
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError
 from situate.simulate.adapters.sumo import SumoSimulation
 from situate.simulate.runner import check_start
-from tests.benches import job_of, rows
+from tests.benches import job_of, play_on_workers, rows
 from tests.roads import HEADINGS, TOML, guest, project_with, scene_of, vehicle
 
 
@@ -121,8 +120,7 @@ def test_a_move_of_a_vehicle_waits_until_sumo_has_driven_it_there(project):
     past = Compare("<", Read("van", "x"), Constant(0))
     events = Move("van"), Move("van", (past,), after=0), Disappear("van", after=1)
     plain = scene_of(vehicle("Van", "E", 30, "W", speed=10.0), until=4.0)
-    with start_workers(config_of(project), jobs=1) as workers:
-        alone, moved = workers.map(job_of(project, replace(plain, events=own)) for own in ((), events))
+    alone, moved = play_on_workers(project, (job_of(project, replace(plain, events=own)) for own in ((), events)))
     track = rows(moved.trace, "change", id="van")
     assert moved.error is None and not moved.notes and track == rows(alone.trace, "change", id="van")[: len(track)]
     assert track[-2]["values"]["x"] >= 0 > track[-1]["values"]["x"]
@@ -169,5 +167,5 @@ def test_a_missing_extra_gives_the_command_that_installs_it(project, monkeypatch
     monkeypatch.setitem(sys.modules, "libsumo", None)
     monkeypatch.delitem(sys.modules, "situate.simulate.adapters.sumo")
     with pytest.raises(InputError) as refusal:
-        config_of(project)
+        situate.check_project(project)
     assert "[sumo]" in (hint := refusal.value.diagnostics[0].hint) and "pip install" in hint

@@ -12,7 +12,7 @@ from situate.base.diagnostic import InputError
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.scene import Scene
 from situate.placement.scene import Placer, Unplaceable
-from situate.store.validation import read_fitting
+from situate.store.validation import read_valid
 from situate.targets.render import Renderer
 from tests.benches import project_with
 
@@ -41,7 +41,7 @@ def stored(tmp_path_factory):
 
 def read(project, kind, content):
     (path := project.folder / "edited.json").write_text(json.dumps(content))
-    return read_fitting(path, kind, project.specification)
+    return read_valid(path, kind, project.specification)
 
 
 def nested(depth):

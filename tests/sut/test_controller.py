@@ -4,12 +4,10 @@ import signal
 
 import pytest
 
-from situate.campaign.workers import start_workers
-from situate.commands.simulate import config_of
 from situate.sut.controller import start_controller
 from situate.sut.reply import SutError
 from situate.sut.settings import SutSettings
-from tests.benches import job_of, project_with, rows, scene_of, thing
+from tests.benches import job_of, play_on_workers, project_with, rows, scene_of, thing
 
 GREETER = r"""
 while read -r line; do
@@ -33,8 +31,7 @@ def test_a_program_drives_the_subject_and_its_death_is_told_with_its_standard_er
     (tmp_path / "greeter.sh").write_text(GREETER)
     project = project_with(tmp_path, toml='[sut.shell]\ncommand = ["sh", "greeter.sh"]')
     scene = scene_of(thing("Guest", 2.5))
-    with start_workers(config_of(project), jobs=1) as workers:
-        sound, dead = workers.map(job_of(project, scene, parameters={"fail": fail}) for fail in (0, 1))
+    sound, dead = play_on_workers(project, (job_of(project, scene, parameters={"fail": fail}) for fail in (0, 1)))
     seen, greet = rows(sound.trace, "message")
     assert greet["name"] == "greet" and greet["t"] == seen["t"] > 1 and rows(sound.trace, "end")
     assert dead.error == "at 0 s the controller exited with status 4; its last output: 'out of fuel'"

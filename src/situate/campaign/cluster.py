@@ -1,4 +1,7 @@
-"""Runs jobs on the workers of a Dask scheduler, which share no files with us."""
+"""Hands tasks to the workers of a Dask scheduler, which share no files with us.
+
+Each Dask worker unpacks the system under test once, and then drives a pool of our own worker processes.
+"""
 
 import logging
 import os
@@ -16,10 +19,10 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
-from situate.campaign.outcome import Outcome
-from situate.campaign.sources import environment, source_files
-from situate.campaign.workers import Crew, Workers
-from situate.simulate.job import Job, RunConfig
+from situate.campaign.sources import environment, neighbouring_scripts, source_files
+from situate.campaign.trial import WorkerSetup
+from situate.campaign.worker import Task
+from situate.campaign.workers import TASKS_AHEAD, ProcessPool, Workers
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and for its first worker."""
@@ -27,15 +30,12 @@ ABSENCE = 120
 """Seconds to wait for a new worker once all have died."""
 _GO_ON = "the finished runs are kept; go on with --resume"
 
-_Files = dict[Path, tuple[bytes, int]]
+_Packed = dict[Path, tuple[bytes, int]]
 """The content and the mode of each file, by its absolute path here."""
 
 
 @contextmanager
-def connect(config: RunConfig, address: str) -> Iterator[Workers]:
-    def refusal(message: str, hint: str = "") -> InputError:
-        return InputError.at("", f"the scheduler at {address} {message}", hint)
-
+def cluster_workers(setup: WorkerSetup, address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError as error:
@@ -44,43 +44,54 @@ def connect(config: RunConfig, address: str) -> Iterator[Workers]:
     try:
         client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
-        raise refusal(f"cannot be reached: {error}") from error
+        raise InputError.at("", f"the scheduler at {address} cannot be reached: {error}") from error
     with _silenced(), client:
+        cluster = _Cluster(client, address, setup)
+        ahead = 1 if setup.is_exclusive else TASKS_AHEAD * max(1, sum(client.nthreads().values()))
+        yield Workers(cluster.submit, ahead, cluster.environments, cluster.check)
+
+
+class _Cluster:
+    def __init__(self, client: Any, address: str, setup: WorkerSetup) -> None:
+        self._client, self._address = client, address
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
-            raise refusal("has no workers", f"start some with 'dask worker {address}'") from error
+            raise self._error("has no workers", f"start some with 'dask worker {address}'") from error
         try:
-            environments = set(client.run(environment, config.simulation.simulator).values())
+            self.environments = set(client.run(environment, setup.config.simulation.simulator).values())
         except Exception as error:
-            raise refusal(f"has a worker that cannot run situate: {error}", "install the same version there") from error
+            message = f"has a worker that cannot run situate: {error}"
+            raise self._error(message, "install the same version there") from error
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
-        shipment = client.submit(_as_it_is, _Shipment(config, _pack(config)), pure=False)
+        self._shipment = client.submit(_as_it_is, _Shipment(setup, _pack(setup)), pure=False)
 
-        # Dask's own executor never settles a future whose result is lost with the scheduler.
-        def submit(job: Job) -> Future[Outcome]:
-            def settle(remote: Any) -> None:
-                try:
-                    local.set_result(remote.result())
-                except BaseException as error:
-                    local.set_exception(refusal(f"was lost, or gave up a run: {error!r}", _GO_ON))
+    def submit(self, task: Task[Any]) -> Future[Any]:
+        """Dask's own executor never settles a future whose result is lost with the scheduler, so we make ours."""
+        local: Future[Any] = Future()
 
-            local = Future[Outcome]()
+        def settle(remote: Any) -> None:
             try:
-                client.submit(_run, shipment, job, pure=False).add_done_callback(settle)
-            except Exception as error:
-                raise refusal("was lost", _GO_ON) from error
-            return local
+                local.set_result(remote.result())
+            except BaseException as error:
+                local.set_exception(self._error(f"was lost, or gave up a run: {error!r}", _GO_ON))
 
-        def check() -> None:
-            try:
-                client.wait_for_workers(1, timeout=ABSENCE)
-            except TimeoutError as error:
-                raise refusal(f"has had no workers for {ABSENCE:g} s", _GO_ON) from error
-            except Exception as error:
-                raise refusal("was lost", _GO_ON) from error
+        try:
+            self._client.submit(_perform, self._shipment, task, pure=False).add_done_callback(settle)
+        except Exception as error:
+            raise self._error("was lost", _GO_ON) from error
+        return local
 
-        yield Workers(submit, max(1, sum(client.nthreads().values())), environments, check)
+    def check(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=ABSENCE)
+        except TimeoutError as error:
+            raise self._error(f"has had no workers for {ABSENCE:g} s", _GO_ON) from error
+        except Exception as error:
+            raise self._error("was lost", _GO_ON) from error
+
+    def _error(self, message: str, hint: str) -> InputError:
+        return InputError.at("", f"the scheduler at {self._address} {message}", hint)
 
 
 @contextmanager
@@ -95,44 +106,52 @@ def _silenced() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _pack(config: RunConfig) -> _Files:
+def _pack(setup: WorkerSetup) -> _Packed:
     """A program that a command names by its absolute path must be installed on the workers."""
-    named = {Path(word) for word in (*config.sut.command, *config.simulation.command)}
-    return {file: (file.read_bytes(), file.stat().st_mode) for file in source_files(config) if file not in named}
+    config = setup.config
+    installed = {Path(word) for word in (*config.sut.command, *config.simulation.command)}
+    files = {*source_files(config), *neighbouring_scripts(config), *setup.model_files} - installed
+    return {file: (file.read_bytes(), file.stat().st_mode) for file in files}
 
 
 class _Shipment:
-    """The config and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
+    """The setup and its files. A Dask worker unpacks it on first use, and clears it away when Dask lets go of it."""
 
-    def __init__(self, config: RunConfig, files: _Files) -> None:
-        self._config, self._files = config, files
+    def __init__(self, setup: WorkerSetup, files: _Packed) -> None:
+        self._setup, self._files = setup, files
         self._lock = threading.Lock()
-        self._crew: Crew | None = None
+        self._pool: ProcessPool | None = None
 
-    def __reduce__(self) -> tuple[type["_Shipment"], tuple[RunConfig, _Files]]:
-        return _Shipment, (self._config, self._files)
+    def __reduce__(self) -> tuple[type["_Shipment"], tuple[WorkerSetup, _Packed]]:
+        return _Shipment, (self._setup, self._files)
 
-    def crew(self) -> Crew:
+    def pool(self) -> ProcessPool:
         with self._lock:
-            if self._crew is None:
-                home = Path(tempfile.mkdtemp(prefix="situate-"))
-                weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
-                root = os.path.commonpath([self._config.folder, *self._files])
-                folder = home / self._config.folder.relative_to(root)
-                folder.mkdir(parents=True, exist_ok=True)
-                for file, (content, mode) in self._files.items():
-                    copy = home / file.relative_to(root)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    copy.write_bytes(content)
-                    copy.chmod(mode)
-                self._crew = Crew(replace(self._config, folder=folder))
-                weakref.finalize(self, self._crew.close)
-            return self._crew
+            if self._pool is None:
+                config = replace(self._setup.config, folder=self._unpack())
+                self._pool = ProcessPool(replace(self._setup, config=config))
+                weakref.finalize(self, self._pool.close)
+            return self._pool
+
+    def _unpack(self) -> Path:
+        """Returns the project's folder here. Files outside it keep their places relative to it."""
+        home = Path(tempfile.mkdtemp(prefix="situate-"))
+        weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
+        project = self._setup.config.folder
+        root = os.path.commonpath([project, *self._files])
+        for file, (content, mode) in self._files.items():
+            copy = home / file.relative_to(root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            copy.chmod(mode)
+        folder = home / project.relative_to(root)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
 
 def _as_it_is(shipment: _Shipment) -> _Shipment:
     return shipment
 
 
-def _run(shipment: _Shipment, job: Job) -> Outcome:
-    return shipment.crew().run(job)
+def _perform(shipment: _Shipment, task: Task[Any]) -> Any:
+    return shipment.pool().perform(task)

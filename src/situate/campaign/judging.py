@@ -1,27 +1,113 @@
-"""Joins the readers to the oracle: from the paths of traces to their results."""
+"""Joins the readers to the oracle: from a trace to its verdicts."""
 
 import glob
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.progress import Progress
-from situate.coverage.measure import measure_trace
+from situate.campaign.trial import KeptDemand
 from situate.model.scene import Scene
+from situate.model.specification import Specification
 from situate.model.trace import Appeared, Record, RecordError
 from situate.model.verdict import Failure, TraceResult
 from situate.project.loader import Project
 from situate.recordings.reader import open_recording
 from situate.recordings.recording import Recording, is_stream, name_of
 from situate.recordings.settings import RecordingSettings
-from situate.recordings.with_scene import WithScene
-from situate.store.folder import read_json
+from situate.store.documents import digest, read_json
+from situate.store.layout import is_first_file
+
+if TYPE_CHECKING:
+    from situate.protocol.system import System
 
 OnFailure = Callable[[str, str, Failure], None]
 """Takes the trace's path, the requirement's name and the failure."""
+
+
+@dataclass(frozen=True)
+class TraceJudge:
+    """All that decides a verdict. A worker has one, and so does a command that judges files."""
+
+    specification: Specification
+    recording: RecordingSettings
+    system: "System | None"
+    kept: Mapping[str, KeptDemand]
+
+    @classmethod
+    def of(cls, project: Project) -> "TraceJudge":
+        return cls(project.specification, _recording_settings(project), project.system, kept_demands(project))
+
+    def open(self, path: Path, scene: Path | None = None) -> Recording:
+        """The trace as it is judged: through the project's mapping, and with the scene's fixed objects."""
+        from situate.recordings.with_scene import WithScene
+
+        opened = partial(open_recording, path, self.specification, self.recording)
+        if scene is None:
+            return opened()
+        fixed = read_json(scene, Scene)
+        recorded = set()
+        if not is_stream(path):
+            recorded = {record.id for record in opened().records() if isinstance(record, Appeared)}
+        return WithScene(opened(), self.specification, fixed, scene, recorded)
+
+    def judge_file(self, path: Path, scene: Path | None = None, on_failure: OnFailure | None = None) -> TraceResult:
+        """In one pass. Raises InputError for a trace that cannot be judged."""
+        recording, name = self.open(path, scene), name_of(path)
+        try:
+            result = self._judge_records(recording.records(), partial(on_failure, name) if on_failure else None)
+        except RecordError as error:
+            raise InputError.at(recording.place(error.index), error.message, error.hint) from error
+        return replace(
+            result,
+            path=name,
+            sha256=recording.digest(),
+            scene=str(scene.resolve()) if scene else result.scene,
+            error=result.error or self._lapse(result),
+            warnings=(*map(_worded, recording.warnings), *result.warnings),
+        )
+
+    def judge_run(self, trace: bytes) -> TraceResult:
+        """A trace that is not stored yet. It goes through the same reader, so `report` comes to the same verdicts."""
+        with NamedTemporaryFile(prefix="situate-", suffix=".jsonl") as file:
+            file.write(trace)
+            file.flush()
+            try:
+                return replace(self.judge_file(Path(file.name)), path="")
+            except InputError as error:
+                reason = f"the trace cannot be judged: {_worded(error.diagnostics[0])}"
+                return TraceResult(sha256=digest(trace), error=reason)
+
+    def _judge_records(
+        self, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None
+    ) -> TraceResult:
+        from situate.coverage.measure import measure_trace
+        from situate.protocol.conformance import Conformance
+
+        if self.system is None:
+            return measure_trace(self.specification, records, on_failure=on_failure)
+        conformance = Conformance(self.system, on_failure)
+        result = measure_trace(self.specification, conformance.watch(records), on_failure=on_failure)
+        return conformance.added_to(result)
+
+    def _lapse(self, result: TraceResult) -> str | None:
+        """A kept test that triggers nothing would pass for ever. Its further samples are like any other test's."""
+        demand = self.kept.get(result.test or "")
+        if demand is None or not is_first_file(result.scene):
+            return None
+        triggered = {name for name, one in result.requirements.items() if one.verdict != "untriggered"}
+        idle = [name for name in demand.requirements if name not in triggered]
+        # Once a net's run has failed one check, the others are not looked at.
+        has_left_net = self.system is not None and any(one.failed for one in result.requirements.values())
+        if not idle or has_left_net:
+            return None
+        return f"the test no longer triggers {' and '.join(idle)}, for which {demand.file} keeps it"
 
 
 def judge_traces(
@@ -32,63 +118,43 @@ def judge_traces(
     on_failure: OnFailure | None = None,
     progress: Progress | None = None,
 ) -> list[TraceResult]:
-    """One trace after the other, each in one pass. Writes nothing."""
-    results = []
+    """One trace after the other. Writes nothing."""
+    judge, results = TraceJudge.of(project), []
     for path in paths:
-        recording, name = open_trace(project, path, scene), name_of(path)
-        try:
-            result = _judged(project, recording.records(), on_failure and partial(on_failure, name))
-        except RecordError as error:
-            raise InputError.at(recording.place(error.index), error.message, error.hint) from error
-        result = replace(result, error=result.error or _lapse(project, result))
-        warnings = (*map(_worded, recording.warnings), *result.warnings)
-        used = str(scene.resolve()) if scene else result.scene
-        results.append(replace(result, path=name, sha256=recording.digest(), scene=used, warnings=warnings))
+        results.append(judge.judge_file(path, scene, on_failure))
         if progress:
             progress("evaluate", len(results), len(paths))
     return results
 
 
-def _lapse(project: Project, result: TraceResult) -> str | None:
-    """A kept test that triggers nothing would pass for ever. Its further samples are like any other test's."""
-    if result.test is None or result.test not in project.kept or result.scene not in ("scene.json", "scene-1.json"):
-        return None
-    triggered = {name for name, one in result.requirements.items() if one.verdict != "untriggered"}
-    kept, file = project.kept[result.test]
-    idle = " and ".join(name for name in kept.requirements if name not in triggered)
-    return f"the test no longer triggers {idle}, for which {file.parent.name}/{file.name} keeps it" if idle else None
+def open_judged(project: Project, folder: Path, trace: TraceResult) -> Recording:
+    """A judged trace once more. Its path counts from `folder`."""
+    return TraceJudge.of(project).open(folder / trace.path, added_scene(trace))
 
 
-def _judged(
-    project: Project, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None
-) -> TraceResult:
-    if not project.system:
-        return measure_trace(project.specification, records, on_failure=on_failure)
-    from situate.protocol.conformance import Conformance
-
-    conformance = Conformance(project.system, on_failure)
-    return conformance.added_to(measure_trace(project.specification, conformance.watch(records), on_failure=on_failure))
+def added_scene(trace: TraceResult) -> Path | None:
+    """The file of `evaluate --scene`. A run's own scene goes by its bare name, and is in its trace already."""
+    return Path(trace.scene) if trace.scene and Path(trace.scene).is_absolute() else None
 
 
-def open_trace(project: Project, path: Path, scene: Path | None = None) -> Recording:
-    """The trace as it is judged: through the project's mapping, and with the scene's fixed objects."""
-    opened = partial(open_recording, path, project.specification, _settings(project))
-    if scene is None:
-        return opened()
-    fixed = read_json(scene, Scene)
-    recorded = {record.id for record in (() if is_stream(path) else opened().records()) if isinstance(record, Appeared)}
-    return WithScene(opened(), project.specification, fixed, scene, recorded)
+def kept_demands(project: Project) -> dict[str, KeptDemand]:
+    demands = {}
+    for id, (kept, file) in project.kept.items():
+        demands[id] = KeptDemand(kept.requirements, file.relative_to(project.folder).as_posix())
+    return demands
 
 
-def _settings(project: Project) -> RecordingSettings:
+def _recording_settings(project: Project) -> RecordingSettings:
     """With the patterns of `definitions` turned into files."""
     files = []
     for pattern in project.settings.recording.definitions:
-        if not (found := sorted(glob.glob(pattern, root_dir=project.folder, recursive=True))):
+        found = sorted(glob.glob(pattern, root_dir=project.folder, recursive=True))
+        if not found:
             raise InputError.at(project.settings_file, f"recording.definitions: no file matches '{pattern}'")
         files += [str(project.folder / file) for file in found]
     return replace(project.settings.recording, definitions=files)
 
 
 def _worded(found: Diagnostic) -> str:
-    return f"line {found.place.line}: " * bool(found.place.line) + found.message + f" ({found.hint})" * bool(found.hint)
+    text = f"line {found.place.line}: {found.message}" if found.place.line else found.message
+    return f"{text} ({found.hint})" if found.hint else text

@@ -20,14 +20,17 @@ from situate.semantics.footprint import TOLERANCE
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
 from situate.store.kept import Kept
-from situate.store.validation import misfits
+from situate.store.validation import problems_of
 
 _MEND = "edit the file to follow the model, or delete it"
 
 
 def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
     """Raises InputError where the model lacks what the test names: leaving it out could pass for a pass."""
-    if problem := next(_problems(specification, kept), None):
+    if kept.sequence is not None:
+        raise InputError.at(file, "the kept test is a net's sequence, and this project has no net", "delete it")
+    problem = next(_problems(specification, kept), None)
+    if problem:
         raise InputError.at(file, f"the kept test no longer fits the model: {problem}", _MEND)
 
 
@@ -63,6 +66,26 @@ def kept_scene(specification: Specification, kept: Kept, test: AbstractTest) -> 
     return None if any(specification.constraints[name].hard for name in _broken(specification, scene)) else scene
 
 
+def context_of(specification: Specification, scene: Scene, why: str) -> AbstractTest:
+    """The abstract test that a scene is a placement of."""
+    world, objects = world_of(specification, scene), []
+    for item in scene.objects:
+        values = {name: value for name, value in item.values.items() if name not in BUILT_IN_ATTRIBUTES}
+        objects.append(ContextObject(item.id, item.type, values))
+    constraints = specification.constraints.items()
+    return AbstractTest(
+        id=scene.test,
+        why=why,
+        objects=tuple(objects),
+        links=scene.links,
+        spatial=scene.spatial,
+        violates=tuple(name for name, one in constraints if not evaluate(world, loosened(one.condition))),
+        events=scene.events,
+        subject=scene.subject,
+        until=scene.until,
+    )
+
+
 def _broken(specification: Specification, scene: Scene) -> tuple[str, ...]:
     world = world_of(specification, scene)
     constraints = specification.constraints.items()
@@ -89,8 +112,8 @@ def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
     for name in kept.requirements:
         if name not in requirements:
             yield f"there is no requirement '{name}'" + (f" ({hint})" if (hint := suggest(name, requirements)) else "")
-    yield from misfits(scene, specification)
-    yield from misfits(test, specification)
+    yield from problems_of(scene, specification)
+    yield from problems_of(test, specification)
     objects: tuple[SceneObject | ContextObject, ...] = (*scene.objects, *test.objects)
     for one in objects:
         later = [event.attribute for event in test.events if isinstance(event, Change) and event.object == one.id]

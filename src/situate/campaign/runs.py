@@ -1,25 +1,42 @@
-"""Runs the scenes of an output folder, and files their traces there."""
+"""Runs the tests of an output folder, and files their runs there.
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+The invariant: at every moment, what the folder holds is true, and no failing trace is lost. So before the first run
+starts, the plan is written, and each earlier run that cannot be reused is deleted if it passed, or marked as superseded
+if it failed. A campaign that is cut off at any point thus leaves runs missing or out of date, and never a pass.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from situate.base.progress import Progress
-from situate.campaign.cache import LOG_FILE, RECEIPT_FILE, TRACE_FILE, Cache
-from situate.campaign.scenes import read_job, scene_names
-from situate.campaign.sources import is_known
-from situate.campaign.workers import Workers
-from situate.simulate.job import Job, RunConfig
-from situate.store.folder import OutputFolder, as_json
-from situate.store.results import JUNIT_FILE, PAGE_FILE
+from situate.base.diagnostic import InputError
+from situate.campaign import watch
+from situate.campaign.executor import JudgedRun, verdicts
+from situate.campaign.sources import lists_its_files, starts_programs
+from situate.campaign.trial import Trial
+from situate.campaign.verdicts import StoredVerdicts, as_listed, with_warnings
+from situate.campaign.workspace import Workspace
+from situate.model.verdict import TraceResult
+from situate.simulate.settings import MOST_REPEATS
+from situate.store.documents import digest
+from situate.store.folder import OutputFolder
+from situate.store.layout import RunId
+from situate.store.runs import Receipt, SystemPlan
 
-STAGE = "simulate"
+_MOST_HANGS = 2
+"""Each hang of a net's system costs a whole `step_limit`, and one has settled the verdict."""
+
+Planned = Mapping[RunId, Callable[[], Trial]]
+"""The runs to make. Trials are loaded as they are needed, so that only a few are in memory at a time."""
 
 
 class Run(Struct, frozen=True, kw_only=True):
     test: str
+    names: tuple[str, ...] = ()  # under which the test was written by hand
     path: str  # of its trace, in the output folder
     error: str | None = None
     reused: bool = False
@@ -32,58 +49,172 @@ class Campaign(Struct, frozen=True, kw_only=True):
     runs: tuple[Run, ...]
 
 
-class _Slot(NamedTuple):
-    test: str
-    scene: str
-    repeat: int
-    folder: str
+@dataclass(frozen=True)
+class FinishedRun:
+    id: RunId
+    run: Run
+    result: TraceResult
 
 
-def run_campaign(
-    config: RunConfig,
-    folder: OutputFolder,
-    workers: Workers,
-    tests: Sequence[str],
-    resume: bool,
-    progress: Progress | None,
-) -> Campaign:
-    """With no `tests`, all. Only a few scenes and traces are in memory at a time."""
-    cache, slots = Cache(config), list(_slots(config, folder, tests))
-    runs: dict[str, Run] = {}
+class SuiteRunner:
+    """For one system under test and one folder, whose lock the caller holds. It may be given tests more than once."""
 
-    def job_of(slot: _Slot, is_checked: bool = False) -> Job:
-        return replace(read_job(config, folder, slot.test, slot.scene, is_checked=is_checked), repeat=slot.repeat)
+    def __init__(self, workspace: Workspace, folder: OutputFolder | None = None) -> None:
+        """By default for the workspace's own folder."""
+        self._workspace, self._folder = workspace, folder or workspace.folder
+        self._config = workspace.setup.config
+        self._verdicts = StoredVerdicts(workspace.project, self._folder)
+        self._plan: SystemPlan | None = None  # until the first tests are given
+        self._errors = self._hangs = 0
 
-    for slot in slots:
-        job = job_of(slot)  # bad input shows before anything is deleted
-        if (resume or is_known(config)) and (kept := cache.find(folder.path / slot.folder, job, workers.environments)):
-            runs[slot.folder] = Run(test=slot.test, path=f"{slot.folder}/{TRACE_FILE}", reused=True, notes=kept.notes)
-    # The old traces and reports go first, so that an interrupted campaign leaves none that could pass for new.
-    folder.remove([JUNIT_FILE, PAGE_FILE])
-    keep = {f"{name}/{file}" for name in runs for file in (TRACE_FILE, RECEIPT_FILE, LOG_FILE)}
-    # So do those of the tests that are left out, if a report would mix another controller's runs with these.
-    is_whole = not tests or cache.is_outdated(folder.path / "runs" / config.sut_name)
-    for test in [""] if is_whole else [f"{test}/" for test in tests]:
-        folder.prune(f"runs/{config.sut_name}/{test}", keep)
-    report = progress or (lambda *_: None)
-    report(STAGE, len(runs), len(slots))
-    jobs = ((slot, job_of(slot, is_checked=True)) for slot in slots if slot.folder not in runs)
-    for (slot, inputs), outcome in workers.run(((slot, cache.inputs(job)), job) for slot, job in jobs):
-        if outcome.log:
-            folder.write(f"{slot.folder}/{LOG_FILE}", outcome.log.encode())
-        folder.write(path := f"{slot.folder}/{TRACE_FILE}", outcome.trace)
-        doubts = cache.doubts(outcome)
-        if outcome.error is None and not doubts:
-            folder.write(f"{slot.folder}/{RECEIPT_FILE}", as_json(cache.receipt(inputs, outcome)))
-        runs[slot.folder] = Run(test=slot.test, path=path, error=outcome.error, notes=outcome.notes + doubts)
-        report(STAGE, len(runs), len(slots))
-    folder.tidy()
-    return Campaign(sut=config.sut_name, runs=tuple(runs[slot.folder] for slot in slots))
+    def run_tests(self, tests: Sequence[str], repeats: int | None = None) -> list[FinishedRun]:
+        """Runs stored tests, by their ids. Bad input shows before anything in the folder is changed."""
+        if repeats is not None and not 1 <= repeats <= MOST_REPEATS:
+            raise InputError.at("", f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
+        workspace, planned = self._workspace, {}
+        for test in sorted(tests):
+            trials = workspace.pipeline.trials(self._folder, self._config, test, repeats, workspace.seed)
+            for number, trial in enumerate(trials, 1):
+                planned[RunId(self._config.sut_name, test, str(number))] = trial
+        seed = workspace.seed if workspace.pipeline.seeds_runs else None
+        reusable = self._reusable(planned)
+        self._begin(planned, reusable, seed)
+        finished = {one.id: one for one in self._reuse(reusable)}
+        workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
+        missing = {id: trial for id, trial in planned.items() if id not in finished}
+        for one in self._make(missing, may_stop=workspace.pipeline.stops_early):
+            finished[one.id] = one
+            workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
+        return [finished[id] for id in planned if id in finished]
 
+    def run_anew(self, planned: Planned) -> list[FinishedRun]:
+        """Makes all these runs, of tests that the caller has stored. They are a search's evidence.
 
-def _slots(config: RunConfig, folder: OutputFolder, tests: Sequence[str]) -> Iterator[_Slot]:
-    """Samples come first in the count, so that more repeats leave the earlier runs their numbers."""
-    for test, scenes in scene_names(folder, tests, config.simulation.target_name):
-        for repeat in range(config.simulation.repeats):
-            for number, scene in enumerate(scenes, repeat * len(scenes) + 1):
-                yield _Slot(test, scene, repeat, f"runs/{config.sut_name}/{test}/{number}")
+        Whoever simulates them later wants to see them happen again, so they are neither reused nor fit for reuse.
+        """
+        self._begin(planned, {}, None)
+        finished = {one.id: one for one in self._make(planned, may_stop=False, may_be_reused=False)}
+        return [finished[id] for id in planned]
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._workspace.pipeline.stops_early and (self._errors > 0 or self._hangs >= _MOST_HANGS)
+
+    def _reusable(self, planned: Planned) -> dict[RunId, Receipt]:
+        if self._plan is None and self._has_watched_changed():
+            return {}
+        executor, runs, found = self._workspace.executor, self._folder.runs, {}
+        for id, load in planned.items():
+            receipt = runs.receipt(id)
+            if receipt is None or not receipt.reusable or not executor.can_reuse(receipt.environment, receipt.read):
+                continue
+            trial, trace = load(), runs.trace(id) if runs.exists(id) else b""
+            is_same = receipt.inputs == executor.fingerprint.inputs(trial) and receipt.trace == digest(trace)
+            if is_same and trial.is_long_enough(self._config, trace):
+                found[id] = receipt
+        return found
+
+    def _has_watched_changed(self) -> bool:
+        stored = self._folder.runs.plans().get(self._config.sut_name, SystemPlan())
+        return any(watch.changed_files(self._workspace.project, stored.watched))
+
+    def _begin(self, planned: Planned, reusable: Mapping[RunId, Receipt], seed: int | None) -> None:
+        """Brings the folder into the state that the module's invariant asks for."""
+        fingerprint = self._workspace.executor.fingerprint  # raises for bad `files`, so it comes before any change
+        folder, sut = self._folder, self._config.sut_name
+        counts = Counter(id.test for id in planned)
+        if self._plan is None:
+            folder.note_change("the tests are being run again")
+            # The runs of the other tests are looked at too: a report must not mix an older system's with these.
+            earlier, has_changed = folder.runs.ids(sut), self._has_watched_changed()
+        else:
+            earlier, has_changed = [id for test in counts for id in folder.runs.ids(sut, test)], False
+        for id in earlier:
+            if id in reusable:
+                continue
+            receipt = folder.runs.receipt(id)
+            is_stale = id in planned or has_changed or (receipt is not None and fingerprint.is_outdated(receipt))
+            is_surplus = id.test in counts  # of a repeat or a sample that is not asked for this time
+            if (is_stale or is_surplus) and not self._verdicts.has_failed(id):
+                folder.runs.delete(id)
+            if is_stale and folder.runs.exists(id):
+                folder.runs.supersede(id)
+        plan = self._plan or self._first_plan(seed)
+        self._write_plan(replace(plan, runs=plan.runs | counts))
+
+    def _first_plan(self, seed: int | None) -> SystemPlan:
+        config = self._config
+        stored = self._folder.runs.plans().get(config.sut_name, SystemPlan())
+        tests = set(self._folder.suite.ids(retired=True))
+        is_opaque = starts_programs(config) or stored.watched
+        return SystemPlan(
+            runs={test: count for test, count in stored.runs.items() if test in tests},
+            seed=seed,
+            watched=self._snapshot() if is_opaque else {},
+        )
+
+    def _snapshot(self) -> dict[str, str]:
+        return {} if lists_its_files(self._config) else watch.snapshot(self._workspace.project)
+
+    def _write_plan(self, plan: SystemPlan) -> None:
+        self._plan = replace(plan, runs=dict(sorted(plan.runs.items())))
+        self._folder.runs.write_plan(self._config.sut_name, self._plan)
+
+    def _reuse(self, receipts: Mapping[RunId, Receipt]) -> Iterator[FinishedRun]:
+        """Where the model has changed, the workers judge the old traces anew."""
+        runs, judge = self._folder.runs, self._verdicts.judge
+        results = {id: self._verdicts.remembered(receipt, receipt.trace) for id, receipt in receipts.items()}
+        unjudged = [id for id, result in results.items() if result is None]
+        for id, judged in self._workspace.executor.measure(((id, None, runs.trace(id)) for id in unjudged), verdicts):
+            results[id] = judged
+            runs.remember(id, receipts[id], judge, judged)
+        for id, result in results.items():
+            assert result is not None
+            yield self._finished(id, receipts[id], result, error=None, reused=True)
+
+    def _make(self, planned: Planned, *, may_stop: bool, may_be_reused: bool = True) -> Iterator[FinishedRun]:
+        """A campaign that may stop takes its runs in order, so that where it stops does not depend on the workers."""
+        if may_stop and self.has_given_up:
+            return
+        trials = ((id, load()) for id, load in planned.items())
+        left, has_snapshot = len(planned), False
+        try:
+            for id, judged in self._workspace.executor.run(trials, verdicts, in_order=may_stop):
+                assert self._plan is not None
+                usage = judged.recorded.usage
+                if usage and usage.started_program and not (self._plan.watched or has_snapshot):
+                    has_snapshot = True
+                    self._write_plan(replace(self._plan, watched=self._snapshot()))
+                finished = self._store(id, judged, may_be_reused)
+                left -= 1
+                if may_stop and left and self.has_given_up:
+                    why = "did not start" if self._errors else "hung again"
+                    note = f"the system under test {why}; {left} more tests were not run"
+                    yield FinishedRun(id, finished.run, with_warnings(finished.result, (note,)))
+                    return
+                yield finished
+        finally:
+            if self._plan and self._plan.watched:
+                watched = watch.without_outputs(self._workspace.project, self._plan.watched)
+                self._write_plan(replace(self._plan, watched=watched))
+
+    def _store(self, id: RunId, judged: JudgedRun[TraceResult], may_be_reused: bool) -> FinishedRun:
+        recorded = judged.recorded
+        self._errors += recorded.error is not None
+        self._hangs += recorded.has_hung
+        receipt = replace(
+            judged.receipt,
+            played=self._folder.played_digest(id),
+            reusable=judged.receipt.reusable and may_be_reused,
+            judge=self._verdicts.judge,
+            result=judged.result,
+        )
+        self._folder.runs.write(id, receipt, recorded.trace, recorded.log)
+        return self._finished(id, receipt, judged.result, error=recorded.error, reused=False)
+
+    def _finished(
+        self, id: RunId, receipt: Receipt, result: TraceResult, *, error: str | None, reused: bool
+    ) -> FinishedRun:
+        names = self._folder.suite.names_of(id.test)
+        run = Run(test=id.test, names=names, path=id.trace, error=error, reused=reused, notes=receipt.notes)
+        return FinishedRun(id, run, as_listed(id, result, receipt))

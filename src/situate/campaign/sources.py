@@ -1,4 +1,4 @@
-"""The files and the software that a run depends on, as far as they can be known."""
+"""The files and the software that a run depends on, as far as they can be known before it starts."""
 
 import glob
 import hashlib
@@ -7,66 +7,110 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
+from situate.project.settings import SETTINGS_FILE
 from situate.simulate.adapter import simulators
 from situate.simulate.job import RunConfig
 
-_ENGINE = ("base", "model", "semantics", "placement", "targets", "simulate", "sut", "recordings")
+SCRIPT_ENDINGS = frozenset((".py", ".sh", ".js", ".mjs", ".rb", ".pl", ".lua", ".jl", ".m", ".R", ".java"))
+
+
+@cache
+def own_source() -> str:
+    """A digest of situate's code, which changes while a version under development does not."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def environment(simulator: str) -> str:
-    """A digest of Python's version, every installed package, and the source of the runner and the adapter."""
+    """A digest of Python's version, every installed package, and the source of situate and of the adapter."""
     packages = sorted({found for entry in sys.path for found in Path(entry).glob("*.dist-info")})
-    digest = hashlib.sha256(repr((sys.version, [package.name for package in packages])).encode())
-    # A package's RECORD has the hashes of its files, which change while a version under development does not.
+    digest = hashlib.sha256(repr((sys.version, own_source(), [package.name for package in packages])).encode())
+    # A package's RECORD has the hashes of its files.
     files = [package / "RECORD" for package in packages if os.access(package / "RECORD", os.R_OK)]
-    files += (file for name in _ENGINE for file in sorted((Path(__file__).parents[1] / name).rglob("*.py")))
     if simulator in simulators():
-        files += _package(simulators()[simulator].module.partition(".")[0])
+        files += _package_source(simulators()[simulator].module.partition(".")[0])
     for file in files:
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
-def is_known(config: RunConfig) -> bool:
+def lists_its_files(config: RunConfig) -> bool:
     """Whether the user has listed all that the system under test, and a simulator's command, read."""
     return config.sut.files is not None and (not config.simulation.command or config.simulation.files is not None)
 
 
+def starts_programs(config: RunConfig) -> bool:
+    """Then what a run reads cannot be seen."""
+    return bool(_command_words(config))
+
+
 def source_files(config: RunConfig) -> list[Path]:
     """Those that the settings list, those that a command names, and the Python next to a controller."""
-    folder, sut, simulation = config.folder, config.sut, config.simulation
-    files = [folder / word for word in (*sut.command, *simulation.command) if os.path.isfile(folder / word)]
+    folder, sut = config.folder, config.sut
+    files = [folder / word for word in _command_words(config) if os.path.isfile(folder / word)]
     if sut.python:
         source = sut.python.rpartition(":")[0]
         files += _modules((folder / source).parent if source.endswith(".py") else folder)
-    for key, patterns in (f"sut.{config.sut_name}", sut.files), ("simulation", simulation.files):
+    for key, patterns in (f"sut.{config.sut_name}", sut.files), ("simulation", config.simulation.files):
         for pattern in patterns or ():
             found = _matches(folder, pattern)
             if not found:
-                raise InputError.at(folder / "situate.toml", f"{key}.files: no file matches '{pattern}'")
+                raise InputError.at(folder / SETTINGS_FILE, f"{key}.files: no file matches '{pattern}'")
             files += found
-    return sorted({Path(os.path.normpath(file)) for file in files})
+    return _normalised(files)
+
+
+def neighbouring_scripts(config: RunConfig) -> list[Path]:
+    """What a script that a command names is likely to import: the scripts of its language beside it."""
+    files: list[Path] = []
+    words = _command_words(config)
+    for word in words:
+        script = config.folder / word
+        if script.suffix == ".py" and os.path.isfile(script):
+            files += _modules(script.parent)
+        elif script.suffix in SCRIPT_ENDINGS and os.path.isfile(script):
+            files += filter(Path.is_file, script.parent.glob(f"*{script.suffix}"))
+    if "-m" in words:  # as in `python -m controller`, which starts in the project's folder
+        files += _modules(config.folder)
+    return _normalised(files)
 
 
 def programs(config: RunConfig, *, interpreters: bool = True) -> list[Path]:
     """Those that the commands find on the PATH. One that is given a file is taken for an interpreter."""
-    words = (
-        command[0]
-        for command in (config.sut.command, config.simulation.command)
-        if command and (interpreters or not any(os.path.isfile(config.folder / word) for word in command))
-    )
-    return [Path(found) for word in words if "/" not in word and (found := shutil.which(word))]
+    found = []
+    for command in config.sut.command, config.simulation.command:
+        if not command or "/" in command[0]:
+            continue
+        is_interpreter = any(os.path.isfile(config.folder / word) for word in command)
+        program = shutil.which(command[0])
+        if program and (interpreters or not is_interpreter):
+            found.append(Path(program))
+    return found
 
 
-def _package(name: str) -> list[Path]:
-    """The source of an adapter that is not ours. Where it is installed as editable, no RECORD has it."""
-    if name == "situate" or not (found := importlib.util.find_spec(name)):
+def _command_words(config: RunConfig) -> list[str]:
+    return [*config.sut.command, *config.simulation.command]
+
+
+def _normalised(files: list[Path]) -> list[Path]:
+    return sorted({Path(os.path.normpath(file)) for file in files})
+
+
+def _package_source(name: str) -> list[Path]:
+    """Of an adapter that is not ours. Where it is installed as editable, no RECORD has it."""
+    found = None if name == "situate" else importlib.util.find_spec(name)
+    if found is None:
         return []
-    inner = (file for folder in found.submodule_search_locations or () for file in Path(folder).rglob("*.py"))
-    return sorted(filter(Path.is_file, {Path(found.origin or ""), *inner}))
+    files = {Path(found.origin or "")}
+    for folder in found.submodule_search_locations or ():
+        files.update(Path(folder).rglob("*.py"))
+    return sorted(filter(Path.is_file, files))
 
 
 def _modules(folder: Path) -> Iterator[Path]:
@@ -77,6 +121,8 @@ def _modules(folder: Path) -> Iterator[Path]:
 
 def _matches(folder: Path, pattern: str) -> list[Path]:
     """A folder stands for all that is in it."""
-    found = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]
-    found += [inner for path in found if path.is_dir() for inner in path.rglob("*")]
+    found: list[Path] = []
+    for name in glob.glob(pattern, root_dir=folder, recursive=True):
+        path = folder / name
+        found += path.rglob("*") if path.is_dir() else [path]
     return [path for path in found if path.is_file() and "__pycache__" not in path.parts]

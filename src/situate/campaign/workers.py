@@ -1,4 +1,4 @@
-"""Runs jobs on worker processes, which stay warm from one batch to the next."""
+"""The campaign's side of the worker processes, which stay warm from one batch of tasks to the next."""
 
 import os
 import socket
@@ -11,20 +11,23 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing import Pipe
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from situate.base.diagnostic import InputError
-from situate.campaign.outcome import Ending, Outcome
 from situate.campaign.sources import environment
-from situate.simulate.job import Job, RunConfig
+from situate.campaign.trial import WorkerSetup
+from situate.campaign.worker import Task
 from situate.sut.controller import describe_exit
 
 K = TypeVar("K")
+T = TypeVar("T")
 
 PULSE = 1
 """Seconds between two checks that the workers are still there."""
 WINDING_UP = 10
 """Seconds that a worker gets to end its run and itself."""
+TASKS_AHEAD = 3
+"""For each worker: enough that none waits for the campaign, and few enough to keep memory flat."""
 
 # Unlike multiprocessing's, this start does not import the caller's main module, which therefore needs no guard.
 _START = "import sys; sys.path[:] = sys.argv[2:]; from situate.campaign.worker import serve; serve(int(sys.argv[1]))"
@@ -33,86 +36,74 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[[Job], Future[Outcome]]
-    count: int
-    environments: Collection[str]  # digests of the software that they have
-    check: Callable[[], None] = lambda: None  # while no run finishes: raises if none ever will
+    """Local processes or a cluster's."""
 
-    def run(self, jobs: Iterable[tuple[K, Job]]) -> Iterator[tuple[K, Outcome]]:
-        """Each key with its job's outcome, as the runs finish. Only a few jobs are taken ahead of time."""
-        waiting, running = iter(jobs), dict[Future[Outcome], K]()
+    submit: Callable[[Task[Any]], Future[Any]]  # it yields what `ProcessPool.perform` returns
+    ahead: int  # the most tasks that are handed out at a time
+    environments: Collection[str]  # digests of the software that they have
+    check: Callable[[], None] = lambda: None  # while no task finishes: raises if none ever will
+
+    def perform(self, tasks: Iterable[tuple[K, Task[T]]], *, in_order: bool = False) -> Iterator[tuple[K, T | None]]:
+        """Each key with its task's result, as they finish or else `in_order`. None if it killed its worker twice."""
+        waiting = iter(tasks)
+        running: dict[Future[Any], K] = {}
         while True:
-            running |= {self.submit(job): key for key, job in islice(waiting, 3 * self.count - len(running))}
+            for key, task in islice(waiting, self.ahead - len(running)):
+                running[self.submit(task)] = key
             if not running:
                 return
-            while not wait(running, PULSE, FIRST_COMPLETED).done:
+            awaited = list(running)[:1] if in_order else list(running)
+            while not wait(awaited, PULSE, FIRST_COMPLETED).done:
                 self.check()
-            for finished in [future for future in running if future.done()]:
-                yield running.pop(finished), finished.result()
-
-    def map(self, jobs: Iterable[Job]) -> list[Outcome]:
-        """The outcomes of a batch, in its order."""
-        outcomes = dict(self.run(enumerate(jobs)))
-        return [outcomes[index] for index in range(len(outcomes))]
+            for finished in [future for future in awaited if future.done()]:
+                result = finished.result()
+                if isinstance(result, Exception):
+                    raise result
+                yield running.pop(finished), result
 
 
 @contextmanager
-def start_workers(config: RunConfig, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    """`jobs` processes here, by default one for each core, or else the workers of a Dask scheduler."""
-    require_posix()
-    if scheduler is not None:
-        from situate.campaign.cluster import connect
-
-        with connect(config, scheduler) as workers:
-            yield workers
-        return
-    count = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
-    with ThreadPoolExecutor(count) as threads, closing(Crew(config)) as crew:
-        yield Workers(lambda job: threads.submit(crew.run, job), count, {environment(config.simulation.simulator)})
+def local_workers(setup: WorkerSetup, jobs: int | None) -> Iterator[Workers]:
+    """`jobs` processes, by default one for each core. Each starts when it is first needed."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    count = 1 if setup.is_exclusive else jobs or cores or 1
+    with ThreadPoolExecutor(count) as threads, closing(ProcessPool(setup)) as pool:
+        software = environment(setup.config.simulation.simulator)
+        yield Workers(lambda task: threads.submit(pool.perform, task), TASKS_AHEAD * count, {software})
 
 
-def require_posix() -> None:
-    """Runs are forks in process groups of their own, and signals keep their time."""
-    if os.name != "posix":
-        raise InputError.at("", "simulation needs Linux or macOS", "on Windows, use WSL")
+class ProcessPool:
+    """Starts a worker process whenever all are busy. Any number of threads may call `perform`."""
 
-
-class Crew:
-    """Starts a worker process whenever all are busy. Any number of threads may call `run`."""
-
-    def __init__(self, config: RunConfig) -> None:
-        self._config = config
+    def __init__(self, setup: WorkerSetup) -> None:
+        self._setup = setup
         self._lock = threading.Lock()
-        self._all: list[_Worker] = []
-        self._idle: list[_Worker] = []
-        self._closed = False
+        self._all: list[_Process] = []
+        self._idle: list[_Process] = []
+        self._is_closed = False
 
-    def run(self, job: Job) -> Outcome:
-        """A worker that dies takes no blame for its run the first time."""
-        dead: list[_Worker] = []
-        for _ in range(2):
-            with self._lock:
-                if self._closed:
-                    break
-                if not self._idle:
-                    self._all.append(_Worker())
-                    self._idle.append(self._all[-1])
-                worker = self._idle.pop()
+    def perform(self, task: Task[T]) -> T | Exception | None:
+        """A worker's death is not blamed on its task the first time. After the second, the result is None."""
+        dead: list[_Process] = []
+        while len(dead) < 2:
+            worker = self._take()
+            if worker is None:
+                return None
             try:
-                outcome = worker.run(self._config, job)
+                result = worker.perform(self._setup, task)
             except (EOFError, OSError):
                 worker.process.wait()
                 dead.append(worker)
-                continue
-            self._idle.append(worker)
-            return outcome
-        if dead and not self._closed and not any(worker.is_ready for worker in dead):
-            raise InputError.at("", f"a worker process {describe_exit(dead[-1].process.returncode)} as it started")
-        return Outcome.of(self._config, job, self._config.simulation.simulator, Ending("its worker process died twice"))
+            else:
+                self._idle.append(worker)
+                return result
+        if not any(worker.is_ready for worker in dead):
+            return InputError.at("", f"a worker process {describe_exit(dead[-1].process.returncode)} as it started")
+        return None
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._is_closed = True
         for worker in self._all:
             worker.hang_up()
         for worker in self._all:
@@ -121,8 +112,17 @@ class Crew:
             worker.process.kill()
             worker.process.wait()
 
+    def _take(self) -> "_Process | None":
+        with self._lock:
+            if self._is_closed:
+                return None
+            if self._idle:
+                return self._idle.pop()
+            self._all.append(_Process())
+            return self._all[-1]
 
-class _Worker:
+
+class _Process:
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
         self.is_ready = False
@@ -141,11 +141,11 @@ class _Worker:
         with suppress(OSError), socket.socket(fileno=os.dup(self._connection.fileno())) as line:
             line.shutdown(socket.SHUT_RDWR)
 
-    def run(self, config: RunConfig, job: Job) -> Outcome:
+    def perform(self, setup: WorkerSetup, task: Task[T]) -> T | Exception:
         if not self.is_ready:
-            self._connection.send(config)
+            self._connection.send(setup)
             self._connection.recv()
             self.is_ready = True
-        self._connection.send(job)
-        outcome: Outcome = self._connection.recv()
-        return outcome
+        self._connection.send(task)
+        result: T | Exception = self._connection.recv()
+        return result

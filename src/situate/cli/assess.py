@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
-from situate.commands.searching import MOST_SIMULATIONS
+from situate.search.evaluator import MOST_SIMULATIONS
 from situate.store.results import PASSED, UNJUDGED
 
 
@@ -34,8 +34,7 @@ def command(
     from situate.commands.assess import assess_suite
     from situate.report.search_wording import assessment_lines
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         result = assess_suite(
             opened,
             out=out,

@@ -7,6 +7,7 @@ import typer
 from situate.cli import shell
 from situate.commands.concretise import concretise_tests
 from situate.report.wording import counted
+from situate.store.layout import TESTS
 
 _TARGET = (
     "scene (placement only), mujoco, sumo, highway, gazebo, openscenario, nav2, or your own; "
@@ -24,8 +25,7 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Place the generated tests, and write a simulator's files."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         done = concretise_tests(
             opened, out=out, target=target, samples=samples, seed=seed, tests=tests or (), progress=progress
         )
@@ -34,4 +34,4 @@ def command(
         shell.print_json(done)
     else:
         scenes, tests_placed = counted(done.scenes, "scene"), counted(done.tests, "test")
-        print(f"{scenes} of {tests_placed} for the target {done.target}, in {out / 'tests'}")
+        print(f"{scenes} of {tests_placed} for the target {done.target}, in {out / TESTS}")

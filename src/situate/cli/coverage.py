@@ -7,6 +7,7 @@ import typer
 
 from situate.cli import shell
 from situate.commands.coverage import measure_coverage
+from situate.store.results import UNJUDGED
 
 
 def command(
@@ -34,11 +35,16 @@ def command(
     """Show which goals the tests and traces in an output folder cover, and which are left."""
     from situate.report.coverage_table import percentage, print_coverage
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         coverage = measure_coverage(opened, out=out, sut=sut, metrics=metric or (), progress=progress)
-    (shell.print_json if as_json else print_coverage)(coverage)
+    shell.warn_texts(coverage.doubts)
+    if as_json:
+        shell.print_json(coverage)
+    else:
+        print_coverage(coverage)
     if not coverage.reaches(fail_under):
         share = percentage(coverage.covered, coverage.total.feasible)
         print(f"coverage is {share}, which is under {fail_under:g} %", file=sys.stderr)
         raise typer.Exit(1)
+    if fail_under and coverage.doubts:
+        raise typer.Exit(UNJUDGED)

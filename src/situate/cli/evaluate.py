@@ -8,9 +8,12 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
+from situate.cli.progress import show_progress
 from situate.commands.evaluate import evaluate_traces
 from situate.model.verdict import Failure
 from situate.recordings.recording import is_stream
+from situate.report.publish import withdraw_earlier
+from situate.store.folder import OutputFolder
 
 _TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's folder; - is standard input."
 
@@ -32,8 +35,10 @@ def command(
         line = f"{trace}: {requirement} violated ({cause}): {failure.reason}"
         print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
 
+    if out:
+        withdraw_earlier(OutputFolder(out))
     opened, live = shell.opened(project), any(map(is_stream, traces))
-    with nullcontext() if live or len(traces) == 1 else shell.progress_bar() as progress:
+    with nullcontext() if live else show_progress() as progress:
         results = evaluate_traces(
             opened,
             traces,
@@ -42,8 +47,8 @@ def command(
             allow_inconclusive=allow_inconclusive,
             allow_untested=allow_untested,
             on_failure=tell if live else None,
-            progress=progress,
+            progress=progress if len(traces) > 1 else None,
         )
     if out:
-        print(f"report: {out / 'report.html'}", file=sys.stderr)
+        shell.tell_of_report(out)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

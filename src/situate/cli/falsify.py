@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from situate.cli import shell
-
-if TYPE_CHECKING:
-    from situate.commands.falsify import Falsified
+from situate.search.falsified import Falsified, withdraw_clean_search
+from situate.store.folder import OutputFolder
 
 Objectives = Annotated[
     list[str] | None,
@@ -21,7 +20,9 @@ Failures = Annotated[int, typer.Option(metavar="N", min=1, help="A test's search
 Avoidable = Annotated[bool, typer.Option("--avoidable", help="Keep only failures that a change of weights avoids.")]
 Change = Annotated[float, typer.Option(metavar="X", help="The largest such change, in shares of the weights' ranges.")]
 Weights = Annotated[bool, typer.Option("--weights", help="Search the weights as well as the scenes.")]
-Adaptive = Annotated[Path | None, typer.Option(metavar="FILE", help="Take weights from the table of this repair.json.")]
+Adaptive = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Take weights from the table in this summary of a repair.")
+]
 Random = Annotated[bool, typer.Option("--random", help="Draw evenly instead of searching.")]
 
 _TESTS_SHOWN = 20
@@ -52,8 +53,8 @@ def command(
     """Search what the tests leave open for failures, and keep those that differ."""
     from situate.commands.falsify import falsify_tests
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    withdraw_clean_search(OutputFolder(out))
+    with shell.working_on(project) as (opened, progress):
         result = falsify_tests(
             opened,
             out=out,
@@ -78,13 +79,13 @@ def command(
     if as_json:
         shell.print_json(result)
     else:
-        _print(result, project, out / "search" / "falsify")
+        _print(result, project, OutputFolder(out).search("falsify").path)
     raise typer.Exit(result.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
 
 
-def _print(result: "Falsified", project: Path, folder: Path) -> None:
+def _print(result: Falsified, project: Path, folder: Path) -> None:
     for test in sorted(result.tests, key=lambda test: (-test.failing, -test.simulations))[:_TESTS_SHOWN]:
-        worst = f"; worst {_numbers(test.worst)}" * bool(test.worst)
+        worst = f"; worst {_numbers(test.worst)}" if test.worst else ""
         print(f"{test.test}: {test.failing} failing in {test.simulations} simulations{worst}")
     for failure in result.failures:
         print(f"\n{folder / failure.scene} ({failure.test})")

@@ -8,6 +8,7 @@ import typer
 from situate.cli import shell
 from situate.commands.generate import Generated, generate_tests
 from situate.report.wording import counted
+from situate.store.layout import GOALS
 
 _GOALS_SHOWN = 10
 
@@ -28,8 +29,7 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Generate abstract tests: objects, relations and events, with no coordinates."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         result = generate_tests(
             opened,
             out=out,
@@ -52,9 +52,10 @@ def _print(result: Generated, out: str) -> None:
     for status in "infeasible", "unknown":
         for goal in [goal for goal in result.goals if goal.status == status][:_GOALS_SHOWN]:
             sources = ", ".join(filter(None, goal.sources))
-            print(f"{status}: {goal.name}: {goal.reason}" + f" ({sources})" * bool(sources))
+            line = f"{status}: {goal.name}: {goal.reason}"
+            print(f"{line} ({sources})" if sources else line)
         if counts[status] > _GOALS_SHOWN:
-            print(f"{status}: {counts[status] - _GOALS_SHOWN} more in goals.json")
+            print(f"{status}: {counts[status] - _GOALS_SHOWN} more in {GOALS}")
     tests = counted(len(result.tests), "test")
     goals = ", ".join(f"{counts[status]} {status}" for status in ("covered", "infeasible", "unknown"))
     print(f"{tests} in {out}. Goals: {goals}.")

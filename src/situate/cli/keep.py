@@ -6,7 +6,7 @@ import typer
 
 from situate.cli import shell
 from situate.commands.keep import keep_test
-from situate.store.kept import KEPT_FOLDER
+from situate.store.kept import kept_folder
 
 
 def command(
@@ -23,4 +23,4 @@ def command(
     if as_json:
         shell.print_json(kept)
     else:
-        print(f"{kept.test.id} is kept for {' and '.join(kept.requirements)} in {opened.folder / KEPT_FOLDER}")
+        print(f"{kept.test.id} is kept for {' and '.join(kept.requirements)} in {kept_folder(opened.folder)}")

@@ -3,16 +3,19 @@
 import io
 import json
 import os
+import signal
 import sys
 
-INTERRUPTED, PIPE_CLOSED = 130, 141
-"""As a shell reports SIGINT and SIGPIPE. Neither can be taken for a verdict."""
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
+"""As a shell reports SIGINT, SIGPIPE and SIGTERM. None can be taken for a verdict."""
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # By the line, so that a closed pipe or a full disk shows at once, and not while Python shuts down.
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # CI systems cancel a job with SIGTERM. As an exception, it lets a command end its workers and say why it stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
         sys.exit(_status())
     except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """The shell of `situate protocol`."""
 
 import re
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -45,8 +44,7 @@ def states(
 @app.command()
 def generate(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
     """Write the test sequences of a project's net."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         made = generate_sequences(opened, out=out, progress=progress)
     if as_json:
         shell.print_json(made)
@@ -68,13 +66,16 @@ def run(
     seed: shell.Seed = 0,
     test: shell.Tests = None,
     repeats: shell.Repeats = None,
+    jobs: shell.Jobs = None,
+    shrink: shell.Shrink = True,
+    resume: shell.Resume = False,
+    scheduler: shell.Scheduler = None,
     allow_inconclusive: shell.AllowInconclusive = False,
     allow_untested: shell.AllowUntested = False,
     as_json: shell.Json = False,
 ) -> None:
     """Generate the sequences, play them to the system under test, judge and report."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project, replacing=out) as (opened, progress):
         results = run_protocol(
             opened,
             out=out,
@@ -82,9 +83,13 @@ def run(
             seed=seed,
             tests=test or (),
             repeats=repeats or 1,
+            jobs=jobs,
+            shrink=shrink,
+            resume=resume,
+            scheduler=scheduler,
             allow_inconclusive=allow_inconclusive,
             allow_untested=allow_untested,
             progress=progress,
         )
-    print(f"report: {out / 'report.html'}", file=sys.stderr)
+    shell.tell_of_report(out)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
+from situate.store.folder import OutputFolder
 
 Scenes = Annotated[
     list[Path] | None,
@@ -28,10 +29,9 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Find the smallest change of weights that removes the failures and breaks no test."""
-    from situate.commands.repair import RESULT_FILE, repair_weights
+    from situate.commands.repair import repair_weights
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         result = repair_weights(
             opened,
             scenes or (),
@@ -60,5 +60,6 @@ def command(
         print(f"This change of size {result.size:.2g} {claim} ({scope}):\n")
         print("\n".join(f"{name} = {new}  # was {result.present[name]}" for name, new in result.weights.items()))
     if result.table and not as_json:
-        print(f"\nWeights for {len(result.table)} situations, each alone: {out / 'search' / 'repair' / RESULT_FILE}")
+        summary = OutputFolder(out).search("repair").summary_path
+        print(f"\nWeights for {len(result.table)} situations, each alone: {summary}")
     raise typer.Exit(result.status())

@@ -1,7 +1,5 @@
 """The shell of `situate report`."""
 
-import sys
-
 from situate.cli import shell
 from situate.commands.report import write_report
 
@@ -15,8 +13,7 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Judge the runs in an output folder, and write results.json, junit.xml and report.html."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project, replacing=out) as (opened, progress):
         results = write_report(
             opened,
             out=out,
@@ -25,5 +22,5 @@ def command(
             allow_untested=allow_untested,
             progress=progress,
         )
-    print(f"report: {out / 'report.html'}", file=sys.stderr)
+    shell.tell_of_report(out)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

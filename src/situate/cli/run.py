@@ -1,12 +1,12 @@
 """The shell of `situate run`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
+from situate.campaign.whole_run import FURTHER_TESTS
 from situate.cli import shell
-from situate.commands.run import FURTHER_TESTS, run_project
+from situate.commands.run import run_project
 
 _UNTIL_COVERED = (
     f"Aim further tests at the goals that no run has ticked: what --budget leaves, or else up to {FURTHER_TESTS}."
@@ -26,7 +26,7 @@ def command(
     samples: shell.Samples = 1,
     repeats: shell.Repeats = None,
     until_covered: Annotated[bool, typer.Option("--until-covered", help=_UNTIL_COVERED)] = False,
-    shrink: Annotated[bool, typer.Option(help="Shrink one failure of each kind, for the report.")] = True,
+    shrink: shell.Shrink = True,
     resume: shell.Resume = False,
     scheduler: shell.Scheduler = None,
     allow_inconclusive: shell.AllowInconclusive = False,
@@ -34,8 +34,7 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Generate, place, simulate, judge and report: the main job."""
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project, replacing=out) as (opened, progress):
         results = run_project(
             opened,
             out=out,
@@ -56,5 +55,5 @@ def command(
             allow_untested=allow_untested,
             progress=progress,
         )
-    print(f"report: {out / 'report.html'}", file=sys.stderr)
+    shell.tell_of_report(out)
     shell.conclude(results, as_json=as_json, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)

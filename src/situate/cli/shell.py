@@ -10,11 +10,16 @@ import msgspec
 import typer
 
 from situate.base.progress import Progress
+from situate.cli.progress import show_progress
 from situate.generate.settings import STRATEGIES
 from situate.project.loader import Project, open_project
+from situate.report.publish import withdraw_earlier
+from situate.report.wording import run_label
+from situate.store.folder import OutputFolder
+from situate.store.layout import DEFAULT_FOLDER
 from situate.store.results import Results
 
-DEFAULT_OUT = Path("out")
+DEFAULT_OUT = Path(DEFAULT_FOLDER)
 
 ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="A folder with situate.toml.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The output folder.")]
@@ -40,6 +45,7 @@ Simulations = Annotated[int, typer.Option("--budget", metavar="N", min=1, help="
 Resume = Annotated[
     bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
 ]
+Shrink = Annotated[bool, typer.Option(help="Shrink one failure of each kind, for the report.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 AllowInconclusive = Annotated[bool, typer.Option("--allow-inconclusive", help="Do not fail for inconclusive verdicts.")]
 AllowUntested = Annotated[
@@ -75,32 +81,27 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar for each stage on a terminal; elsewhere, a line when a stage is done."""
-    from rich import progress as rich
-    from rich.console import Console
+def working_on(project: Path, *, replacing: Path | None = None) -> Iterator[tuple[Project, Progress]]:
+    """The open project, with progress shown from the start. `replacing` is a folder that gets new results."""
+    with show_progress() as progress:
+        if replacing is not None:
+            withdraw_earlier(OutputFolder(replacing))
+        yield opened(project), progress
 
-    columns = rich.TextColumn("{task.description:<12}", markup=False), rich.BarColumn(), rich.MofNCompleteColumn()
-    console = Console(stderr=True)
-    with rich.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bars:
-        tasks: dict[str, rich.TaskID] = {}
 
-        def report(stage: str, done: int, total: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
-            bars.update(tasks[stage], completed=done, total=total)
-            if done == total and not console.is_terminal:
-                print(f"{stage}: {done} of {total}", file=sys.stderr)
-
-        yield report
+def tell_of_report(out: Path) -> None:
+    print(f"report: {OutputFolder(out).page}", file=sys.stderr)
 
 
 def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow_untested: bool) -> NoReturn:
     """Prints the results and their warnings, and exits with their status."""
     from situate.report.terminal import print_results
 
-    first = {text: f"{trace.path}: warning: {text}" for trace in results.traces[::-1] for text in trace.warnings}
-    warn(reversed(first.values()))
+    first_lines: dict[str, str] = {}  # each warning once, at the first trace that has it
+    for trace in results.traces:
+        for text in trace.warnings:
+            first_lines.setdefault(text, f"{run_label(trace)}: warning: {text}")
+    warn(first_lines.values())
     if as_json:
         print_json(results)
     else:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
+from situate.store.folder import OutputFolder
 
 
 def command(
@@ -21,13 +22,11 @@ def command(
     scheduler: shell.Scheduler = None,
     as_json: shell.Json = False,
 ) -> None:
-    """Find the smallest scene that still shows each kind of failure."""
+    """Find the smallest scene or sequence that still shows each kind of failure."""
     from situate.commands.shrink import shrink_failures
     from situate.report.search_wording import shrinkage_lines
-    from situate.search.shrunk import SHRUNK_FOLDER
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         result = shrink_failures(
             opened,
             out=out,
@@ -47,6 +46,6 @@ def command(
     else:
         print(*shrinkage_lines(result, out), sep="\n")
         for case in result.cases:
-            words = ["situate", "keep", str(project), case.test, "--out", str(out / SHRUNK_FOLDER)]
+            words = ["situate", "keep", str(project), case.test, "--out", str(OutputFolder(out).search("shrink").path)]
             print(f"To keep it as a test: {shlex.join([*words, '--requirement', case.requirement])}")
     raise typer.Exit(result.status())

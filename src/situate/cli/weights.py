@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from situate.cli import shell
+from situate.search.weights_shown import Shown
+from situate.store.folder import OutputFolder
 
 Search = Annotated[bool, typer.Option(help="Search for scenes where the suite's own show no effect.")]
 
@@ -25,8 +27,7 @@ def command(
     """Show for each weight a test whose path, safety or comfort depends on it."""
     from situate.commands.weights import cover_weights
 
-    opened = shell.opened(project)
-    with shell.progress_bar() as progress:
+    with shell.working_on(project) as (opened, progress):
         result = cover_weights(
             opened,
             out=out,
@@ -46,10 +47,16 @@ def command(
         raise typer.Exit(result.status())
     rows = [["weight", *next(iter(result.weights.values()))]]
     for name, outcomes in result.weights.items():
-        rows.append([name, *(f"{one.test}{'*' * one.searched}" if one else "-" for one in outcomes.values())])
+        rows.append([name, *map(_cell, outcomes.values())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
     covered = sum(any(outcomes.values()) for outcomes in result.weights.values())
     print(f"\n{covered} of {len(result.weights)} weights have an effect, in {result.simulations} simulations.")
-    print(f"* marks a scene that the search found. The scenes are in {out / 'search' / 'weights'}.")
+    print(f"* marks a scene that the search found. The scenes are in {OutputFolder(out).search('weights').path}.")
     raise typer.Exit(result.status())
+
+
+def _cell(shown: Shown | None) -> str:
+    if shown is None:
+        return "-"
+    return f"{shown.test}*" if shown.searched else shown.test

@@ -10,24 +10,27 @@ from situate.commands.coverage import measure_coverage
 from situate.commands.draw import Pictures, draw_project
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.explain import explain_outcome
-from situate.commands.falsify import Falsified, falsify_tests
+from situate.commands.falsify import falsify_tests
 from situate.commands.generate import Generated, generate_tests
 from situate.commands.init import Started, init_project
 from situate.commands.keep import keep_test
 from situate.commands.metamodel import Conversion, make_metamodel
 from situate.commands.protocol import Sequences, StateSpace, explore_net, generate_sequences, run_protocol
-from situate.commands.repair import Repaired, repair_weights
+from situate.commands.repair import repair_weights
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
-from situate.commands.weights import WeightCoverage, cover_weights
+from situate.commands.weights import cover_weights
 from situate.coverage.summary import Coverage
 from situate.model.verdict import Failure, Judgement, TraceResult
 from situate.project.loader import Project, open_project
 from situate.search.assessment import Assessment
 from situate.search.explanation import Explanation
+from situate.search.falsified import Falsified
+from situate.search.repaired import Repaired
 from situate.search.shrunk import Shrinkage
+from situate.search.weights_shown import WeightCoverage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
 from situate.store.kept import Kept
 from situate.store.results import Results

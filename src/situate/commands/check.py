@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
-from situate.base.diagnostic import Diagnostic, InputError, warning
+from situate.base.diagnostic import Diagnostic, InputError
+from situate.campaign.placing import renderer_of
+from situate.campaign.workspace import pipeline_of
 from situate.project.loader import PathLike, Project, ontology_of, open_project
 
 
@@ -17,27 +19,17 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
 
     Errors raise InputError. With `reason`, HermiT also classifies the ontology, where Java is present.
     """
-    from situate.campaign.kept import check_kept
-    from situate.commands.protocol import check_net
-    from situate.commands.simulate import simulation_target
     from situate.coverage.boxes import boxes_of
     from situate.generate.findings import findings
-    from situate.targets.render import Renderer
 
     project = open_project(project)
     specification, settings = project.specification, project.settings
     for name in specification.criteria:
         boxes_of(specification, name)
-    for kept, file in project.kept.values():
-        check_kept(specification, kept, file)
-    simulated = () if project.system else settings.sut
-    for target in dict.fromkeys([*settings.target, *(simulation_target(project, sut) for sut in simulated)]):
-        Renderer(specification, target, settings.target, project.settings_file)
-    found = [*project.warnings, *findings(specification, settings.simulation.duration)]
-    if project.system:
-        found += check_net(project)
-    elif not specification.requirements:
-        found.append(warning(project.settings_file, "there is no requirement", "write a scenario in a .scn file"))
+    for target in settings.target:
+        renderer_of(project, target)
+    of_pipeline = pipeline_of(project).check()
+    found = [*project.warnings, *findings(specification, settings.simulation.duration), *of_pipeline]
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 

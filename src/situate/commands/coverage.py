@@ -1,22 +1,23 @@
 """`situate coverage`: how much of every metric the tests and traces of an output folder cover."""
 
 from collections.abc import Collection
-from pathlib import Path
+
+from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
-from situate.commands.report import current_results
-from situate.coverage.goal import GOALS_FILE
+from situate.campaign.results import folder_results
+from situate.campaign.workspace import Workspace
 from situate.coverage.summary import Coverage
-from situate.project.loader import PathLike, Project, open_project
-from situate.store.folder import OutputFolder
-from situate.store.results import RESULTS_FILE
+from situate.project.loader import PathLike, Project
+from situate.report.wording import doubts_about_runs
+from situate.store.layout import DEFAULT_FOLDER
 
 
 def measure_coverage(
     project: PathLike | Project,
     *,
-    out: PathLike = "out",
+    out: PathLike = DEFAULT_FOLDER,
     sut: str | None = None,
     metrics: Collection[str] = (),
     progress: Progress | None = None,
@@ -25,14 +26,16 @@ def measure_coverage(
 
     The name of a criterion stands for its boxes. Traces without current verdicts are judged now. Nothing is written.
     """
-    project, folder = open_project(project), OutputFolder(Path(out))
-    if not any((folder.path / name).exists() for name in ("tests", GOALS_FILE, RESULTS_FILE)):
+    workspace = Workspace(project, out, progress=progress)
+    project = workspace.project
+    if workspace.folder.is_empty():
         hint = "make some with 'situate generate', or add recordings with 'situate evaluate --out'"
-        raise InputError.at(folder.path, "there are no tests or results here", hint)
-    coverage = current_results(project, folder, sut, progress).coverage
+        raise InputError.at(workspace.folder.path, "there are no tests or results here", hint)
+    results = folder_results(workspace, sut)
+    coverage = results.coverage
     known = [*coverage.metrics, *coverage.criteria]
     for metric in metrics:
         if metric not in known:
             message = f"the project has no goals of the metric '{metric}'"
             raise InputError.at(project.folder, message, suggest(metric, known))
-    return coverage.of(metrics) if metrics else coverage
+    return replace(coverage.of(metrics) if metrics else coverage, doubts=doubts_about_runs(results))

@@ -6,8 +6,15 @@ from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
+from situate.campaign.judging import judge_traces
+from situate.campaign.results import folder_results, results_of
+from situate.campaign.workspace import Workspace
 from situate.model.verdict import Failure
 from situate.project.loader import PathLike, Project, open_project
+from situate.recordings.reader import runs_among
+from situate.report.junit import Waivers
+from situate.report.publish import publish, replacing_results, withdraw_earlier
+from situate.store.folder import OutputFolder
 from situate.store.results import Results
 
 
@@ -29,16 +36,18 @@ def evaluate_traces(
     `scene` adds its fixed objects to each trace. `on_failure(trace, requirement, failure)` hears of each failure as
     soon as it is certain.
     """
-    from situate.campaign.judging import judge_traces
-    from situate.commands.report import add_traces, results_of
-    from situate.recordings.reader import runs_among
-
+    if out is not None:
+        withdraw_earlier(OutputFolder(Path(out)))
     project = open_project(project)
     paths = runs_among(map(Path, [traces] if isinstance(traces, str | os.PathLike) else traces))
     if not paths:
         raise InputError.at("", "there is no trace to evaluate")
     fixed = None if scene is None else Path(scene)
+    # The folder is not held meanwhile: a stream may last for hours, and others may have recordings to add.
     judged = judge_traces(project, paths, scene=fixed, on_failure=on_failure, progress=progress)
     if out is not None:
-        add_traces(project, Path(out), judged, allow_inconclusive=allow_inconclusive, allow_untested=allow_untested)
+        workspace = Workspace(project, out)
+        with replacing_results(workspace.folder):
+            waivers = Waivers(inconclusive=allow_inconclusive, untested=allow_untested)
+            publish(project, workspace.folder, folder_results(workspace, None, added=judged), waivers)
     return results_of(project, judged)

@@ -1,20 +1,23 @@
 """`situate explain`: which values of which columns go with an outcome, in any table of runs or in a campaign."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.model.expression import Value
-from situate.model.scene import Scene
+from situate.campaign.results import folder_results
+from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project, open_project
 from situate.recordings.settings import CsvSettings
-from situate.search.explanation import EXPLANATIONS, Explanation
-from situate.store.folder import OutputFolder, as_json, read_json
-from situate.store.results import RESULTS_FILE, Results
+from situate.report.wording import doubts_about_runs
+from situate.search.explanation import Explanation
+from situate.store.folder import OutputFolder
+from situate.store.layout import DEFAULT_FOLDER
+
+_DECIMAL_MARKS: dict[str | None, Literal[".", ","] | None] = {None: None, ".": ".", ",": ","}
 
 
 def explain_outcome(
@@ -29,63 +32,53 @@ def explain_outcome(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> Explanation:
-    """Ranks the columns of a CSV file, or of the runs in an output folder, and writes `explanations/` in `out`.
+    """Ranks the columns of a CSV file, or of the runs in an output folder, and writes that with a plot in `out`.
 
     `out` is that folder, or else "out". `effects` and `ignore` are patterns for columns. With `project`, a campaign's
     table also gets the features and objectives of each run, and an objective says itself which end is the bad one.
     """
     from situate.report.plots import explanation_svg
     from situate.search.explain import explain
-    from situate.search.table import TABLE_FILE, as_csv
     from situate.search.table_reader import read_table
 
-    if decimal not in (None, ".", ","):
+    if decimal not in _DECIMAL_MARKS:
         raise InputError.at("", f"the decimal mark is '.' or ',', not '{decimal}'")
-    path = source = Path(table)
+    source = Path(table)
     opened = None if project is None else open_project(project)
-    folder = OutputFolder(Path(out) if out is not None else source if source.is_dir() else Path("out"))
-    if source.is_dir() and not (path := source / TABLE_FILE).is_file():
-        rows = _campaign(source, opened)
-        path = folder.write(f"{EXPLANATIONS}/{TABLE_FILE}", as_csv(rows))
-    settings = CsvSettings(decimal="," if decimal == "," else "." if decimal else None, encoding=encoding)
-    if opened and (objective := opened.specification.objectives.get(outcome.removeprefix("objective."))):
+    if out is None:
+        out = source if source.is_dir() else DEFAULT_FOLDER
+    folder = OutputFolder(Path(out))
+    path, doubts = _table_in(OutputFolder(source), folder, opened) if source.is_dir() else (source, ())
+    objective = opened.specification.objectives.get(outcome.removeprefix("objective.")) if opened else None
+    if objective:
         lowest = lowest or not objective.is_highest
+    settings = CsvSettings(decimal=_DECIMAL_MARKS[decimal], encoding=encoding)
     result = explain(path, read_table(path, outcome, settings), outcome, lowest=lowest, effects=effects, ignore=ignore)
     words = re.findall(r"\w+", result.outcome if source.is_dir() else f"{path.stem} {result.outcome}")
-    name = f"{EXPLANATIONS}/{'-'.join(words)[-60:] or 'outcome'}"
-    result = replace(result, plot=str(folder.path / f"{name}.svg"))
-    folder.write(f"{name}.svg", explanation_svg(result).encode())
-    folder.write(f"{name}.json", as_json(result))
+    name = "-".join(words)[-60:] or "outcome"
+    result = replace(result, plot=str(folder.plot_path(name)), warnings=(*doubts, *result.warnings))
+    with folder.lock():
+        folder.write_explanation(name, result, explanation_svg(result))
     return result
 
 
-def _campaign(home: Path, project: Project | None) -> Iterator[dict[str, Value]]:
-    """A row for each run. As the tests differ, it also counts their objects and events."""
-    from situate.campaign.judging import open_trace
-    from situate.search.score import Score, score_trace
-    from situate.search.table import row_of
-    from situate.simulate.runner import encode_records
+def _table_in(source: OutputFolder, out: OutputFolder, project: Project | None) -> tuple[Path, tuple[str, ...]]:
+    """A search's table of runs, or one that is made of a campaign's; and the doubts about those runs."""
+    from situate.search.campaign_table import campaign_rows
+    from situate.search.table import as_csv
 
-    if not (home / RESULTS_FILE).is_file():
-        raise InputError.at(home, "there are no results here", "name a CSV file, or the folder of 'situate run'")
-    runs = [trace for trace in read_json(home / RESULTS_FILE, Results).traces if trace.path.startswith("runs/")]
-    if not (runs := [trace for trace in runs if trace.scene]):
-        raise InputError.at(home / RESULTS_FILE, "the results hold no simulated runs")
-    scenes = [read_json(home / "tests" / trace.path.split("/")[2] / str(trace.scene), Scene) for trace in runs]
-    counts = [Counter(_parts(scene, project)) for scene in scenes]
-    parts = sorted({part for count in counts for part in count})
-    for trace, scene, count in zip(runs, scenes, counts, strict=True):
-        score = Score(error=trace.error, requirements=trace.requirements)
-        if project and trace.error is None:
-            content = encode_records(open_trace(project, home / trace.path).records())
-            score = score_trace(project.specification, content, scene.subject)
-        values = {f"scene.{item.id}.{name}": value for item in scene.objects for name, value in item.values.items()}
-        yield row_of(scene, {}, score) | values | {part: count[part] for part in parts}
-
-
-def _parts(scene: Scene, project: Project | None) -> Iterator[str]:
-    for item in scene.objects:
-        classes = project.specification.metamodel.ancestors(item.type) if project else [item.type]
-        yield from (f"objects.{name}" for name in classes)
-    for event in scene.events:
-        yield ".".join(filter(None, ("events", type(event).__name__.lower(), getattr(event, "name", ""))))
+    path = source.run_table()
+    if path:
+        return path, ()
+    if not source.has_results():
+        raise InputError.at(source.path, "there are no results here", "name a CSV file, or the folder of 'situate run'")
+    results = source.read_results()
+    if results.unfinished:
+        raise InputError.at(source.path, f"there are no results here: {results.unfinished}")
+    csv = as_csv(campaign_rows(source, results, project))
+    # Only with the project can a change since the last report be seen.
+    doubts = doubts_about_runs(folder_results(Workspace(project, source.path), None) if project else results)
+    if project and results.model != project.digest:
+        doubts += ("the verdicts are of an older model; 'situate report' judges the runs anew",)
+    with out.lock():
+        return out.write_explained_table(csv), doubts

@@ -8,7 +8,7 @@ from situate.base.diagnostic import Diagnostic
 from situate.ontology.account import Loss
 from situate.project.loader import PathLike, ontology_of
 from situate.project.settings import SETTINGS_FILE, read_settings
-from situate.store.folder import OutputFolder, signed
+from situate.store.files import write_signed
 
 
 class Conversion(Struct, frozen=True, kw_only=True):
@@ -46,9 +46,9 @@ def make_metamodel(ontology: PathLike, *, out: PathLike | None = None, svg: Path
         loaded = load_ontology(path)
     metamodel = loaded.metamodel
     if out is not None:
-        OutputFolder(Path(out).parent).write(Path(out).name, signed(write_ecore(metamodel)))
+        write_signed(Path(out), write_ecore(metamodel))
     if svg is not None:
-        OutputFolder(Path(svg).parent).write(Path(svg).name, signed(class_diagram(metamodel).encode()))
+        write_signed(Path(svg), class_diagram(metamodel).encode())
     return Conversion(
         files=tuple(map(str, loaded.files)),
         classes=len(metamodel.classes),

@@ -1,25 +1,24 @@
 """`situate shrink`: the fewest objects and events, and the roundest values, that still show each kind of failure."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.commands.concretise import concretise_tests
-from situate.commands.report import current_results, write_page
-from situate.commands.searching import check_budget, check_requirement, tests_of
-from situate.commands.selection import ids_by_name
-from situate.commands.shrinking import kinds_of, shrink_kinds
-from situate.commands.simulate import config_of, simulate_tests
-from situate.project.loader import PathLike, Project, open_project
+from situate.campaign.results import folder_results
+from situate.campaign.whole_run import run_if_missing
+from situate.campaign.workspace import Workspace
+from situate.project.loader import PathLike, Project
+from situate.report.publish import write_page
+from situate.search.evaluator import check_budget
+from situate.search.shrinking import kinds_of, shrink_kinds
 from situate.search.shrunk import Shrinkage
-from situate.store.folder import OutputFolder
+from situate.store.layout import DEFAULT_FOLDER
 
 
 def shrink_failures(
     project: PathLike | Project,
     *,
-    out: PathLike = "out",
+    out: PathLike = DEFAULT_FOLDER,
     sut: str | None = None,
     tests: Sequence[str] = (),
     requirement: str | None = None,
@@ -30,57 +29,30 @@ def shrink_failures(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Shrinkage:
-    """Shrinks one failure of each kind among the runs in `out`, and writes `search/shrink/` there, and the report.
+    """Shrinks one failure of each kind among the runs in `out`, and writes the cases there, and the report.
 
     The runs are those of `sut`: by default, the one that was run last. If they are missing, the tests are run first.
-    `results.json` and `junit.xml` stay as `run` or `report` wrote them, with their waivers.
+    Else the results and the JUnit file stay as `run` or `report` wrote them, with their waivers.
     """
-    project, folder = open_project(project), OutputFolder(Path(out))
-    if project.system:
-        raise InputError.at(project.settings_file, "a net's tests have no scenes to shrink")
-    check_requirement(project, requirement)
-    check_budget(budget)
-    if sut is None and any(folder.names("runs/*/*/*/trace.jsonl")):
-        sut = current_results(project, folder, progress=progress).sut
-    config = config_of(project, sut, is_remote=scheduler is not None)
-    known, ran = ids_by_name(folder, tests), _tests_run(folder, config.sut_name)
-    ids = {known.get(name, name) for name in tests} or ran
-    if not (ids and ids <= ran):
-        ids = {test.id for test in tests_of(project, out, tests, seed, progress)}
-        if unplaced := sorted(id for id in ids if not any(folder.names(f"tests/{id}/scene*.json"))):
-            concretise_tests(project, out=out, seed=seed, tests=unplaced, progress=progress)
-        simulate_tests(
-            project,
-            out=out,
-            sut=sut,
-            jobs=jobs,
-            tests=sorted(ids),
-            resume=resume,
-            scheduler=scheduler,
-            progress=progress,
-        )
-    results = current_results(project, folder, config.sut_name, progress)
-    traces = [trace for trace in results.traces if trace.test in ids]
-    kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
-    if results.outdated and not kinds:
-        message = f"the runs show no failure, but sut.{config.sut_name} or its set-up has changed since"
-        raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
-    errors = sum(trace.error is not None for trace in traces)
-    result = shrink_kinds(
-        project,
-        folder,
-        kinds,
-        sut=sut,
-        budget=budget,
-        resume=resume,
-        scheduler=scheduler,
-        progress=progress,
-        errors=errors,
+    workspace = Workspace(
+        project, out, sut=sut, seed=seed, jobs=jobs, resume=resume, scheduler=scheduler, progress=progress
     )
-    write_page(project, folder, results)
+    project, folder = workspace.project, workspace.folder
+    if requirement is not None:
+        known = [*project.specification.requirements, *workspace.pipeline.checks]
+        project.require_known("requirement", [requirement], known)
+    check_budget(budget)
+    with workspace.lock():
+        workspace.sut = sut or folder.system(None)
+        name = workspace.setup.config.sut_name
+        ids = run_if_missing(workspace, tests)
+        results = folder_results(workspace, name)
+        traces = [trace for trace in results.runs if trace.test in ids]
+        kinds = [kind for kind in kinds_of(traces) if requirement in (None, kind.requirement)]
+        if results.outdated and not kinds:
+            message = f"the runs show no failure, but sut.{name} or its set-up has changed since"
+            raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
+        missing = 0 if tests else len(results.unrun)
+        result = shrink_kinds(workspace, kinds, budget, sum(trace.error is not None for trace in traces), missing)
+        write_page(project, folder, results)
     return result
-
-
-def _tests_run(folder: OutputFolder, sut: str) -> set[str]:
-    found = (name.split("/") for name in folder.names("runs/*/*/*/trace.jsonl"))
-    return {parts[2] for parts in found if parts[1] == sut}.intersection(folder.tests())

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from situate.model.expression import Fragment
 
-GOALS_FILE = "goals.json"
 PROOFS = 2
 """The edition of the rules by which goals are proved infeasible. The first took the start of a test for a fact."""
 

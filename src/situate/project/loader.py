@@ -1,23 +1,21 @@
-"""Opens a project folder: its settings, its ontology and its scenario files."""
+"""Opens a project folder: its settings, its ontology or net, its scenario files and its own tests."""
 
 import glob
 import hashlib
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from situate.base.diagnostic import Diagnostic, InputError, warning
+from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import Specification
 from situate.project.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
-from situate.store.folder import read_json
-from situate.store.kept import KEPT_FOLDER, Kept
+from situate.store.kept import Kept, read_kept
 
 if TYPE_CHECKING:
     from situate.ontology.loader import Ontology
@@ -26,14 +24,15 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Project:
     """A project, read and type-checked. Of its fields, `folder` and `warnings` are public."""
 
     folder: Path
     settings: Settings
     specification: Specification
-    digest: str  # of the model's files, and of the settings that shape the model or a recording
+    files: tuple[Path, ...]  # of the model, with the tests that were drawn or kept
+    digest: str  # of those files, and of the settings that shape the model or a recording
     written: str  # a digest of the bytes of those files and of situate.toml, which no later situate reads differently
     warnings: tuple[Diagnostic, ...]
     tests: tuple[AbstractTest, ...] = ()  # made by hand, as .xmi files
@@ -44,6 +43,12 @@ class Project:
     def settings_file(self) -> Path:
         return self.folder / SETTINGS_FILE
 
+    def require_known(self, kind: str, names: Iterable[str], known: Collection[str]) -> None:
+        """Raises InputError for a name in a command's options that the project does not have."""
+        for name in names:
+            if name not in known:
+                raise InputError.at(self.folder, f"there is no {kind} '{name}'", suggest(name, known))
+
 
 def open_project(project: PathLike | Project) -> Project:
     """Reads and type-checks the project in a folder, or raises InputError. An open project is returned as it is."""
@@ -53,57 +58,72 @@ def open_project(project: PathLike | Project) -> Project:
 
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)
-    metamodel, sources, warnings, system = Metamodel(), list[Path](), tuple[Diagnostic, ...](), None
+    metamodel = Metamodel()
+    files: list[Path] = []
+    warnings: list[Diagnostic] = []
     if settings.model.ontology:
         ontology = ontology_of(folder, settings)
-        metamodel, sources, warnings = ontology.metamodel, list(ontology.files), tuple(ontology.warnings)
-    if settings.protocol:
-        from situate.protocol.reader import read_net
-        from situate.protocol.system import System
+        metamodel = ontology.metamodel
+        files += ontology.files
+        warnings += ontology.warnings
+    system = _net_of(folder, settings)
+    if system:
+        metamodel = system.extend(metamodel)
+        files += system.marked.files
+    scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
+    specification = load_specification(metamodel, scenario_files)
+    test_files = _matching(folder, "tests", settings.model.tests)
+    tests = _drawn_tests(specification, test_files)
+    kept = read_kept(folder)
+    files += (*scenario_files, *test_files, *(file for _, file in kept.values()))
 
-        system = System(read_net(folder / settings.protocol.net, settings.protocol.parameters))
-        metamodel, sources = system.extend(metamodel), [*sources, *system.marked.files]
-    files = _matching(folder, "scenarios", settings.model.scenarios)
-    specification = load_specification(metamodel, files)
-    instances, tests = _matching(folder, "tests", settings.model.tests), list[AbstractTest]()
-    for file in instances:
-        from situate.ontology.xmi_input import read_xmi
-
-        tests.append(read_xmi(specification, file))
-    kept = _kept(folder)
-    instances += (file for _, file in kept.values())
-    hashes = sorted(hashlib.sha256(file.read_bytes()).digest() for file in (*sources, *files, *instances))
-    written = hashlib.sha256(b"".join((*hashes, (folder / SETTINGS_FILE).read_bytes()))).hexdigest()
+    # Stored results are tied to these two digests, so the way in which they are made must not change.
+    hashes = b"".join(sorted(hashlib.sha256(file.read_bytes()).digest() for file in files))
     shaping = settings.ontology, settings.recording.for_digest(), settings.protocol
-    hashes.append(msgspec.json.encode(shaping, order="sorted"))
-    digest = hashlib.sha256(b"".join(hashes)).hexdigest()
-    warnings = (*warnings, *specification.warnings, *_overlooked(folder, settings))
-    return Project(folder, settings, specification, digest, written, warnings, tuple(tests), system, kept)
-
-
-def _kept(folder: Path) -> dict[str, tuple[Kept, Path]]:
-    found: dict[str, tuple[Kept, Path]] = {}
-    for file in sorted((folder / KEPT_FOLDER).glob("[!.]*.json")):
-        kept = read_json(file, Kept)
-        if not re.fullmatch(r"[\w-]{1,100}", id := kept.test.id):
-            raise InputError.at(file, f"{id!r} cannot be the id of a test", "use letters, digits, - and _")
-        if found.setdefault(id, (kept, file))[1] != file:
-            raise InputError.at(file, f"{found[id][1].name} has the test '{id}' too", "delete one of the two")
-    return found
+    return Project(
+        folder=folder,
+        settings=settings,
+        specification=specification,
+        files=tuple(files),
+        digest=hashlib.sha256(hashes + msgspec.json.encode(shaping, order="sorted")).hexdigest(),
+        written=hashlib.sha256(hashes + (folder / SETTINGS_FILE).read_bytes()).hexdigest(),
+        warnings=(*warnings, *specification.warnings, *_overlooked(folder, settings)),
+        tests=tests,
+        system=system,
+        kept=kept,
+    )
 
 
 def ontology_of(folder: Path, settings: Settings) -> "Ontology":
     """The part of its ontology that a project picks."""
     from situate.ontology.loader import load_ontology
 
-    if not os.path.isfile(path := folder / settings.model.ontology):
+    path = folder / settings.model.ontology
+    if not os.path.isfile(path):
         raise missing_file(folder / SETTINGS_FILE, "ontology", settings.model.ontology)
     return load_ontology(path, settings.ontology, folder)
 
 
+def _net_of(folder: Path, settings: Settings) -> "System | None":
+    if not settings.protocol:
+        return None
+    from situate.protocol.reader import read_net
+    from situate.protocol.system import System
+
+    return System(read_net(folder / settings.protocol.net, settings.protocol.parameters))
+
+
+def _drawn_tests(specification: Specification, files: list[Path]) -> tuple[AbstractTest, ...]:
+    if not files:
+        return ()
+    from situate.ontology.xmi_input import read_xmi
+
+    return tuple(read_xmi(specification, file) for file in files)
+
+
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
     """A pattern that matches nothing would quietly leave requirements or tests out, so it is an error."""
-    files: dict[Path, Path] = {}
+    files: dict[Path, Path] = {}  # by their real paths, so that each is read once
     for pattern in patterns:
         names = [pattern] if os.path.isfile(folder / pattern) else glob.glob(pattern, root_dir=folder, recursive=True)
         found = [folder / name for name in sorted(names) if not (folder / name).is_dir()]
@@ -115,7 +135,9 @@ def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
 
 def _overlooked(folder: Path, settings: Settings) -> Iterator[Diagnostic]:
     """Requirements that the default pattern passes over: in a subfolder that is no project, or in `*.SCN`."""
-    if settings.model.scenarios == DEFAULT_SCENARIOS:
-        for file in sorted({*folder.glob("*.[sS][cC][nN]"), *folder.glob("[!.]*/*.scn")} - {*folder.glob("*.scn")}):
-            if file.parent == folder or not (file.parent / SETTINGS_FILE).exists():
-                yield warning(file, "this file is not read", f"list it under [model] scenarios in {SETTINGS_FILE}")
+    if settings.model.scenarios != DEFAULT_SCENARIOS:
+        return
+    nearby = {*folder.glob("*.[sS][cC][nN]"), *folder.glob("[!.]*/*.scn")}
+    for file in sorted(nearby.difference(folder.glob("*.scn"))):
+        if file.parent == folder or not (file.parent / SETTINGS_FILE).exists():
+            yield warning(file, "this file is not read", f"list it under [model] scenarios in {SETTINGS_FILE}")

@@ -36,8 +36,8 @@ class _Failed(Exception):
     """The replies have left the net, which can say no more about this run."""
 
 
-class Run:
-    """One test. `error` is set if the system could not be started."""
+class Conversation:
+    """One test, which is played as this is made. `error` is set if the system could not be started."""
 
     def __init__(self, system: System, link: Link, sequence: TestSequence, seed: int) -> None:
         self._system, self._link, self._judge = system, link, Conformance(system)
@@ -66,7 +66,8 @@ class Run:
         for goal, state, turns in self._claims:
             if self._monitor.may_have_passed(state, turns):
                 self._note(GOAL_REACHED, {"goal": goal}, is_input=False)
-        self.records += [End(self._ticks / _TICKS)] * (not self.error)
+        if not self.error:
+            self.records.append(End(self._ticks / _TICKS))
 
     def _play(self, sequence: TestSequence) -> None:
         """Where the system takes another way that the net permits, the rest of the path is left out."""
@@ -105,8 +106,10 @@ class Run:
         self._wait(1)
         self._ask_questions()
         if has_misbehaved and not self._judge.passed[RECOVERY]:
-            for letter in list(self._monitor.questions(harmless=False))[:1]:
-                self._send(letter)
+            # Recovery shows only in an answer, so where no harmless question had one, any other must do.
+            question = next(iter(self._monitor.questions(harmless=False)), None)
+            if question is not None:
+                self._send(question)
 
     def _ask_questions(self) -> None:
         """They bring to light a state that went wrong in silence."""
@@ -114,7 +117,9 @@ class Run:
             self._send(letter)
 
     def _wait_until(self, is_there: Callable[[], object], is_patient: bool) -> bool:
-        for _ in range(PATIENCE * (is_patient and bool(self._system.optional))):
+        """Only an optional transition can bring something about while nothing is sent."""
+        seconds = PATIENCE if is_patient and self._system.optional else 0
+        for _ in range(seconds):
             if is_there():
                 break
             self._wait(1)
@@ -156,9 +161,14 @@ class Run:
         return letter
 
     def _note(self, name: str, arguments: dict[str, str], *, module: str = "", is_input: bool = True) -> None:
-        ends = self._first.partner, module or self._first.module
-        self._record(name, arguments, *(ends if is_input else ends[::-1]))
+        """Records what is no message of the net."""
+        partner, module = self._first.partner, module or self._first.module
+        if is_input:
+            self._record(name, arguments, partner, module)
+        else:
+            self._record(name, arguments, module, partner)
 
     def _record(self, name: str, arguments: dict[str, Any], sender: str, receiver: str) -> None:
-        self.records.append(record := Message(self._ticks / _TICKS, name, arguments, sender, receiver))
+        record = Message(self._ticks / _TICKS, name, arguments, sender, receiver)
+        self.records.append(record)
         self._judge.add(record)

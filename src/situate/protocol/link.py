@@ -13,8 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from situate.protocol.host import Host
 from situate.sut.controller import FAREWELL, LINE_LIMIT, PROTOCOL_VERSION, describe_exit
 from situate.sut.settings import SutSettings
+from situate.sut.usage import Usage
 
 START_LIMIT = 30.0
 """Seconds that a program gets at least until its first answer."""
@@ -30,111 +32,145 @@ class Breakdown(Exception):
 
 
 class Link:
-    """Each test has a new object, process or connection. A class's host, or a server, lives on until it fails."""
+    """Each test has a new process or a new connection. A server that we start lives on until it fails."""
 
-    def __init__(self, settings: SutSettings, folder: Path) -> None:
-        self._settings, self._folder = settings, folder
-        self._process: subprocess.Popen[bytes] | None = None
+    def __init__(self, settings: SutSettings, folder: Path, hang_up: int) -> None:
+        """When the file descriptor `hang_up` becomes readable, the campaign is over and this process exits."""
+        self._settings, self._folder, self._hang_up = settings, folder, hang_up
+        self._host: Host | None = None
+        self._program: subprocess.Popen[bytes] | None = None
         self._socket: socket.socket | None = None
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (see close)
-        host, _, port = (settings.address or ":0").rpartition(":")
-        self._host, self._port = host.strip("[]"), int(port)
-        self._ends, self._unread = (-1, -1), b""
+        machine, _, port = (settings.address or ":0").rpartition(":")
+        self._machine, self._port = machine.strip("[]"), int(port)
+        self._takes_free_port = settings.address is not None and self._port == 0
+        self._source = self._sink = -1  # file descriptors
+        self._unread = b""
 
     def begin(self, seed: int) -> bytes:
-        settings, self._unread = self._settings, b""
-        limit = max(settings.step_limit, START_LIMIT) if settings.python or settings.command else settings.step_limit
+        """Starts a test, and returns the system's first answer."""
+        settings = self._settings
+        is_started_by_us = settings.python or settings.command
+        limit = max(settings.step_limit, START_LIMIT) if is_started_by_us else settings.step_limit
+        self._unread = b""
         self._log.truncate(0)
         try:
-            if (settings.python or settings.command) and not self._process:
-                self._start()
+            if settings.python:
+                self._host = Host(settings.python, self._folder, self._log.fileno(), [self._hang_up])
+                self._source, self._sink = self._host.output, self._host.input
+            elif settings.command and not self._program:
+                self._start_program()
             if settings.address:
                 self._connect(time.monotonic() + limit)
         except (OSError, ValueError) as error:
             raise Breakdown("crashed", f"could not be reached: {error}") from None
-        for end in self._ends:
-            os.set_blocking(end, False)
+        os.set_blocking(self._source, False)
+        os.set_blocking(self._sink, False)
         start = {"kind": "start", "version": PROTOCOL_VERSION, "seed": seed, "parameters": settings.parameters}
         return self.ask(json.dumps(start), limit)
 
     def ask(self, line: str, limit: float | None = None) -> bytes:
+        """Sends a line and returns the answer. Both go on at once, or a long line could block on a full pipe."""
         limit = limit or self._settings.step_limit
-        unsent, deadline, (source, sink) = f"{line}\n".encode(), time.monotonic() + limit, self._ends
+        deadline = time.monotonic() + limit
+        unsent = f"{line}\n".encode()
         if self._unread.strip():
             raise Breakdown("garbled", "had answered with more than one line")
         while unsent or b"\n" not in self._unread:
             left = max(0, deadline - time.monotonic())
-            readable, writable, _ = select.select([source], [sink] * bool(unsent), [], left)
+            sinks = [self._sink] if unsent else []
+            readable, writable, _ = select.select([self._source, self._hang_up], sinks, [], left)
+            if self._hang_up in readable:
+                sys.exit()
             if not readable and not writable:
                 raise Breakdown("hung", f"gave no answer within its step_limit of {limit:g} s")
             try:
-                unsent = unsent[os.write(sink, unsent) :] if writable else unsent
+                if writable:
+                    unsent = unsent[os.write(self._sink, unsent) :]
                 if readable:
-                    if not (received := os.read(source, 65536)):
-                        raise self._crash()
-                    self._unread += received
+                    self._receive()
             except OSError:
                 raise self._crash() from None
-            if len(self._unread) > LINE_LIMIT:
-                raise Breakdown("garbled", f"wrote a line longer than the limit of {LINE_LIMIT:,} bytes")
         answer, _, self._unread = self._unread.partition(b"\n")
         return answer
 
-    def end(self, *, has_failed: bool) -> None:
+    def end(self, breakdown: Breakdown | None) -> Usage | None:
+        """Ends a test. Returns what the system has used; None if a Python class could not tell."""
         if self._socket:
             self._socket.close()
-        if self._process and (has_failed or not (self._settings.python or self._settings.address)):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            with self._process:
-                self._process = None
+        if breakdown or not self._settings.address:
+            self._stop_program()
+        if self._host is None:
+            return Usage()
+        host, self._host = self._host, None
+        has_hung = breakdown is not None and breakdown.how == "hung"
+        return host.stop(patience=0 if has_hung else self._settings.step_limit)
 
     def close(self) -> None:
-        self.end(has_failed=True)
+        if self._host:
+            self._host.stop(patience=0)
+        if self._socket:
+            self._socket.close()
+        self._stop_program()
         self._log.close()
 
-    def log(self) -> bytes:
-        """The end of what the program has printed in this test."""
+    def log(self) -> str:
+        """The end of what the system has printed in this test."""
         self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - _LOG_LIMIT))
-        return self._log.read()
+        return self._log.read().decode(errors="replace")
 
-    def _start(self) -> None:
+    def _receive(self) -> None:
+        received = os.read(self._source, 65536)
+        if not received:
+            raise self._crash()
+        self._unread += received
+        if len(self._unread) > LINE_LIMIT:
+            raise Breakdown("garbled", f"wrote a line longer than the limit of {LINE_LIMIT:,} bytes")
+
+    def _start_program(self) -> None:
         settings = self._settings
-        if settings.address and int(settings.address.rpartition(":")[2]) == 0:
-            family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
-            with socket.create_server((self._host, 0), family=family) as free:
+        if self._takes_free_port:
+            family = socket.AF_INET6 if ":" in self._machine else socket.AF_INET
+            with socket.create_server((self._machine, 0), family=family) as free:
                 self._port = free.getsockname()[1]
-        words = ["{python}", "-m", "situate.protocol.host", settings.python] if settings.python else settings.command
-        self._process = process = subprocess.Popen(
-            [word.replace("{python}", sys.executable).replace("{port}", str(self._port)) for word in words],
+        self._program = subprocess.Popen(
+            [word.replace("{python}", sys.executable).replace("{port}", str(self._port)) for word in settings.command],
             cwd=self._folder,
             stdin=subprocess.PIPE,
             stdout=self._log if settings.address else subprocess.PIPE,
             stderr=self._log,
             start_new_session=True,
         )
-        if process.stdin and process.stdout:
-            self._ends = process.stdout.fileno(), process.stdin.fileno()
+        if self._program.stdin and self._program.stdout:
+            self._source, self._sink = self._program.stdout.fileno(), self._program.stdin.fileno()
+
+    def _stop_program(self) -> None:
+        if self._program:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._program.pid, signal.SIGKILL)
+            with self._program:  # closes its pipes, and waits for it
+                self._program = None
 
     def _connect(self, deadline: float) -> None:
         """A server of ours gets time to start listening."""
         while True:
             try:
-                self._socket = socket.create_connection((self._host, self._port), self._settings.step_limit)
+                self._socket = socket.create_connection((self._machine, self._port), self._settings.step_limit)
                 break
             except ConnectionRefusedError:
-                if not self._process or time.monotonic() > deadline:
+                if not self._program or time.monotonic() > deadline:
                     raise
-                if self._process.poll() is not None:
+                if self._program.poll() is not None:
                     raise self._crash() from None
                 time.sleep(0.01)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._ends = self._socket.fileno(), self._socket.fileno()
+        self._source = self._sink = self._socket.fileno()
 
     def _crash(self) -> Breakdown:
         reason = "closed the connection" if self._settings.address else "closed its standard output"
-        with suppress(subprocess.TimeoutExpired):
-            if self._process:
-                reason = describe_exit(self._process.wait(FAREWELL))
-        last = self.log().decode(errors="replace").strip().rpartition("\n")[2][:200]
-        return Breakdown("crashed", reason + f" ({last})" * bool(last))
+        process = self._host or self._program
+        if process:
+            with suppress(subprocess.TimeoutExpired):
+                reason = describe_exit(process.wait(FAREWELL))
+        last_line = self.log().strip().rpartition("\n")[2][:200]
+        return Breakdown("crashed", f"{reason} ({last_line})" if last_line else reason)

@@ -25,6 +25,7 @@ from situate.report.sequence_svg import sequence_svg
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrunk
 from situate.search.table import SearchHistory
+from situate.store.layout import RunId
 from situate.store.results import Results
 
 _KINDS_REPLAYED = 20
@@ -45,6 +46,7 @@ class Sources:
     histories: Sequence[SearchHistory] = ()
     explanations: Sequence[Explanation] = ()
     falsified: Mapping[str, int] = field(default_factory=dict)  # for each requirement, the failures that a search kept
+    falsify_out: str = ""  # that search's own folder
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
             reproducing=lambda trace: reproducing(results, trace, sources.project, sources.out),
             lapsed=wording.lapsed(results),
             departed=wording.departed(results),
+            omissions=wording.omissions(results),
             maybe_hint=wording.MAYBE_HINT,
             undecided=_undecided(results),
             unrun=len(unrun),
@@ -145,9 +148,8 @@ def _quoting(text: str) -> Markup:
 
 def _short(trace: TraceResult) -> str:
     """A run by its test and number."""
-    if trace.sut and trace.path.startswith(f"runs/{trace.sut}/"):
-        return trace.path.removeprefix(f"runs/{trace.sut}/").removesuffix("/trace.jsonl")
-    return trace.path
+    run = RunId.of_trace(trace.path)
+    return f"{trace.names[0] if trace.names else run.test}/{run.name}" if run else trace.path
 
 
 def _failure_sections(specification: Specification, results: Results, sources: Sources) -> Iterator[_FailureSection]:

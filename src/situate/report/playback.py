@@ -21,6 +21,7 @@ from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
 from situate.search.shrunk import Shrunk
+from situate.store.layout import RunId
 from situate.store.results import Results
 
 _LEAD_IN = 4.0  # seconds before the trigger
@@ -91,7 +92,7 @@ def reproducing(results: Results, trace: TraceResult, project: str, out: str) ->
     """
     if trace.path.startswith("<"):
         return ""
-    if not (trace.path.startswith("runs/") and trace.test and results.seed is not None):
+    if not (RunId.of_trace(trace.path) and trace.test and results.seed is not None):
         scene = ["--scene", trace.scene] if trace.scene and Path(trace.scene).is_absolute() else []
         return shlex.join(["situate", "evaluate", project, str(Path(out, trace.path)), *scene])
     words = ["situate", "run", project, "--out", out, "--sut", trace.sut or "", "--seed", str(results.seed)]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from situate.model.wording import describe_event
+from situate.protocol.colours import spell
+from situate.protocol.sequence import Expect, Malformed, SendInput, Wait
 from situate.report.wording import counted, describe_failure
 from situate.search.assessment import Assessment, Interval, SuiteComparison
 from situate.search.explanation import Explanation, RankedFactor
@@ -23,13 +25,16 @@ def shrinkage_lines(shrinkage: Shrinkage, out: Path) -> Iterator[str]:
     for case in shrinkage.cases:
         yield f"{case.requirement} is violated {describe_failure(case.failure)}"
         yield from (f"  {line}" for line in (describe_shrinking(case), *case_lines(case)))
-        yield f"  scene: {out / case.scene}\n  trace: {out / case.trace}\n"
+        file = "scene" if case.after.steps is None else "sequence"
+        yield f"  {file}: {out / case.scene}\n  trace: {out / case.trace}\n"
     found = f"Shrunk {len(shrinkage.cases)} of {counted(shrinkage.kinds, 'kind')} of failure"
     yield f"{found if shrinkage.kinds else 'There is no failure to shrink'} in the runs of {shrinkage.sut}."
 
 
 def describe_shrinking(case: Shrunk) -> str:
     def extent(one: Extent) -> str:
+        if one.steps is not None:
+            return counted(one.steps, "step")
         return f"{counted(one.objects, 'object')}, {counted(one.events, 'event')} and {one.seconds:g} s"
 
     ending = "." if case.minimal else "; 'situate shrink' with a larger budget may get further."
@@ -40,6 +45,17 @@ def case_lines(case: Shrunk) -> Iterator[str]:
     for item in case.objects:
         yield "; ".join((f"{item.id}: {item.type}", *(f"{name} = {value}" for name, value in item.values.items())))
     yield from map(describe_event, case.events)
+    for step in case.steps:
+        match step:
+            case SendInput():
+                sent = f"send {spell(step.name, tuple(step.args.values()))}"
+                yield f"{sent} ({step.fault})" if step.fault else sent
+            case Malformed():
+                yield f"send {step.line[:200]!r} ({step.fault})"
+            case Expect():
+                yield f"expect {spell(step.name, tuple(step.args.values()))}"
+            case Wait():
+                yield f"wait {step.seconds} s"
 
 
 def explanation_sentences(explanation: Explanation) -> Iterator[str]:

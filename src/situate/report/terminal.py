@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from situate.report.wording import MAYBE_HINT, counted, departed, describe_failure, headline
-from situate.store.results import Results
+from situate.model.verdict import TraceResult
+from situate.report.wording import MAYBE_HINT, counted, departed, describe_failure, headline, omissions, run_label
+from situate.store.results import Flaky, Results
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "green", "untriggered": "yellow"}
 _EXAMPLES = 3
@@ -16,22 +17,20 @@ _EXAMPLES = 3
 
 def print_results(results: Results) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    table = Table("requirement", "verdict", box=None, pad_edge=False)
-    for heading in "satisfied", "violated", "inconclusive", "untriggered":
-        table.add_column(heading, justify="right", min_width=len(heading))
-    for name, standing in results.requirements.items():
-        counts = standing.satisfied, standing.violated, standing.inconclusive, standing.untriggered
-        verdict = Text(standing.verdict, _COLOURS[standing.verdict])
-        table.add_row(Text(name, overflow="fold"), verdict, *map(str, counts))
-    console.print(table, soft_wrap=False)
+    console.print(_table(results), soft_wrap=False)
     for name, standing in results.requirements.items():
         if standing.violated:
-            console.print(f"\n{name} is violated{': ' * bool(standing.title)}{standing.title}", style="red")
+            heading = f"{name} is violated: {standing.title}" if standing.title else f"{name} is violated"
+            console.print(f"\n{heading}", style="red")
             console.print("\n".join(_failures(results, name)))
     for line in _doubts(results):
         console.print(f"\n{line}", style="yellow")
-    if broken := sorted({name for trace in results.traces if trace.test is None for name in trace.broken}):
-        console.print(f"\nConstraints broken in recordings: {', '.join(broken)}")
+    broken: set[str] = set()
+    for trace in results.traces:
+        if trace.test is None:  # a test may break constraints on purpose
+            broken.update(trace.broken)
+    if broken:
+        console.print(f"\nConstraints broken in recordings: {', '.join(sorted(broken))}")
     console.print()
     if results.coverage.tests:
         total = results.coverage.total
@@ -41,11 +40,25 @@ def print_results(results: Results) -> None:
     console.print(headline(results))
 
 
+def _table(results: Results) -> Table:
+    table = Table("requirement", "verdict", box=None, pad_edge=False)
+    for heading in "satisfied", "violated", "inconclusive", "untriggered":
+        table.add_column(heading, justify="right", min_width=len(heading))
+    for name, standing in results.requirements.items():
+        counts = standing.satisfied, standing.violated, standing.inconclusive, standing.untriggered
+        verdict = Text(standing.verdict, _COLOURS[standing.verdict])
+        table.add_row(Text(name, overflow="fold"), verdict, *map(str, counts))
+    return table
+
+
 def _failures(results: Results, name: str) -> Iterator[str]:
+    """Written tests come first, as their authors will look for them."""
     failing = [trace for trace in results.traces if name in trace.requirements and trace.requirements[name].failed]
+    failing.sort(key=lambda trace: not trace.names)
+    shown_of_each = _EXAMPLES if len(failing) == 1 else 1
     for trace in failing[:_EXAMPLES]:
-        for failure in trace.requirements[name].failures[: _EXAMPLES if len(failing) == 1 else 1]:
-            yield f"  {trace.path}: {describe_failure(failure)}"
+        for failure in trace.requirements[name].failures[:shown_of_each]:
+            yield f"  {run_label(trace)}: {describe_failure(failure)}"
     if len(failing) > _EXAMPLES:
         yield f"  … and in {counted(len(failing) - _EXAMPLES, 'more trace')}"
 
@@ -53,16 +66,27 @@ def _failures(results: Results, name: str) -> Iterator[str]:
 def _doubts(results: Results) -> Iterator[str]:
     """Why the table may not be the whole truth."""
     if results.outdated:
-        yield "The system under test, its settings or its world have changed since these runs. Use 'situate run'."
-    paths: dict[str, list[str]] = defaultdict(list)
+        changed = "The system under test, its settings, its world or its tests have changed since these runs."
+        yield f"{changed} Use 'situate run'."
+    by_error: dict[str, list[TraceResult]] = defaultdict(list)
     for trace in results.traces:
         if trace.error:
-            paths[trace.error].append(trace.path)
-    for error, (first, *others) in list(paths.items())[:_EXAMPLES]:
-        yield f"{first}{f' and {len(others)} more' * bool(others)}: {error}"
-    if runs := departed(results):
-        lines = [f"{trace.path}: {trace.departures[0]}" for trace in runs[:_EXAMPLES]]
+            by_error[trace.error].append(trace)
+    for error, (first, *others) in list(by_error.items())[:_EXAMPLES]:
+        yield f"{run_label(first)} and {len(others)} more: {error}" if others else f"{run_label(first)}: {error}"
+    lines = [f"{run_label(trace)}: {trace.departures[0]}" for trace in departed(results)[:_EXAMPLES]]
+    if lines:
         yield "\n  ".join(["Some tests did not run as they are written:", *lines, MAYBE_HINT])
-    yield from map(str, results.flaky[:_EXAMPLES])
-    if results.sut and (unrun := results.coverage.tests - len({trace.test for trace in results.traces} - {None})) > 0:
-        yield f"These results leave out {unrun} of the folder's {counted(results.coverage.tests, 'test')}."
+    for flaky in results.flaky[:_EXAMPLES]:
+        yield _describe_flaky(flaky, results)
+    left_out = results.coverage.tests - len({trace.test for trace in results.traces if trace.test})
+    if results.sut and left_out > 0:
+        yield f"These results leave out {left_out} of the folder's {counted(results.coverage.tests, 'test')}."
+    for text in omissions(results).values():
+        yield f"{text[0].upper()}{text[1:]}."
+
+
+def _describe_flaky(flaky: Flaky, results: Results) -> str:
+    name = next((trace.names[0] for trace in results.traces if trace.test == flaky.test and trace.names), flaky.test)
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in flaky.verdicts.items())
+    return f"test {name} is flaky: {flaky.requirement or 'its runs'}: {counts}"

@@ -4,6 +4,7 @@ from situate.model.verdict import Failure, TraceResult
 from situate.store.results import Results
 
 NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
+EVERY_TEST = "every test has run"
 NEVER_MOVED = "the subject never moved of its own accord"
 MAYBE_HINT = "If an event may stay away, write 'maybe' before it; in a kept test, give it \"maybe\": true."
 
@@ -28,14 +29,41 @@ def departed(results: Results) -> list[TraceResult]:
 
 def gaps(results: Results) -> dict[str, str]:
     """What keeps a folder's runs as a whole from passing, each under the demand that they do not meet."""
+    if results.unfinished:
+        return {"the run has finished": results.unfinished}
     found = {}
     if not results.requirements:
         found["there is a requirement"] = NO_REQUIREMENT
     if results.outdated:
         found["the runs are up to date"] = "the runs are out of date"
     if results.unrun:
-        found["every test has run"] = f"the runs of {counted(len(results.unrun), 'test')} are missing"
+        found[EVERY_TEST] = f"the runs of {counted(len(results.unrun), 'test')} are missing"
     return found
+
+
+def doubts_about_runs(results: Results) -> tuple[str, ...]:
+    """For a command that only reads runs. Where none has been started, none is missing."""
+    if results.sut is None:
+        return ()
+    return tuple(text for text in gaps(results).values() if text != NO_REQUIREMENT)
+
+
+def omissions(results: Results) -> dict[str, str]:
+    """What the results leave out on purpose, each under the demand that a complete run would meet."""
+    found = {}
+    if results.narrowed:
+        found["the suite is the project's whole suite"] = f"the suite is narrowed by {results.narrowed}"
+    if results.retired:
+        traces = counted(len(results.retired), "failing trace")
+        found["every earlier failure has been run again"] = (
+            f"this suite did not run the tests of {traces} from before, such as {results.retired[0]}"
+        )
+    return found
+
+
+def run_label(trace: TraceResult) -> str:
+    """The path of a trace, after the name under which its test was written, if it was."""
+    return f"{' = '.join(trace.names)} ({trace.path})" if trace.names else trace.path
 
 
 def describe_failure(failure: Failure) -> str:

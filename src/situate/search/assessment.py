@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-ASSESSMENT_FILE = "assessment.json"
 SIDES = ("generated", "random")
 # What a suite is cut down to: nothing, or the tests that cover one of these metrics of the requirements.
 WHOLE = "whole"

@@ -1,28 +1,44 @@
-"""Runs a search's trials on warm workers, within its budget, and keeps the journal from which it resumes."""
+"""Scores a search's candidates on the executor, within the search's budget.
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Literal, NamedTuple
+A search is a function of its seed and its scores, so it resumes by starting again with the scores at hand. For that
+reason a candidate counts against the budget even where the journal has it. One that the search has asked for before
+is free.
+"""
 
-import msgspec
-from msgspec import Struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
+from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
-from situate.campaign.cache import LOG_FILE, TRACE_FILE, Cache
-from situate.campaign.sources import is_known
-from situate.campaign.workers import Workers
+from situate.campaign.executor import Executor
+from situate.campaign.judging import TraceJudge
+from situate.campaign.net_player import SequenceTrial
+from situate.campaign.placing import renderer_of
+from situate.campaign.runs import SuiteRunner
+from situate.campaign.scene_player import SceneTrial
+from situate.campaign.suite import drop_other_tests
+from situate.campaign.trial import Trial
+from situate.campaign.workspace import Workspace
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
+from situate.search.journal import Journal
 from situate.search.score import Score, score_trace
-from situate.simulate.job import Job, RunConfig
-from situate.store.folder import OutputFolder, as_json, digest
-from situate.store.results import RESULTS_FILE
-from situate.targets.render import Renderer
+from situate.simulate.job import Job
+from situate.store.documents import digest
+from situate.store.folder import SearchFolder
+from situate.store.layout import SEQUENCE, RunId, test_file
 
-_JOURNAL = "journal/"
-_SAVE_EVERY = 2.0
-"""Seconds of work that a killed search may lose."""
+if TYPE_CHECKING:
+    from situate.targets.render import Renderer
+
+C = TypeVar("C")
+
+MOST_SIMULATIONS = 100_000
 
 
 class Candidate(NamedTuple):
@@ -30,42 +46,67 @@ class Candidate(NamedTuple):
     weights: Mapping[str, float] = {}  # parameters of the system under test, where they differ from its settings
 
 
-class _Page(Struct, frozen=True, kw_only=True):
-    """A file of the journal."""
+class StoredCase(NamedTuple):
+    """A candidate that was left in the search's folder, with the score of its run there."""
 
-    version: Literal[1] = 1
-    environment: str
-    scores: dict[str, Score]  # by the digest of all that shaped the run and its judging
+    file: str  # its scene or sequence
+    trace: str
+    score: Score
 
 
-class Evaluator:
-    """A search is a function of its seed and its scores, so it resumes by starting again with the scores at hand.
+def check_budget(budget: int) -> None:
+    if not 1 <= budget <= MOST_SIMULATIONS:
+        raise InputError.at("", f"budget must be from 1 to {MOST_SIMULATIONS}, not {budget}")
 
-    For that reason a trial counts against the budget even where the journal has it. One that the search has asked for
-    before is free.
-    """
+
+def score_run(judge: TraceJudge, trial: Trial | None, trace: bytes) -> Score:
+    """The measure of a search. A net's run has verdicts, but no motion to measure."""
+    if isinstance(trial, SceneTrial):
+        return score_trace(judge.specification, trace, trial.job.scene.subject)
+    result = judge.judge_run(trace)
+    has_finished = result.complete or result.error is None
+    return Score(
+        error=None if has_finished else result.error, duration=result.duration, requirements=result.requirements
+    )
+
+
+class BaseEvaluator(Generic[C]):
+    """A subclass says how a candidate becomes a trial, and how it is stored."""
 
     def __init__(
         self,
-        config: RunConfig,
-        renderer: Renderer | None,
-        workers: Workers,
-        folder: OutputFolder,
-        *,
+        workspace: Workspace,
+        folder: SearchFolder,
         budget: int,
-        resume: bool = False,
+        *,
+        executor: Executor | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.config, self.folder, self.budget = config, folder, budget
-        self.runs: list[tuple[Candidate, Score]] = []  # in the order asked for
+        """By default with the workspace's own executor and progress."""
+        check_budget(budget)
+        self.workspace, self.folder, self.budget = workspace, folder, budget
+        self._executor = executor or workspace.executor
+        self._progress = progress or workspace.progress
+        self.config = self._executor.config
+        self.runs: list[tuple[C, Score]] = []  # in the order asked for
         self.reused = 0
-        self.warnings: dict[str, None] = {}
-        self._renderer, self._workers, self._progress = renderer, workers, progress
-        self._cache, self._judging = Cache(config), _judging(config)
+        self.warnings: list[str] = []
         self._seen: dict[str, Score] = {}
-        self._journal = self._read() if resume or is_known(config) else {}
-        self._unsaved: dict[str, dict[str, Score]] = {}  # by environment
-        self._saved_at = time.monotonic()
+        # The requirements' deadlines also decide how long a run is.
+        model = self.config.specification
+        self._judging = digest(ascii((model.requirements, model.objectives, model.metamodel)).encode())
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Holds the search's folder, and its journal."""
+        with self.folder.lock():
+            self._journal = Journal(self.workspace.project, self._executor, self.folder)
+            try:
+                yield
+            finally:
+                self._journal.close()
+        if self.left or self.reused:  # ends the progress bar of a search that needed less than its budget
+            self._progress(self.folder.name, self.spent, self.spent)
 
     @property
     def spent(self) -> int:
@@ -75,122 +116,123 @@ class Evaluator:
     def left(self) -> int:
         return self.budget - self.spent
 
-    def run(self, trials: Iterable[Candidate], limit: int | None = None) -> list[Score]:
-        """The scores in the trials' order. The list ends early where the budget does, or `limit` are spent."""
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def all_warnings(self) -> tuple[str, ...]:
+        """A run that broke off shows nothing, so the user must hear of that too."""
+        errors = [score.error for _, score in self.runs if score.error]
+        if not errors:
+            return tuple(self.warnings)
+        return (*self.warnings, f"{len(errors)} of {self.spent} runs broke off; the first: {errors[0]}")
+
+    def run(self, candidates: Iterable[C], limit: int | None = None) -> list[Score]:
+        """The scores in the candidates' order. The list ends early where the budget does, or `limit` are spent."""
+        affordable = min(limit or self.budget, self.budget) - self.spent
         keys: list[str] = []
-        new: dict[str, tuple[Candidate, Job]] = {}
-        for trial in trials:
-            job = self._job(trial)
-            key = digest(f"{self._cache.inputs(job)} {self._judging}".encode())
+        new: dict[str, tuple[C, Trial]] = {}
+        for candidate in candidates:
+            trial = self.trial_of(candidate)
+            key = digest(f"{self._executor.fingerprint.inputs(trial)} {self._judging}".encode())
             if key not in self._seen and key not in new:
-                if self.spent + len(new) >= min(limit or self.budget, self.budget):
+                if len(new) >= affordable:
                     break
-                new[key] = trial, job
+                new[key] = candidate, trial
             keys.append(key)
-        known = {key: self._journal[key] for key in new if key in self._journal}
-        self.reused += len(known)
-        try:
-            for key, outcome in self._workers.run((key, job) for key, (_, job) in new.items() if key not in known):
-                known[key] = score_trace(self.config.specification, outcome.trace, new[key][0].scene.subject)
-                self.warnings.update(dict.fromkeys(doubts := self._cache.doubts(outcome)))
-                if known[key].error is None and not doubts and not self._cache.unlisted(outcome):
-                    self._unsaved.setdefault(outcome.environment, {})[key] = known[key]
-                if time.monotonic() > self._saved_at + _SAVE_EVERY:
-                    self._save()
-                self._report(self.spent + len(known))
-        finally:
-            if len(known) < len(new):
-                self._save()
-        self._seen |= known
-        self.runs += [(trial, known[key]) for key, (trial, _) in new.items()]
+        scores = self._scores_of({key: trial for key, (_, trial) in new.items()})
+        self._seen |= scores
+        self.runs += [(candidate, scores[key]) for key, (candidate, _) in new.items()]
         return [self._seen[key] for key in keys]
 
-    def again(self, trials: Sequence[Candidate]) -> list[Score]:
+    def again(self, candidates: Sequence[C]) -> list[Score]:
         """Runs them once more, outside the budget and the journal, to see whether a result was luck."""
-        runs = zip(trials, self._workers.map(map(self._job, trials)), strict=True)
-        return [score_trace(self.config.specification, outcome.trace, trial.scene.subject) for trial, outcome in runs]
+        trials = enumerate(map(self.trial_of, candidates))
+        return [run.result for _, run in self._executor.run(trials, score_run, in_order=True)]
 
-    def keep(self, cases: Sequence[tuple[AbstractTest, Candidate]]) -> list[tuple[str, str, Score]]:
-        """Leaves just these trials in the folder, laid out as `concretise` and `simulate` would.
+    def keep(self, cases: Sequence[tuple[AbstractTest, C]]) -> list[StoredCase]:
+        """Makes these the tests of the search's folder, and runs them there as a campaign would.
 
-        Returns the name of each one's scene and trace, and its score. They are run once more for that, outside the
-        budget, so a score that differs from the first shows a run that cannot be repeated.
+        That is outside the budget. A score that differs from the first shows a run that cannot be repeated.
         """
-        for prefix in "tests/", "runs/", RESULTS_FILE, "junit.xml", "report.html":  # a report of the old ones too
-            self.folder.prune(prefix)
-        jobs, numbers, counts = list[Job](), list[int](), dict[str, int]()
-        for test, trial in cases:
-            counts[trial.scene.test] = number = counts.get(trial.scene.test, 0) + 1
-            job, home = self._job(trial, f"scene-{number}.json"), f"tests/{trial.scene.test}"
-            self.folder.write(f"{home}/context.json", as_json(test))
-            self.folder.write(f"{home}/{job.scene_file}", as_json(trial.scene))
-            for name, text in job.files.items():
-                self.folder.write(f"{home}/{self.config.simulation.target_name}/{number}/{name}", text.encode())
-            jobs.append(job)
-            numbers.append(number)
-        kept = []
-        for job, number, outcome in zip(jobs, numbers, self._workers.map(jobs), strict=True):
-            home = f"runs/{self.config.sut_name}/{job.scene.test}/{number}"
-            self.folder.write(f"{home}/{TRACE_FILE}", outcome.trace)
-            if outcome.log:
-                self.folder.write(f"{home}/{LOG_FILE}", outcome.log.encode())
-            score = score_trace(self.config.specification, outcome.trace, job.scene.subject)
-            kept.append((f"tests/{job.scene.test}/{job.scene_file}", f"{home}/{TRACE_FILE}", score))
-        return kept
+        positions: dict[str, list[int]] = defaultdict(list)
+        for position, (test, _) in enumerate(cases):
+            positions[test.id].append(position)
+        self.folder.note_change("the search has been run again")
+        drop_other_tests(self.workspace.project, self.folder, positions)
+        stored: dict[int, tuple[RunId, str, Trial]] = {}
+        for id, own in positions.items():
+            written = self.store(cases[own[0]][0], [cases[position][1] for position in own])
+            for number, (position, (file, trial)) in enumerate(zip(own, written, strict=True), 1):
+                stored[position] = RunId(self.config.sut_name, id, str(number)), test_file(id, file), trial
+        runs = [stored[position] for position in range(len(cases))]
+        if runs:
+            SuiteRunner(self.workspace, self.folder).run_anew({id: partial(_itself, trial) for id, _, trial in runs})
+        traces = (((id, file), trial, self.folder.runs.trace(id)) for id, file, trial in runs)
+        return [StoredCase(file, id.trace, one) for (id, file), one in self._executor.measure(traces, score_run)]
 
-    def close(self) -> None:
-        """Binds the journal's pages into one for each environment, whose bytes do not depend on the clock."""
-        if not (self.runs or self._unsaved):
-            return
-        self._save()
-        pages: dict[str, dict[str, Score]] = {}
-        for page in self._pages():
-            pages.setdefault(page.environment, {}).update(page.scores)
-        self.folder.prune(_JOURNAL, [self._write(*page) for page in pages.items()])
-        self.folder.tidy()
+    def trial_of(self, candidate: C) -> Trial:
+        raise NotImplementedError
 
-    def finish(self) -> None:
-        """Ends the progress bar of a search that needed less than its budget."""
-        if self._progress and (self.left or self.reused):
-            self._progress(self.folder.path.name, self.spent, self.spent)
+    def store(self, test: AbstractTest, candidates: Sequence[C]) -> list[tuple[str, Trial]]:
+        """Writes one test's candidates, and returns the name of each one's file with its trial."""
+        raise NotImplementedError
 
-    def _job(self, trial: Candidate, scene_file: str | None = None) -> Job:
-        own = self.config.sut.parameters
-        weights = {name: float(value) for name, value in sorted(trial.weights.items()) if own.get(name) != value}
-        files = self._renderer.render(trial.scene) if self._renderer else {}
-        return Job(trial.scene, files, weights, scene_file=scene_file)
-
-    def _report(self, done: int) -> None:
-        if self._progress:
-            self._progress(self.folder.path.name, done, self.budget)
-
-    def _pages(self) -> list[_Page]:
-        """Those that are as we wrote them, and made by the software at hand."""
-        pages = []
-        for name in filter(self.folder.is_ours, self.folder.names(f"{_JOURNAL}*.json")):
-            try:
-                pages.append(msgspec.json.decode((self.folder.path / name).read_bytes(), type=_Page))
-            except msgspec.DecodeError:  # of another version
-                continue
-        return [page for page in pages if page.environment in self._workers.environments]
-
-    def _read(self) -> dict[str, Score]:
-        return {key: score for page in self._pages() for key, score in page.scores.items()}
-
-    def _save(self) -> None:
-        for page in self._unsaved.items():
-            self._write(*page)
-        self._unsaved, self._saved_at = {}, time.monotonic()
-
-    def _write(self, environment: str, scores: dict[str, Score]) -> str:
-        content = msgspec.json.encode(_Page(environment=environment, scores=dict(sorted(scores.items()))))
-        self.folder.write(name := f"{_JOURNAL}{digest(content)[:16]}.json", content)
-        return name
+    def _scores_of(self, trials: Mapping[str, Trial]) -> dict[str, Score]:
+        scores = {}
+        for key in trials:
+            remembered = self._journal.get(key)
+            if remembered is not None:
+                scores[key] = remembered
+        self.reused += len(scores)
+        unknown = [(key, trial) for key, trial in trials.items() if key not in scores]
+        for key, run in self._executor.run(unknown, score_run):
+            scores[key] = run.result
+            self._journal.add(key, run)
+            for doubt in run.receipt.notes[len(run.recorded.notes) :]:
+                self.warn(doubt)
+            self._progress(self.folder.name, self.spent + len(scores), self.budget)
+        return scores
 
 
-def _judging(config: RunConfig) -> str:
-    """A digest of what turns a trace into a score. The requirements' deadlines also decide how long a run is."""
-    specification, here = config.specification, Path(__file__).parent
-    sources = [*sorted((here.parent / "oracle").rglob("*.py")), here / "score.py"]
-    stated = ascii((specification.requirements, specification.objectives, specification.metamodel)).encode()
-    return digest(b"".join([stated, *(source.read_bytes() for source in sources)]))
+class Evaluator(BaseEvaluator[Candidate]):
+    """Of scenes, each under weights of its own."""
+
+    def trial_of(self, candidate: Candidate) -> SceneTrial:
+        present = self.config.sut.parameters
+        weights = {
+            name: float(value) for name, value in sorted(candidate.weights.items()) if present.get(name) != value
+        }
+        files = self._renderer.render(candidate.scene) if self._renderer else {}
+        return SceneTrial(Job(candidate.scene, files, weights))
+
+    def store(self, test: AbstractTest, candidates: Sequence[Candidate]) -> list[tuple[str, Trial]]:
+        self.folder.suite.write(test)
+        writer = self.folder.suite.scene_writer(test.id, self._renderer.name if self._renderer else None)
+        written: list[tuple[str, Trial]] = []
+        for number, candidate in enumerate(candidates, 1):
+            job = self.trial_of(candidate).job
+            file = writer.write(number, job.scene, job.files)
+            written.append((file, SceneTrial(replace(job, scene_file=file))))
+        writer.finish()
+        return written
+
+    @cached_property
+    def _renderer(self) -> "Renderer | None":
+        return renderer_of(self.workspace.project, self.config.simulation.target_name)
+
+
+class SequenceEvaluator(BaseEvaluator[SequenceTrial]):
+    """Of a net's sequences."""
+
+    def trial_of(self, candidate: SequenceTrial) -> Trial:
+        return candidate
+
+    def store(self, test: AbstractTest, candidates: Sequence[SequenceTrial]) -> list[tuple[str, Trial]]:
+        (trial,) = candidates
+        self.folder.suite.write_sequence(replace(trial.sequence, why=test.why, goals=()))
+        return [(SEQUENCE, trial)]
+
+
+def _itself(trial: Trial) -> Trial:
+    return trial

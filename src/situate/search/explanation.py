@@ -4,7 +4,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-EXPLANATIONS = "explanations"
 LABELS = ("very small", "small", "medium", "large", "very large")
 
 

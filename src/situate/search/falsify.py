@@ -1,9 +1,14 @@
-"""Drives the scenes of abstract tests to their worst, and collects failures that differ from each other."""
+"""Drives the scenes of abstract tests to their worst, and collects failures that differ from each other.
+
+A test's scenes are the points of a unit cube, one axis for each choice that the test leaves open. An optimiser
+proposes points, and the objectives take turns to rank the runs so far. It is kept away from the failures that are
+known, so that the next is a different one. The cost is the simulations, which the evaluator's budget bounds.
+"""
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from random import Random
 from typing import NamedTuple
 
@@ -40,13 +45,13 @@ class FalsifyOptions:
     def is_failure(self, score: Score) -> bool:
         return bool(score.violated) if self.requirement is None else self.requirement in score.violated
 
-    def is_sought(self, trial: Candidate) -> bool:
+    def is_sought(self, candidate: Candidate) -> bool:
         """The runs that try to avoid a failure with other weights count as simulations, and as nothing else."""
-        return self.avoidable is None or not trial.weights
+        return self.avoidable is None or not candidate.weights
 
 
 class Counterexample(NamedTuple):
-    trial: Candidate
+    candidate: Candidate
     score: Score
     point: list[float]
     avoided_by: Weights | None = None
@@ -65,86 +70,101 @@ def falsify(evaluator: Evaluator, tests: Sequence[AbstractTest], options: Falsif
     """Where the budget is too small for all tests, a first run of each picks those that come nearest to failing."""
     chosen = _promising(evaluator, tests, options)
     states = {test.id: SearchState(SceneSpace(evaluator.config.specification, test, options.seed)) for test in chosen}
-    weights, hints = WeightSpace(evaluator.config.sut), list[Weights]()
+    weights = WeightSpace(evaluator.config.sut)
+    hints: list[Weights] = []  # what has avoided a failure in any test
     interleave(evaluator, (_search(state, options, weights, hints) for state in states.values()))
-    if options.avoidable is None:  # also the failures of the first runs, and of a batch that the budget cut short
-        by_id = {test.id: test for test in tests}
-        for trial, score in evaluator.runs:
-            if options.is_failure(score):
-                if (id := trial.scene.test) not in states:
-                    states[id] = SearchState(SceneSpace(evaluator.config.specification, by_id[id], options.seed))
-                point = states[id].space.point(trial.scene)
-                if options.varies_weights:
-                    point += weights.point(trial.weights)
-                _note(states[id].found, Counterexample(trial, score, point), options)
+    if options.avoidable is None:
+        _note_all_runs(evaluator, tests, states, options, weights)
     for state in states.values():
         state.found = [found for found in state.found if _stands(evaluator, found)]
-    if skipped := len(tests) - len({trial.scene.test for trial, _ in evaluator.runs}):
-        evaluator.warnings[f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some"] = (
-            None
-        )
+    skipped = len(tests) - len({candidate.scene.test for candidate, _ in evaluator.runs})
+    if skipped:
+        evaluator.warn(f"{skipped} of the {len(tests)} tests were never run; try a larger budget, or name some")
     return list(states.values())
+
+
+def _note_all_runs(
+    evaluator: Evaluator,
+    tests: Sequence[AbstractTest],
+    states: dict[str, SearchState],
+    options: FalsifyOptions,
+    weights: WeightSpace,
+) -> None:
+    """No search has seen the failures of the first runs, or of a batch that the budget cut short."""
+    by_id = {test.id: test for test in tests}
+    for candidate, score in evaluator.runs:
+        if not options.is_failure(score):
+            continue
+        id = candidate.scene.test
+        if id not in states:
+            states[id] = SearchState(SceneSpace(evaluator.config.specification, by_id[id], options.seed))
+        point = states[id].space.point(candidate.scene)
+        if options.varies_weights:
+            point += weights.point(candidate.weights)
+        _note(states[id].found, Counterexample(candidate, score, point), options)
 
 
 def _stands(evaluator: Evaluator, found: Counterexample) -> bool:
     """A failure is avoidable only if it is avoided again."""
-    if found.avoided_by is None or holds_again(
-        evaluator, RepairCase(found.trial.scene, found.score, True), found.avoided_by
-    ):
+    case = RepairCase(found.candidate.scene, found.score, is_failure=True)
+    if found.avoided_by is None or holds_again(evaluator, case, found.avoided_by):
         return True
-    evaluator.warnings["a failure that other weights seemed to avoid gave other verdicts when it was run again"] = None
+    evaluator.warn("a failure that other weights seemed to avoid gave other verdicts when it was run again")
     return False
 
 
 def _promising(evaluator: Evaluator, tests: Sequence[AbstractTest], options: FalsifyOptions) -> Sequence[AbstractTest]:
-    """Those that fail, and then the worst by each aim in turn."""
+    """Those that fail, and then the worst by each objective in turn."""
     if len(tests) == 1 or len(tests) * _LEAST_SHARE <= evaluator.budget:
         return tests
     drawn = Random(options.seed).sample(tests, min(len(tests), max(1, evaluator.budget // 2)))
     scenes = (first_scene(evaluator.config.specification, test, options.seed) for test in drawn)
     scores = evaluator.run(Candidate(scene, options.adapt(scene)) for scene in scenes)
-    orders = [
-        sorted(
-            range(len(scores)),
-            key=lambda index: (not options.is_failure(scores[index]), objective.safety(scores[index])),
-        )
-        for objective in worth_a_turn(options.objectives, scores)
-    ]
-    ranking = list(dict.fromkeys(index for row in zip(*orders, strict=True) for index in row))
+    orders = []
+    for objective in worth_a_turn(options.objectives, scores):
+        keys = [(not options.is_failure(score), objective.safety(score)) for score in scores]
+        orders.append(sorted(range(len(scores)), key=keys.__getitem__))
+    ranking = list(dict.fromkeys(chain.from_iterable(zip(*orders, strict=True))))
     return [drawn[index] for index in ranking[: max(1, evaluator.left // _LEAST_SHARE)]]
 
 
 def _search(state: SearchState, options: FalsifyOptions, weights: WeightSpace, hints: list[Weights]) -> Steps[None]:
-    """The aims take turns to choose the next scenes, and each learns from all runs, as any one of them can mislead."""
+    """The objectives take turns to choose the next scenes, as any one can mislead. Each learns from all runs."""
     space, seed = state.space, (options.seed, zlib.crc32(state.space.test.id.encode()))
-    scenic, points, scores = len(space.names), list[list[float]](), list[Score]()
-    optimiser = Optimiser(scenic + len(weights.names) * options.varies_weights, seed)
+    scene_axes = len(space.names)
+    weight_axes = len(weights.names) if options.varies_weights else 0
+    optimiser = Optimiser(scene_axes + weight_axes, seed)
+    points: list[list[float]] = []
+    scores: list[Score] = []
     for turn in count():
         if len(state.found) >= options.failures:
             return
         del points[:-_REMEMBERED], scores[:-_REMEMBERED]
         objectives = worth_a_turn(options.objectives, scores)
-        deepens = turn // len(objectives) % 2 and options.avoidable is None  # then it may make a known failure worse
+        # In every other round the search may go near a known failure, to make it worse.
+        deepens = turn // len(objectives) % 2 == 1 and options.avoidable is None
         shunned = [] if deepens else [found.point for found in (*state.found, *state.unavoided)]
         costs = [(0,) if options.is_random else objectives[turn % len(objectives)].safety(score) for score in scores]
-        trials = []
+        candidates = []
         for point in optimiser.ask(points, costs, shunned=shunned, reach=DIFFERENT):
-            if scene := space.scene(point[:scenic]):
-                chosen = weights.weights(point[scenic:]) if options.varies_weights else options.adapt(scene)
-                trials.append((point, Candidate(scene, chosen)))
+            scene = space.scene(point[:scene_axes])
+            if scene:
+                chosen = weights.weights(point[scene_axes:]) if options.varies_weights else options.adapt(scene)
+                candidates.append((point, Candidate(scene, chosen)))
             else:
                 points.append(point)
                 scores.append(Score(error="there is no such scene"))
-        for (point, trial), score in zip(trials, (yield [trial for _, trial in trials]), strict=True):
+        results = yield [candidate for _, candidate in candidates]
+        for (point, candidate), score in zip(candidates, results, strict=True):
             points.append(point)
             scores.append(score)
             if not options.is_failure(score):
                 continue
-            found = Counterexample(trial, score, point)
+            found = Counterexample(candidate, score, point)
             if options.avoidable is None:
                 _note(state.found, found, options)
             elif len(state.found) < options.failures and not any(_is_like(found, other) for other in state.found):
-                case = RepairCase(trial.scene, score, True)
+                case = RepairCase(candidate.scene, score, is_failure=True)
                 repair_search = RepairSearch(
                     weights, options.objectives[0], [case], (*seed, len(points)), options.avoidable
                 )
@@ -169,10 +189,10 @@ def _note(kept: list[Counterexample], found: Counterexample, options: FalsifyOpt
     alike = [index for index, other in enumerate(kept) if _is_like(found, other)]
     if not alike and (len(kept) < options.failures or all(_kinds(found) != _kinds(other) for other in kept)):
         kept.append(found)
-    elif len(alike) == 1 and options.objectives[0].safety(found.score) < options.objectives[0].safety(
-        kept[alike[0]].score
-    ):
-        kept[alike[0]] = found
+    elif len(alike) == 1:
+        safety = options.objectives[0].safety
+        if safety(found.score) < safety(kept[alike[0]].score):
+            kept[alike[0]] = found
 
 
 def _is_like(one: Counterexample, other: Counterexample) -> bool:

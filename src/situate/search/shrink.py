@@ -1,7 +1,12 @@
-"""Makes a failing scene smaller, and keeps each step after which the simulator still shows the failure."""
+"""Makes a failing scene smaller, and keeps each step after which the simulator still shows the failure.
+
+The steps are tried in rounds until none helps: a shorter run, fewer objects, fewer events, fewer conditions, and then
+rounder values. Each step costs one simulation. The scene at hand always shows the failure, so the search can end at
+any time. Objects and events go by delta debugging (Zeller and Hildebrandt, 2002).
+"""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, islice
 from typing import TypeVar
@@ -11,11 +16,10 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign.failures import pattern_of
 from situate.model import expression as e
-from situate.model.context import AbstractTest, ContextObject
 from situate.model.event import Appear, Change, Disappear, Link, Move, Unlink
 from situate.model.scenario import Requirement, Scenario
-from situate.model.scene import Scene, Walk
-from situate.model.specification import Specification
+from situate.model.scene import Scene, SceneObject, Walk
+from situate.model.specification import Setting
 from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.placement.formula import loosened
@@ -24,6 +28,7 @@ from situate.search.evaluator import Candidate, Evaluator
 from situate.search.reductions import without_events, without_objects
 from situate.search.rounding import roundings
 from situate.search.score import Score
+from situate.semantics.horizons import is_bounded
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
 from situate.simulate.job import earliest_times, until_of
@@ -34,8 +39,19 @@ _MOST_PAIRS = 200
 _FUTURE = "always", "eventually", "until", "next"
 
 
-class _Spent(Exception):
-    """The budget is."""
+class BudgetSpent(Exception):
+    """A shrinker has used up its simulations."""
+
+
+def remove_chunks(parts: Callable[[], Sequence[T]], try_without: Callable[[Collection[T]], bool]) -> None:
+    """Tries to do without all parts at once, then without halves, quarters and so on. `parts` gives those left."""
+    size = len(parts())
+    while size:
+        start = 0
+        while chunk := parts()[start : start + size]:
+            if not try_without(chunk):  # else the next chunk has moved up to here
+                start += size
+        size = (min(size, len(parts())) + 1) // 2 if size > 1 else 0
 
 
 def failure_in(score: Score, requirement: str, like: Failure) -> Failure | None:
@@ -44,7 +60,7 @@ def failure_in(score: Score, requirement: str, like: Failure) -> Failure | None:
     return next((failure for failure in failures if pattern_of(failure) == pattern_of(like)), None)
 
 
-class Shrinker:
+class SceneShrinker:
     """A smaller scene keeps the base scene and its own conditions, and breaks no constraint that the first one kept.
 
     It also keeps the test's id and seed, from which the simulator and the controller draw their lots.
@@ -54,16 +70,17 @@ class Shrinker:
         """`limit` is what the evaluator may have spent in the end."""
         self.scene, self.failure = scene, failure
         self._evaluator, self._requirement, self._limit = evaluator, requirement, limit
-        self._specification = specification = evaluator.config.specification
-        base = specification.base
-        self._fixed = {*scene.subjects, *(variable.name for variable in (base.fragment.variables if base else ()))}
-        self._own = len(base.events) if base and scene.events[: len(base.events)] == base.events else 0
-        self._base = base.fragment.conditions if base else ()
+        self._specification = evaluator.config.specification
+        base = self._specification.base or Setting(name="", fragment=e.Fragment())
+        self._fixed = {*scene.subjects, *(variable.name for variable in base.fragment.variables)}
+        has_base_events = scene.events[: len(base.events)] == base.events
+        self._first_own_event = len(base.events) if has_base_events else 0
+        self._base = base.fragment.conditions
         self._broken = self._breaches(scene)
-        self._was_staged = self._is_staged(scene, failure)
+        self._was_unavoidable = self._is_unavoidable(scene, failure)
 
     def reproduces(self) -> bool:
-        with suppress(_Spent):
+        with suppress(BudgetSpent):
             return self._fails(self.scene)
         return False
 
@@ -72,75 +89,80 @@ class Shrinker:
         try:
             while self._reduce() or self._round():
                 pass
-        except _Spent:
+        except BudgetSpent:
             return False
         return True
 
     def _reduce(self) -> bool:
         start = self.scene
         self._shorten()
-        self._remove(self._loose, without_objects)
-        self._remove(lambda: range(self._own, len(self.scene.events)), without_events)
-        while any(map(self._adopt, self._tied())):
+        remove_chunks(self._loose, lambda ids: self._adopt(without_objects(self.scene, ids)))
+        remove_chunks(self._own_events, lambda indices: self._adopt(without_events(self.scene, indices)))
+        while self._adopt_first(self._without_tied()):
             pass
-        for index, event in list(enumerate(self.scene.events))[self._own :]:
-            if event.when:
-                events = self.scene.events
-                self._adopt(
-                    replace(self.scene, events=(*events[:index], replace(event, when=None), *events[index + 1 :]))
-                )
+        for index in self._own_events():
+            events = list(self.scene.events)
+            if events[index].when:
+                events[index] = replace(events[index], when=None)
+                self._adopt(replace(self.scene, events=tuple(events)))
         return self.scene is not start
 
     def _round(self) -> bool:
         start = self.scene
-        for rounding in roundings(self._specification, start, self._own):
-            any(map(self._adopt, rounding(self.scene)))
+        for rounding in roundings(self._specification, start, self._first_own_event):
+            self._adopt_first(rounding(self.scene))
         return self.scene is not start
 
     def _shorten(self) -> None:
-        if _is_bounded(self._specification.requirements[self._requirement]):
-            for until in dict.fromkeys(math.floor(self.failure.triggered) + more for more in (1.0, 3.0)):
-                if until < until_of(self._evaluator.config, self.scene) and self._adopt(
-                    replace(self.scene, until=until)
-                ):
-                    return
+        """Without a deadline it is the end of a run that fails an obligation, so a shorter run fails any system."""
+        if is_bounded(self._specification.requirements[self._requirement]):
+            present = until_of(self._evaluator.config, self.scene)
+            ends = (math.floor(self.failure.triggered) + more for more in (1.0, 3.0))
+            self._adopt_first([replace(self.scene, until=end) for end in ends if end < present])
+
+    def _own_events(self) -> range:
+        """The indices of those that are not the base scene's."""
+        return range(self._first_own_event, len(self.scene.events))
 
     def _loose(self) -> list[str]:
         """The objects that may go, those that the failure names last."""
         ids = [item.id for item in self.scene.objects if item.id not in self._fixed]
         return sorted(ids, key=lambda id: id in self.failure.binding.values())
 
-    def _remove(self, parts: Callable[[], Sequence[T]], without: Callable[[Scene, Collection[T]], Scene]) -> None:
-        """Delta debugging: all parts at once, then halves, quarters and so on."""
-        size = len(parts())
-        while size:
-            start = 0
-            while chunk := parts()[start : start + size]:
-                start += 0 if self._adopt(without(self.scene, chunk)) else size
-            size = (min(size, len(parts())) + 1) // 2 if size > 1 else 0
-
-    def _tied(self) -> Iterator[Scene]:
+    def _without_tied(self) -> Iterator[Scene]:
         """An object that a constraint holds in place goes along with another, or another takes on its class."""
-        scene, loose, metamodel = self.scene, self._loose(), self._specification.metamodel
+        scene, loose = self.scene, self._loose()
         tied = [id for id in loose if not self._is_valid(without_objects(scene, [id]))]
-        yield from (without_objects(scene, pair) for pair in islice(combinations(tied, 2), _MOST_PAIRS))
+        for pair in islice(combinations(tied, 2), _MOST_PAIRS):
+            yield without_objects(scene, pair)
+        for item in scene.objects:
+            if item.id in tied:
+                yield from self._with_stand_in(scene, item, loose)
+
+    def _with_stand_in(self, scene: Scene, tied: SceneObject, loose: Collection[str]) -> Iterator[Scene]:
+        """Scenes without the tied object, in which one of the two most similar objects is of its class instead."""
+        metamodel, rest = self._specification.metamodel, without_objects(scene, [tied.id])
         changed = {event.object for event in scene.events if isinstance(event, Change)}
-        for model in (item for item in scene.objects if item.id in tied):
-            rest, classes = without_objects(scene, [model.id]), metamodel.ancestors(model.type)
-            others = [item for item in rest.objects if item.id in loose and item.type != model.type]
-            for item in sorted(others, key=lambda item: -len(classes & metamodel.ancestors(item.type)))[:2]:
-                ends = [metamodel.references[link.relation].domain for link in rest.links if link.source == item.id]
-                ends += [metamodel.references[link.relation].range for link in rest.links if link.target == item.id]
-                is_free = item.id not in metamodel.individuals and item.id not in changed
-                if is_free and all(metamodel.is_a(model.type, *end) for end in ends):
-                    twin = replace(model, id=item.id, x=item.x, y=item.y, heading=item.heading)
-                    yield replace(rest, objects=tuple(twin if one is item else one for one in rest.objects))
+        classes = metamodel.ancestors(tied.type)
+        others = [item for item in rest.objects if item.id in loose and item.type != tied.type]
+        for item in sorted(others, key=lambda item: -len(classes & metamodel.ancestors(item.type)))[:2]:
+            ends = [metamodel.references[link.relation].domain for link in rest.links if link.source == item.id]
+            ends += [metamodel.references[link.relation].range for link in rest.links if link.target == item.id]
+            is_free = item.id not in metamodel.individuals and item.id not in changed
+            if is_free and all(metamodel.is_a(tied.type, *end) for end in ends):
+                stand_in = replace(tied, id=item.id, x=item.x, y=item.y, heading=item.heading)
+                yield replace(rest, objects=tuple(stand_in if one is item else one for one in rest.objects))
+
+    def _adopt_first(self, scenes: Iterable[Scene]) -> bool:
+        return any(self._adopt(scene) for scene in scenes)
 
     def _adopt(self, scene: Scene) -> bool:
+        """Goes on with this scene, if it is valid and still fails."""
         scene = replace(scene, walks=tuple(_walks(self.scene, scene)), parameters={})
-        if adopted := self._is_valid(scene) and self._fails(scene):
+        is_adopted = self._is_valid(scene) and self._fails(scene)
+        if is_adopted:
             self.scene = scene
-        return adopted
+        return is_adopted
 
     def _fails(self, scene: Scene) -> bool:
         try:
@@ -148,14 +170,14 @@ class Shrinker:
         except InputError:  # the target cannot express it
             return False
         if not scores:
-            raise _Spent
+            raise BudgetSpent
         failure = failure_in(scores[0], self._requirement, self.failure)
-        if failure is None or (self._is_staged(scene, failure) and not self._was_staged):
+        if failure is None or (self._is_unavoidable(scene, failure) and not self._was_unavoidable):
             return False
         self.failure = failure
         return True
 
-    def _is_staged(self, scene: Scene, failure: Failure) -> bool:
+    def _is_unavoidable(self, scene: Scene, failure: Failure) -> bool:
         """Whether the scene's start or a sudden event makes an invariant false, before any system could prevent it."""
         if not _is_invariant(self._specification.requirements[self._requirement]):
             return False
@@ -182,68 +204,33 @@ class Shrinker:
         return found
 
 
-def context_of(specification: Specification, scene: Scene, why: str) -> AbstractTest:
-    """The abstract test that a shrunk scene is a placement of."""
-    world = world_of(specification, scene)
-    return AbstractTest(
-        id=scene.test,
-        why=why,
-        objects=tuple(
-            ContextObject(item.id, item.type, {k: v for k, v in item.values.items() if k not in e.BUILT_IN_ATTRIBUTES})
-            for item in scene.objects
-        ),
-        links=scene.links,
-        spatial=scene.spatial,
-        violates=tuple(
-            name for name, one in specification.constraints.items() if not evaluate(world, loosened(one.condition))
-        ),
-        events=scene.events,
-        subject=scene.subject,
-        until=scene.until,
-    )
-
-
-def _is_bounded(requirement: Requirement) -> bool:
-    """Without a deadline it is the end of a run that fails an obligation, so a shorter run would fail any system."""
-    if isinstance(requirement, Scenario):
-        return requirement.deadline is not None
-    return not _is_endless(requirement.formula)
-
-
-def _is_endless(formula: e.Expression, is_negated: bool = False) -> bool:
-    """Whether it has an obligation without a deadline. `not always P` is one, as it means `eventually not P`."""
-    match formula:
-        case e.Not(operand):
-            return _is_endless(operand, not is_negated)
-        case e.Implies(left, right):
-            return _is_endless(left, not is_negated) or _is_endless(right, is_negated)
-        case e.Temporal("eventually" | "until", _, None) if not is_negated:
-            return True
-        case e.Temporal("always", _, None) if is_negated:
-            return True
-    return any(_is_endless(child, is_negated) for child in e.children(formula))
-
-
 def _is_invariant(requirement: Requirement) -> bool:
     """`always P`, where P asks for no message and gives no time to act."""
     if isinstance(requirement, Scenario):
         return False
     match requirement.formula:
         case e.Temporal("always", (condition,)):
-            nodes = e.walk(condition)
-            return not any(
-                isinstance(n, e.Occurs) or (isinstance(n, e.Temporal) and n.operator in _FUTURE) for n in nodes
-            )
+            return not any(map(_needs_time, e.walk(condition)))
     return False
+
+
+def _needs_time(node: e.Expression) -> bool:
+    return isinstance(node, e.Occurs) or (isinstance(node, e.Temporal) and node.operator in _FUTURE)
 
 
 def _walks(before: Scene, scene: Scene) -> Iterator[Walk]:
     """The planned ways of the Move events that are left, under their new numbers."""
-    planned = [(move, walk) for walk in before.walks if isinstance(move := before.events[walk.event], Move)]
+    planned = []
+    for walk in before.walks:
+        move = before.events[walk.event]
+        if isinstance(move, Move):
+            planned.append((move, walk))
     for index, event in enumerate(scene.events):
-        for move, walk in planned if isinstance(event, Move) else ():
+        if not isinstance(event, Move):
+            continue
+        for move, walk in planned:
             goal = {*move.until, *e.conjuncts(e.And(move.until))}
-            if isinstance(event, Move) and move.object == event.object and goal.issuperset(event.until):
+            if move.object == event.object and goal.issuperset(event.until):
                 planned.remove((move, walk))
                 yield replace(walk, event=index)
                 break

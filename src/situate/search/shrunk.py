@@ -7,15 +7,15 @@ from msgspec import Struct
 from situate.model.context import ContextObject
 from situate.model.event import Event
 from situate.model.verdict import Failure
+from situate.protocol.sequence import Step
 from situate.store.results import PASSED, UNJUDGED, VIOLATED
-
-SHRUNK_FOLDER, SHRUNK_FILE = "search/shrink", "shrunk.json"
 
 
 class Extent(Struct, frozen=True, kw_only=True):
     objects: int
     events: int
     seconds: float
+    steps: int | None = None  # of a net's sequence, which has none of the others
 
 
 class Shrunk(Struct, frozen=True, kw_only=True):
@@ -29,8 +29,9 @@ class Shrunk(Struct, frozen=True, kw_only=True):
     after: Extent
     objects: tuple[ContextObject, ...]
     events: tuple[Event, ...]
+    steps: tuple[Step, ...] = ()
     failure: Failure
-    scene: str
+    scene: str  # its file, or the sequence's
     trace: str
     simulations: int
     minimal: bool  # no one step makes it smaller or rounder; else the budget ended first
@@ -44,9 +45,12 @@ class Shrinkage(Struct, frozen=True, kw_only=True):
     sut: str | None
     kinds: int  # of failure, shrunk or not
     errors: int = 0  # runs that broke off, and so show no failure
+    unrun: int = 0  # tests that lack a run
     cases: tuple[Shrunk, ...] = ()
     warnings: tuple[str, ...] = ()
 
     def status(self) -> int:
-        """1 if there is a failure; else 3 if runs broke off."""
-        return VIOLATED if self.kinds else UNJUDGED if self.errors else PASSED
+        """1 if there is a failure; else 3 if runs broke off or are missing."""
+        if self.kinds:
+            return VIOLATED
+        return UNJUDGED if self.errors or self.unrun else PASSED

@@ -13,9 +13,6 @@ from situate.search.evaluator import Evaluator
 from situate.search.parameters import time_name
 from situate.search.score import Score
 from situate.simulate.job import earliest_times
-from situate.store.folder import as_json
-
-TABLE_FILE, HISTORY_FILE = "runs.csv", "history.json"
 
 Curve = tuple[tuple[int, float], ...]
 """The simulations spent, and the best value by then; only where it changed."""
@@ -32,14 +29,11 @@ class SearchHistory(Struct, frozen=True, kw_only=True):
 
 
 def leave_records(evaluator: Evaluator, measure: str, curves: Mapping[str, Curve]) -> None:
-    history = SearchHistory(
-        search=evaluator.folder.path.name, measure=measure, simulations=evaluator.spent, curves=dict(curves)
-    )
-    evaluator.folder.write(HISTORY_FILE, as_json(history))
-    own = evaluator.config.sut.parameters
-    evaluator.folder.write(
-        TABLE_FILE, as_csv(row_of(trial.scene, {**own, **trial.weights}, one) for trial, one in evaluator.runs)
-    )
+    folder, present = evaluator.folder, evaluator.config.sut.parameters
+    history = SearchHistory(search=folder.name, measure=measure, simulations=evaluator.spent, curves=dict(curves))
+    folder.write_history(history)
+    rows = (row_of(candidate.scene, {**present, **candidate.weights}, score) for candidate, score in evaluator.runs)
+    folder.write_run_table(as_csv(rows))
 
 
 def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, Value]:

@@ -27,7 +27,6 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     sut_name: str
     sut: SutSettings
     written: str = ""  # a digest of the files from which the rest was read
-    kept: tuple[str, ...] = ()  # the ids of the project's regression tests
 
 
 class Job(Struct, frozen=True):

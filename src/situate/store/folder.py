@@ -1,152 +1,291 @@
-"""The output folder: its layout, and the ledger that keeps us from touching files that we did not write."""
+"""An output folder. No module outside this package spells a path in it.
 
-import hashlib
-import os
+Its results are *withdrawn* as soon as a command sets out to change what they describe, and written anew only when
+that command has got to its end. So one that fails, is cancelled or is killed leaves nothing that reads as a pass.
+"""
+
 from collections import defaultdict
-from collections.abc import Container, Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
-
-from situate.base.diagnostic import InputError, Place
-from situate.base.text import read_text
-
-LEDGER = ".situate-files"
-JSON_LIMIT = 2_000_000_000
-"""Bytes. `results.json` grows with the number of runs."""
-VERSION = 1
-"""Of every JSON file."""
+from situate.base.diagnostic import InputError, suggest
+from situate.model.verdict import TraceResult
+from situate.store import layout
+from situate.store.documents import as_json, digest, read_json
+from situate.store.files import Files
+from situate.store.layout import RunId
+from situate.store.results import Results
+from situate.store.runs import Receipt, StoredRuns
+from situate.store.suite import StoredSuite
 
 T = TypeVar("T")
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def as_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
-
-
-class _Versioned(msgspec.Struct):
-    version: int = VERSION
-
-
-def read_json(path: Path, kind: type[T], limit: int = JSON_LIMIT) -> T:
-    """The version comes first, as a later one may differ in any way."""
-    text = read_text(path, limit)
-    try:
-        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
-            message = f"the file has version {version}, and this situate reads version {VERSION}"
-            raise InputError.at(path, message, "it comes from a newer situate: upgrade, or make the file again")
-        return msgspec.json.decode(text, type=kind)
-    except RecursionError as error:
-        raise InputError.at(path, "the values are nested too deeply") from error
-    except msgspec.ValidationError as error:
-        raise InputError.at(path, str(error)) from error
-    except msgspec.DecodeError as error:
-        message, _, offset = str(error).partition(" (byte ")  # a file that is cut short has no offset
-        above = text.rstrip().encode()[: int(offset[:-1]) if offset else None].decode(errors="ignore").split("\n")
-        place = Place(str(path), len(above), len(above[-1]) + 1, text.split("\n")[len(above) - 1])
-        raise InputError.at(place, message) from error
-
-
 class OutputFolder:
-    """Names are relative to the folder, with `/`. A file is ours if it is signed, or the ledger lists its content."""
+    """Hold `lock()` to write. Reading needs no lock, since every state that a writer leaves is a true one."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._written: dict[str, set[str]] = defaultdict(set)
-        for name, mark in self._listed():
-            self._written[name].add(mark)
+        self.files = Files(path)
+        self.suite = StoredSuite(self.files)
+        self.runs = StoredRuns(self.files)
+        self.page = path / layout.PAGE
+        self.gallery = path / layout.GALLERY
 
-    def write(self, name: str, content: bytes) -> Path:
-        """Atomic: a reader, or a later command after a crash, sees the old file or the new one."""
-        target, mark = self.path / name, _mark(content)
-        try:
-            is_new = not target.exists()
-            if not is_new and target.read_bytes() != content and not self.is_ours(name):
-                raise InputError.at(
-                    target,
-                    "situate did not write this file, and will not overwrite it",
-                    "move it, or use another --out",
-                )
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if (is_new or mark not in self._written[name]) and not _is_signed(content):
-                with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
-                    ledger.write(f"\n{mark} {name}")  # the line end goes first, as a full disk may have cut the last
-                self._written[name].add(mark)
-            _replace(target, content)
-        except OSError as error:
-            raise InputError.at(target, f"cannot write the file: {error.strerror}") from error
-        return target
+    def lock(self) -> AbstractContextManager[None]:
+        return self.files.lock()
 
-    def tidy(self) -> None:
-        """Sorts the ledger and drops the files that are gone, so that it does not show the order of the work."""
-        if entries := self._listed():
-            lines = (f"\n{mark} {name}" for name, mark in sorted(entries) if os.path.isfile(self.path / name))
-            with suppress(OSError):  # it is sound as it is
-                _replace(self.path / LEDGER, "".join(lines).encode())
+    @property
+    def is_locked(self) -> bool:
+        """By us."""
+        return self.files.is_locked
 
-    def prune(self, prefix: str, keep: Container[str] = ()) -> None:
-        """Deletes our files whose names start with `prefix`, but for `keep`, and the folders that this empties."""
-        self.remove([name for name in self._written if name.startswith(prefix) and name not in keep])
+    def is_empty(self) -> bool:
+        """Whether it has neither tests nor results."""
+        return not any((self.path / name).exists() for name in (layout.TESTS, layout.GOALS, layout.RESULTS))
 
-    def remove(self, names: list[str]) -> None:
-        """Deletes those of the files that are ours."""
-        for name in filter(self.is_ours, names):
-            try:
-                (self.path / name).unlink()
-            except OSError as error:
-                raise InputError.at(self.path / name, f"cannot delete the file: {error.strerror}") from error
-            with suppress(OSError):  # at the first that is not empty
-                for parent in Path(name).parents[:-1]:
-                    (self.path / parent).rmdir()
+    def search(self, name: str) -> "SearchFolder":
+        return SearchFolder(self.path / layout.search_folder(name), name)
 
-    def names(self, pattern: str) -> Iterator[str]:
-        """The files that match a glob pattern, whoever wrote them, sorted."""
-        return iter(sorted(path.relative_to(self.path).as_posix() for path in self.path.glob(pattern)))
+    def searches(self) -> list["SearchFolder"]:
+        return [self.search(Path(name).name) for name in self.files.matching(layout.search_folder("*"))]
 
-    def tests(self) -> list[str]:
-        """The ids of the tests. A folder in which only a user's own files are left is none."""
-        files = (name for stem in ("context", "scene*", "sequence") for name in self.names(f"tests/[!.]*/{stem}.json"))
-        return sorted({name.split("/")[1] for name in files})
+    def system(self, name: str | None) -> str | None:
+        """The system under test whose runs are meant: this one, or else the last that ran or was reported on."""
+        runs = self.runs.ids()
+        known = {*self.runs.plans(), *(run.sut for run in runs)}
+        if name is not None:
+            if name not in known:
+                raise InputError.at(self.path, f"there are no runs of '{name}' here", suggest(name, known))
+            return name
+        if len(known) < 2:
+            return min(known, default=None)
+        written, last_run = self.runs.newest(runs)
+        reported = self.results().sut
+        if reported in known and (self.path / layout.RESULTS).stat().st_mtime_ns >= written:
+            return reported
+        return last_run or min(known)
 
-    def is_ours(self, name: str) -> bool:
-        target = self.path / name
-        if not target.is_file():
-            return False
-        return _mark(content := target.read_bytes()) in self._written.get(name, ()) or _is_signed(content)
+    def runs_of(self, sut: str) -> list[RunId]:
+        """Of the tests that the folder has. Version 0.1 left the runs of deleted tests behind."""
+        tests = set(self.suite.ids(retired=True))
+        return [run for run in self.runs.ids(sut) if run.test in tests]
 
-    def _listed(self) -> set[tuple[str, str]]:
-        """The ledger's names, each with the mark of a content that we gave it."""
-        ledger = self.path / LEDGER
-        try:
-            text = ledger.read_text(encoding="utf-8", errors="replace") if ledger.is_file() else ""
-        except OSError as error:
-            raise InputError.at(ledger, f"cannot read the file: {error.strerror}") from error
-        return {(name, mark) for mark, _, name in (line.partition(" ") for line in text.split("\n")) if name}
+    def unrun(self, sut: str | None) -> list[str]:
+        """The tests of the suite that lack one of their runs, placed or not."""
+        numbers: dict[str, set[int]] = defaultdict(set)
+        for run in self.runs.ids(sut) if sut else ():
+            numbers[run.test].add(run.number)
+        missing = []
+        for test in self.suite.ids():
+            expected = self._planned_runs(sut, test) or max(1, len(self.suite.playable_files(test)))
+            # Someone else's traces, in folders whose names are no numbers, cannot be matched with scenes.
+            if 0 not in numbers[test] and not numbers[test].issuperset(range(1, expected + 1)):
+                missing.append(test)
+        return missing
+
+    def is_retired(self, run: RunId) -> bool:
+        """Whether the suite no longer asks for it: its test has left, or now has fewer samples or repeats."""
+        planned = self._planned_runs(run.sut, run.test)
+        return self.suite.is_retired(run.test) or (planned is not None and run.number > planned)
+
+    def seed_of_runs(self, sut: str) -> int | None:
+        """Where the runs have a seed of their own. Version 0.1 had it only in the results."""
+        plan = self.runs.plans().get(sut)
+        if plan is not None:
+            return plan.seed
+        results = self.results()
+        return results.seed if results.sut == sut else None
+
+    def played_file(self, run: RunId) -> str:
+        """The file of the run's scene or sequence. Raises InputError if the folder no longer has that one."""
+        file, receipt = self._file_for(run), self.runs.receipt(run)
+        if file is None or (receipt is not None and self.is_placed_anew(run, receipt)):
+            raise self.placed_anew(run)
+        return file
+
+    def played_digest(self, run: RunId) -> str:
+        """Of the file from which a run with this number is made now."""
+        file = self._file_for(run)
+        return self.suite.digest_of(run.test, file) if file else ""
+
+    def is_placed_anew(self, run: RunId, receipt: Receipt) -> bool:
+        return bool(receipt.played) and receipt.played != self.played_digest(run)
+
+    def placed_anew(self, run: RunId) -> InputError:
+        message = "the test has been placed anew since its run"
+        return InputError.at(self.suite.path(run.test), message, "run it again first")
+
+    def _file_for(self, run: RunId) -> str | None:
+        files = self.suite.playable_files(run.test)
+        return files[max(0, run.number - 1) % len(files)] if files else None
+
+    def _planned_runs(self, sut: str | None, test: str) -> int | None:
+        """None where no campaign has said. More scenes may have been placed since one did."""
+        plan = self.runs.plans().get(sut or "")
+        if plan is None or test not in plan.runs:
+            return None
+        return max(plan.runs[test], len(self.suite.playable_files(test)))
+
+    def has_results(self) -> bool:
+        return self.files.exists(layout.RESULTS)
+
+    def results(self) -> Results:
+        """As they were last written; empty if there are none of ours."""
+        return self.read_results() if self.files.is_ours(layout.RESULTS) else Results()
+
+    def read_results(self) -> Results:
+        """Whoever wrote them."""
+        return read_json(self.path / layout.RESULTS, Results)
+
+    def write_results(self, results: Results, junit: bytes) -> None:
+        self.files.write(layout.RESULTS, as_json(results))
+        self.files.write(layout.JUNIT, junit)
+
+    def write_page(self, html: str) -> None:
+        self.files.write(layout.PAGE, html.encode(errors="surrogateescape"))
+
+    def withdraw_results(self, reason: str, *, sut: str | None = None, junit: bytes | None = None) -> None:
+        """Leaves results that say only why there are none, and `junit` or no JUnit file.
+
+        They still list the recordings, which nothing else does. `sut` names the system that is about to run.
+        """
+        self.files.remove([layout.JUNIT, layout.PAGE])
+        old = self.results()
+        withdrawn = Results(
+            product=old.product,
+            model=old.model,
+            seed=old.seed if sut in (None, old.sut) else None,
+            sut=sut or self.system(None),
+            unfinished=reason,
+            outdated=True,
+            traces=tuple(old.recordings),
+        )
+        self.files.write(layout.RESULTS, as_json(withdrawn))
+        if junit is not None:
+            self.files.write(layout.JUNIT, junit)
+
+    def note_change(self, reason: str) -> None:
+        """For a change to the tests or the runs: withdraws the results, if there are any that describe runs."""
+        if self.results().runs:
+            self.withdraw_results(reason)
+
+    def name_of_recording(self, trace: TraceResult, own_runs: Container[str]) -> str:
+        """Relative for a file in the folder, which can then be moved; by its content for a stream; and else absolute.
+
+        A file that only lies where a run would is absolute too, or the next report would take it for a run.
+        """
+        file, root = Path(trace.path).resolve(), self.path.resolve()
+        if not (file.is_file() or file.is_dir()):
+            return f"<stream {trace.sha256[:12]}>"
+        if not file.is_relative_to(root):
+            return str(file)
+        name = file.relative_to(root).as_posix()
+        return name if name in own_runs or RunId.of_trace(name) is None else str(file)
+
+    def run_table(self) -> Path | None:
+        """The table of its runs, which a search's folder has."""
+        return self.path / layout.RUN_TABLE if self.files.exists(layout.RUN_TABLE) else None
+
+    def write_explained_table(self, csv: bytes) -> Path:
+        return self.files.write(f"{layout.EXPLANATIONS}/{layout.RUN_TABLE}", csv)
+
+    def plot_path(self, explanation: str) -> Path:
+        return self.path / layout.EXPLANATIONS / f"{explanation}.svg"
+
+    def write_explanation(self, name: str, explanation: object, plot: str) -> None:
+        self.files.write(f"{layout.EXPLANATIONS}/{name}.svg", plot.encode())
+        self.files.write(f"{layout.EXPLANATIONS}/{name}.json", as_json(explanation))
+
+    def explanations(self, kind: type[T]) -> Iterator[T]:
+        for name in self.files.matching(f"{layout.EXPLANATIONS}/*.json"):
+            explanation = self._readable(name, kind)
+            if explanation is not None:
+                yield explanation
+
+    def write_picture(self, name: str, content: str) -> str:
+        """`name` counts from the gallery page, and what is returned from this folder."""
+        self.files.write(f"{layout.PICTURES}/{name}", content.encode())
+        return f"{layout.PICTURES}/{name}"
+
+    def write_gallery(self, html: str, pictures: list[str]) -> str:
+        """Deletes all other pictures, and returns the page's name."""
+        self.files.write(layout.GALLERY, html.encode())
+        self.files.clear(layout.PICTURES, keep={layout.GALLERY, *pictures})
+        return layout.GALLERY
+
+    def _readable(self, name: str, kind: type[T]) -> T | None:
+        """What another command has left. A damaged file of that kind must not keep the verdicts from the user."""
+        with suppress(InputError):
+            return read_json(self.path / name, kind)
+        return None
 
 
-def _replace(target: Path, content: bytes) -> None:
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+class SearchFolder(OutputFolder):
+    """The folder of one search. It is an output folder in its own right, so `report` and `keep` work on it."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(path)
+        self.name = name
+
+    @property
+    def summary_path(self) -> Path:
+        return self.path / layout.SUMMARIES[self.name]
+
+    def from_parent(self, name: str) -> str:
+        """A name in this folder, as it reads from the output folder around it."""
+        return f"{layout.search_folder(self.name)}/{name}"
+
+    def summary(self, kind: type[T]) -> T | None:
+        return self._readable(layout.SUMMARIES[self.name], kind)
+
+    def write_summary(self, summary: object) -> None:
+        self.files.write(layout.SUMMARIES[self.name], as_json(summary))
+
+    def withdraw_summary(self) -> None:
+        self.files.remove([layout.SUMMARIES[self.name]])
+
+    def history(self, kind: type[T]) -> T | None:
+        return self._readable(layout.HISTORY, kind)
+
+    def write_history(self, history: object) -> None:
+        self.files.write(layout.HISTORY, as_json(history))
+
+    def write_run_table(self, csv: bytes) -> None:
+        self.files.write(layout.RUN_TABLE, csv)
+
+    def journal_pages(self) -> list[bytes]:
+        """Those that are as we wrote them."""
+        names = filter(self.files.is_ours, self.files.matching(f"{layout.JOURNAL}/*.json"))
+        return [(self.path / name).read_bytes() for name in names]
+
+    def add_journal_page(self, page: bytes) -> str:
+        name = f"{layout.JOURNAL}/{digest(page)[:16]}.json"
+        self.files.write(name, page)
+        return name
+
+    def replace_journal(self, pages: list[bytes]) -> None:
+        self.files.clear(layout.JOURNAL, keep=[self.add_journal_page(page) for page in pages])
+
+    def variant(self, name: str) -> "SearchFolder":
+        """The inner folder for one variant of the system under test."""
+        return SearchFolder(self.path / name, self.name)
+
+    def write_variant_source(self, variant: str, sources: Mapping[str, bytes]) -> Path:
+        """Writes the files of a variant's controller, and returns their folder."""
+        for name, content in sources.items():
+            self.files.write(f"{variant}/source/{name}", content)
+        return self.path / variant / "source"
 
 
-def signed(xml: bytes) -> bytes:
-    """A file that shows by itself that it is ours and unedited, and so leaves no ledger among a user's files."""
-    return xml + f"<!-- written by situate: {_mark(xml)} -->\n".encode()
+def is_output_folder(path: Path) -> bool:
+    return (path / layout.LEDGER).is_file() or (path / layout.LOCK).is_file()
 
 
-def _is_signed(content: bytes) -> bool:
-    return content.endswith(b" -->\n") and content == signed(content.rpartition(b"<!-- written by")[0])
-
-
-def _mark(content: bytes) -> str:
-    return digest(content)[:16]
+def scene_paths(path: Path) -> list[Path]:
+    """The scenes in an output folder, or in the folder of one test."""
+    suite = OutputFolder(path).suite
+    found = [suite.path(test, file) for test in suite.ids() for file in suite.scene_files(test)]
+    return sorted([*found, *path.glob("scene*.json")])

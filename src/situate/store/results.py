@@ -1,6 +1,5 @@
 """The results of judging traces, and the exit status that they amount to."""
 
-from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Literal
 
@@ -8,9 +7,7 @@ from msgspec import Struct, field
 
 from situate.coverage.summary import BoxCounts, Coverage
 from situate.model.verdict import TraceResult, Verdict
-from situate.store.flaky import Flaky
-
-RESULTS_FILE, JUNIT_FILE, PAGE_FILE = "results.json", "junit.xml", "report.html"
+from situate.store.layout import RunId
 
 PASSED, VIOLATED, BAD_INPUT, UNJUDGED, UNTESTED = range(5)
 """The exit statuses."""
@@ -28,8 +25,18 @@ class Standing(Struct, frozen=True, kw_only=True):
     untriggered: int = 0
 
 
+class Flaky(Struct, frozen=True):
+    """A test whose repeats disagree."""
+
+    test: str
+    sut: str | None
+    scene: str | None
+    requirement: str  # empty where it is the run itself that fails at times
+    verdicts: dict[str, int]  # how many repeats had each
+
+
 class Results(Struct, frozen=True, kw_only=True):
-    """The content of `results.json`."""
+    """The verdicts on the runs of one system under test and on recordings, with all that speaks against a pass."""
 
     version: Literal[1] = 1
     product: str = field(default_factory=lambda: f"situate {version('situate')}")
@@ -37,14 +44,27 @@ class Results(Struct, frozen=True, kw_only=True):
     seed: int | None = None
     sut: str | None = None
     simulator: str | None = None
-    outdated: bool = False  # the system under test, its settings or its world have changed since the runs
-    unrun: tuple[str, ...] = ()  # the tests that are ready to run, but that a campaign did not get to
+    unfinished: str | None = None  # why there are no results yet
+    outdated: bool = False  # the system under test, its settings, its world or the tests have changed since the runs
+    unrun: tuple[str, ...] = ()  # the tests of the suite that lack a run
+    narrowed: str = ""  # the options by which the suite is less than the project's default one
+    retired: tuple[str, ...] = ()  # failing traces that are left from before a change, and that no test now replaces
     unmoved: tuple[str, ...] = ()  # the requirements on the subject's motion, if it never moved of its own accord
     requirements: dict[str, Standing] = {}
     criteria: dict[str, BoxCounts] = {}
     coverage: Coverage = field(default_factory=Coverage)
     flaky: tuple[Flaky, ...] = ()
     traces: tuple[TraceResult, ...] = ()
+
+    @property
+    def runs(self) -> list[TraceResult]:
+        """The traces that are the output folder's own."""
+        return [trace for trace in self.traces if RunId.of_trace(trace.path)]
+
+    @property
+    def recordings(self) -> list[TraceResult]:
+        """The traces from anywhere else."""
+        return [trace for trace in self.traces if not RunId.of_trace(trace.path)]
 
     @property
     def untested(self) -> list[str]:
@@ -56,7 +76,7 @@ class Results(Struct, frozen=True, kw_only=True):
         standings = self.requirements.values()
         if any(standing.violated for standing in standings):
             return VIOLATED
-        if self.outdated or self.unrun or not self.requirements:
+        if self.unfinished or self.outdated or self.unrun or not self.requirements:
             return UNJUDGED
         if any(trace.error or trace.departures for trace in self.traces):
             return UNJUDGED
@@ -65,10 +85,7 @@ class Results(Struct, frozen=True, kw_only=True):
         return UNTESTED if (self.untested or self.unmoved) and not allow_untested else PASSED
 
 
-def standing_of(name: str, title: str, tags: tuple[str, ...], traces: Iterable[TraceResult]) -> Standing:
-    counts: dict[Verdict, int] = {"violated": 0, "inconclusive": 0, "satisfied": 0, "untriggered": 0}
-    for trace in traces:
-        if name in trace.requirements:
-            counts[trace.requirements[name].verdict] += 1
-    worst: Verdict = next((verdict for verdict in counts if counts[verdict]), "untriggered")
-    return Standing(verdict=worst, title=title, tags=tags, **{str(verdict): count for verdict, count in counts.items()})
+def has_failed(trace: TraceResult) -> bool:
+    """Whether the trace shows a fault, and so must not be lost."""
+    is_violated = any(judgement.verdict == "violated" for judgement in trace.requirements.values())
+    return is_violated or trace.error is not None or bool(trace.departures)

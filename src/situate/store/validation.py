@@ -16,7 +16,7 @@ from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Appeared, Header
 from situate.oracle.replay import BadRecord, Replay
-from situate.store.folder import read_json
+from situate.store.documents import read_json
 
 Stored = TypeVar("Stored", Scene, AbstractTest)
 
@@ -30,14 +30,19 @@ DEPTH_LIMIT = e.NESTING_LIMIT + 10
 _OPERANDS = {"+": 2, "-": 2, "*": 2, "/": 2, "neg": 1, "abs": 1}
 
 
-def read_fitting(path: Path, kind: type[Stored], specification: Specification) -> Stored:
+def read_valid(path: Path, kind: type[Stored], specification: Specification) -> Stored:
     stored = read_json(path, kind, TEST_LIMIT)
-    if problem := next(misfits(stored, specification), None):
-        raise InputError.at(path, problem, "if the model has changed, make the tests again with 'situate generate'")
+    require_valid(stored, specification, path)
     return stored
 
 
-def misfits(stored: Scene | AbstractTest, specification: Specification) -> Iterator[str]:
+def require_valid(stored: Scene | AbstractTest, specification: Specification, path: Path) -> None:
+    problem = next(problems_of(stored, specification), None)
+    if problem:
+        raise InputError.at(path, problem, "if the model has changed, make the tests again with 'situate generate'")
+
+
+def problems_of(stored: Scene | AbstractTest, specification: Specification) -> Iterator[str]:
     """What is wrong with it. Each check relies on those before it, so take only the first."""
     ids = {item.id for item in stored.objects}
     if len(ids) < len(stored.objects):

@@ -1,0 +1,236 @@
+"""Sums up judged traces, and finds all that keeps an output folder's runs from standing for the present system."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from situate.base.diagnostic import InputError
+from situate.campaign import watch
+from situate.campaign.fingerprint import Fingerprint
+from situate.campaign.judging import TraceJudge, added_scene, open_judged
+from situate.campaign.proofs import check_proof, trusted_outcomes
+from situate.campaign.systems import config_of
+from situate.campaign.unmoved import unmoved_requirements
+from situate.campaign.verdicts import StoredVerdicts
+from situate.campaign.workspace import Workspace, pipeline_of
+from situate.coverage.summary import summarise
+from situate.model.verdict import TraceResult, Verdict
+from situate.project.loader import Project
+from situate.store.folder import OutputFolder
+from situate.store.layout import RESULTS, RunId
+from situate.store.results import Flaky, Results, Standing, has_failed
+from situate.store.runs import SystemPlan
+
+
+def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
+    """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
+    pipeline, specification = pipeline_of(project), project.specification
+    goals = folder.suite.goals() if folder else None
+    outcomes = trusted_outcomes(pipeline, project.digest, goals)
+    traces = _named(traces, folder)
+    coverage = summarise(
+        specification,
+        tests=pipeline.counted(folder.suite.read_all() if folder else (), goals),
+        outcomes=outcomes,
+        traces=traces,
+        more=pipeline.own_goals(outcomes),
+        on_doubt=partial(check_proof, pipeline, folder.path if folder else Path()),
+    )
+    standings = standings_of(project, pipeline.checks, traces)
+    unmoved = unmoved_requirements(specification, (trace.motion for trace in traces))
+    # What the results say of the system holds for the folder's own runs. Recordings may be of any.
+    credited = [trace for trace in traces if RunId.of_trace(trace.path)] or traces
+    return Results(
+        model=project.digest,
+        seed=goals.seed if goals else None,
+        sut=_common(trace.sut for trace in credited),
+        simulator=next((trace.simulator for trace in credited if trace.simulator), None),
+        narrowed=goals.narrowed if goals else "",
+        unmoved=tuple(name for name in unmoved if not standings[name].violated),
+        requirements=standings,
+        criteria=coverage.criteria,
+        coverage=coverage,
+        flaky=flaky_tests(traces),
+        traces=traces,
+    )
+
+
+def standings_of(project: Project, checks: Mapping[str, str], traces: Sequence[TraceResult]) -> dict[str, Standing]:
+    """Of each requirement, and of each of the pipeline's `checks`."""
+    headings = {name: (one.title, one.tags) for name, one in project.specification.requirements.items()}
+    headings |= {name: (title, ()) for name, title in checks.items()}
+    worst_first: tuple[Verdict, ...] = ("violated", "inconclusive", "satisfied", "untriggered")
+    standings = {}
+    for name, (title, tags) in headings.items():
+        counts = Counter(trace.requirements[name].verdict for trace in traces if name in trace.requirements)
+        standings[name] = Standing(
+            verdict=next((verdict for verdict in worst_first if counts[verdict]), "untriggered"),
+            title=title,
+            tags=tags,
+            violated=counts["violated"],
+            inconclusive=counts["inconclusive"],
+            satisfied=counts["satisfied"],
+            untriggered=counts["untriggered"],
+        )
+    return standings
+
+
+def flaky_tests(traces: Iterable[TraceResult]) -> tuple[Flaky, ...]:
+    """Repeats of one scene in which a requirement is violated, or the run fails, only at times."""
+    seen: dict[tuple[str, str | None, str | None, str], Counter[str]] = defaultdict(Counter)
+    for trace in traces:
+        if not (trace.test and trace.sut):
+            continue
+        seen[trace.test, trace.sut, trace.scene, ""]["failed" if trace.error else "finished"] += 1
+        for name, judgement in trace.requirements.items():
+            if not trace.error or judgement.verdict == "violated":
+                seen[trace.test, trace.sut, trace.scene, name][judgement.verdict] += 1
+    return tuple(
+        Flaky(*key, dict(sorted(counts.items())))
+        for key, counts in seen.items()
+        if len(counts) > 1 and ("violated" in counts or "failed" in counts)
+    )
+
+
+def folder_results(
+    workspace: Workspace,
+    sut: str | None,
+    *,
+    fresh: Mapping[RunId, TraceResult] | None = None,
+    added: Sequence[TraceResult] = (),
+) -> Results:
+    """All that the folder holds for one system under test, by default the last, and its recordings.
+
+    `fresh` are the runs that this command has just made, and `added` are further recordings.
+    """
+    project, folder, fresh = workspace.project, workspace.folder, fresh or {}
+    sut = folder.system(sut)
+    stored = _StoredSystem(project, folder, sut) if sut else None
+    ids = folder.runs_of(sut) if sut else []
+    runs, retired, is_outdated = [], [], False
+    for done, id in enumerate(ids, 1):
+        assert stored is not None
+        if folder.is_retired(id):
+            failure = fresh.get(id) or stored.standing_failure(id)
+            if failure and has_failed(failure):
+                runs.append(failure)
+            elif stored.verdicts.has_failed(id):
+                retired.append(id.trace)
+        elif id in fresh:
+            runs.append(fresh[id])
+        else:
+            runs.append(stored.verdicts.of(id))
+            is_outdated = is_outdated or stored.is_outdated(id)
+        if not fresh:
+            workspace.progress("evaluate", done, len(ids))
+    recordings = _recordings(project, folder, added, {id.trace for id in ids})
+    results = results_of(project, [*runs, *recordings], folder)
+    # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
+    unrun = folder.unrun(sut) if sut or not recordings else ()
+    seed = folder.seed_of_runs(sut) if sut else None
+    return replace(
+        results,
+        sut=sut or results.sut,
+        seed=results.seed if seed is None else seed,
+        outdated=is_outdated,
+        unrun=tuple(unrun),
+        retired=tuple(retired),
+    )
+
+
+class _StoredSystem:
+    """The stored runs of one system under test, held against that system as it is now."""
+
+    def __init__(self, project: Project, folder: OutputFolder, sut: str) -> None:
+        self._project, self._folder, self._sut = project, folder, sut
+        self.verdicts = StoredVerdicts(project, folder)
+
+    def is_outdated(self, id: RunId) -> bool:
+        """Of a trace without a receipt nothing is known: someone else has put it there."""
+        receipt = self._folder.runs.receipt(id)
+        if receipt is None:
+            return False
+        if self._folder.runs.is_superseded(id, receipt) or self._folder.is_placed_anew(id, receipt):
+            return True
+        return self._fingerprint is None or self._fingerprint.is_outdated(receipt)
+
+    def standing_failure(self, id: RunId) -> TraceResult | None:
+        """A retired run counts for as long as nothing in the project changes: till then its fault is surely there."""
+        receipt = self._folder.runs.receipt(id)
+        if receipt and not receipt.superseded and self._fingerprint and self._fingerprint.is_untouched(receipt):
+            with suppress(InputError):
+                return self.verdicts.of(id)
+        return None
+
+    @cached_property
+    def _fingerprint(self) -> Fingerprint | None:
+        """None if the system is plainly another: its table or files are gone, or a watched file has changed."""
+        plan = self._folder.runs.plans().get(self._sut, SystemPlan())
+        if any(watch.changed_files(self._project, plan.watched)):
+            return None
+        try:
+            return Fingerprint(config_of(self._project, self._sut))
+        except InputError:
+            return None
+
+
+def _recordings(
+    project: Project, folder: OutputFolder, added: Sequence[TraceResult], runs: set[str]
+) -> list[TraceResult]:
+    """Those that the folder lists, judged anew where they or the model have changed, and then the `added` ones."""
+    new = {}
+    for trace in added:
+        name = folder.name_of_recording(trace, runs)
+        if name not in runs:
+            new[name] = replace(trace, path=name)
+    stored = folder.results()
+    is_current = (stored.model, stored.product) == (project.digest, Results().product)
+    listed = []
+    for trace in stored.recordings:
+        if trace.path not in new:
+            stands = is_current and not _has_changed(project, folder, trace)
+            listed.append(trace if stands else _judged_again(project, folder, trace))
+    return [*listed, *new.values()]
+
+
+def _has_changed(project: Project, folder: OutputFolder, trace: TraceResult) -> bool:
+    """A recording that is gone has not: its verdicts stand, with its hash."""
+    path = folder.path / trace.path
+    if not (path.is_file() or path.is_dir()):
+        return False
+    try:
+        return open_judged(project, folder.path, replace(trace, scene=None)).digest() != trace.sha256
+    except (InputError, OSError):
+        return True
+
+
+def _judged_again(project: Project, folder: OutputFolder, trace: TraceResult) -> TraceResult:
+    """If the recording cannot be read, its old verdicts must not stand."""
+    try:
+        return replace(TraceJudge.of(project).judge_file(folder.path / trace.path, added_scene(trace)), path=trace.path)
+    except InputError as error:
+        reason = f"the model or the trace has changed, and it cannot be judged again: {error.diagnostics[0].message}"
+        return TraceResult(path=trace.path, scene=trace.scene, error=f"{reason} (delete {RESULTS} to forget it)")
+
+
+def _named(traces: Iterable[TraceResult], folder: OutputFolder | None) -> tuple[TraceResult, ...]:
+    """The folder's runs get the written names of their tests."""
+    names: dict[str, tuple[str, ...]] = {}
+    named = []
+    for trace in traces:
+        run = RunId.of_trace(trace.path)
+        if folder and run:
+            if run.test not in names:
+                names[run.test] = folder.suite.names_of(run.test)
+            trace = replace(trace, names=names[run.test])
+        named.append(trace)
+    return tuple(named)
+
+
+def _common(values: Iterable[str | None]) -> str | None:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None

@@ -1,0 +1,87 @@
+"""Checks what a folder says of the goals of its scenes, where that cannot be taken on trust."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from situate.base.diagnostic import InputError
+from situate.campaign.judging import open_judged
+from situate.coverage.goal import Goal, GoalOutcome, GoalsFile
+from situate.model.context import AbstractTest
+from situate.model.expression import is_spatial
+from situate.model.verdict import TraceResult
+from situate.project.loader import Project
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
+from situate.store.validation import problems_of
+
+if TYPE_CHECKING:
+    from situate.generate.suite import Suite
+
+
+def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterator[AbstractTest]:
+    """Tests of an older model, and those that list no goals, are placed and rehearsed again."""
+    is_current = goals is not None and goals.model == project.digest
+    suite = None  # it is costly to make, and seldom needed
+    for test in tests:
+        if is_current and test.goals:
+            yield test
+        else:
+            suite = suite or _empty_suite(project, goals.seed if goals else 0)
+            yield replace(test, goals=_ticked_by(suite, test))
+
+
+def proved_again(project: Project, goals: GoalsFile) -> dict[str, GoalOutcome]:
+    from situate.generate.generator import infeasible
+
+    suite, proved = _empty_suite(project, goals.seed), {}
+    for outcome in goals.goals:
+        goal = suite.goals.get(outcome.name)
+        proof = suite.proofs.of(goal) if goal and outcome.status == "infeasible" else None
+        if goal and proof:
+            proved[outcome.name] = infeasible(project.specification, goal, proof, project.folder)
+    return proved
+
+
+def keeps_premises(project: Project, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
+    """False too for a trace that cannot be read once more, such as a stream."""
+    from situate.generate.premises import BrokenPremises, broken_premises
+    from situate.generate.proofs import requirements_of
+
+    specification, path = project.specification, folder / trace.path
+    if not (path.is_file() or path.is_dir()) or not specification.constraints.keys() >= set(proof.conflict):
+        return False
+    try:
+        records = open_judged(project, folder, trace).records()
+        broken = broken_premises(specification, [records], proof.conflict, requirements_of(specification, goal))
+    except InputError:
+        return False
+    return broken == BrokenPremises()
+
+
+def _empty_suite(project: Project, seed: int) -> "Suite":
+    from situate.generate.suite import Suite, SuiteOptions
+
+    return Suite(project.specification, SuiteOptions(seed=seed, duration=project.settings.simulation.duration))
+
+
+def _ticked_by(suite: "Suite", test: AbstractTest) -> tuple[str, ...]:
+    """Nothing, if the test no longer fits the ontology, the hard constraints or the base scene."""
+    specification = suite.specification
+    if any(problems_of(test, specification)):
+        return ()
+    world, broken = world_of(specification, test), []
+    for name, constraint in specification.constraints.items():
+        # A test has no coordinates, so for a spatial constraint its own word must do.
+        holds = name not in test.violates if is_spatial(constraint.condition) else evaluate(world, constraint.condition)
+        if not holds and constraint.hard:
+            return ()
+        if not holds:
+            broken.append(name)
+    try:
+        adopted = suite.adopt(replace(test, violates=tuple(broken)))
+    except InputError:
+        return ()
+    return adopted.goals if isinstance(adopted, AbstractTest) else ()

@@ -1,0 +1,55 @@
+"""Puts a suite into an output folder, in place of the one before."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from situate.campaign.pipeline import GeneratedSuite, Request
+from situate.campaign.verdicts import StoredVerdicts
+from situate.campaign.workspace import Workspace
+from situate.project.loader import Project
+from situate.store.folder import OutputFolder
+
+
+def generate_suite(workspace: Workspace, request: Request) -> GeneratedSuite[Any]:
+    folder = workspace.folder
+    workspace.pipeline.check_request(request)
+    with folder.lock():
+        before = folder.suite.ids()
+        suite = workspace.pipeline.generate(folder, request, workspace.seed, workspace.progress)
+        if set(suite.tests) != set(before):
+            folder.note_change("the suite has changed")
+        if not request.goals:
+            drop_other_tests(workspace.project, folder, suite.tests)
+    return suite
+
+
+def drop_other_tests(project: Project, folder: OutputFolder, suite: Collection[str]) -> None:
+    """Deletes our tests that are not in the suite, with their runs. One with a failing run is only retired."""
+    verdicts = StoredVerdicts(project, folder)
+    for test in folder.suite.ids(retired=True):
+        if test in suite or not folder.suite.is_unedited(test):
+            continue
+        for run in folder.runs.ids(test=test):
+            if not verdicts.has_failed(run):
+                folder.runs.delete(run)
+        if folder.runs.ids(test=test):
+            folder.suite.retire(test)
+        else:
+            folder.suite.delete(test)
+
+
+def has_current_suite(workspace: Workspace) -> bool:
+    """Whether the folder's tests were made from the present model."""
+    goals = workspace.folder.suite.goals()
+    return goals is not None and goals.model == workspace.project.digest
+
+
+def holds_tests(workspace: Workspace, names: Sequence[str]) -> bool:
+    """Whether these tests need not be generated again."""
+    if not has_current_suite(workspace):
+        return False
+    suite = workspace.folder.suite
+    ids = suite.ids_by_name(names)
+    # A retired test may be of an older model, where its name meant another test.
+    is_retired_name = any(name in ids and ids[name] != name and suite.is_retired(ids[name]) for name in names)
+    return not is_retired_name and all(name in ids and suite.is_unedited(ids[name]) for name in names)
