@@ -22,7 +22,7 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Add a campaign's features and objectives.")
     ] = None,
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="'.' or ',', where it is in doubt.")] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the CSV file.")] = "utf-8-sig",
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the CSV file.")] = "utf-8",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the plot: TABLE if a folder, else out.")] = None,
     as_json: shell.Json = False,
 ) -> None:

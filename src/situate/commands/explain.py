@@ -30,7 +30,7 @@ def explain_outcome(
     ignore: Sequence[str] = (),
     project: PathLike | Project | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str = "utf-8",
 ) -> Explanation:
     """Ranks the columns of a CSV file, or of the runs in an output folder, and writes that with a plot in `out`.
 
