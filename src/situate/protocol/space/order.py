@@ -137,10 +137,10 @@ def _matrix_ranks(levels: Iterable[list[int]]) -> list[int]:
     ranks = [0]
     for rows in levels:
         for row in rows:
-            while row.bit_length() in basis:
-                row ^= basis[row.bit_length()]
+            while (top := row.bit_length()) in basis:
+                row ^= basis[top]
             if row:
-                basis[row.bit_length()] = row
+                basis[top] = row
         ranks.append(len(basis))
     return ranks
 
