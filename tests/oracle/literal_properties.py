@@ -196,12 +196,13 @@ class Meaning:
         demands, entered = {}, None
         for time in self.times:
             least, most = self.value(inside, time, binding, False, TRUE, False)
-            if all(self.worlds[time].entity(id).present for _, id in binding):
+            absent = [(name, id) for name, id in binding if not self.worlds[time].entity(id).present]
+            if not absent:
                 if least < 0:
                     continue
                 entered = time if entered is None else entered
                 is_certain = True
-            elif most > 0 and any(id in self.named(time, name) for name, id in binding):
+            elif most > 0 and len(absent) == 1 and absent[0][1] in self.named(time, absent[0][0]):
                 is_certain = least > 0 and bool(always)
             else:
                 continue

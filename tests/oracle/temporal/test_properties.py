@@ -477,3 +477,11 @@ def test_the_search_for_a_witness_gives_up_before_it_holds_every_pair_that_ever_
     result = judged(property, f"{crowd}; 200 end", start="0 +p0 Human x=2 y=0")
     assert result.requirements["P"].verdict == "satisfied"
     assert "counts as not covered" in result.warnings[0]
+
+
+def test_an_absent_object_stands_only_for_the_variable_that_its_message_gives_it():
+    ban = "property P for { a: Being; b: Being }: always not occurs alert(b)"
+    failures = (
+        judged(ban, "1 +k Human; 1 +m Human; 2 -k; 2 -m; 3 alert(k); 3 alert(m); 9 end").requirements["P"].failures
+    )
+    assert [failure.binding for failure in failures] == [{"a": "h", "b": "k"}, {"a": "h", "b": "m"}]

@@ -12,7 +12,7 @@ from situate.oracle.tally import Tally
 from situate.oracle.temporal.bindings import ScopeBindings
 from situate.oracle.temporal.history import TRACK_WEIGHT, History, Objects
 from situate.oracle.temporal.ledger import BindingAccount, Span
-from situate.oracle.temporal.plan import PropertyPlan
+from situate.oracle.temporal.plan import Mention, PropertyPlan
 from situate.oracle.temporal.signals import FAR, tick_of
 from situate.semantics.world import Entity
 
@@ -103,12 +103,20 @@ class Demands:
         world, plan = self._replay.world, self._plan
         absentees = self._history.snapshot.absentees
         for message in world.messages:
+            # An absent object stands only for a variable for which this very message names it.
+            named: list[tuple[Mention, Entity]] = []
             for mention in plan.mentions.get(message.name, ()):
                 id = message.args.get(mention.parameter)
-                if not mention.is_banned or id is None or world.entity(id) not in absentees:
+                if id is not None and world.entity(id) in absentees:
+                    named.append((mention, world.entity(id)))
+            for mention, entity in named:
+                if not mention.is_banned:
                     continue
-                candidates = [[*world.instances(variable.type), *absentees] for variable in plan.variables]
-                candidates[plan.names.index(mention.variable)] = [world.entity(id)]
+                candidates = []
+                for variable in plan.variables:
+                    absent = [one for other, one in named if other.variable == variable.name]
+                    candidates.append([*world.instances(variable.type), *absent])
+                candidates[plan.names.index(mention.variable)] = [entity]
                 yield from (found for found in product(*candidates) if len(set(found)) == len(found))
 
     def concerned_by_turns(self) -> list[BindingAccount]:
