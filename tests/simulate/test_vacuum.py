@@ -57,7 +57,8 @@ def test_the_default_controller_sweeps_most_of_a_furnished_room_in_ten_minutes(v
     pose, room, track = start.pop("robot"), figure(start.pop("room")), []
     for row in rows(trace, "change", id="robot"):
         pose |= row.get("values", {})
-        track += [(pose["x"], pose["y"])] * (row["t"] <= 600)
+        if row["t"] <= 600:
+            track.append((pose["x"], pose["y"]))
     free = room.difference(shapely.union_all([figure(values) for values in start.values()]))
     swept = shapely.LineString(track).simplify(0.001).buffer(pose["length"] / 2)
     assert len(start) >= 4 and swept.intersection(free).area >= 0.7 * free.area
@@ -70,13 +71,14 @@ def test_a_controller_that_answers_every_message_but_never_moves_does_not_pass(v
 
 @pytest.mark.slow
 def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
-    suite(vacuum, tmp_path / "1", "minimal", "mutate")
+    tests = list(suite(vacuum, tmp_path / "1", "minimal"))
     shutil.copytree(tmp_path / "1", tmp_path / "2")
     files = []
     for jobs in 1, 2:
-        simulate_tests(vacuum, out=(out := tmp_path / str(jobs)), sut="distracted", jobs=jobs)
+        out = tmp_path / str(jobs)
+        simulate_tests(vacuum, out=out, sut="distracted", jobs=jobs)
         files.append({path.relative_to(out): path.read_bytes() for path in out.glob("runs/*/*/*/trace.jsonl")})
-    assert files[0] == files[1] != {}
+    assert files[0] == files[1] and len(files[0]) == len(tests) > 10
 
 
 @pytest.mark.slow

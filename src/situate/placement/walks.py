@@ -22,7 +22,8 @@ _SAFE = 1 / math.cos(math.pi / 8)  # an octagon with corners this far out holds 
 def bounding_radius(world: World, id: str) -> float:
     """The radius of a walker's bounding disc, in which it may turn anywhere."""
     walker = world.entity(id)
-    if walker not in world.solids or (own := geometry.footprint(walker)) is None:
+    own = geometry.footprint(walker)
+    if walker not in world.solids or own is None:
         return 1e-3
     centre = walker.values["x"], walker.values["y"]
     return own.radius if isinstance(own, Disc) else max(math.dist(centre, point) for point in own.points)
@@ -37,7 +38,8 @@ def free_path(world: World, id: str, goal: Point) -> tuple[Point, ...] | None:
     start, radius = (walker.values["x"], walker.values["y"]), bounding_radius(world, id)
     obstacles: list[Footprint] = [plane.line(*ends) for ends in geometry.walls(world)]
     if walker in world.solids:
-        obstacles += [figure for other in world.solids if other is not walker and (figure := geometry.footprint(other))]
+        figures = [geometry.footprint(other) for other in world.solids if other is not walker]
+        obstacles += [figure for figure in figures if figure]
     # Where an end lies closer to an obstacle than the radius, the way may come as close, and no closer.
     margins = [min(radius, _gap_to(obstacle, start), _gap_to(obstacle, goal)) - 1e-6 for obstacle in obstacles]
     straight = plane.line(start, goal)
