@@ -25,9 +25,10 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign.trial import Recorded, WorkerSetup
 from situate.model.trace import TRACE_VERSION, Header, Missed, Motion, Record, microseconds
-from situate.simulate.adapter import SimulationError, simulators
-from situate.simulate.deadlines import Overtime
+from situate.simulate.adapter import SimulationError
+from situate.simulate.deadlines import Deadlines
 from situate.simulate.job import Job, RunConfig, until_of
+from situate.simulate.simulator import connect
 from situate.sut.controller import describe_exit
 from situate.sut.usage import Usage, UsageWatcher
 
@@ -66,7 +67,7 @@ class SceneTrial(Struct, frozen=True):
         last_line = trace[trace.rfind(b"\n", 0, -1) :]
         spent = microseconds(msgspec.json.decode(last_line)["t"]) - microseconds(until_of(config, self.job.scene))
         records = map(_decode_record, trace.splitlines())  # lazily: most answers need none
-        return Overtime(config.specification, config.simulation.step).wanted(spent, records) <= spent
+        return Deadlines(config.specification, config.simulation.step).wanted(spent, records) <= spent
 
     def lost(self, config: RunConfig, error: str) -> Recorded:
         return recorded_run(config, self.job, config.simulation.simulator, Ending(error))
@@ -138,7 +139,7 @@ def _warm_up(config: RunConfig) -> str:
         return Path(config.simulation.command[0]).name
     name = config.simulation.simulator
     with suppress(Exception):  # each run will meet it again, and report it
-        name += f" {simulators()[name].load().version()}"
+        name += f" {connect(name).version}"
     return name
 
 

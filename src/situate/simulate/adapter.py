@@ -84,10 +84,7 @@ class Simulation(Protocol):
 
 
 class Adapter(Protocol):
-    """What an entry point names: the class of a simulator's simulations.
-
-    Each run gets a fresh process, unless the class says `is_stateless = True`: that `close` leaves nothing behind.
-    """
+    """What an entry point names: the class of a simulator's simulations."""
 
     def __call__(self, setup: SceneSetup) -> Simulation:
         """Loads the world as it is at the start, without the objects that appear later."""

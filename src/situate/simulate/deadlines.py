@@ -1,4 +1,8 @@
-"""How long a run must go on past its `until`, so that the deadlines that are pending then can close."""
+"""How long a run must go on past its `until`, so that the deadlines that are pending then can close.
+
+Short deadlines are always waited for. For a long one, the trace so far is judged, and the run goes on only while a
+demand is pending. The time between two such looks doubles, so all of them cost about as much as the last two.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,7 +16,7 @@ SHORT = 5_000_000
 """Up to this many microseconds, simulating is cheaper than asking the oracle whether it is needed."""
 
 
-class Overtime:
+class Deadlines:
     """Times are in microseconds past `until`."""
 
     def __init__(self, specification: Specification, step: float) -> None:
@@ -22,7 +26,7 @@ class Overtime:
         self.least = max((time for time in self._horizons.values() if time <= SHORT), default=0)
 
     def wanted(self, spent: int, records: Iterable[Record]) -> int:
-        """The overtime to go on to, or `spent` if that will do. `records`, read only if need be, end there."""
+        """The time to go on to, or `spent` if that will do. `records`, read only if need be, end there."""
         if spent < self.least:
             return self.least
         long = {name: one for name, one in self._specification.requirements.items() if self._horizons[name] > spent}
@@ -33,7 +37,9 @@ class Overtime:
         judged = judge(replace(self._specification, requirements=long), records, witnesses=False).requirements
         # Without a deadline it is the end itself that fails an obligation.
         pending = [name for name, one in judged.items() if one.open or (one.failed and _has_no_deadline(long[name]))]
-        return min(max((self._horizons[name] for name in pending), default=spent), max(2 * spent, spent + SHORT))
+        needed = max((self._horizons[name] for name in pending), default=spent)
+        next_look = max(2 * spent, spent + SHORT)
+        return min(needed, next_look)
 
 
 def _has_no_deadline(requirement: s.Requirement) -> bool:

@@ -27,7 +27,7 @@ from situate.recordings.reader import open_recording
 from situate.recordings.with_scene import WithScene
 from situate.simulate.adapter import SimulationError, Values
 from situate.simulate.audit import Audit
-from situate.simulate.deadlines import Overtime
+from situate.simulate.deadlines import Deadlines
 from situate.simulate.job import Job, RunConfig, until_of
 from situate.simulate.runner import check_start, encode_records
 from situate.simulate.settings import PLACEHOLDER
@@ -93,7 +93,7 @@ def _words(config: RunConfig, job: Job, scratch: Path) -> list[str]:
         "scene": scratch / "scene.json",
         "trace": scratch / config.simulation.trace,
         "until": until,
-        "duration": until + Overtime(config.specification, config.simulation.step).longest / 1e6,
+        "duration": until + Deadlines(config.specification, config.simulation.step).longest / 1e6,
         "seed": job.seed,
         "name": config.sut_name,
         "parameters": json.dumps({**config.sut.parameters, **job.parameters}),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from situate.model.specification import Specification
 from situate.model.trace import Record, microseconds
-from situate.simulate.deadlines import Overtime
+from situate.simulate.deadlines import Deadlines
 
 
 class Schedule:
@@ -18,7 +18,7 @@ class Schedule:
     ) -> None:
         self.until = microseconds(until)
         self._step = microseconds(step)
-        self._deadlines = Overtime(specification, step)
+        self._deadlines = Deadlines(specification, step)
         self._trace_so_far = trace_so_far
         self._end = self.until  # as far as the run is known to be needed
 

@@ -18,11 +18,6 @@ class Simulator:
     def version(self) -> str:
         return self._adapter.version()
 
-    @property
-    def is_stateless(self) -> bool:
-        """Whether a finished simulation leaves nothing behind, so that its process can serve the next."""
-        return getattr(self._adapter, "is_stateless", False)
-
     @contextmanager
     def simulate(self, setup: SceneSetup) -> Iterator[Simulation]:
         with closing(self._adapter(setup)) as simulation:

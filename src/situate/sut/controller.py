@@ -12,7 +12,6 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import NoReturn
@@ -32,7 +31,6 @@ FAREWELL = 1.0
 Observation = dict[str, Json]
 Controller = Callable[[Observation], Reply]
 _Exchange = Callable[[Observation], bytes]
-_compile = cache(compile)  # each run loads the controller's file anew
 
 
 class _NoReply(BaseException):
@@ -118,7 +116,7 @@ def load_module(source: str, folder: Path) -> ModuleType:
     module = ModuleType(f"{file.stem}_sut" if file.stem in sys.modules else file.stem)
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    exec(_compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
 
 

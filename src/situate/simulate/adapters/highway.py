@@ -97,8 +97,6 @@ def _excess_length(follower: Vehicle, leader: Vehicle) -> float:
 class HighwaySimulation:
     """The runner finds the contacts, and has the objects halted. highway-env would push them apart, and hide it."""
 
-    is_stateless = True
-
     def __init__(self, setup: SceneSetup) -> None:
         try:
             traffic = msgspec.json.decode(setup.files.get(TRAFFIC, ""), type=_Traffic)

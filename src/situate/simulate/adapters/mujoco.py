@@ -43,8 +43,6 @@ class _DriveCommand(Struct, forbid_unknown_fields=True):
 
 
 class MujocoSimulation:
-    is_stateless = True
-
     def __init__(self, setup: SceneSetup) -> None:
         mujoco.set_mju_user_warning(print)  # or it leaves a log file in the user's project
         if WORLD not in setup.files:

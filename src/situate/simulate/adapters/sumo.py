@@ -50,8 +50,6 @@ class _Participants(Struct, frozen=True):
 class SumoSimulation:
     """libsumo holds one simulation in a process at a time, and seeds its generators anew for each."""
 
-    is_stateless = True
-
     def __init__(self, setup: SceneSetup) -> None:
         if not setup.files.keys() >= {CONFIGURATION, PARTICIPANTS}:
             raise SimulationError(f"the target has no {CONFIGURATION} and {PARTICIPANTS} for SUMO to load")
