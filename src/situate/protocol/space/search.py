@@ -5,6 +5,7 @@ as long. All are exact, so any may answer. Turns grow by half from round to roun
 factor of what the best method needs alone. They are counted in steps, so the same method wins on every machine.
 """
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,7 +13,6 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from situate.base.diagnostic import InputError
-from situate.base.garbage import without_garbage_collection
 from situate.protocol.net import Event, Legs, Marking, Net, Waypoint, enables, without_places
 from situate.protocol.settings import STEP_LIMIT, Method
 from situate.protocol.space.breadth import BreadthFirst, refuse_if_unbounded, shortest_by_breadth
@@ -80,8 +80,18 @@ class _Race(Generic[T]):
         self._running: list[T] = []  # the last winner first
         self._lead = 0  # the least steps of the first runner's turn
 
-    @without_garbage_collection()  # the searches make millions of tuples, and no garbage
     def run(self, ask: Callable[[T], R]) -> R:
+        # The searches make millions of tuples and no garbage, which the collector would look through again and again.
+        # Leaving `without_garbage_collection` would set off one such look before the diagrams are dropped.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._run(ask)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _run(self, ask: Callable[[T], R]) -> R:
         left = self._limit
         turn = _FIRST_TURN
         rounds = 0
