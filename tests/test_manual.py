@@ -112,3 +112,15 @@ def test_every_page_command_and_public_name_is_listed():
 def test_the_api_names_what_its_functions_return():
     public = [getattr(situate, name) for name in situate.__all__]
     assert [one.__name__ for one in filter(isfunction, public) if signature(one).return_annotation not in public] == []
+
+
+def test_the_architecture_names_real_files_and_real_code():
+    package = ROOT / "src/situate"
+    spans = re.findall(r"`([^`\n]+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    paths = [span for span in spans if "/" in span]
+    assert [path for path in paths if not (package / path).exists() and not (ROOT / path).exists()] == []
+
+    source = "".join(file.read_text(encoding="utf-8") for file in package.rglob("*.py"))
+    defined = set(re.findall(r"^(?:class )?(\w+)", source, re.MULTILINE))
+    classes = [span for span in spans if re.fullmatch(r"([A-Z][a-z]+)+", span)]
+    assert classes and [name for name in classes if name not in defined] == []
