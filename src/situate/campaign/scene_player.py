@@ -25,7 +25,7 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign.trial import Recorded, WorkerSetup
 from situate.model.trace import TRACE_VERSION, Header, Missed, Motion, Record, microseconds
-from situate.simulate.adapter import SimulationError
+from situate.simulate.adapter import SetupError, SimulationError
 from situate.simulate.deadlines import Deadlines
 from situate.simulate.job import Job, RunConfig, until_of
 from situate.simulate.simulator import connect
@@ -51,6 +51,7 @@ class Ending(Struct, frozen=True):
     missed: tuple[Missed, ...] = ()
     motion: Motion | None = None
     usage: Usage | None = None
+    is_setup_error: bool = False
 
 
 class SceneTrial(Struct, frozen=True):
@@ -123,7 +124,9 @@ def recorded_run(
     )
     notes = (*ending.notes, *(missed.reason for missed in ending.missed))
     trace = msgspec.json.encode(header) + b"\n" + body
-    return Recorded(trace=trace, error=error, notes=notes, log=log, usage=ending.usage)
+    return Recorded(
+        trace=trace, error=error, notes=notes, log=log, usage=ending.usage, is_setup_error=ending.is_setup_error
+    )
 
 
 def _warm_up(config: RunConfig) -> str:
@@ -278,7 +281,7 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
             notes, header = run_command(config, job, sink, scratch)
             return Ending(None, tuple(notes), header.si, header.unrecorded, header.missed, header.motion)
     except (SimulationError, InputError) as error:
-        return Ending(str(error))
+        return Ending(str(error), is_setup_error=isinstance(error, SetupError))
     except BaseException as error:  # an adapter is anyone's code
         traceback.print_exc()
         return Ending(f"the simulation failed with {type(error).__name__}: {error}")

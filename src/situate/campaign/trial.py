@@ -41,6 +41,7 @@ class Recorded(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # such as an event whose condition never held
     log: str = ""  # the end of what the run printed
     usage: Usage | None = field(default_factory=Usage)  # None if the run could not tell
+    is_setup_error: bool = False  # the error is the scene's, and not the system's
     has_hung: bool = False
 
 

@@ -13,6 +13,7 @@ class Failure(Struct, frozen=True):
     triggered: float  # when the trigger completed; for `always P`, when P first failed
     binding: dict[str, str]
     reason: str  # which step was missing or what happened instead, and when
+    kind: str = ""  # what went wrong, without times, values and objects: failures of one requirement are grouped by it
 
 
 class Judgement(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from situate.model import expression as e
 from situate.model.expression import Expression
@@ -24,6 +24,13 @@ MOST_READINGS = 6
 OnFailure = Callable[[str, Failure], object]
 
 
+class Reason(NamedTuple):
+    """Why a requirement failed. The two become a failure's `kind` and `reason`."""
+
+    kind: str
+    text: str
+
+
 class Tally:
     def __init__(
         self, requirement: Requirement, on_failure: OnFailure | None = None, *, lists_failures: bool = True
@@ -39,23 +46,25 @@ class Tally:
         self._on_failure = on_failure
         self.lists_failures = lists_failures  # false for a monitor that only seeks a witness, and so warns of nothing
 
-    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], str]) -> None:
+    def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], Reason]) -> None:
         """The failure is certain, whatever data is missing."""
         self._failed[binding] += 1
         listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
         if self.lists_failures and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
-            failure = Failure(triggered / 1e6, ids, reason())
+            kind, text = reason()
+            failure = Failure(triggered / 1e6, ids, text, kind)
             if listed:
                 self._failures[binding, self._failed[binding]] = failure
             if self._on_failure:
                 self._on_failure(self.requirement.name, failure)
 
-    def backdate(self, triggered: int, binding: Binding, reason: Callable[[], str]) -> None:
+    def backdate(self, triggered: int, binding: Binding, reason: Callable[[], Reason]) -> None:
         """The binding's one failure turns out to have begun earlier."""
         failure = self._failures.get((binding, 1))
         if failure:
-            self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, reason())
+            kind, text = reason()
+            self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, text, kind)
 
     @property
     def is_watched(self) -> bool:

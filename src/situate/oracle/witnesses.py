@@ -13,7 +13,7 @@ from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.responses import scenario_monitor
-from situate.oracle.tally import Tally
+from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 
 
@@ -81,4 +81,4 @@ class _FragmentWitness(Monitor):
     def instant(self, time: int, changes: Changes) -> None:
         self._bindings.update(changes)
         if self._bindings.current and time <= self._replay.until:
-            self._tally.fail(time, (), (), lambda: "")  # a witness is seen when its monitor fails
+            self._tally.fail(time, (), (), lambda: Reason("", ""))  # a witness is seen when its monitor fails

@@ -69,7 +69,7 @@ class Conformance:
             self._next_fault = str(arguments.get("fault", "mistimed"))
         elif name == SUT_FAILURE:
             how, reason = arguments.get("how"), arguments.get("reason")
-            self._fail(self._check() if how == "garbled" else ALIVE, record.t, f"{self._cause()} it {reason}")
+            self._fail(self._check() if how == "garbled" else ALIVE, record.t, str(how), f"{self._cause()} it {reason}")
         elif name == IDLE_TIME:
             self._open_turn(Turn(record.t))
         elif name == INVALID_INPUT:
@@ -86,7 +86,8 @@ class Conformance:
         if port.is_input:
             self._open_turn(Turn(message.t, letter, self._next_fault if letter else f"{name} with a foreign value"))
         elif not letter:
-            self._fail(self._check(), message.t, f"{self._cause()} it sent {name} with values that the net lacks")
+            reason = f"{self._cause()} it sent {name} with values that the net lacks"
+            self._fail(self._check(), message.t, f"foreign values in {name}", reason)
         elif self._turn:
             self._turn.replies.append(letter)
             self._has_begun = True
@@ -96,7 +97,8 @@ class Conformance:
         turn = self._turn
         if turn and not self.failures:
             if not self.monitor.follow(turn):
-                self._fail(self._check(), turn.t, self._describe_mismatch(turn))
+                answer = " ".join(reply.port.name for reply in turn.replies) or "nothing"
+                self._fail(self._check(), turn.t, f"answered {answer}", self._describe_mismatch(turn))
             elif turn.letter or turn.fault:
                 self._count_pass(turn)
         self._turn = None
@@ -159,9 +161,12 @@ class Conformance:
             return f"on {turn.letter} ({turn.fault})" if turn.letter else f"on an invalid input ({turn.fault})"
         return f"on {turn.letter}" if turn and turn.letter else "with no input"
 
-    def _fail(self, check: str, t: float, reason: str) -> None:
+    def _fail(self, check: str, t: float, how: str, reason: str) -> None:
+        """The kind of a failure is how it went wrong, on which message, and with which fault in that."""
         if not self.failures or (check == ALIVE and check not in self.failures):
-            self.failures[check] = Failure(t, {}, reason)
+            turn = self._turn or Turn(t)
+            kind = ": ".join(filter(None, (how, turn.letter.port.name if turn.letter else "", turn.fault)))
+            self.failures[check] = Failure(t, {}, reason, kind)
             if self._on_failure:
                 self._on_failure(check, self.failures[check])
 

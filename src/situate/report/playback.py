@@ -8,7 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from situate.campaign.failures import FailureKind, pattern_of
+from situate.campaign.failures import FailureKind
 from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
@@ -81,8 +81,12 @@ def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, f
 
 def shrunk_from(kind: FailureKind, cases: Sequence[Shrunk]) -> Shrunk | None:
     """A case that was shrunk from one of these very traces."""
-    origins = {(kind.requirement, trace.sha256, pattern_of(failure)) for trace, failure in kind.cases}
-    return next((one for one in cases if (one.requirement, one.sha256, pattern_of(one.failure)) in origins), None)
+    kind_by_trace = {trace.sha256: failure.kind for trace, failure in kind.cases}
+    for case in cases:
+        is_from_here = case.requirement == kind.requirement and case.sha256 in kind_by_trace
+        if is_from_here and case.failure.kind in ("", kind_by_trace[case.sha256]):  # version 0.1 stored no kind
+            return case
+    return None
 
 
 def reproducing(results: Results, trace: TraceResult, project: str, out: str) -> str:

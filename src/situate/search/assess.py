@@ -27,8 +27,6 @@ K = TypeVar("K", bound=Hashable)
 Pair = tuple[Scene, Scene]
 """A generated test's scene, and its random partner's."""
 
-NOT_SET_UP = "the scene was not set up as planned"
-
 
 @dataclass(frozen=True)
 class ReferenceRun:
@@ -41,7 +39,7 @@ class ReferenceRun:
 
     def crash(self, score: Score) -> str | None:
         """An event that finds no room is not the fault's doing, even if the subject stands in its way."""
-        return None if self.reference.error or NOT_SET_UP in (score.error or "") else score.error
+        return None if self.reference.error or score.is_setup_error else score.error
 
     def detects(self, score: Score) -> bool:
         return not self.reference.error and bool(self.violated(score) or self.crash(score))

@@ -187,7 +187,7 @@ class BaseEvaluator(Generic[C]):
         self.reused += len(scores)
         unknown = [(key, trial) for key, trial in trials.items() if key not in scores]
         for key, run in self._executor.run(unknown, score_run):
-            scores[key] = run.result
+            scores[key] = replace(run.result, is_setup_error=run.recorded.is_setup_error)
             self._journal.add(key, run)
             for doubt in run.receipt.notes[len(run.recorded.notes) :]:
                 self.warn(doubt)

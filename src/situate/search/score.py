@@ -29,6 +29,7 @@ class Score(Struct, frozen=True, kw_only=True):
     """One run. Numbers are in SI units, and one that the run gave no finite value is left out."""
 
     error: str | None = None  # why the run did not finish
+    is_setup_error: bool = False  # as the run's process has told, for the trace does not
     duration: float = 0.0
     requirements: dict[str, Judgement] = {}
     objectives: dict[str, float] = {}

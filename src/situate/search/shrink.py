@@ -14,7 +14,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign.failures import pattern_of
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Link, Move, Unlink
 from situate.model.scenario import Requirement, Scenario
@@ -57,7 +56,7 @@ def remove_chunks(parts: Callable[[], Sequence[T]], try_without: Callable[[Colle
 def failure_in(score: Score, requirement: str, like: Failure) -> Failure | None:
     """A failure of the same kind. A run that broke off shows none."""
     failures = score.requirements[requirement].failures if score.error is None else ()
-    return next((failure for failure in failures if pattern_of(failure) == pattern_of(like)), None)
+    return next((failure for failure in failures if failure.kind == like.kind), None)
 
 
 class SceneShrinker:

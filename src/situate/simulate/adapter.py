@@ -19,6 +19,13 @@ class SimulationError(Exception):
     """The run cannot go on, or would not be the test that was planned."""
 
 
+class SetupError(SimulationError):
+    """The simulator does not have the scene as it was planned. That is no fault of the system under test."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"the scene was not set up as planned: {problem}")
+
+
 class CommandError(Exception):
     """The controller's command is none that this simulator takes."""
 

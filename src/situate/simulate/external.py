@@ -25,7 +25,7 @@ from situate.model.trace import Appeared, End, Header, Record, RecordError
 from situate.oracle.judge import judge
 from situate.recordings.reader import open_recording
 from situate.recordings.with_scene import WithScene
-from situate.simulate.adapter import SimulationError, Values
+from situate.simulate.adapter import SetupError, SimulationError, Values
 from situate.simulate.audit import Audit
 from situate.simulate.deadlines import Deadlines
 from situate.simulate.job import Job, RunConfig, until_of
@@ -131,7 +131,7 @@ def _read(path: Path, config: RunConfig, scene: Scene) -> tuple[list[Record], It
         raise InputError.at(recording.place(error.index), error.message, error.hint) from None
     changed = {event.object for event in scene.events if isinstance(event, Change)}
     if missing := sorted(changed - recorded - late_objects(scene.events)):
-        raise SimulationError(f"the scene was not set up as planned: {missing[0]} is missing")
+        raise SetupError(f"{missing[0]} is missing")
     return records, recording.warnings
 
 
@@ -154,7 +154,7 @@ def _check_plan(scene: Scene, until: float, appeared: list[Appeared], poses: dic
             start.setdefault(event.object, None)  # which makes it missing, if the trace does not start with it
         is_due = event.when is None and event.after is None and event.at + event.delay < until
         if isinstance(event, Appear) and is_due and not event.maybe and event.object not in ever:
-            raise SimulationError(f"the scene was not set up as planned: {event.object} never appears")
+            raise SetupError(f"{event.object} never appears")
     check_start(scene, start)
 
 

@@ -2,7 +2,7 @@
 
 from situate.model import event as e
 from situate.model.trace import Missed
-from situate.simulate.adapter import SimulationError
+from situate.simulate.adapter import SetupError
 from situate.simulate.events import EventPlayer, EventState
 from situate.simulate.motion import PATIENCE
 
@@ -21,7 +21,7 @@ def missed_events(player: EventPlayer, until: int, *, is_required: bool) -> tupl
             continue
         name = name_of(state.index, state.event)
         if is_required and _is_stuck(state, player.recorder.now):
-            raise SimulationError(f"the scene was not set up as planned: {name} found no room")
+            raise SetupError(f"{name} found no room")
         fault = _flaw(player, state, until)
         if not fault and _is_owed(player, state):
             fault = f"had not happened by {player.recorder.t:g} s: {_hindrance(player, state)}"

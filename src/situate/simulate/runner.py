@@ -9,7 +9,7 @@ import msgspec
 from situate.model.event import late_objects
 from situate.model.scene import Scene, SceneObject
 from situate.model.trace import TRACE_VERSION, End, Header, Missed, Motion, Record
-from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
 from situate.simulate.job import Job, RunConfig, until_of
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.missed import missed_events
@@ -80,7 +80,7 @@ def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:
         else:
             problem = _misplacement(planned, pose)
         if problem:
-            raise SimulationError(f"the scene was not set up as planned: {planned.id} {problem}")
+            raise SetupError(f"{planned.id} {problem}")
 
 
 def _misplacement(planned: SceneObject, pose: Values) -> str:

@@ -16,11 +16,11 @@ from situate.oracle.observer import Handler, Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.engine import Engine
 from situate.oracle.scenarios.plan import EarlyBans, Unfolded, cancelling_marks, plan_of
-from situate.oracle.scenarios.reasons import why_spoilt, why_unfinished
+from situate.oracle.scenarios.reasons import joined, why_spoilt, why_unfinished
 from situate.oracle.scenarios.starts import ContextStarts, InitialBindings, Opening, openings_at
 from situate.oracle.scenarios.steps import ANYONE, CompiledStep, ContextStep, Doubt, PathEnd, SignalStep
 from situate.oracle.scenarios.threads import Attempt, Cursor, Marks, Thread, Watcher, room_for, twins
-from situate.oracle.tally import Tally
+from situate.oracle.tally import Reason, Tally
 from situate.semantics.world import Entity
 
 STALE = 10_000_000
@@ -69,7 +69,7 @@ class _Activation(Attempt):
         self.is_early = False  # one of its objects is yet to appear, and will have an activation of its own to pass
         self.is_late = time > monitor.replay.until
         self.surely_open_until = NEVER if since is None or monitor.deadline is None else since + monitor.deadline
-        self.spoilt_by = ""  # why a path was spoilt
+        self.spoilt_by: Reason | None = None  # why a path was spoilt
 
     def state(self) -> Hashable:
         return self.bound, self.sure, self.is_early, self.is_late, super().state()
@@ -87,7 +87,7 @@ class _Activation(Attempt):
             self.spoilt_by = why_spoilt(engine, watcher, end)
 
     def exhausted(self) -> None:
-        self.monitor.fail(self, lambda: self.spoilt_by or "no path of the assert part is left")
+        self.monitor.fail(self, lambda: self.spoilt_by or Reason("no path", "no path of the assert part is left"))
 
     def expired(self) -> None:
         """The window closes."""
@@ -112,11 +112,11 @@ class _Activation(Attempt):
         else:
             self.monitor.fail(self, self._why_unmet)
 
-    def _why_unmet(self) -> str:
+    def _why_unmet(self) -> Reason:
         limit = "the end of the trace" if self.monitor.deadline is None else "the deadline"
-        texts = [self.spoilt_by] if self.spoilt_by else []
-        texts += why_unfinished(self.monitor.engine, self.threads, limit)
-        return "; ".join(list(dict.fromkeys(texts))[:_MOST_REASONS])
+        reasons = [self.spoilt_by] if self.spoilt_by else []
+        reasons += why_unfinished(self.monitor.engine, self.threads, limit)
+        return joined(list(dict.fromkeys(reasons))[:_MOST_REASONS])
 
 
 class ScenarioMonitor(Monitor):
@@ -328,7 +328,7 @@ class ScenarioMonitor(Monitor):
         scope = self.assertion[0].scope
         return tuple(activation.bound[scope.index(name)] for name in self._names)
 
-    def fail(self, activation: _Activation, reason: Callable[[], str]) -> None:
+    def fail(self, activation: _Activation, reason: Callable[[], Reason]) -> None:
         if not activation.sure:
             self.leave_open(activation)
             return

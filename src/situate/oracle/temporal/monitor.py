@@ -14,7 +14,7 @@ from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
 from situate.oracle.observer import Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
-from situate.oracle.tally import Tally
+from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.alarm import Alarm
 from situate.oracle.temporal.clues import Breach, reason
 from situate.oracle.temporal.demands import Demands
@@ -108,7 +108,7 @@ class PropertyMonitor(Monitor):
     def _record_failure(self, account: BindingAccount, breach: Breach) -> None:
         """A binding fails once. A second call says that it had begun to fail earlier than was clear at first."""
 
-        def worded() -> str:
+        def worded() -> Reason:
             return reason(self._replay.specification, self._plan, breach)
 
         if account.has_failed:

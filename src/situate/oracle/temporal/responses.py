@@ -18,7 +18,7 @@ from situate.oracle.replay import NEVER, Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
 from situate.oracle.scenarios.plan import unfold
 from situate.oracle.scenarios.responses import Demand, Responses
-from situate.oracle.tally import Tally
+from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 
 
@@ -127,7 +127,8 @@ class _PropertyResponses(Responses):
     def _unanswered(self, time: int, binding: Binding, has_failed: bool, limit: str) -> None:
         if has_failed and binding not in self._failed:
             self._failed.add(binding)
-            reason = f"`{self._answer.message.text}` did not come by {limit}"
+            text = self._answer.message.text
+            reason = Reason(f"missing: {text}", f"`{text}` did not come by {limit}")
             self._tally.fail(time, self._names, binding, lambda: reason)
         elif not has_failed and time <= self._replay.until:
             self._undecided.add(binding)

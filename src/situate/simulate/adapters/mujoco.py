@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from situate.model.event import late_objects
 from situate.model.scene import SceneObject
-from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, State, Values
 from situate.sut.reply import Json
 from situate.targets.view import OUTLINE
 
@@ -287,12 +287,12 @@ class MujocoSimulation:
         self._read_limits(placed)
         self._bumps = self._contact_bearings()
         if data.ncon and data.contact.dist.min() < -OVERLAP:
-            raise SimulationError(f"the scene was not set up as planned: {subject} starts inside something")
+            raise SetupError(f"{subject} starts inside something")
 
     def _named(self, kind: int, name: str) -> int:
         index: int = mujoco.mj_name2id(self._model, kind, name)
         if index < 0:
-            raise SimulationError(f"the scene was not set up as planned: {WORLD} has nothing named '{name}'")
+            raise SetupError(f"{WORLD} has nothing named '{name}'")
         return index
 
     def _pose(self, body: int) -> Values:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from situate.model.event import late_objects
-from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
+from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, State, Values
 from situate.sut.reply import Json
 
 CONFIGURATION, PARTICIPANTS = "scene.sumocfg", "cast.json"
@@ -174,7 +174,7 @@ class SumoSimulation:
     def _take_over(self, participant: _Participant, values: Values) -> None:
         """Takes over a vehicle that SUMO has on the road."""
         if participant.name not in libsumo.vehicle.getIDList():
-            raise SimulationError(f"the scene was not set up as planned: SUMO did not insert {participant.id}")
+            raise SetupError(f"SUMO did not insert {participant.id}")
         libsumo.vehicle.setPreviousSpeed(participant.name, values["speed"])
         if participant.id == self._subject:
             libsumo.vehicle.setSpeedMode(participant.name, UNAIDED)
