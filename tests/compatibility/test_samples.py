@@ -1,6 +1,6 @@
 """Files that users have stored keep opening, with all that they hold and with the same verdicts.
 
-`0.1/` was made by that release: two projects, each with the output folder `saved` less its pages, pictures and most
+`0.1/` was made by that release: three projects, each with the output folder `saved` less its pages, pictures and most
 journals, and a PNML net. Samples are never regenerated or edited after their release. If one fails, mend the product;
 for a new format, add the samples of the new release beside these.
 """
@@ -159,3 +159,20 @@ def test_a_nets_folder_is_counted_and_its_system_is_still_understood(tmp_path):
 def test_a_pnml_net_with_its_marks_has_its_states():
     space = situate.explore_net(SAMPLES / "nets/queue.net", to=["Full"])
     assert (space.states, space.path) == ("4", ("Put",) * 3)
+
+
+def test_the_results_of_ros_recordings_are_reported_with_their_bags(tmp_path):
+    out = Path(shutil.copytree(SAMPLES / "field/saved", tmp_path / "saved"))
+    recorded = stored(out / "results.json")["traces"]
+    results = situate.write_report(SAMPLES / "field", out=out)
+    assert [trace["requirements"]["Halts"]["verdict"] for trace in recorded] == ["satisfied", "violated"]
+    for new, old in zip(msgspec.to_builtins(results.traces), recorded, strict=True):
+        assert (new["path"], new["sha256"], new["duration"]) == (old["path"], old["sha256"], old["duration"])
+        assert verdicts({"traces": [new]}) == verdicts({"traces": [old]})
+    assert (results.status(), results.sut, results.outdated) == (1, None, False)
+
+
+def test_a_written_test_of_an_old_folder_still_answers_to_its_name(yard, saved):
+    (run,) = situate.simulate_tests(yard, out=saved, tests=["StepsOut"], jobs=1).runs
+    assert run.names == ("StepsOut",)
+    assert situate.write_report(yard, out=saved).outdated is False
