@@ -19,6 +19,7 @@ from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.ontology.files import read_xml
 from situate.ontology.syntax import OntologyDocument, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
+from situate.store import layout
 
 SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ""}
 FOLDER_LIMIT = 2000  # searched for nearby files
@@ -210,8 +211,8 @@ def _walk(top: Path) -> Iterator[list[Path]]:
     folders = [top]
     for folder in folders:
         _, below, files = next(os.walk(folder), ("", list[str](), list[str]()))
-        if ".situate-files" in files:
-            below = [name for name in below if name not in ("tests", "runs")]
+        if layout.LEDGER in files:
+            below = [name for name in below if name not in (layout.TESTS, layout.RUNS)]
         if "pyvenv.cfg" not in files:
             folders += [folder / name for name in sorted(below) if name[0] != "." and not (folder / name).is_symlink()]
             yield [folder / name for name in sorted(files) if name[0] != "."]

@@ -16,8 +16,9 @@ from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.ecore import class_names, namespace_of
 from situate.ontology.ecore_input import XMI, XSI
 from situate.ontology.files import place_of
+from situate.store import layout
 
-METAMODEL = "../../metamodel.ecore"  # from tests/<id>/context.xmi
+METAMODEL = layout.METAMODEL_FROM_TEST
 
 
 class TypeName(NamedTuple):

@@ -25,7 +25,7 @@ from situate.report.sequence_svg import sequence_svg
 from situate.search.explanation import Explanation
 from situate.search.shrunk import Shrunk
 from situate.search.table import SearchHistory
-from situate.store.layout import RunId
+from situate.store.layout import RESULTS, RunId
 from situate.store.results import Results
 
 _KINDS_REPLAYED = 20
@@ -79,6 +79,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
         .render(
             results=results,
             sources=sources,
+            results_file=RESULTS,
             listed=_LISTED,
             headline=wording.headline(results),
             unfinished=wording.unfinished(results),

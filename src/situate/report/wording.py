@@ -56,7 +56,7 @@ def omissions(results: Results) -> dict[str, str]:
     if results.retired:
         traces = counted(len(results.retired), "failing trace")
         found["every earlier failure has been run again"] = (
-            f"this suite did not run the tests of {traces} from before, such as {results.retired[0]}"
+            f"not run again: {traces} from before, such as {results.retired[0]}"
         )
     return found
 

@@ -1,4 +1,7 @@
-"""The names in an output folder. They are relative to it, and have `/` on every system."""
+"""The names in an output folder. They are relative to it, and have `/` on every system.
+
+This module imports nothing of situate, so a package of any row may take a name from here.
+"""
 
 import re
 from typing import NamedTuple
@@ -11,6 +14,7 @@ RESULTS, JUNIT, PAGE = "results.json", "junit.xml", "report.html"
 
 TESTS = "tests"
 CONTEXT, CONTEXT_XMI, SEQUENCE, RETIRED = "context.json", "context.xmi", "sequence.json", "retired.txt"
+METAMODEL_FROM_TEST = f"../../{METAMODEL}"
 
 RUNS = "runs"
 TRACE, RECEIPT, LOG = "trace.jsonl", "run.json", "log.txt"
