@@ -9,7 +9,7 @@ from situate.project.loader import open_project
 from situate.protocol.conformance import Conformance
 from situate.protocol.generator import generate
 from situate.protocol.harness import Conversation
-from situate.protocol.link import Link
+from situate.protocol.link import SutConnection
 from situate.protocol.sequence import SendInput
 from situate.protocol.settings import STEP_LIMIT
 from tests.yard import files_in, situate
@@ -34,7 +34,7 @@ def fleet():
 
 def played(project, sut, tests):
     ours, theirs = Pipe()
-    with ours, theirs, closing(Link(project.settings.sut[sut], FLEET, ours.fileno())) as link:
+    with ours, theirs, closing(SutConnection(project.settings.sut[sut], FLEET, ours.fileno())) as link:
         for test in tests:
             run, judge = Conversation(project.system, link, test, 0), Conformance(project.system)
             link.end(run.breakdown)

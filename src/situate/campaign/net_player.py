@@ -35,7 +35,7 @@ class SequenceTrial(Struct, frozen=True):
 
 class NetPlayer:
     def __init__(self, setup: WorkerSetup, campaign: Connection) -> None:
-        from situate.protocol.link import Link
+        from situate.protocol.link import SutConnection
         from situate.protocol.reader import read_net
         from situate.protocol.system import System
 
@@ -44,7 +44,7 @@ class NetPlayer:
         # A net holds compiled guards, which cannot be pickled, so each worker reads it.
         self._system = System(read_net(self._config.folder / setup.net.net, setup.net.parameters))
         self.system: System | None = self._system
-        self._link = Link(self._config.sut, self._config.folder, campaign.fileno())
+        self._link = SutConnection(self._config.sut, self._config.folder, campaign.fileno())
 
     def play(self, trial: SequenceTrial) -> Recorded:
         from situate.protocol.harness import Conversation

@@ -15,7 +15,7 @@ import msgspec
 from situate.model.trace import End, Message, Record
 from situate.protocol.conformance import RECOVERY, Conformance
 from situate.protocol.faults import line_of
-from situate.protocol.link import Breakdown, Link
+from situate.protocol.link import Breakdown, SutConnection
 from situate.protocol.net import Marking
 from situate.protocol.sequence import Expect, Malformed, Reach, SendInput, TestSequence, Wait
 from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
@@ -39,7 +39,7 @@ class _Failed(Exception):
 class Conversation:
     """One test, which is played as this is made. `error` is set if the system could not be started."""
 
-    def __init__(self, system: System, link: Link, sequence: TestSequence, seed: int) -> None:
+    def __init__(self, system: System, link: SutConnection, sequence: TestSequence, seed: int) -> None:
         self._system, self._link, self._judge = system, link, Conformance(system)
         self._monitor, self._ticks = self._judge.monitor, 0
         self._first = next(port for port in system.ports.values() if port.is_input)

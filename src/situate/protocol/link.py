@@ -31,7 +31,7 @@ class Breakdown(Exception):
         self.how, self.reason = how, reason
 
 
-class Link:
+class SutConnection:
     """Each test has a new process or a new connection. A server that we start lives on until it fails."""
 
     def __init__(self, settings: SutSettings, folder: Path, hang_up: int) -> None:

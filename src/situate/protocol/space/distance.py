@@ -21,7 +21,7 @@ from collections.abc import Sequence
 
 from situate.protocol.net import Event, Legs, Marking, Net, Waypoint, unfire
 from situate.protocol.space.budget import Budget
-from situate.protocol.space.levels import Levels, Relation
+from situate.protocol.space.levels import Levels, TransitionRelation
 from situate.protocol.space.order import Order
 
 _Edge = tuple[int, int]
@@ -65,7 +65,7 @@ class Distances:
         further, end = nearest
         return self._trace_back(waypoints, roots, end, offset + further)
 
-    def _relation_of(self, waypoint: Waypoint) -> Relation:
+    def _relation_of(self, waypoint: Waypoint) -> TransitionRelation:
         firings = [self._net.events[transition] for transition in waypoint.transitions]
         return self._levels.relation([*waypoint.conditions, *firings])
 
@@ -113,7 +113,11 @@ class Distances:
         return total if node else None
 
     def _nearest(
-        self, relation: Relation, node: int, level: int, known: dict[tuple[int, int], tuple[int, Marking] | None]
+        self,
+        relation: TransitionRelation,
+        node: int,
+        level: int,
+        known: dict[tuple[int, int], tuple[int, Marking] | None],
     ) -> tuple[int, Marking] | None:
         """The least distance at which the relation applies, and the marking that it leads to."""
         if not level:
@@ -164,7 +168,7 @@ class Distances:
             children = {local: (distance - lowest, child) for local, (distance, child) in children.items()}
         return lowest, self._node(children)
 
-    def _image(self, relation: Relation, node: int, level: int) -> _Edge:
+    def _image(self, relation: TransitionRelation, node: int, level: int) -> _Edge:
         """What one firing of the relation, and saturation after it, lead to. The caller counts that firing."""
         if relation is self._levels.identity:
             return 0, node

@@ -6,8 +6,8 @@ beforehand.
 
 An event tests and changes each place on its own, so it splits into one effect for each level that it touches. Its
 *tail* at a level is the effect there together with the tail below, and tail 0 does nothing. Equal tails share a number.
-A `Relation` is a set of tails, so events that agree from some level down are applied there once, and share one cache of
-images. An unfolded net has thousands of such events.
+A `TransitionRelation` is a set of tails, so events that agree from some level down are applied there once, and share
+one cache of images. An unfolded net has thousands of such events.
 
 The amounts that are charged to the budget here and in the other searches are rough costs in a common unit. They decide
 which method answers first, and so which of several shortest paths a test gets.
@@ -24,7 +24,7 @@ from situate.protocol.space.budget import Budget
 from situate.protocol.space.order import Order
 
 
-class Relation(dict[int, list[tuple[int, "Relation"]]]):
+class TransitionRelation(dict[int, list[tuple[int, "TransitionRelation"]]]):
     """What a set of events still has to do at `level` and below.
 
     It maps each local state of that level to those that follow it, each with the relation for the levels below.
@@ -45,7 +45,7 @@ class Relation(dict[int, list[tuple[int, "Relation"]]]):
             else:
                 self._passing.append(tail)
 
-    def __missing__(self, local: int) -> list[tuple[int, Relation]]:
+    def __missing__(self, local: int) -> list[tuple[int, TransitionRelation]]:
         """Works out a local state's moves on first use. As this is a dict, later uses cost no call."""
         levels = self._levels
         marking = levels.markings[local]
@@ -69,7 +69,7 @@ class Levels:
         self._level_of = {place: level for level, places in enumerate(order, 1) for place in places}
         self._locals: dict[Marking, int] = {}
         self._tails: dict[tuple[int, Event, int], int] = {}
-        self._relations: dict[frozenset[int], Relation] = {}
+        self._relations: dict[frozenset[int], TransitionRelation] = {}
         self.identity = self.relation_of(frozenset({0}))
         # Saturation fires each event at the highest level that it touches.
         by_top: list[set[int]] = [set() for _ in range(self.height + 1)]
@@ -94,13 +94,13 @@ class Levels:
             parts[self._level_of[place]].append((place, count))
         return [self.local(frozenset(part)) for part in parts]
 
-    def relation(self, events: Iterable[Event]) -> Relation:
+    def relation(self, events: Iterable[Event]) -> TransitionRelation:
         return self.relation_of(frozenset(map(self._tail, events)))
 
-    def relation_of(self, tails: frozenset[int]) -> Relation:
+    def relation_of(self, tails: frozenset[int]) -> TransitionRelation:
         if tails not in self._relations:
             self.budget.left -= 10 + len(tails)
-            self._relations[tails] = Relation(self, tails)
+            self._relations[tails] = TransitionRelation(self, tails)
         return self._relations[tails]
 
     def _tail(self, event: Event) -> int:

@@ -17,7 +17,7 @@ from collections import defaultdict, deque
 
 from situate.protocol.net import Net
 from situate.protocol.space.budget import Budget
-from situate.protocol.space.levels import Levels, Relation
+from situate.protocol.space.levels import Levels, TransitionRelation
 from situate.protocol.space.order import Order
 
 _Edges = tuple[tuple[int, int], ...]
@@ -80,7 +80,7 @@ class Saturation:
         self._nodes[before] = node = self._node(children)
         return node
 
-    def _image(self, relation: Relation, node: int, level: int) -> int:
+    def _image(self, relation: TransitionRelation, node: int, level: int) -> int:
         """The saturated node of the states that one firing of the relation leads to from the node's."""
         edges, identity = self._edges[node], self._levels.identity
         self._budget.spend(4 + len(edges))
