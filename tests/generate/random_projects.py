@@ -25,7 +25,7 @@ class Controller:
     def step(self, observation):
         if round(observation["t"] * 10) % 8 == 0:
             self.command = {"speed": random.choice([1, 1, -1, 0]), "turn": random.choice([0, 0, 1])}
-        return {"command": self.command, "actions": [{"name": "ack"}] * (random.random() < 0.15)}
+        return {"command": self.command, "actions": [{"name": "ack"}] if random.random() < 0.15 else []}
 """
 SETTINGS = '[sut.default]\npython = "controller.py:Controller"\n'
 

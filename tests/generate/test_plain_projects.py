@@ -16,7 +16,7 @@ VOCABULARY = "shape Truck: disc(1 m)\nmessage call()\naction go()\n"
 
 
 def scenario(name, initial, trigger=""):
-    trigger = f"trigger {{ {trigger} }}" * bool(trigger)
+    trigger = f"trigger {{ {trigger} }}" if trigger else ""
     return f"scenario {name} {{\ninitial {{ {initial} }}\n{trigger}\nassert within 1 s {{ SUT -> A: go() }}\n}}\n"
 
 

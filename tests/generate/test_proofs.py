@@ -74,7 +74,7 @@ def test_a_message_about_an_object_that_has_left_can_trigger(more, is_proved):
         hard constraint One: count {{ p: Person }} <= 1
         scenario S {{ initial {{ p: Person; q: Person; {more} }}; trigger {{ Env -> SUT: lost(p) }}; {ANSWER} }}
     """)
-    assert [message.startswith("S can never trigger") for message in found] == [True] * is_proved
+    assert [message.startswith("S can never trigger") for message in found] == ([True] if is_proved else [])
 
 
 @pytest.mark.parametrize(

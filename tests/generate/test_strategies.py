@@ -57,7 +57,7 @@ def test_combine_triggers_each_requirement_inside_the_others_deadline(tmp_path):
     for name, first, deadline in ("Greet during Halt", "Alarm", 1), ("Halt during Greet", "Nurse", 2):
         (test,) = [test for test in tests if name in test.goals]
         one, other = test.events
-        assert [item.id for item in of_class(test, first, "Patient" * (first == "Nurse"))] == [one.object]
+        assert [item.id for item in of_class(test, first, "Patient" if first == "Nurse" else "")] == [one.object]
         assert other.after == 0
         assert 0 < other.delay < deadline
 

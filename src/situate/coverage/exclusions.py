@@ -37,7 +37,8 @@ def exclusions(specification: Specification, boxes: Boxes) -> list[tuple[Cells, 
 
 class _LevelReader:
     def __init__(self, specification: Specification, boxes: Boxes) -> None:
-        self._metamodel, self._world = specification.metamodel, World(specification)
+        self._metamodel = specification.metamodel
+        self._world = World(specification)
         self.types = {variable.name: variable.type for variable in boxes.criterion.scope.variables}
         self._given: dict[Expression, list[Cells]] = {}  # the conditions that a level, or the scope, states as such
         self._values: dict[e.Read, list[tuple[tuple[int, int], e.Constant]]] = {}

@@ -22,7 +22,8 @@ class Grid:
     """Each crossing is a rising row of factors, and has a box for every choice of their levels."""
 
     def __init__(self, sizes: Sequence[int], crossings: Sequence[tuple[int, ...]]) -> None:
-        self.sizes, self.crossings = tuple(sizes), tuple(crossings)
+        self.sizes = tuple(sizes)
+        self.crossings = tuple(crossings)
         width = max(map(len, crossings), default=1)
         # Shorter crossings are filled up with a factor past the last, which has one level.
         filled = [crossing + (len(sizes),) * (width - len(crossing)) for crossing in crossings]

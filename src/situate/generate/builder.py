@@ -82,7 +82,9 @@ class AbstractTestBuilder:
         specification, test = self.specification, draft.test
         scene = place(specification, test, self._seed)
         world = world_of(specification, scene)
-        claims = [*draft.claims, *(specification.base.fragment.conditions if specification.base else ())]
+        claims = list(draft.claims)
+        if specification.base:
+            claims += specification.base.fragment.conditions
         for name, constraint in specification.constraints.items():
             claims.append(e.negate(constraint.condition) if name in test.violates else constraint.condition)
         for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
@@ -145,6 +147,7 @@ class AbstractTestBuilder:
     def _make(self, plan: Plan, rounds: int) -> Result:
         if self._base_subject and SUBJECT in plan.variables:
             subject = e.Variable(SUBJECT, plan.variables[SUBJECT])
+            # Else the solver could take a second object of the subject's class for the plan's.
             plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
         plan = plan.holding(self._individuals_acted_on(plan))
         demand = plan.demand()
@@ -168,7 +171,9 @@ class AbstractTestBuilder:
         """A context holds an individual only where it is asked for, and an event needs its objects."""
         base = self.specification.base
         named = dict.fromkeys(objects_acted_on(plan, base.events if base else ()))
-        variables = {*plan.variables, *(variable.name for variable in (base.fragment.variables if base else ()))}
+        variables = set(plan.variables)  # a variable hides an individual of its name
+        if base:
+            variables.update(variable.name for variable in base.fragment.variables)
         individuals = self.specification.metamodel.individuals.keys() - variables
         return Fragment((), tuple(e.Present(name) for name in named if name in individuals))
 

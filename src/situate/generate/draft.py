@@ -104,7 +104,10 @@ class _EventSchedule:
         ids: Mapping[str, str],
         base: tuple[Event, ...],
     ) -> None:
-        self._specification, self._solver, self._world, self._ids = specification, solver, world, ids
+        self._specification = specification
+        self._solver = solver
+        self._world = world
+        self._ids = ids
         self.events = list(base)
         self.expected: list[Event] = []
         self._last: int | None = None  # the index of the last phase's last event
@@ -120,11 +123,14 @@ class _EventSchedule:
         if events:
             self._chain(events, when, time)
             if not phase.lasting:
-                self._last, self._time = len(self.events) - 1, time
-            self._waited, self._waits = self._time, []
+                self._last = len(self.events) - 1
+                self._time = time
+            self._waited = self._time
+            self._waits = []
         elif when:
             self._expect(own, when, time)
-            self._waited, self._waits = time, when
+            self._waited = time
+            self._waits = when
 
     def _expect(self, actions: list[Event], when: list[Expression], time: float) -> None:
         """A phase that is all the subject's doing adds nothing to the test, but the rehearsal has to play it."""

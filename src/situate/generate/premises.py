@@ -62,7 +62,8 @@ class _Watcher:
     signals = ()
 
     def __init__(self, specification: Specification, constraints: Collection[str], requirements: Collection[str]):
-        self._metamodel, self._vocabulary = specification.metamodel, Vocabulary(specification)
+        self._metamodel = specification.metamodel
+        self._vocabulary = Vocabulary(specification)
         certainty = Certainty(specification.metamodel.attributes)
         self._conditions = {name: certainty.surely(specification.constraints[name].condition) for name in constraints}
         self._positional = [name for name, condition in self._conditions.items() if is_positional(condition)]

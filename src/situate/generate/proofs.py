@@ -34,7 +34,8 @@ Way = Sequence[Fragment] | None
 
 class Proofs:
     def __init__(self, specification: Specification, prover: Prover) -> None:
-        self._specification, self._prover = specification, prover
+        self._specification = specification
+        self._prover = prover
 
     def of(self, goal: Goal) -> Infeasible | None:
         """None proves nothing."""

@@ -120,7 +120,8 @@ def _enough(formula: Expression) -> Expression:
         case e.And() | e.Or() | e.Exists():
             return e.map_children(formula, _enough)
         case e.Implies(left, right):
+            # Dropping a conjunct of the antecedent only demands more.
             return e.Implies(e.all_of(filter(is_state, e.conjuncts(left))), _enough(right))
         case e.Temporal("eventually" | "once" | "until" | "since", operands, None | (0, _)):
-            return _enough(operands[-1])
+            return _enough(operands[-1])  # the window holds the present, so a witness now is enough
     return e.FALSE

@@ -124,20 +124,23 @@ def assert_claims(specification, demand, solution, world):
 def compare(specification, demand, worlds, exhaustive=True):
     """Checks the solver's answer against the worlds, and returns it."""
     answer = Solver(specification).solve(demand)
-    best = min(filter(None, (cost(specification, demand, world) for world in worlds)), default=None)
+
+    def only(names):
+        kept = {name: one for name, one in specification.constraints.items() if name in (*names, *demand.broken)}
+        return replace(specification, constraints=kept)
+
     if isinstance(answer, Infeasible):
-
-        def only(names):
-            kept = {n: c for n, c in specification.constraints.items() if n in (*names, *demand.broken)}
-            return replace(specification, constraints=kept)
-
-        assert not any(cost(only(answer.conflict), demand, world) for world in worlds)
+        blamed = only(answer.conflict)
+        assert not any(cost(blamed, demand, world) for world in worlds)
         for name in answer.conflict:
             assert not isinstance(Solver(only(set(answer.conflict) - {name})).solve(demand), Infeasible)
     elif isinstance(answer, Unknown):
-        assert best is None or not exhaustive, answer.reason
-    elif answer.minimal and best:
-        assert (len(set(answer.violates) - set(demand.broken)), len(answer.context.objects)) <= best
+        assert not (exhaustive and any(cost(specification, demand, world) for world in worlds)), answer.reason
+    elif answer.minimal:
+        claimed = len(set(answer.violates) - set(demand.broken)), len(answer.context.objects)
+        for world in worlds:
+            if (0, len(world.instances("Thing"))) < claimed:  # no other could be cheaper
+                assert claimed <= (cost(specification, demand, world) or claimed)
     if isinstance(answer, Solution) and exhaustive:
         assert_claims(specification, demand, answer, world_of(specification, answer.context))
     return answer

@@ -84,7 +84,7 @@ def _starter(length: int, modulus: int, random: Random) -> list[int] | None:
         kinds = distances * modulus + (ring - ring[:, None]) % modulus
         return np.bincount(kinds.ravel(), minlength=length * modulus).reshape(length, modulus)
 
-    free_at = np.zeros((length - 1, modulus), np.intp)
+    free_at = np.zeros((length - 1, modulus), np.intp)  # the step from which each place may take each value again
     for step in range(STARTER_STEPS):
         counts = seen(ring)
         counts[0] = length  # nothing is asked of the distance 0
@@ -94,7 +94,8 @@ def _starter(length: int, modulus: int, random: Random) -> list[int] | None:
         lost = (counts[distances, (ring - ring[:, None]) % modulus] == 1).sum(axis=1)
         won = (counts[distances[:, None], (ring - values[:, None]) % modulus] == 0).sum(axis=2)
         free_at[places - 1, ring] = step + 4 + random.randrange(4)
-        costs = (lost[:, None] - won + length * (free_at > step)).ravel()
+        taboo = np.where(free_at > step, length, 0)  # more than any change can win
+        costs = (lost[:, None] - won + taboo).ravel()
         place, value = divmod(random.choice(np.flatnonzero(costs == costs.min()).tolist()), modulus)
         ring[place] = value
     return None

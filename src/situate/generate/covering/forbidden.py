@@ -62,7 +62,7 @@ class Forbidden:
                 row[factor] = level  # it stays fixed: the later ways need not try these changes again
             fixed.difference_update(factor for factor, _ in loose)
 
-        pending = [iter([list(suspects)])]
+        pending = [iter([list(suspects)])]  # a stack, as a row can have more factors than Python can recurse
         for _ in range(REPAIR_STEPS):
             while (candidates := next(pending[-1], None)) is None:
                 pending.pop()

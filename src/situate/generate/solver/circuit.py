@@ -137,6 +137,7 @@ class Circuit:
     def at_least(self, count: int, literals: Iterable[int]) -> int:
         given = list(literals)
         count -= given.count(TRUE)
+        # Constants are folded here, which is what keeps most of an unrolled quantifier out of the model.
         inputs = tuple(literal for literal in given if literal != TRUE and literal != FALSE)
         if count <= 0:
             return TRUE

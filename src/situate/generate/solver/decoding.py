@@ -23,7 +23,8 @@ class IdMaker:
     """Hands out ids such as `human1`."""
 
     def __init__(self, taken: Iterable[str]) -> None:
-        self._taken, self._counts = set(taken), Counter[str]()
+        self._taken = set(taken)
+        self._counts = Counter[str]()
 
     def next(self, type: str) -> str:
         stem = "".join(letter for letter in type if letter.isalnum() or letter == "_") or "object"
@@ -45,7 +46,8 @@ class SpatialSupport:
     """
 
     def __init__(self, formulas: Formulas, result: SatResult) -> None:
-        self._formulas, self._result = formulas, result
+        self._formulas = formulas
+        self._result = result
         self._known: dict[int, tuple[int, ...] | None] = {}
 
     def of(self, literal: int) -> tuple[int, ...] | None:

@@ -48,7 +48,8 @@ class Need(NamedTuple):
 
 class Formulas:
     def __init__(self, vocabulary: Vocabulary, random: Random | None, served: Mapping[Need, int]) -> None:
-        self._vocabulary, self._served = vocabulary, served
+        self._vocabulary = vocabulary
+        self._served = served
         self.circuit = circuit = Circuit(vocabulary.effort_meter)
         self.objects = Objects(circuit, vocabulary, random)
         self.linking = Linking(circuit, vocabulary, self.objects)
@@ -181,7 +182,8 @@ class Formulas:
     def _compare(self, operator: e.Comparator, left: Sum | Symbol | Value, right: Sum | Symbol | Value) -> list[Way]:
         if isinstance(left, Sum) and isinstance(right, Sum):
             return self.numbers.compare(operator, left.plus(right, -1))
-        if isinstance(left, Sum) or isinstance(right, Sum):  # a constant that is not finite, or a value of another type
+        if isinstance(left, Sum) or isinstance(right, Sum):
+            # The other is infinite, or of another type. Against that, any finite number compares as 0 does.
             one, other = (0.0 if isinstance(side, Sum) else side for side in (left, right))
             if isinstance(one, float) and isinstance(other, float) and not math.isnan(one - other):
                 return self.numbers.compare(operator, Sum(Fraction(1 if one > other else -1)))
@@ -233,6 +235,7 @@ class Formulas:
         return [(guard, value) for guard, value in self._values(node, scope) if isinstance(value, Sum)]
 
     def _apply(self, operator: str, left: Sum, right: Sum) -> list[tuple[tuple[int, ...], Sum]]:
+        """Of a binary operator, or of a unary one on `left`. `min`, `max` and `abs` have a case for each side."""
         if operator in ("+", "-"):
             return [((), left.plus(right, 1 if operator == "+" else -1))]
         if operator == "*":
@@ -248,6 +251,7 @@ class Formulas:
         return [((chosen,), left), ((~chosen,), right)]
 
     def _quotient(self, above: Sum, below: Sum) -> tuple[tuple[int, ...], Sum]:
+        """A new quantity that gives `above` when multiplied by `below`, with the literals under which it exists."""
         if below.constant and not below.factors:
             return (), Sum().plus(above, 1 / below.constant)
         spatial = any(quantity.spatial for quantity in (*above.factors, *below.factors))
@@ -305,6 +309,7 @@ class Formulas:
         return self.circuit.all([at_most, self._at_least(fragment, scope, low)])
 
     def _at_most(self, fragment: Fragment, scope: Scope, count: int) -> int:
+        """Objects outside can only add bindings, so it is enough for a relaxation to demand this of the slots."""
         if not 0 <= count < MANY:
             return FALSE if count < 0 else TRUE
         if classes := self._only_classes(fragment):
@@ -326,7 +331,7 @@ class Formulas:
         if within == TRUE or need in self._served or not fragment.variables:
             return within
         escape = self._escape(need)
-        if len(fragment.variables) == 1 and count > 1:
+        if len(fragment.variables) == 1 and count > 1:  # each object outside adds at most one binding
             circuit.linear([*ones(matches), (self.objects.outside(self._reach(fragment)), 1)], count, None, [escape])
         return circuit.any([within, escape])
 
@@ -343,11 +348,14 @@ class Formulas:
         quantity.low = 0
         if classes := self._only_classes(fragment):
             self.counted[classes] = None
-            quantity.variable, quantity.above = self.objects.count(classes), self.objects.at_least(classes, MANY)
+            quantity.variable = self.objects.count(classes)
+            quantity.above = self.objects.at_least(classes, MANY)
             return quantity
         matches, misses = self.bindings(fragment, scope, True), self.bindings(fragment, scope, False)
-        quantity.variable, quantity.above = circuit.integer(0, MANY), circuit.boolean()
+        quantity.variable = circuit.integer(0, MANY)
+        quantity.above = circuit.boolean()
         circuit.linear([(quantity.variable, 1)], MANY, None, [quantity.above])
+        # It is at least the bindings that the slots have and, unless objects outside add to them, at most those.
         circuit.linear([*ones(~miss for miss in misses), (quantity.variable, -1)], None, 0)
         # How many bindings are needed is not known ahead, so each round makes room for twice as many, and one more.
         served = 0

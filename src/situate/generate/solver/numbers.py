@@ -66,7 +66,8 @@ def alone(quantity: Quantity) -> Sum:
 
 class Numbers:
     def __init__(self, circuit: Circuit, random: Random | None) -> None:
-        self._circuit, self._random = circuit, random
+        self._circuit = circuit
+        self._random = random
         self._quantities = 0
         self._thresholds: dict[Term, dict[Threshold, int]] = defaultdict(dict)
         self._products: dict[tuple[Quantity, Quantity], Quantity] = {}
@@ -142,6 +143,7 @@ class Numbers:
         bound = -difference.constant / lead
         if lead != 1:  # 50 km/h, written in m/s and converted back, must be 50 again
             bound = exactly(float(f"{float(bound):.14g}"))
+        # For whole numbers, `> 2` and `>= 2.5` are both `>= 3`.
         if all(quantity.integer and factor.denominator == 1 for quantity, factor in term):
             bound, strict = Fraction(_least_integer(bound, strict)), False
         if len(term) == 1:  # the quantity's own limits may decide it
@@ -168,7 +170,7 @@ class Numbers:
             self._lay_product(product, left, right)
         for term, known in self._thresholds.items():
             ordered = sorted(known.items())
-            for (_, lower), (_, higher) in pairwise(ordered):
+            for (_, lower), (_, higher) in pairwise(ordered):  # neighbours are enough, as implication is transitive
                 self._circuit.clause(~higher, lower)
             if term[0][0].variable is not None:
                 self._tie(term, ordered)

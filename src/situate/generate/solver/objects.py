@@ -30,10 +30,13 @@ class Objects:
     """Classes that no condition tells apart are one kind, with one variable, so a large ontology costs little."""
 
     def __init__(self, circuit: Circuit, vocabulary: Vocabulary, random: Random | None) -> None:
-        self._circuit, self._vocabulary, self._random = circuit, vocabulary, random
+        self._circuit = circuit
+        self._vocabulary = vocabulary
+        self._random = random
         self.slots: list[Slot] = []
         self._candidates: dict[Classes, list[Slot]] = {}
         self._spare: dict[Classes, Slot] = {}
+        # These hold the variables of head counts, and the literals that a count is reached.
         self._outside: dict[Classes, int] = {}
         self._counts: dict[Classes, int] = {}
         self._reached: dict[tuple[Classes, int], int] = {}
@@ -132,7 +135,7 @@ class Objects:
         order = self._order(slot)
         best = {min(self._vocabulary.members(kind), key=order.__getitem__): literal for kind, literal in kinds.items()}
         slot.choices = {name: best[name] for name in sorted(best, key=order.__getitem__)}
-        for literal in list(slot.choices.values())[:-1]:
+        for literal in list(slot.choices.values())[:-1]:  # the last is what remains
             circuit.prefer(Rank.CLASS, literal)
 
     def _order(self, slot: Slot) -> dict[str, tuple[bool, object, float]]:

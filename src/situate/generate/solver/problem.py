@@ -93,13 +93,15 @@ class Problem:
     def _finish(self, counting: Counting) -> None:
         formulas, circuit, everything = self.formulas, self.circuit, self.vocabulary.concrete
         formulas.linking.finish(Random(f"{self.demand.seed} links") if self.demand.drawn else None)
+        # A constraint that is broken or left out gives no counting bound.
         kept = dict.fromkeys([*self.broken, *self.layout.waived], FALSE)
         self.counted = [
             *formulas.counted,
             *counting.bound(circuit, self.objects, kept | self.kept, formulas.linking.single_valued),
             everything,
         ]
-        self.total, self.outside = self.objects.count(everything), self.objects.outside(everything)
+        self.total = self.objects.count(everything)
+        self.outside = self.objects.outside(everything)
         circuit.linear([(self.total, 1)], min(self.demand.least, MANY), None)
         self.closed = circuit.boolean()  # nothing is outside
         circuit.linear([(self.outside, 1)], 0, 0, [self.closed])
@@ -159,6 +161,7 @@ class Problem:
                 self.asked[self.circuit.any([~slot.present, self.formulas.holds(fixed, self.named)])] = fixed
             for reference, name in individual.links:
                 target = self.named[name]
+                # A test brings an individual's partners along, but a proof may not count on their presence.
                 self.circuit.clause(~self.circuit.narrow(), ~slot.present, target.present)
                 self.circuit.clause(
                     ~slot.present, ~target.present, self.formulas.linking.linked(slot, reference, target)
@@ -241,6 +244,7 @@ class Problem:
                 yield self.formulas.attributes.given(scope[part.owner], part.attribute)
 
     def _refuse(self, refusal: Refusal) -> None:
+        """Rules out what placement has refused. It may have been bad luck, so this never enters a proof."""
         names = free_objects(e.And(refusal.conditions))
         involved = [item for item in refusal.context.objects if item.id in names or not refusal.conditions]
         variables = tuple(Variable(item.id, item.type) for item in involved if item.id not in self.named)

@@ -33,7 +33,10 @@ class _Radii(NamedTuple):
 
 class Space:
     def __init__(self, circuit: Circuit, vocabulary: Vocabulary, objects: Objects, numbers: Numbers) -> None:
-        self._circuit, self._vocabulary, self._objects, self._numbers = circuit, vocabulary, objects, numbers
+        self._circuit = circuit
+        self._vocabulary = vocabulary
+        self._objects = objects
+        self._numbers = numbers
         self._quantities: dict[tuple[str, tuple[Slot, ...]], Quantity] = {}
         self._truths: dict[tuple[str, tuple[Slot, ...]], int] = {}
 
@@ -41,26 +44,30 @@ class Space:
         """A measure, or a built-in attribute."""
         if name in ("distance", "gap", "ahead", "lateral") and slots[0] is slots[1]:
             return Sum()
-        if (key := _key(name, slots)) not in self._quantities:
+        key = _key(name, slots)
+        if key not in self._quantities:
             quantity = self._quantities[key] = self._numbers.quantity(spatial=True)
             # Objects are preferred far apart, which is the easiest to place.
             quantity.target = math.inf if name in ("distance", "gap", "timeToCollision") else 0
             if name in _NEVER_NEGATIVE:
                 quantity.low = 0
             elif name == "bearing":
-                quantity.low, quantity.high = -math.pi, math.pi
+                quantity.low = -math.pi
+                quantity.high = math.pi
         return alone(self._quantities[key])
 
     def truth(self, name: str, slots: tuple[Slot, ...]) -> int:
         if name == "contains" and slots[0] is slots[1]:
             return TRUE
-        if (key := _key(name, slots)) not in self._truths:
+        key = _key(name, slots)
+        if key not in self._truths:
             literal = self._truths[key] = self._circuit.boolean()
             self._numbers.spatial.add(literal)
         return self._truths[key]
 
     def finish(self) -> None:
         for (name, slots), literal in reversed(self._truths.items()):
+            # Placed at random, objects mostly see each other, and seldom contain each other.
             self._circuit.prefer(Rank.SPACE, literal if name == "sees" else ~literal)
             if name == "contains":
                 self._containment(slots, literal)
@@ -78,6 +85,7 @@ class Space:
         return [(float(bound), strict, literal) for (bound, strict), literal in known]
 
     def _size(self, name: str, slot: Slot) -> None:
+        """A shape's range of sizes decides the thresholds that lie outside it."""
         for shape, classes in self._vocabulary.shapes.items():
             if shape and classes & slot.classes:
                 low, high = shape.length if name == "length" else shape.width
@@ -144,7 +152,7 @@ def _key(name: str, slots: tuple[Slot, ...]) -> tuple[str, tuple[Slot, ...]]:
 def _radii(shape: Shape | None) -> _Radii:
     if shape is None:  # a box of any size, if a condition gives it one
         return _Radii(0.0, math.inf, math.inf)
-    if shape.points:
+    if shape.points:  # a polygon need not even hold its own centre
         outer = max(math.hypot(*point) for point in shape.points)
         return _Radii(-outer, outer, outer, shape.solid)
     outer = shape.length[1] if shape.kind == "disc" else math.hypot(shape.length[1], shape.width[1])

@@ -23,7 +23,8 @@ class Symbol:
 
 class Symbols:
     def __init__(self, circuit: Circuit, random: Random | None) -> None:
-        self._circuit, self._random = circuit, random
+        self._circuit = circuit
+        self._random = random
         self._groups: dict[Symbol, list[Symbol]] = {}  # of those that are compared with each other
         self._pairs: dict[tuple[Symbol, Symbol], int] = {}
 

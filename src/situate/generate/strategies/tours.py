@@ -41,8 +41,10 @@ def tours(suite: Suite, trigger_plans: TriggerPlans) -> None:
             return
         shuffled = random.sample(names, len(names))
         due = sorted(shuffled, key=visits.__getitem__)[: SIZES[number % len(SIZES)]]  # the least visited so far
-        if parts := _compatible(suite, trigger_plans, due, f"tour {number}"):
+        parts = _compatible(suite, trigger_plans, due, f"tour {number}")
+        if parts:
             _add(suite, trigger_plans, parts, tuple(_stops(parts, windows, random)), random)
+        # If none fitted, they all count as visited, or they would be due again and again.
         visits |= {name: visits[name] + 1 for name in parts or due}
 
 
