@@ -50,13 +50,13 @@ def broken_premises(
     requirements: Collection[str] = (),
 ) -> BrokenPremises:
     """Of these constraints, of the rules, and of the values that these requirements read, in any of the traces."""
-    watcher = _Watcher(specification, constraints, requirements)
+    observer = _PremiseObserver(specification, constraints, requirements)
     for records in traces:
-        judge(replace(specification, requirements={}), records, observers=[watcher], witnesses=False)
-    return BrokenPremises(frozenset(watcher.broken), watcher.broke_rules, watcher.lacked_values)
+        judge(replace(specification, requirements={}), records, observers=[observer], witnesses=False)
+    return BrokenPremises(frozenset(observer.broken), observer.broke_rules, observer.lacked_values)
 
 
-class _Watcher:
+class _PremiseObserver:
     """An observer of the oracle's pass."""
 
     signals = ()
