@@ -79,6 +79,12 @@ def test_runs_are_reused_until_the_seed_or_the_system_changes(gate):
     assert situate.write_report(gate, out=gate / "out").outdated
 
 
+def test_runs_are_out_of_date_once_the_net_changes_though_its_messages_do_not(gate):
+    assert not situate.write_report(gate, out=gate / "out").outdated
+    (gate / "gate.net").write_text(NET.replace("Visitor = 1", "Visitor = 2"))
+    assert situate.write_report(gate, out=gate / "out").outdated
+
+
 def test_a_failure_is_shrunk_and_kept_and_its_kept_test_passes_once_it_is_mended(gate):
     (case,) = situate.shrink_failures(gate, out=gate / "out", jobs=1).cases
     assert case.minimal and case.before.steps > case.after.steps == 1 and case.steps[0].line == ""

@@ -172,6 +172,28 @@ def test_fewer_repeats_keep_the_failing_traces_of_the_others(failed):
     assert failing_traces(failed) == before and len(list(failed.glob("out/runs/*/*/*/trace.jsonl"))) == 3
 
 
+def test_fewer_repeats_than_the_project_asks_for_are_no_complete_pass(passed):
+    edit(passed / "situate.toml", "[sut", "[simulation]\nrepeats = 2\n[sut")
+    results = report(passed)
+    assert (results.status(), results.narrowed) == (0, "--repeats 1")
+    assert cases(passed)["the suite is the project's whole suite"] == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_outdated"),
+    [
+        ("1.2 s", "1.3 s", True),
+        ("test Brisk", "test Third { at 0.1 s: send press() }\ntest Brisk", True),
+        ("base for 2 s", "base for 3 s", True),
+        ("within 0.4 s { SUT -> Guest: ring() } }", "within 0.5 s { SUT -> Guest: ring() } }\n", False),
+        ("test Brisk { at 0.2 s: send press() }\n", "", False),
+    ],
+)
+def test_runs_are_out_of_date_once_a_test_is_written_that_they_lack(passed, old, new, is_outdated):
+    edit(passed / "model.scn", old, new)
+    assert report(passed).outdated == is_outdated
+
+
 def test_a_missing_repeat_is_a_missing_run(failed):
     shutil.rmtree(failing_traces(failed)[-1].parent)
     assert len(report(failed).unrun) == 1

@@ -106,8 +106,12 @@ class NetPipeline:
             sequences.setdefault(sequence.id, sequence)
         for sequence in sequences.values():
             folder.suite.write_sequence(sequence)
-        folder.suite.write_goals(GoalsFile(model=self._project.digest, proofs=PROOFS, goals=tuple(goals)))
-        return GeneratedSuite(sequences, tuple(goals))
+        account = GoalsFile(model=self._project.digest, proofs=PROOFS, origins=self.origins(()), goals=tuple(goals))
+        folder.suite.write_goals(account)
+        return GeneratedSuite(sequences, account.goals)
+
+    def origins(self, strategies: Sequence[str]) -> tuple[str, ...]:
+        return (self._net,)
 
     def prepare(
         self,

@@ -61,6 +61,9 @@ class Pipeline(Protocol):
     def generate(self, folder: OutputFolder, request: Request, seed: int, progress: Progress) -> GeneratedSuite[Any]:
         """Writes the tests and their goals, beside what the folder has."""
 
+    def origins(self, strategies: Sequence[str]) -> tuple[str, ...]:
+        """A digest of each part of the project that such a suite plays out. Requirements only judge, so are none."""
+
     def prepare(
         self,
         folder: OutputFolder,

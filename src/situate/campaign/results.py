@@ -136,10 +136,29 @@ def folder_results(
         results,
         sut=sut or results.sut,
         seed=results.seed if seed is None else seed,
-        outdated=is_outdated,
+        outdated=is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
         unrun=tuple(unrun),
+        narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),
         retired=tuple(retired),
     )
+
+
+def _is_suite_outdated(workspace: Workspace) -> bool:
+    """Whether a test has been written or edited, or the net changed, since the folder's suite was generated."""
+    goals = workspace.folder.suite.goals()
+    # While the model's files are the same, only an upgrade of situate could have changed a digest.
+    if goals is None or not goals.origins or goals.model == workspace.project.digest:
+        return False
+    return not set(goals.origins).issuperset(workspace.pipeline.origins(goals.strategies))
+
+
+def _fewer_repeats(workspace: Workspace, sut: str | None) -> str:
+    """The option by which some test has run less often than the project's settings ask, if one has."""
+    asked = workspace.project.settings.simulation.repeats
+    if sut is None or asked == 1:
+        return ""
+    fewest = min(workspace.folder.planned_repeats(sut), default=asked)
+    return f"--repeats {fewest}" if fewest < asked else ""
 
 
 class _StoredSystem:

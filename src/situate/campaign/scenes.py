@@ -26,6 +26,7 @@ from situate.model.verdict import TraceResult
 from situate.project.loader import Project
 from situate.simulate.adapter import SimulationError
 from situate.simulate.job import Job, RunConfig
+from situate.store.documents import digest
 from situate.store.folder import OutputFolder
 from situate.store.kept import Kept
 from situate.store.layout import RunId
@@ -101,8 +102,20 @@ class ScenePipeline:
         xmi = XmiWriter(metamodel)
         for test in tests:
             folder.suite.write(test, xmi.write(test))
-        folder.suite.write_goals(self._merged(folder.suite.goals(), goals) if request.goals else goals)
+        if request.goals:
+            folder.suite.write_goals(self._merged(folder.suite.goals(), goals))
+        else:
+            folder.suite.write_goals(replace(goals, origins=self.origins(goals.strategies)))
         return GeneratedSuite({test.id: test for test in tests}, goals.goals)
+
+    def origins(self, strategies: Sequence[str]) -> tuple[str, ...]:
+        """Names, titles and places are left out, as they shape no run."""
+        base = self._specification.base
+        parts: list[object] = [(base.fragment, base.events, base.duration) if base else None]
+        if "written" in strategies:
+            parts += [(test.fragment, test.events, test.duration) for test in self._specification.tests.values()]
+            parts += [replace(drawn, why="", names=()) for drawn in self._project.tests]
+        return tuple(sorted({digest(ascii(part).encode()) for part in parts}))
 
     def prepare(
         self,
@@ -206,8 +219,10 @@ class ScenePipeline:
 
     def _merged(self, old: GoalsFile | None, new: GoalsFile) -> GoalsFile:
         """The folder's account of its goals, brought up to date with that of some further tests."""
-        if old is None or old.model != new.model:
+        if old is None:
             return new
+        if old.model != new.model:  # its proofs are void, but its tests stay
+            return replace(new, narrowed=old.narrowed, origins=old.origins)
         outcomes = {goal.name: goal for goal in (*trusted_outcomes(self, new.model, old), *new.goals)}
         return replace(old, proofs=PROOFS, goals=tuple(outcomes.values()))
 

@@ -52,6 +52,7 @@ def run_suite(workspace: Workspace, request: Request) -> RunResults:
         own,
         sut=whole.sut,
         seed=whole.seed,
+        narrowed=whole.narrowed,
         unrun=tuple(test for test in whole.unrun if test in asked),
         retired=(*whole.retired, *left_over),
     )

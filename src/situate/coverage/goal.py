@@ -111,4 +111,5 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     seed: int = 0
     strategies: tuple[str, ...] = ()
     narrowed: str = ""  # the options by which the suite is less than the project's default one
+    origins: tuple[str, ...] = ()  # digests of what the tests were made of: the base and the written tests, or the net
     goals: tuple[GoalOutcome, ...] = ()

@@ -86,6 +86,15 @@ class OutputFolder:
                 missing.append(test)
         return missing
 
+    def planned_repeats(self, sut: str) -> list[int]:
+        """How often each scene or sequence is to run, for each test of the suite that a campaign has taken up."""
+        repeats = []
+        for test in self.suite.ids():
+            runs, files = self._planned_runs(sut, test), self.suite.playable_files(test)
+            if runs and files:
+                repeats.append(runs // len(files))
+        return repeats
+
     def is_retired(self, run: RunId) -> bool:
         """Whether the suite no longer asks for it: its test has left, or now has fewer samples or repeats."""
         planned = self._planned_runs(run.sut, run.test)
