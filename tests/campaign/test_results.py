@@ -140,6 +140,20 @@ def test_a_run_that_is_ended_leaves_no_pass_and_every_failing_trace(failed, soon
     assert results.outdated and len(results.unrun) == 1 and results.requirements["Rings"].violated
 
 
+@pytest.mark.parametrize("sut", ["default", "other"])
+def test_older_runs_do_not_pass_for_those_of_a_campaign_that_was_cancelled_before_its_first(passed, sut):
+    def cancel(stage, done, total):
+        raise KeyboardInterrupt
+
+    edit(passed / "situate.toml", 'Bell"', 'Bell"\n[sut.other]\npython = "bell.py:Bell"')
+    with pytest.raises(KeyboardInterrupt):
+        run(passed, sut=sut, progress=cancel)
+    assert situate.measure_coverage(passed, out=passed / "out").doubts
+    results = report(passed)
+    assert (results.sut, results.status(allow_untested=True)) == (sut, 3)
+    assert cases(passed)["the run has finished"] == "error"
+
+
 def test_one_test_alone_passes_while_the_folder_still_shows_the_others(failed, tmp_path):
     assert run(failed, tests=["Brisk"]).status() == 0
     assert cases(failed)[f"{LATER} (run 1)"] == "failure"

@@ -25,6 +25,8 @@ from situate.store.layout import RESULTS, RunId
 from situate.store.results import Flaky, Results, Standing, has_failed
 from situate.store.runs import SystemPlan
 
+_NEVER_STARTED = "the last campaign ended before its first run"
+
 
 def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFolder | None = None) -> Results:
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
@@ -136,6 +138,7 @@ def folder_results(
         results,
         sut=sut or results.sut,
         seed=results.seed if seed is None else seed,
+        unfinished=_NEVER_STARTED if sut and folder.is_campaign_pending(sut) else None,
         outdated=is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
         unrun=tuple(unrun),
         narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),

@@ -64,7 +64,9 @@ def run_project(
     withdraw_earlier(folder)
     workspace.pipeline.check_request(request)  # so a mistyped project leaves no new folder behind
     with replacing_results(folder), workspace:
-        withdraw(folder, sut=workspace.setup.config.sut_name)
+        name = workspace.setup.config.sut_name
+        withdraw(folder, sut=name)
+        folder.announce_campaign(name)
         results = run_suite(workspace, request)
         write_verdicts(folder, results.folder, waivers)  # before shrinking, which may take longer than CI waits
         kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS]

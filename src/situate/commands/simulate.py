@@ -36,6 +36,7 @@ def simulate_tests(
     folder.suite.require()
     with replacing_results(folder), workspace:
         withdraw(folder, sut=name)
+        folder.announce_campaign(name)
         finished = SuiteRunner(workspace).run_tests(folder.suite.select(tests) or folder.suite.ids(), repeats)
         folder.withdraw_results("the runs have not been reported on; use 'situate report'", sut=name)
     return Campaign(sut=name, runs=tuple(one.run for one in finished))

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from situate.base.diagnostic import InputError, suggest
 from situate.model.verdict import TraceResult
 from situate.store import layout
@@ -17,7 +19,7 @@ from situate.store.documents import as_json, digest, read_json
 from situate.store.files import Files
 from situate.store.layout import RunId
 from situate.store.results import Results
-from situate.store.runs import Receipt, StoredRuns
+from situate.store.runs import Receipt, StoredRuns, SystemPlan
 from situate.store.suite import StoredSuite
 
 T = TypeVar("T")
@@ -85,6 +87,14 @@ class OutputFolder:
             if 0 not in numbers[test] and not numbers[test].issuperset(range(1, expected + 1)):
                 missing.append(test)
         return missing
+
+    def announce_campaign(self, sut: str) -> None:
+        """Generating and placing may take long. If the command ends meanwhile, older runs must not pass for its own."""
+        plan = self.runs.plans().get(sut) or SystemPlan(seed=self.seed_of_runs(sut))
+        self.runs.write_plan(sut, replace(plan, is_pending=True))
+
+    def is_campaign_pending(self, sut: str) -> bool:
+        return self.runs.plans().get(sut, SystemPlan()).is_pending
 
     def planned_repeats(self, sut: str) -> list[int]:
         """How often each scene or sequence is to run, for each test of the suite that a campaign has taken up."""

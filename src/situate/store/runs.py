@@ -43,6 +43,7 @@ class SystemPlan(Struct, frozen=True, kw_only=True):
     runs: dict[str, int] = {}  # how many each test should have
     seed: int | None = None  # of the runs, where it is not the suite's
     watched: dict[str, str] = {}  # for a system whose reading cannot be seen: each file that it might read, as it was
+    is_pending: bool = False  # a campaign has begun, and has not got as far as deciding which runs it replaces
 
 
 class _Plan(Struct, frozen=True, kw_only=True):
