@@ -22,7 +22,7 @@ from situate.semantics.world import world_of
 from situate.store.kept import Kept
 from situate.store.validation import problems_of
 
-_MEND = "edit the file to follow the model, or delete it"
+_HINT = "edit the file to follow the model, or delete it"
 
 
 def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
@@ -31,22 +31,24 @@ def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
         raise InputError.at(file, "the kept test is a net's sequence, and this project has no net", "delete it")
     problem = next(_problems(specification, kept), None)
     if problem:
-        raise InputError.at(file, f"the kept test no longer fits the model: {problem}", _MEND)
+        raise InputError.at(file, f"the kept test no longer fits the model: {problem}", _HINT)
 
 
 def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
     """The test as it was, while its scene fits. Else the solver completes it, like one that is written by hand."""
     specification, test = suite.specification, kept.test
     check_kept(specification, kept, file)
-    if scene := kept_scene(specification, kept, test):
+    scene = kept_scene(specification, kept, test)
+    if scene:
         broken = _broken(specification, scene)
         # Any other new breach may be for want of a value or a link that the solver can add.
         if all(name in test.violates or is_spatial(specification.constraints[name].condition) for name in broken):
-            adopted = suite.adopt(test := changed(test, violates=broken))
+            test = changed(test, violates=broken)
+            adopted = suite.adopt(test)
             return changed(test, goals=adopted.goals if isinstance(adopted, AbstractTest) else ())
     result = suite.probe(written_plan(specification, as_setting(specification, test)))
     if not isinstance(result, AbstractTest):
-        raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _MEND)
+        raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _HINT)
     has_subject = any(one.id in test.subjects for one in result.objects)
     return changed(result, id=test.id, why=test.why, subject=test.subject if has_subject else result.subject)
 
@@ -111,7 +113,8 @@ def _problems(specification: Specification, kept: Kept) -> Iterator[str]:
     requirements, scene, test = specification.requirements, kept.scene, kept.test
     for name in kept.requirements:
         if name not in requirements:
-            yield f"there is no requirement '{name}'" + (f" ({hint})" if (hint := suggest(name, requirements)) else "")
+            problem, hint = f"there is no requirement '{name}'", suggest(name, requirements)
+            yield f"{problem} ({hint})" if hint else problem
     yield from problems_of(scene, specification)
     yield from problems_of(test, specification)
     objects: tuple[SceneObject | ContextObject, ...] = (*scene.objects, *test.objects)

@@ -19,4 +19,5 @@ def command(
     if as_json:
         shell.print_json(checked)
     else:
-        print(f"No errors. {'; '.join(f'{kind}: {count}' for kind, count in checked.counts.items()).capitalize()}.")
+        counts = "; ".join(f"{kind}: {count}" for kind, count in checked.counts.items())
+        print(f"No errors. {counts.capitalize()}.")

@@ -19,7 +19,8 @@ class Started(Struct, frozen=True, kw_only=True):
 
 def init_project(folder: PathLike, *, example: str | None = None, ontology: PathLike | None = None) -> Started:
     """Writes a new project, by default a copy of the simplest example. If a file is in the way, it writes nothing."""
-    folder, warnings = Path(folder), tuple[Diagnostic, ...]()
+    folder = Path(folder)
+    warnings: tuple[Diagnostic, ...] = ()
     if ontology is None:
         contents = _example(example)
     elif example is not None:
@@ -44,6 +45,7 @@ def init_project(folder: PathLike, *, example: str | None = None, ontology: Path
 def _example(name: str | None) -> dict[str, bytes]:
     package = import_module("situate.examples")
     examples = {one.name: one for one in files(package).iterdir() if (one / SETTINGS_FILE).is_file()}
-    if (name := name or package.DEFAULT) not in examples:
+    name = name or package.DEFAULT
+    if name not in examples:
         raise InputError.at("", f"there is no example '{name}'", suggest(name, examples))
     return {file.name: file.read_bytes() for file in examples[name].iterdir() if file.is_file()}

@@ -37,10 +37,11 @@ def make_metamodel(ontology: PathLike, *, out: PathLike | None = None, svg: Path
     from situate.report.class_diagram import class_diagram
 
     path = Path(ontology)
+    home = next((above for above in path.parents if (above / SETTINGS_FILE).is_file()), None)
     if path.is_dir() or path.name == SETTINGS_FILE:
         folder = path if path.is_dir() else path.parent
         loaded = ontology_of(folder, read_settings(folder / SETTINGS_FILE))
-    elif home := next((above for above in path.parents if (above / SETTINGS_FILE).is_file()), None):
+    elif home:
         loaded = load_ontology(path, OntologySettings(read_settings(home / SETTINGS_FILE).ontology.imports), home)
     else:
         loaded = load_ontology(path)

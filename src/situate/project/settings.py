@@ -44,8 +44,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if not self.protocol and not self.model.ontology:
             raise ValueError("model: the key 'ontology' is missing")
-        for name in (name for name, sut in self.sut.items() if sut.address and not self.protocol):
-            raise ValueError(f"sut.{name}: only a project with a [protocol] table can use 'address'")
+        for name, sut in self.sut.items():
+            if sut.address and not self.protocol:
+                raise ValueError(f"sut.{name}: only a project with a [protocol] table can use 'address'")
 
 
 def read_settings(path: Path) -> Settings:
@@ -93,5 +94,8 @@ def _parsed(path: Path, text: str) -> dict[str, Any]:
 
 
 def _exceeds(value: object, levels: int) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(not levels or _exceeds(one, levels - 1) for one in inner)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return False
+    return any(levels == 0 or _exceeds(inner, levels - 1) for inner in value)

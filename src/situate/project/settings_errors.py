@@ -1,4 +1,4 @@
-"""Turns what tomllib and msgspec say about a settings file into a diagnostic at the key, with a mend."""
+"""Turns what tomllib and msgspec say about a settings file into a diagnostic at the key, with a hint."""
 
 import re
 from bisect import bisect_left
@@ -38,29 +38,45 @@ def syntax_error(complaint: str, path: Path, text: str) -> InputError:
     message, _, position = complaint.rpartition(" (at ")
     line, column = map(int, re.findall(r"\d+", position) or (text.rstrip().count("\n") + 1, 0))
     place = Place(str(path), line, column, text.split("\n")[line - 1])
-    hint = next((mend for sign, mend in _TYPING_MISTAKES.items() if re.search(sign, place.text[:200])), "")
+    hint = next((advice for sign, advice in _TYPING_MISTAKES.items() if re.search(sign, place.text[:200])), "")
     return InputError.at(place, f"not valid TOML: {message}", hint)
 
 
 def content_error(complaint: str, path: Path, text: str, content: dict[str, Any], kind: type) -> InputError:
     """For the complaint that came of converting `content` to `kind`."""
-    message, keys, hint = complaint.partition(" - at `$")[0], _keys_at_fault(complaint, content, kind), ""
-    table, types = _dotted(keys), _types_at(kind, keys)
+    message = complaint.partition(" - at `$")[0]
+    keys = _keys_at_fault(complaint, content, kind)
+    table, types, hint = _dotted(keys), _types_at(kind, keys), ""
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
-        known = [one.encode_name for type in types if isinstance(type, inspect.StructType) for one in type.fields]
-        message, hint = f"unknown key '{unknown[1]}'", suggest(unknown[1], known)
-        if not hint.startswith("did you mean") and (home := _home_of(unknown[1], kind)):
-            hint = f"it belongs under [{home}]"
-        keys.append(unknown[1])
+        key = unknown[1]
+        message, hint = f"unknown key '{key}'", _hint_for_key(key, types, kind)
+        keys.append(key)
     elif missing := re.fullmatch(r"Object missing required field `(.*)`", message):
         message = f"the key '{missing[1]}' is missing"
     elif invalid := re.fullmatch(r"Invalid enum value '(.*)'", message, re.DOTALL):
-        known = [str(value) for type in types if isinstance(type, inspect.LiteralType) for value in type.values]
-        message, hint = f"it cannot be '{invalid[1]}'", suggest(invalid[1], known)
+        message, hint = f"it cannot be '{invalid[1]}'", suggest(invalid[1], _allowed_words(types))
     elif message.startswith("Expected `"):
-        hint = _mend_of_type(message, keys, kind)
+        hint = _hint_for_type(message, keys, kind)
         message = re.sub("`(.*?)`", _in_words, message).replace("Expected", "expected").replace(", got", ", not")
     return InputError.at(place_of(path, text, keys), f"{table}: {message}" if table else message, hint)
+
+
+def _hint_for_key(key: str, types: Sequence[inspect.Type], kind: type) -> str:
+    """A key that is spelt nearly like one of this table is a slip. Else it may be another table's."""
+    known = []
+    for one in types:
+        if isinstance(one, inspect.StructType):
+            known += [field.encode_name for field in one.fields]
+    hint, home = suggest(key, known), _home_of(key, kind)
+    return f"it belongs under [{home}]" if home and not hint.startswith("did you mean") else hint
+
+
+def _allowed_words(types: Sequence[inspect.Type]) -> list[str]:
+    words: list[str] = []
+    for one in types:
+        if isinstance(one, inspect.LiteralType):
+            words += map(str, one.values)
+    return words
 
 
 def place_of(path: Path, text: str, keys: Keys) -> Place:
@@ -88,7 +104,12 @@ def _keys_at_fault(complaint: str, content: dict[str, Any], kind: type) -> list[
     keys: list[str | int] = []
     value: Any = content
     for name, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", complaint.partition(" - at `$")[2]):
-        keys.append(name or (int(index) if index.isdigit() else _entry_at_fault(value, complaint, content, kind)))
+        if name:
+            keys.append(name)
+        elif index.isdigit():
+            keys.append(int(index))
+        else:
+            keys.append(_entry_at_fault(value, complaint, content, kind))
         value = value[keys[-1]]
     return keys
 
@@ -115,7 +136,8 @@ def _types_at(kind: type, keys: Keys) -> list[inspect.Type]:
     """The types that a value may have there."""
     types = _choices(inspect.type_info(kind))
     for key in keys:
-        types = [choice for type in types for inner in _inside(type, key) for choice in _choices(inner)]
+        inner = [found for outer in types for found in _inside(outer, key)]
+        types = [choice for one in inner for choice in _choices(one)]
     return types
 
 
@@ -135,13 +157,14 @@ def _inside(type: inspect.Type, key: str | int) -> Iterator[inspect.Type]:
 
 def _home_of(key: str | int, kind: type) -> str:
     """The table that takes this key. A key is easily typed below the wrong header."""
-    for keys in (keys for table in msgspec.structs.fields(kind) for keys in ([table.name], [table.name, "NAME"])):
-        if any(isinstance(type, inspect.StructType) and [*_inside(type, key)] for type in _types_at(kind, keys)):
-            return _dotted(keys)
+    for table in msgspec.structs.fields(kind):
+        for keys in [table.name], [table.name, "NAME"]:
+            if any(isinstance(one, inspect.StructType) and list(_inside(one, key)) for one in _types_at(kind, keys)):
+                return _dotted(keys)
     return ""
 
 
-def _mend_of_type(message: str, keys: Keys, kind: type) -> str:
+def _hint_for_type(message: str, keys: Keys, kind: type) -> str:
     if message.startswith("Expected `object") and (home := _home_of(keys[-1], kind)):
         return f"it belongs under [{home}]"
     if message.startswith("Expected `array") and message.endswith("got `object`"):

@@ -1,4 +1,10 @@
-"""Looks for the smallest change of weights under which some scenes pass, and others fare no worse."""
+"""Looks for the smallest change of weights under which some scenes pass, and others fare no worse.
+
+The size of a change is the sum of the shares of their ranges by which the weights move. The optimiser proposes changes
+within a reach, which grows until one repairs the failures, and is then set just below the best so far. `best` has
+always met every case, so the search can end at any time. A change that fails costs one simulation for each failure;
+only a hopeful one is run on the other scenes.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -16,8 +22,9 @@ from situate.search.score import Score
 from situate.search.space import Weights, WeightSpace
 
 _FIRST_REACH, _GROWTH = 0.25, 1.15
+"""The size of the first changes, and the factor by which it grows with each batch that holds no repair."""
 _BETTER = 0.85
-"""Once there is a mend, only changes of this share of its size are tried."""
+"""Once there is a repair, only changes of this share of its size are tried."""
 _RECHECKS = 2
 
 
@@ -52,7 +59,7 @@ def holds_again(evaluator: Evaluator, failure: RepairCase, weights: Weights) -> 
 
 
 class RepairSearch:
-    """Each candidate meets the failures, and only one that mends them all meets the other cases.
+    """Each candidate meets the failures, and only one that repairs them all meets the other cases.
 
     A case that it breaks joins the failures from then on, so a large suite costs little more than a small one.
     """
@@ -66,22 +73,23 @@ class RepairSearch:
         most: float = math.inf,
         on_better: Callable[[float], None] = lambda size: None,
     ) -> None:
-        self._space, self._aim, self._most = space, objective, min(most, len(space.names))
+        self._space, self._objective, self._most = space, objective, min(most, len(space.names))
         self._active = [case for case in cases if case.is_failure]
         self._guards = [case for case in cases if not case.is_failure]
         self._origin, self._optimiser = numpy.array(space.origin), Optimiser(len(space.names), seed)
-        self._tried, self._costs = list[list[float]](), list[Cost]()
+        self._tried: list[list[float]] = []
+        self._costs: list[Cost] = []
         self._reach = min(most, _FIRST_REACH)
         self.best: Weights | None = None  # has met every case
         self._on_better = on_better
 
     @property
     def nearest(self) -> Weights:
-        """The candidate that came nearest to a mend."""
+        """The candidate that came nearest to a repair."""
         return self._space.weights(self._tried[self._costs.index(min(self._costs))])
 
     def find(self, hints: Sequence[Mapping[str, float]] = (), tries: float = math.inf) -> Steps[None]:
-        """Until there is a mend, or so many candidates have failed. The changes grow as it goes on."""
+        """Until there is a repair, or so many candidates have failed. The changes grow as it goes on."""
         self._tell({}, {case: case.before for case in self._active})
         for hint in hints:
             yield from self._try([dict(hint)])
@@ -96,7 +104,8 @@ class RepairSearch:
         """Takes back each weight's change in turn, the smallest first, and then as much as it can of the rest."""
         if self.best is None:
             return
-        for name in sorted(self.best, key=lambda name: self._space.size({name: (self.best or {})[name]})):
+        sizes = {name: self._space.size({name: value}) for name, value in self.best.items()}
+        for name in sorted(sizes, key=sizes.__getitem__):
             if len(self.best) > 1:
                 yield from self._check({other: value for other, value in self.best.items() if other != name})
         change, low, high = numpy.array(self._space.point(self.best)) - self._origin, 0.0, 1.0
@@ -108,9 +117,10 @@ class RepairSearch:
                 low = middle
 
     def improve(self, patience: int) -> Steps[None]:
-        """Until so many candidates in a row have given no smaller mend."""
+        """Until so many candidates in a row have given no smaller repair."""
         left = patience
-        while (best := self.best) and left > 0:
+        while self.best and left > 0:
+            best = self.best
             self._reach = _BETTER * self._space.size(best)
             candidates = self._ask()
             yield from self._try(candidates)
@@ -124,9 +134,11 @@ class RepairSearch:
 
     def _confine(self, points: Array) -> Array:
         """Takes the same off every weight's change until the sum is within reach, which leaves few weights changed."""
+        # This is the projection onto a ball of the 1-norm. The ball is a little small, to leave room for rounding.
         changes = points - self._origin
-        sizes = -numpy.sort(-numpy.abs(changes), axis=1)
-        cut = ((sizes.cumsum(axis=1) - 0.995 * self._reach) / numpy.arange(1, sizes.shape[1] + 1)).max(axis=1).clip(0)
+        largest_first = -numpy.sort(-numpy.abs(changes), axis=1)
+        excess = largest_first.cumsum(axis=1) - 0.995 * self._reach
+        cut = (excess / numpy.arange(1, changes.shape[1] + 1)).max(axis=1).clip(0)
         return numpy.asarray(self._origin + numpy.sign(changes) * (numpy.abs(changes) - cut[:, None]).clip(0))
 
     def _try(self, candidates: list[Weights]) -> Steps[None]:
@@ -134,15 +146,19 @@ class RepairSearch:
         scores = yield [Candidate(case.scene, weights) for weights in candidates for case in cases]
         for index, weights in sorted(enumerate(candidates), key=lambda pair: self._space.size(pair[1])):
             own = dict(zip(cases, scores[index * len(cases) :], strict=False))
-            is_hopeful = all(case.accepts(score) for case, score in own.items()) and self._is_smaller(weights)
-            self._tell(weights, own, is_refuted=is_hopeful and not (yield from self._check(weights)))
+            is_refuted = False
+            if all(case.accepts(score) for case, score in own.items()) and self._is_smaller(weights):
+                is_refuted = not (yield from self._check(weights))
+            self._tell(weights, own, is_refuted)
 
     def _tell(self, weights: Weights, scores: dict[RepairCase, Score], is_refuted: bool = False) -> None:
-        """To break a case is worse than to leave a failure, or the search would stay where the failures' aim leads."""
-        unmet = [case.is_failure for case, score in scores.items() if not case.accepts(score)] + [False] * is_refuted
-        safety = (self._aim.safety(score)[1] for case, score in scores.items() if case.is_failure)
+        """To break a case is worse than to leave a failure, or the search would stay where the objective leads."""
+        unmet = [case.is_failure for case, score in scores.items() if not case.accepts(score)]
+        unrepaired = sum(unmet)
+        broken = len(unmet) - unrepaired + int(is_refuted)
+        safety = (self._objective.safety(score)[1] for case, score in scores.items() if case.is_failure)
         self._tried.append(self._space.point(weights))
-        self._costs.append((unmet.count(False), unmet.count(True), -sum(filter(math.isfinite, safety))))
+        self._costs.append((broken, unrepaired, -sum(filter(math.isfinite, safety))))
 
     def _is_smaller(self, weights: Weights) -> bool:
         size = self._space.size(weights)
@@ -155,9 +171,12 @@ class RepairSearch:
         scores: dict[RepairCase, Score] = {}
         cases = [*self._active, *self._guards]
         while batch := cases[len(scores) : 2 * len(scores) + 2]:
-            scores.update(zip(batch, (yield [Candidate(case.scene, weights) for case in batch]), strict=True))
-            if broken := next((case for case in batch if not case.accepts(scores[case])), None):
-                (self._active if broken in self._active else self._guards).remove(broken)
+            results = yield [Candidate(case.scene, weights) for case in batch]
+            scores.update(zip(batch, results, strict=True))
+            broken = next((case for case in batch if not case.accepts(scores[case])), None)
+            if broken:  # the next candidates meet it first
+                source = self._active if broken in self._active else self._guards
+                source.remove(broken)
                 self._active.insert(0, broken)
                 return False
         self.best = weights

@@ -13,7 +13,6 @@ from situate.model.specification import Objective, Specification
 from situate.model.trace import Header, Motion, Record, RecordError, microseconds
 from situate.model.verdict import Judgement
 from situate.oracle.changes import Changes
-from situate.oracle.judge import judge
 from situate.semantics import geometry
 from situate.semantics.matcher import compile_expression, compile_search
 from situate.semantics.world import Entity, World
@@ -51,20 +50,22 @@ class Score(Struct, frozen=True, kw_only=True):
 
 def score_trace(specification: Specification, trace: bytes, subject: str | None) -> Score:
     """Verdicts are the oracle's. Objectives and features end at the test's `until`, as demands do."""
+    from situate.oracle.judge import judge
+
     records = _decode(trace)
     until = records[0].until if isinstance(records[0], Header) else None
-    watcher = _Watcher(specification, subject, math.inf if until is None else microseconds(until))
+    observer = _ScoreObserver(specification, subject, math.inf if until is None else microseconds(until))
     try:
-        result = judge(specification, records, observers=[watcher], witnesses=False)
+        result = judge(specification, records, observers=[observer], witnesses=False)
     except RecordError as error:
         return Score(error=f"the trace cannot be judged: {error}")
     return Score(
         error=result.error,
         duration=result.duration,
         requirements=result.requirements,
-        objectives=_finite(watcher.worst),
-        features=_finite(_features(watcher.poses) | {"gap": watcher.gap}),
-        track=tuple(_track(watcher.poses, until or result.duration)),
+        objectives=_finite(observer.worst),
+        features=_finite(_features(observer.poses) | {"gap": observer.gap}),
+        track=tuple(_track(observer.poses, until or result.duration)),
         missed=tuple(one.event for one in result.missed),
         motion=result.motion,
     )
@@ -79,7 +80,9 @@ class _Pose(NamedTuple):
     is_touching: bool
 
 
-class _Watcher:
+class _ScoreObserver:
+    """Looks on as the oracle judges, and notes the subject's poses and the worst value of each objective."""
+
     signals: Collection[str] = ()
 
     def __init__(self, specification: Specification, subject: str | None, until: float) -> None:
@@ -92,11 +95,13 @@ class _Watcher:
         if time > self._until:
             return
         for objective in self._objectives:
-            if values := list(_values(objective, world)):
+            values = list(_values(objective, world))
+            if values:
                 values.append(self.worst.get(objective.name, values[0]))
                 self.worst[objective.name] = max(values) if objective.is_highest else min(values)
         subject = world.entities.get(self._subject or "")
         if subject and {"x", "y"} <= subject.values.keys():
+            # A gap is costly, so it is worked out only for what could be nearer than the nearest so far.
             near = (one for one in world.solids if geometry.distance(subject, one) - _reach(subject, one) <= self.gap)
             gap = min((geometry.gap(subject, one) for one in near if one is not subject), default=math.inf)
             self.gap = min(self.gap, gap)
@@ -111,7 +116,8 @@ def _values(objective: Objective, world: World) -> Iterator[float]:
     """An infinite value counts as a very large one, so that a division by a gap of 0 stays the worst."""
     value = compile_expression(objective.value, tuple(variable.name for variable in objective.scope.variables))
     for binding in compile_search(objective.scope)(world):
-        if not math.isnan(number := value(world, *binding)):
+        number = value(world, *binding)
+        if not math.isnan(number):
             yield max(-1e15, min(1e15, float(number)))
 
 
@@ -129,20 +135,26 @@ def _features(poses: list[_Pose]) -> dict[str, float]:
         seconds, speed = after.t - before.t, (before.speed + after.speed) / 2
         gain = (after.speed - before.speed) / seconds
         turn = abs(math.remainder(after.heading - before.heading, math.tau)) / seconds
+        crawling = 0.0 if math.isfinite(turn) else math.nan  # without a heading there is no value at all
+        curvature = turn / speed if speed > _CRAWL else crawling
         for name, value in (
             ("acceleration", max(gain, 0.0)),
             ("deceleration", max(-gain, 0.0)),
             ("lateral_acceleration", turn * speed),
-            ("curvature", turn / speed if speed > _CRAWL else turn * 0),
+            ("curvature", curvature),
         ):
             found.setdefault(name, []).append(value)
     features = {name: max(filter(math.isfinite, values), default=math.nan) for name, values in found.items()}
-    return features | {"travelled": sum(math.dist(a[1:3], b[1:3]) for a, b in pairwise(poses)) if poses else math.nan}
+    if poses:
+        features["travelled"] = sum(math.dist((one.x, one.y), (later.x, later.y)) for one, later in pairwise(poses))
+    return features
 
 
 def _track(poses: list[_Pose], seconds: float) -> Iterator[Point]:
+    if not poses:
+        return
     index = 0
-    for point in range(1, TRACK_POINTS + 1) if poses else ():
+    for point in range(1, TRACK_POINTS + 1):
         while index + 1 < len(poses) and poses[index + 1].t <= seconds * point / TRACK_POINTS + 1e-9:
             index += 1
         yield round(poses[index].x, 3), round(poses[index].y, 3)

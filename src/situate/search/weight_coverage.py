@@ -1,4 +1,8 @@
-"""Weight coverage: for each weight, a scene in which changing it changes the path, the safety or the comfort."""
+"""Weight coverage: for each weight, a scene in which changing it changes the path, the safety or the comfort.
+
+A scene is run as it is, and with one weight at each end of its range: up to three simulations. The suite's scenes come
+first. For a weight that still lacks an outcome, an optimiser then varies the tests in which it came nearest to one.
+"""
 
 import math
 from collections.abc import Sequence
@@ -58,13 +62,11 @@ def effects(before: Score, after: Score) -> dict[str, float]:
 def cover(evaluator: Evaluator, tests: Sequence[AbstractTest], seed: int, *, searches: bool) -> list[WeightEvidence]:
     """First the suite's own scenes, with up to half the budget if there is to be a search."""
     specification, sut = evaluator.config.specification, evaluator.config.sut
-    all_evidence, scenes, spaces = (
-        [WeightEvidence(name) for name in sut.tunable],
-        dict[str, Scene](),
-        dict[str, SceneSpace](),
-    )
+    all_evidence = [WeightEvidence(name) for name in sut.tunable]
+    scenes: dict[str, Scene] = {}  # these two by test, made when they are first needed
+    spaces: dict[str, SceneSpace] = {}
 
-    def meet(evidence: WeightEvidence, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
+    def try_ends(evidence: WeightEvidence, test: AbstractTest, scene: Scene, is_searched: bool) -> Steps[float]:
         """Moves the weight to each end of its range."""
         ends = [end for end in sut.tunable[evidence.name] if end != sut.parameters[evidence.name]]
         before, *others = yield [Candidate(scene), *(Candidate(scene, {evidence.name: end}) for end in ends)]
@@ -84,35 +86,32 @@ def cover(evaluator: Evaluator, tests: Sequence[AbstractTest], seed: int, *, sea
             if len(evidence.witnesses) < len(OUTCOMES):
                 if test.id not in scenes:
                     scenes[test.id] = first_scene(specification, test, seed)
-                evidence.nearest[test.id] = yield from meet(evidence, test, scenes[test.id], False)
+                evidence.nearest[test.id] = yield from try_ends(evidence, test, scenes[test.id], False)
 
     def search(evidence: WeightEvidence, test: AbstractTest, number: int) -> Steps[None]:
         if test.id not in spaces:
             spaces[test.id] = SceneSpace(specification, test, seed)
         space = spaces[test.id]
         optimiser = Optimiser(len(space.names), (seed, all_evidence.index(evidence), number))
-        tried, costs = list[list[float]](), list[Cost]()
+        tried: list[list[float]] = []
+        costs: list[Cost] = []
         while space.names:
             yield []  # a turn in which no scene can be placed must still count as idle
             for point in optimiser.ask(tried, costs):
                 if len(evidence.witnesses) == len(OUTCOMES):
                     return
                 scene = space.scene(point)
-                effect = (yield from meet(evidence, test, scene, True)) if scene else -1.0
+                effect = (yield from try_ends(evidence, test, scene, True)) if scene else -1.0
                 costs.append((-effect,))
                 tried.append(point)
 
     interleave(evaluator, map(measure, all_evidence), max(1, evaluator.budget // 2) if searches else None)
     if searches:
-        interleave(
-            evaluator,
-            (
-                search(evidence, test, number)
-                for evidence in all_evidence
-                if len(evidence.witnesses) < len(OUTCOMES)
-                for number, test in enumerate(_hopeful(evidence, tests))
-            ),
-        )
+        pending = []
+        for evidence in all_evidence:
+            if len(evidence.witnesses) < len(OUTCOMES):
+                pending += [search(evidence, test, number) for number, test in enumerate(_hopeful(evidence, tests))]
+        interleave(evaluator, pending)
     return all_evidence
 
 
