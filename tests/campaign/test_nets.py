@@ -91,6 +91,7 @@ def test_a_failure_is_shrunk_and_kept_and_its_kept_test_passes_once_it_is_mended
     assert "nobody there" in (gate / "out/report.html").read_text().partition("The smallest case")[2]
     kept = situate.keep_test(gate, case.test, out=gate / "out/search/shrink")
     assert (kept.requirements, kept.seed, kept.sequence.steps) == (("net.alive",), 7, case.steps)
+    assert situate.write_report(gate, out=gate / "out").unrun == (kept.test.id,)
     only_kept = {"out": gate / "again", "tests": [kept.test.id], "jobs": 1, "shrink": False}
     assert situate.run_project(gate, **only_kept).status() == 1
     (gate / "temper.txt").write_text("mild")

@@ -220,6 +220,13 @@ def test_runs_are_out_of_date_once_their_tests_are_placed_anew(passed):
     assert not (passed / "out/junit.xml").exists() and report(passed).outdated
 
 
+def test_the_stages_place_a_test_to_the_same_bytes_as_a_worker(tmp_path):
+    edit(bell(tmp_path) / "model.scn", "at 0.2 s: send", "when bell.speed < 1 m/s: send")
+    run(tmp_path, tests=["Brisk"])
+    situate.concretise_tests(tmp_path, out=tmp_path / "out", tests=["Brisk"])
+    assert cases(tmp_path)["Brisk"] == "passed"
+
+
 def test_every_reader_of_runs_knows_that_they_are_out_of_date(passed):
     edit(passed / "bell.py", "AWAKE = 9", "AWAKE = 0")
     assert situate.measure_coverage(passed, out=passed / "out").doubts == ("the runs are out of date",)

@@ -106,7 +106,9 @@ class NetPipeline:
             sequences.setdefault(sequence.id, sequence)
         for sequence in sequences.values():
             folder.suite.write_sequence(sequence)
-        account = GoalsFile(model=self._project.digest, proofs=PROOFS, origins=self.origins(()), goals=tuple(goals))
+        account = GoalsFile(
+            model=self._project.digest, proofs=PROOFS, has_kept=True, origins=self.origins(()), goals=tuple(goals)
+        )
         folder.suite.write_goals(account)
         return GeneratedSuite(sequences, account.goals)
 

@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.progress import Progress
 from situate.campaign.executor import Executor
-from situate.campaign.worker import Worker
+from situate.campaign.worker import Task, Worker
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.specification import Specification
@@ -59,7 +61,8 @@ def place_tests(
     """
     from situate.placement.scene import Unplaceable
 
-    renderer, refusals = renderer_of(project, target), list[Diagnostic]()
+    renderer = renderer_of(project, target)
+    refusals: list[Diagnostic] = []
     has_changed = False
     progress("concretise", 0, len(tests))
     for done, (id, scenes) in enumerate(_placed(project, tests, samples, seed, executor), 1):
@@ -88,7 +91,7 @@ def _placed(
         for id, test in tests.items():
             yield id, _scenes(project.specification, test, project.kept.get(id), samples, seed)
         return
-    tasks = ((id, partial(_place_on_worker, test, project.kept.get(id), samples, seed)) for id, test in tests.items())
+    tasks = ((id, _task(test, project.kept.get(id), samples, seed)) for id, test in tests.items())
     for id, placed in executor.perform(tasks):
         yield id, _unpacked(placed)
 
@@ -109,21 +112,28 @@ def _scenes(
     yield from placer.samples(seed, samples)
 
 
-def _place_on_worker(
-    test: AbstractTest, kept: _KeptFile | None, samples: int, seed: int, worker: Worker
-) -> list[Scene] | str:
+def _task(test: AbstractTest, kept: _KeptFile | None, samples: int, seed: int) -> Task[bytes]:
+    """Tests and scenes travel as JSON. Pickled, their default values would be written out, and the files differ."""
+    sent = msgspec.json.encode((test, kept[0] if kept else None))
+    return partial(_place_on_worker, sent, kept[1] if kept else Path(), samples, seed)
+
+
+def _place_on_worker(sent: bytes, kept_file: Path, samples: int, seed: int, worker: Worker) -> bytes:
     """The scenes, or why there are none."""
     from situate.placement.scene import Unplaceable
 
+    test, kept = msgspec.json.decode(sent, type=tuple[AbstractTest, Kept | None])
     try:
-        return list(_scenes(worker.config.specification, test, kept, samples, seed))
+        scenes = _scenes(worker.config.specification, test, (kept, kept_file) if kept else None, samples, seed)
+        return msgspec.json.encode(list(scenes))
     except Unplaceable as error:
-        return str(error)
+        return msgspec.json.encode(str(error))
 
 
-def _unpacked(placed: list[Scene] | str) -> Iterator[Scene]:
+def _unpacked(placed: bytes) -> Iterator[Scene]:
     from situate.placement.scene import Unplaceable
 
-    if isinstance(placed, str):
-        raise Unplaceable(placed)
-    yield from placed
+    scenes = msgspec.json.decode(placed, type=list[Scene] | str)
+    if isinstance(scenes, str):
+        raise Unplaceable(scenes)
+    yield from scenes

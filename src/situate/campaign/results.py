@@ -132,7 +132,7 @@ def folder_results(
     recordings = _recordings(project, folder, added, {id.trace for id in ids})
     results = results_of(project, [*runs, *recordings], folder)
     # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
-    unrun = folder.unrun(sut) if sut or not recordings else ()
+    unrun = [*folder.unrun(sut), *_kept_since(workspace)] if sut or not recordings else []
     seed = folder.seed_of_runs(sut) if sut else None
     return replace(
         results,
@@ -144,6 +144,13 @@ def folder_results(
         narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),
         retired=tuple(retired),
     )
+
+
+def _kept_since(workspace: Workspace) -> list[str]:
+    """The ids of the tests that have been kept since the folder's suite was generated, and belong in it."""
+    suite = workspace.folder.suite
+    goals = suite.goals()
+    return sorted(workspace.project.kept.keys() - suite.ids()) if goals and goals.has_kept else []
 
 
 def _is_suite_outdated(workspace: Workspace) -> bool:

@@ -50,6 +50,7 @@ def abstract_tests(
         proofs=PROOFS,
         seed=seed,
         strategies=tuple(name for name in STRATEGIES if name in strategies),
+        has_kept=is_default,
         narrowed=_narrowing(request, is_cut),
         goals=tuple(outcomes(suite, (*known, *tests), project.folder)),
     )

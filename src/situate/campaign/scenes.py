@@ -222,7 +222,7 @@ class ScenePipeline:
         if old is None:
             return new
         if old.model != new.model:  # its proofs are void, but its tests stay
-            return replace(new, narrowed=old.narrowed, origins=old.origins)
+            return replace(new, has_kept=old.has_kept, narrowed=old.narrowed, origins=old.origins)
         outcomes = {goal.name: goal for goal in (*trusted_outcomes(self, new.model, old), *new.goals)}
         return replace(old, proofs=PROOFS, goals=tuple(outcomes.values()))
 

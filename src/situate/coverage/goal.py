@@ -110,6 +110,7 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     proofs: int = 1  # their edition; those of another than `PROOFS` are not trusted
     seed: int = 0
     strategies: tuple[str, ...] = ()
+    has_kept: bool = False  # the suite is one that takes in the kept tests
     narrowed: str = ""  # the options by which the suite is less than the project's default one
     origins: tuple[str, ...] = ()  # digests of what the tests were made of: the base and the written tests, or the net
     goals: tuple[GoalOutcome, ...] = ()

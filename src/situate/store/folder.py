@@ -173,6 +173,8 @@ class OutputFolder:
         """
         self.files.remove([layout.JUNIT, layout.PAGE])
         old = self.results()
+        if sut is not None and sut not in self.runs.plans() and not self.runs.ids(sut):
+            self.runs.write_plan(sut, SystemPlan())  # from now on its runs are missing
         withdrawn = Results(
             product=old.product,
             model=old.model,
