@@ -8,12 +8,17 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from operator import eq, ge, gt, le, lt, ne
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 Value = bool | int | float | str
 Comparator = typing.Literal["<", "<=", "==", "!=", ">=", ">"]
+
+COMPARATORS: dict[str, Callable[..., bool]] = {"<": lt, "<=": le, "==": eq, "!=": ne, ">=": ge, ">": gt}
+"""Python's own, for values that are there: a missing value makes `!=` true here, and not false."""
 
 MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
 """For the same comparison with its sides swapped."""
@@ -310,7 +315,7 @@ def levels(node: Expression) -> Iterator[list[Expression]]:
     level = [node]
     while level:
         yield level
-        level = [child for parent in level for child in children(parent)]
+        level = list(chain.from_iterable(map(children, level)))
 
 
 def own_objects(node: Expression) -> tuple[str, ...]:

@@ -174,7 +174,10 @@ class Metamodel:
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
-        return {alias: name for name, element in self.classes.items() for alias in element.aliases}
+        names: dict[str, str] = {}
+        for name, element in self.classes.items():
+            names |= dict.fromkeys(element.aliases, name)
+        return names
 
     @cached_property
     def _ancestors(self) -> dict[str, frozenset[str]]:
