@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT
@@ -40,11 +41,8 @@ class OntologyAnalysis:
         # and Ecore gives each class its own attributes, so those that ask for a name may share it.
         fixed: dict[str, str] = {}
         for iri in self.entities.data_properties:
-            is_built_in = namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in (
-                None,
-                "integer",
-                "real",
-            )
+            can_be_number = (None, "integer", "real")  # None: nothing tells its type
+            is_built_in = namer.spelling(iri) in BUILT_IN_ATTRIBUTES and self.datatypes.type_of(iri) in can_be_number
             if is_built_in or self.axioms.text(iri, "situate:name") not in ("", *BUILT_IN_ATTRIBUTES):
                 fixed |= namer.assign([iri])
         others = (self.entities.object_properties | self.entities.data_properties) - fixed.keys()
@@ -101,7 +99,7 @@ class OntologyAnalysis:
                 users[canonical.get(axiom.object, axiom.object)].append(axiom.subject)
         domains = {canonical.get(axiom.object) for axiom in self.axioms.having("rdfs:domain")}
         described = domains | set(above)  # the classes whose objects have properties or restrictions
-        parents = {parent for found in taxonomy.parents.values() for parent in found}
+        parents = set(chain.from_iterable(taxonomy.parents.values()))
         found = {}
         for target, properties in users.items():
             terms = list(dict.fromkeys(above.get(target, [target])))
@@ -116,24 +114,28 @@ class OntologyAnalysis:
         return found
 
     def _is_value(self, member: Term, lineage: frozenset[str]) -> bool:
+        """Whether nothing is said of the individual but that it is in the enumeration, or in a class above that."""
         types = (self.taxonomy.canonical.get(type) for type in self.types.get(member, ()))
         return isinstance(member, str) and member not in self.facts and all(type in lineage for type in types)
 
     def _holds_a_value(self, iri: str) -> bool:
+        """Whether the object property can become an attribute, which has one value and no rules."""
         uses = self.entities.restrictions.get(iri, ())
         return (
-            iri not in self._ruled
+            iri not in self._tied_properties
             and len(self.roles.domains(inverted(iri))) == 1
             and not any(self.roles.has(iri, trait) for trait in ("Symmetric", "Transitive", "InverseFunctional"))
             and not any(use.count > 1 or isinstance(use.role, Inverse) for use in uses)
         )
 
     @cached_property
-    def _ruled(self) -> set[Term]:
+    def _tied_properties(self) -> set[Term]:
         """The properties that are tied to others."""
         rules = self.axioms.having(
             "rdfs:subPropertyOf", "owl:equivalentProperty", "owl:inverseOf", "owl:propertyChainAxiom"
         )
-        return {
-            term for rule in rules if rule.object != "owl:topObjectProperty" for term in (rule.subject, *rule.objects)
-        }
+        tied: set[Term] = set()
+        for rule in rules:
+            if rule.object != "owl:topObjectProperty":  # every property lies below that one
+                tied.update((rule.subject, *rule.objects))
+        return tied

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -113,10 +114,13 @@ class Axioms:
             self._by_subject[axiom.subject, axiom.predicate].append(axiom.object)
 
     def __iter__(self) -> Iterator[Axiom]:
-        return (axiom for axioms in self._by_predicate.values() for axiom in axioms)
+        return chain.from_iterable(self._by_predicate.values())
 
     def having(self, *predicates: str) -> list[Axiom]:
-        return [axiom for predicate in predicates for axiom in self._by_predicate.get(predicate, ())]
+        found: list[Axiom] = []
+        for predicate in predicates:
+            found += self._by_predicate.get(predicate, ())
+        return found
 
     def objects(self, subject: Term, predicate: str) -> list[Term]:
         return self._by_subject.get((subject, predicate), [])
@@ -203,7 +207,7 @@ class _AxiomReader:
                 sides = (expressions.atoms(edges.get(side, ["rdf:nil"])[0]) for side in ("swrl:body", "swrl:head"))
                 yield Axiom(Opaque("rule"), "swrl:Imp", tuple(sides))
             elif "owl:NegativePropertyAssertion" in types:
-                values = [value for key in _NEGATIVE for value in edges.get(key, ())]
+                values = chain.from_iterable(edges.get(key, ()) for key in _NEGATIVE)
                 terms = tuple(map(expressions.term, values)) or (BLANK,)
                 yield Axiom(Opaque("not"), "owl:NegativePropertyAssertion", terms)
             else:

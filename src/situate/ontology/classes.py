@@ -5,7 +5,7 @@ lies below both, and a class expression can often be bounded by classes alone.
 """
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
@@ -34,7 +34,9 @@ class Classes:
         ancestors = self._taxonomy.ancestors
         aliases = self._aliases()
         # The words by which the settings may name a class: its name, its aliases and its IRIs.
-        self.spellings = {word: iri for iri in ancestors for word in (names[iri], *aliases[iri])}
+        self.spellings: dict[str, str] = {}
+        for iri in ancestors:
+            self.spellings |= dict.fromkeys((names[iri], *aliases[iri]), iri)
         self.spellings |= {expanded(str(iri)): head for iri, head in self._taxonomy.canonical.items()}
         roots = self._roots(settings, settings_file)
         excluded = {self.spellings[word] for word in settings.exclude if word in self.spellings}
@@ -50,7 +52,7 @@ class Classes:
                     self.signals.append(iri)
         picked = {iri for iri, above in ancestors.items() if above.isdisjoint(dropped) and (not roots or above & roots)}
         # The ancestors of a picked class are kept for their properties, but have no objects of their own.
-        self._kept = {above for iri in picked for above in ancestors[iri]}
+        self._kept = set(chain.from_iterable(ancestors[iri] for iri in picked))
         if not is_core:
             self._kept.discard("situate:Object")
         abstract = (self._kept - picked) | self._covered() | self._unsatisfiable(picked)
@@ -92,7 +94,7 @@ class Classes:
         """Classes that between them hold every object within the term."""
         match term:
             case Compound("or", parts):
-                return self.highest(name for part in parts for name in self.bound(part))
+                return self.bound_of_any(parts)
             case Compound("and", parts):
                 return self.common(map(self.bound, parts))
             case str() if term in self._taxonomy.canonical or term == NOTHING:
@@ -101,9 +103,14 @@ class Classes:
                 return (name,) if name else ()
         return (ROOT,)
 
+    def bound_of_any(self, terms: Iterable[Term]) -> ClassUnion:
+        """Classes that between them hold every object within any of the terms."""
+        return self.highest(chain.from_iterable(map(self.bound, terms)))
+
     def highest(self, names: Iterable[str]) -> ClassUnion:
         """Without those that lie below another of them."""
         found = set(names)
+        # A class counts among its own ancestors, so a highest one finds just itself.
         return tuple(sorted(name for name in found if len(self.tree.ancestors(name) & found) == 1))
 
     def common(self, unions: Iterable[ClassUnion]) -> ClassUnion:
@@ -120,13 +127,14 @@ class Classes:
         """Whether one object can be in the class and in the union."""
         for other in union:
             if (name, other) not in self._meets:
-                below = (lower for top in self._below_both(name, other) for lower in self.tree.descendants(top))
+                below = chain.from_iterable(map(self.tree.descendants, self._below_both(name, other)))
                 self._meets[name, other] = any(not self.tree.classes[lower].abstract for lower in below)
             if self._meets[name, other]:
                 return True
         return False
 
     def _below_both(self, one: str, other: str) -> list[str]:
+        """Classes that lie within both. It searches below the one with fewer descendants, as that is quicker."""
         small, large = sorted((one, other), key=lambda name: (name == ROOT, len(self.tree.descendants(name))))
         if self.tree.is_a(small, large):
             return [small]
@@ -166,7 +174,7 @@ class Classes:
                 continue
             heads = {taxonomy.canonical[member] for member in members}
             # With `Adult = Person and …` as a member, an object of the class Person itself can be in the union.
-            starts = [start for member in heads for start in taxonomy.genus(member)]
+            starts = chain.from_iterable(map(taxonomy.genus, heads))
             if head in heads:
                 self.coverings.add((below, above))
             elif not any(taxonomy.is_below(start, head) for start in starts):
@@ -180,8 +188,10 @@ class Classes:
         taxonomy = self._taxonomy
         if axiom not in taxonomy.definitions.get(iri, ()) or not self.is_exact(union):
             return False
-        members = parts_of(union, "or")
-        return any(all(taxonomy.is_below(member, parent) for parent in taxonomy.parents[iri]) for member in members)
+        for member in parts_of(union, "or"):
+            if all(taxonomy.is_below(member, parent) for parent in taxonomy.parents[iri]):
+                return True
+        return False
 
     def _note_uncovered(self, children: list[str], members: set[str], covering: Axiom, stated: Axiom) -> None:
         """OWL puts the objects of any further subclass into one of the members too."""

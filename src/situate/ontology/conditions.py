@@ -58,7 +58,9 @@ class ClassConditions:
         self._individuals = individuals
         self.definitions: dict[str, Definition] = {}
         defined = {iri for iri in analysis.taxonomy.definitions if classes.name(iri)}
-        needs = {iri: [other for other in self._mentioned(iri) if other in defined] for iri in sorted(defined)}
+        needs: dict[str, list[str]] = {}
+        for iri in sorted(defined):
+            needs[iri] = [other for other in self._mentioned(iri) if other in defined]
         for group in components(needs):
             # All of a cycle are built before any is stored, so the result does not depend on which comes first.
             built = [(iri, self._definition(iri)) for iri in group]
@@ -113,6 +115,7 @@ class ClassConditions:
         return either([declared, both([self._is_a(definition.base, variable), condition])])
 
     def _of_value(self, term: Restriction, attribute: Attribute, variable: Variable) -> Expression:
+        """A restriction on an attribute. That has one value or none, so any count comes down to whether it fits."""
         can_have = self._classes.can_be(variable.type, *attribute.domain)
         has = e.Has(variable.name, attribute.name) if can_have else FALSE
         values = self._features.enumerations[attribute.enumeration].values if attribute.enumeration else ()
@@ -142,6 +145,7 @@ class ClassConditions:
         return self._analysis.datatypes.resolved(term)
 
     def _of_links(self, term: Restriction, reference: Reference, variable: Variable) -> Expression:
+        """A restriction on a reference, as a quantifier over the objects at its other end."""
         is_inverse = isinstance(term.role, Inverse)
         sources, targets = (reference.range, reference.domain) if is_inverse else (reference.domain, reference.range)
         can_link = self._classes.can_be(variable.type, *sources)

@@ -138,8 +138,9 @@ class Constraints:
     def _disjoint_classes(self) -> None:
         """Between plain classes it holds by itself, as an object has one class."""
         for members, axiom in self._analysis.taxonomy.disjoint:
+            # Only a pair with a defined class or an expression in it needs a constraint.
             loose = [index for index, member in enumerate(members) if not self._is_plain(member)]
-            if not self._has_few_pairs(axiom, len(loose), len(members)):
+            if not self._check_pair_limit(axiom, len(loose), len(members)):
                 continue
             pairs = {(min(pair), max(pair)) for pair in product(loose, range(len(members))) if pair[0] != pair[1]}
             for first, second in sorted(pairs):
@@ -152,7 +153,7 @@ class Constraints:
     def _disjoint_properties(self) -> None:
         for axiom in self._analysis.axioms.having("owl:propertyDisjointWith"):
             members = (axiom.subject, *axiom.objects)
-            if not self._has_few_pairs(axiom, len(members), len(members)):
+            if not self._check_pair_limit(axiom, len(members), len(members)):
                 continue
             for one, other in combinations(map(self._features.reference, members), 2):
                 if one and other:
@@ -161,8 +162,11 @@ class Constraints:
                 else:
                     self._analysis.account.left_out(axiom, "only references of the metamodel can be disjoint")
 
-    def _has_few_pairs(self, axiom: Axiom, loose: int, members: int) -> bool:
-        """`loose` of the members need a constraint against each other member."""
+    def _check_pair_limit(self, axiom: Axiom, loose: int, members: int) -> bool:
+        """Whether the group is within the limit. If not, the account lists it as left out.
+
+        `loose` of the members need a constraint against each other member.
+        """
         if loose * (members - loose) + comb(loose, 2) <= PAIR_LIMIT:
             return True
         self._analysis.account.left_out(axiom, f"it needs more than the limit of {PAIR_LIMIT} constraints")
@@ -193,7 +197,7 @@ class Constraints:
                 self._forbid([attribute.name, "range"], axiom, owners, outside, hard=bool(listed(term)))
 
     def _forbid(self, words: list[str], axiom: Axiom, scope: Term, breach: Term, hard: bool) -> None:
-        """No object may lie within `breach`. All that could lie within `scope`."""
+        """Adds the constraint that no object lies within `breach`. Only those within `scope` could."""
         variable = self._conditions.variable(scope)
         self._add(words, axiom, axiom, lambda: exists(variable, self._conditions.of(breach, variable)), hard)
 

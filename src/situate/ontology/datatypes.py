@@ -76,8 +76,10 @@ class Datatypes:
 
     def ranges(self, iri: str) -> list[Term]:
         """The terms that all values of a data property lie within."""
-        stated = self._roles.domains(inverted(iri))
-        return [part for term in stated for part in parts_of(self.resolved(term), "and") if part not in _ANY]
+        parts: list[Term] = []
+        for term in self._roles.domains(inverted(iri)):
+            parts += parts_of(self.resolved(term), "and")
+        return [part for part in parts if part not in _ANY]
 
     def type_of(self, iri: str) -> ValueType | None:
         """Where the range does not tell, the property's use does."""
@@ -131,7 +133,9 @@ class Datatypes:
 def _size(term: Term) -> int:
     if isinstance(term, Facets):
         return 1 + _size(term.datatype)
-    return 1 + sum(map(_size, term.parts)) if isinstance(term, Compound) and not listed(term) else 1
+    if isinstance(term, Compound) and not listed(term):
+        return 1 + sum(map(_size, term.parts))
+    return 1
 
 
 def _underlying(term: Term) -> Term:

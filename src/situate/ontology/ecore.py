@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from importlib.resources import files
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -148,7 +149,9 @@ class Package:
 
     def _owners(self, domain: tuple[str, ...]) -> tuple[str, ...]:
         """Each class of a union gets a feature of its own, unless some class would then inherit it twice."""
-        below = [name for member in domain for name in self._metamodel.descendants(member)] if len(domain) > 1 else []
+        if len(domain) <= 1:
+            return domain
+        below = list(chain.from_iterable(map(self._metamodel.descendants, domain)))
         return domain if len(below) == len(set(below)) else (common_ancestor(self._metamodel, domain),)
 
     def _add_attribute(self, attribute: Attribute) -> None:

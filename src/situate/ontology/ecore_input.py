@@ -144,7 +144,8 @@ class _EcoreReader:
             self._add(self._declare(element, "rdfs:Datatype"), {"owl:equivalentClass": values})
         elif type_name(element) == "EClass" and _iri(element) != THING:
             iri = self._declare(element, "owl:Class")
-            self.triples += [(iri, "owl:equivalentClass", shortened(i)) for i in _details(element, f"{CORE}#iri")[1:]]
+            for merged in _details(element, f"{CORE}#iri")[1:]:  # the first is `iri` itself
+                self._add(iri, {"owl:equivalentClass": shortened(merged)})
             if "true" in (element.get("abstract"), element.get("interface")):
                 self._add(iri, {"situate:abstract": Data(True, "xsd:boolean")})
             for parent in self._targets(element, "eSuperTypes", "eGenericSuperTypes"):

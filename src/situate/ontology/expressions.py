@@ -169,7 +169,9 @@ class ExpressionReader:
         return Restriction(role, _CARDINALITIES[key], THING if filler == "rdfs:Literal" else filler, int(count))
 
     def _atom(self, edges: Edges) -> Term:
-        predicates = [self.term(node) for key in _ATOM_PREDICATES for node in edges.get(key, ())]
+        predicates: list[Term] = []
+        for key in _ATOM_PREDICATES:
+            predicates += map(self.term, edges.get(key, ()))
         predicates += [name for type, name in _ATOM_TYPES.items() if type in edges.get("rdf:type", ())]
         nodes = [*edges.get("swrl:argument1", ()), *edges.get("swrl:argument2", ())]
         for head in edges.get("swrl:arguments", ()):

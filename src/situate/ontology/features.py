@@ -47,9 +47,8 @@ class Features:
         self.members: dict[Term, tuple[Term, ...]] = dict(analysis.value_sets)  # of the classes that are enumerations
         self._enumerated: dict[Term, str] = {}  # the name of each range's enumeration
         self._taken = UsedNames(analysis.class_names.values())
-        self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(
-            list
-        )  # by signal, with their positions
+        # By signal, each with its position.
+        self._parameters: dict[str, list[tuple[float, Parameter]]] = defaultdict(list)
         for iri, name in sorted(analysis.property_names.items(), key=lambda item: item[::-1]):
             if name not in exclude and expanded(iri) not in exclude:
                 self._add(iri, name)
@@ -72,7 +71,9 @@ class Features:
         targets = [canonical.get(term, term) for term in self._roles.domains(inverted(iri))]
         is_data_property = iri in analysis.entities.data_properties
         holds_values = is_data_property or any(target in self.members for target in targets)
-        owners = [canonical.get(part, "") for term in self._roles.domains(iri) for part in parts_of(term, "or")]
+        owners: list[str] = []
+        for term in self._roles.domains(iri):
+            owners += [canonical.get(part, "") for part in parts_of(term, "or")]
         signals = [owner for owner in owners if owner in self._classes.signals or owner in SIGNALS]
         is_only_parameter = bool(signals) and len(signals) == len(owners)
         domain = () if is_only_parameter else self._ends(iri, "rdfs:domain")
@@ -107,6 +108,7 @@ class Features:
                 self._analysis.account.weakened(Axiom(iri, "rdfs:range", (term,)), reason)
 
     def _is_single(self, iri: str) -> bool:
+        """Whether some restriction allows the property one value at most."""
         uses = self._analysis.entities.restrictions.get(iri, ())
         return any(use.kind in ("max", "exactly") and use.count == 1 for use in uses)
 
@@ -120,7 +122,7 @@ class Features:
             return ()
         ends = classes.common(map(classes.bound, own))
         if not ends:  # OWL means their intersection, but authors who list several often mean any of them
-            ends = classes.highest(name for term in own for name in classes.bound(term))
+            ends = classes.bound_of_any(own)
             for term in own:
                 reason = "no class lies in all of the property's domains or ranges, so their union is taken"
                 self._analysis.account.weakened(Axiom(iri, predicate, (term,)), reason)
@@ -191,7 +193,9 @@ class Features:
     def _signal(self, iri: str) -> Signal:
         analysis = self._analysis
         above = analysis.taxonomy.ancestors[iri]
-        found = {pair for owner in above for pair in self._parameters.get(owner, ())}
+        found: set[tuple[float, Parameter]] = set()
+        for owner in above:  # a signal inherits the parameters of those above it
+            found.update(self._parameters.get(owner, ()))
         for below, term, axiom in analysis.taxonomy.inclusions:
             if below == iri and not isinstance(term, str):
                 analysis.account.left_out(

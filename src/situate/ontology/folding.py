@@ -1,13 +1,15 @@
 """Builds conditions with their constant parts worked out, so that what is always true or false shows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import FALSE, TRUE, Expression
 
 
 def both(conditions: Iterable[Expression]) -> Expression:
-    parts = dict.fromkeys(part for condition in conditions for part in e.conjuncts(condition) if part != TRUE)
+    conjuncts = chain.from_iterable(map(e.conjuncts, conditions))
+    parts = dict.fromkeys(part for part in conjuncts if part != TRUE)
     return FALSE if FALSE in parts else e.all_of(parts)
 
 

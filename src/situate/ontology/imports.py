@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -202,14 +202,14 @@ class _Finder:
         above = self._home.resolve().parent
         folders = [*islice(_walk(self._home), FOLDER_LIMIT), *islice(_walk(self._folder), FOLDER_LIMIT)]
         folders += islice(_walk(above), 1)
-        found = (path for files in folders for path in files)
+        found = chain.from_iterable(folders)
         return list(dict.fromkeys(path for path in found if path.suffix.lower() in SUFFIXES and path.is_file()))
 
 
 def _walk(top: Path) -> Iterator[list[Path]]:
     """The files of each folder, breadth first, without hidden folders, virtual environments and situate's output."""
     folders = [top]
-    for folder in folders:
+    for folder in folders:  # grows as it is read
         _, below, files = next(os.walk(folder), ("", list[str](), list[str]()))
         if layout.LEDGER in files:
             below = [name for name in below if name not in (layout.TESTS, layout.RUNS)]

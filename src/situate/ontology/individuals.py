@@ -17,7 +17,7 @@ from situate.ontology.terms import Data, Restriction, Term, inverted, listed, pa
 
 def map_individuals(analysis: OntologyAnalysis, classes: Classes, features: Features) -> dict[Term, Individual]:
     """By IRI. The members of an enumeration are values, and not among them."""
-    values = {member for members in features.members.values() for member in members}
+    values = set(chain.from_iterable(features.members.values()))
     stated, facts = _types_and_facts(analysis)
     implied = _implied_types(analysis, facts)
     taxonomy = analysis.taxonomy
@@ -28,7 +28,10 @@ def map_individuals(analysis: OntologyAnalysis, classes: Classes, features: Feat
         types = stated.get(iri, [])
         heads = [taxonomy.canonical.get(type, "") for type in types]
         # A domain may narrow the stated class down, but not overrule it.
-        narrower = [term for term in implied.get(iri, ()) if all(taxonomy.is_below(term, head) for head in heads)]
+        narrower = []
+        for term in implied.get(iri, ()):
+            if all(taxonomy.is_below(term, head) for head in heads):
+                narrower.append(term)
         if type := _type(analysis, classes, iri, types + narrower):
             found[iri] = Individual(**analysis.naming(name, iri), type=type)
     for subject, axioms in facts.items():
@@ -49,8 +52,7 @@ def _types_and_facts(analysis: OntologyAnalysis) -> tuple[dict[Term, list[Term]]
     for subject, types in analysis.types.items():
         if not isinstance(subject, str):
             continue  # anonymous, and so among the omissions
-        parts = [part for type in types for part in parts_of(type, "and")]
-        for part in parts:
+        for part in chain.from_iterable(parts_of(type, "and") for type in types):
             if isinstance(part, str):
                 stated.setdefault(subject, []).append(part)
             elif isinstance(part, Restriction) and _states_one_value(part):
@@ -86,7 +88,9 @@ def _type(analysis: OntologyAnalysis, classes: Classes, iri: str, types: list[Te
         name = classes.name(type)
         if name and name != ROOT:
             named[name] = type
-    above_another = {above for name in named for above in classes.tree.ancestors(name) - {name}}
+    above_another: set[str] = set()
+    for name in named:
+        above_another |= classes.tree.ancestors(name) - {name}
     lowest = sorted(named.keys() - above_another)
     lowest.sort(key=lambda name: classes.is_defined(named[name]))  # a defined class may still hold by its definition
     below_all = classes.common((name,) for name in lowest)

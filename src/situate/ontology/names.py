@@ -130,4 +130,5 @@ class Namer:
     @staticmethod
     def _namespace(iri: str) -> str:
         whole = expanded(iri)
+        # Up to the last of these marks, whichever it is.
         return whole[: max(map(whole.rfind, "#/:")) + 1].rstrip("#/:")

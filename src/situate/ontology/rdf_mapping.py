@@ -185,6 +185,7 @@ def _fits(part: Node, sort: str) -> bool:
 def _sorts(construct: Construct, shape: str, count: int) -> list[str]:
     """The sort of each of `count` parts."""
     words = shape.split()
+    # A shape has at most one word with `*` or `?`, which takes the parts that the others leave.
     spare = count - sum(word[-1] not in "*?" for word in words)
     sorts: list[str] = []
     for word in words:

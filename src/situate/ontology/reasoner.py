@@ -98,9 +98,13 @@ def _node(node: str | Data, document: int) -> str:
 
 
 def _findings(metamodel: Metamodel, above: dict[str, set[str]], axioms: Axioms) -> Iterator[Diagnostic]:
-    names = {_address(iri): name for name, element in metamodel.classes.items() for iri in element.iris}
+    names: dict[str, str] = {}  # of the classes, by the addresses that HermiT knows them by
     for name, element in metamodel.classes.items():
-        parents = {parent for iri in element.iris for parent in above.get(_address(iri), ())}
+        names |= dict.fromkeys(map(_address, element.iris), name)
+    for name, element in metamodel.classes.items():
+        parents: set[str] = set()
+        for iri in element.iris:
+            parents.update(above.get(_address(iri), ()))
         if expanded(NOTHING) in parents:
             hint = "Protégé can explain why; or list the class in [ontology] exclude"
             yield warning(axioms.place(element.iris[0]), f"HermiT finds the class '{name}' unsatisfiable", hint)

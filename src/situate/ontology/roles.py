@@ -6,6 +6,7 @@ implies another, and so make one graph. A range is then just the domain of the i
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from situate.base.diagnostic import InputError
 from situate.ontology.axioms import Axioms
@@ -46,7 +47,8 @@ class Roles:
     def domains(self, role: Role, inherited: bool = True) -> list[Term]:
         """All the terms that the role's sources lie within. The domains of its inverse are its ranges."""
         roles = self.above(role) if inherited else self.equivalents(role)
-        return list(dict.fromkeys(term for above in roles for term in self._stated(above)))
+        terms = chain.from_iterable(map(self._stated, roles))
+        return list(dict.fromkeys(terms))
 
     def sure_domains(self, role: Role) -> list[Term]:
         """Those stated alone: who gives a property several domains often means their union."""

@@ -11,7 +11,7 @@ A reasoner may find more subclasses than this (see `reasoner`). Memory is the su
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
+from itertools import chain, product
 
 from situate.base.diagnostic import InputError
 from situate.ontology.axioms import Axiom, Axioms
@@ -67,7 +67,7 @@ class Taxonomy:
             if parent in seen:
                 continue
             seen.add(parent)
-            members = [member for axiom in self.definitions.get(parent, ()) for member in parts_of(axiom.object, "or")]
+            members = self._operands(parent, "or")
             if any(self.canonical.get(member) in self.ancestors[iri] for member in members):
                 pending += self.parents[parent]  # to ask for the union would be circular
             else:
@@ -85,8 +85,13 @@ class Taxonomy:
 
     def genus(self, iri: str) -> list[str]:
         """The named classes that the class's definitions start from."""
-        parts = (part for axiom in self.definitions.get(iri, ()) for part in parts_of(axiom.object, "and"))
+        parts = self._operands(iri, "and")
         return [self.canonical[part] for part in parts if part in self.canonical]
+
+    def _operands(self, iri: str, operator: str) -> Iterator[Term]:
+        """What the class's definitions join with `and`, or with `or`."""
+        for axiom in self.definitions.get(iri, ()):
+            yield from parts_of(axiom.object, operator)
 
     def _inclusions(self, datatypes: set[str]) -> Iterator[tuple[Term, Term, Axiom]]:
         """Every class axiom, cut into its smallest statements that one term lies within another."""
@@ -123,7 +128,8 @@ class Taxonomy:
             head = group[0]
             self.canonical.update(dict.fromkeys(group, head))
             self.members[head] = group
-            stated = {self.canonical[above] for iri in group for above in edges[iri]} - {head}
+            above_group = chain.from_iterable(edges[iri] for iri in group)
+            stated = {self.canonical[above] for above in above_group} - {head}
             indirect = frozenset[str]().union(*(self.ancestors[parent] - {parent} for parent in stated))
             self.parents[head] = sorted(stated - indirect)
             self.ancestors[head] = indirect | stated | {head}
@@ -172,7 +178,7 @@ class Taxonomy:
             if inherited:
                 found[iri] = inherited[0]
             elif len(parents) > 1 or iri in groups:
-                counts = Counter(index for above in self.ancestors[iri] for index in groups.get(above, ()))
+                counts = Counter(chain.from_iterable(groups.get(above, ()) for above in self.ancestors[iri]))
                 twice = [index for index, count in counts.items() if count > 1]
                 if twice:
                     found[iri] = self.disjoint[min(twice)][1]
@@ -186,9 +192,8 @@ class Taxonomy:
                 stated[self.canonical[axiom.subject]].append(axiom)
         for iri in reversed(self.parents):  # the members of a union come before it
             for axiom in stated.get(iri, ()):
-                if iri not in self.unsatisfiable and any(
-                    self._widens(member, iri) for member in parts_of(axiom.object, "or")
-                ):
+                members = parts_of(axiom.object, "or")
+                if iri not in self.unsatisfiable and any(self._widens(member, iri) for member in members):
                     self.definitions[iri].append(axiom)
 
     def _widens(self, member: Term, iri: str) -> bool:
@@ -196,6 +201,6 @@ class Taxonomy:
         if member in self.canonical:
             head = self.canonical[member]
             return head in self.definitions and not any(self.is_below(start, iri) for start in self.genus(head))
-        return member != NOTHING and not any(
-            listed(part) or self.is_below(part, iri) for part in parts_of(member, "and")
-        )
+        if member == NOTHING:
+            return False
+        return not any(listed(part) or self.is_below(part, iri) for part in parts_of(member, "and"))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Literal
 from urllib.parse import unquote
 
@@ -186,7 +187,7 @@ def _value(text: str, kind: ValueType) -> Value | None:
 def combined(operator: Literal["and", "or", "not", "oneOf"], parts: list[Term]) -> Term:
     """Flattened and sorted, so that equal expressions are equal terms."""
     if operator in ("and", "or"):
-        parts = [inner for part in parts for inner in parts_of(part, operator)]
+        parts = list(chain.from_iterable(parts_of(part, operator) for part in parts))
         if len(set(parts)) == 1:
             return parts[0]
     return Compound(operator, tuple(sorted(set(parts), key=repr)))

@@ -1,5 +1,6 @@
 """The words of OWL's own namespaces, and which of them a misspelt one stands for."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 from situate.ontology.terms import Data, local_name
@@ -21,7 +22,15 @@ _VOCABULARY = {
         minQualifiedCardinality maxQualifiedCardinality Axiom Annotation annotatedSource annotatedProperty
         annotatedTarget NegativePropertyAssertion sourceIndividual assertionProperty targetIndividual targetValue""",
 }
-WORDS = frozenset(prefix + word for prefix, words in _VOCABULARY.items() for word in words.split())
+
+
+def _prefixed_words() -> Iterator[str]:
+    for prefix, words in _VOCABULARY.items():
+        for word in words.split():
+            yield prefix + word
+
+
+WORDS = frozenset(_prefixed_words())
 _PREFIXES = tuple(_VOCABULARY)
 _SHORTEST_GUESS = 6  # letters; a shorter word that is one letter off may well be another word
 

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -69,7 +69,9 @@ class _XmiReader:
         self._roots = [one for one in root if not one.tag.startswith(XMI)] if root.tag == f"{XMI}XMI" else [root]
         for one in self._roots:
             _unqualify_features(one)
-        self._ids = {one.get(key): one for key in ("objectId", f"{XMI}id") for one in root.iter() if one.get(key)}
+        self._ids: dict[str, Any] = {}
+        for key in ("objectId", f"{XMI}id"):  # where one text is both, the xmi:id counts
+            self._ids |= {one.get(key): one for one in root.iter() if one.get(key)}
         self._type_names = XmiTypes(metamodel, path, root)
         self._written = feature_names(metamodel)
         self._features: dict[str, dict[str, Attribute | Reference]] = {}  # by class
@@ -90,7 +92,7 @@ class _XmiReader:
                 self._find_objects(root, self._type_names.class_named(self._type_names.of_root(root), root))
         self._name_objects()
         objects = tuple(ContextObject(self._names[one], type, self._values(one)) for one, type in self._types.items())
-        links = tuple(dict.fromkeys(link for one in self._types for link in self._links(one)))
+        links = tuple(dict.fromkeys(chain.from_iterable(map(self._links, self._types))))
         name = self._path.name  # the suite gives it its id
         test = AbstractTest(
             id=name,
@@ -128,7 +130,9 @@ class _XmiReader:
             own += metamodel.attributes_of(type).values()
             own += [one for one in metamodel.references.values() if metamodel.is_a(type, *one.domain)]
             found = {self._written[one.name]: one for one in own}
-            self._features[type] = found | {local_name(iri): one for one in own for iri in one.iris if "#//" in iri}
+            for feature in own:  # one that came from an Ecore file also goes by its name there
+                found |= {local_name(iri): feature for iri in feature.iris if "#//" in iri}
+            self._features[type] = found
         return self._features[type]
 
     def _class_of(self, element: Any, declared: str) -> str:
