@@ -74,7 +74,10 @@ def flattened(colour: Colour) -> Sequence[bool | int | str]:
     """The values of a colour, with records spread out."""
     if not isinstance(colour, tuple):
         return [colour]
-    return [leaf for part in colour for leaf in flattened(part)]
+    leaves: list[bool | int | str] = []
+    for part in colour:
+        leaves += flattened(part)
+    return leaves
 
 
 def spell(name: str, colour: Colour) -> str:

@@ -186,9 +186,13 @@ class NetScope:
 
 def fill_rule(rule: TransitionRule, clauses: Syntax, scope: NetScope, resolve: Resolver) -> None:
     """Adds the variables, arcs and guards. Variables come first, as an arc may use one that a later arc binds."""
-    arcs = [(clause.parts[0].text, token) for clause in clauses.all("arcs") for token in clause.all("token")]
+    arcs: list[tuple[str, Syntax]] = []  # each token with its verb
+    for clause in clauses.all("arcs"):
+        arcs += [(clause.parts[0].text, token) for token in clause.all("token")]
     places = [resolve(token.all("path")[0], verb) for verb, token in arcs]
-    chosen = [field for clause in clauses.all("choose") for field in clause.parts]
+    chosen: list[Syntax] = []
+    for clause in clauses.all("choose"):
+        chosen += clause.parts
     for name, field in unique(chosen, "variable").items():
         if name in scope.terms:
             raise field.error(f"'{name}' is a parameter or a value already")

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import count
+from itertools import chain, count
 
 import msgspec
 
@@ -61,15 +61,17 @@ def generate(
     if not any(target.kind == "receiving" for target in wanted_targets):
         wanted_targets.insert(0, SequenceTarget("state ready to receive", "receiving", (generator.ready,)))
     # Faults are sent in a receiving state, so a path to another target goes on to one of these.
-    receiving = [target.waypoints[-1] for target in wanted_targets if target.kind == "receiving"]
-    conditions = tuple(condition for waypoint in receiving for condition in waypoint.conditions)
-    ready = Waypoint(conditions=conditions) if conditions else generator.ready
+    conditions: list[Event] = []
+    for target in wanted_targets:
+        if target.kind == "receiving":
+            conditions += target.waypoints[-1].conditions
+    ready = Waypoint(conditions=tuple(conditions)) if conditions else generator.ready
     for done, target in enumerate(wanted_targets, 1):
         generator.add_sequences(target, ready)
         if progress:
             progress("generate", done, len(wanted_targets))
     sequences = sorted(generator.sequences.values(), key=lambda one: one.id)
-    covered = {name for sequence in sequences for name in sequence.goals}
+    covered = set(chain.from_iterable(sequence.goals for sequence in sequences))
     outcomes = []
     for name, row in generator.rows.items():
         status: Status = "covered"
@@ -93,7 +95,7 @@ class _Generator:
                 self._taking[transition] = ports
         conditions = dict.fromkeys(self._needs_besides_input(transition) for transition in self._taking)
         self.ready = Waypoint(conditions=tuple(conditions))  # some transition lacks only its input
-        self._rotation = count()
+        self._rotation = count()  # picks which malformed input the next boundary gets
         self._complaints = cache(NetMonitor(system).complaints)
         # What follows a test's path need not be shortest, so the modules far from the ports may stand still.
         self._near = self._transitions_near_ports()
@@ -158,7 +160,11 @@ class _Generator:
         first = fault[0]
         if isinstance(first, Malformed):
             letters += self._complaints(self._state(prefix), first.module if first.name else None)
-        return [name for letter in letters if letter for name in message_goals(letter)]
+        goals = []
+        for letter in letters:
+            if letter:
+                goals += message_goals(letter)
+        return goals
 
     def _state(self, prefix: _Prefix) -> Marking:
         """Of the modules under test, with the inputs that they have yet to take."""

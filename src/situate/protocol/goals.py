@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from situate.base.diagnostic import Place
+from situate.model.expression import COMPARATORS
 from situate.protocol.colours import Sort, spell_value
 from situate.protocol.net import Event, Waypoint
 from situate.protocol.reader import Mark
 from situate.protocol.system import Letter, Port, System
-from situate.protocol.terms import COMPARATORS, Binding, GuardComparison
+from situate.protocol.terms import Binding, GuardComparison
 from situate.protocol.unfolding import TransitionRule, Unfolding
 
 _Case = tuple[Binding, Event]
@@ -19,7 +21,7 @@ _Case = tuple[Binding, Event]
 
 @dataclass(frozen=True)
 class SequenceTarget:
-    """A goal, and the stages of a path that meets it."""
+    """A goal, and the waypoints of a path that meets it."""
 
     name: str
     kind: str  # that of its mark, or "condition" or "message"
@@ -30,7 +32,7 @@ class SequenceTarget:
 def targets(system: System) -> Iterator[SequenceTarget]:
     """Marks count where they are made in a module under test, or in one around it."""
     marked = system.marked
-    around = {module for rule in system.module_of for module in rule.modules}
+    around = set(chain.from_iterable(rule.modules for rule in system.module_of))
     for name, mark in marked.marks.items():
         if mark.kind != "state" and (not mark.rule.modules or mark.rule.modules[-1] in around):
             yield SequenceTarget(f"state {name}", mark.kind, waypoints_of(system.unfolding, mark), mark.rule.source)
@@ -42,7 +44,9 @@ def targets(system: System) -> Iterator[SequenceTarget]:
 
 def _message_targets(system: System) -> Iterator[SequenceTarget]:
     """Each is met by the transitions that take or send such a message. One that has none is still a goal."""
-    moving: dict[str, list[int]] = {name: [] for port in system.ports.values() for name in port_goals(port)}
+    moving: dict[str, list[int]] = {}
+    for port in system.ports.values():
+        moving |= {name: [] for name in port_goals(port)}
     for transition in system.transitions:
         for letter in (*system.moved(transition, is_input=True), *system.moved(transition, is_input=False)):
             for name in message_goals(letter):

@@ -72,7 +72,7 @@ class NetMonitor:
         if not answers:
             message = "the modules under test never come to rest"
             raise InputError.at(self._net.file, message, "mark what they do in their own time as 'optional'")
-        return [[self._system.letters[place] for place in sent] for sent in sorted(answers)]
+        return [self._letters(sent) for sent in sorted(answers)]
 
     def complaints(self, state: Marking, module: str | None) -> list[Letter]:
         """The outputs that are in every answer to a malformed input in this state."""
@@ -80,7 +80,7 @@ class NetMonitor:
             return []
         starts = self._starts([state], Turn(0.0, None, "malformed", module))
         answers = [set(sent) for _, sent in self._rests(starts, None, set(), idle=True)]
-        return [self._system.letters[place] for place in sorted(set.intersection(*answers))] if answers else []
+        return self._letters(sorted(set.intersection(*answers))) if answers else []
 
     def accepts(self, letter: Letter) -> bool:
         """Whether the model takes this input, whichever of its possible states it is in."""
@@ -115,9 +115,16 @@ class NetMonitor:
                     states |= self._after([state], turn.outputs[sent:], set())
         return bool(states)
 
+    def _letters(self, places: Iterable[int]) -> list[Letter]:
+        return [self._system.letters[place] for place in places]
+
     def _takes(self, state: Marking, letter: Letter) -> bool:
-        enabled = (self._net.events[index] for index, _ in self._system.moves(_plus(state, letter.place)))
-        return any(arc.place == letter.place for event in enabled for arc in event)
+        """Whether, once the letter has arrived, a transition that uses it can fire."""
+        for index, _ in self._system.moves(_plus(state, letter.place)):
+            for arc in self._net.events[index]:
+                if arc.place == letter.place:
+                    return True
+        return False
 
     def _starts(self, states: Iterable[Marking], turn: Turn) -> Iterator[Marking]:
         """The states just after the turn's input has arrived."""

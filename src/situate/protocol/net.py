@@ -4,6 +4,7 @@ import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 PAIR_LIMIT = 2_000_000_000
@@ -49,6 +50,10 @@ class Net:
     groupings: Sequence[Sequence[object]] = ()  # guesses at which places belong together: a key for each place
     modules: Sequence[str] = ()  # for each place, the outermost module that it lies in, if any
 
+    def arcs(self) -> Iterator[Arc]:
+        """Those of all transitions."""
+        return chain.from_iterable(self.events)
+
     @property
     def is_huge(self) -> bool:
         """Whether a bit for each pair of a place and a transition would take too much memory."""
@@ -73,12 +78,12 @@ class Net:
     @cached_property
     def _needing(self) -> dict[int, list[int]]:
         """The transitions, each by a place that is marked before it fires."""
-        return _indexed([arc.place for arc in event if arc.least] for event in self.events)
+        return _indexed(map(_marked_before, self.events))
 
     @cached_property
     def _leaving(self) -> dict[int, list[int]]:
         """The transitions, each by a place that is marked after it has fired."""
-        return _indexed([arc.place for arc in event if arc.least + arc.change] for event in self.events)
+        return _indexed(map(_marked_after, self.events))
 
 
 def event_of(takes: Mapping[int, int], puts: Mapping[int, int], most: Mapping[int, int]) -> Event:
@@ -123,6 +128,14 @@ def _changed(tokens: Mapping[int, int], event: Event, sign: int) -> Marking:
     return frozenset(changed.items())
 
 
+def _marked_before(event: Event) -> list[int]:
+    return [arc.place for arc in event if arc.least]
+
+
+def _marked_after(event: Event) -> list[int]:
+    return [arc.place for arc in event if arc.least + arc.change]
+
+
 def _indexed(marked: Iterable[list[int]]) -> dict[int, list[int]]:
     """Files each transition under one of the places that must be marked: the one with the shortest list so far."""
     index: dict[int, list[int]] = {}
@@ -133,4 +146,7 @@ def _indexed(marked: Iterable[list[int]]) -> dict[int, list[int]]:
 
 
 def _filed_under(index: dict[int, list[int]], places: Iterable[int]) -> list[int]:
-    return sorted(transition for place in (_NO_PLACE, *places) for transition in index.get(place, ()))
+    transitions: list[int] = []
+    for place in (_NO_PLACE, *places):
+        transitions += index.get(place, ())
+    return sorted(transitions)

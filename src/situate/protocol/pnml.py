@@ -207,7 +207,9 @@ class _PnmlReader:
         if any(place.sort != PLAIN for place in places):
             return _groupings_by_colour(places)
         listed = self._element.iterfind(".//toolspecific[@tool='nupn']/structure/unit/places")
-        units = {id: str(unit) for unit, node in enumerate(listed) for id in (node.text or "").split()}
+        units: dict[str, str] = {}
+        for unit, node in enumerate(listed):
+            units |= dict.fromkeys((node.text or "").split(), str(unit))
         # A net that another tool has unfolded has its colours in its names.
         colours = {}
         for place in places:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from situate.base.diagnostic import InputError, suggest
@@ -115,12 +116,13 @@ class _Builder:
             for _, sort in place.sort.leaves():
                 values += _words(sort)
         self._rules = {rule.name: rule for rule in net.rules}
-        self._instances += dict.fromkeys(page for rule in net.rules for page in rule.modules)
+        pages = chain.from_iterable(rule.modules for rule in net.rules)
+        self._instances += dict.fromkeys(pages)  # each once, in their order
         return replace(top, scope=replace(top.scope, terms={**_literals(values), **top.scope.terms}))
 
     def _fill(self, instance: _Instance, body: Syntax, open_modules: tuple[str, ...]) -> None:
         """Adds what a body declares. `open_modules` are those that it lies in, none of which it may use again."""
-        declared = [name for node in body.all("port", "place") for name in node.all("NAME")]
+        declared = chain.from_iterable(node.all("NAME") for node in body.all("port", "place"))
         unique([*declared, *body.all("use")], "place or module")
         for node in body.all("place"):
             self._declare_places(instance, node)
@@ -178,7 +180,9 @@ class _Builder:
         """A port that is not mentioned is connected to the parent's place of the same name."""
         given = unique(use.all("connection"), "connection")
         wanted = unique(module.all("NAME")[1:], "parameter")  # the first name is the module's own
-        ports = {one.name: port for port in module.parts[-1].all("port") for one in port.all("NAME")}
+        ports: dict[str, Syntax] = {}  # one declaration may name several
+        for port in module.parts[-1].all("port"):
+            ports |= {one.name: port for one in port.all("NAME")}
         for key, node in given.items():
             if key not in wanted and key not in ports:
                 raise node.error(f"{module.name} has no parameter or port '{key}'", suggest(key, [*wanted, *ports]))
@@ -231,17 +235,18 @@ class _Builder:
         rule = self._rule(instance, node, node.parts[1].name)
         marks = self.built.marks
         clauses = node.parts[-1]
-        fires = tuple(one for clause in clauses.all("fires") for one in self._named_rules(instance, clause))
+        fires: list[TransitionRule] = []
+        for clause in clauses.all("fires"):
+            fires += self._named_rules(instance, clause)
         if fires and len(clauses.all("fires")) < len(clauses.parts):
             raise node.error("give either 'fires' or conditions", "name a state to pass before with 'via'")
         via: list[Mark] = []
-        paths = [path for clause in node.all("via") for path in clause.parts]
-        for path in paths:
+        for path in chain.from_iterable(clause.parts for clause in node.all("via")):
             earlier = marks[self._name(instance, path, marks, "earlier state")]
             via += [*earlier.via, earlier]
             if len(via) > WAYPOINT_LIMIT:
                 raise path.error(f"the way to this state has more than the limit of {WAYPOINT_LIMIT} waypoints")
-        marks[rule.name] = Mark(node.parts[0].text, rule, fires, tuple(via))
+        marks[rule.name] = Mark(node.parts[0].text, rule, tuple(fires), tuple(via))
 
     def _named_rules(self, instance: _Instance, node: Syntax) -> list[TransitionRule]:
         return [self._rules[self._name(instance, path, self._rules, "transition")] for path in node.parts]
@@ -268,7 +273,10 @@ class _Builder:
 
 def _globals(path: Path, root: Syntax, given: Mapping[str, int]) -> NetScope:
     """Parameters and colour sets may use those above them."""
-    terms = _literals(one.name for node in root.walk() if node.kind == "enumeration" for one in node.parts)
+    terms: dict[str, Term] = {}
+    for node in root.walk():
+        if node.kind == "enumeration":
+            terms |= _literals(value.name for value in node.parts)
     sorts = {"Boolean": BOOLEAN}
     scope = NetScope(sorts, terms, colour_limit())  # it sees what is added to the two below
     declared = unique(root.all("parameter"), "parameter")

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from situate.base.diagnostic import InputError
 from situate.model.metamodel import Enumeration, Metamodel, Parameter, Signal
@@ -226,7 +227,10 @@ class System:
     @cached_property
     def sends(self) -> list[list[int]]:
         """For each transition of `own_net`, the places of its outputs, in order."""
-        return [sorted(one.place for one in self.moved(index, is_input=False)) for index in self.transitions]
+        sends = []
+        for transition in self.transitions:
+            sends.append(sorted(letter.place for letter in self.moved(transition, is_input=False)))
+        return sends
 
     @cached_property
     def optional(self) -> set[int]:
@@ -254,7 +258,8 @@ class System:
     @cached_property
     def _inner_places(self) -> set[int]:
         events = self.unfolding.net.events
-        return {arc.place for index in self.transitions for arc in events[index]} - self.letters.keys()
+        arcs = chain.from_iterable(events[transition] for transition in self.transitions)
+        return {arc.place for arc in arcs} - self.letters.keys()
 
 
 def _content(arguments: Mapping[str, object]) -> str:

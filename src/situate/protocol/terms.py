@@ -7,8 +7,10 @@ no variable is computed at once.
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
+from situate.model.expression import COMPARATORS
 from situate.protocol.colours import BOOLEAN, Colour, Sort
 
 Binding = Mapping[str, Colour]
@@ -16,14 +18,6 @@ Bag = Mapping[Colour, int]
 """A multiset: how many tokens there are of each colour."""
 
 INTEGER = Sort(range(-(2**63), 2**63))
-COMPARATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,8 @@ def applied(sort: Sort, function: Callable[..., object], parts: Sequence[Term], 
 def over(parts: Sequence[Term], sort: Sort, value: Callable[[Binding], object], *, is_bag: bool = False) -> Term:
     """A term that decides by itself which of its parts to evaluate."""
     variables = frozenset[str]().union(*(part.variables for part in parts))
-    return Term(sort, variables, value, is_bag, tuple(one for part in parts for one in part.comparisons))
+    comparisons = tuple(chain.from_iterable(part.comparisons for part in parts))
+    return Term(sort, variables, value, is_bag, comparisons)
 
 
 def compared(text: str, comparator: str, left: Term, right: Term) -> Term:

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import starmap
 
 from situate.base.diagnostic import InputError, Place
 from situate.protocol.colours import Colour, Sort, spell, spell_value
@@ -130,7 +131,7 @@ class Unfolding:
         events = [self._event(rule, binding) for rule, binding in self.firings]
         self.tokens = list(self.numbers)
         names = [spell(coloured.places[place].name, colour) for place, colour in self.tokens]
-        groupings = [[key(*token) for token in self.tokens] for key in coloured.groupings]
+        groupings = [list(starmap(key, self.tokens)) for key in coloured.groupings]
         modules = [coloured.places[place].module for place, _ in self.tokens]
         self.net = Net(coloured.file, names, frozenset(initial), events, groupings, modules)
 

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from situate.base.diagnostic import InputError
-from situate.protocol.net import PAIR_LIMIT, Legs, Marking, Net, Waypoint, enables, fire
+from situate.protocol.net import PAIR_LIMIT, Event, Legs, Marking, Net, Waypoint, enables, fire
 from situate.protocol.space.budget import Budget
 
 _CHUNK = 60
@@ -33,8 +33,9 @@ class BreadthFirst:
             message = f"breadth-first search has a limit of {PAIR_LIMIT:,} for places times transitions"
             raise InputError.at(net.file, message, "use saturation")
         self._net, self._budget = net, budget
-        self._largest_change = max((arc.change for event in net.events for arc in event), default=0)
-        self._restart(max(self._largest_change, 1, *(count for _, count in net.initial)).bit_length() + 1)
+        self._largest_change = max((arc.change for arc in net.arcs()), default=0)
+        largest = max(self._largest_change, 1, *(count for _, count in net.initial))
+        self._restart(largest.bit_length() + 1)  # one more for the top bit, which shows an overflow
 
     def count(self) -> int:
         while not self._explored():
@@ -44,7 +45,7 @@ class BreadthFirst:
     def _restart(self, width: int) -> None:
         net, self._width = self._net, width
         # What each transition adds to a packed marking, and the top bits of all fields.
-        self._changes = [sum(arc.change << (width * arc.place) for arc in event) for event in net.events]
+        self._changes = [_packed_change(event, width) for event in net.events]
         self._overflow = sum(1 << (width * (place + 1) - 1) for place in range(len(net.places)))
         self._fields = max(1, _CHUNK // width)  # in a chunk
         # For each chunk, its tests: the transition, the field's shift, and the least and the most tokens.
@@ -98,6 +99,10 @@ class BreadthFirst:
         return blocked
 
 
+def _packed_change(event: Event, width: int) -> int:
+    return sum(arc.change << (width * arc.place) for arc in event)
+
+
 def shortest_by_breadth(net: Net, start: Marking, waypoints: Sequence[Waypoint], budget: Budget) -> Legs | None:
     """Searches the pairs of a marking and the number of waypoints met. To meet one early never costs a step."""
     came_from: dict[_Node, tuple[_Node, int] | None] = {}  # the node before, and the transition
@@ -141,7 +146,7 @@ def refuse_if_unbounded(net: Net, budget: Budget) -> None:
     That is a proof, unless an inhibitor arc tests a place that has grown. To find none proves nothing.
     """
     choose = random.Random(budget.left).choice
-    capped = {arc.place for event in net.events for arc in event if arc.most < math.inf}
+    capped = {arc.place for arc in net.arcs() if arc.most < math.inf}
     while budget.left > 0:
         marking = net.initial
         most_tokens = 0

@@ -91,7 +91,7 @@ class Distances:
     def _entry(
         self, waypoint: Waypoint, root: _Edge, marking: Marking, distance: int
     ) -> tuple[list[int], Marking] | None:
-        """How the stage is met on arriving at this marking, and the marking before."""
+        """How the waypoint is met on arriving at this marking, and the marking before."""
         tokens = dict(marking)
         options: list[tuple[list[int], Event]] = [([], condition) for condition in waypoint.conditions]
         options += [([transition], self._net.events[transition]) for transition in waypoint.transitions]
@@ -151,7 +151,8 @@ class Distances:
         relation = self._levels.starting_at[level]
         queue, waiting = deque(children if relation.level else ()), set(children)
         while queue:
-            waiting.remove(local := queue.popleft())
+            local = queue.popleft()
+            waiting.remove(local)
             moves = relation[local]
             self._budget.spend(1 + 2 * len(moves))
             for target, rest in moves:

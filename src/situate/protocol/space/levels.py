@@ -66,7 +66,9 @@ class Levels:
         self.height, self.budget = len(order), budget
         self.markings: list[Marking] = []
         self.tails: list[tuple[int, Event, int]] = [(0, (), 0)]  # a level, an event's arcs there, and the rest
-        self._level_of = {place: level for level, places in enumerate(order, 1) for place in places}
+        self._level_of: dict[int, int] = {}
+        for level, places in enumerate(order, 1):
+            self._level_of |= dict.fromkeys(places, level)
         self._locals: dict[Marking, int] = {}
         self._tails: dict[tuple[int, Event, int], int] = {}
         self._relations: dict[frozenset[int], TransitionRelation] = {}

@@ -11,6 +11,7 @@ candidates.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,10 +65,12 @@ def _arranged(net: Net, keys: Sequence[object], starts: int) -> Order:
         return _in_order(groups, graph.smoothed(np.arange(len(groups))))
 
     incidence = _incidence(net)
+    rows_of: list[list[int]] = []  # of the incidence matrix, for each group
+    for places in groups:
+        rows_of.append([incidence[place] for place in places])
 
     def cost(rank: _Vector) -> int:
-        rows = [[incidence[place] for place in places] for places in _in_order(groups, rank)]
-        return graph.span(rank) * _spanning_invariants(rows)
+        return graph.span(rank) * _spanning_invariants(_in_order(rows_of, rank))
 
     # A group outside all modules is a block of its own.
     owners = [(net.modules and net.modules[places[0]]) or places[0] for places in groups]
@@ -154,7 +157,7 @@ class _Hypergraph:
         # For NumPy, all edges stand one after another in `members`, each from its entry in `_starts`.
         self._sizes = np.array([len(edge) for edge in edges])
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self.members = np.array([vertex for edge in edges for vertex in edge])
+        self.members = np.array(list(chain.from_iterable(edges)))
         self._degrees = np.maximum(np.bincount(self.members, minlength=size), 1)
         self._touching: list[list[int]] = [[] for _ in range(size)]
         for index, edge in enumerate(edges):

@@ -59,7 +59,8 @@ class Saturation:
         # The local states whose child has grown since the events last fired from them.
         queue, waiting, unions = deque(children), set(children), self._unions
         while queue:
-            waiting.remove(local := queue.popleft())
+            local = queue.popleft()
+            waiting.remove(local)
             moves = relation[local]
             self._budget.spend(1 + len(moves))
             for target, rest in moves:

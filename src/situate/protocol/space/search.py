@@ -61,7 +61,7 @@ class PathFinder:
         self._race = _Race(net, finders(), budget, limit)
 
     def shortest(self, waypoints: Sequence[Waypoint], start: Marking | None = None) -> Legs | None:
-        """A shortest path that meets the stages in their order. None proves that there is none."""
+        """A shortest path that meets the waypoints in their order. None proves that there is none."""
         marking = self._net.initial if start is None else start
         if not self._method:
             with suppress(Exhausted):  # a near target is not worth a diagram
@@ -125,7 +125,7 @@ class _Race(Generic[T]):
 
 def _without_constants(net: Net) -> Net:
     """Places that never change, such as tables to look things up in, would only tie the others together."""
-    changing = sorted({arc.place for event in net.events for arc in event if arc.change})
+    changing = sorted({arc.place for arc in net.arcs() if arc.change})
     numbers = {place: number for number, place in enumerate(changing)}
     tokens = dict(net.initial)
     events: dict[Event, None] = {}  # a set that keeps its order
@@ -134,11 +134,14 @@ def _without_constants(net: Net) -> Net:
         if any(arc.change for arc in event) and enables(tokens, constant_arcs):
             renumbered = tuple(arc._replace(place=numbers[arc.place]) for arc in event if arc.place in numbers)
             events[renumbered] = None
+    groupings = []
+    for keys in net.groupings:
+        groupings.append([keys[place] for place in changing])
     return Net(
         net.file,
         [net.places[place] for place in changing],
         frozenset((numbers[place], count) for place, count in net.initial if place in numbers),
         list(events),
-        [[keys[place] for place in changing] for keys in net.groupings],
+        groupings,
         [net.modules[place] for place in changing if net.modules],
     )
