@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -114,7 +115,7 @@ def summarise(
 def curve(faults: Sequence[Fault], side: str, cut: str = WHOLE) -> tuple[tuple[int, float], ...]:
     """The faults that a suite's first tests detect, in the mean over the seeds."""
     rows = [fault.first[cut][side] for fault in faults if fault.counts]
-    counts = sorted(count for row in rows for count in row if count)
+    counts = sorted(count for count in chain.from_iterable(rows) if count)
     # Where one test detects several faults, the last entry for it has them all.
     points = {count: found / len(rows[0]) for found, count in enumerate(counts, 1)}
     return tuple(points.items())

@@ -49,13 +49,17 @@ class _EventPool:
     """What the two suites' events are made of: their kinds, messages and values, and the classes that they move."""
 
     def __init__(self, generated: Sequence[AbstractTest], drawn: Sequence[AbstractTest]) -> None:
-        self.kinds = Counter(type(event) for test in generated for event in test.events)
+        self.kinds = Counter[type[Event]]()
+        for test in generated:
+            self.kinds.update(type(event) for event in test.events)
         # The inner dicts are sets that keep their order, so that a seed gives the same tests every time.
         self._values: dict[tuple[str, str], dict[e.Value, None]] = {}  # by class and attribute
         self._events: dict[tuple[type[Event], str], dict[Event, None]] = {}  # by kind, and the class of their object
         for test in (*generated, *drawn):
             types = {item.id: item.type for item in test.objects}
-            stated = [(item.id, name, value) for item in test.objects for name, value in item.values.items()]
+            stated = []
+            for item in test.objects:
+                stated += [(item.id, name, value) for name, value in item.values.items()]
             stated += [(one.object, one.attribute, one.value) for one in test.events if isinstance(one, Change)]
             for id, name, value in stated:
                 self._values.setdefault((types[id], name), {})[value] = None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import open_judged
@@ -29,7 +30,7 @@ def campaign_rows(folder: OutputFolder, results: Results, project: Project | Non
     if not runs:
         raise InputError.at(folder.path, "the results hold no simulated runs")
     counts = [Counter(_parts(scene, project)) for _, scene in runs]
-    parts = sorted({part for count in counts for part in count})
+    parts = sorted(set(chain.from_iterable(counts)))
     rows = []
     for (trace, scene), count in zip(runs, counts, strict=True):
         score = Score(error=trace.error, requirements=trace.requirements)

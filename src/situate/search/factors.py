@@ -24,8 +24,8 @@ Numbers = NDArray[np.float64]
 
 _PEAKS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """Where on a column's scale each set is wholly true. Evenly spread values fill all five alike."""
-_NEIGHBOURS = tuple(range(first, first + count) for count in (2, 3) for first in range(len(LABELS) - count + 1))
-"""Neighbours that are also scored together, as in "large or more": no single set shows all of a broad effect."""
+_NEIGHBOURS = (range(2), range(1, 3), range(2, 4), range(3, 5), range(3), range(1, 4), range(2, 5))
+"""Two or three neighbours are also scored together, as in "large or more": no one set shows all of a broad effect."""
 _SHUFFLES = 39
 _LEAST_ROWS = 3
 

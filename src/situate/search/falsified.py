@@ -108,7 +108,9 @@ def conclude(
 def _keep_failures(
     evaluator: Evaluator, states: Sequence["SearchState"], options: "FalsifyOptions"
 ) -> list[KeptFailure]:
-    found = [(state.space.test, one) for state in states for one in state.found]
+    found = []
+    for state in states:
+        found += [(state.space.test, one) for one in state.found]
     found.sort(key=lambda pair: (pair[0].label, options.objectives[0].safety(pair[1].score)))
     stored = evaluator.keep([(test, one.candidate) for test, one in found])
     failures = []

@@ -4,6 +4,7 @@ import ast
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from random import Random
 from types import CodeType
@@ -77,7 +78,8 @@ def draw_mutants(files: list[Path], root: Path, name: str, parameters: Collectio
     One that compiles to the same code as the original, or as an earlier one, is equivalent to it and is left out.
     """
     trees = {file: _parse(file) for file in files}
-    unused = _unused([statement for tree in trees.values() for statement in tree.body], name)
+    statements = list(chain.from_iterable(tree.body for tree in trees.values()))
+    unused = _unused(statements, name)
     sites = []
     for file, tree in trees.items():
         for statement in tree.body:

@@ -7,11 +7,10 @@ stretched or shortened, which keeps the events in their order.
 """
 
 import math
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy
@@ -30,14 +29,6 @@ _STEPS = 1000
 """Into which the range of a number is divided."""
 _STRETCH = 2
 """A pause may be so many times as long, or as short."""
-_OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
 
 
 def time_name(event: int) -> str:
@@ -60,7 +51,10 @@ class OpenParameters:
         # The times of a written test, and those of the base scene, are their author's choice.
         later = sorted(time for time in firsts if time > self._start) if test.name is None else []
         self._times = {time_name(firsts[time]): time for time in later}
-        values = {f"{item.id}.{name}": value for item in test.objects for name, value in item.values.items()}
+        values: dict[str, Value] = {}
+        for item in test.objects:
+            values |= {f"{item.id}.{name}": value for name, value in item.values.items()}
+        # Each choice has an equal part of the way from 0 to 1, and the test's own lies in the middle of its part.
         self.shares = {name: (own.index(values[name]) + 0.5) / len(own) for name, own in self._choices.items()}
         """The parameters, each from 0 to 1, as the test has them."""
         self.shares |= dict.fromkeys(self._times, 0.5)
@@ -77,6 +71,7 @@ class OpenParameters:
 
     def _retimed(self, scene: Scene, shares: Mapping[str, float]) -> Scene:
         old = [self._start, *self._times.values()]
+        # A share of 0.5 leaves its pause as it is, while 0 divides it by the stretch and 1 multiplies it.
         factors = (_STRETCH ** (2 * shares[name] - 1) for name in self._times)
         pauses = ((end - start) * factor for (start, end), factor in zip(pairwise(old), factors, strict=True))
         new = list(accumulate(pauses, initial=self._start))
@@ -114,7 +109,7 @@ def _open_values(specification: Specification, test: AbstractTest) -> Iterator[t
     if name is not None and name not in specification.tests:  # an .xmi file, which states values and no ranges
         return
     settings = filter(None, (specification.base, specification.tests.get(name or "")))
-    stated = _uses(part for setting in settings for part in setting.fragment.conditions)
+    stated = _uses(chain.from_iterable(setting.fragment.conditions for setting in settings))
     constraining = _uses((*specification.constraints.values(), *test.spatial, *test.events))
     judging = _uses(
         (*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions)
@@ -152,7 +147,7 @@ def _choices(specification: Specification, item: ContextObject, name: str, uses:
 
     def truths(candidate: Value) -> list[bool]:
         read = candidate if isinstance(candidate, str) else unit.to_si(candidate)
-        return [_OPERATORS[str(use.operator)](read, use.bound) for use in uses]
+        return [e.COMPARATORS[str(use.operator)](read, use.bound) for use in uses]
 
     candidates: Iterable[Value]
     if isinstance(value, bool):

@@ -1,6 +1,7 @@
 """Takes objects and events out of a test or its scene, together with all that depends on them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -34,16 +35,19 @@ def without_events(test: T, gone: Collection[int]) -> T:
 
 
 def without_objects(test: T, gone: Collection[str]) -> T:
+    def any_gone(ids: Iterable[str | None]) -> bool:
+        return any(id in gone for id in ids)
+
     def remaining(*conditions: e.Expression) -> tuple[e.Expression, ...]:
-        parts = (part for condition in conditions for part in e.conjuncts(condition))
-        return tuple(part for part in parts if not any(name in gone for name in e.free_objects(part)))
+        parts = chain.from_iterable(map(e.conjuncts, conditions))
+        return tuple(part for part in parts if not any_gone(e.free_objects(part)))
 
     def without_their_conditions(event: Event) -> Event:
         when = remaining(event.when) if event.when else ()
         event = replace(event, when=e.all_of(when) if when else None)
         return replace(event, until=remaining(*event.until)) if isinstance(event, Move) else event
 
-    theirs = {index for index, event in enumerate(test.events) if any(actor in gone for actor in _actors(event))}
+    theirs = {index for index, event in enumerate(test.events) if any_gone(_actors(event))}
     test = without_events(test, theirs)
     return replace(
         test,

@@ -81,7 +81,7 @@ def repair_scenes(
     from situate.search.repair import repair
     from situate.search.repair_search import holds_again
     from situate.search.space import WeightSpace
-    from situate.search.table import leave_records
+    from situate.search.table import Curve, leave_records
 
     workspace, config = evaluator.workspace, evaluator.config
     scenes = {**given, **_suite_scenes(workspace)}
@@ -90,9 +90,11 @@ def repair_scenes(
     passing = [name for name in given if name in cases and name not in failing]
     if only_given and passing:
         evaluator.warn(f"{len(passing)} of the given scenes violate nothing, such as {passing[0]}")
-    weights, table, curve = (
-        repair(evaluator, objective, list(cases.values()), workspace.seed) if failing else ({}, [], ())
-    )
+    weights: dict[str, float] | None = {}  # with no failure, nothing needs to change
+    table: Sequence[Situation] = ()
+    curve: Curve = ()
+    if failing:
+        weights, table, curve = repair(evaluator, objective, list(cases.values()), workspace.seed)
     silenced = _silenced(evaluator, cases.values()) if weights is None else 0
     if silenced:
         evaluator.warn(f"{silenced} runs passed only as a requirement was triggered less, which is no repair")

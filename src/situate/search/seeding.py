@@ -26,7 +26,8 @@ class Mutator:
         self._root = self._config.folder  # from which the controller imports
         if self._source.endswith(".py"):
             path = Path(os.path.normpath(self._root / self._source))
-            self._root, entry = path.parent, path if path.is_file() else None
+            self._root = path.parent
+            entry = path if path.is_file() else None
         else:
             entry = module_file(self._root, self._source) if self._source else None
         self.modules = own_modules(entry, self._root) if entry else []

@@ -41,7 +41,10 @@ class SceneSpace:
             probe = self._place({name: random.random() for name in every})
             if probe is not None:
                 probes.append(probe)
-        self.names = [name for name in every if any(self._matters(name, probe) for probe in probes)]
+        self.names: list[str] = []
+        for name in every:
+            if any(self._matters(name, probe) for probe in probes):
+                self.names.append(name)
         self.names += self._open_parameters.shares
 
     def scene(self, point: Sequence[float]) -> Scene | None:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -45,21 +46,28 @@ def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str
         groups["feature"], groups["objective"] = score.features, score.objectives
         groups["margin"] = {name: one.margin for name, one in judged if one.margin is not None}
         groups["violated"] = {name: int(one.verdict == "violated") for name, one in judged}
-    return row | {f"{prefix}.{name}": value for prefix, group in groups.items() for name, value in group.items()}
+    for prefix, group in groups.items():
+        row |= {f"{prefix}.{name}": value for name, value in group.items()}
+    return row
 
 
 def scene_values(scene: Scene) -> dict[str, Value]:
     """What the test left open, as the scene has it; the choice of a room or a branch stays a number from 0 to 1."""
-    values = {f"{one.id}.{name}": value for one in scene.objects for name, value in one.attributes().items()}
+    values: dict[str, Value] = {}
+    for item in scene.objects:
+        values |= {f"{item.id}.{name}": value for name, value in item.attributes().items()}
     values |= {time_name(index): time for index, time in enumerate(earliest_times(scene.events))}
     return {name: values.get(name, share) for name, share in scene.parameters.items()}
 
 
 def as_csv(rows: Iterable[Mapping[str, Value]]) -> bytes:
     """A cell is empty where a run has no such value."""
-    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    cells = []
+    for row in rows:
+        cells.append({name: _cell(value) for name, value in row.items()})
+    titles = list(dict.fromkeys(chain.from_iterable(cells)))  # in the order in which they first appear
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in cells for name in row)), lineterminator="\n")
+    writer = csv.DictWriter(text, titles, lineterminator="\n")
     writer.writeheader()
     writer.writerows(cells)
     return text.getvalue().encode()

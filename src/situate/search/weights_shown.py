@@ -45,7 +45,10 @@ def show_weights(evaluator: Evaluator, tests: Sequence[AbstractTest], *, searche
 
     workspace = evaluator.workspace
     all_evidence = cover(evaluator, tests, workspace.seed, searches=searches)
-    distinct = {id(one.scene): one for evidence in all_evidence for one in evidence.witnesses.values()}
+    distinct = {}  # one scene may show several outcomes, and is kept once
+    for evidence in all_evidence:
+        for witness in evidence.witnesses.values():
+            distinct[id(witness.scene)] = witness
     cases = evaluator.keep([(one.test, Candidate(one.scene)) for one in distinct.values()])
     stored = dict(zip(distinct, cases, strict=True))
     weights: dict[str, dict[str, Shown | None]] = {}
