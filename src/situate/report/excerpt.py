@@ -42,6 +42,9 @@ class ObjectTrack:
     def placed(self) -> list[Pose]:
         return [pose for _, pose in self.poses if pose]
 
+    def path(self) -> list[Point]:
+        return [(x, y) for x, y, _ in self.placed()]
+
 
 @dataclass
 class Animation:

@@ -7,6 +7,7 @@ import cmath
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import networkx
 from markupsafe import Markup
@@ -31,7 +32,7 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
     sizes = {name: complex(max(map(svg.text_width, rows)) + 16, len(rows) * LINE + 10) for name, rows in boxes.items()}
     widest = max((size.real for size in sizes.values()), default=0)
     tallest = max((size.imag for size in sizes.values()), default=0)
-    widest_label = max((svg.text_width(words) for rows in edges.values() for words in rows), default=0)
+    widest_label = max(map(svg.text_width, chain.from_iterable(edges.values())), default=0)
 
     # The radius at which neighbours on a circle are 1 apart. Two boxes stand side by side.
     spread = 0 if len(boxes) < 2 else 0.5 / math.sin(math.pi / len(boxes))
@@ -56,7 +57,7 @@ def fragment_svg(title: str, fragment: Fragment, events: Sequence[str] = ()) -> 
     left = -radius_x - overhang / 2 - 10
     top = -radius_y - tallest / 2 - 2 * LINE - 10
     bottom = radius_y + tallest / 2 + LINE * max(map(len, edges.values()), default=1)
-    below = [part for words in (*notes, *events) for part in svg.wrapped(words, _NOTE_WIDTH)]
+    below = svg.wrapped_lines((*notes, *events), _NOTE_WIDTH)
     drawn += [svg.text(left + 10, bottom + index * LINE, words) for index, words in enumerate(below)]
     width = max(-2 * left, *(svg.text_width(words) + 20 for words in (title, *below)))
     height = bottom + len(below) * LINE + 10 - top

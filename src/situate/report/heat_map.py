@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count, product
+from itertools import chain, count, product
 from typing import Literal
 
 from situate.coverage.boxes import Boxes
@@ -30,7 +30,9 @@ class HeatMap:
 
     @property
     def most(self) -> int:
-        return max(cell.in_run for _, cells in self.rows for cell in cells)
+        """The most runs that any cell has."""
+        cells = chain.from_iterable(row for _, row in self.rows)
+        return max(cell.in_run for cell in cells)
 
 
 def heat_maps(boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int], infeasible: set[str]) -> list[HeatMap]:
@@ -57,9 +59,10 @@ def heat_maps(boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int],
         column_factor = min(reversed(range(len(factors))), key=lambda index: len(factors[index].levels))
         rows: dict[tuple[str, ...], list[Cell]] = {}
         # A crossing's boxes are numbered from its start, in the order of this product.
-        choices = product(*([level.label for level in factor.levels] for factor in factors))
-        for labels, number in zip(choices, count(int(start))):
-            rows.setdefault((*labels[:column_factor], *labels[column_factor + 1 :]), []).append(cell(number))
+        choices = product(*(factor.levels for factor in factors))
+        for levels, number in zip(choices, count(int(start))):
+            row = tuple(level.label for index, level in enumerate(levels) if index != column_factor)
+            rows.setdefault(row, []).append(cell(number))
         across = factors.pop(column_factor)
         maps.append(
             HeatMap(

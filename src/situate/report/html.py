@@ -72,6 +72,12 @@ def report_page(specification: Specification, results: Results, sources: Sources
     sections = list(_failure_sections(specification, results, sources))
     with_runs = {trace.test for trace in results.traces}
     unrun = set(results.unrun) | (reasons.keys() - with_runs)
+    broken = Counter[str]()  # for each constraint, the recordings that break it
+    warnings = Counter[str]()
+    for trace in results.traces:
+        warnings.update(trace.warnings)
+        if trace.test is None:  # a test may break one on purpose
+            broken.update(trace.broken)
     plots = [(history.search, history_svg(history)) for history in sources.histories]
     return (
         _environment()
@@ -90,8 +96,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
             maybe_hint=wording.MAYBE_HINT,
             undecided=_undecided(results),
             unrun=len(unrun),
-            broken=Counter(name for trace in results.traces if trace.test is None for name in trace.broken),
-            warnings=Counter(text for trace in results.traces for text in trace.warnings),
+            broken=broken,
+            warnings=warnings,
             failure_sections=sections,
             reasons=reasons,
             diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
@@ -155,6 +161,7 @@ def _short(trace: TraceResult) -> str:
 
 def _failure_sections(specification: Specification, results: Results, sources: Sources) -> Iterator[_FailureSection]:
     kinds = dict(enumerate(failure_kinds(results.traces)[:_LISTED], 1))
+    # The kinds come commonest first. Going backwards, each requirement ends with the number of its first.
     commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}
     by_trace: dict[str, list[int]] = defaultdict(list)  # a long recording is read only once more
     for number, kind in kinds.items():

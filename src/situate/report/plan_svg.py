@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from markupsafe import Markup
 
@@ -55,7 +56,7 @@ def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]
         if walker := walkers.get(walk.event):
             walks.append([starts[walker], *walk.waypoints])
             starts[walker] = walks[-1][-1]
-    bounds = _Bounds.around([*_corners(still.tracks.values()), *(point for walk in walks for point in walk)])
+    bounds = _Bounds.around([*_corners(still.tracks.values()), *chain.from_iterable(walks)])
     return _Plan(bounds, dashed=late_objects(scene.events)).picture(scene.test, still, 0.0, walks, caption)
 
 
@@ -70,7 +71,7 @@ def replay_svg(animation: Animation, failure: Failure) -> Markup | None:
         near = _Bounds.around(_corners(actors))
         near = near.grown(max(near.extent / 10, _LEAST_METRES))
         bounds = near if bounds.extent > _CLOSE_UP * near.extent else bounds
-    paths = [[pose[:2] for pose in track.placed()] for track in animation.tracks.values()]
+    paths = [track.path() for track in animation.tracks.values()]
     moving = [path for path in paths if len(path) > 1]
     return _Plan(bounds, marked=marked).picture("The run from above", animation, failure.triggered, moving)
 
@@ -116,7 +117,7 @@ class _Plan:
         spare = (_SIZE - width) / 2 + _MARGIN  # on each side, so that all plans are equally wide
         x, y = 12 - spare, height + _MARGIN
         parts += self._scale_bar(x, y)
-        lines = [line for words in caption for line in svg.wrapped(words, width + 2 * spare - 24)]
+        lines = svg.wrapped_lines(caption, width + 2 * spare - 24)
         parts += [svg.text(x, y + number * svg.LINE, line) for number, line in enumerate(lines, 1)]
         caption_height = (len(lines) + 1) * svg.LINE if lines else 0
         return svg.picture(

@@ -1,5 +1,7 @@
 """Plots the history of a search, and the factors of an explanation."""
 
+from itertools import chain
+
 from markupsafe import Markup
 
 from situate.report import svg
@@ -20,7 +22,9 @@ def history_svg(history: SearchHistory) -> Markup | None:
     curves = [(label, curve) for label, curve in history.curves.items() if curve][: len(_COLOURS)]
     if not curves:
         return None
-    values = [value for _, curve in curves for _, value in curve]
+    values: list[float] = []
+    for _, curve in curves:
+        values += [value for _, value in curve]
     low, high = min(values), max(values)
     last = max(history.simulations, 1, *(curve[-1][0] for _, curve in curves))
     left = _MARGIN + max(svg.text_width(f"{value:.4g} ") for value in (low, high))
@@ -55,9 +59,12 @@ def history_svg(history: SearchHistory) -> Markup | None:
 def explanation_svg(explanation: Explanation) -> Markup:
     """A row for each of the first factors: its score, and the mean outcome for each label, darker where it is worse."""
     groups = {"may lead to it": explanation.factors[:_FACTORS], "comes with it": explanation.effects[:_FACTORS]}
-    factors = [factor for group in groups.values() for factor in group]
-    means = [mean for factor in factors for mean in factor.outcomes.values() if mean is not None] or [0.0]
-    best, worst = (max(means), min(means)) if explanation.lowest else (min(means), max(means))
+    factors = list(chain.from_iterable(groups.values()))
+    means: list[float] = []
+    for factor in factors:
+        means += [mean for mean in factor.outcomes.values() if mean is not None]
+    low, high = min(means, default=0.0), max(means, default=0.0)
+    best, worst = (high, low) if explanation.lowest else (low, high)
     # The columns: names, then bars from this x, then the mean outcomes from that one.
     bars = 2 * _MARGIN + max(map(svg.text_width, (*groups, *map(_name, factors))))
     cells = bars + _BAR + 48

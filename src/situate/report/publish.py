@@ -68,6 +68,9 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
         for failure in search.failures:
             falsified.update(failure.violated.keys())
     histories = [inner.history(SearchHistory) for inner in folder.searches()]
+    explanations: list[Explanation] = []
+    for inner in (folder, *folder.searches()):
+        explanations += inner.explanations(Explanation)
     sources = Sources(
         str(project.folder),
         str(folder.path),
@@ -75,7 +78,7 @@ def write_page(project: Project, folder: OutputFolder, results: Results) -> None
         partial(_records, project, folder),
         shrunk=shrinkage.cases if shrinkage and shrinkage.model == project.digest else (),
         histories=[history for history in histories if history],
-        explanations=[one for inner in (folder, *folder.searches()) for one in inner.explanations(Explanation)],
+        explanations=explanations,
         falsified=falsified,
         falsify_out=str(folder.search("falsify").path),
     )

@@ -55,8 +55,10 @@ class Diagram:
 
     @property
     def lifelines(self) -> list[str]:
-        arrows = (row for row in flatten(self.rows) if isinstance(row, Arrow))
-        met = dict.fromkeys(end for arrow in arrows for end in (arrow.sender, arrow.receiver))
+        met: list[str] = []
+        for row in flatten(self.rows):
+            if isinstance(row, Arrow):
+                met += [row.sender, row.receiver]
         return [name for name in dict.fromkeys((*self.order, *met)) if name in met]
 
 
@@ -64,7 +66,8 @@ def flatten(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
         yield row
         if isinstance(row, Frame):
-            yield from flatten(inner for _, operand in row.operands for inner in operand)
+            for _, operand in row.operands:
+                yield from flatten(operand)
 
 
 def requirement_diagram(requirement: scenario.Requirement, reason: str = "") -> Diagram:

@@ -27,7 +27,12 @@ def sequence_svg(diagram: Diagram, *, titled: bool = False) -> Markup:
 
 def _depth(rows: Sequence[Row]) -> int:
     """How deeply the frames are nested."""
-    return max((1 + _depth(inner) for row in rows if isinstance(row, Frame) for _, inner in row.operands), default=0)
+    depth = 0
+    for row in rows:
+        if isinstance(row, Frame):
+            for _, operand in row.operands:
+                depth = max(depth, 1 + _depth(operand))
+    return depth
 
 
 def _clock(time: float) -> str:

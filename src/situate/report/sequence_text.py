@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from situate.report.sequence import Arrow, Diagram, Frame, Note, Row
-from situate.report.svg import wrapped
+from situate.report.svg import wrapped_lines
 
 _NOTE_WIDTH = 270
 
@@ -58,7 +58,7 @@ def sequence_text(diagram: Diagram, notation: Notation) -> str:
     escape = notation.escape
 
     def broken(*lines: str) -> str:
-        return notation.line_break.join(escape(part.strip()) for line in lines for part in wrapped(line, _NOTE_WIDTH))
+        return notation.line_break.join(escape(part.strip()) for part in wrapped_lines(lines, _NOTE_WIDTH))
 
     def written(rows: Sequence[Row]) -> Iterator[str]:
         for row in rows:

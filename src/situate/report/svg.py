@@ -94,6 +94,14 @@ def cut(words: str, letters: int) -> str:
     return words if len(words) <= letters else f"{words[: letters - 1]}…"
 
 
+def wrapped_lines(lines: Iterable[str], width: float) -> list[str]:
+    """Each of the lines is wrapped by itself."""
+    parts = []
+    for words in lines:
+        parts += wrapped(words, width)
+    return parts
+
+
 def wrapped(words: str, width: float) -> list[str]:
     """Lines of about that width, in any script. Those after the first are indented, and a number keeps its unit."""
     letters = max(int(width * len(words) / (text_width(words) or 1)), 8)

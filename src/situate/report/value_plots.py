@@ -64,7 +64,7 @@ def _conditions(requirement: Requirement) -> Iterator[Expression]:
 
 def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup | None:
     """A plot for each quantity that had a value. `data-axis` has the x of the excerpt's start and of its end."""
-    curves = {one: curve for one, curve in excerpt.curves.items() if any(math.isfinite(value) for _, value in curve)}
+    curves = {quantity: curve for quantity, curve in excerpt.curves.items() if _has_value(curve)}
     if not curves or excerpt.end <= excerpt.start:
         return None
 
@@ -87,6 +87,10 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
     ]
     parts.append(svg.element("g", *cursors, transform=f"translate({x:.1f})", data_axis=f"[{_LEFT},{_LEFT + _WIDTH}]"))
     return svg.picture("The values that the requirement reads", _LEFT + _WIDTH + _RIGHT, y + 12, *parts)
+
+
+def _has_value(curve: Curve) -> bool:
+    return any(math.isfinite(value) for _, value in curve)
 
 
 def _title(quantity: Expression, failure: Failure) -> str:
@@ -123,5 +127,7 @@ def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
     segments = pairwise([*curve, (_LEFT + _WIDTH, math.nan)])
     for is_known, steps in groupby(segments, lambda step: math.isfinite(step[0][1])):
         if is_known:
-            corners = [(x, up(value)) for (start, value), (end, _) in steps for x in (start, end)]
+            corners = []
+            for (start, value), (end, _) in steps:
+                corners += [(start, up(value)), (end, up(value))]
             yield svg.element("g", svg.line(*corners, stroke=svg.ACCENT), style="stroke-width:1.5")
