@@ -114,6 +114,7 @@ class Bag:
                         self.counts.setdefault(channel.topic, 0)
                         continue
                     self.counts[channel.topic] += 1
+                    # Pauses are found from these, without keeping the time of every message.
                     slot = self._slots.setdefault(logged // _SLOT, [logged, logged])
                     slot[:] = min(slot[0], logged), max(slot[1], logged)
                     if self._wanted(channel.topic):

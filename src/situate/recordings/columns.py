@@ -7,6 +7,7 @@ constant id for each object.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from situate.base.diagnostic import Diagnostic, suggest, warning
 from situate.model.expression import BUILT_IN_ATTRIBUTES
@@ -54,9 +55,8 @@ class ColumnLayout:
         metamodel = specification.metamodel
         attributes = (attribute.name for attribute in metamodel.attributes)
         self._features = dict.fromkeys((*BUILT_IN_ATTRIBUTES, *attributes, *metamodel.references))
-        self._parameters = dict.fromkeys(
-            one.name for signal in specification.signals.values() for one in signal.parameters
-        )
+        parameters = chain.from_iterable(signal.parameters for signal in specification.signals.values())
+        self._parameters = dict.fromkeys(parameter.name for parameter in parameters)
         self._given = {name: source_of(source) for name, source in settings.csv.columns.items()}
         sources = list(self._given.values())
         for entry in settings.objects:
@@ -159,7 +159,9 @@ class ColumnLayout:
         feeds = {}
         names = list(names)
         for name in names:
-            like = (column for prefix in prefixes for column in self._titled.get(folded(prefix + name), ()))
+            like: list[Column] = []
+            for prefix in prefixes:
+                like += self._titled.get(folded(prefix + name), ())
             # A column that spells one name exactly is not also a loose spelling of another.
             found = [column for column in like if column.name == name or column.name not in names]
             if name in self._given and "" in prefixes:

@@ -65,11 +65,11 @@ def elements(message: Any, each: str | None, where: dict[str, Plain]) -> Iterabl
     found = [message] if each is None else follow(message, each)
     if not is_array(found):
         raise Unreadable(f"each = '{each}' is no array")
-    return [
-        (index, element)
-        for index, element in enumerate(found)
-        if all(_equals(element, path, value) for path, value in where.items())
-    ]
+    return [(index, element) for index, element in enumerate(found) if _meets(element, where)]
+
+
+def _meets(element: Any, where: dict[str, Plain]) -> bool:
+    return not where or all(_equals(element, path, value) for path, value in where.items())
 
 
 def _equals(element: Any, path: str, wanted: Plain) -> bool:

@@ -133,7 +133,8 @@ class Frames:
             return "the bag has no /tf or /tf_static; without them, all poses must be in one frame"
         known = set(transforms.edges)
         for edges in transforms.edges.values():
-            known.update(parent for edge in edges.values() for parent in edge.parents)
+            for edge in edges.values():
+                known.update(edge.parents)
         for name in frame, self._world.name:
             if name not in known:
                 return suggest(name, known)

@@ -89,9 +89,8 @@ class JsonLines:
                 continue
             policies, default = self._policies, self._default
             for number, record in enumerate(batch):
-                watch.take(
-                    record, (text, number), policies.get(getattr(record, "id", ""), default) if policies else default
-                )
+                policy = policies.get(getattr(record, "id", ""), default) if policies else default
+                watch.take(record, (text, number), policy)
             yield from self._release(is_last=False)
         yield from self._release(is_last=True)
 
@@ -150,7 +149,8 @@ class JsonLines:
         """Whole lines, as soon as they are there; only the last text may lack its line end."""
         with nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb") as source:
             file = source if isinstance(source, io.BufferedReader) else io.BufferedReader(cast(Any, source))
-            stream = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else file
+            is_gzipped = file.peek(1).startswith(b"\x1f")  # no JSON begins so, and a pipe has no name to tell by
+            stream = gzip.GzipFile(fileobj=file) if is_gzipped else file
             rest = b""  # of a line that has not ended yet
             is_start = True
             try:

@@ -1,6 +1,7 @@
 """Follows the messages of one entry of `[[recording.messages]]` through a bag."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from situate.base.diagnostic import InputError, Place, suggest
@@ -71,7 +72,7 @@ class MessageTrack:
         previous = None
         for logged, content in self._topics.bag.messages(topic):
             messages = self._messages(content, self._topics.bag.place(topic, logged))
-            values = [value for message in messages for value in message.args.values()]
+            values = chain.from_iterable(message.args.values() for message in messages)
             if messages == previous or not all(isinstance(value, bool | str) for value in values):
                 return False
             previous = messages

@@ -98,8 +98,10 @@ class RosRecording:
 
     def _header(self, misspelt: set[str]) -> Header:
         kinds = [entry.classes for entry in self._entries]
-        recorded = {class_named(self._specification, kind) for own in kinds for kind in own or ()}
-        recorded.update(name for entry in self._entries for name in entry.values)
+        recorded: set[str] = set()  # the classes, attributes, references and messages that the mapping can give
+        for entry in self._entries:
+            recorded.update(class_named(self._specification, kind) for kind in entry.classes or ())
+            recorded.update(entry.values)
         recorded.update(entry.name for entry in self._settings.messages)
         return header_for(self._specification, recorded - misspelt, all_classes=None in kinds)
 

@@ -49,7 +49,7 @@ def _unchunked(path: Path) -> Iterator[tuple[_Fields, bytes]]:
             elif fields[b"op"] == _BAG_HEADER:
                 if fields.get(b"encryptor"):
                     raise ValueError("it is encrypted")
-                is_closed = any(fields[b"index_pos"])
+                is_closed = any(fields[b"index_pos"])  # its bytes are all 0 until the recorder closes the bag
                 (unsummarised,) = struct.unpack("<I", fields[b"chunk_count"])
             elif fields[b"op"] == _CHUNK_INFO:
                 unsummarised -= 1

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -42,9 +42,8 @@ class Column:
 
     @classmethod
     def of(cls, index: int, title: str) -> "Column":
-        title = title.lstrip(
-            "#\ufeff "
-        )  # a header may be a comment, or the start of a file that a title was put before
+        # A header may be a comment, or the start of a file that a title was put before.
+        title = title.lstrip("#\ufeff ")
         if found := _BRACKETED_UNIT.fullmatch(title) or _SUFFIXED_UNIT.fullmatch(title):
             return cls(index, title, found[1].strip(), found[2].strip())
         return cls(index, title, title, "")
@@ -196,7 +195,7 @@ class Sheet:
 
     def _has_swallowed_rows(self, cells: list[str], width: int) -> bool:
         """Whether a cell has further lines that look like rows."""
-        further_lines = (line for cell in cells for line in cell.splitlines()[1:])
+        further_lines = chain.from_iterable(cell.splitlines()[1:] for cell in cells)
         return any(line.count(self._delimiter) >= width - 1 for line in further_lines)
 
     def is_decimal(self, text: str) -> bool:

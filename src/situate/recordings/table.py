@@ -69,7 +69,10 @@ class CsvRecording:
 
     def records(self) -> Iterator[Record]:
         signals = self._specification.signals if "message" in self._layout.roles else ()
-        yield header_for(self._specification, {*signals, *(name for one in self._layout.groups for name in one.feeds)})
+        recorded = set(signals)
+        for group in self._layout.groups:
+            recorded.update(group.feeds)
+        yield header_for(self._specification, recorded)
         try:
             rows, first, last, origin = self._first_pass()
             start = first - origin + round(self._settings.start * 1_000_000)

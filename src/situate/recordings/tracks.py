@@ -79,7 +79,9 @@ class Tracks:
         self._readers: dict[str, dict[str, Callable[[Any], Any]]] = {}
         self._standard: dict[str, dict[str, Converter]] = {}
         self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}  # by their names as written
-        known = [name for type in self._classes.values() for name in targets_of_class(specification, type)]
+        known: list[str] = []
+        for type in self._classes.values():
+            known += targets_of_class(specification, type)
         for name in entry.values:
             if self._classes and name not in known:  # if a field names the class, it is not known yet
                 raise Unreadable(f"unknown attribute '{name}'", suggest(name, known))
@@ -101,7 +103,7 @@ class Tracks:
         silences = None
         if entry.each:
             silences = Silences(topics, self._topic, self._log, self._max_age, self._notes, may_stream=True)
-        latest = _Snapshot(-(2**62), Place(topics.bag.name))
+        latest = _Snapshot(-(2**62), Place(topics.bag.name))  # earlier than any real one
         seen = False
         for snapshot in snapshots:
             # Only an instant's result is judged, so a message with its forerunner's time would hide that one.

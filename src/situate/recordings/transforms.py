@@ -128,7 +128,9 @@ class Transforms:
     def history(self, edges: Iterable[Edge]) -> Iterator[tuple[Edge, Transform, bool]]:
         """In the order of the log, the edges' moving transforms and the changes of static ones, which are marked."""
         edges = list(edges)
-        changes = [(edge, transform, True) for edge in edges for transform in edge.static[1:]]
+        changes = []
+        for edge in edges:  # the first static transform holds from the start, and so is no change
+            changes += [(edge, transform, True) for transform in edge.static[1:]]
         changes.sort(key=lambda change: change[1].logged)
         numbers = ", ".join(str(edge.number) for edge in edges)
         rows = self._run(f"SELECT edge, {_COLUMNS} FROM transforms WHERE edge IN ({numbers}) ORDER BY logged, rowid")

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from situate.base.diagnostic import suggest
@@ -82,7 +83,7 @@ def class_named(specification: Specification, text: str) -> str:
     metamodel = specification.metamodel
     if found := metamodel.class_named(text):
         return found
-    aliases = (alias for element in metamodel.classes.values() for alias in element.aliases)
+    aliases = chain.from_iterable(element.aliases for element in metamodel.classes.values())
     return class_named(specification, named(text, (*metamodel.classes, *aliases), "class"))
 
 
