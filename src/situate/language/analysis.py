@@ -7,6 +7,7 @@ its errors would only repeat the first. There is a specification only if there i
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -79,7 +80,8 @@ class _Analyser:
             for node in parsed.declarations:
                 with self._noting_errors():
                     self.symbols.declare(DeclaredSymbol(check.name_of(self._vocabulary, node), node))
-        self.symbols.block_users(name.name for parsed in texts for name in parsed.skipped)
+        skipped = chain.from_iterable(parsed.skipped for parsed in texts)
+        self.symbols.block_users(name.name for name in skipped)
 
     def specify(self) -> Specification:
         """What the declarations without an error state. Each namespace is checked after those that it builds on."""

@@ -8,11 +8,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from situate.language.syntax import Syntax
+from situate.language.syntax import TEXT_OR_COMMENT, Syntax
 
 _WORDS = {"implication": "implies", "disjunction": "or", "conjunction": "and"}
-_NO_SYNTAX = re.compile(r'"(?:[^"\\\n]|\\.)*"|`[^`\n]*`|#.*')
-"""Texts, quoted names and comments."""
 
 
 def check_reach_of_always(node: Syntax, *, is_whole_formula: bool = False) -> None:
@@ -44,7 +42,7 @@ def _each_always(node: Syntax, *, anywhere: bool) -> Iterator[Syntax]:
 def _is_closed_before(always: Syntax, right: Syntax) -> bool:
     """Whether a bracket that opened before the `always` closes before `right`. The syntax tree keeps no brackets."""
     depth = 0
-    for character in _NO_SYNTAX.sub("", always.source.text[always.start : right.start]):
+    for character in re.sub(TEXT_OR_COMMENT, "", always.source.text[always.start : right.start]):
         if character == "(":
             depth += 1
         elif character == ")":

@@ -113,7 +113,8 @@ def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
     """The levels that are not listed share what is left. A bin is listed by its lower edge."""
     labels = [level.label.partition(" .. ")[0] if node.name == "bins" else level.label for level in levels]
     listed: dict[str, float] = {}
-    for key, value in (part.parts for part in node.all("likelihood")):
+    for likelihood in node.all("likelihood"):
+        key, value = likelihood.parts
         label = key.string if key.kind == "STRING" else key.text.strip("`")
         if label not in labels or label in listed:
             raise key.error(f"'{label}' is not one of the factor's values, or is listed twice", suggest(label, labels))

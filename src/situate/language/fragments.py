@@ -86,13 +86,13 @@ class Checker(ExpressionChecker):
             raise node.error(f"'{node.name}' is declared twice")
         if node.name in scope.objects:
             if not nested:
-                return [*self._again(node, variable, scope.objects[node.name]), *conditions]
+                return [*self._redeclared(node, variable, scope.objects[node.name]), *conditions]
             message = f"this '{node.name}' is a new variable, and hides the outer one"
             self.vocabulary.warnings.append(warning(node.place, message, "give it another name"))
         variables[node.name] = variable
         return conditions
 
-    def _again(self, node: Syntax, variable: Variable, type: str) -> list[Expression]:
+    def _redeclared(self, node: Syntax, variable: Variable, type: str) -> list[Expression]:
         """What declaring a variable says of the object that has its name already."""
         if not self.metamodel.overlaps(type, variable.type):
             raise node.error(f"'{variable.name}' is of class {type} here, so it cannot be of class {variable.type}")
@@ -109,9 +109,10 @@ class Checker(ExpressionChecker):
         conditions: list[Expression] = []
         for variable in fragment.variables:
             if known := variables.get(variable.name):
-                conditions += [part for part in self._again(node, variable, known.type) if isinstance(part, e.IsA)]
+                said = self._redeclared(node, variable, known.type)
+                conditions += [part for part in said if isinstance(part, e.IsA)]  # our own variable is present anyway
             elif variable.name in scope.objects:
-                conditions += self._again(node, variable, scope.objects[variable.name])
+                conditions += self._redeclared(node, variable, scope.objects[variable.name])
             else:
                 variables[variable.name] = variable
         if nested:  # the matcher keeps a quantifier's own variables apart, but not from the outer ones
@@ -134,5 +135,7 @@ class Checker(ExpressionChecker):
         if replaced in self.metamodel.references and len(parameters) != 2:
             raise name.error(f"'{node.name}' is an object property of the ontology, so it takes two objects")
         condition = self.condition(body, Scope().with_variables(parameters))
-        memberships = [part for _, parts in declared for part in parts]
+        memberships: list[Expression] = []  # what parameters of defined classes must meet
+        for _, conditions in declared:
+            memberships += conditions
         return Relation(replaced, parameters, e.all_of([*memberships, condition]))

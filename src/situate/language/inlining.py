@@ -70,7 +70,7 @@ def check_size(expression: Expression, node: Syntax) -> None:
             raise node.error(f"with its relations filled in, this is nested deeper than the limit of {NESTING_LIMIT}")
 
 
-def _unguarded(node: Expression) -> Expression:
+def _without_implied_has(node: Expression) -> Expression:
     """Without the `has` that a comparison beside it implies. A person of unknown age must not pass for no child."""
 
     def needed(part: Expression) -> set[Expression]:
@@ -78,7 +78,7 @@ def _unguarded(node: Expression) -> Expression:
             return {e.Has(part.left.owner, part.left.attribute)}
         return set.intersection(*map(needed, part.operands)) if isinstance(part, e.Or) else set()
 
-    node = e.map_children(node, _unguarded)
+    node = e.map_children(node, _without_implied_has)
     implied = set[Expression]().union(*map(needed, e.children(node)))
     kept = tuple(part for part in e.children(node) if part not in implied)
     if isinstance(node, e.Exists | e.Count):
@@ -115,7 +115,7 @@ class Inliner:
         definition = type != ROOT and self._metamodel.classes[type].definition
         if not definition:
             return e.IsA(name, type)
-        condition = self.of_ontology(_unguarded(definition.condition), {definition.variable: definition.base})
+        condition = self.of_ontology(_without_implied_has(definition.condition), {definition.variable: definition.base})
         meets = e.rename(condition, {definition.variable: name})
         return e.Or((e.IsA(name, type), e.And((e.IsA(name, definition.base), meets))))
 

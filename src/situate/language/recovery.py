@@ -7,11 +7,9 @@ try, while resuming too early makes up errors. So where in doubt, it skips.
 import re
 from collections.abc import Iterator, Sequence
 
-from situate.language.syntax import SourceText, Syntax
+from situate.language.syntax import TEXT_OR_COMMENT, SourceText, Syntax
 
 _NAME = r"\w+|`[^`\n]+`"
-_HIDDEN = r""""(?:[^"\\\n]|\\.)*"|`[^`\n]*`|#.*"""
-"""Texts, quoted names and comments, whose braces do not count."""
 
 
 def next_declaration(text: str, declaration: int, fault: int, keywords: Sequence[str]) -> int:
@@ -25,7 +23,7 @@ def next_declaration(text: str, declaration: int, fault: int, keywords: Sequence
     indent = declaration - _line_start(text, declaration)
     earliest = max(declaration + 1, _line_start(text, fault))
     depth, by_indent = 0, None
-    for found in re.compile(rf"{opening}|{_HIDDEN}|[{{}}]", re.MULTILINE).finditer(text, declaration):
+    for found in re.compile(rf"{opening}|{TEXT_OR_COMMENT}|[{{}}]", re.MULTILINE).finditer(text, declaration):
         if found[0] == "{":
             depth += 1
         elif found[0] == "}":
@@ -40,7 +38,7 @@ def next_declaration(text: str, declaration: int, fault: int, keywords: Sequence
 
 def open_braces(text: str) -> int:
     """How many more braces the text opens than it closes."""
-    visible = re.sub(_HIDDEN, "", text)
+    visible = re.sub(TEXT_OR_COMMENT, "", text)
     return visible.count("{") - visible.count("}")
 
 

@@ -55,6 +55,10 @@ def _span(node: Syntax) -> Span:
     return low, high
 
 
+def _is_above_another(metamodel: Metamodel, name: str, classes: list[str]) -> bool:
+    return any(other != name and metamodel.is_a(other, name) for other in classes)
+
+
 def inherit_shapes(
     metamodel: Metamodel, declared: Mapping[str, tuple[Shape, Syntax]], warnings: list[Diagnostic]
 ) -> dict[str, Shape]:
@@ -64,7 +68,7 @@ def inherit_shapes(
         return shapes
     for name in sorted([ROOT, *metamodel.classes]):
         above = sorted(declared.keys() & metamodel.ancestors(name))
-        nearest = [one for one in above if not any(one != other and metamodel.is_a(other, one) for other in above)]
+        nearest = [ancestor for ancestor in above if not _is_above_another(metamodel, ancestor, above)]
         if nearest:
             shapes[name], node = declared[nearest[0]]
             if any(declared[other][0] != shapes[name] for other in nearest):

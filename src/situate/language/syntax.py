@@ -12,8 +12,8 @@ from typing import final
 
 from situate.base.diagnostic import InputError, Place
 
-_TEXT_OR_COMMENT = r"""("(?:[^"\\\n]|\\.)*"|`[^`\n]*`)|#.*"""
-"""A `#` inside quotes or backticks starts no comment."""
+TEXT_OR_COMMENT = r"""("(?:[^"\\\n]|\\.)*"|`[^`\n]*`)|#.*"""
+"""Where brackets do not count. Group 1 is a text or a quoted name, in which a `#` starts no comment."""
 
 _NO_SEPARATOR = r"(?<=[-{(\[:;,=+*/<>]);|(?<=\band);|(?<=\bor);|;(?= [})\]*+]| (then|else|and|or|implies|until)\b)"
 """In lines that were joined with `;`, those that stand where a line only went on."""
@@ -56,7 +56,7 @@ class Syntax:
         text = self.source.text[self.start : self.end]
         if "\n" not in text:
             return text
-        text = re.sub(_TEXT_OR_COMMENT, r"\1", text)
+        text = re.sub(TEXT_OR_COMMENT, r"\1", text)
         text = "; ".join(line.strip() for line in text.split("\n") if line.strip())
         return re.sub(_NO_SEPARATOR, "", text)
 

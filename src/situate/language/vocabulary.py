@@ -1,6 +1,7 @@
 """Resolves the names of classes, attributes, references and signals."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.base.units import parse_unit, unit_named
@@ -83,7 +84,8 @@ class ProjectVocabulary:
         if found:
             return found[0]
         if namesakes:
-            hint = f"it belongs to {' and '.join(owner for attribute in namesakes for owner in attribute.domain)}"
+            owners = chain.from_iterable(attribute.domain for attribute in namesakes)
+            hint = f"it belongs to {' and '.join(owners)}"
         elif name in self.metamodel.references:
             hint = f"it is a relation between objects: write 'a {node.name} b'"
         else:
