@@ -67,7 +67,9 @@ class Reads:
 
 @lru_cache(maxsize=4096)
 def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) -> Reads:
-    attributes, classes, links = set[str](), set[str](), False
+    attributes: set[str] = set()
+    classes: set[str] = set()
+    links = False
     whole = e.And(conditions)
     for node in e.walk(whole):
         match node:
@@ -134,7 +136,8 @@ class BindingTable(Generic[T]):
         self._needed = [at for at, name in enumerate(names) if condition and is_fixed_without(condition, name)]
 
     def add(self, key: Key, row: T) -> T:
-        self.rows[key], self._awake[key] = row, None
+        self.rows[key] = row
+        self._awake[key] = None
         for part in key:
             if type(part) is Entity:
                 self._keys.setdefault(part, {})[key] = None

@@ -62,7 +62,8 @@ class _Pass:
         self, specification: Specification, observers: Sequence[Observer], on_failure: OnFailure | None, witnesses: bool
     ) -> None:
         self._replay = replay = Replay(specification)
-        self._observers, self._messages = observers, replay.world.messages
+        self._observers = observers
+        self._messages = replay.world.messages  # of the open instant; the very list that conditions read
         self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
         self._missing = MissingData(replay, self._tallies)
         # Those for undefined arithmetic go first, so that a requirement's own monitor knows when data is missing.
@@ -163,7 +164,8 @@ class _Pass:
     def _advance_to(self, seconds: float) -> None:
         if not abs(seconds) < _LAST_SECOND:
             raise BadRecord(f"the time {seconds:g} is beyond the limit of {_LAST_SECOND:g} s", '"t" is in seconds')
-        self._seconds, time = seconds, microseconds(seconds)
+        self._seconds = seconds
+        time = microseconds(seconds)
         if time < self._now:
             hint = "sort the records by time, and keep the order of those with one time"
             raise BadRecord(f"time goes back, from {describe_time(self._now)} to {describe_time(time)}", hint)
@@ -204,7 +206,8 @@ class _Pass:
             self._open = self._changed = False
 
     def _context(self, time: int, changed: bool) -> None:
-        replay, attentive = self._replay, False
+        replay = self._replay
+        attentive = False
         changes = replay.settle() if changed else _UNCHANGED
         for entity in replay.reshaped:
             if entity.present:
@@ -230,6 +233,7 @@ class _Pass:
     def _count_round(self) -> None:
         """Now and then, lets go of the monitors whose witness has been seen."""
         self._rounds += 1
+        # Often at first, so that a short trace gains too. Later seldom, as routing has a cost of its own.
         if self._rounds % 256 == 0 or self._rounds in (2, 4, 8, 16, 32, 64):
             self._route_messages()
 

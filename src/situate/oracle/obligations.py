@@ -98,7 +98,8 @@ def _of_property(requirement: Property) -> Iterator[Obligation]:
 
 
 def _of_scenario(unfolded: Unfolded) -> Iterator[Obligation]:
-    name, initial, first = unfolded.scenario.name, unfolded.initial, Stimulus(unfolded.initial, unfolded.trigger[0])
+    name, initial = unfolded.scenario.name, unfolded.initial
+    first = Stimulus(initial, unfolded.trigger[0])  # serves wherever any way to trigger will do
     yield Obligation(name, "naive", NOT_VIOLATED, first)
     yield Obligation(name, "antecedent", TRIGGERED, first)
     yield Obligation(name, "ufc", PASSED, first)

@@ -56,7 +56,7 @@ class _Field:
 
     def checked(self, what: str, value: Any) -> Any:
         """The value as the World holds it, or None where it is missing."""
-        if value is None or value != value or value in (math.inf, -math.inf):
+        if value is None or value != value or value in (math.inf, -math.inf):  # only NaN differs from itself
             return None
         if self.type in ("real", "integer") and isinstance(value, int | float) and not isinstance(value, bool):
             if not max(self.minimum, -_HUGE) <= value <= min(self.maximum, _HUGE):
@@ -166,8 +166,10 @@ class Replay:
         values, own, plain = record.values, entity.values, self._plain[entity.type]
         # Most changes give new values of the right types to attributes that have values. Those need no other check.
         for name, value in values.items():
-            odd = type(value) is float and not (0.0 <= value < _HUGE or (-_HUGE < value < 0.0 and name not in _SIZES))
-            if odd or type(value) is not plain.get(name) or name not in own:
+            is_out_of_range = type(value) is float and not (
+                0.0 <= value < _HUGE or (-_HUGE < value < 0.0 and name not in _SIZES)
+            )
+            if is_out_of_range or type(value) is not plain.get(name) or name not in own:
                 values, before = self._checked(record.id, entity.type, values), set(own)
                 self.world.change(record.id, values)
                 if own.keys() != before:

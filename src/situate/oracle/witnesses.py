@@ -48,7 +48,8 @@ class Witnesses:
 
 
 def _witness_monitor(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monitor, Tally]:
-    witness, tally = obligation.witness, Tally(real.requirement, lists_failures=False)
+    witness = obligation.witness
+    tally = Tally(real.requirement, lists_failures=False)
     assert witness
     if not isinstance(witness, Property):
         if witness.scenario.deadline is None:  # the fast lane would keep a note of every near miss

@@ -173,7 +173,8 @@ def _outside(footprint: Footprint, x: float, y: float) -> float:
         return across if across > along else along
     if isinstance(footprint, Disc):
         return math.hypot(x - footprint.x, y - footprint.y) - footprint.radius
-    nearest, inside, (ax, ay) = math.inf, False, footprint.points[-1]
+    nearest, inside = math.inf, False
+    ax, ay = footprint.points[-1]
     for bx, by in footprint.points:
         # For the edge from a to b: its nearest point, and whether a ray from the point to the right crosses it.
         dx, dy, px, py = bx - ax, by - ay, x - ax, y - ay

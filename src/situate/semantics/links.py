@@ -97,7 +97,8 @@ class Links:
             while pending:
                 name = pending.pop()
                 if name not in family:
-                    family[name], self._families[name] = None, family
+                    family[name] = None
+                    self._families[name] = family  # all members share the one dict, which is still growing
                     pending += (*self._references[name].parents, *self._references[name].inverses)
                     pending += (other for other, one in self._references.items() if name in one.parents)
         return self._families[reference]
@@ -128,5 +129,8 @@ def _follow(table: Mapping[tuple[str, str], Mapping[str, None]], start: str, row
     """The objects that the references of `row`, one after the other, lead to."""
     reached = [start]
     for name in row:
-        reached = list(dict.fromkeys(end for id in reached for end in table.get((id, name), ())))
+        ends: dict[str, None] = {}
+        for id in reached:
+            ends.update(table.get((id, name), ()))
+        reached = list(ends)
     return reached

@@ -157,7 +157,9 @@ class _SourceWriter:
         unbound = {variable.name for variable in fragment.variables}
         cheap_first = sorted(e.conjuncts(e.And(fragment.conditions)), key=_cost)
         waiting = [(part, set(e.free_objects(part))) for part in cheap_first]
-        scope, earlier, clauses = dict(outer), list[str](), list[str]()
+        scope = dict(outer)
+        earlier: list[str] = []  # the locals of the variables so far, from which the next must differ
+        clauses: list[str] = []
 
         def test_what_is_ready() -> None:
             ready = [part for part, names in waiting if names.isdisjoint(unbound)]

@@ -76,7 +76,8 @@ class Path:
         found: list[CoreStep] = []
         for step in self.steps:
             if isinstance(step, Together):
-                found += (inner for branch in step.branches for inner in branch.sequence)
+                for branch in step.branches:
+                    found += branch.sequence
             elif not isinstance(step, Forget):
                 found.append(step)
         return tuple(found)
@@ -97,16 +98,20 @@ def trigger_paths(scenario: Scenario) -> tuple[Path, ...]:
 
 def assert_paths(scenario: Scenario) -> tuple[Path, ...]:
     paths = _Unfolder(scenario).row(scenario.assertion, {}, local=False, weak=True)
-    if any(all(isinstance(step, Let) for step in path.sequence) for path in paths):
+    if any(map(_demands_nothing, paths)):
         place = scenario.assertion[0].place if scenario.assertion else scenario.place
         hint = "add a step that is always demanded, or give the `opt` a guard: `opt [condition] { … }`"
         raise InputError.at(place, "the assert part has an empty path, so it could never fail", hint)
     return tuple(paths)
 
 
+def _demands_nothing(path: Path) -> bool:
+    return all(isinstance(step, Let) for step in path.sequence)
+
+
 def trigger_variables(scenario: Scenario) -> tuple[Variable, ...]:
     """What the trigger adds to the variables of `initial` to make an activation's binding."""
-    return tuple(variable for step in scenario.trigger for variable in declared(step))
+    return tuple(chain.from_iterable(map(declared, scenario.trigger)))
 
 
 def declared(step: s.Step | PathStep) -> tuple[Variable, ...]:
@@ -222,7 +227,8 @@ class _Unfolder:
 
     def __init__(self, scenario: Scenario) -> None:
         self._used = {variable.name for variable in scenario.initial.variables}
-        self._used.update(name for step in (*scenario.trigger, *scenario.assertion) for name in _names(step))
+        for step in (*scenario.trigger, *scenario.assertion):
+            self._used.update(_names(step))
         self._labels: dict[str, list[Written]] = {}  # the blocks that each label would fit
         self._written = 0  # steps so far
 
@@ -230,7 +236,9 @@ class _Unfolder:
         self, steps: Iterable[s.Step], outer: Mapping[str, str], *, local: bool = True, weak: bool = False
     ) -> list[Path]:
         """With `weak`, a path may last until the window closes."""
-        names, own, paths = dict(outer), list[str](), [Path()]
+        names = dict(outer)
+        own: list[str] = []  # the names that this block declares, which are forgotten at its end
+        paths = [Path()]
         for step in steps:
             before = dict(names)
             if local:
@@ -360,12 +368,13 @@ class _Unfolder:
         for chosen in product(*choices):
             branches = tuple(path for path in chosen if path.steps)
             steps = (Together(branches=branches, text=par.text, place=par.place),) if branches else ()
-            taken = tuple(label for path in chosen for label in path.taken)
+            taken = tuple(chain.from_iterable(path.taken for path in chosen))
             paths.append(Path(steps, taken, any(path.endless for path in chosen)))
         return paths
 
     def _loop(self, loop: s.Loop, names: Mapping[str, str], weak: bool) -> list[Path]:
-        paths, rounds = list[Path](), [Path()]
+        paths: list[Path] = []
+        rounds = [Path()]  # the ways through `count` rounds
         for count in range(loop.most + 1):
             if count:
                 rounds = self._then(rounds, self.row(loop.steps, names, weak=weak), loop)

@@ -92,7 +92,8 @@ plan_of = lru_cache(maxsize=4096)(ScenarioPlan)
 
 def cancelling_marks(watch: p.Watch, path: Path) -> list[str]:
     """What a trace shows when this path of a `neg` cancels a trigger."""
-    return [f"trigger {watch.text} cancels{by}" for by in ("", *(f" by {label}" for label in path.taken))]
+    mark = f"trigger {watch.text} cancels"
+    return [mark, *(f"{mark} by {label}" for label in path.taken)]
 
 
 def _early_bans(unfolded: Unfolded, scope: Scope) -> EarlyBans | None:
@@ -100,8 +101,10 @@ def _early_bans(unfolded: Unfolded, scope: Scope) -> EarlyBans | None:
     found = [list(_opening_bans(path)) for path in unfolded.assertion]
     if not all(found):
         return None
-    paths = tuple(Path(tuple(replace(ban, duration=None) for ban, _ in bans)) for bans in found)
-    assertion = compile_paths(paths, scope, Role())
+    paths = []
+    for bans in found:
+        paths.append(Path(tuple(replace(ban, duration=None) for ban, _ in bans)))
+    assertion = compile_paths(tuple(paths), scope, Role())
     searches: dict[str, list[InitialSearch]] = {}
     for step in assertion:
         while isinstance(step, WatchStep):

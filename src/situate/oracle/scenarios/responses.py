@@ -185,13 +185,16 @@ class Responses(Monitor):
 
     def _demands(self, message: Message, time: int) -> list[Demand] | None:
         """None if a note will not do."""
-        monitor, paths = self._monitor, dict[Key, tuple[int, ...]]()
+        monitor = self._monitor
         if time > monitor.replay.until or self._answer.name in monitor.replay.unrecorded:
             return None
         monitor.engine.now = time
         openings = monitor.openings(message)
-        if any(not opening.sure or match.doubt for opening in openings for _, match in opening.matches):
-            return None
+        for opening in openings:
+            for _, match in opening.matches:
+                if not opening.sure or match.doubt:
+                    return None
+        paths: dict[Key, tuple[int, ...]] = {}  # for each binding, the numbers of the trigger paths that made it
         for opening in openings:
             for step, match in opening.matches:
                 paths[match.bound] = (*paths.get(match.bound, ()), step.end.number)

@@ -236,7 +236,14 @@ class ContextStep(CompiledStep):
 
 def distinct(found: Matches, bound: Key) -> Matches:
     """A new variable stands for an object other than those in scope."""
-    return {new: sure for new, sure in found.items() if not any(one in bound for one in new)}
+    kept: Matches = {}
+    for new, sure in found.items():
+        for entity in new:
+            if entity in bound:
+                break
+        else:
+            kept[new] = sure
+    return kept
 
 
 class SignalStep(CompiledStep):

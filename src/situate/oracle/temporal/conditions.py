@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
-from operator import eq, ge, gt, le, lt, ne
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -56,7 +55,6 @@ Margin = Callable[[Snapshot, Binding], float]
 
 Scope = tuple[str, ...]
 _Test = Callable[..., bool]
-_COMPARISONS: dict[str, _Test] = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
 class MarginCompiler:
@@ -180,7 +178,7 @@ class MarginCompiler:
         if not (isinstance(count, e.Count) and isinstance(other, e.Constant)):
             return plain
         operator = operator if true else e.NEGATED[operator]
-        compare, limit, counted = _COMPARISONS[operator], float(other.value), _asked_for(node)
+        compare, limit, counted = e.COMPARATORS[operator], float(other.value), _asked_for(node)
         bounds = self._count_bounds(count.fragment, scope, is_ban="<" in operator)
 
         def counting(snapshot: Snapshot, objects: Binding) -> float:

@@ -159,10 +159,17 @@ class Demands:
                 self._at_risk.remove(account.binding)
 
     def _is_at_risk(self, account: BindingAccount) -> bool:
-        if account.has_failed or account.spans:
-            return not account.has_failed
-        corners = [result for one, results in account.results.items() if one.optimistic for result in results]
-        return account.is_open and self._plan.can_fail_endlessly and any(result.breach for result in corners)
+        if account.has_failed:
+            return False
+        if account.spans:
+            return True
+        if not (account.is_open and self._plan.can_fail_endlessly):
+            return False
+        # All its demands are settled, but they fail in some way in which the operators with no interval may turn out.
+        for question, corners in account.results.items():
+            if question.optimistic and any(corner.breach for corner in corners):
+                return True
+        return False
 
     def is_closed(self, account: BindingAccount, last: int, complete: bool) -> bool:
         """Whether the trace, which has ended, has shown all the time in which the binding's demands count."""

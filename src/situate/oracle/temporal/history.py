@@ -69,18 +69,17 @@ class History:
         self.instants: list[int] = []  # kept only for `next` and `previous`
         self.size = 0  # in segments
         self.has_doubts = False
-        self.turned: list[tuple[ConditionAtom, Binding]] | None = (
-            None  # if it is a list: the tracks that turn true or false
-        )
+        # The tracks that have turned true or false. Only the alarm needs them, so it is None while there is no alarm.
+        self.turned: list[tuple[ConditionAtom, Binding]] | None = None
         self._tracks = {atom: BindingTable[MarginTrack]() for atom in plan.probes}
         # The same keys, less those at rest: a track may outlive its object for long, and should then cost no time.
         self._moving = {atom: BindingTable[None](atom.condition, atom.variables) for atom in plan.probes}
-        self._new: dict[ConditionAtom, list[Binding]] = {
-            atom: [] for atom in plan.probes
-        }  # tracks that have not been read yet
+        # The tracks that have not been read yet.
+        self._new: dict[ConditionAtom, list[Binding]] = {atom: [] for atom in plan.probes}
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
-        self.placeholders = {name: Entity(f"\0{name}") for atom in speculative for name in atom.variables}
+        names = chain.from_iterable(atom.variables for atom in speculative)
+        self.placeholders = {name: Entity(f"\0{name}") for name in names}
         self.known: dict[str, dict[Entity, None]] = {name: {} for name in self.placeholders}
         self._last_seen: dict[Entity, int] = {}  # of the known objects that are absent
         for atom in speculative:
@@ -276,5 +275,7 @@ class History:
         if atom.is_speculative:
             yield from tracks.with_any(forgotten)
         else:
-            needed = {tuple(objects[name] for name in atom.variables) for objects in followed}
+            needed = set()
+            for objects in followed:
+                needed.add(tuple(objects[name] for name in atom.variables))
             yield from (key for key in tracks.rows if key not in needed)

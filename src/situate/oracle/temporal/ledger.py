@@ -1,4 +1,4 @@
-"""Settlement what the demands on each binding came to, so that the history behind them can be dropped.
+"""Books what the demands on each binding came to, so that the history behind them can be dropped.
 
 A demand is settled once its timed windows have closed. What it may still wait for is an operator of the future with no
 interval, such as the `eventually` in `always (A implies eventually B)`. All old demands see the rest of time through

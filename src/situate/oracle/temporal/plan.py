@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from situate.model import expression as e
@@ -87,7 +88,7 @@ class PropertyPlan:
         self.mentions: dict[str, list[Mention]] = {}
         for atom in atoms:
             self._note_mentions(specification, atom)
-        addressed = {mention.variable for mentions in self.mentions.values() for mention in mentions}
+        addressed = {mention.variable for mention in chain.from_iterable(self.mentions.values())}
         conditions = MarginCompiler(metamodel, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
         self.compared = _compared_individuals(atoms)

@@ -5,6 +5,7 @@ and the messages of one instant have no order.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 from situate.model import expression as e
 from situate.model.expression import Fragment, Occurs, Temporal
@@ -118,7 +119,7 @@ class _PropertyResponses(Responses):
             self._notes.update(sorted(waiting.items(), key=lambda item: item[1][0][0]))
 
     def _all_notes(self) -> list[tuple[int, tuple[Binding, bool]]]:
-        return [(time, (binding, sure)) for notes in self._notes.values() for time, (binding, sure) in notes]
+        return [(time, (binding, sure)) for time, (binding, sure) in chain.from_iterable(self._notes.values())]
 
     def _doubt_notes(self) -> None:
         for notes in self._notes.values():
