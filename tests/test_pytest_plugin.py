@@ -28,6 +28,11 @@ def test_on_two_workers_a_violation_is_a_failure_and_an_untested_requirement_an_
     assert ["Fast is satisfied in no test" in error.text for error in cases.iter("error")] == [True]
 
 
+def test_a_project_is_collected_while_its_folder_is_in_use(tmp_path):
+    done = pytest_in(write_yard(tmp_path), "--collect-only", "--keep-duplicates", "situate.toml", "situate.toml")
+    assert done.returncode == 0 and len(list(tmp_path.glob(".pytest_cache/d/situate-*"))) == 2, done.stdout
+
+
 def test_a_faulty_project_is_a_collection_error_with_its_diagnostic(tmp_path):
     done = pytest_in(write_yard(tmp_path, "context C { w: Wrker }"))
     assert done.returncode == 2 and "unknown class 'Wrker'" in done.stdout and "Traceback" not in done.stdout

@@ -17,6 +17,8 @@ import pytest
 
 if TYPE_CHECKING:
     from situate.campaign.stepwise import ListedTest, StepwiseSuite
+    from situate.campaign.workspace import Workspace
+    from situate.project.loader import Project
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,16 +35,14 @@ class ProjectFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from situate.base.diagnostic import InputError
         from situate.campaign.stepwise import StepwiseSuite
-        from situate.campaign.workspace import Workspace
         from situate.project.loader import open_project
         from situate.report.wording import NO_REQUIREMENT
 
-        option = self.config.getoption
         try:
             project = open_project(self.path)
             if not (project.settings.sut or self.session.isinitpath(self.path)):
                 return  # a project that only judges recordings has nothing to run
-            workspace = Workspace(project, self._out(), sut=option("situate_sut"), seed=option("situate_seed"), jobs=1)
+            workspace = self._workspace(project)
             self.config.add_cleanup(workspace.close)
             if not (project.specification.requirements or workspace.pipeline.checks):
                 raise InputError.at(project.settings_file, NO_REQUIREMENT, "write a scenario in a .scn file")
@@ -56,14 +56,28 @@ class ProjectFile(pytest.File):
         for name in suite.tags:
             yield RequirementItem.from_parent(self, name=f"{name} is tested", suite=suite, requirement=name)
 
-    def _out(self) -> Path:
+    def _workspace(self, project: "Project") -> "Workspace":
+        """On the first folder that is free: another pytest may be at work here, such as an editor's."""
+        from situate.campaign.workspace import Workspace
+        from situate.store.files import FolderInUse
+
+        sut, seed = self.config.getoption("situate_sut"), self.config.getoption("situate_seed")
+        number = 1
+        while True:
+            try:
+                return Workspace(project, self._out(number), sut=sut, seed=seed, jobs=1).lock()
+            except FolderInUse:
+                number += 1
+
+    def _out(self, number: int) -> Path:
         """In pytest's cache, where a failure's trace can be read and runs are reused; one folder for each process."""
         if not hasattr(self.config, "cache"):
             folder = tempfile.TemporaryDirectory()
             self.config.add_cleanup(folder.cleanup)
             return Path(folder.name)
         process = getattr(self.config, "workerinput", {}).get("workerid", "main")
-        return self.config.cache.mkdir(f"situate-{hashlib.sha256(bytes(self.path)).hexdigest()[:8]}-{process}")
+        name = f"situate-{hashlib.sha256(bytes(self.path)).hexdigest()[:8]}-{process}"
+        return self.config.cache.mkdir(name if number == 1 else f"{name}-{number}")
 
 
 class _Item(pytest.Item):

@@ -3,6 +3,8 @@ import json
 import select
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
@@ -11,6 +13,7 @@ from situate.campaign.judging import TraceJudge
 from situate.commands.evaluate import evaluate_traces
 from situate.commands.report import write_report
 from situate.project.loader import open_project
+from situate.store.folder import OutputFolder
 from tests.projects import write_project
 
 TURTLE = ":Robot a owl:Class . :Crate a owl:Class ."
@@ -52,6 +55,23 @@ def test_a_table_and_a_trace_get_the_same_verdict(project, tmp_path, speed, verd
     for path in trace, table:
         results = evaluate_traces(project, [path])
         assert (verdicts(results), results.status(), results.traces[0].complete) == ({"Slow": verdict}, status, True)
+
+
+def test_verdicts_wait_for_a_folder_that_another_command_has_taken_meanwhile(project, tmp_path):
+    trace, is_held = written(tmp_path / "run.jsonl", APPEAR + change(9, speed=2) + END), threading.Event()
+
+    def hold():
+        with OutputFolder(tmp_path / "out").lock():
+            written(tmp_path / "out/notes.txt", "in use")
+            is_held.set()
+            time.sleep(0.3)
+
+    def start_other(*_):
+        threading.Thread(target=hold).start()
+        is_held.wait()
+
+    evaluate_traces(project, trace, out=tmp_path / "out", progress=start_other)
+    assert verdicts(OutputFolder(tmp_path / "out").results()) == {"Slow": "violated"}
 
 
 def test_an_added_trace_that_lies_where_a_run_would_stays_in_later_reports(project, tmp_path):

@@ -47,7 +47,8 @@ def evaluate_traces(
     judged = judge_traces(project, paths, scene=fixed, on_failure=on_failure, progress=progress)
     if out is not None:
         workspace = Workspace(project, out)
-        with replacing_results(workspace.folder):
+        # To be refused now would lose the verdicts on a stream, which cannot be read again.
+        with workspace.folder.lock(wait=True), replacing_results(workspace.folder):
             waivers = Waivers(inconclusive=allow_inconclusive, untested=allow_untested)
             publish(project, workspace.folder, folder_results(workspace, None, added=judged), waivers)
     return results_of(project, judged)

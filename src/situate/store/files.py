@@ -19,6 +19,10 @@ from situate.store.layout import LEDGER, LOCK
 _SIGNATURE = b"<!-- written by situate: "
 
 
+class FolderInUse(InputError):
+    """Another command is writing to the folder."""
+
+
 class Files:
     """Names are relative to the folder, with `/`."""
 
@@ -28,21 +32,21 @@ class Files:
         self.is_locked = False
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Raises InputError while another command has the folder. The holder may lock it again."""
+    def lock(self, *, wait: bool = False) -> Iterator[None]:
+        """While another command has the folder, it raises FolderInUse, or waits. The holder may lock it again."""
         if self.is_locked:
             yield
             return
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.path / LOCK, blocking=False)
+        lock = FileLock(self.path / LOCK, blocking=wait)
         is_new = not self.path.exists()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
             hint = "wait for it, or give each command its own --out"
-            raise InputError.at(self.path, "another situate command is writing to this folder", hint) from None
+            raise FolderInUse.at(self.path, "another situate command is writing to this folder", hint) from None
         except OSError as error:
             raise InputError.at(self.path, f"cannot write to the folder: {error.strerror}") from error
         self.is_locked = True

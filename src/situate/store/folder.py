@@ -36,8 +36,8 @@ class OutputFolder:
         self.page = path / layout.PAGE
         self.gallery = path / layout.GALLERY
 
-    def lock(self) -> AbstractContextManager[None]:
-        return self.files.lock()
+    def lock(self, *, wait: bool = False) -> AbstractContextManager[None]:
+        return self.files.lock(wait=wait)
 
     @property
     def is_locked(self) -> bool:
