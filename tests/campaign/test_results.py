@@ -268,6 +268,22 @@ def test_data_outside_the_project_outdates_a_run_that_read_it_even_if_that_canno
     assert report(project).outdated
 
 
+@pytest.mark.parametrize(
+    ("reading", "is_outdated"),
+    [
+        ("from lxml import etree; etree.parse('gains')", True),
+        ("import sqlite3; sqlite3.connect('gains')", True),
+        ("import decimal, numpy.fft, shapely", False),
+    ],
+)
+def test_data_that_native_code_may_have_read_outdates_a_run(tmp_path, reading, is_outdated):
+    edit(bell(tmp_path) / "bell.py", "import os, time", f"import os\n{reading}")
+    (tmp_path / "gains").write_text("<low/>")
+    assert run(tmp_path, budget=1).status() == 0
+    (tmp_path / "gains").write_text("<high/>")
+    assert report(tmp_path).outdated == is_outdated
+
+
 def test_a_recording_is_not_credited_to_the_system_that_ran(passed, tmp_path):
     trace = next(passed.glob("out/runs/*/*/*/trace.jsonl")).read_text().replace('"sut":"default"', '"sut":"other"')
     (tmp_path / "field.jsonl").write_text(trace)

@@ -182,7 +182,7 @@ class SuiteRunner:
             for id, judged in self._workspace.executor.run(trials, verdicts, in_order=may_stop):
                 assert self._plan is not None
                 usage = judged.recorded.usage
-                if usage and usage.started_program and not (self._plan.watched or has_snapshot):
+                if usage and usage.may_have_read_more and not (self._plan.watched or has_snapshot):
                     has_snapshot = True
                     self._write_plan(replace(self._plan, watched=self._snapshot()))
                 finished = self._store(id, judged, may_be_reused)

@@ -45,7 +45,7 @@ class Journal:
         return self._scores.get(key)
 
     def add(self, key: str, run: JudgedRun[Score]) -> None:
-        if run.recorded.usage and run.recorded.usage.started_program:
+        if run.recorded.usage and run.recorded.usage.may_have_read_more:
             self._watch()
         if run.receipt.reusable and run.result.error is None:
             page = _Page(environment=run.receipt.environment, read=run.receipt.read, scores={key: run.result})

@@ -1,7 +1,7 @@
 """Watches which files the system under test reads, in the process of one run.
 
 Python's audit events show what Python opens. What native code or another program reads is not seen, so the watcher
-also notes whether the run has started one.
+also notes whether the run has started a program, or loaded a library with native code.
 """
 
 import os
@@ -9,6 +9,7 @@ import site
 import sys
 import sysconfig
 import threading
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "platstdlib")), *site.getsitep
 _INSTALLED = tuple(f"{folder}/" for folder in (*_LIBRARIES, Path(__file__).parents[1]))
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/", "/var/", "/private/", "/System/", "/Library/")
 _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.forkpty"}
+_READ_NO_FILES = {*sys.stdlib_module_names, "shapely"}
+"""Packages whose native code opens nothing unseen. The simulation itself may be the first to import shapely."""
 
 
 class Usage(Struct, frozen=True):
@@ -27,6 +30,11 @@ class Usage(Struct, frozen=True):
     installed: tuple[str, ...] = ()  # the controller's own modules, where it is an installed package
     libraries: tuple[str, ...] = ()  # the other installed modules that it had to import
     started_program: bool = False
+    loaded_native_code: bool = False  # which may read data itself, as the runtime of a neural network does
+
+    @property
+    def may_have_read_more(self) -> bool:
+        return self.started_program or self.loaded_native_code
 
 
 class UsageWatcher:
@@ -42,15 +50,18 @@ class UsageWatcher:
         self._read: set[str] = set()
         self._created: set[str] = set()
         self._started_program = False
+        self._called_native_code = False
         sys.addaudithook(self._notice)
 
     def usage(self) -> Usage:
         files = {file for file in self._read.copy() if self._is_data(file)}
         installed, libraries = [], []
+        is_native = self._called_native_code
         for name, module in list(sys.modules.items()):
             file = None if name in self._loaded_before else getattr(module, "__file__", None)
             if not isinstance(file, str):
                 continue
+            is_native = is_native or self._is_foreign_native_code(name, file)
             if not file.startswith(_INSTALLED):
                 files.add(file)
             elif _top_package(name) == self._package:
@@ -60,7 +71,13 @@ class UsageWatcher:
         if threading.active_count() > self._threads_before:
             libraries = []  # one of them may have started the thread, which a fork would lack
         relative = sorted({os.path.relpath(file, self._folder) for file in files if os.path.isfile(file)})
-        return Usage(tuple(relative), tuple(sorted(installed)), tuple(libraries), self._started_program)
+        return Usage(tuple(relative), tuple(sorted(installed)), tuple(libraries), self._started_program, is_native)
+
+    def _is_foreign_native_code(self, module: str, file: str) -> bool:
+        """The packages that were loaded before the run are situate's own, or an earlier run has told of them."""
+        package = _top_package(module)
+        is_known = package in _READ_NO_FILES or package in self._loaded_before
+        return file.endswith(tuple(EXTENSION_SUFFIXES)) and not is_known
 
     def _is_data(self, file: str) -> bool:
         """Outside the project, the system's files and the hidden ones are settings and caches of libraries."""
@@ -77,6 +94,9 @@ class UsageWatcher:
                 self._read.add(file)
         elif event == "ctypes.dlopen" and details[0]:
             self._read.add(os.path.abspath(os.fsdecode(details[0])))
+            self._called_native_code = True
+        elif event == "sqlite3.connect":  # not noted as read: the database may as well be the controller's diary
+            self._called_native_code = True
         elif event in _STARTS_A_PROGRAM:
             self._started_program = True
 
