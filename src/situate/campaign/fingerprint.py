@@ -14,7 +14,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from situate.base.diagnostic import InputError, Place
-from situate.campaign.sources import lists_its_files, neighbouring_scripts, programs, source_files
+from situate.campaign.sources import lists_its_files, neighbouring_scripts, programs, source_files, templates
 from situate.campaign.trial import Recorded, Trial
 from situate.simulate.job import RunConfig
 from situate.store.documents import digest
@@ -28,11 +28,12 @@ class Fingerprint:
         self._config = config
         files = source_files(config)
         self._sources = {os.path.relpath(file, config.folder): file for file in (*files, *programs(config))}
-        scripts = (os.path.relpath(file, config.folder) for file in neighbouring_scripts(config))
-        self._scripts = [name for name in scripts if name not in self._sources]
+        # These go into each receipt by name, since `written` must stay as version 0.1 worked it out.
+        further = (os.path.relpath(file, config.folder) for file in (*neighbouring_scripts(config), *templates(config)))
+        self._further = [name for name in further if name not in self._sources]
         self._change_times = self._stat_sources()
         self._digests: dict[str, str] = {}
-        for name in self._scripts:  # now, before any run can have read a later state
+        for name in self._further:  # now, before any run can have read a later state
             self._digest_of(name)
 
         # `written` leaves out the interpreters and the form that the model has in memory, which upgrades change.
@@ -67,7 +68,7 @@ class Fingerprint:
             notes=(*recorded.notes, f"the run will not be reused: {doubt}") if doubt else recorded.notes,
             config=self._shared,
             written=self._written,
-            read={name: self._digest_of(name) for name in (*self._scripts, *unlisted, *installed)},
+            read={name: self._digest_of(name) for name in (*self._further, *unlisted, *installed)},
             seed=trial.seed,
             reusable=recorded.error is None and usage is not None and not doubt,
         )
@@ -101,7 +102,7 @@ class Fingerprint:
         return self._digests.get(name, "")
 
     def _stat_sources(self) -> list[int | None]:
-        files = [*self._sources.values(), *(self._config.folder / name for name in self._scripts)]
+        files = [*self._sources.values(), *(self._config.folder / name for name in self._further)]
         return [file.stat().st_ctime_ns if file.exists() else None for file in files]
 
 

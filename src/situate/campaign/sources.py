@@ -81,6 +81,13 @@ def neighbouring_scripts(config: RunConfig) -> list[Path]:
     return _normalised(files)
 
 
+def templates(config: RunConfig) -> list[Path]:
+    """The user's own, from which the simulator's files are made."""
+    if config.target is None or config.target.templates is None:
+        return []
+    return _normalised([file for file in (config.folder / config.target.templates).rglob("[!.]*") if file.is_file()])
+
+
 def programs(config: RunConfig, *, interpreters: bool = True) -> list[Path]:
     """Those that the commands find on the PATH. One that is given a file is taken for an interpreter."""
     found = []

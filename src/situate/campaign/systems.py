@@ -29,6 +29,7 @@ def config_of(project: Project, sut: str | None = None) -> RunConfig:
         recording=settings.recording,
         sut_name=name,
         sut=settings.sut[name],
+        target=settings.target.get(settings.simulation.target_name),
         written=project.written,
     )
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from situate.campaign.sources import SCRIPT_ENDINGS
 from situate.project.loader import Project
-from situate.store.folder import is_output_folder
+from situate.store.folder import OutputFolder, is_output_folder
 
 _OTHER_ENDINGS = {".md", ".rst", ".html", ".pdf", ".log", ".pyc", ".scn", ".jsonl", ".bag", ".db3", ".mcap"}
 _OTHER_FOLDERS = {"__pycache__", "node_modules"}
@@ -24,13 +24,14 @@ _HASHED_SIZE = 64_000_000
 def snapshot(project: Project) -> dict[str, str]:
     """The digest of each watched file, by its name in the project."""
     model = {file.resolve() for file in (project.settings_file, *project.files)}
+    written_here = OutputFolder(project.folder).files  # the project may be its own output folder
     digests = {}
     for file in _candidates(project.folder):
         if file.suffix.lower() in _OTHER_ENDINGS or file.resolve() in model or _is_our_output(file):
             continue
-        digest = _digest(file)
-        if digest:
-            digests[file.relative_to(project.folder).as_posix()] = digest
+        name, digest = file.relative_to(project.folder).as_posix(), _digest(file)
+        if digest and not written_here.has_written(name):
+            digests[name] = digest
     return digests
 
 

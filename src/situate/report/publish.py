@@ -26,7 +26,7 @@ def withdraw(folder: OutputFolder, reason: str = _NOT_FINISHED, sut: str | None 
 
 def withdraw_earlier(folder: OutputFolder) -> None:
     """The first step of a command that replaces a folder's results: even reading the project may fail, or be killed."""
-    if folder.has_results():
+    if folder.has_any_report():
         with folder.lock():
             withdraw(folder, _NOT_STARTED)
 

@@ -12,6 +12,7 @@ from situate.model.specification import Specification
 from situate.recordings.settings import RecordingSettings
 from situate.simulate.settings import SimulationSettings
 from situate.sut.settings import SutSettings
+from situate.targets.settings import TargetSettings
 
 AFTERMATH = 2.0
 """Seconds that a test with no length of its own goes on after its last timed event."""
@@ -26,6 +27,7 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     recording: RecordingSettings
     sut_name: str
     sut: SutSettings
+    target: TargetSettings | None = None  # of the target whose files the simulator loads
     written: str = ""  # a digest of the files from which the rest was read
 
 

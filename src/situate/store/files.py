@@ -106,6 +106,10 @@ class Files:
     def exists(self, name: str) -> bool:
         return (self.path / name).is_file()
 
+    def has_written(self, name: str) -> bool:
+        """At any time, whatever the file holds now."""
+        return bool(self._marks().get(name))
+
     def is_ours(self, name: str) -> bool:
         if not self.exists(name):
             return False

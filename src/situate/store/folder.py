@@ -151,6 +151,10 @@ class OutputFolder:
     def has_results(self) -> bool:
         return self.files.exists(layout.RESULTS)
 
+    def has_any_report(self) -> bool:
+        """Whether it has the results in any of their three forms."""
+        return any(map(self.files.exists, (layout.RESULTS, layout.JUNIT, layout.PAGE)))
+
     def results(self) -> Results:
         """As they were last written; empty if there are none of ours."""
         return self.read_results() if self.files.is_ours(layout.RESULTS) else Results()
