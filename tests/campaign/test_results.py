@@ -154,6 +154,16 @@ def test_older_runs_do_not_pass_for_those_of_a_campaign_that_was_cancelled_befor
     assert cases(passed)["the run has finished"] == "error"
 
 
+def test_the_failures_stand_if_a_run_is_cancelled_while_it_shrinks_them(failed):
+    def cancel(stage, done, total):
+        if stage == "shrink":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        situate.run_project(failed, out=failed / "out", jobs=1, progress=cancel)
+    assert cases(failed)[f"{LATER} (run 1)"] == "failure"
+
+
 def test_one_test_alone_passes_while_the_folder_still_shows_the_others(failed, tmp_path):
     assert run(failed, tests=["Brisk"]).status() == 0
     assert cases(failed)[f"{LATER} (run 1)"] == "failure"

@@ -62,7 +62,8 @@ def run_suite(workspace: Workspace, request: Request) -> RunResults:
 def run_if_missing(workspace: Workspace, names: Sequence[str]) -> set[str]:
     """The ids of these tests, or of all that have run. Unless they all have, they are run now."""
     folder = workspace.folder
-    have_run = {run.test for run in folder.runs_of(workspace.setup.config.sut_name)}
+    sut = workspace.setup.config.sut_name
+    have_run = set() if folder.is_campaign_pending(sut) else {run.test for run in folder.runs_of(sut)}
     known = folder.suite.ids_by_name(names)
     ids = {known.get(name, name) for name in names} or have_run
     if ids and ids <= have_run:

@@ -63,15 +63,19 @@ def run_project(
     folder = workspace.folder
     withdraw_earlier(folder)
     workspace.pipeline.check_request(request)  # so a mistyped project leaves no new folder behind
-    with replacing_results(folder), workspace:
-        name = workspace.setup.config.sut_name
-        withdraw(folder, sut=name)
-        folder.announce_campaign(name)
-        results = run_suite(workspace, request)
-        write_verdicts(folder, results.folder, waivers)  # before shrinking, which may take longer than CI waits
-        kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS]
-        if shrink and kinds:
-            with suppress(InputError):  # the verdicts stand without it, and `shrink` says what is in its way
+    with workspace.lock():
+        with replacing_results(folder):
+            name = workspace.setup.config.sut_name
+            withdraw(folder, sut=name)
+            folder.announce_campaign(name)
+            results = run_suite(workspace, request)
+            write_verdicts(folder, results.folder, waivers)
+            kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS] if shrink else []
+            if not kinds:
+                write_page(workspace.project, folder, results.folder)
+        # Shrinking may take longer than CI waits. The failures are known by now, so they stand if it is cancelled.
+        if kinds:
+            with suppress(InputError):  # `shrink` says what is in its way
                 shrink_kinds(workspace, kinds, min(_SHRINK_ALL, _SHRINK_EACH * len(kinds)))
-        write_page(workspace.project, folder, results.folder)
+            write_page(workspace.project, folder, results.folder)
     return results.own
