@@ -83,6 +83,14 @@ def test_runs_are_out_of_date_once_the_net_changes_though_its_messages_do_not(ga
     assert not situate.write_report(gate, out=gate / "out").outdated
     (gate / "gate.net").write_text(NET.replace("Visitor = 1", "Visitor = 2"))
     assert situate.write_report(gate, out=gate / "out").outdated
+    situate.generate_sequences(gate, out=gate / "out")
+    assert situate.write_report(gate, out=gate / "out").outdated
+
+
+def test_the_nets_goals_still_count_once_a_test_is_kept(gate):
+    before = situate.measure_coverage(gate, out=gate / "out")
+    situate.keep_test(gate, next(gate.glob("out/tests/normal-*")).name, out=gate / "out")
+    assert before.total.feasible > 5 and situate.measure_coverage(gate, out=gate / "out") == before
 
 
 def test_a_failure_is_shrunk_and_kept_and_its_kept_test_passes_once_it_is_mended(gate):

@@ -104,6 +104,12 @@ class NetPipeline:
         sequences = {sequence.id: sequence for sequence in generated}
         for sequence in kept:
             sequences.setdefault(sequence.id, sequence)
+        earlier = folder.suite.goals()
+        if earlier and earlier.origins and earlier.origins != self.origins(()):
+            # A sequence may be the same as before, but the harness followed the old net as it played it.
+            folder.note_change("the net has changed")
+            for run in folder.runs.ids():
+                folder.runs.supersede(run)
         for sequence in sequences.values():
             folder.suite.write_sequence(sequence)
         account = GoalsFile(
@@ -169,6 +175,10 @@ class NetPipeline:
 
     def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
         return [Goal(one.name, one.metric, one.kind) for one in outcomes]
+
+    def is_same_model(self, goals: GoalsFile) -> bool:
+        """They follow from the net alone, and so outlast a new requirement or kept test."""
+        return goals.model == self._project.digest or goals.origins == self.origins(())
 
     def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
         """None, as it would take a search of the state space."""

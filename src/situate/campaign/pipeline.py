@@ -92,6 +92,9 @@ class Pipeline(Protocol):
     def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
         """Those of the stored goals that do not follow from the specification."""
 
+    def is_same_model(self, goals: GoalsFile) -> bool:
+        """Whether all that these goals and their proofs follow from is as it was."""
+
     def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
         """New proofs, by name, for as many of the infeasible goals as can be had cheaply."""
 

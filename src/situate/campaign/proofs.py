@@ -16,9 +16,9 @@ class RefutedProof(Exception):
     """A run has ticked a goal that was proved infeasible, and kept all that the proof rests on: a fault in situate."""
 
 
-def trusted_outcomes(pipeline: Pipeline, model: str, goals: GoalsFile | None) -> tuple[GoalOutcome, ...]:
+def trusted_outcomes(pipeline: Pipeline, goals: GoalsFile | None) -> tuple[GoalOutcome, ...]:
     """Another model's outcomes do not count. Proofs of another edition are made again, or become unknown."""
-    if goals is None or goals.model != model:
+    if goals is None or not pipeline.is_same_model(goals):
         return ()
     if goals.proofs == PROOFS or not any(outcome.status == "infeasible" for outcome in goals.goals):
         return goals.goals

@@ -32,14 +32,14 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     """The verdicts summed up, with the coverage of these traces and of the folder's tests."""
     pipeline, specification = pipeline_of(project), project.specification
     goals = folder.suite.goals() if folder else None
-    outcomes = trusted_outcomes(pipeline, project.digest, goals)
+    outcomes = trusted_outcomes(pipeline, goals)
     traces = _named(traces, folder)
     coverage = summarise(
         specification,
         tests=pipeline.counted(folder.suite.read_all() if folder else (), goals),
         outcomes=outcomes,
         traces=traces,
-        more=pipeline.own_goals(outcomes),
+        more=pipeline.own_goals(goals.goals if goals else ()),  # also untrusted ones: fewer goals are easier to cover
         on_doubt=partial(check_proof, pipeline, folder.path if folder else Path()),
     )
     standings = standings_of(project, pipeline.checks, traces)

@@ -204,6 +204,9 @@ class ScenePipeline:
     def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
         return []
 
+    def is_same_model(self, goals: GoalsFile) -> bool:
+        return goals.model == self._project.digest
+
     def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
         return scene_goals.proved_again(self._project, goals)
 
@@ -223,7 +226,7 @@ class ScenePipeline:
             return new
         if old.model != new.model:  # its proofs are void, but its tests stay
             return replace(new, has_kept=old.has_kept, narrowed=old.narrowed, origins=old.origins)
-        outcomes = {goal.name: goal for goal in (*trusted_outcomes(self, new.model, old), *new.goals)}
+        outcomes = {goal.name: goal for goal in (*trusted_outcomes(self, old), *new.goals)}
         return replace(old, proofs=PROOFS, goals=tuple(outcomes.values()))
 
     def _first_scene(self, folder: OutputFolder, test: str) -> Scene:
