@@ -112,6 +112,7 @@ def test_equal_written_tests_keep_both_names(tmp_path):
         ("bell.py", "class", "klass", {}),
         ("model.scn", "subject", "subjekt", {}),
         ("situate.toml", "[sut", "[sot", {}),
+        ("out/plan.json", "{", "", {}),
         ("bell.py", "9", "9", {"tests": ["Never"]}),
         ("bell.py", "9", "9", {"strategies": ["none"]}),
     ],

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -111,26 +112,10 @@ def folder_results(
     """
     project, folder, fresh = workspace.project, workspace.folder, fresh or {}
     sut = folder.system(sut)
-    stored = _StoredSystem(project, folder, sut) if sut else None
     ids = folder.runs_of(sut) if sut else []
-    runs, retired, is_outdated = [], [], False
-    for done, id in enumerate(ids, 1):
-        assert stored is not None
-        if folder.is_retired(id):
-            failure = fresh.get(id) or stored.standing_failure(id)
-            if failure and has_failed(failure):
-                runs.append(failure)
-            elif stored.verdicts.has_failed(id):
-                retired.append(id.trace)
-        elif id in fresh:
-            runs.append(fresh[id])
-        else:
-            runs.append(stored.verdicts.of(id))
-            is_outdated = is_outdated or stored.is_outdated(id)
-        if not fresh:
-            workspace.progress("evaluate", done, len(ids))
+    runs = _sort_runs(workspace, sut, ids, fresh) if sut else _SortedRuns()
     recordings = _recordings(project, folder, added, {id.trace for id in ids})
-    results = results_of(project, [*runs, *recordings], folder)
+    results = results_of(project, [*runs.counted, *recordings], folder)
     # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
     unrun = [*folder.unrun(sut), *_kept_since(workspace)] if sut or not recordings else []
     seed = folder.seed_of_runs(sut) if sut else None
@@ -139,11 +124,38 @@ def folder_results(
         sut=sut or results.sut,
         seed=results.seed if seed is None else seed,
         unfinished=_NEVER_STARTED if sut and folder.is_campaign_pending(sut) else None,
-        outdated=is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
+        outdated=runs.is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
         unrun=tuple(unrun),
         narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),
-        retired=tuple(retired),
+        retired=tuple(runs.retired),
     )
+
+
+@dataclass
+class _SortedRuns:
+    counted: list[TraceResult] = field(default_factory=list)  # the verdicts that go into the results
+    retired: list[str] = field(default_factory=list)  # the paths of the failures that are only listed
+    is_outdated: bool = False  # one of the suite's runs is
+
+
+def _sort_runs(workspace: Workspace, sut: str, ids: Sequence[RunId], fresh: Mapping[RunId, TraceResult]) -> _SortedRuns:
+    """The suite's runs all count. A retired one counts only if it has failed, and its fault is surely still there."""
+    stored, runs = _StoredSystem(workspace.project, workspace.folder, sut), _SortedRuns()
+    for done, id in enumerate(ids, 1):
+        if workspace.folder.is_retired(id):
+            failure = fresh.get(id) or stored.standing_failure(id)
+            if failure and has_failed(failure):
+                runs.counted.append(failure)
+            elif stored.verdicts.has_failed(id):
+                runs.retired.append(id.trace)
+        elif id in fresh:
+            runs.counted.append(fresh[id])
+        else:
+            runs.counted.append(stored.verdicts.of(id))
+            runs.is_outdated = runs.is_outdated or stored.is_outdated(id)
+        if not fresh:  # a campaign has shown its own progress
+            workspace.progress("evaluate", done, len(ids))
+    return runs
 
 
 def _kept_since(workspace: Workspace) -> list[str]:

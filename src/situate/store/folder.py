@@ -177,13 +177,14 @@ class OutputFolder:
         """
         self.files.remove([layout.JUNIT, layout.PAGE])
         old = self.results()
-        if sut is not None and sut not in self.runs.plans() and not self.runs.ids(sut):
-            self.runs.write_plan(sut, SystemPlan())  # from now on its runs are missing
+        last = old.sut
+        with suppress(InputError):  # a damaged plan is told of later, and must not leave the old pass standing
+            last = sut or self.system(None)
         withdrawn = Results(
             product=old.product,
             model=old.model,
             seed=old.seed if sut in (None, old.sut) else None,
-            sut=sut or self.system(None),
+            sut=last,
             unfinished=reason,
             outdated=True,
             traces=tuple(old.recordings),
