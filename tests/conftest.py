@@ -1,10 +1,20 @@
-"""Fixtures for the public test files and for Eclipse's validator, which live outside the project."""
+"""Set-up that saves time, and fixtures for the public test files and Eclipse's validator, which live elsewhere."""
 
+import compileall
+import gc
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+
+
+def pytest_configure(config):
+    # Many tests start a command or a worker. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source anew.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(config.rootpath / "src", quiet=1)
+    # The caches of a long session make each collection slow.
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(scope="session")
