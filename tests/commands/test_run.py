@@ -153,7 +153,8 @@ def test_the_vacuum_passes_with_the_same_files_on_any_number_of_workers(tmp_path
     results = situate.run_project(VACUUM, out=one, jobs=1)
     assert results.status() == 0 and len(results.traces) >= 50
     total = results.coverage.total
-    assert total.ahead == total.feasible and total.in_run >= 0.95 * total.feasible
+    assert total.ahead == total.feasible - 2  # two goals lie outside the room, where no test may start
+    assert total.in_run >= 0.95 * total.feasible
     situate.run_project(VACUUM, out=two, jobs=2)
     first, second = ({k: v for k, v in files_in(out).items() if not k.startswith(".")} for out in (one, two))
     assert [name for name in first.keys() | second.keys() if first.get(name) != second.get(name)] == []
