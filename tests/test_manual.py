@@ -24,6 +24,7 @@ from tests.projects import VACUUM, metamodel
 PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_at_a_failure_in_the_report(tmp_path):
     follow("docs/tutorial.md", tmp_path)
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")

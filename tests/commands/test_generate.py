@@ -25,6 +25,7 @@ def ids(result):
     return {test.id for test in result.tests}
 
 
+@pytest.mark.slow
 def test_the_json_is_what_the_folder_holds_whatever_the_hash_seed(ward, tmp_path):
     for name in "1", "2":
         done = situate("generate", ward, "--out", tmp_path / name, "--json", env=os.environ | {"PYTHONHASHSEED": name})

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import combinations_with_replacement, product
 from random import Random
 
+import pytest
+
 from situate.generate.solver.demand import Demand, Infeasible, Solution, Unknown
 from situate.generate.solver.search import Solver
 from situate.model import expression as e
@@ -239,6 +241,7 @@ def value_answers(seed, count):
     return [compare(*problem(random, VALUED, value_atom), valued_worlds()) for _ in range(count)]
 
 
+@pytest.mark.slow
 def test_minima_and_proofs_about_values_agree_with_brute_force():
     assert_mostly_settled(value_answers(1, 60))
 
