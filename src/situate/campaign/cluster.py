@@ -77,9 +77,11 @@ class _Cluster:
                 local.set_exception(self._error(f"was lost, or gave up a run: {error!r}", _GO_ON))
 
         try:
-            self._client.submit(_perform, self._shipment, task, pure=False).add_done_callback(settle)
+            remote = self._client.submit(_perform, self._shipment, task, pure=False)
         except Exception as error:
             raise self._error("was lost", _GO_ON) from error
+        # Not `add_done_callback`: all clients share its one thread, and a result that never comes would block it.
+        threading.Thread(target=settle, args=(remote,), daemon=True).start()
         return local
 
     def check(self) -> None:
