@@ -22,6 +22,24 @@ INF = math.inf
 NOWHERE = (INF, INF)
 
 
+def replayed(specification, records):
+    """The world as these records leave it."""
+    world = World(specification)
+    for record in records:
+        match record:
+            case t.Appeared():
+                world.appear(record.id, record.type, record.values)
+            case t.Changed():
+                world.change(record.id, record.values)
+            case t.Disappeared():
+                world.disappear(record.id)
+            case t.LinkMade():
+                world.links.add(record.source, record.relation, record.target)
+            case t.LinkBroken():
+                world.links.remove(record.source, record.relation, record.target)
+    return world
+
+
 class Trace:
     def __init__(self, specification, records, guess=None):
         """`guess` has the values that an absent object is taken to have where a message names it. Without one it has
@@ -39,20 +57,8 @@ class Trace:
         self.worlds, so_far = {}, []
         for time, group in groupby(records[: len(records) - self.complete], lambda record: t.microseconds(record.t)):
             so_far += (group := list(group))
-            self.worlds[time] = world = World(specification)
-            world.messages = [record for record in group if isinstance(record, t.Message)]
-            for record in so_far:
-                match record:
-                    case t.Appeared():
-                        world.appear(record.id, record.type, record.values)
-                    case t.Changed():
-                        world.change(record.id, record.values)
-                    case t.Disappeared():
-                        world.disappear(record.id)
-                    case t.LinkMade():
-                        world.links.add(record.source, record.relation, record.target)
-                    case t.LinkBroken():
-                        world.links.remove(record.source, record.relation, record.target)
+            self.worlds[time] = replayed(specification, so_far)
+            self.worlds[time].messages = [record for record in group if isinstance(record, t.Message)]
         self.times = list(self.worlds)
         self.positions = [(time, n) for time in self.times for n in range(len(self.worlds[time].messages) + 1)]
 

@@ -11,7 +11,7 @@ from itertools import permutations
 from situate.model import expression as e
 from situate.model import trace as t
 from situate.semantics.matcher import evaluate
-from situate.semantics.world import World
+from tests.oracle.literal import replayed
 
 STEP = 125_000
 INF, TINY = math.inf, math.ulp(0.0)
@@ -28,23 +28,6 @@ def _all(values):
 
 def _any(values):
     return tuple(map(max, zip(FALSE, FALSE, *values, strict=True)))
-
-
-def _replayed(specification, records):
-    world = World(specification)
-    for record in records:
-        match record:
-            case t.Appeared():
-                world.appear(record.id, record.type, record.values)
-            case t.Changed():
-                world.change(record.id, record.values)
-            case t.Disappeared():
-                world.disappear(record.id)
-            case t.LinkMade():
-                world.links.add(record.source, record.relation, record.target)
-            case t.LinkBroken():
-                world.links.remove(record.source, record.relation, record.target)
-    return world
 
 
 def _occurrences(node, positive=True):
@@ -71,7 +54,7 @@ class Meaning:
         self.worlds, self.messages = {}, {time: [] for time in self.times}
         for time in self.times:
             if time in self.instants:
-                world = _replayed(specification, [record for record in records if t.microseconds(record.t) <= time])
+                world = replayed(specification, [record for record in records if t.microseconds(record.t) <= time])
             self.worlds[time] = world
         ids = {record.id for record in records if isinstance(record, t.Appeared)}
         for message in (record for record in records if isinstance(record, t.Message)):
