@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from situate.model.event import Event
 from situate.model.expression import Expression, Value
+from situate.model.roles import Assignment, Driver
 
 
 class ContextObject(Struct, frozen=True):
@@ -42,11 +43,16 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     events: tuple[Event, ...] = ()
     subject: str | None = None  # as the file stores it; read `subjects`
     until: float | None = None  # seconds after which nothing new is demanded; None leaves it to the project
+    drivers: tuple[Driver, ...] = ()
+    assignments: tuple[Assignment, ...] = ()
+    expect: tuple[str, ...] = ()  # the requirements that a run must trigger in order to pass
+    breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
 
     @property
     def subjects(self) -> tuple[str, ...]:
         """The ids of the objects that a system under test drives."""
-        return () if self.subject is None else (self.subject,)
+        others = tuple(driver.robot for driver in self.drivers)
+        return others if self.subject is None else (self.subject, *others)
 
     @property
     def name(self) -> str | None:

@@ -29,6 +29,12 @@ NEGATED: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", "==": "!=", "!=":
 BUILT_IN_ATTRIBUTES = {"x": "m", "y": "m", "heading": "rad", "speed": "m/s", "length": "m", "width": "m", "height": "m"}
 """The attributes that every object may have, with their units."""
 
+MOTION_ATTRIBUTES = {"turn": "rad/s", "acceleration": "m/s^2"}
+"""How fast the heading and the speed change. They can only be read, and an ontology's attribute of the name wins."""
+
+COMMAND = "command."
+"""Opens the attributes that hold a driven robot's command as it was given, such as `command.speed`."""
+
 MEASURES = {
     "distance": (2, "m"),
     "gap": (2, "m"),
@@ -40,6 +46,9 @@ MEASURES = {
     "travelled": (1, "m"),
     "contains": (2, None),
     "sees": (2, None),
+    "touches": (2, None),
+    "clearance": (1, "m"),
+    "reachable": (2, None),
 }
 """For each geometric function: how many objects it takes, and its unit, or None for a truth value."""
 
@@ -65,6 +74,14 @@ class Constant(Node, frozen=True):
 
     def __hash__(self) -> int:
         return hash(self.value)
+
+
+class Range(Node, frozen=True):
+    """A number in an event, for which each scene draws a value. `ranges.py` puts that in before it is read."""
+
+    low: float
+    high: float
+    text: str = ""  # as it was written, with its units
 
 
 class Remembered(Node, frozen=True):
@@ -209,6 +226,8 @@ class Occurs(Node, frozen=True):
 
     name: str
     arguments: tuple[Argument, ...] = ()
+    sent: bool = False  # at its sending; otherwise an action counts when it is sent, and a message when it arrives
+    robot: str | None = None  # the driven robot whose action it is, or to which the message goes
 
 
 class Temporal(Node, frozen=True):
@@ -221,7 +240,7 @@ class Temporal(Node, frozen=True):
 
 Expression = (
     Constant | Remembered | Read | Converted | Measure | Arithmetic | Choice | Compare | Same | Present | Has | IsA
-    | Linked | Related | Not | And | Or | Implies | Exists | Count | Occurs | Temporal
+    | Linked | Related | Not | And | Or | Implies | Exists | Count | Occurs | Temporal | Range
 )  # fmt: skip
 
 TRUE = Constant(True)
@@ -287,8 +306,8 @@ def map_children(node: Expression, change: Callable[[Expression], Expression]) -
             return Choice(change(node.condition), change(node.one), change(node.other))
         case Exists(fragment) | Count(fragment):
             return type(node)(Fragment(fragment.variables, tuple(map(change, fragment.conditions))))
-        case Occurs(name, arguments):
-            return Occurs(name, tuple(_with_changed_value(argument, change) for argument in arguments))
+        case Occurs():
+            return replace(node, arguments=tuple(_with_changed_value(argument, change) for argument in node.arguments))
     return node
 
 
@@ -326,7 +345,8 @@ def own_objects(node: Expression) -> tuple[str, ...]:
         case Measure() | Same() | Linked() | Related():
             return node.objects
         case Occurs():
-            return tuple(argument.object for argument in node.arguments if argument.object is not None)
+            names = [argument.object for argument in node.arguments]
+            return tuple(name for name in (*names, node.robot) if name is not None)
     return ()
 
 
@@ -358,8 +378,9 @@ def rename(node: Expression, names: Mapping[str, str]) -> Expression:
             return replace(node, owner=names.get(node.owner, node.owner))
         case Measure() | Same() | Linked() | Related():
             return replace(node, objects=tuple(names.get(name, name) for name in node.objects))
-        case Occurs(name, arguments):
-            return Occurs(name, tuple(_with_renamed_object(argument, names) for argument in arguments))
+        case Occurs():
+            arguments = tuple(_with_renamed_object(argument, names) for argument in node.arguments)
+            return replace(node, arguments=arguments, robot=node.robot and names.get(node.robot, node.robot))
     return node
 
 

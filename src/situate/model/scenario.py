@@ -35,6 +35,7 @@ class MessageStep(Written):
     variables: tuple[Variable, ...] = ()  # the objects among `arguments` that this step declares
     captures: tuple[tuple[str, str], ...] = ()  # parameter, and the name that remembers its value as recorded
     where: Expression | None = None
+    sent: bool = False  # matches at the sending; otherwise an action does, and a message matches when it arrives
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,12 +128,14 @@ class Scenario(Titled):
     trigger_while: Expression | None = None
     assertion: tuple[Step, ...]
     deadline: int | None = None
+    assuming: tuple[str, ...] = ()  # once one of these assumptions is broken, it demands nothing
 
 
 @dataclass(frozen=True, kw_only=True)
 class Property(Titled):
     scope: Fragment | None = None  # the `for` fragment
     formula: Expression
+    assuming: tuple[str, ...] = ()  # once one of these assumptions is broken, it demands nothing
 
 
 Requirement = Scenario | Property

@@ -7,6 +7,7 @@ from msgspec import Struct
 from situate.model.context import ContextLink
 from situate.model.event import Event
 from situate.model.expression import Expression, Value
+from situate.model.roles import Assignment, Driver
 from situate.model.shape import Point, ShapeKind
 
 WALKING_SPEED = 1.0
@@ -58,8 +59,12 @@ class Scene(Struct, frozen=True, kw_only=True):
     until: float | None = None
     parameters: dict[str, float] = {}  # the named choices, each from 0 to 1, of which this scene is a function
     run_seed: int | None = None  # of its first run, where a kept test pins that
+    drivers: tuple[Driver, ...] = ()
+    assignments: tuple[Assignment, ...] = ()
+    expect: tuple[str, ...] = ()  # the requirements that a run must trigger in order to pass
 
     @property
     def subjects(self) -> tuple[str, ...]:
         """The ids of the objects that a system under test drives."""
-        return () if self.subject is None else (self.subject,)
+        others = tuple(driver.robot for driver in self.drivers)
+        return others if self.subject is None else (self.subject, *others)

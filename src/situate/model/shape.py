@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from situate.model.expression import Expression
+
 ShapeKind = Literal["point", "disc", "box", "polygon", "area"]
 Span = tuple[float, float]
 Point = tuple[float, float]
@@ -25,3 +27,12 @@ class Shape:
     @property
     def solid(self) -> bool:
         return self.kind not in ("point", "area")
+
+
+@dataclass(frozen=True)
+class StateShape:
+    """An object's shape while `condition` holds, which reads only its own attributes, under the name `variable`."""
+
+    variable: str
+    condition: Expression
+    shape: Shape  # its sizes are no ranges

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from situate.base.diagnostic import Diagnostic, Place
 from situate.base.units import unit_named
 from situate.model.criterion import Criterion
-from situate.model.event import Event
+from situate.model.event import Event, Fault
 from situate.model.expression import (
     BUILT_IN_ATTRIBUTES,
     Argument,
@@ -19,8 +19,10 @@ from situate.model.expression import (
     Variable,
 )
 from situate.model.metamodel import Constraint, Metamodel, Signal
-from situate.model.scenario import Requirement, Titled
-from situate.model.shape import Shape
+from situate.model.roles import Assignment, Driver
+from situate.model.scenario import Property, Requirement, Titled
+from situate.model.shape import Shape, StateShape
+from situate.model.site import Site
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,25 @@ class Relation:
 
 @dataclass(frozen=True, kw_only=True)
 class Setting(Titled):
-    """A named `context`, the `base` scene, or a `test`: a fragment with its events."""
+    """A named `context`, the `base` scene, a `mission` or a `test`: a fragment with its events."""
 
     fragment: Fragment
     events: tuple[Event, ...] = ()
     duration: float | None = None  # seconds; for the base scene, of every test that does not say
+    drivers: tuple[Driver, ...] = ()
+    assignments: tuple[Assignment, ...] = ()  # a mission's own comes first; a robot that has no driver is the subject
+    expect: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Behaviour(Titled):
+    """For each binding of `scope`, the events happen one after the other, and then start again.
+
+    The first event's `delay` counts from that start, or from its `when`, which has to become true anew each time.
+    """
+
+    scope: Fragment
+    events: tuple[Event, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +96,18 @@ class Specification:
     subject: str | None = None  # the class of the object that the system under test drives
     base: Setting | None = None  # every test extends it; its variables' names are their objects' ids
     tests: Mapping[str, Setting] = field(default_factory=dict)  # each includes the base's variables and conditions
+    missions: Mapping[str, Setting] = field(default_factory=dict)  # likewise
+    site: Site | None = None
+    state_shapes: Mapping[str, tuple[StateShape, ...]] = field(default_factory=dict)  # by class; the first that holds
+    outputs: tuple[tuple[str, str], ...] = ()  # class and attribute: only a controller sets these
+    behaviours: Mapping[str, Behaviour] = field(default_factory=dict)
+    assumptions: Mapping[str, Property] = field(default_factory=dict)
+    tolerated: tuple[Fault, ...] = ()  # the faults that generated tests may inject; they have no timing
     warnings: tuple[Diagnostic, ...] = ()
+
+    def is_output(self, type: str, attribute: str) -> bool:
+        """Whether every object of this class has the attribute set by its controller."""
+        return any(name == attribute and self.metamodel.is_a(type, owner) for owner, name in self.outputs)
 
     def unit_of(self, type: str, attribute: str) -> str:
         """The unit that `unit` declares for an attribute of this class, or the empty text."""

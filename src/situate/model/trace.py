@@ -54,6 +54,9 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     error: str | None = None  # why the run did not finish; such a trace never passes
     missed: tuple[Missed, ...] = ()
     motion: Motion | None = None  # only a simulated run with a subject says
+    driven: tuple[str, ...] = ()  # the ids of the robots that a system under test drove, the subject first
+    missions: tuple[str, ...] = ()  # of each of those in turn, or the empty text
+    expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
 
 
 class Appeared(_Record, tag="appear"):
@@ -89,12 +92,37 @@ class LinkBroken(_Record, tag="unlink"):
     target: str = field(name="to")
 
 
-class Message(_Record, tag="message"):
+class _Signal(_Record):
     t: float
     name: str
     args: dict[str, Any] = {}
     sender: str | None = field(default=None, name="from")
     receiver: str | None = field(default=None, name="to")
+
+
+class Message(_Signal, tag="message"):
+    """A message as it arrives, or an action as it is sent. A message for several robots has a record for each."""
+
+    sent: float | None = None  # when it left, if another record has told of that: a `sent`, or the first of two copies
+
+
+class Sent(_Signal, tag="sent"):
+    """A message that leaves now, and arrives later or never."""
+
+
+class Delivered(_Signal, tag="delivered"):
+    """An action that arrives: at the driven robot to which it is addressed, or in the world, if a fault has hit it."""
+
+
+class FaultBegan(_Record, tag="fault"):
+    t: float
+    fault: Literal["drop", "delay", "repeat", "freeze", "disturb"]
+    channel: Literal["signal", "sensor", "command"]
+    name: str
+    robot: str | None = None  # without one, it hits every driven robot
+    duration: float | None = None  # without one, it lasts to the end
+    by: float | None = None  # the delay, or the noise's standard deviation
+    share: float = 1.0
 
 
 class Unrecorded(_Record, tag="unrecorded"):
@@ -108,4 +136,7 @@ class End(_Record, tag="end"):
     t: float
 
 
-Record = Header | Appeared | Changed | Disappeared | LinkMade | LinkBroken | Message | Unrecorded | End
+Record = (
+    Header | Appeared | Changed | Disappeared | LinkMade | LinkBroken | Message | Sent | Delivered | FaultBegan
+    | Unrecorded | End
+)  # fmt: skip

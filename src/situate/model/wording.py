@@ -21,37 +21,93 @@ def describe_fragment(fragment: Fragment) -> str:
 
 
 def describe_event(event: Event) -> str:
-    match event:
-        case ev.Appear() | ev.Disappear():
-            what = event.object
-        case ev.Move():
-            what = f"{event.object} until {describe(e.all_of(event.until))}"
-        case ev.Change():
-            what = f"{event.object}.{event.attribute} to {describe(e.Constant(event.value))}"
-        case ev.Link() | ev.Unlink():
-            what = f"{event.source} {event.relation} {event.target}"
-        case ev.Send():
-            what = describe(e.Occurs(event.name, event.arguments)).removeprefix("occurs ")
-        case ev.Drop() | ev.Delay():
-            what = f"{event.name} by {event.by:g} s" if isinstance(event, ev.Delay) else event.name
-            if event.duration is not None:
-                what += f" for {event.duration:g} s"
-    text = f"{_timing(event)}: {type(event).__name__.lower()} {what}"
+    text = f"{_timing(event)}: {describe_effect(event)}"
     return f"maybe {text}" if event.maybe else text
 
 
+def describe_effect(event: Event) -> str:
+    """What happens, without when."""
+    verb = type(event).__name__.lower()
+    match event:
+        case ev.Appear() | ev.Disappear() | ev.Halt() | ev.Detach():
+            return f"{verb} {event.object}"
+        case ev.Attach():
+            return f"attach {event.object} to {event.carrier}"
+        case ev.Move() | ev.MoveBy() | ev.Approach() | ev.Follow() | ev.Patrol():
+            pace = "" if event.speed is None else f" at {_number(event, 'speed', 'm/s')}"
+            return f"move {event.object}{pace} {_way(event)}"
+        case ev.Change(value=value):
+            formula = value if isinstance(value, e.Node) else e.Constant(value)
+            return f"change {event.object}.{event.attribute} to {describe(formula)}"
+        case ev.Link() | ev.Unlink():
+            return f"{verb} {event.source} {event.relation} {event.target}"
+        case ev.Send():
+            text = f"send {_call(event.name, event.arguments)}"
+            return f"{text} to {event.receiver}" if event.receiver else text
+    return f"{verb} {_fault(event)}"
+
+
+def _way(walk: ev.Walking) -> str:
+    match walk:
+        case ev.Move():
+            return f"until {describe(e.all_of(walk.until))}"
+        case ev.MoveBy():
+            return f"by {_stop((walk.ahead, walk.left))}"
+        case ev.Approach():
+            return f"to {walk.target}"
+        case ev.Follow():
+            return f"following {walk.target} by {_number(walk, 'gap', 'm')}{_duration(walk)}"
+    return f"patrolling {', '.join(map(_stop, walk.stops))}{_duration(walk)}"
+
+
+def _stop(stop: ev.Stop) -> str:
+    return stop if isinstance(stop, str) else f"({', '.join(map(describe, stop))})"
+
+
+def _fault(fault: ev.Fault) -> str:
+    text = fault.name
+    if fault.channel != "signal":
+        text = f"{fault.channel} {text}".strip()
+    if fault.share < 1:
+        text = f"{_number(fault, 'share', '%', scale=100)} of {text}"
+    if fault.robot:
+        text += f" of {fault.robot}"
+    if isinstance(fault, ev.Delay):
+        text += f" by {_number(fault, 'by', 's')}"
+    if isinstance(fault, ev.Disturb):
+        text += f" by {_number(fault, 'by', fault.unit)}"
+    return text + _duration(fault)
+
+
+def _duration(event: ev.Fault | ev.Follow | ev.Patrol) -> str:
+    return "" if event.duration is None else f" for {_number(event, 'duration', 's')}"
+
+
+def _number(event: Event, field: str, unit: str, scale: float = 1) -> str:
+    """A field's value, or its range."""
+    ends = [getattr(event, field), *(high for name, high in event.highest if name == field)]
+    return " .. ".join(f"{end * scale:g} {unit}".strip() for end in ends)
+
+
+def _call(name: str, arguments: tuple[e.Argument, ...]) -> str:
+    given = (argument.object or describe(argument.value or e.TRUE) for argument in arguments)
+    return f"{name}({', '.join(given)})"
+
+
 def _timing(event: Event) -> str:
-    if event.after is None and event.when is None:
+    ranged = dict(event.highest)
+    if event.after is None and event.when is None and ranged.keys().isdisjoint(("at", "delay")):
         return f"at {event.at + event.delay:g} s"
     words = []
-    if event.at:
-        words.append(f"at {event.at:g} s")
+    if event.at or "at" in ranged:
+        words.append(f"at {_number(event, 'at', 's')}")
     if event.after is not None:
         words.append(f"after event {event.after + 1}")
     if event.when:
         words.append(f"when {describe(event.when)}")
-    if event.delay:
-        words.append(f"and {event.delay:g} s later")
+    if event.delay or "delay" in ranged:
+        delay = _number(event, "delay", "s")
+        words.append(f"and {delay} later" if words else f"after {delay}")
     return " ".join(words)
 
 
@@ -70,6 +126,8 @@ def _written(node: Expression) -> tuple[int, str]:
     match node:
         case e.Constant(value, text):
             return _ATOM, text or json.dumps(value, ensure_ascii=False)
+        case e.Range(low, high, text):
+            return _ATOM, text or f"{low:g} .. {high:g}"
         case e.Remembered(name):
             return _ATOM, name
         case e.Read(owner, attribute):
@@ -117,9 +175,9 @@ def _written(node: Expression) -> tuple[int, str]:
             return _ATOM, f"exists {describe_fragment(fragment)}"
         case e.Count(fragment):
             return _ATOM, f"count {describe_fragment(fragment)}"
-        case e.Occurs(name, arguments):
-            given = (argument.object or describe(argument.value or e.TRUE) for argument in arguments)
-            return _ATOM, f"occurs {name}({', '.join(given)})"
+        case e.Occurs(name, arguments, sent, robot):
+            text = f"{'sent' if sent else 'occurs'} {_call(name, arguments)}"
+            return _ATOM, f"{text} of {robot}" if robot else text
         case e.Temporal(operator, operands, interval):
             word = f"{operator} [{', '.join(map(describe_time, interval))}]" if interval else operator
             if len(operands) == 2:
