@@ -80,11 +80,13 @@ class XmiWriter:
     def _part(self, part: Event | Argument, objects: dict[str, Any]) -> Any:
         """Each field goes to the core class's feature of that name, whose type says how."""
         kind = type(part).__name__
-        built = self._package.core[kind]()
+        built = self._package.core.get(kind, self._package.core["Drop"])()
         for field, value in asdict(part).items():
             if value is None or field == "after" or (field in ("at", "delay", "maybe") and not value):
                 continue
             feature = built.eClass.findEStructuralFeature(FEATURES.get((kind, field), field))
+            if feature is None:
+                continue
             if isinstance(value, tuple):
                 value = [self._item(item, objects) for item in value]
             elif feature.is_reference:
