@@ -52,6 +52,12 @@ class _StillSimulation:
     def step(self, command: Mapping[str, Json]) -> None:
         pass
 
+    def sense_of(self, id: str) -> dict[str, Json]:
+        return {}
+
+    def step_all(self, commands: Mapping[str, Mapping[str, Json]]) -> None:
+        pass
+
     def close(self) -> None:
         pass
 

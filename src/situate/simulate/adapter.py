@@ -13,6 +13,9 @@ from situate.semantics.links import Triple
 from situate.sut.reply import Json
 
 Values = Mapping[str, Value]
+Command = Mapping[str, Json]
+Commands = Mapping[str, Command]
+"""Of each driven robot, by its id."""
 
 
 class SimulationError(Exception):
@@ -27,7 +30,11 @@ class SetupError(SimulationError):
 
 
 class CommandError(Exception):
-    """The controller's command is none that this simulator takes."""
+    """The controller's command is none that this simulator takes. Where several are driven, `robot` says whose."""
+
+    def __init__(self, *problem: object, robot: str | None = None) -> None:
+        super().__init__(*problem)
+        self.robot = robot
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,7 @@ class Setup:
     files: Mapping[str, str]  # the text of the target's files for this scene, by name
     step: float  # seconds
     seed: int
+    driven: tuple[str, ...] = ()  # the ids of the robots that systems under test drive, the subject first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +56,7 @@ class SceneSetup(Setup):
 
     @property
     def subject(self) -> str | None:
-        """The object that `sense` and `step` are about. An adapter serves one controller."""
+        """The object that `sense` and `step` are about."""
         return next(iter(self.scene.subjects), None)
 
 
@@ -74,6 +82,12 @@ class Simulation(Protocol):
       met a solid in the last step, and returns the other attributes that change with that.
     - `steered`, the ids of the objects that only it can move. For built-in adapters.
     - `advance(command, seconds)`, which lets a part of a step pass, and is called in place of `step`. Also for those.
+
+    To drive several robots it needs two more, which are then called in place of `sense` and `step`:
+
+    - `sense_of(id)`, the sensors of one driven robot.
+    - `step_all(commands)`, which lets one step pass under each robot's command, by its id. A simulation that has
+      `advance` may add `advance_all(commands, seconds)`.
     """
 
     def put(self, id: str, values: Values | None) -> None:
@@ -84,7 +98,7 @@ class Simulation(Protocol):
     def sense(self) -> dict[str, Json]:
         """The subject's sensors, in the world as `put` has left it."""
 
-    def step(self, command: Mapping[str, Json]) -> None:
+    def step(self, command: Command) -> None:
         """Lets one step pass under the controller's command, which is empty until it has given one."""
 
     def close(self) -> None: ...

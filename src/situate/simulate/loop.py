@@ -11,12 +11,13 @@ The loop reads the world that it has written to the trace and nothing else, so e
 will see. It does not know how long a step or a run lasts: its caller's `NextStep` says.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import Message, Record
-from situate.simulate.adapter import Simulation, State
+from situate.simulate.adapter import Command, Simulation, State
+from situate.simulate.drives import NOBODY, Drives
 from situate.simulate.events import EventPlayer, Prompt
 from situate.simulate.inbox import Inbox
 from situate.simulate.motion import Movers
@@ -25,7 +26,7 @@ from situate.simulate.recorder import Recorder
 from situate.simulate.rules import RuleEngine
 from situate.simulate.stepper import MOST_SLICES, Stepper
 from situate.sut.controller import Controller
-from situate.sut.reply import Json, check_action
+from situate.sut.reply import check_action
 
 NextStep = Callable[[int], int | None]
 """From the present time to that of the next step, in microseconds, or to None if there is to be none."""
@@ -44,10 +45,9 @@ class SimulationLoop:
     ) -> None:
         """`write` gets the records of each instant. `prompt` is the event player's, and `most_slices` the stepper's."""
         self._specification = specification
-        self._simulation = simulation
+        self._drives = Drives(simulation, scene.subjects)
         self._write = write
-        self._command: Mapping[str, Json] = {}
-        # There is one controller. Messages go to its subject, and its actions come from that.
+        self._commands: dict[str, Command] = {robot: {} for robot in scene.subjects or [NOBODY]}
         self.controlled = next(iter(scene.subjects), None)
 
         self.recorder = Recorder(specification, [placed.id for placed in scene.objects])
@@ -65,7 +65,7 @@ class SimulationLoop:
     def run(self, controller: Controller, next_step: NextStep) -> None:
         """Goes on for as long as there is a next step. It may be called again, to go further."""
         while (time := next_step(self.recorder.now)) is not None:
-            self.stepper.step(self._command, time)
+            self.stepper.step(self._commands, time)
             self._at_step(controller)
         self._flush()
 
@@ -81,12 +81,14 @@ class SimulationLoop:
         # The controller may end the process, and the trace must then hold what led up to that.
         self._flush()
 
-        reply = controller({"t": recorder.t, "sensors": self._simulation.sense(), "messages": messages})
-        if reply.command is not None:
-            self._command = reply.command
-        for action in reply.actions:
-            check_action(action, self._specification, recorder.ids)
-            recorder.message(Message(recorder.t, action.name, action.args, self.controlled, action.to))
+        for robot in self._commands:
+            sensors = self._drives.sense(robot)
+            reply = controller({"t": recorder.t, "id": robot or None, "sensors": sensors, "messages": messages})
+            if reply.command is not None:
+                self._commands[robot] = reply.command
+            for action in reply.actions:
+                check_action(action, self._specification, recorder.ids)
+                recorder.message(Message(recorder.t, action.name, action.args, robot or None, action.to))
         self._flush()
 
     def _between_steps(self) -> None:

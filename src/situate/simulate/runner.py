@@ -48,7 +48,9 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         yield End(loop.recorder.t)
 
     schedule = Schedule(specification, step, until, trace_so_far)
-    setup = SceneSetup(specification=specification, scene=scene, files=job.files, step=step, seed=job.seed)
+    setup = SceneSetup(
+        specification=specification, scene=scene, files=job.files, step=step, seed=job.seed, driven=scene.subjects
+    )
     with connect(config.simulation.simulator).simulate(setup) as simulation:
         loop = SimulationLoop(specification, scene, simulation, write)
         first_state = simulation.state()

@@ -8,20 +8,20 @@ contacts and near misses are then written in the order of their times, and last 
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from situate.model.trace import Motion, microseconds
 from situate.semantics import geometry
 from situate.semantics.world import Entity
-from situate.simulate.adapter import Simulation, SimulationError, State, Values
+from situate.simulate.adapter import Commands, Simulation, SimulationError, State, Values
 from situate.simulate.contacts import Contacts
+from situate.simulate.drives import Drives
 from situate.simulate.motion import CLEARANCE, Movers
 from situate.simulate.near_misses import near_misses
 from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.recorder import Recorder
 from situate.simulate.sweep import Paths, Trajectory, radius_of
-from situate.sut.reply import Json
 
 MOST_SLICES = 500
 _THINNEST_SLICE = 100
@@ -41,7 +41,7 @@ class Stepper:
         simulation: Simulation,
         recorder: Recorder,
         movers: Movers,
-        subjects: Collection[str],
+        subjects: Sequence[str],
         on_instant: Callable[[], None],
         most_slices: int,
     ) -> None:
@@ -52,7 +52,8 @@ class Stepper:
         self._subjects = subjects
         self._on_instant = on_instant
         self._most_slices = most_slices
-        self._advance = getattr(simulation, "advance", None)
+        self._drives = Drives(simulation, subjects)
+        self._advance = self._drives.advance
         self._paths = Paths()
         self._contacts = Contacts(
             recorder, subjects, self._paths, getattr(simulation, "halt", None), self._note_contact
@@ -66,7 +67,7 @@ class Stepper:
         """What the subjects have done of their own accord so far."""
         return least_motion(self._own_motion.values())
 
-    def step(self, command: Mapping[str, Json], end: int) -> None:
+    def step(self, commands: Commands, end: int) -> None:
         """Leaves the recorder at the time `end`, in microseconds, with the step's changes written."""
         recorder, start = self._recorder, self._recorder.now
         self._met.clear()
@@ -76,7 +77,7 @@ class Stepper:
         self._contacts.begin_step()
         recorder.hold_changes()
         try:
-            self._move(command, start, end)
+            self._move(commands, start, end)
         except SimulationError:
             # The trace of the failed run shows the contacts, so that a violation stands.
             self._write_instants(self._met, start, end)
@@ -90,21 +91,21 @@ class Stepper:
         recorder.follow(self._final_state(walking), exact=self._contacts.touching)
         recorder.write_changes()
 
-    def _move(self, command: Mapping[str, Json], start: int, end: int) -> None:
+    def _move(self, commands: Commands, start: int, end: int) -> None:
         contacts, count = self._contacts, self._slice_count(end - start)
         times = [start + (end - start) * index // count for index in range(count + 1)]
         if not self._advance:
             # This simulator takes whole steps, and the slices then follow its way through the step.
-            self._simulation.step(command)
+            self._drives.step(commands)
             self._take_state(start, end)
         for begin, finish in pairwise(times):
             is_last = finish == end
             if self._advance:
-                self._advance(command, (finish - begin) / 1e6)
+                self._advance(commands, (finish - begin) / 1e6)
                 self._take_state(begin, finish)
             contacts.follow(begin / 1e6, finish / 1e6, is_last=is_last)
             if self._advance or is_last:
-                self._watch_subjects(command)
+                self._watch_subjects(commands)
             self._recorder.go_to(finish)
             if self._movers.any_move or not is_last:
                 contacts.place_at(finish / 1e6)
@@ -130,13 +131,13 @@ class Stepper:
         self._recorder.driven = state.objects
         self._contacts.expect(state, start / 1e6, end / 1e6)
 
-    def _watch_subjects(self, command: Mapping[str, Json]) -> None:
+    def _watch_subjects(self, commands: Commands) -> None:
         for subject, own_motion in self._own_motion.items():
             if own_motion.motion == "drove":
                 continue
             free_way = self._contacts.before_impact(subject)
             if free_way:
-                own_motion.watch(*free_way, command, has_speed=self._contacts.has_speed(subject))
+                own_motion.watch(*free_way, commands[subject], has_speed=self._contacts.has_speed(subject))
 
     def _note_contact(self, seconds: float) -> None:
         self._met.append((microseconds(seconds), self._snapshot()))
