@@ -28,9 +28,9 @@ def state(trace, id, t=math.inf):
     return values
 
 
-def test_the_controller_sees_only_the_time_its_sensors_and_its_messages(play):
+def test_the_controller_sees_only_the_time_its_id_its_sensors_and_its_messages(play):
     body = """
-    assert set(observation) == {'t', 'sensors', 'messages'}
+    assert set(observation) == {'t', 'id', 'sensors', 'messages'} and observation['id'] == 'cart'
     assert messages == ([{'name': 'seen', 'args': {'who': 'guest', 'range': 1.5}, 'from': None}] if t == 0 else [])
     return {'actions': [{'name': 'greet', 'args': {'who': m['args']['who']}} for m in messages]}
     """

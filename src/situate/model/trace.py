@@ -104,10 +104,13 @@ class Message(_Signal, tag="message"):
     """A message as it arrives, or an action as it is sent. A message for several robots has a record for each."""
 
     sent: float | None = None  # when it left, if another record has told of that: a `sent`, or the first of two copies
+    lost: bool = False  # of an action: a fault has dropped it, so that neither the world nor a robot gets it
 
 
 class Sent(_Signal, tag="sent"):
     """A message that leaves now, and arrives later or never."""
+
+    lost: bool = False  # a fault has dropped it
 
 
 class Delivered(_Signal, tag="delivered"):
