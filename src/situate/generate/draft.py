@@ -11,14 +11,15 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from situate.generate.identity import renamed_test
+from situate.generate.identity import renamed_roles, renamed_test
 from situate.generate.plan import SUBJECT, Phase, Plan
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.search import Solver
 from situate.model import expression as e
-from situate.model.context import AbstractTest
+from situate.model.context import AbstractTest, Context, ContextObject
 from situate.model.event import Change, Drop, Event, Link, Move, Send, Unlink, rename_event
 from situate.model.expression import Expression, Fragment, Variable
+from situate.model.roles import Assignment, Driver
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
 from situate.semantics.world import World, world_of
@@ -50,15 +51,22 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
     for phase in plan.phases:
         time = round(plan.lead + phase.time - plan.phases[0].time, 6)
         schedule.add(phase, time, (*solution.violates, *plan.breakable))
+    drivers = (*(base.drivers if base else ()), *plan.drivers)
+    assignments = (*(base.assignments if base else ()), *plan.assignments)
+    drivers, assignments = renamed_roles(drivers, assignments, ids)
     test = AbstractTest(
-        objects=context.objects,
+        objects=tuple(_without_outputs(specification, item) for item in context.objects),
         links=context.links,
         spatial=context.spatial,
         why=plan.why,
         violates=solution.violates,
         events=tuple(schedule.events),
-        subject=ids.get(SUBJECT, solution.subject),
+        subject=_subject(specification, context, ids.get(SUBJECT, solution.subject), drivers, assignments),
         until=_duration(specification, plan, usual),
+        drivers=drivers,
+        assignments=assignments,
+        expect=plan.expect,
+        breaks=plan.breaks,
     )
     if plan.literal:
         names = _written_names(specification, test, ids)
@@ -70,6 +78,28 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
         claims += [e.rename(condition, ids) for condition in (*classes, *fragment.conditions)]
     excused = None if plan.literal else plan.breakable
     return Draft(test, tuple(schedule.expected), tuple(claims), plan.stand_in, excused)
+
+
+def _without_outputs(specification: Specification, item: ContextObject) -> ContextObject:
+    """The solver gives every attribute a value, but an output is the controller's to set."""
+    values = {name: value for name, value in item.values.items() if not specification.is_output(item.type, name)}
+    return replace(item, values=values)
+
+
+def _subject(
+    specification: Specification,
+    context: Context,
+    chosen: str | None,
+    drivers: Sequence[Driver],
+    assignments: Sequence[Assignment],
+) -> str | None:
+    """A robot with a mission and no driver; or else the solver's choice, unless that one has a driver."""
+    driven = {driver.robot for driver in drivers}
+    candidates = [*(assignment.robot for assignment in assignments), chosen]
+    if chosen in driven and specification.subject:
+        is_a = specification.metamodel.is_a
+        candidates += [item.id for item in context.objects if is_a(item.type, specification.subject)]
+    return next((id for id in candidates if id not in driven), None)
 
 
 def _duration(specification: Specification, plan: Plan, usual: float) -> float | None:

@@ -6,7 +6,7 @@ fail, so the suite compares the graphs of tests with equal ids. A round is linea
 """
 
 import hashlib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import msgspec
 import networkx as nx
@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink
-from situate.model.event import Event, rename_event
+from situate.model.event import Event, Send, map_expressions, rename_event
 from situate.model.expression import Expression
+from situate.model.roles import Assignment, Driver
 
 ID_LENGTH = 10
 
@@ -34,14 +35,29 @@ def renamed_test(test: AbstractTest, names: Mapping[str, str]) -> AbstractTest:
     def new(name: str) -> str:
         return names.get(name, name)
 
+    drivers, assignments = renamed_roles(test.drivers, test.assignments, names)
     return replace(
         test,
+        drivers=drivers,
+        assignments=assignments,
         objects=tuple(replace(item, id=new(item.id)) for item in test.objects),
         links=tuple(ContextLink(new(link.source), link.relation, new(link.target)) for link in test.links),
         spatial=tuple(e.rename(condition, names) for condition in test.spatial),
         events=tuple(rename_event(event, names) for event in test.events),
         subject=test.subject and new(test.subject),
     )
+
+
+def renamed_roles(
+    drivers: Iterable[Driver], assignments: Iterable[Assignment], names: Mapping[str, str]
+) -> tuple[tuple[Driver, ...], tuple[Assignment, ...]]:
+    """Each of them once, under the objects' new names."""
+    new_drivers = (replace(driver, robot=names.get(driver.robot, driver.robot)) for driver in drivers)
+    new_assignments = (
+        replace(one, robot=names.get(one.robot, one.robot), done=one.done and e.rename(one.done, names))
+        for one in assignments
+    )
+    return tuple(dict.fromkeys(new_drivers)), tuple(dict.fromkeys(new_assignments))
 
 
 def graph_of(test: AbstractTest, individuals: Container[str] = ()) -> "nx.Graph":
@@ -66,6 +82,17 @@ def graph_of(test: AbstractTest, individuals: Container[str] = ()) -> "nx.Graph"
     for index, event in enumerate(test.events):
         names = _Numbering(objects)
         state([index, _bare_event(rename_event(event, names))], names)
+    for driver in test.drivers:
+        state(["driver", driver.sut], {driver.robot: "robot"})
+    for assignment in test.assignments:
+        names = _Numbering(objects)
+        robot = names.get(assignment.robot)
+        state(
+            ["mission", assignment.mission, robot, assignment.done and _bare(e.rename(assignment.done, names))], names
+        )
+    for word, listed in ("expect", test.expect), ("breaks", test.breaks):
+        if listed:
+            state([word, sorted(listed)], {})
     return graph
 
 
@@ -101,12 +128,15 @@ def _plain(value: e.Value) -> e.Value:
 
 def _bare(node: Expression) -> Expression:
     """Without the spelling of its constants: `1 m` and `100 cm` are the same."""
+    if isinstance(node, e.Range):
+        return e.Range(node.low, node.high)
     return e.Constant(_plain(node.value)) if isinstance(node, e.Constant) else e.map_children(node, _bare)
 
 
 def _bare_event(event: Event) -> Event:
     event = replace(event, at=float(event.at), delay=float(event.delay), when=event.when and _bare(event.when))
-    return replace(event, until=tuple(map(_bare, event.until))) if hasattr(event, "until") else event
+    # Released ids hold a message's arguments as they were spelt.
+    return event if isinstance(event, Send) else map_expressions(event, _bare)
 
 
 def _text(value: object) -> str:

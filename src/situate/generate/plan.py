@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain, filterfalse, product
 
+from msgspec.structs import replace as changed
+
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
-from situate.model.event import Appear, Change, Disappear, Event, Link, Move, Send, Unlink, late_objects
+from situate.model.event import Appear, Disappear, Event, late_objects, objects_of
 from situate.model.expression import Expression, Fragment, Variable, free_objects
+from situate.model.roles import Assignment, Driver
 from situate.model.scenario import Scenario
 from situate.model.specification import Setting, Specification
 
@@ -58,6 +61,10 @@ class Plan:
     duration: float | None = None
     stand_in: tuple[str, Scenario] | None = None  # a goal that the test ticks if it triggers this scenario
     literal: bool = False  # the user's own: nothing is added, and the objects take the names of the variables
+    drivers: tuple[Driver, ...] = ()
+    assignments: tuple[Assignment, ...] = ()  # the missions' variables and events are among the plan's
+    expect: tuple[str, ...] = ()
+    breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
 
     @property
     def fragments(self) -> tuple[Fragment, ...]:
@@ -121,12 +128,15 @@ def written_plan(specification: Specification, setting: Setting) -> Plan:
         breakable=tuple(specification.constraints),
         duration=setting.duration,
         literal=True,
+        drivers=setting.drivers,
+        assignments=setting.assignments,
+        expect=setting.expect,
     )
 
 
 def written_settings(specification: Specification) -> list[Setting]:
-    """All in which the user can write events for a test: the tests, the contexts and the base scene."""
-    settings = [*specification.tests.values(), *specification.contexts.values()]
+    """All in which the user can write events for a test: tests, contexts, missions and the base scene."""
+    settings = [*specification.tests.values(), *specification.contexts.values(), *specification.missions.values()]
     return [*settings, specification.base] if specification.base else settings
 
 
@@ -142,17 +152,8 @@ def objects_acted_on(plan: Plan, more: Iterable[Event]) -> Iterator[str]:
         yield from free_objects(e.And(phase.reach))
         events += phase.events
     for event in events:
-        match event:
-            case Appear() | Disappear() | Change():
-                yield event.object
-            case Move():
-                yield event.object
-                yield from free_objects(e.And(event.until))
-            case Link() | Unlink():
-                yield from (event.source, event.target)
-            case Send():
-                yield from filter(None, (event.sender, event.receiver))
-                yield from free_objects(e.Occurs(event.name, event.arguments))
+        yield from objects_of(changed(event, when=None))
+    yield from (driver.robot for driver in plan.drivers)
 
 
 def grouped(groups: Iterable[Iterable[Variable]], conditions: Iterable[Expression]) -> tuple[Fragment, ...]:
@@ -194,6 +195,7 @@ def joined(first: Plan, second: Plan, offset: float) -> Plan:
         apart=(*first.apart, *second.apart, *apart),
         fresh=(*first.fresh, *second.fresh),
         breakable=(*first.breakable, *second.breakable),
+        breaks=tuple(dict.fromkeys((*first.breaks, *second.breaks))),
         phases=tuple(sorted((*first.phases, *later), key=lambda phase: phase.time)),
         lead=min(first.lead, second.lead),
     )

@@ -18,6 +18,7 @@ from situate.model.specification import Setting, Specification
 
 
 def minimal(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    undisturbed(suite)
     for goal in suite.aim_at("triggers"):
         tick = goal.tick
         assert isinstance(tick, Triggers)
@@ -32,6 +33,16 @@ def plans_to_trigger(suite: Suite, tick: Triggers) -> Iterator[Plan]:
     triggers = triggers_of(requirement)
     for trigger in triggers if tick.path is None else [triggers[tick.path]]:
         yield from plans_of(suite.specification, requirement, trigger)
+
+
+def undisturbed(suite: Suite) -> None:
+    """One test for each mission, in which nothing else happens."""
+    for mission in suite.specification.missions.values():
+        plan = replace(written_plan(suite.specification, mission), why=f"The mission {mission.name}, undisturbed.")
+        result = suite.attempt(plan)
+        if not isinstance(result, AbstractTest):
+            message = f"the mission '{mission.name}' cannot be set up: {result.reason}"
+            raise InputError(Diagnostic(message, mission.place))
 
 
 def smallest(suite: Suite, context: Setting) -> None:
@@ -82,7 +93,9 @@ def _is_complete(specification: Specification, test: AbstractTest) -> bool:
         if variable.name not in types or not metamodel.is_a(types[variable.name], variable.type):
             return False
     return all(
-        metamodel.attributes_of(item.type).keys() <= {*item.values, *e.BUILT_IN_ATTRIBUTES} for item in test.objects
+        name in item.values or name in e.BUILT_IN_ATTRIBUTES or specification.is_output(item.type, name)
+        for item in test.objects
+        for name in metamodel.attributes_of(item.type)
     )
 
 
@@ -99,4 +112,12 @@ def as_setting(specification: Specification, test: AbstractTest) -> Setting:
     skip = len(base.events) if test.events[: len(base.events)] == base.events else 0
     events = (changed(one, after=None if one.after is None else one.after - skip) for one in test.events[skip:])
     fragment = Fragment(variables, (*conditions, *test.spatial))
-    return Setting(name=test.id or test.why, fragment=fragment, events=tuple(events), duration=test.until)
+    return Setting(
+        name=test.id or test.why,
+        fragment=fragment,
+        events=tuple(events),
+        duration=test.until,
+        drivers=test.drivers,
+        assignments=test.assignments,
+        expect=test.expect,
+    )
