@@ -39,6 +39,7 @@ class Move(_Event, frozen=True):
     object: str
     until: tuple[Expression, ...] = ()
     speed: float | None = None
+    read_once: bool = False  # `until` is `object.x == …` and the like, whose right sides are read as the walk sets out
 
 
 class MoveBy(_Event, frozen=True):
@@ -59,7 +60,7 @@ class Approach(_Event, frozen=True):
 
 
 class Follow(_Event, frozen=True):
-    """The object keeps near another, for `duration` or to the end. It has happened when that time is up."""
+    """The object keeps near another. It has happened when `duration` is up, or as it sets out if it has none."""
 
     object: str
     target: str
@@ -73,7 +74,7 @@ Stop = tuple[Expression, Expression] | str
 
 
 class Patrol(_Event, frozen=True):
-    """The object goes round its stops, for `duration` or to the end. It has happened when that time is up."""
+    """The object goes round its stops. It has happened when `duration` is up, or as it sets out if it has none."""
 
     object: str
     stops: tuple[Stop, ...]

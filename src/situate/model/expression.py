@@ -35,6 +35,9 @@ MOTION_ATTRIBUTES = {"turn": "rad/s", "acceleration": "m/s^2"}
 COMMAND = "command."
 """Opens the attributes that hold a driven robot's command as it was given, such as `command.speed`."""
 
+CARRIER = "attached.to"
+"""The value of an object that is carried or pushed, with its carrier's id. The two are not in contact."""
+
 MEASURES = {
     "distance": (2, "m"),
     "gap": (2, "m"),

@@ -24,6 +24,7 @@ class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
     command: list[str] = []  # the user's own simulator, which also runs the system under test
     trace: str = "trace.jsonl"  # the trace or recording that the command leaves
     files: list[str] | None = None  # patterns for all that the command reads; with them, its runs can be reused
+    world: str | None = None  # `FILE.py:Class` or `module:Class`, which adds events of its own to every run
 
     def __post_init__(self) -> None:
         for name in re.findall(PLACEHOLDER, " ".join(word for word in self.command if word != "{sut}")):
@@ -33,6 +34,12 @@ class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
         trace = PurePath(self.trace)
         if trace.is_absolute() or ".." in trace.parts or not trace.parts:
             raise ValueError("'trace' is a name inside the run's own folder, which the command gets as {folder}")
+        if self.world is not None:
+            source, _, name = self.world.rpartition(":")
+            if not source or not name:
+                raise ValueError("'world' names a file and a class in it, such as \"building.py:Building\"")
+            if self.command:
+                raise ValueError("give 'world' or 'command', not both: a command plays the whole world itself")
 
     @property
     def target_name(self) -> str:
