@@ -14,6 +14,7 @@ class Failure(Struct, frozen=True):
     binding: dict[str, str]
     reason: str  # which step was missing or what happened instead, and when
     kind: str = ""  # what went wrong, without times, values and objects: failures of one requirement are grouped by it
+    robot: str | None = None  # where several are driven, the one for which the requirement was judged
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
@@ -26,6 +27,20 @@ class Judgement(Struct, frozen=True, kw_only=True):
     failures: tuple[Failure, ...] = ()
     margin: float | None = None  # how near a property came to failing; negative when it failed
     tags: tuple[str, ...] = ()
+    excused_by: str | None = None  # the assumption whose break has ended its demands
+    excused: int = 0  # the demands that were pending then
+    foregone: bool = False  # in this simulated run, nothing that a controller does could have failed it
+
+    @property
+    def was_triggered(self) -> bool:
+        """Whether it made a demand that counts. One that was excused does not."""
+        return bool(self.passed or self.failed or self.open)
+
+
+class BrokenAssumption(Struct, frozen=True):
+    name: str
+    t: float  # when the break became certain, such as when a deadline ran out
+    failure: Failure
 
 
 class TraceResult(Struct, frozen=True, kw_only=True):
@@ -47,8 +62,23 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     missed: tuple[Missed, ...] = ()  # these two are the header's
     motion: Motion | None = None
+    expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
+    broken_assumptions: tuple[BrokenAssumption, ...] = ()  # in order of time
 
     @property
     def departures(self) -> list[str]:
         """Why the run is not the test that was written. With any, it does not pass."""
-        return [missed.reason for missed in self.missed if missed.is_required]
+        reasons = [missed.reason for missed in self.missed if missed.is_required]
+        if self.error is None:  # a run that broke off has had no chance
+            reasons += filter(None, map(self._unmet_expectation, self.expect))
+        return reasons
+
+    def _unmet_expectation(self, name: str) -> str | None:
+        judgement = self.requirements.get(name)
+        if judgement is None:
+            return f"the test expects {name}, which is no requirement"
+        if judgement.was_triggered:
+            return None
+        if judgement.excused_by:
+            return f"the test expects {name}, which was only excused, as {judgement.excused_by} was broken"
+        return f"the test expects {name}, which was not triggered"

@@ -90,7 +90,8 @@ def _number(event: Event, field: str, unit: str, scale: float = 1) -> str:
 
 
 def _call(name: str, arguments: tuple[e.Argument, ...]) -> str:
-    given = (argument.object or describe(argument.value or e.TRUE) for argument in arguments)
+    written = [one for one in arguments if not one.parameter.startswith("<")]  # the oracle adds some of its own
+    given = (argument.object or describe(argument.value or e.TRUE) for argument in written)
     return f"{name}({', '.join(given)})"
 
 

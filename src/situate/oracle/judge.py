@@ -13,7 +13,19 @@ from types import NoneType
 
 from situate.model.scenario import Scenario
 from situate.model.specification import Specification
-from situate.model.trace import Changed, End, Header, Message, Record, RecordError, Unrecorded, microseconds
+from situate.model.trace import (
+    Changed,
+    Delivered,
+    End,
+    FaultBegan,
+    Header,
+    Message,
+    Record,
+    RecordError,
+    Sent,
+    Unrecorded,
+    microseconds,
+)
 from situate.model.verdict import TraceResult
 from situate.model.wording import describe_time
 from situate.oracle.changes import Changes
@@ -148,6 +160,8 @@ class _Pass:
             self._changed = True
         elif isinstance(record, Message):
             self._receive(record)
+        elif isinstance(record, Sent | Delivered | FaultBegan):
+            return
         elif isinstance(record, Unrecorded):
             self._replay.stop_recording(record)
             self._missing.check_unrecorded()
@@ -277,6 +291,7 @@ class _Pass:
             error=header.error,
             missed=header.missed,
             motion=header.motion,
+            expect=header.expect,
             complete=self._complete,
             duration=(self._now - self._first) / 1e6,
             requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},

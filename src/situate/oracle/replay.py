@@ -9,7 +9,7 @@ from typing import Any
 
 from situate.base.diagnostic import suggest
 from situate.base.units import Unit, unit_named
-from situate.model.expression import BUILT_IN_ATTRIBUTES, Fragment
+from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, COMMAND, Fragment
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
 from situate.model.trace import (
@@ -72,6 +72,13 @@ class _Field:
                 return value
             raise BadRecord(f"{what} cannot be {_shown(value)}", suggest(str(value), self.choices))
         raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
+
+
+def _command(what: str, value: Any) -> Any:
+    """No declaration says what a command holds."""
+    if isinstance(value, bool | str):
+        return value
+    return _Field("real").checked(what, value)
 
 
 def _python_type(parameter: Parameter) -> type | None:
@@ -287,6 +294,7 @@ class Replay:
                     self._plain[name][built_in] = float
                 else:
                     self._plain[name].pop(built_in, None)
+            fields[CARRIER] = _Field("string")
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -294,7 +302,11 @@ class Replay:
         checked: dict[str, Any] = {}
         undeclared = []
         for written, value in values.items():
-            name = metamodel.property_named(written)
+            if written.startswith(COMMAND):
+                checked[written] = _command(f"{id}.{written}", value)
+                self._plain[type][written] = float  # so that its next numbers take the short way
+                continue
+            name = written if written == CARRIER else metamodel.property_named(written)
             if name in fields:
                 checked[name] = fields[name].checked(f"{id}.{name}", value)
                 continue

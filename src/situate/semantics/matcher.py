@@ -16,7 +16,8 @@ from typing import Any
 from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.semantics import geometry
+from situate.model.trace import Message
+from situate.semantics import geometry, signals
 from situate.semantics.world import Entity, World
 
 Locals = Mapping[str, str]
@@ -143,14 +144,24 @@ class _SourceWriter:
                 return f"any(True {self.loops(fragment, scope)[1]})"
             case e.Count(fragment):
                 return f"sum(1 {self.loops(fragment, scope)[1]})"
-            case e.Occurs(name, arguments):
-                message, values, ids = self.local(), iter(parts), iter(objects)
-                tests = [f"{message}.name == {self.constant(name)}"]
-                for argument in arguments:
-                    wanted = next(values) if argument.object is None else f"{next(ids)}.id"
-                    tests.append(f"{message}.args.get({self.constant(argument.parameter)}) == {wanted}")
-                return f"any({' and '.join(tests)} for {message} in world.messages)"
+            case e.Occurs():
+                return self._occurs(node, iter(parts), iter(objects))
         raise ValueError("a temporal formula has no value at a single instant")
+
+    def _occurs(self, node: e.Occurs, values: Iterator[str], objects: Iterator[str]) -> str:
+        """`values` and `objects` are the source of its arguments, and the last object is its robot."""
+        message = self.local()
+        tests = [f"{message}.name == {self.constant(node.name)}"]
+        if node.sent:
+            tests.append(f"{self.constant(signals.is_sending)}({message})")
+        else:
+            tests.append(f"type({message}) is {self.constant(Message)}")
+        for argument in node.arguments:
+            wanted = next(values) if argument.object is None else f"{next(objects)}.id"
+            tests.append(f"{message}.args.get({self.constant(argument.parameter)}) == {wanted}")
+        if node.robot is not None:
+            tests.append(f"{self.constant(signals.belongs_to)}(world.specification, {message}, {next(objects)}.id)")
+        return f"any({' and '.join(tests)} for {message} in world.messages)"
 
     def loops(self, fragment: Fragment, outer: Locals, pins: Locals | None = None) -> tuple[Locals, str]:
         """The `for` and `if` clauses of a comprehension, with each condition as early as its variables allow."""

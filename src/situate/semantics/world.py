@@ -9,7 +9,7 @@ from situate.model.context import Context
 from situate.model.scene import Scene
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.model.trace import Message
+from situate.model.trace import Message, Sent
 from situate.semantics.links import Links
 
 
@@ -38,7 +38,7 @@ class World:
     def __init__(self, specification: Specification) -> None:
         self.specification = specification
         self.links = Links(specification.metamodel.references)
-        self.messages: list[Message] = []  # of the current instant, for `occurs`; the caller keeps it
+        self.messages: list[Message | Sent] = []  # of the current instant, for `occurs`; the caller keeps it
         # Dictionaries serve as ordered sets here and in the oracle, so that output is repeatable.
         self.solids: dict[Entity, None] = {}
         self.walled: dict[Entity, None] = {}
