@@ -26,17 +26,18 @@ _CLASSLESS = f"({ROOT})"
 
 
 class Prover:
-    def __init__(self, specification: Specification, broken_by_events: Callable[[], BrokenPremises]) -> None:
+    def __init__(self, specification: Specification, broken_by_events: Callable[[], BrokenPremises], seed: int = 0) -> None:
         """`broken_by_events` gives what the project's own events break. It is called only once there is a proof."""
         self._specification = specification
         self._broken_by_events = cache(broken_by_events)
         self._instant_solver = cache(self._new_instant_solver)
-        self.solver = Solver(specification)
+        self.solver = Solver(specification, seed=seed)
         # `later` finds the states that events lead to, which need not meet the conditions of the base scene.
         self.later = self.solver
         base = specification.base
         if base and base.fragment.conditions:
-            self.later = Solver(replace(specification, base=replace(base, fragment=Fragment(base.fragment.variables))))
+            bare = replace(base, fragment=Fragment(base.fragment.variables))
+            self.later = Solver(replace(specification, base=bare, site=None))
 
     def disprove(self, plan: Plan) -> Infeasible | None:
         """A proof that no test starts with such a context. It says nothing of what a run comes to."""
@@ -76,8 +77,8 @@ class Prover:
             lasting = lasting_constraints(constraints)
             constraints = {name: one for name, one in lasting.items() if name not in broken.constraints}
         metamodel = _with_bare_individuals(specification.metamodel)
-        instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None)
-        return Solver(_without_rules(instant) if broken.rules else instant, with_rounding=True)
+        instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None, site=None)
+        return Solver(_without_rules(instant) if broken.rules else instant, of_runs=True)
 
 
 def _proof(solver: Solver, plan: Plan) -> Infeasible | None:

@@ -14,6 +14,7 @@ stated under the literal `Circuit.concrete`, which a search for a proof switches
     objects, linking        slots with their classes; links
     attributes              values, which are `numbers` or `symbols`; `round_values` picks plausible ones
     space, counting         the little geometry that is known; bounds on head counts
+    site                    the site's objects, and the variables that stand for them
     circuit                 gates, and the call to CP-SAT
     decoding, conflict      a context from a solution; a minimal reason from a refutation
     growth                  large contexts, by copying

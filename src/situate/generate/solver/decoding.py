@@ -96,10 +96,11 @@ def read_solution(problem: Problem, result: SatResult, minimal: bool) -> Solutio
         ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, result))
         for slot, type in types.items()
     )
+    spatial = support.conditions([*problem.asked, *(problem.kept | broken).values()], ids)
     context = Context(
         objects=tuple(objects),
         links=formulas.linking.stored(result, ids),
-        spatial=support.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
+        spatial=(*vocabulary.site.poses, *spatial),
     )
     bindings: list[dict[str, str]] = [{} for _ in problem.demand.fragments]
     for (index, name), choices in problem.roles.items():
@@ -143,7 +144,7 @@ def faults(vocabulary: Vocabulary, demand: Demand, solution: Solution) -> Iterat
     """What the matcher finds untrue in the solution's claims. Spatial claims are checked once they are placed."""
     specification, context = vocabulary.specification, solution.context
     world = world_of(specification, context)
-    base = specification.base.fragment if specification.base else e.Fragment()
+    base = vocabulary.site.base
     own = {variable.name: variable.name for variable in base.variables}
     for fragment, binding in zip((base, *demand.fragments), (own, *solution.bindings), strict=True):
         entities = {name: world.entity(id) for name, id in binding.items()}

@@ -16,16 +16,19 @@ class Demand:
 
     A fragment's variables stand for distinct objects. Different fragments, and the base scene, are free to share
     objects. A name that a fragment does not declare is an id: a variable of the base scene, or a named individual.
+    Where the site has objects of a variable's class, it stands for one of them, unless it is `fresh` or `unsited`, or
+    has a place of its own. Conditions on a robot's outputs are taken as met: a context has no values for those.
     """
 
     fragments: tuple[Fragment, ...] = ()
     shared: tuple[tuple[Role, Role], ...] = ()  # each pair is one object
     apart: tuple[tuple[Role, Role], ...] = ()  # each pair is two objects
     fresh: tuple[Role, ...] = ()  # neither the subject, nor an object of the base scene, nor a named individual
+    unsited: tuple[Role, ...] = ()  # none of the site's objects, such as a robot that is driven
     broken: tuple[str, ...] = ()  # constraints that must be broken
     breakable: tuple[str, ...] = ()  # constraints that may be, as few as can be; hard ones never are
     unplaceable: tuple["Refusal", ...] = ()
-    least: int = 0  # of objects
+    least: int = 0  # of objects, the site's among them
     seed: int | None = None  # None gives plain classes and values, and a number varied ones
     minimal: bool = True  # False: any small context will do, and is found sooner where contexts are large
     drawn: bool = False  # a random draw: links are as likely as not, and a failure is unknown, with no proof

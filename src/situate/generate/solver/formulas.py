@@ -38,6 +38,9 @@ Case = tuple[tuple[int, ...], Sum | Symbol | Value]
 """A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
 
 
+_GEOMETRIC_TRUTHS = {name for name, (_, unit) in e.MEASURES.items() if unit is None}
+
+
 class Need(NamedTuple):
     """That a fragment has `least` bindings or more, with its free names standing for the slots of these indices."""
 
@@ -61,6 +64,7 @@ class Formulas:
         self.conditions: dict[int, tuple[Expression, Scope, bool]] = {}  # for placement: what makes each literal true
         self._literals: dict[tuple[Expression, bool, tuple[Slot, ...]], int] = {}
         self._cases: dict[tuple[Expression, tuple[Slot, ...]], list[Case]] = {}
+        self._open: dict[Expression, int] = {}
 
     def holds(self, node: Expression, scope: Scope, truth: bool = True) -> int:
         """A literal that implies that the condition has this truth value."""
@@ -131,6 +135,8 @@ class Formulas:
 
     def _ways(self, node: Expression, scope: Scope) -> list[Way]:
         """The ways in which a condition without quantifiers of its own can hold. Their literals are exact."""
+        if self._vocabulary.of_runs and _reads_command_or_motion(node):
+            return [(self._open_question(node, scope),)]
         slots = tuple(scope[name] for name in e.own_objects(node))
         match node:
             case e.Same():
@@ -152,8 +158,15 @@ class Formulas:
                 return self._ways(e.Compare("==", node, e.TRUE), scope)
         raise ValueError(f"a context cannot settle {node!r}")
 
+    def _open_question(self, node: Expression, scope: Scope) -> int:
+        """For a condition of which nothing is known, but that it has one truth value for the same objects."""
+        key = e.rename(node, {name: str(slot.index) for name, slot in scope.items()})
+        if key not in self._open:
+            self._open[key] = self.circuit.boolean()
+        return self._open[key]
+
     def _comparison_ways(self, comparison: e.Compare, scope: Scope) -> list[Way]:
-        is_rounded = self._vocabulary.with_rounding and self._is_rounded(comparison)
+        is_rounded = self._vocabulary.of_runs and self._is_rounded(comparison)
         pairs = product(self._values(comparison.left, scope), self._values(comparison.right, scope))
         ways: list[Way] = []
         for number, ((left_guard, left), (right_guard, right)) in enumerate(pairs):
@@ -205,7 +218,7 @@ class Formulas:
         match node:
             case e.Read(_, name) if name not in e.BUILT_IN_ATTRIBUTES:
                 return [((has,), operand(value)) for has, value in self.attributes.read(slots[0], name)]
-            case e.Read(_, name) | e.Measure(name) if name not in ("contains", "sees"):
+            case e.Read(_, name) | e.Measure(name) if name not in _GEOMETRIC_TRUTHS:
                 return [(_named_present(slots), self.space.number(name, slots))]
             case e.Converted(stored, text):
                 factor = exactly(unit_named(text).numerator) / exactly(unit_named(text).denominator)
@@ -423,9 +436,16 @@ def _is_placed(node: Expression) -> bool:
     return isinstance(node, e.Measure | e.Choice) and is_spatial(node)
 
 
+@lru_cache(maxsize=1 << 14)
+def _reads_command_or_motion(node: Expression) -> bool:
+    """A run has such values, of any type and on any object, whatever the ontology declares."""
+    attributes = [part.attribute for part in e.walk(node) if isinstance(part, e.Read | e.Has)]
+    return any(name in e.MOTION_ATTRIBUTES or name.startswith(e.COMMAND) for name in attributes)
+
+
 def _can_be_infinite(node: Expression) -> bool:
     match node:
-        case e.Measure("timeToCollision"):
+        case e.Measure("timeToCollision" | "clearance"):
             return True
         case e.Arithmetic("/", (_, *divisors)):
             return not all(isinstance(divisor, e.Constant) and divisor.value for divisor in divisors)

@@ -32,7 +32,7 @@ class Growth:
         self._counting = counting
         self._demand = demand
         specification = vocabulary.specification
-        self._base = specification.base.fragment if specification.base else e.Fragment()
+        self._base = vocabulary.site.base
         self._fixed = {start.subject, *(variable.name for variable in self._base.variables)}
         self._fixed |= vocabulary.metamodel.individuals.keys()
         self._links = tuple(link for link in start.context.links if link.relation not in specification.relations)
@@ -150,7 +150,7 @@ class Growth:
         result = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
         if not result.values:
             return None
-        spatial = SpatialSupport(formulas, result).conditions(roots, {})
+        spatial = (*self._vocabulary.site.poses, *SpatialSupport(formulas, result).conditions(roots, {}))
         return replace(solution, context=Context(objects=context.objects, links=context.links, spatial=spatial))
 
 

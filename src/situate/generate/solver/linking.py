@@ -63,12 +63,12 @@ class Linking:
             if reference.functional and len(targets) > 1:
                 circuit.linear(ones(targets.values()), None, 1, [self.single_valued(name, False)])
             if reference.irreflexive and source in targets:
-                circuit.clause(~targets[source], ~self._rule(f"{name} never links an object to itself"))
+                circuit.clause(~targets[source], ~self.rule(f"{name} never links an object to itself"))
             if reference.asymmetric:
                 for target, literal in targets.items():
                     back = self._literals.get((target, name, source))
                     if back is not None and source.index <= target.index:
-                        circuit.clause(~literal, ~back, ~self._rule(f"{name} never holds both ways"))
+                        circuit.clause(~literal, ~back, ~self.rule(f"{name} never holds both ways"))
         for (_, name), sources in self._sources.items():
             if references[name].inverse_functional and len(sources) > 1:
                 circuit.linear(ones(sources.values()), None, 1, [self.single_valued(name, True)])
@@ -80,9 +80,10 @@ class Linking:
                 circuit.prefer(Rank.ODDITY if source is target else Rank.LINK, ~literal)
 
     def single_valued(self, name: str, backwards: bool) -> int:
-        return self._rule(f"{name} links each object {'from' if backwards else 'to'} at most one other")
+        return self.rule(f"{name} links each object {'from' if backwards else 'to'} at most one other")
 
-    def _rule(self, words: str) -> int:
+    def rule(self, words: str) -> int:
+        """The literal that switches on a rule, which a conflict names by these words."""
         if words not in self.rules:
             self.rules[words] = self._circuit.boolean()
         return self.rules[words]
@@ -100,7 +101,7 @@ class Linking:
                     done.add(((start, name, end), path))
                     implied = self._literal(start, name, end)
                     if implied == FALSE:
-                        implied = ~self._rule(f"{name}, which a chain of links implies, has a domain and a range")
+                        implied = ~self.rule(f"{name}, which a chain of links implies, has a domain and a range")
                     self._circuit.clause(implied, *(~literal for literal in path))
 
     def _paths(self, references: tuple[str, ...]) -> list[tuple[Slot, Slot, tuple[int, ...]]]:

@@ -1,7 +1,7 @@
 """One demand as a model, with a given list of spare slots.
 
-The slots come in this order: the base scene's objects and the individuals that are named, the subject, one for each of
-the demand's variables, and the spare ones. A variable may take an earlier slot in place of its own, which is how
+The slots come in this order: the base scene's objects, the site's, the individuals that are named, the subject, one for
+each of the demand's variables, and the spare ones. A variable may take an earlier slot in place of its own, which is how
 fragments share objects. The cost puts missing values and broken constraints first, and the number of objects second.
 """
 
@@ -16,6 +16,7 @@ from situate.generate.solver.counting import Counting
 from situate.generate.solver.demand import Demand, Refusal, Role
 from situate.generate.solver.formulas import Formulas, Need
 from situate.generate.solver.objects import MANY, Slot
+from situate.generate.solver.site import SiteRoles
 from situate.generate.solver.vocabulary import Classes, Vocabulary, attributes_in, free_objects, needs_placing
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -40,8 +41,7 @@ class Problem:
         self.formulas = Formulas(vocabulary, None if demand.seed is None else Random(demand.seed), layout.served)
         self.circuit = self.formulas.circuit
         self.objects = self.formulas.objects
-        base = vocabulary.specification.base
-        self.base = base.fragment if base else Fragment()
+        self.base = vocabulary.site.base
 
         # All slots come before any condition, since a quantifier is unrolled over those that there are.
         self.named: dict[str, Slot] = {}
@@ -140,13 +140,14 @@ class Problem:
         for variable in self.base.variables:
             slot = self.named[variable.name] = self.objects.add(self._classes(variable.type), TRUE, variable.name)
             slot.declared = vocabulary.bit[variable.type]
-        pending: list[str] = []
+        pending = list(vocabulary.site.objects)
         for fragment in (self.base, *self.demand.fragments):
             pending += free_objects(e.Exists(fragment))
         pending += vocabulary.mentioned
         for name in pending:  # it grows by the individuals that these are linked to
             if name not in self.named:
-                individual, present = individuals[name], self.circuit.boolean()
+                individual = individuals[name]
+                present = TRUE if name in vocabulary.site.objects else self.circuit.boolean()
                 slot = self.named[name] = self.objects.add(vocabulary.bit[individual.type], present, name)
                 slot.individual = individual
                 self.circuit.prefer(Rank.ODDITY, ~present)
@@ -174,13 +175,14 @@ class Problem:
         for variable in self.base.variables:
             if self.vocabulary.metamodel.is_a(variable.type, subject):
                 return {self.named[variable.name]: TRUE}
-        choices = self._choose(self._classes(subject), self.objects.slots)
+        choices = self._choose(self._classes(subject), [slot for slot in self.objects.slots if not self._is_fixed(slot)])
         self.objects.slots[-1].declared = self.vocabulary.bit[subject]
         return choices
 
     def _add_roles(self) -> None:
+        site_roles = SiteRoles(self.demand)
         for index, fragment in enumerate(self.demand.fragments):
-            self._add_variables(index, fragment)
+            self._add_variables(index, fragment, site_roles)
         for one, other in self.demand.shared:
             for slot, literal in self.roles[one].items():
                 self.circuit.clause(~literal, self.roles[other].get(slot, FALSE))
@@ -188,14 +190,23 @@ class Problem:
             for slot, literal in self.roles[one].items():
                 self.circuit.clause(~literal, ~self.roles[other].get(slot, FALSE))
 
-    def _add_variables(self, index: int, fragment: Fragment) -> None:
+    def _add_variables(self, index: int, fragment: Fragment, site_roles: SiteRoles) -> None:
         earlier = list(self.objects.slots)
         takers: dict[Slot, list[int]] = {}
         for variable in fragment.variables:
-            is_fresh = (index, variable.name) in self.demand.fresh
+            role = index, variable.name
+            is_fresh = role in self.demand.fresh
             candidates = [slot for slot in earlier if not (is_fresh and slot.id)]
+            of_site: list[Slot] = []
+            if self.vocabulary.site.objects and not site_roles.is_pinned(role):
+                candidates = [slot for slot in candidates if not self._is_fixed(slot)]
+                of_site = [] if site_roles.is_outsider(role) else self._site_objects_for(variable, site_roles.class_tests(role))
+            candidates = [*of_site, *candidates]
             candidates.sort(key=lambda slot: slot.id != variable.name)  # the object of its own name first
-            choices = self.roles[index, variable.name] = self._choose(self._classes(variable.type), candidates)
+            choices = self.roles[role] = self._choose(self._classes(variable.type), candidates)
+            if of_site:
+                words = f"a variable of {variable.type} stands for one of the site's objects"
+                self.circuit.clause(~self.formulas.linking.rule(words), *(choices[slot] for slot in of_site))
             for slot, literal in choices.items():
                 takers.setdefault(slot, []).append(literal)
                 if is_fresh:
@@ -203,6 +214,18 @@ class Problem:
         for literals in takers.values():  # the variables of one fragment are distinct objects
             if len(literals) > 1:
                 self.circuit.linear(ones(literals), None, 1)
+
+    def _is_fixed(self, slot: Slot) -> bool:
+        return slot.individual is not None and slot.id in self.vocabulary.site.objects
+
+    def _site_objects_for(self, variable: Variable, tests: Iterable[e.IsA]) -> list[Slot]:
+        """Those of its class, in an order that only the seeds and its name decide."""
+        vocabulary, classes = self.vocabulary, self.vocabulary.concrete
+        for test in tests:
+            classes &= vocabulary.bit[test.type] if test.exact else vocabulary.below[test.type]
+        slots = [slot for slot in self.named.values() if self._is_fixed(slot) and slot.classes & classes]
+        Random(f"{vocabulary.seed} {self.demand.seed} {variable.name}").shuffle(slots)
+        return slots
 
     def _choose(self, classes: Classes, earlier: Iterable[Slot]) -> Choices:
         """One of the earlier slots, or else a new one."""

@@ -8,6 +8,7 @@ Past a limit there is a rough search for any context at all, and then the answer
 from dataclasses import replace
 from itertools import count
 
+from situate.coverage.outputs import whatever_the_outputs
 from situate.generate.solver.circuit import SatResult, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
@@ -16,6 +17,7 @@ from situate.generate.solver.demand import Answer, Demand, Infeasible, Solution,
 from situate.generate.solver.growth import Growth
 from situate.generate.solver.problem import Problem, SlotLayout
 from situate.generate.solver.vocabulary import Vocabulary
+from situate.model.expression import Fragment
 from situate.model.specification import Specification
 
 MOST_SOLVED = 64  # a demand for more objects is met by growth
@@ -30,9 +32,14 @@ _ENDLESS = "mandatory references may chain without end"
 class Solver:
     """The answer to a demand does not depend on the demands before it."""
 
-    def __init__(self, specification: Specification, *, with_rounding: bool = False) -> None:
-        """`with_rounding` is for proofs about runs, whose arithmetic is done in floating point."""
-        self._vocabulary = Vocabulary(specification, with_rounding=with_rounding)
+    def __init__(self, specification: Specification, *, of_runs: bool = False, seed: int = 0) -> None:
+        """`of_runs` is for proofs about instants of runs: robots have outputs, and arithmetic is in floating point.
+
+        `seed` decides which of the site's objects a variable stands for.
+        """
+        if not of_runs:
+            specification = _without_outputs(specification)
+        self._vocabulary = Vocabulary(specification, of_runs=of_runs, seed=seed)
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
 
@@ -50,10 +57,12 @@ class Solver:
         return self._answers[demand]
 
     def _answer(self, demand: Demand) -> Answer:
+        if not self._vocabulary.of_runs:
+            demand = replace(demand, fragments=tuple(map(self._arrangeable, demand.fragments)))
         for name in demand.broken:
             if self._vocabulary.specification.constraints[name].hard:
                 return Infeasible((name,), f"{name} is a hard constraint, which no test breaks")
-        if demand.least > MOST_SOLVED and (grown := self._grown(demand)):
+        if demand.least - len(self._vocabulary.site.objects) > MOST_SOLVED and (grown := self._grown(demand)):
             return grown
         first = Problem(self._vocabulary, self._counting, demand, SlotLayout())
         problem, result = self._search(first, EFFORT if demand.minimal else EFFORT / 4)
@@ -72,9 +81,13 @@ class Solver:
                 return Unknown(f"the search ran out of room at {size} objects; {_ENDLESS}")
         return self._checked(problem, result, False) if result.values else Unknown("the search ran out of steps")
 
+    def _arrangeable(self, fragment: Fragment) -> Fragment:
+        specification = self._vocabulary.specification
+        return Fragment(fragment.variables, tuple(whatever_the_outputs(specification, one) for one in fragment.conditions))
+
     def _grown(self, demand: Demand) -> Solution | None:
         for size in MOST_SOLVED // 4, MOST_SOLVED:
-            start = self.solve(replace(demand, least=size))
+            start = self.solve(replace(demand, least=len(self._vocabulary.site.objects) + size))
             if not isinstance(start, Solution):
                 return None
             if len(start.context.objects) >= demand.least:
@@ -147,3 +160,12 @@ class Solver:
         problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.layout, waived=waived))
         problem, result = self._search(problem, EFFORT / 4, proof=True)
         return problem if result.impossible else None
+
+
+def _without_outputs(specification: Specification) -> Specification:
+    """What a constraint says of outputs is for the controller to keep."""
+    constraints = {
+        name: replace(constraint, condition=whatever_the_outputs(specification, constraint.condition))
+        for name, constraint in specification.constraints.items()
+    }
+    return replace(specification, constraints=constraints)

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from situate.generate.solver.circuit import TRUE, Circuit, Rank
-from situate.generate.solver.numbers import Numbers, Quantity, Sum, alone
+from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank
+from situate.generate.solver.numbers import Numbers, Quantity, Sum, alone, exactly
 from situate.generate.solver.objects import Objects, Slot
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.shape import Shape
 
-_SYMMETRIC = {"distance", "gap", "closingSpeed", "timeToCollision", "sees"}
-_NEVER_NEGATIVE = {"distance", "gap", "timeToCollision", "travelled", "speed", "length", "width", "height"}
+_SYMMETRIC = {"distance", "gap", "closingSpeed", "timeToCollision", "sees", "touches"}
+_NEVER_NEGATIVE = {"distance", "gap", "timeToCollision", "travelled", "clearance", "speed", "length", "width", "height"}
 _MARGIN = 1e-6  # metres; what rounding might undo is not claimed
 
 
@@ -44,11 +44,13 @@ class Space:
         """A measure, or a built-in attribute."""
         if name in ("distance", "gap", "ahead", "lateral") and slots[0] is slots[1]:
             return Sum()
+        if (known := self._known(name, slots)) is not None:
+            return Sum(exactly(known))
         key = _key(name, slots)
         if key not in self._quantities:
             quantity = self._quantities[key] = self._numbers.quantity(spatial=True)
             # Objects are preferred far apart, which is the easiest to place.
-            quantity.target = math.inf if name in ("distance", "gap", "timeToCollision") else 0
+            quantity.target = math.inf if name in ("distance", "gap", "clearance", "timeToCollision") else 0
             if name in _NEVER_NEGATIVE:
                 quantity.low = 0
             elif name == "bearing":
@@ -59,16 +61,21 @@ class Space:
     def truth(self, name: str, slots: tuple[Slot, ...]) -> int:
         if name == "contains" and slots[0] is slots[1]:
             return TRUE
+        if (known := self._known(name, slots)) is not None:
+            return TRUE if known else FALSE
         key = _key(name, slots)
         if key not in self._truths:
             literal = self._truths[key] = self._circuit.boolean()
             self._numbers.spatial.add(literal)
         return self._truths[key]
 
+    def _known(self, name: str, slots: tuple[Slot, ...]) -> float | bool | None:
+        return self._vocabulary.site.known(name, tuple(slot.id for slot in slots))
+
     def finish(self) -> None:
         for (name, slots), literal in reversed(self._truths.items()):
-            # Placed at random, objects mostly see each other, and seldom contain each other.
-            self._circuit.prefer(Rank.SPACE, literal if name == "sees" else ~literal)
+            # Placed at random, objects mostly see and reach each other, and seldom contain or touch each other.
+            self._circuit.prefer(Rank.SPACE, literal if name in ("sees", "reachable") else ~literal)
             if name == "contains":
                 self._containment(slots, literal)
         for name, slots in self._quantities:

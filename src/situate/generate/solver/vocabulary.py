@@ -10,13 +10,18 @@ from msgspec import Struct, structs
 
 from situate.base.units import unit_named
 from situate.generate.solver.circuit import EffortMeter
+from situate.generate.solver.site import SiteFacts, has_state_shape
 from situate.model import expression as e
+from situate.model.event import Change, Event
 from situate.model.metamodel import ROOT, Attribute
 from situate.model.shape import Shape
 from situate.model.specification import Specification
 
 Classes = int
 """A set of classes, with one bit for each."""
+
+ANY_SHAPE = Shape("area", length=(0.0, math.inf), width=(0.0, math.inf), points=((math.inf, 0.0),))
+"""Stands in for a shape that depends on its object's state. Nothing follows from it."""
 
 free_objects = lru_cache(maxsize=1 << 16)(e.free_objects)
 is_spatial = lru_cache(maxsize=1 << 16)(e.is_spatial)
@@ -29,9 +34,11 @@ def attributes_in(condition: e.Expression, kind: type[e.Read | e.Has] = e.Read) 
 
 
 class Vocabulary:
-    def __init__(self, specification: Specification, *, with_rounding: bool = False) -> None:
+    def __init__(self, specification: Specification, *, of_runs: bool = False, seed: int = 0) -> None:
         self.specification = specification
-        self.with_rounding = with_rounding
+        self.of_runs = of_runs
+        self.seed = seed
+        self.site = SiteFacts(specification)
         self.effort_meter = EffortMeter()
         self.metamodel = metamodel = specification.metamodel
         self.names = [*metamodel.classes, ROOT]
@@ -43,13 +50,18 @@ class Vocabulary:
         self.concrete = sum(self.bit[name] for name in metamodel.concrete(ROOT))
         self.shapes: dict[Shape | None, Classes] = defaultdict(int)
         for name in self.names:
-            self.shapes[specification.shapes.get(name)] |= self.bit[name]
+            shape = ANY_SHAPE if has_state_shape(specification, name) else specification.shapes.get(name)
+            self.shapes[shape] |= self.bit[name]
+        self.outputs: dict[str, Classes] = defaultdict(int)  # by attribute, the classes whose controller sets it
+        for type, name in specification.outputs:
+            self.outputs[name] |= self.below[type]
         self.attributes: dict[str, list[tuple[Attribute, Classes]]] = defaultdict(list)
         for attribute in metamodel.attributes:
             low, high = value_limits(attribute)
             is_empty = attribute.enumeration and not metamodel.enumerations[attribute.enumeration].values
             if low <= high and not is_empty:  # no object can have one that has no values
-                self.attributes[attribute.name].append((attribute, self.union(attribute.domain)))
+                unset = 0 if of_runs else self.outputs[attribute.name]  # a test starts with no outputs
+                self.attributes[attribute.name].append((attribute, self.union(attribute.domain) & ~unset))
         self.implied = cache(self._implied)
         self.link_ends = cache(self._link_ends)
         self.vagueness = cache(self._vagueness)
@@ -147,7 +159,11 @@ class Vocabulary:
     def _survey(self, constraints: list[e.Expression]) -> None:
         stated = self.specification
         running = [*stated.requirements.values(), *stated.criteria.values(), *stated.perceptions, stated.base]
-        self.constrained = self.reads(constraints, {}, guarded=False)
+        running += [*stated.missions.values(), *stated.behaviours.values(), *stated.assumptions.values()]
+        running += stated.state_shapes.values()
+        running += [test.events for test in stated.tests.values() if any(map(_computes_a_value, test.events))]
+        constrained = self.reads(constraints, {}, guarded=False)
+        self.constrained = {name: classes & ~self.outputs[name] for name, classes in constrained.items()}
         self.read = self.reads(constraints, self.reads(running, {}), guarded=False)
         for item in _contents((running, constraints)):
             if isinstance(item, e.Compare):
@@ -157,6 +173,10 @@ class Vocabulary:
                             self.landmarks[attribute].add(number)
                         case e.Converted(e.Read(_, attribute), unit), e.Constant(int() | float() as number):
                             self.landmarks[attribute].add(unit_named(unit).from_si(number))
+
+
+def _computes_a_value(event: Event) -> bool:
+    return isinstance(event, Change) and isinstance(event.value, e.Node)
 
 
 def value_limits(attribute: Attribute) -> tuple[float, float]:
