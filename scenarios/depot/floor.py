@@ -2,7 +2,7 @@
 
 A route is the cheapest way over a grid, on which a cell costs more the nearer it is to a wall or an obstacle. The cost
 to the goal is spread along whole rows and columns at once, until it no longer falls. That takes about as many rounds as
-the longest way has bends. The staircase that leads down these costs is then pulled straight.
+the longest way has bends. The route then leads down these costs.
 """
 
 import math
@@ -14,7 +14,8 @@ from ruamel.yaml import YAML
 CELL = 0.1  # metres, roughly: a cell of the planning grid is a whole number of pixels
 TIGHT = 0.35  # metres from the robot's centre to anything: no route has less, unless it starts with less
 ROOMY = 0.6  # a route has this much wherever it can
-BLOCKED = 1e4  # the cost of a cell with too little room; that of a roomy one is 1
+OBSTRUCTED = 30  # times its usual cost, for a cell that an obstacle leaves too little room
+WALLED = 1e6  # the cost of one that a wall leaves too little room; that of a roomy one is 1
 
 
 class Floor:
@@ -45,20 +46,23 @@ class Floor:
         return points[self.room[self.cells(points)] > 1.5 * self.cell]
 
     def route(self, start, goal, reach, obstacles):
-        """The corners of a way to the goal or, if that is taken, to within `reach` of it. None if there is no way."""
+        """Points a cell apart that lead to the goal or, if that is taken, to within `reach` of it.
+
+        Where there is no way round the obstacles, the route leads through them, since they may yet leave. Where the
+        walls leave no way, it is empty.
+        """
         room = self.room_among(obstacles)
-        costs = 1 + 40 * (ROOMY - room).clip(0)
-        away = abs(self.centres - start)
+        here = self.cells(start)
+        costs = 1 + 40 * (ROOMY - room)
         # A robot that is already too near to something may leave, as long as it gets no nearer.
-        may_leave = (away < TIGHT) & (room >= room[self.cells(start)])
-        costs[(room < TIGHT) & ~may_leave] = BLOCKED
+        may_leave = (abs(self.centres - start) < TIGHT) & (room >= room[here])
+        costs[(room < TIGHT) & ~may_leave] *= OBSTRUCTED
+        costs[(self.room < TIGHT) & ~may_leave] = WALLED
         off_goal = abs(self.centres - goal)
-        to_go = spread(np.where(off_goal <= reach, costs + 10 * off_goal / self.cell, np.inf), costs)
-        cell = self.cells(start)
-        if to_go[cell] >= BLOCKED:
-            return None
-        steps = self.centres[descend(to_go, cell)]
-        return self.straighten(np.append(start, steps[1:]), room)
+        to_go = spread(np.where(off_goal <= reach, costs + 10 * off_goal / self.cell, WALLED), costs)
+        if to_go[here] >= WALLED:
+            return np.empty(0, complex)
+        return self.centres[descend(to_go, here)]
 
     def room_among(self, obstacles):
         room = self.room.copy()
@@ -67,21 +71,6 @@ class Floor:
             around = np.s_[max(row - span, 0) : row + span + 1, max(column - span, 0) : column + span + 1]
             room[around] = np.minimum(room[around], abs(self.centres[around] - point))
         return room
-
-    def straighten(self, steps, room):
-        """Cuts each corner that can be cut with no less room than the steps have there."""
-        rooms = room[self.cells(steps)]
-        corners, here = [], 0
-        while here < len(steps) - 1:
-            ends = np.arange(here + 1, len(steps))
-            shares = np.linspace(0, 1, 60)
-            lines = steps[here] + np.outer(steps[ends] - steps[here], shares)
-            beside = here + np.rint(np.outer(ends - here, shares)).astype(int)
-            is_free = (room[self.cells(lines)] >= rooms[beside] - 0.02).all(axis=1)
-            is_short = abs(steps[ends] - steps[here]) <= 60 * self.cell  # or the samples could skip a post
-            here = ends[is_free & is_short].max(initial=here + 1)
-            corners.append(complex(steps[here]))
-        return corners
 
 
 def room_around(walls, resolution):
@@ -96,10 +85,9 @@ def room_around(walls, resolution):
 
 
 def spread(to_go, costs):
-    """Lowers each cell's cost to go to that of a neighbour plus its own cost, until all that matter are settled."""
+    """Lowers each cell's cost to go to that of a neighbour plus its own cost, until none falls."""
     views = [lambda grid: grid, lambda grid: grid[::-1], lambda grid: grid.T, lambda grid: grid.T[::-1]]
     sums = [view(costs).cumsum(axis=0) for view in views]
-    to_go = to_go.clip(max=BLOCKED)
     while True:
         before = to_go.sum()
         for view, summed in zip(views, sums, strict=True):
