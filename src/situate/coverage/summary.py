@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
 from situate.coverage.goal import Breaks, Goal, GoalOutcome, Metric
-from situate.coverage.lasting import lasting_constraints
+from situate.coverage.lasting import dependable_constraints
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
@@ -228,7 +228,7 @@ def _excluded(specification: Specification) -> Iterator[GoalOutcome]:
     from situate.coverage.boxes import boxes_of
     from situate.coverage.exclusions import exclusions
 
-    lasting = changed(specification, constraints=lasting_constraints(specification.constraints))
+    lasting = changed(specification, constraints=dependable_constraints(specification))
     for criterion in specification.criteria.values():
         boxes = boxes_of(specification, criterion.name)
         for cells, constraint in exclusions(lasting, boxes):

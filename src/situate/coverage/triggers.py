@@ -57,7 +57,7 @@ def triggers_of(requirement: Requirement) -> tuple[Trigger, ...]:
     for path in paths:
         # A path is outrun if its beginning is a whole path, and it has yet to wait for something after that.
         steps = _telling_steps(path)
-        outrun = any(steps[:index] in complete for index, step in enumerate(steps) if _takes_time(step))
+        outrun = any(steps[:index] in complete for index, step in enumerate(steps) if _takes_time(step, steps[:index]))
         triggers.append(Trigger(initial, path.sequence, path.taken, outrun))
     return tuple(triggers)
 
@@ -133,8 +133,12 @@ def _telling_steps(path: Path) -> tuple[PathStep, ...]:
     return tuple(step for step in path.steps if not isinstance(step, Forget))
 
 
-def _takes_time(step: PathStep) -> bool:
-    return isinstance(step, MessageStep) or (isinstance(step, Watch) and bool(step.duration))
+def _takes_time(step: PathStep, before: tuple[PathStep, ...]) -> bool:
+    if isinstance(step, MessageStep):  # a message can arrive in the instant in which it is sent
+        return not any(
+            isinstance(one, MessageStep) and one.name == step.name and one.sent != step.sent for one in before
+        )
+    return isinstance(step, Watch) and bool(step.duration)
 
 
 def _readings_of_all(parts: Iterable[Expression]) -> Iterator[tuple[CoreStep, ...]]:

@@ -14,6 +14,7 @@ from situate.coverage.boxes import ticked_ahead
 from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
+from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.draft import Draft, draft_test
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
@@ -55,7 +56,7 @@ class AbstractTestBuilder:
     def __init__(self, specification: Specification, goals: Sequence[Goal], seed: int, usual: float) -> None:
         """`usual` is the duration of a test that does not say, in seconds."""
         self.specification = specification
-        self.prover = Prover(specification, self._broken_by_written_events)
+        self.prover = Prover(specification, self._broken_by_written_events, seed)
         self.solver = self.prover.solver
         self._meter = CoverageMeter(specification, goals)
         self._seed = seed
@@ -82,11 +83,12 @@ class AbstractTestBuilder:
         specification, test = self.specification, draft.test
         scene = place(specification, test, self._seed)
         world = world_of(specification, scene)
-        claims = list(draft.claims)
+        claims = [whatever_the_outputs(specification, claim) for claim in draft.claims]
         if specification.base:
             claims += specification.base.fragment.conditions
         for name, constraint in specification.constraints.items():
-            claims.append(e.negate(constraint.condition) if name in test.violates else constraint.condition)
+            condition = whatever_the_outputs(specification, constraint.condition)
+            claims.append(e.negate(condition) if name in test.violates else condition)
         for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(claim)}")
@@ -110,6 +112,8 @@ class AbstractTestBuilder:
         for name in broken:
             constraint = self.specification.constraints[name]
             if name in excused and not constraint.hard:
+                continue
+            if reads_output(self.specification, constraint.condition):  # a rehearsal has no controller to keep it
                 continue
             # Where objects walk is not planned so closely that spatial constraints could be held to.
             if not needs_placing(constraint.condition) and name not in self._broken_by_base:

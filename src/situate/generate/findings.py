@@ -76,9 +76,11 @@ class _Inspector:
                 yield from (variable.type for variable in node.fragment.variables)
 
     def tests(self) -> Iterator[Diagnostic]:
-        for name, setting in self._specification.tests.items():
-            if proof := self.prover.disprove(written_plan(self._specification, setting)):
-                yield Diagnostic(f"the test '{name}' cannot be set up: {proof.reason}", setting.place, self.hint(proof))
+        for kind, settings in ("mission", self._specification.missions), ("test", self._specification.tests):
+            for name, setting in settings.items():
+                if proof := self.prover.disprove(written_plan(self._specification, setting)):
+                    message = f"the {kind} '{name}' cannot be set up: {proof.reason}"
+                    yield Diagnostic(message, setting.place, self.hint(proof))
 
     def untriggerable(self, requirement: Requirement) -> Iterator[Diagnostic]:
         """One warning if all paths of the trigger are ruled out alike, and else one for each that is."""

@@ -95,11 +95,13 @@ class Plan:
                 first = roles.setdefault(variable.name, role)
                 if first != role:
                     shared.append((first, role))
+        driven = [SUBJECT, *(role.robot for role in (*self.drivers, *self.assignments))]
         return Demand(
             fragments=self.fragments,
             shared=tuple(shared),
             apart=tuple((roles[one], roles[other]) for one, other in self.apart),
             fresh=tuple(roles[name] for name in self.fresh),
+            unsited=tuple(roles[name] for name in driven if name in roles),
             broken=self.broken,
             breakable=tuple(name for name in self.breakable if name not in self.broken),
             least=self.least,

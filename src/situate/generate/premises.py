@@ -11,7 +11,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from situate.coverage.lasting import MOTION, is_positional
+from situate.coverage.outputs import is_derived
 from situate.generate.solver.decoding import broken_link_rules
+from situate.generate.solver.site import has_state_shape
 from situate.generate.solver.vocabulary import Vocabulary
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.metamodel import ROOT
@@ -84,7 +86,7 @@ class _PremiseObserver:
                 self.broken.add(name)
         for entity in changes.entities:
             if entity.present:
-                self.broke_rules |= not (self._has_its_class(entity) and _fits_its_shape(entity))
+                self.broke_rules |= not (self._has_its_class(entity) and self._fits_its_shape(entity))
                 self.lacked_values |= self._lacks_values(entity)
         if changes.links:
             bits = {entity.id: self._vocabulary.bit[entity.type] for entity in world.instances(ROOT)}
@@ -102,7 +104,7 @@ class _PremiseObserver:
     def _lacks_values(self, entity: Entity) -> bool:
         bit, own = self._vocabulary.bit[entity.type], self._metamodel.attributes_of(entity.type)
         for name, classes in self._read.items():
-            can_have = name in own or name in BUILT_IN_ATTRIBUTES
+            can_have = name in own or name in BUILT_IN_ATTRIBUTES or is_derived(self._vocabulary.specification, name)
             if bit & classes and can_have and name not in entity.values:
                 return True
         if self._measures and geometry.footprint(entity) is None:
@@ -110,11 +112,11 @@ class _PremiseObserver:
         needed = set(chain.from_iterable(_NEEDED_BESIDES_PLACE.get(measure, ()) for measure in self._measures))
         return not needed <= entity.values.keys()
 
-
-def _fits_its_shape(entity: Entity) -> bool:
-    if entity.shape is None:
+    def _fits_its_shape(self, entity: Entity) -> bool:
+        """No proof uses a shape that depends on state."""
+        if entity.shape is None or has_state_shape(self._vocabulary.specification, entity.type):
+            return True
+        for name, (low, high) in ("length", entity.shape.length), ("width", entity.shape.width):
+            if not low - _ROUNDING <= entity.values.get(name, low) <= high + _ROUNDING:
+                return False
         return True
-    for name, (low, high) in ("length", entity.shape.length), ("width", entity.shape.width):
-        if not low - _ROUNDING <= entity.values.get(name, low) <= high + _ROUNDING:
-            return False
-    return True

@@ -2,7 +2,8 @@
 
 The solver answers questions about contexts, and knows all that a test starts with. For a proof about runs it gets a
 specification that is cut down to what holds throughout one. There is no base scene and no subject, since objects move
-and leave. An individual has no first values or links, since events change them. No constraint speaks of positions.
+and leave. An individual has no first values or links, since events change them. No constraint speaks of positions,
+of outputs, or of what behaviours, missions and the world hook change: see `coverage/lasting.py`.
 Every instant that keeps the constraints which a proof names, and the rules in `premises`, is a context of that smaller
 specification, so what it rules out never happens. A proof costs one search of the solver, and a second if it succeeds.
 """
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
-from situate.coverage.lasting import lasting_constraints
+from situate.coverage.lasting import dependable_constraints, unforeseen_effects
 from situate.generate.plan import Plan
 from situate.generate.premises import BrokenPremises
 from situate.generate.solver.demand import Infeasible
@@ -26,10 +27,14 @@ _CLASSLESS = f"({ROOT})"
 
 
 class Prover:
-    def __init__(self, specification: Specification, broken_by_events: Callable[[], BrokenPremises], seed: int = 0) -> None:
+    def __init__(
+        self, specification: Specification, broken_by_events: Callable[[], BrokenPremises], seed: int = 0
+    ) -> None:
         """`broken_by_events` gives what the project's own events break. It is called only once there is a proof."""
         self._specification = specification
         self._broken_by_events = cache(broken_by_events)
+        self._dependable = dependable_constraints(specification)
+        self._keeps_rules = not unforeseen_effects(specification).may_break_rules
         self._instant_solver = cache(self._new_instant_solver)
         self.solver = Solver(specification, seed=seed)
         # `later` finds the states that events lead to, which need not meet the conditions of the base scene.
@@ -59,8 +64,7 @@ class Prover:
     def may_rest_on(self, constraint: str) -> bool:
         """Whether the constraint, as a whole, is among the facts of proofs about runs."""
         stated = self._specification.constraints[constraint]
-        lasting = lasting_constraints({constraint: stated})
-        return lasting.get(constraint) == stated and constraint not in self._broken_by_events().constraints
+        return self._dependable.get(constraint) == stated and constraint not in self._broken_by_events().constraints
 
     def _at_any_instant(self, plan: Plan) -> Infeasible | None:
         all_kept = bool(plan.broken)
@@ -74,11 +78,12 @@ class Prover:
         specification = self._specification
         constraints = dict(specification.constraints)
         if not all_kept:
-            lasting = lasting_constraints(constraints)
-            constraints = {name: one for name, one in lasting.items() if name not in broken.constraints}
+            constraints = {name: one for name, one in self._dependable.items() if name not in broken.constraints}
         metamodel = _with_bare_individuals(specification.metamodel)
-        instant = replace(specification, metamodel=metamodel, constraints=constraints, base=None, subject=None, site=None)
-        return Solver(_without_rules(instant) if broken.rules else instant, of_runs=True)
+        instant = replace(
+            specification, metamodel=metamodel, constraints=constraints, base=None, subject=None, site=None
+        )
+        return Solver(instant if self._keeps_rules and not broken.rules else _without_rules(instant), of_runs=True)
 
 
 def _proof(solver: Solver, plan: Plan) -> Infeasible | None:

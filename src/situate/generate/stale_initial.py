@@ -5,6 +5,7 @@ from itertools import chain
 
 from situate.base.diagnostic import Diagnostic, warning
 from situate.coverage.lasting import is_positional
+from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import Trigger, triggers_of
 from situate.generate.plan import written_settings
 from situate.model import expression as e
@@ -68,10 +69,15 @@ def _terms(condition: Expression) -> set[object]:
 def _changes(specification: Specification, scenario: Scenario, condition: Expression) -> bool:
     """Whether the condition is likely to change in a run.
 
-    Positions do, and so does what a written event changes. Classes and sizes do not, and links between other objects
-    than the subject mostly describe the site. For the rest, a `trigger while` shows that its author has chosen.
+    Positions and outputs do, and so does what a written event or a behaviour changes. Classes and sizes do not, and
+    links between other objects than the subject mostly describe the site. For the rest, a `trigger while` shows that
+    its author has chosen.
     """
-    if is_positional(condition) or _is_changed_by_events(specification, condition):
+    if (
+        is_positional(condition)
+        or reads_output(specification, condition)
+        or _is_changed_by_events(specification, condition)
+    ):
         return True
     if scenario.trigger_while is not None:
         return False
@@ -90,6 +96,7 @@ def _changes(specification: Specification, scenario: Scenario, condition: Expres
 
 def _is_changed_by_events(specification: Specification, condition: Expression) -> bool:
     events = list(chain.from_iterable(setting.events for setting in written_settings(specification)))
+    events += chain.from_iterable(behaviour.events for behaviour in specification.behaviours.values())
     attributes = {event.attribute for event in events if isinstance(event, Change)}
     references = {event.relation for event in events if isinstance(event, Link | Unlink)}
     for node in e.walk(condition):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from random import Random
 
-from situate.generate.solver.circuit import FALSE, TRUE, Circuit, Rank, SatResult
+from situate.generate.solver.circuit import FALSE, Circuit, Rank, SatResult
 from situate.generate.solver.numbers import Numbers, Quantity
 from situate.generate.solver.objects import Objects, Slot
 from situate.generate.solver.round_values import typical, usual_span
 from situate.generate.solver.symbols import Symbol, Symbols
 from situate.generate.solver.vocabulary import Classes, Vocabulary, value_limits
-from situate.model.expression import BUILT_IN_ATTRIBUTES, MOTION_ATTRIBUTES, Value
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Value
 from situate.model.metamodel import Attribute
 
 AttributeValue = Quantity | Symbol | Value
@@ -35,8 +35,6 @@ class Attributes:
 
     def given(self, slot: Slot, name: str) -> int:
         """A literal that implies that the object has a value, if its class has such an attribute."""
-        if name in MOTION_ATTRIBUTES and self._vocabulary.of_runs:  # conditions on it are left open
-            return TRUE
         lacks = [~self._objects.is_a(slot, classes) for _, classes in self._vocabulary.attributes.get(name, ())]
         has_one = [has for has, _ in self.read(slot, name)]
         return self._circuit.any([*has_one, self._circuit.all(lacks)])
@@ -98,7 +96,10 @@ class Attributes:
                 for attribute, classes in declarations:
                     if bit & classes:
                         values[name] = self._typical(attribute, type)
-        left_out = {*BUILT_IN_ATTRIBUTES, *(name for name, classes in self._vocabulary.outputs.items() if bit & classes)}
+        left_out = {
+            *BUILT_IN_ATTRIBUTES,
+            *(name for name, classes in self._vocabulary.outputs.items() if bit & classes),
+        }
         return {name: value for name, value in values.items() if name not in left_out}
 
     def _value(self, unknown: AttributeValue, result: SatResult) -> Value:

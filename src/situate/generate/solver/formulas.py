@@ -135,7 +135,7 @@ class Formulas:
 
     def _ways(self, node: Expression, scope: Scope) -> list[Way]:
         """The ways in which a condition without quantifiers of its own can hold. Their literals are exact."""
-        if self._vocabulary.of_runs and _reads_command_or_motion(node):
+        if self._vocabulary.of_runs and self._reads_undeclared(node, scope):
             return [(self._open_question(node, scope),)]
         slots = tuple(scope[name] for name in e.own_objects(node))
         match node:
@@ -157,6 +157,16 @@ class Formulas:
             case e.Constant() | e.Read() | e.Choice():
                 return self._ways(e.Compare("==", node, e.TRUE), scope)
         raise ValueError(f"a context cannot settle {node!r}")
+
+    def _reads_undeclared(self, node: Expression, scope: Scope) -> bool:
+        """A run has commands, a turn and an acceleration also where the ontology does not speak of them."""
+        for read in _commands_and_motion(node):
+            classes = scope[read.owner].classes if read.owner in scope else self._vocabulary.concrete
+            for _, owners in self._vocabulary.attributes.get(read.attribute, ()):
+                classes &= ~owners
+            if classes:
+                return True
+        return False
 
     def _open_question(self, node: Expression, scope: Scope) -> int:
         """For a condition of which nothing is known, but that it has one truth value for the same objects."""
@@ -437,10 +447,9 @@ def _is_placed(node: Expression) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def _reads_command_or_motion(node: Expression) -> bool:
-    """A run has such values, of any type and on any object, whatever the ontology declares."""
-    attributes = [part.attribute for part in e.walk(node) if isinstance(part, e.Read | e.Has)]
-    return any(name in e.MOTION_ATTRIBUTES or name.startswith(e.COMMAND) for name in attributes)
+def _commands_and_motion(node: Expression) -> list[e.Read | e.Has]:
+    reads = [part for part in e.walk(node) if isinstance(part, e.Read | e.Has)]
+    return [read for read in reads if read.attribute in e.MOTION_ATTRIBUTES or read.attribute.startswith(e.COMMAND)]
 
 
 def _can_be_infinite(node: Expression) -> bool:

@@ -1,8 +1,8 @@
 """One demand as a model, with a given list of spare slots.
 
 The slots come in this order: the base scene's objects, the site's, the individuals that are named, the subject, one for
-each of the demand's variables, and the spare ones. A variable may take an earlier slot in place of its own, which is how
-fragments share objects. The cost puts missing values and broken constraints first, and the number of objects second.
+each of the demand's variables, and the spare ones. A variable may take an earlier slot in place of its own, which is
+how fragments share objects. The cost puts missing values and broken constraints first, and the number of objects next.
 """
 
 from collections.abc import Iterable, Mapping
@@ -175,7 +175,9 @@ class Problem:
         for variable in self.base.variables:
             if self.vocabulary.metamodel.is_a(variable.type, subject):
                 return {self.named[variable.name]: TRUE}
-        choices = self._choose(self._classes(subject), [slot for slot in self.objects.slots if not self._is_fixed(slot)])
+        choices = self._choose(
+            self._classes(subject), [slot for slot in self.objects.slots if not self._is_fixed(slot)]
+        )
         self.objects.slots[-1].declared = self.vocabulary.bit[subject]
         return choices
 
@@ -200,7 +202,11 @@ class Problem:
             of_site: list[Slot] = []
             if self.vocabulary.site.objects and not site_roles.is_pinned(role):
                 candidates = [slot for slot in candidates if not self._is_fixed(slot)]
-                of_site = [] if site_roles.is_outsider(role) else self._site_objects_for(variable, site_roles.class_tests(role))
+                of_site = (
+                    []
+                    if site_roles.is_outsider(role)
+                    else self._site_objects_for(variable, site_roles.class_tests(role))
+                )
             candidates = [*of_site, *candidates]
             candidates.sort(key=lambda slot: slot.id != variable.name)  # the object of its own name first
             choices = self.roles[role] = self._choose(self._classes(variable.type), candidates)

@@ -83,7 +83,9 @@ class Solver:
 
     def _arrangeable(self, fragment: Fragment) -> Fragment:
         specification = self._vocabulary.specification
-        return Fragment(fragment.variables, tuple(whatever_the_outputs(specification, one) for one in fragment.conditions))
+        return Fragment(
+            fragment.variables, tuple(whatever_the_outputs(specification, one) for one in fragment.conditions)
+        )
 
     def _grown(self, demand: Demand) -> Solution | None:
         for size in MOST_SOLVED // 4, MOST_SOLVED:

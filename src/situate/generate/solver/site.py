@@ -74,7 +74,9 @@ class SiteFacts:
             return False
         # A variable of the base scene may get a subclass.
         classes = (type,) if id in self.objects else specification.metamodel.descendants(type)
-        return all(specification.shapes.get(name) == shape and not has_state_shape(specification, name) for name in classes)
+        return all(
+            specification.shapes.get(name) == shape and not has_state_shape(specification, name) for name in classes
+        )
 
 
 def has_state_shape(specification: Specification, type: str) -> bool:
