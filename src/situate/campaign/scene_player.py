@@ -24,10 +24,10 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.trial import Recorded, WorkerSetup
-from situate.model.trace import TRACE_VERSION, Header, Missed, Motion, Record, microseconds
+from situate.model.trace import Missed, Motion, Record, microseconds
 from situate.simulate.adapter import SetupError, SimulationError
 from situate.simulate.deadlines import Deadlines
-from situate.simulate.job import Job, RunConfig, until_of
+from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.simulator import connect
 from situate.sut.controller import describe_exit
 from situate.sut.usage import Usage, UsageWatcher
@@ -46,10 +46,11 @@ class Ending(Struct, frozen=True):
 
     error: str | None = None
     notes: tuple[str, ...] = ()
-    si: bool = True  # these four go into the trace's header
+    si: bool = True  # these five go into the trace's header
     unrecorded: tuple[str, ...] = ()
     missed: tuple[Missed, ...] = ()
     motion: Motion | None = None
+    until: float | None = None  # where the run's missions may have moved it
     usage: Usage | None = None
     is_setup_error: bool = False
 
@@ -66,7 +67,10 @@ class SceneTrial(Struct, frozen=True):
 
     def is_long_enough(self, config: RunConfig, trace: bytes) -> bool:
         last_line = trace[trace.rfind(b"\n", 0, -1) :]
-        spent = microseconds(msgspec.json.decode(last_line)["t"]) - microseconds(until_of(config, self.job.scene))
+        first_line = trace[: trace.find(b"\n")]
+        spent = microseconds(msgspec.json.decode(last_line)["t"]) - microseconds(
+            msgspec.json.decode(first_line)["until"]
+        )
         records = map(_decode_record, trace.splitlines())  # lazily: most answers need none
         return Deadlines(config.specification, config.simulation.step).wanted(spent, records) <= spent
 
@@ -106,12 +110,11 @@ def recorded_run(
         last_line = body.rfind(b"\n", 0, -1) + 1
         if body.startswith(b'{"kind":"end"', last_line):  # it died on its way out
             body = body[:last_line]
-        if log.strip() and (config.simulation.command or not config.sut.python):
+        if log.strip() and (config.simulation.command or any(sut.command for sut in config.suts.values())):
             error += f"; its last output: {log.strip()[-QUOTED:]!r}"
         error = error.encode(errors="replace").decode()
-    header = Header(
-        version=TRACE_VERSION,
-        until=until_of(config, job.scene),
+    header = replace(
+        header_of(job.scene, until_of(config, job.scene) if ending.until is None else ending.until),
         si=ending.si,
         unrecorded=ending.unrecorded,
         test=job.scene.test,
@@ -275,7 +278,7 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
         with sink:
             if not config.simulation.command:
                 played = run(config, job, sink)
-                return Ending(missed=played.missed, motion=played.motion)
+                return Ending(notes=played.notes, missed=played.missed, motion=played.motion, until=played.until)
             from situate.simulate.external import run_command
 
             notes, header = run_command(config, job, sink, scratch)

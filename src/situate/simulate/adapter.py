@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
 
+from situate.model.event import Channel
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.model.specification import Specification
@@ -88,6 +89,8 @@ class Simulation(Protocol):
     - `sense_of(id)`, the sensors of one driven robot.
     - `step_all(commands)`, which lets one step pass under each robot's command, by its id. A simulation that has
       `advance` may add `advance_all(commands, seconds)`.
+
+    For faults, its class may have `sensors` and `commands`, each with the SI unit for a name: see `declared_units`.
     """
 
     def put(self, id: str, values: Values | None) -> None:
@@ -112,6 +115,17 @@ class Adapter(Protocol):
 
     def version(self) -> str:
         """The simulator's own."""
+
+
+def declared_units(adapter: object, channel: Channel) -> Mapping[str, str]:
+    """Of the sensors or the command's keys, by name, where an adapter or its simulation declares them.
+
+    The unit is the empty text for a sensor that has numbers of several kinds.
+    """
+    kind = adapter if isinstance(adapter, type) else type(adapter)  # an instance may use these names for its own ends
+    declared = getattr(kind, f"{channel}s", None)
+    is_declaration = isinstance(declared, Mapping) and all(isinstance(unit, str) for unit in declared.values())
+    return declared if declared and is_declaration else {}
 
 
 @cache

@@ -9,6 +9,7 @@ from msgspec import Struct
 from situate.model.event import Event
 from situate.model.scene import Scene
 from situate.model.specification import Specification
+from situate.model.trace import TRACE_VERSION, Header
 from situate.recordings.settings import RecordingSettings
 from situate.simulate.settings import SimulationSettings
 from situate.sut.settings import SutSettings
@@ -27,8 +28,14 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     recording: RecordingSettings
     sut_name: str
     sut: SutSettings
+    other_suts: Mapping[str, SutSettings] = {}  # those that tests name to drive further robots
     target: TargetSettings | None = None  # of the target whose files the simulator loads
     written: str = ""  # a digest of the files from which the rest was read
+
+    @property
+    def suts(self) -> dict[str, SutSettings]:
+        """All that a run may start, by name; the one that is being tested first."""
+        return {self.sut_name: self.sut} | {name: sut for name, sut in self.other_suts.items() if name != self.sut_name}
 
 
 class Job(Struct, frozen=True):
@@ -46,14 +53,31 @@ class Job(Struct, frozen=True):
             return self.scene.run_seed
         return Random(f"{self.scene.test} {self.scene.seed} {self.repeat}").getrandbits(31)
 
+    def seed_of(self, robot: str) -> int:
+        """For the controller of a further robot. Two that drew the same numbers would give way in the same instant."""
+        return Random(f"{self.seed} {robot}").getrandbits(31)
+
 
 def until_of(config: RunConfig, scene: Scene) -> float:
-    """The time after which the test demands nothing new."""
+    """The time after which the test demands nothing new, unless its missions are done before."""
     if scene.until is not None:
         return scene.until
     base = config.specification.base
     duration = base.duration if base and base.duration is not None else config.simulation.duration
     return max([duration, *(time + AFTERMATH for time in earliest_times(scene.events))])
+
+
+def header_of(scene: Scene, until: float) -> Header:
+    """As far as the scene says it."""
+    mission_of = {assignment.robot: assignment.mission for assignment in scene.assignments}
+    return Header(
+        version=TRACE_VERSION,
+        until=until,
+        si=True,
+        driven=scene.subjects,
+        missions=tuple(mission_of.get(robot, "") for robot in scene.subjects) if mission_of else (),
+        expect=scene.expect,
+    )
 
 
 def earliest_times(events: tuple[Event, ...]) -> list[float]:

@@ -5,7 +5,8 @@ Simulator and controller go in lock-step. In each step:
 1. the world moves (`stepper.py`), which may leave instants between the steps in the trace;
 2. the events that are due happen (`events.py`);
 3. the world's rules fire (`rules.py`);
-4. messages arrive (`inbox.py`), and the controller answers them and its sensors.
+4. messages arrive (`inbox.py`), and each driven robot's controller answers them and its sensors (`robot.py`);
+5. missions may be done (`missions.py`).
 
 The loop reads the world that it has written to the trace and nothing else, so events and rules see what the oracle
 will see. It does not know how long a step or a run lasts: its caller's `NextStep` says.
@@ -15,18 +16,21 @@ from collections.abc import Callable
 
 from situate.model.scene import Scene
 from situate.model.specification import Specification
-from situate.model.trace import Message, Record
+from situate.model.trace import Record
 from situate.simulate.adapter import Command, Simulation, State
 from situate.simulate.drives import NOBODY, Drives
 from situate.simulate.events import EventPlayer, Prompt
+from situate.simulate.faults import Faults, planned_faults
 from situate.simulate.inbox import Inbox
+from situate.simulate.missions import Missions
 from situate.simulate.motion import Movers
 from situate.simulate.perception import perception_rule
 from situate.simulate.recorder import Recorder
+from situate.simulate.robot import DrivenRobot
 from situate.simulate.rules import RuleEngine
 from situate.simulate.stepper import MOST_SLICES, Stepper
 from situate.sut.controller import Controller
-from situate.sut.reply import check_action
+from situate.sut.reply import Action, SutError
 
 NextStep = Callable[[int], int | None]
 """From the present time to that of the next step, in microseconds, or to None if there is to be none."""
@@ -40,25 +44,40 @@ class SimulationLoop:
         simulation: Simulation,
         write: Callable[[list[Record]], None],
         *,
+        seed: int = 0,
         prompt: Prompt | None = None,
         most_slices: int = MOST_SLICES,
     ) -> None:
-        """`write` gets the records of each instant. `prompt` is the event player's, and `most_slices` the stepper's."""
-        self._specification = specification
+        """`write` gets the records of each instant.
+
+        `seed` is for the faults' chance, `prompt` is the event player's, and `most_slices` the stepper's.
+        """
         self._drives = Drives(simulation, scene.subjects)
         self._write = write
         self._commands: dict[str, Command] = {robot: {} for robot in scene.subjects or [NOBODY]}
         self.controlled = next(iter(scene.subjects), None)
 
         self.recorder = Recorder(specification, [placed.id for placed in scene.objects])
-        self.inbox = Inbox(self.recorder, self.controlled)
+        self.faults = Faults(self.recorder, seed)
+        self.inbox = Inbox(self.recorder, scene.subjects, self.faults)
         self.movers = Movers(self.recorder, simulation.put)
         self.player = EventPlayer(scene, self.recorder, self.inbox, self.movers, simulation, prompt)
         self.stepper = Stepper(simulation, self.recorder, self.movers, scene.subjects, self._between_steps, most_slices)
-        self._rules = RuleEngine(perception_rule(rule, self.inbox) for rule in specification.perceptions)
+        self._rules = RuleEngine(perception_rule(rule, specification, self.inbox) for rule in specification.perceptions)
+        self.missions = Missions(scene.assignments)
+
+        placed = {one.id: one for one in scene.objects}
+        planned = list(planned_faults(specification, scene.events))
+        self.robots = {
+            id: DrivenRobot(placed.get(id), self.recorder, self.inbox, self.faults, planned, simulation)
+            for id in self._commands
+        }
 
     def start(self, state: State, controller: Controller) -> None:
-        """Plays the instant at time 0, in the simulation's first state."""
+        """Plays the instant at time 0, in the simulation's first state.
+
+        The one `controller` is asked for each driven robot in turn, whose id is in the observation.
+        """
         self.recorder.follow(state)
         self._at_step(controller)
 
@@ -68,6 +87,10 @@ class SimulationLoop:
             self.stepper.step(self._commands, time)
             self._at_step(controller)
         self._flush()
+
+    def act(self, robot: str | None, action: Action) -> None:
+        """For a stand-in: the robot sends the action now, as if its controller had."""
+        self.robots[robot or NOBODY].act(action)
 
     def _at_step(self, controller: Controller) -> None:
         recorder = self.recorder
@@ -81,14 +104,16 @@ class SimulationLoop:
         # The controller may end the process, and the trace must then hold what led up to that.
         self._flush()
 
-        for robot in self._commands:
-            sensors = self._drives.sense(robot)
-            reply = controller({"t": recorder.t, "id": robot or None, "sensors": sensors, "messages": messages})
-            if reply.command is not None:
-                self._commands[robot] = reply.command
-            for action in reply.actions:
-                check_action(action, self._specification, recorder.ids)
-                recorder.message(Message(recorder.t, action.name, action.args, robot or None, action.to))
+        for id, robot in self.robots.items():
+            sensors = robot.sensors.read(self._drives.sense(id), recorder.now)
+            observation = {"t": recorder.t, "id": robot.id, "sensors": sensors, "messages": messages.get(id, [])}
+            try:
+                self._commands[id] = robot.take(controller(observation))
+            except SutError as error:
+                error.robot = robot.id
+                raise
+        self.missions.look(recorder.world)
+        self.missions.end_step(recorder.now)
         self._flush()
 
     def _between_steps(self) -> None:
@@ -96,6 +121,8 @@ class SimulationLoop:
         self.recorder.measure_travel()
         self.player.cue()
         self._rules.fire(self.recorder.world, self.recorder.now)
+        self.inbox.record_sendings(is_step=False)
+        self.missions.look(self.recorder.world)
         self._flush()
 
     def _flush(self) -> None:

@@ -4,7 +4,7 @@ Nothing else changes that world, so at each instant it is the one that the oracl
 """
 
 import math
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from situate.base.diagnostic import suggest
 from situate.model import trace
@@ -64,11 +64,15 @@ class Recorder:
         self._held = None
 
     def appear(self, id: str, type: str, values: Values) -> None:
+        """Without its outputs, whatever a scene says of them: they are missing until a controller sets them."""
+        specification = self.world.specification
+        if specification.outputs:
+            values = {name: value for name, value in values.items() if not specification.is_output(type, name)}
         self._moved.append(self.world.appear(id, type, values))
         self.ids.add(id)
         self.records.append(trace.Appeared(self.t, id, type, dict(values)))
 
-    def change(self, id: str, values: Values) -> None:
+    def change(self, id: str, values: Mapping[str, Value | None]) -> None:
         entity = self.world.entity(id)
         own = entity.values
         changed = {name: value for name, value in values.items() if own.get(name) != value}
@@ -76,7 +80,7 @@ class Recorder:
             return
         if self._held is None:
             self._moved.append(entity)
-            self.records.append(trace.Changed(self.t, id, changed))  # type: ignore[arg-type]
+            self.records.append(trace.Changed(self.t, id, changed))
         else:
             written = self._held.setdefault(entity, {})
             for name in changed:
@@ -99,13 +103,13 @@ class Recorder:
             self.world.links.remove(*link)
             self.records.append(trace.LinkBroken(self.t, *link))
 
-    def message(self, message: trace.Message) -> None:
+    def message(self, message: trace.Message | trace.Sent) -> None:
         self.world.messages.append(message)
         self.records.append(message)
 
     def mark_instant(self) -> None:
         """Makes an instant of a step in which nothing happened, so that `next` and `previous` skip no step."""
-        if self.records:
+        if self.records:  # those of earlier instants have been taken
             return
         anything = next(iter(self.world.instances(ROOT)), None)
         if anything:

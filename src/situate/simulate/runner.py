@@ -8,14 +8,17 @@ import msgspec
 
 from situate.model.event import late_objects
 from situate.model.scene import Scene, SceneObject
-from situate.model.trace import TRACE_VERSION, End, Header, Missed, Motion, Record
+from situate.model.trace import End, Missed, Motion, Record
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
-from situate.simulate.job import Job, RunConfig, until_of
+from situate.simulate.fault_names import check_declared, check_seen
+from situate.simulate.faults import planned_faults
+from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.missed import missed_events
+from situate.simulate.recorder import Recorder
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
-from situate.sut.controller import start_controller
+from situate.sut.fleet import Instance, start_controllers
 from situate.sut.reply import SutError
 
 TOLERANCE = 0.1
@@ -26,47 +29,84 @@ decode_records = msgspec.json.Decoder(Record).decode_lines
 
 
 class RunSummary(NamedTuple):
-    """What the trace's header says of a finished run."""
+    """What the trace's header says of a finished run, and what else its user should know."""
 
     missed: tuple[Missed, ...]
     motion: Motion | None
+    until: float
+    notes: tuple[str, ...]
 
 
 def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
     """Writes the trace, without its header, as it goes. After an error there is no `end`."""
     specification, scene, step = config.specification, job.scene, config.simulation.step
-    until = until_of(config, scene)
+    instances = _instances(config, job)
 
     def write(records: list[Record]) -> None:
         sink.write(encode_records(records))
         sink.flush()
 
     def trace_so_far() -> Iterator[Record]:
-        yield Header(version=TRACE_VERSION, until=until, si=True)
+        yield header_of(scene, schedule.until / 1e6)
         sink.seek(0)
         yield from decode_records(sink.read())
         yield End(loop.recorder.t)
 
-    schedule = Schedule(specification, step, until, trace_so_far)
     setup = SceneSetup(
         specification=specification, scene=scene, files=job.files, step=step, seed=job.seed, driven=scene.subjects
     )
     with connect(config.simulation.simulator).simulate(setup) as simulation:
-        loop = SimulationLoop(specification, scene, simulation, write)
+        loop = SimulationLoop(specification, scene, simulation, write, seed=job.seed)
+        schedule = Schedule(specification, step, until_of(config, scene), loop.missions, trace_so_far)
         first_state = simulation.state()
         check_start(scene, first_state.objects)
+        planned = list(planned_faults(specification, scene.events))
+        check_declared(planned, simulation)
         try:
-            with start_controller(config.sut, config.folder, job.parameters, job.seed) as controller:
+            with start_controllers(instances, config.folder) as controller:
                 loop.start(first_state, controller)
                 loop.run(controller, schedule.during_test)
                 missed = missed_events(loop.player, schedule.until, is_required=not job.is_generated)
                 loop.run(controller, schedule.after_test)
         except SutError as error:
-            raise SimulationError(f"at {loop.recorder.t:g} s the controller {error}") from None
+            raise SimulationError(f"{_controller_at(loop, error.robot)} {error}") from None
         except CommandError as error:
-            raise SimulationError(f"at {loop.recorder.t:g} s the controller sent a bad command: {error}") from None
+            raise SimulationError(f"{_controller_at(loop, error.robot)} sent a bad command: {error}") from None
+        check_seen(planned, loop, simulation)
     write([End(loop.recorder.t)])
-    return RunSummary(missed, loop.stepper.motion)
+    return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, _idle_robots(scene, loop.recorder))
+
+
+def _instances(config: RunConfig, job: Job) -> list[Instance]:
+    """A robot that names no system gets the one that is being tested, with the parameters that a search has chosen."""
+    instances = [Instance(job.scene.subject, config.sut, job.parameters, job.seed)]
+    for driver in job.scene.drivers:
+        seed = job.seed_of(driver.robot)
+        if driver.sut is None:
+            instances.append(Instance(driver.robot, config.sut, job.parameters, seed))
+        elif driver.sut in config.other_suts:
+            instances.append(Instance(driver.robot, config.other_suts[driver.sut], {}, seed))
+        else:
+            raise SetupError(f"{driver.robot} is driven by '{driver.sut}', which no test of the project names")
+    return instances
+
+
+def _controller_at(loop: SimulationLoop, robot: str | None) -> str:
+    whose = f" of {robot}" if robot and len(loop.robots) > 1 else ""
+    return f"at {loop.recorder.t:g} s the controller{whose}"
+
+
+def _idle_robots(scene: Scene, recorder: Recorder) -> tuple[str, ...]:
+    """Notes on the objects of the subject's class that neither a controller, the simulator nor an event has moved."""
+    specification = recorder.world.specification
+    notes = []
+    for placed in scene.objects:
+        is_robot = specification.subject and specification.metamodel.is_a(placed.type, specification.subject)
+        if not is_robot or placed.id in scene.subjects or placed.id in recorder.driven:
+            continue
+        if not recorder.world.entity(placed.id).travelled:
+            notes.append(f"{placed.id} stood still, as nothing drives it; 'drive {placed.id}' gives it a controller")
+    return tuple(notes)
 
 
 def check_start(scene: Scene, poses: Mapping[str, Values | None]) -> None:

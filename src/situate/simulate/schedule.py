@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from situate.model.specification import Specification
 from situate.model.trace import Record, microseconds
 from situate.simulate.deadlines import Deadlines
+from situate.simulate.missions import Missions
 
 
 class Schedule:
@@ -14,13 +15,30 @@ class Schedule:
     """
 
     def __init__(
-        self, specification: Specification, step: float, until: float, trace_so_far: Callable[[], Iterable[Record]]
+        self,
+        specification: Specification,
+        step: float,
+        until: float,
+        missions: Missions,
+        trace_so_far: Callable[[], Iterable[Record]],
     ) -> None:
-        self.until = microseconds(until)
+        self._latest_end = microseconds(until)
+        self._missions = missions
         self._step = microseconds(step)
         self._deadlines = Deadlines(specification, step)
         self._trace_so_far = trace_so_far
-        self._end = self.until  # as far as the run is known to be needed
+        self._end = 0  # as far as the run is known to be needed
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the test has ended because its missions are done."""
+        return self._missions.done_at is not None and self._missions.done_at <= self._latest_end
+
+    @property
+    def until(self) -> int:
+        """The test's end: when all its missions are done, or else after its time."""
+        done_at = self._missions.done_at
+        return self._latest_end if done_at is None else min(done_at, self._latest_end)
 
     def during_test(self, now: int) -> int | None:
         return now + self._step if now < self.until else None

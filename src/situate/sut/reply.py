@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from situate.base.diagnostic import suggest
-from situate.model.metamodel import Parameter
+from situate.model.expression import Value
+from situate.model.metamodel import Attribute, Parameter
 from situate.model.specification import Specification
 
 Json = Any
@@ -16,6 +17,8 @@ Json = Any
 
 class SutError(Exception):
     """The system under test crashed, hung or made no sense. The text goes on from the words "the controller"."""
+
+    robot: str | None = None  # whose controller it is, where several robots are driven
 
 
 class Action(Struct, forbid_unknown_fields=True, gc=False):
@@ -27,8 +30,10 @@ class Action(Struct, forbid_unknown_fields=True, gc=False):
 class Reply(Struct, forbid_unknown_fields=True, gc=False):
     command: dict[str, Json] | None = None  # without one, the last stays in force
     actions: list[Action] = []
+    values: dict[str, Json] = {}  # of outputs, each of which stays until it is set again
 
 
+_HUGE = 1e300
 _decode = msgspec.json.Decoder(Reply).decode
 _KINDS: Mapping[str, tuple[type, ...]] = {"boolean": (bool,), "integer": (int,), "real": (int, float), "string": (str,)}
 
@@ -68,6 +73,44 @@ def check_action(action: Action, specification: Specification, ids: Container[st
         if wanted := _expected_instead(action.args[parameter.name], parameter, specification, ids):
             given = _shown(msgspec.json.encode(action.args[parameter.name]))
             raise SutError(f"sent {action.name} with {parameter.name} = {given}, which is not {wanted}")
+
+
+class Outputs:
+    """Those of one class of robot."""
+
+    def __init__(self, specification: Specification, type: str) -> None:
+        self._specification = specification
+        self._type = type
+        self._attributes = specification.metamodel.attributes_of(type) if type else {}
+        self._outputs = {name: one for name, one in self._attributes.items() if specification.is_output(type, name)}
+
+    def checked(self, values: Mapping[str, Json]) -> dict[str, Value | None]:
+        """A reply's `values`, as the trace holds them. None unsets an output."""
+        return {name: self._checked(self._output(name), value) for name, value in values.items()}
+
+    def _output(self, name: str) -> Attribute:
+        if name in self._outputs:
+            return self._outputs[name]
+        hint = suggest(name, self._outputs)
+        if name in self._attributes:
+            hint = f"declare it with 'output {self._type}.{name}'"
+        problem = f"set the value {name[:200]!r}, which is no output"
+        raise SutError(f"{problem}; {hint}" if hint else problem)
+
+    def _checked(self, output: Attribute, value: Value | None) -> Value | None:
+        if value is None:
+            return None
+        as_parameter = Parameter(output.name, output.type, enumeration=output.enumeration)
+        wanted = _expected_instead(value, as_parameter, self._specification, ())
+        if not wanted and not isinstance(value, bool | str):
+            low = -_HUGE if output.minimum is None else output.minimum
+            high = _HUGE if output.maximum is None else output.maximum
+            if low <= value <= high:
+                return int(value) if output.type == "integer" else float(value)
+            wanted = f"at least {low:g}" if value < low else f"at most {high:g}"
+        if wanted:
+            raise SutError(f"set {output.name} to {_shown(msgspec.json.encode(value))}, which is not {wanted}")
+        return value
 
 
 def _expected_instead(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:

@@ -22,6 +22,9 @@ _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn
 _READ_NO_FILES = {*sys.stdlib_module_names, "shapely"}
 """Packages whose native code opens nothing unseen. The simulation itself may be the first to import shapely."""
 
+_OWN_FORK, _FORKS_USAGE = "situate.fork", "situate.usage"
+"""Audit events, by which the run tells its watcher of a fork that watches itself."""
+
 
 class Usage(Struct, frozen=True):
     """What one run has used."""
@@ -35,6 +38,26 @@ class Usage(Struct, frozen=True):
     @property
     def may_have_read_more(self) -> bool:
         return self.started_program or self.loaded_native_code
+
+    def joined(self, other: "Usage") -> "Usage":
+        return Usage(
+            tuple(sorted({*self.files, *other.files})),
+            tuple(sorted({*self.installed, *other.installed})),
+            tuple(dict.fromkeys((*self.libraries, *other.libraries))),
+            self.started_program or other.started_program,
+            self.loaded_native_code or other.loaded_native_code,
+        )
+
+
+def own_fork() -> int:
+    """Like `os.fork`, for a child whose usage will be reported. It does not count as a program that was started."""
+    sys.audit(_OWN_FORK)
+    return os.fork()
+
+
+def report_usage(usage: Usage) -> None:
+    """Adds what such a child has used to the usage of the run."""
+    sys.audit(_FORKS_USAGE, usage)
 
 
 class UsageWatcher:
@@ -51,6 +74,8 @@ class UsageWatcher:
         self._created: set[str] = set()
         self._started_program = False
         self._called_native_code = False
+        self._expects_fork = False
+        self._of_forks = Usage()
         sys.addaudithook(self._notice)
 
     def usage(self) -> Usage:
@@ -71,7 +96,8 @@ class UsageWatcher:
         if threading.active_count() > self._threads_before:
             libraries = []  # one of them may have started the thread, which a fork would lack
         relative = sorted({os.path.relpath(file, self._folder) for file in files if os.path.isfile(file)})
-        return Usage(tuple(relative), tuple(sorted(installed)), tuple(libraries), self._started_program, is_native)
+        own = Usage(tuple(relative), tuple(installed), tuple(libraries), self._started_program, is_native)
+        return own.joined(self._of_forks)
 
     def _is_foreign_native_code(self, module: str, file: str) -> bool:
         """The packages that were loaded before the run are situate's own, or an earlier run has told of them."""
@@ -97,6 +123,10 @@ class UsageWatcher:
             self._called_native_code = True
         elif event == "sqlite3.connect":  # not noted as read: the database may as well be the controller's diary
             self._called_native_code = True
+        elif event == _OWN_FORK or (event == "os.fork" and self._expects_fork):
+            self._expects_fork = event == _OWN_FORK
+        elif event == _FORKS_USAGE:
+            self._of_forks = self._of_forks.joined(details[0])
         elif event in _STARTS_A_PROGRAM:
             self._started_program = True
 
