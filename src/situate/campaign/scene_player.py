@@ -116,6 +116,7 @@ def recorded_run(
     header = replace(
         header_of(job.scene, until_of(config, job.scene) if ending.until is None else ending.until),
         si=ending.si,
+        deliveries=not config.simulation.command,
         unrecorded=ending.unrecorded,
         test=job.scene.test,
         scene=job.scene_file,

@@ -1,7 +1,10 @@
 """Everything that a project states, resolved and typed."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+
+from msgspec import Struct, structs
 
 from situate.base.diagnostic import Diagnostic, Place
 from situate.base.units import unit_named
@@ -106,6 +109,12 @@ class Specification:
     has_world_hook: bool = False  # a Python class takes part in every run, and can bring about any event
     warnings: tuple[Diagnostic, ...] = ()
 
+    @cached_property
+    def attributes_read(self) -> frozenset[str]:
+        """By any condition or value that the project states."""
+        stated = [getattr(self, one.name) for one in fields(self) if one.name not in ("metamodel", "site", "warnings")]
+        return frozenset(attributes_read_in(stated))
+
     def is_output(self, type: str, attribute: str) -> bool:
         """Whether every object of this class has the attribute set by its controller."""
         return any(name == attribute and self.metamodel.is_a(type, owner) for owner, name in self.outputs)
@@ -124,3 +133,22 @@ class Specification:
             if name in values:
                 number = unit_named(self.unit_of(type, name)).to_si(float(values[name]))
                 yield Compare("==", Read(id, name), Constant(number))
+
+
+def attributes_read_in(stated: object) -> set[str]:
+    """By the expressions anywhere in a part of the model, or in a list of such parts."""
+    found = set()
+    waiting = [stated]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Read):
+            found.add(part.attribute)
+        elif isinstance(part, tuple | list):
+            waiting += part
+        elif isinstance(part, Struct):
+            waiting += structs.astuple(part)
+        elif isinstance(part, dict):
+            waiting += part.values()
+        elif is_dataclass(part):
+            waiting += [getattr(part, one.name) for one in fields(part)]
+    return found

@@ -15,7 +15,7 @@ will see. It does not know how long a step or a run lasts: its caller's `NextSte
 from collections.abc import Callable
 
 from situate.model.scene import Scene
-from situate.model.specification import Specification
+from situate.model.specification import Specification, attributes_read_in
 from situate.model.trace import Record
 from situate.simulate.adapter import Command, Simulation, State
 from situate.simulate.drives import NOBODY, Drives
@@ -57,7 +57,8 @@ class SimulationLoop:
         self._commands: dict[str, Command] = {robot: {} for robot in scene.subjects or [NOBODY]}
         self.controlled = next(iter(scene.subjects), None)
 
-        self.recorder = Recorder(specification, [placed.id for placed in scene.objects])
+        read = specification.attributes_read | attributes_read_in([scene.events, scene.assignments])
+        self.recorder = Recorder(specification, [placed.id for placed in scene.objects], read)
         self.faults = Faults(self.recorder, seed)
         self.inbox = Inbox(self.recorder, scene.subjects, self.faults)
         self.movers = Movers(self.recorder, simulation.put)
@@ -95,7 +96,9 @@ class SimulationLoop:
     def _at_step(self, controller: Controller) -> None:
         recorder = self.recorder
         recorder.measure_travel()
+        recorder.measure_rates()
         self.player.play()
+        recorder.measure_rates()
         self._rules.fire(recorder.world, recorder.now)
         # Only now: the events and rules had to see the messages and actions of the step before.
         recorder.world.messages.clear()
@@ -119,6 +122,7 @@ class SimulationLoop:
     def _between_steps(self) -> None:
         """Events and rules see a contact or a near miss at once. What they set off comes at the next step."""
         self.recorder.measure_travel()
+        self.recorder.measure_rates()
         self.player.cue()
         self._rules.fire(self.recorder.world, self.recorder.now)
         self.inbox.record_sendings(is_step=False)

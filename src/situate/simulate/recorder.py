@@ -12,6 +12,7 @@ from situate.model.expression import Value
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
 from situate.semantics.links import Triple
+from situate.semantics.rates import Rates
 from situate.semantics.world import Entity, World
 from situate.simulate.adapter import SimulationError, State, Values
 
@@ -20,8 +21,10 @@ DIGITS = 4
 
 
 class Recorder:
-    def __init__(self, specification: Specification, ids: Iterable[str]) -> None:
+    def __init__(self, specification: Specification, ids: Iterable[str], read: Collection[str] = ()) -> None:
+        """Of the attributes that are `read`, the rates are kept in the world. The oracle works them out anew."""
         self.world = World(specification)
+        self._rates = Rates(self.world, read, is_stepped=True)
         self.now = 0  # microseconds
         self.t = 0.0  # the same in seconds
         self.records: list[trace.Record] = []  # since they were last taken
@@ -76,6 +79,9 @@ class Recorder:
         entity = self.world.entity(id)
         own = entity.values
         changed = {name: value for name, value in values.items() if own.get(name) != value}
+        if self._rates.names:
+            for name in self._rates.derived_for(entity):
+                changed.pop(name, None)
         if not changed:
             return
         if self._held is None:
@@ -118,6 +124,9 @@ class Recorder:
     def measure_travel(self) -> None:
         self.world.measure_travel(self._moved)
         self._moved.clear()
+
+    def measure_rates(self) -> None:
+        self._rates.update(self.now)
 
     def follow(self, state: State, exact: Container[str] = ()) -> None:
         """Takes over what the simulator says. The `exact` objects touch others, and rounding could part them."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import IO, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from situate.model.event import late_objects
 from situate.model.scene import Scene, SceneObject
@@ -47,7 +48,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         sink.flush()
 
     def trace_so_far() -> Iterator[Record]:
-        yield header_of(scene, schedule.until / 1e6)
+        yield replace(header_of(scene, schedule.until / 1e6), deliveries=True)
         sink.seek(0)
         yield from decode_records(sink.read())
         yield End(loop.recorder.t)
