@@ -15,15 +15,18 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import read_text
 from situate.language import declarations as check
 from situate.language.criteria import check_criterion
-from situate.language.events import check_perception
+from situate.language.events import check_behaviour, check_perception
+from situate.language.expansion import Expander
+from situate.language.faults import check_tolerated
 from situate.language.fragments import Checker
 from situate.language.parser import ERROR_LIMIT, SIZE_LIMIT, Parsed, parse_declarations
-from situate.language.shapes import check_shape, inherit_shapes
+from situate.language.shapes import check_shape, check_state_shape, inherit_shapes, inherit_state_shapes
+from situate.language.sites import check_site, declare_site_objects, site_as_setting, with_site
 from situate.language.symbols import DeclaredSymbol, SymbolTable
 from situate.language.syntax import Syntax
 from situate.language.vocabulary import ProjectVocabulary
 from situate.model.metamodel import Constraint, Metamodel
-from situate.model.specification import Specification
+from situate.model.specification import Setting, Specification
 
 T = TypeVar("T")
 
@@ -85,31 +88,90 @@ class _Analyser:
 
     def specify(self) -> Specification:
         """What the declarations without an error state. Each namespace is checked after those that it builds on."""
-        vocabulary, symbols = self._vocabulary, self.symbols
-        self._check_foundation("unit", vocabulary.declare_unit)
-        self._check_foundation("message", vocabulary.declare_signal)
-        shapes = self._check("shape", lambda node: (check_shape(node), node))
-        vocabulary.shapes = inherit_shapes(self._metamodel, shapes, vocabulary.warnings)
-
-        checker = Checker(vocabulary, symbols.declarations("relation"), symbols.declarations("context"))
-        base = self._check_foundation("base", lambda node: check.setting(checker, node)).get("")
+        vocabulary = self._vocabulary
+        checker = self._prepare_checker()
+        site = self._check_foundation("site", lambda node: check_site(checker, node)).get("")
+        floor = site_as_setting(site, vocabulary.shapes) if site else None
+        base = self._check_foundation("base", lambda node: check.setting(checker, node, floor)).get("", floor)
+        settings = self._check("context", lambda node: self._context_or_mission(checker, node, base))
+        state_shapes = self._check("state_shape", lambda node: (node.place, check_state_shape(checker, node)))
+        in_written_order = sorted(state_shapes.values(), key=lambda one: (one[0].file, one[0].line, one[0].column))
+        tolerated = self._check("tolerate", lambda node: check_tolerated(checker, node))
         specification = Specification(
-            metamodel=self._metamodel,
+            metamodel=with_site(vocabulary.metamodel, site) if site else self._metamodel,
             shapes=vocabulary.shapes,
+            state_shapes=inherit_state_shapes(self._metamodel, [shape for _, shape in in_written_order]),
             units=dict(sorted(vocabulary.units.items())),
+            outputs=tuple(sorted(set(vocabulary.outputs))),
             constraints=self._constraints(checker),
             relations=self._check("relation", lambda node: check.relation(checker, node)),
             signals=dict(sorted(vocabulary.signals.items())),
-            contexts=self._check("context", lambda node: check.setting(checker, node)),
+            contexts={name: one for name, one in settings.items() if not one.assignments},
+            missions={name: one for name, one in settings.items() if one.assignments},
             requirements=self._check("requirement", lambda node: check.requirement(checker, node)),
+            assumptions=self._check("assume", lambda node: check.formula(checker, node)),
             criteria=self._check("criterion", lambda node: check_criterion(checker, node, check.heading(node))),
             objectives=self._check("objective", lambda node: check.objective(checker, node)),
             perceptions=tuple(self._check("perception", lambda node: check_perception(checker, node)).values()),
-            subject=self._check("subject", vocabulary.class_at).get(""),
+            behaviours=self._check("behaviour", lambda node: check_behaviour(checker, node, check.heading(node))),
+            tolerated=tuple(dict.fromkeys(chain.from_iterable(tolerated.values()))),
+            subject=vocabulary.subject,
+            site=site,
             base=base,
             tests=self._check("test", lambda node: check.setting(checker, node, base)),
         )
         return replace(specification, warnings=tuple(dict.fromkeys(vocabulary.warnings)))
+
+    def _prepare_checker(self) -> Checker:
+        """Completes the vocabulary, without which no expression can be checked."""
+        vocabulary, symbols = self._vocabulary, self.symbols
+        vocabulary.subject = self._check_foundation("subject", vocabulary.class_at).get("")
+        self._check_foundation("unit", vocabulary.declare_unit)
+        self._check_foundation("message", vocabulary.declare_signal)
+        self._check("output", vocabulary.declare_outputs)
+        self._declare_site()
+        self._expand()
+        contexts = {name: node for name, node in symbols.declarations("context").items() if node.kind == "context"}
+        checker = Checker(vocabulary, symbols.declarations("const"), symbols.declarations("relation"), contexts)
+        self._check("const", lambda node: checker.constants[node.name])
+        shapes = self._check("shape", lambda node: (check_shape(checker.constants, node.parts[1]), node))
+        vocabulary.shapes = inherit_shapes(self._metamodel, shapes, vocabulary.warnings)
+        return checker
+
+    def _declare_site(self) -> None:
+        for symbol in self.symbols.named(""):
+            if symbol.kind != "site":
+                continue
+            try:
+                declare_site_objects(self._vocabulary, symbol.declaration)
+            except InputError as error:
+                self.errors.update(dict.fromkeys(error.diagnostics))
+                self.symbols.block(symbol)
+                self.symbols.block_users(part.name for part in symbol.declaration.walk() if part.kind == "declaration")
+
+    def _expand(self) -> None:
+        """Puts each declaration's tree with its missions and contexts filled in, in place of the written one."""
+        symbols = self.symbols
+        expander = Expander(self._vocabulary, symbols.declarations("context"), symbols.declarations("base").get(""))
+        if not expander.is_needed:
+            return
+        for symbol in symbols:
+            expander.reserve_names(symbol.declaration)
+        for symbol in list(symbols):
+            if symbols.is_blocked(symbol):
+                continue
+            try:
+                if symbol.kind == "context" and expander.has_values(symbol.declaration):
+                    symbols.set_aside(symbol)
+                else:
+                    symbol.declaration = expander.expand(symbol.declaration)
+            except InputError as error:
+                self.errors.update(dict.fromkeys(error.diagnostics))
+                symbols.block(symbol)
+
+    @staticmethod
+    def _context_or_mission(checker: Checker, node: Syntax, base: Setting | None) -> Setting:
+        return check.setting(checker, node, base if node.kind == "mission" else None)
 
     def _constraints(self, checker: Checker) -> dict[str, Constraint]:
         """The project's own and the ontology's."""

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from situate.base.diagnostic import suggest
 from situate.base.units import unit_named
+from situate.language.constants import folded
 from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
@@ -19,7 +20,10 @@ from situate.model.specification import Relation
 _FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
 """No relation takes their place in a call. The names of the other measures are free for a project's own relations."""
 
-_FOOTPRINTS = {"gap": 2, "contains": 1}
+_YIELDING = ("touches", "reachable")
+"""Ontologies often have these words themselves. Their meaning then goes first, also in a call."""
+
+_FOOTPRINTS = {"gap": 2, "contains": 1, "touches": 2, "clearance": 1}
 """How many of a measure's objects, from the first, are meant to have an extent."""
 
 
@@ -43,7 +47,7 @@ def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     given = node.parts[1:]
     # Inside its own definition, a relation's name still means the measure that it replaces.
     is_redefined = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, checker.relations.current)
-    if is_redefined or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
+    if is_redefined or _yields(checker, name) or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
         return Typed(check_related(checker, node.parts[0], given, scope), BOOLEAN)
     if name == "sees" and len(given) in (3, 4):
         return Typed(_sees(checker, given, scope), BOOLEAN)
@@ -55,12 +59,22 @@ def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     if name == "present":
         return Typed(e.Present(checker.object(given[0], scope)[0]), BOOLEAN)
     if name == "has":
+        if given[0].kind == "command_read":
+            owner, command = given[0].parts
+            return Typed(e.Has(checker.object(owner, scope)[0], e.COMMAND + command.name), BOOLEAN)
         if given[0].kind != "read":
             raise given[0].error("'has' takes an attribute", "such as has(r.speed)")
-        owner, type = checker.object(given[0].parts[0], scope)
-        return Typed(e.Has(owner, checker.vocabulary.attribute_at(given[0].parts[1], type).name), BOOLEAN)
+        holder, type = checker.object(given[0].parts[0], scope)
+        return Typed(e.Has(holder, checker.vocabulary.attribute_at(given[0].parts[1], type).name), BOOLEAN)
     operands, result = checker.alike(given, scope, numbers=True)
     return Typed(e.Arithmetic(name, tuple(operands)), result)
+
+
+def _yields(checker: OperandChecker, name: str) -> bool:
+    if name not in _YIELDING:
+        return False
+    is_enumerated = any(one.name == name and one.enumeration for one in checker.metamodel.attributes)
+    return is_enumerated or name in checker.metamodel.references
 
 
 def _measure(checker: OperandChecker, name: str, given: Sequence[Syntax], scope: Scope) -> Expression:
@@ -101,9 +115,9 @@ def check_related(checker: OperandChecker, node: Syntax, given: Sequence[Syntax]
         wanted: list[tuple[str, ...]] = [(parameter.type,) for parameter in checker.relations[name].parameters]
     elif name in checker.metamodel.references and name not in checker.relations.nodes:
         wanted = [checker.metamodel.references[name].domain, checker.metamodel.references[name].range]
-    elif name in predicates:
+    elif name in predicates and not _yields(checker, name):
         return _measure(checker, name, given, scope)
-    elif name in e.MEASURES:
+    elif name in e.MEASURES and e.MEASURES[name][0] == len(given) and name not in predicates:
         raise node.error(f"'{name}' is a number", f"compare it, as in {name}(a, b) > 0")
     elif len(given) == 2 and any(one.name == name for one in checker.metamodel.attributes):
         return _has_value(checker, node, given, scope)
@@ -165,21 +179,40 @@ def _argument(checker: OperandChecker, parameter: Parameter, node: Syntax, scope
         return Argument(parameter.name, object=name)
     wanted = stored(e.TRUE, parameter.type, parameter.unit, parameter.enumeration).type
     value = value_in(checker, node, scope, wanted, parameter.unit)
-    if parameter.type == "integer" and isinstance(value, e.Constant) and not float(value.value).is_integer():
-        raise node.error(f"'{parameter.name}' is a whole number")
+    if parameter.type == "integer":
+        value = whole(value, node, parameter.name)
     return Argument(parameter.name, value=value)
+
+
+def whole(value: Expression, node: Syntax, name: str) -> Expression:
+    """Checks a value for the attribute or parameter of this name, which holds whole numbers."""
+    match value:
+        case e.Constant(number) if not float(number).is_integer():
+            raise node.error(f"'{name}' is a whole number")
+        case e.Range(low, high, text):
+            if not (low.is_integer() and high.is_integer()):
+                raise node.error(f"'{name}' is a whole number")
+            return e.Range(low, high, text, whole=True)
+    return value
 
 
 def value_in(checker: OperandChecker, node: Syntax, scope: Scope, wanted: Type, unit: str) -> Expression:
     """A value in the unit in which a trace holds it."""
-    value = checker.expect(node, replace(scope, temporal=False), wanted)
+    value = folded(checker.expect(node, replace(scope, temporal=False), wanted))
     if unit_named(unit).is_si:
         return value
     if isinstance(value, e.Converted) and value.unit == unit:
         return value.operand
-    if isinstance(value, e.Constant):  # rounded, as 30 deg must come back from radians as 30
-        return e.Constant(float(f"{unit_named(unit).from_si(float(value.value)):.15g}"), value.text)
+    if isinstance(value, e.Constant):
+        return e.Constant(from_si(float(value.value), unit), value.text)
+    if isinstance(value, e.Range):
+        return e.Range(from_si(value.low, unit), from_si(value.high, unit), value.text)
     return e.Arithmetic("/", (value, e.Constant(unit_named(unit).to_si(1), f"1 {unit}")))
+
+
+def from_si(value: float, unit: str) -> float:
+    """Rounded, as 30 deg must come back from radians as 30."""
+    return float(f"{unit_named(unit).from_si(value):.15g}")
 
 
 def _check_count(node: Syntax, given: int, wanted: int) -> None:

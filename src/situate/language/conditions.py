@@ -12,15 +12,17 @@ from situate.base.diagnostic import suggest
 from situate.base.units import SIMPLE_UNITS, combine, dimension_name, unit_named
 from situate.language.brackets import check_reach_of_always
 from situate.language.calls import check_arguments, check_call, check_related
+from situate.language.constants import Constants
 from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
-from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit, quantity
-from situate.language.vocabulary import ProjectVocabulary
+from situate.language.types import BOOLEAN, Type, Typed, measured_in, number_and_unit
+from situate.language.vocabulary import USUAL_COMMANDS, ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.specification import Relation
 from situate.model.trace import microseconds
+from situate.model.wording import describe
 
 
 class ExpressionChecker(ABC):
@@ -28,6 +30,7 @@ class ExpressionChecker(ABC):
 
     relations: LazyDefinitions[Relation]
     contexts: LazyDefinitions[Fragment]
+    constants: Constants
     inliner: Inliner
 
     def __init__(self, vocabulary: ProjectVocabulary) -> None:
@@ -39,6 +42,9 @@ class ExpressionChecker(ABC):
     def fragment(self, node: Syntax, scope: Scope, *, nested: bool = False) -> Fragment: ...
 
     def names_context(self, node: Syntax, scope: Scope) -> bool:
+        """With `use`, which is a context or a mission that `expansion.py` has filled in."""
+        if node.kind == "use":
+            return True
         return node.kind == "name" and node.name in self.contexts.nodes and node.name not in scope.values
 
     def condition(self, node: Syntax, scope: Scope) -> Expression:
@@ -67,8 +73,8 @@ class ExpressionChecker(ABC):
             raise node.error(f"expected {wanted}, but '{node.text[:60]}' is {typed.type}", hint)
         if wanted.enumeration:
             values = self.metamodel.enumerations[wanted.enumeration].values
-            if node.kind == "STRING" and node.string not in values:
-                raise node.error(f"{node.text} is not {wanted}", suggest(node.string, values))
+            if isinstance(typed.expression, e.Constant) and typed.expression.value not in values:
+                raise node.error(f"{node.text} is not {wanted}", suggest(str(typed.expression.value), values))
             given = typed.type.enumeration
             if given and set(values).isdisjoint(self.metamodel.enumerations[given].values):
                 raise node.error(f"expected {wanted}, but '{node.text}' is {typed.type}")
@@ -86,8 +92,15 @@ class ExpressionChecker(ABC):
             raise node.error(f"expected an object, but '{node.name}' is {scope.values[node.name].type}")
         raise self.vocabulary.unknown(node, "variable", [*scope.objects, *self.metamodel.individuals])
 
+    def robot(self, node: Syntax, scope: Scope) -> str:
+        """The name of an object that a system under test could drive."""
+        name, type = self.object(node, scope)
+        if self.vocabulary.subject:
+            self.vocabulary.expect_class(node, type, self.vocabulary.subject, role="a driven robot is of class")
+        return name
+
     def typed(self, node: Syntax, scope: Scope, wanted: Type | None = None) -> Typed:
-        """`wanted` only serves the hints."""
+        """`wanted` serves the hints, and gives a type to a command that has none of its own."""
         parts = node.parts
         match node.kind:
             case "NUMBER":
@@ -101,6 +114,12 @@ class ExpressionChecker(ABC):
                 return self._name(node, scope, wanted)
             case "read":
                 return self.vocabulary.read(*self.object(parts[0], scope), parts[1])
+            case "command_read":
+                return self.vocabulary.read_command(self.object(parts[0], scope)[0], parts[1], wanted)
+            case "range":
+                return self._range(node, scope)
+            case "use":
+                return self._included(node, scope)
             case "call":
                 return check_call(self, node, scope)
             case "minus":
@@ -156,14 +175,17 @@ class ExpressionChecker(ABC):
     def _occurs(self, node: Syntax, scope: Scope) -> Expression:
         """`occurs seen(h: Human)` is short for `exists { h: Human; occurs seen(h) }`."""
         if not scope.messages:
-            raise node.error("'occurs' belongs in a property, or in the 'when' of an event")
-        signal, given = self.vocabulary.signal_at(node.parts[0]), list(node.parts[1:])
-        new = self.fragment(replace(node, kind="fragment", parts=tuple(node.all("declaration"))), scope, nested=True)
+            word = "sent" if node.find("sent") else "occurs"
+            raise node.error(f"'{word}' belongs in a property, or in the 'when' of an event")
+        call, whose = node.all("signal")[0], node.find("whose")
+        signal, given = self.vocabulary.signal_at(call), list(call.parts[1:])
+        new = self.fragment(node.made("fragment", *call.all("declaration")), scope, nested=True)
         for index, (parameter, part) in enumerate(zip(signal.parameters, given, strict=False)):
             if part.kind == "declaration" and parameter.is_object:
                 given[index] = part.parts[0]
-        arguments = check_arguments(self, node.parts[0], signal, given, scope.with_variables(new.variables))
-        occurs = e.Occurs(signal.name, arguments)
+        arguments = check_arguments(self, call, signal, given, scope.with_variables(new.variables))
+        robot = self.robot(whose.parts[0], scope) if whose else None
+        occurs = e.Occurs(signal.name, arguments, sent=node.find("sent") is not None, robot=robot)
         return e.Exists(Fragment(new.variables, (*new.conditions, occurs))) if new.variables else occurs
 
     def _name(self, node: Syntax, scope: Scope, wanted: Type | None) -> Typed:
@@ -171,8 +193,12 @@ class ExpressionChecker(ABC):
             self.recalled.add(node.name)
             return scope.values[node.name]
         if self.names_context(node, scope):
-            fragment = self.fragment(node, scope, nested=True)
-            return Typed(e.Exists(fragment) if fragment.variables else e.all_of(fragment.conditions), BOOLEAN)
+            return self._included(node, scope)
+        if self.constants.is_named_by(node, scope):
+            constant = self.constants[node.name]
+            if not scope.ranges and e.contains(constant.expression, e.Range):
+                raise node.error(f"'{node.name}' is a range, which has a meaning only in an event")
+            return constant
         if wanted and wanted.kind == "string" and node.name not in scope.objects:
             raise node.error(f"unknown name '{node.name}'", f'a value is written in quotes: "{node.name}"')
         if self._is_object(node, scope):
@@ -180,7 +206,22 @@ class ExpressionChecker(ABC):
         # `1 m / s` is read as a length that is divided by the name `s`.
         if node.name in SIMPLE_UNITS and node.place.text[: node.place.column - 1].rstrip().endswith("/"):
             raise node.error(f"unknown name '{node.name}'", "write a unit without spaces: 1 m/s")
-        raise self.vocabulary.unknown(node, "name", [*scope.values, *scope.objects, *self.contexts.nodes])
+        known = [*scope.values, *scope.objects, *self.contexts.nodes, *self.constants.names]
+        raise self.vocabulary.unknown(node, "name", known)
+
+    def _included(self, node: Syntax, scope: Scope) -> Typed:
+        """A context as a condition."""
+        fragment = self.fragment(node, scope, nested=True)
+        return Typed(e.Exists(fragment) if fragment.variables else e.all_of(fragment.conditions), BOOLEAN)
+
+    def _range(self, node: Syntax, scope: Scope) -> Typed:
+        if not scope.ranges:
+            raise node.error("a range has a meaning only in an event", "compare with both ends, as in 1 m <= d <= 2 m")
+        ends, type = self.alike(node.parts, replace(scope, ranges=False), numbers=True)
+        low, high = (self.constants.value_of(end, part) for end, part in zip(ends, node.parts, strict=True))
+        if low > high:
+            raise node.error("a range must rise")
+        return Typed(e.Range(low, high, " .. ".join(map(describe, ends))), type)
 
     def _is_object(self, node: Syntax, scope: Scope) -> bool:
         known = node.name in scope.objects or node.name in self.metamodel.individuals
@@ -189,10 +230,9 @@ class ExpressionChecker(ABC):
     def alike(self, nodes: Sequence[Syntax], scope: Scope, numbers: bool = False) -> tuple[list[Expression], Type]:
         """Operands of one type. The one that says most decides it, so that the fault is found in the literal."""
         scope = replace(scope, temporal=False)
-        literals = ("NUMBER", "STRING", "name")
         expressions: dict[Syntax, Expression] = {}
         type: Type | None = None
-        for node in sorted(nodes, key=lambda node: node.kind in literals and node.name not in scope.values):
+        for node in sorted(nodes, key=lambda node: _vagueness(node, scope)):
             if type is None or type.dimension is None:
                 typed = self.typed(node, scope)
                 if (numbers or type) and typed.type.kind != "number":
@@ -230,7 +270,7 @@ class ExpressionChecker(ABC):
             raise word.error(f"'{word.text}' has no meaning here", hint)
         bounds, interval = node.find("interval"), None
         if bounds:
-            low, high = (microseconds(quantity(part, "s", least=0)) for part in bounds.parts)
+            low, high = (microseconds(self.constants.quantity(part, "s", least=0)) for part in bounds.parts)
             interval = low, high
             if word.kind in ("NEXT", "PREVIOUS"):
                 raise bounds.error(f"'{word.text}' takes no interval")
@@ -239,3 +279,11 @@ class ExpressionChecker(ABC):
         operands = tuple(self._truth(part, scope) for part in node.parts if part not in (word, bounds))
         check_reach_of_always(node)
         return e.Temporal(cast(Any, word.text), operands, interval)
+
+
+def _vagueness(node: Syntax, scope: Scope) -> int:
+    """How little an operand says about its type."""
+    if node.kind == "command_read" and node.parts[1].name not in USUAL_COMMANDS:
+        return 2
+    is_literal = node.kind in ("NUMBER", "STRING", "name", "range") and node.name not in scope.values
+    return 1 if is_literal else 0

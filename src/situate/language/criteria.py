@@ -5,10 +5,11 @@ from itertools import pairwise
 from typing import Any
 
 from situate.base.diagnostic import suggest
+from situate.language.constants import folded
 from situate.language.fragments import Checker
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
-from situate.language.types import Type, quantity, whole_number
+from situate.language.types import Type
 from situate.model import expression as e
 from situate.model.criterion import Combination, Criterion, Factor, Layout, Level
 from situate.model.expression import Expression
@@ -23,19 +24,19 @@ def check_criterion(checker: Checker, node: Syntax, heading: dict[str, Any]) -> 
         scope=fragment,
         during=during and checker.fragment(during.parts[0], scope),
         layout=_layout(checker, node.parts[-1], scope),
-        hits=whole_number(hits.parts[0], least=1) if hits else 1,
-        cutoff=_likelihood(cutoff.parts[0]) if cutoff else 0.0,
+        hits=checker.constants.whole_number(hits.parts[0], least=1) if hits else 1,
+        cutoff=_likelihood(checker, cutoff.parts[0]) if cutoff else 0.0,
     )
 
 
 def _layout(checker: Checker, node: Syntax, scope: Scope) -> Layout:
     if node.kind == "factor":
         levels = _levels(checker, node.parts[0], scope)
-        return Factor(node.parts[0].text, _weighted(levels, node) if node.find("likelihood") else levels)
+        return Factor(node.parts[0].text, _weighted(checker, levels, node) if node.find("likelihood") else levels)
     written = node.parts[1:] if node.kind == "n_way" else node.parts
     match node.kind:
         case "n_way":
-            strength = whole_number(node.parts[0], least=1)
+            strength = checker.constants.whole_number(node.parts[0], least=1)
         case "crossing":  # a * b
             strength = len(written)
         case _:  # a + b
@@ -52,7 +53,7 @@ def _layout(checker: Checker, node: Syntax, scope: Scope) -> Layout:
 
 
 def _levels(checker: Checker, node: Syntax, scope: Scope) -> tuple[Level, ...]:
-    if node.kind == "fragment":
+    if node.kind in ("fragment", "use"):
         condition = checker.closed(node, scope)
         return Level("true", condition), Level("false", e.Not(condition))
     if node.kind == "read":
@@ -97,7 +98,7 @@ def _bins(checker: Checker, node: Syntax, edges: tuple[Syntax, ...], scope: Scop
     bounds: list[tuple[Syntax, Expression]] = []
     last = -float("inf")
     for edge in edges:
-        bound = checker.expect(edge, scope, value.type)
+        bound = folded(checker.expect(edge, scope, value.type))
         if not isinstance(bound, e.Constant) or float(bound.value) <= last:
             raise edge.error("the edges of bins must be numbers that rise")
         last = float(bound.value)
@@ -109,7 +110,7 @@ def _bins(checker: Checker, node: Syntax, edges: tuple[Syntax, ...], scope: Scop
     return tuple(levels)
 
 
-def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
+def _weighted(checker: Checker, levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
     """The levels that are not listed share what is left. A bin is listed by its lower edge."""
     labels = [level.label.partition(" .. ")[0] if node.name == "bins" else level.label for level in levels]
     listed: dict[str, float] = {}
@@ -118,7 +119,7 @@ def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
         label = key.string if key.kind == "STRING" else key.text.strip("`")
         if label not in labels or label in listed:
             raise key.error(f"'{label}' is not one of the factor's values, or is listed twice", suggest(label, labels))
-        listed[label] = _likelihood(value)
+        listed[label] = _likelihood(checker, value)
     left, others = 1 - sum(listed.values()), len(labels) - len(listed)
     if left < -1e-9:
         raise node.error("the likelihoods add up to more than 1")
@@ -128,8 +129,8 @@ def _weighted(levels: tuple[Level, ...], node: Syntax) -> tuple[Level, ...]:
     )
 
 
-def _likelihood(node: Syntax) -> float:
-    value = quantity(node, "%", least=0) / 100 if node.text.endswith("%") else quantity(node, "", least=0)
-    if value > 1:
+def _likelihood(checker: Checker, node: Syntax) -> float:
+    low, high = checker.constants.shares(node)
+    if low != high or high > 1:
         raise node.error("a likelihood lies between 0 and 1")
-    return value
+    return low

@@ -1,16 +1,16 @@
 """Type-checks the declarations that need no module of their own."""
 
+from dataclasses import replace
 from typing import Any
 
 from situate.language.brackets import check_reach_of_always
-from situate.language.events import check_events
 from situate.language.fragments import Checker
 from situate.language.scope import Scope
+from situate.language.settings import check_setting, names_in
 from situate.language.steps import check_scenario
 from situate.language.syntax import Syntax
-from situate.language.types import seconds
 from situate.language.vocabulary import ProjectVocabulary
-from situate.model.expression import Fragment, Present
+from situate.model.expression import Fragment
 from situate.model.metamodel import Constraint
 from situate.model.scenario import Property, Requirement
 from situate.model.specification import Objective, Relation, Setting
@@ -20,7 +20,7 @@ def name_of(vocabulary: ProjectVocabulary, node: Syntax) -> str:
     """A declaration's name in its namespace. Two that may not stand together have the same."""
     metamodel = vocabulary.metamodel
     match node.kind:
-        case "base" | "subject":
+        case "base" | "site" | "subject":
             return ""
         case "shape":
             return vocabulary.class_at(node)
@@ -28,7 +28,7 @@ def name_of(vocabulary: ProjectVocabulary, node: Syntax) -> str:
             return f"{node.name}.{metamodel.property_named(node.parts[1].name)}"
         case "relation":
             return metamodel.property_named(node.name)
-        case "perception":
+        case "perception" | "output" | "state_shape" | "tolerate":
             return node.text
     return node.all("NAME")[0].name
 
@@ -53,29 +53,22 @@ def constraint(checker: Checker, node: Syntax) -> Constraint:
     return Constraint(node.all("NAME")[0].name, condition, hard=node.find("hard") is not None, place=node.place)
 
 
-def setting(checker: Checker, node: Syntax, base: Setting | None = None) -> Setting:
-    """A context, the base scene, or a test, which extends `base`."""
-    below = base.fragment if base else Fragment()
-    scope, body = Scope().with_variables(below.variables), node.parts[-1]
-    own = checker.contexts[node.name] if node.kind == "context" else checker.fragment(body, scope, events=True)
-    restated = {Present(variable.name) for variable in below.variables}  # the base scene's objects, declared again
-    conditions = (condition for condition in own.conditions if condition not in restated)
-    return Setting(
-        **heading(node),
-        fragment=Fragment((*below.variables, *own.variables), (*below.conditions, *conditions)),
-        events=check_events(checker, body, scope.with_variables(own.variables)),
-        duration=seconds(node.find("duration")),
-    )
+def setting(checker: Checker, node: Syntax, below: Setting | None = None) -> Setting:
+    return check_setting(checker, node, heading(node), below)
 
 
 def requirement(checker: Checker, node: Syntax) -> Requirement:
-    if node.kind == "scenario":
-        return check_scenario(checker, node, heading(node))
-    clause, formula = node.find("scope"), node.parts[-1]
+    checked = check_scenario(checker, node, heading(node)) if node.kind == "scenario" else formula(checker, node)
+    return replace(checked, assuming=names_in(checker, node.find("assuming"), "assume", "assumption"))
+
+
+def formula(checker: Checker, node: Syntax) -> Property:
+    """A property, or an assumption."""
+    clause, written = node.find("scope"), node.parts[-1]
     fragment = checker.fragment(clause.parts[0], Scope()) if clause else None
-    check_reach_of_always(formula, is_whole_formula=True)
+    check_reach_of_always(written, is_whole_formula=True)
     scope = Scope(temporal=True, messages=True).with_variables(fragment.variables if fragment else ())
-    return Property(**heading(node), scope=fragment, formula=checker.condition(formula, scope))
+    return Property(**heading(node), scope=fragment, formula=checker.condition(written, scope))
 
 
 def objective(checker: Checker, node: Syntax) -> Objective:

@@ -1,15 +1,17 @@
 """Type-checks fragments, and the relations and contexts that name them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations, product
 
 from situate.base.diagnostic import warning
 from situate.language.calls import check_individuals
 from situate.language.conditions import ExpressionChecker
+from situate.language.constants import Constants, folded
 from situate.language.inlining import Inliner, LazyDefinitions, check_size
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
-from situate.language.types import quantity
+from situate.language.types import measured_in, stored
 from situate.language.vocabulary import ProjectVocabulary
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
@@ -18,14 +20,26 @@ from situate.model.specification import Relation
 VARIABLE_LIMIT = 1000
 """Of one fragment. The matcher tells each from every other."""
 
+_DYNAMIC = {
+    "event": ("an event", "events belong in a context, a mission, a test, a behaviour, 'base' or 'initial'"),
+    "drive": ("'drive'", "it belongs in a context, a mission, a test or 'base'"),
+    "done": ("'done'", "it belongs in a mission"),
+}
+"""The items that say what happens and not what holds, with the words for one that is out of place."""
+
 
 class Checker(ExpressionChecker):
     """What the checks of all declarations share."""
 
     def __init__(
-        self, vocabulary: ProjectVocabulary, relations: Mapping[str, Syntax], contexts: Mapping[str, Syntax]
+        self,
+        vocabulary: ProjectVocabulary,
+        constants: Mapping[str, Syntax],
+        relations: Mapping[str, Syntax],
+        contexts: Mapping[str, Syntax],
     ) -> None:
         super().__init__(vocabulary)
+        self.constants = Constants(self, constants)
         self.relations = LazyDefinitions(relations, self._relation)
         self.contexts = LazyDefinitions(contexts, lambda node: self.fragment(node.parts[-1], Scope(), events=True))
         self.inliner = Inliner(vocabulary, self.relations)
@@ -40,19 +54,24 @@ class Checker(ExpressionChecker):
         for item in items:
             if item.kind == "declaration":
                 conditions += self._declare(item, scope, variables, nested)
-        for item in included:
-            conditions += self._include(item, scope, variables, nested)
+        for item in sorted(included, key=_order_of_inclusion):
+            if item.kind == "use":
+                conditions += self._include_filled_in(item, scope, variables)
+            else:
+                conditions += self._include(item, scope, variables, nested)
         if len(variables) > VARIABLE_LIMIT:
             raise node.error(f"the fragment has more than the limit of {VARIABLE_LIMIT} variables")
         inner = scope.with_variables(list(variables.values()))
         for item in items:
             if item.kind == "pose":
-                conditions += self.pose(self.object(item.parts[0], inner)[0], item.parts[1])
-            elif item.kind == "event" and not events:
-                raise item.error(
-                    "an event has no meaning here", "events belong in a context, a test, 'base' or 'initial'"
-                )
-            elif item.kind not in ("declaration", "event") and item not in included:
+                conditions += self.pose(self.object(item.parts[0], inner)[0], item.parts[1], inner)
+            elif item.kind == "binding":
+                conditions += self._bind(item, inner)
+            elif item.kind in _DYNAMIC:
+                if not events:
+                    what, hint = _DYNAMIC[item.kind]
+                    raise item.error(f"{what} has no meaning here", hint)
+            elif item.kind != "declaration" and item not in included:
                 conditions.append(self.condition(item, inner))
         fragment = Fragment(tuple(variables.values()), tuple(dict.fromkeys(conditions)))
         check_size(e.Exists(fragment), node)
@@ -68,17 +87,29 @@ class Checker(ExpressionChecker):
 
     def variable(self, node: Syntax) -> tuple[Variable, list[Expression]]:
         """A declaration, with the condition that a defined class adds."""
+        if node.name in self.vocabulary.site_objects:  # a requirement would seem to be about it, or about all
+            hint = "use that name without declaring it, or give the variable another"
+            raise node.error(f"'{node.name}' is an object of the site", hint)
         type = self.vocabulary.class_at(node.parts[1])
         base = self.vocabulary.base_of(type)
         return Variable(node.name, base), [] if base == type else [self.inliner.is_a(node.name, type)]
 
-    def pose(self, name: str, node: Syntax) -> list[Expression]:
+    def pose(self, name: str, node: Syntax, scope: Scope) -> list[Expression]:
+        """The conditions that put the object at a `place`. Outside an event, a range leaves the choice to placement."""
         if len(node.parts) > 3:
             raise node.error("a pose is (x, y) or (x, y, heading)")
-        return [
-            e.Compare("==", e.Read(name, attribute), e.Constant(quantity(part, unit), part.text))
-            for (attribute, unit), part in zip(e.BUILT_IN_ATTRIBUTES.items(), node.parts, strict=False)
-        ]
+        conditions: list[Expression] = []
+        for (attribute, unit), part in zip(e.BUILT_IN_ATTRIBUTES.items(), node.parts, strict=False):
+            read = e.Read(name, attribute)
+            value = folded(self.expect(part, replace(scope, ranges=True), measured_in(unit)))
+            if isinstance(value, e.Constant):
+                conditions.append(e.Compare("==", read, e.Constant(float(value.value), part.text)))
+            elif isinstance(value, e.Range) and not scope.ranges:
+                conditions.append(e.Compare(">=", read, e.Constant(value.low, f"{value.low:.12g} {unit}")))
+                conditions.append(e.Compare("<=", read, e.Constant(value.high, f"{value.high:.12g} {unit}")))
+            else:
+                conditions.append(e.Compare("==", read, self.expect(part, scope, measured_in(unit))))
+        return conditions
 
     def _declare(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
         variable, conditions = self.variable(node)
@@ -102,7 +133,7 @@ class Checker(ExpressionChecker):
 
     def _include(self, node: Syntax, scope: Scope, variables: dict[str, Variable], nested: bool) -> list[Expression]:
         """The conditions of a named context. Its variables join `variables`, or stand for those of their names."""
-        if node.name not in self.contexts.nodes:
+        if node.name not in self.contexts.nodes or node.kind == "call":
             raise self.vocabulary.unknown(node, "context", self.contexts.nodes)
         fragment = self.contexts[node.name]
         check_individuals(e.Exists(fragment), node, scope.with_variables(list(variables.values())), ())
@@ -120,6 +151,25 @@ class Checker(ExpressionChecker):
             inner = scope.with_variables(list(variables.values()))
             conditions += self._apart([pair for pair in pairs if not set(pair) <= variables.keys()], inner)
         return [*conditions, *fragment.conditions]
+
+    def _include_filled_in(self, use: Syntax, scope: Scope, variables: dict[str, Variable]) -> list[Expression]:
+        """Like `_include`, for a context with parameters or a mission. It sees the variables around it."""
+        fragment = self.fragment(use.parts[-1], scope.with_variables(list(variables.values())), events=True)
+        restated = {e.Present(name) for name in variables}
+        variables.update((variable.name, variable) for variable in fragment.variables)
+        return [condition for condition in fragment.conditions if condition not in restated]
+
+    def _bind(self, node: Syntax, scope: Scope) -> list[Expression]:
+        """Checks an argument of a context. Its object may be of a wider class than the parameter's."""
+        written, argument = node.parts
+        parameter = self.vocabulary.parameter(written)
+        if not parameter.is_object:
+            wanted = stored(e.TRUE, parameter.type, parameter.unit, parameter.enumeration).type
+            self.expect(argument, replace(scope, ranges=True), wanted)
+            return []
+        name, type = self.object(argument, scope)
+        self.vocabulary.expect_class(argument, type, parameter.type, role=f"'{parameter.name}' is of class")
+        return [] if self.metamodel.is_a(type, parameter.type) else [self.inliner.is_a(name, parameter.type)]
 
     def _apart(self, pairs: Iterable[tuple[str, str]], scope: Scope) -> list[Expression]:
         """That the two of each pair are different objects, where their classes do not see to that."""
@@ -139,3 +189,10 @@ class Checker(ExpressionChecker):
         for _, conditions in declared:
             memberships += conditions
         return Relation(replaced, parameters, e.all_of([*memberships, condition]))
+
+
+def _order_of_inclusion(item: Syntax) -> int:
+    """Plain contexts and missions declare variables that may be the arguments of other contexts."""
+    if item.kind != "use":
+        return 0
+    return 1 if item.find("assignment") else 2

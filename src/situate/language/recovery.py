@@ -46,9 +46,9 @@ def declared_names(source: SourceText, start: int, end: int, keywords: Sequence[
     """The names that a skipped stretch seems to declare. Each has the word before it for its kind."""
     heading = re.compile(rf"(?:^|;)[^\S\n]*(?:hard\s+)?(\w+)[^\S\n]*(?:\w+\.)?({_NAME})?", re.MULTILINE)
     for found in heading.finditer(source.text[start:end]):
-        # The first word may be a misspelt keyword. `base` has no name, and goes by its keyword.
+        # The first word may be a misspelt keyword. `base` and `site` have no name, and go by their keywords.
         if found.start() == 0 or found[1] in keywords:
-            name_start, name_end = found.span(2 if found[2] and found[1] != "base" else 1)
+            name_start, name_end = found.span(2 if found[2] and found[1] not in ("base", "site") else 1)
             yield Syntax(found[1], (), source, start + name_start, start + name_end)
 
 

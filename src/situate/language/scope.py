@@ -14,6 +14,7 @@ class Scope:
     values: Mapping[str, Typed] = field(default_factory=dict)  # remembered by `let`, or from a message's argument
     temporal: bool = False  # whether `always` and its like have a meaning here
     messages: bool = False  # whether `occurs` has
+    ranges: bool = False  # whether a range may stand for a number
 
     def with_variables(self, variables: Sequence[Variable]) -> Self:
         declared = {variable.name: variable.type for variable in variables}

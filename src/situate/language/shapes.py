@@ -1,12 +1,16 @@
 """Checks `shape` declarations, and hands them down the class hierarchy."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from situate.base.diagnostic import Diagnostic, suggest, warning
+from situate.language.constants import Constants
+from situate.language.fragments import Checker
+from situate.language.scope import Scope
 from situate.language.syntax import Syntax
-from situate.language.types import quantity
+from situate.model import expression as e
 from situate.model.metamodel import ROOT, Metamodel
-from situate.model.shape import Shape, Span
+from situate.model.shape import Point, Shape, Span, StateShape
 
 _FORMS = {
     "point": "point",
@@ -18,9 +22,11 @@ _FORMS = {
 }
 
 
-def check_shape(node: Syntax) -> Shape:
-    *modifier, word = node.all("NAME")[1:]
-    form, corners, sizes = word.name, node.all("coordinates"), [_span(part) for part in node.all("span")]
+def check_shape(constants: Constants, node: Syntax) -> Shape:
+    """Of a `form`, such as `disc(1 m)`."""
+    *modifier, word = node.all("NAME")
+    form, corners = word.name, node.all("coordinates")
+    sizes = [_span(constants, part) for part in node.all("span")]
     if form not in _FORMS:
         raise word.error(f"unknown shape '{form}'", suggest(form, _FORMS))
     if modifier and (modifier[0].name, form) != ("walled", "area"):
@@ -38,7 +44,7 @@ def check_shape(node: Syntax) -> Shape:
         case "polygon" | "area", [], count if count >= 3 and all(len(corner.parts) == 2 for corner in corners):
             import shapely  # slow to load, and few projects have outlines
 
-            points = tuple((quantity(corner.parts[0], "m"), quantity(corner.parts[1], "m")) for corner in corners)
+            points = tuple(_point(constants, corner) for corner in corners)
             outline = shapely.Polygon(points)
             if not outline.is_valid:
                 raise word.error("the outline crosses itself, or encloses nothing", "list the corners in their order")
@@ -48,11 +54,44 @@ def check_shape(node: Syntax) -> Shape:
     raise word.error(f"'{form}' does not take these sizes", f"write {_FORMS[form]}")
 
 
-def _span(node: Syntax) -> Span:
-    low, high = quantity(node.parts[0], "m"), quantity(node.parts[-1], "m")
+def _point(constants: Constants, node: Syntax) -> Point:
+    x, y = (constants.quantity(part, "m") for part in node.parts)
+    return x, y
+
+
+def _span(constants: Constants, node: Syntax) -> Span:
+    low, high = constants.bounds(node, "m")
     if not 0 < low <= high:
         raise node.error("a size must be more than 0, and a range must rise")
     return low, high
+
+
+def check_state_shape(checker: Checker, node: Syntax) -> tuple[str, StateShape]:
+    """`shape d: Door when d.open: area(…)`, with the class that it is for."""
+    name, written_class, when, form = node.parts
+    type = checker.vocabulary.class_at(written_class)
+    condition = checker.condition(when.parts[0], Scope(objects={name.name: type}))
+    reads_others = e.free_objects(condition) != (name.name,) or e.contains(condition, e.Exists, e.Count, e.Linked)
+    if reads_others or e.needs_placing(condition):
+        hint = "let a behaviour change an attribute, and read that here"
+        raise when.parts[0].error(
+            "a shape can depend only on the object's own attributes, and not on where it is", hint
+        )
+    shape = check_shape(checker.constants, form)
+    if shape.length[0] != shape.length[1] or shape.width[0] != shape.width[1]:
+        raise form.error("the sizes of a shape that depends on the state cannot be ranges")
+    return type, StateShape(name.name, condition, shape)
+
+
+def inherit_state_shapes(
+    metamodel: Metamodel, declared: Iterable[tuple[str, StateShape]]
+) -> dict[str, tuple[StateShape, ...]]:
+    """Each class has its own before those of its ancestors, and else has them in the order given."""
+    shapes: dict[str, list[StateShape]] = defaultdict(list)
+    for type, shape in sorted(declared, key=lambda one: -len(metamodel.ancestors(one[0]))):
+        for name in metamodel.descendants(type):
+            shapes[name].append(shape)
+    return {name: tuple(shapes[name]) for name in sorted(shapes)}
 
 
 def _is_above_another(metamodel: Metamodel, name: str, classes: list[str]) -> bool:

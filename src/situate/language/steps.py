@@ -9,13 +9,17 @@ from situate.language.events import check_events
 from situate.language.fragments import Checker
 from situate.language.scope import Scope
 from situate.language.syntax import Syntax
-from situate.language.types import Typed, seconds, stored, whole_number
+from situate.language.types import Typed, stored
 from situate.model import scenario as s
 from situate.model.expression import Expression, Fragment, Remembered, Variable, all_of
 from situate.model.metamodel import Parameter
 from situate.model.scenario import Scenario, Step
 from situate.model.trace import microseconds
 from situate.semantics.paths import MAX_LENGTH, assert_paths, trigger_paths
+
+_SUT, _WORLD = s.Lifeline(name="SUT"), s.Lifeline(name="World")
+_USUAL_LIFELINES = {"message": [_WORLD, _SUT], "action": [_SUT, _WORLD]}
+"""Of a step that names none, as `sent eStop()` does."""
 
 
 def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> Scenario:
@@ -29,6 +33,8 @@ def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> S
     fragment = checker.fragment(initial.parts[0], Scope(), events=True) if initial else Fragment()
     scope = Scope().with_variables(fragment.variables)
     events = check_events(checker, initial.parts[0], scope) if initial else ()
+    if misplaced := initial and initial.parts[0].find("drive", "done"):
+        raise misplaced.error(f"'{misplaced.kind}' has no meaning in a requirement")
     step_checker = _StepChecker(checker)
     trigger_steps, scope = step_checker.steps(trigger.parts[-1], scope) if trigger else ((), scope)
     if trigger and not trigger_steps:
@@ -39,10 +45,10 @@ def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> S
         initial=fragment,
         events=events,
         trigger=trigger_steps,
-        trigger_within=_duration(trigger and trigger.find("within")),
+        trigger_within=_duration(checker, trigger and trigger.find("within")),
         trigger_while=while_clause and checker.closed(while_clause.parts[0], replace(scope, values={})),
         assertion=step_checker.steps(assertion.parts[-1], scope)[0],
-        deadline=_duration(assertion.find("within")),
+        deadline=_duration(checker, assertion.find("within")),
     )
     if not scenario.assertion:
         raise assertion.error("the assert part is empty, so it could never fail")
@@ -53,8 +59,8 @@ def check_scenario(checker: Checker, node: Syntax, heading: dict[str, Any]) -> S
     return scenario
 
 
-def _duration(clause: Syntax | None) -> int | None:
-    time = seconds(clause)
+def _duration(checker: Checker, clause: Syntax | None) -> int | None:
+    time = checker.constants.seconds(clause)
     return None if time is None else microseconds(time)
 
 
@@ -86,7 +92,7 @@ class _StepChecker:
     def _step(self, node: Syntax, scope: Scope) -> tuple[Step, Scope]:
         written: dict[str, Any] = {"text": node.text, "place": node.place}
         match node.kind:
-            case "exchange":
+            case "exchange" | "sending":
                 return self._exchange(node, scope)
             case "interim" | "final":
                 fragment = self._checker.fragment(node.parts[0], scope)
@@ -106,7 +112,7 @@ class _StepChecker:
             if node.kind == "opt":
                 return s.Opt(steps=branches[0].steps, guard=branches[0].guard, **written)
             return s.Alt(branches=branches, **written) if node.kind == "alt" else s.Par(branches=branches, **written)
-        body, duration = node.find("steps", "exchange"), _duration(node.find("duration"))
+        body, duration = node.find("steps", "exchange", "sending"), _duration(self._checker, node.find("duration"))
         steps = self.steps(body, scope)[0] if body else ()
         if body and not steps and node.kind != "consider":
             raise body.error(f"the block of this '{node.kind}' is empty")
@@ -117,7 +123,7 @@ class _StepChecker:
                 condition = self._checker.closed(node.parts[0], scope)
                 return s.Hold(condition=condition, duration=duration, until=steps, **written)
             case "loop":
-                least, most = (whole_number(node.parts[0].parts[index], least=0) for index in (0, -1))
+                least, most = (self._checker.constants.whole_number(node.parts[0].parts[end], 0) for end in (0, -1))
                 if most < max(least, 1):
                     raise node.parts[0].error("the loop would never run")
                 return s.Loop(steps=steps, least=least, most=most, **written)
@@ -136,13 +142,13 @@ class _StepChecker:
     def _exchange(self, node: Syntax, scope: Scope) -> tuple[Step, Scope]:
         """A message step. An argument declares an object, captures a value by a new name, or has to match."""
         checker = self._checker
-        sender, receiver, call = node.parts[:3]
+        call = node.all("signal")[0]
         signal, given = checker.vocabulary.signal_at(call), list(call.parts[1:])
         variables: list[Variable] = []
         conditions: list[Expression] = []
         captures = []
         for index, (parameter, part) in enumerate(zip(signal.parameters, given, strict=False)):
-            known = part.name in scope.objects or part.name in scope.values
+            known = part.name in scope.objects or part.name in scope.values or part.name in checker.constants.names
             if part.kind == "declaration" and parameter.is_object:
                 if known:
                     raise part.error(f"'{part.name}' is declared already", f"write just '{part.name}' for that object")
@@ -164,10 +170,13 @@ class _StepChecker:
                 captures.append((parameter.name, part.name))
         arguments = check_arguments(checker, call, signal, given, scope, dict(captures))
         conditions += [checker.condition(where.parts[0], scope) for where in node.all("where")]
+        lifelines = [self._lifeline(part, scope) for part in node.all("NAME")]
+        sender, receiver = lifelines or _USUAL_LIFELINES[signal.kind]
         step = s.MessageStep(
             name=signal.name,
-            sender=self._lifeline(sender, scope),
-            receiver=self._lifeline(receiver, scope),
+            sender=sender,
+            receiver=receiver,
+            sent=node.find("sent") is not None,
             arguments=arguments,
             variables=tuple(variables),
             captures=tuple(captures),

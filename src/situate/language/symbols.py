@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from situate.base.diagnostic import Place
 from situate.language.syntax import Syntax
 
-_SHARED_NAMESPACES = {"action": "message", "scenario": "requirement", "property": "requirement"}
+_SHARED_NAMESPACES = {"action": "message", "scenario": "requirement", "property": "requirement", "mission": "context"}
 """Any other kind of declaration has a namespace of its own, which goes by its name."""
 
 
 @dataclass(eq=False)
 class DeclaredSymbol:
-    name: str  # empty for `base` and `subject`, of which there is only one
+    name: str  # empty for `base`, `site` and `subject`, of each of which there is only one
     declaration: Syntax = field(repr=False)
 
     @property
@@ -58,6 +58,22 @@ class SymbolTable:
         symbols = [symbol for symbol in self._namespaces[namespace].values() if symbol not in self._blocked]
         return {symbol.name: symbol.declaration for symbol in sorted(symbols, key=_natural_order)}
 
+    def names(self, namespace: str) -> list[str]:
+        """Of the faulty declarations too."""
+        return list(self._namespaces[namespace])
+
+    def is_blocked(self, symbol: DeclaredSymbol) -> bool:
+        return symbol in self._blocked
+
+    def set_aside(self, symbol: DeclaredSymbol) -> None:
+        """For a declaration that is checked where it is used, and not on its own."""
+        self._blocked.add(symbol)
+
+    def block(self, symbol: DeclaredSymbol) -> None:
+        """Keeps a faulty declaration from being checked further, and its users with it."""
+        self._blocked.add(symbol)
+        self.block_users([symbol.name or symbol.kind])
+
     def block_users(self, faulty: Iterable[str]) -> None:
         """Blocks each declaration that mentions one of these names, and in turn those that mention it."""
         pending = list(faulty)
@@ -75,7 +91,7 @@ class SymbolTable:
 
 def _mentioned(symbol: DeclaredSymbol) -> set[str]:
     names = {part.name for part in symbol.declaration.walk() if part.kind == "NAME"}
-    if symbol.kind == "test":  # every test extends the base scene
+    if symbol.kind in ("test", "mission"):  # these extend the base scene
         names.add("base")
     return names
 

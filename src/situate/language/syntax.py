@@ -49,10 +49,13 @@ class Syntax:
     source: SourceText
     start: int
     end: int
+    spelling: str | None = None  # of a name that was put in place of the written one
 
     @property
     def text(self) -> str:
         """As written, on one line and without comments."""
+        if self.spelling is not None:
+            return self.spelling
         text = self.source.text[self.start : self.end]
         if "\n" not in text:
             return text
@@ -85,6 +88,10 @@ class Syntax:
         yield self
         for part in self.parts:
             yield from part.walk()
+
+    def made(self, kind: str, *parts: Syntax, spelling: str | None = None) -> Syntax:
+        """A node that nobody wrote, whose errors point here."""
+        return Syntax(kind, parts, self.source, self.start, self.end, spelling)
 
     def error(self, message: str, hint: str = "") -> InputError:
         return InputError.at(self.place, message, hint)

@@ -1,6 +1,5 @@
 """The types of values, and the quantities that are written with units."""
 
-import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -87,25 +86,11 @@ def number_and_unit(node: Syntax) -> tuple[float, str]:
     return value, unit
 
 
-def quantity(node: Syntax, unit: str, least: float = -math.inf) -> float:
+def literal_quantity(node: Syntax, unit: str) -> float:
     """The SI value of a literal that must have the dimension of `unit`."""
     value, written = number_and_unit(node)
     wanted = measured_in(unit)
     if (value or written) and measured_in(written) != wanted:
         hint = f"write its unit: {node.text} {unit}" if not written else ""
         raise node.error(f"expected {wanted}, not {measured_in(written)}", hint)
-    if value < least:
-        raise node.error(f"'{node.text}' must be at least {least:g}")
     return float(unit_named(written).to_si(value))
-
-
-def seconds(clause: Syntax | None) -> float | None:
-    """The time in a clause such as `within 2 s`, if the clause is there."""
-    return None if clause is None else quantity(clause.parts[0], "s", least=0)
-
-
-def whole_number(node: Syntax, least: int) -> int:
-    value = quantity(node, "", least)
-    if not value.is_integer():
-        raise node.error(f"expected a whole number, not {node.text}")
-    return int(value)

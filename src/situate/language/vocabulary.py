@@ -7,16 +7,19 @@ from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.base.units import parse_unit, unit_named
 from situate.language.symbols import SymbolTable
 from situate.language.syntax import Syntax
-from situate.language.types import Typed, checked_unit, measured_in, stored
-from situate.model.expression import BUILT_IN_ATTRIBUTES, Read
+from situate.language.types import Type, Typed, checked_unit, measured_in, stored
+from situate.model.expression import BUILT_IN_ATTRIBUTES, COMMAND, MOTION_ATTRIBUTES, Read
 from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
 from situate.model.shape import Shape
 
 _VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
 
+USUAL_COMMANDS = {"speed": "m/s", "turn": "rad/s", "acceleration": "m/s^2", "steering": "rad"}
+"""Those of the built-in simulators, with their units."""
+
 
 class ProjectVocabulary:
-    """The metamodel, with the units, shapes and signals that `.scn` files add to it."""
+    """The metamodel, with the units, shapes, signals and outputs that `.scn` files add to it."""
 
     def __init__(self, metamodel: Metamodel, symbols: SymbolTable) -> None:
         self.metamodel = metamodel
@@ -24,6 +27,9 @@ class ProjectVocabulary:
         self.signals: dict[str, Signal] = dict(metamodel.signals)
         self.units: dict[tuple[str, str], str] = {}
         self.shapes: Mapping[str, Shape] = {}
+        self.subject: str | None = None
+        self.outputs: list[tuple[str, str]] = []  # class and attribute
+        self.site_objects: dict[str, Syntax] = {}  # with their declarations; they are among the individuals
         self.warnings: list[Diagnostic] = []
         self._measured: set[str] = set()  # the classes that `expect_shape` has seen: each is warned of once
         self._attributes: dict[str, list[Attribute]] = {}
@@ -76,13 +82,15 @@ class ProjectVocabulary:
             return Attribute(name=node.name, type="real")
         name = self.metamodel.property_named(node.name)
         namesakes = self._attributes.get(name, [])
-        found = [attribute for attribute in namesakes if self.metamodel.overlaps(type, *attribute.domain)]
+        found = self._own_attributes(name, type)
         if len({(attribute.type, attribute.enumeration) for attribute in found}) > 1:
             raise node.error(
                 f"the classes below {type} have different attributes named '{node.name}'", "use one of them"
             )
         if found:
             return found[0]
+        if name in MOTION_ATTRIBUTES:
+            return Attribute(name=name, type="real")
         if namesakes:
             owners = chain.from_iterable(attribute.domain for attribute in namesakes)
             hint = f"it belongs to {' and '.join(owners)}"
@@ -92,10 +100,29 @@ class ProjectVocabulary:
             hint = suggest(node.name, [*BUILT_IN_ATTRIBUTES, *self.metamodel.attributes_of(type)])
         raise node.error(f"{type} has no attribute '{node.name}'", hint)
 
+    def _own_attributes(self, name: str, type: str) -> list[Attribute]:
+        return [one for one in self._attributes.get(name, []) if self.metamodel.overlaps(type, *one.domain)]
+
+    def is_motion(self, attribute: str, type: str) -> bool:
+        """Whether it is `turn` or `acceleration`, and the ontology has no attribute of that name for the class."""
+        return attribute in MOTION_ATTRIBUTES and not self._own_attributes(attribute, type)
+
+    def why_not_chosen(self, attribute: str, type: str) -> str:
+        """Words for why no test can set the attribute of such an object, or the empty text if it can."""
+        if attribute.startswith(COMMAND):
+            return "a command, which the controller gives"
+        if self.is_motion(attribute, type):
+            return "measured from the object's motion"
+        if any(name == attribute and self.metamodel.overlaps(type, owner) for owner, name in self.outputs):
+            return "an output, which only the controller sets"
+        return ""
+
     def unit_at(self, node: Syntax, type: str) -> str:
         """The unit in which the matcher finds the attribute."""
         if node.name in BUILT_IN_ATTRIBUTES:
             return BUILT_IN_ATTRIBUTES[node.name]
+        if self.is_motion(node.name, type):
+            return MOTION_ATTRIBUTES[node.name]
         declared = self.declared_units(type, self.metamodel.property_named(node.name))
         if not declared:
             return ""
@@ -112,6 +139,25 @@ class ProjectVocabulary:
         attribute = self.attribute_at(node, type)
         return stored(Read(owner, attribute.name), attribute.type, self.unit_at(node, type), attribute.enumeration)
 
+    def read_command(self, owner: str, node: Syntax, wanted: Type | None) -> Typed:
+        """Another simulator's command has the type that is wanted of it. Its numbers are in SI units."""
+        read = Read(owner, COMMAND + node.name)
+        if node.name in USUAL_COMMANDS:
+            return Typed(read, measured_in(USUAL_COMMANDS[node.name]))
+        return Typed(read, wanted or Type("number", None))
+
+    def declare_outputs(self, node: Syntax) -> None:
+        for read in node.parts:
+            owner, name = read.parts
+            type = self.class_at(owner)
+            attribute = self.attribute_at(name, type).name
+            if attribute in BUILT_IN_ATTRIBUTES or self.is_motion(attribute, type):
+                raise name.error(f"'{attribute}' is measured by the simulator, so it cannot be an output")
+            if self.subject and not self.metamodel.overlaps(type, self.subject):
+                hint = f"the subject is of class {self.subject}"
+                raise owner.error(f"no controller drives an object of class {type}, so it has no outputs", hint)
+            self.outputs.append((type, attribute))
+
     def declare_unit(self, node: Syntax) -> None:
         owner, name, written = node.parts
         type, unit = self.class_at(owner), written.name
@@ -119,6 +165,8 @@ class ProjectVocabulary:
         attribute = self.attribute_at(name, type)
         if attribute.type not in ("integer", "real") or attribute.enumeration:
             raise name.error(f"'{name.name}' is not a number, so it has no unit")
+        if self.is_motion(name.name, type):
+            raise name.error(f"'{name.name}' is always held in {MOTION_ATTRIBUTES[name.name]}")
         wanted = measured_in(BUILT_IN_ATTRIBUTES.get(name.name, unit))
         if wanted != measured_in(unit):
             raise written.error(f"'{name.name}' is {wanted}, which '{unit}' does not measure")
@@ -132,7 +180,7 @@ class ProjectVocabulary:
             raise node.parts[0].error(f"'{node.name}' is declared in the ontology already")
         parameters: dict[str, Parameter] = {}
         for part in node.all("parameter"):
-            parameter = self._parameter(part)
+            parameter = self.parameter(part)
             if part.name in parameters:
                 raise part.error(f"there are two parameters named '{part.name}'")
             parameters[part.name] = parameter
@@ -140,7 +188,7 @@ class ProjectVocabulary:
             name=node.name, kind="action" if node.kind == "action" else "message", parameters=tuple(parameters.values())
         )
 
-    def _parameter(self, node: Syntax) -> Parameter:
+    def parameter(self, node: Syntax) -> Parameter:
         written = node.parts[1]
         if written.name in self.metamodel.enumerations:
             return Parameter(node.name, "string", enumeration=written.name)

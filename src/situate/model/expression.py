@@ -85,6 +85,7 @@ class Range(Node, frozen=True):
     low: float
     high: float
     text: str = ""  # as it was written, with its units
+    whole: bool = False  # only whole numbers are drawn
 
 
 class Remembered(Node, frozen=True):

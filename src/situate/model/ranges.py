@@ -18,7 +18,8 @@ def drawn(event: Event, choose: Choose) -> Event:
 
     def settled(node: Expression) -> Expression:
         if isinstance(node, Range):
-            return Constant(choose(f"range{next(numbers)}", node.low, node.high))
+            value = choose(f"range{next(numbers)}", node.low, node.high)
+            return Constant(round(value) if node.whole else value)
         return map_children(node, settled)
 
     values = {name: choose(name, getattr(event, name), high) for name, high in event.highest}

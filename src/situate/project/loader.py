@@ -72,6 +72,8 @@ def open_project(project: PathLike | Project) -> Project:
         files += system.marked.files
     scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
     specification = load_specification(metamodel, scenario_files)
+    if specification.site and specification.site.map:
+        files += map(Path, specification.site.map.files)
     test_files = _matching(folder, "tests", settings.model.tests)
     tests = _drawn_tests(specification, test_files)
     kept = read_kept(folder)
