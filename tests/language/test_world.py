@@ -10,7 +10,7 @@ from situate.model import expression as e
 from situate.model.ranges import drawn
 from situate.model.roles import Driver
 from situate.model.wording import describe, describe_effect, describe_event
-from tests.projects import specification
+from tests import projects
 
 BUILDING = """
 :Robot a owl:Class . :Human a owl:Class . :Staff a owl:Class ; rdfs:subClassOf :Human .
@@ -42,6 +42,10 @@ mission Fetch "Go to a station" for 2 min {
   done when occurs arrived(target)
 }
 """
+
+
+def specification(text, ontology):
+    return projects.specification(ontology, text)
 
 
 def checked(text):

@@ -20,7 +20,7 @@ from situate.model.specification import Relation
 _FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
 """No relation takes their place in a call. The names of the other measures are free for a project's own relations."""
 
-_YIELDING = ("touches", "reachable")
+_YIELDING = ("touches", "reachable", "clearance")
 """Ontologies often have these words themselves. Their meaning then goes first, also in a call."""
 
 _FOOTPRINTS = {"gap": 2, "contains": 1, "touches": 2, "clearance": 1}
@@ -47,7 +47,7 @@ def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     given = node.parts[1:]
     # Inside its own definition, a relation's name still means the measure that it replaces.
     is_redefined = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, checker.relations.current)
-    if is_redefined or _yields(checker, name) or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
+    if is_redefined or (len(given) == 2 and _yields(checker, name)) or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
         return Typed(check_related(checker, node.parts[0], given, scope), BOOLEAN)
     if name == "sees" and len(given) in (3, 4):
         return Typed(_sees(checker, given, scope), BOOLEAN)
