@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from situate.placement.live import fits, place_appearing, plan_walk
 from situate.placement.scene import place
-from situate.placement.walks import free_path
+from situate.semantics.ways import free_path
 from situate.semantics.world import world_of
 from tests.placement.cases import by_id, case, figure
 

@@ -16,8 +16,8 @@ from situate.model.scene import SceneObject, Walk
 from situate.placement.formula import NEVER, conjuncts, ground, objects_of
 from situate.placement.plan import PlacementPlan
 from situate.placement.search import PlacementSearch
-from situate.placement.walks import free_path
 from situate.semantics.footprint import contains
+from situate.semantics.ways import free_path
 from situate.semantics.world import World
 
 EFFORT = 1

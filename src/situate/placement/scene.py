@@ -26,8 +26,8 @@ from situate.placement.layout import Body
 from situate.placement.live import plan_walk
 from situate.placement.plan import PlacementPlan
 from situate.placement.search import PlacementSearch
-from situate.placement.walks import bounding_radius
 from situate.semantics.matcher import compile_expression
+from situate.semantics.ways import bounding_radius
 from situate.semantics.world import World, world_of
 
 EFFORT = 12_000

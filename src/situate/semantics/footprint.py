@@ -73,6 +73,18 @@ def extent(footprint: Footprint) -> tuple[float, float, float, float]:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def radius_around(footprint: Footprint, x: float, y: float) -> float:
+    """Of the least disc around the point that holds the footprint."""
+    if isinstance(footprint, Disc):
+        return math.hypot(footprint.x - x, footprint.y - y) + footprint.radius
+    return max(math.hypot(px - x, py - y) for px, py in footprint.points)
+
+
+def least_distance(footprint: Footprint, x: float, y: float) -> float:
+    """From the point to the footprint."""
+    return max(_outside(footprint, x, y), 0.0)
+
+
 def gap(a: Footprint, b: Footprint) -> float:
     """The least distance between two footprints; 0 where they touch or overlap."""
     if isinstance(a, Disc) or isinstance(b, Disc):

@@ -5,31 +5,13 @@ from collections.abc import Callable
 
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
-from situate.semantics.footprint import Disc, Footprint, Outline, Rectangle
-from situate.semantics.world import Entity, World
+from situate.semantics.entities import Entity, WorldView
+from situate.semantics.footprint import TOLERANCE
+from situate.semantics.walls import gap_to_walls, room_walls
+from situate.semantics.ways import reachable
 
 NAN = math.nan
-_new = tuple.__new__  # twice as fast as the constructor of a named tuple
-
-
-def footprint(entity: Entity) -> Footprint | None:
-    """None where a value is missing. With no declared shape, an object is a box if it has a size, and else a point."""
-    values, shape = entity.values, entity.shape
-    try:
-        x, y = values["x"], values["y"]
-        if shape is None:
-            if not (values.get("length") or values.get("width")):
-                return _new(Disc, (x, y, 0.0))
-        elif shape.kind == "point":
-            return _new(Disc, (x, y, 0.0))
-        elif shape.kind == "disc":
-            return _new(Disc, (x, y, values["length"] / 2))
-        elif shape.points:
-            return plane.outline_at(shape.points, x, y, values["heading"])
-        heading, length, width = values["heading"], values["length"], values["width"]
-        return _new(Rectangle, (x, y, math.cos(heading), math.sin(heading), length / 2, width / 2))
-    except KeyError:
-        return None
+footprint = Entity.footprint
 
 
 def _offset(a: Entity, b: Entity) -> Point:
@@ -95,17 +77,31 @@ def travelled(a: Entity) -> float:
     return a.travelled if a.present else NAN
 
 
-def walls(world: World) -> list[tuple[Point, Point]]:
-    """The outlines of the walled areas, less the doorways."""
-    openings = tuple(filter(None, map(footprint, world.doorways)))
-    found: list[tuple[Point, Point]] = []
-    for area in map(footprint, world.walled):
-        if isinstance(area, Rectangle | Outline):
-            found += plane.walls(area, openings)
-    return found
+def touches(a: Entity, b: Entity) -> bool:
+    return gap(a, b) <= TOLERANCE
 
 
-def sees(world: World, a: Entity, b: Entity) -> bool:
+def clearance(world: WorldView, a: Entity) -> float:
+    """The gap to the nearest other solid or wall: 0 where it touches one, and infinite if there is none."""
+    own = footprint(a)
+    if own is None:
+        return NAN
+    least = gap_to_walls(world, own)
+    x, y = a.values["x"], a.values["y"]
+    reach = plane.radius_around(own, x, y)
+    for other in world.solids:
+        solid = other is not a and footprint(other)
+        if solid and plane.least_distance(solid, x, y) - reach < least:
+            least = min(least, plane.gap(own, solid))
+    return least if least > TOLERANCE else 0.0
+
+
+def walls(world: WorldView) -> list[tuple[Point, Point]]:
+    """All of them, which on a map are many thousands. `walls_near` is for what is asked at each step."""
+    return room_walls(world) + world.floor.walls.edges if world.floor else room_walls(world)
+
+
+def sees(world: WorldView, a: Entity, b: Entity) -> bool:
     """Whether no wall and no other solid object lies on the line between the two centres."""
     if math.isnan(distance(a, b)):
         return False
@@ -117,7 +113,9 @@ def sees(world: World, a: Entity, b: Entity) -> bool:
             solid = footprint(other)
             if solid and plane.overlap(sight, solid) > 0:
                 return False
-    return not any(_crosses(wall, start, end) for wall in walls(world))
+    if any(_crosses(wall, start, end) for wall in room_walls(world)):
+        return False
+    return not (world.floor and world.floor.walls.blocks(start, end))
 
 
 def _crosses(wall: tuple[Point, Point], start: Point, end: Point) -> bool:
@@ -142,5 +140,10 @@ FUNCTIONS: dict[str, Callable[..., float | bool]] = {
     "timeToCollision": time_to_collision,
     "travelled": travelled,
     "contains": contains,
-    "sees": sees,  # takes the world first
+    "touches": touches,
+    "sees": sees,
+    "clearance": clearance,
+    "reachable": reachable,
 }
+OF_SURROUNDINGS = frozenset({"sees", "clearance", "reachable"})
+"""The functions that any solid, wall or doorway can change. They take the world first."""

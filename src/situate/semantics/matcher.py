@@ -18,7 +18,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.trace import Message
 from situate.semantics import geometry, signals
-from situate.semantics.world import Entity, World
+from situate.semantics.entities import Entity, WorldView
 
 Locals = Mapping[str, str]
 """From the name of an object or a remembered value to its local in the generated source."""
@@ -60,12 +60,12 @@ def _generator(variables: tuple[Variable, ...], scope: Locals, loops: str) -> st
     return f"(({members}) {loops})"
 
 
-def evaluate(world: World, expression: Expression, binding: Mapping[str, Any] | None = None) -> Any:
+def evaluate(world: WorldView, expression: Expression, binding: Mapping[str, Any] | None = None) -> Any:
     binding = binding or {}
     return compile_expression(expression, tuple(binding))(world, *binding.values())
 
 
-def bindings(world: World, fragment: Fragment) -> Iterator[dict[str, Entity]]:
+def bindings(world: WorldView, fragment: Fragment) -> Iterator[dict[str, Entity]]:
     names = [variable.name for variable in fragment.variables]
     return (dict(zip(names, found, strict=True)) for found in compile_search(fragment)(world))
 
@@ -109,7 +109,7 @@ class _SourceWriter:
             case e.Converted(_, unit):
                 return f"{self.constant(unit_named(unit).to_si)}({parts[0]})"
             case e.Measure(name):
-                given = ["world", *objects] if name == "sees" else objects
+                given = ["world", *objects] if name in geometry.OF_SURROUNDINGS else objects
                 return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(given)})"
             case e.Arithmetic(operator):
                 return _ARITHMETIC[operator].format(*parts, all=", ".join(parts))
@@ -216,7 +216,8 @@ def _cost(condition: Expression) -> int:
     return measures + 50 * sum(isinstance(node, e.Exists | e.Count) for node in nodes)
 
 
-_COSTS = {"gap": 4, "contains": 4, "closingSpeed": 4, "timeToCollision": 8, "sees": 50}
+_COSTS = {"gap": 4, "contains": 4, "closingSpeed": 4, "timeToCollision": 8, "touches": 4}
+_COSTS |= {"sees": 50, "clearance": 50, "reachable": 500}
 _ARITHMETIC = {
     "+": "({0} + {1})",
     "-": "({0} - {1})",
@@ -258,7 +259,7 @@ def _differ(left: object, right: object) -> bool:
     return left != right and left == left and right == right
 
 
-def _among(world: World, ids: Mapping[str, None], type: str) -> list[Entity]:
+def _among(world: WorldView, ids: Mapping[str, None], type: str) -> list[Entity]:
     return [entity for entity in map(world.entity, ids) if type in entity.classes]
 
 

@@ -1,7 +1,6 @@
-"""The context as it stands at one instant: what the matcher reads."""
+"""The context as it changes: objects appear, take on values and shapes, and leave."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -9,53 +8,16 @@ from situate.model.context import Context
 from situate.model.scene import Scene
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.model.trace import Message, Sent
-from situate.semantics.links import Links
+from situate.semantics.entities import Entity, WorldView
+from situate.semantics.matcher import compile_expression
+
+__all__ = ["Entity", "World", "world_of"]
+
+_SIZES = ("length", "width")
 
 
-class Entity:
-    """One object. It keeps its identity while absent, and then has no classes and no values."""
-
-    __slots__ = ("classes", "id", "present", "shape", "travelled", "type", "values", "was_at")
-
-    def __init__(self, id: str) -> None:
-        self.id = id
-        self.type = ""  # its last class; empty until it first appears
-        self.present = False
-        self.classes: frozenset[str] = frozenset()
-        self.shape: Shape | None = None
-        self.values: dict[str, Any] = {}  # a missing value has no key; built-in attributes are in SI units
-        self.travelled = 0.0
-        self.was_at: tuple[float, float] | None = None  # when `travelled` was last brought up to date
-
-    def __repr__(self) -> str:
-        return f"<{self.id}: {self.type if self.present else 'absent'}>"
-
-
-class World:
+class World(WorldView):
     """Trusts its caller: classes and references are the metamodel's, and values have their attribute's type."""
-
-    def __init__(self, specification: Specification) -> None:
-        self.specification = specification
-        self.links = Links(specification.metamodel.references)
-        self.messages: list[Message | Sent] = []  # of the current instant, for `occurs`; the caller keeps it
-        # Dictionaries serve as ordered sets here and in the oracle, so that output is repeatable.
-        self.solids: dict[Entity, None] = {}
-        self.walled: dict[Entity, None] = {}
-        self.doorways: dict[Entity, None] = {}
-        self.entities: dict[str, Entity] = {}  # by id, the absent ones too
-        self._by_class: dict[str, dict[Entity, None]] = defaultdict(dict)
-
-    def entity(self, id: str) -> Entity:
-        """The object with this id, present or not."""
-        entity = self.entities.get(id)
-        if entity is None:
-            entity = self.entities[id] = Entity(id)
-        return entity
-
-    def instances(self, type: str) -> Collection[Entity]:
-        """The present objects of a class and its subclasses, in the order in which they appeared."""
-        return self._by_class[type]
 
     def appear(self, id: str, type: str, values: Mapping[str, Any]) -> Entity:
         """Sizes that the class's shape fixes need not be among the values."""
@@ -70,22 +32,23 @@ class World:
         if shape is not None:
             sizes = {"length": shape.length, "width": shape.width}
             entity.values.update({name: low for name, (low, high) in sizes.items() if low == high})
-            if shape.solid:
-                self.solids[entity] = None
-            if shape.walled:
-                self.walled[entity] = None
-            if shape.doorway:
-                self.doorways[entity] = None
+            self._file(entity, shape)
+        entity.state_shapes = self.specification.state_shapes.get(type, ())
+        if entity.state_shapes:
+            entity.own_size = dict(entity.values)
         self.change(id, values)
         return entity
 
     def change(self, id: str, values: Mapping[str, Any]) -> None:
         """None unsets a value."""
-        own = self.entities[id].values
+        entity = self.entities[id]
+        own = entity.values
         own.update(values)
         if None in values.values():
             for name in [name for name, value in values.items() if value is None]:
                 del own[name]
+        if entity.state_shapes and entity.present:
+            self._reshape(entity, values)
 
     def disappear(self, id: str) -> None:
         entity = self.entities[id]
@@ -104,6 +67,37 @@ class World:
                 place = entity.values["x"], entity.values["y"]
                 entity.travelled += math.dist(entity.was_at or place, place)
                 entity.was_at = place
+
+    def _reshape(self, entity: Entity, changed: Mapping[str, Any]) -> None:
+        """Gives the object the shape and the size of its state."""
+        state = self._state_shape(entity)
+        size = {"length": state.length[0], "width": state.width[0]} if state else entity.own_size
+        for name in _SIZES:
+            # To repeat the size of its state says nothing of the size that it has otherwise.
+            if name in changed and not (state and changed[name] == size[name]):
+                entity.own_size[name] = changed[name]
+            if size.get(name) is None:
+                entity.values.pop(name, None)
+            else:
+                entity.values[name] = size[name]
+        shape = state or self.specification.shapes.get(entity.type)
+        if shape is not entity.shape:
+            entity.shape = shape
+            self._file(entity, shape or Shape())
+
+    def _state_shape(self, entity: Entity) -> Shape | None:
+        for option in entity.state_shapes:
+            if compile_expression(option.condition, (option.variable,))(self, entity):
+                return option.shape
+        return None
+
+    def _file(self, entity: Entity, shape: Shape) -> None:
+        """Puts the object into just the groups to which its shape belongs."""
+        for group, belongs in (self.solids, shape.solid), (self.walled, shape.walled), (self.doorways, shape.doorway):
+            if belongs:
+                group[entity] = None
+            else:
+                group.pop(entity, None)
 
 
 def world_of(specification: Specification, source: Context | Scene) -> World:

@@ -1,0 +1,211 @@
+"""A set of a map's cells as a figure of the plane: its edges, its boxes, and the gaps and rays to it.
+
+The figure is exactly the union of the cells' squares. Its outline is kept as straight edges, each as long as it can be,
+in an R-tree. So a question costs about as much as there are edges nearby, however large the map is. All that is asked
+and answered is in the world's coordinates; the grid's own count in cells, from its lower left corner.
+"""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy
+import shapely
+
+from situate.model.shape import Point
+from situate.semantics import footprint as plane
+from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Rectangle
+
+Edge = tuple[Point, Point]
+
+
+class Frame(NamedTuple):
+    """Where a grid lies in the world. Its methods take numbers, or arrays of them."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+    spacing: float  # metres
+
+    def to_grid(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """The column and the row, with their fractions."""
+        left, bottom, cos, sin, spacing = self
+        x, y = x - left, y - bottom
+        return (x * cos + y * sin) / spacing, (y * cos - x * sin) / spacing
+
+    def to_world(self, column: Any, row: Any) -> tuple[Any, Any]:
+        left, bottom, cos, sin, spacing = self
+        return left + (column * cos - row * sin) * spacing, bottom + (column * sin + row * cos) * spacing
+
+
+def runs_of(mask: Any) -> tuple[Any, Any, Any]:
+    """The unbroken runs of true cells, row by row: their rows, their first columns, and the columns after their last."""
+    rows, columns = mask.shape
+    padded = numpy.zeros((rows, columns + 2), bool)
+    padded[:, 1:-1] = mask
+    flat = padded.ravel()
+    changes = numpy.flatnonzero(flat[1:] != flat[:-1])
+    row, start = numpy.divmod(changes[::2], columns + 2)
+    return row, start, changes[1::2] - row * (columns + 2)
+
+
+class Cells:
+    """`mask` says by row and column which cells belong. With `beyond`, all that lies off the grid does too."""
+
+    def __init__(self, mask: Any, frame: Frame, beyond: bool = False) -> None:
+        self.mask = mask
+        self.frame = frame
+        self._beyond = beyond
+        self._rows, self._columns = mask.shape
+        self.ends = self._outline()  # an array: for each edge its two ends, and for each of those x and y
+        self._tree = shapely.STRtree(shapely.linestrings(self.ends))
+        self.gap = lru_cache(maxsize=64)(self._gap)  # many monitors ask for the same in one instant
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        return self._edges(slice(None))
+
+    @cached_property
+    def boxes(self) -> list[Rectangle]:
+        """Rectangles that cover just these cells, without overlap: equal runs of successive rows are joined."""
+        by_rows = _joined_runs(self.mask)
+        by_columns = _joined_runs(self.mask.T)[:, [2, 3, 0, 1]]
+        _, _, cos, sin, spacing = self.frame
+        boxes = []
+        for left, right, bottom, top in min(by_rows, by_columns, key=len).tolist():
+            x, y = self.frame.to_world((left + right) / 2, (bottom + top) / 2)
+            boxes.append(Rectangle(x, y, cos, sin, (right - left) * spacing / 2, (top - bottom) * spacing / 2))
+        return boxes
+
+    def covers(self, x: float, y: float) -> bool:
+        column, row = self.frame.to_grid(x, y)
+        if 0 <= column < self._columns and 0 <= row < self._rows:
+            return bool(self.mask[int(row), int(column)])
+        return self._beyond
+
+    def edges_near(self, footprint: Footprint, margin: float) -> list[Edge]:
+        """Those whose gap to the footprint is at most the margin, in a fixed order."""
+        found = self._near(footprint, margin + TOLERANCE)
+        return self._edges(numpy.sort(found)) if len(found) else []
+
+    def is_clear(self, footprint: Footprint, margin: float = 0.0) -> bool:
+        """Whether the footprint lies off the cells, by more than the margin."""
+        return not self.covers(*_point_of(footprint)) and not len(self._near(footprint, margin))
+
+    def depth(self, footprint: Footprint) -> float:
+        """About how deep the footprint reaches into the cells; negative where it is apart, and 0 where it touches."""
+        if isinstance(footprint, Disc):
+            distance = self._distance(Disc(footprint.x, footprint.y, 0.0))
+            return footprint.radius + (distance if self.covers(footprint.x, footprint.y) else -distance)
+        x, y = _point_of(footprint)
+        if isinstance(footprint, Rectangle) and self.covers(x, y):
+            return min(footprint.half_length, footprint.half_width) + self._distance(Disc(x, y, 0.0))
+        if edges := self.edges_near(footprint, 0.0):
+            return max(plane.overlap(plane.line(*edge), footprint) for edge in edges)
+        distance = self._distance(footprint)
+        return distance if self.covers(x, y) else -distance
+
+    def blocks(self, start: Point, end: Point) -> bool:
+        """Whether the line between two points meets a cell. It may end on a cell's edge."""
+        sight = plane.line(start, end)
+        return not self.is_clear(sight._replace(half_length=max(sight.half_length - 1e-6, 0.0)))
+
+    def cast(self, x: float, y: float, angles: Any, reach: float) -> Any:
+        """For each of an array of directions, how far a ray from the point gets: infinity, if further than `reach`.
+
+        Each edge within reach is tried against only the rays that lie between the directions of its two ends.
+        """
+        angles = numpy.asarray(angles, float)
+        if self.covers(x, y):
+            return numpy.zeros(len(angles))
+        near = self.ends[self._tree.query(shapely.box(x - reach, y - reach, x + reach, y + reach))]
+        ax, ay, bx, by = near[:, 0, 0] - x, near[:, 0, 1] - y, near[:, 1, 0] - x, near[:, 1, 1] - y
+        area = ax * by - ay * bx
+        facing = area > 0  # the others are hidden behind these, as each edge has the cells on its right
+        ax, ay, bx, by, area = ax[facing], ay[facing], bx[facing], by[facing], area[facing]
+        first, last = numpy.arctan2(ay, ax) - 1e-12, numpy.arctan2(by, bx) + 1e-12
+        last[last < first] += math.tau
+        # Three turns of directions, so that no edge's span wraps round.
+        wrapped = numpy.remainder(angles, math.tau)
+        order = numpy.argsort(wrapped)
+        turns = numpy.concatenate([wrapped[order] + turn for turn in (-math.tau, 0.0, math.tau)])
+        edge, index = spread(numpy.searchsorted(turns, first), numpy.searchsorted(turns, last, "right"))
+        ray = order[index % len(angles)]
+        slant = numpy.cos(angles)[ray] * (by - ay)[edge] - numpy.sin(angles)[ray] * (bx - ax)[edge]
+        # A ray that runs along an edge meets it at its nearer end, where another edge stands across.
+        lengths = numpy.divide(area[edge], slant, out=numpy.full(len(ray), math.inf), where=slant > 1e-12)
+        ranges = numpy.full(len(angles), math.inf)
+        numpy.minimum.at(ranges, ray, lengths)
+        ranges[ranges > reach] = math.inf
+        return ranges
+
+    def _gap(self, footprint: Footprint) -> float:
+        """The least distance to a cell: 0 where the footprint touches one, and infinite if there is none."""
+        return 0.0 if self.covers(*_point_of(footprint)) else max(self._distance(footprint), 0.0)
+
+    def _distance(self, footprint: Footprint) -> float:
+        """To the outline."""
+        _, distances = self._tree.query_nearest(_figure(footprint), return_distance=True, all_matches=False)
+        return float(distances[0]) - _rim(footprint) if len(distances) else math.inf
+
+    def _near(self, footprint: Footprint, margin: float) -> Any:
+        return self._tree.query(_figure(footprint), "dwithin", margin + _rim(footprint))
+
+    def _edges(self, indices: Any) -> list[Edge]:
+        return [((x0, y0), (x1, y1)) for x0, y0, x1, y1 in self.ends[indices].reshape(-1, 4).tolist()]
+
+    def _outline(self) -> Any:
+        """Each edge runs so that the cells are on its right."""
+        padded = numpy.pad(self.mask, 1, constant_values=self._beyond)
+        below, above = padded[:-1, 1:-1], padded[1:, 1:-1]
+        left, right = padded[1:-1, :-1].T, padded[1:-1, 1:].T
+        parts = []
+        row, start, end = runs_of(below & ~above)
+        parts.append((start, row, end, row))
+        row, start, end = runs_of(above & ~below)
+        parts.append((end, row, start, row))
+        column, start, end = runs_of(right & ~left)
+        parts.append((column, start, column, end))
+        column, start, end = runs_of(left & ~right)
+        parts.append((column, end, column, start))
+        ends = numpy.concatenate([numpy.stack(part, axis=1) for part in parts]).reshape(-1, 2, 2)
+        return numpy.stack(self.frame.to_world(ends[:, :, 0], ends[:, :, 1]), axis=2)
+
+
+def spread(starts: Any, ends: Any) -> tuple[Any, Any]:
+    """Every member of some ranges of whole numbers: the index of its range, and the member itself."""
+    counts = numpy.maximum(ends - starts, 0)
+    owners = numpy.repeat(numpy.arange(len(counts)), counts)
+    return owners, numpy.arange(len(owners)) + (starts - numpy.cumsum(counts) + counts)[owners]
+
+
+def _joined_runs(mask: Any) -> Any:
+    """For each box: its first column, the one after its last, and likewise its rows."""
+    row, start, end = runs_of(mask)
+    order = numpy.lexsort((row, end, start))
+    row, start, end = row[order], start[order], end[order]
+    opens = numpy.ones(len(row), bool)
+    opens[1:] = (start[1:] != start[:-1]) | (end[1:] != end[:-1]) | (row[1:] != row[:-1] + 1)
+    closes = numpy.roll(opens, -1)
+    return numpy.stack([start[opens], end[opens], row[opens], row[closes] + 1], axis=1)
+
+
+def _point_of(footprint: Footprint) -> Point:
+    """One that belongs to it."""
+    return footprint.points[0] if isinstance(footprint, plane.Outline) else (footprint.x, footprint.y)
+
+
+def _rim(footprint: Footprint) -> float:
+    """By how much it is larger than its figure."""
+    return footprint.radius if isinstance(footprint, Disc) else 0.0
+
+
+def _figure(footprint: Footprint) -> Any:
+    """Like `plane.figure`, but quicker for what is asked for only once."""
+    if isinstance(footprint, Disc):
+        return shapely.points(footprint.x, footprint.y)
+    if isinstance(footprint, Rectangle) and min(footprint.half_length, footprint.half_width) < TOLERANCE:
+        first, _, last, _ = footprint.points
+        return shapely.linestrings([first, last]) if first != last else shapely.points(first)
+    return shapely.polygons(footprint.points)
