@@ -4,7 +4,7 @@ Conditions that do not name the object, or that name an absent one, are passed o
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from random import Random
 
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from situate.placement.plan import PlacementPlan
 from situate.placement.search import PlacementSearch
 from situate.semantics.footprint import contains
 from situate.semantics.ways import free_path
-from situate.semantics.world import World
+from situate.semantics.world import Entity, World
 
 EFFORT = 1
 """One round of draws and adjusting: there is no other object to go back to."""
@@ -46,12 +46,24 @@ def place_appearing(
     return replace(item, x=x, y=y, heading=heading)
 
 
-def plan_walk(world: World, index: int, move: Move, random: Random, planned: Walk | None = None) -> Walk | None:
-    """A free way for the Move event at `index` to a pose where its `until` holds: the planned one, if it can."""
+def plan_walk(
+    world: World,
+    index: int,
+    move: Move,
+    random: Random,
+    planned: Walk | None = None,
+    *,
+    ignoring: Collection[Entity] = (),
+) -> Walk | None:
+    """A free way for the Move event at `index` to a pose where its `until` holds: the planned one, if it can.
+
+    The way may lead through the solids that it is `ignoring`, and end on them.
+    """
     walker = world.entity(move.object)
     if not walker.present:
         return None
     placement = _LivePlacement(world, walker.id, walker.type, walker.values, move.until, strict=True)
+    placement.overlook(other.id for other in world.solids if other in ignoring or world.are_joined(walker, other))
     planned_end = (*planned.waypoints[-1], planned.heading) if planned and planned.waypoints else None
     is_plan_good = planned_end is not None and placement.holds(*planned_end)
     for attempt in range(ENDS):
@@ -62,7 +74,7 @@ def plan_walk(world: World, index: int, move: Move, random: Random, planned: Wal
                 continue
             break  # no other room is left to try
         x, y, heading = end
-        way = free_path(world, walker.id, (x, y))
+        way = free_path(world, walker.id, (x, y), ignoring=ignoring)
         if way:
             # It keeps facing the way that it came, unless the conditions ask for another heading.
             last_x, last_y = way[-2] if len(way) > 1 else (walker.values["x"], walker.values["y"])
@@ -109,6 +121,13 @@ class _LivePlacement:
         self._rooms = step.rooms
         self._homes = [room for room in step.rooms if contains(room.figure, step.body.figure)] or step.rooms
         self.has_rooms = bool(step.rooms)
+
+    def overlook(self, ids: Iterable[str]) -> None:
+        """These still count for the conditions, but the object may stand where they do."""
+        layout = self._plan.layout
+        for id in ids:
+            if id in layout.bodies:
+                layout.lift(layout.bodies[id])
 
     def holds(self, x: float, y: float, heading: float, tidy: bool = False) -> bool:
         step, layout = self._step, self._plan.layout

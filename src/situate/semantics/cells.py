@@ -17,6 +17,8 @@ from situate.semantics import footprint as plane
 from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Rectangle
 
 Edge = tuple[Point, Point]
+_PIECE = 32
+"""Cells: the length of the pieces of a long line."""
 
 
 class Frame(NamedTuple):
@@ -40,7 +42,7 @@ class Frame(NamedTuple):
 
 
 def runs_of(mask: Any) -> tuple[Any, Any, Any]:
-    """The unbroken runs of true cells, row by row: their rows, their first columns, and the columns after their last."""
+    """The unbroken runs of true cells, row by row: the row, the first column, and the column after the last."""
     rows, columns = mask.shape
     padded = numpy.zeros((rows, columns + 2), bool)
     padded[:, 1:-1] = mask
@@ -93,6 +95,21 @@ class Cells:
         """Whether the footprint lies off the cells, by more than the margin."""
         return not self.covers(*_point_of(footprint)) and not len(self._near(footprint, margin))
 
+    def is_clear_between(self, start: Point, end: Point, margin: float = 0.0) -> bool:
+        """Likewise for a line. A long one is asked in pieces, as its bounding box would hold much of the map."""
+        steps = math.ceil(math.dist(start, end) / self.frame.spacing)
+        if not _PIECE < steps <= self._rows + self._columns:
+            return self.is_clear(plane.line(start, end), margin)
+        first, shift = numpy.array(start), numpy.subtract(end, start)
+        points = first + numpy.arange(steps + 1)[:, None] / steps * shift
+        columns, rows = self.frame.to_grid(points[:, 0], points[:, 1])
+        on_grid = (columns >= 0) & (columns < self._columns) & (rows >= 0) & (rows < self._rows)
+        if self.covers(*start) or self.mask[rows[on_grid].astype(int), columns[on_grid].astype(int)].any():
+            return False
+        joints = numpy.concatenate([points[:-1:_PIECE], points[-1:]])
+        pieces = shapely.linestrings(numpy.stack([joints[:-1], joints[1:]], axis=1))
+        return not self._tree.query(pieces, "dwithin", margin).size
+
     def depth(self, footprint: Footprint) -> float:
         """About how deep the footprint reaches into the cells; negative where it is apart, and 0 where it touches."""
         if isinstance(footprint, Disc):
@@ -109,7 +126,8 @@ class Cells:
     def blocks(self, start: Point, end: Point) -> bool:
         """Whether the line between two points meets a cell. It may end on a cell's edge."""
         sight = plane.line(start, end)
-        return not self.is_clear(sight._replace(half_length=max(sight.half_length - 1e-6, 0.0)))
+        first, _, last, _ = sight._replace(half_length=max(sight.half_length - 1e-6, 0.0)).points
+        return not self.is_clear_between(first, last)
 
     def cast(self, x: float, y: float, angles: Any, reach: float) -> Any:
         """For each of an array of directions, how far a ray from the point gets: infinity, if further than `reach`.

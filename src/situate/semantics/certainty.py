@@ -60,7 +60,7 @@ class Certainty:
             case e.Compare():
                 return self._compared(node, value)
             case e.Measure(name, objects) if not value:
-                # `sees` and `contains` have no opposite. They have their data where a like measure has a value.
+                # Truth values have no opposite. They have their data where a like measure has a value.
                 known = e.Compare(">=", e.Measure("distance" if name == "sees" else "gap", objects), e.Constant(0))
                 return e.And((e.Not(node), e.Or((known, *_absent(objects)))))
         return node if value else e.Not(node)

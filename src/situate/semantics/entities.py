@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from situate.model.expression import CARRIER
 from situate.model.shape import Shape, StateShape
 from situate.model.specification import Specification
-from situate.model.trace import Message
+from situate.model.trace import Message, Sent
 from situate.semantics import footprint as plane
 from situate.semantics.footprint import Disc, Footprint, Rectangle
 from situate.semantics.links import Links
@@ -94,6 +95,19 @@ class WorldView:
         entity = self.entities.get(id)
         if entity is None:
             entity = self.entities[id] = Entity(id)
+        return entity
+
+    def are_joined(self, a: Entity, b: Entity) -> bool:
+        """Whether one carries the other, or one object carries both, directly or not."""
+        return (CARRIER in a.values or CARRIER in b.values) and self._bearer(a) is self._bearer(b)
+
+    def _bearer(self, entity: Entity) -> Entity:
+        """The last of its chain of carriers."""
+        for _ in self.entities:  # bounded, as a trace may show a ring
+            carrier = self.entities.get(entity.values.get(CARRIER, ""))
+            if carrier is None:
+                break
+            entity = carrier
         return entity
 
     def instances(self, type: str) -> Collection[Entity]:

@@ -1,4 +1,4 @@
-"""The geometry of a site's map, which all who read the map share. It is built once in a process, and forks inherit it."""
+"""The geometry of a site's map, for all who read the map. It is built once in a process, and forks inherit it."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def floor_of(map: OccupancyMap) -> "Floor":
 
 
 class Floor:
-    """`walls` are the occupied cells. `barred` is where nothing stands or walks: those, the unknown, and off the map."""
+    """`walls` are the occupied cells. `barred` is where nothing stands or walks: those, unknown ones, off the map."""
 
     def __init__(self, map: OccupancyMap) -> None:
         x, y, heading = map.origin
@@ -32,7 +32,7 @@ class Floor:
         self.lattice = Lattice(cells == FREE, frame)
         self.way = lru_cache(maxsize=256)(self._way)
 
-    def walls_near(self, footprint: Footprint, margin: float) -> list[Edge]:
+    def walls_within(self, footprint: Footprint, margin: float) -> list[Edge]:
         """The edges of walls whose gap to the footprint is at most the margin."""
         return [] if self._is_far(footprint, margin) else self.walls.edges_near(footprint, margin)
 
@@ -44,15 +44,18 @@ class Floor:
             return False
         return self.barred.depth(footprint) <= TOLERANCE
 
-    def leads_to(self, start: Point, target: Footprint, radius: float, obstacles: Sequence[Footprint]) -> bool:
-        """Whether a disc can get from the start to where it touches the target."""
+    def leads_to(
+        self, start: Point, target: Footprint, radius: float, reach: float, obstacles: Sequence[Footprint]
+    ) -> bool:
+        """Whether a disc can get from the start to where its centre is within reach of the target."""
         regions = self.lattice.regions(radius, tuple(self._able_to_block(start, target, radius, obstacles)))
         places = self._near(start, radius)
         place = self._entry(start, places[regions.of(places) >= 0], radius, obstacles)
         if place is None:
             return False
         (own,) = regions.of(numpy.array([place]))
-        return bool((regions.of(self.lattice.around(target, max(radius, self._spacing))) == own).any())
+        goals = self.lattice.around(target, max(reach, 0.71 * self._spacing))  # at least a point's nearest place
+        return bool((regions.of(goals) == own).any())
 
     @property
     def _spacing(self) -> float:
@@ -126,7 +129,7 @@ class Floor:
         for obstacle in obstacles:
             if plane.overlap(leg, obstacle) > -max(room, 0.0) and plane.gap(leg, obstacle) <= max(room, 0.0):
                 return False
-        return self.barred.is_clear(leg, max(room, 0.0))
+        return self.barred.is_clear_between(start, end, max(room, 0.0))
 
     def _able_to_block(
         self, start: Point, target: Footprint, radius: float, obstacles: Sequence[Footprint]

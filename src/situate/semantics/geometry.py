@@ -6,8 +6,8 @@ from collections.abc import Callable
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
 from situate.semantics.entities import Entity, WorldView
-from situate.semantics.footprint import TOLERANCE
-from situate.semantics.walls import gap_to_walls, room_walls
+from situate.semantics.footprint import TOLERANCE, Disc
+from situate.semantics.walls import gap_to_walls, room_walls, walls_within
 from situate.semantics.ways import reachable
 
 NAN = math.nan
@@ -77,8 +77,9 @@ def travelled(a: Entity) -> float:
     return a.travelled if a.present else NAN
 
 
-def touches(a: Entity, b: Entity) -> bool:
-    return gap(a, b) <= TOLERANCE
+def touches(world: WorldView, a: Entity, b: Entity) -> bool:
+    """A load is not in contact with its carrier."""
+    return gap(a, b) <= TOLERANCE and not world.are_joined(a, b)
 
 
 def clearance(world: WorldView, a: Entity) -> float:
@@ -91,7 +92,7 @@ def clearance(world: WorldView, a: Entity) -> float:
     reach = plane.radius_around(own, x, y)
     for other in world.solids:
         solid = other is not a and footprint(other)
-        if solid and plane.least_distance(solid, x, y) - reach < least:
+        if solid and plane.least_distance(solid, x, y) - reach < least and not world.are_joined(a, other):
             least = min(least, plane.gap(own, solid))
     return least if least > TOLERANCE else 0.0
 
@@ -101,8 +102,13 @@ def walls(world: WorldView) -> list[tuple[Point, Point]]:
     return room_walls(world) + world.floor.walls.edges if world.floor else room_walls(world)
 
 
+def walls_near(world: WorldView, x: float, y: float, reach: float) -> list[tuple[Point, Point]]:
+    """Those within reach of the point."""
+    return walls_within(world, Disc(x, y, 0.0), reach)
+
+
 def sees(world: WorldView, a: Entity, b: Entity) -> bool:
-    """Whether no wall and no other solid object lies on the line between the two centres."""
+    """Whether no wall and no other solid lies on the line between the two centres. Their own loads do not count."""
     if math.isnan(distance(a, b)):
         return False
     # In one order for both directions: where the line grazes a solid, rounding must not let only one see the other.
@@ -111,7 +117,11 @@ def sees(world: WorldView, a: Entity, b: Entity) -> bool:
     for other in world.solids:
         if other is not a and other is not b:
             solid = footprint(other)
-            if solid and plane.overlap(sight, solid) > 0:
+            if (
+                solid
+                and plane.overlap(sight, solid) > 0
+                and not (world.are_joined(a, other) or world.are_joined(b, other))
+            ):
                 return False
     if any(_crosses(wall, start, end) for wall in room_walls(world)):
         return False
@@ -146,4 +156,6 @@ FUNCTIONS: dict[str, Callable[..., float | bool]] = {
     "reachable": reachable,
 }
 OF_SURROUNDINGS = frozenset({"sees", "clearance", "reachable"})
-"""The functions that any solid, wall or doorway can change. They take the world first."""
+"""The functions that any solid, wall or doorway can change."""
+OF_WORLD = OF_SURROUNDINGS | {"touches"}
+"""The functions that take the world first."""

@@ -141,7 +141,7 @@ class _Waves:
     _PERIOD = 250  # a place that a wave has reached holds the wave's number, modulo this, plus 1
 
     def __init__(self, grid: Any, start: int) -> None:
-        self._columns = columns = grid.shape[1]
+        self._columns = grid.shape[1]
         self._open = grid.ravel()
         self._marks = self._open.view(numpy.uint8) * numpy.uint8(self._OPEN)
         self._marks[start] = 1

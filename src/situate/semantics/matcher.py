@@ -109,7 +109,7 @@ class _SourceWriter:
             case e.Converted(_, unit):
                 return f"{self.constant(unit_named(unit).to_si)}({parts[0]})"
             case e.Measure(name):
-                given = ["world", *objects] if name in geometry.OF_SURROUNDINGS else objects
+                given = ["world", *objects] if name in geometry.OF_WORLD else objects
                 return f"{self.constant(geometry.FUNCTIONS[name])}({', '.join(given)})"
             case e.Arithmetic(operator):
                 return _ARITHMETIC[operator].format(*parts, all=", ".join(parts))

@@ -25,10 +25,10 @@ def room_walls(world: WorldView) -> list[Wall]:
     return found
 
 
-def walls_near(world: WorldView, footprint: Footprint, margin: float) -> list[Wall]:
+def walls_within(world: WorldView, footprint: Footprint, margin: float) -> list[Wall]:
     """All whose gap to the footprint is at most the margin. A large map makes this no slower."""
     near = [wall for wall in room_walls(world) if plane.gap(footprint, _line(*wall)) <= margin + TOLERANCE]
-    return near + world.floor.walls_near(footprint, margin) if world.floor else near
+    return near + world.floor.walls_within(footprint, margin) if world.floor else near
 
 
 def gap_to_walls(world: WorldView, footprint: Footprint) -> float:

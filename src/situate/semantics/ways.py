@@ -45,23 +45,34 @@ def half_width(footprint: Footprint) -> float:
     return round(min(max(abs(side.local(*point)[1]) for point in hull) for side in sides) / 2, 6)
 
 
-def obstacles_of(world: WorldView, walker: Entity, passing: Collection[str] = ()) -> list[Footprint]:
-    """The rooms' walls, and the other solids but those with the ids in `passing`. A point is stopped by walls alone."""
+def obstacles_of(world: WorldView, walker: Entity, ignoring: Collection[Entity] = ()) -> list[Footprint]:
+    """The rooms' walls, and the other solids but its load and its carrier. A point is stopped by walls alone."""
     obstacles: list[Footprint] = [plane.line(*ends) for ends in room_walls(world)]
     if walker in world.solids:
-        figures = [other.footprint() for other in world.solids if other is not walker and other.id not in passing]
-        obstacles += [figure for figure in figures if figure]
+        for other in world.solids:
+            is_in_way = other is not walker and other not in ignoring and not world.are_joined(walker, other)
+            if is_in_way and (figure := other.footprint()):
+                obstacles.append(figure)
     return obstacles
 
 
-def free_path(world: WorldView, id: str, goal: Point, passing: Collection[str] = ()) -> tuple[Point, ...] | None:
+def free_path(
+    world: WorldView,
+    id: str,
+    goal: Point,
+    *,
+    ignoring: Collection[Entity] = (),
+    extra: Sequence[Footprint] = (),
+    radius: float | None = None,
+) -> tuple[Point, ...] | None:
     """The waypoints, without the start, of a short way on which the object passes through no solid and no wall.
 
-    The walker counts as its bounding disc. The solids with the ids in `passing` are not in its way.
+    The walker counts as its bounding disc, or as one of the given radius. `extra` are further obstacles.
     """
     walker = world.entity(id)
     start = walker.values["x"], walker.values["y"]
-    return way_between(world, start, goal, bounding_radius(world, id), obstacles_of(world, walker, passing))
+    obstacles = [*obstacles_of(world, walker, ignoring), *extra]
+    return way_between(world, start, goal, bounding_radius(world, id) if radius is None else radius, obstacles)
 
 
 def way_between(
@@ -94,15 +105,16 @@ def reachable(world: WorldView, a: Entity, b: Entity) -> bool:
         return False
     start = a.values["x"], a.values["y"]
     radius = max(half_width(own), _POINT) if a in world.solids else _POINT
-    if plane.gap(own, target) <= plane.TOLERANCE:
+    if plane.overlap(own, target) > plane.TOLERANCE:
         return True
-    obstacles = obstacles_of(world, a, {b.id, *world.passing})
+    obstacles = obstacles_of(world, a, {b, *map(world.entity, world.passing)})
+    reach = radius - _POINT  # so that it reaches nothing through a room's wall, which has no thickness
     if world.floor:
-        return world.floor.leads_to(start, target, radius, obstacles)
-    return _leads_to(start, target, radius, obstacles)
+        return world.floor.leads_to(start, target, radius, reach, obstacles)
+    return _leads_to(start, target, radius, reach, obstacles)
 
 
-def _leads_to(start: Point, target: Footprint, radius: float, obstacles: list[Footprint]) -> bool:
+def _leads_to(start: Point, target: Footprint, radius: float, reach: float, obstacles: list[Footprint]) -> bool:
     """The grown obstacles cut the plane into parts, and the target has to be within reach of the start's."""
     import shapely
 
@@ -115,7 +127,7 @@ def _leads_to(start: Point, target: Footprint, radius: float, obstacles: list[Fo
     # A start that is up against something may back away from it.
     distances = shapely.distance(parts, shapely.Point(start))
     own = parts[distances.argmin()]
-    reach = radius + (target.radius if isinstance(target, Disc) else 0.0)
+    reach += target.radius if isinstance(target, Disc) else 0.0
     return bool(distances.min() <= radius and own.distance(plane.figure(target)) <= reach)
 
 
