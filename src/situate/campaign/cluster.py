@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
-from situate.campaign.sources import environment, neighbouring_scripts, source_files
+from situate.campaign.sources import commands, environment, neighbouring_scripts, source_files
 from situate.campaign.trial import WorkerSetup
 from situate.campaign.worker import Task
 from situate.campaign.workers import TASKS_AHEAD, ProcessPool, Workers
@@ -111,7 +111,7 @@ def _silenced() -> Iterator[None]:
 def _pack(setup: WorkerSetup) -> _Packed:
     """A program that a command names by its absolute path must be installed on the workers."""
     config = setup.config
-    installed = {Path(word) for word in (*config.sut.command, *config.simulation.command)}
+    installed = {Path(word) for command in commands(config) for word in command}
     files = {*source_files(config), *neighbouring_scripts(config), *setup.model_files} - installed
     return {file: (file.read_bytes(), file.stat().st_mode) for file in files}
 

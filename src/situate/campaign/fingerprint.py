@@ -16,9 +16,11 @@ from msgspec import structs
 from situate.base.diagnostic import InputError, Place
 from situate.campaign.sources import lists_its_files, neighbouring_scripts, programs, source_files, templates
 from situate.campaign.trial import Recorded, Trial
+from situate.model.site import Site
 from situate.simulate.job import RunConfig
 from situate.store.documents import digest
 from situate.store.runs import Receipt
+from situate.sut.settings import SutSettings
 
 
 class Fingerprint:
@@ -114,6 +116,8 @@ def _what_shapes_traces(config: RunConfig) -> object:
         metamodel=replace(specification.metamodel, constraints=()),
         constraints={name: replace(one, place=Place()) for name, one in specification.constraints.items()},
         perceptions=tuple(replace(rule, place=Place()) for rule in specification.perceptions),
+        behaviours={name: replace(one, place=Place()) for name, one in specification.behaviours.items()},
+        site=specification.site and _site_without_names(specification.site),
         relations={},  # filled in wherever they are used
         contexts={},
         requirements={},
@@ -121,8 +125,22 @@ def _what_shapes_traces(config: RunConfig) -> object:
         objectives={},
         base=None,
         tests={},
+        missions={},  # a scene has its own
+        assumptions={},
+        tolerated=(),
         warnings=(),
     )
     simulation = structs.replace(config.simulation, repeats=1, time_limit=1)
-    sut = structs.replace(config.sut, step_limit=1, tunable={})
-    return structs.replace(config, specification=bare, folder="", simulation=simulation, sut=sut, written="")
+    others = {name: _bare_sut(sut) for name, sut in config.other_suts.items()}
+    config = structs.replace(config, sut=_bare_sut(config.sut), other_suts=others)
+    return structs.replace(config, specification=bare, folder="", simulation=simulation, written="")
+
+
+def _bare_sut(sut: SutSettings) -> SutSettings:
+    return structs.replace(sut, step_limit=1, tunable={})
+
+
+def _site_without_names(site: Site) -> Site:
+    """The map counts by its cells, for which their digest stands, and not by where its files lie."""
+    floor = site.map and replace(site.map, cells=hashlib.sha256(site.map.cells).digest(), files=())
+    return replace(site, map=floor, place=Place())

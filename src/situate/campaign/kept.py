@@ -85,6 +85,9 @@ def context_of(specification: Specification, scene: Scene, why: str) -> Abstract
         events=scene.events,
         subject=scene.subject,
         until=scene.until,
+        drivers=scene.drivers,
+        assignments=scene.assignments,
+        expect=scene.expect,
     )
 
 

@@ -46,11 +46,12 @@ class Ending(Struct, frozen=True):
 
     error: str | None = None
     notes: tuple[str, ...] = ()
-    si: bool = True  # these five go into the trace's header
+    si: bool = True  # these six go into the trace's header
     unrecorded: tuple[str, ...] = ()
     missed: tuple[Missed, ...] = ()
     motion: Motion | None = None
     until: float | None = None  # where the run's missions may have moved it
+    deliveries: bool = True
     usage: Usage | None = None
     is_setup_error: bool = False
 
@@ -116,7 +117,7 @@ def recorded_run(
     header = replace(
         header_of(job.scene, until_of(config, job.scene) if ending.until is None else ending.until),
         si=ending.si,
-        deliveries=not config.simulation.command,
+        deliveries=ending.deliveries,
         unrecorded=ending.unrecorded,
         test=job.scene.test,
         scene=job.scene_file,
@@ -283,7 +284,15 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
             from situate.simulate.external import run_command
 
             notes, header = run_command(config, job, sink, scratch)
-            return Ending(None, tuple(notes), header.si, header.unrecorded, header.missed, header.motion)
+            return Ending(
+                notes=tuple(notes),
+                si=header.si,
+                unrecorded=header.unrecorded,
+                missed=header.missed,
+                motion=header.motion,
+                until=header.until,
+                deliveries=header.deliveries,
+            )
     except (SimulationError, InputError) as error:
         return Ending(str(error), is_setup_error=isinstance(error, SetupError))
     except BaseException as error:  # an adapter is anyone's code

@@ -47,18 +47,21 @@ class ScenePipeline:
     def setup(self, sut: str | None, *, is_remote: bool = False) -> WorkerSetup:
         project = self._project
         config = systems.config_of(project, sut)
-        simulation, chosen, table = config.simulation, config.sut, f"sut.{config.sut_name}"
-        if not (chosen.python or chosen.command or simulation.command):
-            raise InputError.at(project.settings_file, f"{table}: give 'python' or 'command'")
-        if not simulation.command:
-            systems.check_controller(project, chosen.python)
+        simulation = config.simulation
+        started = {} if simulation.command else config.suts  # a simulator's command starts them itself
+        for name, one in started.items():
+            if not (one.python or one.command):
+                raise InputError.at(project.settings_file, f"sut.{name}: give 'python' or 'command'")
+            systems.check_controller(project, one.python)
         if not is_remote:
             systems.require_posix()
             if simulation.command:
                 systems.check_command(project, simulation.command, "simulation")
             else:
-                systems.check_command(project, chosen.command, table)
+                for name, one in started.items():
+                    systems.check_command(project, one.command, f"sut.{name}")
                 systems.check_simulator(simulation.simulator, project.settings_file)
+                systems.check_faults(project, simulation.simulator)
         return WorkerSetup(config=config, player=ScenePlayer, kept=kept_demands(project))
 
     def check(self) -> list[Diagnostic]:

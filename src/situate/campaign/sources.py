@@ -14,6 +14,7 @@ from situate.base.diagnostic import InputError
 from situate.project.settings import SETTINGS_FILE
 from situate.simulate.adapter import simulators
 from situate.simulate.job import RunConfig
+from situate.sut.settings import SutSettings
 
 SCRIPT_ENDINGS = frozenset((".py", ".sh", ".js", ".mjs", ".rb", ".pl", ".lua", ".jl", ".m", ".R", ".java"))
 
@@ -41,8 +42,10 @@ def environment(simulator: str) -> str:
 
 
 def lists_its_files(config: RunConfig) -> bool:
-    """Whether the user has listed all that the system under test, and a simulator's command, read."""
-    return config.sut.files is not None and (not config.simulation.command or config.simulation.files is not None)
+    """Whether the user has listed all that the systems under test, and a simulator's command, read."""
+    if config.simulation.command and config.simulation.files is None:
+        return False
+    return all(sut.files is not None for sut in _suts(config))
 
 
 def starts_programs(config: RunConfig) -> bool:
@@ -51,13 +54,14 @@ def starts_programs(config: RunConfig) -> bool:
 
 
 def source_files(config: RunConfig) -> list[Path]:
-    """Those that the settings list, those that a command names, and the Python next to a controller."""
-    folder, sut = config.folder, config.sut
+    """Those that the settings list, those that a command names, and the Python next to a controller or the hook."""
+    folder = config.folder
     files = [folder / word for word in _command_words(config) if os.path.isfile(folder / word)]
-    if sut.python:
-        source = sut.python.rpartition(":")[0]
+    for python in filter(None, (*(sut.python for sut in _suts(config)), config.simulation.world)):
+        source = python.rpartition(":")[0]
         files += _modules((folder / source).parent if source.endswith(".py") else folder)
-    for key, patterns in (f"sut.{config.sut_name}", sut.files), ("simulation", config.simulation.files):
+    listed = [(f"sut.{name}", sut.files) for name, sut in ((config.sut_name, config.sut), *config.other_suts.items())]
+    for key, patterns in (*listed, ("simulation", config.simulation.files)):
         for pattern in patterns or ():
             found = _matches(folder, pattern)
             if not found:
@@ -91,7 +95,7 @@ def templates(config: RunConfig) -> list[Path]:
 def programs(config: RunConfig, *, interpreters: bool = True) -> list[Path]:
     """Those that the commands find on the PATH. One that is given a file is taken for an interpreter."""
     found = []
-    for command in config.sut.command, config.simulation.command:
+    for command in commands(config):
         if not command or "/" in command[0]:
             continue
         is_interpreter = any(os.path.isfile(config.folder / word) for word in command)
@@ -101,8 +105,17 @@ def programs(config: RunConfig, *, interpreters: bool = True) -> list[Path]:
     return found
 
 
+def commands(config: RunConfig) -> list[list[str]]:
+    """Of the systems under test and the simulator. Each may be empty."""
+    return [*(sut.command for sut in _suts(config)), config.simulation.command]
+
+
+def _suts(config: RunConfig) -> list[SutSettings]:
+    return [config.sut, *config.other_suts.values()]
+
+
 def _command_words(config: RunConfig) -> list[str]:
-    return [*config.sut.command, *config.simulation.command]
+    return [word for command in commands(config) for word in command]
 
 
 def _normalised(files: list[Path]) -> list[Path]:

@@ -2,13 +2,21 @@
 
 import os
 import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from situate.base.diagnostic import InputError, Place, suggest
 from situate.base.extras import install_hint
+from situate.model.context import AbstractTest
+from situate.model.event import Event, Fault
+from situate.model.scene import Scene
+from situate.model.specification import Setting
 from situate.project.loader import Project
+from situate.project.settings import SETTINGS_FILE
 from situate.simulate.adapter import simulators
+from situate.simulate.fault_names import declared_problem
 from situate.simulate.job import RunConfig
+from situate.sut.settings import SutSettings
 
 
 def config_of(project: Project, sut: str | None = None) -> RunConfig:
@@ -29,9 +37,49 @@ def config_of(project: Project, sut: str | None = None) -> RunConfig:
         recording=settings.recording,
         sut_name=name,
         sut=settings.sut[name],
+        other_suts=_other_suts(project),
         target=settings.target.get(settings.simulation.target_name),
         written=project.written,
     )
+
+
+def _other_suts(project: Project) -> dict[str, SutSettings]:
+    """Those that the project's tests and missions name after `by`."""
+    known, found = project.settings.sut, {}
+    for test, place in _stated_tests(project):
+        for driver in test.drivers:
+            if driver.sut is None:
+                continue
+            if driver.sut not in known:
+                problem = f"{driver.robot} is to be driven by [sut.{driver.sut}], which {SETTINGS_FILE} does not have"
+                raise InputError.at(place, problem, suggest(driver.sut, known))
+            found[driver.sut] = known[driver.sut]
+    return dict(sorted(found.items()))
+
+
+def _stated_tests(project: Project) -> Iterator[tuple[Setting | AbstractTest | Scene, Place | Path]]:
+    """With their places. What others take over comes first, so that an error is reported where it was written."""
+    specification = project.specification
+    settings = [specification.base, *specification.contexts.values(), *specification.missions.values()]
+    for setting in filter(None, (*settings, *specification.tests.values())):
+        yield setting, setting.place
+    for drawn in project.tests:
+        yield drawn, project.settings_file
+    for kept, file in project.kept.values():
+        yield kept.scene, file
+
+
+def check_faults(project: Project, simulator: str) -> None:
+    """Against the sensors and commands that the simulator's adapter declares."""
+    specification, adapter = project.specification, simulators()[simulator].load()
+    stated: list[tuple[Sequence[Event], Place | Path]] = [(specification.tolerated, project.settings_file)]
+    stated += [(behaviour.events, behaviour.place) for behaviour in specification.behaviours.values()]
+    stated += [(test.events, place) for test, place in _stated_tests(project)]
+    for events, place in stated:
+        for event in events:
+            problem = declared_problem(event, adapter) if isinstance(event, Fault) else ""
+            if problem:
+                raise InputError.at(place, problem)
 
 
 def require_posix() -> None:

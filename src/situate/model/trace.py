@@ -57,6 +57,7 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     driven: tuple[str, ...] = ()  # the ids of the robots that a system under test drove, the subject first
     missions: tuple[str, ...] = ()  # of each of those in turn, or the empty text
     expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
+    behaviours: tuple[str, ...] = ()  # those that a simulator which runs as a command has played
     deliveries: bool = False  # an action for a driven robot arrives by a `delivered` record, and not as it is sent
 
 

@@ -74,7 +74,7 @@ class Rates:
         if value is None:
             self._samples.pop((entity, name), None)
             return None
-        if name not in entity.values:  # the object, or its value, is new
+        if name not in entity.values or (entity, name) not in self._samples:  # the object, or its value, is new
             self._samples[entity, name] = deque([(now, value)])
             return 0.0
         samples = self._samples[entity, name]

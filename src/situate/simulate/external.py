@@ -1,13 +1,13 @@
 """Runs the user's own simulator as a command, and takes over the trace or recording that it leaves.
 
 situate has no say in such a run, so it checks afterwards that the trace is whole, starts as the scene plans, and shows
-the scene's events (`audit.py`). A trace of some other test must not pass for this one.
+the scene's events (`audit.py`, `unplayed.py`). A trace of some other test must not pass for this one.
 """
 
 import json
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,16 +22,21 @@ from situate.model.event import Appear, Change, Disappear, Move, late_objects
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import Appeared, End, Header, Record, RecordError
+from situate.oracle.changes import Changes
 from situate.oracle.judge import judge
 from situate.recordings.reader import open_recording
 from situate.recordings.with_scene import WithScene
+from situate.semantics.world import World
 from situate.simulate.adapter import SetupError, SimulationError, Values
 from situate.simulate.audit import Audit
 from situate.simulate.deadlines import Deadlines
 from situate.simulate.job import Job, RunConfig, until_of
-from situate.simulate.runner import check_start, encode_records
+from situate.simulate.missions import Missions
+from situate.simulate.runner import check_start, encode_records, instances_of
 from situate.simulate.settings import PLACEHOLDER
+from situate.simulate.unplayed import check_behaviours, check_drivers, unplayed_faults
 from situate.sut.controller import describe_exit
+from situate.sut.fleet import Instance
 
 
 def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
@@ -52,6 +57,7 @@ def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> 
     end = records[-1] if records else None
     if not isinstance(end, End):
         raise SimulationError("the simulator's trace was cut short: it has no 'end' record")
+    until = _end_of_test(config.specification, job.scene, records, until)
     if end.t + step < until - 1e-6:
         raise SimulationError(f"the simulator's trace ends at {end.t:g} s, before the test's {until:g} s are over")
     appeared = [record for record in body if isinstance(record, Appeared)]
@@ -59,17 +65,49 @@ def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> 
     _check_plan(job.scene, until, appeared, poses)
     if body and body[0].t > step + 1e-6:  # little or nothing of it would come before `until`
         raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
+    check_drivers(job.scene, header, body)
+    check_behaviours(config.specification, job.scene, header)
     sink.write(encode_records([end]))
 
     audit = Audit(job.scene, until, step, header.unrecorded)
     judge(replace(config.specification, requirements={}), records, observers=[audit])
-    header = structs.replace(header, missed=audit.missed(is_required=not job.is_generated), motion=audit.motion)
+    missed = {one.event: one for one in audit.missed(is_required=not job.is_generated)}
+    for one in unplayed_faults(config.specification, job.scene, body, step, is_generated=job.is_generated):
+        missed[one.event] = one
+    in_order = tuple(missed[index] for index in sorted(missed))
+    header = structs.replace(header, missed=in_order, motion=audit.motion, until=until)
     return [_describe(warning, scratch) for warning in warnings], header
+
+
+def _end_of_test(specification: Specification, scene: Scene, records: list[Record], latest: float) -> float:
+    """When the trace shows all missions done, or else `latest`."""
+    if not scene.assignments:
+        return latest
+    watcher = _MissionWatcher(specification, scene)
+    judge(replace(specification, requirements={}), records, observers=[watcher])
+    return latest if watcher.missions.done_at is None else min(latest, watcher.missions.done_at / 1e6)
+
+
+class _MissionWatcher:
+    """An observer of the oracle."""
+
+    def __init__(self, specification: Specification, scene: Scene) -> None:
+        self.signals: Collection[str] = specification.signals.keys()
+        self.missions = Missions(scene.assignments)
+
+    def instant(self, time: int, world: World, changes: Changes) -> None:
+        self.missions.look(world)
+        self.missions.end_step(time)
+
+    def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
+        return False
 
 
 def _execute(config: RunConfig, job: Job, scratch: Path) -> Path:
     """Runs the command on the scene's files, and returns the file that it has left."""
     files = {"scene.json": msgspec.json.encode(job.scene).decode(), **job.files}
+    if job.scene.drivers:
+        files["drivers.json"] = json.dumps({one.robot: _start_of(one) for one in instances_of(config, job)})
     for name, text in files.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_text(text, encoding="utf-8")
@@ -84,6 +122,13 @@ def _execute(config: RunConfig, job: Job, scratch: Path) -> Path:
     if status:
         raise SimulationError(f"the simulator {describe_exit(status)}")
     return left
+
+
+def _start_of(instance: Instance) -> dict[str, object]:
+    """All that the command needs in order to start a robot's controller."""
+    sut = instance.settings
+    parameters = {**sut.parameters, **instance.parameters}
+    return {"python": sut.python, "command": sut.command, "parameters": parameters, "seed": instance.seed}
 
 
 def _words(config: RunConfig, job: Job, scratch: Path) -> list[str]:

@@ -41,7 +41,7 @@ class RunSummary(NamedTuple):
 def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
     """Writes the trace, without its header, as it goes. After an error there is no `end`."""
     specification, scene, step = config.specification, job.scene, config.simulation.step
-    instances = _instances(config, job)
+    instances = instances_of(config, job)
 
     def write(records: list[Record]) -> None:
         sink.write(encode_records(records))
@@ -78,7 +78,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
     return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, _idle_robots(scene, loop.recorder))
 
 
-def _instances(config: RunConfig, job: Job) -> list[Instance]:
+def instances_of(config: RunConfig, job: Job) -> list[Instance]:
     """A robot that names no system gets the one that is being tested, with the parameters that a search has chosen."""
     instances = [Instance(job.scene.subject, config.sut, job.parameters, job.seed)]
     for driver in job.scene.drivers:
