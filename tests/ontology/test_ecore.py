@@ -9,9 +9,11 @@ from lxml import etree
 from msgspec.structs import replace as changed
 
 from situate.base.diagnostic import InputError
+from situate.model import event as ev
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextLink, ContextObject
 from situate.model.event import Appear, Change, Delay, Disappear, Drop, Link, Move, Send, Unlink
+from situate.model.roles import Assignment, Driver
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.ontology.ecore import CORE_FOLDER, write_ecore
@@ -32,7 +34,7 @@ AWKWARD = """
 :href a owl:ObjectProperty, owl:FunctionalProperty ; rdfs:domain :Left ; rdfs:range :Event ; owl:inverseOf :back .
 :near a owl:SymmetricProperty .
 """
-SEEN = "message seen(who: Event, n: Integer); action halt()"
+SEEN = "message seen(who: Event, n: Integer); action halt(); property P: always true"
 NEAR = e.Compare("<=", e.Measure("distance", ("my bot", "e")), e.Constant(1.5, "1.5 m"))
 TEST = AbstractTest(
     objects=(
@@ -46,6 +48,9 @@ TEST = AbstractTest(
     spatial=(NEAR,),
     subject="my bot",
     until=9.0,
+    drivers=(Driver("f", "v-1"),),
+    assignments=(Assignment("Fetch", "my bot", e.Occurs("halt", robot="my bot")),),
+    expect=("P",),
     events=(
         Appear("e", when=NEAR, delay=0.5),
         Move("e", (NEAR,), 1.0, after=0),
@@ -57,6 +62,20 @@ TEST = AbstractTest(
         Drop("seen", 3.0),
         Delay("seen", 1.0),
         Disappear("e", after=1),
+        Change("my bot", "Speed", e.Arithmetic("+", (e.Read("my bot", "turn"), e.Range(1.0, 2.0)))),
+        Move("e", (NEAR,), read_once=True, at=1.0, highest=(("at", 3.0),)),
+        ev.MoveBy("e", e.Constant(0.0), e.Constant(0.8), 0.5),
+        ev.Approach("e", "f"),
+        ev.Follow("e", "my bot", 0.0, duration=2.0),
+        ev.Patrol("e", ("f", (e.Constant(1.0), e.Constant(2.0)))),
+        ev.Halt("e"),
+        ev.Attach("e", "f"),
+        ev.Detach("e"),
+        Drop("halt", share=0.1, robot="f"),
+        Delay("", 0.2, channel="command"),
+        ev.Repeat("seen"),
+        ev.Freeze("lidar", 0.0, channel="sensor", highest=(("duration", 0.3),)),
+        ev.Disturb("pose", 0.03, unit="m", channel="sensor"),
     ),
 )
 

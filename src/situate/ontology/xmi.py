@@ -4,17 +4,18 @@ from typing import Any
 
 import msgspec
 from lxml import etree
-from msgspec.structs import asdict
+from msgspec.structs import fields
 
 from situate.model.context import AbstractTest
-from situate.model.event import Event
-from situate.model.expression import Argument, Expression, Value
+from situate.model.event import Event, Stop
+from situate.model.expression import Argument, Expression, Node, Value
 from situate.model.metamodel import Attribute, Metamodel
+from situate.model.roles import Assignment, Driver
 from situate.model.wording import describe
 from situate.ontology.ecore import CORE_NAME, Package, saved, xml_text
 from situate.ontology.ecore_input import XSI
 from situate.ontology.terms import CORE
-from situate.ontology.xmi_input import FEATURES
+from situate.ontology.xmi_input import feature_for
 from situate.ontology.xmi_types import METAMODEL
 
 
@@ -39,6 +40,9 @@ class XmiWriter:
             if event.after is not None:
                 built.after = events[event.after]
         context.events.extend(events)
+        context.drivers.extend([self._part(driver, objects) for driver in test.drivers])
+        context.assignments.extend([self._part(assignment, objects) for assignment in test.assignments])
+        context.expect.extend([package.core["Expectation"](requirement=xml_text(name)) for name in test.expect])
         context.spatial.extend([self._expression(condition) for condition in test.spatial])
 
         root = etree.fromstring(saved(context, defaults=True))
@@ -77,18 +81,16 @@ class XmiWriter:
                 else:
                     getattr(source, name).append(objects[link.target])
 
-    def _part(self, part: Event | Argument, objects: dict[str, Any]) -> Any:
-        """Each field goes to the core class's feature of that name, whose type says how."""
-        kind = type(part).__name__
-        built = self._package.core.get(kind, self._package.core["Drop"])()
-        for field, value in asdict(part).items():
-            if value is None or field == "after" or (field in ("at", "delay", "maybe") and not value):
+    def _part(self, part: Event | Argument | Driver | Assignment, objects: dict[str, Any]) -> Any:
+        """Each field goes to the core class's feature for it, whose type says how."""
+        built = self._package.core[type(part).__name__]()
+        for field in fields(part):
+            value = getattr(part, field.name)
+            if value == field.default or field.name == "after":
                 continue
-            feature = built.eClass.findEStructuralFeature(FEATURES.get((kind, field), field))
-            if feature is None:
-                continue
+            feature = built.eClass.findEStructuralFeature(feature_for(field.name, isinstance(value, Node)))
             if isinstance(value, tuple):
-                value = [self._item(item, objects) for item in value]
+                value = [self._item(feature.name, item, objects) for item in value]
             elif feature.is_reference:
                 value = self._expression(value) if feature.containment else objects[value]
             elif feature.eType.name == "EDouble":
@@ -98,8 +100,24 @@ class XmiWriter:
             setattr(built, feature.name, value)
         return built
 
-    def _item(self, item: Expression | Argument, objects: dict[str, Any]) -> Any:
-        return self._part(item, objects) if isinstance(item, Argument) else self._expression(item)
+    def _item(self, feature: str, item: Any, objects: dict[str, Any]) -> Any:
+        match feature:
+            case "arguments":
+                return self._part(item, objects)
+            case "ranges":
+                field, highest = item
+                return self._package.core["Range"](field=field, highest=float(highest))
+            case "stops":
+                return self._stop(item, objects)
+        return self._expression(item)
+
+    def _stop(self, stop: Stop, objects: dict[str, Any]) -> Any:
+        built = self._package.core["Stop"]()
+        if isinstance(stop, str):
+            built.object = objects[stop]
+        else:
+            built.coordinates.extend([self._expression(coordinate) for coordinate in stop])
+        return built
 
     def _expression(self, expression: Expression) -> Any:
         tree = msgspec.json.encode(expression).decode()
