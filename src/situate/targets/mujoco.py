@@ -1,8 +1,19 @@
-"""The target `mujoco`: a planar world in which the subject is a differential drive."""
+"""The target `mujoco`: a planar world in which each driven robot is a differential drive."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from situate.model.shape import Point
+from situate.semantics.footprint import TOLERANCE
+from situate.targets.forms import Form
+from situate.targets.site_map import SiteMap
 from situate.targets.target import TEMPLATES, Target
-from situate.targets.view import View
+from situate.targets.view import Item, View, Wall, wall_between
+
+MAP_WALLS = "walls.xml"
+MOST_ROBOTS = 30
+"""Each has one of the bits by which MuJoCo tells what collides with what."""
 
 _DRIVE = {
     "height": 0.1,
@@ -15,6 +26,51 @@ _DRIVE = {
 }
 
 
+class _Mesh(NamedTuple):
+    height: float
+    parts: list[list[Point]]
+
+
+def suffix_of(robot: str, is_first: bool) -> str:
+    """What the names of a robot's joints, actuators and lidar end in."""
+    return "" if is_first else f":{robot}"
+
+
+def waiting_depth(number: int) -> float:
+    """Where a form waits that its object does not have. Each has a depth of its own, so that none meets another."""
+    return -200.0 - 20 * number
+
+
+def _variables(view: View) -> dict[str, object]:
+    if len(view.driven) > MOST_ROBOTS:
+        view.fail(f"MuJoCo drives at most {MOST_ROBOTS} robots, and {view.test} has {len(view.driven)}")
+    drives = {}
+    for index, robot in enumerate(view.driven):
+        drives[robot.id] = {**_DRIVE, **robot.parameters, "suffix": suffix_of(robot.id, index == 0)}
+    forms = [(item.id, index) for item in view.objects for index in range(len(item.forms))]
+    bodies = len(view.objects) + len(forms)
+    lasting_walls, closures = _walls(view)
+    return {
+        "drive": next(iter(drives.values()), _DRIVE),
+        "drives": drives,
+        "meshes": dict(_meshes(view)),
+        "depths": {form: waiting_depth(number) for number, form in enumerate(forms)},
+        "lasting_walls": lasting_walls,
+        "closures": closures,
+        # MuJoCo keeps room for every pair of bodies as it looks for contacts.
+        "megabytes": 1 + len(view.driven) + math.ceil(8 * bodies**2 / 1e6) + (8 if view.site_map else 0),
+    }
+
+
+def _meshes(view: View) -> Iterator[tuple[str, _Mesh]]:
+    for item in view.objects:
+        if item.shape == "polygon" and not item.forms:
+            yield item.name, _Mesh(item.height, _convex_parts(item.points))
+        for index, form in enumerate(item.forms):
+            if form.shape == "polygon":
+                yield f"{item.name}:form{index}", _Mesh(item.height, _convex_parts(form.points))
+
+
 def _convex_parts(points: tuple[Point, ...]) -> list[list[Point]]:
     """MuJoCo collides convex meshes only, so any other polygon becomes triangles."""
     import shapely
@@ -25,11 +81,54 @@ def _convex_parts(points: tuple[Point, ...]) -> list[list[Point]]:
     return [part.exterior.coords[:-1] for part in parts]
 
 
-def _variables(view: View) -> dict[str, object]:
-    return {
-        "drive": _DRIVE | dict(view.subject.parameters if view.subject else {}),
-        "convex_parts": {item.id: _convex_parts(item.points) for item in view.objects if item.shape == "polygon"},
-    }
+def _walls(view: View) -> tuple[list[Wall], dict[tuple[str, int], list[Wall]]]:
+    """The walls that are always there; and for each form of a door, in the door's frame, those that it closes."""
+    for item in view.objects:
+        if any(form.walled for form in item.forms):
+            view.fail(f"MuJoCo cannot have the walls of a {item.type} depend on its state; a door's doorway can")
+    doors = [item for item in view.objects if any(form.doorway for form in item.forms)]
+    if not doors:
+        return list(view.walls), {}
+    import shapely
+    from shapely import affinity
+
+    def opening(item: Item, form: Item | Form) -> Any:
+        corner = form.length / 2, form.width / 2
+        figure = shapely.Polygon(form.points) if form.points else shapely.box(-corner[0], -corner[1], *corner)
+        figure = affinity.translate(affinity.rotate(figure, item.heading, (0, 0), use_radians=True), item.x, item.y)
+        return figure.buffer(2 * TOLERANCE, join_style="mitre")
+
+    whole = shapely.MultiLineString([(*item.outline, item.outline[0]) for item in view.objects if item.walled])
+    for item in view.objects:
+        if item.doorway and not item.forms:
+            whole = whole.difference(opening(item, item))
+    lasting, closures = whole, {}
+    for door in doors:
+        widest = shapely.union_all([opening(door, form) for form in door.forms if form.doorway])
+        lasting = lasting.difference(widest)
+        for index, form in enumerate(door.forms):
+            closed = whole.intersection(widest.difference(opening(door, form)) if form.doorway else widest)
+            closed = affinity.translate(closed, -door.x, -door.y)
+            closures[door.id, index] = _stretches(affinity.rotate(closed, -door.heading, (0, 0), use_radians=True))
+    return _stretches(lasting), closures
+
+
+def _stretches(lines: Any) -> list[Wall]:
+    import shapely
+
+    walls: list[Wall] = []
+    for line in shapely.get_parts(lines):
+        corners = list(line.coords)
+        walls += map(wall_between, corners, corners[1:])
+    return [wall for wall in walls if wall.length > TOLERANCE]
+
+
+def _site_files(site_map: SiteMap, _: Mapping[str, object]) -> dict[str, str]:
+    """For those who load the world in MuJoCo themselves. A run has only the walls near a robot in its physics."""
+    lines = [f'<mujoco><worldbody><body pos="{site_map.x} {site_map.y} 0" euler="0 0 {site_map.heading}">']
+    for x, y, length, width in site_map.blocks:
+        lines.append(f'<geom type="box" pos="{x} {y} 0" size="{length / 2} {width / 2} 1"/>')
+    return {MAP_WALLS: "\n".join([*lines, "</body></worldbody></mujoco>\n"])}
 
 
 TARGET = Target(
@@ -38,4 +137,5 @@ TARGET = Target(
     default_type="solid",
     parameters={"timestep": 0.025},
     variables=_variables,
+    site_files=_site_files,
 )

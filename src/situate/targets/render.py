@@ -10,6 +10,7 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
@@ -28,6 +29,7 @@ from situate.model.specification import Specification
 from situate.model.wording import describe, describe_event
 from situate.targets.catalogue import Catalogue, check_parameters
 from situate.targets.settings import TargetSettings
+from situate.targets.site_map import SITE_FOLDER, SiteMap
 from situate.targets.target import SCENE, Target, installed_targets
 from situate.targets.view import Item, View, view_of
 
@@ -46,6 +48,8 @@ class Renderer:
         self.name = name
         self._specification = specification
         self._file = file
+        site = specification.site
+        self._site_map = SiteMap(site.map) if site and site.map else None
         self._warnings: dict[Diagnostic, None] = {}
         self._environments: dict[Callable[[object], str], jinja2.Environment] = {}  # by their way of quoting
         self._files: set[str] = set()  # the templates that have been read, to find them in a traceback
@@ -75,13 +79,23 @@ class Renderer:
         return tuple(self._warnings)
 
     def view(self, scene: Scene) -> View:
-        return view_of(self._specification, scene, self.catalogue, self._parameters, self._warn, self._fail)
+        return view_of(
+            self._specification, scene, self.catalogue, self._parameters, self._site_map, self._warn, self._fail
+        )
 
     def render(self, scene: Scene) -> dict[str, str]:
         """The text of each file, by its name."""
         view = self.view(scene)
         variables = {**vars(view), **self._target.variables(view)}
-        return {output: self._render(output, variables) for output in self._outputs}
+        files = {output: self._render(output, variables) for output in self._outputs}
+        return {**self._site_files, **files}
+
+    @cached_property
+    def _site_files(self) -> dict[str, str]:
+        if self._site_map is None:
+            return {}
+        files = self._target.site_files(self._site_map, self._parameters)
+        return {f"{SITE_FOLDER}/{name}": text for name, text in files.items()}
 
     def _render(self, output: str, variables: Mapping[str, object]) -> str:
         try:

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
+from situate.targets.site_map import SiteMap
 from situate.targets.view import View
 
 SCENE = "scene"
@@ -26,6 +27,8 @@ class Target:
     default_type: str | None = None  # of every solid object, in a project that has no catalogue for this target
     parameters: Mapping[str, object] = field(default_factory=dict)  # of the whole world, with their defaults
     variables: Callable[[View], Mapping[str, object]] = lambda view: {}  # what its templates get beyond the view
+    # The files that hold the site's map, by name, from it and the parameters. They are made once, for all scenes.
+    site_files: Callable[[SiteMap, Mapping[str, object]], Mapping[str, str]] = lambda site_map, parameters: {}
 
 
 @cache

@@ -10,20 +10,24 @@ from typing import NamedTuple, NoReturn
 from msgspec.structs import asdict
 
 from situate.model.context import ContextLink
-from situate.model.event import Appear, Change, Disappear, Event, Move, late_objects
+from situate.model.event import Appear, Attach, Change, Disappear, Event, Move, Walking, late_objects
 from situate.model.expression import Value
+from situate.model.roles import Assignment
 from situate.model.scene import WALKING_SPEED, Scene, SceneObject
 from situate.model.shape import Point, ShapeKind
-from situate.model.specification import Specification
+from situate.model.specification import Behaviour, Specification
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, extent
 from situate.semantics.world import World, world_of
 from situate.targets.catalogue import Catalogue, Entry
+from situate.targets.forms import Form, form_index, forms_of
+from situate.targets.site_map import SiteMap
 
 OUTLINE = ("x", "y", "heading", "length", "width")
 """The attributes that make an object's footprint."""
 
 _UNLISTED = Entry("", {})
+_OF_FORM = ("shape", "length", "width", "points", "walled", "doorway")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +55,13 @@ class Item:
     walled: bool
     doorway: bool
     is_subject: bool
+    is_driven: bool = False  # by a system under test: the subject, and each further robot
+    sut: str | None = None  # the [sut] table that drives it, if not the one that is being tested
+    in_site: bool = False
+    forms: tuple[Form, ...] = ()  # if its shape depends on its state; the fields above then show that at the start
+    form: int = 0  # the index of that one
     late: bool  # absent at the start
-    scripted: bool  # it has a speed, or some event makes it appear, move or disappear
+    scripted: bool  # it has a speed, or some event makes it appear, move or disappear, or has it carried
 
 
 class Wall(NamedTuple):
@@ -89,6 +98,10 @@ class View:
     objects: tuple[Item, ...]
     by_id: Mapping[str, Item]
     subject: Item | None
+    driven: tuple[Item, ...]  # the subject first
+    missions: tuple[Assignment, ...]
+    behaviours: tuple[Behaviour, ...]
+    site_map: SiteMap | None
     walls: tuple[Wall, ...]
     bounds: Bounds
     links: tuple[ContextLink, ...]
@@ -104,21 +117,30 @@ def view_of(
     scene: Scene,
     catalogue: Catalogue,
     parameters: Mapping[str, object],
+    site_map: SiteMap | None,
     warn: Callable[[str], str],
     fail: Callable[[str], NoReturn],
 ) -> View:
     world = world_of(specification, scene)
     late = late_objects(scene.events)
-    scripted = {event.object for event in scene.events if isinstance(event, Move | Appear | Disappear)}
+    scripted = {event.object for event in scene.events if isinstance(event, Walking | Attach | Appear | Disappear)}
     reshaped = {event.object for event in scene.events if isinstance(event, Change) and event.attribute in OUTLINE}
+    suts = {driver.robot: driver.sut for driver in scene.drivers}
+    of_site = {placed.id for placed in specification.site.objects} if specification.site else set()
     items: dict[str, Item] = {}
     for placed, name in zip(scene.objects, _names(scene.objects), strict=True):
         entity = world.entity(placed.id)
         solid, figure = entity in world.solids, geometry.footprint(entity)
         # A simulator can do without an area or a point. Without a solid, the test would be another.
-        entry = catalogue.require(placed.type) if solid else catalogue.find(placed.type) or _UNLISTED
+        forms = forms_of(specification, placed)
+        may_be_solid = solid or any(form.solid for form in forms)
+        entry = catalogue.require(placed.type) if may_be_solid else catalogue.find(placed.type) or _UNLISTED
+        fields = asdict(placed)
+        if forms:
+            index = form_index(specification, entity)
+            fields |= {name: getattr(forms[index], name) for name in _OF_FORM} | {"forms": forms, "form": index}
         items[placed.id] = Item(
-            **asdict(placed),
+            **fields,
             name=name,
             classes=tuple(sorted(entity.classes)),
             model=entry.type,
@@ -127,7 +149,10 @@ def view_of(
             speed=entity.values["speed"],
             outline=() if figure is None or isinstance(figure, Disc) else figure.points,
             solid=solid,
-            is_subject=placed.id in scene.subjects,
+            is_subject=placed.id == scene.subject,
+            is_driven=placed.id in scene.subjects,
+            sut=suts.get(placed.id),
+            in_site=placed.id in of_site,
             late=placed.id in late,
             scripted=placed.id in scripted or entity.values["speed"] > 0,
         )
@@ -141,8 +166,12 @@ def view_of(
         objects=tuple(items.values()),
         by_id=items,
         subject=next((item for item in items.values() if item.is_subject), None),
-        walls=tuple(_wall(*ends) for ends in geometry.walls(world)),
-        bounds=_bounds(world, scene),
+        driven=tuple(items[id] for id in scene.subjects if id in items),
+        missions=scene.assignments,
+        behaviours=tuple(one for one in specification.behaviours.values() if _may_apply(one, world)),
+        site_map=site_map,
+        walls=tuple(wall_between(*ends) for ends in geometry.walls(world)),
+        bounds=_bounds(world, scene, site_map),
         links=scene.links,
         events=scene.events,
         walks=_walks(scene),
@@ -150,6 +179,10 @@ def view_of(
         warn=warn,
         fail=fail,
     )
+
+
+def _may_apply(behaviour: Behaviour, world: World) -> bool:
+    return all(world.instances(variable.type) for variable in behaviour.scope.variables)
 
 
 def _names(objects: tuple[SceneObject, ...]) -> list[str]:
@@ -164,7 +197,7 @@ def _names(objects: tuple[SceneObject, ...]) -> list[str]:
     return list(names)
 
 
-def _wall(start: Point, end: Point) -> Wall:
+def wall_between(start: Point, end: Point) -> Wall:
     (x0, y0), (x1, y1) = start, end
     return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
 
@@ -193,11 +226,13 @@ def _timed(points: tuple[Point, ...], speed: float, last_heading: float) -> tupl
     return (*waypoints, TimedWaypoint(time, *points[-1], last_heading, 0.0))
 
 
-def _bounds(world: World, scene: Scene) -> Bounds:
+def _bounds(world: World, scene: Scene, site_map: SiteMap | None) -> Bounds:
     figures = [geometry.footprint(world.entity(placed.id)) for placed in scene.objects]
     boxes = [extent(figure) for figure in figures if figure]
     for walk in scene.walks:
         boxes += [(x, y, x, y) for x, y in walk.waypoints]
+    if site_map:
+        boxes += [(x, y, x, y) for x, y in site_map.outline]
     if not boxes:
         return Bounds(0.0, 0.0, 0.0, 0.0)
     lefts, bottoms, rights, tops = zip(*boxes, strict=True)

@@ -1,84 +1,107 @@
-"""MuJoCo: the subject is a differential drive with a lidar and a bumper, and the runner moves everything else.
+"""MuJoCo: it drives the robots, and the runner moves everything else.
 
-MuJoCo's contacts are soft, and it tests for them once a timestep, so at its usual timestep a fast subject sinks into a
-solid or jumps over it. The adapter therefore keeps a lower bound on the subject's clearance. While the subject cannot
-use that up, timesteps have their usual length. Nearer to a solid they shrink, until one moves it by a stride at most.
+MuJoCo's contacts are soft, and it tests for them once a timestep, so at its usual timestep a fast robot sinks into a
+solid or jumps over it. The adapter therefore keeps lower bounds on each robot's clearance: from the solids, from the
+map's walls, and from each other robot. While no bound can be used up, timesteps have their usual length. Nearer to a
+solid they shrink, until one moves a robot by a stride at most.
 """
 
 import math
-from collections.abc import Mapping
-from itertools import product
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from types import MappingProxyType
 
-import msgspec
 import mujoco
-import numpy
-from msgspec import Struct
 
 from situate.model.event import late_objects
 from situate.model.scene import SceneObject
-from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, State, Values
+from situate.semantics.world import World
+from situate.simulate.adapter import Command, Commands, SceneSetup, SetupError, SimulationError, State, Values
+from situate.simulate.adapters.mujoco_obstacles import Obstacles
+from situate.simulate.adapters.mujoco_robot import STRIDE, WORLD, Robot, drive_of, named
+from situate.simulate.adapters.mujoco_walls import NearWalls, add_spare_boxes
 from situate.sut.reply import Json
+from situate.targets.forms import form_index, forms_of
+from situate.targets.mujoco import MAP_WALLS, waiting_depth
+from situate.targets.site_map import SITE_FOLDER, SiteMap
 from situate.targets.view import OUTLINE
 
-WORLD = "world.xml"
 PARKED = -100.0
 """The height at which absent objects wait: even a body that collides with nothing shows on the lidar."""
 OVERLAP = 0.01
-"""Metres by which the subject may start inside something."""
-STRIDE = 0.002
-"""Metres by which the subject moves at most in one timestep, near a solid. A small subject takes shorter ones."""
+"""Metres by which a robot may start inside something."""
 TOUCH_TIMESTEP = 0.005
-"""Seconds that a timestep lasts at most there, since contact is only as hard as that is short."""
+"""Seconds that a timestep lasts at most near a solid, since contact is only as hard as that is short."""
 LONGEST_SPAN = 0.1
 """Seconds between two poses that the runner is told of, for it to draw an arc through."""
 SOFT = 0.05
-"""Seconds: the time constant of contact once an event has put something into the subject. A hard one flings it."""
-FAR = 10.0
-"""Metres beyond which clearance is not measured."""
+"""Seconds: the time constant of contact once an event has put something into a robot. A hard one flings it."""
 
 
-class _DriveCommand(Struct, forbid_unknown_fields=True):
-    speed: float = 0.0
-    turn: float = 0.0
+@dataclass(slots=True)
+class _Clearance:
+    robots: tuple[Robot, ...]  # one, or the two between which it is
+    measure: Callable[[], float]  # costly, and so called only once the bound is used up
+    metres: float = 0.0  # it is at least this
+    pace: float = 0.0  # metres a second by which it shrinks at most, in the present span
+
+    def fastest(self, seconds: float) -> float:
+        pace = 0.0
+        for robot in self.robots:
+            pace += robot.fastest(seconds)
+        return pace
 
 
 class MujocoSimulation:
+    commands = MappingProxyType({"speed": "m/s", "turn": "rad/s"})
+    sensors = MappingProxyType({"pose": "", "speed": "m/s", "turn": "rad/s", "lidar": "m", "bumper": "rad"})
+
     def __init__(self, setup: SceneSetup) -> None:
         mujoco.set_mju_user_warning(print)  # or it leaves a log file in the user's project
-        if WORLD not in setup.files:
-            raise SimulationError(f"the target has no {WORLD} for MuJoCo to load")
-        assets = {name: text.encode() for name, text in setup.files.items() if name != WORLD}
-        try:
-            model = mujoco.MjModel.from_xml_string(setup.files[WORLD], assets)
-        except ValueError as error:
-            raise SimulationError(f"MuJoCo cannot load {WORLD}: {' '.join(str(error).split())}") from None
+        scene, specification = setup.scene, setup.specification
+        site_map = SiteMap(specification.site.map) if specification.site and specification.site.map else None
+        model = _load(setup, site_map)
         data = mujoco.MjData(model)
         self._model, self._data = model, data
-        # Views of MuJoCo's own arrays, which are slow to look up at each step. The subject's joints come first.
-        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
         self._warnings = data.warning.number
         self._step = setup.step
         self._timestep = float(model.opt.timestep)
-        self._clearance = 0.0  # the subject is at least this far from all that it collides with
         self._solref = model.geom_solref.copy()  # the usual hardness of contact
         self._may_overlap = True  # by more than driving can bring about
         self._between: list[tuple[float, Mapping[str, Values]]] = []
-        self._bumps: list[float] = []  # the bearings of the latest contacts since the sensors were read
 
-        scene = setup.scene
+        self._world = World(specification)  # it tells which form an object has
+        self._forms = {one.id: forms for one in scene.objects if (forms := forms_of(specification, one))}
+        self._form: dict[str, int] = {}
+        self._placed = {one.id: one for one in scene.objects if self._has_body(one, scene.subjects)}
+        self._walling = {one.id: one.attributes() for one in scene.objects if self._shapes_walls(one)}
+        self._bodies = {id: named(model, mujoco.mjtObj.mjOBJ_BODY, f"object:{id}") for id in self._placed}
+
         self._subject = setup.subject
-        solids = {one.id for one in scene.objects if one.shape not in ("point", "area")}
-        self._placed = {one.id: one for one in scene.objects if one.id == self._subject or one.id in solids}
-        self._walling = {one.id: one.attributes() for one in scene.objects if one.walled or one.doorway}
-        self._bodies = {id: self._named(mujoco.mjtObj.mjOBJ_BODY, f"object:{id}") for id in self._placed}
+        robots = [Robot(model, data, self._placed[id], number, site_map) for number, id in enumerate(scene.subjects)]
+        self._robots = {robot.id: robot for robot in robots}
+        self._walls: dict[str, NearWalls] = {}
+        if site_map:
+            self._walls = {robot.id: NearWalls(model, site_map, robot, number) for number, robot in enumerate(robots)}
+        self._obstacles = Obstacles(model, data, robots, self._bodies, [near.geoms for near in self._walls.values()])
+        self._from_solids = [_Clearance((robot,), partial(self._obstacles.clearance, robot)) for robot in robots]
+        self._clearances = [
+            *self._from_solids,
+            *(_Clearance((self._robots[id],), near.clearance) for id, near in self._walls.items()),
+            *(_Clearance(pair, partial(self._obstacles.gap, *pair)) for pair in combinations(robots, 2)),
+        ]
+
         mujoco.mj_kinematics(model, data)
         late = late_objects(scene.events)
         # The first state tells where the file has put everything, for the runner to check.
         self._first = {id: self._pose(body) for id, body in self._bodies.items() if id not in late}
+        for id in self._forms:
+            self._take_form(self._placed[id], self._placed[id].attributes())
         for id in late:
             self.put(id, None)
-        if self._subject is not None:
-            self._mount(self._subject)
+        self._check_start()
 
     @staticmethod
     def version() -> str:
@@ -86,29 +109,118 @@ class MujocoSimulation:
 
     def put(self, id: str, values: Values | None) -> None:
         built = self._walling.get(id)
-        if built and (not values or any(values[name] != built[name] for name in OUTLINE)):
-            raise SimulationError(f"MuJoCo cannot change the walls of {id} in a run; a door that opens is a solid box")
+        fixed = OUTLINE[:3] if id in self._forms else OUTLINE
+        if built and (not values or any(values[name] != built[name] for name in fixed)):
+            raise SimulationError(f"MuJoCo cannot change the walls of {id} in a run; let its shape depend on its state")
         placed = self._placed.get(id)
         if placed is None:  # points and areas have no body
             return
         pose = None
         if values is not None:
-            if (values["length"], values["width"]) != (placed.length, placed.width):
-                raise SimulationError(f"MuJoCo cannot change the size of {id} in a run")
+            sizes = [(one.length, one.width) for one in (placed, *self._forms.get(id, ()))]
+            if (values.get("length", 0.0), values.get("width", 0.0)) not in sizes:
+                hint = "let its shape depend on its state"
+                raise SimulationError(f"MuJoCo cannot change the size of {id} in a run; {hint}")
+            if id in self._forms:
+                self._take_form(placed, values)
             pose = float(values["x"]), float(values["y"]), float(values["heading"])
-        if id == self._subject:
-            self._put_subject(pose)
-        else:
+        if id not in self._robots:
             self._put_solid(placed, pose)
+        elif pose is None:
+            role = "the subject" if id == self._subject else "the driven robot"
+            raise SimulationError(f"MuJoCo needs {role}, {id}, present throughout the run")
+        elif self._robots[id].put(*pose):
+            self._doubt(self._clearances)
 
-    def _put_subject(self, pose: tuple[float, float, float] | None) -> None:
-        if pose is None:
-            raise SimulationError(f"MuJoCo needs the subject, {self._subject}, present throughout the run")
-        x, y, heading = pose
-        # An event that changes another attribute hands back the trace's rounded pose, which is no move.
-        if math.dist((x, y), self._qpos[:2]) + abs(math.sin((heading - self._qpos[2]) / 2)) > 1e-3:
-            self._qpos[:3] = pose
-            self._clearance, self._may_overlap = 0.0, True
+    def attach(self, id: str, carrier: str | None) -> None:
+        """A robot neither meets nor sees what it carries. With None, the object is put down."""
+        self._obstacles.attach(id, carrier)
+        self._doubt(self._clearances)
+
+    def state(self) -> State:
+        objects, self._first = self._first, {}
+        return State(objects or self._robots_state(), between=self._between)
+
+    def sense(self) -> dict[str, Json]:
+        return {} if self._subject is None else self.sense_of(self._subject)
+
+    def sense_of(self, id: str) -> dict[str, Json]:
+        self._restore_parted()
+        return self._robots[id].sense()
+
+    def step(self, command: Command) -> None:
+        self.advance(command, self._step)
+
+    def step_all(self, commands: Commands) -> None:
+        self.advance_all(commands, self._step)
+
+    def advance(self, command: Command, seconds: float) -> None:
+        if self._subject is None:
+            drive_of(command, None)
+            self._pass(seconds)
+        else:
+            self.advance_all({self._subject: command}, seconds)
+
+    def advance_all(self, commands: Commands, seconds: float) -> None:
+        for id, robot in self._robots.items():
+            robot.command(commands[id])
+        self._between = []
+        left = seconds
+        unreported = 0.0  # metres since the last pose in `between`
+        while left > 1e-12:
+            if self._may_overlap:
+                self._soften_overlap()
+            span = self._next_span(left)
+            self._pass(span)
+            left -= span
+            fastest = 0.0
+            for clearance in self._clearances:
+                clearance.metres -= clearance.pace * span
+                fastest = max(fastest, clearance.pace)
+            unreported += fastest * span
+            has_met = self._feel()
+            # The timestep that ends in a solid was still free, so the pose after it has the speed before the impact.
+            if left > 1e-12 and (not self._data.ncon or has_met or unreported >= self._stride()):
+                self._between.append((seconds - left, self._robots_state()))
+                unreported = 0.0
+
+    def close(self) -> None:
+        pass
+
+    def _has_body(self, placed: SceneObject, driven: tuple[str, ...]) -> bool:
+        return placed.id in driven or placed.id in self._forms or placed.shape not in ("point", "area")
+
+    def _shapes_walls(self, placed: SceneObject) -> bool:
+        return any(one.walled or one.doorway for one in (placed, *self._forms.get(placed.id, ())))
+
+    def _check_start(self) -> None:
+        if not self._robots:
+            return
+        for near in self._walls.values():
+            near.clearance()
+        mujoco.mj_forward(self._model, self._data)
+        self._feel()
+        contact = self._data.contact
+        inside = set(contact.geom[contact.dist < -OVERLAP].flat)
+        for robot in self._robots.values():
+            if inside.intersection(robot.geoms):
+                raise SetupError(f"{robot.id} starts inside something")
+
+    def _take_form(self, placed: SceneObject, values: Values) -> None:
+        """Raises the form that these values give the object, and lets its others wait below the floor."""
+        id, model = placed.id, self._model
+        index = form_index(self._world.specification, self._world.appear(id, placed.type, values))
+        if self._form.get(id) == index:
+            return
+        self._form[id] = index
+        for each in range(len(self._forms[id])):
+            body = named(model, mujoco.mjtObj.mjOBJ_BODY, f"form{each}:{id}")
+            model.body_pos[body, 2] = 0.0 if each == index else waiting_depth(body)
+        if id in self._robots:
+            self._robots[id].take_shape(self._forms[id][index])
+        if id in self._walls:
+            self._walls[id].forget()
+        self._doubt(self._clearances)
 
     def _put_solid(self, placed: SceneObject, pose: tuple[float, float, float] | None) -> None:
         mocap = self._model.body_mocapid[self._bodies[placed.id]]
@@ -118,108 +230,68 @@ class MujocoSimulation:
             return
         x, y, heading = pose or (0.0, 0.0, 0.0)
         self._data.mocap_pos[mocap] = x, y, 0.0 if pose else PARKED
-        self._data.mocap_quat[mocap] = _quaternion(heading)
-        self._clearance, self._may_overlap = 0.0, True
+        self._data.mocap_quat[mocap] = math.cos(heading / 2), 0, 0, math.sin(heading / 2)
+        self._doubt(self._from_solids)
 
-    def state(self) -> State:
-        objects, self._first = self._first, {}
-        if self._subject is not None and not objects:
-            objects = {self._subject: self._own_state()}
-        return State(objects, between=self._between)
+    def _restore_parted(self) -> None:
+        if self._obstacles.restore_parted():
+            self._doubt(self._clearances)
 
-    def sense(self) -> dict[str, Json]:
-        if self._subject is None:
-            return {}
-        model, data, reach = self._model, self._data, self._reach
-        mujoco.mj_kinematics(model, data)
-        x, y, heading = self._qpos.tolist()[:3]
-        vx, vy, turn = self._qvel.tolist()[:3]
-        cos, sin, ranges = math.cos(heading), math.sin(heading), self._ranges
-        # Turns all rays by the heading, and writes straight into the array that MuJoCo reads.
-        numpy.multiply(self._bearings, complex(cos, sin), out=self._flat_rays)
-        body = self._bodies[self._subject]
-        mujoco.mj_multiRay(
-            model, data, self._lidar, self._rays, None, True, body, self._hits, ranges, None, len(ranges), reach
-        )
-        ranges[ranges < 0] = reach  # the rays that met nothing
-        bumps, self._bumps = self._bumps, []
-        return {
-            "pose": {"x": x, "y": y, "heading": math.remainder(heading, math.tau)},
-            "speed": vx * cos + vy * sin,
-            "turn": turn,
-            "lidar": (numpy.rint(numpy.minimum(ranges, reach) * 1000.0) / 1000.0).tolist(),
-            "bumper": bumps,
-        }
-
-    def step(self, command: Mapping[str, Json]) -> None:
-        self.advance(command, self._step)
-
-    def advance(self, command: Mapping[str, Json], seconds: float) -> None:
-        try:
-            drive = msgspec.convert(command, _DriveCommand)
-        except msgspec.ValidationError as error:
-            raise CommandError(f"{error}; it takes 'speed' in m/s and 'turn' in rad/s") from None
-        if self._subject is None:
-            self._pass(seconds)
-            return
-        self._ctrl[self._forward], self._ctrl[self._turn] = drive.speed, drive.turn
-        self._between = []
-        left = seconds
-        unreported = 0.0  # metres since the last pose in `between`
-        while left > 1e-12:
-            if self._may_overlap:
-                self._soften_overlap()
-            span, way = self._next_span(drive, left)
-            self._pass(span)
-            left -= span
-            self._clearance -= way
-            unreported += way
-            is_touching = self._data.ncon > 0
-            if is_touching:
-                self._bumps = self._contact_bearings()
-            # The timestep that ends in a solid was still free, so the pose after it has the speed before the impact.
-            if left > 1e-12 and (not is_touching or unreported >= self._stride):
-                self._between.append((seconds - left, {self._subject: self._own_state()}))
-                unreported = 0.0
+    def _doubt(self, clearances: list[_Clearance]) -> None:
+        """Something has been put elsewhere, and may now be anywhere."""
+        self._may_overlap = True
+        for clearance in clearances:
+            clearance.metres = 0.0
 
     def _soften_overlap(self) -> None:
-        """Makes contact soft while something is deep in the subject, and hard again afterwards."""
+        """Makes contact soft while something is deep in a robot, and hard again afterwards."""
         model, data = self._model, self._data
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
-        self._may_overlap = bool(data.ncon) and data.contact.dist.min() < -2 * self._stride
+        self._feel()
+        self._may_overlap = bool(data.ncon) and data.contact.dist.min() < -2 * self._stride()
         model.geom_solref[:] = (SOFT, 1.0) if self._may_overlap else self._solref
+        for near in self._walls.values():  # what is pushed against the map's walls must not pass through
+            model.geom_solref[near.geoms] = self._solref[near.geoms]
 
-    def _next_span(self, drive: _DriveCommand, left: float) -> tuple[float, float]:
-        """The seconds that can pass at once, and the most metres that any point of the subject moves in them."""
-        span = left / math.ceil(left / LONGEST_SPAN - 1e-9)
-        pace = self._fastest(drive, span)
-        if pace * span >= self._clearance:
-            self._clearance = self._measure_clearance()  # costly, and so only once the bound is used up
-        if pace * span >= self._clearance:
-            pace = self._fastest(drive, TOUCH_TIMESTEP)
-            longest = min(TOUCH_TIMESTEP, self._timestep, max(self._clearance, self._stride) / max(pace, 1e-9))
-            span = left / math.ceil(left / longest - 1e-9)  # a last, very short one would make contact jolt
-        return span, pace * span
+    def _stride(self) -> float:
+        return min((robot.stride for robot in self._robots.values()), default=STRIDE)
 
-    def _fastest(self, drive: _DriveCommand, seconds: float) -> float:
-        """The speed that no point of the subject exceeds for so long."""
-        vx, vy, turn = self._qvel.tolist()[:3]
-        speed = math.hypot(vx, vy)
-        wanted = min(abs(drive.speed), self._max_speed, speed + self._acceleration * seconds)
-        return max(speed, wanted) + self._lever * max(abs(float(turn)), min(abs(drive.turn), self._max_turn))
+    def _next_span(self, left: float) -> float:
+        """The seconds that can pass at once. Notes how fast each clearance can shrink in them."""
+        whole = left / math.ceil(left / LONGEST_SPAN - 1e-9)
+        longest = whole
+        for clearance in self._clearances:
+            pace = clearance.fastest(whole)
+            if pace * whole >= clearance.metres:
+                clearance.metres = clearance.measure()
+            if pace * whole >= clearance.metres:
+                touch = min(TOUCH_TIMESTEP, self._timestep)
+                if clearance.metres > 2 * pace * touch:
+                    longest = min(longest, 0.9 * clearance.metres / pace)
+                else:
+                    pace = clearance.fastest(TOUCH_TIMESTEP)
+                    longest = min(longest, touch, max(clearance.metres, self._stride()) / max(pace, 1e-9))
+            clearance.pace = pace
+        return left / math.ceil(left / longest - 1e-9)  # a last, very short one would make contact jolt
 
-    def _measure_clearance(self) -> float:
-        model, data = self._model, self._data
-        if data.ncon:
-            return 0.0
-        mujoco.mj_kinematics(model, data)
-        nearest = FAR
-        for own, other in self._colliding:
-            nearest = min(nearest, mujoco.mj_geomDistance(model, data, own, other, nearest, None))
-            if nearest <= 0:
-                break
-        return nearest
+    def _feel(self) -> bool:
+        """Tells the robots of their contacts. Returns whether one has met something while another was touching."""
+        robots = self._robots.values()
+        if not self._data.ncon:
+            for robot in robots:
+                robot.is_touching = False
+            return False
+        before = [robot.is_touching for robot in robots]
+        contact = self._data.contact
+        contacts = list(zip(contact.geom.tolist(), contact.pos.tolist(), strict=True))
+        for robot in robots:
+            robot.feel(contacts)
+        # A robot that is pushed goes faster than its own drive would let it.
+        for clearance in self._clearances:
+            if any(robot.is_touching for robot in clearance.robots):
+                clearance.metres = 0.0
+        return any(before) and before != [robot.is_touching for robot in robots]
 
     def _pass(self, seconds: float) -> None:
         count = max(1, math.ceil(seconds / self._timestep - 1e-9))
@@ -231,69 +303,8 @@ class MujocoSimulation:
             kind = mujoco.mjtWarning(counts.index(max(counts)))
             raise SimulationError(f"the simulation went unstable (MuJoCo's {kind.name})")
 
-    def close(self) -> None:
-        pass
-
-    def _own_state(self) -> Values:
-        x, y, heading = self._qpos.tolist()[:3]
-        speed = math.hypot(*self._qvel.tolist()[:2])
-        return {"x": x, "y": y, "heading": math.remainder(heading, math.tau), "speed": speed}
-
-    def _contact_bearings(self) -> list[float]:
-        x, y, heading = self._qpos.tolist()[:3]
-        points = self._data.contact.pos.tolist()
-        return [math.remainder(math.atan2(py - y, px - x) - heading, math.tau) for px, py, _ in points]
-
-    def _read_limits(self, subject: SceneObject) -> None:
-        """Reads what bounds the subject's motion, and what it collides with."""
-        model = self._model
-
-        def most(is_limited: numpy.ndarray, ranges: numpy.ndarray, actuator: int) -> float:
-            return float(abs(ranges[actuator]).max()) if is_limited[actuator] else math.inf
-
-        body = self._bodies[subject.id]
-        self._max_speed = most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._forward)
-        self._max_turn = most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._turn)
-        force = most(model.actuator_forcelimited, model.actuator_forcerange, self._forward)
-        self._acceleration = force / float(model.body_subtreemass[body])
-        corners = subject.points or [(subject.length / 2, subject.width / 2)]
-        self._lever = 0.0 if subject.shape == "disc" else max(math.hypot(*corner) for corner in corners)
-        self._stride = max(min(STRIDE, subject.length / 50, subject.width / 50), STRIDE / 50)
-        is_own = model.body_rootid[model.geom_bodyid] == body
-        # MuJoCo's own rule for which geoms collide.
-        kinds, affinities = model.geom_contype.tolist(), model.geom_conaffinity.tolist()
-        self._colliding = [
-            (own, other)
-            for own, other in product(numpy.flatnonzero(is_own).tolist(), numpy.flatnonzero(~is_own).tolist())
-            if kinds[own] & affinities[other] or kinds[other] & affinities[own]
-        ]
-
-    def _mount(self, subject: str) -> None:
-        """Finds the subject's drive and sensors, and checks that it starts free."""
-        model, data, kinds = self._model, self._data, mujoco.mjtObj
-        if [self._named(kinds.mjOBJ_JOINT, name) for name in ("x", "y", "heading")] != [0, 1, 2]:
-            raise SimulationError(f"the first joints of {WORLD} must be the subject's x, y and heading")
-        self._forward, self._turn = (self._named(kinds.mjOBJ_ACTUATOR, name) for name in ("speed", "turn"))
-        self._lidar = data.site_xpos[self._named(kinds.mjOBJ_SITE, "lidar")]
-        rays, self._reach = model.numeric(self._named(kinds.mjOBJ_NUMERIC, "lidar")).data.tolist()
-        angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
-        self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
-        self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
-        self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
-        placed = self._placed[subject]
-        speed = float(placed.values.get("speed", 0))
-        data.qvel[:2] = speed * math.cos(placed.heading), speed * math.sin(placed.heading)
-        mujoco.mj_forward(model, data)
-        self._read_limits(placed)
-        self._bumps = self._contact_bearings()
-        if data.ncon and data.contact.dist.min() < -OVERLAP:
-            raise SetupError(f"{subject} starts inside something")
-
-    def _named(self, kind: int, name: str) -> int:
-        index: int = mujoco.mj_name2id(self._model, kind, name)
-        if index < 0:
-            raise SetupError(f"{WORLD} has nothing named '{name}'")
-        return index
+    def _robots_state(self) -> dict[str, Values]:
+        return {id: robot.state() for id, robot in self._robots.items()}
 
     def _pose(self, body: int) -> Values:
         x, y, _ = self._data.xpos[body].tolist()
@@ -301,5 +312,16 @@ class MujocoSimulation:
         return {"x": x, "y": y, "heading": math.atan2(sin, cos)}
 
 
-def _quaternion(heading: float) -> tuple[float, ...]:
-    return math.cos(heading / 2), 0, 0, math.sin(heading / 2)
+def _load(setup: SceneSetup, site_map: SiteMap | None) -> mujoco.MjModel:
+    if WORLD not in setup.files:
+        raise SimulationError(f"the target has no {WORLD} for MuJoCo to load")
+    files = {**setup.files, f"{SITE_FOLDER}/{MAP_WALLS}": "<mujoco><worldbody/></mujoco>"}
+    assets = {name: text.encode() for name, text in files.items() if name != WORLD}
+    try:
+        if site_map is None:
+            return mujoco.MjModel.from_xml_string(files[WORLD], assets)
+        spec = mujoco.MjSpec.from_string(files[WORLD], assets, assets)
+        add_spare_boxes(spec, site_map, len(setup.scene.subjects))
+        return spec.compile()
+    except ValueError as error:
+        raise SimulationError(f"MuJoCo cannot load {WORLD}: {' '.join(str(error).split())}") from None

@@ -1,0 +1,169 @@
+"""One driven robot in a MuJoCo model: a differential drive with a lidar and a bumper."""
+
+import math
+
+import msgspec
+import mujoco
+import numpy
+from msgspec import Struct
+
+from situate.model.scene import SceneObject
+from situate.simulate.adapter import Command, CommandError, SetupError, SimulationError, Values
+from situate.simulate.adapters.grid_lidar import GridLidar
+from situate.sut.reply import Json
+from situate.targets.forms import Form
+from situate.targets.mujoco import suffix_of
+from situate.targets.site_map import SiteMap
+
+WORLD = "world.xml"
+STRIDE = 0.002
+"""Metres by which a robot moves at most in one timestep, near a solid. A small robot takes shorter ones."""
+UNSEEN = 5
+"""The group of the geoms that a lidar passes through, where some must be hidden from it."""
+_ALL_BUT_UNSEEN = numpy.array([group != UNSEEN for group in range(6)], numpy.uint8)
+
+
+class _DriveCommand(Struct, forbid_unknown_fields=True):
+    speed: float = 0.0
+    turn: float = 0.0
+
+
+def named(model: mujoco.MjModel, kind: int, name: str) -> int:
+    index: int = mujoco.mj_name2id(model, kind, name)
+    if index < 0:
+        raise SetupError(f"{WORLD} has nothing named '{name}'")
+    return index
+
+
+def geoms_of(model: mujoco.MjModel, body: int) -> numpy.ndarray:
+    """Those of an object's body, and of all bodies within it."""
+    return numpy.flatnonzero(model.body_rootid[model.geom_bodyid] == body)
+
+
+class Robot:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, placed: SceneObject, number: int, site_map: SiteMap | None
+    ) -> None:
+        """Finds the drive and the sensors of the `number`th robot."""
+        self._model, self._data = model, data
+        self.id, self.bit = placed.id, 1 << number
+        kinds, suffix = mujoco.mjtObj, suffix_of(placed.id, number == 0)
+        self.body = named(model, kinds.mjOBJ_BODY, f"object:{placed.id}")
+        self.geoms = geoms_of(model, self.body)
+        self._own_geoms = frozenset(self.geoms.tolist())
+
+        first, *others = (named(model, kinds.mjOBJ_JOINT, name + suffix) for name in ("x", "y", "heading"))
+        if others != [first + 1, first + 2]:
+            raise SimulationError(f"in {WORLD}, the joints of {placed.id} must be x, y and heading, in this order")
+        # Views of MuJoCo's own arrays, which are slow to look up at each step.
+        self._qpos = data.qpos[model.jnt_qposadr[first] :][:3]
+        self._qvel = data.qvel[model.jnt_dofadr[first] :][:3]
+        self._ctrl = data.ctrl
+        speed = float(placed.values.get("speed", 0))
+        self._qvel[:2] = speed * math.cos(placed.heading), speed * math.sin(placed.heading)
+
+        self._forward, self._turn = (named(model, kinds.mjOBJ_ACTUATOR, name + suffix) for name in ("speed", "turn"))
+        self._max_speed = _most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._forward)
+        self._max_turn = _most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._turn)
+        force = _most(model.actuator_forcelimited, model.actuator_forcerange, self._forward)
+        self._acceleration = force / float(model.body_subtreemass[self.body])
+        self._drive = _DriveCommand()
+
+        self._lidar = data.site_xpos[named(model, kinds.mjOBJ_SITE, f"lidar{suffix}")]
+        rays, self._reach = model.numeric(named(model, kinds.mjOBJ_NUMERIC, f"lidar{suffix}")).data.tolist()
+        angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
+        self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
+        self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
+        self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
+        self._grid = GridLidar(site_map, len(angles)) if site_map else None
+        self.hidden: numpy.ndarray | None = None  # the geoms, besides its own body's, that its lidar passes through
+
+        self.is_touching = False
+        self._bumps: list[float] = []  # the bearings of the latest contacts since the sensors were read
+        self.take_shape(placed)
+
+    def take_shape(self, form: SceneObject | Form) -> None:
+        corners = form.points or [(form.length / 2, form.width / 2)]
+        self.is_solid = form.shape not in ("point", "area")
+        self.half_sides = max(abs(x) for x, _ in corners), max(abs(y) for _, y in corners)
+        # How far its rim moves as it turns by one radian.
+        self.lever = 0.0 if form.shape == "disc" else max(math.hypot(*corner) for corner in corners)
+        self.radius = self.lever or form.length / 2
+        self.stride = max(min(STRIDE, form.length / 50, form.width / 50), STRIDE / 50)
+
+    def pose(self) -> list[float]:
+        return self._qpos.tolist()  # type: ignore[no-any-return]
+
+    def state(self) -> Values:
+        x, y, heading = self._qpos.tolist()
+        speed = math.hypot(*self._qvel.tolist()[:2])
+        return {"x": x, "y": y, "heading": math.remainder(heading, math.tau), "speed": speed}
+
+    def put(self, x: float, y: float, heading: float) -> bool:
+        """Whether it has moved. An event that changes another attribute hands back the trace's rounded pose."""
+        if math.dist((x, y), self._qpos[:2]) + abs(math.sin((heading - self._qpos[2]) / 2)) <= 1e-3:
+            return False
+        self._qpos[:] = x, y, heading
+        return True
+
+    def command(self, command: Command) -> None:
+        self._drive = drive_of(command, self.id)
+        self._ctrl[self._forward], self._ctrl[self._turn] = self._drive.speed, self._drive.turn
+
+    def fastest(self, seconds: float) -> float:
+        """The speed that no point of it exceeds for so long, by its own drive."""
+        vx, vy, turn = self._qvel.tolist()
+        speed, drive = math.hypot(vx, vy), self._drive
+        wanted = min(abs(drive.speed), self._max_speed, speed + self._acceleration * seconds)
+        return max(speed, wanted) + self.lever * max(abs(float(turn)), min(abs(drive.turn), self._max_turn))
+
+    def feel(self, contacts: list[tuple[list[int], list[float]]]) -> None:
+        """Takes its own from all contacts, each of which has its two geoms and its place."""
+        points = [point for geoms, point in contacts if not self._own_geoms.isdisjoint(geoms)]
+        self.is_touching = bool(points)
+        if points:
+            x, y, heading = self._qpos.tolist()
+            self._bumps = [math.remainder(math.atan2(py - y, px - x) - heading, math.tau) for px, py, _ in points]
+
+    def sense(self) -> dict[str, Json]:
+        x, y, heading = self._qpos.tolist()
+        vx, vy, turn = self._qvel.tolist()
+        bumps, self._bumps = self._bumps, []
+        return {
+            "pose": {"x": x, "y": y, "heading": math.remainder(heading, math.tau)},
+            "speed": vx * math.cos(heading) + vy * math.sin(heading),
+            "turn": turn,
+            "lidar": (numpy.rint(self._scan(heading) * 1000.0) / 1000.0).tolist(),
+            "bumper": bumps,
+        }
+
+    def _scan(self, heading: float) -> numpy.ndarray:
+        model, data, ranges, reach = self._model, self._data, self._ranges, self._reach
+        mujoco.mj_kinematics(model, data)
+        # Turns all rays by the heading, and writes straight into the array that MuJoCo reads.
+        numpy.multiply(self._bearings, complex(math.cos(heading), math.sin(heading)), out=self._flat_rays)
+        seen = _ALL_BUT_UNSEEN if self._grid or self.hidden is not None else None
+        if self.hidden is not None:
+            groups = model.geom_group[self.hidden]
+            model.geom_group[self.hidden] = UNSEEN
+        mujoco.mj_multiRay(
+            model, data, self._lidar, self._rays, seen, True, self.body, self._hits, ranges, None, len(ranges), reach
+        )
+        if self.hidden is not None:
+            model.geom_group[self.hidden] = groups
+        ranges[(ranges < 0) | (ranges > reach)] = reach  # the rays that met nothing
+        if self._grid:
+            x, y, _ = self._lidar.tolist()
+            self._grid.shorten(ranges, x, y, heading)
+        return ranges
+
+
+def drive_of(command: Command, robot: str | None) -> _DriveCommand:
+    try:
+        return msgspec.convert(command, _DriveCommand)
+    except msgspec.ValidationError as error:
+        raise CommandError(f"{error}; it takes 'speed' in m/s and 'turn' in rad/s", robot=robot) from None
+
+
+def _most(is_limited: numpy.ndarray, ranges: numpy.ndarray, actuator: int) -> float:
+    return float(abs(ranges[actuator]).max()) if is_limited[actuator] else math.inf
