@@ -71,8 +71,8 @@ class Cells:
     @cached_property
     def boxes(self) -> list[Rectangle]:
         """Rectangles that cover just these cells, without overlap: equal runs of successive rows are joined."""
-        by_rows = _joined_runs(self.mask)
-        by_columns = _joined_runs(self.mask.T)[:, [2, 3, 0, 1]]
+        by_rows = joined_runs(self.mask)
+        by_columns = joined_runs(self.mask.T)[:, [2, 3, 0, 1]]
         _, _, cos, sin, spacing = self.frame
         boxes = []
         for left, right, bottom, top in min(by_rows, by_columns, key=len).tolist():
@@ -198,7 +198,7 @@ def spread(starts: Any, ends: Any) -> tuple[Any, Any]:
     return owners, numpy.arange(len(owners)) + (starts - numpy.cumsum(counts) + counts)[owners]
 
 
-def _joined_runs(mask: Any) -> Any:
+def joined_runs(mask: Any) -> Any:
     """For each box: its first column, the one after its last, and likewise its rows."""
     row, start, end = runs_of(mask)
     order = numpy.lexsort((row, end, start))

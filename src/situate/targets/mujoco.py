@@ -125,9 +125,12 @@ def _stretches(lines: Any) -> list[Wall]:
 
 def _site_files(site_map: SiteMap, _: Mapping[str, object]) -> dict[str, str]:
     """For those who load the world in MuJoCo themselves. A run has only the walls near a robot in its physics."""
-    lines = [f'<mujoco><worldbody><body pos="{site_map.x} {site_map.y} 0" euler="0 0 {site_map.heading}">']
-    for x, y, length, width in site_map.blocks:
-        lines.append(f'<geom type="box" pos="{x} {y} 0" size="{length / 2} {width / 2} 1"/>')
+    lines = [
+        f'<mujoco><default><default class="site-map"><geom type="box" euler="0 0 {site_map.heading}"/></default>',
+        '</default><worldbody><body name="site-map" childclass="site-map">',
+    ]
+    for block in site_map.blocks:
+        lines.append(f'<geom pos="{block.x} {block.y} 0" size="{block.length / 2} {block.width / 2} 1"/>')
     return {MAP_WALLS: "\n".join([*lines, "</body></worldbody></mujoco>\n"])}
 
 

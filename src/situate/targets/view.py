@@ -18,6 +18,7 @@ from situate.model.shape import Point, ShapeKind
 from situate.model.specification import Behaviour, Specification
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, extent
+from situate.semantics.walls import room_walls
 from situate.semantics.world import World, world_of
 from situate.targets.catalogue import Catalogue, Entry
 from situate.targets.forms import Form, form_index, forms_of
@@ -170,7 +171,7 @@ def view_of(
         missions=scene.assignments,
         behaviours=tuple(one for one in specification.behaviours.values() if _may_apply(one, world)),
         site_map=site_map,
-        walls=tuple(wall_between(*ends) for ends in geometry.walls(world)),
+        walls=tuple(wall_between(*ends) for ends in room_walls(world)),
         bounds=_bounds(world, scene, site_map),
         links=scene.links,
         events=scene.events,

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from situate.model.scene import SceneObject
 from situate.simulate.adapter import Command, CommandError, SetupError, SimulationError, Values
-from situate.simulate.adapters.grid_lidar import GridLidar
 from situate.sut.reply import Json
 from situate.targets.forms import Form
 from situate.targets.mujoco import suffix_of
@@ -75,7 +74,7 @@ class Robot:
         self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
         self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
         self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
-        self._grid = GridLidar(site_map, len(angles)) if site_map else None
+        self._angles, self._map = angles, site_map
         self.hidden: numpy.ndarray | None = None  # the geoms, besides its own body's, that its lidar passes through
 
         self.is_touching = False
@@ -142,7 +141,7 @@ class Robot:
         mujoco.mj_kinematics(model, data)
         # Turns all rays by the heading, and writes straight into the array that MuJoCo reads.
         numpy.multiply(self._bearings, complex(math.cos(heading), math.sin(heading)), out=self._flat_rays)
-        seen = _ALL_BUT_UNSEEN if self._grid or self.hidden is not None else None
+        seen = _ALL_BUT_UNSEEN if self._map or self.hidden is not None else None
         if self.hidden is not None:
             groups = model.geom_group[self.hidden]
             model.geom_group[self.hidden] = UNSEEN
@@ -152,9 +151,9 @@ class Robot:
         if self.hidden is not None:
             model.geom_group[self.hidden] = groups
         ranges[(ranges < 0) | (ranges > reach)] = reach  # the rays that met nothing
-        if self._grid:
+        if self._map:
             x, y, _ = self._lidar.tolist()
-            self._grid.shorten(ranges, x, y, heading)
+            numpy.minimum(ranges, self._map.walls.cast(x, y, self._angles + heading, reach), out=ranges)
         return ranges
 
 

@@ -11,10 +11,10 @@ import math
 import mujoco
 import numpy
 
-from situate.model.occupancy import OCCUPIED
+from situate.semantics.cells import joined_runs
 from situate.simulate.adapter import SimulationError
 from situate.simulate.adapters.mujoco_robot import UNSEEN, Robot
-from situate.targets.site_map import SiteMap, centred, rectangles
+from situate.targets.site_map import SiteMap
 
 SPARE_BOXES = 96
 LOADED = 0.03
@@ -67,7 +67,8 @@ class NearWalls:
         has_all_loaded = moved + 2 * robot.stride < self._unloaded
         if has_all_loaded and robot.is_touching:
             return 0.0
-        here = self._map.in_map(x, y)
+        column, row = self._map.walls.frame.to_grid(x, y)
+        here = column * self._map.resolution, row * self._map.resolution
         if math.dist(here, self._surveyed_at) > SURVEYED / 2:
             self._survey(*here)
         gaps = self._gaps(*here, heading - self._map.heading)
@@ -82,8 +83,9 @@ class NearWalls:
         cell, reach = self._map.resolution, self._robot.radius + SURVEYED
         left, bottom = (max(0, math.floor((middle - reach) / cell)) for middle in (x, y))
         right, top = (max(0, math.ceil((middle + reach) / cell)) for middle in (x, y))
-        boxes = rectangles(self._map.cells[bottom:top, left:right] == OCCUPIED) + (left, bottom, left, bottom)
-        self._pieces = numpy.ascontiguousarray(centred(boxes).T) * cell
+        lefts, rights, bottoms, tops = joined_runs(self._map.walls.mask[bottom:top, left:right]).T
+        centres = left + (lefts + rights) / 2, bottom + (bottoms + tops) / 2
+        self._pieces = numpy.array((*centres, (rights - lefts) / 2, (tops - bottoms) / 2)) * cell
         self._surveyed_at = x, y
 
     def _gaps(self, x: float, y: float, heading: float) -> numpy.ndarray:
