@@ -85,6 +85,7 @@ class Goal:
     kind: str  # its row in the metric, such as "classes" or "boundaries"; for a box, the criterion's name
     tick: Tick = Named()
     hits: int = 1  # the different tests or runs that it needs
+    given: tuple[str, ...] = ()  # it counts only where traces have ticked these names, which show that it can apply
 
 
 class GoalOutcome(Struct, frozen=True, kw_only=True):

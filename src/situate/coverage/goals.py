@@ -6,6 +6,7 @@ from itertools import combinations
 
 from situate.coverage.bounds import Zone, bounds_in
 from situate.coverage.goal import Breaks, EventKind, Follows, Goal, Happens, Matches, Triggers
+from situate.coverage.missions import mission_goals
 from situate.coverage.triggers import (
     Trigger,
     can_be_timed,
@@ -28,6 +29,8 @@ from situate.semantics.paths import Guard, declared, waits
 
 PAIRED_CONSTRAINTS = 12
 """Pairs grow with the square, so only this many constraints are broken in pairs: first those of the scenario files."""
+LONGEST_IN_MISSION = 10_000_000
+"""Microseconds. A mission is over before a longer window is, so no requirement is asked to come after such a one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +47,7 @@ def list_goals(specification: Specification) -> tuple[Goal, ...]:
     goals = (
         *_triggers(specification),
         *_pairs(specification),
+        *mission_goals(specification),
         *_vocabulary(specification),
         *_events(specification),
         *_violations(specification),
@@ -94,6 +98,8 @@ def _pairs(specification: Specification) -> Iterator[Goal]:
         tick = goal.tick
         assert isinstance(tick, Follows)
         yield goal
+        if specification.missions and tick.earlier[0][1] > LONGEST_IN_MISSION:
+            continue
         after = Follows(tick.requirement, tick.earlier, during=False)
         yield Goal(f"{tick.requirement} after {tick.earlier[0][0]}", "scenario", "sequences", after)
     contexts = [(name, initial_of(one)) for name, one in specification.requirements.items()]

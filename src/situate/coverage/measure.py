@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.goal import Breaks, Goal, Happens, Matches
 from situate.coverage.goals import list_goals
+from situate.coverage.missions import MissionGoal, MissionObserver
 from situate.coverage.observers import (
     ActivationObserver,
     EventObserver,
@@ -38,6 +39,7 @@ class CoverageMeter:
         self.specification = specification
         self.events = [goal for goal in goals if isinstance(goal.tick, Happens)]
         self.breaks = {goal.tick.constraints: goal.name for goal in goals if isinstance(goal.tick, Breaks)}
+        self.missions = [goal for goal in goals if isinstance(goal, MissionGoal)]
         self.activations = ActivationObserver(goals)
         # Every condition is made one that holds only where it surely does, whatever the missing values are.
         certainty = Certainty(specification.metamodel.attributes)
@@ -60,8 +62,9 @@ class CoverageMeter:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked."""
         rest = iter(records)
         first = list(islice(rest, 1))
-        until = first[0].until if first and isinstance(first[0], Header) else None
-        counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5)
+        header = first[0] if first and isinstance(first[0], Header) else None
+        until = header.until if header else None
+        counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         result = judge(self.specification, chain(first, rest), observers=[counter], on_failure=on_failure)
         broken = tuple(sorted(counter.broken.ticked))
         return replace(result, broken=broken, covered=(*counter.ticked(), *result.covered))
@@ -114,7 +117,7 @@ class _BoxObserver:
 class _GoalCounter:
     """The oracle's observer for one trace. Times are in microseconds."""
 
-    def __init__(self, meter: CoverageMeter, until: float) -> None:
+    def __init__(self, meter: CoverageMeter, until: float, header: Header | None) -> None:
         self._until = until
         self._kept = meter.kept
         self.broken = FragmentObserver(meter.breaches, lasting=True)
@@ -124,13 +127,16 @@ class _GoalCounter:
         self._matches = FragmentObserver(meter.matches)
         self._events = EventObserver(meter.specification, meter.events)
         self._activations = meter.activations.fresh()
+        self._missions = MissionObserver(meter.missions, header)
         self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
         self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
         self._observers += self._criteria
 
     @property
     def signals(self) -> Collection[str]:
-        return self._events.signals if self._observers else ()
+        if not self._observers:
+            return ()
+        return self._events.signals | self._missions.signals if self._missions.signals else self._events.signals
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
         turned = self.broken.instant(world, changes)
@@ -138,6 +144,8 @@ class _GoalCounter:
             self._observers.clear()
         elif turned or (self._doubt and list(self._doubt.found(world, changes))):
             self._tick_breaks(world)
+        if self._observers:
+            self._missions.instant(time, world)
         for observer in self._observers:
             observer.instant(world, changes)
 
@@ -154,11 +162,15 @@ class _GoalCounter:
         self._ticked.add(self._breaks.pop(broken))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
-        return completed <= self._until and self._activations.triggered(requirement, path, started, completed)
+        if completed > self._until:
+            return False
+        is_in_mission = self._missions.triggered(requirement, completed)
+        return self._activations.triggered(requirement, path, started, completed) or is_in_mission
 
     def ticked(self) -> list[str]:
         self._activations.finish()
         names = sorted(self._ticked | self._matches.ticked | self._events.ticked | self._activations.ticked)
+        names += sorted(self._missions.ticked())
         for criterion in self._criteria:
             names += criterion.ticked()
         return names

@@ -7,7 +7,7 @@ mission, and has triggered the requirement there: see `Goal.given`.
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -19,7 +19,6 @@ from situate.model.expression import Expression, Fragment, Value, Variable
 from situate.model.scenario import Interim, MessageStep, Requirement, Scenario
 from situate.model.specification import Setting, Specification
 from situate.model.trace import Header, Message
-from situate.oracle.changes import Changes
 from situate.semantics.paths import Guard, assert_paths
 from situate.semantics.world import World
 
@@ -257,7 +256,7 @@ class MissionObserver:
         self._goals = [goal for goal in goals if isinstance(goal, MissionGoal) and goal.mission == mission]
         self._phases = {goal.phase for goal in self._goals if goal.phase}
         self._outputs = {phase.name for phase in self._phases if phase.value is not None}
-        self.signals: Collection[str] = {phase.name for phase in self._phases if phase.value is None}
+        self.signals = {phase.name for phase in self._phases if phase.value is None}
         self._mission = mission
         self._times: list[int] = []  # at which the outputs' phases have changed, and to what
         self._states: list[frozenset[MissionPhase]] = []
@@ -265,7 +264,7 @@ class MissionObserver:
         self._activations: dict[str, list[int]] = {goal.requirement: [] for goal in self._goals}
         self._end = 0
 
-    def instant(self, time: int, world: World, changes: Changes) -> None:
+    def instant(self, time: int, world: World) -> None:
         robot, self._end = world.entity(self._robot), time
         if not self._phases or robot.travelled < UNDER_WAY:
             return

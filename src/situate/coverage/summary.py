@@ -131,6 +131,8 @@ def summarise(
     obligations: set[str] = set()
     for goal in (*list_goals(specification), *box_goals(specification), *more):
         before, during = ahead.get(goal.name, 0), in_run.get(goal.name, 0)
+        if not all(name in (in_run if traces else ahead) for name in goal.given):
+            continue
         outcome = known.get(goal.name)
         reason = outcome.reason if outcome else ""
         is_infeasible = False
