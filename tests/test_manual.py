@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -74,11 +75,29 @@ def test_the_examples_of_the_formats_are_read_as_what_they_show():
         assert json.loads(text).keys() <= msgspec.to_builtins(msgspec.json.decode(text, type=kind)).keys()
 
 
+BUILDING = """
+:Station a owl:Class . :Door a owl:Class .
+:open a owl:DatatypeProperty ; rdfs:domain :Door ; rdfs:range xsd:boolean .
+:warning a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:boolean .
+:mode a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:string .
+"""
+BUILDING_WORDS = """
+message goTo(where: Station, x: m, y: m); message eStop(); message reset()
+action arrived(where: Station); action requestDoor(door: Door)
+property Stops: always true
+"""
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/reference/language.md"])
-def test_the_scenario_examples_type_check_in_the_vacuums_world(page):
-    examples = "".join(text for language, text in blocks(page) if language == "scn")
-    texts = {"world.scn": (VACUUM / "world.scn").read_text(encoding="utf-8"), page: examples}
-    assert analyse(load_ontology(VACUUM / "home.ttl").metamodel, texts).checked().requirements
+def test_the_scenario_examples_type_check_in_the_vacuums_world_with_doors_and_stations(page, tmp_path):
+    (tmp_path / "home.ttl").write_text((VACUUM / "home.ttl").read_text(encoding="utf-8") + BUILDING, encoding="utf-8")
+    shutil.copy(VACUUM.parent / "depot/depot.yaml", tmp_path / "floor2.yaml")
+    shutil.copy(VACUUM.parent / "depot/depot.png", tmp_path)
+    texts = {
+        "world.scn": (VACUUM / "world.scn").read_text(encoding="utf-8") + BUILDING_WORDS,
+        str(tmp_path / "examples.scn"): "".join(text for language, text in blocks(page) if language == "scn"),
+    }
+    assert len(analyse(load_ontology(tmp_path / "home.ttl").metamodel, texts).checked().requirements) > 1
 
 
 @pytest.mark.slow

@@ -20,6 +20,13 @@ from situate.model.specification import Behaviour, Perception
 
 EVENT_LIMIT = 10_000
 
+_ON_ONE_OBJECT: dict[str, type[ev.Appear | ev.Disappear | ev.Halt | ev.Detach]] = {
+    "appear": ev.Appear,
+    "disappear": ev.Disappear,
+    "halt": ev.Halt,
+    "detach": ev.Detach,
+}
+
 
 def check_events(checker: Checker, node: Syntax, scope: Scope) -> tuple[Event, ...]:
     """The events of a checked fragment, those of the contexts that it includes too. `scope` has its variables."""
@@ -134,9 +141,7 @@ def _effect(checker: Checker, node: Syntax, scope: Scope, fields: EventFields) -
             return _move(checker, name, node, scope, fields)
         case "attach":
             return ev.Attach(name, _other(checker, name, node.parts[1], scope), **fields.values)
-    kinds = {"appear": ev.Appear, "disappear": ev.Disappear, "halt": ev.Halt, "detach": ev.Detach}
-    event: Event = kinds[node.kind](name, **fields.values)
-    return event
+    return _ON_ONE_OBJECT[node.kind](name, **fields.values)
 
 
 def _other(checker: Checker, name: str, node: Syntax, scope: Scope) -> str:

@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,6 +72,8 @@ def open_project(project: PathLike | Project) -> Project:
         files += system.marked.files
     scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
     specification = load_specification(metamodel, scenario_files)
+    if settings.simulation.world:
+        specification = replace(specification, has_world_hook=True)
     if specification.site and specification.site.map:
         files += map(Path, specification.site.map.files)
     test_files = _matching(folder, "tests", settings.model.tests)
@@ -81,7 +83,9 @@ def open_project(project: PathLike | Project) -> Project:
 
     # Stored results are tied to these two digests, so the way in which they are made must not change.
     hashes = b"".join(sorted(hashlib.sha256(file.read_bytes()).digest() for file in files))
-    shaping = settings.ontology, settings.recording.for_digest(), settings.protocol
+    shaping: list[object] = [settings.ontology, settings.recording.for_digest(), settings.protocol]
+    if specification.has_world_hook:  # proofs that were made without one must lapse
+        shaping.append("world hook")
     return Project(
         folder=folder,
         settings=settings,
