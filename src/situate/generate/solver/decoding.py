@@ -96,11 +96,10 @@ def read_solution(problem: Problem, result: SatResult, minimal: bool) -> Solutio
         ContextObject(ids[slot], type, formulas.attributes.values(slot, type, problem.read, result))
         for slot, type in types.items()
     )
-    spatial = support.conditions([*problem.asked, *(problem.kept | broken).values()], ids)
     context = Context(
         objects=tuple(objects),
         links=formulas.linking.stored(result, ids),
-        spatial=(*vocabulary.site.poses, *spatial),
+        spatial=support.conditions([*problem.asked, *(problem.kept | broken).values()], ids),
     )
     bindings: list[dict[str, str]] = [{} for _ in problem.demand.fragments]
     for (index, name), choices in problem.roles.items():

@@ -150,7 +150,7 @@ class Growth:
         result = formulas.circuit.solve([*roots, formulas.circuit.concrete], effort)
         if not result.values:
             return None
-        spatial = (*self._vocabulary.site.poses, *SpatialSupport(formulas, result).conditions(roots, {}))
+        spatial = SpatialSupport(formulas, result).conditions(roots, {})
         return replace(solution, context=Context(objects=context.objects, links=context.links, spatial=spatial))
 
 

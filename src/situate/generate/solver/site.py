@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import filterfalse
 
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
@@ -28,16 +29,13 @@ class SiteFacts:
         self._specification = specification
         self.objects = {item.id: item for item in specification.site.objects} if specification.site else {}
         base = specification.base.fragment if specification.base else Fragment()
-        self.base = base  # less what only restates the site
-        self.poses: tuple[Expression, ...] = ()  # the conditions that put the site's objects in their places
+        self.base = base  # less the site's poses, which placement takes from the site itself
         self._world = World(specification)  # of the objects whose pose is known
         self.known = cache(self._known)
         if not self.objects:
             return
-        conditions = list(e.conjuncts(e.And(base.conditions)))
-        restating = dict.fromkeys(filter(self._restates_the_site, conditions))
-        self.base = Fragment(base.variables, tuple(one for one in conditions if one not in restating))
-        self.poses = tuple(filter(e.is_spatial, restating))
+        conditions = e.conjuncts(e.And(base.conditions))
+        self.base = Fragment(base.variables, tuple(filterfalse(self._restates_the_site, conditions)))
         for item in self.objects.values():
             self._world.appear(item.id, item.type, {name: getattr(item, name) for name in _POSE})
         for variable in base.variables:
