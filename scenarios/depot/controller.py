@@ -164,7 +164,7 @@ class Controller:
         return max(0.15, float(abs(unmapped - self.locator.position).min(initial=math.inf)) - 0.2)
 
     def approach(self, place, distance):
-        """Asks for a bottleneck that lies ahead, and gives up one that lies behind. Returns the speed that it allows."""
+        """Asks for a bottleneck that lies ahead, and gives up one behind. Returns the speed that it allows."""
         is_ahead = distance <= ASK_AT and self.leads_through(place)
         if distance <= INSIDE:
             self.right_of_way.occupy(place.name, self.now)

@@ -42,7 +42,7 @@ class Locator:
 
 
 def hits_of(lidar, within):
-    """What the lidar meets within so many metres. The real part is ahead of the robot, the imaginary one to its left."""
+    """What the lidar meets within so many metres. Real parts are ahead of the robot, imaginary ones to its left."""
     ranges = np.array(lidar)
     return (ranges * rays(len(ranges)))[ranges < within]
 
