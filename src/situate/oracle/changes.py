@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment
 from situate.model.metamodel import ROOT
+from situate.semantics.geometry import OF_SURROUNDINGS
 from situate.semantics.matcher import compile_pinned, compile_search
 from situate.semantics.three_valued import Truth, partial_truth
 from situate.semantics.world import Entity, World
@@ -76,8 +77,10 @@ def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) ->
             case e.Read() | e.Has():
                 attributes.add(node.attribute)
             case e.Measure(name):
-                attributes.update(("x", "y") if name in ("distance", "travelled") else e.BUILT_IN_ATTRIBUTES)
-                if name == "sees":  # any object may block the view
+                attributes.update(
+                    ("x", "y") if name in ("distance", "travelled") else (*e.BUILT_IN_ATTRIBUTES, e.CARRIER)
+                )
+                if name in OF_SURROUNDINGS:  # any object may be in the way
                     classes.add(ROOT)
             case e.Exists(fragment) | e.Count(fragment):
                 classes.update(variable.type for variable in fragment.variables)

@@ -8,12 +8,12 @@ Traces that are mostly messages take a shorter way, `_lone_messages`, which has 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from types import NoneType
 
-from situate.model.scenario import Scenario
 from situate.model.specification import Specification
 from situate.model.trace import (
+    Appeared,
     Changed,
     Delivered,
     End,
@@ -28,17 +28,17 @@ from situate.model.trace import (
 )
 from situate.model.verdict import TraceResult
 from situate.model.wording import describe_time
+from situate.oracle.assumptions import Assumptions, Break
 from situate.oracle.changes import Changes
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
+from situate.oracle.post import Post, Posted
 from situate.oracle.replay import NEVER, BadRecord, Replay
-from situate.oracle.scenarios.plan import unfold
-from situate.oracle.scenarios.responses import Numbered, Responses, scenario_monitor
+from situate.oracle.requirement import RequirementJudge
+from situate.oracle.scenarios.responses import Numbered, Responses
 from situate.oracle.scenarios.steps import RECEIVER, SENDER
 from situate.oracle.tally import OnFailure, Tally
-from situate.oracle.temporal.responses import property_monitor
-from situate.oracle.undefined import undefined_monitors
-from situate.oracle.witnesses import Witnesses
+from situate.oracle.viewpoint import marks_of, viewpoints
 
 _LAST_SECOND = 1e12
 _UNCHANGED = Changes()
@@ -64,26 +64,37 @@ def judge(
     `on_failure` gets the requirement's name and the failure as soon as that is certain.
     Without `witnesses` no obligation is covered, which is much cheaper.
     """
-    return _Pass(specification, observers, on_failure, witnesses).run(records)
+    replay, rest = Replay(specification), iter(records)
+    first = list(islice(rest, 1))
+    if first and isinstance(first[0], Header):  # it says which monitors are needed
+        try:
+            replay.begin(first[0])
+        except BadRecord as refusal:
+            raise RecordError(0, *refusal.args) from None
+    return _Pass(replay, observers, on_failure, witnesses).run(chain(first, rest))
 
 
 class _Pass:
     """An instant stays open until a later record arrives, because its changes go before its messages."""
 
     def __init__(
-        self, specification: Specification, observers: Sequence[Observer], on_failure: OnFailure | None, witnesses: bool
+        self, replay: Replay, observers: Sequence[Observer], on_failure: OnFailure | None, witnesses: bool
     ) -> None:
-        self._replay = replay = Replay(specification)
+        self._replay, specification = replay, replay.specification
         self._observers = observers
         self._messages = replay.world.messages  # of the open instant; the very list that conditions read
-        self._tallies = {name: Tally(one, on_failure) for name, one in specification.requirements.items()}
-        self._missing = MissingData(replay, self._tallies)
-        # Those for undefined arithmetic go first, so that a requirement's own monitor knows when data is missing.
-        self._judges: list[Monitor] = []
-        for tally in self._tallies.values():
-            self._judges += undefined_monitors(replay, tally)
-        self._judges += [_monitor(replay, tally, observers) for tally in self._tallies.values()]
-        self._witnesses = [Witnesses(replay, tally) for tally in self._tallies.values() if witnesses]
+        self._assumptions = Assumptions(replay)
+        tallies = [Tally(one, on_failure) for one in specification.requirements.values()]
+        self._missing = MissingData(replay, [*tallies, *self._assumptions.tallies])
+        stated = [*specification.requirements.values(), *specification.assumptions.values()]
+        self._post = post = Post(replay, self._missing, stated)
+        self._assumptions.begin(post.timed)
+        self._judges: dict[str, RequirementJudge] = {}
+        for name, tally in zip(specification.requirements, tallies, strict=True):
+            own = viewpoints(specification, tally.requirement, replay.header.driven, post.timed)
+            self._judges[name] = RequirementJudge(replay, tally, own, observers, wants_witnesses=witnesses)
+        self._posted: list[Posted] = []  # the open instant's records, once they have to go through the post
+        self._is_plain = not (post.is_needed or specification.assumptions or replay.rates.names)
         self._expected = {name: replay.expected(name) for name in specification.signals}
         for name, needs in self._missing.arguments.items():
             if any(slot in (SENDER, RECEIVER) for slot, _ in needs):
@@ -104,7 +115,7 @@ class _Pass:
         numbered = enumerate(records)
         for index, record in numbered:
             self._take(record, index)
-            while len(self._messages) == 1 and not (self._changed or self._attentive):
+            while self._is_plain and len(self._messages) == 1 and not (self._changed or self._attentive):
                 following = self._lone_messages(numbered)
                 if following is None:
                     break
@@ -150,7 +161,6 @@ class _Pass:
         if isinstance(record, Header):
             if index:
                 raise BadRecord("a header can only be the first record", "keep one run in one file")
-            self._replay.begin(record)
             self._missing.check_unrecorded()
             return
         if record.t != self._seconds:
@@ -158,10 +168,10 @@ class _Pass:
         if isinstance(record, Changed):
             self._replay.change(record)
             self._changed = True
-        elif isinstance(record, Message):
+        elif isinstance(record, Message | Sent | Delivered):
             self._receive(record)
-        elif isinstance(record, Sent | Delivered | FaultBegan):
-            return
+        elif isinstance(record, FaultBegan):
+            return  # what it does is in the other records
         elif isinstance(record, Unrecorded):
             self._replay.stop_recording(record)
             self._missing.check_unrecorded()
@@ -173,6 +183,9 @@ class _Pass:
         else:
             self._replay.restructure(record)
             self._changed = True
+            driven = self._replay.header.driven
+            if isinstance(record, Appeared) and len(driven) > 1 and record.id in driven:
+                self._replay.world.entity(record.id).values.update(marks_of(record.id))
         self._open = True
 
     def _advance_to(self, seconds: float) -> None:
@@ -194,7 +207,7 @@ class _Pass:
                 self._first = time
             self._now = time
 
-    def _receive(self, message: Message) -> None:
+    def _receive(self, message: Posted) -> None:
         expected = self._expected.get(message.name)
         if expected is None:
             meant = self._replay.undeclared(message)
@@ -207,19 +220,29 @@ class _Pass:
                 self._missing.check_message(message, self._now)
                 break
         self._missing.note_objects(message)
-        self._messages.append(message)
+        if type(message) is Message and not (self._posted or self._post.is_needed):
+            self._messages.append(message)
+        else:
+            self._posted += [*self._messages, message]
+            self._messages.clear()
 
-    def _close(self) -> None:
-        """Judges the open instant."""
+    def _close(self, *, is_whole: bool = True) -> None:
+        """Judges the open instant. It is not whole if the trace has broken off in it."""
         if self._open:
+            if self._posted:
+                self._messages += self._post.sorted(self._posted, self._now)
+            if self._replay.rates.names:
+                self._replay.derive_rates(self._now)
+                self._changed |= bool(self._replay.changes.entities)
             if self._changed or self._attentive:
-                self._context(self._now, self._changed)
+                self._context(self._now, self._changed, is_whole)
             for message in self._messages:
                 self._handlers[message.name](message, self._now)
             self._messages.clear()
+            self._posted.clear()
             self._open = self._changed = False
 
-    def _context(self, time: int, changed: bool) -> None:
+    def _context(self, time: int, changed: bool, is_whole: bool) -> None:
         replay = self._replay
         attentive = False
         changes = replay.settle() if changed else _UNCHANGED
@@ -229,20 +252,41 @@ class _Pass:
         replay.reshaped.clear()
         while replay.misspelt:
             self._missing.check_misspelt_attribute(*replay.misspelt.pop())
+        if self._assumptions.tallies:
+            self._excuse(self._assumptions.instant(time, changes, changed=changed, is_whole=is_whole))
+            replay.due = min(replay.due, self._assumptions.due)
+            attentive = self._assumptions.attentive
         self._count_round()
         for monitor in self._monitors:
             if changed or monitor.attentive:
                 monitor.instant(time, changes)
                 attentive |= monitor.attentive
+        if self._observers:
+            self._show(time, changes, changed)
+        self._attentive = attentive or any(observer.signals for observer in self._observers)
+
+    def _show(self, time: int, changes: Changes, changed: bool) -> None:
+        """Observers get the messages as they were recorded, which is how the matcher reads them."""
+        world = self._replay.world
+        if self._posted:
+            world.messages = [record for record in self._posted if not isinstance(record, Delivered)]
         for observer in self._observers:
-            if changed or any(message.name in observer.signals for message in self._messages):
-                observer.instant(time, replay.world, changes)
-            attentive |= bool(observer.signals)
-        self._attentive = attentive
+            if changed or any(message.name in observer.signals for message in world.messages):
+                observer.instant(time, world, changes)
+        world.messages = self._messages
 
     def _elapse(self, time: int) -> None:
+        if self._assumptions.due < time:
+            self._excuse(self._assumptions.elapse(time))
         self._count_round()
-        self._replay.due = min([monitor.elapse(time) for monitor in self._monitors], default=NEVER)
+        self._replay.due = min([self._assumptions.due, *(monitor.elapse(time) for monitor in self._monitors)])
+
+    def _excuse(self, breaks: list[Break]) -> None:
+        for time, assumption in breaks:
+            for one in self._judges.values():
+                one.excuse(assumption, time)
+        if breaks:
+            self._route_messages()
 
     def _count_round(self) -> None:
         """Now and then, lets go of the monitors whose witness has been seen."""
@@ -253,7 +297,7 @@ class _Pass:
 
     def _route_messages(self) -> None:
         """Routes the messages to the monitors that are still needed."""
-        needed = chain(self._judges, *(witnesses.monitors() for witnesses in self._witnesses))
+        needed = chain.from_iterable(one.monitors() for one in self._judges.values())
         monitors = {monitor: self._monitors.get(monitor) or monitor.handlers() for monitor in needed}
         if self._handlers and len(monitors) == len(self._monitors):
             return
@@ -274,15 +318,16 @@ class _Pass:
                 self._lanes[name] = parameter, wanted, ids, self._handlers[name], batchers.get(name)
 
     def _result(self) -> TraceResult:
-        self._close()
+        self._close(is_whole=False)
+        self._excuse(self._assumptions.finish(self._now, self._complete))
         if self._complete:  # a window that ends with the trace has closed
             self._elapse(self._now + 1)
-        for monitor in self._monitors:
-            monitor.finish(self._now, self._complete)
+        for one in self._judges.values():
+            one.finish(self._now, self._complete)
         self._missing.finish()
         header = self._replay.header
         broke_off = header.error is not None
-        covered = chain.from_iterable(witnesses.covered() for witnesses in self._witnesses)
+        covered = chain.from_iterable(one.covered() for one in self._judges.values())
         return TraceResult(
             test=header.test,
             scene=header.scene,
@@ -294,7 +339,8 @@ class _Pass:
             expect=header.expect,
             complete=self._complete,
             duration=(self._now - self._first) / 1e6,
-            requirements={name: tally.judgement(broke_off=broke_off) for name, tally in self._tallies.items()},
+            requirements={name: one.tally.judgement(broke_off=broke_off) for name, one in self._judges.items()},
+            broken_assumptions=tuple(self._assumptions.broken),
             covered=() if broke_off else tuple(covered),
             warnings=tuple(self._replay.warnings.values()),
         )
@@ -306,9 +352,3 @@ def _in_turn(handlers: list[Handler]) -> Handler:
             handler(message, time)
 
     return handlers[0] if len(handlers) == 1 else handle
-
-
-def _monitor(replay: Replay, tally: Tally, observers: Sequence[Observer]) -> Monitor:
-    if isinstance(tally.requirement, Scenario):
-        return scenario_monitor(replay, unfold(tally.requirement), tally, observers)
-    return property_monitor(replay, tally.requirement, tally, observers)

@@ -3,12 +3,13 @@
 Which of its failures stand all the same is for its monitor to decide.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from situate.model import expression as e
 from situate.model.expression import Expression
 from situate.model.scenario import Property
-from situate.model.trace import Message
+from situate.model.specification import attributes_read_in
+from situate.model.trace import Delivered, Message, Sent
 from situate.model.wording import describe_time
 from situate.oracle.needs import (
     FOOTPRINT,
@@ -20,6 +21,7 @@ from situate.oracle.needs import (
     HasNeed,
     LinkNeed,
     PopulationNeed,
+    SolidsNeed,
     banned_slots,
     messages_of,
     needs_of,
@@ -35,14 +37,14 @@ from situate.semantics.world import Entity
 
 
 class MissingData:
-    def __init__(self, replay: Replay, tallies: Mapping[str, Tally]) -> None:
+    def __init__(self, replay: Replay, tallies: Sequence[Tally]) -> None:
         self._replay, self._tallies = replay, tallies
         self._admitted: set[tuple[Entity, AttributeNeed]] = set()  # the distant guards may have held
         self._lacks: dict[tuple[Entity, AttributeNeed], tuple[list[str], int]] = {}  # that a look back would meet
         self._attributes: list[tuple[AttributeNeed, Tally]] = []
         self._by_class: dict[str, list[tuple[AttributeNeed, Tally]]] = {}
         self.arguments: dict[str, list[tuple[str, Tally]]] = {}  # by signal: the slots that are needed
-        for tally in tallies.values():
+        for tally in tallies:
             for need in needs_of(tally.requirement):
                 if isinstance(need, ArgumentNeed):
                     self.arguments.setdefault(need.signal, []).append((need.slot, tally))
@@ -62,13 +64,15 @@ class MissingData:
             return
         self._checked.add(unrecorded)
         hidden = unshown(self._replay.specification, unrecorded)
-        for tally in self._tallies.values():
+        for tally in self._tallies:
             lacks: dict[object, str] = {}
             for need in needs_of(tally.requirement):
                 if isinstance(need, LinkNeed) and need.reference in hidden.references:
                     lacks[need] = f"the links '{need.reference}' are not recorded (no topic or column gives them)"
                 elif isinstance(need, PopulationNeed) and need.type in hidden.classes:
                     lacks[need] = f"objects of class {need.type} are not recorded (no topic or scene gives them)"
+                elif isinstance(need, SolidsNeed) and (solids := sorted(hidden.classes.intersection(hidden.occluders))):
+                    lacks[need] = f"objects of class {', '.join(solids)} are not recorded, and may be in the way"
             for name in sorted(messages_of(tally.requirement) & unrecorded):
                 throughout = name in self._replay.header.unrecorded
                 why = "(no topic or column gives it)" if throughout else "for part of the run"
@@ -87,6 +91,8 @@ class MissingData:
         fragment = requirement.scope if isinstance(requirement, Property) else requirement.initial
         classes = [variable.type for variable in fragment.variables] if fragment else []
         classes += [need.type for need in needs_of(requirement) if isinstance(need, PopulationNeed)]
+        if SolidsNeed() in needs_of(requirement):
+            classes += unshown(self._replay.specification, frozenset()).occluders
         for name in sorted(silent):
             if name in metamodel.classes and metamodel.is_a(name, *classes):
                 what = f"objects of class {name}"
@@ -98,7 +104,7 @@ class MissingData:
             self._warn(("silent", name), f"{what} are not recorded for part of the run", tally)
 
     def check_misspelt_message(self, written: str, meant: list[str], time: int) -> None:
-        for tally in self._tallies.values():
+        for tally in self._tallies:
             for name in meant:
                 if name in messages_of(tally.requirement):
                     tally.incomplete = True
@@ -107,7 +113,7 @@ class MissingData:
 
     def check_misspelt_attribute(self, entity_type: str, written: str, meant: str) -> None:
         classes = (None, *self._replay.specification.metamodel.ancestors(entity_type))
-        for tally in self._tallies.values():
+        for tally in self._tallies:
             for need in needs_of(tally.requirement):
                 read = isinstance(need, HasNeed) or (isinstance(need, AttributeNeed) and need.type in classes)
                 if read and getattr(need, "name", None) == meant:
@@ -124,6 +130,8 @@ class MissingData:
             if need.type is None and need.owner != entity.id:
                 continue
             lacked = [] if need.name in entity.values else _lacked(entity, need.name)
+            if entity.state_shapes and need.name in (FOOTPRINT, OCCLUDER, "length", "width"):
+                lacked += _lacked_state(entity)
             if lacked and not _may_hold(need.guards, need.owner, entity):
                 lacked = []
             since = time
@@ -140,16 +148,26 @@ class MissingData:
             for name in lacked:
                 tally.incomplete = True
                 text = f"'{entity.id}' ({entity.type}) has no value for '{name}' at {describe_time(since)}"
+                if self._replay.specification.is_output(entity.type, name):
+                    text += ", an output that its controller has not set"
                 self._warn((entity, name), text, tally)
 
-    def check_message(self, message: Message, time: int) -> None:
+    def check_message(self, message: Message | Sent | Delivered, time: int) -> None:
         for slot, tally in self.arguments.get(message.name, ()):
             if slot_value(message, slot) is None:
                 tally.incomplete = True
                 text = f"the message {message.name} has no '{slot.strip('<>')}' at {describe_time(time)}"
                 self._warn((message.name, slot), text, tally)
 
-    def note_objects(self, message: Message) -> None:
+    def check_unowned(self, name: str, end: str, time: int) -> None:
+        """A record does not say which robot's it is, by its `from` or its `to`."""
+        for tally in self._tallies:
+            if name in messages_of(tally.requirement):
+                tally.incomplete = True
+                text = f"the '{end}' of {name} at {describe_time(time)} does not say which driven robot's it is"
+                self._warn(("unowned", name), text, tally)
+
+    def note_objects(self, message: Message | Sent | Delivered) -> None:
         for slot, ids in self.ids[message.name].items():
             id = slot_value(message, slot)
             if id is not None:
@@ -178,7 +196,7 @@ class MissingData:
                 tally.incomplete = True
                 self._warn(("absent", id), f"'{id}' never appears, and no scene gives it", tally)
             else:
-                tally.passed = 0  # a ban on what is not there is no evidence
+                tally.is_void = True  # a ban on what is not there is no evidence
                 text = f"{tally.requirement.name} reads '{id}', which never appears"
                 self._replay.warn((id, tally), text, "conditions on it are false, so this run cannot satisfy it")
 
@@ -223,6 +241,12 @@ def _lacked(entity: Entity, name: str) -> list[str]:
     else:
         sizes = ("heading",) if shape and shape.points else ("heading", "length", "width")
     return [name for name in (*PLACE, *sizes) if name not in entity.values]
+
+
+def _lacked_state(entity: Entity) -> list[str]:
+    """The attributes on which the object's shape depends, and which it lacks."""
+    read = attributes_read_in([option.condition for option in entity.state_shapes])
+    return sorted(read - entity.values.keys())
 
 
 def _may_hold(guards: Guards, owner: str, entity: Entity) -> bool:

@@ -16,6 +16,7 @@ from situate.model.scenario import Interim, Let, MessageStep, Property, Requirem
 from situate.oracle.formula import PAST
 from situate.oracle.scenarios.steps import condition_of, object_slots
 from situate.semantics import paths as p
+from situate.semantics.geometry import OF_SURROUNDINGS
 
 FOOTPRINT = "<footprint>"
 OCCLUDER = "<occluder>"
@@ -31,6 +32,9 @@ _MEASURED: dict[str, tuple[tuple[str, ...], ...]] = {
     "timeToCollision": ((*_MOTION, FOOTPRINT), (*_MOTION, FOOTPRINT)),
     "travelled": (PLACE,),
     "sees": (PLACE, PLACE),
+    "touches": ((FOOTPRINT,), (FOOTPRINT,)),
+    "clearance": ((FOOTPRINT,),),
+    "reachable": ((FOOTPRINT,), (FOOTPRINT,)),
 }
 """What each geometric function reads of each of its objects."""
 
@@ -75,7 +79,12 @@ class HasNeed:
     name: str
 
 
-Need = HasNeed | AttributeNeed | ArgumentNeed | LinkNeed | PopulationNeed
+@dataclass(frozen=True)
+class SolidsNeed:
+    """Whether there are solid objects of any class matters."""
+
+
+Need = HasNeed | AttributeNeed | ArgumentNeed | LinkNeed | PopulationNeed | SolidsNeed
 
 
 @lru_cache(maxsize=1024)
@@ -141,8 +150,10 @@ def _in_condition(
         case e.Measure(measure, objects):
             for owner, names in zip(objects, _MEASURED[measure], strict=True):
                 yield from (need(owner, name) for name in names)
-            if measure == "sees":  # any solid object may stand between the two
+            if measure in OF_SURROUNDINGS:  # any solid object may be in the way
                 yield AttributeNeed("", ROOT, OCCLUDER)
+            if measure in ("clearance", "reachable"):
+                yield SolidsNeed()
         case e.Occurs(signal, arguments):
             yield from (ArgumentNeed(signal, argument.parameter) for argument in arguments)
         case e.Temporal(operator):  # that an object has a value now does not say that it has one then

@@ -62,3 +62,6 @@ class Monitor:
 
     def finish(self, last: int, complete: bool) -> None:
         """`last` is the time of the last record."""
+
+    def excuse(self, time: int) -> None:
+        """In place of `finish`: the requirement demands nothing from this time on. The time before it has elapsed."""

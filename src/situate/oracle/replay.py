@@ -5,39 +5,48 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from situate.base.diagnostic import suggest
 from situate.base.units import Unit, unit_named
-from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, COMMAND, Fragment
+from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, COMMAND, MOTION_ATTRIBUTES, Fragment
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
 from situate.model.trace import (
     TRACE_VERSION,
     Appeared,
     Changed,
+    Delivered,
     Disappeared,
     Header,
     LinkBroken,
     LinkMade,
     Message,
+    Sent,
     Unrecorded,
     microseconds,
 )
 from situate.oracle.changes import Changes, LiveBindings
 from situate.oracle.spelling import attributes_meant_by, meant_by
 from situate.semantics.certainty import Certainty
+from situate.semantics.rates import Rates
 from situate.semantics.world import Entity, World
 
 NEVER = 1 << 80
 """A time, in microseconds, that no trace reaches."""
 
 MAX_WARNINGS = 200
+MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
 _HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
+_POSE = frozenset(("x", "y", "heading", "speed"))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
+
+_Posted = TypeVar("_Posted", Message, Sent, Delivered)
 
 
 class BadRecord(Exception):
@@ -109,6 +118,7 @@ class Replay:
         self.changes = Changes(first=True)
         self.reshaped: dict[Entity, None] = {}  # objects that gained or lost an attribute in this instant
         self.warnings: dict[object, str] = {}
+        self.rates = Rates(self.world, specification.attributes_read, is_stepped=False)
         self._fields: dict[str, dict[str, _Field]] = {}
         self._plain: dict[str, dict[str, type]] = {}  # the attributes for which the right type is all that counts
         self._bindings: dict[Fragment, LiveBindings] = {}
@@ -147,7 +157,11 @@ class Replay:
             raise BadRecord(f"the trace has version {header.version}, and this situate reads {TRACE_VERSION}", hint)
         if header.until is not None and not abs(header.until) < 1e15:
             raise BadRecord("the header's `until` is not a time in seconds", "")
+        if len(set(header.driven)) < len(header.driven) or len(header.driven) > MOST_DRIVEN:
+            raise BadRecord(f"the header's `driven` must list at most {MOST_DRIVEN} robots, each of them once", "")
         self.header = header
+        is_stepped = header.deliveries or header.simulator is not None
+        self.rates = Rates(self.world, self.specification.attributes_read, is_stepped=is_stepped)
         self.until = NEVER if header.until is None else microseconds(header.until)
         self.declared_unrecorded = frozenset(header.unrecorded)
         self._set_unrecorded(self.declared_unrecorded)
@@ -191,6 +205,13 @@ class Replay:
             entity.was_at = None  # so that the step is not measured as well
         self.changes.entities[entity] = None
         self.changes.attributes.update(values)
+        if self.rates.names:
+            self.rates.note(entity, values)
+        if entity.state_shapes and not values.keys() <= _POSE:
+            # A new state may bring another footprint, though no record tells of a size.
+            self.world.change(entity.id, values)  # the short way has gone past the World
+            self.changes.attributes.update(("length", "width"))
+            self.reshaped[entity] = None
 
     def restructure(self, record: Appeared | Disappeared | LinkMade | LinkBroken) -> None:
         world, changes = self.world, self.changes
@@ -202,7 +223,10 @@ class Replay:
             if entity is not None and entity.present:
                 raise BadRecord(f"'{record.id}' appears, but it is present already", 'new values go in a "change"')
             type = self._class(record.type)
-            entity = world.appear(record.id, type, self._checked(record.id, type, record.values))
+            values = self._checked(record.id, type, record.values)
+            entity = world.appear(record.id, type, values)
+            if self.rates.names:
+                self.rates.note(entity, values)
             self.reshaped[entity] = None
         elif entity is None or not entity.present:
             raise self._absent(record.id)
@@ -212,6 +236,12 @@ class Replay:
                 self._relink(*link)
             world.disappear(record.id)
         changes.entities[entity] = changes.population[entity] = None
+
+    def derive_rates(self, time: int) -> None:
+        """Call it once an instant's records are in."""
+        for entity, name in self.rates.update(time):
+            self.changes.entities[entity] = self.reshaped[entity] = None
+            self.changes.attributes.add(name)
 
     def settle(self) -> Changes:
         """Ends an instant's changes, and returns them."""
@@ -227,7 +257,7 @@ class Replay:
         parameters = self.specification.signals[signal].parameters
         return tuple((parameter.name, _python_type(parameter)) for parameter in parameters)
 
-    def checked_message(self, message: Message) -> Message:
+    def checked_message(self, message: _Posted) -> _Posted:
         """The message with those of its arguments that have a value."""
         parameters = {one.name: one for one in self.specification.signals[message.name].parameters}
         args = {}
@@ -239,9 +269,9 @@ class Replay:
             elif self.wants(("argument", message.name, name)):
                 text = f"{message.name} has no parameter '{name}'"
                 self.warn(("argument", message.name, name), text, suggest(name, parameters))
-        return Message(message.t, message.name, args, message.sender, message.receiver)
+        return replace(message, args=args)
 
-    def undeclared(self, message: Message) -> list[str]:
+    def undeclared(self, message: Message | Sent | Delivered) -> list[str]:
         """The declared names of which it may be a misspelling. This instant cannot show whether they came."""
         topic = "message", message.name
         if self.wants(topic):
@@ -295,6 +325,8 @@ class Replay:
                 else:
                     self._plain[name].pop(built_in, None)
             fields[CARRIER] = _Field("string")
+            for rate in MOTION_ATTRIBUTES:
+                fields.setdefault(rate, _Field("real"))
         return name
 
     def _checked(self, id: str, type: str, values: Mapping[str, Any]) -> dict[str, Any]:

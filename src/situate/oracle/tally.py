@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from situate.model import expression as e
@@ -36,7 +37,12 @@ class Tally:
         self, requirement: Requirement, on_failure: OnFailure | None = None, *, lists_failures: bool = True
     ) -> None:
         self.requirement = requirement
-        self.passed = self.open = 0
+        self.passed = self.open = self.excused = 0
+        self.excused_by: str | None = None
+        self.is_foregone = False
+        self.is_void = False  # it has passed only because an object that it names is not there
+        self._robot: str | None = None
+        self._parts: list[Tally] = []  # one for each driven robot, where it is judged for each
         self.margin = math.inf
         self.shown: set[str] = set()  # the marks of the obligations that the trace has met
         self.incomplete = False  # data was missing
@@ -46,14 +52,23 @@ class Tally:
         self._on_failure = on_failure
         self.lists_failures = lists_failures  # false for a monitor that only seeks a witness, and so warns of nothing
 
+    def part(self, robot: str | None) -> "Tally":
+        """For the monitor that judges the requirement for this robot."""
+        if robot is None:
+            return self
+        self._parts.append(_RobotTally(self, robot))
+        return self._parts[-1]
+
     def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], Reason]) -> None:
         """The failure is certain, whatever data is missing."""
         self._failed[binding] += 1
         listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
         if self.lists_failures and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
+            if self._robot is not None and list(ids.values()) != [self._robot]:
+                ids["SUT"] = self._robot
             kind, text = reason()
-            failure = Failure(triggered / 1e6, ids, text, kind)
+            failure = Failure(triggered / 1e6, ids, text, kind, self._robot)
             if listed:
                 self._failures[binding, self._failed[binding]] = failure
             if self._on_failure:
@@ -64,7 +79,16 @@ class Tally:
         failure = self._failures.get((binding, 1))
         if failure:
             kind, text = reason()
-            self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, text, kind)
+            self._failures[binding, 1] = Failure(triggered / 1e6, failure.binding, text, kind, self._robot)
+
+    @property
+    def failed_bindings(self) -> Collection[Binding]:
+        return self._failed.keys()
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether some demand has."""
+        return not self.is_void and any(tally.passed for tally in (self, *self._parts))
 
     @property
     def is_watched(self) -> bool:
@@ -78,29 +102,63 @@ class Tally:
     @property
     def sound(self) -> bool:
         """Nothing failed, and no data was missing."""
-        return not (self._failed or self.lacks_data)
+        return not (self._failed or self.lacks_data or any(part._failed for part in self._parts))
 
     def judgement(self, *, broke_off: bool) -> Judgement:
         """With `broke_off`, the run behind the trace did not finish."""
-        failed = self._failed.total()
-        verdict: Verdict = "satisfied" if self.passed else "untriggered"
+        tallies = [self, *self._parts]
+        passed = 0 if self.is_void else sum(tally.passed for tally in tallies)
+        failed = sum(tally._failed.total() for tally in tallies)
+        left_open = sum(tally.open for tally in tallies)
+        verdict: Verdict = "satisfied" if passed else "untriggered"
         if failed:
             verdict = "violated"
-        elif self.open or self.incomplete or broke_off or (self.names_unrecorded and self.passed):
+        elif left_open or self.incomplete or broke_off or (self.names_unrecorded and passed):
             verdict = "inconclusive"
         margin = None
-        if math.isfinite(self.margin) and not self.lacks_data:
-            margin = round(self.margin, 12) + 0.0  # adding 0 turns -0.0 into 0.0
-        failures = self._failures.values()
+        least = min(tally.margin for tally in tallies)
+        if math.isfinite(least) and not self.lacks_data:
+            margin = round(least, 12) + 0.0  # adding 0 turns -0.0 into 0.0
+        failures = chain.from_iterable(tally._failures.values() for tally in tallies)
         return Judgement(
             verdict=verdict,
-            passed=self.passed,
+            passed=passed,
             failed=failed,
-            open=self.open,
+            open=left_open,
             failures=tuple(sorted(failures, key=lambda failure: (failure.triggered, *failure.binding.values()))),
             margin=margin,
             tags=self.requirement.tags,
+            excused_by=self.excused_by,
+            excused=sum(tally.excused for tally in tallies),
+            foregone=self.is_foregone and not failed,
         )
+
+
+class _RobotTally(Tally):
+    """Counts for one of several driven robots. What the trace lacks and shows, it shares with the whole."""
+
+    def __init__(self, whole: Tally, robot: str) -> None:
+        self._whole = whole
+        lacks = whole.incomplete, whole.names_unrecorded
+        super().__init__(whole.requirement, whole._on_failure, lists_failures=whole.lists_failures)
+        self.incomplete, self.names_unrecorded = lacks
+        self.shown, self._robot = whole.shown, robot
+
+    @property
+    def incomplete(self) -> bool:
+        return self._whole.incomplete
+
+    @incomplete.setter
+    def incomplete(self, value: bool) -> None:
+        self._whole.incomplete = value
+
+    @property
+    def names_unrecorded(self) -> bool:
+        return self._whole.names_unrecorded
+
+    @names_unrecorded.setter
+    def names_unrecorded(self, value: bool) -> None:
+        self._whole.names_unrecorded = value
 
 
 def readings(world: World, condition: Expression, binding: Mapping[str, Any]) -> str:

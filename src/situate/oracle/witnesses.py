@@ -1,5 +1,6 @@
 """Finds the obligations of requirement coverage that a trace meets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -12,53 +13,62 @@ from situate.oracle.obligations import NOT_VIOLATED, PASSED, Obligation, obligat
 from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
 from situate.oracle.scenarios.monitor import ScenarioMonitor
+from situate.oracle.scenarios.plan import Unfolded
 from situate.oracle.scenarios.responses import scenario_monitor
 from situate.oracle.tally import Reason, Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
+from situate.oracle.viewpoint import Viewpoint, property_from, scenario_from
 
 
 class Witnesses:
     """For one requirement. An obligation that its own monitor cannot see has a monitor to itself, until it is met."""
 
-    def __init__(self, replay: Replay, tally: Tally) -> None:
+    def __init__(self, replay: Replay, tally: Tally, viewpoints: Sequence[Viewpoint]) -> None:
         self._tally = tally
         self._obligations = obligations_of(tally.requirement)
-        self._monitors = {one.name: _witness_monitor(replay, one, tally) for one in self._obligations if one.witness}
+        self._monitors: dict[str, list[Monitor]] = {}
+        self._seen: dict[str, Tally] = {}
+        for one in self._obligations:
+            if one.witness:
+                seen = self._seen[one.name] = Tally(tally.requirement, lists_failures=False)
+                self._monitors[one.name] = [_witness_monitor(replay, one.witness, view, seen) for view in viewpoints]
 
     def monitors(self) -> list[Monitor]:
         """Those that still have something to find."""
         if not self._tally.sound:  # the trace can cover nothing any more
             return []
-        return [self._monitors[one.name][0] for one in self._obligations if one.witness and not self._met(one)]
+        monitors = []
+        for one in self._obligations:
+            if one.witness and not self._met(one):
+                monitors += self._monitors[one.name]
+        return monitors
 
     def covered(self) -> list[str]:
         """The names of the obligations that the trace has met, once it has ended."""
         if not self._tally.sound:
             return []
         self._tally.shown.add(NOT_VIOLATED)
-        if self._tally.passed:
+        if self._tally.has_passed:
             self._tally.shown.add(PASSED)
         return [one.name for one in self._obligations if self._met(one)]
 
     def _met(self, obligation: Obligation) -> bool:
         if not obligation.witness:
             return obligation.text in self._tally.shown
-        tally = self._monitors[obligation.name][1]
+        tally = self._seen[obligation.name]
         return tally.passed > 0 if obligation.passes else not tally.sound
 
 
-def _witness_monitor(replay: Replay, obligation: Obligation, real: Tally) -> tuple[Monitor, Tally]:
-    witness = obligation.witness
-    tally = Tally(real.requirement, lists_failures=False)
-    assert witness
+def _witness_monitor(replay: Replay, witness: Property | Unfolded, viewpoint: Viewpoint, tally: Tally) -> Monitor:
     if not isinstance(witness, Property):
+        witness = scenario_from(viewpoint, witness)
         if witness.scenario.deadline is None:  # the fast lane would keep a note of every near miss
-            return ScenarioMonitor(replay, witness, tally), tally
-        return scenario_monitor(replay, witness, tally), tally
-    plan = _narrowed(witness)
+            return ScenarioMonitor(replay, witness, tally)
+        return scenario_monitor(replay, witness, tally)
+    plan = _narrowed(property_from(viewpoint, witness))
     if isinstance(plan, Fragment):
-        return _FragmentWitness(replay, plan, tally), tally
-    return PropertyMonitor(replay, plan, tally, witness=True), tally
+        return _FragmentWitness(replay, plan, tally)
+    return PropertyMonitor(replay, plan, tally, witness=True)
 
 
 @lru_cache(maxsize=4096)

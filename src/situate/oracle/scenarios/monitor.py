@@ -193,6 +193,12 @@ class ScenarioMonitor(Monitor):
         self.tally.open += sum(len(activation.times) for activation in self._open)
         self.engine.reader.finish()
 
+    def excuse(self, time: int) -> None:
+        left_open = self.tally.open  # for lack of data, which no break makes up for
+        self.finish(time - 1, complete=False)
+        self.tally.excused += self.tally.open - left_open
+        self.tally.open = left_open
+
     # Starts
 
     def openings(self, message: Message) -> list[Opening]:

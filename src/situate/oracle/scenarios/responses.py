@@ -85,6 +85,10 @@ class Responses(Monitor):
         self._hand_over(NEVER)
         self._monitor.finish(last, complete)
 
+    def excuse(self, time: int) -> None:
+        self._hand_over(NEVER)
+        self._monitor.excuse(time)
+
     def batch_names(self) -> tuple[str, ...]:
         """The request and the answer, if `take_batch` can take them: each has no other argument than its key."""
         (name, starts), *others = self._monitor.by_message.items()

@@ -14,7 +14,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import ROOT
 from situate.model.scenario import Final, Interim, Let, MessageStep
-from situate.model.trace import Message
+from situate.model.trace import Delivered, Message, Sent
 from situate.model.wording import describe
 from situate.oracle.causes import causes
 from situate.oracle.changes import Key, reads_of
@@ -30,6 +30,9 @@ Scope = tuple[str, ...]
 
 SENDER, RECEIVER = "<from>", "<to>"
 """A message's lifelines, where they are treated like its parameters."""
+
+VIEWPOINT = "<viewpoint>"
+"""Names a condition that picks the bindings of one driven robot. The user has not written it."""
 
 ANYONE: Key = (None,)
 """Stands for the objects of a step's variables where the trace does not tell which they are."""
@@ -106,7 +109,9 @@ def condition_of(step: PathStep) -> Expression:
 
 def probes(where: str, condition: Expression) -> dict[str, Expression]:
     """By their marks, the ways in which a condition can hold, where there are several."""
-    found = causes(condition)
+    parts = list(e.conjuncts(condition))
+    written = [part for part in parts if not (isinstance(part, e.Related) and part.name == VIEWPOINT)]
+    found = causes(condition if written == parts else e.all_of(written))
     return {f"{where} with {describe(cause)}": cause for cause in found} if len(found) > 1 else {}
 
 
@@ -124,7 +129,7 @@ def object_slots(step: MessageStep) -> list[tuple[str, str]]:
     return slots
 
 
-def slot_value(message: Message, slot: str) -> Any:
+def slot_value(message: Message | Sent | Delivered, slot: str) -> Any:
     if slot == SENDER:
         return message.sender
     if slot == RECEIVER:

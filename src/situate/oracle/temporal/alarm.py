@@ -34,9 +34,16 @@ class _Timer:
 
 class Alarm:
     def __init__(
-        self, replay: Replay, reach: int, look: Look, record_failure: Callable[[BindingAccount, Breach], None]
+        self,
+        replay: Replay,
+        reach: int,
+        look: Look,
+        record_failure: Callable[[BindingAccount, Breach], None],
+        *,
+        is_urgent: bool,
     ) -> None:
-        """`reach` is the length of all the formula's windows together, in ticks."""
+        """`reach` is the length of all the formula's windows together, in ticks. If it `is_urgent`, no look waits."""
+        self._is_urgent = is_urgent
         self._replay, self._reach, self._look, self._record_failure = replay, reach, look, record_failure
         self._suspects: dict[BindingAccount, None] = {}
         self._timers: dict[BindingAccount, _Timer] = {}
@@ -54,7 +61,7 @@ class Alarm:
         while self._agenda.due < time:
             for timer in self._agenda.pop():
                 self._suspects[timer.account] = None
-        while self._suspects and self._savings > 0:
+        while self._suspects and (self._is_urgent or self._savings > 0):
             account = next(iter(self._suspects))
             del self._suspects[account]
             self._examine(account, tick_of(time - 1))

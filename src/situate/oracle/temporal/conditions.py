@@ -14,7 +14,7 @@ from itertools import product
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
-from situate.model.metamodel import Metamodel
+from situate.model.specification import Specification
 from situate.oracle.changes import Binding
 from situate.oracle.temporal.signals import BARELY, NO, YES
 from situate.semantics.certainty import Certainty
@@ -58,11 +58,12 @@ _Test = Callable[..., bool]
 
 
 class MarginCompiler:
-    def __init__(self, metamodel: Metamodel, addressed: Collection[str], *, is_witness: bool) -> None:
+    def __init__(self, specification: Specification, addressed: Collection[str], *, is_witness: bool) -> None:
         """Messages name the variables in `addressed`. A witness needs no margins: its values are YES or NO."""
-        self._metamodel, self._addressed = metamodel, frozenset(addressed)
+        self._metamodel, self._addressed = specification.metamodel, frozenset(addressed)
+        self._has_state_shapes = bool(specification.state_shapes)
         self._is_witness, self._margins = is_witness, not is_witness
-        self._certainty = Certainty(metamodel.attributes)
+        self._certainty = Certainty(self._metamodel.attributes)
 
     def compile(self, node: Expression, scope: Scope, true: bool) -> Margin:
         """The condition, or with `true` false its negation."""
@@ -160,14 +161,21 @@ class MarginCompiler:
             return BARELY if value > 0 else -BARELY
 
         def ordering_of_cases(snapshot: Snapshot, objects: Binding) -> float:
-            """A count, an `if` or `travelled` gives a number even where what it rests on is unknown."""
+            """For a side that gives a number even where what it rests on is unknown."""
             doubted, snapshot.doubted = snapshot.doubted, False
             value = truth(snapshot, objects)
             is_unknown, snapshot.doubted = snapshot.doubted, snapshot.doubted or doubted
             return value if is_unknown else ordering(snapshot, objects)
 
-        sums_up = any(isinstance(part, e.Measure) and part.name == "travelled" for part in e.walk(node))
-        return ordering_of_cases if sums_up or e.contains(node, e.Count, e.Choice) else ordering
+        return ordering_of_cases if any(map(self._hides_gaps, e.walk(node))) else ordering
+
+    def _hides_gaps(self, node: Expression) -> bool:
+        match node:
+            case e.Count() | e.Choice() | e.Measure("travelled" | "clearance"):
+                return True
+            case e.Measure("gap" | "timeToCollision") | e.Read(_, "length" | "width"):
+                return self._has_state_shapes  # the state may be missing
+        return False
 
     def _counting(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
         """A comparison with messages in it. Where they are in doubt, a `count` of them still lies within bounds."""

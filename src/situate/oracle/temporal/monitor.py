@@ -7,11 +7,11 @@ number of times by each operator, whatever the windows and the nesting, and memo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from situate.model.scenario import Property
 from situate.model.wording import describe_time
-from situate.oracle.changes import Changes
+from situate.oracle.changes import Binding, Changes
 from situate.oracle.observer import Listeners, Monitor, Observer
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.tally import Reason, Tally
@@ -43,8 +43,13 @@ class PropertyMonitor(Monitor):
         observers: Sequence[Observer] = (),
         *,
         witness: bool = False,
+        is_urgent: bool = False,
     ) -> None:
-        """With `witness`, the property is the negation of a witness, and fails when that is seen."""
+        """With `witness`, the property is the negation of a witness, and fails when that is seen.
+
+        With `is_urgent`, a failure is told in the first `elapse` in which it is certain, whatever that costs.
+        """
+        self._is_urgent = is_urgent
         self._replay, self._tally = replay, tally
         self._plan = plan = plan_of(replay.specification, requirement, is_witness=witness)
         listeners = Listeners(requirement.name, observers)
@@ -80,13 +85,37 @@ class PropertyMonitor(Monitor):
                 is_closed = self._demands.is_closed(account, tick_of(last), complete)
                 self._count(account, answers, is_closed)
 
+    def stop(self, last: int, met: Collection[Binding]) -> None:
+        """In place of `finish`: what is pending is excused. `met` are the bindings that have had a demand met."""
+        if self._settlement is None:
+            return
+        tally, tick = self._tally, tick_of(last)
+        for account, answers in self._settlement.close(tick, complete=False):
+            left_open = tally.open
+            self._count(account, answers, self._demands.is_closed(account, tick, complete=False))
+            if tally.open > left_open and self._is_pending(answers.worst.breach, tick):
+                tally.open = left_open
+                tally.passed += account.binding in met
+                tally.excused += answers.worst.breach is not None
+
+    def _is_pending(self, undecided: Breach | None, last: int) -> bool:
+        """Whether the first undecided demand waits for the future, and not for something that the trace lacks."""
+        plan = self._plan
+        if undecided is None:
+            return True
+        if undecided.tick < self._history.first + plan.lookback:
+            return False
+        return bool(plan.endless) or plan.counts_records or undecided.tick + plan.reach >= last
+
     def _start_settlement(self) -> None:
         replay, plan, history = self._replay, self._plan, self._history
         self._settlement = Settlement(
             replay, plan, history, self._demands, self._triggers, wants_clues=self._tally.lists_failures
         )
         if self._tally.is_watched:
-            self._alarm = Alarm(replay, plan.reach, self._settlement.look, self._record_failure)
+            self._alarm = Alarm(
+                replay, plan.reach, self._settlement.look, self._record_failure, is_urgent=self._is_urgent
+            )
             history.turned = []
 
     def _settle(self, settlement: Settlement, last: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Occurs
-from situate.model.metamodel import Metamodel
+from situate.model.metamodel import ROOT, Metamodel
 from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.oracle.changes import Reads, reads_of
@@ -58,7 +58,6 @@ class Mention:
 
 class PropertyPlan:
     def __init__(self, specification: Specification, requirement: Property, *, is_witness: bool) -> None:
-        metamodel = specification.metamodel
         scope = requirement.scope or Fragment()
         self.is_witness = is_witness
         self.variables = scope.variables
@@ -89,7 +88,7 @@ class PropertyPlan:
         for atom in atoms:
             self._note_mentions(specification, atom)
         addressed = {mention.variable for mention in chain.from_iterable(self.mentions.values())}
-        conditions = MarginCompiler(metamodel, addressed, is_witness=is_witness)
+        conditions = MarginCompiler(specification, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
         self.compared = _compared_individuals(atoms)
         self.listens = any(probe.addresses for probe in self.probes.values())
@@ -106,7 +105,8 @@ class PropertyPlan:
                 if name is not None:
                     is_individual = name not in declared and name not in atom.variables
                     is_banned = not (helps or self.is_witness) and name in self.names and name not in declared
-                    mention = Mention(argument.parameter, types[argument.parameter], name, is_individual, is_banned)
+                    declared_type = types.get(argument.parameter, ROOT)  # `of` names an object of no declared class
+                    mention = Mention(argument.parameter, declared_type, name, is_individual, is_banned)
                     self.mentions.setdefault(occurs.name, []).append(mention)
 
 
