@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from situate.coverage.goal import Goal, Violates
 from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import is_state
 from situate.model import expression as e
@@ -72,14 +73,28 @@ def clauses_of(assumption: Property) -> tuple[Clause, ...]:
             case Temporal("eventually", (reply,), interval):
                 window = _seconds(interval)
                 clauses.append(
-                    Response(scope=scope, formula=part, breach=breach, cause=(), reply=reply, window=window, is_once=True)
+                    Response(
+                        scope=scope, formula=part, breach=breach, cause=(), reply=reply, window=window, is_once=True
+                    )
                 )
             case _:
                 clauses.append(Clause(scope=scope, formula=part, breach=breach))
     return tuple(clauses)
 
 
-def is_up_to_robot(specification: Specification, clause: Clause) -> bool:
+def clauses_for_tests(specification: Specification, name: str) -> list[Clause]:
+    """Those of an assumption that are the tests' to keep, or to break."""
+    clauses = clauses_of(specification.assumptions[name])
+    return [clause for clause in clauses if not _is_up_to_robot(specification, clause)]
+
+
+def assumption_goals(specification: Specification) -> Iterator[Goal]:
+    for name in specification.assumptions:
+        if clauses_for_tests(specification, name):
+            yield Goal(f"assumption {name} is broken", "robustness", "broken assumptions", Violates(name))
+
+
+def _is_up_to_robot(specification: Specification, clause: Clause) -> bool:
     """Whether it asks something of the system under test, which no test can do in its place."""
     if isinstance(clause, Response):
         asked = [literal.atom for literal in literals(clause.reply)]
@@ -133,19 +148,24 @@ def _clause(scope: Fragment, demand: Expression) -> Clause:
             reply, window = e.negate(missing), _seconds(interval)
             return Response(scope=scope, formula=formula, breach=breach, cause=now, reply=reply, window=window)
         case e.Not(Temporal("until", (_, reply), interval)):
-            return Response(scope=scope, formula=formula, breach=breach, cause=now, reply=reply, window=_seconds(interval))
+            return Response(
+                scope=scope, formula=formula, breach=breach, cause=now, reply=reply, window=_seconds(interval)
+            )
         case Temporal("historically", (lasting,), (0, _) as interval) if is_state(lasting):
             cause, reply, window = (*now, lasting), e.negate(lasting), _seconds(interval)
             return Response(scope=scope, formula=formula, breach=breach, cause=cause, reply=reply, window=window)
-        case (
-            Temporal("historically", (e.Not(e.Occurs() as earlier),), interval)
-            | e.Not(Temporal("since", (_, e.Occurs() as earlier), interval))
+        case Temporal("historically", (e.Not(e.Occurs() as earlier),), interval) | e.Not(
+            Temporal("since", (_, e.Occurs() as earlier), interval)
         ) if message:
             window = _seconds(interval)
-            return Precedence(scope=scope, formula=formula, breach=breach, earlier=earlier, later=message, window=window)
+            return Precedence(
+                scope=scope, formula=formula, breach=breach, earlier=earlier, later=message, window=window
+            )
         case Temporal("once" | "eventually" as operator, (e.Occurs() as other,), (_, int(longest))) if message:
             earlier, later = (other, message) if operator == "once" else (message, other)
-            return LeastGap(scope=scope, formula=formula, breach=breach, earlier=earlier, later=later, seconds=longest / 1e6)
+            return LeastGap(
+                scope=scope, formula=formula, breach=breach, earlier=earlier, later=later, seconds=longest / 1e6
+            )
     return Clause(scope=scope, formula=formula, breach=breach)
 
 

@@ -24,6 +24,7 @@ Zone = typing.Literal["at", "just inside", "just past", "far past"]
 STEP = 0.02
 """How near "just" is for a real number, as a share of its bound."""
 LEAST_SPATIAL_STEP = 0.005
+_UNSIGNED = ("distance", "gap", "clearance")
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,18 @@ class Bound:
 
     def zone(self, zone: Zone) -> Fragment | None:
         """Matches where the quantity is in the zone. None for a zone that no count or length can be in."""
-        low, high = sorted(round(self.limit + self.inward * depth, 9) for depth in self._depths(zone))
+        low, high = self.span(zone)
         if (high < 0 and _is_unsigned(self.quantity)) or (self.exact and zone == "just inside"):
             return None
         ends: list[tuple[e.Comparator, float]] = [("==", low)] if low == high else [(">=", low), ("<=", high)]
         band = (e.Compare(operator, self.quantity, e.Constant(end)) for operator, end in ends if math.isfinite(end))
         breach = self.breach if zone in ("just past", "far past") else ()
         return Fragment(self.site.variables, (*self.site.conditions, *band, *breach))
+
+    def span(self, zone: Zone) -> tuple[float, float]:
+        """The lowest and the highest value of the zone."""
+        low, high = sorted(round(self.limit + self.inward * depth, 9) for depth in self._depths(zone))
+        return low, high
 
     def _depths(self, zone: Zone) -> tuple[float, float]:
         """How far inside the limit the two ends of the zone lie."""
@@ -159,7 +165,7 @@ def _inside(
 
 
 def _is_unsigned(quantity: Expression) -> bool:
-    return isinstance(quantity, e.Count) or (isinstance(quantity, e.Measure) and quantity.name in ("distance", "gap"))
+    return isinstance(quantity, e.Count) or (isinstance(quantity, e.Measure) and quantity.name in _UNSIGNED)
 
 
 def is_whole(metamodel: Metamodel, quantity: Expression) -> bool:

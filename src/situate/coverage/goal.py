@@ -34,12 +34,19 @@ class Breaks:
 
 
 @dataclass(frozen=True)
+class Violates:
+    """The trace breaks this assumption."""
+
+    assumption: str
+
+
+@dataclass(frozen=True)
 class Happens:
     """After its first instant, the trace shows such an event.
 
     `move` is a new x or y of an object that is not of the subject's class, `change` a new value of an attribute that
-    is not built in, and `send` any declared message that is no action, at the first instant too. A link that
-    comes or goes with its object is no `link` or `unlink`.
+    is neither built in nor an output, and `send` any declared message that is no action, at the first instant too. A
+    link that comes or goes with its object is no `link` or `unlink`.
     """
 
     kind: EventKind
@@ -75,7 +82,7 @@ class Named:
     """Ticked by name, by the module that lists it: the oracle's obligations, and the boxes of a criterion."""
 
 
-Tick = Matches | Breaks | Happens | Triggers | Follows | Named
+Tick = Matches | Breaks | Violates | Happens | Triggers | Follows | Named
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from situate.coverage.bounds import Zone, bounds_in
+from situate.coverage.assumptions import assumption_goals
+from situate.coverage.bounds import Bound, Zone, bounds_in
+from situate.coverage.faults import fault_goals
 from situate.coverage.goal import Breaks, EventKind, Follows, Goal, Happens, Matches, Triggers
 from situate.coverage.missions import mission_goals
+from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import (
     Trigger,
     can_be_timed,
@@ -20,7 +23,7 @@ from situate.coverage.triggers import (
 )
 from situate.model import expression as e
 from situate.model.expression import Fragment, Variable
-from situate.model.metamodel import ROOT, Constraint
+from situate.model.metamodel import ROOT, Attribute, Constraint
 from situate.model.scenario import Interim, Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.wording import describe_time
@@ -51,6 +54,8 @@ def list_goals(specification: Specification) -> tuple[Goal, ...]:
         *_vocabulary(specification),
         *_events(specification),
         *_violations(specification),
+        *assumption_goals(specification),
+        *fault_goals(specification),
         *_boundaries(specification),
         *_time_boundaries(specification),
         *(Goal(one.name, "requirement", one.metric) for one in obligations(specification)),
@@ -139,12 +144,17 @@ def _events(specification: Specification) -> Iterator[Goal]:
         "appear": others,
         "disappear": others,
         "move": others,
-        "change": any(attribute.name not in e.BUILT_IN_ATTRIBUTES for attribute in metamodel.attributes),
+        "change": any(_can_be_changed(specification, attribute) for attribute in metamodel.attributes),
         "link": linkable,
         "unlink": linkable,
         "send": any(signal.kind == "message" for signal in specification.signals.values()),
     }
     yield from (Goal(f"event {kind}", "context", "events", Happens(kind)) for kind, can in kinds.items() if can)
+
+
+def _can_be_changed(specification: Specification, attribute: Attribute) -> bool:
+    is_output = all(specification.is_output(type, attribute.name) for type in attribute.domain)
+    return attribute.name not in e.BUILT_IN_ATTRIBUTES and not is_output
 
 
 def _violations(specification: Specification) -> Iterator[Goal]:
@@ -192,8 +202,10 @@ def _zones(
     for bound in bounds_in(specification.metamodel, fragment, counted=bool(constraint)):
         if reads_motion(bound.quantity, subject_variable(specification, Trigger(bound.site))):
             continue  # no test can hold the subject at a chosen speed
+        if reads_output(specification, bound.quantity):
+            continue  # nor at a chosen output
         for zone in zones:
-            if site := bound.zone(zone):
+            if (site := bound.zone(zone)) and not _is_ruled_out_by_site(specification, bound, zone):
                 text = bound.text
                 if zone == "at":  # the two sides of `==` meet there
                     text = text.removesuffix(" from above").removesuffix(" from below")
@@ -206,6 +218,16 @@ def _zones(
                     constraint=constraint.name if constraint else None,
                     requirement=requirement,
                 )
+
+
+def _is_ruled_out_by_site(specification: Specification, bound: Bound, zone: Zone) -> bool:
+    """Whether the zone has fewer objects of a class than the site alone, which is in every test."""
+    match bound.quantity:
+        case e.Count(Fragment((variable,), ())) if specification.site:
+            is_a = specification.metamodel.is_a
+            _, most = bound.span(zone)
+            return most < sum(is_a(item.type, variable.type) for item in specification.site.objects)
+    return False
 
 
 def _time_boundaries(specification: Specification) -> Iterator[Goal]:

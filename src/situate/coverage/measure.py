@@ -8,7 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from situate.coverage.boxes import Boxes, boxes_of
-from situate.coverage.goal import Breaks, Goal, Happens, Matches
+from situate.coverage.faults import FaultGoal, FaultObserver
+from situate.coverage.goal import Breaks, Goal, Happens, Matches, Violates
 from situate.coverage.goals import list_goals
 from situate.coverage.missions import MissionGoal, MissionObserver
 from situate.coverage.observers import (
@@ -40,6 +41,8 @@ class CoverageMeter:
         self.events = [goal for goal in goals if isinstance(goal.tick, Happens)]
         self.breaks = {goal.tick.constraints: goal.name for goal in goals if isinstance(goal.tick, Breaks)}
         self.missions = [goal for goal in goals if isinstance(goal, MissionGoal)]
+        self.faults = [goal for goal in goals if isinstance(goal, FaultGoal)]
+        self.violations = {goal.tick.assumption: goal.name for goal in goals if isinstance(goal.tick, Violates)}
         self.activations = ActivationObserver(goals)
         # Every condition is made one that holds only where it surely does, whatever the missing values are.
         certainty = Certainty(specification.metamodel.attributes)
@@ -65,9 +68,11 @@ class CoverageMeter:
         header = first[0] if first and isinstance(first[0], Header) else None
         until = header.until if header else None
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
-        result = judge(self.specification, chain(first, rest), observers=[counter], on_failure=on_failure)
+        watched = counter.faults.watching(chain(first, rest))
+        result = judge(self.specification, watched, observers=[counter], on_failure=on_failure)
+        violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
-        return replace(result, broken=broken, covered=(*counter.ticked(), *result.covered))
+        return replace(result, broken=broken, covered=(*counter.ticked(), *violated, *result.covered))
 
 
 _last: list[CoverageMeter] = []  # a specification has no hash, and callers stay with one
@@ -128,6 +133,7 @@ class _GoalCounter:
         self._events = EventObserver(meter.specification, meter.events)
         self._activations = meter.activations.fresh()
         self._missions = MissionObserver(meter.missions, header)
+        self.faults = FaultObserver(meter.specification, meter.faults, header)
         self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
         self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
         self._observers += self._criteria
@@ -165,12 +171,14 @@ class _GoalCounter:
         if completed > self._until:
             return False
         is_in_mission = self._missions.triggered(requirement, completed)
-        return self._activations.triggered(requirement, path, started, completed) or is_in_mission
+        may_meet_fault = self.faults.triggered(requirement, completed)
+        return self._activations.triggered(requirement, path, started, completed) or is_in_mission or may_meet_fault
 
     def ticked(self) -> list[str]:
         self._activations.finish()
         names = sorted(self._ticked | self._matches.ticked | self._events.ticked | self._activations.ticked)
         names += sorted(self._missions.ticked())
+        names += sorted(self.faults.ticked())
         for criterion in self._criteria:
             names += criterion.ticked()
         return names

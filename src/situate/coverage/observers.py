@@ -24,7 +24,16 @@ from situate.oracle.changes import Binding, Changes, reads_of
 from situate.semantics.matcher import compile_pinned, compile_search
 from situate.semantics.world import Entity, World
 
-_COSTS = {"travelled": 1, "distance": 5, "ahead": 8, "lateral": 8, "bearing": 15, "sees": 1000}
+_COSTS = {
+    "travelled": 1,
+    "distance": 5,
+    "ahead": 8,
+    "lateral": 8,
+    "bearing": 15,
+    "clearance": 300,
+    "sees": 1000,
+    "reachable": 100_000,
+}
 """Roughly, of a geometric function against a comparison. Cheap conditions are tried first."""
 
 
@@ -204,7 +213,9 @@ class EventObserver:
 
     def __init__(self, specification: Specification, goals: Iterable[Goal]) -> None:
         self.ticked: set[str] = set()
+        self._specification = specification
         self._subject = specification.subject
+        self._values = {attribute.name for attribute in specification.metamodel.attributes} - BUILT_IN_ATTRIBUTES.keys()
         self._open: dict[str, str] = {goal.tick.kind: goal.name for goal in goals if isinstance(goal.tick, Happens)}
         messages = {name for name, signal in specification.signals.items() if signal.kind == "message"}
         self.signals = messages if "send" in self._open else set()
@@ -229,16 +240,17 @@ class EventObserver:
             if self._differs(others, ("x", "y")):
                 self._tick("move")
         if "change" in self._open:
-            attributes = changes.attributes - BUILT_IN_ATTRIBUTES.keys()
+            attributes = changes.attributes & self._values
             if attributes and self._differs(changes.entities, attributes):
                 self._tick("change")
 
     def _differs(self, entities: Iterable[Entity], attributes: Collection[str]) -> bool:
-        """A value that is recorded again, or for the first time, is no new value."""
+        """A value that is recorded again, or for the first time, is no new value. An output is no event."""
         for entity in entities:
             for name in attributes:
                 value = entity.values.get(name)
-                if value is not None and self._before[entity].setdefault(name, value) != value:
+                is_new = value is not None and self._before[entity].setdefault(name, value) != value
+                if is_new and not self._specification.is_output(entity.type, name):
                     return True
         return False
 

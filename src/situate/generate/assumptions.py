@@ -12,7 +12,7 @@ from random import Random
 import msgspec
 from msgspec.structs import replace as changed
 
-from situate.coverage.assumptions import Ban, Clause, LeastGap, Precedence, Response, clauses_of, is_up_to_robot
+from situate.coverage.assumptions import Ban, Clause, LeastGap, Precedence, Response, clauses_for_tests, clauses_of
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.keeping import Keeper
 from situate.generate.replies import Reply, ReplyFinder
@@ -57,9 +57,9 @@ class Assumptions:
         """What the other assumptions than `breaks` demand of a test's context."""
         for clause in self._to_keep(breaks):
             breach = e.And((*clause.scope.conditions, *clause.breach))
-            if isinstance(clause, Ban) and is_state(breach):
-                if not any(reads_motion(breach, variable.name) for variable in clause.scope.variables):
-                    yield Fragment((), (e.Not(e.Exists(Fragment(clause.scope.variables, breach.operands))),))
+            is_moving = any(reads_motion(breach, variable.name) for variable in clause.scope.variables)
+            if isinstance(clause, Ban) and is_state(breach) and not is_moving:
+                yield Fragment((), (e.Not(e.Exists(Fragment(clause.scope.variables, breach.operands))),))
 
     def completed(self, test: AbstractTest, usual: float) -> AbstractTest:
         """With the events that keep all but its `breaks`. `usual` is the duration of a test that does not say."""
@@ -103,9 +103,11 @@ class Assumptions:
     def _replies(self) -> dict[Response, Reply]:
         replies = {}
         for clause in self._to_keep(()):
-            if isinstance(clause, Response) and (reply := self._finder.reply(clause.scope, clause.reply)):
-                if not self._is_given_by_behaviour(clause, reply):
-                    replies[clause] = reply
+            if not isinstance(clause, Response):
+                continue
+            reply = self._finder.reply(clause.scope, clause.reply)
+            if reply and not self._is_given_by_behaviour(clause, reply):
+                replies[clause] = reply
         return replies
 
     def _is_given_by_behaviour(self, clause: Response, reply: Reply) -> bool:
@@ -117,12 +119,6 @@ class Assumptions:
             if is_set_off and any(_does_the_same(event, reply.events[0]) for event in behaviour.events):
                 return True
         return False
-
-
-def clauses_for_tests(specification: Specification, name: str) -> list[Clause]:
-    """Those of an assumption that are the tests' to keep."""
-    clauses = clauses_of(specification.assumptions[name])
-    return [clause for clause in clauses if not is_up_to_robot(specification, clause)]
 
 
 def _topics(condition: e.Expression) -> set[str]:

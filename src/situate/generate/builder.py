@@ -16,6 +16,7 @@ from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
 from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
+from situate.generate.assumptions import Assumptions
 from situate.generate.draft import Draft, draft_test
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
 from situate.generate.premises import BrokenPremises, broken_premises
@@ -58,7 +59,8 @@ class AbstractTestBuilder:
         self.specification = specification
         self.prover = Prover(specification, self._broken_by_written_events, seed)
         self.solver = self.prover.solver
-        self._meter = CoverageMeter(specification, goals)
+        self.assumptions = Assumptions(specification, self.prover.later, seed)
+        self._meter = CoverageMeter(self.assumptions.for_rehearsal, goals)
         self._seed = seed
         self._usual = usual
         self._made: dict[Plan, Result] = {}
@@ -96,12 +98,15 @@ class AbstractTestBuilder:
         measured = self._meter.measure(records)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
+        checked = self.assumptions.checked(test, measured, is_written=draft.replies is None)
+        if isinstance(checked, Unknown):
+            return checked
         ticked = set(measured.covered)
         if draft.stand_in:
             name, scenario = draft.stand_in
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
                 ticked.add(name)
-        return changed(test, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
+        return changed(checked, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
 
     def _unexcused(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
         """Of the constraints that the rehearsal broke, those that the test had to keep."""
@@ -154,14 +159,18 @@ class AbstractTestBuilder:
             # Else the solver could take a second object of the subject's class for the plan's.
             plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
         plan = plan.holding(self._individuals_acted_on(plan))
+        keeps_assumptions = plan.keeps_assumptions or not plan.literal
+        if keeps_assumptions:
+            plan = plan.holding(*self.assumptions.invariants(plan.breaks))
         demand = plan.demand()
         refused: Unknown | None = None
         for _ in range(rounds):
             answer = self.solver.solve(demand)
             if not isinstance(answer, Solution):
                 return refused or answer
+            draft = draft_test(self.specification, self.prover.later, plan, answer, self._usual)
             try:
-                return self.finish(draft_test(self.specification, self.prover.later, plan, answer, self._usual))
+                return self.finish(self._keeping_assumptions(draft) if keeps_assumptions else draft)
             except Unplaceable as error:
                 refused = Unknown(f"it cannot be placed: {error}")
                 if error.events:  # another context would have the same events
@@ -170,6 +179,10 @@ class AbstractTestBuilder:
                 demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(answer.context, at_fault)))
         assert refused is not None
         return refused
+
+    def _keeping_assumptions(self, draft: Draft) -> Draft:
+        test = self.assumptions.completed(draft.test, self._usual)
+        return replace(draft, test=test, replies=range(len(draft.test.events), len(test.events)))
 
     def _individuals_acted_on(self, plan: Plan) -> Fragment:
         """A context holds an individual only where it is asked for, and an event needs its objects."""

@@ -38,6 +38,7 @@ class Draft:
     claims: tuple[Expression, ...] = ()  # what its scenes must match
     stand_in: tuple[str, Scenario] | None = None
     excused: tuple[str, ...] | None = None  # the constraints that its events may break; the user's own may break any
+    replies: range | None = None  # the indices of the events that keep assumptions; None: the user's own may break any
 
 
 def draft_test(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:

@@ -14,9 +14,11 @@ from situate.base.progress import Progress
 from situate.coverage.goal import Goal, GoalOutcome
 from situate.generate.settings import STRATEGIES, StrategyName
 from situate.generate.solver.demand import Infeasible, Unknown
+from situate.generate.strategies.broken_assumptions import break_assumptions
 from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
+from situate.generate.strategies.faults import inject_faults
 from situate.generate.strategies.minimal import minimal, written
 from situate.generate.strategies.mutate import mutate
 from situate.generate.strategies.random_tests import random_tests
@@ -27,7 +29,15 @@ from situate.generate.trigger_plans import TriggerPlans
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 
-_WORTH = {"triggers": 1000.0, "overlaps": 10.0, "violations": 10.0, "boundaries": 3.0, "excesses": 3.0}
+_WORTH = {
+    "triggers": 1000.0,
+    "overlaps": 10.0,
+    "violations": 10.0,
+    "broken assumptions": 10.0,
+    "faults": 3.0,
+    "boundaries": 3.0,
+    "excesses": 3.0,
+}
 """Of a goal of each kind, when a budget is spent. The others are worth 1."""
 _WORTH_OF_WRITTEN = 1e12
 
@@ -49,6 +59,8 @@ def run_strategies(
         "violate": violate,
         "boundary": boundary,
         "requirements": requirements,
+        "assumptions": break_assumptions,
+        "faults": inject_faults,
         "complete": complete,
         "criteria": lambda suite, _: cover_criteria(suite, criteria),
         "mutate": mutate,

@@ -19,7 +19,7 @@ from situate.coverage.triggers import is_state
 from situate.generate.replies import Reply
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Change, Disappear, Event, Send, Walking, objects_of, rename_event
+from situate.model.event import Appear, Change, Disappear, Event, Link, Send, Unlink, Walking, objects_of, rename_event
 from situate.model.expression import Argument, Expression, Fragment, Value, Variable
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
@@ -82,7 +82,9 @@ class Keeper:
             arguments = tuple(argument for argument in earlier.arguments if argument.object not in unbound)
             if send := self._with_all_arguments(replace(later, name=earlier.name, arguments=arguments, sender=None)):
                 self.events.append(replace(send, maybe=True))
-                self.events[index] = replace(later, at=0.0, after=len(self.events) - 1, when=None, delay=gap, highest=())
+                self.events[index] = replace(
+                    later, at=0.0, after=len(self.events) - 1, when=None, delay=gap, highest=()
+                )
 
     def _space_out(self, clause: LeastGap) -> None:
         for later, names in list(self._sends(clause.later, clause.scope)):
@@ -117,7 +119,9 @@ class Keeper:
         sent = self.events[cause]
         assert isinstance(sent, Send)
         # The reply goes to the robot that got the message.
-        events = [replace(one, receiver=one.receiver or sent.receiver) if isinstance(one, Send) else one for one in events]
+        events = [
+            replace(one, receiver=one.receiver or sent.receiver) if isinstance(one, Send) else one for one in events
+        ]
         if not events or not self._is_new(clause, (cause, *events)):
             return
         twins = [index for index, event in enumerate(self.events) if _effect(event) == events[0]]
@@ -129,11 +133,20 @@ class Keeper:
     def _await(self, clause: Response, cause: Fragment, names: Names, events: list[Event]) -> None:
         conditions = cause.conditions
         wanted = set(e.free_objects(clause.reply)) - {variable.name for variable in cause.variables}
-        if is_state(clause.reply) and conditions and not any(e.contains(one, e.Occurs) for one in conditions) and wanted:
+        if (
+            is_state(clause.reply)
+            and conditions
+            and not any(e.contains(one, e.Occurs) for one in conditions)
+            and wanted
+        ):
             conditions = tuple(dict.fromkeys((*conditions, e.negate(clause.reply))))
         elif is_state(clause.reply) and not conditions and not clause.is_once:
             conditions = (e.negate(clause.reply),)
-        apart = [e.Not(e.Same((one.name, name))) for one, name in product(cause.variables, names) if self._may_be(one, names[name])]
+        apart = [
+            e.Not(e.Same((one.name, name)))
+            for one, name in product(cause.variables, names)
+            if self._may_be(one, names[name])
+        ]
         whole = e.Exists(Fragment(cause.variables, (*conditions, *apart))) if cause.variables else e.all_of(conditions)
         when = e.rename(whole, names)
         count = self._occasions(when, [one.type for one in cause.variables]) if events else 0
@@ -204,10 +217,9 @@ class Keeper:
 
     def _is_silent(self, atom: Expression) -> bool | None:
         """False for a message that cannot come in this test, and else unknown."""
-        if isinstance(atom, e.Occurs) and not self._comes_by_itself(atom.name):
-            if not any(isinstance(event, Send) and event.name == atom.name for event in self.events):
-                return False
-        return None
+        if not isinstance(atom, e.Occurs) or self._comes_by_itself(atom.name):
+            return None
+        return None if any(isinstance(event, Send) and event.name == atom.name for event in self.events) else False
 
     def _comes_by_itself(self, name: str) -> bool:
         """Whether a robot, a perception rule or a behaviour can send the message."""
@@ -228,7 +240,9 @@ class Keeper:
             sent = {argument.parameter: argument.object for argument in event.arguments}
             pairs = [(argument.object, sent.get(argument.parameter)) for argument in message.arguments]
             names = {name: id for name, id in (*pairs, (message.robot, event.receiver)) if name and id}
-            if all(self._may_be(variables[name], id) if name in variables else name == id for name, id in names.items()):
+            if all(
+                self._may_be(variables[name], id) if name in variables else name == id for name, id in names.items()
+            ):
                 yield index, names
 
     def _may_be(self, variable: Variable, id: str) -> bool:
@@ -263,6 +277,9 @@ class Keeper:
         match event:
             case Appear(id):  # as an object's first event, it would keep it away from the start
                 return any(isinstance(one, Appear | Disappear) and one.object == id for one in self.events)
+            case Link(source, relation, target):  # likewise
+                is_there = target in self._world.links.targets(source, relation)
+                return not is_there or Unlink(source, relation, target) in map(_effect, self.events)
             case Change(id, attribute):
                 return not self._specification.is_output(self._world.entity(id).type, attribute)
             case Disappear(id):

@@ -65,6 +65,7 @@ class Plan:
     assignments: tuple[Assignment, ...] = ()  # the missions' variables and events are among the plan's
     expect: tuple[str, ...] = ()
     breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
+    keeps_assumptions: bool = False  # though it is `literal`; any other plan does in any case
 
     @property
     def fragments(self) -> tuple[Fragment, ...]:

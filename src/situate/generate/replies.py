@@ -155,7 +155,7 @@ def _structural(conditions: Iterable[Expression]) -> list[Event]:
 def _holds_without(condition: Expression, name: str) -> bool:
     def of_atom(atom: Expression) -> bool | None:
         is_plain = not isinstance(atom, e.Same) and not e.contains(atom, e.Exists, e.Count, e.Choice)
-        is_false = (is_plain or isinstance(atom, e.Related) and name in atom.objects) and name in e.free_objects(atom)
+        is_false = (is_plain or (isinstance(atom, e.Related) and name in atom.objects)) and name in e.free_objects(atom)
         return False if is_false else None
 
     return partial_truth(condition, of_atom) is True

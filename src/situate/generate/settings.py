@@ -5,7 +5,18 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 StrategyName = Literal[
-    "written", "minimal", "combine", "violate", "boundary", "requirements", "complete", "criteria", "mutate", "random"
+    "written",
+    "minimal",
+    "combine",
+    "violate",
+    "boundary",
+    "requirements",
+    "assumptions",
+    "faults",
+    "complete",
+    "criteria",
+    "mutate",
+    "random",
 ]
 STRATEGIES: tuple[StrategyName, ...] = get_args(StrategyName)
 """In the order in which they run."""

@@ -38,7 +38,8 @@ def plans_to_trigger(suite: Suite, tick: Triggers) -> Iterator[Plan]:
 def undisturbed(suite: Suite) -> None:
     """One test for each mission, in which nothing else happens."""
     for mission in suite.specification.missions.values():
-        plan = replace(written_plan(suite.specification, mission), why=f"The mission {mission.name}, undisturbed.")
+        why = f"The mission {mission.name}, undisturbed."
+        plan = replace(written_plan(suite.specification, mission), why=why, keeps_assumptions=True)
         result = suite.attempt(plan)
         if not isinstance(result, AbstractTest):
             message = f"the mission '{mission.name}' cannot be set up: {result.reason}"
