@@ -71,7 +71,7 @@ class _Keys:
         from ruamel.yaml import YAML, YAMLError
 
         self._path = path
-        text = read_text(path, _YAML_LIMIT)
+        text = read_text(path, _YAML_LIMIT).replace("\t", " ")  # ruamel refuses a tab between a key and its value
         self._lines = text.split("\n")
         try:
             root = next(YAML(typ="base", pure=True).compose_all(text), None)

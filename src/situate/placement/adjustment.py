@@ -104,7 +104,8 @@ class Adjustment:
     def _valid(self, conditions: list[PlacementCondition]) -> bool:
         if not all(condition.nearly(self._layout.world) for condition in conditions):
             return False
-        return all(self._layout.admits(body, tidy=False) for body in self._before)
+        layout = self._layout
+        return all(layout.admits(body, tidy=False) and not layout.refuses_as_pocket(body) for body in self._before)
 
     def _shortfalls(self, conditions: list[PlacementCondition]) -> Iterator[Shortfall]:
         """Those of the conditions, and how far each moved body reaches into its neighbours."""
@@ -113,6 +114,8 @@ class Adjustment:
             yield from _shortfalls(condition.formula, layout)
         for body in self._before:
             done.add(body)
+            if layout.world.floor:
+                yield Shortfall(partial(layout.off_free_cells, body), (body,))
             for other in layout.near(body, SLACK):
                 if other not in done:
                     yield Shortfall(partial(layout.clash, body, other), (body, other))
@@ -226,6 +229,8 @@ def _of_comparison(comparison: e.Compare, bodies: list[Body], layout: Layout) ->
     difference = partial(compile_expression(e.Arithmetic("-", (lesser, greater))), layout.world)
     if not math.isfinite(difference()):
         return None
+    if any(isinstance(node, e.Measure) and node.name == "clearance" for node in e.walk(comparison)):
+        bodies = bodies + [body for body in layout.standing if body.ranges and body.shape.solid and body not in bodies]
     return [Shortfall(difference, bodies, equality=comparison.operator == "==")]
 
 

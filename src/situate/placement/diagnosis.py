@@ -62,7 +62,9 @@ def narrow(
 
     def fails(indices: list[int]) -> bool:
         nonlocal trials
-        search = PlacementSearch(plan_of([formulas[index] for index in indices]), Random(0), {}, TRIAL)
+        plan = plan_of([formulas[index] for index in indices])
+        plan.layout.allows_pockets = True
+        search = PlacementSearch(plan, Random(0), {}, TRIAL, fair=False)
         is_placed = search.run()
         trials -= 1 + search.work // (2 * TRIAL)  # a costly search counts as several
         return not is_placed

@@ -29,7 +29,7 @@ def doorway_preferences(plan: PlacementPlan) -> Iterator[list[Formula]]:
     """What to add to the plan's conditions: first for all doorways, and then only for those without coordinates."""
     bodies = plan.layout.bodies.values()
     rooms = [body for body in bodies if body.shape.walled]
-    doors = [body for body in bodies if body.shape.doorway and rooms]
+    doors = [body for body in bodies if body.shape.doorway and body.ranges and rooms]
     loose = [door for door in doors if not plan.pinned(door)]
     unturned = [door for door in doors if plan.pinned(door) and (door.id, "heading") not in plan.reads]
     attempts = [loose + unturned, loose] if unturned else [loose]
@@ -47,7 +47,7 @@ def _preference(plan: PlacementPlan, door: Body, rooms: list[Body]) -> e.Express
     if not touched or plan.pinned(door):
         return e.any_of(_in_wall(plan, door, room, turns=True) for room in touched or rooms)
     # Rooms do not overlap, so the walls that share a doorway are parallel, and the first gives it its heading.
-    first = min(touched, key=plan.index.__getitem__)
+    first = min(touched, key=lambda room: plan.index.get(room, -1))
     return e.all_of(_in_wall(plan, door, room, turns=room is first) for room in touched)
 
 

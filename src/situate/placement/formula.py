@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Comparator, Expression, needs_placing
+from situate.placement.passing import demanded_clearance, without_overlooked
 from situate.semantics.footprint import TOLERANCE
+from situate.semantics.geometry import OF_SURROUNDINGS
 from situate.semantics.matcher import compile_expression, compile_search, evaluate
 from situate.semantics.normal_form import Junction, map_literals, unfold
 from situate.semantics.world import World
@@ -37,6 +39,17 @@ class SpatialAtom(NamedTuple):
 
     def measures(self, name: str) -> bool:
         return isinstance(self.expression, e.Measure) and self.expression.name == name
+
+    @property
+    def reads_surroundings(self) -> bool:
+        """Whether any solid can change its truth, and not only its own objects."""
+        return any(isinstance(node, e.Measure) and node.name in OF_SURROUNDINGS for node in e.walk(self.expression))
+
+    @property
+    def wants_room(self) -> bool:
+        """Whether a further solid can break it, and never mend it."""
+        is_way = self.positive and self.measures("reachable")
+        return is_way or demanded_clearance(self.expression, self.positive) is not None
 
 
 class AtLeast(NamedTuple):
@@ -95,6 +108,15 @@ def assume(formula: Formula, known: Container[Formula]) -> Formula:
     return NEVER if formula._replace(positive=not formula.positive) in known else formula
 
 
+def settled(formula: Formula, world: World, fixed: Container[str]) -> Formula:
+    """What is left of the formula, given that the fixed objects stay as they are in the world."""
+    if isinstance(formula, AtLeast):
+        return at_least(formula.needed, (settled(part, world, fixed) for part in formula.parts))
+    if all(id in fixed for id in formula.objects) and formula.objects and not formula.reads_surroundings:
+        return ALWAYS if check(formula, exact=False)(world) else NEVER
+    return formula
+
+
 def ground(node: Expression, world: World, positive: bool = True) -> Formula:
     """The condition, or its negation, with all that placement cannot change read from the world."""
     unfolded = unfold(node, positive)
@@ -107,6 +129,9 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
             return ground(e.Or((e.And((condition, one)), e.And((e.Not(condition), other)))), world, positive)
         case e.Related(_, objects, body):
             return ground(body if all(world.entity(id).present for id in objects) else e.FALSE, world, positive)
+        case e.Measure("touches", (a, b)) if not world.are_joined(world.entity(a), world.entity(b)):
+            # A gap gives a region to draw from, and a direction in which to adjust.
+            return ground(e.Compare("<=", e.Measure("gap", (a, b)), e.Constant(TOLERANCE)), world, positive)
         case e.Compare(operator, e.Constant() as left, right) if not isinstance(right, e.Constant):
             return ground(e.Compare(MIRRORED[operator], right, left), world, positive)
         case e.Compare(operator, e.Arithmetic("abs", (inner,)), e.Constant(int() | float() as bound)) if bound >= 0:
@@ -173,7 +198,7 @@ def _counted(cases: tuple[Expression, ...], operator: Comparator, bound: float, 
 
 def _involved(node: Expression, world: World) -> tuple[str, ...]:
     """The objects that the expression names, and all that its quantifiers range over."""
-    names = [name for name in e.free_objects(node) if world.entity(name).present]
+    names = [name for name in e.free_objects(without_overlooked(node)) if world.entity(name).present]
     for part in e.walk(node):
         if isinstance(part, e.Exists | e.Count):
             for variable in part.fragment.variables:

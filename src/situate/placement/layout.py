@@ -1,7 +1,8 @@
 """The objects that stand so far, and the rules that hold between them without being stated.
 
-One rule always holds: solids and walls do not pass through each other. Others make a layout *tidy*, and give way to a
-test's conditions: a subject has some clearance, unrelated areas lie apart, doorways are clear, no point is in a solid.
+Two rules always hold: solids and walls do not pass through each other, and on a map they stand on free cells. Others
+make a layout *tidy*, and give way to a test's conditions: a subject has some clearance, unrelated areas lie apart,
+doorways are clear, no point is in a solid. Among the poses that remain, a *fair* one leaves a robot room to act.
 
 Large layouts find a body's neighbours in a grid for each size of body, with cells at least as wide as the body. So a
 test of one pose costs about as much as it has neighbours, however unlike the sizes are.
@@ -10,6 +11,7 @@ test of one pose costs about as much as it has neighbours, however unlike the si
 import math
 from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import TYPE_CHECKING
 
 from situate.model.shape import Shape, Span
 from situate.semantics import footprint as plane
@@ -17,8 +19,17 @@ from situate.semantics import geometry
 from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Outline, Rectangle
 from situate.semantics.world import Entity, World
 
+if TYPE_CHECKING:
+    from situate.placement.ground import Ground
+
 CLEARANCE = 0.05
 """Metres that the subject is given at the start, where its conditions allow: a run should not open with a collision."""
+
+FAIR_MARGIN = 0.3
+"""Metres between a driven robot and the other solids, where the conditions allow. Navigators keep about that much."""
+
+REACTION = 0.5
+"""Seconds of its travel that a robot under way is given besides, when something appears."""
 
 
 class Body:
@@ -29,6 +40,8 @@ class Body:
         "figure",
         "id",
         "is_area",
+        "is_driven",
+        "is_pinned",
         "is_subject",
         "may_overlap",
         "radius",
@@ -42,7 +55,9 @@ class Body:
         self.entity, self.id = entity, entity.id
         self.shape = entity.shape or Shape()
         self.is_area = self.shape.kind == "area"
-        self.is_subject = False
+        self.is_subject = False  # it is given some clearance
+        self.is_driven = False  # it is given a fair margin
+        self.is_pinned = False  # its coordinates are written
         self.ranges: dict[str, Span] = {}
         self.may_overlap: set[str] = set()  # the areas and solids with which its conditions make it share ground
         self.figure: Footprint = Disc(0.0, 0.0, 0.0)
@@ -84,6 +99,10 @@ class Layout:
         self.sights: list[tuple[Body, Body]] = []  # the pairs that must see each other
         self.standing: dict[Body, tuple[int, int, int]] = {}  # each with its grid, column and row
         self._grids: dict[int, dict[tuple[int, int], dict[Body, None]]] = {}  # by the power of 2 that is a cell's side
+        self.ground: Ground | None = None  # of the map
+        self.allows_pockets = False  # of the map, which lie off the ground
+        self.focus: Disc | None = None  # within which poses are drawn
+        self._head_start = 0.0  # metres that the fastest driven body covers while it reacts
         self._indexed = len(self.bodies) > 48  # a few bodies are scanned faster than they are indexed
 
     def put(self, body: Body) -> None:
@@ -127,11 +146,60 @@ class Layout:
 
     def admits(self, body: Body, tidy: bool) -> bool:
         """Whether the body may stand where it is. A `tidy` place also meets the rules that conditions can override."""
+        if self.world.floor and not self._is_on_free_cells(body, tidy):
+            return False
         for other in self.near(body, CLEARANCE):
             limit = -CLEARANCE if tidy and (body.is_subject or other.is_subject) else TOLERANCE
             if self.clash(body, other) > limit or (tidy and _untidy(body, other)):
                 return False
         return not any(self.blocking(body, *pair) > 0 for pair in self.sights)
+
+    def refuses_as_pocket(self, body: Body) -> bool:
+        """Whether the body is where no robot gets to, though it need not be."""
+        return not self.allows_pockets and self._is_in_pocket(body)
+
+    def unfairness(self, body: Body) -> int:
+        """0 for a fair pose; 1 if a robot under way has little time to react; 2 if it is worse."""
+        floor = self.world.floor
+        if floor and not (floor.is_free(body.figure, self._fair_room(body)) and not self._is_in_pocket(body)):
+            return 2
+        grade = 0
+        if body.shape.solid:
+            for other in self.near(body, FAIR_MARGIN + self._head_start):
+                if other.shape.solid and (body.is_driven or other.is_driven):
+                    gap = plane.gap(body.figure, other.figure)
+                    if gap < FAIR_MARGIN:
+                        return 2
+                    grade |= gap < FAIR_MARGIN + self._head_start
+        return grade
+
+    def let_drive(self, body: Body) -> None:
+        body.is_driven = True
+        self._head_start = max(self._head_start, REACTION * abs(body.entity.values.get("speed", 0.0)))
+
+    def off_free_cells(self, body: Body) -> float:
+        """How far the body breaks the rule of a map. An area may cover walls, and with coordinates lie anywhere."""
+        floor = self.world.floor
+        if floor is None or (body.is_area and body.is_pinned):
+            return -math.inf
+        return floor.barred.depth(Disc(body.x, body.y, 0.0) if body.is_area else body.figure)
+
+    def _is_on_free_cells(self, body: Body, tidy: bool) -> bool:
+        assert self.world.floor
+        if body.is_area and (body.is_pinned or not tidy):
+            return self.off_free_cells(body) <= 0
+        return self.world.floor.is_free(body.figure, CLEARANCE if tidy and body.is_subject else 0.0)
+
+    def _is_in_pocket(self, body: Body) -> bool:
+        if self.ground is None or body.is_pinned:
+            return False
+        return not self.ground.adjoins(body.x, body.y, 0.0 if body.is_area else max(body.least_radius, 0.0))
+
+    def _fair_room(self, body: Body) -> float:
+        """From a map's walls. A point may be a robot's goal, so that one should be able to stand there."""
+        if body.is_driven:
+            return FAIR_MARGIN
+        return self.ground.radius + CLEARANCE if self.ground and not body.radius else 0.0
 
     def clash(self, a: Body, b: Body) -> float:
         """How far two bodies break the rule that always holds: solids and walls do not pass through each other."""
@@ -165,11 +233,11 @@ class Layout:
 
 
 def _untidy(a: Body, b: Body) -> bool:
-    """Unrelated areas lie apart, doorways stay clear, and no point is buried in a solid."""
+    """Unrelated areas lie apart, doorways and open doors stay clear, and no point is buried in a solid."""
     if b.shape.solid:
         a, b = b, a
     if a.shape.solid:
-        concerned = b.shape.doorway or b.shape.kind == "point"
+        concerned = b.shape.doorway or b.shape.kind == "point" or (b.is_area and bool(b.entity.state_shapes))
     else:
         concerned = a.is_area and b.is_area and a.shape.doorway == b.shape.doorway
     return concerned and b.id not in a.may_overlap and plane.overlap(a.figure, b.figure) > TOLERANCE

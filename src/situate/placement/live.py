@@ -4,7 +4,7 @@ Conditions that do not name the object, or that name an absent one, are passed o
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from random import Random
 
 from msgspec.structs import replace
@@ -16,7 +16,8 @@ from situate.model.scene import SceneObject, Walk
 from situate.placement.formula import NEVER, conjuncts, ground, objects_of
 from situate.placement.plan import PlacementPlan
 from situate.placement.search import PlacementSearch
-from situate.semantics.footprint import contains
+from situate.placement.site import fixed_objects
+from situate.semantics.footprint import TOLERANCE, Disc, contains, overlap
 from situate.semantics.ways import free_path
 from situate.semantics.world import Entity, World
 
@@ -26,24 +27,44 @@ EFFORT = 1
 ENDS = 12
 """How many ends are tried for a walk."""
 
+NEARBY = (1.0, 2.0, 3.5, 6.0, 12.0)
+"""Metres within which an end is looked for first, so that nobody crosses a building only to step aside."""
+
+Pose = tuple[float, float, float]
+
 
 def fits(world: World, item: SceneObject, conditions: Iterable[Expression]) -> bool:
     """Whether the object can appear at its pose: its conditions hold, and it overlaps no solid and no wall."""
+    if item.id in fixed_objects(world.specification):
+        return _is_place_vacant(world, item)
     return _LivePlacement(world, item.id, item.type, item.attributes(), conditions).holds(item.x, item.y, item.heading)
 
 
 def place_appearing(
     world: World, item: SceneObject, conditions: Iterable[Expression], random: Random
 ) -> SceneObject | None:
-    """The object as it is if it fits, else at a new pose, or None if none was found."""
+    """The object as it is if it fits, else at a new pose, or None if none was found. The site's have only their own."""
+    if item.id in fixed_objects(world.specification):
+        return item if _is_place_vacant(world, item) else None
     placement = _LivePlacement(world, item.id, item.type, item.attributes(), conditions)
-    if placement.holds(item.x, item.y, item.heading, tidy=item.shape == "point"):  # not on top of a solid, if it can
-        return item
-    pose = placement.draw(random)
-    if pose is None:
-        return None
+    is_fitting = placement.holds(item.x, item.y, item.heading, tidy=item.shape == "point")  # not on top of a solid
+    unfairness = placement.unfairness() if is_fitting else math.inf
+    pose = placement.draw(random) if unfairness else None
+    if pose is None or placement.unfairness() >= unfairness:
+        return item if is_fitting else None
     x, y, heading = pose
     return replace(item, x=x, y=y, heading=heading)
+
+
+def _is_place_vacant(world: World, item: SceneObject) -> bool:
+    """For one of the site's objects, which may overlap the walls and the others of the site."""
+    alone = World(world.specification)
+    entity = alone.appear(item.id, item.type, item.attributes())
+    figure, fixed = entity.footprint(), fixed_objects(world.specification)
+    if entity not in alone.solids or figure is None:
+        return True
+    others = (other.footprint() for other in world.solids if other.id not in fixed)
+    return all(overlap(figure, other) <= TOLERANCE for other in others if other)
 
 
 def plan_walk(
@@ -64,16 +85,11 @@ def plan_walk(
         return None
     placement = _LivePlacement(world, walker.id, walker.type, walker.values, move.until, strict=True)
     placement.overlook(other.id for other in world.solids if other in ignoring or world.are_joined(walker, other))
-    planned_end = (*planned.waypoints[-1], planned.heading) if planned and planned.waypoints else None
-    is_plan_good = planned_end is not None and placement.holds(*planned_end)
-    for attempt in range(ENDS):
-        stays = attempt < ENDS // 2  # in its own room, where the conditions leave it the choice
-        end = planned_end if attempt == 0 and is_plan_good else placement.draw(random, stay=stays)
-        if end is None:
-            if stays and placement.has_rooms:
-                continue
-            break  # no other room is left to try
-        x, y, heading = end
+    blocked: set[tuple[float, float]] = set()
+    for x, y, heading in _ends(placement, random, planned):
+        if (x, y) in blocked:
+            continue
+        blocked.add((x, y))
         way = free_path(world, walker.id, (x, y), ignoring=ignoring)
         if way:
             # It keeps facing the way that it came, unless the conditions ask for another heading.
@@ -81,6 +97,22 @@ def plan_walk(
             onward = math.atan2(y - last_y, x - last_x)
             return Walk(index, way, onward if placement.holds(x, y, onward) else heading)
     return None
+
+
+def _ends(placement: "_LivePlacement", random: Random, planned: Walk | None) -> Iterator[Pose]:
+    """The poses at which a walk may end, in the order in which they are tried."""
+    planned_end = (*planned.waypoints[-1], planned.heading) if planned and planned.waypoints else None
+    is_plan_good = planned_end is not None and placement.holds(*planned_end)
+    if planned_end and is_plan_good:
+        yield planned_end
+    yield from placement.draw_nearby(random)
+    for attempt in range(int(is_plan_good), ENDS):
+        stays = attempt < ENDS // 2  # in its own room, where the conditions leave it the choice
+        end = placement.draw(random, stay=stays)
+        if end is not None:
+            yield end
+        elif not (stays and placement.has_rooms):
+            return  # no other room is left to try
 
 
 class _LivePlacement:
@@ -118,6 +150,15 @@ class _LivePlacement:
         step.body.is_subject = True  # which gives it some clearance, where it can have that
         step.body.entity.values.update(values)
         step.body.refresh()
+        self._start = Disc(step.body.x, step.body.y, 0.0)
+        specification, layout = world.specification, self._plan.layout
+        # Without these, objects appear and walk where they did in the runs that users have kept.
+        self._is_lifelike = bool(specification.site or specification.missions or specification.behaviours)
+        robots = world.instances(specification.subject) if specification.subject and self._is_lifelike else ()
+        driven = [layout.bodies[robot.id] for robot in robots if robot.id in layout.bodies]
+        for body in driven:
+            layout.let_drive(body)
+        layout.ground = self._plan.ground_for([step.body] if strict else [step.body, *driven])
         self._rooms = step.rooms
         self._homes = [room for room in step.rooms if contains(room.figure, step.body.figure)] or step.rooms
         self.has_rooms = bool(step.rooms)
@@ -138,10 +179,32 @@ class _LivePlacement:
             return False
         return all(one.nearly(self._world) for one in step.conditions)
 
-    def draw(self, random: Random, stay: bool = False) -> tuple[float, float, float] | None:
+    def unfairness(self) -> int:
+        """Of the pose that was last tested or drawn."""
+        return self._plan.layout.unfairness(self._step.body) if self._is_lifelike else 0
+
+    def draw(self, random: Random, stay: bool = False) -> Pose | None:
         """With `stay`, an object that may be in any room stays in its own."""
         self._step.rooms = self._homes if stay else self._rooms
-        if not self._possible or not PlacementSearch(self._plan, random, {}, EFFORT).run():
-            return None
+        return self._pose if self._possible and self._search(random).run() else None
+
+    def draw_nearby(self, random: Random) -> Iterator[Pose]:
+        """Poses that lie further and further from where the object was."""
+        if not self._possible or not self._is_lifelike or self._step.body.is_pinned:
+            return
+        layout = self._plan.layout
+        for reach in NEARBY:
+            self._step.rooms = self._homes
+            layout.focus = self._start._replace(radius=reach)
+            is_found = self._search(random).glance()
+            layout.focus = None
+            if is_found:
+                yield self._pose
+
+    def _search(self, random: Random) -> PlacementSearch:
+        return PlacementSearch(self._plan, random, {}, EFFORT, fair=self._is_lifelike)
+
+    @property
+    def _pose(self) -> Pose:
         values = self._step.body.entity.values
         return values["x"], values["y"], values["heading"]

@@ -12,9 +12,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, combinations
+from typing import TYPE_CHECKING
 
 from situate.model import expression as e
 from situate.model.metamodel import ROOT
+from situate.model.shape import Shape
 from situate.placement.formula import (
     AtLeast,
     Check,
@@ -28,8 +30,17 @@ from situate.placement.formula import (
 )
 from situate.placement.layout import Body, Layout
 from situate.placement.region import INF, OPEN, Region, Vicinity, bound_of
+from situate.placement.site import fixed_objects
+from situate.semantics.footprint import Disc, Outline
 from situate.semantics.matcher import evaluate
+from situate.semantics.ways import half_width
 from situate.semantics.world import World
+
+if TYPE_CHECKING:
+    from situate.placement.ground import Ground
+
+USUAL_RADIUS = 0.2
+"""Metres, of what gets about on a map if a test drives no solid."""
 
 BRANCH_LIMIT = 16
 """How many parts of disjunctions get a region of their own, for one body."""
@@ -40,7 +51,7 @@ class PlacementCondition:
     formula: Formula
     bodies: list[Body]
     reads: set[tuple[str, str]]  # object, and attribute or `frame`
-    sight: bool  # it reads `sees`, which any solid can change
+    sight: bool  # it reads `sees` or the like, which any solid can change
     exactly: Check
     nearly: Check  # with equalities loosened
     due: int = 0  # the index of the step from which it can be tested
@@ -52,10 +63,15 @@ class PlacementStep:
 
     body: Body
     conditions: list[PlacementCondition] = field(default_factory=list)
+    guards: list[PlacementCondition] = field(default_factory=list)  # due earlier, but this body could break them
     regions: list[Region] = field(default_factory=list)  # one for each way in which a disjunction can hold
     rooms: list[Body] = field(default_factory=list)  # where it goes if no condition gives it a container
     names: dict[str, str] = field(default_factory=dict)  # of its parameters: without the id, and with it
     usual: dict[str, float] = field(default_factory=dict)  # the parameters' values that are tried first
+
+    @property
+    def finds_ways(self) -> bool:
+        return any(_demands(condition.formula, "reachable") for condition in self.conditions + self.guards)
 
 
 class PlacementPlan:
@@ -68,7 +84,7 @@ class PlacementPlan:
         self.layout = Layout(world, map(Body, entities))
         bodies = self.layout.bodies
         for subject in bodies.keys() & subjects:
-            bodies[subject].is_subject = True
+            bodies[subject].is_subject = bodies[subject].is_driven = True
 
         self.conditions = [self._condition(formula) for formula in _simplified(formulas)]
         self.of_sight = [condition for condition in self.conditions if condition.sight]
@@ -85,19 +101,39 @@ class PlacementPlan:
         for body in bodies.values():
             if body.id in free:
                 self._open(body, resize)
+                body.is_pinned = self.pinned(body)
             else:
                 body.refresh()
                 self.layout.put(body)
         # With no coordinate given, any shift of a scene is as good as any other.
-        self._is_relative = not self.layout.standing and not any(name in ("x", "y") for _, name in self.reads)
+        has_coordinates = any(name in ("x", "y") for _, name in self.reads)
+        self._is_relative = not (self.layout.standing or world.floor or has_coordinates)
+        self._fixed = fixed_objects(world.specification).keys()
 
         self.steps = [PlacementStep(body) for body in self._order([bodies[id] for id in free])]
         self.index = {step.body: index for index, step in enumerate(self.steps)}
         self._assign_conditions()
         self.vicinity = self._vicinity()
+        self.layout.ground = self.ground_for([body for body in bodies.values() if body.is_driven])
         rooms = self._rooms()
         for step in self.steps:
             self._prepare(step, rooms)
+
+    def ground_for(self, travellers: list[Body]) -> "Ground | None":
+        """The part of the map in which the narrowest of them gets about: where they and the site's objects are."""
+        floor = self.layout.world.floor
+        if floor is None:
+            return None
+        from situate.placement.ground import ground_of  # numpy loads only for a map
+
+        anchors = [body.figure for body in self.layout.standing if body.id in self._fixed]
+        for body in travellers:
+            if self.pinned(body):
+                anchors.append(Disc(self._pins[body.id, "x"], self._pins[body.id, "y"], 0.0))
+            elif "x" in body.entity.values:
+                anchors.append(Disc(body.entity.values["x"], body.entity.values["y"], 0.0))
+        radius = min((_half_width(body.shape) for body in travellers if body.shape.solid), default=USUAL_RADIUS)
+        return ground_of(floor, radius, anchors)
 
     def adjustable(self, body: Body) -> list[str]:
         """The attributes that may be changed to meet a condition. Areas stay upright unless a condition turns them."""
@@ -120,11 +156,10 @@ class PlacementPlan:
 
     def _condition(self, formula: Formula) -> PlacementCondition:
         reads: set[tuple[str, str]] = set()
-        sight = False
         for atom in atoms(formula):
             for node in e.walk(atom.expression):
                 reads.update(self._reads_of(node, atom))
-                sight |= isinstance(node, e.Measure) and node.name == "sees"
+        sight = any(atom.reads_surroundings for atom in atoms(formula))
         bodies = [self.layout.bodies[id] for id in objects_of(formula) if id in self.layout.bodies]
         return PlacementCondition(
             formula, bodies, reads, sight, exactly=check(formula, exact=True), nearly=check(formula, exact=False)
@@ -231,23 +266,35 @@ class PlacementPlan:
 
     def _assign_conditions(self) -> None:
         """Gives each condition to the step at which it is due."""
-        last_occluder = max(
-            (index for body, index in self.index.items() if body.shape.solid or body.is_area), default=0
-        )
-        for condition in self.conditions:
+        occluders = [index for body, index in self.index.items() if body.shape.solid or body.is_area]
+        # The cheap ones are tested first.
+        for condition in sorted(self.conditions, key=lambda one: _demands(one.formula, "reachable")):
+            formula = condition.formula
             condition.due = max((self.index.get(body, 0) for body in condition.bodies), default=0)
+            if isinstance(formula, SpatialAtom) and formula.wants_room:
+                # It waits for the areas, as a doorway can mend it. Then each further solid has to keep it.
+                condition.due = max([condition.due, *(index for index in occluders if self.steps[index].body.is_area)])
+                for index in occluders:
+                    if index > condition.due:
+                        self.steps[index].guards.append(condition)
             # The layout keeps later solids out of a demanded line of sight. Other uses of `sees` wait for them all.
-            if condition.sight and not _demands(condition.formula, "sees"):
-                condition.due = max(condition.due, last_occluder)
+            elif condition.sight and not _demands(formula, "sees"):
+                condition.due = max([condition.due, *occluders])
             if self.steps:
                 self.steps[condition.due].conditions.append(condition)
 
     def _rooms(self) -> list[Body]:
-        """Where objects go that have no container: the walled areas, else those with contents, else the largest."""
+        """Where objects go that have no container: the walled areas, else those with contents, else the largest.
+
+        A map takes the place of all but a test's own walled areas. A site's unwalled areas, as stations, are no rooms.
+        """
         areas = [body for body in self.layout.bodies.values() if body.is_area and not body.shape.doorway]
         walled = [body for body in areas if body.shape.walled]
+        if self.layout.world.floor:
+            return [body for body in walled if body.id not in self._fixed]
         filled = [body for body in areas if body in self.contents]
-        return walled or filled or sorted(areas, key=lambda body: -body.greatest_radius)[:1]
+        loose = [body for body in areas if body.id not in self._fixed]
+        return walled or filled or sorted(loose, key=lambda body: -body.greatest_radius)[:1]
 
     def _vicinity(self) -> Vicinity:
         """Around the origin, unless the bodies with fixed places lie far from it."""
@@ -255,12 +302,15 @@ class PlacementPlan:
         # Room for all that is in no container, with some to spare.
         reach = 2 + 1.6 * math.hypot(*(body.greatest_radius for body in self.touching if body not in contained))
         centre = []
+        spans = [0.0]  # of the site's objects
         for name in "x", "y":
             fixed = [value for (_, attribute), value in self._pins.items() if attribute == name]
             fixed += [body.entity.values[name] for body in self.layout.standing]
             middle = (min(fixed) + max(fixed)) / 2 if fixed else 0.0
             centre.append(middle if abs(middle) > reach / 2 else 0.0)
-        return Vicinity(centre[0], centre[1], reach)
+            site = [body.entity.values[name] for body in self.layout.standing if body.id in self._fixed]
+            spans += [abs(value - centre[-1]) for value in site]
+        return Vicinity(centre[0], centre[1], max(reach, *spans))
 
     def _prepare(self, step: PlacementStep, rooms: list[Body]) -> None:
         """Gives the step its regions and its parameters."""
@@ -285,7 +335,14 @@ class PlacementPlan:
         # The middle of their ranges: an area stands upright, and the first one at the centre of the vicinity.
         if "heading" in names and "heading" not in self.adjustable(body):
             step.usual["heading"] = 0.5
-        if "x" in names and "y" in names and body.is_area and step is self.steps[0] and not step.conditions:
+        if (
+            "x" in names
+            and "y" in names
+            and body.is_area
+            and step is self.steps[0]
+            and not step.conditions
+            and not self.layout.world.floor
+        ):
             step.usual |= {"x": 0.5, "y": 0.5}
 
     def _unpinned(self, body: Body) -> list[str]:
@@ -294,6 +351,11 @@ class PlacementPlan:
         if body.is_area and body is self.steps[0].body and self._is_relative:
             fixed |= {"x", "y"}
         return [name for name in body.ranges if name not in fixed and (body.id, name) not in self._pins]
+
+
+def _half_width(shape: Shape) -> float:
+    """Of the least size that the shape allows."""
+    return half_width(Outline(shape.points)) if shape.points else min(shape.length[0], shape.width[0]) / 2
 
 
 def _stands(values: dict[str, object]) -> bool:

@@ -9,8 +9,8 @@ bound on the place then gives a simple part of the plane in which the centre mus
     1 m <= ahead(robot, person) <= 2 m   a box in the robot's frame, open to both sides
     distance(robot, person) <= 3 m       a sector of a ring around the robot, here a whole disc
 
-The allowed places are the intersection of these parts. That is never built: open parts are cut to what the others
-leave, and the centre is drawn evenly from the smallest.
+On a map, its ground is one more part. The allowed places are the intersection of these parts. That is never built: open
+parts are cut to what the others leave, and the centre is drawn evenly from the smallest.
 
 The invariant: a region may be larger than the conditions allow, and never smaller, except that what nothing bounds
 gets a usual range. Each pose is tested afterwards, so a condition that is left out here only costs further draws.
@@ -19,7 +19,7 @@ A draw takes time linear in the object's bounds, and nearby numbers mostly give 
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from situate.model import expression as e
 from situate.model.expression import MIRRORED, Comparator, Expression
@@ -29,6 +29,9 @@ from situate.placement.layout import Body, Layout
 from situate.semantics import footprint as plane
 from situate.semantics.footprint import Rectangle
 from situate.semantics.matcher import compile_expression
+
+if TYPE_CHECKING:
+    from situate.placement.ground import Ground
 
 INF = math.inf
 OPEN: Span = (-INF, INF)
@@ -137,8 +140,8 @@ class Region:
             if low == -INF or high == INF:
                 low, high = _closed((low, high), USUAL[name], 0.0 if name == "heading" else 0.5)
             values[name] = low + numbers.get(name, 0.5) * (high - low)
-        if self._is_only_contained:
-            part: Box | Sector | None = _inside(self.containers[0], body)
+        if self._is_only_contained and not self._layout.focus:
+            part: Box | Sector | Ground | None = _inside(self.containers[0], body)
             room = None
         else:
             part, room = self._smallest(rooms, numbers.get("room", 1.0))
@@ -159,7 +162,7 @@ class Region:
                 high = value
         return low, high
 
-    def _smallest(self, rooms: list[Body], choice: float) -> tuple[Box | Sector | None, Body | None]:
+    def _smallest(self, rooms: list[Body], choice: float) -> "tuple[Box | Sector | Ground | None, Body | None]":
         """The smallest of the parts of the plane to which the conditions hold the centre, and the chosen room."""
         parts: list[Box | Sector] = []
         for partner in self._partners:
@@ -169,8 +172,13 @@ class Region:
             if inside is None:
                 return None, None
             parts.append(inside)
+        ground, focus = self._layout.ground, self._layout.focus
+        if focus:
+            parts.append(Sector(focus.x, focus.y, 0.0, (0.0, focus.radius), USUAL["heading"]))
         # The spans of x and y become a bounding box of the intersection.
         xs, ys = self._span("x", ""), self._span("y", "")
+        if ground and not (self._body.is_area and self._body.is_pinned):
+            xs, ys = _common(xs, *ground.xs), _common(ys, *ground.ys)
         for part in parts:
             xs, ys = _clipped(xs, ys, part)
 
@@ -185,7 +193,8 @@ class Region:
         parts = self._made_finite(parts, xs, ys)
         if any(part.along[0] > part.along[1] + 1e-9 or part.across[0] > part.across[1] + 1e-9 for part in parts):
             return None, None
-        return min(parts, key=lambda part: part.size()), room
+        smallest = min(parts, key=lambda part: part.size())
+        return ground if ground and ground.size() < smallest.size() else smallest, room
 
     def _made_finite(self, parts: list[Box | Sector], xs: Span, ys: Span) -> list[Box | Sector]:
         """Cuts the parts to the bounding box, which is a part too. Where that is open, the vicinity closes it."""

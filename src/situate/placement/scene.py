@@ -14,18 +14,22 @@ from typing import NamedTuple
 import msgspec
 
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Disappear, Move
-from situate.model.expression import Expression, Not, Value, conjuncts
-from situate.model.scene import Scene, SceneObject, Walk
+from situate.model.event import Move, late_objects
+from situate.model.expression import And, Expression, Measure, Not, Value, conjuncts, walk
+from situate.model.scene import Scene, SceneObject
+from situate.model.shape import Shape
 from situate.model.specification import Specification
 from situate.model.wording import describe
 from situate.placement.diagnosis import narrow, overfull
 from situate.placement.doorways import doorway_preferences
-from situate.placement.formula import NEVER, Formula, ground, loosened
+from situate.placement.formula import NEVER, Formula, ground, loosened, settled
 from situate.placement.layout import Body
-from situate.placement.live import plan_walk
+from situate.placement.passing import looking_past, passing_solids
 from situate.placement.plan import PlacementPlan
+from situate.placement.ranges import range_names, with_values
 from situate.placement.search import PlacementSearch
+from situate.placement.site import placed_site_objects, with_site_objects, world_in_site
+from situate.placement.walks import NoWay, plan_walks
 from situate.semantics.matcher import compile_expression
 from situate.semantics.ways import bounding_radius
 from situate.semantics.world import World, world_of
@@ -85,22 +89,27 @@ class Placer:
 
     def __init__(self, specification: Specification, test: AbstractTest) -> None:
         self._specification = specification
-        self._test = test
+        self._test = test = with_site_objects(specification, test)
+        self._fixed = placed_site_objects(specification, test)
+        self._ranges = tuple(range_names(specification, test.events))
         self._demands = [_Demand(condition) for condition in test.spatial]
         for name, constraint in specification.constraints.items():
             claim = Not(constraint.condition) if name in test.violates else constraint.condition
             self._demands.append(_Demand(claim, name))
-        world = world_of(specification, test)
-        self._formulas = [ground(demand.condition, world) for demand in self._demands]
+        world = world_in_site(specification, test)
+        conditions = self._conditions(world)
+        self._formulas = [ground(condition, world) for condition in conditions]
+        if self._fixed:
+            self._formulas = [settled(formula, world, self._fixed) for formula in self._formulas]
         self._plan = self._with_doorways(self._plan_of(self._formulas, world))
-        self._checks = [compile_expression(loosened(demand.condition)) for demand in self._demands]
+        self._checks = [compile_expression(loosened(condition)) for condition in conditions]
         # Tests differ under one seed, or the subject would start at one spot in all of them.
         self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
         """The names of the numbers, each from 0 to 1, of which a scene is a function."""
-        return tuple(chain.from_iterable(step.names.values() for step in self._plan.steps))
+        return (*chain.from_iterable(step.names.values() for step in self._plan.steps), *self._ranges)
 
     def place(self, seed: int, parameters: Mapping[str, float] | None = None) -> Scene:
         """Placing again with a scene's own seed and parameters gives that scene."""
@@ -129,14 +138,15 @@ class Placer:
 
     def _place(self, seed: int, given: dict[str, float]) -> Scene:
         random = self._random(seed)
+        for_ranges = Random(f"ranges {seed} {self._salt}")
         is_complete = len(given) == len(self.parameters)
         effort = EFFORT + 100 * len(self._plan.steps)
         fault = Unplaceable("")
         for attempt in range(LAYOUTS):
-            search = PlacementSearch(self._plan, random, given if attempt == 0 else {}, effort)
-            if not search.run():
-                raise self._unplaceable(narrow(self._formulas, search, self._plan_of), "no place meets")
-            scene = self._scene(seed, given if is_complete else search.parameters())
+            search = self._search(random, given if attempt == 0 else {}, effort)
+            shares = {name: for_ranges.random() for name in self._ranges}
+            shares |= {name: given[name] for name in self._ranges if name in given}
+            scene = self._scene(seed, given if is_complete else search.parameters() | shares)
             if search.has_adjusted and search.failures and not is_complete:
                 # What was adjusted depends on the order of going back, which the parameters do not record.
                 try:
@@ -148,6 +158,28 @@ class Placer:
             except Unplaceable as error:
                 fault = error
         raise fault
+
+    def _search(self, random: Random, given: Mapping[str, float], effort: int) -> PlacementSearch:
+        """One that has placed all bodies. A map's sealed pockets are used only if there is no place outside them."""
+        layout = self._plan.layout
+        attempts = [(False, effort // 4), (True, effort)] if layout.ground else [(True, effort)]
+        for allows_pockets, allowed in attempts:
+            layout.allows_pockets = allows_pockets
+            search = PlacementSearch(self._plan, random, given, allowed)
+            if search.run():
+                return search
+        raise self._unplaceable(narrow(self._formulas, search, self._plan_of), "no place meets")
+
+    def _conditions(self, world: World) -> list[Expression]:
+        """Of the demands. The test's own ask for a way in the course of its run, and for room at its start."""
+        test = self._test
+        measures = {node.name for node in walk(And(test.spatial)) if isinstance(node, Measure)}
+        if measures.isdisjoint(("reachable", "clearance")):
+            return [demand.condition for demand in self._demands]
+        late = sorted(late_objects(test.events))
+        passing = sorted({*passing_solids(world, test.events), *late, *test.subjects})
+        own = [looking_past(condition, passing, late) for condition in test.spatial]
+        return own + [demand.condition for demand in self._demands[len(own) :]]
 
     def _random(self, seed: int) -> Random:
         return Random(seed << 32 | self._salt)
@@ -162,8 +194,10 @@ class Placer:
 
     def _plan_of(self, formulas: Sequence[Formula], world: World | None = None) -> PlacementPlan:
         test = self._test
-        ids = dict.fromkeys(item.id for item in test.objects)
-        return PlacementPlan(world or world_of(self._specification, test), formulas, ids, test.subjects, resize=True)
+        ids = dict.fromkeys(item.id for item in test.objects if item.id not in self._fixed)
+        return PlacementPlan(
+            world or world_in_site(self._specification, test), formulas, ids, test.subjects, resize=True
+        )
 
     @cached_property
     def _refusal(self) -> tuple[list[int], str] | None:
@@ -176,16 +210,25 @@ class Placer:
 
     def _scene(self, seed: int, parameters: dict[str, float]) -> Scene:
         test, bodies = self._test, self._plan.layout.bodies
+        objects = []
+        for item in test.objects:
+            objects.append(
+                self._fixed.get(item.id)
+                or _placed(bodies[item.id], item.values, self._specification.shapes.get(item.type))
+            )
         return Scene(
             test=test.id,
             seed=seed,
-            objects=tuple(_placed(bodies[item.id], item.values) for item in test.objects),
+            objects=tuple(objects),
             links=test.links,
-            events=test.events,
+            events=with_values(test.events, parameters) if self._ranges else test.events,
             spatial=test.spatial,
             subject=test.subject,
             until=test.until,
             parameters=parameters,
+            drivers=test.drivers,
+            assignments=test.assignments,
+            expect=test.expect,
         )
 
     def _checked(self, scene: Scene, search: PlacementSearch) -> Scene:
@@ -195,11 +238,16 @@ class Placer:
         if broken:
             raise self._unplaceable(broken, "no place meets")
         # A doorway that gave way may have closed a wall on something.
-        if search.has_adjusted and not all(layout.admits(body, tidy=False) for body in layout.standing):
+        if search.has_adjusted and not all(layout.admits(body, tidy=False) for body in self._plan.index):
             raise Unplaceable("no layout keeps the solid objects apart")
         if not any(isinstance(event, Move) for event in scene.events):
             return scene
-        return msgspec.structs.replace(scene, walks=_walks(scene, world, self._random(scene.seed)))
+        try:
+            return msgspec.structs.replace(scene, walks=plan_walks(scene, world, self._random(scene.seed)))
+        except NoWay as error:
+            id, goal = error.move.object, " and ".join(map(describe, error.move.until)) or "it can stand"
+            wide = f", {2 * bounding_radius(world, id):.2f} m wide," if world.entity(id) in world.solids else ""
+            raise Unplaceable(f"{id} has no free way{wide} to a place where {goal}", events=(error.index,)) from None
 
     def _unplaceable(self, indices: Sequence[int], lead: str) -> Unplaceable:
         demands = [self._demands[index] for index in indices]
@@ -213,13 +261,18 @@ class Placer:
             words[MOST_NAMED:] = [f"and {len(words) - MOST_NAMED} more"]
         reason = f"{lead}: {'; '.join(words) or 'the shapes'}"
         world = self._plan.layout.world
-        if len(world.solids) + len(world.walled) > 1:
+        if world.floor:
+            reason += " (objects stand on the map's free cells, and solids do not pass through each other)"
+        elif len(world.solids) + len(world.walled) > 1:
             reason += " (solids and walls do not pass through each other)"
         return Unplaceable(reason, conditions, constraints)
 
 
-def _placed(body: Body, stated: Mapping[str, Value]) -> SceneObject:
-    values, shape = body.entity.values, body.shape
+def _placed(body: Body, stated: Mapping[str, Value], own: Shape | None) -> SceneObject:
+    """It has its class's `own` shape and size. A world gives it those of its state."""
+    values, shape = body.entity.values, own or Shape()
+    if body.entity.shape is not own:
+        values = values | {"length": shape.length[0], "width": shape.width[0]}
     chosen: dict[str, Value] = {name: values[name] for name in ("height", "speed") if name in body.ranges}
     return SceneObject(
         id=body.id,
@@ -236,23 +289,3 @@ def _placed(body: Body, stated: Mapping[str, Value]) -> SceneObject:
         walled=shape.walled,
         doorway=shape.doorway,
     )
-
-
-def _walks(scene: Scene, world: World, random: Random) -> tuple[Walk, ...]:
-    """Plays the events in their written order, with every object present that has not left."""
-    walks, objects = [], {item.id: item for item in scene.objects}
-    for index, event in enumerate(scene.events):
-        match event:
-            case Disappear(object=id) if world.entity(id).present:
-                world.disappear(id)
-            case Appear(object=id) if not world.entity(id).present and id in objects:
-                world.appear(id, objects[id].type, objects[id].attributes())
-            case Move(object=id) if world.entity(id).present:
-                walk = plan_walk(world, index, event, random)
-                if walk is None:
-                    goal = " and ".join(map(describe, event.until)) or "it can stand"
-                    wide = f", {2 * bounding_radius(world, id):.2f} m wide," if world.entity(id) in world.solids else ""
-                    raise Unplaceable(f"{id} has no free way{wide} to a place where {goal}", events=(index,))
-                walks.append(walk)
-                world.change(id, {"x": walk.waypoints[-1][0], "y": walk.waypoints[-1][1], "heading": walk.heading})
-    return tuple(walks)

@@ -4,6 +4,7 @@ For each body, in the plan's order, it tries three things:
 
 1. Draw poses from its region until one meets the conditions that are due. The first draws must also be *tidy*: they
    keep the rules of good taste in `layout.py`. Later draws need not, and try the poses that suit tight spots.
+   If the pose is not *fair*, a few more draws look for one that is.
 2. Adjust a drawn pose by Newton's method, which meets the equalities and narrow conditions that no draw hits.
 3. Lift a body that its conditions name, with all that depends on that, and place those again (backjumping).
 
@@ -22,17 +23,22 @@ from situate.placement.plan import PlacementPlan, PlacementStep
 DRAWS = 160  # for one body, before a pose is adjusted
 TIDY_DRAWS = 40  # the first so many of them
 STILL_DRAWS = 12  # an object is at rest unless that fails so often
+UNFAIR_POSES = 12  # that would do but are not fair, before the best of them is taken
+WAY_EFFORT = 5  # a draw counts as so many where it has to find a way
 STARTS = (0, STILL_DRAWS, STILL_DRAWS, DRAWS)  # adjusting starts from draws like these
 
 
 class PlacementSearch:
     """`effort` bounds the work, in draws and evaluations, that may go into steps that fail."""
 
-    def __init__(self, plan: PlacementPlan, random: Random, given: Mapping[str, float], effort: int) -> None:
+    def __init__(
+        self, plan: PlacementPlan, random: Random, given: Mapping[str, float], effort: int, fair: bool = True
+    ) -> None:
         self._plan = plan
         self._layout = plan.layout
         self._random = random
         self._given = given  # values of parameters, by their full names
+        self._fair = fair
         self.effort = effort
         self.work = 0  # of all adjusting, whether it failed or not
         self.chosen: dict[PlacementStep, dict[str, float]] = {}  # the numbers of each step's latest pose
@@ -58,6 +64,12 @@ class PlacementSearch:
                 heapq.heappush(pending, lifted)
         return True
 
+    def glance(self) -> bool:
+        """Like `run` for a plan of one step, with only the tidy draws."""
+        (step,) = self._plan.steps
+        self._layout.remove(step.body)
+        return self._place_by_drawing(step, TIDY_DRAWS)
+
     def parameters(self) -> dict[str, float]:
         """The numbers that gave the poses, by their full names."""
         numbers: dict[str, float] = {}
@@ -70,17 +82,41 @@ class PlacementSearch:
         if self._given and step not in self.chosen and not self._given.keys().isdisjoint(step.names.values()):
             # Given numbers are adjusted, not drawn again, so that nearby numbers give nearby scenes.
             numbers = {name: self._given.get(step.names[name], value) for name, value in self._draw(step, 0).items()}
-            if self._move(step, numbers) and self._keep(step, tidy=False):
+            if self._move(step, numbers) and self._may_stand(step, tidy=False):
+                self._layout.put(step.body)
                 return True
             if self._adjust(index, numbers, together=True):
                 return True
-        for draw in range(DRAWS):
-            if self._move(step, self._draw(step, draw)) and self._keep(step, tidy=draw < TIDY_DRAWS):
-                return True
-        self.effort -= DRAWS
+        if self._place_by_drawing(step, DRAWS):
+            return True
+        self.effort -= DRAWS * WAY_EFFORT if step.finds_ways else DRAWS
         # Pushing others aside leaves objects touching, so drawing those again has its chance first.
         together = self.failures[step] > 0
         return any(self._adjust(index, self._draw(step, draw), together) for draw in STARTS)
+
+    def _place_by_drawing(self, step: PlacementStep, draws: int) -> bool:
+        for draw in range(draws):
+            if self._move(step, self._draw(step, draw)) and self._may_stand(step, tidy=draw < TIDY_DRAWS):
+                if self._fair and not step.body.is_pinned:
+                    self._make_fair(step, draw)
+                self._layout.put(step.body)
+                return True
+        return False
+
+    def _make_fair(self, step: PlacementStep, draw: int) -> None:
+        """Moves the body to the fairest of its pose and some more, which are drawn in the same way."""
+        layout, best = self._layout, self.chosen[step]
+        least = layout.unfairness(step.body)
+        poses = 1
+        for _ in range(DRAWS):
+            if not least or poses == UNFAIR_POSES:
+                break
+            if self._move(step, self._draw(step, draw)) and self._may_stand(step, tidy=draw < TIDY_DRAWS):
+                poses += 1
+                if (grade := layout.unfairness(step.body)) < least:
+                    best, least = self.chosen[step], grade
+        if best is not self.chosen[step]:
+            self._move(step, best)
 
     def _draw(self, step: PlacementStep, draw: int) -> dict[str, float]:
         """The numbers for a step's draw of this count. The first are the most ordinary."""
@@ -103,17 +139,16 @@ class PlacementSearch:
         branch = min(int(numbers["branch"] * count), count - 1) if count > 1 else 0
         return step.regions[branch].move(numbers, step.rooms)
 
-    def _keep(self, step: PlacementStep, tidy: bool) -> bool:
-        """Lets the body stand where it has been moved to, if it may."""
+    def _may_stand(self, step: PlacementStep, tidy: bool) -> bool:
+        """Where the body has been moved to."""
         layout = self._layout
         if not layout.admits(step.body, tidy):
             return False
-        for condition in step.conditions:
+        for condition in step.conditions + step.guards if step.guards else step.conditions:
             holds = condition.exactly if tidy else condition.nearly
             if not holds(layout.world):
                 return False
-        layout.put(step.body)
-        return True
+        return not layout.refuses_as_pocket(step.body)
 
     def _adjust(self, index: int, numbers: dict[str, float], together: bool) -> bool:
         """First the body alone; then, if they may move `together`, the earlier ones too."""

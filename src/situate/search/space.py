@@ -67,7 +67,8 @@ class SceneSpace:
     def _matters(self, name: str, probe: Scene) -> bool:
         """Whether the scene changes when this parameter moves by half its range."""
         moved = self._place({**probe.parameters, name: (probe.parameters.get(name, 0.0) + 0.5) % 1})
-        return moved is None or moved.objects != probe.objects
+        is_read_in_run = name.startswith("behaviour.")
+        return is_read_in_run or moved is None or (moved.objects, moved.events) != (probe.objects, probe.events)
 
 
 class WeightSpace:

@@ -87,7 +87,6 @@ class WorldView:
             from situate.semantics.floor import floor_of  # numpy and shapely load only for a map
 
             self.floor = floor_of(specification.site.map)
-        self.passing: frozenset[str] = frozenset()  # solids that `reachable` looks past; only placement names any
         self._by_class: dict[str, dict[Entity, None]] = defaultdict(dict)
 
     def entity(self, id: str) -> Entity:

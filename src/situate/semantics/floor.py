@@ -30,6 +30,7 @@ class Floor:
         self.walls = Cells(cells == OCCUPIED, frame)
         self.barred = Cells(cells != FREE, frame, beyond=True)
         self.lattice = Lattice(cells == FREE, frame)
+        self.leads_to = lru_cache(maxsize=256)(self._leads_to)
         self.way = lru_cache(maxsize=256)(self._way)
 
     def walls_within(self, footprint: Footprint, margin: float) -> list[Edge]:
@@ -44,8 +45,8 @@ class Floor:
             return False
         return self.barred.depth(footprint) <= TOLERANCE
 
-    def leads_to(
-        self, start: Point, target: Footprint, radius: float, reach: float, obstacles: Sequence[Footprint]
+    def _leads_to(
+        self, start: Point, target: Footprint, radius: float, reach: float, obstacles: tuple[Footprint, ...]
     ) -> bool:
         """Whether a disc can get from the start to where its centre is within reach of the target."""
         regions = self.lattice.regions(radius, tuple(self._able_to_block(start, target, radius, obstacles)))

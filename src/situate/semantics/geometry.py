@@ -82,7 +82,7 @@ def touches(world: WorldView, a: Entity, b: Entity) -> bool:
     return gap(a, b) <= TOLERANCE and not world.are_joined(a, b)
 
 
-def clearance(world: WorldView, a: Entity) -> float:
+def clearance(world: WorldView, a: Entity, *overlooked: Entity) -> float:
     """The gap to the nearest other solid or wall: 0 where it touches one, and infinite if there is none."""
     own = footprint(a)
     if own is None:
@@ -91,7 +91,7 @@ def clearance(world: WorldView, a: Entity) -> float:
     x, y = a.values["x"], a.values["y"]
     reach = plane.radius_around(own, x, y)
     for other in world.solids:
-        solid = other is not a and footprint(other)
+        solid = other is not a and other not in overlooked and footprint(other)
         if solid and plane.least_distance(solid, x, y) - reach < least and not world.are_joined(a, other):
             least = min(least, plane.gap(own, solid))
     return least if least > TOLERANCE else 0.0

@@ -126,6 +126,7 @@ class Regions:
             numpy.searchsorted(self.starts, self.ends + columns),
         )
         self.numbers = _joined(len(row), lower, upper)  # of each run's region
+        self.sizes = numpy.bincount(self.numbers, end - start)  # in places, by a region's number
 
     def of(self, places: Any) -> Any:
         if not len(self.starts):

@@ -98,8 +98,8 @@ def way_between(
         reach *= 2
 
 
-def reachable(world: WorldView, a: Entity, b: Entity) -> bool:
-    """Whether a disc as wide as `a` can get from there to where it touches `b`."""
+def reachable(world: WorldView, a: Entity, b: Entity, *overlooked: Entity) -> bool:
+    """Whether a disc as wide as `a` can get to where it touches `b`. Only placement overlooks any solids."""
     own, target = a.footprint(), b.footprint()
     if own is None or target is None:
         return False
@@ -107,10 +107,10 @@ def reachable(world: WorldView, a: Entity, b: Entity) -> bool:
     radius = max(half_width(own), _POINT) if a in world.solids else _POINT
     if plane.overlap(own, target) > plane.TOLERANCE:
         return True
-    obstacles = obstacles_of(world, a, {b, *map(world.entity, world.passing)})
+    obstacles = obstacles_of(world, a, {b, *overlooked})
     reach = radius - _POINT  # so that it reaches nothing through a room's wall, which has no thickness
     if world.floor:
-        return world.floor.leads_to(start, target, radius, reach, obstacles)
+        return world.floor.leads_to(start, target, radius, reach, tuple(obstacles))
     return _leads_to(start, target, radius, reach, obstacles)
 
 

@@ -74,7 +74,8 @@ class World(WorldView):
         size = {"length": state.length[0], "width": state.width[0]} if state else entity.own_size
         for name in _SIZES:
             # To repeat the size of its state says nothing of the size that it has otherwise.
-            if name in changed and not (state and changed[name] == size[name]):
+            is_repeated = state and name in entity.own_size and changed.get(name) == size[name]
+            if name in changed and not is_repeated:
                 entity.own_size[name] = changed[name]
             if size.get(name) is None:
                 entity.values.pop(name, None)
