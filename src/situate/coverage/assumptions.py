@@ -103,25 +103,27 @@ def _is_up_to_robot(specification: Specification, clause: Clause) -> bool:
     else:
         asked = [literal.atom for literal in literals(e.And(clause.breach))]
     base = specification.base.fragment.variables if specification.base else ()
-    subject, robots = specification.subject, set()
+    site = {item.id: item.type for item in specification.site.objects} if specification.site else {}
+    subject, robots, fixed = specification.subject, set(), set(site)
     for variable in (*base, *clause.scope.variables):
         if subject and specification.metamodel.is_a(variable.type, subject):
             robots.add(variable.name)
-    return all(_is_robots_doing(specification, atom, robots) for atom in asked)
+        elif set(specification.metamodel.concrete(variable.type)) <= set(site.values()):
+            fixed.add(variable.name)
+    return all(_is_robots_doing(specification, atom, robots, fixed) for atom in asked)
 
 
-def _is_robots_doing(specification: Specification, atom: Expression, robots: set[str]) -> bool:
+def _is_robots_doing(specification: Specification, atom: Expression, robots: set[str], fixed: set[str]) -> bool:
     if isinstance(atom, e.Occurs):
         return specification.signals[atom.name].kind == "action"
     if isinstance(atom, Temporal):
         parts = literals(e.And(atom.operands))
-        return all(_is_robots_doing(specification, literal.atom, robots) for literal in parts)
+        return all(_is_robots_doing(specification, literal.atom, robots, fixed) for literal in parts)
     if reads_output(specification, atom):
         return True
     # Where a robot is, among the objects that stand still, is up to the robot.
     names = set(e.free_objects(atom))
-    fixed = {item.id for item in specification.site.objects} if specification.site else set()
-    is_alone = not e.contains(atom, e.Exists, e.Count) and names <= robots | fixed
+    is_alone = not e.contains(atom, e.Exists, e.Count) and names <= {*robots, *fixed}
     return e.is_spatial(atom) and is_alone and not names.isdisjoint(robots)
 
 

@@ -32,6 +32,7 @@ class BreaksAssumptions(Unknown):
     """The test's rehearsal breaks assumptions that it was to keep."""
 
     assumptions: tuple[str, ...]
+    reasons: tuple[str, ...]  # for each of those
 
 
 class Assumptions:
@@ -44,10 +45,10 @@ class Assumptions:
 
     @cached_property
     def for_rehearsal(self) -> Specification:
-        """Less what the assumptions ask of the robot. A rehearsal has no controller, so that would break there."""
+        """Less what the assumptions leave to the robot or the world hook. A rehearsal has neither."""
         assumptions = {}
         for name, assumption in self._specification.assumptions.items():
-            kept = self._clauses[name]
+            kept = [clause for clause in self._clauses[name] if not self._is_left_to_hook(clause)]
             is_whole = len(kept) == len(clauses_of(assumption))
             formula = assumption.formula if is_whole else e.all_of(clause.formula for clause in kept)
             assumptions[name] = replace(assumption, formula=formula)
@@ -76,8 +77,8 @@ class Assumptions:
         broken = {one.name: one for one in rehearsed.broken_assumptions}
         unmeant = tuple(sorted(broken.keys() - set(test.breaks)))
         if unmeant and not is_written:
-            reason = f"it would break the assumption {unmeant[0]}: {broken[unmeant[0]].failure.reason}"
-            return BreaksAssumptions(reason, unmeant)
+            reasons = tuple(broken[name].failure.reason for name in unmeant)
+            return BreaksAssumptions(f"it would break the assumption {unmeant[0]}: {reasons[0]}", unmeant, reasons)
         why = test.why
         if unmeant:
             why = f"{why} It breaks the assumption {' and '.join(unmeant)}.".strip()
@@ -88,11 +89,20 @@ class Assumptions:
         for clause in clauses_of(self._specification.assumptions[name]):
             if clause not in self._clauses[name]:
                 yield f"only the system under test can keep `{describe(clause.formula)}`"
+            elif self._is_served(clause):
+                continue
             elif isinstance(clause, Response):
-                if self._finder.reply(clause.scope, clause.reply) is None:
-                    yield f"no event is known to bring about `{describe(clause.reply)}`"
-            elif not isinstance(clause, Ban | Precedence | LeastGap):
+                yield f"no event is known to bring about `{describe(clause.reply)}`"
+            else:
                 yield f"`{describe(clause.formula)}` has none of the forms for which events can be added"
+
+    def _is_served(self, clause: Clause) -> bool:
+        if isinstance(clause, Response):
+            return self._finder.reply(clause.scope, clause.reply) is not None
+        return isinstance(clause, Ban | Precedence | LeastGap)
+
+    def _is_left_to_hook(self, clause: Clause) -> bool:
+        return self._specification.has_world_hook and not self._is_served(clause)
 
     def _to_keep(self, breaks: tuple[str, ...]) -> Iterator[Clause]:
         for name, clauses in self._clauses.items():

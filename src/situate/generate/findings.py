@@ -6,6 +6,7 @@ from itertools import islice
 
 from situate.base.diagnostic import Diagnostic, Place, warning
 from situate.coverage.triggers import triggers_of
+from situate.generate.assumption_findings import assumption_findings
 from situate.generate.builder import AbstractTestBuilder
 from situate.generate.plan import Plan, written_plan
 from situate.generate.proofs import Proofs
@@ -29,7 +30,7 @@ def findings(specification: Specification, duration: float = 20.0) -> tuple[Diag
         base = specification.base
         place = inspector.place(proof) if proof.conflict or not base else base.place
         return (Diagnostic(f"no valid context exists: {proof.reason}", place, inspector.hint(proof)),)
-    found = [*inspector.classes(), *inspector.tests()]
+    found = [*inspector.classes(), *inspector.tests(), *assumption_findings(inspector.builder)]
     for requirement in specification.requirements.values():
         # What never triggers cannot fail either, which needs no second warning.
         found += list(inspector.untriggerable(requirement)) or inspector.unfailing(requirement)
@@ -42,7 +43,8 @@ class _Inspector:
     def __init__(self, specification: Specification, duration: float) -> None:
         self._specification = specification
         self._everything = tuple(specification.constraints)
-        self.prover = AbstractTestBuilder(specification, (), 0, duration).prover
+        self.builder = AbstractTestBuilder(specification, (), 0, duration)
+        self.prover = self.builder.prover
         self._proofs = Proofs(specification, self.prover)
 
     def place(self, proof: Infeasible) -> Place:

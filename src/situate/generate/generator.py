@@ -12,6 +12,7 @@ from pathlib import Path
 
 from situate.base.progress import Progress
 from situate.coverage.goal import Goal, GoalOutcome
+from situate.generate.assumption_findings import require_keepable
 from situate.generate.settings import STRATEGIES, StrategyName
 from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.strategies.broken_assumptions import break_assumptions
@@ -66,6 +67,8 @@ def run_strategies(
         "mutate": mutate,
         "random": random_tests,
     }
+    if set(names) - {"written"}:
+        require_keepable(suite.specification, suite.probe)
     trigger_plans = TriggerPlans(suite)
     chosen = [name for name in STRATEGIES if name in names]
     for done, name in enumerate(chosen, 1):

@@ -33,6 +33,8 @@ from situate.semantics.normal_form import Junction, unfold
 Scope = Mapping[str, Slot]
 Way = tuple[int, ...]
 """Literals that hold together. A list of ways is their disjunction."""
+_PartialBinding = tuple[Scope, tuple[Slot, ...], list[int]]
+"""Its scope, its slots, and the literals that it matches so far."""
 CountRange = tuple[int, int | None]
 Case = tuple[tuple[int, ...], Sum | Symbol | Value]
 """A value, and the literals under which an expression has it. Where no case applies, the value is missing."""
@@ -298,15 +300,19 @@ class Formulas:
         circuit = self.circuit
         opening, *stages = _stages(fragment)
         given = [self._matching(part, outer, truth) for part in opening]
-        # Each partial binding: its scope, its slots, and the literals that it matches so far.
-        partial: list[tuple[Scope, tuple[Slot, ...], list[int]]] = [(outer, (), given)]
+        partial: list[_PartialBinding] = [(outer, (), given)]
         for variable, conditions in zip(fragment.variables, stages, strict=True):
             classes = self._vocabulary.below[variable.type]
             candidates = [slot for slot in self.objects.of(classes) if among is None or slot.index < among]
             is_linked = any(isinstance(part, e.Linked) for part in conditions)
-            circuit.spend(len(partial) * len(candidates))
-            shorter, partial = partial, []
-            for (scope, taken, earlier), slot in product(shorter, candidates):
+            pairs: Iterable[tuple[_PartialBinding, Slot]] = product(partial, candidates)
+            work = len(partial) * len(candidates)
+            if len(stages) > 1 and variable is fragment.variables[-1] and self._vocabulary.site.never_matches(fragment):
+                pairs = list(self._beyond_the_site(partial, candidates))
+                work = len(pairs)
+            circuit.spend(work)
+            partial = []
+            for (scope, taken, earlier), slot in pairs:
                 if slot in taken or FALSE in earlier or (rising and taken and slot.index < taken[-1].index):
                     continue
                 inner, literals = {**scope, variable.name: slot}, list(earlier)
@@ -322,6 +328,16 @@ class Formulas:
         if truth:
             return [circuit.all(literals) for literals in possible]
         return [circuit.any(_negated(literals)) for literals in possible]
+
+    def _beyond_the_site(
+        self, partial: list[_PartialBinding], candidates: list[Slot]
+    ) -> Iterator[tuple[_PartialBinding, Slot]]:
+        """The ways to complete the bindings that take in some object that is not the site's."""
+        fixed = self._vocabulary.site.objects
+        others = [slot for slot in candidates if slot.id not in fixed]
+        for binding in partial:
+            is_all_fixed = all(slot.id in fixed for slot in binding[1])
+            yield from ((binding, slot) for slot in (others if is_all_fixed else candidates))
 
     def _matching(self, condition: Expression, scope: Scope, truth: bool) -> int:
         """A literal for the condition: one that implies it or, without `truth`, one that it implies."""

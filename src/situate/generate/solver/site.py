@@ -32,6 +32,7 @@ class SiteFacts:
         self.base = base  # less the site's poses, which placement takes from the site itself
         self._world = World(specification)  # of the objects whose pose is known
         self.known = cache(self._known)
+        self.never_matches = cache(self._never_matches)
         if not self.objects:
             return
         conditions = e.conjuncts(e.And(base.conditions))
@@ -64,6 +65,26 @@ class SiteFacts:
                 return value
             return round(value, 9) if math.isfinite(value) else None
         return None
+
+    def _never_matches(self, fragment: Fragment) -> bool:
+        """Whether the places of the site's objects alone rule out every binding that has no other object."""
+        if not self.objects:
+            return False
+        types = [variable.type for variable in fragment.variables]
+        ids = [id for id, item in self.objects.items() if self._specification.metamodel.is_a(item.type, *types)]
+        measures = (*_OF_POSES, *_OF_FOOTPRINTS) if all(map(self._has_one_footprint, ids)) else _OF_POSES
+        own = {variable.name for variable in fragment.variables}
+
+        def is_settled(condition: Expression) -> bool:
+            for node in e.walk(condition):
+                if isinstance(node, e.Read | e.Has | e.Linked | e.Exists | e.Count):
+                    return False
+                if isinstance(node, e.Measure) and node.name not in measures:
+                    return False
+            return own.issuperset(e.free_objects(condition))
+
+        settled = tuple(filter(is_settled, e.conjuncts(e.And(fragment.conditions))))
+        return not evaluate(self._world, e.Exists(Fragment(fragment.variables, settled)))
 
     def _has_one_footprint(self, id: str) -> bool:
         specification, type = self._specification, self._world.entity(id).type
