@@ -140,9 +140,15 @@ def _warm_up(config: RunConfig) -> str:
 
     import situate.simulate.runner  # noqa: F401
     from situate.semantics.matcher import compile_search
+    from situate.semantics.world import World
 
-    for rule in config.specification.perceptions:
+    specification = config.specification
+    World(specification)  # which works out the geometry of the site's map
+    _ = specification.attributes_read
+    for rule in specification.perceptions:
         compile_search(rule.fragment)
+    for behaviour in specification.behaviours.values():
+        compile_search(behaviour.scope)
     if config.simulation.command:
         return Path(config.simulation.command[0]).name
     name = config.simulation.simulator

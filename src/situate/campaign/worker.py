@@ -18,6 +18,8 @@ from situate.base.diagnostic import InputError
 from situate.campaign.judging import TraceJudge
 from situate.campaign.sources import environment
 from situate.campaign.trial import Recorded, Trial, WorkerSetup
+from situate.sut.compiled import compile_ahead
+from situate.sut.usage import Usage
 
 T = TypeVar("T")
 
@@ -30,15 +32,16 @@ class Worker:
         self.environment = environment(setup.config.simulation.simulator)
         self._player = setup.player(setup, campaign)
         self.judge = TraceJudge(self.config.specification, self.config.recording, self._player.system, setup.kept)
-        self._wanted_libraries: tuple[str, ...] = ()
+        self._last_used = Usage()
 
     def play(self, trial: Trial) -> Recorded:
-        """The libraries that the last run had to import are imported here first, so that later forks have them."""
-        for name in self._wanted_libraries:
+        """What the last run had to import or compile is prepared here first, so that later forks have it."""
+        compile_ahead(self.config.folder, self._last_used.files)
+        for name in self._last_used.libraries:
             with suppress(Exception):
                 importlib.import_module(name)
         recorded = self._player.play(trial)
-        self._wanted_libraries = recorded.usage.libraries if recorded.usage else ()
+        self._last_used = recorded.usage or Usage()
         return recorded
 
     def close(self) -> None:

@@ -19,8 +19,9 @@ from situate.simulate.missed import missed_events
 from situate.simulate.recorder import Recorder
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
+from situate.sut.controller import Observation
 from situate.sut.fleet import Instance, start_controllers
-from situate.sut.reply import SutError
+from situate.sut.reply import Reply, SutError
 
 TOLERANCE = 0.1
 """Metres and radians by which a simulator may start an object off its plan."""
@@ -45,7 +46,10 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
 
     def write(records: list[Record]) -> None:
         sink.write(encode_records(records))
-        sink.flush()
+
+    def controller(observation: Observation) -> Reply:
+        sink.flush()  # it may end the process, and the trace must then hold what led up to that
+        return controllers(observation)
 
     def trace_so_far() -> Iterator[Record]:
         yield replace(header_of(scene, schedule.until / 1e6), deliveries=True)
@@ -64,7 +68,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         planned = list(planned_faults(specification, scene.events))
         check_declared(planned, simulation)
         try:
-            with start_controllers(instances, config.folder) as controller:
+            with start_controllers(instances, config.folder) as controllers:
                 loop.start(first_state, controller)
                 loop.run(controller, schedule.during_test)
                 missed = missed_events(loop.player, schedule.until, is_required=not job.is_generated)

@@ -20,6 +20,7 @@ import msgspec
 
 from situate.base.diagnostic import suggest
 from situate.base.text import without_mark
+from situate.sut.compiled import compiled
 from situate.sut.reply import Json, Reply, SutError, read_reply
 from situate.sut.settings import SutSettings
 
@@ -116,7 +117,7 @@ def load_module(source: str, folder: Path) -> ModuleType:
     module = ModuleType(f"{file.stem}_sut" if file.stem in sys.modules else file.stem)
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(compiled(file.read_bytes(), str(file)), module.__dict__)
     return module
 
 
