@@ -68,7 +68,8 @@ class _Keys:
     """The YAML file. Like map_server, it reads each value from its text, and passes over keys that it does not know."""
 
     def __init__(self, path: Path) -> None:
-        from ruamel.yaml import YAML, YAMLError
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
 
         self._path = path
         text = read_text(path, _YAML_LIMIT).replace("\t", " ")  # ruamel refuses a tab between a key and its value

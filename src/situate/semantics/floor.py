@@ -76,10 +76,10 @@ class Floor:
             if end is None:
                 return None
             ends.append(end)
-        places = self.lattice.way(grid, *ends)
-        if places is None:
+        way = self.lattice.way(grid, *ends)
+        if way is None:
             return None
-        return self._straightened([start, *map(self.lattice.point, places), goal], radius, obstacles)
+        return self._straightened([start, *map(self.lattice.point, way), goal], radius, obstacles)
 
     def _straightened(self, points: list[Point], radius: float, obstacles: Sequence[Footprint]) -> tuple[Point, ...]:
         """Goes from each waypoint to about the furthest that is in a free line, which it finds by bisection."""

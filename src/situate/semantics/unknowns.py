@@ -1,20 +1,21 @@
 """Rewrites a condition so that whatever a trace cannot show is a missing value, which `Certainty` then deals with.
 
 Besides unset values, a trace cannot show: links and classes that are unrecorded, what an object of unknown size hides
-from view, and the state of an object that a message names while it is absent.
+from view, the shape of an object whose state is unset, and anything of an absent object that a message names.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 
 from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.metamodel import ROOT, Metamodel, Reference
-from situate.model.specification import Specification
+from situate.model.specification import Specification, attributes_read_in
 from situate.semantics.three_valued import Truth
 
+_OTHER = "<other>"
 _NO_VALUE = e.Constant(math.nan)
 UNKNOWN = e.Compare("==", _NO_VALUE, e.Constant(0))
 """A condition that is neither surely true nor surely false."""
@@ -28,17 +29,24 @@ class Unshown:
     classes: frozenset[str] = frozenset()  # unrecorded, like all their subclasses
     occluders: tuple[str, ...] = ()  # the classes that block the view, if their objects' footprints are known
     doorways: tuple[str, ...] = ()  # and those that open it
+    states: tuple[tuple[str, tuple[str, ...]], ...] = ()  # the classes whose shapes depend on attributes, with those
 
 
 def unshown(specification: Specification, unrecorded: frozenset[str]) -> Unshown:
-    metamodel, shapes = specification.metamodel, specification.shapes
+    metamodel = specification.metamodel
+    shapes = [*specification.shapes.items()]
+    states = []
+    for name, options in specification.state_shapes.items():
+        shapes += [(name, option.shape) for option in options]
+        states.append((name, tuple(sorted(attributes_read_in([option.condition for option in options])))))
     references = [name for name in unrecorded if name in metamodel.references]
     classes = [name for name in (*unrecorded, ROOT) if metamodel.descendants(name)]
     return Unshown(
         references=frozenset(name for name in references if _origins(metamodel.references, name) <= unrecorded),
         classes=frozenset(name for name in classes if unrecorded.issuperset(metamodel.descendants(name))),
-        occluders=tuple(name for name, shape in shapes.items() if shape.solid or shape.walled),
-        doorways=tuple(name for name, shape in shapes.items() if shape.doorway),
+        occluders=tuple(dict.fromkeys(name for name, shape in shapes if shape.solid or shape.walled)),
+        doorways=tuple(dict.fromkeys(name for name, shape in shapes if shape.doorway)),
+        states=tuple(states),
     )
 
 
@@ -88,7 +96,15 @@ def with_unknowns(node: Expression, hidden: Unshown, absentees: tuple[Absentee, 
         case e.Linked(reference, objects) if reference in hidden.references:
             return e.And((*map(e.Present, objects), e.Or((node, UNKNOWN))))  # a link that is shown is there
         case e.Measure("sees", objects):
-            return _line_of_sight(node, objects, hidden)
+            return _free_passage(node, objects, hidden)
+        case e.Measure("reachable", objects):
+            return _unless_shapeless(_free_passage(node, objects, hidden), objects, hidden, is_number=False)
+        case e.Measure("clearance", objects):
+            return _unless_shapeless(_clearance(node, objects, hidden), objects, hidden, is_number=True)
+        case e.Measure("gap" | "timeToCollision" | "contains" | "touches" as name, objects):
+            return _unless_shapeless(node, objects, hidden, is_number=bool(e.MEASURES[name][1]))
+        case e.Read(owner, "length" | "width"):
+            return _unless_shapeless(node, (owner,), hidden, is_number=True)
         case e.Measure("travelled", (owner,)):
             placed = e.And((e.Has(owner, "x"), e.Has(owner, "y")))
             return e.Choice(e.Implies(e.Present(owner), placed), node, _NO_VALUE)
@@ -97,22 +113,62 @@ def with_unknowns(node: Expression, hidden: Unshown, absentees: tuple[Absentee, 
     return e.map_children(node, lambda child: with_unknowns(child, hidden, absentees))
 
 
-def _line_of_sight(sees: Expression, ends: tuple[str, ...], hidden: Unshown) -> Expression:
-    """An object without a footprint may block a view that looks free, or open one that looks blocked."""
-    other = "<other>"
-
-    def unplaced(classes: tuple[str, ...]) -> Expression:
-        """Unknown if a third object of these classes has no footprint, and else false: no gap is negative."""
-        member = e.any_of(e.IsA(other, type, exact=True) for type in classes)
-        third = [e.Not(e.Same((other, end))) for end in ends]
-        negative = e.Compare("<", e.Measure("gap", (other, other)), e.Constant(0))
-        return e.Exists(Fragment((Variable(other, ROOT),), (member, *third, negative)))
-
+def _free_passage(free: Expression, ends: tuple[str, ...], hidden: Unshown) -> Expression:
+    """An object without a footprint may block a view or a way that looks free, or open one that looks blocked."""
+    present = list(map(e.Present, ends))
     if hidden.occluders:
-        sees = e.And((sees, e.Not(unplaced(hidden.occluders))))
+        free = e.And((free, e.Not(_unplaced(hidden.occluders, ends))))
     if hidden.doorways:
-        sees = e.Or((sees, e.And((*map(e.Present, ends), unplaced(hidden.doorways)))))
-    return sees
+        free = e.Or((free, e.And((*present, _unplaced(hidden.doorways, ends)))))
+    if hidden.states:
+        free = _unknown_if(e.And((*present, _any_shapeless(ends, hidden))), free)
+    return free
+
+
+def _clearance(clearance: Expression, ends: tuple[str, ...], hidden: Unshown) -> Expression:
+    """A solid without a footprint may be nearer than all others, though it cannot undo a contact."""
+    doubts: list[Expression] = []
+    if hidden.occluders:
+        doubts.append(e.And((_unplaced(hidden.occluders, ends), e.Compare(">", clearance, e.Constant(0)))))
+    if hidden.doorways:
+        doubts.append(_unplaced(hidden.doorways, ends))
+    if hidden.states:
+        doubts.append(_any_shapeless(ends, hidden))
+    if not doubts:
+        return clearance
+    return e.Choice(e.And((*map(e.Present, ends), e.any_of(doubts))), _NO_VALUE, clearance)
+
+
+def _unplaced(classes: tuple[str, ...], ends: tuple[str, ...]) -> Expression:
+    """Unknown if a third object of these classes has no footprint, and else false: no gap is negative."""
+    member = e.any_of(e.IsA(_OTHER, type, exact=True) for type in classes)
+    negative = e.Compare("<", e.Measure("gap", (_OTHER, _OTHER)), e.Constant(0))
+    return _some_third(ROOT, ends, member, negative)
+
+
+def _any_shapeless(ends: tuple[str, ...], hidden: Unshown) -> Expression:
+    return e.any_of(_some_third(type, ends, _lacks_state(_OTHER, type, names)) for type, names in hidden.states)
+
+
+def _some_third(type: str, ends: tuple[str, ...], first: Expression, *more: Expression) -> Expression:
+    third = [e.Not(e.Same((_OTHER, end))) for end in ends]
+    return e.Exists(Fragment((Variable(_OTHER, type),), (first, *third, *more)))
+
+
+def _unless_shapeless(node: Expression, objects: tuple[str, ...], hidden: Unshown, is_number: bool) -> Expression:
+    """Unknown while one of the objects lacks a value on which its shape depends."""
+    if not hidden.states:
+        return node
+    doubt = e.any_of(_lacks_state(owner, *state) for owner, state in product(objects, hidden.states))
+    return e.Choice(doubt, _NO_VALUE, node) if is_number else _unknown_if(doubt, node)
+
+
+def _lacks_state(owner: str, type: str, attributes: tuple[str, ...]) -> Expression:
+    return e.And((e.IsA(owner, type, exact=True), e.any_of(e.Not(e.Has(owner, name)) for name in attributes)))
+
+
+def _unknown_if(doubt: Expression, condition: Expression) -> Expression:
+    return e.Or((e.And((e.Not(doubt), condition)), e.And((doubt, UNKNOWN))))
 
 
 def _quantified(node: e.Exists | e.Count, hidden: Unshown, absentees: tuple[Absentee, ...]) -> Expression:
