@@ -4,6 +4,7 @@ from situate.base.diagnostic import InputError
 from situate.generate.findings import findings
 from situate.generate.rehearsal import rehearse
 from situate.model.event import Change, Send
+from situate.model.trace import Changed
 from situate.model.wording import describe_effect
 from situate.oracle.judge import judge
 from situate.placement.scene import place
@@ -21,8 +22,10 @@ RELEASED = "assume A: always (occurs eStop() implies eventually [1 s, 5 s] occur
 
 def broken(stated, test, seed=0):
     """By the oracle, in a run that is long enough for every deadline."""
-    records = rehearse(stated, place(stated, test, seed), (), 40.0)
-    return [one.name for one in judge(stated, records).broken_assumptions]
+    header, *records = rehearse(stated, place(stated, test, seed), (), 20.0)
+    steps = [Changed(tenth / 10, "robot") for tenth in range(1, 200)]
+    result = judge(stated, [header, *sorted([*records, *steps], key=lambda record: record.t)])
+    return [one.name for one in result.broken_assumptions]
 
 
 def effects(test):
@@ -42,7 +45,7 @@ def effects(test):
         (NEAR + "assume A: always (exists { p: Person } implies eventually [0 s, 4 s] not exists { p: Person })", "disappear person1"),
         (NEAR + "assume A for { r: Robot; p: Person }: always (distance(r, p) < 1 m implies eventually [0 s, 8 s] distance(r, p) > 2 m)", "move person1 until distance(robot, person1) > 2 m"),
         (NEAR + "assume A for { r: Robot; p: Person }: always not historically [0 s, 3 s] distance(r, p) < 1 m", "disappear person1"),
-        (LOW + "assume A for { r: Robot }: always (r.battery < 10 % implies eventually [0 s, 3 s] r.battery == 50 %)", "change robot.battery to 50"),
+        (LOW + "assume A for { r: Robot }: always (r.battery < 10 % implies eventually [0 s, 3 s] r.battery == 50 %)", "change robot.battery to 50.0"),
         (OPENS + "assume A for { d: Door }: always (d.open implies eventually [0 s, 3 s] not d.open)", "change gate.open to false"),
         (RESETS + "assume A: always (occurs reset() implies once [0 s, 9 s] occurs eStop())", "send eStop()"),
         (TWICE + "assume A: always (occurs eStop() implies not once [1 ms, 3 s] occurs eStop())", "send eStop()"),
@@ -100,7 +103,7 @@ def test_a_perceived_reply_is_made_true_and_not_merely_sent(tmp_path):
         assume A: always (occurs eStop() implies eventually [0 s, 5 s] occurs charged())
     """
     (test,), _ = generated(tmp_path, "minimal", stated=building(STOPS + model))
-    assert effects(test) == ["send eStop()", "change robot.battery to 80"]
+    assert effects(test) == ["send eStop()", "change robot.battery to 80.0"]
 
 
 def test_a_goal_that_needs_a_banned_message_gets_no_test_and_no_proof(tmp_path):
@@ -119,7 +122,7 @@ def test_a_written_test_may_break_an_assumption_and_is_said_to(tmp_path):
 def test_a_missions_own_stop_is_released_too(tmp_path):
     mission = "mission M for 9 s { at 1 s: send eStop(); done when occurs ack() }"
     (test,), _ = generated(tmp_path, "minimal", stated=building(RELEASED + mission))
-    assert effects(test) == ["send eStop()", "send reset()"] and test.breaks == ()
+    assert effects(test) == ["send eStop() to robot", "send reset() to robot"] and test.breaks == ()
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ class Assumptions:
             kept = [clause for clause in self._clauses[name] if not self._is_left_to_hook(clause)]
             is_whole = len(kept) == len(clauses_of(assumption))
             formula = assumption.formula if is_whole else e.all_of(clause.formula for clause in kept)
-            assumptions[name] = replace(assumption, formula=formula)
+            assumptions[name] = replace(assumption, formula=_by_the_clock(formula))
         return replace(self._specification, assumptions=assumptions) if assumptions else self._specification
 
     def invariants(self, breaks: tuple[str, ...] = ()) -> Iterator[Fragment]:
@@ -79,10 +79,7 @@ class Assumptions:
         if unmeant and not is_written:
             reasons = tuple(broken[name].failure.reason for name in unmeant)
             return BreaksAssumptions(f"it would break the assumption {unmeant[0]}: {reasons[0]}", unmeant, reasons)
-        why = test.why
-        if unmeant:
-            why = f"{why} It breaks the assumption {' and '.join(unmeant)}.".strip()
-        return changed(test, breaks=tuple(sorted(broken)), why=why)
+        return changed(test, breaks=tuple(sorted(broken)))
 
     def unserved(self, name: str) -> Iterator[str]:
         """For each part of the assumption that no added event can keep, the reason."""
@@ -129,6 +126,25 @@ class Assumptions:
             if is_set_off and any(_does_the_same(event, reply.events[0]) for event in behaviour.events):
                 return True
         return False
+
+
+def with_reason(test: AbstractTest, why: str, meant: tuple[str, ...]) -> AbstractTest:
+    """The reason also names the assumptions that the test breaks besides those that it is meant to."""
+    if unmeant := [name for name in test.breaks if name not in meant]:
+        why = f"{why} It breaks the assumption {' and '.join(unmeant)}.".strip()
+    return changed(test, why=why)
+
+
+def _by_the_clock(formula: e.Expression) -> e.Expression:
+    """`previous once [0 s, 3 s] P` as `once [1 us, 3 s] P`: in a rehearsal, the last instant can be long ago."""
+    match formula:
+        case e.Temporal("previous", (e.Temporal("once" | "historically", _, (least, most)) as inner,)):
+            formula = changed(inner, interval=(least + 1, most + 1))
+        case e.Temporal("next", (e.Temporal("eventually" | "always", _, (least, most)) as inner,)):
+            formula = changed(inner, interval=(least + 1, most + 1))
+        case e.Temporal("previous" | "next" as operator, (e.Not(e.Temporal() as inner),)):
+            return e.Not(_by_the_clock(e.Temporal(operator, (inner,))))
+    return e.map_children(formula, _by_the_clock)
 
 
 def _topics(condition: e.Expression) -> set[str]:

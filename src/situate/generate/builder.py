@@ -16,7 +16,7 @@ from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
 from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
-from situate.generate.assumptions import Assumptions
+from situate.generate.assumptions import Assumptions, with_reason
 from situate.generate.draft import Draft, draft_test
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
 from situate.generate.premises import BrokenPremises, broken_premises
@@ -70,7 +70,7 @@ class AbstractTestBuilder:
         if key not in self._made:
             self._made[key] = self._make_fair(plan) or self._make(plan, ROUNDS)
         result = self._made[key]
-        return changed(result, why=plan.why) if isinstance(result, AbstractTest) else result
+        return with_reason(result, plan.why, plan.breaks) if isinstance(result, AbstractTest) else result
 
     def _make_fair(self, plan: Plan) -> AbstractTest | None:
         """A test that also has what the plan only prefers, and that breaks no property by the way it starts."""
