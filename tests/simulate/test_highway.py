@@ -11,8 +11,10 @@ from situate.campaign.scene_player import Ending, recorded_run
 from situate.campaign.systems import config_of
 from situate.model.event import Change, Move
 from situate.model.expression import Compare, Constant, Read
+from situate.model.roles import Driver
 from situate.search.score import score_trace
-from situate.simulate.adapter import SimulationError
+from situate.simulate.adapter import SceneSetup, SimulationError
+from situate.simulate.adapters.highway import HighwaySimulation
 from situate.simulate.runner import run
 from tests.benches import job_of, rows
 from tests.motorways import SCN, TOML, car, project_with, scene_of
@@ -126,3 +128,14 @@ def test_a_wall_stops_a_vehicle(tmp_path):
     scene = replace(scene, objects=(replace(scene.objects[0], walled=True), scene.objects[1]))
     ego = last(play(project, scene), "ego")
     assert ego["wrecked"] and ego["x"] == pytest.approx(148, abs=0.001)
+
+
+def test_each_of_two_driven_vehicles_follows_its_own_command_and_senses_the_other(project):
+    scene = scene_of(replace(car("Ego", 30), id="other"), drivers=(Driver("other"),))
+    files = job_of(project, scene).files
+    setup = SceneSetup(specification=project.specification, scene=scene, files=files, step=1.0, seed=0)
+    simulation = HighwaySimulation(setup)
+    simulation.step_all({"ego": {"acceleration": 1}, "other": {"acceleration": 2}})
+    sensed = [simulation.sense_of(id) for id in ("ego", "other")]
+    assert [one["own"]["speed"] for one in sensed] == pytest.approx([1, 2])
+    assert [one["others"][0]["speed"] for one in sensed] == pytest.approx([2, 1])

@@ -12,6 +12,7 @@ import situate
 from situate.base.diagnostic import InputError
 from situate.model.event import Appear, Disappear, Move
 from situate.model.expression import Compare, Constant, Read
+from situate.model.roles import Driver
 from situate.simulate.adapter import CommandError, SceneSetup, SimulationError
 from situate.simulate.adapters.sumo import SumoSimulation
 from situate.simulate.runner import check_start
@@ -169,3 +170,12 @@ def test_a_missing_extra_gives_the_command_that_installs_it(project, monkeypatch
     with pytest.raises(InputError) as refusal:
         situate.check_project(project)
     assert "[sumo]" in (hint := refusal.value.diagnostics[0].hint) and "pip install" in hint
+
+
+def test_each_of_two_driven_vehicles_follows_its_own_command_and_senses_the_other(project):
+    scene = scene_of(vehicle("Van", "E", 60, "W"), taxi=vehicle("Taxi", "S", 60, "N"), drivers=(Driver("van"),))
+    with start(project, scene) as simulation:
+        for _ in range(20):
+            simulation.step_all({"taxi": {"speed": 2}, "van": {"speed": 3}})
+        sensed = [simulation.sense_of(id) for id in ("taxi", "van")]
+    assert [(one["own"]["speed"], one["others"][0]["speed"]) for one in sensed] == [(2, 3), (3, 2)]

@@ -36,7 +36,16 @@ def renderer_of(project: Project, target: str) -> "Renderer | None":
 
     if target == SCENE:
         return None
-    return Renderer(project.specification, target, project.settings.target, project.settings_file)
+    settings, simulation = project.settings, project.settings.simulation
+    is_played = target == simulation.target_name and not simulation.command
+    return Renderer(
+        project.specification,
+        target,
+        settings.target,
+        project.settings_file,
+        is_played=is_played,
+        hook=simulation.world,
+    )
 
 
 def check_samples(samples: int) -> None:

@@ -16,6 +16,8 @@ from situate.base.diagnostic import InputError
 from situate.store.documents import digest
 from situate.store.layout import LEDGER, LOCK
 
+_LARGE = 100_000
+"""Bytes from which a file that is written again under another name is worth a link."""
 _SIGNATURE = b"<!-- written by situate: "
 
 
@@ -29,6 +31,7 @@ class Files:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._ledger: dict[str, set[str]] | None = None
+        self._originals: dict[str, Path] = {}  # by its mark, a large file that was written with `may_link`
         self.is_locked = False
 
     @contextmanager
@@ -60,7 +63,8 @@ class Files:
                 self._remove_if_unused()
             lock.release()
 
-    def write(self, name: str, content: bytes) -> Path:
+    def write(self, name: str, content: bytes, *, may_link: bool = False) -> Path:
+        """With `may_link`, large files that have the same content share it on the disk, as hard links."""
         target = self.path / name
         try:
             is_new = not target.exists()
@@ -71,7 +75,10 @@ class Files:
             target.parent.mkdir(parents=True, exist_ok=True)
             if not _is_signed(content):
                 self._enter(name, _mark(content), is_new)
-            _replace(target, content)
+            if may_link and len(content) >= _LARGE:
+                self._share(target, content)
+            else:
+                _replace(target, content)
         except OSError as error:
             raise InputError.at(target, f"cannot write the file: {error.strerror}") from error
         return target
@@ -115,6 +122,15 @@ class Files:
             return False
         content = (self.path / name).read_bytes()
         return _mark(content) in self._marks().get(name, ()) or _is_signed(content)
+
+    def _share(self, target: Path, content: bytes) -> None:
+        original = self._originals.setdefault(_mark(content), target)
+        is_intact = original != target and original.is_file() and original.read_bytes() == content
+        if is_intact:
+            with suppress(OSError):  # some file systems have no links, and each allows only so many
+                return _replace(target, original)
+        self._originals[_mark(content)] = target
+        return _replace(target, content)
 
     def _enter(self, name: str, mark: str, is_new: bool) -> None:
         if is_new or mark not in self._marks()[name]:
@@ -162,10 +178,14 @@ def write_signed(path: Path, xml: bytes) -> None:
     Files(path.parent).write(path.name, _signed(xml))
 
 
-def _replace(target: Path, content: bytes) -> None:
+def _replace(target: Path, content: bytes | Path) -> None:
+    """With these bytes, or with a link to that file."""
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        partial.write_bytes(content)
+        if isinstance(content, Path):
+            partial.hardlink_to(content)
+        else:
+            partial.write_bytes(content)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

@@ -185,7 +185,7 @@ class SceneWriter:
             folder = _target_folder(self._test, file, self._target)
             contents |= {f"{folder}/{inner}": text.encode() for inner, text in target_files.items()}
         for name, content in contents.items():
-            self._files.write(name, content)
+            self._files.write(name, content, may_link=name != layout.test_file(self._test, file))
         self._written.update(contents)
         return file
 

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from situate.model.expression import Expression
-from situate.model.scene import SceneObject
+from situate.model.event import Change
+from situate.model.expression import Expression, Node
+from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Point, Shape, ShapeKind
 from situate.model.specification import Specification
-from situate.semantics.world import Entity
+from situate.semantics.world import Entity, world_of
 
 
 class Form(NamedTuple):
@@ -33,6 +34,21 @@ def form_index(specification: Specification, entity: Entity) -> int:
     """Which of its forms the object has now."""
     shapes = [one.shape for one in specification.state_shapes[entity.type]]
     return shapes.index(entity.shape) if entity.shape in shapes else len(shapes)
+
+
+def form_changes(specification: Specification, scene: Scene) -> dict[int, int]:
+    """The form that each change to a plain value leaves its object in, if the events come in their written order."""
+    if not specification.state_shapes:
+        return {}
+    world, forms = world_of(specification, scene), {}
+    for index, event in enumerate(scene.events):
+        if isinstance(event, Change) and not isinstance(event.value, Node) and world.entity(event.object).state_shapes:
+            entity = world.entity(event.object)
+            before = form_index(specification, entity)
+            world.change(event.object, {event.attribute: event.value})
+            if form_index(specification, entity) != before:
+                forms[index] = form_index(specification, entity)
+    return forms
 
 
 def _form(when: Expression | None, shape: Shape, placed: SceneObject) -> Form:

@@ -16,23 +16,31 @@ _TYPES: dict[str, dict[str, object]] = {
 
 def _variables(view: View) -> dict[str, object]:
     roads = [item for item in view.objects if item.model == "road"]
-    members = [item for item in view.objects if (item.solid or item.is_subject) and item.model != "road"]
+    members = [item for item in view.objects if _is_member(item)]
+    if view.site_map:
+        view.fail("highway-env has only straight roads, and cannot have the site's map; use MuJoCo for a building")
     if not roads:
         view.fail('highway-env needs a road: give an area\'s class the type "road" in [target.highway.catalogue]')
     for item in roads:
         lanes = item.parameters.get("lanes")
-        if item.shape != "area" or item.points or item.scripted:
+        if item.shape != "area" or item.points or item.scripted or item.forms:
             view.fail(f"{item.id} cannot be a road: that takes a shape area(length, width) which stays where it is")
         if type(lanes) is not int or not 1 <= lanes <= 100:
             view.fail(f"{item.id} cannot have {lanes} lanes: give a whole number from 1 to 100")
     for item in members:
-        if item.is_subject and not (item.solid and item.length and item.width):
-            view.fail(f"highway-env needs a solid shape for the subject, {item.id}")
-        if item.points:
+        if item.is_driven and not all(form.solid and form.length and form.width for form in (item, *item.forms)):
+            role = "the subject" if item.is_subject else "the driven vehicle"
+            view.fail(f"highway-env needs a solid shape for {role}, {item.id}")
+        if item.points or any(form.solid and form.points for form in item.forms):
             view.fail(f"highway-env has no shape for the polygon {item.id}: make it a box or a disc")
     if view.walls:
         view.warn("highway-env's drivers and sensors do not see walls: vehicles crash into them")
     return {"roads": [_entry(item) for item in roads], "members": [_entry(item) for item in members]}
+
+
+def _is_member(item: Item) -> bool:
+    may_be_solid = item.solid or any(form.solid for form in item.forms)
+    return (may_be_solid or item.is_driven) and item.model != "road"
 
 
 def _entry(item: Item) -> dict[str, object]:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from situate.model.shape import Point
 from situate.semantics.footprint import TOLERANCE
 from situate.targets.forms import Form
-from situate.targets.site_map import SiteMap
+from situate.targets.site_map import SiteMap, Wall, wall_between
 from situate.targets.target import TEMPLATES, Target
-from situate.targets.view import Item, View, Wall, wall_between
+from situate.targets.view import Item, View
 
 MAP_WALLS = "walls.xml"
 MOST_ROBOTS = 30
@@ -88,7 +88,7 @@ def _walls(view: View) -> tuple[list[Wall], dict[tuple[str, int], list[Wall]]]:
             view.fail(f"MuJoCo cannot have the walls of a {item.type} depend on its state; a door's doorway can")
     doors = [item for item in view.objects if any(form.doorway for form in item.forms)]
     if not doors:
-        return list(view.walls), {}
+        return list(view.room_walls), {}
     import shapely
     from shapely import affinity
 

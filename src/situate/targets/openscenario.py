@@ -6,8 +6,10 @@ up to `MOST_GROUPS`. One that cannot be said gets a warning, and waits for a var
 
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from situate.base.units import unit_named
 from situate.model import event as events
@@ -16,9 +18,10 @@ from situate.model.expression import MIRRORED, NEGATED, Expression, Value
 from situate.model.wording import describe
 from situate.semantics.normal_form import Junction, unfold
 from situate.targets.target import TEMPLATES, Target
-from situate.targets.view import Item, View
+from situate.targets.view import Item, Reaction, View
 
 MOST_GROUPS = 64
+MOST_BLOCKS = 2000
 
 _RULES = {
     "<": "lessThan",
@@ -46,6 +49,22 @@ class TriggerCondition(NamedTuple):
     other: Item | None = None
     variable: str = ""
     planned: bool = False  # `other` has not appeared yet, and counts as standing at its planned place
+
+
+class Step(NamedTuple):
+    """One event of the test or of a behaviour, as the storyboard has it."""
+
+    event: events.Event
+    triggers: list[list[TriggerCondition]]  # it starts when all conditions of one group hold
+    setting: tuple[str, Value] | None  # the variable that it sets, and the value
+    is_added: bool  # to the variable's own
+
+
+class Round(NamedTuple):
+    """A behaviour for one choice of objects."""
+
+    steps: list[Step]
+    actor: Item | None  # whose speed it sets
 
 
 class _Inexpressible(Exception):
@@ -78,22 +97,62 @@ class _Storyboard:
     def presence(self, id: str) -> str:
         return self.variable(("present", id), not self._view.by_id[id].late)
 
+    def step(self, key: str, event: events.Event, *, is_planned: bool = False) -> Step:
+        """With `is_planned`, it is a walk whose way is known."""
+        increase = _increase(event)
+        if increase is not None and isinstance(event, events.Change):
+            setting = self.attribute(event.object, event.attribute, increase), increase
+            return Step(event, self.trigger(key, event), setting, True)
+        plain = None if is_planned else self.setting(event)
+        return Step(event, self.trigger(key, event), plain, False)
+
+    def round(self, number: int, reaction: Reaction) -> Round:
+        """A behaviour's events. The first also waits for the conditions on its objects."""
+        first, *others = reaction.events
+        guarded = first
+        if reaction.conditions:
+            guarded = replace(first, when=e.And((*reaction.conditions, *filter(None, [first.when]))))
+        steps = [self.step(f"{number}.{index}", event) for index, event in enumerate((guarded, *others))]
+        steps[0] = steps[0]._replace(event=first)
+        actors = set()
+        for event in reaction.events:
+            if isinstance(event, events.Halt) or (isinstance(event, events.Change) and event.attribute == "speed"):
+                actors.add(event.object)
+        if len(actors) > 1:
+            self._view.fail(f"the behaviour {reaction.name} sets the speeds of several objects; split it")
+        return Round(steps, self._view.by_id[actors.pop()] if actors else None)
+
+    def ending(self) -> list[list[TriggerCondition]]:
+        """Groups of conditions under which the one mission is done."""
+        missions = self._view.missions
+        if len(missions) == 1 and missions[0].done is not None:
+            with suppress(_Inexpressible):
+                return self._groups(missions[0].done, True, None)
+        for one in missions:
+            if one.done is not None:
+                self._view.warn(f"the scenario runs for all its time, and does not stop when {one.mission} is done")
+        return []
+
     def setting(self, event: events.Event) -> tuple[str, Value] | None:
         """The variable that the event sets, and its new value."""
         match event:
+            case events.Change(value=e.Node()):
+                pass
             case events.Appear() | events.Disappear():
                 return self.presence(event.object), isinstance(event, events.Appear)
             case events.Link() | events.Unlink():
                 return self.link(event.source, event.relation, event.target), isinstance(event, events.Link)
-            case events.Change(id, attribute, value) if attribute not in e.BUILT_IN_ATTRIBUTES:
+            case events.Change(id, attribute, bool() | int() | float() | str() as value) if (
+                attribute not in e.BUILT_IN_ATTRIBUTES
+            ):
                 return self.attribute(id, attribute, value), value
-            case events.Move() | events.Change(attribute="speed"):
+            case events.Halt() | events.Change(attribute="speed"):
                 return None
         kind = type(event).__name__.lower()
-        self._view.warn(f"a '{kind}' event is a custom command, which the player must implement")
+        self._view.warn(f"each '{kind}' event is a custom command, which the player must implement")
         return None
 
-    def trigger(self, index: int, event: events.Event) -> list[list[TriggerCondition]]:
+    def trigger(self, key: str, event: events.Event) -> list[list[TriggerCondition]]:
         """Groups of conditions: the event starts when all of one group hold."""
         if event.when is None:
             return [[]]
@@ -102,7 +161,7 @@ class _Storyboard:
             groups = self._groups(event.when, True, coming)
             if groups:
                 return groups
-        flag = self.variable(("when", str(index)), False)
+        flag = self.variable(("when", key), False)
         self._view.warn(f"no condition says '{describe(event.when)}'; its event waits for the variable {flag}")
         return [[TriggerCondition("variable", "equalTo", True, variable=flag)]]
 
@@ -157,6 +216,15 @@ class _Storyboard:
         raise _Inexpressible
 
 
+def _increase(event: events.Event) -> float | None:
+    """By how much a change raises an attribute, if it is written as that attribute plus or minus a number."""
+    match event:
+        case events.Change(id, name, e.Arithmetic("+" | "-" as sign, (e.Read() as read, e.Constant(amount)))):
+            if read == e.Read(id, name) and name not in e.BUILT_IN_ATTRIBUTES:
+                return float(amount) if sign == "+" else -float(amount)
+    return None
+
+
 def _variables(view: View) -> Mapping[str, object]:
     for item in view.objects:
         category, known = item.parameters.get("category"), _CATEGORIES.get(item.model, "").split()
@@ -166,14 +234,19 @@ def _variables(view: View) -> Mapping[str, object]:
             view.fail(f"{item.type}: only a rectangular area can be a road")
         if item.solid and item.points:
             view.warn(f"an entity is a box: a {item.type} is exported as the box around its polygon")
+        if item.forms:
+            view.warn(f"an entity has one shape: a {item.type} keeps its first, whatever its state")
+    if view.site_map and len(view.site_map.blocks) > MOST_BLOCKS:
+        view.fail(f"each piece of the map's walls would be an entity, and there are more than {MOST_BLOCKS}")
     story = _Storyboard(view)
-    settings = [story.setting(event) for event in view.events]
-    triggers = [story.trigger(index, event) for index, event in enumerate(view.events)]
+    steps = [story.step(str(index), event, is_planned=index in view.walks) for index, event in enumerate(view.events)]
+    rounds = [story.round(number, reaction) for number, reaction in enumerate(view.behaviours)]
+    ending = story.ending()
     values = list(story.variables.values())
-    values += [value for _, value in filter(None, settings)]
+    values += [step.setting[1] for step in chain(steps, *(one.steps for one in rounds)) if step.setting]
     if any(str(value).startswith("$") for value in values):
         view.fail("OpenSCENARIO would read a value that starts with $ as a parameter")
-    return {"settings": settings, "triggers": triggers, "variables": story.variables}
+    return {"steps": steps, "rounds": rounds, "ending": ending, "variables": story.variables}
 
 
 TARGET = Target(

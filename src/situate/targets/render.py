@@ -10,7 +10,7 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
@@ -30,7 +30,7 @@ from situate.model.wording import describe, describe_event
 from situate.targets.catalogue import Catalogue, check_parameters
 from situate.targets.settings import TargetSettings
 from situate.targets.site_map import SITE_FOLDER, SiteMap
-from situate.targets.target import SCENE, Target, installed_targets
+from situate.targets.target import SCENE, TEMPLATES, Target, installed_targets
 from situate.targets.view import Item, View, view_of
 
 SUFFIX = ".j2"
@@ -41,11 +41,21 @@ class Renderer:
     """One target of one project. `file` is the project's `situate.toml`, and `targets` its `[target]` tables."""
 
     def __init__(
-        self, specification: Specification, name: str, targets: Mapping[str, TargetSettings], file: Path
+        self,
+        specification: Specification,
+        name: str,
+        targets: Mapping[str, TargetSettings],
+        file: Path,
+        *,
+        is_played: bool = False,
+        hook: str | None = None,
     ) -> None:
+        """With `is_played`, situate's own loop plays the events in these files. `hook` is the project's world hook."""
         if not re.fullmatch(r"\w[\w.-]*", name):
             raise InputError.at(file, f"target: {name!r} cannot be the name of a folder", "use letters, digits and -")
         self.name = name
+        self._is_played = is_played
+        self._hook = hook
         self._specification = specification
         self._file = file
         site = specification.site
@@ -53,6 +63,7 @@ class Renderer:
         self._warnings: dict[Diagnostic, None] = {}
         self._environments: dict[Callable[[object], str], jinja2.Environment] = {}  # by their way of quoting
         self._files: set[str] = set()  # the templates that have been read, to find them in a traceback
+        self._named: set[str] = set()  # the words in them
 
         settings, key = targets.get(name, TargetSettings()), f"target.{name}"
         own = None if settings.templates is None else file.parent / settings.templates
@@ -88,7 +99,27 @@ class Renderer:
         view = self.view(scene)
         variables = {**vars(view), **self._target.variables(view)}
         files = {output: self._render(output, variables) for output in self._outputs}
+        self._warn_of_unread(view)
         return {**self._site_files, **files}
+
+    def _warn_of_unread(self, view: View) -> None:
+        """Templates that were written without a thought of some part of the world would leave it out in silence."""
+        parts = (
+            (view.site_map, ("site_map", "walls"), "the site's map"),
+            (view.driven[1:], ("driven", "is_driven"), "which further robots are driven"),
+            (any(item.forms for item in view.objects), ("forms",), "the shapes that depend on state"),
+            (view.behaviours and not self._is_played, ("behaviours",), "the behaviours"),
+            (view.missions and not self._is_played, ("missions",), "when a mission is done"),
+        )
+        for is_there, names, words in parts:
+            if is_there and self._named.isdisjoint(names) and not self._is_left_to_code(names):
+                self._warn(f"its files leave out {words}, as no template reads '{names[0]}'")
+        if self._hook and not self._is_played:
+            self._warn(f"its files leave out what {self._hook} does, which only situate's own runs call")
+
+    def _is_left_to_code(self, names: tuple[str, ...]) -> bool:
+        """A built-in target sees to all parts. What its own templates do not name, its Python does."""
+        return self._target.templates.parent == TEMPLATES and _words_in(self._target.templates).isdisjoint(names)
 
     @cached_property
     def _site_files(self) -> dict[str, str]:
@@ -139,7 +170,9 @@ class Renderer:
             paths.append(installed_targets()[parts[0]].load().templates.joinpath(*parts[1:]))
         for path in filter(Path.is_file, paths):
             self._files.add(str(path))
-            return read_text(path, SIZE_LIMIT), str(path), None
+            source = read_text(path, SIZE_LIMIT)
+            self._named.update(re.findall(r"\w+", source))
+            return source, str(path), None
         return None
 
     def _warn(self, message: str) -> str:
@@ -177,6 +210,13 @@ def _outputs(folder: Path) -> list[str]:
         if path.is_file() and not any(part.startswith(("_", ".")) for part in name.parts):
             outputs.append(name.as_posix().removesuffix(SUFFIX))
     return outputs
+
+
+@cache
+def _words_in(folder: Path) -> frozenset[str]:
+    """Of a folder's templates."""
+    text = " ".join(read_text(path, SIZE_LIMIT) for path in folder.glob(f"*{SUFFIX}"))
+    return frozenset(re.findall(r"\w+", text))
 
 
 def _describe(part: Event | Expression) -> str:

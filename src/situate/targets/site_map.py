@@ -1,5 +1,6 @@
-"""The site's map as templates see it."""
+"""Walls and the site's map, as templates see it."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +9,20 @@ from situate.model.shape import Point
 
 SITE_FOLDER = "site-map"
 """Among a scene's files, those in this folder hold the map, and are the same for every scene."""
+
+
+class Wall(NamedTuple):
+    x: float
+    y: float
+    heading: float
+    length: float
+    start: Point
+    end: Point
+
+
+def wall_between(start: Point, end: Point) -> Wall:
+    (x0, y0), (x1, y1) = start, end
+    return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
 
 
 class Block(NamedTuple):
@@ -37,6 +52,10 @@ class SiteMap:
             length, width = round(2 * box.half_length, 6), round(2 * box.half_width, 6)
             blocks.append(Block(round(box.x, 6), round(box.y, 6), self.heading, length, width))
         return tuple(blocks)
+
+    @cached_property
+    def edges(self) -> tuple[Wall, ...]:
+        return tuple(wall_between(*ends) for ends in self.walls.edges)
 
     @property
     def outline(self) -> tuple[Point, ...]:

@@ -6,11 +6,12 @@ The network is written as SUMO loads it, not built by netconvert: its lanes then
 import math
 import re
 from collections.abc import Mapping
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
-from situate.model.event import Move
+from situate.model.event import Attach, Move, Walking
 from situate.model.shape import Point
+from situate.model.wording import describe_event
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 
@@ -192,9 +193,20 @@ def _vehicle_type(view: View, item: Item) -> dict[str, object]:
 
 
 def _variables(view: View) -> dict[str, object]:
+    if view.site_map:
+        view.fail("SUMO has only its junction, and cannot have the site's map; use MuJoCo for a building")
     roads = _Roads(view)
-    if view.subject and (view.subject.model != "vehicle" or view.subject.late):
-        view.fail(f"the subject, {view.subject.id}, must be of the type 'vehicle', and be there from the start")
+    for item in view.driven:
+        if item.model != "vehicle" or item.late:
+            role = "the subject" if item.is_subject else "the driven vehicle"
+            view.fail(f"{role}, {item.id}, must be of the type 'vehicle', and be there from the start")
+    for item in view.objects:
+        if item.forms and item.model:
+            view.fail(f"SUMO cannot have the shape of a {item.type} depend on its state")
+    for event in chain(view.events, *(reaction.events for reaction in view.behaviours)):
+        moves_otherwise = isinstance(event, Walking | Attach) and not isinstance(event, Move)
+        if moves_otherwise and view.by_id[event.object].model == "vehicle":
+            view.fail(f"SUMO drives the vehicles, and cannot play '{describe_event(event)}'")
     if view.walls:
         view.warn("SUMO's drivers and sensors do not see walls: vehicles crash into them")
     if any(isinstance(event, Move) and view.by_id[event.object].model == "vehicle" for event in view.events):

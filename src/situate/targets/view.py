@@ -1,28 +1,28 @@
 """A scene as templates see it: each field of `View` is a template variable."""
 
-import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 from msgspec.structs import asdict
 
 from situate.model.context import ContextLink
-from situate.model.event import Appear, Attach, Change, Disappear, Event, Move, Walking, late_objects
-from situate.model.expression import Value
+from situate.model.event import Appear, Attach, Change, Disappear, Event, Walking, late_objects, rename_event
+from situate.model.expression import Expression, Fragment, Value, rename
 from situate.model.roles import Assignment
-from situate.model.scene import WALKING_SPEED, Scene, SceneObject
+from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Point, ShapeKind
-from situate.model.specification import Behaviour, Specification
+from situate.model.specification import Specification
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, extent
+from situate.semantics.matcher import bindings
 from situate.semantics.walls import room_walls
 from situate.semantics.world import World, world_of
 from situate.targets.catalogue import Catalogue, Entry
-from situate.targets.forms import Form, form_index, forms_of
-from situate.targets.site_map import SiteMap
+from situate.targets.forms import Form, form_changes, form_index, forms_of
+from situate.targets.site_map import SiteMap, Wall, wall_between
+from situate.targets.walks import TimedWaypoint, timed_walks
 
 OUTLINE = ("x", "y", "heading", "length", "width")
 """The attributes that make an object's footprint."""
@@ -62,26 +62,15 @@ class Item:
     forms: tuple[Form, ...] = ()  # if its shape depends on its state; the fields above then show that at the start
     form: int = 0  # the index of that one
     late: bool  # absent at the start
-    scripted: bool  # it has a speed, or some event makes it appear, move or disappear, or has it carried
+    scripted: bool  # it has a speed, or some event or behaviour makes it appear, move or disappear
 
 
-class Wall(NamedTuple):
-    x: float
-    y: float
-    heading: float
-    length: float
-    start: Point
-    end: Point
+class Reaction(NamedTuple):
+    """A behaviour for one choice of objects, which its conditions and events name by their ids."""
 
-
-class TimedWaypoint(NamedTuple):
-    """`time` counts from the start of the walk. From here the object goes straight on, at `speed`."""
-
-    time: float
-    x: float
-    y: float
-    heading: float
-    speed: float
+    name: str
+    conditions: tuple[Expression, ...]  # it applies while these hold
+    events: tuple[Event, ...]
 
 
 class Bounds(NamedTuple):
@@ -101,14 +90,16 @@ class View:
     subject: Item | None
     driven: tuple[Item, ...]  # the subject first
     missions: tuple[Assignment, ...]
-    behaviours: tuple[Behaviour, ...]
+    behaviours: tuple[Reaction, ...]
     site_map: SiteMap | None
-    walls: tuple[Wall, ...]
+    walls: tuple[Wall, ...]  # those of the rooms, and then the edges of the map's occupied cells
+    room_walls: tuple[Wall, ...]
     bounds: Bounds
     links: tuple[ContextLink, ...]
     events: tuple[Event, ...]
-    walks: Mapping[int, tuple[TimedWaypoint, ...]]  # by the index of the Move event
+    walks: Mapping[int, tuple[TimedWaypoint, ...]]  # by the index of each event whose walk can be planned
     parameters: Mapping[str, object]
+    form_changes: Mapping[int, int]  # by the index of each event that gives its object another form: that form's
     warn: Callable[[str], str]  # tells the user of something that the target cannot express; returns empty text
     fail: Callable[[str], NoReturn]
 
@@ -124,7 +115,10 @@ def view_of(
 ) -> View:
     world = world_of(specification, scene)
     late = late_objects(scene.events)
-    scripted = {event.object for event in scene.events if isinstance(event, Walking | Attach | Appear | Disappear)}
+    reactions = tuple(_reactions(specification, world))
+    of_reactions = [event for reaction in reactions for event in reaction.events]
+    scripted = _moved_by((*scene.events, *of_reactions))
+    changed = {event.object for event in (*scene.events, *of_reactions) if isinstance(event, Change)}
     reshaped = {event.object for event in scene.events if isinstance(event, Change) and event.attribute in OUTLINE}
     suts = {driver.robot: driver.sut for driver in scene.drivers}
     of_site = {placed.id for placed in specification.site.objects} if specification.site else set()
@@ -160,6 +154,7 @@ def view_of(
     for item in items.values():
         if world.walled and (item.walled or item.doorway) and (item.scripted or item.id in reshaped):
             warn(f"the walls stay as they are planned, whatever happens to a {item.type}")
+    of_rooms = tuple(wall_between(*ends) for ends in room_walls(world))
     return View(
         test=scene.test,
         seed=scene.seed,
@@ -169,21 +164,35 @@ def view_of(
         subject=next((item for item in items.values() if item.is_subject), None),
         driven=tuple(items[id] for id in scene.subjects if id in items),
         missions=scene.assignments,
-        behaviours=tuple(one for one in specification.behaviours.values() if _may_apply(one, world)),
+        behaviours=reactions,
         site_map=site_map,
-        walls=tuple(wall_between(*ends) for ends in room_walls(world)),
+        walls=(*of_rooms, *site_map.edges) if site_map else of_rooms,
+        room_walls=of_rooms,
         bounds=_bounds(world, scene, site_map),
         links=scene.links,
         events=scene.events,
-        walks=_walks(scene),
+        walks=timed_walks(specification, scene, changed | {one.id for one in items.values() if _may_move(one)}),
         parameters=parameters,
+        form_changes=form_changes(specification, scene),
         warn=warn,
         fail=fail,
     )
 
 
-def _may_apply(behaviour: Behaviour, world: World) -> bool:
-    return all(world.instances(variable.type) for variable in behaviour.scope.variables)
+def _reactions(specification: Specification, world: World) -> Iterator[Reaction]:
+    for behaviour in specification.behaviours.values():
+        for binding in bindings(world, Fragment(behaviour.scope.variables)):
+            ids = {name: entity.id for name, entity in binding.items()}
+            conditions = tuple(rename(condition, ids) for condition in behaviour.scope.conditions)
+            yield Reaction(behaviour.name, conditions, tuple(rename_event(event, ids) for event in behaviour.events))
+
+
+def _moved_by(events: Iterable[Event]) -> set[str]:
+    return {event.object for event in events if isinstance(event, Walking | Attach | Appear | Disappear)}
+
+
+def _may_move(item: Item) -> bool:
+    return item.scripted or item.is_driven
 
 
 def _names(objects: tuple[SceneObject, ...]) -> list[str]:
@@ -196,35 +205,6 @@ def _names(objects: tuple[SceneObject, ...]) -> list[str]:
             name += f"_{index}"
         names[name] = None
     return list(names)
-
-
-def wall_between(start: Point, end: Point) -> Wall:
-    (x0, y0), (x1, y1) = start, end
-    return Wall((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0), math.dist(start, end), start, end)
-
-
-def _walks(scene: Scene) -> dict[int, tuple[TimedWaypoint, ...]]:
-    """Goes through the events in their written order, as each walk starts where the object was left."""
-    planned = {placed.id: (placed.x, placed.y) for placed in scene.objects}
-    places = dict(planned)
-    ways = {walk.event: walk for walk in scene.walks}
-    walks = {}
-    for index, event in enumerate(scene.events):
-        if isinstance(event, Appear):
-            places[event.object] = planned[event.object]
-        elif isinstance(event, Move) and index in ways:
-            points = (places[event.object], *ways[index].waypoints)
-            walks[index] = _timed(points, event.speed or WALKING_SPEED, ways[index].heading)
-            places[event.object] = points[-1]
-    return walks
-
-
-def _timed(points: tuple[Point, ...], speed: float, last_heading: float) -> tuple[TimedWaypoint, ...]:
-    waypoints, time = [], 0.0
-    for (x0, y0), (x1, y1) in pairwise(points):
-        waypoints.append(TimedWaypoint(time, x0, y0, math.atan2(y1 - y0, x1 - x0), speed))
-        time += math.dist((x0, y0), (x1, y1)) / speed
-    return (*waypoints, TimedWaypoint(time, *points[-1], last_heading, 0.0))
 
 
 def _bounds(world: World, scene: Scene, site_map: SiteMap | None) -> Bounds:

@@ -1,8 +1,9 @@
-"""highway-env's Road and Vehicle classes: they drive the traffic, and the subject by the controller's command."""
+"""highway-env's Road and Vehicle classes: they drive the traffic, and each driven vehicle by its controller's command."""
 
 import math
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from types import MappingProxyType
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,10 +13,11 @@ from msgspec import Meta, Struct
 from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
 from situate.base.units import unit_named
-from situate.model.event import Move, late_objects
+from situate.model.event import Attach, Walking, late_objects
 from situate.model.expression import Value
 from situate.model.scene import SceneObject
-from situate.simulate.adapter import CommandError, SceneSetup, SimulationError, State, Values
+from situate.semantics.world import World
+from situate.simulate.adapter import Command, CommandError, Commands, SceneSetup, SimulationError, State, Values
 from situate.sut.reply import Json
 
 try:
@@ -97,6 +99,9 @@ def _excess_length(follower: Vehicle, leader: Vehicle) -> float:
 class HighwaySimulation:
     """The runner finds the contacts, and has the objects halted. highway-env would push them apart, and hide it."""
 
+    commands = MappingProxyType({"acceleration": "m/s^2", "steering": "rad"})
+    sensors = MappingProxyType({"own": "", "lane": "", "others": ""})
+
     def __init__(self, setup: SceneSetup) -> None:
         try:
             traffic = msgspec.json.decode(setup.files.get(TRAFFIC, ""), type=_Traffic)
@@ -110,12 +115,15 @@ class HighwaySimulation:
         self._road = Road(network, np_random=numpy.random.default_rng(setup.seed))
         self._specification = setup.specification
         self._planned = planned
-        self._subject = setup.subject
+        self._subject, self._driven = setup.subject, scene.subjects
+        self._world = World(setup.specification)  # it tells whether an object is solid in its state
+        self._carriers: dict[str, str] = {}
         self._substeps = max(1, math.ceil(setup.step / traffic.timestep - 1e-9))
         self._seconds = setup.step / self._substeps
         self._users = {user.id: user for user in traffic.members}
         # The loop moves these. They are on the road only for the drivers to see.
-        self._walkers = {event.object for event in scene.events if isinstance(event, Move)} - set(scene.subjects)
+        self._walkers = {event.object for event in scene.events if isinstance(event, Walking | Attach)}
+        self._walkers -= set(scene.subjects)
         self._present: dict[str, Vehicle] = {}
         self._between: list[tuple[float, Mapping[str, Values]]] = []
         late = late_objects(scene.events)
@@ -134,9 +142,10 @@ class HighwaySimulation:
     def put(self, id: str, values: Values | None) -> None:
         if id not in self._users:
             return
-        if values is None:
-            if id == self._subject:
-                raise SimulationError(f"highway-env needs the subject, {id}, present throughout the run")
+        if values is None or not self._is_solid(id, values):
+            if id in self._driven:
+                role = "the subject" if id == self._subject else "the driven vehicle"
+                raise SimulationError(f"highway-env needs {role}, {id}, present throughout the run")
             self._present.pop(id, None)
         else:
             body = self._present.get(id) or self._enter(id, values)
@@ -150,6 +159,14 @@ class HighwaySimulation:
                 self._set_targets(self._users[id], body, values)
         self._road.vehicles = list(self._present.values())
 
+    def attach(self, id: str, carrier: str | None) -> None:
+        """The loop moves a load, and its carrier does not sense it."""
+        if carrier is None:
+            self._carriers.pop(id, None)
+        else:
+            self._carriers[id] = carrier
+            self._walkers.add(id)
+
     def state(self) -> State:
         objects: dict[str, Values | None] = {}
         for id, body in self._present.items():
@@ -161,11 +178,13 @@ class HighwaySimulation:
         return State(objects, between=self._between)
 
     def sense(self) -> dict[str, Json]:
-        if self._subject not in self._present:
-            return {}
-        own, reach = self._present[self._subject], self._users[self._subject].range
+        return self.sense_of(self._subject) if self._subject in self._present else {}
+
+    def sense_of(self, id: str) -> dict[str, Json]:
+        own, reach = self._present[id], self._users[id].range
         start, end, index = own.lane_index
-        near = (body for body in self._present.values() if math.dist(body.position, own.position) <= reach)
+        unloaded = (body for other, body in self._present.items() if self._carriers.get(other) != id)
+        near = (body for body in unloaded if math.dist(body.position, own.position) <= reach)
         return {
             "own": _describe(own),
             "lane": {
@@ -179,17 +198,16 @@ class HighwaySimulation:
             "others": [_describe(body) for body in near if body is not own],
         }
 
-    def step(self, command: Mapping[str, Json]) -> None:
-        try:
-            drive = msgspec.convert(command, _SteeringCommand)
-        except msgspec.ValidationError as error:
-            raise CommandError(f"{error}; it takes 'acceleration' in m/s^2 and 'steering' in rad") from None
-        action = {"acceleration": drive.acceleration, "steering": drive.steering}
+    def step(self, command: Command) -> None:
+        self.step_all({self._subject or "": command})
+
+    def step_all(self, commands: Commands) -> None:
+        actions = {id: _action(id, command) for id, command in commands.items()}
         self._between = []
         for count in range(1, self._substeps + 1):
             for id, body in self._present.items():
                 # With None, a driver decides for itself. `_move` clips an action in place, hence the copy.
-                body.act(dict(action) if id == self._subject else None)
+                body.act(dict(actions[id]) if id in actions else None)
             self._move(self._seconds)
             if count < self._substeps:
                 self._between.append((count * self._seconds, {id: _state(body) for id, body in self._present.items()}))
@@ -205,13 +223,25 @@ class HighwaySimulation:
     def close(self) -> None:
         pass
 
+    def _is_solid(self, id: str, values: Values) -> bool:
+        type = self._planned[id].type
+        if type not in self._specification.state_shapes:
+            return True
+        return self._world.appear(id, type, values) in self._world.solids
+
     def _enter(self, id: str, values: Values) -> Vehicle:
         """What has no lane that runs its way goes straight on."""
         start = self._road, (values["x"], values["y"]), values["heading"], values["speed"]
         body = Vehicle(*start)  # which finds the nearest lane
         driver = {"vehicle": ControlledVehicle, "idm": _Follower}.get(self._users[id].type)
         is_along = math.cos(body.lane.heading - body.heading) > math.cos(math.pi / 4)
-        if driver and id != self._subject and id not in self._walkers and is_along and body.lane.on_lane(body.position):
+        if (
+            driver
+            and id not in self._driven
+            and id not in self._walkers
+            and is_along
+            and body.lane.on_lane(body.position)
+        ):
             body = driver(*start)
         body.impact, body.MAX_SPEED = None, math.inf
         if isinstance(body, _Follower):
@@ -241,6 +271,14 @@ class HighwaySimulation:
                 action["steering"] = max(-limits.max_steering, min(limits.max_steering, action["steering"]))
                 body.step(seconds)
                 body.speed = max(0.0, body.speed)
+
+
+def _action(id: str, command: Command) -> dict[str, float]:
+    try:
+        drive = msgspec.convert(command, _SteeringCommand)
+    except msgspec.ValidationError as error:
+        raise CommandError(f"{error}; it takes 'acceleration' in m/s^2 and 'steering' in rad", robot=id) from None
+    return {"acceleration": drive.acceleration, "steering": drive.steering}
 
 
 def _lanes(road: _Road, area: SceneObject) -> Iterator[StraightLane]:

@@ -1,9 +1,10 @@
-"""SUMO, through libsumo: it drives the vehicles, the subject as commanded, and the runner moves the walkers."""
+"""SUMO, through libsumo: it drives the vehicles, the driven ones as commanded, and the runner moves the walkers."""
 
 import math
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Annotated
 
 import libsumo
@@ -11,7 +12,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from situate.model.event import late_objects
-from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, State, Values
+from situate.simulate.adapter import (
+    Command,
+    CommandError,
+    Commands,
+    SceneSetup,
+    SetupError,
+    SimulationError,
+    State,
+    Values,
+)
 from situate.sut.reply import Json
 
 CONFIGURATION, PARTICIPANTS = "scene.sumocfg", "cast.json"
@@ -50,6 +60,9 @@ class _Participants(Struct, frozen=True):
 class SumoSimulation:
     """libsumo holds one simulation in a process at a time, and seeds its generators anew for each."""
 
+    commands = MappingProxyType({"speed": "m/s"})
+    sensors = MappingProxyType({"own": "", "others": "", "junction": "", "speed_limit": "m/s"})
+
     def __init__(self, setup: SceneSetup) -> None:
         if not setup.files.keys() >= {CONFIGURATION, PARTICIPANTS}:
             raise SimulationError(f"the target has no {CONFIGURATION} and {PARTICIPANTS} for SUMO to load")
@@ -57,7 +70,7 @@ class SumoSimulation:
             raise SimulationError("SUMO needs a step of whole milliseconds")
         listed = msgspec.json.decode(setup.files[PARTICIPANTS], type=_Participants)
         self._participants = listed
-        self._subject = setup.subject
+        self._subject, self._driven = setup.subject, setup.scene.subjects
         self._ticks = _ticks_in(round(setup.step * 1000))
         self._tick = round(setup.step / self._ticks, 3)  # seconds of one of SUMO's own steps
         self._planned = {placed.id: placed.attributes() for placed in setup.scene.objects}
@@ -87,7 +100,7 @@ class SumoSimulation:
         participant = self._by_id.get(id)
         if participant is None:
             return
-        if values is None and id in (self._subject, self._participants.junction.id):
+        if values is None and id in (*self._driven, self._participants.junction.id):
             raise SimulationError(f"SUMO needs {id} present throughout the run")
         for name in (*participant.fixed, "length", "width"):
             if values and values.get(name) != self._planned[id].get(name):
@@ -102,10 +115,11 @@ class SumoSimulation:
         return State({**dict.fromkeys(left), **self._vehicles}, between=self._between)
 
     def sense(self) -> dict[str, Json]:
-        if self._subject is None:
-            return {}
-        own, reach = self._describe(self._subject), self._by_id[self._subject].range
-        others = (self._describe(id) for id in (*self._vehicles, *self._walkers) if id != self._subject)
+        return {} if self._subject is None else self.sense_of(self._subject)
+
+    def sense_of(self, id: str) -> dict[str, Json]:
+        own, reach = self._describe(id), self._by_id[id].range
+        others = (self._describe(other) for other in (*self._vehicles, *self._walkers) if other != id)
         junction = self._planned[self._participants.junction.id]
         return {
             "own": own,
@@ -114,11 +128,11 @@ class SumoSimulation:
             "speed_limit": libsumo.lane.getMaxSpeed(f"{own['way']['entry']}_in_0"),
         }
 
-    def step(self, command: Mapping[str, Json]) -> None:
-        try:
-            wanted = msgspec.convert(command, _SpeedCommand).speed
-        except msgspec.ValidationError as error:
-            raise CommandError(f"{error}; it takes 'speed', in m/s and not negative") from None
+    def step(self, command: Command) -> None:
+        self.step_all({self._subject or "": command})
+
+    def step_all(self, commands: Commands) -> None:
+        wanted = {id: _wanted_speed(id, command) for id, command in commands.items()}
         self._between = []
         for count in range(1, self._ticks + 1):
             self._pass_tick(wanted)
@@ -133,9 +147,10 @@ class SumoSimulation:
     def close(self) -> None:
         libsumo.close()
 
-    def _pass_tick(self, wanted: float | None) -> None:
-        if self._subject is not None and self._subject not in self._wrecks:
-            self._drive(self._by_id[self._subject].name, wanted)
+    def _pass_tick(self, wanted: Mapping[str, float | None]) -> None:
+        for id in self._driven:
+            if id not in self._wrecks:
+                self._drive(self._by_id[id].name, wanted[id])
         for id in sorted(self._wrecks):
             self._pin(id)
         for id, values in self._walkers.items():
@@ -149,7 +164,7 @@ class SumoSimulation:
             name = self._by_id[id].name
             if name in present:
                 self._vehicles[id] = self._pose(id)
-            elif id == self._subject:
+            elif id in self._driven:
                 raise SimulationError(f"{name} drove off the end of its road; the junction needs a greater arm_length")
             else:
                 del self._vehicles[id]
@@ -176,10 +191,11 @@ class SumoSimulation:
         if participant.name not in libsumo.vehicle.getIDList():
             raise SetupError(f"SUMO did not insert {participant.id}")
         libsumo.vehicle.setPreviousSpeed(participant.name, values["speed"])
-        if participant.id == self._subject:
+        if participant.id in self._driven:
             libsumo.vehicle.setSpeedMode(participant.name, UNAIDED)
-        elif self._subject is not None and not participant.heeds_subject:
-            libsumo.vehicle.setParameter(participant.name, "junctionModel.ignoreIDs", self._by_id[self._subject].name)
+        elif self._driven and not participant.heeds_subject:
+            ignored = " ".join(self._by_id[id].name for id in self._driven)
+            libsumo.vehicle.setParameter(participant.name, "junctionModel.ignoreIDs", ignored)
         self._vehicles[participant.id] = self._pose(participant.id)
 
     def _put_vehicle(self, participant: _Participant, values: Values | None) -> None:
@@ -241,6 +257,13 @@ class SumoSimulation:
                 line = -float(way["length"])
             seen["way"] = way | {"to_line": line - libsumo.vehicle.getLanePosition(participant.name)}
         return seen
+
+
+def _wanted_speed(id: str, command: Command) -> float | None:
+    try:
+        return msgspec.convert(command, _SpeedCommand).speed
+    except msgspec.ValidationError as error:
+        raise CommandError(f"{error}; it takes 'speed', in m/s and not negative", robot=id) from None
 
 
 def _ticks_in(milliseconds: int) -> int:
