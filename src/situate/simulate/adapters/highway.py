@@ -1,4 +1,4 @@
-"""highway-env's Road and Vehicle classes: they drive the traffic, and each driven vehicle by its controller's command."""
+"""highway-env's Road and Vehicle classes: they move the traffic, and the driven vehicles as they are commanded."""
 
 import math
 from collections.abc import Iterator, Mapping
