@@ -3,7 +3,7 @@
 A fault is at work from its start to its end or, for a message or an action, from the first one that it hits. It
 overlaps a requirement that is triggered in that time, or that has a demand open when that time begins. The oracle tells
 only of activations. So for the second case the trace is judged again up to that moment, with a mark put at its end.
-That costs one more pass over a part of the trace for each fault. Times are in microseconds.
+That costs up to two more passes over a part of the trace for each fault. Times are in microseconds.
 """
 
 import math
@@ -21,9 +21,11 @@ from situate.model.event import Fault
 from situate.model.metamodel import Signal
 from situate.model.scenario import Property, Requirement
 from situate.model.specification import Specification
-from situate.model.trace import Delivered, FaultBegan, Header, Message, Record, Sent, microseconds
+from situate.model.trace import Delivered, End, FaultBegan, Header, Message, Record, Sent, microseconds
+from situate.model.verdict import Judgement
 from situate.model.wording import describe_effect
 from situate.oracle.judge import judge
+from situate.semantics.horizons import is_bounded
 
 MAX_REMEMBERED = 200_000
 MAX_PASSES = 8
@@ -180,22 +182,26 @@ class FaultObserver:
 
     def _open_at(self, time: int, records: list[Record], names: list[str]) -> Iterator[str]:
         """Those of the requirements that have a demand open, or are at stake, at the end of these records."""
-        specification = self._specification
-        asked: dict[str, Requirement] = {}
-        for name in names:
-            requirement = specification.requirements[name]
-            if window_of(requirement) is not None:
-                asked[name] = requirement
-            if isinstance(requirement, Property):
-                asked[name + _AT_STAKE] = _failing_where_at_stake(requirement)
-        signals = {**specification.signals, _MARK: Signal(name=_MARK, kind="message")}
-        marked = replace(specification, requirements=asked, signals=signals)
-        judged = judge(marked, [*records, Message(time / 1e6, _MARK)], witnesses=False).requirements
-        for name in names:
-            if (name in judged and judged[name].open) or (
-                name + _AT_STAKE in judged and judged[name + _AT_STAKE].failed
-            ):
-                yield name
+        requirements = [self._specification.requirements[name] for name in names]
+        marked = [*records, Message(time / 1e6, _MARK)]
+        if scenarios := [one for one in requirements if not isinstance(one, Property)]:
+            yield from (name for name, judgement in self._judged(scenarios, marked).items() if judgement.open)
+        properties = [one for one in requirements if isinstance(one, Property)]
+        if not properties:
+            return
+        # Unless the trace ends, an `always` is open whatever it has demanded. The end fails a demand with no deadline.
+        waiting = [one for one in properties if window_of(one) is not None]
+        judged = self._judged([*waiting, *map(_failing_where_at_stake, properties)], [*marked, End(time / 1e6)])
+        for one in properties:
+            own = judged.get(one.name)
+            is_open = own is not None and (own.open or (own.failed and not is_bounded(one)))
+            if is_open or judged[one.name + _AT_STAKE].failed:
+                yield one.name
+
+    def _judged(self, requirements: Sequence[Requirement], records: list[Record]) -> dict[str, Judgement]:
+        signals = {**self._specification.signals, _MARK: Signal(name=_MARK, kind="message")}
+        asked = replace(self._specification, requirements={one.name: one for one in requirements}, signals=signals)
+        return judge(asked, records, witnesses=False).requirements
 
 
 def _failing_where_at_stake(requirement: Property) -> Property:
