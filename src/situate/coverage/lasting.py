@@ -114,6 +114,8 @@ def unforeseen_effects(specification: Specification) -> Effects:
 def _varies_between_runs(specification: Specification, event: Event) -> bool:
     if event.highest or (isinstance(event, Change) and isinstance(event.value, e.Node)):
         return True
+    if event.when is not None and (specification.behaviours or specification.missions):
+        return True  # it may wait for what only a robot on its way sets off
     return any(e.contains(one, e.Range) or reads_output(specification, one) for one in expressions_of(event))
 
 

@@ -11,8 +11,10 @@ from functools import cached_property
 from itertools import chain
 
 from situate.coverage.boxes import boxes_of
+from situate.coverage.faults import FaultGoal
 from situate.coverage.goal import Breaks, Follows, Goal, Matches, Triggers
 from situate.coverage.goals import Boundary
+from situate.coverage.missions import MissionGoal
 from situate.coverage.triggers import Trigger, initial_of, triggers_of
 from situate.generate.instants import instant_of_property, instant_with, names_of, necessary_fragments, present_at_start
 from situate.generate.prover import Prover
@@ -43,6 +45,8 @@ class Proofs:
             return self._of_box(goal)
         if goal.metric == "requirement":
             return self._of_obligation(self._obligations[goal.name])
+        if isinstance(goal, FaultGoal | MissionGoal) and goal.requirement:
+            return self.untriggerable(goal.requirement)
         match goal.tick:
             case Matches(fragment):
                 return self._prover.never(fragment, self._breakable(goal))
@@ -116,6 +120,8 @@ class Proofs:
 
 def requirements_of(specification: Specification, goal: Goal) -> list[str]:
     """Those that the goal is about."""
+    if isinstance(goal, FaultGoal | MissionGoal) and goal.requirement:
+        return [goal.requirement]
     if isinstance(goal.tick, Follows):
         return [goal.tick.requirement, *dict(goal.tick.earlier)]
     if isinstance(goal.tick, Triggers):
