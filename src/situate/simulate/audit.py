@@ -15,11 +15,11 @@ from situate.oracle.changes import Changes
 from situate.semantics import geometry
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import World
-from situate.simulate.missed import name_of
-from situate.simulate.motion import PATIENCE
+from situate.simulate.origin import name_of
 from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.runner import TOLERANCE
 from situate.simulate.sweep import TimedPose
+from situate.simulate.walker import PATIENCE
 
 
 class Audit:

@@ -4,6 +4,7 @@ The instant shows the two objects touching, with their speeds before the impact.
 its own physics, or is told to halt them. If it does neither, and the subject goes on into a solid, the run fails.
 
 Only pairs that are near enough to meet are swept, so a step costs one distance for each driven object and each solid.
+A map's walls come from its index, whatever their number. What a driven object carries counts as driven too.
 """
 
 import math
@@ -13,9 +14,10 @@ from typing import NamedTuple
 
 from situate.model.metamodel import ROOT
 from situate.semantics import footprint as plane
-from situate.semantics import geometry
+from situate.semantics.walls import room_walls
 from situate.semantics.world import Entity
 from situate.simulate.adapter import SimulationError, State, Values
+from situate.simulate.loads import Loads
 from situate.simulate.recorder import DIGITS, Recorder, measured
 from situate.simulate.sweep import (
     AT_ONCE,
@@ -45,6 +47,7 @@ class _Pair(NamedTuple):
     driven: Trajectory
     other: Trajectory
     is_solid: bool  # both are
+    is_of_map: bool = False  # the other is an edge of the map's walls
 
 
 class Contacts:
@@ -57,6 +60,7 @@ class Contacts:
         self,
         recorder: Recorder,
         subjects: Collection[str],
+        loads: Loads,
         paths: Paths,
         halt: Halt | None,
         on_contact: Callable[[float], None],
@@ -65,6 +69,7 @@ class Contacts:
         self._recorder = recorder
         self._world = recorder.world
         self._subjects = subjects
+        self._loads = loads
         self._paths = paths
         self._halt = halt
         self._on_contact = on_contact
@@ -114,7 +119,7 @@ class Contacts:
             start = min(time, end)
             if pair.is_solid:
                 self._meet(pair, time)
-                if self._halt:  # the two have new trajectories
+                if self._can_halt(pair):  # the two have new trajectories
                     pairs = list(self._near_pairs())
             else:
                 # An area or a point that is still touched at the step's own instant needs no other.
@@ -154,7 +159,7 @@ class Contacts:
     def _near_pairs(self) -> Iterator[_Pair]:
         """Each driven solid with the other solids and the walls; and a subject with all else that has a place."""
         world = self._world
-        walls = geometry.walls(world) if self.driven else []
+        walls = room_walls(world) if self.driven else []
         done = set()  # so that two driven solids make one pair, and not two
         for id, way in self.driven.items():
             is_solid, is_subject = world.entity(id) in world.solids, id in self._subjects
@@ -168,12 +173,15 @@ class Contacts:
                 if entity.id == id or (are_solid and entity.id in done) or entity in world.walled:
                     continue
                 other = self._trajectory_near(entity, x, y, reach)
-                if other:
+                if other and not world.are_joined(world.entity(id), entity):
                     yield _Pair(way, other, are_solid)
             if is_solid:
                 for wall in walls:
                     if _line(*wall).distance(x, y) <= reach:
                         yield _Pair(way, wall_trajectory(*wall), True)
+                if world.floor:
+                    for edge in world.floor.walls_within(*way.swept()):
+                        yield _Pair(way, wall_trajectory(*edge), True, is_of_map=True)
 
     def _trajectory_near(self, entity: Entity, x: float, y: float, reach: float) -> Trajectory | None:
         """The object's, if any part of it can come within reach of the point."""
@@ -205,23 +213,29 @@ class Contacts:
         first: tuple[float, _Pair] | None = None
         for pair in pairs:
             if start < end and (pair.driven.moves or pair.other.moves):
-                must_halt = pair.is_solid and self._halt is not None
+                must_halt = pair.is_solid and self._can_halt(pair)
                 time = first_contact(pair.driven, pair.other, start, end, or_pressing=must_halt)
                 if time is not None and (first is None or time < first[0]):
                     first = time, pair
         return first
+
+    def _can_halt(self, pair: _Pair) -> bool:
+        """The simulator does not drive a load, and so cannot stop one."""
+        return self._halt is not None and pair.driven.id not in self._loads.ids and pair.other.id not in self._loads.ids
 
     def _meet(self, pair: _Pair, time: float) -> None:
         ways, key = (pair.driven, pair.other), (pair.driven.id, pair.other.id)
         for id in key:
             self._end_free_way(id, time)
         speed = sum(way.impact_speed(time) for way in ways)
-        if self._halt is None and key in self._shown and speed < self._shown[key] + _FASTER:
+        if pair.is_of_map:  # a ragged wall is one wall
+            key = pair.driven.id, ""
+        if not self._can_halt(pair) and key in self._shown and speed < self._shown[key] + _FASTER:
             return  # they only bounce or scrape, which would give an instant for each of the simulator's own steps
         self._shown[key] = speed
         halted: dict[str, TimedPose] = {}
         for way in ways:
-            if self._halt and way.id in self.driven:
+            if self._halt and way.id in self.driven and self._can_halt(pair):
                 pose = way.pose_at(time)._replace(t=time, speed=0.0)
                 halted[way.id] = pose
                 arriving = pose._replace(speed=way.impact_speed(time))

@@ -1,29 +1,28 @@
-"""Plays a scene's timed and conditional events.
+"""Plays the events of an instant: the scene's timed and conditional ones, then the hook's and the behaviours'.
 
-An event goes through up to four stages. It is *next* once the event before it has happened. It is *cued* when its
-`at` and `when` are met too, which fixes the time at which it is due. It is *performed* at the first step from then on
-at which there is room for it. It has *happened* at once, but for a walk, which has happened when the walker arrives.
+A scene's event goes through up to four stages. It is *next* once the event before it has happened. It is *cued* when
+its `at` and `when` are met too, which fixes the time at which it is due. It is *performed* at the first step from then
+on at which there is room for it. It has *happened* at once, but for a walk, which has happened when the walker arrives.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass
-from random import Random
-
-import msgspec
-from msgspec.structs import replace
 
 from situate.model import event as e
-from situate.model.expression import Value, all_of
-from situate.model.scene import Scene, SceneObject
-from situate.model.trace import Message, microseconds
-from situate.placement.live import place_appearing, plan_walk
-from situate.semantics.links import Triple
+from situate.model.expression import Occurs, all_of, conjuncts
+from situate.model.scene import Scene
+from situate.model.trace import Sent, microseconds
 from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import Simulation
+from situate.simulate.behaviours import Behaviours
+from situate.simulate.effects import Effects
+from situate.simulate.hook import Hook, HookPlayer
 from situate.simulate.inbox import Inbox
-from situate.simulate.motion import PATIENCE, Movers, Walker
+from situate.simulate.motion import Movers
+from situate.simulate.origin import Origin, name_of
 from situate.simulate.recorder import Recorder
-from situate.targets.view import OUTLINE
+from situate.simulate.walker import PATIENCE, Walker
+from situate.simulate.world_error import MissingValue
 
 Prompt = Callable[[int], bool]
 """Is asked, by its index, about each event that waits for its `when` alone, and cues it by answering True."""
@@ -42,11 +41,19 @@ class EventState:
     performed: int | None = None
     walker: Walker | None = None
     is_void: bool = False  # what it was to make or end was so already
-    is_called_off: bool = False  # a walk that the test itself ended, by a Disappear
 
     @property
     def has_happened(self) -> bool:
-        return self.performed is not None and (self.walker is None or self.walker.has_arrived)
+        if self.walker is None:
+            return self.performed is not None
+        return self.walker.has_arrived or self.walker.is_endless
+
+    @property
+    def is_cut_short(self) -> bool:
+        """A walk that another event has ended or interrupted, and that has not arrived since."""
+        if self.walker is None or self.has_happened:
+            return False
+        return self.walker.is_called_off or self.walker.was_interrupted
 
     @property
     def earliest(self) -> int:
@@ -65,33 +72,31 @@ class EventPlayer:
         movers: Movers,
         simulation: Simulation,
         prompt: Prompt | None,
+        hook: Hook | None = None,
     ) -> None:
-        """Records the scene as it is at the start. The simulation is told of each later change."""
+        """Records the scene as it is at the start. Only a rehearsal has a `prompt`."""
         self.recorder = recorder
         self._scene = scene
         self._world = recorder.world
-        self._inbox = inbox
-        self._movers = movers
-        self._put = simulation.put
         self._prompt = prompt
-        # Not by the run's seed or the test's id: repeats, and a test kept under a new id, meet the same events.
-        self.random = Random(msgspec.json.encode((scene.seed, scene.spatial)))
+        self._effects = effects = Effects(scene, recorder, inbox, movers, simulation)
+        self.random = effects.random
+        self._behaviours = Behaviours(scene, effects, movers, is_rehearsal=prompt is not None)
+        self._hook = hook and HookPlayer(hook, effects)
 
-        steered: Container[str] = getattr(simulation, "steered", ())
         self.states = [
-            EventState(index, event, is_steered=isinstance(event, e.Move) and event.object in steered)
+            EventState(index, event, is_steered=isinstance(event, e.Move) and event.object in effects.steered)
             for index, event in enumerate(scene.events)
         ]
         self._pending = list(self.states)  # those that have yet to be performed
+        self._traps = [state for state in self.states if _awaits_own_signal(state.event)]
+        if self._traps:
+            inbox.before_sending = self._begin_faults_for
 
-        # An object that appears takes its values and its links from these two, which the events keep up to date.
-        self._planned = {placed.id: placed for placed in scene.objects}
-        self._links = dict.fromkeys(_initial_links(scene))
-        late = e.late_objects(scene.events)
-        for placed in scene.objects:
-            if placed.id not in late:
-                self._enter(placed)
-        recorder.link(self._links)
+    @property
+    def next_due(self) -> int | None:
+        """The next time at which a behaviour does something that waits for the clock alone."""
+        return self._behaviours.next_due
 
     def waiting(self) -> list[EventState]:
         """The events that are next, and have yet to be performed."""
@@ -101,11 +106,25 @@ class EventPlayer:
         """Between two steps: notes the events whose conditions hold, so that they happen at the next step."""
         for state in self._pending:
             self._cue(state)
+        self._behaviours.cue()
 
     def play(self) -> None:
-        """Performs what is due, in the scene's order: so one event can set off a later one within the step."""
-        now = self.recorder.now
+        """Performs all that is due. The scene's events and the behaviours can set each other off within the step."""
+        self._play_scene()
+        if self._hook:
+            self._hook.play()
+        self._behaviours.begin_step()
+        while self._behaviours.play():
+            if not self._play_scene():
+                break
+        self._behaviours.end_step()
+
+    def _play_scene(self) -> bool:
+        """In the scene's order, so one event can set off a later one. Returns whether any was performed."""
+        now, count = self.recorder.now, len(self._pending)
         for state in list(self._pending):
+            if state.performed is not None:  # a fault that an earlier event's message has just begun
+                continue
             self._cue(state)
             if state.due is None or now < state.earliest:
                 continue
@@ -118,6 +137,24 @@ class EventPlayer:
                 self._pending.remove(state)
             else:
                 state.retry = now + PATIENCE
+        return len(self._pending) < count
+
+    def _begin_faults_for(self, sending: Sent) -> None:
+        """`when sent request(): drop request for 2 s` drops that first request too."""
+        now = self.recorder.now
+        for state in self._traps:
+            event = state.event
+            if state.due is not None or now < microseconds(event.at) or not self._is_next(event):
+                continue
+            if not isinstance(event, e.Fault) or event.name != sending.name:
+                continue
+            self._world.messages.append(sending)
+            holds = self._when_holds(event)
+            self._world.messages.pop()
+            if holds:
+                self._perform(state)
+                state.due = state.first_tried = state.performed = now
+                self._pending.remove(state)
 
     def _cue(self, state: EventState) -> None:
         now, event = self.recorder.now, state.event
@@ -134,116 +171,39 @@ class EventPlayer:
             return True
         if not isinstance(event, e.Appear) or self._world.entity(event.object).present:
             return bool(evaluate(self._world, event.when))
-        # In its own `when`, an object that is yet to appear stands at its planned pose. The trace does not show that.
-        placed = self._planned[event.object]
-        self._world.appear(placed.id, placed.type, placed.attributes())
-        for link in self._links_of(placed.id):
-            self._world.links.add(*link)
-        holds = evaluate(self._world, event.when)
-        self._world.disappear(placed.id)
-        return bool(holds)
+        return self._effects.holds_on_appearing(event.object, event.when)
 
     def _is_ready(self, state: EventState) -> bool:
         """A walk waits for its object to be there, and to end the walk before; for a steered one, to arrive."""
         event = state.event
-        if not isinstance(event, e.Move):
-            return True
-        if not self._world.entity(event.object).present or event.object in self._movers.walkers:
+        if self._effects.lacks_object(event):
             return False
-        return not state.is_steered or bool(evaluate(self._world, all_of(event.until)))
+        if isinstance(event, e.Move) and state.is_steered:
+            return bool(evaluate(self._world, all_of(event.until)))
+        return not isinstance(event, e.Walking) or not self._effects.walks.must_wait(event, _origin_of(state))
 
     def _perform(self, state: EventState) -> bool:
         """False if there is no room for it now."""
-        event = state.event
-        state.is_void = self._is_void(event)
-        match event:
-            case e.Appear(id) if not state.is_void:
-                return self._appear(id)
-            case e.Disappear(id) if not state.is_void:
-                self._disappear(id)
-            case e.Move() if not state.is_steered:
-                return self._set_out(state, event)
-            case e.Change(id, attribute, value):
-                self._change(id, attribute, value)
-            case e.Link(source, relation, target):
-                self._links[source, relation, target] = None
-                self.recorder.link([(source, relation, target)])
-            case e.Unlink(source, relation, target):
-                self._links.pop((source, relation, target), None)
-                self.recorder.unlink([(source, relation, target)])
-            case e.Send(name, arguments, sender, receiver):
-                self._inbox.send(Message(0.0, name, self._inbox.arguments(arguments, {}), sender, receiver))
-            case e.Drop() | e.Delay():
-                self._inbox.add_fault(event)
+        event, origin = state.event, _origin_of(state)
+        state.is_void = self._effects.is_void(event)
+        try:
+            if not isinstance(event, e.Walking):
+                return self._effects.perform(event, origin)
+            if not state.is_steered:
+                planned = next((walk for walk in self._scene.walks if walk.event == state.index), None)
+                state.walker = self._effects.set_out(event, origin, planned)
+                return state.walker is not None
+        except MissingValue:
+            if self._prompt is None:  # a rehearsal has no controller, and so lacks what that would set
+                raise
         return True
 
-    def _is_void(self, event: e.Event) -> bool:
-        match event:
-            case e.Appear(id):
-                return self._world.entity(id).present
-            case e.Disappear(id):
-                return not self._world.entity(id).present
-            case e.Link(source, relation, target):
-                return (source, relation, target) in self._links
-            case e.Unlink(source, relation, target):
-                return (source, relation, target) not in self._links
+
+def _awaits_own_signal(event: e.Event) -> bool:
+    if not isinstance(event, e.Fault) or event.channel != "signal" or event.when is None or event.delay:
         return False
-
-    def _appear(self, id: str) -> bool:
-        placed = place_appearing(self._world, self._planned[id], self._scene.spatial, self.random)
-        if placed is None:
-            return False
-        self._enter(placed)
-        self.recorder.link(self._links_of(id))
-        self._put(id, self._world.entity(id).values)
-        return True
-
-    def _enter(self, placed: SceneObject) -> None:
-        self.recorder.appear(placed.id, placed.type, placed.attributes())
-        if placed.values.get("speed"):
-            self._movers.let_coast(placed.id)
-
-    def _disappear(self, id: str) -> None:
-        walker = self._movers.walkers.pop(id, None)
-        if walker:
-            self.states[walker.index].is_called_off = True
-        self.recorder.disappear(id)
-        self._put(id, None)
-
-    def _set_out(self, state: EventState, move: e.Move) -> bool:
-        planned = next((walk for walk in self._scene.walks if walk.event == state.index), None)
-        walk = plan_walk(self._world, state.index, move, self.random, planned)
-        if walk is None:
-            return False
-        state.walker = Walker(state.index, move, walk, self.random)
-        self._movers.walkers[move.object] = state.walker
-        return True
-
-    def _change(self, id: str, attribute: str, value: Value) -> None:
-        planned = self._planned[id]
-        if attribute in OUTLINE:
-            self._planned[id] = replace(planned, **{attribute: value})
-        else:
-            self._planned[id] = replace(planned, values=planned.values | {attribute: value})
-        if self._world.entity(id).present:
-            self.recorder.change(id, {attribute: value})
-            self._put(id, self._world.entity(id).values)
-            self._movers.let_coast(id)  # in case it has gained a speed
-
-    def _links_of(self, id: str) -> list[Triple]:
-        """The object's links to those that are present."""
-        links = []
-        for source, relation, target in self._links:
-            if id in (source, target) and self._world.entity(source).present and self._world.entity(target).present:
-                links.append((source, relation, target))
-        return links
+    return any(isinstance(part, Occurs) and part.sent and part.name == event.name for part in conjuncts(event.when))
 
 
-def _initial_links(scene: Scene) -> list[Triple]:
-    """A scene lists all links of its test. One whose first event makes it is not there at the start."""
-    first: dict[Triple, e.Event] = {}
-    for event in scene.events:
-        if isinstance(event, e.Link | e.Unlink):
-            first.setdefault((event.source, event.relation, event.target), event)
-    links = [(link.source, link.relation, link.target) for link in scene.links]
-    return [link for link in links if not isinstance(first.get(link), e.Link)]
+def _origin_of(state: EventState) -> Origin:
+    return Origin("test", name_of(state.index, state.event))

@@ -7,7 +7,7 @@ is sent, whatever becomes of it. The loop's world is told of an action only when
 import heapq
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -40,6 +40,7 @@ class Inbox:
         self._queue: list[tuple[int, int, _Parcel]] = []  # a heap, by the time of arrival
         self._order = itertools.count()  # messages that arrive together keep the order of their sending
         self._leaving: list[tuple[Message, float]] = []  # in this instant, each with the time of its arrival
+        self.before_sending: Callable[[Sent], None] | None = None  # may begin a fault, which then hits that sending
 
     @property
     def next_arrival(self) -> int | None:
@@ -57,6 +58,8 @@ class Inbox:
         for receiver in receivers or [None]:
             own = replace(message, t=recorder.t, receiver=receiver)
             listener = self._listener(receiver)
+            if self.before_sending:
+                self.before_sending(_as_sent(own, lost=False))
             hits = self._faults.hits("signal", message.name, listener)
             if has_kind(hits, Drop):
                 self._leaving.append((own, math.inf))
@@ -68,6 +71,8 @@ class Inbox:
     def act(self, action: Message) -> None:
         """A driven robot sends the action. Another that it is addressed to gets it at the next step, at the soonest."""
         recorder = self._recorder
+        if self.before_sending:
+            self.before_sending(_as_sent(action, lost=False))
         hits = self._faults.hits("signal", action.name, action.sender)
         action.lost, delay = has_kind(hits, Drop), total_delay(hits)
         recorder.records.append(action)

@@ -21,6 +21,7 @@ from situate.simulate.adapter import Command, Simulation, State
 from situate.simulate.drives import NOBODY, Drives
 from situate.simulate.events import EventPlayer, Prompt
 from situate.simulate.faults import Faults, planned_faults
+from situate.simulate.hook import Hook
 from situate.simulate.inbox import Inbox
 from situate.simulate.missions import Missions
 from situate.simulate.motion import Movers
@@ -45,12 +46,13 @@ class SimulationLoop:
         write: Callable[[list[Record]], None],
         *,
         seed: int = 0,
+        hook: Hook | None = None,
         prompt: Prompt | None = None,
         most_slices: int = MOST_SLICES,
     ) -> None:
         """`write` gets the records of each instant.
 
-        `seed` is for the faults' chance, `prompt` is the event player's, and `most_slices` the stepper's.
+        `seed` is for the faults' chance, `hook` and `prompt` are the event player's, and `most_slices` the stepper's.
         """
         self._drives = Drives(simulation, scene.subjects)
         self._write = write
@@ -62,7 +64,7 @@ class SimulationLoop:
         self.faults = Faults(self.recorder, seed)
         self.inbox = Inbox(self.recorder, scene.subjects, self.faults)
         self.movers = Movers(self.recorder, simulation.put)
-        self.player = EventPlayer(scene, self.recorder, self.inbox, self.movers, simulation, prompt)
+        self.player = EventPlayer(scene, self.recorder, self.inbox, self.movers, simulation, prompt, hook)
         self.stepper = Stepper(simulation, self.recorder, self.movers, scene.subjects, self._between_steps, most_slices)
         self._rules = RuleEngine(perception_rule(rule, specification, self.inbox) for rule in specification.perceptions)
         self.missions = Missions(scene.assignments)

@@ -4,16 +4,18 @@ from situate.model import event as e
 from situate.model.trace import Missed
 from situate.simulate.adapter import SetupError
 from situate.simulate.events import EventPlayer, EventState
-from situate.simulate.motion import PATIENCE
+from situate.simulate.origin import name_of
+from situate.simulate.walker import PATIENCE
 
 LAST_CALL = 2_000_000
 """An event that is due this many microseconds before the test's end must have found room by then."""
 
 
-def missed_events(player: EventPlayer, until: int, *, is_required: bool) -> tuple[Missed, ...]:
+def missed_events(player: EventPlayer, until: int, *, is_required: bool, is_done: bool = False) -> tuple[Missed, ...]:
     """At the first step at or after the test's end. An event that only waits for a missed one is not listed itself.
 
-    Raises if an event that the test needs has long found no room, which is the scene's fault.
+    With `is_done`, the missions have ended the test. Raises if an event that the test needs has long found no room,
+    which is the scene's fault.
     """
     missed = []
     for state in player.states:
@@ -24,22 +26,11 @@ def missed_events(player: EventPlayer, until: int, *, is_required: bool) -> tupl
             raise SetupError(f"{name} found no room")
         fault = _flaw(player, state, until)
         if not fault and _is_owed(player, state):
-            fault = f"had not happened by {player.recorder.t:g} s: {_hindrance(player, state)}"
+            end = f"{player.recorder.t:g} s, when the mission was done" if is_done else f"{player.recorder.t:g} s"
+            fault = f"had not happened by {end}: {_hindrance(player, state)}"
         if fault:
             missed.append(Missed(state.index, f"{name} {fault}", is_required))
     return tuple(missed)
-
-
-def name_of(index: int, event: e.Event) -> str:
-    """As in `event 2 (appear door)`."""
-    match event:
-        case e.Link() | e.Unlink():
-            what = event.relation
-        case e.Send() | e.Drop() | e.Delay():
-            what = event.name
-        case _:
-            what = event.object
-    return f"event {index + 1} ({type(event).__name__.lower()} {what})"
 
 
 def _is_stuck(state: EventState, now: int) -> bool:
@@ -61,6 +52,8 @@ def _flaw(player: EventPlayer, state: EventState, until: int) -> str:
         return f"came at {performed / 1e6:g} s instead of {first_tried / 1e6:g} s, as {cause}"
     if performed > until:  # the test ends between two steps
         return f"came with the step at {performed / 1e6:g} s, after the test's end at {until / 1e6:g} s"
+    if state.walker and state.walker.is_lasting and state.walker.is_lost:
+        return "found no way to go on"
     undone = _undone_too_soon(player, state)
     if undone:
         return f"had no effect, as it came before {name_of(undone.index, undone.event)}"
@@ -91,28 +84,32 @@ def _is_opposite(one: e.Event, other: e.Event) -> bool:
     return False
 
 
-def _is_done(player: EventPlayer, state: EventState) -> bool:
-    """A walker counts as arrived a step after it has reached its goal. At the test's end, to be there is enough."""
+def _is_done(state: EventState) -> bool:
+    """A walker counts as arrived a step after it has reached its goal. At the test's end, to be there is enough.
+
+    One that follows or patrols has no goal, and is doing what it should.
+    """
     if state.has_happened:
         return True
-    return state.walker is not None and not state.is_called_off and state.walker.is_at_goal(player.recorder.world)
+    walker = state.walker
+    return walker is not None and not walker.is_called_off and (walker.is_lasting or walker.is_at_goal())
 
 
 def _is_owed(player: EventPlayer, state: EventState) -> bool:
     """Whether the event should have happened, with no other event to blame that it has not."""
-    if _is_done(player, state) or state.is_called_off:
+    if _is_done(state) or state.is_cut_short:
         return False
     if state.event.after is None:
         return True
     before = player.states[state.event.after]
-    if before.is_called_off:  # which is no fault of that walk's, so this event is the first to be missed
+    if before.is_cut_short:  # which is no fault of that walk's, so this event is the first to be missed
         return not before.event.maybe
-    return _is_done(player, before)
+    return _is_done(before)
 
 
 def _hindrance(player: EventPlayer, state: EventState) -> str:
     before = None if state.event.after is None else player.states[state.event.after]
-    if before and before.is_called_off:
+    if before and before.is_cut_short:
         return "the walk before it was cut short"
     if state.performed is not None or (state.is_steered and state.first_tried is not None):
         return "it had not arrived"

@@ -1,27 +1,22 @@
-"""Moves the objects that no simulator drives: along a walk, or straight on at the speed that the scene gave them.
+"""Moves the objects that no simulator drives: along a walk, straight on at the speed that they have, or with a carrier.
 
-A walker never comes up against a solid: it stops `CLEARANCE` short, waits, and looks for another way. An object that
-coasts does run into what is in its way. Both see all other objects as standing still, so `stepper.py` keeps their
-moves short where that matters.
+An object has one walk at a time. One that another interrupts waits below it, on a stack, and goes on afterwards. A
+walker stops short of a solid, and an object that coasts runs into it. Both see all other objects as standing still, so
+`stepper.py` keeps their moves short where that matters.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from random import Random
 
-from situate.model.event import Move
-from situate.model.expression import all_of
-from situate.model.scene import WALKING_SPEED, Walk
+from situate.model.event import MoveBy
 from situate.model.shape import Point
-from situate.placement.live import plan_walk
-from situate.semantics import footprint as plane
 from situate.semantics import geometry
-from situate.semantics.matcher import evaluate
 from situate.semantics.world import Entity, World
 from situate.simulate.adapter import Values
+from situate.simulate.loads import Loads
 from situate.simulate.recorder import Recorder, measured
+from situate.simulate.surroundings import CLEARANCE, place_of, solids_near
 from situate.simulate.sweep import (
     AT_ONCE,
     Paths,
@@ -29,111 +24,73 @@ from situate.simulate.sweep import (
     Trajectory,
     figure_of,
     first_contact,
-    footprint_with,
     radius_of,
     standing,
     wall_trajectory,
 )
-
-PATIENCE = 500_000
-"""Microseconds between two searches for a place or a way."""
-CLEARANCE = 0.01
-"""Metres that a walker leaves free."""
-STANDING: Values = {"speed": 0.0}
-
-
-@dataclass
-class Walker:
-    """One Move under way. It waits for whatever steps into its way, and aims again if its goal has moved on."""
-
-    index: int  # of its event
-    move: Move
-    walk: Walk
-    random: Random
-    has_arrived: bool = False
-    _ahead: list[Point] = field(init=False)  # the waypoints that it has yet to pass
-    _retry: int | None = None  # when it may look for a new way; None while its first plan holds
-
-    def __post_init__(self) -> None:
-        self._ahead = list(self.walk.waypoints)
-
-    @property
-    def speed(self) -> float:
-        return self.move.speed or WALKING_SPEED
-
-    def is_at_goal(self, world: World) -> bool:
-        """While its first plan holds, it walks to the end of that, even if the goal holds on the way."""
-        is_on_plan = self._retry is None and bool(self._ahead)
-        return not is_on_plan and bool(evaluate(world, all_of(self.move.until)))
-
-    def advance(self, world: World, now: int, seconds: float) -> tuple[Values, list[Point]]:
-        """The attributes that the object has so much later, and the waypoints that it passes on the way."""
-        entity = world.entity(self.move.object)
-        if self.is_at_goal(world):
-            self.has_arrived = True
-            return STANDING, []
-        if self._ahead:
-            pose, passed = _along(entity, self._ahead, self.speed * seconds)
-            if passed == len(self._ahead):
-                pose["heading"] = self.walk.heading
-            if self._is_way_free(world, entity, self.speed * seconds, pose, passed):
-                corners, self._ahead = self._ahead[:passed], self._ahead[passed:]
-                # The last pose stays exact, as rounding could take it out of the goal.
-                values = measured(entity, pose) if self._ahead else pose
-                return {**values, "speed": self.speed}, corners
-        if self._retry is None or now >= self._retry:
-            self._retry = now + PATIENCE
-            walk = plan_walk(world, self.index, self.move, self.random, self.walk)
-            if walk:
-                self.walk = walk
-                self._ahead = list(walk.waypoints) or [_place_of(entity)]
-        return STANDING, []
-
-    def _is_way_free(self, world: World, entity: Entity, metres: float, end: dict[str, float], passed: int) -> bool:
-        """Whether it can go that far, to `end`, without coming up against a solid or through a wall."""
-        if entity not in world.solids:
-            return True
-        corners = [_place_of(entity), *self._ahead[:passed], (end["x"], end["y"])]
-        walls = geometry.walls(world)
-        for leg in pairwise(corners):
-            if any(plane.separation(plane.line(*leg), plane.line(*wall)) < 0 for wall in walls):
-                return False
-        length = min(metres, sum(math.dist(*leg) for leg in pairwise(corners)))
-        for other in _solids_within(world, entity, length + CLEARANCE):
-            # It cannot reach the other before it has walked the gap between them, so the test skips that far.
-            walked = max(geometry.gap(entity, other), CLEARANCE)
-            while walked < length:
-                pose, _ = _along(entity, self._ahead, walked)
-                if _obstructs(other, entity, pose):
-                    return False
-                walked += max(_gap_at(other, entity, pose), CLEARANCE)
-            if _obstructs(other, entity, end):
-                return False
-        return True
+from situate.simulate.walker import STANDING, Walker
 
 
 class Movers:
-    """The objects that walk or coast."""
+    """The objects that walk, coast or are carried."""
 
     def __init__(self, recorder: Recorder, put: Callable[[str, Values], None]) -> None:
         """`put` tells the simulator where an object has gone."""
         self._recorder = recorder
         self._world = recorder.world
         self._put = put
-        self.walkers: dict[str, Walker] = {}
+        self.walkers: dict[str, Walker] = {}  # the walk that each is on now
+        self._stacks: dict[str, list[Walker]] = {}  # all walks of each, the latest last
         self.coasting: dict[str, None] = {}  # in order, so that a run is repeatable
+        self.loads = Loads(recorder, put)
 
     @property
     def any_move(self) -> bool:
-        return bool(self.walkers or self.coasting)
+        return bool(self.walkers or self.coasting or self.loads.ids)
+
+    def walks_of(self, id: str) -> Sequence[Walker]:
+        """With those that are interrupted, and those that are over but whose behaviour still holds the object."""
+        return self._stacks.get(id, ())
+
+    def start(self, walker: Walker) -> None:
+        """It replaces the walks that have its origin, or are a test's like itself. Others go on after it."""
+        id, origin = walker.event.object, walker.origin
+        for earlier in self.walks_of(id):
+            if earlier.is_over:
+                continue
+            is_same_source = earlier.origin is origin or earlier.origin.kind == origin.kind == "test"
+            is_sidestep = isinstance(earlier.event, MoveBy) and earlier.origin.kind != "test"
+            if is_same_source or is_sidestep:
+                earlier.is_called_off = True
+            else:
+                earlier.interrupt()
+        kept = [earlier for earlier in self.walks_of(id) if earlier.origin is not origin]
+        self._stacks[id] = [*kept, walker]
+        self.resume(id)
+
+    def halt(self, id: str) -> None:
+        """Ends all walks of the object."""
+        for walker in self._stacks.pop(id, ()):
+            walker.is_called_off = not walker.has_arrived
+        self.walkers.pop(id, None)
+
+    def resume(self, id: str) -> None:
+        """Lets the object go on with its latest walk, unless a behaviour holds it where an earlier one has ended."""
+        stack = [walker for walker in self.walks_of(id) if not walker.is_over or walker.origin.is_holding]
+        self._stacks[id] = stack
+        if stack and not stack[-1].is_over:
+            self.walkers[id] = stack[-1]
+        else:
+            self.walkers.pop(id, None)
 
     def let_coast(self, id: str) -> None:
-        """It does, for as long as it has a speed and is neither driven nor walked."""
+        """It does, for as long as it has a speed and is neither driven, walked nor carried."""
         self.coasting[id] = None
 
     def speeds(self) -> dict[str, float]:
         speeds = {id: self._world.entity(id).values.get("speed", 0.0) for id in self.coasting}
-        return speeds | {id: walker.speed for id, walker in self.walkers.items()}
+        speeds |= {id: walker.speed for id, walker in self.walkers.items()}
+        return speeds | {id: speeds.get(self.loads.mover_of(id), 0.0) for id in self.loads.ids}
 
     def move(self, start: int, end: int, paths: Paths | None) -> bool:
         """Moves them all for a time in microseconds, and adds their ways to `paths`, if those are wanted.
@@ -141,24 +98,37 @@ class Movers:
         Returns whether an object that coasts has met a solid.
         """
         seconds = (end - start) / 1e6
-        for id, walker in list(self.walkers.items()):
-            entity = self._world.entity(id)
-            values, corners = walker.advance(self._world, end, seconds)
+
+        def add_path(entity: Entity, values: Values, corners: list[Point] | None = None) -> None:
             if paths:
                 _add_path(paths, entity, values, corners, start / 1e6, end / 1e6)
+
+        def add_path_of_load(entity: Entity, values: Values) -> None:
+            if entity.id not in self._recorder.driven:  # or it has the way of its driven carrier already
+                add_path(entity, values)
+
+        for id, walker in list(self.walkers.items()):
+            entity = self._world.entity(id)
+            if not entity.present:  # the simulator has taken it away
+                self.halt(id)
+                continue
+            values, corners = walker.advance(end, seconds)
+            add_path(entity, values, corners)
             self._change(entity, values)
+            self.loads.follow(add_path_of_load, of=id)  # before the next walker looks at its way
             if walker.has_arrived:
-                del self.walkers[id]
+                self.resume(id)
         has_any_met = False
         for id in list(self.coasting):
             entity = self._world.entity(id)
-            if id in self._recorder.driven or id in self.walkers or not entity.values.get("speed"):
+            is_moved_otherwise = id in self._recorder.driven or id in self.walkers or id in self.loads.ids
+            if is_moved_otherwise or not entity.values.get("speed"):
                 del self.coasting[id]
                 continue
             values, has_met = _coast(self._world, entity, seconds)
-            if paths:
-                _add_path(paths, entity, values, None, start / 1e6, end / 1e6)
+            add_path(entity, values)
             self._change(entity, values)
+            self.loads.follow(add_path_of_load, of=id)
             has_any_met |= has_met
         return has_any_met
 
@@ -175,7 +145,7 @@ def _add_path(
     if figure is None:
         return
     final = {**entity.values, **values}
-    points = [_place_of(entity), *(corners or ()), (final["x"], final["y"])]
+    points = [place_of(entity), *(corners or ()), (final["x"], final["y"])]
     legs = [leg for leg in pairwise(points) if math.dist(*leg) > 1e-9]
     length = sum(math.dist(*leg) for leg in legs)
     # Each leg sets out a moment after the one before has ended, so that the object turns on the spot between them.
@@ -204,57 +174,16 @@ def _coast(world: World, entity: Entity, seconds: float) -> tuple[Values, bool]:
     if entity not in world.solids or figure is None:
         return unhindered, False
     way = Trajectory(entity.id, [start, end], figure)
-    solids = filter(None, map(standing, _solids_within(world, entity, speed * seconds + CLEARANCE)))
+    reach = radius_of(entity) + speed * seconds + CLEARANCE
+    solids = filter(None, map(standing, solids_near(world, entity, (x, y), reach)))
     shares = [first_contact(way, solid, 0.0, 1.0, or_pressing=True) for solid in solids]
     met = min((share for share in shares if share is not None), default=None)
     if met == 0:
         return STANDING, False
-    for wall in geometry.walls(world):
+    for wall in geometry.walls_near(world, x, y, reach):
         if first_contact(way, wall_trajectory(*wall), 0.0, met or 1.0, or_pressing=True) is not None:
             return STANDING, False
     if met is None:
         return unhindered, False
     pose = way.pose_at(met)
     return {"x": pose.x, "y": pose.y}, True
-
-
-def _along(entity: Entity, waypoints: list[Point], metres: float) -> tuple[dict[str, float], int]:
-    """The pose that far along the way, and how many waypoints lie behind it."""
-    x, y, heading = (entity.values[name] for name in ("x", "y", "heading"))
-    for passed, (next_x, next_y) in enumerate(waypoints):
-        length = math.hypot(next_x - x, next_y - y)
-        if length > 1e-9:
-            heading = math.atan2(next_y - y, next_x - x)
-        if length > metres:
-            x, y = x + metres * math.cos(heading), y + metres * math.sin(heading)
-            return {"x": x, "y": y, "heading": heading}, passed
-        x, y, metres = next_x, next_y, metres - length
-    return {"x": x, "y": y, "heading": heading}, len(waypoints)
-
-
-def _place_of(entity: Entity) -> Point:
-    return entity.values["x"], entity.values["y"]
-
-
-def _solids_within(world: World, entity: Entity, metres: float) -> list[Entity]:
-    """At least those whose gap to the object is no more than that."""
-    reach = radius_of(entity) + metres
-    others = (other for other in world.solids if other is not entity)
-    return [other for other in others if geometry.distance(entity, other) <= reach + radius_of(other)]
-
-
-def _gap_at(other: Entity, entity: Entity, pose: Values) -> float:
-    moved, solid = footprint_with(entity, pose), geometry.footprint(other)
-    return plane.gap(moved, solid) if moved and solid else math.inf
-
-
-def _obstructs(other: Entity, entity: Entity, pose: Values) -> bool:
-    """Whether the pose would bring the object up against the other. It may always step away."""
-    gap = _gap_at(other, entity, pose)
-    return gap < CLEARANCE and (gap < geometry.gap(entity, other) - 1e-4 or _nearer(entity, other, pose, gap))
-
-
-def _nearer(entity: Entity, other: Entity, pose: Values, gap: float) -> bool:
-    """Between objects that touch there is no gap left to shrink, so their centres decide."""
-    centre = _place_of(other)
-    return not gap and math.dist((float(pose["x"]), float(pose["y"])), centre) < geometry.distance(entity, other)

@@ -2,7 +2,8 @@
 
 Without an instant there, `always gap(robot, person) >= 0.1 m` would hold for a robot that brushes past between two
 steps. The invariant: the least `gap` and the least `distance` that a step's instants show for a subject and another
-object are at most `TOLERANCE` above the least on their trajectories.
+object are at most `TOLERANCE` above the least on their trajectories. So is the least gap to the walls, if it is
+below `WALLS_REACH`.
 
 The search is branch and bound over time. Two points that each go straight, and by L against each other, are at the
 share s of their way at a squared distance of (1 - s) a² + s b² - s (1 - s) L², where a and b are their distances at the
@@ -12,15 +13,19 @@ The bound's error shrinks with the square of L, so most pairs are dismissed with
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 
 from situate.model.metamodel import ROOT
 from situate.semantics import footprint as plane
+from situate.semantics.walls import gap_to_walls
 from situate.semantics.world import Entity, World
 from situate.simulate.sweep import STILL, STRIDE, Drift, Trajectory, radius_of, standing
 
 TOLERANCE = 0.001
 """Metres by which an object must come closer than the other instants show, to be worth an instant of its own."""
+WALLS_REACH = 1.0
+"""Metres beyond which a subject's closest approach to a wall gets no instant."""
 
 _CENTRE = plane.Disc(0.0, 0.0, 0.0)
 
@@ -41,7 +46,7 @@ def near_misses(
         if own is None:
             continue
         for entity in world.instances(ROOT):
-            # A walled area counts by its walls, and contacts with those have their instants already.
+            # A walled area counts by its walls, below.
             if entity.id == subject or entity in world.walled or "x" not in entity.values or "y" not in entity.values:
                 continue
             other = moving.get(entity.id)
@@ -49,10 +54,30 @@ def near_misses(
                 continue
             if entity.id not in moving:
                 other = standing(entity)
-            if other is not None:
+            if other is not None and not world.are_joined(entity, world.entity(subject)):
                 are_solid = entity in world.solids and world.entity(subject) in world.solids
                 found += _closest_moments(own, other, [*instants, *found], are_solid)
+        if own.moves and (world.floor or world.walled):
+            found += _closest_to_walls(world, own, drifts[subject], [*instants, *found])
     return found
+
+
+def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: list[int]) -> list[int]:
+    travel, stray = _relative(drift, STILL)
+    if travel / 2 + stray <= TOLERANCE:
+        return []
+
+    def gap_at(time: int) -> float:
+        return gap_to_walls(world, own.footprint_at(time / 1e6))
+
+    gaps = {min(instants): gap_at(min(instants))}
+    if gaps[min(instants)] > WALLS_REACH + travel + stray:
+        return []
+    gaps |= {time: gap_at(time) for time in instants if time not in gaps}
+    if min(gaps.values()) <= TOLERANCE:
+        return []  # it has met one
+    time = _least(gap_at, lambda start, end: _relative(own.drift(start / 1e6, end / 1e6), STILL), gaps)
+    return [] if time is None else [time]
 
 
 def _may_dip(own: Trajectory, own_drift: Drift, entity: Entity, other: Trajectory | None, other_drift: Drift) -> bool:
@@ -90,19 +115,29 @@ def _closest_moments(own: Trajectory, other: Trajectory, instants: list[int], ar
 
 def closest_approach(one: Trajectory, other: Trajectory, instants: list[int]) -> int | None:
     """The time of the least gap between the first and the last instant, unless the instants show it well enough."""
-    gaps = {time: _gap(one, other, time) for time in instants}
+
+    def motion(start: int, end: int) -> tuple[float, float]:
+        return _relative(one.drift(start / 1e6, end / 1e6), other.drift(start / 1e6, end / 1e6))
+
+    return _least(partial(_gap, one, other), motion, {time: _gap(one, other, time) for time in instants})
+
+
+def _least(
+    gap_at: Callable[[int], float], motion: Callable[[int, int], tuple[float, float]], gaps: dict[int, float]
+) -> int | None:
+    """The search itself. `gaps` has those at the instants, and `motion` the travel and the stray between two times."""
     closest = None
     to_beat = min(gaps.values()) - TOLERANCE
-    intervals = [(min(instants), max(instants))]
+    intervals = [(min(gaps), max(gaps))]
     while intervals:
         start, end = intervals.pop()
         if end - start < 2:
             continue
-        travel, stray = _relative(one.drift(start / 1e6, end / 1e6), other.drift(start / 1e6, end / 1e6))
+        travel, stray = motion(start, end)
         if _least_gap(gaps[start], gaps[end], travel, stray) >= to_beat:
             continue
         middle = (start + end) // 2
-        gaps[middle] = _gap(one, other, middle)
+        gaps[middle] = gap_at(middle)
         if gaps[middle] < to_beat:
             closest, to_beat = middle, gaps[middle] - STRIDE
         intervals += [(middle, end), (start, middle)]

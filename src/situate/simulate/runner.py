@@ -13,6 +13,7 @@ from situate.model.trace import End, Missed, Motion, Record
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
 from situate.simulate.fault_names import check_declared, check_seen
 from situate.simulate.faults import planned_faults
+from situate.simulate.hook import Hook
 from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.missed import missed_events
@@ -61,7 +62,8 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         specification=specification, scene=scene, files=job.files, step=step, seed=job.seed, driven=scene.subjects
     )
     with connect(config.simulation.simulator).simulate(setup) as simulation:
-        loop = SimulationLoop(specification, scene, simulation, write, seed=job.seed)
+        hook = Hook(config.simulation.world, config.folder, job.seed) if config.simulation.world else None
+        loop = SimulationLoop(specification, scene, simulation, write, seed=job.seed, hook=hook)
         schedule = Schedule(specification, step, until_of(config, scene), loop.missions, trace_so_far)
         first_state = simulation.state()
         check_start(scene, first_state.objects)
@@ -71,7 +73,9 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
             with start_controllers(instances, config.folder) as controllers:
                 loop.start(first_state, controller)
                 loop.run(controller, schedule.during_test)
-                missed = missed_events(loop.player, schedule.until, is_required=not job.is_generated)
+                missed = missed_events(
+                    loop.player, schedule.until, is_required=not job.is_generated, is_done=schedule.is_done
+                )
                 loop.run(controller, schedule.after_test)
         except SutError as error:
             raise SimulationError(f"{_controller_at(loop, error.robot)} {error}") from None

@@ -17,10 +17,11 @@ from situate.semantics.world import Entity
 from situate.simulate.adapter import Commands, Simulation, SimulationError, State, Values
 from situate.simulate.contacts import Contacts
 from situate.simulate.drives import Drives
-from situate.simulate.motion import CLEARANCE, Movers
+from situate.simulate.motion import Movers
 from situate.simulate.near_misses import near_misses
 from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.recorder import Recorder
+from situate.simulate.surroundings import CLEARANCE
 from situate.simulate.sweep import Paths, Trajectory, radius_of
 
 MOST_SLICES = 500
@@ -55,12 +56,11 @@ class Stepper:
         self._drives = Drives(simulation, subjects)
         self._advance = self._drives.advance
         self._paths = Paths()
-        self._contacts = Contacts(
-            recorder, subjects, self._paths, getattr(simulation, "halt", None), self._note_contact
-        )
+        halt = getattr(simulation, "halt", None)
+        self._contacts = Contacts(recorder, subjects, movers.loads, self._paths, halt, self._note_contact)
         self._own_motion = {subject: OwnMotion() for subject in subjects}
         self._met: list[tuple[int, _Snapshot]] = []  # the contacts of the present step, with their times
-        self._moved_here: list[str] = []  # the objects that walked or coasted as it began
+        self._moved_here: list[str] = []  # the objects that walked, coasted or were carried as it began
 
     @property
     def motion(self) -> Motion | None:
@@ -71,7 +71,7 @@ class Stepper:
         """Leaves the recorder at the time `end`, in microseconds, with the step's changes written."""
         recorder, start = self._recorder, self._recorder.now
         self._met.clear()
-        self._moved_here = [*self._movers.walkers, *self._movers.coasting]
+        self._moved_here = [*self._movers.walkers, *self._movers.coasting, *self._movers.loads.ids]
         walking = list(self._movers.walkers)
         self._paths.clear()
         self._contacts.begin_step()
@@ -89,6 +89,7 @@ class Stepper:
             self._restore(at_end)
         recorder.go_to(end)
         recorder.follow(self._final_state(walking), exact=self._contacts.touching)
+        self._movers.loads.settle()
         recorder.write_changes()
 
     def _move(self, commands: Commands, start: int, end: int) -> None:
@@ -117,9 +118,10 @@ class Stepper:
     def _final_state(self, walking: list[str]) -> State:
         """The simulator's. Where a test walks an object that is also driven, the walk has the last word."""
         state = self._contacts.final_state()
-        if not walking:
+        loads = self._movers.loads.ids
+        if not walking and not loads:
             return state
-        objects = dict(state.objects)
+        objects = {id: values for id, values in state.objects.items() if id not in loads}
         for id in walking:
             reported = objects.get(id)
             if reported:
@@ -127,7 +129,7 @@ class Stepper:
         return State(objects, state.links)
 
     def _take_state(self, start: int, end: int) -> None:
-        state = self._simulation.state()
+        state = self._movers.loads.added_to(self._simulation.state())
         self._recorder.driven = state.objects
         self._contacts.expect(state, start / 1e6, end / 1e6)
 
@@ -199,6 +201,7 @@ class Stepper:
             if other is mover or not may_collide or not (other_speed or other.id in self._subjects):
                 continue
             reach = (speed + other_speed + _MOST_ACCELERATION * seconds / 2) * seconds + CLEARANCE
-            if geometry.distance(mover, other) <= reach + radius_of(mover) + radius_of(other):
+            is_near = geometry.distance(mover, other) <= reach + radius_of(mover) + radius_of(other)
+            if is_near and not self._recorder.world.are_joined(mover, other):
                 return True
         return False

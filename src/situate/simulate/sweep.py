@@ -96,6 +96,11 @@ class Trajectory:
         _, x, y, heading, _ = self.pose_at(t)
         return placed(self.figure, x, y, heading)
 
+    def swept(self) -> tuple[Footprint, float]:
+        """A footprint, and a margin around it within which the object stays all the way."""
+        swing = self._lever * sum(abs(_turn(*piece)) for piece in pairwise(self.poses))
+        return self.footprint_at(self.poses[0].t), self.length + swing + 2 * STRIDE
+
     def motion(self, start: float, end: float) -> tuple[complex, float]:
         """Within one piece: how the centre shifts, and how far the turn takes any point off that straight way."""
         before, after = self.pose_at(start), self.pose_at(end)

@@ -14,7 +14,7 @@ from situate.model.trace import Changed, FaultBegan, Header, Message, Missed, Re
 from situate.simulate.adapter import SetupError
 from situate.simulate.faults import planned_faults
 from situate.simulate.job import earliest_times
-from situate.simulate.missed import name_of
+from situate.simulate.origin import name_of
 
 
 def check_drivers(scene: Scene, header: Header, records: Sequence[Record]) -> None:

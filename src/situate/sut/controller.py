@@ -58,7 +58,7 @@ def start_controller(
         except _NoReply as timeout:
             hint = "it must write a line for each observation, and flush it"
             if settings.python:
-                hint = f"it was at {_log_traceback(timeout, folder)}"
+                hint = f"it was at {log_traceback(timeout, folder)}"
             raise SutError(f"gave no reply within its step_limit of {settings.step_limit:g} s; {hint}") from None
         return read_reply(line)
 
@@ -90,7 +90,7 @@ def _instance(name: str, folder: Path, parameters: Mapping[str, float], seed: in
         problem = f"could not be started: {source} has no class '{attribute}'"
         hint = suggest(attribute, (name for name, value in vars(module).items() if isinstance(value, type)))
         raise SutError(f"{problem}; {hint}" if hint else problem)
-    encode = msgspec.json.Encoder(enc_hook=_plain).encode
+    encode = msgspec.json.Encoder(enc_hook=plain).encode
 
     def exchange(observation: Observation) -> bytes:
         try:
@@ -121,7 +121,7 @@ def load_module(source: str, folder: Path) -> ModuleType:
     return module
 
 
-def _plain(value: object) -> Json:
+def plain(value: object) -> Json:
     """NumPy's numbers and arrays, and the like."""
     if hasattr(value, "tolist"):
         return value.tolist()
@@ -129,12 +129,12 @@ def _plain(value: object) -> Json:
 
 
 def _crash(verb: str, error: BaseException, folder: Path) -> SutError:
-    place = _log_traceback(error, folder)
+    place = log_traceback(error, folder)
     problem = f"{verb} {type(error).__name__}: {str(error)[:500]}"
     return SutError(f"{problem} ({place})" if place else problem)
 
 
-def _log_traceback(error: BaseException, folder: Path) -> str:
+def log_traceback(error: BaseException, folder: Path) -> str:
     """Prints the controller's part of the traceback, for the run's log, and returns its last place in the project."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
     sys.stderr.writelines(traceback.format_list(frames))

@@ -70,7 +70,7 @@ def check_action(action: Action, specification: Specification, ids: Container[st
     if action.args.keys() != set(names):
         raise SutError(f"sent {action.name} with the arguments {list(action.args)[:20]}, where it takes {names}")
     for parameter in signal.parameters:
-        if wanted := _expected_instead(action.args[parameter.name], parameter, specification, ids):
+        if wanted := expected_instead(action.args[parameter.name], parameter, specification, ids):
             given = _shown(msgspec.json.encode(action.args[parameter.name]))
             raise SutError(f"sent {action.name} with {parameter.name} = {given}, which is not {wanted}")
 
@@ -101,7 +101,7 @@ class Outputs:
         if value is None:
             return None
         as_parameter = Parameter(output.name, output.type, enumeration=output.enumeration)
-        wanted = _expected_instead(value, as_parameter, self._specification, ())
+        wanted = expected_instead(value, as_parameter, self._specification, ())
         if not wanted and not isinstance(value, bool | str):
             low = -_HUGE if output.minimum is None else output.minimum
             high = _HUGE if output.maximum is None else output.maximum
@@ -113,7 +113,7 @@ class Outputs:
         return value
 
 
-def _expected_instead(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:
+def expected_instead(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:
     """What the value should have been, or the empty text if it is that."""
     if parameter.is_object:
         return "" if isinstance(value, str) and value in ids else "the id of an object"

@@ -1,0 +1,82 @@
+"""Finds the place to which a walker steps aside, or back, so that another can pass.
+
+It is the nearest on foot that either lies clear of the other's way, or leaves the other a way round, as by the wall of
+a corridor that is just wide enough for two. The search looks at `_CELLS` places at most, and asks the way-finder about
+a few of them.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from situate.model.shape import Point
+from situate.semantics import footprint as plane
+from situate.semantics.ways import free_path
+from situate.simulate.surroundings import CLEARANCE, Surroundings, Way, length_of
+
+DETOUR = 4.0
+"""Metres of further way that a walker takes on itself to go round another, sooner than have one of them give way."""
+_CELL, _CELLS = 0.1, 4000
+_MARGIN = 0.1
+"""Metres between a walker who has stepped aside and the other's way."""
+_MOST_QUESTIONS = 8
+
+
+class Passage(NamedTuple):
+    """The way that another is about to take, from where it is, and its radius."""
+
+    points: Sequence[Point]
+    radius: float
+
+    def distance(self, point: Point) -> float:
+        legs = pairwise([self.points[0], *self.points])
+        return min(plane.line(*leg).distance(*point) for leg in legs)
+
+    def has_passed(self, point: Point, radius: float) -> bool:
+        """Whether the other has left that place behind, and will come no nearer to it."""
+        apart = math.dist(point, self.points[0])
+        return apart > radius + self.radius + 2 * _MARGIN and self.distance(point) >= apart - CLEARANCE
+
+
+def way_aside(
+    around: Surroundings, passages: Sequence[Passage], other: Surroundings, *, can_go_round: bool
+) -> Way | None:
+    """Out of all the passages, of which the first is the other's. With `can_go_round`, that one may have to bend."""
+    # Walkers behind it are no reason to stay: they will have to give way in turn.
+    behind = around.to_ignore(is_hopeful=True, but=other.entity).intersection(around.other_walkers())
+    radius, questions = around.radius, _MOST_QUESTIONS
+    for point in around.places_nearby(_CELL, _CELLS, behind):
+        in_way = [one for one in passages if one.distance(point) < radius + one.radius + _MARGIN]
+        is_by_the_side = (
+            can_go_round and in_way == [passages[0]] and _has_room_beside(around, point, passages[0], other)
+        )
+        if (in_way and not is_by_the_side) or not around.fits(point):
+            continue
+        if not in_way or _leaves_a_way(around, point, passages[0], other):
+            way = around.way_to(point, around.to_ignore(is_hopeful=False, but=other.entity), is_careful=False)
+            way = way or around.way_to(point, behind, is_careful=False)
+            if way:
+                return way
+        questions -= 1
+        if not questions:
+            if not can_go_round:
+                break
+            can_go_round, questions = False, _MOST_QUESTIONS
+    return None
+
+
+def _has_room_beside(around: Surroundings, point: Point, passage: Passage, other: Surroundings) -> bool:
+    """Whether the other would fit beside a walker at that point, on the side towards its way."""
+    leg = min((plane.line(*leg) for leg in pairwise(passage.points)), key=lambda leg: leg.distance(*point))
+    _, left = leg.local(*point)
+    across = math.copysign(around.radius + passage.radius + _MARGIN, left)
+    return other.fits((point[0] + across * leg.sin, point[1] - across * leg.cos), [around.entity])
+
+
+def _leaves_a_way(around: Surroundings, point: Point, passage: Passage, other: Surroundings) -> bool:
+    start, *planned = passage.points
+    ignoring = other.to_ignore(is_hopeful=True)
+    standing = plane.Disc(*point, around.radius)
+    way = free_path(other.world, other.entity.id, planned[-1], ignoring=ignoring, extra=[standing])
+    return way is not None and length_of(start, way) <= length_of(start, planned) + DETOUR
