@@ -21,6 +21,7 @@ from situate.project.loader import Project
 from situate.recordings.reader import open_recording
 from situate.recordings.recording import Recording, is_stream, name_of
 from situate.recordings.settings import RecordingSettings
+from situate.recordings.with_driven import KEPT_LIMIT, MoreRobots, WithDriven
 from situate.store.documents import digest, read_json
 from situate.store.layout import is_first_file
 
@@ -45,23 +46,31 @@ class TraceJudge:
         return cls(project.specification, _recording_settings(project), project.system, kept_demands(project))
 
     def open(self, path: Path, scene: Path | None = None) -> Recording:
-        """The trace as it is judged: through the project's mapping, and with the scene's fixed objects."""
+        """The trace as it is judged: through the project's mapping, in the site, and with the scene's fixed objects."""
+        from situate.recordings.in_site import InSite
+
+        recording, site = self._with_scene(path, scene), self.specification.site
+        return InSite(recording, self.specification, site) if site and site.objects else recording
+
+    def _with_scene(self, path: Path, scene: Path | None) -> Recording:
         from situate.recordings.with_scene import WithScene
 
         opened = partial(open_recording, path, self.specification, self.recording)
         if scene is None:
             return opened()
         fixed = read_json(scene, Scene)
-        recorded = set()
+        site = self.specification.site
+        recorded = {item.id for item in site.objects} if site else set()
         if not is_stream(path):
-            recorded = {record.id for record in opened().records() if isinstance(record, Appeared)}
+            recorded |= {record.id for record in opened().records() if isinstance(record, Appeared)}
         return WithScene(opened(), self.specification, fixed, scene, recorded)
 
     def judge_file(self, path: Path, scene: Path | None = None, on_failure: OnFailure | None = None) -> TraceResult:
-        """In one pass. Raises InputError for a trace that cannot be judged."""
-        recording, name = self.open(path, scene), name_of(path)
+        """Raises InputError for a trace that cannot be judged."""
+        name, opened = name_of(path), partial(self.open, path, scene)
+        recording = WithDriven(opened, self.specification, self.recording.driven, is_stream=is_stream(path))
         try:
-            result = self._judge_records(recording.records(), partial(on_failure, name) if on_failure else None)
+            result = self._judge_driven(recording, partial(on_failure, name) if on_failure else None)
         except RecordError as error:
             raise InputError.at(recording.place(error.index), error.message, error.hint) from error
         return replace(
@@ -70,7 +79,7 @@ class TraceJudge:
             sha256=recording.digest(),
             scene=str(scene.resolve()) if scene else result.scene,
             error=result.error or self._lapse(result),
-            warnings=(*map(_worded, recording.warnings), *result.warnings),
+            warnings=(*map(_worded, recording.warnings), *result.warnings, *filter(None, [recording.doubt()])),
         )
 
     def judge_run(self, trace: bytes) -> TraceResult:
@@ -83,6 +92,26 @@ class TraceJudge:
             except InputError as error:
                 reason = f"the trace cannot be judged: {_worded(error.diagnostics[0])}"
                 return TraceResult(sha256=digest(trace), error=reason)
+
+    def _judge_driven(self, recording: WithDriven, on_failure: Callable[[str, Failure], None] | None) -> TraceResult:
+        """In one pass, unless the recording turns out to have several driven robots."""
+        told: set[tuple[str, float, str]] = set()  # in the passes before this one
+        telling: set[tuple[str, float, str]] = set()
+
+        def tell(name: str, failure: Failure) -> None:
+            key = name, failure.triggered, failure.reason
+            if len(telling) < KEPT_LIMIT:
+                telling.add(key)
+            if on_failure and key not in told:
+                on_failure(name, failure)
+
+        if on_failure:
+            recording.settle()
+        while True:
+            try:
+                return self._judge_records(recording.records(), tell if on_failure else None)
+            except MoreRobots:
+                told |= telling
 
     def _judge_records(
         self, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None

@@ -20,6 +20,7 @@ from situate.campaign.verdicts import StoredVerdicts
 from situate.campaign.workspace import Workspace, pipeline_of
 from situate.coverage.summary import summarise
 from situate.model.verdict import TraceResult, Verdict
+from situate.oracle.foregone import why_foregone
 from situate.project.loader import Project
 from situate.store.folder import OutputFolder
 from situate.store.layout import RESULTS, RunId
@@ -66,20 +67,43 @@ def standings_of(project: Project, checks: Mapping[str, str], traces: Sequence[T
     """Of each requirement, and of each of the pipeline's `checks`."""
     headings = {name: (one.title, one.tags) for name, one in project.specification.requirements.items()}
     headings |= {name: (title, ()) for name, title in checks.items()}
-    worst_first: tuple[Verdict, ...] = ("violated", "inconclusive", "satisfied", "untriggered")
     standings = {}
     for name, (title, tags) in headings.items():
-        counts = Counter(trace.requirements[name].verdict for trace in traces if name in trace.requirements)
-        standings[name] = Standing(
-            verdict=next((verdict for verdict in worst_first if counts[verdict]), "untriggered"),
-            title=title,
-            tags=tags,
-            violated=counts["violated"],
-            inconclusive=counts["inconclusive"],
-            satisfied=counts["satisfied"],
-            untriggered=counts["untriggered"],
-        )
+        standings[name] = replace(standing_of(project, name, traces), title=title, tags=tags)
     return standings
+
+
+def standing_of(project: Project, name: str, traces: Sequence[TraceResult]) -> Standing:
+    """Without its title and tags."""
+    judgements = [trace.requirements[name] for trace in traces if name in trace.requirements]
+    counts = Counter(judgement.verdict for judgement in judgements)
+    excusers = [judgement.excused_by for judgement in judgements if judgement.excused_by]
+    why_untested = ""
+    if counts["satisfied"] and _is_foregone(name, traces):
+        counts["untriggered"] += counts.pop("satisfied")
+        why_untested = why_foregone(project.specification, project.specification.requirements[name])
+    elif excusers and not (counts["satisfied"] or counts["violated"]):
+        why_untested = f"it was excused in {len(excusers)} of the traces, as {excusers[0]} was broken"
+    worst_first: tuple[Verdict, ...] = ("violated", "inconclusive", "satisfied", "untriggered")
+    return Standing(
+        verdict=next((verdict for verdict in worst_first if counts[verdict]), "untriggered"),
+        violated=counts["violated"],
+        inconclusive=counts["inconclusive"],
+        satisfied=counts["satisfied"],
+        untriggered=counts["untriggered"],
+        excused=len(excusers),
+        why_untested=why_untested,
+    )
+
+
+def _is_foregone(name: str, traces: Sequence[TraceResult]) -> bool:
+    """Whether no controller could have failed the requirement in any run, and no recording has a word on it."""
+    for trace in traces:
+        judgement = trace.requirements.get(name)
+        is_run = trace.simulator is not None or trace.test is not None
+        if judgement and not judgement.foregone and (is_run or judgement.verdict != "untriggered"):
+            return False
+    return True
 
 
 def flaky_tests(traces: Iterable[TraceResult]) -> tuple[Flaky, ...]:

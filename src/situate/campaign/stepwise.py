@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from situate.campaign.pipeline import Request
-from situate.campaign.results import standings_of
+from situate.campaign.results import standing_of, standings_of
 from situate.campaign.runs import SuiteRunner
 from situate.campaign.suite import generate_suite
 from situate.campaign.unmoved import unmoved_requirements
 from situate.campaign.workspace import Workspace
 from situate.model.trace import Motion
 from situate.model.verdict import TraceResult
-from situate.store.results import Results
+from situate.store.results import Results, Standing
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class StepwiseSuite:
         return Results(requirements=standings, traces=tuple(traces))
 
     def evidence_for(self, requirement: str) -> Literal["tested", "unmoved", "untested"]:
-        """It is tested if some test violates it, or satisfies it and the subject has moved as far as that matters.
+        """It is tested if it is violated, or satisfied while the subject has moved as far as that matters.
 
         The tests that have run, or are made for it, are tried first.
         """
@@ -62,13 +63,17 @@ class StepwiseSuite:
         is_satisfied = False
         motions: set[Motion | None] = set()
         for test in order:
-            results = self.run(test.id)
-            standing = results.requirements[requirement]
-            is_satisfied = is_satisfied or standing.satisfied > 0
-            motions.update(trace.motion for trace in results.traces)
+            motions.update(trace.motion for trace in self.run(test.id).traces)
+            standing = self.standing(requirement)
+            is_satisfied = standing.satisfied > 0
             if standing.violated or (is_satisfied and requirement not in unmoved_requirements(specification, motions)):
                 return "tested"
         return "unmoved" if is_satisfied else "untested"
+
+    def standing(self, requirement: str) -> Standing:
+        """Over the tests that have run."""
+        traces = list(chain.from_iterable(self._judged.values()))
+        return standing_of(self.workspace.project, requirement, traces)
 
     def _listed(self) -> list[ListedTest]:
         """Equal written tests are listed under each of their names. A name that is not unique gives way to the id."""

@@ -11,9 +11,11 @@ from situate.model import expression as e
 from situate.model import scenario as s
 from situate.model.specification import Specification
 from situate.model.trace import Motion
+from situate.semantics.influence import demands_of
 
-_OF_PACE = ("speed", "travelled", "closingSpeed", "timeToCollision")
-_OF_TURNING = ("heading", "bearing")
+_OF_PACE = ("speed", "travelled", "closingSpeed", "timeToCollision", "acceleration")
+_OF_TURNING = ("heading", "bearing", "turn")
+_OWN_MOTION = ("x", "y", "heading", "speed", "turn", "acceleration")
 
 
 def unmoved_requirements(specification: Specification, motions: Iterable[Motion | None]) -> list[str]:
@@ -43,7 +45,7 @@ def _motion_read(specification: Specification, requirement: s.Requirement) -> se
         signals = [step.name for step in steps if isinstance(step, s.MessageStep)]
     subjects = _subjects(specification, variables, conditions)
     read = _read_of(subjects, conditions)
-    demands = [demand for condition in conditions for demand in _demands(condition)]
+    demands = [demand for condition in conditions for demand in demands_of(condition)]
     signals += [node.name for demand in demands for node in e.walk(demand) if isinstance(node, e.Occurs)]
     if any(specification.signals[name].kind == "action" for name in signals):
         return read.intersection(_OF_PACE)
@@ -65,21 +67,9 @@ def _read_of(subjects: set[str], conditions: list[e.Expression]) -> set[str]:
     for node in e.walk(e.And(tuple(conditions))):
         if isinstance(node, e.Measure) and not subjects.isdisjoint(node.objects):
             read.add(node.name)
-        elif isinstance(node, e.Read) and node.owner in subjects and node.attribute in ("x", "y", "heading", "speed"):
+        elif isinstance(node, e.Read) and node.owner in subjects and node.attribute in _OWN_MOTION:
             read.add(node.attribute)
     return read
-
-
-def _demands(formula: e.Expression) -> Iterator[e.Expression]:
-    """The formula without the left sides of its outer implications."""
-    match formula:
-        case e.Implies():
-            yield from _demands(formula.right)
-        case e.And() | e.Temporal("always"):
-            for operand in formula.operands:
-                yield from _demands(operand)
-        case _:
-            yield formula
 
 
 def _all_steps(steps: Iterable[s.Step]) -> Iterator[s.Step | s.Branch]:

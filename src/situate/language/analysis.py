@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from situate.base.diagnostic import Diagnostic, InputError
+from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.text import read_text
 from situate.language import declarations as check
 from situate.language.criteria import check_criterion
@@ -27,6 +27,7 @@ from situate.language.syntax import Syntax
 from situate.language.vocabulary import ProjectVocabulary
 from situate.model.metamodel import Constraint, Metamodel
 from situate.model.specification import Setting, Specification
+from situate.semantics.influence import robots_part
 
 T = TypeVar("T")
 
@@ -120,7 +121,8 @@ class _Analyser:
             base=base,
             tests=self._check("test", lambda node: check.setting(checker, node, base)),
         )
-        return replace(specification, warnings=tuple(dict.fromkeys(vocabulary.warnings)))
+        warnings = [*vocabulary.warnings, *_self_excuses(specification)]
+        return replace(specification, warnings=tuple(dict.fromkeys(warnings)))
 
     def _prepare_checker(self) -> Checker:
         """Completes the vocabulary, without which no expression can be checked."""
@@ -212,3 +214,17 @@ class _Analyser:
             yield
         except InputError as error:
             self.errors.update(dict.fromkeys(error.diagnostics))
+
+
+def _self_excuses(specification: Specification) -> list[Diagnostic]:
+    """Warns of each assumption that the robot can break."""
+    warnings = []
+    for name, assumption in specification.assumptions.items():
+        excused = [one.name for one in specification.requirements.values() if name in one.assuming]
+        if excused and (part := robots_part(specification, assumption)):
+            message = (
+                f"the robot has a say in `{part}`, so it can break {name} and excuse itself from {', '.join(excused)}"
+            )
+            hint = "assume only what the world does, and state the robot's part as a requirement"
+            warnings.append(warning(assumption.place, message, hint))
+    return warnings

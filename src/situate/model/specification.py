@@ -17,6 +17,7 @@ from situate.model.expression import (
     Constant,
     Expression,
     Fragment,
+    Node,
     Read,
     Value,
     Variable,
@@ -26,6 +27,9 @@ from situate.model.roles import Assignment, Driver
 from situate.model.scenario import Property, Requirement, Titled
 from situate.model.shape import Shape, StateShape
 from situate.model.site import Site
+
+PRESENCE = "<present>"
+"""Stands among attributes for whether an object is there."""
 
 
 @dataclass(frozen=True)
@@ -107,13 +111,26 @@ class Specification:
     assumptions: Mapping[str, Property] = field(default_factory=dict)
     tolerated: tuple[Fault, ...] = ()  # the faults that generated tests may inject; they have no timing
     has_world_hook: bool = False  # a Python class takes part in every run, and can bring about any event
+    simulated: (
+        tuple[str, ...] | None
+    ) = ()  # what the simulator sets besides poses: attributes, PRESENCE; None for anything
     warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def stated(self) -> list[object]:
+        """All that holds the project's conditions and values."""
+        return [getattr(self, one.name) for one in fields(self) if one.name not in ("metamodel", "site", "warnings")]
 
     @cached_property
     def attributes_read(self) -> frozenset[str]:
         """By any condition or value that the project states."""
-        stated = [getattr(self, one.name) for one in fields(self) if one.name not in ("metamodel", "site", "warnings")]
-        return frozenset(attributes_read_in(stated))
+        return frozenset(attributes_read_in(self.stated))
+
+    @cached_property
+    def drives_several(self) -> bool:
+        """Whether some test, mission or context has a `drive`."""
+        settings = [self.base, *self.contexts.values(), *self.tests.values(), *self.missions.values()]
+        return any(one.drivers for one in settings if one)
 
     def is_output(self, type: str, attribute: str) -> bool:
         """Whether every object of this class has the attribute set by its controller."""
@@ -137,13 +154,17 @@ class Specification:
 
 def attributes_read_in(stated: object) -> set[str]:
     """By the expressions anywhere in a part of the model, or in a list of such parts."""
-    found = set()
+    return {node.attribute for node in nodes_in(stated) if isinstance(node, Read)}
+
+
+def nodes_in(stated: object) -> Iterator[Node]:
+    """Of the expressions anywhere in a part of the model, or in a list of such parts."""
     waiting = [stated]
     while waiting:
         part = waiting.pop()
-        if isinstance(part, Read):
-            found.add(part.attribute)
-        elif isinstance(part, tuple | list):
+        if isinstance(part, Node):
+            yield part
+        if isinstance(part, tuple | list):
             waiting += part
         elif isinstance(part, Struct):
             waiting += structs.astuple(part)
@@ -151,4 +172,3 @@ def attributes_read_in(stated: object) -> set[str]:
             waiting += part.values()
         elif is_dataclass(part):
             waiting += [getattr(part, one.name) for one in fields(part)]
-    return found

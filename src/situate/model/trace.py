@@ -60,6 +60,11 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     behaviours: tuple[str, ...] = ()  # those that a simulator which runs as a command has played
     deliveries: bool = False  # an action for a driven robot arrives by a `delivered` record, and not as it is sent
 
+    @property
+    def is_simulated(self) -> bool:
+        """The trace is of a whole run that situate made: nothing came before it, and it misses no object."""
+        return self.simulator is not None or self.test is not None
+
 
 class Appeared(_Record, tag="appear"):
     t: float

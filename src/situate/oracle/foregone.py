@@ -25,7 +25,7 @@ from situate.oracle.tally import Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.viewpoint import Viewpoint, property_from, scenario_from
 from situate.semantics import paths as p
-from situate.semantics.influence import Influence, influence_of
+from situate.semantics.influence import Influence
 
 Copy = Property | Unfolded
 
@@ -51,7 +51,7 @@ class Adversary:
 
 def why_foregone(specification: Specification, requirement: Requirement) -> str:
     """For a requirement that was foregone in every run."""
-    influence, subject = influence_of(specification), specification.subject
+    influence, subject = Influence(specification), specification.subject
     own = specification.metamodel.attributes_of(subject) if subject else {}
     fixed: dict[str, None] = {}
     for node in e.walk(e.And(tuple(_demanded(requirement)))):
@@ -77,8 +77,9 @@ _latest: list[tuple[Specification, dict[str, Copy]]] = []  # a specification has
 def _copies(specification: Specification) -> dict[str, Copy]:
     """By name, for the requirements that a controller cannot plainly fail."""
     if not _latest or _latest[0][0] is not specification:
-        influence, copies = influence_of(specification), {}
-        for name, requirement in specification.requirements.items():
+        influence, copies = Influence(specification), {}
+        is_known = specification.simulated is not None and not specification.has_world_hook  # else they may do anything
+        for name, requirement in specification.requirements.items() if is_known else ():
             if isinstance(requirement, Property):
                 copy: Copy | None = _property_at_worst(requirement, influence)
             else:
@@ -105,10 +106,10 @@ def _at_worst(node: Expression, influence: Influence, helps: bool = True) -> Exp
             inner_operands = tuple(_at_worst(operand, influence, helps) for operand in operands)
             is_settled = inner_operands[-1] == (FALSE if helps else TRUE)
             return inner_operands[-1] if is_settled else Temporal(operator, inner_operands, interval)
-        case e.Related(name, objects, body) if not influence.population:
+        case e.Related(name, objects, body):
             inner = _at_worst(body, influence, helps)
             return FALSE if inner == FALSE else e.Related(name, objects, inner)
-        case e.Exists(fragment) if not influence.population:
+        case e.Exists(fragment) if not influence.reaches_presence(fragment):
             inner = _at_worst(e.And(fragment.conditions), influence, helps)
             return FALSE if inner == FALSE else e.Exists(Fragment(fragment.variables, tuple(e.conjuncts(inner))))
     return e.Constant(not helps)
@@ -131,23 +132,21 @@ def _property_at_worst(requirement: Property, influence: Influence) -> Property 
     always, antecedent, demanded = dissect(requirement.formula)
     scope = requirement.scope or Fragment()
     body = _at_worst(demanded, influence)
-    if body == FALSE or (influence.population and scope.variables):
+    if body == FALSE:
         return None
     if antecedent is not None:
         body = e.Implies(_at_worst(antecedent, influence, helps=False), body)
-    if influence.reaches(e.And(scope.conditions)):  # the controller has a say in when the demands begin
+    if influence.reaches(e.Exists(scope)):  # the controller has a say in when the demands begin
         return replace(requirement, scope=_premise_at_worst(scope, influence), formula=Temporal("always", (body,)))
     return replace(requirement, formula=Temporal("always", (body,), always.interval) if always else body)
 
 
 def _scenario_at_worst(scenario: Scenario, influence: Influence) -> Copy | None:
-    if influence.population:
-        return None
     unfolded = unfold(scenario)
     paths = [path for path in (_path_at_worst(path, influence) for path in unfolded.assertion) if path]
     if not paths:
         return None
-    premises = e.And((*scenario.initial.conditions, scenario.trigger_while or TRUE))
+    premises = e.And((e.Exists(scenario.initial), scenario.trigger_while or TRUE))
     if not (influence.reaches(premises) or any(_reaches(step, influence) for step in p.all_steps(unfolded.trigger))):
         return replace(unfolded, assertion=tuple(paths))
     # The controller has a say in when, and for which objects, it is triggered. So a path must be met at all times.
@@ -165,6 +164,8 @@ def _scenario_at_worst(scenario: Scenario, influence: Influence) -> Copy | None:
 def _reaches(step: p.PathStep, influence: Influence) -> bool:
     if isinstance(step, MessageStep) and influence.reaches(e.Occurs(step.name, step.arguments)):
         return True
+    if isinstance(step, Interim | Final):
+        return influence.reaches(e.Exists(step.fragment))
     return influence.reaches(step.value if isinstance(step, Let) else condition_of(step))
 
 
@@ -186,11 +187,11 @@ def _path_at_worst(path: p.Path, influence: Influence) -> p.Path | None:
 
 
 def _step_at_worst(step: p.PathStep, influence: Influence) -> p.PathStep | None:
-    if isinstance(step, Interim | Final):
+    if isinstance(step, Interim | Final) and not influence.reaches_presence(step.fragment):
         condition = _at_worst(condition_of(step), influence)
         return None if condition == FALSE else replace(step, fragment=Fragment(step.fragment.variables, (condition,)))
     banned = _lone_ban(step)
-    if not (isinstance(step, p.Watch) and isinstance(banned, Interim)):
+    if not (isinstance(step, p.Watch) and isinstance(banned, Interim)) or influence.reaches_presence(banned.fragment):
         return None
     condition = _at_worst(condition_of(banned), influence, helps=False)
     wider = replace(banned, fragment=Fragment(banned.fragment.variables, (condition,)))

@@ -4,12 +4,16 @@ The records of one time make an instant. When a later record closes it, each mon
 messages, and the timers that are due before the next instant run. Nothing is kept of a closed instant but what the
 monitors keep, so a trace of any length can come from a pipe.
 
+Assumptions learn of each instant and each lapse of time first, so that a break stops the requirements that it excuses.
+Where it matters whose a message is or when it left, `post` first turns the records into what the monitors match.
+
 Traces that are mostly messages take a shorter way, `_lone_messages`, which has to give the same verdicts.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from types import NoneType
+from typing import cast
 
 from situate.model.specification import Specification
 from situate.model.trace import (
@@ -82,7 +86,7 @@ class _Pass:
     ) -> None:
         self._replay, specification = replay, replay.specification
         self._observers = observers
-        self._messages = replay.world.messages  # of the open instant; the very list that conditions read
+        self._messages = cast(list[Message], replay.world.messages)  # of the open instant; conditions read this list
         self._assumptions = Assumptions(replay)
         tallies = [Tally(one, on_failure) for one in specification.requirements.values()]
         self._missing = MissingData(replay, [*tallies, *self._assumptions.tallies])
@@ -268,12 +272,13 @@ class _Pass:
     def _show(self, time: int, changes: Changes, changed: bool) -> None:
         """Observers get the messages as they were recorded, which is how the matcher reads them."""
         world = self._replay.world
+        sorted_out = world.messages
         if self._posted:
             world.messages = [record for record in self._posted if not isinstance(record, Delivered)]
         for observer in self._observers:
             if changed or any(message.name in observer.signals for message in world.messages):
                 observer.instant(time, world, changes)
-        world.messages = self._messages
+        world.messages = sorted_out
 
     def _elapse(self, time: int) -> None:
         if self._assumptions.due < time:

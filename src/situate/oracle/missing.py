@@ -176,6 +176,7 @@ class MissingData:
     def finish(self) -> None:
         """Ids that two sources spell differently would slip past every ban."""
         appeared = {id for id, entity in self._replay.world.entities.items() if entity.type}
+        self._check_driven(appeared)
         strangers: list[tuple[ArgumentNeed, str]] = []
         for name, slots in self.ids.items():
             for slot, ids in slots.items():
@@ -199,6 +200,19 @@ class MissingData:
                 tally.is_void = True  # a ban on what is not there is no evidence
                 text = f"{tally.requirement.name} reads '{id}', which never appears"
                 self._replay.warn((id, tally), text, "conditions on it are false, so this run cannot satisfy it")
+
+    def _check_driven(self, appeared: set[str]) -> None:
+        """A misspelt id among the driven robots would leave the real robot's messages unjudged."""
+        driven, world = self._replay.header.driven, self._replay.world
+        absent = [id for id in driven if id not in appeared]
+        if len(driven) < 2 or not absent:
+            return
+        is_a, subject = world.specification.metamodel.is_a, world.specification.subject or ""
+        others = sorted(id for id in appeared.difference(driven) if is_a(world.entities[id].type, subject))
+        for tally in self._tallies:
+            if others and messages_of(tally.requirement):
+                tally.incomplete = True
+                self._warn("driven", f"the driven robot '{absent[0]}' never appears, but '{others[0]}' does", tally)
 
     def _check_stranger(self, need: ArgumentNeed, id: str, meant: str | None) -> None:
         """A message names an id that never appears. `meant` is one that does, and differs only in its spelling."""

@@ -46,10 +46,7 @@ class Post:
             return (ARRIVAL,) if is_action and self._is_delivered(record) else ()
         if not is_action:
             return (SENDING, ARRIVAL) if record.sent is None else (ARRIVAL,)
-        arrives_now = not (record.lost or self._replay.header.deliveries) and self._is_for_robot(record)
-        if self._replay.header.deliveries and not self._is_shared:
-            arrives_now = record.receiver is None
-        return (SENDING, ARRIVAL) if arrives_now else (SENDING,)
+        return (SENDING, ARRIVAL) if self._arrives_at_once(record) else (SENDING,)
 
     def _is_delivered(self, record: Delivered) -> bool:
         if not self._replay.header.deliveries:
@@ -58,11 +55,19 @@ class Post:
             return False
         return record.receiver in self._driven
 
-    def _is_for_robot(self, action: Message) -> bool:
-        """With one robot, a lifeline is a mere label, so only an action that it has addressed to another is not."""
-        if self._is_shared:
-            return action.receiver in self._driven
-        return action.receiver in (None, action.sender) or action.sender != self._sole_robot() or not action.sender
+    def _arrives_at_once(self, action: Message) -> bool:
+        replay = self._replay
+        if self._is_shared or replay.specification.drives_several:
+            robots = self._driven or (self._sole_robot(),)
+            return action.receiver in robots and not (action.lost or replay.header.deliveries)
+        # With one robot, lifelines are labels: a step whose receiver is SUT may mean the robot's own action.
+        addressee = replay.world.entities.get(action.receiver or "")
+        subject = replay.specification.subject
+        return not (addressee and subject in addressee.classes and action.sender == self._first_robot())
+
+    def _first_robot(self) -> str | None:
+        subjects = self._replay.world.instances(self._replay.specification.subject or "")
+        return next(iter(self._driven or [entity.id for entity in subjects]), None)
 
     def _copies(self, record: Posted, moment: str, time: int, *, is_outgoing: bool) -> Iterator[Message]:
         args: dict[str, Any] = {**record.args, MOMENT: moment}

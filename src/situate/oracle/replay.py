@@ -5,15 +5,26 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import suggest
 from situate.base.units import Unit, unit_named
-from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, COMMAND, MOTION_ATTRIBUTES, Fragment
+from situate.model.expression import (
+    BUILT_IN_ATTRIBUTES,
+    CARRIER,
+    COMMAND,
+    MOTION_ATTRIBUTES,
+    Arithmetic,
+    Compare,
+    Constant,
+    Fragment,
+    Read,
+    children,
+)
 from situate.model.metamodel import Parameter
-from situate.model.specification import Specification
+from situate.model.specification import Specification, nodes_in
 from situate.model.trace import (
     TRACE_VERSION,
     Appeared,
@@ -45,8 +56,6 @@ _SIZES = frozenset(("speed", "length", "width", "height"))
 _POSE = frozenset(("x", "y", "heading", "speed"))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
-
-_Posted = TypeVar("_Posted", Message, Sent, Delivered)
 
 
 class BadRecord(Exception):
@@ -83,11 +92,9 @@ class _Field:
         raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
 
 
-def _command(what: str, value: Any) -> Any:
-    """No declaration says what a command holds."""
-    if isinstance(value, bool | str):
-        return value
-    return _Field("real").checked(what, value)
+def _may_be_text(node: Compare) -> bool:
+    has_number = any(isinstance(side, Constant) and not isinstance(side.value, bool | str) for side in children(node))
+    return node.operator in ("==", "!=") and not has_number
 
 
 def _python_type(parameter: Parameter) -> type | None:
@@ -129,10 +136,18 @@ class Replay:
     def certainty(self) -> Certainty:
         return Certainty(self.specification.metamodel.attributes)
 
+    @cached_property
+    def _numeric_commands(self) -> set[str]:
+        """No declaration says what a command holds, but what is added up or ordered has to be a number."""
+        names: set[str] = set()
+        for node in nodes_in(self.specification.stated):
+            if isinstance(node, Arithmetic) or (isinstance(node, Compare) and not _may_be_text(node)):
+                names.update(child.attribute for child in children(node) if isinstance(child, Read))
+        return names
+
     @property
     def is_simulated(self) -> bool:
-        """The trace is of a whole run that situate made: nothing came before it, and it misses no object."""
-        return self.header.simulator is not None or self.header.test is not None
+        return self.header.is_simulated
 
     def bindings(self, fragment: Fragment) -> LiveBindings:
         """The same for all monitors."""
@@ -257,7 +272,7 @@ class Replay:
         parameters = self.specification.signals[signal].parameters
         return tuple((parameter.name, _python_type(parameter)) for parameter in parameters)
 
-    def checked_message(self, message: _Posted) -> _Posted:
+    def checked_message(self, message: Message | Sent | Delivered) -> Message | Sent | Delivered:
         """The message with those of its arguments that have a value."""
         parameters = {one.name: one for one in self.specification.signals[message.name].parameters}
         args = {}
@@ -335,7 +350,8 @@ class Replay:
         undeclared = []
         for written, value in values.items():
             if written.startswith(COMMAND):
-                checked[written] = _command(f"{id}.{written}", value)
+                is_number = written in self._numeric_commands or not isinstance(value, bool | str)
+                checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
                 self._plain[type][written] = float  # so that its next numbers take the short way
                 continue
             name = written if written == CARRIER else metamodel.property_named(written)

@@ -187,7 +187,7 @@ def _robots(specification: Specification, requirement: Requirement) -> list[str]
 
 def _stand_ins(specification: Specification, requirement: Requirement) -> tuple[str, ...]:
     """A robot that exchanges a message with SUT is another than SUT."""
-    partners = set()
+    partners: set[str] = set()
     if isinstance(requirement, Scenario):
         for step in _signals(requirement):
             if isinstance(step, MessageStep) and (_is_sut(step.sender) or _is_sut(step.receiver)):

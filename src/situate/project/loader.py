@@ -13,7 +13,7 @@ import msgspec
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
-from situate.model.specification import Specification
+from situate.model.specification import PRESENCE, Specification
 from situate.project.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.store.kept import Kept, read_kept
 
@@ -72,6 +72,7 @@ def open_project(project: PathLike | Project) -> Project:
         files += system.marked.files
     scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
     specification = load_specification(metamodel, scenario_files)
+    specification = replace(specification, simulated=_simulated(settings))
     if settings.simulation.world:
         specification = replace(specification, has_world_hook=True)
     if specification.site and specification.site.map:
@@ -125,6 +126,19 @@ def _drawn_tests(specification: Specification, files: list[Path]) -> tuple[Abstr
     from situate.ontology.xmi_input import read_xmi
 
     return tuple(read_xmi(specification, file) for file in files)
+
+
+def _simulated(settings: Settings) -> tuple[str, ...] | None:
+    """What the simulator sets by itself, besides poses. Of another's simulator that is not known."""
+    simulation = settings.simulation
+    if simulation.command or simulation.simulator not in ("mujoco", "sumo", "highway"):
+        return None
+    if simulation.simulator == "mujoco":
+        return ()
+    target = settings.target.get(simulation.target_name)
+    entries = target.catalogue.values() if target else ()
+    flags = {str(entry["crashed"]) for entry in entries if isinstance(entry, dict) and "crashed" in entry}
+    return PRESENCE, *sorted(flags)
 
 
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:

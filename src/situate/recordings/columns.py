@@ -10,11 +10,19 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from situate.base.diagnostic import Diagnostic, suggest, warning
-from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.expression import BUILT_IN_ATTRIBUTES, COMMAND
 from situate.model.specification import Specification
 from situate.recordings.settings import ObjectMapping, Plain, RecordingSettings, Source, source_of
 from situate.recordings.sheet import Column, Sheet
-from situate.recordings.values import Unreadable, class_named, folded, mapped, named, targets_of_class
+from situate.recordings.values import (
+    Unreadable,
+    class_named,
+    folded,
+    mapped,
+    named,
+    targets_of_class,
+    undeclared_attributes,
+)
 
 _TIME = ("t", "time", "timestamp")
 _ROLES = ("t", "id", "type", "message", "from", "to")
@@ -55,6 +63,9 @@ class ColumnLayout:
         metamodel = specification.metamodel
         attributes = (attribute.name for attribute in metamodel.attributes)
         self._features = dict.fromkeys((*BUILT_IN_ATTRIBUTES, *attributes, *metamodel.references))
+        commands = [name for name in settings.csv.columns if name.startswith(COMMAND)]
+        self._features.update(dict.fromkeys((*undeclared_attributes(specification), *commands)))
+        self._site = {item.id: item.type for item in specification.site.objects} if specification.site else {}
         parameters = chain.from_iterable(signal.parameters for signal in specification.signals.values())
         self._parameters = dict.fromkeys(parameter.name for parameter in parameters)
         self._given = {name: source_of(source) for name, source in settings.csv.columns.items()}
@@ -118,17 +129,19 @@ class ColumnLayout:
     def _long(self) -> Group:
         types = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
         # Without a column `type`, the settings give each id its class.
-        by_id = Feed(Source("id", map={"*": "", **types}), self.roles["id"].column)
+        by_id = Feed(Source("id", map={"*": "", **self._site, **types}), self.roles["id"].column)
         return Group(self.roles["id"], self.roles.get("type", by_id), self._feeds(self._features))
 
     def _wide(self) -> list[Group]:
         declared = {entry.id: entry for entry in self._settings.objects if entry.topic is None and entry.frame is None}
-        known = {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
+        known = self._site | {entry.id: entry.type for entry in self._settings.objects if isinstance(entry.type, str)}
         groups = [self._declared(entry, alone=len(declared) == 1) for entry in declared.values()]
         owners: dict[str, str] = {}  # the ids that titles such as `robot.x` name, spelt as the settings do
         features = {"type", *map(folded, self._features)}
         for column in self._columns:
             owner, _, name = column.name.rpartition(".")
+            if f"{owner}.".casefold().endswith(f".{COMMAND}"):
+                owner, name = owner.rpartition(".")[0], COMMAND + name
             if owner and column not in self._used and folded(name) in features:
                 owners.setdefault(folded(owner), next((id for id in known if folded(id) == folded(owner)), owner))
         for id in owners.values():
@@ -143,7 +156,7 @@ class ColumnLayout:
 
     def _declared(self, entry: ObjectMapping, alone: bool) -> Group:
         type = class_named(self._specification, str(entry.type))
-        targets = targets_of_class(self._specification, type)
+        targets = targets_of_class(self._specification, type, entry.values)
         given = {named(name, targets, f"attribute of {type}"): source_of(s) for name, s in entry.values.items()}
         prefixes = [f"{entry.id}{mark}" for mark in "._/"]
         if alone:  # then a plain `x` can only be its own

@@ -92,8 +92,8 @@ class MessageTrack:
             for index, element in elements(content, entry.each, entry.where):
                 args = {name: read(element) for name, read in self._readers.items()}
                 args.update({name: filled(text, element, index) for name, text in self._ids.items()})
-                ends = (end and filled(end, element, index) for end in (entry.sender, entry.receiver))
-                messages.append(Message(0, entry.name, args, *ends))
+                sender, receiver = (end and filled(end, element, index) for end in (entry.sender, entry.receiver))
+                messages.append(Message(0, entry.name, args, sender, receiver))
         except Unreadable as error:
             raise InputError.at(place, *error.args) from error
         return messages

@@ -110,6 +110,7 @@ class RecordingSettings(_Table, frozen=True):
     odometry_frame: str | None = None
     frame: str | None = None
     definitions: list[str] = []
+    driven: list[str] = []  # the ids of the robots under test; by default the recording tells
     csv: CsvSettings = field(default_factory=CsvSettings)
 
     def __post_init__(self) -> None:
@@ -121,12 +122,12 @@ class RecordingSettings(_Table, frozen=True):
         A key that release 0.1 lacked counts only where it is set, or every stored folder would be of another model.
         """
         table: dict[str, Any] = to_builtins(self)
-        parts = [(table, ("log", "odometry_frame")), (table["csv"], ("sort",))]
+        parts = [(table, ("log", "odometry_frame", "driven")), (table["csv"], ("sort",))]
         parts += [(entry, ("log", "namespace")) for entry in table["objects"]]
         parts += [(entry, ("log", "on_change", "max_age")) for entry in table["messages"]]
         for part, keys in parts:
             for key in keys:
-                if part[key] is None or part[key] is False:
+                if part[key] is None or part[key] is False or part[key] == []:
                     del part[key]
         table["time"] = {None: "log", "log": "log, even with a /clock"}.get(self.time, self.time)
         return table

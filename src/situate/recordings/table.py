@@ -57,7 +57,7 @@ class CsvRecording:
         for group in layout.groups:
             feeds += group.feeds.values()
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
-        self._timeline = Timeline()
+        self._timeline = Timeline(specification.site)
         self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
         self._policies: dict[tuple[int, str], SourcePolicy] = {}  # by group and id
         self._counts: Counter[str] = Counter()  # the rows of each object
@@ -242,7 +242,7 @@ class CsvRecording:
         self._types[id] = written
         if (number, written) not in self._converters:
             type = class_named(self._specification, written)
-            targets = targets_of_class(self._specification, type)
+            targets = targets_of_class(self._specification, type, group.feeds)
             feeds = [
                 (name, feed, self._converter(feed, targets[name]) if name in targets else None)
                 for name, feed in group.feeds.items()
@@ -269,7 +269,8 @@ class CsvRecording:
                 raise Unreadable(f"there is no column for the parameter '{parameter}' of '{name}'")
             args[parameter] = self._converter(feed, target)(feed.content(cells))
         ends = (self._layout.roles[role].text(cells) if role in self._layout.roles else "" for role in ("from", "to"))
-        return Message(t, name, args, *(end or None for end in ends))
+        sender, receiver = ends
+        return Message(t, name, args, sender or None, receiver or None)
 
     def _converter(self, feed: Feed, target: ValueTarget) -> Converter:
         return Converter(feed.source, target, feed.column.unit if feed.column else "", self._sheet.is_decimal)

@@ -12,6 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, Place
+from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.site import Site
 from situate.model.trace import (
     Appeared,
     Changed,
@@ -75,7 +77,8 @@ Update = Sample | Gone | Sent | Unobserved | RecordingEnd
 
 
 class Timeline:
-    def __init__(self) -> None:
+    def __init__(self, site: Site | None) -> None:
+        self._fixed = {item.id for item in site.objects} if site else set()  # there with or without a sample
         self.place = Place()  # of the latest record
         self._causes: dict[object, tuple[str, ...]] = {}
         self._ending = RecordingEnd(0, Place())
@@ -167,7 +170,10 @@ class Timeline:
             yield Appeared(t, id, sample.type, values)
 
     def _gone(self, id: str, t: float) -> Iterator[Record]:
-        if self._types.pop(id, None):
+        if id in self._fixed and id in self._types:  # it stays where it is, and only the news of it end
+            held, self._held[id] = self._held[id], {}
+            yield Changed(t, id, {name: None for name in held if name not in BUILT_IN_ATTRIBUTES})
+        elif self._types.pop(id, None):
             del self._held[id]
             self._stated = {key: targets for key, targets in self._stated.items() if key[0] != id}
             self._links = {link: None for link in self._links if id not in (link[0], link[2])}
@@ -178,7 +184,7 @@ class Timeline:
         live: dict[tuple[str, str, str], None] = {}  # a set that keeps its order
         for (source, reference), targets in self._stated.items():
             for target in targets:
-                if target in self._types:
+                if target in self._types or target in self._fixed:
                     live[source, reference, target] = None
         yield from (LinkBroken(t, *link) for link in self._links if link not in live)
         yield from (LinkMade(t, *link) for link in live if link not in self._links)

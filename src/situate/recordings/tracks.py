@@ -81,7 +81,7 @@ class Tracks:
         self._classes = {kind: self._prepare(kind) for kind in entry.classes or ()}  # by their names as written
         known: list[str] = []
         for type in self._classes.values():
-            known += targets_of_class(specification, type)
+            known += targets_of_class(specification, type, entry.values)
         for name in entry.values:
             if self._classes and name not in known:  # if a field names the class, it is not known yet
                 raise Unreadable(f"unknown attribute '{name}'", suggest(name, known))
@@ -271,7 +271,7 @@ class Tracks:
 
     def _prepare(self, written: str) -> str:
         type = class_named(self._specification, written)
-        targets = targets_of_class(self._specification, type)
+        targets = targets_of_class(self._specification, type, self.entry.values)
         given = {name: source_of(source) for name, source in self.entry.values.items() if name in targets}
         self._readers[type] = {name: field_reader(source, targets[name]) for name, source in given.items()}
         self._standard[type] = {name: Converter(Source(name), targets[name], None) for name in BUILT_IN_ATTRIBUTES}

@@ -10,7 +10,7 @@ from typing import Any
 
 from situate.base.diagnostic import suggest
 from situate.base.units import Unit, parse_unit, unit_named
-from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.expression import BUILT_IN_ATTRIBUTES, COMMAND, MOTION_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.recordings.settings import Plain, Source
 
@@ -32,7 +32,7 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class ValueTarget:
-    """`type` is an attribute's ValueType, "reference", or "object" for an id."""
+    """`type` is an attribute's ValueType, "reference", "object" for an id, or "command" for any value, in SI units."""
 
     name: str
     type: str
@@ -40,9 +40,15 @@ class ValueTarget:
     choices: tuple[str, ...] = ()
 
 
-def targets_of_class(specification: Specification, type: str) -> dict[str, ValueTarget]:
+def targets_of_class(specification: Specification, type: str, mapped: Iterable[str] = ()) -> dict[str, ValueTarget]:
+    """Commands and rates are among them if the project reads them, or if they are among the `mapped` names."""
     metamodel = specification.metamodel
     found = {}
+    for name in (*undeclared_attributes(specification), *mapped):
+        if name.startswith(COMMAND):
+            found[name] = ValueTarget(name, "command")
+        elif name in MOTION_ATTRIBUTES:
+            found[name] = ValueTarget(name, "real", MOTION_ATTRIBUTES[name])
     for name, reference in metamodel.references.items():
         if metamodel.is_a(type, *reference.domain):
             found[name] = ValueTarget(name, "reference")
@@ -52,6 +58,12 @@ def targets_of_class(specification: Specification, type: str) -> dict[str, Value
     for name, unit in BUILT_IN_ATTRIBUTES.items():
         found[name] = ValueTarget(name, "real", specification.unit_of(type, name) or unit)
     return found
+
+
+def undeclared_attributes(specification: Specification) -> list[str]:
+    """The commands and rates that the project reads."""
+    read = specification.attributes_read
+    return sorted(name for name in read if name.startswith(COMMAND) or name in MOTION_ATTRIBUTES)
 
 
 def targets_of_signal(specification: Specification, name: str) -> dict[str, ValueTarget]:
@@ -143,10 +155,12 @@ class Converter:
         self._source = source
         self._target = target
         self._is_decimal = is_decimal
-        self._numeric = target.type in ("real", "integer")
+        self._numeric = target.type in ("real", "integer", "command")
         self._to = unit_named(target.unit)
+        if target.type == "command" and (given := parse_unit(source.unit or unit or "")):
+            self._to = Unit(given.dimension)
         self._from = self._to
-        if source.unit is not None or (unit and target.unit):
+        if source.unit is not None or (unit and (target.unit or target.type == "command")):
             self._from = self._unit(source.unit or unit or "")
         elif unit is None and source.value is None:
             self._from = Unit(self._to.dimension)
@@ -158,6 +172,8 @@ class Converter:
             content = mapped(self._source, content)
         if content == "":
             return () if target.type == "reference" else None
+        if target.type == "command" and isinstance(content, bool | str):
+            return self._command(content)
         if self._numeric and not isinstance(content, bool):
             return self._read(content) if isinstance(content, str) else self._scaled(content, self._from)
         text = str(content)
@@ -172,6 +188,17 @@ class Converter:
         if target.choices:
             return named(text, target.choices, f"value of '{target.name}':")
         raise Unreadable(f"'{target.name}' is {'a number' if self._numeric else 'true or false'}, not '{text}'")
+
+    def _command(self, content: bool | str) -> Any:
+        """Only its spelling tells what it is."""
+        text = str(content)
+        if text.casefold() in ("true", "false"):
+            return TRUTH[text.casefold()]
+        if quantity := read_quantity(text, self._is_decimal):
+            number, unit = quantity[0], parse_unit(quantity[1]) if quantity[1] else None
+            if unit or not quantity[1]:
+                return unit.to_si(number * self._source.scale) if unit else self._scaled(number, self._from)
+        return None if MISSING.fullmatch(text) else text
 
     def _read(self, text: str) -> float | None:
         if self._target.type == "integer" and _DIGITS.fullmatch(text):  # as floats, two long ids could be equal

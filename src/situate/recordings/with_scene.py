@@ -59,12 +59,17 @@ class WithScene:
         type = metamodel.class_named(item.type)
         if type is None:
             raise InputError.at(self._file, f"unknown class '{item.type}'", suggest(item.type, metamodel.classes))
-        values: dict[str, Value | None] = dict(item.attributes())
-        if item.shape != "point" or type in self._specification.shapes:
-            # A size that the file leaves out is the class's own, or missing: as 0 it would make every gap too wide.
-            values = {name: value for name, value in values.items() if value or name not in ("length", "width")}
-        for name in BUILT_IN_ATTRIBUTES:
-            value = values.get(name)
-            if not si and isinstance(value, int | float):
-                values[name] = unit_named(self._specification.unit_of(type, name)).from_si(value)
-        return Appeared(t, item.id, type, values)
+        return appearance(self._specification, t, replace(item, type=type), si)
+
+
+def appearance(specification: Specification, t: float, item: SceneObject, si: bool) -> Appeared:
+    """For a trace whose built-in attributes are in SI units, or else in those that `unit` declares."""
+    values: dict[str, Value | None] = dict(item.attributes())
+    if item.shape != "point" or item.type in specification.shapes:
+        # A size that the file leaves out is the class's own, or missing: as 0 it would make every gap too wide.
+        values = {name: value for name, value in values.items() if value or name not in ("length", "width")}
+    for name in BUILT_IN_ATTRIBUTES:
+        value = values.get(name)
+        if not si and isinstance(value, int | float):
+            values[name] = unit_named(specification.unit_of(item.type, name)).from_si(value)
+    return Appeared(t, item.id, item.type, values)

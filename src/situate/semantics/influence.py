@@ -8,101 +8,157 @@ In doubt a thing counts as influenced. So whatever is not stays the same under e
 specification's own events change the world.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 
 from situate.model import event as ev
 from situate.model import expression as e
-from situate.model.expression import COMMAND, MOTION_ATTRIBUTES, Expression
-from situate.model.scenario import Scenario
-from situate.model.specification import Specification
+from situate.model.expression import COMMAND, MOTION_ATTRIBUTES, Expression, Fragment
+from situate.model.metamodel import ROOT
+from situate.model.scenario import Property, Scenario
+from situate.model.specification import PRESENCE, Specification
+from situate.model.wording import describe
 
 _MOTION = ("x", "y", "heading", "speed")
 
+Types = Mapping[str, str]
+"""The class of each variable."""
 
-@dataclass
+
 class Influence:
-    attributes: set[str] = field(default_factory=set)
-    signals: set[str] = field(default_factory=set)
-    links: bool = False
-    population: bool = False  # which objects are present
+    def __init__(self, specification: Specification) -> None:
+        self._specification = specification
+        declared = {attribute.name for attribute in specification.metamodel.attributes}
+        self.attributes = {*_MOTION, *(MOTION_ATTRIBUTES.keys() - declared), *(specification.simulated or ())}
+        self.attributes.update(name for _, name in specification.outputs)
+        if specification.state_shapes:
+            self.attributes.update(("length", "width"))
+        self._signals = {name for name, signal in specification.signals.items() if signal.kind == "action"}
+        self._relations: set[str] = set()
+        self._transient: set[str] = set()  # the classes of the objects that come or go
+        size = None
+        while size != self._size():
+            size = self._size()
+            self._add_answers()
 
     def reaches(self, node: Expression) -> bool:
         """Whether a controller may have a say in the expression's value."""
-        return any(map(self._reaches_itself, e.walk(node)))
+        return any(map(self.reaches_itself, e.walk(node)))
 
-    def _reaches_itself(self, node: Expression) -> bool:
+    def reaches_itself(self, node: Expression) -> bool:
+        """The same, the node's children aside."""
+        comes_or_goes = bool(self._transient) or PRESENCE in self.attributes
         match node:
-            case e.Read(_, attribute) | e.Has(_, attribute):
-                return self.population or attribute in self.attributes or attribute.startswith(COMMAND)
+            case e.Read(_, name) | e.Has(_, name):
+                return name in self.attributes or name.startswith(COMMAND) or self._goes_with_its_object(name)
             case e.Measure():
                 return True
             case e.Occurs(name):
-                return name in self.signals
+                return name in self._signals
             case e.Linked():
-                return self.population or self.links
-            case e.Present() | e.IsA() | e.Related() | e.Exists() | e.Count():
-                return self.population
+                return comes_or_goes or bool(self._relations)  # one link may imply others
+            case e.Present() | e.IsA():
+                return comes_or_goes
+            case e.Exists(fragment) | e.Count(fragment):
+                return self.reaches_presence(fragment)
         return False
 
-    def _size(self) -> int:
-        return len(self.attributes) + len(self.signals) + self.links + self.population
+    def reaches_presence(self, fragment: Fragment) -> bool:
+        """Whether a controller may have a say in which objects there are for its variables."""
+        overlaps = self._specification.metamodel.overlaps
+        return any(PRESENCE in self.attributes or overlaps(one.type, *self._transient) for one in fragment.variables)
 
-    def _take(self, event: ev.Event) -> None:
+    def _goes_with_its_object(self, name: str) -> bool:
+        metamodel = self._specification.metamodel
+        domains = [attribute.domain for attribute in metamodel.attributes if attribute.name == name]
+        return any(metamodel.overlaps(type, *domain) for type in self._transient for domain in domains)
+
+    def _size(self) -> int:
+        return sum(map(len, (self.attributes, self._signals, self._relations, self._transient)))
+
+    def _add_answers(self) -> None:
+        """What a controller may change the whether, when or how of."""
+        specification = self._specification
+        for rule in specification.perceptions:
+            if self.reaches(e.And((e.Exists(rule.fragment), e.Occurs("", rule.arguments)))):
+                self._signals.add(rule.name)
+        for behaviour in specification.behaviours.values():
+            # It goes round, so each event comes after every other. And a robot that takes its time meets more rounds.
+            is_answer = specification.missions or self.reaches(e.Exists(behaviour.scope))
+            if is_answer or any(map(self._is_answer, behaviour.events)):
+                for event in behaviour.events:
+                    self._add(event, _types(behaviour.scope))
+        for fragment, row in _rows(specification):
+            answers: set[int] = set()
+            for index, event in enumerate(row):
+                if event.after in answers or self._is_answer(event):
+                    answers.add(index)
+                    self._add(event, _types(fragment))
+
+    def _is_answer(self, event: ev.Event) -> bool:
+        """A walk ends later if the robot is in the way."""
+        return isinstance(event, ev.Walking) or self.reaches(e.And(tuple(ev.expressions_of(event))))
+
+    def _add(self, event: ev.Event, types: Types) -> None:
         match event:
             case ev.Change():
                 self.attributes.add(event.attribute)
             case ev.Send() | ev.Drop() | ev.Delay() | ev.Repeat():
-                self.signals.add(event.name)
+                self._signals.add(event.name)
             case ev.Link() | ev.Unlink():
-                self.links = True
-            case ev.Appear() | ev.Disappear():
-                self.population = True
+                self._relations.add(event.relation)
+            case ev.Appear(object=name) | ev.Disappear(object=name):
+                individual = self._specification.metamodel.individuals.get(name)
+                self._transient.add(types.get(name, individual.type if individual else ROOT))
 
 
-def direct_influence(specification: Specification) -> Influence:
-    """What a controller does itself, and geometry."""
-    declared = {attribute.name for attribute in specification.metamodel.attributes}
-    attributes = {*_MOTION, *(MOTION_ATTRIBUTES.keys() - declared), *(name for _, name in specification.outputs)}
-    actions = {name for name, signal in specification.signals.items() if signal.kind == "action"}
-    return Influence(attributes, actions)
+def stated_events(specification: Specification) -> Iterator[tuple[ev.Event, Types]]:
+    """Every event that the project states, with the classes of the variables around it."""
+    behaviours = [(one.scope, one.events) for one in specification.behaviours.values()]
+    for fragment, row in (*behaviours, *_rows(specification)):
+        yield from ((event, _types(fragment)) for event in row)
 
 
-def influence_of(specification: Specification) -> Influence:
-    """With all that the world does in answer."""
-    influence = direct_influence(specification)
-    if specification.state_shapes:
-        influence.attributes.update(("length", "width"))
-    size = -1
-    while size < influence._size():
-        size = influence._size()
-        for rule in specification.perceptions:
-            read = (*rule.fragment.conditions, e.Occurs("", rule.arguments))
-            if influence.population or influence.reaches(e.And(read)):
-                influence.signals.add(rule.name)
-        for event in list(_answers(specification, influence)):
-            influence._take(event)
-    return influence
-
-
-def _answers(specification: Specification, influence: Influence) -> Iterator[ev.Event]:
-    """The events of which a controller may change whether, when or how they happen."""
-    for behaviour in specification.behaviours.values():
-        # It goes round, so each event comes after every other. And a robot that takes its time meets more rounds.
-        is_answer = specification.missions or influence.reaches(e.And(behaviour.scope.conditions))
-        if is_answer or any(_is_answer(event, influence) for event in behaviour.events):
-            yield from behaviour.events
+def _rows(specification: Specification) -> Iterator[tuple[Fragment, tuple[ev.Event, ...]]]:
+    """The events that happen once."""
     settings = [*specification.contexts.values(), *specification.tests.values(), *specification.missions.values()]
-    rows = [one.events for one in (*settings, specification.base) if one]
-    rows += [one.events for one in specification.requirements.values() if isinstance(one, Scenario)]
-    for row in rows:
-        answers: set[int] = set()
-        for index, event in enumerate(row):
-            if event.after in answers or _is_answer(event, influence):
-                answers.add(index)
-                yield event
+    yield from ((one.fragment, one.events) for one in (*settings, specification.base) if one)
+    yield from ((one.initial, one.events) for one in specification.requirements.values() if isinstance(one, Scenario))
 
 
-def _is_answer(event: ev.Event, influence: Influence) -> bool:
-    """A walk ends later if the robot is in the way."""
-    return isinstance(event, ev.Walking) or influence.reaches(e.And(tuple(ev.expressions_of(event))))
+def _types(fragment: Fragment) -> Types:
+    return {variable.name: variable.type for variable in fragment.variables}
+
+
+def robots_part(specification: Specification, assumption: Property) -> str | None:
+    """The first thing that the assumption demands and that a controller decides itself, in words."""
+    metamodel, variables = specification.metamodel, list(assumption.scope.variables if assumption.scope else ())
+    variables += (e.Variable(name, one.type) for name, one in metamodel.individuals.items())
+    for node in e.walk(assumption.formula):
+        if isinstance(node, e.Exists | e.Count):
+            variables += node.fragment.variables
+    subject = specification.subject
+    robots = {one.name for one in variables if subject and metamodel.overlaps(one.type, subject)}
+    own = {*_MOTION, *MOTION_ATTRIBUTES, *(name for _, name in specification.outputs)}
+    for node in e.walk(e.And(tuple(demands_of(assumption.formula)))):
+        match node:
+            case e.Occurs(name) if specification.signals[name].kind == "action":
+                return describe(node)
+            case e.Read(owner, name) | e.Has(owner, name) if owner in robots and (
+                name in own or name.startswith(COMMAND)
+            ):
+                return describe(node)
+            case e.Measure(_, objects) if not robots.isdisjoint(objects):
+                return describe(node)
+    return None
+
+
+def demands_of(formula: Expression) -> Iterator[Expression]:
+    """The formula without the left sides of its outer implications."""
+    match formula:
+        case e.Implies():
+            yield from demands_of(formula.right)
+        case e.And() | e.Temporal("always"):
+            for operand in formula.operands:
+                yield from demands_of(operand)
+        case _:
+            yield formula

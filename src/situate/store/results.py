@@ -23,6 +23,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     inconclusive: int = 0
     satisfied: int = 0
     untriggered: int = 0
+    excused: int = 0  # the traces in which a broken assumption ended its demands, whatever their verdict
+    why_untested: str = ""  # where no trace counts as satisfying it, though some would seem to
 
 
 class Flaky(Struct, frozen=True):

@@ -163,7 +163,7 @@ class PropertyMonitor(Monitor):
             tally.open += 1
         elif is_triggered:
             tally.passed += 1
-        if worst.breach and worst.breach.tick < self._history.first + self._plan.lookback:
+        if tally.lists_failures and worst.breach and worst.breach.tick < self._history.first + self._plan.lookback:
             self._warn_of_short_past(worst.breach)
 
     def _warn_of_short_past(self, breach: Breach) -> None:

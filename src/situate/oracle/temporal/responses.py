@@ -94,7 +94,7 @@ class _PropertyResponses(Responses):
         if message is next(one for one in reversed(messages) if one.name == message.name):
             answer = self._answerer()
             for one in messages:
-                if one.name == self._answer.name:
+                if isinstance(one, Message) and one.name == self._answer.name:
                     answer(one, time)
 
     def _hand_over(self, before: int) -> None:
