@@ -89,13 +89,18 @@ def request(t, **more):
 def test_a_fault_of_a_message_has_to_hit_one(tolerated, signals, is_hit):
     words = tolerated.split()
     name = next(word for word in words if word in ("request", "reset"))
-    began = FaultBegan(0.0, words[0], "signal", name, by=0.2 if "by" in words else None, share=0.1 if "%" in words else 1.0)
+    began = FaultBegan(
+        0.0, words[0], "signal", name, by=0.2 if "by" in words else None, share=0.1 if "%" in words else 1.0
+    )
     assert ("Stops" in covered(tolerated, began, STOP, ACK, *signals)) == is_hit
 
 
 def test_an_output_is_no_change_event_and_has_no_boundaries():
     stated = building("property P for { r: Robot }: always (r.command.speed > 1 m/s implies r.warning)")
-    start = [Header(version=1), Appeared(0.0, "robot", "Robot", {"warning": False, "battery": 9.0, "command.speed": 0.0})]
+    start = [
+        Header(version=1),
+        Appeared(0.0, "robot", "Robot", {"warning": False, "battery": 9.0, "command.speed": 0.0}),
+    ]
     by_robot = Changed(1.0, "robot", {"warning": True, "command.speed": 1.01})
     covered = measure_trace(stated, [*start, by_robot, End(2.0)]).covered
     assert "P is triggered" in covered and not any(name.startswith(("event change", "P: ")) for name in covered)

@@ -14,7 +14,9 @@ from tests.generate.ward import generated
 STOPS = f"scenario S {{ trigger {{ Env -> SUT: eStop() }}; {ANSWER} }}\n"
 TWICE = f"scenario S {{ trigger {{ Env -> SUT: eStop(); Env -> SUT: eStop() }}; {ANSWER} }}\n"
 RESETS = f"scenario S {{ trigger {{ Env -> SUT: reset() }}; {ANSWER} }}\n"
-NEAR = f"scenario S {{ initial {{ r: Robot }}; trigger {{ interim {{ p: Person; distance(r, p) < 1 m }} }}; {ANSWER} }}\n"
+NEAR = (
+    f"scenario S {{ initial {{ r: Robot }}; trigger {{ interim {{ p: Person; distance(r, p) < 1 m }} }}; {ANSWER} }}\n"
+)
 LOW = f"scenario S {{ initial {{ r: Robot }}; trigger {{ interim {{ r.battery < 10 % }} }}; {ANSWER} }}\n"
 OPENS = f"scenario S {{ trigger {{ interim {{ gate.open }} }}; {ANSWER} }}\n"
 RELEASED = "assume A: always (occurs eStop() implies eventually [1 s, 5 s] occurs reset())\n"

@@ -17,8 +17,12 @@ def faults_of(test):
 
 
 def suite(tmp_path, fault, more=""):
-    tests, goals = generated(tmp_path, "minimal faults", stated=building(f"{REQUIREMENTS}{more}\ntolerate {{ {fault} }}"))
-    return [test for test in tests if faults_of(test)], {name: goal for name, goal in goals.items() if goal.kind == "faults"}
+    tests, goals = generated(
+        tmp_path, "minimal faults", stated=building(f"{REQUIREMENTS}{more}\ntolerate {{ {fault} }}")
+    )
+    return [test for test in tests if faults_of(test)], {
+        name: goal for name, goal in goals.items() if goal.kind == "faults"
+    }
 
 
 @pytest.mark.parametrize(
@@ -35,7 +39,6 @@ def suite(tmp_path, fault, more=""):
 )
 def test_a_tolerated_fault_is_injected_during_each_requirement(tmp_path, fault):
     tests, goals = suite(tmp_path, fault)
-    for test in tests: print([describe_event(e) for e in test.events], [g for g in test.goals if " during" in g])
     assert {name: goal.status for name, goal in goals.items()} == {
         f"{fault} during {name}": "covered" for name in ("Limit", "Slows", "Stops")
     }

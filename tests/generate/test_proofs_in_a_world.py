@@ -29,7 +29,9 @@ def proofs(folder, stated):
     _, goals = generated(folder, "minimal criteria", stated=stated)
     claims = [name for name, goal in goals.items() if goal.status == "infeasible"]
     claims += [outcome.name for outcome in summarise(stated).infeasible]
-    return claims + [found.message for found in findings(stated) if "can never" in found.message or "cannot fail" in found.message]
+    return claims + [
+        found.message for found in findings(stated) if "can never" in found.message or "cannot fail" in found.message
+    ]
 
 
 @pytest.mark.parametrize(

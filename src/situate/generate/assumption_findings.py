@@ -22,7 +22,9 @@ def assumption_findings(builder: AbstractTestBuilder) -> Iterator[Diagnostic]:
     for name, assumption in builder.specification.assumptions.items():
         for reason in builder.assumptions.unserved(name):
             hint = "a test that is seen to break it is left out; a behaviour can keep it in every test"
-            yield warning(assumption.place, f"generated tests add nothing to keep the assumption {name}: {reason}", hint)
+            yield warning(
+                assumption.place, f"generated tests add nothing to keep the assumption {name}: {reason}", hint
+            )
 
 
 def require_keepable(specification: Specification, make: Make) -> None:
