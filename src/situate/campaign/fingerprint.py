@@ -128,6 +128,7 @@ def _what_shapes_traces(config: RunConfig) -> object:
         missions={},  # a scene has its own
         assumptions={},
         tolerated=(),
+        tolerated_at={},
         warnings=(),
     )
     simulation = structs.replace(config.simulation, repeats=1, time_limit=1)

@@ -72,7 +72,8 @@ def _stated_tests(project: Project) -> Iterator[tuple[Setting | AbstractTest | S
 def check_faults(project: Project, simulator: str) -> None:
     """Against the sensors and commands that the simulator's adapter declares."""
     specification, adapter = project.specification, simulators()[simulator].load()
-    stated: list[tuple[Sequence[Event], Place | Path]] = [(specification.tolerated, project.settings_file)]
+    stated: list[tuple[Sequence[Event], Place | Path]] = []
+    stated += [([fault], place) for fault, place in specification.tolerated_at.items()]
     stated += [(behaviour.events, behaviour.place) for behaviour in specification.behaviours.values()]
     stated += [(test.events, place) for test, place in _stated_tests(project)]
     for events, place in stated:

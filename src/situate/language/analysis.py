@@ -97,7 +97,8 @@ class _Analyser:
         settings = self._check("context", lambda node: self._context_or_mission(checker, node, base))
         state_shapes = self._check("state_shape", lambda node: (node.place, check_state_shape(checker, node)))
         in_written_order = sorted(state_shapes.values(), key=lambda one: (one[0].file, one[0].line, one[0].column))
-        tolerated = self._check("tolerate", lambda node: check_tolerated(checker, node))
+        blocks = self._check("tolerate", lambda node: check_tolerated(checker, node))
+        tolerated = dict(chain.from_iterable(blocks.values()))
         specification = Specification(
             metamodel=with_site(vocabulary.metamodel, site) if site else self._metamodel,
             shapes=vocabulary.shapes,
@@ -115,7 +116,8 @@ class _Analyser:
             objectives=self._check("objective", lambda node: check.objective(checker, node)),
             perceptions=tuple(self._check("perception", lambda node: check_perception(checker, node)).values()),
             behaviours=self._check("behaviour", lambda node: check_behaviour(checker, node, check.heading(node))),
-            tolerated=tuple(dict.fromkeys(chain.from_iterable(tolerated.values()))),
+            tolerated=tuple(tolerated),
+            tolerated_at=tolerated,
             subject=vocabulary.subject,
             site=site,
             base=base,

@@ -1,6 +1,6 @@
 """Type-checks the faults of sensors, messages, actions and commands, as events and in `tolerate`."""
 
-from situate.base.diagnostic import nearest
+from situate.base.diagnostic import Place, nearest
 from situate.base.units import dimension_name
 from situate.language.event_fields import EventFields
 from situate.language.fragments import Checker
@@ -19,8 +19,9 @@ FAULTS: dict[str, type[Fault]] = {
 }
 
 
-def check_tolerated(checker: Checker, node: Syntax) -> list[Fault]:
-    return [check_fault(checker, part, Scope(ranges=True), EventFields(checker.constants)) for part in node.parts]
+def check_tolerated(checker: Checker, node: Syntax) -> list[tuple[Fault, Place]]:
+    scope = Scope(ranges=True)
+    return [(check_fault(checker, part, scope, EventFields(checker.constants)), part.place) for part in node.parts]
 
 
 def check_fault(checker: Checker, node: Syntax, scope: Scope, fields: EventFields) -> Fault:

@@ -110,6 +110,7 @@ class Specification:
     behaviours: Mapping[str, Behaviour] = field(default_factory=dict)
     assumptions: Mapping[str, Property] = field(default_factory=dict)
     tolerated: tuple[Fault, ...] = ()  # the faults that generated tests may inject; they have no timing
+    tolerated_at: Mapping[Fault, Place] = field(default_factory=dict, compare=False)
     has_world_hook: bool = False  # a Python class takes part in every run, and can bring about any event
     simulated: (
         tuple[str, ...] | None
