@@ -5,9 +5,11 @@ does. To fail here is to run out of effort, so the set is a hint and no proof, a
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from random import Random
 
+from situate.model import expression as e
 from situate.model.shape import Shape
 from situate.placement.formula import ALWAYS, Formula, SpatialAtom, conjuncts, objects_of
 from situate.placement.plan import PlacementPlan
@@ -37,6 +39,31 @@ def overfull(formulas: Sequence[Formula], plan: PlacementPlan) -> list[int]:
             crowd.add((container.id, body.id))
             if ground_left < -1e-9:
                 return [index for index, formula in enumerate(formulas) if _puts_inside(formula, crowd)]
+    return []
+
+
+def contradictory(formulas: Sequence[Formula], plan: PlacementPlan) -> list[int]:
+    """The indices of two conditions of which one keeps two objects further apart than the other allows, or none."""
+    lower: list[tuple[int, str, set[str], float]] = []  # the index, the measure, the two objects, and the bound
+    upper: dict[frozenset[str], list[tuple[int, str, float]]] = defaultdict(list)
+    bodies = plan.layout.bodies
+    solids = {id for id, body in bodies.items() if body.shape.solid}
+    for index, formula in enumerate(formulas):
+        for part in conjuncts(formula):
+            match part.comparison if isinstance(part, SpatialAtom) else None:
+                case e.Compare(">" | ">=" | "==", e.Measure("clearance", (own, *overlooked)), e.Constant(least)):
+                    lower += [(index, "gap", {own, other}, float(least)) for other in solids - {own, *overlooked}]
+                case e.Compare(operator, e.Measure("gap" | "distance" as name, pair), e.Constant(bound)):
+                    if operator in (">", ">=", "=="):
+                        lower.append((index, name, set(pair), float(bound)))
+                    if operator in ("<", "<=", "=="):
+                        upper[frozenset(pair)].append((index, name, float(bound)))
+    for index, name, ids, least in lower:
+        for other_index, other_name, most in upper.get(frozenset(ids), ()):
+            # A gap is no more than the distance, but for an outline that does not cover its centre.
+            is_within = name == "gap" and not any(bodies[id].shape.points for id in ids & bodies.keys())
+            if (name == other_name or is_within) and least > most + 2 * plane.TOLERANCE:
+                return sorted({index, other_index})
     return []
 
 

@@ -20,7 +20,7 @@ from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
 from situate.model.wording import describe
-from situate.placement.diagnosis import narrow, overfull
+from situate.placement.diagnosis import contradictory, narrow, overfull
 from situate.placement.doorways import doorway_preferences
 from situate.placement.formula import NEVER, Formula, ground, loosened, settled
 from situate.placement.layout import Body
@@ -205,6 +205,8 @@ class Placer:
         for index, formula in enumerate(self._formulas):
             if formula is NEVER:
                 return [index], "no place meets"
+        if pair := contradictory(self._formulas, self._plan):
+            return pair, "no place meets"
         crowd = overfull(self._formulas, self._plan)
         return (crowd, "the objects cover more ground than there is for") if crowd else None
 

@@ -76,7 +76,7 @@ class Floor:
             if end is None:
                 return None
             ends.append(end)
-        way = self.lattice.way(grid, *ends)
+        way = self.lattice.way(grid, ends[0], ends[1], lambda: self.lattice.regions(radius, obstacles))
         if way is None:
             return None
         return self._straightened([start, *map(self.lattice.point, way), goal], radius, obstacles)

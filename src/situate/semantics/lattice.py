@@ -10,7 +10,7 @@ way is found by a wave that spreads from its start, at a cost that grows with th
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +25,7 @@ from situate.semantics.footprint import Disc, Footprint, Rectangle
 SPACING = 0.025
 """Metres between two places, to which cells are split as long as that gives no more than `_MOST_SPLIT` places."""
 _MOST_SPLIT = 1_000_000
+_NEAR = 30  # spacings
 _USUAL_REACH = 64
 """Spacings up to which the distance field is computed, until a wider disc asks for more."""
 
@@ -68,12 +69,14 @@ class Lattice:
             grid.ravel()[self.around(obstacle, reach)] = False
         return grid
 
-    def way(self, grid: Any, start: int, goal: int) -> list[int] | None:
-        """The places of a short way through those that are open in the grid, with both ends."""
+    def way(self, grid: Any, start: int, goal: int, regions: Callable[[], "Regions"]) -> list[int] | None:
+        """The places of a short way through those that are open in the grid, with both ends. `regions` gives its."""
         waves = _Waves(grid, start)
+        (start_row, goal_row), (start_column, goal_column) = numpy.divmod([start, goal], self.columns)
+        is_near = math.hypot(start_row - goal_row, start_column - goal_column) < _NEAR
         # A near goal is found sooner than the regions are. A far one might cost a wave through the whole map in vain.
-        if not waves.spread_to(goal, most=200):
-            first, last = Regions(grid).of(numpy.array([start, goal]))
+        if not (is_near and waves.spread_to(goal, most=2 * _NEAR)):
+            first, last = regions().of(numpy.array([start, goal]))
             if first != last:
                 return None
             waves.spread_to(goal, most=grid.size)
