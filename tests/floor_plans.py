@@ -9,8 +9,9 @@ from situate.model.scene import Scene
 from tests.benches import PYTHON, SCN, TURTLE, controller
 from tests.projects import write_project
 
-DOORS = """
+MORE_TURTLE = """
 :open a owl:DatatypeProperty ; rdfs:domain :Crate ; rdfs:range xsd:boolean .
+:lit a owl:DatatypeProperty ; rdfs:domain :Cart ; rdfs:range xsd:boolean .
 """
 ORIGIN = 2.0, -1.0, 0.5
 CELL = 0.05
@@ -38,12 +39,12 @@ def write_map(folder, shades, cell=CELL, origin=ORIGIN):
 
 
 def write_site(folder, scn="", toml=PYTHON, shades=None, body="return {}", cart="disc(0.2 m)"):
-    """The project of `tests.benches`, whose crates can be open. With `shades`, it has a map."""
+    """The project of `tests.benches`, whose crates can be open and carts lit. With `shades`, it has a map."""
     scn = SCN.replace("Cart: disc(0.2 m)", f"Cart: {cart}") + scn
     if shades is not None:
         write_map(folder, shades)
         scn += "" if 'site "' in scn else '\nsite "floor.yaml"\n'
-    write_project(folder, TURTLE + DOORS, scn, toml)
+    write_project(folder, TURTLE + MORE_TURTLE, scn, toml)
     (folder / "controller.py").write_text(controller(body), encoding="utf-8")
     return folder
 

@@ -15,7 +15,7 @@ class Pictures(Struct, frozen=True):
 
 
 def draw_project(project: PathLike | Project, *, out: PathLike = DEFAULT_FOLDER) -> Pictures:
-    """Draws the requirements, the fragments, the metamodel, and the scenes that `out` holds, with a page for all."""
+    """Draws each part of the model, and the scenes that `out` holds, with a page for all."""
     from situate.report.pictures import write_pictures
 
     specification, folder = open_project(project).specification, OutputFolder(Path(out))

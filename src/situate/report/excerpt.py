@@ -4,17 +4,33 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from situate.model.expression import Expression
 from situate.model.metamodel import ROOT
 from situate.model.shape import Point
 from situate.model.specification import Specification
-from situate.model.trace import Changed, End, Header, Message, Record, Unrecorded
+from situate.model.trace import (
+    Appeared,
+    Changed,
+    Delivered,
+    Disappeared,
+    End,
+    FaultBegan,
+    Header,
+    LinkBroken,
+    LinkMade,
+    Message,
+    Record,
+    Sent,
+    microseconds,
+)
 from situate.model.verdict import Failure
 from situate.oracle.replay import BadRecord, Replay
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, Footprint
 from situate.semantics.matcher import evaluate
+from situate.semantics.walls import room_walls
 from situate.semantics.world import Entity, World
 
 SAME_TIME = 1e-6
@@ -24,26 +40,47 @@ SAME_TIME = 1e-6
 _FRAMES = 300
 _OBJECTS = 200
 
-Pose = tuple[float, float, float]
-Curve = list[tuple[float, float]]
-"""Times, each with the value that holds from then on: NaN while there is none."""
+Pose = tuple[float, float, float, int]
+"""The x, the y, the heading, and the index of the object's look."""
+Curve = list[tuple[float, float | str]]
+"""Times, each with the value that holds from then on: a number, the words for any other, or NaN while there is none."""
+Posted = Message | Sent | Delivered
 
 
-@dataclass
-class ObjectTrack:
-    """An object's footprint as first seen, and its poses: None while it is absent or has no place."""
+class Look(NamedTuple):
+    """An object's shape, around the origin."""
 
     footprint: Footprint
     is_solid: bool
     is_directed: bool
-    is_subject: bool
+
+
+@dataclass
+class ObjectTrack:
+    """An object's poses: None while it is absent or has no place. It has one look, unless its state changes that."""
+
+    looks: list[Look]
+    is_driven: bool
     poses: list[tuple[float, Pose | None]] = field(default_factory=list)
+
+    @property
+    def is_solid(self) -> bool:
+        """At some time."""
+        return any(look.is_solid for look in self.looks)
+
+    def look_of(self, entity: Entity) -> int:
+        if not entity.state_shapes:
+            return 0
+        look = _look(entity)
+        if look not in self.looks:
+            self.looks.append(look)
+        return self.looks.index(look)
 
     def placed(self) -> list[Pose]:
         return [pose for _, pose in self.poses if pose]
 
     def path(self) -> list[Point]:
-        return [(x, y) for x, y, _ in self.placed()]
+        return [(x, y) for x, y, *_ in self.placed()]
 
 
 @dataclass
@@ -51,7 +88,8 @@ class Animation:
     """The objects and walls from above, frame by frame."""
 
     tracks: dict[str, ObjectTrack] = field(default_factory=dict)
-    walls: list[tuple[Point, Point]] = field(default_factory=list)
+    walls: list[tuple[Point, Point]] = field(default_factory=list)  # of the rooms
+    driven: Sequence[str] = ()  # the subject first; where the trace does not say, all of the subject's class are
 
     def add_frame(self, world: World, time: float, involved: Collection[str]) -> None:
         """Adds a frame. In a crowd, only the `involved` and the first others are followed."""
@@ -60,14 +98,17 @@ class Animation:
             is_followed = entity.id in poses or len(poses) < _OBJECTS or entity.id in involved
             if is_followed and "x" in entity.values and "y" in entity.values:
                 x, y, heading = (round(entity.values.get(name, 0.0), 3) for name in ("x", "y", "heading"))
-                poses[entity.id] = x, y, heading
                 if entity.id not in self.tracks:
-                    self.tracks[entity.id] = _track(world, entity)
+                    is_driven = (
+                        entity.id in self.driven if self.driven else world.specification.subject in entity.classes
+                    )
+                    self.tracks[entity.id] = ObjectTrack([_look(entity)], is_driven)
+                poses[entity.id] = x, y, heading, self.tracks[entity.id].look_of(entity)
         for id, pose in poses.items():
             known = self.tracks[id].poses
             if not known or known[-1][1] != pose:
                 known.append((time, pose))
-        self.walls = self.walls or geometry.walls(world)
+        self.walls = self.walls or room_walls(world)
 
 
 class Excerpt:
@@ -78,7 +119,8 @@ class Excerpt:
         self.start = start
         self.end = end
         self.animation = Animation()
-        self.messages: list[Message] = []
+        self.messages: list[Posted] = []
+        self.faults: list[FaultBegan] = []  # that are in force at some time of it
         self.curves: dict[Expression, Curve] = {quantity: [] for quantity in quantities}
         self.is_reached = False  # by the trace, at the failure's time
         self._due = -math.inf  # the time of the next frame
@@ -93,13 +135,21 @@ class Excerpt:
             self._due = since + (self.end - self.start) / _FRAMES
         self.is_reached |= is_failure
 
+    def note(self, record: Posted | FaultBegan) -> None:
+        if record.t > self.end:
+            return
+        if isinstance(record, FaultBegan):
+            if record.duration is None or record.t + record.duration > self.start:
+                self.faults.append(record)
+        elif record.t >= self.start:
+            self.messages.append(record)
+
     def _frame(self, world: World, time: float) -> None:
         binding = self.failure.binding
         self.animation.add_frame(world, time, binding.values())
         entities = {name: world.entity(id) for name, id in binding.items()}
         for quantity, curve in self.curves.items():
-            value = evaluate(world, quantity, entities)
-            curve.append((time, round(value, 9) if isinstance(value, int | float) else math.nan))
+            curve.append((time, _plotted(evaluate(world, quantity, entities))))
 
 
 def read_excerpts(specification: Specification, records: Iterable[Record], excerpts: Sequence[Excerpt]) -> None:
@@ -111,12 +161,14 @@ def read_excerpts(specification: Specification, records: Iterable[Record], excer
         for record in records:
             if isinstance(record, Header):
                 replay.begin(record)
+                for excerpt in excerpts:
+                    excerpt.animation.driven = record.driven
                 continue
             if now is None:
                 for excerpt in excerpts:
                     excerpt.start = max(excerpt.start, record.t)
             elif record.t > now:
-                replay.settle()
+                _settle(replay, now)
                 for excerpt in excerpts:
                     excerpt.hold(replay.world, now, record.t)
             now = record.t
@@ -124,26 +176,37 @@ def read_excerpts(specification: Specification, records: Iterable[Record], excer
                 break
             if isinstance(record, Changed):
                 replay.change(record)
-            elif isinstance(record, Message):
+            elif isinstance(record, Posted | FaultBegan):
                 for excerpt in excerpts:
-                    if excerpt.start <= record.t <= excerpt.end:
-                        excerpt.messages.append(record)
-            elif not isinstance(record, Unrecorded):
+                    excerpt.note(record)
+            elif isinstance(record, Appeared | Disappeared | LinkMade | LinkBroken):
                 replay.restructure(record)
     if now is not None:
-        replay.settle()
+        _settle(replay, now)
         for excerpt in excerpts:
             excerpt.end = min(excerpt.end, now)
             excerpt.hold(replay.world, now, now + 2 * SAME_TIME)
 
 
-def _track(world: World, entity: Entity) -> ObjectTrack:
+def _settle(replay: Replay, now: float) -> None:
+    replay.derive_rates(microseconds(now))
+    replay.settle()
+
+
+def _plotted(value: object) -> float | str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return round(value, 9)
+    return value if isinstance(value, str) else math.nan
+
+
+def _look(entity: Entity) -> Look:
     at_origin = Entity(entity.id)
     at_origin.shape, at_origin.values = entity.shape, {**entity.values, "x": 0.0, "y": 0.0, "heading": 0.0}
     kind = entity.shape.kind if entity.shape else None
-    return ObjectTrack(
+    return Look(
         footprint=geometry.footprint(at_origin) or Disc(0.0, 0.0, 0.0),
         is_solid=kind != "area",
         is_directed=kind not in ("area", "point") and "heading" in entity.values,
-        is_subject=world.specification.subject in entity.classes,
     )

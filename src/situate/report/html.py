@@ -12,11 +12,14 @@ from situate.campaign.failures import FailureKind, failure_kinds
 from situate.coverage.boxes import boxes_of
 from situate.coverage.summary import hits_of
 from situate.model.context import AbstractTest
+from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 from situate.report import wording
 from situate.report.heat_map import HeatMap, heat_maps
+from situate.report.map_svg import map_definition
+from situate.report.plan_svg import map_of
 from situate.report.playback import Playback, playbacks, reproducing, shrunk_from
 from situate.report.plots import explanation_svg, history_svg
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
@@ -65,7 +68,9 @@ def report_page(specification: Specification, results: Results, sources: Sources
     ahead = Counter[str]()  # for each goal, the tests that cover it before they run
     reasons: dict[str, str] = {}  # why each test was made
     intended: dict[str, tuple[str, ...]] = {}  # the constraints that each test breaks on purpose
+    roles: dict[str, str] = {}  # each test's missions, further robots and expectations
     for test in sources.tests:
+        roles[test.id] = " ".join(wording.roles(test))
         ahead.update(test.goals)
         reasons[test.id] = test.why
         intended[test.id] = test.violates
@@ -78,6 +83,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
         warnings.update(trace.warnings)
         if trace.test is None:  # a test may break one on purpose
             broken.update(trace.broken)
+    map = map_of(specification)
+    has_plans = any(section.playback or section.shrunk for section in sections)
     plots = [(history.search, history_svg(history)) for history in sources.histories]
     return (
         _environment()
@@ -93,7 +100,10 @@ def report_page(specification: Specification, results: Results, sources: Sources
             lapsed=wording.lapsed(results),
             departed=wording.departed(results),
             omissions=wording.omissions(results),
-            maybe_hint=wording.MAYBE_HINT,
+            departure_hints=wording.departure_hints(results),
+            map_definition=map_definition(map) if map and has_plans else "",
+            roles=roles,
+            assumptions=list(_assumptions(specification, results)),
             undecided=_undecided(results),
             unrun=len(unrun),
             broken=broken,
@@ -102,7 +112,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
             reasons=reasons,
             diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
             criteria=list(_criteria(specification, results, ahead)),
-            matrix=list(_matrix(results, reasons, intended, sections)),
+            matrix=list(_matrix(results, reasons, roles, intended, sections)),
             evidence=_evidence(results),
             searches=[(search, plot) for search, plot in plots if plot],
             explanations=[(one, explanation_svg(one)) for one in sources.explanations],
@@ -125,6 +135,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
+        "broken_assumptions": _broken_assumptions,
         "counted": wording.counted,
         "quoting": _quoting,
         "shell": shlex.quote,
@@ -134,6 +145,19 @@ def _environment() -> Environment:
         "sentences": explanation_sentences,
     }
     return environment
+
+
+def _broken_assumptions(trace: TraceResult) -> list[str]:
+    return [f"{text[0].upper()}{text[1:]}." for text in wording.broken_assumptions(trace)]
+
+
+def _assumptions(specification: Specification, results: Results) -> Iterator[tuple[Property, Markup, int]]:
+    """Each with its diagram, and the number of traces that break it."""
+    counts = Counter[str]()
+    for trace in results.traces:
+        counts.update({broken.name for broken in trace.broken_assumptions})
+    for name, assumption in specification.assumptions.items():
+        yield assumption, sequence_svg(requirement_diagram(assumption)), counts[name]
 
 
 def _undecided(results: Results) -> Counter[str]:
@@ -170,8 +194,9 @@ def _failure_sections(specification: Specification, results: Results, sources: S
     played: dict[int, Playback | None] = {}
     for numbers in by_trace.values():
         failures = [(kinds[number].requirement, kinds[number].cases[0][1]) for number in numbers]
-        records = sources.records(kinds[numbers[0]].cases[0][0])
-        played.update(zip(numbers, playbacks(specification, records, failures), strict=True))
+        trace = kinds[numbers[0]].cases[0][0]
+        shown = playbacks(specification, sources.records(trace), failures, trace.broken_assumptions)
+        played.update(zip(numbers, shown, strict=True))
     for number, kind in kinds.items():
         shrunk = None
         if case := shrunk_from(kind, sources.shrunk):
@@ -199,6 +224,7 @@ def _criteria(
 def _matrix(
     results: Results,
     reasons: Mapping[str, str],
+    roles: Mapping[str, str],
     intended: Mapping[str, Sequence[str]],
     sections: Sequence[_FailureSection],
 ) -> Iterator[tuple[str, str, str, str, dict[int, int]]]:
@@ -215,7 +241,8 @@ def _matrix(
         unplanned = [name for name in trace.broken if name not in intended.get(trace.test or "", ())]
         broken = f"The trace breaks {', '.join(unplanned)}." if unplanned else ""
         missed = [f"Its {one.reason}." for one in trace.missed]
-        remarks = " ".join(filter(None, [reasons.get(trace.test or ""), *missed, broken]))
+        about_test = reasons.get(trace.test or ""), roles.get(trace.test or "")
+        remarks = " ".join(filter(None, [*about_test, *missed, broken, *_broken_assumptions(trace)]))
         yield _short(trace), verdicts, remarks, trace.error or "; ".join(trace.departures), failures.get(trace.path, {})
 
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
-from situate.report.wording import EVERY_TEST, NEVER_MOVED, details, gaps, omissions
+from situate.report.wording import EVERY_TEST, NEVER_MOVED, broken_assumptions, details, gaps, omissions
 from situate.store.layout import RunId
 from situate.store.results import Results
 
@@ -47,6 +47,8 @@ def _add_traces(suite: Element, results: Results, waivers: Waivers) -> None:
             if outcome:
                 tag, message = outcome
                 SubElement(case, tag, message=message).text = "\n".join(details(trace))
+            elif trace.broken_assumptions:
+                SubElement(case, "system-out").text = "\n".join(broken_assumptions(trace))
     for demand, message in gaps(results).items():
         tag = "skipped" if waivers.unrun and demand == EVERY_TEST else "error"
         SubElement(SubElement(suite, "testcase", classname="campaign", name=demand), tag, message=message)
@@ -77,7 +79,8 @@ def _outcome(trace: TraceResult, waivers: Waivers) -> tuple[str, str] | None:
     if having("inconclusive"):
         return "skipped" if waivers.inconclusive else "error", f"inconclusive: {having('inconclusive')}"
     if not having("satisfied"):
-        return "skipped", "no requirement was triggered"
+        is_excused = any(judgement.excused for judgement in trace.requirements.values())
+        return "skipped", "all that was demanded is excused" if is_excused else "no requirement was triggered"
     return None
 
 
@@ -92,4 +95,5 @@ def _add_requirements(suite: Element, results: Results, waivers: Waivers) -> Non
         if name in results.unmoved:
             SubElement(case, outcome, message=f"{name} is about motion, and {NEVER_MOVED}")
         elif name in untested:
-            SubElement(case, outcome, message=f"{name} is satisfied in no trace")
+            text, why = f"{name} is satisfied in no trace", results.requirements[name].why_untested
+            SubElement(case, outcome, message=f"{text}: {why}" if why else text)

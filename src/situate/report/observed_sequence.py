@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Literal
 
 from situate.model import expression as e
 from situate.model.scenario import MessageStep, Requirement, Scenario
 from situate.model.specification import Specification
-from situate.model.trace import Message, microseconds
-from situate.model.verdict import Failure
+from situate.model.trace import Delivered, FaultBegan, Message, Sent, microseconds
+from situate.model.verdict import BrokenAssumption, Failure
 from situate.model.wording import describe_time
 from situate.report import svg
-from situate.report.excerpt import Excerpt
+from situate.report.excerpt import Excerpt, Posted
 from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requirement_diagram
 from situate.report.wording import counted
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
@@ -23,23 +24,83 @@ _INSIDE = "SUT"
 _OUTSIDE = "Environment"
 
 
-def observed_diagram(specification: Specification, name: str, excerpt: Excerpt) -> Diagram:
+def observed_diagram(
+    specification: Specification, name: str, excerpt: Excerpt, broken: Sequence[BrokenAssumption] = ()
+) -> Diagram:
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
     requirement = specification.requirements.get(name)  # a net's checks are no requirements
     failure = excerpt.failure
-    arrows = list(_arrows(specification, requirement, excerpt.messages, failure))
+    arrows = list(_arrows(specification, requirement, _telling(requirement, excerpt.messages), excerpt))
 
     def rank(number: int) -> tuple[bool, float]:
         return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
 
     most_telling = sorted(range(len(arrows)), key=rank)[:_ARROWS]
     shown = [arrows[number] for number in sorted(most_telling)]
-    rows: list[Arrow | Note] = [*shown, *_moments(requirement, excerpt, failure)]
+    rows: list[Arrow | Note] = [
+        *map(_fault_note, excerpt.faults[:_ARROWS]),
+        *shown,
+        *_moments(requirement, excerpt, failure),
+    ]
+    for one in broken:
+        if one.t <= excerpt.end:
+            rows.append(Note("broken", (f"the assumption {one.name}",), time=one.t))
     rows.sort(key=lambda row: row.time or 0)
     if len(shown) < len(arrows):
         rows.append(Note(f"{counted(len(arrows) - len(shown), 'further message')} not shown", tone="faint"))
     order = requirement_diagram(requirement).lifelines if requirement else ()
+    order = [failure.robot if lifeline == _INSIDE and failure.robot else lifeline for lifeline in order]
     return Diagram("The messages of the run", tuple(rows), tuple(order))
+
+
+def _fault_note(fault: FaultBegan) -> Note:
+    """In the words of the event, without a unit for the noise, which the trace does not have."""
+    words = [fault.fault]
+    if fault.share < 1:
+        words.append(f"{100 * fault.share:g} % of")
+    if fault.channel != "signal":
+        words.append(fault.channel)
+    words.append(fault.name)
+    if fault.robot:
+        words.append(f"of {fault.robot}")
+    if fault.by is not None:
+        words.append(f"by {fault.by:g} s" if fault.fault == "delay" else f"by {fault.by:g}")
+    if fault.duration is not None:
+        words.append(f"for {fault.duration:.3g} s")
+    return Note("fault", (" ".join(filter(None, words)),), time=fault.t)
+
+
+def _telling(requirement: Requirement | None, messages: Sequence[Posted]) -> list[Posted]:
+    """Without the sendings whose arrivals tell of them, unless the requirement is about those sendings."""
+    arrived = {(one.name, one.sent, one.receiver) for one in messages if isinstance(one, Message)}
+    wanted = {step.name for step in _signals(requirement) if step.sent}
+    kept = []
+    for one in messages:
+        is_told = isinstance(one, Sent) and not one.lost and (one.name, one.t, one.receiver) in arrived
+        if not is_told or one.name in wanted:
+            kept.append(one)
+    return kept
+
+
+def _label(message: Posted) -> str:
+    call = svg.cut(f"{message.name}({', '.join(map(_argument, message.args.values()))})", _LETTERS)
+    if isinstance(message, Delivered):
+        return f"{call} arrives"
+    if message.lost:
+        return f"{call} is lost"
+    if isinstance(message, Sent):
+        return f"sent {call}"
+    return call if message.sent is None else f"{call}, sent at {round(message.sent, 3):.15g} s"
+
+
+def _argument(value: object) -> str:
+    return str(round(value, 4) if isinstance(value, float) else value)
+
+
+def _way(message: Posted) -> Literal["whole", "leaving", "lost"]:
+    if not isinstance(message, Delivered) and message.lost:
+        return "lost"
+    return "leaving" if isinstance(message, Sent) else "whole"
 
 
 def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
@@ -63,27 +124,31 @@ def _message_steps(requirement: Requirement | None) -> Iterator[MessageStep]:
         yield from (step for step in steps if isinstance(step, MessageStep))
 
 
-def _names(requirement: Requirement) -> Iterator[str]:
-    if isinstance(requirement, Scenario):
-        return (step.name for step in _message_steps(requirement))
-    return (node.name for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
+def _signals(requirement: Requirement | None) -> Iterator[MessageStep | e.Occurs]:
+    if requirement is None or isinstance(requirement, Scenario):
+        return _message_steps(requirement)
+    return (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
 
 
 def _arrows(
-    specification: Specification, requirement: Requirement | None, messages: Sequence[Message], failure: Failure
+    specification: Specification, requirement: Requirement | None, messages: Sequence[Posted], excerpt: Excerpt
 ) -> Iterator[Arrow]:
     """One for each run of equal messages. Lifelines have the requirement's names, unless those would hide an object."""
     ends = [_ends(specification, message) for message in messages]
-    alone = len({inside for inside, _ in ends} - {None}) <= 1  # only one object is under test
+    failure = excerpt.failure
+    alone = len({*(inside for inside, _ in ends), *excerpt.animation.driven} - {None}) <= 1  # only one is under test
     written = _written_ends(specification, requirement)
     subject = next((inside for inside, _ in written.values()), _INSIDE)
-    named = set(_names(requirement)) if requirement else {message.name for message in messages}
+    named = {one.name for one in (_signals(requirement) if requirement else messages)}
     quoted = {step.name for step in _message_steps(requirement) if f"`{step.text}`" in failure.reason}
+    involved = {failure.robot, *(id for id in failure.binding.values() if id in excerpt.animation.driven)}
 
-    def tone(message: Message) -> Tone:
+    def tone(message: Posted) -> Tone:
+        if failure.robot and involved.isdisjoint((message.sender, message.receiver)):
+            return "faint"  # another robot's
         if message.name in quoted and f"happened at {describe_time(microseconds(message.t))}" in failure.reason:
             return "failed"
-        return "plain" if message.name in named else "faint"
+        return "plain" if message.name in named or _way(message) == "lost" else "faint"
 
     arrows = []
     for message, (inside, outside) in zip(messages, ends, strict=True):
@@ -92,8 +157,7 @@ def _arrows(
         if not outside:
             outside = written[message.name][1] if message.name in written else _OUTSIDE
         sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
-        label = f"{message.name}({', '.join(map(str, message.args.values()))})"
-        arrows.append(Arrow(sender, receiver, svg.cut(label, _LETTERS), tone(message), message.t))
+        arrows.append(Arrow(sender, receiver, _label(message), tone(message), message.t, _way(message)))
     # Only faint arrows are merged. Each of the others gets a key that equals no other.
     for _, group in groupby(arrows, lambda arrow: replace(arrow, time=None) if arrow.tone == "faint" else object()):
         first, *repeats = group
@@ -111,7 +175,7 @@ def _written_ends(specification: Specification, requirement: Requirement | None)
     return ends
 
 
-def _ends(specification: Specification, message: Message) -> tuple[str | None, str | None]:
+def _ends(specification: Specification, message: Posted) -> tuple[str | None, str | None]:
     """As recorded: the end at the system under test, and the other."""
     is_action = _is_action(specification, message.name)
     return (message.sender, message.receiver) if is_action else (message.receiver, message.sender)

@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from situate.model.event import Event
-from situate.model.specification import Specification
-from situate.model.wording import describe_event
+from situate.model.expression import Expression, Fragment, free_objects
+from situate.model.scenario import Requirement, Titled
+from situate.model.scene import Scene
+from situate.model.specification import Setting, Specification
+from situate.model.wording import describe_effect, describe_event
 from situate.report.class_diagram import class_diagram
 from situate.report.fragment_svg import fragment_svg
 from situate.report.html import gallery_page
@@ -15,6 +18,7 @@ from situate.report.plan_svg import scene_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.sequence_text import MERMAID, PLANTUML, sequence_text
+from situate.report.wording import roles
 from situate.store.documents import digest
 from situate.store.folder import OutputFolder
 from situate.store.layout import sample_of
@@ -26,7 +30,11 @@ _Drawn = Iterator[tuple[str, str]]
 def write_pictures(specification: Specification, folder: OutputFolder) -> list[str]:
     """Returns the names of the files, first that of the page which shows them all."""
     sections = {
-        "Requirements": _requirements(specification),
+        "Requirements": _diagrams("requirements", specification.requirements),
+        "Assumptions": _diagrams("assumptions", specification.assumptions),
+        "Site": _site(specification),
+        "Missions": _settings(specification, "missions", specification.missions),
+        "Behaviours": _behaviours(specification),
         "Fragments": _fragments(specification),
         "Metamodel": _metamodel(specification),
         "Scenes": _scenes(specification, folder),
@@ -41,21 +49,59 @@ def write_pictures(specification: Specification, folder: OutputFolder) -> list[s
     return [folder.write_gallery(gallery_page(shown), files), *files]
 
 
-def _requirements(specification: Specification) -> _Drawn:
-    for name, requirement in specification.requirements.items():
-        diagram, stem = requirement_diagram(requirement), f"requirements/{_file_name(name)}"
+def _diagrams(folder: str, requirements: Mapping[str, Requirement]) -> _Drawn:
+    for name, requirement in requirements.items():
+        diagram, stem = requirement_diagram(requirement), f"{folder}/{_file_name(name)}"
         yield f"{stem}.svg", sequence_svg(diagram, titled=True)
         yield f"{stem}.puml", sequence_text(diagram, PLANTUML)
         yield f"{stem}.mmd", sequence_text(diagram, MERMAID)
 
 
+def _site(specification: Specification) -> _Drawn:
+    site = specification.site
+    if site and (site.map or site.objects):
+        scene = Scene(test="site", objects=site.objects, links=site.links)
+        yield "site.svg", scene_svg(specification, scene, ["The site"])
+
+
+def _behaviours(specification: Specification) -> _Drawn:
+    for name, one in specification.behaviours.items():
+        lines = [*_numbered(one.events), "Then it starts again."]
+        yield f"behaviours/{_file_name(name)}.svg", fragment_svg(_title(one), one.scope, lines)
+    if specification.tolerated:
+        faults = [describe_effect(fault) for fault in specification.tolerated]
+        yield "tolerate.svg", fragment_svg("Faults to be tolerated", Fragment(), faults)
+
+
 def _fragments(specification: Specification) -> _Drawn:
-    settings = {"base": specification.base} if specification.base else {}
-    settings |= {f"contexts/{_file_name(name)}": one for name, one in specification.contexts.items()}
-    settings |= {f"tests/{_file_name(name)}": one for name, one in specification.tests.items()}
-    for stem, one in settings.items():
-        title = f"{one.name}: {one.title}" if one.title else one.name
-        yield f"{stem}.svg", fragment_svg(title, one.fragment, _numbered(one.events))
+    if specification.base:
+        yield "base.svg", _setting_svg(specification, specification.base)
+    yield from _settings(specification, "contexts", specification.contexts)
+    yield from _settings(specification, "tests", specification.tests)
+
+
+def _settings(specification: Specification, folder: str, settings: Mapping[str, Setting]) -> _Drawn:
+    for name, one in settings.items():
+        yield f"{folder}/{_file_name(name)}.svg", _setting_svg(specification, one)
+
+
+def _setting_svg(specification: Specification, setting: Setting) -> str:
+    """Without the places of the site's objects, which every setting has, and the site's own picture shows."""
+    fragment = setting.fragment
+    if specification.site and specification.base:
+        ids = {placed.id for placed in specification.site.objects}
+        of_site = [one for one in specification.base.fragment.conditions if _is_only_about(one, ids)]
+        fragment = Fragment(fragment.variables, tuple(one for one in fragment.conditions if one not in of_site))
+    return fragment_svg(_title(setting), fragment, [*_numbered(setting.events), *roles(setting)])
+
+
+def _is_only_about(condition: Expression, ids: set[str]) -> bool:
+    names = free_objects(condition)
+    return len(names) == 1 and names[0] in ids
+
+
+def _title(named: Titled) -> str:
+    return f"{named.name}: {named.title}" if named.title else named.name
 
 
 def _metamodel(specification: Specification) -> _Drawn:
@@ -68,7 +114,7 @@ def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
         for file in folder.suite.scene_files(id):
             scene, sample = folder.suite.read_scene(id, file, specification), sample_of(file)
             stem = id if sample is None else f"{id}-{sample}"
-            caption = [f"{stem}: {test.why}" if test and test.why else stem, *_numbered(scene.events)]
+            caption = [f"{stem}: {test.why}" if test and test.why else stem, *roles(scene), *_numbered(scene.events)]
             yield f"scenes/{stem}.svg", scene_svg(specification, scene, caption)
 
 

@@ -13,10 +13,10 @@ from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
 from situate.model.trace import Record
-from situate.model.verdict import Failure, TraceResult
+from situate.model.verdict import BrokenAssumption, Failure, TraceResult
 from situate.report.excerpt import SAME_TIME, Excerpt, read_excerpts
 from situate.report.observed_sequence import observed_diagram
-from situate.report.plan_svg import replay_svg
+from situate.report.plan_svg import map_of, replay_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
@@ -42,32 +42,40 @@ class Playback:
 
 
 def playbacks(
-    specification: Specification, records: Iterable[Record], failures: Sequence[tuple[str, Failure]]
+    specification: Specification,
+    records: Iterable[Record],
+    failures: Sequence[tuple[str, Failure]],
+    broken: Sequence[BrokenAssumption] = (),
 ) -> list[Playback | None]:
     """For failures in one trace, each with its requirement's name. None where the trace can no longer be read."""
     excerpts = []
     for name, failure in failures:
         requirement = specification.requirements.get(name)
-        excerpts.append(Excerpt(failure, *_window(requirement, failure), quantities_of(requirement, failure)))
+        excerpts.append(
+            Excerpt(failure, *_window(requirement, failure), quantities_of(specification, requirement, failure))
+        )
     read_excerpts(specification, records, excerpts)
     return [
-        _playback(specification, name, excerpt) if excerpt.is_reached else None
+        _playback(specification, name, excerpt, broken) if excerpt.is_reached else None
         for (name, _), excerpt in zip(failures, excerpts, strict=True)
     ]
 
 
-def _playback(specification: Specification, name: str, excerpt: Excerpt) -> Playback:
+def _playback(
+    specification: Specification, name: str, excerpt: Excerpt, broken: Sequence[BrokenAssumption]
+) -> Playback:
     requirement = specification.requirements.get(name)
     failure = excerpt.failure
-    has_messages = excerpt.messages or isinstance(requirement, Scenario)  # for a scenario, their absence tells too
+    # For a scenario, their absence tells too.
+    has_messages = excerpt.messages or excerpt.faults or isinstance(requirement, Scenario)
     return Playback(
         start=excerpt.start,
         end=excerpt.end,
         triggered=failure.triggered,
-        plan=replay_svg(excerpt.animation, failure),
-        readings=values_svg(excerpt, quantities_of(requirement, failure)),
+        plan=replay_svg(excerpt.animation, failure, map_of(specification)),
+        readings=values_svg(excerpt, quantities_of(specification, requirement, failure)),
         expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
-        messages=sequence_svg(observed_diagram(specification, name, excerpt)) if has_messages else None,
+        messages=sequence_svg(observed_diagram(specification, name, excerpt, broken)) if has_messages else None,
     )
 
 

@@ -11,7 +11,7 @@ from situate.model import scenario as scenario
 from situate.model.expression import Expression, Fragment, Implies, Temporal
 from situate.model.wording import describe, describe_time
 
-_LIFELINES = re.compile(r"^(?:`[^`]*`|[^`:])*:\s*")
+_LIFELINES = re.compile(r"^(?:`[^`]*`|[^`:(])*:\s*")
 """What stands before the message in its step. A name in backticks may hold a colon."""
 
 Tone = Literal["plain", "faint", "failed"]
@@ -24,6 +24,7 @@ class Arrow:
     label: str
     tone: Tone = "plain"
     time: float | None = None  # in a trace
+    way: Literal["whole", "leaving", "lost"] = "whole"  # "leaving" shows the sending, whatever becomes of it
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,12 @@ def flatten(rows: Iterable[Row]) -> Iterator[Row]:
 def requirement_diagram(requirement: scenario.Requirement, reason: str = "") -> Diagram:
     """The steps that a failure's `reason` quotes stand out."""
     title = f"{requirement.name}: {requirement.title}" if requirement.title else requirement.name
+    rows: list[Row] = [Note("assuming", (", ".join(requirement.assuming),))] if requirement.assuming else []
     if isinstance(requirement, scenario.Property):
         scope = [_context("for", requirement.scope)] if requirement.scope else []
-        return Diagram(title, (*scope, *_demands(requirement.formula, "failed" if reason else "plain")))
-    rows: list[Row] = [_context("initial", requirement.initial)] if requirement.initial != Fragment() else []
+        return Diagram(title, (*rows, *scope, *_demands(requirement.formula, "failed" if reason else "plain")))
+    if requirement.initial != Fragment():
+        rows.append(_context("initial", requirement.initial))
     if requirement.trigger:
         lasting = f"while {describe(requirement.trigger_while)}" if requirement.trigger_while else ""
         guard = f"{_time('within', requirement.trigger_within)} {lasting}"
@@ -103,7 +106,9 @@ def _row(step: scenario.Step, reason: str) -> Row:
     tone: Tone = "failed" if f"`{step.text}`" in reason else "plain"
     match step:
         case scenario.MessageStep():
-            return Arrow(step.sender.name, step.receiver.name, message_of(step), tone)
+            return Arrow(
+                step.sender.name, step.receiver.name, message_of(step), tone, way="leaving" if step.sent else "whole"
+            )
         case scenario.Interim() | scenario.Final():
             return _context("interim" if isinstance(step, scenario.Interim) else "final", step.fragment, tone)
         case scenario.Let():

@@ -39,6 +39,15 @@ def _clock(time: float) -> str:
     return f"{round(time, 3):.15g} s"
 
 
+def _unarrived(start: float, end: float, y: float, stroke: str, *, is_lost: bool) -> list[Markup]:
+    """An arrow that stops short of its receiver. A lost one ends in a cross."""
+    x = start + 0.7 * (end - start)
+    if not is_lost:
+        return [svg.arrow((start, y), (x, y), stroke=stroke), svg.line((x, y), (end, y), stroke=svg.FAINT, dashed=True)]
+    cross = [svg.line((x - 4, y - side), (x + 4, y + side), stroke=svg.ALARM) for side in (-4, 4)]
+    return [svg.line((start, y), (x, y), stroke=stroke), svg.element("g", *cross, style="stroke-width:2")]
+
+
 def _gaps(names: list[str], halves: list[float], arrows: list[Arrow], *, is_trace: bool) -> list[float]:
     """From each lifeline to the next, and from the last to the edge. `halves` are half the widths of their heads."""
     gaps = [max(left + right, _LEAST_GAP) for left, right in pairwise(halves)] + halves[-1:]
@@ -113,7 +122,11 @@ class _Layout:
         corners = [(start, y), (end, y)]
         if start == end:
             corners = [(start, y), (start + 24, y), (start + 24, y + 10), (end, y + 10)]
-        self._drawn.append(svg.arrow(*corners, stroke=svg.FAINT if arrow.tone == "faint" else ink))
+        stroke = svg.FAINT if arrow.tone == "faint" else ink
+        if arrow.way == "whole" or start == end:
+            self._drawn.append(svg.arrow(*corners, stroke=stroke))
+        else:
+            self._drawn += _unarrived(start, end, y, stroke, is_lost=arrow.way == "lost")
         self._y = corners[-1][1] + 2
         return y - LINE / 2
 

@@ -23,6 +23,7 @@ FAINT = "var(--faint,#8893a2)"  # for lines
 DIM = "var(--dim,#596575)"  # for text
 TINT = "var(--tint,#eaf1fb)"
 ACCENT = "var(--link,#1757b3)"
+SECOND = "var(--unsure,#855a00)"  # beside the accent
 ALARM = "var(--bad,#b3261e)"
 BOLD = "font-weight:bold"
 HALO = f"paint-order:stroke;stroke:{PAPER};stroke-width:4"

@@ -8,7 +8,16 @@ from rich.table import Table
 from rich.text import Text
 
 from situate.model.verdict import TraceResult
-from situate.report.wording import MAYBE_HINT, counted, departed, describe_failure, headline, omissions, run_label
+from situate.report.wording import (
+    broken_assumptions,
+    counted,
+    departed,
+    departure_hints,
+    describe_failure,
+    headline,
+    omissions,
+    run_label,
+)
 from situate.store.results import Flaky, Results
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "green", "untriggered": "yellow"}
@@ -76,7 +85,11 @@ def _doubts(results: Results) -> Iterator[str]:
         yield f"{run_label(first)} and {len(others)} more: {error}" if others else f"{run_label(first)}: {error}"
     lines = [f"{run_label(trace)}: {trace.departures[0]}" for trace in departed(results)[:_EXAMPLES]]
     if lines:
-        yield "\n  ".join(["Some tests did not run as they are written:", *lines, MAYBE_HINT])
+        yield "\n  ".join(["Some tests did not run as they are written:", *lines, *departure_hints(results)])
+    for name in results.untested:
+        if why := results.requirements[name].why_untested:
+            yield f"{name} is untested: {why}"
+    yield from _assumptions(results)
     for flaky in results.flaky[:_EXAMPLES]:
         yield _describe_flaky(flaky, results)
     left_out = results.coverage.tests - len({trace.test for trace in results.traces if trace.test})
@@ -84,6 +97,14 @@ def _doubts(results: Results) -> Iterator[str]:
         yield f"These results leave out {left_out} of the folder's {counted(results.coverage.tests, 'test')}."
     for text in omissions(results).values():
         yield f"{text[0].upper()}{text[1:]}."
+
+
+def _assumptions(results: Results) -> Iterator[str]:
+    """What a broken assumption has excused neither passes nor fails, and the table would not show it."""
+    traces = [trace for trace in results.traces if trace.broken_assumptions]
+    if traces:
+        lines = [f"{run_label(trace)}: {next(broken_assumptions(trace))}" for trace in traces[:_EXAMPLES]]
+        yield "\n  ".join([f"Assumptions are broken in {counted(len(traces), 'trace')}:", *lines])
 
 
 def _describe_flaky(flaky: Flaky, results: Results) -> str:

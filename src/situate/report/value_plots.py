@@ -1,4 +1,4 @@
-"""Plots the numbers that a requirement reads, over the excerpt in which it failed."""
+"""Plots the values that a requirement reads, over the excerpt in which it failed."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -10,32 +10,35 @@ from situate.base.units import unit_named
 from situate.model import expression as e
 from situate.model.expression import Expression
 from situate.model.scenario import Final, Interim, MessageStep, Requirement, Scenario
+from situate.model.specification import Specification
 from situate.model.verdict import Failure
 from situate.model.wording import describe
 from situate.report import svg
 from situate.report.excerpt import Curve, Excerpt
 from situate.semantics.paths import Guard, all_steps, assert_paths, trigger_paths
 
-_QUANTITIES = 3
+_QUANTITIES = 4
 _WIDTH, _HEIGHT = 280, 56  # of one plot
+_BAND = 18  # the height of the plot of a value that is no number
 _LEFT, _RIGHT = 56, 72  # the room beside it, for its scale and its limits
 
 Limits = dict[float, str]
 """The values with which a quantity is compared, each as it was written."""
 
 
-def quantities_of(requirement: Requirement | None, failure: Failure) -> dict[Expression, Limits]:
+def quantities_of(
+    specification: Specification, requirement: Requirement | None, failure: Failure
+) -> dict[Expression, Limits]:
     """A few of the attributes and measures that it compares, of the failure's objects: first those in its reason."""
     found: dict[Expression, Limits] = {}
+    known = {*failure.binding, *(one.id for one in (specification.site.objects if specification.site else ()))}
     for comparison in _comparisons(requirement):
         for side, other in (comparison.left, comparison.right), (comparison.right, comparison.left):
-            if isinstance(other, e.Constant) and isinstance(other.value, bool | str):
-                continue
             quantity = side.operand if isinstance(side, e.Converted) else side
             for part in e.walk(quantity):
-                if isinstance(part, e.Read | e.Measure) and failure.binding.keys() >= set(e.own_objects(part)):
+                if isinstance(part, e.Read | e.Measure) and known >= set(e.own_objects(part)):
                     found.setdefault(part, {})
-            if quantity in found and isinstance(other, e.Constant):
+            if quantity in found and isinstance(other, e.Constant) and not isinstance(other.value, bool | str):
                 unit = unit_named(side.unit if isinstance(side, e.Converted) else "")
                 found[quantity][unit.from_si(float(other.value))] = describe(other)
     ranked = sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)
@@ -76,9 +79,15 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
     y = 4.0
     for quantity, curve in curves.items():
         parts.append(svg.text(_LEFT, y, _title(quantity, excerpt.failure)))
-        parts += _plot([(across(time), value) for time, value in curve], limits[quantity], y + svg.LINE + 6)
-        cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + _HEIGHT + 10), stroke=svg.FAINT))
-        y += svg.LINE + _HEIGHT + 18
+        numbers = [(across(time), value) for time, value in curve if not isinstance(value, str)]
+        if len(numbers) == len(curve):
+            height = _HEIGHT
+            parts += _plot(numbers, limits[quantity], y + svg.LINE + 6)
+        else:
+            height = _BAND - 8
+            parts += _band([(across(time), value) for time, value in curve], y + svg.LINE + 2)
+        cursors.append(svg.line((0, y + svg.LINE + 2), (0, y + svg.LINE + height + 10), stroke=svg.FAINT))
+        y += svg.LINE + height + 18
     dim = f"fill:{svg.DIM}"
     x = across(excerpt.failure.triggered)
     parts += [
@@ -90,7 +99,7 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
 
 
 def _has_value(curve: Curve) -> bool:
-    return any(math.isfinite(value) for _, value in curve)
+    return any(isinstance(value, str) or math.isfinite(value) for _, value in curve)
 
 
 def _title(quantity: Expression, failure: Failure) -> str:
@@ -99,11 +108,22 @@ def _title(quantity: Expression, failure: Failure) -> str:
     if isinstance(quantity, e.Measure):
         unit = e.MEASURES[quantity.name][1]
     elif isinstance(quantity, e.Read):
-        unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute)
+        unit = {**e.MOTION_ATTRIBUTES, **e.BUILT_IN_ATTRIBUTES}.get(quantity.attribute)
     return f"{label} in {unit}" if unit else label
 
 
-def _plot(curve: Curve, limits: Limits, top: float) -> Iterator[Markup]:
+def _band(curve: Curve, top: float) -> Iterator[Markup]:
+    """A box for each stretch in which the value stays the same, with its words if they fit. Times are pixels."""
+    stretches = [next(group) for _, group in groupby(curve, lambda point: str(point[1]))]
+    for (start, value), (end, _) in pairwise([*stretches, (_LEFT + _WIDTH, "")]):
+        if isinstance(value, str):
+            box = svg.box(start, top, max(end - start, 1), _BAND, svg.PAPER if value == "false" else svg.TINT)
+            letters = int((end - start - 4) / svg.text_width("n"))
+            words = svg.text(start + 3, top + 1, svg.cut(value, letters), style="font-size:11px") if letters > 1 else ""
+            yield svg.element("g", svg.element("title", value), box, words)
+
+
+def _plot(curve: list[tuple[float, float]], limits: Limits, top: float) -> Iterator[Markup]:
     """`curve` has pixels for its times."""
     values = [value for _, value in curve] + list(limits)
     values = [value for value in values if math.isfinite(value)]

@@ -1,12 +1,19 @@
 """The sentences that the terminal, JUnit and HTML reports share."""
 
+from collections.abc import Iterator
+
+from situate.model.context import AbstractTest
+from situate.model.scene import Scene
+from situate.model.specification import Setting
 from situate.model.verdict import Failure, TraceResult
+from situate.model.wording import describe
 from situate.store.results import Results
 
 NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
 EVERY_TEST = "every test has run"
 NEVER_MOVED = "the subject never moved of its own accord"
 MAYBE_HINT = "If an event may stay away, write 'maybe' before it; in a kept test, give it \"maybe\": true."
+EXPECT_HINT = "Change the test so that it brings the trigger about, or take the name out of its 'expect'."
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,8 +30,46 @@ def lapsed(results: Results) -> list[TraceResult]:
 
 
 def departed(results: Results) -> list[TraceResult]:
-    """The runs of written and kept tests in which an event came late or never."""
+    """The runs of written and kept tests in which an event came late or never, or an `expect` was not met."""
     return [trace for trace in results.traces if trace.departures]
+
+
+def departure_hints(results: Results) -> list[str]:
+    runs = departed(results)
+    hints = {MAYBE_HINT: any(map(_missed_events, runs)), EXPECT_HINT: any(map(_unmet_expectations, runs))}
+    return [hint for hint, applies in hints.items() if applies]
+
+
+def _missed_events(trace: TraceResult) -> int:
+    return sum(missed.is_required for missed in trace.missed)
+
+
+def _unmet_expectations(trace: TraceResult) -> int:
+    return len(trace.departures) - _missed_events(trace)
+
+
+def roles(test: AbstractTest | Scene | Setting) -> Iterator[str]:
+    """A sentence for each mission, each further robot, and what the test expects."""
+    for job in test.assignments:
+        ending = f", until {describe(job.done)}" if job.done else ""
+        yield f"{job.robot} is on the mission {job.mission}{ending}."
+    for driver in test.drivers:
+        yield f"{driver.robot} is driven by {driver.sut or 'the same system'}."
+    if test.expect:
+        yield f"It expects {', '.join(test.expect)}."
+    if isinstance(test, AbstractTest) and test.breaks:
+        yield f"It breaks {', '.join(test.breaks)} on purpose."
+
+
+def broken_assumptions(trace: TraceResult) -> Iterator[str]:
+    """A clause for each, with the requirements that it excuses."""
+    for broken in trace.broken_assumptions:
+        text = f"the assumption {broken.name} was broken at {broken.t:.15g} s: {broken.failure.reason}"
+        excused = []
+        for name, judgement in trace.requirements.items():
+            if judgement.excused_by == broken.name:
+                excused.append(f"{name} ({judgement.excused} pending)" if judgement.excused else name)
+        yield f"{text}; this excuses {', '.join(excused)}" if excused else text
 
 
 def gaps(results: Results) -> dict[str, str]:
@@ -84,7 +129,8 @@ def details(trace: TraceResult) -> list[str]:
     if trace.error:
         doubts = [trace.error, *doubts] if trace.complete else [f"the run did not finish: {trace.error}"]
     departures = [f"the test did not run as written: {reason}" for reason in trace.departures]
-    return [*violations, *departures, *doubts, *(f"warning: {text}" for text in trace.warnings), f"trace: {trace.path}"]
+    warnings = [f"warning: {text}" for text in trace.warnings]
+    return [*violations, *departures, *doubts, *broken_assumptions(trace), *warnings, f"trace: {trace.path}"]
 
 
 def headline(results: Results) -> str:
@@ -100,8 +146,10 @@ def headline(results: Results) -> str:
         parts.append(f"{counted(len(broken), 'run')} did not finish")
     if idle := lapsed(results):
         parts.append(f"{counted(len(idle), 'run')} did not trigger what the test is kept for")
-    if runs := departed(results):
+    if runs := list(filter(_missed_events, departed(results))):
         parts.append(f"{counted(len(runs), 'run')} had an event late or never")
+    if runs := list(filter(_unmet_expectations, departed(results))):
+        parts.append(f"{counted(len(runs), 'run')} did not trigger what the test expects")
     if results.unmoved:
         parts.append(f"{NEVER_MOVED}, which leaves untested: {', '.join(results.unmoved)}")
     parts += gaps(results).values()

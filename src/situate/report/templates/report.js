@@ -70,11 +70,12 @@ function connect(playback, slider) {
     slider.value = now = Math.min(Math.max(time, start), end);
     clock.textContent = slider.ariaValueText = `${now.toFixed(2)} s`;
     for (const [group, keys] of tracks) {
-      const [, x, y, angle] = keys.findLast(([at]) => at <= now + SAME_TIME) ?? [];
+      const [, x, y, angle, look = 0] = keys.findLast(([at]) => at <= now + SAME_TIME) ?? [];
       group.style.display = x === undefined ? "none" : "";
       if (x === undefined) continue;
       group.setAttribute("transform", `translate(${x} ${y})`);
       group.firstChild.setAttribute("transform", `rotate(${angle})`);
+      group.firstChild.childNodes.forEach((one, index) => (one.style.display = index === look ? "" : "none"));
     }
     for (const [cursor, [left, right]] of axes) {
       cursor.setAttribute("transform", `translate(${left + ((right - left) * (now - start)) / (end - start)})`);
