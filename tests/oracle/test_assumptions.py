@@ -1,0 +1,88 @@
+import pytest
+
+from tests.oracle import fleet
+from tests.oracle.home import START, judged
+
+RELEASED = "assume A: always (occurs order(_) implies eventually [1 s, 5 s] occurs reset())\n"
+SCENARIO = "scenario S assuming A { trigger { Env -> SUT: seen(_) }; assert within 4 s { SUT -> Env: stop() } }"
+PROPERTY = "property S assuming A: always (occurs seen(_) implies eventually [0 s, 4 s] occurs stop())"
+
+
+def outcome(scn, trace, **header):
+    one = judged(scn, trace, **header).requirements["S"]
+    return f"{one.verdict} {one.passed} {one.failed} {one.open} excused {one.excused}"
+
+
+@pytest.mark.parametrize("scn", [SCENARIO, PROPERTY])
+@pytest.mark.parametrize(
+    ("trace", "expected"),
+    [
+        ("1 order(1); 3 seen(h)", "untriggered 0 0 0 excused 1"),
+        ("1 order(1); 2 seen(h)", "untriggered 0 0 0 excused 1"),  # both deadlines run out together
+        ("1 order(1); 1.9 seen(h)", "violated 0 1 0 excused 0"),
+        ("1 order(1); 3 seen(h); 6 reset()", "violated 0 1 0 excused 0"),
+        ("1 order(1); 1.5 reset(); 3 seen(h)", "untriggered 0 0 0 excused 1"),  # too early
+        ("1 order(1); 3 seen(h); 6.5 stop()", "untriggered 0 0 0 excused 1"),  # an answer after the break is no pass
+        ("1 order(1); 7 seen(h)", "untriggered 0 0 0 excused 0"),
+        ("1 order(1); 2 seen(h); 3 stop(); 7 seen(h)", "satisfied 1 0 0 excused 0"),
+        ("1 order(1); 2 seen(h); 3 stop(); 5 seen(h)", "satisfied 1 0 0 excused 1"),
+        ("15 seen(h); 18 order(1)", "violated 0 1 0 excused 0"),  # an assumption that is open excuses nothing
+    ],
+)
+def test_a_break_ends_the_demands_and_leaves_what_was_certain_before(scn, trace, expected):
+    assert outcome(RELEASED + scn, f"{trace}; 20 end") == expected
+
+
+def test_the_result_says_what_broke_when_and_no_other_requirement_is_excused():
+    other = SCENARIO.replace("S assuming A", "T")
+    result = judged(f"{RELEASED}{SCENARIO}\n{other}", "1 order(1); 3 seen(h); 20 end")
+    assert [(one.name, one.t, one.failure.triggered) for one in result.broken_assumptions] == [("A", 6, 1)]
+    assert [(one.verdict, one.excused_by) for one in result.requirements.values()] == [
+        ("untriggered", "A"),
+        ("violated", None),
+    ]
+
+
+def test_a_break_for_any_binding_excuses_a_failure_of_the_same_instant():
+    scn = "assume A for { h: Human }: always h.x < 3 m\nproperty S assuming A for { r: Robot }: always r.speed < 1 m/s"
+    assert outcome(scn, "2 r speed=2; 2 +k Human x=4; 9 end") == "satisfied 1 0 0 excused 0"
+    assert outcome(scn, "2 r speed=2; 2.1 +k Human x=4; 9 end") == "violated 0 1 0 excused 0"
+    assert outcome(scn, "0 +k Human x=4; 9 end") == "untriggered 0 0 0 excused 0"
+
+
+def test_without_a_deadline_the_end_breaks_it_and_excuses_what_the_end_would_fail():
+    scn = RELEASED.replace("[1 s, 5 s]", "") + SCENARIO.replace("within 4 s", "")
+    assert outcome(scn, "1 order(1); 3 seen(h); 9 end") == "untriggered 0 0 0 excused 1"
+    assert outcome(scn, "1 order(1); 3 seen(h); 8 reset(); 9 end") == "violated 0 1 0 excused 0"
+
+
+@pytest.mark.parametrize("scn", [SCENARIO, PROPERTY])
+def test_an_assumption_that_the_trace_cannot_show_excuses_nothing(scn):
+    result = judged(RELEASED + scn, "1 order(1); 3 seen(h); 20 end", unrecorded=("reset",))
+    assert result.requirements["S"].verdict == "violated" and not result.broken_assumptions
+    assert "'reset' is not recorded" in result.warnings[0]
+
+
+def test_only_data_that_was_missing_before_the_break_counts():
+    scn = RELEASED + "property S assuming A for { r: Robot }: always r.speed < 1 m/s"
+    assert outcome(scn, "1 order(1); 7 r speed=null; 9 end").startswith("satisfied")
+    assert outcome(scn, "1 order(1); 2 r speed=null; 3 r speed=0; 9 end").startswith("inconclusive")
+
+
+def test_a_look_back_past_the_start_stays_open():
+    scn = RELEASED + "property S assuming A for { r: Robot }: always historically [0 s, 2 s] r.speed < 1 m/s"
+    assert outcome(scn, "1 order(1); 9 end") == "inconclusive 0 0 1 excused 0"
+
+
+def test_another_robots_message_does_not_keep_an_assumption():
+    result = fleet.judged(RELEASED + SCENARIO, "1 order(1) to=q; 3 reset() to=r; 9 end")
+    assert [one.failure.robot for one in result.broken_assumptions] == ["q"]
+
+
+def test_a_test_does_not_pass_unless_what_it_expects_is_triggered():
+    def departures(trace):
+        return judged(RELEASED + SCENARIO, f"{trace}; 20 end", START, expect=("S",)).departures
+
+    assert departures("3 seen(h); 4 stop()") == []
+    assert departures("4 stop()") == ["the test expects S, which was not triggered"]
+    assert departures("1 order(1); 3 seen(h)") == ["the test expects S, which was only excused, as A was broken"]
