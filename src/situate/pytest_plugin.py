@@ -139,10 +139,8 @@ class RequirementItem(_Item):
         if evidence == "unmoved":
             pytest.fail(f"{self.requirement} is about motion, and {NEVER_MOVED}", pytrace=False)
         if evidence == "untested":
-            text, why = (
-                f"{self.requirement} is satisfied in no test",
-                self.suite.standing(self.requirement).why_untested,
-            )
+            text = f"{self.requirement} is satisfied in no test"
+            why = self.suite.standing(self.requirement).why_untested
             pytest.fail(f"{text}: {why}" if why else text, pytrace=False)
 
     def runtest(self) -> None:

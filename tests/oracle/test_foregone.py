@@ -50,7 +50,7 @@ def test_the_choice_of_an_object_is_a_say():
 def test_a_message_is_the_tests_choice_unless_a_perception_rule_sends_it():
     scn = "property S: always not occurs lost(_)"
     assert is_foregone(scn)
-    assert not is_foregone(f"perception {{ r: Robot; b: Being; distance(r, b) > 9 m }} sends lost(b)\n{scn}")
+    assert not is_foregone(f"perceive lost(b) when {{ r: Robot; b: Being; distance(r, b) > 9 m }}\n{scn}")
 
 
 def test_the_reason_names_the_output_to_declare():

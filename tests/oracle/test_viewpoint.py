@@ -38,7 +38,7 @@ def test_a_message_with_no_receiver_goes_to_each_and_the_failure_names_the_robot
 def test_an_action_that_does_not_say_whose_it_is_neither_passes_nor_fails(scn, trace):
     result = judged(scn, f"{trace}; 9 end")
     assert result.requirements["S"].verdict == "inconclusive"
-    assert "does not say which driven robot's it is" in result.warnings[0]
+    assert "does not say which driven robot's it is" in result.warnings[-1]
 
 
 def test_a_misspelt_driven_robot_keeps_the_trace_from_passing():

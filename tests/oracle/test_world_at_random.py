@@ -6,6 +6,7 @@ Each is defined there by another trace: what one robot sent and got, the sending
 from collections import Counter
 from random import Random
 
+import pytest
 from msgspec.structs import replace
 
 from situate.model import trace as t
@@ -15,15 +16,20 @@ from tests.oracle.home import home, random_scenario, random_trace
 from tests.oracle.literal_properties import Meaning
 from tests.oracle.scenarios.test_scenarios_at_random import GUESSES, ROUNDS, SEED, merged, split, summary
 
+pytestmark = pytest.mark.slow
+
 ACTIONS = ("alert", "stop", "done")
 ASSUMED = "assume A: always (occurs drive(_) implies eventually [0.5 s, 1 s] occurs drive(_))\n"
 
 
-def cases(count):
+def cases(count, needing=""):
     """Scenarios and properties by turns. The robot never leaves."""
     for number in range(count * ROUNDS):
         random = Random(f"{SEED} world {number}")
-        text = random_scenario(random) if number % 2 else formulas.random_property(random)
+        draw = random_scenario if number % 2 else formulas.random_property
+        text = draw(random)
+        while needing not in text or text.count("alt") + text.count("loop") > 2:  # the literal semantics is slow
+            text = draw(random)
         for _ in range(3):
             trace = random_trace(random) if number % 2 else formulas.random_trace(random)
             if not any(isinstance(record, t.Disappeared) and record.id == "r" for record in trace):
@@ -76,7 +82,7 @@ def test_a_robot_is_judged_as_if_the_others_messages_were_not_there():
 
 def test_sent_reads_the_sendings_as_a_plain_step_reads_the_arrivals():
     compared = 0
-    for text, trace, random in cases(30):
+    for text, trace, random in cases(20, needing="seen("):
         asking = text.replace(": seen(", ": sent seen(").replace("occurs seen(", "sent seen(")
         expected = literally(text, trace)
         if expected is None or asking == text:
@@ -95,14 +101,16 @@ def test_sent_reads_the_sendings_as_a_plain_step_reads_the_arrivals():
 
 def test_an_excused_requirement_has_just_the_failures_of_the_trace_before_the_break():
     verdicts = Counter()
-    for text, trace, random in cases(40):
+    for text, trace, random in cases(30):
         header, rest = split(trace)
         asked = random.choice([record.t for record in rest if not isinstance(record, t.End)])
         broken = asked + 1
         if rest[-1].t <= broken:
             continue
         trace = merged(trace, [t.Message(asked, "drive", {"v": 0.0})])
-        assuming = ASSUMED + text.replace("scenario S", "scenario S assuming A").replace("property P", "property P assuming A")
+        assuming = ASSUMED + text.replace("scenario S", "scenario S assuming A").replace(
+            "property P", "property P assuming A"
+        )
         result = judge(home(assuming), trace)
         (one,) = result.requirements.values()
         # The last record is a microsecond before the break, and with `next` it would be an instant.

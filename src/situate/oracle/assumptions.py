@@ -37,7 +37,8 @@ class Assumptions:
             monitors = self._monitors[assumption.name] = []
             for viewpoint in viewpoints(replay.specification, assumption, replay.header.driven, timed):
                 seen = property_from(viewpoint, assumption)
-                monitors.append(PropertyMonitor(replay, seen, tally.part(viewpoint.robot), is_urgent=True))
+                part = tally.part(viewpoint.robot, replay.header.driven)
+                monitors.append(PropertyMonitor(replay, seen, part, is_urgent=True))
 
     def instant(self, time: int, changes: Changes, *, changed: bool, is_whole: bool) -> list[Break]:
         """Unless the instant `is_whole`, the trace has broken off in it, and it closes no window."""

@@ -29,7 +29,8 @@ class RequirementJudge:
         self.tally = tally
         # Those for undefined arithmetic go first, so that the requirement's own monitors know when data is missing.
         self._own = undefined_monitors(replay, tally)
-        self._own += [_monitor(replay, viewpoint, tally.part(viewpoint.robot), observers) for viewpoint in viewpoints]
+        for viewpoint in viewpoints:
+            self._own.append(_monitor(replay, viewpoint, tally.part(viewpoint.robot, replay.header.driven), observers))
         self._witnesses = Witnesses(replay, tally, viewpoints) if wants_witnesses else None
         self._adversary = Adversary(replay, tally.requirement, viewpoints) if replay.is_simulated else None
         self._lacked: tuple[bool, bool] | None = None  # what data was missing when it was excused

@@ -42,6 +42,7 @@ class Tally:
         self.is_foregone = False
         self.is_void = False  # it has passed only because an object that it names is not there
         self._robot: str | None = None
+        self._driven: Collection[str] = ()
         self._parts: list[Tally] = []  # one for each driven robot, where it is judged for each
         self.margin = math.inf
         self.shown: set[str] = set()  # the marks of the obligations that the trace has met
@@ -52,11 +53,11 @@ class Tally:
         self._on_failure = on_failure
         self.lists_failures = lists_failures  # false for a monitor that only seeks a witness, and so warns of nothing
 
-    def part(self, robot: str | None) -> "Tally":
+    def part(self, robot: str | None, driven: Collection[str]) -> "Tally":
         """For the monitor that judges the requirement for this robot."""
         if robot is None:
             return self
-        self._parts.append(_RobotTally(self, robot))
+        self._parts.append(_RobotTally(self, robot, driven))
         return self._parts[-1]
 
     def fail(self, triggered: int, names: tuple[str, ...], binding: Binding, reason: Callable[[], Reason]) -> None:
@@ -65,7 +66,7 @@ class Tally:
         listed = len(self._failures) < LISTED_FAILURES or self._failed[binding] == 1
         if self.lists_failures and (listed or self._on_failure):
             ids = {name: entity.id for name, entity in zip(names, binding, strict=True)}
-            if self._robot is not None and list(ids.values()) != [self._robot]:
+            if self._robot is not None and [id for id in ids.values() if id in self._driven] != [self._robot]:
                 ids["SUT"] = self._robot
             kind, text = reason()
             failure = Failure(triggered / 1e6, ids, text, kind, self._robot)
@@ -137,12 +138,12 @@ class Tally:
 class _RobotTally(Tally):
     """Counts for one of several driven robots. What the trace lacks and shows, it shares with the whole."""
 
-    def __init__(self, whole: Tally, robot: str) -> None:
+    def __init__(self, whole: Tally, robot: str, driven: Collection[str]) -> None:
         self._whole = whole
         lacks = whole.incomplete, whole.names_unrecorded
         super().__init__(whole.requirement, whole._on_failure, lists_failures=whole.lists_failures)
         self.incomplete, self.names_unrecorded = lacks
-        self.shown, self._robot = whole.shown, robot
+        self.shown, self._robot, self._driven = whole.shown, robot, driven
 
     @property
     def incomplete(self) -> bool:

@@ -42,9 +42,9 @@ class Influence:
 
     def reaches(self, node: Expression) -> bool:
         """Whether a controller may have a say in the expression's value."""
-        return any(map(self.reaches_itself, e.walk(node)))
+        return any(map(self._reaches_itself, e.walk(node)))
 
-    def reaches_itself(self, node: Expression) -> bool:
+    def _reaches_itself(self, node: Expression) -> bool:
         """The same, the node's children aside."""
         comes_or_goes = bool(self._transient) or PRESENCE in self.attributes
         match node:
@@ -143,10 +143,9 @@ def robots_part(specification: Specification, assumption: Property) -> str | Non
         match node:
             case e.Occurs(name) if specification.signals[name].kind == "action":
                 return describe(node)
-            case e.Read(owner, name) | e.Has(owner, name) if owner in robots and (
-                name in own or name.startswith(COMMAND)
-            ):
-                return describe(node)
+            case e.Read(owner, name) | e.Has(owner, name) if owner in robots:
+                if name in own or name.startswith(COMMAND):
+                    return describe(node)
             case e.Measure(_, objects) if not robots.isdisjoint(objects):
                 return describe(node)
     return None
