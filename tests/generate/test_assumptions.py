@@ -42,19 +42,45 @@ def effects(test):
         (STOPS + "assume A: always (occurs eStop() implies eventually occurs reset())", "send reset()"),
         (STOPS + "assume A: always not (occurs eStop() and always [0 s, 3 s] not occurs reset())", "send reset()"),
         (STOPS + "assume A: always (occurs eStop() implies eventually [0 s, 2 s] occurs goTo(_))", "send goTo(west)"),
-        (STOPS + "assume A: always (occurs eStop() implies eventually [0 s, 2 s] gate.open)", "change gate.open to true"),
-        (NEAR + "assume A for { p: Person }: always (present(p) implies eventually [0 s, 4 s] not present(p))", "disappear person1"),
-        (NEAR + "assume A: always (exists { p: Person } implies eventually [0 s, 4 s] not exists { p: Person })", "disappear person1"),
-        (NEAR + "assume A for { r: Robot; p: Person }: always (distance(r, p) < 1 m implies eventually [0 s, 8 s] distance(r, p) > 2 m)", "move person1 until distance(robot, person1) > 2 m"),
-        (NEAR + "assume A for { r: Robot; p: Person }: always not historically [0 s, 3 s] distance(r, p) < 1 m", "disappear person1"),
-        (LOW + "assume A for { r: Robot }: always (r.battery < 10 % implies eventually [0 s, 3 s] r.battery == 50 %)", "change robot.battery to 50.0"),
-        (OPENS + "assume A for { d: Door }: always (d.open implies eventually [0 s, 3 s] not d.open)", "change gate.open to false"),
+        (
+            STOPS + "assume A: always (occurs eStop() implies eventually [0 s, 2 s] gate.open)",
+            "change gate.open to true",
+        ),
+        (
+            NEAR + "assume A for { p: Person }: always (present(p) implies eventually [0 s, 4 s] not present(p))",
+            "disappear person1",
+        ),
+        (
+            NEAR + "assume A: always (exists { p: Person } implies eventually [0 s, 4 s] not exists { p: Person })",
+            "disappear person1",
+        ),
+        (
+            NEAR + "assume A for { r: Robot; p: Person }:\n"
+            "always (distance(r, p) < 1 m implies eventually [0 s, 8 s] distance(r, p) > 2 m)",
+            "move person1 until distance(robot, person1) > 2 m",
+        ),
+        (
+            NEAR + "assume A for { r: Robot; p: Person }: always not historically [0 s, 3 s] distance(r, p) < 1 m",
+            "disappear person1",
+        ),
+        (
+            LOW
+            + "assume A for { r: Robot }: always (r.battery < 10 % implies eventually [0 s, 3 s] r.battery == 50 %)",
+            "change robot.battery to 50.0",
+        ),
+        (
+            OPENS + "assume A for { d: Door }: always (d.open implies eventually [0 s, 3 s] not d.open)",
+            "change gate.open to false",
+        ),
         (RESETS + "assume A: always (occurs reset() implies once [0 s, 9 s] occurs eStop())", "send eStop()"),
         (TWICE + "assume A: always (occurs eStop() implies not once [1 ms, 3 s] occurs eStop())", "send eStop()"),
         (TWICE + "assume A: always (occurs eStop() implies always [1 ms, 3 s] not occurs eStop())", "send eStop()"),
-        (TWICE + "assume A: always (occurs eStop() implies not previous once [0 s, 3 s] occurs eStop())", "send eStop()"),
+        (
+            TWICE + "assume A: always (occurs eStop() implies not previous once [0 s, 3 s] occurs eStop())",
+            "send eStop()",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_generated_test_keeps_an_assumption_and_another_breaks_it_on_purpose(tmp_path, model, added):
     stated = building(model)
     (keeping, breaking), goals = generated(tmp_path, "minimal assumptions", stated=stated)
@@ -130,12 +156,21 @@ def test_a_missions_own_stop_is_released_too(tmp_path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        ("assume A for { r: Robot }: always (r.battery > 5 % and r.battery < 4 %)", "no test can keep the assumption A: "),
+        (
+            "assume A for { r: Robot }: always (r.battery > 5 % and r.battery < 4 %)",
+            "no test can keep the assumption A: ",
+        ),
         ("assume A: always gate.open", "no test can keep the assumption A: "),
-        ("assume B: eventually [0 s, 3 s] occurs reset()\nassume A: always not occurs reset()", "no test can keep the assumption A together with B: "),
-        ("mission M for 9 s { at 1 s: send eStop(); done when occurs ack() }\nassume A: always not occurs eStop()", "no test of the mission M can keep the assumption A: "),
+        (
+            "assume B: eventually [0 s, 3 s] occurs reset()\nassume A: always not occurs reset()",
+            "no test can keep the assumption A together with B: ",
+        ),
+        (
+            "mission M for 9 s { at 1 s: send eStop(); done when occurs ack() }\nassume A: always not occurs eStop()",
+            "no test of the mission M can keep the assumption A: ",
+        ),
     ],
-)  # fmt: skip
+)
 def test_an_assumption_that_no_test_can_keep_is_an_error_with_its_place(tmp_path, model, message):
     stated = building(model)
     (error,) = findings(stated)

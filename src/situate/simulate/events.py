@@ -104,7 +104,7 @@ class EventPlayer:
 
     def cue(self) -> None:
         """Between two steps: notes the events whose conditions hold, so that they happen at the next step."""
-        for state in self._pending:
+        for state in list(self._pending):
             self._cue(state)
         self._behaviours.cue()
 
@@ -123,9 +123,9 @@ class EventPlayer:
         """In the scene's order, so one event can set off a later one. Returns whether any was performed."""
         now, count = self.recorder.now, len(self._pending)
         for state in list(self._pending):
-            if state.performed is not None:  # a fault that an earlier event's message has just begun
-                continue
             self._cue(state)
+            if state.performed is not None:  # a fault that a message of this step has just begun
+                continue
             if state.due is None or now < state.earliest:
                 continue
             if state.first_tried is None:

@@ -4,7 +4,7 @@ from situate.generate.plan import written_plan
 from situate.generate.solver.demand import Demand, Infeasible, Solution
 from situate.generate.solver.search import Solver
 from situate.model.wording import describe
-from tests.generate.building import building
+from tests.generate.building import ANSWER, building
 
 SHELVES = "\n".join(f"shelf{n}: Shelf; shelf{n} at ({n % 10} m, {10 + n // 10} m, 0 deg)" for n in range(100))
 
@@ -93,7 +93,7 @@ def test_more_objects_are_added_to_those_of_a_large_site():
 def test_no_context_has_a_value_that_the_robot_decides(condition):
     stated = building(f"""
         hard constraint Moded: not exists {{ r: Robot; not has(r.mode) }}
-        scenario S {{ initial {{ r: Robot; {condition}; r.battery > 90 % }}; assert within 1 s {{ SUT -> Env: ack() }} }}
+        scenario S {{ initial {{ r: Robot; {condition}; r.battery > 90 % }}; {ANSWER} }}
     """)
     solution = Solver(stated).solve(Demand(fragments=(stated.requirements["S"].initial,)))
     assert isinstance(solution, Solution)

@@ -158,7 +158,8 @@ class Vocabulary:
 
     def _survey(self, constraints: list[e.Expression]) -> None:
         stated = self.specification
-        running = [*stated.requirements.values(), *stated.criteria.values(), *stated.perceptions, stated.base]
+        running: list[object] = [*stated.requirements.values(), *stated.criteria.values(), *stated.perceptions]
+        running.append(stated.base)
         running += [*stated.missions.values(), *stated.behaviours.values(), *stated.assumptions.values()]
         running += stated.state_shapes.values()
         running += [test.events for test in stated.tests.values() if any(map(_computes_a_value, test.events))]

@@ -35,6 +35,7 @@ def inject_faults(suite: Suite, trigger_plans: TriggerPlans) -> None:
     # Faults take turns, so that none goes without if the effort runs out.
     goals.sort(key=lambda goal: _turn(suite, goal))
     for goal in suite.within_effort(goal for goal in goals if suite.is_wanted(goal.name)):
+        assert isinstance(goal, FaultGoal)
         fault = at_its_worst(goal.fault)
         why = f"Injects the tolerated fault `{describe_effect(fault)}`"
         if goal.requirement is None:
