@@ -15,7 +15,7 @@ from situate.search.shrinking import kinds_of, shrink_kinds
 from situate.store.layout import DEFAULT_FOLDER
 from situate.store.results import Results
 
-_SHRINK_EACH, _SHRINK_ALL = 40, 200
+_SHRINK_EACH, _SHRINK_ALL = 80, 200
 """Simulations for shrinking one kind of failure, and all of them."""
 _SHRINK_KINDS = 20
 

@@ -116,7 +116,7 @@ def _event(checker: Checker, node: Syntax, scope: Scope, after: int | None) -> E
     scope = replace(scope, ranges=True)
     fields = EventFields(checker.constants, after=after, maybe=node.find("maybe") is not None)
     fields.read("at", node.find("at"), "s")
-    fields.read("delay", node.find("after"), "s")
+    fields.read("delay", node.find("after", "later"), "s")
     if when := node.find("when"):
         fields.values["when"] = checker.condition(when.parts[0], replace(scope, messages=True))
     return _effect(checker, node.parts[-1], scope, fields)

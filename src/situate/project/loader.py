@@ -5,17 +5,19 @@ import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
+from situate.base.text import read_text
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import PRESENCE, Specification
 from situate.project.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
 from situate.store.kept import Kept, read_kept
+from situate.store.layout import WRITTEN_TESTS, search_folder
 
 if TYPE_CHECKING:
     from situate.ontology.loader import Ontology
@@ -32,6 +34,7 @@ class Project:
     settings: Settings
     specification: Specification
     files: tuple[Path, ...]  # of the model, with the tests that were drawn or kept
+    scenario_files: tuple[Path, ...] = ()  # the .scn files among them
     digest: str  # of those files, and of the settings that shape the model or a recording
     written: str  # a digest of the bytes of those files and of situate.toml, which no later situate reads differently
     warnings: tuple[Diagnostic, ...]
@@ -92,6 +95,7 @@ def open_project(project: PathLike | Project) -> Project:
         settings=settings,
         specification=specification,
         files=tuple(files),
+        scenario_files=tuple(scenario_files),
         digest=hashlib.sha256(hashes + msgspec.json.encode(shaping, order="sorted")).hexdigest(),
         written=hashlib.sha256(hashes + (folder / SETTINGS_FILE).read_bytes()).hexdigest(),
         warnings=(*warnings, *specification.warnings, *_overlooked(folder, settings)),
@@ -99,6 +103,18 @@ def open_project(project: PathLike | Project) -> Project:
         system=system,
         kept=kept,
     )
+
+
+def specifications_with(project: Project, texts: Iterable[str]) -> Iterator[Specification | None]:
+    """For each text, the model as it would be if that were a further .scn file, or None if it has an error."""
+    from situate.language.analysis import analyse_parsed
+    from situate.language.parser import SIZE_LIMIT, parse_declarations
+
+    metamodel = ontology_of(project.folder, project.settings).metamodel
+    parsed = [parse_declarations(read_text(file, SIZE_LIMIT), str(file)) for file in project.scenario_files]
+    for text in texts:
+        specification = analyse_parsed(metamodel, [*parsed, parse_declarations(text, WRITTEN_TESTS)]).specification
+        yield specification and replace(specification, has_world_hook=project.specification.has_world_hook)
 
 
 def ontology_of(folder: Path, settings: Settings) -> "Ontology":
@@ -147,6 +163,10 @@ def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
     for pattern in patterns:
         names = [pattern] if os.path.isfile(folder / pattern) else glob.glob(pattern, root_dir=folder, recursive=True)
         found = [folder / name for name in sorted(names) if not (folder / name).is_dir()]
+        if names != [pattern]:  # `**` may reach into an output folder, and must not take up the shrunk tests
+            found = [
+                path for path in found if path.parts[-3:] != PurePath(search_folder("shrink"), WRITTEN_TESTS).parts
+            ]
         if not found and patterns != DEFAULT_SCENARIOS:
             raise missing_file(folder / SETTINGS_FILE, key, pattern)
         files.update({path.resolve(): path for path in found})

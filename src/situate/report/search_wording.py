@@ -1,6 +1,7 @@
 """Assessments, shrunk cases and explanations in words."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from situate.model.wording import describe_event
@@ -22,11 +23,14 @@ _FATES = {
 
 
 def shrinkage_lines(shrinkage: Shrinkage, out: Path) -> Iterator[str]:
-    for case in shrinkage.cases:
-        yield f"{case.requirement} is violated {describe_failure(case.failure)}"
-        yield from (f"  {line}" for line in (describe_shrinking(case), *case_lines(case)))
-        file = "scene" if case.after.steps is None else "sequence"
-        yield f"  {file}: {out / case.scene}\n  trace: {out / case.trace}\n"
+    for cause, cases in groupby(shrinkage.cases, key=lambda case: case.cause):
+        if cause:
+            yield f"Cause: {cause}\n"
+        for case in cases:
+            yield f"{case.requirement} is violated {describe_failure(case.failure)}"
+            yield from (f"  {line}" for line in (describe_shrinking(case), *case_lines(case)))
+            file = "scene" if case.after.steps is None else "sequence"
+            yield f"  {file}: {out / case.scene}\n  trace: {out / case.trace}\n"
     found = f"Shrunk {len(shrinkage.cases)} of {counted(shrinkage.kinds, 'kind')} of failure"
     yield f"{found if shrinkage.kinds else 'There is no failure to shrink'} in the runs of {shrinkage.sut}."
 
@@ -38,10 +42,15 @@ def describe_shrinking(case: Shrunk) -> str:
         return f"{counted(one.objects, 'object')}, {counted(one.events, 'event')} and {one.seconds:g} s"
 
     ending = "." if case.minimal else "; 'situate shrink' with a larger budget may get further."
+    if case.cause and case.runs > 1:
+        ending += f" The tests of {case.runs} such failures hold this cause."
     return f"From {extent(case.before)} to {extent(case.after)}, in {counted(case.simulations, 'simulation')}{ending}"
 
 
 def case_lines(case: Shrunk) -> Iterator[str]:
+    if case.text:
+        yield from case.text.splitlines()
+        return
     for item in case.objects:
         yield "; ".join((f"{item.id}: {item.type}", *(f"{name} = {value}" for name, value in item.values.items())))
     yield from map(describe_event, case.events)

@@ -60,7 +60,9 @@ class _EventPool:
             stated = []
             for item in test.objects:
                 stated += [(item.id, name, value) for name, value in item.values.items()]
-            stated += [(one.object, one.attribute, one.value) for one in test.events if isinstance(one, Change)]
+            for event in test.events:
+                if isinstance(event, Change) and not isinstance(event.value, e.Node):
+                    stated.append((event.object, event.attribute, event.value))
             for id, name, value in stated:
                 self._values.setdefault((types[id], name), {})[value] = None
             for event in test.events:

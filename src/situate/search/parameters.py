@@ -114,6 +114,8 @@ def _open_values(specification: Specification, test: AbstractTest) -> Iterator[t
     judging = _uses(
         (*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions)
     )
+    for attribute, uses in _uses((*specification.assumptions.values(), *specification.state_shapes.values())).items():
+        constraining[attribute] += uses
 
     def may_read(use: _Use, item: ContextObject) -> bool:
         if use.read.owner == item.id:

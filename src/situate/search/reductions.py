@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Event, Link, Move, Send, Unlink
+from situate.model.event import Event, Move, objects_of
 from situate.model.scene import Scene
 
 T = TypeVar("T", AbstractTest, Scene)
@@ -27,7 +27,8 @@ def without_events(test: T, gone: Collection[int]) -> T:
                 events[index] = replace(event, after=before.after, at=max(event.at, before.at + before.delay))
             else:
                 delay = round(before.delay + event.delay, 6)
-                events[index] = replace(event, after=before.after, at=before.at, delay=delay)
+                when = before.when if event.when is None else event.when
+                events[index] = replace(event, after=before.after, at=before.at, when=when, delay=delay)
         if index not in gone:
             numbers[index] = len(numbers)
     kept = (event for index, event in enumerate(events) if index in numbers)
@@ -55,13 +56,13 @@ def without_objects(test: T, gone: Collection[str]) -> T:
         links=tuple(link for link in test.links if link.source not in gone and link.target not in gone),
         spatial=remaining(*test.spatial),
         events=tuple(map(without_their_conditions, test.events)),
+        drivers=tuple(driver for driver in test.drivers if driver.robot not in gone),
+        assignments=tuple(assignment for assignment in test.assignments if assignment.robot not in gone),
     )
 
 
 def _actors(event: Event) -> tuple[str | None, ...]:
     """The objects without which the event makes no sense."""
-    if isinstance(event, Link | Unlink):
-        return event.source, event.target
-    if isinstance(event, Send):
-        return event.sender, event.receiver, *e.free_objects(e.Occurs(event.name, event.arguments))
-    return (getattr(event, "object", None),)
+    if isinstance(event, Move):
+        return (event.object,)
+    return objects_of(replace(event, when=None))

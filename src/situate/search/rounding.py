@@ -1,12 +1,12 @@
 """The numbers of a scene, each with the rounder ones that could take its place."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
-from situate.model.event import Change, Delay, Drop, Event
+from situate.model.event import Change, Event, Fault
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 
@@ -16,17 +16,19 @@ Rounding = Callable[[Scene], Iterator[Scene]]
 _DEGREES = (90, 45, 15, 1)
 
 
-def roundings(specification: Specification, scene: Scene, first_event: int) -> Iterator[Rounding]:
-    """Times come first, then attributes, then poses. Walls stay where they are."""
-    for index, event in list(enumerate(scene.events))[first_event:]:
-        for name in "at", "delay", "value", "speed", "by", "duration":
-            if _is_number(getattr(event, name, None)):
+def roundings(specification: Specification, scene: Scene, events: Iterable[int]) -> Iterator[Rounding]:
+    """Of the events at these indices, then attributes, then poses. Walls and the site stay as they are."""
+    site = {placed.id for placed in specification.site.objects} if specification.site else set()
+    movable = [(index, item) for index, item in enumerate(scene.objects) if item.id not in site]
+    for index in events:
+        for name in "at", "delay", "value", "speed", "by", "duration", "gap":
+            if _is_number(getattr(scene.events[index], name, None)):
                 yield partial(_round_event, specification, index, name)
-    for index, item in enumerate(scene.objects):
+    for index, item in movable:
         for name, value in item.values.items():
             if _is_number(value):
                 yield partial(_round_value, specification, index, name)
-    for index, item in enumerate(scene.objects):
+    for index, item in movable:
         if not (item.walled or item.doorway):
             for name in "x", "y", "heading", "length", "width":
                 yield partial(_round_pose, specification, index, name)
@@ -55,8 +57,10 @@ def _round_event(specification: Specification, index: int, name: str, scene: Sce
             owner = next(item for item in scene.objects if item.id == event.object)
             if not _allows(specification, owner, event.attribute, value):
                 continue
-        elif not value and (name == "speed" or (isinstance(event, Drop | Delay) and name in ("by", "duration"))):
+        elif not value and name in ("speed", "by", "duration"):
             continue  # the event would do nothing
+        elif isinstance(event, Fault) and name in ("by", "duration") and value > getattr(event, name):
+            continue  # a harsher fault may be more than the system has to tolerate
         yield replace(
             scene, events=(*scene.events[:index], replace(event, **{name: value}), *scene.events[index + 1 :])
         )

@@ -36,6 +36,7 @@ class Score(Struct, frozen=True, kw_only=True):
     track: tuple[Point, ...] = ()  # the subject's places at evenly spaced times
     missed: tuple[int, ...] = ()  # the indices of the events that came late or never
     motion: Motion | None = None
+    broken_assumptions: tuple[str, ...] = ()
 
     @property
     def violated(self) -> list[str]:
@@ -68,6 +69,7 @@ def score_trace(specification: Specification, trace: bytes, subject: str | None)
         track=tuple(_track(observer.poses, until or result.duration)),
         missed=tuple(one.event for one in result.missed),
         motion=result.motion,
+        broken_assumptions=tuple(one.name for one in result.broken_assumptions),
     )
 
 

@@ -1,6 +1,10 @@
-"""Shrinks one failure of each kind among an output folder's runs, be they of scenes or of a net's sequences."""
+"""Shrinks the failures among an output folder's runs, be they of scenes or of a net's sequences.
 
-from collections.abc import Container, Iterable, Sequence
+First comes one failure of each kind. Two faults can fail a requirement in the same way, so what is left of the budget
+then goes to failures whose tests hold none of the causes found so far.
+"""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -11,15 +15,25 @@ from situate.campaign.nets import NetPipeline
 from situate.campaign.scenes import ScenePipeline
 from situate.campaign.workspace import Workspace
 from situate.model.context import AbstractTest
+from situate.model.scene import Scene
 from situate.model.verdict import Failure, TraceResult
 from situate.protocol.sequence import Step
-from situate.search.evaluator import BaseEvaluator, Candidate, Evaluator, SequenceEvaluator
+from situate.search.causes import Cause, cause_of, holds
+from situate.search.evaluator import Candidate, Evaluator, SequenceEvaluator
 from situate.search.shrunk import Extent, Shrinkage, Shrunk
 from situate.simulate.job import until_of
 from situate.store.layout import RunId
 
 _TRIES = 3
 """Failures of one kind that are run again to find one that repeats."""
+_MOST_CAUSES = 4
+"""Of one kind."""
+_MOST_COMPARED = 300
+"""Failures of one kind whose tests are searched for the causes."""
+_WORTH_STARTING = 30
+"""Simulations, with fewer of which no further cause is sought."""
+
+_Failing = tuple[TraceResult, Failure]
 
 
 class Shrinker(Protocol):
@@ -38,25 +52,55 @@ class _State(NamedTuple):
     candidate: Any  # for the evaluator
     extent: Extent
     steps: tuple[Step, ...] = ()
+    cause: Cause | None = None  # of a scene
 
 
 class _Scenes:
     def __init__(self, workspace: Workspace, pipeline: ScenePipeline, budget: int) -> None:
         self._folder, self._pipeline = workspace.folder, pipeline
         self.evaluator = Evaluator(workspace, workspace.folder.search("shrink"), budget)
+        self._scenes: dict[RunId, Scene] = {}
+        self._smallest: dict[RunId, list[Any]] = {}  # the shrinkers that have started from each run
 
     def shrinker(self, run: RunId, id: str, requirement: str, failure: Failure, limit: int) -> Shrinker:
-        from situate.search.shrink import SceneShrinker
+        """One fault often fails several requirements, so it goes on from what is left of the run if that does too."""
+        from situate.search.shrink import SceneShrinker, failure_in
 
-        scene = replace(self._pipeline.scene_of_run(self._folder, run), test=id)
-        return SceneShrinker(self.evaluator, scene, requirement, failure, limit)
+        scene = self._scene(run)
+        for earlier in self._smallest.setdefault(run, []):
+            if alike := failure_in(earlier.score, requirement, failure):
+                scene, failure = earlier.scene, alike
+                break
+        shrinker = SceneShrinker(self.evaluator, replace(scene, test=id), requirement, failure, limit)
+        self._smallest[run].append(shrinker)
+        return shrinker
+
+    def extent(self, run: RunId) -> Extent:
+        return self._extent_of(self._scene(run))
 
     def state(self, shrinker: Any, why: str) -> _State:
         from situate.campaign.kept import context_of
 
-        scene, config = shrinker.scene, self.evaluator.config
-        extent = Extent(objects=len(scene.objects), events=len(scene.events), seconds=until_of(config, scene))
-        return _State(context_of(config.specification, scene, why), Candidate(scene), extent)
+        scene, specification = shrinker.scene, self.evaluator.config.specification
+        test, cause = context_of(specification, scene, why), cause_of(specification, scene)
+        return _State(test, Candidate(scene), self._extent_of(scene), cause=cause)
+
+    def holds(self, trace: TraceResult, cause: Cause | None) -> bool:
+        try:
+            scene = self._scene(_run_of(trace))
+        except InputError:  # the folder no longer has the test as it ran
+            return False
+        return cause is not None and holds(self.evaluator.config.specification, scene, cause)
+
+    def _scene(self, run: RunId) -> Scene:
+        if run not in self._scenes:
+            self._scenes[run] = self._pipeline.scene_of_run(self._folder, run)
+        return self._scenes[run]
+
+    def _extent_of(self, scene: Scene) -> Extent:
+        site = self.evaluator.config.specification.site
+        objects = len(scene.objects) - (len(site.objects) if site else 0)
+        return Extent(objects=objects, events=len(scene.events), seconds=until_of(self.evaluator.config, scene))
 
 
 class _Sequences:
@@ -76,11 +120,19 @@ class _Sequences:
         extent = Extent(objects=0, events=0, seconds=0, steps=len(sequence.steps))
         return _State(AbstractTest(id=sequence.id, why=why), shrinker.trial, extent, sequence.steps)
 
+    def extent(self, run: RunId) -> Extent:
+        steps = self._pipeline.trial_of_run(self._folder, run).sequence.steps
+        return Extent(objects=0, events=0, seconds=0, steps=len(steps))
+
+    def holds(self, trace: TraceResult, cause: Cause | None) -> bool:
+        """A net's failures of one kind are taken to have one cause."""
+        return True
+
 
 class _Case(NamedTuple):
     """A failure that has been shrunk."""
 
-    requirement: str
+    kind: FailureKind
     source: TraceResult
     failure: Failure
     before: Extent
@@ -115,10 +167,10 @@ def shrink_kinds(
         found: list[_Case] = []
         for done, kind in enumerate(kinds):
             limit = evaluator.spent + max(1, evaluator.left // (len(kinds) - done))
-            case = _shrink(cases, kind, limit, taken={one.after.test.id for one in found})
-            if case:
-                found.append(case)
-        shrunk = _keep(evaluator, found)
+            found += _shrink(cases, kind, kind.cases, limit, found)
+        for kind in kinds:
+            _seek_further_causes(cases, kind, found)
+        shrunk = _keep(cases, found)
         result = Shrinkage(
             model=workspace.project.digest,
             sut=evaluator.config.sut_name,
@@ -132,26 +184,54 @@ def shrink_kinds(
     return result
 
 
-def _shrink(cases: _Scenes | _Sequences, kind: FailureKind, limit: int, taken: Container[str]) -> _Case | None:
+def _run_of(trace: TraceResult) -> RunId:
+    run = RunId.of_trace(trace.path)
+    assert run is not None
+    return run
+
+
+def _shrink(
+    cases: _Scenes | _Sequences, kind: FailureKind, among: Sequence[_Failing], limit: int, found: Sequence[_Case]
+) -> Iterator[_Case]:
+    """The first of these failures that happens again, if any does."""
     evaluator, why = cases.evaluator, f"Shrunk from a failure of {kind.requirement}."
     spent_before, reason = evaluator.spent, "the budget ran out"
-    for trace, failure in kind.cases[:_TRIES]:
-        run = RunId.of_trace(trace.path)
-        assert run is not None
+    taken = {case.after.test.id for case in found}
+    for trace, failure in among[:_TRIES]:
+        run = _run_of(trace)
         try:
             shrinker = cases.shrinker(run, _free_id(run.test, taken), kind.requirement, failure, limit)
         except InputError as error:  # the folder no longer has the test as it ran
             reason = error.diagnostics[0].message
             continue
-        before = cases.state(shrinker, why).extent
         if shrinker.reproduces():
             is_minimal = shrinker.shrink()
             after, spent = cases.state(shrinker, why), evaluator.spent - spent_before
-            return _Case(kind.requirement, trace, shrinker.failure, before, after, is_minimal, spent)
+            yield _Case(kind, trace, shrinker.failure, cases.extent(run), after, is_minimal, spent)
+            return
     if evaluator.spent > spent_before:
         reason = "it did not happen again"
-    evaluator.warn(f"the failure of {kind.requirement} in {kind.cases[0][0].path} is not shrunk: {reason}")
-    return None
+    evaluator.warn(f"the failure of {kind.requirement} in {among[0][0].path} is not shrunk: {reason}")
+
+
+def _seek_further_causes(cases: _Scenes | _Sequences, kind: FailureKind, found: list[_Case]) -> None:
+    evaluator = cases.evaluator
+    own = [case for case in found if case.kind is kind]
+    unexplained = list(kind.cases[:_MOST_COMPARED])
+    for _ in range(_MOST_CAUSES - 1):
+        if not own or not own[-1].is_minimal or evaluator.left < _WORTH_STARTING:
+            return
+        last = own[-1]
+        unexplained = [
+            one for one in unexplained if one[0] is not last.source and not cases.holds(one[0], last.after.cause)
+        ]
+        further = next(_shrink(cases, kind, unexplained, evaluator.budget, found), None) if unexplained else None
+        if further is None:
+            return
+        # A case that is not yet minimal has no cause to speak of.
+        if further.is_minimal and all(case.after.cause != further.after.cause for case in own):
+            found.append(further)
+        own.append(further)
 
 
 def _free_id(test: str, taken: Container[str]) -> str:
@@ -163,20 +243,23 @@ def _free_id(test: str, taken: Container[str]) -> str:
     return id
 
 
-def _keep(evaluator: BaseEvaluator[Any], found: Sequence[_Case]) -> list[Shrunk]:
-    """Writes the cases' files, and returns those that still fail."""
+def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case]) -> list[Shrunk]:
+    """Writes the cases' files, and returns those that still fail. Those with one cause come together."""
     from situate.search.shrink import failure_in
 
+    evaluator = cases.evaluator
     stored_cases = evaluator.keep([(case.after.test, case.after.candidate) for case in found])
-    shrunk = []
+    shrunk: list[Shrunk] = []
+    scenes = []
     for case, stored in zip(found, stored_cases, strict=True):
-        file = evaluator.folder.from_parent(stored.file)
-        failure = failure_in(stored.score, case.requirement, case.failure)
+        file, requirement = evaluator.folder.from_parent(stored.file), case.kind.requirement
+        failure = failure_in(stored.score, requirement, case.failure)
         if failure is None:
-            evaluator.warn(f"the shrunk failure of {case.requirement}, {file}, does not happen in every run")
+            evaluator.warn(f"the shrunk failure of {requirement}, {file}, does not happen in every run")
             continue
+        others = (trace for trace, _ in case.kind.cases[:_MOST_COMPARED] if trace is not case.source)
         one = Shrunk(
-            requirement=case.requirement,
+            requirement=requirement,
             test=case.after.test.id,
             source=case.source.path,
             sha256=case.source.sha256,
@@ -190,6 +273,28 @@ def _keep(evaluator: BaseEvaluator[Any], found: Sequence[_Case]) -> list[Shrunk]
             trace=evaluator.folder.from_parent(stored.trace),
             simulations=case.simulations,
             minimal=case.is_minimal,
+            cause="" if case.after.cause is None else str(case.after.cause),
+            runs=1 + sum(cases.holds(trace, case.after.cause) for trace in others),
         )
         shrunk.append(one)
-    return shrunk
+        scenes.append((case.after.candidate, stored.trace))
+    if isinstance(cases, _Scenes):
+        shrunk = _with_texts(cases.evaluator, shrunk, scenes)
+    causes = [one.cause for one in shrunk]
+    return sorted(shrunk, key=lambda one: causes.index(one.cause))
+
+
+def _with_texts(evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[Candidate, str]]) -> list[Shrunk]:
+    """`scenes` has each case's candidate, and the name of its trace."""
+    from situate.search.written_tests import ShrunkScene, written_tests
+
+    cases = []
+    for one, (candidate, trace) in zip(shrunk, scenes, strict=True):
+        run = RunId.of_trace(trace)
+        assert run is not None
+        cases.append(
+            ShrunkScene(candidate.scene, evaluator.folder.runs.trace(run), one.requirement, one.failure, one.cause)
+        )
+    texts = written_tests(evaluator, cases) if cases else []
+    evaluator.folder.write_tests("\n".join(texts))
+    return [replace(one, text=text) for one, text in zip(shrunk, texts, strict=True)]

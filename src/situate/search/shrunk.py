@@ -1,4 +1,4 @@
-"""What `shrink` leaves: the smallest case that it found for each kind of failure."""
+"""What `shrink` leaves: the smallest case that it found for each kind of failure and each cause."""
 
 from typing import Literal
 
@@ -35,6 +35,9 @@ class Shrunk(Struct, frozen=True, kw_only=True):
     trace: str
     simulations: int
     minimal: bool  # no one step makes it smaller or rounder; else the budget ended first
+    cause: str = ""  # what is left of the test, in words; cases with the same are likely to show one fault
+    runs: int = 1  # that fail in this way, and whose tests hold that cause
+    text: str = ""  # the case as a `test` in the scenario language
 
 
 class Shrinkage(Struct, frozen=True, kw_only=True):

@@ -273,6 +273,13 @@ class SearchFolder(OutputFolder):
     def withdraw_summary(self) -> None:
         self.files.remove([layout.SUMMARIES[self.name]])
 
+    def write_tests(self, text: str) -> None:
+        """The shrunk cases in the scenario language. With no text, there is no such file."""
+        if text:
+            self.files.write(layout.WRITTEN_TESTS, text.encode())
+        else:
+            self.files.remove([layout.WRITTEN_TESTS])
+
     def history(self, kind: type[T]) -> T | None:
         return self._readable(layout.HISTORY, kind)
 

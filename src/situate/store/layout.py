@@ -30,6 +30,8 @@ SUMMARIES = {
 }
 """What each search has found, by the name of its command."""
 
+WRITTEN_TESTS = "shrunk.scn"
+
 EXPLANATIONS, PICTURES = "explanations", "pictures"
 GALLERY = f"{PICTURES}/index.html"
 

@@ -1,0 +1,137 @@
+"""Keeps a shrunk scene a fair test: one that a mended system could pass.
+
+Taking things away can make a failure inevitable, and the smallest failing scene is often just that: a robot that is
+given no job never arrives. So some parts must stay, and a smaller scene may break nothing that the first one kept.
+"""
+
+from collections.abc import Iterable
+
+from situate.model import expression as e
+from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, Walking, objects_of
+from situate.model.scenario import Requirement, Scenario
+from situate.model.scene import Scene
+from situate.model.specification import Setting, Specification
+from situate.model.trace import microseconds
+from situate.model.verdict import Failure
+from situate.placement.formula import loosened
+from situate.placement.live import fits
+from situate.semantics.horizons import horizon, is_bounded
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import world_of
+from situate.simulate.job import earliest_times
+
+_FUTURE = "always", "eventually", "until", "next"
+_REFLEX = 5_000_000
+"""Microseconds. A requirement that gives the robot longer may ask it to get somewhere."""
+
+
+def given_events(specification: Specification, scene: Scene) -> set[int]:
+    """The indices of those that the base scene and the missions bring. They are no disturbances."""
+    base = specification.base.events if specification.base else ()
+    given = set(range(len(base))) if list(map(_form, scene.events[: len(base)])) == list(map(_form, base)) else set()
+    for assignment in scene.assignments:
+        mission = specification.missions.get(assignment.mission)
+        for written in _own_events(mission) if mission else ():
+            # A send names its robot. Another event is known only by its form, and the first such is taken.
+            alike = (index for index, event in enumerate(scene.events) if _form(event) == _form(written))
+            own = (one for one in alike if getattr(scene.events[one], "receiver", None) in (None, assignment.robot))
+            given.update([index for index in own if index not in given][:1])
+    return given
+
+
+def _own_events(mission: Setting) -> list[Event]:
+    """Without those for the further robots that it drives, which have assignments of their own."""
+    robot = mission.assignments[0].robot
+    return [event for event in mission.events if getattr(event, "receiver", None) in (None, robot)]
+
+
+def _form(event: Event) -> tuple[object, ...]:
+    """What stays of an event when its objects are renamed and its ranges drawn."""
+    return type(event), getattr(event, "name", None), getattr(event, "attribute", None)
+
+
+def given_objects(specification: Specification, scene: Scene) -> set[str]:
+    """The subject, the objects of the base scene and the site, and those that the missions need.
+
+    A further robot is not among them: it may go, and takes its mission along.
+    """
+    ids = set(scene.subjects[:1])
+    if specification.base:
+        ids.update(variable.name for variable in specification.base.fragment.variables)
+    if specification.site:
+        ids.update(placed.id for placed in specification.site.objects)
+    needed: set[str] = set()
+    for index in given_events(specification, scene):
+        needed.update(objects_of(scene.events[index]))
+    for assignment in scene.assignments:
+        needed.update(e.free_objects(assignment.done or e.TRUE))
+    return ids | (needed - set(scene.subjects))
+
+
+class Fairness:
+    """Compares smaller scenes with the one in which the failure was found."""
+
+    def __init__(self, specification: Specification, scene: Scene, requirement: Requirement, step: float) -> None:
+        self._specification = specification
+        self._requirement = requirement
+        self._step = microseconds(step)
+        self._broken = self._breaches(scene)
+        asks_for_progress = not is_bounded(requirement) or horizon(requirement, self._step) > _REFLEX
+        self._left_standing = _left_standing(scene) if scene.assignments and asks_for_progress else None
+
+    def allows(self, scene: Scene, before: Scene) -> bool:
+        """What can be told without a run. `before` is a scene that it allows."""
+        if not self._breaches(scene) <= self._broken:
+            return False
+        if self._left_standing is not None and not _left_standing(scene) <= self._left_standing:
+            return False
+        world = world_of(self._specification, scene)
+        return all(fits(world, item, ()) for item in scene.objects if item not in before.objects)
+
+    def is_unavoidable(self, scene: Scene, failure: Failure) -> bool:
+        """Whether the scene's start or a sudden event makes an invariant false, before any system could prevent it."""
+        if not _is_invariant(self._requirement):
+            return False
+        events = zip(scene.events, earliest_times(scene.events), strict=True)
+        sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))
+        return any(0 <= microseconds(failure.triggered) - microseconds(time) < self._step for time in (0.0, *sudden))
+
+    def _breaches(self, scene: Scene) -> set[e.Expression]:
+        """The conditions that do not hold at the start, and the constraints that a Change event breaks."""
+        specification = self._specification
+        world = world_of(specification, scene)
+        constraints = [constraint.condition for constraint in specification.constraints.values()]
+        base = specification.base.fragment.conditions if specification.base else ()
+
+        def broken(conditions: Iterable[e.Expression]) -> set[e.Expression]:
+            return {condition for condition in conditions if not evaluate(world, loosened(condition))}
+
+        found = broken((*constraints, *base, *scene.spatial))
+        for event in scene.events:
+            if isinstance(event, Change) and not isinstance(event.value, e.Node):
+                world.change(event.object, {event.attribute: event.value})
+                found |= broken(constraints)
+        return found
+
+
+def _left_standing(scene: Scene) -> set[str]:
+    """The solids that stay for good where they are put. One that was to leave again may well block the only way."""
+    standing = {item.id: True for item in scene.objects if item.shape not in ("point", "area")}
+    for event in scene.events:
+        if isinstance(event, Appear | Disappear | Walking) and event.object in standing:
+            standing[event.object] = isinstance(event, Appear)
+    return {id for id, stays in standing.items() if stays}
+
+
+def _is_invariant(requirement: Requirement) -> bool:
+    """`always P`, where P asks for no message and gives no time to act."""
+    if isinstance(requirement, Scenario):
+        return False
+    match requirement.formula:
+        case e.Temporal("always", (condition,)):
+            return not any(map(_needs_time, e.walk(condition)))
+    return False
+
+
+def _needs_time(node: e.Expression) -> bool:
+    return isinstance(node, e.Occurs) or (isinstance(node, e.Temporal) and node.operator in _FUTURE)
