@@ -7,6 +7,8 @@ import pytest
 import situate
 from tests.projects import write_project
 
+pytestmark = pytest.mark.slow
+
 ONTOLOGY = """
 :Cart a owl:Class . :Worker a owl:Class .
 :load a owl:DatatypeProperty ; rdfs:domain :Cart ; rdfs:range xsd:double .
@@ -22,17 +24,18 @@ property Answers: always (occurs ping() implies eventually [0 s, 0.5 s] occurs p
 """
 CART = """
 class Deafened:
-    '''Two faults: it misses a ping once a worker has come during a stop, and once the radio has been very loud.'''
+    '''Two faults: it misses pings from 4 s after a worker has come during a stop, or the radio has been very loud.'''
     def __init__(self):
-        self.is_stopped = self.is_deaf = False
+        self.is_stopped, self.deaf_from = False, 1e9
 
     def step(self, observation):
         actions = []
         for message in observation["messages"]:
             name = message["name"]
             self.is_stopped = {"stop": True, "go": False}.get(name, self.is_stopped)
-            self.is_deaf |= (name == "seen" and self.is_stopped) or message["args"].get("volume", 0) > 90
-            if name == "ping" and not self.is_deaf:
+            if (name == "seen" and self.is_stopped) or message["args"].get("volume", 0) > 90:
+                self.deaf_from = min(self.deaf_from, observation["t"] + 4)
+            if name == "ping" and observation["t"] < self.deaf_from:
                 actions.append({"name": "pong"})
         return {"actions": actions}
 """
@@ -53,7 +56,8 @@ def busy_test():
     return "test Busy for 58 s {\n" + "\n".join(lines) + "\n}\n"
 
 
-LOUD = "test Loud for 5 s { at 1 s .. 2 s: send radio(91 dB .. 99 dB); after 1 s: send go(); after 1 s: send ping() }\n"
+LOUD = "test Loud for 9 s { at 1 s .. 2 s: send radio(91 dB .. 99 dB); after 1 s: send go(); after 4 s: send ping() }\n"
+STOPPED = "stop, then go, then ping; Worker present"
 
 
 @pytest.fixture(scope="module")
@@ -69,14 +73,14 @@ def shrunk(tmp_path_factory):
 
 def test_two_faults_that_fail_a_requirement_alike_get_a_case_each(shrunk):
     _, cases = shrunk
-    assert cases.keys() == {"radio, then ping", "stop, then Worker appears, then go, then ping"}
+    assert cases.keys() == {"radio, then ping", STOPPED}
     assert all(case.minimal and case.requirement == "Answers" for case in cases.values())
 
 
 def test_a_long_test_shrinks_in_few_runs_and_keeps_its_assumption(shrunk):
-    case = shrunk[1]["stop, then Worker appears, then go, then ping"]
-    assert (case.before.events, case.after.events, case.after.objects) == (196, 4, 2)
-    assert case.after.seconds <= 6 and case.simulations < 120
+    case = shrunk[1][STOPPED]
+    assert (case.before.events, case.after.events, case.after.objects) == (196, 3, 2)
+    assert case.after.seconds <= 9 and case.simulations < 120
 
 
 def test_the_written_tests_fail_when_they_are_pasted_into_the_project(shrunk, tmp_path):

@@ -43,7 +43,7 @@ def describe_shrinking(case: Shrunk) -> str:
 
     ending = "." if case.minimal else "; 'situate shrink' with a larger budget may get further."
     if case.cause and case.runs > 1:
-        ending += f" The tests of {case.runs} such failures hold this cause."
+        ending += f" {case.runs} such failures were shrunk to this cause."
     return f"From {extent(case.before)} to {extent(case.after)}, in {counted(case.simulations, 'simulation')}{ending}"
 
 

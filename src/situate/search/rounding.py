@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
-from situate.model.event import Change, Event, Fault
+from situate.model.event import Change, Event, Fault, Send
+from situate.model.expression import Constant
 from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 
@@ -24,6 +26,8 @@ def roundings(specification: Specification, scene: Scene, events: Iterable[int])
         for name in "at", "delay", "value", "speed", "by", "duration", "gap":
             if _is_number(getattr(scene.events[index], name, None)):
                 yield partial(_round_event, specification, index, name)
+        if isinstance(scene.events[index], Send):
+            yield from _argument_roundings(scene, index)
     for index, item in movable:
         for name, value in item.values.items():
             if _is_number(value):
@@ -61,9 +65,28 @@ def _round_event(specification: Specification, index: int, name: str, scene: Sce
             continue  # the event would do nothing
         elif isinstance(event, Fault) and name in ("by", "duration") and value > getattr(event, name):
             continue  # a harsher fault may be more than the system has to tolerate
-        yield replace(
-            scene, events=(*scene.events[:index], replace(event, **{name: value}), *scene.events[index + 1 :])
-        )
+        yield _with_event(scene, index, replace(event, **{name: value}))
+
+
+def _argument_roundings(scene: Scene, index: int) -> Iterator[Rounding]:
+    send = scene.events[index]
+    assert isinstance(send, Send)
+    for position, argument in enumerate(send.arguments):
+        if isinstance(argument.value, Constant) and _is_number(argument.value.value):
+            yield partial(_round_argument, index, position, argument.value.value)
+
+
+def _round_argument(index: int, position: int, number: Any, scene: Scene) -> Iterator[Scene]:
+    send = scene.events[index]
+    assert isinstance(send, Send)
+    arguments = list(send.arguments)
+    for value in rounder(number):
+        arguments[position] = replace(arguments[position], value=Constant(value))
+        yield _with_event(scene, index, replace(send, arguments=tuple(arguments)))
+
+
+def _with_event(scene: Scene, index: int, event: Event) -> Scene:
+    return replace(scene, events=(*scene.events[:index], event, *scene.events[index + 1 :]))
 
 
 def _round_value(specification: Specification, index: int, name: str, scene: Scene) -> Iterator[Scene]:

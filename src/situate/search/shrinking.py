@@ -1,7 +1,7 @@
 """Shrinks the failures among an output folder's runs, be they of scenes or of a net's sequences.
 
 First comes one failure of each kind. Two faults can fail a requirement in the same way, so what is left of the budget
-then goes to failures whose tests hold none of the causes found so far.
+then goes to further failures of each kind, until their causes repeat.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -26,10 +26,10 @@ from situate.store.layout import RunId
 
 _TRIES = 3
 """Failures of one kind that are run again to find one that repeats."""
-_MOST_CAUSES = 4
-"""Of one kind."""
-_MOST_COMPARED = 300
-"""Failures of one kind whose tests are searched for the causes."""
+_MOST_REPEATS = 2
+"""Failures of one kind that may shrink to a known cause, before the search for others ends."""
+_MOST_COMPARED = 100
+"""Failures of one kind among which the next is chosen."""
 _WORTH_STARTING = 30
 """Simulations, with fewer of which no further cause is sought."""
 
@@ -124,10 +124,6 @@ class _Sequences:
         steps = self._pipeline.trial_of_run(self._folder, run).sequence.steps
         return Extent(objects=0, events=0, seconds=0, steps=len(steps))
 
-    def holds(self, trace: TraceResult, cause: Cause | None) -> bool:
-        """A net's failures of one kind are taken to have one cause."""
-        return True
-
 
 class _Case(NamedTuple):
     """A failure that has been shrunk."""
@@ -139,6 +135,7 @@ class _Case(NamedTuple):
     after: _State
     is_minimal: bool
     simulations: int
+    runs: int = 1  # that have shrunk to its cause
 
 
 def kinds_of(traces: Iterable[TraceResult]) -> list[FailureKind]:
@@ -168,8 +165,9 @@ def shrink_kinds(
         for done, kind in enumerate(kinds):
             limit = evaluator.spent + max(1, evaluator.left // (len(kinds) - done))
             found += _shrink(cases, kind, kind.cases, limit, found)
-        for kind in kinds:
-            _seek_further_causes(cases, kind, found)
+        if isinstance(cases, _Scenes):  # a net's failures of one kind are taken to have one cause
+            for kind in kinds:
+                _seek_further_causes(cases, kind, found)
         shrunk = _keep(cases, found)
         result = Shrinkage(
             model=workspace.project.digest,
@@ -214,24 +212,25 @@ def _shrink(
     evaluator.warn(f"the failure of {kind.requirement} in {among[0][0].path} is not shrunk: {reason}")
 
 
-def _seek_further_causes(cases: _Scenes | _Sequences, kind: FailureKind, found: list[_Case]) -> None:
-    evaluator = cases.evaluator
-    own = [case for case in found if case.kind is kind]
-    unexplained = list(kind.cases[:_MOST_COMPARED])
-    for _ in range(_MOST_CAUSES - 1):
-        if not own or not own[-1].is_minimal or evaluator.left < _WORTH_STARTING:
+def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case]) -> None:
+    """A test that holds none of the known causes goes first. A long test holds most, and may still have another."""
+    untried, repeats = list(kind.cases[:_MOST_COMPARED]), 0
+    while repeats < _MOST_REPEATS and cases.evaluator.left >= _WORTH_STARTING:
+        known = {case.after.cause: index for index, case in enumerate(found) if case.kind is kind}
+        untried = [one for one in untried if all(one[0] is not found[index].source for index in known.values())]
+        if not known or not untried:
             return
-        last = own[-1]
-        unexplained = [
-            one for one in unexplained if one[0] is not last.source and not cases.holds(one[0], last.after.cause)
-        ]
-        further = next(_shrink(cases, kind, unexplained, evaluator.budget, found), None) if unexplained else None
-        if further is None:
+        failing = min(untried, key=lambda one: any(cases.holds(one[0], cause) for cause in known))
+        untried.remove(failing)
+        further = next(_shrink(cases, kind, [failing], cases.evaluator.budget, found), None)
+        if further is None or not further.is_minimal:  # only a minimal case has a cause to speak of
             return
-        # A case that is not yet minimal has no cause to speak of.
-        if further.is_minimal and all(case.after.cause != further.after.cause for case in own):
+        if further.after.cause in known:
+            index = known[further.after.cause]
+            found[index] = found[index]._replace(runs=found[index].runs + 1)
+            repeats += 1
+        else:
             found.append(further)
-        own.append(further)
 
 
 def _free_id(test: str, taken: Container[str]) -> str:
@@ -257,7 +256,6 @@ def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case]) -> list[Shrunk]:
         if failure is None:
             evaluator.warn(f"the shrunk failure of {requirement}, {file}, does not happen in every run")
             continue
-        others = (trace for trace, _ in case.kind.cases[:_MOST_COMPARED] if trace is not case.source)
         one = Shrunk(
             requirement=requirement,
             test=case.after.test.id,
@@ -274,7 +272,7 @@ def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case]) -> list[Shrunk]:
             simulations=case.simulations,
             minimal=case.is_minimal,
             cause="" if case.after.cause is None else str(case.after.cause),
-            runs=1 + sum(cases.holds(trace, case.after.cause) for trace in others),
+            runs=case.runs,
         )
         shrunk.append(one)
         scenes.append((case.after.candidate, stored.trace))

@@ -36,7 +36,7 @@ class Shrunk(Struct, frozen=True, kw_only=True):
     simulations: int
     minimal: bool  # no one step makes it smaller or rounder; else the budget ended first
     cause: str = ""  # what is left of the test, in words; cases with the same are likely to show one fault
-    runs: int = 1  # that fail in this way, and whose tests hold that cause
+    runs: int = 1  # whose failures of this kind were shrunk to that cause
     text: str = ""  # the case as a `test` in the scenario language
 
 
