@@ -46,8 +46,9 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene]) -> list[st
         names.append(name)
         seconds = until_of(evaluator.config, case.scene)
         heading = Heading(name=name, title=case.cause, expect=case.requirement, seconds=seconds)
-        texts = (text_of(specification, case.scene, heading, seen) for seen in (_appearances(case.trace), None))
-        forms.append(list(dict.fromkeys(texts)))
+        pinned = text_of(specification, case.scene, heading, _appearances(case.trace))
+        by_conditions = text_of(specification, case.scene, heading, None)
+        forms.append(list(dict.fromkeys((pinned, by_conditions))))
 
     every_form = [text for texts in forms for text in texts]
     models = dict(zip(every_form, specifications_with(evaluator.workspace.project, every_form), strict=True))
