@@ -192,3 +192,11 @@ def test_check_says_why_it_cannot_take_care_of_an_assumption(tmp_path, formula, 
     (found,) = findings(stated)
     assert found.severity == "warning" and reason in found.message
     assert generated(tmp_path, "minimal", stated=stated)[1]["S is triggered"].status == "covered"
+
+
+def test_a_reply_that_a_tolerated_fault_delays_still_arrives_in_time(tmp_path):
+    stated = building(STOPS + RELEASED + "tolerate { delay reset by 1 s }")
+    for seed in range(3):
+        tests, _ = generated(tmp_path, "faults", stated=stated, seed=seed)
+        delayed = [test for test in tests if "send eStop()" in effects(test)]
+        assert delayed and all(broken(stated, test) == [] for test in delayed)

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from situate.coverage.measure import measure_trace
 from situate.coverage.summary import summarise
 from situate.generate.findings import findings
 from situate.generate.suite import Suite, SuiteOptions
+from situate.model.trace import Appeared, Changed
 from tests.generate.building import ANSWER, building
 from tests.generate.ward import generated
 
@@ -147,3 +149,14 @@ def test_an_initial_goes_stale_by_outputs_and_behaviours(condition, more):
     assert [found.message for found in findings(stated)] == [
         f"S can trigger long after `{condition}` in its `initial` has stopped holding"
     ]
+
+
+def test_constraints_on_outputs_keep_no_other_from_being_broken_alone(tmp_path):
+    stated = building("""
+        hard constraint Moded: not exists { r: Robot; not has(r.mode) }
+        constraint Dark: not exists { r: Robot; r.warning }
+        constraint Empty: not exists { p: Person }
+    """)
+    assert generated(tmp_path, "violate", stated=stated)[1]["Empty is broken alone"].status == "covered"
+    unset = [Appeared(0.0, "robot", "Robot"), Changed(1.0, "robot", {"warning": True})]
+    assert measure_trace(stated, unset).broken == ("Dark",)

@@ -19,6 +19,7 @@ from situate.coverage.observers import (
     IncrementalSearch,
     index_fragments,
 )
+from situate.coverage.outputs import with_outputs_there
 from situate.model.expression import Fragment
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
@@ -57,8 +58,9 @@ class CoverageMeter:
         self.kept: dict[str, IncrementalSearch] = {}
         breaches = []
         for name, constraint in specification.constraints.items():
-            self.kept[name] = IncrementalSearch(Fragment((), (certainty.surely(constraint.condition),)))
-            breaches.append((name, Fragment((), (certainty.surely(constraint.condition, False),))))
+            condition = with_outputs_there(specification, constraint.condition)
+            self.kept[name] = IncrementalSearch(Fragment((), (certainty.surely(condition),)))
+            breaches.append((name, Fragment((), (certainty.surely(condition, False),))))
         self.breaches = index_fragments(breaches)
 
     def measure(self, records: Iterable[Record], on_failure: OnFailure | None = None) -> TraceResult:

@@ -1,5 +1,7 @@
 """Tells what only a driven robot decides from what a test can arrange: its outputs, commands, turn and acceleration."""
 
+from dataclasses import replace
+
 from situate.model import expression as e
 from situate.model.expression import Expression
 from situate.model.specification import Specification
@@ -34,6 +36,25 @@ def whatever_the_outputs(specification: Specification, condition: Expression, tr
     if not reads_output(specification, condition):
         return condition
     return map_literals(condition, lambda atom, wanted: _granted(specification, atom, wanted), truth)
+
+
+def without_outputs(specification: Specification) -> Specification:
+    """Less what the constraints say of outputs, which is for the controller to keep."""
+    if not any(reads_output(specification, one.condition) for one in specification.constraints.values()):
+        return specification
+    constraints = {
+        name: replace(constraint, condition=whatever_the_outputs(specification, constraint.condition))
+        for name, constraint in specification.constraints.items()
+    }
+    return replace(specification, constraints=constraints)
+
+
+def with_outputs_there(specification: Specification, condition: Expression) -> Expression:
+    """`has` is true of an output: one that is not set is missing data, and no value that the robot lacks."""
+    if isinstance(condition, e.Has):
+        owners = [e.IsA(condition.owner, type) for type, name in specification.outputs if name == condition.attribute]
+        return e.any_of((condition, *owners))
+    return e.map_children(condition, lambda child: with_outputs_there(specification, child))
 
 
 def _granted(specification: Specification, atom: Expression, wanted: bool) -> Expression:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace as changed
 
 from situate.coverage.assumptions import Ban, Clause, LeastGap, Precedence, Response, clauses_for_tests, clauses_of
+from situate.coverage.outputs import without_outputs
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.keeping import Keeper
 from situate.generate.replies import Reply, ReplyFinder
@@ -45,14 +46,14 @@ class Assumptions:
 
     @cached_property
     def for_rehearsal(self) -> Specification:
-        """Less what the assumptions leave to the robot or the world hook. A rehearsal has neither."""
+        """Less what assumptions and constraints leave to the robot or the world hook. A rehearsal has neither."""
         assumptions = {}
         for name, assumption in self._specification.assumptions.items():
             kept = [clause for clause in self._clauses[name] if not self._is_left_to_hook(clause)]
             is_whole = len(kept) == len(clauses_of(assumption))
             formula = assumption.formula if is_whole else e.all_of(clause.formula for clause in kept)
             assumptions[name] = replace(assumption, formula=_by_the_clock(formula))
-        return replace(self._specification, assumptions=assumptions) if assumptions else self._specification
+        return replace(without_outputs(self._specification), assumptions=assumptions)
 
     def invariants(self, breaks: tuple[str, ...] = ()) -> Iterator[Fragment]:
         """What the other assumptions than `breaks` demand of a test's context."""

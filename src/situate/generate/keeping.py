@@ -13,13 +13,27 @@ from random import Random
 from msgspec.structs import replace
 
 from situate.coverage.assumptions import Clause, LeastGap, Precedence, Response
+from situate.coverage.faults import at_its_worst
 from situate.coverage.lasting import is_positional, unforeseen_effects
 from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import is_state
 from situate.generate.replies import Reply
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Change, Disappear, Event, Link, Send, Unlink, Walking, objects_of, rename_event
+from situate.model.event import (
+    Appear,
+    Change,
+    Delay,
+    Disappear,
+    Event,
+    Fault,
+    Link,
+    Send,
+    Unlink,
+    Walking,
+    objects_of,
+    rename_event,
+)
 from situate.model.expression import Argument, Expression, Fragment, Value, Variable
 from situate.model.metamodel import Parameter
 from situate.model.specification import Specification
@@ -82,9 +96,7 @@ class Keeper:
             arguments = tuple(argument for argument in earlier.arguments if argument.object not in unbound)
             if send := self._with_all_arguments(replace(later, name=earlier.name, arguments=arguments, sender=None)):
                 self.events.append(replace(send, maybe=True))
-                self.events[index] = replace(
-                    later, at=0.0, after=len(self.events) - 1, when=None, delay=gap, highest=()
-                )
+                self.events[index] = _delayed(later, gap)
 
     def _space_out(self, clause: LeastGap) -> None:
         for later, names in list(self._sends(clause.later, clause.scope)):
@@ -181,10 +193,14 @@ class Keeper:
         least, most = window
         if math.isinf(most):
             most = least + OPEN_WINDOW
+        faults = [one for one in self.events if isinstance(one, Fault) and one.channel == "signal"]
+        if isinstance(event, Send):  # it is to arrive in time, and not only to leave
+            delays = (at_its_worst(one) for one in faults if one.name == event.name)
+            most = max(least, most - sum(one.by for one in delays if isinstance(one, Delay)))
         most -= min(WALKING_TIME if isinstance(event, Walking) else MARGIN, (most - least) / 2)
         middle, most = round((least + most) / 2, 6), round(most, 6)
         spans = [(most, most), (middle, most)]
-        if least and may_be_early:
+        if least and may_be_early and not faults:  # a fault can make the cause come later than it was sent
             spans = [(most, most), (least, most), (least, least)]
         low, high = self._random.choice(spans)
         return replace(event, delay=low, highest=(("delay", high),) if high > low else ())

@@ -8,7 +8,7 @@ Past a limit there is a rough search for any context at all, and then the answer
 from dataclasses import replace
 from itertools import count
 
-from situate.coverage.outputs import whatever_the_outputs
+from situate.coverage.outputs import whatever_the_outputs, without_outputs
 from situate.generate.solver.circuit import SatResult, TooLarge
 from situate.generate.solver.conflict import explain, suspect
 from situate.generate.solver.counting import Counting
@@ -38,7 +38,7 @@ class Solver:
         `seed` decides which of the site's objects a variable stands for.
         """
         if not of_runs:
-            specification = _without_outputs(specification)
+            specification = without_outputs(specification)
         self._vocabulary = Vocabulary(specification, of_runs=of_runs, seed=seed)
         self._counting = Counting(self._vocabulary)
         self._answers: dict[Demand, Answer] = {}
@@ -162,12 +162,3 @@ class Solver:
         problem = Problem(self._vocabulary, self._counting, problem.demand, replace(problem.layout, waived=waived))
         problem, result = self._search(problem, EFFORT / 4, proof=True)
         return problem if result.impossible else None
-
-
-def _without_outputs(specification: Specification) -> Specification:
-    """What a constraint says of outputs is for the controller to keep."""
-    constraints = {
-        name: replace(constraint, condition=whatever_the_outputs(specification, constraint.condition))
-        for name, constraint in specification.constraints.items()
-    }
-    return replace(specification, constraints=constraints)

@@ -87,7 +87,7 @@ def _alone(specification: Specification, fault: Fault) -> Iterator[Plan]:
         return
     armed = _at_first_sending(fault)
     if _is_action(specification, fault):
-        yield Plan(phases=(Phase(time=0, when=(e.Occurs(fault.name, sent=True),), events=(fault,)),), least=1)
+        yield Plan(phases=(Phase(time=0, when=(e.Occurs(fault.name, sent=True),), events=(fault,)),), lead=0.0, least=1)
     elif _is_sent_in_any_test(specification, fault.name):
         yield Plan(events=(armed,), least=1)
     else:
