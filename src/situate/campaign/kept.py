@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace as changed
 
 from situate.base.diagnostic import InputError, suggest
+from situate.coverage.outputs import without_outputs
 from situate.generate.plan import written_plan
 from situate.generate.strategies.minimal import as_setting
 from situate.generate.suite import Suite
@@ -74,7 +75,7 @@ def context_of(specification: Specification, scene: Scene, why: str) -> Abstract
     for item in scene.objects:
         values = {name: value for name, value in item.values.items() if name not in BUILT_IN_ATTRIBUTES}
         objects.append(ContextObject(item.id, item.type, values))
-    constraints = specification.constraints.items()
+    constraints = without_outputs(specification).constraints.items()
     return AbstractTest(
         id=scene.test,
         why=why,
@@ -93,7 +94,7 @@ def context_of(specification: Specification, scene: Scene, why: str) -> Abstract
 
 def _broken(specification: Specification, scene: Scene) -> tuple[str, ...]:
     world = world_of(specification, scene)
-    constraints = specification.constraints.items()
+    constraints = without_outputs(specification).constraints.items()
     return tuple(
         name
         for name, one in constraints

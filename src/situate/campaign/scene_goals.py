@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import open_judged
 from situate.coverage.goal import Goal, GoalOutcome, GoalsFile
+from situate.coverage.outputs import without_outputs
 from situate.model.context import AbstractTest
 from situate.model.expression import is_spatial
 from situate.model.verdict import TraceResult
@@ -73,7 +74,7 @@ def _ticked_by(suite: "Suite", test: AbstractTest) -> tuple[str, ...]:
     if any(problems_of(test, specification)):
         return ()
     world, broken = world_of(specification, test), []
-    for name, constraint in specification.constraints.items():
+    for name, constraint in without_outputs(specification).constraints.items():
         # A test has no coordinates, so for a spatial constraint its own word must do.
         holds = name not in test.violates if is_spatial(constraint.condition) else evaluate(world, constraint.condition)
         if not holds and constraint.hard:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from situate.coverage.outputs import without_outputs
 from situate.model.context import AbstractTest
 from situate.model.event import Move, late_objects
 from situate.model.expression import And, Expression, Measure, Not, Value, conjuncts, walk
@@ -93,7 +94,7 @@ class Placer:
         self._fixed = placed_site_objects(specification, test)
         self._ranges = tuple(range_names(specification, test.events))
         self._demands = [_Demand(condition) for condition in test.spatial]
-        for name, constraint in specification.constraints.items():
+        for name, constraint in without_outputs(specification).constraints.items():
             claim = Not(constraint.condition) if name in test.violates else constraint.condition
             self._demands.append(_Demand(claim, name))
         world = world_in_site(specification, test)
