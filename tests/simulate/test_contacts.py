@@ -121,7 +121,7 @@ def test_the_bumper_a_perception_rule_and_an_event_all_notice_a_contact_that_is_
     scene = scene_of(thing("Guest", 0.25, 0.445), cart=thing("Cart", -2, speed=5.0), until=0.7, events=events)
     project, sink = driving(tmp_path, 5, scn=rule, body=body), io.BytesIO()
     runner.run(config_of(project), job_of(project, scene), sink)
-    for wanted in {"name": "go"}, {"name": "beep"}, {"values": {"charge": 1}}:
+    for wanted in {"kind": "message", "name": "go"}, {"name": "beep"}, {"values": {"charge": 1}}:
         assert [row["t"] for row in rows(sink.getvalue(), **wanted)] == [0.5]
 
 

@@ -1,25 +1,34 @@
 """Reads off the trace of a user's own simulator which events it played, and whether the subject moved.
 
 An event counts as played at the first instant, once it can be due, that shows its effect. How that simulator reads a
-`when` is its own affair. An effect that no trace could show is taken on trust.
+`when` is its own affair. An effect that no trace could show is taken on trust. Faults are left to
+`unplayed.py`.
 """
 
 import math
 from collections.abc import Collection
+from itertools import product
 
 from situate.model import event as e
-from situate.model.expression import BUILT_IN_ATTRIBUTES, all_of
+from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, Node, all_of
 from situate.model.scene import Scene
+from situate.model.shape import Point
 from situate.model.trace import Missed, Motion, microseconds
 from situate.oracle.changes import Changes
 from situate.semantics import geometry
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import World
+from situate.simulate.destinations import REACH
 from situate.simulate.origin import name_of
 from situate.simulate.own_motion import OwnMotion, least_motion
 from situate.simulate.runner import TOLERANCE
+from situate.simulate.surroundings import point_ahead
 from situate.simulate.sweep import TimedPose
 from situate.simulate.walker import PATIENCE
+from situate.simulate.walks import coordinates
+
+_NEAR = 0.3
+"""Metres by which another simulator's walker may stay further off an object or a stop than ours."""
 
 
 class Audit:
@@ -30,11 +39,15 @@ class Audit:
         self._until = microseconds(until)
         self._step = microseconds(step)
         # A message that is dropped or delayed may have been sent on time, for all that the trace shows.
-        self._unseen = {*unrecorded, *(event.name for event in scene.events if isinstance(event, e.Drop | e.Delay))}
+        hindered = (one for one in scene.events if isinstance(one, e.Drop | e.Delay) and one.channel == "signal")
+        self._unseen = {*unrecorded, *(fault.name for fault in hindered)}
         self.signals: Collection[str] = {event.name for event in scene.events if isinstance(event, e.Send)}
         self._played: dict[int, int] = {}  # when
         self._trusted: set[int] = set()  # of those, the ones whose time is not known
         self._needless: set[int] = set()  # the events whose effect is there before they are due
+        self._results: dict[int, object] = {}  # of each computed change: what it would have given an instant ago
+        self._ends: dict[int, set[Point]] = {}  # of each walk to a computed place: where it could lead, roughly
+        self._places: dict[int, Point] = {}  # of each object that is to halt, an instant ago
         self._own_motion: dict[str, OwnMotion] = {}  # of the subjects that the trace gives a place
         self._last_free: dict[str, TimedPose] = {}  # their poses at the instant before, if they touched no solid
         self._latest: tuple[int, World] | None = None
@@ -60,10 +73,27 @@ class Audit:
                 self._trusted.add(index)
             elif time >= due - self._step and self._shows(index, event, world):
                 self._played[index] = due if index in self._needless else time
+                if isinstance(event, e.Follow | e.Patrol):  # which show some time after they have set out
+                    self._played[index] = due
+                    self._trusted.add(index)
             elif self._shows(index, event, world) and not isinstance(event, e.Send):
                 self._needless.add(index)
             else:
                 self._needless.discard(index)
+            self._remember(index, event, world, may_begin=time >= due - 2 * self._step)
+
+    def _remember(self, index: int, event: e.Event, world: World, *, may_begin: bool) -> None:
+        """What an event would read if it happened right after this instant."""
+        if isinstance(event, e.Change) and isinstance(event.value, Node):
+            self._results[index] = evaluate(world, event.value)
+        elif isinstance(event, e.Halt):
+            self._places[index] = _place_of(world, event.object)
+        elif isinstance(event, e.Move | e.MoveBy):
+            end = _computed_end(event, world)
+            if not may_begin:  # with a sparse trace, the last such instant is the one that counts
+                self._ends[index] = set()
+            if end and math.isfinite(sum(end)):
+                self._ends.setdefault(index, set()).add(_cell_of(end))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         return False
@@ -79,7 +109,7 @@ class Audit:
                 continue
             played = self._played.get(index, math.inf)
             # Only an event that waits for nothing but the clock can be called late.
-            is_timed = event.when is None and not isinstance(event, e.Move) and event.after not in self._trusted
+            is_timed = event.when is None and not isinstance(event, e.Walking) and event.after not in self._trusted
             if played > self._until + self._step:
                 found.append(Missed(index, f"the trace does not show {name} by {self._until / 1e6:g} s", is_required))
             elif is_timed and played - due >= PATIENCE + self._step:
@@ -100,7 +130,7 @@ class Audit:
                 return event.relation not in self._unseen
             case e.Change():
                 return event.attribute not in BUILT_IN_ATTRIBUTES  # physics may go on from it before the next record
-        return not isinstance(event, e.Drop | e.Delay)
+        return not isinstance(event, e.Fault)
 
     def _shows(self, index: int, event: e.Event, world: World) -> bool:
         """Whether the world is as the event leaves it."""
@@ -109,17 +139,39 @@ class Audit:
                 return world.entity(event.object).present == isinstance(event, e.Appear)
             case e.Change():
                 value = world.entity(event.object).values.get(event.attribute)
-                if isinstance(value, float) and isinstance(event.value, float):
-                    return math.isclose(value, event.value, rel_tol=1e-3)
-                return value == event.value
+                if not isinstance(event.value, Node):
+                    return _is_same(value, event.value, 1e-3)
+                # Strictly, or a battery that had not changed would pass for one that had lost a little.
+                results = self._results.get(index), evaluate(world, event.value)
+                return value is not None and any(_is_same(value, result, 1e-6) for result in results)
+            case e.Attach():
+                return world.entity(event.object).values.get(CARRIER) == event.carrier
+            case e.Detach():
+                return CARRIER not in world.entity(event.object).values
+            case e.Halt():
+                speed = world.entity(event.object).values.get("speed")
+                return self._places.get(index) == _place_of(world, event.object) if speed is None else not speed
             case e.Link() | e.Unlink():
                 is_linked = event.target in world.links.targets(event.source, event.relation)
                 return is_linked == isinstance(event, e.Link)
             case e.Send():
                 return any(message.name == event.name for message in world.messages)
-        assert isinstance(event, e.Move)
-        values = world.entity(event.object).values
-        place = values.get("x", math.nan), values.get("y", math.nan)
+        assert isinstance(event, e.Walking)
+        return self._has_arrived(index, event, world)
+
+    def _has_arrived(self, index: int, event: e.Walking, world: World) -> bool:
+        """One who follows must have caught up, and one who patrols must have got to the second stop."""
+        walker, place = world.entity(event.object), _place_of(world, event.object)
+        if isinstance(event, e.Approach | e.Follow):
+            gap = event.gap if isinstance(event, e.Follow) else REACH
+            return geometry.gap(walker, world.entity(event.target)) <= gap + _NEAR
+        if isinstance(event, e.Patrol):
+            stop = event.stops[1 % len(event.stops)]
+            if isinstance(stop, str):
+                return geometry.gap(walker, world.entity(stop)) <= REACH + _NEAR
+            return math.dist(place, [evaluate(world, part) for part in stop]) <= _NEAR
+        if isinstance(event, e.MoveBy) or event.read_once:
+            return math.isfinite(sum(place)) and not self._ends.get(index, set()).isdisjoint(_cells_around(place))
         ends = [walk.waypoints[-1] for walk in self._scene.walks if walk.event == index and walk.waypoints]
         return any(math.dist(place, end) <= TOLERANCE for end in ends) or bool(evaluate(world, all_of(event.until)))
 
@@ -135,3 +187,33 @@ class Audit:
             own_motion.watch(last, pose, None, has_speed="speed" in values)
         if not any(other is not subject and geometry.gap(subject, other) <= 0 for other in world.solids):
             self._last_free[id] = pose
+
+
+def _place_of(world: World, id: str) -> Point:
+    values = world.entity(id).values
+    return values.get("x", math.nan), values.get("y", math.nan)
+
+
+def _computed_end(event: e.Move | e.MoveBy, world: World) -> Point | None:
+    """Where the walk would lead if it set out now, unless it has a planned end."""
+    if isinstance(event, e.MoveBy):
+        if math.isnan(sum(_place_of(world, event.object))):
+            return None
+        return point_ahead(world.entity(event.object), evaluate(world, event.ahead), evaluate(world, event.left))
+    pose = coordinates(event) if event.read_once else None
+    return (evaluate(world, pose["x"]), evaluate(world, pose["y"])) if pose else None
+
+
+def _cell_of(point: Point) -> Point:
+    return round(2 * point[0] / TOLERANCE), round(2 * point[1] / TOLERANCE)
+
+
+def _cells_around(point: Point) -> list[Point]:
+    column, row = _cell_of(point)
+    return [(column + right, row + up) for right, up in product((-1, 0, 1), repeat=2)]
+
+
+def _is_same(value: object, wanted: object, tolerance: float) -> bool:
+    if isinstance(value, float) and isinstance(wanted, float):
+        return math.isclose(value, wanted, rel_tol=tolerance)
+    return value == wanted

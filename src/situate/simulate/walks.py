@@ -69,14 +69,14 @@ class Walks:
                 if not is_written:
                     end = as_far_as_possible(around, end)
                 return [Spot(end, around.entity.values["heading"], is_exact=is_written)]
-        pose = _coordinates(event)
+        pose = coordinates(event)
         if pose and (event.read_once or not is_written):
             heading = math.remainder(read(pose["heading"]), math.tau) if "heading" in pose else None
             return [Spot((read(pose["x"]), read(pose["y"])), heading, is_exact=is_written)]
         return [Where(event, planned, self._random) if is_written else Nearest(event, None, self._random)]
 
 
-def _coordinates(move: e.Move) -> dict[str, Expression] | None:
+def coordinates(move: e.Move) -> dict[str, Expression] | None:
     """By `x`, `y` and perhaps `heading`, if the move leads to a fixed place and not just to where conditions hold."""
     pose = {}
     for condition in move.until:
