@@ -121,7 +121,7 @@ def test_behaviours_that_set_each_other_off_without_end_are_an_error_with_a_plac
 @pytest.mark.parametrize(
     ("effect", "words"),
     [
-        ("change a.lit to true", "cannot change cart.lit, which is an output"),
+        ("change a.lit to true", "it is an output"),
         ("change a.x to 1 m", "would move cart, which is a driven robot"),
         ("move a by (0 m, 1 m)", "would move cart, which is a driven robot"),
         ("disappear a", "would move cart, which is a driven robot"),

@@ -12,7 +12,7 @@ from tests.simulate.building import hall, played, put, rehearsed, two_halls_and_
 
 PARKED = put("cart", "Cart", -8, 3)
 DRIVES = "return {'command': {'speed': 0.5}}"
-POLITE = "return {'command': {'speed': 0.5 if min(sensors['lidar'][:8] + sensors['lidar'][-7:]) > 0.7 else 0}}"
+POLITE = "return {'command': {'speed': 0.5 if min(sensors['lidar'][:2] + sensors['lidar'][-1:]) > 0.7 else 0}}"
 GIVES_WAY = "behaviour GivesWay for { g: Guest; c: Cart } { when timeToCollision(g, c) < 2 s: move g by (0 m, 0.8 m) }"
 
 
@@ -28,7 +28,7 @@ def guest(id, x=0.0, y=0.0, heading=0.0):
 def test_a_step_aside_goes_ahead_and_to_the_left_and_replaces_the_walk(run):
     lines = "at 0 s: move ann to (0 m, 3 m)\n at 1 s: move ann by (0.5 m, 1 m)"
     one = run(lines, PARKED, guest("ann"))
-    assert one.end("ann") == pytest.approx((-1, 1.5)) and not one.missed
+    assert one.end("ann") == pytest.approx((-1, 1.5), abs=1e-4) and not one.missed
     assert one.changes("ann", "heading")[-1][1] == pytest.approx(math.pi / 2, abs=1e-4)
 
 

@@ -117,15 +117,16 @@ class Where:
     def __init__(self, move: Move, planned: Walk | None, random: Random) -> None:
         self._move, self._walk, self._random = move, planned, random
         self._condition = all_of(move.until)
+        self._has_set_out = False
 
     def plan(self, around: Surroundings, ignoring: Collection[Entity], *, is_careful: bool) -> Route | None:
         walk = plan_walk(around.world, 0, self._move, self._random, self._walk, ignoring=ignoring)
         if walk is None:
             return None
-        self._walk = walk
         way = walk.waypoints or (around.place,)
-        if is_careful or around.has_load:
+        if is_careful or around.has_load or self._has_set_out:
             way = around.way_to(way[-1], ignoring, is_careful=is_careful) or way
+        self._walk, self._has_set_out = walk, True
         return Route(way, walk.heading)
 
     def is_reached(self, around: Surroundings, *, is_at_end: bool, is_on_first_plan: bool) -> bool:

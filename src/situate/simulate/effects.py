@@ -197,7 +197,7 @@ class Effects:
             if name == "speed":
                 self._movers.let_coast(id)
             elif name in OUTLINE:
-                self._movers.loads.follow(of=id)
+                self._movers.loads.take_pose(id)
         return True
 
     def _new_value(self, event: e.Change, type: str, origin: Origin) -> Value:

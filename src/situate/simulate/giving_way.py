@@ -1,26 +1,28 @@
 """Finds the place to which a walker steps aside, or back, so that another can pass.
 
-It is the nearest on foot that either lies clear of the other's way, or leaves the other a way round, as by the wall of
-a corridor that is just wide enough for two. The search looks at `_CELLS` places at most, and asks the way-finder about
-a few of them.
+It is the nearest on foot that lies clear of the other's way. If none is close by, one that leaves the other a way round
+comes first, as by the wall of a corridor that is just wide enough for two. The search looks at `_CELLS` places at most,
+and asks the way-finder about a few of them.
 """
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
 from situate.semantics.ways import free_path
-from situate.simulate.surroundings import CLEARANCE, Surroundings, Way, length_of
+from situate.simulate.surroundings import CLEARANCE, PLANNED_GAP, Surroundings, Way, length_of
 
 DETOUR = 4.0
 """Metres of further way that a walker takes on itself to go round another, sooner than have one of them give way."""
 _CELL, _CELLS = 0.1, 4000
 _MARGIN = 0.1
 """Metres between a walker who has stepped aside and the other's way."""
-_MOST_QUESTIONS = 8
+_CLOSE_BY = 1.0
+"""Metres within which it looks for a place by the side."""
+_TRIES = 8
 
 
 class Passage(NamedTuple):
@@ -45,25 +47,26 @@ def way_aside(
     """Out of all the passages, of which the first is the other's. With `can_go_round`, that one may have to bend."""
     # Walkers behind it are no reason to stay: they will have to give way in turn.
     behind = around.to_ignore(is_hopeful=True, but=other.entity).intersection(around.other_walkers())
-    radius, questions = around.radius, _MOST_QUESTIONS
-    for point in around.places_nearby(_CELL, _CELLS, behind):
-        in_way = [one for one in passages if one.distance(point) < radius + one.radius + _MARGIN]
-        is_by_the_side = (
-            can_go_round and in_way == [passages[0]] and _has_room_beside(around, point, passages[0], other)
-        )
-        if (in_way and not is_by_the_side) or not around.fits(point):
-            continue
-        if not in_way or _leaves_a_way(around, point, passages[0], other):
-            way = around.way_to(point, around.to_ignore(is_hopeful=False, but=other.entity), is_careful=False)
-            way = way or around.way_to(point, behind, is_careful=False)
-            if way:
+    places = around.places_nearby(_CELL, _CELLS, behind)
+    if can_go_round:
+        close_by = list(takewhile(lambda point: math.dist(point, around.place) <= _CLOSE_BY, places))
+        by_the_side = (point for point in close_by if _has_room_beside(around, point, passages[0], other))
+        passable = (point for point in islice(by_the_side, _TRIES) if _leaves_a_way(around, point, passages[0], other))
+        ends = chain(_clear_of(passages, around, close_by), passable, _clear_of(passages, around, places))
+    else:
+        ends = chain(_clear_of(passages, around, places))
+    for end in islice(ends, _TRIES):
+        for ignoring in around.to_ignore(is_hopeful=False, but=other.entity), behind:
+            if way := around.way_to(end, ignoring, is_careful=False):
                 return way
-        questions -= 1
-        if not questions:
-            if not can_go_round:
-                break
-            can_go_round, questions = False, _MOST_QUESTIONS
     return None
+
+
+def _clear_of(passages: Sequence[Passage], around: Surroundings, places: Iterable[Point]) -> Iterator[Point]:
+    radius = around.radius
+    for point in places:
+        if all(one.distance(point) >= radius + one.radius + _MARGIN for one in passages) and around.fits(point):
+            yield point
 
 
 def _has_room_beside(around: Surroundings, point: Point, passage: Passage, other: Surroundings) -> bool:
@@ -71,12 +74,13 @@ def _has_room_beside(around: Surroundings, point: Point, passage: Passage, other
     leg = min((plane.line(*leg) for leg in pairwise(passage.points)), key=lambda leg: leg.distance(*point))
     _, left = leg.local(*point)
     across = math.copysign(around.radius + passage.radius + _MARGIN, left)
-    return other.fits((point[0] + across * leg.sin, point[1] - across * leg.cos), [around.entity])
+    beside = point[0] + across * leg.sin, point[1] - across * leg.cos
+    return other.fits(beside, [around.entity]) and around.fits(point) and not around.is_walled_off(point, beside)
 
 
 def _leaves_a_way(around: Surroundings, point: Point, passage: Passage, other: Surroundings) -> bool:
     start, *planned = passage.points
     ignoring = other.to_ignore(is_hopeful=True)
     standing = plane.Disc(*point, around.radius)
-    way = free_path(other.world, other.entity.id, planned[-1], ignoring=ignoring, extra=[standing])
+    way = free_path(other.world, other.entity.id, planned[-1], ignoring=ignoring, extra=[standing], radius=other.radius + PLANNED_GAP)
     return way is not None and length_of(start, way) <= length_of(start, planned) + DETOUR

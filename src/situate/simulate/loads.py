@@ -38,6 +38,13 @@ class Loads:
         self._poses = dict(sorted(self._poses.items(), key=lambda item: len(chain_of(world, world.entity(item[0])))))
         _tell(simulation, id, carrier)
 
+    def take_pose(self, id: str) -> None:
+        """An event has put the object elsewhere. It is carried there from now on, and its own loads go with it."""
+        if id in self._poses:
+            values = self._world.entity(id).values
+            self._poses[id] = carried_pose(values, self._world.entity(values[CARRIER]).values, _ORIGIN)
+        self.follow()
+
     def detach(self, id: str, simulation: Simulation) -> None:
         if self._poses.pop(id, None) is None:
             return

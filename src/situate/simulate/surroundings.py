@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise, product
+from typing import NamedTuple
 
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
@@ -17,6 +18,8 @@ from situate.simulate.sweep import footprint_with, radius_of
 
 CLEARANCE = 0.01
 """Metres that a walker leaves free."""
+PLANNED_GAP = 0.02
+"""Metres that it plans to leave free, so that a way round something does not stop it."""
 BERTH = 0.3
 """Metres that a careful walker leaves to a robot, where there is room for that."""
 HEADWAY = 1.5
@@ -30,16 +33,20 @@ Way = tuple[Point, ...]
 """Waypoints, without the start."""
 
 
+class Cast(NamedTuple):
+    """The parts that the objects of a run play for a walker."""
+
+    robots: Sequence[str]  # the driven ones
+    walking: Collection[str]  # now: its owner keeps this up to date
+    people: Collection[str]  # those whom the test sends on a walk at some time
+    door_classes: Collection[str]  # solids of these may get out of the way
+
+
 class Surroundings:
-    def __init__(
-        self, world: World, id: str, robots: Sequence[str], walking: Collection[str], door_classes: Collection[str]
-    ) -> None:
-        """`walking` is kept up to date by the caller. Solids of the `door_classes` may get out of the way."""
+    def __init__(self, world: World, id: str, cast: Cast) -> None:
         self.world = world
         self.entity = world.entity(id)
-        self._robots = robots
-        self._walking = walking
-        self._door_classes = door_classes
+        self._cast = cast
 
     @property
     def place(self) -> Point:
@@ -57,21 +64,22 @@ class Surroundings:
         """The driven ones that it could meet."""
         if self.entity not in self.world.solids:
             return []
-        robots = map(self.world.entity, self._robots)
+        robots = map(self.world.entity, self._cast.robots)
         return [
             robot for robot in robots if robot in self.world.solids and not self.world.are_joined(robot, self.entity)
         ]
 
     def other_walkers(self) -> list[Entity]:
-        return [self.world.entity(id) for id in self._walking if id != self.entity.id]
+        return [self.world.entity(id) for id in self._cast.walking if id != self.entity.id]
 
     def to_ignore(self, *, is_hopeful: bool, but: Entity | None = None) -> set[Entity]:
         """The solids that a plan leaves out. A hopeful one counts on doors to open, and on all walkers to move on."""
         world, own = self.world, self.entity
         movers = [other for other in self.other_walkers() if is_hopeful or geometry.distance(own, other) > NEAR]
         if is_hopeful:
-            for name in self._door_classes:
-                movers += [door for door in world.instances(name) if door.id not in self._robots]
+            movers += map(world.entity, self._cast.people)
+            for name in self._cast.door_classes:
+                movers += [door for door in world.instances(name) if door.id not in self._cast.robots]
         ignored = {mover for mover in movers if mover is not but}
         for carrier in [own, *ignored]:
             ignored.update(loads_of(world, carrier))
@@ -81,17 +89,14 @@ class Surroundings:
     def way_to(self, goal: Point, ignoring: Collection[Entity], *, is_careful: bool) -> Way | None:
         """If there is room, it is wide enough for the walker's load, and a careful walker's keeps off the robots."""
         world, own = self.world, self.entity
-        berths = self._berths(goal) if is_careful else []
-        loads = loads_of(world, own)
-        if berths or loads:
-            radius = max([self.radius, *(geometry.distance(own, load) + radius_of(load) for load in loads)])
-            wide = free_path(world, own.id, goal, ignoring=ignoring, extra=berths, radius=radius)
-            if wide and length_of(self.place, wide) <= math.dist(self.place, goal) + NEAR:
-                return wide
-            narrow = free_path(world, own.id, goal, ignoring=ignoring)
-            is_worth_it = wide and narrow and length_of(self.place, wide) <= length_of(self.place, narrow) + NEAR
-            return wide if is_worth_it else narrow
-        return free_path(world, own.id, goal, ignoring=ignoring)
+        narrow = free_path(world, own.id, goal, ignoring=ignoring, radius=self.radius + PLANNED_GAP)
+        berths, loads = self._berths(goal) if is_careful else [], loads_of(world, own)
+        if narrow is None or not (loads or any(_crosses(self.place, narrow, self.radius, disc) for disc in berths)):
+            return narrow
+        radius = max([self.radius, *(geometry.distance(own, load) + radius_of(load) for load in loads)])
+        wide = free_path(world, own.id, goal, ignoring=ignoring, extra=berths, radius=radius + PLANNED_GAP)
+        is_worth_it = wide and length_of(self.place, wide) <= length_of(self.place, narrow) + NEAR
+        return wide if is_worth_it else narrow
 
     def _berths(self, goal: Point) -> list[plane.Disc]:
         """A disc around each robot, which leaves out both ends of the way."""
@@ -249,15 +254,24 @@ def solids_near(world: World, entity: Entity, point: Point, reach: float) -> lis
     return near
 
 
+def _crosses(start: Point, way: Way, radius: float, disc: plane.Disc) -> bool:
+    return any(plane.gap(plane.line(*leg), disc) < radius for leg in pairwise([start, *way]))
+
+
 def _gap_at(other: Entity, entity: Entity, pose: Values) -> float:
     moved, solid = footprint_with(entity, pose), geometry.footprint(other)
     return plane.gap(moved, solid) if moved and solid else math.inf
 
 
 def _obstructs(other: Entity, entity: Entity, pose: Values) -> bool:
-    """Whether the pose would bring the object up against the other. It may always step away."""
+    """Whether the pose would bring the object up against the other. It may always step away, and may brush past."""
     gap = _gap_at(other, entity, pose)
-    return gap < CLEARANCE and (gap < geometry.gap(entity, other) - 1e-4 or _nearer(entity, other, pose, gap))
+    if gap >= CLEARANCE:
+        return False
+    step = math.dist(place_of(entity), (float(pose["x"]), float(pose["y"])))
+    # A way round what has stopped the walker begins at that very gap, and its corners cut a little nearer.
+    closing = 1e-4 if gap < CLEARANCE / 4 else max(step / 4, 1e-4)
+    return gap < geometry.gap(entity, other) - closing or _nearer(entity, other, pose, gap)
 
 
 def _nearer(entity: Entity, other: Entity, pose: Values, gap: float) -> bool:

@@ -239,8 +239,13 @@ class Walker:
     def _settle_with(self, other: "Walker", now: int) -> bool:
         """Has one of two walkers give way, unless the other is only in a queue. Returns whether one does."""
         if other._aside:
-            first = self._others.get(other._aside.other.id)
-            if first is self or not other._waits_for(self):
+            if other._aside.other is self.around.entity:
+                if other._ahead:
+                    return False
+                # It has not gone far enough, perhaps as a third has taken the room beside it.
+                way = way_aside(other.around, [self._passage], self.around, can_go_round=False)
+                return other._step_aside(way, self.around.entity, now)
+            if not other._waits_for(self):
                 return False
             # The other is backing out, and this one is behind it.
             passages = [self._passage_of(other._aside.other), other._passage]

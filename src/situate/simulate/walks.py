@@ -14,18 +14,19 @@ from situate.simulate.motion import Movers
 from situate.simulate.origin import Origin
 from situate.simulate.readings import read_number
 from situate.simulate.recorder import Recorder
-from situate.simulate.surroundings import Surroundings, point_ahead
+from situate.simulate.surroundings import Cast, Surroundings, point_ahead
 from situate.simulate.walker import Walker
 
 
 class Walks:
     def __init__(self, scene: Scene, recorder: Recorder, movers: Movers, random: Random) -> None:
-        self._robots = scene.subjects
         self._recorder = recorder
         self._world = recorder.world
         self._movers = movers
         self._random = random
-        self._door_classes = _door_classes(self._world.specification)
+        sent = [event.object for event in scene.events if isinstance(event, e.Walking)]
+        people = [id for id in dict.fromkeys(sent) if id not in scene.subjects]
+        self._cast = Cast(scene.subjects, movers.walkers, people, _door_classes(self._world.specification))
 
     def must_wait(self, event: e.Walking, origin: Origin) -> bool:
         """A test's walk waits for the test's walk before, unless that would never end. A routine waits for any."""
@@ -40,7 +41,7 @@ class Walks:
     def walker(self, event: e.Walking, origin: Origin, planned: Walk | None) -> Walker | None:
         """None if a test sends it to an exact place, and there is no way. Any other waits for one as it walks."""
         walkers = self._movers.walkers
-        around = Surroundings(self._world, event.object, self._robots, walkers, self._door_classes)
+        around = Surroundings(self._world, event.object, self._cast)
         destinations = self._destinations(event, origin, around, planned)
         walker = Walker(event, origin, destinations, around, walkers, self._recorder.now)
         return walker if walker.is_careful or walker.set_out() else None
