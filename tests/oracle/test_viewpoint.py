@@ -80,7 +80,8 @@ def test_two_robots_that_wait_for_each_other_are_found():
     [
         "scenario S { trigger { Peer -> SUT: stop() }; assert within 1 s { SUT -> Env: done(1) } }",
         "scenario S { initial { a: Robot }; trigger { a -> SUT: stop() }; assert within 1 s { SUT -> a: done(1) } }",
-        "scenario S { initial { a: Robot; b: Robot }; trigger { a -> b: stop() }; assert within 1 s { b -> a: done(1) } }",
+        """scenario S { initial { a: Robot; b: Robot }
+          trigger { a -> b: stop() }; assert within 1 s { b -> a: done(1) } }""",
     ],
 )
 def test_an_action_for_another_robot_is_a_message_there_once_it_arrives(scn):

@@ -60,6 +60,7 @@ def test_a_robot_is_judged_as_if_the_others_messages_were_not_there():
     for text, trace, random in cases(40):
         header, rest = split(trace)
         shared, alone = [], []
+        rest.insert(1, t.Appeared(rest[0].t, "q", "Crate"))  # of another class, so that it has no bindings
         for record in rest:
             if isinstance(record, t.Message):
                 robot = random.choice("rrq")
