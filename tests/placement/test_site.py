@@ -150,6 +150,30 @@ def test_clearance_is_the_gap_to_the_nearest_wall_or_solid(placer):
     assert geometry.clearance(world, o["robot"]) == 0
 
 
+def test_a_door_is_touched_only_while_it_is_shut(placer):
+    world, o = world_for(placer, "robot: Robot; robot at (7.05 m, 3 m, 0 deg)")
+    assert geometry.touches(world, o["robot"], o["gate"])
+    world.change("gate", {"open": True})
+    world.change("robot", {"x": 7.5})
+    assert not geometry.touches(world, o["robot"], o["gate"])
+
+
+def test_a_gap_that_contradicts_a_clearance_is_named_with_it(placer):
+    made = placer("robot: Robot; p: Person; clearance(robot) >= 0.6 m; p.x > 2 m; distance(p, robot) <= 0.5 m")
+    with pytest.raises(Unplaceable, match=r"meets: clearance\(robot\) >= 0.6 m; distance\(p, robot\) <= 0.5 m \("):
+        made.place(0)
+
+
+@pytest.mark.parametrize(
+    ("pose", "words"), [("7 m, 1 m", "an occupied"), ("4.5 m, 1 m", "an unknown"), ("-3 m, 1 m", "off the map")]
+)
+def test_an_object_of_the_site_needs_a_free_cell(tmp_path, pose, words):
+    write(tmp_path, drawn(PLAN, 0.5))
+    (error,) = analyse(METAMODEL, {str(tmp_path / "case.scn"): WORLD.replace("11 m, 2 m", pose)}).errors
+    assert words in error.message
+    assert "store at" in error.place.text
+
+
 def test_a_load_is_not_in_contact_with_its_carrier(placer):
     world, o = world_for(placer, "robot: Robot; robot at (11 m, 1.5 m, 90 deg); c: Crate; touches(robot, c); c.y > 2 m")
     assert geometry.touches(world, o["robot"], o["c"])

@@ -13,7 +13,7 @@ from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Comparator, Expression, needs_placing
 from situate.placement.passing import demanded_clearance, without_overlooked
 from situate.semantics.footprint import TOLERANCE
-from situate.semantics.geometry import OF_SURROUNDINGS
+from situate.semantics.geometry import OF_SURROUNDINGS, can_touch
 from situate.semantics.matcher import compile_expression, compile_search, evaluate
 from situate.semantics.normal_form import Junction, map_literals, unfold
 from situate.semantics.world import World
@@ -129,7 +129,7 @@ def ground(node: Expression, world: World, positive: bool = True) -> Formula:
             return ground(e.Or((e.And((condition, one)), e.And((e.Not(condition), other)))), world, positive)
         case e.Related(_, objects, body):
             return ground(body if all(world.entity(id).present for id in objects) else e.FALSE, world, positive)
-        case e.Measure("touches", (a, b)) if not world.are_joined(world.entity(a), world.entity(b)):
+        case e.Measure("touches", (a, b)) if can_touch(world, world.entity(a), world.entity(b)):
             # A gap gives a region to draw from, and a direction in which to adjust.
             return ground(e.Compare("<=", e.Measure("gap", (a, b)), e.Constant(TOLERANCE)), world, positive)
         case e.Compare(operator, e.Constant() as left, right) if not isinstance(right, e.Constant):

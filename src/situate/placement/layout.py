@@ -150,7 +150,7 @@ class Layout:
             return False
         for other in self.near(body, CLEARANCE):
             limit = -CLEARANCE if tidy and (body.is_subject or other.is_subject) else TOLERANCE
-            if self.clash(body, other) > limit or (tidy and _untidy(body, other)):
+            if self.clash(body, other) > limit or (tidy and _untidy(self.world, body, other)):
                 return False
         return not any(self.blocking(body, *pair) > 0 for pair in self.sights)
 
@@ -232,12 +232,12 @@ class Layout:
         return depth
 
 
-def _untidy(a: Body, b: Body) -> bool:
+def _untidy(world: World, a: Body, b: Body) -> bool:
     """Unrelated areas lie apart, doorways and open doors stay clear, and no point is buried in a solid."""
     if b.shape.solid:
         a, b = b, a
     if a.shape.solid:
-        concerned = b.shape.doorway or b.shape.kind == "point" or (b.is_area and bool(b.entity.state_shapes))
+        concerned = b.shape.doorway or b.shape.kind == "point" or world.is_open(b.entity)
     else:
         concerned = a.is_area and b.is_area and a.shape.doorway == b.shape.doorway
     return concerned and b.id not in a.may_overlap and plane.overlap(a.figure, b.figure) > TOLERANCE

@@ -27,6 +27,9 @@ EFFORT = 1
 ENDS = 12
 """How many ends are tried for a walk."""
 
+COSTLY_END = 4
+"""An end counts as so many if no draw met its conditions, which takes a hundred times as long."""
+
 NEARBY = (1.0, 2.0, 3.5, 6.0, 12.0)
 """Metres within which an end is looked for first, so that nobody crosses a building only to step aside."""
 
@@ -106,13 +109,15 @@ def _ends(placement: "_LivePlacement", random: Random, planned: Walk | None) -> 
     if planned_end and is_plan_good:
         yield planned_end
     yield from placement.draw_nearby(random)
-    for attempt in range(int(is_plan_good), ENDS):
+    attempt = int(is_plan_good)
+    while attempt < ENDS:
         stays = attempt < ENDS // 2  # in its own room, where the conditions leave it the choice
         end = placement.draw(random, stay=stays)
         if end is not None:
             yield end
         elif not (stays and placement.has_rooms):
             return  # no other room is left to try
+        attempt += COSTLY_END if placement.was_costly else 1
 
 
 class _LivePlacement:
@@ -162,6 +167,7 @@ class _LivePlacement:
         self._rooms = step.rooms
         self._homes = [room for room in step.rooms if contains(room.figure, step.body.figure)] or step.rooms
         self.has_rooms = bool(step.rooms)
+        self.was_costly = False  # the last draw
 
     def overlook(self, ids: Iterable[str]) -> None:
         """These still count for the conditions, but the object may stand where they do."""
@@ -186,7 +192,10 @@ class _LivePlacement:
     def draw(self, random: Random, stay: bool = False) -> Pose | None:
         """With `stay`, an object that may be in any room stays in its own."""
         self._step.rooms = self._homes if stay else self._rooms
-        return self._pose if self._possible and self._search(random).run() else None
+        search = self._search(random)
+        is_found = self._possible and search.run()
+        self.was_costly = self._is_lifelike and (search.has_adjusted or not is_found)
+        return self._pose if is_found else None
 
     def draw_nearby(self, random: Random) -> Iterator[Pose]:
         """Poses that lie further and further from where the object was."""

@@ -100,6 +100,13 @@ class WorldView:
         """Whether one carries the other, or one object carries both, directly or not."""
         return (CARRIER in a.values or CARRIER in b.values) and self._bearer(a) is self._bearer(b)
 
+    def is_open(self, entity: Entity) -> bool:
+        """Whether it is a solid in some state, as a door is, but not in its present one."""
+        if not entity.state_shapes or entity in self.solids:
+            return False
+        own = self.specification.shapes.get(entity.type)
+        return bool(own and own.solid) or any(option.shape.solid for option in entity.state_shapes)
+
     def _bearer(self, entity: Entity) -> Entity:
         """The last of its chain of carriers."""
         for _ in self.entities:  # bounded, as a trace may show a ring

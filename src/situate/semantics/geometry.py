@@ -78,8 +78,12 @@ def travelled(a: Entity) -> float:
 
 
 def touches(world: WorldView, a: Entity, b: Entity) -> bool:
-    """A load is not in contact with its carrier."""
-    return gap(a, b) <= TOLERANCE and not world.are_joined(a, b)
+    return gap(a, b) <= TOLERANCE and can_touch(world, a, b)
+
+
+def can_touch(world: WorldView, a: Entity, b: Entity) -> bool:
+    """A load is not in contact with its carrier, nor an open door with what passes through it."""
+    return not (world.are_joined(a, b) or world.is_open(a) or world.is_open(b))
 
 
 def clearance(world: WorldView, a: Entity, *overlooked: Entity) -> float:
