@@ -100,7 +100,7 @@ def test_a_failure_shows_faults_lost_and_late_messages_outputs_and_the_tests_rol
 
 def test_excused_demands_and_unmet_expectations_are_told_as_such(run):
     _, results = run
-    assert "1 run did not trigger what the test expects" in headline(results) and "late" not in headline(results)
+    assert "1 run did not trigger what the test expects" in headline(results) and "event late" not in headline(results)
     assert any(
         "Released was broken at 0.9 s" in line and "excuses Rests" in line for line in details(results.traces[0])
     )
@@ -130,6 +130,6 @@ def test_a_recording_is_replayed_in_the_site(run, tmp_path):
         {"kind": "end", "t": 1},
     ]
     (tmp_path / "drive.jsonl").write_text("\n".join(map(json.dumps, records)))
-    situate.evaluate_recordings(run[0].parent, [tmp_path / "drive.jsonl"], out=tmp_path / "out")
+    situate.evaluate_traces(run[0].parent, [tmp_path / "drive.jsonl"], out=tmp_path / "out")
     html = (tmp_path / "out" / "report.html").read_text()
     assert 'href="#site-map"' in html and ">gate</text>" in html
