@@ -1,0 +1,77 @@
+"""Reads off the requirements how fast a robot goes, and how much room and time it must be left."""
+
+from collections.abc import Iterator
+
+from situate.coverage.missions import conditions_of
+from situate.coverage.triggers import is_state, window_of
+from situate.model import expression as e
+from situate.model.scenario import Property
+from situate.model.specification import Specification
+
+USUAL_SPEED = 1.0
+REACTION = 0.3
+BRAKING = 1.5
+LONGEST_STOP = 2.4
+"""A robot is taken to react in so many seconds, and then to brake at so many m/s², or harder to stand in that time."""
+SHORTEST_STAY, LONGEST_STAY = 2.0, 6.0
+
+
+class Pace:
+    def __init__(self, specification: Specification) -> None:
+        self._specification = specification
+        shape = specification.shapes.get(specification.subject or "")
+        self.length = shape.length[1] if shape else 0.0
+        self.width = shape.width[1] if shape else 0.0
+        self.speed = max((USUAL_SPEED, *self._named_speeds()))
+        self.near = max(3 * self.length, 1.5)  # metres from a place, at which a robot deals with it
+        braking = self.speed * min(self.speed / BRAKING, LONGEST_STOP) / 2
+        self.stopping = round(max(self.speed * REACTION + braking, self.length), 2)
+        # What leaves before the deadline of its requirement often excuses a missing answer.
+        windows = ((window_of(one) or 0) / 1e6 + 0.5 for one in specification.requirements.values())
+        self.stay = max((SHORTEST_STAY, *(window for window in windows if window <= LONGEST_STAY)))
+
+    def clearance(self, type: str) -> float:
+        """The gap at which an object may turn up before a robot at full speed.
+
+        A requirement such as "it never moves within 0.5 m of a person" allows no time, so the robot must be able to
+        stop outside that distance.
+        """
+        return round(self.stopping + max(self._kept_distances(type), default=0.0), 2)
+
+    def _named_speeds(self) -> Iterator[float]:
+        for requirement in self._specification.requirements.values():
+            for node in e.walk(e.And(tuple(conditions_of(requirement)))):
+                if isinstance(node, e.Compare):
+                    sides = node.left, node.right
+                    if any(isinstance(side, e.Read) and side.attribute == "speed" for side in sides):
+                        yield from _numbers(sides)
+
+    def _kept_distances(self, type: str) -> Iterator[float]:
+        overlaps, subject = self._specification.metamodel.overlaps, self._specification.subject or ""
+        for requirement in self._specification.requirements.values():
+            match requirement:
+                case Property(formula=e.Temporal("always", (invariant,)), scope=scope) if is_state(invariant):
+                    whole = e.Exists(e.Fragment(scope.variables, (*scope.conditions, invariant))) if scope else invariant
+                case _:
+                    continue
+            nodes = list(e.walk(whole))
+            quantifiers = (node.fragment for node in nodes if isinstance(node, e.Exists | e.Count))
+            types = {variable.name: variable.type for fragment in quantifiers for variable in fragment.variables}
+            if not any(isinstance(node, e.Read) and node.attribute.endswith("speed") for node in nodes):
+                nodes = [node for node in nodes if _is_lower_bound(node)]  # a distance that it must keep at any speed
+            for node in nodes:
+                match node:
+                    case e.Compare(_, e.Measure("gap" | "distance" | "clearance", objects), limit):
+                        classes = [types.get(name, subject) for name in objects]
+                        if len(classes) == 1 or any(overlaps(type, other) for other in classes):
+                            yield from _numbers((limit,))
+
+
+def _is_lower_bound(node: e.Expression) -> bool:
+    return isinstance(node, e.Compare) and ">" in node.operator
+
+
+def _numbers(sides: tuple[e.Expression, ...]) -> Iterator[float]:
+    for side in sides:
+        if isinstance(side, e.Constant) and not isinstance(side.value, bool | str):
+            yield float(side.value)

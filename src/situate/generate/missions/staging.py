@@ -1,0 +1,344 @@
+"""Puts a plan into a mission: chooses a route, and makes the plan's events wait until the robot is under way on it.
+
+Events wait for what any controller has to do, whatever its pace: to have travelled some way, to have come to a place,
+or to show a phase. No way is shorter than the stand-in's, so a distance along that is reached before the mission is
+done. A plan has up to three stagings, the most telling first. In the last the start is left to placement and events go
+by the clock, which serves plans that say where the robot starts, and missions that do not say where they lead.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from random import Random
+
+from msgspec.structs import replace as changed
+
+from situate.coverage.agency import Agency, endings_of, orders_of
+from situate.coverage.missions import HEAD_ON, IN_FILE, UNDER_WAY
+from situate.coverage.outputs import reads_output
+from situate.generate.missions import disturbances, jobs
+from situate.generate.missions.jobs import Job
+from situate.generate.missions.meetings import Encounter, arrange
+from situate.generate.missions.pace import Pace
+from situate.generate.missions.routes import Route, find_routes
+from situate.generate.missions.spots import Spot, find_spot
+from situate.generate.missions.way import Section
+from situate.generate.plan import LEAD, SUBJECT, Meeting, Phase, Plan, Stage
+from situate.generate.stimuli import speed_for
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.event import Event, Send, rename_event
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.roles import Driver
+from situate.model.specification import Setting, Specification
+
+MAX_ROUTES = 16
+"""That are looked at for one staging."""
+IN_THE_WAY = 0.6
+AT_A_PLACE = 0.4
+"""The shares of tests in which an object appears on the robot's course, and which begin at a place on its way."""
+ONWARD_DELAY = 1.0
+"""Seconds after which a robot is sent on from a target that another one wants."""
+
+
+class Stager:
+    def __init__(
+        self, specification: Specification, make: Callable[[Plan], AbstractTest | None], seed: int, usual: float
+    ) -> None:
+        """`make` gives the test for a literal plan, and `usual` is the duration of one that does not say."""
+        self._specification = specification
+        self.agency = Agency(specification)
+        self.pace = Pace(specification)
+        self._make = make
+        self._seed = seed
+        self._usual = usual
+        self._stagings: dict[Plan, tuple[list[Plan], Iterator[Plan]]] = {}
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return find_routes(self.agency, self.pace, self._make, self._seed, self._usual)
+
+    def stagings(self, plan: Plan) -> Iterator[Plan]:
+        """The plan as it is, if it is the user's own or the project has no missions."""
+        if plan.literal or plan.stage or not self._specification.missions:
+            yield plan
+            return
+        key = replace(plan, why="")
+        known, further = self._stagings.setdefault(key, ([], self._new_stagings(key)))
+        for staged in list(known):
+            yield replace(staged, why=plan.why)
+        for staged in further:
+            known.append(staged)
+            yield replace(staged, why=plan.why)
+
+    def _new_stagings(self, plan: Plan) -> Iterator[Plan]:
+        random = Random(repr((self._seed, plan.fragments, plan.all_phases, plan.seed, plan.broken, plan.meeting)))
+        assert self._specification.subject
+        plan = plan.holding(Fragment((Variable(SUBJECT, self._specification.subject),)))
+        plan, peers = disturbances.with_named_robots(self.agency, plan)
+        if plan.meeting and not peers:
+            peers = [disturbances.peer_name(0)]
+        plan = disturbances.with_careful_walks(plan)
+        if not self._needs_its_start(plan):
+            moving = disturbances.just_past_bounds(self.agency, disturbances.appearing(self.agency, plan))
+            for is_first in True, False:
+                if staged := self._on_some_route(moving, peers, is_first, random):
+                    yield staged
+        if not plan.meeting and (staged := self._by_the_clock(plan, peers, random)):
+            yield staged
+
+    def _needs_its_start(self, plan: Plan) -> bool:
+        """Whether the plan says where the robot starts, or has to act before it sets off."""
+        types = plan.variables
+        for condition in disturbances.spatial_conditions(plan):
+            classes = [types[name] for name in e.free_objects(condition) if name in types]
+            is_fixed = all(self.agency.is_robot(type) or self.agency.is_place(type) for type in classes)
+            is_negative = isinstance(condition, e.Not) and e.contains(condition, e.Exists)
+            if is_fixed and any(map(self.agency.is_robot, classes)) and not is_negative:
+                return True
+        speeds = [one for phase in plan.phases[:1] for one in phase.when if e.Read(SUBJECT, "speed") in e.walk(one)]
+        return bool(speeds) and plan.lead == 0 and speed_for(self._specification, SUBJECT, e.all_of(speeds)) == 0
+
+    def _missions_for(self, plan: Plan, peers: Sequence[str]) -> list[Setting]:
+        named = jobs.signals_named(plan) & (self.agency.orders | self.agency.endings)
+        missions = [one for one in self._specification.missions.values() if plan.mission in (None, one.name)]
+        fitting = [one for one in missions if named <= orders_of(one) | {ending.name for ending in endings_of(one)}]
+        # A mission that drives further robots has its own meeting, and takes longer to run.
+        alone = [one for one in fitting if not one.drivers]
+        return alone or ([] if peers else fitting)
+
+    def _on_some_route(self, plan: Plan, peers: list[str], is_first: bool, random: Random) -> Plan | None:
+        missions = self._missions_for(plan, peers)
+        routes = [route for route in self.routes if route.mission in missions]
+        random.shuffle(routes)
+        if plan.is_whole_way or any(map(self._awaits_phase, plan.rows)):  # such a phase may come at any place
+            routes.sort(key=lambda route: -len(route.passed) - random.random() * 2)
+        else:
+            needed = sum(row[-1].time - row[0].time + 2 for row in plan.rows) * self.pace.speed + self.pace.near
+            routes.sort(key=lambda route: max(needed - route.way.length, 0.0))
+        tried = (self._on_route(plan, peers, route, is_first, random) for route in islice(routes, MAX_ROUTES))
+        return next(filter(None, tried), None)
+
+    def _on_route(self, plan: Plan, peers: list[str], route: Route, is_first: bool, random: Random) -> Plan | None:
+        job = jobs.job_of(self.agency, route.mission, SUBJECT, route.targets)
+        to_scene = {new: old for old, new in job.names.items() if old not in route.targets}
+        others = {type: [job.names.get(id, id) for id in route.places(type)] for type in plan.variables.values()}
+        binding = jobs.order_bindings(plan, job, others)
+        if binding is None:
+            return None
+        plan, _ = jobs.with_missions_orders(plan, job, binding)
+        plan, is_tied = self._waiting_at_places(plan, route)
+        spots: list[Spot] = []
+        for row in plan.rows:
+            spot = find_spot(route, plan, row, {name: to_scene.get(id, id) for name, id in binding.items()}, random)
+            if spot is None:
+                return None
+            spots.append(spot)
+            binding |= {name: job.names.get(id, id) for name, id in spot.binding.items()}
+
+        encounters = self._encounters(plan, peers, route, spots, is_first, random)
+        if encounters is None:
+            return None
+        start, marks = self._marks(plan, route, spots, encounters, random)
+        plan = plan.with_rows(self._anchored(row, mark - start) for row, mark in zip(plan.rows, marks, strict=True))
+
+        pins = list(jobs.pinned_layout(route, job, with_base=True))
+        pins += jobs.pinned_start(SUBJECT, route.way.at(start), is_exact=not start, is_facing=bool(peers and start))
+        for spot in spots:
+            for name, point in spot.laid.items():
+                pins += jobs.pinned(name, {"x": round(point.x, 2), "y": round(point.y, 2)})
+                pins.append(e.Compare(">", e.Measure("gap", (SUBJECT, name)), e.Constant(0.0)))
+        all_jobs = [job]
+        for peer, encounter in zip(peers, encounters, strict=True):
+            own = self._peers_job(peer, encounter, job)
+            all_jobs.append(own)
+            pins += jobs.pinned_layout(encounter.route, own, with_base=False)
+            pins += jobs.pinned_start(peer, encounter.start, is_facing=True)
+
+        plan = plan.holding(*plan.preferred, *disturbances.in_sight(self.agency, self.pace, plan))
+        late = disturbances.late_variables(plan)
+        if is_first and late and random.random() < IN_THE_WAY:
+            plan = plan.holding(disturbances.in_the_way(self.pace, plan, random.choice(late)))
+        usual = [(job.names.get(item.id, item.id), item) for item in route.scene.objects if item.id in route.named]
+        stage = Stage(
+            start=tuple(pins),
+            travel=(route.way.length - start) / self.pace.speed,
+            usual=tuple((name, *pair) for name, item in usual for pair in item.values.items()),
+            is_tied=is_tied,
+        )
+        plan = replace(jobs.bound(plan, binding, job), preferred=(), lead=job.start_time)
+        return self._with_jobs(plan, all_jobs, stage, keeps_site=True)
+
+    def _by_the_clock(self, plan: Plan, peers: list[str], random: Random) -> Plan | None:
+        missions = self._missions_for(plan, peers)
+        if not missions:
+            return None
+        job = jobs.job_of(self.agency, random.choice(missions), SUBJECT, {})
+        binding = jobs.order_bindings(plan, job, {})
+        if binding is None:
+            return None
+        plan, opens_mission = jobs.with_missions_orders(plan, job, binding)
+        lead = plan.lead
+        if opens_mission:
+            lead = job.start_time
+        elif lead >= LEAD:
+            lead += job.start_time + (0.0 if self.routes else round(random.uniform(0, 4), 1))
+        alone = [one for one in self._specification.missions.values() if not one.drivers]
+        further = [jobs.job_of(self.agency, random.choice(alone), peer, {}) for peer in peers]
+        plan = replace(jobs.bound(plan, binding, job), lead=lead)
+        # Two robots with one target would keep each other from it.
+        targets = [[name for name in one.plan.variables if name != one.robot] for one in (job, *further)]
+        apart = [(a, b) for index, own in enumerate(targets) for other in targets[:index] for a in own for b in other]
+        plan = replace(plan, apart=(*plan.apart, *apart))
+        travel = max((route.way.length for route in self.routes), default=10 * self.pace.near) / self.pace.speed
+        return self._with_jobs(plan, [job, *further], Stage(travel=travel), keeps_site=not plan.broken)
+
+    def _with_jobs(self, plan: Plan, all_jobs: list[Job], stage: Stage, *, keeps_site: bool) -> Plan:
+        """The first job is the subject's."""
+        robots = [job.robot for job in all_jobs]
+        plan = plan.holding(Fragment(tuple(Variable(name, self._specification.subject or "") for name in robots)))
+        plan = replace(plan, drivers=tuple(map(Driver, robots[1:])))
+        for job in reversed(all_jobs):
+            plan = jobs.with_job(plan, job)
+        robots = list(dict.fromkeys(assignment.robot for assignment in plan.assignments))
+        types = plan.variables
+        plan = plan.holding(*disturbances.clearances(self.agency, self.pace, plan, [r for r in robots if r in types]))
+        plan = plan.holding(*self._no_strangers(plan, keeps_site))
+        staying = tuple(name for job in all_jobs for name in job.plan.variables)
+        base = self._specification.base
+        duration = max(job.mission.duration or (base.duration if base else None) or self._usual for job in all_jobs)
+        return replace(plan, stage=replace(stage, staying=staying), duration=duration)
+
+    def _no_strangers(self, plan: Plan, keeps_site: bool) -> Iterator[Fragment]:
+        """A crowd gets no robot, which would stand about undriven, and no further door or station of the site."""
+        specification, overlaps = self._specification, self._specification.metamodel.overlaps
+        base = specification.base.fragment.variables if specification.base else ()
+        subject = specification.subject or ""
+        robots = {role.robot for role in (*plan.assignments, *plan.drivers)}
+        first = next((variable.name for variable in base if self.agency.is_robot(variable.type)), None)
+        robots |= {variable.name for variable in base if self.agency.is_robot(variable.type)} - {first}
+        limits = {subject: len(robots) + len(self.agency.site_objects(subject))}
+        if keeps_site:
+            brought = [plan.variables[name] for name in plan.fresh] + [variable.type for variable in base]
+            for type in dict.fromkeys(self.agency.site.values()):
+                if not any(overlaps(type, other) for other in (*brought, subject)):
+                    limits[type] = len(self.agency.site_objects(type))
+        counts = {type: e.Count(Fragment((Variable("x", type),))) for type in limits}
+        yield Fragment((), tuple(e.Compare("<=", counts[type], e.Constant(most)) for type, most in limits.items()))
+
+    def _waiting_at_places(self, plan: Plan, route: Route) -> tuple[Plan, bool]:
+        """What must be both near the robot and at a place has to wait until the robot is near that place."""
+        types, late = plan.variables, set(disturbances.late_variables(plan))
+        named = [set(e.free_objects(condition)) for condition in disturbances.spatial_conditions(plan)]
+        near_robot = {name for names in named if SUBJECT in names for name in names & late}
+        tied = {name for names in named if names & near_robot for name in names - late - {SUBJECT}}
+        places = sorted(name for name in tied if name in self.agency.site or route.places(types.get(name, "")))
+        if not places or not plan.phases:
+            return plan, False
+        near = e.Compare("<=", e.Measure("gap", (SUBJECT, places[0])), e.Constant(self.pace.near))
+        first, *rest = plan.phases
+        return replace(plan, phases=(replace(first, when=(*first.when, near)), *rest)), True
+
+    def _encounters(
+        self, plan: Plan, peers: list[str], route: Route, spots: list[Spot], is_first: bool, random: Random
+    ) -> list[Encounter] | None:
+        """The first further robot comes head-on, unless the plan says otherwise. Any more drive ahead."""
+        if not peers:
+            return []
+        meeting = plan.meeting or Meeting(HEAD_ON if is_first else IN_FILE)
+        sections = [spot.section for spot in spots if spot.section]
+        if isinstance(meeting.place, str):
+            sections = route.near(meeting.place)
+        elif meeting.place:
+            is_there = e.And(tuple(_around(route.robot, meeting.place, self.pace.near)))
+            sections = [one for one in route.narrows if route.holds(is_there, route.way.at((one.begin + one.end) / 2))]
+        elif not sections:
+            middle = random.uniform(0.3, 0.6) * route.way.length
+            sections = [Section(middle - self.pace.near / 2, middle + self.pace.near / 2)]
+        if not sections or not sections[0].begin:
+            return None
+        meetings = [meeting, *(Meeting(IN_FILE, lag=number * self.pace.near) for number in range(len(peers) - 1))]
+        encounters = [arrange(self.routes, route, sections[0], one, random) for one in meetings]
+        return list(filter(None, encounters)) if all(encounters) else None
+
+    def _marks(
+        self, plan: Plan, route: Route, spots: list[Spot], encounters: list[Encounter], random: Random
+    ) -> tuple[float, list[float]]:
+        """How far along the route the subject starts, and how far it has come before each row can begin."""
+        length, near = route.way.length, self.pace.near
+        marks: list[float] = []
+        for index, (row, spot) in enumerate(zip(plan.rows, spots, strict=True)):
+            last = max(length - near - (row[-1].time - row[0].time) * self.pace.speed, min(near, length / 2))
+            places = [section for _, section in route.passed if near <= section.begin <= last]
+            if spot.section or self._awaits_phase(row) or not any(map(_has_content, row)):
+                marks.append(0.0)
+            elif encounters:
+                marks.append(encounters[0].subject_start + near / 2)
+            elif len(spots) > 1:
+                marks.append(last * (index + random.uniform(0.3, 0.9)) / len(spots))
+            elif places and random.random() < AT_A_PLACE:
+                section = random.choice(places)
+                marks.append(min(random.uniform(section.begin - near / 2, section.end), last))
+            else:
+                marks.append(random.uniform(min(near, last), last))
+        if encounters:
+            return encounters[0].subject_start, marks
+        if plan.is_whole_way or len(spots) > 1 or any(map(self._awaits_phase, plan.rows)):
+            return 0.0, marks
+        # The run is spared most of the way before the spot, but the robot has room to get up to speed.
+        begin = spots[0].section.begin if spots and spots[0].section else max(marks, default=0.0)
+        if not plan.rows or not (begin or spots[0].section):
+            begin = random.uniform(0, length)
+        return route.start_before(begin - random.uniform(1, 2) * near), marks
+
+    def _awaits_phase(self, row: Sequence[Phase]) -> bool:
+        """Whether the row opens with a wait for something that may be over soon, and that no place stands for."""
+        return any(
+            reads_output(self._specification, condition)
+            or (isinstance(condition, e.Occurs) and not e.free_objects(condition))
+            for condition in row[0].when
+        )
+
+    def _anchored(self, row: Sequence[Phase], travelled: float) -> tuple[Phase, ...]:
+        """The row's first phase waits until the subject has come so far, and at least until it is under way."""
+        phases = list(row)
+        while phases and not _has_content(phases[0]):
+            del phases[0]
+        if not phases:
+            return ()
+        first, *rest = phases
+        return replace(first, when=(_has_travelled(max(travelled, 2 * UNDER_WAY)), *first.when)), *rest
+
+    def _peers_job(self, peer: str, encounter: Encounter, first: Job) -> Job:
+        route = encounter.route
+        job = jobs.job_of(self.agency, route.mission, peer, route.targets)
+        events = list(job.plan.events)
+        if encounter.wait:
+            events = [changed(event, when=_has_travelled(encounter.wait)) for event in events]
+        if encounter.onward:
+            for one in first, job:
+                events += self._sent_on(one, encounter.onward)
+        return replace(job, plan=replace(job.plan, events=tuple(events)))
+
+    def _sent_on(self, job: Job, route: Route) -> Iterator[Event]:
+        names = {**route.targets, route.mission.assignments[0].robot: job.robot}
+        done = job.plan.assignments[0].done
+        for event in route.mission.events:
+            if isinstance(event, Send) and done:
+                yield changed(rename_event(event, names), when=done, delay=ONWARD_DELAY, maybe=True)
+
+
+def _has_content(phase: Phase) -> bool:
+    return bool(phase.when or phase.reach or phase.events)
+
+
+def _has_travelled(metres: float) -> Expression:
+    rounded = round(metres, 1)
+    return e.Compare(">=", e.Measure("travelled", (SUBJECT,)), e.Constant(rounded, f"{rounded:g} m"))
+
+
+def _around(robot: str, place: tuple[float, float], metres: float) -> Iterator[Expression]:
+    for attribute, value in zip("xy", place, strict=True):
+        offset = e.Arithmetic("-", (e.Read(robot, attribute), e.Constant(value)))
+        yield e.Compare("<=", e.Arithmetic("abs", (offset,)), e.Constant(metres))
