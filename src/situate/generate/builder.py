@@ -4,7 +4,7 @@ The solver knows little geometry, so placement may refuse its context. The refus
 condition. No goal counts on a plan's word: a test's goals are what the coverage meter finds in its rehearsal.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,12 +16,14 @@ from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
 from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
-from situate.generate.assumptions import Assumptions, with_reason
+from situate.generate.assumptions import Assumptions, BreaksAssumptions, with_reason
 from situate.generate.draft import Draft, draft_test
+from situate.generate.missions.fairness import made_fair
+from situate.generate.missions.staging import Stager
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
 from situate.generate.premises import BrokenPremises, broken_premises
 from situate.generate.prover import Prover
-from situate.generate.rehearsal import rehearse
+from situate.generate.rehearsal import play, rehearse
 from situate.generate.solver.demand import Infeasible, Refusal, Solution, Unknown
 from situate.generate.solver.vocabulary import needs_placing
 from situate.model import expression as e
@@ -64,8 +66,25 @@ class AbstractTestBuilder:
         self._seed = seed
         self._usual = usual
         self._made: dict[Plan, Result] = {}
+        self.stager = Stager(specification, self._test_of, seed, usual)
 
-    def make(self, plan: Plan) -> Result:
+    def make(self, plan: Plan, is_wanted: Callable[[AbstractTest], bool] = lambda test: True) -> Result:
+        """In a project with missions, the first of the plan's stagings whose test `is_wanted`, or else the best."""
+        results: list[Result] = []
+        for staged in self.stager.stagings(plan):
+            result = self._made_once(staged)
+            if isinstance(result, AbstractTest) and is_wanted(result):
+                return result
+            results.append(result)
+        kinds = AbstractTest, BrokenByEvents, BreaksAssumptions
+        telling = [result for kind in kinds for result in results if isinstance(result, kind)]
+        return next(iter((*telling, *reversed(results))), Unknown("no mission's way leads there"))
+
+    def _test_of(self, plan: Plan) -> AbstractTest | None:
+        result = self._made_once(plan)
+        return result if isinstance(result, AbstractTest) else None
+
+    def _made_once(self, plan: Plan) -> Result:
         key = replace(plan, why="")  # several goals often have one plan
         if key not in self._made:
             self._made[key] = self._make_fair(plan) or self._make(plan, ROUNDS)
@@ -94,7 +113,10 @@ class AbstractTestBuilder:
         for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
                 return Unknown(f"the placed scene does not meet {describe(claim)}")
-        records = rehearse(specification, scene, draft.expected, test.until or self._usual)
+        records, obstacle, _ = play(specification, scene, draft.expected, test.until or self._usual)
+        # A rehearsal does not run the world's hook, which may be what clears the way.
+        if obstacle and draft.excused is not None and not specification.has_world_hook:
+            return Unknown(f"the mission could not be done: {obstacle}")
         measured = self._meter.measure(records)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
@@ -169,11 +191,14 @@ class AbstractTestBuilder:
             if not isinstance(answer, Solution):
                 return refused or answer
             draft = draft_test(self.specification, self.prover.later, plan, answer, self._usual)
+            if plan.stage:
+                draft = made_fair(self.stager.agency, self.stager.pace, draft, plan)
             try:
                 return self.finish(self._keeping_assumptions(draft) if keeps_assumptions else draft)
             except Unplaceable as error:
                 refused = Unknown(f"it cannot be placed: {error}")
-                if error.events:  # another context would have the same events
+                # Another context would have the same events, and the next staging has another start.
+                if error.events or (plan.stage and plan.stage.start):
                     break
                 at_fault = tuple(condition for condition in error.conditions if condition in answer.context.spatial)
                 demand = replace(demand, unplaceable=(*demand.unplaceable, Refusal(answer.context, at_fault)))
@@ -216,5 +241,6 @@ class AbstractTestBuilder:
                 case Property(formula=e.Temporal("always", (invariant,)), scope=scope) if is_state(invariant):
                     scope = scope or Fragment()
                     whole = e.And((*scope.conditions, invariant))
-                    if not any(reads_motion(whole, variable.name) for variable in scope.variables):
+                    is_moving = any(reads_motion(whole, variable.name) for variable in scope.variables)
+                    if not is_moving and not reads_output(self.specification, whole):
                         yield Fragment(scope.variables, (*scope.conditions, e.negate(invariant)))

@@ -6,7 +6,7 @@ them, and a wait shifts all that follows.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.search import Solver
 from situate.model import expression as e
 from situate.model.context import AbstractTest, Context, ContextObject
-from situate.model.event import Change, Drop, Event, Link, Move, Send, Unlink, rename_event
+from situate.model.event import Change, Drop, Event, Link, Move, Send, Unlink, Walking, rename_event
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.roles import Assignment, Driver
 from situate.model.scenario import Scenario
@@ -26,7 +26,8 @@ from situate.semantics.world import World, world_of
 
 SLACK = 2.0
 WALK = 6.0
-"""Seconds allowed for: after a test's last phase, and for each of its walks."""
+WAIT = 2.0
+"""Seconds allowed for: after a test's last phase, for each of its walks, and in a mission for each of its waits."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Draft:
     stand_in: tuple[str, Scenario] | None = None
     excused: tuple[str, ...] | None = None  # the constraints that its events may break; the user's own may break any
     replies: range | None = None  # the indices of the events that keep assumptions; None: the user's own may break any
+    ids: Mapping[str, str] = field(default_factory=dict)  # of the object that each variable stands for
+    remaining: Mapping[int, float] = field(default_factory=dict)  # for each event of a phase, how long its row goes on
+    held_up: float = 0.0  # how long all rows of phases last
 
 
 def draft_test(specification: Specification, solver: Solver, plan: Plan, solution: Solution, usual: float) -> Draft:
@@ -49,9 +53,13 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
     base, context = specification.base, solution.context
     schedule = _EventSchedule(specification, solver, world_of(specification, context), ids, base.events if base else ())
     schedule.events += [rename_event(event, ids, len(schedule.events)) for event in plan.events]
-    for phase in plan.phases:
-        time = round(plan.lead + phase.time - plan.phases[0].time, 6)
-        schedule.add(phase, time, (*solution.violates, *plan.breakable))
+    remaining: dict[int, float] = {}
+    for row in plan.rows:
+        schedule.start_row()
+        for number, phase in enumerate(row):
+            time, first = round(plan.lead + phase.time - row[0].time, 6), len(schedule.events)
+            schedule.add(phase, time, (*solution.violates, *plan.breakable))
+            remaining |= dict.fromkeys(range(first, len(schedule.events)), _span(row[number:]))
     drivers = (*(base.drivers if base else ()), *plan.drivers)
     assignments = (*(base.assignments if base else ()), *plan.assignments)
     drivers, assignments = renamed_roles(drivers, assignments, ids)
@@ -78,7 +86,16 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
         classes = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
         claims += [e.rename(condition, ids) for condition in (*classes, *fragment.conditions)]
     excused = None if plan.literal else plan.breakable
-    return Draft(test, tuple(schedule.expected), tuple(claims), plan.stand_in, excused)
+    held_up = sum(map(_span, plan.rows))
+    expected = tuple(schedule.expected)
+    return Draft(test, expected, tuple(claims), plan.stand_in, excused, ids=ids, remaining=remaining, held_up=held_up)
+
+
+def _span(phases: Sequence[Phase]) -> float:
+    """From the first of the phases to the last, with time for their walks and waits."""
+    walks = sum(isinstance(event, Walking) for phase in phases for event in phase.events)
+    waits = 0 if walks else sum(bool(phase.when) for phase in phases[1:])
+    return round(phases[-1].time - phases[0].time + WALK * walks + WAIT * waits, 6)
 
 
 def _without_outputs(specification: Specification, item: ContextObject) -> ContextObject:
@@ -141,6 +158,10 @@ class _EventSchedule:
         self._ids = ids
         self.events = list(base)
         self.expected: list[Event] = []
+        self.start_row()
+
+    def start_row(self) -> None:
+        """The phases that follow do not wait for those before."""
         self._last: int | None = None  # the index of the last phase's last event
         self._time = self._waited = 0.0  # of that event, and of it or the last wait since
         self._waits: list[Expression] = []  # of the phases since
@@ -206,6 +227,8 @@ class _EventSchedule:
         for node in dict.fromkeys(e.walk(whole)):
             if isinstance(node, e.Read) and node.owner in twin:
                 value = later.entity(twin[node.owner]).values.get(node.attribute)
+                if self._specification.is_output(world.entity(node.owner).type, node.attribute):
+                    continue
                 if value is not None and value != world.entity(node.owner).values.get(node.attribute):
                     world.change(node.owner, {node.attribute: value})
                     yield Change(node.owner, node.attribute, value)

@@ -21,6 +21,7 @@ from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
 from situate.generate.strategies.faults import inject_faults
 from situate.generate.strategies.minimal import minimal, written
+from situate.generate.strategies.missions import missions
 from situate.generate.strategies.mutate import mutate
 from situate.generate.strategies.random_tests import random_tests
 from situate.generate.strategies.requirements import requirements
@@ -32,7 +33,10 @@ from situate.model.specification import Specification
 
 _WORTH = {
     "triggers": 1000.0,
+    "missions": 100.0,
+    "meetings": 100.0,
     "overlaps": 10.0,
+    "phases": 5.0,
     "violations": 10.0,
     "broken assumptions": 10.0,
     "faults": 3.0,
@@ -56,6 +60,7 @@ def run_strategies(
     strategies: dict[StrategyName, Strategy] = {
         "written": lambda suite, _: written(suite, ready),
         "minimal": minimal,
+        "missions": missions,
         "combine": combine,
         "violate": violate,
         "boundary": boundary,
@@ -115,7 +120,7 @@ def outcomes(suite: Suite, tests: Iterable[AbstractTest], folder: Path) -> Itera
         goal = suite.goals[name]
         if hits[name] >= goal.hits:
             yield GoalOutcome(name=name, status="covered", metric=goal.metric, kind=goal.kind)
-        elif name in suite.aimed:
+        elif name in suite.aimed and all(hits[given] for given in goal.given):
             yield _uncovered(suite, goal, hits[name], folder)
 
 

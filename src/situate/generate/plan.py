@@ -1,17 +1,19 @@
 """A plan: what a test needs, in variables, before the solver has chosen its objects. Times are in seconds."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import chain, filterfalse, product
 
 from msgspec.structs import replace as changed
 
+from situate.generate.identity import renamed_roles
 from situate.generate.solver.demand import Demand, Role
 from situate.model import expression as e
-from situate.model.event import Appear, Disappear, Event, late_objects, objects_of
-from situate.model.expression import Expression, Fragment, Variable, free_objects
+from situate.model.event import Appear, Disappear, Event, late_objects, objects_of, rename_event
+from situate.model.expression import Expression, Fragment, Value, Variable, free_objects
 from situate.model.roles import Assignment, Driver
 from situate.model.scenario import Scenario
+from situate.model.shape import Point
 from situate.model.specification import Setting, Specification
 
 SUBJECT = "(subject)"
@@ -35,6 +37,26 @@ class Phase:
     reach: tuple[Expression, ...] = ()  # conditions on values and links, for Change, Link and Unlink to bring about
     events: tuple[Event, ...] = ()  # they follow `reach`; their `after` counts within the phase
     lasting: bool = False  # what follows does not wait for these events to end
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """How a further robot is to meet the subject."""
+
+    kind: str  # one of `MEETINGS` in `coverage/missions.py`
+    place: str | Point | None = None  # an object of the site, or a point in a narrow part of the way
+    lag: float = 0.0  # the metres by which the further robot is late
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """What is left to do, once the solver has answered, for a plan that was put into a mission."""
+
+    travel: float  # how long the stand-in takes for its way
+    start: tuple[Expression, ...] = ()  # conditions for placement alone, which put the robots on their routes
+    staying: tuple[str, ...] = ()  # the missions' variables, whose objects do not leave
+    usual: tuple[tuple[str, str, Value], ...] = ()  # each object, attribute and value of the undisturbed mission
+    is_tied: bool = False  # what appears near the robot also has a place of its own, which the robot has yet to reach
 
 
 @dataclass(frozen=True)
@@ -66,6 +88,12 @@ class Plan:
     expect: tuple[str, ...] = ()
     breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
     keeps_assumptions: bool = False  # though it is `literal`; any other plan does in any case
+    # These five are for projects with missions: see `missions/staging.py`.
+    episodes: tuple[tuple[Phase, ...], ...] = ()  # further rows like `phases`, none of which waits for another
+    mission: str | None = None  # by default any
+    meeting: Meeting | None = None
+    is_whole_way: bool = False  # the robot drives a long route from its start
+    stage: Stage | None = None
 
     @property
     def fragments(self) -> tuple[Fragment, ...]:
@@ -83,6 +111,26 @@ class Plan:
     @property
     def length(self) -> float:
         return self.phases[-1].time - self.phases[0].time if self.phases else 0.0
+
+    @property
+    def rows(self) -> tuple[tuple[Phase, ...], ...]:
+        return tuple(filter(None, (self.phases, *self.episodes)))
+
+    @property
+    def all_phases(self) -> tuple[Phase, ...]:
+        return tuple(chain.from_iterable(self.rows))
+
+    def with_rows(self, rows: Iterable[Iterable[Phase]]) -> "Plan":
+        filled = tuple(filter(None, map(tuple, rows)))
+        return replace(self, phases=filled[0] if filled else (), episodes=filled[1:])
+
+    def with_phases(self, change: Callable[[Phase], Phase]) -> "Plan":
+        return self.with_rows(map(change, row) for row in self.rows)
+
+    def are_apart(self, one: str, other: str) -> bool:
+        """Whether two variables must stand for different objects."""
+        groups = ({variable.name for variable in fragment.variables} for fragment in self.fragments)
+        return one != other and any({one, other} <= set(group) for group in chain(groups, self.apart))
 
     def holding(self, *fragments: Fragment) -> "Plan":
         return replace(self, others=(*self.others, *fragments))
@@ -110,6 +158,38 @@ class Plan:
             minimal=self.minimal,
             drawn=self.drawn,
         )
+
+
+def renamed_plan(plan: Plan, names: Mapping[str, str]) -> Plan:
+    """Variables of different fragments that get one name become one variable."""
+
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    def conditions(old: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        return tuple(e.rename(condition, names) for condition in old)
+
+    def events(old: tuple[Event, ...]) -> tuple[Event, ...]:
+        return tuple(rename_event(event, names) for event in old)
+
+    def fragment(old: Fragment) -> Fragment:
+        return Fragment(tuple(Variable(new(one.name), one.type) for one in old.variables), conditions(old.conditions))
+
+    def phase(old: Phase) -> Phase:
+        return replace(old, when=conditions(old.when), reach=conditions(old.reach), events=events(old.events))
+
+    drivers, assignments = renamed_roles(plan.drivers, plan.assignments, names)
+    return replace(
+        plan.with_phases(phase),
+        fragment=fragment(plan.fragment),
+        others=tuple(map(fragment, plan.others)),
+        preferred=tuple(map(fragment, plan.preferred)),
+        apart=tuple((new(one), new(other)) for one, other in plan.apart),
+        fresh=tuple(map(new, plan.fresh)),
+        events=events(plan.events),
+        drivers=drivers,
+        assignments=assignments,
+    )
 
 
 def written_plan(specification: Specification, setting: Setting) -> Plan:
@@ -151,7 +231,7 @@ def late_variables(variables: tuple[Variable, ...], setting: Setting) -> tuple[s
 def objects_acted_on(plan: Plan, more: Iterable[Event]) -> Iterator[str]:
     """The objects that the plan's events, and these further ones, need in order to happen."""
     events = [*more, *plan.events]
-    for phase in plan.phases:
+    for phase in plan.all_phases:
         yield from free_objects(e.And(phase.reach))
         events += phase.events
     for event in events:

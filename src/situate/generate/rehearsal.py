@@ -3,26 +3,27 @@
 A rehearsal is the simulation loop with a simulator in which nothing moves, and no system under test. The subject
 stands still, except that a stand-in does whatever an event waits for the subject to do. The time in which nothing
 can happen is skipped, so the cost follows the number of events and the length of the walks, and not the test's length.
+Robots with missions do drive: see `missions/rehearsal.py`.
 """
-
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import reads_motion
+from situate.generate.missions.rehearsal import rehearse_missions
+from situate.generate.playing import Rehearsed, StillSimulation, outputs_for, telling
 from situate.generate.stimuli import speed_for
 from situate.generate.timeline import candidate_numbers
 from situate.model import expression as e
-from situate.model.event import Event, Move
+from situate.model.event import Event, Move, Walking
 from situate.model.scene import Scene
 from situate.model.specification import Specification
-from situate.model.trace import TRACE_VERSION, Changed, End, Header, Message, Record, microseconds
+from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
 from situate.placement.live import plan_walk
-from situate.simulate.adapter import State, Values
 from situate.simulate.events import EventState
 from situate.simulate.loop import SimulationLoop
 from situate.sut.controller import Observation
-from situate.sut.reply import Json, Reply
+from situate.sut.reply import Reply
 
 STEP = 100_000
 """Microseconds between the instants of a walk."""
@@ -33,33 +34,17 @@ HOPS = 100
 
 def rehearse(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> list[Record]:
     """The trace of a rehearsal. `expected` are events that stand for what the subject is expected to do."""
+    return play(specification, scene, expected, until).records
+
+
+def play(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> Rehearsed:
+    """Like `rehearse`, but it also tells whether the scene's missions could be done."""
+    if scene.assignments:
+        return rehearse_missions(specification, scene, expected, until)
     records = _Rehearsal(specification, scene, expected, microseconds(until)).play()
-    return [Header(version=TRACE_VERSION, until=until, si=True, simulator="rehearsal"), *records, End(until)]
-
-
-class _StillSimulation:
-    """It drives nothing and senses nothing, so all that moves is moved by the scene's events."""
-
-    def put(self, id: str, values: Values | None) -> None:
-        pass
-
-    def state(self) -> State:
-        return State({})
-
-    def sense(self) -> dict[str, Json]:
-        return {}
-
-    def step(self, command: Mapping[str, Json]) -> None:
-        pass
-
-    def sense_of(self, id: str) -> dict[str, Json]:
-        return {}
-
-    def step_all(self, commands: Mapping[str, Mapping[str, Json]]) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+    driven = scene.subjects if scene.drivers else ()
+    header = Header(version=TRACE_VERSION, until=until, si=True, simulator="rehearsal", driven=driven)
+    return Rehearsed([header, *records, End(until)])
 
 
 def _silent_controller(observation: Observation) -> Reply:
@@ -77,7 +62,7 @@ class _Rehearsal:
         self._instants = 0
         self._granted: int | None = None  # the event whose `when` the stand-in brings about at the next step
         self._records: list[Record] = []
-        self._simulation = _StillSimulation()
+        self._simulation = StillSimulation()
         # Slices find contacts with what is driven, which no goal of a rehearsal rests on.
         self._loop = SimulationLoop(
             specification, self._scene, self._simulation, self._keep, prompt=self._prompt, most_slices=1
@@ -90,10 +75,7 @@ class _Rehearsal:
         return self._records
 
     def _keep(self, records: list[Record]) -> None:
-        for record in records:
-            # A run marks each of its steps, also if nothing changes. With most steps skipped, that would say nothing.
-            if not isinstance(record, Changed) or record.values:
-                self._records.append(record)
+        self._records += telling(records)
 
     def _next_step(self, now: int) -> int | None:
         """The next time at which anything can happen."""
@@ -107,6 +89,8 @@ class _Rehearsal:
         times = [state.earliest for state in waiting]
         if loop.inbox.next_arrival is not None:
             times.append(loop.inbox.next_arrival)
+        if loop.player.next_due is not None:
+            times.append(max(loop.player.next_due, now + STEP))
         may_come_true = watching and (loop.movers.coasting or self._recorder.world.messages)
         if loop.movers.walkers or self._granted is not None or may_come_true:
             times.append(now + STEP)
@@ -120,7 +104,7 @@ class _Rehearsal:
         """The first event that waits for the subject. What is expected of the subject goes before the scene's own."""
         under_way = set(self._loop.movers.walkers)
         for state in waiting:
-            if isinstance(state.event, Move) and state.event.when is None and state.retry is None:
+            if isinstance(state.event, Walking) and state.event.when is None and state.retry is None:
                 under_way.add(state.event.object)
         up_to_subject = {state.index for state in waiting if self._is_up_to_subject(state.event.when, under_way)}
         expected = [state for state in waiting if state.index >= self._first_expected]
@@ -169,6 +153,8 @@ class _Rehearsal:
         for subject in self._scene.subjects:
             own = [one for one in conditions if subject in e.free_objects(one) and e.is_spatial(one)]
             self._move_subject(subject, own)
+            shown = [one for one in conditions if reads_output(self._specification, one)]
+            self._recorder.change(subject, outputs_for(self._recorder.world, subject, e.all_of(shown)))
         return True
 
     def _move_subject(self, subject: str, conditions: list[e.Expression]) -> None:

@@ -12,6 +12,8 @@ from itertools import chain, islice
 
 from msgspec.structs import replace as changed
 
+from situate.coverage.agency import Agency, is_area
+from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import reads_motion
 from situate.generate.plan import LEAD, STEP, SUBJECT, Phase, Plan, deferred, grouped, is_quantified, is_settable
 from situate.generate.timeline import TriggerMoment, TriggerTimeline, candidate_numbers
@@ -27,6 +29,7 @@ from situate.semantics.world import World
 WARNING = 0.5
 """The seconds before the end of a walk at which an event can still be put in ahead of it."""
 MAX_PLANS = 8
+MAX_PLANS_IN_MISSION = 4
 MAX_RANK_SUM = 5
 """How far down their lists of stimuli the moments of one timeline may go, in all."""
 SHORT_LEAD = 0.2
@@ -48,14 +51,12 @@ class _MomentStimulus:
 
 def plans_for(specification: Specification, timeline: TriggerTimeline, *, timed: bool = False) -> Iterator[Plan]:
     """With `timed`, only those in which the time of the activation can be chosen."""
-    plans = list(islice(_Planner(specification, timeline, timed).plans(), MAX_PLANS))
+    plans = list(islice(_Planner(specification, timeline, timed, is_patient=False).plans(), MAX_PLANS))
+    if specification.missions:  # first those that leave to the mission all that it brings about by itself
+        plans[:0] = islice(_Planner(specification, timeline, timed, is_patient=True).plans(), MAX_PLANS)
+        plans = list(dict.fromkeys(plans))[:MAX_PLANS_IN_MISSION]
     # The base scene may fix the values at the start, and then events have to set them.
     return iter(dict.fromkeys((*plans, *map(deferred, plans[:2]))))
-
-
-def is_area(specification: Specification, type: str) -> bool:
-    shapes = [specification.shapes.get(name) for name in specification.metamodel.concrete(type)]
-    return bool(shapes) and all(shape and shape.kind == "area" for shape in shapes)
 
 
 def speed_for(specification: Specification, name: str, condition: Expression) -> float | None:
@@ -69,8 +70,13 @@ def speed_for(specification: Specification, name: str, condition: Expression) ->
 
 
 class _Planner:
-    def __init__(self, specification: Specification, timeline: TriggerTimeline, timed: bool) -> None:
+    def __init__(
+        self, specification: Specification, timeline: TriggerTimeline, timed: bool, *, is_patient: bool
+    ) -> None:
+        """One that `is_patient` waits for the robot to come to a place, and for a behaviour to switch a value."""
         self._specification = specification
+        self._agency = Agency(specification)
+        self._is_patient = is_patient
         self._timeline = timeline
         self._timed = timed
         self._types = {name: variable.type for name, variable in _by_name(timeline.groups).items()}
@@ -166,13 +172,26 @@ class _Planner:
 
     def _movable(self, names: Iterable[str]) -> list[str]:
         """Those that a test can bring in or walk about: no individual, no area, and not the subject."""
-        return [name for name in names if name in self._types and name != SUBJECT and not self._is_area(name)]
+        movable = [name for name in names if name in self._types and name != SUBJECT and not self._is_area(name)]
+        if self._specification.missions:  # every robot is driven
+            movable = [name for name in movable if not self._agency.is_robot(self._types[name])]
+        return [name for name in movable if not (self._is_patient and self._agency.is_place(self._types[name]))]
+
+    def _split(self, conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
+        """The conditions that a test can arrange, and those that it has to wait for."""
+        waits = tuple(filter(self._is_awaited, conditions))
+        return tuple(condition for condition in conditions if condition not in waits), waits
+
+    def _is_awaited(self, condition: Expression) -> bool:
+        if _is_own_motion(condition, SUBJECT) or reads_output(self._specification, condition):
+            return True
+        return self._is_patient and self._agency.is_awaited(condition, self._types)
 
     def _stimuli(self, index: int) -> Iterator[_MomentStimulus]:
         """For one moment, the best first."""
         timeline, moment, is_first = self._timeline, self._timeline.moments[index], index == 0
-        holds, awaited_motion = _split(moment.holds)
-        becomes, new_motion = _split(moment.becomes)
+        holds, awaited_motion = self._split(moment.holds)
+        becomes, new_motion = self._split(moment.becomes)
         send = (moment.send,) if moment.send else ()
         # `plain` leaves open how `becomes` comes about. In `given`, the context has it already.
         plain = _MomentStimulus(start=holds, when=(*moment.awaited, *awaited_motion, *new_motion), events=send)
@@ -180,8 +199,9 @@ class _Planner:
         if is_first and timeline.events:  # the user has said how
             yield given
             return
-        if not moment.actors and not becomes:
-            yield replace(plain, at_once=timeline.standing)
+        is_all_awaited = bool(new_motion) and self._is_patient and not self._movable(moment.actors)
+        if (not moment.actors or is_all_awaited) and not becomes:
+            yield replace(plain, at_once=timeline.standing and not is_all_awaited)
             if not is_first and holds:
                 yield self._made_true(replace(plain, start=()), holds, e.free_objects(e.And(holds)))
             return
@@ -299,12 +319,6 @@ def _absences(conditions: Iterable[Expression]) -> dict[Expression, str]:
 
 def _is_own_motion(condition: Expression, name: str) -> bool:
     return e.free_objects(condition) == (name,) and reads_motion(condition, name)
-
-
-def _split(conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
-    """The conditions that a test can arrange, and those on the subject's own motion."""
-    waits = tuple(condition for condition in conditions if _is_own_motion(condition, SUBJECT))
-    return tuple(condition for condition in conditions if condition not in waits), waits
 
 
 def _final_walk(stimulus: _MomentStimulus) -> Move | None:

@@ -72,6 +72,7 @@ class Suite:
         # Boxes are ticked by a test's context, and so are not sought in its rehearsal.
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
         self.prover = self._builder.prover
+        self.stager = self._builder.stager
         self.proofs = Proofs(specification, self.prover)
         self.tests: dict[str, AbstractTest] = {}
         self.written: set[str] = set()  # the ids of the user's own tests
@@ -131,12 +132,12 @@ class Suite:
         if not isinstance(self.failures.get(name), Infeasible):
             self.failures[name] = failure
 
-    def probe(self, plan: Plan) -> Result:
-        """The test for a plan, which is not added."""
+    def probe(self, plan: Plan, is_wanted: Callable[[AbstractTest], bool] = lambda test: True) -> Result:
+        """The test for a plan, which is not added. Of a plan's stagings in missions, `is_wanted` chooses one."""
         if self.options.only is not None and not plan.literal:  # further tests have to differ from the known ones
             lead = round(self._variety.uniform(0.3, 2) * LEAD, 1) if plan.lead == LEAD else plan.lead
             plan = replace(plan, lead=lead, seed=self._variety.getrandbits(30))
-        return self._builder.make(plan)
+        return self._builder.make(plan, is_wanted)
 
     def with_retries(self, plans: Iterable[Plan]) -> Iterator[Plan]:
         """The plans; and then again those whose events break a constraint for a time, with leave to do so."""
@@ -177,7 +178,7 @@ class Suite:
             return None
         failure: Unknown | None = None
         for plan in self.with_retries(plans):
-            result = self.probe(plan)
+            result = self.probe(plan, lambda test: goal.name in test.goals and also(test))
             if isinstance(result, AbstractTest) and goal.name in result.goals and also(result):
                 added = self.add(result)
                 if added.id in self.tests:

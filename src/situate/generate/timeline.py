@@ -209,7 +209,9 @@ class _TriggerReader:
         send = Send(step.name, arguments, self._object_at(step.sender), self._object_at(step.receiver))
         if signal.kind == "action":
             known = tuple(one for one in occurs.arguments if one.value is None or is_state(one.value))
-            return TriggerMoment(awaited=(e.Occurs(step.name, known),), send=send, holds=holds)
+            # An action is the subject's unless the step names another robot as its sender.
+            robot = send.sender if send.sender != SUBJECT and self._specification.missions else None
+            return TriggerMoment(awaited=(e.Occurs(step.name, known, robot=robot),), send=send, holds=holds)
         return TriggerMoment(send=send, holds=holds)
 
     def _object_at(self, lifeline: Lifeline) -> str | None:

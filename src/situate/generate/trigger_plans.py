@@ -10,7 +10,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from situate.coverage.agency import Agency
 from situate.coverage.goal import Triggers
+from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import Trigger, implication, is_state, triggers_of
 from situate.generate.plan import Plan
 from situate.generate.stimuli import plans_for
@@ -43,11 +45,19 @@ def timelines_of(
         half = requirement.trigger_within / 2e6  # in seconds; the other half is slack
         found = [one.lasting(half) if one.spacing * len(one.moments) > half else one for one in found]
     parts = implication(requirement)
-    if parts and is_state(parts[1]):
+    if parts and is_state(parts[1]) and not _is_robots_answer(specification, trigger, parts[1]):
         # An answer that a property wants in the same instant has to hold already: the subject has no time to give it.
         answer = renamed(Fragment(trigger.initial.variables, (parts[1],)), names_for(specification, trigger, tag))
         yield from (timeline.strengthened(answer, -1) for timeline in found)
     yield from found
+
+
+def _is_robots_answer(specification: Specification, trigger: Trigger, answer: e.Expression) -> bool:
+    """An output can be given in the same instant, and a robot with a mission sees the trigger coming."""
+    if reads_output(specification, answer):
+        return True
+    robots = [variable.name for variable in trigger.variables if Agency(specification).is_robot(variable.type)]
+    return bool(specification.missions) and e.is_spatial(answer) and not set(robots).isdisjoint(e.free_objects(answer))
 
 
 def plans_of(
@@ -107,7 +117,7 @@ class TriggerPlans:
     def _first_working(self, requirement: Requirement, trigger: Trigger, timed: bool) -> _WorkingPlan | None:
         plans = list(plans_of(self._specification, requirement, trigger, timed=timed))
         for plan in self._suite.with_retries(plans):
-            test = self._suite.probe(plan)
+            test = self._suite.probe(plan, lambda test: self.triggers(test, requirement.name))
             if isinstance(test, AbstractTest) and self.triggers(test, requirement.name):
                 return _WorkingPlan(trigger, plans.index(replace(plan, breakable=())), plan.breakable)
         return None

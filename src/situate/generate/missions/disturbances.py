@@ -135,7 +135,7 @@ def just_past_bounds(agency: Agency, plan: Plan) -> Plan:
 
 def _near_bound(agency: Agency, condition: Expression, reads: Counter[Expression]) -> Expression | None:
     match condition:
-        case e.Compare(operator, e.Read() as read | e.Converted(e.Read() as read), e.Constant(bound)):
+        case e.Compare(operator, (e.Read() as read) | e.Converted(e.Read() as read), e.Constant(bound)):
             if read.attribute in agency.drifting and reads[read] == 1 and not isinstance(bound, bool | str) and bound:
                 margin = abs(bound) * CLOSE_TO_BOUND
                 if "<" in operator:

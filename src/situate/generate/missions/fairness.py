@@ -19,7 +19,7 @@ from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, 
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression
 
 SLOWEST = 2.0
-"""How many times as long as the stand-in a robot may take for its way, before what stands about is taken to block it."""
+"""How many times as long as the stand-in a robot may take for its way, before what stands about is cleared away."""
 SHARE_FOR_MEETING = 0.5
 """Of a mission's time, that is added for each further robot."""
 
@@ -32,7 +32,9 @@ def made_fair(agency: Agency, pace: Pace, draft: Draft, plan: Plan) -> Draft:
     if stage.is_tied:
         spatial, claims = tuple(map(clearing.once_under_way, spatial)), tuple(map(clearing.once_under_way, claims))
     pins = (e.rename(condition, draft.ids) for condition in stage.start)
-    further = len(plan.drivers) - sum(len(agency.specification.missions[one.mission].drivers) for one in test.assignments)
+    further = len(plan.drivers) - sum(
+        len(agency.specification.missions[one.mission].drivers) for one in test.assignments
+    )
     until = plan.duration * (1 + SHARE_FOR_MEETING * max(further, 0)) + draft.held_up + pace.stay * len(plan.rows)
     test = changed(test, spatial=(*spatial, *pins), events=clearing.events(), until=float(math.ceil(until)))
     return replace(draft, test=test, claims=claims)
@@ -112,11 +114,12 @@ class _Clearing:
         links = {(link.source, link.relation, link.target) for link in self._test.links}
         for key, index in last.items():
             event = self._test.events[index]
-            if isinstance(event, Link | Unlink) and self._staying.issuperset((event.source, event.target)):
-                if isinstance(event, Link) != (key in links):
-                    opposite = Unlink if isinstance(event, Link) else Link
-                    timing = {"after": index, "delay": self._stay_after(index), "maybe": True}
-                    yield changed(opposite(event.source, event.relation, event.target), **timing)
+            if not isinstance(event, Link | Unlink) or isinstance(event, Link) == (key in links):
+                continue
+            if self._staying.issuperset((event.source, event.target)):
+                opposite = Unlink if isinstance(event, Link) else Link
+                delay = self._stay_after(index)
+                yield opposite(event.source, event.relation, event.target, after=index, delay=delay, maybe=True)
 
     def _add_undoing(self, events: list[Event], event: Event) -> None:
         if isinstance(event, Change) and event.delay and self._changes_shape(event):

@@ -60,7 +60,9 @@ def arrange(
     return Encounter(start, route, point, onward=onward) if alike and start - point.travelled >= gap else None
 
 
-def _passing(routes: Sequence[Route], starts: Sequence[WayPoint], through: WayPoint) -> Iterator[tuple[Route, WayPoint]]:
+def _passing(
+    routes: Sequence[Route], starts: Sequence[WayPoint], through: WayPoint
+) -> Iterator[tuple[Route, WayPoint]]:
     """The routes that can start at one of these points, and whose way from there leads through that place."""
     # What the base scene asks of the subject's start is likely to be wise for any robot, unless it fixes that start.
     for as_subject in True, False:

@@ -51,7 +51,9 @@ class Pace:
         for requirement in self._specification.requirements.values():
             match requirement:
                 case Property(formula=e.Temporal("always", (invariant,)), scope=scope) if is_state(invariant):
-                    whole = e.Exists(e.Fragment(scope.variables, (*scope.conditions, invariant))) if scope else invariant
+                    whole = (
+                        e.Exists(e.Fragment(scope.variables, (*scope.conditions, invariant))) if scope else invariant
+                    )
                 case _:
                     continue
             nodes = list(e.walk(whole))

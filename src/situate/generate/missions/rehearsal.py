@@ -35,7 +35,9 @@ SLOWED = 500_000
 MAX_INSTANTS = 3000
 
 
-def rehearse_missions(specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> Rehearsed:
+def rehearse_missions(
+    specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float
+) -> Rehearsed:
     return _MissionRehearsal(specification, scene, expected, until).play()
 
 
@@ -144,7 +146,9 @@ class _MissionRehearsal:
         return not is_under_way and not is_awaited and self._world.entity(self._first.id).travelled >= self._pace.near
 
     def _is_watching(self, state: EventState) -> bool:
-        return state.event.when is not None and state.due is None and state.earliest <= self._recorder.now
+        """What is marked `maybe` only answers the robot, and asks nothing of it."""
+        is_asking = state.event.when is not None and not state.event.maybe
+        return is_asking and state.due is None and state.earliest <= self._recorder.now
 
     def _is_missions(self, state: EventState, stand_in: StandIn) -> bool:
         """Whether the event is a step of this robot's mission, and no disturbance."""

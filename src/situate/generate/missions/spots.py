@@ -64,7 +64,17 @@ def _demands(route: Route, phase: Phase, types: Mapping[str, str]) -> Iterator[E
         elif isinstance(condition, e.Occurs) or agency.is_switched(condition):
             for name in names:
                 if name in agency.site or (name in types and route.places(types[name])):
-                    yield e.Compare("<=", e.Measure("gap", (SUBJECT, name)), e.Constant(route.pace.near / 3))
+                    yield _is_at(name, route)
+            if isinstance(condition, e.Occurs) and condition.name not in agency.endings:
+                listed = {argument.parameter for argument in condition.arguments}
+                for parameter in agency.specification.signals[condition.name].parameters:
+                    places = route.places(parameter.type) if parameter.is_object else []
+                    if places and parameter.name not in listed:
+                        yield e.any_of(_is_at(id, route) for id in places)
+
+
+def _is_at(place: str, route: Route) -> Expression:
+    return e.Compare("<=", e.Measure("gap", (SUBJECT, place)), e.Constant(route.pace.near / 3))
 
 
 def _are_in_order(sections: list[list[Section]]) -> bool:

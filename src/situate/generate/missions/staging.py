@@ -15,7 +15,7 @@ from random import Random
 from msgspec.structs import replace as changed
 
 from situate.coverage.agency import Agency, endings_of, orders_of
-from situate.coverage.missions import HEAD_ON, IN_FILE, UNDER_WAY
+from situate.coverage.missions import HEAD_ON, IN_FILE, UNDER_WAY, has_several_robots
 from situate.coverage.outputs import reads_output
 from situate.generate.missions import disturbances, jobs
 from situate.generate.missions.jobs import Job
@@ -77,7 +77,7 @@ class Stager:
         assert self._specification.subject
         plan = plan.holding(Fragment((Variable(SUBJECT, self._specification.subject),)))
         plan, peers = disturbances.with_named_robots(self.agency, plan)
-        if plan.meeting and not peers:
+        if (plan.meeting or self.has_talk(plan)) and not peers:
             peers = [disturbances.peer_name(0)]
         plan = disturbances.with_careful_walks(plan)
         if not self._needs_its_start(plan):
@@ -87,6 +87,21 @@ class Stager:
                     yield staged
         if not plan.meeting and (staged := self._by_the_clock(plan, peers, random)):
             yield staged
+
+    def has_talk(self, plan: Plan) -> bool:
+        """Whether it waits for an action that is likely to be meant for another robot, as nothing else hears it."""
+        if (plan.mission and self._specification.missions[plan.mission].drivers) or not self._has_several_robots:
+            return False
+        heard = set(self.agency.endings)
+        for behaviour in self._specification.behaviours.values():
+            waits = e.And(tuple(event.when for event in behaviour.events if event.when))
+            heard.update(node.name for node in e.walk(waits) if isinstance(node, e.Occurs))
+        signals = self._specification.signals
+        return any(signals[name].kind == "action" for name in jobs.signals_named(plan) - heard)
+
+    @cached_property
+    def _has_several_robots(self) -> bool:
+        return has_several_robots(self.agency)
 
     def _needs_its_start(self, plan: Plan) -> bool:
         """Whether the plan says where the robot starts, or has to act before it sets off."""
@@ -296,7 +311,7 @@ class Stager:
         """Whether the row opens with a wait for something that may be over soon, and that no place stands for."""
         return any(
             reads_output(self._specification, condition)
-            or (isinstance(condition, e.Occurs) and not e.free_objects(condition))
+            or (isinstance(condition, e.Occurs) and not condition.arguments)
             for condition in row[0].when
         )
 
@@ -308,6 +323,8 @@ class Stager:
         if not phases:
             return ()
         first, *rest = phases
+        if any(map(self.agency.is_action, first.when)):  # it may be sent but once, and before the robot moves
+            return tuple(phases)
         return replace(first, when=(_has_travelled(max(travelled, 2 * UNDER_WAY)), *first.when)), *rest
 
     def _peers_job(self, peer: str, encounter: Encounter, first: Job) -> Job:

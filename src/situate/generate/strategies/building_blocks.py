@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from situate.coverage.agency import Agency, is_area
 from situate.coverage.goal import Goal, Matches
 from situate.coverage.triggers import Trigger
 from situate.generate.plan import Phase, Plan, written_settings
-from situate.generate.stimuli import is_area, plans_for
+from situate.generate.stimuli import plans_for
 from situate.generate.timeline import renamed, timelines
 from situate.model.event import Event, Move
 from situate.model.expression import Fragment, Variable
@@ -34,12 +35,18 @@ def actor_classes(specification: Specification) -> list[str]:
     def can_act(name: str) -> bool:
         is_leaf = len(metamodel.descendants(name)) == 1
         is_subject = subject is not None and metamodel.is_a(name, subject)
-        return is_leaf and not is_subject and not is_area(specification, name)
+        is_fixture = bool(specification.missions) and Agency(specification).is_place(name)
+        return is_leaf and not is_subject and not is_fixture and not is_area(specification, name)
 
     classes: list[str] = []
     for ancestor in (*preferred, ROOT):
         classes += metamodel.concrete(ancestor)
     return list(filter(can_act, dict.fromkeys(classes)))
+
+
+def site_size(specification: Specification) -> int:
+    """The objects that every context has from the site."""
+    return len(specification.site.objects) if specification.site else 0
 
 
 def plan_of_one_object(name: str, type: str, events: tuple[Event, ...]) -> Plan:

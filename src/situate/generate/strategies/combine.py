@@ -4,20 +4,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, combinations, islice, product
 
+from situate.coverage.agency import is_area
 from situate.coverage.goal import Follows, Goal, Matches
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, SUBJECT, Plan, cleared, deferred, joined, loosened
-from situate.generate.stimuli import is_area
+from situate.generate.solver.demand import Unknown
+from situate.generate.strategies.episodes import Episode, pursue_together
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans, in_plan_names
 from situate.model import expression as e
 
 MAX_IN_A_ROW = 4
+PAIR_TESTS = 16
+"""In the default suite of a project with missions."""
 
 
 def combine(suite: Suite, trigger_plans: TriggerPlans) -> None:
-    _overlaps(suite, trigger_plans)
-    _sequences(suite, trigger_plans)
+    if suite.specification.missions:
+        _pairs_along_ways(suite, trigger_plans)
+    else:
+        _overlaps(suite, trigger_plans)
+        _sequences(suite, trigger_plans)
     _fragment_combinations(suite)
 
 
@@ -27,6 +34,25 @@ def _overlaps(suite: Suite, trigger_plans: TriggerPlans) -> None:
         assert isinstance(tick, Follows)
         why = f"Triggers {tick.requirement} while {' and '.join(name for name, _ in tick.earlier)} awaits its answer."
         suite.pursue(goal, (replace(plan, why=why) for plan in _overlapping(suite, trigger_plans, tick)))
+
+
+def _pairs_along_ways(suite: Suite, trigger_plans: TriggerPlans) -> None:
+    """In a mission, one test has room for several pairs."""
+    episodes = []
+    for goal in (*suite.aim_at("overlaps"), *suite.aim_at("sequences")):
+        tick = goal.tick
+        assert isinstance(tick, Follows)
+        if not suite.is_wanted(goal.name):
+            continue
+        names = (*dict(tick.earlier), tick.requirement)
+        plans = _overlapping(suite, trigger_plans, tick) if tick.during else _one_after_another(suite, trigger_plans, names)
+        if plan := next(plans, None):
+            # A robot comes to a place, or to the end of its mission, but once.
+            waits = frozenset(["waits"] if any(phase.when and not phase.lasting for phase in plan.phases) else [])
+            episodes.append(Episode(goal, plan, rivals=waits))
+        else:
+            suite.record_failure(goal.name, suite.proofs.of(goal) or Unknown("no events can bring it about"))
+    pursue_together(suite, episodes, PAIR_TESTS)
 
 
 def _fragment_combinations(suite: Suite) -> None:

@@ -39,8 +39,9 @@ def undisturbed(suite: Suite) -> None:
     """One test for each mission, in which nothing else happens."""
     for mission in suite.specification.missions.values():
         why = f"The mission {mission.name}, undisturbed."
-        plan = replace(written_plan(suite.specification, mission), why=why, keeps_assumptions=True)
-        result = suite.attempt(plan)
+        result = suite.attempt(Plan(why=why, mission=mission.name, is_whole_way=True))
+        if not isinstance(result, AbstractTest):  # then as it is written, which also gives the plainer reason
+            result = suite.attempt(replace(written_plan(suite.specification, mission), why=why, keeps_assumptions=True))
         if not isinstance(result, AbstractTest):
             message = f"the mission '{mission.name}' cannot be set up: {result.reason}"
             raise InputError(Diagnostic(message, mission.place))

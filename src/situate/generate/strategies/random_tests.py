@@ -13,6 +13,7 @@ from situate.generate.strategies.building_blocks import (
     goal_fragment,
     plan_of_one_object,
     plans_that_send,
+    site_size,
 )
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans
@@ -46,7 +47,7 @@ def random_tests(suite: Suite, trigger_plans: TriggerPlans) -> None:
                     plan = joined(plan, sending, random.choice([-1, 1]) * random_offset(random))
         if references and random.random() < 0.3:  # the solver knows only the links that some condition asks about
             plan = plan.holding(goal_fragment(random.choice(references), "link"))
-        least, seed = random.randint(1, 8), random.getrandbits(30)
+        least, seed = site_size(specification) + random.randint(1, 8), random.getrandbits(30)
         suite.attempt(replace(plan, least=least, seed=seed, minimal=False, drawn=True, why="Drawn at random."))
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace as changed
 
 from situate.coverage.triggers import window_of
 from situate.generate.plan import STEP, Phase, Plan, cleared, deferred, joined, loosened
+from situate.generate.strategies.building_blocks import site_size
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans
 from situate.model.context import AbstractTest
@@ -97,7 +98,7 @@ def _add(
     """With as large a crowd as leaves every trigger working, and at last with none."""
     plan = replace(_together(parts), phases=tuple(sorted(stops, key=lambda phase: phase.time)), minimal=False)
     for more in CROWD, CROWD // 2, 0:
-        least = len(plan.variables) + more if more else 0
+        least = site_size(suite.specification) + len(plan.variables) + more if more else 0
         test = suite.probe(replace(plan, least=least, seed=random.getrandbits(30)))
         if isinstance(test, AbstractTest):
             triggered = sorted(name for name in parts if trigger_plans.triggers(test, name))

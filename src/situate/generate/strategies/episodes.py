@@ -1,0 +1,83 @@
+"""Packs the plans of several goals into one test, each as an episode of its own along the way of one mission.
+
+A mission takes far longer than a disturbance does, so a test for each goal would spend most of its time on driving.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from situate.coverage.goal import Goal
+from situate.generate.missions.disturbances import appearing
+from situate.generate.plan import SUBJECT, Plan, deferred, joined, loosened, renamed_plan
+from situate.generate.solver.demand import Unknown
+from situate.generate.suite import OUT_OF_EFFORT, Suite
+from situate.model.context import AbstractTest
+
+EPISODES = 4
+"""The most in one test."""
+LOOKED_AT = 30
+"""How far down the list further episodes for a test are sought."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    goal: Goal
+    plan: Plan
+    group: object = None  # only episodes of one group share a test
+    rivals: frozenset[object] = frozenset()  # and only if they have none of these in common
+    is_last: bool = False  # what follows it may find the robot at something else
+
+
+def pursue_together(suite: Suite, episodes: Iterable[Episode], most: int) -> None:
+    """Tries each episode once. The default suite stops after the `most` tests."""
+    waiting, made = list(episodes), 0
+    while waiting := [episode for episode in waiting if suite.is_wanted(episode.goal.name)]:
+        if suite.is_full or (suite.options.limit_effort and made >= most):
+            break
+        batch = _batch(suite, waiting)
+        test = _test_for(suite, batch)
+        if test is None and len(batch) > 1:
+            batch = batch[:1]
+            test = _test_for(suite, batch)
+        if test:
+            suite.add(test)
+            made += 1
+        for episode in batch:
+            waiting.remove(episode)
+            suite.record_failure(episode.goal.name, Unknown("no test brought it about in rehearsal"))
+    for episode in waiting:
+        suite.record_failure(episode.goal.name, Unknown("the budget was spent") if suite.is_full else OUT_OF_EFFORT)
+
+
+def _batch(suite: Suite, waiting: Sequence[Episode]) -> list[Episode]:
+    first, *others = waiting
+    batch = [first]
+    for episode in [other for other in others if other.group == first.group][:LOOKED_AT]:
+        fits = all(episode.rivals.isdisjoint(other.rivals) for other in batch)
+        if fits and not (episode.plan.fresh and suite.prover.disprove(_together(suite, [*batch, episode]))):
+            batch.append(episode)
+            if len(batch) == EPISODES:
+                break
+    return batch
+
+
+def _test_for(suite: Suite, batch: list[Episode]) -> AbstractTest | None:
+    """One that ticks at least half of the goals if there is such, and else one that ticks any."""
+    goals = [episode.goal for episode in batch]
+
+    def ticks(test: AbstractTest) -> int:
+        return sum(goal.name in test.goals for goal in goals)
+
+    why = f"Triggers {'; '.join(goal.name for goal in goals)}."
+    test = suite.probe(replace(_together(suite, batch), why=why), lambda test: 2 * ticks(test) >= len(goals))
+    return test if isinstance(test, AbstractTest) and ticks(test) else None
+
+
+def _together(suite: Suite, batch: list[Episode]) -> Plan:
+    whole, rows = Plan(mission=batch[0].plan.mission), []
+    for number, episode in enumerate(sorted(batch, key=lambda episode: episode.is_last)):
+        plan = appearing(suite.stager.agency, deferred(loosened(episode.plan)))
+        plan = renamed_plan(plan, {name: f"({number}){name}" for name in plan.variables if name != SUBJECT})
+        whole = joined(whole, replace(plan, phases=()), 0)
+        rows.append(plan.phases)
+    return whole.with_rows(rows)
