@@ -45,7 +45,10 @@ def _pairs_along_ways(suite: Suite, trigger_plans: TriggerPlans) -> None:
         if not suite.is_wanted(goal.name):
             continue
         names = (*dict(tick.earlier), tick.requirement)
-        plans = _overlapping(suite, trigger_plans, tick) if tick.during else _one_after_another(suite, trigger_plans, names)
+        if tick.during:
+            plans = _overlapping(suite, trigger_plans, tick)
+        else:
+            plans = _one_after_another(suite, trigger_plans, names)
         if plan := next(plans, None):
             # A robot comes to a place, or to the end of its mission, but once.
             waits = frozenset(["waits"] if any(phase.when and not phase.lasting for phase in plan.phases) else [])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, product, zip_longest
 
 from situate.coverage.goal import Goal
 from situate.coverage.goals import LONGEST_IN_MISSION
@@ -119,7 +119,8 @@ def _meetings(suite: Suite) -> None:
             continue
         further = [Meeting(HEAD_ON, goal.place, late)] if goal.place else []
         if goal.meeting == HEAD_ON and not goal.place:
-            further = [Meeting(HEAD_ON, place, lag) for place in islice(_narrows(suite), MAX_NARROWS) for lag in (0, late)]
+            narrows = islice(_narrows(suite), MAX_NARROWS)
+            further = [Meeting(HEAD_ON, place, lag) for place, lag in product(narrows, (0.0, late))]
         for meeting in further:
             _add_further(suite, goal, meeting)
 
