@@ -55,6 +55,10 @@ def late_variables(plan: Plan) -> list[str]:
     return [name for name in plan.variables if name in late]
 
 
+def walkers(plan: Plan) -> set[str]:
+    return {event.object for phase in plan.all_phases for event in phase.events if isinstance(event, Move)}
+
+
 def appearing(agency: Agency, plan: Plan) -> Plan:
     """What the plan wants near the robot from the start appears instead, just before its first phase."""
     types, late = plan.variables, late_variables(plan)
@@ -89,20 +93,31 @@ def with_careful_walks(plan: Plan) -> Plan:
 def clearances(agency: Agency, pace: Pace, plan: Plan, robots: list[str]) -> Iterator[Fragment]:
     """What appears leaves each robot room to stop, and twice that if it then walks."""
     types = plan.variables
-    walkers = {event.object for phase in plan.all_phases for event in phase.events if isinstance(event, Move)}
     for name in late_variables(plan):
         if not is_area(agency.specification, types[name]):
-            metres = pace.clearance(types[name]) + (pace.stopping if name in walkers else 0.0)
+            metres = pace.clearance(types[name]) + (pace.stopping if name in walkers(plan) else 0.0)
             for robot in robots:
                 clear = e.Compare(">=", e.Measure("gap", (robot, name)), _metres(metres))
                 yield Fragment((Variable(robot, types[robot]), Variable(name, types[name])), (clear,))
 
 
+def room_at_start(agency: Agency, plan: Plan) -> Iterator[Fragment]:
+    """The base scene's `clearance` as gaps, which the solver can refute at once, and placement only by a long search."""
+    specification, types, late = agency.specification, plan.variables, late_variables(plan)
+    for condition in specification.base.fragment.conditions if specification.base else ():
+        match condition:
+            case e.Compare(">=" | ">" as operator, e.Measure("clearance"), e.Constant() as least):
+                for name, type in types.items():
+                    shapes = [specification.shapes.get(one) for one in specification.metamodel.concrete(type)]
+                    if name != SUBJECT and name not in late and all(shape and shape.solid for shape in shapes):
+                        clear = e.Compare(operator, e.Measure("gap", (SUBJECT, name)), least)
+                        yield Fragment((Variable(SUBJECT, types[SUBJECT]), Variable(name, type)), (clear,))
+
+
 def in_sight(agency: Agency, pace: Pace, plan: Plan) -> Iterator[Fragment]:
     """An object that appears anywhere in a building would disturb nobody."""
     types = plan.variables
-    walkers = {event.object for phase in plan.all_phases for event in phase.events if isinstance(event, Move)}
-    placed = set(e.free_objects(e.And(tuple(spatial_conditions(plan))))) - walkers
+    placed = set(e.free_objects(e.And(tuple(spatial_conditions(plan))))) - walkers(plan)
     for name in late_variables(plan):
         if name not in placed and not is_area(agency.specification, types[name]):
             farthest = pace.clearance(types[name]) + pace.stopping + IN_SIGHT

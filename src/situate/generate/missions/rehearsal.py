@@ -21,8 +21,10 @@ from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Record, microseconds
 from situate.semantics.matcher import evaluate
+from situate.simulate.adapter import Commands
 from situate.simulate.events import EventState
 from situate.simulate.loop import SimulationLoop
+from situate.simulate.stepper import Stepper
 from situate.sut.controller import Observation
 from situate.sut.reply import Reply
 
@@ -49,6 +51,19 @@ class _Expectation:
     since: int | None = None  # when the event before it had happened
 
 
+class _HoppingStepper(Stepper):
+    """Goes from step to step, and seeks no contacts between them: stand-ins drive through each other."""
+
+    def step(self, commands: Commands, end: int) -> None:
+        recorder, start = self._recorder, self._recorder.now
+        recorder.hold_changes()
+        recorder.go_to(end)
+        recorder.follow(self._simulation.state())
+        self._movers.move(start, end, None)
+        self._movers.loads.settle()
+        recorder.write_changes()
+
+
 class _MissionRehearsal:
     def __init__(self, specification: Specification, scene: Scene, expected: tuple[Event, ...], until: float) -> None:
         self._specification = specification
@@ -58,7 +73,8 @@ class _MissionRehearsal:
         self._until = microseconds(until)
         self._records: list[Record] = []
         self._simulation = StillSimulation()
-        self._loop = loop = SimulationLoop(specification, scene, self._simulation, self._keep, most_slices=1)
+        self._loop = loop = SimulationLoop(specification, scene, self._simulation, self._keep)
+        loop.stepper = _HoppingStepper(self._simulation, loop.recorder, loop.movers, scene.subjects, lambda: None, 1)
         self._recorder = loop.recorder
         self._world = loop.recorder.world
         self._stand_ins = {one.robot: StandIn(agency, pace, scene, loop, one) for one in scene.assignments}

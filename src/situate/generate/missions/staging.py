@@ -173,7 +173,9 @@ class Stager:
 
         plan = plan.holding(*plan.preferred, *disturbances.in_sight(self.agency, self.pace, plan))
         late = disturbances.late_variables(plan)
-        if is_first and late and random.random() < IN_THE_WAY:
+        if walkers := [name for name in late if name in disturbances.walkers(plan)]:  # else the robot outruns them
+            plan = plan.holding(*(disturbances.in_the_way(self.pace, plan, name) for name in walkers))
+        elif is_first and late and random.random() < IN_THE_WAY:
             plan = plan.holding(disturbances.in_the_way(self.pace, plan, random.choice(late)))
         usual = [(job.names.get(item.id, item.id), item) for item in route.scene.objects if item.id in route.named]
         stage = Stage(
@@ -205,7 +207,7 @@ class Stager:
         # Two robots with one target would keep each other from it.
         targets = [[name for name in one.plan.variables if name != one.robot] for one in (job, *further)]
         apart = [(a, b) for index, own in enumerate(targets) for other in targets[:index] for a in own for b in other]
-        plan = replace(plan, apart=(*plan.apart, *apart))
+        plan = replace(plan, apart=(*plan.apart, *apart)).holding(*disturbances.room_at_start(self.agency, plan))
         travel = max((route.way.length for route in self.routes), default=10 * self.pace.near) / self.pace.speed
         return self._with_jobs(plan, [job, *further], Stage(travel=travel), keeps_site=not plan.broken)
 
