@@ -102,7 +102,7 @@ def clearances(agency: Agency, pace: Pace, plan: Plan, robots: list[str]) -> Ite
 
 
 def room_at_start(agency: Agency, plan: Plan) -> Iterator[Fragment]:
-    """The base scene's `clearance` as gaps, which the solver can refute at once, and placement only by a long search."""
+    """The base scene's `clearance` as gaps, which the solver refutes at once, and placement only by a long search."""
     specification, types, late = agency.specification, plan.variables, late_variables(plan)
     for condition in specification.base.fragment.conditions if specification.base else ():
         match condition:
