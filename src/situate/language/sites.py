@@ -25,6 +25,7 @@ from situate.model.scene import SceneObject
 from situate.model.shape import Shape
 from situate.model.site import Site
 from situate.model.specification import Setting
+from situate.semantics.entities import Entity
 
 
 def declare_site_objects(vocabulary: ProjectVocabulary, node: Syntax) -> None:
@@ -69,7 +70,11 @@ def check_site(checker: Checker, node: Syntax) -> Site:
             if values[read.owner].setdefault(read.attribute, value) != value:
                 raise item.error(f"{read.owner}.{read.attribute} has another value already")
     objects = [_placed(checker, place, values[name]) for name, place in checker.vocabulary.site_objects.items()]
-    return Site(map=_map(node), objects=tuple(objects), links=tuple(links), place=node.place)
+    map = _map(node)
+    if map:
+        for placed in objects:
+            _check_on_map(map, placed, checker.vocabulary.site_objects[placed.id])
+    return Site(map=map, objects=tuple(objects), links=tuple(links), place=node.place)
 
 
 def with_site(metamodel: Metamodel, site: Site) -> Metamodel:
@@ -116,6 +121,28 @@ def _map(site: Syntax) -> OccupancyMap | None:
     from situate.language.ros_map import read_map  # its libraries are slow to load
 
     return read_map(Path(site.source.file).parent / file.string, file.place)
+
+
+def _check_on_map(map: OccupancyMap, placed: SceneObject, node: Syntax) -> None:
+    """It may reach into walls, as a door does. A solid may be all wall, as a shelf that the map shows is."""
+    from situate.semantics.floor import floor_of
+
+    floor, entity = floor_of(map), Entity(placed.id)
+    entity.shape, entity.values = Shape(placed.shape, points=placed.points), placed.attributes()
+    figure = entity.footprint()
+    if figure is None or not floor.barred.covers(placed.x, placed.y) or floor.barred.edges_near(figure, 0.0):
+        return
+    is_in_wall = floor.walls.covers(placed.x, placed.y)
+    if is_in_wall and entity.shape.solid:
+        return
+    column, row = floor.walls.frame.to_grid(placed.x, placed.y)
+    if 0 <= column < map.columns and 0 <= row < map.rows:
+        where = f"on {'an occupied' if is_in_wall else 'an unknown'} cell of the map"
+    else:
+        where = "off the map"
+    x, y = floor.walls.frame.to_world(map.columns, map.rows)
+    hint = f"the map reaches from ({map.origin[0]:g} m, {map.origin[1]:g} m) to ({x:.2f} m, {y:.2f} m)"
+    raise node.error(f"'{placed.id}' lies {where}", hint)
 
 
 def _stated_value(condition: Expression, item: Syntax) -> tuple[e.Read, Value]:
