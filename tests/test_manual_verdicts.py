@@ -23,6 +23,7 @@ ONTOLOGY = """
 :waving a owl:DatatypeProperty ; rdfs:domain :Person ; rdfs:range xsd:boolean .
 """
 MESSAGES = """
+subject Robot
 message brake(); message resume(); message arm(); message seen(who: Person)
 action stop(); action beep(); action beat(); action fire(); action greet(who: Person); action spray(who: Person)
 """
@@ -44,11 +45,14 @@ def examples():
 
 
 def record(happening):
-    if message := re.fullmatch(r"(\w+)\((\w*)\)", happening):
-        return {"kind": "message", "name": message[1], "args": {"who": message[2]} if message[2] else {}}
+    if message := re.fullmatch(r"(\w+)\((\w*)\)(?: (from|to) (\w+))?", happening):
+        end = {message[3]: message[4]} if message[3] else {}
+        return {"kind": "message", "name": message[1], "args": {"who": message[2]} if message[2] else {}} | end
     if change := re.fullmatch(r"(\w+)\.(\w+) = (\S+)", happening):
         return {"kind": "change", "id": change[1], "values": {change[2]: json.loads(change[3])}}
     match happening.split():
+        case ["q", "appears"]:
+            return ROBOT | {"id": "q"}
         case [name, "appears"]:
             return {"kind": "appear", "id": name, "type": "Person", "values": {"waving": False}}
         case [name, "leaves"]:
@@ -71,6 +75,8 @@ def trace(notation):
                 header["until"] = float(time)
             else:
                 records.append({"t": float(time)} | record(happening))
+    if "q appears" in notation:
+        header["driven"] = ["r", "q"]
     if not notation.endswith(("end", "cut")):
         records.append({"t": 10, "kind": "end"})
     return "".join(json.dumps(line) + "\n" for line in [header, *records])

@@ -12,6 +12,7 @@ import pytest
 
 import situate
 from situate.store.folder import OutputFolder
+from situate.store.results import PASSED, UNTESTED
 from tests.projects import write_project
 
 SCENARIOS = """
@@ -302,3 +303,23 @@ def test_a_recording_is_not_credited_to_the_system_that_ran(passed, tmp_path):
     assert report(passed).sut == "default"
     page = (passed / "out/report.html").read_text()
     assert "2 traces of <b>default</b>" in page and "and 1 recording" in page
+
+
+@pytest.mark.slow
+def test_a_requirement_that_only_the_tests_choice_meets_is_untested_until_it_is_an_output(tmp_path):
+    turtle = ":Robot a owl:Class . :warning a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:boolean ."
+    scn = """subject Robot; shape Robot: disc(0.2 m)
+      base for 1 s { robot: Robot }
+      property Warns for { r: Robot }: always (r.speed > 0.01 m/s implies r.warning)
+    """
+
+    def run(more, values):
+        folder = write_project(tmp_path / str(len(more)), turtle, scn + more, '[sut.default]\npython = "c.py:C"\n')
+        reply = {"command": {"speed": 1}, "values": values}
+        (folder / "c.py").write_text(f"class C:\n    def step(self, observation):\n        return {reply}\n")
+        return situate.run_project(situate.open_project(folder), out=folder / "out", tests=["T"], jobs=1)
+
+    chosen = run("test T { robot.warning }", {})
+    assert chosen.status() == UNTESTED
+    assert "declare `output Robot.warning`" in chosen.requirements["Warns"].why_untested
+    assert run("output Robot.warning; test T expect Warns { }", {"warning": True}).status() == PASSED

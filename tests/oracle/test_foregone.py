@@ -12,6 +12,7 @@ CHOSEN = [
     "property S for { r: Robot }: always (r.speed < 2 m/s or r.lit)",
     "property S for { r: Robot; r.speed > 0 m/s }: eventually [0 s, 1 s] r.lit",
     "property S for { r: Robot }: always not (occurs stop() and not r.lit)",
+    "property S for { r: Robot }: always (r.speed > 5 m/s implies always [0 s, 20 s] r.lit)",
     "property S: always not exists { r: Robot; r.speed > 0 m/s; not r.lit }",
     "scenario S { initial { r: Robot }; trigger { Env -> SUT: seen(_) }; assert within 1 s { interim { r.lit } } }",
     "scenario S { initial { r: Robot }; trigger { SUT -> Env: stop() }; assert { hold { r.lit } for 1 s } }",
@@ -35,6 +36,11 @@ def test_what_the_test_has_chosen_meets_it_unless_that_is_an_output(scn):
 
 def test_a_run_in_which_the_robot_had_to_keep_still_could_have_failed():
     assert not is_foregone(WARNS, f"{MOVES}; 2 r speed=0; 3 r lit=false")
+
+
+def test_a_deadline_that_the_run_need_not_wait_for_could_have_been_missed():
+    scn = "scenario S { initial { r: Robot }; assert within 60 s { interim { r.speed > 0 m/s or not r.lit } } }"
+    assert not is_foregone(scn)
 
 
 def test_a_behaviour_that_heeds_no_robot_gives_it_no_say():

@@ -1,8 +1,8 @@
 """Finds out whether any controller could have failed a requirement in a simulated run.
 
 An adversary judges a copy of the requirement in which each atom that a controller has a say in has the value that
-harms: false where it helps to hold, and true where it does not. If even that copy neither fails nor stays open, the
-test's own choices have met the requirement. Most copies demand `false`, and need no monitor.
+harms: false where it helps to hold, and true where it does not. If even that copy does not fail, the test's own
+choices have met the requirement. Most copies demand `false`, and need no monitor.
 
 The copy is at least as hard to meet as the requirement is for any controller. So a requirement that could have failed
 is never called foregone, while one that only physics keeps, such as a speed limit of 100 m/s, is not found out.
@@ -25,6 +25,7 @@ from situate.oracle.tally import Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.viewpoint import Viewpoint, property_from, scenario_from
 from situate.semantics import paths as p
+from situate.semantics.horizons import horizon
 from situate.semantics.influence import Influence
 
 Copy = Property | Unfolded
@@ -44,9 +45,17 @@ class Adversary:
     def monitors(self) -> list[Monitor]:
         return self._monitors if self._tally.sound else []
 
-    def has_lost(self, *, is_excused: bool) -> bool:
-        """Once its monitors have finished. What was pending when the requirement was excused could not fail."""
-        return self._copy is not None and self._tally.sound and (is_excused or not self._tally.open)
+    def finish(self, last: int) -> None:
+        """A run ends once the real demands are met. Another controller's would have gone on, in a world at rest."""
+        end = last + horizon(self._tally.requirement, 0)
+        for monitor in self.monitors():
+            monitor.elapse(end + 1)
+            monitor.finish(end, True)
+
+    @property
+    def has_lost(self) -> bool:
+        """Once it has finished."""
+        return self._copy is not None and self._tally.sound
 
 
 def why_foregone(specification: Specification, requirement: Requirement) -> str:

@@ -39,7 +39,7 @@ class RequirementJudge:
         """Those that are still needed."""
         if self.tally.excused_by:
             return []
-        return [*self._own, *self._helpers()]
+        return [*self._own, *self._seekers(), *(self._adversary.monitors() if self._adversary else ())]
 
     def excuse(self, assumption: str, time: int) -> None:
         """If the requirement names this assumption, it demands nothing from this time on, whatever is pending."""
@@ -48,27 +48,28 @@ class RequirementJudge:
             return
         for monitor in self.monitors():
             monitor.elapse(time)
-        for monitor in self._own:
-            monitor.excuse(time)
-        for monitor in self._helpers():
-            monitor.finish(time - 1, False)
+            if monitor in self._own:
+                monitor.excuse(time)
+            else:
+                monitor.finish(time - 1, False)
         tally.excused_by = assumption
         self._lacked = tally.incomplete, tally.names_unrecorded
 
     def finish(self, last: int, complete: bool) -> None:
-        for monitor in self.monitors():
-            monitor.finish(last, complete)
-        if self._lacked:  # what has been missing since is no loss
+        if self._lacked:  # it has been excused, and what has been missing since is no loss
             self.tally.incomplete, self.tally.names_unrecorded = self._lacked
-        if self._adversary:
-            self.tally.is_foregone = self._adversary.has_lost(is_excused=self.tally.excused_by is not None)
+        else:
+            for monitor in (*self._own, *self._seekers()):
+                monitor.finish(last, complete)
+            if self._adversary:
+                self._adversary.finish(last)
+        self.tally.is_foregone = self._adversary is not None and self._adversary.has_lost
 
     def covered(self) -> list[str]:
         return self._witnesses.covered() if self._witnesses else []
 
-    def _helpers(self) -> list[Monitor]:
-        witnesses = self._witnesses.monitors() if self._witnesses else []
-        return witnesses + (self._adversary.monitors() if self._adversary else [])
+    def _seekers(self) -> list[Monitor]:
+        return self._witnesses.monitors() if self._witnesses else []
 
 
 def _monitor(replay: Replay, viewpoint: Viewpoint, tally: Tally, observers: Sequence[Observer]) -> Monitor:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from situate.model import expression as e
 from situate.model.expression import Expression
+from situate.model.metamodel import ROOT
 from situate.model.scenario import Requirement
 from situate.model.specification import Specification
 from situate.model.verdict import Failure, Judgement, Verdict
@@ -181,5 +182,7 @@ def describe_reading(
     else:
         declared = specification.unit_of(binding[quantity.owner].type, quantity.attribute)
         unit = e.BUILT_IN_ATTRIBUTES.get(quantity.attribute, declared)
+        if quantity.attribute not in specification.metamodel.attributes_of(binding[quantity.owner].type or ROOT):
+            unit = unit or e.MOTION_ATTRIBUTES.get(quantity.attribute)
     number = f"{value:.4g}" if isinstance(value, float) else describe(e.Constant(value))
     return f"{describe(quantity)} = {number} {unit or ''}".rstrip()
