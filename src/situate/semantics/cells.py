@@ -19,6 +19,8 @@ from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Rectangle
 Edge = tuple[Point, Point]
 _PIECE = 32
 """Cells: the length of the pieces of a long line."""
+_TILE = 1.0
+"""Metres: the side of a square whose points share the edges that their rays are tried against."""
 
 
 class Frame(NamedTuple):
@@ -63,6 +65,7 @@ class Cells:
         self.ends = self._outline()  # an array: for each edge its two ends, and for each of those x and y
         self._tree = shapely.STRtree(shapely.linestrings(self.ends))
         self.gap = lru_cache(maxsize=64)(self._gap)  # many monitors ask for the same in one instant
+        self._in_sight = lru_cache(maxsize=64)(self._edges_in_sight)  # a robot casts from one tile for many steps
 
     @cached_property
     def edges(self) -> list[Edge]:
@@ -137,26 +140,36 @@ class Cells:
         angles = numpy.asarray(angles, float)
         if self.covers(x, y):
             return numpy.zeros(len(angles))
-        near = self.ends[self._tree.query(shapely.box(x - reach, y - reach, x + reach, y + reach))]
-        ax, ay, bx, by = near[:, 0, 0] - x, near[:, 0, 1] - y, near[:, 1, 0] - x, near[:, 1, 1] - y
-        area = ax * by - ay * bx
-        facing = area > 0  # the others are hidden behind these, as each edge has the cells on its right
-        ax, ay, bx, by, area = ax[facing], ay[facing], bx[facing], by[facing], area[facing]
+        ax, ay, bx, by = self._in_sight(round(x / _TILE), round(y / _TILE), reach) - [[x], [y], [x], [y]]
         first, last = numpy.arctan2(ay, ax) - 1e-12, numpy.arctan2(by, bx) + 1e-12
         last[last < first] += math.tau
         # Three turns of directions, so that no edge's span wraps round.
         wrapped = numpy.remainder(angles, math.tau)
         order = numpy.argsort(wrapped)
-        turns = numpy.concatenate([wrapped[order] + turn for turn in (-math.tau, 0.0, math.tau)])
-        edge, index = spread(numpy.searchsorted(turns, first), numpy.searchsorted(turns, last, "right"))
-        ray = order[index % len(angles)]
-        slant = numpy.cos(angles)[ray] * (by - ay)[edge] - numpy.sin(angles)[ray] * (bx - ax)[edge]
+        turns = numpy.concatenate([wrapped[order] + turn for turn in (-math.tau, 0.0, math.tau, math.inf)])
+        starts = numpy.searchsorted(turns, first)
+        area = ax * by - ay * bx
+        # Most edges lie between two rays. Those that face away are hidden, as each has the cells on its right.
+        met = numpy.flatnonzero((turns[starts] <= last) & (area > 0))
+        edge, index = spread(starts[met], numpy.searchsorted(turns, last[met], "right"))
+        edge, ray = met[edge], order[index % len(angles)]
+        slant = numpy.cos(angles)[ray] * (by[edge] - ay[edge]) - numpy.sin(angles)[ray] * (bx[edge] - ax[edge])
         # A ray that runs along an edge meets it at its nearer end, where another edge stands across.
         lengths = numpy.divide(area[edge], slant, out=numpy.full(len(ray), math.inf), where=slant > 1e-12)
         ranges = numpy.full(len(angles), math.inf)
         numpy.minimum.at(ranges, ray, lengths)
         ranges[ranges > reach] = math.inf
         return ranges
+
+    def _edges_in_sight(self, column: int, row: int, reach: float) -> Any:
+        """The edges that may face a point of this tile, and be within its reach: four rows, of their ends' x and y."""
+        x, y, slack = column * _TILE, row * _TILE, _TILE / math.sqrt(2)
+        reach += slack
+        ends = self.ends[self._tree.query(shapely.box(x - reach, y - reach, x + reach, y + reach))].reshape(-1, 4).T
+        ax, ay, bx, by = ends - [[x], [y], [x], [y]]
+        lengths = numpy.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
+        may_face = ax * by - ay * bx > -slack * lengths
+        return numpy.ascontiguousarray(ends[:, may_face & (ax**2 + ay**2 <= (reach + lengths) ** 2)])
 
     def _gap(self, footprint: Footprint) -> float:
         """The least distance to a cell: 0 where the footprint touches one, and infinite if there is none."""

@@ -75,6 +75,8 @@ class Robot:
         self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
         self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
         self._angles, self._map = angles, site_map
+        self._cast_from: tuple[float, float, float] | None = None  # the pose of the last ranges to the map's walls
+        self._cast = self._ranges
         self.hidden: numpy.ndarray | None = None  # the geoms, besides its own body's, that its lidar passes through
 
         self.is_touching = False
@@ -153,7 +155,10 @@ class Robot:
         ranges[(ranges < 0) | (ranges > reach)] = reach  # the rays that met nothing
         if self._map:
             x, y, _ = self._lidar.tolist()
-            numpy.minimum(ranges, self._map.walls.cast(x, y, self._angles + heading, reach), out=ranges)
+            pose = round(x, 7), round(y, 7), round(heading, 7)
+            if pose != self._cast_from:  # a robot often stands still
+                self._cast_from, self._cast = pose, self._map.walls.cast(x, y, self._angles + heading, reach)
+            numpy.minimum(ranges, self._cast, out=ranges)
         return ranges
 
 
