@@ -5,7 +5,7 @@ from functools import cached_property
 
 from situate.coverage.outputs import reads_output
 from situate.model import expression as e
-from situate.model.event import Change, Send, late_objects
+from situate.model.event import Change, Send, Walking, late_objects
 from situate.model.expression import Expression
 from situate.model.specification import Setting, Specification
 
@@ -61,11 +61,21 @@ class Agency:
     def site_objects(self, type: str) -> list[str]:
         return [id for id, own in self.site.items() if self._metamodel.is_a(own, type)]
 
+    def is_fixture(self, type: str) -> bool:
+        """Whether the class is part of the site: each of its kinds is there, and nothing makes one of them walk."""
+        kinds = self._metamodel.concrete(type)
+        return set(kinds) <= set(self.site.values()) and not self._metamodel.overlaps(type, *self._walking)
+
+    def walks_of(self, type: str) -> int:
+        """How many walks the behaviours have for an object of this class."""
+        return sum(self._metamodel.is_a(type, walker) for walker in self._walking)
+
     def is_place(self, type: str) -> bool:
         """Whether a robot comes to the objects of this class, and not they to the robot."""
         if self.is_robot(type):
             return False
-        return bool(self.site_objects(type)) or is_area(self.specification, type) or type in self._target_classes
+        is_in_site = any(not self.walks_of(self.site[id]) for id in self.site_objects(type))
+        return is_in_site or is_area(self.specification, type) or type in self._target_classes
 
     def is_reached(self, condition: Expression, types: Mapping[str, str]) -> bool:
         """Whether the robots make it true by driving somewhere. `types` has the class of each variable."""
@@ -102,6 +112,16 @@ class Agency:
             named -= late_objects(mission.events)
             classes.update(variable.type for variable in mission.fragment.variables if variable.name in named)
         return frozenset(classes)
+
+    @cached_property
+    def _walking(self) -> list[str]:
+        """The class of the walker, for each walk in a behaviour."""
+        classes: list[str] = []
+        for behaviour in self.specification.behaviours.values():
+            types = self.site | {variable.name: variable.type for variable in behaviour.scope.variables}
+            walkers = (event.object for event in behaviour.events if isinstance(event, Walking))
+            classes += [types[name] for name in walkers if name in types]
+        return classes
 
     def _changes(self) -> Iterator[Change]:
         for behaviour in self.specification.behaviours.values():

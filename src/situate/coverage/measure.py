@@ -63,15 +63,20 @@ class CoverageMeter:
             breaches.append((name, Fragment((), (certainty.surely(condition, False),))))
         self.breaches = index_fragments(breaches)
 
-    def measure(self, records: Iterable[Record], on_failure: OnFailure | None = None) -> TraceResult:
-        """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked."""
+    def measure(
+        self, records: Iterable[Record], on_failure: OnFailure | None = None, *, witnesses: bool = True
+    ) -> TraceResult:
+        """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
+
+        Without `witnesses`, the oracle's obligations are left out, which is much cheaper.
+        """
         rest = iter(records)
         first = list(islice(rest, 1))
         header = first[0] if first and isinstance(first[0], Header) else None
         until = header.until if header else None
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         watched = counter.faults.watching(chain(first, rest))
-        result = judge(self.specification, watched, observers=[counter], on_failure=on_failure)
+        result = judge(self.specification, watched, observers=[counter], on_failure=on_failure, witnesses=witnesses)
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
         return replace(result, broken=broken, covered=(*counter.ticked(), *violated, *result.covered))

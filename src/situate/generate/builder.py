@@ -18,7 +18,7 @@ from situate.coverage.outputs import reads_output, whatever_the_outputs
 from situate.coverage.triggers import is_state, reads_motion
 from situate.generate.assumptions import Assumptions, BreaksAssumptions, with_reason
 from situate.generate.draft import Draft, draft_test
-from situate.generate.missions.fairness import made_fair
+from situate.generate.missions.fairness import idle_robots, made_fair
 from situate.generate.missions.staging import Stager
 from situate.generate.plan import SUBJECT, Plan, objects_acted_on, written_plan
 from situate.generate.premises import BrokenPremises, broken_premises
@@ -117,7 +117,8 @@ class AbstractTestBuilder:
         # A rehearsal does not run the world's hook, which may be what clears the way.
         if obstacle and draft.excused is not None and not specification.has_world_hook:
             return Unknown(f"the mission could not be done: {obstacle}")
-        measured = self._meter.measure(records)
+        # A stand-in with a mission answers no requirement, and its way has too many instants to look for that.
+        measured = self._meter.measure(records, witnesses=not test.assignments)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
         checked = self.assumptions.checked(test, measured, is_written=draft.replies is None)
@@ -192,6 +193,8 @@ class AbstractTestBuilder:
                 return refused or answer
             draft = draft_test(self.specification, self.prover.later, plan, answer, self._usual)
             if plan.stage:
+                if idle := idle_robots(self.stager.agency, draft.test):
+                    return Unknown(f"its context needs a further robot, {idle[0]}, which would have no mission")
                 draft = made_fair(self.stager.agency, self.stager.pace, draft, plan)
             try:
                 return self.finish(self._keeping_assumptions(draft) if keeps_assumptions else draft)

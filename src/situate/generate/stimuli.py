@@ -173,8 +173,9 @@ class _Planner:
     def _movable(self, names: Iterable[str]) -> list[str]:
         """Those that a test can bring in or walk about: no individual, no area, and not the subject."""
         movable = [name for name in names if name in self._types and name != SUBJECT and not self._is_area(name)]
-        if self._specification.missions:  # every robot is driven
+        if self._specification.missions:  # every robot is driven, and the site stays as it is
             movable = [name for name in movable if not self._agency.is_robot(self._types[name])]
+            movable = [name for name in movable if not self._agency.is_fixture(self._types[name])]
         return [name for name in movable if not (self._is_patient and self._agency.is_place(self._types[name]))]
 
     def _split(self, conditions: tuple[Expression, ...]) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from random import Random
 
 from msgspec.structs import replace as changed
 
@@ -126,6 +127,21 @@ def in_sight(agency: Agency, pace: Pace, plan: Plan) -> Iterator[Fragment]:
                 e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), _metres(0)),
             )
             yield Fragment((Variable(SUBJECT, types[SUBJECT]), Variable(name, types[name])), conditions)
+
+
+def varied_classes(agency: Agency, plan: Plan, random: Random) -> Iterator[Fragment]:
+    """The solver would take the same class each time. One who walks up to a robot had best not also give way to it."""
+    types = plan.variables
+    for name in late_variables(plan):
+        classes = list(agency.specification.metamodel.concrete(types[name]))
+        classes = [type for type in classes if not agency.is_robot(type) and not agency.is_fixture(type)]
+        random.shuffle(classes)
+        if name in walkers(plan):
+            classes.sort(key=agency.walks_of)
+        said = e.walk(e.And(tuple(chain.from_iterable(fragment.conditions for fragment in plan.fragments))))
+        is_open = not any(isinstance(node, e.IsA) and node.owner == name for node in said)
+        if len(classes) > 1 and is_open:
+            yield Fragment((Variable(name, types[name]),), (e.IsA(name, classes[0], True),))
 
 
 def in_the_way(pace: Pace, plan: Plan, name: str) -> Fragment:

@@ -15,6 +15,7 @@ from situate.generate.draft import Draft
 from situate.generate.missions.pace import Pace
 from situate.generate.plan import Plan, Stage
 from situate.model import expression as e
+from situate.model.context import AbstractTest
 from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, Walking, late_objects
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression
 
@@ -38,6 +39,16 @@ def made_fair(agency: Agency, pace: Pace, draft: Draft, plan: Plan) -> Draft:
     until = plan.duration * (1 + SHARE_FOR_MEETING * max(further, 0)) + draft.held_up + pace.stay * len(plan.rows)
     test = changed(test, spatial=(*spatial, *pins), events=clearing.events(), until=float(math.ceil(until)))
     return replace(draft, test=test, claims=claims)
+
+
+def idle_robots(agency: Agency, test: AbstractTest) -> list[str]:
+    """Those that nothing drives, although the user has not put them there."""
+    base = agency.specification.base
+    known = {*test.subjects, *agency.site, *(variable.name for variable in (base.fragment.variables if base else ()))}
+    written = (agency.specification.missions[assignment.mission].fragment for assignment in test.assignments)
+    stated = sum(agency.is_robot(variable.type) for fragment in written for variable in fragment.variables)
+    robots = [item.id for item in test.objects if agency.is_robot(item.type)]
+    return [id for id in robots if id not in known] if len(robots) > stated else []
 
 
 class _Clearing:

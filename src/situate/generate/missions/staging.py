@@ -173,6 +173,8 @@ class Stager:
 
         plan = plan.holding(*plan.preferred, *disturbances.in_sight(self.agency, self.pace, plan))
         late = disturbances.late_variables(plan)
+        if is_first:
+            plan = plan.holding(*disturbances.varied_classes(self.agency, plan, random))
         if walkers := [name for name in late if name in disturbances.walkers(plan)]:  # else the robot outruns them
             plan = plan.holding(*(disturbances.in_the_way(self.pace, plan, name) for name in walkers))
         elif is_first and late and random.random() < IN_THE_WAY:
@@ -221,7 +223,8 @@ class Stager:
         robots = list(dict.fromkeys(assignment.robot for assignment in plan.assignments))
         types = plan.variables
         plan = plan.holding(*disturbances.clearances(self.agency, self.pace, plan, [r for r in robots if r in types]))
-        plan = plan.holding(*self._no_strangers(plan, keeps_site))
+        if plan.least or not plan.minimal:
+            plan = plan.holding(*self._no_strangers(plan, keeps_site))
         staying = tuple(name for job in all_jobs for name in job.plan.variables)
         base = self._specification.base
         duration = max(job.mission.duration or (base.duration if base else None) or self._usual for job in all_jobs)

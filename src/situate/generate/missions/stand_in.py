@@ -58,6 +58,8 @@ class StandIn:
         changing = {item.id for item in scene.objects if item.type in specification.state_shapes}
         self._transient = self._leaving | moving | changing
         self._robots = scene.subjects
+        moves = (event for event in scene.events if isinstance(event, Move))
+        self._visitors = {move.object for move in moves if self.id in e.free_objects(e.And(move.until))} & self._leaving
 
     @property
     def is_driving(self) -> bool:
@@ -155,6 +157,8 @@ class StandIn:
         return other is self._target or other.id in self._transient or other.id in self._robots
 
     def _must_wait(self, pose: Values, now: int) -> bool:
+        if not self._visitors.isdisjoint(self._loop.movers.walkers):  # a robot slows down for one who walks up to it
+            return True
         obstacle = next(self._obstacles(pose), None)
         if obstacle is None:
             self._blocked = None

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from situate.coverage.goal import Goal
 from situate.generate.missions.disturbances import appearing
-from situate.generate.plan import SUBJECT, Plan, deferred, joined, loosened, renamed_plan
+from situate.generate.plan import SUBJECT, Plan, joined, loosened, renamed_plan
 from situate.generate.solver.demand import Unknown
 from situate.generate.suite import OUT_OF_EFFORT, Suite
 from situate.model.context import AbstractTest
+from situate.model.expression import Fragment, Variable
 
 EPISODES = 4
 """The most in one test."""
@@ -54,11 +55,19 @@ def _batch(suite: Suite, waiting: Sequence[Episode]) -> list[Episode]:
     batch = [first]
     for episode in [other for other in others if other.group == first.group][:LOOKED_AT]:
         fits = all(episode.rivals.isdisjoint(other.rivals) for other in batch)
-        if fits and not (episode.plan.fresh and suite.prover.disprove(_together(suite, [*batch, episode]))):
+        if fits and _has_room(suite, [*batch, episode]):
             batch.append(episode)
             if len(batch) == EPISODES:
                 break
     return batch
+
+
+def _has_room(suite: Suite, batch: list[Episode]) -> bool:
+    """Whether a context may hold as many objects as the episodes bring."""
+    plans = (appearing(suite.stager.agency, episode.plan) for episode in batch)
+    types = sorted(plan.variables[name] for plan in plans for name in plan.fresh)
+    variables = tuple(Variable(f"v{number}", type) for number, type in enumerate(types))
+    return len(types) < 2 or not suite.prover.disprove(Plan(Fragment(variables)))
 
 
 def _test_for(suite: Suite, batch: list[Episode]) -> AbstractTest | None:
@@ -76,7 +85,7 @@ def _test_for(suite: Suite, batch: list[Episode]) -> AbstractTest | None:
 def _together(suite: Suite, batch: list[Episode]) -> Plan:
     whole, rows = Plan(mission=batch[0].plan.mission), []
     for number, episode in enumerate(sorted(batch, key=lambda episode: episode.is_last)):
-        plan = appearing(suite.stager.agency, deferred(loosened(episode.plan)))
+        plan = appearing(suite.stager.agency, loosened(episode.plan))
         plan = renamed_plan(plan, {name: f"({number}){name}" for name in plan.variables if name != SUBJECT})
         whole = joined(whole, replace(plan, phases=()), 0)
         rows.append(plan.phases)

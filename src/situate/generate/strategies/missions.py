@@ -9,6 +9,7 @@ from situate.coverage.goal import Goal
 from situate.coverage.goals import LONGEST_IN_MISSION
 from situate.coverage.missions import HEAD_ON, MeetingGoal, MissionGoal, MissionPhase
 from situate.coverage.triggers import implication, window_of
+from situate.generate.missions.disturbances import appearing
 from situate.generate.missions.jobs import signals_named
 from situate.generate.plan import STEP, SUBJECT, Meeting, Phase, Plan, joined
 from situate.generate.strategies.episodes import Episode, pursue_together
@@ -48,7 +49,8 @@ def _phases(suite: Suite, trigger_plans: TriggerPlans) -> None:
         if not goal.phase or not plans or not plans[0].phases:
             continue
         lead_in = joined(causes[goal.phase] or Plan(), Plan(phases=(Phase(time=0, when=(_shows(goal.phase),)),)), STEP)
-        plan = replace(joined(lead_in, plans[0], plans[0].length + 2 * STEP), mission=goal.mission)
+        trigger = appearing(suite.stager.agency, plans[0])
+        plan = replace(joined(lead_in, trigger, trigger.length + 2 * STEP), mission=goal.mission)
         # A demand with a late deadline may send the robot on another errand, unless it is the mission's own.
         is_long = (window_of(specification.requirements[goal.requirement]) or 0) > LONGEST_IN_MISSION
         diverts = is_long and suite.stager.agency.orders.isdisjoint(signals_named(plans[0]))
