@@ -64,19 +64,28 @@ def free_path(
     ignoring: Collection[Entity] = (),
     extra: Sequence[Footprint] = (),
     radius: float | None = None,
+    squeezes: bool = False,
 ) -> tuple[Point, ...] | None:
     """The waypoints, without the start, of a short way on which the object passes through no solid and no wall.
 
-    The walker counts as its bounding disc, or as one of the given radius. `extra` are further obstacles.
+    The walker counts as its bounding disc, or as one of the given radius. `extra` are further obstacles. Without a map,
+    a passage has to be a sixth wider than that disc, unless the walker `squeezes`, which takes longer where it fails.
     """
     walker = world.entity(id)
     start = walker.values["x"], walker.values["y"]
     obstacles = [*obstacles_of(world, walker, ignoring), *extra]
-    return way_between(world, start, goal, bounding_radius(world, id) if radius is None else radius, obstacles)
+    radius = bounding_radius(world, id) if radius is None else radius
+    return way_between(world, start, goal, radius, obstacles, squeezes=squeezes)
 
 
 def way_between(
-    world: WorldView, start: Point, goal: Point, radius: float, obstacles: Sequence[Footprint]
+    world: WorldView,
+    start: Point,
+    goal: Point,
+    radius: float,
+    obstacles: Sequence[Footprint],
+    *,
+    squeezes: bool = False,
 ) -> tuple[Point, ...] | None:
     """Like `free_path`, for any disc among any obstacles. Of the world, only the map counts."""
     if world.floor:
@@ -92,6 +101,8 @@ def way_between(
     while True:
         near = [(obstacle, margin) for obstacle, margin, gap in rows if gap < reach + radius]
         way = _shortest(_free_ground(near, start, goal), start, goal)
+        if way is None and squeezes:
+            way = _shortest(_free_ground(near, start, goal, is_exact=True), start, goal)
         # Further obstacles open no way that these close, and cannot cross one that stays in the band.
         if way is None or len(near) == len(obstacles) or all(straight.distance(*point) < reach for point in way):
             return way
@@ -144,7 +155,7 @@ def _gap_to(obstacle: Footprint, point: Point) -> float:
     return plane.gap(obstacle, Disc(*point, 0.0))
 
 
-def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: Point) -> Any:
+def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: Point, *, is_exact: bool = False) -> Any:
     """Where the walker's centre may be. Its arcs are polygons that lie outside the true ones, but for the two ends."""
     import shapely
 
@@ -154,7 +165,7 @@ def _free_ground(obstacles: list[tuple[Footprint, float]], start: Point, goal: P
         figure = plane.figure(obstacle)  # of a disc, its centre alone
         width = max(margin, 1e-7) + (obstacle.radius if isinstance(obstacle, Disc) else 0)
         grown = figure.buffer(width * _SAFE**2, quad_segs=2)  # few corners make a quick search
-        if grown.intersects(ends):
+        if is_exact or grown.intersects(ends):
             grown = figure.buffer(width, quad_segs=8)
         blocked.append(grown)
     taken = shapely.union_all(blocked)

@@ -123,9 +123,11 @@ class Where:
         walk = plan_walk(around.world, 0, self._move, self._random, self._walk, ignoring=ignoring)
         if walk is None:
             return None
-        way = walk.waypoints or (around.place,)
+        way: Way | None = walk.waypoints or (around.place,)
         if is_careful or around.has_load or self._has_set_out:
-            way = around.way_to(way[-1], ignoring, is_careful=is_careful) or way
+            way = around.way_to(way[-1], ignoring, is_careful=is_careful)
+        if way is None:
+            return None
         self._walk, self._has_set_out = walk, True
         return Route(way, walk.heading)
 

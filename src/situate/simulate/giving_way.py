@@ -73,7 +73,7 @@ def _has_room_beside(around: Surroundings, point: Point, passage: Passage, other
     """Whether the other would fit beside a walker at that point, on the side towards its way."""
     leg = min((plane.line(*leg) for leg in pairwise(passage.points)), key=lambda leg: leg.distance(*point))
     _, left = leg.local(*point)
-    across = math.copysign(around.radius + passage.radius + _MARGIN, left)
+    across = math.copysign(around.radius + passage.radius + 2 * PLANNED_GAP, left)
     beside = point[0] + across * leg.sin, point[1] - across * leg.cos
     return other.fits(beside, [around.entity]) and around.fits(point) and not around.is_walled_off(point, beside)
 
@@ -82,5 +82,8 @@ def _leaves_a_way(around: Surroundings, point: Point, passage: Passage, other: S
     start, *planned = passage.points
     ignoring = other.to_ignore(is_hopeful=True)
     standing = plane.Disc(*point, around.radius)
-    way = free_path(other.world, other.entity.id, planned[-1], ignoring=ignoring, extra=[standing], radius=other.radius + PLANNED_GAP)
+    radius = other.radius + PLANNED_GAP
+    way = free_path(
+        other.world, other.entity.id, planned[-1], ignoring=ignoring, extra=[standing], radius=radius, squeezes=True
+    )
     return way is not None and length_of(start, way) <= length_of(start, planned) + DETOUR

@@ -89,7 +89,7 @@ class Surroundings:
     def way_to(self, goal: Point, ignoring: Collection[Entity], *, is_careful: bool) -> Way | None:
         """If there is room, it is wide enough for the walker's load, and a careful walker's keeps off the robots."""
         world, own = self.world, self.entity
-        narrow = free_path(world, own.id, goal, ignoring=ignoring, radius=self.radius + PLANNED_GAP)
+        narrow = free_path(world, own.id, goal, ignoring=ignoring, radius=self.radius + PLANNED_GAP, squeezes=True)
         berths, loads = self._berths(goal) if is_careful else [], loads_of(world, own)
         if narrow is None or not (loads or any(_crosses(self.place, narrow, self.radius, disc) for disc in berths)):
             return narrow
