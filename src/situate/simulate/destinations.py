@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator
-from itertools import islice
 from random import Random
 from typing import NamedTuple, Protocol
 
@@ -120,16 +119,27 @@ class Where:
         self._has_set_out = False
 
     def plan(self, around: Surroundings, ignoring: Collection[Entity], *, is_careful: bool) -> Route | None:
-        walk = plan_walk(around.world, 0, self._move, self._random, self._walk, ignoring=ignoring)
+        walk = self._walk
+        if not (self._has_set_out and walk and self._holds_at(around, walk.waypoints[-1], walk.heading, ignoring)):
+            walk = plan_walk(around.world, 0, self._move, self._random, walk, ignoring=ignoring)
         if walk is None:
             return None
-        way: Way | None = walk.waypoints or (around.place,)
+        way: Way | None = walk.waypoints
         if is_careful or around.has_load or self._has_set_out:
-            way = around.way_to(way[-1], ignoring, is_careful=is_careful)
+            way = around.way_to(walk.waypoints[-1], ignoring, is_careful=is_careful)
         if way is None:
             return None
         self._walk, self._has_set_out = walk, True
         return Route(way, walk.heading)
+
+    def _holds_at(self, around: Surroundings, point: Point, heading: float, ignoring: Collection[Entity]) -> bool:
+        """Whether the conditions would hold there, with room for the walker."""
+        values = around.entity.values
+        pose = {name: values[name] for name in ("x", "y", "heading")}
+        values.update(x=point[0], y=point[1], heading=heading)
+        holds = evaluate(around.world, self._condition)
+        values.update(pose)
+        return bool(holds) and around.fits(point, ignoring)
 
     def is_reached(self, around: Surroundings, *, is_at_end: bool, is_on_first_plan: bool) -> bool:
         """While its first plan holds, it walks to the end of that, even if the conditions hold on the way."""
@@ -143,17 +153,14 @@ class Nearest(Where):
     """The nearest such pose. A person who makes room takes a few steps, and does not cross the building."""
 
     def plan(self, around: Surroundings, ignoring: Collection[Entity], *, is_careful: bool) -> Route | None:
-        good = (point for point in around.places_nearby(_CELL, _CELLS, ignoring) if self._holds_at(around, point))
-        way = _way_to_any(around, list(islice(good, 1)), ignoring, is_careful)
-        return Route(way) if way else super().plan(around, ignoring, is_careful=is_careful)
-
-    def _holds_at(self, around: Surroundings, point: Point) -> bool:
-        values, (x, y) = around.entity.values, around.place
-        heading = values["heading"]
-        values.update(x=point[0], y=point[1], heading=math.atan2(point[1] - y, point[0] - x))
-        holds = evaluate(around.world, self._condition)
-        values.update(x=x, y=y, heading=heading)
-        return bool(holds) and around.fits(point)
+        x, y = around.place
+        for point in around.places_nearby(_CELL, _CELLS, ignoring):
+            heading = math.atan2(point[1] - y, point[0] - x)
+            if self._holds_at(around, point, heading, ()):
+                if way := around.way_to(point, ignoring, is_careful=is_careful):
+                    return Route(way, heading)
+                break
+        return super().plan(around, ignoring, is_careful=is_careful)
 
     def is_reached(self, around: Surroundings, *, is_at_end: bool, is_on_first_plan: bool) -> bool:
         return bool(evaluate(around.world, self._condition))

@@ -50,7 +50,9 @@ def way_aside(
     places = around.places_nearby(_CELL, _CELLS, behind)
     if can_go_round:
         close_by = list(takewhile(lambda point: math.dist(point, around.place) <= _CLOSE_BY, places))
-        by_the_side = (point for point in close_by if _has_room_beside(around, point, passages[0], other))
+        # As far to the side as it can, in whole cells, so that of equal places the nearest stays first.
+        sideways = sorted(close_by, key=lambda point: -round(passages[0].distance(point) / _CELL))
+        by_the_side = (point for point in sideways if _has_room_beside(around, point, passages[0], other))
         passable = (point for point in islice(by_the_side, _TRIES) if _leaves_a_way(around, point, passages[0], other))
         ends = chain(_clear_of(passages, around, close_by), passable, _clear_of(passages, around, places))
     else:
