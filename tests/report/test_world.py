@@ -10,6 +10,8 @@ from situate.report.wording import details, headline
 from tests.floor_plans import in_world, two_rooms, write_site
 from tests.report.test_page import browser  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def at(name, x, y):
     return "{} at ({:.3f} m, {:.3f} m, {} rad)".format(name, *in_world(x, y))

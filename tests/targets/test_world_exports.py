@@ -161,6 +161,7 @@ def test_a_template_that_knows_only_walls_gets_the_map_and_is_told_what_else_it_
     assert all(part in warnings for part in ("further robots", "depend on state", "the behaviours"))
 
 
+@pytest.mark.slow
 def test_the_scenes_of_a_folder_share_one_copy_of_the_map(tmp_path):
     specks = numpy.where(numpy.random.default_rng(0).random((200, 200)) < 0.1, 0, 254).astype(numpy.uint8)
     specks[:40, :40] = 254

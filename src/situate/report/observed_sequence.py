@@ -30,7 +30,7 @@ def observed_diagram(
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
     requirement = specification.requirements.get(name)  # a net's checks are no requirements
     failure = excerpt.failure
-    arrows = list(_arrows(specification, requirement, _telling(requirement, excerpt.messages), excerpt))
+    arrows = list(_arrows(specification, requirement, _telling(requirement, excerpt), excerpt))
 
     def rank(number: int) -> tuple[bool, float]:
         return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
@@ -70,12 +70,16 @@ def _fault_note(fault: FaultBegan) -> Note:
     return Note("fault", (" ".join(filter(None, words)),), time=fault.t)
 
 
-def _telling(requirement: Requirement | None, messages: Sequence[Posted]) -> list[Posted]:
-    """Without the sendings whose arrivals tell of them, unless the requirement is about those sendings."""
+def _telling(requirement: Requirement | None, excerpt: Excerpt) -> list[Posted]:
+    """One record for each message, where that says all: its arrival, or an action's sending."""
+    messages = excerpt.messages
+    held_up = {fault.name for fault in excerpt.faults if fault.fault in ("delay", "repeat")}
     arrived = {(one.name, one.sent, one.receiver) for one in messages if isinstance(one, Message)}
     wanted = {step.name for step in _signals(requirement) if step.sent}
     kept = []
     for one in messages:
+        if isinstance(one, Delivered) and one.name not in held_up:
+            continue
         is_told = isinstance(one, Sent) and not one.lost and (one.name, one.t, one.receiver) in arrived
         if not is_told or one.name in wanted:
             kept.append(one)

@@ -57,8 +57,6 @@ def roles(test: AbstractTest | Scene | Setting) -> Iterator[str]:
         yield f"{driver.robot} is driven by {driver.sut or 'the same system'}."
     if test.expect:
         yield f"It expects {', '.join(test.expect)}."
-    if isinstance(test, AbstractTest) and test.breaks:
-        yield f"It breaks {', '.join(test.breaks)} on purpose."
 
 
 def broken_assumptions(trace: TraceResult) -> Iterator[str]:

@@ -251,7 +251,7 @@ class MujocoSimulation:
         self._feel()
         self._may_overlap = bool(data.ncon) and data.contact.dist.min() < -2 * self._stride()
         model.geom_solref[:] = (SOFT, 1.0) if self._may_overlap else self._solref
-        for near in self._walls.values():  # what is pushed against the map's walls must not pass through
+        for near in self._walls.values():  # they stay harder than what pushes a robot against them
             model.geom_solref[near.geoms] = self._solref[near.geoms]
 
     def _stride(self) -> float:
