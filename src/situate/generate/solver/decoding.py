@@ -10,7 +10,7 @@ from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.formulas import Formulas
 from situate.generate.solver.objects import Slot
 from situate.generate.solver.problem import Choices, Problem
-from situate.generate.solver.vocabulary import Vocabulary, needs_placing
+from situate.generate.solver.vocabulary import Vocabulary, free_objects, needs_placing
 from situate.model import expression as e
 from situate.model.context import Context, ContextLink, ContextObject
 from situate.model.expression import Expression
@@ -73,7 +73,7 @@ class SpatialSupport:
         found = []
         for literal in dict.fromkeys(chain.from_iterable(self.of(root) or () for root in literals)):
             node, scope, truth = self._formulas.conditions[literal]
-            ground = e.rename(node, {name: ids.get(slot, slot.id) for name, slot in scope.items()})
+            ground = e.rename(node, {name: ids.get(scope[name], scope[name].id) for name in free_objects(node)})
             found.append(ground if truth else e.Not(ground))
         return tuple(dict.fromkeys(found))
 
