@@ -26,7 +26,7 @@ from situate.base.diagnostic import InputError
 from situate.campaign.trial import Recorded, WorkerSetup
 from situate.model.trace import Missed, Motion, Record, microseconds
 from situate.simulate.adapter import SetupError, SimulationError
-from situate.simulate.deadlines import Deadlines
+from situate.simulate.deadlines import deadlines_of
 from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.simulator import connect
 from situate.sut.controller import describe_exit
@@ -73,7 +73,7 @@ class SceneTrial(Struct, frozen=True):
             msgspec.json.decode(first_line)["until"]
         )
         records = map(_decode_record, trace.splitlines())  # lazily: most answers need none
-        return Deadlines(config.specification, config.simulation.step).wanted(spent, records) <= spent
+        return deadlines_of(config.specification, config.simulation.step).wanted(spent, records) <= spent
 
     def lost(self, config: RunConfig, error: str) -> Recorded:
         return recorded_run(config, self.job, config.simulation.simulator, Ending(error))
@@ -145,6 +145,7 @@ def _warm_up(config: RunConfig) -> str:
     specification = config.specification
     World(specification)  # which works out the geometry of the site's map
     _ = specification.attributes_read
+    deadlines_of(specification, config.simulation.step).warm_up()
     for rule in specification.perceptions:
         compile_search(rule.fragment)
     for behaviour in specification.behaviours.values():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from situate.model.specification import Specification
 from situate.model.trace import Record, microseconds
-from situate.simulate.deadlines import Deadlines
+from situate.simulate.deadlines import deadlines_of
 from situate.simulate.missions import Missions
 
 
@@ -25,7 +25,7 @@ class Schedule:
         self._latest_end = microseconds(until)
         self._missions = missions
         self._step = microseconds(step)
-        self._deadlines = Deadlines(specification, step)
+        self._deadlines = deadlines_of(specification, step)
         self._trace_so_far = trace_so_far
         self._end = 0  # as far as the run is known to be needed
 

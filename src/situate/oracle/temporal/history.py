@@ -76,6 +76,8 @@ class History:
         self._moving = {atom: BindingTable[None](atom.condition, atom.variables) for atom in plan.probes}
         # The tracks that have not been read yet.
         self._new: dict[ConditionAtom, list[Binding]] = {atom: [] for atom in plan.probes}
+        self._has_new = False
+        self._attributes = frozenset(name for probe in plan.probes.values() for name in probe.reads.attributes)
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
         names = chain.from_iterable(atom.variables for atom in speculative)
@@ -164,18 +166,24 @@ class History:
         self._tracks[atom].add(key, track)
         self._moving[atom].add(key, None)
         self._new[atom].append(key)
+        self._has_new = True
         self.size += track.size()
 
     def record(self, changes: Changes) -> None:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
         has_messages = self._plan.listens and (bool(self._replay.world.messages) or self._has_misspelt_message())
+        is_eventful = changes.first or changes.recording or changes.links or changes.population
+        is_quiet = not (has_messages or is_eventful or self._has_new or self.snapshot.absentees)
+        if is_quiet and self._attributes.isdisjoint(changes.attributes):
+            return  # as for most properties at most instants of a run
+        self._has_new = False
         # Where something is unrecorded, a condition on an absent object need not be false.
         may_rest = not (self.snapshot.unrecorded or changes.recording)
         comings = [*changes.population, *self.snapshot.absentees]
         fleeting: dict[ConditionAtom, list[Binding]] = {}
         for atom, probe in self._plan.probes.items():
             moving, new = self._moving[atom], self._new[atom]
-            if not moving.rows:
+            if not moving.rows or (is_quiet and probe.reads.attributes.isdisjoint(changes.attributes)):
                 continue
             for entity in comings:
                 moving.wake(entity)
