@@ -139,7 +139,8 @@ def _untested(evaluator: Evaluator, scores: Sequence[Score], names: Sequence[str
     unmoved = unmoved_requirements(evaluator.config.specification, (score.motion for score in scores))
     untested = []
     for name in names:
-        telling = ("violated",) if name in unmoved else ("violated", "satisfied")
+        could_not_fail = name in unmoved or all(score.requirements[name].foregone for score in scores)
+        telling = ("violated",) if could_not_fail else ("violated", "satisfied")
         if not any(score.requirements[name].verdict in telling for score in scores):
             untested.append(name)
     return tuple(untested)
