@@ -17,9 +17,11 @@ from situate.semantics import footprint as plane
 from situate.semantics.footprint import TOLERANCE, Disc, Footprint, Rectangle
 
 Edge = tuple[Point, Point]
+_TILE = 16
+"""Cells: the side of the squares for which the nearest edges are remembered."""
 _PIECE = 32
 """Cells: the length of the pieces of a long line."""
-_TILE = 1.0
+_SIGHT_TILE = 1.0
 """Metres: the side of a square whose points share the edges that their rays are tried against."""
 
 
@@ -62,7 +64,10 @@ class Cells:
         self.frame = frame
         self._beyond = beyond
         self._rows, self._columns = mask.shape
-        self.ends = self._outline()  # an array: for each edge its two ends, and for each of those x and y
+        self._grid_ends = ends = self._outline()
+        # An array: for each edge its two ends, and for each of those x and y.
+        self.ends = numpy.stack(frame.to_world(ends[:, :, 0], ends[:, :, 1]), axis=2)
+        self._nearest_to_tile = lru_cache(maxsize=4096)(self._edges_for_tile)
         self._tree = shapely.STRtree(shapely.linestrings(self.ends))
         self.gap = lru_cache(maxsize=64)(self._gap)  # many monitors ask for the same in one instant
         self._in_sight = lru_cache(maxsize=64)(self._edges_in_sight)  # a robot casts from one tile for many steps
@@ -140,7 +145,7 @@ class Cells:
         angles = numpy.asarray(angles, float)
         if self.covers(x, y):
             return numpy.zeros(len(angles))
-        ax, ay, bx, by = self._in_sight(round(x / _TILE), round(y / _TILE), reach) - [[x], [y], [x], [y]]
+        ax, ay, bx, by = self._in_sight(round(x / _SIGHT_TILE), round(y / _SIGHT_TILE), reach) - [[x], [y], [x], [y]]
         first, last = numpy.arctan2(ay, ax) - 1e-12, numpy.arctan2(by, bx) + 1e-12
         last[last < first] += math.tau
         # Three turns of directions, so that no edge's span wraps round.
@@ -163,7 +168,7 @@ class Cells:
 
     def _edges_in_sight(self, column: int, row: int, reach: float) -> Any:
         """The edges that may face a point of this tile, and be within its reach: four rows, of their ends' x and y."""
-        x, y, slack = column * _TILE, row * _TILE, _TILE / math.sqrt(2)
+        x, y, slack = column * _SIGHT_TILE, row * _SIGHT_TILE, _SIGHT_TILE / math.sqrt(2)
         reach += slack
         ends = self.ends[self._tree.query(shapely.box(x - reach, y - reach, x + reach, y + reach))].reshape(-1, 4).T
         ax, ay, bx, by = ends - [[x], [y], [x], [y]]
@@ -177,8 +182,22 @@ class Cells:
 
     def _distance(self, footprint: Footprint) -> float:
         """To the outline."""
+        if isinstance(footprint, Disc):  # the commonest by far, for which this is three times as quick
+            column, row = self.frame.to_grid(footprint.x, footprint.y)
+            lows, highs = self._nearest_to_tile(column // _TILE, row // _TILE)
+            point = numpy.array([[column], [row]])
+            offsets = numpy.minimum(numpy.maximum(lows, point), highs) - point
+            return float(numpy.hypot(*offsets).min(initial=math.inf)) * self.frame.spacing - footprint.radius
         _, distances = self._tree.query_nearest(_figure(footprint), return_distance=True, all_matches=False)
-        return float(distances[0]) - _rim(footprint) if len(distances) else math.inf
+        return float(distances[0]) if len(distances) else math.inf
+
+    def _edges_for_tile(self, column: float, row: float) -> tuple[Any, Any]:
+        """Those that can be the nearest to a point of the tile: their least columns and rows, and their greatest."""
+        centre = shapely.points(self.frame.to_world((column + 0.5) * _TILE, (row + 0.5) * _TILE))
+        _, distances = self._tree.query_nearest(centre, return_distance=True, all_matches=False)
+        diagonal = 1.42 * _TILE * self.frame.spacing
+        ends = self._grid_ends[self._tree.query(centre, "dwithin", distances.sum() + diagonal)]
+        return ends.min(axis=1).T.astype(float, order="C"), ends.max(axis=1).T.astype(float, order="C")
 
     def _near(self, footprint: Footprint, margin: float) -> Any:
         return self._tree.query(_figure(footprint), "dwithin", margin + _rim(footprint))
@@ -187,7 +206,7 @@ class Cells:
         return [((x0, y0), (x1, y1)) for x0, y0, x1, y1 in self.ends[indices].reshape(-1, 4).tolist()]
 
     def _outline(self) -> Any:
-        """Each edge runs so that the cells are on its right."""
+        """In columns and rows. Each edge runs so that the cells are on its right."""
         padded = numpy.pad(self.mask, 1, constant_values=self._beyond)
         below, above = padded[:-1, 1:-1], padded[1:, 1:-1]
         left, right = padded[1:-1, :-1].T, padded[1:-1, 1:].T
@@ -200,8 +219,7 @@ class Cells:
         parts.append((column, start, column, end))
         column, start, end = runs_of(left & ~right)
         parts.append((column, end, column, start))
-        ends = numpy.concatenate([numpy.stack(part, axis=1) for part in parts]).reshape(-1, 2, 2)
-        return numpy.stack(self.frame.to_world(ends[:, :, 0], ends[:, :, 1]), axis=2)
+        return numpy.concatenate([numpy.stack(part, axis=1) for part in parts]).reshape(-1, 2, 2)
 
 
 def spread(starts: Any, ends: Any) -> tuple[Any, Any]:
@@ -235,7 +253,7 @@ def _rim(footprint: Footprint) -> float:
 def _figure(footprint: Footprint) -> Any:
     """Like `plane.figure`, but quicker for what is asked for only once."""
     if isinstance(footprint, Disc):
-        return shapely.points(footprint.x, footprint.y)
+        return shapely.points(footprint[:2])
     if isinstance(footprint, Rectangle) and min(footprint.half_length, footprint.half_width) < TOLERANCE:
         first, _, last, _ = footprint.points
         return shapely.linestrings([first, last]) if first != last else shapely.points(first)

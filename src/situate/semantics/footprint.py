@@ -80,11 +80,6 @@ def radius_around(footprint: Footprint, x: float, y: float) -> float:
     return max(math.hypot(px - x, py - y) for px, py in footprint.points)
 
 
-def least_distance(footprint: Footprint, x: float, y: float) -> float:
-    """From the point to the footprint."""
-    return max(_outside(footprint, x, y), 0.0)
-
-
 def gap(a: Footprint, b: Footprint) -> float:
     """The least distance between two footprints; 0 where they touch or overlap."""
     if isinstance(a, Disc) or isinstance(b, Disc):

@@ -95,10 +95,23 @@ def clearance(world: WorldView, a: Entity, *overlooked: Entity) -> float:
     x, y = a.values["x"], a.values["y"]
     reach = plane.radius_around(own, x, y)
     for other in world.solids:
-        solid = other is not a and other not in overlooked and footprint(other)
-        if solid and plane.least_distance(solid, x, y) - reach < least and not world.are_joined(a, other):
+        if other is a or _is_beyond(other, x, y, reach + least) or other in overlooked:
+            continue
+        solid = footprint(other)
+        if solid and not world.are_joined(a, other):
             least = min(least, plane.gap(own, solid))
     return least if least > TOLERANCE else 0.0
+
+
+def _is_beyond(entity: Entity, x: float, y: float, reach: float) -> bool:
+    """A quick test that no part of a disc or a box is within reach of the point. It may say no in vain."""
+    values = entity.values
+    try:
+        size = (values["length"] + values["width"]) / 2
+        is_far = math.hypot(values["x"] - x, values["y"] - y) > reach + size
+    except KeyError:
+        return False
+    return is_far and not (entity.shape and entity.shape.points)
 
 
 def walls(world: WorldView) -> list[tuple[Point, Point]]:
@@ -119,7 +132,7 @@ def sees(world: WorldView, a: Entity, b: Entity) -> bool:
     start, end = sorted([(a.values["x"], a.values["y"]), (b.values["x"], b.values["y"])])
     sight = plane.line(start, end)
     for other in world.solids:
-        if other is not a and other is not b:
+        if other is not a and other is not b and not _is_beyond(other, sight.x, sight.y, sight.half_length):
             solid = footprint(other)
             if (
                 solid

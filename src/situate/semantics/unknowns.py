@@ -143,7 +143,8 @@ def _unplaced(classes: tuple[str, ...], ends: tuple[str, ...]) -> Expression:
     """Unknown if a third object of these classes has no footprint, and else false: no gap is negative."""
     member = e.any_of(e.IsA(_OTHER, type, exact=True) for type in classes)
     negative = e.Compare("<", e.Measure("gap", (_OTHER, _OTHER)), e.Constant(0))
-    return _some_third(ROOT, ends, member, negative)
+    lacks_any = e.any_of(e.Not(e.Has(_OTHER, name)) for name in ("x", "y", "heading", "length", "width"))  # is quick
+    return _some_third(ROOT, ends, lacks_any, member, negative)
 
 
 def _any_shapeless(ends: tuple[str, ...], hidden: Unshown) -> Expression:
