@@ -265,20 +265,15 @@ class _Pass:
             if changed or monitor.attentive:
                 monitor.instant(time, changes)
                 attentive |= monitor.attentive
-        if self._observers:
-            self._show(time, changes, changed)
-        self._attentive = attentive or any(observer.signals for observer in self._observers)
-
-    def _show(self, time: int, changes: Changes, changed: bool) -> None:
-        """Observers get the messages as they were recorded, which is how the matcher reads them."""
-        world = self._replay.world
-        sorted_out = world.messages
-        if self._posted:
+        world, sorted_out = replay.world, replay.world.messages
+        if self._posted:  # observers get the messages as they were recorded, which is how the matcher reads them
             world.messages = [record for record in self._posted if not isinstance(record, Delivered)]
         for observer in self._observers:
             if changed or any(message.name in observer.signals for message in world.messages):
                 observer.instant(time, world, changes)
+            attentive |= bool(observer.signals)
         world.messages = sorted_out
+        self._attentive = attentive
 
     def _elapse(self, time: int) -> None:
         if self._assumptions.due < time:

@@ -10,12 +10,13 @@ another, and is then read again. A pipe cannot be, so its first records are kept
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import NoReturn
 
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, Place
 from situate.model.specification import Specification
-from situate.model.trace import TRACE_VERSION, Appeared, Delivered, Header, Message, Record, Sent
+from situate.model.trace import TRACE_VERSION, Appeared, Changed, Delivered, Header, Message, Record, Sent
 from situate.recordings.recording import Recording
 
 KEPT_LIMIT = 100_000
@@ -94,17 +95,35 @@ class WithDriven:
         return self._recording.digest()
 
     def _watched(self, records: Iterator[Record]) -> Iterator[Record]:
-        for index, record in enumerate(records):
-            if self._is_stream and index == len(self._kept) < KEPT_LIMIT:
-                self._kept.append(record)
+        plain: set[str] = set()  # the names of the messages that have been seen with no `from` and no `to`
+        for index, record in enumerate(self._keeping(records) if self._is_stream else records):
+            # Nearly all records are of these two kinds, so they are spared a call.
+            if type(record) is Changed:
+                yield record
+                continue
+            if type(record) is Message and record.sender is None and record.receiver is None:
+                if record.name in plain:
+                    yield record
+                    continue
+                if record.name in self._specification.signals:
+                    plain.add(record.name)
             if self._note(record) and len(self._shown()) > max(1, len(self._driven)):
-                if self._is_stream and index >= KEPT_LIMIT:
-                    message = f"a further driven robot shows only after {KEPT_LIMIT:,} records of a pipe"
-                    raise InputError.at(self._recording.place(index), message, 'list them as "driven" in the header')
-                self._driven = self._shown()
-                self.settle()
-                raise MoreRobots
+                self._start_again(index)
             yield record
+
+    def _keeping(self, records: Iterator[Record]) -> Iterator[Record]:
+        for index, record in enumerate(records):
+            if index == len(self._kept) < KEPT_LIMIT:
+                self._kept.append(record)
+            yield record
+
+    def _start_again(self, index: int) -> NoReturn:
+        if self._is_stream and index >= KEPT_LIMIT:
+            message = f"a further driven robot shows only after {KEPT_LIMIT:,} records of a pipe"
+            raise InputError.at(self._recording.place(index), message, 'list them as "driven" in the header')
+        self._driven = self._shown()
+        self.settle()
+        raise MoreRobots
 
     def _note(self, record: Record) -> bool:
         """Whether it tells anything new."""
