@@ -12,7 +12,7 @@ from situate.semantics import geometry
 from situate.semantics.world import world_of
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError
 from situate.simulate.adapters.mujoco import MujocoSimulation
-from tests.benches import PYTHON, job_of, scene_of, thing
+from tests.benches import PYTHON, job_of, rows, scene_of, thing
 from tests.floor_plans import in_world, roomless, two_rooms, write_site
 
 FAST = (
@@ -129,6 +129,20 @@ def test_a_robot_whose_own_shape_grows_meets_walls_sooner_and_does_not_see_itsel
     assert simulation.sense()["lidar"][0] == 1.5
     pose = drive(simulation, 1, cart=2)["cart"]
     assert (pose["x"], pose["y"]) == pytest.approx(in_world(3.5, 2)[:2], abs=0.01)
+
+
+def test_a_robots_shape_follows_its_speed(tmp_path):
+    scn = "shape c: Cart when c.speed > 0.5 m/s: disc(0.5 m)\n"
+    simulation, _ = simulation_of(tmp_path, scene_of(thing("Crate", 2)), scn)
+    places = [drive(simulation, 0.1, cart=1)["cart"]["x"] for _ in range(15) if not simulation.sense()["bumper"]]
+    assert places[-1] == pytest.approx(1, abs=0.02)
+
+
+def test_a_robots_shape_follows_what_its_controller_says(play):
+    scn = "output Cart.charge\nshape c: Cart when c.charge > 50 %: disc(0.5 m)\n"
+    trace, _ = play(scene_of(thing("Crate", 2)), "return {'command': {'speed': 1}, 'values': {'charge': 80}}", scn)
+    places = [row["values"]["x"] for row in rows(trace, "change", id="cart") if "x" in row["values"]]
+    assert places[-1] == pytest.approx(1, abs=0.01)
 
 
 def test_a_load_neither_blinds_nor_stops_its_carrier_until_it_is_put_down_and_left(tmp_path):

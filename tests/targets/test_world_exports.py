@@ -26,7 +26,7 @@ from tests.targets.test_exports import schema, sdf_complaints
 WORLD = """
 shape c: Crate when c.open: area(1 m, 1 m)
 behaviour Opens for { c: Crate; r: Cart } { when distance(r, c) < 1 m: change c.open to true
-  after 3 s: change c.open to false }
+  after 2 s .. 4 s: change c.open to false }
 behaviour Drain for { r: Cart } { after 1 s: change r.charge to r.charge - 1 % }
 """
 OBJECTS = (
@@ -116,6 +116,7 @@ def test_openscenario_has_the_map_the_behaviours_and_the_missions_end(tmp_path):
     assert area == pytest.approx((two_rooms() == 0).sum() * CELL**2)
     repeating = [group for group in root.iter("ManeuverGroup") if group.get("maximumExecutionCount") != "1"]
     assert [len(group.findall(".//Event")) for group in repeating] == [1, 1, 2, 2]
+    assert {one.get("delay") for one in repeating[-1].findall(".//Event[2]//Condition")} == {"3.0"}
     assert [one.get("value") for one in root.iter("AddValue")] == ["-1.0", "-1.0"]
     assert {one.get("storyboardElementRef") for one in root.iter("StoryboardElementStateCondition")} <= {
         one.get("name") for one in root.iter("Event")

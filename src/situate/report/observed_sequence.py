@@ -55,7 +55,7 @@ def observed_diagram(
 
 def _fault_note(fault: FaultBegan) -> Note:
     """In the words of the event, without a unit for the noise, which the trace does not have."""
-    words = [fault.fault]
+    words: list[str] = [fault.fault]
     if fault.share < 1:
         words.append(f"{100 * fault.share:g} % of")
     if fault.channel != "signal":

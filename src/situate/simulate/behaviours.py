@@ -14,7 +14,7 @@ from functools import partial
 
 from situate.model import event as e
 from situate.model.expression import Expression, Occurs, Or, contains, walk
-from situate.model.ranges import drawn
+from situate.model.ranges import drawn_behaviour
 from situate.model.scene import Scene
 from situate.model.specification import Behaviour
 from situate.model.trace import Message, Sent, microseconds
@@ -119,11 +119,8 @@ class _Row:
     """One behaviour, with the values that this scene has drawn for its ranges."""
 
     def __init__(self, behaviour: Behaviour, shares: Mapping[str, float]) -> None:
-        def choose(index: int, name: str, low: float, high: float) -> float:
-            return low + (high - low) * shares.get(f"behaviour.{behaviour.name}.{index}.{name}", 0.5)
-
         self.behaviour = behaviour
-        self.events = [drawn(event, partial(choose, index)) for index, event in enumerate(behaviour.events)]
+        self.events = drawn_behaviour(behaviour, shares)
         self.search = compile_search(behaviour.scope)
         self.instances: dict[tuple[Entity, ...], _Instance] = {}
         nodes = (node for event in self.events if event.when for node in walk(event.when))

@@ -28,6 +28,7 @@ class DrivenRobot:
         self.id = id = placed.id if placed else None
         self._recorder = recorder
         self._inbox = inbox
+        self._put = simulation.put
         self._specification = specification = recorder.world.specification
         self._entity = None if id is None else recorder.world.entity(id)
         self.sensors = Sensors(id, faults, planned, declared_units(simulation, "sensor"))
@@ -46,7 +47,10 @@ class DrivenRobot:
         if reply.values:
             values = values | self._outputs.checked(reply.values)
         if values and self._entity and self._entity.present:
+            shape = self._entity.shape
             self._recorder.change(self._entity.id, values)
+            if self._entity.shape is not shape:  # it depends on an output
+                self._put(self._entity.id, self._entity.values)
         for action in reply.actions:
             self.act(action)
         return self.actuators.pass_on(reply.command, self._recorder.now)

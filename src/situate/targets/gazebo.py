@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from situate.model.event import Appear, Change, Disappear, Event, Walking
+from situate.model.event import Appear, Approach, Change, Disappear, Event, Move, MoveBy, Patrol, Walking
 from situate.model.wording import describe_event
 from situate.targets.site_map import SiteMap
 from situate.targets.target import TEMPLATES, Target
@@ -75,7 +75,7 @@ def _cues(view: View, form_models: Mapping[str, list[str]]) -> Iterator[Cue]:
         text = json.dumps(describe_event(event), ensure_ascii=False)
         cue = Cue(trigger, round(1000 * max(start, _START)), text=text)
         match event:
-            case _ if walk:
+            case Move() | MoveBy() | Approach() | Patrol() if walk:
                 for pose in walk:
                     yield Cue(trigger, cue.milliseconds + round(1000 * pose.time), view.by_id[event.object], pose)
             case Appear():

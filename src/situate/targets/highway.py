@@ -1,5 +1,8 @@
 """The target `highway`: straight roads, and who drives how on them, for highway-env."""
 
+from collections.abc import Sequence
+
+from situate.targets.forms import Form
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 
@@ -28,7 +31,8 @@ def _variables(view: View) -> dict[str, object]:
         if type(lanes) is not int or not 1 <= lanes <= 100:
             view.fail(f"{item.id} cannot have {lanes} lanes: give a whole number from 1 to 100")
     for item in members:
-        if item.is_driven and not all(form.solid and form.length and form.width for form in (item, *item.forms)):
+        forms: Sequence[Item | Form] = item.forms or (item,)
+        if item.is_driven and not all(form.solid and form.length and form.width for form in forms):
             role = "the subject" if item.is_subject else "the driven vehicle"
             view.fail(f"highway-env needs a solid shape for {role}, {item.id}")
         if item.points or any(form.solid and form.points for form in item.forms):

@@ -204,8 +204,9 @@ def _variables(view: View) -> dict[str, object]:
         if item.forms and item.model:
             view.fail(f"SUMO cannot have the shape of a {item.type} depend on its state")
     for event in chain(view.events, *(reaction.events for reaction in view.behaviours)):
-        moves_otherwise = isinstance(event, Walking | Attach) and not isinstance(event, Move)
-        if moves_otherwise and view.by_id[event.object].model == "vehicle":
+        if isinstance(event, Move) or not isinstance(event, Walking | Attach):
+            continue
+        if view.by_id[event.object].model == "vehicle":
             view.fail(f"SUMO drives the vehicles, and cannot play '{describe_event(event)}'")
     if view.walls:
         view.warn("SUMO's drivers and sensors do not see walls: vehicles crash into them")

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from situate.model.context import ContextLink
 from situate.model.event import Appear, Attach, Change, Disappear, Event, Walking, late_objects, rename_event
 from situate.model.expression import Expression, Fragment, Value, rename
+from situate.model.ranges import drawn_behaviour
 from situate.model.roles import Assignment
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Point, ShapeKind
@@ -115,7 +116,7 @@ def view_of(
 ) -> View:
     world = world_of(specification, scene)
     late = late_objects(scene.events)
-    reactions = tuple(_reactions(specification, world))
+    reactions = tuple(_reactions(specification, scene, world))
     of_reactions = [event for reaction in reactions for event in reaction.events]
     scripted = _moved_by((*scene.events, *of_reactions))
     changed = {event.object for event in (*scene.events, *of_reactions) if isinstance(event, Change)}
@@ -179,12 +180,13 @@ def view_of(
     )
 
 
-def _reactions(specification: Specification, world: World) -> Iterator[Reaction]:
+def _reactions(specification: Specification, scene: Scene, world: World) -> Iterator[Reaction]:
     for behaviour in specification.behaviours.values():
+        events = drawn_behaviour(behaviour, scene.parameters)
         for binding in bindings(world, Fragment(behaviour.scope.variables)):
             ids = {name: entity.id for name, entity in binding.items()}
             conditions = tuple(rename(condition, ids) for condition in behaviour.scope.conditions)
-            yield Reaction(behaviour.name, conditions, tuple(rename_event(event, ids) for event in behaviour.events))
+            yield Reaction(behaviour.name, conditions, tuple(rename_event(event, ids) for event in events))
 
 
 def _moved_by(events: Iterable[Event]) -> set[str]:

@@ -165,7 +165,7 @@ class HighwaySimulation:
             self._carriers.pop(id, None)
         else:
             self._carriers[id] = carrier
-            self._walkers.add(id)
+            self._walkers.update({id} - set(self._driven))
 
     def state(self) -> State:
         objects: dict[str, Values | None] = {}

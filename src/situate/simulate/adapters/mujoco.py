@@ -23,7 +23,7 @@ from situate.simulate.adapters.mujoco_obstacles import Obstacles
 from situate.simulate.adapters.mujoco_robot import STRIDE, WORLD, Robot, drive_of, named
 from situate.simulate.adapters.mujoco_walls import NearWalls, add_spare_boxes
 from situate.sut.reply import Json
-from situate.targets.forms import form_index, forms_of
+from situate.targets.forms import Form, form_index, forms_of
 from situate.targets.mujoco import MAP_WALLS, waiting_depth
 from situate.targets.site_map import SITE_FOLDER, SiteMap
 from situate.targets.view import OUTLINE
@@ -117,7 +117,7 @@ class MujocoSimulation:
             return
         pose = None
         if values is not None:
-            sizes = [(one.length, one.width) for one in (placed, *self._forms.get(id, ()))]
+            sizes = [(one.length, one.width) for one in self._shapes_of(placed)]
             if (values.get("length", 0.0), values.get("width", 0.0)) not in sizes:
                 hint = "let its shape depend on its state"
                 raise SimulationError(f"MuJoCo cannot change the size of {id} in a run; {hint}")
@@ -164,6 +164,8 @@ class MujocoSimulation:
     def advance_all(self, commands: Commands, seconds: float) -> None:
         for id, robot in self._robots.items():
             robot.command(commands[id])
+            if id in self._forms:  # its shape may depend on its speed, of which no event tells
+                self._take_form(self._placed[id], {**self._world.entity(id).values, **robot.state()})
         self._between = []
         left = seconds
         unreported = 0.0  # metres since the last pose in `between`
@@ -191,7 +193,10 @@ class MujocoSimulation:
         return placed.id in driven or placed.id in self._forms or placed.shape not in ("point", "area")
 
     def _shapes_walls(self, placed: SceneObject) -> bool:
-        return any(one.walled or one.doorway for one in (placed, *self._forms.get(placed.id, ())))
+        return any(one.walled or one.doorway for one in self._shapes_of(placed))
+
+    def _shapes_of(self, placed: SceneObject) -> list[SceneObject | Form]:
+        return [placed, *self._forms.get(placed.id, ())]
 
     def _check_start(self) -> None:
         if not self._robots:

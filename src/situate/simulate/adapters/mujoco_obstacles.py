@@ -33,8 +33,10 @@ class Obstacles:
         self._passed: dict[str, set[str]] = {robot.id: set() for robot in robots}  # the objects that it does not meet
         self._put_down: list[tuple[Robot, str]] = []
         is_free = numpy.ones(model.ngeom, bool)
-        for geoms in (*of_map, *(robot.geoms for robot in robots)):
-            is_free[geoms] = False
+        for spare in of_map:
+            is_free[spare] = False
+        for robot in robots:
+            is_free[robot.geoms] = False
         self._undriven = numpy.flatnonzero(is_free)
         self._colliding: dict[str, numpy.ndarray] = {}  # by robot: the undriven geoms
         self._own: dict[str, list[int]] = {}  # by robot: those of its geoms that collide
