@@ -9,7 +9,7 @@ import copy
 from collections.abc import Collection, Iterable, Mapping
 
 from situate.model.event import Channel, Disturb, Drop, Fault, Freeze
-from situate.simulate.adapter import Command, SimulationError
+from situate.simulate.adapter import Command, SetupError
 from situate.simulate.faults import ActiveFault, Faults, has_kind, total_delay
 from situate.simulate.noise import Noise
 from situate.sut.reply import Json
@@ -130,7 +130,7 @@ def _with_noise(channel: Channel, name: str, value: Json, unit: str, hits: list[
         units = noise.units_missed(name, value, unit)
         if units and fault.name:  # noise on a whole command passes over the keys of other units
             problem = f"the {channel} '{name}' has no number in {fault.unit} to disturb, only in {', '.join(units)}"
-            raise SimulationError(problem)
+            raise SetupError(problem)
         value = noise.added_to(name, value, unit)
     return value
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from situate.simulate.adapter import Command, Commands, Simulation, SimulationError
+from situate.simulate.adapter import Command, Commands, SetupError, Simulation
 from situate.sut.reply import Json
 
 NOBODY = ""
@@ -18,7 +18,7 @@ class Drives:
 
         if len(driven) > 1:
             if not (hasattr(simulation, "sense_of") and hasattr(simulation, "step_all")):
-                raise SimulationError(
+                raise SetupError(
                     f"this simulator drives one robot only, and the test drives {', '.join(driven)}; "
                     "its adapter needs the methods sense_of and step_all"
                 )
