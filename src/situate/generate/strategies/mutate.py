@@ -53,7 +53,7 @@ def mutate(suite: Suite, trigger_plans: TriggerPlans) -> None:
         test = suite.probe(_plan(child, trigger_plans))
         if not isinstance(test, AbstractTest):  # the recipe asks too much, so it starts nearly afresh
             parent = _Genome(parent.parts[:1])
-        elif any(map(suite.is_wanted, test.goals)):
+        elif any(suite.is_wanted(name) for name in test.goals if name in suite.goals):
             suite.add(test)
             parent = child
         elif random.random() < 0.5:
