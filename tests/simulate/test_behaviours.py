@@ -68,7 +68,9 @@ def test_it_sees_an_action_when_that_arrives(run, fault, counted):
 
 def test_a_state_has_to_become_true_anew_but_a_request_counts_meanwhile(run):
     scn = COUNTS.replace("request(d):", "request(d) or d.open:")
-    lines = "at 0.2 s: change gate.open to true\n at 1 s: change gate.open to false\n after 1 s: change gate.open to true"
+    lines = (
+        "at 0.2 s: change gate.open to true\n at 1 s: change gate.open to false\n after 1 s: change gate.open to true"
+    )
     one = run(lines, CART, GATE, scn=scn, body=requests_at(0.5), until=3)
     assert one.changes("gate", "uses") == [(0.2, 1), (0.6, 2), (2.0, 3)]
 
@@ -82,7 +84,9 @@ def test_a_round_that_has_begun_outlasts_its_binding(run):
 
 def test_a_round_that_has_not_begun_lapses_with_its_binding(run):
     scn = "behaviour Shuts for { d: Door; d.open } { after 1 s: change d.open to false }"
-    lines = "at 0.1 s: change gate.open to true\n at 0.5 s: change gate.open to false\n at 0.8 s: change gate.open to true"
+    lines = (
+        "at 0.1 s: change gate.open to true\n at 0.5 s: change gate.open to false\n at 0.8 s: change gate.open to true"
+    )
     assert run(lines, CART, GATE, scn=scn, until=3).changes("gate", "open")[-1] == (1.8, False)
 
 
@@ -133,7 +137,9 @@ def test_a_variable_that_fits_the_robot_neither_moves_it_nor_sets_its_outputs(ru
 
 
 def test_expressions_are_read_when_the_event_happens(run):
-    lines = "at 0.1 s: change gate.uses to 4\n at 0.2 s: change gate.uses to gate.uses * 2\n at 0.2 s: send chime(gate, gate.uses)"
+    lines = """at 0.1 s: change gate.uses to 4
+               at 0.2 s: change gate.uses to gate.uses * 2
+               at 0.2 s: send chime(gate, gate.uses)"""
     one = run(lines, CART, GATE, until=1)
     assert one.changes("gate", "uses") == [(0.1, 4), (0.2, 8)]
     assert [record.args for record in one.records if getattr(record, "name", "")] == [{"door": "gate", "uses": 8}]
@@ -154,13 +160,15 @@ def test_a_computed_value_stays_within_its_datatype(run):
     ],
 )
 def test_a_result_that_the_attribute_cannot_hold_fails_the_run_in_clear_words(run, line, words):
-    with pytest.raises(SimulationError, match="at 0.1 s event 1 .change gate") as caught:
+    with pytest.raises(SimulationError, match=r"at 0\.1 s event 1 \(change gate") as caught:
         run(f"at 0.1 s: {line}", CART, GATE, put("side", "Door", 3))
     assert words in str(caught.value)
 
 
 def test_a_door_waits_until_whoever_stands_in_it_has_left(run):
-    lines = "at 0.1 s: change gate.open to true\n after 0 s: move guest to (0 m, 0 m)\n at 3 s: move guest to (2 m, 0 m)"
+    lines = (
+        "at 0.1 s: change gate.open to true\n after 0 s: move guest to (0 m, 0 m)\n at 3 s: move guest to (2 m, 0 m)"
+    )
     scn = "behaviour Shuts for { d: Door; d.open } { after 1.5 s: change d.open to false }"
     one = run(lines, CART, GATE, put("guest", "Guest", -1), scn=scn, until=6)
     assert one.changes("gate", "open")[-1] == (3.3, False)

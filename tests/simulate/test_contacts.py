@@ -6,6 +6,7 @@ from importlib.metadata import EntryPoint
 from itertools import groupby
 from random import Random
 
+import numpy
 import pytest
 from msgspec.structs import replace
 
@@ -24,6 +25,7 @@ from situate.simulate.sweep import TimedPose, Trajectory, first_contact
 from tests import motorways, roads
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing
 from tests.projects import write_project
+from tests.simulate import building
 
 pytestmark = pytest.mark.usefixtures("play")  # which clears the controllers' modules away
 
@@ -142,9 +144,13 @@ def test_a_walker_who_crosses_within_one_step_is_hit_and_stops_the_subject(tmp_p
 
 def test_a_fast_walker_does_not_jump_over_what_has_come_into_its_way(tmp_path):
     events = going_to("guest", 4.0, 2.0, 30.0), e.Change("crate", "y", 2.0, at=0.1)
-    scene = scene_of(thing("Guest", -4, 2), thing("Crate", 0.5, -2), events=events, until=0.2)
-    *_, guest = story(driving(tmp_path, 0), scene, "cart", "guest")
+    things = thing("Guest", -4, 2), thing("Crate", 0.5, -2)
+    far = scene_of(*things, cart=thing("Cart", 4.5, -2.5), events=events, until=0.2)
+    *_, guest = story(driving(tmp_path, 0), far, "cart", "guest")
     assert guest["x"] < -0.25
+    # Near the subject the step is cut into slices, which leaves the walker the time to go round.
+    *_, guest = story(driving(tmp_path, 0), scene_of(*things, events=events, until=0.2), "cart", "guest")
+    assert guest["x"] < 1.5 and abs(guest["y"] - 2) > 0.5
 
 
 def test_an_area_that_the_subject_crosses_within_one_step_shows(tmp_path):
@@ -256,3 +262,36 @@ def test_the_sweep_finds_the_contact_that_dense_sampling_finds():
             time, found = first_contact(one, other, 0, 1), found + 1
             assert time <= sampled + 1e-4 and not plane.gap(one.footprint_at(time), other.footprint_at(time))
     assert found > 10
+
+
+def wall_with_a_nose():
+    """6 m by 4 m. A wall stands at x = 4 m, and one cell sticks out of the bottom wall up to y = 1 m, at x = 2 m."""
+    shades = numpy.full((80, 120), 254, numpy.uint8)
+    shades[[0, -1]] = shades[:, [0, 80, -1]] = shades[:20, 40] = 0
+    return shades
+
+
+@pytest.mark.usefixtures("play")
+@pytest.mark.parametrize(("y", "least"), [(1.25, 0.05), (1.19, 0.0)])
+def test_to_pass_or_graze_a_wall_of_the_map_between_two_steps_is_an_instant(tmp_path, y, least):
+    cart, body = building.put("cart", "Cart", 0.5, y, speed=1.0), "return {'command': {'speed': 1}}"
+    one = building.played(
+        tmp_path, "", cart, body=body, shades=wall_with_a_nose(), toml="[simulation]\nstep = 1", until=2
+    )
+    clearances = {t: geometry.clearance(world, world.entity("cart")) for t, world in one.instants()}
+    closest = min(clearances, key=clearances.get)
+    assert clearances[closest] == pytest.approx(least, abs=1e-3) and 1.4 < closest < 1.6
+
+
+@pytest.mark.usefixtures("play")
+def test_two_driven_robots_meet_at_an_instant_that_has_both_their_speeds(tmp_path):
+    carts = building.put("cart", "Cart", -1, speed=1.0), building.put("other", "Cart", 1.07, 0, math.pi, speed=1.0)
+    one = building.played(
+        tmp_path, "drive other", *carts, scn="base { cart: Cart }", body="return {'command': {'speed': 1}}", until=1
+    )
+    for t, world in one.instants():
+        if geometry.touches(world, *map(world.entity, ("cart", "other"))):
+            assert t == pytest.approx(0.835, abs=2e-3)
+            assert [world.entity(id).values["speed"] for id in ("cart", "other")] == pytest.approx([1, 1], abs=0.01)
+            return
+    pytest.fail("they never touch")

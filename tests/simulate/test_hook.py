@@ -31,8 +31,8 @@ def run(play, tmp_path):
 
 
 def test_it_sees_the_state_and_the_actions_that_have_arrived(run, tmp_path):
-    step = f"open({str(tmp_path / 'seen')!r}, 'a').write(json.dumps(state) + '\\n')"
-    run(step.replace("open(", "with open(").replace(").write", ") as log: log.write"), "at 0 s: link ann holds crate\n at 0.3 s: drop request", body=requests_at(0.1, 0.5))
+    step = f"with open({str(tmp_path / 'seen')!r}, 'a') as log: print(json.dumps(state), file=log)"
+    run(step, "at 0 s: link ann holds crate\n at 0.3 s: drop request", body=requests_at(0.1, 0.5))
     states = [json.loads(line) for line in (tmp_path / "seen").read_text().splitlines()]
     assert [(one["t"], one["actions"]) for one in states if one["actions"]] == [
         (0.2, [{"name": "request", "args": {"door": "gate"}, "from": "cart", "to": None}])
@@ -66,7 +66,9 @@ def test_to_alter_the_state_that_it_was_shown_changes_nothing(run):
 
 
 def test_its_change_waits_for_room(run):
-    step = "return [{'kind': 'change', 'id': 'gate', 'values': {'open': state['t'] == 0}}] if state['t'] in (0, 2) else []"
+    step = (
+        "return [{'kind': 'change', 'id': 'gate', 'values': {'open': state['t'] == 0}}] if state['t'] in (0, 2) else []"
+    )
     one = run(step, "at 0.1 s: move ann to (0 m, 0 m)\n at 3 s: move ann to (1 m, 0 m)", until=4.5)
     assert one.changes("gate", "open") == [(0, True), (3.3, False)]
 
@@ -103,11 +105,11 @@ def test_its_chance_is_repeatable_and_apart_from_the_controllers(run):
 def test_whatever_goes_wrong_fails_the_run_in_clear_words(run, monkeypatch, step, words):
     if "while" in step:
         monkeypatch.setattr(hook, "STEP_LIMIT", 0.05)
-    with pytest.raises(SimulationError, match="^at 0 s the world lift.py:Lift ") as caught:
+    with pytest.raises(SimulationError, match=r"^at 0 s the world lift\.py:Lift ") as caught:
         run(step)
     assert words in str(caught.value)
 
 
 def test_a_misspelt_class_gets_a_hint(run):
-    with pytest.raises(SimulationError, match="lift.py has no class 'Lyft'; did you mean 'Lift'?"):
+    with pytest.raises(SimulationError, match=r"lift\.py has no class 'Lyft'; did you mean 'Lift'\?"):
         run("pass", name="lift.py:Lyft")

@@ -55,7 +55,10 @@ def test_a_person_pushes_a_crate_round_another_and_leaves_it_behind(run):
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
-        ("at 0 s: attach crate to ann\n at 0 s: attach ann to crate", "cannot attach ann to crate, which moves with ann"),
+        (
+            "at 0 s: attach crate to ann\n at 0 s: attach ann to crate",
+            "cannot attach ann to crate, which moves with ann",
+        ),
         ("at 0 s: attach cart to ann", "would move cart, which is a driven robot"),
     ],
 )

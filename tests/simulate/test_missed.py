@@ -15,6 +15,7 @@ from situate.simulate.external import run_command
 from situate.simulate.runner import run
 from tests import motorways, roads
 from tests.benches import controller, job_of, project_with, scene_of, thing
+from tests.simulate import building
 
 NEVER = Compare("<", Measure("distance", ("cart", "guest")), Constant(1.0))
 ON_THE_SPOT = Compare("==", Read("guest", "x"), Constant(0.0)), Compare("==", Read("guest", "y"), Constant(0.0))
@@ -179,3 +180,14 @@ def run_own_simulator(folder, records, events):
     (project.folder / "left").write_text("\n".join(map(json.dumps, [*start, *records, record(3, "end")])))
     job = job_of(project, scene_of(thing("Guest", 3), events=events))
     return run_command(config_of(project), job, io.BytesIO(), folder)[1]
+
+
+@pytest.mark.usefixtures("play")
+@pytest.mark.parametrize("word", ["", "maybe"])
+def test_an_event_that_is_still_waiting_when_the_mission_is_done_needs_maybe(tmp_path, word):
+    scn = "base { cart: Cart }\nmission Asks for 5 s { done when occurs request(_) }"
+    things = building.put("cart", "Cart", -3), building.put("gate", "Door"), building.put("ann", "Guest", 2)
+    lines = f"Asks\n at 0 s: move ann patrolling (2 m, 1 m), (2 m, 0 m) for 4 s\n {word} at 2 s: disappear gate"
+    one = building.played(tmp_path, lines, *things, scn=scn, body=building.requests_at(1))
+    waiting = "event 2 (disappear gate) had not happened by 1 s, when the mission was done: it was not yet due"
+    assert one.missed == ([] if word else [waiting])

@@ -68,7 +68,9 @@ def test_a_patrol_goes_round_until_it_is_halted(run):
 
 
 def test_a_patrol_that_has_no_way_is_missed(run):
-    one = run("at 0 s: move ann patrolling (30 m, 0 m), (0 m, 0 m)", PARKED, guest("ann"), hall(), hall(3, 3, 30, id="far"))
+    one = run(
+        "at 0 s: move ann patrolling (30 m, 0 m), (0 m, 0 m)", PARKED, guest("ann"), hall(), hall(3, 3, 30, id="far")
+    )
     assert one.missed == ["event 1 (move ann) found no way to go on"]
 
 
@@ -114,19 +116,17 @@ def test_a_halted_routine_does_not_start_again(run):
 
 
 def test_a_walker_waits_at_a_shut_door_until_it_opens(run):
-    scn = "behaviour B for { d: Door; g: Guest } { when gap(d, g) < 0.3 m after 1 s: change d.open to true }"
-    scn = scn.replace("when gap(d, g) < 0.3 m after 1 s", "after 1 s when gap(d, g) < 0.3 m")
+    scn = "behaviour B for { d: Door; g: Guest } { after 1 s when gap(d, g) < 0.3 m: change d.open to true }"
     things = put("cart", "Cart", -4), guest("ann", -1), put("gate", "Door", open=False), hall(10, 1.2)
     one = run("at 0 s: move ann to (1 m, 0 m)", *things, scn=scn)
     assert one.track("ann")[1.2] == one.track("ann")[1.4] and one.deepest_overlap() < 0
     assert one.end("ann") == (1, 0) and not one.missed
 
 
-def crossing(walls, starts, until=40.0, **more):
-    """Each walks to the place across the y axis from its own. Returns the rehearsal and those who have not arrived."""
+def crossing(walls, starts, until=40.0, middle=0.0, **more):
+    """Each walks to a little beyond its mirror image. Returns the rehearsal, and those who have not arrived."""
     people = [guest(f"p{index}", *start) for index, start in enumerate(starts)]
-    goals = {one.id: (more.get("middle", 0) * 2 - one.x - math.copysign(0.6, one.x - more.get("middle", 0)), one.y) for one in people}
-    more.pop("middle", None)
+    goals = {one.id: (2 * middle - one.x + math.copysign(0.6, middle - one.x), one.y) for one in people}
     lines = "\n".join(f"at 0 s: move {id} to ({x} m, {y} m)" for id, (x, y) in goals.items())
     one = rehearsed(lines, *walls, *people, until=until, **more)
     return one, [id for id, goal in goals.items() if math.dist(one.end(id), goal) > 1e-3]

@@ -49,6 +49,11 @@ class _Pair(NamedTuple):
     is_solid: bool  # both are
     is_of_map: bool = False  # the other is an edge of the map's walls
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """All edges of the map count as one wall, however ragged it is."""
+        return self.driven.id, "" if self.is_of_map else self.other.id
+
 
 class Contacts:
     """A step calls `begin_step`, then `expect` with each state of the simulator, and `follow` for each slice.
@@ -79,9 +84,11 @@ class Contacts:
         self._halted: dict[str, Values] = {}
         self._shown: dict[tuple[str, str], float] = {}  # the pairs that have met in this step, and how fast
         self._state = State({})
+        self._began = 0.0  # the present step
 
     def begin_step(self) -> None:
         self._shown.clear()
+        self._began = self._recorder.t
 
     def expect(self, state: State, start: float, end: float) -> None:
         """Takes the ways from where the objects are in the world at `start` to where they are in `state` at `end`."""
@@ -114,6 +121,7 @@ class Contacts:
         if self._halt is None:
             for pair in pairs:
                 self._check_passage(pair, start, end)
+            self._note_scraping(pairs, start)
         while found := self._next_contact(pairs, start, end):
             time, pair = found
             start = min(time, end)
@@ -180,7 +188,7 @@ class Contacts:
                     if _line(*wall).distance(x, y) <= reach:
                         yield _Pair(way, wall_trajectory(*wall), True)
                 if world.floor:
-                    for edge in world.floor.walls_within(*way.swept()):
+                    for edge in world.floor.walls_within(way.footprint_at(way.poses[0].t), way.span):
                         yield _Pair(way, wall_trajectory(*edge), True, is_of_map=True)
 
     def _trajectory_near(self, entity: Entity, x: float, y: float, reach: float) -> Trajectory | None:
@@ -204,6 +212,20 @@ class Contacts:
         for id in self.touching:
             self._end_free_way(id, time)
 
+    def _note_scraping(self, pairs: list[_Pair], time: float) -> None:
+        """The step before has shown those that touch the map's walls as this one begins, and how fast."""
+        if time > self._began:
+            return
+        for pair in pairs:
+            if pair.is_of_map and pair.driven.id in self.touching and _gap(pair, time) <= 0:
+                self._shown[pair.key] = pair.driven.poses[0].speed
+
+    def _only_scrapes(self, pair: _Pair) -> bool:
+        """Whether it has met the map's walls in this step, and is never faster than it was then."""
+        if not pair.is_of_map or self._halt or pair.key not in self._shown:
+            return False
+        return max(pose.speed for pose in pair.driven.poses) < self._shown[pair.key] + _FASTER
+
     def _end_free_way(self, id: str, time: float) -> None:
         if id in self._free and time < self._free[id][1].t:
             way = self.driven[id]
@@ -212,7 +234,7 @@ class Contacts:
     def _next_contact(self, pairs: list[_Pair], start: float, end: float) -> tuple[float, _Pair] | None:
         first: tuple[float, _Pair] | None = None
         for pair in pairs:
-            if start < end and (pair.driven.moves or pair.other.moves):
+            if start < end and (pair.driven.moves or pair.other.moves) and not self._only_scrapes(pair):
                 must_halt = pair.is_solid and self._can_halt(pair)
                 time = first_contact(pair.driven, pair.other, start, end, or_pressing=must_halt)
                 if time is not None and (first is None or time < first[0]):
@@ -224,12 +246,10 @@ class Contacts:
         return self._halt is not None and pair.driven.id not in self._loads.ids and pair.other.id not in self._loads.ids
 
     def _meet(self, pair: _Pair, time: float) -> None:
-        ways, key = (pair.driven, pair.other), (pair.driven.id, pair.other.id)
-        for id in key:
-            self._end_free_way(id, time)
+        ways, key = (pair.driven, pair.other), pair.key
+        for way in ways:
+            self._end_free_way(way.id, time)
         speed = sum(way.impact_speed(time) for way in ways)
-        if pair.is_of_map:  # a ragged wall is one wall
-            key = pair.driven.id, ""
         if not self._can_halt(pair) and key in self._shown and speed < self._shown[key] + _FASTER:
             return  # they only bounce or scrape, which would give an instant for each of the simulator's own steps
         self._shown[key] = speed

@@ -52,7 +52,7 @@ def _flaw(player: EventPlayer, state: EventState, until: int) -> str:
         return f"came at {performed / 1e6:g} s instead of {first_tried / 1e6:g} s, as {cause}"
     if performed > until:  # the test ends between two steps
         return f"came with the step at {performed / 1e6:g} s, after the test's end at {until / 1e6:g} s"
-    if state.walker and state.walker.is_lasting and state.walker.is_lost:
+    if state.walker and state.walker.is_lasting and not state.walker.is_over and state.walker.is_lost():
         return "found no way to go on"
     undone = _undone_too_soon(player, state)
     if undone:

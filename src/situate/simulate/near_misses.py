@@ -20,7 +20,8 @@ from situate.model.metamodel import ROOT
 from situate.semantics import footprint as plane
 from situate.semantics.walls import gap_to_walls
 from situate.semantics.world import Entity, World
-from situate.simulate.sweep import STILL, STRIDE, Drift, Trajectory, radius_of, standing
+from situate.simulate.recorder import DIGITS
+from situate.simulate.sweep import STILL, STRIDE, Drift, Trajectory, placed, radius_of, standing
 
 TOLERANCE = 0.001
 """Metres by which an object must come closer than the other instants show, to be worth an instant of its own."""
@@ -68,7 +69,9 @@ def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: lis
         return []
 
     def gap_at(time: int) -> float:
-        return gap_to_walls(world, own.footprint_at(time / 1e6))
+        # Rounded as the trace is, a step's end is the next one's start, and the map remembers the answer.
+        _, x, y, heading, _ = own.pose_at(time / 1e6)
+        return gap_to_walls(world, placed(own.figure, round(x, DIGITS), round(y, DIGITS), round(heading, DIGITS)))
 
     gaps = {min(instants): gap_at(min(instants))}
     if gaps[min(instants)] > WALLS_REACH + travel + stray:
@@ -76,6 +79,8 @@ def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: lis
     gaps |= {time: gap_at(time) for time in instants if time not in gaps}
     if min(gaps.values()) <= TOLERANCE:
         return []  # it has met one
+    if _least_gap(gaps[min(gaps)], gaps[max(gaps)], travel, stray) >= min(gaps.values()) - TOLERANCE:
+        return []
     time = _least(gap_at, lambda start, end: _relative(own.drift(start / 1e6, end / 1e6), STILL), gaps)
     return [] if time is None else [time]
 

@@ -9,8 +9,8 @@ import cmath
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from situate.model.shape import Point
@@ -96,10 +96,22 @@ class Trajectory:
         _, x, y, heading, _ = self.pose_at(t)
         return placed(self.figure, x, y, heading)
 
-    def swept(self) -> tuple[Footprint, float]:
-        """A footprint, and a margin around it within which the object stays all the way."""
-        swing = self._lever * sum(abs(_turn(*piece)) for piece in pairwise(self.poses))
-        return self.footprint_at(self.poses[0].t), self.length + swing + 2 * STRIDE
+    @cached_property
+    def _moved(self) -> list[float]:
+        """For each pose: how far any point of the footprint has moved by then, at most."""
+        pieces = (_arc_length(*piece) + self._lever * abs(_turn(*piece)) for piece in pairwise(self.poses))
+        return list(accumulate(pieces, initial=0.0))
+
+    @property
+    def span(self) -> float:
+        """No point of the footprint gets further than this from where it is at any other time."""
+        return self._moved[-1] + 2 * STRIDE
+
+    def time_to_move(self, start: float, metres: float) -> float:
+        """The time of the last pose up to which no point of the footprint has moved so far since `start`."""
+        first = max(bisect_right(self._times, start) - 1, 0)
+        last = bisect_left(self._moved, self._moved[first] + metres) - 1
+        return math.inf if last == len(self._times) - 1 else self._times[max(last, 0)]
 
     def motion(self, start: float, end: float) -> tuple[complex, float]:
         """Within one piece: how the centre shifts, and how far the turn takes any point off that straight way."""
@@ -189,7 +201,15 @@ def first_contact(
 ) -> float | None:
     """When the two first come to touch. Two that touch already count only `or_pressing`, if they press on."""
     times = sorted({start, end, *one.times_within(start, end), *other.times_within(start, end)})
+    clear_until = start
     for begin, finish in pairwise(times):
+        if finish > clear_until and len(times) > 2:
+            # A simulator gives many poses near a solid, and those that cannot close the gap are skipped.
+            gap = plane.gap(one.footprint_at(begin), other.footprint_at(begin)) - 2 * STRIDE
+            share = gap / 2 if one.moves and other.moves else gap
+            clear_until = min(way.time_to_move(begin, share) for way in (one, other)) if gap > 0 else begin
+        if finish <= clear_until:
+            continue
         time = _contact_in_piece(one, other, begin, finish, or_pressing)
         if time is not None:
             return time

@@ -76,7 +76,6 @@ class Walker:
         self.has_arrived = False  # or its time is up
         self.is_called_off = False
         self.was_interrupted = False
-        self.is_lost = False  # it has found no way to its present destination yet
 
         self._ahead: list[Point] = []  # the waypoints that it has yet to pass
         self._heading: float | None = None  # at the last of them
@@ -100,6 +99,14 @@ class Walker:
     def is_at_goal(self) -> bool:
         destination = self._destinations[0]
         return destination.is_reached(self.around, is_at_end=self._is_at_end, is_on_first_plan=self._is_on_first_plan)
+
+    def is_lost(self) -> bool:
+        """Whether it has no way to a destination that is there, and would have none if everybody made room."""
+        destination = self._destinations[0]
+        if self._ahead or self.is_at_goal() or (isinstance(destination, Beside) and not destination.target.present):
+            return False
+        ignoring = {*self.around.to_ignore(is_hopeful=True), *self.around.robots()}
+        return destination.plan(self.around, ignoring, is_careful=False) is None
 
     def set_out(self) -> bool:
         """Plans its way, and says whether there is one."""
@@ -128,7 +135,7 @@ class Walker:
 
     def _next_destination(self, now: int) -> bool:
         """Whether there is one to walk to now. A follower waits for its target to move on."""
-        self._ahead, self._blocker, self.is_lost = [], None, False
+        self._ahead, self._blocker = [], None
         if not self.is_lasting:
             self.has_arrived = True
         elif len(self._destinations) > 1:
@@ -146,9 +153,10 @@ class Walker:
             return
         if now >= self._retry or (has_moved and self._is_at_end):
             self._is_at_end = self._is_on_first_plan = False
-            self._put_off(now)
+            self._retry = now + PATIENCE
             if not self.set_out():
-                self._ahead, self.is_lost = [], True
+                self._ahead = []
+                self._put_off(now)
 
     def _put_off(self, now: int) -> None:
         """A search that keeps failing is the dearest kind, so it is made less often."""
@@ -163,7 +171,7 @@ class Walker:
     def _take(self, route: Route | None) -> bool:
         if route:
             self._ahead, self._heading = list(route.way), route.heading
-            self._blocker, self.is_lost = None, False
+            self._blocker = None
         return route is not None
 
     def _step(self, now: int, seconds: float) -> Step | None:
