@@ -8,6 +8,7 @@ import pytest
 
 from situate.simulate import hook
 from situate.simulate.adapter import SimulationError
+from tests.manual import blocks
 from tests.simulate.building import played, put, requests_at
 
 THINGS = (
@@ -113,3 +114,14 @@ def test_whatever_goes_wrong_fails_the_run_in_clear_words(run, monkeypatch, step
 def test_a_misspelt_class_gets_a_hint(run):
     with pytest.raises(SimulationError, match=r"lift\.py has no class 'Lyft'; did you mean 'Lift'\?"):
         run("pass", name="lift.py:Lyft")
+
+
+@pytest.mark.usefixtures("run")
+def test_the_airlock_of_the_manual_opens_one_door_at_a_time(tmp_path):
+    (source,) = (text for language, text in blocks("docs/explanation/behaviours.md") if language == "python")
+    (tmp_path / "lift.py").write_text(source.replace("requestDoor", "request"))
+    body = "return {'actions': [{'name': 'request', 'args': {'door': id}} for id in ('gate', 'back') if t == 0]}"
+    things = *THINGS, put("back", "Door", 4, open=False)
+    one = played(tmp_path, "", *things, toml='[simulation]\nworld = "lift.py:Building"', body=body, until=7)
+    assert one.changes("gate", "open") == [(0.1, True), (3.1, False)]
+    assert one.changes("back", "open") == [(3.2, True), (6.2, False)]

@@ -32,7 +32,8 @@ def read(recorder: Recorder, expression: Expression, origin: Origin, deed: str) 
             hint = f"give it one at the start, or ask has({describe(node)}) first"
             raise origin.error(recorder.t, f"cannot {deed}, as {describe(node)} has no value", hint, MissingValue)
     result = "no number" if value is None or math.isnan(value) else "infinite"
-    raise origin.error(recorder.t, f"cannot {deed}, as {describe(expression)} is {result}", "bound it with min or max")
+    problem = f"cannot {deed}, as {describe(expression)} is {result}"
+    raise origin.error(recorder.t, problem, "bound it with min or max", MissingValue)
 
 
 def read_number(recorder: Recorder, expression: Expression, origin: Origin, deed: str) -> float:

@@ -20,6 +20,7 @@ from situate.simulate.missed import missed_events
 from situate.simulate.recorder import Recorder
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
+from situate.simulate.world_error import WorldError
 from situate.sut.controller import Observation
 from situate.sut.fleet import Instance, start_controllers
 from situate.sut.reply import Reply, SutError
@@ -77,6 +78,8 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
                     loop.player, schedule.until, is_required=not job.is_generated, is_done=schedule.is_done
                 )
                 loop.run(controller, schedule.after_test)
+        except WorldError as error:
+            raise SimulationError(error.on_one_line()) from None
         except SutError as error:
             raise SimulationError(f"{_controller_at(loop, error.robot)} {error}") from None
         except CommandError as error:

@@ -1,18 +1,16 @@
 """The error for an event, a behaviour or a hook that asks for what cannot be played."""
 
 from situate.base.diagnostic import InputError
-from situate.simulate.adapter import SimulationError
 
 
-class WorldError(InputError, SimulationError):
-    """It fails a run, and is bad input where a rehearsal meets it."""
+class WorldError(InputError):
+    """It is bad input where a rehearsal meets it. A run fails with it, and the other runs go on."""
 
-    def __str__(self) -> str:
-        """On one line, for the header of the failed run."""
+    def on_one_line(self) -> str:
         (problem,) = self.diagnostics
         text = f"{problem.message} ({problem.place})" if problem.place.file else problem.message
         return f"{text}; {problem.hint}" if problem.hint else text
 
 
 class MissingValue(WorldError):
-    """An event reads an absent object, or an attribute that has no value."""
+    """An event reads an absent object or an attribute that has no value, or its result is no finite number."""
