@@ -42,14 +42,14 @@ def test_a_tolerated_fault_is_injected_during_each_requirement(tmp_path, fault):
     assert {name: goal.status for name, goal in goals.items()} == {
         f"{fault} during {name}": "covered" for name in ("Limit", "Slows", "Stops")
     }
-    assert len(tests) <= 2  # the invariant needs no test of its own
+    assert len(tests) <= 3  # the fault alone serves the invariant
     assert all(len(faults_of(test)) == 1 for test in tests)
 
 
 def test_a_range_is_tried_at_its_harsh_end_and_left_open_once(tmp_path):
     tests, goals = suite(tmp_path, "drop sensor lidar for 0 s .. 0.3 s")
-    *harsh, (mild,) = map(faults_of, tests)
-    assert {(fault.duration, fault.highest) for (fault,) in harsh} == {(0.3, ())}
+    first, (mild,), *further = map(faults_of, tests)
+    assert {(fault.duration, fault.highest) for (fault,) in (first, *further)} == {(0.3, ())}
     assert (mild.duration, mild.highest) == (0.0, (("duration", 0.3),))
     assert goals["drop sensor lidar for 0 s .. 0.3 s at its worst"].status == "covered"
 

@@ -1,8 +1,8 @@
 """Tests that inject the tolerated faults, each while a requirement has a demand open.
 
-A test has one fault, since `tolerate` says nothing of two together or of one twice in a row. It is at the harsh end of
-its ranges, and one further test leaves the ranges to its scenes. The requirements that are hardest to trigger go first:
-their tests serve those that are at stake all the time as well.
+A test has one fault, since `tolerate` says nothing of two together or of one twice in a row. Each fault first comes
+alone, at the harsh end of its ranges and with the ranges left to the scenes. All further tests take the harsh end. The
+requirements that few tests trigger go first, as their tests tend to serve the others as well.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from situate.generate.strategies.building_blocks import plans_that_send
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans
 from situate.model import expression as e
+from situate.model.context import AbstractTest
 from situate.model.event import Event, Fault, Send, Walking
 from situate.model.expression import Expression, Fragment
 from situate.model.scenario import Interim, MessageStep, Requirement, Scenario
@@ -32,33 +33,40 @@ _OUT_OF_HAND = Unknown("only the robot decides when that is triggered, and when 
 def inject_faults(suite: Suite, trigger_plans: TriggerPlans) -> None:
     specification = suite.specification
     goals = [goal for goal in suite.aim_at("faults") if isinstance(goal, FaultGoal)]
+    for fault in dict.fromkeys(goal.fault for goal in goals):
+        _inject_alone(
+            suite, fault, next((goal for goal in goals if goal.fault == fault and not goal.requirement), None)
+        )
     # Faults take turns, so that none goes without if the effort runs out.
-    goals.sort(key=lambda goal: _turn(suite, goal))
-    for goal in suite.within_effort(goal for goal in goals if suite.is_wanted(goal.name)):
-        assert isinstance(goal, FaultGoal)
+    goals.sort(key=lambda goal: (_times_triggered(suite, goal), goal.requirement or ""))
+    for goal in suite.within_effort(goal for goal in goals if goal.requirement and suite.is_wanted(goal.name)):
+        assert isinstance(goal, FaultGoal) and goal.requirement
         fault = at_its_worst(goal.fault)
-        why = f"Injects the tolerated fault `{describe_effect(fault)}`"
-        if goal.requirement is None:
-            plans = _alone(specification, fault)
-        elif _cannot_be_aimed(specification, fault, specification.requirements[goal.requirement]):
+        if _cannot_be_aimed(specification, fault, specification.requirements[goal.requirement]):
             suite.record_failure(goal.name, _OUT_OF_HAND)
             continue
-        else:
-            why += f" during {goal.requirement}"
-            plans = _during(suite, trigger_plans, fault, goal.requirement)
-        suite.pursue(goal, (replace(plan, why=f"{why}.") for plan in plans))
-    for goal in goals:
-        if goal.requirement is None and not suite.is_full:
-            why = f"Injects the tolerated fault `{describe_effect(goal.fault)}`, anywhere in its range."
-            suite.attempt(replace(next(_alone(specification, goal.fault)), why=why))
+        why = f"Injects the tolerated fault `{describe_effect(fault)}` during {goal.requirement}."
+        suite.pursue(goal, (replace(plan, why=why) for plan in _during(suite, trigger_plans, fault, goal.requirement)))
 
 
-def _turn(suite: Suite, goal: FaultGoal) -> tuple[int, int, str]:
-    """A requirement that few of the tests so far trigger comes early."""
-    if goal.requirement is None:
-        return 1, 0, ""
+def _inject_alone(suite: Suite, fault: Fault, worst: FaultGoal | None) -> None:
+    """Another stimulus can hide what a fault does, as when a stop makes the robot ask for a door once more."""
+
+    def plans(injected: Fault, words: str) -> Iterator[Plan]:
+        why = f"Injects the tolerated fault `{describe_effect(injected)}` alone{words}."
+        return (replace(plan, why=why) for plan in _alone(suite.specification, injected))
+
+    if worst:
+        suite.pursue(worst, plans(at_its_worst(fault), ""))
+    if suite.options.only is None and not suite.is_full:
+        for plan in plans(fault, ", anywhere in its range" if worst else ""):
+            if isinstance(suite.attempt(plan), AbstractTest):
+                break
+
+
+def _times_triggered(suite: Suite, goal: FaultGoal) -> int:
     prefix = f"{goal.requirement} is triggered"
-    return 0, max((suite.hits(name) for name in suite.aimed if name.startswith(prefix)), default=0), goal.requirement
+    return max((suite.hits(name) for name in suite.aimed if name.startswith(prefix)), default=0)
 
 
 def _is_action(specification: Specification, fault: Fault) -> bool:
