@@ -131,13 +131,6 @@ def test_a_robot_whose_own_shape_grows_meets_walls_sooner_and_does_not_see_itsel
     assert (pose["x"], pose["y"]) == pytest.approx(in_world(3.5, 2)[:2], abs=0.01)
 
 
-def test_a_robots_shape_follows_its_speed(tmp_path):
-    scn = "shape c: Cart when c.speed > 0.5 m/s: disc(0.5 m)\n"
-    simulation, _ = simulation_of(tmp_path, scene_of(thing("Crate", 2)), scn)
-    places = [drive(simulation, 0.1, cart=1)["cart"]["x"] for _ in range(15) if not simulation.sense()["bumper"]]
-    assert places[-1] == pytest.approx(1, abs=0.02)
-
-
 def test_a_robots_shape_follows_what_its_controller_says(play):
     scn = "output Cart.charge\nshape c: Cart when c.charge > 50 %: disc(0.5 m)\n"
     trace, _ = play(scene_of(thing("Crate", 2)), "return {'command': {'speed': 1}, 'values': {'charge': 80}}", scn)

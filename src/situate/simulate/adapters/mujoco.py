@@ -164,8 +164,6 @@ class MujocoSimulation:
     def advance_all(self, commands: Commands, seconds: float) -> None:
         for id, robot in self._robots.items():
             robot.command(commands[id])
-            if id in self._forms:  # its shape may depend on its speed, of which no event tells
-                self._take_form(self._placed[id], {**self._world.entity(id).values, **robot.state()})
         self._between = []
         left = seconds
         unreported = 0.0  # metres since the last pose in `between`
