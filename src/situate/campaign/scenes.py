@@ -1,5 +1,6 @@
 """The pipeline of a project of scenes: abstract tests are generated, placed and simulated."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import takewhile
@@ -21,6 +22,7 @@ from situate.coverage.goal import PROOFS, Goal, GoalOutcome, GoalsFile, Triggers
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
+from situate.model.specification import Setting
 from situate.model.trace import Appeared, Header
 from situate.model.verdict import TraceResult
 from situate.project.loader import Project
@@ -32,6 +34,12 @@ from situate.store.kept import Kept
 from situate.store.layout import RunId
 from situate.store.validation import require_valid
 from situate.targets.target import SCENE
+
+_LATER_DEFAULTS = re.compile(
+    r", ((highest|drivers|assignments|expect|breaks)=\(\)"
+    r"|(sent|read_once)=False|robot=None|channel='signal'|share=1\.0)"
+)
+"""Fields that version 0.2 lacked. At their defaults they stay out of a digest, so that its results still count."""
 
 
 class ScenePipeline:
@@ -114,11 +122,12 @@ class ScenePipeline:
     def origins(self, strategies: Sequence[str]) -> tuple[str, ...]:
         """Names, titles and places are left out, as they shape no run."""
         base = self._specification.base
-        parts: list[object] = [(base.fragment, base.events, base.duration) if base else None]
+        parts: list[object] = [_shaping(base) if base else None]
+        parts += [_shaping(mission) for mission in self._specification.missions.values()]
         if "written" in strategies:
-            parts += [(test.fragment, test.events, test.duration) for test in self._specification.tests.values()]
+            parts += [_shaping(test) for test in self._specification.tests.values()]
             parts += [replace(drawn, why="", names=()) for drawn in self._project.tests]
-        return tuple(sorted({digest(ascii(part).encode()) for part in parts}))
+        return tuple(sorted({digest(_LATER_DEFAULTS.sub("", ascii(part)).encode()) for part in parts}))
 
     def prepare(
         self,
@@ -272,3 +281,8 @@ class ScenePipeline:
         except SimulationError:
             return False
         return True
+
+
+def _shaping(setting: Setting) -> tuple[object, ...]:
+    roles = setting.drivers, setting.assignments, setting.expect
+    return setting.fragment, setting.events, setting.duration, *(roles if any(roles) else ())

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace as changed
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -20,7 +22,9 @@ from situate.coverage.observers import (
     index_fragments,
 )
 from situate.coverage.outputs import with_outputs_there
-from situate.model.expression import Fragment
+from situate.coverage.triggers import implication
+from situate.model.expression import TRUE, Fragment, Implies, Temporal
+from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
@@ -63,12 +67,22 @@ class CoverageMeter:
             breaches.append((name, Fragment((), (certainty.surely(condition, False),))))
         self.breaches = index_fragments(breaches)
 
+    @cached_property
+    def _triggers_alone(self) -> Specification:
+        requirements = dict(self.specification.requirements)
+        for name, requirement in requirements.items():
+            if isinstance(requirement, Property):
+                parts = implication(requirement)
+                demand = Implies(parts[0], TRUE) if parts else TRUE
+                requirements[name] = changed(requirement, formula=Temporal("always", (demand,)))
+        return changed(self.specification, requirements=requirements)
+
     def measure(
-        self, records: Iterable[Record], on_failure: OnFailure | None = None, *, witnesses: bool = True
+        self, records: Iterable[Record], on_failure: OnFailure | None = None, *, answers: bool = True
     ) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
 
-        Without `witnesses`, the oracle's obligations are left out, which is much cheaper.
+        Without `answers`, it only looks for the requirements' triggers, which is much cheaper.
         """
         rest = iter(records)
         first = list(islice(rest, 1))
@@ -76,7 +90,8 @@ class CoverageMeter:
         until = header.until if header else None
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         watched = counter.faults.watching(chain(first, rest))
-        result = judge(self.specification, watched, observers=[counter], on_failure=on_failure, witnesses=witnesses)
+        judged = self.specification if answers else self._triggers_alone
+        result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers)
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
         return replace(result, broken=broken, covered=(*counter.ticked(), *violated, *result.covered))

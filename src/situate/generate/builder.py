@@ -44,6 +44,8 @@ Result = AbstractTest | Infeasible | Unknown
 ROUNDS = 3
 ROUNDS_WITH_PREFERENCES = 2
 """How many contexts are tried for one plan, if placement refuses them."""
+MISSES = 2
+"""After so many stagings whose tests miss their goal, a plan is given up."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class AbstractTestBuilder:
             if isinstance(result, AbstractTest) and is_wanted(result):
                 return result
             results.append(result)
+            if sum(isinstance(one, AbstractTest) for one in results) == MISSES:
+                break
         kinds = AbstractTest, BrokenByEvents, BreaksAssumptions
         telling = [result for kind in kinds for result in results if isinstance(result, kind)]
         return next(iter((*telling, *reversed(results))), Unknown("no mission's way leads there"))
@@ -118,7 +122,7 @@ class AbstractTestBuilder:
         if obstacle and draft.excused is not None and not specification.has_world_hook:
             return Unknown(f"the mission could not be done: {obstacle}")
         # A stand-in with a mission answers no requirement, and its way has too many instants to look for that.
-        measured = self._meter.measure(records, witnesses=not test.assignments)
+        measured = self._meter.measure(records, answers=not test.assignments)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
         checked = self.assumptions.checked(test, measured, is_written=draft.replies is None)

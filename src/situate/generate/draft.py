@@ -59,7 +59,7 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
         for number, phase in enumerate(row):
             time, first = round(plan.lead + phase.time - row[0].time, 6), len(schedule.events)
             schedule.add(phase, time, (*solution.violates, *plan.breakable))
-            remaining |= dict.fromkeys(range(first, len(schedule.events)), _span(row[number:]))
+            remaining |= dict.fromkeys(range(first, len(schedule.events)), span_of(row[number:]))
     drivers = (*(base.drivers if base else ()), *plan.drivers)
     assignments = (*(base.assignments if base else ()), *plan.assignments)
     drivers, assignments = renamed_roles(drivers, assignments, ids)
@@ -86,12 +86,12 @@ def draft_test(specification: Specification, solver: Solver, plan: Plan, solutio
         classes = [e.IsA(variable.name, variable.type) for variable in fragment.variables]
         claims += [e.rename(condition, ids) for condition in (*classes, *fragment.conditions)]
     excused = None if plan.literal else plan.breakable
-    held_up = sum(map(_span, plan.rows))
+    held_up = sum(map(span_of, plan.rows))
     expected = tuple(schedule.expected)
     return Draft(test, expected, tuple(claims), plan.stand_in, excused, ids=ids, remaining=remaining, held_up=held_up)
 
 
-def _span(phases: Sequence[Phase]) -> float:
+def span_of(phases: Sequence[Phase]) -> float:
     """From the first of the phases to the last, with time for their walks and waits."""
     walks = sum(isinstance(event, Walking) for phase in phases for event in phase.events)
     waits = 0 if walks else sum(bool(phase.when) for phase in phases[1:])

@@ -4,6 +4,7 @@ A strategy calls `aim_at` for its kinds of goal, and `pursue` with plans for eac
 covered, or in `failures` with a proof or a reason.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ from situate.placement.scene import Unplaceable
 TRIES = 80
 WORK = 4.0
 """With `limit_effort`, what is spent on one kind of goal: tries, and the solver's deterministic time."""
+COST_OF_MISSION = 4
 OUT_OF_EFFORT = Unknown("the default suite stops before this goal; name its strategy to go on")
 
 
@@ -119,6 +121,11 @@ class Suite:
         start = solver.spent
         for done in count():
             yield not self.options.limit_effort or (done < TRIES * share and solver.spent - start < WORK * share)
+
+    def portion(self, count: int) -> int:
+        """How many of so many tests, or tries, the suite takes. A mission makes each of them several times as dear."""
+        is_sparing = self.options.limit_effort and self.specification.missions
+        return math.ceil(count / COST_OF_MISSION) if is_sparing else count
 
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
         for goal, allowed in zip(goals, self.tries(), strict=False):

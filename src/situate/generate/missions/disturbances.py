@@ -121,7 +121,9 @@ def in_sight(agency: Agency, pace: Pace, plan: Plan) -> Iterator[Fragment]:
     placed = set(e.free_objects(e.And(tuple(spatial_conditions(plan))))) - walkers(plan)
     for name in late_variables(plan):
         if name not in placed and not is_area(agency.specification, types[name]):
-            farthest = pace.clearance(types[name]) + pace.stopping + IN_SIGHT
+            farthest = (
+                pace.clearance(types[name]) + pace.stopping + (IN_SIGHT / 4 if name in walkers(plan) else IN_SIGHT)
+            )
             conditions = (
                 e.Compare("<=", e.Measure("gap", (SUBJECT, name)), _metres(farthest)),
                 e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), _metres(0)),

@@ -12,15 +12,13 @@ from msgspec.structs import replace as changed
 
 from situate.coverage.agency import Agency
 from situate.generate.draft import Draft
-from situate.generate.missions.pace import Pace
+from situate.generate.missions.pace import SLOWEST, Pace
 from situate.generate.plan import Plan, Stage
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, Walking, late_objects
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression
 
-SLOWEST = 2.0
-"""How many times as long as the stand-in a robot may take for its way, before what stands about is cleared away."""
 SHARE_FOR_MEETING = 0.5
 """Of a mission's time, that is added for each further robot."""
 
@@ -36,7 +34,9 @@ def made_fair(agency: Agency, pace: Pace, draft: Draft, plan: Plan) -> Draft:
     further = len(plan.drivers) - sum(
         len(agency.specification.missions[one.mission].drivers) for one in test.assignments
     )
-    until = plan.duration * (1 + SHARE_FOR_MEETING * max(further, 0)) + draft.held_up + pace.stay * len(plan.rows)
+    until = plan.duration * (1 + SHARE_FOR_MEETING * max(further, 0))
+    if draft.remaining:
+        until += draft.held_up + pace.hold_up * len(plan.rows)
     test = changed(test, spatial=(*spatial, *pins), events=clearing.events(), until=float(math.ceil(until)))
     return replace(draft, test=test, claims=claims)
 

@@ -1,11 +1,13 @@
 """Reads off the requirements how fast a robot goes, and how much room and time it must be left."""
 
+import math
 from collections.abc import Iterator
 
+from situate.coverage.agency import Agency
 from situate.coverage.missions import conditions_of
-from situate.coverage.triggers import is_state, window_of
+from situate.coverage.triggers import is_state, triggers_of, window_of
 from situate.model import expression as e
-from situate.model.scenario import Property
+from situate.model.scenario import MessageStep, Property
 from situate.model.specification import Specification
 
 USUAL_SPEED = 1.0
@@ -13,6 +15,9 @@ REACTION = 0.3
 BRAKING = 1.5
 LONGEST_STOP = 2.4
 """A robot is taken to react in so many seconds, and then to brake at so many m/s², or harder to stand in that time."""
+RESTART = 1.0
+SLOWEST = 2.0
+"""Seconds that a robot loses by stopping, and how many times as long as the stand-in it may take for its way."""
 SHORTEST_STAY, LONGEST_STAY = 2.0, 6.0
 
 
@@ -30,6 +35,11 @@ class Pace:
         windows = ((window_of(one) or 0) / 1e6 + 0.5 for one in specification.requirements.values())
         self.stay = max((SHORTEST_STAY, *(window for window in windows if window <= LONGEST_STAY)))
 
+        # How long one disturbance can hold a robot up: until it has left, or until an assumption has ended it.
+        replies = ((window_of(one) or 0) / 1e6 for one in specification.assumptions.values())
+        self.hold_up = max((self.stay, *(reply for reply in replies if reply <= LONGEST_STAY))) + RESTART
+        self.deadline = min(self._deadlines(), default=math.inf)  # for arriving, from the order
+
     def clearance(self, type: str) -> float:
         """The gap at which an object may turn up before a robot at full speed.
 
@@ -37,6 +47,14 @@ class Pace:
         stop outside that distance.
         """
         return round(self.stopping + max(self._kept_distances(type), default=0.0), 2)
+
+    def _deadlines(self) -> Iterator[float]:
+        orders = Agency(self._specification).orders
+        for requirement in self._specification.requirements.values():
+            steps = (step for trigger in triggers_of(requirement) for step in trigger.steps)
+            window = (window_of(requirement) or 0) / 1e6
+            if window > LONGEST_STAY and any(isinstance(step, MessageStep) and step.name in orders for step in steps):
+                yield window
 
     def _named_speeds(self) -> Iterator[float]:
         for requirement in self._specification.requirements.values():

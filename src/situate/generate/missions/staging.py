@@ -11,16 +11,18 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from random import Random
+from statistics import median
 
 from msgspec.structs import replace as changed
 
 from situate.coverage.agency import Agency, endings_of, orders_of
 from situate.coverage.missions import HEAD_ON, IN_FILE, UNDER_WAY, has_several_robots
 from situate.coverage.outputs import reads_output
+from situate.generate.draft import WALK, span_of
 from situate.generate.missions import disturbances, jobs
 from situate.generate.missions.jobs import Job
 from situate.generate.missions.meetings import Encounter, arrange
-from situate.generate.missions.pace import Pace
+from situate.generate.missions.pace import SLOWEST, Pace
 from situate.generate.missions.routes import Route, find_routes
 from situate.generate.missions.spots import Spot, find_spot
 from situate.generate.missions.way import Section
@@ -28,7 +30,7 @@ from situate.generate.plan import LEAD, SUBJECT, Meeting, Phase, Plan, Stage
 from situate.generate.stimuli import speed_for
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Event, Send, rename_event
+from situate.model.event import Event, Move, Send, rename_event
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.roles import Driver
 from situate.model.specification import Setting, Specification
@@ -72,8 +74,25 @@ class Stager:
             known.append(staged)
             yield replace(staged, why=plan.why)
 
+    def has_time_for(self, plan: Plan, travel: float | None = None) -> bool:
+        """Whether a robot that the plan holds up can still arrive by the deadline that the requirements set.
+
+        `travel` is the time that the stand-in takes; by default on a route of middling length.
+        """
+        if not self._specification.missions or plan.breaks:  # a broken assumption excuses the robot
+            return True
+        rows = [row for row in plan.rows if any(phase.events or phase.reach for phase in row)]
+        held_up = sum(span_of(row) + self.pace.hold_up for row in rows)
+        if travel is None:
+            travel = median([route.way.length / self.pace.speed for route in self.routes] or [0.0])
+            if self.routes and any(span_of(row) > travel + self.pace.hold_up for row in rows):
+                return False  # its last events would come after the mission's end
+        return not rows or held_up + SLOWEST * travel <= self.pace.deadline
+
     def _new_stagings(self, plan: Plan) -> Iterator[Plan]:
         random = Random(repr((self._seed, plan.fragments, plan.all_phases, plan.seed, plan.broken, plan.meeting)))
+        if _is_undisturbed(plan):  # such plans can share one test, which so takes the longest way
+            random, plan = Random(f"{self._seed} undisturbed"), replace(plan, is_whole_way=True)
         assert self._specification.subject
         plan = plan.holding(Fragment((Variable(SUBJECT, self._specification.subject),)))
         plan, peers = disturbances.with_named_robots(self.agency, plan)
@@ -85,7 +104,11 @@ class Stager:
             for is_first in True, False:
                 if staged := self._on_some_route(moving, peers, is_first, random):
                     yield staged
-        if not plan.meeting and (staged := self._by_the_clock(plan, peers, random)):
+        # One short disturbance is tried in any case: a deadline that allows for none is the requirement's fault.
+        is_short = len(plan.rows) <= 1 and sum(map(span_of, plan.rows)) <= WALK + self.pace.stay
+        if plan.meeting or plan.episodes or not (is_short or self.has_time_for(plan)):
+            return
+        if staged := self._by_the_clock(plan, peers, random):
             yield staged
 
     def has_talk(self, plan: Plan) -> bool:
@@ -132,6 +155,8 @@ class Stager:
         else:
             needed = sum(row[-1].time - row[0].time + 2 for row in plan.rows) * self.pace.speed + self.pace.near
             routes.sort(key=lambda route: max(needed - route.way.length, 0.0))
+        if disturbances.walkers(plan):
+            routes.sort(key=lambda route: all(one.end - one.begin < self.pace.near for one in route.narrows))
         tried = (self._on_route(plan, peers, route, is_first, random) for route in islice(routes, MAX_ROUTES))
         return next(filter(None, tried), None)
 
@@ -156,6 +181,9 @@ class Stager:
         if encounters is None:
             return None
         start, marks = self._marks(plan, route, spots, encounters, random)
+        travel = (route.way.length - start) / self.pace.speed
+        if not self.has_time_for(plan, travel):
+            return None
         plan = plan.with_rows(self._anchored(row, mark - start) for row, mark in zip(plan.rows, marks, strict=True))
 
         pins = list(jobs.pinned_layout(route, job, with_base=True))
@@ -182,7 +210,7 @@ class Stager:
         usual = [(job.names.get(item.id, item.id), item) for item in route.scene.objects if item.id in route.named]
         stage = Stage(
             start=tuple(pins),
-            travel=(route.way.length - start) / self.pace.speed,
+            travel=travel,
             usual=tuple((name, *pair) for name, item in usual for pair in item.values.items()),
             is_tied=is_tied,
         )
@@ -287,6 +315,8 @@ class Stager:
     ) -> tuple[float, list[float]]:
         """How far along the route the subject starts, and how far it has come before each row can begin."""
         length, near = route.way.length, self.pace.near
+        has_walk = bool(disturbances.walkers(plan))
+        narrow = [one for one in route.narrows if min(one.begin, one.end - one.begin) >= near] if has_walk else []
         marks: list[float] = []
         for index, (row, spot) in enumerate(zip(plan.rows, spots, strict=True)):
             last = max(length - near - (row[-1].time - row[0].time) * self.pace.speed, min(near, length / 2))
@@ -295,6 +325,8 @@ class Stager:
                 marks.append(0.0)
             elif encounters:
                 marks.append(encounters[0].subject_start + near / 2)
+            elif narrow and any(isinstance(event, Move) for phase in row for event in phase.events):
+                marks.append(random.choice(narrow).begin)  # elsewhere a robot steers round one who walks up to it
             elif len(spots) > 1:
                 marks.append(last * (index + random.uniform(0.3, 0.9)) / len(spots))
             elif places and random.random() < AT_A_PLACE:
@@ -349,6 +381,13 @@ class Stager:
         for event in route.mission.events:
             if isinstance(event, Send) and done:
                 yield changed(rename_event(event, names), when=done, delay=ONWARD_DELAY, maybe=True)
+
+
+def _is_undisturbed(plan: Plan) -> bool:
+    """Whether it only waits for what the robot does."""
+    stimuli = [event for phase in plan.all_phases for event in phase.events if not isinstance(event, Send)]
+    is_open = plan.minimal and not (plan.least or plan.broken or plan.events or plan.meeting or stimuli)
+    return is_open and not any(phase.reach or (phase.events and not phase.when) for phase in plan.all_phases)
 
 
 def _has_content(phase: Phase) -> bool:

@@ -15,7 +15,7 @@ from situate.generate.trigger_plans import TriggerPlans, in_plan_names
 from situate.model import expression as e
 
 MAX_IN_A_ROW = 4
-PAIR_TESTS = 16
+PAIR_TESTS = 8
 """In the default suite of a project with missions."""
 
 

@@ -1,5 +1,6 @@
 """Contexts padded with more and more objects, until every class, reference and kind of event has occurred."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -55,11 +56,13 @@ def complete(suite: Suite, trigger_plans: TriggerPlans) -> None:
 
 def _crowds(suite: Suite, trigger_plans: TriggerPlans) -> None:
     """The smallest test that triggers a requirement is seldom the one that finds its fault."""
-    for name in suite.specification.requirements:
+    names = list(suite.specification.requirements)
+    crowds = CROWDS[: suite.portion(len(CROWDS))]
+    for name in names[:: math.ceil(len(names) / suite.portion(len(names)))] if names else ():
         if suite.is_full:
             return
         random = suite.random(f"crowds {name}")
-        for extra in CROWDS:
+        for extra in crowds:
             plans = trigger_plans.plans(name, purpose=f"crowd {extra}")
             smallest = suite.probe(plans[0]) if plans else None
             if not isinstance(smallest, AbstractTest):

@@ -30,19 +30,19 @@ class Episode:
 
 
 def pursue_together(suite: Suite, episodes: Iterable[Episode], most: int) -> None:
-    """Tries each episode once. The default suite stops after the `most` tests."""
+    """Tries each episode once. The default suite stops after the `most` tries."""
     waiting, made = list(episodes), 0
     while waiting := [episode for episode in waiting if suite.is_wanted(episode.goal.name)]:
         if suite.is_full or (suite.options.limit_effort and made >= most):
             break
         batch = _batch(suite, waiting)
         test = _test_for(suite, batch)
-        if test is None and len(batch) > 1:
+        made += 1
+        if test is None and len(batch) > 1 and not suite.options.limit_effort:
             batch = batch[:1]
             test = _test_for(suite, batch)
         if test:
             suite.add(test)
-            made += 1
         for episode in batch:
             waiting.remove(episode)
             suite.record_failure(episode.goal.name, Unknown("no test brought it about in rehearsal"))
@@ -63,7 +63,9 @@ def _batch(suite: Suite, waiting: Sequence[Episode]) -> list[Episode]:
 
 
 def _has_room(suite: Suite, batch: list[Episode]) -> bool:
-    """Whether a context may hold as many objects as the episodes bring."""
+    """Whether the mission has time for the episodes, and a context may hold as many objects as they bring."""
+    if not suite.stager.has_time_for(Plan().with_rows(episode.plan.phases for episode in batch)):
+        return False
     plans = (appearing(suite.stager.agency, episode.plan) for episode in batch)
     types = sorted(plan.variables[name] for plan in plans for name in plan.fresh)
     variables = tuple(Variable(f"v{number}", type) for number, type in enumerate(types))
@@ -71,14 +73,14 @@ def _has_room(suite: Suite, batch: list[Episode]) -> bool:
 
 
 def _test_for(suite: Suite, batch: list[Episode]) -> AbstractTest | None:
-    """One that ticks at least half of the goals if there is such, and else one that ticks any."""
+    """One that ticks any of the goals."""
     goals = [episode.goal for episode in batch]
 
     def ticks(test: AbstractTest) -> int:
         return sum(goal.name in test.goals for goal in goals)
 
     why = f"Triggers {'; '.join(goal.name for goal in goals)}."
-    test = suite.probe(replace(_together(suite, batch), why=why), lambda test: 2 * ticks(test) >= len(goals))
+    test = suite.probe(replace(_together(suite, batch), why=why), lambda test: ticks(test) > 0)
     return test if isinstance(test, AbstractTest) and ticks(test) else None
 
 

@@ -22,7 +22,7 @@ from situate.model.scenario import Interim, MessageStep, Requirement, Scenario
 from situate.model.shape import Point
 from situate.semantics.paths import assert_paths
 
-PHASE_TESTS = 20
+PHASE_TESTS = 14
 """In the default suite."""
 MAX_NARROWS = 3
 """Narrow parts of the ways, besides the site's own objects, at which robots are made to meet."""

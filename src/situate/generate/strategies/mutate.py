@@ -43,7 +43,7 @@ def mutate(suite: Suite, trigger_plans: TriggerPlans) -> None:
         pools[kind] = [goal for goal in goals if goal.kind == kind]
     random, parent = suite.random("mutate"), _Genome()
     steps = STEPS // 10 if suite.options.limit_effort or suite.options.only else STEPS
-    for allowed in islice(suite.tries(), steps):
+    for allowed in islice(suite.tries(), suite.portion(steps)):
         if suite.is_full or not allowed:
             break
         goals = [goal for goal in goals if suite.is_wanted(goal.name)]

@@ -27,7 +27,7 @@ def random_tests(suite: Suite, trigger_plans: TriggerPlans) -> None:
     if suite.options.only is not None:  # it cannot aim
         return
     specification, random = suite.specification, suite.random("random")
-    count = RANDOM_TESTS // 2 if suite.options.limit_effort else suite.options.budget or RANDOM_TESTS
+    count = suite.portion(RANDOM_TESTS // 2) if suite.options.limit_effort else suite.options.budget or RANDOM_TESTS
     classes = actor_classes(specification)
     perceived = {rule.name for rule in specification.perceptions}
     messages = [name for name, one in specification.signals.items() if one.kind == "message" and name not in perceived]

@@ -31,7 +31,7 @@ def requirements(suite: Suite, trigger_plans: TriggerPlans) -> None:
         goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
         if goal is None or (is_plain(obligation) and not suite.is_wanted(goal.name)):
             continue
-        plans = islice(_plans(specification, requirement, obligation), MAX_PLANS)
+        plans = islice(_plans(specification, requirement, obligation), suite.portion(MAX_PLANS))
         named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
         suite.pursue(goal, named)
 

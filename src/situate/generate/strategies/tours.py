@@ -37,14 +37,14 @@ def tours(suite: Suite, trigger_plans: TriggerPlans) -> None:
     windows = {name: (window_of(one) or 0) / 1e6 for name, one in requirements.items()}
     names = [name for name in requirements if windows[name] <= LONGEST_WINDOW and _punctual(trigger_plans, name, "")]
     visits = dict.fromkeys(names, 0)
-    for number, allowed in zip(range(min(TOURS, 2 * len(names))), suite.tries(), strict=False):
+    for number, allowed in zip(range(min(suite.portion(TOURS), 2 * len(names))), suite.tries(), strict=False):
         if not allowed:
             return
         shuffled = random.sample(names, len(names))
         due = sorted(shuffled, key=visits.__getitem__)[: SIZES[number % len(SIZES)]]  # the least visited so far
         parts = _compatible(suite, trigger_plans, due, f"tour {number}")
         if parts:
-            _add(suite, trigger_plans, parts, tuple(_stops(parts, windows, random)), random)
+            _add(suite, trigger_plans, parts, _fitting_stops(suite, parts, windows, random), random)
         # If none fitted, they all count as visited, or they would be due again and again.
         visits |= {name: visits[name] + 1 for name in parts or due}
 
@@ -77,14 +77,26 @@ def _together(parts: Mapping[str, Plan]) -> Plan:
     return reduce(lambda whole, part: joined(whole, part, 0), parts.values())
 
 
-def _stops(parts: Mapping[str, Plan], windows: Mapping[str, float], random: Random) -> Iterator[Phase]:
+def _fitting_stops(
+    suite: Suite, parts: Mapping[str, Plan], windows: Mapping[str, float], random: Random
+) -> tuple[Phase, ...]:
+    """In a mission, only as many as leave the robot time to arrive."""
+    count = STOPS
+    while True:
+        stops = tuple(sorted(_stops(parts, windows, count, random), key=lambda phase: phase.time))
+        if count <= 2 or suite.stager.has_time_for(Plan(phases=stops)):
+            return stops
+        count = count * 3 // 4
+
+
+def _stops(parts: Mapping[str, Plan], windows: Mapping[str, float], count: int, random: Random) -> Iterator[Phase]:
     """Rounds of all the requirements, each round in another order. None comes again before its deadline."""
     order: list[str] = []
-    while len(order) < STOPS:
+    while len(order) < count:
         order += random.sample(list(parts), len(parts))
     time = 0.0
     free = dict.fromkeys(parts, 0.0)  # when each may come again
-    for name in order[:STOPS]:
+    for name in order[:count]:
         stay = random.choice(GAPS[2:])
         phases = cleared(parts[name], stay).phases
         time = max(time + random.choice(GAPS), free[name])
@@ -96,12 +108,13 @@ def _add(
     suite: Suite, trigger_plans: TriggerPlans, parts: Mapping[str, Plan], stops: Sequence[Phase], random: Random
 ) -> None:
     """With as large a crowd as leaves every trigger working, and at last with none."""
-    plan = replace(_together(parts), phases=tuple(sorted(stops, key=lambda phase: phase.time)), minimal=False)
-    for more in CROWD, CROWD // 2, 0:
+    plan = replace(_together(parts), phases=tuple(stops), minimal=False)
+    for more in (CROWD, CROWD // 2, 0) if not suite.specification.missions else (CROWD // 2, 0):
         least = site_size(suite.specification) + len(plan.variables) + more if more else 0
         test = suite.probe(replace(plan, least=least, seed=random.getrandbits(30)))
         if isinstance(test, AbstractTest):
             triggered = sorted(name for name in parts if trigger_plans.triggers(test, name))
-            if len(triggered) == len(parts) or (triggered and not more):
+            # A mission may be over before a tour is, crowd or no crowd.
+            if len(triggered) == len(parts) or (triggered and (test.assignments or not more)):
                 suite.add(changed(test, why=f"Triggers {', '.join(triggered)} again and again."))
                 return
