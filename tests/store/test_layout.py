@@ -16,7 +16,6 @@ SPELT = re.compile(
     + rf"|(?<![\w-])({'|'.join(FOLDERS)})/"
 )
 ELSEWHERE = {
-    ("report/pictures.py", "tests/"),  # among the pictures
     ("simulate/external.py", "scene.json"),  # in the scratch folder of a simulator's command
     ("simulate/settings.py", "trace.jsonl"),  # what that command leaves there
 }

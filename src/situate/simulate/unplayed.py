@@ -59,7 +59,7 @@ def unplayed_faults(
 
 
 def _is_active(robot: str, records: Sequence[Record]) -> bool:
-    places = set()
+    places: set[tuple[str, object]] = set()
     for record in records:
         if isinstance(record, Message) and record.sender == robot:
             return True
