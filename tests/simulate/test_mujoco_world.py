@@ -156,3 +156,12 @@ def test_hundreds_of_fixed_solids_fit_into_mujocos_memory(tmp_path):
     crates = [thing("Crate", 2 + index % 30 * 1.5, index // 30 * 1.5, id=f"crate{index}") for index in range(750)]
     simulation, _ = simulation_of(tmp_path, roomless(thing("Cart", 1), *crates))
     assert drive(simulation, 0.8, cart=1)["cart"]["x"] == pytest.approx(1.3, abs=0.01)
+
+
+@pytest.mark.parametrize("degrees", [0, 45, 90, 180])
+def test_a_robot_gathers_speed_and_brakes_as_its_catalogue_says_whichever_way_it_first_faced(tmp_path, degrees):
+    simulation, _ = simulation_of(tmp_path, roomless(thing("Cart", 0, 0, math.radians(degrees))))
+    for turn in (1.5, 1.5, 1.5, 1.5, 1.5, 0, 0, 0):
+        simulation.step({"turn": turn})
+    speeds = [drive(simulation, 0.1, cart=speed)["cart"]["speed"] for speed in [1] * 10 + [0] * 3]
+    assert speeds[:3] + speeds[-3:] == pytest.approx([0.2, 0.4, 0.6, 0.8, 0.6, 0.4], abs=0.005)
