@@ -8,6 +8,7 @@ import pytest
 import shapely
 from msgspec.structs import replace
 
+from situate.commands.generate import generate_tests
 from situate.language.analysis import analyse
 from situate.model.context import AbstractTest, ContextObject
 from situate.model.expression import CARRIER
@@ -15,8 +16,10 @@ from situate.model.metamodel import Attribute, Class, Metamodel
 from situate.model.roles import Driver
 from situate.placement.live import place_appearing
 from situate.placement.scene import Placer, Unplaceable
+from situate.project.loader import open_project
 from situate.semantics import geometry
 from situate.semantics.world import world_of
+from tests.floor_plans import write_site
 from tests.placement.cases import assert_physical, by_id, case, figure
 from tests.semantics.maps import drawn, write
 
@@ -337,3 +340,20 @@ def test_without_a_map_a_way_leads_through_doorways_alone(door, is_open):
         is_open
     ] * 3
     assert geometry.reachable(world, robot, room)
+
+
+def test_the_generator_keeps_a_test_whose_way_and_room_hold_only_as_demanded(tmp_path):
+    scn = """
+        shape k: Crate when k.open: area(1 m, 1 m)
+        site { hall: Hall; hall at (0 m, 0 m) }
+        test T {
+          cart: Cart; cart at (-4 m, 2 m); clearance(cart) >= 0.6 m
+          g: Guest; gap(cart, g) < 0.3 m; at 1 s: appear g
+          goal: Guest; goal at (4.7 m, 2.7 m); reachable(cart, goal)
+          k: Crate; k at (3.9 m, 2.5 m, 0 deg); not k.open; at 2 s: change k.open to true
+          l: Crate; l at (4.5 m, 1.45 m, 0 deg); not l.open
+        }
+    """
+    project = open_project(write_site(tmp_path, scn, '[generate]\nstrategies = ["written"]\n'))
+    generate_tests(project, out=tmp_path / "out")
+    assert len(list(tmp_path.glob("out/tests/*/context.json"))) == 1

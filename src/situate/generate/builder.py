@@ -35,6 +35,7 @@ from situate.model.trace import Record
 from situate.model.wording import describe
 from situate.oracle.judge import judge
 from situate.placement.formula import loosened
+from situate.placement.passing import as_demanded, without_overlooked
 from situate.placement.scene import Unplaceable, place
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
@@ -111,12 +112,13 @@ class AbstractTestBuilder:
         claims = [whatever_the_outputs(specification, claim) for claim in draft.claims]
         if specification.base:
             claims += specification.base.fragment.conditions
+        claims = as_demanded(world, test, claims)
         for name, constraint in specification.constraints.items():
             condition = whatever_the_outputs(specification, constraint.condition)
             claims.append(e.negate(condition) if name in test.violates else condition)
         for claim in claims:  # the matcher checks the solver and the placer; `loosened` allows for rounded positions
             if not evaluate(world, claim) and not evaluate(world, loosened(claim)):
-                return Unknown(f"the placed scene does not meet {describe(claim)}")
+                return Unknown(f"the placed scene does not meet {describe(without_overlooked(claim))}")
         records, obstacle, _ = play(specification, scene, draft.expected, test.until or self._usual)
         # A rehearsal does not run the world's hook, which may be what clears the way.
         if obstacle and draft.excused is not None and not specification.has_world_hook:

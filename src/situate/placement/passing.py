@@ -4,12 +4,14 @@ It errs towards passing: a solid counts as that if some event or behaviour could
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 
 from situate.model import expression as e
-from situate.model.event import Attach, Change, Disappear, Event, Walking, rename_event
+from situate.model.context import AbstractTest
+from situate.model.event import Attach, Change, Disappear, Event, Walking, late_objects, rename_event
 from situate.model.expression import MEASURES, NEGATED, Expression, Value
+from situate.model.scene import Scene
 from situate.semantics.matcher import evaluate
 from situate.semantics.normal_form import map_literals
 from situate.semantics.world import Entity, World
@@ -39,7 +41,21 @@ def passing_solids(world: World, events: Sequence[Event]) -> set[str]:
     return {one.id for one in list(world.solids) if one.id in taken or _may_open(world, one, changes[one.id])}
 
 
-def looking_past(condition: Expression, passing: Sequence[str], late: Sequence[str], truth: bool = True) -> Expression:
+def as_demanded(world: World, test: AbstractTest | Scene, conditions: Iterable[Expression]) -> list[Expression]:
+    """A test's own conditions, for the matcher. They ask for a way in the course of the run, and for room at its start.
+
+    `world` has all of the test's objects.
+    """
+    conditions = list(conditions)
+    measures = {node.name for node in e.walk(e.all_of(conditions)) if isinstance(node, e.Measure)}
+    if measures.isdisjoint(("reachable", "clearance")):
+        return conditions
+    late = sorted(late_objects(test.events))
+    passing = sorted({*passing_solids(world, test.events), *late, *test.subjects})
+    return [_looking_past(condition, passing, late) for condition in conditions]
+
+
+def _looking_past(condition: Expression, passing: Sequence[str], late: Sequence[str], truth: bool = True) -> Expression:
     """The condition, where a demand for a way overlooks the `passing` solids, and one for room those that are `late`.
 
     The measures get the objects that they overlook as further arguments.
@@ -50,7 +66,7 @@ def looking_past(condition: Expression, passing: Sequence[str], late: Sequence[s
             case e.Measure("reachable", objects) if is_wanted:
                 return e.Measure("reachable", (*objects, *passing))
             case e.Related() | e.Exists():
-                return e.map_children(atom, lambda child: looking_past(child, passing, late, is_wanted))
+                return e.map_children(atom, lambda child: _looking_past(child, passing, late, is_wanted))
         clearance = demanded_clearance(atom, is_wanted)
         if clearance is None or clearance.objects[0] in late:
             return atom
@@ -71,7 +87,7 @@ def demanded_clearance(atom: Expression, truth: bool) -> e.Measure | None:
 
 
 def without_overlooked(node: Expression) -> Expression:
-    """Undoes `looking_past`."""
+    """Undoes `as_demanded`."""
     if isinstance(node, e.Measure):
         return e.Measure(node.name, node.objects[: MEASURES[node.name][0]])
     return e.map_children(node, without_overlooked)

@@ -15,8 +15,8 @@ import msgspec
 
 from situate.coverage.outputs import without_outputs
 from situate.model.context import AbstractTest
-from situate.model.event import Move, late_objects
-from situate.model.expression import And, Expression, Measure, Not, Value, conjuncts, walk
+from situate.model.event import Move
+from situate.model.expression import Expression, Not, Value, conjuncts
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
@@ -25,7 +25,7 @@ from situate.placement.diagnosis import contradictory, narrow, overfull
 from situate.placement.doorways import doorway_preferences
 from situate.placement.formula import NEVER, Formula, ground, loosened, settled
 from situate.placement.layout import Body
-from situate.placement.passing import looking_past, passing_solids
+from situate.placement.passing import as_demanded
 from situate.placement.plan import PlacementPlan
 from situate.placement.ranges import range_names, with_values
 from situate.placement.search import PlacementSearch
@@ -98,7 +98,8 @@ class Placer:
             claim = Not(constraint.condition) if name in test.violates else constraint.condition
             self._demands.append(_Demand(claim, name))
         world = world_in_site(specification, test)
-        conditions = self._conditions(world)
+        conditions = as_demanded(world, test, test.spatial)
+        conditions += [demand.condition for demand in self._demands[len(conditions) :]]
         self._formulas = [ground(condition, world) for condition in conditions]
         if self._fixed:
             self._formulas = [settled(formula, world, self._fixed) for formula in self._formulas]
@@ -170,17 +171,6 @@ class Placer:
             if search.run():
                 return search
         raise self._unplaceable(narrow(self._formulas, search, self._plan_of), "no place meets")
-
-    def _conditions(self, world: World) -> list[Expression]:
-        """Of the demands. The test's own ask for a way in the course of its run, and for room at its start."""
-        test = self._test
-        measures = {node.name for node in walk(And(test.spatial)) if isinstance(node, Measure)}
-        if measures.isdisjoint(("reachable", "clearance")):
-            return [demand.condition for demand in self._demands]
-        late = sorted(late_objects(test.events))
-        passing = sorted({*passing_solids(world, test.events), *late, *test.subjects})
-        own = [looking_past(condition, passing, late) for condition in test.spatial]
-        return own + [demand.condition for demand in self._demands[len(own) :]]
 
     def _random(self, seed: int) -> Random:
         return Random(seed << 32 | self._salt)

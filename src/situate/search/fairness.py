@@ -15,6 +15,7 @@ from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.placement.formula import loosened
 from situate.placement.live import fits
+from situate.placement.passing import as_demanded, without_overlooked
 from situate.semantics.horizons import horizon, is_bounded
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
@@ -106,7 +107,8 @@ class Fairness:
         def broken(conditions: Iterable[e.Expression]) -> set[e.Expression]:
             return {condition for condition in conditions if not evaluate(world, loosened(condition))}
 
-        found = broken((*constraints, *base, *scene.spatial))
+        stated = (*base, *scene.spatial)
+        found = broken(constraints) | set(map(without_overlooked, broken(as_demanded(world, scene, stated))))
         for event in scene.events:
             if isinstance(event, Change) and not isinstance(event.value, e.Node):
                 world.change(event.object, {event.attribute: event.value})
