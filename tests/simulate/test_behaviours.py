@@ -187,3 +187,9 @@ def test_a_written_change_that_waits_for_room_is_late(run):
     cart, gate = put("cart", "Cart"), put("gate", "Door", open=True)
     one = run("at 0.1 s: change gate.open to false", cart, gate, body="return {'command': {'speed': 0.3}}", until=3)
     assert one.missed == ["event 1 (change gate) came at 1.1 s instead of 0.1 s, as it had found no room"]
+
+
+def test_to_change_a_robots_battery_does_not_disturb_its_driving(run):
+    body = "return {'command': {'speed': 0.77, 'turn': 0.31}}"
+    drained = run("", CART, scn=DRAIN.replace("1 s", "0.1 s"), body=body, until=3)
+    assert drained.track("cart") == run("", CART, body=body, until=3).track("cart")

@@ -195,7 +195,7 @@ class _Instance:
         self.key = row.behaviour.name, objects
         ids = {variable.name: one.id for variable, one in zip(row.behaviour.scope.variables, objects, strict=True)}
         self._events = [e.rename_event(event, ids) for event in row.events]
-        self._conditions = [event.when and _Condition(self._recorder.world, event.when) for event in self._events]
+        self._conditions = [_Condition(self._recorder.world, one.when) if one.when else None for one in self._events]
         self._is_routine = not any(self._conditions)
 
         self.unheard = unheard  # the messages of this step that it has not answered

@@ -25,9 +25,6 @@ from situate.simulate.walker import STANDING, Walker
 from situate.simulate.walks import Walks
 from situate.targets.view import OUTLINE
 
-_MOVING = (*e.Walking.__args__, e.Halt, e.Attach, e.Appear, e.Disappear)
-"""The events that decide where their object is."""
-
 
 class Effects:
     def __init__(self, scene: Scene, recorder: Recorder, inbox: Inbox, movers: Movers, simulation: Simulation) -> None:
@@ -125,8 +122,9 @@ class Effects:
 
     def _spare_the_driven(self, event: e.Event, origin: Origin) -> None:
         """Only a test may put a driven robot elsewhere. A behaviour's variable may fit one by accident."""
-        is_placing = isinstance(event, e.Change) and event.attribute in ("x", "y", "heading", "speed")
-        if not is_placing and not isinstance(event, _MOVING):
+        if not isinstance(event, e.Walking | e.Halt | e.Attach | e.Appear | e.Disappear | e.Change):
+            return
+        if isinstance(event, e.Change) and event.attribute not in ("x", "y", "heading", "speed"):
             return
         if origin.kind == "test" and isinstance(event, e.Change | e.Move | e.Appear | e.Disappear):
             return

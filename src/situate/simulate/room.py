@@ -18,10 +18,12 @@ def has_room_to_change(world: World, entity: Entity, name: str, value: Value, ro
     if not entity.state_shapes or name in ("x", "y", "heading"):
         return True
     before, old = entity.footprint() if entity in world.solids else None, entity.values.get(name)
+    was_doorway = entity in world.doorways
     world.change(entity.id, {name: value})
     after = entity.footprint()
     grows = entity in world.solids and after is not None and not (before and plane.contains(before, after))
-    has_room = not grows or _is_clear(world, entity, robots)
+    is_walled_up = was_doorway and entity not in world.doorways
+    has_room = not (grows or is_walled_up) or _is_clear(world, entity, robots)
     world.change(entity.id, {name: old})
     return has_room
 

@@ -79,7 +79,7 @@ class Walks:
 
 def coordinates(move: e.Move) -> dict[str, Expression] | None:
     """By `x`, `y` and perhaps `heading`, if the move leads to a fixed place and not just to where conditions hold."""
-    pose = {}
+    pose: dict[str, Expression] = {}
     for condition in move.until:
         match condition:
             case Compare("==", Read(move.object, "x" | "y" | "heading" as name), value):
