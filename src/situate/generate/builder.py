@@ -68,6 +68,7 @@ class AbstractTestBuilder:
         self._meter = CoverageMeter(self.assumptions.for_rehearsal, goals)
         self._seed = seed
         self._usual = usual
+        self.placements = 0
         self._made: dict[Plan, Result] = {}
         self.stager = Stager(specification, self._test_of, seed, usual)
 
@@ -96,17 +97,20 @@ class AbstractTestBuilder:
         result = self._made[key]
         return with_reason(result, plan.why, plan.breaks) if isinstance(result, AbstractTest) else result
 
-    def _make_fair(self, plan: Plan) -> AbstractTest | None:
+    def _make_fair(self, plan: Plan) -> Result | None:
         """A test that also has what the plan only prefers, and that breaks no property by the way it starts."""
         preferred = () if plan.literal else (*plan.preferred, *self._invariants)
         if not preferred:
             return None
         result = self._make(plan.holding(*preferred), ROUNDS_WITH_PREFERENCES)
-        return result if isinstance(result, AbstractTest) else None
+        # A staging that cannot be placed would take as long to fail without the preferences, and has others after it.
+        is_final = isinstance(result, AbstractTest) or (plan.stage and plan.stage.start and isinstance(result, Unknown))
+        return result if is_final else None
 
     def finish(self, draft: Draft) -> AbstractTest | Unknown:
         """Raises Unplaceable."""
         specification, test = self.specification, draft.test
+        self.placements += 1
         scene = place(specification, test, self._seed)
         world = world_of(specification, scene)
         claims = [whatever_the_outputs(specification, claim) for claim in draft.claims]

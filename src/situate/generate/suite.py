@@ -80,6 +80,7 @@ class Suite:
         self.written: set[str] = set()  # the ids of the user's own tests
         self.aimed: dict[str, None] = {}  # the goals to account for, in order
         self.failures: dict[str, Infeasible | Unknown] = {}
+        self.is_sparing = options.limit_effort and bool(specification.missions)
         self._hits = Counter[str]()
         self._known = {test.id: test for test in options.known}
         self._variety = self.random("variety")
@@ -92,6 +93,11 @@ class Suite:
     def is_full(self) -> bool:
         """Whether there are enough tests to choose a budget's worth from."""
         return self.options.budget is not None and len(self.tests) >= max(300, 4 * self.options.budget)
+
+    @property
+    def probes(self) -> int:
+        """How many different plans have come as far as placement."""
+        return self._builder.placements
 
     def hits(self, name: str) -> int:
         return self._hits[name]
@@ -124,8 +130,7 @@ class Suite:
 
     def portion(self, count: int) -> int:
         """How many of so many tests, or tries, the suite takes. A mission makes each of them several times as dear."""
-        is_sparing = self.options.limit_effort and self.specification.missions
-        return math.ceil(count / COST_OF_MISSION) if is_sparing else count
+        return math.ceil(count / COST_OF_MISSION) if self.is_sparing else count
 
     def within_effort(self, goals: Iterable[Goal]) -> Iterator[Goal]:
         for goal, allowed in zip(goals, self.tries(), strict=False):

@@ -5,10 +5,10 @@ of the condition holds and it is near the objects in question. So a wait that it
 would be in a run. The cost follows the length of the ways. Times are in microseconds.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from situate.coverage.agency import Agency
+from situate.coverage.missions import UNDER_WAY
 from situate.coverage.outputs import reads_output
 from situate.generate.missions.pace import Pace
 from situate.generate.missions.stand_in import StandIn
@@ -211,7 +211,9 @@ class _MissionRehearsal:
                 self._grant(stand_in, event.when or e.TRUE)
             elif not isinstance(event, Send):
                 self._expected.remove(expectation)
-            elif (event.sender or self._first.id) == stand_in.id and self._is_near(stand_in, event.arguments):
+            elif (event.sender or self._first.id) == stand_in.id and self._is_near(
+                stand_in, event.name, event.arguments
+            ):
                 stand_in.act(event.name, event.arguments, event.receiver)
                 self._expected.remove(expectation)
                 self._is_busy = True
@@ -227,7 +229,7 @@ class _MissionRehearsal:
         for part in lacking:
             if isinstance(part, e.Occurs) and not is_missions:
                 is_left = part.name in expected or part.name in self._agency.endings
-                if is_left or not self._is_near(stand_in, part.arguments):
+                if is_left or not self._is_near(stand_in, part.name, part.arguments):
                     return
         self._do(stand_in, lacking)
 
@@ -261,15 +263,17 @@ class _MissionRehearsal:
                 del self._held[id, name]
                 self._recorder.change(id, {name: None})  # type: ignore[dict-item]
 
-    def _is_near(self, stand_in: StandIn, arguments: tuple[e.Argument, ...]) -> bool:
-        return all(gap <= self._pace.near for gap in self._gaps(stand_in, arguments))
-
-    def _gaps(self, stand_in: StandIn, arguments: tuple[e.Argument, ...]) -> Iterator[float]:
-        """To the places among the arguments."""
-        for argument in arguments:
-            entity = self._world.entity(argument.object) if argument.object else None
-            if entity and entity.present and self._agency.is_place(entity.type):
-                yield float(evaluate(self._world, e.Measure("gap", (stand_in.id, entity.id))) or 0.0)
+    def _is_near(self, stand_in: StandIn, action: str, arguments: tuple[e.Argument, ...]) -> bool:
+        """Whether it is under way, and near each place that the action names; or if that is left open, near any."""
+        given = {argument.parameter: argument.object for argument in arguments}
+        for parameter in self._specification.signals[action].parameters:
+            if parameter.is_object and self._agency.is_place(parameter.type):
+                named = given.get(parameter.name)
+                places = [named] if named else [entity.id for entity in self._world.instances(parameter.type)]
+                gaps = (evaluate(self._world, e.Measure("gap", (stand_in.id, id))) for id in places)
+                if not any(gap is not None and gap <= self._pace.near for gap in gaps):
+                    return False
+        return self._world.entity(stand_in.id).travelled >= UNDER_WAY
 
 
 def _is_own_speed(condition: Expression) -> bool:

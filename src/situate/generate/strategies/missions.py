@@ -54,9 +54,11 @@ def _phases(suite: Suite, trigger_plans: TriggerPlans) -> None:
         # A demand with a late deadline may send the robot on another errand, unless it is the mission's own.
         is_long = (window_of(specification.requirements[goal.requirement]) or 0) > LONGEST_IN_MISSION
         diverts = is_long and suite.stager.agency.orders.isdisjoint(signals_named(plans[0]))
-        rivals = frozenset((goal.phase, *(["diverts"] if diverts else [])))
+        rivals: set[object] = {goal.phase, *(condition for one in trigger.phases for condition in one.reach)}
+        if diverts:
+            rivals.add("diverts")
         group = goal.mission, suite.stager.has_talk(plan)
-        by_mission[goal.mission].append(Episode(goal, plan, group, rivals, is_last=diverts))
+        by_mission[goal.mission].append(Episode(goal, plan, group, frozenset(rivals), is_last=diverts))
     in_turns = filter(None, chain.from_iterable(zip_longest(*by_mission.values())))
     pursue_together(suite, in_turns, PHASE_TESTS)
 
@@ -64,8 +66,7 @@ def _phases(suite: Suite, trigger_plans: TriggerPlans) -> None:
 def _shows(phase: MissionPhase) -> Expression:
     if phase.value is None:
         return e.Occurs(phase.name, robot=SUBJECT)
-    read = e.Read(SUBJECT, phase.name)
-    return read if phase.value is True else e.Compare("==", read, e.Constant(phase.value))
+    return e.Compare("==", e.Read(SUBJECT, phase.name), e.Constant(phase.value))
 
 
 def _cause(suite: Suite, trigger_plans: TriggerPlans, phase: MissionPhase) -> Plan | None:
@@ -104,8 +105,6 @@ def _is_phase(answer: Expression, phase: MissionPhase) -> bool:
     match answer:
         case e.Occurs(name):
             return phase == MissionPhase(name)
-        case e.Read(_, name):
-            return phase == MissionPhase(name, True)
         case e.Compare("==", e.Read(_, name), e.Constant(value)):
             return phase == MissionPhase(name, value)
     return False

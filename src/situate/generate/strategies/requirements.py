@@ -6,12 +6,12 @@ obligation's conditions, the guards of a branch of the assert part, and a branch
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import chain, groupby, islice, takewhile, zip_longest
 
 from situate.coverage.triggers import Trigger, implication, subject_variable, triggers_for, triggers_of
 from situate.generate.plan import STEP, Plan, is_settable, loosened
 from situate.generate.stimuli import plans_for
-from situate.generate.suite import Suite, is_plain
+from situate.generate.suite import OUT_OF_EFFORT, Suite, is_plain
 from situate.generate.timeline import timelines
 from situate.generate.trigger_plans import TriggerPlans, plans_of
 from situate.model import expression as e
@@ -22,18 +22,34 @@ from situate.oracle.obligations import Obligation, obligations
 from situate.semantics.paths import CoreStep, Guard, Path, Watch, assert_paths
 
 MAX_PLANS = 12
+PROBES_IN_MISSIONS = 30
+"""The plans that the default suite of a project with missions tries in all."""
 
 
 def requirements(suite: Suite, trigger_plans: TriggerPlans) -> None:
     specification = suite.specification
     goals = {goal.name: goal for goal in suite.aim_at("naive", "antecedent", "ufc", "disjunct", "branch")}
-    for obligation in obligations(specification):
+    start = suite.probes
+    for obligation in _in_turns(specification):
         goal, requirement = goals.get(obligation.name), specification.requirements[obligation.requirement]
         if goal is None or (is_plain(obligation) and not suite.is_wanted(goal.name)):
+            continue
+        if suite.is_sparing and suite.probes - start >= PROBES_IN_MISSIONS:
+            if suite.is_wanted(goal.name):
+                suite.record_failure(goal.name, OUT_OF_EFFORT)
             continue
         plans = islice(_plans(specification, requirement, obligation), suite.portion(MAX_PLANS))
         named = (replace(plan, why=f"Brings about {goal.name}.") for plan in plans)
         suite.pursue(goal, named)
+
+
+def _in_turns(specification: Specification) -> list[Obligation]:
+    """With missions the effort may run out, so the requirements take turns."""
+    listed = list(obligations(specification))
+    if not specification.missions:
+        return listed
+    groups = (list(own) for _, own in groupby(listed, key=lambda obligation: obligation.requirement))
+    return list(filter(None, chain.from_iterable(zip_longest(*groups))))
 
 
 def _plans(specification: Specification, requirement: Requirement, obligation: Obligation) -> Iterator[Plan]:
