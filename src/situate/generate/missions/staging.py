@@ -51,11 +51,14 @@ class Stager:
         """`make` gives the test for a literal plan, and `usual` is the duration of one that does not say."""
         self._specification = specification
         self.agency = Agency(specification)
-        self.pace = Pace(specification)
         self._make = make
         self._seed = seed
         self._usual = usual
         self._stagings: dict[Plan, tuple[list[Plan], Iterator[Plan]]] = {}
+
+    @cached_property
+    def pace(self) -> Pace:
+        return Pace(self._specification)
 
     @cached_property
     def routes(self) -> list[Route]:

@@ -18,7 +18,8 @@ from situate.model.specification import Setting, Specification
 
 
 def minimal(suite: Suite, trigger_plans: TriggerPlans) -> None:
-    undisturbed(suite)
+    if suite.options.only is None:
+        undisturbed(suite)
     for goal in suite.aim_at("triggers"):
         tick = goal.tick
         assert isinstance(tick, Triggers)
