@@ -38,7 +38,7 @@ def inject_faults(suite: Suite, trigger_plans: TriggerPlans) -> None:
             suite, fault, next((goal for goal in goals if goal.fault == fault and not goal.requirement), None)
         )
     # Faults take turns, so that none goes without if the effort runs out.
-    goals.sort(key=lambda goal: (_times_triggered(suite, goal), goal.requirement or ""))
+    goals.sort(key=lambda goal: _turn(suite, trigger_plans, goal))
     for goal in suite.within_effort(goal for goal in goals if goal.requirement and suite.is_wanted(goal.name)):
         assert isinstance(goal, FaultGoal) and goal.requirement
         fault = at_its_worst(goal.fault)
@@ -64,9 +64,13 @@ def _inject_alone(suite: Suite, fault: Fault, worst: FaultGoal | None) -> None:
                 break
 
 
-def _times_triggered(suite: Suite, goal: FaultGoal) -> int:
-    prefix = f"{goal.requirement} is triggered"
-    return max((suite.hits(name) for name in suite.aimed if name.startswith(prefix)), default=0)
+def _turn(suite: Suite, trigger_plans: TriggerPlans, goal: FaultGoal) -> tuple[bool, int, str]:
+    """A test whose own event completes the trigger is the surest in a run. So no other is let stand in for it."""
+    name = goal.requirement or ""
+    is_sure = bool(name) and any(_with_last_stimulus(plan, goal.fault) for plan in trigger_plans.plans(name))
+    prefix = f"{name} is triggered"
+    times = max((suite.hits(other) for other in suite.aimed if other.startswith(prefix)), default=0)
+    return not is_sure, times, name
 
 
 def _is_action(specification: Specification, fault: Fault) -> bool:
