@@ -342,6 +342,7 @@ def test_without_a_map_a_way_leads_through_doorways_alone(door, is_open):
     assert geometry.reachable(world, robot, room)
 
 
+@pytest.mark.slow
 def test_the_generator_keeps_a_test_whose_way_and_room_hold_only_as_demanded(tmp_path):
     scn = """
         shape k: Crate when k.open: area(1 m, 1 m)

@@ -159,11 +159,12 @@ class _LivePlacement:
         specification, layout = world.specification, self._plan.layout
         # Without these, objects appear and walk where they did in the runs that users have kept.
         self._is_lifelike = bool(specification.site or specification.missions or specification.behaviours)
-        robots = world.instances(specification.subject) if specification.subject and self._is_lifelike else ()
+        self._is_fair = self._is_lifelike and not strict  # a walker takes nobody by surprise
+        robots = world.instances(specification.subject) if specification.subject and self._is_fair else ()
         driven = [layout.bodies[robot.id] for robot in robots if robot.id in layout.bodies]
         for body in driven:
             layout.let_drive(body)
-        layout.ground = self._plan.ground_for([step.body] if strict else [step.body, *driven])
+        layout.ground = self._plan.ground_for([step.body, *driven])
         self._rooms = step.rooms
         self._homes = [room for room in step.rooms if contains(room.figure, step.body.figure)] or step.rooms
         self.has_rooms = bool(step.rooms)
@@ -187,7 +188,7 @@ class _LivePlacement:
 
     def unfairness(self) -> int:
         """Of the pose that was last tested or drawn."""
-        return self._plan.layout.unfairness(self._step.body) if self._is_lifelike else 0
+        return self._plan.layout.unfairness(self._step.body) if self._is_fair else 0
 
     def draw(self, random: Random, stay: bool = False) -> Pose | None:
         """With `stay`, an object that may be in any room stays in its own."""
@@ -211,7 +212,7 @@ class _LivePlacement:
                 yield self._pose
 
     def _search(self, random: Random) -> PlacementSearch:
-        return PlacementSearch(self._plan, random, {}, EFFORT, fair=self._is_lifelike)
+        return PlacementSearch(self._plan, random, {}, EFFORT, fair=self._is_fair)
 
     @property
     def _pose(self) -> Pose:
