@@ -1,0 +1,58 @@
+"""The suites that are compared, as placed tests in their order of running."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from situate.campaign.pipeline import Request
+from situate.campaign.placing import renderer_of
+from situate.campaign.scene_suite import abstract_tests
+from situate.campaign.workspace import ignore_progress
+from situate.model.context import AbstractTest
+from situate.placement.scene import Placer, Unplaceable
+from situate.project.loader import Project
+from situate.search.baseline import matched
+from situate.simulate.job import Job
+from tests.benchmarks.slips import cache
+
+BATCH = 200
+"""Random tests are drawn so many at a time, each batch with a seed of its own."""
+
+Placed = tuple[AbstractTest, Job | None]
+"""A test that cannot be placed has no job."""
+
+
+def generated(project: Project, request: Request, seed: int) -> list[AbstractTest]:
+    key = cache.key_of(project.written, cache.source_digest(), request, seed)
+    if cache.recall(key, list[AbstractTest]) is None:
+        cache.remember(key, abstract_tests(project, request, seed, (), ignore_progress)[0])
+    return cache.recall(key, list[AbstractTest])
+
+
+def default_suite(project: Project, seed: int) -> Iterator[Placed]:
+    return placed(project, generated(project, Request(), seed), seed)
+
+
+def random_suite(project: Project, seed: int) -> Iterator[Placed]:
+    """It has no end."""
+    for batch in count(1000 * seed):
+        yield from placed(project, generated(project, Request(strategies=["random"], budget=BATCH), batch), batch)
+
+
+def matched_suite(project: Project, seed: int) -> Iterator[Placed]:
+    """The baseline of `assess`: for each test of the default suite, a random one as long and with as many events."""
+    base = project.specification.base
+    usual = base.duration if base and base.duration is not None else project.settings.simulation.duration
+    default = generated(project, Request(), seed)
+    drawn = generated(project, Request(strategies=["random"], budget=len(default)), seed)
+    return placed(project, matched(default, drawn, usual, seed), seed)
+
+
+def placed(project: Project, tests: Iterable[AbstractTest], seed: int) -> Iterator[Placed]:
+    renderer = renderer_of(project, project.settings.simulation.target_name)
+    for test in tests:
+        try:
+            scene = next(Placer(project.specification, test).samples(seed, 1))
+        except Unplaceable:
+            yield test, None
+            continue
+        yield test, Job(scene, renderer.render(scene) if renderer else {}, is_generated=not test.names)
