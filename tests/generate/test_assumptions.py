@@ -124,6 +124,16 @@ def test_an_action_is_answered_by_the_test_unless_a_behaviour_does_that(tmp_path
     assert any(isinstance(event, Change) and event.maybe and event.when for event in test.events) == replies
 
 
+def test_a_reply_that_waits_for_the_robot_earns_its_test_no_goal(tmp_path):
+    model = f"""
+        scenario Opened {{ trigger {{ interim {{ gate.open }} }}; {ANSWER} }}
+        assume A for {{ d: Door }}: always (occurs request(d) implies eventually [0 s, 2 s] d.open)
+    """
+    tests, _ = generated(tmp_path, "minimal", stated=building(STOPS + model))
+    (stop,) = [test for test in tests if "S is triggered" in test.goals]
+    assert "Opened is triggered" not in stop.goals
+
+
 def test_a_perceived_reply_is_made_true_and_not_merely_sent(tmp_path):
     model = """
         message charged()

@@ -1,9 +1,11 @@
 import pytest
 
+from situate import measure_coverage, run_project
 from situate.model.event import Fault
 from situate.model.wording import describe_event
-from tests.generate.building import ANSWER, building
+from tests.generate.building import ANSWER, TURTLE, building, text
 from tests.generate.ward import generated
+from tests.projects import write_project
 
 REQUIREMENTS = f"""
 scenario Stops {{ trigger {{ Env -> SUT: eStop() }}; {ANSWER} }}
@@ -60,3 +62,36 @@ def test_no_strategy_injects_a_fault_that_is_not_tolerated(tmp_path):
     tests, _ = generated(tmp_path, everything, stated=stated, limit_effort=True)
     injected = [describe_event(fault).partition(": ")[2] for test in tests for fault in faults_of(test)]
     assert set(injected) == {"freeze sensor pose for 1 s"}
+
+
+CONTROLLER = """
+class Controller:
+    is_stopped = False
+
+    def step(self, observation):
+        names = [message["name"] for message in observation["messages"]]
+        self.is_stopped = "eStop" in names or (self.is_stopped and "reset" not in names)
+        actions = [{"name": "ack"}] if "eStop" in names else []
+        if round(observation["t"], 2) == 3:
+            actions.append({"name": "request", "args": {"d": "gate"}})
+        return {"command": {"speed": 0 if self.is_stopped else 0.2}, "actions": actions}
+"""
+
+
+@pytest.mark.slow
+def test_faults_and_broken_assumptions_come_about_in_real_runs(tmp_path):
+    model = """
+        assume Released: always (occurs eStop() implies eventually [1 s, 5 s] occurs reset())
+        property GoesOn assuming Released for { r: Robot }:
+          always (occurs eStop() implies eventually [1 s, 8 s] r.speed > 0.1 m/s)
+        tolerate { drop sensor lidar for 0 s .. 0.3 s; repeat eStop; drop request for 1 s }
+    """
+    toml = '[sut.default]\npython = "c.py:Controller"\n[target.mujoco.catalogue]\nRobot = "drive"\n'
+    toml += 'Door = "solid"\nPerson = "solid"\n'
+    project = write_project(tmp_path / "project", TURTLE, text(REQUIREMENTS + model), toml)
+    (project / "c.py").write_text(CONTROLLER)
+    results = run_project(project, out=tmp_path / "out", strategies=["assumptions", "faults"])
+    assert not any(judged.failed for trace in results.traces for judged in trace.requirements.values())
+    assert sum(bool(trace.broken_assumptions) for trace in results.traces) == 1
+    kinds = measure_coverage(project, out=tmp_path / "out").kinds["robustness"]
+    assert (kinds["faults"].in_run, kinds["faults"].goals, kinds["broken assumptions"].in_run) == (13, 13, 1)

@@ -17,6 +17,7 @@ FLAT = "exists { r: Robot; r.battery < 20 % }"
 SHUT = "hard constraint Shut: not exists { d: Door; d.open }\n"
 OPENS = "behaviour Opens for { d: Door } { when occurs request(d): change d.open to true }"
 WIDE = "shape d: Door when d.open: area(3 m, 3 m)"
+ERRAND = "mission M for 1 min { at 0 s: send goTo(east); done when distance(robot, east) < 1 m }\n"
 TWO_DOORS = "exists { p: Person; count { d: Door; p holds d } > 1 }"
 
 
@@ -49,6 +50,7 @@ def proofs(stated):
         (FLAT, CHARGED + "test T { at 1 s: change robot.battery to 19.9 % .. 90 % }"),
         (FLAT, CHARGED + "test T { at 1 s: change robot.battery to 50 % - travelled(robot) / 1 m * 10 % }"),
         (FLAT, CHARGED + "test T { when gate.open: change robot.battery to 5 % }\n" + OPENS),
+        (FLAT, CHARGED + ERRAND + "test T { M; maybe at 50 s: change robot.battery to 5 % }"),
         ("gate.open", SHUT + OPENS),
         (
             "gate.open",

@@ -106,7 +106,8 @@ def unforeseen_effects(specification: Specification) -> Effects:
     for mission in specification.missions.values():
         effects.add(mission.fragment, mission.events)
     for setting in filter(None, (specification.base, *specification.tests.values())):
-        if any(_varies_between_runs(specification, event) for event in setting.events):
+        # A robot may take longer over its mission than the rehearsal's stand-in, and so meet later events.
+        if setting.assignments or any(_varies_between_runs(specification, event) for event in setting.events):
             effects.add(setting.fragment, setting.events)
     return effects
 
@@ -114,7 +115,7 @@ def unforeseen_effects(specification: Specification) -> Effects:
 def _varies_between_runs(specification: Specification, event: Event) -> bool:
     if event.highest or (isinstance(event, Change) and isinstance(event.value, e.Node)):
         return True
-    if event.when is not None and (specification.behaviours or specification.missions):
+    if event.when is not None and (specification.behaviours or specification.missions or specification.assumptions):
         return True  # it may wait for what only a robot on its way sets off
     return any(e.contains(one, e.Range) or reads_output(specification, one) for one in expressions_of(event))
 

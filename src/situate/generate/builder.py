@@ -131,7 +131,7 @@ class AbstractTestBuilder:
         measured = self._meter.measure(records, answers=not test.assignments)
         if unexcused := self._unexcused(draft, measured.broken):
             return BrokenByEvents(f"its events would break {' and '.join(unexcused)}", unexcused)
-        checked = self.assumptions.checked(test, measured, is_written=draft.replies is None)
+        checked = self.assumptions.checked(test, measured, is_written=draft.is_written)
         if isinstance(checked, Unknown):
             return checked
         ticked = set(measured.covered)
@@ -220,7 +220,7 @@ class AbstractTestBuilder:
 
     def _keeping_assumptions(self, draft: Draft) -> Draft:
         test = self.assumptions.completed(draft.test, self._usual)
-        return replace(draft, test=test, replies=range(len(draft.test.events), len(test.events)))
+        return replace(draft, test=test, is_written=False)
 
     def _individuals_acted_on(self, plan: Plan) -> Fragment:
         """A context holds an individual only where it is asked for, and an event needs its objects."""

@@ -39,7 +39,7 @@ class Draft:
     claims: tuple[Expression, ...] = ()  # what its scenes must match
     stand_in: tuple[str, Scenario] | None = None
     excused: tuple[str, ...] | None = None  # the constraints that its events may break; the user's own may break any
-    replies: range | None = None  # the indices of the events that keep assumptions; None: the user's own may break any
+    is_written: bool = True  # by the user, so it may break assumptions
     ids: Mapping[str, str] = field(default_factory=dict)  # of the object that each variable stands for
     remaining: Mapping[int, float] = field(default_factory=dict)  # for each event of a phase, how long its row goes on
     held_up: float = 0.0  # how long all rows of phases last

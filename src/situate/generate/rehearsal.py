@@ -102,6 +102,10 @@ class _Rehearsal:
 
     def _event_to_grant(self, waiting: list[EventState], watching: list[EventState]) -> int | None:
         """The first event that waits for the subject. What is expected of the subject goes before the scene's own."""
+        if (
+            self._specification.assumptions
+        ):  # what keeps one is marked `maybe`: it answers the subject, and asks nothing
+            watching = [state for state in watching if not state.event.maybe]
         under_way = set(self._loop.movers.walkers)
         for state in waiting:
             if isinstance(state.event, Walking) and state.event.when is None and state.retry is None:
