@@ -144,7 +144,7 @@ class Plan:
                 first = roles.setdefault(variable.name, role)
                 if first != role:
                     shared.append((first, role))
-        driven = [SUBJECT, *(role.robot for role in (*self.drivers, *self.assignments))]
+        driven = [SUBJECT, *(one.robot for one in self.drivers), *(one.robot for one in self.assignments)]
         return Demand(
             fragments=self.fragments,
             shared=tuple(shared),

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from situate.coverage.agency import is_area
 from situate.coverage.outputs import reads_output
 from situate.coverage.triggers import is_state, unused_name
 from situate.generate.solver.demand import Demand, Solution
 from situate.generate.solver.search import Solver
-from situate.generate.stimuli import is_area, speed_for
+from situate.generate.stimuli import speed_for
 from situate.model import expression as e
 from situate.model.event import Appear, Change, Disappear, Event, Halt, Link, Move, Send, Unlink
 from situate.model.expression import Expression, Fragment, Variable

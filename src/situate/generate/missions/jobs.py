@@ -47,6 +47,17 @@ def job_of(agency: Agency, mission: Setting, robot: str, targets: Mapping[str, s
     return Job(mission, robot, names, renamed_plan(plan, names))
 
 
+def with_wise_start(agency: Agency, job: Job) -> Job:
+    """For a further robot whose start is left to placement: it keeps the distances that the subject has to keep."""
+    base, own = agency.specification.base, job.mission.assignments[0].robot
+    conditions = list(job.plan.fragment.conditions)
+    for condition in base.fragment.conditions if base else ():
+        is_pose = any(isinstance(node, e.Read) and node.owner == own for node in e.walk(condition))
+        if own in e.free_objects(condition) and e.is_spatial(condition) and not is_pose:
+            conditions.append(e.rename(condition, job.names))
+    return replace(job, plan=replace(job.plan, fragment=Fragment(job.plan.fragment.variables, tuple(conditions))))
+
+
 def pinned_layout(route: Route, job: Job, *, with_base: bool) -> Iterator[Expression]:
     """Holds the mission's objects, and those of the base scene, where they are on the route."""
     shapes, late = route.agency.specification.shapes, late_objects(route.scene.events)

@@ -2,16 +2,26 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
+from msgspec.structs import replace as changed
+
 from situate.coverage.missions import HEAD_ON, IN_FILE
+from situate.generate.missions.anchors import has_travelled
+from situate.generate.missions.jobs import Job, job_of
 from situate.generate.missions.routes import Route
+from situate.generate.missions.spots import Spot
 from situate.generate.missions.way import Section, WayPoint
-from situate.generate.plan import Meeting
+from situate.generate.plan import Meeting, Plan
+from situate.model import expression as e
+from situate.model.event import Event, Send, rename_event
+from situate.model.expression import Expression
 
 RUN_UP = 0.6
 """Metres that each robot drives at least before it comes to the place."""
+ONWARD_DELAY = 1.0
+"""Seconds after which a robot is sent on from a target that another one wants."""
 MAX_STARTS = 12
 """Points at which a further robot's start is tried."""
 
@@ -25,7 +35,62 @@ class Encounter:
     onward: Route | None = None  # where both have one destination, the first to arrive is sent on along this
 
 
-def arrange(
+def encounters_for(
+    routes: Sequence[Route],
+    plan: Plan,
+    peers: list[str],
+    route: Route,
+    spots: list[Spot],
+    is_first: bool,
+    random: Random,
+) -> list[Encounter] | None:
+    """The first further robot comes head-on, unless the plan says otherwise. Any more drive ahead."""
+    if not peers:
+        return []
+    meeting = plan.meeting or Meeting(HEAD_ON if is_first else IN_FILE)
+    sections = [spot.section for spot in spots if spot.section]
+    if isinstance(meeting.place, str):
+        sections = route.near(meeting.place)
+    elif meeting.place:
+        is_there = e.And(tuple(_around(route.robot, meeting.place, route.pace.near)))
+        sections = [one for one in route.narrows if route.holds(is_there, route.way.at((one.begin + one.end) / 2))]
+    elif not sections:
+        middle = random.uniform(0.3, 0.6) * route.way.length
+        sections = [Section(middle - route.pace.near / 2, middle + route.pace.near / 2)]
+    if not sections or not sections[0].begin:
+        return None
+    meetings = [meeting, *(Meeting(IN_FILE, lag=number * route.pace.near) for number in range(len(peers) - 1))]
+    encounters = [_arrange(routes, route, sections[0], one, random) for one in meetings]
+    return list(filter(None, encounters)) if all(encounters) else None
+
+
+def peers_job(peer: str, encounter: Encounter, first: Job) -> Job:
+    route = encounter.route
+    job = job_of(route.agency, route.mission, peer, route.targets)
+    events = list(job.plan.events)
+    if encounter.wait:
+        events = [changed(event, when=has_travelled(encounter.wait)) for event in events]
+    if encounter.onward:
+        for one in first, job:
+            events += _sent_on(one, encounter.onward)
+    return replace(job, plan=replace(job.plan, events=tuple(events)))
+
+
+def _sent_on(job: Job, route: Route) -> Iterator[Event]:
+    names = {**route.targets, route.mission.assignments[0].robot: job.robot}
+    done = job.plan.assignments[0].done
+    for event in route.mission.events:
+        if isinstance(event, Send) and done:
+            yield changed(rename_event(event, names), when=done, delay=ONWARD_DELAY, maybe=True)
+
+
+def _around(robot: str, place: tuple[float, float], metres: float) -> Iterator[Expression]:
+    for attribute, value in zip("xy", place, strict=True):
+        offset = e.Arithmetic("-", (e.Read(robot, attribute), e.Constant(value)))
+        yield e.Compare("<=", e.Arithmetic("abs", (offset,)), e.Constant(metres))
+
+
+def _arrange(
     routes: Sequence[Route], route: Route, section: Section, meeting: Meeting, random: Random
 ) -> Encounter | None:
     """For a meeting in this section of the subject's route."""
@@ -46,8 +111,9 @@ def arrange(
     alike = [other for other in simple if _has_same_end(route, other)] if onward else []
     gap = route.pace.length + route.pace.stopping + max(meeting.lag, 0.0)
     if meeting.kind == IN_FILE:
-        ahead = [point for point in route.way.points if point.travelled >= start + gap]
-        for other, point in _passing([*elsewhere, *alike[:1]], ahead[:5], route.way.at(start + gap + route.pace.near)):
+        further = route.way.at(start + gap + route.pace.near)
+        ahead = [point for point in route.way.points if start + gap <= point.travelled < further.travelled]
+        for other, point in _passing([*elsewhere, *alike[:1]], ahead, further):
             return Encounter(start, other, point, onward=onward if _has_same_end(route, other) else None)
         return None
     start = route.start_before(route.way.length - 2 * route.pace.near)
@@ -64,14 +130,14 @@ def _passing(
     routes: Sequence[Route], starts: Sequence[WayPoint], through: WayPoint
 ) -> Iterator[tuple[Route, WayPoint]]:
     """The routes that can start at one of these points, and whose way from there leads through that place."""
-    # What the base scene asks of the subject's start is likely to be wise for any robot, unless it fixes that start.
-    for as_subject in True, False:
-        for route in routes:
-            valid = (point for point in starts[: 2 * MAX_STARTS : 2] if route.can_start(point, as_subject=as_subject))
-            start = next(valid, None)
-            way = route.way_from(start) if start else None
-            if start and way and way.passes(through.place, route.pace.near / 2):
-                yield route, start
+    for route in routes:
+        # What the base scene asks of the subject's start is wise for any robot, unless it fixes that start.
+        is_free = route.start_before(route.way.length) > route.pace.near
+        valid = (point for point in starts[: 2 * MAX_STARTS : 2] if route.can_start(point, as_subject=is_free))
+        start = next(valid, None)
+        way = route.way_from(start) if start else None
+        if start and way and way.passes(through.place, route.pace.near / 2):
+            yield route, start
 
 
 def _has_same_end(one: Route, other: Route) -> bool:

@@ -261,7 +261,7 @@ class _MissionRehearsal:
         for (id, name), until in list(self._held.items()):
             if id == stand_in.id and until <= self._recorder.now:
                 del self._held[id, name]
-                self._recorder.change(id, {name: None})  # type: ignore[dict-item]
+                self._recorder.change(id, {name: None})
 
     def _is_near(self, stand_in: StandIn, action: str, arguments: tuple[e.Argument, ...]) -> bool:
         """Whether it is under way, and near each place that the action names; or if that is left open, near any."""

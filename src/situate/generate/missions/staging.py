@@ -13,35 +13,29 @@ from itertools import islice
 from random import Random
 from statistics import median
 
-from msgspec.structs import replace as changed
-
 from situate.coverage.agency import Agency, endings_of, orders_of
-from situate.coverage.missions import HEAD_ON, IN_FILE, UNDER_WAY, has_several_robots
-from situate.coverage.outputs import reads_output
+from situate.coverage.missions import has_several_robots
 from situate.generate.draft import WALK, span_of
 from situate.generate.missions import disturbances, jobs
+from situate.generate.missions.anchors import anchored, awaits_phase, choose_marks
 from situate.generate.missions.jobs import Job
-from situate.generate.missions.meetings import Encounter, arrange
+from situate.generate.missions.meetings import encounters_for, peers_job
 from situate.generate.missions.pace import SLOWEST, Pace
 from situate.generate.missions.routes import Route, find_routes
 from situate.generate.missions.spots import Spot, find_spot
-from situate.generate.missions.way import Section
-from situate.generate.plan import LEAD, SUBJECT, Meeting, Phase, Plan, Stage
+from situate.generate.plan import LEAD, SUBJECT, Plan, Stage
 from situate.generate.stimuli import speed_for
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Event, Move, Send, rename_event
-from situate.model.expression import Expression, Fragment, Variable
+from situate.model.event import Send
+from situate.model.expression import Fragment, Variable
 from situate.model.roles import Driver
 from situate.model.specification import Setting, Specification
 
 MAX_ROUTES = 16
 """That are looked at for one staging."""
 IN_THE_WAY = 0.6
-AT_A_PLACE = 0.4
-"""The shares of tests in which an object appears on the robot's course, and which begin at a place on its way."""
-ONWARD_DELAY = 1.0
-"""Seconds after which a robot is sent on from a target that another one wants."""
+"""The share of tests in which an object appears right on the robot's course."""
 
 
 class Stager:
@@ -153,7 +147,8 @@ class Stager:
         missions = self._missions_for(plan, peers)
         routes = [route for route in self.routes if route.mission in missions]
         random.shuffle(routes)
-        if plan.is_whole_way or any(map(self._awaits_phase, plan.rows)):  # such a phase may come at any place
+        if plan.is_whole_way or any(awaits_phase(self.agency, row) for row in plan.rows):
+            # Such a phase may come at any place.
             routes.sort(key=lambda route: -len(route.passed) - random.random() * 2)
         else:
             needed = sum(row[-1].time - row[0].time + 2 for row in plan.rows) * self.pace.speed + self.pace.near
@@ -180,14 +175,17 @@ class Stager:
             spots.append(spot)
             binding |= {name: job.names.get(id, id) for name, id in spot.binding.items()}
 
-        encounters = self._encounters(plan, peers, route, spots, is_first, random)
+        encounters = encounters_for(self.routes, plan, peers, route, spots, is_first, random)
         if encounters is None:
             return None
-        start, marks = self._marks(plan, route, spots, encounters, random)
+        meeting_start = encounters[0].subject_start if encounters else None
+        start, marks = choose_marks(plan, route, spots, meeting_start, random)
         travel = (route.way.length - start) / self.pace.speed
         if not self.has_time_for(plan, travel):
             return None
-        plan = plan.with_rows(self._anchored(row, mark - start) for row, mark in zip(plan.rows, marks, strict=True))
+        plan = plan.with_rows(
+            anchored(self.agency, row, mark - start) for row, mark in zip(plan.rows, marks, strict=True)
+        )
 
         pins = list(jobs.pinned_layout(route, job, with_base=True))
         pins += jobs.pinned_start(SUBJECT, route.way.at(start), is_exact=not start, is_facing=bool(peers and start))
@@ -197,7 +195,7 @@ class Stager:
                 pins.append(e.Compare(">", e.Measure("gap", (SUBJECT, name)), e.Constant(0.0)))
         all_jobs = [job]
         for peer, encounter in zip(peers, encounters, strict=True):
-            own = self._peers_job(peer, encounter, job)
+            own = peers_job(peer, encounter, job)
             all_jobs.append(own)
             pins += jobs.pinned_layout(encounter.route, own, with_base=False)
             pins += jobs.pinned_start(peer, encounter.start, is_facing=True)
@@ -236,6 +234,7 @@ class Stager:
             lead += job.start_time + (0.0 if self.routes else round(random.uniform(0, 4), 1))
         alone = [one for one in self._specification.missions.values() if not one.drivers]
         further = [jobs.job_of(self.agency, random.choice(alone), peer, {}) for peer in peers]
+        further = [jobs.with_wise_start(self.agency, one) for one in further]
         plan = replace(jobs.bound(plan, binding, job), lead=lead)
         # Two robots with one target would keep each other from it.
         targets = [[name for name in one.plan.variables if name != one.robot] for one in (job, *further)]
@@ -266,7 +265,7 @@ class Stager:
         specification, overlaps = self._specification, self._specification.metamodel.overlaps
         base = specification.base.fragment.variables if specification.base else ()
         subject = specification.subject or ""
-        robots = {role.robot for role in (*plan.assignments, *plan.drivers)}
+        robots = {one.robot for one in plan.assignments} | {one.robot for one in plan.drivers}
         first = next((variable.name for variable in base if self.agency.is_robot(variable.type)), None)
         robots |= {variable.name for variable in base if self.agency.is_robot(variable.type)} - {first}
         limits = {subject: len(robots) + len(self.agency.site_objects(subject))}
@@ -291,118 +290,9 @@ class Stager:
         first, *rest = plan.phases
         return replace(plan, phases=(replace(first, when=(*first.when, near)), *rest)), True
 
-    def _encounters(
-        self, plan: Plan, peers: list[str], route: Route, spots: list[Spot], is_first: bool, random: Random
-    ) -> list[Encounter] | None:
-        """The first further robot comes head-on, unless the plan says otherwise. Any more drive ahead."""
-        if not peers:
-            return []
-        meeting = plan.meeting or Meeting(HEAD_ON if is_first else IN_FILE)
-        sections = [spot.section for spot in spots if spot.section]
-        if isinstance(meeting.place, str):
-            sections = route.near(meeting.place)
-        elif meeting.place:
-            is_there = e.And(tuple(_around(route.robot, meeting.place, self.pace.near)))
-            sections = [one for one in route.narrows if route.holds(is_there, route.way.at((one.begin + one.end) / 2))]
-        elif not sections:
-            middle = random.uniform(0.3, 0.6) * route.way.length
-            sections = [Section(middle - self.pace.near / 2, middle + self.pace.near / 2)]
-        if not sections or not sections[0].begin:
-            return None
-        meetings = [meeting, *(Meeting(IN_FILE, lag=number * self.pace.near) for number in range(len(peers) - 1))]
-        encounters = [arrange(self.routes, route, sections[0], one, random) for one in meetings]
-        return list(filter(None, encounters)) if all(encounters) else None
-
-    def _marks(
-        self, plan: Plan, route: Route, spots: list[Spot], encounters: list[Encounter], random: Random
-    ) -> tuple[float, list[float]]:
-        """How far along the route the subject starts, and how far it has come before each row can begin."""
-        length, near = route.way.length, self.pace.near
-        has_walk = bool(disturbances.walkers(plan))
-        narrow = [one for one in route.narrows if min(one.begin, one.end - one.begin) >= near] if has_walk else []
-        marks: list[float] = []
-        for index, (row, spot) in enumerate(zip(plan.rows, spots, strict=True)):
-            last = max(length - near - (row[-1].time - row[0].time) * self.pace.speed, min(near, length / 2))
-            places = [section for _, section in route.passed if near <= section.begin <= last]
-            if spot.section or self._awaits_phase(row) or not any(map(_has_content, row)):
-                marks.append(0.0)
-            elif encounters:
-                marks.append(encounters[0].subject_start + near / 2)
-            elif narrow and any(isinstance(event, Move) for phase in row for event in phase.events):
-                marks.append(random.choice(narrow).begin)  # elsewhere a robot steers round one who walks up to it
-            elif len(spots) > 1:
-                marks.append(last * (index + random.uniform(0.3, 0.9)) / len(spots))
-            elif places and random.random() < AT_A_PLACE:
-                section = random.choice(places)
-                marks.append(min(random.uniform(section.begin - near / 2, section.end), last))
-            else:
-                marks.append(random.uniform(min(near, last), last))
-        if encounters:
-            return encounters[0].subject_start, marks
-        if plan.is_whole_way or len(spots) > 1 or any(map(self._awaits_phase, plan.rows)):
-            return 0.0, marks
-        # The run is spared most of the way before the spot, but the robot has room to get up to speed.
-        begin = spots[0].section.begin if spots and spots[0].section else max(marks, default=0.0)
-        if not plan.rows or not (begin or spots[0].section):
-            begin = random.uniform(0, length)
-        return route.start_before(begin - random.uniform(1, 2) * near), marks
-
-    def _awaits_phase(self, row: Sequence[Phase]) -> bool:
-        """Whether the row opens with a wait for something that may be over soon, and that no place stands for."""
-        return any(
-            reads_output(self._specification, condition)
-            or (isinstance(condition, e.Occurs) and not condition.arguments)
-            for condition in row[0].when
-        )
-
-    def _anchored(self, row: Sequence[Phase], travelled: float) -> tuple[Phase, ...]:
-        """The row's first phase waits until the subject has come so far, and at least until it is under way."""
-        phases = list(row)
-        while phases and not _has_content(phases[0]):
-            del phases[0]
-        if not phases:
-            return ()
-        first, *rest = phases
-        if any(map(self.agency.is_action, first.when)):  # it may be sent but once, and before the robot moves
-            return tuple(phases)
-        return replace(first, when=(_has_travelled(max(travelled, 2 * UNDER_WAY)), *first.when)), *rest
-
-    def _peers_job(self, peer: str, encounter: Encounter, first: Job) -> Job:
-        route = encounter.route
-        job = jobs.job_of(self.agency, route.mission, peer, route.targets)
-        events = list(job.plan.events)
-        if encounter.wait:
-            events = [changed(event, when=_has_travelled(encounter.wait)) for event in events]
-        if encounter.onward:
-            for one in first, job:
-                events += self._sent_on(one, encounter.onward)
-        return replace(job, plan=replace(job.plan, events=tuple(events)))
-
-    def _sent_on(self, job: Job, route: Route) -> Iterator[Event]:
-        names = {**route.targets, route.mission.assignments[0].robot: job.robot}
-        done = job.plan.assignments[0].done
-        for event in route.mission.events:
-            if isinstance(event, Send) and done:
-                yield changed(rename_event(event, names), when=done, delay=ONWARD_DELAY, maybe=True)
-
 
 def _is_undisturbed(plan: Plan) -> bool:
     """Whether it only waits for what the robot does."""
     stimuli = [event for phase in plan.all_phases for event in phase.events if not isinstance(event, Send)]
     is_open = plan.minimal and not (plan.least or plan.broken or plan.events or plan.meeting or stimuli)
     return is_open and not any(phase.reach or (phase.events and not phase.when) for phase in plan.all_phases)
-
-
-def _has_content(phase: Phase) -> bool:
-    return bool(phase.when or phase.reach or phase.events)
-
-
-def _has_travelled(metres: float) -> Expression:
-    rounded = round(metres, 1)
-    return e.Compare(">=", e.Measure("travelled", (SUBJECT,)), e.Constant(rounded, f"{rounded:g} m"))
-
-
-def _around(robot: str, place: tuple[float, float], metres: float) -> Iterator[Expression]:
-    for attribute, value in zip("xy", place, strict=True):
-        offset = e.Arithmetic("-", (e.Read(robot, attribute), e.Constant(value)))
-        yield e.Compare("<=", e.Arithmetic("abs", (offset,)), e.Constant(metres))
