@@ -58,11 +58,11 @@ def contradictory(formulas: Sequence[Formula], plan: PlacementPlan) -> list[int]
                         lower.append((index, name, set(pair), float(bound)))
                     if operator in ("<", "<=", "=="):
                         upper[frozenset(pair)].append((index, name, float(bound)))
-    for index, name, ids, least in lower:
-        for other_index, other_name, most in upper.get(frozenset(ids), ()):
+    for index, measure, ids, least in lower:
+        for other_index, other_measure, most in upper.get(frozenset(ids), ()):
             # A gap is no more than the distance, but for an outline that does not cover its centre.
-            is_within = name == "gap" and not any(bodies[id].shape.points for id in ids & bodies.keys())
-            if (name == other_name or is_within) and least > most + 2 * plane.TOLERANCE:
+            is_within = measure == "gap" and not any(bodies[id].shape.points for id in ids & bodies.keys())
+            if (measure == other_measure or is_within) and least > most + 2 * plane.TOLERANCE:
                 return sorted({index, other_index})
     return []
 
