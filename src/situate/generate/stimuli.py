@@ -54,9 +54,14 @@ def plans_for(specification: Specification, timeline: TriggerTimeline, *, timed:
     plans = list(islice(_Planner(specification, timeline, timed, is_patient=False).plans(), MAX_PLANS))
     if specification.missions:  # first those that leave to the mission all that it brings about by itself
         plans[:0] = islice(_Planner(specification, timeline, timed, is_patient=True).plans(), MAX_PLANS)
-        plans = list(dict.fromkeys(plans))[:MAX_PLANS_IN_MISSION]
+        # What holds from the start meets a robot that still stands.
+        plans = sorted(dict.fromkeys(plans), key=_is_at_once)[:MAX_PLANS_IN_MISSION]
     # The base scene may fix the values at the start, and then events have to set them.
     return iter(dict.fromkeys((*plans, *map(deferred, plans[:2]))))
+
+
+def _is_at_once(plan: Plan) -> bool:
+    return not any(phase.when or phase.reach or phase.events for phase in plan.phases)
 
 
 def speed_for(specification: Specification, name: str, condition: Expression) -> float | None:

@@ -9,7 +9,7 @@ by the clock, which serves plans that say where the robot starts, and missions t
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, combinations, islice, product
 from random import Random
 from statistics import median
 
@@ -23,7 +23,7 @@ from situate.generate.missions.meetings import encounters_for, peers_job
 from situate.generate.missions.pace import SLOWEST, Pace
 from situate.generate.missions.routes import Route, find_routes
 from situate.generate.missions.spots import Spot, find_spot
-from situate.generate.plan import LEAD, SUBJECT, Plan, Stage
+from situate.generate.plan import LEAD, SUBJECT, Phase, Plan, Stage
 from situate.generate.stimuli import speed_for
 from situate.model import expression as e
 from situate.model.context import AbstractTest
@@ -103,7 +103,7 @@ class Stager:
                     yield staged
         # One short disturbance is tried in any case: a deadline that allows for none is the requirement's fault.
         is_short = len(plan.rows) <= 1 and sum(map(span_of, plan.rows)) <= WALK + self.pace.stay
-        if plan.meeting or plan.episodes or not (is_short or self.has_time_for(plan)):
+        if plan.meeting or (plan.episodes and self.routes) or not (is_short or self.has_time_for(plan)):
             return
         if staged := self._by_the_clock(plan, peers, random):
             yield staged
@@ -236,16 +236,26 @@ class Stager:
         further = [jobs.job_of(self.agency, random.choice(alone), peer, {}) for peer in peers]
         further = [jobs.with_wise_start(self.agency, one) for one in further]
         plan = replace(jobs.bound(plan, binding, job), lead=lead)
-        # Two robots with one target would keep each other from it.
-        targets = [[name for name in one.plan.variables if name != one.robot] for one in (job, *further)]
-        apart = [(a, b) for index, own in enumerate(targets) for other in targets[:index] for a in own for b in other]
-        plan = replace(plan, apart=(*plan.apart, *apart)).holding(*disturbances.room_at_start(self.agency, plan))
+        plan = plan.holding(*disturbances.room_at_start(self.agency, plan))
+        plan = self._one_row_after_another(plan.holding(*disturbances.in_sight(self.agency, self.pace, plan)))
         travel = max((route.way.length for route in self.routes), default=10 * self.pace.near) / self.pace.speed
         return self._with_jobs(plan, [job, *further], Stage(travel=travel), keeps_site=not plan.broken)
+
+    def _one_row_after_another(self, plan: Plan) -> Plan:
+        """A row's times count from its first phase, so an empty one before it makes it wait."""
+        rows, delay = [], 0.0
+        for row in plan.rows:
+            rows.append((Phase(time=row[0].time - delay), *row) if delay else row)
+            delay += span_of(row) + self.pace.hold_up
+        return plan.with_rows(rows)
 
     def _with_jobs(self, plan: Plan, all_jobs: list[Job], stage: Stage, *, keeps_site: bool) -> Plan:
         """The first job is the subject's."""
         robots = [job.robot for job in all_jobs]
+        # The solver would give two robots one target, which the first to arrive would keep the other from.
+        targets = [[name for name in job.plan.variables if name != job.robot] for job in all_jobs]
+        apart = chain.from_iterable(product(one, other) for one, other in combinations(targets, 2))
+        plan = replace(plan, apart=(*plan.apart, *apart))
         plan = plan.holding(Fragment(tuple(Variable(name, self._specification.subject or "") for name in robots)))
         plan = replace(plan, drivers=tuple(map(Driver, robots[1:])))
         for job in reversed(all_jobs):
