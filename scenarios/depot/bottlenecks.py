@@ -30,6 +30,11 @@ class Bottleneck:
         local = (points - self.centre) * self.unturn
         return (np.abs(local.real) < self.half_length + margin) & (np.abs(local.imag) < self.half_width + margin)
 
+    def point_before(self, position, metres):
+        """So far from the end that is nearer to the position."""
+        along = ((position - self.centre) * self.unturn).real
+        return self.centre + math.copysign(self.half_length + metres, along) / self.unturn
+
 
 @dataclass
 class Claim:
@@ -57,6 +62,9 @@ class RightOfWay:
 
     def holds(self, place):
         return place in self.claims and not self.claims[place].awaited
+
+    def is_refused(self, place, now):
+        return place in self.claims and not self.holds(place) and now > self.claims[place].ticket + ASK_EVERY
 
     def questions(self, now):
         actions = []

@@ -19,6 +19,7 @@ PERSON_MEMORY = 0.75  # seconds; a person in view is reported every 0.5 s
 ASK_AT = 2.3
 WAIT_AT = 1.7  # leaves room for the robot that comes out
 RELEASE_AT = 1.4
+BACK_OFF_AT = 1.2
 SLOW_AT = 0.7
 INSIDE = 0.25
 
@@ -36,6 +37,7 @@ class Controller:
         self.bottlenecks = []
         self.job = None  # the name of a station
         self.pilot = None  # while it is on its way, to the job's station or to the charger
+        self.retreat = None  # a second pilot, while it makes room for a robot whose turn it is
         self.is_stopped = False
         self.is_low = False
         self.person_seen = -math.inf
@@ -131,8 +133,10 @@ class Controller:
         position, heading = self.locator.position, self.locator.heading
         hits = hits_of(sensors["lidar"], SIGHT)
         unmapped = self.floor.unmapped(position + hits * cmath.rect(1, heading))
-        self.pilot.update(self.now, position, self.without_doors(unmapped))
-        speed, turn = self.pilot.steer(position, heading, hits, unmapped)
+        obstacles = self.without_doors(unmapped)
+        self.pilot.update(self.now, position, obstacles)
+        self.make_room(position, obstacles)
+        speed, turn = (self.retreat or self.pilot).steer(position, heading, hits, unmapped)
         speed = min(speed, self.cruise, self.limit_for_people(hits), self.limit_for_obstacles(unmapped))
         if speed > 0.05:
             self.next_excuse = self.now + 1
@@ -142,6 +146,16 @@ class Controller:
         for place in self.bottlenecks:
             speed = min(speed, self.approach(place, place.distance(position)))
         return speed, turn
+
+    def make_room(self, position, obstacles):
+        """A robot that was switched on right before a bottleneck, and is refused, is in the way of the other."""
+        refused = [place for place in self.bottlenecks if self.right_of_way.is_refused(place.name, self.now)]
+        if not refused or (self.retreat and self.retreat.is_there):
+            self.retreat = None
+        elif self.retreat:
+            self.retreat.update(self.now, position, obstacles)
+        elif refused[0].distance(position) < BACK_OFF_AT:
+            self.retreat = Pilot(self.floor, refused[0].point_before(position, ASK_AT - 0.3))
 
     def without_doors(self, points):
         """A closed door is no reason to look for another route."""
@@ -173,7 +187,7 @@ class Controller:
         elif distance > RELEASE_AT or not self.right_of_way.holds(place.name):
             self.right_of_way.release(place.name)
         if is_ahead and not self.right_of_way.holds(place.name):
-            return 0.0 if distance <= WAIT_AT else self.careful
+            return 0.0 if distance <= WAIT_AT and not self.retreat else self.careful
         if is_ahead and place.is_door:
             self.request_door(place.name)
         return self.careful if distance <= SLOW_AT else math.inf
