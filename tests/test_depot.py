@@ -1,4 +1,4 @@
-"""The depot example, with generated tests alone. `python -m tests.benchmarks.depot` runs all of them on each system."""
+"""The depot example, with generated tests alone."""
 
 import json
 import re

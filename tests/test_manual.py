@@ -39,6 +39,16 @@ def test_the_how_to_on_ci_goes_on_from_the_tutorial(tmp_path):
     assert len(list(tmp_path.glob("out/runs/*/*"))) == 10
 
 
+@pytest.mark.slow
+def test_the_how_to_on_your_own_robot_ends_at_a_failure_that_its_advice_mends(tmp_path):
+    follow("docs/how-to/own-robot.md", tmp_path)
+    standings = json.loads((tmp_path / "out/results.json").read_bytes())["requirements"]
+    assert {name: one["verdict"] for name, one in standings.items()} == {"Stops": "satisfied", "Arrives": "violated"}
+    controller = tmp_path / "mine/robot.py"
+    controller.write_text(re.sub(".*to be on the safe side\n", "", controller.read_text()))
+    assert situate.run_project(tmp_path / "mine", out=tmp_path / "out").status() == 0
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_pass_their_parsers(page):
     for language, text in blocks(page):
