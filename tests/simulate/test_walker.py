@@ -163,6 +163,7 @@ def passage_on_a_map():
     return shades
 
 
+@pytest.mark.slow
 def test_on_a_map_people_go_round_the_walls_and_give_way_in_a_passage():
     one, stuck = crossing([], [(2, 1), (10, 3)], shades=passage_on_a_map(), middle=6, until=25)
     assert not stuck and one.deepest_overlap() < 0
@@ -177,6 +178,7 @@ def test_a_careful_walker_lets_a_robot_pass_where_a_written_place_is_played_as_w
     assert min(written.gaps("ann", "cart").values()) < 0.02
 
 
+@pytest.mark.slow
 def test_a_careful_walker_backs_out_of_a_passage_for_a_robot_that_waits(run):
     things = put("cart", "Cart", -2.5), guest("ann", 2.5), put("spot", "Spot", -4), *two_halls_and_a_passage(0.8)
     one = run("at 0 s: move ann to spot", *things, body=POLITE, until=27)
