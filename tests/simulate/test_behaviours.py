@@ -183,6 +183,17 @@ def test_a_door_does_not_shut_on_a_robot_nor_right_before_one(run):
     assert one.track("cart")[shut][0] >= 0.25 and one.deepest_overlap() < 0
 
 
+def test_a_door_that_has_waited_for_a_robot_closes_only_once_its_condition_holds_again(run):
+    scn = """behaviour Shuts for { d: Door; d.open } {
+      after 1.5 s: change d.uses to 1
+      when not exists { c: Cart; gap(c, d) <= 0.15 m }: change d.open to false
+    }"""
+    cart, gate = put("cart", "Cart", -1.2), put("gate", "Door", open=True, uses=0)
+    one = run("", cart, gate, scn=scn, body="return {'command': {'speed': 0.5}}", until=5)
+    ((shut, _),) = one.changes("gate", "open")
+    assert one.track("cart")[shut][0] > 0.25 + 0.15
+
+
 def test_a_written_change_that_waits_for_room_is_late(run):
     cart, gate = put("cart", "Cart"), put("gate", "Door", open=True)
     one = run("at 0.1 s: change gate.open to false", cart, gate, body="return {'command': {'speed': 0.3}}", until=3)

@@ -139,6 +139,10 @@ class _Condition:
         # Of `occurs request(d) or somebodyNear`, the request counts also while somebody is near.
         self._listening = [compile_expression(part) for part in _alternatives(when) if contains(part, Occurs)]
 
+    @property
+    def listens(self) -> bool:
+        return bool(self._listening)
+
     def holds(self, messages: Messages) -> bool:
         world = self._world
         own, world.messages = world.messages, messages
@@ -264,7 +268,7 @@ class _Instance:
                 self.cue()
                 if self._due is None or self._due > self._recorder.now:
                     return has_played
-                if not self._perform(self._events[self._index]):
+                if self._has_lost_its_moment() or not self._perform(self._events[self._index]):
                     self._has_waited = True
                     return has_played
                 has_played = True
@@ -277,6 +281,17 @@ class _Instance:
             if self._index == len(self._events):
                 self._end_round(last_walk)
                 return True
+
+    def _has_lost_its_moment(self) -> bool:
+        """Whether the event has waited for room, and its `when` no longer holds.
+
+        A door that is to close "when nobody is near" must not close on the heels of the robot that it has waited for.
+        A message has had its say once, and so has the condition that set the round off or began a delay.
+        """
+        event, condition = self._events[self._index], self._conditions[self._index]
+        if not self._has_waited or self._index == 0 or event.delay or isinstance(event, e.Walking):
+            return False
+        return condition is not None and not condition.listens and not condition.holds([])
 
     def _perform(self, event: e.Event) -> bool:
         """False if it has to wait. What concerns an object that has left is passed over."""
