@@ -30,8 +30,11 @@ def choose_marks(
     for index, (row, spot) in enumerate(zip(plan.rows, spots, strict=True)):
         last = max(length - near - (row[-1].time - row[0].time) * route.pace.speed, min(near, length / 2))
         places = [section for _, section in route.passed if near <= section.begin <= last]
-        if spot.section or awaits_phase(route.agency, row) or not any(map(_has_content, row)):
+        if spot.section or not any(map(_has_content, row)):
             marks.append(0.0)
+        elif awaits_phase(route.agency, row):
+            # Early, as the phase may come but once; yet not all rows at once, for a phase that lasts.
+            marks.append(min((index + 1) * near / 2, last))
         elif meeting_start is not None:
             marks.append(meeting_start + near / 2)
         elif narrow and any(isinstance(event, Move) for phase in row for event in phase.events):
