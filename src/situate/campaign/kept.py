@@ -1,6 +1,6 @@
 """Fits a kept test and its scene to the model as it is now."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace as changed
@@ -11,19 +11,22 @@ from situate.generate.plan import written_plan
 from situate.generate.strategies.minimal import as_setting
 from situate.generate.suite import Suite
 from situate.model.context import AbstractTest, ContextObject
-from situate.model.event import Change
-from situate.model.expression import BUILT_IN_ATTRIBUTES, is_spatial
+from situate.model.event import Change, late_objects
+from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Measure, free_objects, is_spatial, walk
 from situate.model.scene import Scene, SceneObject
 from situate.model.shape import Shape
 from situate.model.specification import Specification
 from situate.placement.formula import loosened
-from situate.semantics.footprint import TOLERANCE
+from situate.placement.passing import as_demanded
+from situate.placement.site import fixed_objects, placed_site_objects, with_site_objects
+from situate.semantics.footprint import TOLERANCE, overlap
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
 from situate.store.kept import Kept
 from situate.store.validation import problems_of
 
 _HINT = "edit the file to follow the model, or delete it"
+_READ_WALLS = frozenset(("sees", "clearance", "reachable"))
 
 
 def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
@@ -37,7 +40,8 @@ def check_kept(specification: Specification, kept: Kept, file: Path) -> None:
 
 def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
     """The test as it was, while its scene fits. Else the solver completes it, like one that is written by hand."""
-    specification, test = suite.specification, kept.test
+    specification = suite.specification
+    test = _in_present_site(specification, kept.test)
     check_kept(specification, kept, file)
     scene = kept_scene(specification, kept, test)
     if scene:
@@ -57,14 +61,18 @@ def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
 def kept_scene(specification: Specification, kept: Kept, test: AbstractTest) -> Scene | None:
     """The scene that was kept, with the values and links of `test`, if it is still a valid placement of that."""
     scene, items = kept.scene, {(item.id, item.type): item for item in test.objects}
-    if items.keys() != {(one.id, one.type) for one in scene.objects} or test.events != scene.events:
+    placed = {one.id: one for one in scene.objects} | placed_site_objects(specification, test)
+    if items.keys() != {(one.id, one.type) for one in placed.values()} or test.events != scene.events:
         return None
-    objects = tuple(changed(one, values=one.values | items[one.id, one.type].values) for one in scene.objects)
+    objects = tuple(changed(one, values=one.values | items[one.id, one.type].values) for one in placed.values())
     scene = changed(scene, test=test.id, objects=objects, links=test.links)
     classes, shapes = specification.metamodel.classes, specification.shapes
     if any(one.type in classes and classes[one.type].abstract for one in objects):
         return None
-    if not all(_has_shape(one, shapes.get(one.type)) for one in objects):
+    fixed = fixed_objects(specification)
+    if not all(_has_shape(one, shapes.get(one.type)) for one in objects if one.id not in fixed):
+        return None
+    if specification.site and not _fits_site(specification, scene):
         return None
     return None if any(specification.constraints[name].hard for name in _broken(specification, scene)) else scene
 
@@ -90,6 +98,39 @@ def context_of(specification: Specification, scene: Scene, why: str) -> Abstract
         assignments=scene.assignments,
         expect=scene.expect,
     )
+
+
+def _in_present_site(specification: Specification, test: AbstractTest) -> AbstractTest:
+    """With all of the site's objects, and with the values that the site now states of them."""
+    test, fixed = with_site_objects(specification, test), fixed_objects(specification)
+    objects = []
+    for item in test.objects:
+        stated = fixed[item.id].values if item.id in fixed else {}
+        values = {name: value for name, value in stated.items() if name not in BUILT_IN_ATTRIBUTES}
+        objects.append(changed(item, values=item.values | values))
+    return changed(test, objects=tuple(objects))
+
+
+def _fits_site(specification: Specification, scene: Scene) -> bool:
+    """Whether its own objects stand clear of the site's walls and solids, and as its conditions on the site demand.
+
+    An object that appears later finds a new place in the run, if it must.
+    """
+    world, fixed, late = world_of(specification, scene), fixed_objects(specification), late_objects(scene.events)
+    figures = {solid.id: figure for solid in world.solids if solid.id not in late and (figure := solid.footprint())}
+    fixtures = [figure for id, figure in figures.items() if id in fixed]
+    for id in figures.keys() - fixed.keys():
+        if world.floor and not world.floor.is_free(figures[id]):
+            return False
+        if any(overlap(figures[id], fixture) > TOLERANCE for fixture in fixtures):
+            return False
+    on_site = [condition for condition in scene.spatial if _reads_site(condition, fixed)]
+    return all(evaluate(world, loosened(condition)) for condition in as_demanded(world, scene, on_site))
+
+
+def _reads_site(condition: Expression, fixed: Collection[str]) -> bool:
+    measures = (node.name for node in walk(condition) if isinstance(node, Measure))
+    return any(name in fixed for name in free_objects(condition)) or not _READ_WALLS.isdisjoint(measures)
 
 
 def _broken(specification: Specification, scene: Scene) -> tuple[str, ...]:

@@ -121,11 +121,16 @@ class ScenePipeline:
 
     def origins(self, strategies: Sequence[str]) -> tuple[str, ...]:
         """Names, titles and places are left out, as they shape no run."""
-        base = self._specification.base
+        specification, base = self._specification, self._specification.base
         parts: list[object] = [_shaping(base) if base else None]
-        parts += [_shaping(mission) for mission in self._specification.missions.values()]
+        parts += [_shaping(mission) for mission in specification.missions.values()]
+        parts += [(assumption.scope, assumption.formula) for assumption in specification.assumptions.values()]
+        parts += specification.tolerated
+        floor = specification.site and specification.site.map
+        if floor:
+            parts.append((digest(floor.cells), floor.columns, floor.resolution, floor.origin))
         if "written" in strategies:
-            parts += [_shaping(test) for test in self._specification.tests.values()]
+            parts += [_shaping(test) for test in specification.tests.values()]
             parts += [replace(drawn, why="", names=()) for drawn in self._project.tests]
         return tuple(sorted({digest(_LATER_DEFAULTS.sub("", ascii(part)).encode()) for part in parts}))
 

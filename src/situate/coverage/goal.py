@@ -120,5 +120,5 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     strategies: tuple[str, ...] = ()
     has_kept: bool = False  # the suite is one that takes in the kept tests
     narrowed: str = ""  # the options by which the suite is less than the project's default one
-    origins: tuple[str, ...] = ()  # digests of what the tests were made of: the base and the written tests, or the net
+    origins: tuple[str, ...] = ()  # digests of what the tests were made of, such as the base, the map or the net
     goals: tuple[GoalOutcome, ...] = ()

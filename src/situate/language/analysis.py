@@ -27,7 +27,7 @@ from situate.language.syntax import Syntax
 from situate.language.vocabulary import ProjectVocabulary
 from situate.model.metamodel import Constraint, Metamodel
 from situate.model.specification import Setting, Specification
-from situate.semantics.influence import robots_part
+from situate.semantics.influence import robots_own_demand, robots_part
 
 T = TypeVar("T")
 
@@ -123,7 +123,9 @@ class _Analyser:
             base=base,
             tests=self._check("test", lambda node: check.setting(checker, node, base)),
         )
-        warnings = [*vocabulary.warnings, *_self_excuses(specification)]
+        warnings = list(vocabulary.warnings)
+        with self._noting_errors():
+            warnings += _self_excuses(specification)
         return replace(specification, warnings=tuple(dict.fromkeys(warnings)))
 
     def _prepare_checker(self) -> Checker:
@@ -219,14 +221,17 @@ class _Analyser:
 
 
 def _self_excuses(specification: Specification) -> list[Diagnostic]:
-    """Warns of each assumption that the robot can break."""
+    """Warns of each assumption that the robot has a say in. Raises for one that the robot alone keeps or breaks."""
     warnings = []
     for name, assumption in specification.assumptions.items():
         excused = [one.name for one in specification.requirements.values() if name in one.assuming]
+        hint = "assume only what the world does, and state the robot's part as a requirement"
+        if excused and (own := robots_own_demand(specification, assumption)):
+            message = f"only the robot decides `{own}`, so it can break {name} to be excused from {', '.join(excused)}"
+            raise InputError(Diagnostic(message, assumption.place, hint))
         if excused and (part := robots_part(specification, assumption)):
             message = (
                 f"the robot has a say in `{part}`, so it can break {name} and excuse itself from {', '.join(excused)}"
             )
-            hint = "assume only what the world does, and state the robot's part as a requirement"
             warnings.append(warning(assumption.place, message, hint))
     return warnings

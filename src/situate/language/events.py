@@ -114,7 +114,8 @@ def check_perception(checker: Checker, node: Syntax) -> Perception:
 def _event(checker: Checker, node: Syntax, scope: Scope, after: int | None) -> Event:
     """`after` is the index of the event that it waits for."""
     scope = replace(scope, ranges=True)
-    fields = EventFields(checker.constants, after=after, maybe=node.find("maybe") is not None)
+    # Times that are given, even as 0, are written out. Released ids of tests were worked out with them.
+    fields = EventFields(checker.constants, at=0.0, delay=0.0, after=after, maybe=node.find("maybe") is not None)
     fields.read("at", node.find("at"), "s")
     fields.read("delay", node.find("after", "later"), "s")
     if when := node.find("when"):

@@ -8,7 +8,7 @@ In doubt a thing counts as influenced. So whatever is not stays the same under e
 specification's own events change the world.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from situate.model import event as ev
 from situate.model import expression as e
@@ -19,6 +19,7 @@ from situate.model.specification import PRESENCE, Specification
 from situate.model.wording import describe
 
 _MOTION = ("x", "y", "heading", "speed")
+_PAST = ("historically", "once", "since", "previous")
 
 Types = Mapping[str, str]
 """The class of each variable."""
@@ -130,25 +131,51 @@ def _types(fragment: Fragment) -> Types:
 
 
 def robots_part(specification: Specification, assumption: Property) -> str | None:
-    """The first thing that the assumption demands and that a controller decides itself, in words."""
-    metamodel, variables = specification.metamodel, list(assumption.scope.variables if assumption.scope else ())
-    variables += (e.Variable(name, one.type) for name, one in metamodel.individuals.items())
+    """The first thing that the assumption demands and that a controller has a direct say in, in words."""
+    robots = _robots_in(specification, assumption, specification.metamodel.overlaps)
+    for node in e.walk(e.And(tuple(demands_of(assumption.formula)))):
+        is_shared = isinstance(node, e.Measure) and not robots.isdisjoint(node.objects)
+        if is_shared or _is_robots_own(specification, node, robots):
+            return describe(node)
+    return None
+
+
+def robots_own_demand(specification: Specification, assumption: Property) -> str | None:
+    """The first demand of the assumption in which nothing but a controller has a say, in words.
+
+    One that looks back, as in "only after the robot has asked", is the world's to keep, by waiting.
+    """
+    robots = _robots_in(specification, assumption, specification.metamodel.is_a)
+    for demand in demands_of(assumption.formula):
+        nodes = list(e.walk(demand))
+        if any(isinstance(node, e.Temporal) and node.operator in _PAST for node in nodes):
+            continue
+        atoms = [node for node in nodes if isinstance(node, e.Occurs) or e.own_objects(node)]
+        if atoms and all(_is_robots_own(specification, atom, robots) for atom in atoms):
+            return describe(demand)
+    return None
+
+
+def _robots_in(specification: Specification, assumption: Property, fits: Callable[[str, str], bool]) -> set[str]:
+    """The names whose class `fits` that of the subject."""
+    variables = list(assumption.scope.variables if assumption.scope else ())
+    variables += (e.Variable(name, one.type) for name, one in specification.metamodel.individuals.items())
     for node in e.walk(assumption.formula):
         if isinstance(node, e.Exists | e.Count):
             variables += node.fragment.variables
-    subject = specification.subject
-    robots = {one.name for one in variables if subject and metamodel.overlaps(one.type, subject)}
-    own = {*_MOTION, *MOTION_ATTRIBUTES, *(name for _, name in specification.outputs)}
-    for node in e.walk(e.And(tuple(demands_of(assumption.formula)))):
-        match node:
-            case e.Occurs(name) if specification.signals[name].kind == "action":
-                return describe(node)
-            case e.Read(owner, name) | e.Has(owner, name) if owner in robots:
-                if name in own or name.startswith(COMMAND):
-                    return describe(node)
-            case e.Measure(_, objects) if not robots.isdisjoint(objects):
-                return describe(node)
-    return None
+    return {one.name for one in variables if specification.subject and fits(one.type, specification.subject)}
+
+
+def _is_robots_own(specification: Specification, node: Expression, robots: set[str]) -> bool:
+    match node:
+        case e.Occurs(name):
+            return specification.signals[name].kind == "action"
+        case e.Read(owner, name) | e.Has(owner, name) if owner in robots:
+            outputs = (output for _, output in specification.outputs)
+            return name in (*_MOTION, *MOTION_ATTRIBUTES, *outputs) or name.startswith(COMMAND)
+        case e.Measure("travelled", (owner,)):
+            return owner in robots
+    return False
 
 
 def demands_of(formula: Expression) -> Iterator[Expression]:

@@ -91,6 +91,7 @@ class Simulation(Protocol):
       `advance` may add `advance_all(commands, seconds)`.
 
     For faults, its class may have `sensors` and `commands`, each with the SI unit for a name: see `declared_units`.
+    And `reaches_of(id)` may give, by the name of each of a robot's range sensors, its reading where there is no echo.
     """
 
     def put(self, id: str, values: Values | None) -> None:

@@ -15,9 +15,11 @@ from situate.model.scene import Scene
 from situate.model.shape import Point
 from situate.model.trace import Missed, Motion, microseconds
 from situate.oracle.changes import Changes
+from situate.semantics import footprint as plane
 from situate.semantics import geometry
 from situate.semantics.matcher import evaluate
-from situate.semantics.world import World
+from situate.semantics.world import Entity, World
+from situate.simulate.adapter import SetupError
 from situate.simulate.destinations import REACH
 from situate.simulate.origin import name_of
 from situate.simulate.own_motion import OwnMotion, least_motion
@@ -182,11 +184,29 @@ class Audit:
             return
         values = subject.values
         pose = TimedPose(seconds, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
+        _check_outside_obstacles(world, subject, seconds)
         own_motion = self._own_motion.setdefault(id, OwnMotion())
         if last and last.t < seconds:
             own_motion.watch(last, pose, None, has_speed="speed" in values)
         if not any(other is not subject and geometry.gap(subject, other) <= 0 for other in world.solids):
             self._last_free[id] = pose
+
+
+def _check_outside_obstacles(world: World, robot: Entity, seconds: float) -> None:
+    """Raises if a wall of the map, or an object that its state makes solid, reaches as far as the robot's core.
+
+    The simulator then does not have it. Soft contacts let it into the rim.
+    """
+    size = min(robot.values.get("length", 0.0), robot.values.get("width", 0.0))
+    if robot not in world.solids or not size:
+        return
+    core = plane.Disc(robot.values["x"], robot.values["y"], size / 4)
+    if world.floor and world.floor.walls.gap(core) <= 0:
+        raise SetupError(f"at {seconds:g} s {robot.id} is in a wall of the site's map")
+    for solid in world.solids:
+        figure = solid.footprint() if solid.state_shapes and solid is not robot else None
+        if figure and plane.gap(core, figure) <= 0 and not world.are_joined(robot, solid):
+            raise SetupError(f"at {seconds:g} s {robot.id} is in {solid.id}, which is solid in its present state")
 
 
 def _place_of(world: World, id: str) -> Point:

@@ -6,6 +6,7 @@ are overtaken. Without a fault, a step costs one test of whether there is any.
 """
 
 import copy
+import math
 from collections.abc import Collection, Iterable, Mapping
 
 from situate.model.event import Channel, Disturb, Drop, Fault, Freeze
@@ -33,8 +34,16 @@ class _Line:
 
 
 class Sensors:
-    def __init__(self, robot: str | None, faults: Faults, planned: Iterable[Fault], units: Mapping[str, str]) -> None:
-        """`units` are those that the adapter declares for its sensors."""
+    def __init__(
+        self,
+        robot: str | None,
+        faults: Faults,
+        planned: Iterable[Fault],
+        units: Mapping[str, str],
+        reaches: Mapping[str, float],
+    ) -> None:
+        """`units` and `reaches` are those that the adapter declares for its sensors."""
+        self._reaches = reaches
         self._robot = robot
         self._faults = faults
         self._units = units
@@ -62,7 +71,8 @@ class Sensors:
 
     def _received(self, name: str, reading: Json, hits: list[ActiveFault], now: int) -> Json:
         # Copies both ways: the simulator may fill the same list anew, and the controller may change what it gets.
-        reading = _copy(_with_noise("sensor", name, reading, self._units.get(name, ""), hits))
+        unit, reach = self._units.get(name, ""), self._reaches.get(name, math.inf)
+        reading = _copy(_with_noise("sensor", name, reading, unit, hits, reach))
         line = self._lines.setdefault(name, _Line(reading))
         if not has_kind(hits, Freeze):
             line.send(reading, now + total_delay(hits))
@@ -122,11 +132,13 @@ class Actuators:
         return noisy
 
 
-def _with_noise(channel: Channel, name: str, value: Json, unit: str, hits: list[ActiveFault]) -> Json:
+def _with_noise(
+    channel: Channel, name: str, value: Json, unit: str, hits: list[ActiveFault], reach: float = math.inf
+) -> Json:
     for fault, _, random in hits:
         if not isinstance(fault, Disturb):
             continue
-        noise = Noise(fault.by, fault.unit, random)
+        noise = Noise(fault.by, fault.unit, random, reach)
         units = noise.units_missed(name, value, unit)
         if units and fault.name:  # noise on a whole command passes over the keys of other units
             problem = f"the {channel} '{name}' has no number in {fault.unit} to disturb, only in {', '.join(units)}"

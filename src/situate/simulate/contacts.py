@@ -118,9 +118,10 @@ class Contacts:
             self.touching.clear()
             return
         self._note_touching(pairs, start)
-        if self._halt is None:
-            for pair in pairs:
+        for pair in pairs:
+            if not self._can_halt(pair):
                 self._check_passage(pair, start, end)
+        if self._halt is None:
             self._note_scraping(pairs, start)
         while found := self._next_contact(pairs, start, end):
             time, pair = found
@@ -288,11 +289,12 @@ class Contacts:
         return values if is_exact else measured(self._world.entity(id), values)
 
     def _check_passage(self, pair: _Pair, start: float, end: float) -> None:
-        """Raises if a solid gets as far as a subject's core. Simulators with soft contacts let it into the rim."""
+        """Raises if a solid gets as far as the core of a subject or its load. Soft contacts let it into the rim."""
         if not pair.is_solid:
             return
         for subject, solid in (pair.driven, pair.other), (pair.other, pair.driven):
-            if subject.id not in self._subjects:
+            carrier = self._loads.mover_of(subject.id)
+            if carrier not in self._subjects:
                 continue
             core = Trajectory(subject.id, subject.poses, core_of(subject.figure))
             time = first_contact(core, solid, start, end)
@@ -301,6 +303,9 @@ class Contacts:
             met = first_contact(subject, solid, start, time)
             if met is not None:
                 self._show(pair, met)
+            if carrier != subject.id:
+                problem = f"at {time:.2f} s {carrier} drove its load {subject.id} into {solid.id}, which is solid"
+                raise SimulationError(f"{problem}; the simulator cannot stop a load")
             problem = f"at {time:.2f} s the simulator let {subject.id} drive into {solid.id}, which is solid"
             raise SimulationError(f"{problem}; it must stop what collides, and may need a shorter step for that")
 

@@ -67,10 +67,10 @@ def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> 
         raise SimulationError(f"the simulator's trace starts at {body[0].t:g} s; its time must count from 0")
     check_drivers(job.scene, header, body)
     check_behaviours(config.specification, job.scene, header)
-    sink.write(encode_records([end]))
-
     audit = Audit(job.scene, until, step, header.unrecorded)
     judge(replace(config.specification, requirements={}), records, observers=[audit])
+    sink.write(encode_records([end]))
+
     missed = {one.event: one for one in audit.missed(is_required=not job.is_generated)}
     for one in unplayed_faults(config.specification, job.scene, body, step, is_generated=job.is_generated):
         missed[one.event] = one

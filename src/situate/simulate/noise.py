@@ -27,8 +27,12 @@ def is_same_unit(one: str, other: str) -> bool:
 
 
 class Noise:
-    def __init__(self, deviation: float, unit: str, random: Random) -> None:
-        """Without a `unit`, it hits every number that is measured, and not counted."""
+    def __init__(self, deviation: float, unit: str, random: Random, reach: float = math.inf) -> None:
+        """Without a `unit`, it hits every number that is measured, and not counted.
+
+        `reach` is what a range sensor gives for a ray that meets nothing. Noise makes no echo of that.
+        """
+        self._reach = reach
         self._deviation = deviation
         self._unit = unit
         self._gauss = random.gauss
@@ -65,7 +69,8 @@ class Noise:
         if name in _DIRECTIONS and abs(number) <= math.pi:
             return math.remainder(noisy, math.tau)
         if name in _RANGES:
-            return max(noisy, 0.0) if number >= 0 else number  # some sensors say "no echo" with -1
+            has_echo = 0 <= number < self._reach  # some sensors say "no echo" with -1
+            return min(max(noisy, 0.0), self._reach) if has_echo else number
         return noisy
 
 

@@ -31,7 +31,9 @@ class DrivenRobot:
         self._put = simulation.put
         self._specification = specification = recorder.world.specification
         self._entity = None if id is None else recorder.world.entity(id)
-        self.sensors = Sensors(id, faults, planned, declared_units(simulation, "sensor"))
+        reaches_of = getattr(simulation, "reaches_of", None)
+        reaches = reaches_of(id) if reaches_of and id else {}
+        self.sensors = Sensors(id, faults, planned, declared_units(simulation, "sensor"), reaches)
         self.actuators = Actuators(id, faults, declared_units(simulation, "command"))
         self._given: Command = {}
         self._recorded: dict[str, Value | None] = {}  # that command, as attributes

@@ -99,21 +99,23 @@ class Renderer:
         view = self.view(scene)
         variables = {**vars(view), **self._target.variables(view)}
         files = {output: self._render(output, variables) for output in self._outputs}
-        self._warn_of_unread(view)
+        self._report_unread(view)
         return {**self._site_files, **files}
 
-    def _warn_of_unread(self, view: View) -> None:
+    def _report_unread(self, view: View) -> None:
         """Templates that were written without a thought of some part of the world would leave it out in silence."""
+        # In a run, a robot would be judged by walls and doors that its simulator has never heard of.
+        on_obstacles = self._fail if self._is_played else self._warn
         parts = (
-            (view.site_map, ("site_map", "walls"), "the site's map"),
-            (view.driven[1:], ("driven", "is_driven"), "which further robots are driven"),
-            (any(item.forms for item in view.objects), ("forms",), "the shapes that depend on state"),
-            (view.behaviours and not self._is_played, ("behaviours",), "the behaviours"),
-            (view.missions and not self._is_played, ("missions",), "when a mission is done"),
+            (view.site_map, ("site_map", "walls"), "the site's map", on_obstacles),
+            (view.driven[1:], ("driven", "is_driven"), "which further robots are driven", self._warn),
+            (any(item.forms for item in view.objects), ("forms",), "the shapes that depend on state", on_obstacles),
+            (view.behaviours and not self._is_played, ("behaviours",), "the behaviours", self._warn),
+            (view.missions and not self._is_played, ("missions",), "when a mission is done", self._warn),
         )
-        for is_there, names, words in parts:
+        for is_there, names, words, report in parts:
             if is_there and self._named.isdisjoint(names) and not self._is_left_to_code(names):
-                self._warn(f"its files leave out {words}, as no template reads '{names[0]}'")
+                report(f"its files leave out {words}, as no template reads '{names[0]}'")
         if self._hook and not self._is_played:
             self._warn(f"its files leave out what {self._hook} does, which only situate's own runs call")
 

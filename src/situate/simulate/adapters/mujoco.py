@@ -148,6 +148,9 @@ class MujocoSimulation:
         self._restore_parted()
         return self._robots[id].sense()
 
+    def reaches_of(self, id: str) -> dict[str, float]:
+        return {"lidar": round(self._robots[id].reach, 3)}  # as its readings are
+
     def step(self, command: Command) -> None:
         self.advance(command, self._step)
 

@@ -69,7 +69,7 @@ class Robot:
         self._drive = _DriveCommand()
 
         self._lidar = data.site_xpos[named(model, kinds.mjOBJ_SITE, f"lidar{suffix}")]
-        rays, self._reach = model.numeric(named(model, kinds.mjOBJ_NUMERIC, f"lidar{suffix}")).data.tolist()
+        rays, self.reach = model.numeric(named(model, kinds.mjOBJ_NUMERIC, f"lidar{suffix}")).data.tolist()
         angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
         self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
         self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
@@ -139,7 +139,7 @@ class Robot:
         }
 
     def _scan(self, heading: float) -> numpy.ndarray:
-        model, data, ranges, reach = self._model, self._data, self._ranges, self._reach
+        model, data, ranges, reach = self._model, self._data, self._ranges, self.reach
         mujoco.mj_kinematics(model, data)
         # Turns all rays by the heading, and writes straight into the array that MuJoCo reads.
         numpy.multiply(self._bearings, complex(math.cos(heading), math.sin(heading)), out=self._flat_rays)
