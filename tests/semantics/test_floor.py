@@ -66,6 +66,7 @@ def test_gaps_and_free_places_are_exact(ragged):
 def test_sight_and_rays_end_at_the_first_occupied_cell(ragged):
     floor, walls, _ = ragged
     for start, end in pairwise(points(floor, 150)):
+        assert floor.hides(start, end) == floor.walls.blocks(start, end)
         assert floor.walls.blocks(start, end) == walls.intersects(shapely.LineString([start, end]))
     angles = numpy.linspace(-4, 4, 25)
     for x, y in points(floor, 8):

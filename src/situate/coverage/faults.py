@@ -24,7 +24,7 @@ from situate.model.specification import Specification
 from situate.model.trace import Delivered, End, FaultBegan, Header, Message, Record, Sent, microseconds
 from situate.model.verdict import Judgement
 from situate.model.wording import describe_effect
-from situate.oracle.judge import judge
+from situate.oracle.judge import count_demands
 from situate.semantics.horizons import is_bounded
 
 MAX_REMEMBERED = 200_000
@@ -200,8 +200,7 @@ class FaultObserver:
 
     def _judged(self, requirements: Sequence[Requirement], records: list[Record]) -> dict[str, Judgement]:
         signals = {**self._specification.signals, _MARK: Signal(name=_MARK, kind="message")}
-        asked = replace(self._specification, requirements={one.name: one for one in requirements}, signals=signals)
-        return judge(asked, records, witnesses=False).requirements
+        return count_demands(replace(self._specification, signals=signals), requirements, records)
 
 
 def _failing_where_at_stake(requirement: Property) -> Property:

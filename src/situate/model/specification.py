@@ -163,6 +163,8 @@ def nodes_in(stated: object) -> Iterator[Node]:
     waiting = [stated]
     while waiting:
         part = waiting.pop()
+        if part is None or isinstance(part, str | int | float):  # as most parts are
+            continue
         if isinstance(part, Node):
             yield part
         if isinstance(part, tuple | list):

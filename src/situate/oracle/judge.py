@@ -11,10 +11,12 @@ Traces that are mostly messages take a shorter way, `_lone_messages`, which has 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from types import NoneType
 from typing import cast
 
+from situate.model.scenario import Requirement
 from situate.model.specification import Specification
 from situate.model.trace import (
     Appeared,
@@ -30,7 +32,7 @@ from situate.model.trace import (
     Unrecorded,
     microseconds,
 )
-from situate.model.verdict import TraceResult
+from situate.model.verdict import Judgement, TraceResult
 from situate.model.wording import describe_time
 from situate.oracle.assumptions import Assumptions, Break
 from situate.oracle.changes import Changes
@@ -68,6 +70,26 @@ def judge(
     `on_failure` gets the requirement's name and the failure as soon as that is certain.
     Without `witnesses` no obligation is covered, which is much cheaper.
     """
+    replay, rest = _begun(specification, records)
+    return _Pass(replay, observers, on_failure, witnesses=witnesses, adversaries=True).run(rest)
+
+
+def count_demands(
+    specification: Specification, requirements: Sequence[Requirement], records: Iterable[Record]
+) -> dict[str, Judgement]:
+    """For a caller that asks only how many demands of these requirements are passed, failed or open."""
+    named = {name for requirement in requirements for name in requirement.assuming}
+    asked = replace(
+        specification,
+        requirements={requirement.name: requirement for requirement in requirements},
+        assumptions={name: one for name, one in specification.assumptions.items() if name in named},
+    )
+    replay, rest = _begun(asked, records)
+    return _Pass(replay, (), None, witnesses=False, adversaries=False).run(rest).requirements
+
+
+def _begun(specification: Specification, records: Iterable[Record]) -> tuple[Replay, Iterator[Record]]:
+    """A replay that knows the header, and all the records."""
     replay, rest = Replay(specification), iter(records)
     first = list(islice(rest, 1))
     if first and isinstance(first[0], Header):  # it says which monitors are needed
@@ -75,14 +97,20 @@ def judge(
             replay.begin(first[0])
         except BadRecord as refusal:
             raise RecordError(0, *refusal.args) from None
-    return _Pass(replay, observers, on_failure, witnesses).run(chain(first, rest))
+    return replay, chain(first, rest)
 
 
 class _Pass:
     """An instant stays open until a later record arrives, because its changes go before its messages."""
 
     def __init__(
-        self, replay: Replay, observers: Sequence[Observer], on_failure: OnFailure | None, witnesses: bool
+        self,
+        replay: Replay,
+        observers: Sequence[Observer],
+        on_failure: OnFailure | None,
+        *,
+        witnesses: bool,
+        adversaries: bool,
     ) -> None:
         self._replay, specification = replay, replay.specification
         self._observers = observers
@@ -96,7 +124,9 @@ class _Pass:
         self._judges: dict[str, RequirementJudge] = {}
         for name, tally in zip(specification.requirements, tallies, strict=True):
             own = viewpoints(specification, tally.requirement, replay.header.driven, post.timed)
-            self._judges[name] = RequirementJudge(replay, tally, own, observers, wants_witnesses=witnesses)
+            self._judges[name] = RequirementJudge(
+                replay, tally, own, observers, wants_witnesses=witnesses, wants_adversary=adversaries
+            )
         self._posted: list[Posted] = []  # the open instant's records, once they have to go through the post
         self._is_plain = not (post.is_needed or specification.assumptions or replay.rates.names)
         self._expected = {name: replay.expected(name) for name in specification.signals}

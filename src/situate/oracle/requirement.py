@@ -25,6 +25,7 @@ class RequirementJudge:
         observers: Sequence[Observer],
         *,
         wants_witnesses: bool,
+        wants_adversary: bool,
     ) -> None:
         self.tally = tally
         # Those for undefined arithmetic go first, so that the requirement's own monitors know when data is missing.
@@ -32,7 +33,8 @@ class RequirementJudge:
         for viewpoint in viewpoints:
             self._own.append(_monitor(replay, viewpoint, tally.part(viewpoint.robot, replay.header.driven), observers))
         self._witnesses = Witnesses(replay, tally, viewpoints) if wants_witnesses else None
-        self._adversary = Adversary(replay, tally.requirement, viewpoints) if replay.is_simulated else None
+        has_adversary = wants_adversary and replay.is_simulated
+        self._adversary = Adversary(replay, tally.requirement, viewpoints) if has_adversary else None
         self._lacked: tuple[bool, bool] | None = None  # what data was missing when it was excused
 
     def monitors(self) -> list[Monitor]:

@@ -14,6 +14,9 @@ from situate.semantics.cells import Cells, Edge, Frame
 from situate.semantics.footprint import TOLERANCE, Disc, Footprint
 from situate.semantics.lattice import Lattice
 
+_MOST_STRIDES = 64
+"""Along a line of sight. More would cost more than asking the walls' index."""
+
 
 @lru_cache(maxsize=4)
 def floor_of(map: OccupancyMap) -> "Floor":
@@ -32,6 +35,7 @@ class Floor:
         self.lattice = Lattice(cells == FREE, frame)
         self.leads_to = lru_cache(maxsize=256)(self._leads_to)
         self.way = lru_cache(maxsize=256)(self._way)
+        self.hides = lru_cache(maxsize=256)(self._hides)  # many monitors ask for the same in one instant
 
     def walls_within(self, footprint: Footprint, margin: float) -> list[Edge]:
         """The edges of walls whose gap to the footprint is at most the margin."""
@@ -44,6 +48,24 @@ class Floor:
         if margin or (not isinstance(footprint, plane.Outline) and self.barred.covers(footprint.x, footprint.y)):
             return False
         return self.barred.depth(footprint) <= TOLERANCE
+
+    def _hides(self, start: Point, end: Point) -> bool:
+        """Whether a wall lies between the points. Most lines are decided by striding along the distance field."""
+        length, least_stride = math.dist(start, end), self.walls.frame.spacing
+        gone, has_grazed = 0.0, False
+        for _ in range(_MOST_STRIDES):
+            share = gone / length if length else 0.0
+            x, y = start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
+            room = self.lattice.room_at(x, y)
+            if room < least_stride:
+                has_grazed = True
+                # The line may end on a wall's edge, so its very ends say nothing.
+                if 0 < gone < length - least_stride and self.walls.covers(x, y):
+                    return True
+            gone += max(room, least_stride)
+            if gone > length:
+                return has_grazed and self.walls.blocks(start, end)
+        return self.walls.blocks(start, end)
 
     def _leads_to(
         self, start: Point, target: Footprint, radius: float, reach: float, obstacles: tuple[Footprint, ...]

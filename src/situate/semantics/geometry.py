@@ -142,7 +142,7 @@ def sees(world: WorldView, a: Entity, b: Entity) -> bool:
                 return False
     if any(_crosses(wall, start, end) for wall in room_walls(world)):
         return False
-    return not (world.floor and world.floor.walls.blocks(start, end))
+    return not (world.floor and world.floor.hides(start, end))
 
 
 def _crosses(wall: tuple[Point, Point], start: Point, end: Point) -> bool:

@@ -5,7 +5,6 @@ demand is pending. The time between two such looks doubles, so all of them cost 
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from situate.model import scenario as s
 from situate.model.specification import Specification
@@ -21,7 +20,6 @@ class Deadlines:
 
     def __init__(self, specification: Specification, step: float) -> None:
         self.specification, self.step = specification, step
-        self._narrowed: dict[tuple[str, ...], Specification] = {}  # by the requirements that it is left with
         self._horizons = {name: horizon(one, microseconds(step)) for name, one in specification.requirements.items()}
         self.longest = max(self._horizons.values(), default=0)
         self.least = max((time for time in self._horizons.values() if time <= SHORT), default=0)
@@ -33,12 +31,9 @@ class Deadlines:
         long = {name: one for name, one in self.specification.requirements.items() if self._horizons[name] > spent}
         if not long:
             return spent
-        from situate.oracle.judge import judge
+        from situate.oracle.judge import count_demands
 
-        names = tuple(long)
-        if names not in self._narrowed:
-            self._narrowed[names] = replace(self.specification, requirements=long)
-        judged = judge(self._narrowed[names], records, witnesses=False).requirements
+        judged = count_demands(self.specification, list(long.values()), records)
         # Without a deadline it is the end itself that fails an obligation.
         pending = [name for name, one in judged.items() if one.open or (one.failed and _has_no_deadline(long[name]))]
         needed = max((self._horizons[name] for name in pending), default=spent)

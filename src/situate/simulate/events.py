@@ -3,10 +3,17 @@
 A scene's event goes through up to four stages. It is *next* once the event before it has happened. It is *cued* when
 its `at` and `when` are met too, which fixes the time at which it is due. It is *performed* at the first step from then
 on at which there is room for it. It has *happened* at once, but for a walk, which has happened when the walker arrives.
+
+A step looks only at the events whose `at` has come and whose forerunner has been performed. So a test may have
+thousands, and a step costs no more for those that lie ahead.
 """
 
-from collections.abc import Callable
+from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from operator import attrgetter
 
 from situate.model import event as e
 from situate.model.expression import Occurs, all_of, conjuncts
@@ -26,6 +33,8 @@ from situate.simulate.world_error import MissingValue
 
 Prompt = Callable[[int], bool]
 """Is asked, by its index, about each event that waits for its `when` alone, and cues it by answering True."""
+
+_index_of = attrgetter("index")
 
 
 @dataclass(slots=True, eq=False)
@@ -88,7 +97,14 @@ class EventPlayer:
             EventState(index, event, is_steered=isinstance(event, e.Move) and event.object in effects.steered)
             for index, event in enumerate(scene.events)
         ]
-        self._pending = list(self.states)  # those that have yet to be performed
+        # Until it is performed, an event is in one of these three, in turn.
+        self._following: dict[int | None, list[EventState]] = defaultdict(list)  # by the event that each waits for
+        self._timed: list[tuple[int, int]] = []  # a heap of `at` and index
+        self._in_play: list[EventState] = []  # in the scene's order
+        for state in self.states:
+            self._following[state.event.after].append(state)
+        self._release_after(None)
+        self._performed = 0
         self._traps = [state for state in self.states if _awaits_own_signal(state.event)]
         if self._traps:
             inbox.before_sending = self._begin_faults_for
@@ -100,11 +116,11 @@ class EventPlayer:
 
     def waiting(self) -> list[EventState]:
         """The events that are next, and have yet to be performed."""
-        return [state for state in self._pending if self._is_next(state.event)]
+        return [state for state in self.states if state.performed is None and self._is_next(state.event)]
 
     def cue(self) -> None:
         """Between two steps: notes the events whose conditions hold, so that they happen at the next step."""
-        for state in list(self._pending):
+        for state in self._each_in_play():
             self._cue(state)
         self._behaviours.cue()
 
@@ -121,8 +137,8 @@ class EventPlayer:
 
     def _play_scene(self) -> bool:
         """In the scene's order, so one event can set off a later one. Returns whether any was performed."""
-        now, count = self.recorder.now, len(self._pending)
-        for state in list(self._pending):
+        now, count = self.recorder.now, self._performed
+        for state in self._each_in_play():
             self._cue(state)
             if state.performed is not None:  # a fault that a message of this step has just begun
                 continue
@@ -133,11 +149,34 @@ class EventPlayer:
             if not self._is_ready(state):
                 continue
             if self._perform(state):
-                state.performed = now
-                self._pending.remove(state)
+                self._note_performed(state)
             else:
                 state.retry = now + PATIENCE
-        return len(self._pending) < count
+        return self._performed > count
+
+    def _each_in_play(self) -> Iterator[EventState]:
+        """In the scene's order. Events may come into play and leave it on the way."""
+        self._admit_timed()
+        index = -1
+        while (place := bisect_right(self._in_play, index, key=_index_of)) < len(self._in_play):
+            index = self._in_play[place].index
+            yield self._in_play[place]
+
+    def _admit_timed(self) -> None:
+        while self._timed and self._timed[0][0] <= self.recorder.now:
+            _, index = heappop(self._timed)
+            insort(self._in_play, self.states[index], key=_index_of)
+
+    def _release_after(self, index: int | None) -> None:
+        for state in self._following.pop(index, ()):
+            heappush(self._timed, (microseconds(state.event.at), state.index))
+
+    def _note_performed(self, state: EventState) -> None:
+        state.performed = self.recorder.now
+        self._performed += 1
+        self._release_after(state.index)
+        self._admit_timed()
+        self._in_play.remove(state)
 
     def _begin_faults_for(self, sending: Sent) -> None:
         """`when sent request(): drop request for 2 s` drops that first request too."""
@@ -153,8 +192,8 @@ class EventPlayer:
             self._world.messages.pop()
             if holds:
                 self._perform(state)
-                state.due = state.first_tried = state.performed = now
-                self._pending.remove(state)
+                state.due = state.first_tried = now
+                self._note_performed(state)
 
     def _cue(self, state: EventState) -> None:
         now, event = self.recorder.now, state.event

@@ -120,7 +120,7 @@ class Surroundings:
             return True
         if floor is None or floor.is_free(plane.Disc(leg.x, leg.y, leg.half_length), CLEARANCE):
             return False
-        return floor.walls.blocks(start, end)
+        return floor.hides(start, end)
 
     def places_nearby(self, cell: float, most: int, ignoring: Collection[Entity]) -> Iterator[Point]:
         """The points of a grid that it can walk to, the nearest on foot first (Dijkstra's search), up to `most`."""

@@ -27,7 +27,8 @@ class ScopeBindings:
         if self._tally.lacks_data and self._plan.scope.conditions and unshown != self._unshown:
             self._allow_for(unshown)
         else:
-            self._certain.update(changes)
+            if self._certain is not self._shown:
+                self._certain.update(changes)
             self.gained, self.lost = self._certain.gained, self._certain.lost
             if self._possible:
                 self._possible.update(changes)

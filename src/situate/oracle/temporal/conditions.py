@@ -20,7 +20,7 @@ from situate.oracle.temporal.signals import BARELY, NO, YES
 from situate.semantics.certainty import Certainty
 from situate.semantics.matcher import compile_expression, compile_search
 from situate.semantics.normal_form import Literal, unfold
-from situate.semantics.unknowns import Absentee, Unshown, absentee, with_unknowns
+from situate.semantics.unknowns import Absentee, Unshown, absentee, unshown, with_unknowns
 from situate.semantics.world import Entity, World
 
 
@@ -61,7 +61,7 @@ class MarginCompiler:
     def __init__(self, specification: Specification, addressed: Collection[str], *, is_witness: bool) -> None:
         """Messages name the variables in `addressed`. A witness needs no margins: its values are YES or NO."""
         self._metamodel, self._addressed = specification.metamodel, frozenset(addressed)
-        self._has_state_shapes = bool(specification.state_shapes)
+        self._shapes_by_state = Unshown(states=unshown(specification, frozenset()).states)
         self._is_witness, self._margins = is_witness, not is_witness
         self._certainty = Certainty(self._metamodel.attributes)
 
@@ -144,7 +144,11 @@ class MarginCompiler:
 
     def _ordering(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
         sides = (node.left, node.right) if (">" in node.operator) == true else (node.right, node.left)
-        difference = compile_expression(e.Arithmetic("-", sides), scope)
+        has_cases = any(map(_hides_gaps, e.walk(node)))
+        spared: Expression = e.Arithmetic("-", sides)
+        if not has_cases:  # a size or a gap then has no value while the state that decides the shape is missing
+            spared = with_unknowns(spared, self._shapes_by_state)
+        difference = compile_expression(spared, scope)
         truth, margins = self._truth(node, scope, true), self._margins
 
         def ordering(snapshot: Snapshot, objects: Binding) -> float:
@@ -167,15 +171,7 @@ class MarginCompiler:
             is_unknown, snapshot.doubted = snapshot.doubted, snapshot.doubted or doubted
             return value if is_unknown else ordering(snapshot, objects)
 
-        return ordering_of_cases if any(map(self._hides_gaps, e.walk(node))) else ordering
-
-    def _hides_gaps(self, node: Expression) -> bool:
-        match node:
-            case e.Count() | e.Choice() | e.Measure("travelled" | "clearance"):
-                return True
-            case e.Measure("gap" | "timeToCollision") | e.Read(_, "length" | "width"):
-                return self._has_state_shapes  # the state may be missing
-        return False
+        return ordering_of_cases if has_cases else ordering
 
     def _counting(self, node: e.Compare, scope: Scope, true: bool) -> Margin:
         """A comparison with messages in it. Where they are in doubt, a `count` of them still lies within bounds."""
@@ -295,6 +291,13 @@ class MarginCompiler:
 
     def _is_searchable(self, node: Expression) -> bool:
         return not (e.contains(node, e.Compare, e.Measure, e.Occurs) or self._is_addressed(node))
+
+
+def _hides_gaps(node: Expression) -> bool:
+    match node:
+        case e.Count() | e.Choice() | e.Measure("travelled" | "clearance"):
+            return True
+    return False
 
 
 def _with_inner(scope: Scope, names: Scope) -> Scope:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from situate.oracle.changes import Binding, BindingTable, Changes
+from situate.oracle.changes import Binding, BindingTable, Changes, Reads
 from situate.oracle.replay import Replay
 from situate.oracle.temporal.conditions import Snapshot
 from situate.oracle.temporal.operators import ConditionAtom
@@ -77,7 +77,7 @@ class History:
         # The tracks that have not been read yet.
         self._new: dict[ConditionAtom, list[Binding]] = {atom: [] for atom in plan.probes}
         self._has_new = False
-        self._attributes = frozenset(name for probe in plan.probes.values() for name in probe.reads.attributes)
+        self._attributes: set[str] = set()  # that can move a track
 
         speculative = [atom for atom in plan.probes if atom.is_speculative]
         names = chain.from_iterable(atom.variables for atom in speculative)
@@ -108,6 +108,8 @@ class History:
         if changes.first or changes.recording:
             self.snapshot.unrecorded = self._replay.unrecorded
             self.snapshot.unshown = unshown(self._replay.specification, self._replay.unrecorded)
+            if self.snapshot.unrecorded:
+                self._attributes.update(*(probe.reads.attributes for probe in self._plan.probes.values()))
         if changes.first:
             # `==` tells such an individual from a placeholder even while it is absent.
             for id in self._plan.compared:
@@ -167,15 +169,30 @@ class History:
         self._moving[atom].add(key, None)
         self._new[atom].append(key)
         self._has_new = True
+        self._attributes |= self._reads(self._plan.probes[atom]).attributes
         self.size += track.size()
+
+    def is_unmoved(self, changes: Changes) -> bool:
+        """Whether the instant surely brings no object and moves no track. Most do neither, for most properties."""
+        return self._attributes.isdisjoint(changes.attributes) and self._is_quiet(changes)
+
+    def _is_quiet(self, changes: Changes) -> bool:
+        """Whether only the attributes that the instant has changed can matter."""
+        if changes.first or changes.recording or changes.links or changes.population:
+            return False
+        if self._has_new or self.snapshot.absentees or (self.snapshot.unrecorded and self._has_misspelt_message()):
+            return False
+        return not (self._replay.world.messages and self._hears_message())
+
+    def _hears_message(self) -> bool:
+        return any(message.name in self._plan.signals for message in self._replay.world.messages)
 
     def record(self, changes: Changes) -> None:
         """Reads the atoms that the instant can have moved: with its messages and, where they matter, after them."""
+        if self._is_quiet(changes):
+            self._record_attributes(changes)
+            return
         has_messages = self._plan.listens and (bool(self._replay.world.messages) or self._has_misspelt_message())
-        is_eventful = changes.first or changes.recording or changes.links or changes.population
-        is_quiet = not (has_messages or is_eventful or self._has_new or self.snapshot.absentees)
-        if is_quiet and self._attributes.isdisjoint(changes.attributes):
-            return  # as for most properties at most instants of a run
         self._has_new = False
         # Where something is unrecorded, a condition on an absent object need not be false.
         may_rest = not (self.snapshot.unrecorded or changes.recording)
@@ -183,7 +200,7 @@ class History:
         fleeting: dict[ConditionAtom, list[Binding]] = {}
         for atom, probe in self._plan.probes.items():
             moving, new = self._moving[atom], self._new[atom]
-            if not moving.rows or (is_quiet and probe.reads.attributes.isdisjoint(changes.attributes)):
+            if not moving.rows:
                 continue
             for entity in comings:
                 moving.wake(entity)
@@ -201,6 +218,16 @@ class History:
                 new.clear()
         if fleeting:
             self._read_after_messages(fleeting)
+
+    def _record_attributes(self, changes: Changes) -> None:
+        tables = self._tracks if self.snapshot.unrecorded else self._moving
+        for atom, probe in self._plan.probes.items():
+            table, reads = tables[atom], self._reads(probe)
+            if table.rows and not reads.attributes.isdisjoint(changes.attributes):
+                self._read(atom, table.with_any(reads.touched(changes)), self.now)
+
+    def _reads(self, probe: Probe) -> Reads:
+        return probe.reads if self.snapshot.unrecorded else probe.reads_if_recorded
 
     def _has_misspelt_message(self) -> bool:
         """The message that was meant counts as unrecorded for this instant."""

@@ -70,11 +70,23 @@ class PropertyMonitor(Monitor):
             self._start_settlement()
         elif history.size >= self._settle_at and self._plan.can_settle:
             self._settle(self._settlement, tick - 1)
+        if self._is_unmoved(changes):
+            history.now = tick
+            if self._alarm:
+                self._alarm.instant(time, [])
+            return
         history.begin(tick, changes)
         entered = self._demands.update(time, changes)
         history.record(changes)
         if self._alarm:
             self._alarm.instant(time, [*entered, *self._demands.concerned_by_turns()])
+
+    def _is_unmoved(self, changes: Changes) -> bool:
+        """Whether the instant leaves both the bindings and their atoms as they are."""
+        plan = self._plan
+        if plan.counts_records or not plan.scope_attributes.isdisjoint(changes.attributes):
+            return False
+        return self._history.is_unmoved(changes) and not (plan.scope.conditions and self._tally.lacks_data)
 
     def elapse(self, time: int) -> int:
         return self._alarm.elapse(time) if self._alarm else NEVER

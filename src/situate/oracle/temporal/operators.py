@@ -253,7 +253,7 @@ def _distributed(node: e.Temporal, joined: e.And | e.Or) -> Expression:
 def _before_start(node: e.Temporal, true: bool, *, is_simulated: bool) -> float | None:
     """The margin of the last operand of a window of the past, before the trace's start. None is unknown."""
     operand = node.operands[-1]
-    holds = _without_messages(operand) if is_simulated else None
+    holds = without_messages(operand) if is_simulated else None
     if node.operator != "historically":
         # `once` and `since` must find their witness in the trace. A constant asks only if the trace reaches so far.
         if true or isinstance(operand, e.Constant):
@@ -265,14 +265,14 @@ def _before_start(node: e.Temporal, true: bool, *, is_simulated: bool) -> float 
     return YES if holds == true else NO
 
 
-def _without_messages(condition: Expression) -> Truth:
+def without_messages(condition: Expression) -> Truth:
     """The value of a condition as far as it follows from there being no message."""
 
     def of_atom(atom: Expression) -> Truth:
         match atom:
             case e.Occurs():
                 return False
-            case e.Exists(fragment) if _without_messages(e.And(fragment.conditions)) is False:
+            case e.Exists(fragment) if without_messages(e.And(fragment.conditions)) is False:
                 return False
         return None
 

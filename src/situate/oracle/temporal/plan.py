@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -25,6 +25,7 @@ from situate.oracle.temporal.operators import (
     Until,
     is_endless,
     walk,
+    without_messages,
 )
 from situate.semantics.matcher import compile_expression
 
@@ -38,6 +39,8 @@ class Probe:
 
     margin: Margin
     reads: Reads
+    # Where all is recorded. No attribute moves `occurs A and r.speed > 0` between two messages, so this has none then.
+    reads_if_recorded: Reads
     # By the name of each message that it asks for: for each `occurs`, a parameter that names one of its variables.
     # With None, such a message may concern any objects.
     addresses: dict[str, set[str | None]]
@@ -91,9 +94,11 @@ class PropertyPlan:
         conditions = MarginCompiler(specification, addressed, is_witness=is_witness)
         self.probes = {atom: _probe(conditions, atom) for atom in atoms}
         self.compared = _compared_individuals(atoms)
-        self.listens = any(probe.addresses for probe in self.probes.values())
+        self.signals = frozenset(name for probe in self.probes.values() for name in probe.addresses)
+        self.listens = bool(self.signals)
 
         self.scope = scope
+        self.scope_attributes = reads_of(scope.conditions, self.names).attributes
         members = [e.IsA(variable.name, variable.type) for variable in scope.variables]
         self.outside = conditions.compile(e.And((*members, *scope.conditions)), self.names, False)
 
@@ -150,9 +155,14 @@ def _probe(conditions: MarginCompiler, atom: ConditionAtom) -> Probe:
         parameters = (argument.parameter for argument in occurs.arguments if argument.object in own)
         addresses.setdefault(occurs.name, set()).add(next(parameters, None))
     quantities = tuple(dict.fromkeys(_quantities(atom.condition, set(atom.variables)))) if atom.is_demanded else ()
+    reads = reads_of((atom.condition,), atom.variables)
+    in_silence = without_messages(atom.condition)
+    # Where an atom is false, its quantities are noted as they change.
+    is_fixed = in_silence is not None and (in_silence == atom.true or not quantities)
     return Probe(
         margin=conditions.compile(atom.condition, atom.variables, atom.true),
-        reads=reads_of((atom.condition,), atom.variables),
+        reads=reads,
+        reads_if_recorded=replace(reads, attributes=frozenset()) if is_fixed else reads,
         addresses=addresses,
         quantities=quantities,
         readers=tuple(compile_expression(quantity, atom.variables) for quantity in quantities),
