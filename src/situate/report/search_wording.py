@@ -1,6 +1,6 @@
 """Assessments, shrunk cases and explanations in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -8,17 +8,22 @@ from situate.model.wording import describe_event
 from situate.protocol.colours import spell
 from situate.protocol.sequence import Expect, Malformed, SendInput, Wait
 from situate.report.wording import counted, describe_failure
-from situate.search.assessment import Assessment, Interval, SuiteComparison
+from situate.search.assessment import Assessment, Interval, SetAside, SuiteComparison
 from situate.search.explanation import Explanation, RankedFactor
 from situate.search.shrunk import Extent, Shrinkage, Shrunk
 
 _FACTORS = 10
 _FATES = {
-    "undetected": "Changed some run, but violated no requirement in any test",
+    "undetected": "Changed some run, but made no test fail every time",
     "unseen": "Changed no run: no test reaches them, or they are equivalent",
     "equivalent": "Declared equivalent, and not counted",
     "crashes": "Crash even in the plainest test, and are not counted",
     "unassessed": "Not assessed, as the budget ran out",
+}
+_SET_ASIDE = {
+    "chance": "did not come every time",
+    "limit": "ran out of time, and finished when given more",
+    "sound too": "came without the fault too",
 }
 
 
@@ -120,6 +125,19 @@ def assessment_lines(assessment: Assessment) -> Iterator[str]:
         if names:
             yield f"\n{heading}:"
             yield from (f"  {name}" for name in names)
+    aside = [(f"{assessment.sut}, without a fault", assessment.set_aside)]
+    aside += [(fault.name, fault.set_aside) for fault in assessment.details]
+    if any(failures for _, failures in aside):
+        yield "\nFailures that were run again, and set aside:"
+    for name, failures in aside:
+        yield from (f"  {name}: {line}" for line in _set_aside_lines(failures))
+
+
+def _set_aside_lines(failures: Sequence[SetAside]) -> Iterator[str]:
+    for reason, words in _SET_ASIDE.items():
+        own = [one for one in failures if one.reason == reason]
+        if own:
+            yield f"{len(own)} {words}; the first in {own[0].test}: {own[0].failure}"
 
 
 def _row(title: str, comparison: SuiteComparison) -> str:

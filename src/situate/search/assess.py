@@ -1,12 +1,11 @@
 """Runs seeded faults against a generated suite and its random partner, until each suite first detects them."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from situate.campaign.executor import Executor
 from situate.campaign.judging import TraceJudge
 from situate.campaign.placing import renderer_of
 from situate.campaign.scene_player import SceneTrial
@@ -19,55 +18,50 @@ from situate.oracle.obligations import obligations
 from situate.search.assessment import METRICS, SIDES, WHOLE, Fault, Size
 from situate.search.baseline import cut_down
 from situate.search.evaluator import Candidate, Evaluator, score_run
+from situate.search.reruns import Detection, FailureCheck, ReferenceRun, SoundSystem
 from situate.search.score import Score
 from situate.simulate.job import Job
 from situate.simulate.runner import decode_records
 
 K = TypeVar("K", bound=Hashable)
-Pair = tuple[Scene, Scene]
-"""A generated test's scene, and its random partner's."""
 
 
-@dataclass(frozen=True)
-class ReferenceRun:
-    scene: Scene
-    reference: Score  # of the system without a fault
+class Pair(NamedTuple):
+    """A generated test's scene, and its random partner's."""
 
-    def violated(self, score: Score) -> list[str]:
-        """What the fault is to blame for."""
-        return [name for name in score.violated if name not in self.reference.violated]
-
-    def crash(self, score: Score) -> str | None:
-        """An event that finds no room is not the fault's doing, even if the subject stands in its way."""
-        return None if self.reference.error or score.is_setup_error else score.error
-
-    def detects(self, score: Score) -> bool:
-        return not self.reference.error and bool(self.violated(score) or self.crash(score))
+    label: str  # of the generated test
+    generated: Scene
+    random: Scene
 
 
 Suites = dict[tuple[str, str, int], list[ReferenceRun]]
 """By what the suite is cut down to, its side, and the number of its seed."""
 
 
-def reference_suites(workspace: Workspace, executor: Executor, seeds: Sequence[Sequence[Pair]]) -> Suites:
+def reference_suites(workspace: Workspace, sound: SoundSystem, seeds: Sequence[Sequence[Pair]]) -> Suites:
     """Runs the system as it is. A suite that is cut down keeps the random partners of its tests."""
+    executor = sound.rerunner.executor
     renderer = renderer_of(workspace.project, executor.config.simulation.target_name)
     suites: Suites = {}
     done, total = 0, len(SIDES) * sum(map(len, seeds))
     for number, pairs in enumerate(seeds):
-        scenes: dict[tuple[str, int], Scene] = {}
+        trials: dict[tuple[str, int], SceneTrial] = {}
         for index, pair in enumerate(pairs):
-            scenes |= {(side, index): scene for side, scene in zip(SIDES, pair, strict=True)}
-        jobs = ((key, Job(scene, renderer.render(scene) if renderer else {})) for key, scene in scenes.items())
-        cases: dict[tuple[str, int], ReferenceRun] = {}
-        covered: dict[int, tuple[str, ...]] = {}
-        for (side, index), run in executor.run(((key, SceneTrial(job)) for key, job in jobs), _score_and_obligations):
-            score, met = run.result
-            cases[side, index] = ReferenceRun(scenes[side, index], score)
-            if side == "generated" and not score.error:
-                covered[index] = met
+            for side, scene in zip(SIDES, (pair.generated, pair.random), strict=True):
+                trials[side, index] = SceneTrial(Job(scene, renderer.render(scene) if renderer else {}))
+        results = {}
+        for key, run in executor.run(trials.items(), _score_and_obligations):
+            results[key] = run.result
             done += 1
             workspace.progress("reference", done, total)
+        cases: dict[tuple[str, int], ReferenceRun] = {}
+        covered: dict[int, tuple[str, ...]] = {}
+        for (side, index), trial in trials.items():
+            label = pairs[index].label if side == "generated" else f"the random partner of {pairs[index].label}"
+            score, met = sound.steadied(label, trial, results[side, index], _score_and_obligations, itemgetter(0))
+            cases[side, index] = ReferenceRun(label, trial, score)
+            if side == "generated" and not score.error:
+                covered[index] = met
         seconds = [cases["generated", index].reference.duration for index in range(len(pairs))]
         for cut, indices in _cuts(executor.config.specification, covered, seconds).items():
             for side in SIDES:
@@ -107,48 +101,54 @@ def sizes(suites: Suites) -> dict[str, dict[str, list[Size]]]:
     )
 
 
-def try_fault(evaluator: Evaluator, suites: Suites, fault: Fault) -> Fault:
+def try_fault(evaluator: Evaluator, check: FailureCheck, suites: Suites, fault: Fault) -> Fault:
     """The fault with what became of it. One that crashes even in the plainest test tells nothing about a suite."""
     sound = (case for cases in suites.values() for case in cases if not case.reference.error)
     plainest = min(sound, key=lambda case: (len(case.scene.events), len(case.scene.objects), case.reference.duration))
     for score in evaluator.run([Candidate(plainest.scene)]):
-        crash = plainest.crash(score)
-        if crash:
-            return replace(fault, status="crashes", error=crash)
-    stops, runs = _first_detections(evaluator, suites)
+        detection = check.detection(plainest, score)
+        if detection and detection.error:
+            return replace(fault, status="crashes", error=detection.error)
+    stops, runs = _first_detections(evaluator, check, suites)
+    if check.has_stale_detections:  # the evaluator still has the runs, so only the checks are made anew
+        stops, runs = _first_detections(evaluator, check, suites)
+    fault = replace(fault, set_aside=check.set_aside)
     if len(stops) < len(suites):
         return fault
-    caught = [(case, score) for case, score in runs if case.detects(score)]
-    if not caught:
-        differs = any(score != case.reference for case, score in runs)
+    detections = [detection for _, _, detection in runs if detection]
+    if not detections:
+        differs = any(score != case.reference for case, score, _ in runs)
         return replace(fault, status="undetected" if differs else "unseen", first=_nested(stops))
     return replace(
         fault,
         status="detected",
-        requirements=tuple(sorted({name for case, score in caught for name in case.violated(score)})),
-        error=next(filter(None, (case.crash(score) for case, score in caught)), None),
+        requirements=tuple(sorted({name for detection in detections for name in detection.requirements})),
+        error=next((detection.error for detection in detections if detection.error), None),
         first=_nested(stops),
     )
 
 
 def _first_detections(
-    evaluator: Evaluator, suites: Mapping[K, Sequence[ReferenceRun]]
-) -> tuple[dict[K, int | None], list[tuple[ReferenceRun, Score]]]:
-    """How many tests each suite took to detect the fault, or None; and all runs. Those past the budget are left out.
+    evaluator: Evaluator, check: FailureCheck, suites: Mapping[K, Sequence[ReferenceRun]]
+) -> tuple[dict[K, int | None], list[tuple[ReferenceRun, Score, Detection | None]]]:
+    """How many tests each suite took to detect the fault, or None; and the runs. Those past the budget are left out.
 
     The suites advance side by side, in strides that grow with the work done and do not depend on the workers.
     """
     found: dict[K, int | None] = {}
-    runs: list[tuple[ReferenceRun, Score]] = []
+    runs: list[tuple[ReferenceRun, Score, Detection | None]] = []
     start = 0
     while len(found) < len(suites):
         end = start + 1 + start // 8
         batch = list(_stride({key: cases for key, cases in suites.items() if key not in found}, start, end))
         scores = evaluator.run(Candidate(case.scene) for _, _, case in batch)
         for (key, count, case), score in zip(batch, scores, strict=False):
-            runs.append((case, score))
-            if case.detects(score):
-                found.setdefault(key, count)
+            if key in found:
+                continue
+            detection = check.detection(case, score)
+            runs.append((case, score, detection))
+            if detection:
+                found[key] = count
         if len(scores) < len(batch):
             break
         found |= {key: None for key, cases in suites.items() if key not in found and end >= len(cases)}

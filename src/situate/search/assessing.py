@@ -18,6 +18,7 @@ from situate.search.assess import Pair, Suites, reference_suites, sizes, try_fau
 from situate.search.assessment import SIDES, Assessment, Fault, curve, summarise
 from situate.search.baseline import by_worth, matched
 from situate.search.evaluator import Evaluator
+from situate.search.reruns import FailureCheck, Rerunner, SoundSystem
 from situate.search.seeding import Mutator
 from situate.search.table import SearchHistory
 
@@ -47,11 +48,13 @@ class Assessor:
             hint = "add a faulty variant as another [sut.NAME]; mutants need the source of a 'python' controller"
             raise InputError.at(workspace.project.settings_file, "there are no faults to seed", hint)
         self._found: list[Fault] = []
-        self._spent = 0
+        self._spent = self._reruns = 0
 
     def assess(self) -> Assessment:
         pairs, unplaced = self._placed_pairs()
-        with self._folder.lock():
+        with self._folder.lock(), ExitStack() as lifetime:
+            original = self._mutator.original() if self._mutants else self._workspace.setup
+            self._sound = SoundSystem(Rerunner(self._workspace, original, lifetime))
             suites = self._reference(pairs)
             for fault, setup in self._faults():
                 self._found.append(self._try(fault, setup, suites))
@@ -78,7 +81,7 @@ class Assessor:
             for tests in _partnered(project, seed, self._options.size):
                 try:
                     generated, random = (next(Placer(project.specification, test).samples(seed, 1)) for test in tests)
-                    pairs.append((generated, random))
+                    pairs.append(Pair(tests[0].label, generated, random))
                 except Unplaceable:
                     unplaced += 1
             if not pairs:
@@ -89,9 +92,7 @@ class Assessor:
 
     def _reference(self, pairs: Sequence[Sequence[Pair]]) -> Suites:
         workspace = self._workspace
-        setup = self._mutator.original() if self._mutants else workspace.setup
-        with ExitStack() as lifetime:
-            suites = reference_suites(workspace, workspace.start(setup, lifetime), pairs)
+        suites = reference_suites(workspace, self._sound, pairs)
         errors = [case.reference.error for cases in suites.values() for case in cases]
         if all(errors):
             hint = f"mend that first; if it reads files next to its source, list them in sut.{self._name}.files"
@@ -118,11 +119,12 @@ class Assessor:
         left = self._options.budget - self._spent
         if left > 0:
             with ExitStack() as lifetime:
-                executor, folder = self._workspace.start(setup, lifetime), self._folder.variant(fault.folder)
-                evaluator = Evaluator(self._workspace, folder, left, executor=executor, progress=ignore_progress)
+                faulty, folder = Rerunner(self._workspace, setup, lifetime), self._folder.variant(fault.folder)
+                evaluator = Evaluator(self._workspace, folder, left, executor=faulty.executor, progress=ignore_progress)
                 with evaluator.opened():
-                    fault = try_fault(evaluator, suites, fault)
+                    fault = try_fault(evaluator, FailureCheck(self._sound, faulty), suites, fault)
             self._spent += evaluator.spent
+            self._reruns += faulty.count
         is_equivalent = fault.name in self._options.equivalent and fault.status in ("undetected", "unseen")
         return replace(fault, status="equivalent") if is_equivalent else fault
 
@@ -135,7 +137,12 @@ class Assessor:
             simulations=self._spent,
             warnings=tuple(warnings),
         )
-        result = replace(result, model=self._workspace.project.digest)
+        result = replace(
+            result,
+            model=self._workspace.project.digest,
+            reruns=self._reruns + self._sound.rerunner.count,
+            set_aside=tuple(self._sound.set_aside),
+        )
         self._folder.write_summary(result)
         return result
 
@@ -154,6 +161,11 @@ class Assessor:
         failing = [one.error or f"{one.violated[0]} is violated" for one in references if one.error or one.violated]
         if failing:
             yield f"{len(failing)} tests fail without any fault, and detect nothing by that; in the first, {failing[0]}"
+        if self._sound.shows_chance:
+            yield "the system without a fault does not repeat its runs, so only a failure that comes every time counts"
+        aside = sum(len(fault.set_aside) for fault in self._found)
+        if aside:
+            yield f"{aside} failures are not counted, as chance or a busy machine may have caused them"
         for name in self._options.equivalent:
             if name not in statuses:
                 yield f"there is no fault '{name}'; {suggest(name, statuses)}".removesuffix("; ")

@@ -20,6 +20,18 @@ Interval = tuple[float, float] | None
 """Of a mean over the seeds, at 95 %. One seed gives none."""
 
 
+class SetAside(Struct, frozen=True, kw_only=True):
+    """A failure that was not counted.
+
+    `chance`: it did not come every time. `limit`: the clock ended the run, which then finished with more time.
+    `sound too`: the system without a fault has it too, when it is run again.
+    """
+
+    test: str
+    failure: str
+    reason: Literal["chance", "limit", "sound too"]
+
+
 class Fault(Struct, frozen=True, kw_only=True):
     """`undetected` changed some run without violating anything, while `unseen` changed none that we can tell."""
 
@@ -31,6 +43,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     error: str | None = None  # of the first run that it broke off
     # By what the suite is cut down to, its side and its seed: the tests that were run until one detected the fault.
     first: dict[str, dict[str, list[int | None]]] = {}
+    set_aside: tuple[SetAside, ...] = ()
 
     @property
     def counts(self) -> bool:
@@ -85,6 +98,8 @@ class Assessment(SuiteComparison, frozen=True, kw_only=True):
     reduced: dict[str, SuiteComparison]  # of the suites that are cut down to a metric
     details: tuple[Fault, ...]
     warnings: tuple[str, ...] = ()
+    reruns: int = 0  # to check failures; they are not among the simulations
+    set_aside: tuple[SetAside, ...] = ()  # the failures of the system without a fault that did not come again
 
 
 Sizes = Mapping[str, Mapping[str, Sequence[Size]]]
