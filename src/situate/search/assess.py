@@ -16,7 +16,7 @@ from situate.model.specification import Specification
 from situate.oracle.judge import judge
 from situate.oracle.obligations import obligations
 from situate.search.assessment import METRICS, SIDES, WHOLE, Fault, Size
-from situate.search.baseline import cut_down
+from situate.search.cutting import cut_down
 from situate.search.evaluator import Candidate, Evaluator, score_run
 from situate.search.reruns import Detection, FailureCheck, ReferenceRun, SoundSystem
 from situate.search.score import Score

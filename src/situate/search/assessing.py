@@ -16,7 +16,8 @@ from situate.placement.scene import Placer, Unplaceable
 from situate.project.loader import Project
 from situate.search.assess import Pair, Suites, reference_suites, sizes, try_fault
 from situate.search.assessment import SIDES, Assessment, Fault, curve, summarise
-from situate.search.baseline import by_worth, matched
+from situate.search.baseline import matched
+from situate.search.cutting import by_worth
 from situate.search.evaluator import Evaluator
 from situate.search.reruns import FailureCheck, Rerunner, SoundSystem
 from situate.search.seeding import Mutator
@@ -184,4 +185,4 @@ def _partnered(project: Project, seed: int, size: int | None) -> list[tuple[Abst
     )
     if not generated or not drawn:
         raise InputError.at(project.folder, "no tests can be generated", "'situate check' may say why")
-    return list(zip(generated, matched(generated, drawn, usual, seed), strict=True))
+    return list(zip(generated, matched(project.specification, generated, drawn, usual, seed), strict=True))

@@ -1,148 +1,137 @@
-"""Pairs a generated suite with random tests that have the same means, and cuts suites down to what they cover.
+"""Pairs a generated suite with random tests that have the same means.
 
 A random suite that is shorter than the generated one, or that never sends a message, loses for that reason alone. So
-each generated test gets a partner that differs only in how it was chosen.
+each generated test gets a partner that differs only in how it was chosen. What the project gives every test stays as
+it is: the base scene's events, the missions, the assumptions and the site. A project with missions or assumptions
+costs a rehearsal or two for each partner.
 """
 
-import heapq
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from random import Random
 
 from msgspec.structs import replace
 
-from situate.model import expression as e
+from situate.generate.assumptions import Assumptions
+from situate.generate.builder import AbstractTestBuilder
+from situate.generate.rehearsal import rehearse
 from situate.model.context import AbstractTest
-from situate.model.event import Appear, Change, Disappear, Event, Link, Move, Send, Unlink
+from situate.model.event import Event, objects_of
+from situate.model.specification import Specification
+from situate.model.trace import End, Record
+from situate.oracle.judge import judge
+from situate.placement.scene import Unplaceable, place
+from situate.search.fairness import given_events
+from situate.search.random_events import EventPool
 from situate.search.reductions import without_events
+
+_BUSY = 10
+"""A test with so many events gets a partner with as many objects to play them."""
+_DRAWS = 4
+"""Of a partner's events, to find some that keep the assumptions. The last has no events added."""
 
 
 def matched(
-    generated: Sequence[AbstractTest], drawn: Sequence[AbstractTest], usual: float, seed: int
+    specification: Specification,
+    generated: Sequence[AbstractTest],
+    drawn: Sequence[AbstractTest],
+    usual: float,
+    seed: int,
 ) -> list[AbstractTest]:
-    """A random test for each generated one, of just its length and with at least as many events.
+    """A random test for each generated one, with its length, missions and drivers, and at least as many events.
 
     The random tests get the kinds of event that the generated ones have, and no others. Where there are too few of
     them, they are used again. `usual` is the length of a test that does not say.
     """
-    random = Random(f"{seed} baseline")
-    event_pool = _EventPool(generated, drawn)
-    shuffled = random.sample(drawn, len(drawn))
-    partners = []
-    for index, model in enumerate(generated):
-        test = shuffled[index % len(shuffled)]
-        until = model.until or usual
-        foreign = {at for at, event in enumerate(test.events) if type(event) not in event_pool.kinds}
-        test = without_events(test, foreign)
-        scale = until / (test.until or usual)
-        events = [replace(event, at=event.at * scale, delay=event.delay * scale) for event in test.events]
+    partners = _Partners(specification, generated, drawn, usual, seed)
+    return [partners.of(model, index) for index, model in enumerate(generated)]
+
+
+class _Partners:
+    def __init__(
+        self,
+        specification: Specification,
+        generated: Sequence[AbstractTest],
+        drawn: Sequence[AbstractTest],
+        usual: float,
+        seed: int,
+    ) -> None:
+        self._specification, self._usual, self._seed = specification, usual, seed
+        self._random = Random(f"{seed} baseline")
+        self._pool = EventPool(specification, generated, drawn)
+        self._drawn = self._random.sample(drawn, len(drawn))
+        self._assumptions: Assumptions | None = None
+        if specification.assumptions:
+            self._assumptions = AbstractTestBuilder(specification, (), seed, usual).assumptions
+
+    def of(self, model: AbstractTest, index: int) -> AbstractTest:
+        until = model.until or self._usual
+        test = self._with_length(self._start_for(model, index), until)
+        span = self._mission_time(test) if test.assignments else until
         # One more of any kind, or a kind that the random strategy lacks would come only with a busy partner.
-        wanted = max(len(model.events) - len(events), 0) + random.randint(0, 1)
-        more = event_pool.draw(test, wanted, random)
-        times = sorted(round(random.uniform(0, until), 1) for _ in more)
-        events += (replace(event, at=at) for event, at in zip(more, times, strict=True))
-        partners.append(replace(test, events=tuple(events), until=until))
-    return partners
+        wanted = max(len(model.events) - len(test.events), 0) + self._random.randint(0, 1)
+        if test.assignments:
+            span = min(until, max(span, self._mission_time(model)))
+        for _ in range(_DRAWS - 1):
+            partner = self._pool.with_more(test, wanted, span, self._random)
+            if self._assumptions is None:
+                return partner
+            partner = self._assumptions.completed(partner, self._usual)
+            records = self._rehearsed(partner)
+            if not records or not judge(self._assumptions.for_rehearsal, records).broken_assumptions:
+                return partner
+        assert self._assumptions
+        return self._assumptions.completed(test, self._usual)
 
+    def _start_for(self, model: AbstractTest, index: int) -> AbstractTest:
+        """The next random test that has the model's jobs and enough objects; or else the model's own context."""
+        test = next(self._fitting(model, index), None)
+        if test is None:
+            chosen = set(range(len(model.events))) - given_events(self._specification, model)
+            bare = without_events(model, chosen)
+            test = replace(bare, id=f"random-{model.id}", names=(), why="Drawn at random.", goals=())
+            return replace(self._pool.with_entrances(test, model), expect=(), breaks=())
+        given = given_events(self._specification, test)
+        foreign = {at for at, event in enumerate(test.events) if not self._pool.allows(event)}
+        return without_events(test, foreign - given)
 
-class _EventPool:
-    """What the two suites' events are made of: their kinds, messages and values, and the classes that they move."""
+    def _fitting(self, model: AbstractTest, index: int) -> Iterator[AbstractTest]:
+        first = index % len(self._drawn)
+        players = {id for event in model.events for id in objects_of(event)} if len(model.events) >= _BUSY else set()
+        needed = len(players & self._pool.movable(model))
+        for test in (*islice(self._drawn, first, None), *islice(self._drawn, first)):
+            if _jobs(test) == _jobs(model) and len(self._pool.movable(test)) >= needed:
+                yield test
 
-    def __init__(self, generated: Sequence[AbstractTest], drawn: Sequence[AbstractTest]) -> None:
-        self.kinds = Counter[type[Event]]()
-        for test in generated:
-            self.kinds.update(type(event) for event in test.events)
-        # The inner dicts are sets that keep their order, so that a seed gives the same tests every time.
-        self._values: dict[tuple[str, str], dict[e.Value, None]] = {}  # by class and attribute
-        self._events: dict[tuple[type[Event], str], dict[Event, None]] = {}  # by kind, and the class of their object
-        for test in (*generated, *drawn):
-            types = {item.id: item.type for item in test.objects}
-            stated = []
-            for item in test.objects:
-                stated += [(item.id, name, value) for name, value in item.values.items()]
-            for event in test.events:
-                if isinstance(event, Change) and not isinstance(event.value, e.Node):
-                    stated.append((event.object, event.attribute, event.value))
-            for id, name, value in stated:
-                self._values.setdefault((types[id], name), {})[value] = None
-            for event in test.events:
-                key = type(event), types.get(getattr(event, "object", ""), "")
-                untimed = replace(event, at=0.0, after=None, when=None, delay=0.0)
-                self._events.setdefault(key, {})[untimed] = None
+    def _with_length(self, test: AbstractTest, until: float) -> AbstractTest:
+        """Its own events spread over the new length. In a mission they go by the robot's way, which stays the same."""
+        if test.assignments:
+            return replace(test, until=until)
+        given = given_events(self._specification, test)
+        scale = until / (test.until or self._usual)
+        # What is marked `maybe` may be the reply that an assumption asks for, within a time of its own.
+        kept = given | {index for index, event in enumerate(test.events) if event.maybe and self._assumptions}
+        events = [event if index in kept else _stretched(event, scale) for index, event in enumerate(test.events)]
+        return replace(test, events=tuple(events), until=until)
 
-    def draw(self, test: AbstractTest, count: int, random: Random) -> list[Event]:
-        """Each kind is as likely as in the generated suite. An object comes and goes by turns."""
-        options = {}
-        for kind in self.kinds:
-            fitting = list(dict.fromkeys(self._fitting(kind, test)))
-            if fitting:
-                options[kind] = fitting
-        if not options:
+    def _mission_time(self, test: AbstractTest) -> float:
+        """A run ends when the missions are done, and an event after that would be wasted."""
+        ends = (record.t for record in self._rehearsed(test) if isinstance(record, End))
+        return next(ends, test.until or self._usual)
+
+    def _rehearsed(self, test: AbstractTest) -> list[Record]:
+        """Nothing for a test that cannot be placed, which the caller will leave out."""
+        try:
+            scene = place(self._specification, test, self._seed)
+        except Unplaceable:
             return []
-        last = {event.object: event for event in test.events if isinstance(event, Appear | Disappear)}
-        events = []
-        for kind in random.choices(list(options), [self.kinds[kind] for kind in options], k=count):
-            event = random.choice(options[kind])
-            if isinstance(event, Appear | Disappear):
-                is_present = isinstance(last.get(event.object, event), Appear)
-                event = Disappear(event.object) if is_present else Appear(event.object)
-                last[event.object] = event
-            events.append(event)
-        return events
-
-    def _fitting(self, kind: type[Event], test: AbstractTest) -> Iterator[Event]:
-        """The events of this kind that the test's own objects and links allow."""
-        ids = {item.id for item in test.objects}
-        for item in test.objects:
-            for event in self._events.get((kind, item.type), ()):
-                if isinstance(event, Change):
-                    values = self._values[item.type, event.attribute]
-                    yield from (Change(item.id, event.attribute, value) for value in values)
-                elif isinstance(event, Appear | Disappear | Move) and item.id not in test.subjects:
-                    yield type(event)(item.id)
-        for event in self._events.get((kind, ""), ()):
-            if isinstance(event, Link | Unlink):  # a link that an event makes is absent until then
-                own = (link for link in test.links if link.relation == event.relation)
-                yield from (type(event)(link.source, link.relation, link.target) for link in own)
-            elif not isinstance(event, Send) or ids.issuperset(_named(event)):
-                yield event
+        return rehearse(self._specification, scene, (), test.until or self._usual)
 
 
-def _named(send: Send) -> Iterator[str]:
-    return filter(None, (send.sender, send.receiver, *e.free_objects(e.Occurs(send.name, send.arguments))))
+def _jobs(test: AbstractTest) -> tuple[list[str], list[str]]:
+    return sorted(one.mission for one in test.assignments), sorted(driver.sut or "" for driver in test.drivers)
 
 
-def cut_down(ticks: dict[int, Collection[str]], seconds: Sequence[float]) -> list[int]:
-    """A few tests that tick all that these do: again and again the one that ticks the most new goals a second.
-
-    This is the greedy set cover. A test's gain only falls as others are chosen, so the queue may hold old gains: the
-    first is worked out again, and is the best if it still comes first.
-    """
-    ticked: set[str] = set()
-    chosen = []
-
-    def entry(index: int) -> tuple[float, int]:
-        new_goals = sum(goal not in ticked for goal in ticks[index])
-        return -new_goals / max(seconds[index], 1e-3), index  # negative, as the heap gives the least first
-
-    queue = sorted(map(entry, ticks))
-    while queue:
-        _, index = heapq.heappop(queue)
-        negative_gain, _ = fresh = entry(index)
-        if queue and fresh > queue[0]:
-            heapq.heappush(queue, fresh)
-        elif negative_gain:
-            chosen.append(index)
-            ticked.update(ticks[index])
-    return chosen
-
-
-def by_worth(tests: Sequence[AbstractTest]) -> list[AbstractTest]:
-    """First the fewest that tick every goal once ahead of the run, then those that do so again, and so on."""
-    left: dict[int, Collection[str]] = {index: test.goals for index, test in enumerate(tests)}
-    order = []
-    while left:
-        for index in cut_down(left, [1.0] * len(tests)) or list(left):
-            order.append(tests[index])
-            del left[index]
-    return order
+def _stretched(event: Event, scale: float) -> Event:
+    highest = tuple((name, high * scale if name in ("at", "delay") else high) for name, high in event.highest)
+    return replace(event, at=event.at * scale, delay=event.delay * scale, highest=highest)

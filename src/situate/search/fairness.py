@@ -7,6 +7,7 @@ given no job never arrives. So some parts must stay, and a smaller scene may bre
 from collections.abc import Iterable
 
 from situate.model import expression as e
+from situate.model.context import AbstractTest
 from situate.model.event import Appear, Change, Disappear, Event, Link, Unlink, Walking, objects_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.scene import Scene
@@ -26,7 +27,7 @@ _REFLEX = 5_000_000
 """Microseconds. A requirement that gives the robot longer may ask it to get somewhere."""
 
 
-def given_events(specification: Specification, scene: Scene) -> set[int]:
+def given_events(specification: Specification, scene: Scene | AbstractTest) -> set[int]:
     """The indices of those that the base scene and the missions bring. They are no disturbances."""
     base = specification.base.events if specification.base else ()
     given = set(range(len(base))) if list(map(_form, scene.events[: len(base)])) == list(map(_form, base)) else set()
@@ -51,7 +52,7 @@ def _form(event: Event) -> tuple[object, ...]:
     return type(event), getattr(event, "name", None), getattr(event, "attribute", None)
 
 
-def given_objects(specification: Specification, scene: Scene) -> set[str]:
+def given_objects(specification: Specification, scene: Scene | AbstractTest) -> set[str]:
     """The subject, the objects of the base scene and the site, and those that the missions need.
 
     A further robot is not among them: it may go, and takes its mission along.
