@@ -1,5 +1,8 @@
+from contextlib import nullcontext
+
 import pytest
 
+from situate.base.diagnostic import InputError
 from tests.oracle import fleet
 from tests.oracle.home import START, judged
 
@@ -86,3 +89,20 @@ def test_a_test_does_not_pass_unless_what_it_expects_is_triggered():
     assert departures("3 seen(h); 4 stop()") == []
     assert departures("4 stop()") == ["the test expects S, which was not triggered"]
     assert departures("1 order(1); 3 seen(h)") == ["the test expects S, which was only excused, as A was broken"]
+
+
+@pytest.mark.parametrize(
+    ("demand", "is_refused"),
+    [
+        ("r.speed < 1 m/s", True),
+        ("occurs order(_) implies eventually [0 s, 1 s] occurs stop()", True),
+        ("occurs reset() implies once occurs stop()", False),  # the world keeps it by waiting
+        ("occurs stop() implies eventually [0 s, 1 s] occurs reset()", False),
+        ("clearance(r) > 0 m", False),
+    ],
+)
+def test_a_requirement_cannot_assume_what_the_robot_alone_decides(demand, is_refused):
+    scn = f"subject Robot\nassume A for {{ r: Robot }}: always ({demand})\n"
+    judged(scn + SCENARIO.replace(" assuming A", ""), "9 end")
+    with pytest.raises(InputError, match="only the robot decides") if is_refused else nullcontext():
+        judged(scn + SCENARIO, "9 end")

@@ -159,3 +159,10 @@ def test_a_fault_that_could_hit_nothing_fails_the_run(run, monkeypatch, is_decla
         monkeypatch.setattr(MujocoSimulation, "commands", None, raising=False)
     with pytest.raises(SimulationError, match=complaint):
         run(fault, DRIVES)
+
+
+def test_noise_makes_no_echo_where_a_ray_meets_nothing():
+    noise = Noise(0.1, "m", Random(0), reach=5.0)
+    scans = [noise.added_to("lidar", [5.0, 4.99, 1.0], "m") for _ in range(50)]
+    assert {scan[0] for scan in scans} == {5.0}
+    assert max(scan[1] for scan in scans) == 5.0 and len({scan[2] for scan in scans}) == 50

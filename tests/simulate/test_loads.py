@@ -38,7 +38,7 @@ def test_a_crate_that_is_put_down_on_the_robot_stays_and_touches_nothing(run):
 
 def test_the_contact_of_a_load_is_an_instant(run):
     things = put("cart", "Cart"), put("crate", "Crate", 0.4), put("ann", "Guest", 1.51)
-    one = run("at 0 s: attach crate to cart", *things, body=DRIVES, until=2)
+    one = run("at 0 s: attach crate to cart", *things, body=DRIVES, until=1.6)
     time = min(t for t, gap in one.gaps("crate", "ann").items() if gap == 0)
     assert one.track("crate")[time][0] == pytest.approx(1.06, abs=1e-3) and round(time, 1) != time
 
@@ -65,3 +65,9 @@ def test_a_person_pushes_a_crate_round_another_and_leaves_it_behind(run):
 def test_a_ring_of_carriers_or_a_carried_robot_fails_the_run(run, lines, words):
     with pytest.raises(SimulationError, match=words):
         run(lines, put("cart", "Cart", -5), put("ann", "Guest"), put("crate", "Crate", 1))
+
+
+def test_a_robot_cannot_drive_its_load_through_a_solid(run):
+    things = put("cart", "Cart"), put("crate", "Crate", 0.4), put("post", "Crate", 1.0)
+    with pytest.raises(SimulationError, match="cart drove its load crate into post"):
+        run("at 0 s: attach crate to cart", *things, body=DRIVES, until=2)

@@ -89,6 +89,12 @@ def test_a_robot_that_nobody_drives_is_noted_and_its_messages_reach_no_other(run
     assert not arrivals(one.cart)
 
 
+def test_a_message_to_a_robot_that_nobody_drives_is_seen_by_the_world_but_asks_nothing_of_the_subject(run):
+    one = run("at 0.1 s: send go() to other\n when occurs go() of other: change other.charge to 5 %")
+    assert not rows(one.trace, "message") and rows(one.trace, "sent", name="go", to="other", lost=True)
+    assert changes(one.trace, "charge", "other") == [(0.2, 5)]
+
+
 def test_an_output_is_missing_until_it_is_set_and_recorded_only_when_it_changes(run):
     one = run(
         "when cart.charge == 7 %: send go()",

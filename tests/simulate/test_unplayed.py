@@ -2,13 +2,16 @@
 
 import io
 import json
+from contextlib import nullcontext
 
 import pytest
 
 from situate.campaign.systems import config_of
+from situate.project.loader import open_project
 from situate.simulate.adapter import SimulationError
 from situate.simulate.external import run_command
-from tests.benches import job_of, project_with
+from tests.benches import job_of, project_with, thing
+from tests.floor_plans import in_world, roomless, two_rooms, write_site
 from tests.simulate.world_bench import WORDS, scene_for
 
 TOML = '[sut.any]\n[sut.v1]\ncommand = ["old"]\n[simulation]\ncommand = ["cp", "left", "{trace}"]'
@@ -85,3 +88,23 @@ def test_a_trace_may_end_once_it_shows_the_mission_done(audited):
     assert audited("Fetch", [arrival], mission, end=2).until == 2
     with pytest.raises(SimulationError, match="before the test's 4 s are over"):
         audited("Fetch", [], mission, end=2)
+
+
+@pytest.mark.parametrize(
+    ("x", "is_open", "complaint"),
+    [(3.85, False, ""), (4.0, False, "in a wall of the site's map"), (2.0, False, "in door"), (2.0, True, "")],
+)
+def test_a_robot_in_the_maps_wall_or_a_shut_door_shows_that_the_simulator_lacks_it(tmp_path, x, is_open, complaint):
+    scn = "shape c: Crate when c.open: area(0.4 m, 0.4 m)"
+    project = open_project(write_site(tmp_path / "project", scn, TOML, shades=two_rooms()))
+    start, door, end = (dict(zip("xy", in_world(place, 1.0), strict=False)) for place in (1.0, 2.0, x))
+    trace = [
+        {"t": 0, "kind": "appear", "id": "cart", "type": "Cart", "values": start},
+        {"t": 0, "kind": "appear", "id": "door", "type": "Crate", "values": {**door, "heading": 0, "open": is_open}},
+        {"t": 1, "kind": "change", "id": "cart", "values": end},
+        {"t": 2, "kind": "end"},
+    ]
+    (project.folder / "left").write_text("\n".join(map(json.dumps, trace)))
+    job = job_of(project, roomless(thing("Cart", id="cart", **start)))
+    with pytest.raises(SimulationError, match=complaint) if complaint else nullcontext():
+        run_command(config_of(project), job, io.BytesIO(), tmp_path)

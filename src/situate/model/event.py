@@ -185,7 +185,7 @@ Fault = Drop | Delay | Repeat | Freeze | Disturb
 Walking = Move | MoveBy | Approach | Follow | Patrol
 Event = Appear | Disappear | Walking | Halt | Attach | Detach | Change | Link | Unlink | Send | Fault
 
-_OBJECT_FIELDS = ("object", "target", "carrier", "source", "sender", "receiver", "robot")
+_OBJECT_FIELDS = ("object", "source", "target", "carrier", "sender", "receiver", "robot")
 """The fields of any event that name an object."""
 
 
@@ -233,20 +233,28 @@ def objects_of(event: Event) -> tuple[str, ...]:
 
 
 def rename_event(event: Event, names: Mapping[str, str], offset: int = 0) -> Event:
-    """The event with its objects renamed, for a row in which `offset` other events come first."""
+    """The event with its objects renamed, for a row in which `offset` other events come first.
+
+    Released ids of tests depend on the order in which this asks for the names.
+    """
 
     def new(name: str | None) -> str | None:
         return name and names.get(name, name)
 
-    event = map_expressions(event, lambda expression: rename(expression, names))
-    renamed = {name: new(getattr(event, name)) for name in _OBJECT_FIELDS if hasattr(event, name)}
-    event = replace(event, after=None if event.after is None else event.after + offset, **renamed)
-    match event:
-        case Patrol():
-            return replace(event, stops=tuple(new(stop) if isinstance(stop, str) else stop for stop in event.stops))
-        case Send():
-            return replace(event, arguments=tuple(replace(one, object=new(one.object)) for one in event.arguments))
-    return event
+    def new_argument(argument: Argument) -> Argument:
+        value = argument.value and rename(argument.value, names)
+        return Argument(argument.parameter, new(argument.object), value)
+
+    when = event.when and rename(event.when, names)
+    event = replace(event, when=None, after=None if event.after is None else event.after + offset)
+    if isinstance(event, Send):
+        event = replace(event, arguments=tuple(map(new_argument, event.arguments)))
+    event = replace(event, **{name: new(getattr(event, name)) for name in _OBJECT_FIELDS if hasattr(event, name)})
+    if isinstance(event, Patrol):
+        event = replace(event, stops=tuple(new(stop) if isinstance(stop, str) else stop for stop in event.stops))
+    if not isinstance(event, Send):
+        event = map_expressions(event, lambda expression: rename(expression, names))
+    return replace(event, when=when)
 
 
 def late_objects(events: tuple[Event, ...]) -> frozenset[str]:

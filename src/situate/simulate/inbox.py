@@ -65,7 +65,8 @@ class Inbox:
                 self._leaving.append((own, math.inf))
                 continue
             arrival = recorder.now + microseconds(latency) + total_delay(hits)
-            self._leaving.append((own, arrival))
+            # The oracle would take the arrival at a robot that nobody drives for one at the subject.
+            self._leaving.append((own, math.inf if listener is None else arrival))
             self._post(arrival, _Parcel(own, listener, sum(isinstance(hit.fault, Repeat) for hit in hits)))
 
     def act(self, action: Message) -> None:
@@ -124,10 +125,10 @@ class Inbox:
         recorder, message = self._recorder, parcel.message
         if message.t != recorder.t:
             message = replace(message, t=recorder.t, sent=message.t)
-        if not parcel.is_action:
-            recorder.message(message)
-            return
-        recorder.records.append(Delivered(message.t, message.name, message.args, message.sender, message.receiver))
+        if parcel.is_action:
+            recorder.records.append(Delivered(message.t, message.name, message.args, message.sender, message.receiver))
+        elif parcel.listener is not None:
+            recorder.records.append(message)
         if parcel.is_for_world:
             recorder.world.messages.append(message)
 
