@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import situate
+from situate.report.search_wording import explanation_sentences
 from tests.yard import situate as command
 from tests.yard import write_yard
 
@@ -85,6 +86,48 @@ def test_both_factors_of_a_joint_cause_come_first_also_where_one_is_a_broad_midd
     result = explain(tmp_path, drawn(lambda row, _: 0.2 < row["b"] < 0.8 and row["e"] > 0.6))
     found = {one.column: one.labels for one in result.factors if one.score > result.chance}
     assert found == {"b": ("small", "medium", "large"), "e": ("large", "very large")}
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_two_columns_that_matter_only_by_differing_are_found_as_a_pair(tmp_path, words):
+    sky = (lambda random: random.choice(["sun", "fog"])) if words else (lambda random: random.random())
+    rows = drawn(lambda row, _: (row["b"] > 0.5) != (row["sky"] == "fog" if words else row["sky"] > 0.5), sky=sky)
+    result = explain(tmp_path, rows)
+    first, second, third = result.factors[:3]
+    assert (first.column, first.partner.column, second.column) == ("b", "sky", "sky")
+    assert first.lead == 1 and third.partner is None
+    where, *_, sure = explanation_sentences(result)
+    assert "but not both" in where and "b with sky matters most" in sure
+
+
+def test_a_narrow_band_is_found_with_its_ends_among_other_failures(tmp_path):
+    rows = drawn(lambda row, random: 0.59 < row["c"] < 0.62 or random.random() < 0.05, count=500)
+    result = explain(tmp_path, rows)
+    first = result.factors[0]
+    assert first.column == "c" and first.span == pytest.approx((0.59, 0.62), abs=0.01)
+    assert "c is in a narrow band" in next(explanation_sentences(result))
+
+
+def test_near_misses_count_beside_collisions_and_a_rare_disaster_still_shows(tmp_path):
+    result = explain(tmp_path, drawn(lambda row, random: row["d"] + 100 * (random.random() < 0.3), count=150))
+    assert result.factors[0].column == "d" and result.factors[0].lead > 0.9
+    result = explain(tmp_path, drawn(lambda row, _: row["d"] + 100 * (row["a"] > 0.96)))
+    assert {one.column for one in result.factors[:2] if one.score > 2 * result.chance} == {"a", "d"}
+
+
+def test_it_says_when_the_rows_are_too_few_to_tell_and_more_rows_settle_it(tmp_path):
+    def outcome(row, random):
+        return row["a"] + 0.85 * row["b"] + random.gauss(0, 0.2)
+
+    few, many = (explain(tmp_path, drawn(outcome, count=count)) for count in (60, 3000))
+    assert "too few to tell" in " ".join(explanation_sentences(few))
+    assert sum(one.lead for one in few.factors) == pytest.approx(1, abs=0.03)
+    assert "a matters most" in " ".join(explanation_sentences(many))
+
+
+def test_a_copy_of_a_column_shares_its_lead(tmp_path):
+    result = explain(tmp_path, [row | {"copy": row["d"]} for row in drawn(lambda row, _: row["d"])])
+    assert [one.lead for one in result.factors[:3]] == [0.5, 0.5, 0]
 
 
 def test_every_column_is_ranked_or_said_to_be_left_out(tmp_path):

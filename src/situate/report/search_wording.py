@@ -9,7 +9,7 @@ from situate.protocol.colours import spell
 from situate.protocol.sequence import Expect, Malformed, SendInput, Wait
 from situate.report.wording import counted, describe_failure
 from situate.search.assessment import Assessment, Interval, SetAside, SuiteComparison
-from situate.search.explanation import Explanation, RankedFactor
+from situate.search.explanation import SURE, Explanation, RankedFactor
 from situate.search.shrunk import Extent, Shrinkage, Shrunk
 
 _FACTORS = 10
@@ -75,33 +75,72 @@ def case_lines(case: Shrunk) -> Iterator[str]:
 def explanation_sentences(explanation: Explanation) -> Iterator[str]:
     """In two steps: what may lead to the outcome, and what comes with it."""
     outcome = f"{'lower' if explanation.lowest else 'higher'} {explanation.outcome}"
-    causes = [factor for factor in explanation.factors if factor.score > explanation.chance]
+    causes = [factor for factor in _once(explanation.factors) if factor.score > explanation.chance]
     effects = [factor for factor in explanation.effects if factor.score > explanation.chance]
     for factor in causes[:3]:
         mean = factor.mean
-        against = "" if mean is None else f": {mean:.3g} in the mean, against {explanation.mean:.3g} in all rows"
+        against = ""
+        # A factor that goes with the outcome's rank need not go with its mean.
+        if mean is not None and (mean < explanation.mean) == explanation.lowest:
+            against = f": {mean:.3g} in the mean, against {explanation.mean:.3g} in all rows"
         yield f"Where {_state(factor)}, there is a {outcome}{against}."
     if not causes:
         yield f"No factor goes with a {outcome} more than chance would have it, in these {explanation.rows} rows."
+    elif causes[0].lead is not None:
+        yield _sureness(_once(explanation.factors), explanation.rows)
     if effects:
         yield f"With a {outcome}, {', and '.join(map(_state, effects[:3]))}."
+
+
+def _once(factors: Sequence[RankedFactor]) -> list[RankedFactor]:
+    """Without the second column of each pair."""
+    kept: list[RankedFactor] = []
+    for factor in factors:
+        if not any(one.partner and one.partner.column == factor.column and one.score == factor.score for one in kept):
+            kept.append(factor)
+    return kept
+
+
+def _sureness(factors: Sequence[RankedFactor], rows: int) -> str:
+    def name(factor: RankedFactor) -> str:
+        return f"{factor.column} with {factor.partner.column}" if factor.partner else factor.column
+
+    first = factors[0]
+    if (first.lead or 0) >= SURE:
+        return f"Of all factors, {name(first)} matters most: it leads in {_percent(first.lead)} of resamples."
+    rivals = sorted(factors[1:], key=lambda factor: -(factor.lead or 0))[:2]
+    shares = ", ".join(f"{name(factor)} in {_percent(factor.lead)}" for factor in rivals if factor.lead)
+    return (
+        f"These {rows} rows are too few to tell which factor matters most, or several matter alike:"
+        f" {name(first)} leads in {_percent(first.lead)} of resamples{f', {shares}' if shares else ''}."
+    )
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.0f} %"
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
     yield from explanation_sentences(explanation)
     for heading, factors in ("factor", explanation.factors), ("effect", explanation.effects):
         if factors:
-            yield f"\nscore  {heading}"
-        yield from (f"{factor.score:5.2f}  {_state(factor)}" for factor in factors[:_FACTORS])
+            yield f"\nscore  {'leads' if heading == 'factor' else '':5}  {heading}"
+        for factor in _once(factors)[:_FACTORS]:
+            yield f"{factor.score:5.2f}  {_percent(factor.lead):>5}  {_state(factor)}"
     yield f"\n{counted(explanation.rows, 'row')}. Chance alone gives scores of up to {explanation.chance:.2f}."
 
 
 def _state(factor: RankedFactor) -> str:
     """Such as "speed is large to very large (1.2 to 2)"."""
     words = f"{factor.column} is {_from_to(factor.labels[0], factor.labels[-1])}"
+    if factor.partner:
+        other = f"{factor.partner.column} is {factor.partner.label}"
+        return f"{words} and {other}, or neither" if factor.partner.is_alike else f"{words} or {other}, but not both"
     if factor.span is None:
         return words
     low, high = factor.span
+    if factor.is_narrow:
+        return f"{factor.column} is in a narrow band ({_from_to(f'{low:.4g}', f'{high:.4g}')})"
     return f"{words} ({_from_to(f'{low:.4g}', f'{high:.4g}')})"
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from situate.base.diagnostic import InputError, suggest
 from situate.search.explanation import Explanation
-from situate.search.factors import Numbers, Spectrum
+from situate.search.factors import Spectrum
+from situate.search.patterns import Numbers
 from situate.search.table_reader import RESULTS, RunTable, column_named
 
 # Why a column is left out.
@@ -45,7 +46,7 @@ def explain(
         raise InputError.at(path, f"'{outcome}' {found}, so there is nothing to explain", "add runs that end otherwise")
     columns = _in_rows(table, np.flatnonzero(known), skipping={outcome, *left_out})
     spectrum = Spectrum(values, lowest)
-    ranking = spectrum.rank(columns)
+    ranking = spectrum.rank(columns, effect_titles)
     ranked = {factor.column for factor in ranking}
     left_out |= {title: _CONSTANT for title in columns if title not in ranked}
     if not ranking:

@@ -4,23 +4,29 @@ This is spectrum-based fault localisation: a row belongs to a fuzzy set to some 
 
 A column of numbers is put on a scale from 0 to 1 and split into five overlapping sets, whose degrees add up to 1 in
 each row. In a column of texts, each text is a set. A column's factor is the set, or the run of neighbouring sets, that
-correlates best with the outcome.
+correlates best with the outcome. A narrow band, or a pair of columns, takes its place if it does clearly better.
+
+The outcome is viewed both by its size and by its rank, and a set gets the better score. Where a few outcomes dwarf the
+rest, as collisions do near misses, sizes alone tell no more than a yes or no. Ranks alone would lose a rare disaster.
 
 Among many columns, one always correlates a little. So each is also scored against 39 shuffles of the outcome. If no
 column matters, the true outcome is one of 40 alike, and beats all shuffles once in 40 times. The cost is one matrix
 product for each column, linear in the rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from situate.search.explanation import LABELS, RankedFactor
+from situate.search.explanation import LABELS, Partner, RankedFactor
+from situate.search.leads import Evidence, lead_shares
+from situate.search.patterns import MOST_SPLITS, Numbers, best_band, pairs_above_chance
 
-Numbers = NDArray[np.float64]
-"""A column. A missing value is NaN."""
+Column = Numbers | Sequence[str]
 
 _PEAKS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """Where on a column's scale each set is wholly true. Evenly spread values fill all five alike."""
@@ -28,6 +34,12 @@ _NEIGHBOURS = (range(2), range(1, 3), range(2, 4), range(3, 5), range(3), range(
 """Two or three neighbours are also scored together, as in "large or more": no one set shows all of a broad effect."""
 _SHUFFLES = 39
 _LEAST_ROWS = 3
+_MARGIN = 1.1
+"""By this factor a band or a pair must beat its shuffles, so that the three kinds of finding add few false alarms."""
+_PAIR_GAIN = 1.5
+"""Where two causes must both be there, their pair scores as much as each does alone. The two say it more plainly."""
+_CONTENDERS = 30
+"""So many of the best factors may have a share of the lead."""
 
 
 class _Scale:
@@ -68,8 +80,14 @@ class _Scale:
         return self._low * (1 - share) + self._high * share
 
 
+class _Finding(NamedTuple):
+    factor: RankedFactor
+    degrees: Numbers  # of each row, in what the score is for
+    view: int  # of the outcome
+
+
 class Spectrum:
-    """The outcome of each row, as a degree from 0 to 1.
+    """The outcome of each row, as a degree: by its size, and by its rank.
 
     A set's score is the correlation of its degrees with those of the outcome: Ochiai's formula, less what chance would
     give. Without that, a set would score for merely holding most rows. Gaps in a column lower it by the root of
@@ -78,32 +96,92 @@ class Spectrum:
 
     def __init__(self, outcome: Numbers, is_lowest: bool) -> None:
         self._outcome = outcome
-        degrees = _Scale(outcome)(outcome)
-        if is_lowest:
-            degrees = 1 - degrees
-        degrees = degrees.astype(np.float32)
+        distinct, places, counts = np.unique(outcome, return_inverse=True, return_counts=True)
+        views = [_Scale(outcome)(outcome)]
+        if len(distinct) > 2:
+            views.append((counts.cumsum() - counts / 2)[places])  # equal outcomes share their middle rank
+        degrees = np.stack(views, axis=1) * (-1 if is_lowest else 1)
+        degrees = ((degrees - degrees.mean(axis=0)) / np.maximum(degrees.std(axis=0), 1e-12)).astype(np.float32)
         random = np.random.default_rng(0)
-        # Column 0 is the true outcome, and the others are its shuffles.
-        self._degrees = np.stack([degrees, *(random.permutation(degrees) for _ in range(_SHUFFLES))], axis=1)
-        self.chance = 0.0  # the best score of any column so far, on outcomes that were shuffled
+        self._degrees = np.stack([degrees, *(random.permutation(degrees) for _ in range(_SHUFFLES))], axis=2)
+        self.chance = 0.0  # the best score of any column's set so far, on outcomes that were shuffled
 
-    def rank(self, columns: Mapping[str, Numbers | Sequence[str]]) -> list[RankedFactor]:
-        """Without the columns that do not vary."""
-        factors = (
-            self._numeric(name, cells) if isinstance(cells, np.ndarray) else self._categorical(name, cells)
-            for name, cells in columns.items()
-        )
-        return sorted(filter(None, factors), key=lambda factor: (-factor.score, factor.column))
+    def rank(self, columns: Mapping[str, Column], effects: Collection[str] = ()) -> list[RankedFactor]:
+        """Without the columns that do not vary. The `effects` form no pairs, and take no lead."""
+        findings = {}
+        for name, cells in columns.items():
+            found = self._numeric(name, cells) if isinstance(cells, np.ndarray) else self._categorical(name, cells)
+            if found:
+                findings[name] = found
+        self._find_bands(findings, columns)
+        self._find_pairs(findings, {name: columns[name] for name in _best_first(findings) if name not in effects})
+        self._find_leads(findings, [name for name in _best_first(findings) if name not in effects])
+        return [findings[name].factor for name in _best_first(findings)]
 
-    def _numeric(self, name: str, values: Numbers) -> RankedFactor | None:
+    def _find_bands(self, findings: dict[str, _Finding], columns: Mapping[str, Column]) -> None:
+        bands = {}
+        for name in findings:
+            values = columns[name]
+            if isinstance(values, np.ndarray) and (band := best_band(values, self._degrees)):
+                bands[name] = band, values
+        chance = max((band.chance for band, _ in bands.values()), default=0.0)
+        for name, (band, values) in bands.items():
+            broad = findings[name].factor
+            if band.score <= _MARGIN * max(chance, broad.score):
+                continue
+            inside = (values >= band.low) & (values <= band.high)
+            place = float(_Scale(values)(np.float64(band.low / 2 + band.high / 2)))
+            label = LABELS[min(int(place * len(LABELS)), len(LABELS) - 1)]
+            span = _short(band.low), _short(band.high)
+            factor = replace(broad, label=label, labels=(label,), span=span, is_narrow=True)
+            findings[name] = self._rescored(factor, band.score, np.where(np.isnan(values), np.nan, inside), band.view)
+
+    def _find_pairs(self, findings: dict[str, _Finding], columns: Mapping[str, Column]) -> None:
+        """Both columns of a pair get its score, if it is well above what either has alone."""
+        every = (split for name, cells in columns.items() for split in _splits(name, cells))
+        splits = list(islice(every, MOST_SPLITS))
+        if len(splits) < 2:
+            return
+        for pair in pairs_above_chance([split.sides for split in splits], self._degrees, _MARGIN):
+            one, other = splits[pair.first], splits[pair.second]
+            if pair.score <= _PAIR_GAIN * max(findings[split.column].factor.score for split in (one, other)):
+                continue
+            difference = np.abs(one.sides - other.sides)
+            for own, partner in (one, other), (other, one):
+                joint = Partner(column=partner.column, label=partner.label, is_alike=pair.are_alike)
+                factor = findings[own.column].factor
+                factor = replace(factor, label=own.label, labels=(own.label,), span=None, is_narrow=False)
+                degrees = 1 - difference if pair.are_alike else difference
+                findings[own.column] = self._rescored(replace(factor, partner=joint), pair.score, degrees, pair.view)
+
+    def _find_leads(self, findings: dict[str, _Finding], names: Sequence[str]) -> None:
+        """The two columns of a pair are one cause, and have one lead."""
+        causes: dict[frozenset[str], Evidence] = {}
+        for name in names[:_CONTENDERS]:
+            factor, degrees, view = findings[name]
+            both = frozenset((name, factor.partner.column if factor.partner else name))
+            causes.setdefault(both, Evidence(factor.score, degrees, self._degrees[:, view, 0].astype(float)))
+        if not causes:
+            return
+        for both, share in reversed(list(zip(causes, lead_shares(list(causes.values())), strict=True))):
+            for name in both:
+                findings[name] = findings[name]._replace(factor=replace(findings[name].factor, lead=share))
+
+    def _rescored(self, factor: RankedFactor, score: float, degrees: Numbers, view: int) -> _Finding:
+        outcomes = self._outcome[(degrees == 1) & np.isfinite(self._outcome)]
+        mean = _short((outcomes / len(outcomes)).sum()) if len(outcomes) else None
+        return _Finding(replace(factor, score=min(1.0, round(score, 3)), mean=mean), degrees, view)
+
+    def _numeric(self, name: str, values: Numbers) -> _Finding | None:
         known = ~np.isnan(values)
         scale = _Scale(values)
         places = scale(values[known])
         # Each set is 1 at its own peak, and falls to 0 at the next.
         sets = np.stack([np.interp(places, _PEAKS, row) for row in np.eye(len(_PEAKS))])
-        factor = self._best(name, known, sets, LABELS, _NEIGHBOURS)
-        if factor is None:
+        found = self._best(name, known, sets, LABELS, _NEIGHBOURS)
+        if found is None:
             return None
+        factor = found.factor
         first = LABELS.index(factor.labels[0])
         last = LABELS.index(factor.labels[-1])
         inside = values[known][sets[first : last + 1].any(axis=0)]
@@ -111,9 +189,10 @@ class Spectrum:
         low = scale.value(first / len(LABELS)) if first else -np.inf
         high = scale.value((last + 1) / len(LABELS)) if last + 1 < len(LABELS) else np.inf
         low, high = np.clip([low, high], inside.min(), inside.max())
-        return replace(factor, span=(_short(low), _short(high)) if np.isfinite([low, high]).all() else None)
+        span = (_short(low), _short(high)) if np.isfinite([low, high]).all() else None
+        return found._replace(factor=replace(factor, span=span))
 
-    def _categorical(self, name: str, cells: Sequence[str]) -> RankedFactor | None:
+    def _categorical(self, name: str, cells: Sequence[str]) -> _Finding | None:
         labels = sorted(set(cells) - {""})
         numbers = {label: number for number, label in enumerate(labels)}
         codes = np.array([numbers.get(cell, -1) for cell in cells])
@@ -122,7 +201,7 @@ class Spectrum:
 
     def _best(
         self, name: str, known: NDArray[np.bool_], sets: Numbers, labels: Sequence[str], neighbours: Sequence[range]
-    ) -> RankedFactor | None:
+    ) -> _Finding | None:
         """The most suspicious set, or union of neighbours. None for a column that says nothing.
 
         `sets` has a row for each label, with the degree of each of the table's `known` rows.
@@ -132,7 +211,8 @@ class Spectrum:
         # The single sets come first, so a set has the same index here as in `labels`.
         candidates = [range(at, at + 1) for at in range(len(sets))] + list(neighbours)
         unions = np.stack([sets[list(members)].sum(axis=0) for members in candidates])
-        scores = self._scores(unions, known)
+        by_view = self._scores(unions, known)
+        scores = by_view.max(axis=1)
         self.chance = max(self.chance, round(float(scores[:, 1:].max()), 3))
         masses = unions.sum(axis=1)
 
@@ -145,7 +225,7 @@ class Spectrum:
         outcome = self._outcome[known]
         finite = np.isfinite(outcome)
         means = [_short(row / row.sum() @ outcome[finite]) if row.any() else None for row in unions[:, finite]]
-        return RankedFactor(
+        factor = RankedFactor(
             column=name,
             label=label,
             score=max(0.0, round(float(scores[best, 0]), 3)),
@@ -153,15 +233,40 @@ class Spectrum:
             mean=means[best],
             outcomes=dict(zip(labels, means, strict=False)),
         )
+        degrees = np.full(len(known), np.nan)
+        degrees[known] = unions[best]
+        return _Finding(factor, degrees, int(by_view[best, :, 0].argmax()))
 
     def _scores(self, sets: Numbers, known: NDArray[np.bool_]) -> Numbers:
-        """A row for each set: its score for the outcome, and then for each shuffle."""
+        """By set, view of the outcome and shuffle."""
         centred = (sets - sets.mean(axis=1, keepdims=True)).astype(np.float32)
-        degrees = self._degrees[known]  # a copy
+        degrees = self._degrees[known].reshape(known.sum(), -1)  # a copy
         degrees -= degrees.mean(axis=0)
         norms = np.outer(np.linalg.norm(centred, axis=1), np.linalg.norm(degrees, axis=0))
         correlations = np.where(norms > 1e-5, centred @ degrees / np.maximum(norms, 1e-5), 0)
-        return np.asarray(correlations * np.sqrt(known.mean()))
+        return np.asarray(correlations * np.sqrt(known.mean())).reshape(len(sets), -1, _SHUFFLES + 1)
+
+
+class _Split(NamedTuple):
+    column: str
+    label: str  # of the side that is 1
+    sides: Numbers
+
+
+def _splits(name: str, cells: Column) -> Iterator[_Split]:
+    """Numbers are split as near to their median as they allow, and texts into each one and the others."""
+    if isinstance(cells, np.ndarray):
+        distinct, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        threshold = distinct[np.abs(counts.cumsum()[:-1] - counts.sum() / 2).argmin()]
+        yield _Split(name, f"above {threshold:.4g}", np.where(np.isnan(cells), np.nan, cells > threshold))
+        return
+    texts, labels = np.array(cells), sorted(set(cells) - {""})
+    for label in labels[:1] if len(labels) == 2 else labels:
+        yield _Split(name, label, np.where(texts == "", np.nan, texts == label))
+
+
+def _best_first(findings: Mapping[str, _Finding]) -> list[str]:
+    return sorted(findings, key=lambda name: (-findings[name].factor.score, name))
 
 
 def _short(number: float) -> float:

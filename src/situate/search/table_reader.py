@@ -18,7 +18,7 @@ from situate.base.units import parse_unit
 from situate.recordings.settings import CsvSettings
 from situate.recordings.sheet import CERTAIN, Column, Sheet
 from situate.recordings.values import MISSING, TRUTH, Unreadable, folded, read_number, read_quantity
-from situate.search.factors import Numbers
+from situate.search.patterns import Numbers
 
 MOST_CELLS = 10_000_000
 MOST_CATEGORIES = 30
