@@ -99,6 +99,8 @@ def _print(result: Falsified, project: Path, folder: Path) -> None:
         print(f"Runs with an inconclusive verdict: {result.inconclusive}.")
     if result.departed:
         print(f"In every run of {', '.join(result.departed)}, an event came late or never.")
+    for label, names in result.unmet.items():
+        print(f"No run of {label} triggered {', '.join(names)}, which it expects.")
     if result.untested:
         print(f"No run tested {', '.join(result.untested)}.")
     if result.failures:

@@ -9,6 +9,7 @@ from situate.campaign.judging import open_judged
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.project.loader import Project
+from situate.search.range_columns import RangeColumns, range_columns
 from situate.search.score import Score, score_trace
 from situate.search.table import row_of
 from situate.simulate.runner import encode_records
@@ -31,13 +32,17 @@ def campaign_rows(folder: OutputFolder, results: Results, project: Project | Non
         raise InputError.at(folder.path, "the results hold no simulated runs")
     counts = [Counter(_parts(scene, project)) for _, scene in runs]
     parts = sorted(set(chain.from_iterable(counts)))
+    ranges: dict[str, RangeColumns] = {}
     rows = []
     for (trace, scene), count in zip(runs, counts, strict=True):
         score = Score(error=trace.error, requirements=trace.requirements)
         if project and trace.error is None:
             content = encode_records(open_judged(project, folder.path, trace).records())
             score = score_trace(project.specification, content, scene.subject)
-        row = row_of(scene, {}, score)
+        if scene.test not in ranges:
+            test = folder.suite.read(scene.test)
+            ranges[scene.test] = range_columns(project.specification if project else None, test.events if test else ())
+        row = row_of(scene, {}, score, ranges[scene.test])
         for item in scene.objects:
             row |= {f"scene.{item.id}.{name}": value for name, value in item.values.items()}
         rows.append(row | {part: count[part] for part in parts})

@@ -51,12 +51,13 @@ class Falsified(Struct, frozen=True, kw_only=True):
     failures: tuple[KeptFailure, ...]
     warnings: tuple[str, ...]
     departed: tuple[str, ...] = ()  # the written tests that had an event late or never in every run
+    unmet: dict[str, tuple[str, ...]] = {}  # of each test, what it expects and no run of it has triggered
 
     def status(self, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> int:
         """1 if any run failed, kept or not; 3 if one could not be judged; 4 for an untested requirement."""
         if any(test.failing for test in self.tests):
             return VIOLATED
-        if self.errors or self.departed or (self.inconclusive and not allow_inconclusive):
+        if self.errors or self.departed or self.unmet or (self.inconclusive and not allow_inconclusive):
             return UNJUDGED
         return UNTESTED if self.untested and not allow_untested else PASSED
 
@@ -99,8 +100,9 @@ def conclude(
         failures=tuple(failures),
         warnings=evaluator.all_warnings(),
         departed=_departed(evaluator, finished, by_id),
+        unmet=_unmet(finished, tests),
     )
-    leave_records(evaluator, f"The worst of {options.objectives[0]}", curves)
+    leave_records(evaluator, f"The worst of {options.objectives[0]}", curves, tests)
     evaluator.folder.write_summary(result)
     return result
 
@@ -153,6 +155,15 @@ def _departed(
     departed = {id for id, _ in finished} - {id for id, score in finished if not score.missed}
     kept = evaluator.workspace.project.kept
     return tuple(sorted(tests[id].label for id in departed if tests[id].names or id in kept))
+
+
+def _unmet(finished: Sequence[tuple[str, Score]], tests: Sequence[AbstractTest]) -> dict[str, tuple[str, ...]]:
+    """A test that the budget did not reach has met nothing either. A demand that was excused does not count."""
+    triggered = defaultdict[str, set[str]](set)
+    for id, score in finished:
+        triggered[id].update(name for name, judgement in score.requirements.items() if judgement.was_triggered)
+    unmet = {test.label: tuple(name for name in test.expect if name not in triggered[test.id]) for test in tests}
+    return {label: names for label, names in sorted(unmet.items()) if names}
 
 
 def _account(

@@ -118,6 +118,7 @@ def _promising(evaluator: Evaluator, tests: Sequence[AbstractTest], options: Fal
     if len(tests) == 1 or len(tests) * _LEAST_SHARE <= evaluator.budget:
         return tests
     drawn = Random(options.seed).sample(tests, min(len(tests), max(1, evaluator.budget // 2)))
+    drawn += [test for test in tests if test.expect and test not in drawn]  # the search does not pass without them
     scenes = (first_scene(evaluator.config.specification, test, options.seed) for test in drawn)
     scores = evaluator.run(Candidate(scene, options.adapt(scene)) for scene in scenes)
     orders = []
@@ -201,6 +202,6 @@ def _is_like(one: Counterexample, other: Counterexample) -> bool:
 
 
 def _kinds(found: Counterexample) -> set[tuple[str, ...]]:
-    """Which requirements failed, for which objects."""
+    """Which requirements failed, for which robots and objects."""
     judged = found.score.requirements.items()
-    return {(name, *failure.binding.values()) for name, one in judged for failure in one.failures}
+    return {(name, failure.robot or "", *failure.binding.values()) for name, one in judged for failure in one.failures}

@@ -110,7 +110,10 @@ def _open_values(specification: Specification, test: AbstractTest) -> Iterator[t
         return
     settings = filter(None, (specification.base, specification.tests.get(name or "")))
     stated = _uses(chain.from_iterable(setting.fragment.conditions for setting in settings))
-    constraining = _uses((*specification.constraints.values(), *test.spatial, *test.events))
+    missions = [specification.missions[one.mission].fragment for one in test.assignments if name is None]
+    constraining = _uses(
+        (*specification.constraints.values(), *test.spatial, *test.events, *missions, *test.assignments)
+    )
     judging = _uses(
         (*specification.requirements.values(), *specification.criteria.values(), *specification.perceptions)
     )

@@ -8,10 +8,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from situate.model.context import AbstractTest
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.search.evaluator import Evaluator
 from situate.search.parameters import time_name
+from situate.search.range_columns import RangeColumns, range_columns
 from situate.search.score import Score
 from situate.simulate.job import earliest_times
 
@@ -29,18 +31,32 @@ class SearchHistory(Struct, frozen=True, kw_only=True):
     curves: dict[str, Curve]  # by label, such as a test's id
 
 
-def leave_records(evaluator: Evaluator, measure: str, curves: Mapping[str, Curve]) -> None:
+def leave_records(
+    evaluator: Evaluator, measure: str, curves: Mapping[str, Curve], tests: Iterable[AbstractTest] = ()
+) -> None:
+    """`tests` give the ranges of their events a name."""
     folder, present = evaluator.folder, evaluator.config.sut.parameters
     history = SearchHistory(search=folder.name, measure=measure, simulations=evaluator.spent, curves=dict(curves))
     folder.write_history(history)
-    rows = (row_of(candidate.scene, {**present, **candidate.weights}, score) for candidate, score in evaluator.runs)
+    specification = evaluator.config.specification
+    ranges = {test.id: range_columns(specification, test.events) for test in tests}
+    of_behaviours = range_columns(specification, ())
+    rows = (
+        row_of(scene, {**present, **weights}, score, ranges.get(scene.test, of_behaviours))
+        for (scene, weights), score in evaluator.runs
+    )
     folder.write_run_table(as_csv(rows))
 
 
-def row_of(scene: Scene, weights: Mapping[str, float], score: Score) -> dict[str, Value]:
+def row_of(scene: Scene, weights: Mapping[str, float], score: Score, ranges: RangeColumns) -> dict[str, Value]:
     """A column's prefix says what it holds. A run that broke off has `error` 1, and none of its results."""
     row: dict[str, Value] = {"test": scene.test, "error": int(score.error is not None)}
-    groups: dict[str, Mapping[str, Value]] = {"scene": scene_values(scene), "weight": weights}
+    values = scene_values(scene)
+    for name, column in ranges.items():
+        if name in values:
+            del values[name]
+            row[column.title] = column.value(scene.parameters[name])
+    groups: dict[str, Mapping[str, Value]] = {"scene": values, "weight": weights}
     if score.error is None:
         judged = score.requirements.items()
         groups["feature"], groups["objective"] = score.features, score.objectives

@@ -75,6 +75,6 @@ def show_weights(evaluator: Evaluator, tests: Sequence[AbstractTest], *, searche
         warnings=evaluator.all_warnings(),
     )
     curve = {spent: float(count) for count, spent in enumerate(sorted(found_after), 1)}
-    leave_records(evaluator, "Pairs of a weight and an outcome covered", {"weights": tuple(curve.items())})
+    leave_records(evaluator, "Pairs of a weight and an outcome covered", {"weights": tuple(curve.items())}, tests)
     evaluator.folder.write_summary(result)
     return result
