@@ -4,7 +4,7 @@ A trigger there is an `or` of groups, each an `and` of simple conditions. So a `
 up to `MOST_GROUPS`. One that cannot be said gets a warning, and waits for a variable that the user has to set.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, product
 from typing import NamedTuple
@@ -17,11 +17,14 @@ from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Expression, Value
 from situate.model.wording import describe
 from situate.semantics.normal_form import Junction, unfold
+from situate.targets.road_links import road_links
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, Reaction, View
 
 MOST_GROUPS = 64
 MOST_BLOCKS = 2000
+AXLES = 0.3
+"""The share of a vehicle's length by which each axle lies from its middle."""
 
 _RULES = {
     "<": "lessThan",
@@ -211,9 +214,38 @@ class _Storyboard:
             case e.Measure("distance" | "gap" | "timeToCollision" as name, objects):
                 # What is yet to appear has a planned place, to measure a distance to, but no body and no speed.
                 entity, other = reversed(objects) if objects[0] == coming else objects
+                if name == "distance":
+                    self._warn_of_axles(items[id] for id in objects if id != coming)
                 if other != coming or name == "distance":
                     return TriggerCondition(name, rule, value, items[entity], items[other], planned=other == coming)
         raise _Inexpressible
+
+    def _warn_of_axles(self, measured: Iterable[Item]) -> None:
+        for item in filter(_origin, measured):
+            self._view.warn(f"a player measures 'distance' from the rear axle of a {item.type}; 'gap' is exact")
+
+
+def _origin(item: Item) -> float:
+    """Metres from its pose forward to OpenSCENARIO's reference point, which for a vehicle is the rear axle.
+
+    An `object` that has to be written as a vehicle has that axle under its pose, as a robot that turns on the spot has.
+    """
+    if item.model != "vehicle":
+        return 0.0
+    xs = [x for x, _ in item.points] or [0.0]
+    return (max(xs) + min(xs)) / 2 - AXLES * item.length
+
+
+def _straight_ways(view: View) -> dict[str, float]:
+    """For each object that goes straight on when it has a speed: more metres than it can go."""
+    speeds = {item.id: abs(item.speed) for item in view.objects if not item.is_driven}
+    for event in chain(view.events, *(reaction.events for reaction in view.behaviours)):
+        match event:
+            case events.Change(id, "speed", int() | float() as speed) if id in speeds:
+                speeds[id] = max(speeds[id], abs(speed))
+    duration = view.parameters["duration"] if view.until is None else view.until
+    assert isinstance(duration, int | float)
+    return {id: speed * (duration + 1) for id, speed in speeds.items() if speed}
 
 
 def _increase(event: events.Event) -> float | None:
@@ -246,7 +278,15 @@ def _variables(view: View) -> Mapping[str, object]:
     values += [step.setting[1] for step in chain(steps, *(one.steps for one in rounds)) if step.setting]
     if any(str(value).startswith("$") for value in values):
         view.fail("OpenSCENARIO would read a value that starts with $ as a parameter")
-    return {"steps": steps, "rounds": rounds, "ending": ending, "variables": story.variables}
+    return {
+        "steps": steps,
+        "rounds": rounds,
+        "ending": ending,
+        "variables": story.variables,
+        "origins": {item.id: _origin(item) for item in view.objects},
+        "straight_ways": _straight_ways(view),
+        "road_links": road_links(view),
+    }
 
 
 TARGET = Target(
