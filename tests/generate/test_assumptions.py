@@ -122,6 +122,7 @@ def test_an_action_is_answered_by_the_test_unless_a_behaviour_does_that(tmp_path
     assumption = "assume A for { d: Door }: always (occurs request(d) implies eventually [0 s, 2 s] d.open)\n"
     (test,), _ = generated(tmp_path, "minimal", stated=building(STOPS + assumption + behaviour))
     assert any(isinstance(event, Change) and event.maybe and event.when for event in test.events) == replies
+    assert any(event.again for event in test.events) == replies
 
 
 def test_a_reply_that_waits_for_the_robot_earns_its_test_no_goal(tmp_path):

@@ -7,12 +7,13 @@ from itertools import pairwise
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from situate.simulate.adapter import SimulationError
 from situate.simulate.adapters.mujoco import MujocoSimulation
 from situate.simulate.noise import Noise
 from tests.benches import rows
-from tests.simulate.world_bench import arrivals, changes, played
+from tests.simulate.world_bench import arrivals, changes, played, scene_for
 
 DRIVES = "return {'command': {'speed': 0.3}}"
 BEEPS_ONCE = "return {'actions': [{'name': 'beep'}] if t == 0.2 else []}"
@@ -166,3 +167,20 @@ def test_noise_makes_no_echo_where_a_ray_meets_nothing():
     scans = [noise.added_to("lidar", [5.0, 4.99, 1.0], "m") for _ in range(50)]
     assert {scan[0] for scan in scans} == {5.0}
     assert max(scan[1] for scan in scans) == 5.0 and len({scan[2] for scan in scans}) == 50
+
+
+MISSION = "mission Fetch { at 0.2 s: send go() }"
+
+
+@pytest.mark.parametrize(("at", "times"), [(0.2, [0.2, 0.3]), (0.21, [0.2])])
+def test_a_fault_hits_a_missions_message_of_the_same_time(run, at, times):
+    one = run(f"Fetch\n at {at} s: repeat go", scn=MISSION)
+    assert arrivals(one.cart) == [(time, "go") for time in times]
+    assert any("hit nothing" in note for note in one.summary.notes) == (len(times) == 1)
+
+
+def test_an_event_that_comes_again_answers_each_request(play):
+    scene = scene_for("maybe when occurs beep() after 0.1 s: send go()\n after 0 s: change cart.charge to 5 %", until=2)
+    scene = replace(scene, events=tuple(replace(event, again=True) for event in scene.events))
+    trace, _ = play(scene, "return {'actions': [{'name': 'beep'}] if t in (0.2, 0.8, 1.4) else []}")
+    assert [row["t"] for row in rows(trace, "message", name="go")] == [0.4, 1.0, 1.6]

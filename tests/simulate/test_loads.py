@@ -71,3 +71,9 @@ def test_a_robot_cannot_drive_its_load_through_a_solid(run):
     things = put("cart", "Cart"), put("crate", "Crate", 0.4), put("post", "Crate", 1.0)
     with pytest.raises(SimulationError, match="cart drove its load crate into post"):
         run("at 0 s: attach crate to cart", *things, body=DRIVES, until=2)
+
+
+def test_a_robots_clearance_counts_its_load(run):
+    things = put("cart", "Cart"), put("crate", "Crate", 0.4), put("post", "Crate", 1.0)
+    *_, (_, world) = run("at 0 s: attach crate to cart", *things, until=0.1).instants()
+    assert geometry.clearance(world, world.entity("cart")) == pytest.approx(0.2)

@@ -47,7 +47,7 @@ WALKING_TIME = 4.0
 OPEN_WINDOW = 1.5
 """Seconds allowed for a reply that is a walk, and taken for one that has no deadline."""
 REPEATS = 4
-"""How often a reply can come whose cause is not the test's own doing."""
+"""How often a reply is spelt out whose cause is not the test's own doing. In a run, the last comes again and again."""
 MAX_EVENTS = 400
 ROUNDS = 3
 
@@ -179,14 +179,16 @@ class Keeper:
             count = max(1, sum(isinstance(one, Appear) and one.object == first.object for one in self.events))
         for index in range(count):
             after = len(self.events) - 1 if index else None
-            self._append(events, self._timed(replace(first, after=after), clause.window, may_be_early=False))
+            timed = self._timed(replace(first, after=after), clause.window, may_be_early=False)
+            # Else a robot that asks without end would break the assumption, and be excused for it.
+            self._append(events, replace(timed, again=index == count - 1 and count >= REPEATS))
 
     def _append(self, events: list[Event], first: Event) -> None:
         """`first` is the first of the events, with its timing."""
         if len(self.events) < len(self._test.events) + MAX_EVENTS:
             self.events.append(replace(first, maybe=True))
             for event in events[1:]:
-                self.events.append(replace(event, after=len(self.events) - 1, maybe=True))
+                self.events.append(replace(event, after=len(self.events) - 1, maybe=True, again=first.again))
 
     def _timed(self, event: Event, window: tuple[float, float], *, may_be_early: bool) -> Event:
         """At one end of the window, or anywhere in its later half. An early reply could cut a trigger short."""
@@ -356,7 +358,7 @@ def _delayed(event: Event, seconds: float) -> Event:
 
 
 def _effect(event: Event) -> Event:
-    return replace(event, at=0.0, after=None, when=None, delay=0.0, maybe=False, highest=())
+    return replace(event, at=0.0, after=None, when=None, delay=0.0, maybe=False, highest=(), again=False)
 
 
 def _has_values(message: e.Occurs) -> bool:

@@ -21,6 +21,7 @@ class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="k
     delay: float = 0.0
     maybe: bool = False  # the test also counts if this comes late or never
     highest: tuple[tuple[str, float], ...] = ()  # of each field that is a range, which itself holds the lowest value
+    again: bool = False  # a row of such events, each after the one before, starts anew when its last has happened
 
 
 class Appear(_Event, frozen=True):

@@ -98,7 +98,7 @@ class WorldView:
 
     def are_joined(self, a: Entity, b: Entity) -> bool:
         """Whether one carries the other, or one object carries both, directly or not."""
-        return (CARRIER in a.values or CARRIER in b.values) and self._bearer(a) is self._bearer(b)
+        return (CARRIER in a.values or CARRIER in b.values) and self.chain_of(a)[-1] in self.chain_of(b)
 
     def is_open(self, entity: Entity) -> bool:
         """Whether it is a solid in some state, as a door is, but not in its present one."""
@@ -107,14 +107,16 @@ class WorldView:
         own = self.specification.shapes.get(entity.type)
         return bool(own and own.solid) or any(option.shape.solid for option in entity.state_shapes)
 
-    def _bearer(self, entity: Entity) -> Entity:
-        """The last of its chain of carriers."""
-        for _ in self.entities:  # bounded, as a trace may show a ring
-            carrier = self.entities.get(entity.values.get(CARRIER, ""))
-            if carrier is None:
-                break
-            entity = carrier
-        return entity
+    def loads_of(self, carrier: Entity) -> list[Entity]:
+        """The solids that it carries, directly or not."""
+        return [solid for solid in self.solids if CARRIER in solid.values and carrier in self.chain_of(solid)[1:]]
+
+    def chain_of(self, entity: Entity) -> list[Entity]:
+        """The object, its carrier, the carrier of that, and so on."""
+        chain = [entity]
+        while (carrier := self.entities.get(chain[-1].values.get(CARRIER, ""))) and carrier not in chain:
+            chain.append(carrier)  # a trace may show a ring
+        return chain
 
     def instances(self, type: str) -> Collection[Entity]:
         """The present objects of a class and its subclasses, in the order in which they appeared."""

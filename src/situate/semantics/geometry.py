@@ -87,7 +87,17 @@ def can_touch(world: WorldView, a: Entity, b: Entity) -> bool:
 
 
 def clearance(world: WorldView, a: Entity, *overlooked: Entity) -> float:
-    """The gap to the nearest other solid or wall: 0 where it touches one, and infinite if there is none."""
+    """The gap to the nearest other solid or wall: 0 where it touches one, and infinite if there is none.
+
+    What it carries or pushes counts as a part of it.
+    """
+    least = _own_clearance(world, a, overlooked)
+    for load in world.loads_of(a):
+        least = min(least, _own_clearance(world, load, overlooked))  # a load without a place changes nothing
+    return least
+
+
+def _own_clearance(world: WorldView, a: Entity, overlooked: tuple[Entity, ...]) -> float:
     own = footprint(a)
     if own is None:
         return NAN

@@ -15,7 +15,6 @@ from situate.semantics.links import Triple
 from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import Simulation
 from situate.simulate.inbox import Inbox
-from situate.simulate.loads import chain_of
 from situate.simulate.motion import Movers
 from situate.simulate.origin import Origin
 from situate.simulate.readings import read_for
@@ -174,7 +173,7 @@ class Effects:
     def _attach(self, event: e.Attach, origin: Origin) -> None:
         load, carrier = self._world.entity(event.object), self._world.entity(event.carrier)
         self._movers.loads.release_if_parting(carrier.id, load.id)
-        if load in chain_of(self._world, carrier):
+        if load in self._world.chain_of(carrier):
             raise origin.error(self.recorder.t, f"cannot attach {load.id} to {carrier.id}, which moves with {load.id}")
         self._movers.halt(load.id)
         self._movers.loads.attach(load.id, carrier.id, self._simulation)

@@ -105,6 +105,7 @@ class EventPlayer:
             self._following[state.event.after].append(state)
         self._release_after(None)
         self._performed = 0
+        self._rounds = [] if prompt else _rounds_of(self.states)  # a rehearsal would prompt them without end
         self._traps = [state for state in self.states if _awaits_own_signal(state.event)]
         if self._traps:
             inbox.before_sending = self._begin_faults_for
@@ -134,6 +135,15 @@ class EventPlayer:
             if not self._play_scene():
                 break
         self._behaviours.end_step()
+        for round in self._rounds:
+            if round[-1].has_happened:
+                self._start_anew(round)
+
+    def _start_anew(self, round: list[EventState]) -> None:
+        for state in round:
+            state.due = state.first_tried = state.retry = state.performed = state.walker = None
+            self._following[state.event.after].append(state)
+        self._release_after(round[0].event.after)
 
     def _play_scene(self) -> bool:
         """In the scene's order, so one event can set off a later one. Returns whether any was performed."""
@@ -148,11 +158,23 @@ class EventPlayer:
                 state.first_tried = now
             if not self._is_ready(state):
                 continue
+            if self._scene.assignments and isinstance(state.event, e.Send):
+                self._begin_faults_due_by(state.due)
             if self._perform(state):
                 self._note_performed(state)
             else:
                 state.retry = now + PATIENCE
         return self._performed > count
+
+    def _begin_faults_due_by(self, time: int) -> None:
+        """A mission's events come before its test's, whose fault of the same time is to hit them all the same."""
+        for state in self._each_in_play():
+            if isinstance(state.event, e.Fault) and state.event.when is None:
+                self._cue(state)
+                if state.due is not None and state.due <= time:
+                    self._perform(state)
+                    state.first_tried = self.recorder.now
+                    self._note_performed(state)
 
     def _each_in_play(self) -> Iterator[EventState]:
         """In the scene's order. Events may come into play and leave it on the way."""
@@ -236,6 +258,15 @@ class EventPlayer:
             if self._prompt is None:  # a rehearsal has no controller, and so lacks what that would set
                 raise
         return True
+
+
+def _rounds_of(states: list[EventState]) -> list[list[EventState]]:
+    """The rows of events that happen again and again."""
+    rounds: dict[int | None, list[EventState]] = {}  # by the index of the last
+    for state in states:
+        if state.event.again:
+            rounds[state.index] = [*rounds.pop(state.event.after, ()), state]
+    return list(rounds.values())
 
 
 def _awaits_own_signal(event: e.Event) -> bool:

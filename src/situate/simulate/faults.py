@@ -29,6 +29,7 @@ class Faults:
         self._active: dict[tuple[Channel, str], list[ActiveFault]] = {}
         self._counts: Counter[str] = Counter()  # of the streams that have been given out
         self.names: dict[Channel, dict[str, None]] = {"signal": {}, "sensor": {}, "command": {}}  # of all so far
+        self._met: set[Fault] = set()  # those under which something was sent or read
 
     def begin(self, fault: Fault) -> None:
         recorder, kind = self._recorder, type(fault).__name__.lower()
@@ -51,9 +52,15 @@ class Faults:
         for active in self._active.get((channel, name), ()):
             fault = active.fault
             applies = self._recorder.now < active.end and fault.robot in (None, robot)
+            if applies and channel == "signal":
+                self._met.add(fault)
             if applies and (fault.share >= 1 or active.random.random() < fault.share):
                 found.append(active)
         return found
+
+    def is_idle(self, fault: Fault) -> bool:
+        """Whether it is of a message or an action, of which none has been sent while it lasted."""
+        return fault.channel == "signal" and fault not in self._met
 
 
 def has_kind(hits: Iterable[ActiveFault], kind: type[Fault]) -> bool:

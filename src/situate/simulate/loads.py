@@ -10,7 +10,7 @@ from typing import Any
 
 from situate.model.expression import CARRIER
 from situate.semantics import geometry
-from situate.semantics.world import Entity, World
+from situate.semantics.world import Entity
 from situate.simulate.adapter import Simulation, State, Values
 from situate.simulate.recorder import Recorder, measured
 
@@ -35,7 +35,7 @@ class Loads:
         self._parting.pop(id, None)
         self._poses[id] = carried_pose(world.entity(id).values, world.entity(carrier).values, _ORIGIN)
         self._recorder.change(id, {CARRIER: carrier})
-        self._poses = dict(sorted(self._poses.items(), key=lambda item: len(chain_of(world, world.entity(item[0])))))
+        self._poses = dict(sorted(self._poses.items(), key=lambda item: len(world.chain_of(world.entity(item[0])))))
         _tell(simulation, id, carrier)
 
     def take_pose(self, id: str) -> None:
@@ -70,7 +70,7 @@ class Loads:
 
     def _free_parted(self) -> None:
         for id in list(self._parting):
-            load, *carriers = chain_of(self._world, self._world.entity(id))
+            load, *carriers = self._world.chain_of(self._world.entity(id))
             if not load.present:  # the simulator has taken it away
                 del self._parting[id]
             elif not any(geometry.gap(load, carrier) <= 0 for carrier in carriers):
@@ -119,20 +119,6 @@ class Loads:
             if found.get(carrier):
                 found[id] = _on({**self._world.entity(carrier).values, **found[carrier]}, pose)
         return found
-
-
-def chain_of(world: World, entity: Entity) -> list[Entity]:
-    """The object, its carrier, the carrier of that, and so on."""
-    chain = [entity]
-    while CARRIER in chain[-1].values:
-        chain.append(world.entity(chain[-1].values[CARRIER]))
-    return chain
-
-
-def loads_of(world: World, carrier: Entity) -> list[Entity]:
-    """The solid ones."""
-    attached = [entity for entity in world.solids if CARRIER in entity.values]
-    return [entity for entity in attached if carrier in chain_of(world, entity)[1:]]
 
 
 def carried_pose(load: Mapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from situate.model.event import late_objects
+from situate.model.event import Fault, late_objects
 from situate.model.scene import Scene, SceneObject
 from situate.model.trace import End, Missed, Motion, Record
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
@@ -17,6 +17,7 @@ from situate.simulate.hook import Hook
 from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.missed import missed_events
+from situate.simulate.origin import name_of
 from situate.simulate.recorder import Recorder
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
@@ -86,7 +87,8 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
             raise SimulationError(f"{_controller_at(loop, error.robot)} sent a bad command: {error}") from None
         check_seen(planned, loop, simulation)
     write([End(loop.recorder.t)])
-    return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, _idle_robots(scene, loop.recorder))
+    notes = (*_idle_robots(scene, loop.recorder), *(() if job.is_generated else _idle_faults(loop)))
+    return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, notes)
 
 
 def instances_of(config: RunConfig, job: Job) -> list[Instance]:
@@ -106,6 +108,13 @@ def instances_of(config: RunConfig, job: Job) -> list[Instance]:
 def _controller_at(loop: SimulationLoop, robot: str | None) -> str:
     whose = f" of {robot}" if robot and len(loop.robots) > 1 else ""
     return f"at {loop.recorder.t:g} s the controller{whose}"
+
+
+def _idle_faults(loop: SimulationLoop) -> Iterator[str]:
+    for state in loop.player.states:
+        event = state.event
+        if isinstance(event, Fault) and state.has_happened and not event.maybe and loop.faults.is_idle(event):
+            yield f"{name_of(state.index, event)} hit nothing, as no {event.name} was sent while it lasted"
 
 
 def _idle_robots(scene: Scene, recorder: Recorder) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from situate.semantics.walls import room_walls
 from situate.semantics.ways import bounding_radius, free_path
 from situate.semantics.world import Entity, World
 from situate.simulate.adapter import Values
-from situate.simulate.loads import carried_pose, loads_of
+from situate.simulate.loads import carried_pose
 from situate.simulate.sweep import footprint_with, radius_of
 
 CLEARANCE = 0.01
@@ -58,7 +58,7 @@ class Surroundings:
 
     @property
     def has_load(self) -> bool:
-        return bool(loads_of(self.world, self.entity))
+        return bool(self.world.loads_of(self.entity))
 
     def robots(self) -> list[Entity]:
         """The driven ones that it could meet."""
@@ -82,7 +82,7 @@ class Surroundings:
                 movers += [door for door in world.instances(name) if door.id not in self._cast.robots]
         ignored = {mover for mover in movers if mover is not but}
         for carrier in [own, *ignored]:
-            ignored.update(loads_of(world, carrier))
+            ignored.update(world.loads_of(carrier))
         ignored.discard(own)
         return ignored
 
@@ -90,7 +90,7 @@ class Surroundings:
         """If there is room, it is wide enough for the walker's load, and a careful walker's keeps off the robots."""
         world, own = self.world, self.entity
         narrow = free_path(world, own.id, goal, ignoring=ignoring, radius=self.radius + PLANNED_GAP, squeezes=True)
-        berths, loads = self._berths(goal) if is_careful else [], loads_of(world, own)
+        berths, loads = self._berths(goal) if is_careful else [], world.loads_of(own)
         if narrow is None or not (loads or any(_crosses(self.place, narrow, self.radius, disc) for disc in berths)):
             return narrow
         radius = max([self.radius, *(geometry.distance(own, load) + radius_of(load) for load in loads)])
@@ -176,7 +176,7 @@ class Surroundings:
                     walked += max(_gap_at(other, own, pose), CLEARANCE)
                 if _obstructs(other, own, end):
                     return other
-        for load in loads_of(world, own):
+        for load in world.loads_of(own):
             pose = carried_pose(load.values, own.values, end)
             for other in solids_near(world, load, (pose["x"], pose["y"]), radius_of(load) + CLEARANCE):
                 if _obstructs(other, load, pose):

@@ -104,7 +104,8 @@ def _has_effect(specification: Specification, scene: Scene, index: int, records:
     sends = [at for at, one in enumerate(scene.events) if isinstance(one, e.Send) and one.name == fault.name]
     if rules or not all(_is_timed(scene.events, at) for at in sends):
         return not any(time >= start for time in arrivals)  # when they left is not known
+    rank = -1 if scene.assignments else index  # among the events of its time
     expected = sorted(
-        times[at] + (fault.by if (start, index) < (times[at], at) and times[at] < end else 0) for at in sends
+        times[at] + (fault.by if (start, rank) < (times[at], at) and times[at] < end else 0) for at in sends
     )
     return all(arrival >= time - step / 2 for arrival, time in zip(arrivals, expected, strict=False))
