@@ -5,19 +5,20 @@ when an earlier run may stand in for a new one. Where runs are kept is up to its
 and a search only a journal of scores.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from situate.base.diagnostic import InputError
+from situate.base.time_limit import TimeLimit
 from situate.campaign.cluster import cluster_workers
 from situate.campaign.fingerprint import Fingerprint
 from situate.campaign.judging import TraceJudge
 from situate.campaign.sources import lists_its_files
 from situate.campaign.trial import Recorded, Trial, WorkerSetup
-from situate.campaign.worker import Task, Worker
+from situate.campaign.worker import Generating, Task, Worker
 from situate.campaign.workers import Workers, local_workers
 from situate.model.verdict import TraceResult
 from situate.store.runs import Receipt
@@ -42,11 +43,20 @@ class JudgedRun(Generic[T]):
 
 
 class Executor:
-    def __init__(self, setup: WorkerSetup, workers: Workers, judge: TraceJudge, *, resume: bool) -> None:
-        """`judge` is for the runs that no worker has lived to judge."""
+    def __init__(
+        self,
+        setup: WorkerSetup,
+        workers: Workers,
+        judge: TraceJudge,
+        *,
+        resume: bool,
+        time_limit: TimeLimit | None = None,
+    ) -> None:
+        """`judge` is for the runs that no worker has lived to judge. At the `time_limit`, its work raises TimeIsUp."""
         self.config = setup.config
         self.fingerprint = Fingerprint(setup.config)
         self._workers, self._judge = workers, judge
+        self._perform = partial(workers.perform, time_limit=time_limit)
         self._may_reuse = resume or lists_its_files(setup.config)
 
     def run(
@@ -54,12 +64,26 @@ class Executor:
     ) -> Iterator[tuple[K, JudgedRun[T]]]:
         """Each key with its run, as they finish or else `in_order`. Only a few trials are taken ahead of time."""
         tasks = (((key, trial), partial(_play_and_judge, trial, measure)) for key, trial in trials)
-        for (key, trial), done in self._workers.perform(tasks, in_order=in_order):
-            if done is None:
-                lost = trial.lost(self.config, "its worker process died twice")
-                done = lost, measure(self._judge, trial, lost.trace), ""
-            recorded, result, environment = done
-            yield key, JudgedRun(recorded, result, self.fingerprint.receipt(trial, recorded, environment))
+        for (key, trial), done in self._perform(tasks, in_order=in_order):
+            yield key, self._judged(trial, done, measure)
+
+    def run_and_generate(
+        self, work: Iterable[tuple[K, Trial | Generating]], measure: Measure[T]
+    ) -> Generator[tuple[K, JudgedRun[T] | bytes], None, None]:
+        """Like `run`, with tasks that make tests among the trials. Such a task yields its test, or else nothing."""
+
+        def task_for(job: Trial | Generating) -> Task[Any]:
+            return job if isinstance(job, Generating) else partial(_play_and_judge, job, measure)
+
+        for (key, job), done in self._perform(((key, job), task_for(job)) for key, job in work):
+            yield key, (done or b"") if isinstance(job, Generating) else self._judged(job, done, measure)
+
+    def _judged(self, trial: Trial, done: tuple[Recorded, T, str] | None, measure: Measure[T]) -> JudgedRun[T]:
+        if done is None:
+            lost = trial.lost(self.config, "its worker process died twice")
+            done = lost, measure(self._judge, trial, lost.trace), ""
+        recorded, result, environment = done
+        return JudgedRun(recorded, result, self.fingerprint.receipt(trial, recorded, environment))
 
     def measure(self, traces: Iterable[tuple[K, Trial | None, bytes]], measure: Measure[T]) -> Iterator[tuple[K, T]]:
         """Judges the traces of earlier runs, on the workers."""
@@ -67,7 +91,7 @@ class Executor:
 
     def perform(self, tasks: Iterable[tuple[K, Task[T]]]) -> Iterator[tuple[K, T]]:
         """For work that runs no system under test, such as placing. In the order of the tasks."""
-        for key, result in self._workers.perform(tasks, in_order=True):
+        for key, result in self._perform(tasks, in_order=True):
             if result is None:
                 raise InputError.at("", "a worker process died twice, as it placed a test or judged a trace")
             yield key, result
@@ -81,11 +105,17 @@ class Executor:
 
 @contextmanager
 def start_executor(
-    setup: WorkerSetup, judge: TraceJudge, *, jobs: int | None, scheduler: str | None, resume: bool
+    setup: WorkerSetup,
+    judge: TraceJudge,
+    *,
+    jobs: int | None,
+    scheduler: str | None,
+    resume: bool,
+    time_limit: TimeLimit | None = None,
 ) -> Iterator[Executor]:
     """On `jobs` processes here, or else on the workers of a Dask scheduler."""
     with local_workers(setup, jobs) if scheduler is None else cluster_workers(setup, scheduler) as workers:
-        yield Executor(setup, workers, judge, resume=resume)
+        yield Executor(setup, workers, judge, resume=resume, time_limit=time_limit)
 
 
 def _play_and_judge(trial: Trial, measure: Measure[T], worker: Worker) -> tuple[Recorded, T, str]:

@@ -1,10 +1,15 @@
 """Groups failures into kinds, so that a person has to look at only one of each."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from situate.model.verdict import Failure, TraceResult
+
+KEPT_OF_A_KIND = 5
+MOST_KINDS = 100
+"""Of one requirement's violations, or of errors. Further ones count as one kind."""
 
 
 @dataclass(frozen=True)
@@ -28,3 +33,54 @@ def failure_kinds(traces: Iterable[TraceResult]) -> list[FailureKind]:
         simplest_first = sorted(cases.values(), key=lambda case: (len(case[0].covered), case[0].path))
         kinds.append(FailureKind(name, tuple(simplest_first)))
     return sorted(kinds, key=lambda kind: (-len(kind.cases), kind.requirement))
+
+
+@dataclass(frozen=True)
+class NewFailure:
+    """The first run that fails in some way."""
+
+    trace: TraceResult
+    requirement: str | None = None  # None if the run broke off, or was not the test that was written
+    failure: Failure | None = None
+
+
+_Kind = tuple[str, str, str]
+"""The verdict or "error", the requirement, and the words that tell it from others."""
+
+
+class FailureCounter:
+    """Counts a campaign's stored runs by the ways in which they fail to pass, and tells of each new way at once."""
+
+    def __init__(self, tell: Callable[[NewFailure], None]) -> None:
+        self._tell = tell
+        self._runs = Counter[_Kind]()
+
+    def wants(self, trace: TraceResult) -> bool:
+        """Whether the run fails to pass in a way of which few are stored."""
+        return any(self._runs[kind] < KEPT_OF_A_KIND for kind in self._kinds(trace))
+
+    def add(self, trace: TraceResult) -> None:
+        for kind, new in self._kinds(trace).items():
+            self._runs[kind] += 1
+            if new and self._runs[kind] == 1:
+                self._tell(new)
+
+    def _kinds(self, trace: TraceResult) -> dict[_Kind, NewFailure | None]:
+        kinds: dict[_Kind, NewFailure | None] = {}
+        for name, judgement in trace.requirements.items():
+            for failure in judgement.failures:
+                kinds.setdefault(self._bounded("violated", name, failure.kind), NewFailure(trace, name, failure))
+            if judgement.verdict == "violated" and not judgement.failures:
+                kinds["violated", name, ""] = NewFailure(trace, name)
+            if judgement.verdict == "inconclusive" and not trace.error:
+                kinds["inconclusive", name, ""] = None
+        for text in [trace.error] if trace.error else trace.departures:
+            kinds[self._bounded("error", "", re.sub(r"[\d.]+", "", text.partition("\n")[0]))] = NewFailure(trace)
+        return kinds
+
+    def _bounded(self, verdict: str, name: str, words: str) -> _Kind:
+        """An error may quote anything, and so could make each run a kind of its own."""
+        kind = verdict, name, words
+        if kind in self._runs or sum(known[:2] == kind[:2] for known in self._runs) < MOST_KINDS:
+            return kind
+        return verdict, name, ""

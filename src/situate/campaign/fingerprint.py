@@ -51,7 +51,7 @@ class Fingerprint:
             shared.update(mark + os.fsencode(name))
             if file in users_own:
                 written.update(mark)
-        self._shared, self._written = shared.hexdigest(), written.hexdigest()
+        self._shared, self.written = shared.hexdigest(), written.hexdigest()
 
     def inputs(self, trial: Trial) -> str:
         """The key under which the trial's run is cached."""
@@ -69,7 +69,7 @@ class Fingerprint:
             trace=digest(recorded.trace),
             notes=(*recorded.notes, f"the run will not be reused: {doubt}") if doubt else recorded.notes,
             config=self._shared,
-            written=self._written,
+            written=self.written,
             read={name: self._digest_of(name) for name in (*self._further, *unlisted, *installed)},
             seed=trial.seed,
             reusable=recorded.error is None and usage is not None and not doubt,
@@ -82,11 +82,11 @@ class Fingerprint:
         """A changed requirement changes `written` alone, and an upgrade `config` alone. Neither outdates a run."""
         if not self.has_read_the_same(receipt.read):
             return True
-        return receipt.config != self._shared and receipt.written != self._written
+        return receipt.config != self._shared and receipt.written != self.written
 
     def is_untouched(self, receipt: Receipt) -> bool:
         """Whether none of the project's files has changed since the run, not even a requirement or a test."""
-        return receipt.written == self._written and self.has_read_the_same(receipt.read)
+        return receipt.written == self.written and self.has_read_the_same(receipt.read)
 
     def _doubt(self, unlisted: list[str]) -> str:
         """Why the run may depend on more than its receipt says, if it may."""

@@ -13,6 +13,7 @@ from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.progress import Progress
 from situate.campaign import systems
 from situate.campaign.executor import Executor
+from situate.campaign.fresh import FreshSequences
 from situate.campaign.judging import kept_demands
 from situate.campaign.net_player import NetPlayer, SequenceTrial
 from situate.campaign.pipeline import GeneratedSuite, Request
@@ -142,6 +143,9 @@ class NetPipeline:
         if kept and kept.seed is not None:
             seeds[0] = kept.seed
         return [partial(SequenceTrial, sequence, one, self._net) for one in seeds]
+
+    def fresh_source(self, folder: OutputFolder, config: RunConfig, seed: int) -> FreshSequences:
+        return FreshSequences(folder, self._net, self._settings.limit, seed)
 
     def trial_of_run(self, folder: OutputFolder, run: RunId) -> SequenceTrial:
         """A run of version 0.1 has no receipt, and only the results say which seed its campaign had."""

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from situate.base.diagnostic import Diagnostic
 from situate.base.progress import Progress
 from situate.campaign.executor import Executor
+from situate.campaign.fresh import FreshSource
 from situate.campaign.trial import Trial, WorkerSetup
 from situate.coverage.goal import Goal, GoalOutcome, GoalsFile
 from situate.model.context import AbstractTest
@@ -32,6 +33,8 @@ class Request:
     samples: int = 1
     repeats: int | None = None
     until_covered: bool = False
+    fail_fast: bool = False  # no further test is run after the first that fails
+    goes_on: bool = False  # after the suite, with fresh tests, until the workspace's time is up
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,9 @@ class Pipeline(Protocol):
         self, folder: OutputFolder, config: RunConfig, test: str, repeats: int | None, seed: int
     ) -> list[Callable[[], Trial]]:
         """For each run of a stored test, in their order, a function that loads it. Raises InputError for bad files."""
+
+    def fresh_source(self, folder: OutputFolder, config: RunConfig, seed: int) -> FreshSource:
+        """Of tests without end, for a folder that has its suite."""
 
     def keep(self, folder: OutputFolder, test: str, trace: TraceResult | None, requirements: tuple[str, ...]) -> Kept:
         """The regression test for a stored test, as it was in this run."""

@@ -23,6 +23,7 @@ from situate.model.verdict import TraceResult, Verdict
 from situate.oracle.foregone import why_foregone
 from situate.project.loader import Project
 from situate.store.folder import OutputFolder
+from situate.store.further import SystemTally
 from situate.store.layout import RESULTS, RunId
 from situate.store.results import Flaky, Results, Standing, has_failed
 from situate.store.runs import SystemPlan
@@ -143,6 +144,7 @@ def folder_results(
     # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
     unrun = [*folder.unrun(sut), *_kept_since(workspace)] if sut or not recordings else []
     seed = folder.seed_of_runs(sut) if sut else None
+    tally = current_tally(workspace, sut) if sut else None
     return replace(
         results,
         sut=sut or results.sut,
@@ -152,7 +154,16 @@ def folder_results(
         unrun=tuple(unrun),
         narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),
         retired=tuple(runs.retired),
+        further=tally and tally.further,
     )
+
+
+def current_tally(workspace: Workspace, sut: str) -> SystemTally | None:
+    """Of the system's fresh tests, unless any of the project's files has changed since they ran."""
+    tally = workspace.folder.further().systems.get(sut)
+    if tally is None or not _StoredSystem(workspace.project, workspace.folder, sut).is_untouched(tally.receipt):
+        return None
+    return tally
 
 
 @dataclass
@@ -226,10 +237,13 @@ class _StoredSystem:
     def standing_failure(self, id: RunId) -> TraceResult | None:
         """A retired run counts for as long as nothing in the project changes: till then its fault is surely there."""
         receipt = self._folder.runs.receipt(id)
-        if receipt and not receipt.superseded and self._fingerprint and self._fingerprint.is_untouched(receipt):
+        if receipt and not receipt.superseded and self.is_untouched(receipt):
             with suppress(InputError):
                 return self.verdicts.of(id)
         return None
+
+    def is_untouched(self, receipt: Receipt) -> bool:
+        return self._fingerprint is not None and self._fingerprint.is_untouched(receipt)
 
     @cached_property
     def _fingerprint(self) -> Fingerprint | None:

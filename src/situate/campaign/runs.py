@@ -6,7 +6,8 @@ if it failed. A campaign that is cut off at any point thus leaves runs missing o
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,7 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.campaign import watch
 from situate.campaign.executor import JudgedRun, verdicts
+from situate.campaign.failures import FailureCounter
 from situate.campaign.sources import lists_its_files, starts_programs
 from situate.campaign.trial import Trial
 from situate.campaign.verdicts import StoredVerdicts, as_listed, with_warnings
@@ -25,6 +27,7 @@ from situate.simulate.settings import MOST_REPEATS
 from situate.store.documents import digest
 from situate.store.folder import OutputFolder
 from situate.store.layout import RunId
+from situate.store.results import has_failed
 from situate.store.runs import Receipt, SystemPlan
 
 _MOST_HANGS = 2
@@ -56,11 +59,25 @@ class FinishedRun:
     result: TraceResult
 
 
+class FirstFailure(Exception):
+    """Ends a campaign that is to stop there. The run has been stored."""
+
+
 class SuiteRunner:
     """For one system under test and one folder, whose lock the caller holds. It may be given tests more than once."""
 
-    def __init__(self, workspace: Workspace, folder: OutputFolder | None = None) -> None:
-        """By default for the workspace's own folder."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        folder: OutputFolder | None = None,
+        *,
+        failures: FailureCounter | None = None,
+        fail_fast: bool = False,
+    ) -> None:
+        """By default for the workspace's own folder. With `fail_fast` it raises FirstFailure."""
+        self.results: dict[RunId, TraceResult] = {}  # of all its runs so far, for a caller that is cut short
+        self._failures, self._fail_fast = failures, fail_fast
+        self._has_failed = self._has_snapshot = False
         self._workspace, self._folder = workspace, folder or workspace.folder
         self._config = workspace.setup.config
         self._verdicts = StoredVerdicts(workspace.project, self._folder)
@@ -80,11 +97,14 @@ class SuiteRunner:
         reusable = self._reusable(planned)
         self._begin(planned, reusable, seed)
         finished = {one.id: one for one in self._reuse(reusable)}
+        self.stop_if_failed()
         workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
         missing = {id: trial for id, trial in planned.items() if id not in finished}
-        for one in self._make(missing, may_stop=workspace.pipeline.stops_early):
-            finished[one.id] = one
-            workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
+        with closing(self._make(missing, may_stop=workspace.pipeline.stops_early)) as made:
+            for one in made:
+                finished[one.id] = one
+                self.stop_if_failed()
+                workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
         return [finished[id] for id in planned if id in finished]
 
     def run_anew(self, planned: Planned) -> list[FinishedRun]:
@@ -95,6 +115,16 @@ class SuiteRunner:
         self._begin(planned, {}, None)
         finished = {one.id: one for one in self._make(planned, may_stop=False, may_be_reused=False)}
         return [finished[id] for id in planned]
+
+    def add_run(self, test: str, judged: JudgedRun[TraceResult]) -> None:
+        """Files the one run of a test that the caller has played and then stored, after some `run_tests`."""
+        assert self._plan is not None
+        self._write_plan(replace(self._plan, runs=self._plan.runs | {test: 1}))
+        self._store(RunId(self._config.sut_name, test, "1"), judged, may_be_reused=True)
+
+    def stop_if_failed(self) -> None:
+        if self._fail_fast and self._has_failed:
+            raise FirstFailure
 
     @property
     def has_given_up(self) -> bool:
@@ -172,19 +202,16 @@ class SuiteRunner:
             assert result is not None
             yield self._finished(id, receipts[id], result, error=None, reused=True)
 
-    def _make(self, planned: Planned, *, may_stop: bool, may_be_reused: bool = True) -> Iterator[FinishedRun]:
+    def _make(
+        self, planned: Planned, *, may_stop: bool, may_be_reused: bool = True
+    ) -> Generator[FinishedRun, None, None]:
         """A campaign that may stop takes its runs in order, so that where it stops does not depend on the workers."""
         if may_stop and self.has_given_up:
             return
         trials = ((id, load()) for id, load in planned.items())
-        left, has_snapshot = len(planned), False
+        left, in_order = len(planned), may_stop or self._fail_fast
         try:
-            for id, judged in self._workspace.executor.run(trials, verdicts, in_order=may_stop):
-                assert self._plan is not None
-                usage = judged.recorded.usage
-                if usage and usage.may_have_read_more and not (self._plan.watched or has_snapshot):
-                    has_snapshot = True
-                    self._write_plan(replace(self._plan, watched=self._snapshot()))
+            for id, judged in self._workspace.executor.run(trials, verdicts, in_order=in_order):
                 finished = self._store(id, judged, may_be_reused)
                 left -= 1
                 if may_stop and left and self.has_given_up:
@@ -199,7 +226,11 @@ class SuiteRunner:
                 self._write_plan(replace(self._plan, watched=watched))
 
     def _store(self, id: RunId, judged: JudgedRun[TraceResult], may_be_reused: bool) -> FinishedRun:
+        assert self._plan is not None
         recorded = judged.recorded
+        if recorded.usage and recorded.usage.may_have_read_more and not (self._plan.watched or self._has_snapshot):
+            self._has_snapshot = True
+            self._write_plan(replace(self._plan, watched=self._snapshot()))
         self._errors += recorded.error is not None
         self._hangs += recorded.has_hung
         receipt = replace(
@@ -217,4 +248,8 @@ class SuiteRunner:
     ) -> FinishedRun:
         names = self._folder.suite.names_of(id.test)
         run = Run(test=id.test, names=names, path=id.trace, error=error, reused=reused, notes=receipt.notes)
-        return FinishedRun(id, run, as_listed(id, result, receipt))
+        listed = self.results[id] = as_listed(id, result, receipt)
+        self._has_failed |= has_failed(listed)
+        if self._failures:
+            self._failures.add(replace(listed, names=names))
+        return FinishedRun(id, run, listed)

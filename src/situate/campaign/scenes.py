@@ -12,6 +12,7 @@ from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.progress import Progress
 from situate.campaign import scene_goals, systems
 from situate.campaign.executor import Executor
+from situate.campaign.fresh import FreshScenes
 from situate.campaign.judging import kept_demands, open_judged
 from situate.campaign.pipeline import GeneratedSuite, Request
 from situate.campaign.placing import REGENERATE, check_samples, place_tests, renderer_of
@@ -37,7 +38,7 @@ from situate.targets.target import SCENE
 
 _LATER_DEFAULTS = re.compile(
     r", ((highest|drivers|assignments|expect|breaks)=\(\)"
-    r"|(sent|read_once|again)=False|robot=None|channel='signal'|share=1\.0)"
+    r"|(sent|read_once|again)=False|robot=None|variation=0|channel='signal'|share=1\.0)"
 )
 """Fields that version 0.2 lacked. At their defaults they stay out of a digest, so that its results still count."""
 
@@ -192,6 +193,9 @@ class ScenePipeline:
             return SceneTrial(Job(scene, target_files, repeat=repeat, scene_file=file, is_generated=is_generated))
 
         return [partial(load, file, repeat) for repeat in range(repeats or config.simulation.repeats) for file in files]
+
+    def fresh_source(self, folder: OutputFolder, config: RunConfig, seed: int) -> FreshScenes:
+        return FreshScenes(self._project, folder, config, seed)
 
     def scene_of_run(self, folder: OutputFolder, run: RunId) -> Scene:
         """With the run's seed, which would otherwise follow from the test's id and the number of the repeat."""

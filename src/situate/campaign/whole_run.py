@@ -1,19 +1,24 @@
 """The stages of `situate run`, from the model to the results: generate, prepare, run, and aim at what is left."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
+from situate.base.time_limit import TimeIsUp
+from situate.campaign.failures import FailureCounter, NewFailure
+from situate.campaign.further import FurtherTests
+from situate.campaign.going_on import earlier_tally, suite_to_go_on_with
 from situate.campaign.pipeline import Request
 from situate.campaign.results import folder_results, results_of
-from situate.campaign.runs import SuiteRunner
+from situate.campaign.runs import FirstFailure, SuiteRunner
 from situate.campaign.suite import generate_suite, has_current_suite, holds_tests
 from situate.campaign.verdicts import with_warnings
 from situate.campaign.workspace import Workspace
 from situate.generate.settings import STRATEGIES
 from situate.model.verdict import TraceResult
+from situate.store.further import Further
 from situate.store.layout import RunId
 from situate.store.results import Results
 
@@ -22,6 +27,13 @@ FURTHER_TESTS = 200
 _FRUITLESS_ROUNDS = 3
 """`until_covered` gives up after so many rounds in a row that tick nothing new."""
 
+INTERRUPTED = "the command was interrupted"
+_AT_FAILURE = "the command stopped at its first failure"
+_SUITE_TOO_LONG = "the time was up before the suite had run"
+
+News = Callable[[NewFailure | Further], None]
+"""Is told of each new kind of failure as it comes, and now and then of how far the fresh tests have got."""
+
 
 @dataclass(frozen=True)
 class RunResults:
@@ -29,31 +41,69 @@ class RunResults:
     folder: Results  # of all that the folder holds: they go into its files
 
 
-def run_suite(workspace: Workspace, request: Request) -> RunResults:
-    """The caller holds the folder's lock."""
+def run_suite(workspace: Workspace, request: Request, news: News = lambda news: None) -> RunResults:
+    """The caller holds the folder's lock. If it was cut short before any run, the results are `unfinished`."""
     workspace.pipeline.check_request(request)
-    suite, runner = workspace.folder.suite, SuiteRunner(workspace)
+    tally, failures = earlier_tally(workspace), FailureCounter(news)
+    runner = SuiteRunner(workspace, failures=failures, fail_fast=request.fail_fast)
+    fresh: dict[RunId, TraceResult] | None = None  # until the suite has run
+    try:
+        fresh = _run_asked(workspace, runner, request)
+        if request.goes_on and not (runner.has_given_up or _have_all_crashed(fresh)):
+            FurtherTests(workspace, runner, failures, tally, news).run()
+        if not request.goes_on:
+            return _summed_up(workspace, request, fresh, "")
+        stopped = ""
+    except FirstFailure:
+        stopped = _AT_FAILURE
+    except TimeIsUp:
+        stopped = _SUITE_TOO_LONG if fresh is None else ""
+    except KeyboardInterrupt:
+        if not request.goes_on:
+            raise
+        stopped = INTERRUPTED
+    workspace.end_workers()
+    if stopped and not runner.results:
+        nothing = Results(sut=workspace.setup.config.sut_name, unfinished=stopped, stopped=stopped)
+        return RunResults(nothing, nothing)
+    return _summed_up(workspace, request, runner.results | (fresh or {}), stopped)
+
+
+def _run_asked(workspace: Workspace, runner: SuiteRunner, request: Request) -> dict[RunId, TraceResult]:
+    suite = workspace.folder.suite
     generated: Mapping[str, Any] = {}
-    if not (request.tests and holds_tests(workspace, request.tests)):
+    if request.goes_on:
+        generated = suite_to_go_on_with(workspace, request)
+    elif not (request.tests and holds_tests(workspace, request.tests)):
         generated = generate_suite(workspace, request).tests
     asked = suite.select(request.tests) or suite.ids()
     fresh = _run(workspace, runner, {id: generated.get(id) for id in asked}, request)
     if request.until_covered:
         _close_gaps(workspace, runner, fresh, request)
+    return fresh
 
-    whole = folder_results(workspace, workspace.setup.config.sut_name, fresh=fresh)
+
+def _summed_up(workspace: Workspace, request: Request, fresh: Mapping[RunId, TraceResult], stopped: str) -> RunResults:
+    suite = workspace.folder.suite
+    asked = set(suite.select(request.tests) or suite.ids())
+    whole = replace(folder_results(workspace, workspace.setup.config.sut_name, fresh=fresh), stopped=stopped)
     if not request.tests and len(whole.runs) == len(fresh):
         return RunResults(whole, whole)
     own = results_of(workspace.project, [*fresh.values(), *whole.recordings], workspace.folder)
     # A failure that counts for the folder, though no test of the suite is there to replace it.
     stored = (RunId.of_trace(trace.path) for trace in whole.runs)
     left_over = [run.trace for run in stored if run and run not in fresh and workspace.folder.is_retired(run)]
+    unrun = asked.intersection(whole.unrun)
+    if stopped:  # an earlier command's run does not stand in for one that this has not got to
+        unrun |= asked - {run.test for run in fresh}
     own = replace(
         own,
+        stopped=stopped,
+        further=None if request.tests else whole.further,
         sut=whole.sut,
         seed=whole.seed,
         narrowed=whole.narrowed,
-        unrun=tuple(test for test in whole.unrun if test in asked),
+        unrun=tuple(sorted(unrun)),
         retired=(*whole.retired, *left_over),
     )
     return RunResults(own, whole)
@@ -93,8 +143,8 @@ def _run(
 
 def _close_gaps(workspace: Workspace, runner: SuiteRunner, fresh: dict[RunId, TraceResult], request: Request) -> None:
     """Adds further rounds of tests to `fresh`, each aimed at the goals that the runs so far have not ticked."""
-    if fresh and all(trace.error for trace in fresh.values()):
-        return  # more tests would only crash as well
+    if _have_all_crashed(fresh):
+        return
     budget = FURTHER_TESTS if request.budget is None else request.budget - len(workspace.folder.suite.ids())
     lacking = _lacking(workspace, fresh, request.criterion)
     seed, fruitless = workspace.seed, 0
@@ -107,6 +157,11 @@ def _close_gaps(workspace: Workspace, runner: SuiteRunner, fresh: dict[RunId, Tr
             fresh |= _run(workspace, runner, more, request)
         before, lacking = lacking, _lacking(workspace, fresh, request.criterion)
         fruitless = fruitless + 1 if lacking == before else 0
+
+
+def _have_all_crashed(fresh: Mapping[RunId, TraceResult]) -> bool:
+    """More tests would then only crash as well."""
+    return bool(fresh) and all(trace.error for trace in fresh.values())
 
 
 def _lacking(workspace: Workspace, fresh: Mapping[RunId, TraceResult], criterion: str | None) -> dict[str, int]:

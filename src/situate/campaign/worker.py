@@ -9,10 +9,11 @@ import importlib
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import TraceJudge
@@ -33,6 +34,14 @@ class Worker:
         self._player = setup.player(setup, campaign)
         self.judge = TraceJudge(self.config.specification, self.config.recording, self._player.system, setup.kept)
         self._last_used = Usage()
+        self._fresh: Iterator[Any] = iter(())
+
+    def next_fresh(self, start: Callable[[], Iterator[T]]) -> T:
+        """The next of a batch of tests, which lasts from task to task. At its end, another is started."""
+        for test in self._fresh:
+            return cast(T, test)
+        self._fresh = batch = start()
+        return next(batch)
 
     def play(self, trial: Trial) -> Recorded:
         """What the last run had to import or compile is prepared here first, so that later forks have it."""
@@ -50,6 +59,16 @@ class Worker:
 
 Task = Callable[[Worker], T]
 """It is pickled, and so is what it returns."""
+
+
+@dataclass(frozen=True)
+class Generating:
+    """A task that makes a test. It goes to a process that plays none, so that no run finds the solver loaded."""
+
+    task: Task[bytes]
+
+    def __call__(self, worker: Worker) -> bytes:
+        return self.task(worker)
 
 
 def serve(descriptor: int) -> None:

@@ -14,9 +14,10 @@ from multiprocessing import Pipe
 from typing import Any, TypeVar
 
 from situate.base.diagnostic import InputError
+from situate.base.time_limit import TimeLimit
 from situate.campaign.sources import environment
 from situate.campaign.trial import WorkerSetup
-from situate.campaign.worker import Task
+from situate.campaign.worker import Generating, Task
 from situate.sut.controller import describe_exit
 
 K = TypeVar("K")
@@ -24,6 +25,8 @@ T = TypeVar("T")
 
 PULSE = 1
 """Seconds between two checks that the workers are still there."""
+GRACE = 0.3
+"""Seconds after which a worker that is still at a task, though we have hung up, is told to end by a signal."""
 WINDING_UP = 10
 """Seconds that a worker gets to end its run and itself."""
 TASKS_AHEAD = 3
@@ -43,9 +46,14 @@ class Workers:
     environments: Collection[str]  # digests of the software that they have
     check: Callable[[], None] = lambda: None  # while no task finishes: raises if none ever will
 
-    def perform(self, tasks: Iterable[tuple[K, Task[T]]], *, in_order: bool = False) -> Iterator[tuple[K, T | None]]:
-        """Each key with its task's result, as they finish or else `in_order`. None if it killed its worker twice."""
-        waiting = iter(tasks)
+    def perform(
+        self, tasks: Iterable[tuple[K, Task[T]]], *, in_order: bool = False, time_limit: TimeLimit | None = None
+    ) -> Iterator[tuple[K, T | None]]:
+        """Each key with its task's result, as they finish or else `in_order`. None if it killed its worker twice.
+
+        Raises TimeIsUp at the limit. The tasks that are under way then end with the workers.
+        """
+        waiting, limit = iter(tasks), time_limit or TimeLimit()
         running: dict[Future[Any], K] = {}
         while True:
             for key, task in islice(waiting, self.ahead - len(running)):
@@ -53,7 +61,9 @@ class Workers:
             if not running:
                 return
             awaited = list(running)[:1] if in_order else list(running)
-            while not wait(awaited, PULSE, FIRST_COMPLETED).done:
+            limit.check()
+            while not wait(awaited, min(PULSE, limit.left), FIRST_COMPLETED).done:
+                limit.check()
                 self.check()
             for finished in [future for future in awaited if future.done()]:
                 result = finished.result()
@@ -79,14 +89,15 @@ class ProcessPool:
         self._setup = setup
         self._lock = threading.Lock()
         self._all: list[_Process] = []
-        self._idle: list[_Process] = []
+        self._idle: dict[bool, list[_Process]] = {False: [], True: []}  # by whether they generate
         self._is_closed = False
 
     def perform(self, task: Task[T]) -> T | Exception | None:
         """A worker's death is not blamed on its task the first time. After the second, the result is None."""
         dead: list[_Process] = []
+        idle = self._idle[isinstance(task, Generating)]
         while len(dead) < 2:
-            worker = self._take()
+            worker = self._take(idle)
             if worker is None:
                 return None
             try:
@@ -95,7 +106,7 @@ class ProcessPool:
                 worker.process.wait()
                 dead.append(worker)
             else:
-                self._idle.append(worker)
+                idle.append(worker)
                 return result
         if not any(worker.is_ready for worker in dead):
             return InputError.at("", f"a worker process {describe_exit(dead[-1].process.returncode)} as it started")
@@ -104,20 +115,26 @@ class ProcessPool:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
+        busy = [worker for worker in self._all if not any(worker in idle for idle in self._idle.values())]
         for worker in self._all:
             worker.hang_up()
+        for worker in busy:  # one that is placing, judging or generating does not listen
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(GRACE / len(busy))
+        for worker in busy:
+            worker.process.terminate()
         for worker in self._all:
             with suppress(subprocess.TimeoutExpired):
                 worker.process.wait(WINDING_UP)
             worker.process.kill()
             worker.process.wait()
 
-    def _take(self) -> "_Process | None":
+    def _take(self, idle: list["_Process"]) -> "_Process | None":
         with self._lock:
             if self._is_closed:
                 return None
-            if self._idle:
-                return self._idle.pop()
+            if idle:
+                return idle.pop()
             self._all.append(_Process())
             return self._all[-1]
 

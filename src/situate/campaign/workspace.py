@@ -7,6 +7,7 @@ from typing import Self
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
+from situate.base.time_limit import TimeLimit
 from situate.campaign.executor import Executor, start_executor
 from situate.campaign.judging import TraceJudge
 from situate.campaign.nets import NetPipeline
@@ -36,13 +37,21 @@ class Workspace(ExitStack):
         resume: bool = False,
         scheduler: str | None = None,
         progress: Progress | None = None,
+        time_limit: TimeLimit | None = None,
     ) -> None:
         super().__init__()
         self._project = project
         self.folder = OutputFolder(Path(out))
         self.sut, self.seed = sut, seed
         self._jobs, self._resume, self._scheduler = jobs, resume, scheduler
-        self.progress: Progress = progress or ignore_progress
+        self._progress = progress or ignore_progress
+        self.time_limit = time_limit or TimeLimit()
+        self._workers = ExitStack()
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """Tells the caller. It raises TimeIsUp, so a stage that tells of its progress keeps to the time limit."""
+        self._progress(stage, done, total)
+        self.time_limit.check()
 
     @cached_property
     def project(self) -> Project:
@@ -73,12 +82,19 @@ class Workspace(ExitStack):
 
     @cached_property
     def executor(self) -> Executor:
-        return self.start(self.setup, self)
+        return self.start(self.setup, self.enter_context(self._workers))
+
+    def end_workers(self) -> None:
+        """And so the tasks that they are at. Whoever asks for the executor again gets new ones."""
+        self._workers.close()
+        vars(self).pop("executor", None)
 
     def start(self, setup: WorkerSetup, lifetime: ExitStack) -> Executor:
         """An executor for any system under test. Its workers end with `lifetime`."""
         judge = TraceJudge.of(self.project)
-        started = start_executor(setup, judge, jobs=self._jobs, scheduler=self._scheduler, resume=self._resume)
+        started = start_executor(
+            setup, judge, jobs=self._jobs, scheduler=self._scheduler, resume=self._resume, time_limit=self.time_limit
+        )
         return lifetime.enter_context(started)
 
     def lock(self) -> Self:

@@ -2,22 +2,29 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
+from situate.base.time_limit import TimeIsUp, TimeLimit, seconds_of
+from situate.campaign.failures import NewFailure
 from situate.campaign.pipeline import Request
-from situate.campaign.whole_run import run_suite
+from situate.campaign.whole_run import INTERRUPTED, News, run_suite
 from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
 from situate.report.junit import Waivers
 from situate.report.publish import replacing_results, withdraw, withdraw_earlier, write_page, write_verdicts
 from situate.search.shrinking import kinds_of, shrink_kinds
+from situate.store.folder import OutputFolder
+from situate.store.further import Further
 from situate.store.layout import DEFAULT_FOLDER
 from situate.store.results import Results
 
 _SHRINK_EACH, _SHRINK_ALL = 80, 200
 """Simulations for shrinking one kind of failure, and all of them."""
 _SHRINK_KINDS = 20
+_SHRINK_SHARE, _SHRINK_SECONDS = 0.2, 120.0
+"""Of a time limit, and the most that is kept back for shrinking once a test has failed."""
 
 
 def run_project(
@@ -34,21 +41,47 @@ def run_project(
     samples: int = 1,
     repeats: int | None = None,
     until_covered: bool = False,
+    fail_fast: bool = False,
+    run_for: str | float | None = None,
     shrink: bool = True,
     resume: bool = False,
     scheduler: str | None = None,
     allow_inconclusive: bool = False,
     allow_untested: bool = False,
     progress: Progress | None = None,
+    news: News | None = None,
 ) -> Results:
     """Generates, places, simulates and judges the project's tests, and writes the results and the report.
 
     With `until_covered`, further tests are aimed at the goals that no run has ticked; `budget` counts those too. With
     `shrink`, the report has a smaller case for each kind of failure. A project with a net runs its sequences instead.
     What is returned is about the tests that were asked for; the files are about all that the folder holds.
+
+    With `fail_fast`, it stops at the first failure. With `run_for`, such as "10min" or a number of seconds, it goes on
+    with fresh tests and takes that long in all. `news` hears of each new kind of failure, and of the fresh tests.
     """
+    withdraw_earlier(OutputFolder(Path(out)))
+    limit = TimeLimit() if run_for is None else TimeLimit(seconds_of(run_for))
+    if run_for is not None and tests:
+        raise InputError.at("", "give --test or --for, not both")
+    limit.kept_back = for_report = 0.0 if run_for is None else _seconds_for_report(limit.seconds)
+
+    def tell(item: NewFailure | Further) -> None:
+        if shrink and run_for is not None and isinstance(item, NewFailure) and item.requirement:
+            limit.kept_back = for_report + min(_SHRINK_SHARE * limit.seconds, _SHRINK_SECONDS)
+        if news:
+            news(item)
+
     workspace = Workspace(
-        project, out, sut=sut, seed=seed, jobs=jobs, resume=resume, scheduler=scheduler, progress=progress
+        project,
+        out,
+        sut=sut,
+        seed=seed,
+        jobs=jobs,
+        resume=resume,
+        scheduler=scheduler,
+        progress=progress,
+        time_limit=limit,
     )
     request = Request(
         tests=tests,
@@ -58,24 +91,37 @@ def run_project(
         samples=samples,
         repeats=repeats,
         until_covered=until_covered,
+        fail_fast=fail_fast,
+        goes_on=run_for is not None,
     )
     waivers = Waivers(inconclusive=allow_inconclusive, untested=allow_untested, unrun=bool(tests))
     folder = workspace.folder
-    withdraw_earlier(folder)
     workspace.pipeline.check_request(request)  # so a mistyped project leaves no new folder behind
     with workspace.lock():
         with replacing_results(folder):
             name = workspace.setup.config.sut_name
             withdraw(folder, sut=name)
             folder.announce_campaign(name)
-            results = run_suite(workspace, request)
-            write_verdicts(folder, results.folder, waivers)
-            kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS] if shrink else []
+            results = run_suite(workspace, request, tell)
+            is_interrupted = results.own.stopped == INTERRUPTED
+            if results.folder.traces or not results.folder.stopped:
+                write_verdicts(folder, results.folder, waivers)
+            else:
+                withdraw(folder, results.folder.stopped, sut=name)  # which keeps the list of recordings
+            kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS] if shrink and not is_interrupted else []
             if not kinds:
                 write_page(workspace.project, folder, results.folder)
         # Shrinking may take longer than CI waits. The failures are known by now, so they stand if it is cancelled.
         if kinds:
-            with suppress(InputError):  # `shrink` says what is in its way
+            limit.kept_back = for_report
+            with suppress(InputError, TimeIsUp):  # `shrink` says what is in its way
                 shrink_kinds(workspace, kinds, min(_SHRINK_ALL, _SHRINK_EACH * len(kinds)))
             write_page(workspace.project, folder, results.folder)
+    if is_interrupted:
+        raise KeyboardInterrupt
     return results.own
+
+
+def _seconds_for_report(limit: float) -> float:
+    """What is kept back of a time limit to end the workers, sum up the runs and write the files."""
+    return min(3 + limit / 100, limit / 4, 30.0)

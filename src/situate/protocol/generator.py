@@ -10,10 +10,11 @@ whole net for each target, and some of a smaller net for what follows.
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, count
+from random import Random
 
 import msgspec
 
@@ -38,6 +39,11 @@ _KIND_WITH_FAULT: dict[str, Kind] = {
 _KIND_FORCING: dict[str, Kind] = {"stressful": "force-stress", "abnormal": "force-abnormal"}
 # The row in the table of coverage, for the targets that are no marked states.
 _BOUNDARY_ROWS = {"condition": "conditions", "message": "messages"}
+
+WALK_LENGTHS = (10, 30, 100, 300)
+"""Transitions of a random walk."""
+_FAULT_SHARES = (0.0, 0.02, 0.1, 0.3)
+"""Of the receiving states on a walk, those in which a malformed line is sent."""
 
 
 @dataclass
@@ -80,6 +86,14 @@ def generate(
             status, reason = unreached(system, name, limit)
         outcomes.append(GoalOutcome(name=name, status=status, metric="robustness", kind=row, reason=reason))
     return sequences, outcomes
+
+
+def random_walks(system: System, limit: int, random: Random) -> Iterator[TestSequence]:
+    """Without end: long paths of the closed net, with malformed lines on the way and a mistimed input at the end."""
+    generator = _Generator(system, limit)
+    while True:
+        generator.add_walk(random)
+        yield generator.sequences.popitem()[1]
 
 
 class _Generator:
@@ -132,12 +146,37 @@ class _Generator:
                 prefix = self._prefix_to(target, [ready]) or prefix
             self._add_faults(target, prefix)
 
+    def add_walk(self, random: Random) -> None:
+        prefix, share = _Prefix(self._net.initial), random.choice(_FAULT_SHARES)
+        near = set(self._near)
+        likings: dict[int, float] = {}  # each walk has its own, so that some stay long in one loop
+        for _ in range(random.choice(WALK_LENGTHS)):
+            enabled = self._net.enabled(dict(prefix.marking))
+            if not enabled:
+                break
+            if self._is_ready(prefix) and random.random() < share and (samples := self._samples(prefix, [])):
+                prefix.steps.append(random.choice([*broken_structure(samples), *extreme_values(samples)]))
+            for transition in enabled:
+                likings.setdefault(transition, random.choice((1, 3, 10)) * (1.0 if transition in near else 0.2))
+            self._fire(prefix, random.choices(enabled, [likings[one] for one in enabled])[0])
+        due = self._due(prefix)
+        mistimed = list(wrong_timing(prefix.inputs, due, self._samples(prefix, due))) if self._is_ready(prefix) else []
+        why = f"A fresh test: a random walk of {len(prefix.path)} transitions."
+        self._add("normal", why, prefix, random.choice(mistimed) if share and mistimed else [], due)
+
+    def _is_ready(self, prefix: _Prefix) -> bool:
+        tokens = dict(prefix.marking)
+        return any(enables(tokens, condition) for condition in self.ready.conditions)
+
+    def _samples(self, prefix: _Prefix, due: list[Letter]) -> list[Letter]:
+        """A valid message for each port, to spoil. Best is the one that is due next, and then the one last sent."""
+        firsts = [letters[0] for port, letters in self._system.alphabet.items() if port.is_input]
+        return list({letter.port: letter for letter in (*firsts, *prefix.inputs, *due[::-1])}.values())
+
     def _add_faults(self, target: SequenceTarget, prefix: _Prefix) -> None:
         """Marked states get every fault. The many boundaries get each wrong timing, and the other faults in turn."""
         due = self._due(prefix)
-        # A valid message for each port, to spoil. Best is the one that is due next, and then the one last sent.
-        firsts = [letters[0] for port, letters in self._system.alphabet.items() if port.is_input]
-        samples = list({letter.port: letter for letter in (*firsts, *prefix.inputs, *due[::-1])}.values())
+        samples = self._samples(prefix, due)
         faults = list(wrong_timing(prefix.inputs, due, samples))
         turn = next(self._rotation)
         for spoilt in list(broken_structure(samples)), list(extreme_values(samples)):

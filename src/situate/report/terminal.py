@@ -14,6 +14,7 @@ from situate.report.wording import (
     departed,
     departure_hints,
     describe_failure,
+    describe_further,
     headline,
     omissions,
     run_label,
@@ -26,7 +27,8 @@ _EXAMPLES = 3
 
 def print_results(results: Results) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    console.print(_table(results), soft_wrap=False)
+    if results.requirements or not results.stopped:
+        console.print(_table(results), soft_wrap=False)
     for name, standing in results.requirements.items():
         if standing.violated:
             heading = f"{name} is violated: {standing.title}" if standing.title else f"{name} is violated"
@@ -46,6 +48,9 @@ def print_results(results: Results) -> None:
         console.print(
             f"Of {total.feasible} feasible goals, the tests cover {total.ahead} and the traces {total.in_run}."
         )
+    if results.further:
+        text = describe_further(results.further)
+        console.print(f"{text[0].upper()}{text[1:]}.")
     console.print(headline(results))
 
 

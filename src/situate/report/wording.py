@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from situate.campaign.failures import NewFailure
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.specification import Setting
 from situate.model.verdict import Failure, TraceResult
 from situate.model.wording import describe
+from situate.store.further import Further
 from situate.store.results import Results
 
 NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
@@ -77,6 +79,11 @@ def gaps(results: Results) -> dict[str, str]:
     found = {}
     if not results.requirements:
         found["there is a requirement"] = NO_REQUIREMENT
+    if results.stopped:
+        found["the command has run to its end"] = results.stopped
+    if results.further and results.has_lost_failures:
+        failed = counted(results.further.failed, "fresh test")
+        found["no fresh test has failed"] = f"{failed} failed earlier with this very system, and none does now"
     if results.outdated:
         found["the runs are up to date"] = "the runs are out of date"
     if results.unrun:
@@ -113,6 +120,32 @@ def describe_failure(failure: Failure) -> str:
     binding = ", ".join(f"{variable} = {id}" for variable, id in failure.binding.items())
     moment = f"at {failure.triggered:.15g} s"
     return f"{moment} with {binding}: {failure.reason}" if binding else f"{moment}: {failure.reason}"
+
+
+def describe_new_failure(new: NewFailure) -> str:
+    trace = new.trace
+    if new.requirement is None:
+        reason = trace.error or trace.departures[0]
+        return f"new failure in {run_label(trace)}: {reason.splitlines()[0]}"
+    text = f"new failure of {new.requirement} in {run_label(trace)}"
+    return f"{text}: {describe_failure(new.failure)}" if new.failure else text
+
+
+def describe_further(further: Further) -> str:
+    """How many fresh tests have run, and whether they still add anything."""
+    if not further.tests:
+        return "no fresh test could be made" if further.is_exhausted else "the time left was too short for a fresh test"
+    text = f"{counted(further.tests, 'fresh test')} ran, for {further.simulated:.0f} simulated seconds"
+    text += f" ({further.failed} failed, {further.kept} kept)"
+    gain = further.latest_gain
+    added = [
+        counted(count, word) for count, word in ((gain.goals, "goal"), (gain.interactions, "interaction")) if count
+    ]
+    if added:
+        text += f". Coverage still grows: the last {gain.tests} added {' and '.join(added)}"
+    elif gain.tests:
+        text += f". Coverage has stopped growing: the last {gain.tests} added nothing"
+    return f"{text}. No more can be made" if further.is_exhausted else text
 
 
 def details(trace: TraceResult) -> list[str]:

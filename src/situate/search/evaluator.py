@@ -114,7 +114,8 @@ class BaseEvaluator(Generic[C]):
 
     @property
     def left(self) -> int:
-        return self.budget - self.spent
+        """None once the command's time is nearly up, so that the search can still store what it has found."""
+        return 0 if self.workspace.time_limit.is_nearly_up else self.budget - self.spent
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -129,7 +130,7 @@ class BaseEvaluator(Generic[C]):
 
     def run(self, candidates: Iterable[C], limit: int | None = None) -> list[Score]:
         """The scores in the candidates' order. The list ends early where the budget does, or `limit` are spent."""
-        affordable = min(limit or self.budget, self.budget) - self.spent
+        affordable = min((limit or self.budget) - self.spent, self.left)
         keys: list[str] = []
         new: dict[str, tuple[C, Trial]] = {}
         for candidate in candidates:

@@ -17,6 +17,7 @@ from situate.model.verdict import TraceResult
 from situate.store import layout
 from situate.store.documents import as_json, digest, read_json
 from situate.store.files import Files
+from situate.store.further import FurtherFile
 from situate.store.layout import RunId
 from situate.store.results import Results
 from situate.store.runs import Receipt, StoredRuns, SystemPlan
@@ -99,7 +100,7 @@ class OutputFolder:
     def planned_repeats(self, sut: str) -> list[int]:
         """How often each scene or sequence is to run, for each test of the suite that a campaign has taken up."""
         repeats = []
-        for test in self.suite.ids():
+        for test in sorted(set(self.suite.ids()).difference(self.further().kept)):  # a fresh test runs once
             runs, files = self._planned_runs(sut, test), self.suite.playable_files(test)
             if runs and files:
                 repeats.append(runs // len(files))
@@ -147,6 +148,14 @@ class OutputFolder:
         if plan is None or test not in plan.runs:
             return None
         return max(plan.runs[test], len(self.suite.playable_files(test)))
+
+    def further(self) -> FurtherFile:
+        """What `run --for` has done here; empty if nothing."""
+        path = self.path / layout.FURTHER
+        return read_json(path, FurtherFile) if self.files.exists(layout.FURTHER) else FurtherFile()
+
+    def write_further(self, further: FurtherFile) -> None:
+        self.files.write(layout.FURTHER, as_json(further))
 
     def has_results(self) -> bool:
         return self.files.exists(layout.RESULTS)

@@ -10,6 +10,7 @@ DEFAULT_FOLDER = "out"
 LEDGER, LOCK = ".situate-files", ".situate-lock"
 
 METAMODEL, GOALS, PLAN = "metamodel.ecore", "goals.json", "plan.json"
+FURTHER = "further.json"
 RESULTS, JUNIT, PAGE = "results.json", "junit.xml", "report.html"
 
 TESTS = "tests"

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from situate.coverage.summary import BoxCounts, Coverage
 from situate.model.verdict import TraceResult, Verdict
+from situate.store.further import Further
 from situate.store.layout import RunId
 
 PASSED, VIOLATED, BAD_INPUT, UNJUDGED, UNTESTED = range(5)
@@ -47,6 +48,7 @@ class Results(Struct, frozen=True, kw_only=True):
     sut: str | None = None
     simulator: str | None = None
     unfinished: str | None = None  # why there are no results yet
+    stopped: str = ""  # why the command ended before it had run all that it was asked to
     outdated: bool = False  # the system under test, its settings, its world or the tests have changed since the runs
     unrun: tuple[str, ...] = ()  # the tests of the suite that lack a run
     narrowed: str = ""  # the options by which the suite is less than the project's default one
@@ -56,6 +58,7 @@ class Results(Struct, frozen=True, kw_only=True):
     criteria: dict[str, BoxCounts] = {}
     coverage: Coverage = field(default_factory=Coverage)
     flaky: tuple[Flaky, ...] = ()
+    further: Further | None = None  # the fresh tests of `run --for`; only those that were kept are among the traces
     traces: tuple[TraceResult, ...] = ()
 
     @property
@@ -73,14 +76,19 @@ class Results(Struct, frozen=True, kw_only=True):
         """The requirements that no trace satisfied, and none violated."""
         return [name for name, standing in self.requirements.items() if not (standing.satisfied or standing.violated)]
 
+    @property
+    def has_lost_failures(self) -> bool:
+        """Whether fresh tests have failed with this very system, though none of the traces here does."""
+        return bool(self.further and self.further.failed) and not any(map(has_failed, self.traces))
+
     def status(self, *, allow_inconclusive: bool = False, allow_untested: bool = False) -> int:
         """0 if all is well, 1 for a violation, 3 if something could not be judged, 4 for an untested requirement."""
         standings = self.requirements.values()
         if any(standing.violated for standing in standings):
             return VIOLATED
-        if self.unfinished or self.outdated or self.unrun or not self.requirements:
+        if self.unfinished or self.stopped or self.outdated or self.unrun or not self.requirements:
             return UNJUDGED
-        if any(trace.error or trace.departures for trace in self.traces):
+        if self.has_lost_failures or any(trace.error or trace.departures for trace in self.traces):
             return UNJUDGED
         if not allow_inconclusive and any(standing.inconclusive for standing in standings):
             return UNJUDGED
