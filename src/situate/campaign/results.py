@@ -26,7 +26,7 @@ from situate.store.folder import OutputFolder
 from situate.store.further import SystemTally
 from situate.store.layout import RESULTS, RunId
 from situate.store.results import Flaky, Results, Standing, has_failed
-from situate.store.runs import SystemPlan
+from situate.store.runs import Receipt, SystemPlan
 
 _NEVER_STARTED = "the last campaign ended before its first run"
 

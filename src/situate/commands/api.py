@@ -2,6 +2,7 @@
 
 from situate.base.diagnostic import Diagnostic, InputError, Place
 from situate.base.progress import Progress
+from situate.campaign.failures import NewFailure
 from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
 from situate.commands.check import Checked, check_project
@@ -33,6 +34,7 @@ from situate.search.shrunk import Shrinkage
 from situate.search.weights_shown import WeightCoverage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
 from situate.store.kept import Kept
+from situate.store.further import Further
 from situate.store.results import Results
 from situate.targets.target import Target
 
@@ -48,10 +50,12 @@ __all__ = [
     "Explanation",
     "Failure",
     "Falsified",
+    "Further",
     "Generated",
     "InputError",
     "Judgement",
     "Kept",
+    "NewFailure",
     "Pictures",
     "Place",
     "Progress",

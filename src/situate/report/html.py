@@ -21,7 +21,7 @@ from situate.report.heat_map import HeatMap, heat_maps
 from situate.report.map_svg import map_definition
 from situate.report.plan_svg import map_of
 from situate.report.playback import Playback, playbacks, reproducing, shrunk_from
-from situate.report.plots import explanation_svg, history_svg
+from situate.report.plots import explanation_svg, growth_svgs, history_svg
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
@@ -113,6 +113,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
             diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
             criteria=list(_criteria(specification, results, ahead)),
             matrix=list(_matrix(results, reasons, roles, intended, sections)),
+            further=results.further and wording.describe_further(results.further),
+            growth=growth_svgs(results.further) if results.further else [],
             evidence=_evidence(results),
             searches=[(search, plot) for search, plot in plots if plot],
             explanations=[(one, explanation_svg(one)) for one in sources.explanations],

@@ -1,4 +1,4 @@
-"""Plots the history of a search, and the factors of an explanation."""
+"""Plots the history of a search, the growth of coverage, and the factors of an explanation."""
 
 from itertools import chain
 
@@ -7,6 +7,7 @@ from markupsafe import Markup
 from situate.report import svg
 from situate.search.explanation import LABELS, Explanation, RankedFactor
 from situate.search.table import SearchHistory
+from situate.store.further import Further
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8893a2", "#7f5fc4")
 _MARGIN = 12
@@ -27,7 +28,7 @@ def history_svg(history: SearchHistory) -> Markup | None:
         values += [value for _, value in curve]
     low, high = min(values), max(values)
     last = max(history.simulations, 1, *(curve[-1][0] for _, curve in curves))
-    left = _MARGIN + max(svg.text_width(f"{value:.4g} ") for value in (low, high))
+    left = _MARGIN + max(svg.text_width(f"{_number(value)} ") for value in (low, high))
     top = _MARGIN + 1.5 * svg.LINE
     right, bottom = left + _WIDTH, top + _HEIGHT
 
@@ -38,7 +39,7 @@ def history_svg(history: SearchHistory) -> Markup | None:
     parts = [
         svg.text(_MARGIN, _MARGIN, history.measure),
         svg.line((left, top), (left, bottom), (right, bottom), stroke=svg.FAINT),
-        *(svg.text(left - 6, point(0, value)[1] - 8, f"{value:.4g}", "end") for value in dict.fromkeys((low, high))),
+        *(svg.text(left - 6, point(0, value)[1] - 8, _number(value), "end") for value in dict.fromkeys((low, high))),
         svg.text(left, bottom + 4, "0"),
         svg.text((left + right) / 2, bottom + 4, "simulations", "middle"),
         svg.text(right, bottom + 4, str(last), "end"),
@@ -54,6 +55,20 @@ def history_svg(history: SearchHistory) -> Markup | None:
     legend = 28 + max(svg.text_width(_cut(label)) for label, _ in curves)
     width = max(right + legend, svg.text_width(history.measure) + _MARGIN) + _MARGIN
     return svg.picture(f"{history.search}: {history.measure}", width, bottom + 2 * svg.LINE, *parts)
+
+
+def growth_svgs(further: Further) -> list[Markup]:
+    """A plot for the goals and one for the interactions, as far as there are any."""
+    curves = {
+        "goals": [(point.tests, float(point.goals)) for point in further.growth if point.goals],
+        "interactions": [(point.tests, float(point.interactions)) for point in further.growth if point.interactions],
+    }
+    plots = []
+    for name, curve in curves.items():
+        measure = f"{name} covered"
+        history = SearchHistory(search="fresh tests", measure=measure, simulations=further.tests, curves={name: curve})
+        plots.append(history_svg(history) if further.tests else None)
+    return [plot for plot in plots if plot]
 
 
 def explanation_svg(explanation: Explanation) -> Markup:
@@ -106,6 +121,11 @@ def _outcome_cells(factor: RankedFactor, left: float, y: float, best: float, wor
 
 def _name(factor: RankedFactor) -> str:
     return f"{_cut(factor.column)}: {_cut(factor.label)}"
+
+
+def _number(value: float) -> str:
+    """A count is written in full."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _cut(text: str) -> str:
