@@ -33,8 +33,8 @@ from situate.search.repaired import Repaired
 from situate.search.shrunk import Shrinkage
 from situate.search.weights_shown import WeightCoverage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
-from situate.store.kept import Kept
 from situate.store.further import Further
+from situate.store.kept import Kept
 from situate.store.results import Results
 from situate.targets.target import Target
 

@@ -37,6 +37,7 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     version: Literal[1] = 1
     id: str = ""
     names: tuple[str, ...] = ()  # under which it was written by hand; several where written tests are equal
+    variation: int = 0  # tests that differ only in this are placed differently
     why: str = ""
     goals: tuple[str, ...] = ()
     violates: tuple[str, ...] = ()  # exactly the constraints that it breaks

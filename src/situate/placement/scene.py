@@ -106,7 +106,7 @@ class Placer:
         self._plan = self._with_doorways(self._plan_of(self._formulas, world))
         self._checks = [compile_expression(loosened(condition)) for condition in conditions]
         # Tests differ under one seed, or the subject would start at one spot in all of them.
-        self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"))
+        self._salt = zlib.crc32(msgspec.json.encode((test.objects, test.spatial), order="sorted"), test.variation)
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
