@@ -62,7 +62,6 @@ class FurtherTests:
         self._lacking = {gap.name: gap.hits - gap.in_run for gap in coverage.uncovered}
         self._shown = set(chain.from_iterable(map(_shown_by, traces)))
         self._tally = replace(tally, receipt=replace(tally.receipt, written=workspace.executor.fingerprint.written))
-        self._unmerged = [trace.interactions for trace in traces]
         self._next_saving = self._next_news = 0.0
 
     def run(self) -> None:
@@ -123,7 +122,6 @@ class FurtherTests:
         )
         receipt = replace(tally.receipt, read=tally.receipt.read | run.receipt.read)
         self._tally = replace(tally, further=further, receipt=receipt)
-        self._unmerged.append(result.interactions)
 
     def _adds_coverage(self, result: TraceResult) -> bool:
         return not self._shown.issuperset(_shown_by(result)) or not self._lacking.keys().isdisjoint(result.covered)
@@ -143,7 +141,7 @@ class FurtherTests:
 
     def _save(self, *, is_last: bool) -> None:
         workspace, limit = self._workspace, self._workspace.time_limit
-        interactions = self._merge_interactions()
+        interactions = 0
         further = self._tally.further
         growth = _with_point(further.growth, Growth(further.tests, self._goals, interactions))
         self._tally = replace(self._tally, further=replace(further, growth=growth))
@@ -154,19 +152,6 @@ class FurtherTests:
         if not is_last:
             workspace.progress(STAGE, int(limit.spent), int(limit.seconds) + 1)
             self._tell_of_growth()
-
-    def _merge_interactions(self) -> int:
-        """Returns how many the runs have had."""
-        texts = [text for text in (self._tally.interactions, *self._unmerged) if text]
-        self._unmerged.clear()
-        if not texts:
-            return 0
-        from situate.coverage.interactions import space_of
-
-        space = space_of(self._workspace.project.specification)
-        had = space.union(texts)
-        self._tally = replace(self._tally, interactions=space.encoded(had))
-        return len(had)
 
     def _tell_of_growth(self) -> None:
         """About ten times in a call."""

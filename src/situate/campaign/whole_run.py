@@ -99,7 +99,7 @@ def _summed_up(workspace: Workspace, request: Request, fresh: Mapping[RunId, Tra
     own = replace(
         own,
         stopped=stopped,
-        further=None if request.tests else whole.further,
+        further=whole.further if request.goes_on else None,
         sut=whole.sut,
         seed=whole.seed,
         narrowed=whole.narrowed,
