@@ -66,7 +66,9 @@ def growth_svgs(further: Further) -> list[Markup]:
     plots = []
     for name, curve in curves.items():
         measure = f"{name} covered"
-        history = SearchHistory(search="fresh tests", measure=measure, simulations=further.tests, curves={name: curve})
+        history = SearchHistory(
+            search="fresh tests", measure=measure, simulations=further.tests, curves={name: tuple(curve)}
+        )
         plots.append(history_svg(history) if further.tests else None)
     return [plot for plot in plots if plot]
 
