@@ -125,6 +125,11 @@ def test_it_says_when_the_rows_are_too_few_to_tell_and_more_rows_settle_it(tmp_p
     assert "a matters most" in " ".join(explanation_sentences(many))
 
 
+def test_a_column_gains_nothing_by_happening_to_coincide_with_a_strong_one(tmp_path):
+    results = [explain(tmp_path, drawn(lambda row, _: row["d"], count=100, seed=seed)) for seed in range(5)]
+    assert max(result.factors[1].score for result in results) < 0.17  # each plain correlation is above 0.18
+
+
 def test_a_copy_of_a_column_shares_its_lead(tmp_path):
     result = explain(tmp_path, [row | {"copy": row["d"]} for row in drawn(lambda row, _: row["d"])])
     assert [one.lead for one in result.factors[:3]] == [0.5, 0.5, 0]

@@ -23,7 +23,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from situate.search.explanation import LABELS, Partner, RankedFactor
-from situate.search.leads import Evidence, lead_shares
+from situate.search.leads import Evidence, standings
 from situate.search.patterns import MOST_SPLITS, Numbers, best_band, pairs_above_chance
 
 Column = Numbers | Sequence[str]
@@ -155,17 +155,19 @@ class Spectrum:
                 findings[own.column] = self._rescored(replace(factor, partner=joint), pair.score, degrees, pair.view)
 
     def _find_leads(self, findings: dict[str, _Finding], names: Sequence[str]) -> None:
-        """The two columns of a pair are one cause, and have one lead."""
+        """The two columns of a pair are one cause, with one score and one lead."""
         causes: dict[frozenset[str], Evidence] = {}
+        cause_of = {}
         for name in names[:_CONTENDERS]:
             factor, degrees, view = findings[name]
-            both = frozenset((name, factor.partner.column if factor.partner else name))
-            causes.setdefault(both, Evidence(factor.score, degrees, self._degrees[:, view, 0].astype(float)))
+            cause_of[name] = frozenset((name, factor.partner.column if factor.partner else name))
+            causes.setdefault(cause_of[name], Evidence(factor.score, degrees, self._degrees[:, view, 0].astype(float)))
         if not causes:
             return
-        for both, share in reversed(list(zip(causes, lead_shares(list(causes.values())), strict=True))):
-            for name in both:
-                findings[name] = findings[name]._replace(factor=replace(findings[name].factor, lead=share))
+        found = dict(zip(causes, standings(list(causes.values()), self.chance), strict=True))
+        for name, cause in cause_of.items():
+            factor = replace(findings[name].factor, score=found[cause].score, lead=found[cause].lead)
+            findings[name] = findings[name]._replace(factor=factor)
 
     def _rescored(self, factor: RankedFactor, score: float, degrees: Numbers, view: int) -> _Finding:
         outcomes = self._outcome[(degrees == 1) & np.isfinite(self._outcome)]
