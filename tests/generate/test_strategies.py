@@ -1,5 +1,4 @@
 import math
-from itertools import accumulate, pairwise
 from random import Random
 
 import pytest
@@ -119,17 +118,6 @@ def test_complete_has_every_class_reference_and_kind_of_event_and_crowds(tmp_pat
     assert {item.type for t in tests for item in t.objects} == {"Ward", "Trolley", "Bed", "Alarm", "Nurse", "Patient"}
     assert {type(event) for test in tests for event in test.events} >= {Appear, Move, Change, Link}
     assert max(len(test.objects) for test in tests) >= 6
-
-
-def test_a_tour_triggers_requirements_again_and_again_with_the_same_objects_but_never_before_their_deadline(tmp_path):
-    tours = [test for test in generated(tmp_path, "complete")[0] if "again and again" in test.why]
-    assert len(tours) == 4 and any("Greet during Halt" in test.goals for test in tours)
-    for test in tours:
-        times = accumulate(event.at + event.delay for event in test.events)
-        (alarm,) = {event.object for event in test.events} & {item.id for item in of_class(test, "Alarm")}
-        rings = [t for t, event in zip(times, test.events, strict=True) if event.object == alarm][::2]
-        assert len(rings) == 8 and min(later - earlier for earlier, later in pairwise(rings)) > 1
-        assert rings[-1] < test.until and len(test.objects) > 4
 
 
 def test_requirements_gives_each_disjunct_of_an_antecedent_its_own_test(tmp_path):

@@ -50,7 +50,8 @@ def kept_test(suite: Suite, kept: Kept, file: Path) -> AbstractTest:
         if all(name in test.violates or is_spatial(specification.constraints[name].condition) for name in broken):
             test = changed(test, violates=broken)
             adopted = suite.adopt(test)
-            return changed(test, goals=adopted.goals if isinstance(adopted, AbstractTest) else ())
+            rehearsed = adopted if isinstance(adopted, AbstractTest) else AbstractTest()
+            return changed(test, goals=rehearsed.goals, interactions=rehearsed.interactions)
     result = suite.probe(written_plan(specification, as_setting(specification, test)))
     if not isinstance(result, AbstractTest):
         raise InputError.at(file, f"the kept test cannot be set up any more: {result.reason}", _HINT)

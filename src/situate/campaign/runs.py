@@ -99,7 +99,7 @@ class SuiteRunner:
         finished = {one.id: one for one in self._reuse(reusable)}
         self.stop_if_failed()
         workspace.progress(workspace.pipeline.stage, len(finished), len(planned))
-        missing = {id: trial for id, trial in planned.items() if id not in finished}
+        missing = {id: planned[id] for id in self._in_order(planned) if id not in finished}
         with closing(self._make(missing, may_stop=workspace.pipeline.stops_early)) as made:
             for one in made:
                 finished[one.id] = one
@@ -129,6 +129,12 @@ class SuiteRunner:
     @property
     def has_given_up(self) -> bool:
         return self._workspace.pipeline.stops_early and (self._errors > 0 or self._hangs >= _MOST_HANGS)
+
+    def _in_order(self, planned: Planned) -> list[RunId]:
+        """The most promising first. Tests that the generator has not ranked come last."""
+        goals = self._folder.suite.goals()
+        ranks = {test: rank for rank, test in enumerate(goals.order if goals else ())}
+        return sorted(planned, key=lambda id: ranks.get(id.test, len(ranks)))
 
     def _reusable(self, planned: Planned) -> dict[RunId, Receipt]:
         if self._plan is None and self._has_watched_changed():

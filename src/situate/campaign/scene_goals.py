@@ -31,7 +31,8 @@ def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile 
             yield test
         else:
             suite = suite or _empty_suite(project, goals.seed if goals else 0)
-            yield replace(test, goals=_ticked_by(suite, test))
+            again = _rehearsed(suite, test) or AbstractTest()
+            yield replace(test, goals=again.goals, interactions=again.interactions)
 
 
 def proved_again(project: Project, goals: GoalsFile) -> dict[str, GoalOutcome]:
@@ -68,21 +69,21 @@ def _empty_suite(project: Project, seed: int) -> "Suite":
     return Suite(project.specification, SuiteOptions(seed=seed, duration=project.settings.simulation.duration))
 
 
-def _ticked_by(suite: "Suite", test: AbstractTest) -> tuple[str, ...]:
-    """Nothing, if the test no longer fits the ontology, the hard constraints or the base scene."""
+def _rehearsed(suite: "Suite", test: AbstractTest) -> AbstractTest | None:
+    """None, if the test no longer fits the ontology, the hard constraints or the base scene."""
     specification = suite.specification
     if any(problems_of(test, specification)):
-        return ()
+        return None
     world, broken = world_of(specification, test), []
     for name, constraint in without_outputs(specification).constraints.items():
         # A test has no coordinates, so for a spatial constraint its own word must do.
         holds = name not in test.violates if is_spatial(constraint.condition) else evaluate(world, constraint.condition)
         if not holds and constraint.hard:
-            return ()
+            return None
         if not holds:
             broken.append(name)
     try:
         adopted = suite.adopt(replace(test, violates=tuple(broken)))
     except InputError:
-        return ()
-    return adopted.goals if isinstance(adopted, AbstractTest) else ()
+        return None
+    return adopted if isinstance(adopted, AbstractTest) else None

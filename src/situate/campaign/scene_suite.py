@@ -7,6 +7,7 @@ from situate.campaign.kept import kept_test
 from situate.campaign.pipeline import Request
 from situate.coverage.goal import PROOFS, GoalsFile
 from situate.generate.generator import chosen_tests, outcomes, run_strategies
+from situate.generate.order import in_order_of_promise
 from situate.generate.settings import STRATEGIES
 from situate.generate.strategies.minimal import smallest
 from situate.generate.suite import Suite, SuiteOptions
@@ -45,6 +46,7 @@ def abstract_tests(
     is_cut = request.budget is not None and len(tests) < len(suite.tests)
     if is_default and not request.goals:
         tests = _with_kept(project, suite, tests)
+    tests = in_order_of_promise(specification, tests, options.duration)
     goals = GoalsFile(
         model=project.digest,
         proofs=PROOFS,
@@ -53,6 +55,7 @@ def abstract_tests(
         has_kept=is_default,
         narrowed=_narrowing(request, is_cut),
         goals=tuple(outcomes(suite, (*known, *tests), project.folder)),
+        order=tuple(test.id for test in tests),
     )
     return tests, goals
 

@@ -8,7 +8,7 @@ from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
 from situate.campaign.results import folder_results
 from situate.campaign.workspace import Workspace
-from situate.coverage.summary import Coverage
+from situate.coverage.summary import INTERACTION, Coverage
 from situate.project.loader import PathLike, Project
 from situate.report.wording import doubts_about_runs
 from situate.store.layout import DEFAULT_FOLDER
@@ -34,6 +34,8 @@ def measure_coverage(
     results = folder_results(workspace, sut)
     coverage = results.coverage
     known = [*coverage.metrics, *coverage.criteria]
+    if coverage.interactions:
+        known.append(INTERACTION)
     for metric in metrics:
         if metric not in known:
             message = f"the project has no goals of the metric '{metric}'"

@@ -122,3 +122,4 @@ class GoalsFile(Struct, frozen=True, kw_only=True):
     narrowed: str = ""  # the options by which the suite is less than the project's default one
     origins: tuple[str, ...] = ()  # digests of what the tests were made of, such as the base, the map or the net
     goals: tuple[GoalOutcome, ...] = ()
+    order: tuple[str, ...] = ()  # the ids of the tests as they are to run, the most promising first

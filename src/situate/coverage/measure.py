@@ -13,6 +13,7 @@ from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.faults import FaultGoal, FaultObserver
 from situate.coverage.goal import Breaks, Goal, Happens, Matches, Violates
 from situate.coverage.goals import list_goals
+from situate.coverage.interactions import space_of
 from situate.coverage.missions import MissionGoal, MissionObserver
 from situate.coverage.observers import (
     ActivationObserver,
@@ -22,6 +23,7 @@ from situate.coverage.observers import (
     index_fragments,
 )
 from situate.coverage.outputs import with_outputs_there
+from situate.coverage.stimulus_observer import StimulusObserver
 from situate.coverage.triggers import implication
 from situate.model.expression import TRUE, Fragment, Implies, Temporal
 from situate.model.scenario import Property
@@ -49,6 +51,7 @@ class CoverageMeter:
         self.faults = [goal for goal in goals if isinstance(goal, FaultGoal)]
         self.violations = {goal.tick.assumption: goal.name for goal in goals if isinstance(goal.tick, Violates)}
         self.activations = ActivationObserver(goals)
+        self.space = space_of(specification)
         # Every condition is made one that holds only where it surely does, whatever the missing values are.
         certainty = Certainty(specification.metamodel.attributes)
         self.boxes: list[tuple[Boxes, IncrementalSearch]] = []
@@ -89,12 +92,13 @@ class CoverageMeter:
         header = first[0] if first and isinstance(first[0], Header) else None
         until = header.until if header else None
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
-        watched = counter.faults.watching(chain(first, rest))
+        watched = counter.stimuli.watching(counter.faults.watching(chain(first, rest)))
         judged = self.specification if answers else self._triggers_alone
         result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers)
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
-        return replace(result, broken=broken, covered=(*counter.ticked(), *violated, *result.covered))
+        covered = (*counter.ticked(), *violated, *result.covered)
+        return replace(result, broken=broken, covered=covered, interactions=counter.stimuli.ticked())
 
 
 _last: list[CoverageMeter] = []  # a specification has no hash, and callers stay with one
@@ -156,6 +160,7 @@ class _GoalCounter:
         self._activations = meter.activations.fresh()
         self._missions = MissionObserver(meter.missions, header)
         self.faults = FaultObserver(meter.specification, meter.faults, header)
+        self.stimuli = StimulusObserver(meter.space)
         self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
         self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
         self._observers += self._criteria
@@ -164,6 +169,8 @@ class _GoalCounter:
     def signals(self) -> Collection[str]:
         if not self._observers:
             return ()
+        if not self.stimuli.is_over:
+            return self.stimuli.signals
         return self._events.signals | self._missions.signals if self._missions.signals else self._events.signals
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
@@ -174,6 +181,8 @@ class _GoalCounter:
             self._tick_breaks(world)
         if self._observers:
             self._missions.instant(time, world)
+            if not self.stimuli.is_over:
+                self.stimuli.instant(time, world, changes)
         for observer in self._observers:
             observer.instant(world, changes)
 

@@ -15,6 +15,9 @@ from situate.model.context import AbstractTest
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
 
+INTERACTION = "interaction"
+"""The metric whose members are counted and not listed. It is in no total, unless it is asked for by name."""
+
 
 class GoalCounts(Struct, frozen=True):
     """`goals` includes the infeasible ones. `ahead` and `in_run` count those that have all the hits that they need."""
@@ -58,6 +61,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     metrics: dict[Metric, GoalCounts] = {}
     kinds: dict[Metric, dict[str, GoalCounts]] = {}
     criteria: dict[str, BoxCounts] = {}
+    interactions: dict[str, GoalCounts] = {}  # by kind; `goals` are all that can be thought of, possible or not
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
     infeasible: tuple[GoalOutcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
@@ -82,10 +86,12 @@ class Coverage(Struct, frozen=True, kw_only=True):
         for metric, own in self.kinds.items():
             if kept := {kind: counts for kind, counts in own.items() if is_kept(metric, kind)}:
                 kinds[metric] = kept
-        metrics = {metric: _added(own.values()) for metric, own in kinds.items()}
+        metrics = {metric: added(own.values()) for metric, own in kinds.items()}
+        interactions = self.interactions if INTERACTION in names else {}
         return replace(
             self,
-            total=_added(metrics.values()),
+            total=added((*metrics.values(), *interactions.values())),
+            interactions=interactions,
             metrics=metrics,
             kinds=kinds,
             criteria={name: counts for name, counts in self.criteria.items() if is_kept("situation", name)},
@@ -164,7 +170,7 @@ def summarise(
     for metric in get_args(Metric):
         if metric in rows:
             kinds[metric] = {kind: _counted(own) for kind, own in rows[metric].items()}
-    metrics = {metric: _added(by_kind.values()) for metric, by_kind in kinds.items()}
+    metrics = {metric: added(by_kind.values()) for metric, by_kind in kinds.items()}
     boxes = {name: kinds.get("situation", {}).get(name, GoalCounts()) for name in specification.criteria}
     witnesses: dict[str, str] = {}
     for trace in traces:
@@ -173,14 +179,29 @@ def summarise(
     return Coverage(
         tests=len(tests),
         traces=len(traces),
-        total=_added(metrics.values()),
+        total=added(metrics.values()),
         metrics=metrics,
         kinds=kinds,
         criteria={name: BoxCounts(*astuple(counts)) for name, counts in boxes.items()},
+        interactions=_interactions(specification, tests, traces),
         uncovered=tuple(uncovered),
         infeasible=tuple(infeasible),
         witnesses=dict(sorted(witnesses.items())),
     )
+
+
+def _interactions(
+    specification: Specification, tests: Sequence[AbstractTest], traces: Sequence[TraceResult]
+) -> dict[str, GoalCounts]:
+    """There are no rows while nothing has shown a stimulus."""
+    from situate.coverage.interactions import KINDS, space_of
+
+    if not any(test.interactions for test in tests) and not any(trace.interactions for trace in traces):
+        return {}
+    space = space_of(specification)
+    ahead = space.counts(space.union(test.interactions for test in tests))
+    in_run = space.counts(space.union(trace.interactions for trace in traces))
+    return {kind: GoalCounts(space.totals[kind], 0, ahead[kind], in_run[kind]) for kind in KINDS if space.totals[kind]}
 
 
 def _breakers(specification: Specification, traces: Sequence[TraceResult]) -> dict[str, str]:
@@ -210,7 +231,7 @@ def _counted(rows: Sequence[tuple[bool, bool, bool]]) -> GoalCounts:
     return GoalCounts(len(rows), infeasible, ahead, in_run)
 
 
-def _added(parts: Iterable[GoalCounts]) -> GoalCounts:
+def added(parts: Iterable[GoalCounts]) -> GoalCounts:
     columns = zip(*map(astuple, parts), strict=True)
     return GoalCounts(*map(sum, columns))
 

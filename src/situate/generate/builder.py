@@ -99,7 +99,7 @@ class AbstractTestBuilder:
 
     def _make_fair(self, plan: Plan) -> Result | None:
         """A test that also has what the plan only prefers, and that breaks no property by the way it starts."""
-        preferred = () if plan.literal else (*plan.preferred, *self._invariants)
+        preferred = () if plan.literal else (*plan.preferred, *self.invariants)
         if not preferred:
             return None
         result = self._make(plan.holding(*preferred), ROUNDS_WITH_PREFERENCES)
@@ -139,7 +139,8 @@ class AbstractTestBuilder:
             name, scenario = draft.stand_in
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
                 ticked.add(name)
-        return changed(checked, goals=(*sorted(ticked), *ticked_ahead(specification, world)))
+        goals = (*sorted(ticked), *ticked_ahead(specification, world))
+        return changed(checked, goals=goals, interactions=measured.interactions)
 
     def _unexcused(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:
         """Of the constraints that the rehearsal broke, those that the test had to keep."""
@@ -186,26 +187,49 @@ class AbstractTestBuilder:
         scene = place(self.specification, test, self._seed)
         return rehearse(self.specification, scene, (), test.until or self._usual)
 
-    def _make(self, plan: Plan, rounds: int) -> Result:
+    def draft(self, plan: Plan) -> Draft | Infeasible | Unknown:
+        """For a caller that chooses further events once it knows the objects, and then calls `complete`."""
+        plan = self._with_givens(plan)
+        answer = self.solver.solve(plan.demand())
+        return self._draft_of(plan, answer) if isinstance(answer, Solution) else answer
+
+    def complete(self, draft: Draft) -> AbstractTest | Unknown:
+        try:
+            return self.finish(self._keeping_assumptions(draft))
+        except Unplaceable as error:
+            return Unknown(f"it cannot be placed: {error}")
+
+    def _with_givens(self, plan: Plan) -> Plan:
+        """With what every test has to hold."""
         if self._base_subject and SUBJECT in plan.variables:
             subject = e.Variable(SUBJECT, plan.variables[SUBJECT])
             # Else the solver could take a second object of the subject's class for the plan's.
             plan = plan.holding(Fragment((subject,), (e.Same((SUBJECT, self._base_subject)),)))
         plan = plan.holding(self._individuals_acted_on(plan))
-        keeps_assumptions = plan.keeps_assumptions or not plan.literal
-        if keeps_assumptions:
+        if plan.keeps_assumptions or not plan.literal:
             plan = plan.holding(*self.assumptions.invariants(plan.breaks))
+        return plan
+
+    def _draft_of(self, plan: Plan, solution: Solution) -> Draft | Unknown:
+        draft = draft_test(self.specification, self.prover.later, plan, solution, self._usual)
+        if not plan.stage:
+            return draft
+        if idle := idle_robots(self.stager.agency, draft.test):
+            return Unknown(f"its context needs a further robot, {idle[0]}, which would have no mission")
+        return made_fair(self.stager.agency, self.stager.pace, draft, plan)
+
+    def _make(self, plan: Plan, rounds: int) -> Result:
+        plan = self._with_givens(plan)
+        keeps_assumptions = plan.keeps_assumptions or not plan.literal
         demand = plan.demand()
         refused: Unknown | None = None
         for _ in range(rounds):
             answer = self.solver.solve(demand)
             if not isinstance(answer, Solution):
                 return refused or answer
-            draft = draft_test(self.specification, self.prover.later, plan, answer, self._usual)
-            if plan.stage:
-                if idle := idle_robots(self.stager.agency, draft.test):
-                    return Unknown(f"its context needs a further robot, {idle[0]}, which would have no mission")
-                draft = made_fair(self.stager.agency, self.stager.pace, draft, plan)
+            draft = self._draft_of(plan, answer)
+            if isinstance(draft, Unknown):
+                return draft
             try:
                 return self.finish(self._keeping_assumptions(draft) if keeps_assumptions else draft)
             except Unplaceable as error:
@@ -243,7 +267,7 @@ class AbstractTestBuilder:
         return None
 
     @cached_property
-    def _invariants(self) -> tuple[Fragment, ...]:
+    def invariants(self) -> tuple[Fragment, ...]:
         """A test should not break a property by the way it starts: the subject is to be judged, not the test."""
         return tuple(Fragment((), (e.Not(e.Exists(broken)),)) for broken in self._breaches())
 

@@ -19,6 +19,7 @@ from situate.generate.strategies.broken_assumptions import break_assumptions
 from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
+from situate.generate.strategies.dense import dense
 from situate.generate.strategies.faults import inject_faults
 from situate.generate.strategies.minimal import minimal, written
 from situate.generate.strategies.missions import missions
@@ -60,6 +61,7 @@ def run_strategies(
     strategies: dict[StrategyName, Strategy] = {
         "written": lambda suite, _: written(suite, ready),
         "minimal": minimal,
+        "dense": dense,
         "missions": missions,
         "combine": combine,
         "violate": violate,
@@ -75,7 +77,7 @@ def run_strategies(
     if set(names) - {"written"}:
         require_keepable(suite.specification, suite.probe)
     trigger_plans = TriggerPlans(suite)
-    chosen = [name for name in STRATEGIES if name in names]
+    chosen = [name for name in STRATEGIES if name in names or (name == "dense" and "complete" in names)]
     for done, name in enumerate(chosen, 1):
         strategies[name](suite, trigger_plans)
         if progress:

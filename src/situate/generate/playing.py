@@ -65,7 +65,7 @@ def outputs_for(world: World, robot: str, condition: Expression) -> dict[str, Va
         if isinstance(node, e.Read | e.Has) and node.owner == robot and is_output_name(specification, node.attribute)
     )
     before = {name: entity.values.get(name) for name in names}
-    candidates = (_candidates(world, entity.type, name, condition) for name in names)
+    candidates = (values_to_try(world, entity.type, name, condition) for name in names)
     found: dict[str, Value] = {}
     for combination in islice(product(*candidates), MAX_VALUE_TRIES):
         values = dict(zip(names, combination, strict=True))
@@ -77,7 +77,7 @@ def outputs_for(world: World, robot: str, condition: Expression) -> dict[str, Va
     return found
 
 
-def _candidates(world: World, type: str, name: str, condition: Expression) -> list[Value]:
+def values_to_try(world: World, type: str, name: str, condition: Expression) -> list[Value]:
     specification = world.specification
     attribute = specification.metamodel.attributes_of(type).get(name)
     if attribute and attribute.enumeration:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 StrategyName = Literal[
     "written",
     "minimal",
+    "dense",
     "missions",
     "combine",
     "violate",

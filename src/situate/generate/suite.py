@@ -31,6 +31,7 @@ TRIES = 80
 WORK = 4.0
 """With `limit_effort`, what is spent on one kind of goal: tries, and the solver's deterministic time."""
 COST_OF_MISSION = 4
+FOLDED = 2
 OUT_OF_EFFORT = Unknown("the default suite stops before this goal; name its strategy to go on")
 
 
@@ -70,17 +71,18 @@ class Suite:
         # A rehearsal has no answers, so there it is enough for a plain obligation that its requirement is triggered.
         ticks = {one.name: Triggers(one.requirement) for one in obligations(specification) if is_plain(one)}
         rehearsed = [replace(goal, tick=ticks.get(name, goal.tick)) for name, goal in self.goals.items()]
-        self._builder = AbstractTestBuilder(specification, rehearsed, options.seed, options.duration)
+        self.builder = AbstractTestBuilder(specification, rehearsed, options.seed, options.duration)
         # Boxes are ticked by a test's context, and so are not sought in its rehearsal.
         self.goals |= {goal.name: goal for goal in box_goals(specification)}
-        self.prover = self._builder.prover
-        self.stager = self._builder.stager
+        self.prover = self.builder.prover
+        self.stager = self.builder.stager
         self.proofs = Proofs(specification, self.prover)
         self.tests: dict[str, AbstractTest] = {}
         self.written: set[str] = set()  # the ids of the user's own tests
         self.aimed: dict[str, None] = {}  # the goals to account for, in order
         self.failures: dict[str, Infeasible | Unknown] = {}
         self.is_sparing = options.limit_effort and bool(specification.missions)
+        self.dense: set[str] = set()  # and those of the dense ones
         self._hits = Counter[str]()
         self._known = {test.id: test for test in options.known}
         self._variety = self.random("variety")
@@ -97,7 +99,7 @@ class Suite:
     @property
     def probes(self) -> int:
         """How many different plans have come as far as placement."""
-        return self._builder.placements
+        return self.builder.placements
 
     def hits(self, name: str) -> int:
         return self._hits[name]
@@ -112,6 +114,10 @@ class Suite:
         """Whether a further test for the goal is worth trying for."""
         is_infeasible = isinstance(self.failures.get(name), Infeasible)
         return self.is_sought(name) and not self.is_covered(name) and not is_infeasible
+
+    def is_folded(self, name: str) -> bool:
+        """Whether dense tests tick the goal often enough to spare it its own: a run may differ from a rehearsal."""
+        return sum(name in self.tests[id].goals for id in self.dense) >= FOLDED
 
     def aim_at(self, *kinds: str) -> list[Goal]:
         """The goals of these kinds, which the suite now has to account for."""
@@ -149,7 +155,7 @@ class Suite:
         if self.options.only is not None and not plan.literal:  # further tests have to differ from the known ones
             lead = round(self._variety.uniform(0.3, 2) * LEAD, 1) if plan.lead == LEAD else plan.lead
             plan = replace(plan, lead=lead, seed=self._variety.getrandbits(30))
-        return self._builder.make(plan, is_wanted)
+        return self.builder.make(plan, is_wanted)
 
     def with_retries(self, plans: Iterable[Plan]) -> Iterator[Plan]:
         """The plans; and then again those whose events break a constraint for a time, with leave to do so."""
@@ -170,7 +176,7 @@ class Suite:
     def adopt(self, test: AbstractTest) -> AbstractTest | Unknown:
         """Adds a complete test, with the base's objects and events in it, once it is placed and checked."""
         try:
-            result = self._builder.finish(Draft(test))
+            result = self.builder.finish(Draft(test))
         except Unplaceable as error:
             return Unknown(f"it cannot be placed: {error}")
         return self.add(result) if isinstance(result, AbstractTest) else result

@@ -48,6 +48,7 @@ class AbstractTest(Context, frozen=True, kw_only=True):
     assignments: tuple[Assignment, ...] = ()
     expect: tuple[str, ...] = ()  # the requirements that a run must trigger in order to pass
     breaks: tuple[str, ...] = ()  # the assumptions that it breaks on purpose
+    interactions: str = ""  # those that its rehearsal shows, as `coverage/interactions.py` packs them
 
     @property
     def subjects(self) -> tuple[str, ...]:

@@ -160,13 +160,17 @@ def attributes_read_in(stated: object) -> set[str]:
 
 def nodes_in(stated: object) -> Iterator[Node]:
     """Of the expressions anywhere in a part of the model, or in a list of such parts."""
+    return (part for part in parts_in(stated) if isinstance(part, Node))
+
+
+def parts_in(stated: object) -> Iterator[object]:
+    """A part of the model, and all that it is made of, down to but without its plain values."""
     waiting = [stated]
     while waiting:
         part = waiting.pop()
         if part is None or isinstance(part, str | int | float):  # as most parts are
             continue
-        if isinstance(part, Node):
-            yield part
+        yield part
         if isinstance(part, tuple | list):
             waiting += part
         elif isinstance(part, Struct):

@@ -64,6 +64,7 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     motion: Motion | None = None
     expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
     broken_assumptions: tuple[BrokenAssumption, ...] = ()  # in order of time
+    interactions: str = ""  # those that it shows, as `coverage/interactions.py` packs them
 
     @property
     def departures(self) -> list[str]:

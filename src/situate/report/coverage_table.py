@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from situate.coverage.goal import GoalOutcome
-from situate.coverage.summary import Coverage, Gap, GoalCounts
+from situate.coverage.summary import INTERACTION, Coverage, Gap, GoalCounts, added
 from situate.report.wording import counted
 
 _LISTED = 20  # goals of one kind
@@ -35,8 +35,15 @@ def print_coverage(coverage: Coverage) -> None:
         add(metric, coverage.metrics[metric], "bold")
         for kind, counts in kinds.items():
             add(f"  {kind}", counts)
-    add("all", coverage.total, "bold")
+    if coverage.kinds or not coverage.interactions:
+        add("all", added(coverage.metrics.values()), "bold")
+    if coverage.interactions:
+        add(INTERACTION, added(coverage.interactions.values()), "bold")
+        for kind, counts in coverage.interactions.items():
+            add(f"  {kind}", counts)
     console.print(table, soft_wrap=False)
+    if coverage.interactions:
+        console.print("Interactions are counted, not listed. Some cannot happen, so 100 % is not the aim.")
     uncovered = "Not covered in any run" if coverage.traces else "Not covered by any test"
     for heading, goals in ("Infeasible", coverage.infeasible), (uncovered, coverage.uncovered):
         if goals:

@@ -32,6 +32,8 @@ def _overlaps(suite: Suite, trigger_plans: TriggerPlans) -> None:
     for goal in suite.aim_at("overlaps"):
         tick = goal.tick
         assert isinstance(tick, Follows)
+        if suite.is_folded(goal.name):
+            continue
         why = f"Triggers {tick.requirement} while {' and '.join(name for name, _ in tick.earlier)} awaits its answer."
         suite.pursue(goal, (replace(plan, why=why) for plan in _overlapping(suite, trigger_plans, tick)))
 

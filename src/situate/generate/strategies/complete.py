@@ -17,7 +17,6 @@ from situate.generate.strategies.building_blocks import (
     plan_of_one_object,
     plans_that_send,
 )
-from situate.generate.strategies.tours import tours
 from situate.generate.suite import OUT_OF_EFFORT, Suite
 from situate.generate.timeline import timelines
 from situate.generate.trigger_plans import TriggerPlans
@@ -37,9 +36,8 @@ _IT = "(it)"
 
 
 def complete(suite: Suite, trigger_plans: TriggerPlans) -> None:
-    if suite.options.only is None:  # these two have no goals of their own
+    if suite.options.only is None:  # they have no goals of their own
         _crowds(suite, trigger_plans)
-        tours(suite, trigger_plans)
 
     def subclasses(goal: Goal) -> int:
         return len(suite.specification.metamodel.descendants(goal.name.removeprefix("class ")))
@@ -55,7 +53,9 @@ def complete(suite: Suite, trigger_plans: TriggerPlans) -> None:
 
 
 def _crowds(suite: Suite, trigger_plans: TriggerPlans) -> None:
-    """The smallest test that triggers a requirement is seldom the one that finds its fault."""
+    """A requirement's smallest test is seldom the one that finds its fault. Dense ones are crowds."""
+    if suite.options.limit_effort and suite.dense:
+        return
     names = list(suite.specification.requirements)
     crowds = CROWDS[: suite.portion(len(CROWDS))]
     for name in names[:: math.ceil(len(names) / suite.portion(len(names)))] if names else ():

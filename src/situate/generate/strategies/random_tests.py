@@ -20,11 +20,13 @@ from situate.generate.trigger_plans import TriggerPlans
 from situate.model.event import Appear, Disappear, Event, Move
 
 RANDOM_TESTS = 20
-"""Without a budget. The default suite takes half."""
+"""Without a budget. A default suite that has no dense tests takes half."""
 
 
 def random_tests(suite: Suite, trigger_plans: TriggerPlans) -> None:
     if suite.options.only is not None:  # it cannot aim
+        return
+    if suite.options.limit_effort and suite.dense:  # they are as varied, and judge more
         return
     specification, random = suite.specification, suite.random("random")
     count = suite.portion(RANDOM_TESTS // 2) if suite.options.limit_effort else suite.options.budget or RANDOM_TESTS

@@ -14,7 +14,7 @@ from situate.generate.strategies.minimal import plans_to_trigger
 from situate.generate.suite import Suite
 from situate.generate.timeline import names_for, renamed
 from situate.generate.trigger_plans import TriggerPlans, in_plan_names, timelines_of
-from situate.model.expression import Fragment
+from situate.model.expression import Exists, Fragment, is_spatial
 
 
 def violate(suite: Suite, trigger_plans: TriggerPlans) -> None:
@@ -83,12 +83,18 @@ def boundary(suite: Suite, trigger_plans: TriggerPlans) -> None:
     """Each goal gets its own test: another's tick may be the luck of one placement, or a count on its way up."""
     # If the effort runs out, it is the bounds of constraints that go without, and not those of requirements.
     goals = sorted(suite.aim_at("boundaries"), key=lambda goal: isinstance(goal, Boundary) and bool(goal.constraint))
-    for goal in suite.within_effort(goals):
+    for goal in suite.within_effort(goal for goal in goals if not _is_folded(suite, goal)):
         if isinstance(goal.tick, Triggers):
             suite.pursue(goal, _named(goal, _stretched(suite, goal.tick)))
         else:
             assert isinstance(goal, Boundary) and isinstance(goal.tick, Matches)
             _at_bound(suite, trigger_plans, goal, goal.tick.fragment)
+
+
+def _is_folded(suite: Suite, goal: Goal) -> bool:
+    """Dense tests stay at a count or a value for a while, and those do not depend on where anything is."""
+    is_unplaced = isinstance(goal.tick, Matches) and not is_spatial(Exists(goal.tick.fragment))
+    return is_unplaced and suite.is_folded(goal.name)
 
 
 def _at_bound(suite: Suite, trigger_plans: TriggerPlans, goal: Boundary, site: Fragment) -> None:

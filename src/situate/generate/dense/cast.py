@@ -1,0 +1,321 @@
+"""Chooses the objects of a dense test: those that come and go around the robot, and those that stand about.
+
+An object that comes has a zone, which binds wherever the robot is by then: what a perception rule or a trigger asks of
+it, or just to be near or in the way. A large model's classes and messages take turns, the least used first.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from random import Random
+
+from situate.coverage.agency import is_area
+from situate.coverage.outputs import reads_output
+from situate.coverage.stimuli import Stimuli, Wording
+from situate.coverage.triggers import Trigger, is_state, reads_motion, triggers_of
+from situate.generate.dense.fairness import Fairness, is_perceived
+from situate.generate.plan import SUBJECT, Plan
+from situate.generate.strategies.building_blocks import actor_classes
+from situate.generate.suite import Suite
+from situate.generate.timeline import timelines
+from situate.model import expression as e
+from situate.model.event import Send, objects_of
+from situate.model.expression import Expression, Fragment, Variable
+from situate.model.scenario import Interim, Lifeline, MessageStep
+from situate.semantics.matcher import evaluate
+from situate.semantics.world import World
+
+MAX_CLASSES = 6
+MAX_MESSAGES = 8
+MAX_COMING = 9
+MAX_STANDING = 4
+CROWD = 6
+"""How many objects of one class take turns in a test with a crowd."""
+MAX_ZONES = 6
+MAX_FORMS = 4
+"""Of one class, and of one message."""
+IN_SIGHT = 2.0
+"""Metres beyond its clearance within which an object appears, if the model names no distance for it."""
+_IT = "(it)"
+
+
+@dataclass(frozen=True)
+class Zone:
+    type: str
+    conditions: tuple[Expression, ...] = ()  # on _IT and the subject
+    is_in_the_way: bool = False
+    is_behind: bool = False  # it is nearer than the robot can stop
+
+
+@dataclass(frozen=True)
+class MessageForm:
+    """A message with its values, whose objects are variables."""
+
+    send: Send
+    variables: tuple[Variable, ...]
+
+
+@dataclass
+class Cast:
+    coming: dict[str, str] = field(default_factory=dict)  # the class of each variable
+    standing: dict[str, str] = field(default_factory=dict)
+    walkers: list[str] = field(default_factory=list)  # those who come, and then walk up to the robot
+    fragments: list[Fragment] = field(default_factory=list)
+    messages: list[MessageForm] = field(default_factory=list)
+
+
+class Caster:
+    def __init__(self, suite: Suite, stimuli: Stimuli, fairness: Fairness) -> None:
+        self._suite = suite
+        self._specification = specification = suite.specification
+        self._metamodel = specification.metamodel
+        self._agency, self._pace = suite.stager.agency, suite.stager.pace
+        self._stimuli = stimuli
+        self._fairness = fairness
+        self._subject = (Variable(SUBJECT, specification.subject),) if specification.subject else ()
+        self._classes = [type for type in stimuli.actors if self._kinds_of(type)]
+        self._forms = self._message_forms()
+        self._zones: dict[str, list[Zone]] = {}
+        self._uses = Counter[str]()
+
+    def cast(self, random: Random, *, share: float = 1.0, is_crowd: bool = False) -> Cast:
+        """With a `share` below 1 it asks for less. A crowd has more objects than plain constraints allow at once."""
+        cast = Cast()
+        names = [name for name in self._forms if name not in self._fairness.untouchable]
+        chosen = self._least_used(names, round(MAX_MESSAGES * share) or 1, random)
+        endings = [ending for name in chosen for ending in self._stimuli.all[self._stimuli.messages[name]].ended_by]
+        for name in dict.fromkeys((*chosen, *(ending for ending in endings if ending in names))):
+            cast.messages += self._forms[name]
+        classes = self._least_used(filter(self._fairness.may_come, self._classes), MAX_CLASSES, random)
+        wanted = classes + [type for type in classes * 2 if self._is_perceived(type) and random.random() < 0.6]
+        if is_crowd and classes:
+            wanted = [random.choice(list(filter(self._is_perceived, classes)) or classes)] * CROWD + classes
+        for type in wanted[: round(min(len(wanted), MAX_COMING) * share)]:
+            self._add_comer(cast, type, random, is_crowd)
+        self._add_named_objects(cast, random)
+        if not self._specification.missions and not self._fairness.is_on_road and share == 1:
+            self._add_scenery(cast, random)
+        own = (Variable(name, type) for name, type in (cast.coming | cast.standing).items())
+        cast.fragments.append(Fragment((*self._subject, *own)))
+        return cast
+
+    def _least_used(self, names: Iterable[str], count: int, random: Random) -> list[str]:
+        listed = list(names)
+        random.shuffle(listed)
+        chosen = sorted(listed, key=self._uses.__getitem__)[:count]
+        self._uses.update(chosen)
+        return chosen
+
+    def _add_comer(self, cast: Cast, type: str, random: Random, is_crowd: bool) -> None:
+        zones = self._zones_of(type)
+        in_the_way = sum(e.Measure("lateral", (SUBJECT, name)) in self._said(cast) for name in cast.coming)
+        zones = [zone for zone in zones if not zone.is_in_the_way or in_the_way < 2] or zones
+        if not zones:
+            return
+        zone = random.choice(zones)
+        kinds = [kind for kind in self._kinds_of(zone.type) if self._has_room(cast, kind, only_hard=is_crowd)]
+        if not kinds:
+            return
+        name, kind = f"(comer {len(cast.coming)})", random.choice(kinds)
+        cast.coming[name] = kind
+        is_walker = bool(self._specification.missions and self._agency.walks_of(kind)) and not cast.walkers
+        if is_walker and zone.is_in_the_way and not self._is_kept_away(kind):
+            cast.walkers.append(name)
+        cast.fragments.append(self._fragment(name, kind, zone, is_walker=name in cast.walkers))
+
+    def _said(self, cast: Cast) -> set[Expression]:
+        return set(e.walk(e.And(tuple(chain.from_iterable(fragment.conditions for fragment in cast.fragments)))))
+
+    def _is_kept_away(self, type: str) -> bool:
+        """Whether a robot would be blamed for one who walks up to it."""
+        return self._fairness.kept_distance(type) > 0.1
+
+    def _fragment(self, name: str, kind: str, zone: Zone, *, is_walker: bool = False) -> Fragment:
+        conditions = [e.rename(condition, {_IT: name}) for condition in zone.conditions]
+        if self._specification.missions:  # where the robot starts, there need be no room for them all
+            is_at_start = e.Compare("<=", e.Measure("travelled", (SUBJECT,)), e.Constant(0.0))
+            conditions = [e.Or((is_at_start, one)) if e.is_spatial(one) else one for one in conditions]
+        if self._subject and self._is_solid(kind):
+            least = self._fairness.clearance(kind) + (self._pace.stopping if is_walker else 0.0)
+            if zone.is_behind:
+                least = max(self._pace.length, 2 * self._fairness.kept_distance(kind))
+                conditions.append(_bound("ahead", name, "<=", 0.0))
+            conditions.append(_bound("gap", name, ">=", least))
+        return Fragment((*self._subject, Variable(name, kind)), (e.IsA(name, kind, True), *conditions))
+
+    def _zones_of(self, type: str) -> list[Zone]:
+        """Those of the perception rules come twice, as they are the surest to be noticed."""
+        if type not in self._zones:
+            perceived = self._fair_zones(type, (rule.fragment for rule in self._specification.perceptions))
+            zones = perceived * 2 or self._fair_zones(type, self._trigger_fragments)
+            if self._subject and self._is_solid(type):
+                farthest = self._fairness.clearance(type) + self._pace.stopping
+                farthest += self._stimuli.reaches.get(type, IN_SIGHT) / 2
+                near = (_bound("gap", _IT, "<=", farthest), _bound("ahead", _IT, ">=", 0.0))
+                aside = e.Arithmetic("abs", (e.Measure("lateral", (SUBJECT, _IT)),))
+                on_course = e.Compare("<=", aside, _metres(max(self._pace.width, 0.4)))
+                zones += [Zone(type, (*near, on_course), is_in_the_way=True)]
+                zones += [] if perceived else [Zone(type, near)]
+            self._zones[type] = zones or [Zone(type)]
+        return self._zones[type]
+
+    def _fair_zones(self, type: str, fragments: Iterable[Fragment]) -> list[Zone]:
+        """What leaves the robot no room to stop may still appear behind it."""
+        asked = dict.fromkeys(zone for fragment in fragments for zone in self._zones_in(type, fragment))
+        zones = []
+        for zone in list(asked)[:MAX_ZONES]:
+            kind = self._kinds_of(zone.type)[0]
+            for option in zone, Zone(zone.type, zone.conditions, is_behind=True):
+                plain = Fragment((*self._subject, Variable(_IT, kind)), option.conditions)
+                plan = Plan(self._fragment(_IT, kind, option), others=(plain,), breakable=self._plain_constraints)
+                if not self._suite.prover.disprove(plan):
+                    zones.append(option)
+                    break
+        return zones
+
+    def _zones_in(self, type: str, fragment: Fragment) -> Iterator[Zone]:
+        """What the fragment says of an object of this class, alone or with the robot."""
+        variables, conditions = list(fragment.variables), []
+        for condition in e.conjuncts(e.And(fragment.conditions)):
+            inner = condition.fragment if isinstance(condition, e.Exists) else Fragment((), (condition,))
+            variables += inner.variables
+            conditions += e.conjuncts(e.And(inner.conditions))
+        robots = [variable.name for variable in variables if self._agency.is_robot(variable.type)]
+        for variable in variables:
+            narrower = variable.type if self._metamodel.is_a(variable.type, type) else type
+            if not self._metamodel.is_a(narrower, variable.type) or not self._kinds_of(narrower):
+                continue
+            names = {variable.name: _IT} | dict.fromkeys(robots[:1], SUBJECT)
+            own = [one for one in conditions if variable.name in e.free_objects(one) and self._can_be_set(one, names)]
+            if own:
+                yield Zone(narrower, tuple(e.rename(one, names) for one in own))
+
+    def _can_be_set(self, condition: Expression, names: dict[str, str]) -> bool:
+        is_moving = any(reads_motion(condition, name) for name in names)
+        is_plain = is_state(condition) and not is_moving and not reads_output(self._specification, condition)
+        return is_plain and names.keys() >= set(e.free_objects(condition))
+
+    def _add_named_objects(self, cast: Cast, random: Random) -> None:
+        """What the messages speak of, and one of the kinds of place that triggers do."""
+        for form in cast.messages:
+            individuals = [name for name in objects_of(form.send) if name in self._metamodel.individuals]
+            cast.fragments.append(Fragment((), tuple(map(e.Present, individuals))))
+            for variable in form.variables:
+                kinds = (*cast.coming.values(), *cast.standing.values())
+                if not any(self._metamodel.is_a(kind, variable.type) for kind in kinds):
+                    cast.fragments.append(Fragment((Variable(f"(named {variable.type})", variable.type),)))
+                    self._add_standing(cast, self._kinds_of(variable.type), random)
+                    self._add_standing(cast, self._kinds_of(variable.type), random)
+        if self._places and not self._specification.missions:
+            cast.fragments.append(Fragment((Variable("(place)", random.choice(self._places)),)))
+
+    def _add_scenery(self, cast: Cast, random: Random) -> None:
+        """Solids that make corners. Two of them may leave a gap that is just too narrow, or just wide enough."""
+        named = list(cast.standing)
+        for _ in range(random.randint(0, MAX_STANDING)):
+            self._add_standing(cast, self._scenery, random)
+        pieces = [Variable(name, type) for name, type in cast.standing.items() if name not in named]
+        width = self._pace.width
+        for piece in pieces if self._subject else ():
+            clear = _bound("gap", piece.name, ">=", self._fairness.kept_distance(piece.type) + width / 4)
+            cast.fragments.append(Fragment((*self._subject, piece), (clear,)))
+        if len(pieces) >= 2 and width and random.random() < 0.5:
+            gap = e.Measure("gap", (pieces[0].name, pieces[1].name))
+            tight = e.Compare(">=", gap, _metres(0.8 * width)), e.Compare("<=", gap, _metres(1.6 * width))
+            cast.fragments.append(Fragment(tuple(pieces[:2]), tight))
+
+    def _add_standing(self, cast: Cast, kinds: list[str], random: Random) -> None:
+        if kinds := [kind for kind in kinds if self._has_room(cast, kind)]:
+            name, kind = f"(standing {len(cast.standing)})", random.choice(kinds)
+            cast.standing[name] = kind
+            cast.fragments.append(Fragment((Variable(name, kind),), (e.IsA(name, kind, True),)))
+
+    def _has_room(self, cast: Cast, kind: str, *, only_hard: bool = False) -> bool:
+        """Whether one more object of this class breaks no constraint that only counts objects."""
+        base = self._specification.base.fragment.variables if self._specification.base else self._subject
+        types = [*(variable.type for variable in base), *self._agency.site.values()]
+        world = World(self._specification)
+        for number, type in enumerate((*types, *cast.coming.values(), *cast.standing.values())):
+            world.appear(str(number), type, {})
+        counts = [
+            condition for condition, hard in self._counts if (hard or not only_hard) and evaluate(world, condition)
+        ]
+        world.appear(_IT, kind, {})
+        return all(evaluate(world, condition) for condition in counts)
+
+    def _kinds_of(self, type: str) -> list[str]:
+        return [kind for kind in self._actors if self._metamodel.is_a(kind, type)]
+
+    def _is_solid(self, type: str) -> bool:
+        shapes = (self._specification.shapes.get(kind) for kind in self._metamodel.concrete(type))
+        return any(shape and shape.solid for shape in shapes)
+
+    def _is_perceived(self, type: str) -> bool:
+        return self._metamodel.overlaps(type, *self._perceived_classes)
+
+    def _message_forms(self) -> dict[str, list[MessageForm]]:
+        """Of each message that a test may send: with the values that triggers ask for, and with any."""
+        specification, anyone = self._specification, Lifeline(name="")
+        names = [name for name in self._stimuli.messages if not is_perceived(specification, name)]
+        forms: dict[str, dict[MessageForm, None]] = {name: {} for name in names if name not in self._agency.orders}
+        triggers = [trigger for one in specification.requirements.values() for trigger in triggers_of(one)]
+        triggers += [Trigger(Fragment(), (MessageStep(name=name, sender=anyone, receiver=anyone),)) for name in forms]
+        for trigger in triggers:
+            if not any(isinstance(step, MessageStep) and step.name in forms for step in trigger.steps):
+                continue
+            for timeline in timelines(specification, trigger):
+                variables = {variable.name: variable for variable in chain.from_iterable(timeline.groups)}
+                for send in (moment.send for moment in timeline.moments):
+                    if send and send.name in forms:
+                        own = (variables[name] for name in objects_of(send) if name in variables and name != SUBJECT)
+                        forms[send.name][MessageForm(send, tuple(own))] = None
+        return {name: list(own)[:MAX_FORMS] for name, own in forms.items() if own}
+
+    @cached_property
+    def _actors(self) -> list[str]:
+        return [kind for kind in actor_classes(self._specification) if not self._agency.is_place(kind)]
+
+    @cached_property
+    def _perceived_classes(self) -> list[str]:
+        types = (type for rule in self._specification.perceptions for type in Wording(rule).types.values())
+        return [type for type in types if not self._agency.is_robot(type)]
+
+    @cached_property
+    def _scenery(self) -> list[str]:
+        solids = [kind for kind in self._actors if self._is_solid(kind) and self._fairness.may_come(kind)]
+        return [kind for kind in solids if not self._is_perceived(kind)]
+
+    @cached_property
+    def _places(self) -> list[str]:
+        types = (variable.type for fragment in self._trigger_fragments for variable in fragment.variables)
+        return [type for type in dict.fromkeys(types) if is_area(self._specification, type)]
+
+    @cached_property
+    def _trigger_fragments(self) -> list[Fragment]:
+        fragments = []
+        for requirement in self._specification.requirements.values():
+            for trigger in triggers_of(requirement)[:MAX_FORMS]:
+                states = [trigger.initial, *(step.fragment for step in trigger.steps if isinstance(step, Interim))]
+                fragments += [Fragment(trigger.variables, state.conditions) for state in states]
+        return fragments
+
+    @cached_property
+    def _plain_constraints(self) -> tuple[str, ...]:
+        return tuple(name for name, constraint in self._specification.constraints.items() if not constraint.hard)
+
+    @cached_property
+    def _counts(self) -> list[tuple[Expression, bool]]:
+        """The constraints that read nothing but classes, each with whether it is hard."""
+        constraints = self._specification.constraints.values()
+        reading = e.Read, e.Has, e.Measure, e.Linked, e.Present
+        return [(one.condition, one.hard) for one in constraints if not e.contains(one.condition, *reading)]
+
+
+def _bound(measure: str, name: str, operator: e.Comparator, metres: float) -> Expression:
+    return e.Compare(operator, e.Measure(measure, (SUBJECT, name)), _metres(metres))
+
+
+def _metres(length: float) -> e.Constant:
+    return e.Constant(round(float(length), 2), f"{round(length, 2):g} m")

@@ -1,0 +1,136 @@
+"""Makes one dense test after another, each for the interactions that those before it have not had.
+
+A test's objects are solved for first. Its row of events is then drawn on them, and the whole is placed and rehearsed
+like any other test. If that refuses it, it is tried again with fewer objects and without what was at fault.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from random import Random
+
+from msgspec.structs import replace as changed
+
+from situate.coverage.interactions import space_of
+from situate.coverage.outputs import without_outputs
+from situate.coverage.stimuli import Wording
+from situate.generate.assumptions import BreaksAssumptions
+from situate.generate.builder import Result
+from situate.generate.dense.cast import Cast, Caster
+from situate.generate.dense.fairness import Fairness
+from situate.generate.dense.missions import Errands
+from situate.generate.dense.rows import RowDrawer, Style
+from situate.generate.dense.switches import Board
+from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
+from situate.generate.dense.tolerated import fault_events
+from situate.generate.draft import SLACK, Draft
+from situate.generate.plan import LEAD, Plan
+from situate.generate.solver.demand import Unknown
+from situate.generate.suite import Suite
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.event import Appear
+
+SHARES = (1.0, 1.0, 0.5, 0.25, 0.0)
+"""Of the objects that a test could have, at each try."""
+CROWDS = 4
+"""Each test of so many has a crowd."""
+CUED = 5
+WAIT = 2.0
+"""In each test of so many the bursts wait for cues, and are taken to wait for so many seconds."""
+LONG = 100.0
+LEAST_HOLD = 22.0
+"""Seconds: from which a test always has time to hold a state for long, and for which any test holds it."""
+LEADS = (0.0, 0.1, 0.5, LEAD, LEAD, 3.0)
+NOTHING_TO_SWITCH = Unknown("the model has nothing that a test could switch")
+
+
+class DenseMaker:
+    def __init__(self, suite: Suite, had: Iterable[str], random: Random) -> None:
+        """`had` are the packed interactions of other tests or runs."""
+        self._suite = suite
+        self._specification = specification = suite.specification
+        self._random = random
+        self._space = space_of(specification)
+        self._had = self._space.union(had)
+        self._fairness = Fairness(suite.stager.agency, suite.stager.pace, self._space.stimuli)
+        self._caster = Caster(suite, self._space.stimuli, self._fairness)
+        self._errands = Errands(suite.stager, specification) if specification.missions else None
+        self._demands = [one.condition for one in without_outputs(specification).constraints.values()]
+        for fragment in (*suite.builder.invariants, *suite.builder.assumptions.invariants()):
+            self._demands += fragment.conditions
+        self._made = 0
+
+    def make(self, seconds: float) -> AbstractTest | None:
+        """A test of about this length, which has no id yet."""
+        self._made += 1
+        for number, share in enumerate(SHARES):
+            is_crowd = self._made % CROWDS == 0 and not number
+            result = self._try(self._caster.cast(self._random, share=share, is_crowd=is_crowd), seconds, is_crowd)
+            if isinstance(result, AbstractTest):
+                self._had |= self._space.union([result.interactions])
+                return result
+            if result is NOTHING_TO_SWITCH:
+                break
+            if isinstance(result, BreaksAssumptions) and number:  # no added event keeps them, so their causes must go
+                for name in result.assumptions:
+                    self._fairness.spare(Wording(self._specification.assumptions[name]))
+        return None
+
+    def _try(self, cast: Cast, seconds: float, is_crowd: bool) -> Result:
+        if not (cast.coming or cast.messages or self._fairness.noticed or self._errands):
+            return NOTHING_TO_SWITCH
+        plan = self._plan(cast, is_crowd)
+        draft = self._suite.builder.draft(plan) if plan else Unknown("no mission's way leads there")
+        if not isinstance(draft, Draft):
+            return draft
+        board = Board(self._suite.stager.agency, self._space.stimuli, self._fairness, self._demands, draft)
+        board.wire(cast, self._random)
+        if not board.switches:
+            return NOTHING_TO_SWITCH
+        test = self._with_row(draft, cast, board, seconds)
+        result = self._suite.builder.complete(replace(draft, test=test, excused=()))
+        return changed(result, why=_why(result, board)) if isinstance(result, AbstractTest) else result
+
+    def _plan(self, cast: Cast, is_crowd: bool) -> Plan | None:
+        plan: Plan | None = Plan(seed=self._random.getrandbits(30), minimal=False)
+        if self._errands and plan:
+            plan = self._errands.staged(plan, self._made, [*cast.coming, *cast.standing])
+        if plan is None:
+            return None
+        plain = tuple(name for name, one in self._specification.constraints.items() if not one.hard)
+        fresh = (*plan.fresh, *cast.coming, *cast.standing)
+        return replace(plan.holding(*cast.fragments), fresh=fresh, breakable=plain if is_crowd else ())
+
+    def _with_row(self, draft: Draft, cast: Cast, board: Board, seconds: float) -> AbstractTest:
+        random, test = self._random, draft.test
+        start, style = random.choice(LEADS), self._style(seconds)
+        if self._errands:
+            test, start, seconds, style = self._errands.prepared(test, board, seconds, style, random)
+        strokes = RowDrawer(self._space, self._had, board, style, random).draw(start, seconds - 2 * SLACK)
+        cues = self._errands.cues(test, random) if self._errands else motion_cues(test, random)
+        events = list(test.events)
+        append_strokes(events, strokes, cues, {draft.ids[name] for name in cast.walkers}, test)
+        end = max([start, *(stroke.time for stroke in strokes)]) + (style.wait or 0.0)
+        events += fault_events(self._specification, self._made, start, end, random)
+        # An object that the row has no use for must not be there from the start either.
+        came = {event.object for event in events if isinstance(event, Appear)}
+        events += (Appear(id, when=e.FALSE, maybe=True) for id in board.absent if id not in came)
+        test = changed(test, events=tuple(events), until=float(math.ceil(end + SLACK)))
+        return self._errands.finished(test, draft.test, random) if self._errands else test
+
+    def _style(self, seconds: float) -> Style:
+        """The styles take turns."""
+        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 2 == 0)
+        if is_cued and seconds < 2 * LONG and has_cues(self._specification):
+            return Style(wait=WAIT)
+        has_hold = seconds >= LONG or (seconds >= LONG / 2 and self._made % 3 == 0)
+        return Style(long_hold=max(seconds / 4, LEAST_HOLD) if has_hold else 0.0, has_background=self._made % 4 == 3)
+
+
+def _why(test: AbstractTest, board: Board) -> str:
+    families = sorted({switch.family for switch in board.switches})
+    text = f"A dense test: {len(test.events)} events of {', '.join(families)}."
+    if test.violates:
+        text += f" Its objects take turns, so that at no instant are they too many for {' and '.join(test.violates)}."
+    return text

@@ -1,0 +1,128 @@
+"""Keeps the robot of a dense test under way, and leaves it time to arrive.
+
+A robot that is alone, and whose mission is one order with a choice of targets, gets the next order whenever it has
+ended one, until the test's time is up. Any other mission ends the test when it is done. Either way the disturbances
+stop early enough for the deadline that the requirements set, even if they held the robot up throughout.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from random import Random
+
+from msgspec.structs import replace as changed
+
+from situate.coverage.agency import endings_of
+from situate.coverage.missions import HEAD_ON, IN_FILE, has_several_robots, phases_of
+from situate.generate.dense.rows import Style
+from situate.generate.dense.switches import Board
+from situate.generate.missions.pace import SLOWEST
+from situate.generate.missions.staging import Stager
+from situate.generate.plan import Meeting, Plan
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.event import Event, Send, objects_of, rename_event
+from situate.model.expression import Expression
+from situate.model.specification import Specification
+
+MEETINGS = 3
+"""Each test of so many has a second robot, if the model speaks of one."""
+QUOTAS = (1, 2, 2, 4, 8)
+"""How often a test may send one message. Many of them can excuse a robot that never arrives."""
+DELAYS = (0.1, 0.3, 1.0, 2.0)
+SECONDS_A_JOB = 8.0
+"""The least that a job is taken to last."""
+
+
+class Errands:
+    def __init__(self, stager: Stager, specification: Specification) -> None:
+        self._stager = stager
+        self._specification = specification
+        self._has_meetings = has_several_robots(stager.agency)
+
+    def staged(self, plan: Plan, turn: int, cast: Sequence[str]) -> Plan | None:
+        """The plan in a mission. The staging leaves the variables of the `cast` to the caller."""
+        options = [replace(plan, is_whole_way=True)]
+        if self._has_meetings and turn % MEETINGS == 0:
+            options.insert(0, replace(plan, meeting=Meeting(HEAD_ON if turn % (3 * MEETINGS) else IN_FILE)))
+        staged = next((one for option in options for one in self._stager.stagings(option)), None)
+        if staged is None or staged.stage is None:
+            return None
+        return replace(staged, stage=replace(staged.stage, staying=(*staged.stage.staying, *cast)))
+
+    def prepared(
+        self, test: AbstractTest, board: Board, seconds: float, style: Style, random: Random
+    ) -> tuple[AbstractTest, float, float, Style]:
+        """The test, the times between which it can be disturbed, and how. Further orders join the board's switches."""
+        pace, orders = self._stager.pace, self._orders(test)
+        travel = max((route.way.length for route in self._stager.routes), default=0.0) / pace.speed
+        spare = pace.deadline - SLOWEST * travel * len(test.assignments) - 2 * pace.hold_up
+        if not orders and travel:
+            seconds = min(seconds, 1.5 * travel)
+        start = max((event.at + event.delay for event in test.events if event.when is None), default=0.0)
+        start = min(start, 1.0) + random.choice((0.0, 1.0, 2.0, 4.0))
+        messages = {switch.family for switch in board.switches if switch.off is None}
+        quotas = {name: random.choice(QUOTAS) for name in sorted(messages)}
+        if orders:
+            board.switches += [board.message_switch(order, {}) for order in orders]
+            quotas[orders[0].name] = random.choice((0, 1, 2))
+            test = changed(test, assignments=(changed(test.assignments[0], done=None),))
+        return test, start, min(seconds, spare), Style(calm=pace.near / pace.speed, quotas=quotas, wait=style.wait)
+
+    def finished(self, test: AbstractTest, staged: AbstractTest, random: Random) -> AbstractTest:
+        """With the events that wait for the robot. `staged` is the test as it was before it got its row."""
+        assert test.until and staged.until
+        events = list(test.events)
+        if orders := self._orders(staged):
+            self._add_further_orders(events, staged, orders, round(test.until / SECONDS_A_JOB), random)
+        return changed(test, events=tuple(events), until=test.until + (0.0 if orders else staged.until))
+
+    def cues(self, test: AbstractTest, random: Random) -> Iterator[Expression]:
+        """Phases and places. A robot may show none of them, so to have come some way further is a cue as well."""
+        robot, pace = test.subjects[0], self._stager.pace
+        places = dict.fromkeys(id for route in self._stager.routes for id, _ in route.passed)
+        at_places = [e.Compare("<=", e.Measure("gap", (robot, id)), e.Constant(pace.length)) for id in places]
+        options = [list(self._phases(robot)), [e.any_of(at_places)] if places else []]
+        for number in count(1):
+            metres = round(number * 4 * pace.near, 1)
+            has_come = e.Compare(">=", e.Measure("travelled", (robot,)), e.Constant(metres, f"{metres:g} m"))
+            phases = options[0] if random.random() < 0.7 else options[1]
+            yield e.any_of((*random.sample(phases, min(len(phases), 2)), has_come))
+
+    def _orders(self, test: AbstractTest) -> list[Send]:
+        """The mission's order for each of its targets, if the robot can be given one after another."""
+        if len(test.subjects) != 1 or len(test.assignments) != 1:
+            return []
+        mission = self._specification.missions[test.assignments[0].mission]
+        done = mission.assignments[0].done
+        if not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):
+            return []
+        ids = {item.id for item in test.objects}
+        orders: dict[Send, None] = {}
+        for route in self._stager.routes:
+            if route.mission is mission and route.is_simple:
+                names = {**route.targets, mission.assignments[0].robot: test.subjects[0]}
+                for event in mission.events:
+                    order = rename_event(changed(event, at=0.0, delay=0.0), names)
+                    if isinstance(order, Send) and ids.issuperset(objects_of(order)):
+                        orders[order] = None
+        return list(orders) if len(orders) > 1 else []
+
+    def _add_further_orders(
+        self, events: list[Event], staged: AbstractTest, orders: list[Send], jobs: int, random: Random
+    ) -> None:
+        mission = self._specification.missions[staged.assignments[0].mission]
+        ended = e.any_of(dict.fromkeys(e.Occurs(ending.name) for ending in endings_of(mission)))
+        last = next(event for event in staged.events if isinstance(event, Send) and event.name == orders[0].name)
+        after = None
+        for _ in range(jobs):
+            last = random.choice([order for order in orders if order.arguments != last.arguments])
+            events.append(changed(last, after=after, when=ended, delay=random.choice(DELAYS), maybe=True))
+            after = len(events) - 1
+
+    def _phases(self, robot: str) -> Iterator[Expression]:
+        for phase in phases_of(self._stager.agency):
+            if phase.value is None:
+                yield e.Occurs(phase.name, robot=robot)
+            elif phase.value is not True:
+                yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
