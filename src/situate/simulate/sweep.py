@@ -205,7 +205,10 @@ def first_contact(
     for begin, finish in pairwise(times):
         if finish > clear_until and len(times) > 2:
             # A simulator gives many poses near a solid, and those that cannot close the gap are skipped.
-            gap = plane.gap(one.footprint_at(begin), other.footprint_at(begin)) - 2 * STRIDE
+            gap = plane.gap(one.footprint_at(begin), other.footprint_at(begin))
+            if gap <= 0 and not or_pressing:  # to go on touching is no new contact
+                continue
+            gap -= 2 * STRIDE
             share = gap / 2 if one.moves and other.moves else gap
             clear_until = min(way.time_to_move(begin, share) for way in (one, other)) if gap > 0 else begin
         if finish <= clear_until:
