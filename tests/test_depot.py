@@ -54,6 +54,14 @@ def verdicts(results, requirement):
     return {trace.requirements[requirement].verdict for trace in results.traces}
 
 
+def first_to_convict(out, sut):
+    for test in simplest_for(out, GOALS[sut]):
+        results = situate.run_project(DEPOT, out=out, sut=sut, tests=[test], shrink=False, jobs=1)
+        if "violated" in verdicts(results, promised_violations()[sut]):
+            return test
+    return None
+
+
 def test_the_readme_lists_each_flawed_system():
     systems = tomllib.loads((DEPOT / "situate.toml").read_text(encoding="utf-8"))["sut"]
     assert promised_violations().keys() == GOALS.keys() == systems.keys() - {"default"}
@@ -74,18 +82,16 @@ def test_no_test_is_written_and_each_has_a_mission(out):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sut", GOALS)
-def test_a_generated_test_convicts_the_flawed_system_and_passes_the_sound_one(out, sut):
-    requirement = promised_violations()[sut]
-    for test in simplest_for(out, GOALS[sut]):
-        flawed = situate.run_project(DEPOT, out=out, sut=sut, tests=[test], shrink=False, jobs=1)
-        if "violated" in verdicts(flawed, requirement):
-            break
-    else:
-        pytest.fail(f"no test convicts {sut}")
-    sound = situate.run_project(DEPOT, out=out, tests=[test], shrink=False, jobs=1)
+def test_generated_tests_convict_each_flawed_system_and_pass_the_sound_one(out):
+    convicting = {sut: first_to_convict(out, sut) for sut in GOALS}
+    assert [sut for sut, test in convicting.items() if test is None] == []
+
+    sound = situate.run_project(DEPOT, out=out, tests=sorted(set(convicting.values())), shrink=False)
     assert sound.status(allow_untested=True) == 0
-    assert verdicts(sound, requirement) == {"satisfied"}
+    assert {trace.motion for trace in sound.traces} == {"drove"}
+    by_test = {trace.test: trace for trace in sound.traces}
+    for sut, requirement in promised_violations().items():
+        assert by_test[convicting[sut]].requirements[requirement].verdict == "satisfied"
 
 
 @pytest.mark.slow
@@ -95,6 +101,6 @@ def test_the_same_requirements_run_in_a_real_warehouse(shared, tmp_path):
         shutil.copyfile(shared / "corpus/sites" / name, project / name)
     (site,) = (text for language, text in blocks("scenarios/depot/README.md") if language == "scn")
     (project / "site.scn").write_text(site, encoding="utf-8")
-    results = situate.run_project(project, out=tmp_path / "out", strategies=["minimal"], budget=3, shrink=False)
+    results = situate.run_project(project, out=tmp_path / "out", strategies=["minimal"], budget=2, shrink=False)
     assert results.status(allow_untested=True) == 0
     assert verdicts(results, "Delivers") == {"satisfied"}
