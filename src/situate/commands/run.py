@@ -22,6 +22,8 @@ from situate.store.results import Results
 
 _SHRINK_EACH, _SHRINK_ALL = 80, 200
 """Simulations for shrinking one kind of failure, and all of them."""
+_SHRINK_SIMULATED = 2500.0
+"""Simulated seconds for all of that. A robot that is stuck makes each run last until its longest deadline."""
 _SHRINK_KINDS = 20
 _SHRINK_SHARE, _SHRINK_SECONDS = 0.2, 120.0
 """Of a time limit, and the most that is kept back for shrinking once a test has failed."""
@@ -115,7 +117,8 @@ def run_project(
         if kinds:
             limit.kept_back = for_report
             with suppress(InputError, TimeIsUp):  # `shrink` says what is in its way
-                shrink_kinds(workspace, kinds, min(_SHRINK_ALL, _SHRINK_EACH * len(kinds)))
+                budget = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
+                shrink_kinds(workspace, kinds, budget, seconds=_SHRINK_SIMULATED)
             write_page(workspace.project, folder, results.folder)
     if is_interrupted:
         raise KeyboardInterrupt

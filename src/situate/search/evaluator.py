@@ -5,6 +5,7 @@ reason a candidate counts against the budget even where the journal has it. One 
 is free.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -90,6 +91,8 @@ class BaseEvaluator(Generic[C]):
         self.config = self._executor.config
         self.runs: list[tuple[C, Score]] = []  # in the order asked for
         self.reused = 0
+        self.simulated = 0.0  # seconds, in those runs
+        self.most_simulated = math.inf  # no run begins once so many are spent
         self.warnings: list[str] = []
         self._seen: dict[str, Score] = {}
         # The requirements' deadlines also decide how long a run is.
@@ -131,6 +134,8 @@ class BaseEvaluator(Generic[C]):
     def run(self, candidates: Iterable[C], limit: int | None = None) -> list[Score]:
         """The scores in the candidates' order. The list ends early where the budget does, or `limit` are spent."""
         affordable = min((limit or self.budget) - self.spent, self.left)
+        if self.simulated >= self.most_simulated:
+            affordable = 0
         keys: list[str] = []
         new: dict[str, tuple[C, Trial]] = {}
         for candidate in candidates:
@@ -144,6 +149,7 @@ class BaseEvaluator(Generic[C]):
         scores = self._scores_of({key: trial for key, (_, trial) in new.items()})
         self._seen |= scores
         self.runs += [(candidate, scores[key]) for key, (candidate, _) in new.items()]
+        self.simulated += sum(scores[key].duration for key in new)
         return [self._seen[key] for key in keys]
 
     def again(self, candidates: Sequence[C]) -> list[Score]:

@@ -4,6 +4,7 @@ First comes one failure of each kind. Two faults can fail a requirement in the s
 then goes to further failures of each kind, until their causes repeat.
 """
 
+import math
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -144,9 +145,14 @@ def kinds_of(traces: Iterable[TraceResult]) -> list[FailureKind]:
 
 
 def shrink_kinds(
-    workspace: Workspace, kinds: Sequence[FailureKind], budget: int, errors: int = 0, unrun: int = 0
+    workspace: Workspace,
+    kinds: Sequence[FailureKind],
+    budget: int,
+    errors: int = 0,
+    unrun: int = 0,
+    seconds: float = math.inf,
 ) -> Shrinkage:
-    """Each kind gets an equal share of what is left of the budget.
+    """Each kind gets an equal share of what is left of the budget, and of the simulated `seconds`.
 
     `errors` counts the runs that broke off, and `unrun` the tests that lack a run.
     """
@@ -164,6 +170,9 @@ def shrink_kinds(
         found: list[_Case] = []
         for done, kind in enumerate(kinds):
             limit = evaluator.spent + max(1, evaluator.left // (len(kinds) - done))
+            evaluator.most_simulated = evaluator.simulated + max(
+                1.0, (seconds - evaluator.simulated) / (len(kinds) - done)
+            )
             found += _shrink(cases, kind, kind.cases, limit, found)
         if isinstance(cases, _Scenes):  # a net's failures of one kind are taken to have one cause
             for kind in kinds:
@@ -217,6 +226,8 @@ def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case]) 
     untried, repeats = list(kind.cases[:_MOST_COMPARED]), 0
     while repeats < _MOST_REPEATS and cases.evaluator.left >= _WORTH_STARTING:
         known = {case.after.cause: index for index, case in enumerate(found) if case.kind is kind}
+        if cases.evaluator.simulated >= cases.evaluator.most_simulated:
+            return
         untried = [one for one in untried if all(one[0] is not found[index].source for index in known.values())]
         if not known or not untried:
             return
