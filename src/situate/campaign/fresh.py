@@ -4,8 +4,9 @@ A project of scenes gets dense tests. Where it has none, the tests of its suite 
 coordinates and other values of their ranges. A net gets random walks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, islice, repeat
 from random import Random
 from typing import NamedTuple, Protocol
 
@@ -50,7 +51,7 @@ class FreshScenes:
         self._project, self._folder, self._seed = project, folder, seed
         self._renderer = renderer_of(project, config.simulation.target_name)
         strategies = project.settings.generate.strategies
-        self._may_be_dense = strategies is None or "dense" in strategies
+        self._may_be_dense = strategies is None or not {"dense", "complete"}.isdisjoint(strategies)
         self._suite = sorted(set(folder.suite.ids()) - set(folder.further().kept) - project.kept.keys())
         Random(seed).shuffle(self._suite)
 
@@ -91,7 +92,8 @@ def _make_scene(sent: bytes, number: int, seed: int, had: str | None, worker: Wo
     """A dense test, or else the one that was sent, with its scene. Empty if there is none."""
     from situate.placement.scene import Placer, Unplaceable
 
-    test = msgspec.json.decode(sent, type=AbstractTest | None)
+    test = None if had is None else _next_dense(worker, _seed_of(seed, number), had)
+    test = test or msgspec.json.decode(sent, type=AbstractTest | None)
     if test is None:
         return b""
     try:
@@ -100,6 +102,18 @@ def _make_scene(sent: bytes, number: int, seed: int, had: str | None, worker: Wo
     except Unplaceable:
         return b""
     return msgspec.json.encode((test, replace(scene, test=test.id)))
+
+
+def _next_dense(worker: Worker, seed: int, had: str) -> AbstractTest | None:
+    from situate.generate.strategies.dense import fresh_tests
+
+    def batch() -> Iterator[AbstractTest | None]:
+        config = worker.config
+        tests = fresh_tests(config.specification, seed=seed, duration=config.simulation.duration, had=[had])
+        # Where none can be made, that is found out once for a whole batch.
+        return islice(chain(tests, repeat(None)), _RENEWED_AFTER)
+
+    return worker.next_fresh(batch)
 
 
 class FreshSequences:

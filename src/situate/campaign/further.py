@@ -26,7 +26,7 @@ from situate.model.verdict import TraceResult
 from situate.store.further import Further, Growth, SystemTally
 from situate.store.results import has_failed
 
-STAGE = "fresh tests"
+STAGE = "seconds used"
 MOST_POINTS = 60
 """Of the curve of growth."""
 _FRUITLESS = 100
@@ -56,12 +56,15 @@ class FurtherTests:
         self._ready: deque[FreshTest] = deque()
         self._known = set(self._folder.suite.ids(retired=True))
 
-        traces = list(runner.results.values())
+        traces, limit = list(runner.results.values()), workspace.time_limit
+        before = limit.spent
         coverage = results_of(workspace.project, traces, self._folder).coverage
+        limit.kept_back += 2 * (limit.spent - before)  # that has to be done again in the end, and then written out
         self._goals = coverage.total.in_run
         self._lacking = {gap.name: gap.hits - gap.in_run for gap in coverage.uncovered}
         self._shown = set(chain.from_iterable(map(_shown_by, traces)))
         self._tally = replace(tally, receipt=replace(tally.receipt, written=workspace.executor.fingerprint.written))
+        self._unmerged = [trace.interactions for trace in traces]
         self._next_saving = self._next_news = 0.0
 
     def run(self) -> None:
@@ -122,6 +125,7 @@ class FurtherTests:
         )
         receipt = replace(tally.receipt, read=tally.receipt.read | run.receipt.read)
         self._tally = replace(tally, further=further, receipt=receipt)
+        self._unmerged.append(result.interactions)
 
     def _adds_coverage(self, result: TraceResult) -> bool:
         return not self._shown.issuperset(_shown_by(result)) or not self._lacking.keys().isdisjoint(result.covered)
@@ -141,7 +145,7 @@ class FurtherTests:
 
     def _save(self, *, is_last: bool) -> None:
         workspace, limit = self._workspace, self._workspace.time_limit
-        interactions = 0
+        interactions = self._merge_interactions()
         further = self._tally.further
         growth = _with_point(further.growth, Growth(further.tests, self._goals, interactions))
         self._tally = replace(self._tally, further=replace(further, growth=growth))
@@ -152,6 +156,19 @@ class FurtherTests:
         if not is_last:
             workspace.progress(STAGE, int(limit.spent), int(limit.seconds) + 1)
             self._tell_of_growth()
+
+    def _merge_interactions(self) -> int:
+        """Returns how many the runs have had."""
+        texts = [text for text in (self._tally.interactions, *self._unmerged) if text]
+        self._unmerged.clear()
+        if not texts:
+            return 0
+        from situate.coverage.interactions import space_of
+
+        space = space_of(self._workspace.project.specification)
+        had = space.union(texts)
+        self._tally = replace(self._tally, interactions=space.encoded(had))
+        return len(had)
 
     def _tell_of_growth(self) -> None:
         """About ten times in a call."""

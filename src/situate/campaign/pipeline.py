@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from situate.base.diagnostic import Diagnostic
 from situate.base.progress import Progress
+from situate.base.time_limit import TimeLimit
 from situate.campaign.executor import Executor
 from situate.campaign.fresh import FreshSource
 from situate.campaign.trial import Trial, WorkerSetup
@@ -34,7 +35,12 @@ class Request:
     repeats: int | None = None
     until_covered: bool = False
     fail_fast: bool = False  # no further test is run after the first that fails
-    goes_on: bool = False  # after the suite, with fresh tests, until the workspace's time is up
+    time_limit: TimeLimit | None = None  # the workspace's, if it has one
+
+    @property
+    def goes_on(self) -> bool:
+        """After the suite, with fresh tests, until the time is up."""
+        return self.time_limit is not None
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def abstract_tests(
         limit_effort=is_default and settings.strategies is None,
         only=frozenset(request.goals) or None,
         known=known,
+        time_limit=request.time_limit,
     )
     suite = Suite(specification, options)
     project.require_known("goal", request.goals, suite.goals)

@@ -150,7 +150,7 @@ def _close_gaps(workspace: Workspace, runner: SuiteRunner, fresh: dict[RunId, Tr
     seed, fruitless = workspace.seed, 0
     while lacking and budget > 0 and fruitless < _FRUITLESS_ROUNDS:
         seed += 1
-        aimed = Request(strategies=STRATEGIES, goals=list(lacking), budget=budget)
+        aimed = Request(strategies=STRATEGIES, goals=list(lacking), budget=budget, time_limit=request.time_limit)
         more = workspace.pipeline.generate(workspace.folder, aimed, seed, workspace.progress).tests
         budget -= len(more)
         if more:

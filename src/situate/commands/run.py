@@ -66,11 +66,14 @@ def run_project(
     limit = TimeLimit() if run_for is None else TimeLimit(seconds_of(run_for))
     if run_for is not None and tests:
         raise InputError.at("", "give --test or --for, not both")
-    limit.kept_back = for_report = 0.0 if run_for is None else _seconds_for_report(limit.seconds)
+    limit.kept_back = 0.0 if run_for is None else _seconds_for_report(limit.seconds)
+    for_shrinking = 0.0
 
     def tell(item: NewFailure | Further) -> None:
-        if shrink and run_for is not None and isinstance(item, NewFailure) and item.requirement:
-            limit.kept_back = for_report + min(_SHRINK_SHARE * limit.seconds, _SHRINK_SECONDS)
+        nonlocal for_shrinking
+        if shrink and not for_shrinking and isinstance(item, NewFailure) and item.requirement:
+            for_shrinking = min(_SHRINK_SHARE * limit.seconds, _SHRINK_SECONDS)
+            limit.kept_back += for_shrinking
         if news:
             news(item)
 
@@ -94,7 +97,7 @@ def run_project(
         repeats=repeats,
         until_covered=until_covered,
         fail_fast=fail_fast,
-        goes_on=run_for is not None,
+        time_limit=None if run_for is None else limit,
     )
     waivers = Waivers(inconclusive=allow_inconclusive, untested=allow_untested, unrun=bool(tests))
     folder = workspace.folder
@@ -115,7 +118,7 @@ def run_project(
                 write_page(workspace.project, folder, results.folder)
         # Shrinking may take longer than CI waits. The failures are known by now, so they stand if it is cancelled.
         if kinds:
-            limit.kept_back = for_report
+            limit.kept_back -= for_shrinking
             with suppress(InputError, TimeIsUp):  # `shrink` says what is in its way
                 budget = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
                 shrink_kinds(workspace, kinds, budget, seconds=_SHRINK_SIMULATED)

@@ -13,6 +13,7 @@ from random import Random
 
 from msgspec.structs import replace as changed
 
+from situate.base.time_limit import TimeLimit
 from situate.coverage.boxes import box_goals
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.goals import list_goals, overlaps
@@ -46,6 +47,7 @@ class SuiteOptions:
     limit_effort: bool = False  # limits the work on the kinds of goal that grow with the ontology
     only: Collection[str] | None = None  # further tests for these goals alone
     known: tuple[AbstractTest, ...] = ()  # the tests that those must differ from
+    time_limit: TimeLimit | None = None  # past it, the next plan or goal raises TimeIsUp
 
 
 def is_plain(obligation: Obligation) -> bool:
@@ -147,11 +149,13 @@ class Suite:
 
     def record_failure(self, name: str, failure: Infeasible | Unknown) -> None:
         """Says why a goal is not covered. A proof is not overwritten."""
+        self._check_time()
         if not isinstance(self.failures.get(name), Infeasible):
             self.failures[name] = failure
 
     def probe(self, plan: Plan, is_wanted: Callable[[AbstractTest], bool] = lambda test: True) -> Result:
         """The test for a plan, which is not added. Of a plan's stagings in missions, `is_wanted` chooses one."""
+        self._check_time()
         if self.options.only is not None and not plan.literal:  # further tests have to differ from the known ones
             lead = round(self._variety.uniform(0.3, 2) * LEAD, 1) if plan.lead == LEAD else plan.lead
             plan = replace(plan, lead=lead, seed=self._variety.getrandbits(30))
@@ -213,6 +217,7 @@ class Suite:
 
     def add(self, test: AbstractTest) -> AbstractTest:
         """Gives the test its id. One that is isomorphic to an earlier one only adds its goals and reason to that."""
+        self._check_time()
         id = self._id_of(test)
         if id in self._known:
             return self._known[id]
@@ -229,6 +234,10 @@ class Suite:
         self._hits.update(new_goals)
         self.tests[id] = changed(test, id=id)
         return self.tests[id]
+
+    def _check_time(self) -> None:
+        if self.options.time_limit:
+            self.options.time_limit.check()
 
     def _id_of(self, test: AbstractTest) -> str:
         individuals = self.specification.metamodel.individuals
