@@ -44,7 +44,7 @@ def matched_suite(project: Project, seed: int) -> Iterator[Placed]:
     usual = base.duration if base and base.duration is not None else project.settings.simulation.duration
     default = generated(project, Request(), seed)
     drawn = generated(project, Request(strategies=["random"], budget=len(default)), seed)
-    return placed(project, matched(default, drawn, usual, seed), seed)
+    return placed(project, matched(project.specification, default, drawn, usual, seed), seed)
 
 
 def placed(project: Project, tests: Iterable[AbstractTest], seed: int) -> Iterator[Placed]:
