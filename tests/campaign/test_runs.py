@@ -7,13 +7,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.executor import Executor
+from situate.campaign.fingerprint import Fingerprint
 from situate.campaign.judging import TraceJudge, judge_traces
 from situate.campaign.results import flaky_tests
 from situate.campaign.runs import SuiteRunner
 from situate.campaign.sources import environment
+from situate.campaign.systems import config_of
 from situate.campaign.workers import Workers
 from situate.campaign.workspace import Workspace
 from situate.commands.simulate import simulate_tests
@@ -233,3 +236,13 @@ def test_bad_input_is_refused_before_any_trace_is_lost(copy, file, old, new, com
     with pytest.raises(InputError, match=complaint):
         simulate_tests(copy, out=copy / "out")
     assert len(list(copy.glob("out/runs/default/*/1/trace.jsonl"))) == 2
+
+
+def test_a_run_that_was_reused_after_an_edit_is_not_outdated_by_an_upgrade(copy):
+    (copy / "more.scn").write_text("property Slow for { c: Cart }: always c.speed < 1 m/s")
+    assert all(run.reused for run in simulate_tests(copy, out=copy / "out", jobs=1).runs)
+    workspace = Workspace(copy, copy / "out")
+    fingerprint = Fingerprint(config_of(workspace.project))
+    for run in workspace.folder.runs_of("default"):
+        receipt = replace(workspace.folder.runs.receipt(run), config="as an older situate worked it out")
+        assert not fingerprint.is_outdated(receipt)

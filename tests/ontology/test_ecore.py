@@ -68,7 +68,7 @@ TEST = AbstractTest(
         ev.Approach("e", "f"),
         ev.Follow("e", "my bot", 0.0, duration=2.0),
         ev.Patrol("e", ("f", (e.Constant(1.0), e.Constant(2.0)))),
-        ev.Halt("e"),
+        ev.Halt("e", maybe=True, again=True),
         ev.Attach("e", "f"),
         ev.Detach("e"),
         Drop("halt", share=0.1, robot="f"),

@@ -200,12 +200,17 @@ class SuiteRunner:
         """Where the model has changed, the workers judge the old traces anew."""
         runs, judge = self._folder.runs, self._verdicts.judge
         results = {id: self._verdicts.remembered(receipt, receipt.trace) for id, receipt in receipts.items()}
+        # They now stand for the files as they are. Else an edit of a requirement, then an upgrade, would outdate them.
+        written = self._workspace.executor.fingerprint.written
+        renewed = {id: replace(receipt, written=written) for id, receipt in receipts.items()}
         unjudged = [id for id, result in results.items() if result is None]
         for id, judged in self._workspace.executor.measure(((id, None, runs.trace(id)) for id in unjudged), verdicts):
             results[id] = judged
-            runs.remember(id, receipts[id], judge, judged)
+            runs.remember(id, renewed[id], judge, judged)
         for id, result in results.items():
             assert result is not None
+            if renewed[id] != receipts[id] and receipts[id].judge == judge:  # it was judged since the edit
+                runs.remember(id, renewed[id], judge, result)
             yield self._finished(id, receipts[id], result, error=None, reused=True)
 
     def _make(

@@ -22,6 +22,8 @@ def describe_fragment(fragment: Fragment) -> str:
 
 def describe_event(event: Event) -> str:
     text = f"{_timing(event)}: {describe_effect(event)}"
+    if event.again:
+        text += ", again and again"
     return f"maybe {text}" if event.maybe else text
 
 

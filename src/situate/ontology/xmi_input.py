@@ -182,7 +182,7 @@ class _TestReader:
                 if other not in self._earlier:
                     raise self._objects.error(element, "'after' must refer to an event that is listed earlier")
                 return self._earlier[other]
-            case "maybe" | "readOnce":
+            case "maybe" | "again" | "readOnce":
                 return self._objects.read_value(element, Attribute(name=key, type="boolean"), element.get(key))
             case "object" | "source" | "target" | "sender" | "receiver" | "carrier" | "robot":
                 return self._objects.object_at(element, key)

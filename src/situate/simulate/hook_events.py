@@ -9,10 +9,10 @@ from msgspec import Struct, field
 from situate.base.diagnostic import suggest
 from situate.model import event as e
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Argument, Compare, Constant, Read, Value
-from situate.model.metamodel import Attribute, Parameter
+from situate.model.metamodel import Attribute
 from situate.model.shape import Point
 from situate.model.specification import Specification
-from situate.sut.reply import expected_instead
+from situate.sut.reply import as_stored, expected_instead, expected_of_attribute
 
 _LARGEST = 1e15
 
@@ -142,17 +142,9 @@ class _Checker:
         attribute = attributes.get(name)
         if attribute is None:
             raise BadEvent(f"changed {name[:200]!r}, which is no attribute of {id}", suggest(name, attributes))
-        as_parameter = Parameter(name, attribute.type, enumeration=attribute.enumeration)
-        wanted = expected_instead(value, as_parameter, self._specification, ())
-        if not wanted and not isinstance(value, bool | str):
-            low = -_LARGEST if attribute.minimum is None else attribute.minimum
-            high = _LARGEST if attribute.maximum is None else attribute.maximum
-            if low <= value <= high:
-                return int(value) if attribute.type == "integer" else float(value)
-            wanted = f"at least {low:g}" if value < low else f"at most {high:g}"
-        if wanted:
+        if wanted := expected_of_attribute(value, attribute, self._specification, _LARGEST):
             raise BadEvent(f"changed {id}.{name} to {repr(value)[:200]}, which is not {wanted}")
-        return value
+        return as_stored(value, attribute)
 
     def _link(self, link: _Link) -> e.Event:
         references = self._metamodel.references

@@ -100,17 +100,31 @@ class Outputs:
     def _checked(self, output: Attribute, value: Value | None) -> Value | None:
         if value is None:
             return None
-        as_parameter = Parameter(output.name, output.type, enumeration=output.enumeration)
-        wanted = expected_instead(value, as_parameter, self._specification, ())
-        if not wanted and not isinstance(value, bool | str):
-            low = -_HUGE if output.minimum is None else output.minimum
-            high = _HUGE if output.maximum is None else output.maximum
-            if low <= value <= high:
-                return int(value) if output.type == "integer" else float(value)
-            wanted = f"at least {low:g}" if value < low else f"at most {high:g}"
-        if wanted:
+        if wanted := expected_of_attribute(value, output, self._specification):
             raise SutError(f"set {output.name} to {_shown(msgspec.json.encode(value))}, which is not {wanted}")
+        return as_stored(value, output)
+
+
+def expected_of_attribute(
+    value: Value, attribute: Attribute, specification: Specification, largest: float = _HUGE
+) -> str:
+    """What the value should have been, or the empty text. `largest` bounds a number whose datatype does not."""
+    as_parameter = Parameter(attribute.name, attribute.type, enumeration=attribute.enumeration)
+    wanted = expected_instead(value, as_parameter, specification, ())
+    if wanted or isinstance(value, bool | str):
+        return wanted
+    low = -largest if attribute.minimum is None else attribute.minimum
+    high = largest if attribute.maximum is None else attribute.maximum
+    if low <= value <= high:
+        return ""
+    return f"at least {low:g}" if value < low else f"at most {high:g}"
+
+
+def as_stored(value: Value, attribute: Attribute) -> Value:
+    """JSON does not tell 1 from 1.0."""
+    if isinstance(value, bool | str):
         return value
+    return int(value) if attribute.type == "integer" else float(value)
 
 
 def expected_instead(value: Json, parameter: Parameter, specification: Specification, ids: Container[str]) -> str:

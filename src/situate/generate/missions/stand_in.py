@@ -62,10 +62,6 @@ class StandIn:
         self._visitors = {move.object for move in moves if self.id in e.free_objects(e.And(move.until))} & self._leaving
 
     @property
-    def is_driving(self) -> bool:
-        return bool(self._waypoints)
-
-    @property
     def has_arrived(self) -> bool:
         return self.has_set_off and not self._waypoints and not self.obstacle
 
