@@ -14,6 +14,7 @@ from situate.campaign.worker import Task, Worker
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
 from situate.model.specification import Specification
+from situate.model.timed import is_timed
 from situate.project.loader import Project
 from situate.store.folder import OutputFolder
 from situate.store.kept import Kept
@@ -112,6 +113,8 @@ def _scenes(
     from situate.placement.scene import Placer
 
     placer = Placer(specification, test)
+    if is_timed(test.id):  # it has but one
+        samples = 1
     if kept:
         from situate.campaign.kept import check_kept, kept_scene
 

@@ -6,6 +6,7 @@ from typing import Any
 from situate.campaign.pipeline import GeneratedSuite, Request
 from situate.campaign.verdicts import StoredVerdicts
 from situate.campaign.workspace import Workspace
+from situate.model.timed import is_timed
 from situate.project.loader import Project
 from situate.store.folder import OutputFolder
 
@@ -15,11 +16,14 @@ def generate_suite(workspace: Workspace, request: Request) -> GeneratedSuite[Any
     workspace.pipeline.check_request(request)
     with folder.lock():
         before = folder.suite.ids()
+        # While the model is the same, a run may time these very tests again, and then reuses their runs.
+        timed = set(filter(is_timed, before)) if has_current_suite(workspace) else set()
         suite = workspace.pipeline.generate(folder, request, workspace.seed, workspace.progress)
-        if set(suite.tests) != set(before):
+        tests = {*suite.tests, *(timed if times_encounters(workspace) else ())}
+        if tests != set(before):
             folder.note_change("the suite has changed")
         if not request.goals:
-            drop_other_tests(workspace.project, folder, suite.tests)
+            drop_other_tests(workspace.project, folder, tests)
     return suite
 
 
@@ -42,6 +46,12 @@ def has_current_suite(workspace: Workspace) -> bool:
     """Whether the folder's tests were made from the present model."""
     goals = workspace.folder.suite.goals()
     return goals is not None and goals.model == workspace.project.digest
+
+
+def times_encounters(workspace: Workspace) -> bool:
+    """Whether the folder's suite is one to which a run adds timed tests."""
+    goals = workspace.folder.suite.goals()
+    return workspace.project.specification.has_traffic and goals is not None and "encounters" in goals.strategies
 
 
 def holds_tests(workspace: Workspace, names: Sequence[str]) -> bool:

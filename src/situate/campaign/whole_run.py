@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,10 +14,11 @@ from situate.campaign.going_on import earlier_tally, suite_to_go_on_with
 from situate.campaign.pipeline import Request
 from situate.campaign.results import folder_results, results_of
 from situate.campaign.runs import FirstFailure, SuiteRunner
-from situate.campaign.suite import generate_suite, has_current_suite, holds_tests
+from situate.campaign.suite import generate_suite, has_current_suite, holds_tests, times_encounters
 from situate.campaign.verdicts import with_warnings
 from situate.campaign.workspace import Workspace
 from situate.generate.settings import STRATEGIES
+from situate.model.timed import is_timed
 from situate.model.verdict import TraceResult
 from situate.store.further import Further
 from situate.store.layout import RunId
@@ -76,8 +78,11 @@ def _run_asked(workspace: Workspace, runner: SuiteRunner, request: Request) -> d
         generated = suite_to_go_on_with(workspace, request)
     elif not (request.tests and holds_tests(workspace, request.tests)):
         generated = generate_suite(workspace, request).tests
-    asked = suite.select(request.tests) or suite.ids()
-    fresh = _run(workspace, runner, {id: generated.get(id) for id in asked}, request)
+    if not request.tests and times_encounters(workspace):
+        fresh = _run_in_rounds(workspace, runner, generated, request)
+    else:
+        asked = suite.select(request.tests) or suite.ids()
+        fresh = _run(workspace, runner, {id: generated.get(id) for id in asked}, request)
     if request.until_covered:
         _close_gaps(workspace, runner, fresh, request)
     return fresh
@@ -139,6 +144,16 @@ def _run(
         warnings = tuple(f"in some scenes of this run, {one.message}" for one in unexpressed)
         results[first] = with_warnings(results[first], warnings)
     return results
+
+
+def _run_in_rounds(
+    workspace: Workspace, runner: SuiteRunner, generated: Mapping[str, Any], request: Request
+) -> dict[RunId, TraceResult]:
+    from situate.campaign.encounters import EncounterRounds
+
+    ids = (*generated, *(id for id in workspace.folder.suite.ids() if not is_timed(id)))
+    suite = {id: generated.get(id) for id in ids}
+    return EncounterRounds(workspace).run(suite, request, partial(_run, workspace, runner, request=request))
 
 
 def _close_gaps(workspace: Workspace, runner: SuiteRunner, fresh: dict[RunId, TraceResult], request: Request) -> None:

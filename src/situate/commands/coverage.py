@@ -8,7 +8,7 @@ from situate.base.diagnostic import InputError, suggest
 from situate.base.progress import Progress
 from situate.campaign.results import folder_results
 from situate.campaign.workspace import Workspace
-from situate.coverage.summary import INTERACTION, Coverage
+from situate.coverage.summary import ENCOUNTER, INTERACTION, Coverage
 from situate.project.loader import PathLike, Project
 from situate.report.wording import doubts_about_runs
 from situate.store.layout import DEFAULT_FOLDER
@@ -36,6 +36,8 @@ def measure_coverage(
     known = [*coverage.metrics, *coverage.criteria]
     if coverage.interactions:
         known.append(INTERACTION)
+    if coverage.encounters:
+        known.append(ENCOUNTER)
     for metric in metrics:
         if metric not in known:
             message = f"the project has no goals of the metric '{metric}'"

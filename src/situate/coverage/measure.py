@@ -9,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 from msgspec.structs import replace
 
+from situate.coverage import encounters
 from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.faults import FaultGoal, FaultObserver
 from situate.coverage.goal import Breaks, Goal, Happens, Matches, Violates
@@ -24,6 +25,7 @@ from situate.coverage.observers import (
 )
 from situate.coverage.outputs import with_outputs_there
 from situate.coverage.stimulus_observer import StimulusObserver
+from situate.coverage.tracks import TrackObserver
 from situate.coverage.triggers import implication
 from situate.model.expression import TRUE, Fragment, Implies, Temporal
 from situate.model.scenario import Property
@@ -161,6 +163,10 @@ class _GoalCounter:
         self._missions = MissionObserver(meter.missions, header)
         self.faults = FaultObserver(meter.specification, meter.faults, header)
         self.stimuli = StimulusObserver(meter.space)
+        self._specification = meter.specification
+        self._tracks = None
+        if meter.specification.has_traffic and not (header and header.simulator == "rehearsal"):  # nobody drives there
+            self._tracks = TrackObserver(header.driven[0] if header and header.driven else None)
         self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
         self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
         self._observers += self._criteria
@@ -175,6 +181,8 @@ class _GoalCounter:
 
     def instant(self, time: int, world: World, changes: Changes) -> None:
         turned = self.broken.instant(world, changes)
+        if self._tracks:  # after the test too: a subject that has given way may only then show where its way leads
+            self._tracks.instant(time, world, changes)
         if time > self._until:  # from here on, only what is broken is noted
             self._observers.clear()
         elif turned or (self._doubt and list(self._doubt.found(world, changes))):
@@ -212,4 +220,7 @@ class _GoalCounter:
         names += sorted(self.faults.ticked())
         for criterion in self._criteria:
             names += criterion.ticked()
+        if self._tracks:
+            tracks, subject = self._tracks.tracks(), self._tracks.subject
+            names += encounters.ticked(self._specification, tracks, subject, self._until / 1e6)
         return names

@@ -17,6 +17,8 @@ from situate.model.verdict import TraceResult
 
 INTERACTION = "interaction"
 """The metric whose members are counted and not listed. It is in no total, unless it is asked for by name."""
+ENCOUNTER = "encounter"
+"""The like for traffic."""
 
 
 class GoalCounts(Struct, frozen=True):
@@ -62,6 +64,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     kinds: dict[Metric, dict[str, GoalCounts]] = {}
     criteria: dict[str, BoxCounts] = {}
     interactions: dict[str, GoalCounts] = {}  # by kind; `goals` are all that can be thought of, possible or not
+    encounters: dict[str, GoalCounts] = {}  # likewise
     uncovered: tuple[Gap, ...] = ()  # in the runs; while there are none, ahead of them
     infeasible: tuple[GoalOutcome, ...] = ()
     witnesses: dict[str, str] = {}  # for each goal of the requirement metric, the first trace that covers it
@@ -88,9 +91,11 @@ class Coverage(Struct, frozen=True, kw_only=True):
                 kinds[metric] = kept
         metrics = {metric: added(own.values()) for metric, own in kinds.items()}
         interactions = self.interactions if INTERACTION in names else {}
+        encounters = self.encounters if ENCOUNTER in names else {}
         return replace(
             self,
-            total=added((*metrics.values(), *interactions.values())),
+            total=added((*metrics.values(), *interactions.values(), *encounters.values())),
+            encounters=encounters,
             interactions=interactions,
             metrics=metrics,
             kinds=kinds,
@@ -184,6 +189,7 @@ def summarise(
         kinds=kinds,
         criteria={name: BoxCounts(*astuple(counts)) for name, counts in boxes.items()},
         interactions=_interactions(specification, tests, traces),
+        encounters=_encounters(specification, ahead.keys(), in_run.keys()),
         uncovered=tuple(uncovered),
         infeasible=tuple(infeasible),
         witnesses=dict(sorted(witnesses.items())),
@@ -202,6 +208,15 @@ def _interactions(
     ahead = space.counts(space.union(test.interactions for test in tests))
     in_run = space.counts(space.union(trace.interactions for trace in traces))
     return {kind: GoalCounts(space.totals[kind], 0, ahead[kind], in_run[kind]) for kind in KINDS if space.totals[kind]}
+
+
+def _encounters(specification: Specification, ahead: Iterable[str], in_run: Iterable[str]) -> dict[str, GoalCounts]:
+    from situate.coverage.encounters import members
+
+    return {
+        kind: GoalCounts(len(names), 0, len(names.intersection(ahead)), len(names.intersection(in_run)))
+        for kind, names in members(specification).items()
+    }
 
 
 def _breakers(specification: Specification, traces: Sequence[TraceResult]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from functools import cached_property
 from msgspec.structs import replace as changed
 
 from situate.coverage.boxes import ticked_ahead
+from situate.coverage.encounters import ticked_at_start
 from situate.coverage.goal import Goal
 from situate.coverage.lasting import lasting_constraints
 from situate.coverage.measure import CoverageMeter
@@ -140,6 +141,7 @@ class AbstractTestBuilder:
             if judge(replace(specification, requirements={name: scenario}), records).requirements[name].passed:
                 ticked.add(name)
         goals = (*sorted(ticked), *ticked_ahead(specification, world))
+        goals += tuple(ticked_at_start(specification, scene, test.until or self._usual))
         return changed(checked, goals=goals, interactions=measured.interactions)
 
     def _unexcused(self, draft: Draft, broken: tuple[str, ...]) -> tuple[str, ...]:

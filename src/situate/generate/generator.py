@@ -20,6 +20,7 @@ from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
 from situate.generate.strategies.dense import dense
+from situate.generate.strategies.encounters import encounters
 from situate.generate.strategies.faults import inject_faults
 from situate.generate.strategies.minimal import minimal, written
 from situate.generate.strategies.missions import missions
@@ -60,6 +61,7 @@ def run_strategies(
     """`criteria` are the names of those to cover, and `ready` the written tests that come as files."""
     strategies: dict[StrategyName, Strategy] = {
         "written": lambda suite, _: written(suite, ready),
+        "encounters": encounters,
         "minimal": minimal,
         "dense": dense,
         "missions": missions,

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 StrategyName = Literal[
     "written",
+    "encounters",
     "minimal",
     "dense",
     "missions",

@@ -112,6 +112,7 @@ class Specification:
     tolerated: tuple[Fault, ...] = ()  # the faults that generated tests may inject; they have no timing
     tolerated_at: Mapping[Fault, Place] = field(default_factory=dict, compare=False)
     has_world_hook: bool = False  # a Python class takes part in every run, and can bring about any event
+    has_traffic: bool = False  # other parties move by themselves from the start, and are timed as encounters
     simulated: (
         tuple[str, ...] | None
     ) = ()  # what the simulator sets besides poses: attributes, PRESENCE; None for anything

@@ -75,7 +75,7 @@ def open_project(project: PathLike | Project) -> Project:
         files += system.marked.files
     scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
     specification = load_specification(metamodel, scenario_files)
-    specification = replace(specification, simulated=_simulated(settings))
+    specification = replace(specification, simulated=_simulated(settings), has_traffic=_has_traffic(settings))
     if settings.simulation.world:
         specification = replace(specification, has_world_hook=True)
     if specification.site and specification.site.map:
@@ -155,6 +155,11 @@ def _simulated(settings: Settings) -> tuple[str, ...] | None:
     entries = target.catalogue.values() if target else ()
     flags = {str(entry["crashed"]) for entry in entries if isinstance(entry, dict) and "crashed" in entry}
     return PRESENCE, *sorted(flags)
+
+
+def _has_traffic(settings: Settings) -> bool:
+    """A project for another simulator says so by naming the strategy."""
+    return settings.simulation.simulator in ("sumo", "highway") or "encounters" in (settings.generate.strategies or ())
 
 
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from situate.coverage.goal import GoalOutcome
-from situate.coverage.summary import INTERACTION, Coverage, Gap, GoalCounts, added
+from situate.coverage.summary import ENCOUNTER, INTERACTION, Coverage, Gap, GoalCounts, added
 from situate.report.wording import counted
 
 _LISTED = 20  # goals of one kind
@@ -35,15 +35,18 @@ def print_coverage(coverage: Coverage) -> None:
         add(metric, coverage.metrics[metric], "bold")
         for kind, counts in kinds.items():
             add(f"  {kind}", counts)
-    if coverage.kinds or not coverage.interactions:
+    rows = {INTERACTION: coverage.interactions, ENCOUNTER: coverage.encounters}
+    unlisted = {metric: by_kind for metric, by_kind in rows.items() if by_kind}
+    if coverage.kinds or not unlisted:
         add("all", added(coverage.metrics.values()), "bold")
-    if coverage.interactions:
-        add(INTERACTION, added(coverage.interactions.values()), "bold")
-        for kind, counts in coverage.interactions.items():
+    for name, by_kind in unlisted.items():
+        add(name, added(by_kind.values()), "bold")
+        for kind, counts in by_kind.items():
             add(f"  {kind}", counts)
     console.print(table, soft_wrap=False)
-    if coverage.interactions:
-        console.print("Interactions are counted, not listed. Some cannot happen, so 100 % is not the aim.")
+    if unlisted:
+        what = " and ".join(f"{name}s" for name in unlisted).capitalize()
+        console.print(f"{what} are counted, not listed. Some cannot happen, so 100 % is not the aim.")
     uncovered = "Not covered in any run" if coverage.traces else "Not covered by any test"
     for heading, goals in ("Infeasible", coverage.infeasible), (uncovered, coverage.uncovered):
         if goals:

@@ -13,6 +13,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, suggest
+from situate.model.timed import is_timed
 from situate.model.verdict import TraceResult
 from situate.store import layout
 from situate.store.documents import as_json, digest, read_json
@@ -83,7 +84,10 @@ class OutputFolder:
             numbers[run.test].add(run.number)
         missing = []
         for test in self.suite.ids():
-            expected = self._planned_runs(sut, test) or max(1, len(self.suite.playable_files(test)))
+            planned = self._planned_runs(sut, test)
+            if planned is None and is_timed(test):  # it was timed from another system's runs
+                continue
+            expected = planned or max(1, len(self.suite.playable_files(test)))
             # Someone else's traces, in folders whose names are no numbers, cannot be matched with scenes.
             if 0 not in numbers[test] and not numbers[test].issuperset(range(1, expected + 1)):
                 missing.append(test)

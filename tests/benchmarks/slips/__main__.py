@@ -30,6 +30,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", nargs="*", metavar="SLIP", help="with no name, only the sound controller runs")
     add("--held-out", action="store_true", help="the third that is kept out of tuning; no slip of it is named")
     add("--shrink", action="store_true", help="shrink each first failure of the default suite, and count its events")
+    add("--timed-from-sound", action="store_true", help="in traffic, time all tests from the sound runs: cheaper")
     add("--witnesses", action="store_true", help="check the slips' witnesses, and measure nothing")
     return parser.parse_args()
 
@@ -86,7 +87,10 @@ def compare(options: argparse.Namespace, slips: dict[str, Slip], scratch: Path) 
 def measure_seed(
     options: argparse.Namespace, project: Project, runner: Runner, slips: dict[str, Slip], seed: int
 ) -> dict[str, Measurement]:
-    default = measure(runner, suites.default_suite(project, seed), slips)
+    if project.specification.has_traffic:
+        default = measure_traffic(project, runner, slips, seed, is_shared=options.timed_from_sound)
+    else:
+        default = measure(runner, suites.default_suite(project, seed), slips)
     results = {"default": default}
     tenth = default.seconds / 10
     print_suite("default", default, slips, tenth)
@@ -111,6 +115,20 @@ def measure_seed(
         else:
             print(f"  {side} needs {needed:,.0f} s for the first tenth's {early}: {needed / tenth:.1f} times as long")
     return results
+
+
+def measure_traffic(
+    project: Project, runner: Runner, slips: dict[str, Slip], seed: int, *, is_shared: bool
+) -> Measurement:
+    """As in `situate run`, each slip meets the tests that are timed from its own runs, unless all share the sound's."""
+    result = measure(runner, suites.timed_suite(project, seed, runner, None), slips if is_shared else ())
+    found = dict(result.found)
+    for name in () if is_shared else slips:
+        own = measure(runner, suites.timed_suite(project, seed, runner, name), [name], limit=2 * result.seconds)
+        found |= own.found
+        result.unfair += [test for test in own.unfair if test not in result.unfair]
+    result.found = dict(sorted(found.items(), key=lambda item: item[1].seconds))
+    return result
 
 
 def print_suite(side: str, result: Measurement, slips: dict[str, Slip], tenth: float) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from situate.campaign.scene_player import ScenePlayer, SceneTrial
 from situate.campaign.scenes import ScenePipeline
 from situate.campaign.trial import WorkerSetup
-from situate.model.verdict import Failure
+from situate.model.verdict import Failure, TraceResult
 from situate.oracle.judge import judge
 from situate.project.loader import Project
 from situate.simulate.job import Job
@@ -28,6 +28,7 @@ class Outcome(Struct, frozen=True):
     failures: dict[str, Failure] = {}  # the first of each violated requirement
     error: str | None = None
     departures: tuple[str, ...] = ()  # from a written test
+    run: str = ""  # in traffic, the key under which the cache has the trace and its verdicts
 
     @property
     def trouble(self) -> str | None:
@@ -63,7 +64,11 @@ class Variant:
         recorded = self._player.play(SceneTrial(job))
         result = judge(self.setup.config.specification, decode_records(recorded.trace), witnesses=False)
         failures = {name: one.failures[0] for name, one in result.requirements.items() if one.verdict == "violated"}
-        return Outcome(result.duration, failures, result.error, tuple(result.departures))
+        run = ""
+        if self.setup.config.specification.has_traffic:
+            run = cache.key_of(recorded.trace, result)
+            cache.remember(run, (recorded.trace, result))
+        return Outcome(result.duration, failures, result.error, tuple(result.departures), run)
 
 
 class Runner:
@@ -106,6 +111,11 @@ class Runner:
                 outcomes[name] = sound
                 cache.remember(keys[name], sound)
         return sound, outcomes
+
+    def played(self, job: Job, name: str | None) -> tuple[bytes, TraceResult]:
+        """In traffic, the trace and the verdicts of a slip, or for None of the sound controller."""
+        sound, outcomes = self.run(job, [name] if name else [])
+        return cache.recall(outcomes.get(name, sound).run, tuple[bytes, TraceResult])
 
     def _simulate(self, variant: Variant, job: Job, key: str) -> Outcome:
         self.simulations += 1

@@ -7,12 +7,16 @@ from situate.campaign.pipeline import Request
 from situate.campaign.placing import renderer_of
 from situate.campaign.scene_suite import abstract_tests
 from situate.campaign.workspace import ignore_progress
+from situate.generate.encounters.rounds import TIMED_TESTS, rounds
+from situate.generate.encounters.search import EncounterSearch
 from situate.model.context import AbstractTest
 from situate.placement.scene import Placer, Unplaceable
 from situate.project.loader import Project
 from situate.search.baseline import matched
 from situate.simulate.job import Job
+from situate.simulate.runner import decode_records
 from tests.benchmarks.slips import cache
+from tests.benchmarks.slips.runs import Runner
 
 BATCH = 200
 """Random tests are drawn so many at a time, each batch with a seed of its own."""
@@ -30,6 +34,17 @@ def generated(project: Project, request: Request, seed: int) -> list[AbstractTes
 
 def default_suite(project: Project, seed: int) -> Iterator[Placed]:
     return placed(project, generated(project, Request(), seed), seed)
+
+
+def timed_suite(project: Project, seed: int, runner: Runner, slip: str | None) -> Iterator[Placed]:
+    """The default suite of a traffic project, with the tests timed from this slip's runs, or from the sound ones."""
+    search = EncounterSearch(project.specification, seed, project.settings.simulation.duration)
+    for tests in rounds(search, generated(project, Request(), seed), TIMED_TESTS):
+        for test, job in placed(project, tests, seed):
+            yield test, job
+            if job:
+                trace, result = runner.played(job, slip)
+                search.learn(test, job.scene, decode_records(trace), result)
 
 
 def random_suite(project: Project, seed: int) -> Iterator[Placed]:

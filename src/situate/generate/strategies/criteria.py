@@ -5,6 +5,7 @@ Boxes that break normal operation get rows of their own, so that the other tests
 about the start of a test, so a box that it stands against is infeasible only if there is a proof about runs too.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -77,7 +78,7 @@ class _BoxCoverer:
         self._needed: Indices  # the hits that each box still lacks
         if during:  # other tests that tick a box ahead of the run do nothing to bring `during` about
             sought = np.array([suite.is_sought(name) for name in boxes.names], bool)
-            self._needed = np.where(sought, boxes.criterion.hits, 0)
+            self._needed = np.where(sought, boxes.criterion.hits - self._hits_as_good(), 0).clip(0)
         else:
             wanted = np.array([suite.is_wanted(name) for name in boxes.names], bool)
             self._needed = np.where(wanted, boxes.criterion.hits - self._hits(np.arange(len(wanted))), 0)
@@ -198,6 +199,18 @@ class _BoxCoverer:
 
     def _hits(self, boxes: Indices) -> Indices:
         return np.array([self._suite.hits(self._boxes.names[box]) for box in boxes.tolist()], np.intp)
+
+    def _hits_as_good(self) -> Indices | int:
+        """Where all of `during` is left to the run, any ordinary traffic test without events does as well."""
+        during = self._boxes.criterion.during
+        if not (self._suite.specification.has_traffic and during and during.conditions == self._left_to_run):
+            return 0
+        if any(variable.type != self._suite.specification.subject for variable in during.variables):
+            return 0  # another test may lack that object
+        plain = [test for test in self._suite.tests.values() if not (test.events or test.violates or test.names)]
+        self._counted.update(test.id for test in plain)
+        hits = Counter(name for test in plain for name in test.goals)
+        return np.array([hits[name] for name in self._boxes.names], np.intp)
 
     def _plan(self, cells: Cells, waived: Waived) -> Plan:
         levels = self._boxes.describe(cells[:WHY_LEVELS])

@@ -1,0 +1,5 @@
+"""Times other parties against the subject's own runs, in traffic.
+
+`parties` learns how others move, and `staging` fits one into a scene. `forecast` says what the requirements would make
+of it, and whether it is fair. `search` chooses what to try next, and `rounds` when. Nothing here runs a system.
+"""

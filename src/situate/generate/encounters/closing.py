@@ -1,0 +1,92 @@
+"""Closes in on a failure: moves a party's arrival in the run in which some requirement's margin is least.
+
+Margins have different units, so each is taken as a share of what is usual for its requirement: its median, or the
+least that it is with no party about. A step that has shrunk the margin is
+followed by another in the same direction. A run is taken up twice at most, once for each direction.
+"""
+
+import math
+import statistics
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+from random import Random
+
+from situate.generate.encounters.timing import Aim, Stage, Timing
+from situate.model.verdict import TraceResult
+
+KEPT = 300
+SMALL = 0.8
+"""The share of the usual margin above which a margin is not worth a run."""
+STEPS = 0.2, 0.6
+"""Seconds between which an arrival is moved."""
+
+
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """How the last party of a test was timed."""
+
+    timing: Timing
+    aim: Aim
+    arrival: float
+    speed: float
+    forecast: Stage
+    direction: int = 0  # in which its arrival was moved from that of an earlier test
+    was: tuple[str, float] | None = None  # the requirement that this was done for, and its margin before
+
+
+@dataclass(eq=False)
+class _Run:
+    timed: Timed
+    margins: dict[str, float]
+    directions: list[int]  # that are left to try, the next one last
+
+
+class ClosingIn:
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self._runs: deque[_Run] = deque(maxlen=KEPT)
+        self._turns = Counter[str]()
+        self._alone: dict[str, float] = {}  # the least margins of the undisturbed runs
+
+    def learn_undisturbed(self, result: TraceResult) -> None:
+        for name, judgement in result.requirements.items():
+            if judgement.margin is not None:
+                self._alone[name] = min(judgement.margin, self._alone.get(name, math.inf))
+
+    def learn(self, timed: Timed, result: TraceResult) -> None:
+        margins = {name: one.margin for name, one in result.requirements.items() if one.margin and one.margin > 0}
+        directions = self._random.sample([-1, 1], 2)
+        if timed.was:
+            name, before = timed.was
+            directions = [timed.direction] if margins.get(name, before) < before else []
+        self._runs.append(_Run(timed, margins, directions))
+
+    def next(self) -> tuple[Timed, str] | None:
+        """With the requirement that it aims at. None if no margin is small, or if the step leads to no fair start."""
+        least = self._least_margins()
+        if not least:
+            return None
+        # A requirement that has had many turns in vain gives way to the others.
+        name = min(least, key=lambda name: least[name][0] + 0.1 * self._turns[name])
+        run = least[name][1]
+        self._turns[name] += 1
+        timed, direction = run.timed, run.directions.pop()
+        arrival = timed.arrival + direction * self._random.uniform(*STEPS)
+        forecast = timed.timing.staged(arrival, timed.speed)
+        if forecast is None:
+            return None
+        was = name, run.margins[name]
+        return replace(timed, arrival=arrival, forecast=forecast, direction=direction, was=was), name
+
+    def _least_margins(self) -> dict[str, tuple[float, _Run]]:
+        """For each requirement, the least share of its usual margin in a run that can be taken up, if it is small."""
+        least = {}
+        for name in sorted({name for run in self._runs for name in run.margins}):
+            runs = [run for run in self._runs if name in run.margins]
+            usual = min(statistics.median(run.margins[name] for run in runs), self._alone.get(name, math.inf))
+            if usual <= 0:
+                continue
+            shares = [(run.margins[name] / usual, run) for run in runs if run.directions]
+            if small := [one for one in shares if one[0] < SMALL]:
+                least[name] = min(small, key=lambda one: one[0])
+        return least

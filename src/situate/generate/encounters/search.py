@@ -1,0 +1,292 @@
+"""Chooses the next tests of a traffic project from the runs so far.
+
+Every run teaches how its parties move. The subject's ways are run once undisturbed. A fresh test then adds a party to
+an earlier run: of several draws, the one whose pairs and triples of traits have been tried least. Some tests close in
+instead, where a requirement's margin is small. The tests follow from the seed and from the runs, in the order in which
+they are learnt, and from nothing else. Memory is bounded, and each test costs a bounded number of forecasts.
+"""
+
+import math
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, islice
+from random import Random
+
+from msgspec.structs import replace
+
+from situate.coverage.encounters import NEAR, party_classes, ticked
+from situate.coverage.tracks import Track, conflict_point, quarters
+from situate.generate.encounters.closing import ClosingIn, Timed
+from situate.generate.encounters.forecast import Forecaster
+from situate.generate.encounters.parties import Party
+from situate.generate.encounters.staging import Staging
+from situate.generate.encounters.timing import Aim, Stage, Timing
+from situate.model import expression as e
+from situate.model.context import AbstractTest
+from situate.model.event import objects_of
+from situate.model.scene import Scene, SceneObject
+from situate.model.specification import Specification
+from situate.model.timed import is_timed
+from situate.model.trace import Record
+from situate.model.verdict import TraceResult
+
+AIMS: dict[Aim, int] = {
+    "too late to go first": 4,
+    "too soon to go behind": 2,
+    "at once": 1,
+    "room to go first": 3,
+    "room to go behind": 1,
+    "in company": 2,
+}
+AIMS_BEHIND_DECOY: dict[Aim, int] = {
+    "too late to go first": 2,
+    "too soon to go behind": 1,
+    "at once": 1,
+    "in company": 2,
+}
+"""How often each is drawn."""
+ON_DISTURBED = 0.35
+WITH_DECOY = 0.75
+"""The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
+DRAWS = 12
+FINALISTS = 3
+"""Draws for one party, and those of them that are fitted into their scenes before the newest is taken."""
+TRIES = 6
+"""For each test that is asked for."""
+KEPT = 300
+"""Of the parties, and of the runs of each kind, so many are remembered."""
+MOST_PARTIES = 4
+CLOSING_AFTER = 24
+CLOSING_EVERY = 4
+"""Once there are so many timed tests, one in so many closes in."""
+TAILS = 4.0, 5.0, 9.0
+"""Seconds for which a test goes on after the last arrival. The long one shows how the subject gets under way again."""
+
+Traits = tuple[Hashable, ...]
+
+
+class EncounterSearch:
+    def __init__(self, specification: Specification, seed: int, usual: float) -> None:
+        """`usual` is the duration of a test that does not say, in seconds."""
+        self._specification = specification
+        base = specification.base
+        self._duration = base.duration if base and base.duration is not None else usual
+        self._base_events = len(base.events) if base else 0
+        variables = base.fragment.variables if base else ()
+        self._fixtures = {*specification.metamodel.individuals, *(variable.name for variable in variables)}
+        self._classes = party_classes(specification)
+        self._random = Random(f"{seed} encounters")
+        self._staging, self._forecaster = Staging(specification), Forecaster(specification)
+        self._closing = ClosingIn(self._random)
+        self._parties: deque[Party] = deque(maxlen=KEPT)
+        self._ways: dict[Hashable, tuple[Scene, int] | None] = {}  # alone, with its turn; None once it has been run
+        self._turns = Counter[int]()  # of the ways that have been run
+        self._undisturbed: deque[Stage] = deque(maxlen=KEPT)
+        self._disturbed: deque[Stage] = deque(maxlen=KEPT)
+        self._tried = Counter[Traits]()
+        self._made: set[str] = set()
+        self._awaited: dict[str, Timed | None] = {}  # None for an undisturbed run
+
+    def learn(self, test: AbstractTest, scene: Scene, records: Iterable[Record], result: TraceResult) -> None:
+        """From one run of any test. Only ordinary ones that were played to their end teach anything."""
+        is_own = test.id in self._awaited
+        timed = self._awaited.pop(test.id, None)
+        is_ordinary = not (
+            test.violates or test.breaks or test.drivers or test.assignments or result.broken_assumptions
+        )
+        if result.error or not is_ordinary or (is_timed(test.id) and not is_own):
+            return
+        tracks = self._forecaster.tracks(iter(records), scene.subject)
+        if scene.subject not in tracks:
+            return
+        stage = Stage(scene, tracks)
+        if not is_own:
+            self._learn_parties(test, stage)
+            self._learn_way(stage)
+            self._staging.learn_scenery(scene)
+        elif stage.own.moves and not self._was_unsafe(stage, result):
+            if timed:
+                self._disturbed.append(stage)
+                self._closing.learn(timed, result)
+            else:
+                self._undisturbed.append(stage)
+                self._closing.learn_undisturbed(result)
+
+    def next_tests(self, count: int) -> list[AbstractTest]:
+        """Up to so many that it has not given before. There are none where no party has been seen to move."""
+        if not self._parties:
+            return []
+        tests = list(islice(self._undisturbed_tests(), count))
+        for _ in range(TRIES * count if self._undisturbed else 0):
+            if len(tests) == count:
+                break
+            is_closing = len(self._made) >= CLOSING_AFTER and self._random.randrange(CLOSING_EVERY) == 0
+            test = self._closer() if is_closing else self._fresh()
+            if test:
+                tests.append(test)
+        return tests
+
+    def _learn_parties(self, test: AbstractTest, stage: Stage) -> None:
+        scene = stage.scene
+        acted_on = {id for event in scene.events for id in objects_of(event)}
+        for placed in scene.objects:
+            track = stage.tracks.get(placed.id)
+            if track is None or placed.type not in self._classes or placed.id in acted_on or not track.moves:
+                continue
+            if _was_free(track, [other for other in stage.others if other is not track]):
+                links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
+                self._parties.append(Party(placed, track, links, self._written_conditions(test, placed.id)))
+
+    def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
+        """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
+        known = {id, *self._fixtures}
+        conditions = (one for one in test.spatial if id in e.free_objects(one) and known >= set(e.free_objects(one)))
+        return tuple(conditions) if test.names else ()
+
+    def _learn_way(self, stage: Stage) -> None:
+        scene = stage.scene
+        kept = tuple(one for one in scene.objects if one.id in self._fixtures or one.type not in self._classes)
+        ids = {one.id for one in kept}
+        links = tuple(link for link in scene.links if {link.source, link.target} <= ids)
+        alone = Scene(objects=kept, links=links, events=scene.events[: self._base_events], subject=scene.subject)
+        way = _way_of(next(one for one in kept if one.id == scene.subject))
+        if way not in self._ways and len(self._ways) < KEPT and self._staging.holds(alone):
+            self._ways[way] = alone, stage.own.turn
+
+    def _was_unsafe(self, stage: Stage, result: TraceResult) -> bool:
+        """A further party would add nothing to such a failure."""
+        names = {name for track in stage.others for name in self._forecaster.safety(track.type)}
+        return any(result.requirements[name].verdict == "violated" for name in names)
+
+    def _undisturbed_tests(self) -> Iterator[AbstractTest]:
+        """One for each turn that has had none, or else one more for the turn that has had the fewest."""
+        is_first = True
+        while waiting := [(way, *one) for way, one in self._ways.items() if one]:
+            way, scene, turn = min(waiting, key=lambda one: self._turns[one[2]])
+            if self._turns[turn] and not is_first:
+                return
+            is_first, self._ways[way] = False, None
+            self._turns[turn] += 1
+            why = "The subject alone: other parties are timed against this run."
+            test = self._staging.test_of(scene, why, self._duration)
+            self._awaited[test.id] = None
+            yield test
+
+    def _fresh(self) -> AbstractTest | None:
+        random = self._random
+        roomy = [stage for stage in self._disturbed if len(stage.others) < MOST_PARTIES]
+        stages = roomy if roomy and random.random() < ON_DISTURBED else list(self._undisturbed)
+        timed = self._one_more(stages, AIMS)
+        if timed is None:
+            return None
+        # A party that leaves room need not disturb the subject, so the next can be timed without a run between.
+        # The first then draws the subject's attention away from the second.
+        if (not timed.timing.is_in_the_way or timed.aim.startswith("room")) and random.random() < WITH_DECOY:
+            further = (self._one_more([timed.forecast], AIMS_BEHIND_DECOY) for _ in range(3))
+            timed = next((one for one in further if one and one.timing.is_in_the_way), timed)
+        return self._test_of(timed, timed.aim if timed.timing.is_in_the_way else "not in its way")
+
+    def _one_more(self, stages: list[Stage], aims: Mapping[Aim, int]) -> Timed | None:
+        random = self._random
+        (aim,) = random.choices(list(aims), list(aims.values()))
+        if aim == "in company":
+            stages = [stage for stage in stages if stage.others]
+        timings = islice(self._drawn(stages, aim), FINALISTS) if stages else ()
+        timing = max(timings, key=lambda one: self._novelty(_all_traits(one, aim)), default=None)
+        if timing is None:
+            return None
+        arrival = timing.arrival_for(aim, random)
+        speeds = random.sample(timing.party.speeds, len(timing.party.speeds))
+        if aim == "too late to go first":  # a driver's allowance for what the party may yet do is least then
+            speeds.sort(reverse=True)
+        for speed in speeds if arrival < self._duration else ():
+            if forecast := timing.staged(arrival, speed):
+                self._tried.update(_interactions(_all_traits(timing, aim)))
+                return Timed(timing, aim, arrival, speed, forecast)
+        return None
+
+    def _drawn(self, stages: list[Stage], aim: Aim) -> Iterator[Timing]:
+        """Of random stages and parties, those that the model allows, the newest first by what is cheap to know."""
+        random, parties = self._random, list(self._parties)
+        if aim == "too late to go first" and random.random() < 0.5:
+            parties = _fastest(parties)
+        draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
+        draws.sort(key=lambda draw: -self._novelty(_traits(*draw, aim)))
+        for stage, party in draws:
+            if joined := self._staging.joined(stage.scene, party):
+                timing = Timing(self._staging, self._forecaster, stage, party, joined)
+                if any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)):
+                    yield timing
+
+    def _novelty(self, traits: Traits) -> float:
+        return sum(1 / (1 + self._tried[one]) for one in _interactions(traits))
+
+    def _closer(self) -> AbstractTest | None:
+        found = self._closing.next()
+        return found and self._test_of(found[0], f"closing in on {found[1]}")
+
+    def _test_of(self, timed: Timed, purpose: str) -> AbstractTest | None:
+        timing, scene = timed.timing, timed.forecast.scene
+        lead = timed.arrival - timing.middle
+        until = min(self._duration, round(max(timed.arrival, timing.middle) + self._random.choice(TAILS)))
+        until = max(until, timing.stage.scene.until or 0.0) if timing.stage.others else until
+        why = (
+            f"An encounter: {scene.objects[-1].id} comes {abs(lead):.1f} s {'after' if lead > 0 else 'before'} "
+            f"the subject would without it ({purpose})."
+        )
+        encounters = ticked(self._specification, timed.forecast.tracks, scene.subject, until)
+        test = self._staging.test_of(replace(scene, until=None), why, float(until), encounters)
+        if test.id in self._made:
+            return None
+        self._made.add(test.id)
+        self._awaited[test.id] = timed
+        return test
+
+
+def _way_of(subject: SceneObject) -> Hashable:
+    """Subjects that start alike, with the same values, are taken to drive alike."""
+    values = {name: round(value) if isinstance(value, float) else value for name, value in subject.values.items()}
+    return subject.type, quarters(subject.heading), *sorted(values.items())
+
+
+def _was_free(track: Track, others: Iterable[Track]) -> bool:
+    """Whether it moved as it would alone: it did not all but stop, and nobody was just before it on its way."""
+    moving = track.speed[int((track.speed >= track.speed.max() / 2).argmax()) :]
+    if moving.min() < 0.2 * track.speed.max():
+        return False
+    for other in others:
+        point = conflict_point(track, other)
+        if point.is_shared and 0 <= track.at(point.own, track.t) - other.at(point.other, other.t) <= NEAR:
+            return False
+    return True
+
+
+def _fastest(parties: Sequence[Party]) -> list[Party]:
+    """Of each class."""
+    tops: dict[str, float] = {}
+    for party in parties:
+        tops[party.placed.type] = max(party.top, tops.get(party.placed.type, 0.0))
+    return [party for party in parties if party.top >= 0.95 * tops[party.placed.type]]
+
+
+def _traits(stage: Stage, party: Party, aim: Aim) -> Traits:
+    own, track = stage.own, party.track
+    # How far off its line is tells the near side of a junction from the far one.
+    off = (own.x[0] - track.x[0]) * math.sin(track.heading[0]) - (own.y[0] - track.y[0]) * math.cos(track.heading[0])
+    side = quarters(track.heading[0] - own.heading[0]), round(off / 6)
+    before = stage.others[-1] if stage.others else None
+    company = before and (before.type == track.type, quarters(track.heading[0] - before.heading[0]) == 0)
+    return own.turn, side, track.turn, track.type, aim, company
+
+
+def _all_traits(timing: Timing, aim: Aim) -> Traits:
+    """Where what the model says of the two differs from what their ways show, a driver easily errs."""
+    joined = timing.joined
+    pair = {joined.subject, joined.objects[-1].id}
+    relations = tuple(link.relation for link in joined.links if {link.source, link.target} == pair)
+    return *_traits(timing.stage, timing.party, aim), (relations, timing.is_shared)
+
+
+def _interactions(traits: Traits) -> list[Traits]:
+    numbered = list(enumerate(traits))
+    return [*combinations(numbered, 2), *combinations(numbered, 3)]

@@ -1,0 +1,57 @@
+"""Timed tests in an output folder, in the example with SUMO."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import situate
+from situate.model.timed import is_timed
+
+pytestmark = pytest.mark.slow
+
+JUNCTIONS = Path(__file__).parents[2] / "scenarios/junctions"
+RECKLESS = """
+from driver import Driver as Sound
+
+class Driver(Sound):
+    def leaves_room(self, *arguments):
+        return True
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("situate.generate.strategies.encounters.TESTS", 3)
+    monkeypatch.setattr("situate.campaign.encounters.TIMED_TESTS", 7)
+    folder = shutil.copytree(JUNCTIONS, tmp_path / "junctions")
+    (folder / "criteria.scn").unlink()
+    with (folder / "situate.toml").open("a") as file:
+        file.write('\n[sut.changed]\npython = "changed.py:Driver"\nfiles = []\n')
+    (folder / "changed.py").write_text(RECKLESS)
+    return folder
+
+
+def timed(results):
+    return {trace.test for trace in results.traces if is_timed(trace.test)}
+
+
+def test_each_system_has_its_own_timed_tests_and_a_failed_one_is_run_again_after_a_change(folder):
+    out = folder / "out"
+    sound = situate.run_project(folder, out=out)
+    assert len(timed(sound)) == 7 and sound.status(allow_untested=True) == 0
+    written = {trace.path: (out / trace.path).stat().st_mtime_ns for trace in sound.traces}
+
+    reckless = situate.run_project(folder, out=out, sut="changed")
+    verdicts = {trace.test: {one.verdict for one in trace.requirements.values()} for trace in reckless.traces}
+    failed = {test for test in timed(reckless) if "violated" in verdicts[test]}
+    assert failed and not reckless.unrun
+    assert not situate.measure_coverage(folder, out=out, sut="default").doubts
+
+    again = situate.run_project(folder, out=out)
+    assert {trace.path: (out / trace.path).stat().st_mtime_ns for trace in again.traces} == written
+
+    (folder / "changed.py").write_text("from driver import Driver\n")
+    mended = situate.run_project(folder, out=out, sut="changed")
+    assert timed(mended) == timed(sound) | failed
+    assert mended.status(allow_untested=True) == 0
