@@ -9,6 +9,8 @@ import pytest
 from situate.base.diagnostic import InputError
 from situate.commands.simulate import simulate_tests
 from tests.benches import PYTHON, controller, project_with, scene_of, thing, write_scenes
+from tests.commands.test_run_for import run_for
+from tests.yard import write_yard
 
 
 @pytest.fixture
@@ -39,6 +41,15 @@ def cluster(tmp_path, soon):
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.mark.slow
+def test_a_cluster_makes_and_runs_fresh_tests_and_goes_on_to_shrink_after_a_stop(tmp_path, cluster, monkeypatch):
+    project = write_yard(tmp_path / "yard")
+    passed = run_for(monkeypatch, project, 5, scheduler=cluster[0])
+    assert passed.status() == 0 and passed.further.tests >= 5
+    failed = run_for(monkeypatch, project, 5, scheduler=cluster[0], sut="silent", fail_fast=True)
+    assert failed.status() == 1 and (project / "out/search/shrink/shrunk.json").exists()
 
 
 @pytest.mark.slow

@@ -31,9 +31,9 @@ MOST_POINTS = 60
 """Of the curve of growth."""
 _FRUITLESS = 100
 """After so many tries in a row that gave no test, no more are made."""
-_SAVING_PAUSE = 2.0
-"""Seconds of work that a killed command may leave uncounted."""
-_RESERVED = 1000
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 600.0
+"""Seconds between two savings of the counts. The pause grows with the time spent, as each adds to the ledger."""
+_RESERVED = 1_000_000
 """Numbers of tests that the folder counts as drawn ahead of time, so that none comes again after a kill."""
 
 
@@ -76,7 +76,7 @@ class FurtherTests:
             self._save(is_last=True)
 
     def _run_until_stopped(self) -> None:
-        fruitless = 0
+        fruitless, limit = 0, self._workspace.time_limit
         with closing(self._workspace.executor.run_and_generate(self._work(), verdicts)) as finished:
             for test, outcome in finished:
                 if isinstance(outcome, JudgedRun):
@@ -88,8 +88,9 @@ class FurtherTests:
                 if fruitless == _FRUITLESS:
                     self._tally = replace(self._tally, further=replace(self._tally.further, is_exhausted=True))
                     return
-                if self._workspace.time_limit.spent >= self._next_saving:
+                if limit.spent >= self._next_saving:
                     self._save(is_last=False)
+                self._workspace.progress(STAGE, int(limit.spent), int(limit.seconds) + 1)
 
     def _work(self) -> Iterator[tuple[FreshTest | None, Trial | Generating]]:
         """Without end. It is asked whenever the workers have room, so it sees the tests that have just been made."""
@@ -152,9 +153,8 @@ class FurtherTests:
         systems = {**self._file.systems, workspace.setup.config.sut_name: self._tally}
         self._file = replace(self._file, drawn=self._drawn + (0 if is_last else _RESERVED), systems=systems)
         self._folder.write_further(self._file)
-        self._next_saving = limit.spent + _SAVING_PAUSE
+        self._next_saving = limit.spent + min(max(limit.spent / 100, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         if not is_last:
-            workspace.progress(STAGE, int(limit.spent), int(limit.seconds) + 1)
             self._tell_of_growth()
 
     def _merge_interactions(self) -> int:
