@@ -214,7 +214,7 @@ class Caster:
     def _add_scenery(self, cast: Cast, random: Random) -> None:
         """Solids that make corners. Two of them may leave a gap that is just too narrow, or just wide enough."""
         named = list(cast.standing)
-        for _ in range(random.randint(0, MAX_STANDING)):
+        for _ in range(max(random.randint(0, MAX_STANDING), random.randint(0, MAX_STANDING))):
             self._add_standing(cast, self._scenery, random)
         pieces = [Variable(name, type) for name, type in cast.standing.items() if name not in named]
         width = self._pace.width

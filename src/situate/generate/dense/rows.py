@@ -192,7 +192,7 @@ class RowDrawer:
 
     def _set_background(self) -> None:
         switch = self._random.choice(self._random.choice(list(self._families.values())))
-        if switch.off and self._keep_best(lambda row: row.toggle(switch), 1):
+        if switch.off and self._switch_on(switch):
             self._background = list(self._row.on)
             self._row.wait(self._quiet())
 
@@ -202,16 +202,27 @@ class RowDrawer:
         chosen = [one for one in chosen if self._random.random() < (0.8 if one.ender else 0.3 if one.off else 0.0)]
         self._clear()
         self._keep_best(lambda row: self._pile_up(row, TEMPOS[2], chosen), 1)
-        self._row.wait(self._style.long_hold)
+        end = self._row.time + self._style.long_hold
+        self._row.wait(self._random.uniform(0.1, 0.5) * self._style.long_hold)
+        # A requirement looks on only for a while after its trigger, so the message then comes again and again.
+        modes = [switch for switch in self._row.on if switch.ender]
+        while modes and self._row.time < end:
+            self._switch_on(self._random.choice(modes))
+            self._row.wait(max(self._windows))
+        self._row.time = max(self._row.time, round(end, 1))
 
     def _bring_the_unused(self) -> None:
         used = {stroke.switch for stroke in self._strokes}
         unused = [switch for switch in self._board.switches if isinstance(switch.on, Appear) and switch not in used]
         for switch in unused:
-            if not self._keep_best(lambda row, switch=switch: row.toggle(switch), 1):
+            if not self._switch_on(switch):
                 self._clear()
-                self._keep_best(lambda row, switch=switch: row.toggle(switch), 1)
+                self._switch_on(switch)
             self._row.wait(self._random.choice(TEMPOS[1]))
+
+    def _switch_on(self, switch: Switch) -> bool:
+        """False if the board's demands do not allow it now."""
+        return bool(switch.off and switch in self._row.on) or self._keep_best(lambda row: row.toggle(switch), 1)
 
     def _quiet(self) -> float:
         return self._random.choice(self._windows) + self._random.uniform(0.2, 1.2)
@@ -259,19 +270,19 @@ class RowDrawer:
                     row.wait(self._random.choice(gaps) if number else 0.0)
                     row.switch_off(switch)
 
-        if self._row.on and not self._keep_best(clear, CANDIDATES // 2):
+        if self._row.on and not self._keep_best(clear, math.ceil(CANDIDATES / 2)):
             row = self._row.branch()
             clear(row, (0.0,))
             self._keep(row, self._counted(row))
 
-    def _keep_best(self, make: Callable[[_Row], None], count: int = CANDIDATES) -> bool:
+    def _keep_best(self, make: Callable[[_Row], None], count: int | None = None) -> bool:
         """False if no candidate keeps the board's demands."""
         candidates = []
-        for _ in range(count):
+        for _ in range(count or CANDIDATES):
             row = self._row.branch()
             make(row)
             counter = self._counted(row)
-            candidates.append((self._worth(row, counter), row, counter))
+            candidates.append((self._worth(counter), row, counter))
         for _, row, counter in sorted(candidates, key=lambda candidate: -candidate[0]):
             if all(map(self._board.allows, row.states)):
                 self._keep(row, counter)
@@ -279,9 +290,9 @@ class RowDrawer:
         self._row.wait(0.1)
         return False
 
-    def _worth(self, row: _Row, counter: InteractionCounter) -> float:
-        """The share of its interactions that are new: or else the switches that give many stimuli would always win."""
-        return len(counter.found - self._had) / (len(counter.found) + 10)
+    def _worth(self, counter: InteractionCounter) -> float:
+        """Between the number and the share of new interactions: by number, a switch of many stimuli would always win."""
+        return len(counter.found - self._had) / math.sqrt(len(counter.found) + 1)
 
     def _counted(self, row: _Row) -> InteractionCounter:
         counter = self._counter.branch()
