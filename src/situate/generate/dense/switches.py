@@ -11,8 +11,6 @@ from itertools import islice, product
 from random import Random
 from typing import TypeVar
 
-from msgspec.structs import replace as changed
-
 from situate.coverage.agency import Agency
 from situate.coverage.stimuli import IT, Stimuli
 from situate.generate.dense.cast import Cast, MessageForm
@@ -100,19 +98,24 @@ class Board:
         return self._allowed[key]
 
     def _keep_who_is_needed(self) -> None:
-        """An object stays throughout if a demand would be broken without it."""
-        late, self._late = self._late, []
-        for id in reversed(late):
-            kept = [demand for demand in self._demands if evaluate(self._world(()), demand)]
-            others = [other for other in late if other not in self._late]
-            # The last of a kind may only be needed by others who come, so it is asked with those away too.
-            for leaving in [id], others:
-                world = self._world((), also_absent=leaving)
-                if all(evaluate(world, demand) for demand in kept):
-                    self._late.insert(0, id)
-                    break
+        """Objects stay throughout if a demand would be broken without them, as one that there is always a nurse."""
+        coming, whole = self._late, world_of(self._specification, self._test)
+        demands = [demand for demand in self._demands if evaluate(whole, demand)]
 
-    def _world(self, on: Collection[Switch], also_absent: Collection[str] = ()) -> World:
+        def can_be_absent(ids: list[str]) -> bool:
+            self._late = ids
+            world = self._world(())
+            return all(evaluate(world, demand) for demand in demands)
+
+        late = list(coming)
+        while late and not can_be_absent(late):
+            late.pop()
+        for id in coming[len(late) :]:
+            if can_be_absent([*late, id]):
+                late.append(id)
+        self._late = late
+
+    def _world(self, on: Collection[Switch]) -> World:
         world = world_of(self._specification, self._test)
         events = [switch.on for switch in on]
         for event in events:
@@ -124,7 +127,7 @@ class Board:
                 case Unlink(source, relation, target):
                     world.links.remove(source, relation, target)
         there = {event.object for event in events if isinstance(event, Appear)}
-        for id in {*self._late, *also_absent} - there:
+        for id in set(self._late) - there:
             world.disappear(id)
         return world
 
@@ -210,7 +213,7 @@ class Board:
                 names = {variable.name: id for variable, id in zip(form.variables, ids, strict=True)}
                 send = rename_event(form.send, names | {SUBJECT: self._test.subject or ""})
                 assert isinstance(send, Send)
-                sends[changed(send, receiver=send.receiver or None)] = None
+                sends[send] = None
         switches = [self.message_switch(send, comers) for send in sends]
         for switch in switches:
             endings = self._stimuli.all[switch.when_on[0][0]].ended_by

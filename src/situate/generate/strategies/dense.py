@@ -16,7 +16,7 @@ from situate.model.specification import Specification
 
 SHARES = {30.0: 0.15, 60.0: 0.3, 120.0: 0.25, 270.0: 0.3}
 """For each length of a test in seconds, its share of the time."""
-MOST_SECONDS = 1500.0
+MOST_SECONDS = 1400.0
 SECONDS_A_PAIR = 2.5
 """The time of all dense tests, and what each pair of stimuli adds to it."""
 IN_MISSION = 50.0
