@@ -139,9 +139,3 @@ def test_the_maps_of_nav2_are_read(name, kinds):
     assert signs(map)[: map.columns * 200] == "".join(
         kinds[pixel] for pixel in numpy.frombuffer(pixels, numpy.uint8).reshape(-1, map.columns)[::-1][:200].flat
     )
-
-
-def test_a_road_network_is_refused_as_that(tmp_path):
-    (tmp_path / "town.xodr").write_text("<OpenDRIVE/>")
-    with pytest.raises(InputError, match="cannot be a road network"):
-        read_map(tmp_path / "town.xodr", NAMED)

@@ -7,9 +7,9 @@ import pytest
 import rdflib
 
 from situate.base.diagnostic import InputError
+from situate.base.xml import read_xml
 from situate.ontology import rdf
 from situate.ontology.ecore import write_ecore
-from situate.ontology.files import read_xml
 from situate.ontology.loader import load_ontology
 from tests.projects import PREFIXES
 

@@ -72,9 +72,6 @@ class _Keys:
         from ruamel.yaml.error import YAMLError
 
         self._path = path
-        if path.suffix in (".xodr", ".xml"):
-            hint = "for road traffic, state the roads in the .scn files, as the example 'junctions' does"
-            raise InputError.at(path, "a site's file must be a ROS map, and cannot be a road network", hint)
         text = read_text(path, _YAML_LIMIT).replace("\t", " ")  # ruamel refuses a tab between a key and its value
         self._lines = text.split("\n")
         try:

@@ -1,4 +1,4 @@
-"""Type-checks the site: its map, and the objects that are in every test and recording.
+"""Type-checks the site: its map or road network, and the objects that are in every test and recording.
 
 Those objects become named individuals, so that every stage can name them as it does the ontology's. Their names are
 declared before anything else is checked, and their values are read once expressions can be.
@@ -21,6 +21,7 @@ from situate.model.context import ContextLink
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Value
 from situate.model.metamodel import ROOT, Individual, Metamodel
 from situate.model.occupancy import OccupancyMap
+from situate.model.roads import RoadNetwork
 from situate.model.scene import SceneObject
 from situate.model.shape import Shape
 from situate.model.site import Site
@@ -70,11 +71,12 @@ def check_site(checker: Checker, node: Syntax) -> Site:
             if values[read.owner].setdefault(read.attribute, value) != value:
                 raise item.error(f"{read.owner}.{read.attribute} has another value already")
     objects = [_placed(checker, place, values[name]) for name, place in checker.vocabulary.site_objects.items()]
-    map = _map(node)
+    roads = _roads(node)
+    map = None if roads else _map(node)
     if map:
         for placed in objects:
             _check_on_map(map, placed, checker.vocabulary.site_objects[placed.id])
-    return Site(map=map, objects=tuple(objects), links=tuple(links), place=node.place)
+    return Site(map=map, roads=roads, objects=tuple(objects), links=tuple(links), place=node.place)
 
 
 def with_site(metamodel: Metamodel, site: Site) -> Metamodel:
@@ -112,6 +114,15 @@ def site_as_setting(site: Site, shapes: Mapping[str, Shape]) -> Setting:
 def _items(site: Syntax) -> tuple[Syntax, ...]:
     body = site.find("fragment")
     return body.parts if body else ()
+
+
+def _roads(site: Syntax) -> RoadNetwork | None:
+    file = site.find("STRING")
+    if file is None or not file.string.lower().endswith((".xodr", ".xml")):
+        return None
+    from situate.language.road_network import read_network  # its libraries are slow to load
+
+    return read_network(Path(site.source.file).parent / file.string, file.place)
 
 
 def _map(site: Syntax) -> OccupancyMap | None:

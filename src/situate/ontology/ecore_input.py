@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from situate.base.diagnostic import InputError, suggest
-from situate.ontology.files import place_of, read_xml
+from situate.base.xml import place_of, read_xml
 from situate.ontology.terms import CORE, THING, Data, Triple, shortened
 
 XSI = "{http://www.w3.org/2001/XMLSchema-instance}"

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
-from situate.ontology.files import read_xml
+from situate.base.xml import read_xml
 from situate.ontology.syntax import OntologyDocument, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
 from situate.store import layout

@@ -13,8 +13,8 @@ from typing import Any
 from lxml import etree
 
 from situate.base.diagnostic import InputError
+from situate.base.xml import invalid, place_of
 from situate.ontology.constructs import NESTING_LIMIT
-from situate.ontology.files import invalid, place_of
 from situate.ontology.owl_xml import OWL, XML
 from situate.ontology.terms import PREFIXES, Data, Triple, literal, shortened
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from situate.base.diagnostic import InputError, Place
 from situate.base.text import read_bytes, read_text, without_mark
+from situate.base.xml import SIZE_LIMIT, invalid, lines_of, place_of, read_xml
 from situate.ontology.constructs import NotValidError
 from situate.ontology.ecore_input import ecore_triples
-from situate.ontology.files import SIZE_LIMIT, invalid, lines_of, place_of, read_xml
 from situate.ontology.owl_xml import OWL, read_owl_xml
 from situate.ontology.rdf import RDF, read_rdf_xml, read_turtle
 from situate.ontology.rdf_mapping import triples_of

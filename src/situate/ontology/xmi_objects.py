@@ -16,6 +16,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from situate.base.diagnostic import InputError, suggest
+from situate.base.xml import place_of, read_xml
 from situate.model.context import Context, ContextLink, ContextObject
 from situate.model.expression import BUILT_IN_ATTRIBUTES, Expression, Value
 from situate.model.metamodel import ROOT, Attribute, Reference
@@ -23,7 +24,6 @@ from situate.model.specification import Specification
 from situate.ontology.datatypes import value_for
 from situate.ontology.ecore import feature_names
 from situate.ontology.ecore_input import XMI, XSI, type_name
-from situate.ontology.files import place_of, read_xml
 from situate.ontology.names import UsedNames
 from situate.ontology.owl_xml import XML
 from situate.ontology.terms import CORE, Data, local_name

@@ -12,10 +12,10 @@ from urllib.parse import unquote
 from lxml import etree
 
 from situate.base.diagnostic import InputError, suggest
+from situate.base.xml import place_of
 from situate.model.metamodel import ROOT, Metamodel
 from situate.ontology.ecore import class_names, namespace_of
 from situate.ontology.ecore_input import XMI, XSI
-from situate.ontology.files import place_of
 from situate.store import layout
 
 METAMODEL = layout.METAMODEL_FROM_TEST

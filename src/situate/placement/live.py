@@ -150,7 +150,9 @@ class _LivePlacement:
         hard = (one.condition for one in live.specification.constraints.values() if one.hard)
         parts = [*conjuncts(own), *conjuncts(ground(all_of(filter(needs_placing, hard)), world))]
         self._possible = not strict or own is not NEVER
-        self._plan = PlacementPlan(world, (part for part in parts if id in objects_of(part)), [id], (), resize=False)
+        self._plan = PlacementPlan(
+            world, (part for part in parts if id in objects_of(part)), [id], (), resize=False, is_start=not strict
+        )
         self._step = step = self._plan.steps[0]
         step.body.is_subject = True  # which gives it some clearance, where it can have that
         step.body.entity.values.update(values)

@@ -38,6 +38,7 @@ from situate.semantics.world import World
 
 if TYPE_CHECKING:
     from situate.placement.ground import Ground
+    from situate.placement.on_roads import OnRoads
 
 USUAL_RADIUS = 0.2
 """Metres, of what gets about on a map if a test drives no solid."""
@@ -75,10 +76,19 @@ class PlacementStep:
 
 
 class PlacementPlan:
-    """Bodies that are not `free` stand already. Of the free ones, `resize` lets it choose more than the pose."""
+    """Bodies that are not `free` stand already. Of the free ones, `resize` lets it choose more than the pose.
+
+    With `is_start`, road users keep to the places on the site's road network at which they may start.
+    """
 
     def __init__(
-        self, world: World, formulas: Iterable[Formula], free: Collection[str], subjects: Collection[str], resize: bool
+        self,
+        world: World,
+        formulas: Iterable[Formula],
+        free: Collection[str],
+        subjects: Collection[str],
+        resize: bool,
+        is_start: bool = True,
     ) -> None:
         entities = [entity for entity in world.instances(ROOT) if entity.id in free or _stands(entity.values)]
         self.layout = Layout(world, map(Body, entities))
@@ -97,6 +107,7 @@ class PlacementPlan:
         self._pins: dict[tuple[str, str], float] = {}  # the attributes that a condition sets to a number
         self.contents: dict[Body, list[Body]] = defaultdict(list)  # what each container must contain
         self._read_atoms()
+        self.roads = self._roads(world) if is_start else None
 
         for body in bodies.values():
             if body.id in free:
@@ -107,7 +118,7 @@ class PlacementPlan:
                 self.layout.put(body)
         # With no coordinate given, any shift of a scene is as good as any other.
         has_coordinates = any(name in ("x", "y") for _, name in self.reads)
-        self._is_relative = not (self.layout.standing or world.floor or has_coordinates)
+        self._is_relative = not (self.layout.standing or world.floor or self.roads or has_coordinates)
         self._fixed = fixed_objects(world.specification).keys()
 
         self.steps = [PlacementStep(body) for body in self._order([bodies[id] for id in free])]
@@ -118,6 +129,17 @@ class PlacementPlan:
         rooms = self._rooms()
         for step in self.steps:
             self._prepare(step, rooms)
+
+    def _roads(self, world: World) -> "OnRoads | None":
+        if not (world.specification.site and world.specification.site.junction_roles):
+            return None
+        from situate.placement.on_roads import OnRoads  # its libraries load only for a road network
+
+        return OnRoads(world, self._pins)
+
+    def roads_of(self, body: Body) -> "OnRoads | None":
+        """The site's road network, if that says where the body may stand."""
+        return self.roads if self.roads and self.roads.holds(body) else None
 
     def ground_for(self, travellers: list[Body]) -> "Ground | None":
         """The part of the map in which the narrowest of them gets about: where they and the site's objects are."""
@@ -138,7 +160,8 @@ class PlacementPlan:
     def adjustable(self, body: Body) -> list[str]:
         """The attributes that may be changed to meet a condition. Areas stay upright unless a condition turns them."""
         upright = body.is_area and self.reads.isdisjoint([(body.id, "heading"), (body.id, "frame")])
-        return [name for name in self._unpinned(body) if not (upright and name == "heading")]
+        keeps_heading = upright or self.roads_of(body)
+        return [name for name in self._unpinned(body) if not (keeps_heading and name == "heading")]
 
     def pin(self, body: Body) -> None:
         """Adjusting leaves a stated coordinate alone, so it must be right from the start."""
@@ -321,17 +344,22 @@ class PlacementPlan:
                 branches += [list(conjuncts(part)) for part in formula.parts if body.id in objects_of(part)]
         step.regions = [Region(body, due + more, self.layout, self.vicinity) for more in ([], *branches[:BRANCH_LIMIT])]
 
-        if not body.is_area and not step.regions[0].containers and not self.pinned(body):
+        roads = self.roads_of(body)
+        if not body.is_area and not step.regions[0].containers and not self.pinned(body) and not roads:
             denied = [formula for formula in due if isinstance(formula, SpatialAtom) and not formula.positive]
             banned = {atom.objects[0] for atom in denied if atom.measures("contains")}
             step.rooms = [room for room in rooms if room.id not in banned] if banned else rooms
 
         names = self._unpinned(body)
+        if roads:
+            names = [name for name in names if name not in roads.settled(body)]
         if branches:
             names.append("branch")
         if step.rooms:
             names.append("room")
         step.names = {name: f"{body.id}.{name}" for name in names}
+        if roads:
+            return
         # The middle of their ranges: an area stands upright, and the first one at the centre of the vicinity.
         if "heading" in names and "heading" not in self.adjustable(body):
             step.usual["heading"] = 0.5

@@ -25,6 +25,9 @@ TIDY_DRAWS = 40  # the first so many of them
 STILL_DRAWS = 12  # an object is at rest unless that fails so often
 UNFAIR_POSES = 12  # that would do but are not fair, before the best of them is taken
 WAY_EFFORT = 5  # a draw counts as so many where it has to find a way
+LANE_DRAWS = 4 * DRAWS  # for a body on a road network, whose draws take no account of its conditions
+SNAPS = 8  # how often a road user is adjusted, and taken back to its lane
+ON_LANE = 0.01  # metres and radians by which it may then be off
 STARTS = (0, STILL_DRAWS, STILL_DRAWS, DRAWS)  # adjusting starts from draws like these
 
 
@@ -87,9 +90,10 @@ class PlacementSearch:
                 return True
             if self._adjust(index, numbers, together=True):
                 return True
-        if self._place_by_drawing(step, DRAWS):
+        draws = LANE_DRAWS if self._plan.roads_of(step.body) and not step.body.is_pinned else DRAWS
+        if self._place_by_drawing(step, draws):
             return True
-        self.effort -= DRAWS * WAY_EFFORT if step.finds_ways else DRAWS
+        self.effort -= draws * WAY_EFFORT if step.finds_ways else draws
         # Pushing others aside leaves objects touching, so drawing those again has its chance first.
         together = self.failures[step] > 0
         return any(self._adjust(index, self._draw(step, draw), together) for draw in STARTS)
@@ -137,7 +141,9 @@ class PlacementSearch:
         self.chosen[step] = numbers
         count = len(step.regions)
         branch = min(int(numbers["branch"] * count), count - 1) if count > 1 else 0
-        return step.regions[branch].move(numbers, step.rooms)
+        has_pose = step.regions[branch].move(numbers, step.rooms)
+        roads = self._plan.roads_of(step.body)
+        return roads.move(step.body, numbers) if roads else has_pose  # on a road, it keeps only its size and speed
 
     def _may_stand(self, step: PlacementStep, tidy: bool) -> bool:
         """Where the body has been moved to."""
@@ -153,6 +159,9 @@ class PlacementSearch:
     def _adjust(self, index: int, numbers: dict[str, float], together: bool) -> bool:
         """First the body alone; then, if they may move `together`, the earlier ones too."""
         step = self._plan.steps[index]
+        if self._plan.roads_of(step.body):
+            return self._adjust_on_lane(index, numbers)
+        together = together and not self._plan.roads  # the others would leave their lanes
         if not self._move(step, numbers) and not any(region.move(numbers, []) for region in self._plan.wider(step)):
             return False
         self._plan.pin(step.body)
@@ -165,6 +174,26 @@ class PlacementSearch:
                 self.has_adjusted = True
                 return True
             self.effort -= adjustment.work + 20
+        return False
+
+    def _adjust_on_lane(self, index: int, numbers: dict[str, float]) -> bool:
+        """Meets the conditions and returns to the lane in turn, until one pose does both."""
+        step, roads = self._plan.steps[index], self._plan.roads
+        body = step.body
+        if roads is None or roads.is_junction(body) or not self._move(step, numbers):
+            return False
+        for _ in range(SNAPS):
+            adjustment = Adjustment(self._plan, index, together=False)
+            is_done = adjustment.run()
+            self.work += adjustment.work
+            self.effort -= adjustment.work
+            if not is_done:
+                return False
+            if roads.distance_from_lane(body) <= ON_LANE:
+                self.has_adjusted = True
+                return True
+            self._layout.lift(body)
+            roads.snap(body)
         return False
 
     def _go_back(self, index: int) -> list[int]:

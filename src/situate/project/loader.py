@@ -80,6 +80,9 @@ def open_project(project: PathLike | Project) -> Project:
         specification = replace(specification, has_world_hook=True)
     if specification.site and specification.site.map:
         files += map(Path, specification.site.map.files)
+    if specification.site and specification.site.roads:
+        files.append(Path(specification.site.roads.file))
+        specification = _on_its_roads(specification, folder, settings)
     test_files = _matching(folder, "tests", settings.model.tests)
     tests = _drawn_tests(specification, test_files)
     kept = read_kept(folder)
@@ -114,6 +117,8 @@ def specifications_with(project: Project, texts: Iterable[str]) -> Iterator[Spec
     parsed = [parse_declarations(read_text(file, SIZE_LIMIT), str(file)) for file in project.scenario_files]
     for text in texts:
         specification = analyse_parsed(metamodel, [*parsed, parse_declarations(text, WRITTEN_TESTS)]).specification
+        if specification and specification.site and specification.site.roads:
+            specification = _on_its_roads(specification, project.folder, project.settings)
         yield specification and replace(specification, has_world_hook=project.specification.has_world_hook)
 
 
@@ -125,6 +130,12 @@ def ontology_of(folder: Path, settings: Settings) -> "Ontology":
     if not os.path.isfile(path):
         raise missing_file(folder / SETTINGS_FILE, "ontology", settings.model.ontology)
     return load_ontology(path, settings.ontology, folder)
+
+
+def _on_its_roads(specification: Specification, folder: Path, settings: Settings) -> Specification:
+    from situate.project.roads import with_road_roles
+
+    return with_road_roles(specification, settings, folder / SETTINGS_FILE)
 
 
 def _net_of(folder: Path, settings: Settings) -> "System | None":

@@ -15,6 +15,7 @@ from situate.report.class_diagram import class_diagram
 from situate.report.fragment_svg import fragment_svg
 from situate.report.html import gallery_page
 from situate.report.plan_svg import scene_svg
+from situate.report.roads_svg import junctions_as_objects, network_corners
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.sequence_text import MERMAID, PLANTUML, sequence_text
@@ -59,7 +60,10 @@ def _diagrams(folder: str, requirements: Mapping[str, Requirement]) -> _Drawn:
 
 def _site(specification: Specification) -> _Drawn:
     site = specification.site
-    if site and (site.map or site.objects):
+    if site and site.roads:
+        scene = Scene(test="site", objects=(*site.objects, *junctions_as_objects(specification)), links=site.links)
+        yield "site.svg", scene_svg(specification, scene, ["The site"], network_corners(site.roads))
+    elif site and (site.map or site.objects):
         scene = Scene(test="site", objects=site.objects, links=site.links)
         yield "site.svg", scene_svg(specification, scene, ["The site"])
 

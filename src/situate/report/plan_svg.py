@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import chain
 
 from markupsafe import Markup
@@ -17,6 +17,7 @@ from situate.model.verdict import Failure
 from situate.report import svg
 from situate.report.excerpt import SAME_TIME, Animation, Look, ObjectTrack
 from situate.report.map_svg import known_corners, map_drawing
+from situate.report.roads_svg import roads_drawing
 from situate.semantics.footprint import Disc
 from situate.semantics.world import world_of
 
@@ -54,8 +55,10 @@ def map_of(specification: Specification) -> OccupancyMap | None:
     return specification.site.map if specification.site else None
 
 
-def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]) -> Markup:
-    """Objects that appear later are dashed, and so are the planned walks."""
+def scene_svg(
+    specification: Specification, scene: Scene, caption: Sequence[str], shown: Sequence[Point] = ()
+) -> Markup:
+    """Objects that appear later are dashed, and so are the planned walks. It also takes in the points `shown`."""
     still, map = Animation(driven=scene.subjects), map_of(specification)
     starts = {item.id: (item.x, item.y) for item in scene.objects}  # of each object's next walk
     still.add_frame(world_of(specification, scene), 0.0, starts)
@@ -66,20 +69,22 @@ def scene_svg(specification: Specification, scene: Scene, caption: Sequence[str]
             walks.append([starts[walker], *walk.waypoints])
             starts[walker] = walks[-1][-1]
     bounds = _Bounds.around(
-        [*_corners(still.tracks.values()), *chain.from_iterable(walks), *(known_corners(map) if map else ())]
+        [*_corners(still.tracks.values()), *chain.from_iterable(walks), *shown, *(known_corners(map) if map else ())]
     )
-    plan = _Plan(bounds, map, size=_SIZE_OF_SITE if map else _SIZE, dashed=late_objects(scene.events))
+    plan = _Plan(
+        bounds, specification, size=_SIZE_OF_SITE if map or shown else _SIZE, dashed=late_objects(scene.events)
+    )
     return plan.picture(scene.test, still, 0.0, walks, caption)
 
 
-def replay_svg(animation: Animation, failure: Failure, map: OccupancyMap | None) -> Markup | None:
+def replay_svg(animation: Animation, failure: Failure, specification: Specification) -> Markup | None:
     """Shows the instant of the trigger, with the failure's objects standing out. None where no object has a place.
 
     The page has to define the map.
     """
     if not animation.tracks:
         return None
-    marked = set(failure.binding.values())
+    marked, map = set(failure.binding.values()), map_of(specification)
     bounds = _Bounds.around([*_corners(animation.tracks.values()), *(known_corners(map) if map else ())])
     # In a building, a robot that has no part in the failure may be far away.
     robots = {id for id, one in animation.tracks.items() if one.is_driven}
@@ -91,7 +96,7 @@ def replay_svg(animation: Animation, failure: Failure, map: OccupancyMap | None)
         bounds = near if bounds.extent > (_CLOSE_UP_OF_SITE if map else _CLOSE_UP) * near.extent else bounds
     paths = [track.path() for track in animation.tracks.values()]
     moving = [path for path in paths if len(path) > 1]
-    plan = _Plan(bounds, map, marked=marked, is_in_page=True)
+    plan = _Plan(bounds, specification, marked=marked, is_in_page=True)
     return plan.picture("The run from above", animation, failure.triggered, moving)
 
 
@@ -112,14 +117,15 @@ class _Plan:
     def __init__(
         self,
         bounds: _Bounds,
-        map: OccupancyMap | None,
+        specification: Specification,
         *,
         size: float = _SIZE,
         marked: Collection[str] = (),
         dashed: Collection[str] = (),
         is_in_page: bool = False,
     ) -> None:
-        self._map, self._size, self._is_in_page = map, size, is_in_page
+        self._specification = specification
+        self._map, self._size, self._is_in_page = map_of(specification), size, is_in_page
         self._bounds = bounds
         self._marked = marked
         self._dashed = dashed
@@ -145,8 +151,7 @@ class _Plan:
 
         width, height = self._onto((self._bounds.east, self._bounds.south))
         spare = (self._size - width) / 2 + _MARGIN  # on each side, so that all plans are equally wide
-        if self._map:
-            ground = map_drawing(self._map, self._onto(self._map.origin[:2]), self._scale, is_defined=self._is_in_page)
+        if ground := self._ground(spare):
             # An inner picture cuts off what lies outside a close-up.
             frame = {"x": -spare, "y": -_MARGIN, "width": width + 2 * spare, "height": height + _MARGIN + 12}
             view = " ".join(f"{number:.3f}" for number in frame.values())
@@ -159,6 +164,16 @@ class _Plan:
         return svg.picture(
             title, width + 2 * spare, height + 2 * _MARGIN + 12 + caption_height, *parts, left=-spare, top=-_MARGIN
         )
+
+    def _ground(self, spare: float) -> Markup | None:
+        """The site's map or lanes. The picture reaches `spare` pixels beyond the bounds."""
+        site = self._specification.site
+        if self._map:
+            return map_drawing(self._map, self._onto(self._map.origin[:2]), self._scale, is_defined=self._is_in_page)
+        if site and site.roads:
+            window = astuple(self._bounds.grown(spare / self._scale))
+            return roads_drawing(self._specification, window, self._onto, self._scale)
+        return None
 
     def _scale_bar(self, x: float, y: float) -> list[Markup]:
         metres = 10 ** math.floor(math.log10(self._bounds.extent / 3))

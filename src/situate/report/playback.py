@@ -16,7 +16,7 @@ from situate.model.trace import Record
 from situate.model.verdict import BrokenAssumption, Failure, TraceResult
 from situate.report.excerpt import SAME_TIME, Excerpt, read_excerpts
 from situate.report.observed_sequence import observed_diagram
-from situate.report.plan_svg import map_of, replay_svg
+from situate.report.plan_svg import replay_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
@@ -72,7 +72,7 @@ def _playback(
         start=excerpt.start,
         end=excerpt.end,
         triggered=failure.triggered,
-        plan=replay_svg(excerpt.animation, failure, map_of(specification)),
+        plan=replay_svg(excerpt.animation, failure, specification),
         readings=values_svg(excerpt, quantities_of(specification, requirement, failure)),
         expected=sequence_svg(requirement_diagram(requirement, failure.reason)) if requirement else None,
         messages=sequence_svg(observed_diagram(specification, name, excerpt, broken)) if has_messages else None,

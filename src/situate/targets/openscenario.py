@@ -17,6 +17,7 @@ from situate.model import expression as e
 from situate.model.expression import MIRRORED, NEGATED, Expression, Value
 from situate.model.wording import describe
 from situate.semantics.normal_form import Junction, unfold
+from situate.targets.exported_roads import as_opendrive, routes
 from situate.targets.road_links import road_links
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, Reaction, View
@@ -278,13 +279,19 @@ def _variables(view: View) -> Mapping[str, object]:
     values += [step.setting[1] for step in chain(steps, *(one.steps for one in rounds)) if step.setting]
     if any(str(value).startswith("$") for value in values):
         view.fail("OpenSCENARIO would read a value that starts with $ as a parameter")
+    if view.site_roads and any(
+        item.shape == "area" and item.type not in view.site_roads.junction_roles for item in view.objects
+    ):
+        view.warn("the site's road network is exported as it is, without the areas of the scene")
+    ends = routes(view)
     return {
         "steps": steps,
         "rounds": rounds,
         "ending": ending,
         "variables": story.variables,
         "origins": {item.id: _origin(item) for item in view.objects},
-        "straight_ways": _straight_ways(view),
+        "routes": ends,
+        "straight_ways": {id: metres for id, metres in _straight_ways(view).items() if id not in ends},
         "road_links": road_links(view),
     }
 
@@ -300,4 +307,5 @@ TARGET = Target(
     default_type="object",
     parameters={"duration": 60.0, "wall_height": 1.0, "wall_thickness": 0.02},
     variables=_variables,
+    road_files=lambda network: {"road.xodr": as_opendrive(network)},
 )

@@ -98,7 +98,10 @@ class Renderer:
         """The text of each file, by its name."""
         view = self.view(scene)
         variables = {**vars(view), **self._target.variables(view)}
-        files = {output: self._render(output, variables) for output in self._outputs}
+        outputs = [
+            name for name in self._outputs if not (view.site_roads and f"{SITE_FOLDER}/{name}" in self._site_files)
+        ]
+        files = {output: self._render(output, variables) for output in outputs}
         self._report_unread(view)
         return {**self._site_files, **files}
 
@@ -125,9 +128,11 @@ class Renderer:
 
     @cached_property
     def _site_files(self) -> dict[str, str]:
-        if self._site_map is None:
-            return {}
-        files = self._target.site_files(self._site_map, self._parameters)
+        site, files = self._specification.site, dict[str, str]()
+        if self._site_map:
+            files |= self._target.site_files(self._site_map, self._parameters)
+        if site and site.roads:
+            files |= self._target.road_files(site.roads)
         return {f"{SITE_FOLDER}/{name}": text for name, text in files.items()}
 
     def _render(self, output: str, variables: Mapping[str, object]) -> str:

@@ -1,6 +1,7 @@
 """The target `sumo`: one junction with up to four arms, the vehicles that approach it, and walkers.
 
 The network is written as SUMO loads it, not built by netconvert: its lanes then lie exactly where the scene has them.
+They are straight, unless the site has a road network: then they are those of one of its junctions.
 """
 
 import math
@@ -12,6 +13,8 @@ from typing import NamedTuple
 from situate.model.event import Attach, Move, Walking
 from situate.model.shape import Point
 from situate.model.wording import describe_event
+from situate.semantics.town import Town, route_of
+from situate.targets.sumo_network import Edge, Way, ways_of
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 
@@ -22,18 +25,19 @@ SLACK = 0.05
 _ARC_STEP = 0.15  # radians between the points of a turn
 _TURNS = {-1 + 0j: "s", 1j: "r", -1j: "l", 1 + 0j: "t"}  # by exit over entry; straight, right, left, turn round
 _TYPES: dict[str, dict[str, object]] = {
-    "junction": {"arms": "", "lane_width": 3.5, "arm_length": 500.0, "speed_limit": 13.9, "cornering": 4.0},
+    "junction": {"arms": "", "name": "", "lane_width": 3.5, "arm_length": 500.0, "speed_limit": 13.9, "cornering": 4.0},
     "vehicle": {
         "class": "passenger",
         "max_speed": 50.0,
         "acceleration": 2.6,
         "deceleration": 4.5,
+        "entry": "",
         "exit": "",
         "profile": "",
         "heeds_subject": True,
         "range": 150.0,
     },
-    "walker": {},
+    "walker": {"entry": ""},
 }
 
 
@@ -42,17 +46,6 @@ class Arm(NamedTuple):
     end: Point
     inward: tuple[Point, ...]  # the centre lines of its lanes
     outward: tuple[Point, ...]
-
-
-class Way(NamedTuple):
-    """Through the junction."""
-
-    entry: str
-    exit: str
-    turn: str
-    length: float
-    limit: float
-    shape: tuple[Point, ...]
 
 
 class Vehicle(NamedTuple):
@@ -67,11 +60,7 @@ class _Roads:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        junctions = [item for item in view.objects if item.model == "junction"]
-        if len(junctions) != 1:
-            view.fail(f"a scene needs one object of the type 'junction', and {view.test} has {len(junctions)}")
-        junction = junctions[0]
-        self.junction = junction
+        self.junction = junction = _junction(view)
         self._lane = _positive(view, junction, "lane_width")
         self._length = _positive(view, junction, "arm_length")
         self._limit = _positive(view, junction, "speed_limit")
@@ -84,7 +73,7 @@ class _Roads:
         self._half, self._origin = junction.length / 2, complex(junction.x, junction.y)
         self._east = _unit(junction.heading)
         self.arms = [self._arm(name) for name in ARMS if name in names]
-        self.ways = [self._way(entry.name, exit.name) for entry, exit in product(self.arms, repeat=2)]
+        self.ways = [self._way(entry, exit) for entry, exit in product(self.arms, repeat=2)]
 
     def vehicle(self, item: Item) -> Vehicle:
         view, names = self._view, [arm.name for arm in self.arms]
@@ -121,7 +110,8 @@ class _Roads:
         inward, outward = self._world(far + side, near + side), self._world(near - side, far - side)
         return Arm(name, self._world(far)[0], inward, outward)
 
-    def _way(self, entry: str, exit: str) -> Way:
+    def _way(self, start_arm: Arm, end_arm: Arm) -> Way:
+        entry, exit = start_arm.name, end_arm.name
         turn = _TURNS[ARMS[exit] / ARMS[entry]]
         half, side = self._half, self._lane / 2
         radius = {"s": math.inf, "r": half - side, "l": half + side, "t": half / 2}[turn]
@@ -135,7 +125,50 @@ class _Roads:
             heading *= _unit(angle)
         length = sum(abs(b - a) for a, b in pairwise(points))
         limit = min(self._limit, math.sqrt(self._cornering * radius))
-        return Way(entry, exit, turn, round(length, 4), round(limit, 4), self._world(*points))
+        inward = Edge(f"{entry}_in", self._length, self._lane, self._limit, start_arm.inward)
+        outward = Edge(f"{exit}_out", self._length, self._lane, self._limit, end_arm.outward)
+        names = [arm.name for arm in self.arms]
+        yields_to = frozenset(product(names[: names.index(entry)], names))
+        return Way(
+            entry, exit, turn, round(length, 4), round(limit, 4), self._world(*points), inward, outward, yields_to
+        )
+
+
+class _RealRoads:
+    """Those of the junction of the site's network on which the scene's junction stands."""
+
+    arms = ()
+
+    def __init__(self, view: View, town: Town) -> None:
+        self._view, self._town = view, town
+        self.junction = item = _junction(view)
+        real = town.junction_at(item.type, item.attributes()) if item.type in town.junction_roles else None
+        if real is None:
+            view.fail(f"{item.id} of {view.test} is on no junction of the road network that has its arms")
+        self._real = real
+        limit, cornering = _positive(view, item, "speed_limit"), _positive(view, item, "cornering")
+        self.ways = ways_of(real, town.cut_out(item.type, real), limit, cornering)
+
+    def vehicle(self, item: Item) -> Vehicle:
+        view, values = self._view, item.attributes()
+        role = self._town.user_roles.get(item.type)
+        route = route_of(self._real, role, values) if role else None
+        if route is None:
+            view.fail(
+                f"the junction '{self._real.id}' has no way from the entry of {item.id} of {view.test} to its exit"
+            )
+        (line,) = self._town.start_lines(self.junction.type, self._real, item.type, values)
+        front = line.front_near(item.x, item.y)
+        if not line.pose(front).is_near(values):
+            view.fail(f"{item.id} of {view.test} is not on the lane from {route[0]} to {route[1]} of '{self._real.id}'")
+        return Vehicle(item, "_".join(route), min(front, line.line.length - 0.001), _vehicle_type(view, item))
+
+
+def _junction(view: View) -> Item:
+    junctions = [item for item in view.objects if item.model == "junction"]
+    if len(junctions) != 1:
+        view.fail(f"a scene needs one object of the type 'junction', and {view.test} has {len(junctions)}")
+    return junctions[0]
 
 
 def _arcs(turn: str, side: float, radius: float) -> list[float]:
@@ -192,10 +225,16 @@ def _vehicle_type(view: View, item: Item) -> dict[str, object]:
     }
 
 
+def _request(way: Way, ways: list[Way]) -> tuple[str, str]:
+    """To which ways it yields, and which are its foes: a bit for each, the first on the right."""
+    response = "".join(str(int((other.entry, other.exit) in way.yields_to)) for other in reversed(ways))
+    return response, "".join(str(int(other.entry != way.entry)) for other in reversed(ways))
+
+
 def _variables(view: View) -> dict[str, object]:
     if view.site_map:
         view.fail("SUMO has only its junction, and cannot have the site's map; use MuJoCo for a building")
-    roads = _Roads(view)
+    roads = _RealRoads(view, view.site_roads) if view.site_roads else _Roads(view)
     for item in view.driven:
         if item.model != "vehicle" or item.late:
             role = "the subject" if item.is_subject else "the driven vehicle"
@@ -216,6 +255,9 @@ def _variables(view: View) -> dict[str, object]:
         "junction": roads.junction,
         "arms": roads.arms,
         "ways": roads.ways,
+        "requests": [_request(way, roads.ways) for way in roads.ways],
+        "inward": list({way.inward.id: way.inward for way in roads.ways}.values()),
+        "outward": list({way.outward.id: way.outward for way in roads.ways}.values()),
         "vehicles": [roads.vehicle(item) for item in view.objects if item.model == "vehicle"],
     }
 

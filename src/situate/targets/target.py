@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
+from situate.model.roads import RoadNetwork
 from situate.targets.site_map import SiteMap
 from situate.targets.view import View
 
@@ -29,6 +30,8 @@ class Target:
     variables: Callable[[View], Mapping[str, object]] = lambda view: {}  # what its templates get beyond the view
     # The files that hold the site's map, by name, from it and the parameters. They are made once, for all scenes.
     site_files: Callable[[SiteMap, Mapping[str, object]], Mapping[str, str]] = lambda site_map, parameters: {}
+    # Likewise for its road network. Each takes the place of the template for a file of the same name.
+    road_files: Callable[[RoadNetwork], Mapping[str, str]] = lambda network: {}
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from msgspec.structs import asdict
 
@@ -24,6 +24,9 @@ from situate.targets.catalogue import Catalogue, Entry
 from situate.targets.forms import Form, form_changes, form_index, forms_of
 from situate.targets.site_map import SiteMap, Wall, wall_between
 from situate.targets.walks import TimedWaypoint, timed_walks
+
+if TYPE_CHECKING:
+    from situate.semantics.town import Town
 
 OUTLINE = ("x", "y", "heading", "length", "width")
 """The attributes that make an object's footprint."""
@@ -65,6 +68,9 @@ class Item:
     late: bool  # absent at the start
     scripted: bool  # it has a speed, or some event or behaviour makes it appear, move or disappear
 
+    def attributes(self) -> dict[str, Value]:
+        return {**self.values, **{name: getattr(self, name) for name in OUTLINE}}
+
 
 class Reaction(NamedTuple):
     """A behaviour for one choice of objects, which its conditions and events name by their ids."""
@@ -93,6 +99,7 @@ class View:
     missions: tuple[Assignment, ...]
     behaviours: tuple[Reaction, ...]
     site_map: SiteMap | None
+    site_roads: "Town | None" = None
     walls: tuple[Wall, ...]  # those of the rooms, and then the edges of the map's occupied cells
     room_walls: tuple[Wall, ...]
     bounds: Bounds
@@ -167,6 +174,7 @@ def view_of(
         missions=scene.assignments,
         behaviours=reactions,
         site_map=site_map,
+        site_roads=_town(specification),
         walls=(*of_rooms, *site_map.edges) if site_map else of_rooms,
         room_walls=of_rooms,
         bounds=_bounds(world, scene, site_map),
@@ -178,6 +186,14 @@ def view_of(
         warn=warn,
         fail=fail,
     )
+
+
+def _town(specification: Specification) -> "Town | None":
+    if not (specification.site and specification.site.roads):
+        return None
+    from situate.semantics.town import Town  # its libraries load only for a road network
+
+    return Town(specification)
 
 
 def _reactions(specification: Specification, scene: Scene, world: World) -> Iterator[Reaction]:

@@ -22,12 +22,16 @@ from situate.model.scene import Scene, SceneObject
 from situate.model.specification import Specification
 from situate.model.timed import TIMED
 from situate.placement.formula import loosened
+from situate.placement.on_roads import on_its_lane
 from situate.semantics.matcher import compile_expression, evaluate
 from situate.semantics.world import world_of
 
 MOST_LINKS = 3
 """Of the references between a party and the subject, so many are tried with and without a link."""
 MOST_SCENERIES = 20
+MOST_BEND = 2.0
+"""Metres by which a real lane may have curved away from a straight start, before the forecast is no longer trusted."""
+ON_LANE = 0.02
 
 
 class Staging:
@@ -50,6 +54,8 @@ class Staging:
 
     def joined(self, scene: Scene, party: Party) -> Scene | None:
         """With the party as its last object, under an id of its own. Its place is yet to be checked."""
+        if self._on_its_lane(scene, party.placed, MOST_BEND) is None:
+            return None  # it was seen at another junction
         taken = {one.id for one in scene.objects}
         names = (f"{party.placed.type.lower()}{number}" for number in count(1))
         newcomer = replace(party.placed, id=next(name for name in names if name not in taken))
@@ -65,11 +71,15 @@ class Staging:
     def started(self, joined: Scene, party: Party, offset: float, speed: float) -> Scene | None:
         """With its last object at that start, or None if the model has no place for it there."""
         id = joined.objects[-1].id
-        moved = replace(party.placed_at(offset, speed), id=id)
+        moved = self._on_its_lane(joined, replace(party.placed_at(offset, speed), id=id), MOST_BEND)
+        if moved is None:
+            return None
         scene = replace(joined, objects=(*joined.objects[:-1], moved))
         world = world_of(self._specification, scene)
         own = [loosened(e.rename(one, {party.placed.id: id})) for one in party.conditions]
         for values in self._revalued(moved):
+            if values is not moved.values and not self._on_its_lane(joined, replace(moved, values=values), ON_LANE):
+                continue
             world.change(id, values)
             if all(rule(world) for rule in (*self._spatial, *self._plain)) and all(evaluate(world, one) for one in own):
                 return replace(scene, objects=(*joined.objects[:-1], replace(moved, values=values)))
@@ -93,6 +103,11 @@ class Staging:
         played = msgspec.json.encode((objects, test.links, pins, test.events, until), order="sorted")
         boxes = ticked_ahead(self._specification, world_of(self._specification, scene))
         return replace(test, id=TIMED + hashlib.sha256(played).hexdigest()[:10], why=why, goals=(*boxes, *encounters))
+
+    def _on_its_lane(self, scene: Scene, placed: SceneObject, reach: float) -> SceneObject | None:
+        """Without a road network, the model's own conditions say where the lanes are."""
+        site = self._specification.site
+        return on_its_lane(self._specification, scene, placed, reach) if site and site.junction_roles else placed
 
     def _pins(self, placed: SceneObject) -> Iterator[Expression]:
         if placed.id in self._specification.metamodel.individuals and self._specification.site:

@@ -9,9 +9,11 @@ from typing import Annotated
 
 import libsumo
 import msgspec
+import shapely
 from msgspec import Meta, Struct
 
 from situate.model.event import late_objects
+from situate.semantics.town import StartLine
 from situate.simulate.adapter import (
     Command,
     CommandError,
@@ -125,7 +127,7 @@ class SumoSimulation:
             "own": own,
             "others": [one for one in others if math.hypot(one["x"] - own["x"], one["y"] - own["y"]) <= reach],
             "junction": {name: junction[name] for name in ("x", "y", "heading", "length")},
-            "speed_limit": libsumo.lane.getMaxSpeed(f"{own['way']['entry']}_in_0"),
+            "speed_limit": libsumo.lane.getMaxSpeed(_entry_lane(self._by_id[id].route)),
         }
 
     def step(self, command: Command) -> None:
@@ -209,10 +211,10 @@ class SumoSimulation:
             return
         if id not in self._vehicles:
             libsumo.vehicle.add(name, participant.route, name)
-            lane = f"{self._participants.ways[participant.route]['entry']}_in_0"
-            along = math.dist(libsumo.lane.getShape(lane)[0], (float(values["x"]), float(values["y"])))
-            front = min(along + float(values["length"]) / 2, libsumo.lane.getLength(lane))
-            libsumo.vehicle.moveTo(name, lane, front)
+            lane = _entry_lane(participant.route)
+            line = StartLine(shapely.LineString(libsumo.lane.getShape(lane)), float(values["length"]))
+            front = line.front_near(float(values["x"]), float(values["y"]))
+            libsumo.vehicle.moveTo(name, lane, min(front, libsumo.lane.getLength(lane)))
         self._take_over(participant, values)
         if _apart(self._vehicles[id], values):
             raise SimulationError(f"an event took {id} off its lane towards the junction, where SUMO cannot follow")
@@ -257,6 +259,10 @@ class SumoSimulation:
                 line = -float(way["length"])
             seen["way"] = way | {"to_line": line - libsumo.vehicle.getLanePosition(participant.name)}
         return seen
+
+
+def _entry_lane(route: str) -> str:
+    return f"{libsumo.route.getEdges(route)[0]}_0"
 
 
 def _wanted_speed(id: str, command: Command) -> float | None:

@@ -1,4 +1,4 @@
-"""Opens the files of ontologies, catalogs and XMI tests, within limits. Nothing else is opened or run."""
+"""Opens users' XML files, within limits, and places errors in them. Nothing else is opened or run."""
 
 import re
 from pathlib import Path
