@@ -18,6 +18,7 @@ from situate.placement.live import place_appearing
 from situate.placement.scene import Placer, Unplaceable
 from situate.project.loader import open_project
 from situate.semantics import geometry
+from situate.semantics.walls import gap_to_walls
 from situate.semantics.world import world_of
 from tests.floor_plans import write_site
 from tests.placement.cases import assert_physical, by_id, case, figure
@@ -183,7 +184,9 @@ def test_a_load_is_not_in_contact_with_its_carrier(placer):
     assert geometry.clearance(world, o["robot"]) == 0
     world.change("c", {CARRIER: "robot"})
     assert not geometry.touches(world, o["robot"], o["c"])
-    assert geometry.clearance(world, o["robot"]) == pytest.approx(0.6)
+    of_load = gap_to_walls(world, o["c"].footprint())
+    assert 0 < of_load < gap_to_walls(world, o["robot"].footprint()) == pytest.approx(0.6)
+    assert geometry.clearance(world, o["robot"]) == pytest.approx(of_load)
 
 
 def test_a_shape_follows_its_state_both_ways(placer):
