@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 import situate
+from situate.campaign.further import FurtherTests
 from situate.model.timed import is_timed
+from tests.commands.test_run_for import run_for
 
 pytestmark = pytest.mark.slow
 
@@ -55,3 +57,14 @@ def test_each_system_has_its_own_timed_tests_and_a_failed_one_is_run_again_after
     mended = situate.run_project(folder, out=out, sut="changed")
     assert timed(mended) == timed(sound) | failed
     assert mended.status(allow_untested=True) == 0
+
+
+@pytest.mark.slow
+def test_fresh_tests_are_timed_encounters_and_a_second_call_has_others(folder, monkeypatch):
+    played, count = [], FurtherTests._count
+    monkeypatch.setattr(FurtherTests, "_count", lambda *given: (played.append(given[1].id), count(*given)))
+    for _ in range(2):
+        results = run_for(monkeypatch, folder, 4, shrink=False)
+        assert not (results.unrun or results.stopped or results.further.failed)
+    assert len(set(played)) == len(played) == results.further.tests >= 8
+    assert all(map(is_timed, played))

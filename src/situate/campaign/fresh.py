@@ -1,7 +1,7 @@
 """Where the fresh tests of `situate run --for` come from. Workers make them, and the campaign stores only a few.
 
 A project of scenes gets dense tests. Where it has none, the tests of its suite are placed anew, with other
-coordinates and other values of their ranges. A net gets random walks.
+coordinates and other values of their ranges. A net gets random walks. For traffic, see `fresh_encounters.py`.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
+from situate.campaign.executor import JudgedRun
 from situate.campaign.net_player import SequenceTrial
 from situate.campaign.placing import renderer_of
 from situate.campaign.scene_player import SceneTrial
@@ -21,6 +22,7 @@ from situate.campaign.trial import Trial
 from situate.campaign.worker import Generating, Worker
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
+from situate.model.verdict import TraceResult
 from situate.project.loader import Project
 from situate.protocol.sequence import TestSequence
 from situate.simulate.job import Job, RunConfig
@@ -33,9 +35,13 @@ _RENEWED_AFTER = 40
 
 
 class FreshTest(NamedTuple):
-    id: str
+    test: AbstractTest | TestSequence
     trial: Trial
     store: Callable[[], None]  # makes it one of the folder's tests
+
+    @property
+    def id(self) -> str:
+        return self.test.id
 
 
 class FreshSource(Protocol):
@@ -44,6 +50,9 @@ class FreshSource(Protocol):
 
     def receive(self, made: bytes) -> FreshTest | None:
         """For what that task has returned."""
+
+    def learn(self, fresh: FreshTest, run: JudgedRun[TraceResult]) -> None:
+        """Is told of each run, whether or not that is kept."""
 
 
 class FreshScenes:
@@ -57,8 +66,11 @@ class FreshScenes:
 
     def order(self, number: int, had: str) -> Generating:
         spare = self._folder.suite.read(self._suite[number % len(self._suite)]) if self._suite else None
-        sent = msgspec.json.encode(spare and _variation(spare, number))
-        return Generating(partial(_make_scene, sent, number, self._seed, had if self._may_be_dense else None))
+        return self._placing(spare and _variation(spare, number), number, had if self._may_be_dense else None)
+
+    def _placing(self, test: AbstractTest | None, number: int, had: str | None) -> Generating:
+        """With `had`, the worker takes this test only if it can make no dense one."""
+        return Generating(partial(_make_scene, msgspec.json.encode(test), number, self._seed, had))
 
     def receive(self, made: bytes) -> FreshTest | None:
         if not made:
@@ -69,7 +81,10 @@ class FreshScenes:
         except InputError:  # the target cannot express it
             return None
         trial = SceneTrial(Job(scene, files, scene_file=scene_file(), is_generated=True))
-        return FreshTest(test.id, trial, partial(self._store, test, trial.job))
+        return FreshTest(test, trial, partial(self._store, test, trial.job))
+
+    def learn(self, fresh: FreshTest, run: JudgedRun[TraceResult]) -> None:
+        """Only the interactions of the runs have a say in further tests, and those come with each order."""
 
     def _store(self, test: AbstractTest, job: Job) -> None:
         from situate.ontology.xmi import XmiWriter
@@ -92,7 +107,7 @@ def _make_scene(sent: bytes, number: int, seed: int, had: str | None, worker: Wo
     """A dense test, or else the one that was sent, with its scene. Empty if there is none."""
     from situate.placement.scene import Placer, Unplaceable
 
-    test = None if had is None else _next_dense(worker, _seed_of(seed, number), had)
+    test = None if had is None else _next_dense(worker, seed_of(seed, number), had)
     test = test or msgspec.json.decode(sent, type=AbstractTest | None)
     if test is None:
         return b""
@@ -122,14 +137,17 @@ class FreshSequences:
         self._folder, self._net, self._limit, self._seed = folder, net, limit, seed
 
     def order(self, number: int, had: str) -> Generating:
-        return Generating(partial(_make_sequence, _seed_of(self._seed, number), self._limit))
+        return Generating(partial(_make_sequence, seed_of(self._seed, number), self._limit))
 
     def receive(self, made: bytes) -> FreshTest | None:
         if not made:
             return None
         sequence = msgspec.json.decode(made, type=TestSequence)
         trial = SequenceTrial(sequence, self._seed, self._net)
-        return FreshTest(sequence.id, trial, partial(self._folder.suite.write_sequence, sequence))
+        return FreshTest(sequence, trial, partial(self._folder.suite.write_sequence, sequence))
+
+    def learn(self, fresh: FreshTest, run: JudgedRun[TraceResult]) -> None:
+        """The walks are drawn blindly."""
 
 
 def _make_sequence(seed: int, limit: int, worker: Worker) -> bytes:
@@ -140,5 +158,5 @@ def _make_sequence(seed: int, limit: int, worker: Worker) -> bytes:
     return msgspec.json.encode(worker.next_fresh(partial(random_walks, system, limit, Random(seed))))
 
 
-def _seed_of(seed: int, number: int) -> int:
+def seed_of(seed: int, number: int) -> int:
     return Random(f"fresh {seed} {number}").getrandbits(31)

@@ -111,6 +111,7 @@ class FurtherTests:
 
     def _count(self, test: FreshTest, run: JudgedRun[TraceResult]) -> None:
         result, tally = run.result, self._tally
+        self._source.learn(test, run)
         if test.id in self._known:  # its twin has been kept while it ran
             return
         is_kept = self._failures.wants(result) or self._adds_coverage(result)

@@ -195,6 +195,11 @@ class ScenePipeline:
         return [partial(load, file, repeat) for repeat in range(repeats or config.simulation.repeats) for file in files]
 
     def fresh_source(self, folder: OutputFolder, config: RunConfig, seed: int) -> FreshScenes:
+        goals = folder.suite.goals()
+        if self._specification.has_traffic and goals and "encounters" in goals.strategies:
+            from situate.campaign.fresh_encounters import FreshEncounters
+
+            return FreshEncounters(self._project, folder, config, seed)
         return FreshScenes(self._project, folder, config, seed)
 
     def scene_of_run(self, folder: OutputFolder, run: RunId) -> Scene:

@@ -151,7 +151,8 @@ def _run_in_rounds(
 ) -> dict[RunId, TraceResult]:
     from situate.campaign.encounters import EncounterRounds
 
-    ids = (*generated, *(id for id in workspace.folder.suite.ids() if not is_timed(id)))
+    kept = workspace.folder.further().kept if request.goes_on else ()
+    ids = (*generated, *(id for id in workspace.folder.suite.ids() if id in kept or not is_timed(id)))
     suite = {id: generated.get(id) for id in ids}
     return EncounterRounds(workspace).run(suite, request, partial(_run, workspace, runner, request=request))
 
