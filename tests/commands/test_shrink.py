@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 import situate
-from situate.search.rounding import rounder
-from tests.projects import VACUUM
+from situate.model.scene import Scene
+from situate.search.rounding import rounder, roundings
+from tests.projects import VACUUM, specification
 from tests.yard import CONTROLLERS, files_in, write_yard
 from tests.yard import situate as command
 
@@ -153,3 +154,12 @@ def test_an_unknown_requirement_is_refused(tmp_path):
 )
 def test_numbers_get_rounder_until_they_are_themselves(number, expected):
     assert list(rounder(number)) == expected
+
+
+def test_the_arguments_of_a_message_are_rounded_but_for_a_goals_coordinates():
+    text = "message goTo(x: m, volume: dB)\ntest T { at 0 s: send goTo(3.27 m, 61.3 dB) }"
+    model = specification(":Cart a owl:Class .", text)
+    scene = Scene(objects=(), events=model.tests["T"].events)
+    rounded = [one for rounding in roundings(model, scene, [0]) for one in rounding(scene)]
+    values = [[argument.value.value for argument in one.events[0].arguments] for one in rounded]
+    assert values == [[3.27, 0], [3.27, 100], [3.27, 60], [3.27, 61]]

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from situate.base.units import unit_named
 from situate.model.event import Change, Event, Fault, Send
 from situate.model.expression import Constant
 from situate.model.scene import Scene, SceneObject
@@ -27,7 +28,7 @@ def roundings(specification: Specification, scene: Scene, events: Iterable[int])
             if _is_number(getattr(scene.events[index], name, None)):
                 yield partial(_round_event, specification, index, name)
         if isinstance(scene.events[index], Send):
-            yield from _argument_roundings(scene, index)
+            yield from _argument_roundings(specification, scene, index)
     for index, item in movable:
         for name, value in item.values.items():
             if _is_number(value):
@@ -68,10 +69,14 @@ def _round_event(specification: Specification, index: int, name: str, scene: Sce
         yield _with_event(scene, index, replace(event, **{name: value}))
 
 
-def _argument_roundings(scene: Scene, index: int) -> Iterator[Rounding]:
+def _argument_roundings(specification: Specification, scene: Scene, index: int) -> Iterator[Rounding]:
+    """A length stays as it is: it may be a goal's coordinate, and a rounder goal may lie in a wall."""
     send = scene.events[index]
     assert isinstance(send, Send)
+    units = {parameter.name: unit_named(parameter.unit) for parameter in specification.signals[send.name].parameters}
     for position, argument in enumerate(send.arguments):
+        if units[argument.parameter].dimension == unit_named("m").dimension:
+            continue
         if isinstance(argument.value, Constant) and _is_number(argument.value.value):
             yield partial(_round_argument, index, position, argument.value.value)
 
