@@ -62,3 +62,11 @@ def test_a_hidden_party_is_fair_only_if_there_is_time_to_brake_once_it_shows():
     shed = body("shed", "Shed", 32.0, -17.0, size=(30.0, 30.0))
     assert timing_on(scene_of(ego())).staged(5.0, 10.0) is not None
     assert timing_on(scene_of(ego(), shed)).staged(5.0, 10.0) is None
+
+
+def test_a_party_is_refused_if_to_brake_for_it_would_let_another_run_into_the_subject():
+    follower = body("van9", "Van", -20.0, 0.0, speed=10.0)
+    scene, forecaster = scene_of(ego(), follower, van(-50.0)), Forecaster(STATED)
+    own, behind, crossing_van = map(track_of, scene.objects)
+    assert forecaster.is_fair(scene, own, [crossing_van])
+    assert not forecaster.is_fair(scene, own, [behind, crossing_van])

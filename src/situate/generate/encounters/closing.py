@@ -1,8 +1,8 @@
 """Closes in on a failure: moves a party's arrival in the run in which some requirement's margin is least.
 
-Margins have different units, so each is taken as a share of what is usual for its requirement: its median, or the
-least that it is with no party about. A step that has shrunk the margin is
-followed by another in the same direction. A run is taken up twice at most, once for each direction.
+Margins have different units, so each is taken as a share of what is usual for its requirement: its median, or the least
+that it is with no party about. A step that has shrunk the margin is followed by another like it. One that has not may
+have leapt over the point at which the subject changes its mind, where margins are least, and so is halved.
 """
 
 import math
@@ -17,8 +17,10 @@ from situate.model.verdict import TraceResult
 KEPT = 300
 SMALL = 0.8
 """The share of the usual margin above which a margin is not worth a run."""
-STEPS = 0.2, 0.6
-"""Seconds between which an arrival is moved."""
+FIRST_STEP = 0.5
+LEAST_STEP = 0.1
+"""Seconds by which an arrival is moved."""
+_EDGES: dict[Aim, Aim] = {"room to go first": "too late to go first", "room to go behind": "too soon to go behind"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +32,15 @@ class Timed:
     arrival: float
     speed: float
     forecast: Stage
-    direction: int = 0  # in which its arrival was moved from that of an earlier test
-    was: tuple[str, float] | None = None  # the requirement that this was done for, and its margin before
+    origin: "tuple[_Run, str] | None" = None  # the run from which its arrival was moved, and for which requirement
 
 
 @dataclass(eq=False)
 class _Run:
     timed: Timed
     margins: dict[str, float]
-    directions: list[int]  # that are left to try, the next one last
+    steps: list[float]  # that are left to try, the next one last
+    has_tried_edge: bool = False
 
 
 class ClosingIn:
@@ -55,11 +57,16 @@ class ClosingIn:
 
     def learn(self, timed: Timed, result: TraceResult) -> None:
         margins = {name: one.margin for name, one in result.requirements.items() if one.margin and one.margin > 0}
-        directions = self._random.sample([-1, 1], 2)
-        if timed.was:
-            name, before = timed.was
-            directions = [timed.direction] if margins.get(name, before) < before else []
-        self._runs.append(_Run(timed, margins, directions))
+        steps = self._random.sample([-FIRST_STEP, FIRST_STEP], 2)
+        if timed.origin:
+            earlier, name = timed.origin
+            step = timed.arrival - earlier.timed.arrival
+            steps = []
+            if margins.get(name, math.inf) < earlier.margins[name]:
+                steps.append(math.copysign(min(abs(step), FIRST_STEP), step))
+            elif abs(step) >= 2 * LEAST_STEP:
+                earlier.steps.append(step / 2)
+        self._runs.append(_Run(timed, margins, steps))
 
     def next(self) -> tuple[Timed, str] | None:
         """With the requirement that it aims at. None if no margin is small, or if the step leads to no fair start."""
@@ -70,13 +77,13 @@ class ClosingIn:
         name = min(least, key=lambda name: least[name][0] + 0.1 * self._turns[name])
         run = least[name][1]
         self._turns[name] += 1
-        timed, direction = run.timed, run.directions.pop()
-        arrival = timed.arrival + direction * self._random.uniform(*STEPS)
+        timed = run.timed
+        arrival = timed.arrival + run.steps.pop()
+        if timed.aim in _EDGES and not (timed.origin or run.has_tried_edge):
+            run.has_tried_edge = True  # the subject took the room: is there any that it would refuse?
+            arrival = timed.timing.arrival_for(_EDGES[timed.aim], self._random)
         forecast = timed.timing.staged(arrival, timed.speed)
-        if forecast is None:
-            return None
-        was = name, run.margins[name]
-        return replace(timed, arrival=arrival, forecast=forecast, direction=direction, was=was), name
+        return forecast and (replace(timed, arrival=arrival, forecast=forecast, origin=(run, name)), name)
 
     def _least_margins(self) -> dict[str, tuple[float, _Run]]:
         """For each requirement, the least share of its usual margin in a run that can be taken up, if it is small."""
@@ -86,7 +93,7 @@ class ClosingIn:
             usual = min(statistics.median(run.margins[name] for run in runs), self._alone.get(name, math.inf))
             if usual <= 0:
                 continue
-            shares = [(run.margins[name] / usual, run) for run in runs if run.directions]
+            shares = [(run.margins[name] / usual, run) for run in runs if run.steps]
             if small := [one for one in shares if one[0] < SMALL]:
                 least[name] = min(small, key=lambda one: one[0])
         return least

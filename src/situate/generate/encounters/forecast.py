@@ -6,7 +6,7 @@ subject must still react: any driver that allows too little fails there. An edge
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace as changed
 
 import numpy as np
@@ -24,6 +24,8 @@ from situate.semantics.footprint import Rectangle, gap
 REACTION = 0.5
 BRAKING = 4.0
 """A lawful driver, once it has seen a party: seconds until it brakes, and metres a second squared."""
+STEP = 0.2
+"""Seconds between the instants that are added to a track."""
 WIDEST = 6.4
 BISECTIONS = 7
 """Seconds from the middle of a window within which an edge is sought, and how often they are halved."""
@@ -33,13 +35,13 @@ class Forecaster:
     def __init__(self, specification: Specification) -> None:
         self._specification = specification
         self._bare = changed(specification, requirements={}, assumptions={})
-        self._judged: dict[str, Specification] = {}
+        self._judged: dict[frozenset[str], Specification] = {}
 
     def safety(self, type: str) -> Mapping[str, Requirement]:
         """The properties that speak of such a party, and that a subject can keep by its motion and without haste."""
-        return self._judging(type).requirements
+        return self._judging(frozenset([type])).requirements
 
-    def tracks(self, records: Sequence[Record] | Iterator[Record], subject: str | None) -> dict[str, Track]:
+    def tracks(self, records: Iterable[Record], subject: str | None) -> dict[str, Track]:
         observer = TrackObserver(subject)
         judge(self._bare, records, observers=[observer], witnesses=False)
         return observer.tracks()
@@ -48,28 +50,33 @@ class Forecaster:
         """The same tracks, with the times at which each is hidden. The subject's is the first."""
         return self.tracks(_records(scene, tracks, tracks[0].t), scene.subject)
 
-    def is_unsafe(self, scene: Scene, own: Track, party: Track, start: float = 0.0, end: float = math.inf) -> bool:
-        """Whether the two would touch between these times, or a safety property fail."""
+    def is_unsafe(
+        self, scene: Scene, own: Track, parties: Sequence[Track], start: float = 0.0, end: float = math.inf
+    ) -> bool:
+        """Whether the subject would touch one of them between these times, or a safety property fail."""
         times = own.t[(own.t >= start) & (own.t <= end)]
-        if least_gap(own, party, times) <= 0:
+        if any(least_gap(own, party, times) <= 0 for party in parties):
             return True
-        if not len(times) or not self.safety(party.type):
+        judged = self._judging(frozenset(party.type for party in parties))
+        if not len(times) or not judged.requirements:
             return False
-        result = judge(self._judging(party.type), _records(scene, [own, party], times), witnesses=False)
+        result = judge(judged, _records(scene, [own, *parties], times), witnesses=False)
         return any(one.verdict == "violated" for one in result.requirements.values())
 
-    def is_fair(self, scene: Scene, own: Track, party: Track) -> bool:
-        """Whether the subject is safe if it brakes at the first sight of the party, or else if it drives on."""
-        hidden = set(party.hidden)
-        first_sight = next((float(time) for time in party.t if time not in hidden), math.inf)
-        return not self.is_unsafe(scene, _braking(own, first_sight), party) or not self.is_unsafe(scene, own, party)
+    def is_fair(self, scene: Scene, own: Track, parties: Sequence[Track]) -> bool:
+        """Whether the subject is safe from all if it brakes at the first sight of the last, or else if it drives on."""
+        hidden = set(parties[-1].hidden)
+        first_sight = next((float(time) for time in parties[-1].t if time not in hidden), math.inf)
+        return not all(self.is_unsafe(scene, track, parties) for track in (_braking(own, first_sight), own))
 
-    def _judging(self, type: str) -> Specification:
-        if type not in self._judged:
-            requirements = self._specification.requirements.items()
-            safety = {name: changed(one, assuming=()) for name, one in requirements if self._is_safety(one, type)}
-            self._judged[type] = changed(self._bare, requirements=dict(safety))
-        return self._judged[type]
+    def _judging(self, types: frozenset[str]) -> Specification:
+        if types not in self._judged:
+            safety: dict[str, Requirement] = {}
+            for name, requirement in self._specification.requirements.items():
+                if any(self._is_safety(requirement, type) for type in types):
+                    safety[name] = changed(requirement, assuming=())
+            self._judged[types] = changed(self._bare, requirements=safety)
+        return self._judged[types]
 
     def _is_safety(self, requirement: Requirement, type: str) -> bool:
         if not isinstance(requirement, Property) or requirement.scope is None:
@@ -95,6 +102,19 @@ def edge(is_unsafe: Callable[[float], bool], middle: float, direction: int) -> f
         else:
             outside = between
     return inside
+
+
+def extended(track: Track, end: float) -> Track:
+    """Straight on at its last speed. A further party may make a test last longer than the run that it is added to."""
+    more = np.arange(1, math.ceil((end - track.t[-1]) / STEP) + 1) * STEP
+    way, heading = track.speed[-1] * more, track.heading[-1]
+    return changed(
+        track,
+        t=np.append(track.t, track.t[-1] + more),
+        x=np.append(track.x, track.x[-1] + way * math.cos(heading)),
+        y=np.append(track.y, track.y[-1] + way * math.sin(heading)),
+        heading=np.append(track.heading, np.full_like(more, heading)),
+    )
 
 
 def least_gap(one: Track, other: Track, times: Numbers) -> float:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from situate.coverage.encounters import NEAR, party_classes, ticked
 from situate.coverage.tracks import Track, conflict_point, quarters
 from situate.generate.encounters.closing import ClosingIn, Timed
-from situate.generate.encounters.forecast import Forecaster
+from situate.generate.encounters.forecast import Forecaster, extended
 from situate.generate.encounters.parties import Party
 from situate.generate.encounters.staging import Staging
 from situate.generate.encounters.timing import Aim, Stage, Timing
@@ -31,11 +31,12 @@ from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 
 AIMS: dict[Aim, int] = {
-    "too late to go first": 4,
+    "too late to go first": 6,
     "too soon to go behind": 2,
     "at once": 1,
     "room to go first": 3,
     "room to go behind": 1,
+    "far off": 4,
     "in company": 2,
 }
 AIMS_BEHIND_DECOY: dict[Aim, int] = {
@@ -45,9 +46,11 @@ AIMS_BEHIND_DECOY: dict[Aim, int] = {
     "in company": 2,
 }
 """How often each is drawn."""
-ON_DISTURBED = 0.35
-WITH_DECOY = 0.75
+ON_DISTURBED = 0.3
+WITH_DECOY = 0.6
 """The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
+FASTEST = 0.75
+"""The share of the parties that are too late to go first which are the fastest of their class."""
 DRAWS = 12
 FINALISTS = 3
 """Draws for one party, and those of them that are fitted into their scenes before the newest is taken."""
@@ -55,6 +58,8 @@ TRIES = 6
 """For each test that is asked for."""
 KEPT = 300
 """Of the parties, and of the runs of each kind, so many are remembered."""
+NEW_WAYS = 2
+"""The most undisturbed runs at a time."""
 MOST_PARTIES = 4
 CLOSING_AFTER = 24
 CLOSING_EVERY = 4
@@ -96,9 +101,11 @@ class EncounterSearch:
         )
         if result.error or not is_ordinary or (is_timed(test.id) and not is_own):
             return
-        tracks = self._forecaster.tracks(iter(records), scene.subject)
+        tracks = self._forecaster.tracks(records, scene.subject)
         if scene.subject not in tracks:
             return
+        if is_own:
+            tracks = {id: extended(track, self._duration) for id, track in tracks.items()}
         stage = Stage(scene, tracks)
         if not is_own:
             self._learn_parties(test, stage)
@@ -116,7 +123,7 @@ class EncounterSearch:
         """Up to so many that it has not given before. There are none where no party has been seen to move."""
         if not self._parties:
             return []
-        tests = list(islice(self._undisturbed_tests(), count))
+        tests = list(islice(self._undisturbed_tests(), min(count, NEW_WAYS)))
         for _ in range(TRIES * count if self._undisturbed else 0):
             if len(tests) == count:
                 break
@@ -181,7 +188,8 @@ class EncounterSearch:
             return None
         # A party that leaves room need not disturb the subject, so the next can be timed without a run between.
         # The first then draws the subject's attention away from the second.
-        if (not timed.timing.is_in_the_way or timed.aim.startswith("room")) and random.random() < WITH_DECOY:
+        is_harmless = not timed.timing.is_in_the_way or timed.aim.startswith("room")
+        if timed.aim == "far off" or (is_harmless and random.random() < WITH_DECOY):
             further = (self._one_more([timed.forecast], AIMS_BEHIND_DECOY) for _ in range(3))
             timed = next((one for one in further if one and one.timing.is_in_the_way), timed)
         return self._test_of(timed, timed.aim if timed.timing.is_in_the_way else "not in its way")
@@ -199,7 +207,7 @@ class EncounterSearch:
         speeds = random.sample(timing.party.speeds, len(timing.party.speeds))
         if aim == "too late to go first":  # a driver's allowance for what the party may yet do is least then
             speeds.sort(reverse=True)
-        for speed in speeds if arrival < self._duration else ():
+        for speed in speeds if arrival < self._duration or aim == "far off" else ():
             if forecast := timing.staged(arrival, speed):
                 self._tried.update(_interactions(_all_traits(timing, aim)))
                 return Timed(timing, aim, arrival, speed, forecast)
@@ -208,7 +216,7 @@ class EncounterSearch:
     def _drawn(self, stages: list[Stage], aim: Aim) -> Iterator[Timing]:
         """Of random stages and parties, those that the model allows, the newest first by what is cheap to know."""
         random, parties = self._random, list(self._parties)
-        if aim == "too late to go first" and random.random() < 0.5:
+        if aim == "too late to go first" and random.random() < FASTEST:
             parties = _fastest(parties)
         draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
         draws.sort(key=lambda draw: -self._novelty(_traits(*draw, aim)))

@@ -19,7 +19,13 @@ from situate.generate.encounters.staging import Staging
 from situate.model.scene import Scene
 
 Aim = Literal[
-    "too late to go first", "too soon to go behind", "at once", "room to go first", "room to go behind", "in company"
+    "too late to go first",
+    "too soon to go behind",
+    "at once",
+    "room to go first",
+    "room to go behind",
+    "far off",
+    "in company",
 ]
 
 _AIMS: dict[Aim, tuple[int, float, float]] = {
@@ -27,6 +33,7 @@ _AIMS: dict[Aim, tuple[int, float, float]] = {
     "too soon to go behind": (-1, -0.15, 0.0),
     "room to go first": (1, 0.2, 3.0),
     "room to go behind": (-1, 0.3, 1.5),
+    "far off": (1, 3.0, 9.0),
 }
 """The later or the earlier edge of the window, and the seconds beyond it between which the party arrives."""
 AT_ONCE = 1.5
@@ -91,7 +98,8 @@ class Timing:
             return None
         scene, track = start
         tracks = self._forecaster.seen(scene, [self.stage.own, *self.stage.others, track])
-        return Stage(scene, tracks) if self._forecaster.is_fair(scene, self.stage.own, tracks[self._id]) else None
+        parties = [*self.stage.others, tracks[self._id]]
+        return Stage(scene, tracks) if self._forecaster.is_fair(scene, self.stage.own, parties) else None
 
     def _when_last_party_is_there(self) -> float:
         """Or as near to the conflict point as it gets."""
@@ -114,7 +122,7 @@ class Timing:
             if offset is not None:
                 track = self.party.forecast(self._id, offset, speed, own.t)
                 start, end = min(arrival, self.middle) - LOOK, max(arrival, self.middle) + LOOK
-                return self._forecaster.is_unsafe(self.joined, own, track, start, end)
+                return self._forecaster.is_unsafe(self.joined, own, [track], start, end)
         return False
 
 

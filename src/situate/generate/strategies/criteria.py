@@ -203,10 +203,10 @@ class _BoxCoverer:
     def _hits_as_good(self) -> Indices | int:
         """Where all of `during` is left to the run, any ordinary traffic test without events does as well."""
         during = self._boxes.criterion.during
-        if not (self._suite.specification.has_traffic and during and during.conditions == self._left_to_run):
+        if not (self._suite.specification.has_traffic and during) or during.variables:
             return 0
-        if any(variable.type != self._suite.specification.subject for variable in during.variables):
-            return 0  # another test may lack that object
+        if not all(one in self._left_to_run or isinstance(one, e.Present) for one in during.conditions):
+            return 0
         plain = [test for test in self._suite.tests.values() if not (test.events or test.violates or test.names)]
         self._counted.update(test.id for test in plain)
         hits = Counter(name for test in plain for name in test.goals)
