@@ -7,7 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 import situate
+from situate.coverage.encounters import members
+from situate.model.context import AbstractTest
 from situate.model.scene import Scene
+from situate.model.timed import is_timed
 from situate.store.documents import read_json
 from tests.benches import job_of, play_on_workers, rows
 
@@ -45,6 +48,18 @@ def test_the_sound_driver_passes_and_ticks_every_box(campaign):
     assert not any(trace.broken or trace.warnings for trace in results.traces)
     assert (results.criteria["Encounters"].in_run, results.criteria["ShapesAndPeers"].in_run) == (60, 19)
     assert all(one.in_run == one.boxes - one.infeasible for one in results.criteria.values())
+
+
+def test_timed_tests_bring_about_the_encounters_that_they_were_made_for(campaign):
+    project, out, results, _ = campaign
+    made = met = 0
+    for trace in results.traces:
+        if is_timed(trace.test):
+            test = read_json(out / "tests" / trace.test / "context.json", AbstractTest)
+            arrivals = members(project.specification)["arrivals"].intersection(test.goals)
+            made, met = made + len(arrivals), met + len(arrivals.intersection(trace.covered))
+    assert met >= 0.75 * made >= 30
+    assert results.coverage.encounters["third parties"].in_run >= 20
 
 
 def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an_encounter(campaign):

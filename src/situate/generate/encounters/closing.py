@@ -83,7 +83,9 @@ class ClosingIn:
             run.has_tried_edge = True  # the subject took the room: is there any that it would refuse?
             arrival = timed.timing.arrival_for(_EDGES[timed.aim], self._random)
         forecast = timed.timing.staged(arrival, timed.speed)
-        return forecast and (replace(timed, arrival=arrival, forecast=forecast, origin=(run, name)), name)
+        if forecast is None:
+            return None
+        return (replace(timed, arrival=arrival, forecast=forecast, origin=(run, name)), name)
 
     def _least_margins(self) -> dict[str, tuple[float, _Run]]:
         """For each requirement, the least share of its usual margin in a run that can be taken up, if it is small."""

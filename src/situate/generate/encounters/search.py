@@ -219,7 +219,7 @@ class EncounterSearch:
         if aim == "too late to go first" and random.random() < FASTEST:
             parties = _fastest(parties)
         draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
-        draws.sort(key=lambda draw: -self._novelty(_traits(*draw, aim)))
+        draws.sort(key=lambda draw: -self._novelty(_traits(draw[0], draw[1], aim)))
         for stage, party in draws:
             if joined := self._staging.joined(stage.scene, party):
                 timing = Timing(self._staging, self._forecaster, stage, party, joined)

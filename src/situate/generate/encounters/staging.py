@@ -87,7 +87,8 @@ class Staging:
 
     def test_of(self, scene: Scene, why: str, until: float, encounters: Sequence[str] = ()) -> AbstractTest:
         """It has one placement, whatever the seed. Its id follows from what is played, so runs of it can be reused."""
-        objects, pins = [], []
+        objects: list[ContextObject] = []
+        pins: list[Expression] = []
         for one in scene.objects:
             values = {name: value for name, value in one.values.items() if name not in BUILT_IN_ATTRIBUTES}
             objects.append(ContextObject(one.id, one.type, values))
