@@ -12,7 +12,7 @@ from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.report import svg
 from situate.semantics.junctions import survey
-from situate.semantics.town import Town, side_of
+from situate.semantics.town import Town, pose_of, side_of
 
 Window = tuple[float, float, float, float]
 """West, south, east and north, in metres."""
@@ -49,15 +49,16 @@ def junctions_as_objects(specification: Specification) -> Iterator[SceneObject]:
     for junction in survey(specification.site.roads).junctions:
         for type, role in specification.site.junction_roles.items():
             if junction.side <= role.side[1]:
-                side, pose = side_of(role, junction), {"x": junction.x, "y": junction.y, "heading": junction.heading}
+                side, (x, y, heading) = side_of(role, junction), pose_of(junction)
                 id = f"{junction.id}: {junction.shape}"
-                yield SceneObject(id=id, type=type, shape="area", length=side, width=side, **pose)
+                yield SceneObject(id=id, type=type, shape="area", x=x, y=y, heading=heading, length=side, width=side)
                 break
 
 
 def _beyond(specification: Specification, frame: shapely.Polygon) -> Iterable[Sequence[Point]]:
     """The straight ends of the lanes of the junctions in sight."""
-    town, ends = Town(specification), {}
+    town = Town(specification)
+    ends: dict[Sequence[Point], None] = {}
     for type in town.junction_roles:
         for junction in survey(town.network).junctions:
             if frame.contains(shapely.Point(junction.x, junction.y)) and not _is_overview(town.network, frame):
