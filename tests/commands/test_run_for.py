@@ -13,7 +13,7 @@ from situate.campaign import failures, further
 from situate.campaign.further import STAGE
 from situate.store.folder import OutputFolder
 from tests.campaign.test_nets import GATE, NET
-from tests.yard import CONTROLLERS, SETTINGS, write_yard
+from tests.yard import CONTROLLERS, write_yard
 
 WRITTEN = "".join(
     f"test Near{index} {{ w: Worker; distance(cart, w) <= 1.{index} m; distance(cart, w) >= 1 m }}\n"
@@ -103,7 +103,8 @@ def test_a_second_call_goes_on_with_new_tests_and_passing_runs_are_only_counted(
 def test_few_failures_of_a_kind_are_kept_and_each_happens_again(tmp_path, monkeypatch, strategy, why):
     monkeypatch.setattr(failures, "KEPT_OF_A_KIND", 3)
     project, news = write_yard(tmp_path), []
-    (project / "situate.toml").write_text(SETTINGS.replace("minimal", strategy))
+    settings = project / "situate.toml"
+    settings.write_text(settings.read_text().replace("minimal", strategy))
     results = run_for(monkeypatch, project, 8, sut="silent", news=news.append)
     assert results.status() == 1 and results.further.failed > results.further.kept >= 1
     assert [new.requirement for new in news if isinstance(new, situate.NewFailure)] == ["Horn"]
