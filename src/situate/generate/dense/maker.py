@@ -106,22 +106,23 @@ class DenseMaker:
         random, test = self._random, draft.test
         start, style = random.choice(LEADS), self._style(seconds)
         if self._errands:
-            test, start, seconds, style = self._errands.prepared(test, board, seconds, style, random)
+            test, start, seconds, style = self._errands.prepared(test, board, seconds, style, self._made, random)
         strokes = RowDrawer(self._space, self._had, board, style, random).draw(start, seconds - 2 * SLACK)
         cues = self._errands.cues(test, random) if self._errands else motion_cues(test, random)
         events = list(test.events)
         append_strokes(events, strokes, cues, {draft.ids[name] for name in cast.walkers}, test)
+        times = [stroke.time for stroke in strokes if stroke.is_on]
+        events += fault_events(self._specification.tolerated, self._made, times, random)
         end = max([start, *(stroke.time for stroke in strokes)]) + (style.wait or 0.0)
-        events += fault_events(self._specification, self._made, start, end, random)
         # An object that the row has no use for must not be there from the start either.
         came = {event.object for event in events if isinstance(event, Appear)}
         events += (Appear(id, when=e.FALSE, maybe=True) for id in board.absent if id not in came)
         test = changed(test, events=tuple(events), until=float(math.ceil(end + SLACK)))
-        return self._errands.finished(test, draft.test, random) if self._errands else test
+        return self._errands.finished(test, draft.test, self._made, random) if self._errands else test
 
     def _style(self, seconds: float) -> Style:
         """The styles take turns."""
-        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 2 == 0)
+        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 3 == 1)
         if is_cued and seconds < 2 * LONG and has_cues(self._specification):
             return Style(wait=WAIT)
         has_hold = seconds >= LONG or (seconds >= LONG / 2 and self._made % 3 == 0)

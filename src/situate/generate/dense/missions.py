@@ -16,20 +16,26 @@ from situate.coverage.agency import endings_of
 from situate.coverage.missions import HEAD_ON, IN_FILE, has_several_robots, phases_of
 from situate.generate.dense.rows import Style
 from situate.generate.dense.switches import Board
+from situate.generate.missions.anchors import has_travelled
 from situate.generate.missions.pace import SLOWEST
 from situate.generate.missions.staging import Stager
-from situate.generate.plan import Meeting, Plan
+from situate.generate.plan import SUBJECT, Meeting, Plan
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Event, Send, objects_of, rename_event
 from situate.model.expression import Expression
 from situate.model.specification import Specification
 
-MEETINGS = 3
+MEETINGS = 4
 """Each test of so many has a second robot, if the model speaks of one."""
-QUOTAS = (1, 2, 2, 4, 8)
+STYLES, RESTLESS, IDLE = 8, 3, 6
+"""Of each so many tests, in this one the robot is kept driving by ever new orders, and in that one it waits long."""
+RESTLESS_TIME, IDLE_TIME = 70.0, 30.0
+QUOTAS = (2, 2, 4, 8, 16)
 """How often a test may send one message. Many of them can excuse a robot that never arrives."""
 DELAYS = (0.1, 0.3, 1.0, 2.0)
+SAME_AGAIN = 0.25
+"""The share of further orders that repeat the one before."""
 SECONDS_A_JOB = 8.0
 """The least that a job is taken to last."""
 
@@ -51,7 +57,7 @@ class Errands:
         return replace(staged, stage=replace(staged.stage, staying=(*staged.stage.staying, *cast)))
 
     def prepared(
-        self, test: AbstractTest, board: Board, seconds: float, style: Style, random: Random
+        self, test: AbstractTest, board: Board, seconds: float, style: Style, turn: int, random: Random
     ) -> tuple[AbstractTest, float, float, Style]:
         """The test, the times between which it can be disturbed, and how. Further orders join the board's switches."""
         pace, orders = self._stager.pace, self._orders(test)
@@ -65,17 +71,35 @@ class Errands:
         quotas = {name: random.choice(QUOTAS) for name in sorted(messages)}
         if orders:
             board.switches += [board.message_switch(order, {}) for order in orders]
-            quotas[orders[0].name] = random.choice((0, 1, 2))
+            quotas[orders[0].name] = 0 if turn % STYLES == IDLE else random.choice(QUOTAS) - 1
             test = changed(test, assignments=(changed(test.assignments[0], done=None),))
+        if orders and turn % STYLES == RESTLESS:
+            return self._restless(test, orders, random), start, start, Style()
         return test, start, min(seconds, spare), Style(calm=pace.near / pace.speed, quotas=quotas, wait=style.wait)
 
-    def finished(self, test: AbstractTest, staged: AbstractTest, random: Random) -> AbstractTest:
+    def _restless(self, test: AbstractTest, orders: list[Send], random: Random) -> AbstractTest:
+        """Each order comes before the robot can have ended the one before, so it hardly ever stands."""
+        shortest = min(route.way.length for route in self._stager.routes)
+        events, metres = list(test.events), 0.0
+        for _ in range(round(RESTLESS_TIME * self._stager.pace.speed / (0.6 * shortest))):
+            metres += random.uniform(0.4, 0.8) * shortest
+            order = random.choice(orders)
+            events.append(changed(order, when=_has_travelled(test.subjects[0], metres), maybe=True))
+        return changed(test, events=tuple(events))
+
+    def finished(self, test: AbstractTest, staged: AbstractTest, turn: int, random: Random) -> AbstractTest:
         """With the events that wait for the robot. `staged` is the test as it was before it got its row."""
         assert test.until and staged.until
+        orders = self._orders(staged)
+        if not orders:
+            return changed(test, until=test.until + staged.until)
+        until = RESTLESS_TIME if turn % STYLES == RESTLESS else test.until
+        delays = [random.choice(DELAYS) for _ in range(round(until / SECONDS_A_JOB) + 1)]
+        if turn % STYLES == IDLE:  # the disturbances go on meanwhile, and then the robot has the time of one more job
+            delays[0], until = IDLE_TIME, until + IDLE_TIME
         events = list(test.events)
-        if orders := self._orders(staged):
-            self._add_further_orders(events, staged, orders, round(test.until / SECONDS_A_JOB), random)
-        return changed(test, events=tuple(events), until=test.until + (0.0 if orders else staged.until))
+        self._add_further_orders(events, staged, orders, delays, random)
+        return changed(test, events=tuple(events), until=until)
 
     def cues(self, test: AbstractTest, random: Random) -> Iterator[Expression]:
         """Phases and places. A robot may show none of them, so to have come some way further is a cue as well."""
@@ -84,8 +108,7 @@ class Errands:
         at_places = [e.Compare("<=", e.Measure("gap", (robot, id)), e.Constant(pace.length)) for id in places]
         options = [list(self._phases(robot)), [e.any_of(at_places)] if places else []]
         for number in count(1):
-            metres = round(number * 4 * pace.near, 1)
-            has_come = e.Compare(">=", e.Measure("travelled", (robot,)), e.Constant(metres, f"{metres:g} m"))
+            has_come = _has_travelled(robot, number * 3 * pace.near)
             phases = options[0] if random.random() < 0.7 else options[1]
             yield e.any_of((*random.sample(phases, min(len(phases), 2)), has_come))
 
@@ -109,15 +132,16 @@ class Errands:
         return list(orders) if len(orders) > 1 else []
 
     def _add_further_orders(
-        self, events: list[Event], staged: AbstractTest, orders: list[Send], jobs: int, random: Random
+        self, events: list[Event], staged: AbstractTest, orders: list[Send], delays: list[float], random: Random
     ) -> None:
         mission = self._specification.missions[staged.assignments[0].mission]
         ended = e.any_of(dict.fromkeys(e.Occurs(ending.name) for ending in endings_of(mission)))
         last = next(event for event in staged.events if isinstance(event, Send) and event.name == orders[0].name)
         after = None
-        for _ in range(jobs):
-            last = random.choice([order for order in orders if order.arguments != last.arguments])
-            events.append(changed(last, after=after, when=ended, delay=random.choice(DELAYS), maybe=True))
+        for delay in delays:
+            if random.random() > SAME_AGAIN:
+                last = random.choice([order for order in orders if order.arguments != last.arguments])
+            events.append(changed(last, at=0.0, after=after, when=ended, delay=delay, maybe=True))
             after = len(events) - 1
 
     def _phases(self, robot: str) -> Iterator[Expression]:
@@ -126,3 +150,7 @@ class Errands:
                 yield e.Occurs(phase.name, robot=robot)
             elif phase.value is not True:
                 yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
+
+
+def _has_travelled(robot: str, metres: float) -> Expression:
+    return e.rename(has_travelled(metres), {SUBJECT: robot})

@@ -18,7 +18,7 @@ from situate.generate.dense.switches import Board, Expected, Switch, all_needed
 from situate.model.event import Appear, Change
 from situate.model.trace import microseconds
 
-CANDIDATES = 8
+CANDIDATES = 16
 TEMPOS = (
     (0.0, 0.0, 0.1, 0.1, 0.2, 0.3),
     (0.0, 0.1, 0.2, 0.3, 0.5, 0.8),

@@ -1,36 +1,45 @@
-"""Puts one of the tolerated faults into a dense test.
+"""Puts tolerated faults into a dense test.
 
-`tolerate` says nothing of two at once, or of one twice in a row.
+`tolerate` says nothing of two at once, or of one right after another. So a test has either one fault whose time it
+cannot choose, or short faults of sensors and commands that are well apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from msgspec.structs import replace as changed
 
 from situate.coverage.faults import at_its_worst
 from situate.model import expression as e
-from situate.model.event import Event
-from situate.model.specification import Specification
+from situate.model.event import Event, Fault
 
-RECOVERY = 10.0
-"""The least seconds from the end of a fault to its return."""
+RECOVERY = 6.0
+"""The least seconds from the end of one fault to the next."""
+TURNS = 3
+"""Each test of so many has a fault whose time it cannot choose, or else none."""
 
 
-def fault_events(specification: Specification, turn: int, start: float, end: float, random: Random) -> Iterator[Event]:
-    """The faults take turns, and so does having none."""
-    options = (None, *specification.tolerated)
-    fault = options[turn % len(options)]
-    if fault is None:
-        return
-    harshest = at_its_worst(fault)
-    if harshest.duration is None:
-        yield fault
-    elif fault.channel == "signal":  # it waits for something to hit
-        time = round(random.uniform(0, end / 3), 1)
-        yield changed(harshest, at=time, when=e.Occurs(fault.name, sent=True), maybe=True)
-    else:
-        time = round(start + random.uniform(0, min(RECOVERY, end - start)), 1)
-        while time <= end:
-            yield changed(random.choice((fault, harshest)), at=time, maybe=True)
-            time = round(time + harshest.duration + random.uniform(1, 1.5) * RECOVERY, 1)
+def fault_events(tolerated: Sequence[Fault], turn: int, times: Sequence[float], random: Random) -> Iterator[Event]:
+    """`times` are those of the test's stimuli, in order. A short fault begins with one of them, or just before it."""
+    short = [fault for fault in tolerated if fault.channel != "signal" and fault.duration is not None]
+    others = [fault for fault in tolerated if fault not in short]
+    if short and turn % TURNS != 1:
+        yield from _at_stimuli(short, times, random)
+    elif others and (short or turn % TURNS != 1):
+        fault = others[(turn // TURNS if short else turn) % len(others)]
+        if fault.duration is None:
+            yield fault
+        else:  # it waits for something to hit
+            yield changed(at_its_worst(fault), when=e.Occurs(fault.name, sent=True), maybe=True)
+
+
+def _at_stimuli(faults: Sequence[Fault], times: Sequence[float], random: Random) -> Iterator[Event]:
+    free = 0.0
+    for time in times:
+        fault = random.choice(faults)
+        harshest = at_its_worst(fault)
+        assert harshest.duration is not None
+        start = round(time - random.choice((0.0, 0.1, harshest.duration / 2)), 1)
+        if start >= free and random.random() < 0.5:
+            yield changed(random.choice((fault, harshest, harshest)), at=start, maybe=True)
+            free = start + harshest.duration + RECOVERY

@@ -20,7 +20,7 @@ MOST_SECONDS = 1400.0
 SECONDS_A_PAIR = 2.5
 """The time of all dense tests, and what each pair of stimuli adds to it."""
 IN_MISSION = 50.0
-"""Seconds of a test in a project with missions."""
+"""Seconds of a test in a project with missions. They are dearer, so the default suite takes half of them."""
 FRUITLESS = 3
 """After so many tests in a row that could not be made, no more are tried."""
 
@@ -67,7 +67,7 @@ def _lengths(suite: Suite) -> list[float]:
     if not stimuli:
         return []
     if suite.specification.missions:
-        return [IN_MISSION] * suite.portion(math.ceil(seconds / IN_MISSION))
+        return [IN_MISSION] * math.ceil(seconds / IN_MISSION / (2 if suite.is_sparing else 1))
     shortest = min(SHARES)
     lengths = [length for length, share in SHARES.items() for _ in range(round(seconds * share / length))]
     return lengths if len(lengths) > 1 else [shortest, 2 * shortest]
