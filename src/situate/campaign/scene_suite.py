@@ -47,7 +47,8 @@ def abstract_tests(
     is_cut = request.budget is not None and len(tests) < len(suite.tests)
     if is_default and not request.goals:
         tests = _with_kept(project, suite, tests)
-    tests = in_order_of_promise(specification, tests, options.duration)
+    if "random" not in request.strategies:  # a baseline stays as it was drawn
+        tests = in_order_of_promise(specification, tests, options.duration)
     goals = GoalsFile(
         model=project.digest,
         proofs=PROOFS,

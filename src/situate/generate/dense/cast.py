@@ -15,9 +15,9 @@ from situate.coverage.agency import is_area
 from situate.coverage.outputs import reads_output
 from situate.coverage.stimuli import Stimuli, Wording
 from situate.coverage.triggers import Trigger, is_state, reads_motion, triggers_of
+from situate.generate.actors import actor_classes
 from situate.generate.dense.fairness import Fairness, is_perceived
 from situate.generate.plan import SUBJECT, Plan
-from situate.generate.strategies.building_blocks import actor_classes
 from situate.generate.suite import Suite
 from situate.generate.timeline import timelines
 from situate.model import expression as e
@@ -177,7 +177,8 @@ class Caster:
 
     def _zones_in(self, type: str, fragment: Fragment) -> Iterator[Zone]:
         """What the fragment says of an object of this class, alone or with the robot."""
-        variables, conditions = list(fragment.variables), []
+        variables = list(fragment.variables)
+        conditions: list[Expression] = []
         for condition in e.conjuncts(e.And(fragment.conditions)):
             inner = condition.fragment if isinstance(condition, e.Exists) else Fragment((), (condition,))
             variables += inner.variables

@@ -291,7 +291,7 @@ class RowDrawer:
         return False
 
     def _worth(self, counter: InteractionCounter) -> float:
-        """Between the number and the share of new interactions: by number, a switch of many stimuli would always win."""
+        """Between the number and the share of new interactions: by number, the busiest switch would always win."""
         return len(counter.found - self._had) / math.sqrt(len(counter.found) + 1)
 
     def _counted(self, row: _Row) -> InteractionCounter:

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from situate.coverage.agency import Agency, is_area
 from situate.coverage.goal import Goal, Matches
 from situate.coverage.triggers import Trigger
-from situate.generate.plan import Phase, Plan, written_settings
+from situate.generate.plan import Phase, Plan
 from situate.generate.stimuli import plans_for
 from situate.generate.timeline import renamed, timelines
-from situate.model.event import Event, Move
+from situate.model.event import Event
 from situate.model.expression import Fragment, Variable
-from situate.model.metamodel import ROOT
 from situate.model.scenario import Lifeline, MessageStep
 from situate.model.specification import Specification
 
@@ -20,28 +18,6 @@ def goal_fragment(goal: Goal, tag: str) -> Fragment:
     assert isinstance(goal.tick, Matches)
     fragment = goal.tick.fragment
     return renamed(fragment, {variable.name: f"({tag}){variable.name}" for variable in fragment.variables})
-
-
-def actor_classes(specification: Specification) -> list[str]:
-    """The classes that can come and go. Those that the model lets walk are first, and then those that are perceived."""
-    metamodel, subject = specification.metamodel, specification.subject
-    preferred: list[str] = []
-    for setting in written_settings(specification):
-        moved = {event.object for event in setting.events if isinstance(event, Move)}
-        preferred += [variable.type for variable in setting.fragment.variables if variable.name in moved]
-    for signal in specification.signals.values():
-        preferred += [parameter.type for parameter in signal.parameters if parameter.is_object]
-
-    def can_act(name: str) -> bool:
-        is_leaf = len(metamodel.descendants(name)) == 1
-        is_subject = subject is not None and metamodel.is_a(name, subject)
-        is_fixture = bool(specification.missions) and Agency(specification).is_place(name)
-        return is_leaf and not is_subject and not is_fixture and not is_area(specification, name)
-
-    classes: list[str] = []
-    for ancestor in (*preferred, ROOT):
-        classes += metamodel.concrete(ancestor)
-    return list(filter(can_act, dict.fromkeys(classes)))
 
 
 def site_size(specification: Specification) -> int:

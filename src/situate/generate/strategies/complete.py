@@ -8,11 +8,11 @@ from random import Random
 
 from situate.coverage.goal import Goal, Happens, Matches
 from situate.coverage.triggers import Trigger
+from situate.generate.actors import actor_classes
 from situate.generate.plan import Plan
 from situate.generate.solver.demand import not_at_start
 from situate.generate.stimuli import plans_for
 from situate.generate.strategies.building_blocks import (
-    actor_classes,
     goal_fragment,
     plan_of_one_object,
     plans_that_send,

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import islice
 from random import Random
 
+from situate.generate.actors import actor_classes
 from situate.generate.plan import Plan, joined
 from situate.generate.strategies.building_blocks import (
-    actor_classes,
     goal_fragment,
     plan_of_one_object,
     plans_that_send,
