@@ -15,10 +15,12 @@ from situate.campaign.placing import renderer_of
 from situate.language.road_network import read_network
 from situate.model import expression as e
 from situate.model.context import AbstractTest, ContextObject
+from situate.model.event import Appear
 from situate.placement.on_roads import on_its_lane
 from situate.placement.scene import Unplaceable, place
 from situate.project.loader import open_project
 from situate.report.plan_svg import scene_svg
+from situate.search.rounding import roundings
 from situate.semantics.junctions import survey
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
@@ -128,6 +130,13 @@ def test_a_walker_heads_across_its_skewed_arm_in_a_junction_that_has_grown_to_fi
     assert math.cos(guest.heading - arm) == pytest.approx(0, abs=1e-6)
     out = (guest.x - square.x) * math.cos(arm) + (guest.y - square.y) * math.sin(arm)
     assert out == pytest.approx(square.length / 2 - 1.5)
+    with pytest.raises(InputError, match="guest of t does not head across its arm"):
+        renderer_of(project, "sumo").render(replace(scene, objects=(*scene.objects[:2], replace(guest, y=guest.y + 3))))
+
+
+def test_shrinking_rounds_no_pose_off_its_lane(project):
+    scene = place(project.specification, abstract(), 1)
+    assert not list(roundings(project.specification, scene, ()))
 
 
 def test_sumo_drives_along_the_real_lanes_and_straight_on_where_they_end(project):
@@ -139,6 +148,21 @@ def test_sumo_drives_along_the_real_lanes_and_straight_on_where_they_end(project
     assert all(min(off_lane(project, id, one["x"], one["y"]) for id in lanes) < 0.3 for one in track[:55])
     assert off_lane(project, lanes[-1], track[-1]["x"], track[-1]["y"]) > 20
     assert track[-1]["heading"] == pytest.approx(track[-5]["heading"], abs=1e-3)
+
+
+def test_a_vehicle_can_appear_on_a_curved_lane(project):
+    far = e.Compare("<=", e.Measure("distance", ("van", "square")), e.Constant(50.0))
+    test = abstract("NESW", "S", "W", (*NEAR, far), ContextObject("van", "Van", route("E", "W")))
+    scene = place(project.specification, replace(test, events=(Appear("van", at=1),)), 1)
+    van = scene.objects[-1]
+    with started(project, scene) as simulation:
+        simulation.put("van", van.attributes())
+        (seen,) = simulation.sense()["others"]
+    assert (seen["x"], seen["y"], seen["way"]["entry"]) == (
+        pytest.approx(van.x, abs=0.02),
+        pytest.approx(van.y, abs=0.02),
+        "E",
+    )
 
 
 def test_a_vehicle_off_its_lane_is_not_played(project):
@@ -156,6 +180,7 @@ def test_a_sumo_network_keeps_its_right_of_way_and_its_limits(tmp_path):
     assert {one.get("from"): one.get("state") for one in net.iterfind("connection[@via]")} == {"S_in": "m", "W_in": "M"}
     with started(project, scene) as simulation:
         assert simulation.sense()["speed_limit"] == 8
+        assert 3.5 < simulation.sense()["own"]["way"]["limit"] < 5  # a radius of about 6 m, with a corner
 
 
 def test_an_export_carries_the_users_opendrive_file_and_routes_the_vehicles(project):
@@ -218,6 +243,7 @@ def test_a_project_that_cannot_play_on_its_network_is_an_error(tmp_path, changes
 def test_a_missing_network_is_an_error_at_the_site_and_a_changed_one_changes_the_project(tmp_path):
     before = town_project(tmp_path).digest
     assert town_project(tmp_path, network=opendrive(CROSS)).digest != before
+    assert town_project(tmp_path, toml=TOML.replace(', exit = "towards"', "")).digest != before
     (tmp_path / "town.xodr").unlink()
     with pytest.raises(InputError, match=r"(?s)model.scn:3.*there is no file"):
         open_project(tmp_path)

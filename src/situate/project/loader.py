@@ -93,6 +93,8 @@ def open_project(project: PathLike | Project) -> Project:
     shaping: list[object] = [settings.ontology, settings.recording.for_digest(), settings.protocol]
     if specification.has_world_hook:  # proofs that were made without one must lapse
         shaping.append("world hook")
+    if specification.site and specification.site.junction_roles:  # the network's constraints follow from these
+        shaping += (specification.site.junction_roles, specification.site.user_roles)
     return Project(
         folder=folder,
         settings=settings,

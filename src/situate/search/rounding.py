@@ -20,7 +20,7 @@ _DEGREES = (90, 45, 15, 1)
 
 
 def roundings(specification: Specification, scene: Scene, events: Iterable[int]) -> Iterator[Rounding]:
-    """Of the events at these indices, then attributes, then poses. Walls and the site stay as they are."""
+    """Of the events at these indices, then attributes, then poses. Walls, the site and poses on roads stay as they are."""
     site = {placed.id for placed in specification.site.objects} if specification.site else set()
     movable = [(index, item) for index, item in enumerate(scene.objects) if item.id not in site]
     for index in events:
@@ -33,8 +33,9 @@ def roundings(specification: Specification, scene: Scene, events: Iterable[int])
         for name, value in item.values.items():
             if _is_number(value):
                 yield partial(_round_value, specification, index, name)
+    on_roads = {*specification.site.junction_roles, *specification.site.user_roles} if specification.site else set()
     for index, item in movable:
-        if not (item.walled or item.doorway):
+        if not (item.walled or item.doorway or item.type in on_roads):
             for name in "x", "y", "heading", "length", "width":
                 yield partial(_round_pose, specification, index, name)
 

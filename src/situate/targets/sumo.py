@@ -13,7 +13,7 @@ from typing import NamedTuple
 from situate.model.event import Attach, Move, Walking
 from situate.model.shape import Point
 from situate.model.wording import describe_event
-from situate.semantics.town import Town, route_of
+from situate.semantics.town import Town, nearest_pose, route_of
 from situate.targets.sumo_network import Edge, Way, ways_of
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
@@ -148,6 +148,16 @@ class _RealRoads:
         self._real = real
         limit, cornering = _positive(view, item, "speed_limit"), _positive(view, item, "cornering")
         self.ways = ways_of(real, town.cut_out(item.type, real), limit, cornering)
+        for walker in view.objects:
+            if walker.model == "walker" and walker.type in town.user_roles:
+                self._check_walker(walker)
+
+    def _check_walker(self, item: Item) -> None:
+        """Anywhere else, requirements and criteria would take it for one on the arm that its entry names."""
+        values = item.attributes()
+        pose = nearest_pose(self._town.start_lines(self.junction.type, self._real, item.type, values), values)
+        if pose is None or not pose.is_near(values):
+            self._view.fail(f"{item.id} of {self._view.test} does not head across its arm of '{self._real.id}'")
 
     def vehicle(self, item: Item) -> Vehicle:
         view, values = self._view, item.attributes()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 
 from situate.model.roads import Lane
@@ -14,6 +15,8 @@ from situate.semantics.junctions import COMPASS, Junction
 
 PRIORITY = "NSEW"
 """Unless the network says otherwise, an arm gives way to those before it."""
+CHORD = 3.0
+"""Metres over which a way's curvature is measured: more than lie between its points."""
 _TURNS = "trsl"  # by quarters counter-clockwise from entry to exit: turn round, right, straight, left
 
 
@@ -50,15 +53,22 @@ def ways_of(junction: Junction, cut: CutOut, speed_limit: float, cornering: floa
         first, last = inward[way.inward.id], outward[way.outward.id]
         within = [point for lane in way.within for point in lane.shape]
         shape = _rounded([*cut.inward[way.inward.id].inside, *within, *cut.outward[way.outward.id].inside])
-        angle = turn_between(way.inward.shape, way.outward.shape)
-        radius = _length(within) / angle if angle else math.inf
-        limit = min(
-            first.limit, last.limit, math.sqrt(cornering * radius), *(one.limit or math.inf for one in way.within)
-        )
+        in_turn = math.sqrt(cornering * _least_radius(way, within))
+        limit = min(first.limit, last.limit, in_turn, *(lane.limit or math.inf for lane in way.within))
         turn = _TURNS[(COMPASS.index(exit) - COMPASS.index(entry)) % 4]
         yields_to = frozenset(other for other, theirs in junction.ways.items() if _yields(entry, way, other[0], theirs))
         ways.append(Way(entry, exit, turn, _length(shape), round(limit, 4), shape, first, last, yields_to))
     return sorted(ways, key=lambda way: way.inward.id)
+
+
+def _least_radius(way: junctions.Way, points: list[Point]) -> float:
+    """Of its tightest part. A way that is too short to have parts is taken as one arc."""
+    line = shapely.LineString(points)
+    curvature = turn_between(way.inward.shape, way.outward.shape) / _length(points)
+    for middle in np.arange(CHORD, line.length - CHORD, 0.5):
+        before, at, after = (line.interpolate(middle + offset).coords[0] for offset in (-CHORD, 0, CHORD))
+        curvature = max(curvature, turn_between([before, at], [at, after]) / CHORD)
+    return 1 / curvature if curvature else math.inf
 
 
 def _edges(
