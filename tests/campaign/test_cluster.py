@@ -9,7 +9,7 @@ import pytest
 from situate.base.diagnostic import InputError
 from situate.commands.simulate import simulate_tests
 from tests.benches import PYTHON, controller, project_with, scene_of, thing, write_scenes
-from tests.commands.test_run_for import run_for
+from tests.campaign.test_further import run_for
 from tests.yard import write_yard
 
 

@@ -8,7 +8,7 @@ import pytest
 import situate
 from situate.campaign.further import FurtherTests
 from situate.model.timed import is_timed
-from tests.commands.test_run_for import run_for
+from tests.campaign.test_further import run_for
 
 pytestmark = pytest.mark.slow
 

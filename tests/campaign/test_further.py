@@ -28,6 +28,17 @@ class Moody(Sound):
     def step(self, observation):
         return Silent().step(observation) if self.luck < 0.5 else super().step(observation)
 """
+# Its first run fails, and each later one hangs.
+SLEEPY = """
+import os, pathlib, time
+class Silent(Silent):
+    def __init__(self):
+        if os.path.exists("pid"):
+            pathlib.Path("pid").write_text(str(os.getpid()))
+            os.link("pid", "sleeper")
+            time.sleep(1000)
+        pathlib.Path("pid").touch()
+"""
 
 
 class Clock:
@@ -69,6 +80,15 @@ def test_the_first_failure_ends_the_run_and_is_shrunk(tmp_path):
         "Horn"
     ]
     assert len(situate.write_report(project, out=out).unrun) == 4
+
+
+def test_the_run_that_is_under_way_ends_with_the_first_failure(tmp_path, soon, all_gone):
+    project, sleeper = write_yard(tmp_path, WRITTEN), tmp_path / "sleeper"
+    (project / "cart.py").write_text(CONTROLLERS + SLEEPY)
+    options = {"sut": "silent", "jobs": 1, "fail_fast": True, "shrink": False}
+    results = situate.run_project(project, out=tmp_path / "out", news=lambda _: soon(sleeper.exists), **options)
+    assert (results.status(), [trace.error for trace in results.traces]) == (1, [None])
+    all_gone([sleeper.read_text()])
 
 
 def test_stopping_at_a_failure_changes_nothing_where_none_comes(tmp_path):
@@ -143,6 +163,7 @@ def test_a_suite_that_is_longer_than_the_time_is_no_pass(tmp_path, monkeypatch, 
     assert OutputFolder(out).results().status() == situate.write_report(project, out=out).status() == 3
 
 
+@pytest.mark.slow
 def test_a_net_gets_random_walks_which_a_sound_system_passes(tmp_path, monkeypatch):
     settings = '[protocol]\nnet = "gate.net"\n[sut.default]\npython = "gate.py:Gate"'
     tiring = GATE.replace(
