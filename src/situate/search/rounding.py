@@ -20,7 +20,7 @@ _DEGREES = (90, 45, 15, 1)
 
 
 def roundings(specification: Specification, scene: Scene, events: Iterable[int]) -> Iterator[Rounding]:
-    """Of the events at these indices, then attributes, then poses. Walls, the site and poses on roads stay as they are."""
+    """Of the events at these indices, then attributes, then poses. Walls, the site and poses on roads are kept."""
     site = {placed.id for placed in specification.site.objects} if specification.site else set()
     movable = [(index, item) for index, item in enumerate(scene.objects) if item.id not in site]
     for index in events:
