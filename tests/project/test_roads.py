@@ -97,6 +97,14 @@ def test_a_vehicle_is_placed_on_the_curved_lane_of_its_entry(project, spatial):
     assert place(project.specification, abstract(spatial=spatial), 1, scene.parameters) == scene
 
 
+def test_a_vehicle_starts_round_a_corner_only_if_it_must(tmp_path):
+    project = town_project(tmp_path, network=NET.replace("2,-90 2,-8", "100,-45 2,-45 2,-8"))
+    distance = e.Measure("distance", ("taxi", "square"))
+    for least, is_round_the_corner in (20.0, False), (60.0, True):
+        test = abstract("SEW", "S", "E", (e.Compare(">=", distance, e.Constant(least)),))
+        assert {place(project.specification, test, seed).objects[1].x > 3 for seed in range(8)} == {is_round_the_corner}
+
+
 def test_a_stated_pose_is_kept_on_the_lane_and_refused_beside_it(project):
     taxi = place(project.specification, abstract(), 1).objects[1]
 

@@ -17,6 +17,9 @@ from situate.semantics.junctions import Junction
 from situate.semantics.town import PAVEMENT, SLACK, Pose, StartLine, Town, nearest_pose, pose_of, side_of
 from situate.semantics.world import Entity, World
 
+ON_APPROACH = 0.8
+"""The share of a road user's `x` parameter that stands for its lane's approach."""
+
 
 class OnRoads:
     """`pins` has the numbers that conditions state, by object and attribute."""
@@ -40,6 +43,10 @@ class OnRoads:
         if self.is_junction(body):
             return "y", "heading", "length", "width"
         return ("y",) if self._town.user_roles[body.entity.type].is_walker else ("y", "heading")
+
+    def usual(self, body: Body, numbers: dict[str, float]) -> dict[str, float]:
+        """The numbers for a start before the lane's first corner. Beyond it, `ahead` says little."""
+        return numbers | {"x": numbers["x"] * ON_APPROACH} if "x" in numbers and not self.is_junction(body) else numbers
 
     def move(self, body: Body, numbers: Mapping[str, float]) -> bool:
         """Gives the body the pose for these numbers. False if it has none."""
@@ -88,8 +95,9 @@ class OnRoads:
                 place = self._pins[user.id, "x"], self._pins[user.id, "y"]
                 if math.dist(place, (junction.x, junction.y)) > max(reach, *PAVEMENT):
                     return False
+                heading = self._pins.get((user.id, "heading"))
                 lines = self._town.start_lines(own.type, junction, user.type, user.values)
-                if all(math.dist(place, line.pose_near(*place)[:2]) > SLACK for line in lines):
+                if all(math.dist(place, line.pose_near(*place, heading)[:2]) > SLACK for line in lines):
                     return False
         return True
 
@@ -102,8 +110,11 @@ class OnRoads:
             stated = {name: self._pins[body.id, name] for name in ("x", "y")}
             heading = self._pins.get((body.id, "heading"), line.pose(0).heading)
             return nearest_pose(lines, stated | {"heading": heading})
-        # Most starts are near the junction, as most tests need them there.
-        return line.pose(line.line.length - (line.line.length - line.length) * numbers.get("x", 0.5) ** 3)
+        share, room = numbers.get("x", 0.5), line.line.length - line.length
+        near = max(0.0, min(room, line.approach - line.length))
+        if share <= ON_APPROACH:  # most starts are near the junction, as most tests need them there
+            return line.pose(line.line.length - near * (share / ON_APPROACH) ** 3)
+        return line.pose(line.line.length - near - (room - near) * ((share - ON_APPROACH) / (1 - ON_APPROACH)) ** 2)
 
     def _start_lines(self, body: Body) -> list[StartLine]:
         assert self._junction is not None

@@ -135,7 +135,8 @@ class PlacementSearch:
                 numbers["room"] = 1.0  # outside all rooms
             if draw % 2 and "heading" in numbers:  # in a tight spot, only a body square to the walls may fit
                 numbers["heading"] = 0.5 if step.body.is_area else round(4 * numbers["heading"]) / 4
-        return numbers
+        roads = self._plan.roads_of(step.body)
+        return roads.usual(step.body, numbers) if roads and draw < LANE_DRAWS * 3 // 4 else numbers
 
     def _move(self, step: PlacementStep, numbers: dict[str, float]) -> bool:
         self.chosen[step] = numbers

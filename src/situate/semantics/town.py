@@ -7,6 +7,7 @@ enters, and a walker on a line across its arm. A place on such a line is given b
 import cmath
 import math
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import shapely
@@ -14,13 +15,14 @@ import shapely
 from situate.model.expression import Value
 from situate.model.roads import JunctionRole, UserRole
 from situate.model.specification import Specification
-from situate.semantics.cut_out import CutOut, cut_out
+from situate.semantics.cut_out import CutOut, cut_out, turn_between
 from situate.semantics.junctions import COMPASS, Junction, survey
 
 SLACK = 0.05
 """Metres and radians by which an object may stand off its place."""
 CROSSING = 1.5
 """Metres within the junction's area at which walkers cross an arm."""
+CORNER = math.radians(45)
 PAVEMENT = 60.0, 10.0
 """Metres before and past the middle of its arm between which a walker may start."""
 
@@ -46,6 +48,7 @@ class StartLine(NamedTuple):
 
     line: shapely.LineString
     length: float
+    approach: float = math.inf  # the metres at its end in which it has not turned a corner
 
     def pose(self, front: float) -> Pose:
         front = min(max(front, self.length, 0.01), self.line.length)
@@ -54,14 +57,20 @@ class StartLine(NamedTuple):
         heading = math.atan2(y1 - y0, x1 - x0)
         return Pose(x1 - self.length / 2 * math.cos(heading), y1 - self.length / 2 * math.sin(heading), heading)
 
-    def front_near(self, x: float, y: float) -> float:
-        """Of the pose that is nearest to that centre."""
-        heading = self.pose(self.line.project(shapely.Point(x, y)) + self.length / 2).heading
+    def front_near(self, x: float, y: float, heading: float | None = None) -> float:
+        """Of the pose that is nearest to that centre. Across a corner, only the heading gives it exactly."""
+        fronts = [self.line.project(shapely.Point(x, y)) + self.length / 2]
+        fronts.append(self._front_of(x, y, self.pose(fronts[0]).heading))
+        if heading is not None:
+            fronts.append(self._front_of(x, y, heading))
+        return float(min(fronts, key=lambda front: math.dist(self.pose(front)[:2], (x, y))))
+
+    def pose_near(self, x: float, y: float, heading: float | None = None) -> Pose:
+        return self.pose(self.front_near(x, y, heading))
+
+    def _front_of(self, x: float, y: float, heading: float) -> float:
         front = shapely.Point(x + self.length / 2 * math.cos(heading), y + self.length / 2 * math.sin(heading))
         return float(self.line.project(front))
-
-    def pose_near(self, x: float, y: float) -> Pose:
-        return self.pose(self.front_near(x, y))
 
 
 class Town:
@@ -103,7 +112,7 @@ class Town:
             return []
         if not role.is_walker:
             line = self.cut_out(junction_type, junction).inward[junction.ways[route].inward.id].line
-            return [StartLine(line, float(values["length"]))]
+            return [StartLine(line, float(values["length"]), _approach(line))]
         mouth, direction = junction.arms[route[0]]
         out = ((mouth - complex(junction.x, junction.y)) / direction).real
         middle = mouth + direction * (side_of(self.junction_roles[junction_type], junction) / 2 - CROSSING - out)
@@ -112,6 +121,15 @@ class Town:
             ends = middle - PAVEMENT[0] * across, middle + PAVEMENT[1] * across
             lines.append(StartLine(shapely.LineString([(end.real, end.imag) for end in ends]), 0.0))
         return lines
+
+
+def _approach(line: shapely.LineString) -> float:
+    points, metres = list(line.coords), 0.0
+    for end, start in pairwise(reversed(points)):
+        if turn_between([start, end], points[-2:]) > CORNER:
+            break
+        metres += math.dist(start, end)
+    return metres
 
 
 def pose_of(junction: Junction) -> Pose:
@@ -138,5 +156,5 @@ def route_of(junction: Junction, role: UserRole, values: Values) -> tuple[str, s
 def nearest_pose(lines: Iterable[StartLine], values: Values) -> Pose | None:
     """To the object's own place and, as a walker's two lines lie on each other, to its heading."""
     x, y, heading = (float(values[name]) for name in Pose._fields)
-    poses = [line.pose_near(x, y) for line in lines]
+    poses = [line.pose_near(x, y, heading) for line in lines]
     return min(poses, key=lambda pose: abs(cmath.rect(1, pose.heading) - cmath.rect(1, heading)), default=None)

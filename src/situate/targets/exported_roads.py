@@ -34,7 +34,7 @@ def routes(view: View) -> dict[str, Pose]:
         if route is None:
             continue
         inward, outward = cut.inward[junction.ways[route].inward.id], cut.outward[junction.ways[route].outward.id]
-        front = StartLine(inward.line, item.length).front_near(item.x, item.y)
+        front = StartLine(inward.line, item.length).front_near(item.x, item.y, item.heading)
         if inward.line.length - front + item.length > inward.mapped:
             view.warn(f"some vehicles start beyond the end of the network, on the arm {route[0]} of '{junction.id}'")
         else:

@@ -168,7 +168,7 @@ class _RealRoads:
                 f"the junction '{self._real.id}' has no way from the entry of {item.id} of {view.test} to its exit"
             )
         (line,) = self._town.start_lines(self.junction.type, self._real, item.type, values)
-        front = line.front_near(item.x, item.y)
+        front = line.front_near(item.x, item.y, item.heading)
         if not line.pose(front).is_near(values):
             view.fail(f"{item.id} of {view.test} is not on the lane from {route[0]} to {route[1]} of '{self._real.id}'")
         return Vehicle(item, "_".join(route), min(front, line.line.length - 0.001), _vehicle_type(view, item))

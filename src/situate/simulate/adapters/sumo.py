@@ -213,7 +213,7 @@ class SumoSimulation:
             libsumo.vehicle.add(name, participant.route, name)
             lane = _entry_lane(participant.route)
             line = StartLine(shapely.LineString(libsumo.lane.getShape(lane)), float(values["length"]))
-            front = line.front_near(float(values["x"]), float(values["y"]))
+            front = line.front_near(*(float(values[name]) for name in ("x", "y", "heading")))
             libsumo.vehicle.moveTo(name, lane, min(front, libsumo.lane.getLength(lane)))
         self._take_over(participant, values)
         if _apart(self._vehicles[id], values):
