@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import situate
+from situate.store.runs import StoredRuns
 from tests.projects import VACUUM, write_project
 from tests.yard import CONTROLLERS, files_in, write_yard
 
@@ -195,3 +196,13 @@ def test_run_passes_on_what_the_target_cannot_express(tmp_path):
         settings.write('[target.mujoco]\ntemplates = "templates"')
     (trace,) = situate.run_project(project, out=tmp_path / "out", jobs=1).traces
     assert trace.warnings == ("in some scenes of this run, target mujoco: there is no rain",)
+
+
+@pytest.mark.slow
+def test_tests_run_in_the_generators_order(tmp_path, monkeypatch):
+    project, stored = write_yard(tmp_path), []
+    write = StoredRuns.write
+    monkeypatch.setattr(StoredRuns, "write", lambda runs, id, *rest: (stored.append(id.test), write(runs, id, *rest)))
+    situate.run_project(project, out=tmp_path / "out", jobs=1, strategies=["minimal", "dense", "boundary"])
+    order = json.loads((tmp_path / "out" / "goals.json").read_text())["order"]
+    assert stored == order != sorted(order)

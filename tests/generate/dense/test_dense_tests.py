@@ -2,6 +2,8 @@ from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
 
+import pytest
+
 from situate.coverage.interactions import space_of
 from situate.coverage.measure import measure_trace
 from situate.generate.dense import rows
@@ -11,10 +13,11 @@ from situate.generate.strategies.dense import fresh_tests
 from situate.model.event import Appear, Change, Disappear, Drop, Link, Send, Unlink
 from situate.model.expression import Measure
 from situate.placement.scene import place
+from situate.project.loader import open_project
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of
 from tests.generate.ward import MODEL, TURTLE, generated
-from tests.projects import specification
+from tests.projects import VACUUM, specification
 
 BUTTONS = """
 message pause()
@@ -67,14 +70,16 @@ def test_a_dense_test_ends_with_all_switched_off():
         assert [event.name for event in test.events if isinstance(event, Send)][-1:] != ["pause"]
 
 
-def test_choosing_among_candidates_gives_more_interactions_than_taking_any(monkeypatch):
-    def interactions(candidates):
-        monkeypatch.setattr(rows, "CANDIDATES", candidates)
-        tests = list(islice(fresh_tests(stated(BUTTONS), seed=1, duration=20), 6))
-        space = space_of(stated(BUTTONS))
-        return space.counts(space.union(test.interactions for test in tests))["triples"]
+@pytest.mark.slow
+def test_choosing_among_candidates_gives_more_interactions_a_second_than_taking_any(monkeypatch):
+    vacuum = open_project(VACUUM).specification
 
-    assert interactions(rows.CANDIDATES) > 1.15 * interactions(1)
+    def interactions_a_second(candidates):
+        monkeypatch.setattr(rows, "CANDIDATES", candidates)
+        tests = list(islice(fresh_tests(vacuum, seed=1, duration=20), 6))
+        return len(space_of(vacuum).union(test.interactions for test in tests)) / sum(test.until for test in tests)
+
+    assert interactions_a_second(rows.CANDIDATES) > 1.1 * interactions_a_second(1)
 
 
 def test_fresh_tests_repeat_from_the_seed_and_turn_to_what_has_not_been_had():
@@ -117,7 +122,7 @@ def test_a_perceived_message_is_never_sent_and_one_that_allows_no_time_neither()
 def test_a_trigger_waits_while_its_scenario_forbids_a_second_answer():
     more = """message call()\naction reply()
     scenario Once { trigger { U -> SUT: call() } assert within 2 s { SUT -> U: reply(); neg { SUT -> U: reply() } } }"""
-    clocked = [test for test in dense(more, 3) if not any(event.when for event in test.events)]
+    clocked = [test for test in dense(more, 6) if not any(event.when for event in test.events)]
     gaps = [later - earlier for test in clocked for earlier, later in pairwise(times_of(test, "call"))]
     assert len(gaps) > 5 and min(gaps) > 2
 

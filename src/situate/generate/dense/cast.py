@@ -33,6 +33,8 @@ MAX_COMING = 9
 MAX_STANDING = 4
 CROWD = 6
 """How many objects of one class take turns in a test with a crowd."""
+OBSTACLES_IN_MISSIONS = 0.25
+"""The share of such tests with objects that no rule perceives. In a building, it is dear to find room for them."""
 MAX_ZONES = 6
 MAX_FORMS = 4
 """Of one class, and of one message."""
@@ -89,6 +91,8 @@ class Caster:
         for name in dict.fromkeys((*chosen, *(ending for ending in endings if ending in names))):
             cast.messages += self._forms[name]
         classes = self._least_used(filter(self._fairness.may_come, self._classes), MAX_CLASSES, random)
+        if self._specification.missions and random.random() > OBSTACLES_IN_MISSIONS:
+            classes = list(filter(self._is_perceived, classes)) or classes
         wanted = classes + [type for type in classes * 2 if self._is_perceived(type) and random.random() < 0.6]
         if is_crowd and classes:
             wanted = [random.choice(list(filter(self._is_perceived, classes)) or classes)] * CROWD + classes

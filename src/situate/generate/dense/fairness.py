@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from situate.coverage.agency import Agency
 from situate.coverage.outputs import reads_output
 from situate.coverage.stimuli import Stimuli, Wording
-from situate.coverage.triggers import implication, is_state, reads_motion, triggers_of
+from situate.coverage.triggers import implication, is_state, reads_motion, triggers_of, window_of
 from situate.generate.missions.pace import BRAKING, REACTION, Pace
 from situate.model import expression as e
 from situate.model.event import Send
@@ -19,6 +19,8 @@ from situate.model.scenario import MessageStep, Property, Scenario
 from situate.model.specification import Specification
 from situate.semantics.paths import Watch, assert_paths
 
+LONGEST_WINDOW = 10.0
+"""Seconds. A later deadline is far: it gets no quiet stretch of its own."""
 MARGIN = 0.3
 """Seconds by which a stimulus that has to wait stays clear of a deadline."""
 ROAD_SPEED = 3.0
@@ -37,6 +39,7 @@ class Fairness:
         for requirement in specification.requirements.values():
             if isinstance(requirement, Property):
                 self._spare_if_instant(requirement)
+        self._spare_far_deadlines(stimuli)
         for rule in specification.perceptions:
             if rule.name in self.untouchable:
                 self.spare(Wording(rule))
@@ -94,6 +97,23 @@ class Fairness:
                 own = self.spacing.setdefault(index, {})
                 seconds = stimuli.windows[name] / 1e6 + MARGIN
                 own |= {other: max(own.get(other, 0.0), seconds) for other in waiting}
+
+    def _spare_far_deadlines(self, stimuli: Stimuli) -> None:
+        """All that follows could keep the robot from meeting one. Only in a mission is it left the time."""
+        for name, index in stimuli.messages.items():
+            is_far = any(stimuli.windows[one] > LONGEST_WINDOW * 1e6 for one in stimuli.all[index].triggers)
+            if is_far and not (self._specification.missions and is_perceived(self._specification, name)):
+                self.untouchable.add(name)
+
+    def may_replace(self, order: str) -> bool:
+        """Whether a new order excuses the robot from each that it has not yet carried out."""
+        for requirement in self._specification.requirements.values():
+            parts = (requirement.trigger, requirement.assertion) if isinstance(requirement, Scenario) else None
+            cause, demand = parts or implication(requirement) or ((), ())
+            is_pending = order in Wording(cause).signals and (window_of(requirement) or 0) > LONGEST_WINDOW * 1e6
+            if is_pending and order not in Wording(demand).signals:
+                return False
+        return True
 
     def _spare_if_instant(self, requirement: Property) -> None:
         """Notes what the property reads, if it leaves a moving robot no time to answer."""

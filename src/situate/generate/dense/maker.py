@@ -19,7 +19,7 @@ from situate.generate.builder import Result
 from situate.generate.dense.cast import Cast, Caster
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.missions import Errands
-from situate.generate.dense.rows import RowDrawer, Style
+from situate.generate.dense.rows import Had, RowDrawer, Style
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
 from situate.generate.dense.tolerated import fault_events
@@ -33,7 +33,7 @@ from situate.model.event import Appear
 
 SHARES = (1.0, 1.0, 0.5, 0.25, 0.0)
 """Of the objects that a test could have, at each try."""
-CROWDS = 4
+CROWDS, CROWDS_IN_MISSIONS = 4, 11
 """Each test of so many has a crowd."""
 CUED = 5
 WAIT = 2.0
@@ -52,10 +52,10 @@ class DenseMaker:
         self._specification = specification = suite.specification
         self._random = random
         self._space = space_of(specification)
-        self._had = self._space.union(had)
+        self._had = Had(self._space.union(had), set())
         self._fairness = Fairness(suite.stager.agency, suite.stager.pace, self._space.stimuli)
         self._caster = Caster(suite, self._space.stimuli, self._fairness)
-        self._errands = Errands(suite.stager, specification) if specification.missions else None
+        self._errands = Errands(suite, self._fairness) if specification.missions else None
         self._demands = [one.condition for one in without_outputs(specification).constraints.values()]
         for fragment in (*suite.builder.invariants, *suite.builder.assumptions.invariants()):
             self._demands += fragment.conditions
@@ -65,10 +65,10 @@ class DenseMaker:
         """A test of about this length, which has no id yet."""
         self._made += 1
         for number, share in enumerate(SHARES):
-            is_crowd = self._made % CROWDS == 0 and not number
+            is_crowd = self._made % (CROWDS_IN_MISSIONS if self._errands else CROWDS) == 0 and not number
             result = self._try(self._caster.cast(self._random, share=share, is_crowd=is_crowd), seconds, is_crowd)
             if isinstance(result, AbstractTest):
-                self._had |= self._space.union([result.interactions])
+                self._had.anywhere.update(self._space.union([result.interactions]))
                 return result
             if result is NOTHING_TO_SWITCH:
                 break
@@ -122,7 +122,7 @@ class DenseMaker:
 
     def _style(self, seconds: float) -> Style:
         """The styles take turns."""
-        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 3 == 1)
+        is_cued = self._made % CUED == 2 or (self._errands is not None and self._made % 10 == 5)
         if is_cued and seconds < 2 * LONG and has_cues(self._specification):
             return Style(wait=WAIT)
         has_hold = seconds >= LONG or (seconds >= LONG / 2 and self._made % 3 == 0)

@@ -13,22 +13,22 @@ from random import Random
 from msgspec.structs import replace as changed
 
 from situate.coverage.agency import endings_of
-from situate.coverage.missions import HEAD_ON, IN_FILE, has_several_robots, phases_of
+from situate.coverage.missions import ONE_TARGET, MeetingGoal, phases_of
+from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.rows import Style
 from situate.generate.dense.switches import Board
 from situate.generate.missions.anchors import has_travelled
-from situate.generate.missions.pace import SLOWEST
-from situate.generate.missions.staging import Stager
+from situate.generate.missions.pace import RESTART, SLOWEST
 from situate.generate.plan import SUBJECT, Meeting, Plan
+from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Event, Send, objects_of, rename_event
 from situate.model.expression import Expression
-from situate.model.specification import Specification
 
 MEETINGS = 4
 """Each test of so many has a second robot, if the model speaks of one."""
-STYLES, RESTLESS, IDLE = 8, 3, 6
+STYLES, RESTLESS, IDLE = 24, 3, 6
 """Of each so many tests, in this one the robot is kept driving by ever new orders, and in that one it waits long."""
 RESTLESS_TIME, IDLE_TIME = 70.0, 30.0
 QUOTAS = (2, 2, 4, 8, 16)
@@ -41,16 +41,19 @@ SECONDS_A_JOB = 8.0
 
 
 class Errands:
-    def __init__(self, stager: Stager, specification: Specification) -> None:
-        self._stager = stager
-        self._specification = specification
-        self._has_meetings = has_several_robots(stager.agency)
+    def __init__(self, suite: Suite, fairness: Fairness) -> None:
+        self._fairness = fairness
+        self._stager = suite.stager
+        self._specification = suite.specification
+        goals = [goal for goal in suite.goals.values() if isinstance(goal, MeetingGoal)]
+        goals.sort(key=lambda goal: (goal.place is None, goal.meeting != ONE_TARGET))  # the tightest first
+        self._meetings = [Meeting(goal.meeting, goal.place) for goal in goals]
 
     def staged(self, plan: Plan, turn: int, cast: Sequence[str]) -> Plan | None:
         """The plan in a mission. The staging leaves the variables of the `cast` to the caller."""
-        options = [replace(plan, is_whole_way=True)]
-        if self._has_meetings and turn % MEETINGS == 0:
-            options.insert(0, replace(plan, meeting=Meeting(HEAD_ON if turn % (3 * MEETINGS) else IN_FILE)))
+        options = [replace(plan, is_whole_way=True)] if self._spare_time(1) > 0 else []
+        if self._meetings and turn % MEETINGS == 0 and self._spare_time(2) > 0:
+            options.insert(0, replace(plan, meeting=self._meetings[(turn // MEETINGS - 1) % len(self._meetings)]))
         staged = next((one for option in options for one in self._stager.stagings(option)), None)
         if staged is None or staged.stage is None:
             return None
@@ -61,21 +64,33 @@ class Errands:
     ) -> tuple[AbstractTest, float, float, Style]:
         """The test, the times between which it can be disturbed, and how. Further orders join the board's switches."""
         pace, orders = self._stager.pace, self._orders(test)
-        travel = max((route.way.length for route in self._stager.routes), default=0.0) / pace.speed
-        spare = pace.deadline - SLOWEST * travel * len(test.assignments) - 2 * pace.hold_up
+        travel = self._travel
         if not orders and travel:
             seconds = min(seconds, 1.5 * travel)
         start = max((event.at + event.delay for event in test.events if event.when is None), default=0.0)
         start = min(start, 1.0) + random.choice((0.0, 1.0, 2.0, 4.0))
         messages = {switch.family for switch in board.switches if switch.off is None}
         quotas = {name: random.choice(QUOTAS) for name in sorted(messages)}
-        if orders:
+        may_replace = bool(orders) and self._fairness.may_replace(orders[0].name)
+        if may_replace:
             board.switches += [board.message_switch(order, {}) for order in orders]
             quotas[orders[0].name] = 0 if turn % STYLES == IDLE else random.choice(QUOTAS) - 1
+        if orders:
             test = changed(test, assignments=(changed(test.assignments[0], done=None),))
-        if orders and turn % STYLES == RESTLESS:
+        if may_replace and turn % STYLES == RESTLESS:
             return self._restless(test, orders, random), start, start, Style()
-        return test, start, min(seconds, spare), Style(calm=pace.near / pace.speed, quotas=quotas, wait=style.wait)
+        return (
+            test,
+            start,
+            min(seconds, self._spare_time(len(test.assignments))),
+            Style(
+                calm=pace.near / pace.speed / 2,
+                holds=(pace.hold_up - RESTART,),
+                wait=style.wait,
+                left_on=self._stager.agency.drifting,  # a behaviour looks after those
+                quotas=quotas,
+            ),
+        )
 
     def _restless(self, test: AbstractTest, orders: list[Send], random: Random) -> AbstractTest:
         """Each order comes before the robot can have ended the one before, so it hardly ever stands."""
@@ -95,8 +110,8 @@ class Errands:
             return changed(test, until=test.until + staged.until)
         until = RESTLESS_TIME if turn % STYLES == RESTLESS else test.until
         delays = [random.choice(DELAYS) for _ in range(round(until / SECONDS_A_JOB) + 1)]
-        if turn % STYLES == IDLE:  # the disturbances go on meanwhile, and then the robot has the time of one more job
-            delays[0], until = IDLE_TIME, until + IDLE_TIME
+        if turn % STYLES == IDLE:
+            delays[0], until = IDLE_TIME, IDLE_TIME + self._travel * SLOWEST
         events = list(test.events)
         self._add_further_orders(events, staged, orders, delays, random)
         return changed(test, events=tuple(events), until=until)
@@ -111,6 +126,16 @@ class Errands:
             has_come = _has_travelled(robot, number * 3 * pace.near)
             phases = options[0] if random.random() < 0.7 else options[1]
             yield e.any_of((*random.sample(phases, min(len(phases), 2)), has_come))
+
+    def _spare_time(self, robots: int) -> float:
+        """For how long the robot may be disturbed before the last word, and still arrive by the deadline."""
+        pace = self._stager.pace
+        return pace.deadline - SLOWEST * self._travel * robots - 3 * pace.hold_up
+
+    @property
+    def _travel(self) -> float:
+        """The seconds that a stand-in takes for the longest way."""
+        return max((route.way.length for route in self._stager.routes), default=0.0) / self._stager.pace.speed
 
     def _orders(self, test: AbstractTest) -> list[Send]:
         """The mission's order for each of its targets, if the robot can be given one after another."""

@@ -14,6 +14,7 @@ from random import Random
 from typing import NamedTuple
 
 from situate.coverage.interactions import InteractionCounter, InteractionSpace, Occurrence
+from situate.generate.dense.fairness import LONGEST_WINDOW
 from situate.generate.dense.switches import Board, Expected, Switch, all_needed
 from situate.model.event import Appear, Change
 from situate.model.trace import microseconds
@@ -28,11 +29,11 @@ TEMPOS = (
 """The gaps from which a burst draws."""
 SIZES = (2, 3, 3, 4, 4, 5, 6, 8)
 """Of a burst, in events."""
-LONGEST_WINDOW = 10.0
-"""A later deadline gets no quiet stretch of its own, but has to be met whatever goes on."""
 HOLDING = 0.7
 CLEARING = 0.55
 """The shares of bursts after which all stays as it is for a while, and after which all is switched off."""
+WITHOUT_OBJECTS = 0.3
+"""The share of bursts of messages, values and links alone. Objects have more stimuli, and would crowd them out."""
 DRUMMING = 0.04
 PILING = 0.06
 """The shares of bursts that work one switch many times over, and that switch on all that they can."""
@@ -114,16 +115,25 @@ class Style:
     """How one test's row differs from another's."""
 
     calm: float = 0.0  # further seconds with everything off, after a burst has been cleared
+    holds: tuple[float, ...] = ()  # seconds of quiet, besides those of the requirements' deadlines
     long_hold: float = 0.0  # once, many states are switched on and then last so long, with nothing else
     has_background: bool = False  # one state lasts for the first half, whatever else goes on
     wait: float | None = None  # each burst waits for a cue from the robot, which is taken to come after so long
+    left_on: frozenset[str] | None = None  # it ends with a last word, after which these families stay as they are
     quotas: Mapping[str, int] = field(default_factory=dict)  # how often a family may be switched on, if that is bounded
 
 
+class Had(NamedTuple):
+    """The interactions of the tests so far."""
+
+    anywhere: set[int]
+    last: set[int]  # in their last words; a drawer adds its own
+
+
 class RowDrawer:
-    def __init__(self, space: InteractionSpace, had: set[int], board: Board, style: Style, random: Random) -> None:
-        """`had` are the interactions of the tests so far."""
-        self._had = set(had)
+    def __init__(self, space: InteractionSpace, had: Had, board: Board, style: Style, random: Random) -> None:
+        self._had = set(had.anywhere)
+        self._had_last = had.last
         self._board = board
         self._style = style
         self._random = random
@@ -131,8 +141,10 @@ class RowDrawer:
         self._families: dict[str, list[Switch]] = {}
         for switch in board.switches:
             self._families.setdefault(switch.family, []).append(switch)
+        self._of_robot = [own for own in self._families.values() if not isinstance(own[0].on, Appear)]
         windows = [window / 1e6 for window in space.stimuli.windows.values()]
         self._windows = [window for window in windows if 0 < window <= LONGEST_WINDOW] or [1.0]
+        self._windows += style.holds
         self._row = _Row(board.spacing, 0.0, [], Counter(), {})
         self._strokes: list[Stroke] = []
         self._background: list[Switch] = []
@@ -153,7 +165,24 @@ class RowDrawer:
         self._draw_until(end)
         self._bring_the_unused()
         self._clear()
+        if self._style.left_on is not None:
+            self._say_last_word(self._style.left_on)
         return self._strokes
+
+    def _say_last_word(self, left_on: frozenset[str]) -> None:
+        """A demand with a far deadline is excused by much that follows, so only a test's last burst really tries it.
+
+        Last bursts are therefore chosen to differ from each other.
+        """
+        random, families = self._random, self._of_robot or list(self._families.values())
+        tempo, size = random.choice(TEMPOS[:3]), random.randint(3, 5)
+        self._row.wait(self._quiet())
+        self._row.used.clear()
+        self._had = self._had_last
+        self._keep_best(lambda row: self._play(row, self._focus(row, 3, families), size, tempo))
+        self._background = [switch for switch in self._row.on if switch.family in left_on]
+        self._row.wait(self._quiet())
+        self._clear()
 
     def _draw_until(self, end: float) -> None:
         random = self._random
@@ -230,15 +259,17 @@ class RowDrawer:
     def _burst_maker(self) -> Callable[[_Row], None]:
         random = self._random
         chance, tempo, size = random.random(), random.choice(TEMPOS), random.choice(SIZES)
+        families = list(self._families.values())
+        if len(self._of_robot) > 1 and random.random() < WITHOUT_OBJECTS:
+            families = self._of_robot
         if chance < DRUMMING and not self._style.calm:
-            return lambda row: self._play(row, self._focus(row, 1), random.randint(12, 24), TEMPOS[0][2:])
+            return lambda row: self._play(row, self._focus(row, 1, families), random.randint(12, 24), TEMPOS[0][2:])
         if chance < DRUMMING + PILING:
             return lambda row: self._pile_up(row, tempo[:4], self._board.switches)
-        return lambda row: self._play(row, self._focus(row, random.randint(2, 4)), size, tempo)
+        return lambda row: self._play(row, self._focus(row, random.randint(2, 4), families), size, tempo)
 
-    def _focus(self, row: _Row, count: int) -> list[Switch]:
+    def _focus(self, row: _Row, count: int, families: Sequence[Sequence[Switch]]) -> list[Switch]:
         """A few switches, and what ends those that are messages. Two may be of one family."""
-        families = list(self._families.values())
         chosen = [self._random.choice(self._random.choice(families)) for _ in range(count)]
         return chosen + [switch.ender for switch in (*chosen, *row.on) if switch.ender]
 

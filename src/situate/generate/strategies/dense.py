@@ -19,8 +19,10 @@ SHARES = {30.0: 0.15, 60.0: 0.3, 120.0: 0.25, 270.0: 0.3}
 MOST_SECONDS = 1400.0
 SECONDS_A_PAIR = 2.5
 """The time of all dense tests, and what each pair of stimuli adds to it."""
-IN_MISSION = 50.0
-"""Seconds of a test in a project with missions. They are dearer, so the default suite takes half of them."""
+IN_MISSION = 20.0
+"""Seconds of a test in a project with missions. Many short ones give the far deadlines many last words."""
+IN_MISSIONS = 1 / 3
+"""The share of the time that the default suite takes there, where a second is dearer."""
 FRUITLESS = 3
 """After so many tests in a row that could not be made, no more are tried."""
 
@@ -67,7 +69,7 @@ def _lengths(suite: Suite) -> list[float]:
     if not stimuli:
         return []
     if suite.specification.missions:
-        return [IN_MISSION] * math.ceil(seconds / IN_MISSION / (2 if suite.is_sparing else 1))
+        return [IN_MISSION] * math.ceil(seconds / IN_MISSION * (IN_MISSIONS if suite.is_sparing else 1))
     shortest = min(SHARES)
     lengths = [length for length, share in SHARES.items() for _ in range(round(seconds * share / length))]
     return lengths if len(lengths) > 1 else [shortest, 2 * shortest]
