@@ -13,6 +13,7 @@ KERB = 4.0  # metres from the middle of a road
 COMPASS = "ENWS"  # counter-clockwise
 RIGHT, STRAIGHT, LEFT, ROUND = 1, 2, 3, 0
 LONG = 8.0  # metres, of a vehicle that needs the whole junction to turn
+TAIL_SWING = 1.0  # metres by which its tail comes back as it turns round
 
 # The most that each class can do: acceleration and speed.
 ABILITIES = {"passenger": (2.6, 12.0), "truck": (1.0, 8.0), "bicycle": (1.2, 4.0), "pedestrian": (1.0, 2.0)}
@@ -51,6 +52,8 @@ class Driver:
 
     def following(self, leader, gap):
         """The speed from which it could still stop if the leader did."""
+        if turn(leader) == ROUND and leader["length"] > LONG:
+            gap -= TAIL_SWING
         reaction, way = BRAKING * self.headway, leader["way"]
         # While a vehicle's nose goes round, its tail all but stands.
         is_turning_round = turn(leader) == ROUND and way["to_line"] < 0 < way["to_line"] + way["length"]

@@ -1,8 +1,8 @@
 """Closes in on a failure: moves a party's arrival in the run in which some requirement's margin is least.
 
 Margins have different units, so each is taken as a share of what is usual for its requirement: its median, or the least
-that it is with no party about. A step that has shrunk the margin is followed by another like it. One that has not may
-have leapt over the point at which the subject changes its mind, where margins are least, and so is halved.
+that it is with no party about. A step that has shrunk the margin is followed by another like it. One that has widened it
+may have leapt over the point at which the subject changes its mind, where margins are least, and so is halved.
 """
 
 import math
@@ -16,7 +16,7 @@ from situate.model.verdict import TraceResult
 
 KEPT = 300
 SMALL = 0.8
-"""The share of the usual margin above which a margin is not worth a run."""
+"""The share of the usual margin above which a margin is not worth a run, and of an earlier one that is a gain."""
 FIRST_STEP = 0.5
 LEAST_STEP = 0.1
 """Seconds by which an arrival is moved."""
@@ -57,14 +57,16 @@ class ClosingIn:
 
     def learn(self, timed: Timed, result: TraceResult) -> None:
         margins = {name: one.margin for name, one in result.requirements.items() if one.margin and one.margin > 0}
-        steps = self._random.sample([-FIRST_STEP, FIRST_STEP], 2)
+        # Where a party is not in the way, its arrival has no say in the margins.
+        steps = self._random.sample([-FIRST_STEP, FIRST_STEP], 2) if timed.timing.is_in_the_way else []
         if timed.origin:
             earlier, name = timed.origin
             step = timed.arrival - earlier.timed.arrival
             steps = []
-            if margins.get(name, math.inf) < earlier.margins[name]:
+            share = margins.get(name, math.inf) / earlier.margins[name]
+            if share < SMALL:
                 steps.append(math.copysign(min(abs(step), FIRST_STEP), step))
-            elif abs(step) >= 2 * LEAST_STEP:
+            elif share > 1 / SMALL and abs(step) >= 2 * LEAST_STEP:
                 earlier.steps.append(step / 2)
         self._runs.append(_Run(timed, margins, steps))
 

@@ -51,7 +51,7 @@ WITH_DECOY = 0.6
 """The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
 FASTEST = 0.75
 """The share of the parties that are too late to go first which are the fastest of their class."""
-DRAWS = 12
+DRAWS = 30
 FINALISTS = 3
 """Draws for one party, and those of them that are fitted into their scenes before the newest is taken."""
 TRIES = 6
@@ -59,11 +59,14 @@ TRIES = 6
 KEPT = 300
 """Of the parties, and of the runs of each kind, so many are remembered."""
 NEW_WAYS = 2
-"""The most undisturbed runs at a time."""
+TESTS_TO_A_WAY = 10
+"""The most undisturbed runs at a time; and the timed tests for each, before a turn gets a further one."""
+WORTH_OF_WAYS = 12
+"""Of two ways that have not met yet, where any other new pair or triple of traits is worth 1."""
 MOST_PARTIES = 4
 CLOSING_AFTER = 24
-CLOSING_EVERY = 4
-"""Once there are so many timed tests, one in so many closes in."""
+CLOSING_EVERY = 8
+"""Once there are so many timed tests, one try in so many closes in."""
 TAILS = 4.0, 5.0, 9.0
 """Seconds for which a test goes on after the last arrival. The long one shows how the subject gets under way again."""
 
@@ -83,7 +86,7 @@ class EncounterSearch:
         self._random = Random(f"{seed} encounters")
         self._staging, self._forecaster = Staging(specification), Forecaster(specification)
         self._closing = ClosingIn(self._random)
-        self._parties: deque[Party] = deque(maxlen=KEPT)
+        self._parties: dict[Hashable, Party] = {}  # one of those that move alike
         self._ways: dict[Hashable, tuple[Scene, int] | None] = {}  # alone, with its turn; None once it has been run
         self._turns = Counter[int]()  # of the ways that have been run
         self._undisturbed: deque[Stage] = deque(maxlen=KEPT)
@@ -142,7 +145,10 @@ class EncounterSearch:
                 continue
             if _was_free(track, [other for other in stage.others if other is not track]):
                 links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
-                self._parties.append(Party(placed, track, links, self._written_conditions(test, placed.id)))
+                party = Party(placed, track, links, self._written_conditions(test, placed.id))
+                line = round(_off_line(track, 0.0, 0.0)), round(math.degrees(track.heading[0]) / 10)
+                if len(self._parties) < KEPT:
+                    self._parties.setdefault((placed.type, line, track.turn, round(party.top, 1)), party)
 
     def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
         """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
@@ -166,13 +172,12 @@ class EncounterSearch:
         return any(result.requirements[name].verdict == "violated" for name in names)
 
     def _undisturbed_tests(self) -> Iterator[AbstractTest]:
-        """One for each turn that has had none, or else one more for the turn that has had the fewest."""
-        is_first = True
+        """One for each turn that has had none, and now and then one more for the turn that has had the fewest."""
         while waiting := [(way, *one) for way, one in self._ways.items() if one]:
             way, scene, turn = min(waiting, key=lambda one: self._turns[one[2]])
-            if self._turns[turn] and not is_first:
+            if self._turns[turn] and len(self._made) < TESTS_TO_A_WAY * self._turns.total():
                 return
-            is_first, self._ways[way] = False, None
+            self._ways[way] = None
             self._turns[turn] += 1
             why = "The subject alone: other parties are timed against this run."
             test = self._staging.test_of(scene, why, self._duration)
@@ -215,9 +220,11 @@ class EncounterSearch:
 
     def _drawn(self, stages: list[Stage], aim: Aim) -> Iterator[Timing]:
         """Of random stages and parties, those that the model allows, the newest first by what is cheap to know."""
-        random, parties = self._random, list(self._parties)
+        random, parties = self._random, list(self._parties.values())
         if aim == "too late to go first" and random.random() < FASTEST:
             parties = _fastest(parties)
+        if aim == "far off":  # a slow one is near, and yet late
+            parties = sorted(parties, key=lambda party: party.top)[: 1 + len(parties) // 3]
         draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
         draws.sort(key=lambda draw: -self._novelty(_traits(draw[0], draw[1], aim)))
         for stage, party in draws:
@@ -227,7 +234,8 @@ class EncounterSearch:
                     yield timing
 
     def _novelty(self, traits: Traits) -> float:
-        return sum(1 / (1 + self._tried[one]) for one in _interactions(traits))
+        ways, classed, *others = (1 / (1 + self._tried[one]) for one in _interactions(traits))
+        return WORTH_OF_WAYS * (ways + classed / 2) + sum(others)
 
     def _closer(self) -> AbstractTest | None:
         found = self._closing.next()
@@ -277,10 +285,15 @@ def _fastest(parties: Sequence[Party]) -> list[Party]:
     return [party for party in parties if party.top >= 0.95 * tops[party.placed.type]]
 
 
+def _off_line(track: Track, x: float, y: float) -> float:
+    """How far the point is to the right of the line on which the track starts."""
+    return float((x - track.x[0]) * math.sin(track.heading[0]) - (y - track.y[0]) * math.cos(track.heading[0]))
+
+
 def _traits(stage: Stage, party: Party, aim: Aim) -> Traits:
     own, track = stage.own, party.track
     # How far off its line is tells the near side of a junction from the far one.
-    off = (own.x[0] - track.x[0]) * math.sin(track.heading[0]) - (own.y[0] - track.y[0]) * math.cos(track.heading[0])
+    off = _off_line(track, own.x[0], own.y[0])
     side = quarters(track.heading[0] - own.heading[0]), round(off / 6)
     before = stage.others[-1] if stage.others else None
     company = before and (before.type == track.type, quarters(track.heading[0] - before.heading[0]) == 0)
@@ -296,5 +309,6 @@ def _all_traits(timing: Timing, aim: Aim) -> Traits:
 
 
 def _interactions(traits: Traits) -> list[Traits]:
+    """The two ways, those with the party's class, and all pairs and triples."""
     numbered = list(enumerate(traits))
-    return [*combinations(numbered, 2), *combinations(numbered, 3)]
+    return [traits[:3], traits[:4], *combinations(numbered, 2), *combinations(numbered, 3)]
