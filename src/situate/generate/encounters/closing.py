@@ -1,8 +1,8 @@
 """Closes in on a failure: moves a party's arrival in the run in which some requirement's margin is least.
 
 Margins have different units, so each is taken as a share of what is usual for its requirement: its median, or the least
-that it is with no party about. A step that has shrunk the margin is followed by another like it. One that has widened it
-may have leapt over the point at which the subject changes its mind, where margins are least, and so is halved.
+that it is with no party about. A step that has shrunk the margin is followed by another like it. One that has widened
+it may have leapt over the point at which the subject changes its mind, where margins are least, and so is halved.
 """
 
 import math
