@@ -87,6 +87,14 @@ def test_boxes_without_a_junction_are_infeasible_and_the_others_get_tests(tmp_pa
     assert goals.count("keeps JunctionsOfTheNetwork") == 1 and r"s.roads == \"NS\"" in goals
 
 
+def test_no_box_is_infeasible_for_want_of_a_junction_if_one_was_left_out(tmp_path):
+    network = opendrive(CROSS, junction("bend", 900j, (0, 90)))
+    project = town_project(tmp_path, "criterion Shapes for { s: Square }: s.roads", network)
+    goals = situate.generate_tests(project, criterion="Shapes", out=tmp_path / "out").goals
+    assert sorted(goal.status for goal in goals if goal.kind == "Shapes") == ["covered", "unknown", "unknown"]
+    assert all("'bend'" in goal.reason for goal in goals if goal.status == "unknown")
+
+
 @pytest.mark.parametrize("spatial", [NEAR, (e.Compare("==", AHEAD, e.Constant(29.0)),)], ids=["range", "equality"])
 def test_a_vehicle_is_placed_on_the_curved_lane_of_its_entry(project, spatial):
     scene = place(project.specification, abstract(spatial=spatial), 1)

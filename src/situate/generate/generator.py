@@ -145,6 +145,9 @@ def _uncovered(suite: Suite, goal: Goal, hits: int, folder: Path) -> GoalOutcome
 
 def infeasible(specification: Specification, goal: Goal, proof: Infeasible, folder: Path) -> GoalOutcome:
     """`folder` is the project's."""
+    for name in proof.conflict:
+        if omission := specification.constraints[name].omission:
+            return GoalOutcome(name=goal.name, status="unknown", metric=goal.metric, kind=goal.kind, reason=omission)
     sources = []
     for name in proof.conflict:
         place = specification.constraints[name].place

@@ -115,6 +115,7 @@ class Constraint:
     condition: Expression
     hard: bool = False
     place: Place = field(default=Place(), compare=False)
+    omission: str = field(default="", repr=False)  # what it rules out though it exists; a proof from it is none then
 
 
 @dataclass(frozen=True, kw_only=True)

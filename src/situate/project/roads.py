@@ -64,6 +64,7 @@ class _Binder:
                 notes.append(f"no test plays at the junctions {_listed(unused)}: {reason}")
         if not used:
             raise InputError.at(place, "the road network has no junction to test at", "; ".join(notes))
+        omission = "; ".join(notes)
         if lit := sorted(used & self._network.with_lights):
             notes.append(f"the junctions {_listed(lit)} are tested with their traffic lights switched off")
         self._refuse_other_places(usable)
@@ -75,7 +76,7 @@ class _Binder:
                     constraints[name].place, f"the road network has a constraint named '{name}' already"
                 )
             rules = [self._rule(type, junctions, has_ways) for type, junctions in usable.items()]
-            constraints[name] = Constraint(name, e.all_of(rules), hard=True, place=place)
+            constraints[name] = Constraint(name, e.all_of(rules), hard=True, place=place, omission=omission)
         warnings: list[Diagnostic] = [warning(place, note) for note in notes]
         return replace(
             specification,
