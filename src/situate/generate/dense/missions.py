@@ -77,6 +77,8 @@ class Errands:
             quotas[orders[0].name] = 0 if turn % STYLES == IDLE else random.choice(QUOTAS) - 1
         if orders:
             test = changed(test, assignments=(changed(test.assignments[0], done=None),))
+        else:  # a flat battery may end the mission, and with it the test, so that is left to the last word
+            quotas |= dict.fromkeys(self._stager.agency.drifting, 0)
         if may_replace and turn % STYLES == RESTLESS:
             return self._restless(test, orders, random), start, start, Style()
         return (

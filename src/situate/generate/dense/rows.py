@@ -136,6 +136,7 @@ class RowDrawer:
         self._had_last = had.last
         self._board = board
         self._style = style
+        self._quotas = style.quotas
         self._random = random
         self._counter = InteractionCounter(space)
         self._families: dict[str, list[Switch]] = {}
@@ -178,6 +179,7 @@ class RowDrawer:
         tempo, size = random.choice(TEMPOS[:3]), random.randint(3, 5)
         self._row.wait(self._quiet())
         self._row.used.clear()
+        self._quotas = {family: most for family, most in self._quotas.items() if family not in left_on}
         self._had = self._had_last
         self._keep_best(lambda row: self._play(row, self._focus(row, 3, families), size, tempo))
         self._background = [switch for switch in self._row.on if switch.family in left_on]
@@ -289,7 +291,7 @@ class RowDrawer:
 
     def _is_within_quota(self, row: _Row, switch: Switch) -> bool:
         is_off = bool(switch.off) and switch in row.on
-        return is_off or row.used[switch.family] < self._style.quotas.get(switch.family, math.inf)
+        return is_off or row.used[switch.family] < self._quotas.get(switch.family, math.inf)
 
     def _clear(self) -> None:
         """If no order that is drawn keeps the demands, all goes in one step."""
