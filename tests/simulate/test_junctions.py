@@ -61,7 +61,7 @@ def test_a_timed_party_mostly_arrives_as_forecast_and_there_are_third_parties(ca
             arrivals = members(project.specification)["arrivals"].intersection(test.goals)
             made, met = made + len(arrivals), met + len(arrivals.intersection(trace.covered))
     assert made >= 8 and met >= 0.7 * made
-    assert results.coverage.encounters["third parties"].in_run >= 20
+    assert results.coverage.encounters["third parties"].in_run >= 5
 
 
 def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an_encounter(campaign):

@@ -49,6 +49,8 @@ AIMS_BEHIND_DECOY: dict[Aim, int] = {
 ON_DISTURBED = 0.3
 WITH_DECOY = 0.6
 """The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
+FOLLOWING = 0.4
+"""The share of the further parties that come from where the one before did."""
 FASTEST = 0.75
 """The share of the parties that are too late to go first which are the fastest of their class."""
 DRAWS = 30
@@ -146,9 +148,8 @@ class EncounterSearch:
             if _was_free(track, [other for other in stage.others if other is not track]):
                 links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
                 party = Party(placed, track, links, self._written_conditions(test, placed.id))
-                line = round(_off_line(track, 0.0, 0.0)), round(math.degrees(track.heading[0]) / 10)
                 if len(self._parties) < KEPT:
-                    self._parties.setdefault((placed.type, line, track.turn, round(party.top, 1)), party)
+                    self._parties.setdefault((placed.type, _line_of(track), track.turn, round(party.top, 1)), party)
 
     def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
         """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
@@ -226,12 +227,20 @@ class EncounterSearch:
         if aim == "far off":  # a slow one is near, and yet late
             parties = sorted(parties, key=lambda party: party.top)[: 1 + len(parties) // 3]
         draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
+        if random.random() < FOLLOWING:
+            draws = [(stage, self._follower(stage) or party) for stage, party in draws]
         draws.sort(key=lambda draw: -self._novelty(_traits(draw[0], draw[1], aim)))
         for stage, party in draws:
             if joined := self._staging.joined(stage.scene, party):
                 timing = Timing(self._staging, self._forecaster, stage, party, joined)
                 if any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)):
                     yield timing
+
+    def _follower(self, stage: Stage) -> Party | None:
+        """One that starts on the same line as the stage's last party."""
+        line = _line_of(stage.others[-1]) if stage.others else None
+        parties = [party for party in self._parties.values() if _line_of(party.track) == line]
+        return self._random.choice(parties) if parties else None
 
     def _novelty(self, traits: Traits) -> float:
         ways, classed, *others = (1 / (1 + self._tried[one]) for one in _interactions(traits))
@@ -283,6 +292,11 @@ def _fastest(parties: Sequence[Party]) -> list[Party]:
     for party in parties:
         tops[party.placed.type] = max(party.top, tops.get(party.placed.type, 0.0))
     return [party for party in parties if party.top >= 0.95 * tops[party.placed.type]]
+
+
+def _line_of(track: Track) -> tuple[int, int]:
+    """On which it starts, to a metre and ten degrees."""
+    return round(_off_line(track, 0.0, 0.0)), round(math.degrees(track.heading[0]) / 10) % 36
 
 
 def _off_line(track: Track, x: float, y: float) -> float:
