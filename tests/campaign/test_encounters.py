@@ -17,8 +17,9 @@ RECKLESS = """
 from driver import Driver as Sound
 
 class Driver(Sound):
-    def leaves_room(self, *arguments):
-        return True
+    def step(self, observation):
+        reply = super().step(observation)
+        return reply | {"command": {"speed": 16.0}} if observation["sensors"]["others"] else reply
 """
 
 
@@ -62,9 +63,12 @@ def test_each_system_has_its_own_timed_tests_and_a_failed_one_is_run_again_after
 @pytest.mark.slow
 def test_fresh_tests_are_timed_encounters_and_a_second_call_has_others(folder, monkeypatch):
     played, count = [], FurtherTests._count
-    monkeypatch.setattr(FurtherTests, "_count", lambda *given: (played.append(given[1].id), count(*given)))
+    monkeypatch.setattr(FurtherTests, "_count", lambda *given: (played.append(given[1].test), count(*given)))
     for _ in range(2):
         results = run_for(monkeypatch, folder, 4, shrink=False)
         assert not (results.unrun or results.stopped or results.further.failed)
-    assert len(set(played)) == len(played) == results.further.tests >= 8
-    assert all(map(is_timed, played))
+    assert len(played) == results.further.tests >= 8
+    assert all(is_timed(test.id) for test in played)
+    # Each call needs undisturbed runs to time its parties against, so those may come again.
+    with_parties = [test.id for test in played if len(test.objects) > 2]
+    assert len(set(with_parties)) == len(with_parties) >= 4
