@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from situate.search.factors import Spectrum
+from situate.search.explaining.factors import Spectrum
 
 COLUMNS = 10
 FORMS = (lambda level: level, lambda level: (level > 0.5).astype(float), lambda level: level + 100 * (level > 0.5))

@@ -6,7 +6,7 @@ import pytest
 
 import situate
 from situate.model.scene import Scene
-from situate.search.rounding import rounder, roundings
+from situate.search.shrinking.rounding import rounder, roundings
 from tests.projects import VACUUM, specification
 from tests.yard import CONTROLLERS, files_in, write_yard
 from tests.yard import situate as command

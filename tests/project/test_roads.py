@@ -20,7 +20,7 @@ from situate.placement.on_roads import on_its_lane
 from situate.placement.scene import Unplaceable, place
 from situate.project.loader import open_project
 from situate.report.plan_svg import scene_svg
-from situate.search.rounding import roundings
+from situate.search.shrinking.rounding import roundings
 from situate.semantics.junctions import survey
 from situate.semantics.matcher import evaluate
 from situate.semantics.world import world_of

@@ -9,9 +9,9 @@ from situate.model.context import AbstractTest, ContextObject
 from situate.model.event import Appear, Change, Disappear, Drop, Move, Send
 from situate.oracle.judge import judge
 from situate.placement.scene import place
-from situate.search.assessment import interval
-from situate.search.baseline import matched
-from situate.search.cutting import cut_down
+from situate.search.assessing.assessment import interval
+from situate.search.assessing.baseline import matched
+from situate.search.assessing.cutting import cut_down
 from situate.search.reductions import without_events
 from situate.simulate.job import earliest_times
 from tests.projects import specification, write_project

@@ -1,6 +1,6 @@
 import pytest
 
-from situate.search.mutants import draw_mutants, own_modules
+from situate.search.assessing.mutants import draw_mutants, own_modules
 
 
 def names(tmp_path, source, parameters=(), seed=0):

@@ -4,7 +4,7 @@ import pytest
 
 from situate.model.trace import TRACE_VERSION, Appeared, End, Header
 from situate.oracle.judge import judge
-from situate.simulate.audit import Audit
+from situate.simulate.command.audit import Audit
 from tests.simulate.building import played, prepare, put
 
 THINGS = put("cart", "Cart", -3, charge=50.0), put("ann", "Guest"), put("crate", "Crate", 2, 2), put("spot", "Spot", 2)

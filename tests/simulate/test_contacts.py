@@ -20,8 +20,8 @@ from situate.semantics import geometry
 from situate.semantics.world import World
 from situate.simulate import runner
 from situate.simulate.adapter import SimulationError, State, simulators
+from situate.simulate.contact.sweep import TimedPose, Trajectory, first_contact
 from situate.simulate.simulator import Simulator
-from situate.simulate.sweep import TimedPose, Trajectory, first_contact
 from tests import motorways, roads
 from tests.benches import PYTHON, controller, job_of, project_with, rows, scene_of, thing
 from tests.projects import write_project

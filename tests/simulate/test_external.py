@@ -11,7 +11,7 @@ from situate.campaign.systems import config_of
 from situate.commands.simulate import simulate_tests
 from situate.model.event import Appear
 from situate.simulate.adapter import SimulationError
-from situate.simulate.external import run_command
+from situate.simulate.command.external import run_command
 from tests.benches import GREETS, job_of, project_with, rows, scene_of, thing, write_scenes
 
 CART = '{"t": 0, "kind": "appear", "id": "cart", "type": "Cart", "values": {"x": 0, "y": 0}}'

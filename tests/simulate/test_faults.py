@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from situate.simulate.adapter import SimulationError
 from situate.simulate.adapters.mujoco import MujocoSimulation
-from situate.simulate.noise import Noise
+from situate.simulate.robots.noise import Noise
 from tests.benches import rows
 from tests.simulate.world_bench import arrivals, changes, played, scene_for
 

@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
-from situate.simulate import hook
 from situate.simulate.adapter import SimulationError
+from situate.simulate.world import hook
 from tests.manual import blocks
 from tests.simulate.building import played, put, requests_at
 

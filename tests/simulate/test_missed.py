@@ -11,7 +11,7 @@ from situate.campaign.systems import config_of
 from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure, Read
 from situate.search.reductions import without_events
-from situate.simulate.external import run_command
+from situate.simulate.command.external import run_command
 from situate.simulate.runner import run
 from tests import motorways, roads
 from tests.benches import controller, job_of, project_with, scene_of, thing

@@ -10,8 +10,8 @@ from situate.model.expression import Compare, Constant, Measure
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
 from situate.semantics.world import World
-from situate.simulate.near_misses import TOLERANCE, near_misses
-from situate.simulate.sweep import TimedPose, Trajectory, figure_of
+from situate.simulate.contact.near_misses import TOLERANCE, near_misses
+from situate.simulate.contact.sweep import TimedPose, Trajectory, figure_of
 from tests import motorways
 from tests.benches import rows, scene_of, thing
 from tests.simulate.test_contacts import driving, going_to, instants

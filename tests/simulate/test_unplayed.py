@@ -9,7 +9,7 @@ import pytest
 from situate.campaign.systems import config_of
 from situate.project.loader import open_project
 from situate.simulate.adapter import SimulationError
-from situate.simulate.external import run_command
+from situate.simulate.command.external import run_command
 from tests.benches import job_of, project_with, thing
 from tests.floor_plans import in_world, roomless, two_rooms, write_site
 from tests.simulate.world_bench import WORDS, scene_for

@@ -16,7 +16,7 @@ SPELT = re.compile(
     + rf"|(?<![\w-])({'|'.join(FOLDERS)})/"
 )
 ELSEWHERE = {
-    ("simulate/external.py", "scene.json"),  # in the scratch folder of a simulator's command
+    ("simulate/command/external.py", "scene.json"),  # in the scratch folder of a simulator's command
     ("simulate/settings.py", "trace.jsonl"),  # what that command leaves there
 }
 

@@ -288,7 +288,7 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
             if not config.simulation.command:
                 played = run(config, job, sink)
                 return Ending(notes=played.notes, missed=played.missed, motion=played.motion, until=played.until)
-            from situate.simulate.external import run_command
+            from situate.simulate.command.external import run_command
 
             notes, header = run_command(config, job, sink, scratch)
             return Ending(

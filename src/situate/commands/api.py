@@ -26,11 +26,11 @@ from situate.commands.weights import cover_weights
 from situate.coverage.summary import Coverage
 from situate.model.verdict import Failure, Judgement, TraceResult
 from situate.project.loader import Project, open_project
-from situate.search.assessment import Assessment
-from situate.search.explanation import Explanation
+from situate.search.assessing.assessment import Assessment
+from situate.search.explaining.explanation import Explanation
 from situate.search.falsified import Falsified
 from situate.search.repaired import Repaired
-from situate.search.shrunk import Shrinkage
+from situate.search.shrinking.shrunk import Shrinkage
 from situate.search.weights_shown import WeightCoverage
 from situate.simulate.adapter import CommandError, Setup, SimulationError, State
 from situate.store.further import Further

@@ -7,7 +7,7 @@ from situate.base.progress import Progress
 from situate.campaign.pipeline import Request
 from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
-from situate.search.assessment import Assessment
+from situate.search.assessing.assessment import Assessment
 from situate.search.evaluator import MOST_SIMULATIONS
 from situate.store.layout import DEFAULT_FOLDER
 
@@ -37,7 +37,7 @@ def assess_suite(
     `equivalent` names faults that you have shown to be none; one that a test detects counts all the same.
     `budget` bounds the faults' runs.
     """
-    from situate.search.assessing import AssessOptions, Assessor
+    from situate.search.assessing.assessing import AssessOptions, Assessor
 
     _require_within("mutants", mutants, 0, MOST_MUTANTS)
     _require_within("seeds", seeds, 1, MOST_SEEDS)

@@ -13,7 +13,7 @@ from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project, open_project
 from situate.recordings.settings import CsvSettings
 from situate.report.wording import doubts_about_runs
-from situate.search.explanation import Explanation
+from situate.search.explaining.explanation import Explanation
 from situate.store.folder import OutputFolder
 from situate.store.layout import DEFAULT_FOLDER
 
@@ -38,8 +38,8 @@ def explain_outcome(
     table also gets the features and objectives of each run, and an objective says itself which end is the bad one.
     """
     from situate.report.plots import explanation_svg
-    from situate.search.explain import explain
-    from situate.search.table_reader import read_table
+    from situate.search.explaining.explain import explain
+    from situate.search.explaining.table_reader import read_table
 
     if decimal not in _DECIMAL_MARKS:
         raise InputError.at("", f"the decimal mark is '.' or ',', not '{decimal}'")

@@ -14,7 +14,7 @@ from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
 from situate.report.junit import Waivers
 from situate.report.publish import replacing_results, withdraw, withdraw_earlier, write_page, write_verdicts
-from situate.search.shrinking import kinds_of, shrink_kinds
+from situate.search.shrinking.cases import kinds_of, shrink_kinds
 from situate.store.folder import OutputFolder
 from situate.store.further import Further
 from situate.store.layout import DEFAULT_FOLDER

@@ -10,8 +10,8 @@ from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
 from situate.report.publish import write_page
 from situate.search.evaluator import check_budget
-from situate.search.shrinking import kinds_of, shrink_kinds
-from situate.search.shrunk import Shrinkage
+from situate.search.shrinking.cases import kinds_of, shrink_kinds
+from situate.search.shrinking.shrunk import Shrinkage
 from situate.store.layout import DEFAULT_FOLDER
 
 

@@ -20,8 +20,8 @@ from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Message, Record, microseconds
 from situate.placement.live import plan_walk
-from situate.simulate.events import EventState
 from situate.simulate.loop import SimulationLoop
+from situate.simulate.world.events import EventState
 from situate.sut.controller import Observation
 from situate.sut.reply import Reply
 

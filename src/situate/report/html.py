@@ -25,8 +25,8 @@ from situate.report.plots import explanation_svg, growth_svgs, history_svg
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
-from situate.search.explanation import Explanation
-from situate.search.shrunk import Shrunk
+from situate.search.explaining.explanation import Explanation
+from situate.search.shrinking.shrunk import Shrunk
 from situate.search.table import SearchHistory
 from situate.store.layout import RESULTS, RunId
 from situate.store.results import Results

@@ -20,7 +20,7 @@ from situate.report.plan_svg import replay_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
-from situate.search.shrunk import Shrunk
+from situate.search.shrinking.shrunk import Shrunk
 from situate.store.layout import RunId
 from situate.store.results import Results
 

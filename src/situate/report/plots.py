@@ -5,7 +5,7 @@ from itertools import chain
 from markupsafe import Markup
 
 from situate.report import svg
-from situate.search.explanation import LABELS, Explanation, RankedFactor
+from situate.search.explaining.explanation import LABELS, Explanation, RankedFactor
 from situate.search.table import SearchHistory
 from situate.store.further import Further
 

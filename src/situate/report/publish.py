@@ -56,9 +56,9 @@ def write_verdicts(folder: OutputFolder, results: Results, waivers: Waivers) -> 
 def write_page(project: Project, folder: OutputFolder, results: Results) -> None:
     """With what the searches have left in the folder for this model."""
     from situate.report.html import Sources, report_page
-    from situate.search.explanation import Explanation
+    from situate.search.explaining.explanation import Explanation
     from situate.search.falsified import Falsified
-    from situate.search.shrunk import Shrinkage
+    from situate.search.shrinking.shrunk import Shrinkage
     from situate.search.table import SearchHistory
 
     shrinkage = folder.search("shrink").summary(Shrinkage)

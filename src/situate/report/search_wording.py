@@ -8,9 +8,9 @@ from situate.model.wording import describe_event
 from situate.protocol.colours import spell
 from situate.protocol.sequence import Expect, Malformed, SendInput, Wait
 from situate.report.wording import counted, describe_failure
-from situate.search.assessment import Assessment, Interval, SetAside, SuiteComparison
-from situate.search.explanation import SURE, Explanation, RankedFactor
-from situate.search.shrunk import Extent, Shrinkage, Shrunk
+from situate.search.assessing.assessment import Assessment, Interval, SetAside, SuiteComparison
+from situate.search.explaining.explanation import SURE, Explanation, RankedFactor
+from situate.search.shrinking.shrunk import Extent, Shrinkage, Shrunk
 
 _FACTORS = 10
 _FATES = {

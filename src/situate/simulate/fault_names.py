@@ -10,7 +10,7 @@ from situate.base.diagnostic import suggest
 from situate.model.event import Channel, Disturb, Fault
 from situate.simulate.adapter import SetupError, declared_units
 from situate.simulate.loop import SimulationLoop
-from situate.simulate.noise import is_same_unit
+from situate.simulate.robots.noise import is_same_unit
 
 
 def declared_problem(fault: Fault, adapter: object) -> str:

@@ -18,18 +18,18 @@ from situate.model.scene import Scene
 from situate.model.specification import Specification, attributes_read_in
 from situate.model.trace import Record
 from situate.simulate.adapter import Command, Simulation, State
-from situate.simulate.drives import NOBODY, Drives
-from situate.simulate.events import EventPlayer, Prompt
-from situate.simulate.faults import Faults, planned_faults
-from situate.simulate.hook import Hook
-from situate.simulate.inbox import Inbox
-from situate.simulate.missions import Missions
-from situate.simulate.motion import Movers
-from situate.simulate.perception import perception_rule
 from situate.simulate.recorder import Recorder
-from situate.simulate.robot import DrivenRobot
-from situate.simulate.rules import RuleEngine
+from situate.simulate.robots.drives import NOBODY, Drives
+from situate.simulate.robots.faults import Faults, planned_faults
+from situate.simulate.robots.inbox import Inbox
+from situate.simulate.robots.missions import Missions
+from situate.simulate.robots.robot import DrivenRobot
 from situate.simulate.stepper import MOST_SLICES, Stepper
+from situate.simulate.walking.motion import Movers
+from situate.simulate.world.events import EventPlayer, Prompt
+from situate.simulate.world.hook import Hook
+from situate.simulate.world.perception import perception_rule
+from situate.simulate.world.rules import RuleEngine
 from situate.sut.controller import Controller
 from situate.sut.reply import Action, SutError
 

@@ -12,15 +12,15 @@ from situate.model.scene import Scene, SceneObject
 from situate.model.trace import End, Missed, Motion, Record
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
 from situate.simulate.fault_names import check_declared, check_seen
-from situate.simulate.faults import planned_faults
-from situate.simulate.hook import Hook
 from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.loop import SimulationLoop
-from situate.simulate.missed import missed_events
 from situate.simulate.origin import name_of
 from situate.simulate.recorder import Recorder
+from situate.simulate.robots.faults import planned_faults
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
+from situate.simulate.world.hook import Hook
+from situate.simulate.world.missed import missed_events
 from situate.simulate.world_error import WorldError
 from situate.sut.controller import Observation
 from situate.sut.fleet import Instance, start_controllers

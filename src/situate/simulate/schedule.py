@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from situate.model.specification import Specification
 from situate.model.trace import Record, microseconds
 from situate.simulate.deadlines import deadlines_of
-from situate.simulate.missions import Missions
+from situate.simulate.robots.missions import Missions
 
 
 class Schedule:

@@ -15,14 +15,14 @@ from situate.model.trace import Motion, microseconds
 from situate.semantics import geometry
 from situate.semantics.world import Entity
 from situate.simulate.adapter import Commands, Simulation, SimulationError, State, Values
-from situate.simulate.contacts import Contacts
-from situate.simulate.drives import Drives
-from situate.simulate.motion import Movers
-from situate.simulate.near_misses import near_misses
-from situate.simulate.own_motion import OwnMotion, least_motion
+from situate.simulate.contact.contacts import Contacts
+from situate.simulate.contact.near_misses import near_misses
+from situate.simulate.contact.sweep import Paths, Trajectory, radius_of
 from situate.simulate.recorder import Recorder
-from situate.simulate.surroundings import CLEARANCE
-from situate.simulate.sweep import Paths, Trajectory, radius_of
+from situate.simulate.robots.drives import Drives
+from situate.simulate.robots.own_motion import OwnMotion, least_motion
+from situate.simulate.walking.motion import Movers
+from situate.simulate.walking.surroundings import CLEARANCE
 
 MOST_SLICES = 500
 _THINNEST_SLICE = 100

@@ -10,7 +10,7 @@ from situate.campaign.workspace import Workspace
 from situate.model.verdict import Failure
 from situate.project.loader import Project
 from situate.search.evaluator import Evaluator
-from situate.search.shrink import SceneShrinker
+from situate.search.shrinking.scenes import SceneShrinker
 from situate.simulate.job import Job
 from tests.benchmarks.slips.runs import Runner, Variant
 from tests.benchmarks.slips.suites import Placed

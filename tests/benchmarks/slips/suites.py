@@ -12,7 +12,7 @@ from situate.generate.encounters.search import EncounterSearch
 from situate.model.context import AbstractTest
 from situate.placement.scene import Placer, Unplaceable
 from situate.project.loader import Project
-from situate.search.baseline import matched
+from situate.search.assessing.baseline import matched
 from situate.simulate.job import Job
 from situate.simulate.runner import decode_records
 from tests.benchmarks.slips import cache

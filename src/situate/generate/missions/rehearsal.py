@@ -22,9 +22,9 @@ from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Record, microseconds
 from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import Commands
-from situate.simulate.events import EventState
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.stepper import Stepper
+from situate.simulate.world.events import EventState
 from situate.sut.controller import Observation
 from situate.sut.reply import Reply
 

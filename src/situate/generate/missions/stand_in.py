@@ -23,8 +23,8 @@ from situate.semantics.matcher import evaluate
 from situate.semantics.ways import free_path, half_width
 from situate.semantics.world import Entity
 from situate.simulate.adapter import Values
+from situate.simulate.contact.sweep import footprint_with
 from situate.simulate.loop import SimulationLoop
-from situate.simulate.sweep import footprint_with
 from situate.sut.reply import Action, Json
 
 PATIENCE = 3_000_000

@@ -1,0 +1,1 @@
+"""`situate assess`: how many seeded faults a suite detects, beside a random one."""

@@ -1,0 +1,92 @@
+"""Turns shrunk cases into tests that a user can paste into a .scn file, and tries each before it is offered."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from situate.base.diagnostic import InputError
+from situate.generate.plan import written_plan
+from situate.generate.suite import Suite, SuiteOptions
+from situate.model.context import AbstractTest
+from situate.model.scene import Scene
+from situate.model.specification import Specification
+from situate.model.trace import Appeared, Record
+from situate.model.verdict import Failure
+from situate.project.loader import specifications_with
+from situate.search.evaluator import Candidate, Evaluator
+from situate.search.shrinking.scene_text import Heading, Pose, text_of
+from situate.search.shrinking.scenes import failure_in
+from situate.search.space import first_scene
+from situate.simulate.job import until_of
+
+_decode = msgspec.json.Decoder(Record).decode_lines
+
+UNCONFIRMED = "# As written here, this test has not shown the failure. Its scene file does: use 'situate keep'.\n"
+
+
+class ShrunkScene(NamedTuple):
+    scene: Scene
+    trace: bytes  # of a run of it
+    requirement: str
+    failure: Failure
+    cause: str
+
+
+def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene]) -> list[str]:
+    """For each case, the first form of its text that fails as the case does. If none does, the text says so."""
+    specification, taken = evaluator.config.specification, set(evaluator.config.specification.tests)
+    forms: list[list[str]] = []
+    names = []
+    for case in cases:
+        name = next(name for name in _names_for(case.requirement) if name not in taken)
+        taken.add(name)
+        names.append(name)
+        seconds = until_of(evaluator.config, case.scene)
+        heading = Heading(name=name, title=case.cause, expect=case.requirement, seconds=seconds)
+        pinned = text_of(specification, case.scene, heading, _appearances(case.trace))
+        by_conditions = text_of(specification, case.scene, heading, None)
+        forms.append(list(dict.fromkeys((pinned, by_conditions))))
+
+    every_form = [text for texts in forms for text in texts]
+    models = dict(zip(every_form, specifications_with(evaluator.workspace.project, every_form), strict=True))
+    written = []
+    for case, name, texts in zip(cases, names, forms, strict=True):
+        failing = (text for text in texts if _fails_alike(evaluator, models[text], name, case))
+        written.append(next(failing, UNCONFIRMED + texts[0]))
+    return written
+
+
+def _names_for(requirement: str) -> Iterator[str]:
+    yield f"Fails{requirement}"
+    for number in count(2):
+        yield f"Fails{requirement}_{number}"
+
+
+def _appearances(trace: bytes) -> dict[str, Pose]:
+    """Where each object first was. One that appears is placed anew if the robot has moved meanwhile."""
+    poses: dict[str, Pose] = {}
+    for record in _decode(trace):
+        if isinstance(record, Appeared) and {"x", "y", "heading"} <= record.values.keys():
+            x, y, heading = (float(record.values[name] or 0.0) for name in ("x", "y", "heading"))
+            poses.setdefault(record.id, (x, y, heading))
+    return poses
+
+
+def _fails_alike(evaluator: Evaluator, model: Specification | None, name: str, case: ShrunkScene) -> bool:
+    """Takes the test the way that `situate run` would."""
+    if model is None:
+        return False
+    seed = evaluator.workspace.seed
+    suite = Suite(model, SuiteOptions(seed=seed, duration=evaluator.config.simulation.duration))
+    test = suite.probe(written_plan(model, model.tests[name]))
+    if not isinstance(test, AbstractTest):
+        return False
+    try:
+        scene = first_scene(model, suite.add(replace(test, names=(name,))), seed)
+        (score,) = evaluator.again([Candidate(scene)])
+    except InputError:  # it cannot be placed, or the target cannot express it
+        return False
+    return failure_in(score, case.requirement, case.failure) is not None

@@ -1,0 +1,1 @@
+"""Finds the contacts and near misses between two steps."""

@@ -1,0 +1,1 @@
+"""What lies between a controller and the world: its messages, sensors and commands, and their faults."""
