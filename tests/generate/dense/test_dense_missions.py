@@ -5,6 +5,7 @@ import pytest
 
 from situate.generate.strategies.dense import fresh_tests
 from situate.model.event import Appear, Change, Disappear, Send
+from situate.model.expression import And, Or, free_objects
 from tests.generate.missions.nursery import SITE, TURTLE
 from tests.projects import specification
 
@@ -52,3 +53,10 @@ def test_a_value_that_drifts_is_set_just_past_its_bound_and_may_stay_there():
 
 def test_a_deadline_that_leaves_no_time_for_disturbances_gets_no_dense_test():
     assert not dense(SITE.replace("within 40 s", "within 25 s"))
+
+
+def test_whoever_comes_is_bound_to_a_zone_around_the_robot():
+    for test in dense(PATIENT):
+        zones = [condition for condition in test.spatial if isinstance(condition, Or)]
+        comers = {event.object for event in test.events if isinstance(event, Appear)}
+        assert comers <= set(free_objects(And(tuple(zones))))

@@ -138,9 +138,6 @@ class Caster:
 
     def _fragment(self, name: str, kind: str, zone: Zone, *, is_walker: bool = False) -> Fragment:
         conditions = [e.rename(condition, {_IT: name}) for condition in zone.conditions]
-        if self._specification.missions:  # where the robot starts, there need be no room for them all
-            is_at_start = e.Compare("<=", e.Measure("travelled", (SUBJECT,)), e.Constant(0.0))
-            conditions = [e.Or((is_at_start, one)) if e.is_spatial(one) else one for one in conditions]
         if self._subject and self._is_solid(kind):
             least = self._fairness.clearance(kind) + (self._pace.stopping if is_walker else 0.0)
             if zone.is_behind:

@@ -18,7 +18,7 @@ from situate.generate.assumptions import BreaksAssumptions
 from situate.generate.builder import Result
 from situate.generate.dense.cast import Cast, Caster
 from situate.generate.dense.fairness import Fairness
-from situate.generate.dense.missions import Errands
+from situate.generate.dense.missions import Errands, with_zones_under_way
 from situate.generate.dense.rows import Had, RowDrawer, Style
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
@@ -84,6 +84,8 @@ class DenseMaker:
         draft = self._suite.builder.draft(plan) if plan else Unknown("no mission's way leads there")
         if not isinstance(draft, Draft):
             return draft
+        if self._errands:
+            draft = with_zones_under_way(draft, [draft.ids[name] for name in cast.coming])
         board = Board(self._suite.stager.agency, self._space.stimuli, self._fairness, self._demands, draft)
         board.wire(cast, self._random)
         if not board.switches:

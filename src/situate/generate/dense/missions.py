@@ -5,7 +5,7 @@ ended one, until the test's time is up. Any other mission ends the test when it 
 stop early enough for the deadline that the requirements set, even if they held the robot up throughout.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from random import Random
@@ -17,6 +17,7 @@ from situate.coverage.missions import ONE_TARGET, MeetingGoal, phases_of
 from situate.generate.dense.fairness import Fairness
 from situate.generate.dense.rows import Style
 from situate.generate.dense.switches import Board
+from situate.generate.draft import Draft
 from situate.generate.missions.anchors import has_travelled
 from situate.generate.missions.pace import RESTART, SLOWEST
 from situate.generate.plan import SUBJECT, Meeting, Plan
@@ -113,7 +114,7 @@ class Errands:
         until = RESTLESS_TIME if turn % STYLES == RESTLESS else test.until
         delays = [random.choice(DELAYS) for _ in range(round(until / SECONDS_A_JOB) + 1)]
         if turn % STYLES == IDLE:
-            delays[0], until = IDLE_TIME, IDLE_TIME + self._travel * SLOWEST
+            delays[0], until = IDLE_TIME, round(IDLE_TIME + self._travel * SLOWEST, 1)
         events = list(test.events)
         self._add_further_orders(events, staged, orders, delays, random)
         return changed(test, events=tuple(events), until=until)
@@ -177,6 +178,34 @@ class Errands:
                 yield e.Occurs(phase.name, robot=robot)
             elif phase.value is not True:
                 yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
+
+
+def with_zones_under_way(draft: Draft, comers: Collection[str]) -> Draft:
+    """Where the robot starts, there need be no room in the zones. The room to stop binds there as well.
+
+    This comes after the solver, which would settle for one side of the `or`.
+    """
+    robot = draft.test.subjects[0]
+    is_at_start = e.Compare("<=", e.Measure("travelled", (robot,)), e.Constant(0.0))
+
+    def is_zone(condition: Expression) -> bool:
+        names = e.free_objects(condition)
+        return e.is_spatial(condition) and robot in names and any(id in names for id in comers)
+
+    def eased(condition: Expression) -> Expression:
+        return e.Or((is_at_start, condition)) if is_zone(condition) else condition
+
+    clearances = [claim for claim in draft.claims if is_zone(claim) and _is_least_gap(claim)]
+    zones = (eased(condition) for condition in draft.test.spatial if condition not in clearances)
+    test = changed(draft.test, spatial=(*zones, *clearances))
+    return replace(draft, test=test, claims=(*map(eased, draft.claims), *clearances))
+
+
+def _is_least_gap(condition: Expression) -> bool:
+    match condition:
+        case e.Compare(">=", e.Measure("gap")):
+            return True
+    return False
 
 
 def _has_travelled(robot: str, metres: float) -> Expression:
