@@ -32,7 +32,7 @@ def test_the_tutorial_ends_at_a_failure_in_the_report(tmp_path):
     assert re.search("<h1>.* violated</h1>", page) and 'type="range"' in page
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_how_to_on_ci_goes_on_from_the_tutorial(tmp_path):
     follow("docs/tutorial.md", tmp_path, without="situate run")
     follow("docs/how-to/ci.md", tmp_path)

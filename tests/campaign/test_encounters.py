@@ -39,6 +39,7 @@ def timed(results):
     return {trace.test for trace in results.traces if is_timed(trace.test)}
 
 
+@pytest.mark.long
 def test_each_system_has_its_own_timed_tests_and_a_failed_one_is_run_again_after_a_change(folder):
     out = folder / "out"
     sound = situate.run_project(folder, out=out)

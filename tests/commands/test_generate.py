@@ -105,7 +105,7 @@ def test_a_test_from_an_xmi_file_is_kept_as_it_is_or_completed(ward, tmp_path):
     assert completed.links == whole.links
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_vacuum_covers_all_goals_ahead_of_the_run_that_a_test_can_start_with(tmp_path):
     result = generate_tests(VACUUM, out=tmp_path)
     # No test may start outside the room. A run could get there, so these two are not proved infeasible either.

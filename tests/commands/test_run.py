@@ -149,17 +149,22 @@ def test_a_written_test_is_run_and_kept_by_its_name(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_vacuum_passes_with_the_same_files_on_any_number_of_workers(tmp_path, emf_check):
-    one, two = tmp_path / "one", tmp_path / "two"
-    results = situate.run_project(VACUUM, out=one, jobs=1)
+def test_the_vacuum_passes_and_covers_its_goals(tmp_path, emf_check):
+    results = situate.run_project(VACUUM, out=tmp_path, jobs=2)
     assert results.status() == 0 and len(results.traces) >= 50
     total = results.coverage.total
     assert total.ahead == total.feasible - 2  # two goals lie outside the room, where no test may start
     assert total.in_run >= 0.95 * total.feasible
+    emf_check(tmp_path / "metamodel.ecore", *tmp_path.glob("tests/*/context.xmi"))
+
+
+@pytest.mark.long
+def test_the_vacuum_has_the_same_files_on_any_number_of_workers(tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    situate.run_project(VACUUM, out=one, jobs=1)
     situate.run_project(VACUUM, out=two, jobs=2)
     first, second = ({k: v for k, v in files_in(out).items() if not k.startswith(".")} for out in (one, two))
-    assert [name for name in first.keys() | second.keys() if first.get(name) != second.get(name)] == []
-    emf_check(one / "metamodel.ecore", *one.glob("tests/*/context.xmi"))
+    assert first and [name for name in first.keys() | second.keys() if first.get(name) != second.get(name)] == []
 
 
 def test_a_project_whose_ontology_imports_cora_runs(tmp_path, shared, emf_check):

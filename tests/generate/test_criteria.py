@@ -110,7 +110,7 @@ def test_a_box_that_cannot_be_placed_costs_no_other_box(tmp_path):
     assert having("covered", goals).keys() == {name for name in goals if "= 6 m .. 9 m" not in name}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_standard_models_are_smaller_than_picts_and_near_the_best_published(tmp_path, monkeypatch, shared):
     monkeypatch.undo()
     ratios = []

@@ -19,7 +19,7 @@ from tests.oracle.scenarios.test_scenarios_at_random import GUESSES, ROUNDS, SEE
 pytestmark = pytest.mark.slow
 
 ACTIONS = ("alert", "stop", "done")
-ASSUMED = "assume A: always (occurs drive(_) implies eventually [0.5 s, 1 s] occurs drive(_))\n"
+ASSUMED = "assume A: always (occurs order(77) implies eventually [0.5 s, 1 s] occurs order(78))\n"
 
 
 def cases(count, needing=""):
@@ -108,7 +108,7 @@ def test_an_excused_requirement_has_just_the_failures_of_the_trace_before_the_br
         broken = asked + 1
         if rest[-1].t <= broken:
             continue
-        trace = merged(trace, [t.Message(asked, "drive", {"v": 0.0})])
+        trace = merged(trace, [t.Message(asked, "order", {"number": 77})])
         assuming = ASSUMED + text.replace("scenario S", "scenario S assuming A").replace(
             "property P", "property P assuming A"
         )

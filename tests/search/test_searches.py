@@ -288,7 +288,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it(library, module):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_planner_passes_its_suite_and_one_repair_removes_an_avoidable_collision_of_each_test(tmp_path):
     situate.init_project(project := tmp_path / "planner", example="planner")
     out = tmp_path / "out"

@@ -64,6 +64,7 @@ def test_a_timed_party_mostly_arrives_as_forecast_and_there_are_third_parties(ca
     assert results.coverage.encounters["third parties"].in_run >= 5
 
 
+@pytest.mark.long
 def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an_encounter(campaign):
     project, out, results, scenes = campaign
     ticking = [trace for trace in results.traces if encounters(trace)]
@@ -79,6 +80,7 @@ def test_without_the_peer_the_ego_would_not_have_slowed_in_any_run_that_ticks_an
         assert least_speed((out / trace.path).read_text()) <= 2.5 and least_speed(alone.trace) >= 3.9, trace.test
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("sut", "peer"), [("ignores-length", "HGV"), ("all-like-cars", "Pedestrian")])
 def test_a_flawed_driver_is_caught_by_one_kind_of_peer_and_not_by_cars(campaign, sut, peer):
     project, out, results, _ = campaign
