@@ -191,3 +191,25 @@ def test_an_event_that_is_still_waiting_when_the_mission_is_done_needs_maybe(tmp
     one = building.played(tmp_path, lines, *things, scn=scn, body=building.requests_at(1))
     waiting = "event 2 (disappear gate) had not happened by 1 s, when the mission was done: it was not yet due"
     assert one.missed == ([] if word else [waiting])
+
+
+@pytest.mark.parametrize(
+    ("events", "fates"),
+    [
+        ([e.Send("go", at=0.5), e.Send("go", after=0, delay=0.3)], [(0.5, None, ""), (0.8, None, "")]),
+        (
+            [e.Send("go", when=NEVER, maybe=True), e.Send("go", after=0)],
+            [(None, None, "its condition never held"), (None, None, "it waited for event 1")],
+        ),
+        (
+            [e.Move("guest", NEAR), e.Move("guest", FAR, 20.0, at=0.2, maybe=True)],
+            [(0.0, None, ""), (1.1, 0.2, "instead of 0.2 s, as its object was absent or still walking")],
+        ),
+        ([e.Move("guest", FAR), e.Disappear("guest", at=1)], [(0.0, None, "cut short"), (1.0, None, "")]),
+    ],
+)
+def test_a_run_tells_what_became_of_each_event_even_if_it_may_stay_away(play, events, fates):
+    _, summary = play(scene_of(thing("Guest", 3), events=tuple(events)))
+    assert [(one.event, one.t, one.due) for one in summary.played] == [(n, *fate[:2]) for n, fate in enumerate(fates)]
+    for played, (_, _, remark) in zip(summary.played, fates, strict=True):
+        assert remark in played.remark and bool(remark) == bool(played.remark)

@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
 from situate.campaign.trial import Recorded, WorkerSetup
-from situate.model.trace import Missed, Motion, Record, microseconds
+from situate.model.trace import Missed, Motion, Played, Record, microseconds
 from situate.simulate.adapter import SetupError, SimulationError
 from situate.simulate.deadlines import deadlines_of
 from situate.simulate.job import Job, RunConfig, header_of, until_of
@@ -46,9 +46,10 @@ class Ending(Struct, frozen=True):
 
     error: str | None = None
     notes: tuple[str, ...] = ()
-    si: bool = True  # these six go into the trace's header
+    si: bool = True  # these seven go into the trace's header
     unrecorded: tuple[str, ...] = ()
     missed: tuple[Missed, ...] = ()
+    played: tuple[Played, ...] = ()
     motion: Motion | None = None
     until: float | None = None  # where the run's missions may have moved it
     deliveries: bool = True
@@ -125,6 +126,7 @@ def recorded_run(
         simulator=simulator,
         error=error,
         missed=ending.missed,
+        played=ending.played,
         motion=ending.motion,
     )
     notes = (*ending.notes, *(missed.reason for missed in ending.missed))
@@ -286,8 +288,8 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
         os.chdir(config.folder)
         with sink:
             if not config.simulation.command:
-                played = run(config, job, sink)
-                return Ending(notes=played.notes, missed=played.missed, motion=played.motion, until=played.until)
+                ran = run(config, job, sink)
+                return Ending(notes=ran.notes, missed=ran.missed, played=ran.played, motion=ran.motion, until=ran.until)
             from situate.simulate.command.external import run_command
 
             notes, header = run_command(config, job, sink, scratch)
@@ -296,6 +298,7 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
                 si=header.si,
                 unrecorded=header.unrecorded,
                 missed=header.missed,
+                played=header.played,
                 motion=header.motion,
                 until=header.until,
                 deliveries=header.deliveries,

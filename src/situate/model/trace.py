@@ -37,6 +37,15 @@ class Missed(Struct, frozen=True):
     is_required: bool = True  # the run does not pass without it; false in a generated test
 
 
+class Played(Struct, frozen=True, omit_defaults=True):
+    """What became of one event of a test. One that happens again and again has an entry for each time."""
+
+    event: int  # its index in the scene
+    t: float | None = None  # when it happened; for a walk, when that set out
+    due: float | None = None  # when all that it waits for was met, if that was earlier than `t`
+    remark: str = ""  # why it came late, never or to no effect
+
+
 class _Record(Struct, omit_defaults=True, gc=False, forbid_unknown_fields=True, tag_field="kind"):
     """Records form no cycles, and a trace has millions, so the garbage collector is spared them."""
 
@@ -53,6 +62,7 @@ class Header(_Record, tag="header", kw_only=True, forbid_unknown_fields=False):
     simulator: str | None = None  # name and version
     error: str | None = None  # why the run did not finish; such a trace never passes
     missed: tuple[Missed, ...] = ()
+    played: tuple[Played, ...] = ()  # for people who look at the run; no verdict depends on it
     motion: Motion | None = None  # only a simulated run with a subject says
     driven: tuple[str, ...] = ()  # the ids of the robots that a system under test drove, the subject first
     missions: tuple[str, ...] = ()  # of each of those in turn, or the empty text

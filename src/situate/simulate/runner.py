@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from situate.model.event import Fault, late_objects
 from situate.model.scene import Scene, SceneObject
-from situate.model.trace import End, Missed, Motion, Record
+from situate.model.trace import End, Missed, Motion, Played, Record
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
 from situate.simulate.fault_names import check_declared, check_seen
 from situate.simulate.job import Job, RunConfig, header_of, until_of
@@ -20,7 +20,7 @@ from situate.simulate.robots.faults import planned_faults
 from situate.simulate.schedule import Schedule
 from situate.simulate.simulator import connect
 from situate.simulate.world.hook import Hook
-from situate.simulate.world.missed import missed_events
+from situate.simulate.world.missed import missed_events, played_events
 from situate.simulate.world_error import WorldError
 from situate.sut.controller import Observation
 from situate.sut.fleet import Instance, start_controllers
@@ -40,6 +40,7 @@ class RunSummary(NamedTuple):
     motion: Motion | None
     until: float
     notes: tuple[str, ...]
+    played: tuple[Played, ...] = ()
 
 
 def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
@@ -88,7 +89,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         check_seen(planned, loop, simulation)
     write([End(loop.recorder.t)])
     notes = (*_idle_robots(scene, loop.recorder), *(() if job.is_generated else _idle_faults(loop)))
-    return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, notes)
+    return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, notes, played_events(loop.player))
 
 
 def instances_of(config: RunConfig, job: Job) -> list[Instance]:

@@ -13,7 +13,7 @@ from situate.model import event as e
 from situate.model.expression import BUILT_IN_ATTRIBUTES, CARRIER, Node, all_of
 from situate.model.scene import Scene
 from situate.model.shape import Point
-from situate.model.trace import Missed, Motion, microseconds
+from situate.model.trace import Missed, Motion, Played, microseconds
 from situate.oracle.changes import Changes
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
@@ -118,6 +118,17 @@ class Audit:
                 reason = f"{name} came at {played / 1e6:g} s instead of {due / 1e6:g} s"
                 found.append(Missed(index, reason, is_required))
         return tuple(found)
+
+    def played(self) -> tuple[Played, ...]:
+        """When the trace first shows each event. Those whose time it does not tell are left out."""
+        played = []
+        for index, event in enumerate(self._scene.events):
+            if index not in self._played:
+                played.append(Played(index, remark="does not show in the simulator's trace"))
+            elif index not in self._trusted:
+                remark = "had arrived by then" if isinstance(event, e.Walking) else ""
+                played.append(Played(index, self._played[index] / 1e6, remark=remark))
+        return tuple(played)
 
     def _due(self, event: e.Event) -> int | None:
         """At the earliest. None while the event before it has not been played."""

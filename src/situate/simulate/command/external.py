@@ -75,7 +75,7 @@ def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> 
     for one in unplayed_faults(config.specification, job.scene, body, step, is_generated=job.is_generated):
         missed[one.event] = one
     in_order = tuple(missed[index] for index in sorted(missed))
-    header = structs.replace(header, missed=in_order, motion=audit.motion, until=until)
+    header = structs.replace(header, missed=in_order, played=audit.played(), motion=audit.motion, until=until)
     return [_describe(warning, scratch) for warning in warnings], header
 
 

@@ -11,7 +11,7 @@ thousands, and a step costs no more for those that lie ahead.
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 from operator import attrgetter
 
@@ -33,6 +33,9 @@ from situate.simulate.world_error import MissingValue
 
 Prompt = Callable[[int], bool]
 """Is asked, by its index, about each event that waits for its `when` alone, and cues it by answering True."""
+
+_ROUNDS_NOTED = 1000
+"""Of all events together. They go into the trace's header, which is one line."""
 
 _index_of = attrgetter("index")
 
@@ -105,6 +108,7 @@ class EventPlayer:
             self._following[state.event.after].append(state)
         self._release_after(None)
         self._performed = 0
+        self.earlier_rounds: list[EventState] = []  # how the events that have started anew had fared
         self._rounds = [] if prompt else _rounds_of(self.states)  # a rehearsal would prompt them without end
         self._traps = [state for state in self.states if _awaits_own_signal(state.event)]
         if self._traps:
@@ -141,6 +145,8 @@ class EventPlayer:
 
     def _start_anew(self, round: list[EventState]) -> None:
         for state in round:
+            if len(self.earlier_rounds) < _ROUNDS_NOTED:
+                self.earlier_rounds.append(replace(state))
             state.due = state.first_tried = state.retry = state.performed = state.walker = None
             self._following[state.event.after].append(state)
         self._release_after(round[0].event.after)

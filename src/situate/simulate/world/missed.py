@@ -1,7 +1,7 @@
 """Finds the events of a run that came late, never, or to no effect. Such a run has not tested what its test says."""
 
 from situate.model import event as e
-from situate.model.trace import Missed
+from situate.model.trace import Missed, Played
 from situate.simulate.adapter import SetupError
 from situate.simulate.origin import name_of
 from situate.simulate.walking.walker import PATIENCE
@@ -31,6 +31,31 @@ def missed_events(player: EventPlayer, until: int, *, is_required: bool, is_done
         if fault:
             missed.append(Missed(state.index, f"{name} {fault}", is_required))
     return tuple(missed)
+
+
+def played_events(player: EventPlayer) -> tuple[Played, ...]:
+    """At the run's end: when each event happened, or why it has not. Those marked `maybe` are among them."""
+    played = []
+    for state in (*player.earlier_rounds, *player.states):
+        if state.performed is not None:
+            due = state.due if state.due is not None and state.due < state.performed else None
+            remark = _flaw(player, state, player.recorder.now) or _shortfall(state)
+            played.append(Played(state.index, state.performed / 1e6, None if due is None else due / 1e6, remark))
+        elif not any(earlier.index == state.index for earlier in player.earlier_rounds):
+            remark = f"never happened: {_hindrance(player, state)}"
+            if state.event.after is not None and not player.states[state.event.after].has_happened:
+                remark = f"never happened: it waited for event {state.event.after + 1}"
+            played.append(Played(state.index, None, None if state.due is None else state.due / 1e6, remark))
+    return tuple(played)
+
+
+def _shortfall(state: EventState) -> str:
+    """Of an event that was performed on time."""
+    if state.is_cut_short:
+        return "was cut short by another event"
+    if not _is_done(state):
+        return "had not arrived when the run ended"
+    return "had no effect, as it was so already" if state.is_void else ""
 
 
 def _is_stuck(state: EventState, now: int) -> bool:
