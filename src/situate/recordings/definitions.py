@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from situate.base.diagnostic import InputError
-from situate.base.text import read_text
 from situate.recordings.storage import Channel, zstd
+from situate.ros.types import DEFINITION_LIMIT, defines, types_with
 
-DEFINITION_LIMIT = 1_000_000  # bytes, of a message type
 _ZSTD = b"\x28\xb5\x2f\xfd"  # rosbag2 can compress each message; no CDR message begins like this
 _IDL_PART = re.compile(r"(?m)^={80}\r?\nIDL: .*\n")
 _IDL_DIRECTIVE = re.compile(r"(?m)^[ \t]*#.*$")  # what an #include names is among the parts
@@ -42,9 +41,9 @@ class MessageDefinitions:
             raise InputError.at(self._bag, message)
         if channel.language and (channel.definition or channel.encoding == "ros1"):
             store = _embedded_store(type, channel.definition.decode(errors="replace"), channel.language)
-            if _defines(store, type):
+            if defines(store, type):
                 return store
-        if channel.encoding == "cdr" and _defines(self._standard_store, type):
+        if channel.encoding == "cdr" and defines(self._standard_store, type):
             return self._standard_store
         hint = 'list the files as definitions = ["PACKAGE/msg/*.msg"] in [recording]'
         raise InputError.at(self._bag, f"the bag does not define {type}, of {channel.topic}, in full", hint)
@@ -52,26 +51,7 @@ class MessageDefinitions:
     @cached_property
     def _standard_store(self) -> Any:
         """That of Humble: later releases write their definitions."""
-        from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
-
-        store = get_typestore(Stores.ROS2_HUMBLE)
-        for file in self._files:
-            try:
-                name = f"{file.resolve().parent.parent.name}/msg/{file.stem}"
-                store.register(get_types_from_msg(read_text(file, DEFINITION_LIMIT), name))
-            except TypesysError as error:
-                raise InputError.at(file, f"not a message definition: {error}") from error
-        return store
-
-
-def _defines(store: Any, type: str) -> bool:
-    from rosbags.typesys import TypesysError
-
-    try:
-        store.get_msgdef(type)
-    except (KeyError, TypesysError):
-        return False
-    return True
+        return types_with(self._files)
 
 
 @lru_cache(maxsize=256)
