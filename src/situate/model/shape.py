@@ -23,6 +23,9 @@ class Shape:
     points: tuple[Point, ...] = ()  # the outline of a polygon or an area, around the object's x, y and heading
     walled: bool = False  # an area whose outline is a wall
     doorway: bool = False  # an area that opens the walls under it
+    heights: Span | None = (
+        None  # of a solid's underside and its top, above the floor; without them, it meets all others
+    )
 
     @property
     def solid(self) -> bool:

@@ -92,6 +92,9 @@ class Simulation(Protocol):
 
     For faults, its class may have `sensors` and `commands`, each with the SI unit for a name: see `declared_units`.
     And `reaches_of(id)` may give, by the name of each of a robot's range sensors, its reading where there is no echo.
+
+    For ROS, `lidar_of(id)` may give the `Lidar` that a robot's sensor `lidar` stands for. Where robots have
+    different drives, `commands_of(id)` may give the keys that this one takes, like `commands`.
     """
 
     def put(self, id: str, values: Values | None) -> None:

@@ -48,6 +48,11 @@ class Catalogue:
                 stated = {parameter: value for parameter, value in own.items() if parameter != "type"}
                 check_parameters(stated, types[type], file, f"{key}.{name}")
 
+    @property
+    def classes(self) -> list[str]:
+        """Those that it lists."""
+        return list(self._stated)
+
     def find(self, name: str) -> Entry | None:
         if name not in self._entries:
             self._entries[name] = self._entry(name)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from situate.model.event import Change
 from situate.model.expression import Expression, Node
 from situate.model.scene import Scene, SceneObject
-from situate.model.shape import Point, Shape, ShapeKind
+from situate.model.shape import Point, Shape, ShapeKind, Span
 from situate.model.specification import Specification
 from situate.semantics.world import Entity, world_of
 
@@ -19,6 +19,7 @@ class Form(NamedTuple):
     solid: bool
     walled: bool
     doorway: bool
+    heights: Span | None = None
 
 
 def forms_of(specification: Specification, placed: SceneObject) -> tuple[Form, ...]:
@@ -54,4 +55,4 @@ def form_changes(specification: Specification, scene: Scene) -> dict[int, int]:
 def _form(when: Expression | None, shape: Shape, placed: SceneObject) -> Form:
     length = shape.length[0] if shape.length[0] == shape.length[1] else placed.length
     width = shape.width[0] if shape.width[0] == shape.width[1] else placed.width
-    return Form(when, shape.kind, length, width, shape.points, shape.solid, shape.walled, shape.doorway)
+    return Form(when, shape.kind, length, width, shape.points, shape.solid, shape.walled, shape.doorway, shape.heights)

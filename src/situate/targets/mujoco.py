@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from situate.model.shape import Point
 from situate.semantics.footprint import TOLERANCE
 from situate.targets.forms import Form
+from situate.targets.robots.settings import DRIVE, DRIVE_TYPE
 from situate.targets.site_map import SiteMap, Wall, wall_between
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
@@ -14,16 +15,6 @@ from situate.targets.view import Item, View
 MAP_WALLS = "walls.xml"
 MOST_ROBOTS = 30
 """Each has one of the bits by which MuJoCo tells what collides with what."""
-
-_DRIVE = {
-    "height": 0.1,
-    "colour": [0.2, 0.4, 0.8],
-    "max_speed": 1.0,
-    "max_turn": 3.0,
-    "acceleration": 2.0,
-    "rays": 36,
-    "range": 8.0,
-}
 
 
 class _Mesh(NamedTuple):
@@ -46,12 +37,12 @@ def _variables(view: View) -> dict[str, object]:
         view.fail(f"MuJoCo drives at most {MOST_ROBOTS} robots, and {view.test} has {len(view.driven)}")
     drives = {}
     for index, robot in enumerate(view.driven):
-        drives[robot.id] = {**_DRIVE, **robot.parameters, "suffix": suffix_of(robot.id, index == 0)}
+        drives[robot.id] = {**DRIVE, **robot.parameters, "suffix": suffix_of(robot.id, index == 0)}
     forms = [(item.id, index) for item in view.objects for index in range(len(item.forms))]
     bodies = len(view.objects) + len(forms)
     lasting_walls, closures = _walls(view)
     return {
-        "drive": next(iter(drives.values()), _DRIVE),
+        "drive": next(iter(drives.values()), DRIVE),
         "drives": drives,
         "meshes": dict(_meshes(view)),
         "depths": {form: waiting_depth(number) for number, form in enumerate(forms)},
@@ -136,9 +127,10 @@ def _site_files(site_map: SiteMap, _: Mapping[str, object]) -> dict[str, str]:
 
 TARGET = Target(
     templates=TEMPLATES / "mujoco",
-    types={"solid": {"height": 0.8, "colour": [0.6, 0.6, 0.6]}, "drive": _DRIVE},
+    types={"solid": {"height": 0.8, "colour": [0.6, 0.6, 0.6]}, DRIVE_TYPE: DRIVE},
     default_type="solid",
     parameters={"timestep": 0.025},
+    has_drives=True,
     variables=_variables,
     site_files=_site_files,
 )

@@ -28,6 +28,8 @@ from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.wording import describe, describe_event
 from situate.targets.catalogue import Catalogue, check_parameters
+from situate.targets.robots.fleet import Fleet
+from situate.targets.robots.stored import robots_file
 from situate.targets.settings import TargetSettings
 from situate.targets.site_map import SITE_FOLDER, SiteMap
 from situate.targets.target import SCENE, TEMPLATES, Target, installed_targets
@@ -83,6 +85,14 @@ class Renderer:
         if not table and target.default_type:
             table = {ROOT: target.default_type}
         self.catalogue = Catalogue(specification.metamodel, table, target.types, file, f"{key}.catalogue", is_closed)
+        self._fleet = None
+        if target.has_drives:
+            self._fleet = Fleet(specification, self.catalogue, file, f"{key}.catalogue", self._warn)
+
+    def check_robots(self) -> None:
+        """Reads their models, which may run xacro. Otherwise each is read for the first scene that has it."""
+        if self._fleet:
+            self._fleet.check()
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
@@ -90,8 +100,9 @@ class Renderer:
         return tuple(self._warnings)
 
     def view(self, scene: Scene) -> View:
+        catalogue, parameters = self.catalogue, self._parameters
         return view_of(
-            self._specification, scene, self.catalogue, self._parameters, self._site_map, self._warn, self._fail
+            self._specification, scene, catalogue, self._fleet, parameters, self._site_map, self._warn, self._fail
         )
 
     def render(self, scene: Scene) -> dict[str, str]:
@@ -103,7 +114,10 @@ class Renderer:
         ]
         files = {output: self._render(output, variables) for output in outputs}
         self._report_unread(view)
-        return {**self._site_files, **files}
+        robots = {item.id: item.robot for item in view.driven if item.robot}
+        # The model of a robot that stands by gives it its height, and so shapes the run too.
+        robots |= {item.id: item.robot for item in view.objects if item.robot and item.robot.model}
+        return {**self._site_files, **robots_file(robots), **files}
 
     def _report_unread(self, view: View) -> None:
         """Templates that were written without a thought of some part of the world would leave it out in silence."""

@@ -27,6 +27,7 @@ class Target:
     types: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # with their parameters' defaults
     default_type: str | None = None  # of every solid object, in a project that has no catalogue for this target
     parameters: Mapping[str, object] = field(default_factory=dict)  # of the whole world, with their defaults
+    has_drives: bool = False  # its type `drive` is the one of `situate.targets.robots`, and items have their `robot`
     variables: Callable[[View], Mapping[str, object]] = lambda view: {}  # what its templates get beyond the view
     # The files that hold the site's map, by name, from it and the parameters. They are made once, for all scenes.
     site_files: Callable[[SiteMap, Mapping[str, object]], Mapping[str, str]] = lambda site_map, parameters: {}

@@ -13,7 +13,7 @@ from situate.model.expression import Expression, Fragment, Value, rename
 from situate.model.ranges import drawn_behaviour
 from situate.model.roles import Assignment
 from situate.model.scene import Scene, SceneObject
-from situate.model.shape import Point, ShapeKind
+from situate.model.shape import Point, ShapeKind, Span
 from situate.model.specification import Specification
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, extent
@@ -22,6 +22,9 @@ from situate.semantics.walls import room_walls
 from situate.semantics.world import World, world_of
 from situate.targets.catalogue import Catalogue, Entry
 from situate.targets.forms import Form, form_changes, form_index, forms_of
+from situate.targets.robots.description import Robot
+from situate.targets.robots.fleet import Fleet
+from situate.targets.robots.settings import DRIVE_TYPE
 from situate.targets.site_map import SiteMap, Wall, wall_between
 from situate.targets.walks import TimedWaypoint, timed_walks
 
@@ -51,7 +54,10 @@ class Item:
     heading: float
     length: float
     width: float
-    height: float  # its own, else the catalogue's, else 0
+    height: float  # from its underside to its top: its shape's, else its own, else the catalogue's, else 0
+    elevation: float = 0.0  # of its underside
+    heights: Span | None = None  # of its underside and its top, where its shape states them
+    robot: Robot | None = None  # of a `drive` and of all that is driven, in a target that has drives
     speed: float
     values: Mapping[str, Value]
     points: tuple[Point, ...]  # of a polygon, around its own pose
@@ -116,6 +122,7 @@ def view_of(
     specification: Specification,
     scene: Scene,
     catalogue: Catalogue,
+    fleet: Fleet | None,
     parameters: Mapping[str, object],
     site_map: SiteMap | None,
     warn: Callable[[str], str],
@@ -142,13 +149,22 @@ def view_of(
         if forms:
             index = form_index(specification, entity)
             fields |= {name: getattr(forms[index], name) for name in _OF_FORM} | {"forms": forms, "form": index}
+        is_robot = entry.type == DRIVE_TYPE or placed.id in scene.subjects
+        robot = fleet.robot(placed.type, placed.length) if fleet and is_robot else None
+        height = entity.values.get("height", entry.parameters.get("height", 0.0))
+        if robot and not robot.is_plain:
+            height = robot.height
+        heights = entity.shape.heights if entity.shape else None
         items[placed.id] = Item(
             **fields,
             name=name,
             classes=tuple(sorted(entity.classes)),
             model=entry.type,
             parameters=entry.parameters,
-            height=entity.values.get("height", entry.parameters.get("height", 0.0)),
+            height=heights[1] - heights[0] if heights else height,
+            elevation=heights[0] if heights else 0.0,
+            heights=heights,
+            robot=robot,
             speed=entity.values["speed"],
             outline=() if figure is None or isinstance(figure, Disc) else figure.points,
             solid=solid,

@@ -16,6 +16,7 @@ from types import MappingProxyType
 import mujoco
 
 from situate.model.event import late_objects
+from situate.model.lidar import Lidar
 from situate.model.scene import SceneObject
 from situate.semantics.world import World
 from situate.simulate.adapter import Command, Commands, SceneSetup, SetupError, SimulationError, State, Values
@@ -150,6 +151,9 @@ class MujocoSimulation:
 
     def reaches_of(self, id: str) -> dict[str, float]:
         return {"lidar": round(self._robots[id].reach, 3)}  # as its readings are
+
+    def lidar_of(self, id: str) -> Lidar:
+        return self._robots[id].lidar
 
     def step(self, command: Command) -> None:
         self.advance(command, self._step)

@@ -7,6 +7,7 @@ import mujoco
 import numpy
 from msgspec import Struct
 
+from situate.model.lidar import Lidar
 from situate.model.scene import SceneObject
 from situate.simulate.adapter import Command, CommandError, SetupError, SimulationError, Values
 from situate.sut.reply import Json
@@ -70,6 +71,7 @@ class Robot:
 
         self._lidar = data.site_xpos[named(model, kinds.mjOBJ_SITE, f"lidar{suffix}")]
         rays, self.reach = model.numeric(named(model, kinds.mjOBJ_NUMERIC, f"lidar{suffix}")).data.tolist()
+        self.lidar = Lidar.spread(int(rays), self.reach)
         angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
         self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
         self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
