@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
 from situate.campaign.kept import kept_test
 from situate.campaign.pipeline import Request
@@ -25,12 +26,16 @@ def abstract_tests(
         strategies = {"written", *(STRATEGIES if settings.strategies is None else settings.strategies)}
     else:
         strategies = set(request.strategies)
+    if "clutter" in request.strategies and not request.goals and settings.clutter is None:
+        hint = 'name them under [generate], as in clutter = { classes = ["Pallet"] }'
+        raise InputError.at(project.settings_file, "the strategy 'clutter' has no classes to put in the way", hint)
     if request.criterion is not None:
         strategies.add("criteria")
     options = SuiteOptions(
         seed=seed,
         budget=request.budget or (settings.budget if is_default else None),
         combine=settings.combine,
+        clutter=settings.clutter,
         duration=project.settings.simulation.duration,
         limit_effort=is_default and settings.strategies is None,
         only=frozenset(request.goals) or None,

@@ -16,6 +16,7 @@ from situate.generate.assumption_findings import require_keepable
 from situate.generate.settings import STRATEGIES, StrategyName
 from situate.generate.solver.demand import Infeasible, Unknown
 from situate.generate.strategies.broken_assumptions import break_assumptions
+from situate.generate.strategies.clutter import clutter
 from situate.generate.strategies.combine import combine
 from situate.generate.strategies.complete import complete
 from situate.generate.strategies.criteria import cover_criteria
@@ -65,6 +66,7 @@ def run_strategies(
         "minimal": minimal,
         "dense": dense,
         "missions": missions,
+        "clutter": clutter,
         "combine": combine,
         "violate": violate,
         "boundary": boundary,

@@ -22,6 +22,7 @@ from situate.generate.draft import Draft
 from situate.generate.identity import graph_of, id_of, isomorphic
 from situate.generate.plan import LEAD, Plan
 from situate.generate.proofs import Proofs
+from situate.generate.settings import ClutterSettings
 from situate.generate.solver.demand import Infeasible, Unknown, not_at_start
 from situate.model.context import AbstractTest
 from situate.model.specification import Specification
@@ -43,6 +44,7 @@ class SuiteOptions:
     seed: int = 0
     budget: int | None = None
     combine: int = 2
+    clutter: ClutterSettings | None = None
     duration: float = 20.0  # of a test that does not say
     limit_effort: bool = False  # limits the work on the kinds of goal that grow with the ontology
     only: Collection[str] | None = None  # further tests for these goals alone

@@ -15,7 +15,15 @@ from situate.base.text import read_text
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import PRESENCE, Specification
-from situate.project.settings import DEFAULT_SCENARIOS, SETTINGS_FILE, Settings, missing_file, read_settings
+from situate.project.clutter import clutter_problems
+from situate.project.settings import (
+    DEFAULT_SCENARIOS,
+    SETTINGS_FILE,
+    Settings,
+    missing_file,
+    read_settings,
+    setting_error,
+)
 from situate.store.kept import Kept, read_kept
 from situate.store.layout import WRITTEN_TESTS, search_folder
 
@@ -83,6 +91,7 @@ def open_project(project: PathLike | Project) -> Project:
     if specification.site and specification.site.roads:
         files.append(Path(specification.site.roads.file))
         specification = _on_its_roads(specification, folder, settings)
+    _check_clutter(specification, settings, folder / SETTINGS_FILE)
     test_files = _matching(folder, "tests", settings.model.tests)
     tests = _drawn_tests(specification, test_files)
     kept = read_kept(folder)
@@ -138,6 +147,12 @@ def _on_its_roads(specification: Specification, folder: Path, settings: Settings
     from situate.project.roads import with_road_roles
 
     return with_road_roles(specification, settings, folder / SETTINGS_FILE)
+
+
+def _check_clutter(specification: Specification, settings: Settings, path: Path) -> None:
+    if settings.generate.clutter:
+        for key, message, hint in clutter_problems(specification, settings.generate.clutter):
+            raise setting_error(path, ["generate", "clutter", key], message, hint)
 
 
 def _net_of(folder: Path, settings: Settings) -> "System | None":

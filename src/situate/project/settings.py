@@ -63,8 +63,13 @@ def read_settings(path: Path) -> Settings:
 def missing_file(path: Path, key: str, written: str) -> InputError:
     """For a key of `[model]` in the settings at `path`, which names no file."""
     nearby = (file.name for file in path.parent.iterdir() if file.is_file() and file != path)
-    place = place_of(path, read_text(path, SIZE_LIMIT), ["model", key])
-    return InputError.at(place, f"model.{key}: no file matches {written!r}", suggest(written, nearby))
+    return setting_error(path, ["model", key], f"no file matches {written!r}", suggest(written, nearby))
+
+
+def setting_error(path: Path, keys: list[str], message: str, hint: str) -> InputError:
+    """At the line of the settings at `path` to which the keys lead."""
+    place = place_of(path, read_text(path, SIZE_LIMIT), keys)
+    return InputError.at(place, f"{'.'.join(keys)}: {message}", hint)
 
 
 def _no_project(folder: Path) -> InputError:

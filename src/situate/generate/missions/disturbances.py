@@ -98,7 +98,7 @@ def clearances(agency: Agency, pace: Pace, plan: Plan, robots: list[str]) -> Ite
         if not is_area(agency.specification, types[name]):
             metres = pace.clearance(types[name]) + (pace.stopping if name in walkers(plan) else 0.0)
             for robot in robots:
-                clear = e.Compare(">=", e.Measure("gap", (robot, name)), _metres(metres))
+                clear = e.Compare(">=", e.Measure("gap", (robot, name)), metres_of(metres))
                 yield Fragment((Variable(robot, types[robot]), Variable(name, types[name])), (clear,))
 
 
@@ -125,8 +125,8 @@ def in_sight(agency: Agency, pace: Pace, plan: Plan) -> Iterator[Fragment]:
                 pace.clearance(types[name]) + pace.stopping + (IN_SIGHT / 4 if name in walkers(plan) else IN_SIGHT)
             )
             conditions = (
-                e.Compare("<=", e.Measure("gap", (SUBJECT, name)), _metres(farthest)),
-                e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), _metres(0)),
+                e.Compare("<=", e.Measure("gap", (SUBJECT, name)), metres_of(farthest)),
+                e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), metres_of(0)),
             )
             yield Fragment((Variable(SUBJECT, types[SUBJECT]), Variable(name, types[name])), conditions)
 
@@ -150,8 +150,8 @@ def in_the_way(pace: Pace, plan: Plan, name: str) -> Fragment:
     types = plan.variables
     aside = e.Arithmetic("abs", (e.Measure("lateral", (SUBJECT, name)),))
     conditions = (
-        e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), _metres(0)),
-        e.Compare("<=", aside, _metres(max(pace.width, 0.4))),
+        e.Compare(">=", e.Measure("ahead", (SUBJECT, name)), metres_of(0)),
+        e.Compare("<=", aside, metres_of(max(pace.width, 0.4))),
     )
     return Fragment((Variable(SUBJECT, types[SUBJECT]), Variable(name, types[name])), conditions)
 
@@ -178,5 +178,5 @@ def _near_bound(agency: Agency, condition: Expression, reads: Counter[Expression
     return None
 
 
-def _metres(length: float) -> e.Constant:
+def metres_of(length: float) -> e.Constant:
     return e.Constant(round(float(length), 2), f"{round(length, 2):g} m")

@@ -46,7 +46,11 @@ class Pace:
         A requirement such as "it never moves within 0.5 m of a person" allows no time, so the robot must be able to
         stop outside that distance.
         """
-        return round(self.stopping + max(self._kept_distances(type), default=0.0), 2)
+        return round(self.stopping + self.kept_distance(type), 2)
+
+    def kept_distance(self, type: str) -> float:
+        """The most that a requirement has the robot keep from such an object at every instant."""
+        return max(self._kept_distances(type), default=0.0)
 
     def _deadlines(self) -> Iterator[float]:
         orders = Agency(self._specification).orders

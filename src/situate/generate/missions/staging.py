@@ -216,7 +216,7 @@ class Stager:
             is_tied=is_tied,
         )
         plan = replace(jobs.bound(plan, binding, job), preferred=(), lead=job.start_time)
-        return self._with_jobs(plan, all_jobs, stage, keeps_site=True)
+        return self.with_jobs(plan, all_jobs, stage, keeps_site=True)
 
     def _by_the_clock(self, plan: Plan, peers: list[str], random: Random) -> Plan | None:
         missions = self._missions_for(plan, peers)
@@ -239,7 +239,7 @@ class Stager:
         plan = plan.holding(*disturbances.room_at_start(self.agency, plan))
         plan = self._one_row_after_another(plan.holding(*disturbances.in_sight(self.agency, self.pace, plan)))
         travel = max((route.way.length for route in self.routes), default=10 * self.pace.near) / self.pace.speed
-        return self._with_jobs(plan, [job, *further], Stage(travel=travel), keeps_site=not plan.broken)
+        return self.with_jobs(plan, [job, *further], Stage(travel=travel), keeps_site=not plan.broken)
 
     def _one_row_after_another(self, plan: Plan) -> Plan:
         """A row's times count from its first phase, so an empty one before it makes it wait."""
@@ -249,7 +249,7 @@ class Stager:
             delay += span_of(row) + self.pace.hold_up
         return plan.with_rows(rows)
 
-    def _with_jobs(self, plan: Plan, all_jobs: list[Job], stage: Stage, *, keeps_site: bool) -> Plan:
+    def with_jobs(self, plan: Plan, all_jobs: list[Job], stage: Stage, *, keeps_site: bool) -> Plan:
         """The first job is the subject's."""
         robots = [job.robot for job in all_jobs]
         # The solver would give two robots one target, which the first to arrive would keep the other from.
