@@ -49,6 +49,16 @@ def renderer_of(project: Project, target: str) -> "Renderer | None":
     )
 
 
+def check_robots(project: Project) -> None:
+    """Reads the models of the simulator's robots, so that an error in one shows before the tests are generated."""
+    target = project.settings.simulation.target_name
+    entries = project.settings.target[target].catalogue.values() if target in project.settings.target else ()
+    if any(isinstance(entry, dict) and "model" in entry for entry in entries):
+        renderer = renderer_of(project, target)
+        if renderer:
+            renderer.check_robots()
+
+
 def check_samples(samples: int) -> None:
     if not 1 <= samples <= MOST_SAMPLES:
         raise InputError.at("", f"samples must be from 1 to {MOST_SAMPLES}, not {samples}")

@@ -12,6 +12,7 @@ from situate.campaign.failures import FailureCounter, NewFailure
 from situate.campaign.further import FurtherTests
 from situate.campaign.going_on import earlier_tally, suite_to_go_on_with
 from situate.campaign.pipeline import Request
+from situate.campaign.placing import check_robots
 from situate.campaign.results import folder_results, results_of
 from situate.campaign.runs import FirstFailure, SuiteRunner
 from situate.campaign.suite import generate_suite, has_current_suite, holds_tests, times_encounters
@@ -46,6 +47,7 @@ class RunResults:
 def run_suite(workspace: Workspace, request: Request, news: News = lambda news: None) -> RunResults:
     """The caller holds the folder's lock. If it was cut short before any run, the results are `unfinished`."""
     workspace.pipeline.check_request(request)
+    check_robots(workspace.project)
     tally, failures = earlier_tally(workspace), FailureCounter(news)
     runner = SuiteRunner(workspace, failures=failures, fail_fast=request.fail_fast)
     fresh: dict[RunId, TraceResult] | None = None  # until the suite has run

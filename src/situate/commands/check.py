@@ -26,10 +26,13 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     specification, settings = project.specification, project.settings
     for name in specification.criteria:
         boxes_of(specification, name)
+    of_targets: list[Diagnostic] = []
     for target in settings.target:
-        renderer_of(project, target)
+        if renderer := renderer_of(project, target):
+            renderer.check_robots()
+            of_targets += renderer.warnings
     of_pipeline = pipeline_of(project).check()
-    found = [*project.warnings, *findings(specification, settings.simulation.duration), *of_pipeline]
+    found = [*project.warnings, *findings(specification, settings.simulation.duration), *of_targets, *of_pipeline]
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from situate.base.diagnostic import Diagnostic, suggest, warning
 from situate.language.constants import Constants
@@ -23,7 +24,19 @@ _FORMS = {
 
 
 def check_shape(constants: Constants, node: Syntax) -> Shape:
-    """Of a `form`, such as `disc(1 m)`."""
+    """Of a `form`, such as `disc(1 m)` or `box(1 m, 2 m) from 0.7 m to 0.75 m`."""
+    shape, heights = _footprint(constants, node), node.find("heights")
+    if heights is None:
+        return shape
+    if not shape.solid:
+        raise heights.error("only a disc, a box or a polygon has heights")
+    bottom, top = (constants.quantity(part, "m") for part in heights.parts)
+    if not 0 <= bottom < top:
+        raise heights.error("heights rise from the underside to the top, and are measured from the floor")
+    return replace(shape, heights=(bottom, top))
+
+
+def _footprint(constants: Constants, node: Syntax) -> Shape:
     *modifier, word = node.all("NAME")
     form, corners = word.name, node.all("coordinates")
     sizes = [_span(constants, part) for part in node.all("span")]

@@ -31,6 +31,11 @@ class Shape:
     def solid(self) -> bool:
         return self.kind not in ("point", "area")
 
+    def passes(self, other: "Shape") -> bool:
+        """Whether one lies wholly above the other, so that the two never meet."""
+        own, theirs = self.heights, other.heights
+        return own is not None and theirs is not None and (own[1] < theirs[0] or theirs[1] < own[0])
+
 
 @dataclass(frozen=True)
 class StateShape:

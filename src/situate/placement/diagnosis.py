@@ -52,7 +52,9 @@ def contradictory(formulas: Sequence[Formula], plan: PlacementPlan) -> list[int]
         for part in conjuncts(formula):
             match part.comparison if isinstance(part, SpatialAtom) else None:
                 case e.Compare(">" | ">=" | "==", e.Measure("clearance", (own, *overlooked)), e.Constant(least)):
-                    lower += [(index, "gap", {own, other}, float(least)) for other in solids - {own, *overlooked}]
+                    for other in solids - {own, *overlooked}:
+                        if not (own in bodies and bodies[own].shape.passes(bodies[other].shape)):
+                            lower.append((index, "gap", {own, other}, float(least)))
                 case e.Compare(operator, e.Measure("gap" | "distance" as name, pair), e.Constant(bound)):
                     if operator in (">", ">=", "=="):
                         lower.append((index, name, set(pair), float(bound)))

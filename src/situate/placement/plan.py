@@ -247,6 +247,8 @@ class PlacementPlan:
             # These are chosen only if a condition reads them.
             optional = ["length", "width", "height", "speed"] if body.entity.shape is None else ["height", "speed"]
             body.ranges |= {name: (0.0, INF) for name in optional if (body.id, name) in self.reads}
+            if shape.heights and "height" in body.ranges:
+                body.ranges["height"] = (round(shape.heights[1] - shape.heights[0], 9),) * 2
         body.ranges |= {"heading": OPEN, "x": OPEN, "y": OPEN}
         values.pop("x", None)  # without a place, it hides nothing from `sees`
 

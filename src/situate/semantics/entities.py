@@ -50,6 +50,11 @@ class Entity:
     def __repr__(self) -> str:
         return f"<{self.id}: {self.type if self.present else 'absent'}>"
 
+    def passes(self, other: "Entity") -> bool:
+        """Whether the heights of their present shapes put one wholly above the other."""
+        shape = self.shape
+        return shape is not None and shape.heights is not None and other.shape is not None and shape.passes(other.shape)
+
     def footprint(self) -> Footprint | None:
         """None where a value is missing. With no declared shape, it is a box if it has a size, and else a point."""
         values, shape = self.values, self.shape
@@ -99,6 +104,10 @@ class WorldView:
     def are_joined(self, a: Entity, b: Entity) -> bool:
         """Whether one carries the other, or one object carries both, directly or not."""
         return (CARRIER in a.values or CARRIER in b.values) and self.chain_of(a)[-1] in self.chain_of(b)
+
+    def can_collide(self, a: Entity, b: Entity) -> bool:
+        """Of two solids: whether they are in each other's way where their footprints meet."""
+        return not (self.are_joined(a, b) or a.passes(b))
 
     def is_open(self, entity: Entity) -> bool:
         """Whether it is a solid in some state, as a door is, but not in its present one."""

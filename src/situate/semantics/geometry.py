@@ -82,8 +82,8 @@ def touches(world: WorldView, a: Entity, b: Entity) -> bool:
 
 
 def can_touch(world: WorldView, a: Entity, b: Entity) -> bool:
-    """A load is not in contact with its carrier, nor an open door with what passes through it."""
-    return not (world.are_joined(a, b) or world.is_open(a) or world.is_open(b))
+    """A load does not touch its carrier, an open door what passes through it, or a table what fits under it."""
+    return world.can_collide(a, b) and not (world.is_open(a) or world.is_open(b))
 
 
 def clearance(world: WorldView, a: Entity, *overlooked: Entity) -> float:
@@ -108,7 +108,7 @@ def _own_clearance(world: WorldView, a: Entity, overlooked: tuple[Entity, ...]) 
         if other is a or _is_beyond(other, x, y, reach + least) or other in overlooked:
             continue
         solid = footprint(other)
-        if solid and not world.are_joined(a, other):
+        if solid and world.can_collide(a, other):
             least = min(least, plane.gap(own, solid))
     return least if least > TOLERANCE else 0.0
 
@@ -135,7 +135,10 @@ def walls_near(world: WorldView, x: float, y: float, reach: float) -> list[tuple
 
 
 def sees(world: WorldView, a: Entity, b: Entity) -> bool:
-    """Whether no wall and no other solid lies on the line between the two centres. Their own loads do not count."""
+    """Whether no wall and no other solid lies on the line between the two centres.
+
+    Their own loads do not count, nor does what one of them could pass under or over.
+    """
     if math.isnan(distance(a, b)):
         return False
     # In one order for both directions: where the line grazes a solid, rounding must not let only one see the other.
@@ -147,7 +150,8 @@ def sees(world: WorldView, a: Entity, b: Entity) -> bool:
             if (
                 solid
                 and plane.overlap(sight, solid) > 0
-                and not (world.are_joined(a, other) or world.are_joined(b, other))
+                and world.can_collide(a, other)
+                and world.can_collide(b, other)
             ):
                 return False
     if any(_crosses(wall, start, end) for wall in room_walls(world)):

@@ -46,11 +46,11 @@ def half_width(footprint: Footprint) -> float:
 
 
 def obstacles_of(world: WorldView, walker: Entity, ignoring: Collection[Entity] = ()) -> list[Footprint]:
-    """The rooms' walls, and the other solids but its load and its carrier. A point is stopped by walls alone."""
+    """The rooms' walls, and the other solids that it can collide with. A point is stopped by walls alone."""
     obstacles: list[Footprint] = [plane.line(*ends) for ends in room_walls(world)]
     if walker in world.solids:
         for other in world.solids:
-            is_in_way = other is not walker and other not in ignoring and not world.are_joined(walker, other)
+            is_in_way = other is not walker and other not in ignoring and world.can_collide(walker, other)
             if is_in_way and (figure := other.footprint()):
                 obstacles.append(figure)
     return obstacles

@@ -15,13 +15,17 @@ from situate.simulate.robots.noise import is_same_unit
 
 def declared_problem(fault: Fault, adapter: object) -> str:
     """What the declarations of the adapter, or of one of its simulations, have against the fault."""
-    units = declared_units(adapter, fault.channel)
+    return problem_with(fault, declared_units(adapter, fault.channel))
+
+
+def problem_with(fault: Fault, units: Mapping[str, str]) -> str:
+    """`units` are those of all that its channel has, by name."""
     if not units:
         return ""
     if fault.name and fault.name not in units:
         return _unknown(fault.channel, fault.name, units)
     if isinstance(fault, Disturb) and fault.unit:
-        wanted = [units[fault.name]] if fault.name else list(units.values())
+        wanted = [units[fault.name]] if fault.name else list(dict.fromkeys(units.values()))
         if all(wanted) and not any(is_same_unit(fault.unit, unit) for unit in wanted):
             what = f"{fault.channel} '{fault.name}'" if fault.name else fault.channel
             return f"the {what} is in {' and '.join(wanted)}, and cannot be disturbed by {fault.unit}"

@@ -1,12 +1,13 @@
-"""The target `mujoco`: a planar world in which each driven robot is a differential drive."""
+"""The target `mujoco`: a planar world in which each driven robot is its footprint, or a model on its wheels."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from situate.model.shape import Point
+from situate.model.shape import Point, Span
 from situate.semantics.footprint import TOLERANCE
 from situate.targets.forms import Form
+from situate.targets.robots.description import RobotModel, Wheel
 from situate.targets.robots.settings import DRIVE, DRIVE_TYPE
 from situate.targets.site_map import SiteMap, Wall, wall_between
 from situate.targets.target import TEMPLATES, Target
@@ -15,6 +16,14 @@ from situate.targets.view import Item, View
 MAP_WALLS = "walls.xml"
 MOST_ROBOTS = 30
 """Each has one of the bits by which MuJoCo tells what collides with what."""
+CONTACT_HEIGHT = 1.0
+"""Of the unseen figure by which an object meets robots, in a scene where heights count."""
+WHEELS_TIMESTEP = 0.005
+"""Seconds that a timestep lasts at most, where a robot stands on wheels."""
+GRIP = 50.0
+"""Metres a second squared that friction gives for each metre a second of a tyre's slip, up to its limit."""
+_GEARING = 50
+"""How much more inertia a geared motor has at the wheel than the wheel's share of the robot. So no load slows it."""
 
 
 class _Mesh(NamedTuple):
@@ -41,25 +50,64 @@ def _variables(view: View) -> dict[str, object]:
     forms = [(item.id, index) for item in view.objects for index in range(len(item.forms))]
     bodies = len(view.objects) + len(forms)
     lasting_walls, closures = _walls(view)
+    robots = [item.robot for item in view.driven if item.robot]
+    models = [robot.model for robot in robots if robot.model]
+    # Otherwise all lidars scan just above the floor, which all solids reach, and one geom serves for contact and sight.
+    has_heights = any(not robot.is_plain for robot in robots) or any(
+        form.heights for item in view.objects for form in (item, *item.forms)
+    )
     return {
         "drive": next(iter(drives.values()), DRIVE),
         "drives": drives,
-        "meshes": dict(_meshes(view)),
+        "meshes": dict(_meshes(view, has_heights)),
+        "has_heights": has_heights,
+        "has_models": bool(models),
+        "seen_span": _seen_span,
+        "grip": GRIP,
+        "geared": _geared,
+        "contact_height": CONTACT_HEIGHT,
+        "wheels_timestep": WHEELS_TIMESTEP,
+        "wall_height": max([1.0, *(robot.lidar.z + 0.1 for robot in robots)]),
         "depths": {form: waiting_depth(number) for number, form in enumerate(forms)},
         "lasting_walls": lasting_walls,
         "closures": closures,
         # MuJoCo keeps room for every pair of bodies as it looks for contacts.
-        "megabytes": 1 + len(view.driven) + math.ceil(8 * bodies**2 / 1e6) + (8 if view.site_map else 0),
+        "megabytes": 1
+        + len(view.driven)
+        + 2 * len(models)
+        + math.ceil(8 * bodies**2 / 1e6)
+        + (8 if view.site_map else 0),
     }
 
 
-def _meshes(view: View) -> Iterator[tuple[str, _Mesh]]:
+def _seen_span(item: Item, form: Item | Form) -> Span:
+    """The heights between which a lidar sees the object in this form."""
+    if form.heights:
+        return form.heights
+    if item.robot and (item.robot.model or item.is_driven):
+        return 0.0, max(item.robot.height, item.height if form is item else 0.0)
+    return 0.0, max(float(item.values.get("height", item.parameters.get("height", 0.8))), 0.001)  # type: ignore[arg-type]
+
+
+def _geared(model: RobotModel, wheel: Wheel) -> float:
+    """The inertia of a wheel's motor, as the wheel feels it."""
+    mass = model.mass + sum(one.mass for one in model.wheels)
+    return round(_GEARING * mass / len(model.wheels) * wheel.radius**2, 9)
+
+
+def _meshes(view: View, has_heights: bool) -> Iterator[tuple[str, _Mesh]]:
     for item in view.objects:
-        if item.shape == "polygon" and not item.forms:
-            yield item.name, _Mesh(item.height, _convex_parts(item.points))
-        for index, form in enumerate(item.forms):
-            if form.shape == "polygon":
-                yield f"{item.name}:form{index}", _Mesh(item.height, _convex_parts(form.points))
+        forms = {f"{item.name}:form{index}": form for index, form in enumerate(item.forms)}
+        for name, form in (forms or {item.name: item}).items():
+            if form.shape != "polygon":
+                continue
+            parts = _convex_parts(form.points)
+            if has_heights:
+                bottom, top = _seen_span(item, form)
+                yield name, _Mesh(CONTACT_HEIGHT, parts)
+                yield f"{name}:seen", _Mesh(top - bottom, parts)
+            else:
+                yield name, _Mesh(item.height, parts)
 
 
 def _convex_parts(points: tuple[Point, ...]) -> list[list[Point]]:

@@ -127,6 +127,7 @@ class Renderer:
             (view.site_map, ("site_map", "walls"), "the site's map", on_obstacles),
             (view.driven[1:], ("driven", "is_driven"), "which further robots are driven", self._warn),
             (any(item.forms for item in view.objects), ("forms",), "the shapes that depend on state", on_obstacles),
+            (any(item.elevation for item in view.objects), ("elevation", "heights"), "what overhangs", on_obstacles),
             (view.behaviours and not self._is_played, ("behaviours",), "the behaviours", self._warn),
             (view.missions and not self._is_played, ("missions",), "when a mission is done", self._warn),
         )

@@ -14,18 +14,25 @@ from itertools import combinations
 from types import MappingProxyType
 
 import mujoco
+import numpy
 
 from situate.model.event import late_objects
 from situate.model.lidar import Lidar
 from situate.model.scene import SceneObject
+from situate.model.shape import Shape
 from situate.semantics.world import World
 from situate.simulate.adapter import Command, Commands, SceneSetup, SetupError, SimulationError, State, Values
+from situate.simulate.adapters.mujoco_drives import WORLD, checked_command, named
 from situate.simulate.adapters.mujoco_obstacles import Obstacles
-from situate.simulate.adapters.mujoco_robot import STRIDE, WORLD, Robot, drive_of, named
+from situate.simulate.adapters.mujoco_robot import STRIDE, Robot
 from situate.simulate.adapters.mujoco_walls import NearWalls, add_spare_boxes
+from situate.simulate.fault_names import problem_with
+from situate.simulate.robots.faults import planned_faults
 from situate.sut.reply import Json
 from situate.targets.forms import Form, form_index, forms_of
 from situate.targets.mujoco import MAP_WALLS, waiting_depth
+from situate.targets.robots.kinematics import COMMANDS
+from situate.targets.robots.stored import stored_robots
 from situate.targets.site_map import SITE_FOLDER, SiteMap
 from situate.targets.view import OUTLINE
 
@@ -39,6 +46,8 @@ LONGEST_SPAN = 0.1
 """Seconds between two poses that the runner is told of, for it to draw an arc through."""
 SOFT = 0.05
 """Seconds: the time constant of contact once an event has put something into a robot. A hard one flings it."""
+_SENSORS = {"pose": "", "lidar": "m", "bumper": "rad"}
+"""Besides these, a robot senses what each key of its command asks for."""
 
 
 @dataclass(slots=True)
@@ -56,8 +65,8 @@ class _Clearance:
 
 
 class MujocoSimulation:
-    commands = MappingProxyType({"speed": "m/s", "turn": "rad/s"})
-    sensors = MappingProxyType({"pose": "", "speed": "m/s", "turn": "rad/s", "lidar": "m", "bumper": "rad"})
+    commands = MappingProxyType(COMMANDS["car"] | COMMANDS["omni"])  # each robot has only those of its drive
+    sensors = MappingProxyType({**_SENSORS, **commands})
 
     def __init__(self, setup: SceneSetup) -> None:
         mujoco.set_mju_user_warning(print)  # or it leaves a log file in the user's project
@@ -81,8 +90,15 @@ class MujocoSimulation:
         self._bodies = {id: named(model, mujoco.mjtObj.mjOBJ_BODY, f"object:{id}") for id in self._placed}
 
         self._subject = setup.subject
-        robots = [Robot(model, data, self._placed[id], number, site_map) for number, id in enumerate(scene.subjects)]
+        described = stored_robots(setup.files)
+        robots = [
+            Robot(model, data, self._placed[id], number, site_map, described.get(id))
+            for number, id in enumerate(scene.subjects)
+        ]
         self._robots = {robot.id: robot for robot in robots}
+        self._wheels = [robot.wheels for robot in robots if robot.wheels]
+        self._floor = named(model, mujoco.mjtObj.mjOBJ_GEOM, "floor") if self._wheels else None
+        self._check_faults(setup)
         self._walls: dict[str, NearWalls] = {}
         if site_map:
             self._walls = {robot.id: NearWalls(model, site_map, robot, number) for number, robot in enumerate(robots)}
@@ -93,6 +109,11 @@ class MujocoSimulation:
             *(_Clearance((self._robots[id],), near.clearance) for id, near in self._walls.items()),
             *(_Clearance(pair, partial(self._obstacles.gap, *pair)) for pair in combinations(robots, 2)),
         ]
+
+        shapes = {id: specification.shapes.get(one.type) for id, one in self._placed.items()}
+        self._with_heights: dict[str, Shape] = {id: shape for id, shape in shapes.items() if shape and shape.heights}
+        if self._with_heights:
+            self._obstacles.set_shapes(self._with_heights)
 
         mujoco.mj_kinematics(model, data)
         late = late_objects(scene.events)
@@ -155,6 +176,9 @@ class MujocoSimulation:
     def lidar_of(self, id: str) -> Lidar:
         return self._robots[id].lidar
 
+    def commands_of(self, id: str) -> Mapping[str, str]:
+        return COMMANDS[self._robots[id].kind]
+
     def step(self, command: Command) -> None:
         self.advance(command, self._step)
 
@@ -163,7 +187,7 @@ class MujocoSimulation:
 
     def advance(self, command: Command, seconds: float) -> None:
         if self._subject is None:
-            drive_of(command, None)
+            checked_command(command, None)
             self._pass(seconds)
         else:
             self.advance_all({self._subject: command}, seconds)
@@ -187,7 +211,7 @@ class MujocoSimulation:
             unreported += fastest * span
             has_met = self._feel()
             # The timestep that ends in a solid was still free, so the pose after it has the speed before the impact.
-            if left > 1e-12 and (not self._data.ncon or has_met or unreported >= self._stride()):
+            if left > 1e-12 and (not self._is_any_touching() or has_met or unreported >= self._stride()):
                 self._between.append((seconds - left, self._robots_state()))
                 unreported = 0.0
 
@@ -203,6 +227,16 @@ class MujocoSimulation:
     def _shapes_of(self, placed: SceneObject) -> list[SceneObject | Form]:
         return [placed, *self._forms.get(placed.id, ())]
 
+    def _check_faults(self, setup: SceneSetup) -> None:
+        """One that names what only another kind of drive has would hit nothing."""
+        commands = dict(COMMANDS["differential"])
+        for id in self._robots:
+            commands |= self.commands_of(id)
+        units = {"command": commands, "sensor": _SENSORS | commands}
+        for fault in planned_faults(setup.specification, setup.scene.events):
+            if problem := problem_with(fault, units.get(fault.channel, {})):
+                raise SetupError(problem)
+
     def _check_start(self) -> None:
         if not self._robots:
             return
@@ -210,8 +244,8 @@ class MujocoSimulation:
             near.clearance()
         mujoco.mj_forward(self._model, self._data)
         self._feel()
-        contact = self._data.contact
-        inside = set(contact.geom[contact.dist < -OVERLAP].flat)
+        contact, with_solids = self._data.contact, self._contacts()
+        inside = set(contact.geom[with_solids][contact.dist[with_solids] < -OVERLAP].flat)
         for robot in self._robots.values():
             if inside.intersection(robot.geoms):
                 raise SetupError(f"{robot.id} starts inside something")
@@ -219,13 +253,17 @@ class MujocoSimulation:
     def _take_form(self, placed: SceneObject, values: Values) -> None:
         """Raises the form that these values give the object, and lets its others wait below the floor."""
         id, model = placed.id, self._model
-        index = form_index(self._world.specification, self._world.appear(id, placed.type, values))
+        entity = self._world.appear(id, placed.type, values)
+        index = form_index(self._world.specification, entity)
         if self._form.get(id) == index:
             return
         self._form[id] = index
         for each in range(len(self._forms[id])):
             body = named(model, mujoco.mjtObj.mjOBJ_BODY, f"form{each}:{id}")
             model.body_pos[body, 2] = 0.0 if each == index else waiting_depth(body)
+        if any(form.heights for form in self._forms[id]):
+            self._with_heights[id] = entity.shape or Shape()
+            self._obstacles.set_shapes(self._with_heights)
         if id in self._robots:
             self._robots[id].take_shape(self._forms[id][index])
         if id in self._walls:
@@ -259,7 +297,9 @@ class MujocoSimulation:
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
         self._feel()
-        self._may_overlap = bool(data.ncon) and data.contact.dist.min() < -2 * self._stride()
+        self._may_overlap = (
+            bool(data.ncon) and data.contact.dist[self._contacts()].min(initial=0.0) < -2 * self._stride()
+        )
         model.geom_solref[:] = (SOFT, 1.0) if self._may_overlap else self._solref
         for near in self._walls.values():  # they stay harder than what pushes a robot against them
             model.geom_solref[near.geoms] = self._solref[near.geoms]
@@ -285,16 +325,25 @@ class MujocoSimulation:
             clearance.pace = pace
         return left / math.ceil(left / longest - 1e-9)  # a last, very short one would make contact jolt
 
+    def _contacts(self) -> numpy.ndarray | slice:
+        """An index of MuJoCo's contacts, which leaves out those with the floor. MuJoCo names a plane first."""
+        return slice(None) if self._floor is None else self._data.contact.geom1 != self._floor
+
+    def _is_any_touching(self) -> bool:
+        if self._floor is None:
+            return bool(self._data.ncon)
+        return bool((self._data.contact.geom1 != self._floor).any())
+
     def _feel(self) -> bool:
         """Tells the robots of their contacts. Returns whether one has met something while another was touching."""
         robots = self._robots.values()
-        if not self._data.ncon:
+        if not self._is_any_touching():
             for robot in robots:
                 robot.is_touching = False
             return False
         before = [robot.is_touching for robot in robots]
-        contact = self._data.contact
-        contacts = list(zip(contact.geom.tolist(), contact.pos.tolist(), strict=True))
+        contact, with_solids = self._data.contact, self._contacts()
+        contacts = list(zip(contact.geom[with_solids].tolist(), contact.pos[with_solids].tolist(), strict=True))
         for robot in robots:
             robot.feel(contacts)
         # A robot that is pushed goes faster than its own drive would let it.
@@ -306,12 +355,20 @@ class MujocoSimulation:
     def _pass(self, seconds: float) -> None:
         count = max(1, math.ceil(seconds / self._timestep - 1e-9))
         self._model.opt.timestep = seconds / count
-        mujoco.mj_step(self._model, self._data, count)
+        while count and not all(wheels.is_steady for wheels in self._wheels):
+            for wheels in self._wheels:
+                wheels.prepare(self._model.opt.timestep)
+            mujoco.mj_step(self._model, self._data)
+            count -= 1
+        if count:
+            mujoco.mj_step(self._model, self._data, count)
         # An unstable run resets its clock and its state, and would go on as if nothing had happened.
         counts = self._warnings.tolist()
         if any(counts):
             kind = mujoco.mjtWarning(counts.index(max(counts)))
             raise SimulationError(f"the simulation went unstable (MuJoCo's {kind.name})")
+        for wheels in self._wheels:
+            wheels.check_upright()
 
     def _robots_state(self) -> dict[str, Values]:
         return {id: robot.state() for id, robot in self._robots.items()}

@@ -1,7 +1,8 @@
 """Says which geoms of a MuJoCo model each robot collides with and sees, and measures how far it is from them.
 
 Each robot has one bit. Its geoms have that as their type, and a geom collides with it if its affinity has the bit.
-What a robot carries lacks its bit, and keeps lacking it after it is put down, until the two have come apart.
+What a robot carries lacks its bit, and keeps lacking it after it is put down, until the two have come apart. So does
+what it fits under, though it still sees that.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from itertools import product
 import mujoco
 import numpy
 
+from situate.model.shape import Shape
 from situate.simulate.adapters.mujoco_robot import Robot, geoms_of
 
 FAR = 10.0
@@ -31,6 +33,7 @@ class Obstacles:
         self._model, self._data, self._robots, self._bodies = model, data, robots, bodies
         self._carriers: dict[str, str] = {}
         self._passed: dict[str, set[str]] = {robot.id: set() for robot in robots}  # the objects that it does not meet
+        self._overhead: dict[str, set[str]] = {robot.id: set() for robot in robots}  # those that it passes under
         self._put_down: list[tuple[Robot, str]] = []
         is_free = numpy.ones(model.ngeom, bool)
         for spare in of_map:
@@ -55,6 +58,13 @@ class Obstacles:
             joined = {other for other in self._bodies if self._root(other) == self._root(robot.id)} - {robot.id}
             self._put_down += [(robot, other) for other in sorted(self._passed[robot.id] - joined)]
             self._passed[robot.id] |= joined
+        self._update()
+
+    def set_shapes(self, shapes: Mapping[str, Shape]) -> None:
+        """Takes the present shapes of those objects that state their heights, by id."""
+        for robot in self._robots:
+            own = shapes.get(robot.id)
+            self._overhead[robot.id] = {id for id, shape in shapes.items() if own and own.passes(shape)}
         self._update()
 
     def restore_parted(self) -> bool:
@@ -94,7 +104,7 @@ class Obstacles:
         return nearest
 
     def gap(self, robot: Robot, other: Robot) -> float:
-        if other.id in self._passed[robot.id]:
+        if other.id in self._passed[robot.id] or other.id in self._overhead[robot.id]:
             return FAR
         mujoco.mj_kinematics(self._model, self._data)
         return self._distance(self._own[robot.id], self._own[other.id])
@@ -139,7 +149,8 @@ class Obstacles:
             affinities[geoms] = self._affinities[geoms]
         for robot in self._robots:
             passed = [geoms_of(model, self._bodies[id]) for id in self._passed[robot.id]]
-            for geoms in passed:
+            overhead = [geoms_of(model, self._bodies[id]) for id in self._overhead[robot.id]]
+            for geoms in (*passed, *overhead):
                 affinities[geoms] &= ~robot.bit
             hidden = numpy.concatenate([robot.geoms[model.geom_bodyid[robot.geoms] != robot.body], *passed])
             robot.hidden = hidden if len(hidden) else None

@@ -1,38 +1,37 @@
-"""One driven robot in a MuJoCo model: a differential drive with a lidar and a bumper."""
+"""One driven robot in a MuJoCo model: its pose, its drive, its lidar and its bumper."""
 
 import math
 
-import msgspec
 import mujoco
 import numpy
-from msgspec import Struct
+from msgspec.structs import replace
 
 from situate.model.lidar import Lidar
 from situate.model.scene import SceneObject
-from situate.simulate.adapter import Command, CommandError, SetupError, SimulationError, Values
+from situate.simulate.adapter import Command, SimulationError, Values
+from situate.simulate.adapters.mujoco_drives import (
+    WORLD,
+    CarDrive,
+    DifferentialDrive,
+    Drive,
+    OmniDrive,
+    checked_command,
+    named,
+)
+from situate.simulate.adapters.mujoco_wheels import WheelDrive
 from situate.sut.reply import Json
 from situate.targets.forms import Form
 from situate.targets.mujoco import suffix_of
+from situate.targets.robots.description import Drive as Kind
+from situate.targets.robots.description import Robot as Description
+from situate.targets.robots.kinematics import Twist
 from situate.targets.site_map import SiteMap
 
-WORLD = "world.xml"
 STRIDE = 0.002
 """Metres by which a robot moves at most in one timestep, near a solid. A small robot takes shorter ones."""
 UNSEEN = 5
 """The group of the geoms that a lidar passes through, where some must be hidden from it."""
 _ALL_BUT_UNSEEN = numpy.array([group != UNSEEN for group in range(6)], numpy.uint8)
-
-
-class _DriveCommand(Struct, forbid_unknown_fields=True):
-    speed: float = 0.0
-    turn: float = 0.0
-
-
-def named(model: mujoco.MjModel, kind: int, name: str) -> int:
-    index: int = mujoco.mj_name2id(model, kind, name)
-    if index < 0:
-        raise SetupError(f"{WORLD} has nothing named '{name}'")
-    return index
 
 
 def geoms_of(model: mujoco.MjModel, body: int) -> numpy.ndarray:
@@ -42,9 +41,15 @@ def geoms_of(model: mujoco.MjModel, body: int) -> numpy.ndarray:
 
 class Robot:
     def __init__(
-        self, model: mujoco.MjModel, data: mujoco.MjData, placed: SceneObject, number: int, site_map: SiteMap | None
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        placed: SceneObject,
+        number: int,
+        site_map: SiteMap | None,
+        described: Description | None,
     ) -> None:
-        """Finds the drive and the sensors of the `number`th robot."""
+        """Finds the drive and the sensors of the `number`th robot. A plain one need not be `described`."""
         self._model, self._data = model, data
         self.id, self.bit = placed.id, 1 << number
         kinds, suffix = mujoco.mjtObj, suffix_of(placed.id, number == 0)
@@ -58,21 +63,29 @@ class Robot:
         # Views of MuJoCo's own arrays, which are slow to look up at each step.
         self._qpos = data.qpos[model.jnt_qposadr[first] :][:3]
         self._qvel = data.qvel[model.jnt_dofadr[first] :][:3]
-        self._ctrl = data.ctrl
         speed = float(placed.values.get("speed", 0))
         self._qvel[:2] = speed * math.cos(placed.heading), speed * math.sin(placed.heading)
 
-        self._forward, self._turn = (named(model, kinds.mjOBJ_ACTUATOR, name + suffix) for name in ("speed", "turn"))
-        self._max_speed = _most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._forward)
-        self._max_turn = _most(model.actuator_ctrllimited, model.actuator_ctrlrange, self._turn)
-        force = _most(model.actuator_forcelimited, model.actuator_forcerange, self._forward)
-        self._acceleration = force / float(model.body_subtreemass[self.body])
-        self._drive = _DriveCommand()
+        self.kind: Kind = described.drive if described else "differential"
+        self.wheels: WheelDrive | None = None
+        self._drive: Drive
+        if described and described.model:
+            self._drive = self.wheels = WheelDrive(model, data, placed.id, described, described.model, speed)
+        elif described and self.kind != "differential":
+            self._drive = (CarDrive if self.kind == "car" else OmniDrive)(model, data, described, suffix)
+        else:
+            self._drive = DifferentialDrive(model, data, self.body, suffix)
 
-        self._lidar = data.site_xpos[named(model, kinds.mjOBJ_SITE, f"lidar{suffix}")]
+        site = named(model, kinds.mjOBJ_SITE, f"lidar{suffix}")
+        self._lidar = data.site_xpos[site]
         rays, self.reach = model.numeric(named(model, kinds.mjOBJ_NUMERIC, f"lidar{suffix}")).data.tolist()
-        self.lidar = Lidar.spread(int(rays), self.reach)
-        angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
+        if described and not described.is_plain:
+            self.lidar = described.lidar
+            angles = numpy.array(self.lidar.bearings) + self.lidar.heading
+        else:  # as the file has it, which a user's template may have written
+            x, y, z = model.site_pos[site].tolist()
+            self.lidar = replace(Lidar.spread(int(rays), self.reach), x=x, y=y, z=z)
+            angles = numpy.linspace(0, math.tau, int(rays), endpoint=False)
         self._bearings, self._rays = numpy.exp(1j * angles), numpy.zeros(3 * len(angles))
         self._flat_rays = self._rays.reshape(-1, 3)[:, :2].view(complex)[:, 0]  # the x and y of each ray, as one number
         self._ranges, self._hits = numpy.zeros(len(angles)), numpy.zeros(len(angles), numpy.int32)
@@ -110,15 +123,14 @@ class Robot:
         return True
 
     def command(self, command: Command) -> None:
-        self._drive = drive_of(command, self.id)
-        self._ctrl[self._forward], self._ctrl[self._turn] = self._drive.speed, self._drive.turn
+        self._drive.obey(checked_command(command, self.id, self.kind))
 
     def fastest(self, seconds: float) -> float:
         """The speed that no point of it exceeds for so long, by its own drive."""
         vx, vy, turn = self._qvel.tolist()
-        speed, drive = math.hypot(vx, vy), self._drive
-        wanted = min(abs(drive.speed), self._max_speed, speed + self._acceleration * seconds)
-        return max(speed, wanted) + self.lever * max(abs(float(turn)), min(abs(drive.turn), self._max_turn))
+        speed = math.hypot(vx, vy)
+        own_speed, own_turn = self._drive.fastest(speed, seconds)
+        return max(speed, own_speed) + self.lever * max(abs(float(turn)), own_turn)
 
     def feel(self, contacts: list[tuple[list[int], list[float]]]) -> None:
         """Takes its own from all contacts, each of which has its two geoms and its place."""
@@ -127,18 +139,29 @@ class Robot:
         if points:
             x, y, heading = self._qpos.tolist()
             self._bumps = [math.remainder(math.atan2(py - y, px - x) - heading, math.tau) for px, py, _ in points]
+            if self.wheels:
+                self.wheels.stall(self._twist())
+
+    def _twist(self) -> Twist:
+        vx, vy, turn = self._qvel.tolist()
+        cos, sin = math.cos(self._qpos[2]), math.sin(self._qpos[2])
+        return Twist(vx * cos + vy * sin, vy * cos - vx * sin, turn)
 
     def sense(self) -> dict[str, Json]:
         x, y, heading = self._qpos.tolist()
-        vx, vy, turn = self._qvel.tolist()
+        speed, lateral, turn = self._twist()
         bumps, self._bumps = self._bumps, []
-        return {
+        sensors: dict[str, Json] = {
             "pose": {"x": x, "y": y, "heading": math.remainder(heading, math.tau)},
-            "speed": vx * math.cos(heading) + vy * math.sin(heading),
+            "speed": speed,
             "turn": turn,
             "lidar": (numpy.rint(self._scan(heading) * 1000.0) / 1000.0).tolist(),
             "bumper": bumps,
+            **self._drive.readings(),
         }
+        if self.kind == "omni":
+            sensors["lateral"] = lateral
+        return sensors
 
     def _scan(self, heading: float) -> numpy.ndarray:
         model, data, ranges, reach = self._model, self._data, self._ranges, self.reach
@@ -162,14 +185,3 @@ class Robot:
                 self._cast_from, self._cast = pose, self._map.walls.cast(x, y, self._angles + heading, reach)
             numpy.minimum(ranges, self._cast, out=ranges)
         return ranges
-
-
-def drive_of(command: Command, robot: str | None) -> _DriveCommand:
-    try:
-        return msgspec.convert(command, _DriveCommand)
-    except msgspec.ValidationError as error:
-        raise CommandError(f"{error}; it takes 'speed' in m/s and 'turn' in rad/s", robot=robot) from None
-
-
-def _most(is_limited: numpy.ndarray, ranges: numpy.ndarray, actuator: int) -> float:
-    return float(abs(ranges[actuator]).max()) if is_limited[actuator] else math.inf

@@ -216,7 +216,7 @@ def _check_outside_obstacles(world: World, robot: Entity, seconds: float) -> Non
         raise SetupError(f"at {seconds:g} s {robot.id} is in a wall of the site's map")
     for solid in world.solids:
         figure = solid.footprint() if solid.state_shapes and solid is not robot else None
-        if figure and plane.gap(core, figure) <= 0 and not world.are_joined(robot, solid):
+        if figure and plane.gap(core, figure) <= 0 and world.can_collide(robot, solid):
             raise SetupError(f"at {seconds:g} s {robot.id} is in {solid.id}, which is solid in its present state")
 
 

@@ -46,7 +46,7 @@ Halt = Callable[[str, Values], Values]
 class _Pair(NamedTuple):
     driven: Trajectory
     other: Trajectory
-    is_solid: bool  # both are
+    is_solid: bool  # both are, and at heights at which they meet
     is_of_map: bool = False  # the other is an edge of the map's walls
 
     @property
@@ -178,7 +178,7 @@ class Contacts:
             _, x, y, _, _ = way.poses[0]
             reach = way.radius + way.length + STRIDE
             for entity in world.instances(ROOT) if is_subject else world.solids:
-                are_solid = is_solid and entity in world.solids
+                are_solid = is_solid and entity in world.solids and not entity.passes(world.entity(id))
                 if entity.id == id or (are_solid and entity.id in done) or entity in world.walled:
                     continue
                 other = self._trajectory_near(entity, x, y, reach)

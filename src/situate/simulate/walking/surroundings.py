@@ -65,9 +65,7 @@ class Surroundings:
         if self.entity not in self.world.solids:
             return []
         robots = map(self.world.entity, self._cast.robots)
-        return [
-            robot for robot in robots if robot in self.world.solids and not self.world.are_joined(robot, self.entity)
-        ]
+        return [robot for robot in robots if robot in self.world.solids and self.world.can_collide(robot, self.entity)]
 
     def other_walkers(self) -> list[Entity]:
         return [self.world.entity(id) for id in self._cast.walking if id != self.entity.id]
@@ -249,7 +247,7 @@ def solids_near(world: World, entity: Entity, point: Point, reach: float) -> lis
         if "x" not in values or "y" not in values or other is entity:
             continue
         is_near = math.hypot(values["x"] - x, values["y"] - y) <= reach + radius_of(other)
-        if is_near and not world.are_joined(entity, other):
+        if is_near and world.can_collide(entity, other):
             near.append(other)
     return near
 

@@ -42,14 +42,13 @@ def read_model(project: Path, settings: DriveSettings) -> tuple[RobotModel, dict
     # A wheel's corners sweep outwards as it is steered. That is left out, as the arches of a real body hide it.
     outline = shapely.MultiPoint(points[:, :2].round(6)).convex_hull.simplify(1e-5)
     height = round(float(points[:, 2].max()) - floor, 6)
-    reach = min(0.5 * centre[2] - 0.5 * floor + SUSPENSION, height)  # what lies higher meets the floor only in a fall
     model = RobotModel(
         file=sources.name_of(file),
         files=sources.digests,
         urdf=tree.urdf,
         root=next(iter(tree.links)),
         root_height=round(-floor, 6),
-        parts=tuple(_part(link, solid, floor, reach, wheel_of.get(link.name, "")) for link, solid in solids),
+        parts=tuple(_part(link, solid, floor, wheel_of.get(link.name, "")) for link, solid in solids),
         wheels=tuple(one.wheel for one in mounted),
         mass=mass,
         centre_of_mass=_rounded(centre - (0, 0, floor)),
@@ -119,10 +118,11 @@ def _mass_of(links: list[Link], file: Path) -> tuple[float, numpy.ndarray, numpy
     return round(mass, 9), centre, inertia + 0.011 * most * numpy.eye(3) * (least + middle < most)
 
 
-def _part(link: Link, solid: Solid, floor: float, reach: float, wheel: str) -> Part:
+def _part(link: Link, solid: Solid, floor: float, wheel: str) -> Part:
     import mujoco
 
-    bottom = float(solid.points()[:, 2].min()) - floor
+    x, y, z = (solid.points() - (0, 0, floor)).T
+    bottom = float(z.min())
     if not wheel and bottom < -SUSPENSION:
         raise ValueError(f"the wheels do not reach the floor, as '{link.name}' hangs {-bottom:.3f} m below them")
     lift = 0.0 if wheel else max(CASTER_PLAY - bottom, 0.0)
@@ -136,7 +136,7 @@ def _part(link: Link, solid: Solid, floor: float, reach: float, wheel: str) -> P
         orientation=_rounded(orientation, 9),
         vertices=() if solid.vertices is None else _outermost(solid.vertices, solid.pose),
         wheel=wheel,
-        is_low=not wheel and bool(bottom < reach),
+        is_low=not wheel and bool((z < SUSPENSION + 0.6 * numpy.hypot(x, y)).any()),  # within a tilt of 30 degrees
     )
 
 

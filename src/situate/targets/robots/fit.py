@@ -8,7 +8,8 @@ import math
 
 import shapely
 
-from situate.model.shape import Shape
+from situate.model.lidar import Lidar
+from situate.model.shape import Point, Shape
 from situate.targets.robots.description import RobotModel
 
 TOLERANCE = 0.001
@@ -25,6 +26,11 @@ def misfit(model: RobotModel, shape: Shape) -> str:
     if shape.heights and (shape.heights[0] > 0 or shape.heights[1] < model.height - TOLERANCE):
         return f"does not reach from the floor to the model's top, at {model.height:.3f} m"
     return ""
+
+
+def holds(shape: Shape, lidar: Lidar) -> bool:
+    is_low_enough = shape.heights is None or lidar.z <= shape.heights[1] + TOLERANCE
+    return is_low_enough and _furthest_off(shape, [(lidar.x, lidar.y)]) <= TOLERANCE
 
 
 def is_much_larger(model: RobotModel, shape: Shape) -> bool:
@@ -47,13 +53,17 @@ def fitting_shapes(model: RobotModel, type: str) -> str:
 
 
 def _sticks_out(model: RobotModel, shape: Shape) -> float:
-    if shape.kind == "disc":
-        return _radius(model) - shape.length[0] / 2
-    x, y = shape.length[0] / 2, shape.width[0] / 2
-    figure = shapely.Polygon(shape.points) if shape.points else shapely.box(-x, -y, x, y)
     # Not its corners alone: a notch in the shape may cut into a side of the model.
     rim = shapely.Polygon(model.outline).exterior.segmentize(max(TOLERANCE, _radius(model) / 500))
-    return float(shapely.distance(shapely.points(rim.coords), figure).max())
+    return _furthest_off(shape, list(rim.coords))
+
+
+def _furthest_off(shape: Shape, points: list[Point]) -> float:
+    if shape.kind == "disc":
+        return max(math.hypot(*point) for point in points) - shape.length[0] / 2
+    x, y = shape.length[0] / 2, shape.width[0] / 2
+    figure = shapely.Polygon(shape.points) if shape.points else shapely.box(-x, -y, x, y)
+    return float(shapely.distance(shapely.points(points), figure).max())
 
 
 def _radius(model: RobotModel) -> float:

@@ -1,6 +1,6 @@
 """Makes the robot that a catalogue describes for each class. A model is read once, and only when it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from situate.base.diagnostic import InputError
 from situate.model.lidar import Lidar
 from situate.model.shape import Shape
 from situate.model.specification import Specification
-from situate.targets.catalogue import Catalogue
+from situate.targets.catalogue import Catalogue, Entry
 from situate.targets.robots.description import Robot, RobotModel
 from situate.targets.robots.settings import DRIVE_TYPE, DriveSettings, drive_settings
 
@@ -18,6 +18,7 @@ WHEELBASE = 0.6
 """The share of its length that lies between the axles of a car without a model."""
 _ABOVE_LIDAR = 0.01
 """Metres by which the built-in body is higher than its lidar, so that two robots of a kind see each other."""
+_OF_ANY_TYPE = ("max_speed", "max_turn", "acceleration", "rays", "range")
 
 
 class Fleet:
@@ -53,7 +54,7 @@ class Fleet:
         if type not in self._robots:
             entry = self._catalogue.find(type)
             try:
-                settings = drive_settings(entry.parameters if entry else {})
+                settings = drive_settings(_parameters_of(entry))
                 if repr(settings) not in self._made:
                     self._made[repr(settings)] = self._make(settings)
             except ValueError as error:
@@ -99,9 +100,18 @@ class Fleet:
         for shape in shapes:
             if robot.model:
                 self._check_fit(type, robot.model, shape)
-            elif shape.heights and robot.lidar.z > shape.heights[1]:
-                problem = f"the lidar is {robot.lidar.z:g} m high, but the shape ends at {shape.heights[1]:g} m"
-                raise InputError.at(self._file, f"{self._key}.{type}: {problem}", "let the shape reach the lidar")
+            if shape.solid and not robot.is_plain:
+                self._check_mount(type, robot.lidar, shape)
+
+    def _check_mount(self, type: str, lidar: Lidar, shape: Shape) -> None:
+        """A lidar is a part of the robot. One outside the shape would reach into what the robot has not touched."""
+        from situate.targets.robots.fit import holds
+
+        if not holds(shape, lidar):
+            problem = (
+                f"the lidar, at ({lidar.x:g} m, {lidar.y:g} m) and {lidar.z:g} m high, is outside the shape of {type}"
+            )
+            raise InputError.at(self._file, f"{self._key}.{type}: {problem}", "let the shape reach the lidar")
 
     def _check_fit(self, type: str, model: RobotModel, shape: Shape) -> None:
         from situate.targets.robots.fit import fitting_shapes, is_much_larger, misfit
@@ -114,8 +124,15 @@ class Fleet:
             self._warn(f"{type} collides and is judged by its shape, which is much larger than {model.file}; {hint}")
         overhangs = (other.heights for other in self._specification.shapes.values() if other.heights)
         top = shape.heights[1] if shape.heights else float("inf")
-        if any(model.height <= bottom < top for bottom, _ in overhangs):
+        if any(model.height < bottom <= top for bottom, _ in overhangs):
             self._warn(f"{type} meets what {model.file} could pass under, as its shape is higher; {hint}")
+
+
+def _parameters_of(entry: Entry | None) -> Mapping[str, object]:
+    """A type of a user's own templates may use the other names for its own ends."""
+    if entry is None or entry.type == DRIVE_TYPE:
+        return entry.parameters if entry else {}
+    return {name: value for name, value in entry.parameters.items() if name in _OF_ANY_TYPE}
 
 
 def _axles(model: RobotModel) -> tuple[float, float]:

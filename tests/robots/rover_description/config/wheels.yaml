@@ -1,0 +1,2 @@
+radius: 0.1
+width: 0.06
