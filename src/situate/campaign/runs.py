@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.campaign import watch
+from situate.campaign import bags, watch
 from situate.campaign.executor import JudgedRun, verdicts
 from situate.campaign.failures import FailureCounter
 from situate.campaign.sources import lists_its_files, starts_programs
@@ -83,6 +83,8 @@ class SuiteRunner:
         self._verdicts = StoredVerdicts(workspace.project, self._folder)
         self._plan: SystemPlan | None = None  # until the first tests are given
         self._errors = self._hangs = 0
+        if self._config.bags != "none":
+            bags.require_libraries(workspace.project.settings_file)
 
     def run_tests(self, tests: Sequence[str], repeats: int | None = None) -> list[FinishedRun]:
         """Runs stored tests, by their ids. Bad input shows before anything in the folder is changed."""
@@ -211,6 +213,8 @@ class SuiteRunner:
             assert result is not None
             if renewed[id] != receipts[id] and receipts[id].judge == judge:  # it was judged since the edit
                 runs.remember(id, renewed[id], judge, result)
+            if not runs.has_bag(id):  # it may fail only since a requirement has changed
+                self._save_bag(id, result, None)
             yield self._finished(id, receipts[id], result, error=None, reused=True)
 
     def _make(
@@ -252,7 +256,13 @@ class SuiteRunner:
             result=judged.result,
         )
         self._folder.runs.write(id, receipt, recorded.trace, recorded.log)
+        self._save_bag(id, judged.result, recorded.readings)
         return self._finished(id, receipt, judged.result, error=recorded.error, reused=False)
+
+    def _save_bag(self, id: RunId, result: TraceResult, readings: bytes | None) -> None:
+        if bags.is_wanted(self._config, result):
+            content, _ = bags.make_bag(self._workspace.project, self._folder, id, result, readings)
+            self._folder.runs.write_bag(id, content)
 
     def _finished(
         self, id: RunId, receipt: Receipt, result: TraceResult, *, error: str | None, reused: bool

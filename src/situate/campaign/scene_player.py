@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 import traceback
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -39,6 +39,7 @@ LOG_LIMIT = 65_536
 """Bytes that are kept of what a run prints, from its end."""
 QUOTED = 400
 """Characters from the end of a program's output that go into the error."""
+_READINGS = "readings.jsonl"
 
 
 class Ending(Struct, frozen=True):
@@ -91,12 +92,15 @@ class ScenePlayer:
         self._simulator = _warm_up(setup.config)
 
     def play(self, trial: SceneTrial) -> Recorded:
+        readings = b""
         try:
             with ExitStack() as resources:
-                ending, body, log = _Fork(self._config, trial.job, self._campaign, resources).finish()
+                fork = _Fork(self._config, trial.job, self._campaign, resources)
+                ending, body, log = fork.finish()
+                readings = fork.readings()
         except OSError as error:  # such as a full disk
             ending, body, log = Ending(f"the run could not be started: {error}"), b"", ""
-        return recorded_run(self._config, trial.job, self._simulator, ending, body, log)
+        return replace(recorded_run(self._config, trial.job, self._simulator, ending, body, log), readings=readings)
 
     def close(self) -> None:
         """Each fork has been cleared away with its run."""
@@ -167,6 +171,7 @@ class _Fork:
         self._limit, self._campaign = config.simulation.time_limit, campaign
         self._printed = bytearray()
         scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="situate-", ignore_cleanup_errors=True))
+        self._readings = Path(scratch, _READINGS)
         self._sink = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._ending, their_ending = map(resources.enter_context, Pipe(duplex=False))
         self._log, their_log = map(resources.enter_context, Pipe(duplex=False))
@@ -192,6 +197,9 @@ class _Fork:
         self._sink.seek(0)
         ending = ending or Ending(f"the run's process {describe_exit(status)}")
         return ending, self._sink.read(), self._printed.decode(errors="replace")
+
+    def readings(self) -> bytes:
+        return self._readings.read_bytes() if self._readings.exists() else b""
 
     def _watch(self) -> Ending | None:
         """None if the fork has died."""
@@ -288,7 +296,8 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
         os.chdir(config.folder)
         with sink:
             if not config.simulation.command:
-                ran = run(config, job, sink)
+                with nullcontext() if config.bags == "none" else (scratch / _READINGS).open("wb") as readings:
+                    ran = run(config, job, sink, readings)
                 return Ending(notes=ran.notes, missed=ran.missed, played=ran.played, motion=ran.motion, until=ran.until)
             from situate.simulate.command.external import run_command
 

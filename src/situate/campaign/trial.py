@@ -40,6 +40,7 @@ class Recorded(Struct, frozen=True, kw_only=True):
     error: str | None = None
     notes: tuple[str, ...] = ()  # such as an event whose condition never held
     log: str = ""  # the end of what the run printed
+    readings: bytes = b""  # of the robots' sensors, where the run may be saved as a bag
     usage: Usage | None = field(default_factory=Usage)  # None if the run could not tell
     is_setup_error: bool = False  # the error is the scene's, and not the system's
     has_hung: bool = False

@@ -9,7 +9,7 @@ import typer
 from situate.cli import protocol
 
 _COMMANDS = (
-    "init check run metamodel generate concretise simulate evaluate coverage report keep draw "
+    "init check run metamodel generate concretise simulate evaluate coverage report keep draw bag "
     "shrink explain falsify repair weights assess"
 )
 

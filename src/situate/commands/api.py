@@ -2,9 +2,11 @@
 
 from situate.base.diagnostic import Diagnostic, InputError, Place
 from situate.base.progress import Progress
+from situate.campaign.bags import Bags
 from situate.campaign.failures import NewFailure
 from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
+from situate.commands.bag import save_bags
 from situate.commands.check import Checked, check_project
 from situate.commands.concretise import Concretised, concretise_tests
 from situate.commands.coverage import measure_coverage
@@ -40,6 +42,7 @@ from situate.targets.target import Target
 
 __all__ = [
     "Assessment",
+    "Bags",
     "Campaign",
     "Checked",
     "CommandError",
@@ -91,6 +94,7 @@ __all__ = [
     "repair_weights",
     "run_project",
     "run_protocol",
+    "save_bags",
     "shrink_failures",
     "simulate_tests",
     "write_report",

@@ -14,10 +14,10 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import IO, Any, cast, get_args
 
 import msgspec
 
@@ -145,9 +145,12 @@ class JsonLines:
         if is_empty:
             raise InputError.at(self._name, "the trace is empty")
 
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        return nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb")
+
     def _texts(self) -> Iterator[bytes]:
         """Whole lines, as soon as they are there; only the last text may lack its line end."""
-        with nullcontext(sys.stdin.buffer) if self._path == STANDARD_INPUT else self._path.open("rb") as source:
+        with self._open() as source:
             file = source if isinstance(source, io.BufferedReader) else io.BufferedReader(cast(Any, source))
             is_gzipped = file.peek(1).startswith(b"\x1f")  # no JSON begins so, and a pipe has no name to tell by
             stream = gzip.GzipFile(fileobj=file) if is_gzipped else file

@@ -15,6 +15,7 @@ from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
 from situate.base.text import read_text
 from situate.recordings.mcap_file import read_mcap
+from situate.recordings.recording import digest_of
 from situate.recordings.ros1_file import read_ros1
 from situate.recordings.sqlite_file import read_sqlite
 from situate.recordings.storage import BrokenOff, Stored, Wanted, zstd
@@ -71,6 +72,10 @@ def pieces_of(path: Path) -> Pieces:
         raise InputError.at(path, f"this folder is no ROS 2 bag: it has no {METADATA}", "name the files in it")
     # The metadata is written last. The other formats show by themselves whether they were closed.
     return Pieces(run, {}, is_unfinished=".db3" in run[-1].name.lower())
+
+
+def digest_of_bag(path: Path, pieces: Pieces) -> str:
+    return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else pieces.files))
 
 
 def read_piece(file: Path, wanted: Wanted) -> Iterator[Stored]:

@@ -31,8 +31,10 @@ def open_recording(
         return CsvRecording(path, specification, settings)
     if ending in _BAGS:
         from situate.recordings.ros import RosRecording
+        from situate.recordings.saved_run import SavedRun, is_saved_run
 
-        return RosRecording(path, specification, settings)
+        reader = SavedRun if is_saved_run(path) else RosRecording
+        return reader(path, specification, settings)
     known = " ".join((*_JSON_LINES, *_TABLES, *_BAGS))
     raise InputError.at(path, f"there is no reader for '{ending}' files", f"save or rename it as one of {known}")
 

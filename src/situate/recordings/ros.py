@@ -17,8 +17,9 @@ from situate.model.trace import Header, Record
 from situate.recordings.bag import Bag
 from situate.recordings.frames import Frames, TfFrame
 from situate.recordings.messages import MessageTrack
-from situate.recordings.pieces import pieces_of
-from situate.recordings.recording import digest_of, header_for
+from situate.recordings.pieces import digest_of_bag, pieces_of
+from situate.recordings.recording import header_for
+from situate.recordings.saved_run import TRACE_TOPIC
 from situate.recordings.settings import RecordingSettings
 from situate.recordings.silence import SilenceWarnings, SilenceWatch
 from situate.recordings.timeline import Gone, RecordingEnd, Timeline, Unobserved, Update
@@ -50,6 +51,9 @@ class RosRecording:
         bag = Bag(self._path, self._pieces, [Path(file) for file in settings.definitions], is_wanted)
         with closing(bag.database):
             bag.load()
+            if TRACE_TOPIC in bag.types:  # behind other messages, so that the bag was taken for a robot's own
+                message = "the bag holds a simulated run among other messages"
+                raise InputError.at(self._path, message, "judge each of them from a bag of its own")
             self._warn_of(bag)
             try:
                 yield self._header(self._misspelt(bag, mapped))
@@ -66,8 +70,7 @@ class RosRecording:
         return self._timeline.place
 
     def digest(self) -> str:
-        path = self._path
-        return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else self._pieces.files))
+        return digest_of_bag(self._path, self._pieces)
 
     def _warn_of(self, bag: Bag) -> None:
         self.warnings += bag.warnings

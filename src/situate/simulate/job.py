@@ -11,7 +11,7 @@ from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, Header
 from situate.recordings.settings import RecordingSettings
-from situate.simulate.settings import SimulationSettings
+from situate.simulate.settings import SavedRuns, SimulationSettings
 from situate.sut.settings import SutSettings
 from situate.targets.settings import TargetSettings
 
@@ -36,6 +36,11 @@ class RunConfig(Struct, frozen=True, kw_only=True):
     def suts(self) -> dict[str, SutSettings]:
         """All that a run may start, by name; the one that is being tested first."""
         return {self.sut_name: self.sut} | {name: sut for name, sut in self.other_suts.items() if name != self.sut_name}
+
+    @property
+    def bags(self) -> SavedRuns:
+        speaks_ros = any(getattr(sut, "ros2", None) is not None for sut in self.suts.values())
+        return self.simulation.bags or ("failing" if speaks_ros else "none")
 
 
 class Job(Struct, frozen=True):

@@ -18,6 +18,7 @@ from situate.simulate.origin import name_of
 from situate.simulate.recorder import Recorder
 from situate.simulate.robots.faults import planned_faults
 from situate.simulate.schedule import Schedule
+from situate.simulate.sensing import ReadingsRecorder
 from situate.simulate.simulator import connect
 from situate.simulate.world.hook import Hook
 from situate.simulate.world.missed import missed_events, played_events
@@ -43,8 +44,11 @@ class RunSummary(NamedTuple):
     played: tuple[Played, ...] = ()
 
 
-def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
-    """Writes the trace, without its header, as it goes. After an error there is no `end`."""
+def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None = None) -> RunSummary:
+    """Writes the trace, without its header, as it goes. After an error there is no `end`.
+
+    `readings` gets what the controllers are given, for the run's bag.
+    """
     specification, scene, step = config.specification, job.scene, config.simulation.step
     instances = instances_of(config, job)
 
@@ -53,6 +57,8 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
 
     def controller(observation: Observation) -> Reply:
         sink.flush()  # it may end the process, and the trace must then hold what led up to that
+        if sensing:
+            sensing.note(observation)
         return controllers(observation)
 
     def trace_so_far() -> Iterator[Record]:
@@ -65,6 +71,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes]) -> RunSummary:
         specification=specification, scene=scene, files=job.files, step=step, seed=job.seed, driven=scene.subjects
     )
     with connect(config.simulation.simulator).simulate(setup) as simulation:
+        sensing = ReadingsRecorder(simulation, readings) if readings else None
         hook = Hook(config.simulation.world, config.folder, job.seed) if config.simulation.world else None
         loop = SimulationLoop(specification, scene, simulation, write, seed=job.seed, hook=hook)
         schedule = Schedule(specification, step, until_of(config, scene), loop.missions, trace_so_far)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePath
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,6 +12,8 @@ from situate.sut.settings import Seconds
 MOST_REPEATS = 10_000
 PLACEHOLDER = r"(?<!\$)\{([a-z]+)\}"  # a shell's ${name} is none
 PLACEHOLDERS = ("folder", "scene", "trace", "until", "duration", "seed", "name", "parameters")
+
+SavedRuns = Literal["none", "failing", "all"]
 
 
 class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +27,7 @@ class SimulationSettings(Struct, frozen=True, forbid_unknown_fields=True):
     trace: str = "trace.jsonl"  # the trace or recording that the command leaves
     files: list[str] | None = None  # patterns for all that the command reads; with them, its runs can be reused
     world: str | None = None  # `FILE.py:Class` or `module:Class`, which adds events of its own to every run
+    bags: SavedRuns | None = None  # the runs that a campaign saves; by default the failing ones of ROS 2 systems
 
     def __post_init__(self) -> None:
         for name in re.findall(PLACEHOLDER, " ".join(word for word in self.command if word != "{sut}")):

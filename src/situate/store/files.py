@@ -178,6 +178,21 @@ def write_signed(path: Path, xml: bytes) -> None:
     Files(path.parent).write(path.name, _signed(xml))
 
 
+def write_new(path: Path, content: bytes | Path) -> Path:
+    """For a file that the user has named, outside any ledger. A `content` that is a file is moved, on its own disk."""
+    try:
+        if os.path.lexists(path):
+            raise InputError.at(path, "the file exists, and will not be overwritten", "delete it, or give another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            content.replace(path)
+        else:
+            _replace(path, content)
+    except OSError as error:
+        raise InputError.at(path, f"cannot write the file: {error.strerror}") from error
+    return path
+
+
 def _replace(target: Path, content: bytes | Path) -> None:
     """With these bytes, or with a link to that file."""
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")

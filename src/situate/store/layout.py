@@ -18,7 +18,7 @@ CONTEXT, CONTEXT_XMI, SEQUENCE, RETIRED = "context.json", "context.xmi", "sequen
 METAMODEL_FROM_TEST = f"../../{METAMODEL}"
 
 RUNS = "runs"
-TRACE, RECEIPT, LOG = "trace.jsonl", "run.json", "log.txt"
+TRACE, RECEIPT, LOG, BAG = "trace.jsonl", "run.json", "log.txt", "run.mcap"
 
 SEARCHES, JOURNAL = "search", "journal"
 HISTORY, RUN_TABLE = "history.json", "runs.csv"
@@ -96,3 +96,7 @@ class RunId(NamedTuple):
     @property
     def trace(self) -> str:
         return f"{self.folder}/{TRACE}"
+
+    @property
+    def bag(self) -> str:
+        return f"{self.folder}/{BAG}"

@@ -7,6 +7,7 @@ run starts. So however a campaign ends, a reader can tell what is missing.
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -87,12 +88,24 @@ class StoredRuns:
 
     def write(self, run: RunId, receipt: Receipt, trace: bytes, log: str) -> None:
         """The receipt goes first, as a trace without one could never be found out of date."""
+        self._files.remove([run.bag])  # it is of the earlier run
         self._files.write(_receipt(run), as_json(receipt))
         self._files.write(run.trace, trace)
         if log:
             self._files.write(f"{run.folder}/{layout.LOG}", log.encode())
         else:
             self._files.remove([f"{run.folder}/{layout.LOG}"])
+
+    def has_bag(self, run: RunId) -> bool:
+        return self._files.exists(run.bag)
+
+    def bag(self, run: RunId) -> bytes | None:
+        """None unless it is as we saved it, of the trace that is there now."""
+        is_current = self._files.is_ours(run.bag) and self._files.is_ours(run.trace)
+        return (self._files.path / run.bag).read_bytes() if is_current else None
+
+    def write_bag(self, run: RunId, content: bytes) -> Path:
+        return self._files.write(run.bag, content)
 
     def remember(self, run: RunId, receipt: Receipt, judge: str, result: TraceResult) -> None:
         """Notes a new verdict, unless someone has edited the receipt."""
