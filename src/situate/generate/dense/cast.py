@@ -82,16 +82,27 @@ class Caster:
         self._zones: dict[str, list[Zone]] = {}
         self._uses = Counter[str]()
 
-    def cast(self, random: Random, *, share: float = 1.0, is_crowd: bool = False) -> Cast:
-        """With a `share` below 1 it asks for less. A crowd has more objects than plain constraints allow at once."""
+    def cast(
+        self,
+        random: Random,
+        *,
+        share: float = 1.0,
+        is_crowd: bool = False,
+        has_obstacles: bool = True,
+        messages: int | None = None,
+    ) -> Cast:
+        """With a `share` below 1 it asks for less. A crowd has more objects than plain constraints allow at once.
+
+        Obstacles are objects that no rule perceives. The number of `messages` goes by the share, unless it is given.
+        """
         cast = Cast()
         names = [name for name in self._forms if name not in self._fairness.untouchable]
-        chosen = self._least_used(names, round(MAX_MESSAGES * share) or 1, random)
+        chosen = self._least_used(names, messages or round(MAX_MESSAGES * share) or 1, random)
         endings = [ending for name in chosen for ending in self._stimuli.all[self._stimuli.messages[name]].ended_by]
         for name in dict.fromkeys((*chosen, *(ending for ending in endings if ending in names))):
             cast.messages += self._forms[name]
         classes = self._least_used(filter(self._fairness.may_come, self._classes), MAX_CLASSES, random)
-        if self._specification.missions and random.random() > OBSTACLES_IN_MISSIONS:
+        if self._specification.missions and (random.random() > OBSTACLES_IN_MISSIONS or not has_obstacles):
             classes = list(filter(self._is_perceived, classes)) or classes
         wanted = classes + [type for type in classes * 2 if self._is_perceived(type) and random.random() < 0.6]
         if is_crowd and classes:

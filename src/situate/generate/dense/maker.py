@@ -5,7 +5,7 @@ like any other test. If that refuses it, it is tried again with fewer objects an
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -16,10 +16,13 @@ from situate.coverage.outputs import without_outputs
 from situate.coverage.stimuli import Wording
 from situate.generate.assumptions import BreaksAssumptions
 from situate.generate.builder import Result
-from situate.generate.dense.cast import Cast, Caster
+from situate.generate.dense.cast import MAX_MESSAGES, Cast, Caster
 from situate.generate.dense.fairness import Fairness
+from situate.generate.dense.interruptions import Interrupter
+from situate.generate.dense.meetings import InterruptedMeetings
 from situate.generate.dense.missions import Errands, with_zones_under_way
 from situate.generate.dense.rows import Had, RowDrawer, Style
+from situate.generate.dense.shifts import Shifts
 from situate.generate.dense.switches import Board
 from situate.generate.dense.timing import append_strokes, has_cues, motion_cues
 from situate.generate.dense.tolerated import fault_events
@@ -29,7 +32,7 @@ from situate.generate.solver.demand import Unknown
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
-from situate.model.event import Appear
+from situate.model.event import Appear, Event
 
 SHARES = (1.0, 1.0, 0.5, 0.25, 0.0)
 """Of the objects that a test could have, at each try."""
@@ -60,6 +63,10 @@ class DenseMaker:
         for fragment in (*suite.builder.invariants, *suite.builder.assumptions.invariants()):
             self._demands += fragment.conditions
         self._made = 0
+        stager = suite.stager
+        interrupter = Interrupter(self._space.stimuli, stager.pace, stager.agency.drifting, random)
+        self._shifts = Shifts(stager, self._fairness, self._space.stimuli, interrupter, random)
+        self._meetings = InterruptedMeetings(suite, self._fairness, interrupter, random)
 
     def make(self, seconds: float) -> AbstractTest | None:
         """A test of about this length, which has no id yet."""
@@ -77,6 +84,50 @@ class DenseMaker:
                     self._fairness.spare(Wording(self._specification.assumptions[name]))
         return None
 
+    def make_shift(self, seconds: float) -> AbstractTest | None:
+        """In a project with missions: one job after another for about so long, each interrupted once."""
+        if not self._errands or self._errands.spare_time(1) <= 0:
+            return None
+        for share in SHARES[1:]:
+            cast = self._caster.cast(self._random, share=share, has_obstacles=False)
+            if wired := self._in_mission(cast, Plan(is_whole_way=True)):
+                draft, board = wired
+                walkers = [draft.ids[name] for name in cast.walkers]
+                if test := self._completed(self._shifts.added(draft, board, walkers, seconds), board):
+                    return test
+        return None
+
+    def make_meetings(self) -> Iterator[AbstractTest]:
+        """In a project with missions: meetings of two robots, each with one interruption."""
+        if not self._errands or self._errands.spare_time(2) <= 0:
+            return
+        for meeting, is_thorough in self._meetings.meetings():
+            cast = self._caster.cast(self._random, share=0.0, messages=MAX_MESSAGES)
+            if wired := self._in_mission(cast, Plan(meeting=meeting)):
+                draft, board = wired
+                for test in self._meetings.tests(draft.test, board, meeting, is_thorough=is_thorough):
+                    if completed := self._completed(replace(draft, test=test), board):
+                        yield completed
+
+    def _in_mission(self, cast: Cast, plan: Plan) -> tuple[Draft, Board] | None:
+        assert self._errands
+        plan = replace(plan, seed=self._random.getrandbits(30), minimal=False)
+        staged = self._errands.first_staging([plan], [*cast.coming, *cast.standing])
+        draft = self._suite.builder.draft(_with_cast(staged, cast)) if staged else None
+        return self._wired(draft, cast) if isinstance(draft, Draft) else None
+
+    def _wired(self, draft: Draft, cast: Cast) -> tuple[Draft, Board]:
+        if self._errands:
+            draft = with_zones_under_way(draft, [draft.ids[name] for name in cast.coming])
+        board = Board(self._suite.stager.agency, self._space.stimuli, self._fairness, self._demands, draft)
+        board.wire(cast, self._random)
+        return draft, board
+
+    def _completed(self, draft: Draft, board: Board) -> AbstractTest | None:
+        test = changed(draft.test, events=_with_absences(draft.test.events, board))
+        result = self._suite.builder.complete(replace(draft, test=test, excused=()))
+        return result if isinstance(result, AbstractTest) else None
+
     def _try(self, cast: Cast, seconds: float, is_crowd: bool) -> Result:
         if not (cast.coming or cast.messages or self._fairness.noticed or self._errands):
             return NOTHING_TO_SWITCH
@@ -84,10 +135,7 @@ class DenseMaker:
         draft = self._suite.builder.draft(plan) if plan else Unknown("no mission's way leads there")
         if not isinstance(draft, Draft):
             return draft
-        if self._errands:
-            draft = with_zones_under_way(draft, [draft.ids[name] for name in cast.coming])
-        board = Board(self._suite.stager.agency, self._space.stimuli, self._fairness, self._demands, draft)
-        board.wire(cast, self._random)
+        draft, board = self._wired(draft, cast)
         if not board.switches:
             return NOTHING_TO_SWITCH
         test = self._with_row(draft, cast, board, seconds)
@@ -101,8 +149,7 @@ class DenseMaker:
         if plan is None:
             return None
         plain = tuple(name for name, one in self._specification.constraints.items() if not one.hard)
-        fresh = (*plan.fresh, *cast.coming, *cast.standing)
-        return replace(plan.holding(*cast.fragments), fresh=fresh, breakable=plain if is_crowd else ())
+        return replace(_with_cast(plan, cast), breakable=plain if is_crowd else ())
 
     def _with_row(self, draft: Draft, cast: Cast, board: Board, seconds: float) -> AbstractTest:
         random, test = self._random, draft.test
@@ -116,10 +163,7 @@ class DenseMaker:
         times = [stroke.time for stroke in strokes if stroke.is_on]
         events += fault_events(self._specification.tolerated, self._made, times, random)
         end = max([start, *(stroke.time for stroke in strokes)]) + (style.wait or 0.0)
-        # An object that the row has no use for must not be there from the start either.
-        came = {event.object for event in events if isinstance(event, Appear)}
-        events += (Appear(id, when=e.FALSE, maybe=True) for id in board.absent if id not in came)
-        test = changed(test, events=tuple(events), until=float(math.ceil(end + SLACK)))
+        test = changed(test, events=_with_absences(events, board), until=float(math.ceil(end + SLACK)))
         return self._errands.finished(test, draft.test, self._made, random) if self._errands else test
 
     def _style(self, seconds: float) -> Style:
@@ -129,6 +173,16 @@ class DenseMaker:
             return Style(wait=WAIT)
         has_hold = seconds >= LONG or (seconds >= LONG / 2 and self._made % 3 == 0)
         return Style(long_hold=max(seconds / 4, LEAST_HOLD) if has_hold else 0.0, has_background=self._made % 4 == 3)
+
+
+def _with_cast(plan: Plan, cast: Cast) -> Plan:
+    return replace(plan.holding(*cast.fragments), fresh=(*plan.fresh, *cast.coming, *cast.standing))
+
+
+def _with_absences(events: Sequence[Event], board: Board) -> tuple[Event, ...]:
+    """An object that the events have no use for must not be there from the start either."""
+    came = {event.object for event in events if isinstance(event, Appear)}
+    return *events, *(Appear(id, when=e.FALSE, maybe=True) for id in board.absent if id not in came)
 
 
 def _why(test: AbstractTest, board: Board) -> str:

@@ -20,12 +20,15 @@ from situate.generate.dense.switches import Board
 from situate.generate.draft import Draft
 from situate.generate.missions.anchors import has_travelled
 from situate.generate.missions.pace import RESTART, SLOWEST
+from situate.generate.missions.staging import Stager
 from situate.generate.plan import SUBJECT, Meeting, Plan
 from situate.generate.suite import Suite
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import Event, Send, objects_of, rename_event
 from situate.model.expression import Expression
+from situate.model.shape import Point
+from situate.model.specification import Setting
 
 MEETINGS = 4
 """Each test of so many has a second robot, if the model speaks of one."""
@@ -51,10 +54,14 @@ class Errands:
         self._meetings = [Meeting(goal.meeting, goal.place) for goal in goals]
 
     def staged(self, plan: Plan, turn: int, cast: Sequence[str]) -> Plan | None:
-        """The plan in a mission. The staging leaves the variables of the `cast` to the caller."""
-        options = [replace(plan, is_whole_way=True)] if self._spare_time(1) > 0 else []
-        if self._meetings and turn % MEETINGS == 0 and self._spare_time(2) > 0:
+        """The plan in a mission, in which a second robot takes part now and then."""
+        options = [replace(plan, is_whole_way=True)] if self.spare_time(1) > 0 else []
+        if self._meetings and turn % MEETINGS == 0 and self.spare_time(2) > 0:
             options.insert(0, replace(plan, meeting=self._meetings[(turn // MEETINGS - 1) % len(self._meetings)]))
+        return self.first_staging(options, cast)
+
+    def first_staging(self, options: Sequence[Plan], cast: Sequence[str]) -> Plan | None:
+        """The staging leaves the variables of the `cast` to the caller."""
         staged = next((one for option in options for one in self._stager.stagings(option)), None)
         if staged is None or staged.stage is None:
             return None
@@ -65,7 +72,7 @@ class Errands:
     ) -> tuple[AbstractTest, float, float, Style]:
         """The test, the times between which it can be disturbed, and how. Further orders join the board's switches."""
         pace, orders = self._stager.pace, self._orders(test)
-        travel = self._travel
+        travel = longest_travel(self._stager)
         if not orders and travel:
             seconds = min(seconds, 1.5 * travel)
         start = max((event.at + event.delay for event in test.events if event.when is None), default=0.0)
@@ -85,7 +92,7 @@ class Errands:
         return (
             test,
             start,
-            min(seconds, self._spare_time(len(test.assignments))),
+            min(seconds, self.spare_time(len(test.assignments))),
             Style(
                 calm=pace.near / pace.speed / 2,
                 holds=(pace.hold_up - RESTART,),
@@ -102,7 +109,7 @@ class Errands:
         for _ in range(round(RESTLESS_TIME * self._stager.pace.speed / (0.6 * shortest))):
             metres += random.uniform(0.4, 0.8) * shortest
             order = random.choice(orders)
-            events.append(changed(order, when=_has_travelled(test.subjects[0], metres), maybe=True))
+            events.append(changed(order, when=has_driven(test.subjects[0], metres), maybe=True))
         return changed(test, events=tuple(events))
 
     def finished(self, test: AbstractTest, staged: AbstractTest, turn: int, random: Random) -> AbstractTest:
@@ -114,7 +121,7 @@ class Errands:
         until = RESTLESS_TIME if turn % STYLES == RESTLESS else test.until
         delays = [random.choice(DELAYS) for _ in range(round(until / SECONDS_A_JOB) + 1)]
         if turn % STYLES == IDLE:
-            delays[0], until = IDLE_TIME, round(IDLE_TIME + self._travel * SLOWEST, 1)
+            delays[0], until = IDLE_TIME, round(IDLE_TIME + longest_travel(self._stager) * SLOWEST, 1)
         events = list(test.events)
         self._add_further_orders(events, staged, orders, delays, random)
         return changed(test, events=tuple(events), until=until)
@@ -126,44 +133,22 @@ class Errands:
         at_places = [e.Compare("<=", e.Measure("gap", (robot, id)), e.Constant(pace.length)) for id in places]
         options = [list(self._phases(robot)), [e.any_of(at_places)] if places else []]
         for number in count(1):
-            has_come = _has_travelled(robot, number * 3 * pace.near)
+            has_come = has_driven(robot, number * 3 * pace.near)
             phases = options[0] if random.random() < 0.7 else options[1]
             yield e.any_of((*random.sample(phases, min(len(phases), 2)), has_come))
 
-    def _spare_time(self, robots: int) -> float:
+    def spare_time(self, robots: int) -> float:
         """For how long the robot may be disturbed before the last word, and still arrive by the deadline."""
         pace = self._stager.pace
-        return pace.deadline - SLOWEST * self._travel * robots - 3 * pace.hold_up
-
-    @property
-    def _travel(self) -> float:
-        """The seconds that a stand-in takes for the longest way."""
-        return max((route.way.length for route in self._stager.routes), default=0.0) / self._stager.pace.speed
+        return pace.deadline - SLOWEST * longest_travel(self._stager) * robots - 3 * pace.hold_up
 
     def _orders(self, test: AbstractTest) -> list[Send]:
-        """The mission's order for each of its targets, if the robot can be given one after another."""
-        if len(test.subjects) != 1 or len(test.assignments) != 1:
-            return []
-        mission = self._specification.missions[test.assignments[0].mission]
-        done = mission.assignments[0].done
-        if not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):
-            return []
-        ids = {item.id for item in test.objects}
-        orders: dict[Send, None] = {}
-        for route in self._stager.routes:
-            if route.mission is mission and route.is_simple:
-                names = {**route.targets, mission.assignments[0].robot: test.subjects[0]}
-                for event in mission.events:
-                    order = rename_event(changed(event, at=0.0, delay=0.0), names)
-                    if isinstance(order, Send) and ids.issuperset(objects_of(order)):
-                        orders[order] = None
-        return list(orders) if len(orders) > 1 else []
+        return list(further_orders(self._stager, test)) if len(test.subjects) == len(test.assignments) == 1 else []
 
     def _add_further_orders(
         self, events: list[Event], staged: AbstractTest, orders: list[Send], delays: list[float], random: Random
     ) -> None:
-        mission = self._specification.missions[staged.assignments[0].mission]
-        ended = e.any_of(dict.fromkeys(e.Occurs(ending.name) for ending in endings_of(mission)))
+        ended = has_ended(self._specification.missions[staged.assignments[0].mission])
         last = next(event for event in staged.events if isinstance(event, Send) and event.name == orders[0].name)
         after = None
         for delay in delays:
@@ -178,6 +163,38 @@ class Errands:
                 yield e.Occurs(phase.name, robot=robot)
             elif phase.value is not True:
                 yield e.Compare("==", e.Read(robot, phase.name), e.Constant(phase.value))
+
+
+def longest_travel(stager: Stager) -> float:
+    """The seconds that a stand-in takes for the longest way."""
+    return max((route.way.length for route in stager.routes), default=0.0) / stager.pace.speed
+
+
+def further_orders(stager: Stager, test: AbstractTest) -> dict[Send, Point]:
+    """The subject's order for each of its mission's targets, and where it leads, if it can get one after another."""
+    mission = stager.agency.specification.missions[test.assignments[0].mission]
+    done = mission.assignments[0].done
+    if not all(isinstance(one, e.Occurs) for one in (done.operands if isinstance(done, e.Or) else (done,))):
+        return {}
+    ids = {item.id for item in test.objects}
+    orders: dict[Send, Point] = {}
+    for route in stager.routes:
+        if route.mission is mission and route.is_simple:
+            names = {**route.targets, mission.assignments[0].robot: test.subjects[0]}
+            for event in mission.events:
+                order = rename_event(changed(event, at=0.0, delay=0.0), names)
+                if isinstance(order, Send) and ids.issuperset(objects_of(order)):
+                    orders[order] = route.way.destination
+    return orders if len(orders) > 1 else {}
+
+
+def has_ended(mission: Setting, robot: str | None = None) -> Expression:
+    """A job of this mission ends, whatever its target."""
+    return e.any_of(dict.fromkeys(e.Occurs(ending.name, robot=robot) for ending in endings_of(mission)))
+
+
+def is_within(robot: str, place: str, metres: float) -> Expression:
+    return e.Compare("<=", e.Measure("gap", (robot, place)), e.Constant(round(metres, 2), f"{round(metres, 2):g} m"))
 
 
 def with_zones_under_way(draft: Draft, comers: Collection[str]) -> Draft:
@@ -195,18 +212,18 @@ def with_zones_under_way(draft: Draft, comers: Collection[str]) -> Draft:
     def eased(condition: Expression) -> Expression:
         return e.Or((is_at_start, condition)) if is_zone(condition) else condition
 
-    clearances = [claim for claim in draft.claims if is_zone(claim) and _is_least_gap(claim)]
+    clearances = [claim for claim in draft.claims if is_zone(claim) and is_least_gap(claim)]
     zones = (eased(condition) for condition in draft.test.spatial if condition not in clearances)
     test = changed(draft.test, spatial=(*zones, *clearances))
     return replace(draft, test=test, claims=(*map(eased, draft.claims), *clearances))
 
 
-def _is_least_gap(condition: Expression) -> bool:
+def is_least_gap(condition: Expression) -> bool:
     match condition:
         case e.Compare(">=", e.Measure("gap")):
             return True
     return False
 
 
-def _has_travelled(robot: str, metres: float) -> Expression:
+def has_driven(robot: str, metres: float) -> Expression:
     return e.rename(has_travelled(metres), {SUBJECT: robot})

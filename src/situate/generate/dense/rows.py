@@ -47,7 +47,7 @@ class Stroke(NamedTuple):
 
 
 @dataclass
-class _Row:
+class Row:
     """The strokes of one burst, and where they lead."""
 
     spacing: Mapping[int, Mapping[int, float]]
@@ -58,8 +58,8 @@ class _Row:
     strokes: list[Stroke] = field(default_factory=list)
     states: list[list[Switch]] = field(default_factory=list)  # after each stroke
 
-    def branch(self) -> "_Row":
-        return _Row(self.spacing, self.time, list(self.on), self.used.copy(), self.not_before.copy())
+    def branch(self) -> "Row":
+        return Row(self.spacing, self.time, list(self.on), self.used.copy(), self.not_before.copy())
 
     def toggle(self, switch: Switch) -> None:
         if switch.off and switch in self.on:
@@ -146,7 +146,7 @@ class RowDrawer:
         windows = [window / 1e6 for window in space.stimuli.windows.values()]
         self._windows = [window for window in windows if 0 < window <= LONGEST_WINDOW] or [1.0]
         self._windows += style.holds
-        self._row = _Row(board.spacing, 0.0, [], Counter(), {})
+        self._row = Row(board.spacing, 0.0, [], Counter(), {})
         self._strokes: list[Stroke] = []
         self._background: list[Switch] = []
 
@@ -210,7 +210,7 @@ class RowDrawer:
             self._row.wait(wait + self._quiet())
             number += 1
 
-    def _pile_up_on_cue(self, row: _Row) -> None:
+    def _pile_up_on_cue(self, row: Row) -> None:
         """Of those switches whose end makes nothing wait, and that do not themselves end another."""
         enders = [switch.ender for switch in self._board.switches]
         chosen = []
@@ -258,7 +258,7 @@ class RowDrawer:
     def _quiet(self) -> float:
         return self._random.choice(self._windows) + self._random.uniform(0.2, 1.2)
 
-    def _burst_maker(self) -> Callable[[_Row], None]:
+    def _burst_maker(self) -> Callable[[Row], None]:
         random = self._random
         chance, tempo, size = random.random(), random.choice(TEMPOS), random.choice(SIZES)
         families = list(self._families.values())
@@ -270,26 +270,26 @@ class RowDrawer:
             return lambda row: self._pile_up(row, tempo[:4], self._board.switches)
         return lambda row: self._play(row, self._focus(row, random.randint(2, 4), families), size, tempo)
 
-    def _focus(self, row: _Row, count: int, families: Sequence[Sequence[Switch]]) -> list[Switch]:
+    def _focus(self, row: Row, count: int, families: Sequence[Sequence[Switch]]) -> list[Switch]:
         """A few switches, and what ends those that are messages. Two may be of one family."""
         chosen = [self._random.choice(self._random.choice(families)) for _ in range(count)]
         return chosen + [switch.ender for switch in (*chosen, *row.on) if switch.ender]
 
-    def _play(self, row: _Row, focus: Sequence[Switch], size: int, gaps: Sequence[float]) -> None:
+    def _play(self, row: Row, focus: Sequence[Switch], size: int, gaps: Sequence[float]) -> None:
         for number in range(size):
             switch = self._random.choice(focus)
             if self._is_within_quota(row, switch) and switch not in self._background:
                 row.wait(self._random.choice(gaps) if number else 0.0)
                 row.toggle(switch)
 
-    def _pile_up(self, row: _Row, gaps: Sequence[float], switches: Sequence[Switch]) -> None:
+    def _pile_up(self, row: Row, gaps: Sequence[float], switches: Sequence[Switch]) -> None:
         for switch in self._random.sample(switches, len(switches)):
             is_free = switch not in row.on and not any(_ends(switch, other) for other in row.on)
             if is_free and self._is_within_quota(row, switch) and self._board.allows([*row.on, switch]):
                 row.toggle(switch)
                 row.wait(self._random.choice(gaps))
 
-    def _is_within_quota(self, row: _Row, switch: Switch) -> bool:
+    def _is_within_quota(self, row: Row, switch: Switch) -> bool:
         is_off = bool(switch.off) and switch in row.on
         return is_off or row.used[switch.family] < self._quotas.get(switch.family, math.inf)
 
@@ -297,7 +297,7 @@ class RowDrawer:
         """If no order that is drawn keeps the demands, all goes in one step."""
         gaps = self._random.choice(TEMPOS[:3])
 
-        def clear(row: _Row, gaps: Sequence[float] = gaps) -> None:
+        def clear(row: Row, gaps: Sequence[float] = gaps) -> None:
             for number, switch in enumerate(self._random.sample(row.on, len(row.on))):
                 if switch in row.on and switch not in self._background:
                     row.wait(self._random.choice(gaps) if number else 0.0)
@@ -308,7 +308,7 @@ class RowDrawer:
             clear(row, (0.0,))
             self._keep(row, self._counted(row))
 
-    def _keep_best(self, make: Callable[[_Row], None], count: int | None = None) -> bool:
+    def _keep_best(self, make: Callable[[Row], None], count: int | None = None) -> bool:
         """False if no candidate keeps the board's demands."""
         candidates = []
         for _ in range(count or CANDIDATES):
@@ -327,14 +327,14 @@ class RowDrawer:
         """Between the number and the share of new interactions: by number, the busiest switch would always win."""
         return len(counter.found - self._had) / math.sqrt(len(counter.found) + 1)
 
-    def _counted(self, row: _Row) -> InteractionCounter:
+    def _counted(self, row: Row) -> InteractionCounter:
         counter = self._counter.branch()
         for time, switch, is_on, _ in row.strokes:
             for stimulus, id in switch.when_on if is_on else switch.when_off:
                 counter.occur(Occurrence(microseconds(time), stimulus, id))
         return counter
 
-    def _keep(self, row: _Row, counter: InteractionCounter) -> None:
+    def _keep(self, row: Row, counter: InteractionCounter) -> None:
         self._row, self._counter = row, counter
         self._had |= counter.found
         self._strokes += row.strokes

@@ -65,6 +65,7 @@ class Board:
         self._late: list[str] = []
         self._demands = [demand for demand in demands if not e.needs_placing(demand)]
         self._allowed: dict[frozenset[Switch], bool] = {}
+        self._reserved: list[Switch] = []
         self.switches: list[Switch] = []
 
     def wire(self, cast: Cast, random: Random) -> None:
@@ -88,9 +89,16 @@ class Board:
         """The objects that are not there at the start."""
         return self._late
 
+    def keep_room_for(self, switch: Switch) -> None:
+        """From now on, the board allows only what can be on both with this switch and without it."""
+        self._reserved.append(switch)
+
     def allows(self, switches: Iterable[Switch]) -> bool:
         """Whether the world keeps all demands with these switches on."""
         on = [switch for switch in switches if switch.off]
+        return self._keeps_demands(on) and self._keeps_demands([*on, *self._reserved])
+
+    def _keeps_demands(self, on: list[Switch]) -> bool:
         key = frozenset(on)
         if key not in self._allowed:
             world = self._world(on) if self._demands else None

@@ -72,11 +72,11 @@ def append_strokes(
             last[stroke.switch.slot] = len(events), stroke.time
             events.append(event)
             if isinstance(event, Appear) and event.object in walkers:
-                events.append(_walk_up(event.object, test.subjects[0], after=len(events) - 1))
+                events.append(walk_up(event.object, test.subjects[0], after=len(events) - 1))
         before = len(events) - 1
 
 
-def _walk_up(walker: str, robot: str, after: int) -> Event:
+def walk_up(walker: str, robot: str, after: int) -> Event:
     close = e.Constant(CLOSE, f"{CLOSE:g} m")
     near = e.Compare("<=", e.Measure("gap", (robot, walker)), close)
     ahead = e.Compare(">=", e.Measure("ahead", (robot, walker)), close)

@@ -19,9 +19,14 @@ TURNS = 3
 """Each test of so many has a fault whose time it cannot choose, or else none."""
 
 
+def short_faults(tolerated: Sequence[Fault]) -> list[Fault]:
+    """Those whose time a test can choose."""
+    return [fault for fault in tolerated if fault.channel != "signal" and fault.duration is not None]
+
+
 def fault_events(tolerated: Sequence[Fault], turn: int, times: Sequence[float], random: Random) -> Iterator[Event]:
     """`times` are those of the test's stimuli, in order. A short fault begins with one of them, or just before it."""
-    short = [fault for fault in tolerated if fault.channel != "signal" and fault.duration is not None]
+    short = short_faults(tolerated)
     others = [fault for fault in tolerated if fault not in short]
     if short and turn % TURNS != 1:
         yield from _at_stimuli(short, times, random)

@@ -4,8 +4,8 @@ Short ones come first, as they vary the objects and the layout most for their ti
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import cycle
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, cycle
 
 from situate.coverage.interactions import space_of
 from situate.generate.dense.maker import DenseMaker
@@ -23,6 +23,10 @@ IN_MISSION = 20.0
 """Seconds of a test in a project with missions. Many short ones give the far deadlines many last words."""
 IN_MISSIONS = 1 / 3
 """The share of the time that the default suite takes there, where a second is dearer."""
+SHIFT, SHIFTS = 150.0, 4.0
+"""Seconds of a shift, and the time of all shifts as a multiple of the other dense tests' time."""
+FRESH_SHIFTS = 4
+"""Of fresh tests in a project with missions, each of so many is a shift."""
 FRUITLESS = 3
 """After so many tests in a row that could not be made, no more are tried."""
 
@@ -31,7 +35,12 @@ def dense(suite: Suite, trigger_plans: TriggerPlans) -> None:
     if suite.options.only is not None:  # it has no goals of its own
         return
     had = (test.interactions for test in suite.tests.values())
-    for test in _made(DenseMaker(suite, had, suite.random("dense")), _lengths(suite)):
+    maker, lengths = DenseMaker(suite, had, suite.random("dense")), _lengths(suite)
+    tests = _made(maker.make, lengths)
+    if suite.specification.missions and lengths:
+        shifts = [SHIFT] * math.ceil(sum(lengths) * SHIFTS / SHIFT)
+        tests = chain(tests, _made(maker.make_shift, shifts), maker.make_meetings())
+    for test in tests:
         suite.dense.add(suite.add(test).id)
         if suite.is_full:
             return
@@ -47,15 +56,22 @@ def fresh_tests(
     suite = Suite(specification, SuiteOptions(seed=seed, duration=duration))
     lengths = _lengths(suite)
     suite.random("lengths").shuffle(lengths)
-    for test in _made(DenseMaker(suite, had, suite.random("fresh")), cycle(lengths)):
+    maker = DenseMaker(suite, had, suite.random("fresh"))
+    turns = count(1)
+
+    def make(seconds: float) -> AbstractTest | None:
+        shift = maker.make_shift(SHIFT) if next(turns) % FRESH_SHIFTS == 0 else None
+        return shift or maker.make(seconds)
+
+    for test in _made(make, cycle(lengths)):
         yield suite.add(test)
         suite.tests.clear()  # or they would pile up
 
 
-def _made(maker: DenseMaker, lengths: Iterable[float]) -> Iterator[AbstractTest]:
+def _made(make: Callable[[float], AbstractTest | None], lengths: Iterable[float]) -> Iterator[AbstractTest]:
     fruitless = 0
     for seconds in lengths:
-        test = maker.make(seconds)
+        test = make(seconds)
         fruitless = 0 if test else fruitless + 1
         if test:
             yield test
