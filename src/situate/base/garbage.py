@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+SELDOM = 100_000
+"""New objects between two collections."""
+
 
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
@@ -15,3 +18,14 @@ def without_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def with_seldom_collection() -> Iterator[None]:
+    """For long work that leaves some cycles behind, and so cannot do without the collector."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, SELDOM), *older)  # 0 means never
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from situate.base.garbage import with_seldom_collection
 from situate.base.progress import Progress
 from situate.coverage.goal import Goal, GoalOutcome
 from situate.generate.assumption_findings import require_keepable
@@ -52,6 +53,7 @@ _WORTH_OF_WRITTEN = 1e12
 Strategy = Callable[[Suite, TriggerPlans], None]
 
 
+@with_seldom_collection()
 def run_strategies(
     suite: Suite,
     names: Collection[str],

@@ -319,13 +319,18 @@ def _with_changed_value(argument: Argument, change: Callable[[Expression], Expre
     return argument if argument.value is None else replace(argument, value=change(argument.value))
 
 
+_LEAVES = frozenset((Constant, Read, Measure, IsA, Present, Has, Same, Linked))
+"""Half of all nodes, for which `children` would try each of its cases in vain."""
+
+
 def walk(node: Expression) -> Iterator[Expression]:
     """The node and everything below it."""
     pending = [node]
     while pending:
         current = pending.pop()
         yield current
-        pending.extend(reversed(children(current)))
+        if type(current) not in _LEAVES:
+            pending.extend(reversed(children(current)))
 
 
 def contains(node: Expression, *kinds: type) -> bool:

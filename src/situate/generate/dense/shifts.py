@@ -13,6 +13,7 @@ from random import Random
 
 from msgspec.structs import replace as changed
 
+from situate.coverage.agency import is_area
 from situate.coverage.faults import at_its_worst
 from situate.coverage.stimuli import Stimuli
 from situate.generate.dense.fairness import Fairness
@@ -123,6 +124,7 @@ class _Shift:
         draft, pace, agency = self._draft, self._stager.pace, self._stager.agency
         places = self._targets() if is_target else waypoints(self._stager)
         types = {item.id: item.type for item in draft.test.objects}
+        places = [id for id in places if is_area(agency.specification, types[id])]  # nobody stands in a closed door
         comers = [one for one in self._switches if isinstance(one.on, Appear) and not one.needs]
         if not places or not comers:
             return draft

@@ -24,6 +24,7 @@ from situate.semantics.matcher import evaluate
 from situate.simulate.adapter import Commands
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.stepper import Stepper
+from situate.simulate.walking.walker import PATIENCE
 from situate.simulate.world.events import EventState
 from situate.sut.controller import Observation
 from situate.sut.reply import Reply
@@ -134,6 +135,10 @@ class _MissionRehearsal:
         waiting = loop.player.waiting()
         if loop.missions.done_at is not None or self._instants >= MAX_INSTANTS or self._is_over(waiting):
             return None
+        for state in waiting:
+            # A search for room that fails is dear. So the longer it has failed, the less often it is repeated.
+            if state.event.maybe and state.retry == now + PATIENCE and state.first_tried is not None:
+                state.retry += 2 * (now - state.first_tried)
         times = [state.earliest for state in waiting]
         times += [loop.inbox.next_arrival or 0, loop.player.next_due or 0]
         is_busy = self._is_busy or loop.movers.walkers or self._world.messages

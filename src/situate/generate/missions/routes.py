@@ -108,14 +108,26 @@ class Route:
 
     def can_start(self, point: WayPoint, *, as_subject: bool = True) -> bool:
         """Whether the mission's conditions let a robot start there; for the subject, those of the base scene too."""
+        start = point._replace(travelled=0.0, x=round(point.x, 2), y=round(point.y, 2))
+        conditions = self._subjects_start if as_subject else self._peers_start
+        return all(self.holds(condition, start, 0.0) for condition in conditions)
+
+    @cached_property
+    def _subjects_start(self) -> list[Expression]:
+        return self._start_conditions(as_subject=True)
+
+    @cached_property
+    def _peers_start(self) -> list[Expression]:
+        return self._start_conditions(as_subject=False)
+
+    def _start_conditions(self, *, as_subject: bool) -> list[Expression]:
         specification = self.agency.specification
         of_base = specification.base.fragment.conditions if specification.base else ()
         own = [one for one in self.mission.fragment.conditions if as_subject or one not in of_base]
         conditions = [e.rename(one, self.targets) for one in own if e.is_spatial(one)]
         conditions += [one.condition for one in specification.constraints.values() if e.is_spatial(one.condition)]
         has_room = e.Compare(">=", e.Measure("clearance", (self.robot,)), e.Constant(ROOM_TO_START))
-        start = point._replace(travelled=0.0, x=round(point.x, 2), y=round(point.y, 2))
-        return all(self.holds(condition, start, 0.0) for condition in (has_room, *conditions))
+        return [has_room, *conditions]
 
     def start_before(self, travelled: float) -> float:
         """The last point up to that far along the way at which the subject can start instead."""

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain, pairwise
 from random import Random
 
@@ -18,6 +19,7 @@ from situate.generate.solver.round_values import Span, round_within
 from situate.model.expression import Comparator
 
 _ROUNDING = Fraction(1, 10**9)
+_ZERO, _ONE = Fraction(0), Fraction(1)
 
 
 @dataclass(eq=False)
@@ -50,18 +52,28 @@ class Sum:
     def plus(self, other: "Sum", times: Fraction | int = 1) -> "Sum":
         factors = dict(self.factors)
         for quantity, factor in other.factors.items():
-            factors[quantity] = factors.get(quantity, 0) + factor * times
+            factors[quantity] = _added(factors.get(quantity, _ZERO), factor, times)
         remaining = {quantity: factor for quantity, factor in factors.items() if factor}
-        return Sum(self.constant + other.constant * times, remaining)
+        return Sum(_added(self.constant, other.constant, times), remaining)
 
 
+def _added(one: Fraction, other: Fraction, times: Fraction | int) -> Fraction:
+    """`one + other * times`. Arithmetic on fractions is slow, and most of it would be with 0 or 1."""
+    if not other:
+        return one
+    if times != 1:
+        other = -other if times == -1 else other * times
+    return one + other if one else other
+
+
+@lru_cache(maxsize=1 << 12, typed=True)
 def exactly(number: float) -> Fraction:
     """The number as it was written: a tenth for 0.1."""
     return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
 
 
 def alone(quantity: Quantity) -> Sum:
-    return Sum(factors={quantity: Fraction(1)})
+    return Sum(factors={quantity: _ONE})
 
 
 class Numbers:
@@ -139,10 +151,11 @@ class Numbers:
         first, lead = factors[0]
         if lead < 0:
             return ~self._threshold(Sum().plus(difference, -1), not strict)
-        term = tuple((quantity, factor / lead) for quantity, factor in factors)
-        bound = -difference.constant / lead
-        if lead != 1:  # 50 km/h, written in m/s and converted back, must be 50 again
-            bound = exactly(float(f"{float(bound):.14g}"))
+        term, bound = tuple(factors), -difference.constant
+        if lead != 1:
+            term = tuple((quantity, factor / lead) for quantity, factor in factors)
+            # 50 km/h, written in m/s and converted back, must be 50 again.
+            bound = exactly(float(f"{float(bound / lead):.14g}"))
         # For whole numbers, `> 2` and `>= 2.5` are both `>= 3`.
         if all(quantity.integer and factor.denominator == 1 for quantity, factor in term):
             bound, strict = Fraction(_least_integer(bound, strict)), False
@@ -152,11 +165,12 @@ class Numbers:
             if (float(bound), strict) > (first.high, False):
                 return FALSE
         known = self._thresholds[term]
-        if (bound, strict) not in known:
-            known[bound, strict] = self._circuit.boolean()
+        literal = known.get((bound, strict))
+        if literal is None:
+            literal = known[bound, strict] = self._circuit.boolean()
             if any(quantity.spatial for quantity, _ in term):
-                self.spatial.add(known[bound, strict])
-        return known[bound, strict]
+                self.spatial.add(literal)
+        return literal
 
     def finish(self) -> None:
         meeting = set(chain.from_iterable(self._products))  # the quantities that meet another
