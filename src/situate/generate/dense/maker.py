@@ -86,7 +86,7 @@ class DenseMaker:
 
     def make_shift(self, seconds: float) -> AbstractTest | None:
         """In a project with missions: one job after another for about so long, each interrupted once."""
-        if not self._errands or self._errands.spare_time(1) <= 0:
+        if not self._errands or self._errands.spare_time(1) <= self._suite.stager.pace.hold_up:
             return None
         for share in SHARES[1:]:
             cast = self._caster.cast(self._random, share=share, has_obstacles=False)

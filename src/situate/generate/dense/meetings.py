@@ -39,7 +39,7 @@ class InterruptedMeetings:
         self._random = random
 
     def meetings(self) -> Iterator[tuple[Meeting, bool]]:
-        """The subject is a little ahead. Only the longest place gets every interruption, which the truth tells."""
+        """Each with whether it gets every interruption, as the longest place does. The subject is a little ahead."""
         named = {goal.place for goal in self._suite.goals.values() if isinstance(goal, MeetingGoal)}
         places = [id for id in waypoints(self._stager) if id in named]
         for id in places[:MAX_PLACES]:
