@@ -4,23 +4,63 @@ Windows editors, spreadsheets and PowerShell put a mark before UTF-8 text. It is
 """
 
 import codecs
+import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO
 
 from situate.base.diagnostic import InputError, Place
 
+_UNSAVED = ContextVar[tuple[Mapping[str, str], set[str]] | None]("unsaved", default=None)
+
+
+@contextmanager
+def with_unsaved(texts: Mapping[str, str]) -> Iterator[set[str]]:
+    """Inside, an editor's texts are read in place of the files at these real paths.
+
+    The set gathers the real paths of all files that are read, so that the editor knows which to watch.
+    """
+    read: set[str] = set()
+    token = _UNSAVED.set((texts, read))
+    try:
+        yield read
+    finally:
+        _UNSAVED.reset(token)
+
+
+def _unsaved(path: Path) -> bytes | None:
+    editing = _UNSAVED.get()
+    if editing is None:
+        return None
+    texts, read = editing
+    real = os.path.realpath(path)
+    read.add(real)
+    return texts[real].encode(errors="replace") if real in texts else None
+
+
+def read_again(path: Path) -> bytes:
+    """A file that `read_bytes` has accepted."""
+    unsaved = _unsaved(path)
+    return path.read_bytes() if unsaved is None else unsaved
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """A user's file of at most `limit` bytes."""
+    too_large = f"the file is larger than the limit of {limit / 1e6:g} MB"
+    if (unsaved := _unsaved(path)) is not None:
+        if len(unsaved) > limit:
+            raise InputError.at(path, too_large)
+        return unsaved
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe or a device need never end
             raise InputError.at(path, "this is a folder, not a file" if path.is_dir() else "this is no regular file")
         if status.st_size > limit:
-            raise InputError.at(path, f"the file is larger than the limit of {limit / 1e6:g} MB")
+            raise InputError.at(path, too_large)
         return path.read_bytes()
     except OSError as error:
         raise InputError.at(path, f"cannot read the file: {error.strerror}") from error

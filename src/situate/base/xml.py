@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from situate.base.diagnostic import InputError, Place
-from situate.base.text import decode, read_bytes
+from situate.base.text import decode, read_again, read_bytes
 
 SIZE_LIMIT = 100_000_000
 
@@ -41,7 +41,7 @@ def invalid(place: Place, syntax: str, message: str) -> InputError:
 
 def lines_of(path: Path) -> list[str]:
     """To quote in a diagnostic."""
-    return decode(path.read_bytes(), errors="replace").split("\n")
+    return decode(read_again(path), errors="replace").split("\n")
 
 
 def place_of(path: Path, line: int, column: int = 0) -> Place:

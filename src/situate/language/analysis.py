@@ -36,7 +36,12 @@ T = TypeVar("T")
 class Analysis:
     symbols: SymbolTable  # of all declarations that could be parsed, the faulty ones too
     errors: tuple[Diagnostic, ...]  # in the order of their places
-    specification: Specification | None  # it has the warnings
+    partial: Specification  # what the declarations without an error state, and the warnings; only for showing
+    checker: Checker  # it knows the types of attributes and constants
+
+    @property
+    def specification(self) -> Specification | None:
+        return None if self.errors else self.partial
 
     def checked(self) -> Specification:
         """The specification, or an InputError with all errors."""
@@ -66,9 +71,10 @@ def analyse_parsed(metamodel: Metamodel, texts: Sequence[Parsed]) -> Analysis:
     """Like `analyse`, for a caller that keeps the trees of the texts that have not changed."""
     analyser = _Analyser(metamodel)
     analyser.declare(texts)
-    specification = analyser.specify()
+    checker = analyser.prepare_checker()
+    specification = analyser.specify(checker)
     errors = sorted(analyser.errors, key=lambda error: (error.place.file, error.place.line, error.place.column))
-    return Analysis(analyser.symbols, tuple(errors[:ERROR_LIMIT]), None if errors else specification)
+    return Analysis(analyser.symbols, tuple(errors[:ERROR_LIMIT]), specification, checker)
 
 
 class _Analyser:
@@ -87,10 +93,9 @@ class _Analyser:
         skipped = chain.from_iterable(parsed.skipped for parsed in texts)
         self.symbols.block_users(name.name for name in skipped)
 
-    def specify(self) -> Specification:
+    def specify(self, checker: Checker) -> Specification:
         """What the declarations without an error state. Each namespace is checked after those that it builds on."""
         vocabulary = self._vocabulary
-        checker = self._prepare_checker()
         site = self._check_foundation("site", lambda node: check_site(checker, node)).get("")
         floor = site_as_setting(site, vocabulary.shapes) if site else None
         base = self._check_foundation("base", lambda node: check.setting(checker, node, floor)).get("", floor)
@@ -128,7 +133,7 @@ class _Analyser:
             warnings += _self_excuses(specification)
         return replace(specification, warnings=tuple(dict.fromkeys(warnings)))
 
-    def _prepare_checker(self) -> Checker:
+    def prepare_checker(self) -> Checker:
         """Completes the vocabulary, without which no expression can be checked."""
         vocabulary, symbols = self._vocabulary, self.symbols
         vocabulary.subject = self._check_foundation("subject", vocabulary.class_at).get("")

@@ -17,7 +17,7 @@ from situate.model.expression import Argument, Expression
 from situate.model.metamodel import Metamodel, Parameter, Signal
 from situate.model.specification import Relation
 
-_FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
+FIXED_FUNCTIONS = ("abs", "min", "max", "present", "has", "distance", "gap", "contains")
 """No relation takes their place in a call. The names of the other measures are free for a project's own relations."""
 
 _YIELDING = ("touches", "reachable", "clearance")
@@ -46,8 +46,8 @@ def check_call(checker: OperandChecker, node: Syntax, scope: Scope) -> Typed:
     name: Any = node.name
     given = node.parts[1:]
     # Inside its own definition, a relation's name still means the measure that it replaces.
-    is_redefined = name in checker.relations.nodes and name not in (*_FIXED_FUNCTIONS, checker.relations.current)
-    if is_redefined or (len(given) == 2 and _yields(checker, name)) or name not in (*_FIXED_FUNCTIONS, *e.MEASURES):
+    is_redefined = name in checker.relations.nodes and name not in (*FIXED_FUNCTIONS, checker.relations.current)
+    if is_redefined or (len(given) == 2 and _yields(checker, name)) or name not in (*FIXED_FUNCTIONS, *e.MEASURES):
         return Typed(check_related(checker, node.parts[0], given, scope), BOOLEAN)
     if name == "sees" and len(given) in (3, 4):
         return Typed(_sees(checker, given, scope), BOOLEAN)
@@ -122,7 +122,7 @@ def check_related(checker: OperandChecker, node: Syntax, given: Sequence[Syntax]
     elif len(given) == 2 and any(one.name == name for one in checker.metamodel.attributes):
         return _has_value(checker, node, given, scope)
     else:
-        known = [*checker.relations.nodes, *checker.metamodel.references, *e.MEASURES, *_FIXED_FUNCTIONS]
+        known = [*checker.relations.nodes, *checker.metamodel.references, *e.MEASURES, *FIXED_FUNCTIONS]
         raise checker.vocabulary.unknown(node, "relation or function", known)
     _check_count(node, len(given), len(wanted))
     objects = [checker.object(part, scope) for part in given]

@@ -40,6 +40,7 @@ class Parsed:
     declarations: list[Syntax] = field(default_factory=list)
     errors: list[Diagnostic] = field(default_factory=list)
     skipped: list[Syntax] = field(default_factory=list)  # the names that faulty declarations seem to declare
+    faulty: list[Syntax] = field(default_factory=list)  # the stretches that could not be parsed, as nodes without parts
 
 
 def parse_file(path: Path, grammar: str = "scenario") -> Syntax:
@@ -57,26 +58,27 @@ def parse(text: str, file: str, grammar: str = "scenario") -> Syntax:
 def parse_declarations(text: str, file: str, grammar: str = "scenario") -> Parsed:
     """As much as can be parsed. `file` only names the text in places."""
     source = SourceText(file, unicodedata.normalize("NFC", text))
-    parser, parsed = _parser(grammar), Parsed()
+    parser, parsed = parser_of(grammar), Parsed()
     start = 0
     for _ in range(ERROR_LIMIT):
         try:
-            _add_declarations(parsed, parser.parse(source.text[start:]), source, start)
+            add_declarations(parsed, parser.parse(source.text[start:]), source, start)
             break
         except (UnexpectedCharacters, UnexpectedToken) as error:
             fault = _fault(parser, source, start, error)
-        _add_declarations(parsed, parser.parse(source.text[start : fault.declaration]), source, start)
+        add_declarations(parsed, parser.parse(source.text[start : fault.declaration]), source, start)
         words = _declaration_keywords(grammar)
         start = next_declaration(source.text, fault.declaration, fault.offset, words)
         # After an earlier error, a lone `}` is most likely the end of a block that has lost its `{`.
         is_echo = bool(parsed.errors) and fault.found == "}" and fault.offset == fault.declaration
         if not is_echo:
             parsed.errors.append(explain(parser, fault, resumed=start))
+        parsed.faulty.append(Syntax("faulty", (), source, fault.declaration, start))
         parsed.skipped += declared_names(source, fault.declaration, start, words)
     return parsed
 
 
-def _add_declarations(parsed: Parsed, tree: Tree[Token], source: SourceText, shift: int) -> None:
+def add_declarations(parsed: Parsed, tree: Tree[Token], source: SourceText, shift: int) -> None:
     """`tree` is of the text from `shift` on."""
     for declaration in tree.children:
         try:
@@ -145,12 +147,12 @@ def _accepted_at(parser: Lark, text: str, declaration: int, offset: int) -> set[
 
 @cache
 def _declaration_keywords(grammar: str) -> tuple[str, ...]:
-    parser = _parser(grammar)
+    parser = parser_of(grammar)
     return tuple(keywords(parser, _accepted_at(parser, "", 0, 0)))
 
 
 @cache
-def _parser(grammar: str) -> Lark:
+def parser_of(grammar: str) -> Lark:
     return Lark.open_from_package(
         "situate.grammars", f"{grammar}.lark", parser="lalr", postlex=_LineJoiner(), propagate_positions=True
     )

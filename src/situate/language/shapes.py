@@ -13,7 +13,7 @@ from situate.model import expression as e
 from situate.model.metamodel import ROOT, Metamodel
 from situate.model.shape import Point, Shape, Span, StateShape
 
-_FORMS = {
+FORMS = {
     "point": "point",
     "disc": "disc(radius)",
     "box": "box(length, width)",
@@ -40,8 +40,8 @@ def _footprint(constants: Constants, node: Syntax) -> Shape:
     *modifier, word = node.all("NAME")
     form, corners = word.name, node.all("coordinates")
     sizes = [_span(constants, part) for part in node.all("span")]
-    if form not in _FORMS:
-        raise word.error(f"unknown shape '{form}'", suggest(form, _FORMS))
+    if form not in FORMS:
+        raise word.error(f"unknown shape '{form}'", suggest(form, FORMS))
     if modifier and (modifier[0].name, form) != ("walled", "area"):
         raise modifier[0].error(
             f"there is no '{modifier[0].name} {form}'", "only an area can be walled: 'walled area(…)'"
@@ -64,7 +64,7 @@ def _footprint(constants: Constants, node: Syntax) -> Shape:
             left, bottom, right, top = outline.bounds
             length, width = (right - left, right - left), (top - bottom, top - bottom)
             return Shape("polygon" if form == "polygon" else "area", length, width, points, walled=walled)
-    raise word.error(f"'{form}' does not take these sizes", f"write {_FORMS[form]}")
+    raise word.error(f"'{form}' does not take these sizes", f"write {FORMS[form]}")
 
 
 def _point(constants: Constants, node: Syntax) -> Point:

@@ -12,7 +12,7 @@ from situate.model.expression import BUILT_IN_ATTRIBUTES, COMMAND, MOTION_ATTRIB
 from situate.model.metamodel import ROOT, Attribute, Metamodel, Parameter, Signal
 from situate.model.shape import Shape
 
-_VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
+VALUE_TYPES = {"Boolean": "boolean", "Integer": "integer", "Number": "real", "String": "string"}
 
 USUAL_COMMANDS = {"speed": "m/s", "turn": "rad/s", "acceleration": "m/s^2", "steering": "rad"}
 """Those of the built-in simulators, with their units."""
@@ -194,11 +194,11 @@ class ProjectVocabulary:
             return Parameter(node.name, "string", enumeration=written.name)
         if type := self.metamodel.class_named(written.name):
             return Parameter(node.name, type, is_object=True)
-        if written.name in _VALUE_TYPES:
-            return Parameter(node.name, _VALUE_TYPES[written.name])
+        if written.name in VALUE_TYPES:
+            return Parameter(node.name, VALUE_TYPES[written.name])
         if written.kind == "NAME" and parse_unit(written.name) is None:
-            known = [ROOT, *self.metamodel.classes, *self.metamodel.enumerations, *_VALUE_TYPES]
-            hint = suggest(written.name, known) or f"use a class, an enumeration, a unit, or {', '.join(_VALUE_TYPES)}"
+            known = [ROOT, *self.metamodel.classes, *self.metamodel.enumerations, *VALUE_TYPES]
+            hint = suggest(written.name, known) or f"use a class, an enumeration, a unit, or {', '.join(VALUE_TYPES)}"
             raise written.error(f"unknown type '{written.name}'", hint)
         checked_unit(written, written.name)
         return Parameter(node.name, "real", unit=written.name)

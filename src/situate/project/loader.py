@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
-from situate.base.text import read_text
+from situate.base.text import read_again, read_text
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import PRESENCE, Specification
@@ -61,28 +61,52 @@ class Project:
                 raise InputError.at(self.folder, f"there is no {kind} '{name}'", suggest(name, known))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Groundwork:
+    """What a project's scenario files are checked against: its settings, and its ontology or net."""
+
+    folder: Path
+    settings: Settings
+    metamodel: Metamodel
+    ontology: "Ontology | None"
+    system: "System | None"
+
+
 def open_project(project: PathLike | Project) -> Project:
     """Reads and type-checks the project in a folder, or raises InputError. An open project is returned as it is."""
     if isinstance(project, Project):
         return project
-    from situate.language.analysis import load_specification
-
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)
-    metamodel = Metamodel()
-    files: list[Path] = []
-    warnings: list[Diagnostic] = []
-    if settings.model.ontology:
-        ontology = ontology_of(folder, settings)
-        metamodel = ontology.metamodel
-        files += ontology.files
-        warnings += ontology.warnings
+    return project_on(read_groundwork(folder, settings), scenario_files_of(folder, settings))
+
+
+def read_groundwork(folder: Path, settings: Settings) -> Groundwork:
+    ontology = ontology_of(folder, settings) if settings.model.ontology else None
+    metamodel = ontology.metamodel if ontology else Metamodel()
     system = _net_of(folder, settings)
     if system:
         metamodel = system.extend(metamodel)
+    return Groundwork(folder=folder, settings=settings, metamodel=metamodel, ontology=ontology, system=system)
+
+
+def scenario_files_of(folder: Path, settings: Settings) -> list[Path]:
+    return _matching(folder, "scenarios", settings.model.scenarios)
+
+
+def project_on(groundwork: Groundwork, scenario_files: Sequence[Path]) -> Project:
+    """The rest of `open_project`, for an editor, which keeps the groundwork while the scenario files change."""
+    from situate.language.analysis import load_specification
+
+    folder, settings, system = groundwork.folder, groundwork.settings, groundwork.system
+    files: list[Path] = []
+    warnings: list[Diagnostic] = []
+    if groundwork.ontology:
+        files += groundwork.ontology.files
+        warnings += groundwork.ontology.warnings
+    if system:
         files += system.marked.files
-    scenario_files = _matching(folder, "scenarios", settings.model.scenarios)
-    specification = load_specification(metamodel, scenario_files)
+    specification = load_specification(groundwork.metamodel, scenario_files)
     specification = replace(specification, simulated=_simulated(settings), has_traffic=_has_traffic(settings))
     if settings.simulation.world:
         specification = replace(specification, has_world_hook=True)
@@ -98,7 +122,7 @@ def open_project(project: PathLike | Project) -> Project:
     files += (*scenario_files, *test_files, *(file for _, file in kept.values()))
 
     # Stored results are tied to these two digests, so the way in which they are made must not change.
-    hashes = b"".join(sorted(hashlib.sha256(file.read_bytes()).digest() for file in files))
+    hashes = b"".join(sorted(hashlib.sha256(read_again(file)).digest() for file in files))
     shaping: list[object] = [settings.ontology, settings.recording.for_digest(), settings.protocol]
     if specification.has_world_hook:  # proofs that were made without one must lapse
         shaping.append("world hook")
@@ -111,7 +135,7 @@ def open_project(project: PathLike | Project) -> Project:
         files=tuple(files),
         scenario_files=tuple(scenario_files),
         digest=hashlib.sha256(hashes + msgspec.json.encode(shaping, order="sorted")).hexdigest(),
-        written=hashlib.sha256(hashes + (folder / SETTINGS_FILE).read_bytes()).hexdigest(),
+        written=hashlib.sha256(hashes + read_again(folder / SETTINGS_FILE)).hexdigest(),
         warnings=(*warnings, *specification.warnings, *_overlooked(folder, settings)),
         tests=tests,
         system=system,
