@@ -19,20 +19,14 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
 
     Errors raise InputError. With `reason`, HermiT also classifies the ontology, where Java is present.
     """
-    from situate.coverage.boxes import boxes_of
-    from situate.generate.findings import findings
-
     project = open_project(project)
     specification, settings = project.specification, project.settings
-    for name in specification.criteria:
-        boxes_of(specification, name)
     of_targets: list[Diagnostic] = []
     for target in settings.target:
         if renderer := renderer_of(project, target):
             renderer.check_robots()
             of_targets += renderer.warnings
-    of_pipeline = pipeline_of(project).check()
-    found = [*project.warnings, *findings(specification, settings.simulation.duration), *of_targets, *of_pipeline]
+    found = [*problems_of(project), *of_targets]
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 
@@ -47,3 +41,20 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         "tests": len(specification.tests) + len(project.tests) + len(project.kept),
     }
     return Checked(counts=counts, warnings=tuple(found))
+
+
+def problems_of(project: Project) -> list[Diagnostic]:
+    """The part of the check that an editor does unasked. Some errors raise InputError.
+
+    It must run none of the project's code. So it reads no robot's model, since xacro evaluates Python.
+    """
+    from situate.coverage.boxes import boxes_of
+    from situate.generate.findings import findings
+
+    specification, settings = project.specification, project.settings
+    for name in specification.criteria:
+        boxes_of(specification, name)
+    for target in settings.target:
+        renderer_of(project, target)
+    of_pipeline = pipeline_of(project).check()
+    return [*project.warnings, *findings(specification, settings.simulation.duration), *of_pipeline]

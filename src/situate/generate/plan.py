@@ -217,6 +217,13 @@ def written_plan(specification: Specification, setting: Setting) -> Plan:
     )
 
 
+def context_plan(context: Setting) -> Plan:
+    """For the smallest valid context that holds the fragment."""
+    fresh = late_variables(context.fragment.variables, context)
+    why = f"The smallest valid context that holds {context.name}."
+    return Plan(context.fragment, why=why, events=context.events, fresh=fresh, literal=True)
+
+
 def written_settings(specification: Specification) -> list[Setting]:
     """All in which the user can write events for a test: tests, contexts, missions and the base scene."""
     settings = [*specification.tests.values(), *specification.contexts.values(), *specification.missions.values()]

@@ -43,6 +43,10 @@ class Analysis:
     def specification(self) -> Specification | None:
         return None if self.errors else self.partial
 
+    @property
+    def problems(self) -> tuple[Diagnostic, ...]:
+        return *self.errors, *self.partial.warnings
+
     def checked(self) -> Specification:
         """The specification, or an InputError with all errors."""
         if self.specification is None:

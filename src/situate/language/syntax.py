@@ -95,3 +95,8 @@ class Syntax:
 
     def error(self, message: str, hint: str = "") -> InputError:
         return InputError.at(self.place, message, hint)
+
+
+def quoted_name(name: str) -> str:
+    """As it has to be written, unless it is a keyword."""
+    return name if re.fullmatch(r"[^\W\d][\w\u0300-\u036f\u0590-\u1dff]*", name) else f"`{name}`"

@@ -8,7 +8,7 @@ from msgspec.structs import replace as changed
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.coverage.goal import Goal, Triggers
 from situate.coverage.triggers import triggers_of
-from situate.generate.plan import Plan, late_variables, written_plan
+from situate.generate.plan import Plan, context_plan, written_plan
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans, plans_of
 from situate.model import expression as e
@@ -53,9 +53,7 @@ def smallest(suite: Suite, context: Setting) -> None:
     name = f"fragment {context.name}"
     suite.goals[name] = Goal(name, "context", "fragments")
     suite.aimed[name] = None
-    fresh = late_variables(context.fragment.variables, context)
-    why = f"The smallest valid context that holds {context.name}."
-    result = suite.probe(Plan(context.fragment, why=why, events=context.events, fresh=fresh, literal=True))
+    result = suite.probe(context_plan(context))
     if isinstance(result, AbstractTest):
         suite.add(changed(result, goals=(name, *result.goals)))
     else:

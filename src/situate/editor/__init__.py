@@ -1,0 +1,1 @@
+"""The language server behind `situate lsp`. It needs the extra `editor`."""

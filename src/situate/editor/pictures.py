@@ -1,0 +1,112 @@
+"""Draws the declaration under the cursor: a requirement as a diagram, and a scene as it would be placed."""
+
+import base64
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from situate.editor.snapshot import Snapshot
+from situate.language.syntax import Syntax
+from situate.model.context import AbstractTest
+from situate.model.event import Event
+from situate.model.expression import Fragment
+from situate.model.scene import Scene
+from situate.model.specification import Setting, Specification
+from situate.model.wording import describe_effect, describe_event
+from situate.project.loader import Project
+
+SCENES = ("site", "base", "context", "mission", "test")
+DRAWN = (*SCENES, "scenario", "property", "assume", "behaviour", "tolerate")
+
+_PAGE = Markup("""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="1"><title>{title}</title>
+<body style="font-family:sans-serif"><p>{note}</p>{image}</body></html>
+""")
+
+
+class Picture(Struct, frozen=True):
+    title: str = ""
+    svg: str = ""  # empty if there is nothing to draw now; an editor then keeps its last picture, beside the note
+    note: str = ""
+
+
+def page_of(picture: Picture) -> str:
+    """For a browser, which loads it again each second."""
+    data = base64.b64encode(picture.svg.encode()).decode()
+    image = Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(picture.title, data) if data else ""
+    return _PAGE.format(title=picture.title, note=picture.note, image=image)
+
+
+def diagram(snapshot: Snapshot, node: Syntax, name: str) -> Picture:
+    """Of a declaration that needs no placing. Errors in other declarations do not matter."""
+    from situate.report.fragment_svg import fragment_svg
+    from situate.report.sequence import requirement_diagram
+    from situate.report.sequence_svg import sequence_svg
+
+    specification = snapshot.analysis.partial
+    requirement = (specification.assumptions if node.kind == "assume" else specification.requirements).get(name)
+    if node.kind in ("scenario", "property", "assume") and requirement and requirement.place == node.place:
+        return Picture(name, str(sequence_svg(requirement_diagram(requirement), titled=True)))
+    if node.kind == "behaviour" and (behaviour := specification.behaviours.get(name)):
+        lines = [*_numbered(behaviour.events), "Then it starts again."]
+        return Picture(name, str(fragment_svg(name, behaviour.scope, lines)))
+    if node.kind == "tolerate" and specification.tolerated:
+        faults = [describe_effect(fault) for fault in specification.tolerated]
+        return Picture(name, str(fragment_svg("Faults to be tolerated", Fragment(), faults)))
+    return held_up(snapshot, name, node)
+
+
+def held_up(snapshot: Snapshot, name: str, node: Syntax) -> Picture:
+    """It names the error in the declaration itself, or else the project's first."""
+    errors = [one for one in snapshot.problems if one.severity == "error"]
+    file, first, last = node.source.file, node.place.line, node.source.place(node.end).line
+    errors.sort(key=lambda one: not (one.place.file == file and first <= one.place.line <= last))
+    if not errors:
+        return Picture(name, note="Only what belongs to a project can be drawn.")
+    return Picture(name, note=f"Not up to date. {errors[0].place}: {errors[0].message}")
+
+
+def scene(project: Project, kind: str, name: str) -> Picture:
+    """Solving and placing may take long, so the background process calls this."""
+    from situate.generate.builder import AbstractTestBuilder
+    from situate.generate.plan import context_plan, written_plan
+    from situate.placement.scene import place
+    from situate.report.fragment_svg import fragment_svg
+    from situate.report.plan_svg import scene_svg
+    from situate.report.wording import roles
+
+    specification = project.specification
+    if kind == "site":
+        return _site(specification)
+    settings = {"context": specification.contexts, "mission": specification.missions, "test": specification.tests}
+    setting: Setting | None = specification.base if kind == "base" else settings[kind].get(name)
+    if setting is None:
+        return Picture(name, note="A context with values for parameters is drawn in the tests that use it.")
+    if kind == "base":  # which every plan extends
+        plan = context_plan(Setting(name=name, fragment=Fragment()))
+    else:
+        plan = context_plan(setting) if kind == "context" else written_plan(specification, setting)
+    test = AbstractTestBuilder(specification, (), 0, project.settings.simulation.duration).make(plan)
+    if not isinstance(test, AbstractTest):
+        svg = fragment_svg(name, setting.fragment, _numbered(setting.events))
+        return Picture(name, str(svg), f"It cannot be set up: {test.reason}")
+    placed = place(specification, test, 0)
+    caption = [f"{name}: {setting.title}" if setting.title else name, *roles(placed), *_numbered(placed.events)]
+    svg = scene_svg(specification, placed, caption)
+    return Picture(name, str(svg), "One of the scenes that fit. A run may place it otherwise.")
+
+
+def _site(specification: Specification) -> Picture:
+    from situate.report.plan_svg import scene_svg
+    from situate.report.roads_svg import junctions_as_objects, network_corners
+
+    site = specification.site
+    assert site
+    junctions = junctions_as_objects(specification) if site.roads else ()
+    placed = Scene(test="site", objects=(*site.objects, *junctions), links=site.links)
+    corners = network_corners(site.roads) if site.roads else ()
+    return Picture("site", str(scene_svg(specification, placed, ["The site"], corners)))
+
+
+def _numbered(events: tuple[Event, ...]) -> list[str]:
+    return [f"{number}. {describe_event(event)}" for number, event in enumerate(events, 1)]
