@@ -134,7 +134,7 @@ class Inbox:
 
     def _listener(self, receiver: str | None) -> str | None:
         """A message to a robot that nobody drives reaches no controller. One to any other lifeline is the subject's."""
-        if receiver is None:
+        if receiver is None or not self.driven:
             return NOBODY
         if receiver in self.driven:
             return receiver
@@ -142,7 +142,7 @@ class Inbox:
         entity = world.entities.get(receiver)
         if entity and world.specification.subject in entity.classes:
             return None
-        return self.driven[0] if self.driven else NOBODY
+        return self.driven[0]
 
     def _value(self, argument: Argument, binding: Mapping[str, Entity]) -> Json:
         if argument.object is not None:
