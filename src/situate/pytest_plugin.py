@@ -86,6 +86,7 @@ class _Item(pytest.Item):
     def __init__(self, *, suite: "StepwiseSuite", requirements: Sequence[str], **arguments: Any) -> None:
         super().__init__(**arguments)
         self.suite = suite
+        self.funcargs: dict[str, object] = {}  # some plug-ins, such as pytest-lsp, fail on an item that has none
         tags = list(dict.fromkeys(tag for name in requirements for tag in suite.tags[name]))
         self.extra_keyword_matches.update(requirements, tags)
         self.user_properties += [*(("requirement", name) for name in requirements), *(("tag", tag) for tag in tags)]
