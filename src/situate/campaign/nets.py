@@ -57,6 +57,8 @@ class NetPipeline:
         chosen, table = config.sut, f"sut.{config.sut_name}"
         if not (chosen.python or chosen.command or chosen.address):
             raise InputError.at(project.settings_file, f"{table}: give 'python', 'command' or 'address'")
+        if chosen.ros2 is not None:
+            raise InputError.at(project.settings_file, f"{table}: a project with a [protocol] table cannot use 'ros2'")
         systems.check_controller(project, chosen.python)
         if not is_remote:
             systems.require_posix()

@@ -60,6 +60,9 @@ def source_files(config: RunConfig) -> list[Path]:
     for python in filter(None, (*(sut.python for sut in _suts(config)), config.simulation.world)):
         source = python.rpartition(":")[0]
         files += _modules((folder / source).parent if source.endswith(".py") else folder)
+    for sut in _suts(config):
+        for pattern in sut.ros2.definitions if sut.ros2 else ():
+            files += _matches(folder, pattern)
     listed = [(f"sut.{name}", sut.files) for name, sut in ((config.sut_name, config.sut), *config.other_suts.items())]
     for key, patterns in (*listed, ("simulation", config.simulation.files)):
         for pattern in patterns or ():

@@ -15,13 +15,11 @@ from situate.recordings.topics import Silences, Topics
 from situate.recordings.values import Unreadable, targets_of_signal
 
 
-class MessageTrack:
-    def __init__(
-        self, entry: MessageMapping, specification: Specification, topics: Topics, notes: SilenceWarnings
-    ) -> None:
+class MessageReader:
+    """Finds an entry's messages in ROS messages. Raises Unreadable for what does not fit."""
+
+    def __init__(self, entry: MessageMapping, specification: Specification) -> None:
         self._entry = entry
-        self._topics = topics
-        self._notes = notes
         if entry.name not in specification.signals:
             raise Unreadable(f"unknown message '{entry.name}'", suggest(entry.name, specification.signals))
         targets = targets_of_signal(specification, entry.name)
@@ -35,6 +33,27 @@ class MessageTrack:
         self._ids = {name: text for name, text in given.items() if isinstance(text, str) and "{" in text}
         fields = [name for name in targets if name not in self._ids]
         self._readers = {name: field_reader(source_of(given[name]), targets[name]) for name in fields}
+
+    def messages(self, content: Any) -> list[Message]:
+        """With no time, so that they can be compared."""
+        entry = self._entry
+        messages = []
+        for index, element in elements(content, entry.each, entry.where):
+            args = {name: read(element) for name, read in self._readers.items()}
+            args.update({name: filled(text, element, index) for name, text in self._ids.items()})
+            sender, receiver = (end and filled(end, element, index) for end in (entry.sender, entry.receiver))
+            messages.append(Message(0, entry.name, args, sender, receiver))
+        return messages
+
+
+class MessageTrack:
+    def __init__(
+        self, entry: MessageMapping, specification: Specification, topics: Topics, notes: SilenceWarnings
+    ) -> None:
+        self._entry = entry
+        self._topics = topics
+        self._notes = notes
+        self._reader = MessageReader(entry, specification)
 
     def updates(self) -> Iterator[Sent | Unobserved]:
         """A topic whose every message is one of the trace's has nothing to say when it is idle, and loses nothing.
@@ -85,15 +104,7 @@ class MessageTrack:
             yield Unobserved(until, place, self, ())
 
     def _messages(self, content: Any, place: Place) -> list[Message]:
-        """With no time, so that they can be compared."""
-        entry = self._entry
-        messages = []
         try:
-            for index, element in elements(content, entry.each, entry.where):
-                args = {name: read(element) for name, read in self._readers.items()}
-                args.update({name: filled(text, element, index) for name, text in self._ids.items()})
-                sender, receiver = (end and filled(end, element, index) for end in (entry.sender, entry.receiver))
-                messages.append(Message(0, entry.name, args, sender, receiver))
+            return self._reader.messages(content)
         except Unreadable as error:
             raise InputError.at(place, *error.args) from error
-        return messages

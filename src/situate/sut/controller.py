@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import msgspec
 
@@ -32,6 +32,15 @@ FAREWELL = 1.0
 Observation = dict[str, Json]
 Controller = Callable[[Observation], Reply]
 _Exchange = Callable[[Observation], bytes]
+
+
+class Instance(NamedTuple):
+    """Of a system under test, for one robot."""
+
+    robot: str | None
+    settings: SutSettings
+    parameters: Mapping[str, float]
+    seed: int
 
 
 class _NoReply(BaseException):

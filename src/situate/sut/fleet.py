@@ -1,40 +1,33 @@
 """Starts a controller for each driven robot of a run, so that no two share any state.
 
 The first Python class runs in the run's own process. Each further one runs in a fork that is made before the first is
-loaded, and so has its own modules, its own search path, and its own `random`. Programs are processes anyway.
+loaded, and so has its own modules, its own search path, and its own `random`. Programs are processes anyway, and
+one bridge serves all ROS 2 nodes.
 """
 
 import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
-from situate.sut.controller import Controller, Observation, describe_exit, start_controller
+from situate.sut.controller import Controller, Instance, Observation, describe_exit, start_controller
 from situate.sut.reply import SutError
-from situate.sut.settings import SutSettings
+from situate.sut.ros2.rig import Rig
 from situate.sut.usage import UsageWatcher, own_fork, report_usage
 
 
-class Instance(NamedTuple):
-    """Of a system under test, for one robot."""
-
-    robot: str | None
-    settings: SutSettings
-    parameters: Mapping[str, float]
-    seed: int
-
-
 @contextmanager
-def start_controllers(instances: Sequence[Instance], folder: Path) -> Iterator[Controller]:
-    """One controller for them all, which hands each observation to the instance for its `id`."""
+def start_controllers(instances: Sequence[Instance], folder: Path, rig: Rig | None = None) -> Iterator[Controller]:
+    """One controller for them all, which hands each observation to the instance for its `id`. ROS 2 needs a `rig`."""
     first, *further = instances
-    if not further:
+    of_ros = [one for one in instances if one.settings.ros2 is not None]
+    if not further and not of_ros:
         with start_controller(first.settings, folder, first.parameters, first.seed) as only:
             yield only
         return
@@ -44,6 +37,12 @@ def start_controllers(instances: Sequence[Instance], folder: Path) -> Iterator[C
         for one in further:
             if one.settings.python:
                 controllers[one.robot] = running.enter_context(_blamed(one.robot, _in_fork(one, folder)))
+        if of_ros:
+            from situate.sut.ros2.bridge import start_bridge
+
+            assert rig is not None
+            bridge = running.enter_context(_blamed(of_ros[0].robot, start_bridge(of_ros, folder, rig)))
+            controllers.update(dict.fromkeys((one.robot for one in of_ros), bridge))
         for one in instances:
             if one.robot not in controllers:
                 started = start_controller(one.settings, folder, one.parameters, one.seed)

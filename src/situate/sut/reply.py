@@ -21,6 +21,14 @@ class SutError(Exception):
     robot: str | None = None  # whose controller it is, where several robots are driven
 
 
+class VoidRun(SutError):
+    """The system did not get the test as it was meant, so what it has done counts neither for nor against it."""
+
+
+class FellBehind(VoidRun):
+    """In a run in real time. The machine's load may be the cause, so another try may do better."""
+
+
 class Action(Struct, forbid_unknown_fields=True, gc=False):
     name: str
     args: dict[str, Json] = {}

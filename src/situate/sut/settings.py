@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from situate.base.diagnostic import suggest
+from situate.sut.ros2.settings import Ros2Settings, placeholders
 
 Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
 
@@ -19,6 +20,7 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
     files: list[str] | None = None  # patterns for all else that it reads; with them, its runs can be reused
     step_limit: Seconds = 10.0  # by the clock, for one reply
     address: str | None = None  # of a net's system: `HOST:PORT`; with `command`, of the server that it starts
+    ros2: Ros2Settings | None = None  # with it, `command` starts ROS 2 nodes
 
     def __post_init__(self) -> None:
         if self.python is not None and self.command:
@@ -39,6 +41,16 @@ class SutSettings(Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"'{name}' is {self.parameters[name]:g}, outside its range from {low:g} to {high:g}")
         if self.address is not None:
             self._check_address(self.address)
+        if self.ros2 is not None:
+            self._check_ros2()
+
+    def _check_ros2(self) -> None:
+        if not self.command or self.address:
+            raise ValueError("'ros2' needs a 'command' that starts the nodes, and no 'python' or 'address'")
+        # A search would otherwise tune what no node hears of.
+        for name in sorted(self.parameters.keys() - placeholders(self.command)):
+            example = f'"--ros-args", "-p", "{name}:={{{name}}}"'
+            raise ValueError(f"the parameter '{name}' reaches no node; pass it on in 'command', as in {example}")
 
     def _check_address(self, address: str) -> None:
         found = re.fullmatch(r"[^/\s]+:([0-9]{1,5})", address)

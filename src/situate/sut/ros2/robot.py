@@ -1,0 +1,227 @@
+"""One robot's topics: its observations go out as ROS messages, and what the nodes publish comes back as replies."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from rosbags.serde import SerdeError
+
+from situate.ros import standard
+from situate.ros.standard import Frames, RosMessage
+from situate.ros.types import encoded
+from situate.sut.controller import Observation
+from situate.sut.reply import Json, Reply, SutError
+from situate.sut.ros2.bus import Bus, Reader, Sample, Writer
+from situate.sut.ros2.mappings import Mappings, at_key
+from situate.sut.ros2.rig import Body, Rig
+from situate.sut.ros2.settings import Ros2Settings
+from situate.sut.ros2.wiring import Wire
+
+_TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+_STANDARD = {
+    "map": "nav_msgs/msg/OccupancyGrid",
+    "tf_static": "tf2_msgs/msg/TFMessage",
+    "tf": "tf2_msgs/msg/TFMessage",
+    "odom": "nav_msgs/msg/Odometry",
+    "goal_pose": "geometry_msgs/msg/PoseStamped",
+    "scan": "sensor_msgs/msg/LaserScan",
+}
+_LATCHED = ("map", "tf_static")
+
+Key = tuple[str, int]
+"""Of an entry in the settings, such as the first of `actions`."""
+_COMMAND: Key = ("topics", 0)
+Sending = tuple[Writer, bytes]
+
+
+def name_of(robot: str | None) -> str:
+    """The robot's id, as far as a name in ROS 2 can hold it."""
+    return re.sub(r"^(?=\d)|\W", "_", robot or "robot", flags=re.ASCII)
+
+
+def namespace_of(settings: Ros2Settings, robot: str | None) -> str:
+    """With a leading slash, and for no namespace that alone."""
+    return "/" + settings.namespace.replace("{id}", name_of(robot)).lstrip("/")
+
+
+class RobotTopics:
+    def __init__(self, robot: str | None, settings: Ros2Settings, rig: Rig, folder: Path, bus: Bus) -> None:
+        self.id, self.settings, self.bus = robot, settings, bus
+        self._rig = rig
+        self._body = body = rig.body_of(robot) if robot else Body(type="", lidar=None, commands=())
+        self._floor = rig.specification.site.map if rig.specification.site else None
+        self._mappings = Mappings(settings, rig.specification, folder, body.type)
+        names = settings.frames
+        scan_frame = names.scan or (body.lidar and body.lidar.frame) or Frames().scan
+        self._frames = Frames(
+            *(one.replace("{id}", name_of(robot)) for one in (names.map, names.odom, names.base, scan_frame))
+        )
+
+        self._standard = self._standard_wires()
+        self._mapped = self._mapped_wires()
+        self.wires = [*self._standard.values(), *self._mapped.values()]
+        self._writers: dict[str | Key, tuple[Writer, str]] = {}  # each with its type
+        for key, wire in self._standard.items():
+            self._writers[key] = bus.writer(wire.topic, wire.types[0], is_latched=wire.is_latched), wire.types[0]
+        self._readers: dict[tuple[Key, str, bool, bool], Reader] = {}  # by the entry, the type and the QoS
+        self._heard: set[tuple[Key, int, int]] = set()
+        # These are there before any node, and so miss nothing that one says as it starts. They suit every QoS.
+        for entry, wire in self._mapped.items():
+            for type in () if wire.is_input else wire.types:
+                self._readers[entry, type, False, False] = bus.reader(wire.topic, type, is_reliable=False)
+
+    def topic(self, name: str) -> str:
+        name = name.replace("{id}", name_of(self.id))
+        return name if name.startswith("/") else f"{namespace_of(self.settings, self.id).rstrip('/')}/{name}"
+
+    def match(self) -> bool:
+        """Adds the readers and writers that suit the nodes' types and QoS, and says whether it has added any."""
+        count = len(self._readers) + len(self._writers)
+        for key, wire in self._mapped.items():
+            if wire.is_input:
+                subscriptions = self.bus.subscriptions_to(wire.topic)
+                if subscriptions and key not in self._writers:
+                    type = subscriptions[0].type
+                    self._mappings.check_type(key, type)
+                    self._writers[key] = self.bus.writer(wire.topic, type, is_latched=True), type
+                continue
+            for one in self.bus.publishers_of(wire.topic):
+                kind = key, one.type, one.is_reliable, one.is_latched
+                if kind not in self._readers:
+                    if key != _COMMAND:
+                        self._mappings.check_type(key, one.type)
+                    self._readers[kind] = self.bus.reader(wire.topic, one.type, is_reliable=kind[2], is_latched=kind[3])
+        return len(self._readers) + len(self._writers) > count
+
+    def fixed(self, time: int) -> Iterator[Sending]:
+        """What is published once."""
+        if self._floor and "map" in self._standard:
+            yield self._writers["map"][0], encoded(standard.occupancy_grid(time, self._floor, self._frames))
+        if self._body.lidar and "tf_static" in self._standard:
+            yield (
+                self._writers["tf_static"][0],
+                encoded(standard.fixed_transforms(time, self._body.lidar, self._frames)),
+            )
+
+    def inputs(self, observation: Observation, time: int) -> Iterator[Sending]:
+        """Those that some node reads. The scan comes last, as many a node acts on it with all else that it knows.
+
+        A reading that a fault has dropped takes its topics with it.
+        """
+        sensors, frames, lidar = observation["sensors"], self._frames, self._body.lidar
+        if "pose" in sensors and self._is_read("tf"):
+            placed = frames if self.settings.map_to_odom else Frames("", frames.odom, frames.base)
+            yield self._writers["tf"][0], encoded(standard.moving_transforms(time, sensors["pose"], placed))
+        if {"pose", "speed", "turn"} <= sensors.keys() and self._is_read("odom"):
+            velocity = standard.twist(sensors["speed"], sensors["turn"], sensors.get("lateral", 0.0))
+            yield self._writers["odom"][0], encoded(standard.odometry(time, sensors["pose"], velocity, frames))
+        for message in observation["messages"]:
+            yield from self._message(message["name"], message["args"], time)
+        if lidar and "lidar" in sensors and self._is_read("scan"):
+            yield (
+                self._writers["scan"][0],
+                encoded(standard.scan(time, sensors["lidar"], lidar, frames, self._rig.step)),
+            )
+
+    def reply(self) -> Reply:
+        """Of all that the nodes have published since the last, in the order of its sending."""
+        samples = [(sample, key, type) for (key, type, _, _), one in self._readers.items() for sample in one.take()]
+        reply = Reply(actions=[], values={})
+        for sample, key, type in sorted(samples):
+            if (key, sample.publisher, sample.sent) in self._heard:  # by a reader of another QoS
+                continue
+            self._heard.add((key, sample.publisher, sample.sent))
+            content = self._decoded(sample, key, type)
+            if key == _COMMAND:
+                reply.command = self._command(getattr(content, "twist", content))
+                continue
+            with at_key(*key):
+                self._mappings.readers[key].add(content, reply)
+        return reply
+
+    def note_what_is_lacking(self) -> None:
+        name = self.settings.topics.map
+        if (
+            name
+            and not self._floor
+            and self.topic(name) in self.bus.read_topics
+            and not self.bus.publishers_of(self.topic(name))
+        ):
+            self._note(f"a node reads {self.topic(name)}, but the project has no site with a map")
+
+    def _standard_wires(self) -> dict[str, Wire]:
+        has = {"map": self._floor, "scan": self._body.lidar, "goal_pose": self._mappings.goals}
+        wires = {}
+        for key, type in _STANDARD.items():
+            name = getattr(self.settings.topics, key)
+            if name and has.get(key, True):
+                wires[key] = Wire(
+                    topic=self.topic(name),
+                    types=(type,),
+                    key=f"topics.{key}",
+                    is_input=True,
+                    is_required=key == "goal_pose" and self.settings.goal is not None,
+                    is_latched=key in _LATCHED,
+                )
+        return wires
+
+    def _mapped_wires(self) -> dict[Key, Wire]:
+        wires = {}
+        if name := self.settings.topics.cmd_vel:
+            topic = self.topic(name)
+            wires[_COMMAND] = Wire(topic=topic, types=_TWISTS, key="topics.cmd_vel", is_input=False, is_required=True)
+        for key, one in (*self._mappings.writers.items(), *self._mappings.readers.items()):
+            entry = one.entry
+            wires[key] = Wire(
+                topic=self.topic(entry.topic),
+                types=(entry.full_type,) if entry.full_type else (),
+                key=f"{key[0]}[{key[1]}].topic",
+                is_input=key in self._mappings.writers,
+                is_required=not entry.optional,
+                is_latched=True,  # we cannot know how the real sender does it, and this suits either
+            )
+        return wires
+
+    def _is_read(self, key: str) -> bool:
+        return key in self._standard and self._standard[key].topic in self.bus.read_topics
+
+    def _message(self, name: str, args: Mapping[str, Json], time: int) -> Iterator[Sending]:
+        mappings, sendings = self._mappings, []
+        if name in mappings.goals and self._is_read("goal_pose") and self.id:
+            with at_key("goal"):
+                pose = mappings.goals[name].pose(args, self._rig.pose_of(self.id), self._rig.pose_of)
+            sendings.append((self._writers["goal_pose"][0], encoded(standard.goal_pose(time, pose, self._frames))))
+        for key, mapping in mappings.writers.items():
+            if mapping.entry.name == name and key in self._writers:
+                writer, type = self._writers[key]
+                with at_key(*key):
+                    made = mapping.made(args, mappings.types, type, time, self._frames.map)
+                sendings.append((writer, encoded(made, mappings.types)))
+        if not sendings:
+            is_goal = name in mappings.goals
+            reason = (
+                f"none reads {self._standard['goal_pose'].topic}" if is_goal else "give it a topic in ros2.messages"
+            )
+            self._note(f"the message {name} reached no node; {reason}")
+        return iter(sendings)
+
+    def _decoded(self, sample: Sample, key: Key, type: str) -> RosMessage:
+        try:
+            return self._mappings.types.deserialize_cdr(sample.data, type)
+        except (SerdeError, AssertionError) as error:
+            problem = f"published a {type} on {self._mapped[key].topic} that does not fit its definition"
+            raise SutError(f"{problem} ({error}); list the node's own .msg file in ros2.definitions") from None
+
+    def _command(self, twist: RosMessage) -> dict[str, Json]:
+        """A drive that cannot go sideways ignores `linear.y`, as a real one does."""
+        command = {"speed": twist.linear.x, "turn": twist.angular.z}
+        if "lateral" in self._body.commands:
+            command["lateral"] = twist.linear.y
+        if not all(map(math.isfinite, command.values())):
+            raise SutError(f"published NaN or infinity on {self._mapped[_COMMAND].topic}")
+        return command
+
+    def _note(self, note: str) -> None:
+        if note not in self._rig.notes:
+            self._rig.notes.append(note)

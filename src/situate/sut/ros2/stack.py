@@ -1,0 +1,154 @@
+"""The nodes of a run: who they are, whether they are connected, and whether they are still there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from situate.ros import standard
+from situate.ros.types import encoded
+from situate.sut.reply import SutError, VoidRun
+from situate.sut.ros2.activity import Activity, command_of
+from situate.sut.ros2.bus import Bus
+from situate.sut.ros2.domain import udp_sockets
+from situate.sut.ros2.launch import Launch
+from situate.sut.ros2.probes import GRAPH, RollCall
+from situate.sut.ros2.robot import RobotTopics
+from situate.sut.ros2.wiring import CLOCK, Wire, gaps, is_data, mismatches
+
+_CLOCK = Wire(topic=CLOCK, types=("rosgraph_msgs/msg/Clock",), key="", is_input=True)
+
+
+@dataclass
+class Peer:
+    """A process of the user's that speaks DDS."""
+
+    bus: Bus
+    pid: int
+    name: str
+    is_late: bool  # it came when the test had begun
+    role: str = ""  # what the robot would miss without it, as in "reads /scan"
+    has_subscription: bool = False
+    follows_clock: bool = False
+
+
+class Stack:
+    def __init__(self, robots: Sequence[RobotTopics], launches: Sequence[Launch]) -> None:
+        self.robots = robots
+        self.buses = list(dict.fromkeys(robot.bus for robot in robots))
+        self.activity = Activity(launch.keeper for launch in launches)
+        self.peers: dict[object, Peer] = {}  # by participant
+        self.roll_calls = [RollCall(bus) for bus in self.buses]
+        self.has_begun = False
+        self.has_new_ends = False  # we have made readers or writers that the nodes may not know yet
+        self._launches = launches
+        self._clocks = [(bus, bus.writer(CLOCK, _CLOCK.types[0])) for bus in self.buses]
+        self._changes_seen = 0
+
+    @property
+    def changes(self) -> int:
+        return sum(bus.changes for bus in self.buses)
+
+    def tick(self, time: int) -> bool:
+        """Publishes the time, and says whether any node reads it."""
+        read = [writer for bus, writer in self._clocks if CLOCK in bus.read_topics]
+        for writer in read:
+            writer.write(encoded(standard.clock(time)))
+        return bool(read)
+
+    def check(self) -> None:
+        """Takes in the news of discovery, and raises if the run cannot go on. Call it after a look at the activity."""
+        for peer in self.peers.values():
+            if peer.role and not self.activity.is_alive(peer.pid):
+                self._check_launches()
+                raise SutError(f"lost {peer.name}, which {peer.role}: its process has ended")
+        self._check_launches()
+        for bus in self.buses:
+            bus.look()
+        if self.changes == self._changes_seen:
+            return
+        self._changes_seen = self.changes
+        for bus in self.buses:
+            self._meet_peers(bus)
+            for problem in mismatches([_CLOCK, *self._wires(bus)], bus):
+                raise VoidRun(problem)
+        for robot in self.robots:
+            self.has_new_ends |= robot.match()
+        if self.has_begun:
+            self._check_still_connected()
+
+    def gaps(self) -> Iterator[str]:
+        """Why the test cannot begin yet."""
+        for bus in self.buses:
+            if not bus.participants:
+                wanted = [wire.topic for wire in self._wires(bus) if wire.is_required]
+                yield f"started no ROS 2 node that situate could find{f', and so has no {wanted[0]}' if wanted else ''}"
+            yield from gaps(self._wires(bus), bus)
+            for key, participant in bus.participants.items():
+                ends = (*bus.publishers_of(GRAPH), *bus.subscriptions_to(GRAPH))
+                if key not in self.peers or (participant.is_ros and sum(end.participant == key for end in ends) < 2):
+                    yield "has a node that does not say which topics it has"
+        for robot in self.robots:
+            for topic in map(robot.topic, robot.settings.wait_for):
+                if not (robot.bus.publishers_of(topic) or topic in robot.bus.read_topics):
+                    yield f"neither publishes nor reads {topic} (ros2.wait_for)"
+
+    def call_roll(self) -> None:
+        """Of those that must spin, or they would hear nothing."""
+        for roll_call in self.roll_calls:
+            roll_call.ask({key for key, peer in self.peers.items() if peer.has_subscription})
+
+    def silent(self) -> list[Peer]:
+        return [self.peers[key] for roll_call in self.roll_calls for key in roll_call.silent()]
+
+    def on_wall_time(self) -> str:
+        """Why the nodes live by the wall clock just now, or the empty text."""
+        for peer in self.peers.values():
+            if peer.role and not peer.follows_clock:
+                return f"{peer.name} does not read {CLOCK}"
+        return "a node waits on the wall clock" if self.activity.has_wall_timer else ""
+
+    def describe(self, pid: int) -> str:
+        roles = [f", which {peer.role}," for peer in self.peers.values() if peer.pid == pid and peer.role]
+        return command_of(pid) + "".join(roles[:1])
+
+    def _wires(self, bus: Bus) -> list[Wire]:
+        return [wire for robot in self.robots if robot.bus is bus for wire in robot.wires]
+
+    def _check_launches(self) -> None:
+        for launch in self._launches:
+            launch.check(self.activity.has_processes)
+
+    def _meet_peers(self, bus: Bus) -> None:
+        for key, participant in bus.participants.items():
+            if key in self.peers:
+                continue
+            sockets = {name for name, port in udp_sockets().items() if port in participant.ports}
+            pid = self.activity.owner_of(sockets)
+            if pid is not None:
+                self.peers[key] = Peer(bus, pid, command_of(pid), self.has_begun)
+                self.activity.nodes.add(pid)
+            elif sockets & set(udp_sockets()):  # else it has ended already
+                problem = "shares its ROS domain with a program that its command did not start"
+                raise VoidRun(f"{problem}; situate cannot wait for a node in a container or under a service manager")
+
+        outputs = {wire.topic for wire in self._wires(bus) if not wire.is_input}
+        for key, peer in self.peers.items():
+            if peer.bus is not bus:
+                continue
+            read = [one for one in bus.subscriptions.values() if one.participant == key]
+            streams = sorted(one.topic for one in read if is_data(one) and not one.is_latched)
+            given = sorted(one.topic for one in bus.publishers.values() if one.participant == key)
+            roles = [f"publishes {topic}" for topic in given if topic in outputs] + [f"reads {one}" for one in streams]
+            peer.role = peer.role or "".join(roles[:1])
+            peer.has_subscription = bool(streams)
+            peer.follows_clock = any(one.topic == CLOCK for one in read)
+
+    def _check_still_connected(self) -> None:
+        for key, peer in self.peers.items():
+            if peer.role and key not in peer.bus.participants:
+                raise SutError(f"lost {peer.name}, which {peer.role}: it has shut ROS down")
+            if peer.role and peer.is_late:
+                hint = f'set ros2.wait_for = ["{peer.role.split()[-1]}"], or name another topic that only it has'
+                raise VoidRun(f"started {peer.name}, which {peer.role}, when the test had begun; {hint}")
+        for bus in self.buses:
+            for gap in gaps([wire for wire in self._wires(bus) if wire.is_required], bus):
+                raise SutError(f"lost a topic, and now {gap.partition(';')[0]}")
