@@ -49,8 +49,8 @@ def write_lane(folder, command, ros2="{}", more="", model=LANE):
 
 def run(folder, *tests, jobs=1, **options):
     """The results of these written tests' runs."""
-    results = run_project(folder, out=folder / "out", tests=tests, jobs=jobs, **options)
-    return getattr(results, "results", results).traces
+    results = run_project(folder, out=folder / "out", tests=tests, jobs=jobs, shrink=False, **options)
+    return results.traces
 
 
 def verdicts(result):
