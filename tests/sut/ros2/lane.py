@@ -30,7 +30,7 @@ property KeepsClear for { c: Cart; k: Crate }: always gap(c, k) > 0.3 m
 scenario Stops {
   initial { c: Cart }
   trigger { Operator -> SUT: stop() }
-  assert within 1 s { condition c.speed < 0.01 m/s }
+  assert within 1 s { interim { c.speed < 0.01 m/s } }
 }
 test Crate for 2.5 s { cart: Cart; crate: Crate; cart at (0 m, 0 m, 0 deg); crate at (1.5 m, 0 m, 0 deg) }
 test Halt for 1 s { cart: Cart; cart at (0 m, 0 m, 0 deg); at 0.5 s: send stop() }
