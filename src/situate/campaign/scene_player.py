@@ -30,6 +30,7 @@ from situate.simulate.deadlines import deadlines_of
 from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.simulator import connect
 from situate.sut.controller import describe_exit
+from situate.sut.reply import FellBehind
 from situate.sut.usage import Usage, UsageWatcher
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ LOG_LIMIT = 65_536
 """Bytes that are kept of what a run prints, from its end."""
 QUOTED = 400
 """Characters from the end of a program's output that go into the error."""
+TRIES = 3
+"""Of a run in real time that falls behind. Such a run has no verdict, so no try is picked for its result."""
 _READINGS = "readings.jsonl"
 
 
@@ -56,6 +59,7 @@ class Ending(Struct, frozen=True):
     deliveries: bool = True
     usage: Usage | None = None
     is_setup_error: bool = False
+    fell_behind: bool = False
 
 
 class SceneTrial(Struct, frozen=True):
@@ -92,6 +96,13 @@ class ScenePlayer:
         self._simulator = _warm_up(setup.config)
 
     def play(self, trial: SceneTrial) -> Recorded:
+        for _ in range(TRIES):
+            recorded, fell_behind = self._try(trial)
+            if not fell_behind:
+                break
+        return recorded
+
+    def _try(self, trial: SceneTrial) -> tuple[Recorded, bool]:
         readings = b""
         try:
             with ExitStack() as resources:
@@ -100,7 +111,8 @@ class ScenePlayer:
                 readings = fork.readings()
         except OSError as error:  # such as a full disk
             ending, body, log = Ending(f"the run could not be started: {error}"), b"", ""
-        return replace(recorded_run(self._config, trial.job, self._simulator, ending, body, log), readings=readings)
+        recorded = recorded_run(self._config, trial.job, self._simulator, ending, body, log)
+        return replace(recorded, readings=readings), ending.fell_behind
 
     def close(self) -> None:
         """Each fork has been cleared away with its run."""
@@ -156,6 +168,12 @@ def _warm_up(config: RunConfig) -> str:
         compile_search(rule.fragment)
     for behaviour in specification.behaviours.values():
         compile_search(behaviour.scope)
+    for sut in config.suts.values():
+        if sut.ros2:
+            with suppress(Exception):  # each run will meet it again, and report it
+                from situate.sut.ros2 import bridge, mappings  # noqa: F401
+
+                mappings.types_of(sut.ros2, config.folder)
     if config.simulation.command:
         return Path(config.simulation.command[0]).name
     name = config.simulation.simulator
@@ -164,11 +182,18 @@ def _warm_up(config: RunConfig) -> str:
     return name
 
 
+def _allowance(config: RunConfig, job: Job) -> float:
+    """Seconds besides the time limit. ROS 2 nodes must start, and may need the run to take its real time."""
+    starts = [sut.ros2.start_limit + sut.ros2.warm_up for sut in config.suts.values() if sut.ros2]
+    return max(starts) + until_of(config, job.scene) if starts else 0.0
+
+
 class _Fork:
     """One run. Three pipes lead to it: for its Ending, for what it prints, and one whose end tells it of our death."""
 
     def __init__(self, config: RunConfig, job: Job, campaign: Connection, resources: ExitStack) -> None:
         self._limit, self._campaign = config.simulation.time_limit, campaign
+        self._allowance = _allowance(config, job)
         self._printed = bytearray()
         scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="situate-", ignore_cleanup_errors=True))
         self._readings = Path(scratch, _READINGS)
@@ -203,7 +228,7 @@ class _Fork:
 
     def _watch(self) -> Ending | None:
         """None if the fork has died."""
-        deadline = time.monotonic() + self._limit
+        deadline = time.monotonic() + self._limit + self._allowance
         sources = [self._ending, self._log, self._campaign]
         while (left := deadline - time.monotonic()) > 0:
             ready = wait(sources, left)
@@ -313,7 +338,8 @@ def _simulate(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> En
                 deliveries=header.deliveries,
             )
     except (SimulationError, InputError) as error:
-        return Ending(str(error), is_setup_error=isinstance(error, SetupError))
+        fell_behind = isinstance(error.__cause__, FellBehind)
+        return Ending(str(error), is_setup_error=isinstance(error, SetupError), fell_behind=fell_behind)
     except BaseException as error:  # an adapter is anyone's code
         traceback.print_exc()
         return Ending(f"the simulation failed with {type(error).__name__}: {error}")

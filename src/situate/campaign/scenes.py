@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.progress import Progress
-from situate.campaign import scene_goals, systems
+from situate.campaign import ros2_systems, scene_goals, systems
 from situate.campaign.executor import Executor
 from situate.campaign.fresh import FreshScenes
 from situate.campaign.judging import kept_demands, open_judged
@@ -71,6 +71,7 @@ class ScenePipeline:
                     systems.check_command(project, one.command, f"sut.{name}")
                 systems.check_simulator(simulation.simulator, project.settings_file)
                 systems.check_faults(project, simulation.simulator)
+        ros2_systems.check_ros2(project, config, is_remote=is_remote)
         return WorkerSetup(config=config, player=ScenePlayer, kept=kept_demands(project))
 
     def check(self) -> list[Diagnostic]:
@@ -85,7 +86,7 @@ class ScenePipeline:
             renderer_of(project, project.settings.simulation.target_name)
         if not self._specification.requirements:
             return [warning(project.settings_file, "there is no requirement", "write a scenario in a .scn file")]
-        return []
+        return list(ros2_systems.unmapped(project))
 
     def check_request(self, request: Request) -> None:
         project = self._project

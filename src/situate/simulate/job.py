@@ -39,7 +39,7 @@ class RunConfig(Struct, frozen=True, kw_only=True):
 
     @property
     def bags(self) -> SavedRuns:
-        speaks_ros = any(getattr(sut, "ros2", None) is not None for sut in self.suts.values())
+        speaks_ros = any(sut.ros2 is not None for sut in self.suts.values())
         return self.simulation.bags or ("failing" if speaks_ros else "none")
 
 

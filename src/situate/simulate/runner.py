@@ -17,15 +17,16 @@ from situate.simulate.loop import SimulationLoop
 from situate.simulate.origin import name_of
 from situate.simulate.recorder import Recorder
 from situate.simulate.robots.faults import planned_faults
+from situate.simulate.robots.rigs import rig_of
 from situate.simulate.schedule import Schedule
 from situate.simulate.sensing import ReadingsRecorder
 from situate.simulate.simulator import connect
 from situate.simulate.world.hook import Hook
 from situate.simulate.world.missed import missed_events, played_events
 from situate.simulate.world_error import WorldError
-from situate.sut.controller import Observation
-from situate.sut.fleet import Instance, start_controllers
-from situate.sut.reply import Reply, SutError
+from situate.sut.controller import Instance, Observation
+from situate.sut.fleet import start_controllers
+from situate.sut.reply import Reply, SutError, VoidRun
 
 TOLERANCE = 0.1
 """Metres and radians by which a simulator may start an object off its plan."""
@@ -79,8 +80,9 @@ def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None
         check_start(scene, first_state.objects)
         planned = list(planned_faults(specification, scene.events))
         check_declared(planned, simulation)
+        rig = rig_of(setup, simulation, loop.recorder)
         try:
-            with start_controllers(instances, config.folder) as controllers:
+            with start_controllers(instances, config.folder, rig) as controllers:
                 loop.start(first_state, controller)
                 loop.run(controller, schedule.during_test)
                 missed = missed_events(
@@ -90,12 +92,15 @@ def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None
         except WorldError as error:
             raise SimulationError(error.on_one_line()) from None
         except SutError as error:
-            raise SimulationError(f"{_controller_at(loop, error.robot)} {error}") from None
+            if isinstance(error, VoidRun):  # no requirement is to be judged by it
+                sink.seek(0)
+                sink.truncate()
+            raise SimulationError(f"{_controller_at(loop, error.robot)} {error}") from error
         except CommandError as error:
             raise SimulationError(f"{_controller_at(loop, error.robot)} sent a bad command: {error}") from None
         check_seen(planned, loop, simulation)
     write([End(loop.recorder.t)])
-    notes = (*_idle_robots(scene, loop.recorder), *(() if job.is_generated else _idle_faults(loop)))
+    notes = (*rig.notes, *_idle_robots(scene, loop.recorder), *(() if job.is_generated else _idle_faults(loop)))
     return RunSummary(missed, loop.stepper.motion, schedule.until / 1e6, notes, played_events(loop.player))
 
 
