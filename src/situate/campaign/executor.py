@@ -32,7 +32,7 @@ Measure = Callable[[TraceJudge, Any, bytes], T]
 
 def verdicts(judge: TraceJudge, trial: Trial | None, trace: bytes) -> TraceResult:
     """The measure of a campaign."""
-    return judge.judge_run(trace)
+    return judge.noting_demands().judge_run(trace)
 
 
 @dataclass(frozen=True)

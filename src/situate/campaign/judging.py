@@ -40,10 +40,14 @@ class TraceJudge:
     recording: RecordingSettings
     system: "System | None"
     kept: Mapping[str, KeptDemand]
+    with_demands: bool = False  # for a result that goes into a receipt, where the replay finds them
 
     @classmethod
     def of(cls, project: Project) -> "TraceJudge":
         return cls(project.specification, _recording_settings(project), project.system, kept_demands(project))
+
+    def noting_demands(self) -> "TraceJudge":
+        return TraceJudge(self.specification, self.recording, self.system, self.kept, with_demands=True)
 
     def open(self, path: Path, scene: Path | None = None) -> Recording:
         """The trace as it is judged: through the project's mapping, in the site, and with the scene's fixed objects."""
@@ -119,11 +123,11 @@ class TraceJudge:
         from situate.coverage.measure import measure_trace
         from situate.protocol.conformance import Conformance
 
+        measure = partial(measure_trace, self.specification, on_failure=on_failure, with_demands=self.with_demands)
         if self.system is None:
-            return measure_trace(self.specification, records, on_failure=on_failure)
+            return measure(records)
         conformance = Conformance(self.system, on_failure)
-        result = measure_trace(self.specification, conformance.watch(records), on_failure=on_failure)
-        return conformance.added_to(result)
+        return conformance.added_to(measure(conformance.watch(records)))
 
     def _lapse(self, result: TraceResult) -> str | None:
         """A kept test that triggers nothing would pass for ever. Its further samples are like any other test's."""

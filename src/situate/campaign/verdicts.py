@@ -1,5 +1,6 @@
 """The verdicts on stored runs. A receipt remembers the last, so a trace is judged anew only after a change."""
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
@@ -25,7 +26,8 @@ class StoredVerdicts:
         receipt = self._folder.runs.receipt(run)
         result = self.remembered(receipt, digest(self._folder.runs.trace(run))) if receipt else None
         if result is None:
-            result = replace(TraceJudge.of(self._project).judge_file(self._folder.path / run.trace), path="")
+            judge = TraceJudge.of(self._project).noting_demands()
+            result = replace(judge.judge_file(self._folder.path / run.trace), path="")
             if receipt and self._folder.is_locked:
                 self._folder.runs.remember(run, receipt, self.judge, result)
         return as_listed(run, result, receipt)
@@ -47,7 +49,7 @@ class StoredVerdicts:
 
 def as_listed(run: RunId, result: TraceResult, receipt: Receipt | None) -> TraceResult:
     """The verdicts as the results list them: under the run's path, and with its notes among the warnings."""
-    result = replace(result, path=run.trace, test=result.test or run.test, sut=result.sut or run.sut)
+    result = replace(result, path=run.trace, test=result.test or run.test, sut=result.sut or run.sut, demands=UNSET)
     return with_warnings(result, receipt.notes if receipt else ())
 
 

@@ -33,6 +33,7 @@ from situate.model.specification import Specification
 from situate.model.trace import Header, Record
 from situate.model.verdict import Failure, TraceResult
 from situate.oracle.changes import Changes
+from situate.oracle.demand_log import DemandLog, pack_logs
 from situate.oracle.judge import judge
 from situate.semantics.certainty import Certainty
 from situate.semantics.world import World
@@ -83,7 +84,12 @@ class CoverageMeter:
         return changed(self.specification, requirements=requirements)
 
     def measure(
-        self, records: Iterable[Record], on_failure: OnFailure | None = None, *, answers: bool = True
+        self,
+        records: Iterable[Record],
+        on_failure: OnFailure | None = None,
+        *,
+        answers: bool = True,
+        with_demands: bool = False,
     ) -> TraceResult:
         """Missing data neither ticks a goal nor breaks a constraint. Past the header's `until`, no goal is ticked.
 
@@ -96,7 +102,10 @@ class CoverageMeter:
         counter = _GoalCounter(self, math.inf if until is None else until * 1e6 + 0.5, header)
         watched = counter.stimuli.watching(counter.faults.watching(chain(first, rest)))
         judged = self.specification if answers else self._triggers_alone
-        result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers)
+        logs = {name: DemandLog() for name in judged.requirements} if with_demands else None
+        result = judge(judged, watched, observers=[counter], on_failure=on_failure, witnesses=answers, logs=logs)
+        if logs is not None:
+            result = replace(result, demands=pack_logs(logs))
         violated = [self.violations[one.name] for one in result.broken_assumptions if one.name in self.violations]
         broken = tuple(sorted(counter.broken.ticked))
         covered = (*counter.ticked(), *violated, *result.covered)
@@ -107,14 +116,18 @@ _last: list[CoverageMeter] = []  # a specification has no hash, and callers stay
 
 
 def measure_trace(
-    specification: Specification, records: Iterable[Record], *, on_failure: OnFailure | None = None
+    specification: Specification,
+    records: Iterable[Record],
+    *,
+    on_failure: OnFailure | None = None,
+    with_demands: bool = False,
 ) -> TraceResult:
     """The verdicts of a trace, with every goal that it ticks and every constraint that it breaks."""
     meter = _last[0] if _last else None
     if meter is None or meter.specification is not specification:
         meter = CoverageMeter(specification, list_goals(specification), specification.criteria)
         _last[:] = [meter]
-    return meter.measure(records, on_failure)
+    return meter.measure(records, on_failure, with_demands=with_demands)
 
 
 class _BoxObserver:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from situate.model.trace import Missed, Motion
 
@@ -65,6 +65,7 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     expect: tuple[str, ...] = ()  # the requirements that the run must trigger in order to pass
     broken_assumptions: tuple[BrokenAssumption, ...] = ()  # in order of time
     interactions: str = ""  # those that it shows, as `coverage/interactions.py` packs them
+    demands: str | UnsetType = UNSET  # for the replay, as `oracle/demand_log.py` packs them; only a receipt has them
 
     @property
     def departures(self) -> list[str]:

@@ -10,7 +10,7 @@ Where it matters whose a message is or when it left, `post` first turns the reco
 Traces that are mostly messages take a shorter way, `_lone_messages`, which has to give the same verdicts.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from types import NoneType
@@ -36,6 +36,7 @@ from situate.model.verdict import Judgement, TraceResult
 from situate.model.wording import describe_time
 from situate.oracle.assumptions import Assumptions, Break
 from situate.oracle.changes import Changes
+from situate.oracle.demand_log import DemandLog
 from situate.oracle.missing import MissingData
 from situate.oracle.observer import Handler, Monitor, Observer
 from situate.oracle.post import Post, Posted
@@ -64,14 +65,16 @@ def judge(
     observers: Sequence[Observer] = (),
     on_failure: OnFailure | None = None,
     witnesses: bool = True,
+    logs: Mapping[str, DemandLog] | None = None,
 ) -> TraceResult:
     """The verdicts for one trace. Raises RecordError for a bad record.
 
     `on_failure` gets the requirement's name and the failure as soon as that is certain.
     Without `witnesses` no obligation is covered, which is much cheaper.
+    `logs` has one for each requirement, into which its demands are written.
     """
     replay, rest = _begun(specification, records)
-    return _Pass(replay, observers, on_failure, witnesses=witnesses, adversaries=True).run(rest)
+    return _Pass(replay, observers, on_failure, witnesses=witnesses, adversaries=True, logs=logs).run(rest)
 
 
 def count_demands(
@@ -111,6 +114,7 @@ class _Pass:
         *,
         witnesses: bool,
         adversaries: bool,
+        logs: Mapping[str, DemandLog] | None = None,
     ) -> None:
         self._replay, specification = replay, replay.specification
         self._observers = observers
@@ -124,8 +128,9 @@ class _Pass:
         self._judges: dict[str, RequirementJudge] = {}
         for name, tally in zip(specification.requirements, tallies, strict=True):
             own = viewpoints(specification, tally.requirement, replay.header.driven, post.timed)
+            log = logs[name] if logs else None
             self._judges[name] = RequirementJudge(
-                replay, tally, own, observers, wants_witnesses=witnesses, wants_adversary=adversaries
+                replay, tally, own, observers, wants_witnesses=witnesses, wants_adversary=adversaries, log=log
             )
         self._posted: list[Posted] = []  # the open instant's records, once they have to go through the post
         self._is_plain = not (post.is_needed or specification.assumptions or replay.rates.names)

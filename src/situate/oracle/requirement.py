@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 
 from situate.model.scenario import Property, Scenario
+from situate.oracle.demand_log import DemandLog
 from situate.oracle.foregone import Adversary
 from situate.oracle.observer import Monitor, Observer
 from situate.oracle.replay import Replay
+from situate.oracle.scenarios.logged import LoggedScenario
 from situate.oracle.scenarios.plan import unfold
 from situate.oracle.scenarios.responses import scenario_monitor
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.excusable import ExcusableMonitor
+from situate.oracle.temporal.logged import LoggedProperty
+from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.temporal.responses import property_monitor
 from situate.oracle.undefined import undefined_monitors
 from situate.oracle.viewpoint import Viewpoint, property_from, scenario_from
@@ -26,12 +30,14 @@ class RequirementJudge:
         *,
         wants_witnesses: bool,
         wants_adversary: bool,
+        log: DemandLog | None = None,
     ) -> None:
         self.tally = tally
         # Those for undefined arithmetic go first, so that the requirement's own monitors know when data is missing.
         self._own = undefined_monitors(replay, tally)
         for viewpoint in viewpoints:
-            self._own.append(_monitor(replay, viewpoint, tally.part(viewpoint.robot, replay.header.driven), observers))
+            part = tally.part(viewpoint.robot, replay.header.driven)
+            self._own += _monitors(replay, viewpoint, part, observers, log)
         self._witnesses = Witnesses(replay, tally, viewpoints) if wants_witnesses else None
         has_adversary = wants_adversary and replay.is_simulated
         self._adversary = Adversary(replay, tally.requirement, viewpoints) if has_adversary else None
@@ -74,11 +80,23 @@ class RequirementJudge:
         return self._witnesses.monitors() if self._witnesses else []
 
 
-def _monitor(replay: Replay, viewpoint: Viewpoint, tally: Tally, observers: Sequence[Observer]) -> Monitor:
+def _monitors(
+    replay: Replay, viewpoint: Viewpoint, tally: Tally, observers: Sequence[Observer], log: DemandLog | None
+) -> list[Monitor]:
     requirement = tally.requirement
     if isinstance(requirement, Scenario):
-        return scenario_monitor(replay, scenario_from(viewpoint, unfold(requirement)), tally, observers)
+        unfolded = scenario_from(viewpoint, unfold(requirement))
+        if log:
+            return [LoggedScenario(replay, unfolded, tally, observers, log)]
+        return [scenario_monitor(replay, unfolded, tally, observers)]
     seen: Property = property_from(viewpoint, requirement)
+    general = LoggedProperty(replay, seen, tally, observers, log) if log else None
     if requirement.assuming:
-        return ExcusableMonitor(replay, seen, tally, observers)
-    return property_monitor(replay, seen, tally, observers)
+        return [ExcusableMonitor(replay, seen, general or PropertyMonitor(replay, seen, tally, observers))]
+    monitor = property_monitor(replay, seen, tally, observers)
+    if log is None or general is None:
+        return [monitor]
+    if isinstance(monitor, PropertyMonitor):
+        return [general]
+    # The fast lane keeps no history, and words its failures in its own way. So it still gives the verdict.
+    return [monitor, LoggedProperty(replay, seen, Tally(requirement, lists_failures=False), (), log)]

@@ -4,22 +4,21 @@ A binding of `always F` passes only when its last demand has, so a break always 
 passed if one of its demands had been met by then, as a scenario's would. A second monitor looks for that demand.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from situate.model import expression as e
 from situate.model.scenario import Property
 from situate.oracle.changes import Changes
 from situate.oracle.formula import dissect
-from situate.oracle.observer import Monitor, Observer
+from situate.oracle.observer import Monitor
 from situate.oracle.replay import Replay
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
 
 
 class ExcusableMonitor(Monitor):
-    def __init__(self, replay: Replay, requirement: Property, tally: Tally, observers: Sequence[Observer]) -> None:
-        self._own = PropertyMonitor(replay, requirement, tally, observers)
+    def __init__(self, replay: Replay, requirement: Property, own: PropertyMonitor) -> None:
+        self._own = own
         self._met = Tally(requirement, lists_failures=False)
         self._witness = PropertyMonitor(replay, _never_met(requirement), self._met, witness=True)
         self.attentive = self._own.attentive
