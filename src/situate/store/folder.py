@@ -4,6 +4,7 @@ Its results are *withdrawn* as soon as a command sets out to change what they de
 that command has got to its end. So one that fails, is cancelled or is killed leaves nothing that reads as a pass.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -45,6 +46,10 @@ class OutputFolder:
     def is_locked(self) -> bool:
         """By us."""
         return self.files.is_locked
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path leads into the folder, once every link is followed."""
+        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path))
 
     def is_empty(self) -> bool:
         """Whether it has neither tests nor results."""

@@ -153,6 +153,10 @@ class StoredSuite:
         scene = read_json(path, Scene) if specification is None else read_valid(path, Scene, specification)
         return replace(scene, test=test)
 
+    def target_path(self, test: str, file: str, target: str, name: str) -> Path:
+        """Of one of the simulator's files for the scene in `file`."""
+        return self._files.path / _target_folder(test, file, target) / name
+
     def read_target_files(self, test: str, file: str, target: str) -> dict[str, str]:
         """The simulator's files for one scene, by their names. Hidden ones are an editor's."""
         folder = _target_folder(test, file, target)
