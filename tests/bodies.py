@@ -86,9 +86,9 @@ def scene_with(robots, *others, **more):
     return Scene(test="t", objects=(placed("Hall"), *robots, *others), subject=robots[0].id, drivers=drivers, **more)
 
 
-def simulation_of(robots, *others, **more):
+def simulation_of(robots, *others, made_by=None, **more):
     scene = scene_with(robots, *others, **more)
-    files = renderer().render(scene)
+    files = (made_by or renderer()).render(scene)
     setup = SceneSetup(specification=model_of(), scene=scene, files=files, step=0.1, seed=0, driven=scene.subjects)
     simulation = MujocoSimulation(setup)
     simulation.state()

@@ -14,6 +14,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from situate.base.diagnostic import InputError, Place
+from situate.campaign.scene_player import SceneTrial
 from situate.campaign.sources import lists_its_files, neighbouring_scripts, programs, source_files, templates
 from situate.campaign.trial import Recorded, Trial
 from situate.model.site import Site
@@ -21,6 +22,7 @@ from situate.simulate.job import RunConfig
 from situate.store.documents import digest
 from situate.store.runs import Receipt
 from situate.sut.settings import SutSettings
+from situate.targets.robots.stored import model_files
 
 
 class Fingerprint:
@@ -63,6 +65,10 @@ class Fingerprint:
         # A cluster's worker may have the controller installed at a place that does not exist here.
         installed = [file for file in usage.installed if self._digest_of(file)] if usage else []
         doubt = self._doubt(unlisted)
+        read = {name: self._digest_of(name) for name in (*self._further, *unlisted, *installed)}
+        if isinstance(trial, SceneTrial):
+            # As they were when the simulator's files were made. Only xacro could tell now which they are.
+            read |= model_files(trial.job.files)
         return Receipt(
             inputs=self.inputs(trial),
             environment=environment,
@@ -70,7 +76,7 @@ class Fingerprint:
             notes=(*recorded.notes, f"the run will not be reused: {doubt}") if doubt else recorded.notes,
             config=self._shared,
             written=self.written,
-            read={name: self._digest_of(name) for name in (*self._further, *unlisted, *installed)},
+            read=read,
             seed=trial.seed,
             reusable=recorded.error is None and usage is not None and not doubt,
         )

@@ -14,7 +14,6 @@ from itertools import combinations
 from types import MappingProxyType
 
 import mujoco
-import numpy
 
 from situate.model.event import late_objects
 from situate.model.lidar import Lidar
@@ -23,6 +22,7 @@ from situate.model.shape import Shape
 from situate.semantics.world import World
 from situate.simulate.adapter import Command, Commands, SceneSetup, SetupError, SimulationError, State, Values
 from situate.simulate.adapters.mujoco_drives import WORLD, checked_command, named
+from situate.simulate.adapters.mujoco_floor import Floor
 from situate.simulate.adapters.mujoco_obstacles import Obstacles
 from situate.simulate.adapters.mujoco_robot import STRIDE, Robot
 from situate.simulate.adapters.mujoco_walls import NearWalls, add_spare_boxes
@@ -96,8 +96,7 @@ class MujocoSimulation:
             for number, id in enumerate(scene.subjects)
         ]
         self._robots = {robot.id: robot for robot in robots}
-        self._wheels = [robot.wheels for robot in robots if robot.wheels]
-        self._floor = named(model, mujoco.mjtObj.mjOBJ_GEOM, "floor") if self._wheels else None
+        self._floor = Floor(model, data, robots)
         self._check_faults(setup)
         self._walls: dict[str, NearWalls] = {}
         if site_map:
@@ -211,7 +210,7 @@ class MujocoSimulation:
             unreported += fastest * span
             has_met = self._feel()
             # The timestep that ends in a solid was still free, so the pose after it has the speed before the impact.
-            if left > 1e-12 and (not self._is_any_touching() or has_met or unreported >= self._stride()):
+            if left > 1e-12 and (not self._floor.is_any_touching() or has_met or unreported >= self._stride()):
                 self._between.append((seconds - left, self._robots_state()))
                 unreported = 0.0
 
@@ -244,7 +243,7 @@ class MujocoSimulation:
             near.clearance()
         mujoco.mj_forward(self._model, self._data)
         self._feel()
-        contact, with_solids = self._data.contact, self._contacts()
+        contact, with_solids = self._data.contact, self._floor.with_solids()
         inside = set(contact.geom[with_solids][contact.dist[with_solids] < -OVERLAP].flat)
         for robot in self._robots.values():
             if inside.intersection(robot.geoms):
@@ -298,7 +297,7 @@ class MujocoSimulation:
         mujoco.mj_collision(model, data)
         self._feel()
         self._may_overlap = (
-            bool(data.ncon) and data.contact.dist[self._contacts()].min(initial=0.0) < -2 * self._stride()
+            bool(data.ncon) and data.contact.dist[self._floor.with_solids()].min(initial=0.0) < -2 * self._stride()
         )
         model.geom_solref[:] = (SOFT, 1.0) if self._may_overlap else self._solref
         for near in self._walls.values():  # they stay harder than what pushes a robot against them
@@ -325,24 +324,15 @@ class MujocoSimulation:
             clearance.pace = pace
         return left / math.ceil(left / longest - 1e-9)  # a last, very short one would make contact jolt
 
-    def _contacts(self) -> numpy.ndarray | slice:
-        """An index of MuJoCo's contacts, which leaves out those with the floor. MuJoCo names a plane first."""
-        return slice(None) if self._floor is None else self._data.contact.geom1 != self._floor
-
-    def _is_any_touching(self) -> bool:
-        if self._floor is None:
-            return bool(self._data.ncon)
-        return bool((self._data.contact.geom1 != self._floor).any())
-
     def _feel(self) -> bool:
         """Tells the robots of their contacts. Returns whether one has met something while another was touching."""
         robots = self._robots.values()
-        if not self._is_any_touching():
+        if not self._floor.is_any_touching():
             for robot in robots:
                 robot.is_touching = False
             return False
         before = [robot.is_touching for robot in robots]
-        contact, with_solids = self._data.contact, self._contacts()
+        contact, with_solids = self._data.contact, self._floor.with_solids()
         contacts = list(zip(contact.geom[with_solids].tolist(), contact.pos[with_solids].tolist(), strict=True))
         for robot in robots:
             robot.feel(contacts)
@@ -355,20 +345,14 @@ class MujocoSimulation:
     def _pass(self, seconds: float) -> None:
         count = max(1, math.ceil(seconds / self._timestep - 1e-9))
         self._model.opt.timestep = seconds / count
-        while count and not all(wheels.is_steady for wheels in self._wheels):
-            for wheels in self._wheels:
-                wheels.prepare(self._model.opt.timestep)
-            mujoco.mj_step(self._model, self._data)
-            count -= 1
-        if count:
-            mujoco.mj_step(self._model, self._data, count)
+        may_touch = any(clearance.metres <= 0 for clearance in self._clearances)
+        self._floor.step(count, may_touch=may_touch)
         # An unstable run resets its clock and its state, and would go on as if nothing had happened.
         counts = self._warnings.tolist()
         if any(counts):
             kind = mujoco.mjtWarning(counts.index(max(counts)))
             raise SimulationError(f"the simulation went unstable (MuJoCo's {kind.name})")
-        for wheels in self._wheels:
-            wheels.check_upright()
+        self._floor.check_upright()
 
     def _robots_state(self) -> dict[str, Values]:
         return {id: robot.state() for id, robot in self._robots.items()}

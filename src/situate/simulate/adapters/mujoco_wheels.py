@@ -80,9 +80,9 @@ class WheelDrive:
         Wheels that spun on would make it hop, as MuJoCo lifts a contact that slides fast.
         """
         now, slip = self._ramped, self._robot.acceleration / GRIP
-        speed = _towards(actual.speed, now.speed, slip)
-        lateral = _towards(actual.lateral, now.lateral, slip) if self._robot.drive == "omni" else 0.0
-        turn = 0.0 if self._robot.drive == "car" else _towards(actual.turn, now.turn, slip / self._lever)
+        speed = _slowed(now.speed, actual.speed, slip)
+        lateral = _slowed(now.lateral, actual.lateral, slip)
+        turn = _slowed(now.turn, actual.turn, slip / self._lever)
         self._ramped = DriveCommand(speed, turn, lateral, now.steering)
         self._qvel[self._spins] = self._turn_wheels()
 
@@ -116,6 +116,12 @@ class WheelDrive:
         for index, steerer in self._steerers.items():
             self._ctrl[steerer] = steering_of(robot, self._wheels[index], now.steering)
         return speeds
+
+
+def _slowed(asked: float, actual: float, slip: float) -> float:
+    """Down to `slip` above the actual speed. Geared wheels do not roll back as the robot rebounds."""
+    sign = math.copysign(1.0, asked)
+    return sign * min(abs(asked), max(sign * actual, 0.0) + slip)
 
 
 def _towards(value: float, goal: float, most: float) -> float:

@@ -20,6 +20,7 @@ from situate.targets.robots.wheels import LEVEL, SUSPENSION, wheels_of
 CASTER_PLAY = 0.0002
 """Metres that all but the wheels keeps from the floor, so that the wheels carry the robot."""
 _MESH_POINTS = 120
+_SUBSTITUTIONS = "//@*[contains(., '${') or contains(., '$(')]"
 
 
 def read_model(project: Path, settings: DriveSettings) -> tuple[RobotModel, dict[str, Pose]]:
@@ -81,7 +82,8 @@ def _read_tree(file: Path, project: Path, settings: DriveSettings, sources: Sour
             raise ValueError(f"packages.{name}: there is no folder {folder}")
     sources.read(file)
     root = read_xml(file)
-    is_xacro = any("xacro" in element.nsmap for element in root.iter("*"))
+    # A file that xacro has written still declares its namespace.
+    is_xacro = any(element.prefix == "xacro" for element in root.iter("*")) or bool(root.xpath(_SUBSTITUTIONS))
     if is_xacro:
         text, included = expand(file, settings.args, packages)
         for path in included:

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from xml.dom.minidom import parseString
 from xml.parsers.expat import ExpatError
 
 from situate.base.diagnostic import InputError, Place
@@ -28,6 +29,7 @@ def expand(file: Path, args: Mapping[str, object], packages: Mapping[str, Path])
     if importlib.util.find_spec("xacro") is None:
         raise InputError.at(file, "this model needs xacro", install_hint("models"))
     request = {
+        "seconds": CPU_SECONDS,
         "file": str(file.absolute()),
         "args": {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in args.items()},
         "packages": {name: str(folder.absolute()) for name, folder in packages.items()},
@@ -50,15 +52,24 @@ def _answer(file: str, args: dict[str, str], packages: dict[str, str]) -> dict[s
     from xacro import substitution_args
 
     def find(name: str) -> str:
-        return str(find_package(name, Path(file), {name: Path(folder) for name, folder in packages.items()}))
+        """A missing package is an error only once a file of it is read. Many are named only for a plugin."""
+        try:
+            return str(find_package(name, Path(file), {name: Path(folder) for name, folder in packages.items()}))
+        except LookupError as error:
+            missing[f"package://{name}"] = error
+            return f"package://{name}"
+
+    def absolute(name: str) -> str:
+        for package, error in missing.items():
+            if f"{name}/".startswith(f"{package}/"):
+                raise error
+        return str(xacros_absolute(name))
 
     def parse(_: None, name: str) -> Any:
         """xacro's own reads text, and so ignores the file's encoding. Pasted files often start with an empty line."""
         if not Path(name).exists():
             xacro.filestack.pop()
             raise xacro.XacroException(f"there is no file {name}", exc=FileNotFoundError(name))
-        from xml.dom.minidom import parseString
-
         return parseString(read_bytes(Path(name), SIZE_LIMIT).lstrip())
 
     class Arguments(dict[str, str]):
@@ -73,12 +84,14 @@ def _answer(file: str, args: dict[str, str], packages: dict[str, str]) -> dict[s
             return super().__getitem__(name)
 
     known: set[object] = set()
+    missing: dict[str, LookupError] = {}
+    xacros_absolute, xacro.abs_filename_spec = xacro.abs_filename_spec, absolute
     substitution_args._eval_find = substitution_args._eval_dict["find"] = find
     xacro.parse = parse
     try:
         document = xacro.process_file(file, mappings=Arguments(args))
     except Exception as error:  # its expressions can fail in any way that Python can
-        problem = " ".join(str(error).replace("<class 'LookupError'>: ", "").split()) or type(error).__name__
+        problem = " ".join(str(error).split()) or type(error).__name__
         line = error.lineno if isinstance(error, ExpatError) else 0
         return {"error": problem, "file": (xacro.filestack or [file])[-1], "line": line}
     # xacro itself would ignore a misspelt argument, and so build another robot.
@@ -89,12 +102,14 @@ def _answer(file: str, args: dict[str, str], packages: dict[str, str]) -> dict[s
 
 
 def _main() -> None:
+    request = json.load(sys.stdin)
+    seconds = request.pop("seconds")
     if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     out, sys.stdout = sys.stdout, sys.stderr  # a model may print
-    json.dump(_answer(**json.load(sys.stdin)), out)
+    json.dump(_answer(**request), out)
 
 
 if __name__ == "__main__":

@@ -119,14 +119,14 @@ class UrdfReader:
 
     def _mesh(self, element: Any) -> numpy.ndarray:
         name: str = element.get("filename", "")
-        scheme, _, rest = name.rpartition("://")
+        scheme, _, rest = name.removeprefix("file://").rpartition("://")
         if scheme in ("package", "model"):
             package, _, rest = rest.partition("/")
             try:
                 path = find_package(package, self._file, self._packages) / rest
             except LookupError as error:
                 raise self._error(element, str(error)) from None
-        elif scheme in ("", "file"):
+        elif not scheme:
             path = self._file.parent / rest
         else:
             raise self._error(element, f"the mesh {name} is not fetched", "copy it, and name the file")

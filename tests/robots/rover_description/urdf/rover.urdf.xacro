@@ -24,5 +24,5 @@
   <joint name="laser" type="fixed">
     <parent link="mast"/><child link="laser"/><origin xyz="0 -0.1 0" rpy="0 0 ${-pi / 2}"/>
   </joint>
-  <gazebo><plugin name="drive" filename="libgazebo_ros_diff_drive.so"/></gazebo>
+  <gazebo><plugin name="drive" filename="drive.so">$(find not_installed)/drive.yaml</plugin></gazebo>
 </robot>
