@@ -167,6 +167,12 @@ def test_a_long_deadline_lengthens_only_the_runs_in_which_it_is_pending(play, re
     assert 101 <= end(go, -1) <= 102
 
 
+def test_a_long_deadline_that_has_passed_does_not_lengthen_the_run(play):
+    late = "property Late: always (occurs go() implies eventually [0 s, 10 s] occurs beep())"
+    trace, _ = play(scene_of(events=(e.Send("go", at=1),), until=12), scn=late)
+    assert times(trace, "end") == [12]
+
+
 def test_a_test_with_no_length_of_its_own_outlasts_its_timed_events(play):
     trace, _ = play(scene_of(events=(e.Send("go", at=30),), until=None))
     assert times(trace, "message") == [30] and times(trace, "end") == [32]

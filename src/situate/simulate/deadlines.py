@@ -6,10 +6,9 @@ demand is pending. The time between two such looks doubles, so all of them cost 
 
 from collections.abc import Iterable
 
-from situate.model import scenario as s
 from situate.model.specification import Specification
 from situate.model.trace import TRACE_VERSION, End, Header, Record, microseconds
-from situate.semantics.horizons import horizon
+from situate.semantics.horizons import horizon, is_bounded
 
 SHORT = 5_000_000
 """Up to this many microseconds, simulating is cheaper than asking the oracle whether it is needed."""
@@ -35,7 +34,7 @@ class Deadlines:
 
         judged = count_demands(self.specification, list(long.values()), records)
         # Without a deadline it is the end itself that fails an obligation.
-        pending = [name for name, one in judged.items() if one.open or (one.failed and _has_no_deadline(long[name]))]
+        pending = [name for name, one in judged.items() if one.open or (one.failed and not is_bounded(long[name]))]
         needed = max((self._horizons[name] for name in pending), default=spent)
         next_look = max(2 * spent, spent + SHORT)
         return min(needed, next_look)
@@ -53,7 +52,3 @@ def deadlines_of(specification: Specification, step: float) -> Deadlines:
     if not (_latest and _latest[0].specification is specification and _latest[0].step == step):
         _latest[:] = [Deadlines(specification, step)]
     return _latest[0]
-
-
-def _has_no_deadline(requirement: s.Requirement) -> bool:
-    return not isinstance(requirement, s.Scenario) or requirement.deadline is None
