@@ -7,7 +7,7 @@ import pytest
 import situate
 from situate.model.scene import Scene
 from situate.search.shrinking.rounding import rounder, roundings
-from tests.projects import VACUUM, specification
+from tests.projects import VACUUM, specification, write_project
 from tests.yard import CONTROLLERS, files_in, write_yard
 from tests.yard import situate as command
 
@@ -163,3 +163,21 @@ def test_the_arguments_of_a_message_are_rounded_but_for_a_goals_coordinates():
     rounded = [one for rounding in roundings(model, scene, [0]) for one in rounding(scene)]
     values = [[argument.value.value for argument in one.events[0].arguments] for one in rounded]
     assert values == [[3.27, 0], [3.27, 100], [3.27, 60], [3.27, 61]]
+
+
+ERRAND = """
+subject Cart; shape Cart: disc(0.3 m); message go(); message unload()
+base { cart: Cart; cart at (0 m, 0 m) }
+mission Errand for 9 s { at 0 s: send go(); at 4 s: send unload(); done when travelled(cart) >= 5 m }
+property Eastward for { c: Cart }: always c.x >= -0.05 m
+test Westward { Errand; cart.heading == 170 deg }
+"""
+
+
+def test_a_shrunk_mission_lasts_until_its_own_events_and_its_text_keeps_what_the_base_leaves_open(tmp_path):
+    project = write_project(tmp_path, ":Cart a owl:Class .", ERRAND, '[sut.default]\npython = "cart.py:Silent"')
+    (project / "cart.py").write_text(CONTROLLERS)
+    situate.generate_tests(project, out=tmp_path / "out", strategies=["written"])
+    (case,) = situate.shrink_failures(project, out=tmp_path / "out", jobs=1).cases
+    assert case.after.seconds == 5
+    assert "cart.heading == 170 deg" in case.text and "#" not in case.text

@@ -70,6 +70,12 @@ def given_objects(specification: Specification, scene: Scene | AbstractTest) -> 
     return ids | (needed - set(scene.subjects))
 
 
+def last_due(scene: Scene) -> float:
+    """The earliest time by which all events that must happen can have happened."""
+    timed = zip(scene.events, earliest_times(scene.events), strict=True)
+    return max((time for event, time in timed if not event.maybe), default=0.0)
+
+
 class Fairness:
     """Compares smaller scenes with the one in which the failure was found."""
 
@@ -78,12 +84,15 @@ class Fairness:
         self._requirement = requirement
         self._step = microseconds(step)
         self._broken = self._breaches(scene)
+        self._until = scene.until
         asks_for_progress = not is_bounded(requirement) or horizon(requirement, self._step) > _REFLEX
         self._left_standing = _left_standing(scene) if scene.assignments and asks_for_progress else None
 
     def allows(self, scene: Scene, before: Scene) -> bool:
         """What can be told without a run. `before` is a scene that it allows."""
         if not self._breaches(scene) <= self._broken:
+            return False
+        if scene.until != self._until and self._cuts_off_events(scene):
             return False
         if self._left_standing is not None and not _left_standing(scene) <= self._left_standing:
             return False
@@ -97,6 +106,12 @@ class Fairness:
         events = zip(scene.events, earliest_times(scene.events), strict=True)
         sudden = (time for event, time in events if isinstance(event, Appear | Disappear | Change | Link | Unlink))
         return any(0 <= microseconds(failure.triggered) - microseconds(time) < self._step for time in (0.0, *sudden))
+
+    def _cuts_off_events(self, scene: Scene) -> bool:
+        """Whether an event may come too late for the test, which no system could then pass."""
+        given = (scene.events[index] for index in given_events(self._specification, scene))
+        waits = any(event.when is not None and not event.maybe for event in given)  # as long as the system takes
+        return waits or (scene.until is not None and last_due(scene) > scene.until)
 
     def _breaches(self, scene: Scene) -> set[e.Expression]:
         """The conditions that do not hold at the start, and the constraints that a Change event breaks."""

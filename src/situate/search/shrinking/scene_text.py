@@ -94,7 +94,7 @@ class _TestWriter:
                 yield f"not {name} is {_name(below)}"
 
     def _place(self, item: SceneObject) -> Iterator[str]:
-        if item.id in self._site or self._is_fixed_by_base(item.id, "x"):
+        if item.id in self._site:
             return
         name, is_late = _name(item.id), item.id in ev.late_objects(self._scene.events)
         if is_late and self._seen is None:
@@ -102,11 +102,17 @@ class _TestWriter:
             yield from (describe(self._with_units(condition)) for condition in own)
         else:
             x, y, heading = (self._seen or {}).get(item.id, (item.x, item.y, item.heading))
-            yield f"{name} at ({_quantity(x, 'm')}, {_quantity(y, 'm')}, {_quantity(math.degrees(heading), 'deg')})"
+            pose = {"x": _quantity(x, "m"), "y": _quantity(y, "m"), "heading": _quantity(math.degrees(heading), "deg")}
+            free = {part: text for part, text in pose.items() if not self._is_fixed_by_base(item.id, part)}
+            if free == pose:
+                yield f"{name} at ({', '.join(pose.values())})"
+            else:
+                yield from (f"{name}.{part} == {text}" for part, text in free.items())
         shape = self._specification.shapes.get(item.type)
         for size in ("length",) if item.shape == "disc" else ("length", "width"):
             low, high = getattr(shape, size) if shape else (0.0, 0.0)
-            if low != high or getattr(item, size) != low:
+            is_open = low != high or getattr(item, size) != low
+            if is_open and not self._is_fixed_by_base(item.id, size):
                 yield f"{name}.{size} == {_quantity(getattr(item, size), 'm')}"
 
     def _is_fixed_by_base(self, id: str, attribute: str) -> bool:

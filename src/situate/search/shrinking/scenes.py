@@ -23,7 +23,7 @@ from situate.model.scene import Scene, SceneObject, Walk
 from situate.model.trace import microseconds
 from situate.model.verdict import Failure
 from situate.search.evaluator import Candidate, Evaluator
-from situate.search.fairness import Fairness, given_events, given_objects
+from situate.search.fairness import Fairness, given_events, given_objects, last_due
 from situate.search.reductions import without_events, without_objects
 from situate.search.score import Score
 from situate.search.shrinking.retiming import by_the_clock, pauses, with_shorter
@@ -123,7 +123,7 @@ class SceneShrinker:
                 break
         # Without a deadline it is the end of a run that fails an obligation, so a shorter run fails any system.
         if is_bounded(self._requirement):
-            ends = (math.floor(self.failure.triggered) + more for more in (1.0, 3.0))
+            ends = (math.floor(max(self.failure.triggered, last_due(self.scene))) + more for more in (1.0, 3.0))
             self._adopt_first([replace(self.scene, until=end) for end in ends if end < self._until()])
 
     def _shorten_pauses(self) -> None:
