@@ -16,6 +16,7 @@ from situate.report.fragment_svg import fragment_svg
 from situate.report.html import gallery_page
 from situate.report.plan_svg import scene_svg
 from situate.report.roads_svg import junctions_as_objects, network_corners
+from situate.report.run_svg import run_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.sequence_text import MERMAID, PLANTUML, sequence_text
@@ -39,6 +40,7 @@ def write_pictures(specification: Specification, folder: OutputFolder) -> list[s
         "Fragments": _fragments(specification),
         "Metamodel": _metamodel(specification),
         "Scenes": _scenes(specification, folder),
+        "Failed runs": _failed_runs(specification, folder),
     }
     files = []
     shown: dict[str, list[str]] = defaultdict(list)
@@ -120,6 +122,21 @@ def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
             stem = id if sample is None else f"{id}-{sample}"
             caption = [f"{stem}: {test.why}" if test and test.why else stem, *roles(scene), *_numbered(scene.events)]
             yield f"scenes/{stem}.svg", scene_svg(specification, scene, caption)
+
+
+def _failed_runs(specification: Specification, folder: OutputFolder) -> _Drawn:
+    """The scene of each run that has violated a requirement, with the ways that the robots drove in it."""
+    for run in folder.runs.ids():
+        receipt = folder.runs.receipt(run)
+        if not (receipt and receipt.result) or receipt.superseded or folder.is_placed_anew(run, receipt):
+            continue
+        violated = [name for name, one in receipt.result.requirements.items() if one.verdict == "violated"]
+        file = folder.played_file(run) if violated else None
+        if file in folder.suite.scene_files(run.test):  # and not a net's sequence
+            scene = folder.suite.read_scene(run.test, file, specification)
+            caption = f"{run.sut} violates {', '.join(violated)}"
+            name = _file_name(f"{run.sut}-{run.test}-{run.name}")
+            yield f"runs/{name}.svg", run_svg(specification, scene, folder.runs.trace(run), [caption])
 
 
 def _numbered(events: Sequence[Event]) -> list[str]:

@@ -56,9 +56,16 @@ def map_of(specification: Specification) -> OccupancyMap | None:
 
 
 def scene_svg(
-    specification: Specification, scene: Scene, caption: Sequence[str], shown: Sequence[Point] = ()
+    specification: Specification,
+    scene: Scene,
+    caption: Sequence[str],
+    shown: Sequence[Point] = (),
+    ways: Sequence[Sequence[Point]] = (),
 ) -> Markup:
-    """Objects that appear later are dashed, and so are the planned walks. It also takes in the points `shown`."""
+    """Objects that appear later are dashed, and so are the planned walks. It also takes in the points `shown`.
+
+    `ways` are those that were driven, which are solid lines.
+    """
     still, map = Animation(driven=scene.subjects), map_of(specification)
     starts = {item.id: (item.x, item.y) for item in scene.objects}  # of each object's next walk
     still.add_frame(world_of(specification, scene), 0.0, starts)
@@ -68,13 +75,12 @@ def scene_svg(
         if walker := walkers.get(walk.event):
             walks.append([starts[walker], *walk.waypoints])
             starts[walker] = walks[-1][-1]
-    bounds = _Bounds.around(
-        [*_corners(still.tracks.values()), *chain.from_iterable(walks), *shown, *(known_corners(map) if map else ())]
-    )
+    on_paths = chain.from_iterable((*walks, *ways))
+    bounds = _Bounds.around([*_corners(still.tracks.values()), *on_paths, *shown, *(known_corners(map) if map else ())])
     plan = _Plan(
         bounds, specification, size=_SIZE_OF_SITE if map or shown else _SIZE, dashed=late_objects(scene.events)
     )
-    return plan.picture(scene.test, still, 0.0, walks, caption)
+    return plan.picture(scene.test, still, 0.0, walks, caption, ways)
 
 
 def replay_svg(animation: Animation, failure: Failure, specification: Specification) -> Markup | None:
@@ -138,6 +144,7 @@ class _Plan:
         time: float,
         paths: Sequence[Sequence[Point]],
         caption: Sequence[str] = (),
+        ways: Sequence[Sequence[Point]] = (),
     ) -> Markup:
         # What matters most is drawn last, and so lies on top.
         tracks = sorted(animation.tracks.items(), key=lambda item: (item[0] in self._marked, item[1].is_driven))
@@ -147,6 +154,7 @@ class _Plan:
             svg.element("g", svg.line(*map(self._onto, wall)), style="stroke-width:2") for wall in animation.walls
         ]
         parts += [svg.line(*map(self._onto, path), stroke=svg.FAINT, dashed=True) for path in paths]
+        parts += [svg.line(*map(self._onto, way), stroke=svg.ACCENT) for way in ways]
         parts += [self._object(id, track, time, further) for id, track in tracks if track.is_solid]
 
         width, height = self._onto((self._bounds.east, self._bounds.south))
