@@ -53,9 +53,8 @@ def _variables(view: View) -> dict[str, object]:
     robots = [item.robot for item in view.driven if item.robot]
     models = [robot.model for robot in robots if robot.model]
     # Otherwise all lidars scan just above the floor, which all solids reach, and one geom serves for contact and sight.
-    has_heights = any(not robot.is_plain for robot in robots) or any(
-        form.heights for item in view.objects for form in (item, *item.forms)
-    )
+    states_heights = any(item.heights or any(form.heights for form in item.forms) for item in view.objects)
+    has_heights = states_heights or not all(robot.is_plain for robot in robots)
     return {
         "drive": next(iter(drives.values()), DRIVE),
         "drives": drives,
@@ -97,7 +96,7 @@ def _geared(model: RobotModel, wheel: Wheel) -> float:
 
 def _meshes(view: View, has_heights: bool) -> Iterator[tuple[str, _Mesh]]:
     for item in view.objects:
-        forms = {f"{item.name}:form{index}": form for index, form in enumerate(item.forms)}
+        forms: dict[str, Item | Form] = {f"{item.name}:form{index}": form for index, form in enumerate(item.forms)}
         for name, form in (forms or {item.name: item}).items():
             if form.shape != "polygon":
                 continue

@@ -30,7 +30,7 @@ def read_vertices(path: Path, sources: Sources) -> numpy.ndarray:
     points = [numpy.zeros((0, 3))]
     for mesh in meshes:
         metres = trimesh.units.unit_conversion(mesh.units, "meters") if mesh.units else 1.0
-        points.append(numpy.asarray(mesh.vertices) * metres)  # type: ignore[attr-defined]
+        points.append(numpy.asarray(mesh.vertices) * metres)
     vertices = numpy.concatenate(points)
     if len(vertices) < 3 or not numpy.isfinite(vertices).all():
         raise InputError.at(path, "cannot read the mesh: it has no faces, or corners that are no numbers")

@@ -16,6 +16,9 @@ from situate.targets.robots.description import PartKind, Vector
 Pose = numpy.ndarray
 """A homogeneous matrix of 4 by 4."""
 
+JointKind = Literal["continuous", "revolute", "other"]
+"""The first two turn, the second within limits."""
+
 MOST_SOLIDS = 500
 _SIDES = 96
 """Of the polygon that stands for a circle. It falls short of it by 0.05% of the radius at most."""
@@ -55,7 +58,7 @@ class Solid:
 @dataclass(frozen=True)
 class Joint:
     name: str
-    kind: Literal["continuous", "revolute", "other"]  # the first two turn, the second within limits
+    kind: JointKind
     axis: numpy.ndarray
     anchor: numpy.ndarray
 

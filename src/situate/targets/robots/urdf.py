@@ -12,9 +12,10 @@ from situate.base.diagnostic import InputError, Place, suggest
 from situate.base.xml import place_of
 from situate.targets.robots.meshes import read_vertices
 from situate.targets.robots.packages import find_package
-from situate.targets.robots.tree import Joint, Link, Pose, Solid, Sources, Tree
+from situate.targets.robots.tree import Joint, JointKind, Link, Pose, Solid, Sources, Tree
 
 _JOINT_TYPES = ("fixed", "continuous", "revolute", "prismatic", "floating", "planar")
+_TURNING: dict[str, JointKind] = {"continuous": "continuous", "revolute": "revolute"}
 
 
 class UrdfReader:
@@ -93,7 +94,7 @@ class UrdfReader:
         axis = pose[:3, :3] @ self._numbers(element.find("axis"), "xyz", 3, "1 0 0")
         if not axis.any():
             raise self._error(element, "its axis has no direction")
-        kind = type if type in ("continuous", "revolute") else "other"
+        kind = _TURNING.get(type, "other")
         return [Joint(element.get("name"), kind, axis / numpy.linalg.norm(axis), pose[:3, 3])]
 
     def _solid(self, collision: Any, link_pose: Pose) -> Solid:
