@@ -4,6 +4,7 @@ import json
 import textwrap
 
 from situate.campaign.executor import verdicts
+from situate.campaign.placing import renderer_of
 from situate.campaign.scene_player import SceneTrial
 from situate.campaign.systems import config_of
 from situate.campaign.workspace import Workspace
@@ -76,8 +77,7 @@ def job_of(project, scene, **more):
     target = config_of(project).simulation.target_name
     if target == "scene":
         return Job(scene, {}, **more)
-    renderer = Renderer(project.specification, target, project.settings.target, project.settings_file)
-    return Job(scene, renderer.render(scene), **more)
+    return Job(scene, renderer_of(project, target).render(scene), **more)
 
 
 def play_on_workers(project, jobs, executor=None):

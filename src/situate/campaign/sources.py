@@ -7,13 +7,15 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from situate.base.diagnostic import InputError
 from situate.project.settings import SETTINGS_FILE
-from situate.simulate.adapter import simulators
+from situate.simulate.adapter import SimulationError, simulators
 from situate.simulate.job import RunConfig
+from situate.simulate.simulator import INSTALLED_APART, connect
 from situate.sut.settings import SutSettings
 
 SCRIPT_ENDINGS = frozenset((".py", ".sh", ".js", ".mjs", ".rb", ".pl", ".lua", ".jl", ".m", ".R", ".java"))
@@ -36,6 +38,9 @@ def environment(simulator: str) -> str:
     files = [package / "RECORD" for package in packages if os.access(package / "RECORD", os.R_OK)]
     if simulator in simulators():
         files += _package_source(simulators()[simulator].module.partition(".")[0])
+    if simulator in INSTALLED_APART:
+        with suppress(SimulationError):  # tests can be generated without it
+            digest.update(connect(simulator).version.encode())
     for file in files:
         digest.update(file.read_bytes())
     return digest.hexdigest()

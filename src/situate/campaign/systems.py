@@ -13,9 +13,10 @@ from situate.model.scene import Scene
 from situate.model.specification import Setting
 from situate.project.loader import Project
 from situate.project.settings import SETTINGS_FILE
-from situate.simulate.adapter import simulators
+from situate.simulate.adapter import SimulationError, simulators
 from situate.simulate.fault_names import declared_problem
 from situate.simulate.job import RunConfig
+from situate.simulate.simulator import INSTALLED_APART
 from situate.sut.settings import SutSettings
 
 
@@ -123,7 +124,11 @@ def check_simulator(name: str, file: Path) -> None:
     if name not in simulators():
         raise InputError.at(file, f"simulation: there is no simulator '{name}'", suggest(name, simulators()))
     try:
-        simulators()[name].load()
+        adapter = simulators()[name].load()
+        if name in INSTALLED_APART:
+            adapter.version()
+    except SimulationError as error:
+        raise InputError.at(file, f"simulation: {error}") from error
     except ImportError as error:
         package, hint = simulators()[name].dist, ""
         if package and name in package.metadata.get_all("Provides-Extra", []):

@@ -6,6 +6,9 @@ from functools import cache
 
 from situate.simulate.adapter import Adapter, SceneSetup, Simulation, simulators
 
+INSTALLED_APART = ("gazebo",)
+"""The simulators that are no package of this Python. Only asking for their version tells whether they are there."""
+
 
 class Simulator:
     """Whatever is costly, and the same for every run, belongs here. Each run is a `Simulation` of its own."""

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from situate.model.shape import Point, Span
-from situate.semantics.footprint import TOLERANCE
+from situate.model.shape import Point
 from situate.targets.forms import Form
 from situate.targets.robots.description import RobotModel, Wheel
 from situate.targets.robots.settings import DRIVE, DRIVE_TYPE
-from situate.targets.site_map import SiteMap, Wall, wall_between
+from situate.targets.site_map import SiteMap
+from situate.targets.solids import seen_span, walls_and_closures
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 
@@ -49,7 +49,7 @@ def _variables(view: View) -> dict[str, object]:
         drives[robot.id] = {**DRIVE, **robot.parameters, "suffix": suffix_of(robot.id, index == 0)}
     forms = [(item.id, index) for item in view.objects for index in range(len(item.forms))]
     bodies = len(view.objects) + len(forms)
-    lasting_walls, closures = _walls(view)
+    lasting_walls, closures = walls_and_closures(view, "MuJoCo")
     robots = [item.robot for item in view.driven if item.robot]
     models = [robot.model for robot in robots if robot.model]
     # Otherwise all lidars scan just above the floor, which all solids reach, and one geom serves for contact and sight.
@@ -61,7 +61,7 @@ def _variables(view: View) -> dict[str, object]:
         "meshes": dict(_meshes(view, has_heights)),
         "has_heights": has_heights,
         "has_models": bool(models),
-        "seen_span": _seen_span,
+        "seen_span": seen_span,
         "grip": GRIP,
         "geared": _geared,
         "contact_height": CONTACT_HEIGHT,
@@ -79,15 +79,6 @@ def _variables(view: View) -> dict[str, object]:
     }
 
 
-def _seen_span(item: Item, form: Item | Form) -> Span:
-    """The heights between which a lidar sees the object in this form."""
-    if form.heights:
-        return form.heights
-    if item.robot and (item.robot.model or item.is_driven):
-        return 0.0, max(item.robot.height, item.height if form is item else 0.0)
-    return 0.0, max(float(item.values.get("height", item.parameters.get("height", 0.8))), 0.001)  # type: ignore[arg-type]
-
-
 def _geared(model: RobotModel, wheel: Wheel) -> float:
     """The inertia of a wheel's motor, as the wheel feels it."""
     mass = model.mass + sum(one.mass for one in model.wheels)
@@ -102,7 +93,7 @@ def _meshes(view: View, has_heights: bool) -> Iterator[tuple[str, _Mesh]]:
                 continue
             parts = _convex_parts(form.points)
             if has_heights:
-                bottom, top = _seen_span(item, form)
+                bottom, top = seen_span(item, form)
                 yield name, _Mesh(CONTACT_HEIGHT, parts)
                 yield f"{name}:seen", _Mesh(top - bottom, parts)
             else:
@@ -117,48 +108,6 @@ def _convex_parts(points: tuple[Point, ...]) -> list[list[Point]]:
     is_convex = polygon.equals(polygon.convex_hull)
     parts = [polygon] if is_convex else shapely.get_parts(shapely.constrained_delaunay_triangles(polygon))
     return [part.exterior.coords[:-1] for part in parts]
-
-
-def _walls(view: View) -> tuple[list[Wall], dict[tuple[str, int], list[Wall]]]:
-    """The walls that are always there; and for each form of a door, in the door's frame, those that it closes."""
-    for item in view.objects:
-        if any(form.walled for form in item.forms):
-            view.fail(f"MuJoCo cannot have the walls of a {item.type} depend on its state; a door's doorway can")
-    doors = [item for item in view.objects if any(form.doorway for form in item.forms)]
-    if not doors:
-        return list(view.room_walls), {}
-    import shapely
-    from shapely import affinity
-
-    def opening(item: Item, form: Item | Form) -> Any:
-        corner = form.length / 2, form.width / 2
-        figure = shapely.Polygon(form.points) if form.points else shapely.box(-corner[0], -corner[1], *corner)
-        figure = affinity.translate(affinity.rotate(figure, item.heading, (0, 0), use_radians=True), item.x, item.y)
-        return figure.buffer(2 * TOLERANCE, join_style="mitre")
-
-    whole = shapely.MultiLineString([(*item.outline, item.outline[0]) for item in view.objects if item.walled])
-    for item in view.objects:
-        if item.doorway and not item.forms:
-            whole = whole.difference(opening(item, item))
-    lasting, closures = whole, {}
-    for door in doors:
-        widest = shapely.union_all([opening(door, form) for form in door.forms if form.doorway])
-        lasting = lasting.difference(widest)
-        for index, form in enumerate(door.forms):
-            closed = whole.intersection(widest.difference(opening(door, form)) if form.doorway else widest)
-            closed = affinity.translate(closed, -door.x, -door.y)
-            closures[door.id, index] = _stretches(affinity.rotate(closed, -door.heading, (0, 0), use_radians=True))
-    return _stretches(lasting), closures
-
-
-def _stretches(lines: Any) -> list[Wall]:
-    import shapely
-
-    walls: list[Wall] = []
-    for line in shapely.get_parts(lines):
-        corners = list(line.coords)
-        walls += map(wall_between, corners, corners[1:])
-    return [wall for wall in walls if wall.length > TOLERANCE]
 
 
 def _site_files(site_map: SiteMap, _: Mapping[str, object]) -> dict[str, str]:

@@ -10,6 +10,7 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -82,6 +83,9 @@ class Renderer:
             check_parameters(settings.parameters, target.parameters, file, f"{key}.parameters")
         self._parameters = {**target.parameters, **settings.parameters}
         table = settings.catalogue
+        lender = targets.get(target.borrows_from or "")
+        if not table and lender and lender.templates is None:  # with templates of its own, it may have any types
+            table, key = lender.catalogue, f"target.{target.borrows_from}"
         if not table and target.default_type:
             table = {ROOT: target.default_type}
         self.catalogue = Catalogue(specification.metamodel, table, target.types, file, f"{key}.catalogue", is_closed)
@@ -101,9 +105,10 @@ class Renderer:
 
     def view(self, scene: Scene) -> View:
         catalogue, parameters = self.catalogue, self._parameters
-        return view_of(
+        view = view_of(
             self._specification, scene, catalogue, self._fleet, parameters, self._site_map, self._warn, self._fail
         )
+        return replace(view, is_played=self._is_played)
 
     def render(self, scene: Scene) -> dict[str, str]:
         """The text of each file, by its name."""
@@ -117,7 +122,7 @@ class Renderer:
         robots = {item.id: item.robot for item in view.driven if item.robot}
         # The model of a robot that stands by gives it its height, and so shapes the run too.
         robots |= {item.id: item.robot for item in view.objects if item.robot and item.robot.model}
-        return {**self._site_files, **robots_file(robots), **files}
+        return {**self._site_files, **robots_file(robots), **self._target.further_files(view), **files}
 
     def _report_unread(self, view: View) -> None:
         """Templates that were written without a thought of some part of the world would leave it out in silence."""

@@ -28,7 +28,9 @@ class Target:
     default_type: str | None = None  # of every solid object, in a project that has no catalogue for this target
     parameters: Mapping[str, object] = field(default_factory=dict)  # of the whole world, with their defaults
     has_drives: bool = False  # its type `drive` is the one of `situate.targets.robots`, and items have their `robot`
+    borrows_from: str | None = None  # the target whose catalogue it takes, in a project that has none for this one
     variables: Callable[[View], Mapping[str, object]] = lambda view: {}  # what its templates get beyond the view
+    further_files: Callable[[View], Mapping[str, str]] = lambda view: {}  # that no template gives, by name
     # The files that hold the site's map, by name, from it and the parameters. They are made once, for all scenes.
     site_files: Callable[[SiteMap, Mapping[str, object]], Mapping[str, str]] = lambda site_map, parameters: {}
     # Likewise for its road network. Each takes the place of the template for a file of the same name.

@@ -114,6 +114,7 @@ class View:
     walks: Mapping[int, tuple[TimedWaypoint, ...]]  # by the index of each event whose walk can be planned
     parameters: Mapping[str, object]
     form_changes: Mapping[int, int]  # by the index of each event that gives its object another form: that form's
+    is_played: bool = False  # situate's own loop will run the files, and play the events itself
     warn: Callable[[str], str]  # tells the user of something that the target cannot express; returns empty text
     fail: Callable[[str], NoReturn]
 

@@ -21,7 +21,8 @@ from situate.model.scene import SceneObject
 from situate.model.shape import Shape
 from situate.semantics.world import World
 from situate.simulate.adapter import Command, Commands, SceneSetup, SetupError, SimulationError, State, Values
-from situate.simulate.adapters.mujoco_drives import WORLD, checked_command, named
+from situate.simulate.adapters.drive_commands import checked_command
+from situate.simulate.adapters.mujoco_drives import WORLD, named
 from situate.simulate.adapters.mujoco_floor import Floor
 from situate.simulate.adapters.mujoco_obstacles import Obstacles
 from situate.simulate.adapters.mujoco_robot import STRIDE, Robot

@@ -9,15 +9,8 @@ from msgspec.structs import replace
 from situate.model.lidar import Lidar
 from situate.model.scene import SceneObject
 from situate.simulate.adapter import Command, SimulationError, Values
-from situate.simulate.adapters.mujoco_drives import (
-    WORLD,
-    CarDrive,
-    DifferentialDrive,
-    Drive,
-    OmniDrive,
-    checked_command,
-    named,
-)
+from situate.simulate.adapters.drive_commands import checked_command
+from situate.simulate.adapters.mujoco_drives import WORLD, CarDrive, DifferentialDrive, Drive, OmniDrive, named
 from situate.simulate.adapters.mujoco_wheels import WheelDrive
 from situate.sut.reply import Json
 from situate.targets.forms import Form

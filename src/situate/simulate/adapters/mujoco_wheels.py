@@ -9,7 +9,8 @@ import math
 import mujoco
 
 from situate.simulate.adapter import SimulationError
-from situate.simulate.adapters.mujoco_drives import DriveCommand, named, within_limits
+from situate.simulate.adapters.drive_commands import DriveCommand, within_limits
+from situate.simulate.adapters.mujoco_drives import named
 from situate.targets.mujoco import GRIP
 from situate.targets.robots.description import Robot, RobotModel
 from situate.targets.robots.kinematics import Twist, steering_of, wheel_speeds
