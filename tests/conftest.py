@@ -13,6 +13,8 @@ def pytest_configure(config):
     # Many tests start a command or a worker. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source anew.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(config.rootpath / "src", quiet=1)
+    # Results name their date, and tests that compare two of them must also pass at midnight.
+    os.environ.setdefault("SOURCE_DATE_EPOCH", "1800000000")
     # The caches of a long session make each collection slow.
     gc.set_threshold(50_000, 20, 100)
 

@@ -57,4 +57,5 @@ def test_the_bags_of_the_examples_get_their_runs_verdicts(tmp_path, example, opt
     bags = situate.save_bags(project, out=tmp_path, all_runs=True).bags
     assert [bag.problem for bag in bags] == [""] * len(runs)
     for run, judged in zip(runs, situate.evaluate_traces(project, [bag.path for bag in bags]).traces, strict=True):
-        assert replace(judged, path=run.path, sha256=run.sha256, names=run.names, warnings=run.warnings) == run
+        of_the_file = {key: getattr(run, key) for key in ("path", "sha256", "names", "label", "warnings")}
+        assert replace(judged, **of_the_file) == run

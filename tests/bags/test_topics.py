@@ -125,12 +125,12 @@ def test_by_default_the_failing_runs_are_saved(campaign, without_bags):
     assert {bag.trace for bag in saved} == {campaign.runs[test].path for test in ("Racing", "Crashing", "Missed")}
 
 
-def test_a_bag_with_recorded_scans_is_kept_and_no_file_is_overwritten(campaign, tmp_path):
+def test_a_bag_with_recorded_scans_is_kept_and_no_foreign_file_is_overwritten(campaign, rewritten, tmp_path):
     file = tmp_path / "faulty.mcap"
     assert situate.save_bags(campaign.project, ["Faulty"], out=campaign.out, to=file).bags[0].scans == "recorded"
     assert file.read_bytes() == campaign.bag("Faulty").read_bytes()
     for tests, options, refusal in (
-        (["Plain"], {"to": file}, "will not be overwritten"),
+        (["Plain"], {"to": rewritten(file)}, "will not overwrite it"),
         (["Plain", "Two"], {"to": tmp_path / "two.mcap"}, "a bag holds one run, and not 2"),
         (["Plain"], {"to": tmp_path / "plain.bag"}, "must end in .mcap"),
         (["Plain"], {"run": 2}, "has no run 2"),

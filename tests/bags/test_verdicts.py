@@ -15,7 +15,7 @@ STATUSES = {
 
 def verdicts(trace):
     """All but what the file and its folder add."""
-    return replace(trace, path="", sha256="", names=(), warnings=())
+    return replace(trace, path="", sha256="", names=(), label="", warnings=())
 
 
 @pytest.mark.parametrize(("test", "status"), STATUSES.items())

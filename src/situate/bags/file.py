@@ -3,8 +3,10 @@
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -76,6 +78,13 @@ def about_bag(content: bytes) -> Mapping[str, str]:
     """What was given to `finish`."""
     records = make_reader(io.BytesIO(content)).iter_metadata()
     return next(record.metadata for record in records if record.name == _ABOUT)
+
+
+def is_own_bag(path: Path) -> bool:
+    """Whether situate has written the file, and no tool since."""
+    with suppress(Exception), path.open("rb") as file:  # it may be anything
+        return make_reader(file).get_header().library.startswith("situate ")
+    return False
 
 
 class TopicNames:

@@ -14,6 +14,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from situate.base.diagnostic import InputError, Place
+from situate.base.today import today
+from situate.campaign.provenance import system_digest
 from situate.campaign.scene_player import SceneTrial
 from situate.campaign.sources import lists_its_files, neighbouring_scripts, programs, source_files, templates
 from situate.campaign.trial import Recorded, Trial
@@ -54,6 +56,7 @@ class Fingerprint:
             if file in users_own:
                 written.update(mark)
         self._shared, self.written = shared.hexdigest(), written.hexdigest()
+        self._system = system_digest(config)
 
     def inputs(self, trial: Trial) -> str:
         """The key under which the trial's run is cached."""
@@ -78,6 +81,9 @@ class Fingerprint:
             written=self.written,
             read=read,
             seed=trial.seed,
+            date=today(),
+            system=self._system,
+            parameters={**self._config.sut.parameters, **trial.parameters},
             reusable=recorded.error is None and usage is not None and not doubt,
         )
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.progress import Progress
+from situate.base.references import referenced, referenced_pattern
 from situate.campaign.trial import KeptDemand
 from situate.model.scene import Scene
 from situate.model.specification import Specification
@@ -181,10 +182,10 @@ def _recording_settings(project: Project) -> RecordingSettings:
     """With the patterns of `definitions` turned into files."""
     files = []
     for pattern in project.settings.recording.definitions:
-        found = sorted(glob.glob(pattern, root_dir=project.folder, recursive=True))
+        found = sorted(glob.glob(referenced_pattern(project.folder, pattern), root_dir=project.folder, recursive=True))
         if not found:
             raise InputError.at(project.settings_file, f"recording.definitions: no file matches '{pattern}'")
-        files += [str(project.folder / file) for file in found]
+        files += [str(referenced(project.folder, file)) for file in found]
     return replace(project.settings.recording, definitions=files)
 
 

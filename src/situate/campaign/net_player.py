@@ -1,5 +1,6 @@
 """Plays a net's sequences for a worker. The harness runs in the worker, the system under test in another process."""
 
+from collections.abc import Mapping
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -18,6 +19,10 @@ class SequenceTrial(Struct, frozen=True):
     sequence: TestSequence
     seed: int
     net: str  # a digest. The harness follows the net as it plays, so the net shapes the trace
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        return {}
 
     def inputs(self, config: RunConfig) -> bytes:
         return msgspec.json.encode(self)

@@ -1,7 +1,7 @@
 """Sums up judged traces, and finds all that keeps an output folder's runs from standing for the present system."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -10,22 +10,24 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
+from situate.base.today import today
 from situate.campaign import watch
 from situate.campaign.fingerprint import Fingerprint
 from situate.campaign.judging import TraceJudge, added_scene, open_judged
 from situate.campaign.proofs import check_proof, trusted_outcomes
+from situate.campaign.provenance import systems_of, with_source
 from situate.campaign.systems import config_of
 from situate.campaign.unmoved import unmoved_requirements
 from situate.campaign.verdicts import StoredVerdicts
 from situate.campaign.workspace import Workspace, pipeline_of
 from situate.coverage.summary import summarise
-from situate.model.verdict import TraceResult, Verdict
+from situate.model.verdict import Origin, TraceResult, Verdict
 from situate.oracle.foregone import why_foregone
 from situate.project.loader import Project
 from situate.store.folder import OutputFolder
 from situate.store.further import SystemTally
 from situate.store.layout import RESULTS, RunId
-from situate.store.results import Flaky, Results, Standing, has_failed
+from situate.store.results import Flaky, Results, Source, Standing, has_failed
 from situate.store.runs import Receipt, SystemPlan
 
 _NEVER_STARTED = "the last campaign ended before its first run"
@@ -36,7 +38,7 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     pipeline, specification = pipeline_of(project), project.specification
     goals = folder.suite.goals() if folder else None
     outcomes = trusted_outcomes(pipeline, goals)
-    traces = _named(traces, folder)
+    traces = _named(map(with_source, traces), folder)
     coverage = summarise(
         specification,
         tests=pipeline.counted(folder.suite.read_all() if folder else (), goals),
@@ -50,6 +52,8 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
     # What the results say of the system holds for the folder's own runs. Recordings may be of any.
     credited = [trace for trace in traces if RunId.of_trace(trace.path)] or traces
     return Results(
+        date=today(),
+        project=project.folder.resolve().name,
         model=project.digest,
         seed=goals.seed if goals else None,
         sut=_common(trace.sut for trace in credited),
@@ -57,6 +61,7 @@ def results_of(project: Project, traces: Iterable[TraceResult], folder: OutputFo
         narrowed=goals.narrowed if goals else "",
         unmoved=tuple(name for name in unmoved if not standings[name].violated),
         requirements=standings,
+        sources=_sources(project, standings, traces),
         criteria=coverage.criteria,
         coverage=coverage,
         flaky=flaky_tests(traces),
@@ -95,6 +100,20 @@ def standing_of(project: Project, name: str, traces: Sequence[TraceResult]) -> S
         excused=len(excusers),
         why_untested=why_untested,
     )
+
+
+def _sources(project: Project, names: Collection[str], traces: Sequence[TraceResult]) -> tuple[Source, ...]:
+    """Simulations first. `names` are the requirements'."""
+    groups: dict[tuple[Origin, str], list[TraceResult]] = defaultdict(list)
+    for trace in sorted(traces, key=lambda trace: trace.origin == "field"):
+        assert trace.origin is not None
+        groups[trace.origin, trace.label].append(trace)
+    sources = []
+    for (origin, label), own in groups.items():
+        duration = round(sum(trace.duration for trace in own), 6)
+        standings = {name: standing_of(project, name, own) for name in names}
+        sources.append(Source(origin=origin, label=label, traces=len(own), duration=duration, requirements=standings))
+    return tuple(sources)
 
 
 def _is_foregone(name: str, traces: Sequence[TraceResult]) -> bool:
@@ -140,21 +159,30 @@ def folder_results(
     ids = folder.runs_of(sut) if sut else []
     runs = _sort_runs(workspace, sut, ids, fresh) if sut else _SortedRuns()
     recordings = _recordings(project, folder, added, {id.trace for id in ids})
-    results = results_of(project, [*runs.counted, *recordings], folder)
-    # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
-    unrun = [*folder.unrun(sut), *_kept_since(workspace)] if sut or not recordings else []
-    seed = folder.seed_of_runs(sut) if sut else None
     tally = current_tally(workspace, sut) if sut else None
+    return replace(
+        summed_up(workspace, sut, [*runs.counted, *recordings]),
+        systems=systems_of(folder, runs.counted),
+        outdated=runs.is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
+        retired=tuple(runs.retired),
+        further=tally and tally.further,
+    )
+
+
+def summed_up(workspace: Workspace, sut: str | None, traces: Sequence[TraceResult]) -> Results:
+    """All that follows from the verdicts and from the folder's tests and plan, without a look at the system itself."""
+    folder = workspace.folder
+    results = results_of(workspace.project, traces, folder)
+    # Where only recordings are judged, the tests are played elsewhere, and we cannot tell which have been.
+    unrun = [*folder.unrun(sut), *_kept_since(workspace)] if sut or not results.recordings else []
+    seed = folder.seed_of_runs(sut) if sut else None
     return replace(
         results,
         sut=sut or results.sut,
         seed=results.seed if seed is None else seed,
         unfinished=_NEVER_STARTED if sut and folder.is_campaign_pending(sut) else None,
-        outdated=runs.is_outdated or (bool(ids) and _is_suite_outdated(workspace)),
         unrun=tuple(unrun),
         narrowed=f"{results.narrowed} {_fewer_repeats(workspace, sut)}".strip(),
-        retired=tuple(runs.retired),
-        further=tally and tally.further,
     )
 
 
@@ -272,8 +300,15 @@ def _recordings(
     for trace in stored.recordings:
         if trace.path not in new:
             stands = is_current and not _has_changed(project, folder, trace)
-            listed.append(trace if stands else _judged_again(project, folder, trace))
+            listed.append(trace if stands else _from_same_source(_judged_again(project, folder, trace), trace))
+        elif new[trace.path].sha256 == trace.sha256:
+            new[trace.path] = _from_same_source(new[trace.path], trace)
     return [*listed, *new.values()]
+
+
+def _from_same_source(judged: TraceResult, earlier: TraceResult) -> TraceResult:
+    """What the user has said of a recording lasts until they say otherwise."""
+    return replace(judged, origin=judged.origin or earlier.origin, label=judged.label or earlier.label)
 
 
 def _has_changed(project: Project, folder: OutputFolder, trace: TraceResult) -> bool:

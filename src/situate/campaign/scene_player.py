@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
@@ -68,6 +69,10 @@ class SceneTrial(Struct, frozen=True):
     @property
     def seed(self) -> int:
         return self.job.seed
+
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        return self.job.parameters
 
     def inputs(self, config: RunConfig) -> bytes:
         return msgspec.json.encode((self.job, until_of(config, self.job.scene)))

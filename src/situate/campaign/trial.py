@@ -23,6 +23,10 @@ class Trial(Protocol):
     def seed(self) -> int:
         """For the chance in the system under test and in the simulator."""
 
+    @property
+    def parameters(self) -> Mapping[str, float]:
+        """Of the system under test, where they differ from its settings."""
+
     def inputs(self, config: RunConfig) -> bytes:
         """All that shapes the trace, apart from what `config` holds."""
 

@@ -13,6 +13,7 @@ from situate.campaign.further import FurtherTests
 from situate.campaign.going_on import earlier_tally, suite_to_go_on_with
 from situate.campaign.pipeline import Request
 from situate.campaign.placing import check_robots
+from situate.campaign.provenance import systems_of
 from situate.campaign.results import folder_results, results_of
 from situate.campaign.runs import FirstFailure, SuiteRunner
 from situate.campaign.suite import generate_suite, has_current_suite, holds_tests, times_encounters
@@ -108,6 +109,7 @@ def _summed_up(workspace: Workspace, request: Request, fresh: Mapping[RunId, Tra
         stopped=stopped,
         further=whole.further if request.goes_on else None,
         sut=whole.sut,
+        systems=systems_of(workspace.folder, fresh.values()),
         seed=whole.seed,
         narrowed=whole.narrowed,
         unrun=tuple(sorted(unrun)),

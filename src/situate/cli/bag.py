@@ -18,7 +18,7 @@ def command(
     sut: shell.LastSut = None,
     run: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only the run with this number.")] = None,
     all_runs: Annotated[bool, typer.Option("--all", help="The runs that passed too.")] = False,
-    to: Annotated[Path | None, typer.Option(metavar="FILE.mcap", help="Write one run to this new file.")] = None,
+    to: Annotated[Path | None, typer.Option(metavar="FILE.mcap", help="Write one run to this file.")] = None,
     as_json: shell.Json = False,
 ) -> None:
     """Save runs as MCAP bags with standard ROS 2 types, for Foxglove, RViz and PlotJuggler."""

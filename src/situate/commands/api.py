@@ -7,6 +7,7 @@ from situate.campaign.failures import NewFailure
 from situate.campaign.runs import Campaign
 from situate.commands.assess import assess_suite
 from situate.commands.bag import save_bags
+from situate.commands.bundle import bundle_results, verify_bundle
 from situate.commands.check import Checked, check_project
 from situate.commands.concretise import Concretised, concretise_tests
 from situate.commands.coverage import measure_coverage
@@ -26,6 +27,7 @@ from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
 from situate.commands.weights import cover_weights
 from situate.coverage.summary import Coverage
+from situate.evidence.checking import Verification
 from situate.model.verdict import Failure, Judgement, TraceResult
 from situate.project.loader import Project, open_project
 from situate.search.assessing.assessment import Assessment
@@ -74,8 +76,10 @@ __all__ = [
     "StateSpace",
     "Target",
     "TraceResult",
+    "Verification",
     "WeightCoverage",
     "assess_suite",
+    "bundle_results",
     "check_project",
     "concretise_tests",
     "cover_weights",
@@ -97,5 +101,6 @@ __all__ = [
     "save_bags",
     "shrink_failures",
     "simulate_tests",
+    "verify_bundle",
     "write_report",
 ]

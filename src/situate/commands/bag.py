@@ -9,7 +9,7 @@ from situate.campaign.bags import Bags, SavedBag, make_bag, require_libraries
 from situate.campaign.verdicts import StoredVerdicts
 from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
-from situate.store.files import write_new
+from situate.store.files import replacing_own
 from situate.store.folder import OutputFolder
 from situate.store.layout import DEFAULT_FOLDER, RunId
 from situate.store.results import has_failed
@@ -28,7 +28,7 @@ def save_bags(
 ) -> Bags:
     """Saves the runs of these tests, each beside its trace. Without tests: those that failed, or `all_runs`.
 
-    `run` picks one run of each test by its number. `to` names a new file, for one run alone.
+    `run` picks one run of each test by its number. `to` names a file, for one run alone.
     """
     workspace = Workspace(project, out, progress=progress)
     folder, verdicts = workspace.folder, StoredVerdicts(workspace.project, workspace.folder)
@@ -64,7 +64,7 @@ def _runs_of(folder: OutputFolder, sut: str | None, tests: Sequence[str], number
 
 def _save(workspace: Workspace, verdicts: StoredVerdicts, run: RunId, to: Path | None) -> SavedBag:
     """A bag that has the run's own readings stays as it is, since they cannot be had again."""
-    from situate.bags.file import about_bag
+    from situate.bags.file import about_bag, is_own_bag
 
     folder = workspace.folder
     content = folder.runs.bag(run)
@@ -72,7 +72,10 @@ def _save(workspace: Workspace, verdicts: StoredVerdicts, run: RunId, to: Path |
         sensed = None
     else:
         content, sensed = make_bag(workspace.project, folder, run, verdicts.of(run))
-    path = write_new(to, content) if to else folder.runs.write_bag(run, content)
+    if to:
+        with replacing_own(to, is_own_bag) as partial:
+            partial.write_bytes(content)
+    path = to or folder.runs.write_bag(run, content)
     if sensed is None:
         return SavedBag(path=str(path), trace=run.trace, scans="recorded")
     return SavedBag(path=str(path), trace=run.trace, scans=sensed.scans, problem=sensed.problem)

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
 from situate.campaign.judging import judge_traces
@@ -24,6 +26,8 @@ def evaluate_traces(
     *,
     out: PathLike | None = None,
     scene: PathLike | None = None,
+    label: str = "",
+    simulated: bool = False,
     allow_inconclusive: bool = False,
     allow_untested: bool = False,
     on_failure: Callable[[str, str, Failure], None] | None = None,
@@ -34,7 +38,8 @@ def evaluate_traces(
     The pieces of a split bag give one result.
     With `out` they are also added to that folder's results and report, whose JUnit file heeds the two `allow` options.
     `scene` adds its fixed objects to each trace. `on_failure(trace, requirement, failure)` hears of each failure as
-    soon as it is certain.
+    soon as it is certain. The results keep traces apart by their `label`, and take them for field recordings unless
+    they are `simulated`, or say so themselves.
     """
     if out is not None:
         withdraw_earlier(OutputFolder(Path(out)))
@@ -45,6 +50,7 @@ def evaluate_traces(
     fixed = None if scene is None else Path(scene)
     # The folder is not held meanwhile: a stream may last for hours, and others may have recordings to add.
     judged = judge_traces(project, paths, scene=fixed, on_failure=on_failure, progress=progress)
+    judged = [replace(trace, label=label, origin="simulation" if simulated else None) for trace in judged]
     if out is not None:
         workspace = Workspace(project, out)
         # To be refused now would lose the verdicts on a stream, which cannot be read again.

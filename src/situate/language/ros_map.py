@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from situate.base.diagnostic import InputError, Place, nearest, suggest
+from situate.base.references import referenced
 from situate.base.text import read_bytes, read_text
 from situate.model.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 
@@ -41,7 +42,7 @@ def read_map(path: Path, place: Place) -> OccupancyMap:
     if path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg", ".jpeg"):
         raise InputError.at(place, f"{path.name} is a map's image", "name the YAML file that goes with it")
     keys = _Keys(path)
-    image = path.parent / keys.text("image")
+    image = referenced(path.parent, keys.text("image"))
     resolution = keys.number("resolution", FINEST, MOST_METRES / MOST_CELLS)
     origin = keys.origin()
     reading = _Reading(

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from situate.base.references import referenced
 from situate.language.calls import from_si
 from situate.language.constants import folded
 from situate.language.fragments import Checker
@@ -122,7 +123,7 @@ def _roads(site: Syntax) -> RoadNetwork | None:
         return None
     from situate.language.road_network import read_network  # its libraries are slow to load
 
-    return read_network(Path(site.source.file).parent / file.string, file.place)
+    return read_network(referenced(Path(site.source.file).parent, file.string), file.place)
 
 
 def _map(site: Syntax) -> OccupancyMap | None:
@@ -131,7 +132,7 @@ def _map(site: Syntax) -> OccupancyMap | None:
         return None
     from situate.language.ros_map import read_map  # its libraries are slow to load
 
-    return read_map(Path(site.source.file).parent / file.string, file.place)
+    return read_map(referenced(Path(site.source.file).parent, file.string), file.place)
 
 
 def _check_on_map(map: OccupancyMap, placed: SceneObject, node: Syntax) -> None:

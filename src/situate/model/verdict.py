@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from situate.model.trace import Missed, Motion
 
 Verdict = Literal["violated", "inconclusive", "satisfied", "untriggered"]
+Origin = Literal["simulation", "field"]
 
 
 class Failure(Struct, frozen=True):
@@ -53,6 +54,8 @@ class TraceResult(Struct, frozen=True, kw_only=True):
     scene: str | None = None  # the name of its file: repeats share it, and samples do not
     sut: str | None = None
     simulator: str | None = None
+    origin: Origin | None = None  # this and the label are filled in when the results list the trace
+    label: str = ""
     error: str | None = None  # why the run did not finish
     complete: bool = False
     duration: float = 0.0

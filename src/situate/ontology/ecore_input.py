@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from situate.base.diagnostic import InputError, suggest
+from situate.base.references import referenced
 from situate.base.xml import place_of, read_xml
 from situate.ontology.terms import CORE, THING, Data, Triple, shortened
 
@@ -261,8 +262,8 @@ class _EcoreReader:
         if file in ("", self._header):
             return self._roots[self._path.resolve()]
         for name in (unquote(file), unquote(file.rpartition("/")[2])):
-            if os.path.isfile(self._path.parent / name):
-                path = (self._path.parent / name).resolve()
+            if os.path.isfile(referenced(self._path.parent, name)):
+                path = referenced(self._path.parent, name).resolve()
                 if path not in self._roots:
                     self._roots[path] = read_xml(path)
                     self._add(self._header, {"owl:imports": f"file:{quote(name)}"})

@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
+from situate.base.references import referenced
 from situate.base.xml import read_xml
 from situate.ontology.syntax import OntologyDocument, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
@@ -111,7 +112,7 @@ class _Finder:
 
     def _mapped(self, iri: str, importer: OntologyDocument) -> Path | None:
         for start in sorted(self.mapping, key=len, reverse=True):
-            target = self._folder / self.mapping[start]
+            target = referenced(self._folder, self.mapping[start])
             if _key(iri) == start:
                 if not os.path.isfile(target):
                     message = f"[ontology.imports] maps <{iri}> to '{self.mapping[start]}', which is no file"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from situate.base.diagnostic import Diagnostic, InputError, suggest, warning
+from situate.base.references import referenced, referenced_pattern
 from situate.base.text import read_again, read_text
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
@@ -161,7 +162,7 @@ def ontology_of(folder: Path, settings: Settings) -> "Ontology":
     """The part of its ontology that a project picks."""
     from situate.ontology.loader import load_ontology
 
-    path = folder / settings.model.ontology
+    path = referenced(folder, settings.model.ontology)
     if not os.path.isfile(path):
         raise missing_file(folder / SETTINGS_FILE, "ontology", settings.model.ontology)
     return load_ontology(path, settings.ontology, folder)
@@ -185,7 +186,7 @@ def _net_of(folder: Path, settings: Settings) -> "System | None":
     from situate.protocol.reader import read_net
     from situate.protocol.system import System
 
-    return System(read_net(folder / settings.protocol.net, settings.protocol.parameters))
+    return System(read_net(referenced(folder, settings.protocol.net), settings.protocol.parameters))
 
 
 def _drawn_tests(specification: Specification, files: list[Path]) -> tuple[AbstractTest, ...]:
@@ -217,9 +218,10 @@ def _has_traffic(settings: Settings) -> bool:
 def _matching(folder: Path, key: str, patterns: list[str]) -> list[Path]:
     """A pattern that matches nothing would quietly leave requirements or tests out, so it is an error."""
     files: dict[Path, Path] = {}  # by their real paths, so that each is read once
-    for pattern in patterns:
+    for written in patterns:
+        pattern = referenced_pattern(folder, written)
         names = [pattern] if os.path.isfile(folder / pattern) else glob.glob(pattern, root_dir=folder, recursive=True)
-        found = [folder / name for name in sorted(names) if not (folder / name).is_dir()]
+        found = [referenced(folder, name) for name in sorted(names) if not (folder / name).is_dir()]
         if names != [pattern]:  # `**` may reach into an output folder, and must not take up the shrunk tests
             found = [
                 path for path in found if path.parts[-3:] != PurePath(search_folder("shrink"), WRITTEN_TESTS).parts

@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 from situate.base.diagnostic import InputError, suggest
+from situate.base.references import referenced
 from situate.language.parser import parse_file
 from situate.language.syntax import Syntax
 from situate.protocol.colours import BOOLEAN, PLAIN, Colour, Sort, spell
@@ -94,7 +95,7 @@ class _Builder:
         if len(imports) > 1:
             raise imports[1].error("a net has at most one PNML file")
         if imports:
-            files.append(path.parent / imports[0].parts[0].string)
+            files.append(referenced(path.parent, imports[0].parts[0].string))
             imported = read_pnml(files[-1])
             top = self._import(imported, top)
             groupings = imported.groupings

@@ -33,6 +33,7 @@ class Pieces(NamedTuple):
     files: list[Path]  # in order
     listed: dict[str, int]  # by topic, the messages that the bag's metadata promises
     is_unfinished: bool = False  # its recorder did not get to close it
+    metadata: Path | None = None  # the file that lists them
 
 
 class _Span(NamedTuple):
@@ -74,8 +75,14 @@ def pieces_of(path: Path) -> Pieces:
     return Pieces(run, {}, is_unfinished=".db3" in run[-1].name.lower())
 
 
+def files_of_bag(pieces: Pieces) -> list[Path]:
+    """All that is read of it: its pieces, SQLite's journals and its metadata. Not what else lies in its folder."""
+    journals = (file.with_name(f"{file.name}-wal") for file in pieces.files)
+    return sorted([*pieces.files, *filter(Path.is_file, journals), *filter(None, [pieces.metadata])])
+
+
 def digest_of_bag(path: Path, pieces: Pieces) -> str:
-    return digest_of(*(sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else pieces.files))
+    return digest_of(*(files_of_bag(pieces) if path.is_dir() else pieces.files))
 
 
 def read_piece(file: Path, wanted: Wanted) -> Iterator[Stored]:
@@ -123,7 +130,8 @@ def _listed(metadata: Path) -> Pieces:
         about = YAML(typ="safe").load(read_text(metadata, _METADATA_LIMIT))["rosbag2_bagfile_information"]
         files = [metadata.parent / Path(name).name for name in about["relative_file_paths"]]
         topics = about.get("topics_with_message_count") or ()
-        return Pieces(files, {topic["topic_metadata"]["name"]: int(topic["message_count"]) for topic in topics})
+        listed = {topic["topic_metadata"]["name"]: int(topic["message_count"]) for topic in topics}
+        return Pieces(files, listed, metadata=metadata)
 
 
 def _numbered(file: Path) -> tuple[str, int] | None:

@@ -53,6 +53,15 @@ def runs_among(paths: Iterable[Path]) -> list[Path]:
     return list(runs)
 
 
+def files_of(path: Path) -> list[Path]:
+    """Those that make up a recording."""
+    if _ending(path) not in _BAGS:
+        return [path]
+    from situate.recordings.pieces import files_of_bag, pieces_of
+
+    return files_of_bag(pieces_of(path))
+
+
 def _ending(path: Path) -> str:
     if path != STANDARD_INPUT and not path.exists():
         raise InputError.at(path, "there is no such file")

@@ -39,7 +39,7 @@ TRACE_LIMIT = 2_000_000_000
 """Bytes. The trace is held in memory."""
 _LOOKED_AT = 1000
 """Records at the start of a bag, within which a saved run shows itself."""
-_JUDGE_THE_WHOLE = "judge the bag as situate saved it, or the run's trace.jsonl"
+_JUDGE_THE_WHOLE = "judge the bag as situate saved it, or the run's own trace"
 
 
 class TopicSum(Struct, array_like=True):

@@ -1,7 +1,7 @@
 """Results as a table in the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -15,11 +15,13 @@ from situate.report.wording import (
     departure_hints,
     describe_failure,
     describe_further,
+    describe_source,
+    evidence_lines,
     headline,
     omissions,
     run_label,
 )
-from situate.store.results import Flaky, Results
+from situate.store.results import Flaky, Results, Standing
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "green", "untriggered": "yellow"}
 _EXAMPLES = 3
@@ -27,8 +29,14 @@ _EXAMPLES = 3
 
 def print_results(results: Results) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    if len(results.sources) > 1:
+        for source in results.sources:
+            console.print(describe_source(source))
+            console.print(_table(source.requirements), soft_wrap=False)
+            console.print()
+        console.print("All together")
     if results.requirements or not results.stopped:
-        console.print(_table(results), soft_wrap=False)
+        console.print(_table(results.requirements), soft_wrap=False)
     for name, standing in results.requirements.items():
         if standing.violated:
             heading = f"{name} is violated: {standing.title}" if standing.title else f"{name} is violated"
@@ -54,11 +62,21 @@ def print_results(results: Results) -> None:
     console.print(headline(results))
 
 
-def _table(results: Results) -> Table:
+def print_verification(results: Results | None, problems: Sequence[str], sha256: str) -> None:
+    """`results` are those that a bundle has been found to show."""
+    if results is None:
+        print(*problems, "The bundle does not verify.", sep="\n")
+        return
+    print(*evidence_lines(results), "", sep="\n")
+    print_results(results)
+    print(f"\nThe bundle verifies: these results follow from its traces and its model.\nIts SHA-256 is {sha256}.")
+
+
+def _table(standings: Mapping[str, Standing]) -> Table:
     table = Table("requirement", "verdict", box=None, pad_edge=False)
     for heading in "satisfied", "violated", "inconclusive", "untriggered":
         table.add_column(heading, justify="right", min_width=len(heading))
-    for name, standing in results.requirements.items():
+    for name, standing in standings.items():
         counts = standing.satisfied, standing.violated, standing.inconclusive, standing.untriggered
         verdict = Text(standing.verdict, _COLOURS[standing.verdict])
         table.add_row(Text(name, overflow="fold"), verdict, *map(str, counts))

@@ -9,7 +9,7 @@ from situate.model.specification import Setting
 from situate.model.verdict import Failure, TraceResult
 from situate.model.wording import describe
 from situate.store.further import Further
-from situate.store.results import Results
+from situate.store.results import Results, Source, SystemVersion
 
 NO_REQUIREMENT = "the project has no requirement, so nothing was judged"
 EVERY_TEST = "every test has run"
@@ -162,6 +162,30 @@ def details(trace: TraceResult) -> list[str]:
     departures = [f"the test did not run as written: {reason}" for reason in trace.departures]
     warnings = [f"warning: {text}" for text in trace.warnings]
     return [*violations, *departures, *doubts, *broken_assumptions(trace), *warnings, f"trace: {trace.path}"]
+
+
+def evidence_lines(results: Results) -> list[str]:
+    """What the results are about: the project and the date, each version of the system, and each source of traces."""
+    opening = f"Project {results.project}, model {results.model[:12]}, judged on {results.date} by {results.product}."
+    return [opening, *map(_describe_system, results.systems), *(f"{describe_source(one)}." for one in results.sources)]
+
+
+def _describe_system(system: SystemVersion) -> str:
+    parameters = ", ".join(f"{name} = {value:.15g}" for name, value in system.parameters.items())
+    if not system.sha256:
+        return f"System {system.name}: its {counted(system.runs, 'run')} do not say which version it was."
+    days = (
+        f"on {system.last_run}"
+        if system.first_run == system.last_run
+        else f"from {system.first_run} to {system.last_run}"
+    )
+    version = f"SHA-256 {system.sha256[:12]}, with {parameters or 'no parameters'}"
+    return f"System {system.name}, {version}: {counted(system.runs, 'run')} {days}."
+
+
+def describe_source(source: Source) -> str:
+    origin = "In the field" if source.origin == "field" else "In simulation"
+    return f"{origin}, {source.label}: {counted(source.traces, 'trace')}, {source.duration:.0f} s"
 
 
 def headline(results: Results) -> str:

@@ -8,7 +8,7 @@ Only one command writes to a folder at a time. The lock is the operating system'
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -178,29 +178,33 @@ def write_signed(path: Path, xml: bytes) -> None:
     Files(path.parent).write(path.name, _signed(xml))
 
 
-def write_new(path: Path, content: bytes | Path) -> Path:
-    """For a file that the user has named, outside any ledger. A `content` that is a file is moved, on its own disk."""
+@contextmanager
+def replacing_own(path: Path, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
+    """For a file that the user has named, outside any ledger. Yields a file to write, which then takes its place."""
+    if os.path.lexists(path) and not is_ours(path):
+        raise InputError.at(path, "situate did not write this file, and will not overwrite it", "give another name")
     try:
-        if os.path.lexists(path):
-            raise InputError.at(path, "the file exists, and will not be overwritten", "delete it, or give another name")
         path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, Path):
-            content.replace(path)
-        else:
-            _replace(path, content)
+        with _partial_for(path) as partial:
+            yield partial
     except OSError as error:
-        raise InputError.at(path, f"cannot write the file: {error.strerror}") from error
-    return path
+        raise InputError.at(error.filename or path, f"cannot write {path.name}: {error.strerror}") from error
 
 
 def _replace(target: Path, content: bytes | Path) -> None:
     """With these bytes, or with a link to that file."""
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    try:
+    with _partial_for(target) as partial:
         if isinstance(content, Path):
             partial.hardlink_to(content)
         else:
             partial.write_bytes(content)
+
+
+@contextmanager
+def _partial_for(target: Path) -> Iterator[Path]:
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield partial
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from situate.coverage.summary import BoxCounts, Coverage
-from situate.model.verdict import TraceResult, Verdict
+from situate.model.verdict import Origin, TraceResult, Verdict
 from situate.store.further import Further
 from situate.store.layout import RunId
 
@@ -38,15 +38,39 @@ class Flaky(Struct, frozen=True):
     verdicts: dict[str, int]  # how many repeats had each
 
 
+class SystemVersion(Struct, frozen=True, kw_only=True):
+    """A system under test as it was when runs were made. Of runs that do not say, the hash and dates are empty."""
+
+    name: str
+    sha256: str = ""  # of its files, and of how it is started
+    parameters: dict[str, float] = {}
+    runs: int = 0
+    first_run: str = ""  # dates
+    last_run: str = ""
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """The traces that have one origin and one label, and what they alone show."""
+
+    origin: Origin
+    label: str
+    traces: int
+    duration: float  # seconds, in all
+    requirements: dict[str, Standing]
+
+
 class Results(Struct, frozen=True, kw_only=True):
     """The verdicts on the runs of one system under test and on recordings, with all that speaks against a pass."""
 
     version: Literal[1] = 1
     product: str = field(default_factory=lambda: f"situate {version('situate')}")
+    date: str = ""  # on which they were summed up
+    project: str = ""  # the name of its folder
     model: str = ""  # the hash of the ontology and the scenario files
     seed: int | None = None
     sut: str | None = None
     simulator: str | None = None
+    systems: tuple[SystemVersion, ...] = ()  # one, unless the system or its parameters changed between runs
     unfinished: str | None = None  # why there are no results yet
     stopped: str = ""  # why the command ended before it had run all that it was asked to
     outdated: bool = False  # the system under test, its settings, its world or the tests have changed since the runs
@@ -55,6 +79,7 @@ class Results(Struct, frozen=True, kw_only=True):
     retired: tuple[str, ...] = ()  # failing traces that are left from before a change, and that no test now replaces
     unmoved: tuple[str, ...] = ()  # the requirements on the subject's motion, if it never moved of its own accord
     requirements: dict[str, Standing] = {}
+    sources: tuple[Source, ...] = ()  # the same for simulations and field recordings apart
     criteria: dict[str, BoxCounts] = {}
     coverage: Coverage = field(default_factory=Coverage)
     flaky: tuple[Flaky, ...] = ()

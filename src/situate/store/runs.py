@@ -34,6 +34,9 @@ class Receipt(Struct, frozen=True, kw_only=True):
     read: dict[str, str] = {}  # each further file that the run depends on, by its name
     played: str = ""  # the file of its scene or sequence
     seed: int | None = None
+    date: str = ""  # of the run
+    system: str = ""  # the system under test alone
+    parameters: dict[str, float] = {}  # all of its own, as the run had them
     reusable: bool = True  # false after an error, or where the digests may not cover all that it read
     superseded: bool = False  # a later campaign has set out to replace it
     judge: str = ""  # the model and the software behind `result`

@@ -1,0 +1,158 @@
+"""A bundle verifies anywhere, and no longer once anything in it is changed."""
+
+import hashlib
+import json
+import shutil
+
+import pytest
+
+import situate
+from tests.projects import VACUUM
+from tests.yard import situate as command_line
+
+RESULTS = "out/results.json"
+
+
+def problems(bundle):
+    verification = situate.verify_bundle(bundle)
+    assert (verification.status(), verification.results) == (1, None)
+    return "\n".join(verification.problems)
+
+
+def edited_results(handover, edit):
+    results = json.loads(handover.files[RESULTS])
+    edit(results)
+    return {RESULTS: json.dumps(results).encode()}
+
+
+def test_a_bundle_of_failing_results_verifies_once_all_that_it_was_made_from_is_gone(handover):
+    away = handover.home.rename(handover.home.with_name("away"))
+    try:
+        verification = situate.verify_bundle(handover.zip)
+    finally:
+        away.rename(handover.home)
+    assert (verification.status(), verification.results.status()) == (0, 1)
+    assert verification.results == handover.results
+    assert verification.sha256 == handover.packed.sha256 == hashlib.sha256(handover.zip.read_bytes()).hexdigest()
+
+
+def test_it_has_what_the_results_rest_on_and_no_secret_or_code(handover, repacked):
+    assert {name for name in handover.files if not name.startswith(("out/tests/", "out/runs/"))} == {
+        *("manifest.json", "recordings/1/ward.jsonl", "recordings/2/ward.json", "recordings/3/calm.mcap"),
+        *(f"model/robot/{name}" for name in ("situate.toml", "model.ttl", "model.scn", "catalog-v001.xml")),
+        *("model/common/shapes.scn", "model/common/mapped.ttl", "model/elsewhere/listed.ttl"),
+        *("model/maps/floor.yaml", "model/maps/floor.pgm"),
+        *(f"out/{name}" for name in ("results.json", "junit.xml", "report.html", "goals.json", "plan.json")),
+    }
+    assert repacked.secret in next(handover.out.glob("runs/*/*/*/log.txt")).read_text()
+    assert [name for name, content in handover.files.items() if repacked.secret.encode() in content] == []
+
+
+def test_a_changed_added_or_removed_file_is_found_by_its_hash(handover, repacked):
+    trace = handover.trace_of("Calm")
+    changes = {trace: handover.files[trace] + b"\n", "out/report.html": None, "README": b""}
+    told = problems(repacked(changes, carelessly=True)).splitlines()
+    assert told == ["out/report.html is missing", f"{trace} has been changed", "README has been added"]
+
+
+def test_a_changed_added_or_removed_trace_is_found_though_the_manifest_matches(handover, repacked):
+    calm, racing = handover.trace_of("Calm"), handover.trace_of("Racing")
+    for changes, told in (
+        ({calm: handover.files[calm] + b"\n"}, "is not the trace that results.json was made from"),
+        ({"recordings/1/ward.jsonl": handover.files[calm]}, "ward.jsonl is not the trace"),
+        ({racing: None}, f"{racing}: error: there is no such file"),
+        ({racing.replace("/1/", "/2/"): handover.files[racing]}, "the results do not rest on it"),
+        ({racing.replace("/default/", "/other/"): handover.files[racing]}, "the results do not rest on it"),
+    ):
+        assert told in problems(repacked(changes))
+
+
+def test_a_trace_that_passes_is_not_taken_for_one_that_failed_though_all_hashes_match(handover, repacked):
+    calm = handover.files[handover.trace_of("Calm")]
+    forged = calm.replace(b'"speed":0.5', b'"speed":0.9')
+    old, new = (hashlib.sha256(content).hexdigest().encode() for content in (calm, forged))
+    told = problems(repacked({handover.trace_of("Calm"): forged, RESULTS: handover.files[RESULTS].replace(old, new)}))
+    assert 'requirements.Slow.verdict is said to be "satisfied", and turns out to be "violated"' in told
+
+
+def test_a_failing_run_that_is_left_out_of_the_results_too_shows_as_missing(handover, repacked):
+    def forget(results):
+        results["traces"] = [trace for trace in results["traces"] if trace["names"] != ["Racing"]]
+
+    told = problems(repacked({handover.trace_of("Racing"): None, **edited_results(handover, forget)}))
+    assert "results.json: unrun is said to be []" in told
+
+
+@pytest.mark.parametrize(
+    ("edit", "told"),
+    [
+        (lambda results: results["requirements"]["Slow"].update(violated=0), "requirements.Slow.violated is said"),
+        (lambda results: results["coverage"]["total"].update(in_run=99), "coverage.total.in_run is said"),
+        (lambda results: results["traces"][-1].update(origin="field"), 'origin is said to be "field"'),
+        (lambda results: results["traces"].append(results["traces"][0]), "counts a trace twice"),
+    ],
+)
+def test_results_that_do_not_follow_from_the_traces_do_not_verify(handover, repacked, edit, told):
+    assert told in problems(repacked(edited_results(handover, edit)))
+
+
+def test_neither_does_a_looser_requirement_or_another_junit_file(handover, repacked):
+    model, junit = "model/robot/model.scn", "out/junit.xml"
+    assert 'turns out to be "satisfied"' in problems(repacked({model: handover.files[model].replace(b"0.6 m", b"6 m")}))
+    assert "junit.xml does not say" in problems(
+        repacked({junit: handover.files[junit].replace(b"failure", b"skipped")})
+    )
+
+
+def test_a_model_that_names_a_file_of_this_machine_does_not_get_it(handover, repacked):
+    manifest = json.loads(handover.files["manifest.json"])
+    del manifest["places"][str(handover.home)]
+    assert "which is no file" in problems(repacked({"manifest.json": json.dumps(manifest).encode()}))
+
+
+def test_programs_that_a_bundle_names_are_not_run(handover, repacked, tmp_path):
+    mark = tmp_path / "ran"
+    settings = handover.files["model/robot/situate.toml"] + f'[sut.default]\ncommand = ["touch", "{mark}"]\n'.encode()
+    assert situate.verify_bundle(repacked({"model/robot/situate.toml": settings})).status() == 0
+    hook = {"model/robot/world.py": f"open({str(mark)!r}, 'w')".encode()}
+    assert "world.py is in the bundle, but" in problems(repacked(hook))
+    assert not mark.exists()
+
+
+def test_results_that_would_not_verify_are_not_packed_and_no_other_file_is_overwritten(handover, tmp_path):
+    out, to = shutil.copytree(handover.out, tmp_path / "out"), tmp_path / "to.zip"
+    to.write_text("mine")
+    with pytest.raises(situate.InputError, match="will not overwrite it"):
+        situate.bundle_results(handover.project, out=out, to=to)
+    shutil.copyfile(handover.zip, to)
+    with (tmp_path / handover.trace_of("Calm")).open("a") as trace:
+        trace.write("\n")
+    with pytest.raises(situate.InputError, match=r"would not verify: .* is not the trace"):
+        situate.bundle_results(handover.project, out=out, to=to)
+    assert (to.read_bytes(), sorted(tmp_path.iterdir())) == (handover.zip.read_bytes(), [out, to])
+    situate.write_report(handover.project, out=out)
+    with pytest.raises(situate.InputError, match="the trace has been edited since its run"):
+        situate.bundle_results(handover.project, out=out, to=to)
+
+
+@pytest.mark.slow
+def test_the_same_results_give_the_same_bundle_and_the_command_line_verifies_it(handover, repacked, tmp_path):
+    packed = command_line("bundle", "robot", "--out", "robot/out", "--to", tmp_path / "again.zip", cwd=handover.home)
+    assert (packed.returncode, handover.packed.sha256 in packed.stdout) == (0, True)
+    verified = command_line("verify", "again.zip", cwd=tmp_path)
+    assert (verified.returncode, "In the field, Ward 3: 1 trace" in verified.stdout) == (0, True)
+    assert command_line("verify", repacked({handover.trace_of("Calm"): None})).returncode == 1
+
+
+@pytest.mark.slow
+def test_a_nets_results_verify_with_a_kept_test(tmp_path):
+    project, out = shutil.copytree(VACUUM.parent / "fleet", tmp_path / "fleet"), tmp_path / "out"
+    first = situate.generate_sequences(project, out=out).tests[0].id
+    situate.run_project(project, out=out, sut="forgetful", tests=[first], jobs=1, shrink=False)
+    situate.keep_test(project, first, out=out)
+    with pytest.raises(situate.InputError, match="the results are of another model"):
+        situate.bundle_results(project, out=out, to=tmp_path / "fleet.zip")
+    results = situate.write_report(project, out=out)
+    situate.bundle_results(project, out=out, to=tmp_path / "fleet.zip")
+    shutil.rmtree(project)
+    assert situate.verify_bundle(tmp_path / "fleet.zip").results == results
