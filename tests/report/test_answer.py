@@ -10,7 +10,7 @@ from msgspec.structs import replace
 import situate
 from situate.campaign.results import results_of
 from situate.model.verdict import Judgement, TraceResult
-from situate.report.playback import reproducing
+from situate.report.playback import Reproducer
 from situate.report.publish import write_page
 from situate.store.folder import OutputFolder
 from tests.projects import write_project
@@ -90,7 +90,7 @@ def test_a_recording_is_judged_again_once_it_changes_and_stands_when_it_is_gone(
 
 def test_copies_of_a_trace_are_one_hit_in_a_heat_map(project, tmp_path):
     situate.evaluate_traces(project, [record(tmp_path / name) for name in ("a.jsonl", "b.jsonl")], out=tmp_path)
-    assert [cell.text for cell in page_of(tmp_path).xpath("//table[@class='heat']//td[@class='missed']")] == [
+    assert [cell.text for cell in page_of(tmp_path).xpath("//table[@class='heat']//td[@class='failing']/a")] == [
         "1 / 0"
     ] * 2
 
@@ -114,8 +114,8 @@ def test_the_command_reaches_the_sample_and_the_repeat_that_failed(project):
         for number in range(6)
     ]
     results = replace(results_of(project, runs), seed=7)
-    assert reproducing(results, runs[2], "p", "o").endswith("--seed 7 --test t1 --samples 2 --repeats 2")
-    assert reproducing(replace(results, seed=None), runs[2], "p", "o").startswith("situate evaluate")
+    assert Reproducer(results, "p", "o")(runs[2]).endswith("--seed 7 --test t1 --samples 2 --repeats 2")
+    assert Reproducer(replace(results, seed=None), "p", "o")(runs[2]).startswith("situate evaluate")
 
 
 def test_the_answer_warns_of_tests_that_were_not_run_and_of_an_edited_controller(tmp_path):

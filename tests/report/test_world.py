@@ -8,13 +8,9 @@ import pytest
 import situate
 from situate.report.wording import details, headline
 from tests.floor_plans import in_world, two_rooms, write_site
-from tests.report.test_page import browser  # noqa: F401
+from tests.report.conftest import at
 
 pytestmark = pytest.mark.slow
-
-
-def at(name, x, y):
-    return "{} at ({:.3f} m, {:.3f} m, {} rad)".format(name, *in_world(x, y))
 
 
 WORLD = f"""
@@ -59,7 +55,7 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser, run):  # noqa: F811
+def page(browser, run):
     page = browser.new_page(offline=True)
     page.goto((run[0] / "report.html").as_uri())
     yield page

@@ -11,22 +11,15 @@ from situate.model.metamodel import ROOT
 from situate.model.shape import Point
 from situate.model.specification import Specification
 from situate.model.trace import (
-    Appeared,
-    Changed,
     Delivered,
-    Disappeared,
-    End,
     FaultBegan,
-    Header,
-    LinkBroken,
-    LinkMade,
     Message,
     Record,
     Sent,
-    microseconds,
 )
 from situate.model.verdict import Failure
 from situate.oracle.replay import BadRecord, Replay
+from situate.report.instants import instants
 from situate.semantics import geometry
 from situate.semantics.footprint import Disc, Footprint
 from situate.semantics.matcher import evaluate
@@ -71,7 +64,7 @@ class ObjectTrack:
     def look_of(self, entity: Entity) -> int:
         if not entity.state_shapes:
             return 0
-        look = _look(entity)
+        look = look_of(entity)
         if look not in self.looks:
             self.looks.append(look)
         return self.looks.index(look)
@@ -102,7 +95,7 @@ class Animation:
                     is_driven = (
                         entity.id in self.driven if self.driven else world.specification.subject in entity.classes
                     )
-                    self.tracks[entity.id] = ObjectTrack([_look(entity)], is_driven)
+                    self.tracks[entity.id] = ObjectTrack([look_of(entity)], is_driven)
                 poses[entity.id] = x, y, heading, self.tracks[entity.id].look_of(entity)
         for id, pose in poses.items():
             known = self.tracks[id].poses
@@ -155,42 +148,22 @@ class Excerpt:
 def read_excerpts(specification: Specification, records: Iterable[Record], excerpts: Sequence[Excerpt]) -> None:
     """In one pass, which ends with the last of them."""
     replay = Replay(specification)
-    now = None
     last = max(excerpt.end for excerpt in excerpts)
     with suppress(BadRecord):  # the file has changed since it was judged
-        for record in records:
-            if isinstance(record, Header):
-                replay.begin(record)
-                for excerpt in excerpts:
-                    excerpt.animation.driven = record.driven
-                continue
-            if now is None:
-                for excerpt in excerpts:
-                    excerpt.start = max(excerpt.start, record.t)
-            elif record.t > now:
-                _settle(replay, now)
-                for excerpt in excerpts:
-                    excerpt.hold(replay.world, now, record.t)
-            now = record.t
-            if now > last or isinstance(record, End):
+        for instant in instants(replay, records):
+            is_last = instant.following == math.inf
+            for excerpt in excerpts:
+                if instant.changes.first:
+                    excerpt.start = max(excerpt.start, instant.t)
+                    excerpt.animation.driven = replay.header.driven
+                if is_last:
+                    excerpt.end = min(excerpt.end, instant.t)
+                for record in instant.records:
+                    if isinstance(record, Posted | FaultBegan):
+                        excerpt.note(record)
+                excerpt.hold(replay.world, instant.t, instant.t + 2 * SAME_TIME if is_last else instant.following)
+            if instant.following > last:
                 break
-            if isinstance(record, Changed):
-                replay.change(record)
-            elif isinstance(record, Posted | FaultBegan):
-                for excerpt in excerpts:
-                    excerpt.note(record)
-            elif isinstance(record, Appeared | Disappeared | LinkMade | LinkBroken):
-                replay.restructure(record)
-    if now is not None:
-        _settle(replay, now)
-        for excerpt in excerpts:
-            excerpt.end = min(excerpt.end, now)
-            excerpt.hold(replay.world, now, now + 2 * SAME_TIME)
-
-
-def _settle(replay: Replay, now: float) -> None:
-    replay.derive_rates(microseconds(now))
-    replay.settle()
 
 
 def _plotted(value: object) -> float | str:
@@ -201,7 +174,7 @@ def _plotted(value: object) -> float | str:
     return value if isinstance(value, str) else math.nan
 
 
-def _look(entity: Entity) -> Look:
+def look_of(entity: Entity) -> Look:
     at_origin = Entity(entity.id)
     at_origin.shape, at_origin.values = entity.shape, {**entity.values, "x": 0.0, "y": 0.0, "heading": 0.0}
     kind = entity.shape.kind if entity.shape else None

@@ -14,9 +14,11 @@ _CELLS = 1500
 
 @dataclass(frozen=True)
 class Cell:
-    state: Literal["run", "ahead", "missed", "never"]
+    goal: str
+    state: Literal["failing", "run", "ahead", "missed", "never"]  # `failing` if any run that ticks it has a failure
     ahead: int
     in_run: int
+    failed: int
 
 
 @dataclass(frozen=True)
@@ -29,26 +31,31 @@ class HeatMap:
     rows: tuple[tuple[str, tuple[Cell, ...]], ...]
 
     @property
+    def cells(self) -> list[Cell]:
+        return list(chain.from_iterable(row for _, row in self.rows))
+
+    @property
     def most(self) -> int:
         """The most runs that any cell has."""
-        cells = chain.from_iterable(row for _, row in self.rows)
-        return max(cell.in_run for cell in cells)
+        return max(cell.in_run for cell in self.cells)
 
 
-def heat_maps(boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int], infeasible: set[str]) -> list[HeatMap]:
-    """One for each crossing of factors, but for those that there is no room for."""
+def heat_maps(
+    boxes: Boxes, ahead: Mapping[str, int], in_run: Mapping[str, int], failed: Mapping[str, int], infeasible: set[str]
+) -> list[HeatMap]:
+    """One for each crossing of factors, but for those that there is no room for. The counts are by goal."""
     hits = boxes.criterion.hits
     maps = []
     room = _CELLS
 
     def cell(number: int) -> Cell:
         name = boxes.names[number]
-        tests, runs = ahead.get(name, 0), in_run.get(name, 0)
+        counts = tests, runs, failures = ahead.get(name, 0), in_run.get(name, 0), failed.get(name, 0)
         if name in infeasible or not boxes.asked[number]:
-            return Cell("never", tests, runs)
-        if runs >= hits:
-            return Cell("run", tests, runs)
-        return Cell("ahead" if tests >= hits else "missed", tests, runs)
+            return Cell(name, "never", *counts)
+        if runs >= hits or failures:
+            return Cell(name, "failing" if failures else "run", *counts)
+        return Cell(name, "ahead" if tests >= hits else "missed", *counts)
 
     for crossing, start in zip(boxes.grid.crossings, boxes.grid.starts, strict=False):
         factors = [boxes.factors[index] for index in crossing]

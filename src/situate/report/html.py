@@ -2,8 +2,9 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -11,45 +12,32 @@ from markupsafe import Markup
 from situate.campaign.failures import FailureKind, failure_kinds
 from situate.coverage.boxes import boxes_of
 from situate.coverage.summary import hits_of
-from situate.model.context import AbstractTest
 from situate.model.scenario import Property
 from situate.model.specification import Specification
-from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 from situate.report import wording
+from situate.report.goal_table import GoalTable, goal_rows, why_uncovered
+from situate.report.goal_wording import KINDS
 from situate.report.heat_map import HeatMap, heat_maps
 from situate.report.map_svg import map_definition
+from situate.report.packing import import_map
+from situate.report.page_data import empty_page_data, page_data
 from situate.report.plan_svg import map_of
-from situate.report.playback import Playback, playbacks, reproducing, shrunk_from
+from situate.report.playback import Playback, Reproducer, playbacks, shrunk_from
 from situate.report.plots import explanation_svg, growth_svgs, history_svg
+from situate.report.run_list import RequirementRow, TestSummary, key_of, label_of
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
-from situate.search.explaining.explanation import Explanation
+from situate.report.sources import Sources
 from situate.search.shrinking.shrunk import Shrunk
-from situate.search.table import SearchHistory
-from situate.store.layout import RESULTS, RunId
-from situate.store.results import Results
+from situate.store.layout import RESULTS
+from situate.store.results import Results, has_failed
 
 _KINDS_REPLAYED = 20
 """And beyond these, the commonest of each further requirement."""
 _LISTED = 300
 """Of anything of which results.json has all."""
-
-
-@dataclass(frozen=True)
-class Sources:
-    """Where the results came from. The paths are as the user named them, for the commands on the page."""
-
-    project: str
-    out: str
-    tests: Iterable[AbstractTest]
-    records: Callable[[TraceResult], Iterable[Record]]
-    shrunk: Sequence[Shrunk] = ()
-    histories: Sequence[SearchHistory] = ()
-    explanations: Sequence[Explanation] = ()
-    falsified: Mapping[str, int] = field(default_factory=dict)  # for each requirement, the failures that a search kept
-    falsify_out: str = ""  # that search's own folder
 
 
 @dataclass(frozen=True)
@@ -65,18 +53,14 @@ class _FailureSection:
 
 
 def report_page(specification: Specification, results: Results, sources: Sources) -> str:
-    ahead = Counter[str]()  # for each goal, the tests that cover it before they run
-    reasons: dict[str, str] = {}  # why each test was made
-    intended: dict[str, tuple[str, ...]] = {}  # the constraints that each test breaks on purpose
-    roles: dict[str, str] = {}  # each test's missions, further robots and expectations
-    for test in sources.tests:
-        roles[test.id] = " ".join(wording.roles(test))
-        ahead.update(test.goals)
-        reasons[test.id] = test.why
-        intended[test.id] = test.violates
-    sections = list(_failure_sections(specification, results, sources))
-    with_runs = {trace.test for trace in results.traces}
-    unrun = set(results.unrun) | (reasons.keys() - with_runs)
+    tests = {test.id: TestSummary.of(test) for test in sources.tests}
+    reproducing = Reproducer(results, sources.project, sources.out)
+    sections = list(_failure_sections(specification, results, sources, reproducing))
+    unrun = set(results.unrun) | (tests.keys() - {trace.test for trace in results.traces})
+    criteria = list(_criteria(specification, results, tests.values()))
+    drawn = {cell.goal for _, _, maps, _ in criteria for map in maps for cell in map.cells}
+    goals = GoalTable(goal_rows(specification, results, sources.own_goals), drawn)
+    data = page_data(specification, results, sources, tests, goals, [section.kind for section in sections])
     broken = Counter[str]()  # for each constraint, the recordings that break it
     warnings = Counter[str]()
     for trace in results.traces:
@@ -96,23 +80,28 @@ def report_page(specification: Specification, results: Results, sources: Sources
             listed=_LISTED,
             headline=wording.headline(results),
             unfinished=wording.unfinished(results),
-            reproducing=lambda trace: reproducing(results, trace, sources.project, sources.out),
+            reproducing=reproducing,
             lapsed=wording.lapsed(results),
             departed=wording.departed(results),
             omissions=wording.omissions(results),
             departure_hints=wording.departure_hints(results),
             map_definition=map_definition(map) if map and has_plans else "",
-            roles=roles,
+            tests=tests,
+            data=data,
+            goals=goals,
+            goal_words={row.name: row.words for row in goals.all},
+            failing=Counter((row.metric, row.kind) for row in goals.all if row.state == "failing"),
+            traces={trace.path: trace for trace in results.traces},
+            meanings=KINDS,
+            requirements=[RequirementRow(name, one.title, one.tags) for name, one in results.requirements.items()],
             assumptions=list(_assumptions(specification, results)),
             undecided=_undecided(results),
             unrun=len(unrun),
             broken=broken,
             warnings=warnings,
             failure_sections=sections,
-            reasons=reasons,
             diagrams={name: sequence_svg(requirement_diagram(one)) for name, one in specification.requirements.items()},
-            criteria=list(_criteria(specification, results, ahead)),
-            matrix=list(_matrix(results, reasons, roles, intended, sections)),
+            criteria=criteria,
             further=results.further and wording.describe_further(results.further),
             growth=growth_svgs(results.further) if results.further else [],
             evidence=_evidence(results),
@@ -120,6 +109,15 @@ def report_page(specification: Specification, results: Results, sources: Sources
             explanations=[(one, explanation_svg(one)) for one in sources.explanations],
         )
     )
+
+
+def campaign_page(
+    specification: Specification, requirements: list[RequirementRow], results: Results, sources: Sources
+) -> str:
+    """For a folder without results. Its script asks `situate view` for the runs as they come."""
+    data = empty_page_data(specification, requirements, sources)
+    template = _environment().get_template("campaign.html.j2")
+    return template.render(results=results, sources=sources, data=data, requirements=requirements)
 
 
 def gallery_page(pictures: Mapping[str, Sequence[str]]) -> str:
@@ -136,21 +134,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals |= {"address": _address, "import_map": import_map}
     environment.filters |= {
-        "broken_assumptions": _broken_assumptions,
+        "broken_assumptions": lambda trace: map(wording.sentence, wording.broken_assumptions(trace)),
+        "key": key_of,
+        "why_uncovered": why_uncovered,
         "counted": wording.counted,
         "quoting": _quoting,
         "shell": shlex.quote,
-        "short": _short,
+        "short": label_of,
         "shrinking": describe_shrinking,
         "parts": case_lines,
         "sentences": explanation_sentences,
     }
     return environment
-
-
-def _broken_assumptions(trace: TraceResult) -> list[str]:
-    return [f"{text[0].upper()}{text[1:]}." for text in wording.broken_assumptions(trace)]
 
 
 def _assumptions(specification: Specification, results: Results) -> Iterator[tuple[Property, Markup, int]]:
@@ -179,13 +176,15 @@ def _quoting(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
-def _short(trace: TraceResult) -> str:
-    """A run by its test and number."""
-    run = RunId.of_trace(trace.path)
-    return f"{trace.names[0] if trace.names else run.test}/{run.name}" if run else trace.path
+def _address(view: str, **parameters: str) -> str:
+    """Of a view that the page's script shows, such as `#runs?goal=…`."""
+    given = {name: value for name, value in parameters.items() if value != ""}
+    return f"#{view}?{urlencode(given, safe='/', errors='replace')}"
 
 
-def _failure_sections(specification: Specification, results: Results, sources: Sources) -> Iterator[_FailureSection]:
+def _failure_sections(
+    specification: Specification, results: Results, sources: Sources, reproducing: Reproducer
+) -> Iterator[_FailureSection]:
     kinds = dict(enumerate(failure_kinds(results.traces)[:_LISTED], 1))
     # The kinds come commonest first. Going backwards, each requirement ends with the number of its first.
     commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}
@@ -204,48 +203,24 @@ def _failure_sections(specification: Specification, results: Results, sources: S
         if case := shrunk_from(kind, sources.shrunk):
             records = sources.records(TraceResult(path=case.trace))
             shrunk = case, playbacks(specification, records, [(kind.requirement, case.failure)])[0]
-        command = reproducing(results, kind.cases[0][0], sources.project, sources.out)
+        command = reproducing(kind.cases[0][0])
         yield _FailureSection(number, kind, command, number in played, played.get(number), shrunk)
 
 
 def _criteria(
-    specification: Specification, results: Results, ahead: Mapping[str, int]
+    specification: Specification, results: Results, tests: Iterable[TestSummary]
 ) -> Iterator[tuple[str, str, list[HeatMap], int]]:
     """Each with its title, its heat maps, and the number of crossings that have none."""
     coverage = results.coverage
     in_run = hits_of(results.traces)
-    # An older test's own list of goals may be out of date.
-    ahead = {**ahead, **{gap.name: gap.ahead for gap in coverage.uncovered}}
+    failed = hits_of([trace for trace in results.traces if has_failed(trace)])
+    ahead = dict(Counter(goal for test in tests for goal in test.goals))
+    ahead |= {gap.name: gap.ahead for gap in coverage.uncovered}  # an older test's own list may be out of date
     infeasible = {outcome.name for outcome in coverage.infeasible}
     for name in results.criteria:
         boxes = boxes_of(specification, name)
-        maps = heat_maps(boxes, ahead, in_run, infeasible)
+        maps = heat_maps(boxes, ahead, in_run, failed, infeasible)
         yield name, boxes.criterion.title, maps, len(boxes.grid.crossings) - len(maps)
-
-
-def _matrix(
-    results: Results,
-    reasons: Mapping[str, str],
-    roles: Mapping[str, str],
-    intended: Mapping[str, Sequence[str]],
-    sections: Sequence[_FailureSection],
-) -> Iterator[tuple[str, str, str, str, dict[int, int]]]:
-    """The script builds rows from these: name, the verdicts' first letters, remarks, error, and failures by column."""
-    columns = {name: at for at, name in enumerate(results.requirements)}
-    failures: dict[str, dict[int, int]] = defaultdict(dict)
-    for section in reversed(sections):
-        for trace, _ in section.kind.cases:
-            failures[trace.path][columns[section.kind.requirement]] = section.number
-    for trace in results.traces:
-        verdicts = "".join(
-            trace.requirements[name].verdict[0] if name in trace.requirements else "i" for name in columns
-        )
-        unplanned = [name for name in trace.broken if name not in intended.get(trace.test or "", ())]
-        broken = f"The trace breaks {', '.join(unplanned)}." if unplanned else ""
-        missed = [f"Its {one.reason}." for one in trace.missed]
-        about_test = reasons.get(trace.test or ""), roles.get(trace.test or "")
-        remarks = " ".join(filter(None, [*about_test, *missed, broken, *_broken_assumptions(trace)]))
-        yield _short(trace), verdicts, remarks, trace.error or "; ".join(trace.departures), failures.get(trace.path, {})
 
 
 def _evidence(results: Results) -> list[tuple[str, str, TraceResult | None]]:

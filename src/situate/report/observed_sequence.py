@@ -54,6 +54,10 @@ def observed_diagram(
 
 
 def _fault_note(fault: FaultBegan) -> Note:
+    return Note("fault", (describe_fault(fault),), time=fault.t)
+
+
+def describe_fault(fault: FaultBegan) -> str:
     """In the words of the event, without a unit for the noise, which the trace does not have."""
     words: list[str] = [fault.fault]
     if fault.share < 1:
@@ -67,7 +71,7 @@ def _fault_note(fault: FaultBegan) -> Note:
         words.append(f"by {fault.by:g} s" if fault.fault == "delay" else f"by {fault.by:g}")
     if fault.duration is not None:
         words.append(f"for {fault.duration:.3g} s")
-    return Note("fault", (" ".join(filter(None, words)),), time=fault.t)
+    return " ".join(filter(None, words))
 
 
 def _telling(requirement: Requirement | None, excerpt: Excerpt) -> list[Posted]:
@@ -86,7 +90,7 @@ def _telling(requirement: Requirement | None, excerpt: Excerpt) -> list[Posted]:
     return kept
 
 
-def _label(message: Posted) -> str:
+def describe_posted(message: Posted) -> str:
     call = svg.cut(f"{message.name}({', '.join(map(_argument, message.args.values()))})", _LETTERS)
     if isinstance(message, Delivered):
         return f"{call} arrives"
@@ -161,7 +165,7 @@ def _arrows(
         if not outside:
             outside = written[message.name][1] if message.name in written else _OUTSIDE
         sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
-        arrows.append(Arrow(sender, receiver, _label(message), tone(message), message.t, _way(message)))
+        arrows.append(Arrow(sender, receiver, describe_posted(message), tone(message), message.t, _way(message)))
     # Only faint arrows are merged. Each of the others gets a key that equals no other.
     for _, group in groupby(arrows, lambda arrow: replace(arrow, time=None) if arrow.tone == "faint" else object()):
         first, *repeats = group

@@ -1,14 +1,9 @@
 """Writes an output folder's results for programs, for CI and for people; or says there why there are none."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from situate.base.diagnostic import InputError
-from situate.campaign.judging import open_judged
-from situate.model.trace import Record
-from situate.model.verdict import TraceResult
 from situate.project.loader import Project
 from situate.report.junit import Waivers, junit
 from situate.store.folder import OutputFolder
@@ -54,41 +49,10 @@ def write_verdicts(folder: OutputFolder, results: Results, waivers: Waivers) -> 
 
 
 def write_page(project: Project, folder: OutputFolder, results: Results) -> None:
-    """With what the searches have left in the folder for this model."""
-    from situate.report.html import Sources, report_page
-    from situate.search.explaining.explanation import Explanation
-    from situate.search.falsified import Falsified
-    from situate.search.shrinking.shrunk import Shrinkage
-    from situate.search.table import SearchHistory
+    from situate.report.html import report_page
+    from situate.report.sources import sources_of
 
-    shrinkage = folder.search("shrink").summary(Shrinkage)
-    search = folder.search("falsify").summary(Falsified)
-    falsified: Counter[str] = Counter()
-    if search and search.model == project.digest and results.sut in (None, search.sut):
-        for failure in search.failures:
-            falsified.update(failure.violated.keys())
-    histories = [inner.history(SearchHistory) for inner in folder.searches()]
-    explanations: list[Explanation] = []
-    for inner in (folder, *folder.searches()):
-        explanations += inner.explanations(Explanation)
-    sources = Sources(
-        str(project.folder),
-        str(folder.path),
-        folder.suite.read_all(),
-        partial(_records, project, folder),
-        shrunk=shrinkage.cases if shrinkage and shrinkage.model == project.digest else (),
-        histories=[history for history in histories if history],
-        explanations=explanations,
-        falsified=falsified,
-        falsify_out=str(folder.search("falsify").path),
-    )
-    folder.write_page(report_page(project.specification, results, sources))
-
-
-def _records(project: Project, folder: OutputFolder, trace: TraceResult) -> Iterator[Record]:
-    """Nothing, if the trace is gone."""
-    with suppress(InputError):
-        yield from open_judged(project, folder.path, trace).records()
+    folder.write_page(report_page(project.specification, results, sources_of(project, folder, results)))
 
 
 def _why_stopped(error: BaseException) -> str:

@@ -1,7 +1,7 @@
 """Plots the values that a requirement reads, over the excerpt in which it failed."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, pairwise
 
 from markupsafe import Markup
@@ -30,9 +30,16 @@ def quantities_of(
     specification: Specification, requirement: Requirement | None, failure: Failure
 ) -> dict[Expression, Limits]:
     """A few of the attributes and measures that it compares, of the failure's objects: first those in its reason."""
-    found: dict[Expression, Limits] = {}
     known = {*failure.binding, *(one.id for one in (specification.site.objects if specification.site else ()))}
-    for comparison in _comparisons(requirement):
+    found = limits_in(_comparisons(requirement), known)
+    ranked = sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)
+    return dict(ranked[:_QUANTITIES])
+
+
+def limits_in(comparisons: Iterable[e.Compare], known: set[str]) -> dict[Expression, Limits]:
+    """The attributes and measures in them that are of the `known` objects alone."""
+    found: dict[Expression, Limits] = {}
+    for comparison in comparisons:
         for side, other in (comparison.left, comparison.right), (comparison.right, comparison.left):
             quantity = side.operand if isinstance(side, e.Converted) else side
             for part in e.walk(quantity):
@@ -41,8 +48,7 @@ def quantities_of(
             if quantity in found and isinstance(other, e.Constant) and not isinstance(other.value, bool | str):
                 unit = unit_named(side.unit if isinstance(side, e.Converted) else "")
                 found[quantity][unit.from_si(float(other.value))] = describe(other)
-    ranked = sorted(found.items(), key=lambda item: describe(item[0]) not in failure.reason)
-    return dict(ranked[:_QUANTITIES])
+    return found
 
 
 def _comparisons(requirement: Requirement | None) -> Iterator[e.Compare]:
@@ -78,7 +84,7 @@ def values_svg(excerpt: Excerpt, limits: Mapping[Expression, Limits]) -> Markup 
     cursors: list[Markup] = []  # which the page's slider moves
     y = 4.0
     for quantity, curve in curves.items():
-        parts.append(svg.text(_LEFT, y, _title(quantity, excerpt.failure)))
+        parts.append(svg.text(_LEFT, y, quantity_title(e.rename(quantity, excerpt.failure.binding))))
         numbers = [(across(time), value) for time, value in curve if not isinstance(value, str)]
         if len(numbers) == len(curve):
             height = _HEIGHT
@@ -102,8 +108,8 @@ def _has_value(curve: Curve) -> bool:
     return any(isinstance(value, str) or math.isfinite(value) for _, value in curve)
 
 
-def _title(quantity: Expression, failure: Failure) -> str:
-    label = svg.cut(describe(e.rename(quantity, failure.binding)), 40)
+def quantity_title(quantity: Expression) -> str:
+    label = svg.cut(describe(quantity), 40)
     unit = None
     if isinstance(quantity, e.Measure):
         unit = e.MEASURES[quantity.name][1]

@@ -22,6 +22,10 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
 def unfinished(results: Results) -> list[TraceResult]:
     return [trace for trace in results.traces if trace.error and not trace.complete]
 
