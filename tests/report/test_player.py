@@ -140,6 +140,8 @@ def test_a_recording_without_places_is_a_chart_of_its_messages_and_an_empty_one_
     files[1].write_text('{"kind": "header", "version": 1, "error": "flat tyre"}\n')
     situate.evaluate_traces(out.parent, files, out=tmp_path / "out")
     with opened(browser, (tmp_path / "out/report.html").as_uri()) as page:
+        page.click("#evidence a:text('In the field')")
+        expect(page.locator("#rows .badge")).to_have_count(2)
         page.click("#rows a:text('a & b')")
         expect(page.locator(".conversation .head")).to_have_text(["<i>", "SUT", "Environment"])
         page.keyboard.press("Shift+ArrowLeft")

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import situate
-from situate.commands.view import serve_report
+from situate import serve_report
 from situate.report import packing
 from situate.report.publish import withdraw
 from situate.store.folder import OutputFolder

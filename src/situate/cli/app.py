@@ -9,7 +9,7 @@ import typer
 from situate.cli import protocol
 
 _COMMANDS = (
-    "init check run metamodel generate concretise simulate evaluate coverage report keep draw bag bundle verify "
+    "init check run metamodel generate concretise simulate evaluate coverage report view keep draw bag bundle verify "
     "shrink explain falsify repair weights assess lsp"
 )
 

@@ -25,6 +25,7 @@ from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
+from situate.commands.view import serve_report
 from situate.commands.weights import cover_weights
 from situate.coverage.summary import Coverage
 from situate.evidence.checking import Verification
@@ -99,6 +100,7 @@ __all__ = [
     "run_project",
     "run_protocol",
     "save_bags",
+    "serve_report",
     "shrink_failures",
     "simulate_tests",
     "verify_bundle",

@@ -25,7 +25,7 @@ from situate.report.page_data import empty_page_data, page_data
 from situate.report.plan_svg import map_of
 from situate.report.playback import Playback, Reproducer, playbacks, shrunk_from
 from situate.report.plots import explanation_svg, growth_svgs, history_svg
-from situate.report.run_list import RequirementRow, TestSummary, key_of, label_of
+from situate.report.run_list import RequirementRow, TestSummary, key_of, label_of, source_of
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
@@ -105,6 +105,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
             further=results.further and wording.describe_further(results.further),
             growth=growth_svgs(results.further) if results.further else [],
             evidence=_evidence(results),
+            provenance=wording.evidence_lines(results)[: 1 + len(results.systems)] if results.date else [],
             searches=[(search, plot) for search, plot in plots if plot],
             explanations=[(one, explanation_svg(one)) for one in sources.explanations],
         )
@@ -138,6 +139,8 @@ def _environment() -> Environment:
     environment.filters |= {
         "broken_assumptions": lambda trace: map(wording.sentence, wording.broken_assumptions(trace)),
         "key": key_of,
+        "source": source_of,
+        "source_words": wording.describe_source,
         "why_uncovered": why_uncovered,
         "counted": wording.counted,
         "quoting": _quoting,

@@ -17,7 +17,7 @@ from situate.report.goal_table import GoalRow, GoalTable
 from situate.report.svg import cut
 from situate.semantics.paths import Watch, all_steps, assert_paths
 from situate.store.layout import RunId
-from situate.store.results import has_failed
+from situate.store.results import Source, has_failed
 
 _CONTENTS = 1500
 """Letters of a test's contents that the search sees, once repeated words are dropped."""
@@ -36,6 +36,8 @@ class RunRow(Struct, kw_only=True, omit_defaults=True):
     key: str
     label: str
     test: str = ""
+    source: str = ""  # as `source_of` names it
+    is_field: bool = False
     verdicts: str = ""  # the first letter of each requirement's, in their order
     margins: dict[int, float] = {}  # by requirement; for a scenario, the seconds that its slowest answer had to spare
     failures: dict[int, str] = {}  # by requirement, the first
@@ -83,6 +85,11 @@ def label_of(trace: TraceResult) -> str:
     return f"{trace.names[0] if trace.names else run.test}/{run.name}" if run else trace.path
 
 
+def source_of(one: TraceResult | Source) -> str:
+    """Empty while a campaign is at work."""
+    return f"{one.origin}: {one.label}" if one.origin else ""
+
+
 def worst_first(traces: Iterable[TraceResult]) -> list[TraceResult]:
     def rank(trace: TraceResult) -> int:
         verdicts = {judgement.verdict for judgement in trace.requirements.values()}
@@ -125,6 +132,8 @@ class RowMaker:
             key=key_of(trace),
             label=label_of(trace),
             test=trace.test or "",
+            source=source_of(trace),
+            is_field=trace.origin == "field",
             verdicts=verdicts,
             margins=margins,
             failures=failures,

@@ -137,7 +137,15 @@ export class RunPage {
   heading(rows) {
     const titles = rows.map((row, index) => {
       const letter = rows.length > 1 && make("span", { className: index ? "second" : "first" }, index ? "B: " : "A: ");
-      return make("span", {}, letter, row.label, " ", this.outcomeOf(row));
+      return make(
+        "span",
+        {},
+        letter,
+        row.label,
+        " ",
+        this.outcomeOf(row),
+        row.is_field && [" ", badge("untriggered", row.source)],
+      );
     });
     const errors = rows.map((row) => row.error && make("pre", { className: "error" }, row.error));
     const why = rows[0].why && make("p", { className: "dim", tabIndex: 0 }, quoting(rows[0].why));

@@ -25,6 +25,7 @@ export class RunTable {
     const matches = matcher(parameters.words);
     const isWanted = (row) =>
       hasVerdict(row, column, parameters.show) &&
+      (!parameters.source || parameters.source === row.source) &&
       (!parameters.goal || hasGoal(row.covered, goal) || hasGoal(row.aimed, goal)) &&
       (!parameters.words || matches(this.textOf(row)));
     this.chosen = this.list.runs.filter(isWanted).sort(column < 0 ? (a, b) => rank(a) - rank(b) : byMargin(column));
@@ -34,6 +35,7 @@ export class RunTable {
     fill(
       byId("chosen"),
       column >= 0 && this.aboutRequirement(column),
+      parameters.source && make("p", {}, "The traces from ", make("b", {}, parameters.source), "."),
       parameters.goal && this.aboutGoal(parameters.goal, goal),
       parameters.words?.trim() && this.foundElsewhere(parameters.words),
       Object.values(parameters).some(Boolean) && make("p", {}, make("a", { href: address("runs") }, "Show all runs")),
@@ -43,7 +45,15 @@ export class RunTable {
   /** Its names, why it exists, what its test holds, how it failed, and the requirements that it triggered. */
   textOf(row) {
     if (!this.texts.has(row)) {
-      const own = [row.label, row.test, row.why, row.error, row.contents, ...Object.values(row.failures ?? {})];
+      const own = [
+        row.label,
+        row.test,
+        row.source,
+        row.why,
+        row.error,
+        row.contents,
+        ...Object.values(row.failures ?? {}),
+      ];
       const triggered = this.list.requirements.filter((_, column) => "svi".includes(verdictsOf(row)[column]));
       const titles = triggered.flatMap(({ name, title, tags }) => [name, title, ...tags]);
       this.texts.set(row, folded([...own, ...titles].join(" ")));
@@ -61,6 +71,7 @@ export class RunTable {
     const onlyAims = goal >= 0 && row.key && !hasGoal(row.covered, goal);
     const remarks = [
       !row.key && badge("untriggered", "not run"),
+      row.is_field && badge("untriggered", row.source),
       onlyAims && badge("inconclusive", "does not count for the goal"),
       row.error && make("span", { className: "error" }, row.error),
       row.failures?.[column] && make("span", { className: "failed" }, quoting(`Violated ${row.failures[column]}.`)),
