@@ -90,9 +90,9 @@ def test_a_recording_is_judged_again_once_it_changes_and_stands_when_it_is_gone(
 
 def test_copies_of_a_trace_are_one_hit_in_a_heat_map(project, tmp_path):
     situate.evaluate_traces(project, [record(tmp_path / name) for name in ("a.jsonl", "b.jsonl")], out=tmp_path)
-    assert [cell.text for cell in page_of(tmp_path).xpath("//table[@class='heat']//td[@class='failing']/a")] == [
-        "1 / 0"
-    ] * 2
+    assert [
+        cell.text.strip() for cell in page_of(tmp_path).xpath("//table[@class='heat']//td[@class='failing']/a")
+    ] == ["1 / 0"] * 2
 
 
 @pytest.mark.parametrize(
