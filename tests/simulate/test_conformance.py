@@ -14,6 +14,7 @@ from situate.simulate.adapter import CommandError, SceneSetup, simulators
 from situate.simulate.runner import check_start
 from tests import motorways, roads
 from tests.benches import job_of, project_with, scene_of, thing
+from tests.gazebo import GAZEBO
 
 
 class Case(NamedTuple):
@@ -24,6 +25,12 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "gazebo": Case(
+        lambda folder: project_with(folder, toml=GAZEBO),
+        lambda project: scene_of(thing("Crate", 3, 1), cart=thing("Cart", 1, -1, 0.7)),
+        {"speed": 0.5},
+        {"speed": 0},
+    ),
     "highway": Case(
         motorways.project_with,
         lambda project: motorways.scene_of(motorways.car("Car", 40, 3.5)),
@@ -43,9 +50,14 @@ CASES = {
         {"speed": 0},
     ),
 }
+BUILT_IN = [
+    pytest.param(name, marks=[pytest.mark.gazebo] if name == "gazebo" else [])
+    for name, entry in simulators().items()
+    if entry.dist.name == "situate"
+]
 
 
-@pytest.fixture(scope="module", params=[name for name, entry in simulators().items() if entry.dist.name == "situate"])
+@pytest.fixture(scope="module", params=BUILT_IN)
 def subject(request, tmp_path_factory):
     case = CASES[request.param]
     project = case.project(tmp_path_factory.mktemp(request.param))

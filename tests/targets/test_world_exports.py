@@ -75,7 +75,7 @@ def test_gazebos_world_has_the_map_as_a_mesh_and_a_topic_for_each_robot(tmp_path
     body = '<worldbody><geom type="mesh" mesh="walls"/></worldbody>'
     model = mujoco.MjModel.from_xml_string(f'<mujoco><asset><mesh file="{mesh}"/></asset>{body}</mujoco>')
     assert range_ahead(model, 1.5, 2, 0.5) == pytest.approx(2.5, abs=1e-3)
-    assert [world.findtext(f".//model[@name='{name}']//topic") for name in ("cart", "other")] == [
+    assert [world.findtext(f".//model[@name='{name}']/plugin/topic") for name in ("cart", "other")] == [
         "/cmd_vel",
         "/other/cmd_vel",
     ]

@@ -1,13 +1,21 @@
-"""The target `gazebo`: an SDF world whose events are played by Gazebo's own TriggeredPublisher system."""
+"""The target `gazebo`: an SDF world with wheeled robots.
+
+Where situate's loop runs the world, all else in it is static, and the adapter puts it in its place. An export has to
+play the events itself, which it does with Gazebo's own TriggeredPublisher system.
+"""
 
 import json
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
-from situate.model.event import Appear, Approach, Change, Disappear, Event, Move, MoveBy, Patrol, Walking
+from situate.model.event import Appear, Approach, Attach, Change, Disappear, Event, Move, MoveBy, Patrol, Walking
 from situate.model.wording import describe_event
+from situate.targets import gazebo_bodies as bodies
+from situate.targets.robots.settings import DRIVE, DRIVE_TYPE
 from situate.targets.site_map import SiteMap
+from situate.targets.solids import walls_and_closures
 from situate.targets.target import TEMPLATES, Target
 from situate.targets.view import Item, View
 from situate.targets.walks import TimedWaypoint
@@ -32,14 +40,60 @@ class Cue(NamedTuple):
 
 
 def _variables(view: View) -> Mapping[str, object]:
+    chassis = _chassis(view)
+    models = _form_models(view)
+    if view.is_played or not any(form.walled for item in view.objects for form in item.forms):
+        lasting_walls, closures = walls_and_closures(view, "Gazebo")
+    else:
+        view.warn("the walls stay as they are at the start, whatever the state of what has them")
+        lasting_walls, closures = list(view.room_walls), {}
+    lidars = [item.robot.lidar.z for item in view.driven if item.robot]
+    variables = {
+        "chassis": chassis,
+        "solid_of": partial(bodies.solid_of, view, list(chassis.values())),
+        "bits": {"ground": bodies.GROUND, "robots": bodies.ROBOTS, "movers": bodies.MOVERS, "every": bodies.EVERY_BIT},
+        "plate": bodies.PLATE,
+        "skirt": bodies.SKIRT,
+        "parked": PARKED,
+        "form_models": models,
+        "lasting_walls": lasting_walls,
+        "closures": closures,
+        "wall_height": max([view.parameters["wall_height"], *(z + 0.1 for z in lidars)]),  # type: ignore[type-var]
+        "cues": [],
+        "anchored": (),
+    }
+    if view.is_played:
+        return variables
+    _warn_of_export(view)
+    topics = {item.id: _velocity_topic(item) for item in view.objects}
+    return variables | {"cues": list(_cues(view, models)), "topics": topics, "anchored": _anchored(view)}
+
+
+def _chassis(view: View) -> dict[str, bodies.Chassis]:
+    """Of each driven robot that is no model of the user's own, by id."""
+    if len(view.driven) > bodies.MOST_ROBOTS:
+        view.fail(f"Gazebo drives at most {bodies.MOST_ROBOTS} robots, and {view.test} has {len(view.driven)}")
+    chassis = {}
+    for number, item in enumerate(view.driven):
+        if item.model != "include":
+            chassis[item.id] = bodies.chassis_of(view, item, number)
+        elif view.is_played:
+            hint = 'give it type = "drive", with its URDF file as the model'
+            view.fail(f"situate cannot drive {item.type}, which is an include; {hint}")
+    return chassis
+
+
+def _warn_of_export(view: View) -> None:
     for name in dict.fromkeys(reaction.name for reaction in view.behaviours):
         view.warn(f"Gazebo cannot play the behaviour {name}; a node of your own has to")
     for assignment in view.missions:
         if assignment.done is not None:
             view.warn(f"Gazebo does not stop when the mission {assignment.mission} is done")
-    models = _form_models(view)
-    topics = {item.id: _velocity_topic(item) for item in view.objects}
-    return {"cues": list(_cues(view, models)), "parked": PARKED, "topics": topics, "form_models": models}
+    for item in view.objects:
+        if item.is_driven and item.speed and item.model != "include":
+            view.warn(f"a driven {item.type} starts at rest, whatever its speed")
+        elif item.scripted and item.model == "include" and not item.is_driven:
+            view.warn(f"a {item.type} that moves is an include, and pushes whatever is in its way")
 
 
 def _velocity_topic(item: Item) -> str:
@@ -48,21 +102,44 @@ def _velocity_topic(item: Item) -> str:
     return f"/{item.name}/cmd_vel" if item.is_driven else f"/situate/velocity/{item.name}"
 
 
+def _anchored(view: View) -> set[str]:
+    """The objects of an export that move, and of which it is known where they stand.
+
+    What moves weighs next to nothing, so that it cannot push a robot. A robot could then push it. So wherever it
+    stands, an unseen static twin stands too.
+    """
+    unplanned = [event for index, event in enumerate(view.events) if index not in view.walks]
+    unknown = {event.object for event in unplanned if isinstance(event, Walking | Attach)}
+    for reaction in view.behaviours:
+        unknown.update(one.object for one in reaction.events if isinstance(one, Walking | Attach | Appear | Disappear))
+    movers = [item for item in view.objects if item.scripted and item.solid and not item.is_driven]
+    return {item.id for item in movers if item.model != "include"} - unknown
+
+
 def _form_models(view: View) -> dict[str, list[str]]:
     """For each object that can change its form here, the name of each form's model."""
     models = {}
     for item in view.objects:
         if not item.forms:
             continue
-        if item.scripted or item.is_driven:
+        if not view.is_played and (item.scripted or item.is_driven):
             view.warn(f"a {item.type} that moves, appears or disappears keeps its first shape, whatever its state")
-            continue
-        if any(form.walled or form.doorway for form in item.forms):
-            view.warn(f"the walls stay as they are at the start, whatever the state of a {item.type}")
-        names = [f"_{item.name}_form{index}" for index in range(len(item.forms))]
-        names[item.form] = item.name
-        models[item.id] = names
+        elif not item.is_driven:
+            names = [f"_{item.name}_form{index}" for index in range(len(item.forms))]
+            names[item.form] = item.name
+            models[item.id] = names
     return models
+
+
+def _meshes(view: View) -> dict[str, str]:
+    """The parts of the driven robots' models that are meshes, by the name of their file."""
+    files = {}
+    for item in view.driven:
+        parts = item.robot.model.parts if item.robot and item.robot.model else ()
+        for index, part in enumerate(parts):
+            if part.kind == "mesh":
+                files[f"meshes/{item.name}_{index}.obj"] = bodies.hull_mesh(part.vertices)
+    return files
 
 
 def _cues(view: View, form_models: Mapping[str, list[str]]) -> Iterator[Cue]:
@@ -125,9 +202,17 @@ def _site_files(site_map: SiteMap, parameters: Mapping[str, object]) -> dict[str
 
 TARGET = Target(
     templates=TEMPLATES / "gazebo",
-    types={"primitive": {"height": 0.8, "mass": 10.0, "colour": [0.6, 0.6, 0.6]}, "include": {"uri": ""}},
+    types={
+        "primitive": {"height": 0.8, "mass": 10.0, "colour": [0.6, 0.6, 0.6]},
+        "solid": {"height": 0.8, "colour": [0.6, 0.6, 0.6]},
+        DRIVE_TYPE: DRIVE,
+        "include": {"uri": ""},
+    },
     default_type="primitive",
-    parameters={"wall_height": 1.0, "wall_thickness": 0.02},
+    parameters={"wall_height": 1.0, "wall_thickness": 0.01, "timestep": 0.004},
+    has_drives=True,
+    borrows_from="mujoco",
     variables=_variables,
+    further_files=_meshes,
     site_files=_site_files,
 )

@@ -1,0 +1,45 @@
+"""Starts Gazebo's adapter on a scene, for the tests that are marked `gazebo`."""
+
+from contextlib import contextmanager
+from functools import cache
+
+from situate.project.loader import open_project
+from situate.simulate.adapter import SceneSetup
+from situate.simulate.adapters.gazebo import GazeboSimulation
+from situate.targets.render import Renderer
+from situate.targets.settings import TargetSettings
+from tests import bodies
+from tests.benches import PYTHON, job_of
+from tests.floor_plans import write_site
+
+GAZEBO = PYTHON + '[simulation]\nsimulator = "gazebo"\n'
+
+
+@cache
+def renderer(is_played=True):
+    """For the robots of `tests.bodies`, by the catalogue that MuJoCo has for them."""
+    targets = {"mujoco": TargetSettings(bodies.CATALOGUE)}
+    return Renderer(bodies.model_of(), "gazebo", targets, bodies.MODELS / "situate.toml", is_played=is_played)
+
+
+def setup_in(folder, scene, scn="", toml="", **more):
+    """In the project of `tests.floor_plans`."""
+    project = open_project(write_site(folder, scn, GAZEBO + toml, **more))
+    files = job_of(project, scene).files
+    return SceneSetup(specification=project.specification, scene=scene, files=files, step=0.1, seed=0)
+
+
+def setup_of(robots, *others):
+    """With the classes of `tests.bodies`."""
+    scene = bodies.scene_with(robots, *others)
+    return SceneSetup(specification=bodies.model_of(), scene=scene, files=renderer().render(scene), step=0.1, seed=0)
+
+
+@contextmanager
+def started(setup):
+    simulation = GazeboSimulation(setup)
+    try:
+        simulation.state()
+        yield simulation
+    finally:
+        simulation.close()
