@@ -111,4 +111,4 @@ class TopicNames:
 @cache
 def _definition(type: str) -> bytes:
     text, _ = standard_types().generate_msgdef(type, ros_version=2)
-    return (MARK + text).encode()
+    return f"{MARK}{text}".encode()

@@ -80,7 +80,7 @@ def lane_markers(roads: RoadNetwork, places: Sequence[Point], reach: float) -> l
     if not places:
         return []
     xs, ys = zip(*places, strict=True)
-    pieces = []
+    pieces: list[Wall] = []
     for lane in roads.lanes.values():
         lane_xs, lane_ys = zip(*lane.shape, strict=True)
         is_near_in_x = min(lane_xs) <= max(xs) + reach and max(lane_xs) >= min(xs) - reach

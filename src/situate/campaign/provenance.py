@@ -28,11 +28,11 @@ def system_digest(config: RunConfig) -> str:
     Its parameters, the model, the software around it and the place of the project do not count.
     """
     alone = replace(config, other_suts={}, simulation=replace(config.simulation, world=None))
-    files = {}
+    files: set[tuple[str, str]] = set()
     for file in {*source_files(alone), *neighbouring_scripts(alone), *programs(alone, interpreters=False)}:
         with suppress(OSError), file.open("rb") as content:
             name = os.path.relpath(file, config.folder) if file.is_relative_to(config.folder) else file.name
-            files[hashlib.file_digest(content, "sha256").hexdigest(), name] = None
+            files.add((hashlib.file_digest(content, "sha256").hexdigest(), name))
     # Keys at their defaults stay out, so that a later release with more keys gives the same digest.
     table, defaults = msgspec.to_builtins(config.sut), msgspec.to_builtins(SutSettings())
     stated = {key: value for key, value in table.items() if value != defaults[key] and key not in _NO_PART_OF_IT}

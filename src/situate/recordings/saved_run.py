@@ -155,7 +155,7 @@ class _Found:
 
 
 def _text_of(data: bytes) -> bytes:
-    text: str = standard_types().deserialize_cdr(data, TEXT).data  # type: ignore[attr-defined]
+    text: str = standard_types().deserialize_cdr(data, TEXT).data
     return text.encode()
 
 

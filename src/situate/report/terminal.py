@@ -31,7 +31,7 @@ def print_results(results: Results) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     if len(results.sources) > 1:
         for source in results.sources:
-            console.print(describe_source(source))
+            console.print(_printable(describe_source(source)))
             console.print(_table(source.requirements), soft_wrap=False)
             console.print()
         console.print("All together")
@@ -65,11 +65,16 @@ def print_results(results: Results) -> None:
 def print_verification(results: Results | None, problems: Sequence[str], sha256: str) -> None:
     """`results` are those that a bundle has been found to show."""
     if results is None:
-        print(*problems, "The bundle does not verify.", sep="\n")
+        print(*map(_printable, problems), "The bundle does not verify.", sep="\n")
         return
-    print(*evidence_lines(results), "", sep="\n")
+    print(*map(_printable, evidence_lines(results)), "", sep="\n")
     print_results(results)
     print(f"\nThe bundle verifies: these results follow from its traces and its model.\nIts SHA-256 is {sha256}.")
+
+
+def _printable(text: str) -> str:
+    """A name or a label from somebody else's bundle must not forge a line, or steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _table(standings: Mapping[str, Standing]) -> Table:
