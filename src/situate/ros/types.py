@@ -28,7 +28,10 @@ def types_with(files: Iterable[Path]) -> TypeStore:
     for file in files:
         try:
             name = f"{file.resolve().parent.parent.name}/msg/{file.stem}"
-            store.register(get_types_from_msg(read_text(file, DEFINITION_LIMIT), name))
+            found = get_types_from_msg(read_text(file, DEFINITION_LIMIT), name)
+            for known in store.fielddefs, store.types:  # a later release's file takes the place of Humble's
+                known.pop(name, None)
+            store.register(found)
         except TypesysError as error:
             raise InputError.at(file, f"not a message definition: {error}") from error
     return store

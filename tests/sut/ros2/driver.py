@@ -10,6 +10,7 @@ import time
 
 import rclpy
 from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.executors import MultiThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan, Range
@@ -51,13 +52,13 @@ class Driver(Node):
             os._exit(3)
         if self.scans == 5 and "hangs" in WORDS:
             threading.Event().wait()
-        if "timer" not in WORDS:
+        if not WORDS & {"timer", "rate", "thread"}:
             self.drive()
 
     def drive(self):
         if self.ahead is None:
             return
-        is_halted = self.halted_at is not None and self.now() >= self.halted_at + (1.5 if "late" in WORDS else 0.0)
+        is_halted = self.halted_at is not None and self.now() >= self.halted_at + (1.5 if "late" in WORDS else 0.2)
         is_blocked = self.ahead < 1.0 and "blind" not in WORDS
         speed = 0.0 if is_halted or is_blocked else self.cruise
         if speed == self.said and "terse" in WORDS:
@@ -68,10 +69,21 @@ class Driver(Node):
 
 
 rclpy.init()
+if "waits-for-clock" in WORDS:
+    waiting = Node("waiting")
+    while not waiting.get_clock().now().nanoseconds:
+        rclpy.spin_once(waiting)
+    waiting.destroy_node()
 node = Driver()
+if WORDS & {"rate", "thread"}:
+    threading.Thread(target=rclpy.spin, args=[node]).start()
+    rate = node.create_rate(10)
+    while True:
+        node.drive()
+        rate.sleep() if "rate" in WORDS else time.sleep(0.05)
 while "polls" in WORDS:
     rclpy.spin_once(node, timeout_sec=0)
 while "loops" in WORDS:
     rclpy.spin_once(node, timeout_sec=0.01)
     time.sleep(0.02)
-rclpy.spin(node)
+rclpy.spin(node, MultiThreadedExecutor(2) if "pool" in WORDS else None)

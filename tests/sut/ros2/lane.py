@@ -35,7 +35,6 @@ scenario Stops {
 test Crate for 2.5 s { cart: Cart; crate: Crate; cart at (0 m, 0 m, 0 deg); crate at (1.5 m, 0 m, 0 deg) }
 test Halt for 1 s { cart: Cart; cart at (0 m, 0 m, 0 deg); at 0.5 s: send stop() }
 """
-HALT = '{ messages = [{ name = "stop", topic = "halt" }] }'
 
 
 def driver(*words):

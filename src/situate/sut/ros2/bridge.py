@@ -96,7 +96,6 @@ class _Bridge:
     def _begin(self) -> None:
         stack, pace = self._stack, self._pace
         Start(stack, pace, self._step_limit, self._nudge).wait()
-        pace.begin()
         if stack.tick(pace.now):
             pace.settle()
         for robot in stack.robots:
@@ -108,7 +107,6 @@ class _Bridge:
                     raise VoidRun(
                         f"did not take its map and transforms within its step_limit of {self._step_limit:g} s"
                     )
-        pace.begin()
         pace.settle()
         for _ in range(-(-microseconds(self._settings.warm_up) // self._step)):
             for robot in stack.robots:

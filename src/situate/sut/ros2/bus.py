@@ -6,13 +6,13 @@ import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
-from cyclonedds import builtin, core, domain, idl, pub, sub, topic
-from cyclonedds.idl.types import uint8
+from cyclonedds import builtin, core, domain, pub, sub, topic
 from cyclonedds.qos import Policy, Qos
 
+from situate.ros.types import TypeStore
+from situate.sut.ros2.carriers import carrier_of, sample_of
 from situate.sut.ros2.domain import CYCLONE_CONFIG, Domain, udp_sockets
 from situate.sut.ros2.keeper import open_files
 
@@ -29,6 +29,7 @@ class Endpoint:
     participant: object
     is_reliable: bool
     is_latched: bool
+    type_hash: str  # of its definition; empty before Iron
     other_demand: str  # a subscription's QoS that no plain publisher meets, in words
 
 
@@ -51,7 +52,7 @@ class Writer:
         self._writer = writer
 
     def write(self, data: bytes) -> None:
-        self._writer.write(self._writer.data_type(data))
+        self._writer.write(sample_of(self._writer.data_type, data))
 
     def is_acknowledged(self) -> bool:
         """By all reliable subscriptions."""
@@ -67,7 +68,7 @@ class Reader:
         for sample in _take_all(self._reader):
             info = sample.sample_info
             if info.valid_data:
-                samples.append(Sample(info.source_timestamp, info.publication_handle, sample.data))
+                samples.append(Sample(info.source_timestamp, info.publication_handle, sample.cdr))
         return samples
 
 
@@ -77,6 +78,8 @@ class Bus:
         self._participant = domain.DomainParticipant(claimed.id)
         _listen_on_loopback_only(claimed.ports)
         self._topics: dict[tuple[str, str], Any] = {}
+        self._writers: dict[str, list[Any]] = {}  # by topic
+        self._readers: dict[str, list[Any]] = {}
         self._of_participants = builtin.BuiltinDataReader(self._participant, builtin.BuiltinTopicDcpsParticipant)
         self._of_publishers = builtin.BuiltinDataReader(self._participant, builtin.BuiltinTopicDcpsPublication)
         self._of_subscriptions = builtin.BuiltinDataReader(self._participant, builtin.BuiltinTopicDcpsSubscription)
@@ -112,33 +115,40 @@ class Bus:
     def subscriptions_to(self, name: str) -> list[Endpoint]:
         return [one for one in self.subscriptions.values() if one.topic == name]
 
-    def writer(self, name: str, type: str, *, is_latched: bool = False) -> Writer:
-        """It is reliable, which also suits a best-effort subscription."""
+    def writer(self, name: str, type: str, store: TypeStore | None, *, is_latched: bool = False) -> Writer:
+        """It is reliable, which also suits a best-effort subscription. `store` defines the type."""
         qos = _qos(True, is_latched, Policy.History.KeepLast(1 if is_latched else 100))
-        return Writer(pub.DataWriter(self._participant, self._topic(name, type), qos))
+        writer = pub.DataWriter(self._participant, self._topic(name, type, store), qos)
+        self._writers.setdefault(name, []).append(writer)
+        return Writer(writer)
 
-    def reader(self, name: str, type: str, *, is_reliable: bool, is_latched: bool = False) -> Reader:
+    def reader(
+        self, name: str, type: str, store: TypeStore | None, *, is_reliable: bool, is_latched: bool = False
+    ) -> Reader:
         qos = _qos(is_reliable, is_latched, Policy.History.KeepAll)
-        return Reader(sub.DataReader(self._participant, self._topic(name, type), qos))
+        reader = sub.DataReader(self._participant, self._topic(name, type, store), qos)
+        self._readers.setdefault(name, []).append(reader)
+        return Reader(reader)
+
+    def unmatched(self) -> Iterator[Endpoint]:
+        """The nodes' ends of our topics that DDS has not joined to ours, for whatever reason."""
+        for key, one in self.subscriptions.items():
+            ours = self._writers.get(one.topic)
+            if ours and not any(key in _unsigned(writer.get_matched_subscriptions()) for writer in ours):
+                yield one
+        for key, one in self.publishers.items():
+            ours = self._readers.get(one.topic)
+            if ours and not any(key in _unsigned(reader.get_matched_publications()) for reader in ours):
+                yield one
 
     def close(self) -> None:
         self._domain.__del__()  # the library's one way to delete an entity, with all that is in it
 
-    def _topic(self, name: str, type: str) -> Any:
+    def _topic(self, name: str, type: str, store: TypeStore | None) -> Any:
         if (name, type) not in self._topics:
             dds_name = f"rt{name}" if name.startswith("/") else name
-            self._topics[name, type] = topic.Topic(self._participant, dds_name, _carrier(type))
+            self._topics[name, type] = topic.Topic(self._participant, dds_name, carrier_of(type, store))
         return self._topics[name, type]
-
-
-@cache
-def _carrier(type: str) -> Any:
-    """A DDS type of this name whose samples stay bytes, for rosbags to encode. Cyclone checks only their first."""
-    *folders, name = type.split("/")
-    carrier: Any = idl.make_idl_struct("Carrier", "::".join([*folders, "dds_", f"{name}_"]), {"data": uint8})
-    carrier.serialize = lambda sample, **_: sample.data
-    carrier.deserialize = carrier.deserialize_key = classmethod(lambda kind, data, **_: kind(data))
-    return carrier
 
 
 def _qos(is_reliable: bool, is_latched: bool, history: Any) -> Qos:
@@ -156,6 +166,11 @@ def _take_all(reader: Any) -> Iterator[Any]:
         yield from batch
 
 
+def _unsigned(handles: list[int]) -> list[int]:
+    """The library gives the same handle with a sign here, and without one in a sample."""
+    return [handle % 2**64 for handle in handles]
+
+
 def _is_alive(sample: Any) -> bool:
     return bool(sample.sample_info.valid_data and sample.sample_info.instance_state == core.InstanceState.Alive)
 
@@ -163,8 +178,12 @@ def _is_alive(sample: Any) -> bool:
 def _participant(qos: Any) -> Participant:
     addresses = [one.value for one in qos if isinstance(one, Policy.Property) and one.key == "__NetworkAddresses"]
     ports = re.findall(r":(\d+)(?:@|,|$)", ",".join(addresses))
-    user_data = qos[Policy.Userdata]
-    return Participant(frozenset(map(int, ports)), is_ros=bool(user_data and b"enclave=" in user_data.data))
+    return Participant(frozenset(map(int, ports)), is_ros=b"enclave=" in _user_data(qos))
+
+
+def _user_data(qos: Any) -> bytes:
+    policy = qos[Policy.Userdata]
+    return bytes(policy.data) if policy else b""
 
 
 def _endpoint(sample: Any) -> Endpoint:
@@ -177,12 +196,14 @@ def _endpoint(sample: Any) -> Endpoint:
         demand = "manual liveliness"
     elif liveliness and liveliness.lease_duration < _FOREVER / 4:
         demand = f"a liveliness lease of {liveliness.lease_duration / 1e9:g} s"
+    type_hash = re.search(rb"typehash=(RIHS01_\w+)", _user_data(qos))
     return Endpoint(
         topic=name[2:] if name.startswith("rt/") else name,
         type=sample.type_name.replace("::dds_", "").removesuffix("_").replace("::", "/"),
         participant=sample.participant_key,
         is_reliable=isinstance(qos[Policy.Reliability], Policy.Reliability.Reliable),
         is_latched=qos[Policy.Durability] not in (None, Policy.Durability.Volatile),
+        type_hash=type_hash[1].decode() if type_hash else "",
         other_demand=demand,
     )
 

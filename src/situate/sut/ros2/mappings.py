@@ -59,14 +59,17 @@ class Mappings:
             if one.entry.full_type:
                 self.check_type(key, one.entry.full_type)
 
-    def check_type(self, key: tuple[str, int], type: str) -> None:
-        """Whether it is defined, and has the fields that this entry names."""
+    def check_type(self, key: tuple[str, int], type: str, type_hash: str = "") -> None:
+        """Whether it is defined, as the node has it if that gives a hash, and has the fields that this entry names."""
         with at_key(*key):
             if not defines(self.types, type):
                 hint = 'list its files, as in ros2.definitions = ["my_msgs/msg/*.msg"]'
                 close = suggest(type, self.types.types)
                 is_misspelt = close.startswith("did you mean") and type.partition("/")[0] in close
                 raise Unreadable(f"the type {type} is not defined in full", close if is_misspelt else hint)
+            if type_hash and type_hash != self.types.hash_rihs01(type):
+                hint = "list the .msg files from which the node was built in ros2.definitions"
+                raise Unreadable(f"the node has another definition of {type} than situate", hint)
             if key in self.writers:
                 self.writers[key].check(self.types, type)
                 return

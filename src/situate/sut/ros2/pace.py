@@ -19,6 +19,8 @@ LAG_WINDOW = 4
 """Lag adds up over so many times `max_lag` of simulated time."""
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.01
 """Seconds between two looks at the nodes."""
+_COURTESY = 0.005
+"""Seconds that the nodes get for one message, where time does not wait for them."""
 
 
 class Pace:
@@ -30,13 +32,14 @@ class Pace:
         self.worst_lag = 0.0
         self._reason = ""  # why the present step takes real time, if it does
         self._began = time.monotonic()  # when the present step was due, by the wall clock
+        self._is_moving = False  # until the world moves, no time that the nodes take does any harm
         self._lags: deque[tuple[int, float]] = deque()
-
-    def begin(self) -> None:
-        self._began, self._reason = time.monotonic(), self._why_real_time()
 
     def advance(self, end: int) -> None:
         """Lets /clock run up to the next step. Timers that are due then fire before its readings come."""
+        if not self._is_moving:
+            self._began, self._is_moving = time.monotonic(), self._stack.has_begun
+            self._stack.activity.learn_habits(False)
         start, tick = self.now, microseconds(self._settings.tick)
         count = -((start - end) // tick)
         self._reason = self._why_real_time()
@@ -57,8 +60,9 @@ class Pace:
         """Waits until the nodes have done all that follows from what they were sent."""
         stack, activity = self._stack, self._stack.activity
         if self._settings.time == "wall":
-            self._watch()
-        elif self._reason:
+            # Only to keep the order of the messages, where the nodes are quick.
+            self.wait_for(lambda: activity.is_at_rest(sleep_is_work=False), _COURTESY)
+        elif self._reason and self._is_moving:
             # A sleep takes its true time here, so the world need not wait for it.
             if not self.wait_for(lambda: activity.is_at_rest(sleep_is_work=False), 2 * self._settings.max_lag):
                 raise self._fell_behind(f"{self._busiest()} was busy for more than {self._settings.max_lag:g} s")
@@ -104,21 +108,21 @@ class Pace:
 
     def _wait_until(self, due: float) -> float:
         """Returns the seconds by which we are late."""
-        while (left := due - time.monotonic()) > 2 * _LONGEST_PAUSE:
-            time.sleep(min(left - _LONGEST_PAUSE, 2 * _LONGEST_PAUSE))
+        while True:
+            time.sleep(min(max(0.0, due - time.monotonic()), 2 * _LONGEST_PAUSE))
             self._watch()
-        time.sleep(max(0.0, due - time.monotonic()))
-        return time.monotonic() - due
+            if (late := time.monotonic() - due) >= 0:
+                return late
 
     def _watch(self) -> None:
         """In real time, a node that never gets through its work sees an ever older world."""
         self._stack.activity.is_at_rest(sleep_is_work=False)
-        if self._stack.activity.longest_busy()[0] > self._settings.max_lag:
+        if self._is_moving and self._stack.activity.longest_busy()[0] > self._settings.max_lag:
             raise self._fell_behind(f"{self._busiest()} was busy for more than {self._settings.max_lag:g} s")
 
     def _count_lag(self, late: float, step: float) -> None:
         self._began += step
-        if late <= step / 2:  # the next step makes up for so little
+        if late <= step / 2 or not self._is_moving:  # the next step makes up for so little
             return
         self._began += late
         window = LAG_WINDOW * self._settings.max_lag

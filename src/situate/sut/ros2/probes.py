@@ -20,9 +20,9 @@ class Handshake:
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._writer = bus.writer(GRAPH, _GRAPH_TYPE, is_latched=True)
+        self._writer = bus.writer(GRAPH, _GRAPH_TYPE, None, is_latched=True)
         self._writer.write(_EMPTY)
-        self._reader = bus.reader(GRAPH, _GRAPH_TYPE, is_reliable=True, is_latched=True)
+        self._reader = bus.reader(GRAPH, _GRAPH_TYPE, None, is_reliable=True, is_latched=True)
         self._awaited = {key for key, one in bus.publishers.items() if one.topic == GRAPH}
 
     def is_done(self) -> bool:
@@ -44,8 +44,8 @@ class RollCall:
             key = f"{one.participant} {one.topic}"
             if one.type == f"{_SERVICE}_Request" and key not in self._clients:
                 replies = f"rr{one.topic.removeprefix('rq').removesuffix('Request')}Reply"
-                reader = self._bus.reader(replies, f"{_SERVICE}_Response", is_reliable=True)
-                self._clients[key] = one.participant, self._bus.writer(one.topic, one.type), reader
+                reader = self._bus.reader(replies, f"{_SERVICE}_Response", None, is_reliable=True)
+                self._clients[key] = one.participant, self._bus.writer(one.topic, one.type, None), reader
 
     def ask(self, participants: set[object]) -> None:
         self._awaited = set()

@@ -9,14 +9,15 @@ from rosbags.serde import SerdeError
 
 from situate.ros import standard
 from situate.ros.standard import Frames, RosMessage
-from situate.ros.types import encoded
+from situate.ros.types import encoded, standard_types
 from situate.sut.controller import Observation
 from situate.sut.reply import Json, Reply, SutError
 from situate.sut.ros2.bus import Bus, Reader, Sample, Writer
-from situate.sut.ros2.mappings import Mappings, at_key
+from situate.sut.ros2.carriers import carrier_of
+from situate.sut.ros2.mappings import Mappings, at_key, types_of
 from situate.sut.ros2.rig import Body, Rig
 from situate.sut.ros2.settings import Ros2Settings
-from situate.sut.ros2.wiring import Wire
+from situate.sut.ros2.wiring import Wire, ends_of
 
 _TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _STANDARD = {
@@ -45,6 +46,13 @@ def namespace_of(settings: Ros2Settings, robot: str | None) -> str:
     return "/" + settings.namespace.replace("{id}", name_of(robot)).lstrip("/")
 
 
+def prepare(settings: Ros2Settings, folder: Path) -> None:
+    """Does once for a worker what each of its runs would."""
+    types_of(settings, folder)
+    for type in *_STANDARD.values(), *_TWISTS:
+        carrier_of(type, standard_types())
+
+
 class RobotTopics:
     def __init__(self, robot: str | None, settings: Ros2Settings, rig: Rig, folder: Path, bus: Bus) -> None:
         self.id, self.settings, self.bus = robot, settings, bus
@@ -63,13 +71,14 @@ class RobotTopics:
         self.wires = [*self._standard.values(), *self._mapped.values()]
         self._writers: dict[str | Key, tuple[Writer, str]] = {}  # each with its type
         for key, wire in self._standard.items():
-            self._writers[key] = bus.writer(wire.topic, wire.types[0], is_latched=wire.is_latched), wire.types[0]
+            writer = bus.writer(wire.topic, wire.types[0], standard_types(), is_latched=wire.is_latched)
+            self._writers[key] = writer, wire.types[0]
         self._readers: dict[tuple[Key, str, bool, bool], Reader] = {}  # by the entry, the type and the QoS
         self._heard: set[tuple[Key, int, int]] = set()
         # These are there before any node, and so miss nothing that one says as it starts. They suit every QoS.
         for entry, wire in self._mapped.items():
             for type in () if wire.is_input else wire.types:
-                self._readers[entry, type, False, False] = bus.reader(wire.topic, type, is_reliable=False)
+                self._add_reader(entry, type, is_reliable=False, is_latched=False)
 
     def topic(self, name: str) -> str:
         name = name.replace("{id}", name_of(self.id))
@@ -79,19 +88,14 @@ class RobotTopics:
         """Adds the readers and writers that suit the nodes' types and QoS, and says whether it has added any."""
         count = len(self._readers) + len(self._writers)
         for key, wire in self._mapped.items():
-            if wire.is_input:
-                subscriptions = self.bus.subscriptions_to(wire.topic)
-                if subscriptions and key not in self._writers:
-                    type = subscriptions[0].type
-                    self._mappings.check_type(key, type)
-                    self._writers[key] = self.bus.writer(wire.topic, type, is_latched=True), type
-                continue
-            for one in self.bus.publishers_of(wire.topic):
-                kind = key, one.type, one.is_reliable, one.is_latched
-                if kind not in self._readers:
-                    if key != _COMMAND:
-                        self._mappings.check_type(key, one.type)
-                    self._readers[kind] = self.bus.reader(wire.topic, one.type, is_reliable=kind[2], is_latched=kind[3])
+            for one in ends_of(wire, self.bus):
+                if key != _COMMAND:
+                    self._mappings.check_type(key, one.type, one.type_hash)
+                if not wire.is_input:
+                    self._add_reader(key, one.type, is_reliable=one.is_reliable, is_latched=one.is_latched)
+                elif key not in self._writers:
+                    writer = self.bus.writer(wire.topic, one.type, self._mappings.types, is_latched=True)
+                    self._writers[key] = writer, one.type
         return len(self._readers) + len(self._writers) > count
 
     def fixed(self, time: int) -> Iterator[Sending]:
@@ -182,6 +186,12 @@ class RobotTopics:
                 is_latched=True,  # we cannot know how the real sender does it, and this suits either
             )
         return wires
+
+    def _add_reader(self, key: Key, type: str, *, is_reliable: bool, is_latched: bool) -> None:
+        kind, topic = (key, type, is_reliable, is_latched), self._mapped[key].topic
+        if kind not in self._readers:
+            store = standard_types() if key == _COMMAND else self._mappings.types
+            self._readers[kind] = self.bus.reader(topic, type, store, is_reliable=is_reliable, is_latched=is_latched)
 
     def _is_read(self, key: str) -> bool:
         return key in self._standard and self._standard[key].topic in self.bus.read_topics

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from situate.ros import standard
-from situate.ros.types import encoded
+from situate.ros.types import encoded, standard_types
 from situate.sut.reply import SutError, VoidRun
 from situate.sut.ros2.activity import Activity, command_of
 from situate.sut.ros2.bus import Bus
@@ -40,7 +40,7 @@ class Stack:
         self.has_begun = False
         self.has_new_ends = False  # we have made readers or writers that the nodes may not know yet
         self._launches = launches
-        self._clocks = [(bus, bus.writer(CLOCK, _CLOCK.types[0])) for bus in self.buses]
+        self._clocks = [(bus, bus.writer(CLOCK, _CLOCK.types[0], standard_types())) for bus in self.buses]
         self._changes_seen = 0
 
     @property
@@ -82,6 +82,8 @@ class Stack:
                 wanted = [wire.topic for wire in self._wires(bus) if wire.is_required]
                 yield f"started no ROS 2 node that situate could find{f', and so has no {wanted[0]}' if wanted else ''}"
             yield from gaps(self._wires(bus), bus)
+            for one in bus.unmatched():
+                yield f"has {one.topic} with another definition of {one.type}, or with a QoS that DDS cannot match"
             for key, participant in bus.participants.items():
                 ends = (*bus.publishers_of(GRAPH), *bus.subscriptions_to(GRAPH))
                 if key not in self.peers or (participant.is_ros and sum(end.participant == key for end in ends) < 2):
@@ -147,8 +149,15 @@ class Stack:
             if peer.role and key not in peer.bus.participants:
                 raise SutError(f"lost {peer.name}, which {peer.role}: it has shut ROS down")
             if peer.role and peer.is_late:
-                hint = f'set ros2.wait_for = ["{peer.role.split()[-1]}"], or name another topic that only it has'
+                hint = f'set ros2.wait_for = ["{_own_topic(key, peer)}"], or name another topic that only it has'
                 raise VoidRun(f"started {peer.name}, which {peer.role}, when the test had begun; {hint}")
         for bus in self.buses:
             for gap in gaps([wire for wire in self._wires(bus) if wire.is_required], bus):
                 raise SutError(f"lost a topic, and now {gap.partition(';')[0]}")
+
+
+def _own_topic(participant: object, peer: Peer) -> str:
+    """One that no other process has, if there is any."""
+    ends = [one for one in (*peer.bus.publishers.values(), *peer.bus.subscriptions.values()) if is_data(one)]
+    own = {one.topic for one in ends} - {one.topic for one in ends if one.participant != participant}
+    return min(own, default=peer.role.split()[-1])

@@ -36,7 +36,7 @@ def mismatches(wires: Iterable[Wire], bus: Bus) -> Iterator[str]:
     if bus.publishers_of(CLOCK):
         yield f"publishes {CLOCK} itself; start the robot's software without its simulator"
     for wire in wires:
-        for one in _ends(wire, bus):
+        for one in ends_of(wire, bus):
             if wire.types and one.type not in wire.types:
                 verb, ours = ("reads", "sends") if wire.is_input else ("publishes", "takes")
                 yield f"{verb} {wire.topic} as {one.type}, where situate {ours} {' or '.join(wire.types)}"
@@ -50,7 +50,7 @@ def gaps(wires: list[Wire], bus: Bus) -> Iterator[str]:
     """What is not connected, though a node that is still to start may change that."""
     ours = {wire.topic for wire in wires}
     for wire in wires:
-        if _ends(wire, bus):
+        if ends_of(wire, bus):
             continue
         strays = _strays(wire, bus, ours)
         alike = sorted({one.topic for one in strays if one.type in wire.types})
@@ -61,7 +61,7 @@ def gaps(wires: list[Wire], bus: Bus) -> Iterator[str]:
             yield f'{problem}; set ros2.{wire.key} = "{alike[0]}", or "" if that is as it should be'
 
 
-def _ends(wire: Wire, bus: Bus) -> list[Endpoint]:
+def ends_of(wire: Wire, bus: Bus) -> list[Endpoint]:
     return bus.subscriptions_to(wire.topic) if wire.is_input else bus.publishers_of(wire.topic)
 
 
