@@ -176,9 +176,9 @@ def _warm_up(config: RunConfig) -> str:
     for sut in config.suts.values():
         if sut.ros2:
             with suppress(Exception):  # each run will meet it again, and report it
-                from situate.sut.ros2 import bridge, mappings  # noqa: F401
+                from situate.sut.ros2 import bridge, robot  # noqa: F401
 
-                mappings.types_of(sut.ros2, config.folder)
+                robot.prepare(sut.ros2, config.folder)
     if config.simulation.command:
         return Path(config.simulation.command[0]).name
     name = config.simulation.simulator

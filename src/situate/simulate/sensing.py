@@ -1,6 +1,5 @@
 """Gets a run's sensor readings for its bag: as the controllers are given them, or afterwards from the trace."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import IO
 
@@ -9,16 +8,13 @@ import msgspec
 from situate.bags.instants import Instants
 from situate.bags.readings import Pose, Reading, Sensed, as_standard
 from situate.model.expression import CARRIER
-from situate.model.lidar import Lidar
 from situate.model.trace import microseconds
 from situate.simulate.adapter import SceneSetup, Simulation, declared_units, simulators
 from situate.simulate.robots.drives import Drives
+from situate.simulate.robots.rigs import lidar_of
 from situate.simulate.simulator import connect
 from situate.sut.controller import Observation
 from situate.sut.reply import Json
-
-_UNKNOWN_REACH = 1000.0
-"""Metres, for a lidar whose adapter does not say."""
 
 
 class ReadingsRecorder:
@@ -80,15 +76,7 @@ class _Readings:
         lidar = None
         if ranges and robot not in self._described:
             self._described.add(robot)
-            lidar = self._lidar(robot, len(ranges))
+            lidar = lidar_of(self._simulation, robot, len(ranges))
         motion = {name: as_standard(sensors.get(name), float) for name in ("speed", "turn", "lateral")}
         pose = as_standard(sensors.get("pose"), Pose)
         return Reading(time=time, robot=robot, pose=pose, ranges=ranges, lidar=lidar, **motion)
-
-    def _lidar(self, robot: str, rays: int) -> Lidar:
-        """A full circle, unless the adapter describes it."""
-        if hasattr(self._simulation, "lidar_of"):
-            described: Lidar = self._simulation.lidar_of(robot)
-            return described
-        reaches = self._simulation.reaches_of(robot) if hasattr(self._simulation, "reaches_of") else {}
-        return Lidar(rays=rays, reach=reaches.get("lidar", _UNKNOWN_REACH), first=0.0, spacing=math.tau / rays)

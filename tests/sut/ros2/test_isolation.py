@@ -53,15 +53,16 @@ def is_alive(pid):
 
 
 @pytest.fixture
-def two_domains(monkeypatch):
-    """The only ones that can be claimed. They lie outside the usual range, where no other test's run takes them."""
-    monkeypatch.setattr(domain, "DOMAINS", range(1, 20))
+def two_domains(request, monkeypatch):
+    """The only ones that can be claimed. They are from a range that no other test and no run uses."""
+    monkeypatch.setattr(domain, "DOMAINS", request.param)
     with claim_domain() as first, claim_domain() as second:
         found = [first.id, second.id]
     monkeypatch.setattr(domain, "DOMAINS", found)
     return found
 
 
+@pytest.mark.parametrize("two_domains", [range(1, 10)], indirect=True)
 def test_no_domain_is_given_twice(two_domains):
     with claim_domain() as first, claim_domain() as second:
         assert {first.id, second.id} == set(two_domains)
@@ -69,6 +70,7 @@ def test_no_domain_is_given_twice(two_domains):
             pass
 
 
+@pytest.mark.parametrize("two_domains", [range(10, 20)], indirect=True)
 def test_the_users_domain_and_one_in_use_are_passed_over(two_domains, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", f"0{two_domains[0]}")
     with claim_domain() as other:
