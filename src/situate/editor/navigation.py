@@ -31,15 +31,18 @@ def location_of(snapshot: Snapshot, node: Syntax) -> lsp.Location:
     return lsp.Location(document.uri, document.range_of(node))
 
 
-def definitions(projects: Projects, snapshot: Snapshot, referent: Referent) -> list[lsp.Location]:
+def definitions(projects: Projects, snapshot: Snapshot, mention: Mention) -> list[lsp.Location]:
     """An object property that a relation replaces has two."""
+    referent = mention.referent
+    if referent is None:
+        return []
     found = []
     if written := referent.token or referent.declaration:
         found.append(location_of(snapshot, written))
     if referent.kind == "relation":
         referent = snapshot.resolver.names.find(referent.name, "reference") or referent
     with projects.reading():
-        place = _in_ontology(snapshot, referent) or _in_net(projects, snapshot, referent)
+        place = _in_ontology(snapshot, referent, mention.token.name) or _in_net(projects, snapshot, referent)
     if place:
         document = projects.document(place.file)
         found.append(lsp.Location(document.uri, document.range(*document.span_at(place))))
@@ -54,12 +57,12 @@ def declares(mention: Mention) -> bool:
     return mention.referent is not None and mention.referent.token is mention.token
 
 
-def _in_ontology(snapshot: Snapshot, referent: Referent) -> Place | None:
+def _in_ontology(snapshot: Snapshot, referent: Referent, written: str) -> Place | None:
     """The parsers keep no places, so this is the line that introduces the term, or else the first that has it."""
     ontology = snapshot.groundwork.ontology if snapshot.groundwork else None
     if ontology is None or referent.element is None or not referent.element.iris:
         return None
-    iri = min(referent.element.iris, key=lambda iri: local_name(iri) != referent.name)
+    iri = min(referent.element.iris, key=lambda iri: local_name(iri) != written)  # equivalent terms are one
     # An ontology may say more of a term that one of its imports declares.
     declaring = [one for one in ontology.documents if any(triple[:2] == (iri, "rdf:type") for triple in one.triples)]
     naming = [one for one in ontology.documents if any(iri in triple for triple in one.triples)]

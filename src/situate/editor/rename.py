@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from situate.base.diagnostic import InputError
+from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import read_text
 from situate.editor.documents import Document
 from situate.editor.navigation import declares
@@ -123,11 +123,10 @@ def _renamed(snapshot: Snapshot, mentions: list[Mention], spelling: str) -> Snap
 
 
 def _harm(before: Snapshot, after: Snapshot) -> str:
-    """Messages quote names, and columns move. So problems are told apart by their lines."""
-    known = Counter((one.place.file, one.place.line) for one in before.analysis.problems)
+    known = Counter(map(_identity, before.analysis.problems))
     for problem in after.analysis.problems:
-        known[problem.place.file, problem.place.line] -= 1
-        if known[problem.place.file, problem.place.line] < 0:
+        known[_identity(problem)] -= 1
+        if known[_identity(problem)] < 0:
             return f"{problem.message} ({Path(problem.place.file).name}, line {problem.place.line})"
     old, new = _meanings(before), _meanings(after)
     for (mention, meaning), (_, other) in zip(old, new, strict=False):
@@ -135,6 +134,12 @@ def _harm(before: Snapshot, after: Snapshot) -> str:
             place = mention.token.place
             return f"'{mention.token.name}' would mean something else ({Path(place.file).name}, line {place.line})"
     return "" if len(old) == len(new) else "it would not be read as a name"
+
+
+def _identity(problem: Diagnostic) -> tuple[str, int, str]:
+    """What stays of a problem under another name: its line and its first word outside quotes. Its column moves."""
+    words = re.sub(r"'[^']*'|`[^`]*`", "", problem.message).split()
+    return problem.place.file, problem.place.line, words[0] if words else ""
 
 
 def _meanings(snapshot: Snapshot) -> list[tuple[Mention, int | None]]:

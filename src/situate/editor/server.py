@@ -120,9 +120,7 @@ def _hover(params: lsp.HoverParams) -> lsp.Hover | None:
 @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
 def _definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
     snapshot, mention = _mention(params.text_document.uri, params.position)
-    if mention is None or mention.referent is None:
-        return None
-    return navigation.definitions(server.projects, snapshot, mention.referent) or None
+    return (navigation.definitions(server.projects, snapshot, mention) or None) if mention else None
 
 
 @server.feature(lsp.TEXT_DOCUMENT_REFERENCES)
