@@ -51,7 +51,7 @@ def lowest_versions():
     """Each dependency that a user can get, pinned to the lowest version that we declare."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     declared = list(project["dependencies"])
-    for extra in "cluster", "ros", "search", "sumo":
+    for extra in "cluster", "editor", "ros", "search", "sumo":
         declared += project["optional-dependencies"][extra]
     pins = []
     for text in declared:

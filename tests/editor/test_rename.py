@@ -37,8 +37,8 @@ def renamed(typed, name):
             "property A for { z: Human }: always (z.x > 0 m and exists { x: Door; x.y > 0 m })",
         ),
         (
-            "scenario S { trigger { A -> B: report(_, §v) where v > 0 }; assert { opt { let w = v }; v -> B: seen(_) } }",
-            "scenario S { trigger { A -> B: report(_, z) where z > 0 }; assert { opt { let w = z }; v -> B: seen(_) } }",
+            "scenario S { trigger { A -> B: report(_, §v) where v > 0 }; assert { let w = v; v -> B: seen(_) } }",
+            "scenario S { trigger { A -> B: report(_, z) where z > 0 }; assert { let w = z; v -> B: seen(_) } }",
         ),
         (
             "context C(§t: s) { p: Human; at t: appear p }\nconst t = 1 s\ntest T { C(t) }",

@@ -200,8 +200,6 @@ async def test_the_preview_places_an_unsaved_test_on_the_depots_map(editor, tmp_
         pictures.append(await editor.command("picture", path, 0))
     assert pictures[0]["svg"] != pictures[1]["svg"]
     assert all(word in pictures[0]["svg"] for word in ("crate", "workshopDoor", "robot"))
-    editor.type(path, "test T { crate: Pallet; crate at (300 m, 3 m) }")
-    assert "cannot be set up" in (await editor.command("picture", path, 0))["note"]
 
 
 @pytest.mark.slow
@@ -216,6 +214,7 @@ async def test_it_adds_the_solvers_findings_and_runs_none_of_the_projects_code(e
     editor.type(path, GREETS + 'test Absurd { d: Door; d.state == "shut"; d.state == "ajar" }')
     (problem,) = await editor.problems(path, "the test 'Absurd' cannot be set up")
     assert (problem.range.start.line, problem.severity) == (2, lsp.DiagnosticSeverity.Error)
+    assert "cannot be set up" in (await editor.command("picture", path, 2))["note"]
     assert "guest" in (await editor.command("picture", path, 1))["svg"]
     assert not (tmp_path / "ran").exists() and not list(folder.glob("*/"))
 

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.text import with_unsaved
-from situate.editor.pictures import Picture
+from situate.editor.picture import Picture
 from situate.project.loader import Groundwork, project_on, read_groundwork
 from situate.project.settings import SETTINGS_FILE, read_settings
 
@@ -93,7 +93,7 @@ def own_output() -> BinaryIO:
 
 def _work(job: Job, kept: dict[str, tuple[int, Groundwork]]) -> Answer:
     from situate.commands.check import problems_of
-    from situate.editor.pictures import scene
+    from situate.editor.drawing import scene
 
     folder = Path(job.folder)
     try:

@@ -27,12 +27,17 @@ _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|\d[\d.]*(?: ?[^\W\d][\w/^*]*)?|:?
 
 
 def real_path(uri: str) -> str:
-    """A text that is in no file goes by its URI."""
+    """What a text is known by, however an editor spells it. One that is in no file goes by its URI."""
+    path = path_of(uri)
+    return os.path.realpath(path) if os.path.isabs(path) else path
+
+
+def path_of(uri: str) -> str:
     if urlsplit(uri).scheme != "file":
         return uri
     if os.name == "posix":  # pygls would cut a name at a `;`, and take `localhost` for a folder
-        return os.path.realpath(unquote(urlsplit(uri).path))
-    return os.path.realpath(to_fs_path(uri) or uri)
+        return unquote(urlsplit(uri).path, errors="surrogateescape")
+    return to_fs_path(uri) or uri
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import decode, read_bytes, read_text, with_unsaved
 from situate.base.xml import SIZE_LIMIT as LARGEST_FILE
-from situate.editor.documents import Document, real_path
+from situate.editor.documents import Document, path_of, real_path
 from situate.editor.snapshot import ScenarioFile, Snapshot
 from situate.language.parser import SIZE_LIMIT, Parsed
 from situate.project.loader import Groundwork, read_groundwork, scenario_files_of
@@ -98,7 +98,9 @@ class Projects:
         path = real_path(uri)
         if not os.path.isabs(path):
             return None
-        above = [folder for folder in Path(path).parents if os.path.isfile(folder / SETTINGS_FILE)]
+        # The file may be a link, from a project to a folder that several share.
+        around = [*(folder.resolve() for folder in Path(path_of(uri)).parents), *Path(path).parents]
+        above = [folder for folder in dict.fromkeys(around) if os.path.isfile(folder / SETTINGS_FILE)]
         if path in self.scenarios or path.endswith(".scn"):
             folder = next(self.listing(path, above), None) or next(self.listing(path, self.discovered()), None)
         else:

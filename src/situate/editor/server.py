@@ -12,7 +12,7 @@ from situate.editor.background import own_output
 from situate.editor.completion import complete
 from situate.editor.descriptions import description
 from situate.editor.documents import Document, real_path
-from situate.editor.pictures import DRAWN
+from situate.editor.drawing import DRAWN
 from situate.editor.problems import quick_fixes
 from situate.editor.session import Session
 from situate.editor.snapshot import Snapshot

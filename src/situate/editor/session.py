@@ -1,6 +1,7 @@
 """What the server does over time: it publishes problems as texts and files change, draws, and runs tests."""
 
 import asyncio
+import gc
 import tempfile
 from collections.abc import Coroutine
 from functools import cached_property
@@ -14,8 +15,9 @@ from pygls.lsp.server import LanguageServer
 
 from situate.editor.background import Background, Job
 from situate.editor.documents import real_path
+from situate.editor.drawing import DRAWN, SCENES, diagram, held_up
 from situate.editor.navigation import name_of
-from situate.editor.pictures import DRAWN, SCENES, Picture, diagram, held_up, page_of
+from situate.editor.picture import Picture, page_of
 from situate.editor.problems import all_problems
 from situate.editor.projects import OpenProject, Projects
 from situate.editor.running import Runner, RunOutcome, unsaved_files
@@ -44,6 +46,7 @@ class Session(LanguageServer):
         self._timer: asyncio.TimerHandle | None = None
         self._examined: dict[OpenProject, Snapshot] = {}
         self._shown = Picture()
+        self._wanted_scene = "", ""
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_failed = False
 
@@ -81,11 +84,21 @@ class Session(LanguageServer):
             return diagram(snapshot, node, name)
         if snapshot.analysis.errors:  # a scene without a faulty constraint or shape would mislead
             return held_up(snapshot, name, node)
-        answer = await self._background.ask(self._job(project, (node.kind, name)), lambda: project.snapshot is snapshot)
-        if answer is None:
-            return Picture(name, note="Not up to date.")
-        reasons = "; ".join(problem.message for problem in answer.problems if problem.severity == "error")
-        return answer.picture or Picture(name, note=f"It cannot be drawn: {reasons or answer.problems[0].message}")
+        return await self._scene(project, (node.kind, name))
+
+    async def _scene(self, project: OpenProject, wanted: tuple[str, str]) -> Picture:
+        """An editor asks at each move of the cursor. So only the latest wish counts, and each is drawn once."""
+        snapshot, name = project.snapshot, wanted[1]
+        self._wanted_scene = wanted
+
+        def is_wanted() -> bool:
+            return project.snapshot is snapshot and self._wanted_scene == wanted and wanted not in snapshot.scenes
+
+        answer = await self._background.ask(self._job(project, wanted), is_wanted) if is_wanted() else None
+        if answer:
+            reasons = "; ".join(problem.message for problem in answer.problems)
+            snapshot.scenes[wanted] = answer.picture or Picture(name, note=f"It cannot be drawn: {reasons}")
+        return snapshot.scenes.get(wanted, Picture(name, note="Not up to date."))
 
     async def show_preview(self, uri: str, line: int) -> None:
         """In a browser, for an editor that shows no pictures."""
@@ -144,6 +157,8 @@ class Session(LanguageServer):
         self._published = problems
         examined, self._examined = self._examined, {project: project.snapshot for project in in_use}
         news = [project for project in in_use if examined.get(project) is not project.snapshot]
+        if news and not gc.get_freeze_count():
+            gc.freeze()  # else each full collection goes through all that the libraries hold, and an answer waits
         for project in news:
             self._start(self._examine(project, project.snapshot))
         if news and self.previewed:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from situate.base.diagnostic import Diagnostic
 from situate.editor.documents import Document
+from situate.editor.picture import Picture
 from situate.language.analysis import Analysis, analyse_parsed
 from situate.language.mending import mend
 from situate.language.parser import Parsed, parse_declarations
@@ -53,6 +54,7 @@ class Snapshot:
     groundwork: Groundwork | None = None  # the last that could be read; None for a file in no project
     obstacles: tuple[Diagnostic, ...] = ()  # errors outside the texts, which keep them from being type-checked
     findings: list[Diagnostic] = field(default_factory=list)  # what the rest of `check` adds, once it is done
+    scenes: dict[tuple[str, str], Picture] = field(default_factory=dict)  # those that were drawn, by kind and name
 
     @property
     def metamodel(self) -> Metamodel:

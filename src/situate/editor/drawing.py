@@ -1,10 +1,6 @@
 """Draws the declaration under the cursor: a requirement as a diagram, and a scene as it would be placed."""
 
-import base64
-
-from markupsafe import Markup
-from msgspec import Struct
-
+from situate.editor.picture import Picture
 from situate.editor.snapshot import Snapshot
 from situate.language.syntax import Syntax
 from situate.model.context import AbstractTest
@@ -17,24 +13,6 @@ from situate.project.loader import Project
 
 SCENES = ("site", "base", "context", "mission", "test")
 DRAWN = (*SCENES, "scenario", "property", "assume", "behaviour", "tolerate")
-
-_PAGE = Markup("""<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="1"><title>{title}</title>
-<body style="font-family:sans-serif"><p>{note}</p>{image}</body></html>
-""")
-
-
-class Picture(Struct, frozen=True):
-    title: str = ""
-    svg: str = ""  # empty if there is nothing to draw now; an editor then keeps its last picture, beside the note
-    note: str = ""
-
-
-def page_of(picture: Picture) -> str:
-    """For a browser, which loads it again each second."""
-    data = base64.b64encode(picture.svg.encode()).decode()
-    image = Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(picture.title, data) if data else ""
-    return _PAGE.format(title=picture.title, note=picture.note, image=image)
 
 
 def diagram(snapshot: Snapshot, node: Syntax, name: str) -> Picture:
