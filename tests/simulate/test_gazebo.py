@@ -62,7 +62,7 @@ def test_an_impact_is_in_the_trace_with_its_speed_and_presses_the_bumper(play, o
 def test_what_appears_is_seen_at_once_and_who_walks_up_to_a_robot_does_not_move_it(play):
     events = Appear("guest", at=0.3), MoveBy("guest", Constant(2.0), Constant(0.0), at=0.4)
     body = "assert t > 0.35 or abs(sensors['lidar'][0] - (0.75 if t > 0.25 else 4.995)) < 0.005, sensors\nreturn {}"
-    trace, _ = play(scene_of(thing("Guest", 1, 0, math.pi), events=events), body, toml=GAZEBO)
+    trace, _ = play(scene_of(thing("Guest", 1, 0, math.pi), events=events, until=3.5), body, toml=GAZEBO)
     assert [row["values"]["x"] for row in rows(trace, id="guest") if "x" in row["values"]][-1] == about(-1)
     assert all(abs(row["values"].get(axis, 0)) < 0.001 for row in rows(trace, id="cart") for axis in "xy")
 
@@ -170,7 +170,7 @@ def test_a_robot_passes_under_only_what_its_shape_fits_under():
     [
         ("<pose>3.0 0.0 0 ", "<pose>3.5 0.0 0 ", r"crate starts at \(3.50 m, 0.00 m, 0.00 rad\), not at \(3.00 m"),
         ("<size>1.0 1.0 ", "<size>5.7 1.0 ", "cart starts inside something"),
-        ("<mass>10.0", "<mass>heavy", "Gazebo .*heavy"),
+        ("<mass>10.0", "<mass>heavy", "Gazebo .*Error reading element <mass>"),
         ("gz-sim-contact-system", "gz-sim-no-such-system", "cannot load world.sdf: .*no-such-system"),
     ],
 )
@@ -200,7 +200,7 @@ def test_two_runs_at_once_do_not_hear_each_other_and_leave_nothing_behind(tmp_pa
         folders = [Path(f"/proc/{process.pid}") for process in processes]
         assert len({(folder / "ns/net").readlink() for folder in (*folders, Path("/proc/self"))}) == 3
         os.kill(processes[1].pid, signal.SIGKILL)
-        with pytest.raises(SimulationError, match=r"Gazebo .*SIGKILL"):
+        with pytest.raises(SimulationError, match="Gazebo was ended by a signal"):
             other.step({})
     assert not any(folder.exists() for folder in folders)
     assert not any(Path(process.args[-1]).parent.exists() for process in processes)
