@@ -40,6 +40,7 @@ def test_a_sound_node_passes_with_three_lines_on_two_workers(tmp_path, words):
     results = run(write_lane(tmp_path, driver(*words)), "Crate", jobs=2, repeats=2)
     assert [verdicts(one) for one in results] == [{"KeepsClear": "satisfied"}] * 2
     assert {one.motion for one in results} == {"drove"}
+    assert "nothing publishes /halt, which the nodes read" in results[0].warnings
     assert not list(tmp_path.rglob("*.mcap"))
 
 

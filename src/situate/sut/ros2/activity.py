@@ -111,9 +111,14 @@ class Activity:
     def is_polling(self) -> bool:
         return any(thread.polls for thread in self._threads.values())
 
-    def is_anyone_sleeping(self, *, outside_nodes: bool = False) -> bool:
-        sleeping = (thread for thread in self._threads.values() if thread.state == "sleeping")
-        return any(not (outside_nodes and thread.pid in self.nodes) for thread in sleeping)
+    @property
+    def is_anyone_sleeping(self) -> bool:
+        return any(thread.state == "sleeping" for thread in self._threads.values())
+
+    @property
+    def states_of_launchers(self) -> set[State]:
+        """Of the threads in all processes that are no nodes."""
+        return {thread.state for thread in self._threads.values() if thread.pid not in self.nodes}
 
     def longest_busy(self) -> tuple[float, int]:
         """For how many seconds some thread has been at work at every look, and its process."""

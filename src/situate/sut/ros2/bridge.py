@@ -99,7 +99,6 @@ class _Bridge:
         if stack.tick(pace.now):
             pace.settle()
         for robot in stack.robots:
-            robot.note_what_is_lacking()
             for writer, data in robot.fixed(pace.now):
                 writer.write(data)
                 # A large map overflows a socket, and parts of it must be sent again.
@@ -113,6 +112,8 @@ class _Bridge:
                 self._send(robot.inputs(self._at_rest(robot), pace.now))
             pace.advance(pace.now + self._step)
         self._origin, stack.has_begun = pace.now, True
+        if unfed := stack.unfed():
+            self._rig.notes.append(f"nothing publishes {', '.join(unfed)}, which the nodes read")
         if self._origin:
             self._rig.notes.append(f"/clock showed {self._origin / 1e6:g} s when the test began")
 

@@ -144,16 +144,6 @@ class RobotTopics:
                 self._mappings.readers[key].add(content, reply)
         return reply
 
-    def note_what_is_lacking(self) -> None:
-        name = self.settings.topics.map
-        if (
-            name
-            and not self._floor
-            and self.topic(name) in self.bus.read_topics
-            and not self.bus.publishers_of(self.topic(name))
-        ):
-            self._note(f"a node reads {self.topic(name)}, but the project has no site with a map")
-
     def _standard_wires(self) -> dict[str, Wire]:
         has = {"map": self._floor, "scan": self._body.lidar, "goal_pose": self._mappings.goals}
         wires = {}

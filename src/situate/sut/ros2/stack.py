@@ -93,6 +93,15 @@ class Stack:
                 if not (robot.bus.publishers_of(topic) or topic in robot.bus.read_topics):
                     yield f"neither publishes nor reads {topic} (ros2.wait_for)"
 
+    def unfed(self) -> list[str]:
+        """The topics that some node reads, and that neither a node nor situate publishes."""
+        topics: set[str] = set()
+        for bus in self.buses:
+            fed = {wire.topic for wire in self._wires(bus) if wire.is_input}
+            fed.update(one.topic for one in bus.publishers.values())
+            topics.update(one.topic for one in bus.subscriptions.values() if is_data(one) and one.topic not in fed)
+        return sorted(topics)
+
     def call_roll(self) -> None:
         """Of those that must spin, or they would hear nothing."""
         for roll_call in self.roll_calls:

@@ -14,7 +14,7 @@ from situate.sut.ros2.stack import Stack
 QUIET, QUIET_OF_SEVERAL = 0.3, 1.0
 """Seconds without a new topic. Several processes need longer, as they must also discover each other."""
 DELAYED = 5.0
-"""Seconds for which a launcher that sleeps is expected to start another node."""
+"""Seconds for which a launcher may be expected to start another node."""
 STUCK = 2.0
 """Seconds of idleness after which the nodes are taken to wait for the robot's drivers, and get their readings."""
 _AT_WORK = 0.25
@@ -58,7 +58,7 @@ class Start:
             waited = time.monotonic() - began
             if stack.changes != changes:
                 return ""
-            if waited < quiet or (waited < DELAYED and activity.is_anyone_sleeping(outside_nodes=True)):
+            if waited < quiet or (waited < DELAYED and self._expects_more()):
                 return "keeps starting nodes or topics"
             if stack.robots[0].settings.time == "wall" or activity.is_at_rest(sleep_is_work=False):
                 return ""
@@ -69,12 +69,17 @@ class Start:
         self._until(unrest, may_nudge=False)
         activity.learn_habits(False)
 
+    def _expects_more(self) -> bool:
+        """A launcher that sleeps has more to do. One in an event loop may have, if a node still lacks an input."""
+        states = self._stack.activity.states_of_launchers
+        return "sleeping" in states or ("timed" in states and bool(self._stack.unfed()))
+
     def _until(self, lacking: Callable[[], str], *, may_nudge: bool = True) -> None:
         """`lacking` says what is still wrong, or else nothing."""
         stack, activity = self._stack, self._stack.activity
         while not self._pace.wait_for(lambda: not lacking(), 0.1, is_checked=True):
             now = time.monotonic()
-            is_at_work = activity.longest_busy()[0] > _AT_WORK or activity.is_anyone_sleeping()
+            is_at_work = activity.longest_busy()[0] > _AT_WORK or activity.is_anyone_sleeping
             if is_at_work or stack.changes != self._changes or not stack.peers or not may_nudge:
                 self._last_progress, self._changes = now, stack.changes
             if now - self._began > self._limit:
