@@ -4,7 +4,11 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.yard import write_yard
+
+pytestmark = pytest.mark.slow
 
 NEVER = "scenario Fast { initial { c: Cart; c.speed > 50 m/s }; assert within 1 s { final { c.speed < 1 m/s } } }"
 

@@ -15,6 +15,8 @@ from situate.store.folder import OutputFolder
 from tests.campaign.test_nets import GATE, NET
 from tests.yard import CONTROLLERS, write_yard
 
+pytestmark = pytest.mark.slow
+
 WRITTEN = "".join(
     f"test Near{index} {{ w: Worker; distance(cart, w) <= 1.{index} m; distance(cart, w) >= 1 m }}\n"
     for index in range(1, 5)
@@ -97,7 +99,6 @@ def test_stopping_at_a_failure_changes_nothing_where_none_comes(tmp_path):
     assert (results.status(), results.stopped, results.further) == (0, "", None)
 
 
-@pytest.mark.slow
 def test_a_second_call_goes_on_with_new_tests_and_passing_runs_are_only_counted(tmp_path, monkeypatch):
     project, played = write_yard(tmp_path), []
     count = further.FurtherTests._count
@@ -118,7 +119,6 @@ def test_a_second_call_goes_on_with_new_tests_and_passing_runs_are_only_counted(
     assert situate.write_report(project, out=project / "out").further is None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("strategy", "why"), [("minimal", "placed anew"), ("dense", "A dense test")])
 def test_few_failures_of_a_kind_are_kept_and_each_happens_again(tmp_path, monkeypatch, strategy, why):
     monkeypatch.setattr(failures, "KEPT_OF_A_KIND", 3)
@@ -135,7 +135,6 @@ def test_few_failures_of_a_kind_are_kept_and_each_happens_again(tmp_path, monkey
     assert [one.sha256 for one in again.traces] == [trace.sha256]
 
 
-@pytest.mark.slow
 def test_a_failure_that_only_a_fresh_test_finds_ends_the_run_and_outlasts_a_plain_one(tmp_path, monkeypatch):
     project, out = write_yard(tmp_path), tmp_path / "out"
     (project / "cart.py").write_text(CONTROLLERS + MOODY)
@@ -163,7 +162,6 @@ def test_a_suite_that_is_longer_than_the_time_is_no_pass(tmp_path, monkeypatch, 
     assert OutputFolder(out).results().status() == situate.write_report(project, out=out).status() == 3
 
 
-@pytest.mark.slow
 def test_a_net_gets_random_walks_which_a_sound_system_passes(tmp_path, monkeypatch):
     settings = '[protocol]\nnet = "gate.net"\n[sut.default]\npython = "gate.py:Gate"'
     tiring = GATE.replace(
@@ -178,7 +176,6 @@ def test_a_net_gets_random_walks_which_a_sound_system_passes(tmp_path, monkeypat
     assert (results.status(), results.further.failed, results.unrun) == (1, 1, ())
 
 
-@pytest.mark.slow
 def test_ctrl_c_keeps_what_is_done_and_leaves_no_pass(tmp_path):
     project, out = write_yard(tmp_path), tmp_path / "out"
     command = [sys.executable, "-m", "situate", "run", project, "--out", out, "--jobs", "1", "--for", "10 min"]

@@ -7,6 +7,8 @@ import pytest
 import situate
 from tests.yard import files_in
 
+pytestmark = pytest.mark.slow
+
 NET = """
 module Gate {
   input knock

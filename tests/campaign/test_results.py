@@ -15,6 +15,8 @@ from situate.store.folder import OutputFolder
 from situate.store.results import PASSED, UNTESTED
 from tests.projects import write_project
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = """
 subject Bell
 shape Bell: disc(0.1 m)
@@ -305,7 +307,6 @@ def test_a_recording_is_not_credited_to_the_system_that_ran(passed, tmp_path):
     assert "2 traces of <b>default</b>" in page and "and 1 recording" in page
 
 
-@pytest.mark.slow
 def test_a_requirement_that_only_the_tests_choice_meets_is_untested_until_it_is_an_output(tmp_path):
     turtle = ":Robot a owl:Class . :warning a owl:DatatypeProperty ; rdfs:domain :Robot ; rdfs:range xsd:boolean ."
     scn = """subject Robot; shape Robot: disc(0.2 m)

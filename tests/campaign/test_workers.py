@@ -12,6 +12,8 @@ from situate.campaign.workspace import Workspace
 from situate.simulate.settings import SimulationSettings
 from tests.benches import PYTHON, controller, job_of, play_on_workers, project_with, rows, scene_of, thing, write_scenes
 
+pytestmark = pytest.mark.slow
+
 MISHAPS = {
     "raise ValueError('no map')": "at 0.5 s the controller raised ValueError: no map",
     "os._exit(7)": "exited with status 7",

@@ -14,6 +14,8 @@ from tests import benches
 from tests.benches import PYTHON, controller, project_with
 from tests.projects import specification
 
+pytestmark = pytest.mark.slow
+
 BASE = "base for 1 s { hall: Hall; cart: Cart; hall at (0 m, 0 m, 0 deg); cart at (0 m, 0 m, 0 deg) }\n"
 SLOW = "property Slow for { c: Cart }: always c.speed <= 0.6 m/s\n"
 NEVER = "test Far { guest: Guest; guest at (3 m, 2 m, 0 deg); when cart.x > 4 m: disappear guest }\n"

@@ -7,6 +7,8 @@ from situate import InputError, check_project, concretise_tests, generate_tests,
 from situate.report.wording import headline
 from tests.yard import situate, write_yard
 
+pytestmark = pytest.mark.slow
+
 CHANCY = """
 import random
 

@@ -9,6 +9,8 @@ from situate.store.runs import StoredRuns
 from tests.projects import VACUUM, write_project
 from tests.yard import CONTROLLERS, files_in, write_yard
 
+pytestmark = pytest.mark.slow
+
 UNANSWERED = """\
 {"t": 0, "kind": "appear", "id": "c", "type": "Cart", "values": {"x": 0, "y": 0}}
 {"t": 0, "kind": "appear", "id": "w", "type": "Worker", "values": {"x": 1, "y": 0}}
@@ -148,7 +150,6 @@ def test_a_written_test_is_run_and_kept_by_its_name(tmp_path):
         situate.simulate_tests(project, out=out, tests=["Clse"])
 
 
-@pytest.mark.slow
 def test_the_vacuum_passes_and_covers_its_goals(tmp_path, emf_check):
     results = situate.run_project(VACUUM, out=tmp_path, jobs=2)
     assert results.status() == 0 and len(results.traces) >= 50
@@ -203,7 +204,6 @@ def test_run_passes_on_what_the_target_cannot_express(tmp_path):
     assert trace.warnings == ("in some scenes of this run, target mujoco: there is no rain",)
 
 
-@pytest.mark.slow
 def test_tests_run_in_the_generators_order(tmp_path, monkeypatch):
     project, stored = write_yard(tmp_path), []
     write = StoredRuns.write

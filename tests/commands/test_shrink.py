@@ -11,6 +11,8 @@ from tests.projects import VACUUM, specification, write_project
 from tests.yard import CONTROLLERS, files_in, write_yard
 from tests.yard import situate as command
 
+pytestmark = pytest.mark.slow
+
 PARTY = """
 test Party for 12 s {
   sofa: Sofa; table: Table; plant: Plant; cat: Cat; parent: Adult; kid: Child; tv: UsualNoise; crash: BreakingGlass

@@ -13,6 +13,8 @@ from situate.commands.protocol import generate_sequences
 from situate.commands.report import write_report
 from situate.commands.run import run_project
 
+pytestmark = pytest.mark.slow
+
 NET = """
 module Die {
   input roll

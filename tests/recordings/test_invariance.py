@@ -17,6 +17,8 @@ from tests.projects import write_project
 from tests.recordings.samples import TURTLE, VOCABULARY
 from tests.recordings.test_ros import header, write_bag
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("SITUATE_ROUNDS", "1"))
 FIRST_SEED = int(os.environ.get("SITUATE_SEED", "0"))
 RUNS = 8  # in a round

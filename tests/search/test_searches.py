@@ -19,6 +19,8 @@ from situate.store.folder import OutputFolder
 from tests import yard
 from tests.benches import PYTHON, controller, project_with, scene_of, thing
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 base for 2 s { cart: Cart; cart at (0 m, 0 m, 0 deg) }
 test Blocked { crate: Crate; 1.2 m <= crate.x <= 2.2 m; -1.5 m <= crate.y <= 1.5 m; crate.heading == 0 deg }

@@ -13,6 +13,8 @@ from situate.project.loader import open_project
 from tests.benches import rows
 from tests.projects import VACUUM
 
+pytestmark = pytest.mark.slow
+
 IDLE = """
 from controller import Controller
 class Idle(Controller):
@@ -69,7 +71,6 @@ def test_a_controller_that_answers_every_message_but_never_moves_does_not_pass(v
     assert "violated" in {one["R1"] for one in verdicts(vacuum, tmp_path, "idle").values()}
 
 
-@pytest.mark.slow
 def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
     tests = list(suite(vacuum, tmp_path / "1", "minimal"))
     shutil.copytree(tmp_path / "1", tmp_path / "2")
@@ -81,7 +82,6 @@ def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
     assert files[0] == files[1] and len(files[0]) == len(tests) > 10
 
 
-@pytest.mark.slow
 def test_only_a_combination_of_two_requirements_shows_the_distracted_controllers_flaw(vacuum, tmp_path):
     alone = suite(vacuum, tmp_path / "alone", "minimal")
     seen = verdicts(vacuum, tmp_path / "alone", "distracted")

@@ -15,6 +15,8 @@ from tests.oracle.formulas import cases, resampled, shifted, with_doubts, with_g
 from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning
 
+pytestmark = pytest.mark.slow
+
 
 def judgement(text, trace, **options):
     return judge(home(text), trace, witnesses=False, **options).requirements["P"]
