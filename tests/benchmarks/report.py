@@ -1,63 +1,97 @@
-"""How long the report of many tests takes to write, and to open and filter in Chromium.
+"""How long the report of many runs takes to write, and to open in Chromium: as a file, and through `situate view`.
 
-    python -m tests.benchmarks.report PROJECT OUT [TESTS]
+    python -m tests.benchmarks.report PROJECT OUT [RUNS]
 
-OUT holds a finished run of PROJECT. Its tests and results are copied under new ids until there are enough.
+OUT holds a finished run of PROJECT. Its tests and runs are copied under new ids until there are enough. The time by the
+clock depends on what else the machine does, so each line also has the CPU time of the server and of the whole browser.
 """
 
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 import situate
-from situate.model.context import AbstractTest
-from situate.store.documents import as_json, read_json
+from situate.report.publish import write_page
+from situate.store.documents import as_json
 from situate.store.folder import OutputFolder
+from situate.store.layout import RunId
 
 
-def multiply(project: situate.Project, source: Path, target: Path, count: int) -> None:
+def multiply(project: situate.Project, source: Path, target: Path, count: int) -> situate.Results:
     results, traces = situate.write_report(project, out=source), []
-    for number, trace in enumerate(islice(cycle(results.traces), count)):
-        id = f"t{number:010}"
-        path = f"runs/{trace.sut}/{id}/1/trace.jsonl"
-        for folder in target / "tests" / id, (target / path).parent:
-            folder.mkdir(parents=True)
-        test = read_json(source / f"tests/{trace.test}/context.json", AbstractTest)
-        (target / "tests" / id / "context.json").write_bytes(as_json(replace(test, id=id)))
-        (target / path).symlink_to((source / trace.path).resolve())
-        traces.append(replace(trace, path=path, test=id))
-    shutil.copy(source / "goals.json", target)
-    OutputFolder(target).files.write("results.json", as_json(replace(results, traces=tuple(traces))))
+    for number, trace in enumerate(islice(cycle(results.runs), count)):
+        old = RunId.of_trace(trace.path)
+        new = old._replace(test=f"t{number:010}")
+        for kept, copied in (old.folder, new.folder), (f"tests/{old.test}", f"tests/{new.test}"):
+            (target / copied).mkdir(parents=True)
+            for file in (source / kept).glob("*.json*"):
+                os.link(file, target / copied / file.name)
+        traces.append(replace(trace, path=new.trace, test=new.test))
+    results = replace(results, traces=tuple(traces))
+    OutputFolder(target).files.write("results.json", as_json(results))
+    return results
 
 
-def browse(report: Path) -> None:
+def cpu_of_browser(browser: Browser) -> float:
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    return sum(process["cpuTime"] for process in processes)
+
+
+def cpu_of(process: subprocess.Popen[str]) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def timed(what: str, browser: Browser, server_cpu: Callable[[], float] = lambda: 0.0) -> Iterator[None]:
+    clock, own, server = time.perf_counter(), cpu_of_browser(browser), server_cpu()
+    yield
+    print(f"{what}: {time.perf_counter() - clock:.2f} s by the clock;", end=" ")
+    print(f"CPU-s: browser {cpu_of_browser(browser) - own:.2f}, server {server_cpu() - server:.2f}", flush=True)
+
+
+def browse(project: str, out: Path, last: str) -> None:
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page(offline=True)
-        page.goto(report.as_uri())
-        loaded = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventEnd")
-        page.fill("#search", "awaits")
-        filtered = page.evaluate("() => { const t = performance.now(); choose(); return performance.now() - t }")
-        print(f"opens in {loaded:.0f} ms, and filters in {filtered:.0f} ms to {page.inner_text('#page')}")
+    command = [sys.executable, "-m", "situate", "view", project, "--out", str(out)]
+    with sync_playwright() as playwright, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            print(f"situate view starts in {cpu_of(server):.2f} CPU-s")
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+            for what, address in ("the file", (out / "report.html").as_uri()), ("the served page", url):
+                page = browser.new_page()
+                page.set_default_timeout(600_000)
+                with timed(f"{what} opens", browser, lambda: cpu_of(server)):
+                    page.goto(address)
+                    page.wait_for_function("document.querySelector('#rows tr')")
+            with timed("a search", browser):
+                page.evaluate("words => { search.value = words; search.dispatchEvent(new Event('input')) }", last)
+            with timed("the first run that the file has no room for", browser, lambda: cpu_of(server)):
+                page.evaluate("document.querySelector('#rows th a').click()")
+                page.wait_for_function("document.querySelector('.player')")
+        finally:
+            server.terminate()
 
 
-def main(project: str, source: str, count: str = "10000") -> None:
+def main(project: str, source: str, count: str = "5000") -> None:
     opened = situate.open_project(project)
-    with tempfile.TemporaryDirectory() as folder:
-        multiply(opened, Path(source), Path(folder), int(count))
+    with tempfile.TemporaryDirectory(dir=Path(source).parent) as folder:
+        results = multiply(opened, Path(source), Path(folder), int(count))
         start = time.process_time()
-        situate.write_report(opened, out=folder)
-        report = Path(folder, "report.html")
-        print(
-            f"{count} tests: written in {time.process_time() - start:.1f} CPU-s, {report.stat().st_size / 1e6:.1f} MB"
-        )
-        browse(report)
+        write_page(opened, OutputFolder(Path(folder)), results)
+        size = Path(folder, "report.html").stat().st_size / 1e6
+        print(f"{count} runs: the page is written in {time.process_time() - start:.1f} CPU-s, and has {size:.1f} MB")
+        browse(project, Path(folder), results.traces[-1].test)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from situate.report.run_list import worst_first
 MOST_REPLAYS = 1000
 MOST_BYTES = 16_000_000
 """Of all replays, as they stand in the page."""
-MOST_RECORDS, MOST_RECORDS_OF_ONE = 1_000_000, 200_000
+MOST_RECORDS, MOST_RECORDS_OF_ONE = 500_000, 200_000
 
 
 def packed(value: object) -> str:
