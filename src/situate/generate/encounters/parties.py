@@ -6,6 +6,7 @@ up as it was seen to, until it meets that ceiling.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,8 @@ BRAKING = 3.0
 FARTHEST = 1000.0
 """Metres by which a start is moved back at most."""
 _POINTS = 400
+_ON_TIME = 0.002
+"""Seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +57,13 @@ class Party:
     def offset_for(self, way: float, arrival: float, speed: float) -> float | None:
         """From which it has come to `way` at that time. None if it has no such start before its first turn."""
         arrival -= self._error(speed)
-        late, early = -FARTHEST, min(self._straight, way - 0.01)
-        if self._timed(early, speed, way)[1][-1] > arrival:
+
+        def lateness(offset: float) -> float:
+            return float(self._timed(offset, speed, way)[1][-1]) - arrival
+
+        early = _root(lateness, -FARTHEST, min(self._straight, way - 0.01))
+        if early is None:
             return None
-        while early - late > 0.02:
-            middle = (early + late) / 2
-            if self._timed(middle, speed, way)[1][-1] > arrival:
-                late = middle
-            else:
-                early = middle
         can_slow_down = bool(self.start_speed) or speed <= self._ceiling(np.array([early]), speed)[0] + 0.1
         return round(early, 2) if can_slow_down else None
 
@@ -105,6 +106,11 @@ class Party:
         return float(self.track.speed.max())
 
     @cached_property
+    def pace(self) -> float:
+        """The speed that it keeps at least, once it is under way. A turn slows most parties down."""
+        return float(self.track.speed[self._peak :].min())
+
+    @cached_property
     def _peak(self) -> int:
         """The index at which it first stops speeding up."""
         gains = np.diff(self.track.speed[1:])
@@ -120,3 +126,28 @@ class Party:
         """How far it goes before it turns."""
         has_turned = np.abs(self.track.heading - self.track.heading[0]) > 1e-3
         return float(self.track.way[np.append(has_turned, True).argmax() - 1])
+
+
+def _root(lateness: Callable[[float], float], far: float, near: float) -> float | None:
+    """The start between the two that is on time, or None if the nearest is late.
+
+    Lateness is nearly linear in the start, so this is regula falsi, in its Illinois form.
+    """
+    early = lateness(near)
+    if early > 0:
+        return None
+    late = lateness(far)
+    if late <= 0:
+        return far
+    was_late = None
+    while near - far > 0.02:
+        start = near + (far - near) * early / (early - late)
+        seconds = lateness(start)
+        if abs(seconds) <= _ON_TIME:
+            return start
+        if seconds > 0:
+            far, late, early = start, seconds, early / 2 if was_late else early
+        else:
+            near, early, late = start, seconds, late / 2 if was_late is False else late
+        was_late = seconds > 0
+    return near

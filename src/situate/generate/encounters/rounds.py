@@ -6,7 +6,7 @@ from itertools import chain, repeat
 from situate.generate.encounters.search import EncounterSearch
 from situate.model.context import AbstractTest
 
-TIMED_TESTS = 72
+TIMED_TESTS = 120
 """The most that `situate run` adds to a suite."""
 ROUND = 8
 """Tests that are timed from the same runs. It does not follow the number of workers, or the tests would too."""

@@ -9,8 +9,9 @@ they are learnt, and from nothing else. Memory is bounded, and each test costs a
 import math
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from random import Random
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from situate.generate.encounters.closing import ClosingIn, Timed
 from situate.generate.encounters.forecast import Forecaster, extended
 from situate.generate.encounters.parties import Party
 from situate.generate.encounters.staging import Staging
+from situate.generate.encounters.sweep import Sweep, Ways
 from situate.generate.encounters.timing import Aim, Stage, Timing
 from situate.model import expression as e
 from situate.model.context import AbstractTest
@@ -31,48 +33,70 @@ from situate.model.trace import Record
 from situate.model.verdict import TraceResult
 
 AIMS: dict[Aim, int] = {
-    "too late to go first": 6,
-    "too soon to go behind": 2,
+    "too late to go first": 1,
+    "too soon to go behind": 3,
     "at once": 1,
-    "room to go first": 3,
+    "room to go first": 2,
     "room to go behind": 1,
     "far off": 4,
-    "in company": 2,
 }
-AIMS_BEHIND_DECOY: dict[Aim, int] = {
-    "too late to go first": 2,
+AIMS_OF_FURTHER: dict[Aim, int] = {
+    "too late to go first": 3,
     "too soon to go behind": 1,
     "at once": 1,
-    "in company": 2,
+    "room to go first": 1,
+    "in company": 5,
 }
+AIMS_BEHIND_DECOY: dict[Aim, int] = {
+    "too late to go first": 3,
+    "too soon to go behind": 1,
+    "at once": 1,
+    "in company": 1,
+}
+AIMS_BEHIND_FAR_ONE: dict[Aim, int] = {"too late to go first": 3, "at once": 1}
 """How often each is drawn."""
-ON_DISTURBED = 0.3
-WITH_DECOY = 0.6
+ON_DISTURBED = 0.4
+WITH_DECOY = 0.8
 """The shares of the tests that build on a run with parties, and of the harmless parties that get a second one."""
+SWEEPS = "ways", "draw", "edge", "ways", "draw"
+"""The tests take turns: two kinds that the sweep asks for, as long as it does, and those that are drawn."""
+HARMLESS = 0.25
+"""The share of the draws in which the party need not be in the subject's way, if it is the first."""
 FOLLOWING = 0.4
 """The share of the further parties that come from where the one before did."""
 FASTEST = 0.75
 """The share of the parties that are too late to go first which are the fastest of their class."""
 DRAWS = 30
-FINALISTS = 3
-"""Draws for one party, and those of them that are fitted into their scenes before the newest is taken."""
+LOOKED_AT = 6
+FINALISTS = 2
+"""Draws for one party; the most of them that are fitted into their scenes; and those of which the newest is taken."""
 TRIES = 6
 """For each test that is asked for."""
 KEPT = 300
 """Of the parties, and of the runs of each kind, so many are remembered."""
+SWEPT_WAYS = 24
+"""With more undisturbed runs than this, the sweep gets no further pairs."""
 NEW_WAYS = 2
-TESTS_TO_A_WAY = 10
+TESTS_TO_A_WAY = 14
 """The most undisturbed runs at a time; and the timed tests for each, before a turn gets a further one."""
 WORTH_OF_WAYS = 12
 """Of two ways that have not met yet, where any other new pair or triple of traits is worth 1."""
 MOST_PARTIES = 4
 CLOSING_AFTER = 24
-CLOSING_EVERY = 8
+CLOSING_EVERY = 10
 """Once there are so many timed tests, one try in so many closes in."""
-TAILS = 4.0, 5.0, 9.0
+TAILS = 4.0, 5.0, 12.0
 """Seconds for which a test goes on after the last arrival. The long one shows how the subject gets under way again."""
 
 Traits = tuple[Hashable, ...]
+
+
+class _Way(NamedTuple):
+    """Of the subject. A run in which it was held up may end before its turn does, so the longest counts."""
+
+    alone: Scene
+    turn: int
+    metres: float
 
 
 class EncounterSearch:
@@ -88,8 +112,10 @@ class EncounterSearch:
         self._random = Random(f"{seed} encounters")
         self._staging, self._forecaster = Staging(specification), Forecaster(specification)
         self._closing = ClosingIn(self._random)
+        self._sweep = Sweep(self._timing_of, self._random)
         self._parties: dict[Hashable, Party] = {}  # one of those that move alike
-        self._ways: dict[Hashable, tuple[Scene, int] | None] = {}  # alone, with its turn; None once it has been run
+        self._ways: dict[Hashable, _Way | None] = {}  # None once it has been run
+        self._presumed: dict[str, int] = {}  # the turn of each undisturbed test that has yet to run
         self._turns = Counter[int]()  # of the ways that have been run
         self._undisturbed: deque[Stage] = deque(maxlen=KEPT)
         self._disturbed: deque[Stage] = deque(maxlen=KEPT)
@@ -122,6 +148,9 @@ class EncounterSearch:
                 self._closing.learn(timed, result)
             else:
                 self._undisturbed.append(stage)
+                self._turns[self._presumed.pop(test.id)] -= 1
+                self._turns[stage.own.turn] += 1
+                self._add_to_sweep([stage], self._parties.values())
                 self._closing.learn_undisturbed(result)
 
     def next_tests(self, count: int) -> list[AbstractTest]:
@@ -133,7 +162,7 @@ class EncounterSearch:
             if len(tests) == count:
                 break
             is_closing = len(self._made) >= CLOSING_AFTER and self._random.randrange(CLOSING_EVERY) == 0
-            test = self._closer() if is_closing else self._fresh()
+            test = self._swept() or (self._closer() if is_closing else self._fresh())
             if test:
                 tests.append(test)
         return tests
@@ -148,8 +177,14 @@ class EncounterSearch:
             if _was_free(track, [other for other in stage.others if other is not track]):
                 links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
                 party = Party(placed, track, links, self._written_conditions(test, placed.id))
-                if len(self._parties) < KEPT:
-                    self._parties.setdefault((placed.type, _line_of(track), track.turn, round(party.top, 1)), party)
+                key = placed.type, _line_of(track), track.turn, round(party.top, 1)
+                if len(self._parties) < KEPT and key not in self._parties:
+                    self._parties[key] = party
+                    self._add_to_sweep(self._undisturbed, [party])
+
+    def _add_to_sweep(self, stages: Iterable[Stage], parties: Iterable[Party]) -> None:
+        for stage, party in product(stages, parties) if len(self._undisturbed) <= SWEPT_WAYS else ():
+            self._sweep.add(stage, party, _ways_of(stage, party))
 
     def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
         """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
@@ -164,8 +199,11 @@ class EncounterSearch:
         links = tuple(link for link in scene.links if {link.source, link.target} <= ids)
         alone = Scene(objects=kept, links=links, events=scene.events[: self._base_events], subject=scene.subject)
         way = _way_of(next(one for one in kept if one.id == scene.subject))
-        if way not in self._ways and len(self._ways) < KEPT and self._staging.holds(alone):
-            self._ways[way] = alone, stage.own.turn
+        seen, known = _Way(alone, stage.own.turn, float(stage.own.way[-1])), self._ways.get(way)
+        if known and seen.metres > known.metres:
+            self._ways[way] = seen._replace(alone=known.alone)
+        elif way not in self._ways and len(self._ways) < KEPT and self._staging.holds(alone):
+            self._ways[way] = seen
 
     def _was_unsafe(self, stage: Stage, result: TraceResult) -> bool:
         """A further party would add nothing to such a failure."""
@@ -174,8 +212,9 @@ class EncounterSearch:
 
     def _undisturbed_tests(self) -> Iterator[AbstractTest]:
         """One for each turn that has had none, and now and then one more for the turn that has had the fewest."""
-        while waiting := [(way, *one) for way, one in self._ways.items() if one]:
-            way, scene, turn = min(waiting, key=lambda one: self._turns[one[2]])
+        while waiting := {way: one for way, one in self._ways.items() if one}:
+            way = min(waiting, key=lambda way: (self._turns[waiting[way].turn], -waiting[way].metres))
+            scene, turn, _ = waiting[way]
             if self._turns[turn] and len(self._made) < TESTS_TO_A_WAY * self._turns.total():
                 return
             self._ways[way] = None
@@ -183,34 +222,53 @@ class EncounterSearch:
             why = "The subject alone: other parties are timed against this run."
             test = self._staging.test_of(scene, why, self._duration)
             self._awaited[test.id] = None
+            self._presumed[test.id] = turn
             yield test
+
+    def _swept(self) -> AbstractTest | None:
+        kind = SWEEPS[len(self._made) % len(SWEEPS)]
+        for timing, ways, aim in self._sweep.candidates(at_edge=kind == "edge") if kind != "draw" else ():
+            arrival = timing.middle if aim == "at once" else timing.arrival_for(aim, self._random)
+            timed = self._timed(timing, aim, arrival)
+            if timed and (test := self._test_of(timed, aim)):
+                self._sweep.note(timing.party, ways, aim)
+                return test
+        return None
 
     def _fresh(self) -> AbstractTest | None:
         random = self._random
         roomy = [stage for stage in self._disturbed if len(stage.others) < MOST_PARTIES]
-        stages = roomy if roomy and random.random() < ON_DISTURBED else list(self._undisturbed)
-        timed = self._one_more(stages, AIMS)
+        if roomy and random.random() < ON_DISTURBED:
+            timed = self._one_more(roomy, AIMS_OF_FURTHER)
+        else:
+            timed = self._one_more(list(self._undisturbed), AIMS, may_be_harmless=random.random() < HARMLESS)
         if timed is None:
             return None
         # A party that leaves room need not disturb the subject, so the next can be timed without a run between.
         # The first then draws the subject's attention away from the second.
         is_harmless = not timed.timing.is_in_the_way or timed.aim.startswith("room")
         if timed.aim == "far off" or (is_harmless and random.random() < WITH_DECOY):
-            further = (self._one_more([timed.forecast], AIMS_BEHIND_DECOY) for _ in range(3))
-            timed = next((one for one in further if one and one.timing.is_in_the_way), timed)
+            aims = AIMS_BEHIND_FAR_ONE if timed.aim == "far off" else AIMS_BEHIND_DECOY
+            further = (self._one_more([timed.forecast], aims) for _ in range(3))
+            second = next(filter(None, further), None)
+            if second is None and timed.aim == "far off":
+                return None
+            timed = second or timed
         return self._test_of(timed, timed.aim if timed.timing.is_in_the_way else "not in its way")
 
-    def _one_more(self, stages: list[Stage], aims: Mapping[Aim, int]) -> Timed | None:
+    def _one_more(self, stages: list[Stage], aims: Mapping[Aim, int], *, may_be_harmless: bool = False) -> Timed | None:
         random = self._random
         (aim,) = random.choices(list(aims), list(aims.values()))
         if aim == "in company":
             stages = [stage for stage in stages if stage.others]
-        timings = islice(self._drawn(stages, aim), FINALISTS) if stages else ()
+        drawn = islice(self._drawn(stages, aim), LOOKED_AT) if stages else ()
+        is_any = may_be_harmless or (aim == "in company" and random.random() < HARMLESS)
+        timings = islice((timing for timing in drawn if is_any or timing.is_in_the_way), FINALISTS)
         timing = max(timings, key=lambda one: self._novelty(_all_traits(one, aim)), default=None)
-        if timing is None:
-            return None
-        arrival = timing.arrival_for(aim, random)
-        speeds = random.sample(timing.party.speeds, len(timing.party.speeds))
+        return timing and self._timed(timing, aim, timing.arrival_for(aim, random))
+
+    def _timed(self, timing: Timing, aim: Aim, arrival: float) -> Timed | None:
+        speeds = self._random.sample(timing.party.speeds, len(timing.party.speeds))
         if aim == "too late to go first":  # a driver's allowance for what the party may yet do is least then
             speeds.sort(reverse=True)
         for speed in speeds if arrival < self._duration or aim == "far off" else ():
@@ -231,10 +289,15 @@ class EncounterSearch:
             draws = [(stage, self._follower(stage) or party) for stage, party in draws]
         draws.sort(key=lambda draw: -self._novelty(_traits(draw[0], draw[1], aim)))
         for stage, party in draws:
-            if joined := self._staging.joined(stage.scene, party):
-                timing = Timing(self._staging, self._forecaster, stage, party, joined)
-                if any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)):
-                    yield timing
+            if timing := self._timing_of(stage, party):
+                yield timing
+
+    def _timing_of(self, stage: Stage, party: Party) -> Timing | None:
+        joined = self._staging.joined(stage.scene, party)
+        if joined is None:
+            return None
+        timing = Timing(self._staging, self._forecaster, stage, party, joined)
+        return timing if any(timing.can_start(timing.middle + seconds) for seconds in (0, 2, -2)) else None
 
     def _follower(self, stage: Stage) -> Party | None:
         """One that starts on the same line as the stage's last party."""
@@ -304,14 +367,19 @@ def _off_line(track: Track, x: float, y: float) -> float:
     return float((x - track.x[0]) * math.sin(track.heading[0]) - (y - track.y[0]) * math.cos(track.heading[0]))
 
 
-def _traits(stage: Stage, party: Party, aim: Aim) -> Traits:
+def _ways_of(stage: Stage, party: Party) -> Ways:
     own, track = stage.own, party.track
     # How far off its line is tells the near side of a junction from the far one.
     off = _off_line(track, own.x[0], own.y[0])
     side = quarters(track.heading[0] - own.heading[0]), round(off / 6)
+    return Ways(own.turn, side, track.turn)
+
+
+def _traits(stage: Stage, party: Party, aim: Aim) -> Traits:
+    track = party.track
     before = stage.others[-1] if stage.others else None
     company = before and (before.type == track.type, quarters(track.heading[0] - before.heading[0]) == 0)
-    return own.turn, side, track.turn, track.type, aim, company
+    return *_ways_of(stage, party), track.type, aim, company
 
 
 def _all_traits(timing: Timing, aim: Aim) -> Traits:

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 
 from situate.coverage.tracks import Track, conflict_point
-from situate.generate.encounters.forecast import Forecaster, edge, least_gap
+from situate.generate.encounters.forecast import WIDEST, Forecaster, edge, least_gap
 from situate.generate.encounters.parties import Party
 from situate.generate.encounters.staging import Staging
 from situate.model.scene import Scene
@@ -33,9 +33,10 @@ _AIMS: dict[Aim, tuple[int, float, float]] = {
     "too soon to go behind": (-1, -0.15, 0.0),
     "room to go first": (1, 0.2, 3.0),
     "room to go behind": (-1, 0.3, 1.5),
-    "far off": (1, 3.0, 9.0),
 }
 """The later or the earlier edge of the window, and the seconds beyond it between which the party arrives."""
+FAR_OFF = 0.5, 5.0
+"""Seconds beyond the widest window."""
 AT_ONCE = 1.5
 """Seconds either way."""
 IN_COMPANY = 0.6, 2.0
@@ -83,6 +84,8 @@ class Timing:
     def arrival_for(self, aim: Aim, random: Random) -> float:
         if aim == "in company" and self.stage.others:
             return self._when_last_party_is_there() + random.choice((-1, 1, 1)) * random.uniform(*IN_COMPANY)
+        if aim == "far off" and self.is_in_the_way:
+            return self.middle + WIDEST + random.uniform(*FAR_OFF)
         if aim not in _AIMS or not self.is_in_the_way:
             return self.middle + random.uniform(-AT_ONCE, AT_ONCE)
         direction, least, most = _AIMS[aim]
