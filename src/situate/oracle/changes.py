@@ -90,6 +90,7 @@ def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) ->
     return Reads(frozenset(attributes), frozenset(classes), ids, links)
 
 
+@lru_cache(maxsize=4096)
 def is_fixed_without(node: Expression, name: str) -> bool:
     """Whether no change moves the condition while that object is absent, and no message names it."""
     if isinstance(node, e.Constant) or _without(node, name) is not None:

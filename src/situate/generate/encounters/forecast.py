@@ -27,7 +27,7 @@ BRAKING = 4.0
 STEP = 0.2
 """Seconds between the instants that are added to a track."""
 WIDEST = 6.4
-BISECTIONS = 7
+BISECTIONS = 8
 """Seconds from the middle of a window within which an edge is sought, and how often they are halved."""
 
 

@@ -2,14 +2,14 @@
 
 Every run teaches how its parties move. The subject's ways are run once undisturbed. A fresh test then adds a party to
 an earlier run: of several draws, the one whose pairs and triples of traits have been tried least. Some tests close in
-instead, where a requirement's margin is small. The tests follow from the seed and from the runs, in the order in which
-they are learnt, and from nothing else. Memory is bounded, and each test costs a bounded number of forecasts.
+instead, where a requirement's margin is small, and `sweep` asks for the plain encounters that must not be missed.
+The tests follow from the seed and from the runs, in the order in which they are learnt, and from nothing else. Memory
+is bounded, and each test costs a bounded number of forecasts.
 """
 
-import math
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import combinations, islice, product
+from itertools import islice, product
 from random import Random
 from typing import NamedTuple
 
@@ -21,8 +21,9 @@ from situate.generate.encounters.closing import ClosingIn, Timed
 from situate.generate.encounters.forecast import Forecaster, extended
 from situate.generate.encounters.parties import Party
 from situate.generate.encounters.staging import Staging
-from situate.generate.encounters.sweep import Sweep, Ways
+from situate.generate.encounters.sweep import QUICKER, Sweep
 from situate.generate.encounters.timing import Aim, Stage, Timing
+from situate.generate.encounters.traits import Traits, all_traits_of, interactions_of, line_of, traits_of, ways_of
 from situate.model import expression as e
 from situate.model.context import AbstractTest
 from situate.model.event import objects_of
@@ -53,7 +54,7 @@ AIMS_BEHIND_DECOY: dict[Aim, int] = {
     "at once": 1,
     "in company": 1,
 }
-AIMS_BEHIND_FAR_ONE: dict[Aim, int] = {"too late to go first": 3, "at once": 1}
+AIMS_BEHIND_FAR_ONE: dict[Aim, int] = {"too late to go first": 1, "at once": 1}
 """How often each is drawn."""
 ON_DISTURBED = 0.4
 WITH_DECOY = 0.8
@@ -62,6 +63,8 @@ SWEEPS = "ways", "draw", "edge", "ways", "draw"
 """The tests take turns: two kinds that the sweep asks for, as long as it does, and those that are drawn."""
 HARMLESS = 0.25
 """The share of the draws in which the party need not be in the subject's way, if it is the first."""
+OVERTAKING = 3.0
+"""How many times as fast as a far one the second party is, so that it is further away and yet sooner."""
 FOLLOWING = 0.4
 """The share of the further parties that come from where the one before did."""
 FASTEST = 0.75
@@ -87,8 +90,6 @@ CLOSING_EVERY = 10
 """Once there are so many timed tests, one try in so many closes in."""
 TAILS = 4.0, 5.0, 12.0
 """Seconds for which a test goes on after the last arrival. The long one shows how the subject gets under way again."""
-
-Traits = tuple[Hashable, ...]
 
 
 class _Way(NamedTuple):
@@ -177,14 +178,15 @@ class EncounterSearch:
             if _was_free(track, [other for other in stage.others if other is not track]):
                 links = tuple(link for link in scene.links if placed.id in (link.source, link.target))
                 party = Party(placed, track, links, self._written_conditions(test, placed.id))
-                key = placed.type, _line_of(track), track.turn, round(party.top, 1)
-                if len(self._parties) < KEPT and key not in self._parties:
+                key = placed.type, line_of(track), track.turn, round(party.top, 1)
+                known = self._parties.get(key)  # which may have slowed down for somebody
+                if party.pace > QUICKER * known.pace if known else len(self._parties) < KEPT:
                     self._parties[key] = party
                     self._add_to_sweep(self._undisturbed, [party])
 
     def _add_to_sweep(self, stages: Iterable[Stage], parties: Iterable[Party]) -> None:
         for stage, party in product(stages, parties) if len(self._undisturbed) <= SWEPT_WAYS else ():
-            self._sweep.add(stage, party, _ways_of(stage, party))
+            self._sweep.add(stage, party, ways_of(stage, party))
 
     def _written_conditions(self, test: AbstractTest, id: str) -> tuple[e.Expression, ...]:
         """A generated test is bound by the base scene alone, but what a user says of a party may be all that does."""
@@ -231,7 +233,7 @@ class EncounterSearch:
             arrival = timing.middle if aim == "at once" else timing.arrival_for(aim, self._random)
             timed = self._timed(timing, aim, arrival)
             if timed and (test := self._test_of(timed, aim)):
-                self._sweep.note(timing.party, ways, aim)
+                self._sweep.note(timing, ways, aim)
                 return test
         return None
 
@@ -248,23 +250,27 @@ class EncounterSearch:
         # The first then draws the subject's attention away from the second.
         is_harmless = not timed.timing.is_in_the_way or timed.aim.startswith("room")
         if timed.aim == "far off" or (is_harmless and random.random() < WITH_DECOY):
-            aims = AIMS_BEHIND_FAR_ONE if timed.aim == "far off" else AIMS_BEHIND_DECOY
-            further = (self._one_more([timed.forecast], aims) for _ in range(3))
+            stage, aims, least_top = timed.forecast, AIMS_BEHIND_DECOY, 0.0
+            if timed.aim == "far off":
+                aims, least_top = AIMS_BEHIND_FAR_ONE, OVERTAKING * timed.timing.party.top
+            further = (self._one_more([stage], aims, least_top=least_top) for _ in range(3))
             second = next(filter(None, further), None)
             if second is None and timed.aim == "far off":
                 return None
             timed = second or timed
         return self._test_of(timed, timed.aim if timed.timing.is_in_the_way else "not in its way")
 
-    def _one_more(self, stages: list[Stage], aims: Mapping[Aim, int], *, may_be_harmless: bool = False) -> Timed | None:
+    def _one_more(
+        self, stages: list[Stage], aims: Mapping[Aim, int], *, may_be_harmless: bool = False, least_top: float = 0.0
+    ) -> Timed | None:
         random = self._random
         (aim,) = random.choices(list(aims), list(aims.values()))
         if aim == "in company":
             stages = [stage for stage in stages if stage.others]
-        drawn = islice(self._drawn(stages, aim), LOOKED_AT) if stages else ()
+        drawn = islice(self._drawn(stages, aim, least_top), LOOKED_AT) if stages else ()
         is_any = may_be_harmless or (aim == "in company" and random.random() < HARMLESS)
         timings = islice((timing for timing in drawn if is_any or timing.is_in_the_way), FINALISTS)
-        timing = max(timings, key=lambda one: self._novelty(_all_traits(one, aim)), default=None)
+        timing = max(timings, key=lambda one: self._novelty(all_traits_of(one, aim)), default=None)
         return timing and self._timed(timing, aim, timing.arrival_for(aim, random))
 
     def _timed(self, timing: Timing, aim: Aim, arrival: float) -> Timed | None:
@@ -273,21 +279,23 @@ class EncounterSearch:
             speeds.sort(reverse=True)
         for speed in speeds if arrival < self._duration or aim == "far off" else ():
             if forecast := timing.staged(arrival, speed):
-                self._tried.update(_interactions(_all_traits(timing, aim)))
+                self._tried.update(interactions_of(all_traits_of(timing, aim)))
                 return Timed(timing, aim, arrival, speed, forecast)
         return None
 
-    def _drawn(self, stages: list[Stage], aim: Aim) -> Iterator[Timing]:
+    def _drawn(self, stages: list[Stage], aim: Aim, least_top: float) -> Iterator[Timing]:
         """Of random stages and parties, those that the model allows, the newest first by what is cheap to know."""
         random, parties = self._random, list(self._parties.values())
         if aim == "too late to go first" and random.random() < FASTEST:
             parties = _fastest(parties)
         if aim == "far off":  # a slow one is near, and yet late
-            parties = sorted(parties, key=lambda party: party.top)[: 1 + len(parties) // 3]
+            parties = sorted(_fastest(parties), key=lambda party: party.top)  # so no driver fears it may come sooner
+            parties = [party for party in parties if party.top <= 1.5 * parties[0].top]
+        parties = [party for party in parties if party.top >= least_top] or parties
         draws = [(random.choice(stages), random.choice(parties)) for _ in range(DRAWS)]
-        if random.random() < FOLLOWING:
+        if not least_top and random.random() < FOLLOWING:
             draws = [(stage, self._follower(stage) or party) for stage, party in draws]
-        draws.sort(key=lambda draw: -self._novelty(_traits(draw[0], draw[1], aim)))
+        draws.sort(key=lambda draw: -self._novelty(traits_of(draw[0], draw[1], aim)))
         for stage, party in draws:
             if timing := self._timing_of(stage, party):
                 yield timing
@@ -301,12 +309,12 @@ class EncounterSearch:
 
     def _follower(self, stage: Stage) -> Party | None:
         """One that starts on the same line as the stage's last party."""
-        line = _line_of(stage.others[-1]) if stage.others else None
-        parties = [party for party in self._parties.values() if _line_of(party.track) == line]
+        line = line_of(stage.others[-1]) if stage.others else None
+        parties = [party for party in self._parties.values() if line_of(party.track) == line]
         return self._random.choice(parties) if parties else None
 
     def _novelty(self, traits: Traits) -> float:
-        ways, classed, *others = (1 / (1 + self._tried[one]) for one in _interactions(traits))
+        ways, classed, *others = (1 / (1 + self._tried[one]) for one in interactions_of(traits))
         return WORTH_OF_WAYS * (ways + classed / 2) + sum(others)
 
     def _closer(self) -> AbstractTest | None:
@@ -355,42 +363,3 @@ def _fastest(parties: Sequence[Party]) -> list[Party]:
     for party in parties:
         tops[party.placed.type] = max(party.top, tops.get(party.placed.type, 0.0))
     return [party for party in parties if party.top >= 0.95 * tops[party.placed.type]]
-
-
-def _line_of(track: Track) -> tuple[int, int]:
-    """On which it starts, to a metre and ten degrees."""
-    return round(_off_line(track, 0.0, 0.0)), round(math.degrees(track.heading[0]) / 10) % 36
-
-
-def _off_line(track: Track, x: float, y: float) -> float:
-    """How far the point is to the right of the line on which the track starts."""
-    return float((x - track.x[0]) * math.sin(track.heading[0]) - (y - track.y[0]) * math.cos(track.heading[0]))
-
-
-def _ways_of(stage: Stage, party: Party) -> Ways:
-    own, track = stage.own, party.track
-    # How far off its line is tells the near side of a junction from the far one.
-    off = _off_line(track, own.x[0], own.y[0])
-    side = quarters(track.heading[0] - own.heading[0]), round(off / 6)
-    return Ways(own.turn, side, track.turn)
-
-
-def _traits(stage: Stage, party: Party, aim: Aim) -> Traits:
-    track = party.track
-    before = stage.others[-1] if stage.others else None
-    company = before and (before.type == track.type, quarters(track.heading[0] - before.heading[0]) == 0)
-    return *_ways_of(stage, party), track.type, aim, company
-
-
-def _all_traits(timing: Timing, aim: Aim) -> Traits:
-    """Where what the model says of the two differs from what their ways show, a driver easily errs."""
-    joined = timing.joined
-    pair = {joined.subject, joined.objects[-1].id}
-    relations = tuple(link.relation for link in joined.links if {link.source, link.target} == pair)
-    return *_traits(timing.stage, timing.party, aim), (relations, timing.is_shared)
-
-
-def _interactions(traits: Traits) -> list[Traits]:
-    """The two ways, those with the party's class, and all pairs and triples."""
-    numbered = list(enumerate(traits))
-    return [traits[:3], traits[:4], *combinations(numbered, 2), *combinations(numbered, 3)]

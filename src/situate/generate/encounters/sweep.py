@@ -42,7 +42,8 @@ class Sweep:
         self._met: set[tuple[Ways, bool]] = set()  # each with whether the class was the longest
         self._harmless: set[tuple[Ways, bool]] = set()
         self._turns = Counter[Hashable]()  # the tests of each two turns, and of each class
-        self._quickest: dict[tuple[int, str], float] = {}  # that each turn has met, by class
+        self._quickest: dict[tuple[Stage, str], float] = {}  # that each undisturbed run has met, by class
+        self._edges = Counter[tuple[int, str]]()  # the tests of each turn and class
 
     def add(self, stage: Stage, party: Party, ways: Ways) -> None:
         """`stage` is an undisturbed run."""
@@ -53,7 +54,8 @@ class Sweep:
         """The most needed first. The caller says which of them it has made a test of."""
         self._random.shuffle(self._pairs)
         is_wanted = self._is_quicker if at_edge else self._is_open
-        wanted = sorted(filter(is_wanted, self._pairs), key=self._by_pace if at_edge else self._by_need)
+        wanted = list(filter(is_wanted, self._pairs))
+        wanted = sorted(wanted, key=self._by_pace) if at_edge else sorted(wanted, key=self._by_need)
         looked_at = 0
         for pair in wanted:
             if looked_at == LOOKED_AT:
@@ -68,12 +70,14 @@ class Sweep:
                 self._harmless.add(self._cell(pair.party, pair.ways))
             self._pairs.remove(pair)
 
-    def note(self, party: Party, ways: Ways, aim: Aim) -> None:
+    def note(self, timing: Timing, ways: Ways, aim: Aim) -> None:
+        party = timing.party
         if aim == "at once":
             self._met.add(self._cell(party, ways))
             self._turns.update([(ways.own_turn, ways.turn), party.track.type])
         else:
-            self._quickest[ways.own_turn, party.track.type] = party.pace
+            self._quickest[timing.stage, party.track.type] = party.pace
+            self._edges[ways.own_turn, party.track.type] += 1
 
     def _cell(self, party: Party, ways: Ways) -> tuple[Ways, bool]:
         lengths = self._lengths.values()
@@ -90,8 +94,8 @@ class Sweep:
         return can_wait, tests, self._turns[pair.party.track.type]
 
     def _is_quicker(self, pair: _Pair) -> bool:
-        tried = self._quickest.get((pair.ways.own_turn, pair.party.track.type), 0.0)
+        tried = self._quickest.get((pair.stage, pair.party.track.type), 0.0)
         return pair.party.pace > QUICKER * tried and self._cell(pair.party, pair.ways) not in self._harmless
 
-    def _by_pace(self, pair: _Pair) -> float:
-        return -pair.party.pace
+    def _by_pace(self, pair: _Pair) -> tuple[int, float]:
+        return self._edges[pair.ways.own_turn, pair.party.track.type], -pair.party.pace

@@ -29,7 +29,7 @@ Aim = Literal[
 ]
 
 _AIMS: dict[Aim, tuple[int, float, float]] = {
-    "too late to go first": (1, -0.08, 0.0),
+    "too late to go first": (1, -0.04, -0.01),
     "too soon to go behind": (-1, -0.15, 0.0),
     "room to go first": (1, 0.2, 3.0),
     "room to go behind": (-1, 0.3, 1.5),
