@@ -24,8 +24,9 @@ class Change(Struct, frozen=True):
 
 
 class Follower:
-    def __init__(self, project: Project, folder: OutputFolder, sut: str | None, rows: RowMaker) -> None:
-        self._folder, self._sut, self._rows = folder, sut, rows
+    def __init__(self, project: Project, folder: OutputFolder, sut: str | None, rows: RowMaker, since: int) -> None:
+        """`since` is when the campaign began, in the nanoseconds of a file's time."""
+        self._folder, self._sut, self._rows, self._since = folder, sut, rows, since
         self._verdicts = StoredVerdicts(project, folder)
         self._seen: dict[RunId, tuple[int, int]] = {}  # when each run's receipt and trace were written
         self.traces: dict[str, TraceResult] = {}  # by key
@@ -60,6 +61,8 @@ class Follower:
         is_inside = all(map(folder.holds, (folder.path / run.folder / RECEIPT, folder.suite.definition(run.test))))
         receipt = folder.runs.receipt(run) if is_inside else None
         result = self._verdicts.remembered(receipt, receipt.trace) if receipt and not receipt.superseded else None
+        if receipt and not receipt.superseded and self._seen[run][0] > self._since:
+            result = receipt.result  # it is the campaign's own, even if the model has been edited meanwhile
         if result is None:
             self._drop(run)
             return

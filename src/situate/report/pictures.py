@@ -136,7 +136,7 @@ def _failed_runs(specification: Specification, folder: OutputFolder) -> _Drawn:
             scene = folder.suite.read_scene(run.test, file, specification)
             caption = f"{run.sut} violates {', '.join(violated)}"
             name = _file_name(f"{run.sut}-{run.test}-{run.name}")
-            yield f"runs/{name}.svg", run_svg(specification, scene, folder.runs.trace(run), [caption])
+            yield f"failures/{name}.svg", run_svg(specification, scene, folder.runs.trace(run), [caption])
 
 
 def _numbered(events: Sequence[Event]) -> list[str]:

@@ -161,7 +161,9 @@ class _Edition:
         from situate.report.sources import headings_of
 
         rows = RowMaker(self.project.specification, [one.name for one in headings_of(self.project)], GoalTable(()))
-        return Follower(self.project, self._folder, self.results.sut, rows)
+        return Follower(
+            self.project, self._folder, self.results.sut, rows, max(_times_of(self._results_file), default=0)
+        )
 
     @cached_property
     def _traces(self) -> dict[str, TraceResult]:

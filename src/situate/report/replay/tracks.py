@@ -95,5 +95,5 @@ class _TrackWriter:
     def _unit_of(self, name: str) -> str:
         declared = self._specification.unit_of(self._entity.type, name)
         if name not in self._specification.metamodel.attributes_of(self._entity.type):
-            declared = declared or e.MOTION_ATTRIBUTES.get(name)
+            declared = declared or e.MOTION_ATTRIBUTES.get(name) or ""
         return e.BUILT_IN_ATTRIBUTES.get(name, declared) or ""

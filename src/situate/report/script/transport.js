@@ -37,7 +37,7 @@ export class Transport {
     else if (by) player.stepInstant(by);
     else if (key === "Home") player.goTo(player.start);
     else if (key === "End") player.goTo(player.end);
-    else if (key === "f") player.chooseNextFinding();
+    else if (key.toLowerCase() === "f") player.chooseNextFinding();
     else if (key === " " && !target.matches("button, summary, [type=checkbox]")) this.toggle();
     else return false;
     return true;
