@@ -72,7 +72,8 @@ class Follower:
         trace = replace(as_listed(run, result, receipt), names=test.names if test else ())
         logs = unpack_logs(result.demands) if result.demands else None
         self.traces[key_of(trace)] = trace
-        self.changes.append(Change(key_of(trace), self._rows.of_run(trace, test and TestSummary.of(test), logs)))
+        row = self._rows.of_run(trace, TestSummary.of(test) if test else None, logs)
+        self.changes.append(Change(key_of(trace), row))
 
     def _drop(self, run: RunId) -> None:
         key = key_of(TraceResult(path=run.trace))
