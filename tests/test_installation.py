@@ -15,6 +15,7 @@ IGNORED = shutil.ignore_patterns(".*", "build", "out", "*.egg-info")
 EXAMPLES = {
     "vacuum": (None, "--strategy minimal --budget 2"),
     "depot": (None, "--strategy minimal --budget 2"),
+    "navigator": (None, "--strategy written --test Weaves"),
     "fleet": (None, ""),
     "junctions": ("sumo", "--strategy random --budget 2"),
     "planner": ("search", "--budget 2"),

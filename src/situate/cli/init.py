@@ -9,7 +9,7 @@ import typer
 from situate.cli import shell
 from situate.commands.init import init_project
 
-_EXAMPLE = "The example to copy: vacuum (the default), depot, junctions, planner or fleet."
+_EXAMPLE = "The example to copy: vacuum (the default), depot, navigator, junctions, planner or fleet."
 
 
 def command(
