@@ -152,15 +152,6 @@ def test_a_shape_that_is_much_too_large_or_too_high_gets_a_warning():
     assert "Kiwi meets what kiwi/kiwi.xml could pass under" in high.warnings[0].message
 
 
-def test_a_requirement_that_would_overlook_sideways_motion_gets_a_warning():
-    model = specification(
-        TURTLE, scn_of() + "property Far for { o: Omni; c: Crate }: always timeToCollision(o, c) > 1 s"
-    )
-    one = Renderer(model, "mujoco", {"mujoco": TargetSettings({"Omni": CATALOGUE["Omni"]})}, MODELS / "situate.toml")
-    one.check_robots()
-    assert "Far reads timeToCollision" in one.warnings[0].message
-
-
 @pytest.mark.parametrize(
     ("type", "keys", "complaint"),
     [

@@ -19,7 +19,7 @@ FUNCTIONS = {
     "ahead": ("(a, b): m", "How far b's centre lies along a's heading."),
     "lateral": ("(a, b): m", "How far b's centre lies to a's left."),
     "bearing": ("(a, b): rad", "The angle from a's heading to b's centre, from -180 deg to 180 deg."),
-    "closingSpeed": ("(a, b): m/s", "How fast the distance shrinks, each object moving along its heading."),
+    "closingSpeed": ("(a, b): m/s", "How fast the distance shrinks, whichever way each object moves."),
     "timeToCollision": ("(a, b): s", "The gap over the closing speed; infinite while they do not close in."),
     "travelled": ("(a): m", "The length of its way so far."),
     "contains": ("(a, b)", "b's footprint lies in a's."),

@@ -38,6 +38,9 @@ COMMAND = "command."
 CARRIER = "attached.to"
 """The value of an object that is carried or pushed, with its carrier's id. The two are not in contact."""
 
+MOTION_ANGLE = "motion.angle"
+"""The value with the radians from an object's heading to the direction of its speed, to the left. Without it, 0."""
+
 MEASURES = {
     "distance": (2, "m"),
     "gap": (2, "m"),

@@ -15,6 +15,7 @@ from situate.model.expression import (
     BUILT_IN_ATTRIBUTES,
     CARRIER,
     COMMAND,
+    MOTION_ANGLE,
     MOTION_ATTRIBUTES,
     Arithmetic,
     Compare,
@@ -53,7 +54,7 @@ MOST_DRIVEN = 100
 _REMEMBERED_NAMES = 10_000
 _HUGE = 1e300  # beyond this, arithmetic on values could overflow
 _SIZES = frozenset(("speed", "length", "width", "height"))
-_POSE = frozenset(("x", "y", "heading", "speed"))
+_POSE = frozenset(("x", "y", "heading", "speed", MOTION_ANGLE))
 _PYTHON_TYPES: dict[str, type] = {"boolean": bool, "integer": int, "real": float, "string": str}
 _WANTED = {"boolean": "true or false", "integer": "a whole number", "real": "a number", "string": "a text in quotes"}
 
@@ -340,6 +341,7 @@ class Replay:
                 else:
                     self._plain[name].pop(built_in, None)
             fields[CARRIER] = _Field("string")
+            fields[MOTION_ANGLE], self._plain[name][MOTION_ANGLE] = _Field("real"), float
             for rate in MOTION_ATTRIBUTES:
                 fields.setdefault(rate, _Field("real"))
         return name
@@ -354,7 +356,7 @@ class Replay:
                 checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
                 self._plain[type][written] = float  # so that its next numbers take the short way
                 continue
-            name = written if written == CARRIER else metamodel.property_named(written)
+            name = written if written in (CARRIER, MOTION_ANGLE) else metamodel.property_named(written)
             if name in fields:
                 checked[name] = fields[name].checked(f"{id}.{name}", value)
                 continue

@@ -88,6 +88,18 @@ def pose_in(node: Any) -> Pose3D | None:
     return None
 
 
+def motion_angle_in(node: Any) -> float | None:
+    """From the heading to the velocity, of an odometry. No other message says that its twist is in its own frame."""
+    if not hasattr(node, "child_frame_id"):
+        return None
+    while hasattr(node, "twist"):
+        node = node.twist
+    linear: Any = getattr(node, "linear", None)
+    if not has_numbers(linear, "xy") or not math.isfinite(linear.x + linear.y):
+        return None
+    return math.atan2(linear.y, linear.x) if linear.x or linear.y else 0.0
+
+
 def speed_in(node: Any) -> float | None:
     """The size of the linear velocity in a message's twist."""
     if hasattr(node, "twist"):

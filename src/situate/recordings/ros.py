@@ -36,7 +36,7 @@ class RosRecording:
         self._specification = specification
         self._settings = settings
         self._pieces = pieces_of(path)
-        self._timeline = Timeline(specification.site)
+        self._timeline = Timeline(specification)
         self._notes = SilenceWarnings(str(path), self.warnings)
         self._entries = [entry for entry in settings.objects if entry.topic or entry.frame]
 

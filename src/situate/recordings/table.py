@@ -57,7 +57,7 @@ class CsvRecording:
         for group in layout.groups:
             feeds += group.feeds.values()
         sheet.numeric = {feed.column.index for feed in feeds if feed.column}
-        self._timeline = Timeline(specification.site)
+        self._timeline = Timeline(specification)
         self._declared = {entry.id: entry for entry in settings.objects if not entry.topic and not entry.frame}
         self._policies: dict[tuple[int, str], SourcePolicy] = {}  # by group and id
         self._counts: Counter[str] = Counter()  # the rows of each object

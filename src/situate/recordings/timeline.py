@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError, Place
 from situate.model.expression import BUILT_IN_ATTRIBUTES
-from situate.model.site import Site
+from situate.model.specification import Specification
 from situate.model.trace import (
     Appeared,
     Changed,
@@ -26,6 +26,7 @@ from situate.model.trace import (
     Record,
     Unrecorded,
 )
+from situate.recordings.motion_angles import MotionAngles, reads_motion_angles
 from situate.recordings.silence import SilenceWatch, SourcePolicy, unrecorded
 
 _BATCH = 500  # records between two looks at all sources
@@ -77,7 +78,9 @@ Update = Sample | Gone | Sent | Unobserved | RecordingEnd
 
 
 class Timeline:
-    def __init__(self, site: Site | None) -> None:
+    def __init__(self, specification: Specification) -> None:
+        site = specification.site
+        self._angles = MotionAngles() if reads_motion_angles(specification) else None
         self._fixed = {item.id for item in site.objects} if site else set()  # there with or without a sample
         self.place = Place()  # of the latest record
         self._causes: dict[object, tuple[str, ...]] = {}
@@ -94,6 +97,11 @@ class Timeline:
         skipped: Unrecorded | None = None
         for record, place in self._watched(updates, watch):
             self.place = place
+            if self._angles:
+                record = self._angles.added_to(record)
+            if isinstance(record, Appeared | Changed) and (speed := record.values.get("speed")):
+                # Vehicles log a signed speed, and one that reverses must not slip under a limit.
+                record.values["speed"] = abs(speed)
             assert not isinstance(record, Header)
             if record.t < first:
                 if isinstance(record, End):
@@ -158,8 +166,7 @@ class Timeline:
                 hint = 'give them different ids, such as id = "front{id}", or take the value from one of them only'
                 raise InputError.at(sample.place, f"two entries of recording.objects give '{name}' of '{id}'", hint)
             elif value is not None:
-                # Vehicles log a signed speed, and one that reverses must not slip under a limit.
-                values[name] = abs(value) if name == "speed" else value
+                values[name] = value
                 held[name] = sample
             elif held.pop(name, None):
                 values[name] = None

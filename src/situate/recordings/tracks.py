@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from situate.base.diagnostic import Diagnostic, InputError, Place, suggest, warning
-from situate.model.expression import BUILT_IN_ATTRIBUTES
+from situate.model.expression import BUILT_IN_ATTRIBUTES, MOTION_ANGLE
 from situate.model.specification import Specification
 from situate.recordings.fields import content_of, elements, field_reader, filled, follow, frame_of, stamp_of
 from situate.recordings.frames import Fix, Frames
-from situate.recordings.poses import Pose3D, pose_in, speed_in
+from situate.recordings.motion_angles import reads_motion_angles
+from situate.recordings.poses import Pose3D, motion_angle_in, pose_in, speed_in
 from situate.recordings.settings import ObjectMapping, RecordingSettings, Source, source_of
 from situate.recordings.silence import SilenceWarnings, SourcePolicy
 from situate.recordings.timeline import Gone, Sample, Unobserved
@@ -63,6 +64,7 @@ class Tracks:
         self._specification = specification
         self._topics = topics
         self._notes = notes
+        self._needs_angles = reads_motion_angles(specification)
         self._log, self._max_age = settings.freshness(entry)
         self.heeds_silence = self._log != "changes" and self._max_age is None  # of the transforms
         self._topic = topics.bag.topic(entry.topic or "/tf") or "/tf"
@@ -197,7 +199,10 @@ class Tracks:
         if not standard and not self.entry.values:
             hint = "say where it is with 'pose' or 'each', or map its fields with 'values'"
             raise Unreadable("the message holds no pose", hint)
-        self._add(snapshot, id, type, self._values(type, standard, element), age)
+        values = self._values(type, standard, element)
+        if self._needs_angles and speed is not None and "speed" not in self.entry.values:
+            values[MOTION_ANGLE] = motion_angle_in(element)
+        self._add(snapshot, id, type, values, age)
 
     def _of_frame(self, frames: Frames) -> Iterator[_Snapshot]:
         id = self.entry.id

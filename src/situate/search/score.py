@@ -77,7 +77,7 @@ class _Pose(NamedTuple):
     t: float
     x: float
     y: float
-    heading: float
+    course: float
     speed: float
     is_touching: bool
 
@@ -107,8 +107,8 @@ class _ScoreObserver:
             near = (one for one in world.solids if geometry.distance(subject, one) - _reach(subject, one) <= self.gap)
             gap = min((geometry.gap(subject, one) for one in near if one is not subject), default=math.inf)
             self.gap = min(self.gap, gap)
-            x, y, heading, speed = (subject.values.get(name, math.nan) for name in ("x", "y", "heading", "speed"))
-            self.poses.append(_Pose(time / 1e6, x, y, heading, speed, gap <= 0))
+            x, y, speed = (subject.values.get(name, math.nan) for name in ("x", "y", "speed"))
+            self.poses.append(_Pose(time / 1e6, x, y, geometry.course(subject), speed, gap <= 0))
 
     def triggered(self, requirement: str, path: int, started: int, completed: int) -> bool:
         return False
@@ -136,7 +136,7 @@ def _features(poses: list[_Pose]) -> dict[str, float]:
             continue
         seconds, speed = after.t - before.t, (before.speed + after.speed) / 2
         gain = (after.speed - before.speed) / seconds
-        turn = abs(math.remainder(after.heading - before.heading, math.tau)) / seconds
+        turn = abs(math.remainder(after.course - before.course, math.pi)) / seconds  # to reverse is no turn
         crawling = 0.0 if math.isfinite(turn) else math.nan  # without a heading there is no value at all
         curvature = turn / speed if speed > _CRAWL else crawling
         for name, value in (

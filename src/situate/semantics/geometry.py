@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from situate.model.expression import MOTION_ANGLE
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
 from situate.semantics.entities import Entity, WorldView
@@ -56,11 +57,22 @@ def bearing(a: Entity, b: Entity) -> float:
     return math.atan2(lateral(a, b), ahead(a, b))
 
 
+def course(a: Entity) -> float:
+    """The direction in which it moves. That is its heading, unless it reverses or goes sideways."""
+    return float(a.values.get("heading", NAN) + a.values.get(MOTION_ANGLE, 0.0))
+
+
 def closing_speed(a: Entity, b: Entity) -> float:
-    """How fast the distance shrinks, with each object moving along its heading."""
+    """How fast the distance shrinks."""
     apart = distance(a, b)
-    closing: float = a.values.get("speed", NAN) * ahead(a, b) + b.values.get("speed", NAN) * ahead(b, a)
+    closing: float = a.values.get("speed", NAN) * _on_course(a, b) + b.values.get("speed", NAN) * _on_course(b, a)
     return closing / apart if apart else closing
+
+
+def _on_course(a: Entity, b: Entity) -> float:
+    """How far b's centre lies in the direction in which a moves."""
+    (dx, dy), direction = _offset(a, b), course(a)
+    return dx * math.cos(direction) + dy * math.sin(direction)
 
 
 def time_to_collision(a: Entity, b: Entity) -> float:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from situate.model.expression import CARRIER
+from situate.model.expression import CARRIER, MOTION_ANGLE
 from situate.semantics import geometry
 from situate.semantics.world import Entity
 from situate.simulate.adapter import Simulation, State, Values
@@ -49,7 +49,7 @@ class Loads:
         if self._poses.pop(id, None) is None:
             return
         self._parting[id] = None
-        self._recorder.change(id, {"speed": 0.0})
+        self._recorder.change(id, {"speed": 0.0, MOTION_ANGLE: 0.0})
         _tell(simulation, id, None)
         self._free_parted()
 
@@ -130,7 +130,10 @@ def carried_pose(load: Mapping[str, Any], before: Mapping[str, Any], after: Mapp
 
 
 def _on(carrier: Mapping[str, Any], pose: Mapping[str, float]) -> dict[str, float]:
-    return {**carried_pose(pose, _ORIGIN, carrier), "speed": carrier.get("speed", 0.0)}
+    """It moves where its carrier does, whichever way it faces."""
+    speed = carrier.get("speed", 0.0)
+    angle = math.remainder(carrier.get(MOTION_ANGLE, 0.0) - pose["heading"], math.tau) if speed else 0.0
+    return {**carried_pose(pose, _ORIGIN, carrier), "speed": speed, MOTION_ANGLE: angle}
 
 
 def _tell(simulation: Simulation, id: str, carrier: str | None) -> None:

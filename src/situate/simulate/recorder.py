@@ -8,7 +8,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 
 from situate.base.diagnostic import suggest
 from situate.model import trace
-from situate.model.expression import Value
+from situate.model.expression import MOTION_ANGLE, Value
 from situate.model.metamodel import ROOT
 from situate.model.specification import Specification
 from situate.semantics.links import Triple
@@ -79,6 +79,8 @@ class Recorder:
         entity = self.world.entity(id)
         own = entity.values
         changed = {name: value for name, value in values.items() if own.get(name) != value}
+        if changed.get(MOTION_ANGLE) == 0 and MOTION_ANGLE not in own:  # most objects never need one
+            del changed[MOTION_ANGLE]
         if self._rates.names:
             for name in self._rates.derived_for(entity):
                 changed.pop(name, None)

@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from situate.model.expression import MOTION_ANGLE
 from situate.model.trace import Motion, microseconds
 from situate.semantics import geometry
 from situate.semantics.world import Entity
@@ -18,6 +19,7 @@ from situate.simulate.adapter import Commands, Simulation, SimulationError, Stat
 from situate.simulate.contact.contacts import Contacts
 from situate.simulate.contact.near_misses import near_misses
 from situate.simulate.contact.sweep import Paths, Trajectory, radius_of
+from situate.simulate.motion_angles import with_motion_angles
 from situate.simulate.recorder import Recorder
 from situate.simulate.robots.drives import Drives
 from situate.simulate.robots.own_motion import OwnMotion, least_motion
@@ -30,7 +32,7 @@ _THINNEST_SLICE = 100
 _MOST_ACCELERATION = 10.0
 """Metres a second squared that an object is taken to gain at most, in judging whether it can reach a walker."""
 
-_WALKED = ("x", "y", "heading", "speed")
+_WALKED = ("x", "y", "heading", "speed", MOTION_ANGLE)
 
 _Snapshot = dict[str, Values]
 """The attributes of all that moves, by id."""
@@ -129,7 +131,8 @@ class Stepper:
         return State(objects, state.links)
 
     def _take_state(self, start: int, end: int) -> None:
-        state = self._movers.loads.added_to(self._simulation.state())
+        state = with_motion_angles(self._simulation.state(), self._recorder.world, (end - start) / 1e6)
+        state = self._movers.loads.added_to(state)
         self._recorder.driven = state.objects
         self._contacts.expect(state, start / 1e6, end / 1e6)
 
@@ -146,7 +149,8 @@ class Stepper:
 
     def _snapshot(self) -> _Snapshot:
         world = self._recorder.world
-        return {id: dict(world.entity(id).values) for id in (*self._paths.ids, *self._moved_here)}
+        # An object may get its first angle later in the step, and must not keep that when this is restored.
+        return {id: {MOTION_ANGLE: 0.0, **world.entity(id).values} for id in (*self._paths.ids, *self._moved_here)}
 
     def _restore(self, snapshot: _Snapshot) -> None:
         for id, values in snapshot.items():

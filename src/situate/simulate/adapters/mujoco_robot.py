@@ -12,6 +12,7 @@ from situate.simulate.adapter import Command, SimulationError, Values
 from situate.simulate.adapters.drive_commands import checked_command
 from situate.simulate.adapters.mujoco_drives import WORLD, CarDrive, DifferentialDrive, Drive, OmniDrive, named
 from situate.simulate.adapters.mujoco_wheels import WheelDrive
+from situate.simulate.motion_angles import motion_of
 from situate.sut.reply import Json
 from situate.targets.forms import Form
 from situate.targets.mujoco import suffix_of
@@ -105,8 +106,8 @@ class Robot:
 
     def state(self) -> Values:
         x, y, heading = self._qpos.tolist()
-        speed = math.hypot(*self._qvel.tolist()[:2])
-        return {"x": x, "y": y, "heading": math.remainder(heading, math.tau), "speed": speed}
+        vx, vy, _ = self._qvel.tolist()
+        return {"x": x, "y": y, "heading": math.remainder(heading, math.tau), **motion_of(heading, vx, vy)}
 
     def put(self, x: float, y: float, heading: float) -> bool:
         """Whether it has moved. An event that changes another attribute hands back the trace's rounded pose."""

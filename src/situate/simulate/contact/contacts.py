@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from situate.model.expression import MOTION_ANGLE
 from situate.model.metamodel import ROOT
 from situate.semantics import footprint as plane
 from situate.semantics.walls import room_walls
@@ -175,7 +176,7 @@ class Contacts:
             if not is_solid and not is_subject:
                 continue
             done.add(id)
-            _, x, y, _, _ = way.poses[0]
+            _, x, y, *_ = way.poses[0]
             reach = way.radius + way.length + STRIDE
             for entity in world.instances(ROOT) if is_subject else world.solids:
                 are_solid = is_solid and entity in world.solids and not entity.passes(world.entity(id))
@@ -259,7 +260,7 @@ class Contacts:
             if self._halt and way.id in self.driven and self._can_halt(pair):
                 pose = way.pose_at(time)._replace(t=time, speed=0.0)
                 halted[way.id] = pose
-                arriving = pose._replace(speed=way.impact_speed(time))
+                arriving = way.impact(time)._replace(t=time)
                 self._paths.add(Trajectory(way.id, [arriving, pose._replace(t=time + AT_ONCE)], way.figure))
                 changed = self._halt(way.id, _values(pose))
                 self._recorder.change(way.id, changed)
@@ -273,7 +274,7 @@ class Contacts:
         for id, way in self.driven.items():
             pose = way.pose_at(time)
             if id in (pair.driven.id, pair.other.id):
-                self._place(id, pose._replace(speed=way.impact_speed(time)), is_exact=True)
+                self._place(id, way.impact(time), is_exact=True)
             else:
                 self._place(id, pose, is_exact=id in self.touching or id in self._halted)
         self._on_contact(time)
@@ -286,6 +287,8 @@ class Contacts:
         values = _values(pose._replace(speed=round(pose.speed, DIGITS)))
         if id in self.driven and not self.has_speed(id):
             del values["speed"]
+        else:
+            values[MOTION_ANGLE] = round(pose.motion_angle, DIGITS) + 0.0  # no negative zero
         return values if is_exact else measured(self._world.entity(id), values)
 
     def _check_passage(self, pair: _Pair, start: float, end: float) -> None:
@@ -317,7 +320,8 @@ def _gap(pair: _Pair, time: float) -> float:
 def _pose(time: float, entity: Entity, values: Values) -> TimedPose:
     """What `values` leave out is as in the world."""
     known: Mapping[str, float] = {**entity.values, **values}  # type: ignore[dict-item]
-    pose = TimedPose(time, known["x"], known["y"], known.get("heading", 0.0), known.get("speed", 0.0))
+    heading, speed, angle = known.get("heading", 0.0), known.get("speed", 0.0), known.get(MOTION_ANGLE, 0.0)
+    pose = TimedPose(time, known["x"], known["y"], heading, speed, angle)
     if not math.isfinite(sum(pose)):
         measured(entity, _values(pose))  # which names the value in its error
     return pose

@@ -70,7 +70,7 @@ def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: lis
 
     def gap_at(time: int) -> float:
         # Rounded as the trace is, a step's end is the next one's start, and the map remembers the answer.
-        _, x, y, heading, _ = own.pose_at(time / 1e6)
+        _, x, y, heading, *_ = own.pose_at(time / 1e6)
         return gap_to_walls(world, placed(own.figure, round(x, DIGITS), round(y, DIGITS), round(heading, DIGITS)))
 
     gaps = {min(instants): gap_at(min(instants))}

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from situate.model.expression import MOTION_ANGLE
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
@@ -36,6 +37,7 @@ class TimedPose(NamedTuple):
     y: float
     heading: float
     speed: float
+    motion_angle: float = 0.0  # from the heading to the direction of the speed
 
 
 class Drift(NamedTuple):
@@ -79,7 +81,22 @@ class Trajectory:
         moved = complex(after.x - before.x, after.y - before.y) * along
         heading = math.remainder(before.heading + share * turn, math.tau) if turn else before.heading
         speed = before.speed + min(share, 1.0) * (after.speed - before.speed)
-        return TimedPose(t, before.x + moved.real, before.y + moved.imag, heading, speed)
+        angle = _motion_angle(before, after, min(share, 1.0))
+        return TimedPose(t, before.x + moved.real, before.y + moved.imag, heading, speed, angle)
+
+    def impact(self, t: float) -> TimedPose:
+        """The pose at this time, with the motion before an impact there."""
+        pose = self.pose_at(t)
+        if len(self.poses) == 1:
+            return pose
+        before, after = self._piece_at(t)
+        speed = self.impact_speed(t)
+        if speed > max(before.speed, after.speed):  # it started and stopped between the two, so only its way tells
+            direction = math.atan2(after.y - before.y, after.x - before.x)
+            angle = math.remainder(direction - before.heading - _turn(before, after) / 2, math.tau)
+        else:
+            angle = pose.motion_angle if pose.speed > before.speed else before.motion_angle
+        return pose._replace(speed=speed, motion_angle=angle)
 
     def impact_speed(self, t: float) -> float:
         """The speed before an impact at this time. The next pose may be from after it, so a loss does not count."""
@@ -93,8 +110,8 @@ class Trajectory:
         return max(before.speed, self.pose_at(t).speed)
 
     def footprint_at(self, t: float) -> Footprint:
-        _, x, y, heading, _ = self.pose_at(t)
-        return placed(self.figure, x, y, heading)
+        pose = self.pose_at(t)
+        return placed(self.figure, pose.x, pose.y, pose.heading)
 
     @cached_property
     def _moved(self) -> list[float]:
@@ -256,7 +273,7 @@ def standing(entity: Entity) -> Trajectory | None:
     if figure is None:
         return None
     pose = TimedPose(0.0, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
-    return Trajectory(entity.id, [pose], figure)
+    return Trajectory(entity.id, [pose._replace(motion_angle=values.get(MOTION_ANGLE, 0.0))], figure)
 
 
 def figure_of(entity: Entity) -> Footprint | None:
@@ -314,6 +331,14 @@ def _radius(figure: Footprint) -> float:
 
 def _turn(before: TimedPose, after: TimedPose) -> float:
     return math.remainder(after.heading - before.heading, math.tau)
+
+
+def _motion_angle(before: TimedPose, after: TimedPose, share: float) -> float:
+    """That of a velocity which changes evenly in the object's own frame."""
+    if before.motion_angle == after.motion_angle:
+        return before.motion_angle
+    first, last = (cmath.rect(pose.speed, pose.motion_angle) for pose in (before, after))
+    return cmath.phase(first + share * (last - first))
 
 
 def _arc_length(before: TimedPose, after: TimedPose) -> float:

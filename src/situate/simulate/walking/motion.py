@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from situate.model.event import MoveBy
+from situate.model.expression import MOTION_ANGLE
 from situate.model.shape import Point
 from situate.semantics import geometry
 from situate.semantics.world import Entity, World
@@ -133,7 +134,7 @@ class Movers:
         return has_any_met
 
     def _change(self, entity: Entity, values: Values) -> None:
-        self._recorder.change(entity.id, values)
+        self._recorder.change(entity.id, {**values, MOTION_ANGLE: 0.0})  # what walks or coasts faces its way
         self._put(entity.id, entity.values)
 
 
@@ -155,6 +156,8 @@ def _add_path(
         poses.append(TimedPose(time + AT_ONCE, x0, y0, heading, final["speed"]))
         time += max((end - start) * math.hypot(x1 - x0, y1 - y0) / length, 2 * AT_ONCE)
         poses.append(TimedPose(time, x1, y1, heading, final["speed"]))
+    if corners is None:
+        poses = [pose._replace(motion_angle=final.get(MOTION_ANGLE, 0.0)) for pose in poses]
     if not legs:
         poses = [TimedPose(t, final["x"], final["y"], final["heading"], final["speed"]) for t in (start + AT_ONCE, end)]
     paths.add(Trajectory(entity.id, poses, figure))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from situate.model.expression import MOTION_ANGLE
 from situate.model.shape import Point
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
@@ -22,6 +23,8 @@ PLANNED_GAP = 0.02
 """Metres that it plans to leave free, so that a way round something does not stop it."""
 BERTH = 0.3
 """Metres that a careful walker leaves to a robot, where there is room for that."""
+_SLIP = 0.2
+"""Radians by which wheels may slip outwards in a curve. The heading then says better where a robot will go."""
 HEADWAY = 1.5
 """Seconds of a robot's way ahead that a careful walker keeps out of."""
 ROLLING = 0.05
@@ -207,7 +210,15 @@ class Surroundings:
 def lane_of(robot: Entity) -> plane.Rectangle | None:
     """The line that its centre is about to drive along, or None if it stands."""
     speed = robot.values.get("speed", 0.0)
-    return plane.line(place_of(robot), point_ahead(robot, speed * HEADWAY)) if speed > ROLLING else None
+    return plane.line(place_of(robot), point_on_course(robot, speed * HEADWAY)) if speed > ROLLING else None
+
+
+def point_on_course(entity: Entity, metres: float) -> Point:
+    """So far in the direction in which it moves, or in which it faces while it stands."""
+    angle = entity.values.get(MOTION_ANGLE, 0.0)
+    if entity.values.get("speed", 0.0) <= ROLLING or abs(angle) < _SLIP:
+        return point_ahead(entity, metres)
+    return point_ahead(entity, metres * math.cos(angle), metres * math.sin(angle))
 
 
 def place_of(entity: Entity) -> Point:

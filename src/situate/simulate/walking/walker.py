@@ -30,7 +30,7 @@ from situate.simulate.walking.surroundings import (
     along,
     length_of,
     place_of,
-    point_ahead,
+    point_on_course,
 )
 
 PATIENCE = 500_000
@@ -299,7 +299,7 @@ class Walker:
         walker = self._others.get(other.id)
         if walker:
             return walker._passage
-        return Passage([place_of(other), point_ahead(other, _ROBOTS_WAY)], radius_of(other) + BERTH)
+        return Passage([place_of(other), point_on_course(other, _ROBOTS_WAY)], radius_of(other) + BERTH)
 
     def _step_aside(self, way: Way | None, other: Entity, now: int) -> bool:
         if way:

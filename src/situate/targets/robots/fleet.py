@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
-from situate.model import expression as e
 from situate.model.lidar import Lidar
 from situate.model.shape import Shape
 from situate.model.specification import Specification
@@ -19,7 +18,6 @@ WHEELBASE = 0.6
 """The share of its length that lies between the axles of a car without a model."""
 _ABOVE_LIDAR = 0.01
 """Metres by which the built-in body is higher than its lidar, so that two robots of a kind see each other."""
-_ALONG_HEADING = {"closingSpeed", "timeToCollision"}
 _OF_ANY_TYPE = ("max_speed", "max_turn", "acceleration", "rays", "range")
 
 
@@ -63,8 +61,6 @@ class Fleet:
                 raise InputError.at(self._file, f"{self._key}.{type}: {error}") from None
             robot = self._made[repr(settings)]
             self._check_shapes(type, robot)
-            if robot.drive == "omni":
-                self._warn_of_headings(type)
             self._robots[type] = robot
         return self._robots[type]
 
@@ -106,15 +102,6 @@ class Fleet:
                 self._check_fit(type, robot.model, shape)
             if shape.solid and not robot.is_plain:
                 self._check_mount(type, robot.lidar, shape)
-
-    def _warn_of_headings(self, type: str) -> None:
-        from situate.coverage.missions import conditions_of
-
-        for name, requirement in self._specification.requirements.items():
-            parts = e.walk(e.And(tuple(conditions_of(requirement))))
-            for measure in sorted({part.name for part in parts if isinstance(part, e.Measure)} & _ALONG_HEADING):
-                problem = f"{name} reads {measure}, which takes all motion to be along the heading"
-                self._warn(f"{problem}, but {type} can move sideways; bound its gap and its speed instead")
 
     def _check_mount(self, type: str, lidar: Lidar, shape: Shape) -> None:
         """A lidar is a part of the robot. One outside the shape would reach into what the robot has not touched."""
