@@ -21,7 +21,7 @@ SHAPES = {
     "Trolley": "box(0.4 m, 0.3 m) from 0 m to 0.26 m",
     "Rover": "box(0.6 m, 0.44 m) from 0 m to 0.32 m",
     "Mecanum": "box(0.6 m, 0.44 m) from 0 m to 0.32 m",
-    "Buggy": "box(0.56 m, 0.3 m) from 0 m to 0.12 m",
+    "Buggy": "box(0.56 m, 0.38 m) from 0 m to 0.12 m",
     "Kiwi": "disc(0.19 m) from 0 m to 0.18 m",
     "Hall": "walled area(10 m, 6 m)",
     "Crate": "box(1 m, 1 m)",

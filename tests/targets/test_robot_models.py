@@ -139,6 +139,89 @@ def test_a_shape_that_does_not_hold_the_model_is_refused_with_one_that_does(shap
     assert "'shape Trolley: box(0.4 m, 0.3 m) from 0 m to 0.26 m'" in str(error.value)
 
 
+def with_mast(folder, link, joint='type="fixed">'):
+    """The trolley, whose shape is 0.26 m high, with a further link at that height."""
+    place = '<parent link="base_link"/><child link="mast"/><origin xyz="0 0 0.2"/>'
+    mast = f'<link name="mast">{link}</link><joint name="mast" {joint}{place}</joint></robot>'
+    return edited(folder, "Trolley", "</robot>", mast)
+
+
+POLE = '<geometry><cylinder radius="0.01" length="0.4"/></geometry>'
+LIFT = 'type="prismatic"><axis xyz="0 0 1"/><limit lower="0.3" upper="0.8"/>'
+FOLDED = 'type="revolute"><axis xyz="0 1 0"/><limit lower="-2" upper="-1.5708"/>'
+
+
+@pytest.mark.parametrize(
+    ("link", "joint", "top"),
+    [
+        (f"<visual>{POLE}</visual>", 'type="fixed">', "0.460"),
+        ('<visual><geometry><mesh filename="pole.stl"/></geometry></visual>', 'type="fixed">', "0.460"),
+        (f"<collision>{POLE}</collision>", LIFT, "0.760"),
+        (f'<collision><origin xyz="0.5 0 0" rpy="0 1.5708 0"/>{POLE}</collision>', FOLDED, "0.960"),
+        (f'<collision><origin quat_xyzw="0.7071 0 0 0.7071"/>{BODY}</collision>', 'type="fixed">', "0.390"),
+    ],
+    ids=["only visual", "a visual mesh", "a lift's lowest", "an arm's limit", "a quaternion"],
+)
+def test_a_shape_must_reach_the_top_of_all_that_the_real_robot_has(tmp_path, link, joint, top):
+    trimesh.creation.box((0.02, 0.02, 0.4)).export(tmp_path / "pole.stl")
+    with pytest.raises(InputError, match=f"the model's top, at {top} m"):
+        with_mast(tmp_path, link, joint).check_robots()
+
+
+def test_a_visual_may_be_a_little_larger_than_the_collision_shape_that_stands_for_it(tmp_path):
+    def with_visual(length):
+        visual = f'<visual><geometry><box size="{length} 0.1 0.1"/></geometry></visual>'
+        return edited(tmp_path, "Trolley", "<inertial>", f"{visual}<inertial>")
+
+    with_visual(0.42).check_robots()
+    with pytest.raises(InputError, match=r"sticks out of it by 0\.100 m"):
+        with_visual(0.6).check_robots()
+
+
+def test_a_link_whose_size_is_not_known_gets_a_warning(tmp_path):
+    urdf = with_mast(tmp_path / "urdf", '<visual><geometry><mesh filename="lost.stl"/></geometry></visual>')
+    shell = '<geom type="mesh" mesh="shell" contype="0" conaffinity="0" mass="0"/>'
+    mjcf = edited(tmp_path / "mjcf", "Buggy", shell, f'<body name="mast">{shell}</body>')
+    for one in urdf, mjcf:
+        one.check_robots()
+        assert "has no collision shape for 'mast', and no visual" in one.warnings[0].message
+
+
+def test_a_geom_of_mjcf_that_is_only_visual_counts_for_the_shape(tmp_path):
+    with pytest.raises(InputError, match=r"the model's top, at 0\.360 m"):
+        edited(
+            tmp_path, "Buggy", 'type="mesh" mesh="shell"', 'type="cylinder" size="0.01 0.15" pos="0 0 0.15"'
+        ).check_robots()
+
+
+def test_a_shape_must_hold_a_wheel_as_it_steers_and_a_caster_as_it_swivels(tmp_path):
+    with pytest.raises(InputError, match=r"sticks out of it by 0\.03"):
+        changed("Buggy", shape="box(0.56 m, 0.3 m)").check_robots()
+    with pytest.raises(InputError, match=r"sticks out of it by 0\.036 m"):
+        edited(tmp_path, "Trolley", 'xyz="-0.14 0 0"', 'xyz="0.19 0 0"').check_robots()
+
+
+def test_a_robot_without_a_model_cannot_float_over_what_is_low():
+    with pytest.raises(InputError, match="the shape of Omni starts above the floor"):
+        changed("Omni", shape="disc(0.2 m) from 0.05 m to 0.3 m").check_robots()
+
+
+@pytest.mark.parametrize("type", ["Trolley", "Buggy"])
+def test_a_model_from_a_windows_editor_is_the_same_robot(tmp_path, type):
+    name = CATALOGUE[type]["model"]
+    (tmp_path / name).write_text((MODELS / name).read_text(), encoding="utf-8-sig", newline="\r\n")
+    saved, clean = robot_of(type, changed(type, tmp_path)).model, robot_of(type).model
+    assert (saved.parts, saved.wheels, saved.outline) == (clean.parts, clean.wheels, clean.outline)
+
+
+def test_the_joints_and_links_within_other_programs_tags_are_not_the_robots(tmp_path):
+    tags = '<ros2_control name="base"><joint name="left"/></ros2_control><gazebo><link name="laser"/></gazebo></robot>'
+    assert (
+        robot_of("Trolley", edited(tmp_path, "Trolley", "</robot>", tags)).model.parts
+        == robot_of("Trolley").model.parts
+    )
+
+
 def test_a_shape_that_is_much_too_large_or_too_high_gets_a_warning():
     fitting, large, high = (
         changed("Kiwi"),

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-import shapely
 from lxml import etree
 
 from situate.base.diagnostic import InputError, suggest
 from situate.base.xml import read_xml
 from situate.targets.robots.description import Part, RobotModel
 from situate.targets.robots.expansion import expand
+from situate.targets.robots.extent import extent_of
 from situate.targets.robots.settings import DriveSettings
 from situate.targets.robots.tree import MOST_SOLIDS, Link, Pose, Solid, Sources, Tree
 from situate.targets.robots.urdf import UrdfReader
@@ -39,10 +39,7 @@ def read_model(project: Path, settings: DriveSettings) -> tuple[RobotModel, dict
     mass, centre, inertia = _mass_of(chassis, file)
 
     solids = [(link, solid) for link in tree.links.values() for solid in link.solids]
-    points = numpy.concatenate([solid.points() for _, solid in solids])
-    # A wheel's corners sweep outwards as it is steered. That is left out, as the arches of a real body hide it.
-    outline = shapely.MultiPoint(points[:, :2].round(6)).convex_hull.simplify(1e-5)
-    height = round(float(points[:, 2].max()) - floor, 6)
+    outline, top = extent_of(tree, mounted, settings, floor)
     model = RobotModel(
         file=sources.name_of(file),
         files=sources.digests,
@@ -54,8 +51,9 @@ def read_model(project: Path, settings: DriveSettings) -> tuple[RobotModel, dict
         mass=mass,
         centre_of_mass=_rounded(centre - (0, 0, floor)),
         inertia=_rounded(inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)], 12),
-        outline=tuple(outline.exterior.coords[:-1]),
-        height=height,
+        outline=outline,
+        height=round(top - floor, 6),
+        unmeasured=tuple(link.name for link in tree.links.values() if link.has_unread_visual and not link.solids),
     )
     return model, tree.frames
 

@@ -44,7 +44,7 @@ class Wheel(Struct, frozen=True, kw_only=True):
 
 
 class RobotModel(Struct, frozen=True, kw_only=True):
-    """A URDF or MJCF model, as one rigid chassis on its wheels. All other joints are held at their zero."""
+    """A URDF or MJCF model, as one rigid chassis on its wheels. All other joints are held still."""
 
     file: str  # like the keys of `files`, relative to the project
     files: dict[str, str]  # the SHA-256 of each file that was read
@@ -56,8 +56,9 @@ class RobotModel(Struct, frozen=True, kw_only=True):
     mass: float  # of the chassis, as are the next two
     centre_of_mass: Vector
     inertia: tuple[float, float, float, float, float, float]  # around that centre: xx, yy, zz, xy, xz, yz
-    outline: tuple[Point, ...]  # the convex hull of all parts, seen from above
+    outline: tuple[Point, ...]  # the convex hull of all that it can cover, seen from above
     height: float
+    unmeasured: tuple[str, ...] = ()  # the links that have no collision shape, and a visual that cannot be read
 
 
 class Robot(Struct, frozen=True, kw_only=True):

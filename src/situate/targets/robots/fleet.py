@@ -100,6 +100,9 @@ class Fleet:
         for shape in shapes:
             if robot.model:
                 self._check_fit(type, robot.model, shape)
+            if shape.heights and shape.heights[0] > 0:
+                problem = f"the shape of {type} starts above the floor, so its wheels would pass through what is lower"
+                raise InputError.at(self._file, f"{self._key}.{type}: {problem}", "let it reach 'from 0 m'")
             if shape.solid and not robot.is_plain:
                 self._check_mount(type, robot.lidar, shape)
 
@@ -120,6 +123,10 @@ class Fleet:
         if problem := misfit(model, shape):
             whose = f"the shape of {type}" if shape.solid else type
             raise InputError.at(self._file, f"{self._key}.{type}: {whose} {problem} ({model.file})", hint)
+        if model.unmeasured:
+            links = ", ".join(f"'{name}'" for name in model.unmeasured)
+            problem = f"{model.file} has no collision shape for {links}, and no visual that can be read"
+            self._warn(f"{problem}, so the shape of {type} may leave that out; add the visual's mesh, or a collision")
         if is_much_larger(model, shape):
             self._warn(f"{type} collides and is judged by its shape, which is much larger than {model.file}; {hint}")
         overhangs = (other.heights for other in self._specification.shapes.values() if other.heights)

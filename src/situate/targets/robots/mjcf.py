@@ -13,15 +13,19 @@ from situate.base.xml import place_of, read_xml
 from situate.targets.robots.tree import Joint, Link, Pose, Solid, Sources, Tree
 
 _MOST_INCLUDES = 200
+_OF_ONE_AXIS = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
 def read_mjcf(file: Path, root: Any, wheels: Collection[str], sources: Sources) -> Tree:
     """The robot is the body, directly in the world, that has the wheels."""
     _include(root, file, sources)
-    model = _compile(root, file, sources)
+    model, with_unread_visual = _compile(root, file, sources)
     data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
     joints = [model.joint(index) for index in range(model.njnt)]
+    for joint in joints:
+        if joint.limited[0] and joint.type[0] in _OF_ONE_AXIS:
+            data.qpos[joint.qposadr] = data.qpos[joint.qposadr].clip(*joint.range)
+    mujoco.mj_kinematics(model, data)
     owners = [joint.bodyid[0] for joint in joints if joint.name in wheels] or [joint.bodyid[0] for joint in joints]
     if not owners:
         raise InputError.at(file, "the model has no joints, and so no wheels")
@@ -36,6 +40,7 @@ def read_mjcf(file: Path, root: Any, wheels: Collection[str], sources: Sources) 
         inertial = from_world @ _pose(data.xipos[body], data.ximat[body])
         link.mass, link.centre_of_mass = float(model.body_mass[body]), inertial[:3, 3]
         link.inertia = inertial[:3, :3] @ numpy.diag(model.body_inertia[body]) @ inertial[:3, :3].T
+        link.has_unread_visual = body in with_unread_visual
         links[link.name] = link
     for joint in joints:
         body = joint.bodyid[0]
@@ -43,9 +48,11 @@ def read_mjcf(file: Path, root: Any, wheels: Collection[str], sources: Sources) 
             links[names[body]].joints.append(_joint(joint, data, from_world))
     paired = {*model.pair_geom1.tolist(), *model.pair_geom2.tolist()}
     for geom, body in enumerate(model.geom_bodyid):
-        if names[body] in links and (model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired):
-            pose = from_world @ _pose(data.geom_xpos[geom], data.geom_xmat[geom])
-            links[names[body]].solids.append(_solid(model, geom, pose, file))
+        if names[body] not in links:
+            continue
+        link, pose = links[names[body]], from_world @ _pose(data.geom_xpos[geom], data.geom_xmat[geom])
+        collides = model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired
+        (link.solids if collides else link.visuals).append(_solid(model, geom, pose, file))
     frames = {name: link.pose for name, link in links.items()}
     for site, body in enumerate(model.site_bodyid):
         if names[body] in links and model.site(site).name:
@@ -70,7 +77,8 @@ def _include(root: Any, file: Path, sources: Sources) -> None:
     raise InputError.at(file, f"the model includes more than {_MOST_INCLUDES} files, or includes itself")
 
 
-def _compile(root: Any, file: Path, sources: Sources) -> mujoco.MjModel:
+def _compile(root: Any, file: Path, sources: Sources) -> tuple[mujoco.MjModel, set[int]]:
+    """With the bodies that have lost a visual mesh."""
     for attached in root.iterfind("asset/model"):
         hint = "save the whole model as one file, as MuJoCo's mj_saveLastXML does"
         raise InputError.at(place_of(file, attached.sourceline), "a model that attaches another is not read", hint)
@@ -78,30 +86,35 @@ def _compile(root: Any, file: Path, sources: Sources) -> mujoco.MjModel:
     etree.strip_attributes(root, "material")
     try:
         spec = mujoco.MjSpec.from_string(etree.tostring(root, encoding="unicode"))
+        bodies = []
         for mesh in list(spec.meshes):
             if mesh.file:
-                _find_mesh(spec, mesh, file, sources)
+                bodies += _find_mesh(spec, mesh, file, sources)
         spec.strippath = False
-        return spec.compile()
+        model = spec.compile()  # which numbers the bodies
+        return model, {body.id for body in bodies}
     except ValueError as error:
         raise InputError.at(file, f"MuJoCo cannot load the model: {' '.join(str(error).split())}") from None
 
 
-def _find_mesh(spec: mujoco.MjSpec, mesh: Any, file: Path, sources: Sources) -> None:
-    """A mesh that is only to be looked at may be missing, and then goes with its geoms."""
+def _find_mesh(spec: mujoco.MjSpec, mesh: Any, file: Path, sources: Sources) -> list[Any]:
+    """A mesh that is only to be looked at may be missing, and then goes with its geoms. Returns their bodies."""
     path = file.parent / spec.meshdir / (Path(mesh.file).name if spec.strippath else mesh.file)
     mesh.name = mesh.name or path.stem
     if path.is_file():
         sources.read(path)
         mesh.file = str(path.absolute())
-        return
+        return []
+    bodies = []
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     for geom in [geom for geom in spec.geoms if geom.meshname == mesh.name]:
         if geom.contype or geom.conaffinity or geom.name in paired:
             hint = "without it, the robot's size is not known; only a visual mesh may be missing"
             raise InputError.at(file, f"there is no collision mesh {path}", hint)
+        bodies.append(geom.parent)
         spec.delete(geom)
     spec.delete(mesh)
+    return bodies
 
 
 def _joint(joint: Any, data: mujoco.MjData, from_world: Pose) -> Joint:

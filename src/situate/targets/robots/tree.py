@@ -24,9 +24,17 @@ _SIDES = 96
 """Of the polygon that stands for a circle. It falls short of it by 0.05% of the radius at most."""
 
 
+def turning(axis: numpy.ndarray, angle: float) -> Pose:
+    """About an axis of the length 1 through the origin, by Rodrigues' formula."""
+    cross = numpy.cross(numpy.eye(3), axis)
+    pose = numpy.eye(4)
+    pose[:3, :3] += math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+    return pose
+
+
 @dataclass(frozen=True)
 class Solid:
-    """A collision shape."""
+    """A collision shape, or a visual one."""
 
     kind: PartKind
     half_sizes: Vector
@@ -70,6 +78,8 @@ class Link:
     pose: Pose
     joints: list[Joint] = field(default_factory=list)  # those by which it can move against its parent
     solids: list[Solid] = field(default_factory=list)
+    visuals: list[Solid] = field(default_factory=list)  # those that could be read
+    has_unread_visual: bool = False
     mass: float = 0.0
     centre_of_mass: numpy.ndarray = field(default_factory=lambda: numpy.zeros(3))
     inertia: numpy.ndarray = field(default_factory=lambda: numpy.zeros((3, 3)))  # around that, along the root's axes

@@ -1,4 +1,4 @@
-"""Reads a URDF model. Its visuals, materials, transmissions and Gazebo tags are not read, and may be broken."""
+"""Reads a URDF model. Its visuals may be broken, as may the materials and other programs' tags, which are not read."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from situate.base.diagnostic import InputError, Place, suggest
 from situate.base.xml import place_of
 from situate.targets.robots.meshes import read_vertices
 from situate.targets.robots.packages import find_package
-from situate.targets.robots.tree import Joint, JointKind, Link, Pose, Solid, Sources, Tree
+from situate.targets.robots.tree import Joint, JointKind, Link, Pose, Solid, Sources, Tree, turning
 
 _JOINT_TYPES = ("fixed", "continuous", "revolute", "prismatic", "floating", "planar")
 _TURNING: dict[str, JointKind] = {"continuous": "continuous", "revolute": "revolute"}
@@ -67,11 +67,16 @@ class UrdfReader:
         return name
 
     def _link(self, element: Any, parent: Link | None, joint: Any) -> Link:
-        pose = numpy.eye(4) if parent is None else parent.pose @ self._origin(joint)
+        pose = numpy.eye(4) if parent is None else parent.pose @ self._origin(joint) @ self._at_rest(joint)
         link = Link(element.get("name"), parent.name if parent else None, pose)
         if parent:
             link.joints = self._joints(joint, pose)
         link.solids = [self._solid(collision, pose) for collision in element.iterfind("collision")]
+        for visual in element.iterfind("visual"):
+            try:
+                link.visuals.append(self._solid(visual, pose))
+            except InputError:
+                link.has_unread_visual = True
         inertial = element.find("inertial")
         if inertial is not None:
             (link.mass,) = self._numbers(self._child(inertial, "mass"), "value", 1)
@@ -91,11 +96,28 @@ class UrdfReader:
             raise self._error(element, f"unknown type '{type}'", suggest(type, _JOINT_TYPES))
         if type == "fixed":
             return []
-        axis = pose[:3, :3] @ self._numbers(element.find("axis"), "xyz", 3, "1 0 0")
-        if not axis.any():
-            raise self._error(element, "its axis has no direction")
         kind = _TURNING.get(type, "other")
-        return [Joint(element.get("name"), kind, axis / numpy.linalg.norm(axis), pose[:3, 3])]
+        return [Joint(element.get("name"), kind, pose[:3, :3] @ self._axis(element), pose[:3, 3])]
+
+    def _axis(self, joint: Any) -> numpy.ndarray:
+        axis = numpy.array(self._numbers(joint.find("axis"), "xyz", 3, "1 0 0"))
+        if not axis.any():
+            raise self._error(joint, "its axis has no direction")
+        return axis / math.hypot(*axis)
+
+    def _at_rest(self, joint: Any) -> Pose:
+        """How the joint moves its link, where its limits keep it from its zero."""
+        pose, limit = numpy.eye(4), joint.find("limit")
+        if joint.get("type") not in ("revolute", "prismatic") or limit is None:
+            return pose
+        lower, upper = (self._numbers(limit, name, 1, "0", most=math.inf)[0] for name in ("lower", "upper"))
+        position = min(max(0.0, lower), upper) if lower <= upper else 0.0
+        if not math.isfinite(position):
+            raise self._error(limit, "its limits leave it no position")
+        if joint.get("type") == "revolute":
+            return turning(self._axis(joint), position)
+        pose[:3, 3] = position * self._axis(joint)
+        return pose
 
     def _solid(self, collision: Any, link_pose: Pose) -> Solid:
         pose = link_pose @ self._origin(collision)
@@ -147,6 +169,10 @@ class UrdfReader:
             turn[one, one] = turn[other, other] = math.cos(angle)
             turn[other, one], turn[one, other] = math.sin(angle), -math.sin(angle)
             pose = turn @ pose
+        if origin is not None and "quat_xyzw" in origin.attrib:  # since URDF 1.1, in place of rpy
+            *axis, cosine = self._numbers(origin, "quat_xyzw", 4)
+            if sine := math.hypot(*axis):
+                pose = turning(numpy.array(axis) / sine, 2 * math.atan2(sine, cosine))
         pose[:3, 3] = self._numbers(origin, "xyz", 3, "0 0 0")
         return pose
 
@@ -156,13 +182,13 @@ class UrdfReader:
             raise self._error(element, f"'{name}' cannot be negative")
         return [max(size, 1e-5) for size in sizes]  # some models mark a frame with a shape of no size
 
-    def _numbers(self, element: Any, name: str, count: int, default: str = "") -> list[float]:
+    def _numbers(self, element: Any, name: str, count: int, default: str = "", most: float = 1e9) -> list[float]:
         text = default if element is None else element.get(name, default)
         try:
             numbers = [float(word) for word in text.split()]
         except ValueError:
             numbers = []
-        if len(numbers) != count or not all(abs(number) < 1e9 for number in numbers):
+        if len(numbers) != count or not all(abs(number) <= most for number in numbers):
             wanted = "a number" if count == 1 else f"{count} numbers"
             raise self._error(element, f"'{name}' of <{element.tag}> must be {wanted}, not '{text}'")
         return numbers

@@ -60,7 +60,7 @@ def wheels_of(tree: Tree, settings: DriveSettings) -> list[Mounted]:
 def _mounted(tree: Tree, joint: Joint, link: Link, steering: Sequence[str]) -> Mounted:
     if abs(joint.axis[2]) > LEVEL:
         raise ValueError(f"the joint '{joint.name}' is no wheel's, as its axis is not level")
-    links = _below(tree, link)
+    links = links_below(tree, link)
     points = _points(links)
     if not len(points):
         raise ValueError(f"the wheel '{joint.name}' has no collision shape")
@@ -84,10 +84,10 @@ def _mounted(tree: Tree, joint: Joint, link: Link, steering: Sequence[str]) -> M
 
 
 def _is_free_wheel(tree: Tree, joint: Joint, link: Link, floor: float) -> bool:
-    points = _points(_below(tree, link))
+    points = _points(links_below(tree, link))
     is_axle = joint.kind != "other" and abs(joint.axis[1]) > math.cos(math.radians(5))
     # A swing arm reaches the floor too, but by a wheel that has a joint of its own.
-    is_last = not any(one.joints for one in _below(tree, link)[1:])
+    is_last = not any(one.joints for one in links_below(tree, link)[1:])
     return is_axle and is_last and len(points) > 0 and bool(points[:, 2].min() < floor + SUSPENSION)
 
 
@@ -122,7 +122,7 @@ def _with_rollers(wheels: list[Wheel]) -> list[Wheel]:
     return wheels
 
 
-def _below(tree: Tree, top: Link) -> list[Link]:
+def links_below(tree: Tree, top: Link) -> list[Link]:
     """The link, and all that is attached to it."""
     found = {top.name: top}
     for link in tree.links.values():
