@@ -77,9 +77,8 @@ def reads_of(conditions: tuple[Expression, ...], bound: tuple[str, ...] = ()) ->
             case e.Read() | e.Has():
                 attributes.add(node.attribute)
             case e.Measure(name):
-                attributes.update(
-                    ("x", "y") if name in ("distance", "travelled") else (*e.BUILT_IN_ATTRIBUTES, e.CARRIER)
-                )
+                is_of_places = name in ("distance", "travelled")
+                attributes.update(("x", "y") if is_of_places else (*e.BUILT_IN_ATTRIBUTES, e.CARRIER, e.MOTION_ANGLE))
                 if name in OF_SURROUNDINGS:  # any object may be in the way
                     classes.add(ROOT)
             case e.Exists(fragment) | e.Count(fragment):

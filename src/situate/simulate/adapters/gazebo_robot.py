@@ -10,6 +10,7 @@ from situate.model.scene import SceneObject
 from situate.simulate.adapter import SetupError, SimulationError, Values
 from situate.simulate.adapters.gazebo_process import WORLD, Motion, Readings, Stance
 from situate.simulate.adapters.gazebo_scenery import OWN, name_of
+from situate.simulate.motion_angles import motion_of
 from situate.sut.reply import Json
 
 STRIDE = 0.004
@@ -103,7 +104,7 @@ class Robot:
 
 def values_of(motion: Motion) -> Values:
     x, y, heading, vx, vy = motion
-    return {"x": x, "y": y, "heading": heading, "speed": math.hypot(vx, vy)}
+    return {"x": x, "y": y, "heading": heading, **motion_of(heading, vx, vy)}
 
 
 def sudden_changes(track: Sequence[Motion], most: float) -> set[int]:
