@@ -15,11 +15,15 @@ from tests.floor_plans import write_site
 GAZEBO = PYTHON + '[simulation]\nsimulator = "gazebo"\n'
 
 
+def renderer_with(catalogue, is_played=True):
+    """For the classes of `tests.bodies`. The catalogue is MuJoCo's."""
+    targets = {"mujoco": TargetSettings(catalogue)}
+    return Renderer(bodies.model_of(), "gazebo", targets, bodies.MODELS / "situate.toml", is_played=is_played)
+
+
 @cache
 def renderer(is_played=True):
-    """For the robots of `tests.bodies`, by the catalogue that MuJoCo has for them."""
-    targets = {"mujoco": TargetSettings(bodies.CATALOGUE)}
-    return Renderer(bodies.model_of(), "gazebo", targets, bodies.MODELS / "situate.toml", is_played=is_played)
+    return renderer_with(bodies.CATALOGUE, is_played)
 
 
 def setup_in(folder, scene, scn="", toml="", **more):
@@ -29,10 +33,11 @@ def setup_in(folder, scene, scn="", toml="", **more):
     return SceneSetup(specification=project.specification, scene=scene, files=files, step=0.1, seed=0)
 
 
-def setup_of(robots, *others):
+def setup_of(robots, *others, made_by=None):
     """With the classes of `tests.bodies`."""
     scene = bodies.scene_with(robots, *others)
-    return SceneSetup(specification=bodies.model_of(), scene=scene, files=renderer().render(scene), step=0.1, seed=0)
+    files = (made_by or renderer()).render(scene)
+    return SceneSetup(specification=bodies.model_of(), scene=scene, files=files, step=0.1, seed=0)
 
 
 @contextmanager

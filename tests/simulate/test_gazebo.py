@@ -15,10 +15,11 @@ from situate.model.event import Appear, MoveBy
 from situate.model.expression import Constant
 from situate.model.roles import Driver
 from situate.simulate.adapter import CommandError, SimulationError
+from tests import bodies
 from tests.benches import rows, scene_of, thing
 from tests.bodies import placed
 from tests.floor_plans import in_world, roomless, two_rooms
-from tests.gazebo import GAZEBO, setup_in, setup_of, started
+from tests.gazebo import GAZEBO, renderer_with, setup_in, setup_of, started
 from tests.manual import follow
 
 pytestmark = pytest.mark.gazebo
@@ -101,6 +102,7 @@ def test_a_wall_of_one_cell_is_seen_and_stops_a_robot(tmp_path, is_box):
         assert simulation.sense()["lidar"] == about([1.5, 1.95, 2.45, 1.95])
         pose = drive(simulation, 1, cart=2)["cart"]
         assert (pose["x"], pose["y"]) == about(in_world(4 - cart.length / 2, 2)[:2], 0.01)
+        assert math.dist((pose["x"], pose["y"]), in_world(2.5, 2)[:2]) >= 1.5 - cart.length / 2  # or no trace shows it
         bumps = simulation.sense()["bumper"]
         assert bumps and all(abs(bearing) < 0.7 for bearing in bumps)
 
@@ -155,6 +157,25 @@ def test_a_model_drives_and_turns_on_its_wheels_and_hits_what_its_lidar_passes_o
         for _ in range(10):
             simulation.step({"turn": 1})
         assert simulation.sense()["turn"] == about(1, 0.15)
+
+
+@pytest.mark.parametrize(
+    "lidar", [{"rays": 1}, {"rays": 180}, {"rays": 61, "field_of_view": 4.0, "lidar": [0.1, -0.05, 0.15, 0.5]}]
+)
+def test_its_lidar_sees_what_mujocos_does(lidar):
+    catalogue = {"Thing": "solid", "Plain": {"type": "drive", "range": 4, **lidar}}
+    robots, others = [placed("Plain", 1, -0.5, 0.3)], (placed("Crate", 3, 0.3, 0.2), placed("Kerb", 1, 1))
+    expected = bodies.simulation_of(robots, *others, made_by=bodies.renderer_with(catalogue)).sense()["lidar"]
+    with started(setup_of(robots, *others, made_by=renderer_with(catalogue))) as simulation:
+        ranges = simulation.sense()["lidar"]
+    off = [abs(seen - wanted) > 0.01 + 0.01 * wanted for seen, wanted in zip(ranges, expected, strict=True)]
+    assert sum(off) <= len(off) // 20  # rays that graze an edge
+
+
+def test_a_robot_that_is_a_polygon_gets_as_far_as_touching_another_polygon():
+    robots, made_by = [placed("Shelf", id="cart")], renderer_with({"Thing": "solid", "Shelf": "drive"})
+    with started(setup_of(robots, placed("Shelf", 1.2, 0.1), made_by=made_by)) as simulation:
+        assert 0.2 <= drive(simulation, 1, cart=0.3)["cart"]["x"] < 0.205
 
 
 def test_a_robot_passes_under_only_what_its_shape_fits_under():

@@ -87,7 +87,9 @@ def test_gazebo_models_stand_where_the_scene_says():
     for id, item in by_id(scene()).items():
         pose = [float(number) for number in models[id].findtext("pose").split()]
         assert pose == [item.x, item.y, -100 if id == "late" else 0, 0, 0, item.heading]
-    assert models[ODD].findtext(".//collision//cylinder/length") == "1.7"
+    body = models[ODD].find(".//collision[@name='body_collision']")
+    top = float(body.findtext("pose").split()[2]) + float(body.findtext(".//cylinder/length")) / 2
+    assert top == pytest.approx(1.7)
     assert models["room"].find(".//collision") is None
 
 

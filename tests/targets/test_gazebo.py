@@ -80,7 +80,7 @@ def test_robots_meet_and_see_what_the_requirements_say_that_they_do():
 def test_in_an_export_what_moves_has_a_static_twin_only_if_it_is_known_where_it_stands():
     events = MoveBy("crate", *AHEAD, at=1), Follow("kerb", "plain")
     world = world_of(scene_with([placed("Plain")], placed("Crate", 2), placed("Kerb", 0, 2), events=events), False)
-    assert meet(world, "plain", "crate") and meet(world, "plain", "_crate_anchor")
+    assert meet(world, "crate", "_ground") and meet(world, "plain", "crate") and meet(world, "plain", "_crate_anchor")
     assert not meet(world, "crate", "_crate_anchor") and world.find(".//model[@name='_kerb_anchor']") is None
     requests = [one.get("reqMsg") for one in world.iter("service") if "_crate_anchor" in one.get("reqMsg")]
     assert ["z: -100" in request for request in requests] == [True, False] and "x: 3.0" in requests[1]
@@ -100,6 +100,16 @@ def test_its_own_catalogue_comes_before_mujocos_and_the_loop_cannot_drive_an_inc
         included.render(scene_with([placed("Plain")]))
 
 
+def test_a_disc_is_a_ball_only_above_the_ground_that_lets_it_through(tmp_path):
+    (tmp_path / "mine").mkdir()
+    own_ground = "{% block ground %}<include><uri>model://floor</uri></include>{% endblock %}"
+    (tmp_path / "mine/world.sdf.j2").write_text("{% extends 'gazebo/world.sdf.j2' %}" + own_ground)
+    mine = Renderer(bodies.model_of(), "gazebo", {"gazebo": TargetSettings(templates="mine")}, tmp_path / "a.toml")
+    texts = [one.render(scene_with([placed("Plain")]))["world.sdf"] for one in (renderer(), mine)]
+    plates = [ElementTree.fromstring(text).find(".//collision[@name='plate_collision']/geometry/*") for text in texts]
+    assert [plate.tag for plate in plates] == ["sphere", "cylinder"]
+
+
 def test_a_hull_is_closed_and_faces_outwards():
     corners = [(x, y, z) for x in (0, 0.3) for y in (0, 0.2) for z in (0, 0.1)]
     faces = [line.split()[1:] for line in hull_mesh(corners).splitlines() if line.startswith("f ")]
@@ -114,6 +124,7 @@ def play_export(folder, scene, seconds, speed):
     arguments = gazebo_process.SERVER, folder / "world.sdf", str(seconds), str(speed), "cart", "guest"
     command, environment = [prefix / "bin/python3", "-I", script, *arguments], gazebo_process.environment_for(prefix)
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, check=True)
+    (folder / "played.txt").write_text(done.stdout + done.stderr)  # to look at after a failure
     tracks = json.loads(done.stdout.splitlines()[-1])
     assert all(abs(pose["z"]) < 0.002 and pose["tilt"] < 0.01 for track in tracks.values() for pose in track)
     return ([pose["x"] for pose in tracks[name]] for name in ("cart", "guest"))

@@ -163,7 +163,7 @@ def solid_of(view: View, chassis: Sequence[Chassis], item: Item, form: Item | Fo
         # No more than the plates need: Bullet rounds the edges of a shape by a tenth of its least half size.
         met = min(plates) - PLATE, max(plates) + PLATE
     elif chassis and stopped:
-        met = 0.0, max(top, max(plates) + PLATE)
+        met = -SKIRT, max(top, max(plates) + PLATE)  # a plate would slide under a rounded edge at the ground
     else:
         met = bottom, top
     return Solid((bottom or -SKIRT, top), met, sum(stopped), len(stopped) == len(view.driven))

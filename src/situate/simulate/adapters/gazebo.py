@@ -60,6 +60,7 @@ class GazeboSimulation:
             self.put(id, None)
         self._timestep = _set_timestep(world, setup.step, [robot.longest_timestep for robot in self._robots.values()])
 
+        self._is_at_start = True  # until the sensors are first read
         self._owed = 0.0  # seconds by which Gazebo's clock is behind the run's
         self._moved: dict[str, Place] = {}  # the robots that were put elsewhere since the last request
         self._readings: dict[str, Readings] = {}  # empty once the world has changed
@@ -83,11 +84,10 @@ class GazeboSimulation:
             role = "the subject" if id == self._subject else "the driven robot"
             raise SimulationError(f"Gazebo needs {role}, {id}, present throughout the run")
         x, y, heading = (float(values[name]) for name in ("x", "y", "heading"))
-        was_x, was_y, was_heading, vx, vy = robot.stance.motion
+        was_x, was_y, was_heading, _, _ = robot.stance.motion
         # An event that changes another attribute hands back the trace's rounded pose.
         if math.hypot(x - was_x, y - was_y) + abs(math.sin((heading - was_heading) / 2)) > 1e-3:
-            self._moved[robot.name] = x, y, 0.0, heading
-            robot.stance.motion = x, y, heading, vx, vy
+            self._move(robot, x, y, heading)
 
     def attach(self, id: str, carrier: str | None) -> None:
         """A robot neither meets nor sees what it carries. With None, the object is put down."""
@@ -103,7 +103,7 @@ class GazeboSimulation:
     def sense_of(self, id: str) -> dict[str, Json]:
         self._scenery.restore_parted(self._robots_state())
         if not self._readings or self._moved or self._scenery.has_changed:
-            self._ask(Request(sense=True))
+            self._scan()
         return self._robots[id].sense(self._readings[self._robots[id].name])
 
     def reaches_of(self, id: str) -> dict[str, float]:
@@ -129,6 +129,8 @@ class GazeboSimulation:
         for id, robot in self._robots.items():
             command = checked_command(commands[id], id)
             drive[robot.name] = command.speed, command.turn
+        if self._is_at_start:
+            self._scan()
         self._between = []
         self._owed += seconds
         iterations = round(self._owed / self._timestep)
@@ -153,15 +155,27 @@ class GazeboSimulation:
             self._ask(Request(robots={robot.name: robot.topics for robot in robots}, sense=True))
             drive = {robot.name: (robot.first_speed, 0.0) for robot in robots}
             self._ask(Request(drive=drive, iterations=math.ceil(seconds / self._timestep), pinned=pinned))
-            self._ask(Request(put=pinned, sense=True))
             self._gazebo.check_log()
-        for robot in robots:
+            for robot in robots:
+                self._move(robot, *found[robot.name])
+        self._gazebo.forget_files()
+        return {id: dict(zip(("x", "y", "heading"), found[name], strict=True)) for id, name in planned.items()}
+
+    def _move(self, robot: Robot, x: float, y: float, heading: float) -> None:
+        self._moved[robot.name] = x, y, 0.0, heading
+        robot.stance.motion = x, y, heading, *robot.stance.motion[3:]
+
+    def _scan(self) -> None:
+        """The first readings have the contacts from before the start, and the odometry to count from."""
+        self._ask(Request(sense=True))
+        if not self._is_at_start:
+            return
+        self._is_at_start = False
+        for robot in self._robots.values():
             readings = self._readings[robot.name]
             if any(depth > OVERLAP for _, _, depth in readings.contacts):
                 raise SetupError(f"{robot.id} starts inside something")
             robot.start_odometry(readings)
-        self._gazebo.forget_files()
-        return {id: dict(zip(("x", "y", "heading"), found[name], strict=True)) for id, name in planned.items()}
 
     def _ask(self, request: Request) -> Reply:
         """Along with all that has been put elsewhere since the last time."""
@@ -213,7 +227,8 @@ def _set_timestep(world: Element, step: float, limits: list[float]) -> float:
     stated = None if physics is None else physics.find("max_step_size")
     if physics is None or stated is None:
         raise SetupError(f"{WORLD} has no physics with a max_step_size")
-    timestep = step / math.ceil(step / min([float(stated.text or ""), *limits]) - 1e-9)
+    longest = min(float(stated.text or ""), step / 2, *limits)  # two must pass from one scan to the next
+    timestep = step / math.ceil(step / longest - 1e-9)
     stated.text = repr(timestep)
     for factor in physics.findall("real_time_factor"):
         physics.remove(factor)

@@ -53,7 +53,8 @@ class Robot:
         # A disc that turns covers the same ground.
         lever = 0.0 if placed.shape == "disc" else math.hypot(placed.length, placed.width) / 2
         fastest = max(max_speed, lever * float(stated(f"{_DRIVE}/max_angular_velocity")))
-        self.longest_timestep = max(min(STRIDE, placed.length / 50, placed.width / 50), STRIDE / 10) / fastest
+        size = min(placed.length, placed.width) or math.inf  # a point meets nothing
+        self.longest_timestep = max(min(STRIDE, size / 50), STRIDE / 10) / fastest
         self._bumps: list[float] = []
         self._odometry_origin, self._odometry_turn = 0j, 0.0
 
