@@ -271,7 +271,7 @@ class EncounterSearch:
         is_any = may_be_harmless or (aim == "in company" and random.random() < HARMLESS)
         timings = islice((timing for timing in drawn if is_any or timing.is_in_the_way), FINALISTS)
         timing = max(timings, key=lambda one: self._novelty(all_traits_of(one, aim)), default=None)
-        return timing and self._timed(timing, aim, timing.arrival_for(aim, random))
+        return self._timed(timing, aim, timing.arrival_for(aim, random)) if timing else None
 
     def _timed(self, timing: Timing, aim: Aim, arrival: float) -> Timed | None:
         speeds = self._random.sample(timing.party.speeds, len(timing.party.speeds))
