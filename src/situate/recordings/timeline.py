@@ -99,7 +99,7 @@ class Timeline:
             self.place = place
             if self._angles:
                 record = self._angles.added_to(record)
-            if isinstance(record, Appeared | Changed) and (speed := record.values.get("speed")):
+            if isinstance(record, Appeared | Changed) and isinstance(speed := record.values.get("speed"), int | float):
                 # Vehicles log a signed speed, and one that reverses must not slip under a limit.
                 record.values["speed"] = abs(speed)
             assert not isinstance(record, Header)

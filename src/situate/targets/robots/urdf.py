@@ -103,7 +103,8 @@ class UrdfReader:
         axis = numpy.array(self._numbers(joint.find("axis"), "xyz", 3, "1 0 0"))
         if not axis.any():
             raise self._error(joint, "its axis has no direction")
-        return axis / math.hypot(*axis)
+        axis /= math.hypot(*axis)
+        return axis
 
     def _at_rest(self, joint: Any) -> Pose:
         """How the joint moves its link, where its limits keep it from its zero."""
