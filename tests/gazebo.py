@@ -15,10 +15,10 @@ from tests.floor_plans import write_site
 GAZEBO = PYTHON + '[simulation]\nsimulator = "gazebo"\n'
 
 
-def renderer_with(catalogue, is_played=True):
+def renderer_with(catalogue, is_played=True, **shapes):
     """For the classes of `tests.bodies`. The catalogue is MuJoCo's."""
     targets = {"mujoco": TargetSettings(catalogue)}
-    return Renderer(bodies.model_of(), "gazebo", targets, bodies.MODELS / "situate.toml", is_played=is_played)
+    return Renderer(bodies.model_of(**shapes), "gazebo", targets, bodies.MODELS / "situate.toml", is_played=is_played)
 
 
 @cache

@@ -86,6 +86,17 @@ def test_a_robot_starts_at_its_speed_and_its_odometry_knows_only_what_its_wheels
         assert moved["odometry"] == about(sensors["odometry"], 0.02)
 
 
+def test_no_wheel_trips_on_the_flat_ground(tmp_path):
+    headings = math.pi, 0.7, -math.pi / 2
+    carts = [thing("Cart", -1.5659438, 0.8253889, math.pi), thing("Cart", 0, 0, 0.7, id="b")]
+    scene = roomless(*carts, thing("Cart", 3, -2, -math.pi / 2, id="c"), drivers=(Driver("b"), Driver("c")))
+    with started(setup_in(tmp_path, scene)) as simulation:
+        poses = drive(simulation, 12, cart=0.3, b=0.3, c=0.3)
+        assert [math.sin(pose["heading"] - was) for pose, was in zip(poses.values(), headings, strict=True)] == about(
+            [0, 0, 0], 1e-4
+        )
+
+
 def test_parts_of_a_step_add_up_to_the_step(tmp_path):
     with started(setup_in(tmp_path, scene_of(cart=thing("Cart", speed=1)))) as simulation:
         for _ in range(3 * 70):
@@ -172,10 +183,16 @@ def test_its_lidar_sees_what_mujocos_does(lidar):
     assert sum(off) <= len(off) // 20  # rays that graze an edge
 
 
-def test_a_robot_that_is_a_polygon_gets_as_far_as_touching_another_polygon():
-    robots, made_by = [placed("Shelf", id="cart")], renderer_with({"Thing": "solid", "Shelf": "drive"})
-    with started(setup_of(robots, placed("Shelf", 1.2, 0.1), made_by=made_by)) as simulation:
-        assert 0.2 <= drive(simulation, 1, cart=0.3)["cart"]["x"] < 0.205
+@pytest.mark.parametrize(("robot", "half"), [("Plain", 0.2), ("Car", 0.3), ("Shelf", 0.5)])
+def test_a_disc_a_box_and_a_polygon_get_as_far_as_touching_each_kind_of_solid(robot, half):
+    solids = [placed("Shelf", 0.5, -2.3, id="polygon"), placed("Crate", 0.5, -0.9), placed("Omni", 0.2, 0.6, id="disc")]
+    starts = [(-half - 0.2, solid.y + 0.05 * (solid.id != "disc")) for solid in solids] + [(4.8 - half, 2)]
+    robots = [placed(robot, *start, id=f"r{index}") for index, start in enumerate(starts)]
+    made_by = renderer_with({"Thing": "solid"}, Shelf=bodies.SHAPES["Shelf"].partition(" from")[0])
+    with started(setup_of(robots, *solids, made_by=made_by)) as simulation:
+        poses = drive(simulation, 1, **{one.id: 0.5 for one in robots})
+    ways = [poses[one.id]["x"] - one.x for one in robots]
+    assert all(0.2 <= way < 0.205 for way in ways), ways
 
 
 def test_a_robot_passes_under_only_what_its_shape_fits_under():

@@ -88,7 +88,7 @@ def test_gazebo_models_stand_where_the_scene_says():
         pose = [float(number) for number in models[id].findtext("pose").split()]
         assert pose == [item.x, item.y, -100 if id == "late" else 0, 0, 0, item.heading]
     body = models[ODD].find(".//collision[@name='body_collision']")
-    top = float(body.findtext("pose").split()[2]) + float(body.findtext(".//cylinder/length")) / 2
+    top = float(body.findtext("pose").split()[2]) + float(body.findtext(".//length")) / 2
     assert top == pytest.approx(1.7)
     assert models["room"].find(".//collision") is None
 

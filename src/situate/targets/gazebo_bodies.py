@@ -158,14 +158,9 @@ def solid_of(view: View, chassis: Sequence[Chassis], item: Item, form: Item | Fo
         for number, robot in enumerate(view.driven)
         if not Shape(heights=robot.heights).passes(Shape(heights=form.heights))
     ]
-    plates = [LOW_PLANE, *(one.plate_height for one in chassis)]
-    if view.is_played:
-        # No more than the plates need: Bullet rounds the edges of a shape by a tenth of its least half size.
-        met = min(plates) - PLATE, max(plates) + PLATE
-    elif chassis and stopped:
-        met = -SKIRT, max(top, max(plates) + PLATE)  # a plate would slide under a rounded edge at the ground
-    else:
-        met = bottom, top
+    met = bottom, top
+    if chassis and stopped:  # it must be in the way of their plates, however high it is
+        met = -SKIRT, max(top, *(one.plate_height + PLATE for one in chassis))
     return Solid((bottom or -SKIRT, top), met, sum(stopped), len(stopped) == len(view.driven))
 
 
