@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from situate.base.diagnostic import suggest
-from situate.sut.ros2.settings import Ros2Settings, placeholders
+from situate.sut.ros2_settings import Ros2Settings, placeholders
 
 Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
 

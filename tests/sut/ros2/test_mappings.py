@@ -14,7 +14,7 @@ from situate.ros.types import encoded, standard_types
 from situate.sut.ros2.carriers import carrier_of
 from situate.sut.ros2.mappings import BadMapping, Mappings, at_key
 from situate.sut.ros2.outgoing import blank
-from situate.sut.ros2.settings import filled_in
+from situate.sut.ros2_settings import filled_in
 from tests.sut.ros2.lane import write_lane
 
 MODEL = """

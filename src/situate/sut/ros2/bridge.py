@@ -22,9 +22,9 @@ from situate.sut.ros2.mappings import BadMapping
 from situate.sut.ros2.pace import Pace
 from situate.sut.ros2.rig import Rig
 from situate.sut.ros2.robot import RobotTopics, Sending, name_of, namespace_of
-from situate.sut.ros2.settings import filled_in, placeholders
 from situate.sut.ros2.stack import Stack
 from situate.sut.ros2.start import Start
+from situate.sut.ros2_settings import filled_in, placeholders
 
 
 @contextmanager

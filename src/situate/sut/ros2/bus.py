@@ -105,7 +105,7 @@ class Bus:
                     known.pop(sample.sample_info.instance_handle, None)
                 elif sample.participant_key != self._own:
                     known[sample.sample_info.instance_handle] = _endpoint(sample)
-        if before != (len(self.participants), self.publishers.keys(), self.subscriptions.keys()):
+        if before != (len(self.participants), set(self.publishers), set(self.subscriptions)):
             self.changes += 1
             self.read_topics = {one.topic for one in self.subscriptions.values()}
 

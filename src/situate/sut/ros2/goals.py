@@ -12,7 +12,7 @@ from situate.model.specification import Specification
 from situate.recordings.values import Unreadable
 from situate.ros.standard import Pose
 from situate.sut.reply import Json
-from situate.sut.ros2.settings import Goal, Ros2Settings
+from situate.sut.ros2_settings import Goal, Ros2Settings
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from situate.recordings.messages import MessageReader
 from situate.recordings.values import Unreadable, targets_of_class
 from situate.ros.standard import RosMessage
 from situate.sut.reply import Action, Reply
-from situate.sut.ros2.settings import ActionMapping, OutputMapping
+from situate.sut.ros2_settings import ActionMapping, OutputMapping
 
 
 class ActionReader:

@@ -15,7 +15,7 @@ from situate.ros.types import TypeStore, defines, standard_types, types_with
 from situate.sut.ros2.goals import goal_messages
 from situate.sut.ros2.incoming import ActionReader, OutputReader
 from situate.sut.ros2.outgoing import MessageWriter, blank
-from situate.sut.ros2.settings import Ros2Settings
+from situate.sut.ros2_settings import Ros2Settings
 
 
 class BadMapping(Exception):

@@ -18,7 +18,7 @@ from situate.recordings.values import TRUTH, Converter, Unreadable, ValueTarget,
 from situate.ros import standard
 from situate.ros.types import TypeStore
 from situate.sut.reply import Json
-from situate.sut.ros2.settings import MessageMapping
+from situate.sut.ros2_settings import MessageMapping
 
 _DTYPES = {"byte": "int8", "char": "uint8"}  # as rosbags has them
 _LONGEST_ARRAY = 10_000
@@ -87,7 +87,8 @@ def _array(store: TypeStore, kind: Any, first: Any, length: int) -> Any:
 
 def _slot(store: TypeStore, message: Any, path: str) -> tuple[Any, str | int, Any]:
     """What holds the path's last step, that step, and the kind of its content. Sequences grow as far as need be."""
-    holder, step, kind = None, "", (Nodetype.NAME, message.__msgtype__)
+    step: str | int = ""
+    holder, kind = None, (Nodetype.NAME, message.__msgtype__)
     node, walked = message, ""
     for found in re.finditer(r"(\w+)|\[(\d{1,9})\]", path):
         walked = path[: found.end()]

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from situate.model.trace import microseconds
 from situate.sut.reply import FellBehind, SutError, VoidRun
 from situate.sut.ros2.probes import Handshake
-from situate.sut.ros2.settings import Ros2Settings
 from situate.sut.ros2.stack import Stack
+from situate.sut.ros2_settings import Ros2Settings
 
 LAG_WINDOW = 4
 """Lag adds up over so many times `max_lag` of simulated time."""

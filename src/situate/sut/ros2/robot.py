@@ -16,8 +16,8 @@ from situate.sut.ros2.bus import Bus, Reader, Sample, Writer
 from situate.sut.ros2.carriers import carrier_of
 from situate.sut.ros2.mappings import Mappings, at_key, types_of
 from situate.sut.ros2.rig import Body, Rig
-from situate.sut.ros2.settings import Ros2Settings
 from situate.sut.ros2.wiring import Wire, ends_of
+from situate.sut.ros2_settings import Ros2Settings
 
 _TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _STANDARD = {
