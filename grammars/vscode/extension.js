@@ -8,6 +8,7 @@ const REDRAW_AFTER_MS = 200;
 
 let client;
 let panel;
+let target; // the URI and the line of what is drawn
 let redrawing;
 let newest = 0; // the number of the latest request for a picture
 let shown = { title: "", svg: "", note: "" };
@@ -23,11 +24,7 @@ async function start() {
     ],
     middleware: { executeCommand },
   });
-  try {
-    await client.start();
-  } catch {
-    vscode.window.showErrorMessage(`Cannot start '${command} lsp'. Set situate.path to a situate with the extra 'editor'.`);
-  }
+  await client.start(); // it tells the user if that fails
 }
 
 async function stop() {
@@ -72,12 +69,13 @@ function showPreview(uri, line) {
     panel.onDidDispose(() => (panel = undefined));
   }
   panel.reveal(undefined, true);
-  return draw(uri, line);
+  target = [uri, line];
+  return draw();
 }
 
-async function draw(uri, line) {
+async function draw() {
   const request = ++newest;
-  const picture = await vscode.commands.executeCommand("situate.picture", uri, line);
+  const picture = await vscode.commands.executeCommand("situate.picture", ...target);
   if (!panel || !picture || request !== newest) return;
   shown = picture.svg ? picture : { ...shown, note: picture.note };
   panel.title = shown.title ? `Preview: ${shown.title}` : "Preview";
@@ -86,7 +84,12 @@ async function draw(uri, line) {
 
 function redrawSoon() {
   clearTimeout(redrawing);
-  if (panel && client?.isRunning()) redrawing = setTimeout(() => cursor() && draw(...cursor()), REDRAW_AFTER_MS);
+  if (panel && client?.isRunning()) redrawing = setTimeout(draw, REDRAW_AFTER_MS);
+}
+
+function followCursor() {
+  target = cursor() ?? target;
+  redrawSoon();
 }
 
 // The page has no script, and the picture is an image. So nothing in a project can act in it.
@@ -106,7 +109,7 @@ exports.activate = (context) => {
     vscode.commands.registerCommand("situate.restart", restart),
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("situate.path") && restart()),
     vscode.workspace.onDidChangeTextDocument((change) => change.document.languageId === "scn" && redrawSoon()),
-    vscode.window.onDidChangeTextEditorSelection(redrawSoon),
+    vscode.window.onDidChangeTextEditorSelection(followCursor),
     vscode.languages.onDidChangeDiagnostics(redrawSoon),
   );
   return start();

@@ -24,7 +24,7 @@ def test_all_that_offers_a_preview_in_an_example_is_drawn(example):
         picture = scene(project, node.kind, name) if node.kind in SCENES else diagram(snapshot, node, name)
         if "is drawn in the tests that use it" not in picture.note:
             assert ElementTree.fromstring(picture.svg).tag.endswith("svg"), name
-            assert "cannot" not in picture.note, name
+            assert "cannot be set up" not in picture.note, name
 
 
 @pytest.mark.long

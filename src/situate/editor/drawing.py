@@ -67,7 +67,9 @@ def scene(project: Project, kind: str, name: str) -> Picture:
     test = AbstractTestBuilder(specification, (), 0, project.settings.simulation.duration).make(plan)
     if not isinstance(test, AbstractTest):
         svg = fragment_svg(name, setting.fragment, _numbered(setting.events))
-        return Picture(name, str(svg), f"It cannot be set up: {test.reason}")
+        # A context may serve a requirement alone, and speak of what holds only later in a run.
+        words = "No scene starts with it" if kind == "context" else "It cannot be set up"
+        return Picture(name, str(svg), f"{words}: {test.reason}")
     placed = place(specification, test, 0)
     caption = [f"{name}: {setting.title}" if setting.title else name, *roles(placed), *_numbered(placed.events)]
     svg = scene_svg(specification, placed, caption)

@@ -1,5 +1,6 @@
 """Answers an editor's requests by the Language Server Protocol, on standard input and output."""
 
+import logging
 import sys
 from typing import Any
 
@@ -27,6 +28,7 @@ server = Session()
 
 def serve() -> int:
     """Until the editor leaves. As the protocol has it, the status is 1 if that was without a `shutdown`."""
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each request that is cancelled too late
     try:
         server.start_io(sys.stdin.buffer, own_output())
     finally:

@@ -88,11 +88,12 @@ def _tokens(interactive: InteractiveParser, text: str) -> Iterator[Token]:
     lexer = interactive.lexer_thread
     while True:
         try:
-            yield from lexer.lex(interactive.parser_state)
+            yield from lexer.lex(interactive.parser_state)  # type: ignore[no-untyped-call]
             return
         except UnexpectedToken as error:
             yield error.token
         except UnexpectedCharacters as error:
+            assert lexer.state
             lexer.state.line_ctr.feed(text[error.pos_in_stream or 0])
 
 
