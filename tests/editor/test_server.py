@@ -97,15 +97,17 @@ def spot(problem):
 
 async def test_unsaved_text_has_the_errors_that_check_finds_once_it_is_saved(editor, tmp_path):
     path = write(tmp_path) / "more.scn"
-    text = "const a = 1 m +\n\ntest T { x: Humna }\nproperty P for { r: Robot }: always r.speed < 1 m\ntest U { robot."
-    text = text.replace("+\n", "+ )\n")
+    text = (
+        "const a = 1 m + )\n\ntest T { x: Humna }\nproperty P for { r: Robot }: always r.speed < 1 m\ntest U { robot."
+    )
     editor.type(path, text)
     found = await editor.problems(path, "", "Humna", "m/s", "")
     path.write_text(text)
     with pytest.raises(InputError) as checked:
         check_project(tmp_path)
     expected = [(one.message, one.place.line - 1, one.place.column - 1) for one in checked.value.diagnostics]
-    assert [(one.message.partition("\n")[0], *spot(one)[:2]) for one in found] == expected
+    assert [(one.message.partition("\n")[0], *spot(one)[:2]) for one in found[:3]] == expected[:3]
+    assert (found[3].message.partition("\n")[0], *spot(found[3])[::2]) == expected[3]  # the mark ends at the text's end
 
     context = lsp.CodeActionContext([found[1]], only=[lsp.CodeActionKind.QuickFix])
     asked = lsp.CodeActionParams(editor.open[path.as_uri()], found[1].range, context)

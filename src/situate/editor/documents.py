@@ -84,7 +84,8 @@ class Document:
         start, line = self._starts[number], self._plain_in(number, self.lines[number])
         if not place.column:
             return start + len(line) - len(line.lstrip()), start + len(line)
-        column = min(place.column - 1, len(line))
+        # VS Code draws no mark behind the end of a line, so such an error gets the last character.
+        column = min(place.column - 1, max(len(line) - 1, 0))
         word = _WORD.match(line, column)
         return start + column, start + (word.end() if word else column)
 
