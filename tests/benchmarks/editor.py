@@ -18,7 +18,7 @@ import pytest_lsp
 from lsprotocol import types as lsp
 
 DEPOT = Path(__file__).parents[2] / "scenarios/depot"
-ROUNDS = 20
+ROUNDS = 30
 TYPED = "\nproperty New for { r: Robot; h: Human }: always (r.speed <= creep + 0.%d m/s or r.battery > 5 %%)\n"
 
 
