@@ -20,6 +20,7 @@ class Controller:
         self.owes_acknowledgement = False
         self.course = None  # the heading that it is turning to
         self.visits = {}  # steps spent in each cell
+        self.turned_at = (math.inf, math.inf)  # where it last chose a direction
 
     def step(self, observation):
         now, sensors = observation["t"], observation["sensors"]
@@ -85,7 +86,18 @@ class Controller:
             return (fresh + 0.1 * min(free, 0.6)) * random.uniform(0.3, 1)
 
         ways = {ray * math.tau / len(lidar): free_way(lidar, bumps, ray, 3.0) for ray in range(len(lidar))}
+        place = sensors["pose"]["x"], sensors["pose"]["y"]
+        if math.dist(place, self.turned_at) < 0.05:  # the last turn led nowhere, and a second long one wastes time
+            ways = nearest_free(ways)
+        self.turned_at = place
         return max(ways, key=lambda angle: promise(angle, ways[angle]))
+
+
+def nearest_free(ways):
+    """Of the free way at each angle: the three least turns that lead somewhere, or all if none does."""
+    open_angles = [angle for angle, free in ways.items() if free > 3 * NEAR]
+    open_angles.sort(key=lambda angle: abs(math.remainder(angle, math.tau)))
+    return {angle: ways[angle] for angle in open_angles[:3]} or ways
 
 
 def cell_at(pose, angle, distance):

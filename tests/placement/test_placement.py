@@ -264,3 +264,11 @@ def test_any_parameters_give_a_valid_scene_and_others_are_refused():
     for wrong in {"robot.x": 1.5}, {"robot.z": 0.5}:
         with pytest.raises(ValueError, match="robot"):
             placer.place(0, wrong)
+
+
+def test_a_robot_that_must_touch_one_thing_is_not_wedged_against_another():
+    for scene in scenes(ROBOT + many("Crate", 6, "room") + "; s: Sofa; s inside room; gap(robot, s) <= 2 mm", 40):
+        objects = by_id(scene)
+        robot = figure(objects["robot"])
+        others = [figure(item) for item in scene.objects if item.type == "Crate"]
+        assert min(robot.distance(other) for other in [*others, figure(objects["room"]).exterior]) > 0.049

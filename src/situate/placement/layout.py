@@ -173,6 +173,18 @@ class Layout:
                     grade |= gap < FAIR_MARGIN + self._head_start
         return grade
 
+    def has_wedged_robot(self) -> bool:
+        """Whether a driven robot that could stand elsewhere lacks its clearance from two things at once."""
+        floor = self.world.floor
+        for body in self.standing:
+            if body.is_driven and not body.is_pinned:
+                close = sum(self.clash(body, other) > -CLEARANCE for other in self.near(body, CLEARANCE))
+                if floor and not floor.is_free(body.figure, CLEARANCE):
+                    close += 1
+                if close > 1:
+                    return True
+        return False
+
     def let_drive(self, body: Body) -> None:
         body.is_driven = True
         self._head_start = max(self._head_start, REACTION * abs(body.entity.values.get("speed", 0.0)))

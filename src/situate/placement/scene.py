@@ -50,6 +50,9 @@ MOST_NAMED = 8
 LAYOUTS = 12
 """How many layouts are tried for one whose walks are all free."""
 
+UNWEDGING_TRIES = 3
+"""How many further layouts are tried for one in which no robot starts wedged."""
+
 
 class Unplaceable(Exception):
     """The search found no scene. That is no proof that there is none."""
@@ -145,7 +148,10 @@ class Placer:
         effort = EFFORT + 100 * len(self._plan.steps)
         fault = Unplaceable("")
         for attempt in range(LAYOUTS):
-            search = self._search(random, given if attempt == 0 else {}, effort)
+            if given and attempt == 0:
+                search = self._search(random, given, effort)
+            else:
+                search = self._search_unwedged(random, effort)
             shares = {name: for_ranges.random() for name in self._ranges}
             shares |= {name: given[name] for name in self._ranges if name in given}
             scene = self._scene(seed, given if is_complete else search.parameters() | shares)
@@ -160,6 +166,20 @@ class Placer:
             except Unplaceable as error:
                 fault = error
         raise fault
+
+    def _search_unwedged(self, random: Random, effort: int) -> PlacementSearch:
+        """A robot that must start beside one thing is not put against a second as well, unless all tries do that."""
+        start = random.getstate()
+        search = self._search(random, {}, effort)
+        try:
+            for _ in range(UNWEDGING_TRIES):
+                if not self._plan.layout.has_wedged_robot():
+                    break
+                search = self._search(random, {}, effort)
+        except Unplaceable:  # the first layout was a lucky one, and is made again
+            random.setstate(start)
+            return self._search(random, {}, effort)
+        return search
 
     def _search(self, random: Random, given: Mapping[str, float], effort: int) -> PlacementSearch:
         """One that has placed all bodies. A map's sealed pockets are used only if there is no place outside them."""
