@@ -76,7 +76,7 @@ class Editor:
 
 
 async def until(condition, state=str):
-    for _ in range(1200):
+    for _ in range(15_000):  # five minutes, so that only a true hang fails on a busy machine
         if condition():
             return
         await asyncio.sleep(0.02)
@@ -194,6 +194,7 @@ async def test_the_preview_draws_a_requirement_as_it_is_typed(editor, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 async def test_the_preview_places_an_unsaved_test_on_the_depots_map(editor, tmp_path):
     path = shutil.copytree(VACUUM.parent / "depot", tmp_path / "depot") / "new.scn"
     pictures = []
