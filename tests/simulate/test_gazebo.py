@@ -48,6 +48,7 @@ def about(value, by=0.006):
     ("obstacles", "stop"), [((), 4.8), ((thing("Guest", 4),), 3.55), ((thing("Crate", 4, 0, math.pi / 4),), 3.0929)]
 )
 def test_an_impact_is_in_the_trace_with_its_speed_and_presses_the_bumper(play, obstacles, stop):
+    """The way is a whole number of strides, so a timestep ends right at the solid."""
     body = "return {'command': {'speed': 1}, 'actions': [{'name': 'beep'} for b in sensors['bumper'] if abs(b) < 0.05]}"
     trace, _ = play(scene_of(*obstacles, cart=thing("Cart", stop - 0.8), until=1.3), body, toml=GAZEBO)
     values = {}

@@ -53,6 +53,7 @@ def _variables(view: View) -> Mapping[str, object]:
         "solid_of": partial(bodies.solid_of, view, list(chassis.values())),
         "bits": {"ground": bodies.GROUND, "robots": bodies.ROBOTS, "movers": bodies.MOVERS, "every": bodies.EVERY_BIT},
         "plate": bodies.PLATE,
+        "plate_outline": bodies.plate_outline,
         "skirt": bodies.SKIRT,
         "parked": PARKED,
         "form_models": models,

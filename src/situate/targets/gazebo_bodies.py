@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from situate.model.lidar import LOW_PLANE
-from situate.model.shape import Shape, Span
+from situate.model.shape import Point, Shape, ShapeKind, Span
 from situate.targets.forms import Form
 from situate.targets.robots.description import Robot, RobotModel, Vector
 from situate.targets.robots.kinematics import Twist, wheel_speeds
@@ -29,6 +29,9 @@ PLATE = 0.02
 """The thickness of a robot's plate, in metres."""
 SKIRT = 0.5
 """Metres by which what stands on the ground goes on below it. A ray of Gazebo's lidar sinks, and would pass under."""
+INSET = 0.0002
+"""Metres by which a plate is smaller than its footprint. Else a timestep that ends right at a solid could stop the
+robot a hair before it, and the trace would have the contact only later, without its speed."""
 
 _CASTER_GAP = 0.0001  # so that the built-in body's weight is on its wheels
 _GRAVITY = 9.8
@@ -42,6 +45,13 @@ class Ball(NamedTuple):
     y: float
     z: float
     radius: float
+
+
+class Outline(NamedTuple):
+    shape: ShapeKind
+    length: float
+    width: float
+    points: Sequence[Point]
 
 
 class Chassis(NamedTuple):
@@ -79,6 +89,16 @@ def chassis_of(view: View, item: Item, number: int) -> Chassis:
     if len({round(wheel.radius, 5) for wheel in robot.model.wheels}) > 1:
         view.fail(f"Gazebo's drive needs wheels of one size, and those of {robot.model.file} differ")
     return _of_model(robot, robot.model, bit_of(number), topics)
+
+
+def plate_outline(item: Item) -> Outline:
+    points: Sequence[Point] = ()
+    if item.points:
+        import shapely
+
+        inner = shapely.Polygon(item.points).buffer(-INSET, join_style="mitre")
+        points = inner.exterior.coords[:-1] if inner.geom_type == "Polygon" and inner.area else item.points
+    return Outline(item.shape, item.length - 2 * INSET, item.width - 2 * INSET, points)
 
 
 def _built_in(item: Item, robot: Robot, bit: int, topics: str) -> Chassis:
