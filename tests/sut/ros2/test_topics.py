@@ -100,7 +100,8 @@ class TestAnErrand:
 
 
 @needs_rclpy
-@pytest.mark.parametrize("is_shared", [True, pytest.param(False, marks=long)])
+@long
+@pytest.mark.parametrize("is_shared", [True, False])
 def test_each_of_two_robots_has_its_own_topics(tmp_path, is_shared):
     command = [*COURIER, "-p", "cruise:={cruise}", *(["-r", "__ns:={namespace}"] if is_shared else [])]
     ros2 = f'{{ namespace = "{{id}}", frames.base = "{{id}}/base", {MAPPED} }}' if is_shared else f"{{ {MAPPED} }}"

@@ -86,7 +86,7 @@ def test_the_way_in_which_time_passes_can_be_chosen(tmp_path, time, words):
     ("words", "parts"),
     [
         ("latched-scan", ["reads /scan with the QoS durability transient local"]),
-        ("timer dies " + SIM, ["at 0.4 s", "exited with status 3"]),
+        ("timer dies " + SIM, ["at 0.4 s", "/cmd_vel", "exited with status 3"]),
         pytest.param("sonar", ["/scan as sensor_msgs/msg/Range", "sensor_msgs/msg/LaserScan"], marks=long),
         pytest.param("--ros-args -r cmd_vel:=drive", ["publishes no /cmd_vel", 'cmd_vel = "/drive"'], marks=long),
         pytest.param("--ros-args -r scan:=laser", ["reads /laser, which nothing publishes", "not /scan"], marks=long),

@@ -1,6 +1,7 @@
 """Starts the user's command under a keeper, and tells whether it still runs."""
 
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from situate.sut.controller import describe_exit
-from situate.sut.reply import SutError
 from situate.sut.ros2 import keeper
 from situate.sut.ros2.domain import Domain, environment
+
+_KEEPERS_DELAY = 10.0
+"""Seconds, at most."""
 
 
 class Launch:
@@ -22,13 +25,18 @@ class Launch:
         self._said = ""
         os.set_blocking(self._report.fileno(), False)
 
-    def check(self, has_descendants: bool) -> None:
-        """Raises if the command has ended. One that has only put its nodes in the background may end well."""
+    def ending(self, has_descendants: bool) -> str:
+        """How the command has ended, if it has. One that has only put its nodes in the background has not."""
         self._said += (self._report.read() or b"").decode(errors="replace")
         said = self._said.strip()
         if not said or (said == "0" and has_descendants):
-            return
-        raise SutError(describe_exit(int(said)) if said.lstrip("-").isdigit() else f"could not be started: {said}")
+            return ""
+        return describe_exit(int(said)) if said.lstrip("-").isdigit() else f"could not be started: {said}"
+
+    def await_ending(self) -> None:
+        """When no descendant is left, the keeper is about to tell."""
+        if not self._said:
+            select.select([self._report], [], [], _KEEPERS_DELAY)
 
 
 @contextmanager

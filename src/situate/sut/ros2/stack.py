@@ -56,11 +56,7 @@ class Stack:
 
     def check(self) -> None:
         """Takes in the news of discovery, and raises if the run cannot go on. Call it after a look at the activity."""
-        for peer in self.peers.values():
-            if peer.role and not self.activity.is_alive(peer.pid):
-                self._check_launches()
-                raise SutError(f"lost {peer.name}, which {peer.role}: its process has ended")
-        self._check_launches()
+        self._check_processes()
         for bus in self.buses:
             bus.look()
         if self.changes == self._changes_seen:
@@ -124,9 +120,26 @@ class Stack:
     def _wires(self, bus: Bus) -> list[Wire]:
         return [wire for robot in self.robots if robot.bus is bus for wire in robot.wires]
 
-    def _check_launches(self) -> None:
-        for launch in self._launches:
-            launch.check(self.activity.has_processes)
+    def _check_processes(self) -> None:
+        activity = self.activity
+        if not (self._ending() or self._lost()):
+            return
+        activity.is_at_rest(sleep_is_work=False)  # the keeper may have been quicker than our last look
+        lost = self._lost()
+        if lost and not activity.has_processes:
+            self._launches[0].await_ending()
+        ending = self._ending()
+        if lost:
+            how = f"the command {ending}" if ending else "its process has ended"
+            raise SutError(f"lost {lost.name}, which {lost.role}: {how}")
+        if ending:
+            raise SutError(ending)
+
+    def _lost(self) -> Peer | None:
+        return next((one for one in self.peers.values() if one.role and not self.activity.is_alive(one.pid)), None)
+
+    def _ending(self) -> str:
+        return next(filter(None, (launch.ending(self.activity.has_processes) for launch in self._launches)), "")
 
     def _meet_peers(self, bus: Bus) -> None:
         for key, participant in bus.participants.items():
