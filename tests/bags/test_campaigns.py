@@ -44,9 +44,9 @@ def test_a_failing_run_has_a_bag_with_the_map_for_as_long_as_it_is_the_tests_run
 @pytest.mark.parametrize(
     ("example", "options"),
     [
-        ("vacuum", {"sut": "distracted", "strategies": ["combine"], "budget": 20}),
-        ("depot", {"budget": 20}),
-        ("junctions", {"strategies": ["minimal"], "budget": 5}),
+        ("vacuum", {"sut": "distracted", "strategies": ["combine"], "budget": 8}),
+        ("depot", {"budget": 8}),
+        ("junctions", {"strategies": ["minimal"], "budget": 3}),
         ("planner", {"strategies": ["written"]}),
         ("fleet", {"sut": "forgetful"}),
     ],

@@ -3,14 +3,20 @@
 import hashlib
 import json
 import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
+from rosbags import rosbag2
 
 import situate
-from tests.projects import VACUUM
+from situate.ros import standard
+from situate.ros.types import encoded, standard_types
+from tests.benches import project_with
 from tests.yard import situate as command_line
 
 RESULTS = "out/results.json"
+LOCK = Path(__file__).parents[1] / "compatibility/0.1/lock"
 
 
 def problems(bundle):
@@ -135,6 +141,33 @@ def test_results_that_would_not_verify_are_not_packed_and_no_other_file_is_overw
         situate.bundle_results(handover.project, out=out, to=to)
 
 
+def test_of_a_robots_bag_only_its_own_files_are_packed_with_the_definitions_of_its_types(tmp_path):
+    home = tmp_path / "home"
+    (home / "own/msg").mkdir(parents=True)
+    (home / "own/msg/Alert.msg").write_text("string text")
+    mapping = f'[recording]\ndefinitions = ["{home}/own/msg/*.msg"]\n'
+    mapping += 'objects = [{ topic = "/odom", id = "cart", type = "Cart" }]'
+    project = project_with(home / "robot", scn="property Slow for { c: Cart }: always c.speed < 1 m/s", toml=mapping)
+    with rosbag2.Writer(home / "night", version=8) as bag:
+        topic = bag.add_connection("/odom", "nav_msgs/msg/Odometry", typestore=standard_types())
+        for time in range(0, 1_000_000, 100_000):
+            odometry = standard.odometry(
+                time, {"x": 0, "y": 0, "heading": 0}, standard.twist(0.5, 0), standard.Frames()
+            )
+            bag.write(topic, time * 1000, encoded(odometry))
+    (home / "night/wifi.txt").write_text("secret")
+    situate.evaluate_traces(project, home / "night", out=home / "out")
+    situate.bundle_results(project, out=home / "out", to=tmp_path / "night.zip")
+    shutil.rmtree(home / "night")
+    with pytest.raises(situate.InputError, match="the trace is gone"):
+        situate.bundle_results(project, out=home / "out", to=tmp_path / "night.zip")
+    shutil.rmtree(home)
+    assert situate.verify_bundle(tmp_path / "night.zip").results.status() == 0
+    with zipfile.ZipFile(tmp_path / "night.zip") as archive:
+        names = [name for name in archive.namelist() if name.startswith(("recordings/", "model/own/"))]
+    assert names == ["model/own/msg/Alert.msg", "recordings/1/night/metadata.yaml", "recordings/1/night/night.db3"]
+
+
 @pytest.mark.slow
 def test_the_same_results_give_the_same_bundle_and_the_command_line_verifies_it(handover, repacked, tmp_path):
     packed = command_line("bundle", "robot", "--out", "robot/out", "--to", tmp_path / "again.zip", cwd=handover.home)
@@ -146,13 +179,14 @@ def test_the_same_results_give_the_same_bundle_and_the_command_line_verifies_it(
 
 @pytest.mark.slow
 def test_a_nets_results_verify_with_a_kept_test(tmp_path):
-    project, out = shutil.copytree(VACUUM.parent / "fleet", tmp_path / "fleet"), tmp_path / "out"
+    project, out, to = tmp_path / "lock", tmp_path / "out", tmp_path / "lock.zip"
+    shutil.copytree(LOCK, project, ignore=shutil.ignore_patterns("saved"))
     first = situate.generate_sequences(project, out=out).tests[0].id
-    situate.run_project(project, out=out, sut="forgetful", tests=[first], jobs=1, shrink=False)
+    situate.run_project(project, out=out, tests=[first], jobs=1, shrink=False)
     situate.keep_test(project, first, out=out)
     with pytest.raises(situate.InputError, match="the results are of another model"):
-        situate.bundle_results(project, out=out, to=tmp_path / "fleet.zip")
+        situate.bundle_results(project, out=out, to=to)
     results = situate.write_report(project, out=out)
-    situate.bundle_results(project, out=out, to=tmp_path / "fleet.zip")
+    situate.bundle_results(project, out=out, to=to)
     shutil.rmtree(project)
-    assert situate.verify_bundle(tmp_path / "fleet.zip").results == results
+    assert situate.verify_bundle(to).results == results
