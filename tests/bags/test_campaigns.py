@@ -46,7 +46,7 @@ def test_a_failing_run_has_a_bag_with_the_map_for_as_long_as_it_is_the_tests_run
     [
         ("vacuum", {"sut": "distracted", "strategies": ["combine"], "budget": 8}),
         ("depot", {"budget": 8}),
-        ("junctions", {"strategies": ["minimal"], "budget": 3}),
+        ("junctions", {"strategies": ["written"]}),
         ("planner", {"strategies": ["written"]}),
         ("fleet", {"sut": "forgetful"}),
     ],

@@ -155,6 +155,7 @@ def test_a_run_that_broke_off_before_its_first_instant_has_a_bag_that_does_not_p
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_command_line_saves_a_bag_and_judges_it(campaign, without_bags, tmp_path):
     saved = command_line("bag", campaign.project.folder, "Racing", "--out", without_bags, "--to", tmp_path / "r.mcap")
     assert (saved.returncode, saved.stdout) == (0, f"{tmp_path / 'r.mcap'} (scans worked out from the trace)\n")
