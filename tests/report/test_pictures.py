@@ -47,7 +47,7 @@ def test_a_failed_run_is_drawn_with_the_way_that_was_driven(tmp_path):
     project, out = situate.open_project(write_yard(tmp_path)), tmp_path / "out"
     for sut in "sound", "silent":
         situate.run_project(project, out=out, sut=sut, jobs=1, shrink=False)
-    (name,) = (name for name in situate.draw_project(project, out=out).files if "/runs/" in name)
+    (name,) = (name for name in situate.draw_project(project, out=out).files if "/failures/" in name)
     drawn = ElementTree.parse(out / name).getroot()
     assert "silent violates Horn" in " ".join(drawn.itertext())
     assert max(len(line.get("points", "").split()) for line in drawn.iter()) >= 10  # 40 cm, in steps of 3 cm
