@@ -8,7 +8,7 @@ export class Log {
     this.player = player;
     this.shown = -1; // the index of the last mark that is drawn as past
     this.items = player.marks.map((mark, index) => {
-      const way = mark.sender || mark.receiver ? ` ${mark.sender ?? ""} → ${mark.receiver ?? ""}` : "";
+      const way = `${mark.sender ? ` from ${mark.sender}` : ""}${mark.receiver ? ` to ${mark.receiver}` : ""}`;
       return make(
         "li",
         { className: `${mark.kind}${mark.is_amiss ? " amiss" : ""}`, onclick: () => player.goToMark(index) },
