@@ -44,6 +44,7 @@ def test_the_answer_comes_first_users_text_stays_text_and_it_suits_the_dark_a_ph
     assert [one.get_attribute("id") for one in page.locator("section:visible").all()] == ["answer", "evidence"]
 
 
+@pytest.mark.slow
 def test_a_failures_card_has_the_missing_message_and_the_keyboard_moves_it(page):
     def objects():
         return page.locator("#failure-1 [data-track]").evaluate_all("all => all.map(one => one.outerHTML)")

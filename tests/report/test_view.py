@@ -55,6 +55,7 @@ def test_it_serves_the_page_and_each_run_on_loopback_and_nothing_else(out):
     assert files_in(out.parent) == before
 
 
+@pytest.mark.slow
 def test_it_follows_no_link_and_no_recordings_path_out_of_the_folder(own_out, tmp_path):
     key = keys_of(own_out)[0]
     trace, outside = own_out / "runs" / key / "trace.jsonl", tmp_path / "outside.jsonl"
