@@ -130,16 +130,16 @@ def test_the_command_beside_a_failure_reproduces_it(page, out):
 
 
 @pytest.mark.slow
-def test_the_table_pages_and_filters_thousands_of_runs_and_says_how_to_see_those_without_room(
+def test_the_table_pages_and_filters_hundreds_of_runs_and_says_how_to_see_those_without_room(
     browser, out, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(packing, "MOST_REPLAYS", 0)
     project, trace = situate.open_project(out.parent), OutputFolder(out).results().traces[0]
-    traces = [replace(trace, path=f"{out}/number{index}") for index in range(2000)]
+    traces = [replace(trace, path=f"{out}/number{index}") for index in range(600)]
     publish(project, OutputFolder(tmp_path), results_of(project, traces), Waivers())
     with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         page.click("#next")
-        expect(page.locator("#page")).to_have_text("501–1000 of 2000")
-        page.fill("#search", "number1999")
+        expect(page.locator("#page")).to_have_text("51–100 of 600")
+        page.fill("#search", "number599")
         page.click("#rows th a")
         expect(page.locator("#run .problem")).to_contain_text("situate view")

@@ -22,7 +22,7 @@ export class GoalTable {
   constructor(list, change) {
     this.list = list;
     this.section = byId("goals");
-    this.pager = new Pager(this.section, PAGE, change);
+    this.pager = new Pager(this.section, change);
   }
 
   show(parameters) {
@@ -33,7 +33,7 @@ export class GoalTable {
       matches(goalText(goal));
     const order = (goal) => Object.keys(GOAL_STATES).indexOf(goal.state);
     const chosen = this.list.goals.filter(isWanted).sort((a, b) => order(a) - order(b));
-    const rows = this.pager.show(chosen, parameters).map((goal) => this.rowOf(goal));
+    const rows = this.pager.show(chosen, PAGE, parameters).map((goal) => this.rowOf(goal));
     fill(this.section.querySelector("tbody"), rows);
   }
 

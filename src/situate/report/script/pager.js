@@ -2,8 +2,7 @@
 
 export class Pager {
   /** Each control of the section has the name of its parameter. `change` takes new parameters, and how they came. */
-  constructor(section, size, change) {
-    this.size = size;
+  constructor(section, change) {
     this.box = section.querySelector(".scroll");
     this.controls = [...section.querySelectorAll(".controls [name]")];
     [this.previous, this.next] = section.querySelectorAll(".pager button");
@@ -23,17 +22,17 @@ export class Pager {
   }
 
   /** Returns the items of the page that the parameters ask for. */
-  show(items, parameters) {
+  show(items, size, parameters) {
     if (parameters !== this.parameters) this.box.scrollTop = 0;
     this.parameters = parameters;
     for (const control of this.controls) {
       const value = parameters[control.name] ?? "";
       if (control.value !== value) control.value = value;
     }
-    const pages = Math.max(1, Math.ceil(items.length / this.size));
+    const pages = Math.max(1, Math.ceil(items.length / size));
     this.page = Math.min(Math.max(1, Number.parseInt(parameters.page, 10) || 1), pages);
-    const first = (this.page - 1) * this.size;
-    const shown = items.slice(first, first + this.size);
+    const first = (this.page - 1) * size;
+    const shown = items.slice(first, first + size);
     this.count.textContent = shown.length ? `${first + 1}–${first + shown.length} of ${items.length}` : "none";
     // Not `disabled`, which would take the keyboard's focus away.
     this.previous.ariaDisabled = this.page === 1;

@@ -7,14 +7,15 @@ import { Pager } from "./pager.js";
 import { hasFailed, hasGoal, marginText, rank, VERDICTS, verdictsOf } from "./rows.js";
 import { counted, folded, matcher } from "./words.js";
 
-const PAGE = 500; // so that any run of a usual suite is one click away
+const WHOLE = 500; // rows that make one page, so that any run of a usual suite is one click away
+const PAGE = 50; // of a longer list, which is searched rather than read, and has to open at once
 const LINKS = 8; // to the other things that a search has found
 
 export class RunTable {
   constructor(list, change) {
     this.list = list;
     this.section = byId("matrix");
-    this.pager = new Pager(this.section, PAGE, change);
+    this.pager = new Pager(this.section, change);
     this.texts = new WeakMap();
     this.chosen = []; // the rows that pass the filters, on all pages
   }
@@ -29,7 +30,8 @@ export class RunTable {
       (!parameters.goal || hasGoal(row.covered, goal) || hasGoal(row.aimed, goal)) &&
       (!parameters.words || matches(this.textOf(row)));
     this.chosen = this.list.runs.filter(isWanted).sort(column < 0 ? (a, b) => rank(a) - rank(b) : byMargin(column));
-    const rows = this.pager.show(this.chosen, parameters).map((row) => this.rowOf(row, column, goal));
+    const size = this.list.runs.length > WHOLE ? PAGE : WHOLE;
+    const rows = this.pager.show(this.chosen, size, parameters).map((row) => this.rowOf(row, column, goal));
     fill(byId("rows"), rows);
     byId("margin").hidden = column < 0;
     fill(
