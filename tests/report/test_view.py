@@ -34,7 +34,8 @@ def keys_of(out):
 
 def test_it_serves_the_page_and_each_run_on_loopback_and_nothing_else(out):
     before = files_in(out.parent)
-    with serve_report(out.parent, out=out) as url:
+    with serve_report(out.parent, out=out) as served:
+        url = served.url
         assert urlsplit(url).hostname == "127.0.0.1"
         status, page = ask(url)
         assert status == 200 and page.endswith(before["out/report.html"][-100_000:])
@@ -66,7 +67,8 @@ def test_it_follows_no_link_and_no_recordings_path_out_of_the_folder(own_out, tm
     secret = (own_out / "report.html").rename(tmp_path / "secret.html")
     secret.write_bytes(secret.read_bytes() + b"not for the server")
     (own_out / "report.html").symlink_to(secret)
-    with serve_report(own_out.parent, out=own_out) as url:
+    with serve_report(own_out.parent, out=own_out) as served:
+        url = served.url
         for run in key, quote(str(outside)):
             replay = json.loads(ask(url, f"/replay?run={run}")[1])
             assert "outside the output folder" in replay["problem"] and not replay["frames"]
@@ -79,7 +81,8 @@ def test_a_page_that_is_left_from_other_results_is_not_served(own_out):
     with (folder := OutputFolder(own_out)).lock():
         withdraw(folder)
     (own_out / "report.html").write_bytes(page)
-    with serve_report(own_out.parent, out=own_out) as url:
+    with serve_report(own_out.parent, out=own_out) as served:
+        url = served.url
         assert b"<h1>The campaign has not finished</h1>" in ask(url)[1]
 
 
@@ -92,7 +95,8 @@ def test_a_wrong_folder_or_a_port_in_use_is_told(out, tmp_path):
     assert "no such folder" in refusal(out.parent, out=tmp_path / "none")
     assert "this is an output folder" in refusal(out, out=out)
     assert "situate.toml" in refusal(tmp_path, out=out)
-    with serve_report(out.parent, out=out) as url:
+    with serve_report(out.parent, out=out) as served:
+        url = served.url
         assert "cannot listen on port" in refusal(out.parent, out=out, port=urlsplit(url).port)
 
 
@@ -113,7 +117,7 @@ def test_it_follows_a_campaign_from_its_first_run_to_its_report(browser, own_out
                 page.click("#rows th a")
                 expect(page.locator(".body[data-id=cart]")).to_be_visible()
 
-    with serve_report(own_out.parent, out=own_out) as url, opened(browser, url) as page:
+    with serve_report(own_out.parent, out=own_out) as served, opened(browser, served.url) as page:
         expect(page.locator("#rows tr")).to_have_count(6)
         situate.run_project(own_out.parent, out=own_out, strategies=["written"], jobs=1, shrink=False, progress=look)
         assert counts == [1, 2] and page.locator("#run").is_visible()  # the reader is not torn from the run

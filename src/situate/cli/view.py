@@ -19,13 +19,13 @@ def command(
     as_json: shell.Json = False,
 ) -> None:
     """Serve the report and every run's replay to this machine's browser, and follow a campaign as it runs."""
-    with serve_report(project, out=out, port=port) as url, suppress(KeyboardInterrupt):
+    with serve_report(project, out=out, port=port) as served, suppress(KeyboardInterrupt):
         if as_json:
-            shell.print_json({"url": url})
+            shell.print_json({"url": served.url})
         else:
-            print(url, flush=True)
+            print(served.url, flush=True)
         print(f"serving {out}, read-only; Ctrl-C ends it", file=sys.stderr)
         if opens:
-            typer.launch(url)
+            typer.launch(served.url)
         while True:
             time.sleep(3600)

@@ -25,7 +25,7 @@ from situate.commands.report import write_report
 from situate.commands.run import run_project
 from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
-from situate.commands.view import serve_report
+from situate.commands.view import Served, serve_report
 from situate.commands.weights import cover_weights
 from situate.coverage.summary import Coverage
 from situate.evidence.checking import Verification
@@ -69,6 +69,7 @@ __all__ = [
     "Repaired",
     "Results",
     "Sequences",
+    "Served",
     "Setup",
     "Shrinkage",
     "SimulationError",

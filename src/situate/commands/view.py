@@ -1,9 +1,8 @@
 """`situate view`: serves an output folder's report and all its runs, and follows a campaign that is at work there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
+from typing import TYPE_CHECKING, Self
 
 from situate.base.diagnostic import InputError
 from situate.project.loader import PathLike, Project, open_project
@@ -11,10 +10,30 @@ from situate.project.settings import SETTINGS_FILE
 from situate.store.folder import is_output_folder
 from situate.store.layout import DEFAULT_FOLDER
 
+if TYPE_CHECKING:
+    from situate.report.server import ViewServer
 
-@contextmanager
-def serve_report(project: PathLike | Project, *, out: PathLike = DEFAULT_FOLDER, port: int = 0) -> Iterator[str]:
-    """Gives the page's address, and serves it for as long as the `with` block lasts. It changes no file.
+
+class Served:
+    """A folder that is served at `url`, until this is closed or its `with` block ends."""
+
+    def __init__(self, server: "ViewServer") -> None:
+        self._server, self.url = server, server.url
+        Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def serve_report(project: PathLike | Project, *, out: PathLike = DEFAULT_FOLDER, port: int = 0) -> Served:
+    """Serves the folder's page and its runs in the background. It changes no file.
 
     It listens on 127.0.0.1 alone: by default, on any free port.
     """
@@ -33,9 +52,4 @@ def serve_report(project: PathLike | Project, *, out: PathLike = DEFAULT_FOLDER,
     except (OSError, OverflowError) as error:
         hint = "leave out --port, to take any that is free"
         raise InputError.at(Path(out), f"cannot listen on port {port}: {error}", hint) from error
-    with server:
-        Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        try:
-            yield server.url
-        finally:
-            server.shutdown()
+    return Served(server)

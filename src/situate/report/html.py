@@ -76,7 +76,6 @@ def report_page(specification: Specification, results: Results, sources: Sources
         .render(
             results=results,
             sources=sources,
-            results_file=RESULTS,
             listed=_LISTED,
             headline=wording.headline(results),
             unfinished=wording.unfinished(results),
@@ -135,7 +134,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.globals |= {"address": _address, "import_map": import_map}
+    environment.globals |= {"address": _address, "import_map": import_map, "results_file": RESULTS}
     environment.filters |= {
         "broken_assumptions": lambda trace: map(wording.sentence, wording.broken_assumptions(trace)),
         "key": key_of,
