@@ -27,7 +27,6 @@ from situate.store.documents import as_json
 from situate.store.folder import OutputFolder
 from situate.store.layout import RunId
 
-
 WAIT = """async (selector) => {
   while (!document.querySelector(selector)) await new Promise((resolve) => setTimeout(resolve, 50));
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
