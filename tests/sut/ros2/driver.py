@@ -46,6 +46,8 @@ class Driver(Node):
         self.ahead, self.scans = scan.ranges[round(-scan.angle_min / scan.angle_increment)], self.scans + 1
         if "sleepy" in WORDS and self.ahead < 1.0 and self.said:
             time.sleep(0.7)
+        if "announces" in WORDS and self.scans == 2:
+            print("the lidar is up")
         if "overloaded" in WORDS:
             time.sleep(0.4)
         if self.scans == 5 and "dies" in WORDS:

@@ -1,7 +1,6 @@
 """Real rclpy nodes, written in each of the usual ways, are passed or convicted rightly."""
 
 import shlex
-import sys
 
 import pytest
 
@@ -125,12 +124,12 @@ def test_a_step_lasts_until_it_has_gone_through_a_chain_of_processes(tmp_path):
 @long
 @pytest.mark.parametrize("is_awaited", [False, True])
 def test_a_node_that_comes_after_the_start_voids_the_run_unless_it_is_waited_for(tmp_path, is_awaited):
-    # The driver keeps the run in real time, and the launcher's wait does not show as a sleep.
-    pause = shlex.join([sys.executable, "-c", "import select; select.select([], [], [], 8)"])
-    command = ["sh", "-c", f"{shlex.join(driver('timer'))} & {pause}; {PYTHON} {HERE / 'relay.py'}"]
-    ros2 = f"{{ max_lag = 10, wait_for = {['filtered'] if is_awaited else []} }}"
+    # The relay is started only once the driver has had a scan, and the driver keeps the run in real time.
+    relay = shlex.join([PYTHON, str(HERE / "relay.py")])
+    command = ["sh", "-c", f"{shlex.join(driver('timer', 'announces'))} | (read -r line; {relay})"]
+    ros2 = f"{{ max_lag = 60, wait_for = {['filtered'] if is_awaited else []} }}"
     model = LANE if is_awaited else LANE.replace("for 2.5 s", "for 60 s")
-    (result,) = run(write_lane(tmp_path, command, ros2, "step_limit = 30", model), "Crate")
+    (result,) = run(write_lane(tmp_path, command, ros2, "step_limit = 60", model), "Crate")
     if is_awaited:
         assert verdicts(result) == {"KeepsClear": "satisfied"}
     else:
