@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from situate.sut.fleet import Instance, start_controllers
+from situate.sut.controller import Instance
+from situate.sut.fleet import start_controllers
 from situate.sut.reply import SutError
 from situate.sut.settings import SutSettings
 
@@ -71,7 +72,8 @@ def test_a_further_controller_that_cannot_start_or_hangs_is_named(tmp_path):
 WATCHED = """
 import sys
 from pathlib import Path
-from situate.sut.fleet import Instance, start_controllers
+from situate.sut.controller import Instance
+from situate.sut.fleet import start_controllers
 from situate.sut.settings import SutSettings
 from situate.sut.usage import UsageWatcher
 folder = Path(sys.argv[1])

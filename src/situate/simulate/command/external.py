@@ -35,8 +35,7 @@ from situate.simulate.job import Job, RunConfig, until_of
 from situate.simulate.robots.missions import Missions
 from situate.simulate.runner import check_start, encode_records, instances_of
 from situate.simulate.settings import PLACEHOLDER
-from situate.sut.controller import describe_exit
-from situate.sut.fleet import Instance
+from situate.sut.controller import Instance, describe_exit
 
 
 def run_command(config: RunConfig, job: Job, sink: IO[bytes], scratch: Path) -> tuple[list[str], Header]:
