@@ -74,7 +74,7 @@ def test_fragments_scenes_and_the_metamodel_show_their_objects(pictures):
 
 
 def test_one_page_shows_every_picture(pictures):
-    shown = {unquote(name) for name in re.findall(r'<img src="([^"]*)"', pictures["index.html"])}
+    shown = {unquote(name) for name in re.findall(r'<a class="path" href="([^"]*)"', pictures["index.html"])}
     assert shown == {name for name in pictures if name.endswith(".svg")}
 
 

@@ -18,6 +18,6 @@ def draw_project(project: PathLike | Project, *, out: PathLike = DEFAULT_FOLDER)
     """Draws each part of the model, and the scenes that `out` holds, with a page for all."""
     from situate.report.pictures import write_pictures
 
-    specification, folder = open_project(project).specification, OutputFolder(Path(out))
+    opened, folder = open_project(project), OutputFolder(Path(out))
     with folder.lock():
-        return Pictures(tuple(write_pictures(specification, folder)))
+        return Pictures(tuple(write_pictures(opened.specification, folder, opened.folder.resolve().name)))

@@ -14,7 +14,8 @@ from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
 from situate.report.junit import Waivers
 from situate.report.publish import replacing_results, withdraw, withdraw_earlier, write_page, write_verdicts
-from situate.search.shrinking.cases import kinds_of, shrink_kinds
+from situate.search.shrinking.cases import kinds_of, shrink_kinds, standing_cases
+from situate.search.shrinking.shrunk import shrunk_from
 from situate.store.folder import OutputFolder
 from situate.store.further import Further
 from situate.store.layout import DEFAULT_FOLDER
@@ -114,6 +115,9 @@ def run_project(
             else:
                 withdraw(folder, results.folder.stopped, sut=name)  # which keeps the list of recordings
             kinds = kinds_of(results.own.traces)[:_SHRINK_KINDS] if shrink and not is_interrupted else []
+            standing = standing_cases(workspace, results.folder.runs) if kinds else []
+            if tests:  # a failure that is only run again keeps the case that it has, which may have had a larger budget
+                kinds = [kind for kind in kinds if not shrunk_from(kind, standing)]
             if not kinds:
                 write_page(workspace.project, folder, results.folder)
         # Shrinking may take longer than CI waits. The failures are known by now, so they stand if it is cancelled.
@@ -121,7 +125,7 @@ def run_project(
             limit.kept_back -= for_shrinking
             with suppress(InputError, TimeIsUp):  # `shrink` says what is in its way
                 budget = min(_SHRINK_ALL, _SHRINK_EACH * len(kinds))
-                shrink_kinds(workspace, kinds, budget, seconds=_SHRINK_SIMULATED)
+                shrink_kinds(workspace, kinds, budget, standing, seconds=_SHRINK_SIMULATED)
             write_page(workspace.project, folder, results.folder)
     if is_interrupted:
         raise KeyboardInterrupt

@@ -10,7 +10,7 @@ from situate.campaign.workspace import Workspace
 from situate.project.loader import PathLike, Project
 from situate.report.publish import write_page
 from situate.search.evaluator import check_budget
-from situate.search.shrinking.cases import kinds_of, shrink_kinds
+from situate.search.shrinking.cases import kinds_of, shrink_kinds, standing_cases
 from situate.search.shrinking.shrunk import Shrinkage
 from situate.store.layout import DEFAULT_FOLDER
 
@@ -53,6 +53,7 @@ def shrink_failures(
             message = f"the runs show no failure, but sut.{name} or its set-up has changed since"
             raise InputError.at(folder.path, message, "run the tests again with 'situate run'")
         missing = 0 if tests else len(results.unrun)
-        result = shrink_kinds(workspace, kinds, budget, sum(trace.error is not None for trace in traces), missing)
+        errors = sum(trace.error is not None for trace in traces)
+        result = shrink_kinds(workspace, kinds, budget, standing_cases(workspace, results.runs), errors, missing)
         write_page(project, folder, results)
     return result

@@ -10,12 +10,21 @@ Verdict = Literal["violated", "inconclusive", "satisfied", "untriggered"]
 Origin = Literal["simulation", "field"]
 
 
+class WrongReply(Struct, frozen=True):
+    """Where an answer leaves those that a net permits: at one of the system's messages, or by ending too soon."""
+
+    t: float
+    index: int  # among the messages that the system sent at that time
+    is_missing: bool = False
+
+
 class Failure(Struct, frozen=True):
     triggered: float  # when the trigger completed; for `always P`, when P first failed
     binding: dict[str, str]
     reason: str  # which step was missing or what happened instead, and when
     kind: str = ""  # what went wrong, without times, values and objects: failures of one requirement are grouped by it
     robot: str | None = None  # where several are driven, the one for which the requirement was judged
+    reply: WrongReply | UnsetType = UNSET  # of a net's check
 
 
 class Judgement(Struct, frozen=True, kw_only=True):

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from situate.model.trace import End, Message, Record
-from situate.model.verdict import Failure, Judgement, TraceResult, Verdict
+from situate.model.verdict import Failure, Judgement, TraceResult, Verdict, WrongReply
 from situate.protocol.goals import fault_goal, message_goals
 from situate.protocol.monitor import NetMonitor, Turn
+from situate.protocol.symptoms import kind_of
 from situate.protocol.system import (
     GOAL_REACHED,
     IDLE_TIME,
@@ -33,6 +35,7 @@ CHECKS = {
 """Requirements that every project with a net has, and their titles."""
 
 _ANSWERS_SHOWN = 4
+_WRONGLY = "answered wrongly"
 
 
 class Conformance:
@@ -48,6 +51,8 @@ class Conformance:
         self._next_fault = ""  # that the harness has announced for the next input
         self._had_fault = False
         self._covered: set[str] = set()
+        self._replies: list[WrongReply] = []  # for each reply of the turn, how a failure would point at it
+        self._next_reply = WrongReply(0.0, 0)  # likewise for one more at the time of the last
         self.passed = Counter[str]()  # turns, by check
         self.failures: dict[str, Failure] = {}
 
@@ -69,7 +74,8 @@ class Conformance:
             self._next_fault = str(arguments.get("fault", "mistimed"))
         elif name == SUT_FAILURE:
             how, reason = arguments.get("how"), arguments.get("reason")
-            self._fail(self._check() if how == "garbled" else ALIVE, record.t, str(how), f"{self._cause()} it {reason}")
+            check, symptom = (self._check(), _WRONGLY) if how == "garbled" else (ALIVE, str(how))
+            self._fail(check, record.t, symptom, f"{self._cause()} it {reason}")
         elif name == IDLE_TIME:
             self._open_turn(Turn(record.t))
         elif name == INVALID_INPUT:
@@ -85,23 +91,37 @@ class Conformance:
             self._covered.update(message_goals(letter))
         if port.is_input:
             self._open_turn(Turn(message.t, letter, self._next_fault if letter else f"{name} with a foreign value"))
-        elif not letter:
+            return
+        reply = self._reply_at(message.t)
+        self._next_reply = replace(reply, index=reply.index + 1)
+        if not letter:
             reason = f"{self._cause()} it sent {name} with values that the net lacks"
-            self._fail(self._check(), message.t, f"foreign values in {name}", reason)
+            self._fail(self._check(), message.t, _WRONGLY, reason, reply)
         elif self._turn:
             self._turn.replies.append(letter)
+            self._replies.append(reply)
             self._has_begun = True
+
+    def _reply_at(self, t: float) -> WrongReply:
+        return self._next_reply if self._next_reply.t == t else WrongReply(t, 0)
+
+    def _wrong_reply(self, turn: Turn) -> WrongReply:
+        right = self.monitor.permitted_start(turn)
+        if right < len(self._replies):
+            return self._replies[right]
+        end = self._replies[-1].t if self._replies else turn.t
+        return replace(self._reply_at(end), is_missing=True)
 
     def close_turn(self) -> None:
         """Judges the replies, now that there will be no more."""
         turn = self._turn
         if turn and not self.failures:
             if not self.monitor.follow(turn):
-                answer = " ".join(reply.port.name for reply in turn.replies) or "nothing"
-                self._fail(self._check(), turn.t, f"answered {answer}", self._describe_mismatch(turn))
+                self._fail(self._check(), turn.t, _WRONGLY, self._describe_mismatch(turn), self._wrong_reply(turn))
             elif turn.letter or turn.fault:
                 self._count_pass(turn)
         self._turn = None
+        self._replies = []
 
     def _describe_mismatch(self, turn: Turn) -> str:
         answers = [_spelt(answer) for answer in self.monitor.permitted(turn, _ANSWERS_SHOWN + 1)]
@@ -119,7 +139,6 @@ class Conformance:
             self.passed[check] += 1
         if turn.fault:
             self._had_fault = True
-            self._covered.add(fault_goal(turn.fault))
 
     def added_to(self, result: TraceResult) -> TraceResult:
         """A trace that was cut short may lack the end of its last answer. One that broke off passes nothing."""
@@ -146,6 +165,8 @@ class Conformance:
         if self._has_begun or turn.letter or turn.fault:  # else this is the start itself
             self.close_turn()
         self._turn = turn
+        if turn.fault:  # it has been sent, whatever comes of it
+            self._covered.add(fault_goal(turn.fault))
         self._next_fault = ""
         self._has_begun = True
 
@@ -161,12 +182,10 @@ class Conformance:
             return f"on {turn.letter} ({turn.fault})" if turn.letter else f"on an invalid input ({turn.fault})"
         return f"on {turn.letter}" if turn and turn.letter else "with no input"
 
-    def _fail(self, check: str, t: float, how: str, reason: str) -> None:
-        """The kind of a failure is how it went wrong, on which message, and with which fault in that."""
+    def _fail(self, check: str, t: float, how: str, reason: str, reply: WrongReply | UnsetType = UNSET) -> None:
         if not self.failures or (check == ALIVE and check not in self.failures):
-            turn = self._turn or Turn(t)
-            kind = ": ".join(filter(None, (how, turn.letter.port.name if turn.letter else "", turn.fault)))
-            self.failures[check] = Failure(t, {}, reason, kind)
+            kind = kind_of(how, self._turn or Turn(t), self.monitor)
+            self.failures[check] = Failure(t, {}, reason, kind, reply=reply)
             if self._on_failure:
                 self._on_failure(check, self.failures[check])
 

@@ -6,7 +6,7 @@ but whether the system hangs.
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,8 +16,9 @@ from situate.model.trace import End, Message, Record
 from situate.protocol.conformance import RECOVERY, Conformance
 from situate.protocol.faults import line_of
 from situate.protocol.link import Breakdown, SutConnection
+from situate.protocol.monitor import Turn
 from situate.protocol.net import Marking
-from situate.protocol.sequence import Expect, Malformed, Reach, SendInput, TestSequence, Wait
+from situate.protocol.sequence import Expect, Malformed, Reach, SendInput, Step, TestSequence, Wait
 from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, Letter, System
 
 PATIENCE = 20
@@ -46,6 +47,7 @@ class Conversation:
         self._unclaimed = Counter[int]()  # replies that no step has expected yet
         self._last_input = 0  # as an index into the monitor's history
         self._claims: list[tuple[str, Marking, range]] = []
+        self._goals_at_failure: list[str] = []  # to which the very input led that the system failed on
         self.records: list[Record] = []
         self.error: str | None = None
         self.breakdown: Breakdown | None = None
@@ -66,13 +68,15 @@ class Conversation:
         for goal, state, turns in self._claims:
             if self._monitor.may_have_passed(state, turns):
                 self._note(GOAL_REACHED, {"goal": goal}, is_input=False)
+        for goal in self._goals_at_failure:
+            self._note(GOAL_REACHED, {"goal": goal}, is_input=False)
         if not self.error:
             self.records.append(End(self._ticks / _TICKS))
 
     def _play(self, sequence: TestSequence) -> None:
         """Where the system takes another way that the net permits, the rest of the path is left out."""
         is_on_path, has_misbehaved = True, False
-        for step in sequence.steps:
+        for number, step in enumerate(sequence.steps, 1):
             match step:
                 case Malformed():
                     arguments = {"name": step.name, "fault": step.fault, "text": step.line[:200]}
@@ -84,10 +88,12 @@ class Conversation:
                     letter = self._letter(step)
                     if has_misbehaved:
                         self._ask_questions()
+                    rest = sequence.steps[number:] if is_on_path else ()
                     if step.forced and is_on_path:
-                        self._send(letter, "" if self._monitor.accepts(letter) else f"{step.name} against its guard")
+                        fault = "" if self._monitor.accepts(letter) else f"{step.name} against its guard"
+                        self._send_on_path(letter, fault, rest)
                     elif self._wait_until(partial(self._monitor.accepts, letter), is_on_path and not has_misbehaved):
-                        self._send(letter)
+                        self._send_on_path(letter, "", rest)
                     else:
                         is_on_path = False
                 case SendInput():
@@ -100,8 +106,8 @@ class Conversation:
                     is_on_path = self._wait_until(partial(self._unclaimed.get, place, 0), True)
                     self._unclaimed[place] -= 1
                 case Reach() if is_on_path:
-                    state = frozenset((self._system.places[name], count) for name, count in step.state.items())
-                    self._claims.append((step.goal, state, range(self._last_input, len(self._monitor.history))))
+                    turns = range(self._last_input, len(self._monitor.history))
+                    self._claims.append((step.goal, self._state_of(step), turns))
         self._ask_questions()
         self._wait(1)
         self._ask_questions()
@@ -110,6 +116,20 @@ class Conversation:
             question = next(iter(self._monitor.questions(harmless=False)), None)
             if question is not None:
                 self._send(question)
+
+    def _send_on_path(self, letter: Letter, fault: str, rest: Sequence[Step]) -> None:
+        """A system that fails on the last input before a goal has been put to that goal, though the test ends here."""
+        try:
+            self._send(letter, fault)
+        except (Breakdown, _Failed):
+            following = next((step for step in rest if not isinstance(step, Expect)), None)
+            turn = Turn(0.0, letter, fault)
+            if isinstance(following, Reach) and self._monitor.leads_through(turn, self._state_of(following)):
+                self._goals_at_failure.append(following.goal)
+            raise
+
+    def _state_of(self, step: Reach) -> Marking:
+        return frozenset((self._system.places[name], count) for name, count in step.state.items())
 
     def _ask_questions(self) -> None:
         """They bring to light a state that went wrong in silence."""

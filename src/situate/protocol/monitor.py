@@ -9,7 +9,7 @@ left, the system has done what the net does not permit. A turn costs as much as 
 `STATE_LIMIT`.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -74,6 +74,22 @@ class NetMonitor:
             raise InputError.at(self._net.file, message, "mark what they do in their own time as 'optional'")
         return [self._letters(sent) for sent in sorted(answers)]
 
+    def permitted_start(self, turn: Turn) -> int:
+        """How many of the turn's replies, from the first on, begin an answer that the model allows."""
+        outputs, passed = turn.outputs, set[_Point]()
+        self._after(self._starts(self.states, turn), outputs, passed)
+        longest = 0
+        for state, sent in passed:
+            longest = max(longest, len(sent))
+            # The search takes all outputs of a transition or none, but some of them may have been right.
+            for index, _ in self._system.moves(state):
+                due, count = Counter(self._system.sends[index]), len(sent)
+                while count < len(outputs) and due[outputs[count]]:
+                    due[outputs[count]] -= 1
+                    count += 1
+                longest = max(longest, count)
+        return longest
+
     def complaints(self, state: Marking, module: str | None) -> list[Letter]:
         """The outputs that are in every answer to a malformed input in this state."""
         if not self._system.handlers(module):
@@ -85,6 +101,22 @@ class NetMonitor:
     def accepts(self, letter: Letter) -> bool:
         """Whether the model takes this input, whichever of its possible states it is in."""
         return all(self._takes(state, letter) for state in self.states)
+
+    def takers(self, letter: Letter) -> list[str]:
+        """The names of the transitions that can take this input now, without those of their modules."""
+        system, names = self._system, set()
+        for state in self.states:
+            for index in self._taking(state, letter):
+                rule, _ = system.unfolding.firings[system.transitions[index]]
+                names.add(rule.name.rpartition(".")[2])
+        return sorted(names)
+
+    def leads_through(self, turn: Turn, state: Marking) -> bool:
+        """Whether the turn's input alone can bring the model into this state, whatever the system has made of it."""
+        passed: set[_Point] = set()
+        for _ in self._rests(self._starts(self.states, turn), None, passed, idle=True):
+            pass  # the search fills `passed`
+        return any(marking == state for marking, _ in passed)
 
     def questions(self, *, harmless: bool) -> Iterator[Letter]:
         """For each port, an input that the model takes and answers; a harmless one leaves its state as it is."""
@@ -119,12 +151,14 @@ class NetMonitor:
         return [self._system.letters[place] for place in places]
 
     def _takes(self, state: Marking, letter: Letter) -> bool:
-        """Whether, once the letter has arrived, a transition that uses it can fire."""
+        return next(self._taking(state, letter), None) is not None
+
+    def _taking(self, state: Marking, letter: Letter) -> Iterator[int]:
+        """The transitions that use the letter, and can fire once it has arrived."""
         for index, _ in self._system.moves(_plus(state, letter.place)):
             for arc in self._net.events[index]:
                 if arc.place == letter.place:
-                    return True
-        return False
+                    yield index
 
     def _starts(self, states: Iterable[Marking], turn: Turn) -> Iterator[Marking]:
         """The states just after the turn's input has arrived."""

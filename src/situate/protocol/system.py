@@ -27,7 +27,7 @@ MISTIMED_INPUT = "mistimedInput"
 IDLE_TIME = "idleTime"
 GOAL_REACHED = "goalReached"
 SUT_FAILURE = "sutFailure"
-_NOTES = {
+NOTES = {
     INVALID_INPUT: ("name", "fault", "text"),
     MISTIMED_INPUT: ("fault",),
     IDLE_TIME: (),
@@ -132,7 +132,7 @@ class System:
             is_alike = (namesake.is_input, namesake.sort) == (is_input, place.sort)
             if namesake.name == name and (not is_alike or namesake.module == module):
                 raise InputError.at(place.source, f"two different ports under test are named '{name}'", "rename one")
-        if name in _NOTES or len(dict(place.sort.leaves())) < len(place.sort.leaves()):
+        if name in NOTES or len(dict(place.sort.leaves())) < len(place.sort.leaves()):
             raise InputError.at(place.source, f"the name of '{name}', or of one of its fields, is taken", "rename it")
         self.ports[number] = port
 
@@ -147,7 +147,7 @@ class System:
             return Parameter(name, "string", enumeration=enumerations.setdefault(sort, new).name)
 
         signals = {}
-        for name, fields in _NOTES.items():
+        for name, fields in NOTES.items():
             signals[name] = Signal(
                 name=name, kind="message", parameters=tuple(Parameter(one, "string") for one in fields)
             )

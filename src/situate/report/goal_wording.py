@@ -47,7 +47,7 @@ _BY_NAME = (
     (r"class (.+)", "An object of the class {} is present"),
     (r"reference (.+)", "The relation `{}` holds between some objects"),
     (r"state (.+)", "The system is brought into the state {}"),
-    (r"invalid input: (.+)", "The system copes with an invalid input: {}"),
+    (r"invalid input: (.+)", "The system is sent an invalid input: {}"),
     (r"message (\S+) to (.+)", "The message {} is sent to {}"),
     (r"message (\S+) from (.+)", "The message {} comes from {}"),
     (r"decision (.+)", "The net's transition {} fires"),

@@ -1,21 +1,23 @@
 """Results as one self-contained web page: first the answer, then the evidence."""
 
+import operator
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from situate.campaign.failures import FailureKind, failure_kinds
 from situate.coverage.boxes import boxes_of
 from situate.coverage.summary import hits_of
 from situate.model.scenario import Property
 from situate.model.specification import Specification
 from situate.model.verdict import TraceResult
 from situate.report import wording
+from situate.report.aims import Aims
+from situate.report.cards import Card, cards_of, detail_of
 from situate.report.goal_table import GoalTable, goal_rows, why_uncovered
 from situate.report.goal_wording import KINDS
 from situate.report.heat_map import HeatMap, heat_maps
@@ -23,33 +25,35 @@ from situate.report.map_svg import map_definition
 from situate.report.packing import import_map
 from situate.report.page_data import empty_page_data, page_data
 from situate.report.plan_svg import map_of
-from situate.report.playback import Playback, Reproducer, playbacks, shrunk_from
+from situate.report.playback import Playback, Reproducer, playbacks
 from situate.report.plots import explanation_svg, growth_svgs, history_svg
 from situate.report.run_list import RequirementRow, TestSummary, key_of, label_of, source_of
 from situate.report.search_wording import case_lines, describe_shrinking, explanation_sentences
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.sources import Sources
-from situate.search.shrinking.shrunk import Shrunk
+from situate.search.shrinking.shrunk import Shrunk, shrunk_from
 from situate.store.layout import RESULTS
 from situate.store.results import Results, has_failed
 
 _KINDS_REPLAYED = 20
 """And beyond these, the commonest of each further requirement."""
+_SHRUNK_REPLAYED = 3
+"""Of one card."""
 _LISTED = 300
 """Of anything of which results.json has all."""
 
 
 @dataclass(frozen=True)
 class _FailureSection:
-    """What the page shows of one kind of failure."""
+    """What the page shows of one card of failures."""
 
     number: int
-    kind: FailureKind
+    card: Card
     command: str
     is_replayed: bool
     playback: Playback | None
-    shrunk: tuple[Shrunk, Playback | None] | None
+    shrunk: list[tuple[Shrunk, Playback | None]]
 
 
 def report_page(specification: Specification, results: Results, sources: Sources) -> str:
@@ -60,7 +64,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
     criteria = list(_criteria(specification, results, tests.values()))
     drawn = {cell.goal for _, _, maps, _ in criteria for map in maps for cell in map.cells}
     goals = GoalTable(goal_rows(specification, results, sources.own_goals), drawn)
-    data = page_data(specification, results, sources, tests, goals, [section.kind for section in sections])
+    kinds = [kind for section in sections for kind in section.card.kinds]
+    data = page_data(specification, results, sources, tests, goals, kinds)
     broken = Counter[str]()  # for each constraint, the recordings that break it
     warnings = Counter[str]()
     for trace in results.traces:
@@ -71,7 +76,7 @@ def report_page(specification: Specification, results: Results, sources: Sources
     has_plans = any(section.playback or section.shrunk for section in sections)
     plots = [(history.search, history_svg(history)) for history in sources.histories]
     return (
-        _environment()
+        page_environment()
         .get_template("report.html.j2")
         .render(
             results=results,
@@ -83,6 +88,8 @@ def report_page(specification: Specification, results: Results, sources: Sources
             lapsed=wording.lapsed(results),
             departed=wording.departed(results),
             omissions=wording.omissions(results),
+            partial=wording.why_partial(results),
+            aims=Aims(specification),
             departure_hints=wording.departure_hints(results),
             map_definition=map_definition(map) if map and has_plans else "",
             tests=tests,
@@ -116,16 +123,11 @@ def campaign_page(
 ) -> str:
     """For a folder without results. Its script asks `situate view` for the runs as they come."""
     data = empty_page_data(specification, requirements, sources)
-    template = _environment().get_template("campaign.html.j2")
+    template = page_environment().get_template("campaign.html.j2")
     return template.render(results=results, sources=sources, data=data, requirements=requirements)
 
 
-def gallery_page(pictures: Mapping[str, Sequence[str]]) -> str:
-    """Shows the picture files that stand under each heading."""
-    return _environment().get_template("gallery.html.j2").render(pictures=pictures)
-
-
-def _environment() -> Environment:
+def page_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("situate.report"),
         autoescape=True,
@@ -135,8 +137,10 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals |= {"address": _address, "import_map": import_map, "results_file": RESULTS}
+    environment.tests["contains"] = operator.contains
     environment.filters |= {
         "broken_assumptions": lambda trace: map(wording.sentence, wording.broken_assumptions(trace)),
+        "detail": detail_of,
         "key": key_of,
         "source": source_of,
         "source_words": wording.describe_source,
@@ -187,7 +191,8 @@ def _address(view: str, **parameters: str) -> str:
 def _failure_sections(
     specification: Specification, results: Results, sources: Sources, reproducing: Reproducer
 ) -> Iterator[_FailureSection]:
-    kinds = dict(enumerate(failure_kinds(results.traces)[:_LISTED], 1))
+    cards = dict(enumerate(cards_of(results.traces)[:_LISTED], 1))
+    kinds = {number: card.kinds[0] for number, card in cards.items()}
     # The kinds come commonest first. Going backwards, each requirement ends with the number of its first.
     commonest = {kind.requirement: number for number, kind in reversed(kinds.items())}
     by_trace: dict[str, list[int]] = defaultdict(list)  # a long recording is read only once more
@@ -200,13 +205,25 @@ def _failure_sections(
         trace = kinds[numbers[0]].cases[0][0]
         shown = playbacks(specification, sources.records(trace), failures, trace.broken_assumptions)
         played.update(zip(numbers, shown, strict=True))
-    for number, kind in kinds.items():
-        shrunk = None
-        if case := shrunk_from(kind, sources.shrunk):
+    for number, card in cards.items():
+        shrunk = list(_shrunk_cases(specification, sources, card))
+        command = reproducing(kinds[number].cases[0][0])
+        yield _FailureSection(number, card, command, number in played, played.get(number), shrunk)
+
+
+def _shrunk_cases(
+    specification: Specification, sources: Sources, card: Card
+) -> Iterator[tuple[Shrunk, Playback | None]]:
+    """Two faults may look alike, so a card has the case of each cause."""
+    cases = {}
+    for number, kind in enumerate(card.kinds):
+        cases |= {(number, case.cause): case for case in shrunk_from(kind, sources.shrunk)}
+    for index, case in enumerate(cases.values()):
+        playback = None
+        if index < _SHRUNK_REPLAYED:
             records = sources.records(TraceResult(path=case.trace))
-            shrunk = case, playbacks(specification, records, [(kind.requirement, case.failure)])[0]
-        command = reproducing(kind.cases[0][0])
-        yield _FailureSection(number, kind, command, number in played, played.get(number), shrunk)
+            playback = playbacks(specification, records, [(case.requirement, case.failure)])[0]
+        yield case, playback
 
 
 def _criteria(

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from situate.model.verdict import TraceResult
 from situate.report.svg import NOT_IN_XML
-from situate.report.wording import EVERY_TEST, NEVER_MOVED, broken_assumptions, details, gaps, omissions
+from situate.report.wording import EVERY_TEST, NEVER_MOVED, broken_assumptions, details, gaps, omissions, why_partial
 from situate.store.layout import RunId
 from situate.store.results import Results
 
@@ -95,5 +95,6 @@ def _add_requirements(suite: Element, results: Results, waivers: Waivers) -> Non
         if name in results.unmoved:
             SubElement(case, outcome, message=f"{name} is about motion, and {NEVER_MOVED}")
         elif name in untested:
-            text, why = f"{name} is satisfied in no trace", results.requirements[name].why_untested
+            text = f"{name} is satisfied in no trace"
+            why = results.requirements[name].why_untested or why_partial(results)
             SubElement(case, outcome, message=f"{text}: {why}" if why else text)

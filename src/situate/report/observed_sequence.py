@@ -11,8 +11,10 @@ from situate.model.specification import Specification
 from situate.model.trace import Delivered, FaultBegan, Message, Sent, microseconds
 from situate.model.verdict import BrokenAssumption, Failure
 from situate.model.wording import describe_time
+from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, SUT_FAILURE
 from situate.report import svg
 from situate.report.excerpt import Excerpt, Posted
+from situate.report.harness_notes import describe_note, is_harness_note
 from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requirement_diagram
 from situate.report.wording import counted
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
@@ -22,6 +24,7 @@ _LETTERS = 200  # of a label
 # The lifelines, where neither the trace nor the requirement names them.
 _INSIDE = "SUT"
 _OUTSIDE = "Environment"
+_INVALID = "invalid"
 
 
 def observed_diagram(
@@ -30,13 +33,16 @@ def observed_diagram(
     """Messages that the requirement does not name are faint, and are the first to go when there are too many."""
     requirement = specification.requirements.get(name)  # a net's checks are no requirements
     failure = excerpt.failure
-    arrows = list(_arrows(specification, requirement, _telling(requirement, excerpt), excerpt))
+    told = list(_rows(specification, requirement, _telling(requirement, excerpt), excerpt))
+    last_invalid = max((number for number, row in enumerate(told) if _is_invalid_input(row)), default=None)
 
-    def rank(number: int) -> tuple[bool, float]:
-        return arrows[number].tone == "faint", abs((arrows[number].time or 0) - failure.triggered)
+    def rank(number: int) -> tuple[bool, bool, float]:
+        row = told[number]
+        is_needed = row.tone == "failed" or (requirement is None and number == last_invalid)
+        return not is_needed, row.tone == "faint", abs((row.time or 0) - failure.triggered)
 
-    most_telling = sorted(range(len(arrows)), key=rank)[:_ARROWS]
-    shown = [arrows[number] for number in sorted(most_telling)]
+    most_telling = sorted(range(len(told)), key=rank)[:_ARROWS]
+    shown = [told[number] for number in sorted(most_telling)]
     rows: list[Arrow | Note] = [
         *map(_fault_note, excerpt.faults[:_ARROWS]),
         *shown,
@@ -46,11 +52,15 @@ def observed_diagram(
         if one.t <= excerpt.end:
             rows.append(Note("broken", (f"the assumption {one.name}",), time=one.t))
     rows.sort(key=lambda row: row.time or 0)
-    if len(shown) < len(arrows):
-        rows.append(Note(f"{counted(len(arrows) - len(shown), 'further message')} not shown", tone="faint"))
+    if len(shown) < len(told):
+        rows.append(Note(f"{counted(len(told) - len(shown), 'further message')} not shown", tone="faint"))
     order = requirement_diagram(requirement).lifelines if requirement else ()
     order = [failure.robot if lifeline == _INSIDE and failure.robot else lifeline for lifeline in order]
     return Diagram("The messages of the run", tuple(rows), tuple(order))
+
+
+def _is_invalid_input(row: Arrow | Note) -> bool:
+    return row.heading == _INVALID if isinstance(row, Note) else row.label.startswith(f"{INVALID_INPUT}(")
 
 
 def _fault_note(fault: FaultBegan) -> Note:
@@ -113,6 +123,11 @@ def _way(message: Posted) -> Literal["whole", "leaving", "lost"]:
 
 def _moments(requirement: Requirement | None, excerpt: Excerpt, failure: Failure) -> Iterator[Note]:
     """The notes that mark the trigger and the deadline."""
+    if failure.reply:
+        heading = "missing" if failure.reply.is_missing else "violated"
+        permitted = failure.reason.partition(", but ")[2]
+        yield Note(heading, (permitted,) if permitted else (), "failed", failure.reply.t)
+        return
     if not isinstance(requirement, Scenario):
         yield Note("violated", tone="failed", time=failure.triggered)
         return
@@ -138,13 +153,14 @@ def _signals(requirement: Requirement | None) -> Iterator[MessageStep | e.Occurs
     return (node for node in e.walk(requirement.formula) if isinstance(node, e.Occurs))
 
 
-def _arrows(
+def _rows(
     specification: Specification, requirement: Requirement | None, messages: Sequence[Posted], excerpt: Excerpt
-) -> Iterator[Arrow]:
+) -> Iterator[Arrow | Note]:
     """One for each run of equal messages. Lifelines have the requirement's names, unless those would hide an object."""
-    ends = [_ends(specification, message) for message in messages]
     failure = excerpt.failure
-    alone = len({*(inside for inside, _ in ends), *excerpt.animation.driven} - {None}) <= 1  # only one is under test
+    insides = {_ends(specification, message)[0] for message in messages if _was_sent(specification, message)}
+    alone = len({*insides, *excerpt.animation.driven} - {None}) <= 1  # only one is under test
+    wrong = _wrong_reply(specification, messages, failure)
     written = _written_ends(specification, requirement)
     subject = next((inside for inside, _ in written.values()), _INSIDE)
     named = {one.name for one in (_signals(requirement) if requirement else messages)}
@@ -152,24 +168,58 @@ def _arrows(
     involved = {failure.robot, *(id for id in failure.binding.values() if id in excerpt.animation.driven)}
 
     def tone(message: Posted) -> Tone:
+        if message is wrong:
+            return "failed"
         if failure.robot and involved.isdisjoint((message.sender, message.receiver)):
             return "faint"  # another robot's
         if message.name in quoted and f"happened at {describe_time(microseconds(message.t))}" in failure.reason:
             return "failed"
         return "plain" if message.name in named or _way(message) == "lost" else "faint"
 
-    arrows = []
-    for message, (inside, outside) in zip(messages, ends, strict=True):
+    rows: list[Arrow | Note] = []
+    for message in messages:
+        if not _was_sent(specification, message):
+            if message.name != GOAL_REACHED or (requirement and message.name in named):
+                rows.append(_harness_note(message, tone(message), is_for_check=requirement is None))
+            continue
+        inside, outside = _ends(specification, message)
         if inside is None or (alone and written):
             inside = subject
         if not outside:
             outside = written[message.name][1] if message.name in written else _OUTSIDE
         sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
-        arrows.append(Arrow(sender, receiver, describe_posted(message), tone(message), message.t, _way(message)))
-    # Only faint arrows are merged. Each of the others gets a key that equals no other.
-    for _, group in groupby(arrows, lambda arrow: replace(arrow, time=None) if arrow.tone == "faint" else object()):
+        is_malformed = is_harness_note(specification, message)
+        label = svg.cut(describe_note(message), _LETTERS) if is_malformed else describe_posted(message)
+        rows.append(Arrow(sender, receiver, label, tone(message), message.t, _way(message)))
+    # Only faint rows are merged. Each of the others gets a key that equals no other.
+    for _, group in groupby(rows, lambda row: replace(row, time=None) if row.tone == "faint" else object()):
         first, *repeats = group
-        yield replace(first, label=f"{first.label} ×{len(repeats) + 1}") if repeats else first
+        if repeats and isinstance(first, Arrow):
+            first = replace(first, label=f"{first.label} ×{len(repeats) + 1}")
+        yield first
+
+
+def _was_sent(specification: Specification, message: Posted) -> bool:
+    return message.name == INVALID_INPUT or not is_harness_note(specification, message)
+
+
+def _harness_note(message: Posted, tone: Tone, *, is_for_check: bool) -> Note:
+    """For a scenario, its `tone` says whether that names it."""
+    heading = {IDLE_TIME: "wait", GOAL_REACHED: "goal", SUT_FAILURE: "failure"}.get(message.name, _INVALID)
+    if message.name == SUT_FAILURE:
+        tone = "failed"
+    elif message.name == IDLE_TIME and is_for_check:
+        tone = "faint"
+    return Note(heading, (svg.cut(describe_note(message), 2 * _LETTERS),), tone, message.t)
+
+
+def _wrong_reply(specification: Specification, messages: Sequence[Posted], failure: Failure) -> Posted | None:
+    """The first message of an answer that the net does not permit."""
+    reply = failure.reply
+    if not reply or reply.is_missing:
+        return None
+    replies = [one for one in messages if one.t == reply.t and _is_action(specification, one.name)]
+    return replies[reply.index] if reply.index < len(replies) else None
 
 
 def _written_ends(specification: Specification, requirement: Requirement | None) -> Mapping[str, tuple[str, str]]:

@@ -6,7 +6,7 @@ The limits count bytes and records, and not seconds, so that the same results gi
 import base64
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -23,6 +23,7 @@ MOST_REPLAYS = 1000
 MOST_BYTES = 16_000_000
 """Of all replays, as they stand in the page."""
 MOST_RECORDS, MOST_RECORDS_OF_ONE = 500_000, 200_000
+_IMPORT = re.compile(r'\bfrom "\./([^"]+)"')
 
 
 def packed(value: object) -> str:
@@ -63,14 +64,20 @@ def pack_replays(
 
 
 @cache
-def import_map() -> dict[str, dict[str, str]]:
-    """The script's modules as `data:` addresses. Those have no folder, so the modules name each other `situate/…`."""
-    return {"imports": dict(_modules())}
+def import_map(entry: str | None = None) -> dict[str, dict[str, str]]:
+    """The script's modules as `data:` addresses. Those have no folder, so the modules name each other `situate/…`.
 
-
-def _modules() -> Iterator[tuple[str, str]]:
-    for file in sorted((files("situate.report") / "script").iterdir(), key=lambda file: file.name):
-        if file.name.endswith(".js"):
-            source = re.sub(r'\bfrom "\./', 'from "situate/', file.read_text("utf-8"))
-            source += f"//# sourceURL=situate/{file.name}\n"
-            yield f"situate/{file.name}", f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
+    With an `entry`, it has only the modules which that one needs.
+    """
+    folder = files("situate.report") / "script"
+    pending = [entry] if entry else [file.name for file in folder.iterdir() if file.name.endswith(".js")]
+    imports = {}
+    while pending:
+        name = pending.pop()
+        if f"situate/{name}" in imports:
+            continue
+        source = (folder / name).read_text("utf-8")
+        pending += _IMPORT.findall(source)
+        source = _IMPORT.sub(r'from "situate/\1"', source) + f"//# sourceURL=situate/{name}\n"
+        imports[f"situate/{name}"] = f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
+    return {"imports": dict(sorted(imports.items()))}

@@ -1,9 +1,9 @@
 """Pictures with which an expert can review a model without running it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from situate.model.event import Event
 from situate.model.expression import Expression, Fragment, free_objects
@@ -13,11 +13,11 @@ from situate.model.specification import Setting, Specification
 from situate.model.wording import describe_effect, describe_event
 from situate.report.class_diagram import class_diagram
 from situate.report.fragment_svg import fragment_svg
-from situate.report.html import gallery_page
+from situate.report.gallery import Picture, gallery_page
 from situate.report.plan_svg import scene_svg
 from situate.report.roads_svg import junctions_as_objects, network_corners
 from situate.report.run_svg import run_svg
-from situate.report.sequence import requirement_diagram
+from situate.report.sequence import Arrow, Diagram, Frame, flatten, requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.sequence_text import MERMAID, PLANTUML, sequence_text
 from situate.report.wording import roles
@@ -25,11 +25,10 @@ from situate.store.documents import digest
 from situate.store.folder import OutputFolder
 from situate.store.layout import sample_of
 
-_Drawn = Iterator[tuple[str, str]]
-"""The names of files, with their content."""
+_Drawn = Iterator[Picture]
 
 
-def write_pictures(specification: Specification, folder: OutputFolder) -> list[str]:
+def write_pictures(specification: Specification, folder: OutputFolder, project: str) -> list[str]:
     """Returns the names of the files, first that of the page which shows them all."""
     sections = {
         "Requirements": _diagrams("requirements", specification.requirements),
@@ -42,53 +41,63 @@ def write_pictures(specification: Specification, folder: OutputFolder) -> list[s
         "Scenes": _scenes(specification, folder),
         "Failed runs": _failed_runs(specification, folder),
     }
+    shown = {heading: list(drawn) for heading, drawn in sections.items()}
     files = []
-    shown: dict[str, list[str]] = defaultdict(list)
-    for heading, drawn in sections.items():
-        for name, content in drawn:
-            files.append(folder.write_picture(name, content))
-            if name.endswith(".svg"):
-                shown[heading].append(name)
-    return [folder.write_gallery(gallery_page(shown), files), *files]
+    for picture in chain.from_iterable(shown.values()):
+        files.append(folder.write_picture(picture.file, picture.content))
+        files += [folder.write_picture(picture.file_with(ending), text) for ending, text in picture.sources]
+    return [folder.write_gallery(gallery_page(project, shown), files), *files]
 
 
 def _diagrams(folder: str, requirements: Mapping[str, Requirement]) -> _Drawn:
     for name, requirement in requirements.items():
-        diagram, stem = requirement_diagram(requirement), f"{folder}/{_file_name(name)}"
-        yield f"{stem}.svg", sequence_svg(diagram, titled=True)
-        yield f"{stem}.puml", sequence_text(diagram, PLANTUML)
-        yield f"{stem}.mmd", sequence_text(diagram, MERMAID)
+        diagram = requirement_diagram(requirement)
+        yield Picture(
+            f"{folder}/{_file_name(name)}.svg",
+            sequence_svg(diagram, titled=True),
+            requirement.tags,
+            sources=((".puml", sequence_text(diagram, PLANTUML)), (".mmd", sequence_text(diagram, MERMAID))),
+            words=frozenset(_notation(diagram)),
+        )
+
+
+def _notation(diagram: Diagram) -> Iterator[str]:
+    for row in flatten(diagram.rows):
+        if isinstance(row, Arrow):
+            yield "arrow" if row.way == "whole" else row.way
+        else:
+            yield row.operator if isinstance(row, Frame) else row.heading.split()[0]
 
 
 def _site(specification: Specification) -> _Drawn:
     site = specification.site
     if site and site.roads:
         scene = Scene(test="site", objects=(*site.objects, *junctions_as_objects(specification)), links=site.links)
-        yield "site.svg", scene_svg(specification, scene, ["The site"], network_corners(site.roads))
+        yield Picture("site.svg", scene_svg(specification, scene, ["The site"], network_corners(site.roads)))
     elif site and (site.map or site.objects):
         scene = Scene(test="site", objects=site.objects, links=site.links)
-        yield "site.svg", scene_svg(specification, scene, ["The site"])
+        yield Picture("site.svg", scene_svg(specification, scene, ["The site"]))
 
 
 def _behaviours(specification: Specification) -> _Drawn:
     for name, one in specification.behaviours.items():
         lines = [*_numbered(one.events), "Then it starts again."]
-        yield f"behaviours/{_file_name(name)}.svg", fragment_svg(_title(one), one.scope, lines)
+        yield Picture(f"behaviours/{_file_name(name)}.svg", fragment_svg(_title(one), one.scope, lines))
     if specification.tolerated:
         faults = [describe_effect(fault) for fault in specification.tolerated]
-        yield "tolerate.svg", fragment_svg("Faults to be tolerated", Fragment(), faults)
+        yield Picture("tolerate.svg", fragment_svg("Faults to be tolerated", Fragment(), faults))
 
 
 def _fragments(specification: Specification) -> _Drawn:
     if specification.base:
-        yield "base.svg", _setting_svg(specification, specification.base)
+        yield Picture("base.svg", _setting_svg(specification, specification.base))
     yield from _settings(specification, "contexts", specification.contexts)
     yield from _settings(specification, "tests", specification.tests)
 
 
 def _settings(specification: Specification, folder: str, settings: Mapping[str, Setting]) -> _Drawn:
     for name, one in settings.items():
-        yield f"{folder}/{_file_name(name)}.svg", _setting_svg(specification, one)
+        yield Picture(f"{folder}/{_file_name(name)}.svg", _setting_svg(specification, one))
 
 
 def _setting_svg(specification: Specification, setting: Setting) -> str:
@@ -111,7 +120,7 @@ def _title(named: Titled) -> str:
 
 
 def _metamodel(specification: Specification) -> _Drawn:
-    yield "metamodel.svg", class_diagram(replace(specification.metamodel, signals=specification.signals))
+    yield Picture("metamodel.svg", class_diagram(replace(specification.metamodel, signals=specification.signals)))
 
 
 def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
@@ -121,7 +130,7 @@ def _scenes(specification: Specification, folder: OutputFolder) -> _Drawn:
             scene, sample = folder.suite.read_scene(id, file, specification), sample_of(file)
             stem = id if sample is None else f"{id}-{sample}"
             caption = [f"{stem}: {test.why}" if test and test.why else stem, *roles(scene), *_numbered(scene.events)]
-            yield f"scenes/{stem}.svg", scene_svg(specification, scene, caption)
+            yield Picture(f"scenes/{stem}.svg", scene_svg(specification, scene, caption))
 
 
 def _failed_runs(specification: Specification, folder: OutputFolder) -> _Drawn:
@@ -136,7 +145,9 @@ def _failed_runs(specification: Specification, folder: OutputFolder) -> _Drawn:
             scene = folder.suite.read_scene(run.test, file, specification)
             caption = f"{run.sut} violates {', '.join(violated)}"
             name = _file_name(f"{run.sut}-{run.test}-{run.name}")
-            yield f"failures/{name}.svg", run_svg(specification, scene, folder.runs.trace(run), [caption])
+            drawn = run_svg(specification, scene, folder.runs.trace(run), [caption])
+            tags = chain.from_iterable(receipt.result.requirements[one].tags for one in violated)
+            yield Picture(f"failures/{name}.svg", drawn, tuple(dict.fromkeys(tags)))
 
 
 def _numbered(events: Sequence[Event]) -> list[str]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from situate.campaign.failures import FailureKind
 from situate.coverage.triggers import window_of
 from situate.model.scenario import Requirement, Scenario
 from situate.model.specification import Specification
@@ -21,7 +20,6 @@ from situate.report.plan_svg import replay_svg
 from situate.report.sequence import requirement_diagram
 from situate.report.sequence_svg import sequence_svg
 from situate.report.value_plots import quantities_of, values_svg
-from situate.search.shrinking.shrunk import Shrunk
 from situate.store.layout import RunId
 from situate.store.results import Results
 
@@ -82,20 +80,10 @@ def _playback(
 
 def _window(requirement: Requirement | None, failure: Failure) -> tuple[float, float]:
     if requirement is None:  # a check of the net: the whole conversation led to it
-        return -math.inf, failure.triggered + SAME_TIME
+        return -math.inf, (failure.reply.t if failure.reply else failure.triggered) + SAME_TIME
     before = (requirement.trigger_within or 0) if isinstance(requirement, Scenario) else 0
     after = window_of(requirement) or 0
     return failure.triggered - max(_LEAD_IN, before / 1e6), failure.triggered + after / 1e6 + _LEAD_OUT
-
-
-def shrunk_from(kind: FailureKind, cases: Sequence[Shrunk]) -> Shrunk | None:
-    """A case that was shrunk from one of these very traces."""
-    kind_by_trace = {trace.sha256: failure.kind for trace, failure in kind.cases}
-    for case in cases:
-        is_from_here = case.requirement == kind.requirement and case.sha256 in kind_by_trace
-        if is_from_here and case.failure.kind in ("", kind_by_trace[case.sha256]):  # version 0.1 stored no kind
-            return case
-    return None
 
 
 class Reproducer:

@@ -115,6 +115,18 @@ def omissions(results: Results) -> dict[str, str]:
     return found
 
 
+def why_partial(results: Results) -> str:
+    """Why a requirement that these traces leave untested may well be tested by the project's suite."""
+    runs = results.runs
+    if results.narrowed:
+        return f"the suite is narrowed by {results.narrowed}"
+    if results.unrun or results.stopped or (runs and results.coverage.tests > len({run.test for run in runs})):
+        return "only part of the suite has run"
+    if runs and results.simulator and results.seed is None:
+        return "these are only the cases that a search has kept"
+    return ""
+
+
 def run_label(trace: TraceResult) -> str:
     """The path of a trace, after the name under which its test was written, if it was."""
     return f"{' = '.join(trace.names)} ({trace.path})" if trace.names else trace.path
@@ -201,6 +213,8 @@ def headline(results: Results) -> str:
         "satisfied in no trace": results.untested,
     }
     parts = [f"{what}: {', '.join(names)}" for what, names in findings.items() if names]
+    if results.untested and (why := why_partial(results)):
+        parts[-1] += f" ({why})"
     if broken := unfinished(results):
         parts.append(f"{counted(len(broken), 'run')} did not finish")
     if idle := lapsed(results):

@@ -7,7 +7,7 @@ is free.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -157,8 +157,8 @@ class BaseEvaluator(Generic[C]):
         trials = enumerate(map(self.trial_of, candidates))
         return [run.result for _, run in self._executor.run(trials, score_run, in_order=True)]
 
-    def keep(self, cases: Sequence[tuple[AbstractTest, C]]) -> list[StoredCase]:
-        """Makes these the tests of the search's folder, and runs them there as a campaign would.
+    def keep(self, cases: Sequence[tuple[AbstractTest, C]], beside: Collection[str] = ()) -> list[StoredCase]:
+        """Makes these the tests of the search's folder, `beside` some that it has, and runs them as a campaign would.
 
         That is outside the budget. A score that differs from the first shows a run that cannot be repeated.
         """
@@ -166,7 +166,7 @@ class BaseEvaluator(Generic[C]):
         for position, (test, _) in enumerate(cases):
             positions[test.id].append(position)
         self.folder.note_change("the search has been run again")
-        drop_other_tests(self.workspace.project, self.folder, positions)
+        drop_other_tests(self.workspace.project, self.folder, {*positions, *beside})
         stored: dict[int, tuple[RunId, str, Trial]] = {}
         for id, own in positions.items():
             written = self.store(cases[own[0]][0], [cases[position][1] for position in own])

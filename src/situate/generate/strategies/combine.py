@@ -13,6 +13,7 @@ from situate.generate.strategies.episodes import Episode, pursue_together
 from situate.generate.suite import Suite
 from situate.generate.trigger_plans import TriggerPlans, in_plan_names
 from situate.model import expression as e
+from situate.model.wording import describe_time
 
 MAX_IN_A_ROW = 4
 PAIR_TESTS = 8
@@ -34,7 +35,9 @@ def _overlaps(suite: Suite, trigger_plans: TriggerPlans) -> None:
         assert isinstance(tick, Follows)
         if suite.is_folded(goal.name):
             continue
-        why = f"Triggers {tick.requirement} while {' and '.join(name for name, _ in tick.earlier)} awaits its answer."
+        # A prompt system has answered by then, so the test can promise only the times.
+        times = " and ".join(f"{describe_time(window)} of {name}" for name, window in tick.earlier)
+        why = f"Triggers {tick.requirement} within {times}, whether or not that still awaits an answer."
         suite.pursue(goal, (replace(plan, why=why) for plan in _overlapping(suite, trigger_plans, tick)))
 
 

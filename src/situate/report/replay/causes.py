@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from situate.model import expression as e
 from situate.model.scenario import MessageStep, Requirement, Scenario
+from situate.model.verdict import Failure
 from situate.oracle.formula import PAST
 from situate.report.excerpt import SAME_TIME
 from situate.report.replay.data import Cause, Finding, Mark
@@ -15,11 +16,9 @@ _JUST_BEFORE = 1.0
 
 
 def causes_of(
-    finding: Finding, requirement: Requirement | None, marks: Sequence[Mark], driven: Collection[str]
+    finding: Finding, requirement: Requirement, marks: Sequence[Mark], driven: Collection[str]
 ) -> list[Cause]:
-    """In order of time. A net's check has no requirement."""
-    if requirement is None:
-        return _of_turn(finding, marks)
+    """In order of time."""
     found: dict[int, str] = {}
     for role, indices in _of_requirement(finding, requirement, marks, driven):
         told = {marks[index].text for index in found}
@@ -29,18 +28,23 @@ def causes_of(
     return [Cause(index, role) for index, role in sorted(found.items())]
 
 
-def _of_turn(finding: Finding, marks: Sequence[Mark]) -> list[Cause]:
-    """An input and all its answers have one time."""
+def causes_in_turn(failure: Failure, marks: Sequence[Mark]) -> list[Cause]:
+    """For a net's check. Of an answer, only the first message that the net does not permit is to blame."""
     causes = []
     for index, mark in enumerate(marks):
-        if mark.t < finding.t - SAME_TIME:
+        if mark.t < failure.triggered - SAME_TIME:
             if mark.kind == "fault":
                 causes = [Cause(index, "the last invalid input before")]
-        elif mark.t < finding.t + SAME_TIME:
+        elif mark.t < failure.triggered + SAME_TIME:
             if mark.kind in ("message", "fault"):
                 causes.append(Cause(index, "the input"))
-            elif mark.kind == "action" or mark.is_amiss:
-                causes.append(Cause(index, "the wrong answer"))
+            elif mark.is_amiss:
+                causes.append(Cause(index, "instead of an answer"))
+    reply = failure.reply
+    if reply and not reply.is_missing:
+        replies = [index for index, mark in enumerate(marks) if mark.kind == "action" and mark.t == reply.t]
+        if reply.index < len(replies):  # a long trace may have lost it
+            causes.append(Cause(replies[reply.index], "the wrong message"))
     return causes
 
 

@@ -16,7 +16,8 @@ from situate.model.trace import (
     Sent,
     Unrecorded,
 )
-from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, System
+from situate.protocol.system import INVALID_INPUT, MISTIMED_INPUT, SUT_FAILURE, System
+from situate.report.harness_notes import describe_note, is_harness_note
 from situate.report.observed_sequence import describe_fault, describe_posted
 from situate.report.replay.data import Mark
 from situate.report.svg import cut
@@ -27,7 +28,7 @@ _LETTERS = 200
 
 class Marker:
     def __init__(self, world: World, system: System | None) -> None:
-        self._world, self._has_net = world, system is not None
+        self._world = world
         signals = world.specification.signals
         self._actions = {name for name, signal in signals.items() if signal.kind == "action"}
         if system:
@@ -78,8 +79,8 @@ class Marker:
         )
 
     def _posted(self, record: Message | Sent | Delivered) -> Iterator[Mark]:
-        if self._has_net and (note := _of_harness(record)):
-            yield note
+        if is_harness_note(self._world.specification, record):
+            yield _of_harness(record)
             return
         if isinstance(record, Delivered) and record.name not in self._delayed:
             return  # it arrives as it is sent
@@ -104,23 +105,16 @@ def _of_world(t: float, text: str, *objects: str) -> Mark:
     return Mark(t=t, kind="world", text=cut(text, _LETTERS), objects=objects)
 
 
-def _of_harness(record: Message | Sent | Delivered) -> Mark | None:
+def _of_harness(record: Message | Sent | Delivered) -> Mark:
     """What a net's harness writes down is no message of either side."""
-    given = record.args.get
-    texts = {
-        IDLE_TIME: "the harness sends nothing, and listens",
-        GOAL_REACHED: f"the test has reached its goal: {given('goal')}",
-        MISTIMED_INPUT: f"the next input is invalid on purpose: {given('fault')}",
-        INVALID_INPUT: f"the harness sends an invalid input ({given('fault')}): {given('text')}",
-        SUT_FAILURE: f"the system under test {given('reason')}",
-    }
-    if record.name not in texts:
-        return None
+    text = describe_note(record)
+    if record.name == INVALID_INPUT:
+        text = f"the harness sends {text}"
     is_fault = record.name in (MISTIMED_INPUT, INVALID_INPUT)
     return Mark(
         t=record.t,
         kind="fault" if is_fault else "note",
-        text=cut(texts[record.name], 2 * _LETTERS),
+        text=cut(text, 2 * _LETTERS),
         end=record.t if is_fault else None,
         is_amiss=record.name == SUT_FAILURE,
     )

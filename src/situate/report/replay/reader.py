@@ -23,7 +23,7 @@ from situate.project.loader import Project
 from situate.recordings.with_driven import WithDriven
 from situate.report import wording
 from situate.report.excerpt import SAME_TIME
-from situate.report.replay.causes import causes_of
+from situate.report.replay.causes import causes_in_turn, causes_of
 from situate.report.replay.data import Closest, Finding, RequirementLane, Roads, RunReplay, Span
 from situate.report.replay.equipment import Equipment
 from situate.report.replay.ground import roads_of
@@ -107,7 +107,10 @@ class ReplayReader:
         driven = [track.id for track in run.tracks if track.role != "other"]
         for name, failure in failures:
             finding = _finding_of(name, failure, logs.get(name, DemandLog()))
-            finding.causes = causes_of(finding, specification.requirements.get(name), run.marks, driven)
+            if name in specification.requirements:
+                finding.causes = causes_of(finding, specification.requirements[name], run.marks, driven)
+            else:
+                finding.causes = causes_in_turn(failure, run.marks)
             run.findings.append(finding)
         return run
 

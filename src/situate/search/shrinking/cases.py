@@ -21,7 +21,7 @@ from situate.model.verdict import Failure, TraceResult
 from situate.protocol.sequence import Step
 from situate.search.evaluator import Candidate, Evaluator, SequenceEvaluator
 from situate.search.shrinking.causes import Cause, cause_of, holds
-from situate.search.shrinking.shrunk import Extent, Shrinkage, Shrunk
+from situate.search.shrinking.shrunk import Extent, Shrinkage, Shrunk, shrunk_from
 from situate.simulate.job import until_of
 from situate.store.layout import RunId
 
@@ -144,18 +144,31 @@ def kinds_of(traces: Iterable[TraceResult]) -> list[FailureKind]:
     return failure_kinds(one for one in traces if RunId.of_trace(one.path) and one.scene and not one.error)
 
 
+def standing_cases(workspace: Workspace, traces: Iterable[TraceResult]) -> list[Shrunk]:
+    """The cases that the folder has from before, of failures that these runs still show."""
+    earlier = workspace.folder.search("shrink").summary(Shrinkage)
+    if earlier is None or (earlier.model, earlier.sut) != (workspace.project.digest, workspace.setup.config.sut_name):
+        return []
+    standing = [case for kind in kinds_of(traces) for case in shrunk_from(kind, earlier.cases)]
+    return [case for case in earlier.cases if case in standing]
+
+
 def shrink_kinds(
     workspace: Workspace,
     kinds: Sequence[FailureKind],
     budget: int,
+    standing: Sequence[Shrunk],
     errors: int = 0,
     unrun: int = 0,
     seconds: float = math.inf,
 ) -> Shrinkage:
     """Each kind gets an equal share of what is left of the budget, and of the simulated `seconds`.
 
-    `errors` counts the runs that broke off, and `unrun` the tests that lack a run.
+    `errors` counts the runs that broke off, and `unrun` the tests that lack a run. The `standing` cases of other
+    failures stay in the files, so that a command for one test loses nothing. What is returned is about `kinds` alone.
     """
+    replaced = [case for kind in kinds for case in shrunk_from(kind, standing)]
+    others = [case for case in standing if case not in replaced]
     pipeline = workspace.pipeline
     if isinstance(pipeline, ScenePipeline):
         cases: _Scenes | _Sequences = _Scenes(workspace, pipeline, budget)
@@ -173,11 +186,11 @@ def shrink_kinds(
             evaluator.most_simulated = evaluator.simulated + max(
                 1.0, (seconds - evaluator.simulated) / (len(kinds) - done)
             )
-            found += _shrink(cases, kind, kind.cases, limit, found)
+            found += _shrink(cases, kind, kind.cases, limit, _ids_of(found, others))
         if isinstance(cases, _Scenes):  # a net's failures of one kind are taken to have one cause
             for kind in kinds:
-                _seek_further_causes(cases, kind, found)
-        shrunk = _keep(cases, found)
+                _seek_further_causes(cases, kind, found, others)
+        shrunk = _keep(cases, found, others)
         result = Shrinkage(
             model=workspace.project.digest,
             sut=evaluator.config.sut_name,
@@ -187,8 +200,20 @@ def shrink_kinds(
             cases=tuple(shrunk),
             warnings=tuple(evaluator.warnings),
         )
-        evaluator.folder.write_summary(result)
+        evaluator.folder.write_summary(_with_others(result, others))
     return result
+
+
+def _with_others(result: Shrinkage, others: Sequence[Shrunk]) -> Shrinkage:
+    def kinds_in(cases: Iterable[Shrunk]) -> set[tuple[str, str]]:
+        return {(case.requirement, case.failure.kind) for case in cases}
+
+    further = len(kinds_in(others) - kinds_in(result.cases))
+    return replace(result, kinds=result.kinds + further, cases=tuple(_by_cause([*others, *result.cases])))
+
+
+def _ids_of(found: Iterable[_Case], others: Iterable[Shrunk]) -> set[str]:
+    return {case.after.test.id for case in found} | {case.test for case in others}
 
 
 def _run_of(trace: TraceResult) -> RunId:
@@ -198,12 +223,11 @@ def _run_of(trace: TraceResult) -> RunId:
 
 
 def _shrink(
-    cases: _Scenes | _Sequences, kind: FailureKind, among: Sequence[_Failing], limit: int, found: Sequence[_Case]
+    cases: _Scenes | _Sequences, kind: FailureKind, among: Sequence[_Failing], limit: int, taken: Container[str]
 ) -> Iterator[_Case]:
     """The first of these failures that happens again, if any does."""
     evaluator, why = cases.evaluator, f"Shrunk from a failure of {kind.requirement}."
     spent_before, reason = evaluator.spent, "the budget ran out"
-    taken = {case.after.test.id for case in found}
     for trace, failure in among[:_TRIES]:
         run = _run_of(trace)
         try:
@@ -221,7 +245,7 @@ def _shrink(
     evaluator.warn(f"the failure of {kind.requirement} in {among[0][0].path} is not shrunk: {reason}")
 
 
-def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case]) -> None:
+def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case], others: Sequence[Shrunk]) -> None:
     """A test that holds none of the known causes goes first. A long test holds most, and may still have another."""
     untried, repeats = list(kind.cases[:_MOST_COMPARED]), 0
     while repeats < _MOST_REPEATS and cases.evaluator.left >= _WORTH_STARTING:
@@ -233,7 +257,7 @@ def _seek_further_causes(cases: _Scenes, kind: FailureKind, found: list[_Case]) 
             return
         failing = min(untried, key=lambda one: any(cases.holds(one[0], cause) for cause in known))
         untried.remove(failing)
-        further = next(_shrink(cases, kind, [failing], cases.evaluator.budget, found), None)
+        further = next(_shrink(cases, kind, [failing], cases.evaluator.budget, _ids_of(found, others)), None)
         if further is None or not further.is_minimal:  # only a minimal case has a cause to speak of
             return
         if further.after.cause in known:
@@ -253,12 +277,12 @@ def _free_id(test: str, taken: Container[str]) -> str:
     return id
 
 
-def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case]) -> list[Shrunk]:
+def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case], others: Sequence[Shrunk]) -> list[Shrunk]:
     """Writes the cases' files, and returns those that still fail. Those with one cause come together."""
     from situate.search.shrinking.scenes import failure_in
 
     evaluator = cases.evaluator
-    stored_cases = evaluator.keep([(case.after.test, case.after.candidate) for case in found])
+    stored_cases = evaluator.keep([(case.after.test, case.after.candidate) for case in found], _ids_of((), others))
     shrunk: list[Shrunk] = []
     scenes = []
     for case, stored in zip(found, stored_cases, strict=True):
@@ -288,13 +312,19 @@ def _keep(cases: _Scenes | _Sequences, found: Sequence[_Case]) -> list[Shrunk]:
         shrunk.append(one)
         scenes.append((case.after.candidate, stored.trace))
     if isinstance(cases, _Scenes):
-        shrunk = _with_texts(cases.evaluator, shrunk, scenes)
+        shrunk = _with_texts(cases.evaluator, shrunk, scenes, [case.text for case in others])
+    return _by_cause(shrunk)
+
+
+def _by_cause(shrunk: Sequence[Shrunk]) -> list[Shrunk]:
     causes = [one.cause for one in shrunk]
     return sorted(shrunk, key=lambda one: causes.index(one.cause))
 
 
-def _with_texts(evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[Candidate, str]]) -> list[Shrunk]:
-    """`scenes` has each case's candidate, and the name of its trace."""
+def _with_texts(
+    evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[Candidate, str]], earlier: Sequence[str]
+) -> list[Shrunk]:
+    """`scenes` has each case's candidate, and the name of its trace. The `earlier` texts stay in the file."""
     from situate.search.shrinking.written_tests import ShrunkScene, written_tests
 
     cases = []
@@ -304,6 +334,6 @@ def _with_texts(evaluator: Evaluator, shrunk: list[Shrunk], scenes: list[tuple[C
         cases.append(
             ShrunkScene(candidate.scene, evaluator.folder.runs.trace(run), one.requirement, one.failure, one.cause)
         )
-    texts = written_tests(evaluator, cases) if cases else []
-    evaluator.folder.write_tests("\n".join(texts))
+    texts = written_tests(evaluator, cases, earlier) if cases else []
+    evaluator.folder.write_tests("\n".join(filter(None, [*earlier, *texts])))
     return [replace(one, text=text) for one, text in zip(shrunk, texts, strict=True)]

@@ -1,9 +1,11 @@
 """What `shrink` leaves: the smallest case that it found for each kind of failure and each cause."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from situate.campaign.failures import FailureKind
 from situate.model.context import ContextObject
 from situate.model.event import Event
 from situate.model.verdict import Failure
@@ -57,3 +59,18 @@ class Shrinkage(Struct, frozen=True, kw_only=True):
         if self.kinds:
             return VIOLATED
         return UNJUDGED if self.errors or self.unrun else PASSED
+
+
+def shrunk_from(kind: FailureKind, cases: Iterable[Shrunk]) -> list[Shrunk]:
+    """The cases that were shrunk from these very failures."""
+    sources = {trace.sha256: (trace, failure) for trace, failure in kind.cases}
+    found = []
+    for case in cases:
+        if case.requirement != kind.requirement or case.sha256 not in sources:
+            continue
+        trace, failure = sources[case.sha256]
+        # An earlier version may have stored no kind, or have had other words for it.
+        is_only_kind = all(other.kind == failure.kind for other in trace.requirements[kind.requirement].failures)
+        if is_only_kind or case.failure.kind in ("", failure.kind):
+            found.append(case)
+    return found

@@ -1,6 +1,7 @@
 """Turns shrunk cases into tests that a user can paste into a .scn file, and tries each before it is offered."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from situate.search.space import first_scene
 from situate.simulate.job import until_of
 
 _decode = msgspec.json.Decoder(Record).decode_lines
+_NAME = re.compile(r"^test (`[^`]*`|\S+)", re.MULTILINE)
 
 UNCONFIRMED = "# As written here, this test has not shown the failure. Its scene file does: use 'situate keep'.\n"
 
@@ -35,9 +37,13 @@ class ShrunkScene(NamedTuple):
     cause: str
 
 
-def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene]) -> list[str]:
-    """For each case, the first form of its text that fails as the case does. If none does, the text says so."""
+def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: Iterable[str] = ()) -> list[str]:
+    """For each case, the first form of its text that fails as the case does. If none does, the text says so.
+
+    Their names differ from those in the earlier texts that they will stand `beside`.
+    """
     specification, taken = evaluator.config.specification, set(evaluator.config.specification.tests)
+    taken.update(name.strip("`") for text in beside for name in _NAME.findall(text))
     forms: list[list[str]] = []
     names = []
     for case in cases:
