@@ -36,6 +36,7 @@ class Request:
     until_covered: bool = False
     fail_fast: bool = False  # no further test is run after the first that fails
     time_limit: TimeLimit | None = None  # the workspace's, if it has one
+    keeps_suite: bool = False  # it is not generated again if the folder has this very one
 
     @property
     def goes_on(self) -> bool:

@@ -77,7 +77,7 @@ def run_suite(workspace: Workspace, request: Request, news: News = lambda news: 
 def _run_asked(workspace: Workspace, runner: SuiteRunner, request: Request) -> dict[RunId, TraceResult]:
     suite = workspace.folder.suite
     generated: Mapping[str, Any] = {}
-    if request.goes_on:
+    if request.goes_on or (request.keeps_suite and not request.tests):
         generated = suite_to_go_on_with(workspace, request)
     elif not (request.tests and holds_tests(workspace, request.tests)):
         generated = generate_suite(workspace, request).tests
@@ -155,7 +155,7 @@ def _run_in_rounds(
 ) -> dict[RunId, TraceResult]:
     from situate.campaign.encounters import EncounterRounds
 
-    kept = workspace.folder.further().kept if request.goes_on else ()
+    kept = workspace.folder.further().kept if request.goes_on or request.keeps_suite else ()
     ids = (*generated, *(id for id in workspace.folder.suite.ids() if id in kept or not is_timed(id)))
     suite = {id: generated.get(id) for id in ids}
     return EncounterRounds(workspace).run(suite, request, partial(_run, workspace, runner, request=request))

@@ -10,7 +10,7 @@ from situate.cli import protocol
 
 _COMMANDS = (
     "init check run metamodel generate concretise simulate evaluate coverage report view keep draw bag bundle verify "
-    "shrink explain falsify repair weights assess lsp"
+    "compare shrink explain falsify repair weights assess lsp"
 )
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -9,6 +9,7 @@ from situate.commands.assess import assess_suite
 from situate.commands.bag import save_bags
 from situate.commands.bundle import bundle_results, verify_bundle
 from situate.commands.check import Checked, check_project
+from situate.commands.compare import compare_folders, compare_systems
 from situate.commands.concretise import Concretised, concretise_tests
 from situate.commands.coverage import measure_coverage
 from situate.commands.draw import Pictures, draw_project
@@ -27,6 +28,7 @@ from situate.commands.shrink import shrink_failures
 from situate.commands.simulate import simulate_tests
 from situate.commands.view import Served, serve_report
 from situate.commands.weights import cover_weights
+from situate.compare.comparison import Comparison
 from situate.coverage.summary import Coverage
 from situate.evidence.checking import Verification
 from situate.model.verdict import Failure, Judgement, TraceResult
@@ -49,6 +51,7 @@ __all__ = [
     "Campaign",
     "Checked",
     "CommandError",
+    "Comparison",
     "Concretised",
     "Conversion",
     "Coverage",
@@ -83,6 +86,8 @@ __all__ = [
     "assess_suite",
     "bundle_results",
     "check_project",
+    "compare_folders",
+    "compare_systems",
     "concretise_tests",
     "cover_weights",
     "draw_project",

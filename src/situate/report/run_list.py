@@ -101,11 +101,12 @@ def worst_first(traces: Iterable[TraceResult]) -> list[TraceResult]:
 
 
 class RowMaker:
-    def __init__(self, specification: Specification, requirements: Iterable[str], goals: GoalTable) -> None:
+    def __init__(self, specification: Specification | None, requirements: Iterable[str], goals: GoalTable) -> None:
+        """Without the specification, no scenario has a margin."""
         self._columns = {name: column for column, name in enumerate(requirements)}
         self._goals = goals
         self._deadlines = {}
-        for name, requirement in specification.requirements.items():
+        for name, requirement in specification.requirements.items() if specification else ():
             if name in self._columns and isinstance(requirement, s.Scenario) and _can_be_early(requirement):
                 self._deadlines[name] = requirement.deadline or 0
 

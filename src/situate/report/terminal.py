@@ -27,11 +27,16 @@ _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "satisfied": "gree
 _EXAMPLES = 3
 
 
+def plain_console() -> Console:
+    """One that takes no text for markup."""
+    return Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
 def print_results(results: Results) -> None:
-    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console = plain_console()
     if len(results.sources) > 1:
         for source in results.sources:
-            console.print(_printable(describe_source(source)))
+            console.print(printable(describe_source(source)))
             console.print(_table(source.requirements), soft_wrap=False)
             console.print()
         console.print("All together")
@@ -65,14 +70,14 @@ def print_results(results: Results) -> None:
 def print_verification(results: Results | None, problems: Sequence[str], sha256: str) -> None:
     """`results` are those that a bundle has been found to show."""
     if results is None:
-        print(*map(_printable, problems), "The bundle does not verify.", sep="\n")
+        print(*map(printable, problems), "The bundle does not verify.", sep="\n")
         return
-    print(*map(_printable, evidence_lines(results)), "", sep="\n")
+    print(*map(printable, evidence_lines(results)), "", sep="\n")
     print_results(results)
     print(f"\nThe bundle verifies: these results follow from its traces and its model.\nIts SHA-256 is {sha256}.")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A name or a label from somebody else's bundle must not forge a line, or steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 

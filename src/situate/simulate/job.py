@@ -64,11 +64,15 @@ class Job(Struct, frozen=True):
 
 
 def until_of(config: RunConfig, scene: Scene) -> float:
+    return latest_end(config.specification, config.simulation, scene)
+
+
+def latest_end(specification: Specification, simulation: SimulationSettings, scene: Scene) -> float:
     """The time after which the test demands nothing new, unless its missions are done before."""
     if scene.until is not None:
         return scene.until
-    base = config.specification.base
-    duration = base.duration if base and base.duration is not None else config.simulation.duration
+    base = specification.base
+    duration = base.duration if base and base.duration is not None else simulation.duration
     return max([duration, *(time + AFTERMATH for time in earliest_times(scene.events))])
 
 

@@ -27,6 +27,8 @@ from situate.store.suite import StoredSuite
 
 T = TypeVar("T")
 
+_COMPARISON = (layout.COMPARISON, layout.COMPARISON_PAGE)
+
 
 class OutputFolder:
     """Hold `lock()` to write. Reading needs no lock, since every state that a writer leaves is a true one."""
@@ -37,6 +39,7 @@ class OutputFolder:
         self.suite = StoredSuite(self.files)
         self.runs = StoredRuns(self.files)
         self.page = path / layout.PAGE
+        self.comparison_page = path / layout.COMPARISON_PAGE
         self.gallery = path / layout.GALLERY
 
     def lock(self, *, wait: bool = False) -> AbstractContextManager[None]:
@@ -188,12 +191,22 @@ class OutputFolder:
     def write_page(self, html: str) -> None:
         self.files.write(layout.PAGE, html.encode(errors="surrogateescape"))
 
+    def write_comparison(self, comparison: object, html: str) -> None:
+        self.files.write(layout.COMPARISON_PAGE, html.encode(errors="surrogateescape"))
+        self.files.write(layout.COMPARISON, as_json(comparison))
+
+    def withdraw_comparison(self) -> None:
+        """The first step of a comparison, so that one which stops early leaves no older all-clear."""
+        if any(map(self.files.exists, _COMPARISON)):
+            with self.lock():
+                self.files.remove(_COMPARISON)
+
     def withdraw_results(self, reason: str, *, sut: str | None = None, junit: bytes | None = None) -> None:
         """Leaves results that say only why there are none, and `junit` or no JUnit file.
 
         They still list the recordings, which nothing else does. `sut` names the system that is about to run.
         """
-        self.files.remove([layout.JUNIT, layout.PAGE])
+        self.files.remove([layout.JUNIT, layout.PAGE, *_COMPARISON])
         old = self.results()
         last = old.sut
         with suppress(InputError):  # a damaged plan is told of later, and must not leave the old pass standing

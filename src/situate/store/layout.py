@@ -12,6 +12,7 @@ LEDGER, LOCK = ".situate-files", ".situate-lock"
 METAMODEL, GOALS, PLAN = "metamodel.ecore", "goals.json", "plan.json"
 FURTHER = "further.json"
 RESULTS, JUNIT, PAGE = "results.json", "junit.xml", "report.html"
+COMPARISON, COMPARISON_PAGE = "compare.json", "compare.html"
 
 TESTS = "tests"
 CONTEXT, CONTEXT_XMI, SEQUENCE, RETIRED = "context.json", "context.xmi", "sequence.json", "retired.txt"
