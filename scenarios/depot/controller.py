@@ -55,6 +55,7 @@ class Controller:
         for message in sorted(observation["messages"], key=lambda message: message["name"] == "eStop"):
             self.handle(message["name"], message["args"], message["from"])
         self.mind_battery()
+        self.mind_parking_place()
         speed, turn = self.drive(sensors)
         self.finish_trip(sensors["speed"])
         self.actions += self.right_of_way.questions(self.now)
@@ -113,6 +114,13 @@ class Controller:
             self.say("declined", target=self.job)
             self.job = None
             self.pilot = Pilot(self.floor, self.charger)
+
+    def mind_parking_place(self):
+        """A robot that is switched on in a bottleneck lets no other in, even while it has no job."""
+        if self.pilot is None and self.locator.position is not None:
+            for place in self.bottlenecks:
+                if place.distance(self.locator.position) <= INSIDE:
+                    self.right_of_way.occupy(place.name, self.now)
 
     def finish_trip(self, speed):
         if self.pilot is None or not self.pilot.is_there or abs(speed) > STANDING:
