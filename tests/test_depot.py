@@ -82,6 +82,17 @@ def test_no_test_is_written_and_each_has_a_mission(out):
 
 
 @pytest.mark.slow
+@pytest.mark.long
+def test_a_further_robot_starts_clear_of_the_passage_as_the_subject_does(tmp_path):
+    situate.generate_tests(DEPOT, out=tmp_path, seed=4)  # which has a route too short for a later start
+    situate.concretise_tests(DEPOT, out=tmp_path, seed=4)
+    objects = [one for file in tmp_path.glob("tests/*/scene*.json") for one in json.loads(file.read_bytes())["objects"]]
+    further = [one for one in objects if one["id"] == "robot1"]
+    assert len(further) > 20
+    assert [one for one in further if 5.5 < one["x"] < 9.5 and 2 < one["y"] < 3.1] == []
+
+
+@pytest.mark.slow
 def test_generated_tests_convict_each_flawed_system_and_pass_the_sound_one(out):
     convicting = {sut: first_to_convict(out, sut) for sut in GOALS}
     assert [sut for sut, test in convicting.items() if test is None] == []

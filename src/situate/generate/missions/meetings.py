@@ -131,9 +131,7 @@ def _passing(
 ) -> Iterator[tuple[Route, WayPoint]]:
     """The routes that can start at one of these points, and whose way from there leads through that place."""
     for route in routes:
-        # What the base scene asks of the subject's start is wise for any robot, unless it fixes that start.
-        is_free = route.start_before(route.way.length) > route.pace.near
-        valid = (point for point in starts[: 2 * MAX_STARTS : 2] if route.can_start(point, as_subject=is_free))
+        valid = (point for point in starts[: 2 * MAX_STARTS : 2] if route.can_start(point, as_subject=False))
         start = next(valid, None)
         way = route.way_from(start) if start else None
         if start and way and way.passes(through.place, route.pace.near / 2):

@@ -107,7 +107,7 @@ class Route:
         return bool(evaluate(self._world, condition))
 
     def can_start(self, point: WayPoint, *, as_subject: bool = True) -> bool:
-        """Whether the mission's conditions let a robot start there; for the subject, those of the base scene too."""
+        """Whether the conditions of the mission and of the base scene let a robot start there."""
         start = point._replace(travelled=0.0, x=round(point.x, 2), y=round(point.y, 2))
         conditions = self._subjects_start if as_subject else self._peers_start
         return all(self.holds(condition, start, 0.0) for condition in conditions)
@@ -123,11 +123,19 @@ class Route:
     def _start_conditions(self, *, as_subject: bool) -> list[Expression]:
         specification = self.agency.specification
         of_base = specification.base.fragment.conditions if specification.base else ()
-        own = [one for one in self.mission.fragment.conditions if as_subject or one not in of_base]
-        conditions = [e.rename(one, self.targets) for one in own if e.is_spatial(one)]
+        conditions = []
+        for one in filter(e.is_spatial, self.mission.fragment.conditions):
+            condition = e.rename(one, self.targets)
+            # What the base scene asks of the subject's start is wise for any robot, unless it fixes that start.
+            if as_subject or one not in of_base or self._holds_further_on(condition):
+                conditions.append(condition)
         conditions += [one.condition for one in specification.constraints.values() if e.is_spatial(one.condition)]
         has_room = e.Compare(">=", e.Measure("clearance", (self.robot,)), e.Constant(ROOM_TO_START))
         return [has_room, *conditions]
+
+    def _holds_further_on(self, condition: Expression) -> bool:
+        further = (point for point in self.way.points if point.travelled > self.pace.near)
+        return any(self.holds(condition, point._replace(travelled=0.0), 0.0) for point in further)
 
     def start_before(self, travelled: float) -> float:
         """The last point up to that far along the way at which the subject can start instead."""
