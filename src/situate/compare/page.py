@@ -35,7 +35,7 @@ def comparison_page(comparison: Comparison, pairing: Pairing, project: Project |
     standings = {**pairing.old.results.requirements, **pairing.new.results.requirements}
     requirements = [RequirementRow(name, one.title, one.tags) for name, one in standings.items()]
 
-    maker = RowMaker(project and project.specification, standings, GoalTable(()))
+    maker = RowMaker(project.specification if project else None, standings, GoalTable(()))
     readers = {whose: ReplayReader(project, side.folder) for whose, side in sides.items()} if project else {}
     labels = {"old": comparison.old.label, "new": comparison.new.label}
     rows = {}

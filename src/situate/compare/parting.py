@@ -21,6 +21,8 @@ from situate.model.trace import (
     Record,
     Sent,
 )
+from situate.protocol.system import NOTES
+from situate.report.harness_notes import describe_note
 from situate.report.observed_sequence import describe_posted
 from situate.report.replay.marks import describe_link
 
@@ -96,6 +98,8 @@ class _Cursor:
 
     def _take(self, record: Record) -> Iterator[_Happening]:
         match record:
+            case Message() if record.name in NOTES and not self.driven:  # a net's trace
+                yield describe_note(record), None, None
             case Message() | Sent():
                 yield describe_posted(record), record.sender, record.receiver
             case Appeared():

@@ -12,8 +12,8 @@ KINDS = {
     "mended": "Mended",
     "still_failing": "Still failing",
 }
-RATE_HEADINGS = ("failing tests", "of", "old", "new", "worse", "better", "p")
-SHIFT_HEADINGS = ("median", "worst", "worse", "better", "largest change")
+RATE_HEADINGS = ("requirement", "tests", "old fails", "new fails", "worse", "better", "p")
+SHIFT_HEADINGS = ("median", "worst", "worse", "better")
 
 
 def answer(comparison: Comparison) -> str:
@@ -78,20 +78,22 @@ def describe_chance(comparison: Comparison) -> Iterator[str]:
 
 def rate_cells(rate: Rate) -> list[str]:
     counts = rate.tests, rate.old_failing, rate.new_failing, rate.worse, rate.better
-    return [rate.requirement or "any requirement", *map(str, counts), f"{rate.p:.2g}"]
+    return [rate.requirement or "(any)", *map(str, counts), f"{rate.p:.2g}"]
 
 
 def shift_cells(shift: Shift | None) -> list[str]:
     if shift is None:
         return ["–"] * len(SHIFT_HEADINGS)
-    move = shift.largest
     return [
         _from_to(shift.old_median, shift.new_median, shift.unit),
         _from_to(shift.old_worst, shift.new_worst, shift.unit),
         str(shift.worse),
         str(shift.better),
-        f"{_from_to(move.old, move.new, shift.unit)} in {test_label(move)}" if move else "–",
     ]
+
+
+def describe_move(move: Move, unit: str) -> str:
+    return f"{_from_to(move.old, move.new, unit)} in {test_label(move)}"
 
 
 def done_cell(times: MissionTimes) -> str:
