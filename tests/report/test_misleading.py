@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import situate
 from situate.campaign.results import results_of
+from situate.model.context import AbstractTest
 from situate.model.verdict import Judgement, TraceResult
 from situate.report.aims import Aims
 from situate.report.junit import Waivers, junit
@@ -90,7 +91,16 @@ def test_a_run_that_misses_the_aim_of_its_test_says_so(project):
     aimed = ("Pong during Horn", "class Worker")
     assert aims.unmet(why, aimed, run_of("a")) == "This run did not bring about “Pong during Horn”."
     assert aims.unmet(why, aimed, run_of("a", aimed[:1])) == ""
+    quoted = aims.unmet("Triggers Pong in Go after stop.", ("Pong in Go", "Pong in Go after stop", *aimed), run_of("a"))
+    assert quoted == "This run did not bring about “Pong in Go after stop”."
     assert aims.unmet("Drawn at random.", aimed, run_of("a")) == ""
+
+
+def test_the_table_of_runs_says_so_too(project, tmp_path):
+    test = AbstractTest(id="a", why="The smallest test in which Pong is triggered.", goals=("Pong is triggered",))
+    OutputFolder(tmp_path).suite.write(test)
+    page = page_of(project, results_of(project, [run_of("a")]), tmp_path)
+    assert "This run did not bring about “Pong is triggered”." in page.get_element_by_id("matrix").text_content()
 
 
 @pytest.mark.slow

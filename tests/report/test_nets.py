@@ -9,6 +9,7 @@ import msgspec
 import pytest
 from lxml import html
 from msgspec.structs import replace
+from playwright.sync_api import expect
 
 import situate
 from situate.model.trace import End, Message
@@ -27,6 +28,7 @@ from situate.report.observed_sequence import observed_diagram
 from situate.report.replay.reader import ReplayReader
 from situate.report.sequence import Arrow
 from situate.store.folder import OutputFolder
+from tests.report.conftest import opened
 
 FLEET = Path(__file__).parents[2] / "scenarios/fleet"
 VEHICLE, MANAGER = "link[1].vehicle", "link[1].manager"
@@ -181,21 +183,24 @@ def test_only_the_first_message_that_the_net_does_not_permit_is_marked(fleet, an
     assert rows[-1].heading == ("violated" if marked else "missing")
 
 
-@pytest.mark.parametrize("requirement", ["net.alive", "Acknowledges"])
-def test_the_notes_of_the_harness_are_no_messages_of_the_vehicle(fleet, requirement):
+@pytest.mark.parametrize(
+    ("requirement", "manager", "vehicle"), [("net.alive", MANAGER, VEHICLE), ("Acknowledges", "Manager", "Vehicle")]
+)
+def test_the_notes_of_the_harness_are_no_messages_of_the_vehicle(fleet, requirement, manager, vehicle):
     messages = conversation(from_vehicle(1, "sutFailure", how="crashed", reason="exited"))
     _, failure = judged(fleet, messages)
     rows = rows_of(fleet, messages, requirement, replace(failure, reason=""))
-    arrows = [(row.sender.lower()[-7:], row.label) for row in rows if isinstance(row, Arrow)]
+    arrows = [(row.sender, row.label) for row in rows if isinstance(row, Arrow)]
     assert arrows == [
-        ("manager", "invalidInput(an empty line)"),
-        ("vehicle", "complaint()"),
-        ("manager", "position(2, 0)"),
+        (manager, "invalidInput(an empty line)"),
+        (vehicle, "complaint()"),
+        (manager, "position(2, 0)"),
     ]
     assert any(getattr(row, "lines", None) == ("the system under test exited",) for row in rows)
 
 
-def test_the_card_and_the_replay_mark_the_same_message(fleet, tmp_path):
+@pytest.mark.slow
+def test_the_card_and_the_replay_mark_the_same_message(fleet, browser, tmp_path):
     records = [*conversation(ACK, CLAIM, from_vehicle(2, "arrived", station=0)), End(4)]
     (tmp_path / "t.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
     (trace,) = situate.evaluate_traces(fleet, tmp_path / "t.jsonl", out=tmp_path).traces
@@ -205,7 +210,11 @@ def test_the_card_and_the_replay_mark_the_same_message(fleet, tmp_path):
     replay = ReplayReader(fleet, OutputFolder(tmp_path)).replay(replace(trace, path="t.jsonl"))
     (finding,) = replay.findings
     assert {cause.role: replay.marks[cause.mark].text for cause in finding.causes} == {
-        "the last invalid input before": "the harness sends invalidInput(an empty line)",
+        "the last invalid input before": "invalidInput(an empty line)",
         "the input": "position(2, 0)",
         "the wrong message": "arrived(0)",
     }
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
+        expect(page.locator("#goals tbody tr").first).to_contain_text("net.recovery")  # what its runs violate
+        page.click("a.opens")
+        expect(page.locator(".conversation .wrong text:not(.time)")).to_have_text("arrived(0)")

@@ -4,7 +4,7 @@ A test's reason is written before any run, and a run may go otherwise: the robot
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from situate.coverage.goal import Follows, Triggers
 from situate.coverage.goals import list_goals
@@ -23,19 +23,22 @@ class Aims:
             elif isinstance(goal.tick, Follows):
                 self._requirements[goal.name] = [goal.tick.requirement, *dict(goal.tick.earlier)]
 
-    def unmet(self, why: str, aimed: Iterable[str], trace: TraceResult) -> str:
+    def unmet(self, why: str, aimed: Sequence[str], trace: TraceResult) -> str:
         """A sentence, or nothing. A long test has many goals by the way, so only those count that `why` speaks of."""
-        covered = set(trace.covered)
-        missed = []
-        for goal in aimed:
-            names = self._requirements.get(goal)
-            if names and goal not in covered and all(_is_named(name, why) for name in names):
-                missed.append(f"“{goal}”")
+        missed = [f"“{goal}”" for goal in self._spoken_of(why, aimed) if goal not in trace.covered]
         if not missed:
             return ""
         more = f" and {len(missed) - _NAMED} more" if len(missed) > _NAMED else ""
         return f"This run did not bring about {', '.join(missed[:_NAMED])}{more}."
 
+    def _spoken_of(self, why: str, aimed: Sequence[str]) -> list[str]:
+        """The goals that it quotes; or else those of the requirements that it names."""
+        quoted = [goal for goal in aimed if _is_named(goal, why)]
+        if quoted:  # "R in Deliver" is only a part of "R in Deliver after stop"
+            return [goal for goal in quoted if not any(goal != other and goal in other for other in quoted)]
+        of_triggers = (goal for goal in aimed if goal in self._requirements)
+        return [goal for goal in of_triggers if all(_is_named(name, why) for name in self._requirements[goal])]
+
 
 def _is_named(name: str, text: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from situate.model.site import Site
 from situate.report.html import page_environment
 
 MOST_BYTES = 8_000_000
@@ -29,7 +30,7 @@ class Picture:
         return Markup(re.sub("</(text|title)>", " ", self.content)).striptags()
 
 
-def gallery_page(project: str, sections: Mapping[str, Sequence[Picture]]) -> str:
+def gallery_page(project: str, site: Site | None, sections: Mapping[str, Sequence[Picture]]) -> str:
     """`sections` has the pictures that stand under each heading."""
     held, room = {}, MOST_BYTES
     tags: set[str] = set()
@@ -41,4 +42,4 @@ def gallery_page(project: str, sections: Mapping[str, Sequence[Picture]]) -> str
                 held[picture.file] = Markup(picture.content)  # `svg.element` has escaped users' text
     shown = {heading: pictures for heading, pictures in sections.items() if pictures}
     template = page_environment().get_template("gallery.html.j2")
-    return template.render(project=project, sections=shown, held=held, tags=sorted(tags))
+    return template.render(project=project, site=site, sections=shown, held=held, tags=sorted(tags))

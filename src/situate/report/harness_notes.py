@@ -5,9 +5,13 @@ from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, MIST
 from situate.report.excerpt import Posted
 
 
+def has_harness(specification: Specification) -> bool:
+    return NOTES.keys() <= specification.signals.keys()
+
+
 def is_harness_note(specification: Specification, record: Posted) -> bool:
     """A project without a net may have a message of its own with one of these names."""
-    return record.name in NOTES and NOTES.keys() <= specification.signals.keys()
+    return record.name in NOTES and has_harness(specification)
 
 
 def describe_note(record: Posted) -> str:

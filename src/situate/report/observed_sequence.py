@@ -14,7 +14,7 @@ from situate.model.wording import describe_time
 from situate.protocol.system import GOAL_REACHED, IDLE_TIME, INVALID_INPUT, SUT_FAILURE
 from situate.report import svg
 from situate.report.excerpt import Excerpt, Posted
-from situate.report.harness_notes import describe_note, is_harness_note
+from situate.report.harness_notes import describe_note, has_harness, is_harness_note
 from situate.report.sequence import Arrow, Diagram, Note, Tone, message_of, requirement_diagram
 from situate.report.wording import counted
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
@@ -159,10 +159,14 @@ def _rows(
     """One for each run of equal messages. Lifelines have the requirement's names, unless those would hide an object."""
     failure = excerpt.failure
     insides = {_ends(specification, message)[0] for message in messages if _was_sent(specification, message)}
+    outsides = {_ends(specification, message)[1] for message in messages if _was_sent(specification, message)}
     alone = len({*insides, *excerpt.animation.driven} - {None}) <= 1  # only one is under test
     wrong = _wrong_reply(specification, messages, failure)
     written = _written_ends(specification, requirement)
     subject = next((inside for inside, _ in written.values()), _INSIDE)
+    partners = {outside for _, outside in written.values()}
+    # A net's one partner has the name of its module in the trace, and whichever the scenario gives it.
+    partner = partners.pop() if has_harness(specification) and len(partners) == len(outsides) == 1 else None
     named = {one.name for one in (_signals(requirement) if requirement else messages)}
     quoted = {step.name for step in _message_steps(requirement) if f"`{step.text}`" in failure.reason}
     involved = {failure.robot, *(id for id in failure.binding.values() if id in excerpt.animation.driven)}
@@ -185,7 +189,9 @@ def _rows(
         inside, outside = _ends(specification, message)
         if inside is None or (alone and written):
             inside = subject
-        if not outside:
+        if partner:
+            outside = partner
+        elif not outside:
             outside = written[message.name][1] if message.name in written else _OUTSIDE
         sender, receiver = (inside, outside) if _is_action(specification, message.name) else (outside, inside)
         is_malformed = is_harness_note(specification, message)

@@ -26,6 +26,7 @@ from situate.store.folder import OutputFolder
 from situate.store.layout import sample_of
 
 _Drawn = Iterator[Picture]
+_OPERATORS = re.compile(r"\b(occurs|always|eventually|until|once|historically|since)\b")
 
 
 def write_pictures(specification: Specification, folder: OutputFolder, project: str) -> list[str]:
@@ -46,7 +47,7 @@ def write_pictures(specification: Specification, folder: OutputFolder, project: 
     for picture in chain.from_iterable(shown.values()):
         files.append(folder.write_picture(picture.file, picture.content))
         files += [folder.write_picture(picture.file_with(ending), text) for ending, text in picture.sources]
-    return [folder.write_gallery(gallery_page(project, shown), files), *files]
+    return [folder.write_gallery(gallery_page(project, specification.site, shown), files), *files]
 
 
 def _diagrams(folder: str, requirements: Mapping[str, Requirement]) -> _Drawn:
@@ -65,8 +66,11 @@ def _notation(diagram: Diagram) -> Iterator[str]:
     for row in flatten(diagram.rows):
         if isinstance(row, Arrow):
             yield "arrow" if row.way == "whole" else row.way
+        elif isinstance(row, Frame):
+            yield row.operator
         else:
-            yield row.operator if isinstance(row, Frame) else row.heading.split()[0]
+            yield row.heading.split()[0]
+            yield from _OPERATORS.findall(" ".join(row.lines))
 
 
 def _site(specification: Specification) -> _Drawn:

@@ -13,6 +13,7 @@ from situate.model.verdict import TraceResult
 from situate.model.wording import describe_event
 from situate.oracle.demand_log import DemandLog
 from situate.report import wording
+from situate.report.aims import Aims
 from situate.report.goal_table import GoalRow, GoalTable
 from situate.report.svg import cut
 from situate.semantics.paths import Watch, all_steps, assert_paths
@@ -105,6 +106,7 @@ class RowMaker:
         """Without the specification, no scenario has a margin."""
         self._columns = {name: column for column, name in enumerate(requirements)}
         self._goals = goals
+        self._aims = Aims(specification)
         self._deadlines = {}
         for name, requirement in specification.requirements.items() if specification else ():
             if name in self._columns and isinstance(requirement, s.Scenario) and _can_be_early(requirement):
@@ -138,7 +140,7 @@ class RowMaker:
             verdicts=verdicts,
             margins=margins,
             failures=failures,
-            why=cut(" ".join(filter(None, _remarks(trace, test))), _SENTENCES),
+            why=cut(" ".join(filter(None, _remarks(trace, test, self._aims))), _SENTENCES),
             error=cut(trace.error or "; ".join(trace.departures), _SENTENCES),
             contents=test.contents if test else "",
             covered=self._goals.digits(trace.covered),
@@ -158,9 +160,9 @@ def _can_be_early(scenario: s.Scenario) -> bool:
     return bool(scenario.deadline) and not waits
 
 
-def _remarks(trace: TraceResult, test: TestSummary | None) -> Iterator[str]:
+def _remarks(trace: TraceResult, test: TestSummary | None, aims: Aims) -> Iterator[str]:
     if test:
-        yield from (test.why, test.roles)
+        yield from (test.why, aims.unmet(test.why, test.goals, trace), test.roles)
     yield from (f"Its {one.reason}." for one in trace.missed)
     if unplanned := [name for name in trace.broken if not (test and name in test.violates)]:
         yield f"The trace breaks {', '.join(unplanned)}."

@@ -75,7 +75,8 @@ def sequence_text(diagram: Diagram, notation: Notation) -> str:
                 case Frame():
                     opening, parting = notation.frames[row.operator]
                     for index, (guard, inner) in enumerate(row.operands):
-                        yield f"{parting if index else opening} {escape(guard.strip('[]'))}".rstrip()
+                        bare = guard.removeprefix("[").removesuffix("]")  # both tools add the brackets
+                        yield f"{parting if index else opening} {escape(bare)}".rstrip()
                         yield from (f"  {line}" for line in written(inner))
                     yield "end"
 

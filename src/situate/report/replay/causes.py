@@ -6,6 +6,7 @@ from situate.model import expression as e
 from situate.model.scenario import MessageStep, Requirement, Scenario
 from situate.model.verdict import Failure
 from situate.oracle.formula import PAST
+from situate.protocol.system import INVALID_INPUT, MISTIMED_INPUT
 from situate.report.excerpt import SAME_TIME
 from situate.report.replay.data import Cause, Finding, Mark
 from situate.semantics.paths import all_steps, assert_paths, trigger_paths
@@ -33,18 +34,18 @@ def causes_in_turn(failure: Failure, marks: Sequence[Mark]) -> list[Cause]:
     causes = []
     for index, mark in enumerate(marks):
         if mark.t < failure.triggered - SAME_TIME:
-            if mark.kind == "fault":
+            if mark.name in (INVALID_INPUT, MISTIMED_INPUT):
                 causes = [Cause(index, "the last invalid input before")]
         elif mark.t < failure.triggered + SAME_TIME:
             if mark.kind in ("message", "fault"):
                 causes.append(Cause(index, "the input"))
             elif mark.is_amiss:
-                causes.append(Cause(index, "instead of an answer"))
+                causes.append(Cause(index, "instead of an answer", is_wrong=True))
     reply = failure.reply
     if reply and not reply.is_missing:
         replies = [index for index, mark in enumerate(marks) if mark.kind == "action" and mark.t == reply.t]
         if reply.index < len(replies):  # a long trace may have lost it
-            causes.append(Cause(replies[reply.index], "the wrong message"))
+            causes.append(Cause(replies[reply.index], "the wrong message", is_wrong=True))
     return causes
 
 

@@ -93,6 +93,7 @@ class RequirementLane(Struct, kw_only=True):
 class Cause(Struct):
     mark: int  # an index into the run's marks
     role: str  # what it has to do with the failure
+    is_wrong: bool = False  # it is the failure itself, and not only a lead
 
 
 class Finding(Struct, kw_only=True):

@@ -106,15 +106,18 @@ def _of_world(t: float, text: str, *objects: str) -> Mark:
 
 
 def _of_harness(record: Message | Sent | Delivered) -> Mark:
-    """What a net's harness writes down is no message of either side."""
-    text = describe_note(record)
+    """What a net's harness writes down is no message of either side, but for the malformed line that it sends."""
+    text = cut(describe_note(record), 2 * _LETTERS)
     if record.name == INVALID_INPUT:
-        text = f"the harness sends {text}"
-    is_fault = record.name in (MISTIMED_INPUT, INVALID_INPUT)
+        return Mark(
+            t=record.t, kind="message", text=text, name=record.name, sender=record.sender, receiver=record.receiver
+        )
+    is_fault = record.name == MISTIMED_INPUT
     return Mark(
         t=record.t,
         kind="fault" if is_fault else "note",
-        text=cut(text, 2 * _LETTERS),
+        text=text,
+        name=record.name,
         end=record.t if is_fault else None,
         is_amiss=record.name == SUT_FAILURE,
     )

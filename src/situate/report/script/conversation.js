@@ -58,7 +58,11 @@ export class Conversation {
   show() {
     const { lastMark, finding, marks } = this.player;
     if (finding !== this.finding) {
-      for (const [index, row] of this.rows.entries()) row.classList.toggle("cause", this.player.isCause(marks[index]));
+      for (const [index, row] of this.rows.entries()) {
+        const cause = finding?.causes.find(({ mark }) => mark === marks[index]);
+        row.classList.toggle("cause", Boolean(cause));
+        row.classList.toggle("wrong", Boolean(cause?.is_wrong));
+      }
       this.finding = finding;
     }
     this.current?.classList.remove("current");

@@ -3,7 +3,7 @@
 import { address } from "./address.js";
 import { badge, byId, fill, make, quoting } from "./dom.js";
 import { Pager } from "./pager.js";
-import { hasFailed, hasGoal } from "./rows.js";
+import { hasFailed, hasGoal, violatedIn } from "./rows.js";
 import { folded, matcher } from "./words.js";
 
 const PAGE = 20;
@@ -41,6 +41,8 @@ export class GoalTable {
     const number = this.list.goals.indexOf(goal);
     const runs = this.list.runs.filter((row) => hasGoal(row.covered, number));
     const failed = runs.filter(hasFailed).length;
+    // A goal about one requirement may be red for the failure of another.
+    const violated = violatedIn(this.list, runs).join(", ");
     const link = (words, show) =>
       make("a", { href: address("runs", { goal: goal.name, show }), title: goal.name }, words);
     const { tone, words } = GOAL_STATES[goal.state];
@@ -51,6 +53,7 @@ export class GoalTable {
       make("td", {}, badge(tone, words)),
       make("td", { className: "number" }, String(runs.length)),
       make("td", { className: "number" }, failed ? link(String(failed), "failed") : "–"),
+      make("td", { className: "failed" }, violated),
     );
   }
 }

@@ -24,7 +24,7 @@ export class Player {
     this.markTimes = this.marks.map(({ t }) => t);
     this.findings = runs.flatMap((run, index) =>
       run.findings.map((finding) => {
-        const causes = finding.causes.map(({ mark, role }) => ({ mark: own[index][mark], role }));
+        const causes = finding.causes.map((cause) => ({ ...cause, mark: own[index][cause.mark] }));
         return { ...finding, run, causes };
       }),
     );

@@ -17,6 +17,12 @@ export function rank(row) {
   return row.error || verdictsOf(row).includes("i") ? 1 : 2;
 }
 
+/** The names of the requirements that any of these runs violates. */
+export function violatedIn(list, rows) {
+  const violated = list.requirements.filter((_, column) => rows.some((row) => verdictsOf(row)[column] === "v"));
+  return violated.map(({ name }) => name);
+}
+
 /** Whether the goal with this number is in a set of hexadecimal digits. */
 export function hasGoal(digits, number) {
   return Boolean((Number.parseInt(digits?.[number >> 2] ?? "0", 16) >> (number & 3)) & 1);

@@ -4,7 +4,7 @@ import { address } from "./address.js";
 import { badge, byId, fill, joined, make, quoting } from "./dom.js";
 import { GOAL_STATES, goalText } from "./goal-table.js";
 import { Pager } from "./pager.js";
-import { hasFailed, hasGoal, marginText, rank, VERDICTS, verdictsOf } from "./rows.js";
+import { hasFailed, hasGoal, marginText, rank, VERDICTS, verdictsOf, violatedIn } from "./rows.js";
 import { counted, folded, matcher } from "./words.js";
 
 const WHOLE = 500; // rows that make one page, so that any run of a usual suite is one click away
@@ -96,12 +96,13 @@ export class RunTable {
     const covering = this.list.runs.filter((row) => hasGoal(row.covered, number));
     const failing = covering.filter(hasFailed).length;
     const runs = `${counted(covering.length, "run")} ${covering.length === 1 ? "shows" : "show"} it`;
+    const violated = violatedIn(this.list, covering).join(", ");
     const state = GOAL_STATES[goal.state];
     return make(
       "p",
       {},
       [badge(state.tone, state.words), " ", make("b", {}, quoting(goal.words)), ". "],
-      `${runs}${failing ? `, ${failing} with a failure` : ""}. `,
+      `${runs}${failing ? `, ${failing} with a failure` : ""}${violated && ` (${violated})`}. `,
       goal.why && quoting(`Why: ${goal.why}.`),
     );
   }
