@@ -215,7 +215,7 @@ def _shrunk_cases(
     specification: Specification, sources: Sources, card: Card
 ) -> Iterator[tuple[Shrunk, Playback | None]]:
     """Two faults may look alike, so a card has the case of each cause."""
-    cases = {}
+    cases: dict[tuple[int, str], Shrunk] = {}
     for number, kind in enumerate(card.kinds):
         cases |= {(number, case.cause): case for case in shrunk_from(kind, sources.shrunk)}
     for index, case in enumerate(cases.values()):
