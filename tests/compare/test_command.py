@@ -37,9 +37,10 @@ def compared(project):
     return situate.compare_systems(project, "sound", "silent", out=project / "out", strategies=["written"], jobs=1)
 
 
-@pytest.fixture
-def folders(project, compared, tmp_path):
+@pytest.fixture(scope="module")
+def folders(project, compared, tmp_path_factory):
     """One with the silent cart's results and one with the sound one's, as CI keeps them: without hidden files."""
+    tmp_path = tmp_path_factory.mktemp("folders")
     both = shutil.copytree(project / "out", tmp_path / "both")
     for sut in "silent", "sound":
         situate.write_report(project, out=both, sut=sut)
@@ -63,6 +64,7 @@ def test_the_flaw_is_named_with_where_the_runs_part(project, compared, capsys):
     assert "the runs part at 0.3 s, at (0.03 m, 0.00 m): only the old run has “horn(ann)”" in printed
 
 
+@pytest.mark.slow
 def test_two_folders_are_compared_and_left_as_they_are(project, compared, folders, tmp_path):
     silent, sound = folders
     before = yard.files_in(silent), yard.files_in(sound)
@@ -86,6 +88,7 @@ def edit(file, **changes):
     file.write_text(json.dumps(json.loads(file.read_bytes()) | changes))
 
 
+@pytest.mark.slow
 def test_no_damage_to_the_new_folder_reads_as_mended(compared, folders, tmp_path):
     silent, sound = folders
     case = compared.newly_failing[0]

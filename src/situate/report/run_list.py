@@ -103,10 +103,10 @@ def worst_first(traces: Iterable[TraceResult]) -> list[TraceResult]:
 
 class RowMaker:
     def __init__(self, specification: Specification | None, requirements: Iterable[str], goals: GoalTable) -> None:
-        """Without the specification, no scenario has a margin."""
+        """Without the specification, no scenario has a margin, and no run is said to have missed its aim."""
         self._columns = {name: column for column, name in enumerate(requirements)}
         self._goals = goals
-        self._aims = Aims(specification)
+        self._aims = Aims(specification) if specification else None
         self._deadlines = {}
         for name, requirement in specification.requirements.items() if specification else ():
             if name in self._columns and isinstance(requirement, s.Scenario) and _can_be_early(requirement):
@@ -160,9 +160,9 @@ def _can_be_early(scenario: s.Scenario) -> bool:
     return bool(scenario.deadline) and not waits
 
 
-def _remarks(trace: TraceResult, test: TestSummary | None, aims: Aims) -> Iterator[str]:
+def _remarks(trace: TraceResult, test: TestSummary | None, aims: Aims | None) -> Iterator[str]:
     if test:
-        yield from (test.why, aims.unmet(test.why, test.goals, trace), test.roles)
+        yield from (test.why, aims.unmet(test.why, test.goals, trace) if aims else "", test.roles)
     yield from (f"Its {one.reason}." for one in trace.missed)
     if unplanned := [name for name in trace.broken if not (test and name in test.violates)]:
         yield f"The trace breaks {', '.join(unplanned)}."
