@@ -5,6 +5,8 @@ import random
 import pytest
 
 import situate
+from situate.search.shrinking.causes import Cause
+from situate.search.shrinking.written_tests import title_of
 from tests.projects import write_project
 
 pytestmark = pytest.mark.slow
@@ -75,6 +77,18 @@ def test_two_faults_that_fail_a_requirement_alike_get_a_case_each(shrunk):
     _, cases = shrunk
     assert cases.keys() == {"radio, then ping", STOPPED}
     assert all(case.minimal and case.requirement == "Answers" for case in cases.values())
+
+
+def test_a_written_test_is_titled_by_what_fails_and_then_by_the_cause(shrunk):
+    assert f' "A failure of Answers: {STOPPED}" for ' in shrunk[1][STOPPED].text
+
+
+@pytest.mark.parametrize(
+    ("classes", "title"),
+    [((), "A failure of R1"), (("Crate", "Post", "Post"), "A failure of R1: Crate and 2 of Post present")],
+)
+def test_a_title_counts_objects_and_does_not_deny_what_the_mission_brings(classes, title):
+    assert title_of("R1", str(Cause((), classes))) == title
 
 
 def test_a_long_test_shrinks_in_few_runs_and_keeps_its_assumption(shrunk):

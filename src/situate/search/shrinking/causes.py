@@ -16,6 +16,9 @@ from situate.model.wording import describe
 from situate.search.fairness import given_events, given_objects
 from situate.simulate.job import earliest_times
 
+NO_DISTURBANCE = "no disturbance"
+"""The cause of a failure that takes nothing but the base scene and the mission, with whatever those bring."""
+
 _VERBS: dict[type, str] = {
     ev.Appear: "appears",
     ev.Disappear: "disappears",
@@ -36,8 +39,9 @@ class Cause(NamedTuple):
 
     def __str__(self) -> str:
         happening = ", then ".join(self.disturbances)
-        present = f"{' and '.join(self.classes)} present" if self.classes else ""
-        return "; ".join(filter(None, (happening, present))) or "no disturbance"
+        counted = [name if count == 1 else f"{count} of {name}" for name, count in Counter(self.classes).items()]
+        present = f"{' and '.join(counted)} present" if counted else ""
+        return "; ".join(filter(None, (happening, present))) or NO_DISTURBANCE
 
 
 def cause_of(specification: Specification, scene: Scene) -> Cause:

@@ -18,6 +18,7 @@ from situate.model.trace import Appeared, Record
 from situate.model.verdict import Failure
 from situate.project.loader import specifications_with
 from situate.search.evaluator import Candidate, Evaluator
+from situate.search.shrinking.causes import NO_DISTURBANCE
 from situate.search.shrinking.scene_text import Heading, Pose, text_of
 from situate.search.shrinking.scenes import failure_in
 from situate.search.space import first_scene
@@ -51,7 +52,8 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
         taken.add(name)
         names.append(name)
         seconds = until_of(evaluator.config, case.scene)
-        heading = Heading(name=name, title=case.cause, expect=case.requirement, seconds=seconds)
+        title = title_of(case.requirement, case.cause)
+        heading = Heading(name=name, title=title, expect=case.requirement, seconds=seconds)
         pinned = text_of(specification, case.scene, heading, _appearances(case.trace))
         by_conditions = text_of(specification, case.scene, heading, None)
         forms.append(list(dict.fromkeys((pinned, by_conditions))))
@@ -63,6 +65,12 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
         failing = (text for text in texts if _fails_alike(evaluator, models[text], name, case))
         written.append(next(failing, UNCONFIRMED + texts[0]))
     return written
+
+
+def title_of(requirement: str, cause: str) -> str:
+    """A written test spells out its mission's objects and events, so it must not claim to have no disturbance."""
+    title = f"A failure of {requirement}"
+    return title if cause == NO_DISTURBANCE else f"{title}: {cause}"
 
 
 def _names_for(requirement: str) -> Iterator[str]:
