@@ -13,6 +13,8 @@ from tests.report.conftest import opened
 from tests.report.test_pictures import EVERY_STEP
 from tests.yard import write_yard
 
+pytestmark = [pytest.mark.slow, pytest.mark.long]
+
 MERMAID_PACKAGE = "@mermaid-js/tiny@11.12.0"
 """Mermaid's own build in one file, which lacks only some other kinds of diagram."""
 
@@ -77,8 +79,6 @@ def missing(diagram, shown):
     return [text for text in texts_of(diagram) if "".join(text.split()) not in letters]
 
 
-@pytest.mark.slow
-@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("plantuml"), reason="needs PlantUML")
 def test_plantuml_shows_all_text_as_it_was_written(diagrams, tmp_path):
     files = [tmp_path / f"{number}.puml" for number in range(len(diagrams))]
@@ -92,7 +92,6 @@ def test_plantuml_shows_all_text_as_it_was_written(diagrams, tmp_path):
     assert lost == []
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js")
 def test_mermaid_shows_all_text_as_it_was_written(diagrams, browser, tmp_path):
     options = ["--no-audit", "--no-fund", "--ignore-scripts", "--prefix", tmp_path]
