@@ -13,6 +13,7 @@ from situate.model.event import Event, Fault
 from situate.model.expression import (
     BUILT_IN_ATTRIBUTES,
     Argument,
+    Arithmetic,
     Compare,
     Constant,
     Expression,
@@ -21,6 +22,7 @@ from situate.model.expression import (
     Read,
     Value,
     Variable,
+    children,
 )
 from situate.model.metamodel import Constraint, Metamodel, Signal
 from situate.model.roles import Assignment, Driver
@@ -129,6 +131,15 @@ class Specification:
         return frozenset(attributes_read_in(self.stated))
 
     @cached_property
+    def read_as_numbers(self) -> frozenset[str]:
+        """No declaration says what a command holds, but what is added up or ordered has to be a number."""
+        names: set[str] = set()
+        for node in nodes_in(self.stated):
+            if isinstance(node, Arithmetic) or (isinstance(node, Compare) and not _may_be_text(node)):
+                names.update(child.attribute for child in children(node) if isinstance(child, Read))
+        return frozenset(names)
+
+    @cached_property
     def drives_several(self) -> bool:
         """Whether some test, mission or context has a `drive`."""
         settings = [self.base, *self.contexts.values(), *self.tests.values(), *self.missions.values()]
@@ -152,6 +163,11 @@ class Specification:
             if name in values:
                 number = unit_named(self.unit_of(type, name)).to_si(float(values[name]))
                 yield Compare("==", Read(id, name), Constant(number))
+
+
+def _may_be_text(node: Compare) -> bool:
+    has_number = any(isinstance(side, Constant) and not isinstance(side.value, bool | str) for side in children(node))
+    return node.operator in ("==", "!=") and not has_number
 
 
 def attributes_read_in(stated: object) -> set[str]:

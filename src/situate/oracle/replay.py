@@ -17,15 +17,10 @@ from situate.model.expression import (
     COMMAND,
     MOTION_ANGLE,
     MOTION_ATTRIBUTES,
-    Arithmetic,
-    Compare,
-    Constant,
     Fragment,
-    Read,
-    children,
 )
 from situate.model.metamodel import Parameter
-from situate.model.specification import Specification, nodes_in
+from situate.model.specification import Specification
 from situate.model.trace import (
     TRACE_VERSION,
     Appeared,
@@ -93,11 +88,6 @@ class _Field:
         raise BadRecord(f"{what} is {_shown(value)}, but it must be {_WANTED[self.type]}", "")
 
 
-def _may_be_text(node: Compare) -> bool:
-    has_number = any(isinstance(side, Constant) and not isinstance(side.value, bool | str) for side in children(node))
-    return node.operator in ("==", "!=") and not has_number
-
-
 def _python_type(parameter: Parameter) -> type | None:
     """None for an enumeration, whose values have to be looked up."""
     if parameter.is_object:
@@ -136,15 +126,6 @@ class Replay:
     @cached_property
     def certainty(self) -> Certainty:
         return Certainty(self.specification.metamodel.attributes)
-
-    @cached_property
-    def _numeric_commands(self) -> set[str]:
-        """No declaration says what a command holds, but what is added up or ordered has to be a number."""
-        names: set[str] = set()
-        for node in nodes_in(self.specification.stated):
-            if isinstance(node, Arithmetic) or (isinstance(node, Compare) and not _may_be_text(node)):
-                names.update(child.attribute for child in children(node) if isinstance(child, Read))
-        return names
 
     @property
     def is_simulated(self) -> bool:
@@ -352,7 +333,7 @@ class Replay:
         undeclared = []
         for written, value in values.items():
             if written.startswith(COMMAND):
-                is_number = written in self._numeric_commands or not isinstance(value, bool | str)
+                is_number = written in self.specification.read_as_numbers or not isinstance(value, bool | str)
                 checked[written] = _Field("real").checked(f"{id}.{written}", value) if is_number else value
                 self._plain[type][written] = float  # so that its next numbers take the short way
                 continue

@@ -5,6 +5,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -127,7 +128,9 @@ def campaign_page(
     return template.render(results=results, sources=sources, data=data, requirements=requirements)
 
 
+@cache
 def page_environment() -> Environment:
+    """It keeps the templates that it has compiled, which takes longer than to fill them."""
     environment = Environment(
         loader=PackageLoader("situate.report"),
         autoescape=True,
