@@ -236,3 +236,17 @@ async def test_it_runs_the_test_under_the_cursor_once_it_is_saved(editor, tmp_pa
     outcome = await editor.command("runTest", path, 1)
     assert outcome["status"] == 1 and outcome["message"].startswith("Meets violates Greets")
     assert Path(real_path(outcome["report"])).is_file() and not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.long
+async def test_it_runs_a_mission_undisturbed(editor, tmp_path):
+    text = "property Slow for { r: Robot }: always r.speed < 0.1 m/s\nmission Rush for 1 s { at 0.1 s: send go() }\n"
+    path = write_project(tmp_path, ONTOLOGY, f"{WORLD}message go()", SUT) / "more.scn"
+    (tmp_path / "robot.py").write_text(
+        "class Robot:\n    def step(self, observation):\n        return {'command': {'speed': 0.3}}"
+    )
+    path.write_text(text)
+    lenses = await editor.client.text_document_code_lens_async(lsp.CodeLensParams(editor.type(path, text)))
+    assert "Run mission" in [one.command.title for one in lenses]
+    assert (await editor.command("runTest", path, 1))["message"].startswith("Rush violates Slow")

@@ -43,6 +43,6 @@ def suite_to_go_on_with(workspace: Workspace, request: Request) -> Mapping[str, 
 def _made_from(workspace: Workspace, request: Request) -> str:
     """With what the folder says of its suite, as another command may have generated one since."""
     project, goals = workspace.project, workspace.folder.suite.goals()
-    asked = workspace.seed, sorted(request.strategies), request.criterion, request.budget
+    asked = workspace.seed, sorted(request.strategies), request.fragment, request.criterion, request.budget
     found = goals and (goals.model, goals.seed, goals.strategies, goals.narrowed)
     return digest(ascii((own_source(), project.digest, project.written, asked, found)).encode())

@@ -91,9 +91,9 @@ class NetPipeline:
         ]
 
     def check_request(self, request: Request) -> None:
-        is_narrowed = request.strategies or request.criterion or request.budget is not None
+        is_narrowed = request.strategies or request.fragment or request.criterion or request.budget is not None
         if is_narrowed or request.samples != 1 or request.until_covered:
-            message = "a net's tests take no strategy, criterion, budget, samples or until-covered"
+            message = "a net's tests take no strategy, fragment, criterion, budget, samples or until-covered"
             raise InputError.at(self._project.settings_file, message)
 
     def generate(

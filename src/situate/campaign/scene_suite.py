@@ -10,7 +10,7 @@ from situate.coverage.goal import PROOFS, GoalsFile
 from situate.generate.generator import chosen_tests, outcomes, run_strategies
 from situate.generate.order import in_order_of_promise
 from situate.generate.settings import STRATEGIES
-from situate.generate.strategies.minimal import smallest
+from situate.generate.strategies.minimal import smallest, undisturbed
 from situate.generate.suite import Suite, SuiteOptions
 from situate.model.context import AbstractTest
 from situate.project.loader import Project
@@ -45,7 +45,10 @@ def abstract_tests(
     suite = Suite(specification, options)
     project.require_known("goal", request.goals, suite.goals)
     if request.fragment is not None:
-        smallest(suite, specification.contexts[request.fragment])
+        if request.fragment in specification.missions:
+            undisturbed(suite, specification.missions[request.fragment])
+        else:
+            smallest(suite, specification.contexts[request.fragment])
     criteria = list(specification.criteria) if request.criterion is None else [request.criterion]
     run_strategies(suite, strategies, criteria, project.tests, progress)
     tests = chosen_tests(suite)

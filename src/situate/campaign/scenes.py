@@ -92,7 +92,8 @@ class ScenePipeline:
         project = self._project
         project.require_known("strategy", request.strategies, STRATEGIES)
         if request.fragment is not None:
-            project.require_known("context", [request.fragment], self._specification.contexts)
+            known = [*self._specification.contexts, *self._specification.missions]
+            project.require_known("context", [request.fragment], known)
         if request.criterion is not None:
             project.require_known("criterion", [request.criterion], self._specification.criteria)
         if request.budget is not None and request.budget < 1:

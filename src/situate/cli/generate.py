@@ -17,9 +17,7 @@ def command(
     project: shell.ProjectArgument,
     out: shell.Out = shell.DEFAULT_OUT,
     strategies: shell.Strategies = None,
-    fragment: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The smallest valid test with this context.")
-    ] = None,
+    fragment: shell.Fragment = None,
     criterion: shell.Criterion = None,
     budget: shell.TestBudget = None,
     goals: Annotated[

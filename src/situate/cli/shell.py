@@ -35,6 +35,10 @@ Strategies = Annotated[
     list[str] | None,
     typer.Option("--strategy", metavar="NAME", help=f"Only this strategy: {', '.join(STRATEGIES)}. May be repeated."),
 ]
+Fragment = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="One test: the smallest with this context, or this mission undisturbed."),
+]
 Criterion = Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")]
 Samples = Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")]
 Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each test, each with another seed.")]

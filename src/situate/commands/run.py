@@ -39,6 +39,7 @@ def run_project(
     jobs: int | None = None,
     tests: Sequence[str] = (),
     strategies: Sequence[str] = (),
+    fragment: str | None = None,
     criterion: str | None = None,
     budget: int | None = None,
     samples: int = 1,
@@ -92,6 +93,7 @@ def run_project(
     request = Request(
         tests=tests,
         strategies=strategies,
+        fragment=fragment,
         criterion=criterion,
         budget=budget,
         samples=samples,

@@ -1,4 +1,4 @@
-"""Runs one written test for an editor, by `situate run`. This alone runs a project's code, and only when asked."""
+"""Runs a written test or a mission for an editor. This alone runs a project's code, and only when asked."""
 
 import asyncio
 from contextlib import suppress
@@ -16,6 +16,8 @@ from situate.editor.projects import OpenProject, Projects
 from situate.store.folder import OutputFolder
 from situate.store.results import BAD_INPUT, PASSED, UNJUDGED, UNTESTED, VIOLATED, Results
 
+RUNNABLE = ("test", "mission")
+"""The kinds of declaration."""
 _LONGEST_ERROR = 600
 
 
@@ -46,9 +48,10 @@ class Runner:
     def is_running(self, folder: Path, test: str) -> bool:
         return (folder, test) in self._running
 
-    async def run(self, folder: Path, test: str, out: Path) -> RunOutcome:
+    async def run(self, folder: Path, kind: str, test: str, out: Path) -> RunOutcome:
         """`out` is a new folder: the project's own results stay as they are."""
-        options = f"--test={test}", f"--out={out}", "--strategy=written", "--jobs=1", "--no-shrink"
+        choice = [f"--fragment={test}"] if kind == "mission" else [f"--test={test}", "--strategy=written"]
+        options = *choice, f"--out={out}", "--jobs=1", "--no-shrink"
         command = *PYTHON, "-m", "situate", "run", str(folder), *options, "--allow-untested", "--json"
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(

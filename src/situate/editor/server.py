@@ -15,6 +15,7 @@ from situate.editor.descriptions import description
 from situate.editor.documents import Document, real_path
 from situate.editor.drawing import DRAWN
 from situate.editor.problems import quick_fixes
+from situate.editor.running import RUNNABLE
 from situate.editor.session import Session
 from situate.editor.snapshot import Snapshot
 from situate.language.referents import Mention
@@ -182,7 +183,7 @@ def _rename(params: lsp.RenameParams) -> lsp.WorkspaceEdit:
 
 def _commands(uri: str, node: Syntax) -> list[lsp.Command]:
     arguments = [uri, node.place.line - 1]
-    commands = [lsp.Command("Run test", RUN_TEST, arguments=arguments)] if node.kind == "test" else []
+    commands = [lsp.Command(f"Run {node.kind}", RUN_TEST, arguments=arguments)] if node.kind in RUNNABLE else []
     return [*commands, lsp.Command("Preview", PREVIEW, arguments=arguments)] if node.kind in DRAWN else []
 
 

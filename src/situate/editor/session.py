@@ -20,7 +20,7 @@ from situate.editor.navigation import name_of
 from situate.editor.picture import Picture, page_of
 from situate.editor.problems import all_problems
 from situate.editor.projects import OpenProject, Projects
-from situate.editor.running import Runner, RunOutcome, unsaved_files
+from situate.editor.running import RUNNABLE, Runner, RunOutcome, unsaved_files
 from situate.editor.snapshot import Snapshot
 from situate.store.results import BAD_INPUT, PASSED, VIOLATED
 
@@ -119,7 +119,12 @@ class Session(LanguageServer):
     async def _run_test(self, uri: str, line: int) -> RunOutcome:
         found, project = self.projects.scenario_file(uri), self.projects.project_of(uri)
         node = found[1].declaration_on(line) if found else None
-        if found is None or node is None or node.kind != "test" or found[1].document.position(node.end).line < line:
+        if (
+            found is None
+            or node is None
+            or node.kind not in RUNNABLE
+            or found[1].document.position(node.end).line < line
+        ):
             return RunOutcome(BAD_INPUT, "There is no test under the cursor.")
         if project is None:
             return RunOutcome(BAD_INPUT, "This file belongs to no project.")
@@ -129,7 +134,8 @@ class Session(LanguageServer):
         if self._runner.is_running(project.folder, name):
             return RunOutcome(BAD_INPUT, f"{name} is running already.")
         self.tell(f"Running {name}…")
-        return await self._runner.run(project.folder, name, Path(self._scratch.name, f"run-{next(self._runs)}"))
+        out = Path(self._scratch.name, f"run-{next(self._runs)}")
+        return await self._runner.run(project.folder, node.kind, name, out)
 
     def _publish_in(self, seconds: float) -> None:
         if self._timer:

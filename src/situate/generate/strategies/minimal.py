@@ -19,7 +19,8 @@ from situate.model.specification import Setting, Specification
 
 def minimal(suite: Suite, trigger_plans: TriggerPlans) -> None:
     if suite.options.only is None:
-        undisturbed(suite)
+        for mission in suite.specification.missions.values():
+            undisturbed(suite, mission)
     for goal in suite.aim_at("triggers"):
         tick = goal.tick
         assert isinstance(tick, Triggers)
@@ -36,16 +37,15 @@ def plans_to_trigger(suite: Suite, tick: Triggers) -> Iterator[Plan]:
         yield from plans_of(suite.specification, requirement, trigger)
 
 
-def undisturbed(suite: Suite) -> None:
-    """One test for each mission, in which nothing else happens."""
-    for mission in suite.specification.missions.values():
-        why = f"The mission {mission.name}, undisturbed."
-        result = suite.attempt(Plan(why=why, mission=mission.name, is_whole_way=True))
-        if not isinstance(result, AbstractTest):  # then as it is written, which also gives the plainer reason
-            result = suite.attempt(replace(written_plan(suite.specification, mission), why=why, keeps_assumptions=True))
-        if not isinstance(result, AbstractTest):
-            message = f"the mission '{mission.name}' cannot be set up: {result.reason}"
-            raise InputError(Diagnostic(message, mission.place))
+def undisturbed(suite: Suite, mission: Setting) -> None:
+    """One test of the mission, in which nothing else happens."""
+    why = f"The mission {mission.name}, undisturbed."
+    result = suite.attempt(Plan(why=why, mission=mission.name, is_whole_way=True))
+    if not isinstance(result, AbstractTest):  # then as it is written, which also gives the plainer reason
+        result = suite.attempt(replace(written_plan(suite.specification, mission), why=why, keeps_assumptions=True))
+    if not isinstance(result, AbstractTest):
+        message = f"the mission '{mission.name}' cannot be set up: {result.reason}"
+        raise InputError(Diagnostic(message, mission.place))
 
 
 def smallest(suite: Suite, context: Setting) -> None:
