@@ -67,8 +67,19 @@ class ReplayReader:
         except (BadRecord, RecordError):
             return RunReplay(problem="Its trace does not fit the present model. `situate report` judges it anew.")
 
+    def of_search(self, name: str) -> "ReplayReader":
+        """For the runs that this search has kept."""
+        return ReplayReader(self._project, self._folder.search(name), is_confined=self._is_confined)
+
     def may_read(self, trace: TraceResult) -> bool:
         return all(map(self.allows, filter(None, (self._folder.path / trace.path, added_scene(trace)))))
+
+    def judged(self, run: RunId) -> TraceResult | None:
+        """None if its trace is gone, or does not fit the model."""
+        with suppress(InputError):
+            if all(self.allows(self._folder.path / name) for name in (run.trace, f"{run.folder}/{RECEIPT}")):
+                return self._verdicts.of(run)
+        return None
 
     def stored_demands(self, trace: TraceResult) -> dict[str, DemandLog] | None:
         """As they were noted when the run was judged, if that was by the present model."""

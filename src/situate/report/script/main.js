@@ -13,6 +13,7 @@ import { RunPage } from "./run-page.js";
 import { RunTable } from "./run-table.js";
 
 const list = await unpack("run-list");
+list.cases = byId("case-list") ? await unpack("case-list") : []; // the shrunk ones, which are in no table
 const views = { runs: new RunTable(list, changer("runs")) };
 if (byId("goals")) views.goals = new GoalTable(list, changer("goals"));
 if (byId("requirements")) views.requirements = new RequirementCards(list);

@@ -35,7 +35,8 @@ export class RunPage {
     this.stop();
     this.parameters = parameters;
     const keys = [parameters.id, ...(parameters.with ? [parameters.with] : [])];
-    const rows = keys.map((key) => this.list.runs.find((row) => row.key && row.key === key));
+    const known = [...this.list.runs, ...this.list.cases];
+    const rows = keys.map((key) => known.find((row) => row.key && row.key === key));
     this.isUnknown = rows.includes(undefined);
     this.body = make("div", { className: "run-body" });
     fill(this.dialog, this.navigation(rows[0]), this.isUnknown ? null : this.heading(rows), this.body);

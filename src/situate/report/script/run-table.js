@@ -18,6 +18,21 @@ export class RunTable {
     this.pager = new Pager(this.section, change);
     this.texts = new WeakMap();
     this.chosen = []; // the rows that pass the filters, on all pages
+    this.index = byId("run-index");
+    this.index.addEventListener("toggle", () => this.fillIndex());
+  }
+
+  /** Where the table has several pages, this keeps each run two clicks away. It is filled only while it is open. */
+  fillIndex() {
+    const linkOf = (row) => {
+      const link = make("a", { href: address("run", { id: row.key }) }, row.label);
+      return hasFailed(row)
+        ? make("span", {}, make("b", { className: "violated" }, `${VERDICTS.v.sign} `), link)
+        : link;
+    };
+    const links = document.createDocumentFragment();
+    for (const row of this.index.open ? this.chosen : []) if (row.key) links.append(linkOf(row));
+    this.index.lastElementChild.replaceChildren(links);
   }
 
   show(parameters) {
@@ -33,6 +48,8 @@ export class RunTable {
     const size = this.list.runs.length > WHOLE ? PAGE : WHOLE;
     const rows = this.pager.show(this.chosen, size, parameters).map((row) => this.rowOf(row, column, goal));
     fill(byId("rows"), rows);
+    this.index.hidden = this.chosen.length <= size;
+    this.fillIndex();
     byId("margin").hidden = column < 0;
     fill(
       byId("chosen"),
