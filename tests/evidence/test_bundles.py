@@ -1,9 +1,12 @@
 """A bundle verifies anywhere, and no longer once anything in it is changed."""
 
+import base64
 import hashlib
 import json
+import re
 import shutil
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -14,8 +17,9 @@ from situate.ros import standard
 from situate.ros.types import encoded, standard_types
 from tests.benches import project_with
 from tests.yard import situate as command_line
+from tests.yard import write_yard
 
-RESULTS = "out/results.json"
+RESULTS, PAGE = "out/results.json", "out/report.html"
 LOCK = Path(__file__).parents[1] / "compatibility/0.1/lock"
 
 
@@ -190,3 +194,89 @@ def test_a_nets_results_verify_with_a_kept_test(tmp_path):
     situate.bundle_results(project, out=out, to=to)
     shutil.rmtree(project)
     assert situate.verify_bundle(to).results == results
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        (b"1 of 1 requirement is violated", b"Every requirement was tested, and none is violated", "section 'answer'"),
+        *(
+            pytest.param(*case, marks=[pytest.mark.slow, pytest.mark.long])
+            for case in (
+                (b'<section id="failures">', b'<section id="failures" hidden>', "section 'failures'"),
+                (b"</style>", b".bad { display: none }</style>", "its head"),
+                (b"</html>", b"</html>All is well.", "section 'evidence'"),
+                (b'id="run-list">', b'id="run-list">AAAA', "its table of runs"),
+            )
+        ),
+    ],
+)
+def test_a_report_that_shows_something_else_does_not_verify(handover, repacked, old, new, told):
+    assert told in problems(repacked({PAGE: handover.files[PAGE].replace(old, new)}))
+
+
+def test_a_goal_is_not_infeasible_because_the_bundle_says_so(handover, tmp_path):
+    out = shutil.copytree(handover.out, tmp_path / "out")
+    gap = next(gap for gap in handover.results.coverage.uncovered if not gap.ahead)
+    goals = json.loads((out / "goals.json").read_text())
+    goals["goals"].append({"name": gap.name, "status": "infeasible", "metric": gap.metric, "kind": gap.kind})
+    (out / "goals.json").write_text(json.dumps(goals))
+    assert gap.name in [proof.name for proof in situate.write_report(handover.project, out=out).coverage.infeasible]
+    with pytest.raises(situate.InputError, match="is said to be infeasible, and that cannot be proved"):
+        situate.bundle_results(handover.project, out=out, to=tmp_path / "to.zip")
+
+
+def test_it_says_what_it_has_not_checked(handover):
+    assert "where the traces come from" in handover.packed.unchecked[0]
+    assert "in report.html: the replays" in handover.packed.unchecked[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_a_net_has_the_goals_that_the_generator_finds(tmp_path):
+    project, out = shutil.copytree(LOCK, tmp_path / "lock", ignore=shutil.ignore_patterns("saved")), tmp_path / "out"
+    first = situate.generate_sequences(project, out=out).tests[0].id
+    gap = situate.run_project(project, out=out, tests=[first], jobs=1, shrink=False).coverage.uncovered[-1]
+    goals = json.loads((out / "goals.json").read_text())
+    goals["goals"] = [goal for goal in goals["goals"] if goal["name"] != gap.name]
+    (out / "goals.json").write_text(json.dumps(goals))
+    situate.write_report(project, out=out)
+    with pytest.raises(situate.InputError, match=r"the net's goal .* is left out"):
+        situate.bundle_results(project, out=out, to=tmp_path / "to.zip")
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.parametrize("has_net", [False, True])
+def test_what_a_program_printed_as_it_broke_off_stays_at_home(tmp_path, has_net):
+    project, out, to = tmp_path / "project", tmp_path / "out", tmp_path / "to.zip"
+    tests = []
+    if has_net:
+        shutil.copytree(LOCK, project, ignore=shutil.ignore_patterns("saved"))
+        tests.append(situate.generate_sequences(project, out=out).tests[0].id)
+    else:
+        write_yard(project)
+    (project / "login.sh").write_text("echo token hunter2 >&2; read line; echo '[]'; read line; exit 3")
+    with (project / "situate.toml").open("a") as settings:
+        settings.write('[sut.leaky]\ncommand = ["sh", "login.sh"]\n')
+    results = situate.run_project(project, out=out, sut="leaky", tests=tests, jobs=1)
+    assert "hunter2" in (out / "results.json").read_text()
+    packed = situate.bundle_results(project, out=out, to=to)
+    assert packed.results.requirements == results.requirements and "left out of the bundle" in str(packed.results)
+    with zipfile.ZipFile(to) as archive:
+        contents = [archive.read(name) for name in archive.namelist()]
+        blocks = re.findall(rb'type="text/plain" id="[\w-]+">([^<]+)', archive.read(PAGE))
+    contents += [zlib.decompress(base64.b64decode(block)) for block in blocks]
+    assert len(blocks) > 2 and not any(b"hunter2" in content for content in contents)
+    assert b"hunter2" in (out / results.traces[0].path).read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_failures_that_a_search_has_found_since_the_report_are_handed_over_too(tmp_path):
+    project, out, to = write_yard(tmp_path / "yard"), tmp_path / "out", tmp_path / "to.zip"
+    situate.run_project(project, out=out, sut="silent", jobs=1)
+    situate.falsify_tests(project, out=out, sut="silent", budget=2, jobs=1)
+    assert "failure" in situate.bundle_results(project, out=out, to=to).unchecked[0]
+    with zipfile.ZipFile(to) as archive:
+        assert b"found by search" in archive.read(PAGE)

@@ -105,7 +105,7 @@ def test_any_reply_that_the_net_permits_passes_and_no_other(project, eyes, statu
 @pytest.mark.parametrize(
     ("name", "check", "reason"),
     [
-        ("Crashing", "net.alive", "exited with status 1 (KeyError: 'lost')"),
+        ("Crashing", "net.alive", "exited with status 1; its last output: \"KeyError: 'lost'\""),
         ("Hanging", "net.alive", "no answer within its step_limit"),
         ("Babbling", "net.invalid", "no JSON list of messages"),
         ("Talkative", "net.invalid", "sent shown(1), but the net permits only nothing"),

@@ -22,5 +22,5 @@ def command(
     if as_json:
         shell.print_json(verification)
     else:
-        print_verification(verification.results, verification.problems, verification.sha256)
+        print_verification(verification.results, verification.problems, verification.unchecked, verification.sha256)
     raise typer.Exit(verification.status())

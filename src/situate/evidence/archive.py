@@ -33,6 +33,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     project: str  # the folder with situate.toml
     places: dict[str, str]  # where files are now that the model or the results name by an absolute path
+    falsified: dict[str, int] = {}  # for each requirement, the failures that a search kept; their traces are not packed
     files: dict[str, str] = {}  # the SHA-256 of each
 
 

@@ -7,7 +7,6 @@ must be one that they rest on.
 
 import math
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -25,10 +24,12 @@ from situate.campaign.results import summed_up
 from situate.campaign.verdicts import as_listed
 from situate.campaign.workspace import Workspace
 from situate.evidence.archive import OUT, Manifest, unpack
-from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, trace_files
+from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, trace_files, waivers_of
+from situate.evidence.goals import wrong_goals
+from situate.evidence.page import wrong_part
 from situate.model.verdict import TraceResult
 from situate.recordings.recording import digest_of
-from situate.report.junit import Waivers, junit
+from situate.report.wording import counted
 from situate.store import layout
 from situate.store.results import Results
 
@@ -43,6 +44,7 @@ class Verification(Struct, frozen=True, kw_only=True):
     files: int
     problems: tuple[str, ...]
     results: Results | None = None  # as they were worked out again; only if all agrees
+    unchecked: tuple[str, ...] = ()  # what the bundle says besides, which nothing in it can bear out
 
     def status(self) -> int:
         """0 if all agrees, whatever the verdicts are, and else 1."""
@@ -65,7 +67,24 @@ def verify(path: Path, progress: Progress | None = None) -> Verification:
             except RefutedProof as error:
                 problems = [str(error)]
     told = tuple(problem.replace(f"{root}/", "") for problem in problems[:_MOST_PROBLEMS])
-    return Verification(sha256=digest_of(path), files=len(names), problems=told, results=None if told else results)
+    verification = Verification(sha256=digest_of(path), files=len(names), problems=told)
+    if told or results is None:
+        return verification
+    return replace(verification, results=results, unchecked=tuple(_unchecked(results, manifest)))
+
+
+def _unchecked(results: Results, manifest: Manifest) -> Iterator[str]:
+    for name, count in manifest.falsified.items():
+        yield f"that a search has found {counted(count, 'failure')} of {name}, whose traces are not in the bundle"
+    yield "where the traces come from: the system, its hash and parameters, the dates and the labels"
+    yield "that no test or recording was left out, and that the system has not changed since its runs"
+    if results.further:
+        yield "the count of fresh tests, of which only those that were kept are in the bundle"
+    if results.coverage.tests:
+        yield "the goals that each test ticks ahead of its run"
+    if results.coverage.infeasible:
+        yield "the reasons that are given for infeasible goals; that they are infeasible has been proved again"
+    yield f"in {layout.PAGE}: the replays, the times to spare, the shrunk cases, the searches and the commands"
 
 
 def _wrong_hashes(root: Path, manifest: Manifest, names: list[str]) -> Iterator[str]:
@@ -101,8 +120,12 @@ def _judged_again(root: Path, manifest: Manifest, progress: Progress | None) -> 
         problems += _differences(
             layout.RESULTS, _plain(replace(stated, traces=())), _plain(replace(results, traces=()))
         )
-    if not problems and not _is_junit_of(stated, (folder.path / layout.JUNIT).read_bytes()):
-        problems.append(f"{layout.JUNIT} does not say what {layout.RESULTS} says")
+    if not problems:
+        problems += wrong_goals(workspace, results)
+        if waivers_of(folder, stated) is None:
+            problems.append(f"{layout.JUNIT} does not say what {layout.RESULTS} says")
+        if part := wrong_part(workspace.project, folder, stated, manifest.falsified):
+            problems.append(f"{layout.PAGE} does not show what {layout.RESULTS} says, in {part}")
     if problems and stated.product != Results().product:
         problems.insert(0, f"the bundle was made by {stated.product}, and this is {Results().product}: try that one")
     return problems, results
@@ -143,13 +166,6 @@ def _verdicts(workspace: Workspace, judge: TraceJudge, stated: TraceResult) -> T
         if space.bits(found.interactions) == space.bits(stated.interactions):
             found = replace(found, interactions=stated.interactions)
     return replace(found, warnings=stated.warnings) if set(found.warnings) <= set(stated.warnings) else found
-
-
-def _is_junit_of(results: Results, content: bytes) -> bool:
-    """With whatever was waived."""
-    choices = product((False, True), repeat=3)
-    waivers = (Waivers(inconclusive=one, untested=two, unrun=three) for one, two, three in choices)
-    return any(junit(results, waived) == content for waived in waivers)
 
 
 def _plain(value: object) -> object:

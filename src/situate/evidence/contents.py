@@ -1,6 +1,7 @@
 """Lists the files that results rest on. Only those are packed, and a bundle that has any other does not verify."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from situate.base.references import referenced
@@ -8,8 +9,10 @@ from situate.campaign.judging import TraceJudge, added_scene
 from situate.model.verdict import TraceResult
 from situate.project.loader import Project
 from situate.recordings.reader import files_of
+from situate.report.junit import Waivers, junit
 from situate.store import layout
 from situate.store.folder import OutputFolder
+from situate.store.results import Results
 
 CATALOG = "catalog-v001.xml"
 
@@ -31,6 +34,17 @@ def folder_files(folder: OutputFolder) -> Iterator[str]:
         own = layout.CONTEXT, layout.RETIRED, *folder.suite.playable_files(test)
         names += (layout.test_file(test, file) for file in own)
     return filter(folder.files.exists, names)
+
+
+def waivers_of(folder: OutputFolder, results: Results) -> Waivers | None:
+    """Those with which the results give the folder's JUnit file. None if it says something else."""
+    file = folder.path / layout.JUNIT
+    content = file.read_bytes() if file.is_file() else None
+    for inconclusive, untested, unrun in product((False, True), repeat=3):
+        waivers = Waivers(inconclusive=inconclusive, untested=untested, unrun=unrun)
+        if junit(results, waivers) == content:
+            return waivers
+    return None
 
 
 def trace_and_scene(folder: OutputFolder, trace: TraceResult) -> tuple[Path, Path | None]:

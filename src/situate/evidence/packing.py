@@ -4,6 +4,7 @@ The model's files keep their bytes, since the results name their hash, and their
 `model/` stands for the nearest folder that holds them all, which may lie above the project.
 """
 
+import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping
@@ -17,12 +18,18 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.base.text import read_text
 from situate.evidence.archive import MODEL, OUT, RECORDINGS, Manifest
-from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene
+from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, waivers_of
+from situate.evidence.page import wrong_part
+from situate.evidence.quotes import UnquotedReader, without_quotes
 from situate.model.verdict import TraceResult
 from situate.project.loader import Project, ontology_of
 from situate.project.settings import SIZE_LIMIT
 from situate.recordings.reader import files_of
+from situate.report.html import report_page
+from situate.report.junit import Waivers, junit
+from situate.report.sources import sources_of
 from situate.store import layout
+from situate.store.documents import as_json
 from situate.store.folder import OutputFolder
 from situate.store.further import FurtherFile
 from situate.store.results import Results
@@ -71,13 +78,36 @@ class Packing:
         self._add_plan(results)
         for trace in results.traces:
             self._add_trace(trace)
-        self.manifest = Manifest(project=self._in_model(project.folder), places=self._places)
+        falsified = dict(sources_of(project, folder, results).falsified)
+        public, unquoted = self._leave_out_quotes(results)
+        # A search may have found failures since the page was drawn, and the reader has to learn of those.
+        if unquoted or wrong_part(project, folder, results, falsified):
+            self._draw_page(public, unquoted)
+        self.manifest = Manifest(project=self._in_model(project.folder), places=self._places, falsified=falsified)
+
+    def _leave_out_quotes(self, results: Results) -> tuple[Results, dict[str, Path]]:
+        """The results as they are packed, and the files that take the place of traces."""
+        public, traces = without_quotes(self._project, self._folder, results)
+        for path, content in traces.items():
+            self._write(f"{OUT}/{path}", content)
+        if traces:
+            self._write(f"{OUT}/{layout.RESULTS}", as_json(public))
+            self._write(f"{OUT}/{layout.JUNIT}", junit(public, waivers_of(self._folder, results) or Waivers()))
+        return public, {path: self.files[f"{OUT}/{path}"] for path in traces}
+
+    def _draw_page(self, results: Results, unquoted: dict[str, Path]) -> None:
+        project, folder = self._project, self._folder
+        reader, own = UnquotedReader(project, folder, unquoted), sources_of(project, folder, results)
+        sources = dataclasses.replace(own, reader=reader, records=lambda trace: own.records(reader.packed(trace)))
+        page = report_page(project.specification, results, sources)
+        self._write(f"{OUT}/{layout.PAGE}", page.encode(errors="replace"))
 
     def _in_model(self, file: Path) -> str:
         return Path(MODEL, Path(os.path.abspath(file)).relative_to(self._top)).as_posix()
 
     def _write(self, name: str, content: bytes) -> None:
-        self.files[name] = self._scratch / Path(name).name
+        self.files[name] = self._scratch / name
+        self.files[name].parent.mkdir(parents=True, exist_ok=True)
         self.files[name].write_bytes(content)
 
     def _add_catalog(self) -> None:
@@ -90,7 +120,7 @@ class Packing:
 
     def _add_plan(self, results: Results) -> None:
         """Which runs there should be. The folder's own files also name all that the system may have read."""
-        folder, reduced = self._folder, OutputFolder(self._scratch / OUT)
+        folder, reduced = self._folder, OutputFolder(self._scratch / "reduced")
         plan = folder.runs.plans().get(results.sut or "")
         if results.sut and (plan or results.runs):
             seed = folder.seed_of_runs(results.sut)

@@ -173,4 +173,4 @@ class SutConnection:
             with suppress(subprocess.TimeoutExpired):
                 reason = describe_exit(process.wait(FAREWELL))
         last_line = self.log().strip().rpartition("\n")[2][:200]
-        return Breakdown("crashed", f"{reason} ({last_line})" if last_line else reason)
+        return Breakdown("crashed", f"{reason}; its last output: {last_line!r}" if last_line else reason)

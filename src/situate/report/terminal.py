@@ -67,13 +67,14 @@ def print_results(results: Results) -> None:
     console.print(headline(results))
 
 
-def print_verification(results: Results | None, problems: Sequence[str], sha256: str) -> None:
+def print_verification(results: Results | None, problems: Sequence[str], unchecked: Sequence[str], sha256: str) -> None:
     """`results` are those that a bundle has been found to show."""
     if results is None:
         print(*map(printable, problems), "The bundle does not verify.", sep="\n")
         return
     print(*map(printable, evidence_lines(results)), "", sep="\n")
     print_results(results)
+    print("\nNot checked:", *(f"- {printable(line)}" for line in unchecked), sep="\n")
     print(f"\nThe bundle verifies: these results follow from its traces and its model.\nIts SHA-256 is {sha256}.")
 
 
