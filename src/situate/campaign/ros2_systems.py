@@ -39,7 +39,7 @@ def check_ros2(project: Project, config: RunConfig, *, is_remote: bool) -> None:
 
 
 def unmapped(project: Project) -> Iterator[Diagnostic]:
-    """A node is convicted for not sending an action that has no topic, however well it behaves."""
+    """Requirements on an action or an output that has no topic cannot be judged."""
     specification = project.specification
     actions = [name for name, signal in specification.signals.items() if signal.kind == "action"]
     subject = specification.subject or ""

@@ -32,6 +32,7 @@ from situate.simulate.job import Job, RunConfig, header_of, until_of
 from situate.simulate.simulator import connect
 from situate.sut.controller import describe_exit
 from situate.sut.reply import FellBehind
+from situate.sut.ros2.unmapped import unmapped_signals
 from situate.sut.usage import Usage, UsageWatcher
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def recorded_run(
         header_of(job.scene, until_of(config, job.scene) if ending.until is None else ending.until),
         si=ending.si,
         deliveries=ending.deliveries,
-        unrecorded=ending.unrecorded,
+        unrecorded=ending.unrecorded or unmapped_signals(config.sut.ros2, config.specification),
         test=job.scene.test,
         scene=job.scene_file,
         sut=config.sut_name,

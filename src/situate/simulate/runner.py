@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from situate.model.event import Fault, late_objects
 from situate.model.scene import Scene, SceneObject
-from situate.model.trace import End, Missed, Motion, Played, Record
+from situate.model.trace import End, Message, Missed, Motion, Played, Record, Sent
 from situate.simulate.adapter import CommandError, SceneSetup, SetupError, SimulationError, Values
 from situate.simulate.fault_names import check_declared, check_seen
 from situate.simulate.job import Job, RunConfig, header_of, until_of
+from situate.simulate.lag import check_lag
 from situate.simulate.loop import SimulationLoop
 from situate.simulate.origin import name_of
 from situate.simulate.recorder import Recorder
@@ -27,6 +28,7 @@ from situate.simulate.world_error import WorldError
 from situate.sut.controller import Instance, Observation
 from situate.sut.fleet import start_controllers
 from situate.sut.reply import Reply, SutError, VoidRun
+from situate.sut.ros2.unmapped import unmapped_signals
 
 TOLERANCE = 0.1
 """Metres and radians by which a simulator may start an object off its plan."""
@@ -52,8 +54,11 @@ def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None
     """
     specification, scene, step = config.specification, job.scene, config.simulation.step
     instances = instances_of(config, job)
+    unmapped = unmapped_signals(config.sut.ros2, specification)
 
     def write(records: list[Record]) -> None:
+        if unmapped:  # the nodes were not told, so these must trigger nothing
+            records = [one for one in records if not (isinstance(one, Message | Sent) and one.name in unmapped)]
         sink.write(encode_records(records))
 
     def controller(observation: Observation) -> Reply:
@@ -63,7 +68,7 @@ def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None
         return controllers(observation)
 
     def trace_so_far() -> Iterator[Record]:
-        yield replace(header_of(scene, schedule.until / 1e6), deliveries=True)
+        yield replace(header_of(scene, schedule.until / 1e6), deliveries=True, unrecorded=unmapped)
         sink.seek(0)
         yield from decode_records(sink.read())
         yield End(loop.recorder.t)
@@ -89,6 +94,8 @@ def run(config: RunConfig, job: Job, sink: IO[bytes], readings: IO[bytes] | None
                     loop.player, schedule.until, is_required=not job.is_generated, is_done=schedule.is_done
                 )
                 loop.run(controller, schedule.after_test)
+            if rig.lags:
+                check_lag(specification, list(trace_so_far()), rig.lags)
         except WorldError as error:
             raise SimulationError(error.on_one_line()) from None
         except SutError as error:

@@ -111,6 +111,7 @@ class Ros2Settings(_Table, frozen=True):
     frames: FrameNames = field(default_factory=FrameNames)
     namespace: str = ""  # in which `{id}` stands for the robot
     map_to_odom: bool = True  # false where the nodes localise the robot themselves
+    cmd_vel_timeout: Span | None = None  # simulated seconds after the last command at which the drive stops
     goal: str | Goal | None = None  # by default what the missions send
     messages: list[MessageMapping] = []
     actions: list[ActionMapping] = []

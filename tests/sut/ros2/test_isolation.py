@@ -102,6 +102,21 @@ def test_all_descendants_are_seen_and_end_with_the_run(tmp_path):
     assert not any(map(is_alive, family))
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sleep", "500"],
+        [sys.executable, "-S", "-c", "import time; time.sleep(500)"],
+        [sys.executable, "-S", "-c", "import select; select.epoll().poll(500)"],
+    ],
+)
+def test_the_length_of_a_launchers_pause_is_seen(tmp_path, command):
+    with claim_domain() as claimed, launch(command, tmp_path, claimed) as started:
+        activity = Activity([started.keeper])
+        until(lambda: activity.is_at_rest(sleep_is_work=False) and any(activity.pauses(but=())))
+        assert 300 < max(activity.pauses(but=())) <= 500
+
+
 def test_descendants_end_when_the_process_of_the_run_is_killed(tmp_path):
     script = f"""
 import os, pathlib

@@ -12,27 +12,18 @@ messages. Anything else, such as a timer, a sleep or a socket, means that someth
 """
 
 import os
-import platform
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 from situate.sut.ros2.keeper import open_files, parent_of, process_ids
-
-State = Literal["running", "sleeping", "timed", "waiting"]
+from situate.sut.ros2.procfs import State, pause_of, resting_state, stat_of, switches_of, threads_of
 
 _CYCLONE = frozenset((b"gc", b"tev", b"recv", b"recvUC", b"recvMC", b"dq.builtins", b"dq.user", b"threadmon"))
 _FAST_DDS = b"dds."
 """The names of the middlewares' threads, whose timers are none of the node's."""
 
-# The numbers of futex, of nanosleep and clock_nanosleep, and of wait4, waitid and rt_sigsuspend.
-_CALLS = {
-    "x86_64": (b"202", (b"35", b"230"), (b"61", b"247", b"130")),
-    "aarch64": (b"98", (b"101", b"115"), (b"260", b"95", b"133")),
-}
-_FUTEX, _SLEEPS, _WAITS = _CALLS.get(platform.machine(), (b"", (), ()))
 _TICKS = os.sysconf("SC_CLK_TCK")
 
 MOST_NAPS = 5
@@ -72,7 +63,7 @@ class Activity:
         self._keepers = set(keepers)
         self._is_ours: dict[int, bool] = {}  # of each process on the machine; a keeper's descendant stays one
         self._threads: dict[int, Thread] = {}
-        self._middleware = [tid for tid in _threads_of(os.getpid()) if _stat(os.getpid(), tid)[0] in _CYCLONE]
+        self._middleware = [tid for tid in threads_of(os.getpid()) if stat_of(os.getpid(), tid)[0] in _CYCLONE]
         self._is_learning = False
         self.nodes: set[int] = set()  # the processes that speak DDS
 
@@ -83,7 +74,7 @@ class Activity:
         threads = self._threads.values()
         if any(thread.is_running or (sleep_is_work and thread.sleeps_at_work) for thread in threads):
             return False
-        if any(_stat(os.getpid(), tid)[1][:1] != [b"S"] for tid in self._middleware):
+        if any(stat_of(os.getpid(), tid)[1][:1] != [b"S"] for tid in self._middleware):
             return False
         polling = {thread.pid for thread in threads if thread.polls}
         after = self._times()
@@ -119,6 +110,14 @@ class Activity:
     def states_of_launchers(self) -> set[State]:
         """Of the threads in all processes that are no nodes."""
         return {thread.state for thread in self._threads.values() if thread.pid not in self.nodes}
+
+    def pauses(self, but: Container[int]) -> list[float]:
+        """The seconds for which each thread outside these processes means to rest, where that is known."""
+        return [pause_of(thread.pid, tid) for tid, thread in self._threads.items() if thread.pid not in but]
+
+    def longest_computing(self) -> float:
+        """The most seconds of processor time that some thread has used since its last rest."""
+        return max((one.used - one.used_at_rest for one in self._threads.values() if one.is_running), default=0.0)
 
     def longest_busy(self) -> tuple[float, int]:
         """For how many seconds some thread has been at work at every look, and its process."""
@@ -159,8 +158,8 @@ class Activity:
         return processes, [time.clock_gettime_ns(~tid << 3 | 6) for tid in self._middleware]
 
     def _look_at(self, pid: int) -> Iterator[tuple[int, Thread]]:
-        for tid in _threads_of(pid):
-            name, fields = _stat(pid, tid)
+        for tid in threads_of(pid):
+            name, fields = stat_of(pid, tid)
             if not fields or fields[0] in b"ZX":
                 continue
             thread = self._threads.get(tid) or Thread(pid)
@@ -170,7 +169,7 @@ class Activity:
             if fields[0] != b"S":  # also one that reads from a disk, or is stopped
                 thread.state = "running"
             else:
-                thread.state = "waiting" if is_middleware else _resting_state(pid, tid)
+                thread.state = "waiting" if is_middleware else resting_state(pid, tid)
             self._follow(thread, tid)
             yield tid, thread
 
@@ -181,7 +180,7 @@ class Activity:
         else:
             thread.used_at_rest = thread.used
         if thread.state == "sleeping" and thread.is_nodes_own and not thread.loops:
-            switches = _read(thread.pid, tid, "status").partition(b"\nvoluntary_ctxt_switches")[2].partition(b"\n")[0]
+            switches = switches_of(thread.pid, tid)
             thread.naps += switches != thread.switches
             thread.switches = switches
             thread.loops = self._is_learning and thread.naps > 1
@@ -198,45 +197,3 @@ class Activity:
         """While time stands still, no new work comes. A thread that goes on napping all the same would never end."""
         for thread in self._threads.values():
             thread.loops = thread.loops or thread.naps > MOST_NAPS
-
-
-def command_of(pid: int) -> str:
-    """For a message: the program's name, or its script's."""
-    words = [os.path.basename(word) for word in os.fsdecode(_read(pid, pid, "cmdline")).split("\0") if word]
-    scripts = [word for word in words if word.startswith(("python", "-"))]
-    return next((word for word in words if word not in scripts), f"process {pid}")[:100]
-
-
-def _resting_state(pid: int, tid: int) -> State:
-    number, *arguments = _read(pid, tid, "syscall").split() or [b"unreadable"]
-    if number == b"running":
-        return "running"
-    if number in _SLEEPS:
-        return "sleeping"
-    has_no_limit = number in _WAITS or (number == _FUTEX and arguments[3] == b"0x0")
-    return "waiting" if has_no_limit else "timed"
-
-
-def _threads_of(pid: int) -> list[int]:
-    try:
-        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
-    except OSError:
-        return []
-
-
-def _stat(pid: int, tid: int) -> tuple[bytes, list[bytes]]:
-    """The thread's name, and the fields after it. The first is its state."""
-    head, _, fields = _read(pid, tid, "stat").rpartition(b")")
-    return head.partition(b"(")[2], fields.split(None, 13)
-
-
-def _read(pid: int, tid: int, name: str) -> bytes:
-    """Empty for a thread that is gone. Python's `open` would take three times as long."""
-    try:
-        file = os.open(f"/proc/{pid}/task/{tid}/{name}", os.O_RDONLY)
-        try:
-            return os.read(file, 8192)
-        finally:
-            os.close(file)
-    except OSError:
-        return b""

@@ -77,9 +77,26 @@ class _Bridge:
                 self._pace.advance(now)
             robot = self._robots[observation["id"]]
             self._send(robot.inputs(observation, now))
-            return robot.reply()
+            return robot.reply(now)
 
     def finish(self) -> None:
+        self._check_still_spinning()
+        for robot in self._stack.robots:
+            self._check_commanded(robot)
+        self._rig.lags.update({time - self._origin: late for time, late in self._pace.lags.items()})
+        if self._pace.worst_lag > self._rig.step:
+            self._rig.notes.append(f"the run lagged behind the wall clock by up to {self._pace.worst_lag:.2f} s")
+
+    def _check_commanded(self, robot: RobotTopics) -> None:
+        """A node that waits for an input, a transform or its activation has all its topics, and says nothing."""
+        if not robot.owes_command:
+            return
+        problem = f"published nothing on {robot.topic(robot.settings.topics.cmd_vel)} in the whole run"
+        if unfed := self._stack.unfed():
+            raise VoidRun(f"{problem}; it may be waiting for {', '.join(unfed)}, which nothing publishes")
+        raise SutError(problem)
+
+    def _check_still_spinning(self) -> None:
         """A node whose executor hangs, or has died in its thread, looks like one with nothing to say. So we ask."""
         stack, pace = self._stack, self._pace
         stack.call_roll()
@@ -90,8 +107,6 @@ class _Bridge:
             stack.tick(pace.now)
         for peer in stack.silent():
             raise VoidRun(f"stopped spinning {peer.name}, which {peer.role}, at some time in the run")
-        if pace.worst_lag > self._rig.step:
-            self._rig.notes.append(f"the run lagged behind the wall clock by up to {pace.worst_lag:.2f} s")
 
     def _begin(self) -> None:
         stack, pace = self._stack, self._pace
@@ -111,7 +126,8 @@ class _Bridge:
             for robot in stack.robots:
                 self._send(robot.inputs(self._at_rest(robot), pace.now))
             pace.advance(pace.now + self._step)
-        self._origin, stack.has_begun = pace.now, True
+        self._origin = pace.now
+        stack.begin()
         if unfed := stack.unfed():
             self._rig.notes.append(f"nothing publishes {', '.join(unfed)}, which the nodes read")
         if self._origin:
@@ -151,13 +167,16 @@ def _check_apart(robots: list[RobotTopics]) -> None:
     """Two robots on one topic would get each other's readings, or obey each other's commands."""
     owners: dict[tuple[Bus, str], RobotTopics] = {}
     for robot in robots:
-        for name in filter(
-            None, (robot.settings.topics.cmd_vel, robot.settings.topics.odom, robot.settings.topics.scan)
-        ):
-            owner = owners.setdefault((robot.bus, robot.topic(name)), robot)
+        topics = robot.settings.topics
+        names = topics.cmd_vel, topics.odom, topics.scan, topics.goal_pose
+        hint = "put {id} in ros2.namespace, and no slash before the topic's name"
+        hints = {robot.topic(name): hint for name in names if name}
+        if topics.tf:
+            hints[f"the frame {robot.frames.base} on {robot.topic(topics.tf)}"] = "put {id} in the names of ros2.frames"
+        for own, hint in hints.items():
+            owner = owners.setdefault((robot.bus, own), robot)
             if owner is not robot:
-                problem = f"would have {robot.topic(name)} for both {owner.id} and {robot.id}"
-                raise SutError(f"{problem}; put {{id}} in ros2.namespace, and no slash before the topic's name")
+                raise SutError(f"would have {own} for both {owner.id} and {robot.id}; {hint}")
 
 
 @contextmanager

@@ -35,6 +35,8 @@ class GoalMessage:
 
 def goal_messages(settings: Ros2Settings, specification: Specification) -> dict[str, GoalMessage]:
     """By name: the one that the settings give, or else each that a mission sends, names a place, and is not mapped."""
+    if not settings.topics.goal_pose:
+        return {}
     if settings.goal is not None:
         goal = Goal(settings.goal) if isinstance(settings.goal, str) else settings.goal
         if goal.name not in specification.signals:

@@ -43,7 +43,7 @@ class Mappings:
         self._specification = specification
         self.types = types_of(settings, folder)
         with at_key("goal"):
-            self.goals = goal_messages(settings, specification) if settings.topics.goal_pose else {}
+            self.goals = goal_messages(settings, specification)
         self.writers: dict[tuple[str, int], MessageWriter] = {}  # by their keys
         self.readers: dict[tuple[str, int], ActionReader | OutputReader] = {}
         for index, message in enumerate(settings.messages):

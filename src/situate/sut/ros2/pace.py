@@ -2,11 +2,11 @@
 
 A node on simulated time cannot tell how long a step takes, so the step lasts until the node is at rest. A node that
 lives by the wall clock must also see the world move at its true speed. Its steps then take their real time. A step
-that comes late is not made up for, which would rush the node. It counts as lag, and too much lag voids the run.
+that comes late is not made up for, which would rush the node. It counts as lag. Too much lag voids the run, and so
+does any that decides a verdict (see `simulate/lag.py`).
 """
 
 import time
-from collections import deque
 from collections.abc import Callable
 
 from situate.model.trace import microseconds
@@ -21,6 +21,8 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.01
 """Seconds between two looks at the nodes."""
 _COURTESY = 0.005
 """Seconds that the nodes get for one message, where time does not wait for them."""
+_COMPUTING = 0.05
+"""Seconds of processor time after which a world in real time goes on without the nodes, as it would on a robot."""
 
 
 class Pace:
@@ -29,11 +31,11 @@ class Pace:
     def __init__(self, stack: Stack, settings: Ros2Settings, step_limit: float) -> None:
         self._stack, self._settings, self._step_limit = stack, settings, step_limit
         self.now = 0
-        self.worst_lag = 0.0
+        self.lags: dict[int, float] = {}  # the seconds by which steps came late, by their times
+        self.worst_lag = 0.0  # within one window
         self._reason = ""  # why the present step takes real time, if it does
         self._began = time.monotonic()  # when the present step was due, by the wall clock
         self._is_moving = False  # until the world moves, no time that the nodes take does any harm
-        self._lags: deque[tuple[int, float]] = deque()
 
     def advance(self, end: int) -> None:
         """Lets /clock run up to the next step. Timers that are due then fire before its readings come."""
@@ -63,8 +65,7 @@ class Pace:
             # Only to keep the order of the messages, where the nodes are quick.
             self.wait_for(lambda: activity.is_at_rest(sleep_is_work=False), _COURTESY)
         elif self._reason and self._is_moving:
-            # A sleep takes its true time here, so the world need not wait for it.
-            if not self.wait_for(lambda: activity.is_at_rest(sleep_is_work=False), 2 * self._settings.max_lag):
+            if not self.wait_for(self._has_had_its_chance, 2 * self._settings.max_lag):
                 raise self._fell_behind(f"{self._busiest()} was busy for more than {self._settings.max_lag:g} s")
         elif not self.wait_for(self._has_finished, self._step_limit):
             problem = f"did not finish a step within its step_limit of {self._step_limit:g} s"
@@ -99,6 +100,11 @@ class Pace:
         self._stack.activity.excuse_loops()
         return self._stack.activity.is_at_rest(sleep_is_work=True)
 
+    def _has_had_its_chance(self) -> bool:
+        """Sleeping and computing take their true time here. The world waits only for a node that gets no core."""
+        activity = self._stack.activity
+        return activity.is_at_rest(sleep_is_work=False) or activity.longest_computing() > _COMPUTING
+
     def _why_real_time(self) -> str:
         if self._settings.time == "wall":
             return 'ros2.time is "wall"'
@@ -126,10 +132,9 @@ class Pace:
             return
         self._began += late
         window = LAG_WINDOW * self._settings.max_lag
-        self._lags.append((self.now, late))
-        while self._lags[0][0] < self.now - microseconds(window):
-            self._lags.popleft()
-        lag = sum(seconds for _, seconds in self._lags)
+        self.lags[self.now] = late
+        since = self.now - microseconds(window)
+        lag = sum(seconds for step_time, seconds in self.lags.items() if step_time >= since)
         self.worst_lag = max(self.worst_lag, lag)
         if lag > self._settings.max_lag:
             topics = ", ".join(sorted({peer.role.split()[-1] for peer in self._stack.peers.values() if peer.role}))

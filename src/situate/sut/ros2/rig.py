@@ -25,3 +25,4 @@ class Rig:
     sense: Callable[[str], dict[str, Json]]  # a robot's readings, for the time before the test begins
     pose_of: Callable[[str], Mapping[str, float]]  # the x and y of any object, now
     notes: list[str] = field(default_factory=list)  # takes what the run's user should know
+    lags: dict[int, float] = field(default_factory=dict)  # takes the seconds by which steps came late, by microseconds

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from rosbags.serde import SerdeError
 
+from situate.model.trace import microseconds
 from situate.ros import standard
 from situate.ros.standard import Frames, RosMessage
 from situate.ros.types import encoded, standard_types
 from situate.sut.controller import Observation
-from situate.sut.reply import Json, Reply, SutError
+from situate.sut.reply import Json, Reply, SutError, VoidRun
 from situate.sut.ros2.bus import Bus, Reader, Sample, Writer
 from situate.sut.ros2.carriers import carrier_of
 from situate.sut.ros2.mappings import Mappings, at_key, types_of
@@ -62,7 +63,7 @@ class RobotTopics:
         self._mappings = Mappings(settings, rig.specification, folder, body.type)
         names = settings.frames
         scan_frame = names.scan or (body.lidar and body.lidar.frame) or Frames().scan
-        self._frames = Frames(
+        self.frames = Frames(
             *(one.replace("{id}", name_of(robot)) for one in (names.map, names.odom, names.base, scan_frame))
         )
 
@@ -75,10 +76,19 @@ class RobotTopics:
             self._writers[key] = writer, wire.types[0]
         self._readers: dict[tuple[Key, str, bool, bool], Reader] = {}  # by the entry, the type and the QoS
         self._heard: set[tuple[Key, int, int]] = set()
+        self._commanded_at: int | None = None
+        self._has_had_order = False
         # These are there before any node, and so miss nothing that one says as it starts. They suit every QoS.
         for entry, wire in self._mapped.items():
             for type in () if wire.is_input else wire.types:
                 self._add_reader(entry, type, is_reliable=False, is_latched=False)
+
+    @property
+    def owes_command(self) -> bool:
+        """Nodes that take goals or messages may well be silent until they get one."""
+        takes_orders = self._is_read("goal_pose") or any(key in self._writers for key in self._mappings.writers)
+        may_wait = takes_orders and not self._has_had_order
+        return _COMMAND in self._mapped and self._commanded_at is None and not may_wait
 
     def topic(self, name: str) -> str:
         name = name.replace("{id}", name_of(self.id))
@@ -101,11 +111,11 @@ class RobotTopics:
     def fixed(self, time: int) -> Iterator[Sending]:
         """What is published once."""
         if self._floor and "map" in self._standard:
-            yield self._writers["map"][0], encoded(standard.occupancy_grid(time, self._floor, self._frames))
+            yield self._writers["map"][0], encoded(standard.occupancy_grid(time, self._floor, self.frames))
         if self._body.lidar and "tf_static" in self._standard:
             yield (
                 self._writers["tf_static"][0],
-                encoded(standard.fixed_transforms(time, self._body.lidar, self._frames)),
+                encoded(standard.fixed_transforms(time, self._body.lidar, self.frames)),
             )
 
     def inputs(self, observation: Observation, time: int) -> Iterator[Sending]:
@@ -113,7 +123,7 @@ class RobotTopics:
 
         A reading that a fault has dropped takes its topics with it.
         """
-        sensors, frames, lidar = observation["sensors"], self._frames, self._body.lidar
+        sensors, frames, lidar = observation["sensors"], self.frames, self._body.lidar
         if "pose" in sensors and self._is_read("tf"):
             placed = frames if self.settings.map_to_odom else Frames("", frames.odom, frames.base)
             yield self._writers["tf"][0], encoded(standard.moving_transforms(time, sensors["pose"], placed))
@@ -128,7 +138,7 @@ class RobotTopics:
                 encoded(standard.scan(time, sensors["lidar"], lidar, frames, self._rig.step)),
             )
 
-    def reply(self) -> Reply:
+    def reply(self, time: int) -> Reply:
         """Of all that the nodes have published since the last, in the order of its sending."""
         samples = [(sample, key, type) for (key, type, _, _), one in self._readers.items() for sample in one.take()]
         reply = Reply(actions=[], values={})
@@ -139,9 +149,13 @@ class RobotTopics:
             content = self._decoded(sample, key, type)
             if key == _COMMAND:
                 reply.command = self._command(getattr(content, "twist", content))
+                self._commanded_at = time
                 continue
             with at_key(*key):
                 self._mappings.readers[key].add(content, reply)
+        timeout = self.settings.cmd_vel_timeout
+        if timeout and self._commanded_at is not None and time - self._commanded_at >= microseconds(timeout):
+            reply.command = self._command(standard.twist(0.0, 0.0))
         return reply
 
     def _standard_wires(self) -> dict[str, Wire]:
@@ -188,22 +202,24 @@ class RobotTopics:
 
     def _message(self, name: str, args: Mapping[str, Json], time: int) -> Iterator[Sending]:
         mappings, sendings = self._mappings, []
-        if name in mappings.goals and self._is_read("goal_pose") and self.id:
+        if name in mappings.goals and self.id:
+            if not self._is_read("goal_pose"):
+                problem = f"reads no {self._standard['goal_pose'].topic}, and so cannot get the goal {name}"
+                hint = 'set ros2.topics.goal_pose to its topic, or to "" if it takes no goals, or use ros2.messages'
+                raise VoidRun(f"{problem}; {hint}")
             with at_key("goal"):
                 pose = mappings.goals[name].pose(args, self._rig.pose_of(self.id), self._rig.pose_of)
-            sendings.append((self._writers["goal_pose"][0], encoded(standard.goal_pose(time, pose, self._frames))))
+            sendings.append((self._writers["goal_pose"][0], encoded(standard.goal_pose(time, pose, self.frames))))
         for key, mapping in mappings.writers.items():
             if mapping.entry.name == name and key in self._writers:
                 writer, type = self._writers[key]
                 with at_key(*key):
-                    made = mapping.made(args, mappings.types, type, time, self._frames.map)
+                    made = mapping.made(args, mappings.types, type, time, self.frames.map)
                 sendings.append((writer, encoded(made, mappings.types)))
-        if not sendings:
-            is_goal = name in mappings.goals
-            reason = (
-                f"none reads {self._standard['goal_pose'].topic}" if is_goal else "give it a topic in ros2.messages"
-            )
-            self._note(f"the message {name} reached no node; {reason}")
+        if sendings:
+            self._has_had_order = True
+        else:
+            self._note(f"the message {name} reached no node; in ros2.messages, give it a topic that one reads")
         return iter(sendings)
 
     def _decoded(self, sample: Sample, key: Key, type: str) -> RosMessage:

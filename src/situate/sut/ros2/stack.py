@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from situate.ros import standard
 from situate.ros.types import encoded, standard_types
 from situate.sut.reply import SutError, VoidRun
-from situate.sut.ros2.activity import Activity, command_of
-from situate.sut.ros2.bus import Bus
+from situate.sut.ros2.activity import Activity
+from situate.sut.ros2.bus import Bus, Endpoint
 from situate.sut.ros2.domain import udp_sockets
 from situate.sut.ros2.launch import Launch
 from situate.sut.ros2.probes import GRAPH, RollCall
+from situate.sut.ros2.procfs import command_of
 from situate.sut.ros2.robot import RobotTopics
 from situate.sut.ros2.wiring import CLOCK, Wire, gaps, is_data, mismatches
 
@@ -24,9 +25,10 @@ class Peer:
     bus: Bus
     pid: int
     name: str
-    is_late: bool  # it came when the test had begun
+    is_late: bool = False  # it first read or drove when the test had begun
     role: str = ""  # what the robot would miss without it, as in "reads /scan"
     has_subscription: bool = False
+    has_ever_read: bool = False
     follows_clock: bool = False
 
 
@@ -42,10 +44,15 @@ class Stack:
         self._launches = launches
         self._clocks = [(bus, bus.writer(CLOCK, _CLOCK.types[0], standard_types())) for bus in self.buses]
         self._changes_seen = 0
+        self._first_topics: set[str] = set()  # those that the nodes had when the test began
 
     @property
     def changes(self) -> int:
         return sum(bus.changes for bus in self.buses)
+
+    def begin(self) -> None:
+        self.has_begun = True
+        self._first_topics = {one.topic for bus in self.buses for one in _data_ends(bus)}
 
     def tick(self, time: int) -> bool:
         """Publishes the time, and says whether any node reads it."""
@@ -148,7 +155,7 @@ class Stack:
             sockets = {name for name, port in udp_sockets().items() if port in participant.ports}
             pid = self.activity.owner_of(sockets)
             if pid is not None:
-                self.peers[key] = Peer(bus, pid, command_of(pid), self.has_begun)
+                self.peers[key] = Peer(bus, pid, command_of(pid))
                 self.activity.nodes.add(pid)
             elif sockets & set(udp_sockets()):  # else it has ended already
                 problem = "shares its ROS domain with a program that its command did not start"
@@ -162,8 +169,12 @@ class Stack:
             streams = sorted(one.topic for one in read if is_data(one) and not one.is_latched)
             given = sorted(one.topic for one in bus.publishers.values() if one.participant == key)
             roles = [f"publishes {topic}" for topic in given if topic in outputs] + [f"reads {one}" for one in streams]
-            peer.role = peer.role or "".join(roles[:1])
+            if self.has_begun and ((roles and not peer.role) or (streams and not peer.has_ever_read)):
+                peer.is_late = True
+            if roles and not peer.role:
+                peer.role = roles[0]
             peer.has_subscription = bool(streams)
+            peer.has_ever_read |= peer.has_subscription
             peer.follows_clock = any(one.topic == CLOCK for one in read)
 
     def _check_still_connected(self) -> None:
@@ -171,15 +182,17 @@ class Stack:
             if peer.role and key not in peer.bus.participants:
                 raise SutError(f"lost {peer.name}, which {peer.role}: it has shut ROS down")
             if peer.role and peer.is_late:
-                hint = f'set ros2.wait_for = ["{_own_topic(key, peer)}"], or name another topic that only it has'
+                hint = f'set ros2.wait_for = ["{self._new_topic(key, peer)}"], or name another topic that only it has'
                 raise VoidRun(f"started {peer.name}, which {peer.role}, when the test had begun; {hint}")
         for bus in self.buses:
             for gap in gaps([wire for wire in self._wires(bus) if wire.is_required], bus):
                 raise SutError(f"lost a topic, and now {gap.partition(';')[0]}")
 
+    def _new_topic(self, participant: object, peer: Peer) -> str:
+        """One that has come with this late node, if there is any."""
+        own = {one.topic for one in _data_ends(peer.bus) if one.participant == participant}
+        return min(own - self._first_topics, default=peer.role.split()[-1])
 
-def _own_topic(participant: object, peer: Peer) -> str:
-    """One that no other process has, if there is any."""
-    ends = [one for one in (*peer.bus.publishers.values(), *peer.bus.subscriptions.values()) if is_data(one)]
-    own = {one.topic for one in ends} - {one.topic for one in ends if one.participant != participant}
-    return min(own, default=peer.role.split()[-1])
+
+def _data_ends(bus: Bus) -> list[Endpoint]:
+    return [one for one in (*bus.publishers.values(), *bus.subscriptions.values()) if is_data(one)]

@@ -14,7 +14,7 @@ from situate.sut.ros2.stack import Stack
 QUIET, QUIET_OF_SEVERAL = 0.3, 1.0
 """Seconds without a new topic. Several processes need longer, as they must also discover each other."""
 DELAYED = 5.0
-"""Seconds for which a launcher may be expected to start another node."""
+"""Seconds for which a launcher that polls may be expected to start another node. A longer pause is waited out."""
 STUCK = 2.0
 """Seconds of idleness after which the nodes are taken to wait for the robot's drivers, and get their readings."""
 _AT_WORK = 0.25
@@ -28,6 +28,7 @@ class Start:
         self._limit = max(robot.settings.start_limit for robot in stack.robots)
         self._began = self._last_progress = time.monotonic()
         self._changes = 0
+        self._pause_ends = 0.0  # by the clock, at the latest
 
     def wait(self) -> None:
         stack = self._stack
@@ -58,7 +59,7 @@ class Start:
             waited = time.monotonic() - began
             if stack.changes != changes:
                 return ""
-            if waited < quiet or (waited < DELAYED and self._expects_more()):
+            if self._expects_more(waited) or waited < quiet:
                 return "keeps starting nodes or topics"
             if stack.robots[0].settings.time == "wall" or activity.is_at_rest(sleep_is_work=False):
                 return ""
@@ -69,10 +70,22 @@ class Start:
         self._until(unrest, may_nudge=False)
         activity.learn_habits(False)
 
-    def _expects_more(self) -> bool:
-        """A launcher that sleeps has more to do. One in an event loop may have, if a node still lacks an input."""
-        states = self._stack.activity.states_of_launchers
-        return "sleeping" in states or ("timed" in states and bool(self._stack.unfed()))
+    def _expects_more(self, waited: float) -> bool:
+        """Whether a launcher, or a node that has no topics yet, has more to do. `waited` is since the last topic."""
+        stack, now = self._stack, time.monotonic()
+        # A pause that outlasts the start's limit, as `sleep infinity` does, only keeps a script alive.
+        time_left = self._began + self._limit - now - DELAYED
+        started = {peer.pid for peer in stack.peers.values() if peer.role}
+        pause = max((one for one in stack.activity.pauses(but=started) if one < time_left), default=0.0)
+        if pause and waited < DELAYED:
+            self._pause_ends = max(self._pause_ends, now + pause)
+        if pause and now < self._pause_ends:
+            return True
+        states = stack.activity.states_of_launchers
+        if "running" in states:
+            return waited < DELAYED or now < self._pause_ends + DELAYED
+        # One in an event loop may be waiting for anything. That matters if a node still lacks an input.
+        return waited < DELAYED and ("sleeping" in states or ("timed" in states and bool(stack.unfed())))
 
     def _until(self, lacking: Callable[[], str], *, may_nudge: bool = True) -> None:
         """`lacking` says what is still wrong, or else nothing."""

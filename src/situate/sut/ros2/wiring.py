@@ -12,6 +12,10 @@ from situate.sut.ros2.bus import Bus, Endpoint
 CLOCK = "/clock"
 _OF_ROS_ITSELF = ("/rosout", "/parameter_events")
 _MOST_NAMED = 8
+_OF_DRIVERS = ("topics.scan", "topics.odom")
+_RANGE_SENSORS = tuple(
+    f"sensor_msgs/msg/{name}" for name in ("PointCloud2", "PointCloud", "MultiEchoLaserScan", "Range")
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +40,10 @@ def mismatches(wires: Iterable[Wire], bus: Bus) -> Iterator[str]:
     if bus.publishers_of(CLOCK):
         yield f"publishes {CLOCK} itself; start the robot's software without its simulator"
     for wire in wires:
+        # Such as a filter, which situate's readings would go round.
+        if wire.key in _OF_DRIVERS and bus.publishers_of(wire.topic):
+            hint = f"start no driver, and set ros2.{wire.key} to the topic on which the robot's driver publishes"
+            yield f"publishes {wire.topic} itself, as situate does; {hint}"
         for one in ends_of(wire, bus):
             if wire.types and one.type not in wire.types:
                 verb, ours = ("reads", "sends") if wire.is_input else ("publishes", "takes")
@@ -59,6 +67,11 @@ def gaps(wires: list[Wire], bus: Bus) -> Iterator[str]:
         elif wire.is_input and alike and wire.key.startswith("topics."):
             problem = f"reads {alike[0]}, which nothing publishes, and not {wire.topic}"
             yield f'{problem}; set ros2.{wire.key} = "{alike[0]}", or "" if that is as it should be'
+        elif wire.key == "topics.scan":
+            for one in strays:
+                if one.type in _RANGE_SENSORS:
+                    problem = f"reads {one.topic} as {one.type}, which nothing publishes, and not {wire.topic}"
+                    yield f'{problem}; start a node that converts the scans, or set ros2.topics.scan = ""'
 
 
 def ends_of(wire: Wire, bus: Bus) -> list[Endpoint]:

@@ -1,0 +1,34 @@
+"""A run in real time counts only if its lag has decided no verdict."""
+
+import pytest
+
+from situate.model.trace import TRACE_VERSION, End, Header, Message
+from situate.simulate.lag import check_lag
+from situate.sut.reply import FellBehind
+from tests.projects import specification
+
+MODEL = """
+message stop()
+action halted()
+scenario Prompt { trigger { User -> SUT: stop() } assert within 1 s { SUT -> User: halted() } }
+"""
+
+
+def check(answered, lags):
+    header = Header(version=TRACE_VERSION, until=2.0)
+    records = [header, Message(1.0, "stop"), Message(answered, "halted"), End(4.0)]
+    check_lag(specification(":Cart a owl:Class .", MODEL), records, lags)
+
+
+@pytest.mark.parametrize("lags", [{1_500_000: 0.3}, {1_800_000: 0.3}, {1_100_000: 0.15, 1_700_000: 0.15}])
+def test_an_answer_that_only_the_lag_has_made_timely_voids_the_run(lags):
+    with pytest.raises(FellBehind, match=r"0\.30 s late in all, which decides the verdict on Prompt"):
+        check(1.8, lags)
+
+
+@pytest.mark.parametrize(
+    ("answered", "lags"),
+    [(1.8, {1_000_000: 0.4}), (1.8, {1_900_000: 0.4}), (1.5, {1_200_000: 0.4}), (2.2, {1_200_000: 0.4})],
+)
+def test_a_lag_that_decides_nothing_is_let_pass(answered, lags):
+    check(answered, lags)
