@@ -53,7 +53,7 @@ def most_swings(steps, field, least, seconds):
     return max((sum(0 <= time - first <= seconds for time in flips) // 2 for first in flips), default=0)
 
 
-def play_in_irsim(layout, folder, seconds=60, **behaviour):
+def play_in_irsim(layout, folder, seconds=60, kinematics="diff", **behaviour):
     import irsim
 
     obstacles = []
@@ -65,7 +65,7 @@ def play_in_irsim(layout, folder, seconds=60, **behaviour):
         corners = [[-6, -3], [6, -3], [6, 3], [-6, 3], [-6, -3]]
         obstacles.append({"shape": {"name": "linestring", "vertices": corners}, "state": [0, 0, 0]})
     robot = {
-        "kinematics": {"name": "diff"},
+        "kinematics": {"name": kinematics},
         "shape": {"name": "circle", "radius": 0.25},
         "state": [*START, layout.heading],
         "goal": [*GOAL, 0],

@@ -18,6 +18,7 @@ from tests.sut.ros2.lane import PYTHON, needs_rclpy
 EXAMPLE = Path(__file__).parents[2] / "scenarios" / "navigator"
 OF_IRSIM = {"HitsCrateIndoors": "HitsNothing", "CreepsIndoors": "Arrives", "Weaves": "NoWeaving"}
 OF_MRPT = {"Shuttles": "NoShuttling", "GoesFarRound": "NoLongDetour"}
+OUTDOORS = "HitsCrateOutdoors"  # of ir-sim too, but only the long tests run it
 
 needs_mrpt = pytest.mark.skipif(not alone.MRPT_CONFIGURATION.exists(), reason="MRPT is not installed")
 
@@ -42,7 +43,7 @@ def layouts(project):
     situate.generate_tests(project, out=out, strategies=["written"])
     situate.concretise_tests(project, out=out, target="scene")
     suite, layouts = OutputFolder(out).suite, {}
-    for name, id in suite.ids_by_name([*OF_IRSIM, *OF_MRPT]).items():
+    for name, id in suite.ids_by_name([*OF_IRSIM, *OF_MRPT, OUTDOORS]).items():
         scene = suite.read_scene(id, suite.scene_files(id)[0])
         leaving = {event.object: event.at for event in scene.events if isinstance(event, Disappear)}
         solids = []
@@ -68,12 +69,12 @@ def run_written(project, sut, tests):
 
 def test_the_readme_shows_each_found_test_as_it_is():
     _, *tests = (EXAMPLE / "found.scn").read_text().strip().split("\n\n")
-    assert [text.split()[1] for text in tests] == [*OF_IRSIM, *OF_MRPT]
+    assert [text.split()[1] for text in tests] == [*OF_IRSIM, *OF_MRPT, OUTDOORS]
     assert all(text in (EXAMPLE / "README.md").read_text() for text in tests)
 
 
 @pytest.mark.slow
-def test_the_planner_passes_every_found_test(project):
+def test_the_planner_passes_the_found_tests(project):
     traces = run_written(project, "planner", [*OF_IRSIM, *OF_MRPT])
     assert len(traces) == 5
     for trace in traces.values():
@@ -106,6 +107,37 @@ def test_irsim_weaves_in_its_own_simulator_in_each_mode(layouts, tmp_path):
 
     assert min(swings(layouts["Weaves"], mode) for mode in ("rvo", "hrvo", "vo")) >= 20
     assert swings(layouts["Weaves"]._replace(solids=[]), "rvo") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_irsim_hits_a_crate_outdoors_where_the_planner_arrives(project):
+    assert "HitsNothing" in violated(run_written(project, "ir-sim", [OUTDOORS])[OUTDOORS])
+    sound = run_written(project, "planner", [OUTDOORS])[OUTDOORS]
+    assert not violated(sound) and sound.requirements["Arrives"].verdict == "satisfied"
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_irsim_hits_it_in_its_own_simulator_only_if_it_drives_while_it_turns(layouts, tmp_path, monkeypatch):
+    from irsim.lib.behavior import behavior_methods
+
+    last = alone.play_in_irsim(layouts[OUTDOORS], tmp_path)[-1]
+    assert last.touches and last.speed == pytest.approx(0.8, abs=0.05)
+    steps = alone.play_in_irsim(layouts[OUTDOORS], tmp_path, kinematics="omni")
+    assert alone.arrives(steps) and not steps[-1].touches
+
+    steer = behavior_methods.vel_world2diff
+
+    def turn_first(heading, velocity):
+        command = steer(heading, velocity)
+        if command[1, 0]:
+            command[0, 0] = 0
+        return command
+
+    monkeypatch.setattr(behavior_methods, "vel_world2diff", turn_first)
+    steps = alone.play_in_irsim(layouts[OUTDOORS], tmp_path)
+    assert alone.arrives(steps) and not steps[-1].touches
 
 
 @needs_mrpt
