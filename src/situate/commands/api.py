@@ -30,7 +30,7 @@ from situate.commands.view import Served, serve_report
 from situate.commands.weights import cover_weights
 from situate.compare.comparison import Comparison
 from situate.coverage.summary import Coverage
-from situate.evidence.checking import Verification
+from situate.evidence.verification import Verification
 from situate.model.verdict import Failure, Judgement, TraceResult
 from situate.project.loader import Project, open_project
 from situate.search.assessing.assessment import Assessment

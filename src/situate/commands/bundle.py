@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from situate.base.diagnostic import Diagnostic, InputError, Place
 from situate.base.progress import Progress
 from situate.evidence.archive import is_bundle, write_archive
-from situate.evidence.checking import Verification, verify
+from situate.evidence.verification import Verification
 from situate.project.loader import PathLike, Project, open_project
 from situate.store.files import replacing_own
 from situate.store.folder import OutputFolder
@@ -20,6 +20,7 @@ def bundle_results(
 
     It is verified before it gets that name, so a bundle that nobody could verify is never handed over.
     """
+    from situate.evidence.checking import verify
     from situate.evidence.packing import REPORT_AGAIN, Packing, results_to_pack
 
     opened, folder = open_project(project), OutputFolder(Path(out))
@@ -42,4 +43,6 @@ def verify_bundle(bundle: PathLike, *, progress: Progress | None = None) -> Veri
 
     What does not agree is a result, and raises nothing.
     """
+    from situate.evidence.checking import verify
+
     return verify(Path(bundle), progress)

@@ -9,10 +9,8 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
@@ -27,6 +25,7 @@ from situate.evidence.archive import OUT, Manifest, unpack
 from situate.evidence.contents import catalog_of, folder_files, model_files, trace_and_scene, trace_files, waivers_of
 from situate.evidence.goals import wrong_goals
 from situate.evidence.page import wrong_part
+from situate.evidence.verification import Verification
 from situate.model.verdict import TraceResult
 from situate.recordings.recording import digest_of
 from situate.report.wording import counted
@@ -36,19 +35,6 @@ from situate.store.results import Results
 _STATED = ("product", "date", "project", "systems", "stopped", "outdated", "retired", "further")
 """Of the results: what only the machine that made them could know."""
 _MOST_PROBLEMS = 100
-
-
-class Verification(Struct, frozen=True, kw_only=True):
-    version: Literal[1] = 1
-    sha256: str  # of the bundle
-    files: int
-    problems: tuple[str, ...]
-    results: Results | None = None  # as they were worked out again; only if all agrees
-    unchecked: tuple[str, ...] = ()  # what the bundle says besides, which nothing in it can bear out
-
-    def status(self) -> int:
-        """0 if all agrees, whatever the verdicts are, and else 1."""
-        return 1 if self.problems else 0
 
 
 def verify(path: Path, progress: Progress | None = None) -> Verification:
