@@ -3,6 +3,7 @@
 import compileall
 import gc
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,9 @@ def pytest_configure(config):
     os.environ.setdefault("SOURCE_DATE_EPOCH", "1800000000")
     # The caches of a long session make each collection slow.
     gc.set_threshold(50_000, 20, 100)
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -74,7 +74,7 @@ def test_combine_times_an_event_by_a_walk(tmp_path):
       assert within 1 s { SUT -> A: stop() } }"""
     tests, goals = generated(tmp_path, "combine", more)
     assert goals["Nears during Halt"].status == goals["Halt during Nears"].status == "covered"
-    walk, alarm = aimed_at(tests, "Nears while Halt").events
+    walk, alarm = aimed_at(tests, "Nears within 1 s of Halt").events
     assert isinstance(walk, Move)
     assert isinstance(alarm, Appear)
     assert alarm.when is not None

@@ -109,6 +109,7 @@ def test_r2u2s_verdicts_are_reproduced_row_by_row(shared):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_r2u2s_verdicts_on_its_long_trace_are_reproduced_row_by_row(shared):
     left_out = {"ft_long_trace 0": (9997, 9998), "ft_long_trace 2": (9998, 9998), "ft_long_trace 3": (9993, 9995)}
     left_out |= {f"pt_long_trace {number}": (10000, last) for number, last in enumerate([10001, 10001, 10001, 10006])}

@@ -42,6 +42,7 @@ def least_speed(trace):
     return min(speeds)
 
 
+@pytest.mark.long
 def test_the_sound_driver_passes_and_ticks_every_box(campaign):
     _, _, results, _ = campaign
     assert results.status() == 0
@@ -50,6 +51,7 @@ def test_the_sound_driver_passes_and_ticks_every_box(campaign):
     assert all(one.in_run == one.boxes - one.infeasible for one in results.criteria.values())
 
 
+@pytest.mark.long
 def test_a_timed_party_mostly_arrives_as_forecast_and_there_are_third_parties(campaign):
     project, out, results, _ = campaign
     made = met = 0

@@ -82,6 +82,7 @@ def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
     assert files[0] == files[1] and len(files[0]) == len(tests) > 10
 
 
+@pytest.mark.long
 def test_only_a_combination_of_two_requirements_shows_the_distracted_controllers_flaw(vacuum, tmp_path):
     alone = suite(vacuum, tmp_path / "alone", "minimal")
     seen = verdicts(vacuum, tmp_path / "alone", "distracted")
