@@ -11,7 +11,6 @@ from situate.compare.comparison import Comparison
 from situate.compare.folders import is_of_project, side_in
 from situate.compare.running import run_both
 from situate.compare.sides import Pairing, Side, paired
-from situate.compare.summary import comparison_of
 from situate.project.loader import PathLike, Project, open_project
 from situate.report.junit import Waivers
 from situate.report.publish import publish, replacing_results, withdraw_earlier
@@ -43,6 +42,8 @@ def compare_systems(
 
     Runs that the folder already has are reused. It is left with the comparison, and with the new system's results.
     """
+    from situate.compare.summary import comparison_of
+
     folder = OutputFolder(Path(out))
     folder.withdraw_comparison()
     withdraw_earlier(folder)
@@ -81,6 +82,8 @@ def compare_folders(
     With the `project`, the page has replays, and the new folder must be of that project as it is now. `suts` are the
     systems that the folders must be of: one for both, or one for each.
     """
+    from situate.compare.summary import comparison_of
+
     folder = OutputFolder(Path(out))
     folder.withdraw_comparison()
     if len(suts) > 2:
