@@ -111,6 +111,7 @@ def test_the_scenario_examples_type_check_in_the_vacuums_world_with_doors_and_st
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_python_example_runs(tmp_path):
     (tmp_path / "scenarios").symlink_to(VACUUM.parent)
     (script,) = (text for language, text in blocks("docs/reference/python.md") if language == "python")

@@ -44,6 +44,7 @@ def cluster(tmp_path, soon):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_cluster_makes_and_runs_fresh_tests_and_goes_on_to_shrink_after_a_stop(tmp_path, cluster, monkeypatch):
     project = write_yard(tmp_path / "yard")
     passed = run_for(monkeypatch, project, 5, scheduler=cluster[0])

@@ -62,6 +62,7 @@ def test_each_system_has_its_own_timed_tests_and_a_failed_one_is_run_again_after
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_fresh_tests_are_timed_encounters_and_a_second_call_has_others(folder, monkeypatch):
     played, count = [], FurtherTests._count
     monkeypatch.setattr(FurtherTests, "_count", lambda *given: (played.append(given[1].test), count(*given)))

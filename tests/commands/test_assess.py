@@ -81,6 +81,7 @@ def test_a_fault_that_the_budget_does_not_reach_is_not_counted(yard):
     assert result.simulations == 2 and result.faults == 1
 
 
+@pytest.mark.long
 def test_a_module_is_mutated_alike_on_any_number_of_workers(yard):
     settings = yard / "situate.toml"
     settings.write_text(settings.read_text().replace('"cart.py:Sound"', '"cart:Sound"\nfiles = []'))

@@ -73,6 +73,7 @@ def shrunk(tmp_path_factory):
     return folder, {case.cause: case for case in cases}
 
 
+@pytest.mark.long
 def test_two_faults_that_fail_a_requirement_alike_get_a_case_each(shrunk):
     _, cases = shrunk
     assert cases.keys() == {"radio, then ping", STOPPED}
