@@ -40,6 +40,7 @@ def test_the_how_to_on_ci_goes_on_from_the_tutorial(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_how_to_on_your_own_robot_ends_at_a_failure_that_its_advice_mends(tmp_path):
     follow("docs/how-to/own-robot.md", tmp_path)
     standings = json.loads((tmp_path / "out/results.json").read_bytes())["requirements"]

@@ -20,6 +20,7 @@ def test_the_how_to_imports_public_names_alone():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_how_to_adds_ir_sim_from_outside(tmp_path):
     follow(PAGE, tmp_path)
     (result,) = json.loads((tmp_path / "out/results.json").read_bytes())["traces"]

@@ -62,6 +62,7 @@ def test_a_variant_that_fails_now_and_then_is_not_detected_and_the_result_says_s
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_failure_is_not_the_faults_if_the_sound_system_has_it_when_it_is_run_again(tmp_path):
     result, fault = assess(tmp_path, "name = 1, deaf = 2", "silent = 1")
     assert (fault.status, reasons(fault)) == ("undetected", {"sound too"})
@@ -69,6 +70,7 @@ def test_a_failure_is_not_the_faults_if_the_sound_system_has_it_when_it_is_run_a
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_sound_system_that_fails_by_chance_hides_no_fault_that_fails_every_time(tmp_path):
     result, fault = assess(tmp_path, "name = 5, deaf = 5", "silent = 1")
     assert (fault.status, fault.requirements) == ("detected", ("Horn",))

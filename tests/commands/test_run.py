@@ -150,6 +150,7 @@ def test_a_written_test_is_run_and_kept_by_its_name(tmp_path):
         situate.simulate_tests(project, out=out, tests=["Clse"])
 
 
+@pytest.mark.long
 def test_the_vacuum_passes_and_covers_its_goals(tmp_path, emf_check):
     results = situate.run_project(VACUUM, out=tmp_path, jobs=2)
     assert results.status() == 0 and len(results.traces) >= 50

@@ -43,6 +43,7 @@ test Shift for 9 s {
 """
 
 
+@pytest.mark.long
 def test_a_crowded_failure_of_distracted_shrinks_to_the_room_the_robot_a_being_and_a_noise(tmp_path):
     project = shutil.copytree(VACUUM, tmp_path / "vacuum")
     (project / "party.scn").write_text(PARTY)

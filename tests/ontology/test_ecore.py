@@ -249,6 +249,7 @@ def test_a_bad_instance_is_an_error_with_its_line(tmp_path, right, wrong, line, 
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_public_ontologies_keep_every_class_and_property_and_eclipse_accepts_them(shared, emf_check, tmp_path):
     corpus = shared / "corpus" / "ontologies"
     rows = list(csv.DictReader((corpus / "EXPECTED.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t"))

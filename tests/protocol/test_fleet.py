@@ -68,6 +68,7 @@ def test_each_flawed_vehicle_is_caught_over_a_socket(fleet, sut):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("sut", "status"), [("sound", 0), ("nervous", 1)])
+@pytest.mark.long
 def test_one_command_does_it_all(tmp_path, sut, status):
     assert situate("run", FLEET, "--sut", sut, "--out", tmp_path).returncode == status
     assert situate("report", FLEET, "--out", tmp_path).returncode == status
@@ -75,6 +76,7 @@ def test_one_command_does_it_all(tmp_path, sut, status):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_sequences_do_not_depend_on_the_hash_seed(tmp_path):
     for seed in "12":
         situate("protocol", "generate", FLEET, "--out", tmp_path / seed, env=os.environ | {"PYTHONHASHSEED": seed})

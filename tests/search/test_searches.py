@@ -122,6 +122,7 @@ def test_the_journal_is_not_used_once_the_controller_or_a_requirement_has_change
     assert scored(body="return {}").objectives == {"Fast": 0, "Near": 0.8}
 
 
+@pytest.mark.long
 def test_a_repair_holds_in_an_ordinary_run_and_its_table_serves_a_further_search(copied, tmp_path):
     project, out = copied
     result = situate.repair_weights(project, out=out, objective="Near", budget=150, jobs=1)

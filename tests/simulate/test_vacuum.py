@@ -71,6 +71,7 @@ def test_a_controller_that_answers_every_message_but_never_moves_does_not_pass(v
     assert "violated" in {one["R1"] for one in verdicts(vacuum, tmp_path, "idle").values()}
 
 
+@pytest.mark.long
 def test_any_number_of_workers_gives_the_same_traces(vacuum, tmp_path):
     tests = list(suite(vacuum, tmp_path / "1", "minimal"))
     shutil.copytree(tmp_path / "1", tmp_path / "2")
