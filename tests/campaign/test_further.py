@@ -145,7 +145,7 @@ def test_a_failure_that_only_a_fresh_test_finds_ends_the_run_and_outlasts_a_plai
     seed = next(seed for seed in range(20) if not situate.run_project(project, out=out, seed=seed, **options).status())
     results = run_for(monkeypatch, project, 1000, fail_fast=True, seed=seed, **options)
     assert (results.status(), results.further.failed, results.unrun) == (1, 1, ())
-    assert len(situate.run_project(project, out=out, seed=seed, **options).retired) == 1
+    assert situate.run_project(project, out=out, seed=seed, **options).status() == 1
     assert OutputFolder(out).results().status() == 1
 
 

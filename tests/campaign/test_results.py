@@ -194,9 +194,22 @@ def test_a_failing_test_that_leaves_the_suite_counts_until_the_project_changes_a
     assert not failing_traces(failed) and len(list(failed.glob("out/tests/*"))) == 2
 
 
+def test_a_whole_run_plays_an_earlier_failure_again_until_the_system_is_mended(tmp_path):
+    project = bell(tmp_path, awake=0.25)
+    (project / "model.scn").write_text(SCENARIOS.partition("test `Door")[0])
+    assert run(project, strategies=["minimal"]).status() == 1
+
+    edit(project / "bell.py", "AWAKE = 0.25", "AWAKE = 0.26")
+    again = run(project)
+    assert (again.status(), again.retired, len(again.traces)) == (1, (), 2)
+
+    edit(project / "bell.py", "AWAKE = 0.26", "AWAKE = 9")
+    assert not run(project).retired and not failing_traces(project)
+
+
 def test_fewer_repeats_keep_the_failing_traces_of_the_others(failed):
     before = failing_traces(failed)
-    assert len(run(failed).traces) == 2
+    assert len(run(failed).traces) == 3
     assert failing_traces(failed) == before and len(list(failed.glob("out/runs/*/*/*/trace.jsonl"))) == 3
 
 

@@ -39,6 +39,10 @@ class Request:
     keeps_suite: bool = False  # it is not generated again if the folder has this very one
 
     @property
+    def is_narrowed(self) -> bool:
+        return bool(self.tests or self.strategies or self.fragment or self.criterion) or self.budget is not None
+
+    @property
     def goes_on(self) -> bool:
         """After the suite, with fresh tests, until the time is up."""
         return self.time_limit is not None

@@ -1,8 +1,10 @@
 """Puts a suite into an output folder, in place of the one before."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
+from situate.base.diagnostic import InputError
 from situate.campaign.pipeline import GeneratedSuite, Request
 from situate.campaign.verdicts import StoredVerdicts
 from situate.campaign.workspace import Workspace
@@ -15,7 +17,7 @@ def generate_suite(workspace: Workspace, request: Request) -> GeneratedSuite[Any
     folder = workspace.folder
     workspace.pipeline.check_request(request)
     with folder.lock():
-        before = folder.suite.ids()
+        before, old_goals = folder.suite.ids(), folder.suite.goals()
         # While the model is the same, a run may time these very tests again, and then reuses their runs.
         timed = set(filter(is_timed, before)) if has_current_suite(workspace) else set()
         suite = workspace.pipeline.generate(folder, request, workspace.seed, workspace.progress)
@@ -23,12 +25,15 @@ def generate_suite(workspace: Workspace, request: Request) -> GeneratedSuite[Any
         if tests != set(before):
             folder.note_change("the suite has changed")
         if not request.goals:
-            drop_other_tests(workspace.project, folder, tests)
+            drop_other_tests(workspace.project, folder, tests, made_from=old_goals.model if old_goals else "")
     return suite
 
 
-def drop_other_tests(project: Project, folder: OutputFolder, suite: Collection[str]) -> None:
-    """Deletes our tests that are not in the suite, with their runs. One with a failing run is only retired."""
+def drop_other_tests(project: Project, folder: OutputFolder, suite: Collection[str], made_from: str = "") -> None:
+    """Deletes our tests that are not in the suite, with their runs. One with a failing run is only retired.
+
+    `made_from` is the digest of their model, if it is known.
+    """
     verdicts = StoredVerdicts(project, folder)
     for test in folder.suite.ids(retired=True):
         if test in suite or not folder.suite.is_unedited(test):
@@ -36,10 +41,25 @@ def drop_other_tests(project: Project, folder: OutputFolder, suite: Collection[s
         for run in folder.runs.ids(test=test):
             if not verdicts.has_failed(run):
                 folder.runs.delete(run)
-        if folder.runs.ids(test=test):
-            folder.suite.retire(test)
-        else:
+        if not folder.runs.ids(test=test):
             folder.suite.delete(test)
+        elif not folder.suite.is_retired(test):
+            folder.suite.retire(test, made_from)
+
+
+def earlier_failures(workspace: Workspace) -> list[str]:
+    """The retired tests that the system has failed, and that can be run again as they are.
+
+    One of another model is not among them, as the change may have been made to rule it out.
+    """
+    folder, config = workspace.folder, workspace.setup.config
+    tests = []
+    for test in folder.suite.retired_from(workspace.project.digest):
+        if folder.runs.ids(config.sut_name, test):
+            with suppress(InputError):  # it was placed for another simulator
+                workspace.pipeline.trials(folder, config, test, None, workspace.seed)
+                tests.append(test)
+    return tests
 
 
 def has_current_suite(workspace: Workspace) -> bool:

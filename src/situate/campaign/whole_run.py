@@ -16,7 +16,7 @@ from situate.campaign.placing import check_robots
 from situate.campaign.provenance import systems_of
 from situate.campaign.results import folder_results, results_of
 from situate.campaign.runs import FirstFailure, SuiteRunner
-from situate.campaign.suite import generate_suite, has_current_suite, holds_tests, times_encounters
+from situate.campaign.suite import earlier_failures, generate_suite, has_current_suite, holds_tests, times_encounters
 from situate.campaign.verdicts import with_warnings
 from situate.campaign.workspace import Workspace
 from situate.generate.settings import STRATEGIES
@@ -88,6 +88,8 @@ def _run_asked(workspace: Workspace, runner: SuiteRunner, request: Request) -> d
         fresh = _run(workspace, runner, {id: generated.get(id) for id in asked}, request)
     if request.until_covered:
         _close_gaps(workspace, runner, fresh, request)
+    if not request.is_narrowed and (failed := earlier_failures(workspace)):
+        fresh |= {finished.id: finished.result for finished in runner.run_tests(failed, request.repeats)}
     return fresh
 
 
@@ -95,7 +97,8 @@ def _summed_up(workspace: Workspace, request: Request, fresh: Mapping[RunId, Tra
     suite = workspace.folder.suite
     asked = set(suite.select(request.tests) or suite.ids())
     whole = replace(folder_results(workspace, workspace.setup.config.sut_name, fresh=fresh), stopped=stopped)
-    if not request.tests and len(whole.runs) == len(fresh):
+    is_everything = not (request.is_narrowed or stopped)
+    if is_everything or (not request.tests and len(whole.runs) == len(fresh)):
         return RunResults(whole, whole)
     own = results_of(workspace.project, [*fresh.values(), *whole.recordings], workspace.folder)
     # A failure that counts for the folder, though no test of the suite is there to replace it.

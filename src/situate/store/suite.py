@@ -25,7 +25,7 @@ from situate.store.validation import read_valid
 TARGET_FILE_LIMIT = 200_000_000
 """Bytes of one file for a simulator."""
 
-_RETIRED_NOTE = b"This test has left the suite. It stays here because a run of it failed.\n"
+_RETIRED_NOTE = "This test has left the suite. It stays here because a run of it failed.\nIts model: {model}\n"
 _NAME_IN_REASON = re.compile(r"Written by hand as (.+?)(: |\.( |$))")
 
 
@@ -112,8 +112,15 @@ class StoredSuite:
         files = [self.path(test, file) for file in (layout.CONTEXT, *self.playable_files(test))]
         return next(filter(Path.is_file, files), files[0])
 
-    def retire(self, test: str) -> None:
-        self._files.write(layout.test_file(test, layout.RETIRED), _RETIRED_NOTE)
+    def retire(self, test: str, model: str) -> None:
+        """`model` is the digest of the one from which the test was made."""
+        self._files.write(layout.test_file(test, layout.RETIRED), _RETIRED_NOTE.format(model=model).encode())
+
+    def retired_from(self, model: str) -> list[str]:
+        """The retired tests that were made from the model with this digest."""
+        note = _RETIRED_NOTE.format(model=model).encode()
+        retired = filter(self.is_retired, self.ids(retired=True))
+        return [test for test in retired if self.path(test, layout.RETIRED).read_bytes() == note]
 
     def delete(self, test: str) -> None:
         self._files.clear(layout.test_folder(test))
