@@ -8,10 +8,9 @@ from inspect import isfunction, signature
 
 import msgspec
 import pytest
-import typer
 
 import situate
-from situate.cli.app import app
+from situate.cli.app import SUMMARIES, load_command
 from situate.coverage.goal import GoalsFile
 from situate.language.analysis import analyse
 from situate.language.parser import parse
@@ -69,11 +68,11 @@ def test_the_examples_pass_their_parsers(page):
 def test_the_command_lines_of_the_manual_have_real_commands_and_options():
     code = [text for page in PAGES for language, text in blocks(page) if language == "sh"]
     code += (span for page in PAGES for span in re.findall("`(situate [^`]*)`", (ROOT / page).read_text("utf-8")))
-    root, lines = typer.main.get_command(app), re.findall(r"(?m)(?:^|&& |\| )situate ([a-z][^#&\n]*)", "\n".join(code))
+    lines = re.findall(r"(?m)(?:^|&& |\| )situate ([a-z][^#&\n]*)", "\n".join(code))
     assert len(lines) > 30
     for line in lines:
         name, *words = line.split()
-        command = root.commands[name].commands[words[0]] if name == "protocol" else root.commands[name]
+        command = load_command(name).commands[words[0]] if name == "protocol" else load_command(name)
         known = {option for one in command.params for option in (*one.opts, *one.secondary_opts)}
         assert set(re.findall(r"--[\w-]+", line)) <= known, line
 
@@ -135,9 +134,7 @@ def test_every_page_command_and_public_name_is_listed():
         (ROOT / page).read_text() for page in ("README.md", "docs/reference/commands.md", "docs/reference/python.md")
     )
     assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
-    assert [
-        one.name for one in (*app.registered_commands, *app.registered_groups) if f"`{one.name}" not in commands
-    ] == []
+    assert [name for name in SUMMARIES if f"`{name}" not in commands] == []
     assert [name for name in situate.__all__ if f"`{name}`" not in python] == []
 
 

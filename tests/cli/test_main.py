@@ -40,7 +40,7 @@ def test_a_closed_pipe_is_quiet_and_not_taken_for_a_violation():
 
 
 def test_the_command_line_starts_without_any_heavy_library():
-    script = "import sys, situate.cli.app; print(*sys.modules)"
+    script = "import sys, situate.cli.evaluate; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     heavy = {"numpy", "ortools", "mujoco", "rdflib", "owlready2", "pyecore", "lark", "networkx", "jinja2", "shapely"}
     assert heavy.isdisjoint(loaded)

@@ -1,8 +1,8 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
-from typer.testing import CliRunner
 
 from situate.base.diagnostic import InputError
 from situate.cli.app import app

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from situate.base.diagnostic import InputError
 from situate.cli.app import app

@@ -11,10 +11,9 @@ from pathlib import Path
 import msgspec
 import pytest
 from msgspec import inspect as types
-from typer.main import get_command
 
 import situate
-from situate.cli.app import app
+from situate.cli.app import app, load_command
 from situate.project.settings import Settings
 
 PUBLIC_FIELDS = {"Project": {"folder", "warnings"}}
@@ -65,11 +64,11 @@ def commands(command, words) -> Iterator[str]:
     for option in (one for one in command.params if one.param_type_name == "option"):
         yield from (f"{words} {flag}" for flag in (*option.opts, *option.secondary_opts))
     for name, inner in getattr(command, "commands", {}).items():
-        yield from commands(inner, f"{words} {name}")
+        yield from commands(load_command(name) if command is app else inner, f"{words} {name}")
 
 
 def surface() -> set[str]:
-    return {*python_names(), *commands(get_command(app), "situate"), *keys(types.type_info(Settings), "situate.toml")}
+    return {*python_names(), *commands(app, "situate"), *keys(types.type_info(Settings), "situate.toml")}
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,52 @@
 """The shell of `situate assess`."""
 
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.assess import assess_suite
+from situate.report.search_wording import assessment_lines
 from situate.search.evaluator import MOST_SIMULATIONS
 from situate.store.results import PASSED, UNJUDGED
 
 
+@click.command()
+@options.project
+@options.out
+@options.sut
+@click.option(
+    "--fault", metavar="NAME", multiple=True, help="A faulty [sut.NAME]; by default all others. May be repeated."
+)
+@click.option("--mutants", metavar="N", type=int, default=20, help="Mutants of a Python controller's source.")
+@click.option(
+    "--equivalent", metavar="FAULT", multiple=True, help="A fault that you have shown to be none. May be repeated."
+)
+@options.seed
+@click.option("--seeds", metavar="N", type=int, default=3, help="Pairs of suites, from --seed on.")
+@click.option("--size", metavar="N", type=options.POSITIVE, help="The most tests in a suite.")
+@options.simulations(MOST_SIMULATIONS)
+@options.jobs
+@options.resume
+@options.scheduler
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.Sut = None,
-    fault: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A faulty [sut.NAME]; by default all others. May be repeated."),
-    ] = None,
-    mutants: Annotated[int, typer.Option(metavar="N", help="Mutants of a Python controller's source.")] = 20,
-    equivalent: Annotated[
-        list[str] | None, typer.Option(metavar="FAULT", help="A fault that you have shown to be none. May be repeated.")
-    ] = None,
-    seed: shell.Seed = 0,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Pairs of suites, from --seed on.")] = 3,
-    size: Annotated[int | None, typer.Option(metavar="N", min=1, help="The most tests in a suite.")] = None,
-    budget: shell.Simulations = MOST_SIMULATIONS,
-    jobs: shell.Jobs = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    sut: str | None,
+    fault: tuple[str, ...],
+    mutants: int,
+    equivalent: tuple[str, ...],
+    seed: int,
+    seeds: int,
+    size: int | None,
+    budget: int,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Seed faults, and compare the generated suite with random ones."""
-    from situate.commands.assess import assess_suite
-    from situate.report.search_wording import assessment_lines
-
     with shell.working_on(project) as (opened, progress):
         result = assess_suite(
             opened,
@@ -41,7 +54,7 @@ def command(
             sut=sut,
             faults=fault or None,
             mutants=mutants,
-            equivalent=equivalent or (),
+            equivalent=equivalent,
             seed=seed,
             seeds=seeds,
             size=size,
@@ -56,4 +69,4 @@ def command(
         shell.print_json(result)
     else:
         print(*assessment_lines(result), sep="\n")
-    raise typer.Exit(UNJUDGED if any(one.status == "unassessed" for one in result.details) else PASSED)
+    sys.exit(UNJUDGED if any(one.status == "unassessed" for one in result.details) else PASSED)

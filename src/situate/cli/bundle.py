@@ -1,22 +1,20 @@
 """The shell of `situate bundle`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.bundle import bundle_results
 from situate.report.wording import counted, headline
 
 
-def command(
-    project: shell.ProjectArgument,
-    to: Annotated[Path, typer.Option(metavar="FILE.zip", help="The bundle to write.")],
-    out: shell.Out = shell.DEFAULT_OUT,
-    as_json: shell.Json = False,
-) -> None:
-    """Pack the results and the report, with their traces and the model, into one file that anyone can verify."""
+@click.command()
+@options.project
+@click.option("--to", metavar="FILE.zip", type=options.PATH, required=True, help="The bundle to write.")
+@options.out
+@options.as_json
+def command(project: Path, to: Path, out: Path, as_json: bool) -> None:
     with shell.working_on(project) as (opened, progress):
         packed = bundle_results(opened, out=out, to=to, progress=progress)
     if as_json:

@@ -1,19 +1,18 @@
 """The shell of `situate check`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.check import check_project
 
 
-def command(
-    project: shell.ProjectArgument,
-    reason: Annotated[bool, typer.Option("--reason", help="Also run the HermiT reasoner, which needs Java.")] = False,
-    as_json: shell.Json = False,
-) -> None:
-    """Type-check a project; find contradictions, and requirements that cannot trigger or cannot fail."""
+@click.command()
+@options.project
+@click.option("--reason", is_flag=True, help="Also run the HermiT reasoner, which needs Java.")
+@options.as_json
+def command(project: Path, reason: bool, as_json: bool) -> None:
     checked = check_project(project, reason=reason)
     shell.warn(checked.warnings)
     if as_json:

@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from situate.base.diagnostic import InputError
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.compare import compare_folders, compare_systems
+from situate.compare.terminal import print_comparison
 from situate.store.folder import OutputFolder
 
 _PATHS = "A project; or two output folders, the old one first. With the project before them, the page has replays."
@@ -17,28 +17,42 @@ _ALLOW_UNTESTED = "Do not fail for a requirement that a test no longer triggers.
 _FORMS = "situate compare PROJECT --sut OLD --sut NEW, or situate compare [PROJECT] OLD_FOLDER NEW_FOLDER"
 
 
+@click.command()
+@click.argument("paths", metavar="[PROJECT] [OLD NEW]", type=options.PATH, nargs=-1, required=True, help=_PATHS)
+@click.option("--sut", "suts", metavar="NAME", multiple=True, help=_SUTS)
+@options.out
+@options.seed
+@options.jobs
+@options.tests
+@options.strategies
+@options.criterion
+@options.test_budget
+@options.samples
+@options.repeats
+@options.resume
+@options.scheduler
+@options.allow_inconclusive
+@click.option("--allow-untested", is_flag=True, help=_ALLOW_UNTESTED)
+@options.as_json
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="[PROJECT] [OLD NEW]", help=_PATHS)],
-    suts: Annotated[list[str] | None, typer.Option("--sut", metavar="NAME", help=_SUTS)] = None,
-    out: shell.Out = shell.DEFAULT_OUT,
-    seed: shell.Seed = 0,
-    jobs: shell.Jobs = None,
-    tests: shell.Tests = None,
-    strategies: shell.Strategies = None,
-    criterion: shell.Criterion = None,
-    budget: shell.TestBudget = None,
-    samples: shell.Samples = 1,
-    repeats: shell.Repeats = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: Annotated[bool, typer.Option("--allow-untested", help=_ALLOW_UNTESTED)] = False,
-    as_json: shell.Json = False,
+    paths: tuple[Path, ...],
+    suts: tuple[str, ...],
+    out: Path,
+    seed: int,
+    jobs: int | None,
+    tests: tuple[str, ...],
+    strategies: tuple[str, ...],
+    criterion: str | None,
+    budget: int | None,
+    samples: int,
+    repeats: int | None,
+    resume: bool,
+    scheduler: str | None,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    as_json: bool,
 ) -> None:
-    """Compare two versions of a system. Status 0: nothing newly fails; 1: something does; 3: it cannot be told."""
-    from situate.compare.terminal import print_comparison
-
-    folder, suts = OutputFolder(out), suts or []
+    folder = OutputFolder(out)
     folder.withdraw_comparison()
     if len(paths) == 1 and len(suts) == 2:
         with shell.working_on(paths[0], replacing=out) as (opened, progress):
@@ -49,8 +63,8 @@ def command(
                 out=out,
                 seed=seed,
                 jobs=jobs,
-                tests=tests or (),
-                strategies=strategies or (),
+                tests=tests,
+                strategies=strategies,
                 criterion=criterion,
                 budget=budget,
                 samples=samples,
@@ -73,4 +87,4 @@ def command(
         shell.print_json(comparison)
     else:
         print_comparison(comparison)
-    raise typer.Exit(comparison.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+    sys.exit(comparison.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))

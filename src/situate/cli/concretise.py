@@ -1,10 +1,10 @@
 """The shell of `situate concretise`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.concretise import concretise_tests
 from situate.report.wording import counted
 from situate.store.layout import TESTS
@@ -15,19 +15,20 @@ _TARGET = (
 )
 
 
+@click.command()
+@options.project
+@options.out
+@click.option("--target", metavar="NAME", help=_TARGET)
+@options.samples
+@options.seed
+@options.tests
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help=_TARGET)] = None,
-    samples: shell.Samples = 1,
-    seed: shell.Seed = 0,
-    tests: shell.Tests = None,
-    as_json: shell.Json = False,
+    project: Path, out: Path, target: str | None, samples: int, seed: int, tests: tuple[str, ...], as_json: bool
 ) -> None:
-    """Place the generated tests, and write a simulator's files."""
     with shell.working_on(project) as (opened, progress):
         done = concretise_tests(
-            opened, out=out, target=target, samples=samples, seed=seed, tests=tests or (), progress=progress
+            opened, out=out, target=target, samples=samples, seed=seed, tests=tests, progress=progress
         )
     shell.warn(done.warnings)
     if as_json:

@@ -1,11 +1,18 @@
 """The shell of `situate draw`."""
 
-from situate.cli import shell
+from pathlib import Path
+
+import click
+
+from situate.cli import options, shell
 from situate.commands.draw import draw_project
 
 
-def command(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
-    """Draw the metamodel, requirements (SVG, PlantUML, Mermaid), fragments and placed scenes."""
+@click.command()
+@options.project
+@options.out
+@options.as_json
+def command(project: Path, out: Path, as_json: bool) -> None:
     pictures = draw_project(shell.opened(project), out=out)
     if as_json:
         shell.print_json(pictures)

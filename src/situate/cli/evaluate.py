@@ -3,11 +3,10 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.cli.progress import show_progress
 from situate.commands.evaluate import evaluate_traces
 from situate.model.verdict import Failure
@@ -18,18 +17,27 @@ from situate.store.folder import OutputFolder
 _TRACES = "JSON Lines (also gzipped), CSV, .bag, .db3, .mcap or a ROS 2 bag's folder; - is standard input."
 
 
+@click.command()
+@options.project
+@click.argument("traces", metavar="TRACE...", type=options.PATH, nargs=-1, required=True, help=_TRACES)
+@click.option("--out", metavar="DIR", type=options.PATH, help="Add the results to this folder's report.")
+@click.option("--scene", metavar="FILE", type=options.PATH, help="Add this scene.json's fixed objects.")
+@click.option("--label", metavar="TEXT", default="", help="What the results call these traces.")
+@click.option("--simulated", is_flag=True, help="They are of a simulator, not the field.")
+@options.allow_inconclusive
+@options.allow_untested
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    traces: Annotated[list[Path], typer.Argument(metavar="TRACE", help=_TRACES)],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the results to this folder's report.")] = None,
-    scene: Annotated[Path | None, typer.Option(metavar="FILE", help="Add this scene.json's fixed objects.")] = None,
-    label: Annotated[str, typer.Option(metavar="TEXT", help="What the results call these traces.")] = "",
-    simulated: Annotated[bool, typer.Option("--simulated", help="They are of a simulator, not the field.")] = False,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: shell.AllowUntested = False,
-    as_json: shell.Json = False,
+    project: Path,
+    traces: tuple[Path, ...],
+    out: Path | None,
+    scene: Path | None,
+    label: str,
+    simulated: bool,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    as_json: bool,
 ) -> None:
-    """Judge recorded traces against every requirement."""
 
     def tell(trace: str, requirement: str, failure: Failure) -> None:
         objects = "".join(f", {variable} = {id}" for variable, id in failure.binding.items())

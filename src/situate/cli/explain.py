@@ -1,42 +1,44 @@
 """The shell of `situate explain`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.explain import explain_outcome
+from situate.report.search_wording import explanation_lines
 
-Columns = list[str] | None
 
-
+@click.command()
+@click.argument("table", metavar="TABLE", type=options.PATH, help="A CSV file, or the folder of a campaign or search.")
+@click.option("--outcome", metavar="COLUMN", required=True, help="What to explain: a column, requirement or objective.")
+@click.option("--lowest", is_flag=True, help="A low outcome is the bad one.")
+@click.option("--effect", metavar="COLUMN", multiple=True, help="No cause, but an effect. May have *.")
+@click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave it out. May have *.")
+@click.option("--project", metavar="DIR", type=options.PATH, help="Add a campaign's features and objectives.")
+@click.option("--decimal", metavar="MARK", help="'.' or ',', where it is in doubt.")
+@click.option("--encoding", metavar="NAME", default="utf-8", help="Of the CSV file.")
+@click.option("--out", metavar="DIR", type=options.PATH, help="For the plot: TABLE if a folder, else out.")
+@options.as_json
 def command(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file, or the folder of a campaign or search.")],
-    outcome: Annotated[
-        str, typer.Option(metavar="COLUMN", help="What to explain: a column, requirement or objective.")
-    ],
-    lowest: Annotated[bool, typer.Option("--lowest", help="A low outcome is the bad one.")] = False,
-    effect: Annotated[Columns, typer.Option(metavar="COLUMN", help="No cause, but an effect. May have *.")] = None,
-    ignore: Annotated[Columns, typer.Option(metavar="COLUMN", help="Leave it out. May have *.")] = None,
-    project: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Add a campaign's features and objectives.")
-    ] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="'.' or ',', where it is in doubt.")] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of the CSV file.")] = "utf-8",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the plot: TABLE if a folder, else out.")] = None,
-    as_json: shell.Json = False,
+    table: Path,
+    outcome: str,
+    lowest: bool,
+    effect: tuple[str, ...],
+    ignore: tuple[str, ...],
+    project: Path | None,
+    decimal: str | None,
+    encoding: str,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
-    """Rank the factors behind a danger or a violation."""
-    from situate.commands.explain import explain_outcome
-    from situate.report.search_wording import explanation_lines
-
     result = explain_outcome(
         table,
         outcome=outcome,
         out=out,
         lowest=lowest,
-        effects=effect or (),
-        ignore=ignore or (),
+        effects=effect,
+        ignore=ignore,
         project=project and shell.opened(project),
         decimal=decimal,
         encoding=encoding,

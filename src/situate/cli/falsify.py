@@ -1,65 +1,86 @@
 """`situate falsify`."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.falsify import falsify_tests
 from situate.search.falsified import Falsified, withdraw_clean_search
 from situate.store.folder import OutputFolder
-
-Objectives = Annotated[
-    list[str] | None,
-    typer.Option("--objective", metavar="NAME", help="The objective or requirement to drive. May be repeated."),
-]
-Requirement = Annotated[str | None, typer.Option(metavar="NAME", help="Only its violation counts as a failure.")]
-Failures = Annotated[int, typer.Option(metavar="N", min=1, help="A test's search ends with so many different ones.")]
-Avoidable = Annotated[bool, typer.Option("--avoidable", help="Keep only failures that a change of weights avoids.")]
-Change = Annotated[float, typer.Option(metavar="X", help="The largest such change, in shares of the weights' ranges.")]
-Weights = Annotated[bool, typer.Option("--weights", help="Search the weights as well as the scenes.")]
-Adaptive = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Take weights from the table in this summary of a repair.")
-]
-Random = Annotated[bool, typer.Option("--random", help="Draw evenly instead of searching.")]
 
 _TESTS_SHOWN = 20
 
 
+@click.command()
+@options.project
+@options.out
+@options.tests
+@click.option(
+    "--objective",
+    "objectives",
+    metavar="NAME",
+    multiple=True,
+    help="The objective or requirement to drive. May be repeated.",
+)
+@click.option("--requirement", metavar="NAME", help="Only its violation counts as a failure.")
+@options.simulations(500)
+@click.option(
+    "--failures",
+    metavar="N",
+    type=options.POSITIVE,
+    default=3,
+    help="A test's search ends with so many different ones.",
+)
+@click.option("--avoidable", is_flag=True, help="Keep only failures that a change of weights avoids.")
+@click.option(
+    "--change", metavar="X", type=float, default=0.2, help="The largest such change, in shares of the weights' ranges."
+)
+@click.option("--weights", is_flag=True, help="Search the weights as well as the scenes.")
+@click.option(
+    "--adaptive", metavar="FILE", type=options.PATH, help="Take weights from the table in this summary of a repair."
+)
+@click.option("--random", is_flag=True, help="Draw evenly instead of searching.")
+@options.sut
+@options.seed
+@options.jobs
+@options.resume
+@options.scheduler
+@options.allow_inconclusive
+@options.allow_untested
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    tests: shell.Tests = None,
-    objectives: Objectives = None,
-    requirement: Requirement = None,
-    budget: shell.Simulations = 500,
-    failures: Failures = 3,
-    avoidable: Avoidable = False,
-    change: Change = 0.2,
-    weights: Weights = False,
-    adaptive: Adaptive = None,
-    random: Random = False,
-    sut: shell.Sut = None,
-    seed: shell.Seed = 0,
-    jobs: shell.Jobs = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: shell.AllowUntested = False,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    tests: tuple[str, ...],
+    objectives: tuple[str, ...],
+    requirement: str | None,
+    budget: int,
+    failures: int,
+    avoidable: bool,
+    change: float,
+    weights: bool,
+    adaptive: Path | None,
+    random: bool,
+    sut: str | None,
+    seed: int,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    as_json: bool,
 ) -> None:
-    """Search what the tests leave open for failures, and keep those that differ."""
-    from situate.commands.falsify import falsify_tests
-
     withdraw_clean_search(OutputFolder(out))
     with shell.working_on(project) as (opened, progress):
         result = falsify_tests(
             opened,
             out=out,
-            tests=tests or (),
-            objectives=objectives or (),
+            tests=tests,
+            objectives=objectives,
             requirement=requirement,
             budget=budget,
             failures=failures,
@@ -80,7 +101,7 @@ def command(
         shell.print_json(result)
     else:
         _print(result, project, OutputFolder(out).search("falsify").path)
-    raise typer.Exit(result.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+    sys.exit(result.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
 
 
 def _print(result: Falsified, project: Path, folder: Path) -> None:

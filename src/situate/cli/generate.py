@@ -1,11 +1,11 @@
 """The shell of `situate generate`."""
 
 from collections import Counter
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.generate import Generated, generate_tests
 from situate.report.wording import counted
 from situate.store.layout import GOALS
@@ -13,30 +13,37 @@ from situate.store.layout import GOALS
 _GOALS_SHOWN = 10
 
 
+@click.command()
+@options.project
+@options.out
+@options.strategies
+@options.fragment
+@options.criterion
+@options.test_budget
+@click.option("--goal", "goals", metavar="NAME", multiple=True, help="Add new tests for this goal. May be repeated.")
+@options.seed
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    strategies: shell.Strategies = None,
-    fragment: shell.Fragment = None,
-    criterion: shell.Criterion = None,
-    budget: shell.TestBudget = None,
-    goals: Annotated[
-        list[str] | None, typer.Option("--goal", metavar="NAME", help="Add new tests for this goal. May be repeated.")
-    ] = None,
-    seed: shell.Seed = 0,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    strategies: tuple[str, ...],
+    fragment: str | None,
+    criterion: str | None,
+    budget: int | None,
+    goals: tuple[str, ...],
+    seed: int,
+    as_json: bool,
 ) -> None:
-    """Generate abstract tests: objects, relations and events, with no coordinates."""
     with shell.working_on(project) as (opened, progress):
         result = generate_tests(
             opened,
             out=out,
-            strategies=strategies or (),
+            strategies=strategies,
             fragment=fragment,
             criterion=criterion,
             seed=seed,
             budget=budget,
-            goals=goals or (),
+            goals=goals,
             progress=progress,
         )
     if as_json:

@@ -2,23 +2,21 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.init import init_project
 
 _EXAMPLE = "The example to copy: vacuum (the default), depot, navigator, junctions, planner or fleet."
 
 
-def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the project goes.")],
-    example: Annotated[str | None, typer.Option(metavar="NAME", help=_EXAMPLE)] = None,
-    ontology: Annotated[Path | None, typer.Option(metavar="FILE", help="The ontology to start around.")] = None,
-    as_json: shell.Json = False,
-) -> None:
-    """Start a project from an example, or around an ontology."""
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH, help="Where the project goes.")
+@click.option("--example", metavar="NAME", help=_EXAMPLE)
+@click.option("--ontology", metavar="FILE", type=options.PATH, help="The ontology to start around.")
+@options.as_json
+def command(folder: Path, example: str | None, ontology: Path | None, as_json: bool) -> None:
     started = init_project(folder, example=example, ontology=ontology)
     shell.warn(started.warnings)
     if as_json:

@@ -1,23 +1,22 @@
 """The shell of `situate keep`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.keep import keep_test
 from situate.store.kept import kept_folder
 
 
-def command(
-    project: shell.ProjectArgument,
-    test: Annotated[str, typer.Argument(metavar="TEST", help="A test in the output folder, by id or name.")],
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.LastSut = None,
-    requirement: Annotated[str | None, typer.Option(metavar="NAME", help="Keep it for this requirement.")] = None,
-    as_json: shell.Json = False,
-) -> None:
-    """Save a test into the project as a regression test, which must trigger its requirement and pass."""
+@click.command()
+@options.project
+@click.argument("test", metavar="TEST", help="A test in the output folder, by id or name.")
+@options.out
+@options.last_sut
+@click.option("--requirement", metavar="NAME", help="Keep it for this requirement.")
+@options.as_json
+def command(project: Path, test: str, out: Path, sut: str | None, requirement: str | None, as_json: bool) -> None:
     opened = shell.opened(project)
     kept = keep_test(opened, test, out=out, sut=sut, requirement=requirement)
     if as_json:

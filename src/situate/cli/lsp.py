@@ -1,20 +1,19 @@
 """The shell of `situate lsp`."""
 
+import sys
 from importlib.util import find_spec
-from typing import Annotated
 
-import typer
+import click
 
 from situate.base.diagnostic import InputError
 from situate.base.extras import install_hint
 
 
-def command(
-    _stdio: Annotated[bool, typer.Option("--stdio", help="Changes nothing; many editors pass it.")] = False,
-) -> None:
-    """Serve an editor by the Language Server Protocol, on standard input and output."""
+@click.command()
+@click.option("--stdio", is_flag=True, expose_value=False, help="Changes nothing; many editors pass it.")
+def command() -> None:
     if find_spec("pygls") is None:
         raise InputError.at("", "the language server needs pygls", install_hint("editor"))
     from situate.editor.server import serve
 
-    raise typer.Exit(serve())
+    sys.exit(serve())

@@ -28,17 +28,31 @@ def main() -> None:
 
 def _status() -> int | str | None:
     try:
-        from situate.cli.app import app  # here, so that Ctrl-C is quiet from the start
-
-        app(prog_name="situate")
+        return _invoke()
     except SystemExit as ending:
-        if isinstance(ending.__context__, BrokenPipeError):  # Typer and Rich make it 1, which would mean "violated"
+        if isinstance(ending.__context__, BrokenPipeError):  # Rich makes it 1, which would mean "violated"
             raise ending.__context__ from None
         return ending.code
     except Exception as error:
         status = _tell(error)
         print(end="", flush=True)  # raises again if the error was the output's own
         return status
+
+
+def _invoke() -> int:
+    """In place of Click's own `main`, which ends with 1 after Ctrl-C or a closed pipe."""
+    import click  # here, so that Ctrl-C is quiet from the start
+
+    from situate.cli.app import app
+
+    try:
+        with app.make_context("situate", sys.argv[1:]) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as ending:  # after --help or --version
+        return ending.exit_code
+    except click.UsageError as error:
+        error.show()
+        return error.exit_code
     return 0
 
 

@@ -2,25 +2,23 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli.shell import Json, print_json, warn
+from situate.cli import options, shell
 from situate.commands.metamodel import make_metamodel
 
 
-def command(
-    ontology: Annotated[Path, typer.Argument(metavar="ONTOLOGY", help="An OWL or Ecore file, or a project's folder.")],
-    out: Annotated[Path | None, typer.Option(metavar="FILE.ecore", help="Write the metamodel here.")] = None,
-    svg: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Draw the class diagram here.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Turn an ontology into an Ecore metamodel, and list each axiom that it leaves out or weakens."""
+@click.command()
+@click.argument("ontology", metavar="ONTOLOGY", type=options.PATH, help="An OWL or Ecore file, or a project's folder.")
+@click.option("--out", metavar="FILE.ecore", type=options.PATH, help="Write the metamodel here.")
+@click.option("--svg", metavar="FILE.svg", type=options.PATH, help="Draw the class diagram here.")
+@options.as_json
+def command(ontology: Path, out: Path | None, svg: Path | None, as_json: bool) -> None:
     result = make_metamodel(ontology, out=out, svg=svg)
-    warn(result.warnings)
+    shell.warn(result.warnings)
     if as_json:
-        print_json(result)
+        shell.print_json(result)
         return
     for (effect, reason), losses in groupby(result.account, lambda loss: (loss.effect, loss.reason)):
         print(f"{effect}: {reason}")

@@ -3,34 +3,33 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import get_args
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.protocol import explore_net, generate_sequences, run_protocol
 from situate.protocol.settings import STEP_LIMIT, Method
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Robustness of communication, from Petri nets.")
+command = click.Group()
 
 
-@app.command()
+@command.command()
+@click.argument("net", metavar="NET", type=options.PATH, help="A .pnml or .net file.")
+@click.option("--parameter", metavar="NAME=N", multiple=True, help="Set one. May be repeated.")
+@click.option("--to", metavar="STATE", multiple=True, help="Find a shortest path to it. Repeat it for waypoints.")
+@click.option("--method", type=click.Choice(get_args(Method)), help="By default the methods take turns.")
+@click.option("--limit", metavar="N", type=options.POSITIVE, default=STEP_LIMIT, help="Give up after so many steps.")
+@options.as_json
 def states(
-    net: Annotated[Path, typer.Argument(metavar="NET", help="A .pnml or .net file.")],
-    parameter: Annotated[list[str] | None, typer.Option(metavar="NAME=N", help="Set one. May be repeated.")] = None,
-    to: Annotated[
-        list[str] | None, typer.Option(metavar="STATE", help="Find a shortest path to it. Repeat it for waypoints.")
-    ] = None,
-    method: Annotated[Method | None, typer.Option(help="By default the methods take turns.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", min=1, help="Give up after so many steps.")] = STEP_LIMIT,
-    as_json: shell.Json = False,
+    net: Path, parameter: tuple[str, ...], to: tuple[str, ...], method: Method | None, limit: int, as_json: bool
 ) -> None:
     """Count the reachable states of a net."""
-    pairs = [re.fullmatch(r"\s*(.+?)\s*=\s*(-?\d{1,18})\s*", text) for text in parameter or ()]
+    pairs = [re.fullmatch(r"\s*(.+?)\s*=\s*(-?\d{1,18})\s*", text) for text in parameter]
     if not all(pairs):
-        raise typer.BadParameter("write a name and a whole number, such as size=3", param_hint="--parameter")
+        raise click.BadParameter("write a name and a whole number, such as size=3", param_hint="--parameter")
     parameters = {pair[1]: int(pair[2]) for pair in pairs if pair}
-    found = explore_net(net, parameters=parameters, to=to or (), method=method, limit=limit)
+    found = explore_net(net, parameters=parameters, to=to, method=method, limit=limit)
     if as_json:
         shell.print_json(found)
         return
@@ -41,8 +40,11 @@ def states(
         print("The target is proved unreachable.")
 
 
-@app.command()
-def generate(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT, as_json: shell.Json = False) -> None:
+@command.command()
+@options.project
+@options.out
+@options.as_json
+def generate(project: Path, out: Path, as_json: bool) -> None:
     """Write the test sequences of a project's net."""
     with shell.working_on(project) as (opened, progress):
         made = generate_sequences(opened, out=out, progress=progress)
@@ -58,21 +60,34 @@ def generate(project: shell.ProjectArgument, out: shell.Out = shell.DEFAULT_OUT,
             print(f"{goal.name}: {goal.reason}")
 
 
-@app.command()
+@command.command(short_help="Generate the sequences, play them to the system under test, judge and report.")
+@options.project
+@options.out
+@options.sut
+@options.seed
+@options.tests
+@options.repeats
+@options.jobs
+@options.shrink
+@options.resume
+@options.scheduler
+@options.allow_inconclusive
+@options.allow_untested
+@options.as_json
 def run(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.Sut = None,
-    seed: shell.Seed = 0,
-    test: shell.Tests = None,
-    repeats: shell.Repeats = None,
-    jobs: shell.Jobs = None,
-    shrink: shell.Shrink = True,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: shell.AllowUntested = False,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    sut: str | None,
+    seed: int,
+    tests: tuple[str, ...],
+    repeats: int | None,
+    jobs: int | None,
+    shrink: bool,
+    resume: bool,
+    scheduler: str | None,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    as_json: bool,
 ) -> None:
     """Generate the sequences, play them to the system under test, judge and report."""
     with shell.working_on(project, replacing=out) as (opened, progress):
@@ -81,7 +96,7 @@ def run(
             out=out,
             sut=sut,
             seed=seed,
-            tests=test or (),
+            tests=tests,
             repeats=repeats or 1,
             jobs=jobs,
             shrink=shrink,

@@ -1,40 +1,50 @@
 """`situate repair`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.repair import repair_weights
 from situate.store.folder import OutputFolder
 
-Scenes = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="SCENE", help="Scene files or folders; by default, what fails in the output folder."),
-]
-Objective = Annotated[str | None, typer.Option(metavar="NAME", help="The objective or requirement that guides it.")]
 
-
+@click.command()
+@options.project
+@click.argument(
+    "scenes",
+    metavar="[SCENE]...",
+    type=options.PATH,
+    nargs=-1,
+    help="Scene files or folders; by default, what fails in the output folder.",
+)
+@options.out
+@click.option("--objective", metavar="NAME", help="The objective or requirement that guides it.")
+@options.simulations(1000)
+@options.sut
+@options.seed
+@options.jobs
+@options.resume
+@options.scheduler
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    scenes: Scenes = None,
-    out: shell.Out = shell.DEFAULT_OUT,
-    objective: Objective = None,
-    budget: shell.Simulations = 1000,
-    sut: shell.Sut = None,
-    seed: shell.Seed = 0,
-    jobs: shell.Jobs = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    as_json: shell.Json = False,
+    project: Path,
+    scenes: tuple[Path, ...],
+    out: Path,
+    objective: str | None,
+    budget: int,
+    sut: str | None,
+    seed: int,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Find the smallest change of weights that removes the failures and breaks no test."""
-    from situate.commands.repair import repair_weights
-
     with shell.working_on(project) as (opened, progress):
         result = repair_weights(
             opened,
-            scenes or (),
+            scenes,
             out=out,
             objective=objective,
             budget=budget,
@@ -62,4 +72,4 @@ def command(
     if result.table and not as_json:
         summary = OutputFolder(out).search("repair").summary_path
         print(f"\nWeights for {len(result.table)} situations, each alone: {summary}")
-    raise typer.Exit(result.status())
+    sys.exit(result.status())

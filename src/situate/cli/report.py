@@ -1,18 +1,23 @@
 """The shell of `situate report`."""
 
-from situate.cli import shell
+from pathlib import Path
+
+import click
+
+from situate.cli import options, shell
 from situate.commands.report import write_report
 
 
+@click.command()
+@options.project
+@options.out
+@options.last_sut
+@options.allow_inconclusive
+@options.allow_untested
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.LastSut = None,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: shell.AllowUntested = False,
-    as_json: shell.Json = False,
+    project: Path, out: Path, sut: str | None, allow_inconclusive: bool, allow_untested: bool, as_json: bool
 ) -> None:
-    """Judge the runs in an output folder, and write results.json, junit.xml and report.html."""
     with shell.working_on(project, replacing=out) as (opened, progress):
         results = write_report(
             opened,

@@ -2,14 +2,14 @@
 
 import sys
 import time
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from situate.base.time_limit import seconds_of
 from situate.campaign.failures import NewFailure
 from situate.campaign.whole_run import FURTHER_TESTS
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.run import run_project
 from situate.report.wording import describe_further, describe_new_failure
 from situate.store.further import Further
@@ -23,30 +23,51 @@ _FAIL_FAST = "Stop at the first failure."
 _FOR = "Go on after the suite with fresh tests, and take this long in all, such as 90s, 10min or 1h."
 
 
+@click.command()
+@options.project
+@options.out
+@options.sut
+@options.seed
+@options.jobs
+@options.tests
+@options.strategies
+@options.fragment
+@options.criterion
+@options.test_budget
+@options.samples
+@options.repeats
+@click.option("--until-covered", is_flag=True, help=_UNTIL_COVERED)
+@click.option("--fail-fast", "-x", is_flag=True, help=_FAIL_FAST)
+@click.option("--for", "run_for", metavar="TIME", help=_FOR)
+@options.shrink
+@options.resume
+@options.scheduler
+@options.allow_inconclusive
+@options.allow_untested
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.Sut = None,
-    seed: shell.Seed = 0,
-    jobs: shell.Jobs = None,
-    tests: shell.Tests = None,
-    strategies: shell.Strategies = None,
-    fragment: shell.Fragment = None,
-    criterion: shell.Criterion = None,
-    budget: shell.TestBudget = None,
-    samples: shell.Samples = 1,
-    repeats: shell.Repeats = None,
-    until_covered: Annotated[bool, typer.Option("--until-covered", help=_UNTIL_COVERED)] = False,
-    fail_fast: Annotated[bool, typer.Option("--fail-fast", "-x", help=_FAIL_FAST)] = False,
-    run_for: Annotated[str | None, typer.Option("--for", metavar="TIME", help=_FOR)] = None,
-    shrink: shell.Shrink = True,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    allow_inconclusive: shell.AllowInconclusive = False,
-    allow_untested: shell.AllowUntested = False,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    sut: str | None,
+    seed: int,
+    jobs: int | None,
+    tests: tuple[str, ...],
+    strategies: tuple[str, ...],
+    fragment: str | None,
+    criterion: str | None,
+    budget: int | None,
+    samples: int,
+    repeats: int | None,
+    until_covered: bool,
+    fail_fast: bool,
+    run_for: str | None,
+    shrink: bool,
+    resume: bool,
+    scheduler: str | None,
+    allow_inconclusive: bool,
+    allow_untested: bool,
+    as_json: bool,
 ) -> None:
-    """Generate, place, simulate, judge and report: the main job."""
     # The processor time so far stands in for the time that Python took to start.
     started = time.monotonic() - time.process_time()
 
@@ -62,8 +83,8 @@ def command(
             sut=sut,
             seed=seed,
             jobs=jobs,
-            tests=tests or (),
-            strategies=strategies or (),
+            tests=tests,
+            strategies=strategies,
             fragment=fragment,
             criterion=criterion,
             samples=samples,

@@ -1,60 +1,20 @@
-"""What the commands share: their common options, and how they talk to the terminal."""
+"""What the commands share: how they open a project, and how they talk to the terminal."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import msgspec
-import typer
 
 from situate.base.progress import Progress
 from situate.cli.progress import show_progress
-from situate.generate.settings import STRATEGIES
 from situate.project.loader import Project, open_project
 from situate.report.publish import withdraw_earlier
 from situate.report.wording import run_label
 from situate.store.folder import OutputFolder
-from situate.store.layout import DEFAULT_FOLDER
 from situate.store.results import Results
-
-DEFAULT_OUT = Path(DEFAULT_FOLDER)
-
-ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="A folder with situate.toml.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The output folder.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same files.")]
-Sut = Annotated[str | None, typer.Option(metavar="NAME", help="The system under test; by default the project's first.")]
-LastSut = Annotated[str | None, typer.Option(metavar="NAME", help="Whose runs; by default the last that ran.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Worker processes; by default one a core.")]
-Tests = Annotated[
-    list[str] | None, typer.Option("--test", metavar="TEST", help="Only this test, by id or name. May be repeated.")
-]
-Strategies = Annotated[
-    list[str] | None,
-    typer.Option("--strategy", metavar="NAME", help=f"Only this strategy: {', '.join(STRATEGIES)}. May be repeated."),
-]
-Fragment = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="One test: the smallest with this context, or this mission undisturbed."),
-]
-Criterion = Annotated[str | None, typer.Option(metavar="NAME", help="A suite for this criterion alone.")]
-Samples = Annotated[int, typer.Option(metavar="N", min=1, help="Scenes for each test.")]
-Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs of each test, each with another seed.")]
-TestBudget = Annotated[
-    int | None, typer.Option("--budget", metavar="N", min=1, help="At most N tests, the most valuable first.")
-]
-Simulations = Annotated[int, typer.Option("--budget", metavar="N", min=1, help="The most simulations.")]
-Resume = Annotated[
-    bool, typer.Option("--resume", help="Reuse finished runs even if the system under test lists no 'files'.")
-]
-Shrink = Annotated[bool, typer.Option(help="Shrink one failure of each kind, for the report.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
-AllowInconclusive = Annotated[bool, typer.Option("--allow-inconclusive", help="Do not fail for inconclusive verdicts.")]
-AllowUntested = Annotated[
-    bool, typer.Option("--allow-untested", help="Do not fail for a requirement that no trace satisfies.")
-]
 
 _WARNINGS_SHOWN = 30
 
@@ -110,4 +70,4 @@ def conclude(results: Results, *, as_json: bool, allow_inconclusive: bool, allow
         print_json(results)
     else:
         print_results(results)
-    raise typer.Exit(results.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))
+    sys.exit(results.status(allow_inconclusive=allow_inconclusive, allow_untested=allow_untested))

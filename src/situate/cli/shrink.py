@@ -1,37 +1,48 @@
 """`situate shrink`."""
 
 import shlex
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.shrink import shrink_failures
+from situate.report.search_wording import shrinkage_lines
 from situate.store.folder import OutputFolder
 
 
+@click.command()
+@options.project
+@options.out
+@options.last_sut
+@options.tests
+@click.option("--requirement", metavar="NAME", help="Only failures of this one.")
+@options.seed
+@options.simulations(500)
+@options.jobs
+@options.resume
+@options.scheduler
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.LastSut = None,
-    tests: shell.Tests = None,
-    requirement: Annotated[str | None, typer.Option(metavar="NAME", help="Only failures of this one.")] = None,
-    seed: shell.Seed = 0,
-    budget: shell.Simulations = 500,
-    jobs: shell.Jobs = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    sut: str | None,
+    tests: tuple[str, ...],
+    requirement: str | None,
+    seed: int,
+    budget: int,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Find the smallest scene or sequence that still shows each kind of failure."""
-    from situate.commands.shrink import shrink_failures
-    from situate.report.search_wording import shrinkage_lines
-
     with shell.working_on(project) as (opened, progress):
         result = shrink_failures(
             opened,
             out=out,
             sut=sut,
-            tests=tests or (),
+            tests=tests,
             requirement=requirement,
             seed=seed,
             budget=budget,
@@ -48,4 +59,4 @@ def command(
         for case in result.cases:
             words = ["situate", "keep", str(project), case.test, "--out", str(OutputFolder(out).search("shrink").path)]
             print(f"To keep it as a test: {shlex.join([*words, '--requirement', case.requirement])}")
-    raise typer.Exit(result.status())
+    sys.exit(result.status())

@@ -1,35 +1,45 @@
 """The shell of `situate simulate`."""
 
+import sys
 from pathlib import Path
 
-import typer
+import click
 
 from situate.campaign.runs import Run
-from situate.cli import shell
+from situate.cli import options, shell
 from situate.commands.simulate import simulate_tests
 from situate.report.wording import counted
 from situate.store.results import PASSED, UNJUDGED
 
 
+@click.command()
+@options.project
+@options.out
+@options.sut
+@options.jobs
+@options.tests
+@options.repeats
+@options.resume
+@options.scheduler
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    sut: shell.Sut = None,
-    jobs: shell.Jobs = None,
-    tests: shell.Tests = None,
-    repeats: shell.Repeats = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    sut: str | None,
+    jobs: int | None,
+    tests: tuple[str, ...],
+    repeats: int | None,
+    resume: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Run the placed tests against the system under test, and record their traces."""
     with shell.working_on(project, replacing=out) as (opened, progress):
         campaign = simulate_tests(
             opened,
             out=out,
             sut=sut,
             jobs=jobs,
-            tests=tests or (),
+            tests=tests,
             repeats=repeats,
             resume=resume,
             scheduler=scheduler,
@@ -44,7 +54,7 @@ def command(
     else:
         reused = sum(run.reused for run in runs)
         print(f"{counted(len(runs), 'run')} of {campaign.sut}: {reused} reused, {len(failed)} failed")
-    raise typer.Exit(UNJUDGED if failed else PASSED)
+    sys.exit(UNJUDGED if failed else PASSED)
 
 
 def _label(run: Run, out: Path) -> str:

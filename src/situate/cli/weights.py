@@ -1,37 +1,46 @@
 """`situate weights`."""
 
-from typing import Annotated
+import sys
+from pathlib import Path
 
-import typer
+import click
 
-from situate.cli import shell
+from situate.cli import options, shell
+from situate.commands.weights import cover_weights
 from situate.search.weights_shown import Shown
 from situate.store.folder import OutputFolder
 
-Search = Annotated[bool, typer.Option(help="Search for scenes where the suite's own show no effect.")]
 
-
+@click.command()
+@options.project
+@options.out
+@options.tests
+@options.simulations(1000)
+@click.option("--search/--no-search", default=True, help="Search for scenes where the suite's own show no effect.")
+@options.sut
+@options.seed
+@options.jobs
+@options.resume
+@options.scheduler
+@options.as_json
 def command(
-    project: shell.ProjectArgument,
-    out: shell.Out = shell.DEFAULT_OUT,
-    tests: shell.Tests = None,
-    budget: shell.Simulations = 1000,
-    search: Search = True,
-    sut: shell.Sut = None,
-    seed: shell.Seed = 0,
-    jobs: shell.Jobs = None,
-    resume: shell.Resume = False,
-    scheduler: shell.Scheduler = None,
-    as_json: shell.Json = False,
+    project: Path,
+    out: Path,
+    tests: tuple[str, ...],
+    budget: int,
+    search: bool,
+    sut: str | None,
+    seed: int,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Show for each weight a test whose path, safety or comfort depends on it."""
-    from situate.commands.weights import cover_weights
-
     with shell.working_on(project) as (opened, progress):
         result = cover_weights(
             opened,
             out=out,
-            tests=tests or (),
+            tests=tests,
             budget=budget,
             search=search,
             sut=sut,
@@ -44,7 +53,7 @@ def command(
     shell.warn_texts(result.warnings)
     if as_json:
         shell.print_json(result)
-        raise typer.Exit(result.status())
+        sys.exit(result.status())
     rows = [["weight", *next(iter(result.weights.values()))]]
     for name, outcomes in result.weights.items():
         rows.append([name, *map(_cell, outcomes.values())])
@@ -53,7 +62,7 @@ def command(
     covered = sum(any(outcomes.values()) for outcomes in result.weights.values())
     print(f"\n{covered} of {len(result.weights)} weights have an effect, in {result.simulations} simulations.")
     print(f"* marks a scene that the search found. The scenes are in {OutputFolder(out).search('weights').path}.")
-    raise typer.Exit(result.status())
+    sys.exit(result.status())
 
 
 def _cell(shown: Shown | None) -> str:
