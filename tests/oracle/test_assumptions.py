@@ -106,3 +106,29 @@ def test_a_requirement_cannot_assume_what_the_robot_alone_decides(demand, is_ref
     judged(scn + SCENARIO.replace(" assuming A", ""), "9 end")
     with pytest.raises(InputError, match="only the robot decides") if is_refused else nullcontext():
         judged(scn + SCENARIO, "9 end")
+
+
+APART = [
+    "assume A for { r: Robot; h: Human }: always distance(r, h) > 0.5 m",
+    "assume A: always not exists { r: Robot; h: Human; distance(r, h) <= 0.5 m }",
+]
+
+
+@pytest.mark.parametrize("assumption", APART)
+@pytest.mark.parametrize(
+    ("moves", "is_excused"),
+    [
+        pytest.param("2 r x=0.3; 2.5 r x=0.6; 3 r x=0.95", False, id="the robot runs into a person who stands"),
+        pytest.param("2 h x=0.7; 2.5 h x=0.4; 3 h x=0.05", True, id="a person steps up to it"),
+        pytest.param("2 r x=0.3; 2 h y=0.5; 2.5 r x=0.6; 2.5 h y=0; 3 r x=0.95", False, id="one crosses"),
+        pytest.param("2 r x=0.1; 2 h x=0.8; 2.5 r x=0.15; 2.5 h x=0.2", True, id="one is faster"),
+        pytest.param("2 r x=0.1; 2.4 +k Human x=0.7 y=0; 2.5 r x=0.3; 3 r x=0.65", True, id="one appears before it"),
+        pytest.param("1 +k Human x=-1 y=0; 2 r x=-0.3; 2.5 r x=-0.6; 3 r x=-0.95", False, id="one appeared long ago"),
+    ],
+)
+def test_a_robot_is_not_excused_by_a_break_of_its_own(assumption, moves, is_excused):
+    keeps_away = "property S assuming A for { r: Robot; h: Human }: always distance(r, h) > 0.1 m"
+    result = judged(f"subject Robot\n{assumption}\n{keeps_away}", f"{moves}; 9 end")
+    assert bool(result.broken_assumptions) == is_excused
+    assert result.requirements["S"].verdict == ("satisfied" if is_excused else "violated")
+    assert any("by its own motion" in warning for warning in result.warnings) != is_excused

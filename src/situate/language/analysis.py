@@ -239,8 +239,6 @@ def _self_excuses(specification: Specification) -> list[Diagnostic]:
             message = f"only the robot decides `{own}`, so it can break {name} to be excused from {', '.join(excused)}"
             raise InputError(Diagnostic(message, assumption.place, hint))
         if excused and (part := robots_part(specification, assumption)):
-            message = (
-                f"the robot has a say in `{part}`, so it can break {name} and excuse itself from {', '.join(excused)}"
-            )
+            message = f"the robot has a say in `{part}`, so it may help to break {name}, which {excused[0]} assumes"
             warnings.append(warning(assumption.place, message, hint))
     return warnings

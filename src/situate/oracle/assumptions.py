@@ -3,12 +3,15 @@
 An assumption is judged like a property. It is broken at the time at which it has first failed for certain, for any
 binding and any robot: for a deadline, when that runs out. The caller asks about each time before the requirements'
 monitors learn of it, so that these can be stopped with just what they knew before the break.
+
+A break that a robot has brought about by its own motion is none: see `own_breaks.py`.
 """
 
 from collections.abc import Iterator
 
 from situate.model.verdict import BrokenAssumption, Failure
 from situate.oracle.changes import Changes
+from situate.oracle.own_breaks import OwnBreaks
 from situate.oracle.replay import NEVER, Replay
 from situate.oracle.tally import Tally
 from situate.oracle.temporal.monitor import PropertyMonitor
@@ -25,7 +28,8 @@ class Assumptions:
         self.broken: list[BrokenAssumption] = []
         self.due = NEVER  # nothing can break until this time has passed
         self._monitors: dict[str, list[PropertyMonitor]] = {}  # of those that are not broken
-        self._failures: dict[str, Failure] = {}  # that the monitors have just told
+        self._failures: list[tuple[str, Failure]] = []  # that the monitors have just told
+        self._own_breaks = OwnBreaks(replay)
 
     @property
     def attentive(self) -> bool:
@@ -42,6 +46,7 @@ class Assumptions:
 
     def instant(self, time: int, changes: Changes, *, changed: bool, is_whole: bool) -> list[Break]:
         """Unless the instant `is_whole`, the trace has broken off in it, and it closes no window."""
+        self._own_breaks.instant(time, changes)
         for monitor in self._unbroken():
             if changed or monitor.attentive:
                 monitor.instant(time, changes)
@@ -70,13 +75,22 @@ class Assumptions:
         return self._breaks(time)
 
     def _note_failure(self, name: str, failure: Failure) -> None:
-        self._failures.setdefault(name, failure)
+        self._failures.append((name, failure))
 
     def _breaks(self, time: int) -> list[Break]:
         breaks = []
-        for name, failure in self._failures.items():
-            del self._monitors[name]
-            self.broken.append(BrokenAssumption(name, time / 1e6, failure))
-            breaks.append((time, name))
+        for name, failure in self._failures:
+            if name in self._monitors and not self._is_robots_doing(name, failure, time):
+                del self._monitors[name]
+                self.broken.append(BrokenAssumption(name, time / 1e6, failure))
+                breaks.append((time, name))
         self._failures.clear()
         return breaks
+
+    def _is_robots_doing(self, name: str, failure: Failure, time: int) -> bool:
+        assumption = self._replay.specification.assumptions[name]
+        robot = self._own_breaks.culprit(assumption, failure.binding, time)
+        if robot:
+            text = f"{robot.id} broke {name} by its own motion at {time / 1e6:g} s, which excuses nothing"
+            self._replay.warn(("own break", name), text)
+        return robot is not None

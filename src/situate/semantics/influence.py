@@ -158,12 +158,21 @@ def robots_own_demand(specification: Specification, assumption: Property) -> str
 
 def _robots_in(specification: Specification, assumption: Property, fits: Callable[[str, str], bool]) -> set[str]:
     """The names whose class `fits` that of the subject."""
-    variables = list(assumption.scope.variables if assumption.scope else ())
-    variables += (e.Variable(name, one.type) for name, one in specification.metamodel.individuals.items())
-    for node in e.walk(assumption.formula):
+    subject = specification.subject
+    return {one.name for one in _variables_in(specification, assumption) if subject and fits(one.type, subject)}
+
+
+def types_in(specification: Specification, requirement: Property) -> Types:
+    """Of each name that may stand for an object in it."""
+    return {one.name: one.type for one in _variables_in(specification, requirement)}
+
+
+def _variables_in(specification: Specification, requirement: Property) -> Iterator[e.Variable]:
+    yield from (e.Variable(name, one.type) for name, one in specification.metamodel.individuals.items())
+    yield from requirement.scope.variables if requirement.scope else ()
+    for node in e.walk(requirement.formula):
         if isinstance(node, e.Exists | e.Count):
-            variables += node.fragment.variables
-    return {one.name for one in variables if specification.subject and fits(one.type, specification.subject)}
+            yield from node.fragment.variables
 
 
 def _is_robots_own(specification: Specification, node: Expression, robots: set[str]) -> bool:
