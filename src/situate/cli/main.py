@@ -33,6 +33,8 @@ def _status() -> int | str | None:
         if isinstance(ending.__context__, BrokenPipeError):  # Rich makes it 1, which would mean "violated"
             raise ending.__context__ from None
         return ending.code
+    except BrokenPipeError:
+        raise
     except Exception as error:
         status = _tell(error)
         print(end="", flush=True)  # raises again if the error was the output's own
