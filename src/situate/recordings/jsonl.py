@@ -26,6 +26,7 @@ from situate.base.text import without_mark
 from situate.model.expression import BUILT_IN_ATTRIBUTES
 from situate.model.specification import Specification
 from situate.model.trace import Header, Message, Record
+from situate.recordings.motion_angles import reads_motion_angles, with_unstated_angles
 from situate.recordings.recording import LINE_LIMIT, STANDARD_INPUT, digest_of, is_stream, name_of
 from situate.recordings.settings import Log, RecordingSettings
 from situate.recordings.silence import SilenceWarnings, SilenceWatch, SourcePolicy
@@ -49,7 +50,7 @@ class JsonLines:
         self.warnings: list[Diagnostic] = []
         self._path = path
         self._name = name_of(path)
-        self._settings = settings
+        self._specification, self._settings = specification, settings
         self._metamodel = metamodel = specification.metamodel
         self._streamed = hashlib.sha256() if is_stream(path) else None
         self._ignored: set[str] = set()
@@ -63,7 +64,10 @@ class JsonLines:
         self._origins: _Text | list[_Origin] = []  # of those records: their batch, or one for each
 
     def records(self) -> Iterator[Record]:
-        return chain.from_iterable(self._watched())
+        records = chain.from_iterable(self._watched())
+        return (
+            with_unstated_angles(records, self._specification) if reads_motion_angles(self._specification) else records
+        )
 
     def place(self, index: int) -> Place:
         offset = index - self._first

@@ -11,13 +11,16 @@ row. Noise that turns one stretch to the left turns the next to the right.
 import cmath
 import math
 from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
+from situate.base.units import Unit, unit_named
 from situate.model.expression import MOTION_ANGLE, Measure
 from situate.model.specification import Specification, nodes_in
-from situate.model.trace import Appeared, Changed, Disappeared, Record
+from situate.model.trace import TRACE_VERSION, Appeared, Changed, Disappeared, Header, Record
 
 _STRETCH = 0.05
 """Metres that a stretch has at least."""
@@ -27,6 +30,7 @@ _LONG_STRETCH = 0.5
 _DOUBT = 0.2
 """Radians by which a stretch must deviate. Deviations are the same within that, or within a fifth of their size."""
 _MOTION = ("x", "y", "heading", "speed")
+_LARGEST = 1e100
 
 
 def reads_motion_angles(specification: Specification) -> bool:
@@ -48,6 +52,61 @@ class MotionAngles:
         is_corrected = isinstance(record, Changed) and record.way is not None
         angle = motion.angle_after(record.t, record.values, is_corrected=is_corrected)
         return replace(record, values={**record.values, MOTION_ANGLE: angle})
+
+
+def with_unstated_angles(records: Iterator[Record], specification: Specification) -> Iterator[Record]:
+    """For a JSON Lines trace. One that situate has written has its angles already."""
+    first = next(records, None)
+    if first is None:
+        return
+    header = first if isinstance(first, Header) else Header(version=TRACE_VERSION)
+    records = chain([first], records)
+    if not header.simulator:
+        records = map(_UnstatedAngles(specification, header).added_to, records)
+    yield from records
+
+
+class _UnstatedAngles:
+    """The values are not checked yet, and may be in the ontology's units. An angle that is stated is believed."""
+
+    def __init__(self, specification: Specification, header: Header) -> None:
+        self._specification, self._header = specification, header
+        self._objects: dict[str, tuple[_Motion, dict[str, Unit]]] = {}  # with the units of its values
+        self._sliding: set[str] = set()  # those whose last angle was not 0
+
+    def added_to(self, record: Record) -> Record:
+        if isinstance(record, Appeared):
+            self._objects[record.id] = _Motion(), self._units(record.type)
+        if not isinstance(record, Appeared | Changed | Disappeared) or record.id not in self._objects:
+            return record
+        if isinstance(record, Disappeared) or MOTION_ANGLE in record.values:
+            del self._objects[record.id]
+            self._sliding.discard(record.id)
+            return record
+        motion, units = self._objects[record.id]
+        values = {name: _in_si(value, units[name]) for name, value in record.values.items() if name in units}
+        if not values:
+            return record
+        is_corrected = isinstance(record, Changed) and record.way is not None
+        angle = motion.angle_after(record.t, values, is_corrected=is_corrected)
+        if angle:
+            self._sliding.add(record.id)
+        elif record.id in self._sliding:
+            self._sliding.remove(record.id)
+        else:
+            return record
+        return replace(record, values={**record.values, MOTION_ANGLE: angle})
+
+    def _units(self, written_type: str) -> dict[str, Unit]:
+        type = self._specification.metamodel.class_named(written_type)
+        if type is None or self._header.si:
+            return dict.fromkeys(_MOTION, unit_named(""))
+        return {name: unit_named(self._specification.unit_of(type, name)) for name in _MOTION}
+
+
+def _in_si(value: object, unit: Unit) -> float | None:
+    """The oracle refuses what is no number, or one too large."""
+    return unit.to_si(value) if isinstance(value, int | float) and abs(value) < _LARGEST else None
 
 
 class _Motion:
