@@ -2,7 +2,7 @@
 
 import pytest
 
-from situate.model.trace import TRACE_VERSION, End, Header, Message
+from situate.model.trace import TRACE_VERSION, Appeared, Changed, End, Header, Message
 from situate.simulate.lag import check_lag
 from situate.sut.reply import FellBehind
 from tests.projects import specification
@@ -32,3 +32,21 @@ def test_an_answer_that_only_the_lag_has_made_timely_voids_the_run(lags):
 )
 def test_a_lag_that_decides_nothing_is_let_pass(answered, lags):
     check(answered, lags)
+
+
+def check_braking(lags):
+    """A cart goes at 1 m/s for 5 s, and then stands 20 cm before a line."""
+    model = "property Stays for { c: Cart }: always c.x < 5.2 m"
+    start = [Header(version=TRACE_VERSION, driven=("c",)), Appeared(0.0, "c", "Cart", {"x": 0.0, "y": 0.0})]
+    way = [Changed(step / 10, "c", {"x": step / 10}) for step in range(1, 51)]
+    check_lag(specification(":Cart a owl:Class .", model), [*start, *way, End(8.0)], lags)
+
+
+def test_a_brake_that_only_the_lag_has_made_short_enough_voids_the_run():
+    with pytest.raises(FellBehind, match="decides the verdict on Stays"):
+        check_braking({4_500_000: 0.15, 4_800_000: 0.15})
+
+
+@pytest.mark.parametrize("lags", [{4_800_000: 0.15}, {1_000_000: 0.4}, {6_000_000: 0.4}])
+def test_a_lag_that_is_short_or_long_past_or_meets_a_standing_robot_is_let_pass(lags):
+    check_braking(lags)

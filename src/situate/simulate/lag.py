@@ -1,25 +1,31 @@
 """Checks that no verdict of a run in real time is owed to its lag.
 
 While a step is late, the world stands still and the wall clock does not. A delay that a node measures by that clock
-then looks shorter in the trace than it was, and a late answer may look timely. So the trace is judged twice: with its
-own times, and with those that the nodes saw. The run counts only if both fail the same requirements.
+then looks shorter in the trace than it was: a late answer may look timely, and a late brake costs too little way. So
+the trace is judged twice: as it is, and with the times that the nodes saw and the robots driving on meanwhile. The run
+counts only if both fail the same requirements.
 """
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 from msgspec.structs import replace
 
 from situate.model.specification import Specification
-from situate.model.trace import Header, Message, Record, microseconds
+from situate.model.trace import Appeared, Changed, Header, Message, Record, microseconds
 from situate.sut.reply import FellBehind
+
+_REACTION = 2_000_000
+"""Microseconds within which a robot is taken to have steered by what it senses, whatever way it had gained."""
 
 
 def check_lag(specification: Specification, records: Sequence[Record], lags: Mapping[int, float]) -> None:
     """`lags` has the seconds by which steps came late, by their times in microseconds and in their order."""
     as_recorded = _failed(specification, records)
-    as_seen = _failed(specification, _by_wall_clock(records, lags))
+    as_seen = _failed(specification, _by_wall_clock(_driven_on(records, lags), lags))
     if as_recorded != as_seen:
         names = ", ".join(sorted(as_recorded ^ as_seen))
         problem = f"the steps came {sum(lags.values()):.2f} s late in all, which decides the verdict on {names}"
@@ -46,3 +52,37 @@ def _by_wall_clock(records: Iterable[Record], lags: Mapping[int, float]) -> Iter
             yield replace(record, t=seen(record.t), sent=seen(record.sent))
         else:
             yield replace(record, t=seen(record.t))
+
+
+def _driven_on(records: Iterable[Record], lags: Mapping[int, float]) -> Iterator[Record]:
+    """Each driven robot is further on by the way that it would have gone during the recent lags."""
+    ways: dict[str, _Way] = {}
+    for record in records:
+        if isinstance(record, Header):
+            ways = {robot: _Way(lags) for robot in record.driven}
+        if isinstance(record, Appeared | Changed) and record.id in ways and record.values.keys() & {"x", "y"}:
+            place = ways[record.id].further_on(microseconds(record.t), record.values)
+            yield replace(record, values={**record.values, "x": place.real, "y": place.imag})
+        else:
+            yield record
+
+
+class _Way:
+    """Of one robot. Places and velocities are complex numbers."""
+
+    def __init__(self, lags: Mapping[int, float]) -> None:
+        self._lags = deque(lags.items())  # those that are still to come
+        self._gains: list[tuple[int, complex]] = []  # the way during each recent one, with its time
+        self._time = 0
+        self._place: complex | None = None
+
+    def further_on(self, time: int, values: Mapping[str, Any]) -> complex:
+        before = self._place or 0j
+        place = complex(values.get("x", before.real), values.get("y", before.imag))
+        velocity = 0j if self._place is None else (place - before) * 1e6 / max(time - self._time, 1)
+        self._time, self._place = time, place
+        while self._lags and self._lags[0][0] <= time:
+            step, seconds = self._lags.popleft()
+            self._gains.append((step, velocity * seconds))
+        self._gains = [(step, way) for step, way in self._gains if time - step <= _REACTION]
+        return place + sum(way for _, way in self._gains)
