@@ -9,6 +9,7 @@ from situate.model import expression as e
 from situate.model.expression import Expression, Fragment, Variable
 from situate.model.scenario import Interim, Lifeline, MessageStep, Property, Requirement, Scenario
 from situate.model.specification import Specification
+from situate.semantics.influence import is_robots_own
 from situate.semantics.paths import CoreStep, Forget, Guard, Path, PathStep, Watch, declared, trigger_paths
 
 OPEN_WINDOW = 2_000_000
@@ -94,6 +95,20 @@ def can_be_timed(specification: Specification, trigger: Trigger) -> bool:
     if any(variable.name != subject for variable in last.fragment.variables):
         return True  # another object can appear
     return not all(e.free_objects(part) == (subject,) and e.is_spatial(part) for part in last.fragment.conditions)
+
+
+def needs_robots_doing(specification: Specification, trigger: Trigger) -> bool:
+    """Whether it takes an action of the subject, or an output, a command or a motion of its own."""
+    conditions = list(trigger.initial.conditions)
+    for step in trigger.steps:
+        if isinstance(step, MessageStep):
+            conditions.append(e.Occurs(step.name))
+        elif isinstance(step, Interim):
+            conditions += step.fragment.conditions
+        elif isinstance(step, Guard):
+            conditions.append(step.condition)
+    robots = {subject_variable(specification, trigger) or ""}
+    return any(is_robots_own(specification, node, robots) for node in e.walk(e.all_of(conditions)))
 
 
 def subject_variable(specification: Specification, trigger: Trigger) -> str | None:

@@ -135,7 +135,7 @@ def robots_part(specification: Specification, assumption: Property) -> str | Non
     robots = _robots_in(specification, assumption, specification.metamodel.overlaps)
     for node in e.walk(e.And(tuple(demands_of(assumption.formula)))):
         is_shared = isinstance(node, e.Measure) and not robots.isdisjoint(node.objects)
-        if is_shared or _is_robots_own(specification, node, robots):
+        if is_shared or is_robots_own(specification, node, robots):
             return describe(node)
     return None
 
@@ -151,7 +151,7 @@ def robots_own_demand(specification: Specification, assumption: Property) -> str
         if any(isinstance(node, e.Temporal) and node.operator in _PAST for node in nodes):
             continue
         atoms = [node for node in nodes if isinstance(node, e.Occurs) or e.own_objects(node)]
-        if atoms and all(_is_robots_own(specification, atom, robots) for atom in atoms):
+        if atoms and all(is_robots_own(specification, atom, robots) for atom in atoms):
             return describe(demand)
     return None
 
@@ -175,7 +175,8 @@ def _variables_in(specification: Specification, requirement: Property) -> Iterat
             yield from node.fragment.variables
 
 
-def _is_robots_own(specification: Specification, node: Expression, robots: set[str]) -> bool:
+def is_robots_own(specification: Specification, node: Expression, robots: set[str]) -> bool:
+    """Whether it is an action, or an output, a command or the motion of one of these robots."""
     match node:
         case e.Occurs(name):
             return specification.signals[name].kind == "action"

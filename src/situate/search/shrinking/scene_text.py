@@ -30,7 +30,7 @@ Pose = tuple[float, float, float]
 class Heading:
     name: str
     title: str
-    expect: str
+    expect: str | None
     seconds: float
 
 
@@ -41,7 +41,9 @@ def text_of(specification: Specification, scene: Scene, heading: Heading, seen: 
     """
     lines = [f"  {line}\n" for line in _TestWriter(specification, scene, seen).lines()]
     title = json.dumps(heading.title, ensure_ascii=False)
-    opening = f"test {_name(heading.name)} {title} for {heading.seconds:g} s expect {_name(heading.expect)}"
+    opening = f"test {_name(heading.name)} {title} for {heading.seconds:g} s"
+    if heading.expect:
+        opening += f" expect {_name(heading.expect)}"
     return f"{opening} {{\n{''.join(lines)}}}\n"
 
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from situate.base.diagnostic import InputError
+from situate.coverage.triggers import needs_robots_doing, triggers_of
 from situate.generate.plan import written_plan
 from situate.generate.suite import Suite, SuiteOptions
 from situate.model.context import AbstractTest
@@ -53,7 +54,8 @@ def written_tests(evaluator: Evaluator, cases: Sequence[ShrunkScene], beside: It
         names.append(name)
         seconds = until_of(evaluator.config, case.scene)
         title = title_of(case.requirement, case.cause)
-        heading = Heading(name=name, title=title, expect=case.requirement, seconds=seconds)
+        expect = None if _can_be_avoided(specification, case.requirement) else case.requirement
+        heading = Heading(name=name, title=title, expect=expect, seconds=seconds)
         pinned = text_of(specification, case.scene, heading, _appearances(case.trace))
         by_conditions = text_of(specification, case.scene, heading, None)
         forms.append(list(dict.fromkeys((pinned, by_conditions))))
@@ -71,6 +73,13 @@ def title_of(requirement: str, cause: str) -> str:
     """A written test spells out its mission's objects and events, so it must not claim to have no disturbance."""
     title = f"A failure of {requirement}"
     return title if cause == NO_DISTURBANCE else f"{title}: {cause}"
+
+
+def _can_be_avoided(specification: Specification, name: str) -> bool:
+    """Whether only the robot's own doing triggers the requirement, so that a mended system need not."""
+    requirement = specification.requirements.get(name)
+    triggers = triggers_of(requirement) if requirement else ()
+    return bool(triggers) and all(needs_robots_doing(specification, trigger) for trigger in triggers)
 
 
 def _names_for(requirement: str) -> Iterator[str]:
