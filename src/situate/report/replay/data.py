@@ -104,6 +104,7 @@ class Finding(Struct, kw_only=True):
     end: float  # when it was certain
     binding: dict[str, str]
     reason: str
+    robot: str | None = None  # where several are driven, the one for which it was judged
     causes: list[Cause] = []
 
 

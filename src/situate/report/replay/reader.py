@@ -185,4 +185,11 @@ def _finding_of(name: str, failure: Failure, log: DemandLog) -> Finding:
         is_its_time = abs(demand.start / 1e6 - failure.triggered) <= SAME_TIME
         if demand.outcome == "failed" and is_its_time and demand.binding.items() <= failure.binding.items():
             end = demand.end / 1e6
-    return Finding(requirement=name, t=failure.triggered, end=end, binding=failure.binding, reason=failure.reason)
+    return Finding(
+        requirement=name,
+        t=failure.triggered,
+        end=end,
+        binding=failure.binding,
+        reason=failure.reason,
+        robot=failure.robot,
+    )

@@ -34,8 +34,11 @@ export class Findings {
   }
 
   failureOf(finding) {
-    const { requirement, t, end, binding, reason, run } = finding;
-    const title = this.player.lettered(`${requirement} at ${seconds(t)}`, run);
+    const { requirement, t, end, binding, reason, robot, run } = finding;
+    const isTwin = (other) =>
+      other !== finding && other.run === run && other.requirement === requirement && other.t === t;
+    const whose = this.player.findings.some(isTwin) ? (robot ?? Object.values(binding).join(", ")) : "";
+    const title = this.player.lettered(`${requirement} at ${seconds(t)}${whose && ` (${whose})`}`, run);
     const chooser = button(title, () => this.player.chooseFinding(finding), { className: "link" });
     const causes = finding.causes.map(({ mark, role }) =>
       make("li", {}, make("span", { className: "dim" }, `${role}: `), this.markButton(mark)),

@@ -2,7 +2,7 @@
 
 import { make, shape } from "./dom.js";
 import { lastUpTo, SAME_TIME } from "./run.js";
-import { valueText } from "./words.js";
+import { valueText, withoutDust } from "./words.js";
 
 const HEIGHT = 100; // of the drawing, which is stretched to its lane
 const WIDTH = 10000;
@@ -28,7 +28,7 @@ export class Plot {
   }
 }
 
-const brief = (number) => Number(number.toPrecision(3));
+const brief = (number) => Number(withoutDust(number).toPrecision(3));
 
 function rangeOf(numbers) {
   const low = numbers.reduce((a, b) => Math.min(a, b), Infinity);

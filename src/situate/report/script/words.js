@@ -7,10 +7,13 @@ export function seconds(time) {
   return `${time.toFixed(6).replace(/0{1,4}$/, "")} s`;
 }
 
+/** The margin of a comparison with nothing to spare is the least number that has its sign. */
+export const withoutDust = (number) => (Math.abs(number) <= Number.MIN_VALUE ? 0 : number);
+
 export function valueText(value, unit = "") {
   if (value === null || value === undefined) return "–";
   if (typeof value !== "number") return String(value);
-  const rounded = Math.abs(value) >= 0.1 ? value.toFixed(4) : value.toPrecision(3);
+  const rounded = Math.abs(value) >= 0.1 ? value.toFixed(4) : withoutDust(value).toPrecision(3);
   return `${Number(rounded)} ${unit}`.trim();
 }
 
