@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,11 @@ def pytest_configure(config):
         compileall.compile_dir(config.rootpath / "src", quiet=1)
     # Results name their date, and tests that compare two of them must also pass at midnight.
     os.environ.setdefault("SOURCE_DATE_EPOCH", "1800000000")
+    # The tests keep out of the user's cache. The workers of pytest-xdist inherit this one.
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory(prefix="situate-cache-", ignore_cleanup_errors=True)
+        config.add_cleanup(cache.cleanup)
+        os.environ["SITUATE_CACHE"] = cache.name
     # The caches of a long session make each collection slow.
     gc.set_threshold(50_000, 20, 100)
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.

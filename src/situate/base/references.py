@@ -35,6 +35,10 @@ def moved_into(root: Path, places: Mapping[str, str]) -> Iterator[None]:
         _moved.reset(token)
 
 
+def is_moved() -> bool:
+    return _moved.get() is not None
+
+
 def referenced_pattern(folder: Path, pattern: str) -> str:
     """The like for a glob pattern, which then counts from `folder` as well."""
     return pattern if _moved.get() is None else os.path.relpath(referenced(folder, pattern), folder)

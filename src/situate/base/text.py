@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from situate.base.diagnostic import InputError, Place
+from situate.base.observations import probe
 
 _UNSAVED = ContextVar[tuple[Mapping[str, str], set[str]] | None]("unsaved", default=None)
 
@@ -42,12 +43,14 @@ def _unsaved(path: Path) -> bytes | None:
     return texts[real].encode(errors="replace") if real in texts else None
 
 
+@probe
 def read_again(path: Path) -> bytes:
     """A file that `read_bytes` has accepted."""
     unsaved = _unsaved(path)
     return path.read_bytes() if unsaved is None else unsaved
 
 
+@probe
 def read_bytes(path: Path, limit: int) -> bytes:
     """A user's file of at most `limit` bytes."""
     too_large = f"the file is larger than the limit of {limit / 1e6:g} MB"

@@ -5,6 +5,8 @@ from msgspec import Struct
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.campaign.placing import renderer_of
 from situate.campaign.workspace import pipeline_of
+from situate.model.specification import Specification
+from situate.project.cache import NO_CACHE, ModelCache, cache_for
 from situate.project.loader import PathLike, Project, ontology_of, open_project
 
 
@@ -26,7 +28,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         if renderer := renderer_of(project, target):
             renderer.check_robots()
             of_targets += renderer.warnings
-    found = [*problems_of(project), *of_targets]
+    found = [*problems_of(project, cache_for(project.folder)), *of_targets]
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 
@@ -43,18 +45,24 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
     return Checked(counts=counts, warnings=tuple(found))
 
 
-def problems_of(project: Project) -> list[Diagnostic]:
+def problems_of(project: Project, cache: ModelCache = NO_CACHE) -> list[Diagnostic]:
     """The part of the check that an editor does unasked. Some errors raise InputError.
 
     It must run none of the project's code. So it reads no robot's model, since xacro evaluates Python.
     """
-    from situate.coverage.boxes import boxes_of
-    from situate.generate.findings import findings
-
     specification, settings = project.specification, project.settings
-    for name in specification.criteria:
-        boxes_of(specification, name)
+    found = cache.call(_found_by_reasoning, specification, settings.simulation.duration)
     for target in settings.target:
         renderer_of(project, target)
     of_pipeline = pipeline_of(project).check()
-    return [*project.warnings, *findings(specification, settings.simulation.duration), *of_pipeline]
+    return [*project.warnings, *found, *of_pipeline]
+
+
+def _found_by_reasoning(specification: Specification, duration: float) -> tuple[Diagnostic, ...]:
+    """The solver is loaded only if the cache has no answer."""
+    from situate.coverage.boxes import boxes_of
+    from situate.generate.findings import findings
+
+    for name in specification.criteria:
+        boxes_of(specification, name)
+    return findings(specification, duration)

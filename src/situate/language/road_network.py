@@ -6,6 +6,7 @@ from pathlib import Path
 from lxml import etree
 
 from situate.base.diagnostic import InputError, Place
+from situate.base.text import read_again
 from situate.base.xml import read_xml
 from situate.language.opendrive import read_opendrive
 from situate.language.road_file import RoadFile
@@ -29,7 +30,7 @@ def read_network(path: Path, place: Place) -> RoadNetwork:
     if not lanes:
         raise file.error(root, "the network has no lane for cars")
     return RoadNetwork(
-        digest=hashlib.sha256(path.read_bytes()).hexdigest(),
+        digest=hashlib.sha256(read_again(path)).hexdigest(),
         file=str(path),
         lanes=lanes,
         with_lights=frozenset(with_lights),

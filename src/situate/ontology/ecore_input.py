@@ -3,7 +3,6 @@
 pyecore is not used for this: it follows references to other hosts, and compiles a file's operations.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from situate.base.diagnostic import InputError, suggest
+from situate.base.observations import is_file, real_path
 from situate.base.references import referenced
 from situate.base.xml import place_of, read_xml
 from situate.ontology.terms import CORE, THING, Data, Triple, shortened
@@ -89,7 +89,7 @@ def _namespace(package: Any) -> str:
 class _EcoreReader:
     def __init__(self, path: Path, root: Any) -> None:
         self._path = path
-        self._roots = {path.resolve(): root}  # of this file, and of those that it refers to
+        self._roots = {real_path(path): root}  # of this file, and of those that it refers to
         self._named: dict[Any, dict[str, Any]] = {}  # the children of each element, by name or id
         self.triples: list[Triple] = []
         self._blanks = 0
@@ -260,10 +260,10 @@ class _EcoreReader:
 
     def _root(self, file: str, user: Any) -> Any:
         if file in ("", self._header):
-            return self._roots[self._path.resolve()]
+            return self._roots[real_path(self._path)]
         for name in (unquote(file), unquote(file.rpartition("/")[2])):
-            if os.path.isfile(referenced(self._path.parent, name)):
-                path = referenced(self._path.parent, name).resolve()
+            if is_file(referenced(self._path.parent, name)):
+                path = real_path(referenced(self._path.parent, name))
                 if path not in self._roots:
                     self._roots[path] = read_xml(path)
                     self._add(self._header, {"owl:imports": f"file:{quote(name)}"})

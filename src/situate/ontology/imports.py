@@ -9,22 +9,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
+from situate.base.observations import environment_variable, is_file, real_path
 from situate.base.references import referenced
 from situate.base.xml import read_xml
+from situate.ontology.nearby import files_near, mentions
 from situate.ontology.syntax import OntologyDocument, read_document
 from situate.ontology.terms import PREFIXES, expanded, local_name
-from situate.store import layout
-
-SUFFIXES = {".owl", ".rdf", ".rdfs", ".ttl", ".nt", ".n3", ".owx", ".ofn", ".omn", ".xml", ""}
-FOLDER_LIMIT = 2000  # searched for nearby files
-HEAD = 65_536  # bytes at the start of a file in which its IRI is looked for
 
 
 def _key(iri: str) -> str:
@@ -91,10 +87,10 @@ class _Finder:
         self._catalogs: dict[Path, list[_CatalogEntry]] = {}
 
     def read(self, path: Path) -> OntologyDocument:
-        real = Path(os.path.realpath(path))  # `resolve` raises where links form a loop
+        real = real_path(path)
         if real not in self._read:
             # A base that does not depend on where the project lies keeps the output the same everywhere.
-            home = self._home.resolve()
+            home = real_path(self._home)
             within = real.relative_to(home) if real.is_relative_to(home) else Path(real.name)
             self._read[real] = read_document(path, f"file:///{quote(within.as_posix())}")
         return self._read[real]
@@ -107,20 +103,20 @@ class _Finder:
             return self.read(mapped)
         if known := self.loaded(iri):
             return known
-        stated = next(filter(os.path.isfile, self._stated(iri, importer.path.parent)), None)
+        stated = next(filter(is_file, self._stated(iri, importer.path.parent)), None)
         return self.read(stated) if stated else self._nearby(iri, importer)
 
     def _mapped(self, iri: str, importer: OntologyDocument) -> Path | None:
         for start in sorted(self.mapping, key=len, reverse=True):
             target = referenced(self._folder, self.mapping[start])
             if _key(iri) == start:
-                if not os.path.isfile(target):
+                if not is_file(target):
                     message = f"[ontology.imports] maps <{iri}> to '{self.mapping[start]}', which is no file"
                     raise InputError.at(importer.mention(iri), message, "paths start at the project's folder")
                 return target
             if _key(iri).startswith(f"{start}/"):  # a folder for all IRIs that start so
                 within = target / _key(iri)[len(start) + 1 :]
-                if os.path.isfile(within):
+                if is_file(within):
                     return within
         return None
 
@@ -133,15 +129,15 @@ class _Finder:
             yield from (self._home / path.lstrip("/\\"), near / path)
         elif iri.startswith("package://"):
             package, _, rest = unquote(iri.removeprefix("package://")).partition("/")
-            workspace = [Path(part) for part in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if part]
-            yield from (above / package / rest for above in (near, *near.resolve().parents, *workspace))
+            workspace = [Path(part) for part in environment_variable("ROS_PACKAGE_PATH").split(os.pathsep) if part]
+            yield from (above / package / rest for above in (near, *real_path(near).parents, *workspace))
         for catalog in self._files:
             if catalog.name.startswith("catalog") and catalog.suffix == ".xml":
                 yield from self._catalogued(iri, catalog)
 
     def _catalogued(self, iri: str, catalog: Path) -> Iterator[Path]:
         if catalog not in self._catalogs:
-            self._catalogs[catalog] = self._entries(catalog) if catalog.is_file() else []
+            self._catalogs[catalog] = self._entries(catalog) if is_file(catalog) else []
         for name, target, is_prefix in self._catalogs[catalog]:
             if iri.startswith(name) if is_prefix else _key(iri) == _key(name):
                 with suppress(ValueError):  # no address
@@ -160,7 +156,7 @@ class _Finder:
             name = entry.get("name") or entry.get("systemId") or entry.get("uriStartString") or ""
             target = (entry.get("uri") or entry.get("rewritePrefix") or "").replace("\\", "/")
             with suppress(ValueError):  # no address
-                address = urljoin(urljoin(catalog.resolve().as_uri(), entry.base or ""), target)
+                address = urljoin(urljoin(real_path(catalog).as_uri(), entry.base or ""), target)
                 entries.append(
                     _CatalogEntry(name.removeprefix("duplicate:"), address, "uriStartString" in entry.attrib)
                 )
@@ -171,11 +167,10 @@ class _Finder:
         name = local_name(iri).casefold()
         namesakes = [path for path in self._files if name in (path.name.casefold(), path.stem.casefold())]
         namesakes += [path for path in self._files if path.stem.casefold() == Path(name).stem and path not in namesakes]
-        mention = _key(iri).removeprefix("http://").encode()
+        mention = _key(iri).removeprefix("http://")
         for path in (*namesakes, *(path for path in self._files if path not in namesakes)):
             try:
-                with path.open("rb") as file:
-                    is_candidate = path in namesakes or mention in file.read(HEAD)
+                is_candidate = path in namesakes or mentions(path, mention)
                 if is_candidate and _key(iri) in map(_key, self.read(path).iris):
                     return self.read(path)
             except (InputError, OSError):
@@ -199,21 +194,4 @@ class _Finder:
 
     @cached_property
     def _files(self) -> list[Path]:
-        """Those below the ontology's folder and the project's, and those in the folder above, nearest first."""
-        above = self._home.resolve().parent
-        folders = [*islice(_walk(self._home), FOLDER_LIMIT), *islice(_walk(self._folder), FOLDER_LIMIT)]
-        folders += islice(_walk(above), 1)
-        found = chain.from_iterable(folders)
-        return list(dict.fromkeys(path for path in found if path.suffix.lower() in SUFFIXES and path.is_file()))
-
-
-def _walk(top: Path) -> Iterator[list[Path]]:
-    """The files of each folder, breadth first, without hidden folders, virtual environments and situate's output."""
-    folders = [top]
-    for folder in folders:  # grows as it is read
-        _, below, files = next(os.walk(folder), ("", list[str](), list[str]()))
-        if layout.LEDGER in files:
-            below = [name for name in below if name not in (layout.TESTS, layout.RUNS)]
-        if "pyvenv.cfg" not in files:
-            folders += [folder / name for name in sorted(below) if name[0] != "." and not (folder / name).is_symlink()]
-            yield [folder / name for name in sorted(files) if name[0] != "."]
+        return files_near(self._home, self._folder)

@@ -16,6 +16,8 @@ from situate.base.text import read_again, read_text
 from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import PRESENCE, Specification
+from situate.ontology.settings import OntologySettings
+from situate.project.cache import NO_CACHE, ModelCache, cache_for
 from situate.project.clutter import clutter_problems
 from situate.project.settings import (
     DEFAULT_SCENARIOS,
@@ -69,8 +71,15 @@ class Groundwork:
     folder: Path
     settings: Settings
     metamodel: Metamodel
-    ontology: "Ontology | None"
+    files: tuple[Path, ...]
+    warnings: tuple[Diagnostic, ...]
     system: "System | None"
+    ontology: "Ontology | None" = None  # with its documents, for an editor
+
+
+_Vocabulary = tuple[Metamodel, tuple[Path, ...], tuple[Diagnostic, ...]]
+"""All that a project needs of its ontology: the metamodel, the files and the warnings."""
+_NO_ONTOLOGY: _Vocabulary = Metamodel(), (), ()
 
 
 def open_project(project: PathLike | Project) -> Project:
@@ -79,35 +88,37 @@ def open_project(project: PathLike | Project) -> Project:
         return project
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)
-    return project_on(read_groundwork(folder, settings), scenario_files_of(folder, settings))
+    cache = cache_for(folder)
+    groundwork = _groundwork(folder, settings, _vocabulary(folder, settings, cache))
+    return project_on(groundwork, scenario_files_of(folder, settings), cache)
 
 
 def read_groundwork(folder: Path, settings: Settings) -> Groundwork:
     ontology = ontology_of(folder, settings) if settings.model.ontology else None
-    metamodel = ontology.metamodel if ontology else Metamodel()
+    vocabulary = _vocabulary_of(ontology) if ontology else _NO_ONTOLOGY
+    return replace(_groundwork(folder, settings, vocabulary), ontology=ontology)
+
+
+def _groundwork(folder: Path, settings: Settings, vocabulary: _Vocabulary) -> Groundwork:
+    metamodel, files, warnings = vocabulary
     system = _net_of(folder, settings)
     if system:
         metamodel = system.extend(metamodel)
-    return Groundwork(folder=folder, settings=settings, metamodel=metamodel, ontology=ontology, system=system)
+        files += tuple(system.marked.files)
+    return Groundwork(
+        folder=folder, settings=settings, metamodel=metamodel, files=files, warnings=warnings, system=system
+    )
 
 
 def scenario_files_of(folder: Path, settings: Settings) -> list[Path]:
     return _matching(folder, "scenarios", settings.model.scenarios)
 
 
-def project_on(groundwork: Groundwork, scenario_files: Sequence[Path]) -> Project:
+def project_on(groundwork: Groundwork, scenario_files: Sequence[Path], cache: ModelCache = NO_CACHE) -> Project:
     """The rest of `open_project`, for an editor, which keeps the groundwork while the scenario files change."""
-    from situate.language.analysis import load_specification
-
     folder, settings, system = groundwork.folder, groundwork.settings, groundwork.system
-    files: list[Path] = []
-    warnings: list[Diagnostic] = []
-    if groundwork.ontology:
-        files += groundwork.ontology.files
-        warnings += groundwork.ontology.warnings
-    if system:
-        files += system.marked.files
-    specification = load_specification(groundwork.metamodel, scenario_files)
+    files = list(groundwork.files)
+    specification = cache.call(_read_specification, groundwork.metamodel, scenario_files)
     specification = replace(specification, simulated=_simulated(settings), has_traffic=_has_traffic(settings))
     if settings.simulation.world:
         specification = replace(specification, has_world_hook=True)
@@ -137,7 +148,7 @@ def project_on(groundwork: Groundwork, scenario_files: Sequence[Path]) -> Projec
         scenario_files=tuple(scenario_files),
         digest=hashlib.sha256(hashes + msgspec.json.encode(shaping, order="sorted")).hexdigest(),
         written=hashlib.sha256(hashes + read_again(folder / SETTINGS_FILE)).hexdigest(),
-        warnings=(*warnings, *specification.warnings, *_overlooked(folder, settings)),
+        warnings=(*groundwork.warnings, *specification.warnings, *_overlooked(folder, settings)),
         tests=tests,
         system=system,
         kept=kept,
@@ -149,7 +160,7 @@ def specifications_with(project: Project, texts: Iterable[str]) -> Iterator[Spec
     from situate.language.analysis import analyse_parsed
     from situate.language.parser import SIZE_LIMIT, parse_declarations
 
-    metamodel = ontology_of(project.folder, project.settings).metamodel
+    metamodel, _, _ = _vocabulary(project.folder, project.settings, cache_for(project.folder))
     parsed = [parse_declarations(read_text(file, SIZE_LIMIT), str(file)) for file in project.scenario_files]
     for text in texts:
         specification = analyse_parsed(metamodel, [*parsed, parse_declarations(text, WRITTEN_TESTS)]).specification
@@ -162,10 +173,38 @@ def ontology_of(folder: Path, settings: Settings) -> "Ontology":
     """The part of its ontology that a project picks."""
     from situate.ontology.loader import load_ontology
 
+    return load_ontology(_ontology_file(folder, settings), settings.ontology, folder)
+
+
+def _ontology_file(folder: Path, settings: Settings) -> Path:
     path = referenced(folder, settings.model.ontology)
     if not os.path.isfile(path):
         raise missing_file(folder / SETTINGS_FILE, "ontology", settings.model.ontology)
-    return load_ontology(path, settings.ontology, folder)
+    return path
+
+
+def _vocabulary(folder: Path, settings: Settings, cache: ModelCache) -> _Vocabulary:
+    if not settings.model.ontology:
+        return _NO_ONTOLOGY
+    table = msgspec.to_builtins(settings.ontology)
+    return cache.call(_read_vocabulary, _ontology_file(folder, settings), table, folder)
+
+
+def _read_vocabulary(path: Path, table: dict[str, object], folder: Path) -> _Vocabulary:
+    """`table` is `[ontology]`, as plain data. This and the next load their readers only if the cache has no answer."""
+    from situate.ontology.loader import load_ontology
+
+    return _vocabulary_of(load_ontology(path, msgspec.convert(table, OntologySettings), folder))
+
+
+def _read_specification(metamodel: Metamodel, files: Sequence[Path]) -> Specification:
+    from situate.language.analysis import load_specification
+
+    return load_specification(metamodel, files)
+
+
+def _vocabulary_of(ontology: "Ontology") -> _Vocabulary:
+    return ontology.metamodel, ontology.files, ontology.warnings
 
 
 def _on_its_roads(specification: Specification, folder: Path, settings: Settings) -> Specification:

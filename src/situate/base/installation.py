@@ -1,0 +1,40 @@
+"""Tells this installation from any other: situate's code, its libraries and Python."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+
+_PACKAGES = ("situate", "situate.grammars", "situate.metamodels")
+"""In a clone, the last two lie outside the first."""
+_SOURCES = (".py", ".lark", ".ttl", ".ecore")
+
+
+def installation_digest() -> bytes:
+    """Of the content of situate's files, since a clone is edited without a new version."""
+    digest = hashlib.sha256(ascii((sys.version, list(_distributions()))).encode())
+    for package in _PACKAGES:
+        for path in _source_files(package):
+            with open(path, "rb", buffering=0) as file:
+                content = file.read()
+            digest.update(b"%a %d " % (os.path.basename(path), len(content)))
+            digest.update(content)
+    return digest.digest()
+
+
+def _distributions() -> Iterator[str]:
+    """The names of their folders hold their versions. To ask `importlib.metadata` would take many times as long."""
+    for folder in sys.path:
+        with suppress(OSError):
+            yield from sorted(name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info")))
+
+
+def _source_files(package: str) -> Iterator[str]:
+    found = find_spec(package)
+    assert found and found.submodule_search_locations
+    for top in found.submodule_search_locations:
+        for folder, below, names in os.walk(top):
+            below[:] = sorted(set(below) - {"__pycache__", "examples"})
+            yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(_SOURCES))
