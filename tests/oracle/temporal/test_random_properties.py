@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from situate.model import trace as t
 from situate.oracle import changes
 from situate.oracle.judge import judge
-from situate.oracle.temporal import monitor
+from situate.oracle.temporal import history, monitor
 from tests.oracle.formulas import cases, resampled, shifted, with_doubts, with_gaps
 from tests.oracle.home import home
 from tests.oracle.literal_properties import Meaning
@@ -128,3 +128,13 @@ def test_resting_the_conditions_on_absent_objects_changes_nothing(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(changes, "is_fixed_without", lambda node, name: False)
             assert judgement(text, trace) == resting, (text, trace)
+
+
+def test_evaluating_signals_as_arrays_changes_nothing(monkeypatch):
+    for text, trace, random in cases(50, 2):
+        trace = with_gaps(trace, random) if random.random() < 0.3 else trace
+        with monkeypatch.context() as patch:
+            patch.setattr(monitor, "batch_size", lambda kept: 40)
+            as_lists = judge(home(text), trace)
+            patch.setattr(history, "LONG", random.choice([1, 3]))
+            assert judge(home(text), trace) == as_lists, (text, trace)

@@ -23,7 +23,7 @@ from situate.oracle.temporal.operators import (
     Until,
     operands_of,
 )
-from situate.oracle.temporal.signals import NO, YES, MarginSignal
+from situate.oracle.temporal.signals import NO, YES, MarginSignal, Signal
 from situate.oracle.temporal.summaries import Summaries
 
 
@@ -43,23 +43,23 @@ class Evaluation:
         self.history, self.summaries, self.outlook = history, summaries, outlook
         self.work = 0  # in segments
         self._is_simulated = is_simulated
-        self._signals: dict[tuple[Operator, Binding], MarginSignal] = {}
+        self._signals: dict[tuple[Operator, Binding], Signal] = {}
         # Bindings whose objects have left tend to have the same operands, and then share the operator's signal.
-        self._shared: dict[tuple[object, ...], MarginSignal] = {}
+        self._shared: dict[tuple[object, ...], Signal] = {}
 
-    def signal(self, operator: Operator, objects: Objects) -> MarginSignal:
+    def signal(self, operator: Operator, objects: Objects) -> Signal:
         key = operator, tuple([objects[name] for name in operator.variables])
         if key not in self._signals:
             self._signals[key] = self._evaluate_or_share(operator, objects)
-            self.work += len(self._signals[key].starts)
+            self.work += self._signals[key].size()
         return self._signals[key]
 
-    def _evaluate_or_share(self, operator: Operator, objects: Objects) -> MarginSignal:
+    def _evaluate_or_share(self, operator: Operator, objects: Objects) -> Signal:
         if isinstance(operator, ConditionAtom | Quantifier):
             return self._evaluate(operator, objects)
         operands = [self.signal(operand, objects) for operand in operands_of(operator)]
         # Constants are alike by their value. Other signals are told by identity, as `_signals` keeps them alive.
-        identities = [tuple(signal.values) if len(signal.values) == 1 else id(signal) for signal in operands]
+        identities = [(signal.at(0),) if signal.size() == 1 else id(signal) for signal in operands]
         key = operator, *identities, self.edge(operator, objects) if isinstance(operator, Until) else None
         if key not in self._shared:
             self._shared[key] = self._evaluate(operator, objects)
@@ -71,11 +71,11 @@ class Evaluation:
             if len(set(found)) == len(found):
                 yield {**objects, **dict(zip(quantifier.declared, found, strict=True))}
 
-    def _evaluate(self, operator: Operator, objects: Objects) -> MarginSignal:
+    def _evaluate(self, operator: Operator, objects: Objects) -> Signal:
         match operator:
             case ConditionAtom():
                 track = self.history.track(operator, objects)
-                return track.most if self.summaries.optimistic else track.least or track.most
+                return self._quickest(track.most if self.summaries.optimistic else track.least or track.most)
             case Connective():
                 return _joined(operator.every, [self.signal(operand, objects) for operand in operator.operands])
             case Quantifier():
@@ -85,6 +85,9 @@ class Evaluation:
                 return self._until(operator, objects)
             case Adjacent():
                 return self._adjacent(operator, objects)
+
+    def _quickest(self, signal: MarginSignal) -> Signal:
+        return _long(signal) if signal.size() >= self.history.long_from else signal
 
     def _unknown(self, operator: Until | Adjacent) -> float:
         return YES if self.summaries.optimistic and not operator.is_lenient else NO
@@ -107,18 +110,18 @@ class Evaluation:
             return self.outlook.last, YES if operator.every else NO
         return self.outlook.last, unknown
 
-    def _until(self, operator: Until, objects: Objects) -> MarginSignal:
+    def _until(self, operator: Until, objects: Objects) -> Signal:
         """All four kinds are `until`, seen in a mirror of time, of truth, or both."""
         edge, beyond = self.edge(operator, objects)
 
-        def turned(signal: MarginSignal) -> MarginSignal:
+        def turned(signal: Signal) -> Signal:
             if operator.past:
-                signal = signals.mirrored(signal)
-            return signals.negated(signal) if operator.every else signal
+                signal = signal.mirrored()
+            return signal.negated() if operator.every else signal
 
-        def operand(part: Operator, edge: int, beyond: float) -> MarginSignal:
+        def operand(part: Operator, edge: int, beyond: float) -> Signal:
             signal = turned(self.signal(part, objects))
-            return signals.ended(signal, -edge if operator.past else edge, -beyond if operator.every else beyond)
+            return signal.ended(-edge if operator.past else edge, -beyond if operator.every else beyond)
 
         left = operand(operator.left, edge, self._unknown(operator)) if operator.left else None
         is_still_open = self.outlook.is_cut_short and operator.window and not operator.past
@@ -126,28 +129,40 @@ class Evaluation:
             edge -= 1  # the last instant may lack the very record that would decide
         right = operand(operator.right, edge, beyond)
         if operator.window is None:
-            return turned(signals.until(left or signals.constant(YES), right))
+            left, right = _alike(left or signals.constant(YES), right)
+            return turned(left.until(right))
         if left is None:
-            return turned(signals.highest_within(right, *operator.window))
-        return turned(signals.until_within(left, right, *operator.window))
+            return turned(right.highest_within(*operator.window))
+        return turned(signals.until_within(*_alike(left, right), *operator.window))
 
-    def _adjacent(self, operator: Adjacent, objects: Objects) -> MarginSignal:
+    def _adjacent(self, operator: Adjacent, objects: Objects) -> Signal:
         operand = self.signal(operator.operand, objects)
         instants = self.history.instants[: bisect_right(self.history.instants, self.outlook.last)]
-        values = [operand.at(tick) for tick in instants]
+        values = operand.at_each(instants)
         shifted = [operator.at_first, *values[:-1]] if operator.past else [*values[1:], self._unknown(operator)]
         result = signals.constant(operator.between)
         for tick, value in zip(instants, shifted, strict=False):
             result.set_from(tick, value)
             result.set_from(tick + 1, operator.between)
-        return result
+        return self._quickest(result)
 
 
-def _joined(every: bool, parts: list[MarginSignal]) -> MarginSignal:
+def _joined(every: bool, parts: list[Signal]) -> Signal:
     """Halves the list, so that many parts cost little more than their segments."""
     if not parts:
         return signals.constant(YES if every else NO)
     if len(parts) == 1:
         return parts[0]
     half = len(parts) // 2
-    return signals.combined(min if every else max, _joined(every, parts[:half]), _joined(every, parts[half:]))
+    one, other = _alike(_joined(every, parts[:half]), _joined(every, parts[half:]))
+    return one.joined(other, every=every)
+
+
+def _alike(one: Signal, other: Signal) -> tuple[Signal, Signal]:
+    return (one, other) if type(one) is type(other) else (_long(one), _long(other))
+
+
+def _long(signal: Signal) -> Signal:
+    from situate.oracle.temporal.long_signals import LongSignal  # numpy loads only for long signals
+
+    return LongSignal.of(signal) if isinstance(signal, MarginSignal) else signal

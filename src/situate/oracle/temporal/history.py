@@ -27,6 +27,10 @@ from situate.semantics.world import Entity
 TRACK_WEIGHT = 16
 """A track, or a binding, costs about as much time and memory as so many segments of a signal."""
 
+LONG = 2000
+"""From so many segments on, a signal is evaluated as arrays. That has to pay for loading numpy."""
+_WIDEST_IN_ARRAYS = 1 << 60  # in ticks, of all windows together
+
 Objects = Mapping[str, Entity]
 """By the names of their variables."""
 
@@ -68,6 +72,7 @@ class History:
         self.first = self.now = FAR  # the ticks of the first and the latest instant
         self.instants: list[int] = []  # kept only for `next` and `previous`
         self.size = 0  # in segments
+        self.long_from = LONG if plan.reach < _WIDEST_IN_ARRAYS else FAR
         self.has_doubts = False
         # The tracks that have turned true or false. Only the alarm needs them, so it is None while there is no alarm.
         self.turned: list[tuple[ConditionAtom, Binding]] | None = None

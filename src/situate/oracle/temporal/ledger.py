@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import NamedTuple
 
 from situate.oracle.changes import Binding
@@ -64,13 +65,16 @@ class BindingAccount:
 
     def demands(self, question: Question, last: int) -> Iterator[tuple[int, int]]:
         """The unsettled ticks that the question is about, up to `last`."""
-        for span in self.spans:
-            start, stop = max(span.first, question.first), min(span.last, question.last, last)
-            if start <= stop and (span.is_certain or not question.optimistic):
+        first, last, takes_doubtful = question.first, min(question.last, last), not question.optimistic
+        for start, stop, is_certain in self.spans:
+            if start < first or stop > last:
+                start, stop = max(start, first), min(stop, last)
+            if start <= stop and (is_certain or takes_doubtful):
                 yield start, stop
 
     def drop_spans(self, settled: int) -> None:
-        self.spans = [span._replace(first=max(span.first, settled + 1)) for span in self.spans if span.last > settled]
+        left = [span for span in self.spans if span.last > settled]
+        self.spans = [span if span.first > settled else span._replace(first=settled + 1) for span in left]
 
 
 class Ledger:
@@ -104,14 +108,15 @@ class Ledger:
     ) -> Result:
         """Of the settled demands and the others up to `last`."""
         margin, breach = self._settled(account.results.get(question, [Result()]), objects, evaluation)
-        for start, stop in account.demands(question, last):
-            signal = evaluation.signal(question.operator, objects)
-            margin = min(margin, signal.lowest(start, stop))
-            if margin < 0 and breach is None:
-                tick = signal.first_false(start, stop)
-                assert tick is not None
-                clues = blame(evaluation, question.operator, objects, tick) if question.wants_clues else ()
-                breach = Breach(tick, clues)
+        spans = list(account.demands(question, last))
+        if not spans:
+            return Result(margin, breach)
+        signal = evaluation.signal(question.operator, objects)
+        margin = min(margin, signal.lowest(spans))
+        if margin < 0 and breach is None:
+            tick = next(tick for tick in starmap(signal.first_false, spans) if tick is not None)
+            clues = blame(evaluation, question.operator, objects, tick) if question.wants_clues else ()
+            breach = Breach(tick, clues)
         return Result(margin, breach)
 
     def _settled(self, results: list[Result], objects: Objects, evaluation: Evaluation) -> Result:

@@ -24,7 +24,7 @@ from situate.oracle.temporal.ledger import Span
 from situate.oracle.temporal.monitor import PropertyMonitor
 from situate.oracle.temporal.operators import Connective, Operator, Quantifier, Until
 from situate.oracle.temporal.settlement import Settlement
-from situate.oracle.temporal.signals import NO, MarginSignal, constant, tick_of, time_of
+from situate.oracle.temporal.signals import NO, Signal, constant, tick_of, time_of
 from situate.oracle.temporal.summaries import Summaries
 
 _Outcomes = tuple[Outcome, Outcome | None]
@@ -103,7 +103,7 @@ class LoggedProperty(PropertyMonitor):
             if outcome:
                 decided = _decided(best if outcome == "failed" else worst, self._demanded, objects, final)
                 self._log.add(Demand(time_of(first), time_of(decided + 1), outcome, ids))
-        if span.is_certain and (met == "met" or at_best.lowest(span.first, span.last) < 0):
+        if span.is_certain and (met == "met" or at_best.lowest([(span.first, span.last)]) < 0):
             self._note_margin(at_best, span, ids)
 
     @property
@@ -111,8 +111,8 @@ class LoggedProperty(PropertyMonitor):
         body = self._plan.body
         return body.operands[1] if self._plan.excuse and isinstance(body, Connective) else body
 
-    def _note_margin(self, margins: MarginSignal, span: Span, ids: dict[str, str]) -> None:
-        lowest, closest = margins.lowest(span.first, span.last), self._log.closest
+    def _note_margin(self, margins: Signal, span: Span, ids: dict[str, str]) -> None:
+        lowest, closest = margins.lowest([(span.first, span.last)]), self._log.closest
         if math.isfinite(lowest) and (closest is None or lowest < closest.margin):
             segments = list(margins.segments(span.first, span.last))
             tick = next(tick for tick, margin in segments if margin == lowest)
@@ -128,7 +128,7 @@ def _thinned(segments: list[tuple[int, float]]) -> Iterator[tuple[int, float | N
         yield time_of(segments[first][0]), float(f"{lowest:.3g}") if math.isfinite(lowest) else None
 
 
-def _turns(signal: MarginSignal, span: Span) -> Iterator[int]:
+def _turns(signal: Signal, span: Span) -> Iterator[int]:
     """The span's first tick, and those at which the signal turns true or false."""
     for _, segments in groupby(signal.segments(span.first, span.last), lambda segment: segment[1] < 0):
         yield next(segments)[0]

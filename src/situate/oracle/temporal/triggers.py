@@ -19,12 +19,9 @@ class TriggerReporter:
         for account in self._demands.open.rows.values():
             for start, stop in account.demands(excused, last):
                 excuse = evaluation.signal(excused.operator, self._demands.objects(account))
-                held = account.triggered_until == start - 1
-                for tick, value in excuse.segments(start, stop):
-                    if value < 0 and not held:
-                        times.append(time_of(tick))
-                    held = value < 0
-                if held:
+                has_held = account.triggered_until == start - 1
+                times += (time_of(tick) for tick in excuse.falls(start, stop) if tick > start or not has_held)
+                if excuse.at(stop) < 0:
                     account.triggered_until = stop
         for time in sorted(times):
             self._listeners.tell(0, time, time)
