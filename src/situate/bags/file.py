@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import msgspec
 from mcap.reader import make_reader
 from mcap.writer import Writer
 
+from situate.base.version import VERSION
 from situate.recordings.saved_run import CONTENTS_TOPIC, MARK, TEXT, Contents, TopicSum
 from situate.ros.types import standard_types
 
@@ -42,7 +42,7 @@ class BagFile:
     def __init__(self) -> None:
         self._content = io.BytesIO()
         self._writer = Writer(self._content)
-        self._writer.start(profile="ros2", library=f"situate {version('situate')}")
+        self._writer.start(profile="ros2", library=f"situate {VERSION}")
         self._schemas: dict[str, int] = {}  # by type
         self._channels: dict[str, int] = {}  # by topic
         self._sums: dict[str, TopicSum] = {}

@@ -122,11 +122,12 @@ class TraceJudge:
         self, records: Iterable[Record], on_failure: Callable[[str, Failure], None] | None
     ) -> TraceResult:
         from situate.coverage.measure import measure_trace
-        from situate.protocol.conformance import Conformance
 
         measure = partial(measure_trace, self.specification, on_failure=on_failure, with_demands=self.with_demands)
         if self.system is None:
             return measure(records)
+        from situate.protocol.conformance import Conformance
+
         conformance = Conformance(self.system, on_failure)
         return conformance.added_to(measure(conformance.watch(records)))
 

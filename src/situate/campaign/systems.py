@@ -72,14 +72,14 @@ def _stated_tests(project: Project) -> Iterator[tuple[Setting | AbstractTest | S
 
 def check_faults(project: Project, simulator: str) -> None:
     """Against the sensors and commands that the simulator's adapter declares."""
-    specification, adapter = project.specification, simulators()[simulator].load()
+    specification = project.specification
     stated: list[tuple[Sequence[Event], Place | Path]] = []
     stated += [([fault], place) for fault, place in specification.tolerated_at.items()]
     stated += [(behaviour.events, behaviour.place) for behaviour in specification.behaviours.values()]
     stated += [(test.events, place) for test, place in _stated_tests(project)]
     for events, place in stated:
         for event in events:
-            problem = declared_problem(event, adapter) if isinstance(event, Fault) else ""
+            problem = declared_problem(event, simulators()[simulator].load()) if isinstance(event, Fault) else ""
             if problem:
                 raise InputError.at(place, problem)
 
@@ -123,6 +123,8 @@ def check_command(project: Project, command: list[str], table: str) -> None:
 def check_simulator(name: str, file: Path) -> None:
     if name not in simulators():
         raise InputError.at(file, f"simulation: there is no simulator '{name}'", suggest(name, simulators()))
+    if name == "mujoco":  # it is installed with situate, and slow to load
+        return
     try:
         adapter = simulators()[name].load()
         if name in INSTALLED_APART:

@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from situate.base.version import VERSION
+
 SUMMARIES = {
     "init": "Start a project from an example, or around an ontology.",
     "check": "Type-check a project; find contradictions, and requirements that cannot trigger or cannot fail.",
@@ -61,7 +63,7 @@ class _LateCommands(click.Group):
     commands=[click.Command(name, short_help=summary) for name, summary in SUMMARIES.items()],
     context_settings={"show_default": True},
 )
-@click.version_option(package_name="situate", message="situate %(version)s", help="Show the version.")
+@click.version_option(VERSION, message="situate %(version)s", help="Show the version.")
 @click.option("--traceback", is_flag=True, expose_value=False, help="Show Python's traceback for an error.")
 def app() -> None:
     """Model-based testing of autonomous systems: from an ontology and scenarios to verdicts.

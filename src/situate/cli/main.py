@@ -1,10 +1,13 @@
 """Runs the command line, and ends it with a message and a true exit status, whatever stops it."""
 
+import gc
 import io
 import json
 import os
 import signal
 import sys
+
+from situate.base.garbage import with_seldom_collection
 
 INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
 """As a shell reports SIGINT, SIGPIPE and SIGTERM. None can be taken for a verdict."""
@@ -17,7 +20,10 @@ def main() -> None:
     # CI systems cancel a job with SIGTERM. As an exception, it lets a command end its workers and say why it stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
-        sys.exit(_status())
+        with with_seldom_collection():
+            status = _status()
+        gc.freeze()  # or Python would search all objects for garbage once more, as it ends
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except OSError as error:  # the output itself has failed

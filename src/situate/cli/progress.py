@@ -1,5 +1,6 @@
 """Shows how far a command is: bars on a terminal, and lines anywhere else, such as in a CI log."""
 
+import os
 import sys
 import threading
 import time
@@ -13,9 +14,13 @@ FIRST_LINE = 1.0
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.5, 30.0
 """Seconds between two lines. The pause grows with the time taken, so that a long campaign does not flood the log."""
 _STARTING = "starting"
+_TERMINAL_SETTINGS = ("FORCE_COLOR", "TTY_COMPATIBLE")
+"""With these, Rich may take a pipe for a terminal."""
 
 
 def show_progress() -> AbstractContextManager[Progress]:
+    if not (sys.stderr.isatty() or any(name in os.environ for name in _TERMINAL_SETTINGS)):
+        return _lines()  # without loading Rich
     from rich.console import Console
 
     return _bars() if Console(stderr=True).is_terminal else _lines()

@@ -1,10 +1,10 @@
 """What a comparison has found, and the exit status that it amounts to."""
 
-from importlib.metadata import version
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from situate.base.version import VERSION
 from situate.store.results import PASSED, UNJUDGED, UNTESTED, VIOLATED, SystemVersion
 
 Cause = Literal["unpaired", "unfinished", "model", "inconclusive", "untested"]
@@ -102,7 +102,7 @@ class Compared(Struct, frozen=True, kw_only=True):
 
 class Comparison(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
-    product: str = field(default_factory=lambda: f"situate {version('situate')}")
+    product: str = f"situate {VERSION}"
     date: str
     old: Compared
     new: Compared

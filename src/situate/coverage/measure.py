@@ -5,12 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace as changed
 from functools import cached_property
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-import numpy as np
 from msgspec.structs import replace
 
-from situate.coverage import encounters
-from situate.coverage.boxes import Boxes, boxes_of
 from situate.coverage.faults import FaultGoal, FaultObserver
 from situate.coverage.goal import Breaks, Goal, Happens, Matches, Violates
 from situate.coverage.goals import list_goals
@@ -25,7 +23,6 @@ from situate.coverage.observers import (
 )
 from situate.coverage.outputs import with_outputs_there
 from situate.coverage.stimulus_observer import StimulusObserver
-from situate.coverage.tracks import TrackObserver
 from situate.coverage.triggers import implication
 from situate.model.expression import TRUE, Fragment, Implies, Temporal
 from situate.model.scenario import Property
@@ -38,7 +35,9 @@ from situate.oracle.judge import judge
 from situate.semantics.certainty import Certainty
 from situate.semantics.world import World
 
-REMEMBERED_ROWS = 10_000
+if TYPE_CHECKING:  # boxes and traffic need numpy, which is loaded only for a project that has them
+    from situate.coverage.box_observer import BoxObserver
+    from situate.coverage.boxes import Boxes
 
 OnFailure = Callable[[str, Failure], None]
 
@@ -59,6 +58,8 @@ class CoverageMeter:
         certainty = Certainty(specification.metamodel.attributes)
         self.boxes: list[tuple[Boxes, IncrementalSearch]] = []
         for criterion in criteria:
+            from situate.coverage.boxes import boxes_of
+
             boxes = boxes_of(specification, criterion)
             scope = certainty.certain(boxes.fragment(during=True))
             self.boxes.append((boxes, IncrementalSearch(scope, boxes.conditions)))
@@ -130,36 +131,6 @@ def measure_trace(
     return meter.measure(records, on_failure, with_demands=with_demands)
 
 
-class _BoxObserver:
-    """The boxes of one criterion that the trace has ticked."""
-
-    def __init__(self, boxes: Boxes, search: IncrementalSearch) -> None:
-        self._boxes = boxes
-        self._search = search
-        self._unticked = boxes.asked.copy()
-        self._left = int(np.count_nonzero(boxes.asked))
-        self._seen_rows: set[tuple[int, ...]] = set()  # most instants repeat a row, which ticks nothing new
-
-    def instant(self, world: World, changes: Changes) -> None:
-        found = self._search.found(world, changes) if self._left else ()
-        if not found:
-            return
-        width = len(self._boxes.criterion.scope.variables)  # the variables of `during` have no say in the levels
-        for binding in {binding[:width] for binding in found}:
-            row = self._boxes.row(world, binding)
-            if row in self._seen_rows:
-                continue
-            if len(self._seen_rows) == REMEMBERED_ROWS:
-                self._seen_rows.clear()
-            self._seen_rows.add(row)
-            ticked = self._boxes.grid.ticked(row)
-            self._left -= int(np.count_nonzero(self._unticked[ticked]))
-            self._unticked[ticked] = False
-
-    def ticked(self) -> list[str]:
-        return self._boxes.named(np.flatnonzero(~self._unticked))
-
-
 class _GoalCounter:
     """The oracle's observer for one trace. Times are in microseconds."""
 
@@ -179,9 +150,15 @@ class _GoalCounter:
         self._specification = meter.specification
         self._tracks = None
         if meter.specification.has_traffic and not (header and header.simulator == "rehearsal"):  # nobody drives there
+            from situate.coverage.tracks import TrackObserver
+
             self._tracks = TrackObserver(header.driven[0] if header and header.driven else None)
-        self._criteria = [_BoxObserver(boxes, search) for boxes, search in meter.boxes]
-        self._observers: list[FragmentObserver | EventObserver | _BoxObserver] = [self._matches, self._events]
+        self._criteria: list[BoxObserver] = []
+        for boxes, search in meter.boxes:
+            from situate.coverage import box_observer
+
+            self._criteria.append(box_observer.BoxObserver(boxes, search))
+        self._observers: list[FragmentObserver | EventObserver | BoxObserver] = [self._matches, self._events]
         self._observers += self._criteria
 
     @property
@@ -234,6 +211,8 @@ class _GoalCounter:
         for criterion in self._criteria:
             names += criterion.ticked()
         if self._tracks:
+            from situate.coverage import encounters
+
             tracks, subject = self._tracks.tracks(), self._tracks.subject
             names += encounters.ticked(self._specification, tracks, subject, self._until / 1e6)
         return names

@@ -123,8 +123,7 @@ def summarise(
 
     `more` are goals that the specification does not imply.
     """
-    # Imported here as in `_excluded`: they load numpy and the oracle, which reading a `Coverage` does not need.
-    from situate.coverage.boxes import box_goals
+    # Imported late, here and below: reading a `Coverage` needs no oracle, and only criteria and traffic need numpy.
     from situate.coverage.goals import list_goals
 
     tests, traces = tuple(tests), tuple(traces)
@@ -140,7 +139,7 @@ def summarise(
     uncovered: list[Gap] = []
     infeasible: list[GoalOutcome] = []
     obligations: set[str] = set()
-    for goal in (*list_goals(specification), *box_goals(specification), *more):
+    for goal in (*list_goals(specification), *_box_goals(specification), *more):
         before, during = ahead.get(goal.name, 0), in_run.get(goal.name, 0)
         if not all(name in (in_run if traces else ahead) for name in goal.given):
             continue
@@ -211,6 +210,8 @@ def _interactions(
 
 
 def _encounters(specification: Specification, ahead: Iterable[str], in_run: Iterable[str]) -> dict[str, GoalCounts]:
+    if not specification.has_traffic:
+        return {}
     from situate.coverage.encounters import members
 
     return {
@@ -261,8 +262,18 @@ def hits_of(traces: Sequence[TraceResult]) -> Counter[str]:
     return Counter(chain.from_iterable(runs.values()))
 
 
+def _box_goals(specification: Specification) -> tuple[Goal, ...]:
+    if not specification.criteria:
+        return ()
+    from situate.coverage.boxes import box_goals
+
+    return box_goals(specification)
+
+
 def _excluded(specification: Specification) -> Iterator[GoalOutcome]:
     """The boxes that a hard constraint rules out by itself, which takes no generator to see."""
+    if not specification.criteria:
+        return
     from situate.coverage.boxes import boxes_of
     from situate.coverage.exclusions import exclusions
 

@@ -5,7 +5,6 @@ import gc
 import tempfile
 from collections.abc import Coroutine
 from functools import cached_property
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
+from situate.base.version import VERSION
 from situate.editor.background import Background, Job
 from situate.editor.documents import real_path
 from situate.editor.drawing import DRAWN, SCENES, diagram, held_up
@@ -34,7 +34,7 @@ _AFTER_A_PAUSE = 0.4
 
 class Session(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("situate", version("situate"), lsp.TextDocumentSyncKind.Full)
+        super().__init__("situate", VERSION, lsp.TextDocumentSyncKind.Full)
         self.projects = Projects()
         self.previewed: tuple[str, int] | None = None  # the text and the line that the browser's preview follows
         self.is_shut_down = False

@@ -14,7 +14,7 @@ LINE = 16
 _LETTER_WIDTH = 7.3
 """Pictures use a monospaced font, so that text can be measured without a browser."""
 
-NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # A page sets the variables for its light and dark themes; a file on its own has the fallbacks.
 INK = "var(--ink,#1c2430)"

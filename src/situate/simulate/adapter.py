@@ -3,15 +3,18 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from situate.base.extras import plugins
 from situate.model.event import Channel
 from situate.model.expression import Value
 from situate.model.scene import Scene
 from situate.model.specification import Specification
 from situate.semantics.links import Triple
 from situate.sut.reply import Json
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 Values = Mapping[str, Value]
 Command = Mapping[str, Json]
@@ -133,6 +136,6 @@ def declared_units(adapter: object, channel: Channel) -> Mapping[str, str]:
 
 
 @cache
-def simulators() -> dict[str, EntryPoint]:
+def simulators() -> dict[str, "EntryPoint"]:
     """The installed adapters, by name. None of them is loaded yet."""
-    return {entry.name: entry for entry in entry_points(group="situate.simulators")}
+    return plugins("situate.simulators")

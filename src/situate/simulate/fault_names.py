@@ -5,12 +5,15 @@ the names are those that the run has shown.
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from situate.base.diagnostic import suggest
 from situate.model.event import Channel, Disturb, Fault
 from situate.simulate.adapter import SetupError, declared_units
-from situate.simulate.loop import SimulationLoop
 from situate.simulate.robots.noise import is_same_unit
+
+if TYPE_CHECKING:
+    from situate.simulate.loop import SimulationLoop
 
 
 def declared_problem(fault: Fault, adapter: object) -> str:
@@ -39,7 +42,7 @@ def check_declared(planned: Iterable[Fault], simulation: object) -> None:
             raise SetupError(problem)
 
 
-def check_seen(planned: Collection[Fault], loop: SimulationLoop, simulation: object) -> None:
+def check_seen(planned: Collection[Fault], loop: "SimulationLoop", simulation: object) -> None:
     """At the end of a run, since a simulator may show a sensor only now and then."""
     sensors = {name: None for robot in loop.robots.values() for name in robot.sensors.known}
     commands = {name: None for robot in loop.robots.values() for name in robot.actuators.known}

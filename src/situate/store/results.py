@@ -1,10 +1,10 @@
 """The results of judging traces, and the exit status that they amount to."""
 
-from importlib.metadata import version
 from typing import Literal
 
 from msgspec import Struct, field
 
+from situate.base.version import VERSION
 from situate.coverage.summary import BoxCounts, Coverage
 from situate.model.verdict import Origin, TraceResult, Verdict
 from situate.store.further import Further
@@ -63,7 +63,7 @@ class Results(Struct, frozen=True, kw_only=True):
     """The verdicts on the runs of one system under test and on recordings, with all that speaks against a pass."""
 
     version: Literal[1] = 1
-    product: str = field(default_factory=lambda: f"situate {version('situate')}")
+    product: str = f"situate {VERSION}"
     date: str = ""  # on which they were summed up
     project: str = ""  # the name of its folder
     model: str = ""  # the hash of the ontology and the scenario files

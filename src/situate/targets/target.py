@@ -3,12 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from situate.base.extras import plugins
 from situate.model.roads import RoadNetwork
 from situate.targets.site_map import SiteMap
 from situate.targets.view import View
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 SCENE = "scene"
 """The target that stops after placement."""
@@ -38,5 +42,5 @@ class Target:
 
 
 @cache
-def installed_targets() -> dict[str, EntryPoint]:
-    return {point.name: point for point in sorted(entry_points(group="situate.targets"), key=lambda point: point.name)}
+def installed_targets() -> dict[str, "EntryPoint"]:
+    return dict(sorted(plugins("situate.targets").items()))
