@@ -13,9 +13,9 @@ from situate.base.diagnostic import InputError
 from situate.campaign.executor import Executor
 from situate.campaign.fingerprint import Fingerprint
 from situate.campaign.judging import TraceJudge, judge_traces
-from situate.campaign.results import flaky_tests
 from situate.campaign.runs import SuiteRunner
 from situate.campaign.sources import environment
+from situate.campaign.summing import flaky_tests
 from situate.campaign.systems import config_of
 from situate.campaign.workers import Workers
 from situate.campaign.workspace import Workspace

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -153,12 +154,11 @@ def test_an_edit_of_situate_or_a_new_library_makes_another_installation(tmp_path
     (tmp_path / "cloned").mkdir()
     (tmp_path / "cloned/parser.py").write_text("LIMIT = 1")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(installation, "_PACKAGES", ["cloned"])
-    digests = {installation.installation_digest(), installation.installation_digest()}
+    digests = {installation.installation_digest(["cloned"]), installation.installation_digest(["cloned"])}
     edit(tmp_path / "cloned/parser.py", b"1", b"2")
-    digests.add(installation.installation_digest())
+    digests.add(installation.installation_digest(["cloned"]))
     (tmp_path / "lark-9.0.dist-info").mkdir()
-    assert len({*digests, installation.installation_digest()}) == 3
+    assert len({*digests, installation.installation_digest(["cloned"])}) == 3
 
 
 def test_another_installation_reads_no_entry_and_one_that_changes_meanwhile_writes_none(
@@ -167,7 +167,7 @@ def test_another_installation_reads_no_entry_and_one_that_changes_meanwhile_writ
     folder = write_yard(tmp_path / "yard")
     opened(folder)
     entries = set(cache.iterdir())
-    monkeypatch.setattr(model_cache, "_installation", lambda: b"another")
+    monkeypatch.setattr(model_cache, "_installation", lambda code: b"another")
     opened(folder)
     assert work == ["load_ontology", "load_specification"] * 2 and set(cache.iterdir()) == entries
 
@@ -262,6 +262,15 @@ def test_packing_keeps_the_types_of_numbers_and_what_is_shared_and_takes_no_othe
     assert left is right
     with pytest.raises(Unpackable):
         pack(InputError())
+
+
+def test_the_readers_of_a_model_call_no_code_that_the_key_leaves_out():
+    root = Path(situate.__file__).parent
+    files = [root / "store/layout.py"]
+    for package in "base", "language", "model", "ontology", "semantics":
+        files += (root / package).rglob("*.py")
+    imported = set(re.findall(r"from (situate[.\w]*) import", "".join(file.read_text("utf-8") for file in files)))
+    assert {".".join(name.split(".")[:2]) for name in imported} <= set(model_cache.READERS_CODE)
 
 
 def test_the_readers_of_a_model_look_outside_only_through_probes():

@@ -8,7 +8,7 @@ from lxml import html
 from msgspec.structs import replace
 
 import situate
-from situate.campaign.results import results_of
+from situate.campaign.summing import results_of
 from situate.model.verdict import Judgement, TraceResult
 from situate.report.playback import Reproducer
 from situate.report.publish import write_page

@@ -7,7 +7,7 @@ from lxml import html
 from msgspec.structs import replace
 
 import situate
-from situate.campaign.results import results_of
+from situate.campaign.summing import results_of
 from situate.model.context import AbstractTest
 from situate.model.verdict import Judgement, TraceResult
 from situate.report.aims import Aims

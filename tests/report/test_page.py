@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 import situate
-from situate.campaign.results import results_of
+from situate.campaign.summing import results_of
 from situate.report import packing
 from situate.report.junit import Waivers
 from situate.report.publish import publish

@@ -3,19 +3,17 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 
-_PACKAGES = ("situate", "situate.grammars", "situate.metamodels")
-"""In a clone, the last two lie outside the first."""
 _SOURCES = (".py", ".lark", ".ttl", ".ecore")
 
 
-def installation_digest() -> bytes:
-    """Of the content of situate's files, since a clone is edited without a new version."""
+def installation_digest(packages: Iterable[str]) -> bytes:
+    """Of the content of the files of these packages, since a clone is edited without a new version."""
     digest = hashlib.sha256(ascii((sys.version, list(_distributions()))).encode())
-    for package in _PACKAGES:
+    for package in packages:
         for path in _source_files(package):
             with open(path, "rb", buffering=0) as file:
                 content = file.read()

@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from situate.campaign.executor import JudgedRun, verdicts
 from situate.campaign.failures import FailureCounter
 from situate.campaign.fresh import FreshTest
-from situate.campaign.results import results_of
 from situate.campaign.runs import SuiteRunner
+from situate.campaign.summing import results_of
 from situate.campaign.trial import Trial
 from situate.campaign.worker import Generating
 from situate.campaign.workspace import Workspace

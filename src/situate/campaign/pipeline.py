@@ -1,8 +1,7 @@
 """What differs between a project of scenes and a project with a net. All else is the same for both."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from situate.base.diagnostic import Diagnostic
@@ -10,8 +9,9 @@ from situate.base.progress import Progress
 from situate.base.time_limit import TimeLimit
 from situate.campaign.executor import Executor
 from situate.campaign.fresh import FreshSource
+from situate.campaign.proofs import GoalKeeper
 from situate.campaign.trial import Trial, WorkerSetup
-from situate.coverage.goal import Goal, GoalOutcome, GoalsFile
+from situate.coverage.goal import GoalOutcome
 from situate.model.context import AbstractTest
 from situate.model.verdict import TraceResult
 from situate.simulate.job import RunConfig
@@ -54,9 +54,7 @@ class GeneratedSuite(Generic[T]):
     goals: tuple[GoalOutcome, ...]
 
 
-class Pipeline(Protocol):
-    checks: Mapping[str, str]
-    """The requirements that every such project has, with their titles."""
+class Pipeline(GoalKeeper, Protocol):
     stage: str
     """What running a test is called, in progress reports."""
     seeds_runs: bool
@@ -102,18 +100,3 @@ class Pipeline(Protocol):
 
     def made_to_trigger(self, test: AbstractTest) -> tuple[str, ...]:
         """The requirements that a test is aimed at."""
-
-    def counted(self, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterable[AbstractTest]:
-        """The tests, with the goals that they tick under the present model."""
-
-    def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
-        """Those of the stored goals that do not follow from the specification."""
-
-    def is_same_model(self, goals: GoalsFile) -> bool:
-        """Whether all that these goals and their proofs follow from is as it was."""
-
-    def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
-        """New proofs, by name, for as many of the infeasible goals as can be had cheaply."""
-
-    def refutes(self, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
-        """For a trace that ticks an infeasible goal: whether it keeps to all that the proof takes for granted."""

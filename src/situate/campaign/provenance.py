@@ -61,17 +61,3 @@ def systems_of(folder: OutputFolder, traces: Iterable[TraceResult]) -> tuple[Sys
         )
         versions.append(version)
     return tuple(versions)
-
-
-def with_source(trace: TraceResult) -> TraceResult:
-    """With its origin, and with a label unless it has one. Nothing makes a field recording of a simulated run."""
-    is_own_run = RunId.of_trace(trace.path) is not None
-    is_run = is_own_run or trace.simulator is not None or trace.test is not None
-    origin = "simulation" if is_run else trace.origin or "field"
-    if is_run:
-        whose = f" of {trace.sut}" if trace.sut else ""
-        where = f" in {trace.simulator}" if trace.simulator else ""
-        label = f"{'runs' if is_own_run else 'saved runs'}{whose}{where}"
-    else:
-        label = "recordings"
-    return replace(trace, origin=origin, label=trace.label or label)

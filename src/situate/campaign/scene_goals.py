@@ -1,6 +1,6 @@
 """Checks what a folder says of the goals of its scenes, where that cannot be taken on trust."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,30 @@ from situate.store.validation import problems_of
 
 if TYPE_CHECKING:
     from situate.generate.suite import Suite
+
+
+class SceneGoals:
+    """The `GoalKeeper` of a project of scenes."""
+
+    checks: Mapping[str, str] = {}
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def counted(self, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterable[AbstractTest]:
+        return recounted(self._project, tests, goals)
+
+    def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
+        return []
+
+    def is_same_model(self, goals: GoalsFile) -> bool:
+        return goals.model == self._project.digest
+
+    def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
+        return proved_again(self._project, goals)
+
+    def refutes(self, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
+        return keeps_premises(self._project, folder, goal, proof, trace)
 
 
 def recounted(project: Project, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterator[AbstractTest]:

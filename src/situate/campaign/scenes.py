@@ -1,7 +1,7 @@
 """The pipeline of a project of scenes: abstract tests are generated, placed and simulated."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
@@ -10,16 +10,17 @@ from msgspec.structs import replace
 
 from situate.base.diagnostic import Diagnostic, InputError, warning
 from situate.base.progress import Progress
-from situate.campaign import ros2_systems, scene_goals, systems
+from situate.campaign import ros2_systems, systems
 from situate.campaign.executor import Executor
 from situate.campaign.fresh import FreshScenes
 from situate.campaign.judging import kept_demands, open_judged
 from situate.campaign.pipeline import GeneratedSuite, Request
 from situate.campaign.placing import REGENERATE, check_samples, place_tests, renderer_of
 from situate.campaign.proofs import trusted_outcomes
+from situate.campaign.scene_goals import SceneGoals
 from situate.campaign.scene_player import ScenePlayer, SceneTrial
 from situate.campaign.trial import Trial, WorkerSetup
-from situate.coverage.goal import PROOFS, Goal, GoalOutcome, GoalsFile, Triggers
+from situate.coverage.goal import PROOFS, GoalsFile, Triggers
 from situate.generate.settings import STRATEGIES
 from situate.model.context import AbstractTest
 from situate.model.scene import Scene
@@ -43,14 +44,14 @@ _LATER_DEFAULTS = re.compile(
 """Fields that version 0.2 lacked. At their defaults they stay out of a digest, so that its results still count."""
 
 
-class ScenePipeline:
-    checks: Mapping[str, str] = {}
+class ScenePipeline(SceneGoals):
     stage = "simulate"
     seeds_runs = False
     stops_early = False
 
     def __init__(self, project: Project) -> None:
-        self._project, self._specification = project, project.specification
+        super().__init__(project)
+        self._specification = project.specification
         self._placed: set[tuple[Path, str]] = set()  # the tests whose scenes we have just written, and need not check
 
     def setup(self, sut: str | None, *, is_remote: bool = False) -> WorkerSetup:
@@ -225,21 +226,6 @@ class ScenePipeline:
     def made_to_trigger(self, test: AbstractTest) -> tuple[str, ...]:
         goals = set(test.goals)
         return tuple(dict.fromkeys(name for goal, name in self._triggered_by_goal.items() if goal in goals))
-
-    def counted(self, tests: Iterable[AbstractTest], goals: GoalsFile | None) -> Iterable[AbstractTest]:
-        return scene_goals.recounted(self._project, tests, goals)
-
-    def own_goals(self, outcomes: Iterable[GoalOutcome]) -> list[Goal]:
-        return []
-
-    def is_same_model(self, goals: GoalsFile) -> bool:
-        return goals.model == self._project.digest
-
-    def prove_again(self, goals: GoalsFile) -> Mapping[str, GoalOutcome]:
-        return scene_goals.proved_again(self._project, goals)
-
-    def refutes(self, folder: Path, goal: Goal, proof: GoalOutcome, trace: TraceResult) -> bool:
-        return scene_goals.keeps_premises(self._project, folder, goal, proof, trace)
 
     @cached_property
     def _triggered_by_goal(self) -> dict[str, str]:

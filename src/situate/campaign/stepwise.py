@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Literal
 
 from situate.campaign.pipeline import Request
-from situate.campaign.results import standing_of, standings_of
 from situate.campaign.runs import SuiteRunner
 from situate.campaign.suite import generate_suite
+from situate.campaign.summing import standing_of, standings_of
 from situate.campaign.unmoved import unmoved_requirements
 from situate.campaign.workspace import Workspace
 from situate.model.trace import Motion

@@ -4,7 +4,6 @@ All but a player can be pickled, and goes to the workers that way.
 """
 
 from collections.abc import Callable, Mapping
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,6 +14,8 @@ from situate.simulate.job import RunConfig
 from situate.sut.usage import Usage
 
 if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
     from situate.protocol.system import System
 
 
@@ -71,7 +72,7 @@ class WorkerSetup(Struct, frozen=True, kw_only=True):
     """What a worker is told once, for all the trials of one system under test."""
 
     config: RunConfig
-    player: Callable[["WorkerSetup", Connection], Player]  # it exits when the connection to the campaign ends
+    player: Callable[["WorkerSetup", "Connection"], Player]  # it exits when the connection to the campaign ends
     kept: Mapping[str, KeptDemand]
     net: ProtocolSettings | None = None
     model_files: tuple[Path, ...] = ()  # those that the player reads

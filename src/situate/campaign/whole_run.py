@@ -14,9 +14,10 @@ from situate.campaign.going_on import earlier_tally, suite_to_go_on_with
 from situate.campaign.pipeline import Request
 from situate.campaign.placing import check_robots
 from situate.campaign.provenance import systems_of
-from situate.campaign.results import folder_results, results_of
+from situate.campaign.results import folder_results
 from situate.campaign.runs import FirstFailure, SuiteRunner
 from situate.campaign.suite import earlier_failures, generate_suite, has_current_suite, holds_tests, times_encounters
+from situate.campaign.summing import results_of
 from situate.campaign.verdicts import with_warnings
 from situate.campaign.workspace import Workspace
 from situate.generate.settings import STRATEGIES

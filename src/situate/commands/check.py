@@ -6,7 +6,7 @@ from situate.base.diagnostic import Diagnostic, InputError
 from situate.campaign.placing import renderer_of
 from situate.campaign.workspace import pipeline_of
 from situate.model.specification import Specification
-from situate.project.cache import NO_CACHE, ModelCache, cache_for
+from situate.project.cache import ALL_CODE, NO_CACHE, ModelCache, cache_for
 from situate.project.loader import PathLike, Project, ontology_of, open_project
 
 
@@ -28,7 +28,7 @@ def check_project(project: PathLike | Project, *, reason: bool = False) -> Check
         if renderer := renderer_of(project, target):
             renderer.check_robots()
             of_targets += renderer.warnings
-    found = [*problems_of(project, cache_for(project.folder)), *of_targets]
+    found = [*problems_of(project, cache_for(project.folder, ALL_CODE)), *of_targets]
     if reason and settings.model.ontology:
         from situate.ontology import reasoner
 

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from situate.base.diagnostic import InputError
 from situate.base.progress import Progress
 from situate.campaign.judging import judge_traces
-from situate.campaign.results import folder_results, results_of
-from situate.campaign.workspace import Workspace
-from situate.model.verdict import Failure
+from situate.campaign.summing import results_of
+from situate.model.verdict import Failure, TraceResult
 from situate.project.loader import PathLike, Project, open_project
 from situate.recordings.reader import runs_among
 from situate.report.junit import Waivers
@@ -52,9 +51,16 @@ def evaluate_traces(
     judged = judge_traces(project, paths, scene=fixed, on_failure=on_failure, progress=progress)
     judged = [replace(trace, label=label, origin="simulation" if simulated else None) for trace in judged]
     if out is not None:
-        workspace = Workspace(project, out)
-        # To be refused now would lose the verdicts on a stream, which cannot be read again.
-        with workspace.folder.lock(wait=True), replacing_results(workspace.folder):
-            waivers = Waivers(inconclusive=allow_inconclusive, untested=allow_untested)
-            publish(project, workspace.folder, folder_results(workspace, None, added=judged), waivers)
+        _add_to_folder(project, out, judged, Waivers(inconclusive=allow_inconclusive, untested=allow_untested))
     return results_of(project, judged)
+
+
+def _add_to_folder(project: Project, out: PathLike, judged: list[TraceResult], waivers: Waivers) -> None:
+    # Only a folder's results need the code that runs tests, which is slow to load.
+    from situate.campaign.results import folder_results
+    from situate.campaign.workspace import Workspace
+
+    workspace = Workspace(project, out)
+    # To be refused now would lose the verdicts on a stream, which cannot be read again.
+    with workspace.folder.lock(wait=True), replacing_results(workspace.folder):
+        publish(project, workspace.folder, folder_results(workspace, None, added=judged), waivers)

@@ -26,17 +26,26 @@ Result = TypeVar("Result")
 
 _PROBES = (environment_variable, files_near, is_file, mentions, read_again, read_bytes, real_path)
 
+ALL_CODE = ("situate", "situate.grammars", "situate.metamodels")
+"""In a clone, the last two lie outside the first."""
+READERS_CODE = tuple(
+    f"situate.{name}"
+    for name in ("base", "grammars", "language", "metamodels", "model", "ontology", "project", "semantics", "store")
+)
+"""All that reads an ontology or a scenario file. It is a quarter of the whole, and is hashed at every start."""
+
 
 @dataclass(frozen=True)
 class ModelCache:
     folder: CacheFolder | None = None  # without one, all work is done anew
+    code: tuple[str, ...] = ()  # the packages that the work may call
 
     def call(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         """`work` is a function of a module. Beyond its arguments, it may learn only what `_PROBES` tell it."""
         if self.folder is None:
             return work(*arguments)
         try:
-            key = _installation() + pack((work.__module__, work.__qualname__, os.getcwd(), arguments))
+            key = _installation(self.code) + pack((work.__module__, work.__qualname__, os.getcwd(), arguments))
         except (Unpackable, OSError):
             return work(*arguments)
         result: Result
@@ -49,7 +58,7 @@ class ModelCache:
             result = work(*arguments)
         try:
             entry = pack((list(noted), result))
-            if installation_digest() != _installation():  # then it is not known which code has done the work
+            if installation_digest(self.code) != _installation(self.code):  # then it is not known which has done it
                 return result
         except (Unpackable, OSError):
             return result
@@ -60,12 +69,12 @@ class ModelCache:
 NO_CACHE = ModelCache()
 
 
-def cache_for(project: Path) -> ModelCache:
+def cache_for(project: Path, code: tuple[str, ...]) -> ModelCache:
     """None for a bundle's model, which is to be verified, nor one that may have come with the project's folder."""
     path = cache_path()
     if path is None or is_moved() or real_path(path).is_relative_to(real_path(project)):
         return NO_CACHE
-    return ModelCache(CacheFolder(path))
+    return ModelCache(CacheFolder(path), code)
 
 
 _installation = cache(installation_digest)

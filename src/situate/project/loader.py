@@ -17,7 +17,7 @@ from situate.model.context import AbstractTest
 from situate.model.metamodel import Metamodel
 from situate.model.specification import PRESENCE, Specification
 from situate.ontology.settings import OntologySettings
-from situate.project.cache import NO_CACHE, ModelCache, cache_for
+from situate.project.cache import NO_CACHE, READERS_CODE, ModelCache, cache_for
 from situate.project.clutter import clutter_problems
 from situate.project.settings import (
     DEFAULT_SCENARIOS,
@@ -88,7 +88,7 @@ def open_project(project: PathLike | Project) -> Project:
         return project
     folder = Path(project).parent if Path(project).name == SETTINGS_FILE else Path(project)
     settings = read_settings(folder / SETTINGS_FILE)
-    cache = cache_for(folder)
+    cache = cache_for(folder, READERS_CODE)
     groundwork = _groundwork(folder, settings, _vocabulary(folder, settings, cache))
     return project_on(groundwork, scenario_files_of(folder, settings), cache)
 
@@ -160,7 +160,7 @@ def specifications_with(project: Project, texts: Iterable[str]) -> Iterator[Spec
     from situate.language.analysis import analyse_parsed
     from situate.language.parser import SIZE_LIMIT, parse_declarations
 
-    metamodel, _, _ = _vocabulary(project.folder, project.settings, cache_for(project.folder))
+    metamodel, _, _ = _vocabulary(project.folder, project.settings, cache_for(project.folder, READERS_CODE))
     parsed = [parse_declarations(read_text(file, SIZE_LIMIT), str(file)) for file in project.scenario_files]
     for text in texts:
         specification = analyse_parsed(metamodel, [*parsed, parse_declarations(text, WRITTEN_TESTS)]).specification

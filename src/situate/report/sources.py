@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import open_judged
-from situate.campaign.results import standings_of
+from situate.campaign.summing import standings_of
 from situate.campaign.workspace import pipeline_of
 from situate.coverage.goal import Goal
 from situate.model.context import AbstractTest
