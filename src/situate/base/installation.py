@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 
-_SOURCES = (".py", ".lark", ".ttl", ".ecore")
+_SOURCES = (".py", ".lark", ".tables", ".ttl", ".ecore")
 
 
 def installation_digest(packages: Iterable[str]) -> bytes:

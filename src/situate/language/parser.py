@@ -5,7 +5,6 @@ three: what stands before the faulty declaration is parsed on its own, the fault
 anew behind it. A text without errors is read once, and each stretch of a faulty one a few times.
 """
 
-import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterator
@@ -15,10 +14,10 @@ from functools import cache
 from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
-from lark.lark import PostLex
 
 from situate.base.diagnostic import Diagnostic, InputError
 from situate.base.text import read_text
+from situate.language.parse_tables import built_parser, loaded_parser
 from situate.language.recovery import declared_names, next_declaration
 from situate.language.syntax import SourceText, Syntax
 from situate.language.syntax_errors import ParseFailure, explain, keywords
@@ -28,11 +27,6 @@ SIZE_LIMIT = 5_000_000
 
 ERROR_LIMIT = 100
 """Parsing and checking stop at this many errors, as each one's hint searches all names."""
-
-_OPEN_ENDED = re.compile(
-    r"[-:,=+*/<>]|[<>=!]=|and|or|implies|not|then|else|until|since|always|eventually|next|historically|once|previous"
-)
-"""The tokens after which a line goes on."""
 
 
 @dataclass
@@ -153,24 +147,4 @@ def _declaration_keywords(grammar: str) -> tuple[str, ...]:
 
 @cache
 def parser_of(grammar: str) -> Lark:
-    return Lark.open_from_package(
-        "situate.grammars", f"{grammar}.lark", parser="lalr", postlex=_LineJoiner(), propagate_positions=True
-    )
-
-
-class _LineJoiner(PostLex):
-    """Drops the line ends after which, or inside which, a line plainly goes on."""
-
-    always_accept = ("NAME", "_SEPARATOR")
-
-    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        brackets, open_ended = ["{"], False  # the top level separates its items as braces do
-        for token in stream:
-            if token.startswith("\n") and (open_ended or brackets[-1] != "{"):
-                continue
-            if token in ("(", "[", "{"):
-                brackets.append(str(token))
-            elif token in (")", "]", "}") and len(brackets) > 1:
-                brackets.pop()
-            open_ended = token.type != "NAME" and bool(_OPEN_ENDED.fullmatch(token))
-            yield token
+    return loaded_parser(grammar) or built_parser(grammar)
