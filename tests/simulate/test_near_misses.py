@@ -9,9 +9,12 @@ from situate.model import event as e
 from situate.model.expression import Compare, Constant, Measure
 from situate.semantics import footprint as plane
 from situate.semantics import geometry
+from situate.semantics.walls import gap_to_walls
 from situate.semantics.world import World
+from situate.simulate.contact import wall_distances
 from situate.simulate.contact.near_misses import TOLERANCE, near_misses
 from situate.simulate.contact.sweep import TimedPose, Trajectory, figure_of
+from situate.simulate.contact.wall_distances import WallDistances
 from tests import motorways
 from tests.benches import rows, scene_of, thing
 from tests.simulate.test_contacts import driving, going_to, instants
@@ -93,10 +96,35 @@ def test_the_instants_show_the_least_gap_that_dense_sampling_finds(tmp_path):
     for _ in range(300):
         entities = [world.appear(id, random.choice(("Cart", "Crate")), {"x": 0, "y": 0}) for id in ("one", "other")]
         ways = {entity.id: random_trajectory(random, entity) for entity in entities}
-        extra = near_misses(world, ["one"], ways, [0, 1_000_000])
+        extra = near_misses(world, ["one"], ways, [0, 1_000_000], WallDistances(world))
         shown = [0, 1, *(time / 1e6 for time in extra)]
         times = [*shown, *(index / 50 for index in range(50))]
         gaps = [plane.gap(*(way.footprint_at(t) for way in ways.values())) for t in times]
         assert min(gaps[: len(shown)]) <= min(gaps) + TOLERANCE
         found += bool(extra)
     assert found > 30
+
+
+class NeverFar:
+    def is_beyond(self, id, x, y, metres):
+        return False
+
+
+def test_skipping_far_walls_changes_no_instant_also_when_they_move(tmp_path, monkeypatch):
+    random, world = Random(3), World(driving(tmp_path, 0).specification)
+    measured = []
+    monkeypatch.setattr(wall_distances, "gap_to_walls", lambda *given: measured.append(1) or gap_to_walls(*given))
+    walls, found, steps = WallDistances(world), 0, 0
+    for _ in range(150):
+        # It passes the corner of a room from outside, where the gap dips.
+        side, stride, bend = random.uniform(0.3, 1.8), random.choice((0.02, 0.05, 0.3)), random.choice((0, 0.1))
+        world.appear("hall", "Hall", {"x": 0, "y": -side - math.hypot(5, 3), "heading": math.atan2(5, 3)})
+        entity = world.appear("one", random.choice(("Cart", "Crate")), {"x": 0, "y": 0})
+        first = random.uniform(-8, -2) * stride
+        for step in range(10):
+            poses = [TimedPose(t, first + (step + t) * stride, 0, (step + t) * bend, 0) for t in (0, 1)]
+            moving = {"one": Trajectory("one", poses, figure_of(entity))}
+            extra = near_misses(world, ["one"], moving, [0, 1_000_000], walls)
+            assert extra == near_misses(world, ["one"], moving, [0, 1_000_000], NeverFar())
+            found, steps = found + bool(extra), steps + 1
+    assert found > 30 and len(measured) < steps / 3

@@ -166,7 +166,7 @@ class Stepper:
         moving: dict[str, Trajectory | None] = {**self._paths.trajectories(end / 1e6), **dict.fromkeys(lost)}
         instants = [start, *(min(time, end) for time, _ in self._met), end]
         found = []
-        for time in near_misses(world, subjects, moving, instants):
+        for time in near_misses(world, subjects, moving, instants, contacts.walls):
             snapshot = {id: contacts.values_at(way, time / 1e6) for id, way in moving.items() if way}
             found.append((time, snapshot))
         return found
@@ -185,7 +185,7 @@ class Stepper:
     def _slice_count(self, length: int) -> int:
         """Into how many slices a step of so many microseconds is cut."""
         most = min(self._most_slices, length // _THINNEST_SLICE)
-        if most <= 1:
+        if most <= 1 or not self._movers.any_move:
             return 1
         seconds, fastest = length / 1e6, 0.0
         for id, speed in self._movers.speeds().items():

@@ -31,6 +31,7 @@ from situate.simulate.contact.sweep import (
     standing,
     wall_trajectory,
 )
+from situate.simulate.contact.wall_distances import WallDistances
 from situate.simulate.loads import Loads
 from situate.simulate.recorder import DIGITS, Recorder, measured
 
@@ -79,6 +80,7 @@ class Contacts:
         self._paths = paths
         self._halt = halt
         self._on_contact = on_contact
+        self.walls = WallDistances(self._world)
         self.driven: dict[str, Trajectory] = {}
         self.touching: set[str] = set()  # the driven objects that touch a solid, where `follow` has left them
         self._free: dict[str, tuple[TimedPose, TimedPose]] = {}  # of each way, the ends of the part before any contact
@@ -169,29 +171,31 @@ class Contacts:
     def _near_pairs(self) -> Iterator[_Pair]:
         """Each driven solid with the other solids and the walls; and a subject with all else that has a place."""
         world = self._world
-        walls = room_walls(world) if self.driven else []
         done = set()  # so that two driven solids make one pair, and not two
         for id, way in self.driven.items():
-            is_solid, is_subject = world.entity(id) in world.solids, id in self._subjects
+            own = world.entity(id)
+            is_solid, is_subject = own in world.solids, id in self._subjects
             if not is_solid and not is_subject:
                 continue
             done.add(id)
             _, x, y, *_ = way.poses[0]
             reach = way.radius + way.length + STRIDE
             for entity in world.instances(ROOT) if is_subject else world.solids:
-                are_solid = is_solid and entity in world.solids and not entity.passes(world.entity(id))
-                if entity.id == id or (are_solid and entity.id in done) or entity in world.walled:
+                if entity is own or entity in world.walled:
                     continue
                 other = self._trajectory_near(entity, x, y, reach)
-                if other and not world.are_joined(world.entity(id), entity):
+                if other is None or world.are_joined(own, entity):
+                    continue
+                are_solid = is_solid and entity in world.solids and not entity.passes(own)
+                if not (are_solid and entity.id in done):
                     yield _Pair(way, other, are_solid)
-            if is_solid:
-                for wall in walls:
+            if is_solid and world.walled and not self.walls.is_beyond(id, x, y, reach):
+                for wall in room_walls(world):
                     if _line(*wall).distance(x, y) <= reach:
                         yield _Pair(way, wall_trajectory(*wall), True)
-                if world.floor:
-                    for edge in world.floor.walls_within(way.footprint_at(way.poses[0].t), way.span):
-                        yield _Pair(way, wall_trajectory(*edge), True, is_of_map=True)
+            if is_solid and world.floor:
+                for edge in world.floor.walls_within(way.footprint_at(way.poses[0].t), way.span):
+                    yield _Pair(way, wall_trajectory(*edge), True, is_of_map=True)
 
     def _trajectory_near(self, entity: Entity, x: float, y: float, reach: float) -> Trajectory | None:
         """The object's, if any part of it can come within reach of the point."""
@@ -334,5 +338,8 @@ def _values(pose: TimedPose) -> dict[str, float]:
 def _is_jump(poses: list[TimedPose]) -> bool:
     """Whether the object was put elsewhere, and so has not passed through what lies between."""
     first, last = poses[0], poses[-1]
+    metres = math.hypot(last.x - first.x, last.y - first.y)
+    if metres <= 1:
+        return False
     seconds, fastest = last.t - first.t, max(pose.speed for pose in poses)
-    return math.hypot(last.x - first.x, last.y - first.y) > 1 + 2 * (fastest + _MOST_ACCELERATION * seconds) * seconds
+    return metres > 1 + 2 * (fastest + _MOST_ACCELERATION * seconds) * seconds

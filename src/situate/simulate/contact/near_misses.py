@@ -21,6 +21,7 @@ from situate.semantics import footprint as plane
 from situate.semantics.walls import gap_to_walls
 from situate.semantics.world import Entity, World
 from situate.simulate.contact.sweep import STILL, STRIDE, Drift, Trajectory, placed, radius_of, standing
+from situate.simulate.contact.wall_distances import WallDistances
 from situate.simulate.recorder import DIGITS
 
 TOLERANCE = 0.001
@@ -32,7 +33,11 @@ _CENTRE = plane.Disc(0.0, 0.0, 0.0)
 
 
 def near_misses(
-    world: World, subjects: Collection[str], moving: Mapping[str, Trajectory | None], instants: list[int]
+    world: World,
+    subjects: Collection[str],
+    moving: Mapping[str, Trajectory | None],
+    instants: list[int],
+    walls: WallDistances,
 ) -> list[int]:
     """The further times that a step needs an instant at. All times are in microseconds.
 
@@ -41,6 +46,8 @@ def near_misses(
     """
     start, end = min(instants), max(instants)
     drifts = {id: way.drift(start / 1e6, end / 1e6) for id, way in moving.items() if way}
+    if all(_is_slight(drift) for drift in drifts.values()):
+        return []
     found: list[int] = []
     for subject in subjects:
         own = moving.get(subject)
@@ -58,15 +65,35 @@ def near_misses(
             if other is not None and not world.are_joined(entity, world.entity(subject)):
                 are_solid = entity in world.solids and world.entity(subject) in world.solids
                 found += _closest_moments(own, other, [*instants, *found], are_solid)
-        if own.moves and (world.floor or world.walled):
+        if own.moves and (world.floor or world.walled) and _may_dip_to_walls(own, drifts[subject], start, walls):
             found += _closest_to_walls(world, own, drifts[subject], [*instants, *found])
     return found
 
 
-def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: list[int]) -> list[int]:
+def _is_slight(drift: Drift) -> bool:
+    """Whether the gap between two objects that each move so little cannot dip by more than the tolerance."""
+    travel, stray = _relative(drift, STILL)
+    return travel / 2 + stray <= TOLERANCE / 2
+
+
+def _may_dip_to_walls(own: Trajectory, drift: Drift, start: int, walls: WallDistances) -> bool:
+    """A quick test, by the distance of its centre from the walls as the step begins."""
     travel, stray = _relative(drift, STILL)
     if travel / 2 + stray <= TOLERANCE:
-        return []
+        return False
+    rounding = 10**-DIGITS * (1 + own.radius)  # of a pose, changes a gap by less than this
+    far_enough = own.radius + WALLS_REACH + rounding
+    dip = TOLERANCE - stray - 2 * rounding
+    if dip > 0:
+        # By the module's bound, a gap that is this wide at both ends dips by no more. A disc's dips as its centre's.
+        wide = travel**2 / (8 * dip) + dip / 2
+        far_enough = min(far_enough, wide if isinstance(own.figure, plane.Disc) else own.radius + wide)
+    first = own.pose_at(start / 1e6)
+    return not walls.is_beyond(own.id, first.x, first.y, far_enough + travel + stray)
+
+
+def _closest_to_walls(world: World, own: Trajectory, drift: Drift, instants: list[int]) -> list[int]:
+    travel, stray = _relative(drift, STILL)
 
     def gap_at(time: int) -> float:
         # Rounded as the trace is, a step's end is the next one's start, and the map remembers the answer.

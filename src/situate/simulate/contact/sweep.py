@@ -29,6 +29,7 @@ _OVERRUN = 1e-3
 """The share of a way by which the search looks past its end, for a simulator that stops an object right at touching."""
 _PROBE = 0.01
 """Metres by which objects that touch are moved on, to see whether they press into each other."""
+_ORIGIN = {"x": 0.0, "y": 0.0, "heading": 0.0}
 
 
 class TimedPose(NamedTuple):
@@ -62,7 +63,7 @@ class Trajectory:
         self._times = [pose.t for pose in poses]
         # Metres that a turn of one radian moves the outline by. A disc that turns covers the same ground.
         self._lever = 0.0 if isinstance(figure, plane.Disc) else self.radius
-        self.length = sum(_arc_length(*piece) for piece in pairwise(poses))
+        self.length = sum(map(_arc_length, poses, poses[1:]), 0.0)
         self.moves = bool(self.length) or any(pose.heading != poses[0].heading for pose in poses)
 
     def times_within(self, start: float, end: float) -> list[float]:
@@ -141,6 +142,8 @@ class Trajectory:
         if not self.moves:
             return STILL
         inner = self.poses[bisect_right(self._times, start) : bisect_left(self._times, end)]
+        if not inner:
+            return self._drift_of_arc(self.pose_at(start), self.pose_at(end))
         poses = [self.pose_at(start), *inner, self.pose_at(end)]
         origin = complex(poses[0].x, poses[0].y)
         shift = complex(poses[-1].x, poses[-1].y) - origin
@@ -161,8 +164,14 @@ class Trajectory:
         stray = at_poses + within_pieces + self._lever * whole_turn**2 / 8
         return Drift(shift, self._lever * abs(whole_turn), stray, wobble)
 
+    def _drift_of_arc(self, before: TimedPose, after: TimedPose) -> Drift:
+        """What `drift` comes to within one piece, which is nearly always what is asked for."""
+        turn, length, lever = abs(_turn(before, after)), _arc_length(before, after), self._lever
+        shift = complex(after.x - before.x, after.y - before.y)
+        return Drift(shift, lever * turn, length * turn / 8 + lever * turn**2 / 8, (length / 2 + lever) * turn)
+
     def _piece_at(self, t: float) -> tuple[TimedPose, TimedPose]:
-        index = min(max(bisect_left(self._times, t), 1), len(self.poses) - 1)
+        index = bisect_left(self._times, t, 1, len(self._times) - 1)
         return self.poses[index - 1], self.poses[index]
 
 
@@ -272,13 +281,14 @@ def standing(entity: Entity) -> Trajectory | None:
     figure, values = figure_of(entity), entity.values
     if figure is None:
         return None
-    pose = TimedPose(0.0, values["x"], values["y"], values.get("heading", 0.0), values.get("speed", 0.0))
-    return Trajectory(entity.id, [pose._replace(motion_angle=values.get(MOTION_ANGLE, 0.0))], figure)
+    heading, speed, angle = values.get("heading", 0.0), values.get("speed", 0.0), values.get(MOTION_ANGLE, 0.0)
+    pose = TimedPose(0.0, values["x"], values["y"], heading, speed, angle)
+    return Trajectory(entity.id, [pose], figure)
 
 
 def figure_of(entity: Entity) -> Footprint | None:
     """The object's footprint around the origin, at heading 0."""
-    return footprint_with(entity, {"x": 0.0, "y": 0.0, "heading": 0.0})
+    return footprint_with(entity, _ORIGIN)
 
 
 def placed(figure: Footprint, x: float, y: float, heading: float) -> Footprint:
