@@ -72,6 +72,22 @@ def test_workers_stay_warm_between_batches_and_a_killed_one_is_replaced(tmp_path
     assert first.log == second.log != third.log and third.trace == first.trace
 
 
+def test_a_killed_worker_takes_its_fork_server_with_it(tmp_path, all_gone):
+    project = project_with(tmp_path, controller("if t == 0: print(os.getppid())\nreturn {}"))
+    job = job_of(project, scene_of())
+    with Workspace(project, tmp_path, jobs=1) as workspace:
+        (first,) = play_on_workers(project, [job], workspace.executor)
+        ((_, worker),) = workspace.executor.perform([(0, pid_of)])
+        assert worker != int(first.log)
+        os.kill(worker, signal.SIGKILL)
+        all_gone([first.log])
+        assert play_on_workers(project, [job], workspace.executor)[0].trace == first.trace
+
+
+def pid_of(worker):
+    return os.getpid()
+
+
 SPAWNS = """
 if t == 0:
     import subprocess

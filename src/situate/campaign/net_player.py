@@ -11,6 +11,8 @@ from situate.model.trace import TRACE_VERSION, Header
 from situate.protocol.sequence import TestSequence
 from situate.simulate.job import RunConfig
 from situate.store.layout import SEQUENCE
+from situate.sut.compiled import prepare_forks
+from situate.sut.usage import Usage
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -50,13 +52,16 @@ class NetPlayer:
         self._system = System(read_net(self._config.folder / setup.net.net, setup.net.parameters))
         self.system: System | None = self._system
         self._link = SutConnection(self._config.sut, self._config.folder, campaign.fileno())
+        self._last_used = Usage()
 
     def play(self, trial: SequenceTrial) -> Recorded:
         from situate.protocol.harness import Conversation
 
+        prepare_forks(self._config.folder, self._last_used)
         played = Conversation(self._system, self._link, trial.sequence, trial.seed)
         log = self._link.log() if played.has_failed else ""
         usage = self._link.end(played.breakdown)
+        self._last_used = usage or Usage()
         return Recorded(
             trace=_encode_lines([trial.header(self._config, played.error), *played.records]),
             error=played.error,

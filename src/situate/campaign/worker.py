@@ -4,8 +4,6 @@ It places scenes and judges traces itself. The system under test runs only in fo
 so that no run can leave anything behind for the next, or touch the code that judges it.
 """
 
-import ctypes
-import importlib
 import signal
 import sys
 import traceback
@@ -17,14 +15,11 @@ from typing import Any, TypeVar, cast
 
 from situate.base.diagnostic import InputError
 from situate.campaign.judging import TraceJudge
+from situate.campaign.run_fork import adopt_orphans
 from situate.campaign.sources import environment
 from situate.campaign.trial import Recorded, Trial, WorkerSetup
-from situate.sut.compiled import compile_ahead
-from situate.sut.usage import Usage
 
 T = TypeVar("T")
-
-_SET_CHILD_SUBREAPER = 36
 
 
 class Worker:
@@ -33,7 +28,6 @@ class Worker:
         self.environment = environment(setup.config.simulation.simulator)
         self._player = setup.player(setup, campaign)
         self.judge = TraceJudge(self.config.specification, self.config.recording, self._player.system, setup.kept)
-        self._last_used = Usage()
         self._fresh: Iterator[Any] = iter(())
 
     def next_fresh(self, start: Callable[[], Iterator[T]]) -> T:
@@ -44,14 +38,7 @@ class Worker:
         return next(batch)
 
     def play(self, trial: Trial) -> Recorded:
-        """What the last run had to import or compile is prepared here first, so that later forks have it."""
-        compile_ahead(self.config.folder, self._last_used.files)
-        for name in self._last_used.libraries:
-            with suppress(Exception):
-                importlib.import_module(name)
-        recorded = self._player.play(trial)
-        self._last_used = recorded.usage or Usage()
-        return recorded
+        return self._player.play(trial)
 
     def close(self) -> None:
         self._player.close()
@@ -74,8 +61,7 @@ class Generating:
 def serve(descriptor: int) -> None:
     """Takes a WorkerSetup, says when it is ready, and then answers each Task until the other side hangs up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    if sys.platform == "linux":  # orphans then fall to us, also those that left their process group
-        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     with (
         suppress(EOFError, ConnectionError),
         Connection(descriptor) as campaign,

@@ -10,14 +10,24 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from importlib import machinery
+from importlib import import_module, machinery
 from pathlib import Path
 from types import CodeType
+
+from situate.sut.usage import Usage
 
 
 @lru_cache(maxsize=1024)
 def compiled(source: bytes, file: str) -> CodeType:
     return compile(source, file, "exec", dont_inherit=True)
+
+
+def prepare_forks(folder: Path, used: Usage) -> None:
+    """Imports and compiles here what a run had to, so that later forks have it."""
+    compile_ahead(folder, used.files)
+    for name in used.libraries:
+        with suppress(Exception):
+            import_module(name)
 
 
 def compile_ahead(folder: Path, files: Iterable[str]) -> None:
